@@ -1,17 +1,11 @@
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
-import {
-  type Compilable,
-  CompiledQuery,
-  type DatabaseConnection,
-  Kysely,
-  SqliteDialect,
-  SqliteDriver,
-} from 'kysely';
+import { CompiledQuery, type DatabaseConnection, Kysely, SqliteDialect, SqliteDriver } from 'kysely';
 import type { Clock } from '../platform/clock.js';
 import { explainStorageFault, prepareDataFolder } from './data-folder.js';
 import { createEventBus } from './event-bus.js';
+import { createHotStatements } from './hot-statements.js';
 import { createLocks } from './locks.js';
 import { migrate } from './migrate.js';
 import type { Store } from './store.js';
@@ -26,27 +20,7 @@ export async function openStore(dataDir: string, clock: Clock): Promise<Store> {
 
   return {
     db,
-    prepare<Row>(query: Compilable<Row>) {
-      const statement = sqlite.prepare<[string], Row>(query.compile().sql);
-      return async (value: string) => statement.get(value);
-    },
-    prepareAppend(table, columns) {
-      const names = columns.map((column) => `"${column}"`);
-      const insert = sqlite.prepare(`insert into "${table}" (${names}) values (${columns.map(() => '?')})`);
-      const insertAll = sqlite.transaction((rows: readonly (readonly unknown[])[]) => {
-        for (const row of rows) insert.run(row);
-      });
-      return async (rows) => {
-        // Inside another's transaction, these rows would be rolled back with it.
-        while (sqlite.inTransaction) await new Promise(setImmediate);
-        sqlite.exec('pragma synchronous = normal');
-        try {
-          insertAll.immediate(rows);
-        } finally {
-          sqlite.exec('pragma synchronous = full');
-        }
-      };
-    },
+    ...createHotStatements(sqlite),
     publish: events.publish,
     subscribe: events.subscribe,
     withLock: createLocks(dataDir, clock),
