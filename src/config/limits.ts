@@ -2,6 +2,7 @@ const MIB = 1024 * 1024;
 
 export const DEFAULT_LIMITS = {
   requestBytes: 16 * MIB,
+  requestBytesInFlight: 64 * MIB,
   formBytes: 64 * 1024,
   jsonDepth: 256,
   upstreamMessageBytes: 64 * MIB,

@@ -9,6 +9,7 @@ const count = wholeNumber(1, 1_000_000_000);
 
 const BOUNDS = {
   requestBytes: bytes,
+  requestBytesInFlight: wholeNumber(1, 2 ** 34),
   formBytes: bytes,
   jsonDepth: wholeNumber(1, 2000),
   upstreamMessageBytes: bytes,
