@@ -5,10 +5,10 @@ COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts \
     && npm_config_nodedir=/usr/local npm rebuild better-sqlite3
 COPY tsconfig.json ./
+COPY scripts scripts
 COPY src src
 # Without --omit=optional, the test runner stays as an optional peer of better-auth.
 RUN npm run build \
-    && chmod +x dist/main.js \
     && npm prune --omit=dev --omit=optional --ignore-scripts
 
 FROM node:24-bookworm-slim

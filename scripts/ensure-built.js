@@ -5,12 +5,11 @@ import { ROOT, runNpm } from './run-npm.js';
 
 const STAMP = join(ROOT, 'dist/.built');
 
-/** Compiles unless dist/ already comes from these sources. It is never emptied: a running gateway loads from it. */
+/** Builds unless dist/ already comes from these sources. */
 export function ensureBuilt() {
-  const sources = listFiles('src');
-  const outputs = new Set(sources.map((file) => file.replace(/\.tsx?$/, '.js')));
   const digest = digestOf([
-    ...sources.map((file) => join('src', file)),
+    ...listFiles('src'),
+    ...listFiles('scripts'),
     'tsconfig.json',
     'package-lock.json',
   ]);
@@ -18,16 +17,13 @@ export function ensureBuilt() {
 
   rmSync(STAMP, { force: true });
   runNpm(['run', '--silent', 'build'], { doing: 'building' });
-  // tsc leaves the output of a deleted source behind, and it would be packed.
-  for (const file of listFiles('dist')) if (!outputs.has(file)) rmSync(join(ROOT, 'dist', file));
   writeFileSync(STAMP, digest);
 }
 
 function listFiles(folder) {
-  const base = join(ROOT, folder);
-  return readdirSync(base, { recursive: true, withFileTypes: true })
+  return readdirSync(join(ROOT, folder), { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
-    .map((entry) => relative(base, join(entry.parentPath, entry.name)))
+    .map((entry) => relative(ROOT, join(entry.parentPath, entry.name)))
     .sort();
 }
 

@@ -1,5 +1,5 @@
 // npm runs this after an install in the clone, before `npm pack`, and when it installs from a git URL.
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { ensureBuilt } from './ensure-built.js';
 import { ensurePackages } from './ensure-installed.js';
@@ -22,5 +22,8 @@ const omittedDev =
 // `npm ci --omit=dev` is left as it was asked for.
 if (!omittedDev) {
   if (!hasCompiler) ensurePackages();
+  // A build leaves earlier chunks for a gateway that is still running, and they would be packed.
+  if (['pack', 'publish'].includes(env.npm_command))
+    rmSync(join(ROOT, 'dist'), { recursive: true, force: true });
   ensureBuilt();
 }

@@ -19,5 +19,5 @@ const watch = setInterval(() => {
   process.kill(process.pid, 'SIGTERM');
 }, 200).unref();
 
-const { run } = await import('../dist/cli/program.js');
-process.exitCode = await run(['serve', ...args]);
+process.argv.splice(2, 0, 'serve');
+await import('../dist/main.js');
