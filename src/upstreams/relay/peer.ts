@@ -16,6 +16,7 @@ import {
 import type { Answer } from '../../mcp/request.js';
 import { LENIENT, type ScannedMessage, scanMessage } from '../../mcp/scan-json.js';
 import { writeNotification } from '../../mcp/write-message.js';
+import { InFlight } from '../../platform/in-flight.js';
 import { quote } from '../../platform/text.js';
 import { type Lost, lost } from '../upstream.js';
 
@@ -66,7 +67,7 @@ export class Peer {
   /** Counts messages, to tell a busy server from a dead one. */
   received = 0;
   readonly #wire: Wire;
-  readonly #pending = new Map<number, Pending>();
+  readonly #pending = new InFlight<number, Pending>();
   #nextID = 1;
   #closed: Lost | undefined;
 
@@ -79,7 +80,7 @@ export class Peer {
   }
 
   isPending(id: number): boolean {
-    return this.#pending.has(id);
+    return this.#pending.get(id) !== undefined;
   }
 
   /** Sends a request and returns its id. `settle` runs once, and never before this has returned. */
@@ -113,8 +114,7 @@ export class Peer {
 
   /** Ends a request. False if it had ended. */
   settle(id: number, outcome: Outcome): boolean {
-    const pending = this.#pending.get(id);
-    this.#pending.delete(id);
+    const pending = this.#pending.take(id);
     pending?.settle(outcome);
     return pending !== undefined;
   }
@@ -164,7 +164,7 @@ export class Peer {
   /** Fails every request in flight, and all later ones. */
   close(reason: string): void {
     this.#closed ??= lost('unavailable', reason);
-    for (const id of [...this.#pending.keys()]) this.settle(id, this.#closed);
+    for (const id of this.#pending.keys()) this.settle(id, this.#closed);
   }
 
   #receiveNoise(text: string): void {

@@ -1,4 +1,5 @@
 import type { Clock } from '../../platform/clock.js';
+import { InFlight } from '../../platform/in-flight.js';
 import type { Call } from '../upstream.js';
 import type { Outcome } from './peer.js';
 
@@ -8,7 +9,7 @@ const CANCELLED_MS = 30_000;
 /** The calls that a server's request or log line may belong to, when it does not say which. */
 export class RecentCalls<Entry extends { readonly call: Call }> {
   /** By our request id, oldest first. */
-  readonly #open = new Map<number, Entry>();
+  readonly #open = new InFlight<number, Entry>();
   readonly #cancelledUntil = new Map<string, number>();
   readonly #clock: Clock;
 
@@ -25,8 +26,7 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
   }
 
   remove(id: number, outcome: Outcome): void {
-    const grantID = this.#open.get(id)?.call.grantID;
-    this.#open.delete(id);
+    const grantID = this.#open.take(id)?.call.grantID;
     const mayRunOn =
       outcome.kind === 'cancelled' ||
       (outcome.kind === 'lost' && !outcome.unsent && outcome.code === 'unavailable');
@@ -43,7 +43,7 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
   findOwners(related: number | undefined): Entry[] | undefined {
     if (related !== undefined) return [this.#open.get(related) ?? []].flat() as Entry[];
     this.#forgetOldCancellations();
-    const entries = [...this.#open.values()];
+    const entries = this.#open.values();
     const grants = new Set([...entries.map(({ call }) => call.grantID), ...this.#cancelledUntil.keys()]);
     return grants.size > 1 ? undefined : entries;
   }
