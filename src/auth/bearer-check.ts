@@ -25,7 +25,13 @@ const COLUMNS = [
   'grants.parentSession',
 ] as const;
 
-/** One hash and one prepared query. No verdict is cached, so a revocation holds from the next request on. */
+interface Verdict {
+  readonly grant: Grant;
+  readonly expiresAt: number;
+  readonly revision: number;
+}
+
+/** A verdict stands only while nothing in the store has changed, so a revocation holds from the next request on. */
 export function createBearerCheck(store: Store, setup: Setup, clock: Clock): BearerCheck {
   const live = store.db.selectFrom('grants').select(COLUMNS).where('grants.endedAt', 'is', null);
   const findByOwnToken = store.prepare(live.select('grants.expiresAt').where('tokenHash', '=', ''));
@@ -36,38 +42,38 @@ export function createBearerCheck(store: Store, setup: Setup, clock: Clock): Bea
       .where('oauthAccessToken.revoked', 'is', null)
       .where('oauthAccessToken.token', '=', ''),
   );
-  const parsed = new LRUCache<string, { terms: string; grant: Grant }>({ max: 20_000 });
+  const verdicts = new LRUCache<string, Verdict>({ max: 20_000 });
 
-  async function check(token: string): Promise<Grant | undefined> {
+  async function read(token: string, hash: string, revision: number): Promise<Verdict | undefined> {
     const isGrantsOwn = token.startsWith(AGENT_TOKEN_PREFIX) || token.startsWith(LOCAL_TOKEN_PREFIX);
-    const row = await (isGrantsOwn ? findByOwnToken : findByAccessToken)(digest(token));
+    const row = await (isGrantsOwn ? findByOwnToken : findByAccessToken)(hash);
     if (!row || !fitsSetup(row, setup)) return undefined;
     const expiresAt =
       typeof row.expiresAt === 'string' ? Date.parse(row.expiresAt) : (row.expiresAt ?? Infinity);
-    if (!(expiresAt > clock.now())) return undefined;
-    const terms = `${row.rules}${row.askRules}${row.verifyOnDevice} ${row.callsPerMinute}`;
-    const known = parsed.get(row.id);
-    if (known?.terms === terms) return known.grant;
-    const grant = toGrant(row);
-    parsed.set(row.id, { terms, grant });
-    return grant;
+    const verdict = { grant: toGrant(row), expiresAt, revision };
+    verdicts.set(hash, verdict);
+    return verdict;
   }
 
-  // Requests that arrive in one turn of the event loop share a query. It runs after the last of them has
-  // arrived, so it still sees every revocation that came before any of them.
-  const waiting = new Map<string, Promise<Grant | undefined>>();
-  return (token) => {
-    let verdict = waiting.get(token);
-    if (!verdict) {
-      verdict = new Promise((resolve) => {
-        setImmediate(() => {
-          waiting.delete(token);
-          resolve(check(token));
-        });
+  // Requests that arrive in one turn of the event loop share a reading of the revision. It is taken after the
+  // last of them has arrived, so it still shows every revocation that came before any of them.
+  let coming: Promise<number> | undefined;
+  function readRevision(): Promise<number> {
+    coming ??= new Promise((resolve) => {
+      setImmediate(() => {
+        coming = undefined;
+        resolve(store.revision());
       });
-      waiting.set(token, verdict);
-    }
-    return verdict;
+    });
+    return coming;
+  }
+
+  return async (token) => {
+    const hash = digest(token);
+    const revision = await readRevision();
+    const known = verdicts.get(hash);
+    const verdict = known?.revision === revision ? known : await read(token, hash, revision);
+    return verdict && verdict.expiresAt > clock.now() ? verdict.grant : undefined;
   };
 }
 

@@ -1,30 +1,63 @@
-import type SQLite from 'better-sqlite3';
+import { setTimeout as sleep } from 'node:timers/promises';
+import SQLite from 'better-sqlite3';
 import type { Compilable } from 'kysely';
+import { codeOf } from '../platform/operator-error.js';
 import type { Store } from './store.js';
 
-/** The statements that every call runs, prepared once and run without Kysely. */
-export function createHotStatements(sqlite: SQLite.Database): Pick<Store, 'prepare' | 'prepareAppend'> {
+type HotStatements = Pick<Store, 'prepare' | 'prepareAppend' | 'revision'> & { closeHot(): void };
+
+const LOCK_WAIT_MS = 2000;
+const LONGEST_PAUSE_MS = 50;
+
+/**
+ * The statements that every call runs, prepared once and run without Kysely. They have a connection of their
+ * own, so that they see only what is committed, join nobody's transaction, and need not wait for the disk.
+ */
+export function createHotStatements({ name: path }: SQLite.Database): HotStatements {
+  let opened: SQLite.Database | undefined;
+  let dataVersion: SQLite.Statement<[], number> | undefined;
+
+  function connect(): SQLite.Database {
+    if (opened) return opened;
+    opened = new SQLite(path, { fileMustExist: true });
+    opened.pragma('synchronous = normal');
+    // Appended pages are never read again here.
+    opened.pragma('cache_size = -2000');
+    opened.pragma('busy_timeout = 0');
+    return opened;
+  }
+
   return {
     prepare<Row>(query: Compilable<Row>) {
-      const statement = sqlite.prepare<[string], Row>(query.compile().sql);
-      return async (value: string) => statement.get(value);
+      const statement = connect().prepare<[string], Row>(query.compile().sql);
+      return (value: string) => whenUnlocked(() => statement.get(value));
     },
     prepareAppend(table, columns) {
+      const sqlite = connect();
       const names = columns.map((column) => `"${column}"`);
       const insert = sqlite.prepare(`insert into "${table}" (${names}) values (${columns.map(() => '?')})`);
       const insertAll = sqlite.transaction((rows: readonly (readonly unknown[])[]) => {
-        for (const row of rows) insert.run(row);
-      });
-      return async (rows) => {
-        // Inside another's transaction, these rows would be rolled back with it.
-        while (sqlite.inTransaction) await new Promise(setImmediate);
-        sqlite.exec('pragma synchronous = normal');
-        try {
-          insertAll.immediate(rows);
-        } finally {
-          sqlite.exec('pragma synchronous = full');
-        }
-      };
+        for (const row of rows) insert.run(...row);
+      }).immediate;
+      return (rows) => whenUnlocked(() => void (rows.length === 1 ? insert.run(rows[0]) : insertAll(rows)));
     },
+    revision: () =>
+      whenUnlocked(() => {
+        dataVersion ??= connect().prepare<[], number>('pragma data_version').pluck();
+        return dataVersion.get() as number;
+      }),
+    closeHot: () => void opened?.close(),
   };
+}
+
+/** SQLite's own waiting would stop the event loop, and with it a transaction of ours that holds the lock. */
+async function whenUnlocked<T>(run: () => T): Promise<T> {
+  for (let waited = 0, pause = 1; ; waited += pause, pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    try {
+      return run();
+    } catch (error) {
+      if (!codeOf(error)?.startsWith('SQLITE_BUSY') || waited >= LOCK_WAIT_MS) throw error;
+    }
+    await sleep(pause);
+  }
 }

@@ -15,6 +15,8 @@ export interface Store {
     table: Table,
     columns: readonly (keyof Tables[Table] & string)[],
   ): (rows: readonly (readonly unknown[])[]) => Promise<void>;
+  /** Differs from its last value if anything has been committed since, by any process. Appended rows do not count. */
+  revision(): Promise<number>;
   /** Reaches this process's subscribers at once, and those of other processes within a second. */
   publish(topic: Topic, payload: string): Promise<void>;
   /** Returns the way to stop. */
