@@ -85,19 +85,22 @@ class Scanner {
 
   readObject(depth: number, into: Members | undefined, isEnvelope: boolean): void {
     if (this.#enter(depth, CLOSE_BRACE)) return;
-    const seen = this.#rules.uniqueKeys && !into ? new Set<string>() : undefined;
+    const { uniqueKeys } = this.#rules;
+    // Most nested objects have one key or none, and need no set.
+    let seen: Set<string> | undefined;
+    let key: string | undefined;
     do {
       if (this.#peek() !== QUOTE) this.#fail('a key in double quotes');
       const keyStart = this.#at;
       this.#skipString();
-      const key = into || seen ? this.#keyFrom(keyStart) : '';
-      if (this.#rules.uniqueKeys && (into ?? seen)?.has(key)) {
+      if (uniqueKeys && !into && key !== undefined) seen = (seen ?? new Set<string>()).add(key);
+      key = into || uniqueKeys ? this.#keyFrom(keyStart) : '';
+      if (uniqueKeys && (into ?? seen)?.has(key)) {
         throw new JSONError(
           'duplicate',
           `the key ${JSON.stringify(key.slice(0, 64))} appears twice in one object`,
         );
       }
-      seen?.add(key);
       if (this.#peek() !== COLON) this.#fail('":"');
       this.#at++;
       const first = this.#peek();
