@@ -5,6 +5,7 @@ import { sendJSON } from '../mcp/reply.js';
 import type { Clock } from '../platform/clock.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
+import { Connections, cutOffSender, findResponse, SWEEP_MS } from './connections.js';
 import { formatRequestLine, type Labels } from './request-log.js';
 
 export type Router = (
@@ -29,12 +30,24 @@ export interface Listener {
 
 /** Longer than the idle time of common proxies, so that they, and not we, close a connection that they may reuse. */
 const KEEP_ALIVE_MS = 125_000;
+const HEADERS_MS = 60_000;
+const REQUEST_MS = 300_000;
 
 /** Binds the port, answers the probes, and logs one line for every answered request. */
 export async function listenOn(config: Config, clock: Clock, output: Output): Promise<Listener> {
   let router: Router | undefined;
   let isReady = true;
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requireHostHeader: false }, onRequest);
+  const connections = new Connections();
+  const server = createServer(
+    {
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      headersTimeout: HEADERS_MS,
+      requestTimeout: REQUEST_MS,
+      connectionsCheckingInterval: SWEEP_MS,
+      requireHostHeader: false,
+    },
+    onRequest,
+  );
 
   function onRequest(request: IncomingMessage, response: ServerResponse): void {
     const startedAt = clock.now();
@@ -44,6 +57,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
       tool: undefined,
       version: request.headers['mcp-protocol-version'] as string,
     };
+    if (!response.socket) connections.addQueued(response);
     response.on('close', () => {
       if (!server.listening) server.closeIdleConnections();
       // 499 is the custom for a client that hung up before it had any answer.
@@ -66,21 +80,18 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     }
   }
 
-  const sockets = new Set<Socket>();
-  server.on('connection', (socket) => {
-    sockets.add(socket);
-    socket.once('close', () => sockets.delete(socket));
-  });
+  server.on('connection', (socket) => connections.add(socket));
   server.on('checkExpectation', onRequest);
   // What Node's parser refuses never becomes a request, and would be answered without a log line.
   server.on('clientError', (error, socket) => {
     const code = codeOf(error) ?? '';
-    const isMidRequest = Boolean((socket as { _httpMessage?: unknown })._httpMessage);
-    if (!socket.writable || isMidRequest || !code.startsWith('HPE_') || code === 'HPE_INVALID_EOF_STATE') {
+    const response = findResponse(socket);
+    if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && response) return cutOffSender(socket);
+    const status = statusOfFault(code);
+    if (!status || response || !socket.writable || (socket as Socket).bytesRead === 0) {
       socket.destroy();
       return;
     }
-    const status = code === 'HPE_HEADER_OVERFLOW' ? 431 : 400;
     socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`, () =>
       socket.destroy(),
     );
@@ -92,6 +103,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     server.listen({ port: config.port, host: config.host, backlog: 4096 }, resolve);
   });
   server.on('error', (error) => output.warn(`a connection could not be accepted: ${messageOf(error)}`));
+  const sweeper = clock.every(SWEEP_MS, () => connections.sweep());
 
   return {
     port: (server.address() as AddressInfo).port,
@@ -105,8 +117,8 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
       router = undefined;
     },
     close() {
-      // Node takes a connection that has sent nothing yet for a busy one, and would wait for it.
-      for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+      sweeper.stop();
+      connections.dropSilent();
       return new Promise((resolve) => server.close(() => resolve()));
     },
     abort: () => server.closeAllConnections(),
@@ -115,6 +127,13 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
 
 export function formatAddress(host: string, port: number): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
+}
+
+/** Undefined where the client has gone, and nobody is left to answer. */
+function statusOfFault(code: string): number | undefined {
+  if (code === 'ERR_HTTP_REQUEST_TIMEOUT') return 408;
+  if (code === 'HPE_HEADER_OVERFLOW') return 431;
+  return code.startsWith('HPE_') && code !== 'HPE_INVALID_EOF_STATE' ? 400 : undefined;
 }
 
 /** A request target that is not a path may hold a host and a password, so it is neither routed nor logged. */

@@ -4,19 +4,22 @@ import { buildChallenge } from '../auth/metadata.js';
 import type { Site } from '../auth/site.js';
 import type { Limits } from '../config/limits.js';
 import type { Grant } from '../grants/grant.js';
-import { type ClientMessage, parsePost } from '../mcp/parse-message.js';
+import { parsePost } from '../mcp/parse-message.js';
 import { ERROR } from '../mcp/protocol.js';
 import { readString } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 import { Reply } from '../mcp/reply.js';
+import { Allowance, Claim, SMALL_BYTES } from '../platform/allowance.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
 import type { Edge, Exchange } from './exchange.js';
 import type { Guards } from './guards.js';
 import { listenByGET } from './listen.js';
-import { ClientGone, readBody } from './read-body.js';
+import { ClientGone, NoRoom, readBody } from './read-body.js';
+import { explainFault, refuseCrowded, refuseOversized, withholdAnswer } from './refusals.js';
 import type { Labels } from './request-log.js';
+import { serveBatch } from './serve-batch.js';
 import { serveMessage } from './serve-message.js';
 
 export interface MCPRouteOptions {
@@ -38,6 +41,9 @@ export type MCPRoute = (
 ) => Promise<void>;
 
 const SLOW_BODY_MS = 50;
+/** Unread answers share the room of this many of the largest, and no less than `MIN_UNREAD_BYTES`. */
+const UNREAD_ANSWERS = 4;
+const MIN_UNREAD_BYTES = 16 * 1024 * 1024;
 const METHODS = 'GET, POST, DELETE, OPTIONS';
 const HEADERS =
   'Authorization, Content-Type, Accept, Last-Event-ID, MCP-Protocol-Version, Mcp-Session-Id, Mcp-Method, Mcp-Name';
@@ -45,6 +51,8 @@ const HEADERS =
 /** `/mcp` and `/`, on Node's own request and response, because every tool call passes here. */
 export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
   const { edge, site, guards, checkBearer, limits, clock, hint } = options;
+  const inFlight = new Allowance(limits.requestBytesInFlight);
+  const unread = new Allowance(Math.max(UNREAD_ANSWERS * limits.upstreamMessageBytes, MIN_UNREAD_BYTES));
 
   function checkOrigin(origin: string, response: ServerResponse): void {
     if (!guards.isAllowedOrigin(origin)) {
@@ -68,37 +76,45 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
     throw new Refusal(401, ERROR.invalidRequest, why);
   }
 
-  async function post(opened: Exchange, token: string | undefined, labels: Labels): Promise<void> {
+  async function post(
+    opened: Exchange,
+    token: string | undefined,
+    labels: Labels,
+    claim: Claim | undefined,
+  ): Promise<void> {
     const checkedAt = performance.now();
-    const body = await readBody(opened.request, limits.requestBytes);
-    if (body === undefined) {
-      throw new Refusal(
-        413,
-        ERROR.invalidRequest,
-        `The request is larger than ${limits.requestBytes} bytes (limits.requestBytes).`,
-      );
-    }
+    const body = await readBody(opened.request, limits.requestBytes, claim);
+    if (body === undefined) throw refuseOversized(limits);
     // A client can hold its body back for minutes, and must not keep the grant's old terms that way.
     const exchange =
       performance.now() - checkedAt > SLOW_BODY_MS ? { ...opened, grant: await requireGrant(token) } : opened;
     const posted = parsePost(body, limits.jsonDepth);
     if (Array.isArray(posted)) {
       labels.rpc = 'batch';
-      exchange.reply.end(await serveBatch(edge, exchange, posted), 200);
+      const answers = await serveBatch(edge, exchange, posted, limits.upstreamMessageBytes);
+      if (!exchange.reply.end(answers, 200)) throw withholdAnswer();
       return;
     }
     if (posted.kind !== 'response') labels.rpc = posted.method;
     if (posted.kind === 'request' && posted.method === 'tools/call')
       labels.tool = readString(posted.params.get('name'));
     const answer = await serveMessage(edge, exchange, posted);
-    if (posted.kind === 'request') exchange.reply.end(answer);
-    else exchange.response.writeHead(202).end();
+    if (posted.kind !== 'request') exchange.response.writeHead(202).end();
+    else if (!exchange.reply.end(answer)) throw withholdAnswer(posted);
+  }
+
+  function toRefusal(error: unknown, path: string): Refusal {
+    if (error instanceof Refusal) return error;
+    if (error instanceof NoRoom) return refuseCrowded(limits);
+    hint(`a request to ${path} failed: ${messageOf(error)}`);
+    return explainFault(error);
   }
 
   return async (request, response, path, labels) => {
     const { headers, method } = request;
-    const reply = new Reply(response, headers.accept, clock);
+    const reply = new Reply(response, headers.accept, clock, unread);
     const token = findBearerToken(headers.authorization);
+    let claim: Claim | undefined;
     try {
       if (headers.origin !== undefined) checkOrigin(headers.origin, response);
       if (method === 'OPTIONS' && headers['access-control-request-method'] !== undefined) {
@@ -106,9 +122,12 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
         return;
       }
       const grant = await requireGrant(token);
+      reply.holder = grant.id;
+      // A body stays in memory until its call ends, so that is how long it counts.
+      if (!(Number(headers['content-length']) <= SMALL_BYTES)) claim = new Claim(inFlight, grant.id);
       const session = edge.sessions.find(headers['mcp-session-id'], grant.id);
       const exchange = { request, response, reply, grant, session };
-      if (method === 'POST') await post(exchange, token, labels);
+      if (method === 'POST') await post(exchange, token, labels, claim);
       else if (method === 'GET' && reply.canStream) await listenByGET(edge, exchange);
       else if (method === 'DELETE') {
         if (session) {
@@ -119,11 +138,7 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
       } else throw new Refusal(405, ERROR.invalidRequest, 'POST JSON-RPC here, or GET an event stream.');
     } catch (error) {
       if (error instanceof ClientGone) return;
-      if (!(error instanceof Refusal)) hint(`a request to ${path} failed: ${messageOf(error)}`);
-      const refusal =
-        error instanceof Refusal
-          ? error
-          : new Refusal(503, ERROR.internal, 'The gateway could not serve this. Its log says why.');
+      const refusal = toRefusal(error, path);
       const { status } = refusal;
       if (!response.headersSent) {
         if (status === 401)
@@ -135,7 +150,9 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
         if (status === 405) response.setHeader('allow', METHODS);
         if (status === 429 || status === 503) response.setHeader('retry-after', refusal.retryAfter);
       }
-      reply.end(refusal.toResponse(), status);
+      if (!reply.end(refusal.toResponse(), status)) response.destroy();
+    } finally {
+      claim?.release();
     }
   };
 }
@@ -151,29 +168,4 @@ function answerPreflight({ headers }: IncomingMessage, response: ServerResponse)
       'access-control-max-age': '600',
     })
     .end();
-}
-
-async function serveBatch(
-  edge: Edge,
-  exchange: Exchange,
-  messages: readonly ClientMessage[],
-): Promise<string | undefined> {
-  const version = exchange.request.headers['mcp-protocol-version'] ?? exchange.session?.client.version;
-  if (version !== undefined && version > '2025-03-26') {
-    throw new Refusal(
-      400,
-      ERROR.invalidRequest,
-      'MCP has had no batches since 2025-06-18. Send one message in each request.',
-    );
-  }
-  const answers = await Promise.all(
-    messages.map((message) =>
-      serveMessage(edge, exchange, message).catch((error) => {
-        if (error instanceof Refusal) return error.toResponse();
-        throw error;
-      }),
-    ),
-  );
-  const given = answers.filter((answer) => answer !== undefined);
-  return given.length === 0 ? undefined : `[${given.join(',')}]`;
 }

@@ -1,28 +1,53 @@
 import type { IncomingMessage } from 'node:http';
+import { type Claim, SMALL_BYTES } from '../platform/allowance.js';
 
-/** The body as text, or undefined as soon as it is known to pass `maxBytes`. Rejects if the client hangs up. */
-export function readBody(request: IncomingMessage, maxBytes: number): Promise<string | undefined> {
-  if (Number(request.headers['content-length']) > maxBytes) return Promise.resolve(undefined);
+const EMPTY = Buffer.alloc(0);
+
+/**
+ * The body as text, or undefined as soon as it is known to pass `maxBytes`. Rejects with ClientGone if the
+ * client hangs up, and with NoRoom as soon as a large body is known not to fit its claim.
+ */
+export function readBody(
+  request: IncomingMessage,
+  maxBytes: number,
+  claim?: Claim,
+): Promise<string | undefined> {
+  const declared = Number(request.headers['content-length'] ?? 0);
+  if (declared > maxBytes) return Promise.resolve(undefined);
   if (request.destroyed) return Promise.reject(new ClientGone());
+  if (!fits(declared, claim)) return Promise.reject(new NoRoom());
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
+    // One buffer and not a list of chunks, each of which would cost a hundred bytes however few it holds.
+    let held: Buffer | undefined = EMPTY;
     let size = 0;
     request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= maxBytes) {
-        chunks.push(chunk);
+      // The rest of a refused body is read and dropped, because many clients see no answer until they have sent it all.
+      if (!held) return;
+      const end = size + chunk.length;
+      if (end > maxBytes || !fits(end, claim)) {
+        held = undefined;
+        if (end > maxBytes) resolve(undefined);
+        else reject(new NoRoom());
+      } else if (size === 0) {
+        held = chunk;
       } else {
-        // The rest is read and dropped, because many clients see no answer until they have sent it all.
-        chunks.length = 0;
-        resolve(undefined);
+        if (end > held.length) held = Buffer.concat([held], declared || Math.min(end * 2, maxBytes));
+        chunk.copy(held, size);
       }
+      size = end;
     });
     request.on('end', () => {
-      const held = chunks.splice(0);
-      resolve(String(held.length === 1 ? held[0] : Buffer.concat(held)));
+      resolve(held?.toString('utf8', 0, size));
+      held = undefined;
     });
     request.on('error', () => reject(new ClientGone()));
   });
 }
 
+function fits(bytes: number, claim: Claim | undefined): boolean {
+  return bytes <= SMALL_BYTES || !claim || claim.growTo(bytes);
+}
+
 export class ClientGone extends Error {}
+
+export class NoRoom extends Error {}

@@ -1,9 +1,12 @@
 import type { ServerResponse } from 'node:http';
+import { type Allowance, Claim, SMALL_BYTES } from '../platform/allowance.js';
 import type { Clock, Timer } from '../platform/clock.js';
 
 const QUICK_MS = 500;
 const KEEP_ALIVE_MS = 15_000;
 const STALLED_BYTES = 4 * 1024 * 1024;
+/** About what Node spends on keeping one write in its queue. */
+const WRITE_BYTES = 1024;
 
 /**
  * The HTTP response to one MCP request. A quick answer is plain JSON. A slow one, or one with
@@ -12,19 +15,24 @@ const STALLED_BYTES = 4 * 1024 * 1024;
 export class Reply {
   readonly #response: ServerResponse;
   readonly #clock: Clock;
+  readonly #unread: Allowance;
   readonly #takesJSON: boolean;
   readonly canStream: boolean;
   /** For the answer, if the headers have not gone out by then. */
   status = 200;
+  /** Whose share of the room for unread answers this one uses. */
+  holder = '';
+  #claim: Claim | undefined;
   #timer: Timer | undefined;
   #begun = false;
 
-  constructor(response: ServerResponse, accept: string | undefined, clock: Clock) {
+  constructor(response: ServerResponse, accept: string | undefined, clock: Clock, unread: Allowance) {
     const namesJSON = accept?.includes('application/json') ?? false;
     const namesStream = accept?.includes('text/event-stream') ?? false;
     const takesAnything = accept?.includes('*/*') ?? true;
     this.#response = response;
     this.#clock = clock;
+    this.#unread = unread;
     this.#takesJSON = namesJSON || !namesStream || takesAnything;
     this.canStream = namesStream || !namesJSON || takesAnything;
   }
@@ -47,27 +55,61 @@ export class Reply {
     // JSON may start with spacing, which keeps a client that takes no stream just as well.
     const keepAlive = (): void => void this.#response.write(this.canStream ? ': keep-alive\n\n' : '\n');
     keepAlive();
-    this.#timer = this.#clock.every(KEEP_ALIVE_MS, () =>
-      this.#isOver() ? this.#timer?.stop() : keepAlive(),
-    );
+    this.#response.once('close', () => this.#timer?.stop());
+    this.#timer = this.#clock.every(KEEP_ALIVE_MS, keepAlive);
   }
 
   /** Sends a message ahead of the answer, unless the client takes no stream, has gone or has stopped reading. */
   send(message: string): boolean {
-    if (!this.canStream || this.#isOver() || this.#response.writableLength > STALLED_BYTES) return false;
+    const backlog = this.#response.writableLength;
+    if (!this.canStream || this.#isOver() || backlog > STALLED_BYTES) return false;
+    const event = backlog + message.length > SMALL_BYTES ? this.#keep(toEvent(message)) : toEvent(message);
+    if (event === undefined) return false;
     this.begin();
-    this.#response.write(toEvent(message));
+    this.#response.write(event);
     return true;
   }
 
-  /** Ends with the answer, or without one for a request that was cancelled. */
-  end(answer?: string, status = this.status): void {
+  /**
+   * Ends with the answer, or without one for a request that was cancelled. False, with the response still
+   * open, for a large answer that finds no room among the unread ones.
+   */
+  end(answer?: string, status = this.status): boolean {
     if (this.canStream && status === 200 && (answer === undefined || !this.#takesJSON)) this.begin();
     this.#timer?.stop();
-    if (this.#isOver()) return;
-    if (this.#begun) this.#response.end(answer !== undefined && this.canStream ? toEvent(answer) : answer);
-    else if (answer === undefined) this.#response.writeHead(202).end();
-    else sendJSON(this.#response, status, answer);
+    if (this.#isOver()) return true;
+    if (answer === undefined) {
+      (this.#begun ? this.#response : this.#response.writeHead(202)).end();
+      return true;
+    }
+    const text = this.#begun && this.canStream ? toEvent(answer) : answer;
+    const body = text.length > SMALL_BYTES ? this.#keepLast(text) : text;
+    if (body === undefined) return false;
+    if (this.#begun) this.#response.end(body);
+    else sendJSON(this.#response, status, body);
+    return true;
+  }
+
+  /** Takes room among the unread answers, until the client has read all that was sent or has gone. */
+  reserve(bytes: number): boolean {
+    if (this.#isOver()) return false;
+    if (!this.#claim) {
+      const release = (): void => this.#claim?.release();
+      this.#claim = new Claim(this.#unread, this.holder);
+      this.#response.on('drain', release).on('close', release);
+    }
+    return this.#claim.growTo(this.#claim.bytes + bytes);
+  }
+
+  /** As bytes, which wait for a slow reader outside the heap. */
+  #keep(text: string): Buffer | undefined {
+    return this.reserve(Buffer.byteLength(text) + WRITE_BYTES) ? Buffer.from(text) : undefined;
+  }
+
+  /** The answer takes the place of whatever was reserved for its parts. */
+  #keepLast(text: string): Buffer | undefined {
+    if (this.#response.writableLength <= SMALL_BYTES) this.#claim?.release();
+    return this.#keep(text);
   }
 
   #isOver(): boolean {
@@ -75,7 +117,7 @@ export class Reply {
   }
 }
 
-export function sendJSON(response: ServerResponse, status: number, body: string): void {
+export function sendJSON(response: ServerResponse, status: number, body: string | Buffer): void {
   response.writeHead(status, {
     'content-type': 'application/json',
     'content-length': Buffer.byteLength(body),

@@ -1,0 +1,39 @@
+import type { Limits } from '../config/limits.js';
+import type { ClientMessage } from '../mcp/parse-message.js';
+import { ERROR } from '../mcp/protocol.js';
+import { Refusal } from '../mcp/refusal.js';
+import { codeOf } from '../platform/operator-error.js';
+
+export function refuseOversized({ requestBytes }: Limits): Refusal {
+  const message = `The request is larger than ${requestBytes} bytes (limits.requestBytes).`;
+  return new Refusal(413, ERROR.invalidRequest, message);
+}
+
+export function refuseCrowded({ requestBytesInFlight }: Limits): Refusal {
+  return new Refusal(
+    503,
+    ERROR.internal,
+    `Large requests in flight share ${requestBytesInFlight} bytes (limits.requestBytesInFlight), and one grant ` +
+      'may fill three quarters. This one did not fit and was not run. Try again in a moment.',
+  );
+}
+
+/** Not a 503, which would invite a client to repeat a call that has had its effect. */
+export function withholdAnswer(message?: ClientMessage): Refusal {
+  const refusal = new Refusal(
+    200,
+    ERROR.internal,
+    'The call has run, but its answer is withheld: too many large answers wait to be read, and their room ' +
+      'follows limits.upstreamMessageBytes. Read each answer as it comes, and ask for fewer at once.',
+  );
+  if (message?.kind === 'request') refusal.id = message.id;
+  return refusal;
+}
+
+/** For an error that nothing foresaw, whose own words are for the operator alone. */
+export function explainFault(error: unknown): Refusal {
+  const message = /^SQLITE_(FULL|IOERR|BUSY|LOCKED|READONLY|CANTOPEN)/.test(codeOf(error) ?? '')
+    ? "The gateway's database is unavailable: its disk is full, or it is locked. Try again in a moment."
+    : 'The gateway could not serve this. Its log says why.';
+  return new Refusal(503, ERROR.internal, message);
+}
