@@ -1,120 +1,77 @@
-// `npm run bench`: the whole authenticated path beside a bare relay, in interleaved rounds of one run.
-import { mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs';
-import { cpus, tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { Pool } from 'undici';
-import { signIn } from './sign-in.js';
-import { startProcess } from './start-process.js';
+// `npm run bench`: Gatehouse beside its peers and bare relays, as one table from one run.
+import { cpus, loadavg } from 'node:os';
+import { resolve } from 'node:path';
+import { Command, InvalidArgumentError } from 'commander';
+import { CONNECTIONS } from './load/rounds.js';
+import { formatTable } from './rows.js';
+import { createScope } from './scope.js';
+import { measureCalls } from './sections/calls.js';
+import { installPeers, PEER_VERSIONS } from './targets/peers.js';
 
-const CONNECTIONS = 32;
-const ROUNDS = 5;
-const ROUND_MS = 3000;
-const WARM_UP_MS = 5000;
+/** Each takes { scope, options, pace } and gives rows. */
+const SECTIONS = {
+  calls: measureCalls,
+};
 
-const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+const FULL_PACE = { warmUpMs: 10_000, rounds: 5, roundMs: 2000, repeats: 9, idleMs: 10_000 };
+const QUICK_PACE = { warmUpMs: 2000, rounds: 3, roundMs: 700, repeats: 3, idleMs: 1000 };
 
-/** Calls for `ms` on every connection, and checks each answer. */
-async function measure({ target, headers, meta }, ms) {
-  const pool = new Pool(target.origin, { connections: CONNECTIONS });
-  const latencies = [];
-  const cpuBefore = await target.cpuMicroseconds();
-  const startedAt = performance.now();
-  let nextID = 0;
-
-  async function keepCalling() {
-    while (performance.now() - startedAt < ms) {
-      const id = nextID++;
-      const params = { name: 'echo', arguments: { text: `call ${id}` }, _meta: meta };
-      const body = JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params });
-      const sentAt = performance.now();
-      const text = await (await pool.request({ method: 'POST', path: '/mcp', headers, body })).body.text();
-      latencies.push(performance.now() - sentAt);
-      const answer = JSON.parse(text.slice(text.indexOf('{')));
-      if (answer.id !== id || answer.result?.content[0].text !== `call ${id}`)
-        throw new Error(`wrong answer: ${text}`);
-    }
-  }
-
-  await Promise.all(Array.from({ length: CONNECTIONS }, keepCalling));
-  const seconds = (performance.now() - startedAt) / 1000;
-  const cpu = ((await target.cpuMicroseconds()) - cpuBefore) / latencies.length;
-  await pool.close();
-  latencies.sort((a, b) => a - b);
-  const percentile = (share) => latencies[Math.floor(latencies.length * share)];
-  return { rate: latencies.length / seconds, p50: percentile(0.5), p99: percentile(0.99), cpu };
+function readSectionNames(text) {
+  const names = text.split(',');
+  if (names.every((name) => Object.hasOwn(SECTIONS, name))) return names;
+  throw new InvalidArgumentError(`The sections are ${Object.keys(SECTIONS).join(', ')}.`);
 }
 
-async function listCases(bare, gateway) {
-  const plain = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
-  const authorized = { ...plain, authorization: `Bearer ${await signIn(gateway, 'echo')}` };
-  const params = {
-    protocolVersion: '2025-11-25',
-    capabilities: {},
-    clientInfo: { name: 'bench', version: '1' },
-  };
-  const body = JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize', params });
-  const initialized = await fetch(`${gateway.origin}/mcp`, { method: 'POST', headers: authorized, body });
-  const session = {
-    'mcp-protocol-version': '2025-11-25',
-    'mcp-session-id': initialized.headers.get('mcp-session-id'),
-  };
+function describeRun(options, { rounds, roundMs, warmUpMs }) {
+  const peers = Object.entries(PEER_VERSIONS).map((peer) => peer.join(' '));
   return [
-    { name: 'bare relay, no auth, no log', target: bare, headers: plain },
-    { name: 'Gatehouse, 2025-11-25 client', target: gateway, headers: { ...authorized, ...session } },
-    {
-      name: 'Gatehouse, 2026-07-28 client',
-      target: gateway,
-      headers: {
-        ...authorized,
-        'mcp-protocol-version': '2026-07-28',
-        'mcp-method': 'tools/call',
-        'mcp-name': 'echo',
-      },
-      meta: {
-        'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-        'io.modelcontextprotocol/clientCapabilities': {},
-        'io.modelcontextprotocol/clientInfo': params.clientInfo,
-      },
-    },
-  ];
+    `Node ${process.version}, ${cpus().length} × ${cpus()[0].model}, load average ${loadavg()[0].toFixed(1)} at the start`,
+    `${CONNECTIONS} connections unless stated; medians of ${rounds} interleaved rounds of ${roundMs / 1000} s, after ${warmUpMs / 1000} s of load`,
+    options.peers && `Peers: ${peers.join(', ')}`,
+    options.quick && 'A quick run: nothing is fully warm, least of all the peers. Do not quote it.',
+    options.profile && `Gatehouse is slowed by the profiler. Its profiles are in ${options.profile}`,
+  ]
+    .filter(Boolean)
+    .join('\n');
 }
 
-function print(cases, rounds) {
-  console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
-  console.log(
-    `${CONNECTIONS} connections; the median of ${ROUNDS} interleaved rounds of ${ROUND_MS / 1000} s\n`,
-  );
-  console.log('| Path | Calls/s | p50 ms | p99 ms | CPU µs/call | CPU vs. bare |\n|---|--:|--:|--:|--:|--:|');
-  for (const [index, { name }] of cases.entries()) {
-    const of = (key, digits) => median(rounds.map((round) => round[index][key])).toFixed(digits);
-    const ratio = median(rounds.map((round) => round[index].cpu / round[0].cpu)).toFixed(2);
-    console.log(
-      `| ${name} | ${of('rate', 0)} | ${of('p50', 2)} | ${of('p99', 2)} | ${of('cpu', 0)} | ${ratio}× |`,
-    );
+/** A section that fails is a row that says so, and the others still run. */
+async function runSection(name, options, pace) {
+  const scope = createScope();
+  const interrupt = () => scope.close().then(() => process.exit(130));
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  try {
+    return await SECTIONS[name]({ scope, options, pace });
+  } catch (error) {
+    console.error(error);
+    process.exitCode = 1;
+    return [{ measure: name, figures: `FAILED: ${error.message.split('\n')[0].slice(0, 100)}` }];
+  } finally {
+    await scope.close();
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
   }
 }
 
-const cwd = mkdtempSync(join(tmpdir(), 'gatehouse-bench-'));
-const started = [];
-try {
-  const echo = path('echo-server.js');
-  const mcpServers = { echo: { command: process.execPath, args: [echo], prefix: '' } };
-  writeFileSync(join(cwd, 'gatehouse.json'), JSON.stringify({ mcpServers }));
-  const options = { cwd, stderr: openSync(join(cwd, 'log'), 'a') };
-  started.push(await startProcess([path('bare-relay.js'), echo], options));
-  started.push(await startProcess([path('../dist/main.js'), 'serve', '--port', '0'], options));
+const command = new Command('npm run bench --')
+  .option('--only <sections>', `some of ${Object.keys(SECTIONS).join(',')}`, readSectionNames)
+  .option('--quick', 'short rounds and little warm-up, for trying a change')
+  .option('--no-peers', 'leave out mcp-proxy, supergateway and nginx')
+  .option('--profile <dir>', 'run Gatehouse with --cpu-prof, and keep the profiles there', (dir) =>
+    resolve(dir),
+  )
+  .parse();
+const options = command.opts();
+if (process.platform !== 'linux')
+  command.error('The benchmark reads CPU time and memory from /proc. Run it on Linux, or in a container.');
+if (options.peers) installPeers();
 
-  const cases = await listCases(...started);
-  for (const entry of cases) await measure(entry, WARM_UP_MS);
-  const rounds = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    rounds.push([]);
-    for (const entry of cases) rounds[round].push(await measure(entry, ROUND_MS));
-  }
-  print(cases, rounds);
-} finally {
-  await Promise.all(started.map((target) => target.stop()));
-  rmSync(cwd, { recursive: true, force: true });
+const pace = options.quick ? QUICK_PACE : FULL_PACE;
+const description = describeRun(options, pace);
+const rows = [];
+for (const name of options.only ?? Object.keys(SECTIONS)) {
+  console.error(`${Math.round(performance.now() / 1000)} s: measuring ${name}`);
+  rows.push(...(await runSection(name, options, pace)));
 }
+const count = (isMet) => rows.filter((row) => row.isMet === isMet).length;
+console.log(`${description}\n\n${formatTable(rows)}\n`);
+console.log(`${count(true)} met and ${count(false)} missed, in ${Math.round(performance.now() / 1000)} s`);

@@ -1,10 +1,12 @@
 // The yardstick: hono in front of one stdio child, remapping ids and doing nothing else.
+// Usage: bare-relay.js PORT SCRIPT
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 
-const child = spawn(process.execPath, process.argv.slice(2), { stdio: ['pipe', 'pipe', 'inherit'] });
+const [port, script] = process.argv.slice(2);
+const child = spawn(process.execPath, [script], { stdio: ['pipe', 'pipe', 'inherit'] });
 const pending = new Map();
 let nextID = 1;
 
@@ -16,6 +18,10 @@ createInterface({ input: child.stdout }).on('line', (line) => {
 
 const app = new Hono().post('/mcp', async (c) => {
   const message = await c.req.json();
+  if (message.id === undefined) {
+    child.stdin.write(`${JSON.stringify(message)}\n`);
+    return c.body(null, 202);
+  }
   const id = nextID++;
   const answer = await new Promise((resolve) => {
     pending.set(id, resolve);
@@ -24,6 +30,4 @@ const app = new Hono().post('/mcp', async (c) => {
   return c.json({ ...answer, id: message.id });
 });
 
-serve({ fetch: app.fetch, hostname: '127.0.0.1', port: 0 }, ({ port }) =>
-  console.log(`listening on http://127.0.0.1:${port}`),
-);
+serve({ fetch: app.fetch, hostname: '127.0.0.1', port: Number(port) });

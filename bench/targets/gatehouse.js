@@ -1,0 +1,47 @@
+import { createReadStream, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import SQLite from 'better-sqlite3';
+import { findFreePort, findProgram, startProcess } from './start-process.js';
+
+export const MAIN = fileURLToPath(new URL('../../dist/main.js', import.meta.url));
+
+/** Unprefixed, so that every target is sent the same calls. */
+export const STDIO_ECHO = { command: process.execPath, args: [findProgram('echo-server.js')], prefix: '' };
+
+/**
+ * Writes a config, and gives what starts `serve` on it, always at one URL so that tokens outlive a restart.
+ * `label` names its folder of profiles.
+ */
+export async function installGatehouse(
+  { scope, options },
+  label,
+  config = { mcpServers: { echo: STDIO_ECHO } },
+) {
+  const folder = scope.makeFolder();
+  const port = await findFreePort();
+  writeFileSync(join(folder, 'gatehouse.json'), JSON.stringify(config));
+  const profiling = options.profile ? ['--cpu-prof', `--cpu-prof-dir=${join(options.profile, label)}`] : [];
+  const args = [...profiling, MAIN, 'serve', '--port', port, '--data-dir', 'data'];
+  return { folder, start: () => startProcess(scope, { name: 'Gatehouse', folder, port, args }) };
+}
+
+export const startGatehouse = async (...args) => (await installGatehouse(...args)).start();
+
+export const openDatabase = ({ folder }) =>
+  new SQLite(join(folder, 'data/gatehouse.db'), { fileMustExist: true });
+
+/** Stops it, and fails unless each call of these clients left an audit entry and a request line. */
+export async function checkRecords(gateway, clients, seededEntries = 0) {
+  await gateway.stop();
+  const calls = clients.reduce((sum, client) => sum + client.countCalls(), 0);
+  const db = openDatabase(gateway);
+  const count = db.prepare(`select count(*) from "auditEntries" where "kind" = 'call'`).pluck();
+  const entries = count.get() - seededEntries;
+  db.close();
+  let lines = 0;
+  for await (const chunk of createReadStream(gateway.logPath))
+    for (let at = chunk.indexOf('\n'); at !== -1; at = chunk.indexOf('\n', at + 1)) lines++;
+  if (entries < calls || lines < calls)
+    throw new Error(`${calls} calls left only ${entries} audit entries and ${lines} log lines`);
+}
