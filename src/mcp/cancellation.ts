@@ -13,6 +13,12 @@ export class Cancellation {
     else listener(this.#reason);
   }
 
+  /** For a cancellation that outlives its listener. */
+  forget(listener: (reason: string) => void): void {
+    const index = this.#listeners.indexOf(listener);
+    if (index !== -1) this.#listeners.splice(index, 1);
+  }
+
   cancel(reason: string): void {
     if (this.#reason !== undefined) return;
     this.#reason = reason;

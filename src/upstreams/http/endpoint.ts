@@ -1,11 +1,11 @@
-import type { Dispatcher, Pool } from 'undici';
+import type { Pool } from 'undici';
 import type { HTTPServerConfig } from '../../config/config.js';
+import type { Cancellation } from '../../mcp/cancellation.js';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { type Lost, lost } from '../upstream.js';
 import type { Credentials } from './credentials.js';
-
-export type HTTPResponse = Dispatcher.ResponseData;
+import { exchange, type HTTPResponse } from './exchange.js';
 
 export interface HTTPRequest {
   readonly method: 'GET' | 'POST' | 'DELETE';
@@ -13,7 +13,7 @@ export interface HTTPRequest {
   readonly path?: string | undefined;
   readonly headers: Readonly<Record<string, string | undefined>>;
   readonly body?: string;
-  readonly signal: AbortSignal;
+  readonly cancellation: Cancellation;
 }
 
 /** Faults that come before any byte of a request has left. */
@@ -42,25 +42,25 @@ export class Endpoint {
 
   /** Never rejects. A status that says nothing about MCP, such as 401, 429 or 503, is a Lost. */
   async send(request: HTTPRequest): Promise<HTTPResponse | Lost> {
+    const { method, body, cancellation } = request;
     let path = request.path ?? this.#path;
     let renewed = false;
     let isSent = false;
     try {
       for (let redirects = 0; ; ) {
         const authorization = await this.#credentials?.authorization();
-        const headers = {
-          ...this.#config.headers,
-          ...request.headers,
-          ...(authorization && { authorization }),
-        };
+        const headers: Record<string, string | undefined> = Object.assign(
+          {},
+          this.#config.headers,
+          request.headers,
+        );
+        if (authorization) headers.authorization = authorization;
         isSent = true;
-        const response = await this.#pool.request({ ...request, path, headers });
-        // An abort must not become an unhandled error on a body that nobody reads.
-        response.body.on('error', () => {});
+        const response = await exchange(this.#pool, { method, path, headers, body }, cancellation);
         const status = response.statusCode;
         if (status < 300 || (status >= 400 && status < 500 && ![401, 403, 408, 429].includes(status)))
           return response;
-        void response.body.dump();
+        void response.dump();
         isSent = false;
 
         const { location } = response.headers;
@@ -129,16 +129,4 @@ export function isEventStream(response: HTTPResponse): boolean {
   return (
     response.statusCode === 200 && String(response.headers['content-type']).startsWith('text/event-stream')
   );
-}
-
-/** The whole body, or undefined past `maxBytes`. */
-export async function readText({ body }: HTTPResponse, maxBytes: number): Promise<string | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > maxBytes) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
 }

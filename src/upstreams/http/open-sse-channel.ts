@@ -1,20 +1,18 @@
-import { setMaxListeners } from 'node:events';
+import { Cancellation } from '../../mcp/cancellation.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
 import type { Attempt, Channel } from '../relay/dialer.js';
 import { Peer } from '../relay/peer.js';
 import { RequestFailed } from '../relay/shake-hands.js';
 import { type Lost, lost } from '../upstream.js';
-import { type HTTPResponse, isEventStream } from './endpoint.js';
+import { isEventStream } from './endpoint.js';
+import type { HTTPResponse } from './exchange.js';
 import { Outbox } from './outbox.js';
 import type { ChannelOptions } from './streamable-channel.js';
 
 /** The HTTP+SSE transport of 2024-11-05: everything arrives on one GET stream, which first names where to POST. */
 export async function openSSEChannel(options: ChannelOptions, attempt: Attempt): Promise<Channel> {
   const { endpoint, clock, log, maxMessageBytes: maxBytes } = options;
-  const abort = new AbortController();
-  const { signal } = abort;
-  // Every call in flight listens to it.
-  setMaxListeners(0, signal);
+  const cancellation = new Cancellation();
   let path: string | undefined;
   let end: (how: string) => void = () => {};
   const ended = new Promise<string>((resolve) => {
@@ -22,15 +20,15 @@ export async function openSSEChannel(options: ChannelOptions, attempt: Attempt):
   });
   let initialized: Promise<void> | undefined;
 
-  function post(body: string, until: AbortSignal): Promise<HTTPResponse | Lost> {
+  function post(body: string, until: Cancellation): Promise<HTTPResponse | Lost> {
     const headers = { 'content-type': 'application/json', 'mcp-protocol-version': peer.version };
-    return endpoint.send({ method: 'POST', path, headers, body, signal: until });
+    return endpoint.send({ method: 'POST', path, headers, body, cancellation: until });
   }
 
   async function postRequest(body: string, id: number): Promise<void> {
     await initialized;
-    const response = await post(body, signal);
-    if (!('kind' in response)) await response.body.dump().catch(() => {});
+    const response = await post(body, cancellation);
+    if (!('kind' in response)) await response.dump();
     if (!('kind' in response) && response.statusCode < 300) return;
     const failure =
       'kind' in response
@@ -57,12 +55,16 @@ export async function openSSEChannel(options: ChannelOptions, attempt: Attempt):
     end('it was stopped');
     peer.close('the connection ended during the call, which may or may not have run');
     outbox.close();
-    abort.abort();
+    cancellation.cancel('the connection ended');
   }
 
   const channel = { peer, ended, stop, retire: stop };
   attempt.track(channel);
-  const stream = await endpoint.send({ method: 'GET', headers: { accept: 'text/event-stream' }, signal });
+  const stream = await endpoint.send({
+    method: 'GET',
+    headers: { accept: 'text/event-stream' },
+    cancellation,
+  });
   if ('kind' in stream) throw new RequestFailed(stream.code, stream.reason);
   if (!isEventStream(stream))
     throw new RequestFailed('bad_reply', `it answered HTTP ${stream.statusCode} with no event stream`);
@@ -76,7 +78,7 @@ export async function openSSEChannel(options: ChannelOptions, attempt: Attempt):
       },
       onOversized: (envelope) => peer.receiveOversized(envelope, maxBytes),
     });
-    stream.body.on('data', feed).once('close', () => end('the server ended its event stream'));
+    void stream.read(feed).then(() => end('the server ended its event stream'));
     void ended.then(() => resolve(null));
   });
   const target = await named;

@@ -1,8 +1,9 @@
+import { Cancellation } from '../../mcp/cancellation.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Lost } from '../upstream.js';
-import type { HTTPResponse } from './endpoint.js';
+import type { HTTPResponse } from './exchange.js';
 
-type Post = (message: string, signal: AbortSignal) => Promise<HTTPResponse | Lost>;
+type Post = (message: string, cancellation: Cancellation) => Promise<HTTPResponse | Lost>;
 
 const MAX_POSTS = 32;
 const POST_MS = 30_000;
@@ -16,7 +17,7 @@ export class Outbox {
   readonly #post: Post;
   readonly #clock: Clock;
   readonly #waiting = new Set<{ message: string; done(): void }>();
-  readonly #posting = new Set<AbortController>();
+  readonly #posting = new Set<Cancellation>();
   #waitingCharacters = 0;
 
   constructor(post: Post, clock: Clock) {
@@ -37,7 +38,7 @@ export class Outbox {
   close(): void {
     for (const { done } of this.#waiting) done();
     this.#waiting.clear();
-    for (const abort of this.#posting) abort.abort();
+    for (const post of this.#posting) post.cancel('the connection ended');
   }
 
   async #postNext(): Promise<void> {
@@ -45,13 +46,13 @@ export class Outbox {
     if (!next || this.#posting.size >= MAX_POSTS) return;
     this.#waiting.delete(next);
     this.#waitingCharacters -= next.message.length;
-    const abort = new AbortController();
-    const deadline = this.#clock.after(POST_MS, () => abort.abort());
-    this.#posting.add(abort);
-    const response = await this.#post(next.message, abort.signal);
-    if ('body' in response) await response.body.dump().catch(() => {});
+    const post = new Cancellation();
+    const deadline = this.#clock.after(POST_MS, () => post.cancel('timed out'));
+    this.#posting.add(post);
+    const response = await this.#post(next.message, post);
+    if (!('kind' in response)) await response.dump();
     deadline.stop();
-    this.#posting.delete(abort);
+    this.#posting.delete(post);
     next.done();
     void this.#postNext();
   }

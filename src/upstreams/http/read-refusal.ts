@@ -3,7 +3,7 @@ import { errorCodeOf } from '../../mcp/request.js';
 import { quote } from '../../platform/text.js';
 import { type Outcome, readAnswer, tryScan } from '../relay/peer.js';
 import { lost } from '../upstream.js';
-import { type HTTPResponse, readText } from './endpoint.js';
+import type { HTTPResponse } from './exchange.js';
 
 const ERROR_BYTES = 1024 * 1024;
 
@@ -22,7 +22,7 @@ export async function readRefusal(
   version: string | undefined,
 ): Promise<Outcome> {
   const status = response.statusCode;
-  const text = (await readText(response, ERROR_BYTES)) ?? '';
+  const text = (await response.text(ERROR_BYTES)) ?? '';
   const message = tryScan(text);
   const answer = message?.envelope.has('error') ? readAnswer(message) : undefined;
   const code = answer?.kind === 'error' ? errorCodeOf(answer) : undefined;

@@ -1,13 +1,16 @@
+import { Cancellation } from '../../mcp/cancellation.js';
 import { encodeHeaderValue, NAMED_BY, readMirroredValues } from '../../mcp/mirrored-headers.js';
 import { eraOf, META, MODERN_VERSION } from '../../mcp/protocol.js';
 import { readString } from '../../mcp/raw-json.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
-import { type Clock, within } from '../../platform/clock.js';
+import { type Clock, type Timer, within } from '../../platform/clock.js';
+import { InFlight } from '../../platform/in-flight.js';
 import type { Channel } from '../relay/dialer.js';
 import { type Outcome, type Outgoing, Peer } from '../relay/peer.js';
 import type { ServerLog } from '../relay/server-log.js';
 import { type Lost, lost } from '../upstream.js';
-import { type Endpoint, explainFault, type HTTPResponse, isEventStream, readText } from './endpoint.js';
+import { type Endpoint, explainFault, isEventStream } from './endpoint.js';
+import type { HTTPResponse } from './exchange.js';
 import { Outbox } from './outbox.js';
 import { readRefusal } from './read-refusal.js';
 
@@ -37,10 +40,13 @@ export class StreamableChannel implements Channel {
   readonly peer: Peer;
   readonly ended: Promise<string>;
   readonly #options: ChannelOptions;
-  readonly #requests = new Map<number, { abort: AbortController; done: Promise<void>; isStream: boolean }>();
+  readonly #requests = new InFlight<
+    number,
+    { cancellation: Cancellation; done: Promise<void>; isStream: boolean }
+  >();
   readonly #outbox: Outbox;
   /** Ends the legacy stream of changes. */
-  readonly #stream = new AbortController();
+  readonly #stream = new Cancellation();
   #end: (how: string) => void = () => {};
   #session: string | undefined;
   /** `notifications/initialized` must have arrived before anything else does. */
@@ -53,13 +59,13 @@ export class StreamableChannel implements Channel {
       this.#end = resolve;
     });
     this.#outbox = new Outbox(
-      (message, signal) => this.#post(message, this.#legacyHeaders(), signal),
+      (message, cancellation) => this.#post(message, this.#legacyHeaders(), cancellation),
       options.clock,
     );
     this.peer = new Peer({
       send: (message, request) => this.#send(message, request),
       abandon: (id) => {
-        this.#requests.get(id)?.abort.abort();
+        this.#requests.get(id)?.cancellation.cancel('the call was cancelled');
         return this.peer.version === MODERN_VERSION;
       },
       onNoise: (description, sample) => options.log.noise(description, sample),
@@ -68,7 +74,7 @@ export class StreamableChannel implements Channel {
 
   /** A lost session does not stop the server from answering what it has already taken. */
   retire = async (): Promise<void> => {
-    await Promise.all([...this.#requests.values()].map(({ done, isStream }) => isStream || done));
+    await Promise.all(this.#requests.values().map(({ done, isStream }) => isStream || done));
     await this.stop();
   };
 
@@ -78,26 +84,34 @@ export class StreamableChannel implements Channel {
     const { endpoint, clock } = this.#options;
     this.#end('it was stopped');
     this.peer.close('the connection ended during the call, which may or may not have run');
-    for (const { abort } of this.#requests.values()) abort.abort();
+    for (const { cancellation } of this.#requests.values()) cancellation.cancel('it was stopped');
     this.#outbox.close();
-    this.#stream.abort();
+    this.#stream.cancel('it was stopped');
     if (this.#session === undefined) return;
-    const farewell = new AbortController();
+    const farewell = new Cancellation();
     await within(
       clock,
       FAREWELL_MS,
-      endpoint.send({ method: 'DELETE', headers: this.#legacyHeaders(), signal: farewell.signal }),
+      endpoint.send({ method: 'DELETE', headers: this.#legacyHeaders(), cancellation: farewell }),
     );
-    farewell.abort();
+    farewell.cancel('timed out');
   }
 
   #send(message: string, request: Request | undefined): boolean {
     if (request) {
-      const abort = new AbortController();
-      const done = this.#request(message, request, abort.signal)
-        .catch((error) => void this.peer.settle(request.id, explainFault(error)))
-        .finally(() => this.#requests.delete(request.id));
-      this.#requests.set(request.id, { abort, done, isStream: request.method === 'subscriptions/listen' });
+      const cancellation = new Cancellation();
+      const done = this.#request(message, request, cancellation).then(
+        () => void this.#requests.take(request.id),
+        (error) => {
+          this.#requests.take(request.id);
+          this.peer.settle(request.id, explainFault(error));
+        },
+      );
+      this.#requests.set(request.id, {
+        cancellation,
+        done,
+        isStream: request.method === 'subscriptions/listen',
+      });
     } else {
       const posted = this.#outbox.send(message);
       if (!this.#initialized && eraOf(this.peer.version ?? '') === 'legacy')
@@ -109,19 +123,20 @@ export class StreamableChannel implements Channel {
   #post(
     body: string,
     headers: Record<string, string | undefined>,
-    signal: AbortSignal,
+    cancellation: Cancellation,
   ): Promise<HTTPResponse | Lost> {
-    const all = { 'content-type': 'application/json', accept: ACCEPT, ...headers };
-    return this.#options.endpoint.send({ method: 'POST', headers: all, body, signal });
+    headers['content-type'] = 'application/json';
+    headers.accept = ACCEPT;
+    return this.#options.endpoint.send({ method: 'POST', headers, body, cancellation });
   }
 
-  async #request(message: string, request: Request, signal: AbortSignal): Promise<void> {
+  async #request(message: string, request: Request, cancellation: Cancellation): Promise<void> {
     const { id, method, meta } = request;
     await this.#initialized;
     const response = await this.#post(
       message,
       meta?.has(META.version) ? buildModernHeaders(request) : this.#legacyHeaders(),
-      signal,
+      cancellation,
     );
     if ('kind' in response || response.statusCode >= 400) {
       this.#fail(id, 'kind' in response ? response : await readRefusal(response, id, this.peer.version));
@@ -130,13 +145,17 @@ export class StreamableChannel implements Channel {
     if (method === 'initialize') this.#session = response.headers['mcp-session-id']?.toString();
 
     if (isEventStream(response)) {
-      await this.#followAnswer(response, id, signal);
+      await this.#followAnswer(response, id, cancellation);
     } else {
       const { maxMessageBytes } = this.#options;
-      const text = await readText(response, maxMessageBytes);
+      const text = await response.text(maxMessageBytes);
       if (text === undefined) this.peer.receiveOversized({ id, hasMethod: false }, maxMessageBytes);
       else if (/^\s*\{/.test(text)) this.peer.receive(text, id);
-      this.peer.settle(id, lost('bad_reply', `the server's answer (HTTP ${response.statusCode}) is not MCP`));
+      if (this.peer.isPending(id))
+        this.peer.settle(
+          id,
+          lost('bad_reply', `the server's answer (HTTP ${response.statusCode}) is not MCP`),
+        );
     }
   }
 
@@ -150,7 +169,7 @@ export class StreamableChannel implements Channel {
   }
 
   /** A legacy server may close a request's stream early, for the client to take it up again by GET. */
-  async #followAnswer(first: HTTPResponse, id: number, signal: AbortSignal): Promise<void> {
+  async #followAnswer(first: HTTPResponse, id: number, cancellation: Cancellation): Promise<void> {
     const position: Position = { lastEventID: undefined, retryMs: RETRY_MS };
     let response: HTTPResponse | Lost = first;
     while (!('kind' in response) && isEventStream(response)) {
@@ -162,9 +181,9 @@ export class StreamableChannel implements Channel {
       )
         break;
       if (!(await this.#pause(position.retryMs))) break;
-      response = await this.#get(position, signal);
+      response = await this.#get(position, cancellation);
     }
-    if (!('kind' in response)) response.body.destroy();
+    if (!('kind' in response)) response.destroy();
     this.peer.settle(
       id,
       lost(
@@ -177,14 +196,14 @@ export class StreamableChannel implements Channel {
   /** Resolves once the legacy stream of changes has been asked for, so that no early change is missed. */
   #openStream(): Promise<unknown> {
     const position: Position = { lastEventID: undefined, retryMs: RETRY_MS };
-    const first = this.#get(position, this.#stream.signal);
+    const first = this.#get(position, this.#stream);
     void first.then((response) => this.#keepStream(response, position));
     return within(this.#options.clock, STREAM_WAIT_MS, first);
   }
 
   async #keepStream(first: HTTPResponse | Lost, position: Position): Promise<void> {
     let hasOpened = false;
-    for (let response = first, failures = 0; ; response = await this.#get(position, this.#stream.signal)) {
+    for (let response = first, failures = 0; ; response = await this.#get(position, this.#stream)) {
       if ('kind' in response) {
         if (response.unsent) this.#end(response.reason);
         failures++;
@@ -193,7 +212,7 @@ export class StreamableChannel implements Channel {
         failures = 0;
         await this.#readEvents(response, position, undefined);
       } else {
-        response.body.destroy();
+        response.destroy();
         // The server offers no such stream.
         if (!hasOpened) return;
         // 409: it has not yet noticed that the last one broke.
@@ -204,13 +223,13 @@ export class StreamableChannel implements Channel {
     }
   }
 
-  #get({ lastEventID }: Position, signal: AbortSignal): Promise<HTTPResponse | Lost> {
+  #get({ lastEventID }: Position, cancellation: Cancellation): Promise<HTTPResponse | Lost> {
     const headers = { ...this.#legacyHeaders(), accept: 'text/event-stream', 'last-event-id': lastEventID };
-    return this.#options.endpoint.send({ method: 'GET', headers, signal });
+    return this.#options.endpoint.send({ method: 'GET', headers, cancellation });
   }
 
   /** Reads until the stream ends or breaks, or the request that it belongs to has its answer. */
-  async #readEvents({ body }: HTTPResponse, position: Position, related: number | undefined): Promise<void> {
+  async #readEvents(response: HTTPResponse, position: Position, related: number | undefined): Promise<void> {
     const { maxMessageBytes: maxBytes, clock } = this.#options;
     const feed = createSSEReader({
       maxBytes,
@@ -221,17 +240,14 @@ export class StreamableChannel implements Channel {
       },
       onOversized: (envelope) => this.peer.receiveOversized(envelope, maxBytes, related),
     });
-    const closed = new Promise((resolve) => body.once('close', resolve));
-    await new Promise((resolve) => {
-      void closed.then(resolve);
-      body.on('data', (chunk) => {
-        feed(chunk);
-        if (related !== undefined && !this.peer.isPending(related)) resolve(undefined);
-      });
+    let farewell: Timer | undefined;
+    await response.read((chunk) => {
+      feed(chunk);
+      // Given the time to end by itself, the stream leaves its connection fit for reuse.
+      if (related !== undefined && !response.isOver && !this.peer.isPending(related))
+        farewell ??= clock.after(FAREWELL_MS, response.destroy);
     });
-    // Given the time to end by itself, the stream leaves its connection fit for reuse.
-    await within(clock, FAREWELL_MS, closed);
-    body.destroy();
+    farewell?.stop();
   }
 
   /** False, and at once, if the channel has ended. */
@@ -246,14 +262,14 @@ export class StreamableChannel implements Channel {
 
 /** Rebuilt from the body that we send, never copied from the client's. */
 function buildModernHeaders({ method, params, mirrored = [] }: Request): Record<string, string | undefined> {
-  const name = readString(params?.get(NAMED_BY.get(method) ?? ''));
-  const values = [
-    ['mcp-name', NAMED_BY.has(method) ? name : undefined],
-    ...readMirroredValues(mirrored, params?.get('arguments')),
-  ];
-  const encoded = values.map(([header, value]) => [
-    header,
-    value === undefined ? undefined : encodeHeaderValue(value),
-  ]);
-  return { 'mcp-protocol-version': MODERN_VERSION, 'mcp-method': method, ...Object.fromEntries(encoded) };
+  const namedBy = NAMED_BY.get(method);
+  const name = namedBy && readString(params?.get(namedBy));
+  const headers: Record<string, string | undefined> = {
+    'mcp-protocol-version': MODERN_VERSION,
+    'mcp-method': method,
+    'mcp-name': name && encodeHeaderValue(name),
+  };
+  for (const [header, value] of readMirroredValues(mirrored, params?.get('arguments')))
+    headers[header] = value && encodeHeaderValue(value);
+  return headers;
 }
