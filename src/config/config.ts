@@ -11,6 +11,9 @@ export interface Config {
   /** The address to bind, without brackets. */
   readonly host: string;
   readonly port: number;
+  /** Where Prometheus metrics are served. Without a port they are off. */
+  readonly metricsHost: string;
+  readonly metricsPort: number | undefined;
   /** An origin: no path and no trailing slash. */
   readonly publicUrl: string | undefined;
   /** Lower-case host names, each with or without a port. */

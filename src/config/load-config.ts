@@ -11,7 +11,7 @@ import { readConfigFile } from './read-config-file.js';
 import { readLimits } from './read-limits.js';
 import { readOversight } from './read-oversight.js';
 import { readServers } from './read-servers.js';
-import { readSettings } from './read-settings.js';
+import { readDataDir, readSettings } from './read-settings.js';
 import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
 import type { Table } from './table.js';
@@ -23,6 +23,8 @@ export interface ConfigFlags {
   readonly dataDir?: string | undefined;
   readonly host?: string | undefined;
   readonly port?: string | undefined;
+  readonly metricsHost?: string | undefined;
+  readonly metricsPort?: string | undefined;
   readonly publicUrl?: string | undefined;
   readonly logFormat?: string | undefined;
 }
@@ -42,7 +44,7 @@ export const TOP_LEVEL_KEYS: KnownKeys = {
   restricting: ['limits', 'refreshReuse', 'refreshReuseSeconds', 'clientMetadataDocuments'],
   others: [
     ...SERVER_SECTIONS,
-    ...['dataDir', 'host', 'port', 'publicUrl', 'logFormat'],
+    ...['dataDir', 'host', 'port', 'publicUrl', 'logFormat', 'metricsHost', 'metricsPort'],
     ...['allowedHosts', 'allowedOrigins', 'trustedProxies'],
     ...['audit', 'notify'],
   ],
@@ -54,16 +56,36 @@ export function loadConfig(options: LoadConfigOptions): Config {
   return readConfig(options, { isReload: false });
 }
 
+export function locateConfig({ flags, env, cwd }: LoadConfigOptions): {
+  configPath: string;
+  isNamed: boolean;
+} {
+  const named = flags.config ?? (env.GATEHOUSE_CONFIG || undefined);
+  return {
+    configPath: resolve(cwd, expandHome(named ?? 'gatehouse.json', env)),
+    isNamed: named !== undefined,
+  };
+}
+
+/** The data folder that a config with this content would have, whatever else in it cannot be resolved here. */
+export function locateDataDir(options: LoadConfigOptions, root: Table = new Map()): string {
+  const { configPath } = locateConfig(options);
+  try {
+    return readDataDir({ ...options, root, configPath });
+  } catch (error) {
+    throw error instanceof ConfigFault ? new OperatorError(`${configPath}: ${error.message}`, 2) : error;
+  }
+}
+
 function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReload: boolean }): Config {
   const { flags, env, cwd } = options;
   const commandLine = options.commandLine?.length ? options.commandLine : undefined;
-  const named = flags.config ?? (env.GATEHOUSE_CONFIG || undefined);
-  const configPath = resolve(cwd, expandHome(named ?? 'gatehouse.json', env));
+  const { configPath, isNamed } = locateConfig(options);
   const files = new Map<string, string>();
   const onReadFile = (path: string) => files.set(path, fingerprintFile(path));
   onReadFile(configPath);
   // A file that is gone or blank in mid-save must not pass for a config with no servers.
-  const required = isReload || (named !== undefined && !commandLine && !options.mayBeMissing);
+  const required = isReload || (isNamed && !commandLine && !options.mayBeMissing);
   const file = readConfigFile(configPath, { required, refuseBlank: isReload });
   const root: Table = file ?? new Map();
   const warnings: string[] = [];

@@ -32,20 +32,17 @@ export type Settings = Omit<
 
 /** Takes each setting from its flag, else from its variable, else from the file. */
 export function readSettings(sources: SettingSources): Settings {
-  const { env, configPath } = sources;
-  const folder = (base: string) => filledText.transform((path) => resolve(base, expandHome(path, env)));
   const read = <T>(key: keyof Settings, schema: z.ZodType<T>) =>
     readOverride(key, schema, sources) ?? readKey(key, schema, sources);
   const readList = (key: keyof Settings, item: z.ZodType<string>) =>
     readOverride(key, commaList(item), sources) ?? readKey(key, listOf(item), sources) ?? [];
 
   return {
-    dataDir:
-      readOverride('dataDir', folder(sources.cwd), sources) ??
-      readKey('dataDir', folder(projectDir(configPath)), sources) ??
-      defaultDataDir(configPath, env),
+    dataDir: readDataDir(sources),
     host: read('host', bindAddress) ?? '127.0.0.1',
     port: read('port', wholeNumber(0, 65535)) ?? 8414,
+    metricsHost: read('metricsHost', bindAddress) ?? '127.0.0.1',
+    metricsPort: read('metricsPort', wholeNumber(0, 65535)),
     publicUrl: read('publicUrl', publicOrigin),
     allowedHosts: readList('allowedHosts', allowedHost),
     allowedOrigins: readList('allowedOrigins', allowedOrigin),
@@ -55,6 +52,16 @@ export function readSettings(sources: SettingSources): Settings {
     refreshReuseSeconds: read('refreshReuseSeconds', wholeNumber(0, 3600)) ?? 60,
     clientMetadataDocuments: read('clientMetadataDocuments', spelledToggle) ?? true,
   };
+}
+
+export function readDataDir(sources: SettingSources): string {
+  const { env, configPath } = sources;
+  const folder = (base: string) => filledText.transform((path) => resolve(base, expandHome(path, env)));
+  return (
+    readOverride('dataDir', folder(sources.cwd), sources) ??
+    readKey('dataDir', folder(projectDir(configPath)), sources) ??
+    defaultDataDir(configPath, env)
+  );
 }
 
 function readOverride<T>(key: keyof Settings, schema: z.ZodType<T>, sources: SettingSources): T | undefined {

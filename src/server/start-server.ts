@@ -1,3 +1,4 @@
+import type { AuthContext } from '../auth/context.js';
 import type { Config } from '../config/config.js';
 import { Catalog } from '../gateway/catalog.js';
 import { PinBook } from '../gateway/pins/pin-book.js';
@@ -5,6 +6,7 @@ import { listUpstreamRecords, saveUpstreamRecords } from '../gateway/upstream-re
 import { createEdge } from '../http/create-edge.js';
 import { createRouter } from '../http/create-router.js';
 import { formatAddress, type Listener, listenOn, type Router } from '../http/listen-on.js';
+import type { Metrics } from '../metrics/start-metrics.js';
 import { type Clock, within } from '../platform/clock.js';
 import type { Fetch } from '../platform/guarded-fetch.js';
 import { createNotifier } from '../platform/notifier.js';
@@ -74,6 +76,8 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   const { store, setup } = auth;
   const listening = `http://${formatAddress(config.host, listener.port)}`;
   const isPrivate = options.onlyGrantID !== undefined;
+  const metrics = isPrivate ? undefined : await startMetricsIfOn(config, auth);
+  if (metrics) stops.push(metrics.stop);
   const notices = isPrivate ? [] : await recordSetup(auth, listening);
   const records = await listUpstreamRecords(store.db, setup.commandLine);
   const notify = createNotifier(config, clock, output);
@@ -105,9 +109,15 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     output,
   });
   if (config.notify) stops.push(alerts.watch(catalog));
-  const { gateway, stop: stopGateway } = startGateway(config, auth, catalog, notify);
+  const { gateway, stop: stopGateway } = startGateway(
+    config,
+    metrics ? { ...auth, store: metrics.countCalls(store) } : auth,
+    catalog,
+    notify,
+  );
   stops.push(stopGateway);
-  const edge = createEdge(auth, gateway);
+  metrics?.watchServers(catalog);
+  const edge = createEdge(auth, metrics?.countOpenCalls(gateway) ?? gateway);
   const stopReloading = config.commandLine
     ? undefined
     : reloadOnSave({ config, fleet, catalog, db: store.db, clock, output });
@@ -130,11 +140,20 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
 
   await catalog.saved();
   const router = createRouter(config, auth, edge, catalog);
-  listener.route(isPrivate ? onlyMCP(router) : router);
+  listener.route(isPrivate ? onlyMCP(router) : (metrics?.countRequests(router) ?? router));
   if (!isPrivate) announceStart(config, auth.site, listening, notices, output);
+  if (metrics) output.say(`gatehouse: metrics at ${metrics.url}`);
   void catalog.settled
     .then(catalog.saved.bind(catalog))
     .then(() => isStopping || announceServers(config, catalog, output));
+}
+
+/** While they are off, prom-client is not even loaded. */
+async function startMetricsIfOn(config: Config, auth: AuthContext): Promise<Metrics | undefined> {
+  const { metricsPort } = config;
+  if (metricsPort === undefined) return undefined;
+  const { startMetrics } = await import('../metrics/start-metrics.js');
+  return startMetrics({ ...config, metricsPort }, auth);
 }
 
 function onlyMCP(router: Router): Router {

@@ -13,6 +13,8 @@ test('it gives the defaults and creates nothing when there is no config', () => 
     dataDir: expect.stringContaining(join(root, 'home')),
     host: '127.0.0.1',
     port: 8414,
+    metricsHost: '127.0.0.1',
+    metricsPort: undefined,
     publicUrl: undefined,
     allowedHosts: [],
     allowedOrigins: [],
