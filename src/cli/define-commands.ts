@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Config } from '../config/config.js';
 import type { Output } from '../platform/output.js';
+import { defineBackupCommands } from './define-backup-commands.js';
 import { defineControlCommands } from './define-control-commands.js';
 
 /** A command. `subject` is its first argument, if it takes one. It may return an exit code. */
@@ -27,6 +28,7 @@ export function defineCommands(program: Command, action: Action): void {
   definePinCommands(program, action);
   defineAccessCommands(program, action);
   defineControlCommands(program, action);
+  defineBackupCommands(program, action);
 }
 
 function defineGatewayCommands(program: Command, action: Action): void {
@@ -39,6 +41,8 @@ function defineGatewayCommands(program: Command, action: Action): void {
     .option('--port <number>', 'the port; 0 takes a free one (default: 8414)')
     .option('--public-url <url>', 'the https origin that clients use (default: http://localhost:<port>)')
     .option('--log-format <format>', 'text or json, for stderr (default: text)')
+    .option('--metrics-port <number>', 'serve Prometheus metrics on this port (default: none)')
+    .option('--metrics-host <address>', 'the address to bind for them (default: 127.0.0.1)')
     .option('--new-secret', 'go on although the secret that the data folder was set up with is lost')
     .addHelpText(
       'after',

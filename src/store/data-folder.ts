@@ -4,6 +4,8 @@ import { makeFolder } from '../platform/make-folder.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import { type FileLock, isFileLocked, tryLockFile } from './file-lock.js';
 
+export const DATABASE_FILE = 'gatehouse.db';
+export const KEY_FILE = 'secret.key';
 const LOCK_FILE = 'serve.lock';
 
 /** Makes sure that the folder exists, can be written, and is private if it is ours alone. */

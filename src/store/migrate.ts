@@ -1,35 +1,62 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type SQLite from 'better-sqlite3';
-import { OperatorError } from '../platform/operator-error.js';
+import { messageOf, OperatorError } from '../platform/operator-error.js';
+import { writeBackup } from './backup/write-backup.js';
 
 const FOLDER = new URL('../../db/', import.meta.url);
 
 /** `0002-name.sql` serves every dialect, and `0002-name.sqlite.sql` only this one. */
 const MIGRATION = /^\d{4}-[\w-]+(?:\.sqlite)?\.sql$/;
 
-/** Applies the migrations that the database lacks, all or none. Its `user_version` counts those that it has. */
+/**
+ * Applies the migrations that the database lacks, all or none, after a snapshot of it. Its `user_version`, or
+ * format, counts those that it has.
+ */
 export function migrate(sqlite: SQLite.Database, path: string): void {
-  const files = readdirSync(FOLDER)
-    .filter((file) => MIGRATION.test(file))
-    .sort();
+  const files = listMigrations();
 
-  function findPending(): string[] {
-    const applied = Number(sqlite.pragma('user_version', { simple: true }));
-    if (applied > files.length) {
-      throw new OperatorError(
-        `${path} was written by a newer release (format ${applied}; this one reads up to ${files.length}). ` +
-          'It was left untouched. Upgrade Gatehouse, or choose another folder with --data-dir.',
-      );
-    }
-    return files.slice(applied);
+  function readFormat(): number {
+    const format = Number(sqlite.pragma('user_version', { simple: true }));
+    if (format <= files.length) return format;
+    const snapshot = locateSnapshot(path, files.length);
+    throw new OperatorError(
+      `${path} was written by a newer release (format ${format}; this one reads up to ${files.length}). ` +
+        'It was left untouched. Upgrade Gatehouse, or choose another folder with --data-dir.' +
+        (existsSync(snapshot)
+          ? ` To go back to before the upgrade, run "gatehouse restore" on ${snapshot}.`
+          : ''),
+    );
   }
 
-  if (findPending().length === 0) return;
+  if (readFormat() === files.length) return;
   sqlite
     .transaction(() => {
       // Asked again under the write lock, since another process may have just done it.
-      for (const file of findPending()) sqlite.exec(readFileSync(new URL(file, FOLDER), 'utf8'));
+      const format = readFormat();
+      if (format > 0 && format < files.length) takeSnapshot(path, format);
+      for (const file of files.slice(format)) sqlite.exec(readFileSync(new URL(file, FOLDER), 'utf8'));
       sqlite.pragma(`user_version = ${files.length}`);
     })
     .immediate();
+}
+
+export function listMigrations(): string[] {
+  return readdirSync(FOLDER)
+    .filter((file) => MIGRATION.test(file))
+    .sort();
+}
+
+function takeSnapshot(path: string, format: number): void {
+  try {
+    writeBackup(dirname(path), locateSnapshot(path, format));
+  } catch (error) {
+    throw new OperatorError(
+      `the database was not upgraded, because its snapshot failed: ${messageOf(error)}`,
+    );
+  }
+}
+
+function locateSnapshot(path: string, format: number): string {
+  return join(dirname(path), `format-${format}.backup`);
 }

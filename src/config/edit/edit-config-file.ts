@@ -26,11 +26,20 @@ import { type ConfigDraft, createDraft } from './config-draft.js';
 const LOCK_TRIES = 60;
 const LOCK_RETRY_MS = 50;
 
+/** Edits the file's text, and keeps its encoding. */
+export function editConfigFile(path: string, edit: (draft: ConfigDraft) => ConfigDraft): Promise<void> {
+  return rewriteConfigFile(path, (before) => {
+    const draft = createDraft(path, decodeText(before));
+    const { text } = edit(draft);
+    return text === draft.text ? before : encodeTextLike(text, before);
+  });
+}
+
 /**
- * Replaces the file in one step, and keeps its encoding, mode, owner and the links to it. A missing file is
+ * Replaces the file in one step, and keeps its mode, owner and the links to it. A missing file is
  * created, private. The new text is written to `<file>.lock`, which also keeps two commands from losing an edit.
  */
-export async function editConfigFile(path: string, edit: (draft: ConfigDraft) => ConfigDraft): Promise<void> {
+export async function rewriteConfigFile(path: string, rewrite: (before: Buffer) => Buffer): Promise<void> {
   try {
     const file = followLinks(path);
     const lockPath = `${file}.lock`;
@@ -40,15 +49,14 @@ export async function editConfigFile(path: string, edit: (draft: ConfigDraft) =>
     try {
       const stats = statSync(file, { throwIfNoEntry: false });
       const before = stats ? readFileSync(file) : Buffer.alloc(0);
-      const draft = createDraft(path, decodeText(before));
-      const { text } = edit(draft);
-      if (text === draft.text) return;
+      const after = rewrite(before);
+      if (after.equals(before)) return;
       if (stats) {
         // A rename would get round a file that was made read-only.
         accessSync(file, constants.W_OK);
         copyAccess(stats, lock);
       }
-      writeFileSync(lock, encodeTextLike(text, before));
+      writeFileSync(lock, after);
       fsyncSync(lock);
       isRenamed = replace(file, lockPath);
     } finally {

@@ -1,0 +1,21 @@
+import type { Command } from 'commander';
+import type { Action } from './define-commands.js';
+
+export function defineBackupCommands(program: Command, action: Action): void {
+  program
+    .command('backup <file>')
+    .description(
+      'Copy the database, the key and the config into one private file. The gateway may be running.',
+    )
+    .addHelpText('after', '\nThe file is not encrypted. It replaces an earlier backup, and no other file.')
+    .action(action(async () => (await import('./backup.js')).backup));
+
+  program
+    .command('restore <file>')
+    .description('Put a backup in place, and keep what it replaces. The gateway must be stopped.')
+    .addHelpText('after', '\nThe config goes to --config. Revocations made after the backup are undone.')
+    // Not through `action`, which loads the config: the one here may be missing, or be what needs restoring.
+    .action(async (file: string, _options, command: Command) =>
+      (await import('./restore.js')).restore(file, command.optsWithGlobals()),
+    );
+}

@@ -1,0 +1,107 @@
+import { statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { rewriteConfigFile } from '../config/edit/edit-config-file.js';
+import {
+  type ConfigFlags,
+  type LoadConfigOptions,
+  locateConfig,
+  locateDataDir,
+} from '../config/load-config.js';
+import { isTOML, parseConfigText, readConfigFile } from '../config/read-config-file.js';
+import { decodeText, explainUnreadable } from '../config/read-text.js';
+import { OperatorError } from '../platform/operator-error.js';
+import { createOutput } from '../platform/output.js';
+import { type Backup, explainNewerBackup, readBackup } from '../store/backup/backup-file.js';
+import { restoreData } from '../store/backup/restore-data.js';
+import { isDataFolderHeld } from '../store/data-folder.js';
+import { listMigrations } from '../store/migrate.js';
+import { listContents } from './backup.js';
+import { formatTime } from './print.js';
+
+/** Leaves the database in the backup's format, so that the release that wrote it can serve it again. */
+export async function restore(file: string, flags: ConfigFlags): Promise<void> {
+  const options = { flags, env: process.env, cwd: process.cwd() };
+  const { configPath } = locateConfig(options);
+  const backup = openBackup(resolve(file));
+  const config = readSavedConfig(backup, configPath);
+  const findCurrentDataDir = () => locateDataDir(options, readConfigFile(configPath, { required: false }));
+  // The restored config may name a data folder of its own, and that is where `serve` will look.
+  const dataDir = config
+    ? locateDataDir(options, parseConfigText(decodeText(config), configPath))
+    : findCurrentDataDir();
+  requireStopped(dataDir);
+  // A gateway on the present config's folder would take up the restored config at once.
+  requireStopped(unlessFaulty(findCurrentDataDir) ?? dataDir);
+
+  const keptDir = await restoreData(backup, dataDir, async (folder) => {
+    if (!config) return;
+    await rewriteConfigFile(configPath, (before) => {
+      if (before.length > 0 && !before.equals(config))
+        writeFileSync(join(folder, basename(configPath)), before, { mode: 0o600, flush: true });
+      return config;
+    });
+  });
+
+  const output = createOutput(process, 'text');
+  output.say(`Restored ${listContents(backup)} as of ${formatTime(backup.createdAt)}.`);
+  output.say(`The data is in ${dataDir}${config ? `, and the config at ${configPath}` : ''}.`);
+  if (keptDir) output.say(`What it replaced is in ${keptDir}; delete that once all is well.`);
+  if (backup.origin) output.say(`Clients stay signed in if the public URL is still ${backup.origin}.`);
+  for (const warning of listWarnings(backup, options)) output.warn(`warning: ${warning}`);
+  output.flush();
+}
+
+function openBackup(path: string): Backup {
+  try {
+    if (!statSync(path).isFile())
+      throw new OperatorError(`${path} is not a file. Name one from "gatehouse backup".`);
+    const backup = readBackup(path);
+    if (backup.format > listMigrations().length) throw explainNewerBackup(path);
+    return backup;
+  } catch (error) {
+    throw error instanceof OperatorError ? error : new OperatorError(`${path} ${explainUnreadable(error)}`);
+  }
+}
+
+function readSavedConfig({ config }: Backup, configPath: string): Buffer | undefined {
+  if (!config) return undefined;
+  if (isTOML(config.path) === isTOML(configPath)) return Buffer.from(config.base64, 'base64');
+  throw new OperatorError(
+    `the backup's config is ${isTOML(config.path) ? 'TOML' : 'JSON'}, so it cannot become ${configPath}. ` +
+      `Nothing was changed. Add --config ${basename(config.path)}, or another name with that ending.`,
+    2,
+  );
+}
+
+function requireStopped(dataDir: string): void {
+  if (!isDataFolderHeld(dataDir)) return;
+  throw new OperatorError(
+    `a gateway is running on the data folder ${dataDir}. Nothing was changed. Stop it, then restore again.`,
+  );
+}
+
+function unlessFaulty(find: () => string): string | undefined {
+  try {
+    return find();
+  } catch (error) {
+    if (error instanceof OperatorError) return undefined;
+    throw error;
+  }
+}
+
+function listWarnings({ createdAt, key, needsKey, config }: Backup, options: LoadConfigOptions): string[] {
+  const secret = options.env.GATEHOUSE_SECRET;
+  const warnings = [
+    `revocations made after ${formatTime(createdAt)} are undone, so those tokens work again. ` +
+      'Review "gatehouse grants list" and "gatehouse tokens list" before you start the gateway.',
+  ];
+  if (needsKey && !key)
+    warnings.push('the backup has no key. Set GATEHOUSE_SECRET to the value that it had then.');
+  if (key && secret && secret !== key)
+    warnings.push('GATEHOUSE_SECRET differs from the restored key. Unset it.');
+  if (config && dirname(config.path) !== dirname(locateConfig(options).configPath))
+    warnings.push(
+      `the config came from ${config.path}. Bring the files that it names, then run "gatehouse check".`,
+    );
+  return warnings;
+}

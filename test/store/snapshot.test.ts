@@ -1,0 +1,63 @@
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import SQLite from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { systemClock } from '../../src/platform/clock.js';
+import { listMigrations } from '../../src/store/migrate.js';
+import { openStore } from '../../src/store/open-store.js';
+import { ROOT, setupFolder } from '../harness/gateway.js';
+
+/** A data folder as a release with three migrations left it. */
+function setupOldFolder() {
+  const folder = setupFolder({ config: {} });
+  mkdirSync(folder.dataDir);
+  const path = join(folder.dataDir, 'gatehouse.db');
+  const old = new SQLite(path);
+  old.pragma('journal_mode = wal');
+  for (const file of listMigrations().slice(0, 3)) old.exec(readFileSync(join(ROOT, 'db', file), 'utf8'));
+  old.exec(`insert into settings values ('note', '"kept"'); pragma user_version = 3`).close();
+
+  function inspect() {
+    const database = new SQLite(path);
+    const state = {
+      format: database.pragma('user_version', { simple: true }),
+      schema: database.prepare('select sql from sqlite_master order by name').pluck().all(),
+      settings: database.prepare('select * from settings').all(),
+    };
+    database.close();
+    return state;
+  }
+  return { ...folder, inspect, snapshot: join(folder.dataDir, 'format-3.backup') };
+}
+
+const open = async (dataDir) => (await openStore(dataDir, systemClock)).close();
+
+test('a migration leaves a snapshot, and restoring that brings the older format back', async () => {
+  const { dataDir, inspect, snapshot, run } = setupOldFolder();
+  const before = inspect();
+
+  await open(dataDir);
+
+  expect(inspect().format).toBe(listMigrations().length);
+  expect(statSync(snapshot).mode & 0o777).toBe(0o600);
+  expect((await run('restore', snapshot)).code).toBe(0);
+  expect(inspect()).toStrictEqual(before);
+});
+
+test('without a snapshot nothing is migrated', async () => {
+  const { dataDir, inspect, snapshot } = setupOldFolder();
+  mkdirSync(snapshot);
+
+  await expect(open(dataDir)).rejects.toThrow(/not upgraded, because its snapshot failed/);
+
+  expect(inspect().format).toBe(3);
+  rmSync(snapshot, { recursive: true });
+  expect(readdirSync(dataDir)).toStrictEqual(['gatehouse.db']);
+});
+
+test('a new or up-to-date database gets no snapshot', async () => {
+  const { dataDir } = setupFolder();
+  await open(dataDir);
+  await open(dataDir);
+  expect(readdirSync(dataDir).filter((name) => name.includes('backup'))).toStrictEqual([]);
+});
