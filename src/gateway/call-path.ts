@@ -3,17 +3,18 @@ import type { Grant } from '../grants/grant.js';
 import { checkParamHeaders } from '../mcp/mirrored-headers.js';
 import { type Answer, failure, type MCPRequest } from '../mcp/request.js';
 import { quote } from '../platform/text.js';
-import type { Call, Lost } from '../upstreams/upstream.js';
+import type { Lost } from '../upstreams/upstream.js';
 import { adaptAnswer } from './adapt-answer.js';
 import { type AskStage, holdCall, mayBeHeld } from './asks/hold-call.js';
 import { auditCall, type Trace } from './audit-call.js';
+import { buildCall } from './build-call.js';
 import type { GatewayContext } from './context.js';
-import { type Continuation, openContinuation, sealContinuation } from './continuations.js';
+import { openContinuation, sealContinuation } from './continuations.js';
 import { Deadline } from './deadline.js';
-import type { Entry } from './entries.js';
-import { findMissingFeature, listNeededFeatures, toRemoteNeeds } from './feature-gate.js';
+import { failAt, failOffline, failOutdated } from './failures.js';
+import { findMissingFeature, listCallNeeds } from './feature-gate.js';
 import { rereadGrant } from './live-grant.js';
-import { awaitTarget, readTarget, type Target } from './targets.js';
+import { awaitTarget, readTarget } from './targets.js';
 
 const NO_COMPLETIONS: Answer = { kind: 'complete', result: new Map([['completion', '{"values":[]}']]) };
 
@@ -64,8 +65,6 @@ async function travel(
   if (continuation && continuation.server !== found.server) return target.unknown();
 
   const { upstream } = found.source;
-  const fail = (code: string, what: string): Answer =>
-    failure(method, code, `server ${quote(found.server)} ${what}.`);
   const deadline = new Deadline(context, found, request);
   try {
     const round = (continuation?.round ?? 0) + 1;
@@ -82,12 +81,7 @@ async function travel(
         await catalog.replaced;
         if (!earlier && target.find(catalog, grant)?.source.upstream !== upstream)
           return travelAgain(context, grant, request, trace);
-        return upstream.status().needsSignIn
-          ? fail(
-              'sign_in_required',
-              `asks the gateway to sign in, ${explainFate(earlier)}. "gatehouse status" says how`,
-            )
-          : fail('unavailable', `is offline, ${explainFate(earlier)}. "gatehouse status" says why`);
+        return failOffline(found, request, earlier);
       }
 
       // A new connection may have changed the lists, and with them what the grant covers and the call needs.
@@ -95,18 +89,11 @@ async function travel(
       if (entry?.source.upstream !== upstream) return target.unknown();
       if (method === 'completion/complete' && !connection.handshake.features.includes('completions'))
         return NO_COMPLETIONS;
-      const needs = grant.caller.kind === 'local' ? entry.needs : toRemoteNeeds(entry.needs);
-      const needed = listNeededFeatures(needs, args);
       const missing = findMissingFeature(
-        earlier?.resend ? [...needed, ...earlier.resend.needs] : needed,
+        listCallNeeds(entry.needs, grant.caller, args, earlier),
         connection.handshake,
       );
-      if (missing) {
-        return fail(
-          upstream.outdatedCode,
-          `lacks the feature "${missing}", ${explainFate(earlier)}${earlier ? '' : '. Upgrade that server'}`,
-        );
-      }
+      if (missing) return failOutdated(entry, request, missing, earlier);
 
       trace.entry = entry;
       const held = { grant, entry, request, earlier: continuation };
@@ -136,12 +123,16 @@ async function travel(
           buildCall(grant, request, target, entry, continuation, deadline, ask !== undefined),
       );
       if (outcome.kind === 'cancelled')
-        return deadline.cancellation.cancelled ? deadline.explain() : fail('unavailable', 'dropped the call');
+        return deadline.cancellation.cancelled
+          ? deadline.explain()
+          : failAt(entry, request, 'unavailable', 'dropped the call');
       if (outcome.kind === 'input_required') {
         if (round <= maxRounds)
           return sealContinuation(context, grant, request, { server: entry.server, round, ask }, outcome);
         deadline.cancellation.cancel('too many rounds of input');
-        return fail(
+        return failAt(
+          entry,
+          request,
           'too_many_rounds',
           `asked for input more than ${maxRounds} times in one call (limits.inputRounds)`,
         );
@@ -154,38 +145,4 @@ async function travel(
   } finally {
     deadline.stop();
   }
-}
-
-function buildCall(
-  grant: Grant,
-  request: MCPRequest,
-  target: Target,
-  entry: Entry,
-  continuation: Continuation | undefined,
-  { onProgress, cancellation }: Deadline,
-  wasApproved: boolean,
-): Call {
-  const params = new Map(request.params);
-  target.rename(params, entry);
-  // We route no `tasks/*` method, so a task could never be collected.
-  params.delete('task');
-  // An approval is for the arguments, and not for answers that the server has yet to ask for.
-  if (wasApproved && continuation?.ask?.stage !== 'running') params.delete('inputResponses');
-  if (continuation?.state === undefined) params.delete('requestState');
-  else params.set('requestState', continuation.state);
-  return {
-    name: entry.ownName,
-    request: { ...request, params, onProgress, cancellation },
-    grantID: grant.id,
-    caller: grant.caller,
-    resumes: continuation?.parked,
-    mirrored: entry.mirrored,
-  };
-}
-
-/** A model that takes a lost call for an unsent one would repeat its effect. */
-function explainFate(earlier: Lost | undefined): string {
-  return earlier && !earlier.unsent
-    ? 'so this call, which may have run before the connection dropped, was not sent again'
-    : 'so this call was not sent';
 }

@@ -1,14 +1,24 @@
 import { type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
 import { splitObject } from '../mcp/scan-json.js';
-import type { Handshake, Needs } from '../upstreams/upstream.js';
+import type { Caller, Handshake, Lost, Needs } from '../upstreams/upstream.js';
 
 /** What a tool needs to serve anyone but the owner's own client. */
 export function toRemoteNeeds(needs: Needs): Needs {
   return needs.remoteCaller ? { ...needs, tool: [...needs.remoteCaller, ...needs.tool] } : needs;
 }
 
-/** The features that a call with these arguments needs. */
-export function listNeededFeatures(needs: Needs, args: RawJSON | undefined): readonly string[] {
+/** The features that a call needs. `earlier` is how its first attempt ended, if this is a resend. */
+export function listCallNeeds(
+  needs: Needs,
+  caller: Caller,
+  args: RawJSON | undefined,
+  earlier: Lost | undefined,
+): readonly string[] {
+  const needed = listNeededFeatures(caller.kind === 'local' ? needs : toRemoteNeeds(needs), args);
+  return earlier?.resend ? [...needed, ...earlier.resend.needs] : needed;
+}
+
+function listNeededFeatures(needs: Needs, args: RawJSON | undefined): readonly string[] {
   if (!needs.arguments || args === undefined) return needs.tool;
   const given = splitObject(args);
   const used = needs.arguments.filter(

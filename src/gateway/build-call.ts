@@ -1,0 +1,35 @@
+import type { Grant } from '../grants/grant.js';
+import type { MCPRequest } from '../mcp/request.js';
+import type { Call } from '../upstreams/upstream.js';
+import type { Continuation } from './continuations.js';
+import type { Deadline } from './deadline.js';
+import type { Entry } from './entries.js';
+import type { Target } from './targets.js';
+
+/** The request as its upstream gets it. */
+export function buildCall(
+  grant: Grant,
+  request: MCPRequest,
+  target: Target,
+  entry: Entry,
+  continuation: Continuation | undefined,
+  { onProgress, cancellation }: Deadline,
+  wasApproved: boolean,
+): Call {
+  const params = new Map(request.params);
+  target.rename(params, entry);
+  // We route no `tasks/*` method, so a task could never be collected.
+  params.delete('task');
+  // An approval is for the arguments, and not for answers that the server has yet to ask for.
+  if (wasApproved && continuation?.ask?.stage !== 'running') params.delete('inputResponses');
+  if (continuation?.state === undefined) params.delete('requestState');
+  else params.set('requestState', continuation.state);
+  return {
+    name: entry.ownName,
+    request: { ...request, params, onProgress, cancellation },
+    grantID: grant.id,
+    caller: grant.caller,
+    resumes: continuation?.parked,
+    mirrored: entry.mirrored,
+  };
+}
