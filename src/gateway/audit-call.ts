@@ -91,9 +91,8 @@ function toEntry(
   const isTool = method === 'tools/call';
   const asked = readString(params.get('uri')) ?? entry?.ownName ?? readString(params.get('name')) ?? '';
   // A server's own words may repeat a secret, so of an error only the code is kept.
-  const detail = [isTool ? '' : method, answer.kind === 'error' ? `error ${errorCodeOf(answer)}` : '']
-    .join(' ')
-    .trim();
+  const code = answer.kind === 'error' ? `error ${errorCodeOf(answer)}` : '';
+  const detail = isTool ? code : `${method} ${code}`.trim();
   const result = answer.kind === 'complete' && trace.wasSent ? answer.result : undefined;
   const bodies =
     bodyBytes && entry && isTool

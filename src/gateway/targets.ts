@@ -1,6 +1,6 @@
 import type { Grant } from '../grants/grant.js';
 import { ERROR, eraOf, type Family } from '../mcp/protocol.js';
-import { isRawObject, type Members, readString, writeObject } from '../mcp/raw-json.js';
+import { isRawObject, type Members, readString, writeObject, writeString } from '../mcp/raw-json.js';
 import { type Answer, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { within } from '../platform/clock.js';
@@ -31,7 +31,7 @@ export function readTarget(request: MCPRequest): Target | Answer {
   if (name === undefined) return invalid(`${method} needs a string "${key}".`);
   if (key === 'uri') return toResource(name, request);
   return toNamed(method === 'tools/call' ? 'tools' : 'prompts', name, (own, entry) =>
-    own.set('name', JSON.stringify(entry.ownName)),
+    own.set('name', writeString(entry.ownName)),
   );
 }
 

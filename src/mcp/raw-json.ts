@@ -11,14 +11,27 @@ export type Members = Map<string, RawJSON>;
 export type ReadonlyMembers = ReadonlyMap<string, RawJSON>;
 
 export function writeObject(members: ReadonlyMembers): RawJSON {
-  return `{${writeMembers(members).slice(1)}}`;
+  return `{${appendMembers('', members)}}`;
 }
 
-/** Each member with a comma before it, to follow members that the caller has written. */
-export function writeMembers(members: ReadonlyMembers): string {
-  let text = '';
-  for (const [key, value] of members) text += `,${JSON.stringify(key)}:${value}`;
+/** Adds to the members that are written already, if any. Nothing is cut afterwards, which would copy large values. */
+export function appendMembers(written: string, members: ReadonlyMembers | undefined): string {
+  let text = written;
+  members?.forEach((value, key) => {
+    text = appendMember(text, key, value);
+  });
   return text;
+}
+
+export function appendMember(written: string, key: string, value: RawJSON): string {
+  return `${written}${written && ','}${writeString(key)}:${value}`;
+}
+
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
+/** As JSON.stringify, in a fraction of the time for a plain name. */
+export function writeString(text: string): RawJSON {
+  return NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text);
 }
 
 export function toMembers(object: Readonly<Record<string, unknown>>): Members {

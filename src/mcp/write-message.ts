@@ -1,5 +1,5 @@
 import type { Era } from './protocol.js';
-import { isRawObject, type RawJSON, type ReadonlyMembers, writeMembers, writeObject } from './raw-json.js';
+import { appendMembers, isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from './raw-json.js';
 import type { Answer } from './request.js';
 
 /** The outbound edge between the eras: an answer as a client of that era reads it. */
@@ -7,7 +7,7 @@ export function writeResponse(id: RawJSON, answer: Exclude<Answer, { kind: 'canc
   if (answer.kind === 'error') return `{"jsonrpc":"2.0","id":${id},"error":${answer.error}}`;
   const result =
     era === 'modern'
-      ? `{"resultType":"${answer.kind}"${writeMembers(answer.result)}}`
+      ? `{${appendMembers(`"resultType":"${answer.kind}"`, answer.result)}}`
       : writeObject(withoutModernContent(answer.result));
   return `{"jsonrpc":"2.0","id":${id},"result":${result}}`;
 }

@@ -3,6 +3,8 @@ import { type Envelope, EnvelopeSniffer } from '../../mcp/envelope-sniffer.js';
 import type { MirroredParam } from '../../mcp/mirrored-headers.js';
 import { ERROR, META } from '../../mcp/protocol.js';
 import {
+  appendMember,
+  appendMembers,
   isRawObject,
   isRecord,
   type Members,
@@ -11,7 +13,6 @@ import {
   readString,
   readValue,
   toMembers,
-  writeMembers,
 } from '../../mcp/raw-json.js';
 import type { Answer } from '../../mcp/request.js';
 import { LENIENT, type ScannedMessage, scanMessage } from '../../mcp/scan-json.js';
@@ -87,9 +88,11 @@ export class Peer {
   start(outgoing: Outgoing, settle: (outcome: Outcome) => void): number {
     const { method, params, meta, onProgress, mirrored } = outgoing;
     const id = this.#nextID++;
-    const metaText = (meta ? writeMembers(meta) : '') + (onProgress ? `,"${META.progressToken}":${id}` : '');
-    const paramsText = (params ? writeMembers(params) : '') + (metaText && `,"_meta":{${metaText.slice(1)}}`);
-    const message = `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":{${paramsText.slice(1)}}}`;
+    let metaText = appendMembers('', meta);
+    if (onProgress) metaText = appendMember(metaText, META.progressToken, `${id}`);
+    let paramsText = appendMembers('', params);
+    if (metaText) paramsText = appendMember(paramsText, '_meta', `{${metaText}}`);
+    const message = `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":{${paramsText}}}`;
     this.#pending.set(id, { settle, onProgress });
     if (this.#closed || !this.#wire.send(message, { id, method, params, meta, mirrored })) {
       const why = this.#closed ? 'has stopped' : 'has stopped reading';
