@@ -166,7 +166,7 @@ export class Catalog {
   }
 
   #granted(kind: ListKind, grant: Grant): Entry[] {
-    return this.#sections.flatMap((section) =>
+    return this.sectionsOf(grant).flatMap((section) =>
       [...section.entriesFor(grant.id)[kind].values()].filter((entry) => permits(grant.rules, entry)),
     );
   }
