@@ -11,7 +11,10 @@ export function matchesGlob(glob: string, name: string): boolean {
     if (wanted === '*' && !escaped) {
       afterStar = ++at;
       starIndex = index;
-    } else if (wanted === name[index] || (wanted === '?' && !escaped)) {
+    } else if (wanted === '?' && !escaped) {
+      at++;
+      index += (name.codePointAt(index) ?? 0) > 0xffff ? 2 : 1;
+    } else if (wanted === name[index]) {
       at += escaped ? 2 : 1;
       index++;
     } else if (afterStar === -1) {

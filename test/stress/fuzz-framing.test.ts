@@ -1,7 +1,9 @@
 import { deepStrictEqual as same } from 'node:assert';
 import fc from 'fast-check';
+import { EnvelopeSniffer } from '../../src/mcp/envelope-sniffer.js';
 import { createLineReader } from '../../src/mcp/line-reader.js';
 import { chunkSizes, feedInChunks, fuzz, textOf } from './fuzz.js';
+import { objectText } from './json-texts.js';
 
 const lineBytes = fc.oneof(
   textOf([...'a \r{"é€😀\ufeff\0', 'ten bytes.']).map((text) => Buffer.from(text)),
@@ -27,5 +29,27 @@ fuzz(
       read,
       lines.map((line) => (line.length > maxBytes ? null : line.toString())),
     );
+  }),
+);
+
+/** Enough members to overrun any outline of the top level. */
+const PADDING = '"pad":"12345678",'.repeat(100);
+
+fuzz(
+  "a skipped message's id and method are those that JSON.parse finds at its top level",
+  1500,
+  fc.property(objectText, fc.constantFrom('', '"id":41,', PADDING), chunkSizes, (object, first, sizes) => {
+    const text = object.replace(/\{(?=\s*")/, (brace, at) =>
+      at === object.indexOf('{') ? brace + first : brace,
+    );
+    const message = JSON.parse(text);
+    const hasMethod = 'method' in message;
+    const id = !hasMethod && message.id === '12' ? 12 : message.id;
+    const sniffer = new EnvelopeSniffer();
+    feedInChunks((chunk) => sniffer.feed(chunk), Buffer.from(text), sizes);
+    same(sniffer.envelope(), {
+      id: Number.isSafeInteger(id) && id >= 0 ? Math.abs(id) : undefined,
+      hasMethod,
+    });
   }),
 );
