@@ -1,9 +1,7 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { fullFixture } from '../harness/full.js';
-import { createFolder, setupClockedGateway, setupFolder, setupGateway } from '../harness/gateway.js';
+import { setupClockedGateway, setupFolder, setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient } from '../harness/mcp.js';
 
@@ -102,20 +100,18 @@ test('metrics are on their own listener alone, which checks the Host and serves 
 });
 
 test('prom-client is loaded only for --metrics-port', async () => {
-  const spy = join(createFolder(), 'spy.mjs');
-  writeFileSync(
-    spy,
-    `import { createRequire } from 'node:module';
-    process.on('exit', () => console.log(Object.keys(createRequire(import.meta.url).cache).join()));`,
-  );
-  const gateway = await setupGateway({ config: {}, env: { NODE_OPTIONS: `--import=${pathToFileURL(spy)}` } });
+  const gateway = await setupGateway({ config: {}, env: { NODE_DEBUG: 'esm' } });
+  const hasLoadedIt = () =>
+    [...new Set(gateway.stderr.match(/file:\/\/\S+\/dist\/\S+?\.js/g))].some((url) =>
+      readFileSync(new URL(url), 'utf8').includes('node_modules/prom-client'),
+    );
   await gateway.stop();
-  expect(gateway.stdout).toContain('better-sqlite3');
-  expect(gateway.stdout).not.toMatch(/prom-client|metrics at/);
+  expect(hasLoadedIt()).toBe(false);
+  expect(gateway.stdout).not.toContain('metrics at');
 
   await gateway.start(['--metrics-port', '0']);
   await expect.poll(() => gateway.stdout).toContain('metrics at');
   expect(await findMetrics(gateway).scrape()).toContain('gatehouse_build_info');
   expect(await gateway.stop()).toBe(0);
-  expect(gateway.stdout).toContain('prom-client');
+  expect(hasLoadedIt()).toBe(true);
 });
