@@ -1,14 +1,17 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import { sql } from 'kysely';
+import { findSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
-import { type AuditFilter, findLastID, selectEntries } from './entries.js';
+import { STEPS, selectSums } from './call-totals.js';
+import { type AuditFilter, findFirstIDSince, findLastID, selectEntries } from './entries.js';
+import { IDS_PER_QUERY, MOST_SEARCHED } from './search-trail.js';
 
 /** The calls of one stretch of time. */
 export interface CallBucket {
   readonly start: number;
   calls: number;
   errors: number;
-  /** The calls that a server answered. A refusal takes no time, and would flatter the latency. */
+  /** The calls that a server answered. */
   timed: number;
   totalMs: number;
   slowestMs: number;
@@ -19,71 +22,73 @@ export interface Period {
   readonly buckets: number;
 }
 
-/** Every other outcome of a call counts as an error. */
-export const UNFAILED_OUTCOMES: readonly string[] = ['ok', 'held', 'input_required', 'cancelled'];
+export interface CallSeries {
+  /** Oldest first. The last one holds the present, and each starts at a round time. */
+  readonly buckets: readonly CallBucket[];
+  /** Whether the period has more entries than `MOST_SEARCHED`, and only those were counted. */
+  readonly isCutShort: boolean;
+}
 
-/** SQLite blocks the process while it reads, so a long period is read a few milliseconds at a time. */
-const IDS_PER_QUERY = 10_000;
-
-/** Oldest first. The last bucket holds `now`, and each starts at a round time. */
+/** Reads the totals, and the entries that they do not cover yet. Tools and clients have no totals. */
 export async function readCallSeries(
   db: Database,
   { server, name, client }: AuditFilter,
-  { bucketMs, buckets }: Period,
+  { bucketMs, buckets: length }: Period,
   now: number,
-): Promise<CallBucket[]> {
-  const since = (Math.floor(now / bucketMs) - buckets + 1) * bucketMs;
-  const series = Array.from({ length: buckets }, (_, index) => emptyBucket(since + index * bucketMs));
-  const lastID = await findLastID(db);
-  const duration = sql`case when "outcome" in ('ok', 'error') then "durationMs" end`;
-
-  for (let id = await findFirstIDSince(db, since); id <= lastID; id += IDS_PER_QUERY) {
-    const range = { since, afterID: id - 1, beforeID: id + IDS_PER_QUERY };
-    const rows = await selectEntries(db, { kind: 'call', server, name, client, ...range })
-      .select([
-        sql<number>`("at" - ${sql.lit(since)}) / ${sql.lit(bucketMs)}`.as('bucket'),
-        sql<number>`count(*)`.as('calls'),
-        sql<number>`count(*) filter (where "outcome" not in (${sql.join(UNFAILED_OUTCOMES)}))`.as('errors'),
-        sql<number>`count(${duration})`.as('timed'),
-        sql<number>`coalesce(sum(${duration}), 0)`.as('totalMs'),
-        sql<number>`coalesce(max(${duration}), 0)`.as('slowestMs'),
-      ])
-      .groupBy('bucket')
-      .execute();
+): Promise<CallSeries> {
+  const since = (Math.floor(now / bucketMs) - length + 1) * bucketMs;
+  const buckets = Array.from({ length }, (_, index) => emptyBucket(since + index * bucketMs));
+  function add(rows: readonly CallBucket[]): void {
     for (const row of rows) {
-      const bucket = series[row.bucket];
+      const bucket = buckets[Math.floor((row.start - since) / bucketMs)];
       if (bucket) addTo(bucket, row);
     }
+  }
+
+  const step =
+    name === undefined && client === undefined
+      ? STEPS.find(({ stepMs, keptMs }) => bucketMs % stepMs === 0 && since >= now - keptMs)
+      : undefined;
+  const totals = step && (await readTotals(db, step.stepMs, server ?? '', since));
+  add(totals?.rows ?? []);
+  const lastID = await findLastID(db);
+  const firstID = await findFirstIDSince(db, since);
+  const afterID = Math.max(firstID - 1, totals ? totals.totalledID : lastID - MOST_SEARCHED);
+
+  for (let id = afterID; id < lastID; id += IDS_PER_QUERY) {
+    const range = { since, afterID: id, beforeID: id + IDS_PER_QUERY + 1 };
+    add(
+      await selectEntries(db, { kind: 'call', server, name, client, ...range })
+        .select([
+          sql<number>`"at" / ${sql.lit(bucketMs)} * ${sql.lit(bucketMs)}`.as('start'),
+          ...selectSums(),
+        ])
+        .groupBy('start')
+        .execute(),
+    );
     await yieldToCalls();
   }
-  return series;
+  return { buckets, isCutShort: !totals && afterID >= firstID };
+}
+
+/** It keeps the connection, so that no slice is added between the two reads and counted twice. */
+function readTotals(db: Database, stepMs: number, server: string, since: number) {
+  return db.connection().execute(async (connection) => ({
+    totalledID: (await findSetting(connection, 'totalledID')) ?? 0,
+    rows: await connection
+      .selectFrom('callTotals')
+      .selectAll()
+      .where('stepMs', '=', stepMs)
+      .where('server', '=', server)
+      .where('start', '>=', since)
+      .execute(),
+  }));
 }
 
 export function sumBuckets(series: readonly CallBucket[]): CallBucket {
   const total = emptyBucket(series[0]?.start ?? 0);
   for (const bucket of series) addTo(total, bucket);
   return total;
-}
-
-/** Ids rise with time, so halving finds the place without an index on `at`, which every call would pay for. */
-async function findFirstIDSince(db: Database, since: number): Promise<number> {
-  const findFrom = (id: number) =>
-    db
-      .selectFrom('auditEntries')
-      .select(['id', 'at'])
-      .where('id', '>=', id)
-      .orderBy('id')
-      .limit(1)
-      .executeTakeFirst();
-  let low = (await findFrom(0))?.id ?? 1;
-  let high = (await findLastID(db)) + 1;
-  while (low < high) {
-    const middle = Math.floor((low + high) / 2);
-    const entry = await findFrom(middle);
-    if (entry && entry.at < since) low = entry.id + 1;
-    else high = middle;
-  }
-  return low;
 }
 
 function emptyBucket(start: number): CallBucket {

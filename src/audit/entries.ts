@@ -66,3 +66,30 @@ export async function findLastID(db: Database): Promise<number> {
   const last = await db.selectFrom('auditEntries').select('id').orderBy('id', 'desc').limit(1).execute();
   return last[0]?.id ?? 0;
 }
+
+/** 1 for an empty trail. */
+export async function findFirstID(db: Database): Promise<number> {
+  const first = await db.selectFrom('auditEntries').select('id').orderBy('id').limit(1).execute();
+  return first[0]?.id ?? 1;
+}
+
+/** Ids rise with time, so halving finds the place without an index on `at`, which every call would pay for. */
+export async function findFirstIDSince(db: Database, since: number): Promise<number> {
+  const findFrom = (id: number) =>
+    db
+      .selectFrom('auditEntries')
+      .select(['id', 'at'])
+      .where('id', '>=', id)
+      .orderBy('id')
+      .limit(1)
+      .executeTakeFirst();
+  let low = await findFirstID(db);
+  let high = (await findLastID(db)) + 1;
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const entry = await findFrom(middle);
+    if (entry && entry.at < since) low = entry.id + 1;
+    else high = middle;
+  }
+  return low;
+}

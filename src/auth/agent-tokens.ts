@@ -32,15 +32,18 @@ export async function createAgentToken(
   }
   const token = AGENT_TOKEN_PREFIX + createSecret();
   await db.transaction().execute(async (transaction) => {
-    const others = await transaction.selectFrom('grants').selectAll().where('kind', '=', 'agent').execute();
+    const agents = transaction
+      .selectFrom('grants')
+      .select(['userId', 'expiresAt'])
+      .where('kind', '=', 'agent');
     // Upstreams know a token by its name, so a second holder would inherit what the first one owned.
-    if (others.some((other) => other.name === name)) {
+    if (await agents.where('name', '=', name).executeTakeFirst()) {
       throw new OperatorError(
         `the token name "${name}" is taken, and a name is never reused. Choose another.`,
       );
     }
-    const live = others.filter(
-      (other) => other.userId === userID && other.endedAt === null && (other.expiresAt ?? Infinity) > now,
+    const live = (await agents.where('endedAt', 'is', null).execute()).filter(
+      (other) => other.userId === userID && (other.expiresAt ?? Infinity) > now,
     );
     if (live.length >= limit) {
       throw new OperatorError(

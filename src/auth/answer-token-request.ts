@@ -4,17 +4,17 @@ import { digest } from '../platform/secrets.js';
 import { type AuthenticatedClient, authenticateClient } from './authenticate-client.js';
 import { checkResources } from './authorization-request.js';
 import type { AuthContext } from './context.js';
-import { hashCode } from './hash-code.js';
+import { CODE_SECONDS, hashCode } from './hash-code.js';
 import { findParam, OAuthError, requireParam } from './oauth-error.js';
-import type { Tokens } from './provider.js';
 import { refresh } from './refresh.js';
+import { findUnsentAnswer, saveUnsentAnswer, type TokenAnswer } from './unsent-answers.js';
 
 /** The token endpoint. `resource` and `scope` go no further, because the grant has fixed both. */
 export async function answerTokenRequest(
   context: AuthContext,
   form: URLSearchParams,
   authorization: string | undefined,
-): Promise<Tokens> {
+): Promise<TokenAnswer> {
   const grantType = requireParam(form, 'grant_type');
   if (grantType !== 'authorization_code' && grantType !== 'refresh_token') {
     throw new OAuthError(
@@ -33,7 +33,7 @@ function exchangeCode(
   context: AuthContext,
   client: AuthenticatedClient,
   form: URLSearchParams,
-): Promise<Tokens> {
+): Promise<TokenAnswer> {
   const { store, setup, clock, output } = context;
   const code = requireParam(form, 'code');
   const verifier = requireParam(form, 'code_verifier');
@@ -46,19 +46,19 @@ function exchangeCode(
       .selectAll()
       .where('codeHash', '=', codeHash)
       .executeTakeFirst();
-    if (grant?.clientId !== client.id || grant.endedAt !== null || !fitsSetup(grant, setup)) {
-      throw new OAuthError(
-        'invalid_grant',
-        'The code is unknown, has expired, was revoked or has another code_verifier. Sign in again.',
-      );
-    }
-    // A second use means that someone else has the code (RFC 6749, 4.1.2).
+    if (grant?.clientId !== client.id || grant.endedAt !== null || !fitsSetup(grant, setup)) throw deadCode();
+    const redirectURI = findParam(form, 'redirect_uri') ?? grant.redirectUri;
+    const request = { grantID: grant.id, requestHash: codeHash };
     if (grant.redeemedAt !== null) {
+      const mayRepeat =
+        redirectURI === grant.redirectUri && clock.now() < grant.createdAt + CODE_SECONDS * 1000;
+      const unsent = mayRepeat && (await findUnsentAnswer(context, request));
+      if (unsent) return saveUnsentAnswer(store.db, context, request, unsent);
+      // A second use means that someone else has the code (RFC 6749, 4.1.2).
       await endGrant(store, grant.id, 'token reused', clock.now());
       output.warn(`grant ${grant.id} was ended, because its authorization code was used twice`);
       throw new OAuthError('invalid_grant', 'The code was used before. Sign in again.');
     }
-    const redirectURI = findParam(form, 'redirect_uri') ?? grant.redirectUri;
     if (redirectURI === null || redirectURI !== grant.redirectUri) {
       throw new OAuthError(
         'invalid_grant',
@@ -66,17 +66,28 @@ function exchangeCode(
       );
     }
     const provider = await context.provider();
-    const tokens = await provider.issueTokens(client, {
-      grant_type: 'authorization_code',
-      code,
-      code_verifier: verifier,
-      redirect_uri: redirectURI,
+    return store.db.transaction().execute(async (db) => {
+      const { numUpdatedRows } = await db
+        .updateTable('grants')
+        .set({ redeemedAt: clock.now() })
+        .where('id', '=', grant.id)
+        .where('endedAt', 'is', null)
+        .executeTakeFirstOrThrow();
+      if (numUpdatedRows === 0n) throw deadCode();
+      const tokens = await provider.issueTokens(db, client, {
+        grant_type: 'authorization_code',
+        code,
+        code_verifier: verifier,
+        redirect_uri: redirectURI,
+      });
+      return saveUnsentAnswer(db, context, request, tokens);
     });
-    await store.db
-      .updateTable('grants')
-      .set({ redeemedAt: clock.now() })
-      .where('id', '=', grant.id)
-      .execute();
-    return tokens;
   });
+}
+
+function deadCode(): OAuthError {
+  return new OAuthError(
+    'invalid_grant',
+    'The code is unknown, has expired, was revoked or has another code_verifier. Sign in again.',
+  );
 }

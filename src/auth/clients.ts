@@ -1,5 +1,5 @@
 import type { Insertable, Selectable } from 'kysely';
-import { endGrant } from '../grants/grant-store.js';
+import { endGrantIn } from '../grants/grant-store.js';
 import { createID, createSecret } from '../platform/secrets.js';
 import type { Keyring } from '../store/keyring.js';
 import type { Database, Store } from '../store/store.js';
@@ -82,20 +82,22 @@ export async function wasEverApproved(db: Database, clientID: string): Promise<b
 }
 
 /** Removes a client and ends its grants. Undefined if there is no such client, and otherwise their number. */
-export async function removeClient(store: Store, id: string, now: number): Promise<number | undefined> {
-  const { db } = store;
-  const { numDeletedRows } = await db
-    .deleteFrom('oauthClient')
-    .where('clientId', '=', id)
-    .executeTakeFirstOrThrow();
-  const grants = await db
-    .selectFrom('grants')
-    .select('id')
-    .where('clientId', '=', id)
-    .where('endedAt', 'is', null)
-    .execute();
-  for (const grant of grants) await endGrant(store, grant.id, 'client removed', now);
-  return numDeletedRows > 0n ? grants.length : undefined;
+export function removeClient(store: Store, id: string, now: number): Promise<number | undefined> {
+  return store.transact(async (change) => {
+    const { db } = change;
+    const { numDeletedRows } = await db
+      .deleteFrom('oauthClient')
+      .where('clientId', '=', id)
+      .executeTakeFirstOrThrow();
+    const grants = await db
+      .selectFrom('grants')
+      .select('id')
+      .where('clientId', '=', id)
+      .where('endedAt', 'is', null)
+      .execute();
+    for (const grant of grants) await endGrantIn(change, grant.id, 'client removed', now);
+    return numDeletedRows > 0n ? grants.length : undefined;
+  });
 }
 
 /** Drops self-registered clients that were never approved: the old, and the oldest past the cap. */
@@ -107,10 +109,13 @@ export async function pruneUnapprovedClients(
     .selectFrom('oauthClient')
     .select('id')
     .where('userId', 'is', null)
-    .where(
-      'clientId',
-      'not in',
-      db.selectFrom('grants').select('clientId').where('clientId', 'is not', null),
+    .where('wasApproved', '=', 0)
+    .where(({ not, exists, selectFrom }) =>
+      not(
+        exists(
+          selectFrom('grants').select('grants.id').whereRef('grants.clientId', '=', 'oauthClient.clientId'),
+        ),
+      ),
     );
   const newest = unapproved.orderBy('createdAt', 'desc').limit(keep);
   await db

@@ -1,6 +1,6 @@
 import { recordEvent } from '../audit/entries.js';
 import { findWebHost, fitsSetup, type GrantRow } from '../grants/grant.js';
-import { endGrant, insertGrant } from '../grants/grant-store.js';
+import { endGrantIn, insertGrant } from '../grants/grant-store.js';
 import { formatRule, type Rule } from '../grants/rules.js';
 import { createID } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
@@ -9,6 +9,9 @@ import { hashCode } from './hash-code.js';
 import { findDocumentHost } from './read-client-document.js';
 import { buildErrorRedirect } from './redirect-uri.js';
 import { describeDestination, endSignIn, type SignIn, withSignIn } from './sign-ins.js';
+
+/** How many of a client's latest grants are looked at. Thousands may share its name or id. */
+const HISTORY_LENGTH = 100;
 
 export interface History {
   /** Whether this very registration has had a grant before. */
@@ -28,11 +31,23 @@ export interface History {
  */
 export async function findHistory({ store, setup }: AuthContext, signIn: SignIn): Promise<History> {
   const host = findWebHost(signIn.request.redirectURI);
+  const latest = (column: 'clientId' | 'name', value: string) =>
+    store.db
+      .selectFrom('grants')
+      .select('id')
+      .where(column, '=', value)
+      .orderBy('createdAt', 'desc')
+      .limit(HISTORY_LENGTH);
   const candidates = await store.db
     .selectFrom('grants')
     .selectAll()
     .where('userId', '=', signIn.userID)
-    .where((eb) => eb.or([eb('clientId', '=', signIn.clientID), eb('name', '=', signIn.clientName)]))
+    .where((eb) =>
+      eb.or([
+        eb('id', 'in', latest('clientId', signIn.clientID)),
+        eb('id', 'in', latest('name', signIn.clientName)),
+      ]),
+    )
     .orderBy('createdAt', 'desc')
     .execute();
   const isShared = findDocumentHost(signIn.clientID) !== undefined;
@@ -92,9 +107,14 @@ async function approve(context: AuthContext, signIn: SignIn, { rules, replaces }
   const { request } = signIn;
   const id = createID(6);
   const provider = await context.provider();
-  const { code, location } = await provider.issueCode({ ...request, ...signIn, grantID: id });
-  // The sign-in lasts until the grant exists, because it keeps the client from being pruned and allows a retry.
-  await store.db.transaction().execute(async (db) => {
+  const returnTo = await store.transact(async (change) => {
+    const { db } = change;
+    const { code, location } = await provider.issueCode(db, { ...request, ...signIn, grantID: id });
+    await db
+      .updateTable('oauthClient')
+      .set({ wasApproved: 1 })
+      .where('clientId', '=', signIn.clientID)
+      .execute();
     await endSignIn(db, signIn.id);
     await insertGrant(db, {
       id,
@@ -108,10 +128,11 @@ async function approve(context: AuthContext, signIn: SignIn, { rules, replaces }
       createdAt: clock.now(),
       ...setup,
     });
+    if (replaces) await endGrantIn(change, replaces, 'replaced', clock.now());
+    return location;
   });
-  if (replaces) await endGrant(store, replaces, 'replaced', clock.now());
   output.warn(
     `grant ${id} lets ${quote(signIn.clientName)} use ${rules.map(formatRule).join(', ') || 'nothing'}`,
   );
-  return location;
+  return returnTo;
 }

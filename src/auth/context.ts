@@ -16,6 +16,8 @@ export interface AuthContext {
   >;
   readonly site: Site;
   readonly setup: Setup;
+  /** Tells this run of the process from those before it. */
+  readonly runID: string;
   readonly store: Store;
   readonly keyring: Keyring;
   readonly clock: Clock;

@@ -1,6 +1,8 @@
 import { recordEvent } from '../audit/entries.js';
 import { createSecret, digest } from '../platform/secrets.js';
+import type { Database } from '../store/store.js';
 import type { AuthContext } from './context.js';
+import { spendLoginLink } from './login-links.js';
 import type { Pass } from './sign-ins.js';
 
 export const OWNER_SESSION_MS = 7 * 86_400_000;
@@ -13,26 +15,37 @@ export interface Owner {
 }
 
 /** `proof` says, for the trail, how the person showed who they are. */
-export async function startOwnerSession(
-  { store, site, clock }: AuthContext,
+export function startOwnerSession(context: AuthContext, userID: string, proof: string): Promise<Pass> {
+  return context.store.db.transaction().execute((db) => insertSession(db, context, userID, proof));
+}
+
+/** Undefined for a dead link. A live one is spent only if the session is stored. */
+export function startSessionByLink(context: AuthContext, secret: string): Promise<Pass | undefined> {
+  return context.store.db.transaction().execute(async (db) => {
+    const userID = await spendLoginLink(db, secret, context.clock.now());
+    return userID === undefined ? undefined : insertSession(db, context, userID, 'login link');
+  });
+}
+
+async function insertSession(
+  db: Database,
+  { site, clock }: AuthContext,
   userID: string,
   proof: string,
 ): Promise<Pass> {
   const pass = { cookie: createSecret(), key: createSecret() };
   const now = clock.now();
-  await store.db.transaction().execute(async (db) => {
-    await db
-      .insertInto('ownerSessions')
-      .values({
-        cookieHash: digest(pass.cookie),
-        keyHash: digest(pass.key),
-        userId: userID,
-        origin: site.origin,
-        expiresAt: now + OWNER_SESSION_MS,
-      })
-      .execute();
-    await recordEvent(db, now, { kind: 'sign-in', outcome: 'signed in', userId: userID, detail: proof });
-  });
+  await db
+    .insertInto('ownerSessions')
+    .values({
+      cookieHash: digest(pass.cookie),
+      keyHash: digest(pass.key),
+      userId: userID,
+      origin: site.origin,
+      expiresAt: now + OWNER_SESSION_MS,
+    })
+    .execute();
+  await recordEvent(db, now, { kind: 'sign-in', outcome: 'signed in', userId: userID, detail: proof });
   return pass;
 }
 

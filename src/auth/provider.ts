@@ -3,10 +3,13 @@ import { passkey } from '@better-auth/passkey';
 import { betterAuth } from 'better-auth';
 import { makeSignature } from 'better-auth/crypto';
 import { createSecret, digest } from '../platform/secrets.js';
+import type { Database } from '../store/store.js';
 import { withAsyncHooks } from './async-hooks.js';
 import type { AuthenticatedClient } from './authenticate-client.js';
 import type { AuthorizationRequest } from './authorization-request.js';
 import type { AuthContext } from './context.js';
+import { CODE_SECONDS } from './hash-code.js';
+import { createLentDatabase } from './lent-database.js';
 import { SCOPES } from './metadata.js';
 import { OAuthError } from './oauth-error.js';
 import { createPasskeyCeremonies, type PasskeyCeremonies, type PasskeyRoute } from './passkey-ceremonies.js';
@@ -15,11 +18,16 @@ import { isRegisteredRedirect } from './redirect-uri.js';
 /**
  * All that better-auth is asked to do. No request from outside is handed to it: each function builds its own
  * from checked values, so its other routes, and any cookie or header of a caller's, are out of reach.
+ * It writes in the caller's transaction, `db`, so a step that fails midway leaves nothing and can be repeated.
  */
 export interface Provider {
-  issueCode(approved: Approved): Promise<{ code: string; location: string }>;
+  issueCode(db: Database, approved: Approved): Promise<{ code: string; location: string }>;
   /** Throws an OAuthError. */
-  issueTokens(client: AuthenticatedClient, form: Readonly<Record<string, string>>): Promise<Tokens>;
+  issueTokens(
+    db: Database,
+    client: AuthenticatedClient,
+    form: Readonly<Record<string, string>>,
+  ): Promise<Tokens>;
   readonly passkeys: PasskeyCeremonies;
 }
 
@@ -39,8 +47,6 @@ export interface Tokens {
 
 type AllowedRoute = 'GET /oauth2/authorize' | 'POST /oauth2/token' | PasskeyRoute;
 
-const CODE_SECONDS = 600;
-
 export async function createProvider({
   config,
   site,
@@ -53,11 +59,12 @@ export async function createProvider({
 
   const clientSecrets = keyring.sealer('client-secret');
   const secret = keyring.key('better-auth').toString('base64url');
+  const lent = createLentDatabase(store.db);
   const auth = betterAuth({
     baseURL: site.origin,
     basePath: '/',
     secret,
-    database: { db: store.db, type: 'sqlite' },
+    database: { db: lent.db, type: 'sqlite' },
     telemetry: { enabled: false },
     rateLimit: { enabled: false },
     advanced: { disableOriginCheck: false },
@@ -104,7 +111,9 @@ export async function createProvider({
       }),
     ],
   });
-  const { internalAdapter, authCookies } = await auth.$context;
+  const { internalAdapter, authCookies, checkSchema } = await auth.$context;
+  // Begun outside any transaction, so it would wait for the first one, which would wait for it.
+  await checkSchema?.();
 
   function send(route: AllowedRoute, params: URLSearchParams | string, headers: Headers): Promise<Response> {
     const [method, path] = route.split(' ');
@@ -122,17 +131,20 @@ export async function createProvider({
     return { token, cookie: `${authCookies.sessionToken.name}=${signed}` };
   }
 
+  const alone = <T>(step: () => Promise<T>): Promise<T> =>
+    store.db.transaction().execute((db) => lent.during(db, step));
+
   return {
     passkeys: createPasskeyCeremonies({
       origin: site.origin,
       tickets: keyring.sealer('passkey-ticket'),
-      send,
-      openSession,
-      closeSession: (token) => withAsyncHooks(() => internalAdapter.deleteSession(token)),
+      send: (route, params, headers) => alone(() => send(route, params, headers)),
+      openSession: (userID) => alone(() => openSession(userID)),
+      closeSession: (token) => alone(() => withAsyncHooks(() => internalAdapter.deleteSession(token))),
     }),
 
-    async issueCode(approved) {
-      const { cookie } = await openSession(approved.userID, approved.grantID);
+    async issueCode(db, approved) {
+      const { cookie } = await lent.during(db, () => openSession(approved.userID, approved.grantID));
       const query = new URLSearchParams({
         response_type: 'code',
         client_id: approved.clientID,
@@ -141,7 +153,9 @@ export async function createProvider({
         code_challenge: approved.codeChallenge,
         code_challenge_method: 'S256',
       });
-      const response = await send('GET /oauth2/authorize', query, new Headers({ cookie }));
+      const response = await lent.during(db, () =>
+        send('GET /oauth2/authorize', query, new Headers({ cookie })),
+      );
       const location = URL.parse(response.headers.get('location') ?? '');
       const code = location?.searchParams.get('code');
       if (!location || !code) {
@@ -153,14 +167,14 @@ export async function createProvider({
       return { code, location: location.href };
     },
 
-    async issueTokens(client, form) {
+    async issueTokens(db, client, form) {
       const params = new URLSearchParams({ ...form, client_id: client.id });
       const headers = new Headers({ 'content-type': 'application/x-www-form-urlencoded' });
       if (client.authMethod === 'client_secret_post') params.set('client_secret', client.secret ?? '');
       if (client.authMethod === 'client_secret_basic') {
         headers.set('authorization', `Basic ${btoa(`${client.id}:${client.secret}`)}`);
       }
-      const response = await send('POST /oauth2/token', params, headers);
+      const response = await lent.during(db, () => send('POST /oauth2/token', params, headers));
       if (response.status >= 500)
         throw new Error(`better-auth answered ${response.status} to a token request`);
       const body = await response.json();

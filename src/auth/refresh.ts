@@ -3,15 +3,18 @@ import { fitsSetup, type GrantRow } from '../grants/grant.js';
 import { endGrant, findGrant } from '../grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
+import type { Database } from '../store/store.js';
 import type { AuthenticatedClient } from './authenticate-client.js';
 import type { AuthContext } from './context.js';
 import { OAuthError } from './oauth-error.js';
 import type { Tokens } from './provider.js';
-
-interface SavedAnswer {
-  readonly tokens: Tokens;
-  readonly issuedAt: number;
-}
+import {
+  findUnsentAnswer,
+  openAnswer,
+  saveUnsentAnswer,
+  sealAnswer,
+  type TokenAnswer,
+} from './unsent-answers.js';
 
 /**
  * Rotates a refresh token, one at a time for each grant. A rotated token never reaches better-auth, which
@@ -21,8 +24,8 @@ export async function refresh(
   context: AuthContext,
   client: AuthenticatedClient,
   token: string,
-): Promise<Tokens> {
-  const { store, setup, clock, config, keyring } = context;
+): Promise<TokenAnswer> {
+  const { store, setup, clock, config } = context;
   const { db } = store;
   const row = await db
     .selectFrom('oauthRefreshToken')
@@ -34,8 +37,30 @@ export async function refresh(
   return store.withLock(`refresh:${row.referenceId}`, async () => {
     const grant = await findGrant(db, row.referenceId);
     if (!grant || grant.endedAt !== null || !fitsSetup(grant, setup)) throw deadToken();
-    const answers = keyring.sealer('refresh-answer');
+    const request = { grantID: grant.id, requestHash: row.token };
     const windowStart = clock.now() - config.refreshReuseSeconds * 1000;
+
+    async function saveRotation(
+      transaction: Database,
+      refreshId: string,
+      tokens: Tokens,
+    ): Promise<TokenAnswer> {
+      const answer = sealAnswer(context, tokens);
+      // A racer that is several rotations behind gets the newest pair, which is the one that will go on working.
+      await transaction
+        .updateTable('rotations')
+        .set({ answer })
+        .where('grantId', '=', request.grantID)
+        .where('rotatedAt', '>', windowStart)
+        .execute();
+      const values = { rotatedAt: clock.now(), answer };
+      await transaction
+        .insertInto('rotations')
+        .values({ refreshId, grantId: request.grantID, ...values })
+        .onConflict((conflict) => conflict.column('refreshId').doUpdateSet(values))
+        .execute();
+      return saveUnsentAnswer(transaction, context, request, tokens);
+    }
 
     const rotation = await db
       .selectFrom('rotations')
@@ -43,8 +68,11 @@ export async function refresh(
       .where('refreshId', '=', row.id)
       .executeTakeFirst();
     if (rotation) {
-      const answer = rotation.rotatedAt > windowStart && rotation.answer && answers.open(rotation.answer);
-      if (answer) return repeatAnswer(JSON.parse(answer), clock.now());
+      const unsent = await findUnsentAnswer(context, request);
+      if (unsent) return db.transaction().execute((transaction) => saveRotation(transaction, row.id, unsent));
+      const tokens =
+        rotation.rotatedAt > windowStart && rotation.answer && openAnswer(context, rotation.answer);
+      if (tokens) return { tokens };
       await reportReuse(context, grant);
       throw new OAuthError(
         'invalid_grant',
@@ -52,37 +80,19 @@ export async function refresh(
       );
     }
 
-    // Marked as rotated but with no rotation on record: the process died before the successor was sent.
-    await db
-      .updateTable('oauthRefreshToken')
-      .set({ revoked: null, rotatedAt: null })
-      .where('id', '=', row.id)
-      .where('revoked', 'is not', null)
-      .execute();
     const provider = await context.provider();
-    const tokens = await provider.issueTokens(client, { grant_type: 'refresh_token', refresh_token: token });
-
-    const answer = answers.seal(JSON.stringify({ tokens, issuedAt: clock.now() } satisfies SavedAnswer));
-    await db.transaction().execute(async (transaction) => {
-      // A racer that is several rotations behind gets the newest pair, which is the one that will go on working.
-      await transaction
-        .updateTable('rotations')
-        .set({ answer })
-        .where('grantId', '=', grant.id)
-        .where('rotatedAt', '>', windowStart)
-        .execute();
-      await transaction
-        .insertInto('rotations')
-        .values({ refreshId: row.id, grantId: grant.id, rotatedAt: clock.now(), answer })
-        .execute();
+    return db.transaction().execute(async (transaction) => {
+      // Finds no row if a revocation came first. It also mends a rotation that an earlier release left half done.
+      const { numUpdatedRows } = await transaction
+        .updateTable('oauthRefreshToken')
+        .set({ revoked: null, rotatedAt: null })
+        .where('id', '=', row.id)
+        .executeTakeFirstOrThrow();
+      if (numUpdatedRows === 0n) throw deadToken();
+      const form = { grant_type: 'refresh_token', refresh_token: token };
+      return saveRotation(transaction, row.id, await provider.issueTokens(transaction, client, form));
     });
-    return tokens;
   });
-}
-
-/** A client counts `expires_in` from the answer's arrival, so the time already gone is taken off. */
-function repeatAnswer({ tokens, issuedAt }: SavedAnswer, now: number): Tokens {
-  return { ...tokens, expires_in: Math.max(0, tokens.expires_in - Math.floor((now - issuedAt) / 1000)) };
 }
 
 async function reportReuse({ store, config, clock, output }: AuthContext, grant: GrantRow): Promise<void> {

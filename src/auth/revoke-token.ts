@@ -1,4 +1,4 @@
-import { endGrant } from '../grants/grant-store.js';
+import { endGrantIn, endIfTokenless } from '../grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { authenticateClient } from './authenticate-client.js';
 import type { AuthContext } from './context.js';
@@ -13,16 +13,20 @@ export async function revokeToken(
   const { store, clock } = context;
   const client = await authenticateClient(context, form, authorization);
   const token = digest(requireParam(form, 'token'));
-  await store.db
-    .deleteFrom('oauthAccessToken')
-    .where('token', '=', token)
-    .where('clientId', '=', client.id)
-    .execute();
-  const refreshToken = await store.db
-    .selectFrom('oauthRefreshToken')
-    .select('referenceId')
-    .where('token', '=', token)
-    .where('clientId', '=', client.id)
-    .executeTakeFirst();
-  if (refreshToken) await endGrant(store, refreshToken.referenceId, 'signed out', clock.now());
+  await store.transact(async (change) => {
+    const accessToken = await change.db
+      .deleteFrom('oauthAccessToken')
+      .where('token', '=', token)
+      .where('clientId', '=', client.id)
+      .returning('referenceId')
+      .executeTakeFirst();
+    if (accessToken) await endIfTokenless(change, accessToken.referenceId, 'signed out', clock.now());
+    const refreshToken = await change.db
+      .selectFrom('oauthRefreshToken')
+      .select('referenceId')
+      .where('token', '=', token)
+      .where('clientId', '=', client.id)
+      .executeTakeFirst();
+    if (refreshToken) await endGrantIn(change, refreshToken.referenceId, 'signed out', clock.now());
+  });
 }

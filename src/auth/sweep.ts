@@ -1,4 +1,6 @@
-import { endGrant } from '../grants/grant-store.js';
+import { endGrantIn, endIfTokenless } from '../grants/grant-store.js';
+import { inSlices } from '../store/in-slices.js';
+import type { Change } from '../store/store.js';
 import { pruneUnapprovedClients } from './clients.js';
 import type { AuthContext } from './context.js';
 import { dropAbandonedLocalGrants } from './local-grants.js';
@@ -7,14 +9,17 @@ import { UNAPPROVED_CLIENT_MS } from './register-client.js';
 /** Longer than an authorization code lasts. */
 const UNREDEEMED_MS = 15 * 60_000;
 
+const ROWS_PER_SLICE = 25;
+
 /** Deletes what has expired. Every check tests expiry itself, so this only keeps the store and listings tidy. */
-export async function sweep({ store, clock, config }: AuthContext): Promise<void> {
+export async function sweep({ store, clock, config }: AuthContext, signal?: AbortSignal): Promise<void> {
   const { db } = store;
   const now = clock.now();
+  await dropAbandonedLocalGrants({ store, clock, dataDir: config.dataDir });
   for (const table of ['signIns', 'loginLinks', 'ownerSessions'] as const) {
     await db.deleteFrom(table).where('expiresAt', '<', now).execute();
   }
-  for (const table of ['session', 'verification', 'oauthAccessToken', 'oauthRefreshToken'] as const) {
+  for (const table of ['session', 'verification'] as const) {
     await db.deleteFrom(table).where('expiresAt', '<', new Date(now).toISOString()).execute();
   }
   await db
@@ -27,23 +32,50 @@ export async function sweep({ store, clock, config }: AuthContext): Promise<void
     before: now - UNAPPROVED_CLIENT_MS,
     keep: config.limits.unapprovedClients,
   });
-  await dropAbandonedLocalGrants({ store, clock, dataDir: config.dataDir });
+  for (const slice of [dropExpiredTokens, endExpiredGrants]) {
+    await inSlices(signal, () => store.transact((change) => slice(change, now)));
+  }
+}
 
-  const spent = await db
-    .selectFrom('grants')
-    .select('id')
-    .where('endedAt', 'is', null)
-    .where((eb) => {
-      const hasNo = (table: 'oauthAccessToken' | 'oauthRefreshToken') =>
-        eb.not(
-          eb.exists(eb.selectFrom(table).select('referenceId').whereRef('referenceId', '=', 'grants.id')),
-        );
-      const isOldOAuth = eb.and([eb('kind', '=', 'oauth'), eb('createdAt', '<', now - UNREDEEMED_MS)]);
-      return eb.or([
-        eb('expiresAt', '<', now),
-        eb.and([isOldOAuth, hasNo('oauthAccessToken'), hasNo('oauthRefreshToken')]),
-      ]);
-    })
+/** A grant ends with its last token, so only those that lose one need a look. */
+async function dropExpiredTokens(change: Change, now: number): Promise<boolean> {
+  const { db } = change;
+  let isMoreLeft = false;
+  for (const table of ['oauthAccessToken', 'oauthRefreshToken'] as const) {
+    const expired = db.selectFrom(table).select('id').where('expiresAt', '<', new Date(now).toISOString());
+    const dropped = await db
+      .deleteFrom(table)
+      .where('id', 'in', expired.limit(ROWS_PER_SLICE))
+      .returning('referenceId')
+      .execute();
+    for (const { referenceId } of dropped) await endIfTokenless(change, referenceId, 'expired', now);
+    isMoreLeft ||= dropped.length === ROWS_PER_SLICE;
+  }
+  return isMoreLeft;
+}
+
+async function endExpiredGrants(change: Change, now: number): Promise<boolean> {
+  const live = change.db.selectFrom('grants').select('id').where('endedAt', 'is', null).limit(ROWS_PER_SLICE);
+  const expired = await live.where('expiresAt', '<', now).execute();
+  const unredeemed = await live
+    .where('kind', '=', 'oauth')
+    .where('redeemedAt', 'is', null)
+    .where('createdAt', '<', now - UNREDEEMED_MS)
+    .where(({ not, exists, selectFrom }) =>
+      not(
+        exists(
+          selectFrom('oauthAccessToken').select('referenceId').whereRef('referenceId', '=', 'grants.id'),
+        ),
+      ),
+    )
+    .where(({ not, exists, selectFrom }) =>
+      not(
+        exists(
+          selectFrom('oauthRefreshToken').select('referenceId').whereRef('referenceId', '=', 'grants.id'),
+        ),
+      ),
+    )
     .execute();
-  for (const { id } of spent) await endGrant(store, id, 'expired', now);
+  for (const { id } of [...expired, ...unredeemed]) await endGrantIn(change, id, 'expired', now);
+  return Math.max(expired.length, unredeemed.length) === ROWS_PER_SLICE;
 }

@@ -1,6 +1,6 @@
 import type { Insertable } from 'kysely';
 import { recordEvent } from '../audit/entries.js';
-import type { Database, Store } from '../store/store.js';
+import type { Change, Database, Store } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
 import type { GrantRow } from './grant.js';
 import { formatRule, type Rule } from './rules.js';
@@ -31,9 +31,9 @@ export interface GrantEdit {
 }
 
 /** Holds from the grant's next request on, and its open streams are told. False if it has ended. */
-export async function editGrant(store: Store, id: string, edit: GrantEdit, now: number): Promise<boolean> {
+export function editGrant(store: Store, id: string, edit: GrantEdit, now: number): Promise<boolean> {
   const { label, rules, askRules, verifyOnDevice, callsPerMinute } = edit;
-  const edited = await store.db.transaction().execute(async (db) => {
+  return store.transact(async ({ db, publish }) => {
     const grant = await db
       .updateTable('grants')
       .set({
@@ -50,10 +50,9 @@ export async function editGrant(store: Store, id: string, edit: GrantEdit, now: 
       .executeTakeFirst();
     if (grant) await recordTerms(db, grant, 'edited', now);
     if (askRules) await db.deleteFrom('allowances').where('grantId', '=', id).execute();
+    if (grant) await publish('grant-edited', id);
     return grant !== undefined;
   });
-  if (edited) await store.publish('grant-edited', id);
-  return edited;
 }
 
 function recordTerms(db: Database, grant: GrantRow, outcome: string, now: number): Promise<void> {
@@ -76,34 +75,51 @@ function recordTerms(db: Database, grant: GrantRow, outcome: string, now: number
 }
 
 /** Ends a grant, its tokens and its open streams. False if there was none to end. */
-export async function endGrant(
-  store: Store,
+export function endGrant(store: Store, id: string, endReason: EndReason, now: number): Promise<boolean> {
+  return store.transact((change) => endGrantIn(change, id, endReason, now));
+}
+
+/** The same, as a part of a larger change. */
+export async function endGrantIn(
+  { db, publish }: Change,
   id: string,
   endReason: EndReason,
   now: number,
 ): Promise<boolean> {
-  const ended = await store.db.transaction().execute(async (db) => {
-    const grant = await db
-      .updateTable('grants')
-      .set({ endedAt: now, endReason, tokenHash: null })
-      .where('id', '=', id)
-      .where('endedAt', 'is', null)
-      .returning(['userId', 'name'])
-      .executeTakeFirst();
-    await db.deleteFrom('oauthAccessToken').where('referenceId', '=', id).execute();
-    await db.deleteFrom('oauthRefreshToken').where('referenceId', '=', id).execute();
-    if (!grant) return false;
-    await recordEvent(db, now, {
-      kind: 'revocation',
-      outcome: endReason,
-      userId: grant.userId,
-      grantId: id,
-      client: grant.name,
-    });
-    return true;
+  const grant = await db
+    .updateTable('grants')
+    .set({ endedAt: now, endReason, tokenHash: null })
+    .where('id', '=', id)
+    .where('endedAt', 'is', null)
+    .returning(['userId', 'name'])
+    .executeTakeFirst();
+  await db.deleteFrom('oauthAccessToken').where('referenceId', '=', id).execute();
+  await db.deleteFrom('oauthRefreshToken').where('referenceId', '=', id).execute();
+  await db.deleteFrom('unsentAnswers').where('grantId', '=', id).execute();
+  if (!grant) return false;
+  await recordEvent(db, now, {
+    kind: 'revocation',
+    outcome: endReason,
+    userId: grant.userId,
+    grantId: id,
+    client: grant.name,
   });
-  if (ended) await store.publish('grant-ended', id);
-  return ended;
+  await publish('grant-ended', id);
+  return true;
+}
+
+/** Ends an OAuth grant if its last token is gone. */
+export async function endIfTokenless(
+  change: Change,
+  id: string,
+  endReason: EndReason,
+  now: number,
+): Promise<void> {
+  for (const table of ['oauthRefreshToken', 'oauthAccessToken'] as const) {
+    const tokens = change.db.selectFrom(table).select('referenceId').where('referenceId', '=', id);
+    if (await tokens.limit(1).executeTakeFirst()) return;
+  }
+  await endGrantIn(change, id, endReason, now);
 }
 
 /** Binds the agent tokens that were made while nothing was served to what is served now. */

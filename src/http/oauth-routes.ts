@@ -12,6 +12,7 @@ import { OAuthError } from '../auth/oauth-error.js';
 import { registerClient } from '../auth/register-client.js';
 import { revokeToken } from '../auth/revoke-token.js';
 import { MCP_PATHS } from '../auth/site.js';
+import { describeOutage } from '../store/outage.js';
 import type { AppEnv, RouteContext } from '../web/page-context.js';
 import type { RateLimit } from './rate-limit.js';
 
@@ -74,9 +75,11 @@ export function createOAuthRoutes(
     const description = `Too many registrations from this address (limits.registrationsPerMinute). Try again in ${wait} s.`;
     return refuse(c, 429, 'temporarily_unavailable', description);
   });
-  post(['/oauth2/token', '/token'], async (c, body) =>
-    c.json(await answerTokenRequest(auth, parseForm(body), c.req.header('authorization'))),
-  );
+  post(['/oauth2/token', '/token'], async (c, body) => {
+    const { tokens, onSent } = await answerTokenRequest(auth, parseForm(body), c.req.header('authorization'));
+    if (onSent) c.env.outgoing.once('finish', () => onSent().catch((error) => report(error, c.req.path)));
+    return c.json(tokens);
+  });
   post(['/oauth2/revoke'], async (c, body) => {
     await revokeToken(auth, parseForm(body), c.req.header('authorization'));
     return c.json({});
@@ -86,7 +89,8 @@ export function createOAuthRoutes(
     if (!(error instanceof OAuthError)) {
       report(error, c.req.path);
       c.header('retry-after', '1');
-      return refuse(c, 503, 'temporarily_unavailable', 'The gateway could not serve this. Its log says why.');
+      const description = describeOutage(error) ?? 'The gateway could not serve this. Its log says why.';
+      return refuse(c, 503, 'temporarily_unavailable', description);
     }
     if (error.error === 'invalid_client') c.header('www-authenticate', 'Basic realm="gatehouse"');
     return refuse(c, error.error === 'invalid_client' ? 401 : 400, error.error, error.message);

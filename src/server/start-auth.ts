@@ -4,13 +4,12 @@ import type { Provider } from '../auth/provider.js';
 import { createSite } from '../auth/site.js';
 import { sweep } from '../auth/sweep.js';
 import { messageOf } from '../platform/operator-error.js';
-import { createSecret, digest } from '../platform/secrets.js';
+import { createID, createSecret, digest } from '../platform/secrets.js';
 import { createKeyring, openKeyring } from '../store/keyring.js';
 import { openStore } from '../store/open-store.js';
 import { findSetting } from '../store/settings.js';
 import type { ServerOptions } from './start-server.js';
-
-const SWEEP_MS = 60_000;
+import { startUpkeep } from './start-upkeep.js';
 
 /** Opens the store and the keyring, and gathers what the authorization server runs on. */
 export async function startAuth(
@@ -49,11 +48,25 @@ export async function startAuth(
     { config, site, store, clock, output },
     options.fetchClientDocument,
   );
-  const auth: AuthContext = { config, site, setup, store, keyring, clock, output, provider, clientDocuments };
+  const auth: AuthContext = {
+    config,
+    site,
+    setup,
+    runID: createID(8),
+    store,
+    keyring,
+    clock,
+    output,
+    provider,
+    clientDocuments,
+  };
   if (onlyGrantID !== undefined) return auth;
-  const tidy = (): Promise<void> =>
-    sweep(auth).catch((error) => output.warn(`tidying the store failed: ${messageOf(error)}`));
-  await tidy();
-  stops.push(clock.every(SWEEP_MS, tidy).stop);
+  const sweeping = startUpkeep(
+    clock,
+    (signal) => sweep(auth, signal),
+    (error) => output.warn(`tidying the store failed: ${messageOf(error)}`),
+  );
+  sweeping.runNow();
+  stops.push(sweeping.stop);
   return auth;
 }

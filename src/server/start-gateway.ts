@@ -1,3 +1,4 @@
+import { pruneTotals, totalCalls } from '../audit/call-totals.js';
 import { pruneTrail } from '../audit/prune.js';
 import { Trail } from '../audit/trail.js';
 import type { AuthContext } from '../auth/context.js';
@@ -8,8 +9,8 @@ import type { Catalog } from '../gateway/catalog.js';
 import { createGateway, type Gateway } from '../gateway/gateway.js';
 import type { Notify } from '../platform/notifier.js';
 import { messageOf } from '../platform/operator-error.js';
+import { startUpkeep } from './start-upkeep.js';
 
-const PRUNE_MS = 60_000;
 const DAY_MS = 86_400_000;
 
 /** Puts the call path together, and keeps what it stores within its limits. */
@@ -37,25 +38,19 @@ export function startGateway(
     output,
   });
 
-  async function prune(): Promise<void> {
-    await pruneAsks(store.db, clock.now());
-    await pruneTrail(store.db, {
-      before: clock.now() - limits.auditDays * DAY_MS,
-      keep: limits.auditEntries,
-    });
+  const isServe = setup.onlyGrantID === undefined;
+  async function tend(signal: AbortSignal): Promise<void> {
+    const now = clock.now();
+    const before = now - limits.auditDays * DAY_MS;
+    if (isServe) await totalCalls(store.db, now, signal);
+    await pruneAsks(store.db, now);
+    await pruneTotals(store.db, now, before);
+    await pruneTrail(store.db, { before, keep: limits.auditEntries }, signal);
   }
 
-  let pruning = Promise.resolve();
-  const timer = clock.every(PRUNE_MS, () => {
-    pruning = pruning
-      .then(prune)
-      .catch((error) => output.warn(`pruning the audit trail failed: ${messageOf(error)}`));
-  });
-  return {
-    gateway,
-    stop() {
-      timer.stop();
-      return pruning;
-    },
-  };
+  const upkeep = startUpkeep(clock, tend, (error) =>
+    output.warn(`pruning the audit trail failed: ${messageOf(error)}`),
+  );
+  if (isServe) upkeep.runNow();
+  return { gateway, stop: upkeep.stop };
 }

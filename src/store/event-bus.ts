@@ -9,7 +9,7 @@ const KEEP_MS = 60_000;
 export async function createEventBus(
   db: Database,
   clock: Clock,
-): Promise<Pick<Store, 'publish' | 'subscribe'> & { stop(): void }> {
+): Promise<Pick<Store, 'transact' | 'publish' | 'subscribe'> & { stop(): void }> {
   const sender = randomUUID();
   const listeners = new Set<{ topic: string; listener: (payload: string) => void }>();
   const latest = await db.selectFrom('events').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
@@ -33,15 +33,33 @@ export async function createEventBus(
     }
   }
 
+  async function record(into: Database, topic: string, payload: string): Promise<void> {
+    const createdAt = clock.now();
+    await into.insertInto('events').values({ topic, payload, sender, createdAt }).execute();
+    await into
+      .deleteFrom('events')
+      .where('createdAt', '<', createdAt - KEEP_MS)
+      .execute();
+  }
+
   return {
-    async publish(topic, payload) {
+    async transact(task) {
+      const news: [topic: string, payload: string][] = [];
+      const result = await db.transaction().execute((transaction) =>
+        task({
+          db: transaction,
+          publish(topic, payload) {
+            news.push([topic, payload]);
+            return record(transaction, topic, payload);
+          },
+        }),
+      );
+      for (const [topic, payload] of news) deliver(topic, payload);
+      return result;
+    },
+    publish(topic, payload) {
       deliver(topic, payload);
-      const createdAt = clock.now();
-      await db.insertInto('events').values({ topic, payload, sender, createdAt }).execute();
-      await db
-        .deleteFrom('events')
-        .where('createdAt', '<', createdAt - KEEP_MS)
-        .execute();
+      return db.transaction().execute((transaction) => record(transaction, topic, payload));
     },
     subscribe(topic, listener) {
       const entry = { topic, listener };

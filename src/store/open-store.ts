@@ -1,26 +1,28 @@
 import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
-import { CompiledQuery, type DatabaseConnection, Kysely, SqliteDialect, SqliteDriver } from 'kysely';
+import { Kysely, SqliteDialect } from 'kysely';
 import type { Clock } from '../platform/clock.js';
 import { explainStorageFault, prepareDataFolder } from './data-folder.js';
 import { createEventBus } from './event-bus.js';
 import { createHotStatements } from './hot-statements.js';
 import { createLocks } from './locks.js';
 import { migrate } from './migrate.js';
+import { LOCK_WAIT_MS, PatientDriver } from './patient-driver.js';
 import type { Store } from './store.js';
 import type { Tables } from './tables.js';
 
 export async function openStore(dataDir: string, clock: Clock): Promise<Store> {
   const sqlite = openDatabase(dataDir);
   const dialect = new SqliteDialect({ database: sqlite });
-  dialect.createDriver = () => new WriteLockingDriver({ database: sqlite });
+  dialect.createDriver = () => new PatientDriver(sqlite, clock);
   const db = new Kysely<Tables>({ dialect });
   const events = await createEventBus(db, clock);
 
   return {
     db,
     ...createHotStatements(sqlite),
+    transact: events.transact,
     publish: events.publish,
     subscribe: events.subscribe,
     withLock: createLocks(dataDir, clock),
@@ -38,22 +40,17 @@ function openDatabase(dataDir: string): SQLite.Database {
   try {
     // SQLite gives its journal files the mode of this one.
     closeSync(openSync(path, 'a', 0o600));
-    sqlite = new SQLite(path, { timeout: 5000 });
+    sqlite = new SQLite(path, { timeout: LOCK_WAIT_MS });
     sqlite.pragma('foreign_keys = on');
     migrate(sqlite, path);
     sqlite.pragma('journal_mode = wal');
     // A revocation must outlast a power cut.
     sqlite.pragma('synchronous = full');
+    // Nothing is served yet, so opening may block. From here on the waiting is done on timers.
+    sqlite.pragma('busy_timeout = 0');
     return sqlite;
   } catch (error) {
     sqlite?.close();
     throw explainStorageFault(error, path);
-  }
-}
-
-// A transaction that reads first and writes later fails outright if another process wrote in between.
-class WriteLockingDriver extends SqliteDriver {
-  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
   }
 }

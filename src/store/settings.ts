@@ -5,6 +5,8 @@ interface Settings {
   serving: Serving;
   /** Recognises the secret without revealing it. */
   secretCheck: { readonly digest: string; readonly source: 'file' | 'environment' };
+  /** The id of the last audit entry that `callTotals` covers. */
+  totalledID: number;
 }
 
 export interface Serving {

@@ -5,6 +5,12 @@ export type Database = Kysely<Tables>;
 
 export type Topic = 'ask-decided' | 'grant-edited' | 'grant-ended' | 'pins-changed' | 'upstream-signed-in';
 
+/** A transaction, and the way to tell subscribers of it if and when it commits. */
+export interface Change {
+  readonly db: Database;
+  publish(topic: Topic, payload: string): Promise<void>;
+}
+
 /** All state that outlives a process or is shared between processes. */
 export interface Store {
   readonly db: Database;
@@ -17,6 +23,8 @@ export interface Store {
   ): (rows: readonly (readonly unknown[])[]) => Promise<void>;
   /** Differs from its last value if anything has been committed since, by any process. Appended rows do not count. */
   revision(): Promise<number>;
+  /** Makes a change and its news together, or neither. */
+  transact<T>(task: (change: Change) => Promise<T>): Promise<T>;
   /** Reaches this process's subscribers at once, and those of other processes within a second. */
   publish(topic: Topic, payload: string): Promise<void>;
   /** Returns the way to stop. */

@@ -20,6 +20,7 @@ export interface Tables {
     applicationType: string;
     skipConsent: number;
     requirePKCE: number;
+    wasApproved: Generated<number>;
     createdAt: string;
     updatedAt: string;
   };
@@ -50,6 +51,7 @@ export interface Tables {
     endReason: string | null;
   };
   rotations: { refreshId: string; grantId: string; rotatedAt: number; answer: string | null };
+  unsentAnswers: { grantId: string; requestHash: string; runId: string; answer: string };
   signIns: {
     id: string;
     userId: string;
@@ -111,6 +113,16 @@ export interface Tables {
     /** JSON text, masked and perhaps cut. */
     arguments: string | null;
     result: string | null;
+  };
+  callTotals: {
+    stepMs: number;
+    server: string;
+    start: number;
+    calls: number;
+    errors: number;
+    timed: number;
+    totalMs: number;
+    slowestMs: number;
   };
   asks: {
     id: string;

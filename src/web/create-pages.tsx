@@ -1,4 +1,5 @@
 import { type Context, Hono } from 'hono';
+import { describeOutage } from '../store/outage.js';
 import { addAskRoutes } from './ask-routes.js';
 import { addConsentRoutes } from './consent-routes.js';
 import { addAccountRoutes } from './dashboard/account-routes.js';
@@ -37,17 +38,17 @@ export function createPages(context: PageContext): Hono<AppEnv> {
     if (error instanceof SignInNeeded) return askToSignIn(c, context);
     if (error instanceof Problem) return render(c, <ProblemPage problem={error} />, error.status);
     context.report(error, c.req.path);
-    return render(c, <ProblemPage problem={describeFault(c)} />, 503);
+    c.header('retry-after', '1');
+    return render(c, <ProblemPage problem={describeFault(c, describeOutage(error))} />, 503);
   });
 }
 
-function describeFault(c: Context<AppEnv>): Problem {
+function describeFault(c: Context<AppEnv>, outage: string | undefined): Problem {
   if (!/^\/(dashboard|asks)\b/.test(c.req.path)) {
-    const advice =
-      "The gateway's log says why. Reload this page to try again, or connect again from the app.";
+    const advice = `${outage ?? "The gateway's log says why."} Reload this page to try again, or connect again from the app.`;
     return new Problem(503, 'Something went wrong', advice);
   }
   const href = toReturnPath(c.req.method === 'POST' ? c.req.header('referer') : c.req.url);
-  const advice = 'The gateway could not finish that. Its log says why.';
+  const advice = outage ?? 'The gateway could not finish that. Its log says why.';
   return new Problem(503, 'Something went wrong', advice, { href, label: 'Try again' });
 }

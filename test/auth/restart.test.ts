@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { FIXTURE, setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
@@ -45,6 +47,30 @@ test('after kill -9, every client, token, code and open consent still works, as 
   }
   expect(outcomeOf(await postToken(gateway, client, code))).toBe('200');
   expect((await consent.submit({ decision: 'approve' })).headers.location).toContain('code=');
+});
+
+test('an answer that a crash kept from its client is given again once, however late, and a sent one is not', async () => {
+  const gateway = await setupGateway({ config: roomyConfig({ refreshReuseSeconds: 0 }) });
+  const [unanswered, answered] = [await signIn(gateway), await signIn(gateway)];
+  const { client } = unanswered;
+  const code = await obtainCode(gateway, client);
+  await refresh(gateway, answered);
+  await send(gateway, '/healthz');
+
+  // The record of an unsent answer stays, as it does when the process dies before sending.
+  const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
+  db.exec('create trigger staged before delete on "unsentAnswers" begin select raise(ignore); end');
+  const lost = [await refresh(gateway, unanswered), await postToken(gateway, client, code)];
+  await gateway.stop('SIGKILL');
+  db.exec('drop trigger staged').close();
+  await gateway.start();
+
+  const retry = async () => [await refresh(gateway, unanswered), await postToken(gateway, client, code)];
+  const tokensOf = (answers) => answers.map(({ json }) => json.access_token);
+  expect(tokensOf(await retry())).toEqual(tokensOf(lost));
+  for (const token of tokensOf(lost)) expect(await statusOf(gateway, token)).toBe(200);
+  for (const reuse of [...(await retry()), await refresh(gateway, answered)])
+    expect(outcomeOf(reuse)).toBe('400 invalid_grant');
 });
 
 const serving = (argument) => ['--', process.execPath, FIXTURE, argument];

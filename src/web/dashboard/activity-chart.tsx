@@ -1,6 +1,7 @@
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { type CallBucket, sumBuckets } from '../../audit/call-series.js';
+import { type CallBucket, type CallSeries, sumBuckets } from '../../audit/call-series.js';
+import { MOST_SEARCHED } from '../../audit/search-trail.js';
 import { type ActivityView, formatDuration, PERIODS } from './activity-view.js';
 import { Moment } from './moment.js';
 
@@ -12,10 +13,30 @@ const meanOf = ({ timed, totalMs }: CallBucket): number => (timed === 0 ? 0 : to
 const showMean = (bucket: CallBucket): string => (bucket.timed ? formatDuration(meanOf(bucket)) : '–');
 const showSlowest = (bucket: CallBucket): string => (bucket.timed ? formatDuration(bucket.slowestMs) : '–');
 
-export function Chart({ series, view }: { series: readonly CallBucket[]; view: ActivityView }): JSX.Element {
-  const { label, step } = PERIODS[view.period];
+export function Chart({ series, view }: { series: CallSeries; view: ActivityView }): JSX.Element {
+  const { buckets, isCutShort } = series;
+  return (
+    <>
+      {isCutShort && (
+        <p class="muted">
+          With a tool or client filter, only the newest {count(MOST_SEARCHED)} entries are counted. This
+          period has more.
+        </p>
+      )}
+      {buckets.some(({ calls }) => calls > 0) ? (
+        <Figures series={buckets} view={view} />
+      ) : (
+        <p class="empty">
+          {isCutShort ? 'No calls among them.' : `No calls in the last ${PERIODS[view.period].label}.`}
+        </p>
+      )}
+    </>
+  );
+}
+
+function Figures({ series, view }: { series: readonly CallBucket[]; view: ActivityView }): JSX.Element {
+  const { step } = PERIODS[view.period];
   const total = sumBuckets(series);
-  if (total.calls === 0) return <p class="empty">No calls in the last {label}.</p>;
   const shows = view.period === 'month' ? 'day' : 'minute';
   const mostCalls = Math.max(...series.map(({ calls }) => calls));
   const slowestMean = Math.max(...series.map(meanOf));

@@ -1,22 +1,15 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { CallBucket } from '../../audit/call-series.js';
-import { AUDIT_KINDS, type AuditEntry } from '../../audit/entries.js';
+import type { CallSeries } from '../../audit/call-series.js';
+import { AUDIT_KINDS } from '../../audit/entries.js';
+import { MOST_SEARCHED, type TrailPage } from '../../audit/search-trail.js';
 import { Chart } from './activity-chart.js';
 import { Rows } from './activity-rows.js';
 import { ACTIVITY_PATH, type ActivityView, linkToActivity, PERIODS } from './activity-view.js';
 
-export interface TrailPage {
-  readonly entries: readonly AuditEntry[];
-  /** Where the next page starts, if there is one. */
-  readonly olderThan: number | undefined;
-  /** The newest entry that was looked at, whether or not it matched. */
-  readonly lastID: number;
-}
-
 interface Props {
   readonly view: ActivityView;
   readonly trail: TrailPage;
-  readonly series: readonly CallBucket[];
+  readonly series: CallSeries;
   readonly servers: readonly string[];
 }
 
@@ -63,7 +56,7 @@ export function ActivityPage({ view, trail, series, servers }: Props): JSX.Eleme
         <p id="news" class="unseen" role="status" />
         <div id="fault" role="alert" />
         <Filters view={view} servers={servers} isFiltered={isFiltered} />
-        {trail.entries.length === 0 && (
+        {trail.entries.length === 0 && !trail.isCutShort && (
           <p id="nothing" class="empty">
             {isFiltered || !isLive
               ? 'No entry matches.'
@@ -73,6 +66,13 @@ export function ActivityPage({ view, trail, series, servers }: Props): JSX.Eleme
         <ol id="trail" data-last={isLive ? trail.lastID : undefined}>
           <Rows entries={trail.entries} />
         </ol>
+        {trail.isCutShort && (
+          <p class="muted">
+            {trail.entries.length === 0 ? 'No entry' : 'No other entry'} matches among the{' '}
+            {MOST_SEARCHED.toLocaleString('en')} that were searched. <b>Older</b> searches further back, and{' '}
+            <code>gatehouse audit</code> searches them all.
+          </p>
+        )}
         <div class="actions" id="paging">
           {!isLive && (
             <a class="button" href={`${linkToActivity({ ...view, before: undefined })}#entries`}>

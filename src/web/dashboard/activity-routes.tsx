@@ -1,11 +1,11 @@
 import type { Hono } from 'hono';
 import { readCallSeries } from '../../audit/call-series.js';
-import { findLastID, listEntries } from '../../audit/entries.js';
+import { searchTrail } from '../../audit/search-trail.js';
 import { render } from '../layout.js';
 import { requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Chart } from './activity-chart.js';
-import { ActivityPage, NewRows, type TrailPage } from './activity-page.js';
+import { ActivityPage, NewRows } from './activity-page.js';
 import { ACTIVITY_SCRIPT } from './activity-script.js';
 import { ACTIVITY_STYLES } from './activity-styles.js';
 import { ACTIVITY_PATH, type ActivityView, PERIODS, readActivityView, readID } from './activity-view.js';
@@ -17,18 +17,8 @@ export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void
   const { store, clock } = context.auth;
   const readSeries = ({ filter, period }: ActivityView) =>
     readCallSeries(store.db, filter, PERIODS[period], clock.now());
-
-  async function readTrail({ filter, before }: ActivityView, afterID?: number): Promise<TrailPage> {
-    // Fixed first, so that an entry written meanwhile is neither shown twice nor skipped.
-    const lastID = await findLastID(store.db);
-    const found = await listEntries(
-      store.db,
-      { ...filter, afterID, beforeID: before ?? lastID + 1 },
-      PAGE_SIZE + 1,
-    );
-    const entries = found.slice(0, PAGE_SIZE);
-    return { entries, lastID, olderThan: found.length > PAGE_SIZE ? entries.at(-1)?.id : undefined };
-  }
+  const readTrail = ({ filter, before }: ActivityView, afterID?: number) =>
+    searchTrail(store.db, { ...filter, afterID, beforeID: before }, PAGE_SIZE);
 
   app.get(ACTIVITY_PATH, async (c) => {
     const owner = await requireOwner(c, context);

@@ -1,5 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { UNFAILED_OUTCOMES } from '../../audit/call-series.js';
+import { UNFAILED_OUTCOMES } from '../../audit/call-totals.js';
 import type { AuditEntry } from '../../audit/entries.js';
 import { JSONError, splitArray } from '../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';

@@ -4,22 +4,15 @@ import { plural } from '../../platform/text.js';
 import { OwnerForm } from '../owner/owner-form.js';
 import { ConnectGuides, Snippet } from './connect-guides.js';
 import { GrantCard } from './grant-card.js';
-import type { ShownGrant } from './shown-grants.js';
+import { GrantPaging } from './grant-paging.js';
+import type { GrantList } from './shown-grants.js';
 import type { Draft } from './terms.js';
 import { TermsFields } from './terms-fields.js';
 
 /** In days. */
 export const LIFETIMES: readonly string[] = ['1', '7', '30', '90', '365', 'never'];
 
-export function AgentsPage({
-  site,
-  tokens,
-  now,
-}: {
-  site: Site;
-  tokens: readonly ShownGrant[];
-  now: number;
-}): JSX.Element {
+export function AgentsPage({ site, list, now }: { site: Site; list: GrantList; now: number }): JSX.Element {
   return (
     <>
       <h1>AI agents</h1>
@@ -32,10 +25,11 @@ export function AgentsPage({
           New agent token
         </a>
       </div>
-      {tokens.length === 0 && <p class="empty">No agent tokens yet.</p>}
-      {tokens.map((grant) => (
+      {list.grants.length === 0 && list.isNewest && <p class="empty">No agent tokens yet.</p>}
+      {list.grants.map((grant) => (
         <GrantCard grant={grant} now={now} section="agents" />
       ))}
+      <GrantPaging list={list} path="/dashboard/agents" />
       <h2 id="connect">Connect an app without a token</h2>
       <p class="lead">It opens a browser, where you choose what it may use.</p>
       <ConnectGuides site={site} />

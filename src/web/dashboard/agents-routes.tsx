@@ -28,12 +28,12 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   app.get(PATH, async (c) => {
     const owner = await requireOwner(c, context);
-    const tokens = (await listShownGrants(context, owner)).filter(({ kind }) => kind === 'agent');
+    const list = await listShownGrants(context, owner, { kind: 'agent', before: c.req.query('before') });
     return renderDashboard(
       c,
       context,
       { ...PAGE, owner, title: 'AI agents' },
-      <AgentsPage site={site} tokens={tokens} now={clock.now()} />,
+      <AgentsPage site={site} list={list} now={clock.now()} />,
     );
   });
 

@@ -1,23 +1,25 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { OwnerForm } from '../owner/owner-form.js';
 import { GrantCard, GrantOrigin, RevokeButton } from './grant-card.js';
-import type { ShownGrant } from './shown-grants.js';
+import { GrantPaging } from './grant-paging.js';
+import type { GrantList, ShownGrant } from './shown-grants.js';
 import type { Draft } from './terms.js';
 import { TermsFields } from './terms-fields.js';
 
-export function ClientsPage({ grants, now }: { grants: readonly ShownGrant[]; now: number }): JSX.Element {
+export function ClientsPage({ list, now }: { list: GrantList; now: number }): JSX.Element {
   return (
     <>
       <h1>Clients</h1>
       <p class="lead">Every app and agent that has access, and what each may use.</p>
-      {grants.length === 0 && (
+      {list.grants.length === 0 && list.isNewest && (
         <p class="empty">
           No client has access yet. <a href="/dashboard/agents#connect">Connect one</a>.
         </p>
       )}
-      {grants.map((grant) => (
+      {list.grants.map((grant) => (
         <GrantCard grant={grant} now={now} section="clients" />
       ))}
+      <GrantPaging list={list} path="/dashboard/clients" />
     </>
   );
 }

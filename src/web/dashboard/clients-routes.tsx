@@ -12,7 +12,7 @@ import { ClientsPage, type GrantDraft, GrantPage } from './clients-pages.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { GRANT_STYLES } from './grant-styles.js';
 import { type Notice, redirectWithNotice, toAlert } from './notice.js';
-import { listShownGrants, type ShownGrant } from './shown-grants.js';
+import { findShownGrant, listShownGrants, type ShownGrant } from './shown-grants.js';
 import { countTools, readTerms, type Terms, toDraft, toPostedDraft, warnOfIdleAskRule } from './terms.js';
 
 const PATH = '/dashboard/clients';
@@ -23,7 +23,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   const { store, clock } = context.auth;
 
   async function requireGrant(owner: Owner, id: string): Promise<ShownGrant> {
-    const grant = (await listShownGrants(context, owner)).find((candidate) => candidate.id === id);
+    const grant = await findShownGrant(context, owner, id);
     if (!grant) throw grantIsOver();
     return grant;
   }
@@ -46,12 +46,12 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.get(PATH, async (c) => {
     const owner = await requireOwner(c, context);
-    const grants = await listShownGrants(context, owner);
+    const list = await listShownGrants(context, owner, { before: c.req.query('before') });
     return renderDashboard(
       c,
       context,
       { ...PAGE, owner, title: 'Clients' },
-      <ClientsPage grants={grants} now={clock.now()} />,
+      <ClientsPage list={list} now={clock.now()} />,
     );
   });
 

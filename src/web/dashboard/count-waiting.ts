@@ -11,13 +11,14 @@ export async function countWaiting(context: PageContext, owner: Owner): Promise<
 }
 
 /** One for each changed tool. Every page needs this, so it works out no diff. */
-export async function listWaitingDigests({ auth }: PageContext): Promise<string[]> {
-  const rows = await auth.store.db
-    .selectFrom('pins')
-    .select('digest')
-    .where('commandLine', '=', auth.setup.commandLine)
-    .where('state', '=', 'waiting')
-    .orderBy('digest')
-    .execute();
+export async function listWaitingDigests(context: PageContext): Promise<string[]> {
+  const rows = await selectWaitingPins(context).select('digest').orderBy('digest').execute();
   return rows.map(({ digest }) => digest);
+}
+
+export function selectWaitingPins({ auth }: PageContext) {
+  return auth.store.db
+    .selectFrom('pins')
+    .where('commandLine', '=', auth.setup.commandLine)
+    .where('state', '=', 'waiting');
 }

@@ -1,6 +1,6 @@
 import type { Owner } from '../../auth/owner-sessions.js';
+import type { ServerSummary } from '../../gateway/catalog.js';
 import { fitsSetup, type GrantRow } from '../../grants/grant.js';
-import { listGrants } from '../../grants/grant-store.js';
 import { abridge } from '../abridge.js';
 import { listOfferedServers } from '../choices.js';
 import type { PageContext } from '../page-context.js';
@@ -15,28 +15,73 @@ export interface ShownGrant extends GrantRow {
   readonly isActive: boolean;
 }
 
-/** The owner's grants in force, newest first, but for the one under which the dashboard tries out tools. */
-export async function listShownGrants({ auth, catalog }: PageContext, owner: Owner): Promise<ShownGrant[]> {
-  const servers = listOfferedServers(catalog);
-  const now = auth.clock.now();
-  return (await listGrants(auth.store.db))
-    .filter(
-      ({ userId, kind, expiresAt }) =>
-        userId === owner.userID && kind !== 'dashboard' && (expiresAt ?? Infinity) > now,
-    )
-    .reverse()
-    .map((grant) => {
-      const terms = {
-        rules: JSON.parse(grant.rules),
-        askRules: JSON.parse(grant.askRules),
-        callsPerMinute: grant.callsPerMinute,
-      };
-      return {
-        ...grant,
-        title: abridge(grant.label ?? grant.name, 64),
-        terms,
-        toolCount: countTools(terms.rules, servers),
-        isActive: fitsSetup(grant, auth.setup),
-      };
-    });
+export interface GrantList {
+  readonly grants: readonly ShownGrant[];
+  readonly isNewest: boolean;
+  /** The `before` of the next page, if there is one. */
+  readonly olderThan: string | undefined;
+}
+
+const PAGE_SIZE = 50;
+
+/** One page, newest first. `before` names a place and not a grant, so it outlasts a revocation. */
+export async function listShownGrants(
+  context: PageContext,
+  owner: Owner,
+  { kind, before }: { kind?: 'agent'; before: string | undefined },
+): Promise<GrantList> {
+  let query = selectShown(context, owner);
+  if (kind) query = query.where('kind', '=', kind);
+  const [, createdAt, id] = /^(\d{1,15})\.(.+)$/.exec(before ?? '') ?? [];
+  if (id !== undefined)
+    query = query.where(({ eb, refTuple, tuple }) =>
+      eb(refTuple('createdAt', 'id'), '<', tuple(Number(createdAt), id)),
+    );
+  const rows = await query
+    .orderBy('createdAt', 'desc')
+    .orderBy('id', 'desc')
+    .limit(PAGE_SIZE + 1)
+    .execute();
+  const servers = listOfferedServers(context.catalog);
+  const last = rows.length > PAGE_SIZE ? rows[PAGE_SIZE - 1] : undefined;
+  return {
+    grants: rows.slice(0, PAGE_SIZE).map((row) => toShown(context, row, servers)),
+    isNewest: id === undefined,
+    olderThan: last && `${last.createdAt}.${last.id}`,
+  };
+}
+
+export async function findShownGrant(
+  context: PageContext,
+  owner: Owner,
+  id: string,
+): Promise<ShownGrant | undefined> {
+  const row = await selectShown(context, owner).where('id', '=', id).executeTakeFirst();
+  return row && toShown(context, row, listOfferedServers(context.catalog));
+}
+
+/** The owner's grants in force, but for the one under which the dashboard tries out tools. */
+function selectShown({ auth }: PageContext, owner: Owner) {
+  return auth.store.db
+    .selectFrom('grants')
+    .selectAll()
+    .where('endedAt', 'is', null)
+    .where('userId', '=', owner.userID)
+    .where('kind', '!=', 'dashboard')
+    .where((eb) => eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', auth.clock.now()));
+}
+
+function toShown({ auth }: PageContext, grant: GrantRow, servers: readonly ServerSummary[]): ShownGrant {
+  const terms = {
+    rules: JSON.parse(grant.rules),
+    askRules: JSON.parse(grant.askRules),
+    callsPerMinute: grant.callsPerMinute,
+  };
+  return {
+    ...grant,
+    title: abridge(grant.label ?? grant.name, 64),
+    terms,
+    toolCount: countTools(terms.rules, servers),
+    isActive: fitsSetup(grant, auth.setup),
+  };
 }

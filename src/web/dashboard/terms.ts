@@ -101,7 +101,14 @@ function withoutRepeats(rules: readonly Rule[]): Rule[] {
 }
 
 export function countTools(rules: readonly Rule[], servers: readonly ServerSummary[]): number {
-  return servers.flatMap(({ tools }) => tools).filter((tool) => permits(rules, tool)).length;
+  const isEverything = rules.some(({ kind }) => kind === 'everything');
+  let count = 0;
+  for (const { name, tools } of servers) {
+    const own = rules.filter((rule) => rule.kind !== 'everything' && rule.server === name);
+    if (isEverything) count += tools.length;
+    else if (own.length > 0) count += tools.filter((tool) => permits(own, tool)).length;
+  }
+  return count;
 }
 
 /** A misspelt ask rule holds nothing, and nobody would notice until the call had run. */

@@ -1,13 +1,13 @@
 import type { Hono } from 'hono';
 import type { Owner } from '../../auth/owner-sessions.js';
 import { listAsks } from '../../gateway/asks/ask-store.js';
-import { acceptPins, listPinChanges } from '../../gateway/pins/pin-store.js';
+import { acceptPins, listPinChanges, type PinChange } from '../../gateway/pins/pin-store.js';
 import { digest } from '../../platform/secrets.js';
 import { plural } from '../../platform/text.js';
 import { render } from '../layout.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
-import { listWaitingDigests } from './count-waiting.js';
+import { listWaitingDigests, selectWaitingPins } from './count-waiting.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice } from './notice.js';
 import { WAITING_SCRIPT, WAITING_STYLES } from './waiting-assets.js';
@@ -25,10 +25,18 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return digest([...ids, ...(await listWaitingDigests(context))].join());
   }
 
+  /** Server by server, since a diff loads every pin in its scope. */
+  async function listChanges(): Promise<PinChange[]> {
+    const servers = await selectWaitingPins(context).select('server').distinct().orderBy('server').execute();
+    return (
+      await Promise.all(servers.map(({ server }) => listPinChanges(store.db, commandLine, server)))
+    ).flat();
+  }
+
   app.get(WAITING_PATH, async (c) => {
     const owner = await requireOwner(c, context);
     const version = await readVersion(owner);
-    const changes = await listPinChanges(store.db, commandLine);
+    const changes = await listChanges();
     return renderDashboard(
       c,
       context,

@@ -1,5 +1,6 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
+import { startOwnerSession } from '../../auth/owner-sessions.js';
 import type { Answer } from '../../auth/passkey-ceremonies.js';
 import {
   addPasskey,
@@ -46,12 +47,10 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const next = form.get('next');
     const answer = tryReadAnswer(form);
     const passkey = answer && (await canSignInWithPasskey(auth)) && (await verifyPasskey(auth, answer));
-    if (passkey)
-      return admitOwner(c, context, {
-        userID: passkey.userID,
-        proof: `passkey ${quote(passkey.name)}`,
-        next,
-      });
+    if (passkey) {
+      const pass = await startOwnerSession(auth, passkey.userID, `passkey ${quote(passkey.name)}`);
+      return admitOwner(c, context, pass, next);
+    }
     const error = 'That passkey was not accepted. It may have been removed. Try again, or use a link.';
     return showSignIn(c, context, { next, error }, 400);
   });

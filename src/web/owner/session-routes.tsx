@@ -1,6 +1,7 @@
 import type { Context, Hono } from 'hono';
-import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH, spendLoginLink } from '../../auth/login-links.js';
-import { endOwnerSessions, OWNER_SESSION_MS, startOwnerSession } from '../../auth/owner-sessions.js';
+import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../auth/login-links.js';
+import { endOwnerSessions, OWNER_SESSION_MS, startSessionByLink } from '../../auth/owner-sessions.js';
+import type { Pass } from '../../auth/sign-ins.js';
 import { redirect, render } from '../layout.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { readOwnForm } from '../read-form.js';
@@ -41,13 +42,10 @@ export function addSessionRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const form = await readOwnForm(c, context);
     const next = form.get('next') ?? siteCookie(c, site, 'next').get();
     const given = (form.get('link') ?? '').trim();
-    const userID = await spendLoginLink(
-      store.db,
-      URL.parse(given)?.searchParams.get('link') ?? given,
-      clock.now(),
-    );
-    if (userID === undefined) return showSignIn(c, context, { next, error: DEAD_LINK }, 400);
-    return admitOwner(c, context, { userID, proof: 'login link', next });
+    const pass = await startSessionByLink(auth, URL.parse(given)?.searchParams.get('link') ?? given);
+    return pass
+      ? admitOwner(c, context, pass, next)
+      : showSignIn(c, context, { next, error: DEAD_LINK }, 400);
   });
 
   app.post('/dashboard/sign-out', async (c) => {
@@ -85,10 +83,10 @@ export async function showSignIn(
 export async function admitOwner(
   c: Context<AppEnv>,
   { auth }: PageContext,
-  { userID, proof, next }: { userID: string; proof: string; next: string | null | undefined },
+  pass: Pass,
+  next: string | null | undefined,
 ): Promise<Response> {
   const { site } = auth;
-  const pass = await startOwnerSession(auth, userID, proof);
   siteCookie(c, site, 'owner').set(pass.cookie, OWNER_SESSION_MS);
   siteCookie(c, site, 'next').clear();
   return site.isLoopback

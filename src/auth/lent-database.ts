@@ -1,0 +1,58 @@
+import {
+  type CompiledQuery,
+  type DatabaseConnection,
+  DummyDriver,
+  Kysely,
+  SqliteAdapter,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+} from 'kysely';
+import type { Database } from '../store/store.js';
+
+export interface LentDatabase {
+  /** For better-auth, which takes one database for its lifetime and opens no transaction around a request. */
+  readonly db: Kysely<unknown>;
+  /** Runs its queries in `transaction` meanwhile. The store has one transaction at a time, so loans never overlap. */
+  during<T>(transaction: Database, step: () => Promise<T>): Promise<T>;
+}
+
+export function createLentDatabase(store: Database): LentDatabase {
+  let loan: { transaction: Database; fault?: unknown } | undefined;
+
+  const driver = new DummyDriver();
+  driver.acquireConnection = async (): Promise<DatabaseConnection> => ({
+    async executeQuery<Row>(query: CompiledQuery) {
+      const current = loan;
+      try {
+        return await (current?.transaction ?? store).executeQuery<Row>(query as CompiledQuery<Row>);
+      } catch (error) {
+        if (current) current.fault ??= error;
+        throw error;
+      }
+    },
+    streamQuery() {
+      throw new Error('better-auth streams no query');
+    },
+  });
+
+  return {
+    db: new Kysely({
+      dialect: {
+        createDriver: () => driver,
+        createAdapter: () => new SqliteAdapter(),
+        createQueryCompiler: () => new SqliteQueryCompiler(),
+        createIntrospector: (db) => new SqliteIntrospector(db),
+      },
+    }),
+    async during(transaction, step) {
+      const current: typeof loan = { transaction };
+      loan = current;
+      const [outcome] = await Promise.allSettled([step()]);
+      loan = undefined;
+      // Whatever better-auth made of a fault in the store, it is not the client's mistake.
+      if (current.fault) throw current.fault;
+      if (outcome.status === 'rejected') throw outcome.reason;
+      return outcome.value;
+    },
+  };
+}

@@ -1,0 +1,66 @@
+import type { Database } from '../store/store.js';
+import type { AuthContext } from './context.js';
+import type { Tokens } from './provider.js';
+
+export interface TokenAnswer {
+  readonly tokens: Tokens;
+  /** To be called once the answer has left the process. */
+  readonly onSent?: () => Promise<void>;
+}
+
+interface TokenRequest {
+  readonly grantID: string;
+  /** Of the code or refresh token that was spent. */
+  readonly requestHash: string;
+}
+
+/**
+ * Keeps an answer from its commit until it is sent. If the process dies in between, the client still has only
+ * what it spent, and its retry must not be taken for theft. The grant's next answer replaces this one.
+ */
+export async function saveUnsentAnswer(
+  db: Database,
+  context: AuthContext,
+  { grantID, requestHash }: TokenRequest,
+  tokens: Tokens,
+): Promise<TokenAnswer> {
+  const values = { requestHash, runId: context.runID, answer: sealAnswer(context, tokens) };
+  await db
+    .insertInto('unsentAnswers')
+    .values({ grantId: grantID, ...values })
+    .onConflict((conflict) => conflict.column('grantId').doUpdateSet(values))
+    .execute();
+  const forget = context.store.db
+    .deleteFrom('unsentAnswers')
+    .where('grantId', '=', grantID)
+    .where('requestHash', '=', requestHash);
+  return { tokens, onSent: async () => void (await forget.execute()) };
+}
+
+/** Only an earlier run's answer counts: while the process lives, a repeat is a reuse. */
+export async function findUnsentAnswer(
+  context: AuthContext,
+  { grantID, requestHash }: TokenRequest,
+): Promise<Tokens | undefined> {
+  const row = await context.store.db
+    .selectFrom('unsentAnswers')
+    .select('answer')
+    .where('grantId', '=', grantID)
+    .where('requestHash', '=', requestHash)
+    .where('runId', '!=', context.runID)
+    .executeTakeFirst();
+  return row && openAnswer(context, row.answer);
+}
+
+export function sealAnswer({ keyring, clock }: AuthContext, tokens: Tokens): string {
+  return keyring.sealer('refresh-answer').seal(JSON.stringify({ tokens, issuedAt: clock.now() }));
+}
+
+/** A client counts `expires_in` from the answer's arrival, so the time already gone is taken off. */
+export function openAnswer({ keyring, clock }: AuthContext, sealed: string): Tokens | undefined {
+  const text = keyring.sealer('refresh-answer').open(sealed);
+  if (text === undefined) return undefined;
+  const { tokens, issuedAt }: { tokens: Tokens; issuedAt: number } = JSON.parse(text);
+  const secondsGone = Math.floor((clock.now() - issuedAt) / 1000);
+  return { ...tokens, expires_in: Math.max(0, tokens.expires_in - secondsGone) };
+}

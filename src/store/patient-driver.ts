@@ -1,0 +1,51 @@
+import type SQLite from 'better-sqlite3';
+import { CompiledQuery, type DatabaseConnection, type QueryResult, SqliteDriver } from 'kysely';
+import type { Clock } from '../platform/clock.js';
+import { isBusy } from './outage.js';
+
+/** How long a write waits for another process's lock. */
+export const LOCK_WAIT_MS = 5000;
+
+const LONGEST_PAUSE_MS = 50;
+
+/** Waits for another process's lock on a timer, because SQLite's own wait would stop the event loop. */
+export class PatientDriver extends SqliteDriver {
+  readonly #sqlite: SQLite.Database;
+  readonly #clock: Clock;
+  #connection: DatabaseConnection | undefined;
+
+  constructor(sqlite: SQLite.Database, clock: Clock) {
+    super({ database: sqlite });
+    this.#sqlite = sqlite;
+    this.#clock = clock;
+  }
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const plain = await super.acquireConnection();
+    this.#connection ??= {
+      executeQuery: (query) => this.#execute(plain, query),
+      streamQuery: (query, chunkSize) => plain.streamQuery(query, chunkSize),
+    };
+    return this.#connection;
+  }
+
+  // A transaction that reads first and writes later fails outright if another process wrote in between.
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  }
+
+  async #execute<Row>(plain: DatabaseConnection, query: CompiledQuery): Promise<QueryResult<Row>> {
+    const deadline = this.#clock.now() + LOCK_WAIT_MS;
+    for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+      try {
+        return await plain.executeQuery<Row>(query);
+      } catch (error) {
+        if (!isBusy(error) || this.#sqlite.inTransaction || this.#clock.now() >= deadline) throw error;
+      }
+      // Others have the connection meanwhile, so reads go on and waits do not add up.
+      await super.releaseConnection();
+      await new Promise<void>((resolve) => this.#clock.after(pause, resolve));
+      await super.acquireConnection();
+    }
+  }
+}
