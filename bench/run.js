@@ -6,14 +6,22 @@ import { CONNECTIONS } from './load/rounds.js';
 import { formatTable } from './rows.js';
 import { createScope } from './scope.js';
 import { measureCalls } from './sections/calls.js';
+import { measureFootprint } from './sections/footprint.js';
+import { measureHTTP } from './sections/http.js';
+import { measureLarge } from './sections/large.js';
+import { measureScale } from './sections/scale.js';
 import { installPeers, PEER_VERSIONS } from './targets/peers.js';
 
 /** Each takes { scope, options, pace } and gives rows. */
 const SECTIONS = {
   calls: measureCalls,
+  http: measureHTTP,
+  large: measureLarge,
+  scale: measureScale,
+  footprint: measureFootprint,
 };
 
-const FULL_PACE = { warmUpMs: 10_000, rounds: 5, roundMs: 2000, repeats: 9, idleMs: 10_000 };
+const FULL_PACE = { warmUpMs: 10_000, rounds: 5, roundMs: 2000, repeats: 9, idleMs: 15_000 };
 const QUICK_PACE = { warmUpMs: 2000, rounds: 3, roundMs: 700, repeats: 3, idleMs: 1000 };
 
 function readSectionNames(text) {

@@ -1,10 +1,12 @@
+import { execFileSync } from 'node:child_process';
 import { createReadStream, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import SQLite from 'better-sqlite3';
-import { findFreePort, findProgram, startProcess } from './start-process.js';
+import { findFreePort, findProgram, makeEnvironment, startProcess } from './start-process.js';
 
-export const MAIN = fileURLToPath(new URL('../../dist/main.js', import.meta.url));
+const DATA_DIR = { GATEHOUSE_DATA_DIR: 'data' };
+const MAIN = fileURLToPath(new URL('../../dist/main.js', import.meta.url));
 
 /** Unprefixed, so that every target is sent the same calls. */
 export const STDIO_ECHO = { command: process.execPath, args: [findProgram('echo-server.js')], prefix: '' };
@@ -21,9 +23,23 @@ export async function installGatehouse(
   const folder = scope.makeFolder();
   const port = await findFreePort();
   writeFileSync(join(folder, 'gatehouse.json'), JSON.stringify(config));
-  const profiling = options.profile ? ['--cpu-prof', `--cpu-prof-dir=${join(options.profile, label)}`] : [];
-  const args = [...profiling, MAIN, 'serve', '--port', port, '--data-dir', 'data'];
-  return { folder, start: () => startProcess(scope, { name: 'Gatehouse', folder, port, args }) };
+  return {
+    folder,
+    start({ env, isProfiled = true } = {}) {
+      const profiles = isProfiled && options.profile && join(options.profile, label);
+      const profiling = profiles ? ['--cpu-prof', `--cpu-prof-dir=${profiles}`] : [];
+      const args = [...profiling, MAIN, 'serve', '--port', port];
+      return startProcess(scope, { name: 'Gatehouse', folder, port, args, env: { ...DATA_DIR, ...env } });
+    },
+    /** Runs another command to its end, and gives its stdout. */
+    run: (args, env) =>
+      execFileSync(process.execPath, [MAIN, ...args], {
+        cwd: folder,
+        env: { ...makeEnvironment(folder), ...DATA_DIR, ...env },
+        encoding: 'utf8',
+        stdio: 'pipe',
+      }).trim(),
+  };
 }
 
 export const startGatehouse = async (...args) => (await installGatehouse(...args)).start();

@@ -42,3 +42,18 @@ export async function signIn({ origin, read }, server) {
   );
   return (await tokens.json()).access_token;
 }
+
+/** Follows a link from `gatehouse login`, and gives the headers that a browser would then send. */
+export async function signInOwner(link) {
+  const { origin, pathname, host } = new URL(link);
+  const body = new URLSearchParams({ link });
+  const response = await fetch(origin + pathname, {
+    method: 'POST',
+    redirect: 'manual',
+    headers: { origin },
+    body,
+  });
+  if (response.status >= 400) throw new Error(`The login link was answered with ${response.status}`);
+  const pairs = response.headers.getSetCookie().map((line) => line.split(';')[0]);
+  return { host, cookie: pairs.filter((pair) => !pair.endsWith('=')).join('; ') };
+}

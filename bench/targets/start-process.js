@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -26,13 +26,13 @@ export async function findFreePort() {
 }
 
 /** Starts a measured process and waits until it listens. Its stderr goes to the file `log` in its folder. */
-export async function startProcess(scope, { name, folder, port, command = process.execPath, args }) {
+export async function startProcess(scope, { name, folder, port, command = process.execPath, args, env }) {
   const logPath = join(folder, 'log');
   const log = openSync(logPath, 'a');
   const startedAt = performance.now();
   const child = spawn(command, args, {
     cwd: folder,
-    env: makeEnvironment(folder),
+    env: { ...makeEnvironment(folder), ...env },
     stdio: ['pipe', 'pipe', log],
   });
   closeSync(log);
@@ -70,6 +70,7 @@ export async function startProcess(scope, { name, folder, port, command = proces
     },
     readResidentMegabytes: () => readMegabytes('VmRSS'),
     readPeakMegabytes: () => readMegabytes('VmHWM'),
+    resetPeak: () => writeFileSync(`/proc/${child.pid}/clear_refs`, '5'),
     /** The first group of the next line of its stdout that matches. */
     async read(pattern) {
       for (let line = await lines.next(); !line.done; line = await lines.next()) {

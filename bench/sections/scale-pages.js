@@ -1,0 +1,72 @@
+// The part of the scale section that reads: tools/list and the dashboard.
+import { withConnection } from '../load/connection.js';
+import { readText } from '../load/response-reader.js';
+import { interleave, medianOf, ratioOf } from '../load/rounds.js';
+import { atMost, formatFigure, formatNumber, ratioRow } from '../rows.js';
+import { RARE_OUTCOME } from '../targets/seed-store.js';
+
+const WARM_UP_READS = 20;
+/** A page that takes seconds is read only once or twice before its rounds. */
+const WARM_UP_MS = 1000;
+const TARGET = atMost(2);
+
+/** Each page's path, and a text that it must hold. */
+const PAGES = {
+  Waiting: ['/dashboard/waiting', 'Waiting'],
+  Clients: ['/dashboard/clients', 'Client 1'],
+  'one client': ['/dashboard/clients/grant-1', 'Client 1'],
+  'AI agents': ['/dashboard/agents', 'everything'],
+  'new agent token': ['/dashboard/agents/new', 'echo'],
+  Servers: ['/dashboard/servers', 'echo'],
+  'one server': ['/dashboard/servers?server=echo', 'tool49'],
+  'one tool': ['/dashboard/servers?server=echo&tool=tool49', 'tool49'],
+  Activity: ['/dashboard/activity', 'Client '],
+  'Activity, 30 days': ['/dashboard/activity?period=month', 'Client '],
+  'Activity, one server': ['/dashboard/activity?server=echo&period=month', 'Client '],
+  'Activity, a rare outcome': [`/dashboard/activity?outcome=${RARE_OUTCOME}`, 'Client '],
+  Account: ['/dashboard/account', 'Account'],
+};
+
+/** `setups` is the gateway at scale and then the small one. */
+export async function measureReads(setups, pace) {
+  const rows = [];
+  async function compare(name, read) {
+    async function measure(setup) {
+      const { ms, parts } = await withConnection(setup.target, (connection) => read(setup, connection));
+      return { ms, bytes: parts.reduce((sum, part) => sum + part.length, 0) };
+    }
+    const until = performance.now() + WARM_UP_MS;
+    for (let count = 0; count < WARM_UP_READS && performance.now() < until; count++)
+      await interleave(setups, 1, measure);
+    rows.push(toRow(name, await interleave(setups, pace.repeats, measure)));
+  }
+
+  for (const era of Object.keys(setups[0].clientsByEra)) {
+    await compare(`tools/list of one server, ${era} client`, ({ clientsByEra, size }, connection) =>
+      clientsByEra[era].listTools(connection, size.toolsPerServer),
+    );
+  }
+  await compare('tools/list of every server', ({ agent, size }, connection) =>
+    agent.listTools(connection, size.servers * size.toolsPerServer),
+  );
+  for (const [name, page] of Object.entries(PAGES))
+    await compare(`dashboard, ${name}`, (setup, connection) => getPage(setup, connection, page));
+  return rows;
+}
+
+async function getPage({ target, owner }, connection, [path, expected]) {
+  const response = await connection.send(
+    `GET ${path} HTTP/1.1\r\nhost: ${owner.host}\r\ncookie: ${owner.cookie}\r\n\r\n`,
+  );
+  if (response.status !== 200 || !readText(response).includes(expected))
+    throw new Error(`${target.name} answered ${path} with ${response.status}, or without "${expected}"`);
+  return response;
+}
+
+/** An answer that is longer at scale may take as much longer. */
+function toRow(name, [large, small]) {
+  const describe = (result) =>
+    `${formatFigure(result, 'ms')} for ${formatNumber(medianOf(result, 'bytes') / 1000)} kB`;
+  const ratio = ratioOf(large, small, 'ms') / Math.max(1, ratioOf(large, small, 'bytes'));
+  return ratioRow(`At scale: ${name}`, `${describe(large)}; small ${describe(small)}`, ratio, TARGET);
+}

@@ -1,0 +1,78 @@
+// A large installation beside a small one, both in front of HTTP servers that one process plays.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connectClient, ERAS } from '../load/client.js';
+import { withConnection } from '../load/connection.js';
+import { compareUnderLoad } from '../load/rounds.js';
+import { atMost, compareRow, generatorRow } from '../rows.js';
+import { checkRecords, installGatehouse } from '../targets/gatehouse.js';
+import { nameServer, seedStore } from '../targets/seed-store.js';
+import { signIn, signInOwner } from '../targets/sign-in.js';
+import { startProgram } from '../targets/start-process.js';
+import { measureReads } from './scale-pages.js';
+
+const TOOLS = 50;
+const LARGE = { label: 'large', servers: 100, toolsPerServer: TOOLS, grants: 10_000, entries: 1_000_000 };
+/** Just enough to fill a page of each list. */
+const SMALL = { label: 'small', servers: 1, toolsPerServer: TOOLS, grants: 100, entries: 1000 };
+const LISTING_MS = 60_000;
+
+export async function measureScale(bench) {
+  const upstream = await startProgram(bench.scope, 'echo server', 'echo-http-server.js', TOOLS);
+  const setups = [await setUp(bench, upstream, LARGE), await setUp(bench, upstream, SMALL)];
+
+  // First, because the load fills the small one's trail.
+  const readRows = await measureReads(setups, bench.pace);
+
+  const cases = ERAS.flatMap((era) =>
+    setups.map(({ size, target, clientsByEra }) => ({
+      label: size.label,
+      target,
+      clients: [clientsByEra[era]],
+    })),
+  );
+  const results = await compareUnderLoad(cases, bench.pace);
+  for (const { target, clientsByEra, size } of setups)
+    await checkRecords(target, Object.values(clientsByEra), size.entries);
+
+  return [
+    ...ERAS.map((era, index) => {
+      const [large, small] = results.slice(index * setups.length);
+      return compareRow(`At scale: CPU per call, ${era} client`, 'cpu', large, small, atMost(1.2));
+    }),
+    ...readRows,
+    generatorRow('Load generator, scale', results),
+  ];
+}
+
+async function setUp(bench, upstream, size) {
+  const mcpServers = {};
+  for (let index = 0; index < size.servers; index++)
+    mcpServers[nameServer(index)] = {
+      url: `${upstream.origin}/${index}`,
+      ...(index === 0 && { prefix: '' }),
+    };
+  const installation = await installGatehouse(bench, `scale-${size.label}`, { mcpServers });
+
+  const first = await installation.start({ isProfiled: false });
+  const token = await signIn(first, 'echo');
+  const agentToken = installation.run(['tokens', 'create', 'everything', '--allow', '*']);
+  await first.stop();
+  seedStore(installation, size);
+
+  const target = await installation.start();
+  const agent = await connectClient(target, { token: agentToken });
+  await waitForTools(target, agent, size.servers * size.toolsPerServer);
+  const clientsByEra = {};
+  for (const era of ERAS) clientsByEra[era] = await connectClient(target, { era, token });
+  return { size, target, agent, clientsByEra, owner: await signInOwner(installation.run(['login'])) };
+}
+
+async function waitForTools(target, client, count) {
+  for (const until = performance.now() + LISTING_MS; ; await sleep(250)) {
+    try {
+      return await withConnection(target, (connection) => client.listTools(connection, count));
+    } catch (error) {
+      if (performance.now() > until) throw error;
+    }
+  }
+}
