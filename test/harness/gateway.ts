@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { createTestClock } from './clock.js';
+import { createToken } from './token.js';
 
 export const ROOT = fileURLToPath(new URL('../../', import.meta.url));
 export const MAIN = join(ROOT, 'dist/main.js');
@@ -59,8 +60,7 @@ export function setupFolder({ config, env: extraEnv }: { config?: object; env?: 
     writeConfig,
     run,
     list: async (noun) => JSON.parse(await succeed(noun, 'list', '--json')),
-    createToken: (rules = ['*'], name = `agent-${++tokens}`) =>
-      succeed('tokens', 'create', name, '--allow', ...rules),
+    createToken: (rules = ['*'], name = `agent-${++tokens}`) => createToken({ dir, env }, rules, name),
     /** The messages that have reached a fixture server, with this method if one is given. */
     received(method?, record = 'fixture') {
       const path = join(dir, `${record}.jsonl`);
