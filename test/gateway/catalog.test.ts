@@ -3,21 +3,24 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, onTestFinished, test } from 'vitest';
-import { fixture, setupClockedGateway, setupGateway } from '../harness/gateway.js';
+import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 
-async function setup(mcpServers) {
-  const gateway = await setupGateway({ config: { mcpServers } });
+async function setup(mcpServers, start = setupInProcessGateway) {
+  const gateway = await start({ config: { mcpServers } });
   const token = await gateway.createToken();
   return { gateway, token, client: createClient(gateway, token) };
 }
 
 test('exposed names are safe, short and unique, reach their own tool, and are the same after a restart', async () => {
   const tools = ['a.b', 'a_b', 'größe 😀', `${'l'.repeat(80)}1`, `${'l'.repeat(80)}2`];
-  const { gateway, client } = await setup({
-    'my server': fixture({ tools }),
-    bare: fixture({ tools: ['plain'] }, { prefix: '' }),
-  });
+  const { gateway, client } = await setup(
+    {
+      'my server': fixture({ tools }),
+      bare: fixture({ tools: ['plain'] }, { prefix: '' }),
+    },
+    setupGateway,
+  );
 
   const names = await client.listNames();
   expect(names).toStrictEqual([
@@ -38,7 +41,7 @@ test('exposed names are safe, short and unique, reach their own tool, and are th
 
 test('a served name stays with its server, even while that is offline, and the latecomer is reported', async () => {
   const holder = fixture({ record: 'holder', tools: ['send'], failIf: 'down' }, { prefix: '' });
-  const { gateway, client } = await setup({ holder });
+  const { gateway, client } = await setup({ holder }, setupGateway);
   await client.listTools();
   await gateway.stop();
   writeFileSync(join(gateway.dir, 'down'), '');

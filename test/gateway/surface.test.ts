@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { matchesTemplate } from '../../src/gateway/uri-template.js';
-import { connect, fullFixture, setupFull, TRANSPORTS } from '../harness/full.js';
-import { setupClockedGateway, setupGateway } from '../harness/gateway.js';
+import { connect, fullFixture, setupFull, setupFullInProcess, TRANSPORTS } from '../harness/full.js';
+import { setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { ERAS } from '../harness/mcp.js';
 
 async function setupPair(entry = {}) {
@@ -10,7 +10,7 @@ async function setupPair(entry = {}) {
     a: fullFixture({ label: 'a', templates: [{ uriTemplate: 'note://{name}', name: 'any' }] }, entry),
     b: fullFixture({ label: 'b', era: 'modern' }),
   };
-  const gateway = await setupGateway({ config: { mcpServers } });
+  const gateway = await setupInProcessGateway({ config: { mcpServers } });
   return {
     gateway,
     as: async (rules, era = 'modern') => connect(gateway, await gateway.createToken(rules), era),
@@ -125,7 +125,7 @@ test("a tool's view can be read by whoever has that tool, and a hidden resource 
 });
 
 test('only what a granted server has is advertised, and nothing else is sent to it', async () => {
-  const { connect: connectAs, received } = await setupFull('stdio legacy', {
+  const { connect: connectAs, received } = await setupFullInProcess('stdio legacy', {
     options: { capabilities: { prompts: {}, resources: {}, tasks: {} } },
   });
   const client = await connectAs('legacy');
@@ -148,7 +148,7 @@ test('only what a granted server has is advertised, and nothing else is sent to 
 test.each(TRANSPORTS)(
   'over %s, log lines reach a client at the level that it asked for',
   async (transport) => {
-    const { connect: connectAs } = await setupFull(transport);
+    const { connect: connectAs } = await setupFullInProcess(transport);
     const levels = async (client, _meta = {}) =>
       (
         await client.request('tools/call', { name: 'full_log', arguments: { data: 'x' }, _meta })
@@ -174,7 +174,7 @@ test.each(TRANSPORTS)(
 test.each(TRANSPORTS)(
   'over %s, changes and resource updates reach the clients that asked for them',
   async (transport) => {
-    const { gateway, connect: connectAs, received } = await setupFull(transport);
+    const { gateway, connect: connectAs, received } = await setupFullInProcess(transport);
     const uri = 'full://items/1';
     const [modern, legacy, idle] = [
       await connectAs('modern'),
@@ -220,7 +220,7 @@ test.each(TRANSPORTS)(
 );
 
 test("a subscription outlasts its server's crash, and ends there when the last client has left", async () => {
-  const { connect: connectAs, received } = await setupFull('stdio legacy');
+  const { connect: connectAs, received } = await setupFullInProcess('stdio legacy');
   const uri = 'note://shared';
   const [first, second] = [await connectAs('legacy'), await connectAs('legacy')];
   const stream = await second.listen();
@@ -238,7 +238,7 @@ test("a subscription outlasts its server's crash, and ends there when the last c
 
 test('the list of a server that announces no changes is read again when a client asks', async () => {
   const options = { era: 'modern', capabilities: { tools: {}, resources: {} } };
-  const { gateway, connect: connectAs } = await setupFull('stdio modern', {
+  const { gateway, connect: connectAs } = await setupFullInProcess('stdio modern', {
     options,
     start: setupClockedGateway,
   });
@@ -284,7 +284,7 @@ const { json } = fc.letrec((tie) => ({
 test.each(TRANSPORTS)(
   'over %s, any JSON arrives as it was sent: in arguments, results and _meta',
   async (transport) => {
-    const { connect: connectAs, received } = await setupFull(transport);
+    const { connect: connectAs, received } = await setupFullInProcess(transport);
     const client = await connectAs('legacy');
     const modernMeta =
       '"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{},';

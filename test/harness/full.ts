@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { ROOT, setupGateway } from './gateway.js';
+import { ROOT, setupGateway, setupInProcessGateway } from './gateway.js';
 import { createClient } from './mcp.js';
 import { startRemoteServer } from './remote-server.js';
 
@@ -42,6 +42,10 @@ export async function setupFull(
     connect: (clientEra, capabilities: object = ABLE, as = token) =>
       connect(gateway, as, clientEra, capabilities),
   };
+}
+
+export function setupFullInProcess(transport, setup = {}) {
+  return setupFull(transport, { start: setupInProcessGateway, ...setup });
 }
 
 export async function connect(gateway, token, era, capabilities = {}) {

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
+import { systemClock } from '../../src/platform/clock.js';
 import { createTestClock } from './clock.js';
 import { createToken } from './token.js';
 
@@ -119,8 +120,8 @@ export async function setupGateway({
   return gateway;
 }
 
-/** The same gateway inside the test's process, on real sockets and files, with a clock that the test can move. */
-export async function setupClockedGateway({
+/** The same gateway inside the test's process, on real sockets and files, for a tenth of the CPU. */
+export async function setupInProcessGateway({
   config = DEFAULT_CONFIG as object,
   env = {},
   options = {},
@@ -131,17 +132,24 @@ export async function setupClockedGateway({
     import('../../src/server/start-server.js'),
   ]);
   const folder = setupFolder({ config, env });
-  const gateway = { ...folder, ...addressOf(0), stdout: '', stderr: '', clock: createTestClock() };
+  const gateway = { ...folder, ...addressOf(0), stdout: '', stderr: '' };
   const sink = (name) => ({ write: (text) => Object.assign(gateway, { [name]: gateway[name] + text }) });
   const running = await startServer({
     config: loadConfig({ flags: { port: '0' }, env: folder.env, cwd: folder.dir }),
     env: folder.env,
-    clock: gateway.clock,
+    clock: systemClock,
     output: createOutput({ stdout: sink('stdout'), stderr: sink('stderr') }),
     ...options,
   });
   onTestFinished(running.stop);
-  return Object.assign(gateway, addressOf(running.port));
+  return Object.assign(gateway, addressOf(running.port), { stop: running.stop });
+}
+
+/** The in-process gateway, with a clock that the test can move. */
+export async function setupClockedGateway(setup: Parameters<typeof setupInProcessGateway>[0] = {}) {
+  const clock = createTestClock();
+  const gateway = await setupInProcessGateway({ ...setup, options: { clock, ...setup.options } });
+  return Object.assign(gateway, { clock });
 }
 
 function addressOf(port) {

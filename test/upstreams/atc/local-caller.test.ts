@@ -2,13 +2,14 @@ import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { startStdio } from '../../cli/stdio-setup.js';
 import { featuresWithout } from '../../fixtures/atc-replies.js';
+import { setupGateway } from '../../harness/gateway.js';
 import { failure, setupAtc } from './setup-atc.js';
 
 const INSIDE = { extraEnv: { ATC_SESSION_ID: 'home' } };
 const GONE = { code: 'no_such_session', msg: 'gone' };
 
 test('only a local caller has the reach of the owner, chooses its sender and nests its spawns', async () => {
-  const { daemon, gateway, call } = await setupAtc();
+  const { daemon, gateway, call } = await setupAtc({}, setupGateway);
   const stdio = startStdio(gateway, INSIDE);
 
   await stdio.call('atc_session_message', { session: 's1', text: 'hi', from: 'planner' });

@@ -3,18 +3,21 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import type { Tool } from '@modelcontextprotocol/sdk/types.js';
 import { expect, onTestFinished } from 'vitest';
 import type { DaemonBuild } from '../../fixtures/atc-daemon.js';
-import { setupGateway } from '../../harness/gateway.js';
+import { setupInProcessGateway } from '../../harness/gateway.js';
 import { createClient } from '../../harness/mcp.js';
 import { setupDaemon } from './setup-upstream.js';
 
 /** By own name. */
 export type Tools = Readonly<Record<string, Tool>>;
 
-/** The real gateway in front of a stand-in daemon, and the official client with the all-access token `ci`. */
-export async function setupAtc(options: { daemon?: DaemonBuild; server?: object } = {}) {
+/** The gateway in front of a stand-in daemon, and the official client with the all-access token `ci`. */
+export async function setupAtc(
+  options: { daemon?: DaemonBuild; server?: object } = {},
+  start = setupInProcessGateway,
+) {
   const daemon = await setupDaemon(options.daemon);
   const atc = { type: 'atc', socket: daemon.socketPath, ...options.server };
-  const gateway = await setupGateway({ config: { mcpServers: { atc } } });
+  const gateway = await start({ config: { mcpServers: { atc } } });
   const token = await gateway.createToken(['*'], 'ci');
   const client = new Client({ name: 'test', version: '1' });
   const requestInit = { headers: { authorization: `Bearer ${token}` } };

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { DESCRIPTOR, REPLIES } from '../../fixtures/atc-replies.js';
+import { setupGateway } from '../../harness/gateway.js';
 import { failure, setupAtc } from './setup-atc.js';
 
 const session = 's1';
@@ -122,7 +123,7 @@ test('it lists the 15 tools with their arguments, hints and four output schemas'
 });
 
 test('each tool sends its one request and renders the reply', async () => {
-  const { daemon, call, listTools } = await setupAtc();
+  const { daemon, call, listTools } = await setupAtc({}, setupGateway);
   // Once it has the list, the SDK client checks each structured result against its output schema.
   await listTools();
 

@@ -1,6 +1,16 @@
 import { expect, test } from 'vitest';
 import { STATE_PREFIX } from '../../fixtures/full-server.js';
-import { ABLE, ACCEPT, askTool, converse, FORM, setupFull, TRANSPORTS, textOf } from '../../harness/full.js';
+import {
+  ABLE,
+  ACCEPT,
+  askTool,
+  converse,
+  FORM,
+  setupFull,
+  setupFullInProcess,
+  TRANSPORTS,
+  textOf,
+} from '../../harness/full.js';
 import { setupClockedGateway } from '../../harness/gateway.js';
 import { ERAS } from '../../harness/mcp.js';
 
@@ -46,7 +56,7 @@ test.each(TRANSPORTS)(
 test.each(['stdio legacy', 'http modern'])(
   'over %s, nobody is prompted with an unadvertised or malformed question',
   async (transport) => {
-    const { connect } = await setupFull(transport);
+    const { connect } = await setupFullInProcess(transport);
     for (const era of ERAS) {
       for (const [capabilities, question, why] of [
         [{}, FORM, /does not support form elicitation/],
@@ -75,7 +85,7 @@ test.each(['stdio legacy', 'http modern'])(
 test.each(['stdio legacy', 'stdio modern'])(
   'over %s, a modern client is told which capability it lacks',
   async (transport) => {
-    const { connect } = await setupFull(transport, { options: { failOnRefusal: true } });
+    const { connect } = await setupFullInProcess(transport, { options: { failOnRefusal: true } });
     const client = await connect('modern', {});
     await client.listTools();
     const { error } = await client.request('tools/call', askTool(SAMPLE));
@@ -84,7 +94,7 @@ test.each(['stdio legacy', 'stdio modern'])(
 );
 
 test('each round reaches a modern server under a new id, with its arguments, _meta and state intact', async () => {
-  const { connect, received } = await setupFull('stdio modern');
+  const { connect, received } = await setupFullInProcess('stdio modern');
   for (const era of ERAS) {
     const before = received('tools/call').length;
     await converse(await connect(era, { ...ABLE, tasks: {} }), 'tools/call', {
@@ -135,7 +145,7 @@ test.each(['stdio legacy', 'stdio modern'])(
 );
 
 test('a parked call continues once, and a lost continuation never restarts the tool', async () => {
-  const { connect, received } = await setupFull('stdio legacy');
+  const { connect, received } = await setupFullInProcess('stdio legacy');
   const client = await connect('modern');
   const asks = () => received('tools/call').filter(({ params }) => params.name === 'ask').length;
 
@@ -164,7 +174,7 @@ test('a parked call continues once, and a lost continuation never restarts the t
 test.each(['stdio legacy', 'http modern'])(
   'over %s, the rounds of one call are bounded',
   async (transport) => {
-    const { connect } = await setupFull(transport, {
+    const { connect } = await setupFullInProcess(transport, {
       limits: { inputRounds: 3 },
       options: { failOnRefusal: true },
     });
@@ -181,7 +191,7 @@ test.each(['stdio legacy', 'http modern'])(
 test.each(['http legacy', 'stdio modern'])(
   'over %s, cancelling one waiting call leaves the others, and no other grant can answer them',
   async (transport) => {
-    const { gateway, connect } = await setupFull(transport);
+    const { gateway, connect } = await setupFullInProcess(transport);
     const client = await connect('legacy');
     const stranger = await connect('legacy', ABLE, await gateway.createToken());
     const calls = [
@@ -231,7 +241,7 @@ test("a shared child's question or log line goes to nobody while it could be ano
 });
 
 test("within one grant, a shared child's question goes to the oldest call whose client can take it", async () => {
-  const { connect } = await setupFull('stdio legacy');
+  const { connect } = await setupFullInProcess('stdio legacy');
   const unable = await connect('legacy', {});
   const held = await unable.start('tools/call', {
     name: 'full_hold',
@@ -244,7 +254,7 @@ test("within one grant, a shared child's question goes to the oldest call whose 
 });
 
 test('over HTTP each question names its call, so two grants are asked at once, each its own', async () => {
-  const { gateway, connect } = await setupFull('http legacy');
+  const { gateway, connect } = await setupFullInProcess('http legacy');
   const clients = [await connect('modern'), await connect('modern', ABLE, await gateway.createToken())];
   const calls = clients.map((_, index) =>
     askTool({ ...FORM, params: { ...FORM.params, message: `for ${index}` } }),
@@ -261,7 +271,7 @@ test('over HTTP each question names its call, so two grants are asked at once, e
 });
 
 test("a legacy client's error reaches a legacy server, and a question that is taken back is cancelled", async () => {
-  const { connect } = await setupFull('stdio legacy');
+  const { connect } = await setupFullInProcess('stdio legacy');
   const client = await connect('legacy');
   const error = { code: -1, message: 'User rejected sampling' };
   expect(
@@ -284,7 +294,7 @@ test("a legacy server's demand for a visit becomes a modern client's question, a
     ['accept', /^visited/],
     ['decline', /^declined:/],
   ]) {
-    const { connect, received } = await setupFull('stdio legacy');
+    const { connect, received } = await setupFullInProcess('stdio legacy');
     const done = await converse(await connect('modern'), 'tools/call', { name: 'full_needsVisit' }, () => ({
       result: { action },
     }));
@@ -297,7 +307,7 @@ test("a legacy server's demand for a visit becomes a modern client's question, a
 });
 
 test('a legacy client gets that demand as it is, and it alone hears later that the visit is complete', async () => {
-  const { gateway, connect } = await setupFull('stdio legacy');
+  const { gateway, connect } = await setupFullInProcess('stdio legacy');
   const clients = [await connect('legacy'), await connect('legacy', ABLE, await gateway.createToken())];
   const [mine, theirs] = [await clients[0].listen(), await clients[1].listen()];
 
@@ -310,7 +320,7 @@ test('a legacy client gets that demand as it is, and it alone hears later that t
 });
 
 test('revoking a grant cancels its parked call at the server', async () => {
-  const { gateway, connect, received } = await setupFull('stdio legacy');
+  const { gateway, connect, received } = await setupFullInProcess('stdio legacy');
   const client = await connect('modern', ABLE, await gateway.createToken(['*'], 'doomed'));
   await client.request('tools/call', askTool(FORM));
   await gateway.run('tokens', 'revoke', 'doomed');
@@ -320,7 +330,7 @@ test('revoking a grant cancels its parked call at the server', async () => {
 });
 
 test('an abandoned question does not hold up the next call of the same grant', async () => {
-  const { connect } = await setupFull('stdio legacy');
+  const { connect } = await setupFullInProcess('stdio legacy');
   const client = await connect('modern');
   await client.request('tools/call', askTool(FORM));
   expect(textOf(await converse(client, 'tools/call', askTool(FORM)))).toContain('Ada');

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ABLE, askTool, converse, FORM, setupFull, textOf } from '../../harness/full.js';
+import { ABLE, askTool, converse, FORM, setupFull, setupFullInProcess, textOf } from '../../harness/full.js';
 import { fixture, isAlive, setupClockedGateway, setupGateway } from '../../harness/gateway.js';
 import { createClient } from '../../harness/mcp.js';
 
@@ -32,7 +32,7 @@ test('each grant gets its own child, is asked its own questions, and loses the c
 });
 
 test('each grant gets its own session of a remote server', async () => {
-  const { gateway, connect, received } = await setupFull('http legacy', { entry: ISOLATED });
+  const { gateway, connect, received } = await setupFullInProcess('http legacy', { entry: ISOLATED });
   const clients = [await connect('modern'), await connect('modern', ABLE, await gateway.createToken())];
   for (const client of [...clients, ...clients]) await client.call('full_echo');
   const [a, b, ...again] = received('tools/call').map(({ headers }) => headers['mcp-session-id']);
@@ -47,7 +47,7 @@ test.each(['stdio legacy', 'stdio modern', 'http legacy'])(
       [{}, false],
       [ISOLATED, true],
     ]) {
-      const { connect, received } = await setupFull(transport, { entry });
+      const { connect, received } = await setupFullInProcess(transport, { entry });
       const done = await converse(
         await connect('modern', ROOTED),
         'tools/call',
@@ -64,7 +64,7 @@ test.each(['stdio legacy', 'stdio modern', 'http legacy'])(
 );
 
 test('a child that asks for roots when it starts has them before its first call', async () => {
-  const { connect, received } = await setupFull('stdio legacy', {
+  const { connect, received } = await setupFullInProcess('stdio legacy', {
     entry: ISOLATED,
     options: { wantsRoots: true },
   });
@@ -124,7 +124,7 @@ test.each([[{}], [ISOLATED]])(
 );
 
 test("what a grant's own child adds to its lists is announced to that grant, and stays unknown to others", async () => {
-  const { gateway, connect } = await setupFull('stdio legacy', { entry: ISOLATED });
+  const { gateway, connect } = await setupFullInProcess('stdio legacy', { entry: ISOLATED });
   const mine = await connect('legacy');
   const theirs = await connect('legacy', ABLE, await gateway.createToken());
   const streams = [await mine.listen(), await theirs.listen()];

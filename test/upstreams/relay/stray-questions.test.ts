@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { ABLE, ACCEPT, askTool, connect, FORM, setupFull } from '../../harness/full.js';
-import { fixture, setupGateway } from '../../harness/gateway.js';
+import { ABLE, ACCEPT, askTool, connect, FORM, setupFullInProcess } from '../../harness/full.js';
+import { fixture, setupInProcessGateway } from '../../harness/gateway.js';
 
 const toLine = (message) => `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
 
 test('roots that a client volunteers as an answer do not reach a shared child', async () => {
-  const { connect: connectAs, received } = await setupFull('stdio modern');
+  const { connect: connectAs, received } = await setupFullInProcess('stdio modern');
   const client = await connectAs('modern', { ...ABLE, roots: {} });
   const roots = [{ uri: 'file:///' }];
   const inputResponses = { q: ACCEPT, plain: { roots }, spelled: { Roots: roots } };
@@ -14,7 +14,7 @@ test('roots that a client volunteers as an answer do not reach a shared child', 
 });
 
 test("a second question goes to the call that is already asking, if the grant's other calls cannot take it", async () => {
-  const gateway = await setupGateway();
+  const gateway = await setupInProcessGateway();
   const token = await gateway.createToken();
   const unable = await connect(gateway, token, 'modern', {});
   const held = await unable.start('tools/call', {
@@ -31,7 +31,7 @@ test("a second question goes to the call that is already asking, if the grant's 
 
 test('a question that is too large to read is refused, so that its server does not wait for good', async () => {
   const config = { mcpServers: { fx: fixture() }, limits: { upstreamMessageBytes: 50_000 } };
-  const gateway = await setupGateway({ config });
+  const gateway = await setupInProcessGateway({ config });
   const client = await connect(gateway, await gateway.createToken(), 'modern', ABLE);
   const stdout = toLine({ id: 777, ...FORM, params: { message: 'x'.repeat(60_000) } });
   await client.call('fx_scribble', { stdout });
@@ -41,7 +41,7 @@ test('a question that is too large to read is refused, so that its server does n
 });
 
 test('a question that the running call cannot take is refused, and not left with an abandoned one', async () => {
-  const { connect: connectAs } = await setupFull('stdio legacy', { entry: { timeoutMs: 5000 } });
+  const { connect: connectAs } = await setupFullInProcess('stdio legacy', { entry: { timeoutMs: 5000 } });
   await (await connectAs('modern')).request('tools/call', askTool(FORM));
   const unable = await connectAs('modern', {});
   expect((await unable.request('tools/call', askTool(FORM))).text).toContain('does not support');
