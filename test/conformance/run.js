@@ -31,6 +31,7 @@ async function perform(run) {
 async function main(words) {
   mkdirSync(CACHE, { recursive: true });
   const all = listRuns(prepareSuite(CACHE));
+  if (words.includes('--install-only')) return 0;
   const runs = all.filter((run) => words.every((word) => run.name.includes(word)));
   if (runs.length === 0)
     throw new Error(`No run matches. They are:\n${all.map((run) => run.name).join('\n')}`);
