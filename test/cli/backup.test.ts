@@ -2,6 +2,8 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSy
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
+import { systemClock } from '../../src/platform/clock.js';
+import { openStore } from '../../src/store/open-store.js';
 import { createFolder, fixture, setupClockedGateway, setupFolder, setupGateway } from '../harness/gateway.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import { refresh, signIn } from '../harness/oauth.js';
@@ -15,6 +17,8 @@ function readTree(dir) {
   const files = paths.filter((path) => statSync(path).isFile() && !/\.lock$|-shm$/.test(path));
   return Object.fromEntries(files.map((path) => [path, readFileSync(path, 'base64')]));
 }
+
+const createDatabase = async ({ dataDir }) => (await openStore(dataDir, systemClock)).close();
 
 async function backUp(folder) {
   const file = join(createFolder(), 'gateway.backup');
@@ -95,7 +99,7 @@ test('restore refuses a running gateway, then undoes a later revocation with a w
 
 test('a backup that is damaged, cut short, newer or of no use here is refused, and nothing changes', async () => {
   const folder = setupFolder({ config: {} });
-  await folder.run('status');
+  await createDatabase(folder);
   const { file } = await backUp(folder);
   const database = new SQLite(join(folder.dataDir, 'gatehouse.db'));
   database.pragma('user_version = 999');
@@ -147,7 +151,7 @@ test('backup says what it lacks, and restore follows the data folder that the re
 test('backup replaces only an earlier backup, and one that fails leaves that and no part of its own', async () => {
   const folder = setupFolder({ config: {} });
   expect((await folder.run('backup', 'copy')).stderr).toMatch(/no database.*--data-dir/);
-  await folder.run('status');
+  await createDatabase(folder);
   mkdirSync(join(folder.dir, 'copies'));
   writeFileSync(join(folder.dir, 'copies/daily'), '');
   expect((await folder.run('backup', 'copies/daily')).code).toBe(0);
@@ -159,5 +163,5 @@ test('backup replaces only an earlier backup, and one that fails leaves that and
   expect(readTree(folder.dir)).toStrictEqual(before);
 
   expect((await folder.run('restore', 'copies/daily')).code).toBe(0);
-  expect(await folder.list('tokens')).toStrictEqual([]);
+  await expect(createDatabase(folder)).resolves.toBeUndefined();
 });
