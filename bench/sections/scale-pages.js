@@ -3,14 +3,13 @@ import { withConnection } from '../load/connection.js';
 import { readText } from '../load/response-reader.js';
 import { interleave, medianOf, ratioOf } from '../load/rounds.js';
 import { atMost, formatFigure, formatNumber, ratioRow } from '../rows.js';
-import { RARE_OUTCOME } from '../targets/seed-store.js';
 
-const WARM_UP_READS = 20;
-/** A page that takes seconds is read only once or twice before its rounds. */
+const WARM_UP_READS = 31;
+/** A page that takes seconds is read fewer times. */
 const WARM_UP_MS = 1000;
 const TARGET = atMost(2);
 
-/** Each page's path, and a text that it must hold. */
+/** Each page's path, and a text that it must hold, which may depend on the size. */
 const PAGES = {
   Waiting: ['/dashboard/waiting', 'Waiting'],
   Clients: ['/dashboard/clients', 'Client 1'],
@@ -21,14 +20,15 @@ const PAGES = {
   'one server': ['/dashboard/servers?server=echo', 'tool49'],
   'one tool': ['/dashboard/servers?server=echo&tool=tool49', 'tool49'],
   Activity: ['/dashboard/activity', 'Client '],
-  'Activity, 30 days': ['/dashboard/activity?period=month', 'Client '],
+  'Activity, 30 days': ['/dashboard/activity?period=month', ({ entries }) => `>${formatNumber(entries)}<`],
   'Activity, one server': ['/dashboard/activity?server=echo&period=month', 'Client '],
-  'Activity, a rare outcome': [`/dashboard/activity?outcome=${RARE_OUTCOME}`, 'Client '],
+  'Activity, one client': ['/dashboard/activity?client=grant-1', 'Client 1'],
+  'Activity, no match': ['/dashboard/activity?outcome=timeout', 'Activity'],
   Account: ['/dashboard/account', 'Account'],
 };
 
 /** `setups` is the gateway at scale and then the small one. */
-export async function measureReads(setups, pace) {
+export async function measureReads(setups) {
   const rows = [];
   async function compare(name, read) {
     async function measure(setup) {
@@ -36,9 +36,9 @@ export async function measureReads(setups, pace) {
       return { ms, bytes: parts.reduce((sum, part) => sum + part.length, 0) };
     }
     const until = performance.now() + WARM_UP_MS;
-    for (let count = 0; count < WARM_UP_READS && performance.now() < until; count++)
-      await interleave(setups, 1, measure);
-    rows.push(toRow(name, await interleave(setups, pace.repeats, measure)));
+    let reads = 0;
+    for (; reads < WARM_UP_READS && performance.now() < until; reads++) await interleave(setups, 1, measure);
+    rows.push(toRow(name, await interleave(setups, reads, measure)));
   }
 
   for (const era of Object.keys(setups[0].clientsByEra)) {
@@ -54,7 +54,8 @@ export async function measureReads(setups, pace) {
   return rows;
 }
 
-async function getPage({ target, owner }, connection, [path, expected]) {
+async function getPage({ target, owner, size }, connection, [path, text]) {
+  const expected = typeof text === 'function' ? text(size) : text;
   const response = await connection.send(
     `GET ${path} HTTP/1.1\r\nhost: ${owner.host}\r\ncookie: ${owner.cookie}\r\n\r\n`,
   );

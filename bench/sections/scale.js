@@ -1,11 +1,12 @@
 // A large installation beside a small one, both in front of HTTP servers that one process plays.
+import assert from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectClient, ERAS } from '../load/client.js';
 import { withConnection } from '../load/connection.js';
 import { compareUnderLoad } from '../load/rounds.js';
 import { atMost, compareRow, generatorRow } from '../rows.js';
 import { checkRecords, installGatehouse } from '../targets/gatehouse.js';
-import { nameServer, seedStore } from '../targets/seed-store.js';
+import { hasTotalled, nameServer, seedStore } from '../targets/seed-store.js';
 import { signIn, signInOwner } from '../targets/sign-in.js';
 import { startProgram } from '../targets/start-process.js';
 import { measureReads } from './scale-pages.js';
@@ -14,14 +15,14 @@ const TOOLS = 50;
 const LARGE = { label: 'large', servers: 100, toolsPerServer: TOOLS, grants: 10_000, entries: 1_000_000 };
 /** Just enough to fill a page of each list. */
 const SMALL = { label: 'small', servers: 1, toolsPerServer: TOOLS, grants: 100, entries: 1000 };
-const LISTING_MS = 60_000;
+const SETTLING_MS = 90_000;
 
 export async function measureScale(bench) {
   const upstream = await startProgram(bench.scope, 'echo server', 'echo-http-server.js', TOOLS);
   const setups = [await setUp(bench, upstream, LARGE), await setUp(bench, upstream, SMALL)];
 
   // First, because the load fills the small one's trail.
-  const readRows = await measureReads(setups, bench.pace);
+  const readRows = await measureReads(setups);
 
   const cases = ERAS.flatMap((era) =>
     setups.map(({ size, target, clientsByEra }) => ({
@@ -61,16 +62,21 @@ async function setUp(bench, upstream, size) {
 
   const target = await installation.start();
   const agent = await connectClient(target, { token: agentToken });
-  await waitForTools(target, agent, size.servers * size.toolsPerServer);
+  await retry(() =>
+    withConnection(target, (via) => agent.listTools(via, size.servers * size.toolsPerServer)),
+  );
+  await retry(() =>
+    assert(hasTotalled(installation, size.entries), 'Gatehouse did not sum the seeded calls'),
+  );
   const clientsByEra = {};
   for (const era of ERAS) clientsByEra[era] = await connectClient(target, { era, token });
   return { size, target, agent, clientsByEra, owner: await signInOwner(installation.run(['login'])) };
 }
 
-async function waitForTools(target, client, count) {
-  for (const until = performance.now() + LISTING_MS; ; await sleep(250)) {
+async function retry(attempt) {
+  for (const until = performance.now() + SETTLING_MS; ; await sleep(250)) {
     try {
-      return await withConnection(target, (connection) => client.listTools(connection, count));
+      return await attempt();
     } catch (error) {
       if (performance.now() > until) throw error;
     }

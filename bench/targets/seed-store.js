@@ -6,9 +6,6 @@ const NUMBERS =
 /** The same name as nameServer gives. */
 const SERVER = `iif(n % @servers = 0, 'echo', 'server' || (n % @servers))`;
 
-/** Only the oldest entries have it, so a filter on it has the whole trail before it. */
-export const RARE_OUTCOME = 'timeout';
-
 export const nameServer = (index) => (index === 0 ? 'echo' : `server${index}`);
 
 /** Fills a stopped gateway's store with copies of its one OAuth sign-in, and with a month of calls. */
@@ -42,15 +39,23 @@ export function seedStore(installation, { servers, grants, entries }) {
     copyRow('oauthAccessToken', 'true', token);
 
     // Ids rise with time, and the sign-in's own entries are newer than any of these.
-    db.exec('delete from "auditEntries"');
+    db.exec(`delete from "auditEntries"; delete from "settings" where "key" = 'totalledID'`);
     db.prepare(
       `${NUMBERS} insert into "auditEntries"
         ("at", "kind", "outcome", "userId", "grantId", "client", "server", "name", "durationMs")
       select ${Date.now() - MONTH_MS} + n * ${MONTH_MS} / @count, 'call',
-        iif(n <= 60, '${RARE_OUTCOME}', iif(n % 97 = 0, 'error', 'ok')), 'owner',
+        iif(n % 97 = 0, 'error', 'ok'), 'owner',
         'grant-' || (n % @grants + 1), 'Client ' || (n % @grants + 1), ${SERVER}, 'tool' || (2 + n % 47), 1 + n % 300
       from numbers`,
     ).run(values(entries));
   })();
   db.close();
+}
+
+/** A gateway sums its calls for the chart as it runs, so it has a seeded trail to catch up on. */
+export function hasTotalled(installation, entries) {
+  const db = openDatabase(installation);
+  const totalledID = db.prepare(`select "value" from "settings" where "key" = 'totalledID'`).pluck().get();
+  db.close();
+  return Number(totalledID) >= entries;
 }
