@@ -1,6 +1,5 @@
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { sendJSON } from '../mcp/reply.js';
 
 export const SWEEP_MS = 5000;
 
@@ -79,12 +78,15 @@ export function findResponse(socket: object): ServerResponse | undefined {
 }
 
 /** Ends a connection whose body is overdue, and says why unless another answer has begun. */
-export function cutOffSender(socket: { destroy(): void }): void {
+export function cutOffSender(socket: Socket): void {
   const response = findResponse(socket);
-  if (response && !response.headersSent) {
-    sendJSON(response.setHeader('connection', 'close'), 408, TOO_SLOW);
-    // Whoever waits for the body must hear of it, and Node tells only a request that has no answer.
-    response.req.destroy(new Error('the request arrived too slowly'));
+  if (response && !response.headersSent && socket.writable) {
+    // Past the response, so that to its route this is a hang-up like any other. The status is for the log.
+    response.statusCode = 408;
+    socket.write(
+      'HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Type: application/json\r\n' +
+        `Content-Length: ${TOO_SLOW.length}\r\n\r\n${TOO_SLOW}`,
+    );
   }
   socket.destroy();
 }

@@ -6,11 +6,13 @@ import {
   LEGACY_VERSIONS,
   LOG_LEVELS,
 } from '../mcp/protocol.js';
-import { isRawObject, readString, toMembers } from '../mcp/raw-json.js';
+import { isRawObject, readString, readValue, toMembers } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer } from '../mcp/request.js';
 import { writeNotification } from '../mcp/write-message.js';
 import type { Edge, Exchange } from './exchange.js';
 import { MAX_FOLLOWED } from './listen.js';
+
+const MAX_URI_LENGTH = 8192;
 
 type LegacyMethod = (
   edge: Edge,
@@ -61,8 +63,15 @@ async function subscribe(
   { params }: ClientRequest,
   client: ClientProfile,
 ): Promise<Answer> {
-  const uri = readString(params.get('uri'));
-  if (uri === undefined) return errorAnswer(ERROR.invalidParams, 'resources/subscribe needs a string "uri".');
+  const raw = params.get('uri') ?? 'null';
+  // Parsed into a string of its own: a slice would keep its whole request in memory for as long as the session.
+  const uri = raw.length <= MAX_URI_LENGTH + 2 ? readValue(raw) : undefined;
+  if (typeof uri !== 'string') {
+    return errorAnswer(
+      ERROR.invalidParams,
+      `resources/subscribe needs a string "uri" of at most ${MAX_URI_LENGTH} characters.`,
+    );
+  }
   const state = sessionStates.require(exchange);
   if (!state.following.has(uri) && state.following.size >= MAX_FOLLOWED) {
     return errorAnswer(

@@ -61,7 +61,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     response.on('close', () => {
       if (!server.listening) server.closeIdleConnections();
       // 499 is the custom for a client that hung up before it had any answer.
-      const status = response.headersSent ? response.statusCode : 499;
+      const status = response.headersSent || response.statusCode === 408 ? response.statusCode : 499;
       const line = { method: request.method ?? '-', path, status, ms: clock.now() - startedAt, ...labels };
       output.log(formatRequestLine(line, config.logFormat));
     });
@@ -86,7 +86,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
   server.on('clientError', (error, socket) => {
     const code = codeOf(error) ?? '';
     const response = findResponse(socket);
-    if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && response) return cutOffSender(socket);
+    if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && response) return cutOffSender(socket as Socket);
     const status = statusOfFault(code);
     if (!status || response || !socket.writable || (socket as Socket).bytesRead === 0) {
       socket.destroy();

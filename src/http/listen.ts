@@ -8,6 +8,7 @@ import { writeNotification } from '../mcp/write-message.js';
 import { type Edge, type Exchange, onHangUp } from './exchange.js';
 
 export const MAX_FOLLOWED = 256;
+const MAX_FILTER_LENGTH = 1024 * 1024;
 
 /** `subscriptions/listen`, the modern stream of changes. Its answer marks a graceful end. */
 export async function listen(
@@ -18,20 +19,7 @@ export async function listen(
 ): Promise<Answer> {
   const { gateway } = edge;
   const { grant, reply } = exchange;
-  const filter = readValue(params.get('notifications'));
-  const uris = isRecord(filter) ? (filter.resourceSubscriptions ?? []) : undefined;
-  if (
-    !isRecord(filter) ||
-    !Array.isArray(uris) ||
-    uris.length > MAX_FOLLOWED ||
-    !uris.every((uri) => typeof uri === 'string')
-  ) {
-    throw new Refusal(
-      400,
-      ERROR.invalidParams,
-      `"notifications" must be an object, with at most ${MAX_FOLLOWED} resource URIs.`,
-    );
-  }
+  const { families, uris } = readFilter(params.get('notifications'));
   if (!reply.canStream) throw new Refusal(406, ERROR.invalidRequest, 'Accept text/event-stream to listen.');
 
   const tag = (members: ReadonlyMembers = new Map()): ReadonlyMembers =>
@@ -48,7 +36,6 @@ export async function listen(
   }
 
   const ended = holdStream(edge, exchange, id);
-  const families = FAMILIES.filter((family) => filter[`${family}ListChanged`] === true);
   const stops = [
     gateway.watchLists(
       grant,
@@ -78,6 +65,25 @@ export async function listen(
   await ended;
   for (const stop of stops) stop();
   return { kind: 'complete', result: tag() };
+}
+
+/** Takes only what is used, since a stream keeps it for hours. Throws a Refusal. */
+function readFilter(raw: RawJSON = 'null') {
+  const filter = raw.length <= MAX_FILTER_LENGTH ? readValue(raw) : undefined;
+  const uris = isRecord(filter) ? (filter.resourceSubscriptions ?? []) : undefined;
+  if (
+    !isRecord(filter) ||
+    !Array.isArray(uris) ||
+    uris.length > MAX_FOLLOWED ||
+    !uris.every((uri) => typeof uri === 'string')
+  ) {
+    throw new Refusal(
+      400,
+      ERROR.invalidParams,
+      `"notifications" must be an object of at most 1 MiB, with at most ${MAX_FOLLOWED} resource URIs.`,
+    );
+  }
+  return { families: FAMILIES.filter((family) => filter[`${family}ListChanged`] === true), uris };
 }
 
 /** The legacy stream of changes, which a GET opens. */

@@ -17,7 +17,13 @@ import type { Edge, Exchange } from './exchange.js';
 import type { Guards } from './guards.js';
 import { listenByGET } from './listen.js';
 import { ClientGone, NoRoom, readBody } from './read-body.js';
-import { explainFault, refuseCrowded, refuseOversized, withholdAnswer } from './refusals.js';
+import {
+  checkMemberCount,
+  explainFault,
+  refuseCrowded,
+  refuseOversized,
+  withholdAnswer,
+} from './refusals.js';
 import type { Labels } from './request-log.js';
 import { serveBatch } from './serve-batch.js';
 import { serveMessage } from './serve-message.js';
@@ -89,6 +95,7 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
     const exchange =
       performance.now() - checkedAt > SLOW_BODY_MS ? { ...opened, grant: await requireGrant(token) } : opened;
     const posted = parsePost(body, limits.jsonDepth);
+    if (body.length > SMALL_BYTES) [posted].flat().forEach(checkMemberCount);
     if (Array.isArray(posted)) {
       labels.rpc = 'batch';
       const answers = await serveBatch(edge, exchange, posted, limits.upstreamMessageBytes);

@@ -4,6 +4,21 @@ import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
 import { codeOf } from '../platform/operator-error.js';
 
+const MAX_MEMBERS = 1000;
+
+/**
+ * The members of these objects are held one by one, at ten times their size on the wire, so that a few
+ * requests within limits.requestBytesInFlight could fill the heap. Throws a Refusal.
+ */
+export function checkMemberCount(message: ClientMessage): void {
+  const { size } = message.kind === 'response' ? message.envelope : message.params;
+  if (size + (message.kind === 'request' ? message.meta.size : 0) <= MAX_MEMBERS) return;
+  const fix = `"params" and "_meta" hold at most ${MAX_MEMBERS} members together. Put data in "arguments"`;
+  const refusal = new Refusal(400, ERROR.invalidRequest, `Invalid request: ${fix}.`);
+  if (message.kind === 'request') refusal.id = message.id;
+  throw refusal;
+}
+
 export function refuseOversized({ requestBytes }: Limits): Refusal {
   const message = `The request is larger than ${requestBytes} bytes (limits.requestBytes).`;
   return new Refusal(413, ERROR.invalidRequest, message);
