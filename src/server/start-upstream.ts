@@ -1,5 +1,5 @@
 import { match } from 'ts-pattern';
-import type { ServerConfig } from '../config/config.js';
+import type { Config, ServerConfig } from '../config/config.js';
 import { startAtcUpstream } from '../upstreams/atc/start-atc-upstream.js';
 import type { OAuthContext } from '../upstreams/http/oauth/context.js';
 import { createCredentials } from '../upstreams/http/oauth/create-credentials.js';
@@ -8,9 +8,15 @@ import { startStdioUpstream } from '../upstreams/stdio/start-stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
 
 /** The one place that knows every kind of upstream. */
-export function startUpstream(config: ServerConfig, context: UpstreamContext, auth: OAuthContext): Upstream {
+export function startUpstream(
+  config: ServerConfig,
+  context: UpstreamContext,
+  auth: OAuthContext & { readonly config?: Pick<Config, 'dataDir'> },
+): Upstream {
   return match(config)
-    .with({ kind: 'stdio' }, (stdio) => startStdioUpstream(stdio, context))
+    .with({ kind: 'stdio' }, (stdio) =>
+      startStdioUpstream(stdio, { ...context, dataDir: auth.config?.dataDir }),
+    )
     .with({ kind: 'http' }, (http) =>
       startHTTPUpstream(http, context, http.oauth ? createCredentials(http, auth) : undefined),
     )

@@ -6,6 +6,8 @@ import { hideSecrets } from '../../platform/text.js';
 const LINES_PER_WINDOW = 100;
 const WINDOW_MS = 10_000;
 const LINE_LENGTH = 500;
+/** Masking searches a whole text for each secret, and cutting it first could leave half of one. */
+const MAX_SAMPLE_LENGTH = 64 * 1024;
 const KEPT_LINES = 3;
 const RECENT_LINES = 50;
 /** Hiding a shorter argument would shred every line, and so give it away. */
@@ -50,7 +52,9 @@ export class ServerLog {
   }
 
   noise(description: string, sample?: string): void {
-    if (sample?.trim() !== '') this.#write(`wrote ${description}`, sample ?? '');
+    if (sample && sample.length > MAX_SAMPLE_LENGTH)
+      this.#write(`wrote ${description}`, `(${sample.length} characters)`);
+    else if (sample?.trim() !== '') this.#write(`wrote ${description}`, sample ?? '');
   }
 
   /** Its last words on stderr, which are forgotten once taken. */

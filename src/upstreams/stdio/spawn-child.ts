@@ -1,16 +1,22 @@
 import type { ChildProcess } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
-import type { Readable } from 'node:stream';
 import spawn from 'cross-spawn';
 import type { StdioServerConfig } from '../../config/config.js';
-import { createLineReader } from '../../mcp/line-reader.js';
-import { type Clock, within } from '../../platform/clock.js';
+import { within } from '../../platform/clock.js';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
 import type { Channel } from '../relay/dialer.js';
 import { Peer } from '../relay/peer.js';
 import type { ServerLog } from '../relay/server-log.js';
 import type { UpstreamContext } from '../upstream.js';
 import { buildChildEnvironment } from './child-environment.js';
+import { createChildInput } from './child-input.js';
+import { recordChild, signalGroup } from './orphans.js';
+import { readWithBrake } from './read-with-brake.js';
+
+export interface StdioContext extends UpstreamContext {
+  /** Where children are noted, so that those of a killed gateway can be ended. */
+  readonly dataDir: string | undefined;
+}
 
 export interface Child extends Channel {
   /** False if the command could not be run at all. */
@@ -19,12 +25,11 @@ export interface Child extends Channel {
 
 const GRACE_MS = 2000;
 const LAST_OUTPUT_MS = 200;
-const UNREAD_BYTES = 64 * 1024 * 1024;
 const STDERR_LINE_BYTES = 64 * 1024;
 
 /** Starts one process and frames its streams. Throws if the system refuses the command outright. */
-export function spawnChild(config: StdioServerConfig, context: UpstreamContext, log: ServerLog): Child {
-  const { clock, maxMessageBytes } = context;
+export function spawnChild(config: StdioServerConfig, context: StdioContext, log: ServerLog): Child {
+  const { clock, output, dataDir, maxMessageBytes } = context;
   const child = spawn(config.command, [...config.args], {
     cwd: config.cwd,
     env: buildChildEnvironment(context.env, config.env),
@@ -38,44 +43,31 @@ export function spawnChild(config: StdioServerConfig, context: UpstreamContext, 
     throw new Error('the system has no file descriptors left; raise "ulimit -n"');
   for (const stream of [stdin, stdout, stderr]) stream.on('error', () => {});
 
-  let batch = '';
-  function flush(): void {
-    if (batch !== '') stdin?.write(batch);
-    batch = '';
-  }
+  const forget =
+    child.pid && dataDir ? recordChild(config.name, child.pid, { dataDir, clock, output }) : undefined;
 
-  const chargeStdout = createFloodBrake(stdout, clock);
+  const input = createChildInput(stdin, clock, config.timeoutMs);
   const peer = new Peer({
     send(message) {
-      if (stdin.writableLength > UNREAD_BYTES) return false;
-      if (batch === '') setImmediate(flush);
-      batch += `${message}\n`;
+      if (!input.send(message)) return false;
+      messages.expectReply();
+      diagnostics.expectReply();
       return true;
     },
-    onNoise(description, sample) {
-      chargeStdout();
-      log.noise(description, sample);
-    },
+    onNoise: (description, sample) => log.noise(description, sample),
   });
-  stdout.on(
-    'data',
-    createLineReader({
-      maxBytes: maxMessageBytes,
-      onLine: (line) => peer.receive(line),
-      onOversized: (envelope) => peer.receiveOversized(envelope, maxMessageBytes),
-    }),
-  );
-
-  const chargeStderr = createFloodBrake(stderr, clock);
-  const readStderr = createLineReader({
+  const messages = readWithBrake(stdout, clock, {
+    maxBytes: maxMessageBytes,
+    onLine: (line) => peer.receive(line),
+    onOversized: (envelope) => peer.receiveOversized(envelope, maxMessageBytes),
+  });
+  const diagnostics = readWithBrake(stderr, clock, {
     maxBytes: STDERR_LINE_BYTES,
-    onLine(line) {
-      chargeStderr();
-      log.stderr(line);
-    },
+    onLine: (line) => log.stderr(line),
     onOversized: () => log.noise('an overlong line to stderr'),
   });
-  stderr.on('data', readStderr).on('end', () => readStderr(Buffer.from('\n')));
+  stderr.on('end', diagnostics.endLine);
+  child.once('exit', messages.release).once('exit', diagnostics.release);
 
   const exited = new Promise<string>((resolve) => {
     child.once('error', (error) => resolve(explainSpawnFault(error, config)));
@@ -84,10 +76,13 @@ export function spawnChild(config: StdioServerConfig, context: UpstreamContext, 
     );
   });
   const closed = new Promise((resolve) => child.once('close', resolve));
-  const fellSilent = new Promise((resolve) => stdout.once('end', resolve)).then(
-    async () => (await within(clock, LAST_OUTPUT_MS, exited)) ?? 'it closed its stdout',
+  const fellSilent = new Promise<string>((resolve) =>
+    stdout.once('end', () => resolve('it closed its stdout')),
   );
-  const ended = Promise.race([exited, fellSilent]).then(async (how) => {
+  const cutOff = Promise.race([fellSilent, input.lost]).then(
+    async (how) => (await within(clock, LAST_OUTPUT_MS, exited)) ?? how,
+  );
+  const ended = Promise.race([exited, cutOff]).then(async (how) => {
     // Its last answers may still be in the pipe, which a process that it started can hold open for good.
     await within(clock, LAST_OUTPUT_MS, closed);
     peer.close('the server stopped during the call, which may or may not have run');
@@ -96,19 +91,22 @@ export function spawnChild(config: StdioServerConfig, context: UpstreamContext, 
 
   /** Closes stdin, then signals the process group until nothing is left of it. */
   async function stop(): Promise<void> {
-    flush();
-    stdin?.end();
+    input.end();
     await within(clock, GRACE_MS, exited);
-    if (signalGroup(child, 'SIGTERM')) {
+    if (signalChild(child, 'SIGTERM')) {
       await within(clock, GRACE_MS, closed);
-      signalGroup(child, 'SIGKILL');
+      signalChild(child, 'SIGKILL');
     }
     await within(clock, GRACE_MS, ended);
     for (const stream of [stdin, stdout, stderr]) stream?.destroy();
+    forget?.();
     process.off('exit', killNow).setMaxListeners(process.getMaxListeners() - 1);
   }
 
-  const killNow = (): void => void signalGroup(child, 'SIGKILL');
+  function killNow(): void {
+    signalChild(child, 'SIGKILL');
+    forget?.();
+  }
   // One listener for each child is no leak, though Node would warn of one.
   process.setMaxListeners(process.getMaxListeners() + 1).on('exit', killNow);
 
@@ -117,27 +115,9 @@ export function spawnChild(config: StdioServerConfig, context: UpstreamContext, 
   return { peer, started: child.pid !== undefined, ended, stop: stopOnce, retire: stopOnce };
 }
 
-function signalGroup(child: ChildProcess, signal: NodeJS.Signals): boolean {
+function signalChild(child: ChildProcess, signal: NodeJS.Signals): boolean {
   if (child.pid === undefined) return false;
-  try {
-    return process.platform === 'win32' ? child.kill(signal) : process.kill(-child.pid, signal);
-  } catch {
-    return false;
-  }
-}
-
-const FLOOD_LINES = 1000;
-const FLOOD_PAUSE_MS = 50;
-
-/** Pauses a stream for each thousand useless lines, so that a flood blocks its writer and not our event loop. */
-function createFloodBrake(stream: Readable, clock: Clock): () => void {
-  let lines = 0;
-  return () => {
-    if (++lines < FLOOD_LINES || stream.isPaused()) return;
-    lines = 0;
-    stream.pause();
-    clock.after(FLOOD_PAUSE_MS, () => stream.resume());
-  };
+  return process.platform === 'win32' ? child.kill(signal) : signalGroup(child.pid, signal);
 }
 
 export function explainSpawnFault(error: unknown, { command, cwd }: StdioServerConfig): string {

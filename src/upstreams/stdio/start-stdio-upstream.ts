@@ -3,13 +3,13 @@ import type { Attempt, Dialer } from '../relay/dialer.js';
 import { MCPUpstream } from '../relay/mcp-upstream.js';
 import { ServerLog } from '../relay/server-log.js';
 import { shakeHands } from '../relay/shake-hands.js';
-import type { Upstream, UpstreamContext } from '../upstream.js';
-import { type Child, explainSpawnFault, spawnChild } from './spawn-child.js';
+import type { Upstream } from '../upstream.js';
+import { type Child, explainSpawnFault, type StdioContext, spawnChild } from './spawn-child.js';
 
 const PROBE_MS = 3000;
 
 /** A server that is a child process. */
-export function startStdioUpstream(config: StdioServerConfig, context: UpstreamContext): Upstream {
+export function startStdioUpstream(config: StdioServerConfig, context: StdioContext): Upstream {
   const { clock, output } = context;
   const log = new ServerLog(config.name, config.secrets, clock, output);
   let survivesProbe = true;

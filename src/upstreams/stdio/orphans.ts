@@ -1,0 +1,127 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Clock, within } from '../../platform/clock.js';
+import { messageOf } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import { quote } from '../../platform/text.js';
+import { openProcessTable, type ProcessTable, type RunningProcess } from './process-table.js';
+
+export interface OrphanContext {
+  readonly dataDir: string;
+  readonly clock: Clock;
+  readonly output: Output;
+  /** Chooses how processes are looked up. */
+  readonly platform?: NodeJS.Platform;
+}
+
+interface ChildRecord {
+  readonly server: string;
+  readonly gateway: RunningProcess;
+  readonly child: RunningProcess;
+  readonly heirlooms: readonly string[];
+}
+
+const RECORD_NAME = /^child-(\d+)-\d+\.json$/;
+const GRACE_MS = 2000;
+const POLL_MS = 25;
+
+/** Notes a child in the data folder, in case we are killed. Returns the function that removes the note. */
+export function recordChild(server: string, pid: number, context: OrphanContext): () => void {
+  const path = join(context.dataDir, `child-${process.pid}-${pid}.json`);
+  try {
+    const table = openProcessTable(context.platform);
+    const child = table?.find(pid);
+    if (table && child) {
+      const record = { server, gateway: table.find(process.pid), child, heirlooms: table.heirlooms(pid) };
+      writeFileSync(path, JSON.stringify(record), { mode: 0o600 });
+    }
+  } catch (error) {
+    context.output.warn(
+      `server "${server}" could not be noted in the data folder (${messageOf(error)}). ` +
+        `If the gateway is killed, end process ${pid} by hand.`,
+    );
+  }
+  return () => forget(path);
+}
+
+/** Ends the process groups that killed gateways left behind. They may hold a port or a file that a new child needs. */
+export async function endOrphans(context: OrphanContext): Promise<void> {
+  const { dataDir, output, platform } = context;
+  try {
+    const names = existsSync(dataDir) ? readdirSync(dataDir).filter((name) => RECORD_NAME.test(name)) : [];
+    const table = names.length > 0 && openProcessTable(platform);
+    if (!table) return;
+    const abandoned = new Map<string, ChildRecord | undefined>();
+    for (const name of names) {
+      const record = readRecord(join(dataDir, name));
+      const owner = table.find(Number(RECORD_NAME.exec(name)?.[1]));
+      // A record that cannot be read may be one that its gateway is writing.
+      if (!owner || (record && owner.birth !== record.gateway.birth)) abandoned.set(name, record);
+    }
+    await endGroups(
+      [...abandoned.values()].flatMap((record) => record ?? []),
+      table,
+      context,
+    );
+    for (const name of abandoned.keys()) forget(join(dataDir, name));
+  } catch (error) {
+    output.warn(`could not look for servers that a killed gateway left running: ${messageOf(error)}`);
+  }
+}
+
+async function endGroups(records: ChildRecord[], table: ProcessTable, context: OrphanContext): Promise<void> {
+  const { clock, output } = context;
+  if (records.length === 0) return;
+  let running = table.list();
+  const membersOf = ({ child }: ChildRecord): RunningProcess[] =>
+    running.filter(({ group }) => group === child.pid);
+  let left = records.filter((record) => membersOf(record).some((member) => isOurs(member, record, table)));
+  for (const { server, child } of left)
+    output.warn(
+      `ending server ${quote(server)} (process group ${child.pid}), which a killed gateway left running`,
+    );
+
+  for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+    for (const { child } of left) signalGroup(child.pid, signal);
+    for (const deadline = clock.now() + GRACE_MS; left.length > 0 && clock.now() < deadline; ) {
+      await within(clock, POLL_MS, new Promise(() => {}));
+      running = table.list();
+      // A group's number is not given out again while it has a member, so one that never emptied is still ours.
+      left = left.filter((record) => membersOf(record).length > 0);
+    }
+  }
+  for (const { child } of left) output.warn(`process group ${child.pid} could not be ended; end it by hand`);
+}
+
+/** A wrapper such as npx may have gone and left the server, so the child itself is not the only proof. */
+function isOurs(member: RunningProcess, { child, heirlooms }: ChildRecord, table: ProcessTable): boolean {
+  if (member.pid === child.pid) return member.birth === child.birth;
+  return table.heirlooms(member.pid).some((mark) => heirlooms.includes(mark));
+}
+
+export function signalGroup(group: number, signal: NodeJS.Signals): boolean {
+  try {
+    return process.kill(-group, signal);
+  } catch {
+    return false;
+  }
+}
+
+function readRecord(path: string): ChildRecord | undefined {
+  try {
+    const record: ChildRecord = JSON.parse(readFileSync(path, 'utf8'));
+    // To kill(), groups 0 and 1 mean our own and everyone's.
+    const isSound = record.child.pid > 1 && record.gateway.birth && Array.isArray(record.heirlooms);
+    return isSound && typeof record.server === 'string' ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function forget(path: string): void {
+  try {
+    rmSync(path, { force: true });
+  } catch {
+    // A stale record does no harm, and the next start tries again.
+  }
+}

@@ -1,0 +1,79 @@
+import type { Readable } from 'node:stream';
+import { createLineReader, type LineReaderOptions } from '../../mcp/line-reader.js';
+import type { Clock, Timer } from '../../platform/clock.js';
+
+export interface Brake {
+  /** A message went to the child, so a few lines in return are no flood. */
+  expectReply(): void;
+  /** The child has ended, and what is left in its pipe is wanted at once. */
+  release(): void;
+  /** Takes what is left of a line as whole. */
+  endLine(): void;
+}
+
+const LINES_PER_REPLY = 16;
+const MAX_EXPECTED_LINES = 1024;
+/** The part of our time that one stream's flood may take, and the longest stretch of it. */
+const SHARE = 0.2;
+const BURST_MS = 5;
+const LONGEST_PAUSE_MS = 1000;
+const SLICE_BYTES = 4096;
+
+/**
+ * Reads a child's lines. Output that nobody asked for is charged the time that it takes, and past its share
+ * the stream is paused, so that a flood of any kind blocks its writer and not our event loop.
+ */
+export function readWithBrake(stream: Readable, clock: Clock, options: LineReaderOptions): Brake {
+  let expectedLines = 0;
+  let unendedBytes = 0;
+  /** When the time spent so far will have been earned. */
+  let paidAt = 0;
+  let pause: Timer | undefined;
+  let isReleased = false;
+
+  const feed = createLineReader({
+    ...options,
+    onLine(line) {
+      expectedLines--;
+      unendedBytes = 0;
+      options.onLine(line);
+    },
+  });
+
+  /** Returns how long to pause for. */
+  function read(slice: Buffer): number {
+    const startedAt = performance.now();
+    unendedBytes += slice.length;
+    feed(slice);
+    if (expectedLines >= 0 && unendedBytes <= options.maxBytes) return 0;
+    expectedLines = Math.max(expectedLines, 0);
+    const now = performance.now();
+    paidAt = Math.min(Math.max(paidAt, startedAt) + (now - startedAt) / SHARE, now + LONGEST_PAUSE_MS);
+    return paidAt - now > BURST_MS / SHARE && !isReleased ? paidAt - now : 0;
+  }
+
+  stream.on('data', (chunk: Buffer) => {
+    for (let start = 0; start < chunk.length; ) {
+      const end = chunk.indexOf(0x0a, start + SLICE_BYTES) + 1 || chunk.length;
+      const pauseMs = read(end - start === chunk.length ? chunk : chunk.subarray(start, end));
+      start = end;
+      if (pauseMs === 0) continue;
+      stream.pause();
+      if (end < chunk.length) stream.unshift(chunk.subarray(end));
+      pause = clock.after(pauseMs, () => stream.resume());
+      return;
+    }
+  });
+
+  return {
+    expectReply() {
+      expectedLines = Math.min(expectedLines + LINES_PER_REPLY, MAX_EXPECTED_LINES);
+    },
+    endLine: () => feed(Buffer.from('\n')),
+    release() {
+      isReleased = true;
+      pause?.stop();
+      stream.resume();
+    },
+  };
+}
