@@ -1,14 +1,16 @@
 import type { Config } from '../config/config.js';
 import { systemClock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
-import type { Output } from '../platform/output.js';
+import { openServiceOutput } from '../platform/service-output.js';
 import { startServer } from '../server/start-server.js';
+import { endOrphans } from '../upstreams/stdio/orphans.js';
 import { STOP_SIGNALS } from './stop-signals.js';
 
 /** npm and terminals deliver one Ctrl-C more than once. */
 const SAME_SIGNAL_MS = 1000;
+const LAST_WORDS_MS = 1000;
 
-export async function serve(config: Config, options: { newSecret?: boolean }, output: Output): Promise<void> {
+export async function serve(config: Config, options: { newSecret?: boolean }): Promise<void> {
   if (!config.exists && !config.commandLine) {
     throw new OperatorError(
       `there is no config at ${config.path}. Create it with your servers under "mcpServers", name another ` +
@@ -28,14 +30,19 @@ export async function serve(config: Config, options: { newSecret?: boolean }, ou
       });
     }
   });
-  process.on('exit', output.flush);
+  const output = openServiceOutput(config.logFormat);
 
+  await endOrphans({ dataDir: config.dataDir, clock: systemClock, output });
   const gateway = await startServer({
     config,
     env: process.env,
     clock: systemClock,
     output,
     acceptNewSecret: options.newSecret,
+  }).catch((error) => {
+    // The reason goes out through Node's own stream, which would wait for a blocked stderr for good.
+    setTimeout(() => process.exit(), LAST_WORDS_MS).unref();
+    throw error;
   });
   await signalled;
   output.warn('stopping once the calls in flight have finished; signal again to stop at once');
