@@ -9,7 +9,8 @@ import { UNAPPROVED_CLIENT_MS } from './register-client.js';
 /** Longer than an authorization code lasts. */
 const UNREDEEMED_MS = 15 * 60_000;
 
-const ROWS_PER_SLICE = 25;
+/** Ending this many grants takes a few milliseconds. */
+const ROWS_PER_SLICE = 8;
 
 /** Deletes what has expired. Every check tests expiry itself, so this only keeps the store and listings tidy. */
 export async function sweep({ store, clock, config }: AuthContext, signal?: AbortSignal): Promise<void> {

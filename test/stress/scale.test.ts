@@ -126,7 +126,9 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
   const oldest = db.prepare('select at from auditEntries order by id limit 1').pluck();
   await expect.poll(() => oldest.get()).toBeGreaterThan(Date.now() - 90.01 * DAY);
   gateway.clock.advance(sized(10, 0.5) * DAY);
-  await expect.poll(() => count(`grants where kind = 'oauth' and endedAt is null`)).toBe(0);
+  await expect
+    .poll(() => count(`grants where kind = 'oauth' and endedAt is null`), { timeout: sized(15_000, 300_000) })
+    .toBe(0);
   stalls.disable();
   expect(count('grants where endedAt is null')).toBe(SIZE.grants / 10);
 
