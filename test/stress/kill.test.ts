@@ -11,7 +11,10 @@ import { isFull, sized } from './size.js';
 
 const KILLS = sized(3, 100);
 const SEED = Number(process.env.STRESS_SEED ?? 1);
-const DELAYS = fc.sample(fc.noBias(fc.integer({ min: 0, max: 250 })), { seed: SEED, numRuns: KILLS });
+const DELAYS = fc.sample(fc.noBias(fc.integer({ min: 0, max: sized(250, 1500) })), {
+  seed: SEED,
+  numRuns: KILLS,
+});
 
 test(`kill -9 at ${KILLS} random moments loses no token or entry, and undoes no revocation`, async () => {
   // With no reuse window, every downtime outlasts it.
