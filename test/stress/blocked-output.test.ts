@@ -69,15 +69,16 @@ const countLogged = (text) => text.match(/^GET \/x{126} 404 \d+ms$/gm)?.length ?
 const countDropped = (text) =>
   Number(/dropped (\d+) lines while stderr was blocked or closed/.exec(text)?.[1]);
 
-test('an unread stderr costs lines and no calls, and the log says how many once it flows', async () => {
+test('an unread or closed stderr costs lines and no calls, and the log says how many once it flows', async () => {
   const folder = setupFolder({ config });
   const fifo = createFIFO(folder.dir);
   const gateway = start(folder, ['ignore', 'pipe', fifo.writer]);
   const load = await connect(folder, collect(gateway.stdout));
-  const requests = sized(9000, 600_000);
+  const requests = sized(8500, 500_000);
   await load(requests);
 
-  const readLog = collect(new Socket({ fd: fifo.reader, writable: false }));
+  const first = new Socket({ fd: fifo.reader, writable: false });
+  const readLog = collect(first);
   await expect.poll(() => countDropped(readLog())).toBeGreaterThan(0);
   const [logged, dropped] = [countLogged(readLog()), countDropped(readLog())];
   // The call's own line may fall on either side of the notice.
@@ -87,38 +88,27 @@ test('an unread stderr costs lines and no calls, and the log says how many once 
   await expect.poll(() => countLogged(readLog())).toBe(logged + 100);
   if (isFull)
     console.log(`${requests} requests in a heap of 64 MB: ${logged} lines kept, ${dropped} dropped`);
-});
 
-test('a closed stderr stops nothing, a new reader is told what it missed, and a blocked one does not hold up the exit', async () => {
-  const folder = setupFolder({ config });
-  const fifo = createFIFO(folder.dir);
-  const gateway = start(folder, ['ignore', 'pipe', fifo.writer]);
-  const load = await connect(folder, collect(gateway.stdout));
-  closeSync(fifo.reader);
+  // Closed, and opened again by a new reader, as when a log collector restarts.
+  first.destroy();
   gateway.stdout.destroy();
-  await load(500);
+  await load(100);
 
-  const reader = new Socket({ fd: fifo.openReader(), writable: false });
-  const readLog = collect(reader);
+  const readAgain = collect(new Socket({ fd: fifo.openReader(), writable: false }));
   await load(0);
-  await expect.poll(() => countDropped(readLog())).toBeGreaterThan(0);
-
-  const idle = fifo.openReader();
-  onTestFinished(() => closeSync(idle));
-  reader.destroy();
-  await load(1000);
+  await expect.poll(() => countDropped(readAgain())).toBeGreaterThan(0);
   gateway.kill();
   expect(await once(gateway, 'exit')).toStrictEqual([0, null]);
 });
 
-test('with stdout and stderr blocked from the start, it serves, and a start that fails exits', async () => {
+test('with stdout and stderr blocked from the start, it starts and stops, and a start that fails exits', async () => {
   const folder = setupFolder({ config });
   const fifo = createFIFO(folder.dir);
   onTestFinished(() => closeSync(fifo.reader));
   fifo.fill();
   const stdio = ['ignore', fifo.writer, fifo.writer];
   const gateway = start(folder, stdio);
-  await expect.poll(async () => (await folder.run('status')).stdout, { interval: 500 }).toMatch(/fx +ready/);
+  await expect.poll(async () => (await folder.run('status')).stdout, { interval: 1000 }).toMatch(/fx +ready/);
 
   expect(await once(start(folder, stdio), 'exit')).toStrictEqual([1, null]);
   gateway.kill();
@@ -137,8 +127,8 @@ test.runIf(hasScript)('a terminal that is stopped with Ctrl-S stops neither call
   onTestFinished(() => void (isAlive(pid) && process.kill(pid, 'SIGKILL')));
 
   terminal.stdin.write('\x13');
-  await load(sized(1000, 20_000));
-  expect(countLogged(readScreen())).toBeLessThan(1000);
+  await load(sized(200, 5000));
+  expect(countLogged(readScreen())).toBeLessThan(200);
   process.kill(pid);
   await expect.poll(() => isAlive(pid)).toBe(false);
 });

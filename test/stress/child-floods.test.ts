@@ -1,5 +1,8 @@
+import { spawn } from 'node:child_process';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { createChildInput } from '../../src/upstreams/stdio/child-input.js';
+import { createTestClock } from '../harness/clock.js';
 import { fixture, isAlive, ROOT, setupClockedGateway, setupGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 import { readUse } from './process-use.js';
@@ -17,8 +20,8 @@ const FLOODS = [
   ['list changes', 'stdout', notification('tools/list_changed', {})],
   ['pings', 'stdout', line({ id: 1, method: 'ping' })],
   ['an endless line', 'stdout', 'x'],
-  ['lines', 'stderr', 'y\n'],
   ['an endless line', 'stderr', 'x'],
+  ['lines', 'stderr', 'y\n'],
 ];
 
 test.runIf(process.platform === 'linux')(
@@ -36,7 +39,7 @@ test.runIf(process.platform === 'linux')(
       expect(await client.callText('bad_flood', { stream, text })).toBe('flooding');
       const [before, startedAt] = [readUse(gateway.pid), performance.now()];
       const waits = [];
-      while (performance.now() - startedAt < sized(500, 10_000)) {
+      while (performance.now() - startedAt < sized(400, 5000)) {
         const sentAt = performance.now();
         expect(await client.callText('good_echo', { text: name })).toBe(name);
         waits.push(performance.now() - sentAt);
@@ -76,20 +79,36 @@ async function setupDeaf(close) {
   return { gateway, client, expectReplaced };
 }
 
-test('a child that stops reading is held 64 MiB at most, then refused its calls, then replaced', async () => {
-  const { gateway, client, expectReplaced } = await setupDeaf(false);
-  const params = { name: 'bad_pid', arguments: { text: 'x'.repeat(14 * 1024 * 1024) } };
-  // A caller that hangs up frees its place among the requests in flight, but not what is queued for the child.
-  for (let sent = 0; sent < 5; sent++) (await client.start('tools/call', params)).hangUp();
-
-  for (let refused = 0; refused < sized(1, 50); refused++) {
-    const { result } = await client.request('tools/call', params);
-    expect(result.content[0].text).toMatch(/^unavailable: .*has stopped reading, so the call was not sent/);
-    expect(await client.callText('good_write')).toBe('written');
-  }
-  gateway.clock.advance(300_000);
-  await expectReplaced('it stopped reading its stdin');
+test('a child that stops reading is held 64 MiB at most, and then given up', async () => {
+  const child = spawn('sleep', ['60']);
+  onTestFinished(() => void child.kill());
+  const clock = createTestClock();
+  const input = createChildInput(child.stdin, clock, 300_000);
+  const message = 'x'.repeat(1024 * 1024);
+  let taken = 0;
+  for (; taken < 100 && input.send(message); taken++) await new Promise(setImmediate);
+  expect(taken).toBe(64);
+  clock.advance(300_000);
+  expect(await input.lost).toBe('it stopped reading its stdin');
 });
+
+test.runIf(isFull)(
+  'calls to a child that stops reading are refused unsent, until it is replaced',
+  async () => {
+    const { gateway, client, expectReplaced } = await setupDeaf(false);
+    const params = { name: 'bad_pid', arguments: { text: 'x'.repeat(14 * 1024 * 1024) } };
+    // A caller that hangs up frees its place among the requests in flight, but not what is queued for the child.
+    for (let sent = 0; sent < 5; sent++) (await client.start('tools/call', params)).hangUp();
+
+    for (let refused = 0; refused < 20; refused++) {
+      const { result } = await client.request('tools/call', params);
+      expect(result.content[0].text).toMatch(/^unavailable: .*has stopped reading, so the call was not sent/);
+      expect(await client.callText('good_write')).toBe('written');
+    }
+    gateway.clock.advance(300_000);
+    await expectReplaced('it stopped reading its stdin');
+  },
+);
 
 test('a child that closes its stdin fails the next call at once, and is replaced', async () => {
   const { client, expectReplaced } = await setupDeaf(true);

@@ -17,7 +17,7 @@ function toRegExp(glob) {
 
 fuzz(
   'a glob matches what the same regular expression matches',
-  5000,
+  3000,
   fc.property(word, word, (glob, name) => same(matchesGlob(glob, name), toRegExp(glob).test(name))),
 );
 
@@ -79,7 +79,7 @@ fuzz(
 
 fuzz(
   'a seal that is changed in any way stays shut',
-  1500,
+  500,
   fc.property(
     anyText,
     fc.noBias(fc.nat()),

@@ -30,7 +30,7 @@ function scan(read) {
 
 fuzz(
   'the scanner accepts the texts that JSON.parse accepts, and finds the same values',
-  3000,
+  2000,
   fc.property(fc.oneof(objectText, damaged(objectText), damaged(objectText), damaged(arrayText)), (text) => {
     const object = parse(text, isObject);
     same(

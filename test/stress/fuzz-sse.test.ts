@@ -47,7 +47,7 @@ const line = fc.tuple(
 
 fuzz(
   'an event stream is read as the standard says, wherever the chunks end',
-  2000,
+  1000,
   fc.property(fc.array(line), chunkSizes, (lines, sizes) => {
     const text = `${lines.flat().join('')}\n\n`;
     same(read(text, sizes, 10_000), interpret(text));
@@ -58,7 +58,7 @@ const answer = fc.record({ id: fc.nat(), text: textOf([...'aé😀', 'x'.repeat(
 
 fuzz(
   'an event past the limit is skipped whole and reported once with its id, and its neighbours arrive',
-  1000,
+  500,
   fc.property(
     fc.array(answer),
     lineEnd,

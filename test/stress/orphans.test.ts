@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { endOrphans, recordChild } from '../../src/upstreams/stdio/orphans.js';
-import { createFolder, fixture, isAlive, MAIN, setupGateway } from '../harness/gateway.js';
+import { createFolder, fixture, isAlive, MAIN, setupFolder, setupGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 import { isFull, sized } from './size.js';
 
@@ -43,10 +43,9 @@ test('what outlives a killed gateway is ended at the next start, with its proces
 });
 
 test("a private gateway's children are left alone while it lives, and ended once it is killed", async () => {
-  const gateway = await setupGateway();
-  await gateway.stop();
-  gateway.writeConfig({ mcpServers: { fx: fixture() } });
-  const bridge = spawn(process.execPath, [MAIN, 'stdio'], { cwd: gateway.dir, env: gateway.env });
+  const { dir, dataDir, env } = setupFolder({ config: { mcpServers: { fx: fixture() } } });
+  const context = { dataDir, clock: systemClock, output: { warn() {} } };
+  const bridge = spawn(process.execPath, [MAIN, 'stdio'], { cwd: dir, env });
   onTestFinished(() => void bridge.kill());
   let answers = '';
   bridge.stdout.on('data', (text) => (answers += text));
@@ -55,17 +54,13 @@ test("a private gateway's children are left alone while it lives, and ended once
   const pid = Number(/"text":"(\d+)"/.exec(answers)[1]);
   killAtEnd([pid]);
 
-  // Stopped, so that it does not hand over to the new gateway and end its children itself.
-  bridge.kill('SIGSTOP');
-  onTestFinished(() => void bridge.kill('SIGCONT'));
-  await gateway.start();
+  await endOrphans(context);
   expect(isAlive(pid)).toBe(true);
 
   bridge.kill('SIGKILL');
   await once(bridge, 'exit');
-  await gateway.stop();
-  await gateway.start();
-  if (process.platform === 'linux') expect(isAlive(pid)).toBe(false);
+  await endOrphans(context);
+  expect(isAlive(pid)).toBe(false);
 });
 
 test.each([...new Set([process.platform, 'darwin'])])(

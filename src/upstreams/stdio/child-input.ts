@@ -4,16 +4,20 @@ import type { Clock, Timer } from '../../platform/clock.js';
 export interface ChildInput {
   /** False if the child has too much unread, and the message was not sent. */
   send(message: string): boolean;
+  /** For a reply or a notification. A child can ask for replies faster than it reads them, so fewer may wait. */
+  sendAside(message: string): boolean;
   end(): void;
   /** Resolves, to the cause, once nothing more can reach the child. */
   readonly lost: Promise<string>;
 }
 
 const UNREAD_BYTES = 64 * 1024 * 1024;
+const UNREAD_ASIDES = 10_000;
 
 /** Writes a turn's messages to a child's stdin at once, and holds a bounded amount for one that does not read. */
 export function createChildInput(stdin: Writable, clock: Clock, patienceMs: number): ChildInput {
   let batch = '';
+  let asides = 0;
   let stall: Timer | undefined;
   let giveUp: (cause: string) => void;
   const lost = new Promise<string>((resolve) => {
@@ -32,17 +36,23 @@ export function createChildInput(stdin: Writable, clock: Clock, patienceMs: numb
   }
   stdin.on('drain', endStall).on('close', endStall);
 
+  function send(message: string): boolean {
+    if (stdin.writableLength + batch.length > UNREAD_BYTES) {
+      // One that still writes never looks hung, and would be refused its calls for good.
+      if (stdin.writable) stall ??= clock.after(patienceMs, () => giveUp('it stopped reading its stdin'));
+      return false;
+    }
+    if (stall) endStall();
+    if (batch === '') setImmediate(flush);
+    batch += `${message}\n`;
+    return true;
+  }
+
   return {
-    send(message) {
-      if (stdin.writableLength + batch.length > UNREAD_BYTES) {
-        // One that still writes never looks hung, and would be refused its calls for good.
-        if (stdin.writable) stall ??= clock.after(patienceMs, () => giveUp('it stopped reading its stdin'));
-        return false;
-      }
-      if (stall) endStall();
-      if (batch === '') setImmediate(flush);
-      batch += `${message}\n`;
-      return true;
+    send,
+    sendAside(message) {
+      if (stdin.writableLength === 0) asides = 0;
+      return ++asides <= UNREAD_ASIDES && send(message);
     },
     end() {
       flush();

@@ -3,7 +3,7 @@ import { createLineReader, type LineReaderOptions } from '../../mcp/line-reader.
 import type { Clock, Timer } from '../../platform/clock.js';
 
 export interface Brake {
-  /** A message went to the child, so a few lines in return are no flood. */
+  /** A request went to the child, so a few lines in return are no flood. */
   expectReply(): void;
   /** The child has ended, and what is left in its pipe is wanted at once. */
   release(): void;

@@ -48,7 +48,8 @@ export function spawnChild(config: StdioServerConfig, context: StdioContext, log
 
   const input = createChildInput(stdin, clock, config.timeoutMs);
   const peer = new Peer({
-    send(message) {
+    send(message, request) {
+      if (!request) return input.sendAside(message);
       if (!input.send(message)) return false;
       messages.expectReply();
       diagnostics.expectReply();
