@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Clock, Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
-import type { Store } from '../store/store.js';
+import type { Append, Store } from '../store/store.js';
 import type { AuditEntry } from './entries.js';
 
 export type CallEntry = Omit<AuditEntry, 'id' | 'kind'>;
@@ -34,7 +34,7 @@ export class Trail {
   readonly #store: Store;
   readonly #clock: Clock;
   readonly #output: Output;
-  readonly #append: (rows: readonly (readonly unknown[])[]) => Promise<void>;
+  readonly #append: Append;
   readonly #lastUses = new LRUCache<string, number>({ max: 20_000 });
   #rows: unknown[][] = [];
   #batch: { written: Promise<boolean>; settle(written: boolean): void; timer: Timer | undefined } | undefined;
@@ -109,7 +109,8 @@ export class Trail {
     this.#rows = [];
     batch?.timer?.stop();
     try {
-      await this.#append(rows);
+      // Once it has failed, callers are better served by a quick refusal than by another wait.
+      await this.#append(rows, this.fault !== undefined);
       if (this.fault) this.#output.warn('the audit trail can be written again, so calls are served again');
       this.fault = undefined;
       batch?.settle(true);

@@ -1,6 +1,7 @@
 import { keepBodies, NO_BODIES } from '../audit/bodies.js';
-import type { CallEntry } from '../audit/trail.js';
+import type { CallEntry, Trail } from '../audit/trail.js';
 import type { Grant } from '../grants/grant.js';
+import { ERROR } from '../mcp/protocol.js';
 import { type ReadonlyMembers, readString } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 import { type Answer, errorCodeOf, failure } from '../mcp/request.js';
@@ -21,6 +22,7 @@ interface Audited {
 }
 
 const NAME_LENGTH = 256;
+const AUDIT_FAILED = 'audit_failed';
 
 /** Runs a call and answers it only once its entry is written. While the trail cannot be written, nothing runs. */
 export async function auditCall(
@@ -33,20 +35,18 @@ export async function auditCall(
   const at = clock.now();
   const startedAt = performance.now();
   const trace: Trace = { entry: undefined, wasSent: false, wasHeld: false };
-  const refuse = (fate: string): Answer =>
-    failure(
-      request.method,
-      'audit_failed',
-      `the gateway cannot write its audit trail (${trail.fault}), so ${fate}. Its operator must mend that.`,
+  if (trail.fault !== undefined && !(await trail.retry()))
+    throw new Refusal(
+      503,
+      ERROR.internal,
+      `${AUDIT_FAILED}: ${explainFault(trail, 'this call was not sent')}`,
     );
-  const answer =
-    trail.fault !== undefined && !(await trail.retry()) ? refuse('this call was not sent') : undefined;
 
   trail.expect();
   let entry: CallEntry;
   let outcome: Answer;
   try {
-    outcome = answer ?? (await run(trace));
+    outcome = await run(trace);
     entry = toEntry(context.bodyBytes, grant, request, trace, outcome, at, performance.now() - startedAt);
   } catch (error) {
     // Whoever turns a refusal into its HTTP status audits it.
@@ -58,10 +58,14 @@ export async function auditCall(
     }
     throw error;
   }
-  if ((await trail.record(entry)) || answer) return outcome;
-  return refuse(
-    trace.wasSent ? 'the answer is withheld, although the call has run' : 'this call was not sent',
-  );
+  if (await trail.record(entry)) return outcome;
+  // Not a 503, which would invite a client to repeat a call that has had its effect.
+  const fate = trace.wasSent ? 'the answer is withheld, although the call has run' : 'this call was not sent';
+  return failure(request.method, AUDIT_FAILED, explainFault(trail, fate));
+}
+
+function explainFault({ fault }: Trail, fate: string): string {
+  return `the gateway cannot write its audit trail (${fault}), so ${fate}. Its operator must mend that.`;
 }
 
 /** For a call that is turned away with an HTTP status. */
@@ -75,7 +79,8 @@ export async function auditRefusal(
   const trace = { entry: undefined, wasSent: false, wasHeld: false };
   const entry = toEntry(0, grant, request, trace, { kind: 'cancelled' }, clock.now(), 0);
   trail.expect();
-  await trail.record({ ...entry, outcome: 'refused', detail: printable(reason).slice(0, NAME_LENGTH) });
+  const outcome = reason.startsWith(AUDIT_FAILED) ? AUDIT_FAILED : 'refused';
+  await trail.record({ ...entry, outcome, detail: printable(reason).slice(0, NAME_LENGTH) });
 }
 
 function toEntry(

@@ -31,8 +31,8 @@ export function countCalls(registry: Registry, store: Store): Store {
       if (table !== 'auditEntries') return append;
       const read = (row: readonly unknown[], column: string) =>
         row[(columns as readonly string[]).indexOf(column)];
-      return async (rows) => {
-        await append(rows);
+      return async (rows, isImpatient) => {
+        await append(rows, isImpatient);
         for (const row of rows) {
           const server = String(read(row, 'server') ?? '');
           calls.inc({ server, outcome: String(read(row, 'outcome')) });

@@ -25,6 +25,8 @@ const START_ONLY = [
   'dataDir',
   'host',
   'port',
+  'metricsHost',
+  'metricsPort',
   'publicUrl',
   'allowedHosts',
   'allowedOrigins',

@@ -11,7 +11,8 @@ import { type Clock, within } from '../platform/clock.js';
 import type { Fetch } from '../platform/guarded-fetch.js';
 import { createNotifier } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
-import { holdDataFolder } from '../store/data-folder.js';
+import { explainStorageFault, holdDataFolder } from '../store/data-folder.js';
+import { describeOutage } from '../store/outage.js';
 import { createAlerts } from './alerts.js';
 import { announceServers, announceStart } from './announce.js';
 import { Fleet } from './fleet.js';
@@ -66,7 +67,7 @@ export async function startServer(options: ServerOptions): Promise<RunningGatewa
     return { port: listener.port, stop };
   } catch (error) {
     await stop();
-    throw error;
+    throw describeOutage(error) ? explainStorageFault(error, config.dataDir) : error;
   }
 }
 

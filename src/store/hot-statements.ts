@@ -1,19 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import SQLite from 'better-sqlite3';
 import type { Compilable } from 'kysely';
-import { codeOf } from '../platform/operator-error.js';
+import { isBusy } from './outage.js';
+import { LOCK_WAIT_MS, LONGEST_PAUSE_MS } from './patient-driver.js';
 import type { Store } from './store.js';
 
 type HotStatements = Pick<Store, 'prepare' | 'prepareAppend' | 'revision'> & { closeHot(): void };
-
-const LOCK_WAIT_MS = 2000;
-const LONGEST_PAUSE_MS = 50;
 
 /**
  * The statements that every call runs, prepared once and run without Kysely. They have a connection of their
  * own, so that they see only what is committed, join nobody's transaction, and need not wait for the disk.
  */
-export function createHotStatements({ name: path }: SQLite.Database): HotStatements {
+export function createHotStatements(path: string): HotStatements {
   let opened: SQLite.Database | undefined;
   let dataVersion: SQLite.Statement<[], number> | undefined;
 
@@ -39,7 +37,11 @@ export function createHotStatements({ name: path }: SQLite.Database): HotStateme
       const insertAll = sqlite.transaction((rows: readonly (readonly unknown[])[]) => {
         for (const row of rows) insert.run(...row);
       }).immediate;
-      return (rows) => whenUnlocked(() => void (rows.length === 1 ? insert.run(rows[0]) : insertAll(rows)));
+      return (rows, isImpatient) =>
+        whenUnlocked(
+          () => void (rows.length === 1 ? insert.run(rows[0]) : insertAll(rows)),
+          isImpatient ? 0 : LOCK_WAIT_MS,
+        );
     },
     revision: () =>
       whenUnlocked(() => {
@@ -51,12 +53,12 @@ export function createHotStatements({ name: path }: SQLite.Database): HotStateme
 }
 
 /** SQLite's own waiting would stop the event loop, and with it a transaction of ours that holds the lock. */
-async function whenUnlocked<T>(run: () => T): Promise<T> {
+async function whenUnlocked<T>(run: () => T, waitMs = LOCK_WAIT_MS): Promise<T> {
   for (let waited = 0, pause = 1; ; waited += pause, pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
       return run();
     } catch (error) {
-      if (!codeOf(error)?.startsWith('SQLITE_BUSY') || waited >= LOCK_WAIT_MS) throw error;
+      if (!isBusy(error) || waited >= waitMs) throw error;
     }
     await sleep(pause);
   }

@@ -18,16 +18,18 @@ export async function openStore(dataDir: string, clock: Clock): Promise<Store> {
   dialect.createDriver = () => new PatientDriver(sqlite, clock);
   const db = new Kysely<Tables>({ dialect });
   const events = await createEventBus(db, clock);
+  const { closeHot, ...hotStatements } = createHotStatements(sqlite.name);
 
   return {
     db,
-    ...createHotStatements(sqlite),
+    ...hotStatements,
     transact: events.transact,
     publish: events.publish,
     subscribe: events.subscribe,
     withLock: createLocks(dataDir, clock),
     async close() {
       events.stop();
+      closeHot();
       await db.destroy();
     },
   };

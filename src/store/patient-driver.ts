@@ -6,7 +6,7 @@ import { isBusy } from './outage.js';
 /** How long a write waits for another process's lock. */
 export const LOCK_WAIT_MS = 5000;
 
-const LONGEST_PAUSE_MS = 50;
+export const LONGEST_PAUSE_MS = 50;
 
 /** Waits for another process's lock on a timer, because SQLite's own wait would stop the event loop. */
 export class PatientDriver extends SqliteDriver {

@@ -11,6 +11,9 @@ export interface Change {
   publish(topic: Topic, payload: string): Promise<void>;
 }
 
+/** `isImpatient` fails at once where the database is locked. */
+export type Append = (rows: readonly (readonly unknown[])[], isImpatient: boolean) => Promise<void>;
+
 /** All state that outlives a process or is shared between processes. */
 export interface Store {
   readonly db: Database;
@@ -20,7 +23,7 @@ export interface Store {
   prepareAppend<Table extends keyof Tables>(
     table: Table,
     columns: readonly (keyof Tables[Table] & string)[],
-  ): (rows: readonly (readonly unknown[])[]) => Promise<void>;
+  ): Append;
   /** Differs from its last value if anything has been committed since, by any process. Appended rows do not count. */
   revision(): Promise<number>;
   /** Makes a change and its news together, or neither. */

@@ -134,7 +134,9 @@ test('while the trail cannot be written calls are refused with the reason, and a
   expect(await client.callText('fx_write')).toMatch(
     /^audit_failed: .*disk is full.*although the call has run/,
   );
-  expect(await client.callText('fx_write')).toMatch(/^audit_failed: .*disk is full.*not sent/);
+  const refused = await client.call('fx_write');
+  expect([refused.status, refused.headers['retry-after']]).toStrictEqual([503, '1']);
+  expect(refused.text).toMatch(/audit_failed: .*disk is full.*not sent/);
   expect(gateway.received('tools/call')).toHaveLength(1);
 
   database.exec('drop trigger "full"');

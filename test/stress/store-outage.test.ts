@@ -71,8 +71,12 @@ function expectRefusal(response, name, cause) {
 
 async function expectCallsRefused({ gateway, mcp }, cause) {
   // The first finds the fault out, and so has run.
-  for (const fate of [/although the call has run/, /not sent/]) {
+  for (const [status, fate] of [
+    [200, /although the call has run/],
+    [503, /not sent/],
+  ]) {
     const answer = await mcp.call('fx_write');
+    expect(answer.status).toBe(status);
     expect(answer.text).toMatch(fate);
     expect(answer.text).toMatch(cause);
   }

@@ -72,7 +72,7 @@ export async function decideAsk(
   { id, userID, verdict, via }: Decision,
   now: number,
 ): Promise<boolean> {
-  const decided = await store.db.transaction().execute(async (db) => {
+  return store.transact(async ({ db, publish }) => {
     const [ask] = await listAsks(db, undefined, now, id);
     if (ask?.state !== 'waiting' || ask.userID !== userID) return false;
     const { grantID: grantId, server, tool, client } = ask;
@@ -97,8 +97,7 @@ export async function decideAsk(
       name: tool,
       detail,
     });
+    await publish('ask-decided', id);
     return true;
   });
-  if (decided) await store.publish('ask-decided', id);
-  return decided;
 }

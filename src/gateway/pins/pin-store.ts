@@ -79,7 +79,7 @@ export async function acceptPins(store: Store, acceptance: Acceptance, now: numb
   const { commandLine, server, only, userID, via } = acceptance;
   // The digest alone decides: it covers the name, which a form may not carry back unchanged.
   const seen = only && new Set(only.map(({ digest }) => digest));
-  const accepted = await store.db.transaction().execute(async (db) => {
+  return store.transact(async ({ db, publish }) => {
     const waiting = await listPinChanges(db, commandLine, server);
     const changes = waiting.filter(({ digest }) => seen?.has(digest) ?? true);
     for (const { tool, shownTool, kind, digest, grantID } of changes) {
@@ -106,10 +106,9 @@ export async function acceptPins(store: Store, acceptance: Acceptance, now: numb
         detail: `${kind} definition ${digest.slice(0, 12)}, via ${via}`,
       });
     }
+    if (changes.length > 0) await publish('pins-changed', server);
     return changes;
   });
-  if (accepted.length > 0) await store.publish('pins-changed', server);
-  return accepted;
 }
 
 /** Forgets a server of the config file, so that its next list is a first one. False if nothing was pinned. */
