@@ -47,11 +47,11 @@ export class Connections {
     this.#open.set(socket, progress);
     socket.once('close', () => {
       this.#open.delete(socket);
-      for (const response of progress.queued ?? []) response.destroy().emit('close');
+      for (const response of progress.queued ?? []) if (!response.destroyed) response.destroy().emit('close');
     });
   }
 
-  /** Node never tells a response that waits behind another that its client has gone. */
+  /** Node 20 never tells a response that waits behind another that its client has gone. */
   addQueued(response: ServerResponse): void {
     const progress = this.#open.get(response.req.socket);
     if (!progress) return;
