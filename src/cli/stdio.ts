@@ -4,9 +4,11 @@ import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import { systemClock as clock, within } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
+import { openServiceOutput } from '../platform/service-output.js';
 import { openStore } from '../store/open-store.js';
 import { findSetting } from '../store/settings.js';
 import type { Store } from '../store/store.js';
+import { endOrphans } from '../upstreams/stdio/orphans.js';
 import { readRules } from './read-rules.js';
 import { Bridge } from './stdio/bridge.js';
 import { ClientPipe } from './stdio/client-pipe.js';
@@ -20,10 +22,11 @@ const LAST_ANSWERS_MS = 5000;
 /** Clients follow SIGTERM with SIGKILL after 2 s, which would leave a stubborn server running. */
 const SIGNALLED_STOP_MS = 1500;
 
-export async function stdio(config: Config, options: { allow?: string[] }, output: Output): Promise<void> {
+export async function stdio(config: Config, options: { allow?: string[] }): Promise<void> {
   await refuseLoop(config, process.stdin);
   const signalled = watchSignals();
-  process.on('exit', output.flush);
+  const output = openServiceOutput('text');
+  await endOrphans({ dataDir: config.dataDir, clock, output });
   // stdout is the client's, so what is meant for a person goes to stderr.
   const aside: Output = { ...output, say: (line) => output.warn(line.replace(/^gatehouse: /, '')) };
   const store = await openStore(config.dataDir, clock);

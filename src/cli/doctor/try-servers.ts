@@ -26,7 +26,7 @@ export async function tryServers(
   output: Output,
 ): Promise<{ records: UpstreamRecord[]; findings: Finding[] }> {
   const { keyring, findings } = await findKeyring(config, installation);
-  const auth = { ...installation, keyring, output };
+  const auth = { ...installation, keyring, output, config };
   const count = config.servers.filter((entry) => !('cause' in entry)).length;
   if (count > 0)
     output.warn(`no gateway is running; trying ${plural(count, 'server')} for up to ${PATIENCE_SECONDS} s`);
