@@ -8,16 +8,20 @@ export interface LineReaderOptions {
 }
 
 const NEWLINE = 0x0a;
+/** A buffer costs a hundred bytes however few it holds, so a trickle's are joined this many at a time. */
+const LOOSE_PARTS = 1024;
 
 /** Splits a byte stream into UTF-8 lines, in linear time and bounded memory. Returns the function to feed. */
 export function createLineReader(options: LineReaderOptions): (chunk: Buffer) => void {
   let parts: Buffer[] = [];
+  let joined = 0;
   let size = 0;
   let skipping: EnvelopeSniffer | undefined;
 
   function add(part: Buffer): void {
     size += part.length;
     parts.push(part);
+    if (parts.length - joined === LOOSE_PARTS) parts.push(Buffer.concat(parts.splice(joined++)));
     if (size <= options.maxBytes) return;
     skipping ??= new EnvelopeSniffer();
     for (const held of parts.splice(0)) skipping.feed(held);
@@ -27,6 +31,7 @@ export function createLineReader(options: LineReaderOptions): (chunk: Buffer) =>
     const held = parts;
     const skipped = skipping;
     parts = [];
+    joined = 0;
     size = 0;
     skipping = undefined;
     if (skipped) options.onOversized(skipped.envelope());

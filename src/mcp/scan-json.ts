@@ -8,7 +8,7 @@ export interface ScanRules {
 
 export interface ScannedMessage {
   readonly envelope: Members;
-  /** The members of `params` or `result`, if that is an object. */
+  /** The members of `params` if the message names a method, and else of `result`, if that is an object. */
   readonly body: Members | undefined;
 }
 
@@ -29,7 +29,7 @@ export function scanMessage(text: string, rules: ScanRules): ScannedMessage {
   const scanner = new Scanner(text, rules);
   const envelope: Members = new Map();
   scanner.readRoot(OPEN_BRACE, () => scanner.readObject(1, envelope, true));
-  return { envelope, body: scanner.body };
+  return { envelope, body: envelope.get('method')?.[0] === '"' ? scanner.params : scanner.result };
 }
 
 export function splitObject(text: string, rules = LENIENT): Members {
@@ -65,7 +65,8 @@ const LINE_BREAKS = /[\r\n]/g;
 const SHORT_STRING = 48;
 
 class Scanner {
-  body: Members | undefined;
+  params: Members | undefined;
+  result: Members | undefined;
   readonly #text: string;
   readonly #rules: ScanRules;
   #at = 0;
@@ -106,8 +107,10 @@ class Scanner {
       const first = this.#peek();
       const start = this.#at;
       if (isEnvelope && (key === 'params' || key === 'result') && first === OPEN_BRACE) {
-        this.body = new Map();
-        this.readObject(depth + 1, this.body, false);
+        const body: Members = new Map();
+        if (key === 'params') this.params = body;
+        else this.result = body;
+        this.readObject(depth + 1, body, false);
       } else {
         this.#skipValue(first, depth);
       }

@@ -1,5 +1,6 @@
 import { deepStrictEqual as same } from 'node:assert';
 import fc from 'fast-check';
+import { test } from 'vitest';
 import { EnvelopeSniffer } from '../../src/mcp/envelope-sniffer.js';
 import { createLineReader } from '../../src/mcp/line-reader.js';
 import { chunkSizes, feedInChunks, fuzz, textOf } from './fuzz.js';
@@ -53,3 +54,11 @@ fuzz(
     });
   }),
 );
+
+test('a line that trickles in byte by byte comes out whole', () => {
+  const line = 'é0123456789'.repeat(500);
+  const read = [];
+  const feed = createLineReader({ maxBytes: 10_000, onLine: (text) => read.push(text), onOversized() {} });
+  for (const byte of Buffer.from(`${line}\n${line}\n`)) feed(Buffer.of(byte));
+  same(read, [line, line]);
+});

@@ -52,7 +52,12 @@ fuzz(
   "a message's body is written again as it came, but on one line",
   500,
   fc.property(objectText, fc.constantFrom('params', 'result', 'p\\u0061rams'), (text, key) => {
-    const { envelope, body } = scanMessage(`{"id":1,"${key}":${text},"other":{"params":{"a":1}}}`, LENIENT);
+    const [method, decoy] =
+      JSON.parse(`"${key}"`) === 'params' ? ['"method":"m",', 'result'] : ['', 'params'];
+    const { envelope, body } = scanMessage(
+      `{${method}"id":1,"${key}":${text},"${decoy}":{"params":{"a":1}}}`,
+      LENIENT,
+    );
     const written = writeObject(body);
     same(JSON.parse(written), JSON.parse(text));
     same(/[\r\n]/.test(written), false);
