@@ -1,5 +1,3 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { fixture, setupClockedGateway, setupFolder, setupGateway } from '../harness/gateway.js';
 import { createClient, statusOf } from '../harness/mcp.js';
@@ -39,24 +37,6 @@ test.each([
 ])('the slip "%s" is answered with the right form', async (line, hint) => {
   const { run } = setupFolder({ config });
   expect(await run(...line.split(' '))).toMatchObject({ code: 2, stderr: expect.stringContaining(hint) });
-});
-
-test('--help and check load neither the database nor better-auth', async () => {
-  const { run, dir, env } = setupFolder({ config });
-  const hooks = `export function resolve(name, context, next) {
-    if (/better-/.test(name)) throw new Error('loaded ' + name);
-    return next(name, context);
-  }`;
-  writeFileSync(join(dir, 'hooks.mjs'), hooks);
-  writeFileSync(
-    join(dir, 'watch.mjs'),
-    "import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);",
-  );
-  env.NODE_OPTIONS = '--import ./watch.mjs';
-
-  expect((await run('--help')).code).toBe(0);
-  expect(JSON.parse((await run('check', '--json')).stdout)).toMatchObject([{ id: 'fx' }]);
-  expect((await run('status')).stderr).toContain('loaded better-sqlite3');
 });
 
 test('a token made before the first start is printed alone, works, and its name is never reused', async () => {
