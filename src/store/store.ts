@@ -3,7 +3,8 @@ import type { Tables } from './tables.js';
 
 export type Database = Kysely<Tables>;
 
-export type Topic = 'ask-decided' | 'grant-edited' | 'grant-ended' | 'pins-changed' | 'upstream-signed-in';
+export type Topic =
+  'ask-decided' | 'grant-edited' | 'grant-ended' | 'pins-changed' | 'tunnels-changed' | 'upstream-signed-in';
 
 /** A transaction, and the way to tell subscribers of it if and when it commits. */
 export interface Change {

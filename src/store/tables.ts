@@ -147,6 +147,16 @@ export interface Tables {
     publicKey: string;
     createdAt: number;
   };
+  tunnels: { name: string; userId: string; createdAt: number };
+  tunnelTokens: {
+    id: string;
+    tunnel: string;
+    userId: string;
+    serial: number;
+    tokenHash: string;
+    createdAt: number;
+    expiresAt: number | null;
+  };
   settings: { key: string; value: string };
   events: { id: Generated<number>; topic: string; payload: string; sender: string; createdAt: number };
 }
