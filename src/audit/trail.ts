@@ -38,6 +38,7 @@ export class Trail {
   readonly #lastUses = new LRUCache<string, number>({ max: 20_000 });
   #rows: unknown[][] = [];
   #batch: { written: Promise<boolean>; settle(written: boolean): void; timer: Timer | undefined } | undefined;
+  #lastWritten = Promise.resolve(true);
   #open = 0;
 
   constructor(store: Store, clock: Clock, output: Output) {
@@ -82,7 +83,8 @@ export class Trail {
 
   /** Tries again what could not be written, and resolves to whether the trail works again. */
   retry(): Promise<boolean> {
-    return this.#join(true);
+    // With no rows here, another attempt has them. Writing none would succeed even on a full disk.
+    return this.#rows.length === 0 ? this.#lastWritten : this.#join(true);
   }
 
   #join(isLast: boolean): Promise<boolean> {
@@ -91,6 +93,7 @@ export class Trail {
       const written = new Promise<boolean>((resolve) => {
         settle = resolve;
       });
+      this.#lastWritten = written;
       this.#batch = {
         written,
         settle,

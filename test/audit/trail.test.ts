@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { fixture, setupClockedGateway, setupGateway } from '../harness/gateway.js';
+import { send } from '../harness/http.js';
 import { createClient } from '../harness/mcp.js';
 
 async function readTrail(gateway, ...flags) {
@@ -146,6 +147,31 @@ test('while the trail cannot be written calls are refused with the reason, and a
     'audit_failed',
     'ok',
   ]);
+});
+
+test('calls that arrive together while the trail cannot be written are all refused unsent', async () => {
+  const gateway = await setupClockedGateway();
+  const token = await gateway.createToken();
+  const database = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
+  onTestFinished(() => void database.close());
+  database.exec(`create trigger "full" before insert on "auditEntries" begin select raise(abort, 'no'); end`);
+  await createClient(gateway, token).call('fx_write');
+
+  const calls = [1, 2, 3].map((id) => ({
+    jsonrpc: '2.0',
+    id,
+    method: 'tools/call',
+    params: { name: 'fx_write' },
+  }));
+  const { text } = await send(gateway, '/mcp', {
+    method: 'POST',
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: JSON.stringify(calls),
+  });
+
+  expect(gateway.received('tools/call')).toHaveLength(1);
+  expect(text.match(/not sent/g)).toHaveLength(3);
+  expect(gateway.stderr).not.toContain('can be written again');
 });
 
 test('a call that fails inside the gateway has its entry too', async () => {
