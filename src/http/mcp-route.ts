@@ -13,17 +13,12 @@ import { Allowance, Claim, SMALL_BYTES } from '../platform/allowance.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
+import { describeFault } from '../store/outage.js';
 import type { Edge, Exchange } from './exchange.js';
 import type { Guards } from './guards.js';
 import { listenByGET } from './listen.js';
 import { ClientGone, NoRoom, readBody } from './read-body.js';
-import {
-  checkMemberCount,
-  explainFault,
-  refuseCrowded,
-  refuseOversized,
-  withholdAnswer,
-} from './refusals.js';
+import { checkMemberCount, refuseCrowded, refuseOversized, withholdAnswer } from './refusals.js';
 import type { Labels } from './request-log.js';
 import { serveBatch } from './serve-batch.js';
 import { serveMessage } from './serve-message.js';
@@ -114,7 +109,7 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
     if (error instanceof Refusal) return error;
     if (error instanceof NoRoom) return refuseCrowded(limits);
     hint(`a request to ${path} failed: ${messageOf(error)}`);
-    return explainFault(error);
+    return new Refusal(503, ERROR.internal, describeFault(error));
   }
 
   return async (request, response, path, labels) => {

@@ -12,7 +12,7 @@ import { OAuthError } from '../auth/oauth-error.js';
 import { registerClient } from '../auth/register-client.js';
 import { revokeToken } from '../auth/revoke-token.js';
 import { MCP_PATHS } from '../auth/site.js';
-import { describeOutage } from '../store/outage.js';
+import { describeFault } from '../store/outage.js';
 import type { AppEnv, RouteContext } from '../web/page-context.js';
 import type { RateLimit } from './rate-limit.js';
 
@@ -89,8 +89,7 @@ export function createOAuthRoutes(
     if (!(error instanceof OAuthError)) {
       report(error, c.req.path);
       c.header('retry-after', '1');
-      const description = describeOutage(error) ?? 'The gateway could not serve this. Its log says why.';
-      return refuse(c, 503, 'temporarily_unavailable', description);
+      return refuse(c, 503, 'temporarily_unavailable', describeFault(error));
     }
     if (error.error === 'invalid_client') c.header('www-authenticate', 'Basic realm="gatehouse"');
     return refuse(c, error.error === 'invalid_client' ? 401 : 400, error.error, error.message);

@@ -2,7 +2,6 @@ import type { Limits } from '../config/limits.js';
 import type { ClientMessage } from '../mcp/parse-message.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
-import { codeOf } from '../platform/operator-error.js';
 
 const MAX_MEMBERS = 1000;
 
@@ -43,12 +42,4 @@ export function withholdAnswer(message?: ClientMessage): Refusal {
   );
   if (message?.kind === 'request') refusal.id = message.id;
   return refusal;
-}
-
-/** For an error that nothing foresaw, whose own words are for the operator alone. */
-export function explainFault(error: unknown): Refusal {
-  const message = /^SQLITE_(FULL|IOERR|BUSY|LOCKED|READONLY|CANTOPEN)/.test(codeOf(error) ?? '')
-    ? "The gateway's database is unavailable: its disk is full, or it is locked. Try again in a moment."
-    : 'The gateway could not serve this. Its log says why.';
-  return new Refusal(503, ERROR.internal, message);
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
 import type { Clock } from '../platform/clock.js';
-import { explainStorageFault, prepareDataFolder } from './data-folder.js';
+import { DATABASE_FILE, explainStorageFault, prepareDataFolder } from './data-folder.js';
 import { createEventBus } from './event-bus.js';
 import { createHotStatements } from './hot-statements.js';
 import { createLocks } from './locks.js';
@@ -37,7 +37,7 @@ export async function openStore(dataDir: string, clock: Clock): Promise<Store> {
 
 function openDatabase(dataDir: string): SQLite.Database {
   prepareDataFolder(dataDir);
-  const path = join(dataDir, 'gatehouse.db');
+  const path = join(dataDir, DATABASE_FILE);
   let sqlite: SQLite.Database | undefined;
   try {
     // SQLite gives its journal files the mode of this one.

@@ -4,11 +4,19 @@ export function isBusy(error: unknown): boolean {
   return codeOf(error)?.startsWith('SQLITE_BUSY') ?? false;
 }
 
+/** For an error that nothing foresaw, whose own words are for the operator alone. */
+export function describeFault(error: unknown): string {
+  const outage = describeOutage(error);
+  return outage ? `${outage} Try again in a moment.` : 'The gateway could not serve this. Its log says why.';
+}
+
 /** Says why the store cannot be written just now, in words that any caller may see. Undefined for other faults. */
 export function describeOutage(error: unknown): string | undefined {
-  if (isBusy(error)) return "The gateway's database is locked by another program.";
+  const code = codeOf(error) ?? '';
+  if (/^SQLITE_(BUSY|LOCKED)/.test(code)) return "The gateway's database is locked by another program.";
+  if (/^SQLITE_(READONLY|CANTOPEN)/.test(code)) return "The gateway's database cannot be opened for writing.";
   // A quota or a limit on file size is reported as a failed write.
-  return /^(SQLITE_FULL|SQLITE_IOERR|ENOSPC)/.test(codeOf(error) ?? '')
+  return /^(SQLITE_FULL|SQLITE_IOERR|ENOSPC)/.test(code)
     ? "The gateway's disk is full or failing."
     : undefined;
 }
