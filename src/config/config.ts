@@ -68,6 +68,8 @@ export interface CommonServerConfig {
   readonly ask: readonly string[];
   /** What becomes of a tool that is new or has changed. Always `off` where we write the definitions ourselves. */
   readonly pin: 'warn' | 'hold' | 'off';
+  /** Whether it is told who is calling, in `hub/principal` and `hub/roles`. */
+  readonly identity: boolean;
   /** Role name to globs over tools' own names. */
   readonly roles: ReadonlyMap<string, readonly string[]>;
   /** The rest of those roles that are written as an object: globs over prompts' names, and over URIs and templates. */

@@ -6,6 +6,7 @@ export const DEFAULT_TERMS: Omit<CommonServerConfig, 'name' | 'prefix' | 'timeou
   only: undefined,
   ask: [],
   pin: 'warn',
+  identity: false,
   roles: new Map(),
   itemRoles: new Map(),
 };

@@ -34,6 +34,7 @@ export const SERVER_KEYS: KnownKeys = {
     ...TIMEOUT_KEYS,
     'type',
     'prefix',
+    'identity',
     'idleStopMs',
     'socket',
     'ownerReach',
@@ -44,6 +45,7 @@ const switches = fields({ disabled: toggle, enabled: toggle });
 
 const common = fields({
   prefix: text,
+  identity: toggle,
   isolation: oneOf('shared', 'grant'),
   idleStopMs: wholeNumber(1, MAX_TIMER_MS),
 });
@@ -62,7 +64,7 @@ export function readServer(
   if (name.trim() === '' || name === '*' || name === '//' || name !== printable(name))
     throw new ConfigFault(path, 'a rule could not name this server; rename it, for example to "files"');
   reportNearMisses(entry, SERVER_KEYS, path, warn);
-  const { prefix = name, isolation, idleStopMs } = validate(common, entry, path);
+  const { prefix = name, identity = false, isolation, idleStopMs } = validate(common, entry, path);
   refuseUnsupported(entry, path);
 
   const { timeoutMs, startupTimeoutMs } = readTimeouts(entry, path, warn);
@@ -70,6 +72,7 @@ export function readServer(
     name,
     prefix: prefix.normalize(),
     timeoutMs,
+    identity,
     ...readRoles(entry, path),
     ...readToolFilter(entry, path),
     ...readSafeguards(entry, path),

@@ -11,7 +11,7 @@ export interface Change {
 }
 
 /** Keys that the catalog applies, so that changing one leaves the server running. */
-const CATALOG_KEYS = ['prefix', 'hide', 'only', 'roles', 'itemRoles', 'timeoutMs', 'ask', 'pin'];
+const CATALOG_KEYS = ['prefix', 'hide', 'only', 'roles', 'itemRoles', 'timeoutMs', 'ask', 'pin', 'identity'];
 
 /** The running upstreams, kept in step with the config. */
 export class Fleet {

@@ -4,6 +4,7 @@ import type { RawJSON, ReadonlyMembers } from '../mcp/raw-json.js';
 import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
 import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
+import type { DeclaredRoles } from './declared-roles.js';
 
 /** Anything that offers tools, prompts or resources. It starts connecting when it is made, and keeps itself connected. */
 export interface Upstream {
@@ -145,6 +146,8 @@ export interface Listing {
   readonly resourceTemplates?: readonly RawJSON[];
   /** Role name to globs over tools' own names. */
   readonly roles: Readonly<Record<string, readonly string[]>>;
+  /** What a tunnelled service said when it registered. Unlike `roles`, these are untrusted, and so are pinned. */
+  readonly declaredRoles?: DeclaredRoles;
 }
 
 export interface UpstreamTool {

@@ -20,6 +20,7 @@ test('a remote server needs only a URL', () => {
     only: undefined,
     ask: [],
     pin: 'warn',
+    identity: false,
     roles: new Map(),
     itemRoles: new Map(),
     secrets: [],

@@ -22,6 +22,7 @@ test('a stdio server needs only a command', () => {
     only: undefined,
     ask: [],
     pin: 'warn',
+    identity: false,
     roles: new Map(),
     itemRoles: new Map(),
     secrets: [],
@@ -108,6 +109,7 @@ test('it only warns of keys whose loss allows nothing more', () => {
     command: 'x',
     arg: [],
     pin: 'warn',
+    identity: false,
     ask: [],
     trust: true,
   });
