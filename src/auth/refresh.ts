@@ -14,6 +14,7 @@ import {
   saveUnsentAnswer,
   sealAnswer,
   type TokenAnswer,
+  toAnswer,
 } from './unsent-answers.js';
 
 /**
@@ -72,7 +73,7 @@ export async function refresh(
       if (unsent) return db.transaction().execute((transaction) => saveRotation(transaction, row.id, unsent));
       const tokens =
         rotation.rotatedAt > windowStart && rotation.answer && openAnswer(context, rotation.answer);
-      if (tokens) return { tokens };
+      if (tokens) return toAnswer(context, request, tokens);
       await reportReuse(context, grant);
       throw new OAuthError(
         'invalid_grant',

@@ -5,7 +5,7 @@ import type { Tokens } from './provider.js';
 export interface TokenAnswer {
   readonly tokens: Tokens;
   /** To be called once the answer has left the process. */
-  readonly onSent?: () => Promise<void>;
+  onSent(): Promise<void>;
 }
 
 interface TokenRequest {
@@ -21,15 +21,25 @@ interface TokenRequest {
 export async function saveUnsentAnswer(
   db: Database,
   context: AuthContext,
-  { grantID, requestHash }: TokenRequest,
+  request: TokenRequest,
   tokens: Tokens,
 ): Promise<TokenAnswer> {
+  const { grantID, requestHash } = request;
   const values = { requestHash, runId: context.runID, answer: sealAnswer(context, tokens) };
   await db
     .insertInto('unsentAnswers')
     .values({ grantId: grantID, ...values })
     .onConflict((conflict) => conflict.column('grantId').doUpdateSet(values))
     .execute();
+  return toAnswer(context, request, tokens);
+}
+
+/** Once any answer to a request is out, none is owed, even if the first never left. */
+export function toAnswer(
+  context: AuthContext,
+  { grantID, requestHash }: TokenRequest,
+  tokens: Tokens,
+): TokenAnswer {
   const forget = context.store.db
     .deleteFrom('unsentAnswers')
     .where('grantId', '=', grantID)

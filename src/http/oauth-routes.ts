@@ -77,7 +77,7 @@ export function createOAuthRoutes(
   });
   post(['/oauth2/token', '/token'], async (c, body) => {
     const { tokens, onSent } = await answerTokenRequest(auth, parseForm(body), c.req.header('authorization'));
-    if (onSent) c.env.outgoing.once('finish', () => onSent().catch((error) => report(error, c.req.path)));
+    c.env.outgoing.once('finish', () => onSent().catch((error) => report(error, c.req.path)));
     return c.json(tokens);
   });
   post(['/oauth2/revoke'], async (c, body) => {

@@ -73,6 +73,24 @@ test('an answer that a crash kept from its client is given again once, however l
     expect(outcomeOf(reuse)).toBe('400 invalid_grant');
 });
 
+test('an answer that reached its client by a retry is not given again after a restart', async () => {
+  const gateway = await setupGateway({ config: roomyConfig() });
+  const session = await signIn(gateway);
+  const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
+  // As when the client hangs up before the first answer.
+  db.exec('create trigger staged before delete on "unsentAnswers" begin select raise(ignore); end');
+  await refresh(gateway, session);
+  await send(gateway, '/healthz');
+  db.exec('drop trigger staged').close();
+  expect(outcomeOf(await refresh(gateway, session))).toBe('200');
+
+  await gateway.stop();
+  gateway.writeConfig(roomyConfig({ refreshReuseSeconds: 0 }));
+  await gateway.start();
+
+  expect(outcomeOf(await refresh(gateway, session))).toBe('400 invalid_grant');
+});
+
 const serving = (argument) => ['--', process.execPath, FIXTURE, argument];
 
 test.each([
