@@ -1,4 +1,4 @@
-import { statSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { rewriteConfigFile } from '../config/edit/edit-config-file.js';
 import {
@@ -34,7 +34,8 @@ export async function restore(file: string, flags: ConfigFlags): Promise<void> {
   requireStopped(unlessFaulty(findCurrentDataDir) ?? dataDir);
 
   const keptDir = await restoreData(backup, dataDir, async (folder) => {
-    if (!config) return;
+    // It may be mounted read-only, or belong to another user.
+    if (!config || holds(configPath, config)) return;
     await rewriteConfigFile(configPath, (before) => {
       if (before.length > 0 && !before.equals(config))
         writeFileSync(join(folder, basename(configPath)), before, { mode: 0o600, flush: true });
@@ -47,6 +48,10 @@ export async function restore(file: string, flags: ConfigFlags): Promise<void> {
   output.say(`The data is in ${dataDir}${config ? `, and the config at ${configPath}` : ''}.`);
   if (keptDir) output.say(`What it replaced is in ${keptDir}; delete that once all is well.`);
   if (backup.origin) output.say(`Clients stay signed in if the public URL is still ${backup.origin}.`);
+  if (backup.format < listMigrations().length)
+    output.say(
+      'The next command will upgrade this database. To go back, install the older release before that.',
+    );
   for (const warning of listWarnings(backup, options)) output.warn(`warning: ${warning}`);
   output.flush();
 }
@@ -71,6 +76,14 @@ function readSavedConfig({ config }: Backup, configPath: string): Buffer | undef
       `Nothing was changed. Add --config ${basename(config.path)}, or another name with that ending.`,
     2,
   );
+}
+
+function holds(path: string, content: Buffer): boolean {
+  try {
+    return readFileSync(path).equals(content);
+  } catch {
+    return false;
+  }
 }
 
 function requireStopped(dataDir: string): void {

@@ -2,7 +2,7 @@ import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } f
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, OperatorError } from '../platform/operator-error.js';
-import { explainStorageFault } from './data-folder.js';
+import { explainStorageFault, KEY_FILE } from './data-folder.js';
 import { findSetting, saveSetting } from './settings.js';
 import type { Database } from './store.js';
 
@@ -48,7 +48,7 @@ export async function openKeyring({
   secret,
   acceptNewSecret,
 }: KeyringOptions): Promise<Keyring> {
-  const path = join(dataDir, 'secret.key');
+  const path = join(dataDir, KEY_FILE);
   const known = acceptNewSecret ? undefined : await findSetting(db, 'secretCheck');
   const keyring = createKeyring(secret || readKeyFile(path, known === undefined));
   const digest = keyring.key('check').toString('base64url');

@@ -97,6 +97,16 @@ test('restore refuses a running gateway, then undoes a later revocation with a w
   expect((await gateway.run('audit', '--kind', 'revocation', '--data-dir', kept)).stdout).toContain('early');
 });
 
+test('restore leaves alone a config that is unchanged, so its folder need not be writable', async () => {
+  const folder = setupFolder({ config: {} });
+  await createDatabase(folder);
+  const { file } = await backUp(folder);
+  // Stops any edit, as a read-only mount does and a mode does not for root.
+  mkdirSync(join(folder.dir, 'gatehouse.json.lock'));
+
+  expect(await folder.run('restore', file)).toMatchObject({ code: 0 });
+});
+
 test('a backup that is damaged, cut short, newer or of no use here is refused, and nothing changes', async () => {
   const folder = setupFolder({ config: {} });
   await createDatabase(folder);

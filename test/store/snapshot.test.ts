@@ -40,7 +40,10 @@ test('a migration leaves a snapshot, and restoring that brings the older format 
 
   expect(inspect().format).toBe(listMigrations().length);
   expect(statSync(snapshot).mode & 0o777).toBe(0o600);
-  expect((await run('restore', snapshot)).code).toBe(0);
+  expect(await run('restore', snapshot)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('install the older release before'),
+  });
   expect(inspect()).toStrictEqual(before);
 });
 
