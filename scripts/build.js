@@ -1,5 +1,5 @@
 // Bundles src/ into dist/. Node spends longer finding and linking a thousand small modules than running them.
-import { chmodSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { build } from 'rolldown';
 import { licenceNotices } from './licence-notices.js';
@@ -12,8 +12,8 @@ const { output } = await build({
   cwd: ROOT,
   input: { main: 'src/main.ts' },
   platform: 'node',
-  // A native module finds its binary from its own folder.
-  external: ['better-sqlite3'],
+  // A native module finds its binary from its own folder. ws tries the other two, and does without them.
+  external: ['better-sqlite3', 'bufferutil', 'utf-8-validate'],
   // jsonc-parser's main file is UMD, whose requires no bundler can follow.
   resolve: { mainFields: ['module', 'main'] },
   plugins: [checkOwnURLs(), licenceNotices('THIRD-PARTY-NOTICES.txt')],
@@ -24,8 +24,29 @@ const { output } = await build({
     comments: { legal: true, annotation: false, jsdoc: false },
   },
 });
+// The library shares no chunk with the gateway, so importing it can load none of that.
+const library = await build({
+  cwd: ROOT,
+  input: { client: 'src/client/index.ts' },
+  platform: 'node',
+  external: ['ws'],
+  plugins: [inlineVersion()],
+  output: { dir: DIST },
+});
 chmodSync(join(DIST, 'main.js'), 0o755);
-removeLeftovers(new Set(output.map(({ fileName }) => join(DIST, fileName))));
+removeLeftovers(new Set([...output, ...library.output].map(({ fileName }) => join(DIST, fileName))));
+
+/** A service may bundle the library, which then has no package.json to read. */
+function inlineVersion() {
+  const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  return {
+    name: 'inline-version',
+    load: {
+      filter: { id: /src[\\/]platform[\\/]version\.ts$/ },
+      handler: () => `export const VERSION = ${JSON.stringify(version)};`,
+    },
+  };
+}
 
 /** `import.meta.url` becomes that of a file in dist/chunks/, so a path from it holds only at the same depth. */
 function checkOwnURLs() {

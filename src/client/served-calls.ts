@@ -1,0 +1,170 @@
+import { ERROR, META } from '../mcp/protocol.js';
+import { findQuestionFault } from '../mcp/questions.js';
+import { isRecord } from '../mcp/raw-json.js';
+import { failure, INPUT_MS } from '../mcp/request.js';
+import { writeResponse } from '../mcp/write-message.js';
+import type { Clock, Timer } from '../platform/clock.js';
+import { InFlight } from '../platform/in-flight.js';
+import { createID } from '../platform/secrets.js';
+import { caller } from './caller.js';
+import type { Line } from './dial.js';
+import { asRecord, type Message, writeMessage } from './message.js';
+
+/** One request of the gateway's. A call has several if its handler asks questions. */
+interface Round {
+  readonly id: unknown;
+  readonly line: Line;
+  readonly meta: Record<string, unknown>;
+}
+
+interface Call {
+  /** What the server knows it by, also as its progress token. The gateway's ids start again on each connection. */
+  readonly id: number;
+  readonly principal: string;
+  readonly capabilities: unknown;
+  /** By the key that the gateway knows each by. */
+  readonly questions: Map<string, Message>;
+  /** Undefined between rounds. */
+  round: Round | undefined;
+  parked?: { readonly state: string; readonly expiry: Timer } | undefined;
+  answer?: Message;
+}
+
+/** A handler may run on after it is aborted. */
+const ABORTED_MS = 30_000;
+
+/** The gateway's requests while a server works on them. A handler's question ends a round as `input_required`. */
+export class ServedCalls {
+  readonly #deliver: (message: Message) => void;
+  readonly #clock: Clock;
+  readonly #calls = new InFlight<unknown, Call>();
+  readonly #abortedUntil = new Map<string, number>();
+  #lastID = 0;
+
+  constructor(deliver: (message: Message) => void, clock: Clock) {
+    this.#deliver = deliver;
+    this.#clock = clock;
+  }
+
+  start({ id, method, params }: Message, line: Line): void {
+    const given = asRecord(params);
+    const meta = asRecord(given._meta);
+    const round = { id, line, meta };
+    const { principal } = caller(meta);
+    if (given.requestState !== undefined) {
+      this.#resume(round, String(method), principal, given);
+      return;
+    }
+    const capabilities = asRecord(meta[META.capabilities]);
+    const call: Call = { id: ++this.#lastID, principal, capabilities, questions: new Map(), round };
+    this.#calls.set(call.id, call);
+    const own = meta.progressToken === undefined ? meta : { ...meta, progressToken: call.id };
+    this.#deliver({ id: call.id, method, params: { ...given, _meta: own } });
+  }
+
+  finish(answer: Message): void {
+    const call = this.#calls.get(answer.id);
+    if (!call) return;
+    call.answer = answer;
+    this.#endRound(call);
+  }
+
+  ask(question: Message, related: unknown): void {
+    const call = this.#findOwner(related);
+    const params = JSON.stringify(question.params);
+    const fault = call
+      ? findQuestionFault(String(question.method), params, JSON.stringify(call.capabilities))?.reason
+      : 'it names no open call. Send it through the context that the handler is given';
+    if (call && !fault) {
+      call.questions.set(`question_${question.id}`, question);
+      this.#endRound(call);
+    } else {
+      const error = { code: ERROR.invalidRequest, message: `Not asked, because ${fault}.` };
+      this.#deliver({ id: question.id, error });
+    }
+  }
+
+  withdraw(questionID: unknown): void {
+    for (const { questions } of this.#calls.values()) questions.delete(`question_${questionID}`);
+  }
+
+  progress(message: Message): void {
+    const params = asRecord(message.params);
+    const round = this.#calls.get(params.progressToken)?.round;
+    const progressToken = round?.meta.progressToken;
+    if (progressToken !== undefined)
+      round?.line.send(writeMessage({ ...message, params: { ...params, progressToken } }));
+  }
+
+  log(message: Message, related: unknown): void {
+    this.#findOwner(related)?.round?.line.send(writeMessage(message));
+  }
+
+  cancel(requestID: unknown, reason: unknown): void {
+    const call = this.#calls.values().find(({ round }) => round && round.id === requestID);
+    if (call) this.#abort(call, reason);
+  }
+
+  abortAll(): void {
+    for (const call of this.#calls.values()) this.#abort(call, 'the connection to the gateway ended');
+  }
+
+  #abort(call: Call, reason: unknown): void {
+    call.parked?.expiry.stop();
+    this.#calls.take(call.id);
+    this.#abortedUntil.set(call.principal, this.#clock.now() + ABORTED_MS);
+    this.#deliver({ method: 'notifications/cancelled', params: { requestId: call.id, reason } });
+    const error = { code: ERROR.internal, message: 'The call that this belongs to has ended.' };
+    for (const { id } of [...call.questions.values()]) this.#deliver({ id, error });
+  }
+
+  /** A message that names no call is given to one only if it can be nobody else's. */
+  #findOwner(related: unknown): Call | undefined {
+    if (related !== undefined) return this.#calls.get(related);
+    const [only] = this.#calls.size === 1 ? this.#calls.values() : [];
+    for (const [principal, until] of this.#abortedUntil) {
+      if (until <= this.#clock.now()) this.#abortedUntil.delete(principal);
+      else if (principal !== only?.principal) return undefined;
+    }
+    return only;
+  }
+
+  #endRound(call: Call): void {
+    const { round, answer, questions } = call;
+    if (!round || (!answer && questions.size === 0)) return;
+    call.round = undefined;
+    if (answer) this.#calls.take(call.id);
+    round.line.send(writeMessage({ ...(answer ?? { result: this.#park(call) }), id: round.id }));
+  }
+
+  #park(call: Call): object {
+    const expiry = this.#clock.after(INPUT_MS, () => this.#abort(call, 'nobody answered in time'));
+    call.parked = { state: createID(16), expiry };
+    const requests = [...call.questions].map(([key, { method, params }]) => [key, { method, params }]);
+    return {
+      resultType: 'input_required',
+      inputRequests: Object.fromEntries(requests),
+      requestState: call.parked.state,
+    };
+  }
+
+  #resume(round: Round, method: string, principal: string, params: Record<string, unknown>): void {
+    const call = this.#calls.values().find(({ parked }) => parked?.state === params.requestState);
+    if (call?.principal !== principal) {
+      const why = 'the call that asked for this input is no longer waiting, and was not started again.';
+      const answer = failure(method, 'expired', why);
+      if (answer.kind !== 'cancelled')
+        round.line.send(writeResponse(JSON.stringify(round.id), answer, 'modern'));
+      return;
+    }
+    call.parked?.expiry.stop();
+    call.parked = undefined;
+    for (const [key, result] of Object.entries(asRecord(params.inputResponses))) {
+      const question = call.questions.get(key);
+      if (question && isRecord(result) && call.questions.delete(key))
+        this.#deliver({ id: question.id, result });
+    }
+    call.round = round;
+    this.#endRound(call);
+  }
+}
