@@ -1,9 +1,72 @@
+import { reportStates } from '../client/report-states.js';
+import { runTunnel } from '../client/run-tunnel.js';
+import { DEFAULT_LIMITS } from '../config/limits.js';
+import { systemClock as clock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
+import { openServiceOutput } from '../platform/service-output.js';
+import { plural } from '../platform/text.js';
+import { startStdioUpstream } from '../upstreams/stdio/start-stdio-upstream.js';
+import type { Upstream } from '../upstreams/upstream.js';
+import { Publisher } from './connect/publisher.js';
+import { type ConnectOptions, readConnectOptions } from './connect/read-connect-options.js';
+import { STOP_SIGNALS } from './stop-signals.js';
 
-/** Resolving is exit code 0. An `OperatorError` carries any other. */
-export async function connect(
-  _commandLine: readonly string[],
-  _options: { url?: string; token?: string; role?: string[] },
-): Promise<void> {
-  throw new OperatorError('"gatehouse connect" is not built yet.');
+/** npm and terminals deliver one Ctrl-C more than once. */
+const SAME_SIGNAL_MS = 1000;
+
+/** Publishes one stdio server through a gateway's tunnel, until it is stopped or replaced. */
+export async function connect(commandLine: readonly string[], options: ConnectOptions): Promise<void> {
+  const { target, roles, server } = readConnectOptions(commandLine, options, process.env);
+  const signal = watchStopSignals();
+  const output = openServiceOutput('text');
+  const say = (line: string): void => output.say(`gatehouse: ${line}`);
+  const upstream = startStdioUpstream(server, {
+    clock,
+    output,
+    env: process.env,
+    dataDir: undefined,
+    maxMessageBytes: DEFAULT_LIMITS.upstreamMessageBytes,
+    maxChildren: DEFAULT_LIMITS.childrenPerServer,
+  });
+  try {
+    await untilStarted(upstream, signal);
+    if (signal.aborted) return;
+    const listing = upstream.list();
+    // Its cause has been printed. A command that has never worked is a mistake, and no passing fault.
+    if (!listing)
+      throw new OperatorError('nothing was published. Mend the command after "--", and try again.');
+    say(`the server is ready, with ${plural(listing.tools.length, 'tool')}`);
+    const publisher = new Publisher(upstream, clock);
+    await runTunnel({
+      target,
+      roles,
+      signal,
+      onState: reportStates(target.url, say),
+      onOnline: (line) => publisher.attach(line),
+    });
+  } finally {
+    await upstream.close();
+    output.flush();
+  }
+}
+
+function watchStopSignals(): AbortSignal {
+  const stopper = new AbortController();
+  let signalledAt: number | undefined;
+  for (const name of STOP_SIGNALS) {
+    process.on(name, () => {
+      signalledAt ??= clock.now();
+      // Exiting also kills the child's process group.
+      if (clock.now() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
+      stopper.abort();
+    });
+  }
+  return stopper.signal;
+}
+
+function untilStarted(upstream: Upstream, signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve) => {
+    signal.addEventListener('abort', resolve);
+    upstream.listen(() => upstream.status().state !== 'starting' && resolve(undefined));
+  });
 }

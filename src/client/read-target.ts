@@ -6,7 +6,7 @@ export interface TargetOptions {
   readonly url?: string | URL | undefined;
   /** Defaults to GATEHOUSE_TOKEN. */
   readonly token?: string | undefined;
-  /** Sends the token over plain http to a host other than loopback, for a network that is private anyway. */
+  /** Sends the token over plain http to a host other than loopback. Defaults to GATEHOUSE_ALLOW_HTTP. */
   readonly allowHttp?: boolean | undefined;
 }
 
@@ -29,10 +29,11 @@ export function readTarget(options: TargetOptions, path: string): Target {
     throw new OptionsError(`the gateway's URL has more than its origin. Write it as ${url.origin}.`);
 
   const isEncrypted = url.protocol === 'https:' || url.protocol === 'wss:';
-  if (!isEncrypted && !isLoopbackHost(url.hostname) && !options.allowHttp) {
+  const allowHttp = options.allowHttp ?? /^(1|true)$/.test(process.env.GATEHOUSE_ALLOW_HTTP ?? '');
+  if (!isEncrypted && !isLoopbackHost(url.hostname) && !allowHttp) {
     throw new OptionsError(
       `the token would travel to ${url.host} unencrypted. Use https or, on a private network, ` +
-        'allow it with --allow-http (allowHttp in the library).',
+        'set GATEHOUSE_ALLOW_HTTP=1.',
     );
   }
   if (token === '') {
