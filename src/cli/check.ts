@@ -73,6 +73,7 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
       ownerReach: server.ownerReach,
       ...describeCommon(server),
     }))
+    .with({ kind: 'tunnel' }, describeCommon)
     .with({ kind: 'disabled' }, { kind: 'broken' }, ({ cause }) => ({ cause }))
     .exhaustive();
   return { id: entry.name, type: entry.kind, ...details };

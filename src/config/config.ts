@@ -45,7 +45,7 @@ export interface Config {
 
 export type ServerEntry = ServerConfig | InactiveServer;
 
-export type ServerConfig = StdioServerConfig | HTTPServerConfig | AtcServerConfig;
+export type ServerConfig = StdioServerConfig | HTTPServerConfig | AtcServerConfig | TunnelServerConfig;
 
 /** An entry that is configured but not started: switched off, or faulty. */
 export interface InactiveServer {
@@ -53,6 +53,8 @@ export interface InactiveServer {
   readonly name: string;
   /** For a broken entry: the file, the place and the fix. */
   readonly cause: string;
+  /** Set on a disabled entry of that type. */
+  readonly isTunnel?: true;
 }
 
 export interface CommonServerConfig {
@@ -115,6 +117,12 @@ export interface UpstreamOAuthConfig {
   readonly clientId: string | undefined;
   readonly clientSecret: string | undefined;
   readonly scopes: readonly string[] | undefined;
+}
+
+export interface TunnelServerConfig extends CommonServerConfig {
+  readonly kind: 'tunnel';
+  /** Comes from the store, and tells the tunnel from a revoked one of its name. 0 while it has no credential. */
+  readonly createdAt: number;
 }
 
 export interface AtcServerConfig extends CommonServerConfig {

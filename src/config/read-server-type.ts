@@ -3,7 +3,7 @@ import { URL_KEYS } from './read-http-server.js';
 import type { KeyPath, Table } from './table.js';
 import { fields, text, validate } from './validate.js';
 
-export type ServerType = 'stdio' | 'http' | 'sse' | 'atc';
+export type ServerType = 'stdio' | 'http' | 'sse' | 'atc' | 'tunnel';
 
 /** By spelling, in lower case and without `-` or `_`. "local" and "remote" are Copilot's words. */
 const TYPES: ReadonlyMap<string, ServerType> = new Map([
@@ -15,9 +15,10 @@ const TYPES: ReadonlyMap<string, ServerType> = new Map([
   ['remote', 'http'],
   ['sse', 'sse'],
   ['atc', 'atc'],
+  ['tunnel', 'tunnel'],
 ]);
 
-const UNSUPPORTED: readonly string[] = ['ws', 'websocket', 'openapi', 'tunnel'];
+const UNSUPPORTED: readonly string[] = ['ws', 'websocket', 'openapi'];
 
 /** The entry's `type`, or else what its keys imply. */
 export function readServerType(entry: Table, path: KeyPath): ServerType {
@@ -37,6 +38,6 @@ export function readServerType(entry: Table, path: KeyPath): ServerType {
     [...path, 'type'],
     UNSUPPORTED.includes(spelling)
       ? `this release does not support ${spelling} servers; set "disabled": true`
-      : 'must be "stdio", "http", "sse" or "atc"',
+      : 'must be "stdio", "http", "sse", "atc" or "tunnel"',
   );
 }

@@ -12,6 +12,7 @@ import { readServerType } from './read-server-type.js';
 import { readStdioServer, STDIO_KEYS } from './read-stdio-server.js';
 import { readTimeouts, TIMEOUT_KEYS } from './read-timeouts.js';
 import { readToolFilter, TOOL_FILTER_KEYS } from './read-tool-filter.js';
+import { namesTunnelType, readTunnelServer } from './read-tunnel-server.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
 import { refuseUnsupported } from './unsupported.js';
 import { fields, MAX_TIMER_MS, oneOf, table, text, toggle, validate, wholeNumber } from './validate.js';
@@ -59,7 +60,12 @@ export function readServer(
   const entry = validate(table, value, path);
   const { disabled, enabled } = validate(switches, entry, path);
   if (disabled || enabled === false)
-    return { kind: 'disabled', name, cause: disabled ? '"disabled" is true' : '"enabled" is false' };
+    return {
+      kind: 'disabled',
+      name,
+      cause: disabled ? '"disabled" is true' : '"enabled" is false',
+      ...(namesTunnelType(entry) && { isTunnel: true }),
+    };
 
   if (name.trim() === '' || name === '*' || name === '//' || name !== printable(name))
     throw new ConfigFault(path, 'a rule could not name this server; rename it, for example to "files"');
@@ -97,5 +103,6 @@ export function readServer(
         warn([...path, 'pin'], "the gateway writes the atc daemon's definitions itself, so it has no effect");
       return { ...shared, pin: 'off', ...readAtcServer(entry, path, variables) };
     })
+    .with('tunnel', () => readTunnelServer(entry, path, shared, warn))
     .exhaustive();
 }

@@ -5,13 +5,13 @@ import type { Era } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import { type Clock, within } from '../platform/clock.js';
 import { matchesAny } from '../platform/glob.js';
-import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import type { Entry, ListKind } from './entries.js';
 import { ExposedNames } from './exposed-names.js';
 import type { PinBook } from './pins/pin-book.js';
-import { nameOf, Section, type Server, type ServerSummary } from './section.js';
-import type { UpstreamRecord } from './upstream-records.js';
+import { RecordSaver } from './record-saver.js';
+import { createdAtOf, nameOf, Section, type Server, type ServerSummary } from './section.js';
+import type { RecordChanges, UpstreamRecord } from './upstream-records.js';
 import { matchesTemplate } from './uri-template.js';
 
 export type { ServerSummary };
@@ -19,13 +19,15 @@ export type { ServerSummary };
 export interface CatalogOptions {
   readonly servers: readonly Server[];
   readonly records: readonly UpstreamRecord[];
-  save(changed: readonly UpstreamRecord[], order: readonly string[]): Promise<void>;
+  save(changes: RecordChanges): Promise<void>;
   readonly pins: PinBook;
   /** Told of each new problem in a server's lists. */
   onProblem(server: string, problem: string): void;
   readonly clock: Clock;
   readonly output: Output;
 }
+
+type Listener = (changed: readonly Section[]) => void;
 
 /** Under the 10 s that the most hurried clients allow a server to start. */
 const START_WAIT_MS = 8000;
@@ -50,18 +52,18 @@ export class Catalog {
   #sections: readonly Section[] = [];
   readonly #names = { tool: new ExposedNames(), prompt: new ExposedNames() };
   readonly #sectionsByName = new Map<string, Section>();
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Set<Listener>();
   readonly #lists = new LRUCache<string, RawJSON>({
     maxSize: CACHED_LIST_CHARACTERS,
     sizeCalculation: (list, key) => list.length + key.length,
   });
-  readonly #unsaved = new Set<Section>();
-  #saving: Promise<void> = Promise.resolve();
+  readonly #saver: RecordSaver;
   #passedLimit = 0;
   #stopWaiting = (): void => {};
 
   constructor(options: CatalogOptions) {
     this.#options = options;
+    this.#saver = new RecordSaver(options, this.#names);
     const started = new Promise<void>((resolve) => {
       this.#stopWaiting = resolve;
     });
@@ -145,8 +147,12 @@ export class Catalog {
     return this.#sections;
   }
 
+  findSection(name: string): Section | undefined {
+    return this.#sectionsByName.get(name);
+  }
+
   /** Calls the listener after any list has changed. Returns the way to stop. */
-  watch(listener: () => void): () => void {
+  watch(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => void this.#listeners.delete(listener);
   }
@@ -157,12 +163,12 @@ export class Catalog {
 
   /** Resolves once the store has every change so far. */
   saved(): Promise<void> {
-    return this.#saving;
+    return this.#saver.saved();
   }
 
   close(): Promise<void> {
     this.#stopWaiting();
-    return this.#saving;
+    return this.#saver.saved();
   }
 
   #granted(kind: ListKind, grant: Grant): Entry[] {
@@ -171,51 +177,76 @@ export class Catalog {
     );
   }
 
-  #setServers(servers: readonly Server[], earlier: readonly Pick<Section, 'name' | 'listing'>[]): void {
-    for (const { name } of earlier) {
-      const server = servers.find((candidate) => nameOf(candidate) === name);
-      if (!server) this.#options.pins.review(name, undefined);
+  #setServers(
+    servers: readonly Server[],
+    earlier: readonly Pick<UpstreamRecord, 'name' | 'listing' | 'createdAt'>[],
+  ): void {
+    const coming = new Map(servers.map((server) => [nameOf(server), server]));
+    const heritage = new Map(earlier.map((old) => [old.name, old]));
+    let hasFreedNames = false;
+    for (const { name, createdAt } of earlier) {
+      const server = coming.get(name);
+      const isGone = !server || ('upstream' in server && createdAtOf(server) !== createdAt);
+      if (isGone) {
+        this.#options.pins.review(name, undefined);
+        this.#saver.drop(name);
+        this.#sectionsByName.delete(name);
+        heritage.delete(name);
+      }
       for (const names of Object.values(this.#names)) {
-        if (!server || ('upstream' in server && server.config.prefix !== names.claimsOf(name)?.prefix))
+        const claims = names.claimsOf(name);
+        if (claims && (isGone || ('upstream' in server && server.config.prefix !== claims.prefix))) {
           names.release(name);
+          hasFreedNames = true;
+        }
       }
     }
-    const before = this.#sections;
-    this.#sections = servers.map((server) => {
+
+    const touched: Section[] = [];
+    this.#sections = servers.map((server, position) => {
       const name = nameOf(server);
-      const section =
-        before.find((old) => old.name === name) ??
-        new Section(server, earlier.find((old) => old.name === name)?.listing);
-      const listenedTo = before.includes(section) ? section.running?.upstream : undefined;
+      const known = this.#sectionsByName.get(name);
+      const section = known ?? new Section(server, heritage.get(name)?.listing);
+      // A freed name may be one that another server was refused.
+      if (hasFreedNames || known?.server !== server) touched.push(section);
+      if (section.position !== position) this.#saver.save([section]);
+      const listenedTo = known?.running?.upstream;
       section.server = server;
+      section.position = position;
+      section.createdAt = section.running ? createdAtOf(server) : heritage.get(name)?.createdAt;
       const upstream = section.running?.upstream;
       if (upstream !== listenedTo)
-        upstream?.listen(() => this.#sections.includes(section) && this.#update([section], false));
+        upstream?.listen(() => this.findSection(name) === section && this.#update([section], false));
+      this.#sectionsByName.set(name, section);
       return section;
     });
-    this.#sectionsByName.clear();
-    for (const section of this.#sections) this.#sectionsByName.set(section.name, section);
-    this.#update(this.#sections, true);
+    this.#update(touched, true);
   }
 
   #update(sections: readonly Section[], force: boolean): void {
-    let changed = force;
+    let isRelisted = force;
+    let isRebuilt = force;
     for (const section of sections) {
+      const { version } = section;
       const pins = this.#options.pins.review(section.name, section.running);
       const problems = section.refresh(this.#names, force, pins);
       for (const problem of problems ?? []) {
         this.#options.output.warn(`server "${section.name}" ${problem}`);
         this.#options.onProblem(section.name, problem);
       }
-      changed ||= problems !== undefined;
+      isRelisted ||= problems !== undefined;
+      isRebuilt ||= section.version !== version;
     }
-    if (changed) {
+    if (isRebuilt) {
       this.#warnOfCount();
       this.#lists.clear();
-      for (const listener of this.#listeners) listener();
     }
-    this.#save(sections);
-    if (!this.#sections.some(({ running }) => running?.upstream.status().state === 'starting'))
+    if (isRelisted) for (const listener of this.#listeners) listener(sections);
+    this.#saver.save(sections);
+    if (
+      !this.isSettled &&
+      !this.#sections.some(({ running }) => running?.upstream.status().state === 'starting')
+    )
       this.#stopWaiting();
   }
 
@@ -229,32 +260,5 @@ export class Catalog {
       );
     }
     this.#passedLimit = limit?.count ?? 0;
-  }
-
-  #save(sections: readonly Section[]): void {
-    for (const section of sections) this.#unsaved.add(section);
-    this.#saving = this.#saving.then(async () => {
-      await this.#options.pins.saved();
-      const records = this.#sections
-        .filter((section) => this.#unsaved.has(section))
-        .map((section) => this.#toRecord(section));
-      this.#unsaved.clear();
-      if (records.length === 0 && sections.length > 0) return;
-      await this.#options
-        .save(
-          records,
-          this.#sections.map(({ name }) => name),
-        )
-        .catch((error) => {
-          this.#options.output.warn(`the servers' state and lists could not be stored: ${messageOf(error)}`);
-        });
-    });
-  }
-
-  #toRecord(section: Section): UpstreamRecord {
-    const { name, state, cause, tools } = section.summarize();
-    const claims = this.#names.tool.claimsOf(name);
-    const promptClaims = this.#names.prompt.claimsOf(name);
-    return { name, state, cause, toolCount: tools.length, listing: section.listing, claims, promptClaims };
   }
 }

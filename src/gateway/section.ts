@@ -24,13 +24,24 @@ export function nameOf(server: Server): string {
   return 'upstream' in server ? server.config.name : server.name;
 }
 
+/** Set for a server whose name may have been another's, of which it must inherit nothing. */
+export function createdAtOf(server: Server): number | undefined {
+  return 'upstream' in server && 'createdAt' in server.config ? Number(server.config.createdAt) : undefined;
+}
+
 /** One server's part of the catalog. */
 export class Section {
   readonly name: string;
   server: Server;
   /** The latest that is known, which may be from an earlier connection or an earlier run. */
   listing: Listing | undefined;
+  /** Of the server that `listing` came from. */
+  createdAt: number | undefined;
+  position = -1;
   entries: Entries = NO_ENTRIES;
+  /** Counts the changes of its entries. */
+  version = 0;
+  #pins: Build['pins'];
   #byGrant = new Map<string, { listing: Listing; entries: Entries }>();
   #warned: ReadonlySet<string> = new Set();
 
@@ -68,7 +79,15 @@ export class Section {
     };
 
     const latest = source?.upstream.list() ?? this.listing;
-    if (force || latest !== this.listing) this.entries = build(latest);
+    const isNew = latest !== this.listing;
+    // Most reconnections bring the lists that we had, and a thousand servers may reconnect at once.
+    if (
+      force ||
+      (isNew && (pins !== this.#pins || JSON.stringify(latest) !== JSON.stringify(this.listing)))
+    ) {
+      this.entries = build(latest);
+      this.#pins = pins;
+    }
     this.listing = latest;
     const before = this.#byGrant;
     this.#byGrant = new Map();
@@ -79,7 +98,8 @@ export class Section {
         !force && known?.listing === listing ? known : { listing, entries: build(listing) },
       );
     }
-    if (!changed && before.size === this.#byGrant.size) return undefined;
+    if (!changed && before.size === this.#byGrant.size) return isNew ? [] : undefined;
+    this.version++;
 
     const news = [...problems].filter((problem) => !this.#warned.has(problem));
     if (changed) this.#warned = problems;

@@ -14,6 +14,14 @@ export interface UpstreamRecord {
   readonly listing: Listing | undefined;
   readonly claims: Claims | undefined;
   readonly promptClaims: Claims | undefined;
+  /** For a server whose name may pass to another: which of them the lists and names belong to. */
+  readonly createdAt?: number | undefined;
+}
+
+export interface RecordChanges {
+  readonly changed: readonly (UpstreamRecord & { readonly position: number })[];
+  /** The names of servers that have gone. */
+  readonly dropped: readonly string[];
 }
 
 export async function listUpstreamRecords(db: Database, commandLine: string): Promise<UpstreamRecord[]> {
@@ -33,27 +41,36 @@ export async function listUpstreamRecords(db: Database, commandLine: string): Pr
   }));
 }
 
-/** Writes the changed records, and drops those of servers that are not in `order`. */
 export async function saveUpstreamRecords(
   db: Database,
   commandLine: string,
-  changed: readonly UpstreamRecord[],
-  order: readonly string[],
+  { changed, dropped }: RecordChanges,
 ): Promise<void> {
   await db.transaction().execute(async (transaction) => {
-    await transaction
-      .deleteFrom('upstreams')
-      .where('commandLine', '=', commandLine)
-      .$if(order.length > 0, (query) => query.where('name', 'not in', order))
-      .execute();
-    for (const { name, state, cause, toolCount, listing, claims, promptClaims } of changed) {
+    for (const name of dropped)
+      await transaction
+        .deleteFrom('upstreams')
+        .where('commandLine', '=', commandLine)
+        .where('name', '=', name)
+        .execute();
+    for (const {
+      name,
+      position,
+      state,
+      cause,
+      toolCount,
+      listing,
+      claims,
+      promptClaims,
+      createdAt,
+    } of changed) {
       const values = {
-        position: order.indexOf(name),
+        position,
         state,
         cause: cause ?? null,
         toolCount,
         listing: listing ? JSON.stringify(listing) : null,
-        names: JSON.stringify({ claims, promptClaims }),
+        names: JSON.stringify({ claims, promptClaims, createdAt }),
       };
       await transaction
         .insertInto('upstreams')

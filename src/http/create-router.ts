@@ -14,6 +14,7 @@ import type { Edge } from './exchange.js';
 import { createGuards } from './guards.js';
 import type { Router } from './listen-on.js';
 import { createMCPRoute } from './mcp-route.js';
+import { isUpgradePath, serveUpgrade, type UpgradeRoutes } from './upgrades.js';
 
 const BAD_HOST = JSON.stringify({
   error: 'forbidden',
@@ -22,8 +23,14 @@ const BAD_HOST = JSON.stringify({
 });
 const NOT_FOUND = '{"error":"not_found"}';
 
-/** Checks the Host of every request, then hands it to the MCP route or to the app that has all the others. */
-export function createRouter(config: Config, auth: AuthContext, edge: Edge, catalog: Catalog): Router {
+/** Checks the Host of every request, then hands it to the MCP route, a WebSocket's, or to the app that has all the others. */
+export function createRouter(
+  config: Config,
+  auth: AuthContext,
+  edge: Edge,
+  catalog: Catalog,
+  upgrades: UpgradeRoutes,
+): Router {
   const { site, store, setup, clock, output } = auth;
   const guards = createGuards(site, config);
   const checkBearer = createBearerCheck(store, setup, clock);
@@ -48,6 +55,8 @@ export function createRouter(config: Config, auth: AuthContext, edge: Edge, cata
       response.writeHead(302, { location: '/dashboard', 'cache-control': 'no-store' }).end();
     } else if (MCP_PATHS.includes(path)) {
       void serveMCP(request, response, path, labels);
+    } else if (isUpgradePath(path)) {
+      serveUpgrade(upgrades[path], request, response, hint);
     } else if (path === '*') {
       sendJSON(response, 404, NOT_FOUND);
     } else {

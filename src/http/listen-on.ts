@@ -7,6 +7,7 @@ import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js'
 import type { Output } from '../platform/output.js';
 import { Connections, cutOffSender, findResponse, SWEEP_MS } from './connections.js';
 import { formatRequestLine, type Labels } from './request-log.js';
+import { createUpgradeResponse, SelectiveRequest } from './upgrades.js';
 
 export type Router = (
   request: IncomingMessage,
@@ -40,6 +41,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
   const connections = new Connections();
   const server = createServer(
     {
+      IncomingMessage: SelectiveRequest,
       keepAliveTimeout: KEEP_ALIVE_MS,
       headersTimeout: HEADERS_MS,
       requestTimeout: REQUEST_MS,
@@ -81,6 +83,11 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
   }
 
   server.on('connection', (socket) => connections.add(socket));
+  server.on('upgrade', (request, socket, head) => {
+    // Behind a pipelined request, whose answer still has the socket.
+    if (findResponse(socket)) socket.destroy();
+    else onRequest(request, createUpgradeResponse(request, socket as Socket, head));
+  });
   server.on('checkExpectation', onRequest);
   // What Node's parser refuses never becomes a request, and would be answered without a log line.
   server.on('clientError', (error, socket) => {

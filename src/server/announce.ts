@@ -32,7 +32,12 @@ export function announceServers(config: Config, catalog: Catalog, output: Output
   output.say(
     `gatehouse: ${ready.length} of ${plural(servers.length, 'server')} ready, ${plural(tools, 'tool')}`,
   );
-  for (const { name, state, cause } of servers) {
+  // Services dial in when they like, and there may be a thousand.
+  const awaited = new Set(
+    servers.filter(({ name, state }) => state === 'offline' && catalog.findSection(name)?.createdAt),
+  );
+  if (awaited.size > 0) output.say(`gatehouse: waiting for ${plural(awaited.size, 'service')} to dial in`);
+  for (const { name, state, cause } of servers.filter((server) => !awaited.has(server))) {
     const what = {
       ready: 'is limited',
       starting: 'is still starting',
@@ -53,10 +58,9 @@ function announceLatecomers(catalog: Catalog, output: Output): void {
   const initial = catalog.describe();
   const configured = new Set(initial.map(({ name }) => name));
   const announced = new Set(initial.filter(isUp).map(({ name }) => name));
-  catalog.watch(() => {
-    const servers = catalog.describe();
-    for (const name of announced) if (!servers.some((server) => server.name === name)) announced.delete(name);
-    for (const { name, tools } of servers.filter(isUp)) {
+  catalog.watch((changed) => {
+    for (const name of announced) if (!catalog.findSection(name)) announced.delete(name);
+    for (const { name, tools } of changed.map((section) => section.summarize()).filter(isUp)) {
       if (announced.has(name)) continue;
       announced.add(name);
       const advice = configured.has(name)

@@ -18,6 +18,7 @@ export class Fleet {
   servers: readonly Server[] = [];
   readonly #start: (config: ServerConfig) => Upstream;
   readonly #entries = new Map<string, ServerEntry>();
+  #byName = new Map<string, Server>();
   readonly #closing = new Set<Promise<void>>();
 
   constructor(start: (config: ServerConfig) => Upstream) {
@@ -27,7 +28,7 @@ export class Fleet {
   /** Starts, stops and restarts only what differs. */
   async apply(entries: readonly ServerEntry[]): Promise<Change[]> {
     const changes = this.#compare(entries);
-    const running = new Map(this.servers.map((server) => [nameOf(server), server]));
+    const running = this.#byName;
     // The old process may hold a port or a file that the new one needs.
     await Promise.all(
       changes.map(({ before, effect }) => {
@@ -41,9 +42,10 @@ export class Fleet {
       }),
     );
 
+    const effects = new Map(changes.map(({ after, effect }) => [after, effect]));
     this.servers = entries.map((entry) => {
       const server = running.get(entry.name);
-      const effect = changes.find(({ after }) => after === entry)?.effect;
+      const effect = effects.get(entry);
       if (server && (effect === undefined || effect === 'kept')) return server;
       this.#entries.set(entry.name, entry);
       if ('cause' in entry) return entry;
@@ -53,8 +55,14 @@ export class Fleet {
           effect === 'updated' && server && 'upstream' in server ? server.upstream : this.#start(entry),
       };
     });
+    this.#byName = new Map(this.servers.map((server) => [nameOf(server), server]));
     for (const { before, after } of changes) if (before && !after) this.#entries.delete(before.name);
     return changes;
+  }
+
+  find(name: string): Upstream | undefined {
+    const server = this.#byName.get(name);
+    return server && 'upstream' in server ? server.upstream : undefined;
   }
 
   async close(): Promise<void> {
@@ -65,10 +73,11 @@ export class Fleet {
   }
 
   #compare(entries: readonly ServerEntry[]): Change[] {
-    const names = new Set([...entries.map(({ name }) => name), ...this.#entries.keys()]);
+    const coming = new Map(entries.map((entry) => [entry.name, entry]));
+    const names = new Set([...coming.keys(), ...this.#entries.keys()]);
     return [...names].flatMap((name) => {
       const before = this.#entries.get(name);
-      const after = entries.find((entry) => entry.name === name);
+      const after = coming.get(name);
       return isDeepStrictEqual(before, after) ? [] : [{ before, after, effect: findEffect(before, after) }];
     });
   }
@@ -82,9 +91,11 @@ export class Fleet {
 
 function findEffect(before: ServerEntry | undefined, after: ServerEntry | undefined): Change['effect'] {
   const wasRunning = before !== undefined && !('cause' in before);
-  if (!after || 'cause' in after) return wasRunning && after?.kind === 'broken' ? 'kept' : 'stopped';
+  // A tunnel runs without any entry, so the faulty one may hold the first safeguards that it was ever given.
+  const mayBeKept = wasRunning && before.kind !== 'tunnel';
+  if (!after || 'cause' in after) return mayBeKept && after?.kind === 'broken' ? 'kept' : 'stopped';
   if (!wasRunning) return 'started';
-  const connection = (entry: ServerEntry): unknown[] =>
-    Object.entries(entry).filter(([key]) => !CATALOG_KEYS.includes(key));
+  const connection = (entry: ServerEntry): object =>
+    Object.fromEntries(Object.entries(entry).filter(([key]) => !CATALOG_KEYS.includes(key)));
   return isDeepStrictEqual(connection(before), connection(after)) ? 'updated' : 'restarted';
 }

@@ -3,18 +3,17 @@ import { recordEvent } from '../audit/entries.js';
 import type { Config, ServerEntry } from '../config/config.js';
 import { findExposures } from '../config/find-exposures.js';
 import { watchConfig } from '../config/watch-config.js';
-import type { Catalog } from '../gateway/catalog.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { hideSecrets, printable } from '../platform/text.js';
 import type { Database } from '../store/store.js';
-import type { Change, Fleet } from './fleet.js';
+import type { Change } from './fleet.js';
+import type { Roster } from './roster.js';
 
 export interface ReloadOptions {
   readonly config: Config;
-  readonly fleet: Fleet;
-  readonly catalog: Catalog;
+  readonly roster: Roster;
   readonly db: Database;
   readonly clock: Clock;
   readonly output: Output;
@@ -41,14 +40,7 @@ const START_ONLY = [
 ] as const;
 
 /** Applies each save of the config to the running servers, and says what it did. Returns the way to stop. */
-export function reloadOnSave({
-  config,
-  fleet,
-  catalog,
-  db,
-  clock,
-  output,
-}: ReloadOptions): () => Promise<void> {
+export function reloadOnSave({ config, roster, db, clock, output }: ReloadOptions): () => Promise<void> {
   let current = config;
   let applying = Promise.resolve();
 
@@ -66,9 +58,7 @@ export function reloadOnSave({
       if (!warned.includes(warning)) output.warn(`warning: ${warning}`);
     }
     current = next;
-    const changes = fleet.apply(next.servers);
-    await catalog.replaceServers(changes.then(() => fleet.servers));
-    for (const change of await changes)
+    for (const change of await roster.reconfigure(next.servers))
       await report(change.effect, (change.after ?? change.before)?.name ?? null, describe(change));
     const waiting = START_ONLY.filter((key) => !isDeepStrictEqual(config[key], next[key]));
     if (waiting.length > 0)

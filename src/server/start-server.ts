@@ -1,6 +1,6 @@
 import type { AuthContext } from '../auth/context.js';
 import type { Config } from '../config/config.js';
-import { Catalog } from '../gateway/catalog.js';
+import { Catalog, type CatalogOptions } from '../gateway/catalog.js';
 import { PinBook } from '../gateway/pins/pin-book.js';
 import { listUpstreamRecords, saveUpstreamRecords } from '../gateway/upstream-records.js';
 import { createEdge } from '../http/create-edge.js';
@@ -13,11 +13,13 @@ import { createNotifier } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
 import { explainStorageFault, holdDataFolder } from '../store/data-folder.js';
 import { describeOutage } from '../store/outage.js';
+import { createConnectRoute } from '../tunnel/connect-route.js';
 import { createAlerts } from './alerts.js';
 import { announceServers, announceStart } from './announce.js';
 import { Fleet } from './fleet.js';
 import { recordSetup } from './record-setup.js';
 import { reloadOnSave } from './reload.js';
+import { Roster } from './roster.js';
 import { startAuth } from './start-auth.js';
 import { startGateway } from './start-gateway.js';
 import { startUpstream } from './start-upstream.js';
@@ -97,18 +99,14 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   const fleet = new Fleet((entry) =>
     startUpstream(entry, { clock, output, env, maxMessageBytes, maxChildren }, { ...auth, onSignInNeeded }),
   );
-  await fleet.apply(config.servers);
-  const catalog = new Catalog({
-    servers: fleet.servers,
-    records,
-    pins,
-    onProblem,
-    save: async (changed, order) => {
-      if (!isPrivate) await saveUpstreamRecords(store.db, setup.commandLine, changed, order);
-    },
-    clock,
-    output,
-  });
+  const roster = new Roster({ config, fleet, store, clock, output });
+  stops.push(() => roster.stop());
+  const save: CatalogOptions['save'] = async (changes) => {
+    if (!isPrivate) await saveUpstreamRecords(store.db, setup.commandLine, changes);
+  };
+  const catalog = await roster.start(
+    () => new Catalog({ servers: fleet.servers, records, pins, onProblem, save, clock, output }),
+  );
   if (config.notify) stops.push(alerts.watch(catalog));
   const { gateway, stop: stopGateway } = startGateway(
     config,
@@ -121,7 +119,7 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   const edge = createEdge(auth, metrics?.countOpenCalls(gateway) ?? gateway);
   const stopReloading = config.commandLine
     ? undefined
-    : reloadOnSave({ config, fleet, catalog, db: store.db, clock, output });
+    : reloadOnSave({ config, roster, db: store.db, clock, output });
 
   let isStopping = false;
   stops.push(async () => {
@@ -134,13 +132,17 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     ]);
     listener.refuse();
     const closed = listener.close();
+    await roster.stop();
     await fleet.close();
     await catalog.close();
     await within(clock, LAST_ANSWERS_MS, closed);
   });
 
   await catalog.saved();
-  const router = createRouter(config, auth, edge, catalog);
+  const findBerth = roster.findBerth.bind(roster);
+  const router = createRouter(config, auth, edge, catalog, {
+    '/connect': createConnectRoute({ store, clock, output, maxMessageBytes, findBerth }),
+  });
   listener.route(isPrivate ? onlyMCP(router) : (metrics?.countRequests(router) ?? router));
   if (!isPrivate) announceStart(config, auth.site, listening, notices, output);
   if (metrics) output.say(`gatehouse: metrics at ${metrics.url}`);

@@ -1,5 +1,6 @@
 import { match } from 'ts-pattern';
 import type { Config, ServerConfig } from '../config/config.js';
+import { TunnelUpstream } from '../tunnel/tunnel-upstream.js';
 import { startAtcUpstream } from '../upstreams/atc/start-atc-upstream.js';
 import type { OAuthContext } from '../upstreams/http/oauth/context.js';
 import { createCredentials } from '../upstreams/http/oauth/create-credentials.js';
@@ -21,5 +22,6 @@ export function startUpstream(
       startHTTPUpstream(http, context, http.oauth ? createCredentials(http, auth) : undefined),
     )
     .with({ kind: 'atc' }, (atc) => startAtcUpstream(atc, context))
+    .with({ kind: 'tunnel' }, (tunnel) => new TunnelUpstream(tunnel, context))
     .exhaustive();
 }

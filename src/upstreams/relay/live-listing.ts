@@ -63,6 +63,23 @@ export class LiveListing {
     await first;
   }
 
+  /** The first reading of a server that may have been listed before. A list that is not read stays as it was. */
+  async resume(earlier: Listing | undefined, families: readonly Family[]): Promise<void> {
+    const { connection } = this.#options;
+    const { tools = [], prompts = [], resources = [], resourceTemplates = [] } = earlier ?? {};
+    const has = (family: Family): boolean => connection.handshake.features.includes(family);
+    this.#listing = {
+      ...this.#listing,
+      ...(has('tools') && { tools }),
+      ...(has('prompts') && { prompts }),
+      ...(has('resources') && { resources, resourceTemplates }),
+    };
+    connection.onListChanged((family) => this.#markStale(family));
+    const first = Promise.all(families.map((family) => this.#readOrKeep(family)));
+    this.#reading = first.then(() => this.#readStale());
+    await first;
+  }
+
   freshen(family: Family): Promise<void> | undefined {
     const { connection, clock, isChild } = this.#options;
     const isAnnounced = connection.handshake.features.includes(`${family}.listChanged`);
@@ -77,7 +94,7 @@ export class LiveListing {
   }
 
   async #readStale(): Promise<void> {
-    const { connection, clock, timeoutMs, onChange, warn } = this.#options;
+    const { connection, clock, onChange } = this.#options;
     // Lets the caller store this promise before the end below clears it.
     await undefined;
     for (const family of this.#stale) {
@@ -86,14 +103,17 @@ export class LiveListing {
       this.#stale.delete(family);
       if (connection.isClosed) break;
       const before = JSON.stringify(this.#listing);
-      try {
-        await this.#readWithin(timeoutMs, family);
-        if (JSON.stringify(this.#listing) !== before) onChange(this.#listing);
-      } catch (error) {
-        if (!connection.isClosed) warn(`keeps its earlier list of ${family}, because ${messageOf(error)}`);
-      }
+      await this.#readOrKeep(family);
+      if (JSON.stringify(this.#listing) !== before) onChange(this.#listing);
     }
     this.#reading = undefined;
+  }
+
+  #readOrKeep(family: Family): Promise<void> {
+    const { connection, timeoutMs, warn } = this.#options;
+    return this.#readWithin(timeoutMs, family).catch((error) => {
+      if (!connection.isClosed) warn(`keeps its earlier list of ${family}, because ${messageOf(error)}`);
+    });
   }
 
   #readWithin(ms: number, family: Family): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Cancellation } from '../../mcp/cancellation.js';
-import { eraOf, FAMILIES, type Family, META } from '../../mcp/protocol.js';
+import { ERROR, eraOf, FAMILIES, type Family, META } from '../../mcp/protocol.js';
 import {
   isRawObject,
   type Members,
@@ -24,6 +24,8 @@ export interface ConnectionOptions {
   readonly isIsolated: boolean;
   /** Whether the server is a process of ours, whose file access a shared caller must not widen. */
   readonly isChild: boolean;
+  /** The server is addressed as a modern one, but may know only the older way to subscribe. */
+  readonly mayBeOlder?: boolean;
   readonly clock: Clock;
   readonly onResourceUpdated: ResourceListener;
   /** A call was cancelled or timed out, perhaps because the server hangs. */
@@ -99,11 +101,17 @@ export class MCPConnection implements Connection {
     if (!this.#streams) return this.ask('resources/subscribe', toMembers({ uri }));
     const stream = this.#streams.open({ resourceSubscriptions: [uri] });
     this.#resourceStreams.set(uri, stream);
-    return stream.accepted;
+    if (!this.#options.mayBeOlder) return stream.accepted;
+    return stream.accepted.then((verdict) => {
+      const isUnknown = verdict.kind === 'error' && JSON.parse(verdict.error).code === ERROR.methodNotFound;
+      if (!isUnknown || this.#resourceStreams.get(uri) !== stream) return verdict;
+      this.#resourceStreams.delete(uri);
+      return this.ask('resources/subscribe', toMembers({ uri }));
+    });
   }
 
   unsubscribe(uri: string): void {
-    if (!this.#ownMeta) void this.ask('resources/unsubscribe', toMembers({ uri }));
+    if (!this.#resourceStreams.has(uri)) void this.ask('resources/unsubscribe', toMembers({ uri }));
     this.#resourceStreams.get(uri)?.stop();
     this.#resourceStreams.delete(uri);
   }

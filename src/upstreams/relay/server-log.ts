@@ -20,11 +20,7 @@ export class ServerLog {
   readonly #name: string;
   readonly #secrets: readonly string[];
   /** The secret arguments of its latest calls, since servers log what they get. */
-  readonly #sent = new LRUCache<string, true>({
-    max: 1000,
-    maxSize: 1_000_000,
-    sizeCalculation: (_, secret) => secret.length,
-  });
+  #sent: LRUCache<string, true> | undefined;
   readonly #clock: Clock;
   readonly #output: Output;
   #windowEnd = 0;
@@ -57,6 +53,11 @@ export class ServerLog {
     else if (sample?.trim() !== '') this.#write(`wrote ${description}`, sample ?? '');
   }
 
+  /** Our own words on a server that can cause them as often as it likes. */
+  warn(problem: string): void {
+    this.#write(problem, '');
+  }
+
   /** Its last words on stderr, which are forgotten once taken. */
   takeLastLines(): string {
     return this.#lastLines
@@ -67,6 +68,8 @@ export class ServerLog {
 
   conceal(secrets: readonly string[]): void {
     for (const secret of secrets) {
+      // It takes its memory at once, and most servers are never sent a secret.
+      this.#sent ??= new LRUCache({ max: 1000, maxSize: 1_000_000, sizeCalculation: (_, key) => key.length });
       for (const spelling of [JSON.stringify(secret).slice(1, -1), ...secret.split(/\r?\n/)])
         if (spelling.length >= MIN_CONCEALED_LENGTH) this.#sent.set(spelling, true);
     }
@@ -74,7 +77,7 @@ export class ServerLog {
 
   mask(text: string): string {
     const masked = hideSecrets(text, this.#secrets);
-    const repeated = [...this.#sent.keys()].filter((secret) => masked.includes(secret));
+    const repeated = [...(this.#sent?.keys() ?? [])].filter((secret) => masked.includes(secret));
     return hideSecrets(
       masked,
       repeated.sort((a, b) => b.length - a.length),

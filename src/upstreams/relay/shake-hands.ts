@@ -91,7 +91,7 @@ export function requireResult(outcome: Outcome, method: string): ReadonlyMembers
   throw new RequestFailed('refused', `it refused ${method}: ${quote(detail, 300)}`);
 }
 
-function readDiscovery(outcome: Outcome): Handshake | undefined {
+export function readDiscovery(outcome: Outcome): Handshake | undefined {
   if (outcome.kind !== 'complete') return undefined;
   const versions = readValue(outcome.result.get('supportedVersions'));
   return Array.isArray(versions) && versions.includes(MODERN_VERSION)

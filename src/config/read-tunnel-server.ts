@@ -1,0 +1,38 @@
+import type { CommonServerConfig, TunnelServerConfig } from './config.js';
+import { ConfigFault, type Warn } from './config-fault.js';
+import { DEFAULT_TERMS } from './default-terms.js';
+import { URL_KEYS } from './read-http-server.js';
+import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
+import type { KeyPath, Table } from './table.js';
+
+const TARGET_KEYS = ['command', ...URL_KEYS];
+
+export function readTunnelServer(
+  entry: Table,
+  path: KeyPath,
+  common: CommonServerConfig,
+  warn: Warn,
+): TunnelServerConfig {
+  if (entry.get('isolation') === 'grant')
+    throw new ConfigFault(
+      [...path, 'isolation'],
+      'a service has one connection for all grants; remove the key',
+    );
+  for (const key of [...TARGET_KEYS, 'idleStopMs'].filter((key) => entry.has(key)))
+    warn([...path, key], 'a service dials in by itself, so it has no effect');
+  if (entry.get('identity') === false)
+    warn([...path, 'identity'], 'a service is always told who calls, so it has no effect');
+  return { ...common, identity: true, kind: 'tunnel', createdAt: 0 };
+}
+
+/** A stored tunnel that has no entry in the file. */
+export function buildTunnelServer(name: string, createdAt: number): TunnelServerConfig {
+  const { timeoutMs } = DEFAULT_TIMEOUTS;
+  return { name, prefix: name, timeoutMs, ...DEFAULT_TERMS, identity: true, kind: 'tunnel', createdAt };
+}
+
+/** For an entry that is switched off, and so may be incomplete. */
+export function namesTunnelType(entry: Table): boolean {
+  const type = entry.get('type');
+  return typeof type === 'string' && type.trim().toLowerCase() === 'tunnel';
+}

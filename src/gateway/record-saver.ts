@@ -1,0 +1,77 @@
+import { messageOf } from '../platform/operator-error.js';
+import type { Output } from '../platform/output.js';
+import type { Build } from './build-entries.js';
+import type { PinBook } from './pins/pin-book.js';
+import type { Section } from './section.js';
+import type { RecordChanges } from './upstream-records.js';
+
+export interface SaverOptions {
+  save(changes: RecordChanges): Promise<void>;
+  readonly pins: PinBook;
+  readonly output: Output;
+}
+
+/** Stores the catalog's sections, one transaction at a time for all that has changed meanwhile. */
+export class RecordSaver {
+  readonly #options: SaverOptions;
+  readonly #names: Build['names'];
+  readonly #unsaved = new Map<string, Section>();
+  readonly #dropped = new Set<string>();
+  #saving: Promise<void> = Promise.resolve();
+
+  constructor(options: SaverOptions, names: Build['names']) {
+    this.#options = options;
+    this.#names = names;
+  }
+
+  save(sections: readonly Section[]): void {
+    for (const section of sections) {
+      this.#unsaved.set(section.name, section);
+      this.#dropped.delete(section.name);
+    }
+    this.#saving = this.#saving.then(() => this.#flush());
+  }
+
+  /** Takes effect with the next save. */
+  drop(name: string): void {
+    this.#unsaved.delete(name);
+    this.#dropped.add(name);
+  }
+
+  saved(): Promise<void> {
+    return this.#saving;
+  }
+
+  async #flush(): Promise<void> {
+    const { pins, save, output } = this.#options;
+    await pins.saved();
+    const changed = [...this.#unsaved.values()].map((section) => this.#toRecord(section));
+    const dropped = [...this.#dropped];
+    this.#unsaved.clear();
+    if (changed.length === 0 && dropped.length === 0) return;
+    try {
+      await save({ changed, dropped });
+      for (const name of dropped) this.#dropped.delete(name);
+    } catch (error) {
+      output.warn(`the servers' state and lists could not be stored: ${messageOf(error)}`);
+    }
+  }
+
+  #toRecord(section: Section): RecordChanges['changed'][number] {
+    const { name, state, cause, tools } = section.summarize();
+    const { position, listing, createdAt } = section;
+    const claims = this.#names.tool.claimsOf(name);
+    const promptClaims = this.#names.prompt.claimsOf(name);
+    return {
+      name,
+      position,
+      state,
+      cause,
+      toolCount: tools.length,
+      listing,
+      claims,
+      promptClaims,
+      createdAt,
+    };
+  }
+}

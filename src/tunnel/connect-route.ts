@@ -1,0 +1,61 @@
+import type { Clock } from '../platform/clock.js';
+import { messageOf } from '../platform/operator-error.js';
+import type { Output } from '../platform/output.js';
+import type { UpgradeRoute } from '../platform/upgrade.js';
+import type { Store } from '../store/store.js';
+import type { Listing } from '../upstreams/upstream.js';
+import { closeIfRevoked, findCreatedAt } from './revocation.js';
+import { checkTunnelToken, noteTunnelRegistered } from './tunnel-store.js';
+import type { TunnelUpstream } from './tunnel-upstream.js';
+
+/** Where a stored tunnel's socket goes, or why it has nowhere to go. */
+export type Berth =
+  | { readonly upstream: TunnelUpstream; readonly earlier: Listing | undefined }
+  | { readonly isArchived: boolean; readonly cause: string };
+
+export interface ConnectOptions {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly output: Output;
+  readonly maxMessageBytes: number;
+  findBerth(name: string, createdAt: number): Promise<Berth>;
+}
+
+const BAD_TOKEN = 'Send a live tunnel token, from "gatehouse tunnels create", as a bearer token.';
+
+/** `/connect`. A service stops for good on 401, so only a token that will never work gets one. */
+export function createConnectRoute(options: ConnectOptions): UpgradeRoute {
+  const { store, clock, output, maxMessageBytes, findBerth } = options;
+  const warnedOf = new Map<string, string>();
+
+  return async ({ bearerToken, refuse, accept }) => {
+    const credential = bearerToken && (await checkTunnelToken(store, bearerToken, clock.now()));
+    const createdAt = credential ? await findCreatedAt(store.db, credential.name) : undefined;
+    if (!credential || createdAt === undefined) return refuse(401, BAD_TOKEN);
+
+    const { name, tokenID } = credential;
+    const berth = await findBerth(name, createdAt);
+    if ('cause' in berth) {
+      if (warnedOf.get(name) !== berth.cause) output.warn(`tunnel "${name}" was refused: ${berth.cause}`);
+      warnedOf.set(name, berth.cause);
+      return berth.isArchived
+        ? refuse(403, 'This service is disabled in the config of the gateway.')
+        : refuse(503, 'The gateway does not serve this tunnel now. Its log says why.');
+    }
+    warnedOf.delete(name);
+    await accept(maxMessageBytes, (webSocket, socket) =>
+      berth.upstream.accept({
+        webSocket,
+        socket,
+        tokenID,
+        earlier: berth.earlier,
+        // A revocation that came while the token was being checked found no socket to close.
+        confirm: (link) => closeIfRevoked(store.db, name, link),
+        onRegistered: () =>
+          void noteTunnelRegistered(store, credential, clock.now()).catch((error) =>
+            output.warn(`the older tokens of tunnel "${name}" could not be ended: ${messageOf(error)}`),
+          ),
+      }),
+    );
+  };
+}
