@@ -26,7 +26,7 @@ A rule is one of:
 export function defineCommands(program: Command, action: Action): void {
   defineGatewayCommands(program, action);
   defineServerCommands(program, action);
-  defineTunnelCommands(program);
+  defineTunnelCommands(program, action);
   definePinCommands(program, action);
   defineAccessCommands(program, action);
   defineControlCommands(program, action);

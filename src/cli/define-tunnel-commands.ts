@@ -1,7 +1,35 @@
 import type { Command } from 'commander';
+import type { Action } from './define-commands.js';
 
 /** The commands for servers that dial in: the gateway's side, and the server's. */
-export function defineTunnelCommands(program: Command): void {
+export function defineTunnelCommands(program: Command, action: Action): void {
+  const tunnels = program
+    .command('tunnels')
+    .description('Manage the tokens with which servers behind NAT dial in.');
+  tunnels
+    .command('create <name>')
+    .description('Create a tunnelled server and print its token, once.')
+    .addHelpText(
+      'after',
+      '\nThe name has lower-case letters, digits and "-". It needs no entry in the config.\n' +
+        '\nExample:\n  gatehouse tunnels create laptop',
+    )
+    .action(action(async () => (await import('./tunnels.js')).create));
+  tunnels
+    .command('list')
+    .description('List the tunnels, and which are online.')
+    .option('--json', 'print a JSON array')
+    .action(action(async () => (await import('./tunnels.js')).list));
+  tunnels
+    .command('rotate <name>')
+    .description('Print a new token. The old ones work until it is first used, and at most 24 hours.')
+    .option('--now', 'end the old ones at once, and close their connection')
+    .action(action(async () => (await import('./tunnels.js')).rotate));
+  tunnels
+    .command('revoke <name>')
+    .description('Close a tunnel and delete it, with its tokens, its rules in every grant and its pins.')
+    .action(action(async () => (await import('./tunnels.js')).revoke));
+
   program
     .command('connect [command...]')
     .description("Publish a local stdio server through a gateway's tunnel.")

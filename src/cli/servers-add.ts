@@ -9,6 +9,7 @@ import type { Table } from '../config/table.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
+import { listTunnelNames } from './list-tunnel-names.js';
 
 export interface AddOptions {
   /** The arguments after the name. */
@@ -26,6 +27,11 @@ export async function add(config: Config, options: AddOptions, output: Output, t
   const entry = cwd === variables.projectDir ? built : anchorPaths(built, cwd, { alwaysRunsThere: false });
   const verdict = vetEntry(name, entry, variables);
   if (verdict.kind === 'faulty') throw new OperatorError(`cannot add ${quote(name)}: ${verdict.problem}`, 2);
+  if ((await listTunnelNames(config)).has(name)) {
+    throw new OperatorError(
+      `there is already a tunnel ${quote(name)}; choose another name, or run "gatehouse tunnels revoke ${name}" first.`,
+    );
+  }
 
   await editConfigFile(config.path, (draft) => {
     if (findSources(draft.root, config.path, cwd).some((source) => source.name === name))

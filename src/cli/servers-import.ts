@@ -2,15 +2,18 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import type { Config } from '../config/config.js';
+import type { ConfigDraft } from '../config/edit/config-draft.js';
 import { editConfigFile } from '../config/edit/edit-config-file.js';
+import { findAllSources } from '../config/find-sources.js';
 import { listProjectFiles, listUserFiles } from '../config/import/list-client-files.js';
 import { readOffers } from '../config/import/read-offers.js';
-import { takeOffer } from '../config/import/take-offer.js';
+import { type Outcome, takeOffer } from '../config/import/take-offer.js';
 import { expandHome, projectDir } from '../config/paths.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { withInstallation } from './installation.js';
+import { listTunnelNames } from './list-tunnel-names.js';
 
 /** Copies the servers of one file, or of every known program's. Returns 1 if a file that it found cannot be read. */
 export async function importServers(
@@ -62,6 +65,7 @@ export async function importServers(
     origins: await findOwnOrigins(config, output),
     variables: { env, projectDir: destination, dataDir: config.dataDir },
   };
+  const tunnels = await listTunnelNames(config);
   const lines: string[] = [];
   let imported = 0;
   await editConfigFile(config.path, (original) => {
@@ -69,7 +73,7 @@ export async function importServers(
     for (const { file, offers } of found) {
       lines.push(file);
       for (const offer of offers) {
-        const outcome = takeOffer(draft, offer, gateway);
+        const outcome = spareTunnels(draft, takeOffer(draft, offer, gateway), tunnels);
         draft = outcome.draft;
         if (outcome.isImported) imported++;
         lines.push(
@@ -84,6 +88,16 @@ export async function importServers(
   output.say(`Imported ${plural(imported, 'server')} into ${config.path}.`);
   if (imported > 0) warnIfExposed(config, output);
   return exitCode;
+}
+
+/** Undoes an import that took a tunnel's name, and with it the rules that name that tunnel. */
+function spareTunnels(before: ConfigDraft, outcome: Outcome, tunnels: ReadonlySet<string>): Outcome {
+  const namesIn = ({ root, path }: ConfigDraft) => findAllSources(root, path).map(({ name }) => name);
+  const present = new Set(namesIn(before));
+  const taken = namesIn(outcome.draft).find((name) => tunnels.has(name) && !present.has(name));
+  if (taken === undefined) return outcome;
+  const summary = `skipped: a tunnel has the name ${quote(taken)}; add it under another with "gatehouse servers add"`;
+  return { draft: before, isImported: false, summary };
 }
 
 function isSameFile(one: string, other: string): boolean {

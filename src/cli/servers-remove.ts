@@ -7,6 +7,8 @@ import { dropServerRules } from '../grants/drop-server-rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
+import { isOfOtherType } from '../tunnel/tunnel-names.js';
+import { findTunnel } from '../tunnel/tunnel-store.js';
 import { dropCredentials } from '../upstreams/http/oauth/credential-store.js';
 import { withInstallation } from './installation.js';
 
@@ -15,7 +17,15 @@ export function remove(config: Config, _options: object, output: Output, typed: 
   const name = typed.normalize();
   return withInstallation(config, output, async ({ store }) => {
     const { db } = store;
-    const wasConfigured = config.servers.some((server) => server.name === name);
+    const entry = config.servers.find((server) => server.name === name);
+    const wasConfigured = entry !== undefined;
+    // Without its entry a tunnel would go on serving, and no longer under that entry's "ask" or "disabled".
+    if (!isOfOtherType(entry) && (await findTunnel(db, name))) {
+      throw new OperatorError(
+        `${quote(name)} is a tunnel. Remove it with "gatehouse tunnels revoke ${name}"` +
+          (entry ? `, and then run this again for its entry in ${config.path}.` : '.'),
+      );
+    }
     if (wasConfigured) {
       await editConfigFile(config.path, (draft) => {
         const source = findSources(draft.root, config.path, process.cwd()).find(
@@ -26,7 +36,7 @@ export function remove(config: Config, _options: object, output: Output, typed: 
       output.say(`Removed ${quote(name)} from ${config.path}.`);
     }
 
-    const grants = await dropServerRules(db, name);
+    const grants = await store.transact((change) => dropServerRules(change, name));
     await dropCredentials(db, name);
     const wasPinned = await dropPins(store, name);
     const { numDeletedRows } = await db

@@ -1,4 +1,4 @@
-import type { Database } from '../store/store.js';
+import type { Change, Database } from '../store/store.js';
 import { listGrants } from './grant-store.js';
 import type { Rule } from './rules.js';
 
@@ -6,22 +6,28 @@ import type { Rule } from './rules.js';
  * Takes the rules and ask rules that name a server out of every grant in force, and ends what was approved
  * for it, which a later server of that name must not inherit. Returns how many grants had a rule.
  */
-export function dropServerRules(database: Database, server: string): Promise<number> {
-  const strip = (rules: string): string =>
-    JSON.stringify(
-      (JSON.parse(rules) as Rule[]).filter((rule) => rule.kind === 'everything' || rule.server !== server),
-    );
+export async function dropServerRules({ db, publish }: Change, server: string): Promise<number> {
+  await db.deleteFrom('asks').where('server', '=', server).execute();
+  await db.deleteFrom('allowances').where('server', '=', server).execute();
+  const grants = await listGrantsNaming(db, server);
+  for (const { id, rules, askRules } of grants) {
+    const kept = { rules: strip(rules, server), askRules: strip(askRules, server) };
+    await db.updateTable('grants').set(kept).where('id', '=', id).execute();
+    // An open stream has its own copy of the rules.
+    await publish('grant-edited', id);
+  }
+  return grants.length;
+}
 
-  return database.transaction().execute(async (db) => {
-    await db.deleteFrom('asks').where('server', '=', server).execute();
-    await db.deleteFrom('allowances').where('server', '=', server).execute();
-    let changed = 0;
-    for (const grant of await listGrants(db)) {
-      const kept = { rules: strip(grant.rules), askRules: strip(grant.askRules) };
-      if (kept.rules === grant.rules && kept.askRules === grant.askRules) continue;
-      await db.updateTable('grants').set(kept).where('id', '=', grant.id).execute();
-      changed++;
-    }
-    return changed;
-  });
+/** The grants in force that have a rule or an ask rule for this server. */
+export async function listGrantsNaming(db: Database, server: string) {
+  return (await listGrants(db)).filter(
+    ({ rules, askRules }) => strip(rules, server) !== rules || strip(askRules, server) !== askRules,
+  );
+}
+
+function strip(rules: string, server: string): string {
+  return JSON.stringify(
+    (JSON.parse(rules) as Rule[]).filter((rule) => rule.kind === 'everything' || rule.server !== server),
+  );
 }

@@ -1,10 +1,22 @@
-import { recordEvent } from '../audit/entries.js';
+import { type NewEntry, recordEvent } from '../audit/entries.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
-import type { Database, Store } from '../store/store.js';
+import { quote } from '../platform/text.js';
+import type { Change, Database, Store } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
+import { forgetServer } from './forget-server.js';
 
 export const TUNNEL_TOKEN_PREFIX = 'gth_tunnel_';
+
+const OVERLAP_MS = 24 * 3_600_000;
+
+/** Who makes a change, for the trail. */
+export interface Actor {
+  readonly userID: string;
+  readonly via: 'command line' | 'dashboard';
+}
+
+const AT_TERMINAL: Actor = { userID: OWNER_ID, via: 'command line' };
 
 export interface Tunnel {
   readonly name: string;
@@ -27,27 +39,61 @@ export function listTunnels(db: Database): Promise<Tunnel[]> {
     .execute();
 }
 
-/** Returns the token, which is stored only as a hash. */
-export function createTunnel(store: Store, name: string, now: number): Promise<string> {
-  return store.transact(async ({ db, publish }) => {
-    if (await db.selectFrom('tunnels').select('name').where('name', '=', name).executeTakeFirst())
-      throw new OperatorError(`the tunnel "${name}" exists already.`);
-    await db.insertInto('tunnels').values({ name, userId: OWNER_ID, createdAt: now }).execute();
-    const token = TUNNEL_TOKEN_PREFIX + createSecret();
-    await db
-      .insertInto('tunnelTokens')
-      .values({
-        id: createID(8),
-        tunnel: name,
-        userId: OWNER_ID,
-        serial: 1,
-        tokenHash: digest(token),
-        createdAt: now,
-      })
-      .execute();
-    await recordEvent(db, now, { kind: 'grant', outcome: 'tunnel-created', server: name });
-    await publish('tunnels-changed', name);
-    return token;
+export async function findTunnel(db: Database, name: string): Promise<Tunnel | undefined> {
+  return db.selectFrom('tunnels').select(['name', 'createdAt']).where('name', '=', name).executeTakeFirst();
+}
+
+/** Returns the token, which is stored only as a hash. The caller has checked the name. */
+export function createTunnel(store: Store, name: string, now: number, actor = AT_TERMINAL): Promise<string> {
+  return store.transact(async (change) => {
+    const { db } = change;
+    if (await findTunnel(db, name))
+      throw new OperatorError(
+        `there is already a tunnel "${name}". Rotate its token, or choose another name.`,
+      );
+    await forgetServer(change, name);
+    await db.insertInto('tunnels').values({ name, userId: actor.userID, createdAt: now }).execute();
+    await announce(change, now, actor, { kind: 'grant', outcome: 'tunnel created', server: name });
+    return issueToken(db, { tunnel: name, userId: actor.userID, serial: 1, createdAt: now });
+  });
+}
+
+/** Returns a new token. Unless `endsOldNow`, the old ones last until it first registers, and at most a day. */
+export function rotateTunnel(
+  store: Store,
+  { name, endsOldNow }: { name: string; endsOldNow: boolean },
+  now: number,
+  actor = AT_TERMINAL,
+): Promise<string> {
+  return store.transact(async (change) => {
+    const { db } = change;
+    const latest = await db
+      .selectFrom('tunnelTokens')
+      .select(['id', 'userId', 'serial'])
+      .where('tunnel', '=', name)
+      .orderBy('serial', 'desc')
+      .executeTakeFirst();
+    if (!latest) throw noSuchTunnel(name);
+    if (endsOldNow) await db.deleteFrom('tunnelTokens').where('tunnel', '=', name).execute();
+    else {
+      // Earlier ones keep their own end, so that rotating again prolongs none.
+      const expiresAt = now + OVERLAP_MS;
+      await db.updateTable('tunnelTokens').set({ expiresAt }).where('id', '=', latest.id).execute();
+    }
+    await announce(change, now, actor, { kind: 'grant', outcome: 'tunnel rotated', server: name });
+    if (endsOldNow)
+      await announce(change, now, actor, { kind: 'revocation', outcome: 'tunnel token ended', server: name });
+    return issueToken(db, { tunnel: name, userId: latest.userId, serial: latest.serial + 1, createdAt: now });
+  });
+}
+
+/** Deletes the service, its tokens and all that was decided about it. Returns how many grants had a rule for it. */
+export function revokeTunnel(store: Store, name: string, now: number, actor = AT_TERMINAL): Promise<number> {
+  return store.transact(async (change) => {
+    const gone = await change.db.deleteFrom('tunnels').where('name', '=', name).executeTakeFirstOrThrow();
+    if (gone.numDeletedRows === 0n) throw noSuchTunnel(name);
+    await announce(change, now, actor, { kind: 'revocation', outcome: 'tunnel revoked', server: name });
+    return forgetServer(change, name);
   });
 }
 
@@ -88,7 +134,36 @@ export async function noteTunnelRegistered(
   await store.transact(async ({ db, publish }) => {
     const ended = await db.deleteFrom('tunnelTokens').where('id', 'in', replaced).executeTakeFirstOrThrow();
     if (ended.numDeletedRows === 0n) return;
-    await recordEvent(db, now, { kind: 'revocation', outcome: 'tunnel-token-replaced', server: name });
+    const detail = 'a newer one has registered';
+    await recordEvent(db, now, { kind: 'revocation', outcome: 'tunnel token ended', server: name, detail });
     await publish('tunnels-changed', name);
   });
+}
+
+async function issueToken(
+  db: Database,
+  row: { tunnel: string; userId: string; serial: number; createdAt: number },
+): Promise<string> {
+  const token = TUNNEL_TOKEN_PREFIX + createSecret();
+  await db
+    .insertInto('tunnelTokens')
+    .values({ ...row, id: createID(8), tokenHash: digest(token) })
+    .execute();
+  return token;
+}
+
+async function announce(
+  { db, publish }: Change,
+  now: number,
+  { userID, via }: Actor,
+  entry: NewEntry & { server: string },
+): Promise<void> {
+  await recordEvent(db, now, { ...entry, userId: userID, detail: `via ${via}` });
+  await publish('tunnels-changed', entry.server);
+}
+
+function noSuchTunnel(name: string): OperatorError {
+  return new OperatorError(
+    `there is no tunnel ${quote(name)}. "gatehouse tunnels list" shows those that there are.`,
+  );
 }

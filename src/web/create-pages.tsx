@@ -7,6 +7,7 @@ import { addActivityRoutes } from './dashboard/activity-routes.js';
 import { addAgentsRoutes } from './dashboard/agents-routes.js';
 import { addClientsRoutes } from './dashboard/clients-routes.js';
 import { addServersRoutes } from './dashboard/servers-routes.js';
+import { addTunnelsRoutes } from './dashboard/tunnels-routes.js';
 import { addWaitingRoutes } from './dashboard/waiting-routes.js';
 import { render } from './layout.js';
 import { addPasskeyRoutes } from './owner/passkey-routes.js';
@@ -27,6 +28,7 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   addAskRoutes(app, context);
   addWaitingRoutes(app, context);
   addServersRoutes(app, context);
+  addTunnelsRoutes(app, context);
   addActivityRoutes(app, context);
   addSessionRoutes(app, context);
   addPasskeyRoutes(app, context);

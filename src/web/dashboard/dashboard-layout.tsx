@@ -14,6 +14,7 @@ import { type Notice, NoticeBar, takeNotice } from './notice.js';
 const SECTIONS = {
   waiting: 'Waiting',
   servers: 'Servers',
+  tunnels: 'Tunnels',
   clients: 'Clients',
   agents: 'AI agents',
   activity: 'Activity',

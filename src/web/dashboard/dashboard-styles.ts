@@ -39,12 +39,13 @@ h3 { margin: 1.25rem 0 .25rem; font-size: 1rem; }
 .badge.bad { background: var(--error-tint); color: var(--error); }
 .badge.plain { background: var(--inset); color: var(--muted); }
 .actions { flex-wrap: wrap; }
+.paging { align-items: center; text-align: center; }
 button, .button { display: inline-block; flex: none; min-height: 2.75rem; padding: .5625rem 1rem; font-size: .9375rem; }
 button.danger { color: var(--error); }
 .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); white-space: nowrap; }
 @media (max-width: 48rem) {
   body > header { margin-bottom: 1.25rem; }
-  body > header nav { display: grid; grid-template-columns: repeat(3, 1fr); width: 100%; margin-top: .25rem; }
+  body > header nav { display: grid; grid-template-columns: repeat(4, auto); width: 100%; margin-top: .25rem; }
   body > header nav a { padding: 0 .25rem; }
 }
 @media (max-width: 28rem) {

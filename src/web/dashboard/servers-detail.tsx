@@ -10,6 +10,7 @@ import { Moment } from './moment.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './servers-list.js';
 import { usesOAuth } from './servers-sign-in.js';
 import { ToolBadges } from './servers-tool.js';
+import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
 
 export function ServerDetail({ section }: { section: Section }): JSX.Element {
   const { name, state, cause, tools } = section.summarize();
@@ -28,11 +29,8 @@ export function ServerDetail({ section }: { section: Section }): JSX.Element {
           It is starting. <a href={linkToServer(name)}>Look again</a>
         </p>
       )}
-      {running ? (
-        <Actions server={running} />
-      ) : (
-        <p>Change its entry in the config. A save takes effect at once.</p>
-      )}
+      {running && (isTunnelled(section) ? <TunnelActions name={name} /> : <Actions server={running} />)}
+      {!running && <p>Change its entry in the config. A save takes effect at once.</p>}
       <div class="columns">
         {running && (
           <section class="card" aria-labelledby="connection">
@@ -73,15 +71,35 @@ function Actions({ server: { config, upstream } }: { server: RunningServer }): J
             Restart
           </button>
         </OwnerForm>
-        <a class="button" href={`/dashboard/activity?${new URLSearchParams({ server: config.name })}`}>
-          See its activity
-        </a>
+        <ActivityLink name={config.name} />
       </div>
       <p id="restart-note" class="muted">
         A restart {isChild ? 'starts a new process' : 'makes a new connection'}, and cuts off the calls that
         are running.
       </p>
     </>
+  );
+}
+
+function TunnelActions({ name }: { name: string }): JSX.Element {
+  return (
+    <>
+      <div class="actions">
+        <a class="button" href={linkToTunnel(name)}>
+          Manage its token
+        </a>
+        <ActivityLink name={name} />
+      </div>
+      <p class="muted">It dials in through a tunnel, so it is started and stopped where it runs.</p>
+    </>
+  );
+}
+
+function ActivityLink({ name }: { name: string }): JSX.Element {
+  return (
+    <a class="button" href={`/dashboard/activity?${new URLSearchParams({ server: name })}`}>
+      See its activity
+    </a>
   );
 }
 

@@ -2,6 +2,8 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Section } from '../../gateway/section.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
+import { type Page, Paging } from './paging.js';
+import { isTunnelled } from './shown-tunnels.js';
 
 export const SERVERS_PATH = '/dashboard/servers';
 
@@ -13,11 +15,15 @@ const STATES = {
   disabled: { label: 'Disabled', tone: 'plain' },
 } as const;
 
-export function ServerList({ sections }: { sections: readonly Section[] }): JSX.Element {
+export function ServerList({ page }: { page: Page<Section> }): JSX.Element {
+  const sections = page.items;
   return (
     <>
       <h1>Servers</h1>
-      <p class="lead">What stands behind this gateway. The config file decides which servers there are.</p>
+      <p class="lead">
+        What stands behind this gateway. The config file decides which servers there are, beside those that
+        dial in through a <a href="/dashboard/tunnels">tunnel</a>.
+      </p>
       {sections.length === 0 ? (
         <p class="empty">
           No servers yet. Add one with <code>gatehouse servers add</code>, then{' '}
@@ -37,6 +43,7 @@ export function ServerList({ sections }: { sections: readonly Section[] }): JSX.
                   <StateBadge section={section} />
                 </div>
                 <p class="muted">
+                  {isTunnelled(section) && 'Tunnel · '}
                   {plural(tools.length, 'tool')}
                   {version && ` · protocol ${abridge(version, 32)}`}
                 </p>
@@ -46,6 +53,7 @@ export function ServerList({ sections }: { sections: readonly Section[] }): JSX.
           })}
         </ul>
       )}
+      <Paging page={page} path={SERVERS_PATH} />
     </>
   );
 }

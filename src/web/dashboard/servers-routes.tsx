@@ -14,13 +14,16 @@ import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
 import { type DashboardPage, renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice } from './notice.js';
+import { toPage } from './paging.js';
 import { SERVERS_SCRIPT, SERVERS_STYLES } from './servers-assets.js';
 import { ServerDetail } from './servers-detail.js';
 import { linkToServer, SERVERS_PATH, ServerList } from './servers-list.js';
 import { startServerSignIn, usesOAuth } from './servers-sign-in.js';
 import { ToolPage } from './servers-tool.js';
 import { readTypedArguments, type Trial, tryOut } from './servers-try-out.js';
+import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
 
+const SERVERS_PER_PAGE = 120;
 const RESTART_WAIT_MS = 5000;
 const RESTART_LOOK_MS = 50;
 
@@ -38,17 +41,26 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
   function requireSection(name: string | null): Section {
     const section = catalog.sections.find((candidate) => candidate.name === name);
     if (section) return section;
-    throw new Problem(404, 'There is no such server', 'It may have been removed from the config.', {
-      href: SERVERS_PATH,
-      label: 'See the servers',
-    });
+    throw new Problem(
+      404,
+      'There is no such server',
+      'It may have been removed from the config, or its tunnel revoked.',
+      {
+        href: SERVERS_PATH,
+        label: 'See the servers',
+      },
+    );
   }
 
   app.get(SERVERS_PATH, async (c) => {
     const owner = await requireOwner(c, context);
-    const { server, tool: toolName } = c.req.query();
+    const { server, tool: toolName, page } = c.req.query();
     if (server === undefined)
-      return show(c, { owner, title: 'Servers' }, <ServerList sections={catalog.sections} />);
+      return show(
+        c,
+        { owner, title: 'Servers' },
+        <ServerList page={toPage(catalog.sections, page, SERVERS_PER_PAGE)} />,
+      );
     const section = requireSection(server);
     if (toolName === undefined)
       return show(c, { owner, title: section.name }, <ServerDetail section={section} />);
@@ -60,6 +72,10 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const { owner, form } = await readOwnerForm(c, context);
     const section = requireSection(form.get('server'));
     const { upstream } = requireRunning(section);
+    if (isTunnelled(section)) {
+      const link = { href: linkToTunnel(section.name), label: 'See its tunnel' };
+      throw new Problem(409, 'That server dials in', 'Restart it on the machine where it runs.', link);
+    }
     const entry = {
       kind: 'config',
       outcome: 'restarted',

@@ -1,0 +1,38 @@
+import type { ServerEntry } from '../config/config.js';
+import { OperatorError } from '../platform/operator-error.js';
+
+/** No underscore, so that the first one in an exposed name ends the service's. No leading dash, as a flag has. */
+const SLUG = /^[a-z0-9][a-z0-9-]{0,63}$/;
+
+/** Throws unless a new tunnel can have this name beside the configured servers. */
+export function checkTunnelName(name: string, entries: readonly ServerEntry[]): void {
+  if (!SLUG.test(name)) {
+    throw new OperatorError(
+      'a tunnel\'s name has 1 to 64 lower-case letters, digits or "-", and starts with a letter or digit, as in "home-nas".',
+      2,
+    );
+  }
+  if (name === 'default')
+    throw new OperatorError(
+      '"default" is kept for the server of "serve -- COMMAND". Choose another name.',
+      2,
+    );
+
+  const entry = entries.find((server) => server.name === name);
+  if (entry?.kind === 'broken')
+    throw new OperatorError(
+      `the config's server "${name}" is faulty. Mend it first, or choose another name.`,
+    );
+  if (isOfOtherType(entry)) {
+    throw new OperatorError(
+      `the config has a server "${name}" that is not a tunnel. ` +
+        `Choose another name, or remove that one first with "gatehouse servers remove ${name}".`,
+    );
+  }
+}
+
+/** Such an entry keeps its name from a tunnel. A faulty one is not known to be of any type. */
+export function isOfOtherType(entry: ServerEntry | undefined): boolean {
+  if (entry?.kind === 'disabled') return !entry.isTunnel;
+  return entry !== undefined && entry.kind !== 'tunnel' && entry.kind !== 'broken';
+}

@@ -1,0 +1,38 @@
+import type { ServerConfig, ServerEntry } from '../../config/config.js';
+import type { Section } from '../../gateway/section.js';
+import {
+  type DescribedTunnel,
+  describeTunnels,
+  judgeTunnel,
+  NOT_SERVED,
+  type TunnelStatus,
+} from '../../tunnel/describe-tunnels.js';
+import type { PageContext } from '../page-context.js';
+
+export const TUNNELS_PATH = '/dashboard/tunnels';
+
+export type ShownTunnel = DescribedTunnel & TunnelStatus;
+
+/** By name. */
+export async function listShownTunnels({ auth, catalog }: PageContext): Promise<ShownTunnel[]> {
+  const tunnels = await describeTunnels(auth.store.db, auth.clock.now());
+  return tunnels.map((tunnel) => {
+    if (auth.setup.commandLine !== '') return { ...tunnel, ...judgeTunnel(undefined, NOT_SERVED) };
+    const section = catalog.findSection(tunnel.name);
+    const summary = section?.summarize();
+    const server = summary && { ...summary, toolCount: summary.tools.length };
+    return { ...tunnel, ...judgeTunnel(section && entryOf(section), server) };
+  });
+}
+
+export function entryOf({ server }: Section): ServerEntry {
+  return 'upstream' in server ? (server.config as ServerConfig) : server;
+}
+
+export function isTunnelled(section: Section): boolean {
+  return entryOf(section).kind === 'tunnel';
+}
+
+export function linkToTunnel(name: string): string {
+  return `${TUNNELS_PATH}/${encodeURIComponent(name)}`;
+}
