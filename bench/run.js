@@ -10,6 +10,7 @@ import { measureFootprint } from './sections/footprint.js';
 import { measureHTTP } from './sections/http.js';
 import { measureLarge } from './sections/large.js';
 import { measureScale } from './sections/scale.js';
+import { measureTunnel } from './sections/tunnel.js';
 import { installPeers, PEER_VERSIONS } from './targets/peers.js';
 
 /** Each takes { scope, options, pace } and gives rows. */
@@ -18,6 +19,7 @@ const SECTIONS = {
   http: measureHTTP,
   large: measureLarge,
   scale: measureScale,
+  tunnel: measureTunnel,
   footprint: measureFootprint,
 };
 

@@ -3,10 +3,12 @@ import { loadPins } from '../gateway/pins/pin-records.js';
 import { listPinChanges } from '../gateway/pins/pin-store.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Output } from '../platform/output.js';
+import { addTunnels } from '../server/roster.js';
+import { listTunnels } from '../tunnel/tunnel-store.js';
 import { checkConfig } from './doctor/check-config.js';
 import { checkPins } from './doctor/check-pins.js';
 import { checkPublicURL } from './doctor/check-public-url.js';
-import { checkServers, compareWithRunning } from './doctor/check-servers.js';
+import { checkServers, checkTunnelNames, compareWithRunning } from './doctor/check-servers.js';
 import { checkTools } from './doctor/check-tools.js';
 import type { Finding } from './doctor/finding.js';
 import { rebuildCatalog } from './doctor/rebuild-catalog.js';
@@ -25,10 +27,12 @@ export function doctor(config: Config, options: { json?: boolean }, output: Outp
   });
 }
 
-async function examine(config: Config, installation: Installation, output: Output): Promise<Finding[]> {
+async function examine(written: Config, installation: Installation, output: Output): Promise<Finding[]> {
   const running = installation.isRunning ? installation.serving : undefined;
   const { db } = installation.store;
   const commandLine = running?.commandLine ?? '';
+  const tunnels = commandLine ? [] : await listTunnels(db);
+  const config = { ...written, servers: addTunnels(written.servers, tunnels) };
   const stored = await listUpstreamRecords(db, commandLine);
   const { records, findings } = running
     ? { records: stored, findings: compareWithRunning(config, running, stored) }
@@ -39,7 +43,8 @@ async function examine(config: Config, installation: Installation, output: Outpu
   return [
     ...checkConfig(config, running),
     ...findings,
-    ...checkServers(servers),
+    ...checkServers(servers, running !== undefined),
+    ...checkTunnelNames(config, tunnels),
     ...checkTools(servers),
     ...checkPins(servers, await listPinChanges(db, commandLine)),
     ...(await checkPublicURL(config, installation, running)),

@@ -4,8 +4,8 @@ import type { Output } from '../platform/output.js';
 import type { UpgradeRoute } from '../platform/upgrade.js';
 import type { Store } from '../store/store.js';
 import type { Listing } from '../upstreams/upstream.js';
-import { closeIfRevoked, findCreatedAt } from './revocation.js';
-import { checkTunnelToken, noteTunnelRegistered } from './tunnel-store.js';
+import { closeIfRevoked } from './revocation.js';
+import { checkTunnelToken, findTunnel, noteTunnelRegistered } from './tunnel-store.js';
 import type { TunnelUpstream } from './tunnel-upstream.js';
 
 /** Where a stored tunnel's socket goes, or why it has nowhere to go. */
@@ -30,11 +30,11 @@ export function createConnectRoute(options: ConnectOptions): UpgradeRoute {
 
   return async ({ bearerToken, refuse, accept }) => {
     const credential = bearerToken && (await checkTunnelToken(store, bearerToken, clock.now()));
-    const createdAt = credential ? await findCreatedAt(store.db, credential.name) : undefined;
-    if (!credential || createdAt === undefined) return refuse(401, BAD_TOKEN);
+    const tunnel = credential && (await findTunnel(store.db, credential.name));
+    if (!credential || !tunnel) return refuse(401, BAD_TOKEN);
 
     const { name, tokenID } = credential;
-    const berth = await findBerth(name, createdAt);
+    const berth = await findBerth(name, tunnel.createdAt);
     if ('cause' in berth) {
       if (warnedOf.get(name) !== berth.cause) output.warn(`tunnel "${name}" was refused: ${berth.cause}`);
       warnedOf.set(name, berth.cause);

@@ -3,12 +3,6 @@ import { CLOSE } from './close-codes.js';
 import type { ServiceLink } from './service-link.js';
 import { listLiveTokenIDs } from './tunnel-store.js';
 
-/** What tells a tunnel from a revoked one of the same name. Undefined if there is no such tunnel. */
-export async function findCreatedAt(db: Database, name: string): Promise<number | undefined> {
-  const row = await db.selectFrom('tunnels').select('createdAt').where('name', '=', name).executeTakeFirst();
-  return row?.createdAt;
-}
-
 /** Rejects if the store fails, and then leaves the link open. */
 export async function closeIfRevoked(db: Database, name: string, link: ServiceLink): Promise<void> {
   const live = await listLiveTokenIDs(db, name);

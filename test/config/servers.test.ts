@@ -85,7 +85,7 @@ test.each([
   [{ type: 'streamable-http' }, ': has no "url"'],
   [{ type: 'ws' }, '.type: this release does not support ws servers'],
   [{ type: 'openapi' }, '.type: this release does not support openapi servers'],
-  [{ type: 'tunnel' }, '.type: this release does not support tunnel servers'],
+  [{ type: 'tunnel', isolation: 'grant' }, '.isolation: a service has one connection for all grants'],
   [{ type: 'atc', ask: ['@write'] }, '.ask[0]: the only word after "@" is "@writes"'],
   [{ pin: 'held' }, '.pin: must be "warn" or "hold" or "off"'],
   [{ type: 'atc', isolation: 'grant' }, '.isolation: there is only one atc daemon'],

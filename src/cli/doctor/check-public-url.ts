@@ -6,6 +6,7 @@ import type { Installation } from '../installation.js';
 import { checkAuthorization, checkChallenge, checkMetadata } from './check-discovery.js';
 import { checkForeignHost, checkIdentity, explainStranger } from './check-identity.js';
 import { checkStream } from './check-stream.js';
+import { checkWebSocket } from './check-websocket.js';
 import { type Finding, fault, note, ok, warning } from './finding.js';
 
 /** Goes the way that a client goes, from this machine, through whatever stands in front of the running gateway. */
@@ -26,7 +27,11 @@ export async function checkPublicURL(
   return [...(await tryURL(config, installation, running)), ...checkSettings(config, running)];
 }
 
-async function tryURL({ dataDir }: Config, installation: Installation, running: Serving): Promise<Finding[]> {
+async function tryURL(
+  { dataDir, servers }: Config,
+  installation: Installation,
+  running: Serving,
+): Promise<Finding[]> {
   const { origin } = running;
   const attempt = (id: string, check: () => Promise<Finding>): Promise<Finding> =>
     check().catch((error) => explainFailure(id, error, running));
@@ -54,7 +59,9 @@ async function tryURL({ dataDir }: Config, installation: Installation, running: 
           'Mend the fault above first.',
         )
       : await attempt('url:stream', () => checkStream({ ...installation, dataDir }, origin));
-  return [identity, metadata, challenge, host, authorization, stream];
+  const hasTunnels = servers.some(({ kind }) => kind === 'tunnel');
+  const webSocket = hasTunnels ? [await attempt('url:websocket', () => checkWebSocket(origin))] : [];
+  return [identity, metadata, challenge, host, authorization, stream, ...webSocket];
 }
 
 function explainFailure(id: string, error: unknown, { origin, listening }: Serving): Finding {

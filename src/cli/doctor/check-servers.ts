@@ -6,6 +6,7 @@ import { eraOf } from '../../mcp/protocol.js';
 import { plural, printable, quote } from '../../platform/text.js';
 import { VERSION } from '../../platform/version.js';
 import type { Serving } from '../../store/settings.js';
+import type { Tunnel } from '../../tunnel/tunnel-store.js';
 import { type Finding, fault, note, ok, warning } from './finding.js';
 import type { ExaminedServer } from './rebuild-catalog.js';
 
@@ -13,13 +14,19 @@ const SHOWN_FEATURES = 16;
 const RELOAD = 'Save the config again and read what "serve" prints about it, or restart the gateway.';
 
 /** Each server's handshake, or why there is none. */
-export function checkServers(servers: readonly ExaminedServer[]): Finding[] {
+export function checkServers(servers: readonly ExaminedServer[], isRunning: boolean): Finding[] {
   return servers.flatMap((server) => {
     const { name, state, cause } = server.record;
     // The config's findings have said this already.
     if (server.entry?.kind === 'broken' && server.entry.cause === cause) return [];
     const id = `server:${name}`;
     const subject = `server ${quote(name)}`;
+    // A laptop that is asleep is no fault of the gateway's.
+    if (server.entry?.kind === 'tunnel' && server.entry.createdAt && state === 'offline') {
+      return isRunning
+        ? warning(id, `${subject} is offline: ${cause}`, 'Start its service, and read what that prints.')
+        : note(id, `${subject} is a tunnel, and was not tried`, 'Run doctor while "gatehouse serve" runs.');
+    }
     return match(state)
       .with('disabled', () => ok(id, `${subject} is disabled`))
       .with('offline', () =>
@@ -42,6 +49,19 @@ export function checkServers(servers: readonly ExaminedServer[]): Finding[] {
       })
       .exhaustive();
   });
+}
+
+export function checkTunnelNames({ servers }: Config, tunnels: readonly Tunnel[]): Finding[] {
+  const stored = new Set(tunnels.map(({ name }) => name));
+  return servers
+    .filter((entry) => stored.has(entry.name) && entry.kind !== 'tunnel' && !('cause' in entry))
+    .map(({ name }) =>
+      fault(
+        `tunnel:${name}`,
+        `tunnel ${quote(name)} is refused, because a server of another type has its name`,
+        'Rename that server in the config, or revoke the tunnel.',
+      ),
+    );
 }
 
 /** Where the running gateway, whose records are reported, differs from the file and from this command. */

@@ -27,7 +27,7 @@ export async function tryServers(
 ): Promise<{ records: UpstreamRecord[]; findings: Finding[] }> {
   const { keyring, findings } = await findKeyring(config, installation);
   const auth = { ...installation, keyring, output, config };
-  const count = config.servers.filter((entry) => !('cause' in entry)).length;
+  const count = config.servers.filter((entry) => !('cause' in entry) && entry.kind !== 'tunnel').length;
   if (count > 0)
     output.warn(`no gateway is running; trying ${plural(count, 'server')} for up to ${PATIENCE_SECONDS} s`);
 
