@@ -1,11 +1,10 @@
 import type { Config } from '../config/config.js';
-import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import { editGrant } from '../grants/grant-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { withInstallation } from './installation.js';
-import { readRules } from './read-rules.js';
+import { listKnownServers, readRules } from './read-rules.js';
 
 interface EditOptions {
   readonly allow?: string[];
@@ -22,7 +21,7 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
     throw new OperatorError('say what to change; "gatehouse grants edit --help" lists the options.', 2);
   }
   return withInstallation(config, output, async ({ store, clock, serving }) => {
-    const records = serving ? await listUpstreamRecords(store.db, serving.commandLine) : [];
+    const records = await listKnownServers(store.db, serving?.commandLine);
     const changes = {
       rules: allow && readRules(allow, config, records, output),
       askRules: ask === undefined ? undefined : readRules(ask || [], config, records, output),

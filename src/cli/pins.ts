@@ -56,11 +56,11 @@ function listSetups({ serving }: Installation): string[] {
   return [...new Set(['', serving?.commandLine ?? ''])];
 }
 
-function toJSON({ server, shownTool, kind, isHeld, grantID, seenAt, digest, diff }: PinChange) {
+function toJSON({ server, shownTool, role, kind, isHeld, grantID, seenAt, digest, diff }: PinChange) {
   return {
-    id: `${server}/${shownTool}${grantID ? `@${grantID}` : ''}`,
+    id: `${server}${role ? `:${role}` : `/${shownTool}`}${grantID ? `@${grantID}` : ''}`,
     server,
-    tool: shownTool,
+    ...(role ? { tool: null, role } : { tool: shownTool }),
     kind,
     held: isHeld,
     grant: grantID ?? null,
@@ -72,11 +72,13 @@ function toJSON({ server, shownTool, kind, isHeld, grantID, seenAt, digest, diff
 
 function sayChange(
   output: Output,
-  { server, shownTool, kind, grantID, diff }: PinChange,
+  { server, shownTool, role, kind, grantID, diff }: PinChange,
   fate: string,
 ): void {
   const where = grantID ? `, on the connection of grant ${grantID}` : '';
-  output.say(`${server}: ${kind} tool ${quote(shownTool, 256)}${where} (${fate})`);
+  output.say(
+    `${server}: ${kind} ${role ? 'role' : 'tool'} ${quote(role ?? shownTool, 256)}${where} (${fate})`,
+  );
   for (const { mark, text } of diff) output.say(`${mark} ${text}`);
   output.say('');
 }

@@ -1,16 +1,29 @@
 import type { Config } from '../config/config.js';
-import type { UpstreamRecord } from '../gateway/upstream-records.js';
+import { listUpstreamRecords, type UpstreamRecord } from '../gateway/upstream-records.js';
 import { type Rule, tryParseRule } from '../grants/rules.js';
 import { matchesGlob } from '../platform/glob.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
+import type { Database } from '../store/store.js';
+import { listTunnels } from '../tunnel/tunnel-store.js';
+
+type KnownServer = Pick<UpstreamRecord, 'name'> & Partial<Pick<UpstreamRecord, 'listing' | 'claims'>>;
+
+/** Those that the latest `serve` had, if any, and the tunnels, which need no entry in the config. */
+export async function listKnownServers(
+  db: Database,
+  commandLine: string | undefined,
+): Promise<KnownServer[]> {
+  const records = commandLine === undefined ? [] : await listUpstreamRecords(db, commandLine);
+  return [...records, ...(await listTunnels(db))];
+}
 
 /** Parses rules as typed. A misspelt server or role is an error, since it would silently grant nothing. */
 export function readRules(
   texts: readonly string[],
   config: Config,
-  records: readonly UpstreamRecord[],
+  records: readonly KnownServer[],
   output: Output,
 ): Rule[] {
   const servers = [...new Set([...config.servers, ...records].map(({ name }) => name))];
@@ -35,9 +48,14 @@ export function readRules(
     const { listing, claims } = records.find(({ name }) => name === rule.server) ?? {};
     if (rule.kind === 'role') {
       const configured = entry && 'roles' in entry ? entry.roles.keys() : [];
-      const roles = [...new Set(['all', 'read', ...configured, ...Object.keys(listing?.roles ?? {})])];
+      const declared = listing?.declaredRoles?.map(({ name }) => name);
+      const roles = [
+        ...new Set(['all', 'read', ...configured, ...(declared ?? []), ...Object.keys(listing?.roles ?? {})]),
+      ];
       const areAllKnown =
-        entry?.kind === 'stdio' || (listing !== undefined && (config.exists || rule.server === 'default'));
+        entry?.kind === 'stdio' ||
+        declared !== undefined ||
+        (listing !== undefined && (config.exists || rule.server === 'default'));
       if (areAllKnown && !roles.includes(rule.role)) {
         throw new OperatorError(
           `the rule ${quote(text)} names no known role. That server has: ${roles.join(', ')}.`,

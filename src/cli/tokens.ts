@@ -1,6 +1,5 @@
 import { createAgentToken } from '../auth/agent-tokens.js';
 import type { Config } from '../config/config.js';
-import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import { endGrant } from '../grants/grant-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -11,7 +10,7 @@ import { describeGrants, formatRules } from './grants.js';
 import { readRate } from './grants-edit.js';
 import { withInstallation } from './installation.js';
 import { formatTime, sayListing } from './print.js';
-import { readRules } from './read-rules.js';
+import { listKnownServers, readRules } from './read-rules.js';
 
 export function create(
   config: Config,
@@ -21,7 +20,7 @@ export function create(
 ): Promise<void> {
   const lifetime = options.expires === undefined ? undefined : readLifetime(options.expires);
   return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
-    const records = serving ? await listUpstreamRecords(store.db, serving.commandLine) : [];
+    const records = await listKnownServers(store.db, serving?.commandLine);
     const now = clock.now();
     const terms = {
       userID: OWNER_ID,

@@ -1,6 +1,7 @@
 import type { Grant } from '../grants/grant.js';
 import type { MCPRequest } from '../mcp/request.js';
 import type { Call } from '../upstreams/upstream.js';
+import { dropIdentityFromResponses, identifyCaller } from './caller-identity.js';
 import type { Continuation } from './continuations.js';
 import type { Deadline } from './deadline.js';
 import type { Entry } from './entries.js';
@@ -22,11 +23,19 @@ export function buildCall(
   params.delete('task');
   // An approval is for the arguments, and not for answers that the server has yet to ask for.
   if (wasApproved && continuation?.ask?.stage !== 'running') params.delete('inputResponses');
+  const responses = params.get('inputResponses');
+  if (responses !== undefined) params.set('inputResponses', dropIdentityFromResponses(responses));
   if (continuation?.state === undefined) params.delete('requestState');
   else params.set('requestState', continuation.state);
   return {
     name: entry.ownName,
-    request: { ...request, params, onProgress, cancellation },
+    request: {
+      ...request,
+      params,
+      meta: identifyCaller(request.meta, grant, entry),
+      onProgress,
+      cancellation,
+    },
     grantID: grant.id,
     caller: grant.caller,
     resumes: continuation?.parked,

@@ -1,4 +1,3 @@
-import type { CommonServerConfig } from '../config/config.js';
 import type { Grantable } from '../grants/rules.js';
 import type { Era } from '../mcp/protocol.js';
 import { isRecord, type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
@@ -12,6 +11,7 @@ import type { ExposedNames } from './exposed-names.js';
 import { findMissingFeature, gateDefinition } from './feature-gate.js';
 import { findStanding, type Standing } from './pins/find-standing.js';
 import type { Pins } from './pins/pins.js';
+import { mergeRoles, ServerRoles } from './roles/server-roles.js';
 
 export interface Build {
   readonly source: RunningServer;
@@ -22,22 +22,21 @@ export interface Build {
   warn(problem: string): void;
 }
 
-/** The roles that a server's config and listing define, as globs over tools. The config's replace the listing's. */
-export function mergeRoles(
-  config: CommonServerConfig,
-  listing: Listing | undefined,
-): Map<string, readonly string[]> {
-  return new Map([...Object.entries(listing?.roles ?? {}), ...config.roles]);
+export { mergeRoles };
+
+interface RoleBuild extends Build {
+  readonly roles: ServerRoles;
 }
 
 /** One upstream's lists as clients are to see them. */
-export function buildEntries(build: Build): Entries {
-  const { listing } = build;
+export function buildEntries(given: Build): Entries {
+  const { source, listing, pins } = given;
+  const build = { ...given, roles: new ServerRoles(source.config, listing, pins) };
   const tools = buildTools(build);
   const prompts = buildItems(build, 'prompt', listing.prompts);
   const resources = byName(buildItems(build, 'resource', listing.resources));
 
-  const isShown = (uri: string): boolean => !matchesAny(build.source.config.hide, uri);
+  const isShown = (uri: string): boolean => !matchesAny(source.config.hide, uri);
   const unlisted = (uri: string): Entry => toItemEntry(build, 'resource', uri, uri, undefined);
   // Whoever may call a tool may read the views that its accepted definition names.
   for (const { entry, standing } of tools) {
@@ -52,11 +51,18 @@ export function buildEntries(build: Build): Entries {
       resources.set(uri, { ...view, claimed: unite(view.claimed, entry.claimed) });
     }
   }
+  const resourceTemplates = byName(buildItems(build, 'template', listing.resourceTemplates));
+  if (build.roles.isOverBudget) {
+    build.warn(
+      'declares roles that take too long to match against its lists, so they cover only the first entries. ' +
+        'Declare exact names or "prefix_*" in place of regular expressions, or list less',
+    );
+  }
   return {
     tools: byName(tools.map(({ entry }) => entry)),
     prompts: byName(prompts),
     resources,
-    resourceTemplates: byName(buildItems(build, 'template', listing.resourceTemplates)),
+    resourceTemplates,
   };
 }
 
@@ -68,24 +74,19 @@ function unite(a: Grantable, b: Grantable): Grantable {
   };
 }
 
-function buildTools(build: Build): { entry: Entry; standing: Standing }[] {
+function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
   const { source, listing } = build;
   const { config } = source;
   const checked = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
     const tool = checkTool(definition, warn);
     return tool && { ...tool, needs, standing: findStanding(tool, definition, build.pins) };
   }).filter(({ standing }) => config.pin !== 'hold' || standing.kind === 'accepted');
-  const roleGlobs = mergeRoles(config, listing);
-  function findRoles(ownName: string, readOnly: boolean): Set<string> {
-    const roles = new Set(readOnly && !roleGlobs.has('read') ? ['all', 'read'] : ['all']);
-    for (const [role, globs] of roleGlobs) if (matchesAny(globs, ownName)) roles.add(role);
-    return roles;
-  }
 
   return expose(build, 'tool', checked).map(([exposedName, tool]) => {
     const { name: ownName, description, definition, needs, mirrored, standing } = tool;
     const { kind, readOnly, claimsReadOnly } = standing;
-    const roles = kind === 'new' ? new Set(['all']) : findRoles(ownName, readOnly);
+    const { granted, claimed } = build.roles.ofTool(ownName, readOnly, claimsReadOnly);
+    const roles = kind === 'new' ? new Set(['all']) : granted;
     const gated = gateDefinition(definition, needs, listing.handshake);
     const written = gated && writeForEachEra(gated);
     const isLocalOnly = findMissingFeature(needs.remoteCaller ?? [], listing.handshake) !== undefined;
@@ -101,7 +102,7 @@ function buildTools(build: Build): { entry: Entry; standing: Standing }[] {
         roles,
         asks: config.ask.some((glob) => (glob === '@writes' ? !readOnly : matchesGlob(glob, ownName))),
         schemas: standing.definitions,
-        claimed: { server: config.name, toolNames: [ownName], roles: findRoles(ownName, claimsReadOnly) },
+        claimed: { server: config.name, toolNames: [ownName], roles: claimed },
         needs,
         mirrored,
         source,
@@ -114,7 +115,7 @@ function buildTools(build: Build): { entry: Entry; standing: Standing }[] {
 
 type ItemKind = Parameters<typeof checkItem>[0];
 
-function buildItems(build: Build, kind: ItemKind, definitions: readonly RawJSON[] = []): Entry[] {
+function buildItems(build: RoleBuild, kind: ItemKind, definitions: readonly RawJSON[] = []): Entry[] {
   const checked = keepVisible(build, kind, definitions, (raw, warn) => checkItem(kind, raw, warn));
   const named =
     kind === 'prompt' ? expose(build, kind, checked) : checked.map((item) => [item.name, item] as const);
@@ -124,7 +125,7 @@ function buildItems(build: Build, kind: ItemKind, definitions: readonly RawJSON[
 }
 
 function toItemEntry(
-  { source, listing }: Build,
+  { source, roles }: RoleBuild,
   kind: ItemKind,
   ownName: string,
   exposedName: string,
@@ -132,8 +133,7 @@ function toItemEntry(
 ): Entry {
   const { config } = source;
   const family = kind === 'prompt' ? 'prompts' : 'resources';
-  const roles = new Set(mergeRoles(config, listing).has('read') ? ['all'] : ['all', 'read']);
-  for (const [role, globs] of config.itemRoles) if (matchesAny(globs[family], ownName)) roles.add(role);
+  const { granted, claimed } = roles.ofItem(family, ownName);
   const listed = json === undefined ? undefined : { modern: json, legacy: json };
   return {
     server: config.name,
@@ -141,10 +141,11 @@ function toItemEntry(
     exposedName,
     toolNames: [],
     description: '',
-    roles,
+    roles: granted,
+    declaredRoles: kind === 'template' && roles.areDeclared ? roles : undefined,
     asks: false,
     schemas: [],
-    claimed: { server: config.name, toolNames: [], roles },
+    claimed: { server: config.name, toolNames: [], roles: claimed },
     needs: { tool: [family] },
     mirrored: [],
     source,

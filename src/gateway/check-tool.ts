@@ -22,6 +22,9 @@ export interface CheckedTool {
   readonly views: readonly string[];
 }
 
+/** Starts the name of a declared role's pin, so no tool's name may. */
+export const ROLE_MARK = '\u001frole:';
+
 type Warn = (problem: string) => void;
 
 /**
@@ -36,6 +39,10 @@ export function checkTool(raw: RawJSON, warn: Warn): CheckedTool | undefined {
   }
   const subject = `has a tool ${quote(tool.name)}`;
   const warnOfTool: Warn = (problem) => warn(`${subject} ${problem}`);
+  if (tool.name.startsWith(ROLE_MARK)) {
+    warnOfTool('that is left out, because its name starts with a control character');
+    return undefined;
+  }
   const definition = splitObject(raw);
   if (!repairInputSchema(definition, warnOfTool)) return undefined;
 

@@ -4,6 +4,7 @@ import type { MirroredParam } from '../mcp/mirrored-headers.js';
 import type { Era } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import type { Needs, Upstream } from '../upstreams/upstream.js';
+import type { ServerRoles } from './roles/server-roles.js';
 
 export interface RunningServer {
   readonly config: CommonServerConfig;
@@ -22,6 +23,8 @@ export interface Entry extends Grantable {
   readonly schemas: readonly RawJSON[];
   /** What a grant's ask rules are matched against: all that it is by its current or its accepted definition. */
   readonly claimed: Grantable;
+  /** For a template of a server that declares roles, which judge each URI that is read through it. */
+  readonly declaredRoles?: ServerRoles | undefined;
   readonly needs: Needs;
   readonly mirrored: readonly MirroredParam[];
   readonly source: RunningServer;

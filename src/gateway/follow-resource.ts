@@ -5,6 +5,7 @@ import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer, failure } f
 import { within } from '../platform/clock.js';
 import type { ResourceListener, Subscription, Upstream } from '../upstreams/upstream.js';
 import type { GatewayContext } from './context.js';
+import { findResource } from './find-resource.js';
 import { watchGrant } from './live-grant.js';
 import { awaitTarget, toResource } from './targets.js';
 
@@ -37,7 +38,7 @@ export async function followResource(
     current?.subscription?.stop();
     const subscription = upstream?.subscribe?.({ grantID: grant.id, client }, uri, (params) => {
       // The update may name something inside the resource, which the grant need not cover.
-      if (catalog.findResource(readString(params.get('uri')) ?? '', grant)?.source.upstream === upstream)
+      if (findResource(catalog, readString(params.get('uri')) ?? '', grant)?.source.upstream === upstream)
         listener(params);
     });
     current = { upstream, subscription };

@@ -8,6 +8,7 @@ import { quote } from '../platform/text.js';
 import type { Catalog } from './catalog.js';
 import type { GatewayContext } from './context.js';
 import type { Entry } from './entries.js';
+import { findResource } from './find-resource.js';
 
 /** What a request is aimed at: all that differs between the methods that reach an upstream. */
 export interface Target {
@@ -82,7 +83,7 @@ export function toResource(uri: string, { client }: Pick<MCPRequest, 'client'>):
   const code = eraOf(client.version) === 'modern' ? ERROR.invalidParams : ERROR.resourceNotFound;
   return {
     family: 'resources',
-    find: (catalog, grant) => catalog.findResource(uri, grant),
+    find: (catalog, grant) => findResource(catalog, uri, grant),
     rename() {},
     unknown: () => errorAnswer(code, `Resource not found: ${quote(uri, 256)}.`, { uri }),
   };

@@ -9,6 +9,8 @@ export interface Grant {
   readonly id: string;
   readonly userID: string;
   readonly caller: Caller;
+  /** Its `hub/principal`. A user acts through every kind of grant but an agent token. */
+  readonly principal: string;
   readonly rules: readonly Rule[];
   /** The same for grants with the same rules, which can share their lists. */
   readonly rulesKey: string;
@@ -39,6 +41,7 @@ export function toGrant(row: CallerColumns & TermColumns & Pick<GrantRow, 'id' |
     id: row.id,
     userID: row.userId,
     caller: toCaller(row),
+    principal: row.kind === 'agent' ? `sa:${row.name}` : `user:${row.userId}`,
     rules: JSON.parse(row.rules),
     rulesKey: row.rules,
     askRules: JSON.parse(row.askRules),

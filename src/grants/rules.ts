@@ -25,6 +25,16 @@ export function permits(rules: readonly Rule[], item: Grantable): boolean {
   return false;
 }
 
+/** The roles that rules grant on one server, by name. A glob grants none. */
+export function listGrantedRoles(rules: readonly Rule[], server: string): string[] {
+  const roles = new Set<string>();
+  for (const rule of rules) {
+    if (rule.kind === 'everything') roles.add('all');
+    else if (rule.kind === 'role' && rule.server === server) roles.add(rule.role);
+  }
+  return [...roles];
+}
+
 export function formatRule(rule: Rule): string {
   return match(rule)
     .with({ kind: 'everything' }, () => '*')

@@ -8,6 +8,8 @@ import type { RunningServer } from '../entries.js';
 import { describeChanges } from './describe-changes.js';
 import { loadPins, recordFirstList, recordSighting, SHARED, type Sighting } from './pin-records.js';
 import { findUnaccepted, type Pin, type Pins, readPins } from './pins.js';
+import { compareRoles, type RoleDifferences, readRolePins, roleOf } from './role-pins.js';
+import { settleRoles } from './settle-roles.js';
 
 export interface PinBookOptions {
   readonly store: Store;
@@ -28,7 +30,7 @@ interface Review {
 /** What the store has yet to be told, or asked, about one server. */
 interface Backlog {
   readonly firstList?: readonly Pin[];
-  readonly sighting?: Sighting;
+  readonly sighting?: Sighting & { readonly roles?: RoleDifferences | undefined };
   readonly isStale?: boolean;
 }
 
@@ -101,7 +103,8 @@ export class PinBook {
     );
     this.#reviews.set(server, { config, pins, lists });
     const unaccepted = new Map([...lists].map(([grantID, list]) => [grantID, list.unaccepted]));
-    this.#queue(server, { sighting: { holds: config.pin === 'hold', lists: unaccepted } });
+    const roles = shared && compareRoles(config, pins, shared);
+    this.#queue(server, { sighting: { holds: config.pin === 'hold', lists: unaccepted, roles } });
     this.#warn(
       config,
       before?.config.pin === config.pin ? before : undefined,
@@ -123,7 +126,7 @@ export class PinBook {
   }
 
   #pinFirst(server: string, listing: Listing | undefined): Pins {
-    const firstList = listing ? readPins(listing) : [];
+    const firstList = listing ? [...readPins(listing), ...readRolePins(listing)] : [];
     const pins = new Map(firstList.map((pin) => [pin.tool, [pin]]));
     this.#pins.set(server, pins);
     this.#queue(server, { firstList });
@@ -164,14 +167,23 @@ export class PinBook {
   }
 
   async #exchange(server: string, { firstList, sighting, isStale }: Backlog): Promise<void> {
-    const { store, commandLine, clock, onHeld } = this.#options;
+    const { store, commandLine, clock, output, onHeld } = this.#options;
     const key = { commandLine, server };
     let isOvertaken = false;
     if (firstList || sighting) {
-      const news = await store.db.transaction().execute(async (db) => {
+      const news = await store.transact(async ({ db, publish }) => {
         isOvertaken = firstList !== undefined && !(await recordFirstList(db, key, firstList, clock.now()));
-        return sighting ? recordSighting(db, key, sighting, clock.now()) : [];
+        if (!sighting) return [];
+        const settled = sighting.roles && (await settleRoles(db, key, sighting.roles, clock.now()));
+        if (settled?.hasWritten) await publish('pins-changed', server);
+        return recordSighting(db, key, { ...sighting, waitingRoles: settled?.waiting }, clock.now());
       });
+      // Only the store knows whether anybody holds a role, so these are not warned of with the tools.
+      const roles = news.filter((pin) => roleOf(pin) !== undefined).map(({ tool }) => tool);
+      if (roles.length > 0)
+        output.warn(
+          `warning: ${describeChanges(server, roles, true)}. "gatehouse pins list" shows what differs`,
+        );
       if (sighting?.holds && news.length > 0) onHeld(server, [...new Set(news.map(({ tool }) => tool))]);
     }
     if (!isStale && !isOvertaken) return;

@@ -1,10 +1,10 @@
 import { recordEvent } from '../../audit/entries.js';
-import { revealInvisible } from '../../mcp/show-json.js';
 import { plural } from '../../platform/text.js';
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { nameChangedFields } from './describe-changes.js';
+import { nameChangedFields, showName } from './describe-changes.js';
 import type { Pin, Pins } from './pins.js';
+import { findBaseline, roleOf } from './role-pins.js';
 
 /** Stands in for a grant's id, for the list that all grants share. */
 export const SHARED = '';
@@ -19,6 +19,8 @@ export interface Sighting {
   readonly holds: boolean;
   /** The unaccepted definitions in each list that is live, by grant. Undefined if it is no longer reviewed. */
   readonly lists: ReadonlyMap<string, readonly Pin[]> | undefined;
+  /** The declared roles whose changes would give some grant more. */
+  readonly waitingRoles?: readonly Pin[] | undefined;
 }
 
 /** Enough that a server that goes back and forth is audited once, and one that never repeats fills no disk. */
@@ -74,7 +76,8 @@ export async function recordFirstList(
       .values({ ...key, ...pin, userId: OWNER_ID, state: 'accepted', grantId: SHARED, seenAt: now })
       .execute();
   }
-  const detail = `its first list, of ${plural(pins.length, 'tool')}`;
+  const roles = pins.filter((pin) => roleOf(pin) !== undefined).length;
+  const detail = `its first list, of ${plural(pins.length - roles, 'tool')}${roles > 0 ? ` and ${plural(roles, 'role')}` : ''}`;
   await recordEvent(db, now, { kind: 'pin', outcome: 'recorded', server: key.server, detail });
   return true;
 }
@@ -125,15 +128,16 @@ export async function recordSighting(
       .execute();
     if (row) continue;
     news.push(pin);
-    const before = accepted?.get(pin.tool)?.[0];
+    const before = findBaseline(accepted, pin.tool);
+    const isHeld = sighting.holds || roleOf(pin) !== undefined;
     const fields = before ? ` differs in ${nameChangedFields(before.definition, pin.definition)}` : '';
     await recordEvent(db, now, {
       kind: 'pin',
       outcome: before ? 'changed' : 'new',
       server: key.server,
-      name: revealInvisible(pin.tool).slice(0, 256),
+      name: showName(pin).slice(0, 256),
       grantId: grantId || null,
-      detail: `definition ${pin.digest.slice(0, 12)}${fields}; ${sighting.holds ? 'held' : 'served'} while it waits`,
+      detail: `definition ${pin.digest.slice(0, 12)}${fields}; ${isHeld ? 'held' : 'served'} while it waits`,
     });
   }
 
@@ -149,9 +153,9 @@ export async function recordSighting(
 }
 
 /** Each definition once, by digest, and as the shared list's if that has it. */
-function mergeLists({ lists }: Sighting): Map<string, { pin: Pin; grantId: string }> {
+function mergeLists({ lists, waitingRoles = [] }: Sighting): Map<string, { pin: Pin; grantId: string }> {
   const offered = new Map<string, { pin: Pin; grantId: string }>();
-  for (const [grantId, pins] of lists ?? []) {
+  for (const [grantId, pins] of [...(lists ?? []), [SHARED, waitingRoles] as const]) {
     for (const pin of pins)
       if (grantId === SHARED || !offered.has(pin.digest)) offered.set(pin.digest, { pin, grantId });
   }

@@ -1,8 +1,9 @@
 import { recordEvent } from '../../audit/entries.js';
-import { revealInvisible } from '../../mcp/show-json.js';
 import type { Database, Store } from '../../store/store.js';
+import { showName } from './describe-changes.js';
 import { type DiffLine, diffDefinitions } from './diff-definitions.js';
 import { loadPins } from './pin-records.js';
+import { findBaseline, roleOf } from './role-pins.js';
 
 export type { DiffLine };
 
@@ -13,8 +14,10 @@ export interface PinChange {
   readonly tool: string;
   /** The same, with every character visible. */
   readonly shownTool: string;
+  /** Present if it is a declared role that has changed, and not a tool. */
+  readonly role: string | undefined;
   readonly kind: 'new' | 'changed';
-  /** Whether it is neither listed nor callable meanwhile. */
+  /** Whether it is neither listed nor callable meanwhile. What a role gains is always held. */
   readonly isHeld: boolean;
   /** The grant whose own connection lists it, if the shared list does not. A tool can wait once for each. */
   readonly grantID: string | undefined;
@@ -59,13 +62,15 @@ export async function listPinChanges(
   if (rows.length === 0) return [];
   const pins = await loadPins(db, commandLine, server);
   return rows.map((row) => {
-    const accepted = pins.get(row.server)?.get(row.tool)?.[0];
+    const accepted = findBaseline(pins.get(row.server), row.tool);
+    const role = roleOf(row);
     return {
       server: row.server,
       tool: row.tool,
-      shownTool: revealInvisible(row.tool),
+      shownTool: showName(row),
+      role,
       kind: accepted ? 'changed' : 'new',
-      isHeld: row.holds === 1,
+      isHeld: row.holds === 1 || role !== undefined,
       grantID: row.grantId || undefined,
       seenAt: row.seenAt,
       digest: row.digest,

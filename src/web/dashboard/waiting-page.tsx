@@ -21,7 +21,7 @@ export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element
   return (
     <>
       <h1>Waiting</h1>
-      <p class="lead">Calls that need your answer, and tools that a server has changed.</p>
+      <p class="lead">Calls that need your answer, and tools or roles that a server has changed.</p>
       <div id="news" role="status" data-version={version} />
       <h2>Held calls</h2>
       {asks.length === 0 ? (
@@ -74,8 +74,7 @@ function ServerChanges({ server, changes }: { server: string; changes: readonly 
           </h3>
           <p class="muted">
             Seen <Moment at={change.seenAt} shows="minute" />
-            {change.grantID && `, on the connection of grant ${change.grantID}`}.{' '}
-            {change.isHeld ? 'No client gets it until you accept it.' : 'It is being served meanwhile.'}
+            {change.grantID && `, on the connection of grant ${change.grantID}`}. {describeFate(change)}
           </p>
           <div class="diff">
             {change.diff.map((line) => (
@@ -96,6 +95,11 @@ function ServerChanges({ server, changes }: { server: string; changes: readonly 
       )}
     </section>
   );
+}
+
+function describeFate({ role, isHeld }: PinChange): string {
+  if (role) return 'A grant uses this role, and gains nothing by the change until you accept it.';
+  return isHeld ? 'No client gets it until you accept it.' : 'It is being served meanwhile.';
 }
 
 /** It names the very definitions that are shown, so one that has changed again is not accepted unseen. */

@@ -1,0 +1,129 @@
+import type { CommonServerConfig } from '../../config/config.js';
+import { matchesAny } from '../../platform/glob.js';
+import type { DeclaredRoles } from '../../upstreams/declared-roles.js';
+import type { RoleFamily } from '../../upstreams/role-patterns.js';
+import type { Listing } from '../../upstreams/upstream.js';
+import type { Pins } from '../pins/pins.js';
+import { compareRoles, readAcceptedRoles } from '../pins/role-pins.js';
+import { type Budget, RoleMatcher } from './role-matcher.js';
+
+/** The roles that cover one tool, prompt, resource or template. */
+export interface Coverage {
+  /** For what a grant allows: by both the current declaration and the accepted one. */
+  readonly granted: ReadonlySet<string>;
+  /** For what a grant asks about: by either. */
+  readonly claimed: ReadonlySet<string>;
+}
+
+interface Declaration {
+  readonly matcher: RoleMatcher;
+  readonly replacesRead: boolean;
+}
+
+const STEPS_PER_LISTING = 3_000_000;
+const STEPS_PER_URI = 200_000;
+
+/** A service's URL parser resolves `..`, which would lead out of what a pattern covers. */
+const CLIMBS = /(?:[/\\:]|%2f|%5c)(?:\.|%2e){2}(?:$|[^!-~]|[/\\?#]|%2f|%5c)/i;
+
+/**
+ * Every role that a server's config and listing define, with its globs over tools. A declared role has none,
+ * since it has patterns instead. The config's replace the listing's.
+ */
+export function mergeRoles(
+  config: CommonServerConfig,
+  listing: Listing | undefined,
+): Map<string, readonly string[]> {
+  const declared = (listing?.declaredRoles ?? []).map(({ name }) => [name, []] as const);
+  return new Map<string, readonly string[]>([
+    ...declared,
+    ...Object.entries(listing?.roles ?? {}),
+    ...config.roles,
+  ]);
+}
+
+/** Says which roles cover each thing in one listing. */
+export class ServerRoles {
+  readonly #config: CommonServerConfig;
+  readonly #globs: ReadonlyMap<string, readonly string[]>;
+  /** The current one and, if it differs, the accepted one. Empty for a server that has never declared a role. */
+  readonly #declarations: readonly Declaration[];
+  readonly #everyRole: ReadonlySet<string>;
+  readonly #budget: Budget = { steps: STEPS_PER_LISTING };
+
+  constructor(config: CommonServerConfig, listing: Listing, pins: Pins | undefined) {
+    this.#config = config;
+    this.#globs = new Map([...Object.entries(listing.roles), ...config.roles]);
+    const differences = pins && compareRoles(config, pins, listing);
+    const versions: DeclaredRoles[] = [listing.declaredRoles ?? []];
+    if (pins && differences) versions.push(readAcceptedRoles(pins));
+    const inForce = versions.map((roles) => roles.filter(({ name }) => !this.#globs.has(name)));
+    const names = inForce.flat().map(({ name }) => name);
+    this.#everyRole = new Set(['all', 'read', ...this.#globs.keys(), ...names]);
+    this.#declarations = (names.length > 0 ? inForce : []).map((roles) => ({
+      matcher: new RoleMatcher(roles),
+      replacesRead: roles.some(({ name }) => name === 'read'),
+    }));
+  }
+
+  get areDeclared(): boolean {
+    return this.#declarations.length > 0;
+  }
+
+  /** Whether some names were left out of the declared roles, because matching them would take too long. */
+  get isOverBudget(): boolean {
+    return this.#budget.steps < 0;
+  }
+
+  ofTool(name: string, readOnly: boolean, claimsReadOnly: boolean): Coverage {
+    const configured = [...this.#globs].flatMap(([role, globs]) => (matchesAny(globs, name) ? [role] : []));
+    return this.#cover(configured, this.#match('tools', name, this.#budget), readOnly, claimsReadOnly);
+  }
+
+  ofItem(family: 'prompts' | 'resources', name: string): Coverage {
+    return this.#cover(this.#configure(family, name), this.#match(family, name, this.#budget));
+  }
+
+  /** For a URI that is read through templates. A declared pattern must cover the URI itself. */
+  ofURI(uri: string, templates: readonly string[]): ReadonlySet<string> {
+    const climbs = CLIMBS.test(uri.replace(/[\t\n\r]/g, ''));
+    const matches = climbs ? [] : this.#match('resources', uri, { steps: STEPS_PER_URI });
+    const configured = templates.flatMap((template) => this.#configure('resources', template));
+    return this.#cover(configured, matches).granted;
+  }
+
+  #configure(family: 'prompts' | 'resources', name: string): string[] {
+    return [...this.#config.itemRoles].flatMap(([role, globs]) =>
+      matchesAny(globs[family], name) ? [role] : [],
+    );
+  }
+
+  #match(family: RoleFamily, name: string, budget: Budget): (ReadonlySet<string> | undefined)[] {
+    return this.#declarations.map(({ matcher }) => matcher.match(family, name, budget));
+  }
+
+  /** A declaration without a verdict in `matches` grants nothing, and lets nothing escape an ask rule. */
+  #cover(
+    configured: readonly string[],
+    matches: readonly (ReadonlySet<string> | undefined)[],
+    readOnly = true,
+    claimsReadOnly = true,
+  ): Coverage {
+    const list = (isRead: boolean): string[][] => {
+      const builtIn = isRead && !this.#globs.has('read') ? ['read'] : [];
+      if (!this.areDeclared) return [builtIn];
+      return this.#declarations.map(({ replacesRead }, index) => [
+        ...(replacesRead ? [] : builtIn),
+        ...(matches[index] ?? []),
+      ]);
+    };
+    const [current = [], accepted = current] = list(readOnly);
+    const isAccepted = new Set(accepted);
+    return {
+      granted: new Set(['all', ...configured, ...current.filter((role) => isAccepted.has(role))]),
+      claimed: matches.includes(undefined)
+        ? this.#everyRole
+        : new Set(['all', ...configured, ...list(claimsReadOnly).flat()]),
+    };
+  }
+}
