@@ -55,7 +55,8 @@ export function judgeTunnel(
     return { state: 'offline', tools: 0, cause: 'a server in the config has its name; rename that one' };
   if (entry?.kind === 'disabled') return { state: 'disabled', tools: 0, cause: entry.cause };
   const tools = server?.toolCount ?? 0;
-  return server?.state === 'ready'
+  // A tunnel is starting while its lists are read, which is after it has registered.
+  return server?.state === 'ready' || server?.state === 'starting'
     ? { state: 'online', tools, cause: null }
     : { state: 'offline', tools, cause: server?.cause ?? null };
 }
