@@ -15,6 +15,8 @@ const JSON_INNER = ['items', 'allOf', 'anyOf', 'oneOf'];
 /** A copy of a zod 4 or JSON Schema, marked `writeOnly`, so that the gateway masks its value. */
 export function secret<Schema extends object>(schema: Schema): Schema {
   if (isZod(schema)) return schema.meta({ writeOnly: true }) as Schema;
+  if (isShape(schema))
+    throw new TypeError('secret() takes one schema. For the fields of a shape, use sensitive().');
   return { ...requirePlain(schema), writeOnly: true } as Schema;
 }
 
@@ -25,8 +27,7 @@ export function secret<Schema extends object>(schema: Schema): Schema {
 export function sensitive<Schema extends object>(schema: Schema, paths: readonly string[]): Schema {
   return paths.reduce((rest, path) => {
     const keys = path.split('.');
-    const isShape = !isZod(rest) && Object.values(requirePlain(rest)).some(isZod);
-    const marked = isShape ? markField(rest, keys) : mark(rest, keys);
+    const marked = isShape(rest) ? markField(rest, keys) : mark(rest, keys);
     if (marked) return marked as Schema;
     throw new TypeError(
       `sensitive(): the schema has no field "${path}". Correct the path, or use secret() where the field is defined.`,
@@ -70,6 +71,10 @@ function markField(fields: unknown, [key = '', ...rest]: readonly string[]): obj
 
 function isZod(schema: unknown): schema is Zod {
   return isRecord(schema) && isRecord(schema.def) && typeof schema.meta === 'function';
+}
+
+function isShape(schema: object): boolean {
+  return !isZod(schema) && Object.values(requirePlain(schema)).some(isZod);
 }
 
 /** A mark on any other library's schema would never reach the gateway. */

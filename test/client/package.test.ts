@@ -1,0 +1,36 @@
+import { execFile } from 'node:child_process';
+import { copyFileSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { createFolder, ROOT } from '../harness/gateway.js';
+
+const node = (args, cwd) =>
+  promisify(execFile)(process.execPath, args, { cwd }).catch((error) => error as Record<string, string>);
+
+test('gatehouse/client loads with nothing beside it but ws, and holds none of the server', async () => {
+  const dir = createFolder();
+  const installed = join(dir, 'node_modules/gatehouse');
+  mkdirSync(join(installed, 'dist'), { recursive: true });
+  for (const file of ['package.json', 'dist/client.js'])
+    copyFileSync(join(ROOT, file), join(installed, file));
+  symlinkSync(join(ROOT, 'node_modules/ws'), join(dir, 'node_modules/ws'), 'junction');
+  const script = "import('gatehouse/client').then(({ serve }) => console.log(typeof serve))";
+  expect(await node(['-e', script], dir)).toMatchObject({ stdout: 'function\n', stderr: '' });
+
+  const sources = readFileSync(join(installed, 'dist/client.js'), 'utf8').match(/(?<=^\/\/#region )\S+\//gm);
+  expect(new Set(sources)).toEqual(new Set(['src/client/', 'src/mcp/', 'src/platform/']));
+});
+
+test.each(['package.json', 'dist/main.js', 'gatehouse.schema.json'])(
+  'gatehouse/%s can be resolved',
+  (file) => {
+    expect(createRequire(join(ROOT, 'package.json')).resolve(`gatehouse/${file}`)).toBe(join(ROOT, file));
+  },
+);
+
+test('the example and both SDKs type-check against the shipped declarations', async () => {
+  const checked = await node(['node_modules/typescript/bin/tsc', '-p', 'test/client'], ROOT);
+  expect(checked).toEqual({ stdout: '', stderr: '' });
+});
