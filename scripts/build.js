@@ -31,8 +31,6 @@ const library = await build({
   platform: 'node',
   external: ['ws'],
   plugins: [inlineVersion()],
-  // Names each part's source, which a test holds to the library's own folders.
-  experimental: { attachDebugInfo: 'simple' },
   output: { dir: DIST },
 });
 chmodSync(join(DIST, 'main.js'), 0o755);

@@ -19,7 +19,9 @@ test('gatehouse/client loads with nothing beside it but ws, and holds none of th
   const script = "import('gatehouse/client').then(({ serve }) => console.log(typeof serve))";
   expect(await node(['-e', script], dir)).toMatchObject({ stdout: 'function\n', stderr: '' });
 
-  const sources = readFileSync(join(installed, 'dist/client.js'), 'utf8').match(/(?<=^\/\/#region )\S+\//gm);
+  const sources = readFileSync(join(installed, 'dist/client.js'), 'utf8').match(
+    /(?<=^\/\/ )(src|\S*node_modules)\/\S+\//gm,
+  );
   expect(new Set(sources)).toEqual(new Set(['src/client/', 'src/mcp/', 'src/platform/']));
 });
 

@@ -1,4 +1,5 @@
 // Each official server is put through the same requests twice, directly and through the gateway, from the same state.
+// The gateway either runs it, or reaches it through a tunnel from `gatehouse connect`.
 //
 // What cannot be the same:
 // - Tasks. The gateway passes on neither side's `tasks` capability, so this client declares none. The everything
@@ -18,7 +19,8 @@ import {
   ResultSchema,
 } from '@modelcontextprotocol/sdk/types.js';
 import { expect, onTestFinished, test } from 'vitest';
-import { createFolder, ROOT, setupGateway } from '../harness/gateway.js';
+import { publishThrough } from '../client/start-service.js';
+import { createFolder, MAIN, ROOT, setupGateway } from '../harness/gateway.js';
 import { signIn } from '../harness/oauth.js';
 
 /** A tool's or a prompt's own name and its arguments. One marked `fails` must give an error, and no other may. */
@@ -109,39 +111,57 @@ const MEMORY = {
 /** Typed into every argument and template variable: between them they match each of the completers. */
 const TYPED = ['', 'E', '3'];
 
-test.each([EVERYTHING, FILESYSTEM, MEMORY])(
-  'the $name server answers the same through the gateway as directly',
-  async (server) => {
-    const folder = join(createFolder(), 'files');
-    const { args, env } = server.launch(folder);
-    const script = join(ROOT, `node_modules/@modelcontextprotocol/server-${server.name}/dist/index.js`);
-    const entry = { command: process.execPath, args: [script, ...args], env };
-
-    resetFolder(folder);
+const LOCAL = {
+  via: 'the gateway',
+  async publish(entry) {
     const gateway = await setupGateway({ config: { mcpServers: { official: entry } } });
-    const { access_token } = await signIn(gateway);
     await gateway.settled();
-    const requestInit = { headers: { authorization: `Bearer ${access_token}` } };
-    const remote = new StreamableHTTPClientTransport(new URL(gateway.url), { requestInit });
-    const relayed = await survey(remote, server, 'official_');
-
-    resetFolder(folder);
-    const unset = Object.fromEntries(Object.keys(getDefaultEnvironment()).map((name) => [name, undefined]));
-    const inherited = { ...unset, HOME: gateway.env.HOME, PATH: gateway.env.PATH };
-    const local = new StdioClientTransport({ ...entry, env: { ...inherited, ...env }, stderr: 'ignore' });
-    const direct = await survey(local, server, '');
-
-    const namesOf = (cases) => new Set(cases.map(([name]) => name));
-    expect(namesOf(server.tools)).toEqual(new Set(direct.lists.tools.map((tool) => tool.name)));
-    expect(namesOf(server.prompts)).toEqual(new Set(direct.lists.prompts.map((prompt) => prompt.name)));
-    for (const { label, answer, mustFail } of direct.exchanges) {
-      expect(Boolean(answer.error ?? answer.result.isError), `${label} failed directly`).toBe(mustFail);
-    }
-
-    expect(relayed.lists).toStrictEqual(direct.lists);
-    expect(normalise(relayed.exchanges)).toStrictEqual(normalise(direct.exchanges));
+    return gateway;
   },
-);
+};
+
+const TUNNELLED = {
+  via: 'gatehouse connect',
+  async publish({ command, args, env }) {
+    const gateway = await setupGateway({ config: { mcpServers: {} } });
+    const variables = { ...env, HOME: gateway.env.HOME, GATEHOUSE_PASS_ENV: Object.keys(env).join() };
+    await publishThrough(gateway, 'official', [MAIN, 'connect', '--', command, ...args], variables);
+    return gateway;
+  },
+};
+
+test.each([
+  ...[EVERYTHING, FILESYSTEM, MEMORY].map((server) => ({ ...server, ...LOCAL })),
+  { ...EVERYTHING, ...TUNNELLED },
+])('the $name server answers the same through $via as directly', async (server) => {
+  const folder = join(createFolder(), 'files');
+  const { args, env } = server.launch(folder);
+  const script = join(ROOT, `node_modules/@modelcontextprotocol/server-${server.name}/dist/index.js`);
+  const entry = { command: process.execPath, args: [script, ...args], env };
+
+  resetFolder(folder);
+  const gateway = await server.publish(entry);
+  const { access_token } = await signIn(gateway);
+  const requestInit = { headers: { authorization: `Bearer ${access_token}` } };
+  const remote = new StreamableHTTPClientTransport(new URL(gateway.url), { requestInit });
+  const relayed = await survey(remote, server, 'official_');
+
+  resetFolder(folder);
+  const unset = Object.fromEntries(Object.keys(getDefaultEnvironment()).map((name) => [name, undefined]));
+  const inherited = { ...unset, HOME: gateway.env.HOME, PATH: gateway.env.PATH };
+  const local = new StdioClientTransport({ ...entry, env: { ...inherited, ...env }, stderr: 'ignore' });
+  const direct = await survey(local, server, '');
+
+  const namesOf = (cases) => new Set(cases.map(([name]) => name));
+  expect(namesOf(server.tools)).toEqual(new Set(direct.lists.tools.map((tool) => tool.name)));
+  expect(namesOf(server.prompts)).toEqual(new Set(direct.lists.prompts.map((prompt) => prompt.name)));
+  for (const { label, answer, mustFail } of direct.exchanges) {
+    expect(Boolean(answer.error ?? answer.result.isError), `${label} failed directly`).toBe(mustFail);
+  }
+
+  expect(relayed.lists).toStrictEqual(direct.lists);
+  expect(normalise(relayed.exchanges)).toStrictEqual(normalise(direct.exchanges));
+});
 
 function resetFolder(folder) {
   rmSync(folder, { recursive: true, force: true });
