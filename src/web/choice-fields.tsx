@@ -96,6 +96,7 @@ function Server({ server }: { server: ServerChoices }): JSX.Element {
           It also has {describeItems(all.items)}.{' '}
           {read.items === all.items ? '“Read” and “Everything” give' : '“Everything” gives'}{' '}
           {all.items === 1 ? 'that too' : 'all of those'}.
+          {read.items > 0 && read.items < all.items && ` “Read” gives ${read.items} of them.`}
         </p>
       )}
       {read.gives.length === 0 && (

@@ -15,6 +15,7 @@ export interface Budget {
 type Index = Readonly<Record<'exact' | 'prefix' | 'expression', Map<string, Set<string>>>>;
 
 const STEPS_PER_EXPRESSION = 50;
+const STEPS_PER_ROLE = 16;
 /** Comparing text is this much quicker than running an expression. */
 const CHARACTERS_PER_STEP = 64;
 
@@ -33,7 +34,7 @@ export class RoleMatcher {
     const { exact, prefix, expression } = this.#indexOf(family);
     const found = new Set(exact.get(name));
     const add = (roles: ReadonlySet<string>): void => {
-      budget.steps -= 4 * roles.size;
+      budget.steps -= STEPS_PER_ROLE * roles.size;
       for (const role of roles) found.add(role);
     };
     budget.steps -= prefix.size * (1 + Math.min(name.length, 128) / CHARACTERS_PER_STEP);

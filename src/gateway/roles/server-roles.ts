@@ -18,6 +18,8 @@ export interface Coverage {
 interface Declaration {
   readonly matcher: RoleMatcher;
   readonly replacesRead: boolean;
+  /** Its own, so that a change that waits does not halve what the listing may cost. */
+  readonly budget: Budget;
 }
 
 const STEPS_PER_LISTING = 3_000_000;
@@ -49,7 +51,6 @@ export class ServerRoles {
   /** The current one and, if it differs, the accepted one. Empty for a server that has never declared a role. */
   readonly #declarations: readonly Declaration[];
   readonly #everyRole: ReadonlySet<string>;
-  readonly #budget: Budget = { steps: STEPS_PER_LISTING };
 
   constructor(config: CommonServerConfig, listing: Listing, pins: Pins | undefined) {
     this.#config = config;
@@ -63,6 +64,7 @@ export class ServerRoles {
     this.#declarations = (names.length > 0 ? inForce : []).map((roles) => ({
       matcher: new RoleMatcher(roles),
       replacesRead: roles.some(({ name }) => name === 'read'),
+      budget: { steps: STEPS_PER_LISTING },
     }));
   }
 
@@ -72,16 +74,16 @@ export class ServerRoles {
 
   /** Whether some names were left out of the declared roles, because matching them would take too long. */
   get isOverBudget(): boolean {
-    return this.#budget.steps < 0;
+    return this.#declarations.some(({ budget }) => budget.steps < 0);
   }
 
   ofTool(name: string, readOnly: boolean, claimsReadOnly: boolean): Coverage {
     const configured = [...this.#globs].flatMap(([role, globs]) => (matchesAny(globs, name) ? [role] : []));
-    return this.#cover(configured, this.#match('tools', name, this.#budget), readOnly, claimsReadOnly);
+    return this.#cover(configured, this.#match('tools', name), readOnly, claimsReadOnly);
   }
 
   ofItem(family: 'prompts' | 'resources', name: string): Coverage {
-    return this.#cover(this.#configure(family, name), this.#match(family, name, this.#budget));
+    return this.#cover(this.#configure(family, name), this.#match(family, name));
   }
 
   /** For a URI that is read through templates. A declared pattern must cover the URI itself. */
@@ -98,8 +100,8 @@ export class ServerRoles {
     );
   }
 
-  #match(family: RoleFamily, name: string, budget: Budget): (ReadonlySet<string> | undefined)[] {
-    return this.#declarations.map(({ matcher }) => matcher.match(family, name, budget));
+  #match(family: RoleFamily, name: string, ownBudget?: Budget): (ReadonlySet<string> | undefined)[] {
+    return this.#declarations.map(({ matcher, budget }) => matcher.match(family, name, ownBudget ?? budget));
   }
 
   /** A declaration without a verdict in `matches` grants nothing, and lets nothing escape an ask rule. */
@@ -109,21 +111,22 @@ export class ServerRoles {
     readOnly = true,
     claimsReadOnly = true,
   ): Coverage {
-    const list = (isRead: boolean): string[][] => {
-      const builtIn = isRead && !this.#globs.has('read') ? ['read'] : [];
-      if (!this.areDeclared) return [builtIn];
-      return this.#declarations.map(({ replacesRead }, index) => [
-        ...(replacesRead ? [] : builtIn),
+    const builtIn = (isRead: boolean): string[] => (isRead && !this.#globs.has('read') ? ['read'] : []);
+    const toSet = (roles: readonly string[]): Set<string> => new Set(['all', ...configured, ...roles]);
+    if (!this.areDeclared) {
+      const granted = toSet(builtIn(readOnly));
+      return { granted, claimed: readOnly === claimsReadOnly ? granted : toSet(builtIn(claimsReadOnly)) };
+    }
+    const byVersion = (isRead: boolean): string[][] =>
+      this.#declarations.map(({ replacesRead }, index) => [
+        ...builtIn(isRead && !replacesRead),
         ...(matches[index] ?? []),
       ]);
-    };
-    const [current = [], accepted = current] = list(readOnly);
+    const [current = [], accepted = current] = byVersion(readOnly);
     const isAccepted = new Set(accepted);
     return {
-      granted: new Set(['all', ...configured, ...current.filter((role) => isAccepted.has(role))]),
-      claimed: matches.includes(undefined)
-        ? this.#everyRole
-        : new Set(['all', ...configured, ...list(claimsReadOnly).flat()]),
+      granted: toSet(current.filter((role) => isAccepted.has(role))),
+      claimed: matches.includes(undefined) ? this.#everyRole : toSet(byVersion(claimsReadOnly).flat()),
     };
   }
 }
