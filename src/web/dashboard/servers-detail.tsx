@@ -5,15 +5,13 @@ import { revealInvisible } from '../../mcp/show-json.js';
 import { printable } from '../../platform/text.js';
 import type { Handshake } from '../../upstreams/upstream.js';
 import { abridge } from '../abridge.js';
-import { OwnerForm } from '../owner/owner-form.js';
 import { Moment } from './moment.js';
+import { ServerActions } from './servers-actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './servers-list.js';
-import { usesOAuth } from './servers-sign-in.js';
 import { ToolBadges } from './servers-tool.js';
-import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
 
 export function ServerDetail({ section }: { section: Section }): JSX.Element {
-  const { name, state, cause, tools } = section.summarize();
+  const { name, state, cause, tools, roles } = section.summarize();
   const { running, listing } = section;
   return (
     <>
@@ -29,7 +27,7 @@ export function ServerDetail({ section }: { section: Section }): JSX.Element {
           It is starting. <a href={linkToServer(name)}>Look again</a>
         </p>
       )}
-      {running && (isTunnelled(section) ? <TunnelActions name={name} /> : <Actions server={running} />)}
+      <ServerActions section={section} />
       {!running && <p>Change its entry in the config. A save takes effect at once.</p>}
       <div class="columns">
         {running && (
@@ -37,6 +35,12 @@ export function ServerDetail({ section }: { section: Section }): JSX.Element {
             <h2 id="connection">Connection</h2>
             <dl class="facts">
               <HandshakeFacts handshake={listing?.handshake} isCurrent={state === 'ready'} />
+              {roles.length > 0 && (
+                <>
+                  <dt>Roles</dt>
+                  <dd>{abridge(roles.join(', '), 2000)}</dd>
+                </>
+              )}
               <LastError server={running} />
             </dl>
             <Stderr lines={running.upstream.recentStderr?.()} />
@@ -48,58 +52,6 @@ export function ServerDetail({ section }: { section: Section }): JSX.Element {
         </section>
       </div>
     </>
-  );
-}
-
-function Actions({ server: { config, upstream } }: { server: RunningServer }): JSX.Element {
-  const named = <input type="hidden" name="server" value={config.name} />;
-  const isChild = upstream.recentStderr?.() !== undefined;
-  return (
-    <>
-      <div class="actions">
-        {usesOAuth(config) && (
-          <OwnerForm action={`${SERVERS_PATH}/sign-in`}>
-            {named}
-            <button type="submit" class={upstream.status().needsSignIn ? 'primary' : undefined}>
-              Sign in
-            </button>
-          </OwnerForm>
-        )}
-        <OwnerForm action={`${SERVERS_PATH}/restart`}>
-          {named}
-          <button type="submit" aria-describedby="restart-note">
-            Restart
-          </button>
-        </OwnerForm>
-        <ActivityLink name={config.name} />
-      </div>
-      <p id="restart-note" class="muted">
-        A restart {isChild ? 'starts a new process' : 'makes a new connection'}, and cuts off the calls that
-        are running.
-      </p>
-    </>
-  );
-}
-
-function TunnelActions({ name }: { name: string }): JSX.Element {
-  return (
-    <>
-      <div class="actions">
-        <a class="button" href={linkToTunnel(name)}>
-          Manage its token
-        </a>
-        <ActivityLink name={name} />
-      </div>
-      <p class="muted">It dials in through a tunnel, so it is started and stopped where it runs.</p>
-    </>
-  );
-}
-
-function ActivityLink({ name }: { name: string }): JSX.Element {
-  return (
-    <a class="button" href={`/dashboard/activity?${new URLSearchParams({ server: name })}`}>
-      See its activity
-    </a>
   );
 }
 

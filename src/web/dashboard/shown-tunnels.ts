@@ -30,7 +30,8 @@ export function entryOf({ server }: Section): ServerEntry {
 }
 
 export function isTunnelled(section: Section): boolean {
-  return entryOf(section).kind === 'tunnel';
+  const entry = entryOf(section);
+  return 'cause' in entry ? entry.isTunnel === true : entry.kind === 'tunnel';
 }
 
 export function linkToTunnel(name: string): string {

@@ -7,7 +7,8 @@ h1 + .notice::first-letter { text-transform: uppercase; }
 .card > .inline .field { margin-top: 0; }
 .card > .inline + small { margin-top: .5rem; }
 .tally { margin-top: 1.75rem; align-items: end; }
-.tally .inline { margin: 0; }
+.tally .inline { flex: 0 1 22rem; flex-wrap: nowrap; margin: 0; }
+.tally .inline button { flex: none; }
 .tunnels { padding-block: .25rem; list-style: none; }
 .tunnels li { position: relative; margin: 0; }
 .tunnels li:first-child { border-top: 0; }

@@ -1,0 +1,64 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { RunningServer } from '../../gateway/entries.js';
+import type { Section } from '../../gateway/section.js';
+import { OwnerForm } from '../owner/owner-form.js';
+import { SERVERS_PATH } from './servers-list.js';
+import { usesOAuth } from './servers-sign-in.js';
+import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
+
+export function ServerActions({ section }: { section: Section }): JSX.Element | null {
+  if (isTunnelled(section)) return <TunnelActions name={section.name} />;
+  return section.running ? <RestartActions server={section.running} /> : null;
+}
+
+function RestartActions({ server: { config, upstream } }: { server: RunningServer }): JSX.Element {
+  const named = <input type="hidden" name="server" value={config.name} />;
+  const isChild = upstream.recentStderr?.() !== undefined;
+  return (
+    <>
+      <div class="actions">
+        {usesOAuth(config) && (
+          <OwnerForm action={`${SERVERS_PATH}/sign-in`}>
+            {named}
+            <button type="submit" class={upstream.status().needsSignIn ? 'primary' : undefined}>
+              Sign in
+            </button>
+          </OwnerForm>
+        )}
+        <OwnerForm action={`${SERVERS_PATH}/restart`}>
+          {named}
+          <button type="submit" aria-describedby="restart-note">
+            Restart
+          </button>
+        </OwnerForm>
+        <ActivityLink name={config.name} />
+      </div>
+      <p id="restart-note" class="muted">
+        A restart {isChild ? 'starts a new process' : 'makes a new connection'}, and cuts off the calls that
+        are running.
+      </p>
+    </>
+  );
+}
+
+function TunnelActions({ name }: { name: string }): JSX.Element {
+  return (
+    <>
+      <div class="actions">
+        <a class="button" href={linkToTunnel(name)}>
+          Manage its token
+        </a>
+        <ActivityLink name={name} />
+      </div>
+      <p class="muted">It dials in through a tunnel, so it is started and stopped where it runs.</p>
+    </>
+  );
+}
+
+function ActivityLink({ name }: { name: string }): JSX.Element {
+  return (
+    <a class="button" href={`/dashboard/activity?${new URLSearchParams({ server: name })}`}>
+      See its activity
+    </a>
+  );
+}
