@@ -5,6 +5,9 @@ import { URL_KEYS } from './read-http-server.js';
 import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
 import type { KeyPath, Table } from './table.js';
 
+/** No underscore, so that the first one in an exposed name ends the service's. No leading dash, as a flag has. */
+export const TUNNEL_NAME = /^[a-z0-9][a-z0-9-]{0,63}$/;
+
 const TARGET_KEYS = ['command', ...URL_KEYS];
 
 export function readTunnelServer(
@@ -13,6 +16,11 @@ export function readTunnelServer(
   common: CommonServerConfig,
   warn: Warn,
 ): TunnelServerConfig {
+  if (!TUNNEL_NAME.test(common.name))
+    throw new ConfigFault(
+      path,
+      'no tunnel can have this name; use up to 64 lower-case letters, digits and "-"',
+    );
   if (entry.get('isolation') === 'grant')
     throw new ConfigFault(
       [...path, 'isolation'],

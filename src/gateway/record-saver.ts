@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import type { Build } from './build-entries.js';
@@ -44,6 +45,8 @@ export class RecordSaver {
 
   async #flush(): Promise<void> {
     const { pins, save, output } = this.#options;
+    // A commit blocks until the disk has it, so all that changes in one turn of the loop shares one.
+    if (this.#unsaved.size > 0) await setImmediate();
     await pins.saved();
     const changed = [...this.#unsaved.values()].map((section) => this.#toRecord(section));
     const dropped = [...this.#dropped];

@@ -1,0 +1,170 @@
+import { once } from 'node:events';
+import SQLite from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { revokeTunnel, rotateTunnel } from '../../src/tunnel/tunnel-store.js';
+import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
+import { send } from '../harness/http.js';
+import { createClient, statusOf } from '../harness/mcp.js';
+import { addTunnel, connectService, dial, listTools, NO_SERVERS, withStore } from './raw-service.js';
+
+const revoke = (gateway) => withStore(gateway, (store) => revokeTunnel(store, 'notes', Date.now()));
+
+test('an upgrade is guarded and logged, and a tunnel token opens the tunnel alone', async () => {
+  const gateway = await setupInProcessGateway({ config: NO_SERVERS });
+  const token = await addTunnel(gateway);
+  const agent = await gateway.createToken();
+  for (const [given, options, status] of [
+    [undefined, {}, 401],
+    [`${token}x`, {}, 401],
+    [agent, {}, 401],
+    [token, { headers: { host: 'evil.example' } }, 403],
+    [token, { origin: gateway.origin }, 403],
+    [token, { path: '/elsewhere' }, 404],
+    [token, { protocolVersion: 8, headers: { 'sec-websocket-protocol': 'a b' } }, 400],
+  ])
+    expect((await dial(gateway, given, options)).status, JSON.stringify(options)).toBe(status);
+  expect((await send(gateway, '/connect')).status).toBe(426);
+  expect(await statusOf(gateway, token)).toBe(401);
+
+  const service = await dial(gateway, token, { path: '/connect?secret' });
+  expect([service.status, service.socket.extensions]).toEqual([101, '']);
+  const logged = () => [...gateway.stderr.matchAll(/^GET \/connect (\d+)/gm)].map(([, status]) => status);
+  await expect.poll(logged).toEqual(['401', '401', '401', '403', '403', '400', '426', '101']);
+
+  const headers = { connection: 'Upgrade, HTTP2-Settings', upgrade: 'h2c', 'http2-settings': '' };
+  expect((await createClient(gateway, agent).request('ping', {}, { headers })).result).toEqual({});
+});
+
+test('a store that fails gives 503 at the upgrade, and no error reply to a registration', async () => {
+  const gateway = await setupInProcessGateway({ config: NO_SERVERS });
+  const token = await addTunnel(gateway);
+  const service = await dial(gateway, token);
+  const db = new SQLite(`${gateway.dataDir}/gatehouse.db`);
+  db.exec('alter table "tunnelTokens" rename to "away"');
+  void service.register();
+  expect([await service.closed, service.frames]).toEqual([1011, []]);
+  expect((await dial(gateway, token)).status).toBe(503);
+  db.exec('alter table "away" rename to "tunnelTokens"').close();
+  await connectService(gateway, token);
+});
+
+test('a socket must register first, in time and with valid roles', async () => {
+  const gateway = await setupClockedGateway({ config: NO_SERVERS });
+  const token = await addTunnel(gateway);
+  for (const frame of ['nonsense', '{"jsonrpc":"2.0","id":7,"method":"ping"}', '{"method":"hub/register"}']) {
+    const service = await dial(gateway, token);
+    service.socket.send(frame);
+    expect(await service.closed).toBe(4004);
+    expect(service.frames).toMatchObject([{ error: { message: 'Send hub/register first.' } }]);
+  }
+
+  const invalid = await dial(gateway, token);
+  expect(await invalid.register({ Admin: ['*'] })).toMatchObject({ id: 'r', error: { code: -32602 } });
+  expect(await invalid.closed).toBe(4004);
+
+  const silent = await dial(gateway, token);
+  gateway.clock.advance(10_000);
+  expect([await silent.closed, silent.frames]).toEqual([4004, []]);
+});
+
+test('the newest socket wins before it registers, and each way to end has its code', async () => {
+  const gateway = await setupInProcessGateway({ config: NO_SERVERS });
+  const token = await addTunnel(gateway);
+  const first = await connectService(gateway, token);
+  const second = await dial(gateway, token);
+  expect([await first.closed, first.frames.at(-1).method]).toEqual([4000, 'hub/replaced']);
+  await revoke(gateway);
+  expect(await second.closed).toBe(4003);
+
+  const third = await connectService(gateway, await addTunnel(gateway));
+  const newer = await withStore(gateway, (store) =>
+    rotateTunnel(store, { name: 'notes', endsOldNow: true }, Date.now()),
+  );
+  expect(await third.closed).toBe(4001);
+
+  const last = await connectService(gateway, newer);
+  await gateway.stop();
+  expect(await last.closed).toBe(1012);
+});
+
+test('a revoked name is closed with 4001, and passes nothing on to the next tunnel of that name', async () => {
+  const gateway = await setupInProcessGateway({ config: NO_SERVERS });
+  const client = createClient(gateway, await gateway.createToken());
+  const token = await addTunnel(gateway);
+  const service = await connectService(gateway, token);
+  await revoke(gateway);
+  const next = await dial(gateway, await addTunnel(gateway), {
+    handlers: { 'tools/list': () => listTools('new') },
+  });
+  expect([await service.closed, next.status]).toEqual([4001, 101]);
+  expect(await client.listNames()).toEqual([]);
+  await next.register();
+  await expect.poll(client.listNames).toEqual(['notes_new']);
+  expect((await dial(gateway, token)).status).toBe(401);
+});
+
+test('an entry adds its terms while serving, and one that is disabled, faulty or another server keeps the service out', async () => {
+  const gateway = await setupInProcessGateway({ config: NO_SERVERS });
+  const client = createClient(gateway, await gateway.createToken());
+  const token = await addTunnel(gateway);
+  const save = async (notes) => {
+    const before = gateway.stdout.length;
+    gateway.writeConfig({ mcpServers: { notes } });
+    await expect.poll(() => gateway.stdout.slice(before)).toContain('reload:');
+  };
+
+  let service = await connectService(gateway, token);
+  await save({ type: 'tunnel', hide: ['hang'], ask: ['@wrongs'] });
+  expect([await service.closed, (await dial(gateway, token)).status]).toEqual([1012, 503]);
+  expect(await client.listNames()).toEqual([]);
+
+  await save({ type: 'tunnel', hide: ['hang'] });
+  service = await connectService(gateway, token);
+  await save({ type: 'tunnel', hide: ['hang'], prefix: 'n', ask: ['echo'] });
+  expect(await client.listNames()).toEqual(['n_echo']);
+  expect(await client.callText('n_echo')).toMatch(/^approval_required:/);
+
+  await save({ type: 'tunnel', disabled: true });
+  expect([await service.closed, (await dial(gateway, token)).status]).toEqual([4002, 403]);
+  await save({ command: 'gatehouse-test-no-such-command' });
+  expect((await dial(gateway, token)).status).toBe(503);
+  await expect.poll(() => gateway.stderr).toContain('a server of another type has its name');
+});
+
+test('a peer that answers no ping is dropped, and one that does is kept', async () => {
+  const gateway = await setupClockedGateway({ config: NO_SERVERS });
+  const live = await connectService(gateway, await addTunnel(gateway, 'live'));
+  const dead = await connectService(gateway, await addTunnel(gateway, 'dead'), { autoPong: false });
+  const client = createClient(gateway, await gateway.createToken());
+  for (let ping = 0; ping < 4; ping++) {
+    gateway.clock.advance(15_000);
+    await once(live.socket, 'ping');
+    expect(await client.callText('live_echo')).toBe('echo');
+  }
+  expect(await dead.closed).toBe(1006);
+  await expect.poll(() => gateway.stderr).toContain('"dead" went offline: it answered no ping for 45 s');
+});
+
+test('the real process keeps lists over a restart, explains itself, and serves no tunnel beside a lone command', async () => {
+  const gateway = await setupGateway({ config: { mcpServers: { later: { type: 'tunnel' } } } });
+  await gateway.settled();
+  await expect.poll(() => gateway.stdout).toContain('Run "gatehouse tunnels create later"');
+  const token = await addTunnel(gateway);
+  const client = createClient(gateway, await gateway.createToken());
+  await connectService(gateway, token);
+  expect(await gateway.stop()).toBe(0);
+
+  await gateway.start();
+  expect(await client.listNames()).toEqual(['notes_echo', 'notes_hang']);
+  expect(await client.callText('notes_echo')).toMatch(/^unavailable:.*was not sent/);
+  const findings = JSON.parse((await gateway.run('doctor', '--json')).stdout);
+  const levels = findings
+    .filter(({ id }) => /later|notes|websocket/.test(id))
+    .map(({ id, level }) => `${id} ${level}`);
+  expect(levels).toEqual(['server:later fault', 'server:notes warning', 'url:websocket ok']);
+  await gateway.stop();
+
+  const { command, args } = fixture();
+  await gateway.start(['--', command, ...args]);
+  expect((await dial(gateway, token)).status).toBe(503);
+});
