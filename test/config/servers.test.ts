@@ -75,7 +75,7 @@ test.each([
   [{ envFile: '/no/such.env' }, '.envFile: /no/such.env does not exist'],
   [{ disabled: 'true' }, '.disabled: must be true or false'],
   [{ timeoutMs: 2 ** 31 }, '.timeoutMs: must be a whole number from 1 to 2147483647'],
-  [{ type: 'stido' }, '.type: must be "stdio", "http", "sse" or "atc"'],
+  [{ type: 'stido' }, '.type: must be "stdio", "http", "sse", "atc" or "tunnel"'],
   [{ roles: { all: ['a'] } }, '.roles.all: always means everything'],
   [{ only: ['a'], includeTools: ['b'] }, '.includeTools: "only" also lists the allowed tools'],
   [{ hdie: ['a'] }, '.hdie: unknown key; did you mean "hide"?'],
