@@ -67,7 +67,7 @@ export class ForwardedCalls {
 
   async #call(request: MCPRequest & { params: Members }): Promise<Answer | Lost> {
     const { params, meta, client, cancellation } = request;
-    const owner = meta.get('hub/grant') ?? meta.get('hub/principal') ?? '';
+    const owner = meta.get('hub/principal') ?? '';
     const connection = await this.#upstream.connect({ grantID: owner, client });
     if (cancellation.cancelled) return { kind: 'cancelled' };
     if (!connection)
