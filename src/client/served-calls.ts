@@ -30,6 +30,8 @@ interface Call {
   answer?: Message;
 }
 
+/** Starts a `requestState` of ours. Any other is the server's own. */
+const PARKED = 'gatehouse-parked:';
 /** A handler may run on after it is aborted. */
 const ABORTED_MS = 30_000;
 
@@ -51,7 +53,7 @@ export class ServedCalls {
     const meta = asRecord(given._meta);
     const round = { id, line, meta };
     const { principal } = caller(meta);
-    if (given.requestState !== undefined) {
+    if (typeof given.requestState === 'string' && given.requestState.startsWith(PARKED)) {
       this.#resume(round, String(method), principal, given);
       return;
     }
@@ -139,7 +141,7 @@ export class ServedCalls {
 
   #park(call: Call): object {
     const expiry = this.#clock.after(INPUT_MS, () => this.#abort(call, 'nobody answered in time'));
-    call.parked = { state: createID(16), expiry };
+    call.parked = { state: PARKED + createID(16), expiry };
     const requests = [...call.questions].map(([key, { method, params }]) => [key, { method, params }]);
     return {
       resultType: 'input_required',

@@ -20,10 +20,10 @@ test("the example runs under the page's config entry, with its roles, its caller
   const editor = createClient(gateway, await gateway.createToken(['notes:editor'], 'ada'));
   expect(await viewer.listNames()).toEqual(['notes_list_notes']);
 
-  const saved = editor.callText('notes_save_note', { text: 'buy milk' });
-  await expect.poll(() => gateway.list('asks')).toHaveLength(1);
-  await gateway.run('asks', 'approve', (await gateway.list('asks'))[0].id);
-  expect(await saved).toBe('Saved.');
+  const save = () => editor.callText('notes_save_note', { text: 'buy milk' });
+  const [, askID] = /^approval_required:.*\/asks\/(\w+)/.exec(await save());
+  await gateway.run('asks', 'approve', askID);
+  expect(await save()).toBe('Saved.');
   expect(await viewer.callText('notes_list_notes')).toBe('sa:ada: buy milk');
   const { stdout: trail } = await gateway.run('audit', '--json');
   expect(trail).toContain('redacted');

@@ -4,7 +4,9 @@ import { inputRequired, McpServer as SecondServer } from '@modelcontextprotocol/
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { caller, secret, serve } from '../../src/client/index.js';
-import { ACCEPT, FORM, textOf } from '../harness/full.js';
+import { ABLE, ACCEPT, connect, converse, FORM, textOf } from '../harness/full.js';
+import { setupInProcessGateway } from '../harness/gateway.js';
+import { ERAS } from '../harness/mcp.js';
 import { startScriptedHub, TOKEN } from './scripted-hub.js';
 
 const say = (value) => ({ content: [{ type: 'text' as const, text: JSON.stringify(value) }] });
@@ -29,7 +31,7 @@ const SDKS = [
 ];
 
 describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
-  async function setup(level = (server) => server) {
+  function publish(url, token, level = (server) => server) {
     const capabilities = { logging: {}, resources: { subscribe: true } };
     const server = new Server({ name: 'notes', version: '1' }, { capabilities, instructions: 'Take notes.' });
     const held = [];
@@ -43,14 +45,19 @@ describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
     server.registerResource('note', 'note://1', {}, () => ({ contents: [] }));
     server.server.setRequestHandler(subscribe, () => ({}));
 
-    const hub = await startScriptedHub();
     const stopper = new AbortController();
-    const options = { url: hub.url, token: TOKEN, signal: stopper.signal, random: () => 0, onState() {} };
+    const options = { url, token, signal: stopper.signal, random: () => 0, onState() {} };
     const served = serve(level(server), options);
     onTestFinished(async () => {
       stopper.abort();
       expect(await served).toBe('stopped');
     });
+    return { server, held };
+  }
+
+  async function setup(level?) {
+    const hub = await startScriptedHub();
+    const { server, held } = publish(hub.url, TOKEN, level);
     async function hold(line, meta?) {
       const count = held.length;
       const id = line.start('tools/call', { name: 'hold' }, meta);
@@ -77,6 +84,20 @@ describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
     for (const [role, isEditor] of Object.entries({ editor: true, all: true, viewer: false })) {
       const answer = await line.call('who', { key: 'k' }, { 'hub/roles': [role] });
       expect(JSON.parse(textOf(answer))).toEqual(['sa:ada', isEditor]);
+    }
+  });
+
+  test('through a real gateway, clients of both eras get its prompts, resources and questions', async () => {
+    const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+    publish(gateway.url, (await gateway.run('tunnels', 'create', 'notes')).stdout);
+    await expect.poll(() => gateway.stderr).toContain('"notes" is connected');
+    const token = await gateway.createToken();
+    for (const era of ERAS) {
+      const client = await connect(gateway, token, era, ABLE);
+      expect((await client.request('prompts/get', { name: 'notes_greet' })).result.messages).toEqual([]);
+      expect((await client.request('resources/read', { uri: 'note://1' })).result.contents).toEqual([]);
+      const answer = await converse(client, 'tools/call', { name: 'notes_ask' });
+      expect(JSON.parse(textOf(answer)).content).toEqual(ACCEPT.content);
     }
   });
 
