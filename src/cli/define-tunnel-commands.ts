@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { ConnectOptions } from './connect/read-connect-options.js';
 import type { Action } from './define-commands.js';
 
 /** The commands for servers that dial in: the gateway's side, and the server's. */
@@ -30,17 +31,27 @@ export function defineTunnelCommands(program: Command, action: Action): void {
     .description('Close a tunnel and delete it, with its tokens, its rules in every grant and its pins.')
     .action(action(async () => (await import('./tunnels.js')).revoke));
 
+  const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
   program
     .command('connect [command...]')
     .description("Publish a local stdio server through a gateway's tunnel.")
-    .usage('--url URL [--token TOKEN] [--role NAME=PATTERN]... -- COMMAND ARG...')
+    .usage('--url URL [options] -- COMMAND ARG...')
     .showHelpAfterError('The server\'s command goes after "--". Add --help for usage.')
     .option('--url <url>', "the gateway's origin (default: GATEHOUSE_URL)")
     .option('--token <token>', 'from "gatehouse tunnels create" (default: GATEHOUSE_TOKEN)')
     .option(
       '--role <name=patterns>',
       'declare a role by its tools, as NAME=PATTERN[,PATTERN...]; may be repeated',
-      (value: string, earlier: readonly string[] = []) => [...earlier, value],
+      collect,
+    )
+    .option(
+      '--pass-env <names>',
+      'variables to pass on to the server; may be repeated (default: GATEHOUSE_PASS_ENV)',
+      collect,
+    )
+    .option(
+      '--isolation <mode>',
+      'shared, or grant for a process for each caller (default: GATEHOUSE_ISOLATION, or shared)',
     )
     .addHelpText(
       'after',
@@ -48,7 +59,7 @@ export function defineTunnelCommands(program: Command, action: Action): void {
         '\nExample:\n  gatehouse connect --url https://mcp.example.com -- npx -y @modelcontextprotocol/server-memory',
     )
     // Not through `action`, which loads the config: this machine need not have a gateway.
-    .action(async (commandLine: string[], options: { url?: string; token?: string; role?: string[] }) => {
+    .action(async (commandLine: string[], options: ConnectOptions) => {
       await (await import('./connect.js')).connect(commandLine, options);
     });
 }
