@@ -49,7 +49,7 @@ test("one caller's question, log line or parked call never reaches another", asy
 });
 
 test('with isolation, each caller has a child of its own', async () => {
-  const line = await (await setup(FULL, { GATEHOUSE_ISOLATION: 'grant' })).hub.line();
+  const line = await (await setup(['--isolation', 'grant', ...FULL])).hub.line();
   const retries = [];
   for (const meta of [{}, BOB])
     retries.push([retryOf(await line.call('ask', { question: FORM }, meta)), meta]);
@@ -76,8 +76,8 @@ test("a dropped connection's calls are cancelled, and never answered on the next
 
 test('the child gets the variables that are named, and no other; one that cannot start is fatal', async () => {
   const script = 'console.error(Object.keys(process.env).sort().join())';
-  const env = { GATEHOUSE_PASS_ENV: 'API_KEY', API_KEY: 'key', OTHER: 'other' };
-  const { hub, service } = await setup(['--', process.execPath, '-e', script], env);
+  const env = { API_KEY: 'key', OTHER: 'other' };
+  const { hub, service } = await setup(['--pass-env', 'API_KEY', '--', process.execPath, '-e', script], env);
   expect(await service.exited).toBe(1);
   expect(service.stderr).toMatch(/says: API_KEY,HOME,PATH(,__CF\w+)?\n/);
   expect(service.stderr).toMatch(/did not start: it exited with code 0.*\n.*nothing was published/);
