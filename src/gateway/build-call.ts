@@ -32,7 +32,7 @@ export function buildCall(
     request: {
       ...request,
       params,
-      meta: identifyCaller(request.meta, grant, entry),
+      meta: identifyCaller(request, grant, entry),
       onProgress,
       cancellation,
     },

@@ -1,6 +1,7 @@
 import type { Grant } from '../grants/grant.js';
 import { listGrantedRoles } from '../grants/rules.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from '../mcp/raw-json.js';
+import type { MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import type { Entry } from './entries.js';
 
@@ -8,12 +9,21 @@ import type { Entry } from './entries.js';
 const OWN_KEY = /^hub\//i;
 
 /** A request's `_meta` as its upstream gets it. Servers trust `hub/*` keys, so a caller's own never pass. */
-export function identifyCaller(meta: ReadonlyMembers, grant: Grant, { source }: Entry): ReadonlyMembers {
+export function identifyCaller(
+  { meta, client }: MCPRequest,
+  grant: Grant,
+  { source }: Entry,
+): ReadonlyMembers {
   const { identity, name } = source.config;
   if (!identity) return meta.size === 0 ? meta : dropOwnKeys(meta);
-  return dropOwnKeys(meta)
+  const identified = dropOwnKeys(meta)
     .set('hub/principal', JSON.stringify(grant.principal))
     .set('hub/roles', JSON.stringify(listGrantedRoles(grant.rules, name)));
+  if (!('kind' in source.config && source.config.kind === 'tunnel')) return identified;
+  // `gatehouse connect` needs these to keep one user's clients apart, and to ask each as its era does.
+  return identified
+    .set('hub/grant', JSON.stringify(grant.id))
+    .set('hub/clientVersion', JSON.stringify(client.version));
 }
 
 /** Each answer to a server's question has a `_meta` of its own. */

@@ -4,6 +4,7 @@ import { publishThrough } from '../client/start-service.js';
 import { ABLE, ACCEPT, askTool, connect, converse, FORM, fullFixture, textOf } from '../harness/full.js';
 import { isAlive, MAIN, setupInProcessGateway } from '../harness/gateway.js';
 import { ERAS } from '../harness/mcp.js';
+import { signIn } from '../harness/oauth.js';
 
 test.each(ERAS)('everything that a %s server does crosses the tunnel', async (era) => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
@@ -47,4 +48,17 @@ test.each(ERAS)('everything that a %s server does crosses the tunnel', async (er
   expect(await service.exited).toBe(1);
   expect(service.stderr).toMatch(/revoked the token.*gatehouse tunnels/);
   expect(isAlive(pid)).toBe(false);
+});
+
+test("a user's OAuth clients are kept apart, and a modern one is asked to visit a URL", async () => {
+  const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+  const { command, args } = fullFixture();
+  await publishThrough(gateway, 'full', [MAIN, 'connect', '--', command, ...args]);
+  const first = await connect(gateway, (await signIn(gateway)).access_token, 'modern', ABLE);
+  const second = await connect(gateway, (await signIn(gateway)).access_token, 'modern', ABLE);
+  expect(textOf(await converse(first, 'tools/call', { name: 'full_needsVisit' }))).toBe('visited');
+
+  const held = await first.start('tools/call', { name: 'full_hold', _meta: { progressToken: 'p' } });
+  await expect.poll(held.methods).toEqual(['notifications/progress']);
+  expect(textOf(await second.request('tools/call', askTool(FORM)))).toContain('Not asked');
 });

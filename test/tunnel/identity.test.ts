@@ -5,6 +5,7 @@ import { fixture } from '../harness/gateway.js';
 import { createClient, ERAS } from '../harness/mcp.js';
 import { signIn } from '../harness/oauth.js';
 
+const FOR_SERVICES = { 'hub/grant': expect.any(String), 'hub/clientVersion': expect.any(String) };
 const FORGED = { 'hub/principal': 'user:root', 'HUB/Roles': ['all'], 'hub/more': 1, 'my/hub/key': 'kept' };
 
 const withoutProtocol = (meta = {}) =>
@@ -30,6 +31,7 @@ test.each(ERAS)(
         'my/hub/key': 'kept',
         'hub/principal': `sa:${viewer.name}`,
         'hub/roles': ['viewer'],
+        ...FOR_SERVICES,
       });
     }
     const globbed = await as(['svc/*'], [], era);
@@ -52,6 +54,7 @@ test('an OAuth grant of everything is its user with the role "all", however a fo
   expect(withoutProtocol(result.got._meta)).toStrictEqual({
     'hub/principal': 'user:owner',
     'hub/roles': ['all'],
+    ...FOR_SERVICES,
   });
 });
 

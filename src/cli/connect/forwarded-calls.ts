@@ -67,7 +67,7 @@ export class ForwardedCalls {
 
   async #call(request: MCPRequest & { params: Members }): Promise<Answer | Lost> {
     const { params, meta, client, cancellation } = request;
-    const owner = meta.get('hub/principal') ?? '';
+    const owner = meta.get('hub/grant') ?? meta.get('hub/principal') ?? '';
     const connection = await this.#upstream.connect({ grantID: owner, client });
     if (cancellation.cancelled) return { kind: 'cancelled' };
     if (!connection)
@@ -139,8 +139,8 @@ function toRequest(
     params,
     meta,
     client: {
-      // The wire does not say the caller's era. As for a legacy one, errors are left for the gateway to adapt.
-      version: LATEST_LEGACY_VERSION,
+      // Where a gateway does not say the caller's era, errors are left for it to adapt, as for a legacy one.
+      version: readString(meta.get('hub/clientVersion')) ?? LATEST_LEGACY_VERSION,
       capabilities: isRawObject(capabilities) ? capabilities : '{}',
       info: take(META.clientInfo),
     },
