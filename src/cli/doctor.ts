@@ -1,4 +1,5 @@
 import type { Config } from '../config/config.js';
+import { dropNoServerWarning } from '../config/read-servers.js';
 import { loadPins } from '../gateway/pins/pin-records.js';
 import { listPinChanges } from '../gateway/pins/pin-store.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
@@ -32,7 +33,8 @@ async function examine(written: Config, installation: Installation, output: Outp
   const { db } = installation.store;
   const commandLine = running?.commandLine ?? '';
   const tunnels = commandLine ? [] : await listTunnels(db);
-  const config = { ...written, servers: addTunnels(written.servers, tunnels) };
+  const served = addTunnels(written.servers, tunnels);
+  const config = tunnels.length > 0 ? dropNoServerWarning({ ...written, servers: served }) : written;
   const stored = await listUpstreamRecords(db, commandLine);
   const { records, findings } = running
     ? { records: stored, findings: compareWithRunning(config, running, stored) }

@@ -1,5 +1,5 @@
 import { plural } from '../platform/text.js';
-import type { ServerEntry } from './config.js';
+import type { Config, ServerEntry } from './config.js';
 import { ConfigFault, type Warn } from './config-fault.js';
 import type { Variables } from './expand-variables.js';
 import { findAllSources, findSources } from './find-sources.js';
@@ -11,6 +11,13 @@ export interface ServersContext {
   readonly cwd: string;
   readonly variables: Omit<Variables, 'projectDir'>;
   readonly warn: Warn;
+}
+
+const NO_SERVER = 'no server is configured; add one under "mcpServers"';
+
+/** For a gateway that has tunnels, whose file may rightly name no server. */
+export function dropNoServerWarning(config: Config): Config {
+  return { ...config, warnings: config.warnings.filter((warning) => !warning.endsWith(NO_SERVER)) };
 }
 
 /** Every server in the file's order. A fault in an entry marks that one as broken, and spares the rest. */
@@ -32,7 +39,7 @@ export function readServers(
         'or gather them all with "gatehouse servers import"',
     );
   }
-  if (sources.length === 0) warn([], 'no server is configured; add one under "mcpServers"');
+  if (sources.length === 0) warn([], NO_SERVER);
 
   return sources.map((source) => {
     const { name, excludedBy, projectDir } = source;

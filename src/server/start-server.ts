@@ -1,5 +1,6 @@
 import type { AuthContext } from '../auth/context.js';
 import type { Config } from '../config/config.js';
+import { dropNoServerWarning } from '../config/read-servers.js';
 import { Catalog, type CatalogOptions } from '../gateway/catalog.js';
 import { PinBook } from '../gateway/pins/pin-book.js';
 import { listUpstreamRecords, saveUpstreamRecords } from '../gateway/upstream-records.js';
@@ -144,7 +145,8 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     '/connect': createConnectRoute({ store, clock, output, maxMessageBytes, findBerth }),
   });
   listener.route(isPrivate ? onlyMCP(router) : (metrics?.countRequests(router) ?? router));
-  if (!isPrivate) announceStart(config, auth.site, listening, notices, output);
+  const announced = catalog.sections.length > 0 ? dropNoServerWarning(config) : config;
+  if (!isPrivate) announceStart(announced, auth.site, listening, notices, output);
   if (metrics) output.say(`gatehouse: metrics at ${metrics.url}`);
   void catalog.settled
     .then(catalog.saved.bind(catalog))

@@ -1,5 +1,4 @@
 import type { Timer } from '../platform/clock.js';
-import { TimeShare } from '../upstreams/relay/time-share.js';
 import type { SocketOptions } from './service-socket.js';
 
 const FRAMES_PER_REPLY = 16;
@@ -12,11 +11,13 @@ const MAX_EXPECTED_FRAMES = 1024;
 export class ReadBrake {
   #expectedFrames = FRAMES_PER_REPLY;
   #unendedBytes = 0;
+  #pause: Timer | undefined;
+  readonly #options: SocketOptions;
 
-  constructor({ webSocket, socket, clock, maxMessageBytes }: SocketOptions) {
-    const share = new TimeShare();
+  constructor(options: SocketOptions) {
+    const { socket, maxMessageBytes } = options;
+    this.#options = options;
     let startedAt = 0;
-    let pause: Timer | undefined;
     // `ws` handles a chunk's frames in its own listener, which runs between these two.
     socket.prependListener('data', (chunk: Buffer) => {
       startedAt = performance.now();
@@ -25,13 +26,21 @@ export class ReadBrake {
     socket.on('data', () => {
       if (this.#expectedFrames >= 0 && this.#unendedBytes <= maxMessageBytes) return;
       this.#expectedFrames = Math.max(this.#expectedFrames, 0);
-      const pauseMs = share.charge(startedAt);
-      if (pauseMs === 0) return;
-      webSocket.pause();
-      pause?.stop();
-      pause = clock.after(pauseMs, () => webSocket.resume());
+      this.charge(startedAt);
     });
-    socket.once('close', () => pause?.stop());
+    socket.once('close', () => this.#pause?.stop());
+    // What an earlier socket of the service took is still owed.
+    this.charge(performance.now());
+  }
+
+  /** Charges the time since `startedAt`, a `performance.now()`. */
+  charge(startedAt: number): void {
+    const { webSocket, clock, share } = this.#options;
+    const pauseMs = share.charge(startedAt);
+    if (pauseMs === 0) return;
+    webSocket.pause();
+    this.#pause?.stop();
+    this.#pause = clock.after(pauseMs, () => webSocket.resume());
   }
 
   expectReply(): void {

@@ -58,6 +58,11 @@ export class ServiceLink {
     this.#socket.close(code, cause);
   }
 
+  /** For work that the service caused, since `startedAt`. Past its share, it is not read for a while. */
+  charge(startedAt: number): void {
+    this.#socket.brake.charge(startedAt);
+  }
+
   #readFirst(text: string): void {
     this.#hasSpoken = true;
     const message = tryScan(text);

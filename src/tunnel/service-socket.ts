@@ -3,6 +3,7 @@ import type { WebSocket } from 'ws';
 import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
+import type { TimeShare } from '../upstreams/relay/time-share.js';
 import { CLOSE, type CloseCode } from './close-codes.js';
 import { ReadBrake } from './read-brake.js';
 
@@ -11,6 +12,8 @@ export interface SocketOptions {
   readonly socket: Socket;
   readonly clock: Clock;
   readonly maxMessageBytes: number;
+  /** The service's own, which outlasts its sockets. */
+  readonly share: TimeShare;
 }
 
 export interface SocketListener {
@@ -34,7 +37,7 @@ export class ServiceSocket {
   readonly closed: Promise<unknown>;
   readonly #options: SocketOptions;
   readonly #listener: SocketListener;
-  readonly #brake: ReadBrake;
+  readonly brake: ReadBrake;
   readonly #pinger: Timer;
   #isEnded = false;
   #isCorked = false;
@@ -47,21 +50,21 @@ export class ServiceSocket {
     const { webSocket, clock, maxMessageBytes } = options;
     this.#options = options;
     this.#listener = listener;
-    this.#brake = new ReadBrake(options);
+    this.brake = new ReadBrake(options);
     this.#pinger = clock.every(PING_MS, () => this.#ping());
     this.closed = new Promise((resolve) => webSocket.once('close', resolve));
     webSocket
       .on('message', (data, isBinary) => {
-        this.#brake.countFrame();
+        this.brake.countFrame();
         if (isBinary) this.close(CLOSE.protocol, 'it sent a binary frame; send JSON-RPC as text');
         else if (!this.#isEnded) listener.onText(data.toString());
       })
       .on('ping', (data) => {
-        this.#brake.countFrame();
+        this.brake.countFrame();
         if (this.#mayWriteAside()) webSocket.pong(data);
       })
       .on('pong', () => {
-        this.#brake.countFrame();
+        this.brake.countFrame();
         this.#unansweredPings = 0;
       })
       .on('error', (error) =>
@@ -88,7 +91,7 @@ export class ServiceSocket {
   /** False if the service has too much unread, and the request was not sent. */
   sendRequest(message: string): boolean {
     if (this.#isEnded || this.#options.socket.writableLength > UNREAD_BYTES) return false;
-    this.#brake.expectReply();
+    this.brake.expectReply();
     this.#write(message);
     return true;
   }

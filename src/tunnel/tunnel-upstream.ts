@@ -7,6 +7,7 @@ import { MCPConnection } from '../upstreams/relay/mcp-connection.js';
 import { ServerLog } from '../upstreams/relay/server-log.js';
 import { SHARED_OFFER } from '../upstreams/relay/shake-hands.js';
 import { Subscribers } from '../upstreams/relay/subscribers.js';
+import { TimeShare } from '../upstreams/relay/time-share.js';
 import type {
   Asker,
   Connection,
@@ -43,6 +44,7 @@ export class TunnelUpstream implements Upstream {
   readonly #context: UpstreamContext;
   readonly #listeners: (() => void)[] = [];
   readonly #subscribers = new Subscribers();
+  readonly #share = new TimeShare();
   readonly #lastError: LastError;
   #status: UpstreamStatus;
   #listing: Listing | undefined;
@@ -111,7 +113,7 @@ export class TunnelUpstream implements Upstream {
   accept({ webSocket, socket, tokenID, earlier, confirm, onRegistered }: Arrival): void {
     const { clock, maxMessageBytes } = this.#context;
     this.link?.close(CLOSE.replaced, 'a newer connection replaced it');
-    const link = new ServiceLink({ webSocket, socket, clock, maxMessageBytes }, tokenID, {
+    const link = new ServiceLink({ webSocket, socket, clock, maxMessageBytes, share: this.#share }, tokenID, {
       confirm: (): Promise<void> => confirm(link),
       onRegistered: (roles) => {
         this.#start(link, roles, this.#listing ?? earlier);
@@ -183,6 +185,9 @@ export class TunnelUpstream implements Upstream {
   #setStatus(status: UpstreamStatus): void {
     this.#status = status;
     this.#lastError.note(status);
+    // The catalog is rebuilt here, and a service can change large lists as often as it likes.
+    const startedAt = performance.now();
     for (const listener of this.#listeners) listener();
+    this.link?.charge(startedAt);
   }
 }
