@@ -19,7 +19,10 @@ export type Purpose =
   | 'session'
   | 'sign-in-code'
   | 'upstream-credentials'
-  | 'upstream-sign-in';
+  | 'upstream-sign-in'
+  | 'webhook-headers'
+  | 'webhook-signing-secret'
+  | 'webhook-url';
 
 /** Derives a key for each purpose from the one secret, so that no sealed value can pass for another kind. */
 export interface Keyring {

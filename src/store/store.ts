@@ -4,7 +4,18 @@ import type { Tables } from './tables.js';
 export type Database = Kysely<Tables>;
 
 export type Topic =
-  'ask-decided' | 'grant-edited' | 'grant-ended' | 'pins-changed' | 'tunnels-changed' | 'upstream-signed-in';
+  | 'ask-decided'
+  | 'grant-edited'
+  | 'grant-ended'
+  | 'pins-changed'
+  | 'tunnels-changed'
+  | 'upstream-signed-in'
+  /** A URL has new events. Like the next two, it carries a WebhookNews as JSON. */
+  | 'webhook-received'
+  /** An attempt was recorded, whether or not it completed the event, or the event was skipped. */
+  | 'webhook-settled'
+  /** A URL was made, changed or deleted, or its lease changed hands. */
+  | 'webhook-url-changed';
 
 /** A transaction, and the way to tell subscribers of it if and when it commits. */
 export interface Change {

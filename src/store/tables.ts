@@ -1,9 +1,10 @@
 import type { Generated } from 'kysely';
+import type { WebhookTables } from './webhook-tables.js';
 
 export const OWNER_ID = 'owner';
 
 /** The columns that our own queries use. `db/` has the whole schema. */
-export interface Tables {
+export interface Tables extends WebhookTables {
   session: { id: string; expiresAt: string };
   verification: { id: string; expiresAt: string };
   oauthClient: {
