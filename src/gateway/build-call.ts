@@ -1,10 +1,12 @@
 import type { Grant } from '../grants/grant.js';
+import { permits } from '../grants/rules.js';
 import type { MCPRequest } from '../mcp/request.js';
 import type { Call } from '../upstreams/upstream.js';
 import { dropIdentityFromResponses, identifyCaller } from './caller-identity.js';
 import type { Continuation } from './continuations.js';
 import type { Deadline } from './deadline.js';
 import type { Entry } from './entries.js';
+import { ServerRoles } from './roles/server-roles.js';
 import type { Target } from './targets.js';
 
 /** The request as its upstream gets it. */
@@ -38,7 +40,15 @@ export function buildCall(
     },
     grantID: grant.id,
     caller: grant.caller,
+    access: { userID: grant.userID, mayCall: (name) => coversTool(grant, entry, name) },
     resumes: continuation?.parked,
     mirrored: entry.mirrored,
   };
+}
+
+function coversTool({ rules }: Grant, { server, source }: Entry, name: string): boolean {
+  const listing = source.upstream.list();
+  if (!listing) return false;
+  const { granted } = new ServerRoles(source.config, listing, undefined).ofTool(name, false, false);
+  return permits(rules, { server, toolNames: [name], roles: granted });
 }

@@ -10,6 +10,8 @@ import type { DeclaredRoles } from './declared-roles.js';
 export interface Upstream {
   /** The code that starts the tool error for a call that needs a missing feature. */
   readonly outdatedCode: string;
+  /** Consent never preselects it, and "Read on all" leaves it out. */
+  readonly isOptIn?: boolean;
   status(): UpstreamStatus;
   /** The connection that a call would ride now. Waits for one that is being made; undefined while offline. */
   connect(asker: Asker): Connection | Promise<Connection | undefined>;
@@ -96,9 +98,18 @@ export interface Call {
   readonly request: MCPRequest;
   readonly grantID: string;
   readonly caller: Caller;
+  /** Absent outside a gateway, as under `gatehouse connect`. */
+  readonly access?: Access;
   /** The parked call that this one continues. */
   readonly resumes?: string | undefined;
   readonly mirrored?: readonly MirroredParam[];
+}
+
+/** What a call's grant stands for, for an upstream that keeps data by user. */
+export interface Access {
+  readonly userID: string;
+  /** Whether the grant also covers another of this upstream's tools, one that is not read-only. */
+  mayCall(ownName: string): boolean;
 }
 
 /** Who a call is made for. */

@@ -31,11 +31,20 @@ export function ChoiceFields({
 function AllAtOnce({ choices, isPrefilled }: { choices: Choices; isPrefilled: boolean }): JSX.Element {
   const { servers, isEverything } = choices;
   const sum = (role: 'read' | 'all'): number =>
-    servers.reduce((count, server) => count + server[role].gives.length, 0);
+    servers.reduce(
+      (count, server) => count + (role === 'read' && server.isOptIn ? 0 : server[role].gives.length),
+      0,
+    );
+  const optIns = servers.flatMap(({ name, isOptIn }) => (isOptIn ? [name] : [])).join(', ');
   const options = [
     { value: 'each', label: 'By server', detail: 'Choose below' },
-    { value: 'read', label: 'Read on all', count: sum('read') },
-    { value: '*', label: 'Everything', count: sum('all'), detail: 'and future servers' },
+    { value: 'read', label: 'Read on all', count: sum('read'), detail: optIns && `without ${optIns}` },
+    {
+      value: '*',
+      label: 'Everything',
+      count: sum('all'),
+      detail: `${optIns && `with ${optIns} `}and future servers`,
+    },
     { value: 'none', label: 'Nothing', count: 0 },
   ];
   return (
@@ -91,6 +100,9 @@ function Server({ server }: { server: ServerChoices }): JSX.Element {
           </label>
         ))}
       </div>
+      {server.isOptIn && (
+        <p class="muted">It holds what other services send you, so consent never preselects it.</p>
+      )}
       {all.items > 0 && (
         <p class="muted">
           It also has {describeItems(all.items)}.{' '}

@@ -14,6 +14,7 @@ export interface Choices {
 export interface ServerChoices {
   readonly name: string;
   readonly isOffline: boolean;
+  readonly isOptIn: boolean;
   readonly none: Choice;
   readonly read: Choice;
   readonly all: Choice;
@@ -36,6 +37,26 @@ export function listOfferedServers(catalog: Catalog): ServerSummary[] {
   return catalog.describe().filter(({ state }) => state !== 'disabled');
 }
 
+function isOptIn({ tools }: ServerSummary): boolean {
+  return tools.some(({ source }) => source.upstream.isOptIn);
+}
+
+/** A returning client's last rules, less whatever would preselect a server that must be chosen each time. */
+export function withoutOptIns(
+  lastRules: readonly Rule[],
+  servers: readonly ServerSummary[],
+): readonly Rule[] {
+  const optIns = servers.filter(isOptIn).map(({ name }) => name);
+  if (optIns.length === 0) return lastRules;
+  return lastRules
+    .flatMap((rule) =>
+      rule.kind === 'everything'
+        ? servers.map(({ name }): Rule => ({ kind: 'role', server: name, role: 'all' }))
+        : [rule],
+    )
+    .filter((rule) => rule.kind !== 'everything' && !optIns.includes(rule.server));
+}
+
 export function buildChoices(
   servers: readonly ServerSummary[],
   lastRules: readonly Rule[] | undefined,
@@ -50,7 +71,7 @@ export function buildChoices(
 function buildServerChoices(summary: ServerSummary, lastRules: readonly Rule[] | undefined): ServerChoices {
   const { name: server, tools } = summary;
   const own = lastRules?.filter((rule) => rule.kind !== 'everything' && rule.server === server);
-  const chosen = new Set(own?.map(formatRule) ?? [`${server}:read`]);
+  const chosen = new Set(own?.map(formatRule) ?? (isOptIn(summary) ? [] : [`${server}:read`]));
   const toChoice = (rule: Rule, label: string): Choice => ({
     value: formatRule(rule),
     label,
@@ -64,6 +85,7 @@ function buildServerChoices(summary: ServerSummary, lastRules: readonly Rule[] |
   return {
     name: server,
     isOffline: summary.state !== 'ready' && summary.state !== 'idle',
+    isOptIn: isOptIn(summary),
     none: { value: 'none', label: 'Nothing', checked: !all.checked && !read.checked, gives: [], items: 0 },
     read: { ...read, checked: read.checked && !all.checked },
     all,
@@ -87,7 +109,10 @@ export function readChoices(form: URLSearchParams, servers: readonly ServerSumma
   const access = form.get('access') ?? 'each';
   if (access === 'none') return [];
   if (access === '*') return [{ kind: 'everything' }];
-  if (access === 'read') return servers.map(({ name }) => ({ kind: 'role', server: name, role: 'read' }));
+  if (access === 'read')
+    return servers
+      .filter((server) => !isOptIn(server))
+      .map(({ name }) => ({ kind: 'role', server: name, role: 'read' }));
   if (access !== 'each') return undefined;
 
   const rules = new Map<string, Rule>();

@@ -2,7 +2,7 @@ import type { Context, Hono } from 'hono';
 import { type Decision, decide, findHistory } from '../auth/consent.js';
 import { findSignIn, isPassFor, type SignIn } from '../auth/sign-ins.js';
 import type { Rule } from '../grants/rules.js';
-import { buildChoices, listOfferedServers, readChoices } from './choices.js';
+import { buildChoices, listOfferedServers, readChoices, withoutOptIns } from './choices.js';
 import { ConsentPage } from './consent-page.js';
 import { redirect, render } from './layout.js';
 import { findOwner, requireOwnerOf } from './owner/require-owner.js';
@@ -35,7 +35,8 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
     await catalog.settled;
     const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
     const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;
-    const choices = buildChoices(listOfferedServers(catalog), lastRules);
+    const servers = listOfferedServers(catalog);
+    const choices = buildChoices(servers, lastRules && withoutOptIns(lastRules, servers));
     return render(
       c,
       <ConsentPage

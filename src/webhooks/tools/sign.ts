@@ -1,0 +1,58 @@
+import { createHmac } from 'node:crypto';
+import { match } from 'ts-pattern';
+import { ToolFault } from './tool-fault.js';
+
+export const PROVIDERS = ['stripe', 'github', 'openai', 'elevenlabs', 'vapi', 'generic'] as const;
+
+export type Provider = (typeof PROVIDERS)[number];
+
+export interface Signable {
+  readonly body: Uint8Array;
+  /** Unix seconds. */
+  readonly timestamp: number;
+  /** The `webhook-id` of Standard Webhooks. */
+  readonly messageID: string;
+}
+
+const STANDARD_PREFIX = 'whsec_';
+const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3}=?)?$/;
+
+/** The headers with which a provider proves that it sent a body. */
+export function sign(provider: Provider, secret: string, signable: Signable): Record<string, string> {
+  const { body, timestamp: t, messageID } = signable;
+  const fault = findSecretFault(provider, secret);
+  if (fault !== undefined) throw new ToolFault('bad_args', `signing_secret ${fault}`);
+  const mac = (key: string | Buffer, prefix: string, encoding: 'hex' | 'base64' = 'hex'): string =>
+    createHmac('sha256', key).update(prefix).update(body).digest(encoding);
+
+  return match<Provider, Record<string, string>>(provider)
+    .with('stripe', () => ({ 'stripe-signature': `t=${t},v1=${mac(secret, `${t}.`)}` }))
+    .with('github', () => ({ 'x-hub-signature-256': `sha256=${mac(secret, '')}` }))
+    .with('openai', () => ({
+      'webhook-id': messageID,
+      'webhook-timestamp': String(t),
+      'webhook-signature': `v1,${mac(Buffer.from(dropPrefix(secret), 'base64'), `${messageID}.${t}.`, 'base64')}`,
+    }))
+    .with('elevenlabs', () => ({ 'elevenlabs-signature': `t=${t},v0=${mac(secret, `${t}.`)}` }))
+    .with('vapi', () => ({ 'x-vapi-secret': secret }))
+    .with('generic', () => ({}))
+    .exhaustive();
+}
+
+/** What is wrong with a secret, as the end of a sentence that starts with its name. */
+export function findSecretFault(provider: Provider, secret: string): string | undefined {
+  if (secret === '') return 'is empty. Give the secret that the handler verifies with, or leave it out.';
+  if (secret !== secret.trim() || /\p{Cc}/u.test(secret))
+    return 'has a space at one end, a line break or a control character. Copy it again without that.';
+  if (provider === 'openai' && (dropPrefix(secret) === '' || !BASE64.test(dropPrefix(secret))))
+    return `is not a Standard Webhooks secret, which is "${STANDARD_PREFIX}" followed by base64. Copy the whole of it again.`;
+  if (provider === 'stripe' && /^[spr]k_(?:live|test)_/.test(secret))
+    return 'is a Stripe API key. Use the endpoint\'s signing secret, which starts with "whsec_".';
+  if (provider === 'vapi' && /[^ -~]/.test(secret))
+    return 'must be ASCII for Vapi, which sends the secret itself in a header.';
+  return undefined;
+}
+
+function dropPrefix(secret: string): string {
+  return secret.startsWith(STANDARD_PREFIX) ? secret.slice(STANDARD_PREFIX.length) : secret;
+}
