@@ -9,6 +9,7 @@ import { startStdioUpstream } from '../upstreams/stdio/start-stdio-upstream.js';
 import type { Upstream } from '../upstreams/upstream.js';
 import { Publisher } from './connect/publisher.js';
 import { type ConnectOptions, readConnectOptions } from './connect/read-connect-options.js';
+import { rewordAdvice } from './connect/reword-advice.js';
 import { STOP_SIGNALS } from './stop-signals.js';
 
 /** npm and terminals deliver one Ctrl-C more than once. */
@@ -22,7 +23,7 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
   const say = (line: string): void => output.say(`gatehouse: ${line}`);
   const upstream = startStdioUpstream(server, {
     clock,
-    output,
+    output: { ...output, warn: (message) => output.warn(rewordAdvice(message)) },
     env: process.env,
     dataDir: undefined,
     maxMessageBytes: DEFAULT_LIMITS.upstreamMessageBytes,

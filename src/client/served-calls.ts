@@ -20,7 +20,8 @@ interface Round {
 interface Call {
   /** What the server knows it by, also as its progress token. The gateway's ids start again on each connection. */
   readonly id: number;
-  readonly principal: string;
+  /** Its grant, since all of a user's clients share a principal. The principal, from a hub that names no grant. */
+  readonly owner: string;
   readonly capabilities: unknown;
   /** By the key that the gateway knows each by. */
   readonly questions: Map<string, Message>;
@@ -52,13 +53,13 @@ export class ServedCalls {
     const given = asRecord(params);
     const meta = asRecord(given._meta);
     const round = { id, line, meta };
-    const { principal } = caller(meta);
+    const owner = typeof meta['hub/grant'] === 'string' ? meta['hub/grant'] : caller(meta).principal;
     if (typeof given.requestState === 'string' && given.requestState.startsWith(PARKED)) {
-      this.#resume(round, String(method), principal, given);
+      this.#resume(round, String(method), owner, given);
       return;
     }
     const capabilities = asRecord(meta[META.capabilities]);
-    const call: Call = { id: ++this.#lastID, principal, capabilities, questions: new Map(), round };
+    const call: Call = { id: ++this.#lastID, owner, capabilities, questions: new Map(), round };
     this.#calls.set(call.id, call);
     const own = meta.progressToken === undefined ? meta : { ...meta, progressToken: call.id };
     this.#deliver({ id: call.id, method, params: { ...given, _meta: own } });
@@ -114,7 +115,7 @@ export class ServedCalls {
   #abort(call: Call, reason: unknown): void {
     call.parked?.expiry.stop();
     this.#calls.take(call.id);
-    this.#abortedUntil.set(call.principal, this.#clock.now() + ABORTED_MS);
+    this.#abortedUntil.set(call.owner, this.#clock.now() + ABORTED_MS);
     this.#deliver({ method: 'notifications/cancelled', params: { requestId: call.id, reason } });
     const error = { code: ERROR.internal, message: 'The call that this belongs to has ended.' };
     for (const { id } of [...call.questions.values()]) this.#deliver({ id, error });
@@ -124,9 +125,9 @@ export class ServedCalls {
   #findOwner(related: unknown): Call | undefined {
     if (related !== undefined) return this.#calls.get(related);
     const [only] = this.#calls.size === 1 ? this.#calls.values() : [];
-    for (const [principal, until] of this.#abortedUntil) {
-      if (until <= this.#clock.now()) this.#abortedUntil.delete(principal);
-      else if (principal !== only?.principal) return undefined;
+    for (const [owner, until] of this.#abortedUntil) {
+      if (until <= this.#clock.now()) this.#abortedUntil.delete(owner);
+      else if (owner !== only?.owner) return undefined;
     }
     return only;
   }
@@ -150,9 +151,9 @@ export class ServedCalls {
     };
   }
 
-  #resume(round: Round, method: string, principal: string, params: Record<string, unknown>): void {
+  #resume(round: Round, method: string, owner: string, params: Record<string, unknown>): void {
     const call = this.#calls.values().find(({ parked }) => parked?.state === params.requestState);
-    if (call?.principal !== principal) {
+    if (call?.owner !== owner) {
       const why = 'the call that asked for this input is no longer waiting, and was not started again.';
       const answer = failure(method, 'expired', why);
       if (answer.kind !== 'cancelled')

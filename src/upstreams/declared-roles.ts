@@ -83,6 +83,8 @@ async function findPatternFault(roles: DeclaredRoles): Promise<string | undefine
     if (totalSize > MAX_TOTAL_SIZE)
       return `${which} makes the regular expressions longer than ${MAX_TOTAL_SIZE} characters with their repeats written out: use "+" in place of large counts`;
     await nextTurn();
+    // Loads the engine. A failure to is ours and may pass, so it must reject rather than blame the pattern.
+    if (compiled.size === 1) compileExpression('');
     try {
       compileExpression(pattern.source);
     } catch (error) {

@@ -164,6 +164,16 @@ describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
     await line.request('tools/list');
     expect(line.all('notifications/message').map(({ params }) => params.data)).toEqual(['alone']);
   });
+
+  test("what a cancelled call's handler says late never reaches another grant of the same user", async () => {
+    const { server, line, hold } = await setup();
+    const old = await hold(line, { 'hub/principal': 'user:owner', 'hub/grant': 'one' });
+    line.send({ method: 'notifications/cancelled', params: { requestId: old.id } });
+    await hold(line, { 'hub/principal': 'user:owner', 'hub/grant': 'two' });
+    await server.sendLoggingMessage({ level: 'error', data: 'for the first' });
+    await line.request('tools/list');
+    expect(line.all('notifications/message')).toEqual([]);
+  });
 });
 
 test('a request that did not come through a gateway has no caller and no role', () => {

@@ -85,6 +85,15 @@ test('the child gets the variables that are named, and no other; one that cannot
 });
 
 test.each([
+  [[process.execPath, '-e', 'process.stdin.resume()'], /within 300 ms.*raise GATEHOUSE_STARTUP_TIMEOUT_MS/],
+  [['no-such-server --stdio'], /was not found. Write its arguments outside the quotes/],
+])('a failed start %# advises what connect has, and no key of a config', async (command, advice) => {
+  const { service } = await setup(['--', ...command], { GATEHOUSE_STARTUP_TIMEOUT_MS: '300' });
+  expect([await service.exited, service.stderr]).toEqual([1, expect.stringMatching(advice)]);
+});
+
+test.each([
+  [FULL, { GATEHOUSE_STARTUP_TIMEOUT_MS: '5m' }, 'whole milliseconds'],
   [[], {}, 'after "--"'],
   [FULL, { GATEHOUSE_TOKEN: '' }, 'the token is missing'],
   [FULL, { GATEHOUSE_PASS_ENV: 'GATEHOUSE_TOKEN' }, 'must not see'],

@@ -39,6 +39,7 @@ export function readConnectOptions(
     server: {
       ...DEFAULT_TERMS,
       ...DEFAULT_TIMEOUTS,
+      startupTimeoutMs: readStartupTimeout(env.GATEHOUSE_STARTUP_TIMEOUT_MS),
       kind: 'stdio',
       name: basename(command),
       prefix: '',
@@ -74,6 +75,12 @@ function readPassedVariables(lists: readonly string[], env: Environment, token: 
       throw usage(`${quote(name)} holds the tunnel's token, which the server must not see. Leave it out.`);
     return [name, value];
   });
+}
+
+function readStartupTimeout(given: string | undefined): number {
+  if (!given) return DEFAULT_TIMEOUTS.startupTimeoutMs;
+  if (/^[1-9]\d{0,8}$/.test(given)) return Number(given);
+  throw usage(`GATEHOUSE_STARTUP_TIMEOUT_MS is ${quote(given)}. Give whole milliseconds, such as 300000.`);
 }
 
 function readRoles(declarations: readonly string[]): Roles {
