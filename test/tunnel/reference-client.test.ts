@@ -45,8 +45,10 @@ test('@ahrzb/personal-mcp-client registers, sees its caller, is replaced, and st
 
   expect((await gateway.run('tunnels', 'revoke', 'notes')).code).toBe(0);
   expect(await second).toBeInstanceOf(CredentialsError);
-  expect(gateway.stderr).not.toContain('GET /connect 401');
   await expect.poll(client.listNames).toEqual([]);
+  // The close code stopped it, and not a refusal of its next attempt.
+  await gateway.stop();
+  expect(gateway.stderr).not.toContain('GET /connect 401');
 });
 
 test.for([
