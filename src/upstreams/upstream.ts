@@ -12,6 +12,8 @@ export interface Upstream {
   readonly outdatedCode: string;
   /** Consent never preselects it, and "Read on all" leaves it out. */
   readonly isOptIn?: boolean;
+  /** Its results hold only what the dashboard shows their user anyway, so a try-out does not mask them. */
+  readonly returnsUsersOwnData?: boolean;
   status(): UpstreamStatus;
   /** The connection that a call would ride now. Waits for one that is being made; undefined while offline. */
   connect(asker: Asker): Connection | Promise<Connection | undefined>;

@@ -71,7 +71,7 @@ export async function tryOut(
     ? await listAsks(store.db, undefined, clock.now())
     : [];
   const ask = waiting.find(({ id, grantID }) => grantID === grant.id && text.includes(`/asks/${id}`));
-  if (!ask) return describeAnswer(answer, schemas, args);
+  if (!ask) return describeAnswer(answer, tool.source.upstream.returnsUsersOwnData ? [] : schemas, args);
   const headline = 'This call is held. Approve it, then run it again with the same arguments.';
   return { outcome: 'held', headline, parts: [], askID: ask.id };
 }

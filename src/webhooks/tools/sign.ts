@@ -1,6 +1,5 @@
 import { createHmac } from 'node:crypto';
 import { match } from 'ts-pattern';
-import { ToolFault } from './tool-fault.js';
 
 export const PROVIDERS = ['stripe', 'github', 'openai', 'elevenlabs', 'vapi', 'generic'] as const;
 
@@ -20,8 +19,6 @@ const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}(?:==)?|[A-Za-z0-9+/]{3
 /** The headers with which a provider proves that it sent a body. */
 export function sign(provider: Provider, secret: string, signable: Signable): Record<string, string> {
   const { body, timestamp: t, messageID } = signable;
-  const fault = findSecretFault(provider, secret);
-  if (fault !== undefined) throw new ToolFault('bad_args', `signing_secret ${fault}`);
   const mac = (key: string | Buffer, prefix: string, encoding: 'hex' | 'base64' = 'hex'): string =>
     createHmac('sha256', key).update(prefix).update(body).digest(encoding);
 

@@ -7,3 +7,14 @@ export class ToolFault extends Error {
     this.code = code;
   }
 }
+
+export function unknownChannel(): ToolFault {
+  return new ToolFault('not_found', 'Channel not found. list_webhook_urls gives the channel_id of each URL.');
+}
+
+export function unknownEvent(): ToolFault {
+  return new ToolFault(
+    'not_found',
+    'Event not found. list_events gives the event_id of those that are kept.',
+  );
+}

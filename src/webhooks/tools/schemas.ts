@@ -1,0 +1,143 @@
+import { z } from 'zod';
+import { PROVIDERS } from './sign.js';
+
+/**
+ * Keeps a value out of the audit trail and out of asks. Beside secrets and URLs, that goes for whatever a sender
+ * or a handler wrote, which may repeat them.
+ */
+export const UNRECORDED = { writeOnly: true } as const;
+
+export const CHANNEL_ID = z.string().max(256).describe('From create_webhook_url or list_webhook_urls.');
+export const EVENT_ID = z.string().max(256).describe('The id of an event.');
+export const PORT = z.int().min(1).max(65_535);
+export const PROVIDER = z.enum(PROVIDERS);
+export const BODY = z.string().max(1_048_576);
+
+export const REPLY_MODE = z
+  .enum(['async', 'sync'])
+  .describe(
+    "async answers the sender 202 at once. sync keeps it waiting and gives it the handler's own answer.",
+  );
+
+export const SYNC_TIMEOUT = z
+  .number()
+  .min(1)
+  .max(100)
+  .optional()
+  .describe('How long a sender waits in sync mode before it gets 504. 25 for a new URL.');
+
+export const PATH_CONTAINS = z.string().max(200).optional().describe('A literal part of the path or query.');
+
+export const WAIT_SECONDS = z
+  .number()
+  .min(0)
+  .max(55)
+  .default(20)
+  .describe("How long to wait for the handler's answer.");
+
+export const SIGNING_SECRET = z
+  .string()
+  .max(256)
+  .optional()
+  .meta({
+    ...UNRECORDED,
+    description:
+      'The secret that the handler verifies with. Leave it out to use the one saved for the URL on the dashboard, which keeps it out of the chat.',
+  });
+
+export const POLICY_INPUTS = {
+  retry_until_2xx: z
+    .boolean()
+    .optional()
+    .describe(
+      'If false, as for a new URL, any HTTP answer completes an event. If true only a 2xx does: a failed event is tried again after 2 to 30 s, for ever, and holds the later events of its ordering key. The handler should then answer 2xx for a permanent failure too.',
+    ),
+  order_by: z
+    .string()
+    .max(256)
+    .optional()
+    .describe(
+      'The ordering key: "header:NAME", or a JSON path such as "$.data.object.id". Empty, as for a new URL, orders the whole URL.',
+    ),
+};
+
+const WRITTEN = z.string().meta(UNRECORDED);
+const HEADERS = z.record(z.string(), z.string()).meta(UNRECORDED);
+const ENCODING = z.literal('base64').optional().describe('Present for a body that is not UTF-8.');
+const KIND = z.enum(['live', 'replay']);
+
+export const WEBHOOK_URL = z
+  .string()
+  .meta({ ...UNRECORDED, description: 'Whoever knows it can send events.' });
+
+export const DELIVERY_ADVICE = {
+  forwarder_attached: z.boolean(),
+  next_step: z.string().optional(),
+};
+
+export const EVENT = z.object({
+  id: z.string(),
+  channelId: z.string(),
+  method: z.string(),
+  path: WRITTEN,
+  requestHeaders: HEADERS,
+  requestBody: WRITTEN.nullable(),
+  requestBodyEncoding: ENCODING,
+  responseStatus: z.number().nullable(),
+  responseHeaders: HEADERS.nullable(),
+  responseBody: WRITTEN.nullable(),
+  responseBodyEncoding: ENCODING,
+  latencyMs: z.number().nullable(),
+  error: z.string().nullable(),
+  receivedAt: z.string(),
+  kind: KIND,
+  replayOf: z.string().nullable(),
+  replayedByUserId: z.string().nullable(),
+  deviceId: z.string().nullable(),
+  status: z.string().describe('"answered CODE", or text that starts "pending:", "failed:" or "skipped:".'),
+});
+
+export const STATE = z.enum(['pending', 'answered', 'failed', 'skipped']);
+
+export const LISTED_EVENT = z.object({
+  event_id: z.string(),
+  channel_id: z.string(),
+  method: z.string(),
+  path: WRITTEN,
+  event_type: WRITTEN.nullable(),
+  state: STATE,
+  response_status: z.number().nullable(),
+  latency_ms: z.number().nullable(),
+  error: z.string().nullable(),
+  kind: KIND,
+  received_at: z.string(),
+});
+
+export const SYNC_REPLY = z.object({
+  status: z.number(),
+  event_id: z.string(),
+  content_type: WRITTEN.nullable(),
+  body: WRITTEN.nullable(),
+  body_encoding: ENCODING,
+});
+
+const KEYED = { sessionId: WRITTEN, event: WRITTEN, httpStatus: z.number().optional() };
+
+export const HOLDS = z
+  .array(
+    z.object({
+      ...KEYED,
+      eventId: z.string(),
+      attempts: z.number(),
+      lastError: z.string(),
+      since: z.string(),
+    }),
+  )
+  .readonly()
+  .describe('The ordering keys (sessionId) that are held, each by its oldest event.');
+
+export const ATTEMPTS = z
+  .array(z.object({ ...KEYED, id: z.string(), status: z.enum(['delivered', 'failed']), at: z.string() }))
+  .readonly();
+
+export const POLICY = { retry_until_2xx: z.boolean(), order_by: z.string().nullable() };
