@@ -53,12 +53,6 @@ export function defineTunnelCommands(program: Command, action: Action): void {
       '--isolation <mode>',
       'shared, or grant for a process for each caller (default: GATEHOUSE_ISOLATION, or shared)',
     )
-    .option(
-      '--pass-env <names>',
-      'pass these variables on to the server, as NAME[,NAME...]; may be repeated (default: GATEHOUSE_PASS_ENV)',
-      (value: string, earlier: readonly string[] = []) => [...earlier, value],
-    )
-    .option('--isolation <kind>', '"shared", or "grant" for a process each (default: GATEHOUSE_ISOLATION)')
     .option('--allow-http', 'send the token unencrypted to another host (default: GATEHOUSE_ALLOW_HTTP)')
     .addHelpText(
       'after',

@@ -21,3 +21,8 @@ export interface WebhooksConfig extends WebhookLimits {
 
 /** The name of the built-in server. */
 export const WEBHOOKS_SERVER = 'webhooks';
+
+export const ALLOWED_PATH = {
+  pattern: /^(?!.*\/\.\.?(?:\/|$))(?!.*[?#*\\])\/[\x21-\x7e]{0,255}$/,
+  problem: 'must start with "/" and have no query, wildcard, space or dot segment, as in "/stripe"',
+};

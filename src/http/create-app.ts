@@ -9,6 +9,7 @@ import type { AppEnv } from '../web/page-context.js';
 import { createOAuthRoutes } from './oauth-routes.js';
 import { createRateLimit } from './rate-limit.js';
 import { ClientGone, readBody } from './read-body.js';
+import type { FindWebhooks } from './webhook-routes.js';
 
 const CHALLENGES_PER_MINUTE = 120;
 
@@ -18,6 +19,7 @@ export function createApp(
   auth: AuthContext,
   catalog: Catalog,
   gateway: Gateway,
+  webhooks: FindWebhooks,
 ): Hono<AppEnv> {
   const { limits, trustedProxies } = config;
   const { clock, output } = auth;
@@ -38,6 +40,7 @@ export function createApp(
         auth,
         catalog,
         gateway,
+        webhooks,
         readForm,
         report,
         limitSignIns,

@@ -14,7 +14,8 @@ import type { Edge } from './exchange.js';
 import { createGuards } from './guards.js';
 import type { Router } from './listen-on.js';
 import { createMCPRoute } from './mcp-route.js';
-import { isUpgradePath, serveUpgrade, type UpgradeRoutes } from './upgrades.js';
+import { serveUpgrade, type UpgradeRoutes } from './upgrades.js';
+import { type FindWebhooks, WEBHOOKS_OFF } from './webhook-routes.js';
 
 const BAD_HOST = JSON.stringify({
   error: 'forbidden',
@@ -23,13 +24,14 @@ const BAD_HOST = JSON.stringify({
 });
 const NOT_FOUND = '{"error":"not_found"}';
 
-/** Checks the Host of every request, then hands it to the MCP route, a WebSocket's, or to the app that has all the others. */
+/** Checks the Host of every request, then hands it to the MCP route, a WebSocket's, the inbox, or to the app that has all the others. */
 export function createRouter(
   config: Config,
   auth: AuthContext,
   edge: Edge,
   catalog: Catalog,
   upgrades: UpgradeRoutes,
+  findWebhooks: FindWebhooks = () => undefined,
 ): Router {
   const { site, store, setup, clock, output } = auth;
   const guards = createGuards(site, config);
@@ -37,7 +39,7 @@ export function createRouter(
   const hintAtHost = createHint(clock, output);
   const hint = createHint(clock, output);
   const serveMCP = createMCPRoute({ edge, site, guards, checkBearer, limits: config.limits, clock, hint });
-  const serveApp = getRequestListener(createApp(config, auth, catalog, edge.gateway).fetch, {
+  const serveApp = getRequestListener(createApp(config, auth, catalog, edge.gateway, findWebhooks).fetch, {
     overrideGlobalObjects: false,
   });
 
@@ -55,7 +57,12 @@ export function createRouter(
       response.writeHead(302, { location: '/dashboard', 'cache-control': 'no-store' }).end();
     } else if (MCP_PATHS.includes(path)) {
       void serveMCP(request, response, path, labels);
-    } else if (isUpgradePath(path)) {
+    } else if (path === '/forward' || path.startsWith('/hooks/')) {
+      const webhooks = findWebhooks();
+      if (!webhooks) sendJSON(response, 404, WEBHOOKS_OFF);
+      else if (path === '/forward') serveUpgrade(webhooks.forwarding.route, request, response, hint);
+      else webhooks.serveHook(request, response, hint);
+    } else if (path === '/connect') {
       serveUpgrade(upgrades[path], request, response, hint);
     } else if (path === '*') {
       sendJSON(response, 404, NOT_FOUND);

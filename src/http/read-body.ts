@@ -12,6 +12,24 @@ export function readBody(
   maxBytes: number,
   claim?: Claim,
 ): Promise<string | undefined> {
+  return collect(request, maxBytes, claim, (held, size) => held.toString('utf8', 0, size));
+}
+
+/** The same, as bytes. */
+export function readBytes(
+  request: IncomingMessage,
+  maxBytes: number,
+  claim: Claim,
+): Promise<Buffer | undefined> {
+  return collect(request, maxBytes, claim, (held, size) => held.subarray(0, size));
+}
+
+function collect<Body>(
+  request: IncomingMessage,
+  maxBytes: number,
+  claim: Claim | undefined,
+  finish: (held: Buffer, size: number) => Body,
+): Promise<Body | undefined> {
   const declared = Number(request.headers['content-length'] ?? 0);
   if (declared > maxBytes) return Promise.resolve(undefined);
   if (request.destroyed) return Promise.reject(new ClientGone());
@@ -37,7 +55,7 @@ export function readBody(
       size = end;
     });
     request.on('end', () => {
-      resolve(held?.toString('utf8', 0, size));
+      resolve(held && finish(held, size));
       held = undefined;
     });
     request.on('error', () => reject(new ClientGone()));

@@ -17,7 +17,7 @@ export interface RequestLine extends Labels {
 
 /** Never a body, a query, a credential or an address. */
 export function formatRequestLine(line: RequestLine, format: LogFormat): string {
-  const path = sanitize(line.path, 128);
+  const path = sanitize(maskHookID(line.path), 128);
   const rpc = line.rpc && sanitize(line.rpc, 64);
   const tool = line.tool && sanitize(line.tool, 64);
   const version = line.version && sanitize(line.version, 64);
@@ -29,6 +29,18 @@ export function formatRequestLine(line: RequestLine, format: LogFormat): string 
     (tool ? ` tool=${tool}` : '') +
     (version ? ` mcp-protocol-version=${version}` : '');
   return `${method} ${path} ${status} ${ms}ms${labels}`;
+}
+
+const AFTER_HOOKS = /(\/hooks\/+)[^/]+/gi;
+/** Three quarters of an ID or more, however it is spelt. */
+const HEX_RUN = /(?:%(?:25)*[0-9a-f]{2}|[0-9a-f]){24,}/gi;
+
+/** A webhook URL's ID is a credential, also in a path that a sender has mistyped and that reaches no inbox. */
+function maskHookID(path: string): string {
+  if (path.length < 8) return path;
+  const masked = path.slice(0, 1024).replace(AFTER_HOOKS, '$1***');
+  // The dashboard's paths have long ids of their own.
+  return path.startsWith('/dashboard/') ? masked : masked.replace(HEX_RUN, '***');
 }
 
 const PLAIN = /^[\x21-\x7e]*$/;

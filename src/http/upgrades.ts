@@ -5,11 +5,9 @@ import { sendJSON } from '../mcp/reply.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Upgrade, UpgradeRoute } from '../platform/upgrade.js';
 
-const UPGRADE_PATHS = ['/connect'] as const;
+const UPGRADE_PATHS = ['/connect', '/forward'];
 
-type UpgradePath = (typeof UPGRADE_PATHS)[number];
-
-export type UpgradeRoutes = Readonly<Record<UpgradePath, UpgradeRoute>>;
+export type UpgradeRoutes = Readonly<Record<'/connect', UpgradeRoute>>;
 
 const ERRORS = {
   400: 'invalid_request',
@@ -18,10 +16,6 @@ const ERRORS = {
   426: 'upgrade_required',
   503: 'temporarily_unavailable',
 } as const;
-
-export function isUpgradePath(path: string): path is UpgradePath {
-  return (UPGRADE_PATHS as readonly string[]).includes(path);
-}
 
 /**
  * Once a server listens for upgrades, Node 20 hands it every request that offers one, and clients offer h2c on
@@ -34,7 +28,7 @@ export class SelectiveRequest extends IncomingMessage {
     if (!this.offersUpgrade) return false;
     const [path = ''] = (this.url ?? '').split(/[?#]/, 1);
     const isWebSocket = this.method === 'GET' && this.headers.upgrade?.toLowerCase() === 'websocket';
-    return this.method === 'CONNECT' || (isWebSocket && isUpgradePath(path));
+    return this.method === 'CONNECT' || (isWebSocket && UPGRADE_PATHS.includes(path));
   }
 
   set upgrade(offersUpgrade: boolean) {

@@ -7,6 +7,7 @@ const ROUTE_KINDS = [
   ['metadata', /^\/\.well-known\//],
   ['oauth', /^\/(oauth2\/|(authorize|token|register)$)/],
   ['page', /^\/(login|consent|asks|dashboard)(\/|$)/],
+  ['webhook', /^\/(hooks\/|forward$)/],
 ] as const;
 
 export function countRequests(registry: Registry, router: Router): Router {

@@ -3,6 +3,7 @@ import type { HttpBindings } from '@hono/node-server';
 import type { AuthContext } from '../auth/context.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
+import type { Webhooks } from '../webhooks/webhooks.js';
 
 export interface AppEnv {
   Bindings: HttpBindings;
@@ -19,6 +20,8 @@ export interface RouteContext {
 export interface PageContext extends RouteContext {
   readonly catalog: Catalog;
   readonly gateway: Gateway;
+  /** Undefined while webhooks are off, which a reload can change. */
+  webhooks(): Webhooks | undefined;
   /** 0 if this address may start another sign-in, and otherwise the seconds to wait. */
   limitSignIns(request: IncomingMessage): number;
   /** The same for signed-in browsers, which count apart so that strangers cannot use up their allowance. */

@@ -63,7 +63,7 @@ export interface EventSummary {
   /** Empty for the whole URL, and for an event that lacks the URL's `orderBy`. */
   readonly orderKey: string;
   readonly bodyBytes: number;
-  /** Rises strictly within a user's events while they come slower than one a millisecond, and never falls. */
+  /** Never falls within a user's events, and rises strictly except in a burst of over a thousand. */
   readonly receivedAt: number;
   readonly state: EventState;
   readonly attempts: number;

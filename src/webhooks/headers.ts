@@ -1,0 +1,60 @@
+import type { Sealer } from '../store/keyring.js';
+import type { HeaderList } from './model.js';
+
+export const MASK = '***';
+
+const CREDENTIAL =
+  /auth(?!or(?!iz|is))|cookie|secret|token|passw|passphrase|credential|jwt|assertion|api_?key|(?<!idempotency)[-_]key$/i;
+/** Proxies repeat the request's URL in headers of their own. */
+const HOOK_URL = /hooks(?:\/|%2f)[0-9a-f]{32}/i;
+const OWN_COOKIE = /^\s*(?:__Host-)?gatehouse-/i;
+
+export interface PackedHeaders {
+  /** JSON, with the credentials masked. */
+  readonly headers: string;
+  readonly sealedHeaders: string | null;
+}
+
+/** A signature is none: it fits one body, and whoever debugs a handler needs to see it. */
+export function isCredentialHeader(name: string): boolean {
+  return CREDENTIAL.test(name);
+}
+
+export function findHeader(headers: HeaderList, lowerCaseName: string): string | undefined {
+  return headers.find(([name]) => name.toLowerCase() === lowerCaseName)?.[1];
+}
+
+/** A browser that is signed in to the dashboard sends its cookies to every path of our origin. */
+export function dropOwnCookies(headers: HeaderList): HeaderList {
+  return headers.flatMap((header): HeaderList => {
+    const [name, value] = header;
+    if (name.toLowerCase() !== 'cookie') return [header];
+    const kept = value.split(';').filter((cookie) => !OWN_COOKIE.test(cookie));
+    return kept.length > 0 ? [[name, kept.join(';').trim()]] : [];
+  });
+}
+
+export function packHeaders(sealer: Sealer, headers: HeaderList): PackedHeaders {
+  const secrets: [place: number, value: string][] = [];
+  const masked = headers.map(([name, value], place) => {
+    if (!isCredentialHeader(name) && !HOOK_URL.test(value)) return [name, value];
+    secrets.push([place, value]);
+    return [name, MASK];
+  });
+  return {
+    headers: JSON.stringify(masked),
+    sealedHeaders: secrets.length > 0 ? sealer.seal(JSON.stringify(secrets)) : null,
+  };
+}
+
+/** Without a sealer, or after `serve --new-secret`, the credentials stay masked. */
+export function unpackHeaders(
+  sealer: Sealer | undefined,
+  { headers, sealedHeaders }: PackedHeaders,
+): HeaderList {
+  const masked: HeaderList = JSON.parse(headers);
+  const opened = sealedHeaders === null ? undefined : sealer?.open(sealedHeaders);
+  if (opened === undefined) return masked;
+  const secrets = new Map<number, string>(JSON.parse(opened));
+  return masked.map(([name, value], place) => [name, secrets.get(place) ?? value]);
+}

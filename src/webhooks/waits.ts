@@ -1,0 +1,100 @@
+import { InFlight } from '../platform/in-flight.js';
+import type { InboxContext } from './context.js';
+import { findLastArrival, selectMatching, toSummary } from './event-store.js';
+import type { Inbox } from './inbox.js';
+import type { EventSummary, Wait, WebhookNews } from './model.js';
+import type { News, WebhookTopic } from './news.js';
+
+type Waits = Pick<Inbox, 'waitForEvent' | 'waitForAnswer'> & {
+  /** Ends every wait, now and from now on, as if its time had run out. */
+  endAll(): void;
+};
+
+/** A wait reads the store when it begins and when news concerns it, and never on a timer. */
+export function createWaits(
+  { store: { db }, clock }: InboxContext,
+  news: News,
+  findEvent: Inbox['findEvent'],
+): Waits {
+  const open = new InFlight<object, () => void>();
+  let hasEnded = false;
+
+  /** Looks until `look` says that it is done, and once more when the time is up. */
+  async function watchUntil(
+    userID: string,
+    { timeoutMs, signal }: Wait,
+    concerns: (news: WebhookNews, topic: WebhookTopic) => boolean,
+    look: () => Promise<boolean>,
+  ): Promise<void> {
+    let isOver = hasEnded || timeoutMs <= 0 || signal?.aborted === true;
+    let wake = (): void => {};
+    function end(): void {
+      isOver = true;
+      wake();
+    }
+    const unwatch = news.watch(userID, (heard, topic) => concerns(heard, topic) && wake());
+    const timer = clock.after(timeoutMs, end);
+    signal?.addEventListener('abort', end);
+    open.set(end, end);
+    try {
+      for (;;) {
+        // Set before looking, so that news that comes meanwhile is not missed.
+        const woken = new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+        const isLast = isOver;
+        if ((await look()) || isLast) return;
+        await woken;
+      }
+    } finally {
+      unwatch();
+      timer.stop();
+      signal?.removeEventListener('abort', end);
+      open.take(end);
+    }
+  }
+
+  return {
+    async waitForEvent(userID, filter, since, wait) {
+      let found: EventSummary | undefined;
+      let after = since;
+      await watchUntil(
+        userID,
+        wait,
+        ({ channelID }, topic) =>
+          topic === 'webhook-received' && channelID === (filter.channelID ?? channelID),
+        async () => {
+          const newest = await findLastArrival(db, userID);
+          const row = await selectMatching(db, userID, filter)
+            .where('receivedAt', '>', after)
+            .orderBy('receivedAt')
+            .orderBy('seq')
+            .limit(1)
+            .executeTakeFirst();
+          found = row && toSummary(row);
+          // What has not matched is not read again.
+          after = Math.max(after, newest - 1);
+          return found !== undefined;
+        },
+      );
+      return found;
+    },
+    async waitForAnswer(userID, eventID, wait) {
+      let event: EventSummary | undefined;
+      await watchUntil(
+        userID,
+        wait,
+        (heard, topic) => heard.eventID === eventID || topic === 'webhook-url-changed',
+        async () => {
+          event = await findEvent(userID, eventID);
+          return event?.state !== 'pending' || Boolean(event.responseStatus);
+        },
+      );
+      return event;
+    },
+    endAll() {
+      hasEnded = true;
+      for (const end of open.values()) end();
+    },
+  };
+}
