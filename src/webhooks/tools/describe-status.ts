@@ -1,6 +1,6 @@
 import { match } from 'ts-pattern';
 import type { HeaderList, WebhookEvent } from '../model.js';
-import { findProvider, joinHeaders } from './headers.js';
+import { findProvider, joinHeaders } from './read-headers.js';
 
 const TOLERANCE_MS = 300_000;
 const ELEVENLABS_TOLERANCE_MS = 1_800_000;

@@ -1,9 +1,9 @@
-import type { Inbox } from '../inbox.js';
+import { findHeader, MASK } from '../headers.js';
 import type { HeaderList, WebhookEvent } from '../model.js';
 import { chooseSecret } from './choose-secret.js';
 import { freshID } from './fresh-id.js';
-import { findHeader, findProvider } from './headers.js';
 import { type Queued, queueEvent, requireURL, type Sender } from './queue-event.js';
+import { findProvider } from './read-headers.js';
 import { type Provider, sign } from './sign.js';
 import { ToolFault, unknownEvent } from './tool-fault.js';
 
@@ -25,7 +25,7 @@ export async function replayEvent({ inbox, clock }: Sender, userID: string, repl
   const url = await requireURL(inbox, userID, original.channelID);
   const body = replay.body === undefined ? original.request.body : Buffer.from(replay.body);
   let headers = replay.headers
-    ? await readHeaders(inbox, original, replay.headers)
+    ? readHeaders(replay.headers, original.request.headers)
     : original.request.headers;
   if (replay.body !== undefined && !replay.headers)
     headers = without(headers, ['content-length', 'content-encoding']);
@@ -58,15 +58,10 @@ function requireProvider({ request }: WebhookEvent): Provider {
 }
 
 /** A caller copies headers from the shown event, so a credential that is still masked keeps its real value. */
-async function readHeaders(
-  inbox: Inbox,
-  original: WebhookEvent,
-  given: Readonly<Record<string, string>>,
-): Promise<HeaderList> {
-  const shown = (await inbox.showEvent(original.userID, original.id))?.request.headers ?? [];
+function readHeaders(given: Readonly<Record<string, string>>, original: HeaderList): HeaderList {
   return Object.entries(given).map(([name, value]) => {
-    const key = name.toLowerCase();
-    if (value === findHeader(shown, key)) return [name, findHeader(original.request.headers, key) ?? value];
+    const real = value === MASK ? findHeader(original, name.toLowerCase()) : undefined;
+    if (real !== undefined) return [name, real];
     if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && !/[^\t -~\x80-\xff]/.test(value)) return [name, value];
     throw new ToolFault(
       'bad_args',

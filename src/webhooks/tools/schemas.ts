@@ -54,7 +54,7 @@ export const POLICY_INPUTS = {
     ),
   order_by: z
     .string()
-    .max(256)
+    .max(200)
     .optional()
     .describe(
       'The ordering key: "header:NAME", or a JSON path such as "$.data.object.id". Empty, as for a new URL, orders the whole URL.',

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { findHeader } from '../headers.js';
 import { adviseDelivery } from './advise-delivery.js';
-import { findHeader } from './headers.js';
 import type { Queued } from './queue-event.js';
 import { replayEvent } from './replay-event.js';
 import {

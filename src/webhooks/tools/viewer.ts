@@ -1,9 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import type { z } from 'zod';
 import { hideSecrets } from '../../platform/text.js';
+import { MASK } from '../headers.js';
 import type { HeaderList, WebhookEvent } from '../model.js';
 import { describeStatus } from './describe-status.js';
-import { joinHeaders } from './headers.js';
+import { joinHeaders } from './read-headers.js';
 import type { EVENT } from './schemas.js';
 import type { ToolCall } from './tool.js';
 import { unknownEvent } from './tool-fault.js';
@@ -71,11 +72,10 @@ export async function viewEvent(
 
 /** A handler that is being debugged often answers with the headers that it got, or with its own secret. */
 async function listCredentials({ inbox, userID }: ToolCall, shown: WebhookEvent): Promise<string[]> {
-  if (!shown.answer) return [];
-  const masked = joinHeaders(shown.request.headers);
-  const real = joinHeaders((await inbox.readEvent(userID, shown.id))?.request.headers ?? []);
-  const values = [...real].flatMap(([name, value]) =>
-    masked.get(name) === value ? [] : [value, value.replace(/^(?:bearer|basic) +/i, '')],
+  const isMasked = shown.request.headers.map(([, value]) => value === MASK);
+  const real = isMasked.includes(true) ? await inbox.readEvent(userID, shown.id) : undefined;
+  const values = (real?.request.headers ?? []).flatMap(([, value], place) =>
+    isMasked[place] ? [value, value.replace(/^(?:bearer|basic) +/i, '')] : [],
   );
   const saved = await inbox.readSigningSecret(userID, shown.channelID);
   return [...values, saved ?? ''].filter((secret) => secret.length >= MIN_SECRET_LENGTH);

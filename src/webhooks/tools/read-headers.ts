@@ -19,10 +19,6 @@ export function joinHeaders(headers: HeaderList): Map<string, string> {
   return joined;
 }
 
-export function findHeader(headers: HeaderList, lowerCaseName: string): string | undefined {
-  return joinHeaders(headers).get(lowerCaseName);
-}
-
 /** Whose signature a request carries. */
 export function findProvider(headers: HeaderList): Provider | undefined {
   const joined = joinHeaders(headers);
