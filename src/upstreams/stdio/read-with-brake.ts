@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { createLineReader, type LineReaderOptions } from '../../mcp/line-reader.js';
 import type { Clock, Timer } from '../../platform/clock.js';
+import { TimeShare } from '../relay/time-share.js';
 
 export interface Brake {
   /** A request went to the child, so a few lines in return are no flood. */
@@ -13,10 +14,6 @@ export interface Brake {
 
 const LINES_PER_REPLY = 16;
 const MAX_EXPECTED_LINES = 1024;
-/** The part of our time that one stream's flood may take, and the longest stretch of it. */
-const SHARE = 0.2;
-const BURST_MS = 5;
-const LONGEST_PAUSE_MS = 1000;
 const SLICE_BYTES = 4096;
 
 /**
@@ -26,8 +23,7 @@ const SLICE_BYTES = 4096;
 export function readWithBrake(stream: Readable, clock: Clock, options: LineReaderOptions): Brake {
   let expectedLines = 0;
   let unendedBytes = 0;
-  /** When the time spent so far will have been earned. */
-  let paidAt = 0;
+  const share = new TimeShare();
   let pause: Timer | undefined;
   let isReleased = false;
 
@@ -47,9 +43,7 @@ export function readWithBrake(stream: Readable, clock: Clock, options: LineReade
     feed(slice);
     if (expectedLines >= 0 && unendedBytes <= options.maxBytes) return 0;
     expectedLines = Math.max(expectedLines, 0);
-    const now = performance.now();
-    paidAt = Math.min(Math.max(paidAt, startedAt) + (now - startedAt) / SHARE, now + LONGEST_PAUSE_MS);
-    return paidAt - now > BURST_MS / SHARE && !isReleased ? paidAt - now : 0;
+    return isReleased ? 0 : share.charge(startedAt);
   }
 
   stream.on('data', (chunk: Buffer) => {
