@@ -74,6 +74,7 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
       ...describeCommon(server),
     }))
     .with({ kind: 'tunnel' }, describeCommon)
+    .with({ kind: 'webhooks' }, (server) => ({ ...server.settings, ...describeCommon(server) }))
     .with({ kind: 'disabled' }, { kind: 'broken' }, ({ cause }) => ({ cause }))
     .exhaustive();
   return { id: entry.name, type: entry.kind, ...details };

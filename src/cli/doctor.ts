@@ -46,7 +46,7 @@ async function examine(written: Config, installation: Installation, output: Outp
     ...checkConfig(config, running),
     ...findings,
     ...checkServers(servers, running !== undefined),
-    ...checkTunnelNames(config, tunnels),
+    ...checkTunnelNames(written, tunnels),
     ...checkTools(servers),
     ...checkPins(servers, await listPinChanges(db, commandLine)),
     ...(await checkPublicURL(config, installation, running)),

@@ -1,4 +1,5 @@
 import type { Config } from '../config/config.js';
+import { WEBHOOK_ROLES, WEBHOOKS_SERVER } from '../config/webhooks.js';
 import { listUpstreamRecords, type UpstreamRecord } from '../gateway/upstream-records.js';
 import { type Rule, tryParseRule } from '../grants/rules.js';
 import { matchesGlob } from '../platform/glob.js';
@@ -39,7 +40,8 @@ export function readRules(
     // "default" is the server of a `serve -- CMD` that may be yet to start.
     if (servers.length > 0 && !servers.includes(rule.server) && rule.server !== 'default') {
       throw new OperatorError(
-        `the rule ${quote(text)} names no known server. There are: ${servers.join(', ')}.`,
+        `the rule ${quote(text)} names no known server. There are: ${servers.join(', ')}.` +
+          (rule.server === WEBHOOKS_SERVER ? ' For the inbox, add "webhooks": {} to the config.' : ''),
         2,
       );
     }
@@ -50,10 +52,18 @@ export function readRules(
       const configured = entry && 'roles' in entry ? entry.roles.keys() : [];
       const declared = listing?.declaredRoles?.map(({ name }) => name);
       const roles = [
-        ...new Set(['all', 'read', ...configured, ...(declared ?? []), ...Object.keys(listing?.roles ?? {})]),
+        ...new Set([
+          'all',
+          'read',
+          ...configured,
+          ...(entry?.kind === 'webhooks' ? WEBHOOK_ROLES : []),
+          ...(declared ?? []),
+          ...Object.keys(listing?.roles ?? {}),
+        ]),
       ];
       const areAllKnown =
         entry?.kind === 'stdio' ||
+        entry?.kind === 'webhooks' ||
         declared !== undefined ||
         (listing !== undefined && (config.exists || rule.server === 'default'));
       if (areAllKnown && !roles.includes(rule.role)) {

@@ -1,5 +1,6 @@
 import type { LogFormat } from '../platform/output.js';
 import type { Limits } from './limits.js';
+import type { WebhooksConfig } from './webhooks.js';
 
 /** Everything that flags, the environment and the config file say, validated and with defaults applied. */
 export interface Config {
@@ -45,7 +46,8 @@ export interface Config {
 
 export type ServerEntry = ServerConfig | InactiveServer;
 
-export type ServerConfig = StdioServerConfig | HTTPServerConfig | AtcServerConfig | TunnelServerConfig;
+export type ServerConfig =
+  StdioServerConfig | HTTPServerConfig | AtcServerConfig | TunnelServerConfig | WebhooksServerConfig;
 
 /** An entry that is configured but not started: switched off, or faulty. */
 export interface InactiveServer {
@@ -123,6 +125,12 @@ export interface TunnelServerConfig extends CommonServerConfig {
   readonly kind: 'tunnel';
   /** Comes from the store, and tells the tunnel from a revoked one of its name. 0 while it has no credential. */
   readonly createdAt: number;
+}
+
+/** The built-in server of the `webhooks` key. The inbox is on exactly while this is served. */
+export interface WebhooksServerConfig extends CommonServerConfig {
+  readonly kind: 'webhooks';
+  readonly settings: WebhooksConfig;
 }
 
 export interface AtcServerConfig extends CommonServerConfig {

@@ -13,9 +13,9 @@ import { readOversight } from './read-oversight.js';
 import { readServers } from './read-servers.js';
 import { readDataDir, readSettings } from './read-settings.js';
 import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
+import { readWebhooks } from './read-webhooks.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
 import type { Table } from './table.js';
-import { warnOfUnsupportedSections } from './unsupported.js';
 
 /** The flags as they were typed. */
 export interface ConfigFlags {
@@ -46,7 +46,7 @@ export const TOP_LEVEL_KEYS: KnownKeys = {
     ...SERVER_SECTIONS,
     ...['dataDir', 'host', 'port', 'publicUrl', 'logFormat', 'metricsHost', 'metricsPort'],
     ...['allowedHosts', 'allowedOrigins', 'trustedProxies'],
-    ...['audit', 'notify'],
+    ...['audit', 'notify', 'webhooks'],
   ],
 };
 
@@ -99,13 +99,16 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
     const servers = commandLine
       ? [buildDefaultServer(commandLine, cwd)]
       : file && readServers(file, { configPath, cwd, variables, warn });
+    const builtIn = readWebhooks(root, servers ?? [], warn);
+    if (commandLine && builtIn.length > 0)
+      warn(['webhooks'], 'the inbox is off, because "-- COMMAND" serves that command alone');
     return {
       path: configPath,
       exists: file !== undefined,
       ...settings,
       ...readOversight(root, { env, projectDir: projectDir(configPath) }, warn),
       limits,
-      servers: servers ?? [],
+      servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
       commandLine,
       warnings,
       files,
@@ -126,7 +129,6 @@ function requireStrongSecret({ GATEHOUSE_SECRET: secret }: Environment): void {
 
 function checkTopLevelKeys(root: Table, warn: Warn): void {
   reportNearMisses(root, TOP_LEVEL_KEYS, [], warn);
-  warnOfUnsupportedSections(root, warn);
   const misplaced = ['hide', 'only', 'ask', 'pin', 'roles'].find((key) => root.has(key));
   if (misplaced) throw new ConfigFault([misplaced], "restricts nothing here; move it into a server's entry");
 }

@@ -39,7 +39,7 @@ export function readServers(
         'or gather them all with "gatehouse servers import"',
     );
   }
-  if (sources.length === 0) warn([], NO_SERVER);
+  if (sources.length === 0 && !root.get('webhooks')) warn([], NO_SERVER);
 
   return sources.map((source) => {
     const { name, excludedBy, projectDir } = source;

@@ -1,4 +1,4 @@
-import { ConfigFault, type Warn } from './config-fault.js';
+import { ConfigFault } from './config-fault.js';
 import type { KeyPath, Table } from './table.js';
 import { fields, toggle, validate } from './validate.js';
 
@@ -11,8 +11,4 @@ export function refuseUnsupported(entry: Table, path: KeyPath): void {
     [...path, 'sandboxEnabled'],
     'this release does not support a sandbox; remove the key to run the server without one',
   );
-}
-
-export function warnOfUnsupportedSections(root: Table, warn: Warn): void {
-  if (root.has('webhooks')) warn(['webhooks'], 'this release does not support it, so it has no effect');
 }

@@ -22,6 +22,9 @@ export interface WebhooksConfig extends WebhookLimits {
 /** The name of the built-in server. */
 export const WEBHOOKS_SERVER = 'webhooks';
 
+/** Its roles besides `all`, for the commands that check a rule before the server has ever run. */
+export const WEBHOOK_ROLES = ['read', 'build', 'forward'];
+
 export const ALLOWED_PATH = {
   pattern: /^(?!.*\/\.\.?(?:\/|$))(?!.*[?#*\\])\/[\x21-\x7e]{0,255}$/,
   problem: 'must start with "/" and have no query, wildcard, space or dot segment, as in "/stripe"',

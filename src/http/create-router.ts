@@ -31,7 +31,7 @@ export function createRouter(
   edge: Edge,
   catalog: Catalog,
   upgrades: UpgradeRoutes,
-  findWebhooks: FindWebhooks = () => undefined,
+  findWebhooks: FindWebhooks,
 ): Router {
   const { site, store, setup, clock, output } = auth;
   const guards = createGuards(site, config);

@@ -33,6 +33,8 @@ export interface Listener {
 const KEEP_ALIVE_MS = 125_000;
 const HEADERS_MS = 60_000;
 const REQUEST_MS = 300_000;
+/** Node takes 16 KiB. The inbox takes 32, and needs some more to be the one that explains a refusal. */
+const WEBHOOK_HEADER_BYTES = 48 * 1024;
 
 /** Binds the port, answers the probes, and logs one line for every answered request. */
 export async function listenOn(config: Config, clock: Clock, output: Output): Promise<Listener> {
@@ -47,6 +49,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
       requestTimeout: REQUEST_MS,
       connectionsCheckingInterval: SWEEP_MS,
       requireHostHeader: false,
+      ...(config.servers.some(({ kind }) => kind === 'webhooks') && { maxHeaderSize: WEBHOOK_HEADER_BYTES }),
     },
     onRequest,
   );

@@ -10,8 +10,19 @@ export interface Change {
   readonly effect: 'started' | 'restarted' | 'updated' | 'stopped' | 'kept';
 }
 
-/** Keys that the catalog applies, so that changing one leaves the server running. */
-const CATALOG_KEYS = ['prefix', 'hide', 'only', 'roles', 'itemRoles', 'timeoutMs', 'ask', 'pin', 'identity'];
+/** Keys that the catalog or the inbox applies, so that changing one leaves the server running. */
+const CATALOG_KEYS = [
+  'prefix',
+  'hide',
+  'only',
+  'roles',
+  'itemRoles',
+  'timeoutMs',
+  'ask',
+  'pin',
+  'identity',
+  'settings',
+];
 
 /** The running upstreams, kept in step with the config. */
 export class Fleet {

@@ -15,6 +15,8 @@ import type { Change, Fleet } from './fleet.js';
 export interface RosterOptions {
   readonly config: Config;
   readonly fleet: Fleet;
+  /** Sees the servers before the fleet does, and returns those that it is to run. */
+  prepare(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]>;
   readonly store: Store;
   readonly clock: Clock;
   readonly output: Output;
@@ -22,10 +24,16 @@ export interface RosterOptions {
 
 const RETRY_MS = 1000;
 
-/** The config's servers, then the tunnels that have no entry. */
+export const INBOX_SHADOWED = {
+  problem: 'the webhook inbox is off, because a tunnel has the name "webhooks"',
+  fix: 'Give that service a tunnel of another name, and run "gatehouse tunnels revoke webhooks".',
+};
+
+/** The config's servers, then the tunnels that have no entry. A tunnel keeps its name from the built-in server. */
 export function addTunnels(configured: readonly ServerEntry[], tunnels: readonly Tunnel[]): ServerEntry[] {
   const unclaimed = new Map(tunnels.map(({ name, createdAt }) => [name, createdAt]));
-  const entries = configured.map((entry) => {
+  const kept = configured.filter(({ kind, name }) => kind !== 'webhooks' || !unclaimed.has(name));
+  const entries = kept.map((entry) => {
     const createdAt = unclaimed.get(entry.name);
     unclaimed.delete(entry.name);
     return entry.kind === 'tunnel' && createdAt !== undefined ? { ...entry, createdAt } : entry;
@@ -46,6 +54,7 @@ export class Roster {
   #nextReading: Promise<void> | undefined;
   #retry: Timer | undefined;
   #isStopped = false;
+  #isInboxShadowed = false;
 
   constructor(options: RosterOptions) {
     this.#options = options;
@@ -57,7 +66,7 @@ export class Roster {
   start(createCatalog: () => Catalog): Promise<Catalog> {
     return this.#enqueue(async () => {
       this.#tunnels = await this.#listTunnels();
-      await this.#options.fleet.apply(addTunnels(this.#configured, this.#tunnels));
+      await this.#options.fleet.apply(await this.#listEntries());
       this.#catalog = createCatalog();
       return this.#catalog;
     });
@@ -105,6 +114,18 @@ export class Roster {
     return this.#options.config.commandLine ? [] : listTunnels(this.#options.store.db);
   }
 
+  #listEntries(): Promise<readonly ServerEntry[]> {
+    const { output, prepare } = this.#options;
+    const entries = addTunnels(this.#configured, this.#tunnels);
+    const isShadowed = this.#configured.some(
+      (entry) => entry.kind === 'webhooks' && !entries.includes(entry),
+    );
+    if (isShadowed && !this.#isInboxShadowed)
+      output.warn(`warning: ${INBOX_SHADOWED.problem}. ${INBOX_SHADOWED.fix}`);
+    this.#isInboxShadowed = isShadowed;
+    return prepare(entries);
+  }
+
   #findUpstream(name: string): TunnelUpstream | undefined {
     const upstream = this.#options.fleet.find(name);
     return upstream instanceof TunnelUpstream ? upstream : undefined;
@@ -150,7 +171,7 @@ export class Roster {
     if (this.#isStopped) return [];
     for (const { name } of this.#configured.filter(isArchived))
       void this.#findUpstream(name)?.dismiss(CLOSE.archived, 'it was disabled in the config');
-    const changes = fleet.apply(addTunnels(this.#configured, this.#tunnels));
+    const changes = fleet.apply(await this.#listEntries());
     await this.#catalog?.replaceServers(changes.then(() => fleet.servers));
     return changes;
   }

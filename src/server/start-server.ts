@@ -24,6 +24,7 @@ import { Roster } from './roster.js';
 import { startAuth } from './start-auth.js';
 import { startGateway } from './start-gateway.js';
 import { startUpstream } from './start-upstream.js';
+import { WebhookSwitch } from './webhook-switch.js';
 
 export interface ServerOptions {
   readonly config: Config;
@@ -97,10 +98,28 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   stops.push(() => pins.close());
 
   const { upstreamMessageBytes: maxMessageBytes, childrenPerServer: maxChildren } = config.limits;
+  const webhooks = new WebhookSwitch({
+    auth,
+    ownPorts: [listener.port, ...(metrics ? [Number(new URL(metrics.url).port)] : [])],
+  });
+  stops.push(() => webhooks.stop());
   const fleet = new Fleet((entry) =>
-    startUpstream(entry, { clock, output, env, maxMessageBytes, maxChildren }, { ...auth, onSignInNeeded }),
+    entry.kind === 'webhooks'
+      ? webhooks.startUpstream()
+      : startUpstream(
+          entry,
+          { clock, output, env, maxMessageBytes, maxChildren },
+          { ...auth, onSignInNeeded },
+        ),
   );
-  const roster = new Roster({ config, fleet, store, clock, output });
+  const roster = new Roster({
+    config,
+    fleet,
+    prepare: (entries) => webhooks.follow(entries),
+    store,
+    clock,
+    output,
+  });
   stops.push(() => roster.stop());
   const save: CatalogOptions['save'] = async (changes) => {
     if (!isPrivate) await saveUpstreamRecords(store.db, setup.commandLine, changes);
@@ -129,11 +148,13 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     listener.reportNotReady();
     await Promise.all([
       stopReloading?.(),
+      webhooks.find()?.endWaits(),
       within(clock, isPrivate ? PRIVATE_DRAIN_MS : DRAIN_MS, edge.drain()),
     ]);
     listener.refuse();
     const closed = listener.close();
     await roster.stop();
+    await webhooks.stop();
     await fleet.close();
     await catalog.close();
     await within(clock, LAST_ANSWERS_MS, closed);
@@ -141,9 +162,16 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
 
   await catalog.saved();
   const findBerth = roster.findBerth.bind(roster);
-  const router = createRouter(config, auth, edge, catalog, {
-    '/connect': createConnectRoute({ store, clock, output, maxMessageBytes, findBerth }),
-  });
+  const router = createRouter(
+    config,
+    auth,
+    edge,
+    catalog,
+    {
+      '/connect': createConnectRoute({ store, clock, output, maxMessageBytes, findBerth }),
+    },
+    () => webhooks.find(),
+  );
   listener.route(isPrivate ? onlyMCP(router) : (metrics?.countRequests(router) ?? router));
   const announced = catalog.sections.length > 0 ? dropNoServerWarning(config) : config;
   if (!isPrivate) announceStart(announced, auth.site, listening, notices, output);

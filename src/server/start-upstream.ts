@@ -8,9 +8,9 @@ import { startHTTPUpstream } from '../upstreams/http/start-http-upstream.js';
 import { startStdioUpstream } from '../upstreams/stdio/start-stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
 
-/** The one place that knows every kind of upstream. */
+/** The one place that knows every kind of upstream but the inbox's, which is loaded on demand. */
 export function startUpstream(
-  config: ServerConfig,
+  config: Exclude<ServerConfig, { kind: 'webhooks' }>,
   context: UpstreamContext,
   auth: OAuthContext & { readonly config?: Pick<Config, 'dataDir'> },
 ): Upstream {

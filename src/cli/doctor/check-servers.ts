@@ -5,6 +5,7 @@ import type { UpstreamRecord } from '../../gateway/upstream-records.js';
 import { eraOf } from '../../mcp/protocol.js';
 import { plural, printable, quote } from '../../platform/text.js';
 import { VERSION } from '../../platform/version.js';
+import { INBOX_SHADOWED } from '../../server/roster.js';
 import type { Serving } from '../../store/settings.js';
 import type { Tunnel } from '../../tunnel/tunnel-store.js';
 import { type Finding, fault, note, ok, warning } from './finding.js';
@@ -27,6 +28,12 @@ export function checkServers(servers: readonly ExaminedServer[], isRunning: bool
         ? warning(id, `${subject} is offline: ${cause}`, 'Start its service, and read what that prints.')
         : note(id, `${subject} is a tunnel, and was not tried`, 'Run doctor while "gatehouse serve" runs.');
     }
+    if (server.entry?.kind === 'webhooks' && !isRunning)
+      return note(
+        id,
+        `${subject} is built in, and was not tried`,
+        'Run doctor while "gatehouse serve" runs.',
+      );
     return match(state)
       .with('disabled', () => ok(id, `${subject} is disabled`))
       .with('offline', () =>
@@ -55,12 +62,14 @@ export function checkTunnelNames({ servers }: Config, tunnels: readonly Tunnel[]
   const stored = new Set(tunnels.map(({ name }) => name));
   return servers
     .filter((entry) => stored.has(entry.name) && entry.kind !== 'tunnel' && !('cause' in entry))
-    .map(({ name }) =>
-      fault(
-        `tunnel:${name}`,
-        `tunnel ${quote(name)} is refused, because a server of another type has its name`,
-        'Rename that server in the config, or revoke the tunnel.',
-      ),
+    .map(({ name, kind }) =>
+      kind === 'webhooks'
+        ? warning(`tunnel:${name}`, INBOX_SHADOWED.problem, INBOX_SHADOWED.fix)
+        : fault(
+            `tunnel:${name}`,
+            `tunnel ${quote(name)} is refused, because a server of another type has its name`,
+            'Rename that server in the config, or revoke the tunnel.',
+          ),
     );
 }
 

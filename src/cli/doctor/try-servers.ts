@@ -27,7 +27,9 @@ export async function tryServers(
 ): Promise<{ records: UpstreamRecord[]; findings: Finding[] }> {
   const { keyring, findings } = await findKeyring(config, installation);
   const auth = { ...installation, keyring, output, config };
-  const count = config.servers.filter((entry) => !('cause' in entry) && entry.kind !== 'tunnel').length;
+  const count = config.servers.filter(
+    (entry) => !('cause' in entry) && entry.kind !== 'tunnel' && entry.kind !== 'webhooks',
+  ).length;
   if (count > 0)
     output.warn(`no gateway is running; trying ${plural(count, 'server')} for up to ${PATIENCE_SECONDS} s`);
 
@@ -60,6 +62,8 @@ export async function tryServers(
 }
 
 async function tryServer(entry: ServerConfig, config: Config, auth: OAuthContext): Promise<Outcome> {
+  if (entry.kind === 'webhooks')
+    return { state: 'offline', cause: 'it runs inside "gatehouse serve"', listing: undefined };
   const { clock } = auth;
   let lastLines: string[] = [];
   const output: Output = {

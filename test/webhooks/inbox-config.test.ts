@@ -1,0 +1,89 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { WEBHOOK_KEYS } from '../../src/config/read-webhooks.js';
+import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/webhooks.js';
+import { setupFolder as setupConfig } from '../config/setup-folder.js';
+import { fixture, ROOT, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
+import { createClient } from '../harness/mcp.js';
+import { sendRaw, setupWebhooks } from './setup.js';
+
+const load = (webhooks) => setupConfig({ 'gatehouse.json': { webhooks } }).load();
+const ANY_HOOK = `/hooks/${'0'.repeat(32)}`;
+
+test('the key is checked, and the schema has its keys and defaults', () => {
+  expect(load({})).toMatchObject({
+    warnings: [],
+    servers: [{ name: 'webhooks', prefix: '', settings: { forwardPorts: [] } }],
+  });
+  expect(load({ disabled: true }).servers).toStrictEqual([]);
+  expect(load({ forwardPort: [3000] }).warnings).toStrictEqual([
+    expect.stringContaining('did you mean "forwardPorts"'),
+  ]);
+  expect(() => load({ allowedPath: ['/a'] })).toThrow('did you mean "allowedPaths"');
+  expect(() => load({ forwardPorts: [70_000] })).toThrow('webhooks.forwardPorts[0]');
+  expect(() => load(true)).toThrow('must be an object');
+
+  const { properties } = JSON.parse(readFileSync(join(ROOT, 'gatehouse.schema.json'), 'utf8')).properties
+    .webhooks;
+  expect(new Set(Object.keys(properties))).toStrictEqual(new Set(Object.values(WEBHOOK_KEYS).flat()));
+  for (const [key, value] of Object.entries(DEFAULT_WEBHOOK_LIMITS))
+    expect(properties[key].default, key).toBe(value);
+});
+
+test('a save changes the limits, and turns the inbox off and on', async () => {
+  const { gateway, post, list } = await setupWebhooks();
+  const client = createClient(gateway, await gateway.createToken());
+  const statusOf = async () => (await post('', { body: '12345' })).status;
+  expect(await statusOf()).toBe(202);
+
+  gateway.writeConfig({ webhooks: { bodyBytes: 4 } });
+  await expect.poll(statusOf).toBe(413);
+  const stored = await list();
+  gateway.writeConfig({ mcpServers: {} });
+  await expect.poll(client.listNames).toStrictEqual([]);
+  expect([await statusOf(), (await sendRaw(gateway, '/forward')).status]).toStrictEqual([404, 404]);
+
+  gateway.writeConfig({ webhooks: {} });
+  await expect.poll(client.listNames).toContain('create_webhook_url');
+  expect(await list()).toStrictEqual(stored);
+  expect(await statusOf()).toBe(202);
+});
+
+test('a server named "webhooks" keeps its name, and its grants open no inbox', async () => {
+  const gateway = await setupInProcessGateway({
+    config: { mcpServers: { webhooks: fixture() }, webhooks: {} },
+  });
+
+  const names = await createClient(gateway, await gateway.createToken()).listNames();
+
+  expect(new Set(names.map((name) => name.split('_')[0]))).toStrictEqual(new Set(['webhooks']));
+  expect(gateway.stderr).toContain('the inbox is off, because one of your servers has the name "webhooks"');
+  expect((await sendRaw(gateway, '/forward')).status).toBe(404);
+});
+
+test('a tunnel named "webhooks" keeps the inbox off until it is revoked', async () => {
+  const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+  const readError = async () => (await sendRaw(gateway, ANY_HOOK)).json.error;
+  expect((await gateway.run('tunnels', 'create', 'webhooks')).code).toBe(0);
+
+  gateway.writeConfig({ webhooks: {} });
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('the webhook inbox is off, because a tunnel has the name');
+  expect(await readError()).toBe('not_found');
+
+  expect((await gateway.run('tunnels', 'revoke', 'webhooks')).code).toBe(0);
+  await expect.poll(readError).toBe('Channel not found');
+});
+
+test('the commands know the server before it has ever run', async () => {
+  const { run } = setupFolder({ config: { webhooks: { forwardPorts: [3000] } } });
+
+  expect((await run('check')).stdout).toMatch(/webhooks \(webhooks\)[\s\S]*forwardPorts: .*3000/);
+  expect((await run('tokens', 'create', 'laptop', '--allow', 'webhooks:forward')).code).toBe(0);
+  expect((await run('tokens', 'create', 'other', '--allow', 'webhooks:froward')).stderr).toContain(
+    'all, read, build, forward',
+  );
+  expect((await run('tunnels', 'create', 'webhooks')).code).toBe(1);
+});
