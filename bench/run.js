@@ -11,6 +11,7 @@ import { measureHTTP } from './sections/http.js';
 import { measureLarge } from './sections/large.js';
 import { measureScale } from './sections/scale.js';
 import { measureTunnel } from './sections/tunnel.js';
+import { measureWebhooks } from './sections/webhooks.js';
 import { installPeers, PEER_VERSIONS } from './targets/peers.js';
 
 /** Each takes { scope, options, pace } and gives rows. */
@@ -20,6 +21,7 @@ const SECTIONS = {
   large: measureLarge,
   scale: measureScale,
   tunnel: measureTunnel,
+  webhooks: measureWebhooks,
   footprint: measureFootprint,
 };
 

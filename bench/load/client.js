@@ -67,6 +67,21 @@ export async function connectClient(target, { era = LEGACY, token } = {}) {
     countCalls: () => calls,
     echo: (connection) => call(connection, 'echo', `{"text":"call ${nextID}"}`, `call ${nextID}`),
     fetchLarge: (connection, bytes, expected) => call(connection, 'large', `{"bytes":${bytes}}`, expected),
+    /** The response's `value` is the structured result. */
+    async callTool(connection, tool, args, isRight) {
+      calls++;
+      let value;
+      const response = await request(connection, {
+        method: 'tools/call',
+        tool,
+        params: `"name":"${tool}","arguments":${JSON.stringify(args)}`,
+        isRight({ isError, structuredContent }) {
+          value = structuredContent;
+          return !isError && isRight(value);
+        },
+      });
+      return { ...response, value };
+    },
     listTools: (connection, count) =>
       request(connection, {
         method: 'tools/list',

@@ -6,7 +6,7 @@ import SQLite from 'better-sqlite3';
 import { findFreePort, findProgram, makeEnvironment, startProcess } from './start-process.js';
 
 const DATA_DIR = { GATEHOUSE_DATA_DIR: 'data' };
-const MAIN = fileURLToPath(new URL('../../dist/main.js', import.meta.url));
+export const MAIN = fileURLToPath(new URL('../../dist/main.js', import.meta.url));
 
 /** Unprefixed, so that every target is sent the same calls. */
 export const STDIO_ECHO = { command: process.execPath, args: [findProgram('echo-server.js')], prefix: '' };
