@@ -152,12 +152,11 @@ test.each([
 
 test('it warns of misspelt and unsupported settings, but not of the keys of other programs', () => {
   const { path, load } = setupFolder({
-    'gatehouse.json': { publicURL: 'x', webhooks: {}, theme: 'dark', hooks: {}, limits: { tunnels: 1 } },
+    'gatehouse.json': { publicURL: 'x', theme: 'dark', hooks: {}, limits: { tunnels: 1 } },
   });
 
   expect(load().warnings).toStrictEqual([
     `${path}: publicURL: unknown key, ignored; did you mean "publicUrl"?`,
-    `${path}: webhooks: this release does not support it, so it has no effect`,
     `${path}: limits.tunnels: this release has no such limit, so it has no effect`,
     `${path}: no server is configured; add one under "mcpServers"`,
   ]);
