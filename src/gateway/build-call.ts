@@ -1,6 +1,7 @@
 import type { Grant } from '../grants/grant.js';
 import { permits } from '../grants/rules.js';
 import type { MCPRequest } from '../mcp/request.js';
+import { matchesAny } from '../platform/glob.js';
 import type { Call } from '../upstreams/upstream.js';
 import { dropIdentityFromResponses, identifyCaller } from './caller-identity.js';
 import type { Continuation } from './continuations.js';
@@ -48,7 +49,8 @@ export function buildCall(
 
 function coversTool({ rules }: Grant, { server, source }: Entry, name: string): boolean {
   const listing = source.upstream.list();
-  if (!listing) return false;
+  const { hide, only = ['*'] } = source.config;
+  if (!listing || matchesAny(hide, name) || !matchesAny(only, name)) return false;
   const { granted } = new ServerRoles(source.config, listing, undefined).ofTool(name, false, false);
   return permits(rules, { server, toolNames: [name], roles: granted });
 }
