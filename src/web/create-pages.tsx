@@ -9,6 +9,8 @@ import { addClientsRoutes } from './dashboard/clients-routes.js';
 import { addServersRoutes } from './dashboard/servers-routes.js';
 import { addTunnelsRoutes } from './dashboard/tunnels-routes.js';
 import { addWaitingRoutes } from './dashboard/waiting-routes.js';
+import { addWebhookEventRoutes } from './dashboard/webhooks/event-routes.js';
+import { addWebhookURLRoutes } from './dashboard/webhooks/url-routes.js';
 import { render } from './layout.js';
 import { addPasskeyRoutes } from './owner/passkey-routes.js';
 import { SignInNeeded } from './owner/require-owner.js';
@@ -29,6 +31,8 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   addWaitingRoutes(app, context);
   addServersRoutes(app, context);
   addTunnelsRoutes(app, context);
+  addWebhookURLRoutes(app, context);
+  addWebhookEventRoutes(app, context);
   addActivityRoutes(app, context);
   addSessionRoutes(app, context);
   addPasskeyRoutes(app, context);

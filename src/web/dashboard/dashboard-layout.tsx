@@ -15,6 +15,7 @@ const SECTIONS = {
   waiting: 'Waiting',
   servers: 'Servers',
   tunnels: 'Tunnels',
+  webhooks: 'Webhooks',
   clients: 'Clients',
   agents: 'AI agents',
   activity: 'Activity',

@@ -1,0 +1,184 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { plural } from '../../../platform/text.js';
+import type { EventSummary, Message, WebhookEvent, WebhookURL } from '../../../webhooks/model.js';
+import { PROVIDERS } from '../../../webhooks/tools/sign.js';
+import { abridge } from '../../abridge.js';
+import { OwnerForm } from '../../owner/owner-form.js';
+import { Moment } from '../moment.js';
+import { EventBadge, nameURL } from './event-list.js';
+import { SkipButton } from './held-keys.js';
+import { LiveHeading } from './live.js';
+import { linkToEvent, linkToURL } from './paths.js';
+import { reveal, showBody, showSize } from './show-body.js';
+import { PROVIDER_NAMES } from './url-page.js';
+
+interface Props {
+  /** With its credentials masked. */
+  readonly event: WebhookEvent;
+  readonly url: WebhookURL;
+}
+
+/** Differs whenever the page would, so that its script need not fetch large bodies again. */
+export function versionOf({ state, attempts, error }: EventSummary, url: WebhookURL): string {
+  return `${state}.${attempts}.${error !== null}.${url.lease !== null}`;
+}
+
+export function EventPage({ event, url }: Props): JSX.Element {
+  const path = linkToEvent(event.id);
+  const version = versionOf(event, url);
+  return (
+    <>
+      <a class="back" href={linkToURL(url.id)}>
+        ← <bdi>{nameURL(url)}</bdi>
+      </a>
+      <LiveHeading title={abridge(event.eventType ?? '', 64) || 'Event'} source={path} />
+      <div id="summary" data-live={version}>
+        <Summary event={event} />
+      </div>
+      <div class="sides">
+        <section class="card" aria-labelledby="request">
+          <h2 id="request">Request</h2>
+          <pre>{`${event.method} ${reveal(event.path)}`}</pre>
+          <MessageParts message={event.request} side="request" path={path} />
+        </section>
+        <section id="answer-side" data-live={version} class="card" aria-labelledby="answer">
+          <h2 id="answer">Answer</h2>
+          {event.answer ? (
+            <>
+              <pre>HTTP {event.responseStatus}</pre>
+              <MessageParts message={event.answer} side="answer" path={path} />
+            </>
+          ) : (
+            <NoAnswer event={event} url={url} />
+          )}
+        </section>
+      </div>
+      <ReplayForm event={event} url={url} />
+    </>
+  );
+}
+
+function Summary({ event }: Pick<Props, 'event'>): JSX.Element {
+  const facts = {
+    State: <EventBadge event={event} />,
+    Reason: event.error && <bdi>{abridge(event.error, 500)}</bdi>,
+    Received: <Moment at={event.receivedAt} />,
+    Delivery:
+      event.attempts > 0 &&
+      plural(event.attempts, 'attempt') +
+        (event.latencyMs === null ? '' : `, answered in ${Math.round(event.latencyMs)} ms`),
+    Key: event.orderKey && <bdi>{abridge(event.orderKey, 200)}</bdi>,
+    'Replay of': event.replayOf && <a href={linkToEvent(event.replayOf)}>{event.replayOf}</a>,
+    ID: <code>{event.id}</code>,
+  };
+  return (
+    <div class="card row summary">
+      <dl class="facts">
+        {Object.entries(facts)
+          .filter(([, value]) => value)
+          .map(([name, value]) => (
+            <>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </>
+          ))}
+      </dl>
+      {event.state === 'pending' && (
+        <div>
+          <SkipButton eventID={event.id} subject="this event" />
+        </div>
+      )}
+    </div>
+  );
+}
+
+function NoAnswer({ event, url }: Props): JSX.Element {
+  if (event.state !== 'pending') return <p class="empty">The handler gave none.</p>;
+  return (
+    <p class="empty">
+      {url.lease ? (
+        `Waiting for the handler on port ${url.port}…`
+      ) : (
+        <>
+          Waiting for a forwarder. <a href={linkToURL(url.id)}>Attach one</a>
+        </>
+      )}
+    </p>
+  );
+}
+
+function MessageParts({
+  message,
+  side,
+  path,
+}: {
+  message: Message;
+  side: string;
+  path: string;
+}): JSX.Element {
+  const { headers, body } = message;
+  const { kind, text, bytes } = showBody(body);
+  const form = { json: 'JSON, indented', text: 'text', binary: 'binary, in hex' }[kind];
+  return (
+    <>
+      <h3>Headers</h3>
+      <pre>
+        {headers.length === 0 && 'None'}
+        {headers.map(([name, value]) => (
+          <>
+            <b>{reveal(name)}:</b> {`${reveal(value)}\n`}
+          </>
+        ))}
+      </pre>
+      <h3>Body</h3>
+      {body.length === 0 ? (
+        <small>Empty</small>
+      ) : (
+        <>
+          <small>
+            {showSize(body.length)} of {form}
+            {bytes < body.length && `; the first ${showSize(bytes)} are shown`} ·{' '}
+            <a href={`${path}/${side}-body`}>Download the {side}’s body</a>
+          </small>
+          <pre class="body" tabindex={0}>
+            <code>{text}</code>
+          </pre>
+        </>
+      )}
+    </>
+  );
+}
+
+function ReplayForm({ event, url }: Props): JSX.Element {
+  return (
+    <section class="card" aria-labelledby="replay">
+      <h2 id="replay">Replay</h2>
+      <p class="muted">
+        Queues a copy behind any pending events of its key. Most signatures expire after 5 minutes
+        {url.hasSigningSecret ? (
+          ', so sign an older event afresh with the saved secret.'
+        ) : (
+          <>
+            ; to sign afresh, <a href={`${linkToURL(url.id)}/settings#secret`}>save a signing secret</a>.
+          </>
+        )}
+      </p>
+      <OwnerForm action={`${linkToEvent(event.id)}/replay`} class="inline">
+        {url.hasSigningSecret && (
+          <label class="field">
+            Signature
+            <select name="provider">
+              <option value="">As it came</option>
+              {PROVIDERS.filter((provider) => provider !== 'generic').map((provider) => (
+                <option value={provider}>Afresh, as {PROVIDER_NAMES[provider]}</option>
+              ))}
+            </select>
+          </label>
+        )}
+        <button type="submit" class="primary">
+          Replay
+        </button>
+      </OwnerForm>
+    </section>
+  );
+}

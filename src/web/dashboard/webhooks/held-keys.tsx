@@ -1,0 +1,66 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { plural } from '../../../platform/text.js';
+import type { Hold } from '../../../webhooks/forwarding/forwarding.js';
+import type { WebhookURL } from '../../../webhooks/model.js';
+import { abridge } from '../../abridge.js';
+import { ConfirmButton } from '../confirm-button.js';
+import { Moment } from '../moment.js';
+import { nameURL } from './event-list.js';
+import { linkToEvent } from './paths.js';
+
+const MOST_SHOWN = 20;
+
+export function HeldKeys({
+  holds,
+  urls,
+}: {
+  holds: readonly Hold[];
+  urls: readonly WebhookURL[];
+}): JSX.Element {
+  const names = new Map(urls.map((url) => [url.id, nameURL(url)]));
+  return (
+    <div id="holds" data-live="">
+      {holds.length > 0 && (
+        <section class="card held" aria-labelledby="holds-title">
+          <h2 id="holds-title">{plural(holds.length, 'held key')}</h2>
+          <p class="muted">
+            Each one’s oldest event is tried again until the handler answers 2xx, and its later events wait.
+          </p>
+          <ul class="rows">
+            {holds.slice(0, MOST_SHOWN).map((hold) => (
+              <li class="row item">
+                <div>
+                  <a href={linkToEvent(hold.eventId)}>
+                    <bdi>{abridge(hold.event, 80)}</bdi>
+                  </a>
+                  <div>
+                    <bdi>{abridge(hold.lastError, 200)}</bdi>
+                  </div>
+                  <small>
+                    <bdi>{names.get(hold.channelId)}</bdi> ·{' '}
+                    {hold.sessionId === hold.channelId ? (
+                      'no key of its own'
+                    ) : (
+                      <bdi>key {abridge(hold.sessionId, 64)}</bdi>
+                    )}{' '}
+                    · {plural(hold.attempts, 'attempt')} since <Moment at={Date.parse(hold.since)} />
+                  </small>
+                </div>
+                <SkipButton eventID={hold.eventId} subject={abridge(hold.event, 40)} />
+              </li>
+            ))}
+          </ul>
+          {holds.length > MOST_SHOWN && <p class="muted">These are the oldest {MOST_SHOWN}.</p>}
+        </section>
+      )}
+    </div>
+  );
+}
+
+export function SkipButton({ eventID, subject }: { eventID: string; subject: string }): JSX.Element {
+  return (
+    <ConfirmButton action={`${linkToEvent(eventID)}/skip`} verb="Skip" subject={subject}>
+      It is not delivered again, and the events behind it go on. You can still replay it.
+    </ConfirmButton>
+  );
+}

@@ -1,0 +1,55 @@
+import type { Context } from 'hono';
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Owner } from '../../../auth/owner-sessions.js';
+import { render } from '../../layout.js';
+import type { AppEnv, PageContext } from '../../page-context.js';
+import { renderDashboard } from '../dashboard-layout.js';
+import type { Notice } from '../notice.js';
+import { WEBHOOKS_SCRIPT, WEBHOOKS_STYLES } from './assets.js';
+
+interface Page {
+  readonly owner: Owner;
+  readonly title: string;
+  /** Why a post that this page answers was refused. */
+  readonly refusal?: Notice | undefined;
+}
+
+/** The script asks for the same address with `live`. It gets no layout, which would use up a waiting notice. */
+export function renderWebhooks(
+  c: Context<AppEnv>,
+  context: PageContext,
+  { owner, title, refusal }: Page,
+  content: JSX.Element,
+): Promise<Response> {
+  if (c.req.method === 'GET' && c.req.query('live') !== undefined) return render(c, content);
+  const page = { section: 'webhooks', script: WEBHOOKS_SCRIPT, styles: WEBHOOKS_STYLES } as const;
+  return renderDashboard(
+    c,
+    context,
+    { ...page, owner, title, notice: refusal, status: refusal && 400 },
+    content,
+  );
+}
+
+/** A page's title, and the switch for its updates, which it fetches from `source`. */
+export function LiveHeading({ title, source }: { title: string; source: string }): JSX.Element {
+  return (
+    <>
+      <div class="row top">
+        <h1>
+          <bdi>{title}</bdi>
+        </h1>
+        <div id="controls" data-source={source} hidden>
+          <span id="live" role="status">
+            Live
+          </span>
+          <button type="button" id="pause">
+            Pause
+          </button>
+        </div>
+      </div>
+      <div id="fault" role="alert" />
+      <span id="copied" class="unseen" role="status" />
+    </>
+  );
+}

@@ -1,0 +1,126 @@
+import type { Hono } from 'hono';
+import type { URLChanges, WebhookURL } from '../../../webhooks/model.js';
+import { findSecretFault } from '../../../webhooks/tools/sign.js';
+import { requireOwner } from '../../owner/require-owner.js';
+import type { AppEnv, PageContext } from '../../page-context.js';
+import { type Notice, redirectWithNotice } from '../notice.js';
+import { readEventView } from './event-list.js';
+import { renderWebhooks } from './live.js';
+import { OverviewPage, WebhooksOffPage } from './overview-page.js';
+import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
+import { readSettings, writeSettings } from './settings-form.js';
+import { SettingsPage } from './settings-page.js';
+import { URLPage } from './url-page.js';
+import { listEvents, openPage, openPost, requireURL, toRefusal, toStatus, type Visit } from './visit.js';
+
+export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  app.get(WEBHOOKS_PATH, async (c) => {
+    if (context.webhooks() || c.req.query('live') !== undefined)
+      return showOverview(await openPage(c, context));
+    const page = { owner: await requireOwner(c, context), title: 'Webhooks' };
+    return renderWebhooks(c, context, page, <WebhooksOffPage />);
+  });
+
+  app.post(URLS_PATH, async (c) => {
+    const visit = await openPost(c, context);
+    const { inbox, userID, form } = visit;
+    try {
+      const label = form.get('label')?.trim() || undefined;
+      const { url, created } = await inbox.createURL(userID, Number(form.get('port')), { label });
+      const text = created ? 'The URL was created.' : `Port ${url.port} already has this URL.`;
+      return redirectWithNotice(c, context, linkToURL(url.id), toStatus(text));
+    } catch (error) {
+      return showOverview(visit, toRefusal('No URL was created', error));
+    }
+  });
+
+  app.get(`${URLS_PATH}/:id`, async (c) => showURL(await openPage(c, context)));
+
+  app.get(`${URLS_PATH}/:id/settings`, async (c) => showSettings(await openPage(c, context)));
+
+  app.post(`${URLS_PATH}/:id/settings`, async (c) => {
+    const visit = await openPost(c, context);
+    return save(visit, 'The settings were saved.', () => readSettings(visit.form));
+  });
+
+  app.post(`${URLS_PATH}/:id/secret`, async (c) => {
+    const visit = await openPost(c, context);
+    const signingSecret = visit.form.get('secret')?.trim() ?? '';
+    // Which provider it is for is not known yet, and GitHub takes any that the others do.
+    const fault = signingSecret === '' ? 'is empty.' : findSecretFault('github', signingSecret);
+    if (fault) return showSettings(visit, { role: 'alert', text: `Nothing was saved: the secret ${fault}` });
+    return save(visit, 'The secret was saved.', () => ({ signingSecret }));
+  });
+
+  app.post(`${URLS_PATH}/:id/secret/remove`, async (c) =>
+    save(await openPost(c, context), 'The secret was removed.', () => ({ signingSecret: null })),
+  );
+
+  app.post(`${URLS_PATH}/:id/delete`, async (c) => {
+    const visit = await openPost(c, context);
+    const { id, port } = await requireURL(visit);
+    await visit.inbox.deleteURL(visit.userID, id);
+    return redirectWithNotice(c, context, WEBHOOKS_PATH, toStatus(`The URL for port ${port} was deleted.`));
+  });
+}
+
+async function save(visit: Visit, outcome: string, readChanges: () => URLChanges): Promise<Response> {
+  const { id } = await requireURL(visit);
+  try {
+    await visit.inbox.updateURL(visit.userID, id, readChanges());
+    return redirectWithNotice(visit.c, visit.context, linkToURL(id), toStatus(outcome));
+  } catch (error) {
+    return showSettings(visit, toRefusal('Nothing was saved', error));
+  }
+}
+
+async function showOverview(visit: Visit, refusal?: Notice): Promise<Response> {
+  const { c, context, owner, userID, inbox, forwarding, form } = visit;
+  const view = readEventView(WEBHOOKS_PATH, c.req.query());
+  return renderWebhooks(
+    c,
+    context,
+    { owner, title: 'Webhooks', refusal },
+    <OverviewPage
+      urls={await inbox.listURLs(userID)}
+      holds={await forwarding.listHolds(userID)}
+      view={view}
+      page={await listEvents(visit, view)}
+      now={context.auth.clock.now()}
+      typed={form}
+    />,
+  );
+}
+
+export async function showURL(visit: Visit, refusal?: Notice): Promise<Response> {
+  const { c, context, owner, userID, forwarding, form } = visit;
+  const url = await requireURL(visit);
+  const view = readEventView(linkToURL(url.id), c.req.query());
+  return renderWebhooks(
+    c,
+    context,
+    { owner, title: titleOf(url), refusal },
+    <URLPage
+      site={context.auth.site}
+      url={url}
+      attachment={await forwarding.findAttachment(userID, url.id)}
+      holds={await forwarding.listHolds(userID, url.id)}
+      view={view}
+      page={await listEvents(visit, view, url.id)}
+      typed={form}
+    />,
+  );
+}
+
+async function showSettings(visit: Visit, refusal?: Notice): Promise<Response> {
+  const { c, context, owner, form } = visit;
+  const url = await requireURL(visit);
+  const values = writeSettings(url);
+  for (const [name, typed] of form ?? []) if (values.has(name)) values.set(name, typed);
+  const page = { owner, title: `Settings · ${titleOf(url)}`, refusal };
+  return renderWebhooks(c, context, page, <SettingsPage url={url} values={values} />);
+}
+
+function titleOf({ port }: WebhookURL): string {
+  return `Webhooks for port ${port}`;
+}
