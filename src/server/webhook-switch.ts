@@ -20,11 +20,12 @@ export class WebhookSwitch {
   /** Returns the entries to run. A private gateway has no address that a sender could keep, and so no inbox. */
   async follow(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]> {
     const entry = entries.find((server) => server.kind === 'webhooks');
+    const { setup, output } = this.#options.auth;
+    if (entry && setup.onlyGrantID !== undefined) {
+      output.warn(`server "${entry.name}" is left out: ${NEEDS_SERVE}`);
+      return entries.filter((server) => server !== entry);
+    }
     if (!entry) await this.stop();
-    else if (this.#options.auth.setup.onlyGrantID !== undefined)
-      return entries.map((server) =>
-        server === entry ? { kind: 'disabled', name: entry.name, cause: NEEDS_SERVE } : server,
-      );
     else if (this.#running) this.#running.reconfigure(entry.settings);
     else this.#running = (await import('./start-webhooks.js')).startWebhooks(this.#options, entry.settings);
     return entries;

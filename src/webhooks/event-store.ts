@@ -56,8 +56,9 @@ export function createEventStore({ store: { db }, sealers }: InboxContext): Even
           );
         query = query.where('receivedAt', '<=', Number(receivedAt)).where(sql`"seq" + 0`, '<', Number(seq));
       }
+      // Both orders are the same, and each is that of an index.
+      if (filter.state !== 'pending') query = query.orderBy('receivedAt', 'desc');
       const rows = await query
-        .orderBy('receivedAt', 'desc')
         .orderBy('seq', 'desc')
         .limit(limit + 1)
         .execute();
@@ -102,14 +103,10 @@ export function selectMatching(
   { channelID, method, pathContains, state }: EventFilter,
 ) {
   let query = db.selectFrom('webhookEvents').selectAll();
-  query =
-    channelID === undefined
-      ? query.where('userId', '=', userID)
-      : query.where(
-          'channelId',
-          '=',
-          db.selectFrom('webhookUrls').select('id').where('id', '=', channelID).where('userId', '=', userID),
-        );
+  const urls = db.selectFrom('webhookUrls').select('id').where('userId', '=', userID);
+  if (channelID !== undefined) query = query.where('channelId', '=', urls.where('id', '=', channelID));
+  else if (state === 'pending') query = query.where('channelId', 'in', urls);
+  else query = query.where('userId', '=', userID);
   if (method) query = query.where('method', '=', method);
   if (state) query = query.where('state', '=', sql.lit(state));
   // `like` has wildcards and ignores case, and `instr` is SQLite's own.

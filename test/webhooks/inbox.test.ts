@@ -112,7 +112,7 @@ test('a burst shares its commits, keeps its order, and cannot pass the daily cap
 });
 
 test('pages meet each matching event once, and a filter is literal', async () => {
-  const { inbox, add, list } = await setupInbox();
+  const { inbox, add, answer, list } = await setupInbox();
   const paths = ['/a?x=%41', '/b', '/A?x=_41', '/a?x=%41&y', '/c', '/a?x=%41&z'];
   await Promise.all(paths.map((path) => add('', { path })));
 
@@ -127,6 +127,9 @@ test('pages meet each matching event once, and a filter is literal', async () =>
   ]);
   expect(second.next).toBeUndefined();
   expect(await list({ method: 'PUT' })).toHaveLength(1);
+  const [newest, ...older] = await list();
+  await answer(newest);
+  expect(await list({ state: 'pending' })).toStrictEqual(older);
   await expect(inbox.listEvents(ME, {}, { limit: 2, cursor: 'x' })).rejects.toThrow(InboxError);
 });
 

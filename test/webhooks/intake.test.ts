@@ -57,6 +57,16 @@ test('an event that got its 202 outlasts kill -9, byte for byte', async () => {
   expect(event.request.body).toStrictEqual(EVERY_BYTE);
 });
 
+test('a body of 25 MiB is taken, and one byte more is not', async () => {
+  const { inbox, post } = await setupWebhooks();
+  const body = Buffer.alloc(25 * 1024 * 1024 + 1, EVERY_BYTE);
+
+  expect((await post('', { body })).status).toBe(413);
+  const { json } = await post('', { body: body.subarray(1), headers: [['Transfer-Encoding', 'chunked']] });
+
+  expect((await inbox.readEvent(ME, json.eventId)).request.body.equals(body.subarray(1))).toBe(true);
+});
+
 test('credentials are sealed and shown masked, and our own cookies are not kept', async () => {
   const { gateway, inbox, url, post, hookPath, answer } = await setupWebhooks({
     url: { signingSecret: 'hidden-4' },
