@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
+import { expect } from 'vitest';
 import { fixture, setupClockedGateway } from '../harness/gateway.js';
 
 export const MINUTE = 60_000;
@@ -15,8 +16,11 @@ export function roomyConfig({ limits = {}, ...rest }: Record<string, unknown> & 
   };
 }
 
-export function setupAuth(config = {}) {
-  return setupClockedGateway({ config: roomyConfig(config) });
+export async function setupAuth(config = {}) {
+  const gateway = await setupClockedGateway({ config: roomyConfig(config) });
+  // A server's first list writes to the store, which these tests compare before and after.
+  await expect.poll(() => gateway.stdout, { interval: 10 }).toMatch(/servers? ready|no servers/);
+  return gateway;
 }
 
 /** Runs SQL whenever the gateway adds a row to a table, to stage a fault at one exact step. Returns the undo. */
