@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fixture } from '../harness/gateway.js';
+import { fixture, setupClockedGateway } from '../harness/gateway.js';
 import { postForm, send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import {
@@ -124,7 +124,9 @@ test('an unknown well-known path gets a JSON 404, in a browser too', async () =>
 });
 
 test('discovery, registration and the token endpoint do not wait for a server that never starts', async () => {
-  const gateway = await setupAuth({ mcpServers: { stuck: fixture({ waitFor: 'never' }) } });
+  const gateway = await setupClockedGateway({
+    config: { mcpServers: { stuck: fixture({ waitFor: 'never' }) } },
+  });
   expect((await send(gateway, `${RESOURCE}/mcp`)).status).toBe(200);
   expect((await send(gateway, SERVER)).status).toBe(200);
   expect((await signIn(gateway)).token_type).toBe('Bearer');
