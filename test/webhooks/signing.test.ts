@@ -99,7 +99,8 @@ test('a malformed secret is a tool error that does not repeat it, and nothing is
 test('a secret saved on the dashboard signs when none is given, and no result shows it', async () => {
   const { gateway, agent, handler, channel_id } = await setupTools();
   const owner = await signInOwner(gateway);
-  await owner.post(`/dashboard/webhooks/${channel_id}/secret`, { secret: SECRET });
+  const posted = await owner.post(`/dashboard/webhooks/urls/${channel_id}/secret`, { secret: SECRET });
+  expect(posted.status).toBe(303);
   handler.answer = ({ headers }) => [400, `expected ${SECRET} in ${JSON.stringify(headers)}`];
 
   const saved = await agent.call('send_test_event', { channel_id, provider: 'vapi' });

@@ -148,10 +148,10 @@ test("the gateway's forwarder starts, holds a key, skips, retargets and stops", 
   await agent.call('proxy_callback_events', {
     port: handler.port,
     retry_until_2xx: true,
-    order_by: 'header:x-key',
+    order_by: 'header:x-order',
   });
-  const event_id = await post('/bad', '{}', { 'x-key': 'a' });
-  await post('/behind', '{}', { 'x-key': 'a' });
+  const event_id = await post('/bad', '{}', { 'x-order': 'a' });
+  await post('/behind', '{}', { 'x-order': 'a' });
   await expect
     .poll(() => agent.call('proxy_callback_events'))
     .toMatchObject({
