@@ -3,6 +3,7 @@ import type { Config } from '../config/config.js';
 import type { Output } from '../platform/output.js';
 import { defineBackupCommands } from './define-backup-commands.js';
 import { defineControlCommands } from './define-control-commands.js';
+import { defineForwardCommand } from './define-forward-command.js';
 import { defineTunnelCommands } from './define-tunnel-commands.js';
 
 /** A command. `subject` is its first argument, if it takes one. It may return an exit code. */
@@ -27,6 +28,7 @@ export function defineCommands(program: Command, action: Action): void {
   defineGatewayCommands(program, action);
   defineServerCommands(program, action);
   defineTunnelCommands(program, action);
+  defineForwardCommand(program);
   definePinCommands(program, action);
   defineAccessCommands(program, action);
   defineControlCommands(program, action);
