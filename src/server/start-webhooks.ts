@@ -5,9 +5,9 @@ import { createHooksRoute } from '../http/hooks-route.js';
 import type { ServedWebhooks } from '../http/webhook-routes.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Upstream } from '../upstreams/upstream.js';
+import { createForwarding } from '../webhooks/forwarding/create-forwarding.js';
 import { openInbox } from '../webhooks/open-inbox.js';
 import { startWebhooksUpstream } from '../webhooks/tools/start-webhooks-upstream.js';
-import { createForwarding } from './absent-forwarding.js';
 import { startUpkeep } from './start-upkeep.js';
 
 export interface WebhookOptions {

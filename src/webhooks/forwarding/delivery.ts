@@ -1,0 +1,44 @@
+import type { HeaderList } from '../model.js';
+
+/** One try at one event. The count rises when the try's outcome is stored, so the pair names a try for good. */
+export interface Try {
+  readonly eventID: string;
+  readonly attempts: number;
+}
+
+export interface Delivery extends Try {
+  readonly eventType: string | null;
+  readonly method: string;
+  readonly path: string;
+  readonly headers: HeaderList;
+  readonly body: Buffer;
+}
+
+export interface Answered {
+  readonly kind: 'answered';
+  readonly status: number;
+  readonly headers: HeaderList;
+  readonly body: Buffer;
+  /** The body went on past MAX_ANSWER_BYTES. */
+  readonly isCut: boolean;
+  readonly latencyMs: number;
+}
+
+/** Only `unreachable` says that the handler has seen nothing of the event. */
+export interface Unanswered {
+  readonly kind: 'unreachable' | 'broken' | 'timeout';
+  readonly error: string;
+  readonly latencyMs: number;
+}
+
+export type Outcome = Answered | Unanswered;
+
+/** The end of a forwarder that is next to the handler: in this process, or behind a socket. */
+export interface FarEnd {
+  deliver(delivery: Delivery): Promise<Outcome>;
+  isListening(): Promise<boolean>;
+  /** Whether the forwarder that ran as this process, on the far end's machine, has ended. */
+  hasEnded(pid: number): Promise<boolean>;
+}
+
+export const MAX_ANSWER_BYTES = 4 * 1024 * 1024;

@@ -1,0 +1,59 @@
+import { WEBHOOKS_SERVER } from '../../config/webhooks.js';
+import { findGrant } from '../../grants/grant-store.js';
+import { permits, type Rule } from '../../grants/rules.js';
+import type { Timer } from '../../platform/clock.js';
+import type { ForwardingContext } from './context.js';
+
+/** `unknown` is a store that failed. */
+export type Loss = 'ended' | 'narrowed' | 'unknown';
+
+/** A longer timer would overflow. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export function coversForwarding(rules: readonly Rule[], toolNames: readonly string[] = []): boolean {
+  return permits(rules, { server: WEBHOOKS_SERVER, toolNames, roles: new Set(['forward', 'all']) });
+}
+
+export interface Permission {
+  /** Resolves after the first check, which sees whatever happened before the watch began. */
+  readonly checked: Promise<void>;
+  stop(): void;
+}
+
+/** Checks a grant now, and whenever it is edited, ends or expires. `onLoss` is called at most once. */
+export function watchPermission(
+  { store, clock }: ForwardingContext,
+  grantID: string,
+  isEnough: (rules: readonly Rule[]) => boolean,
+  onLoss: (loss: Loss) => void,
+): Permission {
+  let isWatching = true;
+  let expiry: Timer | undefined;
+  const subscriptions = (['grant-edited', 'grant-ended'] as const).map((topic) =>
+    store.subscribe(topic, (id) => id === grantID && void check()),
+  );
+
+  async function findLoss(): Promise<Loss | undefined> {
+    const grant = await findGrant(store.db, grantID);
+    const leftMs = (grant?.expiresAt ?? Infinity) - clock.now();
+    if (!grant || grant.endedAt !== null || leftMs <= 0) return 'ended';
+    expiry?.stop();
+    if (isWatching && leftMs !== Infinity) expiry = clock.after(Math.min(leftMs, LONGEST_TIMER_MS), check);
+    return isEnough(JSON.parse(grant.rules)) ? undefined : 'narrowed';
+  }
+
+  async function check(): Promise<void> {
+    const loss = await findLoss().catch((): Loss => 'unknown');
+    if (!loss || !isWatching) return;
+    stop();
+    onLoss(loss);
+  }
+
+  function stop(): void {
+    isWatching = false;
+    expiry?.stop();
+    for (const unsubscribe of subscriptions) unsubscribe();
+  }
+
+  return { checked: check(), stop };
+}
