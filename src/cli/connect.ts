@@ -10,15 +10,12 @@ import type { Upstream } from '../upstreams/upstream.js';
 import { Publisher } from './connect/publisher.js';
 import { type ConnectOptions, readConnectOptions } from './connect/read-connect-options.js';
 import { rewordAdvice } from './connect/reword-advice.js';
-import { STOP_SIGNALS } from './stop-signals.js';
-
-/** npm and terminals deliver one Ctrl-C more than once. */
-const SAME_SIGNAL_MS = 1000;
+import { watchStopSignals } from './stop-signals.js';
 
 /** Publishes one stdio server through a gateway's tunnel, until it is stopped or replaced. */
 export async function connect(commandLine: readonly string[], options: ConnectOptions): Promise<void> {
   const { target, roles, server } = readConnectOptions(commandLine, options, process.env);
-  const signal = watchStopSignals();
+  const signal = watchStopSignals(clock);
   const output = openServiceOutput('text');
   const say = (line: string): void => output.say(`gatehouse: ${line}`);
   const upstream = startStdioUpstream(server, {
@@ -49,20 +46,6 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
     await upstream.close();
     output.flush();
   }
-}
-
-function watchStopSignals(): AbortSignal {
-  const stopper = new AbortController();
-  let signalledAt: number | undefined;
-  for (const name of STOP_SIGNALS) {
-    process.on(name, () => {
-      signalledAt ??= clock.now();
-      // Exiting also kills the child's process group.
-      if (clock.now() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
-      stopper.abort();
-    });
-  }
-  return stopper.signal;
 }
 
 function untilStarted(upstream: Upstream, signal: AbortSignal): Promise<unknown> {

@@ -12,6 +12,8 @@ export interface KeepOptions {
   readonly clock: Clock;
   /** From 0 up to 1. */
   random(): number;
+  /** The command that makes a token, in quotes. */
+  readonly tokenAdvice?: string;
   onDial(): void;
   /** Dropping the line with anything but a TemporaryError is final. */
   onOpen(line: Line): LineListener;
@@ -46,7 +48,7 @@ export async function keepConnected(options: KeepOptions): Promise<Ending> {
     if (!(error instanceof TemporaryError)) throw error;
     const { code = 0 } = error;
     if (code === REPLACED) return 'replaced';
-    if (BAD_CREDENTIALS.includes(code)) throw explainCredentials(code);
+    if (BAD_CREDENTIALS.includes(code)) throw explainCredentials(code, options.tokenAdvice);
 
     if (clock.now() - openedAt >= STABLE_MS) failures = 0;
     const ceiling = DISABLED.includes(code) ? Infinity : FIRST_DELAY_MS * 2 ** failures;
@@ -59,12 +61,12 @@ export async function keepConnected(options: KeepOptions): Promise<Ending> {
   return 'stopped';
 }
 
-function explainCredentials(code: number): CredentialsError {
+function explainCredentials(code: number, advice = '"gatehouse tunnels"'): CredentialsError {
   const cause =
     code === 401
       ? 'the gateway refused the token: it is unknown, expired, revoked or of another kind'
       : 'the gateway has revoked the token';
-  return new CredentialsError(`${cause}. Make a new one there with "gatehouse tunnels".`);
+  return new CredentialsError(`${cause}. Make a new one there with ${advice}.`);
 }
 
 function wait(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {

@@ -17,7 +17,11 @@ export interface Target {
 }
 
 /** Where to dial `path`, and with which token. No message repeats what was given, which may be a misplaced token. */
-export function readTarget(options: TargetOptions, path: string): Target {
+export function readTarget(
+  options: TargetOptions,
+  path: string,
+  tokenAdvice = '"gatehouse tunnels create NAME"',
+): Target {
   const given = String(options.url ?? process.env.GATEHOUSE_URL ?? '').trim();
   const token = (options.token ?? process.env.GATEHOUSE_TOKEN ?? '').trim();
   if (given === '') throw new OptionsError("the gateway's URL is missing. Give it, or set GATEHOUSE_URL.");
@@ -38,7 +42,7 @@ export function readTarget(options: TargetOptions, path: string): Target {
   }
   if (token === '') {
     throw new OptionsError(
-      'the token is missing. Make one on the gateway with "gatehouse tunnels create NAME", and set GATEHOUSE_TOKEN.',
+      `the token is missing. Make one on the gateway with ${tokenAdvice}, and set GATEHOUSE_TOKEN.`,
     );
   }
   if (!/^[!-~]+$/.test(token))
