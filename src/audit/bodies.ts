@@ -1,7 +1,7 @@
 import { isRecord, type RawJSON, type ReadonlyMembers } from '../mcp/raw-json.js';
 import { splitArray } from '../mcp/scan-json.js';
 import { hideSecrets } from '../platform/text.js';
-import { maskBody, maskResult } from './mask.js';
+import { hideWebhookURLs, maskBody, maskResult } from './mask.js';
 
 export interface Bodies {
   readonly arguments: string | null;
@@ -23,7 +23,7 @@ export function keepBodies(
   result: ReadonlyMembers | undefined,
   { maxBytes, credentials }: Keeping,
 ): Bodies {
-  const keep = (text: string): string => cut(hideCredentials(text, credentials), maxBytes);
+  const keep = (text: string): string => cut(hideCredentials(hideWebhookURLs(text), credentials), maxBytes);
   const masked = maskBody(definitions, 'inputSchema', args ?? '{}');
   if (masked === undefined) return NO_BODIES;
   if (!result) return { arguments: keep(masked), result: null };

@@ -67,6 +67,11 @@ export function listSecrets(definitions: readonly RawJSON[], args: RawJSON): str
   return [...new Set(texts)].filter((text) => text !== '');
 }
 
+/** A webhook URL is a credential, and is meant to be passed on, as an argument of any server's tool. */
+export function hideWebhookURLs(json: RawJSON): RawJSON {
+  return json.replace(/(hooks(?:\\*\/|%2f))[0-9a-f]{32}/gi, '$1***');
+}
+
 /** Whether the tool has a secret on either side, or may have. Its free text could then repeat one. */
 export function hasSecrets(definitions: readonly RawJSON[]): boolean {
   return readMarks(definitions).some(({ marks }) => marks.hasAny || !marks.isSound);

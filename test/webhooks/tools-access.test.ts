@@ -106,6 +106,20 @@ test('the audit trail keeps bodies without the URL or a signing secret', async (
   expect(trail).not.toContain(SECRET);
 });
 
+test('a URL in an argument reaches neither an ask nor the audit trail', async () => {
+  const { gateway, agent, channel_id, webhook_url, urlSecret } = await setupTools({
+    forwards: false,
+    config: { audit: { bodies: true } },
+    webhooks: { ask: ['send_test_event'] },
+  });
+  const args = { channel_id, provider: 'vapi', body: `{"back":"${webhook_url}"}`, signing_secret: SECRET };
+  expect(await agent.fail('send_test_event', args)).toMatch(/^approval_required/);
+  for (const kept of [await gateway.list('asks'), readTrail(gateway)]) {
+    expect(JSON.stringify(kept)).toContain('/hooks/***');
+    expect(JSON.stringify(kept)).not.toMatch(new RegExp(`${urlSecret}|${SECRET}`));
+  }
+});
+
 test('a cancelled wait ends at once', async () => {
   const { gateway } = await setupTools({ forwards: false });
   const client = createClient(gateway, await gateway.createToken(), { era: 'modern' });

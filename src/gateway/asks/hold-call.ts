@@ -1,4 +1,4 @@
-import { maskBody } from '../../audit/mask.js';
+import { hideWebhookURLs, maskBody } from '../../audit/mask.js';
 import type { Grant } from '../../grants/grant.js';
 import { permits } from '../../grants/rules.js';
 import { findQuestionFault } from '../../mcp/questions.js';
@@ -133,7 +133,7 @@ async function takeStep(
   if (ask && stage?.stage === 'link') return { kind: 'wait', ask };
   if (!stage && (await isAllowed(db, grant, entry, clock.now()))) return { kind: 'cleared', ask: undefined };
 
-  const shown = maskBody(entry.schemas, 'inputSchema', args);
+  const shown = maskBody(entry.schemas, 'inputSchema', hideWebhookURLs(args));
   if (shown === undefined) {
     return refuse(
       'unsupported',
