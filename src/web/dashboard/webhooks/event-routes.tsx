@@ -8,7 +8,7 @@ import { EVENTS_PATH, linkToEvent, linkToURL, URLS_PATH } from './paths.js';
 import { readShownEvent } from './read-shown-event.js';
 import { choose } from './settings-form.js';
 import { showURL } from './url-routes.js';
-import { openPage, openPost, requireEvent, requireURL, toRefusal, toStatus } from './visit.js';
+import { audit, openPage, openPost, requireEvent, requireURL, toRefusal, toStatus } from './visit.js';
 
 /** A stranger's bytes leave our origin as a file, and never as a page. */
 const DOWNLOAD = {
@@ -61,6 +61,7 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
         // A browser sends every line break of a text area as CRLF.
         body: form.get('body')?.replaceAll('\r\n', '\n') || undefined,
       });
+      await audit(visit, 'sent', event.id, 'a test event');
       const text = `The test event was sent, ${signed ? 'signed' : 'unsigned'}.`;
       return redirectWithNotice(c, context, linkToEvent(event.id), toStatus(text));
     } catch (error) {
@@ -69,12 +70,14 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
   });
 
   app.post(`${EVENTS_PATH}/:id/replay`, async (c) => {
-    const { inbox, userID, form } = await openPost(c, context);
+    const visit = await openPost(c, context);
+    const { inbox, userID, form } = visit;
     const { id: eventID } = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
     const { replayEvent } = await import('../../../webhooks/tools/replay-event.js');
     try {
       const provider = form.get('provider') ? choose('provider', form.get('provider'), PROVIDERS) : undefined;
       const { event, signed } = await replayEvent({ inbox, clock }, userID, { eventID, provider });
+      await audit(visit, 'sent', event.id, `a replay of ${eventID}`);
       const text = `This is the replay${signed ? ', signed afresh' : ''}.`;
       return redirectWithNotice(c, context, linkToEvent(event.id), toStatus(text));
     } catch (error) {
@@ -83,10 +86,11 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
   });
 
   app.post(`${EVENTS_PATH}/:id/skip`, async (c) => {
-    const { inbox, forwarding, userID } = await openPost(c, context);
+    const visit = await openPost(c, context);
+    const { inbox, forwarding, userID } = visit;
     const { id, channelID } = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
     const notice = await forwarding.skip(userID, id).then(
-      () => toStatus('The event was skipped.'),
+      () => audit(visit, 'skipped', id, 'an event').then(() => toStatus('The event was skipped.')),
       (error) => toRefusal('Nothing was skipped', error),
     );
     return redirectWithNotice(c, context, linkToURL(channelID), notice);

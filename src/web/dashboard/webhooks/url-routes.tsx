@@ -11,7 +11,16 @@ import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
 import { readSettings, writeSettings } from './settings-form.js';
 import { SettingsPage } from './settings-page.js';
 import { URLPage } from './url-page.js';
-import { listEvents, openPage, openPost, requireURL, toRefusal, toStatus, type Visit } from './visit.js';
+import {
+  audit,
+  listEvents,
+  openPage,
+  openPost,
+  requireURL,
+  toRefusal,
+  toStatus,
+  type Visit,
+} from './visit.js';
 
 export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): void {
   app.get(WEBHOOKS_PATH, async (c) => {
@@ -27,6 +36,7 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
     try {
       const label = form.get('label')?.trim() || undefined;
       const { url, created } = await inbox.createURL(userID, Number(form.get('port')), { label });
+      if (created) await audit(visit, 'created', url.id, `the URL for port ${url.port}`);
       const text = created ? 'The URL was created.' : `Port ${url.port} already has this URL.`;
       return redirectWithNotice(c, context, linkToURL(url.id), toStatus(text));
     } catch (error) {
@@ -60,6 +70,7 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
     const visit = await openPost(c, context);
     const { id, port } = await requireURL(visit);
     await visit.inbox.deleteURL(visit.userID, id);
+    await audit(visit, 'deleted', id, `the URL for port ${port}`);
     return redirectWithNotice(c, context, WEBHOOKS_PATH, toStatus(`The URL for port ${port} was deleted.`));
   });
 }
@@ -67,7 +78,9 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
 async function save(visit: Visit, outcome: string, readChanges: () => URLChanges): Promise<Response> {
   const { id } = await requireURL(visit);
   try {
-    await visit.inbox.updateURL(visit.userID, id, readChanges());
+    const changes = readChanges();
+    await visit.inbox.updateURL(visit.userID, id, changes);
+    await audit(visit, 'updated', id, 'signingSecret' in changes ? 'its signing secret' : 'its settings');
     return redirectWithNotice(visit.c, visit.context, linkToURL(id), toStatus(outcome));
   } catch (error) {
     return showSettings(visit, toRefusal('Nothing was saved', error));

@@ -1,5 +1,7 @@
 import type { Context } from 'hono';
+import { recordEvent } from '../../../audit/entries.js';
 import type { Owner } from '../../../auth/owner-sessions.js';
+import { WEBHOOKS_SERVER } from '../../../config/webhooks.js';
 import { type Forwarding, ForwardingRefusal } from '../../../webhooks/forwarding/forwarding.js';
 import type { Inbox } from '../../../webhooks/inbox.js';
 import { type EventPage, InboxError, type WebhookURL } from '../../../webhooks/model.js';
@@ -43,6 +45,24 @@ function toVisit(c: Context<AppEnv>, context: PageContext, owner: Owner): Omit<V
   if (!webhooks) throw new Problem(404, 'Webhooks are off', 'The config has no "webhooks" key.', BACK);
   const { inbox, forwarding } = webhooks;
   return { c, context, owner, userID: owner.userID, inbox, forwarding };
+}
+
+/** What a tool does is audited as its call, and this is the same for the pages. `name` is a URL's or an event's id. */
+export function audit(
+  { context, userID }: Visit,
+  outcome: string,
+  name: string,
+  detail: string,
+): Promise<void> {
+  const { store, clock } = context.auth;
+  return recordEvent(store.db, clock.now(), {
+    kind: 'config',
+    outcome,
+    userId: userID,
+    server: WEBHOOKS_SERVER,
+    name,
+    detail: `${detail}, via the dashboard`,
+  });
 }
 
 export async function requireURL({ c, inbox, userID }: Visit, id = c.req.param('id')): Promise<WebhookURL> {
