@@ -5,12 +5,12 @@ import which from 'which';
 import type {
   CommonServerConfig,
   Config,
-  HTTPServerConfig,
   MCPServerConfig,
   ServerEntry,
   StdioServerConfig,
 } from '../config/config.js';
 import { findExposures } from '../config/find-exposures.js';
+import { maskQuery, showSpec } from '../config/show-address.js';
 import type { Output } from '../platform/output.js';
 import { hideSecrets, plural, quote } from '../platform/text.js';
 import { sayJSON } from './print.js';
@@ -57,7 +57,7 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
       ...describeMCP(server),
     }))
     .with({ kind: 'http' }, (server) => ({
-      url: maskURL(server),
+      url: maskQuery(mask(server.url, server)),
       transport: server.transport,
       headers: maskValues(server.headers),
       oauth: server.oauth && {
@@ -72,6 +72,18 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
       principals: toSortedObject(server.principals),
       ownerReach: server.ownerReach,
       ...describeCommon(server),
+    }))
+    .with({ kind: 'openapi' }, (server) => ({
+      spec: showSpec(server),
+      ...(server.baseUrl && { baseUrl: mask(server.baseUrl, server) }),
+      headers: maskValues(server.headers),
+      credentials: maskValues(Object.fromEntries(server.credentials)),
+      ...(server.include && { include: server.include }),
+      ...(server.exclude && { exclude: server.exclude }),
+      maxAnswerBytes: server.maxAnswerBytes,
+      ...('url' in server.spec && { pollMs: server.pollMs }),
+      ...describeCommon(server),
+      startupTimeoutMs: server.startupTimeoutMs,
     }))
     .with({ kind: 'tunnel' }, describeCommon)
     .with({ kind: 'webhooks' }, (server) => ({ ...server.settings, ...describeCommon(server) }))
@@ -91,7 +103,7 @@ function describeMCP(server: MCPServerConfig) {
 }
 
 function describeCommon(server: CommonServerConfig) {
-  const { prefix, hide, only, ask, pin, roles, itemRoles, timeoutMs } = server;
+  const { prefix, hide, only, ask, pin, roles, itemRoles, overrides, timeoutMs } = server;
   const written = [...roles].map(
     ([name, tools]) => [name, itemRoles.has(name) ? { tools, ...itemRoles.get(name) } : tools] as const,
   );
@@ -102,6 +114,7 @@ function describeCommon(server: CommonServerConfig) {
     ask,
     ...(pin !== 'warn' && { pin }),
     roles: toSortedObject(new Map(written)),
+    ...(overrides.size > 0 && { overrides: toSortedObject(overrides) }),
     timeoutMs,
   };
 }
@@ -139,15 +152,11 @@ function isFolder(path: string): boolean {
   }
 }
 
-function maskValues(values: Readonly<Record<string, string>>): Record<string, string> {
+function maskValues(values: Readonly<Record<string, unknown>>): Record<string, string> {
   return toSortedObject(Object.keys(values).map((name) => [name, MASK] as const));
 }
 
-function maskURL(server: HTTPServerConfig): string {
-  return mask(server.url, server).replace(/\?.*/, (query) => query.replace(/=[^&]+/g, `=${MASK}`));
-}
-
-function mask(text: string, server: MCPServerConfig): string {
+function mask(text: string, server: Pick<MCPServerConfig, 'secrets'>): string {
   return hideSecrets(text, server.secrets);
 }
 

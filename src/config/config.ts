@@ -47,7 +47,12 @@ export interface Config {
 export type ServerEntry = ServerConfig | InactiveServer;
 
 export type ServerConfig =
-  StdioServerConfig | HTTPServerConfig | AtcServerConfig | TunnelServerConfig | WebhooksServerConfig;
+  | StdioServerConfig
+  | HTTPServerConfig
+  | AtcServerConfig
+  | OpenAPIServerConfig
+  | TunnelServerConfig
+  | WebhooksServerConfig;
 
 /** An entry that is configured but not started: switched off, or faulty. */
 export interface InactiveServer {
@@ -78,8 +83,15 @@ export interface CommonServerConfig {
   readonly roles: ReadonlyMap<string, readonly string[]>;
   /** The rest of those roles that are written as an object: globs over prompts' names, and over URIs and templates. */
   readonly itemRoles: ReadonlyMap<string, Readonly<Record<'prompts' | 'resources', readonly string[]>>>;
+  /** By a tool's own name. A `name` stands in for the own name in the exposed one. */
+  readonly overrides: ReadonlyMap<string, ToolOverride>;
   /** Absent for a kind whose config holds none. */
   readonly secrets?: readonly string[];
+}
+
+export interface ToolOverride {
+  readonly name?: string | undefined;
+  readonly description?: string | undefined;
 }
 
 export interface MCPServerConfig extends CommonServerConfig {
@@ -119,6 +131,37 @@ export interface UpstreamOAuthConfig {
   readonly clientId: string | undefined;
   readonly clientSecret: string | undefined;
   readonly scopes: readonly string[] | undefined;
+}
+
+export interface OpenAPIServerConfig extends CommonServerConfig {
+  readonly kind: 'openapi';
+  /** An absolute path, or an http(s) URL with no user or password. Its query may hold secrets. */
+  readonly spec: { readonly file: string } | { readonly url: string };
+  /** An origin and a path, with no trailing slash. When absent, the document's server, if it is on the spec's origin. */
+  readonly baseUrl: string | undefined;
+  /** Names are in lower case. */
+  readonly headers: Readonly<Record<string, string>>;
+  /** By the name of a security scheme in the document. */
+  readonly credentials: ReadonlyMap<string, SchemeCredential>;
+  /** When present, only the operations that match it become tools. */
+  readonly include: OperationFilter | undefined;
+  readonly exclude: OperationFilter | undefined;
+  /** A longer answer is cut. */
+  readonly maxAnswerBytes: number;
+  /** How often a spec at a URL is asked for again. */
+  readonly pollMs: number;
+  readonly startupTimeoutMs: number;
+  readonly secrets: readonly string[];
+}
+
+/** A key or a token, or the pair for HTTP Basic. */
+export type SchemeCredential = string | { readonly username: string; readonly password: string };
+
+/** Globs, of which there is at least one. An operation matches if any of them does. */
+export interface OperationFilter {
+  readonly tags: readonly string[];
+  readonly paths: readonly string[];
+  readonly operations: readonly string[];
 }
 
 export interface TunnelServerConfig extends CommonServerConfig {

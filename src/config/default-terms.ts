@@ -9,4 +9,5 @@ export const DEFAULT_TERMS: Omit<CommonServerConfig, 'name' | 'prefix' | 'timeou
   identity: false,
   roles: new Map(),
   itemRoles: new Map(),
+  overrides: new Map(),
 };

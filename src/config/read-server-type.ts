@@ -3,7 +3,7 @@ import { URL_KEYS } from './read-http-server.js';
 import type { KeyPath, Table } from './table.js';
 import { fields, text, validate } from './validate.js';
 
-export type ServerType = 'stdio' | 'http' | 'sse' | 'atc' | 'tunnel';
+export type ServerType = 'stdio' | 'http' | 'sse' | 'atc' | 'openapi' | 'tunnel';
 
 /** By spelling, in lower case and without `-` or `_`. "local" and "remote" are Copilot's words. */
 const TYPES: ReadonlyMap<string, ServerType> = new Map([
@@ -15,10 +15,12 @@ const TYPES: ReadonlyMap<string, ServerType> = new Map([
   ['remote', 'http'],
   ['sse', 'sse'],
   ['atc', 'atc'],
+  ['openapi', 'openapi'],
+  ['swagger', 'openapi'],
   ['tunnel', 'tunnel'],
 ]);
 
-const UNSUPPORTED: readonly string[] = ['ws', 'websocket', 'openapi'];
+const UNSUPPORTED: readonly string[] = ['ws', 'websocket'];
 
 /** The entry's `type`, or else what its keys imply. */
 export function readServerType(entry: Table, path: KeyPath): ServerType {
@@ -29,7 +31,8 @@ export function readServerType(entry: Table, path: KeyPath): ServerType {
     const urlKey = URL_KEYS.find((key) => entry.get(key));
     if (urlKey && entry.get('command'))
       throw new ConfigFault(path, `has both "command" and "${urlKey}"; remove one, or choose with "type"`);
-    return urlKey ? 'http' : 'stdio';
+    if (urlKey) return 'http';
+    return entry.get('spec') && !entry.get('command') ? 'openapi' : 'stdio';
   }
 
   const type = TYPES.get(spelling);
@@ -38,6 +41,6 @@ export function readServerType(entry: Table, path: KeyPath): ServerType {
     [...path, 'type'],
     UNSUPPORTED.includes(spelling)
       ? `this release does not support ${spelling} servers; set "disabled": true`
-      : 'must be "stdio", "http", "sse", "atc" or "tunnel"',
+      : 'must be "stdio", "http", "sse", "atc", "openapi" or "tunnel"',
   );
 }

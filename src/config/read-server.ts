@@ -6,6 +6,8 @@ import type { Variables } from './expand-variables.js';
 import type { ServerSource } from './find-sources.js';
 import { readAtcServer } from './read-atc-server.js';
 import { HTTP_KEYS, readHTTPServer } from './read-http-server.js';
+import { OPENAPI_KEYS, readOpenAPIServer } from './read-openapi-server.js';
+import { readOverrides } from './read-overrides.js';
 import { readRoles } from './read-roles.js';
 import { readSafeguards } from './read-safeguards.js';
 import { readServerType } from './read-server-type.js';
@@ -20,6 +22,7 @@ import { fields, MAX_TIMER_MS, oneOf, table, text, toggle, validate, wholeNumber
 export const SERVER_KEYS: KnownKeys = {
   restricting: [
     ...TOOL_FILTER_KEYS,
+    ...OPENAPI_KEYS.restricting,
     'disabled',
     'enabled',
     'roles',
@@ -33,6 +36,8 @@ export const SERVER_KEYS: KnownKeys = {
     ...STDIO_KEYS,
     ...HTTP_KEYS,
     ...TIMEOUT_KEYS,
+    ...OPENAPI_KEYS.others,
+    'overrides',
     'type',
     'prefix',
     'identity',
@@ -82,12 +87,17 @@ export function readServer(
     ...readRoles(entry, path),
     ...readToolFilter(entry, path),
     ...readSafeguards(entry, path),
+    ...readOverrides(entry, path),
   };
   const mcp = { ...shared, startupTimeoutMs, isolation: isolation ?? 'shared', idleStopMs };
-  return match(readServerType(entry, path))
+  const type = readServerType(entry, path);
+  for (const key of type === 'openapi' ? [] : OPENAPI_KEYS.restricting) {
+    if (entry.get(key)) warn([...path, key], 'only an openapi server has operations; use "only" or "hide"');
+  }
+  return match(type)
     .returnType<ServerEntry>()
     .with('stdio', () => ({ ...mcp, ...readStdioServer(entry, path, variables) }))
-    .with('http', 'sse', (type) => ({
+    .with('http', 'sse', () => ({
       ...mcp,
       transport: type === 'sse' ? 'sse' : 'auto',
       ...readHTTPServer(entry, path, variables, warn),
@@ -102,6 +112,11 @@ export function readServer(
       if (entry.get('pin') && shared.pin !== 'off')
         warn([...path, 'pin'], "the gateway writes the atc daemon's definitions itself, so it has no effect");
       return { ...shared, pin: 'off', ...readAtcServer(entry, path, variables) };
+    })
+    .with('openapi', () => {
+      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth'].filter((key) => entry.get(key)))
+        warn([...path, key], 'it is for MCP servers, so it has no effect on a REST API');
+      return { ...shared, startupTimeoutMs, ...readOpenAPIServer(entry, path, variables, warn) };
     })
     .with('tunnel', () => readTunnelServer(entry, path, shared, warn))
     .exhaustive();

@@ -46,6 +46,17 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   );
 }
 
+/** Like `fields`, for a table that is ours alone, where an unknown key can only be a slip. */
+export function closedFields<Shape extends z.ZodRawShape>(shape: Shape) {
+  const keys = Object.keys(shape);
+  const named = keys.map((key) => `"${key}"`).join(', ');
+  const key = z.string().refine((name) => keys.includes(name), `unknown key; there are ${named}`);
+  return z
+    .map(key, z.unknown(), `must be an object with any of ${named}`)
+    .transform((value): unknown => value)
+    .pipe(fields(shape));
+}
+
 export function oneOf<const Choice extends string>(...choices: Choice[]) {
   return z.enum(choices, `must be ${choices.map((choice) => `"${choice}"`).join(' or ')}`);
 }

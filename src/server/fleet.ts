@@ -17,6 +17,7 @@ const CATALOG_KEYS = [
   'only',
   'roles',
   'itemRoles',
+  'overrides',
   'timeoutMs',
   'ask',
   'pin',

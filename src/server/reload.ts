@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { recordEvent } from '../audit/entries.js';
 import type { Config, ServerEntry } from '../config/config.js';
 import { findExposures } from '../config/find-exposures.js';
+import { maskQuery, showSpec } from '../config/show-address.js';
 import { watchConfig } from '../config/watch-config.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
@@ -91,17 +92,18 @@ function describe({ before, after, effect }: Change): string {
   const keys = Object.keys(after).filter(
     (key) => key !== 'secrets' && !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
   );
-  const target = keys.some((key) => ['kind', 'command', 'args', 'url', 'socket'].includes(key))
+  const target = keys.some((key) =>
+    ['kind', 'command', 'args', 'url', 'socket', 'spec', 'baseUrl'].includes(key),
+  )
     ? describeTarget(after)
     : '';
   return `${server} was ${effect} (changed: ${keys.map((key) => (key === 'itemRoles' ? 'roles' : key)).join(', ')})${target}`;
 }
 
 function describeTarget(entry: ServerEntry): string {
+  if (entry.kind === 'openapi')
+    return `: ${showSpec(entry)}${entry.baseUrl ? `, calling ${hideSecrets(entry.baseUrl, entry.secrets)}` : ''}`;
   if (entry.kind !== 'stdio' && entry.kind !== 'http') return '';
-  const target =
-    entry.kind === 'stdio'
-      ? [entry.command, ...entry.args].join(' ')
-      : entry.url.replace(/\?.*/, (query) => query.replace(/=[^&]+/g, '=***'));
+  const target = entry.kind === 'stdio' ? [entry.command, ...entry.args].join(' ') : maskQuery(entry.url);
   return `: ${hideSecrets(target, entry.secrets)}`;
 }

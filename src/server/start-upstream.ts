@@ -5,6 +5,7 @@ import { startAtcUpstream } from '../upstreams/atc/start-atc-upstream.js';
 import type { OAuthContext } from '../upstreams/http/oauth/context.js';
 import { createCredentials } from '../upstreams/http/oauth/create-credentials.js';
 import { startHTTPUpstream } from '../upstreams/http/start-http-upstream.js';
+import { startOpenAPIUpstream } from '../upstreams/openapi/start-openapi-upstream.js';
 import { startStdioUpstream } from '../upstreams/stdio/start-stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
 
@@ -22,6 +23,7 @@ export function startUpstream(
       startHTTPUpstream(http, context, http.oauth ? createCredentials(http, auth) : undefined),
     )
     .with({ kind: 'atc' }, (atc) => startAtcUpstream(atc, context))
+    .with({ kind: 'openapi' }, (openapi) => startOpenAPIUpstream(openapi, context))
     .with({ kind: 'tunnel' }, (tunnel) => new TunnelUpstream(tunnel, context))
     .exhaustive();
 }

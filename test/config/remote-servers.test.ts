@@ -23,6 +23,7 @@ test('a remote server needs only a URL', () => {
     identity: false,
     roles: new Map(),
     itemRoles: new Map(),
+    overrides: new Map(),
     secrets: [],
   });
 });

@@ -62,12 +62,15 @@ test('the schema and the reader agree on each bound and choice', () => {
   const typeOf = (key: string) =>
     /socket|principals|ownerReach/.test(key)
       ? 'atc'
-      : /url|header|bearer|auth|scopes/i.test(key)
-        ? 'http'
-        : 'stdio';
+      : /spec|baseUrl|credentials|clude$|maxAnswer|poll/.test(key)
+        ? 'openapi'
+        : /url|header|bearer|auth|scopes/i.test(key)
+          ? 'http'
+          : 'stdio';
   const entryWith = (key, value) => ({
     type: typeOf(key),
     command: 'x',
+    spec: 'api.yaml',
     [/url$/i.test(key) ? key : 'url']: 'https://example.com',
     [key]: value,
   });

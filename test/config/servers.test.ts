@@ -25,6 +25,7 @@ test('a stdio server needs only a command', () => {
     identity: false,
     roles: new Map(),
     itemRoles: new Map(),
+    overrides: new Map(),
     secrets: [],
   });
 });
@@ -75,7 +76,7 @@ test.each([
   [{ envFile: '/no/such.env' }, '.envFile: /no/such.env does not exist'],
   [{ disabled: 'true' }, '.disabled: must be true or false'],
   [{ timeoutMs: 2 ** 31 }, '.timeoutMs: must be a whole number from 1 to 2147483647'],
-  [{ type: 'stido' }, '.type: must be "stdio", "http", "sse", "atc" or "tunnel"'],
+  [{ type: 'stido' }, '.type: must be "stdio", "http", "sse", "atc", "openapi" or "tunnel"'],
   [{ roles: { all: ['a'] } }, '.roles.all: always means everything'],
   [{ only: ['a'], includeTools: ['b'] }, '.includeTools: "only" also lists the allowed tools'],
   [{ hdie: ['a'] }, '.hdie: unknown key; did you mean "hide"?'],
@@ -84,7 +85,7 @@ test.each([
   [{ url: 'https://example.com/mcp' }, ': has both "command" and "url"'],
   [{ type: 'streamable-http' }, ': has no "url"'],
   [{ type: 'ws' }, '.type: this release does not support ws servers'],
-  [{ type: 'openapi' }, '.type: this release does not support openapi servers'],
+  [{ type: 'openapi' }, ': has no "spec"'],
   [{ type: 'tunnel', isolation: 'grant' }, '.isolation: a service has one connection for all grants'],
   [{ type: 'atc', ask: ['@write'] }, '.ask[0]: the only word after "@" is "@writes"'],
   [{ pin: 'held' }, '.pin: must be "warn" or "hold" or "off"'],

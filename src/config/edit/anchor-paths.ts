@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import type { Table } from '../table.js';
 
-const PATH_KEYS = ['cwd', 'envFile', 'socket'];
+const PATH_KEYS = ['cwd', 'envFile', 'socket', 'spec'];
 
 /**
  * A copy whose relative paths lead to the same places from any config. Arguments are left as they are, since
@@ -25,7 +25,7 @@ export function anchorPaths(
 }
 
 function isRelative(path: string): boolean {
-  return path !== '' && !isAbsolute(path) && !/^(~|\$\{)/.test(path);
+  return path !== '' && !isAbsolute(path) && !/^(~|\$\{|\w+:\/\/)/.test(path);
 }
 
 function namesRelativePath(entry: Table, folder: string): boolean {
