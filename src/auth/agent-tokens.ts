@@ -12,6 +12,7 @@ export interface AgentTokenTerms {
   readonly rules: readonly Rule[];
   readonly askRules?: readonly Rule[];
   readonly callsPerMinute?: number | undefined;
+  readonly search?: boolean | undefined;
   /** Null to leave it to the next start. */
   readonly commandLine: string | null;
   readonly expiresAt: number | null;
@@ -20,7 +21,16 @@ export interface AgentTokenTerms {
 /** Makes a grant with one long-lived token, and returns the token, which is stored only as a hash. */
 export async function createAgentToken(
   db: Database,
-  { userID, name, rules, askRules = [], callsPerMinute, commandLine, expiresAt }: AgentTokenTerms,
+  {
+    userID,
+    name,
+    rules,
+    askRules = [],
+    callsPerMinute,
+    search = false,
+    commandLine,
+    expiresAt,
+  }: AgentTokenTerms,
   { now, limit }: { now: number; limit: number },
 ): Promise<string> {
   // No dot, so that a name can never be taken for a host.
@@ -62,6 +72,7 @@ export async function createAgentToken(
       expiresAt,
       askRules: JSON.stringify(askRules),
       callsPerMinute,
+      search: Number(search),
     });
   });
   return token;

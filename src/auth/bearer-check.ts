@@ -18,6 +18,7 @@ const COLUMNS = [
   'grants.askRules',
   'grants.verifyOnDevice',
   'grants.callsPerMinute',
+  'grants.search',
   'grants.clientId',
   'grants.redirectUri',
   'grants.audience',

@@ -16,6 +16,12 @@ export interface LocalGrantContext {
   readonly dataDir: string;
 }
 
+interface LocalGrantTerms {
+  readonly rules: readonly Rule[];
+  readonly parentSession: string | undefined;
+  readonly search?: boolean;
+}
+
 export interface LocalGrant {
   readonly id: string;
   /** Only this process has it. The store has its hash. */
@@ -29,7 +35,7 @@ export interface LocalGrant {
  */
 export async function holdLocalGrant(
   context: LocalGrantContext,
-  { rules, parentSession }: { rules: readonly Rule[]; parentSession: string | undefined },
+  { rules, parentSession, search = false }: LocalGrantTerms,
 ): Promise<LocalGrant> {
   await dropAbandonedLocalGrants(context);
   const id = createID(6);
@@ -45,6 +51,7 @@ export async function holdLocalGrant(
       commandLine: '',
       tokenHash: digest(token),
       parentSession,
+      search: Number(search),
       createdAt: context.clock.now(),
     }),
   );

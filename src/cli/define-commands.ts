@@ -23,6 +23,8 @@ A rule is one of:
   SERVER:ROLE    a role: all, read, or one that the config or the server defines
   'SERVER/GLOB'  tools by their own name, without the prefix`;
 
+const SEARCH_HELP = 'give it tools to search with, in place of the whole list';
+
 /** Every command, with its options and its help. */
 export function defineCommands(program: Command, action: Action): void {
   defineGatewayCommands(program, action);
@@ -83,6 +85,7 @@ function defineGatewayCommands(program: Command, action: Action): void {
     .command('stdio')
     .description('Serve a local client on stdin and stdout, through the running gateway if there is one.')
     .option('--allow <rule...>', 'what the client may use')
+    .option('--search', SEARCH_HELP)
     .addHelpText('after', RULES_HELP)
     .action(action(async () => (await import('./stdio.js')).stdio));
 }
@@ -151,6 +154,7 @@ function defineAccessCommands(program: Command, action: Action): void {
     .requiredOption('--allow <rule...>', 'what it may use')
     .option('--ask <rule...>', 'which of those calls are held for your approval')
     .option('--calls-per-minute <count>', 'its rate limit (default: none)')
+    .option('--search', SEARCH_HELP)
     .option('--expires <duration>', 'its lifetime, such as 90m, 12h or 30d (default: until revoked)')
     .addHelpText(
       'after',
@@ -205,6 +209,8 @@ function defineAccessCommands(program: Command, action: Action): void {
     .option('--no-calls-per-minute', 'lift that limit')
     .option('--verify-on-device', 'let an enrolled device approve its held calls')
     .option('--no-verify-on-device', 'take that back')
+    .option('--search', SEARCH_HELP)
+    .option('--no-search', 'give it the whole list')
     .option('--label <text>', 'your own name for it')
     .addHelpText('after', RULES_HELP)
     .action(action(async () => (await import('./grants-edit.js')).edit));

@@ -13,11 +13,12 @@ interface EditOptions {
   readonly label?: string;
   readonly verifyOnDevice?: boolean;
   readonly callsPerMinute?: string | false;
+  readonly search?: boolean;
 }
 
 export function edit(config: Config, options: EditOptions, output: Output, id: string): Promise<void> {
-  const { allow, ask, label, verifyOnDevice, callsPerMinute } = options;
-  if ([allow, ask, label, verifyOnDevice, callsPerMinute].every((value) => value === undefined)) {
+  const { allow, ask, label, verifyOnDevice, callsPerMinute, search } = options;
+  if ([allow, ask, label, verifyOnDevice, callsPerMinute, search].every((value) => value === undefined)) {
     throw new OperatorError('say what to change; "gatehouse grants edit --help" lists the options.', 2);
   }
   return withInstallation(config, output, async ({ store, clock, serving }) => {
@@ -27,6 +28,7 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
       askRules: ask === undefined ? undefined : readRules(ask || [], config, records, output),
       label: label === undefined ? undefined : label.slice(0, 64) || null,
       verifyOnDevice,
+      search,
       callsPerMinute: callsPerMinute === false ? null : readRate(callsPerMinute),
     };
     if (!(await editGrant(store, id, changes, clock.now()))) {

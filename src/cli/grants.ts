@@ -22,6 +22,7 @@ export interface ListedGrant {
   readonly ask: readonly string[];
   readonly verifyOnDevice: boolean;
   readonly callsPerMinute: number | null;
+  readonly search: boolean;
   readonly lastUsedAt: string | null;
   /** False if it was given for another public URL or command line than the one last served. */
   readonly active: boolean;
@@ -76,6 +77,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
     ask: (JSON.parse(grant.askRules) as Rule[]).map(formatRule),
     verifyOnDevice: grant.verifyOnDevice === 1,
     callsPerMinute: grant.callsPerMinute,
+    search: grant.search === 1,
     lastUsedAt: grant.lastUsedAt === null ? null : new Date(grant.lastUsedAt).toISOString(),
     active: !setup || grant.commandLine === null || fitsSetup(grant, setup),
     createdAt: new Date(grant.createdAt).toISOString(),
@@ -83,10 +85,11 @@ export async function describeGrants({ store, clock, serving }: Installation): P
   }));
 }
 
-export function formatRules({ rules, ask, active }: ListedGrant): string {
+export function formatRules({ rules, ask, search, active }: ListedGrant): string {
   return (
     (rules.join(' ') || '(nothing)') +
     (ask.length > 0 ? `  (asks: ${ask.join(' ')})` : '') +
+    (search ? '  (search mode)' : '') +
     (active ? '' : '  (inactive: given for another URL or command line)')
   );
 }

@@ -22,7 +22,7 @@ const LAST_ANSWERS_MS = 5000;
 /** Clients follow SIGTERM with SIGKILL after 2 s, which would leave a stubborn server running. */
 const SIGNALLED_STOP_MS = 1500;
 
-export async function stdio(config: Config, options: { allow?: string[] }): Promise<void> {
+export async function stdio(config: Config, options: { allow?: string[]; search?: boolean }): Promise<void> {
   await refuseLoop(config, process.stdin);
   const signalled = watchSignals();
   const output = openServiceOutput('text');
@@ -38,6 +38,7 @@ export async function stdio(config: Config, options: { allow?: string[] }): Prom
       {
         rules: readRules(options.allow ?? ['*'], config, records, aside),
         parentSession: process.env.ATC_SESSION_ID || undefined,
+        search: options.search,
       },
     );
     await serveClient(config, store, grant, aside, signalled);

@@ -14,7 +14,7 @@ import { listKnownServers, readRules } from './read-rules.js';
 
 export function create(
   config: Config,
-  options: { allow: string[]; ask?: string[]; callsPerMinute?: string; expires?: string },
+  options: { allow: string[]; ask?: string[]; callsPerMinute?: string; expires?: string; search?: boolean },
   output: Output,
   name: string,
 ): Promise<void> {
@@ -28,6 +28,7 @@ export function create(
       rules: readRules(options.allow, config, records, output),
       askRules: readRules(options.ask ?? [], config, records, output),
       callsPerMinute: readRate(options.callsPerMinute),
+      search: options.search,
       commandLine: isRunning && serving ? serving.commandLine : null,
       expiresAt: lifetime === undefined ? null : now + lifetime,
     };

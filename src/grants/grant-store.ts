@@ -28,11 +28,12 @@ export interface GrantEdit {
   readonly askRules?: readonly Rule[];
   readonly verifyOnDevice?: boolean;
   readonly callsPerMinute?: number | null;
+  readonly search?: boolean;
 }
 
 /** Holds from the grant's next request on, and its open streams are told. False if it has ended. */
 export function editGrant(store: Store, id: string, edit: GrantEdit, now: number): Promise<boolean> {
-  const { label, rules, askRules, verifyOnDevice, callsPerMinute } = edit;
+  const { label, rules, askRules, verifyOnDevice, callsPerMinute, search } = edit;
   return store.transact(async ({ db, publish }) => {
     const grant = await db
       .updateTable('grants')
@@ -43,6 +44,7 @@ export function editGrant(store: Store, id: string, edit: GrantEdit, now: number
         rules: rules && JSON.stringify(rules),
         askRules: askRules && JSON.stringify(askRules),
         verifyOnDevice: verifyOnDevice === undefined ? undefined : Number(verifyOnDevice),
+        search: search === undefined ? undefined : Number(search),
       })
       .where('id', '=', id)
       .where('endedAt', 'is', null)
@@ -62,6 +64,7 @@ function recordTerms(db: Database, grant: GrantRow, outcome: string, now: number
     list(grant.askRules) && `ask ${list(grant.askRules)}`,
     grant.verifyOnDevice && 'device verification',
     grant.callsPerMinute && `${grant.callsPerMinute} calls a minute`,
+    grant.search && 'search mode',
   ];
   const { userId, id: grantId, name: client } = grant;
   return recordEvent(db, now, {

@@ -18,6 +18,8 @@ export interface Grant {
   readonly askRules: readonly Rule[];
   readonly verifyOnDevice: boolean;
   readonly callsPerMinute: number | undefined;
+  /** Search mode: its client is given tools to search with in place of the list. */
+  readonly search: boolean;
 }
 
 export type GrantRow = Selectable<Tables['grants']>;
@@ -34,7 +36,7 @@ export interface Setup {
 
 type CallerColumns = Pick<GrantRow, 'kind' | 'name' | 'clientId' | 'redirectUri' | 'parentSession'>;
 
-type TermColumns = Pick<GrantRow, 'rules' | 'askRules' | 'verifyOnDevice' | 'callsPerMinute'>;
+type TermColumns = Pick<GrantRow, 'rules' | 'askRules' | 'verifyOnDevice' | 'callsPerMinute' | 'search'>;
 
 export function toGrant(row: CallerColumns & TermColumns & Pick<GrantRow, 'id' | 'userId'>): Grant {
   return {
@@ -47,6 +49,7 @@ export function toGrant(row: CallerColumns & TermColumns & Pick<GrantRow, 'id' |
     askRules: JSON.parse(row.askRules),
     verifyOnDevice: row.verifyOnDevice === 1,
     callsPerMinute: row.callsPerMinute ?? undefined,
+    search: row.search === 1,
   };
 }
 

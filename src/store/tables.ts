@@ -44,6 +44,7 @@ export interface Tables extends WebhookTables {
     label: string | null;
     askRules: Generated<string>;
     verifyOnDevice: Generated<number>;
+    search: Generated<number>;
     callsPerMinute: number | null;
     lastUsedAt: number | null;
     createdAt: number;
