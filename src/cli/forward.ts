@@ -4,8 +4,9 @@ import { reportStates } from '../client/report-states.js';
 import { systemClock as clock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { openServiceOutput } from '../platform/service-output.js';
+import { MAKE_TOKEN } from '../webhooks/forwarding/make-token.js';
 import { Forwarder } from './forward/forwarder.js';
-import { type ForwardOptions, MAKE_TOKEN, readForwardOptions } from './forward/read-forward-options.js';
+import { type ForwardOptions, readForwardOptions } from './forward/read-forward-options.js';
 import { watchStopSignals } from './stop-signals.js';
 
 /** How long a stop waits for the deliveries in progress to be stored. */

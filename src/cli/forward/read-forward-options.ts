@@ -2,8 +2,11 @@ import { OptionsError } from '../../client/errors.js';
 import { readTarget, type Target, type TargetOptions } from '../../client/read-target.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
+import { checkChanges } from '../../webhooks/check-changes.js';
+import { MAKE_TOKEN } from '../../webhooks/forwarding/make-token.js';
 import { findPrefixFault } from '../../webhooks/forwarding/target-path.js';
 import { FORWARD_PATH, MAX_PORTS, type Wish } from '../../webhooks/forwarding/wire.js';
+import { InboxError } from '../../webhooks/model.js';
 
 export interface ForwardOptions extends TargetOptions {
   readonly port?: readonly string[] | undefined;
@@ -19,8 +22,6 @@ export interface Wanted {
   readonly settings: NonNullable<Wish['create']>;
 }
 
-export const MAKE_TOKEN = '"gatehouse tokens create NAME --allow webhooks:forward"';
-
 /** Throws an OperatorError for bad usage. */
 export function readForwardOptions(options: ForwardOptions): Wanted & { readonly target: Target } {
   const { path = '/', retryUntil2xx, orderBy } = options;
@@ -33,8 +34,10 @@ export function readForwardOptions(options: ForwardOptions): Wanted & { readonly
   const strictness = retryUntil2xx ? 'retry_until_2xx' : 'any_answer';
   const settings = { policy: retryUntil2xx === undefined ? undefined : strictness, orderBy } as const;
   try {
+    checkChanges(settings);
     return { ports, path, settings, target: readTarget(options, FORWARD_PATH, MAKE_TOKEN) };
   } catch (error) {
+    if (error instanceof InboxError) throw usage(`--order-by: ${error.message}`);
     throw error instanceof OptionsError ? usage(error.message) : error;
   }
 }

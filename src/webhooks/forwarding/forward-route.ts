@@ -2,13 +2,13 @@ import type { Grant } from '../../grants/grant.js';
 import { within } from '../../platform/clock.js';
 import type { UpgradeRoute } from '../../platform/upgrade.js';
 import type { ForwardingContext } from './context.js';
-import { coversForwarding } from './permission.js';
+import { MAKE_TOKEN } from './make-token.js';
+import { asksBeforeForwarding, coversForwarding } from './permission.js';
 import type { Session } from './session.js';
 
 export type CheckBearer = (token: string) => Promise<Grant | undefined>;
 
 const SESSIONS_PER_USER = 100;
-const MAKE_TOKEN = '"gatehouse tokens create NAME --allow webhooks:forward"';
 
 /** `/forward`. The command stops for good on 401, so only a token that will never work gets one. */
 export function createForwardRoute(context: ForwardingContext, checkBearer: CheckBearer) {
@@ -17,10 +17,17 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
   let isClosed = false;
 
   const route: UpgradeRoute = async ({ bearerToken, refuse, accept }) => {
-    const grant = bearerToken && (await checkBearer(bearerToken));
-    if (!grant) return refuse(401, `Send a live agent token, from ${MAKE_TOKEN}, as a bearer token.`);
+    const grant = bearerToken ? await checkBearer(bearerToken) : undefined;
+    // An OAuth token is for its audience alone, and consent never offered it the events' credential headers.
+    if (grant?.caller.kind !== 'agent')
+      return refuse(401, `Send a live agent token, from ${MAKE_TOKEN}, as a bearer token.`);
     if (!coversForwarding(grant.rules))
       return refuse(403, `This token lacks webhooks:forward. Make one with ${MAKE_TOKEN}.`);
+    if (asksBeforeForwarding(grant))
+      return refuse(
+        403,
+        `This token must ask before it forwards, which a forwarder cannot. Make one with ${MAKE_TOKEN}.`,
+      );
     if (listOwn(grant.userID).length >= SESSIONS_PER_USER)
       return refuse(503, `You already have ${SESSIONS_PER_USER} forwarders connected. Stop one.`);
 

@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
-import { formatRule, type Rule } from '../../grants/rules.js';
+import type { Grant } from '../../grants/grant.js';
+import { formatRule } from '../../grants/rules.js';
 import { createID } from '../../platform/secrets.js';
 import type { EventSummary } from '../model.js';
 import type { ForwardingContext } from './context.js';
@@ -8,7 +9,7 @@ import { Dispatcher } from './dispatcher.js';
 import type { Attempt, ForwarderStatus } from './forwarding.js';
 import type { Verdict } from './judge-outcome.js';
 import { describeHolder } from './leases.js';
-import { coversForwarding, type Permission, watchPermission } from './permission.js';
+import { coversForwarding, type Permission, PROXY_TOOL, watchPermission } from './permission.js';
 import { describeFailure, listHolds, nameEvent } from './queue.js';
 
 export interface OwnForwarderOptions {
@@ -123,10 +124,10 @@ export class OwnForwarder {
   /** A role from the config may have allowed the call, so a grant that has lost no rule is still enough. */
   #watch(grantID: string): Permission {
     let first: string[] | undefined;
-    const isEnough = (rules: readonly Rule[]): boolean => {
+    const isEnough = ({ rules }: Grant): boolean => {
       const now = rules.map(formatRule);
       first ??= now;
-      return coversForwarding(rules, ['proxy_callback_events']) || first.every((rule) => now.includes(rule));
+      return coversForwarding(rules, [PROXY_TOOL]) || first.every((rule) => now.includes(rule));
     };
     return watchPermission(this.#context, grantID, isEnough, () => void this.stop());
   }

@@ -1,4 +1,5 @@
 import { WEBHOOKS_SERVER } from '../../config/webhooks.js';
+import { type Grant, toGrant } from '../../grants/grant.js';
 import { findGrant } from '../../grants/grant-store.js';
 import { permits, type Rule } from '../../grants/rules.js';
 import type { Timer } from '../../platform/clock.js';
@@ -7,11 +8,18 @@ import type { ForwardingContext } from './context.js';
 /** `unknown` is a store that failed. */
 export type Loss = 'ended' | 'narrowed' | 'unknown';
 
+export const PROXY_TOOL = 'proxy_callback_events';
+
 /** A longer timer would overflow. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function coversForwarding(rules: readonly Rule[], toolNames: readonly string[] = []): boolean {
   return permits(rules, { server: WEBHOOKS_SERVER, toolNames, roles: new Set(['forward', 'all']) });
+}
+
+/** Nobody is asked before a delivery, so `/forward` would be a way round a rule that holds forwarding for approval. */
+export function asksBeforeForwarding({ askRules }: Grant): boolean {
+  return coversForwarding(askRules, [PROXY_TOOL]);
 }
 
 export interface Permission {
@@ -24,7 +32,7 @@ export interface Permission {
 export function watchPermission(
   { store, clock }: ForwardingContext,
   grantID: string,
-  isEnough: (rules: readonly Rule[]) => boolean,
+  isEnough: (grant: Grant) => boolean,
   onLoss: (loss: Loss) => void,
 ): Permission {
   let isWatching = true;
@@ -39,7 +47,7 @@ export function watchPermission(
     if (!grant || grant.endedAt !== null || leftMs <= 0) return 'ended';
     expiry?.stop();
     if (isWatching && leftMs !== Infinity) expiry = clock.after(Math.min(leftMs, LONGEST_TIMER_MS), check);
-    return isEnough(JSON.parse(grant.rules)) ? undefined : 'narrowed';
+    return isEnough(toGrant(grant)) ? undefined : 'narrowed';
   }
 
   async function check(): Promise<void> {

@@ -8,7 +8,7 @@ import type { ForwardingContext } from './context.js';
 import { Dispatcher } from './dispatcher.js';
 import { ForwarderSocket } from './forwarder-socket.js';
 import { describeHolder } from './leases.js';
-import { coversForwarding, type Permission, watchPermission } from './permission.js';
+import { asksBeforeForwarding, coversForwarding, type Permission, watchPermission } from './permission.js';
 import { CLOSE, type Hello, type Wish } from './wire.js';
 
 export interface SessionOptions {
@@ -22,7 +22,7 @@ export interface SessionOptions {
 
 const LOSSES = {
   ended: [CLOSE.revoked, 'the token was revoked or has expired'],
-  narrowed: [CLOSE.narrowed, 'the token no longer has webhooks:forward'],
+  narrowed: [CLOSE.narrowed, 'the token no longer has webhooks:forward, or now has to ask for it'],
   unknown: [CLOSE.tryAgain, 'the token could not be checked'],
 } as const;
 
@@ -61,7 +61,8 @@ export class Session {
         void this.#each((dispatcher) => dispatcher.abort()).then(onEnd);
       },
     });
-    this.#permission = watchPermission(context, grant.id, coversForwarding, (loss) => {
+    const isEnough = (now: Grant): boolean => coversForwarding(now.rules) && !asksBeforeForwarding(now);
+    this.#permission = watchPermission(context, grant.id, isEnough, (loss) => {
       const [code, reason] = LOSSES[loss];
       this.#socket.close(code, reason);
     });
