@@ -23,7 +23,14 @@ export function remove(config: Config, _options: object, output: Output, typed: 
     if (!isOfOtherType(entry) && (await findTunnel(db, name))) {
       throw new OperatorError(
         `${quote(name)} is a tunnel. Remove it with "gatehouse tunnels revoke ${name}"` +
-          (entry ? `, and then run this again for its entry in ${config.path}.` : '.'),
+          (entry && entry.kind !== 'webhooks'
+            ? `, and then run this again for its entry in ${config.path}.`
+            : '.'),
+      );
+    }
+    if (entry?.kind === 'webhooks') {
+      throw new OperatorError(
+        `${quote(name)} is the built-in inbox. To turn it off, remove the key "webhooks" from ${config.path}.`,
       );
     }
     if (wasConfigured) {

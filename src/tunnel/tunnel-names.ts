@@ -23,6 +23,8 @@ export function checkTunnelName(name: string, entries: readonly ServerEntry[]): 
     throw new OperatorError(
       `the config's server "${name}" is faulty. Mend it first, or choose another name.`,
     );
+  if (entry?.kind === 'webhooks')
+    throw new OperatorError(`"${name}" is the name of the webhook inbox. Choose another name.`);
   if (isOfOtherType(entry)) {
     throw new OperatorError(
       `the config has a server "${name}" that is not a tunnel. ` +
@@ -31,8 +33,8 @@ export function checkTunnelName(name: string, entries: readonly ServerEntry[]): 
   }
 }
 
-/** Such an entry keeps its name from a tunnel. A faulty one is not known to be of any type. */
+/** Such an entry keeps its name from a tunnel. A faulty one is not known to be of any type, and the inbox gives way. */
 export function isOfOtherType(entry: ServerEntry | undefined): boolean {
   if (entry?.kind === 'disabled') return !entry.isTunnel;
-  return entry !== undefined && entry.kind !== 'tunnel' && entry.kind !== 'broken';
+  return entry !== undefined && !['tunnel', 'broken', 'webhooks'].includes(entry.kind);
 }

@@ -6,6 +6,7 @@ import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/webhooks.js';
 import { setupFolder as setupConfig } from '../config/setup-folder.js';
 import { fixture, ROOT, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
+import { connectService } from '../tunnel/raw-service.js';
 import { sendRaw, setupWebhooks } from './setup.js';
 
 const load = (webhooks) => setupConfig({ 'gatehouse.json': { webhooks } }).load();
@@ -65,13 +66,15 @@ test('a server named "webhooks" keeps its name, and its grants open no inbox', a
 test('a tunnel named "webhooks" keeps the inbox off until it is revoked', async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
   const readError = async () => (await sendRaw(gateway, ANY_HOOK)).json.error;
-  expect((await gateway.run('tunnels', 'create', 'webhooks')).code).toBe(0);
+  const created = await gateway.run('tunnels', 'create', 'webhooks');
 
   gateway.writeConfig({ webhooks: {} });
   await expect
     .poll(() => gateway.stderr)
     .toContain('the webhook inbox is off, because a tunnel has the name');
   expect(await readError()).toBe('not_found');
+  await connectService(gateway, created.stdout.trim());
+  await expect.poll(() => gateway.list('tunnels')).toMatchObject([{ id: 'webhooks', state: 'online' }]);
 
   expect((await gateway.run('tunnels', 'revoke', 'webhooks')).code).toBe(0);
   await expect.poll(readError).toBe('Channel not found');
@@ -85,5 +88,7 @@ test('the commands know the server before it has ever run', async () => {
   expect((await run('tokens', 'create', 'other', '--allow', 'webhooks:froward')).stderr).toContain(
     'all, read, build, forward',
   );
-  expect((await run('tunnels', 'create', 'webhooks')).code).toBe(1);
+  const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
+  expect(await run('tunnels', 'create', 'webhooks')).toMatchObject(refusal('name of the webhook inbox'));
+  expect(await run('servers', 'remove', 'webhooks')).toMatchObject(refusal('remove the key "webhooks"'));
 });
