@@ -10,7 +10,7 @@ const KEEP_OLD_CHUNKS_MS = 7 * 24 * 3600_000;
 
 const { output } = await build({
   cwd: ROOT,
-  input: { main: 'src/main.ts' },
+  input: { main: 'src/main.ts', 'openapi-loader': 'src/upstreams/openapi/load/loader-main.ts' },
   platform: 'node',
   // A native module finds its binary from its own folder. ws tries the other two, and does without them.
   external: ['better-sqlite3', 'bufferutil', 'utf-8-validate'],

@@ -7,6 +7,7 @@ import type { Output } from '../platform/output.js';
 import { addTunnels } from '../server/roster.js';
 import { listTunnels } from '../tunnel/tunnel-store.js';
 import { checkConfig } from './doctor/check-config.js';
+import { checkDocuments } from './doctor/check-documents.js';
 import { checkPins } from './doctor/check-pins.js';
 import { checkPublicURL } from './doctor/check-public-url.js';
 import { checkServers, checkTunnelNames, compareWithRunning } from './doctor/check-servers.js';
@@ -47,6 +48,7 @@ async function examine(written: Config, installation: Installation, output: Outp
     ...findings,
     ...checkServers(servers, running !== undefined),
     ...checkTunnelNames(written, tunnels),
+    ...checkDocuments(servers),
     ...checkTools(servers),
     ...checkPins(servers, await listPinChanges(db, commandLine)),
     ...(await checkPublicURL(config, installation, running)),

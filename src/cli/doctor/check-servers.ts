@@ -8,6 +8,7 @@ import { VERSION } from '../../platform/version.js';
 import { INBOX_SHADOWED } from '../../server/roster.js';
 import type { Serving } from '../../store/settings.js';
 import type { Tunnel } from '../../tunnel/tunnel-store.js';
+import { isDocumentListing } from '../../upstreams/openapi/load/loaded.js';
 import { type Finding, fault, note, ok, warning } from './finding.js';
 import type { ExaminedServer } from './rebuild-catalog.js';
 
@@ -119,6 +120,7 @@ function describeHandshake({ record: { listing }, entries }: ExaminedServer): st
     : `protocol ${protocolVersion}`;
   const count = (kind: ListKind, noun: string): string =>
     plural([...entries[kind].values()].filter(({ listed }) => listed).length, noun);
+  if (isDocumentListing(listing)) return `${protocolVersion}; ${count('tools', 'tool')}`;
   const counts = [
     count('tools', 'tool'),
     count('prompts', 'prompt'),

@@ -87,7 +87,7 @@ async function tryServer(entry: ServerConfig, config: Config, auth: OAuthContext
     const outcome = await within(clock, PATIENCE_SECONDS * 1000, settled);
     if (outcome) return outcome;
     const cause =
-      `it did not answer within ${PATIENCE_SECONDS} s. Check that it is an MCP server; ` +
+      `it did not answer within ${PATIENCE_SECONDS} s. Check that ${entry.kind === 'openapi' ? 'its "spec" can be read' : 'it is an MCP server'}; ` +
       'if it is only slow to start, run doctor while "gatehouse serve" runs.' +
       (lastLines.length > 0 ? ` Its last lines: ${lastLines.join(' | ')}` : '');
     return { state: 'offline', cause, listing: undefined };

@@ -1,6 +1,111 @@
 import type { OpenAPIServerConfig } from '../../config/config.js';
-import type { Upstream, UpstreamContext } from '../upstream.js';
+import type { Timer } from '../../platform/clock.js';
+import { messageOf } from '../../platform/operator-error.js';
+import { hideSecrets } from '../../platform/text.js';
+import { LastError } from '../last-error.js';
+import type { Connection, Upstream, UpstreamContext, UpstreamStatus } from '../upstream.js';
+import type { Sighting } from './load/follow-document.js';
+import type { Served } from './load/serve-document.js';
 
-export function startOpenAPIUpstream(config: OpenAPIServerConfig, _context: UpstreamContext): Upstream {
-  throw new Error(`server "${config.name}": OpenAPI documents cannot be loaded yet`);
+const FILE_POLL_MS = 250;
+const FIRST_RETRY_MS = 250;
+const LAST_FILE_RETRY_MS = 2000;
+const LAST_RETRY_MS = 30_000;
+
+/** A REST API, by its document. That is followed while the gateway runs, and the last good one is served. */
+export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: UpstreamContext): Upstream {
+  const { clock, output } = context;
+  const listeners: (() => void)[] = [];
+  const lastError = new LastError(clock);
+  const closing = new AbortController();
+  let status: UpstreamStatus = { state: 'starting' };
+  let served: Served | undefined;
+  let look: (() => Promise<Sighting>) | undefined;
+  let looking: Promise<void> | undefined;
+  let nextLook: Timer | undefined;
+  let retryMs = FIRST_RETRY_MS;
+  const lastRetryMs = 'file' in config.spec ? LAST_FILE_RETRY_MS : Math.min(LAST_RETRY_MS, config.pollMs);
+
+  function refresh(): Promise<void> {
+    nextLook?.stop();
+    looking ??= lookOnce()
+      .catch((error): Sighting => ({ kind: 'unread', cause: messageOf(error) }))
+      .then((sighting) => {
+        looking = undefined;
+        if (closing.signal.aborted) return;
+        nextLook = clock.after(chooseDelay(sighting), refresh);
+        report(sighting);
+      });
+    return looking;
+  }
+
+  async function lookOnce(): Promise<Sighting> {
+    // Loaded only by a gateway that has such a server.
+    look ??= (await import('./load/follow-document.js')).followDocument(config, clock, closing.signal);
+    const [sighting, { serveDocument, describeReload }] = await Promise.all([
+      look(),
+      import('./load/serve-document.js'),
+    ]);
+    if (sighting.kind !== 'loaded' || closing.signal.aborted) return sighting;
+    const before = served;
+    served = serveDocument(sighting, config, context);
+    if (before) warn(describeReload(before, served, config));
+    const { skipped, warnings } = served.listing.notes;
+    for (const warning of warnings) if (!before?.listing.notes.warnings.includes(warning)) warn(warning);
+    if (skipped.length > (before?.listing.notes.skipped.length ?? 0))
+      warn(`${skipped.length} of its operations cannot be offered; "gatehouse doctor" says why`);
+    return sighting;
+  }
+
+  function chooseDelay({ kind }: Sighting): number {
+    if ('file' in config.spec && kind !== 'unread') {
+      retryMs = FIRST_RETRY_MS;
+      return FILE_POLL_MS;
+    }
+    // A service that is starting may answer with anything at first.
+    const isFailing = kind === 'unread' || !served;
+    retryMs = isFailing ? Math.min(retryMs * 2, lastRetryMs) : FIRST_RETRY_MS;
+    return isFailing ? retryMs : config.pollMs;
+  }
+
+  function report(sighting: Sighting): void {
+    const fault = 'cause' in sighting ? hideSecrets(sighting.cause, config.secrets) : undefined;
+    const cause = fault && served ? `the last good document is still served, because ${fault}` : fault;
+    const state = served ? 'ready' : 'offline';
+    if (sighting.kind !== 'loaded' && state === status.state && cause === status.cause) return;
+    if (cause) warn(cause);
+    else if (status.cause) warn('its document is in order now');
+    status = { state, cause };
+    lastError.note(status);
+    for (const listener of listeners) listener();
+  }
+
+  function warn(message: string): void {
+    output.warn(`server "${config.name}": ${hideSecrets(message, config.secrets)}`);
+  }
+
+  async function waitForDocument(): Promise<Connection | undefined> {
+    if (!closing.signal.aborted) await refresh();
+    return served?.connection;
+  }
+
+  void refresh();
+
+  return {
+    outdatedCode: 'unsupported',
+    status: () => status,
+    connect: () => served?.connection ?? waitForDocument(),
+    list: () => served?.listing,
+    listen: (listener) => void listeners.push(listener),
+    lastError: () => lastError.fault,
+    restart() {
+      look = undefined;
+      void Promise.resolve(looking).then(() => (closing.signal.aborted ? undefined : refresh()));
+    },
+    async close() {
+      closing.abort();
+      nextLook?.stop();
+      await looking;
+    },
+  };
 }

@@ -1,0 +1,73 @@
+import { subtle } from 'node:crypto';
+import type { OpenAPIServerConfig } from '../../../config/config.js';
+import { showSpec } from '../../../config/show-address.js';
+import type { Clock } from '../../../platform/clock.js';
+import { messageOf } from '../../../platform/operator-error.js';
+import { createURLReader } from './fetch-spec.js';
+import type { Loaded, LoadJob } from './loaded.js';
+import { runLoader } from './run-loader.js';
+import { createFileReader, type Spec } from './spec-source.js';
+
+export type Sighting =
+  | { readonly kind: 'loaded'; readonly loaded: Loaded; readonly digest: string }
+  /** It is the document that was loaded last. */
+  | { readonly kind: 'same' }
+  /** A `faulty` one stays so until it changes. An `unread` one may be readable in a moment. */
+  | { readonly kind: 'faulty' | 'unread'; readonly cause: string };
+
+/** Gives what looks at the document, one look at a time. Only content that is new is parsed. */
+export function followDocument(config: OpenAPIServerConfig, clock: Clock, closing: AbortSignal) {
+  const { spec, include, exclude, baseUrl, startupTimeoutMs } = config;
+  const read = 'file' in spec ? createFileReader(spec.file) : createURLReader(spec.url, config);
+  const job: LoadJob = {
+    label: showSpec(config),
+    specURL: 'url' in spec ? spec.url.replace(/\?.*/, '') : undefined,
+    configuredHeaders: Object.keys(config.headers),
+    include,
+    exclude,
+    baseUrl,
+  };
+  let loadedDigest: string | undefined;
+  let latest: { validator: string | undefined; digest: string; verdict: Sighting } | undefined;
+
+  async function readInTime(): Promise<Spec | undefined> {
+    const abort = new AbortController();
+    const stop = () => abort.abort(`no whole answer within ${startupTimeoutMs / 1000} s`);
+    const deadline = clock.after(startupTimeoutMs, stop);
+    closing.addEventListener('abort', stop);
+    try {
+      return await read(latest?.validator, abort.signal);
+    } catch (error) {
+      throw new Error(`${job.label} ${messageOf(error)}`);
+    } finally {
+      deadline.stop();
+      closing.removeEventListener('abort', stop);
+    }
+  }
+
+  async function judge(bytes: Buffer, digest: string): Promise<Sighting> {
+    if (digest === loadedDigest) return { kind: 'same' };
+    if (digest === latest?.digest) return latest.verdict;
+    const result = await runLoader(bytes, job, { clock, timeoutMs: startupTimeoutMs, signal: closing });
+    if ('fault' in result) return { kind: 'faulty', cause: result.fault };
+    loadedDigest = digest;
+    return { kind: 'loaded', loaded: result.loaded, digest };
+  }
+
+  /** Never rejects. */
+  return async function look(): Promise<Sighting> {
+    try {
+      const found = await readInTime();
+      if (!found) return latest?.verdict ?? { kind: 'same' };
+      const digest = Buffer.from(
+        await subtle.digest('SHA-256', found.bytes as Uint8Array<ArrayBuffer>),
+      ).toString('hex');
+      const sighting = await judge(found.bytes, digest);
+      const verdict: Sighting = sighting.kind === 'loaded' ? { kind: 'same' } : sighting;
+      latest = { validator: found.validator, digest, verdict };
+      return sighting;
+    } catch (error) {
+      return { kind: 'unread', cause: messageOf(error) };
+    }
+  };
+}

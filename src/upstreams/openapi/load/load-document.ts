@@ -1,0 +1,55 @@
+import { isRecord } from '../../../mcp/raw-json.js';
+import { quote } from '../../../platform/text.js';
+import { convertDocument } from '../convert/convert-document.js';
+import { chooseBaseURL } from './choose-base-url.js';
+import { inlineReferences } from './inline-references.js';
+import { DocumentFault, type Loaded, type LoadJob } from './loaded.js';
+import { markRequests } from './mark-requests.js';
+import { parseDocument } from './parse-document.js';
+import { upgradeSwagger } from './upgrade-swagger.js';
+
+/** The gateway holds several copies of each definition. */
+const MAX_DEFINITIONS_BYTES = 32 * 1024 * 1024;
+
+/** From a document's bytes to its tools. Throws a DocumentFault. */
+export async function loadDocument(bytes: Buffer, job: LoadJob): Promise<Loaded> {
+  const parsed = parseDocument(bytes, job.label);
+  const root = isRecord(parsed) ? parsed : {};
+  const format = readFormat(root, job.label);
+  if (root.paths !== undefined && !isRecord(root.paths))
+    throw new DocumentFault(`${job.label}: paths: must be an object, with a key for each path`);
+  await inlineReferences(root);
+  const { document, skipped } = format.startsWith('Swagger')
+    ? upgradeSwagger(root)
+    : { document: { ...root, openapi: String(root.openapi) }, skipped: [] };
+
+  const converted = convertDocument(document, job);
+  if (converted.tools.reduce((sum, tool) => sum + tool.definition.length, 0) > MAX_DEFINITIONS_BYTES)
+    throw new DocumentFault(
+      `${job.label}: its references expand to more than ${MAX_DEFINITIONS_BYTES / 2 ** 20} MiB of tools; choose fewer operations with "include"`,
+    );
+  const { servers, ...rest } = converted;
+  const baseUrl = chooseBaseURL(job, servers);
+  const basePath = job.baseUrl ? '' : baseUrl.slice(new URL(baseUrl).origin.length);
+  return {
+    ...rest,
+    format,
+    baseUrl,
+    tools: markRequests(converted, basePath),
+    skipped: [...skipped, ...converted.skipped],
+  };
+}
+
+/** In YAML, a version without quotes is a number. */
+function readFormat({ openapi, swagger }: Record<string, unknown>, label: string): string {
+  const version = /^3(\.\d{1,2}){0,2}(?![\d.])/.exec(String(openapi))?.[0];
+  if (version) return `OpenAPI ${version}`;
+  if (openapi === undefined && /^2(\.0)*$/.test(String(swagger))) return 'Swagger 2.0';
+  const key = openapi === undefined ? 'swagger' : 'openapi';
+  const given = openapi ?? swagger;
+  throw new DocumentFault(
+    given === undefined
+      ? `${label} has no "openapi" or "swagger" key at its top; give the API's OpenAPI document as "spec"`
+      : `${label}: ${key}: version ${quote(String(given), 20)} is not supported; convert it to OpenAPI 3.0, 3.1 or Swagger 2.0`,
+  );
+}

@@ -1,0 +1,63 @@
+import type { OpenAPIServerConfig } from '../../../config/config.js';
+import { plural, quote } from '../../../platform/text.js';
+import { type Connection, lost, type UpstreamContext } from '../../upstream.js';
+import type { DocumentListing, Loaded } from './loaded.js';
+import { describeScheme } from './mark-requests.js';
+
+/** One version of a document. A call keeps the version that it was checked against, also past a reload. */
+export interface Served extends Pick<Loaded, 'baseUrl' | 'securitySchemes'> {
+  readonly listing: DocumentListing;
+  readonly connection: Connection;
+}
+
+export function serveDocument(
+  { loaded, digest }: { readonly loaded: Loaded; readonly digest: string },
+  config: OpenAPIServerConfig,
+  _context: UpstreamContext,
+): Served {
+  const { format, baseUrl, securitySchemes, tools, roles, skipped } = loaded;
+  const handshake = { protocolVersion: `${format} #${digest.slice(0, 16)}`, features: [] };
+  const needs = { tool: [] };
+  const warnings = [...loaded.warnings, ...findIdleCredentials(config, loaded)];
+  return {
+    baseUrl,
+    securitySchemes,
+    connection: { handshake, call: async () => lost('unavailable', 'operations cannot be called yet') },
+    listing: {
+      handshake,
+      tools: tools.map(({ definition }) => ({ definition, needs })),
+      roles,
+      notes: { skipped, warnings },
+    },
+  };
+}
+
+/** Names whatever now sends a call or a credential elsewhere, since `pin` may be off. */
+export function describeReload(before: Served, after: Served, { credentials }: OpenAPIServerConfig): string {
+  const moves = [...credentials.keys()].flatMap((name) => {
+    const [was, is] = [before, after].map(({ securitySchemes }) => describeScheme(securitySchemes[name]));
+    return was === is ? [] : `the credential ${quote(name)} was sent as ${was}, and now as ${is}`;
+  });
+  if (before.baseUrl !== after.baseUrl)
+    moves.push(`calls went to ${before.baseUrl}, and now to ${after.baseUrl}`);
+  const { handshake, tools } = after.listing;
+  const reloaded = `its document was reloaded: ${handshake.protocolVersion}, ${plural(tools.length, 'tool')}`;
+  return [reloaded, ...moves].join('; ');
+}
+
+function findIdleCredentials({ credentials }: OpenAPIServerConfig, { securitySchemes }: Loaded): string[] {
+  const schemes = Object.keys(securitySchemes);
+  const fix =
+    schemes.length > 0
+      ? `It has ${schemes
+          .slice(0, 16)
+          .map((name) => quote(name))
+          .join(', ')}`
+      : 'It has none, so use "headers"';
+  return [...credentials.keys()]
+    .filter((name) => !schemes.includes(name))
+    .map(
+      (name) =>
+        `The credential ${quote(name)} is not sent, because the document has no such security scheme. ${fix}.`,
+    );
+}
