@@ -1,0 +1,86 @@
+import { Pool } from 'undici';
+import type { OpenAPIServerConfig } from '../../../config/config.js';
+import type { RawJSON } from '../../../mcp/raw-json.js';
+import { type Answer, toolError } from '../../../mcp/request.js';
+import { messageOf } from '../../../platform/operator-error.js';
+import { type Call, type Lost, lost } from '../../upstream.js';
+import type { Operation, SecurityScheme } from '../operation.js';
+import { BadArgument } from './bad-argument.js';
+import type { Route } from './build-path.js';
+import { type API, type APIRequest, buildRequest } from './build-request.js';
+import { createArgumentCheck } from './check-arguments.js';
+import { placeCredentials } from './choose-credentials.js';
+import { renderAnswer } from './render-answer.js';
+import { SecretMask } from './secret-mask.js';
+import { sendRequest } from './send-request.js';
+
+export interface CallerOptions {
+  readonly config: Pick<
+    OpenAPIServerConfig,
+    'name' | 'headers' | 'credentials' | 'maxAnswerBytes' | 'secrets'
+  >;
+  /** The config's, or else the document's. */
+  readonly baseUrl: string;
+  readonly securitySchemes: Readonly<Record<string, SecurityScheme>>;
+  /** Every operation of the document, excluded ones too: no argument may turn one's path into another's. */
+  readonly routes: readonly Route[];
+}
+
+export interface OperationCaller {
+  /** Never rejects, and never asks for a resend. */
+  call(operation: Operation, definition: RawJSON, call: Call): Promise<Answer | Lost>;
+  /** Ends the calls in flight. */
+  close(): Promise<void>;
+}
+
+/** Calls the operations of one document. Load it with `import()`: it brings in undici, Ajv and RE2. */
+export function createOperationCaller({
+  config,
+  baseUrl,
+  securitySchemes,
+  routes,
+}: CallerOptions): OperationCaller {
+  const base = new URL(baseUrl);
+  const api: API = {
+    basePath: base.pathname.replace(/\/+$/, ''),
+    headers: config.headers,
+    credentials: placeCredentials(securitySchemes, config.credentials),
+    schemes: Object.values(securitySchemes),
+    routes,
+  };
+  const check = createArgumentCheck();
+  const mask = new SecretMask(config.secrets, config.headers);
+  // How long a call may take is for `timeoutMs` alone to say.
+  const pool = new Pool(base.origin, { headersTimeout: 0, bodyTimeout: 0, autoSelectFamily: true });
+
+  async function call(
+    operation: Operation,
+    definition: RawJSON,
+    { name, request }: Call,
+  ): Promise<Answer | Lost> {
+    const { params, cancellation } = request;
+    if (cancellation.cancelled) return { kind: 'cancelled' };
+    let built: APIRequest;
+    try {
+      built = buildRequest(api, operation, check(definition, params.get('arguments')));
+    } catch (error) {
+      if (error instanceof BadArgument) return toolError('bad_args', error.message);
+      const cause = mask.hide(messageOf(error), 200);
+      return {
+        ...lost(
+          'unavailable',
+          `the arguments could not be checked against the document (${cause}), so the call was not sent`,
+        ),
+        unsent: true,
+      };
+    }
+    const sent = await sendRequest(pool, base, built, cancellation);
+    const uri = `gatehouse://answers/${encodeURIComponent(config.name)}/${encodeURIComponent(name)}`;
+    const outcome =
+      'kind' in sent ? sent : await renderAnswer(sent, { maxAnswerBytes: config.maxAnswerBytes, mask, uri });
+    if (cancellation.cancelled) return { kind: 'cancelled' };
+    return outcome.kind === 'lost' ? { ...outcome, reason: mask.hide(outcome.reason) } : outcome;
+  }
+
+  return { call, close: () => pool.destroy() };
+}

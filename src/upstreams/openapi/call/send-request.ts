@@ -1,0 +1,96 @@
+import type { Dispatcher } from 'undici';
+import type { Cancellation } from '../../../mcp/cancellation.js';
+import { VERSION } from '../../../platform/version.js';
+// biome-ignore lint/style/noRestrictedImports: this is upstreams/http, of the same layer
+import { explainFault } from '../../http/endpoint.js';
+// biome-ignore lint/style/noRestrictedImports: this is upstreams/http, of the same layer
+import { exchange, type HTTPResponse } from '../../http/exchange.js';
+import { type Lost, lost } from '../../upstream.js';
+import { hasDotSegment } from './build-path.js';
+import type { APIRequest } from './build-request.js';
+import { joinPairs } from './write-value.js';
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = [301, 302, 303, 307, 308];
+
+export interface Sent {
+  readonly response: HTTPResponse;
+  /** Why a redirect was not followed. */
+  readonly unfollowed?: string;
+  /** The response is that of the page to which a write's 303 pointed. */
+  readonly isAfterWrite: boolean;
+}
+
+/** Never rejects. The pool is bound to the origin of `base`, so no credential can leave it. */
+export async function sendRequest(
+  pool: Dispatcher,
+  base: URL,
+  first: APIRequest,
+  cancellation: Cancellation,
+): Promise<Sent | Lost> {
+  for (let request = first, redirects = 0; ; redirects++) {
+    const isAfterWrite = request.method !== first.method;
+    let response: HTTPResponse;
+    try {
+      response = await exchange(pool, toOptions(request), cancellation);
+    } catch (error) {
+      if (!isAfterWrite) return explainFault(error);
+      return lost('unavailable', 'the API took the call, but the page with its result could not be read');
+    }
+    const { location } = response.headers;
+    if (!REDIRECTS.includes(response.statusCode) || typeof location !== 'string')
+      return { response, isAfterWrite };
+    const next =
+      redirects < MAX_REDIRECTS
+        ? redirect(request, response.statusCode, URL.parse(location, base.origin + request.path), base)
+        : `it came after ${MAX_REDIRECTS} others`;
+    if (typeof next === 'string') return { response, unfollowed: next, isAfterWrite };
+    void response.dump();
+    request = next;
+  }
+}
+
+function toOptions({
+  method,
+  path,
+  query,
+  secretQuery,
+  headers,
+  body,
+}: APIRequest): Dispatcher.DispatchOptions {
+  const search = [query, joinPairs(secretQuery, '&')].filter(Boolean).join('&');
+  return {
+    method,
+    path: search ? `${path}?${search}` : path,
+    headers: {
+      'user-agent': `gatehouse/${VERSION}`,
+      ...headers,
+      'accept-encoding': 'gzip, br',
+      ...(body && { 'content-type': body.contentType }),
+    },
+    body: body?.bytes,
+  };
+}
+
+/** The next request, or why there is none. */
+function redirect(request: APIRequest, status: number, url: URL | null, base: URL): APIRequest | string {
+  const isUnderBase =
+    url?.origin === base.origin &&
+    `${url.pathname}/`.startsWith(base.pathname.replace(/\/*$/, '/')) &&
+    !hasDotSegment(url.pathname);
+  if (!isUnderBase) return 'it leads outside the "baseUrl" of this server';
+  const isSecret = (pair: string): boolean =>
+    request.secretQuery.some(({ name }) => new URLSearchParams(pair).has(name));
+  const query = url.search
+    .slice(1)
+    .split('&')
+    .filter((pair) => !isSecret(pair))
+    .join('&');
+  const next = { ...request, path: url.pathname, query };
+  if (request.method === 'GET' || request.method === 'HEAD') return next;
+  if (status === 303) return { ...next, method: 'GET', body: undefined };
+  // Frameworks add or drop a trailing slash before any handler runs. Any other place is another operation.
+  const isSlashOnly = next.path === `${request.path}/` || `${next.path}/` === request.path;
+  if (status >= 307 && isSlashOnly) return { ...request, path: next.path };
+  return 'a write is never sent twice. Check whether it took effect before you repeat it';
+}
