@@ -48,7 +48,7 @@ async function travel(
 ): Promise<Answer> {
   const { catalog, maxRounds } = context;
   const { method, params, client, headers } = request;
-  const target = readTarget(request);
+  const target = readTarget(request, checked);
   if ('kind' in target) return target;
   let grant = checked;
   const known = target.find(catalog, grant);

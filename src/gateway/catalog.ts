@@ -6,7 +6,7 @@ import type { RawJSON } from '../mcp/raw-json.js';
 import { type Clock, within } from '../platform/clock.js';
 import { matchesAny } from '../platform/glob.js';
 import type { Output } from '../platform/output.js';
-import type { Entry, ListKind } from './entries.js';
+import { definitionFor, type Entry, type ListKind } from './entries.js';
 import { ExposedNames } from './exposed-names.js';
 import type { PinBook } from './pins/pin-book.js';
 import { RecordSaver } from './record-saver.js';
@@ -126,13 +126,16 @@ export class Catalog {
       const firsts = new Map<string, Entry>();
       for (const entry of this.#granted(kind, grant))
         if (!firsts.has(entry.exposedName)) firsts.set(entry.exposedName, entry);
-      const shown = [...firsts.values()].flatMap(
-        ({ listed, listedLocally }) => (listed ?? (isLocal ? listedLocally : undefined))?.[era] ?? [],
-      );
+      const shown = [...firsts.values()].flatMap((entry) => definitionFor(entry, grant)?.[era] ?? []);
       list = `[${shown.join(',')}]`;
       this.#lists.set(key, list);
     }
     return list;
+  }
+
+  /** The entries behind a grant's list of tools. */
+  listTools(grant: Grant): Entry[] {
+    return this.#granted('tools', grant).filter((entry) => definitionFor(entry, grant));
   }
 
   /** The running servers that a grant has any rule for. */
@@ -256,7 +259,7 @@ export class Catalog {
     if (limit && limit.count > this.#passedLimit) {
       this.#options.output.warn(
         `${offered} tools are offered, more than ${limit.count}: ${limit.effect}. ` +
-          'Grant a client fewer, or set "hide" on a server.',
+          'Grant a client fewer, give it search mode, or set "hide" on a server.',
       );
     }
     this.#passedLimit = limit?.count ?? 0;

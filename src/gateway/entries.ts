@@ -1,4 +1,5 @@
 import type { CommonServerConfig } from '../config/config.js';
+import type { Grant } from '../grants/grant.js';
 import type { Grantable } from '../grants/rules.js';
 import type { MirroredParam } from '../mcp/mirrored-headers.js';
 import type { Era } from '../mcp/protocol.js';
@@ -32,6 +33,11 @@ export interface Entry extends Grantable {
   readonly listed: Readonly<Record<Era, RawJSON>> | undefined;
   /** For a tool that the handshake supports for local callers alone. */
   readonly listedLocally?: Readonly<Record<Era, RawJSON>> | undefined;
+}
+
+/** Undefined for an entry that this grant's lists leave out, even if its rules cover it. */
+export function definitionFor({ listed, listedLocally }: Entry, { caller }: Grant): Entry['listed'] {
+  return listed ?? (caller.kind === 'local' ? listedLocally : undefined);
 }
 
 export const LIST_KINDS = ['tools', 'prompts', 'resources', 'resourceTemplates'] as const;

@@ -1,5 +1,5 @@
 import type { Grant } from '../grants/grant.js';
-import { ERROR, eraOf, FAMILIES, type Family } from '../mcp/protocol.js';
+import { ERROR, type Era, eraOf, FAMILIES, type Family } from '../mcp/protocol.js';
 import { type Answer, type ClientProfile, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import type { ResourceListener } from '../upstreams/upstream.js';
 import { auditRefusal } from './audit-call.js';
@@ -9,6 +9,8 @@ import type { ListKind } from './entries.js';
 import { type Following, followResource } from './follow-resource.js';
 import { type Introduction, introduce } from './introduce.js';
 import { watchGrant } from './live-grant.js';
+import { SEARCH_MODE_LIST } from './search/definitions.js';
+import { createSearchMode, toAuditedParams } from './search/search-mode.js';
 import { freshen } from './targets.js';
 
 export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
@@ -35,6 +37,9 @@ export interface Gateway {
 export function createGateway(context: GatewayContext): Gateway {
   const { catalog } = context;
 
+  const list = (kind: ListKind, grant: Grant, era: Era): string =>
+    kind === 'tools' && grant.search ? SEARCH_MODE_LIST : catalog.list(kind, grant, era);
+
   function listRoute(kind: ListKind): Route {
     return async (grant, { params, client }) => {
       const cursor = params.get('cursor') ?? 'null';
@@ -45,22 +50,27 @@ export function createGateway(context: GatewayContext): Gateway {
         );
       }
       // Clients keep a list for up to a day, so a partial one is worth a short wait to avoid.
-      await catalog.settled;
-      await freshen(context, grant, kind === 'resourceTemplates' ? 'resources' : kind);
+      if (kind !== 'tools' || !grant.search) {
+        await catalog.settled;
+        await freshen(context, grant, kind === 'resourceTemplates' ? 'resources' : kind);
+      }
       const era = eraOf(client.version);
-      const result = new Map([[kind as string, catalog.list(kind, grant, era)]]);
+      const result = new Map([[kind as string, list(kind, grant, era)]]);
       if (era === 'modern') result.set('ttlMs', '0').set('cacheScope', '"private"');
       return { kind: 'complete', result };
     };
   }
 
   const call: Route = (grant, request) => callUpstream(context, grant, request);
+  const callInSearchMode = createSearchMode(context);
+  const callTool: Route = (grant, request) =>
+    grant.search ? callInSearchMode(grant, request) : callUpstream(context, grant, request);
   const routes = new Map([
     ['tools/list', listRoute('tools')],
     ['prompts/list', listRoute('prompts')],
     ['resources/list', listRoute('resources')],
     ['resources/templates/list', listRoute('resourceTemplates')],
-    ['tools/call', call],
+    ['tools/call', callTool],
     ['prompts/get', call],
     ['resources/read', call],
     ['completion/complete', call],
@@ -73,14 +83,17 @@ export function createGateway(context: GatewayContext): Gateway {
       return introduce(catalog, grant);
     },
     route: (method) => routes.get(method),
-    async recordRefusal(grant, request, reason) {
-      if (routes.get(request.method) === call) await auditRefusal(context, grant, request, reason);
+    async recordRefusal(grant, { method, params }, reason) {
+      const route = routes.get(method);
+      if (route !== call && route !== callTool) return;
+      const audited = route === callTool && grant.search ? toAuditedParams(params) : params;
+      await auditRefusal(context, grant, { method, params: audited }, reason);
     },
     watchLists(first, listener) {
       let grant = first;
       const read = (family: Family): string[] =>
         (family === 'resources' ? (['resources', 'resourceTemplates'] as const) : [family]).map((kind) =>
-          catalog.list(kind, grant, 'modern'),
+          list(kind, grant, 'modern'),
         );
       const seen = new Map(FAMILIES.map((family) => [family, read(family)]));
       function compare(): void {

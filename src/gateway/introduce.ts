@@ -3,6 +3,7 @@ import { permits } from '../grants/rules.js';
 import { APPS_EXTENSION } from '../mcp/protocol.js';
 import type { Catalog } from './catalog.js';
 import { LIST_KINDS } from './entries.js';
+import { SEARCH_INSTRUCTIONS } from './search/definitions.js';
 import type { Section } from './section.js';
 
 export interface Introduction {
@@ -30,7 +31,7 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
       logging: has('logging'),
       extensions: has(`extensions.${APPS_EXTENSION}`) && { [APPS_EXTENSION]: {} },
     },
-    instructions: mergeInstructions(sections) || undefined,
+    instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(sections) || undefined,
   };
 }
 

@@ -21,7 +21,7 @@ export interface Target {
 }
 
 /** The request's target, or the answer to a request that names none. */
-export function readTarget(request: MCPRequest): Target | Answer {
+export function readTarget(request: MCPRequest, { search }: Grant): Target | Answer {
   const { method, params } = request;
   const args = params.get('arguments');
   if (args !== undefined && !isRawObject(args)) return invalid('"arguments" must be an object.');
@@ -31,9 +31,9 @@ export function readTarget(request: MCPRequest): Target | Answer {
   const name = readString(params.get(key));
   if (name === undefined) return invalid(`${method} needs a string "${key}".`);
   if (key === 'uri') return toResource(name, request);
-  return toNamed(method === 'tools/call' ? 'tools' : 'prompts', name, (own, entry) =>
-    own.set('name', writeString(entry.ownName)),
-  );
+  const rename: Target['rename'] = (own, entry) => own.set('name', writeString(entry.ownName));
+  if (method !== 'tools/call') return toNamed('prompts', name, rename);
+  return toNamed('tools', name, rename, search ? 'find it with search_tools' : undefined);
 }
 
 function readCompletionTarget(request: MCPRequest): Target | Answer {
@@ -66,7 +66,12 @@ function readCompletionTarget(request: MCPRequest): Target | Answer {
   };
 }
 
-function toNamed(family: 'tools' | 'prompts', name: string, rename: Target['rename']): Target {
+function toNamed(
+  family: 'tools' | 'prompts',
+  name: string,
+  rename: Target['rename'],
+  advice?: string,
+): Target {
   return {
     family,
     find: (catalog, grant) =>
@@ -74,7 +79,7 @@ function toNamed(family: 'tools' | 'prompts', name: string, rename: Target['rena
     rename,
     unknown: () =>
       invalid(
-        `Unknown ${family.slice(0, -1)}: ${quote(name, 128)}. It may have been removed or renamed; list the ${family} again.`,
+        `Unknown ${family.slice(0, -1)}: ${quote(name, 128)}. It may have been removed or renamed; ${advice ?? `list the ${family} again`}.`,
       ),
   };
 }

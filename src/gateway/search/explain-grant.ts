@@ -1,0 +1,94 @@
+import type { Grant } from '../../grants/grant.js';
+import { formatRule, listGrantedRoles, permits } from '../../grants/rules.js';
+import { matchesGlob } from '../../platform/glob.js';
+import { plural, quote } from '../../platform/text.js';
+import type { Catalog } from '../catalog.js';
+import { definitionFor, type Entry, type ListKind } from '../entries.js';
+import type { Section } from '../section.js';
+import { SEARCH_LOOP } from './definitions.js';
+
+const MAX_NAMED_TOOLS = 20;
+const MAX_NAMED_ROLES = 100;
+
+const APPROVAL =
+  'A call that needs approval is not sent until the user gives it. If it answers "approval_required", ' +
+  'give the user its link, and once they have approved, repeat the call with exactly the same arguments.';
+
+/** The text of `how_it_works`. Every name and count in it comes from what the grant covers. */
+export function explainGrant(catalog: Catalog, grant: Grant): string {
+  const servers = catalog.sectionsOf(grant).map((section) => explainServer(section, grant));
+  const { callsPerMinute } = grant;
+  return joinLines(
+    [
+      `You reach ${plural(servers.length, 'server')} through this gateway, as ${quote(grant.caller.name)}. ${SEARCH_LOOP}`,
+      'A role is a named part of a server. Only the user can grant you more.',
+      APPROVAL,
+      callsPerMinute !== undefined && `You may make ${plural(callsPerMinute, 'call')} a minute.`,
+      ...servers,
+    ],
+    '\n\n',
+  );
+}
+
+function explainServer(section: Section, grant: Grant): string {
+  const { name, running, listing } = section;
+  const entries = section.entriesFor(grant.id);
+  const granted = (kind: ListKind): Entry[] =>
+    [...entries[kind].values()].filter((entry) => definitionFor(entry, grant) && permits(grant.rules, entry));
+  const tools = granted('tools');
+  const prompts = granted('prompts').length;
+  const resources = granted('resources').length + granted('resourceTemplates').length;
+  const roles = listGrantedRoles(grant.rules, name);
+  const globs = grant.rules.flatMap((rule) =>
+    rule.kind === 'glob' && rule.server === name ? rule.glob : [],
+  );
+  const prefix = running?.config.prefix;
+  // As at `initialize`, a server speaks only to those who may use some part of it.
+  const instructions = tools.length + prompts + resources > 0 && listing?.handshake.instructions;
+  return joinLines([
+    `# Server ${quote(name)}`,
+    `State: ${running?.upstream.status().state}.`,
+    `You may use ${plural(tools.length, 'tool')}, ${plural(prompts, 'prompt')} and ${plural(resources, 'resource')}.`,
+    prefix && `Its tools are named with the prefix "${prefix}_", unless the operator has renamed one.`,
+    roles.length > 0 && `Your roles: ${roles.join(', ')}.`,
+    globs.length > 0 && `Granted by name: ${listSome(globs, MAX_NAMED_TOOLS)}.`,
+    roles.includes('all') && explainParts(tools),
+    explainAsks(section, grant, tools),
+    instructions && `\nIts own instructions:\n${instructions}`,
+  ]);
+}
+
+/** For a grant of the whole server, whose roles say what there is to search for. */
+function explainParts(tools: readonly Entry[]): string | false {
+  const counts = new Map<string, number>();
+  for (const { roles } of tools) for (const role of roles) counts.set(role, (counts.get(role) ?? 0) + 1);
+  counts.delete('all');
+  const parts = [...counts].map(([role, count]) => `${role} (${count})`);
+  return parts.length > 0 && `Its tools by role: ${listSome(parts, MAX_NAMED_ROLES)}.`;
+}
+
+/** A rule that holds none of the caller's tools is left out, since it may name another. */
+function explainAsks({ running }: Section, { askRules }: Grant, tools: readonly Entry[]): string {
+  const held = tools.filter(({ asks, claimed }) => asks || permits(askRules, claimed));
+  if (held.length === 0) return 'None of your calls to it needs approval.';
+  const serversOwn = (running?.config.ask ?? []).filter((glob) =>
+    held.some(({ asks, ownName }) => asks && (glob === '@writes' || matchesGlob(glob, ownName))),
+  );
+  const rules = [
+    ...askRules.filter((rule) => held.some(({ claimed }) => permits([rule], claimed))).map(formatRule),
+    ...serversOwn.map((glob) => (glob === '@writes' ? '@writes (every tool not marked read-only)' : glob)),
+  ];
+  const names = held.map(({ exposedName }) => exposedName);
+  return joinLines([
+    `Ask rules: ${listSome(rules, MAX_NAMED_TOOLS)}.`,
+    `Approval is needed for ${plural(held.length, 'tool')}: ${listSome(names, MAX_NAMED_TOOLS)}.`,
+  ]);
+}
+
+function listSome(names: readonly string[], max: number): string {
+  return names.slice(0, max).join(', ') + (names.length > max ? ` and ${names.length - max} more` : '');
+}
+
+function joinLines(lines: readonly (string | false | undefined)[], separator = '\n'): string {
+  return lines.filter(Boolean).join(separator);
+}

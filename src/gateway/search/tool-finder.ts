@@ -1,0 +1,52 @@
+import { LRUCache } from 'lru-cache';
+import { digest } from '../../platform/secrets.js';
+import type { Entry } from '../entries.js';
+import { rankTools } from './rank-tools.js';
+import { buildIndex, type FoundTool, type ToolIndex } from './tool-index.js';
+
+/** The best of these tools for a query. Nothing else bears on the answer. */
+export type ToolFinder = (tools: readonly Entry[], query: string, limit: number) => Promise<FoundTool[]>;
+
+const MAX_INDEXES = 256;
+const MAX_INDEXED_WORDS = 400_000;
+
+/**
+ * Keeps an index for each set of tools that is searched. One index for all, filtered afterwards, would let a
+ * word's rarity among ungranted tools show in the order of the granted ones.
+ */
+export function createToolFinder(): ToolFinder {
+  const indexes = new LRUCache<string, ToolIndex>({
+    max: MAX_INDEXES,
+    maxSize: MAX_INDEXED_WORDS,
+    // One that is larger still is kept alone, rather than built for every search.
+    sizeCalculation: ({ wordCount }) => Math.min(wordCount + 1, MAX_INDEXED_WORDS),
+  });
+  // The catalog makes new entries at every change, so a set's serial numbers also say whether it is current.
+  const serials = new WeakMap<Entry, number>();
+  let lastSerial = 0;
+  let building: Promise<unknown> = Promise.resolve();
+
+  function serialOf(tool: Entry): number {
+    if (!serials.has(tool)) serials.set(tool, ++lastSerial);
+    return serials.get(tool) ?? 0;
+  }
+
+  /** One at a time, so that many first searches at once cost the memory of one. */
+  function queueBuild(key: string, tools: readonly Entry[]): Promise<ToolIndex> {
+    const built = building.then(async () => {
+      const index = indexes.get(key) ?? (await buildIndex(tools));
+      indexes.set(key, index);
+      return index;
+    });
+    building = built.then(
+      () => {},
+      () => {},
+    );
+    return built;
+  }
+
+  return async (tools, query, limit) => {
+    const key = digest(tools.map(serialOf).join());
+    return rankTools(indexes.get(key) ?? (await queueBuild(key, tools)), query, limit);
+  };
+}

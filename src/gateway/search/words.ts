@@ -1,0 +1,43 @@
+/** Chinese and Japanese have no spaces, so each of their characters is a word. */
+const WORD =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}\p{N}])+/gu;
+const MAX_WORD_LENGTH = 32;
+
+const STOP_WORDS: ReadonlySet<string> = new Set(
+  (
+    'a about an and any are as at be been by can could did do does for from had has have how if in into is it ' +
+    'its need of on or please s should so some that the their them there these this those to us want was we ' +
+    'were will with would you your'
+  ).split(' '),
+);
+
+/** The words of a text or of a name in any style, in lower case and without accents. */
+export function splitWords(text: string): string[] {
+  const spaced = text
+    .normalize('NFKD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .replace(/(\p{Ll}|\d)(\p{Lu})/gu, '$1 $2')
+    .replace(/(\p{Lu})(\p{Lu}\p{Ll}{2})/gu, '$1 $2');
+  return (spaced.toLowerCase().match(WORD) ?? []).map((word) => word.slice(0, MAX_WORD_LENGTH));
+}
+
+export function isStopWord(word: string): boolean {
+  return STOP_WORDS.has(word);
+}
+
+/** Takes English inflections off, so that "merges", "merged" and "merging" meet "merge". */
+export function stem(word: string): string {
+  if (word.length < 3) return word;
+  return word
+    .replace(/(?<=..)ie[sd]$/, 'y')
+    .replace(/(?<=.[^su])s$/, '')
+    .replace(/(?<=[aeiouy].*[^e]|[^aeiouy][aeiouy])(?:ing|ed)$/, '')
+    .replace(/(?<=..)e$/, '')
+    .replace(/(?<=..)([^aeiousd])\1$/, '$1');
+}
+
+export function toTerms(text: string): string[] {
+  return splitWords(text)
+    .filter((word) => !isStopWord(word))
+    .map(stem);
+}
