@@ -9,6 +9,7 @@ import { measureCalls } from './sections/calls.js';
 import { measureFootprint } from './sections/footprint.js';
 import { measureHTTP } from './sections/http.js';
 import { measureLarge } from './sections/large.js';
+import { measureOpenAPI } from './sections/openapi.js';
 import { measureScale } from './sections/scale.js';
 import { measureTunnel } from './sections/tunnel.js';
 import { measureWebhooks } from './sections/webhooks.js';
@@ -22,6 +23,7 @@ const SECTIONS = {
   scale: measureScale,
   tunnel: measureTunnel,
   webhooks: measureWebhooks,
+  openapi: measureOpenAPI,
   footprint: measureFootprint,
 };
 

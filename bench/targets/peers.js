@@ -1,7 +1,6 @@
-import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { installPackages } from './install-packages.js';
 import { findFreePort, findProgram, startProcess } from './start-process.js';
 
 const FOLDER = fileURLToPath(new URL('../../.cache/bench', import.meta.url));
@@ -25,22 +24,12 @@ const ARGUMENTS = {
   ],
 };
 
-/** Installs the pinned peers, unless a finished install of the same versions is there. */
-export function installPeers() {
-  const manifest = JSON.stringify({ private: true, dependencies: PEER_VERSIONS });
-  const stamp = join(FOLDER, 'installed.json');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === manifest) return;
-
-  console.error(`Installing the peers into ${FOLDER}`);
-  rmSync(FOLDER, { recursive: true, force: true });
-  mkdirSync(FOLDER, { recursive: true });
-  writeFileSync(join(FOLDER, 'package.json'), manifest);
-  const flags = ['--prefix', FOLDER, '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
-  const { status } = spawnSync('npm', ['install', ...flags], { cwd: FOLDER, stdio: ['ignore', 2, 2] });
-  if (status !== 0)
-    throw new Error('The peers were not installed; the cause is above. --no-peers leaves them out.');
-  writeFileSync(stamp, manifest);
-}
+export const installPeers = () =>
+  installPackages(
+    FOLDER,
+    PEER_VERSIONS,
+    'The peers were not installed; the cause is above. --no-peers leaves them out.',
+  );
 
 /** Starts a peer in front of the stdio echo server. */
 export async function startPeer(scope, name) {

@@ -20,6 +20,8 @@ export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: Upstr
   const closing = new AbortController();
   let status: UpstreamStatus = { state: 'starting' };
   let served: Served | undefined;
+  /** Earlier versions that calls are still riding. */
+  let retired: Served['calls'][] = [];
   let look: (() => Promise<Sighting>) | undefined;
   let looking: Promise<void> | undefined;
   let nextLook: Timer | undefined;
@@ -48,8 +50,11 @@ export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: Upstr
     ]);
     if (sighting.kind !== 'loaded' || closing.signal.aborted) return sighting;
     const before = served;
-    served = serveDocument(sighting, config, context);
-    if (before) warn(describeReload(before, served, config));
+    served = serveDocument(sighting, config, closing.signal);
+    if (before) {
+      retired = [...retired, before.calls].filter((calls) => calls.isBusy);
+      warn(describeReload(before, served, config));
+    }
     const { skipped, warnings } = served.listing.notes;
     for (const warning of warnings) if (!before?.listing.notes.warnings.includes(warning)) warn(warning);
     if (skipped.length > (before?.listing.notes.skipped.length ?? 0))
@@ -89,6 +94,10 @@ export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: Upstr
     return served?.connection;
   }
 
+  function hangUp(): Promise<unknown> {
+    return Promise.all([served?.calls, ...retired.splice(0)].map((calls) => calls?.hangUp()));
+  }
+
   void refresh();
 
   return {
@@ -99,13 +108,14 @@ export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: Upstr
     listen: (listener) => void listeners.push(listener),
     lastError: () => lastError.fault,
     restart() {
+      void hangUp();
       look = undefined;
-      void Promise.resolve(looking).then(() => (closing.signal.aborted ? undefined : refresh()));
+      void Promise.resolve(looking).then(waitForDocument);
     },
     async close() {
       closing.abort();
       nextLook?.stop();
-      await looking;
+      await Promise.all([looking, hangUp()]);
     },
   };
 }

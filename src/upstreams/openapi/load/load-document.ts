@@ -2,7 +2,7 @@ import { isRecord } from '../../../mcp/raw-json.js';
 import { quote } from '../../../platform/text.js';
 import { convertDocument } from '../convert/convert-document.js';
 import { chooseBaseURL } from './choose-base-url.js';
-import { inlineReferences } from './inline-references.js';
+import { inlineReferences, METHODS } from './inline-references.js';
 import { DocumentFault, type Loaded, type LoadJob } from './loaded.js';
 import { markRequests } from './mark-requests.js';
 import { parseDocument } from './parse-document.js';
@@ -19,6 +19,7 @@ export async function loadDocument(bytes: Buffer, job: LoadJob): Promise<Loaded>
   if (root.paths !== undefined && !isRecord(root.paths))
     throw new DocumentFault(`${job.label}: paths: must be an object, with a key for each path`);
   await inlineReferences(root);
+  const routes = listRoutes(root.paths ?? {});
   const { document, skipped } = format.startsWith('Swagger')
     ? upgradeSwagger(root)
     : { document: { ...root, openapi: String(root.openapi) }, skipped: [] };
@@ -35,9 +36,19 @@ export async function loadDocument(bytes: Buffer, job: LoadJob): Promise<Loaded>
     ...rest,
     format,
     baseUrl,
+    routes,
     tools: markRequests(converted, basePath),
     skipped: [...skipped, ...converted.skipped],
   };
+}
+
+function listRoutes(paths: object): Loaded['routes'] {
+  return Object.entries(paths).flatMap(([path, item]) =>
+    METHODS.filter((method) => item?.[method]).map((method) => ({
+      method: method.toUpperCase(),
+      path: path.replace(/[?#].*/s, ''),
+    })),
+  );
 }
 
 /** In YAML, a version without quotes is a number. */

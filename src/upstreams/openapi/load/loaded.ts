@@ -1,6 +1,6 @@
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import type { Listing } from '../../upstream.js';
-import type { Converted, SkippedOperation } from '../operation.js';
+import type { Converted, Operation, SkippedOperation } from '../operation.js';
 
 export const MAX_DOCUMENT_BYTES = 50 * 1024 * 1024;
 
@@ -17,6 +17,8 @@ export interface Loaded extends Omit<Converted, 'servers'> {
   /** Such as `OpenAPI 3.1.0` or `Swagger 2.0`. */
   readonly format: string;
   readonly baseUrl: string;
+  /** Of every operation, also one that is left out or skipped. */
+  readonly routes: readonly Pick<Operation, 'method' | 'path'>[];
 }
 
 export type LoadResult = { readonly loaded: Loaded } | { readonly fault: string };

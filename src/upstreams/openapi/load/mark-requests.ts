@@ -15,8 +15,7 @@ export function markRequests(
   }
   return tools.map((tool) => {
     const { method, path, security, parameters, body, fixedQuery } = tool.operation;
-    const named = security.length > 0 ? security.flat() : Object.keys(securitySchemes);
-    const schemes = [...new Set(named)]
+    const schemes = [...new Set(security.flat())]
       .sort()
       .map((name) => `${name}: ${describeScheme(securitySchemes[name])}`);
     const places = parameters.map(({ argument, name, in: place }) => [argument, place, name]).sort();

@@ -1,6 +1,7 @@
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { plural, quote } from '../../../platform/text.js';
-import { type Connection, lost, type UpstreamContext } from '../../upstream.js';
+import type { Connection } from '../../upstream.js';
+import { DocumentCalls } from './document-calls.js';
 import type { DocumentListing, Loaded } from './loaded.js';
 import { describeScheme } from './mark-requests.js';
 
@@ -8,21 +9,24 @@ import { describeScheme } from './mark-requests.js';
 export interface Served extends Pick<Loaded, 'baseUrl' | 'securitySchemes'> {
   readonly listing: DocumentListing;
   readonly connection: Connection;
+  readonly calls: DocumentCalls;
 }
 
 export function serveDocument(
   { loaded, digest }: { readonly loaded: Loaded; readonly digest: string },
   config: OpenAPIServerConfig,
-  _context: UpstreamContext,
+  closing: AbortSignal,
 ): Served {
   const { format, baseUrl, securitySchemes, tools, roles, skipped } = loaded;
   const handshake = { protocolVersion: `${format} #${digest.slice(0, 16)}`, features: [] };
+  const calls = new DocumentCalls(loaded, config, closing);
   const needs = { tool: [] };
   const warnings = [...loaded.warnings, ...findIdleCredentials(config, loaded)];
   return {
     baseUrl,
     securitySchemes,
-    connection: { handshake, call: async () => lost('unavailable', 'operations cannot be called yet') },
+    connection: { handshake, call: (call) => calls.call(call) },
+    calls,
     listing: {
       handshake,
       tools: tools.map(({ definition }) => ({ definition, needs })),
