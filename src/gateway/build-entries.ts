@@ -7,8 +7,10 @@ import type { Listing, UpstreamTool } from '../upstreams/upstream.js';
 import { type CheckedItem, checkItem } from './check-item.js';
 import { checkTool, isLegacyOutputSchema } from './check-tool.js';
 import type { Entries, Entry, RunningServer } from './entries.js';
+import { expose, isWithholding } from './expose.js';
 import type { ExposedNames } from './exposed-names.js';
 import { findMissingFeature, gateDefinition } from './feature-gate.js';
+import { chooseRenames, warnOfIdleOverrides } from './overrides.js';
 import { findStanding, type Standing } from './pins/find-standing.js';
 import type { Pins } from './pins/pins.js';
 import { mergeRoles, ServerRoles } from './roles/server-roles.js';
@@ -22,7 +24,7 @@ export interface Build {
   warn(problem: string): void;
 }
 
-export { mergeRoles };
+export { isWithholding, mergeRoles };
 
 interface RoleBuild extends Build {
   readonly roles: ServerRoles;
@@ -77,13 +79,20 @@ function unite(a: Grantable, b: Grantable): Grantable {
 function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
   const { source, listing } = build;
   const { config } = source;
-  const checked = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
+  const visible = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
     const tool = checkTool(definition, warn);
     return tool && { ...tool, needs, standing: findStanding(tool, definition, build.pins) };
-  }).filter(({ standing }) => config.pin !== 'hold' || standing.kind === 'accepted');
+  });
+  // A tool that a pin holds back still has a right to its name.
+  const ownNames = new Set(visible.map(({ name }) => name));
+  warnOfIdleOverrides(build, ownNames, () => listing.tools.flatMap((tool) => nameOf(tool) ?? []));
+  const renames = chooseRenames(build, ownNames);
+  const served = visible.filter(({ standing }) => config.pin !== 'hold' || standing.kind === 'accepted');
 
-  return expose(build, 'tool', checked).map(([exposedName, tool]) => {
-    const { name: ownName, description, definition, needs, mirrored, standing } = tool;
+  return expose(build, 'tool', served, renames).map(([exposedName, tool]) => {
+    const { name: ownName, definition, needs, mirrored, standing } = tool;
+    const description = config.overrides.get(ownName)?.description;
+    if (description !== undefined) definition.set('description', JSON.stringify(description));
     const { kind, readOnly, claimsReadOnly } = standing;
     const { granted, claimed } = build.roles.ofTool(ownName, readOnly, claimsReadOnly);
     const roles = kind === 'new' ? new Set(['all']) : granted;
@@ -98,7 +107,7 @@ function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
         ownName,
         exposedName,
         toolNames,
-        description,
+        description: description ?? tool.description,
         roles,
         asks: config.ask.some((glob) => (glob === '@writes' ? !readOnly : matchesGlob(glob, ownName))),
         schemas: standing.definitions,
@@ -179,37 +188,6 @@ function keepVisible<Raw extends RawJSON | UpstreamTool, Item extends CheckedIte
 function nameOf(raw: RawJSON | UpstreamTool): string | undefined {
   const tool = typeof raw === 'string' ? undefined : readValue(raw.definition);
   return isRecord(tool) && typeof tool.name === 'string' ? tool.name : undefined;
-}
-
-/** Whether a problem is the one that `expose` reports. */
-export function isWithholding(problem: string): boolean {
-  return problem.includes(' that is withheld, because server ');
-}
-
-/** Gives each its exposed name, in its definition too, and leaves out those whose name another server holds. */
-function expose<Item extends CheckedItem>(
-  build: Build,
-  kind: 'tool' | 'prompt',
-  items: readonly Item[],
-): (readonly [string, Item])[] {
-  const { name: server, prefix } = build.source.config;
-  const names = build.names[kind];
-  for (const [ownName, { name, holder }] of names.claim(
-    server,
-    prefix,
-    items.map((item) => item.name),
-  )) {
-    build.warn(
-      `has a ${kind} ${quote(ownName)} that is withheld, because server "${holder}" holds the name ${name}. ` +
-        'Give one of them another "prefix"',
-    );
-  }
-  return items.flatMap((item) => {
-    const exposedName = names.find(server, item.name);
-    if (exposedName === undefined) return [];
-    item.definition.set('name', JSON.stringify(exposedName));
-    return [[exposedName, item] as const];
-  });
 }
 
 function byName(entries: readonly Entry[]): Map<string, Entry> {

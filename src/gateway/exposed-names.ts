@@ -4,58 +4,90 @@ const MAX_LENGTH = 64;
 const HASH_LENGTH = 8;
 const CLAIMS_PER_SERVER = 20_000;
 
+type Pairs = readonly (readonly [string, string])[];
+
 export interface Claims {
   readonly prefix: string;
   /** Own name and exposed name, oldest first. */
-  readonly names: readonly (readonly [string, string])[];
+  readonly names: Pairs;
+  /** Own name and the name that stands in for it in `names`. */
+  readonly renames?: Pairs;
+  /** An exposed name that a rename has ended, and the own name that it led to. */
+  readonly retired?: Pairs;
+}
+
+interface Holdings {
+  readonly prefix: string;
+  readonly names: Map<string, string>;
+  readonly renames: Map<string, string>;
+  readonly retired: Map<string, string>;
+}
+
+/** Each by own name. */
+export interface ClaimOutcome {
+  /** Those whose name another server holds. */
+  readonly withheld: Map<string, { name: string; holder: string }>;
+  /** Those that were given a name that used to lead to another tool of the server. */
+  readonly reaimed: Map<string, { name: string; former: string }>;
 }
 
 /**
  * Who holds each exposed name. A name stays with its first holder for as long as that server is configured,
- * so that no other server can take over calls that a client means for it.
+ * also once a rename has retired it, so that no other server can take over calls that a client means for it.
  */
 export class ExposedNames {
   readonly #holders = new Map<string, string>();
-  readonly #servers = new Map<string, { prefix: string; names: Map<string, string> }>();
+  readonly #servers = new Map<string, Holdings>();
 
-  restore(server: string, { prefix, names }: Claims): void {
-    const free = names.filter(([, exposed]) => !this.#holders.has(exposed));
-    this.#servers.set(server, { prefix, names: new Map(free) });
-    for (const [, exposed] of free) this.#holders.set(exposed, server);
+  restore(server: string, claims: Claims): void {
+    const names = new Map(claims.names.filter(([, exposed]) => !this.#holders.has(exposed)));
+    const retired = new Map(claims.retired?.filter(([exposed]) => !this.#holders.has(exposed)));
+    const renames = new Map(claims.renames?.filter(([ownName]) => names.has(ownName)));
+    this.#servers.set(server, { prefix: claims.prefix, names, renames, retired });
+    for (const exposed of [...names.values(), ...retired.keys()]) this.#holders.set(exposed, server);
   }
 
-  /** Claims a name for each tool. Those that another server holds are returned, with that server. */
+  /** Claims a name for each tool. `renames` are those that `chooseRenames` has found free of conflict. */
   claim(
     server: string,
     prefix: string,
     ownNames: readonly string[],
-  ): Map<string, { name: string; holder: string }> {
+    renames: ReadonlyMap<string, string> = new Map(),
+  ): ClaimOutcome {
     const known = this.#servers.get(server);
     if (known && (known.prefix !== prefix || known.names.size > CLAIMS_PER_SERVER)) this.release(server);
-    const claims = this.#servers.get(server) ?? { prefix, names: new Map<string, string>() };
-    this.#servers.set(server, claims);
+    if (!this.#servers.has(server)) this.restore(server, { prefix, names: [] });
+    const held = this.#servers.get(server) as Holdings;
+    applyRenames(held, renames);
 
-    const withheld = new Map<string, { name: string; holder: string }>();
-    // Of "a.b" and "a_b", the one that needs no change gets the plain name.
-    const isChanged = (name: string): number => Number(toSafe(name) !== name);
-    for (const ownName of ownNames.toSorted((a, b) => isChanged(a) - isChanged(b))) {
-      if (claims.names.has(ownName)) continue;
-      const full = prefix === '' ? ownName : `${prefix}_${ownName}`;
-      let name = toSafe(full);
-      if (name.length > MAX_LENGTH || this.#holders.get(name) === server) name = withHash(name, full);
+    const outcome: ClaimOutcome = { withheld: new Map(), reaimed: new Map() };
+    // Renamed tools choose first. Of "a.b" and "a_b", the one that needs no change gets the plain name.
+    const rank = (name: string): number => (renames.has(name) ? -1 : Number(toSafe(name) !== name));
+    for (const ownName of ownNames.toSorted((a, b) => rank(a) - rank(b))) {
+      if (held.names.has(ownName)) continue;
+      const rename = renames.get(ownName);
+      const stem = rename ?? ownName;
+      let name = toExposedName(prefix, stem);
+      if (this.#holders.get(name) === server && !held.retired.has(name)) name = withHash(join(prefix, stem));
       const holder = this.#holders.get(name);
-      if (holder === undefined) {
-        this.#holders.set(name, server);
-        claims.names.set(ownName, name);
-      } else {
-        withheld.set(ownName, { name, holder });
+      const former = held.retired.get(name);
+      if (holder !== undefined && former === undefined) {
+        outcome.withheld.set(ownName, { name, holder });
+        continue;
       }
+      if (former !== undefined && former !== ownName) outcome.reaimed.set(ownName, { name, former });
+      this.#holders.set(name, server);
+      held.retired.delete(name);
+      held.names.set(ownName, name);
+      if (rename !== undefined) held.renames.set(ownName, rename);
     }
-    return withheld;
+    return outcome;
   }
 
   release(server: string): void {
-    for (const exposed of this.#servers.get(server)?.names.values() ?? []) this.#holders.delete(exposed);
+    const held = this.#servers.get(server);
+    if (!held) return;
+    for (const exposed of [...held.names.values(), ...held.retired.keys()]) this.#holders.delete(exposed);
     this.#servers.delete(server);
   }
 
@@ -67,16 +99,48 @@ export class ExposedNames {
     return this.#servers.get(server)?.names.get(ownName);
   }
 
-  claimsOf(server: string): Claims | undefined {
-    const claims = this.#servers.get(server);
-    return claims && { prefix: claims.prefix, names: [...claims.names] };
+  /** The name that stands in for this own name in what is served now. */
+  renameOf(server: string, ownName: string): string | undefined {
+    return this.#servers.get(server)?.renames.get(ownName);
   }
+
+  claimsOf(server: string): Claims | undefined {
+    const held = this.#servers.get(server);
+    if (!held) return undefined;
+    const { prefix, names, renames, retired } = held;
+    return { prefix, names: [...names], renames: [...renames], retired: [...retired] };
+  }
+}
+
+/** Retires the name of each tool whose rename has come, changed or gone, and each name that a rename is to take. */
+function applyRenames(held: Holdings, renames: ReadonlyMap<string, string>): void {
+  if (renames.size === 0 && held.renames.size === 0) return;
+  const wanted = new Map([...renames].map(([ownName, name]) => [toExposedName(held.prefix, name), ownName]));
+  for (const [ownName, exposed] of held.names) {
+    const isWantedByAnother = (wanted.get(exposed) ?? ownName) !== ownName;
+    if (held.renames.get(ownName) === renames.get(ownName) && !isWantedByAnother) continue;
+    held.names.delete(ownName);
+    held.renames.delete(ownName);
+    held.retired.set(exposed, ownName);
+  }
+}
+
+/** The name that a tool gets unless it is taken. */
+export function toExposedName(prefix: string, name: string): string {
+  const full = join(prefix, name);
+  const safe = toSafe(full);
+  return safe.length > MAX_LENGTH ? withHash(full) : safe;
+}
+
+function join(prefix: string, name: string): string {
+  return prefix === '' ? name : `${prefix}_${name}`;
 }
 
 function toSafe(name: string): string {
   return name.replace(/[^A-Za-z0-9_-]/gu, '_');
 }
 
-function withHash(safe: string, full: string): string {
-  return `${safe.slice(0, MAX_LENGTH - HASH_LENGTH - 1)}_${hash('sha256', full, 'hex').slice(0, HASH_LENGTH)}`;
+function withHash(full: string): string {
+  const start = toSafe(full).slice(0, MAX_LENGTH - HASH_LENGTH - 1);
+  return `${start}_${hash('sha256', full, 'hex').slice(0, HASH_LENGTH)}`;
 }
