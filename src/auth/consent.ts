@@ -69,6 +69,7 @@ export type Decision = { readonly kind: 'deny' } | Approval;
 interface Approval {
   readonly kind: 'approve';
   readonly rules: readonly Rule[];
+  readonly search: boolean;
   readonly replaces: string | undefined;
 }
 
@@ -102,7 +103,11 @@ function deny({ store, clock }: AuthContext, signIn: SignIn): Promise<void> {
   });
 }
 
-async function approve(context: AuthContext, signIn: SignIn, { rules, replaces }: Approval): Promise<string> {
+async function approve(
+  context: AuthContext,
+  signIn: SignIn,
+  { rules, search, replaces }: Approval,
+): Promise<string> {
   const { store, setup, clock, output } = context;
   const { request } = signIn;
   const id = createID(6);
@@ -122,6 +127,7 @@ async function approve(context: AuthContext, signIn: SignIn, { rules, replaces }
       kind: 'oauth',
       name: signIn.clientName,
       rules: JSON.stringify(rules),
+      search: Number(search),
       clientId: signIn.clientID,
       redirectUri: request.redirectURI,
       codeHash: hashCode(code, request.codeChallenge),
@@ -132,7 +138,7 @@ async function approve(context: AuthContext, signIn: SignIn, { rules, replaces }
     return location;
   });
   output.warn(
-    `grant ${id} lets ${quote(signIn.clientName)} use ${rules.map(formatRule).join(', ') || 'nothing'}`,
+    `grant ${id} lets ${quote(signIn.clientName)} use ${rules.map(formatRule).join(', ') || 'nothing'}${search ? ', in search mode' : ''}`,
   );
   return returnTo;
 }

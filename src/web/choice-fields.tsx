@@ -1,28 +1,29 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { plural, printable } from '../platform/text.js';
-import { abridge } from './abridge.js';
-import type { Choice, Choices, ServerChoices } from './choices.js';
+import { Count, describeItems, toAttributes } from './choice-count.js';
+import { ExtraChoices, type ListView, pickWholeLists } from './choice-extras.js';
+import type { Choices } from './choices.js';
+import type { ServerChoices } from './server-choices.js';
+import { addCosts, NO_COST } from './tool-cost.js';
 
-const DESCRIPTION_LENGTH = 110;
+interface Props {
+  readonly choices: Choices;
+  readonly view: ListView;
+  readonly isPrefilled?: boolean;
+}
 
-/** The fields that `readChoices` reads. */
-export function ChoiceFields({
-  choices,
-  isPrefilled = false,
-}: {
-  choices: Choices;
-  isPrefilled?: boolean;
-}): JSX.Element {
+/** The fields that `readChoices` reads. The page also needs a `ChoiceTotal` and `CHOICE_SCRIPT`. */
+export function ChoiceFields({ choices, view, isPrefilled = false }: Props): JSX.Element {
+  const whole = pickWholeLists(choices.servers, view);
   return (
     <>
       <AllAtOnce choices={choices} isPrefilled={isPrefilled} />
       <p class="muted">
         {choices.servers.length === 0
           ? 'No servers are configured yet, so only “Everything” will give any tools later.'
-          : '“Read” is each server’s own claim about which of its tools change nothing.'}
+          : '“Read” is each server’s own claim about which of its tools change nothing. Tokens are a rough measure of the room that the tools take in a model’s context.'}
       </p>
       {choices.servers.map((server) => (
-        <Server server={server} />
+        <Server server={server} view={view} isWhole={whole.has(server)} />
       ))}
     </>
   );
@@ -30,43 +31,44 @@ export function ChoiceFields({
 
 function AllAtOnce({ choices, isPrefilled }: { choices: Choices; isPrefilled: boolean }): JSX.Element {
   const { servers, isEverything } = choices;
-  const sum = (role: 'read' | 'all'): number =>
-    servers.reduce(
-      (count, server) => count + (role === 'read' && server.isOptIn ? 0 : server[role].gives.length),
-      0,
-    );
   const optIns = servers.flatMap(({ name, isOptIn }) => (isOptIn ? [name] : [])).join(', ');
   const options = [
     { value: 'each', label: 'By server', detail: 'Choose below' },
-    { value: 'read', label: 'Read on all', count: sum('read'), detail: optIns && `without ${optIns}` },
+    {
+      value: 'read',
+      label: 'Read on all',
+      cost: addCosts(servers.flatMap(({ read, isOptIn }) => (isOptIn ? [] : [read.cost]))),
+      detail: optIns && `without ${optIns}`,
+    },
     {
       value: '*',
       label: 'Everything',
-      count: sum('all'),
+      cost: addCosts(servers.map(({ all }) => all.cost)),
       detail: `${optIns && `with ${optIns} `}and future servers`,
     },
-    { value: 'none', label: 'Nothing', count: 0 },
+    { value: 'none', label: 'Nothing', cost: NO_COST },
   ];
   return (
     <fieldset>
       <legend class="heading">What may it use?</legend>
       {isPrefilled && <p class="muted prefilled">Your last choice for an app like this is filled in.</p>}
       <div class="options">
-        {options.map(({ value, label, count, detail }) => (
+        {options.map(({ value, label, cost, detail }) => (
           <label>
             <input
               type="radio"
               name="access"
               value={value}
               checked={value === (isEverything ? '*' : 'each')}
-              data-count={count}
+              data-count={cost?.tools}
+              data-tokens={cost?.tokens}
             />
             <span>
               {label}
-              {count === undefined ? (
-                <small>{detail}</small>
+              {cost ? (
+                <Count cost={cost} suffix={detail} expected={value === 'none'} />
               ) : (
-                <Count count={count} suffix={detail} expected={value === 'none'} />
+                <small>{detail}</small>
               )}
             </span>
           </label>
@@ -76,18 +78,17 @@ function AllAtOnce({ choices, isPrefilled }: { choices: Choices; isPrefilled: bo
   );
 }
 
-function Server({ server }: { server: ServerChoices }): JSX.Element {
-  const { name, none, read, all, roles, tools } = server;
-  const extras = [...roles, ...tools];
-  const isInRead = (tool: Choice): boolean => tool.gives.every((index) => read.gives.includes(index));
-  // The list scrolls, and what is already ticked must not be out of sight. Next come those that Read lacks.
-  const rank = (choice: Choice): number =>
-    choice.checked ? 0 : roles.includes(choice) ? 1 : isInRead(choice) ? 3 : 2;
+function Server(props: { server: ServerChoices; view: ListView; isWhole: boolean }): JSX.Element {
+  const { name, none, read, all, groups, further, isOffline, isOptIn } = props.server;
   return (
-    <fieldset class="server">
+    <fieldset
+      class="server"
+      data-groups={JSON.stringify(groups.map(({ tools, tokens }) => [tools, tokens]))}
+      data-further={further.length > 0 ? further.join(' ') : undefined}
+    >
       <legend>
         {name}
-        {server.isOffline && <span class="badge">offline</span>}
+        {isOffline && <span class="badge">offline</span>}
       </legend>
       <div class="options">
         {[none, read, all].map((choice) => (
@@ -95,14 +96,12 @@ function Server({ server }: { server: ServerChoices }): JSX.Element {
             <input type="radio" name={`server:${name}`} {...toAttributes(choice)} />
             <span>
               {choice.label}
-              <Count count={choice.gives.length} expected={choice === none} />
+              <Count cost={choice.cost} expected={choice === none} />
             </span>
           </label>
         ))}
       </div>
-      {server.isOptIn && (
-        <p class="muted">It holds what other services send you, so consent never preselects it.</p>
-      )}
+      {isOptIn && <p class="muted">It holds what other services send you, so consent never preselects it.</p>}
       {all.items > 0 && (
         <p class="muted">
           It also has {describeItems(all.items)}.{' '}
@@ -111,80 +110,14 @@ function Server({ server }: { server: ServerChoices }): JSX.Element {
           {read.items > 0 && read.items < all.items && ` “Read” gives ${read.items} of them.`}
         </p>
       )}
-      {read.gives.length === 0 && (
+      {read.cost.tools === 0 && (
         <p class="muted caution">
-          {all.gives.length === 0
+          {all.cost.tools === 0
             ? 'This server has listed no tools yet, so no choice gives any for now.'
             : 'This server marks no tool as read-only, so “Read” gives no tools.'}
         </p>
       )}
-      {extras.length > 0 && (
-        <details open={extras.some((choice) => choice.checked)}>
-          <summary>
-            {roles.length > 0 ? 'Add other roles or single tools' : 'Add single tools'} ({extras.length})
-          </summary>
-          <div class="list">
-            {extras
-              .toSorted((a, b) => rank(a) - rank(b))
-              .map((choice) => (
-                <label class="tick">
-                  <input type="checkbox" name={`also:${name}`} {...toAttributes(choice)} />
-                  {roles.includes(choice) ? (
-                    <RoleLabel role={choice} />
-                  ) : (
-                    <ToolLabel tool={choice} isInRead={isInRead(choice)} />
-                  )}
-                </label>
-              ))}
-          </div>
-        </details>
-      )}
+      <ExtraChoices {...props} />
     </fieldset>
   );
-}
-
-function RoleLabel({ role }: { role: Choice }): JSX.Element {
-  return (
-    <span>
-      Role <b>{printable(role.label)}</b>
-      <Count count={role.gives.length} suffix={role.items > 0 ? describeItems(role.items) : undefined} />
-    </span>
-  );
-}
-
-function ToolLabel({ tool, isInRead }: { tool: Choice; isInRead: boolean }): JSX.Element {
-  return (
-    <span>
-      <code>{printable(tool.label)}</code>
-      <small>
-        {isInRead && <b>In Read. </b>}
-        {abridge(tool.detail ?? '', DESCRIPTION_LENGTH)}
-      </small>
-    </span>
-  );
-}
-
-function describeItems(count: number): string {
-  return count === 1 ? '1 prompt or resource' : `${count} prompts and resources`;
-}
-
-function Count({
-  count,
-  suffix,
-  expected,
-}: {
-  count: number;
-  suffix?: string | undefined;
-  expected?: boolean;
-}): JSX.Element {
-  const text = count === 0 ? 'no tools' : plural(count, 'tool');
-  return (
-    <small class={count === 0 && !expected ? 'caution' : undefined}>
-      {suffix ? `${text}, ${suffix}` : text}
-    </small>
-  );
-}
-
-function toAttributes({ value, checked, gives }: Choice): Record<string, string | boolean> {
-  return { value, checked, 'data-gives': gives.join(' ') };
 }

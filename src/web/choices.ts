@@ -1,6 +1,6 @@
 import type { Catalog, ServerSummary } from '../gateway/catalog.js';
-import { formatRule, permits, type Rule, tryParseRule } from '../grants/rules.js';
-import { escapeGlob } from '../platform/glob.js';
+import { type Rule, tryParseRule } from '../grants/rules.js';
+import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
 /**
  * The consent form. `access` chooses for all servers at once, or leaves it to each server's own fields:
@@ -11,34 +11,8 @@ export interface Choices {
   readonly servers: readonly ServerChoices[];
 }
 
-export interface ServerChoices {
-  readonly name: string;
-  readonly isOffline: boolean;
-  readonly isOptIn: boolean;
-  readonly none: Choice;
-  readonly read: Choice;
-  readonly all: Choice;
-  readonly roles: readonly Choice[];
-  readonly tools: readonly Choice[];
-}
-
-export interface Choice {
-  readonly value: string;
-  readonly label: string;
-  readonly detail?: string;
-  readonly checked: boolean;
-  /** The tools that it gives, by position in the server's list. */
-  readonly gives: readonly number[];
-  /** How many prompts, resources and templates it gives. */
-  readonly items: number;
-}
-
 export function listOfferedServers(catalog: Catalog): ServerSummary[] {
   return catalog.describe().filter(({ state }) => state !== 'disabled');
-}
-
-function isOptIn({ tools }: ServerSummary): boolean {
-  return tools.some(({ source }) => source.upstream.isOptIn);
 }
 
 /** A returning client's last rules, less whatever would preselect a server that must be chosen each time. */
@@ -57,50 +31,18 @@ export function withoutOptIns(
     .filter((rule) => rule.kind !== 'everything' && !optIns.includes(rule.server));
 }
 
+/** `furtherRules` stand in a field of their own, and only count towards the total. */
 export function buildChoices(
   servers: readonly ServerSummary[],
   lastRules: readonly Rule[] | undefined,
+  furtherRules: readonly Rule[] = [],
 ): Choices {
   const isEverything = lastRules?.some((rule) => rule.kind === 'everything') ?? false;
   return {
     isEverything,
-    servers: servers.map((server) => buildServerChoices(server, isEverything ? undefined : lastRules)),
-  };
-}
-
-function buildServerChoices(summary: ServerSummary, lastRules: readonly Rule[] | undefined): ServerChoices {
-  const { name: server, tools } = summary;
-  const own = lastRules?.filter((rule) => rule.kind !== 'everything' && rule.server === server);
-  const chosen = new Set(own?.map(formatRule) ?? (isOptIn(summary) ? [] : [`${server}:read`]));
-  const toChoice = (rule: Rule, label: string): Choice => ({
-    value: formatRule(rule),
-    label,
-    checked: chosen.has(formatRule(rule)),
-    gives: tools.flatMap((tool, index) => (permits([rule], tool) ? [index] : [])),
-    items: summary.items.filter((item) => permits([rule], item)).length,
-  });
-
-  const all = toChoice({ kind: 'role', server, role: 'all' }, 'Everything');
-  const read = toChoice({ kind: 'role', server, role: 'read' }, 'Read');
-  return {
-    name: server,
-    isOffline: summary.state !== 'ready' && summary.state !== 'idle',
-    isOptIn: isOptIn(summary),
-    none: { value: 'none', label: 'Nothing', checked: !all.checked && !read.checked, gives: [], items: 0 },
-    read: { ...read, checked: read.checked && !all.checked },
-    all,
-    roles: summary.roles.map((role) => toChoice({ kind: 'role', server, role }, role)),
-    tools: tools.map(({ ownName, description }, index) => {
-      const value = formatRule({ kind: 'glob', server, glob: escapeGlob(ownName) });
-      return {
-        value,
-        label: ownName,
-        detail: description,
-        checked: chosen.has(value),
-        gives: [index],
-        items: 0,
-      };
-    }),
+    servers: servers.map((server) =>
+      buildServerChoices(server, isEverything ? undefined : lastRules, furtherRules),
+    ),
   };
 }
 

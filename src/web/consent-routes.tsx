@@ -2,8 +2,9 @@ import type { Context, Hono } from 'hono';
 import { type Decision, decide, findHistory } from '../auth/consent.js';
 import { findSignIn, isPassFor, type SignIn } from '../auth/sign-ins.js';
 import type { Rule } from '../grants/rules.js';
+import { readSearch } from './choice-total.js';
 import { buildChoices, listOfferedServers, readChoices, withoutOptIns } from './choices.js';
-import { ConsentPage } from './consent-page.js';
+import { CONSENT_ASSETS, ConsentPage } from './consent-page.js';
 import { redirect, render } from './layout.js';
 import { findOwner, requireOwnerOf } from './owner/require-owner.js';
 import type { AppEnv, PageContext } from './page-context.js';
@@ -43,10 +44,13 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
         signIn={signIn}
         history={history}
         choices={choices}
+        view={c.req.query()}
         action={action}
         isOwner={isOwner}
         isLoopback={auth.site.isLoopback}
       />,
+      200,
+      CONSENT_ASSETS,
     );
   });
 
@@ -72,6 +76,7 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
       );
     }
     const { replaceable } = await findHistory(auth, signIn);
-    return { kind: 'approve', rules, replaces: replaceable.find(({ id }) => id === form.get('replace'))?.id };
+    const replaces = replaceable.find(({ id }) => id === form.get('replace'))?.id;
+    return { kind: 'approve', rules, search: readSearch(form), replaces };
   }
 }

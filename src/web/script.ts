@@ -19,21 +19,4 @@ addEventListener('submit', (event) => {
   else sentAt.set(event.target, event.timeStamp);
 });
 addEventListener('pageshow', () => sentAt.clear());
-
-const total = document.querySelector('#total');
-const form = total?.closest('form');
-function count() {
-  const access = form.querySelector('[name=access]:checked');
-  let tools = Number(access.dataset.count ?? 0);
-  for (const server of access.value === 'each' ? form.querySelectorAll('.server') : []) {
-    const gives = [...server.querySelectorAll(':checked')].flatMap((input) => input.dataset.gives.match(/\\d+/g) ?? []);
-    tools += new Set(gives).size;
-  }
-  total.textContent = tools === 0 ? 'This gives the app no tools.' : 'This gives the app ' + tools + (tools === 1 ? ' tool.' : ' tools.');
-  total.classList.toggle('caution', tools === 0);
-}
-if (total) {
-  form.addEventListener('change', count);
-  addEventListener('pageshow', count);
-}
 `;

@@ -88,12 +88,18 @@ details:not([open]) { margin-bottom: -.5rem; }
 summary { padding: .5rem 0; color: var(--accent); font-size: .875rem; cursor: pointer; }
 .list { max-height: min(26rem, 60vh); padding: 0 .75rem; overflow-y: auto; border-radius: .625rem; background: var(--inset); }
 .tick { display: flex; gap: .625rem; padding: .5rem 0; cursor: pointer; }
-.list .tick + .tick { border-top: 1px solid var(--line); }
+.list .tick { margin-top: -1px; border-top: 1px solid var(--line); }
 .tick code { font-weight: 600; }
 .tick span { min-width: 0; overflow: hidden; }
 .decide { margin-top: 1.25rem; padding-top: .5rem; border-top: 1px solid var(--line); }
-#total { font-weight: 600; }
-#total:empty { display: none; }
+#total { margin-bottom: 0; font-weight: 600; }
+.summary .muted { margin: .125rem 0 0; }
+.summary .notice { margin-bottom: 0; }
+form:has([name=search]:checked) :is(.if-list, .crowded), form:not(:has([name=search]:checked)) .if-search, form:not(.scripted) .filter { display: none; }
+.role small { display: inline-block; margin-right: .75rem; }
+.filter { width: 100%; min-height: 2.75rem; margin-bottom: .5rem; padding: .5rem .625rem; border: 1px solid var(--edge); border-radius: .5rem; background: var(--card); color: inherit; font: inherit; }
+.filter::placeholder { color: var(--muted); opacity: 1; }
+.scripted .list:has(.tick):not(:has(.tick:not([hidden])))::before { content: "Nothing matches."; display: block; padding: .5rem 0; color: var(--muted); }
 @media (max-width: 28rem) {
   .server .options label { flex-direction: column; align-items: center; gap: .25rem; padding: .5rem .25rem; font-size: .875rem; text-align: center; }
   dl { grid-template-columns: 1fr; gap: 0; }

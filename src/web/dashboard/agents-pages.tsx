@@ -1,6 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../auth/site.js';
 import { plural } from '../../platform/text.js';
+import type { ListView } from '../choice-extras.js';
 import { OwnerForm } from '../owner/owner-form.js';
 import { ConnectGuides, Snippet } from './connect-guides.js';
 import { GrantCard } from './grant-card.js';
@@ -42,7 +43,7 @@ export interface AgentDraft extends Draft {
   readonly lifetime: string;
 }
 
-export function NewAgentPage({ draft }: { draft: AgentDraft }): JSX.Element {
+export function NewAgentPage({ draft, view }: { draft: AgentDraft; view: ListView }): JSX.Element {
   return (
     <div class="editor">
       <a class="back" href="/dashboard/agents">
@@ -78,7 +79,7 @@ export function NewAgentPage({ draft }: { draft: AgentDraft }): JSX.Element {
             </select>
           </label>
         </section>
-        <TermsFields draft={draft} />
+        <TermsFields draft={draft} view={view} />
         <div class="actions">
           <button type="submit" class="primary">
             Create the token

@@ -2,6 +2,7 @@ import type { Context, Hono } from 'hono';
 import { createAgentToken } from '../../auth/agent-tokens.js';
 import type { Owner } from '../../auth/owner-sessions.js';
 import { OperatorError } from '../../platform/operator-error.js';
+import { CHOICE_SCRIPT } from '../choice-assets.js';
 import { listOfferedServers } from '../choices.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
@@ -22,8 +23,13 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { site, store, setup, config, clock } = context.auth;
 
   function showForm(c: Context<AppEnv>, owner: Owner, draft: AgentDraft, notice?: Notice): Promise<Response> {
-    const page = { ...PAGE, owner, title: 'New agent token', notice };
-    return renderDashboard(c, context, { ...page, status: notice && 400 }, <NewAgentPage draft={draft} />);
+    const page = { ...PAGE, owner, title: 'New agent token', script: CHOICE_SCRIPT, notice };
+    return renderDashboard(
+      c,
+      context,
+      { ...page, status: notice && 400 },
+      <NewAgentPage draft={draft} view={c.req.query()} />,
+    );
   }
 
   app.get(PATH, async (c) => {

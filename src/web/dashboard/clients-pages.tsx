@@ -1,4 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { ListView } from '../choice-extras.js';
 import { OwnerForm } from '../owner/owner-form.js';
 import { GrantCard, GrantOrigin, RevokeButton } from './grant-card.js';
 import { GrantPaging } from './grant-paging.js';
@@ -32,11 +33,12 @@ export interface GrantDraft extends Draft {
 interface Props {
   readonly grant: ShownGrant;
   readonly draft: GrantDraft;
+  readonly view: ListView;
   readonly hasDevices: boolean;
   readonly now: number;
 }
 
-export function GrantPage({ grant, draft, hasDevices, now }: Props): JSX.Element {
+export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.Element {
   return (
     <div class="editor">
       <a class="back" href="/dashboard/clients">
@@ -65,7 +67,7 @@ export function GrantPage({ grant, draft, hasDevices, now }: Props): JSX.Element
             />
           </label>
         </section>
-        <TermsFields draft={draft}>
+        <TermsFields draft={draft} view={view}>
           <label class="tick">
             <input type="checkbox" name="verifyOnDevice" checked={draft.verifyOnDevice} />
             <span>

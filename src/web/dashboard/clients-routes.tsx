@@ -2,18 +2,19 @@ import type { Context, Hono } from 'hono';
 import type { Owner } from '../../auth/owner-sessions.js';
 import { listDevices } from '../../gateway/asks/devices.js';
 import { editGrant, endGrant } from '../../grants/grant-store.js';
-import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
+import { CHOICE_SCRIPT } from '../choice-assets.js';
 import { listOfferedServers } from '../choices.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
+import { formatTools } from '../tool-cost.js';
 import { ClientsPage, type GrantDraft, GrantPage } from './clients-pages.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { GRANT_STYLES } from './grant-styles.js';
 import { type Notice, redirectWithNotice, toAlert } from './notice.js';
 import { findShownGrant, listShownGrants, type ShownGrant } from './shown-grants.js';
-import { countTools, readTerms, type Terms, toDraft, toPostedDraft, warnOfIdleAskRule } from './terms.js';
+import { costOfRules, readTerms, type Terms, toDraft, toPostedDraft, warnOfIdleAskRule } from './terms.js';
 
 const PATH = '/dashboard/clients';
 const PAGE = { section: 'clients', styles: GRANT_STYLES } as const;
@@ -39,8 +40,14 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return renderDashboard(
       c,
       context,
-      { ...PAGE, owner, title: grant.title, notice, status: notice && 400 },
-      <GrantPage grant={grant} draft={draft} hasDevices={hasDevices} now={clock.now()} />,
+      { ...PAGE, owner, title: grant.title, script: CHOICE_SCRIPT, notice, status: notice && 400 },
+      <GrantPage
+        grant={grant}
+        draft={draft}
+        view={c.req.query()}
+        hasDevices={hasDevices}
+        now={clock.now()}
+      />,
     );
   }
 
@@ -84,7 +91,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const warning = warnOfIdleAskRule(terms, servers);
     return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
       role: warning ? 'alert' : 'status',
-      text: `Saved. It may now use ${plural(countTools(terms.rules, servers), 'tool')}.${warning || ' Some clients show that only after you refresh their tool list.'}`,
+      text: `Saved. It may now use ${formatTools(costOfRules(terms.rules, servers).tools)}${terms.search ? ', in search mode' : ''}.${warning || ' Some clients show that only after you refresh their tool list.'}`,
     });
   });
 

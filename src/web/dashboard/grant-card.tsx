@@ -4,6 +4,7 @@ import { describeDestination } from '../../auth/sign-ins.js';
 import { formatRule, type Rule } from '../../grants/rules.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
+import { CLIENT_TOOL_LIMIT, formatTokens, formatTools, SEARCH_COST } from '../tool-cost.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';
 import type { ShownGrant } from './shown-grants.js';
@@ -33,9 +34,9 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
         <dd>{lastUsedAt === null ? 'Never' : <RelativeTime at={lastUsedAt} now={now} />}</dd>
         <dt>May use</dt>
         <dd>
-          {terms.rules.length === 0 ? 'Nothing' : plural(grant.toolCount, 'tool')}{' '}
-          <Rules rules={terms.rules} />
+          {terms.rules.length === 0 ? 'Nothing' : formatTools(grant.cost.tools)} <Rules rules={terms.rules} />
         </dd>
+        <Listing grant={grant} />
         {terms.askRules.length > 0 && (
           <>
             <dt>Asks first</dt>
@@ -94,6 +95,24 @@ export function GrantOrigin({ grant, now }: Omit<Props, 'section'>): JSX.Element
       {origin} <RelativeTime at={grant.createdAt} now={now} />
       {!grant.isActive && '. It was given for another public URL or command line, and is refused now.'}
     </small>
+  );
+}
+
+function Listing({ grant: { terms, cost } }: { grant: ShownGrant }): JSX.Element | null {
+  if (!terms.search && cost.tools === 0) return null;
+  return (
+    <>
+      <dt>Sees</dt>
+      <dd>
+        {terms.search ? 'Search mode' : 'The whole list'}, ~
+        {formatTokens((terms.search ? SEARCH_COST : cost).tokens)}
+        {!terms.search && cost.tools > CLIENT_TOOL_LIMIT && (
+          <small class="caution">
+            Some clients take only {CLIENT_TOOL_LIMIT} tools. Edit it to turn on search mode.
+          </small>
+        )}
+      </dd>
+    </>
   );
 }
 

@@ -8,7 +8,7 @@ import { abridge } from '../abridge.js';
 import { Moment } from './moment.js';
 import { ServerActions } from './servers-actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './servers-list.js';
-import { ToolBadges } from './servers-tool.js';
+import { OverrideNote, ToolBadges } from './servers-tool.js';
 
 export function ServerDetail({ section }: { section: Section }): JSX.Element {
   const { name, state, cause, tools, roles } = section.summarize();
@@ -133,6 +133,7 @@ function Tools({ tools }: { tools: readonly Entry[] }): JSX.Element {
         <li>
           <a href={linkToServer(tool.server, tool.ownName)}>{revealInvisible(tool.ownName)}</a>
           <ToolBadges tool={tool} />
+          <OverrideNote tool={tool} />
           <small>{abridge(tool.description, 140)}</small>
         </li>
       ))}

@@ -1,6 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { hasSecrets } from '../../audit/mask.js';
 import type { Entry } from '../../gateway/entries.js';
+import { isRenamed } from '../../gateway/overrides.js';
 import { isRecord, type RawJSON, readString, readValue } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
@@ -38,6 +39,7 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
         {revealInvisible(tool.ownName)} <ToolBadges tool={tool} />
       </h1>
       <p class="lead prose">{description ? revealLines(description) : 'It has no description.'}</p>
+      <OverrideNote tool={tool} />
       <div class="columns">
         <section class="card" aria-labelledby="try">
           <h2 id="try">Try it</h2>
@@ -73,6 +75,12 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
         </section>
         <section class="card" aria-labelledby="definition">
           <h2 id="definition">Definition</h2>
+          {hasOtherDescription(tool) && (
+            <>
+              <h3>The server’s own description</h3>
+              <p class="prose">{revealLines(readOwnDescription(tool) ?? 'It has none.')}</p>
+            </>
+          )}
           {Object.entries(PARTS).map(([key, label]) => {
             const part = definition.get(key);
             return (
@@ -97,6 +105,29 @@ export function ToolBadges({ tool }: { tool: Entry }): JSX.Element {
       {tool.asks && <span class="badge">asks first</span>}
     </>
   );
+}
+
+export function OverrideNote({ tool }: { tool: Entry }): JSX.Element | null {
+  if (!isRenamed(tool) && !hasOtherDescription(tool)) return null;
+  return (
+    <small class="override">
+      The config{' '}
+      {isRenamed(tool) && (
+        <>
+          renames it to <code>{tool.exposedName}</code>
+        </>
+      )}
+      {hasOtherDescription(tool) && `${isRenamed(tool) ? ' and ' : ''}replaces its description`}.
+    </small>
+  );
+}
+
+function hasOtherDescription({ source, ownName }: Entry): boolean {
+  return source.config.overrides.get(ownName)?.description !== undefined;
+}
+
+function readOwnDescription({ schemas: [current] }: Entry): string | undefined {
+  return readString(splitObject(current ?? '{}').get('description'));
 }
 
 function Result({ trial: { outcome, headline, parts, askID } }: { trial: Trial }): JSX.Element {

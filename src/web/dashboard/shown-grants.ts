@@ -4,13 +4,14 @@ import { fitsSetup, type GrantRow } from '../../grants/grant.js';
 import { abridge } from '../abridge.js';
 import { listOfferedServers } from '../choices.js';
 import type { PageContext } from '../page-context.js';
-import { countTools, type Terms } from './terms.js';
+import type { Cost } from '../tool-cost.js';
+import { costOfRules, type Terms } from './terms.js';
 
 export interface ShownGrant extends GrantRow {
   /** Its label, or else its client's name. */
   readonly title: string;
   readonly terms: Terms;
-  readonly toolCount: number;
+  readonly cost: Cost;
   /** False if it was given for another public URL or command line. */
   readonly isActive: boolean;
 }
@@ -76,12 +77,13 @@ function toShown({ auth }: PageContext, grant: GrantRow, servers: readonly Serve
     rules: JSON.parse(grant.rules),
     askRules: JSON.parse(grant.askRules),
     callsPerMinute: grant.callsPerMinute,
+    search: grant.search === 1,
   };
   return {
     ...grant,
     title: abridge(grant.label ?? grant.name, 64),
     terms,
-    toolCount: countTools(terms.rules, servers),
+    cost: costOfRules(terms.rules, servers),
     isActive: fitsSetup(grant, auth.setup),
   };
 }

@@ -1,20 +1,31 @@
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { ListView } from '../choice-extras.js';
 import { ChoiceFields } from '../choice-fields.js';
+import { ChoiceTotal } from '../choice-total.js';
 import type { Draft } from './terms.js';
 
+interface Props {
+  readonly draft: Draft;
+  readonly view: ListView;
+  readonly children?: Child;
+}
+
 /** The fields that `readTerms` reads. `children` follow the ask rules. */
-export function TermsFields({ draft, children }: { draft: Draft; children?: Child }): JSX.Element {
+export function TermsFields({ draft, view, children }: Props): JSX.Element {
   const example = draft.choices.servers[0]?.name ?? 'files';
   return (
     <>
       <section class="card">
-        <ChoiceFields choices={draft.choices} />
+        <ChoiceFields choices={draft.choices} view={view} />
         <div class="server">
           <RuleLines name="further" label="Further rules" text={draft.further}>
             These add to the choices above, also where you chose “Nothing”. One a line, such as{' '}
             <code>{example}/search_*</code>.
           </RuleLines>
+        </div>
+        <div class="decide">
+          <ChoiceTotal choices={draft.choices} search={draft.search} countedRules={draft.countedRules} />
         </div>
       </section>
       <section class="card">

@@ -2,7 +2,10 @@ import type { ServerSummary } from '../../gateway/catalog.js';
 import { formatRule, permits, type Rule, tryParseRule } from '../../grants/rules.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
+import { readSearch } from '../choice-total.js';
 import { buildChoices, type Choices, readChoices } from '../choices.js';
+import { toToolRule } from '../server-choices.js';
+import { addCosts, type Cost, costOf } from '../tool-cost.js';
 
 const MAX_CALLS_PER_MINUTE = 1_000_000;
 
@@ -11,6 +14,7 @@ export interface Terms {
   readonly rules: readonly Rule[];
   readonly askRules: readonly Rule[];
   readonly callsPerMinute: number | null;
+  readonly search: boolean;
 }
 
 /** Terms as a form shows them. */
@@ -18,22 +22,35 @@ export interface Draft {
   readonly choices: Choices;
   /** The rules that no choice stands for, one a line: patterns, and those of tools and servers that are gone. */
   readonly further: string;
+  /** What of `further` the choices have counted. */
+  readonly countedRules: string;
+  readonly search: boolean;
   readonly ask: string;
   readonly callsPerMinute: string;
 }
 
 /** Without terms, it is the draft of a new grant. */
 export function toDraft(terms: Terms | undefined, servers: readonly ServerSummary[]): Draft {
-  const choices = buildChoices(servers, terms?.rules);
-  const offered = choices.servers.flatMap(({ read, all, roles, tools }) => [read, all, ...roles, ...tools]);
-  const shown = new Set(['*', ...offered.map(({ value }) => value)]);
-  const further = (terms?.rules ?? []).map(formatRule).filter((text) => !shown.has(text));
+  const further = findFurtherRules(terms?.rules ?? [], servers);
+  const furtherText = further.map(formatRule).join('\n');
   return {
-    choices,
-    further: further.join('\n'),
+    choices: buildChoices(servers, terms?.rules, further),
+    further: furtherText,
+    countedRules: furtherText.trim(),
+    search: terms?.search ?? false,
     ask: (terms?.askRules ?? []).map(formatRule).join('\n'),
     callsPerMinute: String(terms?.callsPerMinute ?? ''),
   };
+}
+
+function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Rule[] {
+  const offered = new Set(
+    servers.flatMap(({ name: server, roles, tools }) => [
+      ...['read', 'all', ...roles].map((role) => formatRule({ kind: 'role', server, role })),
+      ...tools.map(toToolRule),
+    ]),
+  );
+  return rules.filter((rule) => rule.kind !== 'everything' && !offered.has(formatRule(rule)));
 }
 
 /** A refused form as it was filled in, so that one mistake does not cost the rest. */
@@ -41,6 +58,8 @@ export function toPostedDraft(form: URLSearchParams, servers: readonly ServerSum
   return {
     choices: buildChoices(servers, readChoices(form, servers) ?? []),
     further: form.get('further') ?? '',
+    countedRules: '',
+    search: readSearch(form),
     ask: form.get('ask') ?? '',
     callsPerMinute: form.get('callsPerMinute') ?? '',
   };
@@ -57,6 +76,7 @@ export function readTerms(form: URLSearchParams, servers: readonly ServerSummary
     rules: withoutRepeats([...chosen, ...further]),
     askRules: withoutRepeats(readRuleLines(form.get('ask'), servers, before?.askRules)),
     callsPerMinute: readLimit((form.get('callsPerMinute') ?? '').trim()),
+    search: readSearch(form),
   };
 }
 
@@ -100,20 +120,18 @@ function withoutRepeats(rules: readonly Rule[]): Rule[] {
   return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()];
 }
 
-export function countTools(rules: readonly Rule[], servers: readonly ServerSummary[]): number {
-  const isEverything = rules.some(({ kind }) => kind === 'everything');
-  let count = 0;
-  for (const { name, tools } of servers) {
-    const own = rules.filter((rule) => rule.kind !== 'everything' && rule.server === name);
-    if (isEverything) count += tools.length;
-    else if (own.length > 0) count += tools.filter((tool) => permits(own, tool)).length;
-  }
-  return count;
+export function costOfRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Cost {
+  return addCosts(
+    servers.map(({ name, tools }) => {
+      const own = rules.filter((rule) => rule.kind === 'everything' || rule.server === name);
+      return addCosts(own.length === 0 ? [] : tools.filter((tool) => permits(own, tool)).map(costOf));
+    }),
+  );
 }
 
 /** A misspelt ask rule holds nothing, and nobody would notice until the call had run. */
 export function warnOfIdleAskRule({ askRules }: Terms, servers: readonly ServerSummary[]): string {
-  const idle = askRules.find((rule) => countTools([rule], servers) === 0);
+  const idle = askRules.find((rule) => costOfRules([rule], servers).tools === 0);
   return idle
     ? ` The ask rule ${quote(formatRule(idle))} matches no tool now. It takes a tool’s own name, without the prefix.`
     : '';
