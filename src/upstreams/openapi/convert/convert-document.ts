@@ -1,6 +1,74 @@
-import type { Converted, ConvertOptions } from '../operation.js';
+import { messageOf } from '../../../platform/operator-error.js';
+import { plural, printable, quote } from '../../../platform/text.js';
+import type { Converted, ConvertedTool, ConvertOptions, SkippedOperation } from '../operation.js';
+import { createBudgets } from './budget.js';
+import { convertOperation } from './convert-operation.js';
+import { type Listed, listOperations } from './list-operations.js';
+import { nameRoles, nameTools } from './name-tools.js';
+import { createIsReserved, readSecuritySchemes } from './read-security.js';
+import { asList, asNode, asText, createReferences } from './references.js';
+import { selectOperations } from './select-operations.js';
 
-/** Turns an OpenAPI 3.x document into tools. */
-export function convertDocument(_document: unknown, _options: ConvertOptions = {}): Converted {
-  throw new Error('OpenAPI documents cannot be converted yet.');
+/** Turns an OpenAPI 3.x document into tools. It reads nothing else, and does not change the document. */
+export function convertDocument(given: unknown, options: ConvertOptions = {}): Converted {
+  const document = asNode(given);
+  const references = createReferences(document);
+  const schemes = readSecuritySchemes(document, references);
+  const isReserved = createIsReserved(schemes.values(), options.configuredHeaders ?? []);
+  const { operations, unreadable } = listOperations(document, references);
+  const toolNames = nameTools(operations);
+  const roleNames = nameRoles([...new Set(operations.flatMap(({ tags }) => tags))]);
+  const candidates = operations.map((listed) => {
+    const name = toolNames.get(listed) ?? '';
+    const roles = listed.tags.flatMap((tag) => roleNames.get(tag) ?? []);
+    const aliases = [name, listed.label, listed.id ?? name];
+    return {
+      listed,
+      name,
+      roles,
+      tags: [...listed.tags, ...roles],
+      paths: [listed.path],
+      operations: aliases,
+    };
+  });
+  const { selected, warnings } = selectOperations(candidates, options);
+
+  const tools: ConvertedTool[] = [];
+  const members = new Map<string, string[]>();
+  const skipped = unreadable.map(({ path, reason }) => skip(`* ${path}`, reason));
+  const servers = readServers(document.servers);
+  const elsewhere: string[] = [];
+  const createBudget = createBudgets();
+  for (const { listed, name, roles } of selected) {
+    try {
+      tools.push(convertOperation(listed, name, { document, references, isReserved }, createBudget()));
+      for (const role of roles) if (!members.get(role)?.push(name)) members.set(role, [name]);
+      if (hasOwnServer(listed, servers)) elsewhere.push(name);
+    } catch (error) {
+      skipped.push(skip(listed.label, messageOf(error)));
+    }
+  }
+  if (elsewhere[0] !== undefined)
+    warnings.push(
+      `The document gives another server for ${plural(elsewhere.length, 'operation')}, such as ${quote(elsewhere[0])}, but every request goes to the base URL. To reach that server, add an entry with its own "baseUrl" and "include".`,
+    );
+  const [roles, securitySchemes] = [Object.fromEntries(members), Object.fromEntries(schemes)];
+  return { tools, roles, securitySchemes, servers, skipped, warnings };
+}
+
+function skip(operation: string, reason: string): SkippedOperation {
+  return { operation: printable(operation).slice(0, 256), reason: printable(reason).slice(0, 512) };
+}
+
+function readServers(servers: unknown): string[] {
+  return asList(servers).flatMap((server) => {
+    const { url, variables } = asNode(server);
+    const fill = (whole: string, name: string) => String(asNode(asNode(variables)[name]).default ?? whole);
+    return asText(url)?.replace(/\{([^{}]+)\}/g, fill) ?? [];
+  });
+}
+
+function hasOwnServer({ source, pathItem }: Listed, servers: readonly string[]): boolean {
+  const own = readServers(asNode(source).servers ?? pathItem.servers);
+  return own.length > 0 && !own.some((url) => servers.includes(url));
 }
