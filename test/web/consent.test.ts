@@ -42,7 +42,8 @@ test('consent offers each server, offline ones too, with counts, and preselects 
   ]);
   expect(checked).toEqual(['each', 'notes:read', 'shell:read', 'down:read']);
   for (const phrase of [
-    'notes Nothing no tools Read 1 tool Everything 4 tools',
+    'notes Nothing no tools Read 1 tool ~',
+    'tokens Everything 4 tools ~',
     'editor 2 tools',
     'down offline',
     '“Read” gives no tools',
