@@ -11,14 +11,18 @@ export interface Payload {
   readonly bytes: Buffer;
 }
 
-/** Throws if a form would get a name that it must not have. Many servers read a form and the query as one. */
-export type GuardNames = (pairs: readonly Pair[], field: BodyField) => void;
+/** Many servers read a form and the query as one, so a form's names are guarded as the query's are. */
+export interface FormNames {
+  /** Throws if the caller chose a name that it may not. */
+  guard(pairs: readonly Pair[], field: BodyField): void;
+  isCredential(name: string): boolean;
+}
 
 type Entry = readonly [field: BodyField, value: RawJSON];
 
 const PLAIN = { style: 'form', explode: true, allowReserved: false } as const;
 
-export function buildBody(body: Body, args: ReadonlyMembers, guard: GuardNames): Payload | undefined {
+export function buildBody(body: Body, args: ReadonlyMembers, names: FormNames): Payload | undefined {
   const whole = body.argument === undefined ? undefined : args.get(body.argument);
   const given = body.argument === undefined ? listFields(body, args) : [];
   if (whole === undefined && given.length === 0 && (body.argument !== undefined || !body.required))
@@ -32,11 +36,12 @@ export function buildBody(body: Body, args: ReadonlyMembers, guard: GuardNames):
     return send(whole ?? writeObject(new Map(given.map(([{ name }, value]) => [name, value]))));
   if (body.kind === 'text') return send(toText(whole ?? 'null'));
   if (body.kind === 'binary') return send(readBase64(whole ?? '""', body.argument ?? 'body'));
-  const entries = whole === undefined ? given : listMembers(body, whole, guard);
+  const members = whole === undefined ? given : listMembers(body, whole, names);
+  const entries = members.filter(([{ name }]) => !names.isCredential(name));
   if (body.kind === 'multipart') return writeMultipart(body.mediaType, entries, args);
   const pairs = entries.flatMap(([field, value]) => {
     const written = writePairs(field, value);
-    guard(written, field);
+    names.guard(written, field);
     return written;
   });
   return send(joinPairs(pairs, '&'));
@@ -49,7 +54,7 @@ function listFields({ fields }: Body, args: ReadonlyMembers): Entry[] {
   });
 }
 
-function listMembers({ fields, argument = 'body' }: Body, whole: RawJSON, guard: GuardNames): Entry[] {
+function listMembers({ fields, argument = 'body' }: Body, whole: RawJSON, { guard }: FormNames): Entry[] {
   if (whole === 'null') return [];
   if (whole[0] !== '{')
     throw new BadArgument(`${quote(argument)} is sent as a form, so it must be an object`);

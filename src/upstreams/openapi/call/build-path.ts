@@ -4,7 +4,9 @@ import type { Operation } from '../operation.js';
 import { BadArgument } from './bad-argument.js';
 import { encode, writeInline } from './write-value.js';
 
-export type Route = Pick<Operation, 'method' | 'path'>;
+export interface Route extends Pick<Operation, 'method' | 'path'> {
+  readonly templates: readonly string[];
+}
 
 const PLACEHOLDER = /\{([^{}]+)\}/g;
 /** Some servers drop spaces, or everything from a semicolon on, before they resolve dots. */
@@ -41,6 +43,11 @@ export function buildPath(operation: Operation, args: ReadonlyMembers, routes: r
     at += own.length;
   }
   return segments.map(({ text }) => text).join('/');
+}
+
+/** Split once, since each call is compared with every route. */
+export function toRoute({ method, path }: Pick<Operation, 'method' | 'path'>): Route {
+  return { method, path, templates: path.split('/').filter(Boolean) };
 }
 
 /** Whether a path that the API itself gave stays where it seems to, however it is decoded. */
@@ -83,7 +90,7 @@ function isRival(
   hasSlash: boolean,
 ): boolean {
   if (route.method !== operation.method) return false;
-  const templates = route.path.split('/').filter(Boolean);
+  const { templates } = route;
   const isOpen = (template: string | undefined): boolean => template?.includes('{') ?? false;
   // A last parameter may take the rest of the path, as a file's does.
   const mayTakeRest = hasSlash && isOpen(templates.at(-1));

@@ -45,7 +45,7 @@ export function buildRequest(api: API, operation: Operation, { args, inputSchema
     ...api.schemes.flatMap((scheme) => (scheme.type === 'apiKey' ? scheme.name : [])),
   ];
   const slots = [
-    ...operation.parameters.filter((parameter) => parameter.in !== 'header'),
+    ...operation.parameters.filter((parameter) => parameter.in === 'query' || parameter.in === 'cookie'),
     ...(operation.body?.kind === 'json' ? [] : (operation.body?.fields ?? [])),
   ];
   const guard = (pairs: readonly Pair[], slot: (typeof slots)[number]): void =>
@@ -83,10 +83,7 @@ export function buildRequest(api: API, operation: Operation, { args, inputSchema
   if (cookies.length > 0) headers.cookie = cookies.join('; ');
   headers.accept ??= writeAccept(operation.accept);
 
-  const isForm = operation.body?.kind === 'form' || operation.body?.kind === 'multipart';
-  const bodyArgs = new Map(args);
-  for (const { name, argument } of isForm && !operation.body?.argument ? (operation.body?.fields ?? []) : [])
-    if (isConfigured('query', name)) bodyArgs.delete(argument);
+  const isCredential = (name: string): boolean => isConfigured('query', name);
   return {
     method: operation.method,
     path: api.basePath + buildPath(operation, args, api.routes),
@@ -95,7 +92,7 @@ export function buildRequest(api: API, operation: Operation, { args, inputSchema
       .join('&'),
     secretQuery: sentIn('query').map(({ name, value }) => ({ name, value: encode(value) })),
     headers,
-    body: operation.body && buildBody(operation.body, bodyArgs, guard),
+    body: operation.body && buildBody(operation.body, args, { guard, isCredential }),
   };
 }
 

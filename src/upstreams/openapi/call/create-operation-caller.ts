@@ -6,7 +6,7 @@ import { messageOf } from '../../../platform/operator-error.js';
 import { type Call, type Lost, lost } from '../../upstream.js';
 import type { Operation, SecurityScheme } from '../operation.js';
 import { BadArgument } from './bad-argument.js';
-import type { Route } from './build-path.js';
+import { toRoute } from './build-path.js';
 import { type API, type APIRequest, buildRequest } from './build-request.js';
 import { createArgumentCheck } from './check-arguments.js';
 import { placeCredentials } from './choose-credentials.js';
@@ -23,7 +23,7 @@ export interface CallerOptions {
   readonly baseUrl: string;
   readonly securitySchemes: Readonly<Record<string, SecurityScheme>>;
   /** Every operation of the document, excluded ones too: no argument may turn one's path into another's. */
-  readonly routes: readonly Route[];
+  readonly routes: readonly Pick<Operation, 'method' | 'path'>[];
 }
 
 export interface OperationCaller {
@@ -46,7 +46,7 @@ export function createOperationCaller({
     headers: config.headers,
     credentials: placeCredentials(securitySchemes, config.credentials),
     schemes: Object.values(securitySchemes),
-    routes,
+    routes: routes.map(toRoute),
   };
   const check = createArgumentCheck();
   const mask = new SecretMask(config.secrets, config.headers);
