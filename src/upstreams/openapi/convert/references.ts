@@ -16,7 +16,7 @@ const MAX_CHAIN = 64;
 /** Resolves within the document alone. Nothing here can read a file or open a connection. */
 export function createReferences(document: Node): References {
   const parser = new $Refs();
-  parser._add('document').value = document;
+  parser._add('/document').value = document;
   const found = new Map<string, unknown>();
 
   function lookUp(reference: string): unknown {
