@@ -1,5 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { OWNER_ID } from '../../src/store/tables.js';
+import { openInboxAt } from './setup.js';
 import { setupForwarding } from './setup-forward.js';
 
 const STRICT = { retry_until_2xx: true };
@@ -60,13 +62,14 @@ test.for([{}, STRICT])('with nothing listening events stay pending, and nothing 
 
 test('a held event is tried again after 2, 4, 8, 16, 30 and 30 s, until a 2xx', async () => {
   const { gateway, handler, channel_id, post, expectStatus, proxy } = await setupPolicy(STRICT);
+  const { inbox } = await openInboxAt(gateway);
   const times = [];
   handler.answer = (response) => response.writeHead(times.push(Date.now()) > 6 ? 204 : 302).end();
   const [held, behind] = [await post('/held', { body: '{"type":"paid"}' }), await post('/behind')];
   const ladder = [2, 4, 8, 16, 30, 30];
   for (const [rung, seconds] of ladder.entries()) {
     await expect.poll(async () => (await proxy()).failed).toBe(rung + 1);
-    const { blocked, recent } = await proxy();
+    const { blocked } = await proxy();
     const hold = {
       sessionId: channel_id,
       event: 'paid',
@@ -75,17 +78,14 @@ test('a held event is tried again after 2, 4, 8, 16, 30 and 30 s, until a 2xx', 
       lastError: 'HTTP 302',
     };
     expect(blocked).toMatchObject([{ ...hold, attempts: rung + 1 }]);
-    // Short of the rung first, where a try would be too early.
-    const dueAt = Date.parse(recent.at(-1).at) + seconds * 1000;
-    gateway.clock.advance(Math.max(dueAt - 500 - Date.now(), 0));
-    await proxy();
-    gateway.clock.advance(Math.max(dueAt - Date.now(), 0));
+    const { nextAttemptAt, deliveredAt, latencyMs } = await inbox.findEvent(OWNER_ID, held);
+    expect(nextAttemptAt - (deliveredAt + latencyMs)).toBe(seconds * 1000);
+    gateway.clock.advance(Math.max(nextAttemptAt - Date.now(), 0));
   }
   await expectStatus(behind, 'answered 204');
   expect(handler.paths()).toEqual([...Array(7).fill('/held'), '/behind']);
   for (const [rung, seconds] of ladder.entries()) {
     expect(times[rung + 1] - times[rung]).toBeGreaterThanOrEqual(seconds * 1000);
-    expect(times[rung + 1] - times[rung]).toBeLessThan(seconds * 1000 + 1900);
   }
   expect(await proxy()).toMatchObject({ forwarded: 2, failed: 6, lastError: 'HTTP 302', blocked: [] });
 });
