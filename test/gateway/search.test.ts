@@ -23,6 +23,7 @@ const TOOLS = [
   tool('listCalendarEvents', 'Lists the events of a day.\nThey come in order.'),
   tool('delete_event', 'Delete an event. It cannot be undone.'),
   tool('delete_event_attendee_note', 'Delete the note of an attendee of an event.'),
+  ...['Start', 'Stop', 'Clone'].map((verb) => tool(verb, `${verb} a virtual machine.`)),
   tool('translate', '翻译文本'),
   tool('redraw', 'Redraw the events.', { _meta: { ui: { visibility: ['app'] } } }),
   tool('save', 'Save.', { inputSchema: { type: 'object', properties: { password: { writeOnly: true } } } }),
@@ -87,11 +88,12 @@ test('a search answers with exposed names and a line each, and follows the catal
   ]);
   expect(await client.find('calender')).toStrictEqual(['fx_listCalendarEvents']);
   expect(await client.find('翻译')).toStrictEqual(['fx_translate']);
+  expect(await client.find('shut the VMs down')).toStrictEqual(['fx_Stop', 'fx_Start', 'fx_Clone']);
   expect(await client.find('redraw')).toStrictEqual([]);
   expect(await client.find(`${'zebra '.repeat(500_000)} calendar`)).toStrictEqual([]);
   expect(await client.find('__proto__ constructor (((*')).toStrictEqual([]);
   expect(JSON.parse(await client.callText('describe_tool', { name: 'fx_save' }))).toStrictEqual({
-    ...TOOLS[5],
+    ...TOOLS.find(({ name }) => name === 'save'),
     name: 'fx_save',
   });
 

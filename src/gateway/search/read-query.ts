@@ -1,12 +1,16 @@
 import { listSynonyms } from './synonyms.js';
 import { isStopWord, splitWords, stem } from './words.js';
 
-/** One word or phrase of a query: the terms that may stand for it, each with its weight. */
+/** One word or phrase of a query: the terms that may stand for it, each with its weight. Initials stand for several at once. */
 export type Concept = ReadonlyMap<string, number>;
 
-export const MAX_QUERY_LENGTH = 512;
+const MAX_QUERY_LENGTH = 512;
 const MAX_CONCEPTS = 24;
-const SYNONYM_WEIGHT = 0.8;
+const SYNONYM_WEIGHT = 0.85;
+
+const INITIALS = /\b[A-Z]{2,3}(?=s?\b)/g;
+
+const PARTICLES = ['on', 'off', 'up', 'down'];
 
 const SYNONYMS = indexSynonyms();
 
@@ -19,9 +23,29 @@ function indexSynonyms(): ReadonlyMap<string, readonly string[]> {
   return synonyms;
 }
 
+/** Whether a query asks for knowledge, and not for a change. */
+export function isQuestion(query: string): boolean {
+  return /^(?:what|which|who|when|where|why|how (?:many|much|long|often)|is|are|was|were|has|have|did|does|do|show|list)\b/i.test(
+    query,
+  );
+}
+
+/** Moves a particle to its verb: "turn the alarm off" reads as "turn off the alarm". */
+function joinParticles(words: string[]): string[] {
+  for (const [at, word] of words.entries()) {
+    const gap = words
+      .slice(at + 1, at + 5)
+      .findIndex((later) => PARTICLES.includes(later) && SYNONYMS.has(`${stem(word)} ${later}`));
+    if (gap > 0) words.splice(at + 1, 0, ...words.splice(at + 1 + gap, 1));
+  }
+  return words;
+}
+
 /** Only the start of a long query is read, so that none costs much. */
-export function readQuery(query: string): Concept[] {
-  const words = splitWords(query.slice(0, MAX_QUERY_LENGTH));
+export function readQuery(query: string, abbreviations: ReadonlyMap<string, string>): Concept[] {
+  const text = query.slice(0, MAX_QUERY_LENGTH);
+  const words = joinParticles(splitWords(text));
+  const initials = new Set(text.match(INITIALS)?.map((found) => stem(found.toLowerCase())));
   const concepts = new Map<string, Concept>();
   for (let at = 0; at < words.length && concepts.size < MAX_CONCEPTS; at++) {
     const [word = '', next = ''] = words.slice(at, at + 2);
@@ -31,6 +55,9 @@ export function readQuery(query: string): Concept[] {
     if (key === phrase) at++;
     else if (isStopWord(word)) continue;
     const concept = new Map(SYNONYMS.get(key)?.map((synonym) => [synonym, SYNONYM_WEIGHT]));
+    const spelledOut =
+      (initials.has(term) || word.length === 2) && concept.size === 0 && abbreviations.get(term);
+    if (spelledOut) concept.set(spelledOut, 1);
     concepts.set(key, key === phrase ? concept : concept.set(term, 1));
   }
   return [...concepts.values()];

@@ -3,6 +3,7 @@ import MiniSearch from 'minisearch';
 import { isRecord, tryParseObject } from '../../mcp/raw-json.js';
 import { printable } from '../../platform/text.js';
 import type { Entry } from '../entries.js';
+import { Abbreviations } from './abbreviations.js';
 import { toTerms } from './words.js';
 
 export interface FoundTool {
@@ -12,18 +13,24 @@ export interface FoundTool {
 }
 
 export interface IndexedTool extends FoundTool {
-  /** The terms of its line and of its own name. */
-  readonly headings: readonly (readonly string[])[];
+  readonly nameTerms: readonly string[];
+  readonly lineTerms: readonly string[];
+  /** Of its line up to the first preposition, which is what it does without where. */
+  readonly gistTerms: readonly string[];
+  readonly onlyReads: boolean;
 }
 
 export interface ToolIndex {
   /** A result's id is its place in `tools`. */
   readonly terms: MiniSearch;
   readonly tools: readonly IndexedTool[];
+  readonly abbreviations: ReadonlyMap<string, string>;
   readonly wordCount: number;
 }
 
 const FIELD_WEIGHTS = { name: 1, line: 1.5, server: 0.5, details: 0.5, inputs: 0.5 };
+
+const PREPOSITION = / (?:at|by|for|from|in|of|on|to|with) /;
 
 const LINE_LENGTH = 160;
 /** What a tool does comes first, and a server must not be able to fill the memory with the rest. */
@@ -42,6 +49,7 @@ export async function buildIndex(entries: readonly Entry[]): Promise<ToolIndex> 
     searchOptions: { boost: FIELD_WEIGHTS },
   });
   const tools: IndexedTool[] = [];
+  const abbreviations = new Abbreviations();
   let wordCount = 0;
   let sliceEnd = 0;
   for (const entry of entries) {
@@ -59,13 +67,17 @@ export async function buildIndex(entries: readonly Entry[]): Promise<ToolIndex> 
       ...Object.fromEntries(fields.map(([field, words]) => [field, words.join(' ')])),
     });
     for (const [, words] of fields) wordCount += words.length;
+    abbreviations.learn(texts.line);
     tools.push({
       name: entry.exposedName,
       description: texts.line,
-      headings: [texts.line, texts.name].map(toTerms),
+      nameTerms: toTerms(texts.name),
+      lineTerms: toTerms(texts.line),
+      gistTerms: toTerms(texts.line.split(PREPOSITION, 1).join()),
+      onlyReads: entry.roles.has('read'),
     });
   }
-  return { terms, tools, wordCount };
+  return { terms, tools, abbreviations: abbreviations.list(), wordCount };
 }
 
 /** Undefined for a tool that is only for an app's view, which clients keep from the model. */
