@@ -1,0 +1,94 @@
+import { hash } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { buildDocument, get, serve, startService, writeSpec } from './load-setup.js';
+
+const KEY = { type: 'apiKey', in: 'header', name: 'X-Key' };
+
+test('a changed file is reloaded, a re-aimed tool is held, and a bad save keeps the last good one', async () => {
+  const { origin: baseUrl, requests } = await startService();
+  const build = ({ path = '/toys', tags = ['staff'], key = KEY }) =>
+    buildDocument(
+      {
+        '/pets': get('listPets'),
+        [path]: get('listToys'),
+        '/pay': get('listPay', { tags }),
+        '/keys': get('listKeys', { security: [{ key: [] }] }),
+      },
+      { components: { securitySchemes: { key } } },
+    );
+  const spec = writeSpec(build({}));
+  const { gateway, client } = await serve({ api: { spec, baseUrl, pin: 'hold', credentials: { key: 'k' } } });
+  expect(await client.listNames()).toHaveLength(4);
+
+  writeSpec('openapi: 3.0.0\npaths: [', spec);
+  await expect.poll(() => gateway.stderr).toMatch(/last good document is still served, because .*yaml:\d+:\d+/);
+  await client.call('api_listToys');
+  expect(requests).toMatchObject([{ url: '/toys' }]);
+
+  writeSpec(build({ path: '/admin', tags: ['staff', 'public'], key: { ...KEY, in: 'query' } }), spec);
+  await expect.poll(client.listNames).toStrictEqual(['api_listPets']);
+  await client.call('api_listToys');
+  expect(requests).toHaveLength(1);
+  expect(gateway.stderr).toContain('the credential "key" was sent as header X-Key, and now as query X-Key');
+});
+
+test('a URL is retried, then polled conditionally, and cannot move the calls to another origin', async () => {
+  const other = await startService();
+  let document: object | undefined;
+  const statuses = [];
+  const service = await startService({
+    '/docs': (_, response) => response.writeHead(302, { location: '/api.json' }).end(),
+    '/api.json'({ headers }, response) {
+      const text = JSON.stringify(document ?? null);
+      const etag = `"${hash('sha256', text)}"`;
+      statuses.push(document ? (headers['if-none-match'] === etag ? 304 : 200) : 503);
+      response.writeHead(statuses.at(-1), { etag }).end(text);
+    },
+  });
+  const { gateway, client } = await serve({ api: { spec: `${service.origin}/docs`, headers: { 'X-Key': 'k' } } });
+  const afterPolls = (read) =>
+    expect.poll(() => {
+      gateway.clock.advance(statuses.at(-1) === 503 ? 1000 : 0);
+      return read();
+    });
+  expect(gateway.stdout).toContain('answered HTTP 503');
+
+  document = buildDocument(undefined, { servers: [{ url: '/v1' }] });
+  await afterPolls(client.listNames).toStrictEqual(['api_listPets']);
+  document = buildDocument(undefined, { servers: [{ url: other.origin }] });
+  gateway.clock.advance(300_000);
+  await expect.poll(() => gateway.stderr).toMatch(/last good document.*set "baseUrl"/);
+  gateway.clock.advance(300_000);
+  await expect.poll(() => statuses.slice(-3)).toStrictEqual([200, 200, 304]);
+  await client.call('api_listPets');
+
+  expect(service.requests.at(-1).url).toBe('/v1/pets');
+  expect(service.requests.every(({ headers }) => headers['x-key'] === 'k')).toBe(true);
+  expect(other.requests).toStrictEqual([]);
+});
+
+test("a spec's fetch takes no header to another origin, follows no redirect there, and is capped", async () => {
+  const api = await startService();
+  const docs = await startService({
+    '/moved': (_, response) => response.writeHead(307, { location: `${api.origin}/api.json` }).end(),
+    '/huge': (_, response) => response.writeHead(200, { 'content-length': 2 ** 30 }).write('{'),
+    '/endless'(_, response) {
+      const write = () => response.write(Buffer.alloc(2 ** 20, ' '));
+      response.on('drain', write);
+      write();
+    },
+  });
+  const entry = (path) => ({ spec: docs.origin + path, baseUrl: api.origin, headers: { 'X-Key': 'k' } });
+
+  const { gateway } = await serve({
+    moved: entry('/moved?token=hunter2'),
+    huge: entry('/huge'),
+    endless: entry('/endless'),
+  });
+
+  expect(gateway.stdout).toMatch(/"moved" is not ready.*token=\*\*\* redirects to another origin/);
+  expect(gateway.stdout).toMatch(/"huge" is not ready.*larger than 50 MiB/);
+  expect(gateway.stdout).toMatch(/"endless" is not ready.*larger than 50 MiB/);
+  expect(docs.requests.filter(({ headers }) => headers['x-key'])).toStrictEqual([]);
+  expect(api.requests).toStrictEqual([]);
+});
