@@ -7,7 +7,12 @@ const setup = (api) => setupFolder({ 'gatehouse.json': { mcpServers: { api } } }
 
 test('"spec" implies the type, and is found from the project folder', () => {
   const overrides = { listPets: { name: 'pets' } };
-  const { dir, load } = setup({ spec: 'a.yaml', baseUrl: 'http://h/v1/', include: { tags: ['a'] }, overrides });
+  const { dir, load } = setup({
+    spec: 'a.yaml',
+    baseUrl: 'http://h/v1/',
+    include: { tags: ['a'] },
+    overrides,
+  });
 
   expect(load().servers[0]).toMatchObject({
     kind: 'openapi',

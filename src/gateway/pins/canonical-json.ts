@@ -37,12 +37,15 @@ function* readTokens(raw: RawJSON): Generator<string> {
 }
 
 function writeScalar(token: string): string {
-  return token[0] === '"' ? JSON.stringify(JSON.parse(token)) : token.replace(/\.0+$/, '');
+  if (token[0] !== '"') return token.replace(/\.0+$/, '');
+  // Only an escape or a surrogate could be written in another way.
+  return /[\\\ud800-\udfff]/.test(token) ? JSON.stringify(JSON.parse(token)) : token;
 }
 
 function writeContainer({ isObject, parts }: Container): string {
   if (!isObject) return `[${parts.join(',')}]`;
-  const members = parts.flatMap((key, index) => (index % 2 === 0 ? [{ key, value: parts[index + 1] }] : []));
+  const members: { key: string; value: string | undefined }[] = [];
+  for (let at = 0; at < parts.length; at += 2) members.push({ key: parts[at] ?? '', value: parts[at + 1] });
   members.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
   return `{${members.map(({ key, value }) => `${key}:${value}`).join(',')}}`;
 }

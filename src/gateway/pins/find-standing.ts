@@ -1,6 +1,6 @@
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { type CheckedTool, checkTool } from '../check-tool.js';
-import { isAccepted, type Pins, toPin } from './pins.js';
+import { findPin, isAccepted, type Pins } from './pins.js';
 
 /** What a tool may be trusted with, beside what its current definition claims. */
 export interface Standing {
@@ -20,7 +20,7 @@ export interface Standing {
 /** Without pins, every definition counts as accepted. */
 export function findStanding(tool: CheckedTool, raw: RawJSON, pins: Pins | undefined): Standing {
   const { name, readOnly, views } = tool;
-  if (!pins || isAccepted(pins, toPin(name, raw)))
+  if (!pins || isAccepted(pins, findPin(pins, name, raw)))
     return {
       kind: 'accepted',
       readOnly,

@@ -26,6 +26,8 @@ export interface Sighting {
 /** Enough that a server that goes back and forth is audited once, and one that never repeats fills no disk. */
 const WITHDRAWN_PER_SERVER = 1000;
 
+const ROWS_PER_INSERT = 100;
+
 /** By server. One whose first list was empty has an empty map. */
 export async function loadPins(
   db: Database,
@@ -70,11 +72,10 @@ export async function recordFirstList(
     .returning('server')
     .executeTakeFirst();
   if (!inserted) return false;
-  for (const pin of pins) {
-    await db
-      .insertInto('pins')
-      .values({ ...key, ...pin, userId: OWNER_ID, state: 'accepted', grantId: SHARED, seenAt: now })
-      .execute();
+  const values = { ...key, userId: OWNER_ID, state: 'accepted', grantId: SHARED, seenAt: now } as const;
+  for (let from = 0; from < pins.length; from += ROWS_PER_INSERT) {
+    const rows = pins.slice(from, from + ROWS_PER_INSERT).map((pin) => ({ ...values, ...toColumns(pin) }));
+    await db.insertInto('pins').values(rows).execute();
   }
   const roles = pins.filter((pin) => roleOf(pin) !== undefined).length;
   const detail = `its first list, of ${plural(pins.length - roles, 'tool')}${roles > 0 ? ` and ${plural(roles, 'role')}` : ''}`;
@@ -121,7 +122,7 @@ export async function recordSighting(
     const values = { definition: pin.definition, state: 'waiting', grantId, seenAt: now } as const;
     await db
       .insertInto('pins')
-      .values({ ...key, ...pin, ...values, userId: OWNER_ID })
+      .values({ ...key, ...toColumns(pin), ...values, userId: OWNER_ID })
       .onConflict((conflict) =>
         conflict.columns(['commandLine', 'server', 'tool', 'digest']).doUpdateSet(values),
       )
@@ -150,6 +151,10 @@ export async function recordSighting(
   );
   if (withdrawn.length > 0) await withdraw(db, key, withdrawn);
   return news;
+}
+
+export function toColumns({ tool, definition, digest }: Pin) {
+  return { tool, definition, digest };
 }
 
 /** Each definition once, by digest, and as the shared list's if that has it. */

@@ -5,7 +5,7 @@ import { OWNER_ID } from '../../store/tables.js';
 import { ROLE_FAMILIES, readPattern } from '../../upstreams/role-patterns.js';
 import { checkTool, ROLE_MARK } from '../check-tool.js';
 import { type Budget, RoleMatcher } from '../roles/role-matcher.js';
-import { loadPins, type PinKey, SHARED } from './pin-records.js';
+import { loadPins, type PinKey, SHARED, toColumns } from './pin-records.js';
 import { isAccepted, type Pin, type Pins } from './pins.js';
 import { findBaseline, type RoleDifferences, roleOf, toDeclaredRole } from './role-pins.js';
 
@@ -52,7 +52,7 @@ export async function settleRoles(
     const common = { ...key, userId: OWNER_ID, state: 'accepted', grantId: SHARED, seenAt: now } as const;
     await db
       .insertInto('pins')
-      .values(harmless.map((pin) => ({ ...common, ...pin })))
+      .values(harmless.map((pin) => ({ ...common, ...toColumns(pin) })))
       .execute();
     const detail = `declared roles that give no grant more: ${harmless.map(roleOf).join(', ')}`.slice(0, 256);
     await recordEvent(db, now, { kind: 'pin', outcome: 'recorded', server: key.server, detail });

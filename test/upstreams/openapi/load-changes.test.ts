@@ -21,7 +21,9 @@ test('a changed file is reloaded, a re-aimed tool is held, and a bad save keeps 
   expect(await client.listNames()).toHaveLength(4);
 
   writeSpec('openapi: 3.0.0\npaths: [', spec);
-  await expect.poll(() => gateway.stderr).toMatch(/last good document is still served, because .*yaml:\d+:\d+/);
+  await expect
+    .poll(() => gateway.stderr)
+    .toMatch(/last good document is still served, because .*yaml:\d+:\d+/);
   await client.call('api_listToys');
   expect(requests).toMatchObject([{ url: '/toys' }]);
 
@@ -45,7 +47,9 @@ test('a URL is retried, then polled conditionally, and cannot move the calls to 
       response.writeHead(statuses.at(-1), { etag }).end(text);
     },
   });
-  const { gateway, client } = await serve({ api: { spec: `${service.origin}/docs`, headers: { 'X-Key': 'k' } } });
+  const { gateway, client } = await serve({
+    api: { spec: `${service.origin}/docs`, headers: { 'X-Key': 'k' } },
+  });
   const afterPolls = (read) =>
     expect.poll(() => {
       gateway.clock.advance(statuses.at(-1) === 503 ? 1000 : 0);
