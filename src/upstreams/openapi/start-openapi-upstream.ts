@@ -30,36 +30,33 @@ export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: Upstr
 
   function refresh(): Promise<void> {
     nextLook?.stop();
-    looking ??= lookOnce()
-      .catch((error): Sighting => ({ kind: 'unread', cause: messageOf(error) }))
-      .then((sighting) => {
-        looking = undefined;
-        if (closing.signal.aborted) return;
-        nextLook = clock.after(chooseDelay(sighting), refresh);
-        report(sighting);
-      });
+    looking ??= lookOnce().catch((error) => settle({ kind: 'unread', cause: messageOf(error) }));
     return looking;
   }
 
-  async function lookOnce(): Promise<Sighting> {
+  async function lookOnce(): Promise<void> {
     // Loaded only by a gateway that has such a server.
     look ??= (await import('./load/follow-document.js')).followDocument(config, clock, closing.signal);
-    const [sighting, { serveDocument, describeReload }] = await Promise.all([
+    const [sighting, { serveDocument, describeNews }] = await Promise.all([
       look(),
       import('./load/serve-document.js'),
     ]);
-    if (sighting.kind !== 'loaded' || closing.signal.aborted) return sighting;
-    const before = served;
-    served = serveDocument(sighting, config, closing.signal);
-    if (before) {
-      retired = [...retired, before.calls].filter((calls) => calls.isBusy);
-      warn(describeReload(before, served, config));
+    if (sighting.kind === 'loaded' && !closing.signal.aborted) {
+      const before = served;
+      served = serveDocument(sighting, config, closing.signal);
+      if (before) retired = [...retired, before.calls].filter((calls) => calls.isBusy);
+      for (const line of describeNews(before, served, config)) warn(line);
     }
-    const { skipped, warnings } = served.listing.notes;
-    for (const warning of warnings) if (!before?.listing.notes.warnings.includes(warning)) warn(warning);
-    if (skipped.length > (before?.listing.notes.skipped.length ?? 0))
-      warn(`${skipped.length} of its operations cannot be offered; "gatehouse doctor" says why`);
-    return sighting;
+    // In the same tick, so that no call rides the new document while the catalog still judges the old one.
+    settle(sighting);
+  }
+
+  function settle(sighting: Sighting): void {
+    looking = undefined;
+    if (closing.signal.aborted) return;
+    nextLook?.stop();
+    nextLook = clock.after(chooseDelay(sighting), refresh);
+    report(sighting);
   }
 
   function chooseDelay({ kind }: Sighting): number {

@@ -36,7 +36,7 @@ paths:
         - { in: query, name: parts, type: array, items: { type: string }, collectionFormat: tsv }
 `;
 
-function load(text, job = {}) {
+async function load(text, job = {}) {
   const defaults = { label: 'api.yaml', baseUrl: 'http://api.test', configuredHeaders: [] };
   return loadDocument(Buffer.from(text), { ...defaults, ...job } as never);
 }
@@ -104,6 +104,13 @@ test('a Swagger 2.0 document in YAML is called, while bad documents take down on
   expect(gateway.stdout).toMatch(/"bomb" is not ready.*aliases would add/);
   expect(gateway.stdout).toMatch(/"huge" is not ready.*larger than 50 MiB/);
   expect(gateway.stdout).toMatch(/"gone" is not ready.*does not exist/);
+});
+
+test('a malformed Swagger operation is skipped with its reason, unless it is excluded', async () => {
+  expect((await load(SWAGGER)).skipped).toStrictEqual([
+    { operation: 'PUT /pets', reason: expect.stringContaining('must have an "in"') },
+  ]);
+  expect((await load(SWAGGER, { exclude: { operations: ['malformed'] } })).skipped).toStrictEqual([]);
 });
 
 test('a load that takes too long is ended', async () => {

@@ -40,9 +40,6 @@ export async function startService(routes = {}) {
 export async function serve(mcpServers) {
   const gateway = await setupClockedGateway({ config: { mcpServers } });
   const client = createClient(gateway, await gateway.createToken());
-  for (const name of Object.keys(mcpServers)) {
-    const said = new RegExp(`server "${name}" is (not )?ready|(\\d+) of \\2 servers? ready`);
-    await expect.poll(() => gateway.stdout).toMatch(said);
-  }
+  await expect.poll(() => gateway.stdout).toMatch(/servers? ready/);
   return { gateway, client };
 }

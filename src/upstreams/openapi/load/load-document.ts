@@ -1,8 +1,9 @@
 import { isRecord } from '../../../mcp/raw-json.js';
 import { quote } from '../../../platform/text.js';
 import { convertDocument } from '../convert/convert-document.js';
+import { listOperations } from '../convert/list-operations.js';
+import { createReferences, type Node } from '../convert/references.js';
 import { chooseBaseURL } from './choose-base-url.js';
-import { inlineReferences, METHODS } from './inline-references.js';
 import { DocumentFault, type Loaded, type LoadJob } from './loaded.js';
 import { markRequests } from './mark-requests.js';
 import { parseDocument } from './parse-document.js';
@@ -12,17 +13,15 @@ import { upgradeSwagger } from './upgrade-swagger.js';
 const MAX_DEFINITIONS_BYTES = 32 * 1024 * 1024;
 
 /** From a document's bytes to its tools. Throws a DocumentFault. */
-export async function loadDocument(bytes: Buffer, job: LoadJob): Promise<Loaded> {
+export function loadDocument(bytes: Buffer, job: LoadJob): Loaded {
   const parsed = parseDocument(bytes, job.label);
   const root = isRecord(parsed) ? parsed : {};
   const format = readFormat(root, job.label);
   if (root.paths !== undefined && !isRecord(root.paths))
     throw new DocumentFault(`${job.label}: paths: must be an object, with a key for each path`);
-  await inlineReferences(root);
-  const routes = listRoutes(root.paths ?? {});
-  const { document, skipped } = format.startsWith('Swagger')
+  const { document, faults } = format.startsWith('Swagger')
     ? upgradeSwagger(root)
-    : { document: { ...root, openapi: String(root.openapi) }, skipped: [] };
+    : { document: { ...root, openapi: String(root.openapi) }, faults: undefined };
 
   const converted = convertDocument(document, job);
   if (converted.tools.reduce((sum, tool) => sum + tool.definition.length, 0) > MAX_DEFINITIONS_BYTES)
@@ -36,19 +35,18 @@ export async function loadDocument(bytes: Buffer, job: LoadJob): Promise<Loaded>
     ...rest,
     format,
     baseUrl,
-    routes,
+    routes: listRoutes(document),
     tools: markRequests(converted, basePath),
-    skipped: [...skipped, ...converted.skipped],
+    skipped: converted.skipped.map(({ operation, reason }) => ({
+      operation,
+      reason: faults?.get(operation) ?? reason,
+    })),
   };
 }
 
-function listRoutes(paths: object): Loaded['routes'] {
-  return Object.entries(paths).flatMap(([path, item]) =>
-    METHODS.filter((method) => item?.[method]).map((method) => ({
-      method: method.toUpperCase(),
-      path: path.replace(/[?#].*/s, ''),
-    })),
-  );
+function listRoutes(document: Node): Loaded['routes'] {
+  const { operations } = listOperations(document, createReferences(document));
+  return operations.map(({ method, path }) => ({ method, path: path.replace(/[?#].*/s, '') }));
 }
 
 /** In YAML, a version without quotes is a number. */

@@ -3,17 +3,18 @@ import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../../platform/operator-error.js';
 import { loadDocument } from './load-document.js';
-import { DocumentFault, type LoadResult } from './loaded.js';
+import { DocumentFault, type LoadJob, type LoadResult } from './loaded.js';
 
-const [[job], bytes] = await Promise.all([once(process, 'message'), buffer(process.stdin)]);
-
-const result: LoadResult = await loadDocument(bytes, job).then(
-  (loaded) => ({ loaded }),
-  (error) => {
+function load(bytes: Buffer, job: LoadJob): LoadResult {
+  try {
+    return { loaded: loadDocument(bytes, job) };
+  } catch (error) {
     if (error instanceof DocumentFault) return { fault: error.message };
     const isTooDeep = error instanceof RangeError && error.message.includes('call stack');
     const problem = isTooDeep ? 'it is nested too deeply; flatten it' : messageOf(error);
     return { fault: `${job.label} cannot be loaded: ${problem}` };
-  },
-);
-process.send?.(result, undefined, undefined, () => process.exit());
+  }
+}
+
+const [[job], bytes] = await Promise.all([once(process, 'message'), buffer(process.stdin)]);
+process.send?.(load(bytes, job), undefined, undefined, () => process.exit());

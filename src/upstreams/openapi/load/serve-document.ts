@@ -36,8 +36,22 @@ export function serveDocument(
   };
 }
 
+/** The lines for the log when a version comes into service. */
+export function describeNews(
+  before: Served | undefined,
+  after: Served,
+  config: OpenAPIServerConfig,
+): string[] {
+  const { skipped, warnings } = after.listing.notes;
+  const known = before?.listing.notes;
+  const lines = warnings.filter((warning) => !known?.warnings.includes(warning));
+  if (skipped.length > (known?.skipped.length ?? 0))
+    lines.push(`${plural(skipped.length, 'operation')} cannot be offered; "gatehouse doctor" says why`);
+  return before ? [describeReload(before, after, config), ...lines] : lines;
+}
+
 /** Names whatever now sends a call or a credential elsewhere, since `pin` may be off. */
-export function describeReload(before: Served, after: Served, { credentials }: OpenAPIServerConfig): string {
+function describeReload(before: Served, after: Served, { credentials }: OpenAPIServerConfig): string {
   const moves = [...credentials.keys()].flatMap((name) => {
     const [was, is] = [before, after].map(({ securitySchemes }) => describeScheme(securitySchemes[name]));
     return was === is ? [] : `the credential ${quote(name)} was sent as ${was}, and now as ${is}`;

@@ -18,7 +18,7 @@ export function createFileReader(path: string): ReadSpec {
     throw new Error(explainUnreadable(error));
   };
   let lastSeen: string | undefined;
-  return async (known, signal) => {
+  return async (known) => {
     const stats = await stat(path).catch(explain);
     // Reading a pipe or a device might never end.
     if (!stats.isFile()) throw new Error('is not a file; name one');
@@ -28,6 +28,6 @@ export function createFileReader(path: string): ReadSpec {
     const isAtRest = known === undefined || validator === lastSeen;
     lastSeen = validator;
     if (validator === known || !isAtRest) return undefined;
-    return { bytes: await readFile(path, { signal }).catch(explain), validator };
+    return { bytes: await readFile(path).catch(explain), validator };
   };
 }

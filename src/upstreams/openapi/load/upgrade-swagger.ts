@@ -1,10 +1,8 @@
 import { upgradeFromTwoToThree } from '@scalar/openapi-upgrader/2.0-to-3.0';
 import { isRecord } from '../../../mcp/raw-json.js';
 import { messageOf } from '../../../platform/operator-error.js';
-import type { SkippedOperation } from '../operation.js';
-import { METHODS } from './inline-references.js';
-
-type Node = Record<string, unknown>;
+import { listOperations } from '../convert/list-operations.js';
+import { asNode, createReferences, type Node } from '../convert/references.js';
 
 const STYLES = new Map([
   ['ssv', 'spaceDelimited'],
@@ -13,33 +11,39 @@ const STYLES = new Map([
 ]);
 
 /**
- * Swagger 2.0 as OpenAPI 3.0, once its parameters are inlined. Each operation is upgraded by itself, because
- * the library throws at the first that is malformed.
+ * Swagger 2.0 as OpenAPI 3.0. Each operation is upgraded by itself, because the library throws at the first
+ * that is malformed. Such a one is left so that the converter skips it, and `faults` has the reason by its label.
  */
-export function upgradeSwagger(swagger: Node): { document: Node; skipped: SkippedOperation[] } {
-  const { paths, parameters: _inlined, ...rest } = swagger;
-  const document = upgrade(rest);
+export function upgradeSwagger(swagger: Node): { document: Node; faults: Map<string, string> } {
+  const { paths: given, parameters: _inlined, responses, ...rest } = swagger;
+  const document = upgrade({ ...rest, responses: keepObjects(responses) });
   // Without `schemes`, the API is on the scheme that the document came by.
   if (swagger.host && !swagger.schemes)
     document.servers = [{ url: `//${swagger.host}${swagger.basePath ?? ''}` }];
 
-  const skipped: SkippedOperation[] = [];
-  const items = Object.entries(isRecord(paths) ? paths : {}).map(([path, item]) => {
-    if (!isRecord(item)) return [path, item];
-    const { parameters: shared, ...upgraded } = item;
-    for (const method of METHODS) {
-      const operation = item[method];
-      try {
-        if (isRecord(operation)) upgraded[method] = upgradeOperation(operation, shared, swagger);
-      } catch (error) {
-        delete upgraded[method];
-        const reason = `it is not valid Swagger 2.0 (${messageOf(error)})`;
-        skipped.push({ operation: `${method.toUpperCase()} ${path}`, reason });
-      }
+  const references = createReferences(swagger);
+  const faults = new Map<string, string>();
+  const items = new Map<string, Node>();
+  for (const { method, path, label, id, tags, source, pathItem } of listOperations(swagger, references)
+    .operations) {
+    const item = items.get(path) ?? {};
+    items.set(path, item);
+    try {
+      const operation = references.follow(source, 'the operation');
+      const parameters = [pathItem.parameters ?? [], operation.parameters ?? []]
+        .flat()
+        .map((parameter) => references.follow(parameter, 'a parameter'));
+      item[method.toLowerCase()] = upgradeOperation(operation, parameters, swagger);
+    } catch (error) {
+      item[method.toLowerCase()] = { operationId: id, tags, parameters: [{ $ref: 'unreadable' }] };
+      faults.set(label, messageOf(error));
     }
-    return [path, upgraded];
-  });
-  return { document: { ...document, paths: Object.fromEntries(items) }, skipped };
+  }
+  return { document: { ...document, paths: { ...asNode(given), ...Object.fromEntries(items) } }, faults };
+}
+
+function keepObjects(map: unknown): Node {
+  return Object.fromEntries(Object.entries(asNode(map)).filter(([, value]) => isRecord(value)));
 }
 
 /** The library rewrites the references into a section only if that section is there. */
@@ -47,11 +51,9 @@ function upgrade(parts: Node): Node {
   return upgradeFromTwoToThree({ definitions: {}, responses: {}, ...parts, swagger: '2.0' }) as Node;
 }
 
-function upgradeOperation(operation: Node, shared: unknown, swagger: Node): Node {
-  const all = [shared ?? [], operation.parameters ?? []].flat();
-  if (!all.every(isRecord)) throw new Error('a parameter is not an object');
-  const identify = ({ in: place, name, $ref }: Node) =>
-    $ref ?? (place === 'body' ? place : `${place} ${name}`);
+function upgradeOperation(operation: Node, all: readonly Node[], swagger: Node): Node {
+  // The operation's own parameters come later, and replace those of its path.
+  const identify = ({ in: place, name }: Node) => (place === 'body' ? place : `${place} ${name}`);
   const parameters = [...new Map(all.map((parameter) => [identify(parameter), parameter])).values()];
   const fields = parameters.filter((parameter) => parameter.in === 'formData');
   const consumes = listTypes(operation.consumes) ?? listTypes(swagger.consumes);
@@ -60,12 +62,11 @@ function upgradeOperation(operation: Node, shared: unknown, swagger: Node): Node
   // The library would drop a form field's items and bounds, so fields go through it as query parameters.
   const others = parameters.filter((parameter) => parameter.in !== 'formData');
   const ordered = [...others, ...fields.map((field) => ({ ...field, in: 'query' }))];
-  const responses = Object.entries(isRecord(operation.responses) ? operation.responses : {});
   const post = {
     ...operation,
     consumes,
     parameters: ordered,
-    responses: Object.fromEntries(responses.filter(([, response]) => isRecord(response))),
+    responses: keepObjects(operation.responses),
   };
   const { paths } = upgrade({ produces, paths: { '/': { post } } }) as { paths: { '/': { post: Node } } };
   const upgraded = paths['/'].post;
