@@ -41,5 +41,9 @@ export async function serve(mcpServers) {
   const gateway = await setupClockedGateway({ config: { mcpServers } });
   const client = createClient(gateway, await gateway.createToken());
   await expect.poll(() => gateway.stdout).toMatch(/servers? ready/);
+  for (const name of Object.keys(mcpServers)) {
+    const readLatest = () => gateway.stdout.split('\n').findLast((line) => line.includes(`server "${name}"`));
+    await expect.poll(() => readLatest() ?? '').not.toMatch(/starting/);
+  }
   return { gateway, client };
 }
