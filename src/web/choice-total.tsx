@@ -37,7 +37,7 @@ export function ChoiceTotal({ choices, search, countedRules }: Props): JSX.Eleme
           This gives {isConsent ? 'the app' : 'it'} <span id="total-tools">{formatTools(tools)}</span>.
         </p>
         <p id="cost" class="muted" hidden={tools === 0}>
-          As a list that is about <span id="total-tokens">{formatTokens(tokens)}</span>.{' '}
+          The whole list takes about <span id="total-tokens">{formatTokens(tokens)}</span>.{' '}
           <span class="if-list">Search mode would take about {formatTokens(SEARCH_COST.tokens)}.</span>
           <span class="if-search">Search mode takes about {formatTokens(SEARCH_COST.tokens)} instead.</span>
         </p>

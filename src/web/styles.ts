@@ -95,7 +95,7 @@ summary { padding: .5rem 0; color: var(--accent); font-size: .875rem; cursor: po
 #total { margin-bottom: 0; font-weight: 600; }
 .summary .muted { margin: .125rem 0 0; }
 .summary .notice { margin-bottom: 0; }
-form:has([name=search]:checked) :is(.if-list, .crowded), form:not(:has([name=search]:checked)) .if-search, form:not(.scripted) .filter { display: none; }
+form:has([name=search]:checked) :is(.if-list, .crowded), form:not(:has([name=search]:checked)) .if-search, form:not(.scripted) .server .filter { display: none; }
 .role small { display: inline-block; margin-right: .75rem; }
 .filter { width: 100%; min-height: 2.75rem; margin-bottom: .5rem; padding: .5rem .625rem; border: 1px solid var(--edge); border-radius: .5rem; background: var(--card); color: inherit; font: inherit; }
 .filter::placeholder { color: var(--muted); opacity: 1; }

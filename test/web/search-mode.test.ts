@@ -46,7 +46,7 @@ test('with 1,200 tools in 40 roles a page is small, costs what the list does, an
   const tools = await createClient(gateway, await gateway.createToken(['big:read'])).listTools();
   const thousands = Number((JSON.stringify(tools).length / 4000).toPrecision(2));
   expect(toWords(html)).toContain(
-    `This gives the app 600 tools.As a list that is about ${thousands}K tokens.`,
+    `This gives the app 600 tools.The whole list takes about ${thousands}K tokens.`,
   );
 
   const owner = await signInOwner(gateway);
@@ -65,4 +65,9 @@ test('with 1,200 tools in 40 roles a page is small, costs what the list does, an
     expect(text.match(/data-tool=/g)).toHaveLength(1);
   }
   expect((await owner.get(`${editor}?tools=big`)).text.match(/data-tool=/g)).toHaveLength(1200);
+
+  const listed = async (query) =>
+    (await owner.get(`/dashboard/servers?server=big&${query}`)).text.match(/(?<=tool=)\w+/g);
+  expect(await listed('page=6')).toHaveLength(200);
+  expect(await listed('find=AREA39+operation1199')).toEqual(['area39_operation1199']);
 });

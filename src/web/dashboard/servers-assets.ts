@@ -56,6 +56,9 @@ h1 .badge { margin-left: .25rem; vertical-align: .25em; letter-spacing: 0; }
 .card h3 { font-size: .875rem; }
 .card pre { font: .8125rem/1.5 var(--mono); user-select: text; }
 #stderr, #definition ~ pre { text-indent: 4ch hanging each-line; }
+.find { display: flex; gap: .5rem; margin-bottom: .75rem; }
+.find .filter { margin: 0; }
+.find button { flex: none; }
 .override code { color: var(--text); }
 .prose { white-space: pre-wrap; }
 .tools { margin: 0; padding: 0; list-style: none; }

@@ -1,5 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Entry, RunningServer } from '../../gateway/entries.js';
+import type { RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { printable } from '../../platform/text.js';
@@ -8,9 +8,9 @@ import { abridge } from '../abridge.js';
 import { Moment } from './moment.js';
 import { ServerActions } from './servers-actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './servers-list.js';
-import { OverrideNote, ToolBadges } from './servers-tool.js';
+import { ToolList, type ToolQuery } from './servers-tool-list.js';
 
-export function ServerDetail({ section }: { section: Section }): JSX.Element {
+export function ServerDetail({ section, query }: { section: Section; query: ToolQuery }): JSX.Element {
   const { name, state, cause, tools, roles } = section.summarize();
   const { running, listing } = section;
   return (
@@ -48,7 +48,7 @@ export function ServerDetail({ section }: { section: Section }): JSX.Element {
         )}
         <section class="card" aria-labelledby="tools">
           <h2 id="tools">Tools ({tools.length})</h2>
-          <Tools tools={tools} />
+          <ToolList server={name} tools={tools} query={query} />
         </section>
       </div>
     </>
@@ -115,28 +115,5 @@ function Stderr({ lines }: { lines: readonly string[] | undefined }): JSX.Elemen
         <pre id="stderr">{lines.map(printable).join('\n')}</pre>
       )}
     </>
-  );
-}
-
-function Tools({ tools }: { tools: readonly Entry[] }): JSX.Element {
-  if (tools.length === 0) {
-    return (
-      <p class="muted">
-        It lists no tools. Any that are withheld after a change are under{' '}
-        <a href="/dashboard/waiting">Waiting</a>.
-      </p>
-    );
-  }
-  return (
-    <ul class="tools">
-      {tools.map((tool) => (
-        <li>
-          <a href={linkToServer(tool.server, tool.ownName)}>{revealInvisible(tool.ownName)}</a>
-          <ToolBadges tool={tool} />
-          <OverrideNote tool={tool} />
-          <small>{abridge(tool.description, 140)}</small>
-        </li>
-      ))}
-    </ul>
   );
 }

@@ -54,7 +54,7 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.get(SERVERS_PATH, async (c) => {
     const owner = await requireOwner(c, context);
-    const { server, tool: toolName, page } = c.req.query();
+    const { server, tool: toolName, page, find } = c.req.query();
     if (server === undefined)
       return show(
         c,
@@ -63,7 +63,11 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       );
     const section = requireSection(server);
     if (toolName === undefined)
-      return show(c, { owner, title: section.name }, <ServerDetail section={section} />);
+      return show(
+        c,
+        { owner, title: section.name },
+        <ServerDetail section={section} query={{ page, find }} />,
+      );
     const tool = requireTool(section, toolName);
     return show(c, { owner, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
   });
@@ -96,7 +100,11 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       : { fault: 'it does not use OAuth.' };
     if ('link' in started) return redirect(c, started.link);
     const notice = { role: 'alert', text: `Cannot sign in to ${section.name}: ${started.fault}` } as const;
-    return show(c, { owner, title: section.name, notice, status: 409 }, <ServerDetail section={section} />);
+    return show(
+      c,
+      { owner, title: section.name, notice, status: 409 },
+      <ServerDetail section={section} query={{}} />,
+    );
   });
 
   app.post(`${SERVERS_PATH}/try`, async (c) => {
