@@ -5,7 +5,9 @@ export interface Budget {
 }
 
 const PER_OPERATION = 4_000_000;
-const PER_DOCUMENT = 100_000_000;
+const PER_DOCUMENT = 60_000_000;
+/** Once the document's is used up, so that many explosions neither take long nor cost the small operations. */
+const PER_LATE_OPERATION = 40_000;
 
 export const EXPLOSION = 'its references multiply into a schema that is too large to use';
 
@@ -19,7 +21,7 @@ export function createBudgets(): () => Budget {
         spent += amount;
         total += amount;
         if (spent > PER_OPERATION) throw new Error(EXPLOSION);
-        if (total > PER_DOCUMENT)
+        if (total > PER_DOCUMENT && spent > PER_LATE_OPERATION)
           throw new Error('the schemas before it are too large together: choose fewer with "include"');
       },
       spent: () => spent,

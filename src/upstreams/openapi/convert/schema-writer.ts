@@ -3,7 +3,7 @@ import type { Budget } from './budget.js';
 import { allowNull, mergeSchemas } from './merge-schemas.js';
 import { readKeywords } from './read-keywords.js';
 import { readMembers } from './read-members.js';
-import { asList, type Node, type References } from './references.js';
+import { asList, asNode, type Node, type References } from './references.js';
 import { ANNOTATIONS, DEFS, type Schema } from './schema.js';
 
 export interface SchemaWriter {
@@ -16,8 +16,9 @@ export interface SchemaWriter {
 /** Why a schema of the document is a definition rather than written in place. */
 export type Shared = Map<Node, { readonly name: string; readonly isCircular: boolean }>;
 
-/** Past this many characters spent on repeats of one schema, a `$ref` is the lesser evil. */
-const MAX_REPEATED = 8000;
+/** Past this much of the budget spent on repeats of one schema, a `$ref` is the lesser evil. */
+const MAX_REPEATED = 16_000;
+const COST_OF_A_SCHEMA = 80;
 const MAX_INLINE_DEPTH = 24;
 const MAX_DEPTH = 100;
 
@@ -37,7 +38,7 @@ export function createSchemaWriter(references: References, shared: Shared, budge
     if (!isRecord(source)) return {};
     if (++depth > MAX_DEPTH) throw new Error(`its schemas are nested more than ${MAX_DEPTH} deep`);
     const keywords = readKeywords(source);
-    budget.spend(JSON.stringify(keywords).length + 16);
+    budget.spend(JSON.stringify(keywords).length + COST_OF_A_SCHEMA);
     const own = readMembers(source, keywords, {
       child: (child) => write(child, [], false),
       branch: (branch) => write(branch, here, false),
@@ -52,6 +53,10 @@ export function createSchemaWriter(references: References, shared: Shared, budge
     const parts = allOf.map((part) => write(part, here, mustUnfold));
     if (reference !== undefined) parts.unshift(writeTarget(reference, here, mustUnfold));
     const schema = [...parts, own].reduce(mergeSchemas);
+    // The members behind a reference are not merged, so `dropReadOnly` would not see their marks.
+    const behind = schema.$ref && asNode(used.get(schema.$ref.slice(DEFS.length))?.properties);
+    if (behind && schema.required)
+      schema.required = schema.required.filter((name) => asNode(behind[name]).readOnly !== true);
     depth--;
     return source.nullable === true || source['x-nullable'] === true ? allowNull(schema) : schema;
   }
