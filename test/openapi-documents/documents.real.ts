@@ -18,7 +18,7 @@ afterAll(() => {
 });
 
 test.for(DOCUMENTS)('$name: each operation is a sound tool, or has a reason', async (entry) => {
-  const text = readFileSync(entry.path, 'utf8');
+  const text = new TextDecoder().decode(readFileSync(entry.path));
   const isJSON = entry.path.endsWith('.json');
   const document = isJSON ? JSON.parse(text) : parse(text, { maxAliasCount: -1 });
   const operations = Object.values(document.paths).flatMap((item) =>
@@ -36,14 +36,17 @@ test.for(DOCUMENTS)('$name: each operation is a sound tool, or has a reason', as
   const troubles = findings.filter(({ id, level }) => /:api(:|$)/.test(id) && level !== 'ok');
   for (const { id, message } of troubles) console.log(`${entry.name} ${id}: ${message}`);
   expect(tools.length).toBe(operations.length - entry.skips);
-  expect(troubles.find(({ id }) => /skip/.test(id))?.names.length ?? 0).toBe(entry.skips);
+  const skipped = troubles.filter(({ id }) => id.startsWith('skipped:')).flatMap(({ names }) => names);
+  expect(skipped).toHaveLength(entry.skips);
   const faulty = /root-combinator|array-items|property-name|left-out|repaired|withheld/;
   expect(troubles.filter(({ id }) => faulty.test(id))).toEqual([]);
 
   const ajv = new Ajv2020({ strictTypes: false, strictTuples: false, validateFormats: false });
   for (const { name, inputSchema } of tools) {
     const args = sample(inputSchema);
-    const isValid = ajv.compile(inputSchema)(args);
+    const validate = ajv.compile(inputSchema);
+    const isValid = validate(args);
+    if (!isValid) console.log(`${entry.name} ${name}: no sample was found: ${ajv.errorsText(validate.errors)}`);
     const before = api.seen.length;
     const { result } = await client.call(name, args);
     // What the schema takes must be sent, and nothing else.

@@ -108,6 +108,12 @@ test('a value that fits two branches of a oneOf is taken', () => {
   expect([takes({ a: { b: 'x' } }), takes({ a: 1 })]).toEqual([true, false]);
 });
 
+test('closed parts of one object take each other\'s members, also where some are alternatives', () => {
+  const closed = (name) => object({ [name]: text }, { required: [name], additionalProperties: false });
+  const { takes } = convertBody({ allOf: [{ oneOf: [closed('a'), closed('b')] }, closed('c')] });
+  expect([takes({ body: { a: 'x', c: 'x' } }), takes({ body: { c: 'x' } })]).toEqual([true, false]);
+});
+
 test('a large schema that is used often is written once', () => {
   const uses = Object.fromEntries(Array.from({ length: 20 }, (_, index) => [`m${index}`, ref('Large')]));
   const { schema, takes } = convertBody(object(uses), { Large: { ...text, description: 'x'.repeat(3000) } });

@@ -20,6 +20,24 @@ export function mergeSchemas(first: Schema, second: Schema): Schema {
   return merged;
 }
 
+/**
+ * Where an object's members are split between a schema and its alternatives, a part that is closed would
+ * refuse those of the others, and no value could pass. Such a part is opened, in place.
+ */
+export function openSplitObject(schema: Schema): void {
+  const listParts = (part: Schema): Schema[] =>
+    [...(part.allOf ?? []), ...(part.anyOf ?? [])].flatMap((branch) => [branch, ...listParts(branch)]);
+  const addsTo = (part: Schema, other: Schema) =>
+    other.$ref !== undefined ||
+    Object.keys(other.properties ?? {}).some((name) => !Object.hasOwn(part.properties ?? {}, name));
+  if (!schema.properties && !schema.allOf && schema.additionalProperties !== false) return;
+  for (const part of listParts(schema)) {
+    if (schema.additionalProperties === false && addsTo(schema, part)) delete schema.additionalProperties;
+    if (part.additionalProperties === false && (schema.allOf || addsTo(part, schema)))
+      delete part.additionalProperties;
+  }
+}
+
 /** OpenAPI 3.0's `nullable`. */
 export function allowNull(schema: Schema): Schema {
   if (schema.$ref || schema.allOf || schema.not) {

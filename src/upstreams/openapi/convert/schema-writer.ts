@@ -1,6 +1,6 @@
 import { isRecord } from '../../../mcp/raw-json.js';
 import type { Budget } from './budget.js';
-import { allowNull, mergeSchemas } from './merge-schemas.js';
+import { allowNull, mergeSchemas, openSplitObject } from './merge-schemas.js';
 import { readKeywords } from './read-keywords.js';
 import { readMembers } from './read-members.js';
 import { asList, asNode, type Node, type References } from './references.js';
@@ -53,6 +53,7 @@ export function createSchemaWriter(references: References, shared: Shared, budge
     const parts = allOf.map((part) => write(part, here, mustUnfold));
     if (reference !== undefined) parts.unshift(writeTarget(reference, here, mustUnfold));
     const schema = [...parts, own].reduce(mergeSchemas);
+    openSplitObject(schema);
     // The members behind a reference are not merged, so `dropReadOnly` would not see their marks.
     const behind = schema.$ref && asNode(used.get(schema.$ref.slice(DEFS.length))?.properties);
     if (behind && schema.required)
