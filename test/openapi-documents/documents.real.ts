@@ -46,7 +46,8 @@ test.for(DOCUMENTS)('$name: each operation is a sound tool, or has a reason', as
     const args = sample(inputSchema);
     const validate = ajv.compile(inputSchema);
     const isValid = validate(args);
-    if (!isValid) console.log(`${entry.name} ${name}: no sample was found: ${ajv.errorsText(validate.errors)}`);
+    if (!isValid)
+      console.log(`${entry.name} ${name}: no sample was found: ${ajv.errorsText(validate.errors)}`);
     const before = api.seen.length;
     const { result } = await client.call(name, args);
     // What the schema takes must be sent, and nothing else.

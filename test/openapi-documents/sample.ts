@@ -39,7 +39,8 @@ export function sample(schema, root = schema) {
 function sampleMatching({ pattern, minLength = 1, maxLength = Number.POSITIVE_INFINITY }) {
   try {
     const matches = fc.sample(fc.stringMatching(new RegExp(pattern)), { seed: 1, numRuns: 50 });
-    const fits = (text) => /^\w[\w.@:+-]*$/.test(text) && text.length >= minLength && text.length <= maxLength;
+    const fits = (text) =>
+      /^\w[\w.@:+-]*$/.test(text) && text.length >= minLength && text.length <= maxLength;
     return matches.find(fits) ?? 'abcd';
   } catch {
     return 'abcd';

@@ -108,7 +108,7 @@ test('a value that fits two branches of a oneOf is taken', () => {
   expect([takes({ a: { b: 'x' } }), takes({ a: 1 })]).toEqual([true, false]);
 });
 
-test('closed parts of one object take each other\'s members, also where some are alternatives', () => {
+test("closed parts of one object take each other's members, also where some are alternatives", () => {
   const closed = (name) => object({ [name]: text }, { required: [name], additionalProperties: false });
   const { takes } = convertBody({ allOf: [{ oneOf: [closed('a'), closed('b')] }, closed('c')] });
   expect([takes({ body: { a: 'x', c: 'x' } }), takes({ body: { c: 'x' } })]).toEqual([true, false]);
