@@ -55,7 +55,7 @@ test('a URL is retried, then polled conditionally, and cannot move the calls to 
       gateway.clock.advance(statuses.at(-1) === 503 ? 1000 : 0);
       return read();
     });
-  expect(gateway.stdout).toContain('answered HTTP 503');
+  expect(gateway.stderr).toContain('answered HTTP 503');
 
   document = buildDocument(undefined, { servers: [{ url: '/v1' }] });
   await afterPolls(client.listNames).toStrictEqual(['api_listPets']);
@@ -90,9 +90,9 @@ test("a spec's fetch takes no header to another origin, follows no redirect ther
     endless: entry('/endless'),
   });
 
-  expect(gateway.stdout).toMatch(/"moved" is not ready.*token=\*\*\* redirects to another origin/);
-  expect(gateway.stdout).toMatch(/"huge" is not ready.*larger than 50 MiB/);
-  expect(gateway.stdout).toMatch(/"endless" is not ready.*larger than 50 MiB/);
+  expect(gateway.stderr).toMatch(/"moved": .*token=\*\*\* redirects to another origin/);
+  expect(gateway.stderr).toMatch(/"huge": .*larger than 50 MiB/);
+  expect(gateway.stderr).toMatch(/"endless": .*larger than 50 MiB/);
   expect(docs.requests.filter(({ headers }) => headers['x-key'])).toStrictEqual([]);
   expect(api.requests).toStrictEqual([]);
 });

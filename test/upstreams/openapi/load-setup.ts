@@ -43,7 +43,9 @@ export async function serve(mcpServers) {
   await expect.poll(() => gateway.stdout).toMatch(/servers? ready/);
   for (const name of Object.keys(mcpServers)) {
     const readLatest = () => gateway.stdout.split('\n').findLast((line) => line.includes(`server "${name}"`));
-    await expect.poll(() => readLatest() ?? '').not.toMatch(/starting/);
+    await expect
+      .poll(() => (gateway.stderr.includes(`server "${name}": `) ? '' : (readLatest() ?? '')))
+      .not.toMatch(/starting/);
   }
   return { gateway, client };
 }

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../../platform/operator-error.js';
+import { limitCPU } from './limit-cpu.js';
 import { loadDocument } from './load-document.js';
 import { DocumentFault, type LoadJob, type LoadResult } from './loaded.js';
 
@@ -17,4 +18,5 @@ function load(bytes: Buffer, job: LoadJob): LoadResult {
 }
 
 const [[job], bytes] = await Promise.all([once(process, 'message'), buffer(process.stdin)]);
+limitCPU(bytes.length);
 process.send?.(load(bytes, job), undefined, undefined, () => process.exit());

@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import type { Clock } from '../../../platform/clock.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import { OPENAPI_LOADER_PATH } from '../../openapi-loader-path.js';
+import { OUT_OF_CPU } from './limit-cpu.js';
 import type { LoadJob, LoadResult } from './loaded.js';
 
 const HEAP_MEGABYTES = 1024;
@@ -37,7 +38,7 @@ export function runLoader(bytes: Buffer, job: LoadJob, limits: LoaderLimits): Pr
       resolve({ fault: `${job.label} was not loaded within ${timeoutMs / 1000} s; ${fix}` });
       child.kill('SIGKILL');
     });
-    let isOutOfMemory = false;
+    let excess: string | undefined;
     child.on('error', (error) => {
       deadline.stop();
       fail(`cannot be loaded: ${messageOf(error)}`);
@@ -45,12 +46,15 @@ export function runLoader(bytes: Buffer, job: LoadJob, limits: LoaderLimits): Pr
     child.once('message', (result: LoadResult) => resolve(result));
     child.once('close', (code, killedBy) => {
       deadline.stop();
-      const fault = `${job.label} needs more than ${HEAP_MEGABYTES} MiB of memory to load; choose fewer operations with "include", or split it`;
-      if (isOutOfMemory) resolve({ fault });
+      if (excess)
+        resolve({ fault: `${job.label} ${excess}; choose fewer operations with "include", or split it` });
       else fail(`cannot be loaded: the loader ended with ${killedBy ?? `code ${code}`}`);
     });
     child.stderr?.on('data', (chunk) => {
-      isOutOfMemory ||= /out of memory|invalid (table )?size/i.test(String(chunk));
+      if (chunk.includes(OUT_OF_CPU))
+        excess = 'takes too much work for its size, as references that multiply do';
+      if (/out of memory|invalid (table )?size/i.test(String(chunk)))
+        excess = `needs more than ${HEAP_MEGABYTES} MiB of memory to load`;
     });
     // A broken pipe means that the child has ended, which is reported above.
     child.stdin?.on('error', () => {}).end(bytes);
