@@ -40,6 +40,8 @@ export async function buildSyncReply(
   }
   if (!status || !answer)
     return fail(state === 'skipped' ? 'The event was skipped.' : (event.error ?? 'There was no answer.'));
+  // An answer that was cut must not pass for a whole one.
+  if (event.error) return fail(event.error);
   if (status < 200 || status > 599)
     return fail(`The handler answered with the status ${status}, which HTTP does not have.`);
   const body =

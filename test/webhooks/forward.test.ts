@@ -125,6 +125,12 @@ test("a sync sender gets the handler's reply through the forwarder, a 502 or a 5
   expect(broken).toMatchObject({ status: 502, json: { detail: expect.stringContaining('closed') } });
   expect(broken.headers['x-gatehouse-event-id']).toBe(broken.json.eventId);
 
+  handler.answer = (response) => response.end(Buffer.alloc(4 * 1024 * 1024 + 1));
+  expect(await sendHook('/long')).toMatchObject({
+    status: 502,
+    json: { detail: expect.stringContaining('cut') },
+  });
+
   handler.answer = () => gateway.clock.advance(5000);
   const late = await sendHook('/late');
   expect(late.status).toBe(504);
