@@ -11,6 +11,8 @@ import { watchStopSignals } from './stop-signals.js';
 
 /** How long a stop waits for the deliveries in progress to be stored. */
 const LEAVE_MS = 5000;
+/** Well within the time for which a restarted gateway keeps our lease, and with it our unacknowledged event. */
+const REDIAL_MS = 5000;
 
 /** Delivers a gateway's webhook events to local ports, until it is stopped or its token ends. */
 export async function forward(options: ForwardOptions): Promise<void> {
@@ -32,6 +34,7 @@ export async function forward(options: ForwardOptions): Promise<void> {
       signal: stopper.signal,
       clock,
       random: Math.random,
+      longestDelayMs: REDIAL_MS,
       tokenAdvice: MAKE_TOKEN,
       onDial: () => report({ state: 'connecting' }),
       onOpen(line) {

@@ -14,6 +14,8 @@ export interface KeepOptions {
   random(): number;
   /** The command that makes a token, in quotes. */
   readonly tokenAdvice?: string;
+  /** Between attempts after a passing fault. Defaults to a minute. */
+  readonly longestDelayMs?: number;
   onDial(): void;
   /** Dropping the line with anything but a TemporaryError is final. */
   onOpen(line: Line): LineListener;
@@ -51,9 +53,11 @@ export async function keepConnected(options: KeepOptions): Promise<Ending> {
     if (BAD_CREDENTIALS.includes(code)) throw explainCredentials(code, options.tokenAdvice);
 
     if (clock.now() - openedAt >= STABLE_MS) failures = 0;
-    const ceiling = DISABLED.includes(code) ? Infinity : FIRST_DELAY_MS * 2 ** failures;
+    const ceiling = DISABLED.includes(code)
+      ? LONGEST_DELAY_MS
+      : Math.min(FIRST_DELAY_MS * 2 ** failures, options.longestDelayMs ?? LONGEST_DELAY_MS);
     // Full jitter, so that the services of a restarted gateway do not all come back at once.
-    const delayMs = Math.floor(options.random() * Math.min(ceiling, LONGEST_DELAY_MS));
+    const delayMs = Math.floor(options.random() * ceiling);
     const waited = wait(clock, delayMs, signal);
     options.onWait(error, delayMs);
     await waited;
