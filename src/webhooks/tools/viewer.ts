@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { z } from 'zod';
 import { hideSecrets } from '../../platform/text.js';
-import { MASK } from '../headers.js';
-import type { HeaderList, WebhookEvent } from '../model.js';
+import { listCredentials } from '../list-credentials.js';
+import type { HeaderList } from '../model.js';
 import { describeStatus } from './describe-status.js';
 import { joinHeaders } from './read-headers.js';
 import type { EVENT } from './schemas.js';
@@ -10,8 +10,6 @@ import type { ToolCall } from './tool.js';
 import { unknownEvent } from './tool-fault.js';
 
 const MAX_BODY_CHARACTERS = 16_000;
-/** A shorter value would be found inside ordinary text. */
-const MIN_SECRET_LENGTH = 6;
 
 export interface ShownBody {
   readonly text: string | null;
@@ -37,7 +35,7 @@ export async function viewEvent(
 ): Promise<{ event: z.output<typeof EVENT>; showBody(body: Buffer): ShownBody }> {
   const shown = await call.inbox.showEvent(call.userID, eventID);
   if (!shown) throw unknownEvent();
-  const secrets = [...(await listHiddenURLs(call)), ...(await listCredentials(call, shown))].sort(
+  const secrets = [...(await listHiddenURLs(call)), ...(await listCredentials(call.inbox, shown))].sort(
     (a, b) => b.length - a.length,
   );
   const showBody = (body: Buffer): ShownBody => toShownBody(body, secrets);
@@ -68,17 +66,6 @@ export async function viewEvent(
     status: describeStatus(shown, call.clock.now()),
   };
   return { event, showBody };
-}
-
-/** A handler that is being debugged often answers with the headers that it got, or with its own secret. */
-async function listCredentials({ inbox, userID }: ToolCall, shown: WebhookEvent): Promise<string[]> {
-  const isMasked = shown.request.headers.map(([, value]) => value === MASK);
-  const real = isMasked.includes(true) ? await inbox.readEvent(userID, shown.id) : undefined;
-  const values = (real?.request.headers ?? []).flatMap(([, value], place) =>
-    isMasked[place] ? [value, value.replace(/^(?:bearer|basic) +/i, '')] : [],
-  );
-  const saved = await inbox.readSigningSecret(userID, shown.channelID);
-  return [...values, saved ?? ''].filter((secret) => secret.length >= MIN_SECRET_LENGTH);
 }
 
 /** Secrets go first, since a cut or base64 would leave one that can no longer be found. */
