@@ -68,7 +68,10 @@ export class ExposedNames {
       const rename = renames.get(ownName);
       const stem = rename ?? ownName;
       let name = toExposedName(prefix, stem);
-      if (this.#holders.get(name) === server && !held.retired.has(name)) name = withHash(join(prefix, stem));
+      const isTaken = (): boolean => this.#holders.get(name) === server && !held.retired.has(name);
+      if (isTaken()) name = withHash(join(prefix, stem));
+      // A name that was too long had that hash already.
+      if (isTaken()) name = withHash(join(prefix, `${stem}_`));
       const holder = this.#holders.get(name);
       const former = held.retired.get(name);
       if (holder !== undefined && former === undefined) {
