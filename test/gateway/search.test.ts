@@ -89,6 +89,8 @@ test('a search answers with exposed names and a line each, and follows the catal
   expect(await client.find('calender')).toStrictEqual(['fx_listCalendarEvents']);
   expect(await client.find('翻译')).toStrictEqual(['fx_translate']);
   expect(await client.find('shut the VMs down')).toStrictEqual(['fx_Stop', 'fx_Start', 'fx_Clone']);
+  expect(await client.find('translation')).toStrictEqual(['fx_translate']);
+  expect(await client.find('settools')).toStrictEqual(['fx_setTools']);
   expect(await client.find('redraw')).toStrictEqual([]);
   expect(await client.find(`${'zebra '.repeat(500_000)} calendar`)).toStrictEqual([]);
   expect(await client.find('__proto__ constructor (((*')).toStrictEqual([]);

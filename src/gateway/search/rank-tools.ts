@@ -7,23 +7,40 @@ const COVERAGE_WEIGHT = 2;
 const GIST_SHARE = 0.3;
 /** For a tool that only reads, if the query is a question. */
 const ANSWER_BOOST = 1.3;
-const NEAR_MISS_WEIGHT = 0.3;
+const DEPRECATED_WEIGHT = 0.8;
+const NEAR_MISS_WEIGHT = 0.1;
+
+interface Match {
+  readonly term: string;
+  readonly score: number;
+}
 
 /** Best first, and in the list's order where two are as good. */
 export async function rankTools(index: ToolIndex, query: string, limit: number): Promise<FoundTool[]> {
-  const concepts = readQuery(query, index.abbreviations);
-  const scores = new Map<number, number>();
+  const concepts = readQuery(query, index);
+  const matches = new Map<number, Map<string, number>>();
   for (const concept of concepts) {
-    for (const [id, score] of scoreConcept(index, concept)) scores.set(id, (scores.get(id) ?? 0) + score);
+    // By term, so that "make a new" does not count a tool's "create" twice.
+    for (const [id, { term, score }] of scoreConcept(index, concept)) {
+      const matched = matches.get(id) ?? new Map<string, number>();
+      matches.set(id, matched.set(term, Math.max(matched.get(term) ?? 0, score)));
+    }
     await yieldTurn();
   }
+  const scores = new Map(
+    [...matches].map(([id, matched]) => [id, [...matched.values()].reduce((a, b) => a + b)]),
+  );
   const said = new Set(concepts.flatMap((concept) => [...concept.keys()].join(' ').split(' ')));
   const readBoost = isQuestion(query) ? ANSWER_BOOST : 1;
 
   function judge(tool: IndexedTool, score = 0): number {
     if (tool.name === query) return Number.MAX_VALUE;
     return (
-      score && score * (tool.onlyReads ? readBoost : 1) * (1 + COVERAGE_WEIGHT * measureCoverage(tool, said))
+      score &&
+      score *
+        (tool.onlyReads ? readBoost : 1) *
+        (tool.isDeprecated ? DEPRECATED_WEIGHT : 1) *
+        (1 + COVERAGE_WEIGHT * measureCoverage(tool, said))
     );
   }
 
@@ -39,18 +56,20 @@ export async function rankTools(index: ToolIndex, query: string, limit: number):
  * A tool counts by its best term, since one that has two synonyms is no better for that. The square root keeps
  * one rare word, often the name of the user's own thing, from outweighing the rest of the query.
  */
-function scoreConcept({ terms }: ToolIndex, concept: Concept): Map<number, number> {
-  const scores = new Map<number, number>();
+function scoreConcept({ terms }: ToolIndex, concept: Concept): Map<number, Match> {
+  const scores = new Map<number, Match>();
   for (const [term, weight] of concept) {
     const { length } = term.split(' ');
-    for (const { id, score } of terms.search(term, { combineWith: 'AND' }))
-      scores.set(id, Math.max(scores.get(id) ?? 0, Math.sqrt(score / length) * weight));
+    for (const { id, score } of terms.search(term, { combineWith: 'AND' })) {
+      const weighted = Math.sqrt(score / length) * weight;
+      if (weighted > (scores.get(id)?.score ?? 0)) scores.set(id, { term, score: weighted });
+    }
   }
   const [term = ''] = concept.keys();
   if (scores.size > 0 || concept.size > 1 || term.length < 3) return scores;
   // No tool has this word, so it may be cut short or misspelt.
   for (const { id, score } of terms.search(term, { prefix: true, fuzzy: term.length > 4 && 1 }))
-    scores.set(id, Math.sqrt(score) * NEAR_MISS_WEIGHT);
+    scores.set(id, { term, score: Math.sqrt(score) * NEAR_MISS_WEIGHT });
   return scores;
 }
 

@@ -1,16 +1,22 @@
 import { listSynonyms } from './synonyms.js';
-import { isStopWord, splitWords, stem } from './words.js';
+import type { ToolIndex } from './tool-index.js';
+import { isStopWord, rootOf, splitWords, stem } from './words.js';
 
 /** One word or phrase of a query: the terms that may stand for it, each with its weight. Initials stand for several at once. */
 export type Concept = ReadonlyMap<string, number>;
 
 const MAX_QUERY_LENGTH = 512;
 const MAX_CONCEPTS = 24;
-const SYNONYM_WEIGHT = 0.85;
+const SYNONYM_WEIGHT = 0.7;
+const RELATIVE_WEIGHT = 0.6;
+/** A query asks for one action: in "list the open orders", "open" does not mean "create". */
+const LATE_ACTION_WEIGHT = 0.4;
 
 const INITIALS = /\b[A-Z]{2,3}(?=s?\b)/g;
 
 const PARTICLES = ['on', 'off', 'up', 'down'];
+
+const ACTIONS = 'create add make new delete remove update edit change modify set'.split(' ').map(stem);
 
 const SYNONYMS = indexSynonyms();
 
@@ -42,11 +48,12 @@ function joinParticles(words: string[]): string[] {
 }
 
 /** Only the start of a long query is read, so that none costs much. */
-export function readQuery(query: string, abbreviations: ReadonlyMap<string, string>): Concept[] {
+export function readQuery(query: string, { abbreviations, relatives }: ToolIndex): Concept[] {
   const text = query.slice(0, MAX_QUERY_LENGTH);
   const words = joinParticles(splitWords(text));
   const initials = new Set(text.match(INITIALS)?.map((found) => stem(found.toLowerCase())));
   const concepts = new Map<string, Concept>();
+  let hasAction = isQuestion(text);
   for (let at = 0; at < words.length && concepts.size < MAX_CONCEPTS; at++) {
     const [word = '', next = ''] = words.slice(at, at + 2);
     const term = stem(word);
@@ -54,11 +61,19 @@ export function readQuery(query: string, abbreviations: ReadonlyMap<string, stri
     const key = SYNONYMS.has(phrase) ? phrase : term;
     if (key === phrase) at++;
     else if (isStopWord(word)) continue;
-    const concept = new Map(SYNONYMS.get(key)?.map((synonym) => [synonym, SYNONYM_WEIGHT]));
-    const spelledOut =
-      (initials.has(term) || word.length === 2) && concept.size === 0 && abbreviations.get(term);
-    if (spelledOut) concept.set(spelledOut, 1);
-    concepts.set(key, key === phrase ? concept : concept.set(term, 1));
+
+    const concept = new Map<string, number>();
+    for (const synonym of SYNONYMS.get(key) ?? [])
+      concept.set(synonym, hasAction && ACTIONS.includes(synonym) ? LATE_ACTION_WEIGHT : SYNONYM_WEIGHT);
+    hasAction ||= ACTIONS.some((action) => concept.has(action));
+    if (key === term) {
+      const mayBeInitials = concept.size === 0 && (initials.has(term) || word.length === 2);
+      const spelledOut = mayBeInitials && abbreviations.get(term);
+      if (spelledOut) concept.set(spelledOut, 1);
+      for (const relative of relatives.get(rootOf(term)) ?? []) concept.set(relative, RELATIVE_WEIGHT);
+      concept.set(term, 1);
+    }
+    concepts.set(key, concept);
   }
   return [...concepts.values()];
 }

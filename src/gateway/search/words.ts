@@ -29,12 +29,31 @@ export function isStopWord(word: string): boolean {
 /** Takes English inflections off, so that "merges", "merged" and "merging" meet "merge". */
 export function stem(word: string): string {
   if (word.length < 3) return word;
+  // A noun in most tools, and no form of "set".
+  if (/^settings?$/.test(word)) return 'setting';
   return word
     .replace(/(?<=..)ie[sd]$/, 'y')
     .replace(/(?<=.[^su])s$/, '')
     .replace(/(?<=[aeiouy].*[^e]|[^aeiouy][aeiouy])(?:ing|ed)$/, '')
     .replace(/(?<=..)e$/, '')
     .replace(/(?<=..)([^aeiousd])\1$/, '$1');
+}
+
+/** What is left of a term without the endings that make a noun of a verb: "connector" and "connection" meet. */
+export function rootOf(term: string): string {
+  return term
+    .replace(/(?<=.{4})(?:ally|ly|ment|ation|ion|ator|at|er|or|al|iv|e)$/, '')
+    .replace(/(?<=..)([^aeiousd])\1$/, '$1');
+}
+
+/** The mixed-case words of a text, unsplit, so that "javascript" finds "JavaScript". */
+export function listCompounds(text: string): string {
+  return (
+    text
+      .match(/\b[A-Za-z]{0,16}[a-z][A-Z][A-Za-z]{0,16}\b/g)
+      ?.join(' ')
+      .toLowerCase() ?? ''
+  );
 }
 
 export function toTerms(text: string): string[] {
