@@ -5,9 +5,11 @@ const MAX_WORD_LENGTH = 32;
 
 const STOP_WORDS: ReadonlySet<string> = new Set(
   (
-    'a about an and any are as at be been by can could did do does for from had has have how if in into is it ' +
-    'its need of on or please s should so some that the their them there these this those to us want was we ' +
-    'were will with would you your'
+    'a about after all also am an and any are as at be because been before being between both but by ' +
+    'can could did do does each for from had has have he her here him his how if in into is it its just ' +
+    'many much need no nor not now of off on once only or other our out over own please s same she ' +
+    'should so some such t than that the their them then there these they this those through to too ' +
+    'under until up us very want was we were when where while why will with would yet you your'
   ).split(' '),
 );
 
