@@ -52,7 +52,7 @@ export function rootOf(term: string): string {
 export function listCompounds(text: string): string {
   return (
     text
-      .match(/\b[A-Za-z]{0,16}[a-z][A-Z][A-Za-z]{0,16}\b/g)
+      .match(/(?<![A-Za-z])[A-Za-z]{0,16}[a-z][A-Z][A-Za-z]{0,16}/g)
       ?.join(' ')
       .toLowerCase() ?? ''
   );
