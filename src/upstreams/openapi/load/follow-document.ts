@@ -1,4 +1,5 @@
-import { subtle } from 'node:crypto';
+import { createHash } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { showSpec } from '../../../config/show-address.js';
 import type { Clock } from '../../../platform/clock.js';
@@ -7,6 +8,8 @@ import { createURLReader } from './fetch-spec.js';
 import type { Loaded, LoadJob } from './loaded.js';
 import { runLoader } from './run-loader.js';
 import { createFileReader, type Spec } from './spec-source.js';
+
+const SLICE_BYTES = 1024 * 1024;
 
 export type Sighting =
   | { readonly kind: 'loaded'; readonly loaded: Loaded; readonly digest: string }
@@ -59,9 +62,7 @@ export function followDocument(config: OpenAPIServerConfig, clock: Clock, closin
     try {
       const found = await readInTime();
       if (!found) return latest?.verdict ?? { kind: 'same' };
-      const digest = Buffer.from(
-        await subtle.digest('SHA-256', found.bytes as Uint8Array<ArrayBuffer>),
-      ).toString('hex');
+      const digest = await hashInSlices(found.bytes);
       const sighting = await judge(found.bytes, digest);
       const verdict: Sighting = sighting.kind === 'loaded' ? { kind: 'same' } : sighting;
       latest = { validator: found.validator, digest, verdict };
@@ -70,4 +71,14 @@ export function followDocument(config: OpenAPIServerConfig, clock: Clock, closin
       return { kind: 'unread', cause: messageOf(error) };
     }
   };
+}
+
+/** Calls go on between the slices, and nothing is copied, as it would be for `subtle.digest`. */
+async function hashInSlices(bytes: Buffer): Promise<string> {
+  const hash = createHash('sha256');
+  for (let from = 0; from < bytes.length; from += SLICE_BYTES) {
+    hash.update(bytes.subarray(from, from + SLICE_BYTES));
+    await setImmediate();
+  }
+  return hash.digest('hex');
 }
