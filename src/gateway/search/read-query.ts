@@ -1,4 +1,4 @@
-import { listSynonyms } from './synonyms.js';
+import { listSynonyms, SELF } from './synonyms.js';
 import type { ToolIndex } from './tool-index.js';
 import { isStopWord, rootOf, splitWords, stem } from './words.js';
 
@@ -8,6 +8,8 @@ export type Concept = ReadonlyMap<string, number>;
 const MAX_QUERY_LENGTH = 512;
 const MAX_CONCEPTS = 24;
 const SYNONYM_WEIGHT = 0.7;
+/** "My" is said of most things, and seldom asks for a tool about one's own account. */
+const SELF_WEIGHT = 0.35;
 const RELATIVE_WEIGHT = 0.6;
 /** A query asks for one action: in "list the open orders", "open" does not mean "create". */
 const LATE_ACTION_WEIGHT = 0.4;
@@ -31,7 +33,7 @@ function indexSynonyms(): ReadonlyMap<string, readonly string[]> {
 
 /** Whether a query asks for knowledge, and not for a change. */
 export function isQuestion(query: string): boolean {
-  return /^(?:what|which|who|when|where|why|how (?:many|much|long|often)|is|are|was|were|has|have|did|does|do|show|list)\b/i.test(
+  return /^(?:what|which|who|any|when|where|why|how (?:many|much|long|often)|is|are|was|were|has|have|did|does|do|show|list)\b/i.test(
     query,
   );
 }
@@ -63,8 +65,9 @@ export function readQuery(query: string, { abbreviations, relatives }: ToolIndex
     else if (isStopWord(word)) continue;
 
     const concept = new Map<string, number>();
+    const weight = SELF.includes(word) ? SELF_WEIGHT : SYNONYM_WEIGHT;
     for (const synonym of SYNONYMS.get(key) ?? [])
-      concept.set(synonym, hasAction && ACTIONS.includes(synonym) ? LATE_ACTION_WEIGHT : SYNONYM_WEIGHT);
+      concept.set(synonym, hasAction && ACTIONS.includes(synonym) ? LATE_ACTION_WEIGHT : weight);
     hasAction ||= ACTIONS.some((action) => concept.has(action));
     if (key === term) {
       const mayBeInitials = concept.size === 0 && (initials.has(term) || word.length === 2);

@@ -6,7 +6,11 @@ const GROUPS = [
   'get, fetch, read, retrieve, download',
   'search, find, query',
   'cancel, stop, abort',
-  'start, run, launch, trigger',
+  'start, run, launch, trigger, dispatch',
+  'copy, duplicate, clone, fork',
+  'label, tag',
+  'site, website',
+  'view, visit',
   'folder, directory, dir',
   'image, picture, photo',
   'email, mail',
@@ -21,15 +25,20 @@ const GROUPS = [
   'information, info, detail',
 ];
 
+export const SELF = ['my', 'me', 'i', 'mine', 'myself'];
+
 /** What people say, and what a tool would call it. A phrase of two words is replaced as a whole. */
 const EVERYDAY: Readonly<Record<string, string>> = {
   'show, see, view, display, what, which, look up, tell': 'list, get',
-  who: 'list, user, member',
-  'set up, open, write, publish, post, register': 'create',
+  who: 'list, user, member, collaborator',
+  'set up, open, write, publish, post, share, register': 'create',
+  'kick off, spin up': 'start, trigger, dispatch, create',
+  'make, mark': 'update, set',
+  invite: 'add',
   'save, store, put': 'create, update, add, set',
   'give, grant, let, allow': 'add, permission',
   'fix, rename, adjust, correct': 'update',
-  'clear, erase, drop, destroy, purge, wipe, get rid, take off': 'delete, remove',
+  'clear, erase, drop, destroy, purge, wipe, get rid, take off, kick': 'delete, remove',
   'look for, locate': 'search',
   'turn on, switch on, activate': 'enable',
   'turn off, switch off, deactivate': 'disable',
@@ -40,8 +49,9 @@ const EVERYDAY: Readonly<Record<string, string>> = {
   attach: 'upload, add',
   ban: 'block',
   'difference, diff': 'compare',
-  'my, me, i, mine, myself': 'authenticated, current',
-  'people, person, someone, somebody, account, profile': 'user, member',
+  [SELF.join(', ')]: 'authenticated, current',
+  'people, person, someone, somebody, colleague, teammate': 'user, member, collaborator',
+  'account, profile': 'user, member',
   belong: 'member',
   'bug, ticket': 'issue',
   'spend, cost': 'billing, usage',

@@ -44,7 +44,7 @@ export function stem(word: string): string {
 /** What is left of a term without the endings that make a noun of a verb: "connector" and "connection" meet. */
 export function rootOf(term: string): string {
   return term
-    .replace(/(?<=.{4})(?:ally|ly|ment|ation|ion|ator|at|er|or|al|iv|e)$/, '')
+    .replace(/(?<=.{4})(?:ability|abl|ally|ly|ment|ation|ion|ator|at|er|or|al|iv|e)$/, '')
     .replace(/(?<=..)([^aeiousd])\1$/, '$1');
 }
 
