@@ -1,6 +1,7 @@
 import type { ServerEntry, WebhooksServerConfig } from './config.js';
 import type { Warn } from './config-fault.js';
 import { DEFAULT_TERMS } from './default-terms.js';
+import { readOverrides } from './read-overrides.js';
 import { readSafeguards } from './read-safeguards.js';
 import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
 import { readToolFilter } from './read-tool-filter.js';
@@ -32,7 +33,7 @@ const schema = fields({
 
 export const WEBHOOK_KEYS: KnownKeys = {
   restricting: [...Object.keys(LIMITS), 'allowedPaths', 'disabled', 'hide', 'only', 'ask'],
-  others: ['forwardPorts', 'prefix'],
+  others: ['forwardPorts', 'prefix', 'overrides'],
 };
 
 /** The built-in server that the `webhooks` key adds to the file's own, if it has that key. */
@@ -57,7 +58,11 @@ export function readWebhooks(
 
   const { prefix = '', disabled, ...given } = validate(schema, entry, PATH);
   const own: Table = new Map([...entry].filter(([key]) => known.includes(key)));
-  const terms = { ...readToolFilter(own, PATH), ask: readSafeguards(own, PATH).ask };
+  const terms = {
+    ...readToolFilter(own, PATH),
+    ...readOverrides(own, PATH),
+    ask: readSafeguards(own, PATH).ask,
+  };
   if (disabled) return [];
   // Rules name servers, so a grant for that server would otherwise open the inbox too.
   if (servers.some(({ name }) => name === WEBHOOKS_SERVER)) {

@@ -117,3 +117,13 @@ test('a served rename outlasts a restart and a newcomer of that name, and doctor
   await expect.poll(client.listNames).toEqual([expect.stringMatching(/^fx_say_\w{8}$/), 'fx_say']);
   expect(gateway.stderr).toContain('so the tool "say" is served with a hash');
 });
+
+test('the webhook inbox takes overrides too, and doctor names one that is idle', async () => {
+  const overrides = { list_events: { name: 'inbox' }, nothing: { name: 'other' } };
+  const { gateway, client } = await setup({ webhooks: { overrides } }, setupGateway);
+  const names = (await client.listTools()).map(({ name }) => name);
+  expect([names.includes('inbox'), names.includes('list_events')]).toEqual([true, false]);
+  expect(JSON.parse((await gateway.run('doctor', '--json')).stdout)).toContainEqual(
+    expect.objectContaining({ id: 'tools:webhooks:override-idle', level: 'warning' }),
+  );
+});

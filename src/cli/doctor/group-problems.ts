@@ -14,6 +14,18 @@ interface Kind {
 
 const KINDS: readonly Kind[] = [
   {
+    id: 'override-idle',
+    pattern: /^has an override .*lists no such tool/,
+    level: 'warning',
+    fix: 'Correct or remove it under "overrides".',
+  },
+  {
+    id: 'override-name',
+    pattern: /^has an override /,
+    level: 'warning',
+    fix: 'Check the names under "overrides".',
+  },
+  {
     id: 'withheld',
     pattern: /is withheld/,
     level: 'fault',
