@@ -8,7 +8,7 @@ import { Refusal } from '../../mcp/refusal.js';
 import { type Answer, EMPTY_RESULT, errorAnswer } from '../../mcp/request.js';
 import { LENIENT } from '../../mcp/scan-json.js';
 import { writeNotification, writeResponse } from '../../mcp/write-message.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, within } from '../../platform/clock.js';
 import { quote } from '../../platform/text.js';
 import type { Listing, Upstream } from '../../upstreams/upstream.js';
 import { answerDiscover, answerList, LISTS } from './describe-server.js';
@@ -21,6 +21,8 @@ const GATEWAY = {
   grantID: 'gateway',
   client: { version: MODERN_VERSION, capabilities: '{}', info: undefined },
 };
+
+const CATCH_UP_MS = 1000;
 
 /** Shows an upstream to a gateway as a 2026-07-28 server, over one connection after another. */
 export class Publisher {
@@ -70,7 +72,11 @@ export class Publisher {
     streams: ListenStreams,
   ): Promise<Answer | undefined> {
     const { id, method, params } = request;
-    if (FORWARDED.includes(method)) return calls.forward(request);
+    if (FORWARDED.includes(method)) {
+      const answer = await calls.forward(request);
+      await this.#catchUpOnResources();
+      return answer;
+    }
     if (method === 'server/discover') return answerDiscover(this.#listing);
     if (method === 'ping') return EMPTY_RESULT;
     if (method === 'subscriptions/listen') {
@@ -81,6 +87,13 @@ export class Publisher {
     if (!list) return errorAnswer(ERROR.methodNotFound, `Method not found: ${quote(method)}.`);
     await this.#upstream.freshen?.(list.family, GATEWAY.grantID);
     return answerList(list, this.#upstream.list());
+  }
+
+  /** A result may link to a resource that its call made, so the gateway must hear of that first. */
+  async #catchUpOnResources(): Promise<void> {
+    if (!this.#listing?.handshake.features.includes('resources.listChanged')) return;
+    const reading = this.#upstream.freshen?.('resources', GATEWAY.grantID);
+    if (reading) await within(this.#clock, CATCH_UP_MS, reading);
   }
 
   #follow(uri: string, line: Line): Following {
