@@ -3,6 +3,7 @@ import type { Setup } from '../grants/grant.js';
 import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
 import type { Keyring } from '../store/keyring.js';
+import type { Replicas } from '../store/replicas/replicas.js';
 import type { Store } from '../store/store.js';
 import type { ClientDocuments } from './client-documents.js';
 import type { Provider } from './provider.js';
@@ -19,6 +20,8 @@ export interface AuthContext {
   /** Tells this run of the process from those before it. */
   readonly runID: string;
   readonly store: Store;
+  /** Undefined on SQLite, and for a private gateway. */
+  readonly replicas: Replicas | undefined;
   readonly keyring: Keyring;
   readonly clock: Clock;
   readonly output: Output;

@@ -9,6 +9,8 @@ export interface Config {
   readonly exists: boolean;
   /** Absolute. */
   readonly dataDir: string;
+  /** GATEHOUSE_DATABASE_URL, which puts the store in PostgreSQL. It is a credential, and is never shown. */
+  readonly databaseUrl: string | undefined;
   /** The address to bind, without brackets. */
   readonly host: string;
   readonly port: number;
@@ -125,6 +127,8 @@ export interface HTTPServerConfig extends MCPServerConfig {
   readonly headers: Readonly<Record<string, string>>;
   /** False if it is switched off, or if the entry has an Authorization header and says nothing of OAuth. */
   readonly oauth: UpstreamOAuthConfig | false;
+  /** With `user`, each user signs in there for themselves. */
+  readonly account: 'shared' | 'user';
 }
 
 export interface UpstreamOAuthConfig {

@@ -106,6 +106,7 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
       path: configPath,
       exists: file !== undefined,
       ...settings,
+      databaseUrl: env.GATEHOUSE_DATABASE_URL || undefined,
       ...readOversight(root, { env, projectDir: projectDir(configPath) }, warn),
       limits,
       servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],

@@ -6,17 +6,17 @@ import { findSecrets } from './find-secrets.js';
 import { HEADER_KEYS, readHeaders } from './read-headers.js';
 import { OAUTH_KEYS, readOAuth } from './read-oauth.js';
 import type { KeyPath, Table } from './table.js';
-import { text, validate } from './validate.js';
+import { oneOf, text, validate } from './validate.js';
 
 /** Gemini prefers `httpUrl` where an entry also has `url`. */
 export const URL_KEYS: readonly string[] = ['httpUrl', 'url', 'serverUrl'];
 
-export const HTTP_KEYS: readonly string[] = [...URL_KEYS, ...HEADER_KEYS, ...OAUTH_KEYS];
+export const HTTP_KEYS: readonly string[] = [...URL_KEYS, ...HEADER_KEYS, ...OAUTH_KEYS, 'account'];
 
 // Some hosts give each customer a URL whose path is the credential.
 const SECRET_SEGMENT = /^(?=.*(?:\d|[A-Z].*[A-Z]))[\w%=+~.-]{20,}$/;
 
-type Endpoint = Pick<HTTPServerConfig, 'kind' | 'url' | 'headers' | 'oauth' | 'secrets'>;
+type Endpoint = Pick<HTTPServerConfig, 'kind' | 'url' | 'headers' | 'oauth' | 'account' | 'secrets'>;
 
 export function readHTTPServer(entry: Table, path: KeyPath, variables: Variables, warn: Warn): Endpoint {
   const substituted: [string, string][] = [];
@@ -50,6 +50,7 @@ export function readHTTPServer(entry: Table, path: KeyPath, variables: Variables
     url: url.href,
     headers: Object.fromEntries(headers),
     oauth,
+    account: validate(oneOf('shared', 'user'), entry.get('account') ?? 'shared', [...path, 'account']),
     secrets: findSecrets(
       [...headers, ...substituted, ...encoded, ...url.searchParams, ...credentials],
       [url.href],

@@ -114,7 +114,9 @@ export function readServer(
       return { ...shared, pin: 'off', ...readAtcServer(entry, path, variables) };
     })
     .with('openapi', () => {
-      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth'].filter((key) => entry.get(key)))
+      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth', 'account'].filter((key) =>
+        entry.get(key),
+      ))
         warn([...path, key], 'it is for MCP servers, so it has no effect on a REST API');
       return { ...shared, startupTimeoutMs, ...readOpenAPIServer(entry, path, variables, warn) };
     })

@@ -20,6 +20,7 @@ export type Settings = Omit<
   Config,
   | 'path'
   | 'exists'
+  | 'databaseUrl'
   | 'audit'
   | 'notify'
   | 'limits'

@@ -71,7 +71,7 @@ async function travel(
     let ask: AskStage | undefined;
     let wasCleared = false;
     for (let earlier: Lost | undefined; ; ) {
-      const connecting = upstream.connect({ grantID: grant.id, client });
+      const connecting = upstream.connect({ grantID: grant.id, userID: grant.userID, client });
       const connection = connecting instanceof Promise ? await deadline.race(connecting) : connecting;
       // The grant may have been edited while the call waited for its server.
       if (!known || connecting instanceof Promise) grant = await rereadGrant(context.store, grant);

@@ -4,12 +4,15 @@ import type { Clock } from '../platform/clock.js';
 import type { Notify } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
 import type { Keyring, Sealer } from '../store/keyring.js';
+import type { Replicas } from '../store/replicas/replicas.js';
 import type { Store } from '../store/store.js';
 import type { Catalog } from './catalog.js';
 
 export interface GatewayContext {
   readonly catalog: Catalog;
   readonly store: Store;
+  /** Undefined on SQLite, and for a private gateway. */
+  readonly replicas: Replicas | undefined;
   readonly keyring: Keyring;
   /** For `requestState`. */
   readonly sealer: Sealer;

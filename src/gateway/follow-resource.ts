@@ -36,11 +36,15 @@ export async function followResource(
     const upstream = target.find(catalog, grant)?.source.upstream;
     if (current && upstream === current.upstream) return;
     current?.subscription?.stop();
-    const subscription = upstream?.subscribe?.({ grantID: grant.id, client }, uri, (params) => {
-      // The update may name something inside the resource, which the grant need not cover.
-      if (findResource(catalog, readString(params.get('uri')) ?? '', grant)?.source.upstream === upstream)
-        listener(params);
-    });
+    const subscription = upstream?.subscribe?.(
+      { grantID: grant.id, userID: grant.userID, client },
+      uri,
+      (params) => {
+        // The update may name something inside the resource, which the grant need not cover.
+        if (findResource(catalog, readString(params.get('uri')) ?? '', grant)?.source.upstream === upstream)
+          listener(params);
+      },
+    );
     current = { upstream, subscription };
   }
   attach();

@@ -26,6 +26,16 @@ export async function startAuth(
   const keyring = isUnsettled
     ? createKeyring(createSecret())
     : await openKeyring({ db: store.db, dataDir, secret: env.GATEHOUSE_SECRET, acceptNewSecret });
+  const replicas =
+    config.databaseUrl && onlyGrantID === undefined
+      ? await (await import('../store/replicas/join-replicas.js')).joinReplicas({
+          url: config.databaseUrl,
+          sealer: keyring.sealer('replica-message'),
+          clock,
+          output,
+        })
+      : undefined;
+  if (replicas) stops.push(replicas.leave);
   const site = createSite(config.publicUrl ?? new URL(`http://localhost:${port}`).origin);
   const setup = {
     audience: site.audience,
@@ -52,8 +62,9 @@ export async function startAuth(
     config,
     site,
     setup,
-    runID: createID(8),
+    runID: replicas?.id ?? createID(8),
     store,
+    replicas,
     keyring,
     clock,
     output,

@@ -25,6 +25,7 @@ export function startGateway(
   const gateway = createGateway({
     catalog,
     store,
+    replicas: auth.replicas,
     keyring,
     sealer: keyring.sealer('request-state'),
     trail: new Trail(store, clock, output),

@@ -62,7 +62,7 @@ export async function startServer(options: ServerOptions): Promise<RunningGatewa
 
   try {
     const isPrivate = options.onlyGrantID !== undefined;
-    if (!isPrivate) stops.push(holdDataFolder(config.dataDir).release);
+    if (!isPrivate && !config.databaseUrl) stops.push(holdDataFolder(config.dataDir).release);
     const listener = await (isPrivate
       ? listenOn({ ...config, host: '127.0.0.1', port: 0 }, clock, { ...output, log() {} })
       : listenOn(config, clock, output));

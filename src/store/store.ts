@@ -10,6 +10,8 @@ export type Topic =
   | 'pins-changed'
   | 'tunnels-changed'
   | 'upstream-signed-in'
+  /** Carries the user's id and the server's name, as a JSON pair. */
+  | 'upstream-account-changed'
   /** A URL has new events. Like the next two, it carries a WebhookNews as JSON. */
   | 'webhook-received'
   /** An attempt was recorded, whether or not it completed the event, or the event was skipped. */

@@ -5,6 +5,30 @@ export const OWNER_ID = 'owner';
 
 /** The columns that our own queries use. `db/` has the whole schema. */
 export interface Tables extends WebhookTables {
+  user: {
+    id: string;
+    name: string;
+    /** Made up, because better-auth wants a unique one. */
+    email: string;
+    emailVerified: number;
+    level: 'admin' | 'member' | 'viewer';
+    shownEmail: string | null;
+    groups: Generated<string>;
+    ceiling: string | null;
+    ceilings: Generated<string>;
+    removedAt: number | null;
+    createdAt: string;
+    updatedAt: string;
+  };
+  groupCeilings: { name: string; ceiling: string };
+  account: {
+    id: string;
+    providerId: string;
+    accountId: string;
+    userId: string;
+    createdAt: string;
+    updatedAt: string;
+  };
   session: { id: string; expiresAt: string };
   verification: { id: string; expiresAt: string };
   oauthClient: {

@@ -45,6 +45,8 @@ export interface Upstream {
 /** Whom a connection is wanted for, since a grant may have its own. */
 export interface Asker {
   readonly grantID: string;
+  /** Absent outside a gateway, as under `gatehouse connect`. */
+  readonly userID?: string;
   readonly client: ClientProfile;
 }
 

@@ -3,6 +3,7 @@ import { describeOutage } from '../store/outage.js';
 import { addAskRoutes } from './ask-routes.js';
 import { addConsentRoutes } from './consent-routes.js';
 import { addAccountRoutes } from './dashboard/account-routes.js';
+import { addAccountsRoutes } from './dashboard/accounts/accounts-routes.js';
 import { addActivityRoutes } from './dashboard/activity-routes.js';
 import { addAgentsRoutes } from './dashboard/agents-routes.js';
 import { addClientsRoutes } from './dashboard/clients-routes.js';
@@ -20,6 +21,7 @@ import type { AppEnv, PageContext } from './page-context.js';
 import { Problem } from './problem.js';
 import { ProblemPage } from './problem-page.js';
 import { addSignInRoutes } from './sign-in-routes.js';
+import { addSSORoutes } from './sso/sso-routes.js';
 import { addUpstreamCallbackRoute } from './upstream-callback-route.js';
 
 export function createPages(context: PageContext): Hono<AppEnv> {
@@ -37,6 +39,8 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   addSessionRoutes(app, context);
   addPasskeyRoutes(app, context);
   addAccountRoutes(app, context);
+  addAccountsRoutes(app, context);
+  addSSORoutes(app, context);
   addClientsRoutes(app, context);
   addAgentsRoutes(app, context);
 

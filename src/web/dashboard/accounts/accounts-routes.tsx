@@ -1,0 +1,4 @@
+import type { Hono } from 'hono';
+import type { AppEnv, PageContext } from '../../page-context.js';
+
+export function addAccountsRoutes(_app: Hono<AppEnv>, _context: PageContext): void {}
