@@ -1,8 +1,9 @@
-import { insertGrant } from '../grants/grant-store.js';
+import { insertGrant, requireGrantee } from '../grants/grant-store.js';
 import type { Rule } from '../grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
 import type { Database } from '../store/store.js';
+import { OWNER_ID } from '../store/tables.js';
 
 export const AGENT_TOKEN_PREFIX = 'gth_agent_';
 
@@ -33,7 +34,7 @@ export async function createAgentToken(
   }: AgentTokenTerms,
   { now, limit }: { now: number; limit: number },
 ): Promise<string> {
-  // No dot, so that a name can never be taken for a host.
+  // No dot and no slash, so that a name can never be taken for a host or for another user's token.
   if (!/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) {
     throw new OperatorError(
       'a token\'s name has 1 to 64 letters, digits, "_" or "-", and starts with a letter or digit.',
@@ -42,22 +43,26 @@ export async function createAgentToken(
   }
   const token = AGENT_TOKEN_PREFIX + createSecret();
   await db.transaction().execute(async (transaction) => {
+    await requireGrantee(transaction, userID);
     const agents = transaction
       .selectFrom('grants')
-      .select(['userId', 'expiresAt'])
+      .select('expiresAt')
+      .where('userId', '=', userID)
       .where('kind', '=', 'agent');
-    // Upstreams know a token by its name, so a second holder would inherit what the first one owned.
+    // Upstreams know a token by its user and its name, so a second holder would inherit what the first one owned.
     if (await agents.where('name', '=', name).executeTakeFirst()) {
       throw new OperatorError(
         `the token name "${name}" is taken, and a name is never reused. Choose another.`,
       );
     }
     const live = (await agents.where('endedAt', 'is', null).execute()).filter(
-      (other) => other.userId === userID && (other.expiresAt ?? Infinity) > now,
+      (other) => (other.expiresAt ?? Infinity) > now,
     );
     if (live.length >= limit) {
       throw new OperatorError(
-        `you already have ${limit} agent tokens (limits.agentTokensPerUser). Revoke one with "gatehouse tokens revoke NAME".`,
+        userID === OWNER_ID
+          ? `you already have ${limit} agent tokens (limits.agentTokensPerUser). Revoke one with "gatehouse tokens revoke NAME".`
+          : `"${userID}" already has ${limit} agent tokens (limits.agentTokensPerUser). Revoke one first.`,
       );
     }
     await insertGrant(transaction, {

@@ -1,12 +1,12 @@
 import { fitsSetup } from '../grants/grant.js';
-import { endGrant } from '../grants/grant-store.js';
+import { endGrant, selectGrants } from '../grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { type AuthenticatedClient, authenticateClient } from './authenticate-client.js';
 import { checkResources } from './authorization-request.js';
 import type { AuthContext } from './context.js';
 import { CODE_SECONDS, hashCode } from './hash-code.js';
 import { findParam, OAuthError, requireParam } from './oauth-error.js';
-import { refresh } from './refresh.js';
+import { refresh, refuseViewer } from './refresh.js';
 import { findUnsentAnswer, saveUnsentAnswer, type TokenAnswer } from './unsent-answers.js';
 
 /** The token endpoint. `resource` and `scope` go no further, because the grant has fixed both. */
@@ -41,12 +41,9 @@ function exchangeCode(
   const codeHash = hashCode(code, digest(verifier));
 
   return store.withLock(`code:${codeHash}`, async () => {
-    const grant = await store.db
-      .selectFrom('grants')
-      .selectAll()
-      .where('codeHash', '=', codeHash)
-      .executeTakeFirst();
+    const grant = await selectGrants(store.db).where('codeHash', '=', codeHash).executeTakeFirst();
     if (grant?.clientId !== client.id || grant.endedAt !== null || !fitsSetup(grant, setup)) throw deadCode();
+    refuseViewer(grant);
     const redirectURI = findParam(form, 'redirect_uri') ?? grant.redirectUri;
     const request = { grantID: grant.id, requestHash: codeHash };
     if (grant.redeemedAt !== null) {

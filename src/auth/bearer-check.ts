@@ -24,6 +24,7 @@ const COLUMNS = [
   'grants.audience',
   'grants.commandLine',
   'grants.parentSession',
+  'user.ceilings',
 ] as const;
 
 interface Verdict {
@@ -34,7 +35,12 @@ interface Verdict {
 
 /** A verdict stands only while nothing in the store has changed, so a revocation holds from the next request on. */
 export function createBearerCheck(store: Store, setup: Setup, clock: Clock): BearerCheck {
-  const live = store.db.selectFrom('grants').select(COLUMNS).where('grants.endedAt', 'is', null);
+  const live = store.db
+    .selectFrom('grants')
+    .innerJoin('user', 'user.id', 'grants.userId')
+    .select(COLUMNS)
+    .where('grants.endedAt', 'is', null)
+    .where('user.removedAt', 'is', null);
   const findByOwnToken = store.prepare(live.select('grants.expiresAt').where('tokenHash', '=', ''));
   const findByAccessToken = store.prepare(
     live

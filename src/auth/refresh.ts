@@ -4,6 +4,7 @@ import { endGrant, findGrant } from '../grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
+import type { Level } from '../users/user.js';
 import type { AuthenticatedClient } from './authenticate-client.js';
 import type { AuthContext } from './context.js';
 import { OAuthError } from './oauth-error.js';
@@ -38,6 +39,7 @@ export async function refresh(
   return store.withLock(`refresh:${row.referenceId}`, async () => {
     const grant = await findGrant(db, row.referenceId);
     if (!grant || grant.endedAt !== null || !fitsSetup(grant, setup)) throw deadToken();
+    refuseViewer(grant);
     const request = { grantID: grant.id, requestHash: row.token };
     const windowStart = clock.now() - config.refreshReuseSeconds * 1000;
 
@@ -94,6 +96,12 @@ export async function refresh(
       return saveRotation(transaction, row.id, await provider.issueTokens(transaction, client, form));
     });
   });
+}
+
+/** The grant is kept, so it works again if they are made a member. */
+export function refuseViewer({ level }: { level: Level }): void {
+  if (level === 'viewer')
+    throw new OAuthError('invalid_grant', 'The user is now a viewer, and a viewer gets no token.');
 }
 
 async function reportReuse({ store, config, clock, output }: AuthContext, grant: GrantRow): Promise<void> {

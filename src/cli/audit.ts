@@ -6,10 +6,13 @@ import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { printable, quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
+import { OWNER_ID } from '../store/tables.js';
+import { isNameTaken } from '../users/user-store.js';
 import { tryParseDuration } from './duration.js';
 import { withInstallation } from './installation.js';
 
 interface AuditOptions extends Pick<AuditFilter, 'kind' | 'outcome' | 'server' | 'name' | 'client'> {
+  readonly user?: string;
   readonly json?: boolean;
   readonly csv?: boolean;
   readonly limit?: string;
@@ -22,7 +25,7 @@ const PAGE = 2000;
 
 /** The newest entries that match, oldest first. An export has them all unless `--limit` says otherwise. */
 export function audit(config: Config, options: AuditOptions, output: Output): Promise<void> {
-  const { json, csv, kind } = options;
+  const { json, csv, kind, user } = options;
   if (json && csv) throw new OperatorError('give --json or --csv, not both.', 2);
   if (kind !== undefined && !AUDIT_KINDS.some((known) => known === kind)) {
     throw new OperatorError(`--kind must be one of ${AUDIT_KINDS.join(', ')}.`, 2);
@@ -33,6 +36,10 @@ export function audit(config: Config, options: AuditOptions, output: Output): Pr
     options.limit === undefined ? (json || csv ? undefined : DEFAULT_LIMIT) : Number(options.limit);
 
   return withInstallation(config, output, async ({ store, clock }) => {
+    if (user !== undefined && !(await isNameTaken(store.db, user)))
+      throw new OperatorError(
+        `there has never been a user ${quote(user)}. "gatehouse users list" shows those that there are.`,
+      );
     const filter = {
       ...options,
       since: readTime('--since', options.since, clock.now()),
@@ -52,10 +59,14 @@ export function audit(config: Config, options: AuditOptions, output: Output): Pr
 
 async function* readEntries(
   db: Database,
-  filter: AuditFilter,
+  { user, ...filter }: AuditFilter & Pick<AuditOptions, 'user'>,
   limit: number | undefined,
 ): AsyncGenerator<AuditEntry> {
-  const newestFirst = selectEntries(db, filter).select('id').orderBy('id', 'desc').limit(1);
+  const select = (range: AuditFilter = {}) =>
+    selectEntries(db, { ...filter, ...range }).$if(user !== undefined, (query) =>
+      query.where('userId', '=', user ?? ''),
+    );
+  const newestFirst = select().select('id').orderBy('id', 'desc').limit(1);
   const newest = await newestFirst.executeTakeFirst();
   const beforeID = (newest?.id ?? 0) + 1;
   let afterID =
@@ -63,11 +74,7 @@ async function* readEntries(
       ? undefined
       : (await newestFirst.where('id', '<', beforeID).offset(limit).executeTakeFirst())?.id;
   for (;;) {
-    const page = await selectEntries(db, { ...filter, afterID, beforeID })
-      .selectAll()
-      .orderBy('id')
-      .limit(PAGE)
-      .execute();
+    const page = await select({ afterID, beforeID }).selectAll().orderBy('id').limit(PAGE).execute();
     yield* page;
     if (page.length < PAGE) return;
     afterID = page.at(-1)?.id;
@@ -112,12 +119,13 @@ function toCSV(entry: AuditEntry): string {
   return stringify([cells], { escape_formulas: true, quoted_string: true, eof: false });
 }
 
-function toLine({ at, kind, outcome, client, server, name, durationMs, detail }: AuditEntry): string {
+function toLine({ at, kind, outcome, userId, client, server, name, durationMs, detail }: AuditEntry): string {
   const subject = [server, name].filter(Boolean).join('/');
   const parts = [
     new Date(at).toISOString(),
     kind,
     outcome,
+    userId !== OWNER_ID && `user ${userId}`,
     client && quote(client),
     subject && quote(subject, 200),
     durationMs !== null && `${durationMs}ms`,

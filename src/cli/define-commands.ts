@@ -5,6 +5,7 @@ import { defineBackupCommands } from './define-backup-commands.js';
 import { defineControlCommands } from './define-control-commands.js';
 import { defineForwardCommand } from './define-forward-command.js';
 import { defineTunnelCommands } from './define-tunnel-commands.js';
+import { defineUserCommands } from './define-user-commands.js';
 
 /** A command. `subject` is its first argument, if it takes one. It may return an exit code. */
 export type Task<Options> = (config: Config, options: Options, output: Output, subject: string) => unknown;
@@ -33,6 +34,7 @@ export function defineCommands(program: Command, action: Action): void {
   defineForwardCommand(program);
   definePinCommands(program, action);
   defineAccessCommands(program, action);
+  defineUserCommands(program, action, RULES_HELP);
   defineControlCommands(program, action);
   defineBackupCommands(program, action);
 }
@@ -67,6 +69,7 @@ function defineGatewayCommands(program: Command, action: Action): void {
   program
     .command('login')
     .description('Print a single-use link into the dashboard, and its QR code.')
+    .option('--user <name>', 'whom it signs in (default: owner)')
     .action(action(async () => (await import('./login.js')).login));
 
   program
@@ -109,7 +112,7 @@ function defineServerCommands(program: Command, action: Action): void {
   servers
     .command('remove <name>')
     .description(
-      'Remove a server from the config, with its rules in every grant, its pins and its credentials.',
+      'Remove a server from the config, with its rules in every grant and ceiling, its pins and its credentials.',
     )
     .action(action(async () => (await import('./servers-remove.js')).remove));
   servers
@@ -152,7 +155,8 @@ function defineAccessCommands(program: Command, action: Action): void {
     .usage('NAME --allow RULE... [options]')
     .showHelpAfterError(`Write "tokens create NAME --allow RULE...", with the name first. ${HELP_HINT}`)
     .requiredOption('--allow <rule...>', 'what it may use')
-    .option('--ask <rule...>', 'which of those calls are held for your approval')
+    .option('--user <name>', 'whose it is; their ceiling bounds it (default: owner)')
+    .option('--ask <rule...>', 'which of those calls are held for approval')
     .option('--calls-per-minute <count>', 'its rate limit (default: none)')
     .option('--search', SEARCH_HELP)
     .option('--expires <duration>', 'its lifetime, such as 90m, 12h or 30d (default: until revoked)')
@@ -169,6 +173,7 @@ function defineAccessCommands(program: Command, action: Action): void {
   tokens
     .command('revoke <name>')
     .description('Revoke a token, from its next request on.')
+    .option('--user <name>', 'whose it is (default: owner)')
     .action(action(async () => (await import('./tokens.js')).revoke));
 
   const clients = program.command('clients').description('Manage OAuth clients. Most register themselves.');
@@ -193,7 +198,7 @@ function defineAccessCommands(program: Command, action: Action): void {
     .description('Remove a client and revoke its grants.')
     .action(action(async () => (await import('./clients.js')).remove));
 
-  const grants = program.command('grants').description('See and revoke the consents that you have given.');
+  const grants = program.command('grants').description('See and revoke the consents that have been given.');
   grants
     .command('list')
     .description('List each grant with its client and its rules.')

@@ -1,9 +1,13 @@
 import type { Command } from 'commander';
 import type { Action } from './define-commands.js';
 
+const WHOSE = 'whose device (default: owner)';
+
 /** The commands for watching and steering what clients do. */
 export function defineControlCommands(program: Command, action: Action): void {
-  const asks = program.command('asks').description('Decide the calls that are held for approval.');
+  const asks = program
+    .command('asks')
+    .description("Decide the calls that are held for approval, any user's.");
   asks
     .command('list')
     .description('List the waiting calls with their arguments, secrets masked.')
@@ -27,15 +31,18 @@ export function defineControlCommands(program: Command, action: Action): void {
     .description("Enrol a device's public key.")
     .requiredOption('--credential-id <id>', 'the id under which the client offers it')
     .requiredOption('--public-key <key>', 'P-256, as SPKI DER in base64url')
+    .option('--user <name>', WHOSE)
     .action(action(async () => (await import('./devices.js')).add));
   devices
     .command('list')
     .description('List the enrolled devices.')
     .option('--json', 'print a JSON array')
+    .option('--user <name>', WHOSE)
     .action(action(async () => (await import('./devices.js')).list));
   devices
     .command('remove <name>')
     .description('Remove a device.')
+    .option('--user <name>', WHOSE)
     .action(action(async () => (await import('./devices.js')).remove));
 
   program
@@ -44,6 +51,7 @@ export function defineControlCommands(program: Command, action: Action): void {
     .option('--limit <count>', 'only the newest so many (default: 100, and all for an export)')
     .option('--kind <kind>', 'call, grant, revocation, decision, pin, sign-in or config')
     .option('--outcome <outcome>', 'such as ok, error, refused or held')
+    .option('--user <name>', 'one user, even a removed one')
     .option('--client <name>', "a client's name or a grant's id")
     .option('--server <name>', 'one server')
     .option('--name <name>', "a tool's or prompt's own name, or a URI")

@@ -4,26 +4,33 @@ import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
+import { requireUser } from '../users/user-store.js';
 import { withInstallation } from './installation.js';
 import { formatTime, sayListing } from './print.js';
 
 export function add(
   config: Config,
-  { credentialId, publicKey }: { credentialId: string; publicKey: string },
+  { credentialId, publicKey, user = OWNER_ID }: { credentialId: string; publicKey: string; user?: string },
   output: Output,
   name: string,
 ): Promise<void> {
   return withInstallation(config, output, async ({ store, clock }) => {
-    await addDevice(store.db, { userId: OWNER_ID, name, credentialId, publicKey }, clock.now());
+    await requireUser(store.db, user);
+    await addDevice(store.db, { userId: user, name, credentialId, publicKey }, clock.now());
     output.say(
       `Enrolled ${quote(name)}. Switch it on for a grant with "gatehouse grants edit ID --verify-on-device".`,
     );
   });
 }
 
-export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
+export function list(
+  config: Config,
+  { json, user = OWNER_ID }: { json?: boolean; user?: string },
+  output: Output,
+): Promise<void> {
   return withInstallation(config, output, async ({ store }) => {
-    const devices = (await listDevices(store.db, OWNER_ID)).map(({ id, name, credentialId, createdAt }) => ({
+    await requireUser(store.db, user);
+    const devices = (await listDevices(store.db, user)).map(({ id, name, credentialId, createdAt }) => ({
       id,
       name,
       credentialId,
@@ -41,9 +48,15 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
   });
 }
 
-export function remove(config: Config, _options: object, output: Output, name: string): Promise<void> {
+export function remove(
+  config: Config,
+  { user = OWNER_ID }: { user?: string },
+  output: Output,
+  name: string,
+): Promise<void> {
   return withInstallation(config, output, async ({ store, clock }) => {
-    if (!(await removeDevice(store.db, OWNER_ID, name, clock.now()))) {
+    await requireUser(store.db, user);
+    if (!(await removeDevice(store.db, user, name, clock.now()))) {
       throw new OperatorError(`there is no device ${quote(name)}. "gatehouse devices list" shows them.`);
     }
     output.say(`Removed ${quote(name)}.`);

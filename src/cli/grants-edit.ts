@@ -1,10 +1,12 @@
 import type { Config } from '../config/config.js';
-import { editGrant } from '../grants/grant-store.js';
+import { editGrant, findGrant } from '../grants/grant-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
+import { requireUser } from '../users/user-store.js';
 import { withInstallation } from './installation.js';
 import { listKnownServers, readRules } from './read-rules.js';
+import { warnIfWider } from './user-terms.js';
 
 interface EditOptions {
   readonly allow?: string[];
@@ -37,6 +39,8 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
       );
     }
     output.say(`Edited grant ${id}. Some clients must refresh their tool list to see a change of rules.`);
+    const grant = await findGrant(store.db, id);
+    if (grant && changes.rules) warnIfWider(output, changes.rules, await requireUser(store.db, grant.userId));
   });
 }
 

@@ -1,12 +1,14 @@
 import { dropAbandonedLocalGrants } from '../auth/local-grants.js';
 import { describeDestination } from '../auth/sign-ins.js';
 import type { Config } from '../config/config.js';
+import { isWiderThan } from '../grants/compare-rules.js';
 import { fitsSetup, type GrantRow } from '../grants/grant.js';
 import { endGrant, listGrants } from '../grants/grant-store.js';
 import { formatRule, type Rule } from '../grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
+import { listUsers } from '../users/user-store.js';
 import { type Installation, withInstallation } from './installation.js';
 import { formatTime, sayListing } from './print.js';
 
@@ -19,6 +21,8 @@ export interface ListedGrant {
   readonly returnsTo: string | null;
   readonly label: string | null;
   readonly rules: readonly string[];
+  /** Whether its user's ceiling may cut something off those rules. */
+  readonly bounded: boolean;
   readonly ask: readonly string[];
   readonly verifyOnDevice: boolean;
   readonly callsPerMinute: number | null;
@@ -38,6 +42,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
       empty: 'No grants yet. One is made each time you approve a client or create a token.',
       columns: {
         ID: ({ id }) => id,
+        USER: ({ user }) => user,
         CLIENT: ({ name, label }) => quote(label ?? name),
         'RETURNS TO': ({ kind, returnsTo }) =>
           returnsTo ??
@@ -65,6 +70,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
   const grants = (await listGrants(store.db)).filter(
     ({ expiresAt }) => (expiresAt ?? Infinity) > clock.now(),
   );
+  const ceilings = new Map((await listUsers(store.db)).map((user) => [user.id, user.ceilings]));
   return grants.map((grant) => ({
     id: grant.id,
     kind: grant.kind,
@@ -73,6 +79,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
     clientId: grant.clientId,
     returnsTo: grant.redirectUri === null ? null : describeDestination(grant.redirectUri),
     rules: (JSON.parse(grant.rules) as Rule[]).map(formatRule),
+    bounded: isWiderThan(JSON.parse(grant.rules), ceilings.get(grant.userId) ?? [[]]),
     label: grant.label,
     ask: (JSON.parse(grant.askRules) as Rule[]).map(formatRule),
     verifyOnDevice: grant.verifyOnDevice === 1,
@@ -85,9 +92,10 @@ export async function describeGrants({ store, clock, serving }: Installation): P
   }));
 }
 
-export function formatRules({ rules, ask, search, active }: ListedGrant): string {
+export function formatRules({ rules, bounded, ask, search, active }: ListedGrant): string {
   return (
     (rules.join(' ') || '(nothing)') +
+    (bounded ? '  (bounded by a ceiling)' : '') +
     (ask.length > 0 ? `  (asks: ${ask.join(' ')})` : '') +
     (search ? '  (search mode)' : '') +
     (active ? '' : '  (inactive: given for another URL or command line)')

@@ -5,20 +5,22 @@ import type { Config } from '../config/config.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { OWNER_ID } from '../store/tables.js';
+import { requireUser } from '../users/user-store.js';
 import { withInstallation } from './installation.js';
 
 /** The link is alone on stdout, so that it can be piped. */
-export function login(config: Config, _options: object, output: Output): Promise<void> {
+export function login(config: Config, { user = OWNER_ID }: { user?: string }, output: Output): Promise<void> {
   return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
+    const { level } = await requireUser(store.db, user);
     const origin = (isRunning ? serving?.origin : undefined) ?? config.publicUrl ?? serving?.origin;
     if (origin === undefined) {
       throw new OperatorError('there is no URL to sign in at yet. Start "gatehouse serve" first.');
     }
-    const link = await createLoginLink(store.db, { origin, userID: OWNER_ID }, clock.now());
+    const link = await createLoginLink(store.db, { origin, userID: user }, clock.now());
     output.say(link);
     output.log(renderUnicodeCompact(link, { border: 2 }));
     output.warn(
-      `this link works once, for ${LOGIN_LINK_MS / 60_000} minutes. Whoever uses it controls the gateway.`,
+      `this link works once, for ${LOGIN_LINK_MS / 60_000} minutes. Whoever uses it ${level === 'admin' ? 'controls the gateway' : `is signed in as ${user}`}.`,
     );
     if (createSite(origin).isLoopback)
       output.warn('it opens on this machine only. A phone needs a public URL.');

@@ -5,25 +5,32 @@ import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
+import { requireUser } from '../users/user-store.js';
 import { tryParseDuration } from './duration.js';
 import { describeGrants, formatRules } from './grants.js';
 import { readRate } from './grants-edit.js';
 import { withInstallation } from './installation.js';
 import { formatTime, sayListing } from './print.js';
 import { listKnownServers, readRules } from './read-rules.js';
+import { warnIfWider } from './user-terms.js';
 
-export function create(
-  config: Config,
-  options: { allow: string[]; ask?: string[]; callsPerMinute?: string; expires?: string; search?: boolean },
-  output: Output,
-  name: string,
-): Promise<void> {
+interface CreateOptions {
+  readonly allow: string[];
+  readonly ask?: string[];
+  readonly user?: string;
+  readonly callsPerMinute?: string;
+  readonly expires?: string;
+  readonly search?: boolean;
+}
+
+export function create(config: Config, options: CreateOptions, output: Output, name: string): Promise<void> {
   const lifetime = options.expires === undefined ? undefined : readLifetime(options.expires);
   return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
+    const user = await requireUser(store.db, options.user ?? OWNER_ID);
     const records = await listKnownServers(store.db, serving?.commandLine);
     const now = clock.now();
     const terms = {
-      userID: OWNER_ID,
+      userID: user.id,
       name,
       rules: readRules(options.allow, config, records, output),
       askRules: readRules(options.ask ?? [], config, records, output),
@@ -33,6 +40,7 @@ export function create(
       expiresAt: lifetime === undefined ? null : now + lifetime,
     };
     output.say(await createAgentToken(store.db, terms, { now, limit: config.limits.agentTokensPerUser }));
+    warnIfWider(output, terms.rules, user);
     output.warn('this token is not shown again. Send it as the header "Authorization: Bearer TOKEN".');
   });
 }
@@ -45,6 +53,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
       empty: 'No agent tokens. Make one with "gatehouse tokens create NAME --allow RULE".',
       columns: {
         NAME: ({ name }) => name,
+        USER: ({ user }) => user,
         CREATED: ({ createdAt }) => formatTime(createdAt),
         EXPIRES: ({ expiresAt }) => (expiresAt ? formatTime(expiresAt) : 'never'),
         RULES: formatRules,
@@ -53,10 +62,23 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
   });
 }
 
-export function revoke(config: Config, _options: object, output: Output, name: string): Promise<void> {
+export function revoke(
+  config: Config,
+  { user }: { user?: string },
+  output: Output,
+  name: string,
+): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     const tokens = (await describeGrants(installation)).filter(({ kind }) => kind === 'agent');
-    const token = tokens.find((grant) => grant.name === name) ?? tokens.find((grant) => grant.id === name);
+    const namesakes = tokens.filter((grant) => grant.name === name);
+    const token =
+      namesakes.find((grant) => grant.user === (user ?? OWNER_ID)) ??
+      tokens.find((grant) => grant.id === name && grant.user === (user ?? grant.user));
+    if (!token && namesakes.length > 0) {
+      throw new OperatorError(
+        `${quote(user ?? OWNER_ID)} has no token ${quote(name)} in force. For another's, add ${namesakes.map((grant) => `--user ${grant.user}`).join(' or ')}.`,
+      );
+    }
     if (!token || !(await endGrant(installation.store, token.id, 'revoked', installation.clock.now()))) {
       throw new OperatorError(
         `no token ${quote(name)} is in force. "gatehouse tokens list" shows those that are.`,

@@ -1,5 +1,4 @@
-import type { Grant } from '../grants/grant.js';
-import { permits } from '../grants/rules.js';
+import { covers, type Grant } from '../grants/grant.js';
 import type { MCPRequest } from '../mcp/request.js';
 import { matchesAny } from '../platform/glob.js';
 import type { Call } from '../upstreams/upstream.js';
@@ -47,10 +46,10 @@ export function buildCall(
   };
 }
 
-function coversTool({ rules }: Grant, { server, source }: Entry, name: string): boolean {
+function coversTool(grant: Grant, { server, source }: Entry, name: string): boolean {
   const listing = source.upstream.list();
   const { hide, only = ['*'] } = source.config;
   if (!listing || matchesAny(hide, name) || !matchesAny(only, name)) return false;
   const { granted } = new ServerRoles(source.config, listing, undefined).ofTool(name, false, false);
-  return permits(rules, { server, toolNames: [name], roles: granted });
+  return covers(grant, { server, toolNames: [name], roles: granted });
 }

@@ -1,5 +1,4 @@
-import type { Grant } from '../grants/grant.js';
-import { listGrantedRoles } from '../grants/rules.js';
+import { type Grant, listHeldRoles } from '../grants/grant.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from '../mcp/raw-json.js';
 import type { MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
@@ -18,7 +17,7 @@ export function identifyCaller(
   if (!identity) return meta.size === 0 ? meta : dropOwnKeys(meta);
   const identified = dropOwnKeys(meta)
     .set('hub/principal', JSON.stringify(grant.principal))
-    .set('hub/roles', JSON.stringify(listGrantedRoles(grant.rules, name)));
+    .set('hub/roles', JSON.stringify(listHeldRoles(grant, name)));
   if (!('kind' in source.config && source.config.kind === 'tunnel')) return identified;
   // `gatehouse connect` needs these to keep one user's clients apart, and to ask each as its era does.
   return identified

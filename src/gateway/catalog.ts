@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import type { Grant } from '../grants/grant.js';
-import { permits } from '../grants/rules.js';
+import { covers, type Grant, mayReach } from '../grants/grant.js';
 import type { Era } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import { type Clock, within } from '../platform/clock.js';
 import { matchesAny } from '../platform/glob.js';
 import type { Output } from '../platform/output.js';
+import { OWNER_ID } from '../store/tables.js';
 import { definitionFor, type Entry, type ListKind } from './entries.js';
 import { ExposedNames } from './exposed-names.js';
 import type { PinBook } from './pins/pin-book.js';
@@ -32,6 +32,9 @@ type Listener = (changed: readonly Section[]) => void;
 /** Under the 10 s that the most hurried clients allow a server to start. */
 const START_WAIT_MS = 8000;
 const CACHED_LIST_CHARACTERS = 32 * 1024 * 1024;
+
+/** The feature of a connection that runs every request as the owner, and so is not offered to other users. */
+const OWNER_REACH = 'reach.owner';
 
 const CLIENT_LIMITS = [
   { count: 256, effect: 'Claude Cowork silently drops the rest, and VS Code takes only 128' },
@@ -93,14 +96,14 @@ export class Catalog {
   findTool(exposedName: string, grant: Grant): Entry | undefined {
     const holder = this.#sectionsByName.get(this.#names.tool.holderOf(exposedName) ?? '');
     const tool = holder?.entriesFor(grant.id).tools.get(exposedName);
-    return tool && permits(grant.rules, tool) ? tool : undefined;
+    return tool && covers(grant, tool) ? tool : undefined;
   }
 
   /** The first granted entry of that name, in config order. */
   find(kind: ListKind, exposedName: string, grant: Grant): Entry | undefined {
     for (const section of this.#sections) {
       const entry = section.entriesFor(grant.id)[kind].get(exposedName);
-      if (entry && permits(grant.rules, entry)) return entry;
+      if (entry && covers(grant, entry)) return entry;
     }
     return undefined;
   }
@@ -119,7 +122,7 @@ export class Catalog {
   list(kind: ListKind, grant: Grant, era: Era): RawJSON {
     const isLocal = grant.caller.kind === 'local';
     const isOwn = this.#sections.some((section) => section.hasOwnEntries(grant.id));
-    const key = kind + era + isLocal + (isOwn ? grant.id : '') + grant.rulesKey;
+    const key = kind + era + isLocal + (grant.userID === OWNER_ID) + (isOwn ? grant.id : '') + grant.rulesKey;
     let list = this.#lists.get(key);
     if (list === undefined) {
       // Two servers may list one URI. Only the first is ever read, so only the first is shown.
@@ -138,11 +141,13 @@ export class Catalog {
     return this.#granted('tools', grant).filter((entry) => definitionFor(entry, grant));
   }
 
-  /** The running servers that a grant has any rule for. */
-  sectionsOf({ rules }: Grant): Section[] {
+  /** The running servers that a grant has any rule for, and its ceilings too. */
+  sectionsOf(grant: Grant): Section[] {
     return this.#sections.filter(
-      ({ name, running }) =>
-        running && rules.some((rule) => rule.kind === 'everything' || rule.server === name),
+      ({ name, running, listing }) =>
+        running &&
+        mayReach(grant, name) &&
+        (grant.userID === OWNER_ID || !listing?.handshake.features.includes(OWNER_REACH)),
     );
   }
 
@@ -176,7 +181,7 @@ export class Catalog {
 
   #granted(kind: ListKind, grant: Grant): Entry[] {
     return this.sectionsOf(grant).flatMap((section) =>
-      [...section.entriesFor(grant.id)[kind].values()].filter((entry) => permits(grant.rules, entry)),
+      [...section.entriesFor(grant.id)[kind].values()].filter((entry) => covers(grant, entry)),
     );
   }
 

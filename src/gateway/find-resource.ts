@@ -1,5 +1,4 @@
-import type { Grant } from '../grants/grant.js';
-import { permits } from '../grants/rules.js';
+import { covers, type Grant } from '../grants/grant.js';
 import { matchesAny } from '../platform/glob.js';
 import type { Catalog } from './catalog.js';
 import type { Entry } from './entries.js';
@@ -22,7 +21,7 @@ export function findResource(catalog: Catalog, uri: string, grant: Grant): Entry
       uri,
       templates.map(({ ownName }) => ownName),
     );
-    if (permits(grant.rules, { ...first, roles })) return first;
+    if (covers(grant, { ...first, roles })) return first;
   }
   return undefined;
 }

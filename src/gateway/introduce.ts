@@ -1,5 +1,4 @@
-import type { Grant } from '../grants/grant.js';
-import { permits } from '../grants/rules.js';
+import { covers, type Grant } from '../grants/grant.js';
 import { APPS_EXTENSION } from '../mcp/protocol.js';
 import type { Catalog } from './catalog.js';
 import { LIST_KINDS } from './entries.js';
@@ -16,7 +15,7 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
   const sections = catalog
     .sectionsOf(grant)
     .filter(({ entries }) =>
-      LIST_KINDS.some((kind) => [...entries[kind].values()].some((entry) => permits(grant.rules, entry))),
+      LIST_KINDS.some((kind) => [...entries[kind].values()].some((entry) => covers(grant, entry))),
     );
   const has = (feature: string): object | undefined =>
     sections.some(({ listing }) => listing?.handshake.features.includes(feature)) ? {} : undefined;

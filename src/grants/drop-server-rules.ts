@@ -1,12 +1,15 @@
 import type { Change, Database } from '../store/store.js';
+import { lockCeilings, recomputeCeilings } from './ceilings.js';
 import { listGrants } from './grant-store.js';
 import type { Rule } from './rules.js';
 
 /**
- * Takes the rules and ask rules that name a server out of every grant in force, and ends what was approved
- * for it, which a later server of that name must not inherit. Returns how many grants had a rule.
+ * Takes the rules and ask rules that name a server out of every ceiling and every grant in force, and ends what
+ * was approved for it, which a later server of that name must not inherit. Returns how many grants had a rule.
  */
-export async function dropServerRules({ db, publish }: Change, server: string): Promise<number> {
+export async function dropServerRules(change: Change, server: string): Promise<number> {
+  const { db, publish } = change;
+  await dropFromCeilings(change, server);
   await db.deleteFrom('asks').where('server', '=', server).execute();
   await db.deleteFrom('allowances').where('server', '=', server).execute();
   const grants = await listGrantsNaming(db, server);
@@ -24,6 +27,22 @@ export async function listGrantsNaming(db: Database, server: string) {
   return (await listGrants(db)).filter(
     ({ rules, askRules }) => strip(rules, server) !== rules || strip(askRules, server) !== askRules,
   );
+}
+
+/** A ceiling that loses its last rule stays, and covers nothing. Taking it away would lift it. */
+async function dropFromCeilings(change: Change, server: string): Promise<void> {
+  const { db } = change;
+  await lockCeilings(db);
+  for (const { id, ceiling } of await db.selectFrom('user').select(['id', 'ceiling']).execute()) {
+    const kept = ceiling && strip(ceiling, server);
+    if (kept !== ceiling) await db.updateTable('user').set({ ceiling: kept }).where('id', '=', id).execute();
+  }
+  for (const { name, ceiling } of await db.selectFrom('groupCeilings').selectAll().execute()) {
+    const kept = strip(ceiling, server);
+    if (kept !== ceiling)
+      await db.updateTable('groupCeilings').set({ ceiling: kept }).where('name', '=', name).execute();
+  }
+  await recomputeCeilings(change);
 }
 
 function strip(rules: string, server: string): string {

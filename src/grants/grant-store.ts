@@ -1,23 +1,55 @@
 import type { Insertable } from 'kysely';
 import { recordEvent } from '../audit/entries.js';
+import { OperatorError } from '../platform/operator-error.js';
+import { quote } from '../platform/text.js';
 import type { Change, Database, Store } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
 import type { GrantRow } from './grant.js';
 import { formatRule, type Rule } from './rules.js';
 
-export type EndReason = 'revoked' | 'replaced' | 'signed out' | 'client removed' | 'token reused' | 'expired';
+export type EndReason =
+  'revoked' | 'replaced' | 'signed out' | 'client removed' | 'user removed' | 'token reused' | 'expired';
 
 /** The grants that have not ended, oldest first. */
 export function listGrants(db: Database): Promise<GrantRow[]> {
   return db.selectFrom('grants').selectAll().where('endedAt', 'is', null).orderBy('createdAt').execute();
 }
 
-export function findGrant(db: Database, id: string): Promise<GrantRow | undefined> {
-  return db.selectFrom('grants').selectAll().where('id', '=', id).executeTakeFirst();
+/** Grants with their users' level and ceilings. */
+export function selectGrants(db: Database) {
+  return db
+    .selectFrom('grants')
+    .innerJoin('user', 'user.id', 'grants.userId')
+    .selectAll('grants')
+    .select(['user.level', 'user.ceilings']);
+}
+
+export function findGrant(db: Database, id: string) {
+  return selectGrants(db).where('grants.id', '=', id).executeTakeFirst();
+}
+
+/**
+ * Refuses a viewer and a user who is gone. It locks their row for the rest of the transaction, so a removal either
+ * comes first and is seen, or comes after and finds what this one has made.
+ */
+export async function requireGrantee(db: Database, userID: string): Promise<void> {
+  const user = await db
+    .updateTable('user')
+    .set((eb) => ({ level: eb.ref('level') }))
+    .where('id', '=', userID)
+    .where('removedAt', 'is', null)
+    .returning('level')
+    .executeTakeFirst();
+  if (!user) throw new OperatorError(`there is no user ${quote(userID)}.`);
+  if (user.level === 'viewer')
+    throw new OperatorError(
+      `${quote(userID)} is a viewer, and a viewer gets no grant or token. An admin can make them a member.`,
+    );
 }
 
 /** Call it in a transaction, so that no grant is without its entry in the trail. */
 export async function insertGrant(db: Database, values: Insertable<Tables['grants']>): Promise<void> {
+  await requireGrantee(db, values.userId);
   const grant = await db.insertInto('grants').values(values).returningAll().executeTakeFirstOrThrow();
   await recordTerms(db, grant, 'created', grant.createdAt);
 }

@@ -1,8 +1,11 @@
 import type { Selectable } from 'kysely';
 import { isLoopbackHost } from '../platform/loopback.js';
-import type { Tables } from '../store/tables.js';
+import { OWNER_ID, type Tables } from '../store/tables.js';
 import type { Caller } from '../upstreams/upstream.js';
-import type { Rule } from './rules.js';
+import { type Grantable, listGrantedRoles, permits, type Rule } from './rules.js';
+
+/** What bounds all of a user's grants: lists of rules, each of which must cover a call. With no list, nothing does. */
+export type Ceilings = readonly (readonly Rule[])[];
 
 /** One consent, as the call path needs it. */
 export interface Grant {
@@ -11,8 +14,10 @@ export interface Grant {
   readonly caller: Caller;
   /** Its `hub/principal`. A user acts through every kind of grant but an agent token. */
   readonly principal: string;
+  /** What was consented to. They decide nothing alone: use `covers`. */
   readonly rules: readonly Rule[];
-  /** The same for grants with the same rules, which can share their lists. */
+  readonly ceilings: Ceilings;
+  /** The same for grants with the same rules and ceilings, which can share their lists. */
   readonly rulesKey: string;
   /** The calls that are held for approval, beside those that a server's `ask` names. */
   readonly askRules: readonly Rule[];
@@ -38,19 +43,58 @@ type CallerColumns = Pick<GrantRow, 'kind' | 'name' | 'clientId' | 'redirectUri'
 
 type TermColumns = Pick<GrantRow, 'rules' | 'askRules' | 'verifyOnDevice' | 'callsPerMinute' | 'search'>;
 
-export function toGrant(row: CallerColumns & TermColumns & Pick<GrantRow, 'id' | 'userId'>): Grant {
+export function toGrant(
+  row: CallerColumns & TermColumns & Pick<GrantRow, 'id' | 'userId'> & { ceilings: string },
+): Grant {
   return {
     id: row.id,
     userID: row.userId,
     caller: toCaller(row),
-    principal: row.kind === 'agent' ? `sa:${row.name}` : `user:${row.userId}`,
+    principal: toPrincipal(row),
     rules: JSON.parse(row.rules),
-    rulesKey: row.rules,
+    ceilings: JSON.parse(row.ceilings),
+    rulesKey: row.rules + row.ceilings,
     askRules: JSON.parse(row.askRules),
     verifyOnDevice: row.verifyOnDevice === 1,
     callsPerMinute: row.callsPerMinute ?? undefined,
     search: row.search === 1,
   };
+}
+
+export function covers({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, item: Grantable): boolean {
+  return permits(rules, item) && isWithin(ceilings, item);
+}
+
+export function isWithin(ceilings: Ceilings, item: Grantable): boolean {
+  for (const ceiling of ceilings) if (!permits(ceiling, item)) return false;
+  return true;
+}
+
+/** Whether its rules and every ceiling have some rule for a server. */
+export function mayReach({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, server: string): boolean {
+  return [rules, ...ceilings].every((list) =>
+    list.some((rule) => rule.kind === 'everything' || rule.server === server),
+  );
+}
+
+/** The roles that a grant holds whole on one server: those that its rules and every ceiling give, by name or as part of `all`. */
+export function listHeldRoles(
+  { rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>,
+  server: string,
+): string[] {
+  let held = listGrantedRoles(rules, server);
+  for (const ceiling of ceilings) {
+    const allowed = listGrantedRoles(ceiling, server);
+    if (!allowed.includes('all'))
+      held = held.includes('all') ? allowed : held.filter((role) => allowed.includes(role));
+  }
+  return held;
+}
+
+/** Neither a user's name nor a token's has a `/`, so no two of these can be spelled alike. */
+function toPrincipal({ kind, name, userId }: Pick<GrantRow, 'kind' | 'name' | 'userId'>): string {
+  if (kind !== 'agent') return `user:${userId}`;
+  return userId === OWNER_ID ? `sa:${name}` : `sa:${userId}/${name}`;
 }
 
 function toCaller({ kind, name, clientId, redirectUri, parentSession }: CallerColumns): Caller {

@@ -78,7 +78,15 @@ test('another server is told only with "identity", and never gets forged keys', 
 });
 
 test.each(['local', 'dashboard'])('a %s grant acts as its user', (kind) => {
-  const row = { kind, name: 'x', userId: 'owner', clientId: null, rules: '[]', askRules: '[]' };
+  const row = {
+    kind,
+    name: 'x',
+    userId: 'owner',
+    clientId: null,
+    rules: '[]',
+    askRules: '[]',
+    ceilings: '[]',
+  };
 
   expect(toGrant(row).principal).toBe('user:owner');
 });

@@ -1,5 +1,5 @@
-import type { Grant } from '../../grants/grant.js';
-import { formatRule, listGrantedRoles, permits } from '../../grants/rules.js';
+import { covers, type Grant, listHeldRoles } from '../../grants/grant.js';
+import { formatRule, permits } from '../../grants/rules.js';
 import { matchesGlob } from '../../platform/glob.js';
 import { plural, quote } from '../../platform/text.js';
 import type { Catalog } from '../catalog.js';
@@ -22,6 +22,8 @@ export function explainGrant(catalog: Catalog, grant: Grant): string {
     [
       `You reach ${plural(servers.length, 'server')} through this gateway, as ${quote(grant.caller.name)}. ${SEARCH_LOOP}`,
       'A role is a named part of a server. Only the user can grant you more.',
+      grant.ceilings.length > 0 &&
+        'The user has a ceiling, which no grant of theirs can exceed and only an admin can raise. What follows is within it.',
       APPROVAL,
       callsPerMinute !== undefined && `You may make ${plural(callsPerMinute, 'call')} a minute.`,
       ...servers,
@@ -34,14 +36,15 @@ function explainServer(section: Section, grant: Grant): string {
   const { name, running, listing } = section;
   const entries = section.entriesFor(grant.id);
   const granted = (kind: ListKind): Entry[] =>
-    [...entries[kind].values()].filter((entry) => definitionFor(entry, grant) && permits(grant.rules, entry));
+    [...entries[kind].values()].filter((entry) => definitionFor(entry, grant) && covers(grant, entry));
   const tools = granted('tools');
   const prompts = granted('prompts').length;
   const resources = granted('resources').length + granted('resourceTemplates').length;
-  const roles = listGrantedRoles(grant.rules, name);
-  const globs = grant.rules.flatMap((rule) =>
-    rule.kind === 'glob' && rule.server === name ? rule.glob : [],
-  );
+  const roles = listHeldRoles(grant, name);
+  const isBounded = grant.ceilings.length > 0;
+  const globs = grant.rules
+    .flatMap((rule) => (rule.kind === 'glob' && rule.server === name ? rule.glob : []))
+    .filter((glob) => !isBounded || tools.some(({ ownName }) => matchesGlob(glob, ownName)));
   const prefix = running?.config.prefix;
   // As at `initialize`, a server speaks only to those who may use some part of it.
   const instructions = tools.length + prompts + resources > 0 && listing?.handshake.instructions;

@@ -1,6 +1,7 @@
 import { hash, randomUUID } from 'node:crypto';
 import { match } from 'ts-pattern';
 import { type Answer, errorAnswer, toolError } from '../../mcp/request.js';
+import { OWNER_ID } from '../../store/tables.js';
 import type { Call, Handshake, Lost } from '../upstream.js';
 import type { Daemon } from './dial-daemon.js';
 import { type Feature, hasFeature } from './handshake.js';
@@ -12,6 +13,8 @@ import { TOOLS } from './tools/tools.js';
 import type { Reply } from './wire.js';
 
 const INVALID_PARAMS = -32602;
+const OWNER_ONLY =
+  'the atc daemon lacks request.principal, so it cannot keep users apart and serves only the owner. The call was not sent. Upgrade atc and restart its daemon.';
 const DROPPED = 'the connection to the atc daemon dropped before it answered';
 
 /** Sends one tool call to the daemon. The call path has checked the features, and does any resending. */
@@ -23,15 +26,19 @@ export async function callTool(
   const { handshake, maxLine } = daemon;
   const tool = TOOLS.find(({ name }) => name === call.name);
   if (!tool) return errorAnswer(INVALID_PARAMS, 'Unknown tool');
+  const userID = call.access?.userID ?? OWNER_ID;
+  // "ownerReach" lends the owner's reach to the owner's own clients, and to nobody else's.
+  if (userID !== OWNER_ID && !hasFeature(handshake, 'request.principal'))
+    return toolError('daemon_outdated', OWNER_ONLY);
   const read = readArguments(tool, call.request.params.get('arguments'));
   if (read.kind === 'invalid') return toolError('bad_args', read.problem);
 
   const args = withKey(tool, read.args, handshake);
   const request = {
     method: tool.method,
-    params: tool.toParams?.(args, call.caller) ?? args,
+    params: tool.toParams?.(args, call.caller, userID) ?? args,
     principal: hasFeature(handshake, 'request.principal')
-      ? resolvePrincipal(principals, call.caller)
+      ? resolvePrincipal(principals, call.caller, userID)
       : undefined,
     cancellation: call.request.cancellation,
   };

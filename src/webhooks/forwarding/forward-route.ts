@@ -23,6 +23,8 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
       return refuse(401, `Send a live agent token, from ${MAKE_TOKEN}, as a bearer token.`);
     if (!coversForwarding(grant.rules))
       return refuse(403, `This token lacks webhooks:forward. Make one with ${MAKE_TOKEN}.`);
+    if (!grant.ceilings.every((ceiling) => coversForwarding(ceiling)))
+      return refuse(403, "The ceiling of this token's user lacks webhooks:forward. An admin can raise it.");
     if (asksBeforeForwarding(grant))
       return refuse(
         403,

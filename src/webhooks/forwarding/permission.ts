@@ -13,6 +13,7 @@ export const PROXY_TOOL = 'proxy_callback_events';
 /** A longer timer would overflow. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+/** Of one list of rules: a grant's own, or one of its ceilings. */
 export function coversForwarding(rules: readonly Rule[], toolNames: readonly string[] = []): boolean {
   return permits(rules, { server: WEBHOOKS_SERVER, toolNames, roles: new Set(['forward', 'all']) });
 }
@@ -28,7 +29,10 @@ export interface Permission {
   stop(): void;
 }
 
-/** Checks a grant now, and whenever it is edited, ends or expires. `onLoss` is called at most once. */
+/**
+ * Checks a grant now, and whenever it is edited, ends or expires. It must be enough under its own rules, and with
+ * each of its ceilings in their place. `onLoss` is called at most once.
+ */
 export function watchPermission(
   { store, clock }: ForwardingContext,
   grantID: string,
@@ -47,7 +51,10 @@ export function watchPermission(
     if (!grant || grant.endedAt !== null || leftMs <= 0) return 'ended';
     expiry?.stop();
     if (isWatching && leftMs !== Infinity) expiry = clock.after(Math.min(leftMs, LONGEST_TIMER_MS), check);
-    return isEnough(toGrant(grant)) ? undefined : 'narrowed';
+    const current = toGrant(grant);
+    return [current.rules, ...current.ceilings].every((rules) => isEnough({ ...current, rules }))
+      ? undefined
+      : 'narrowed';
   }
 
   async function check(): Promise<void> {

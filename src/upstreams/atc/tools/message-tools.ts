@@ -1,5 +1,6 @@
 import { printable } from '../../../platform/text.js';
 import type { Caller } from '../../upstream.js';
+import { qualify } from '../resolve-principal.js';
 import { MESSAGE_SCHEMA, RECEIPT_SCHEMA } from './output-schemas.js';
 import { keyInput, SESSION, waitInput } from './shared-inputs.js';
 import type { AtcTool } from './tool.js';
@@ -30,7 +31,7 @@ export const MESSAGE_TOOLS: readonly AtcTool[] = [
     },
     output: { schema: RECEIPT_SCHEMA },
     method: 'session.message',
-    toParams: (args, caller) => ({ ...args, from: signFor(caller, args.from) }),
+    toParams: (args, caller, userID) => ({ ...args, from: signFor(caller, userID, args.from) }),
     rendering: { kind: 'object' },
   },
   {
@@ -54,7 +55,7 @@ export const MESSAGE_TOOLS: readonly AtcTool[] = [
   },
 ];
 
-function signFor(caller: Caller, chosen: unknown): unknown {
+function signFor(caller: Caller, userID: string, chosen: unknown): unknown {
   if (caller.kind === 'local') return chosen || (caller.parentSession ?? caller.name);
-  return caller.kind === 'agent' ? caller.name : printable(caller.name) || caller.clientID;
+  return qualify(caller.kind === 'agent' ? caller.name : printable(caller.name) || caller.clientID, userID);
 }

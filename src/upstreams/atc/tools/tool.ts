@@ -17,7 +17,7 @@ export interface AtcTool {
   readonly output?: { readonly schema: object; readonly feature?: Feature };
   readonly method: string;
   /** Without it, the arguments are the params. */
-  toParams?(args: Arguments, caller: Caller): Arguments;
+  toParams?(args: Arguments, caller: Caller, userID: string): Arguments;
   readonly rendering: Rendering;
 }
 

@@ -1,0 +1,110 @@
+import type { Config } from '../config/config.js';
+import { formatRule } from '../grants/rules.js';
+import type { Output } from '../platform/output.js';
+import { quote } from '../platform/text.js';
+import type { Level } from '../users/user.js';
+import { addUser, editUser, listUsers, removeUser, restoreUser, type UserEdit } from '../users/user-store.js';
+import { type Installation, withInstallation } from './installation.js';
+import { sayListing } from './print.js';
+import {
+  AT_TERMINAL,
+  formatReach,
+  type ListOrNone,
+  readCeiling,
+  readListOrNone,
+  sayReach,
+} from './user-terms.js';
+
+interface AddOptions {
+  /** As typed. The store refuses any other. */
+  readonly level?: Level;
+  readonly ceiling?: string[];
+  readonly group?: string[];
+  readonly restore?: boolean;
+}
+
+export function add(config: Config, options: AddOptions, output: Output, id: string): Promise<void> {
+  const { level = 'member', group: groups, restore } = options;
+  return withInstallation(config, output, async (installation) => {
+    const { store, clock } = installation;
+    const ceiling = options.ceiling && (await readCeiling(options.ceiling, config, installation, output));
+    const user = await store.transact((change) =>
+      (restore ? restoreUser : addUser)(change, { id, level, groups, ceiling }, AT_TERMINAL, clock.now()),
+    );
+    output.say(`${restore ? 'Restored' : 'Added'} ${id}.`);
+    await sayReach(installation, output, user);
+    output.say(`To let them in, send them the link from "gatehouse login --user ${id}".`);
+  });
+}
+
+export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
+  return withInstallation(config, output, async ({ store }) => {
+    const users = (await listUsers(store.db)).map(({ id, level, email, groups, ceiling, ceilings }) => ({
+      id,
+      level,
+      email: email ?? null,
+      groups,
+      ceiling: ceiling?.map(formatRule) ?? null,
+      ceilings: ceilings.map((rules) => rules.map(formatRule)),
+      reach: formatReach(ceilings),
+    }));
+    sayListing(output, users, {
+      json,
+      empty: 'No users.',
+      columns: {
+        NAME: ({ id }) => id,
+        LEVEL: ({ level }) => level,
+        EMAIL: ({ email }) => email ?? '-',
+        GROUPS: ({ groups }) => groups.join(', ') || '-',
+        'CAN REACH': ({ reach }) => reach,
+      },
+    });
+  });
+}
+
+export function remove(config: Config, _options: object, output: Output, id: string): Promise<void> {
+  return withInstallation(config, output, async ({ store, clock }) => {
+    await store.transact((change) => removeUser(change, id, AT_TERMINAL, clock.now()));
+    output.say(
+      `Removed ${id}, with their grants, sessions, passkeys, devices, webhook URLs and linked accounts.`,
+    );
+    for (const { name } of await store.db
+      .selectFrom('tunnels')
+      .select('name')
+      .where('userId', '=', id)
+      .execute())
+      output.warn(
+        `they created the tunnel ${quote(name)}, whose token still works. To end it, run "gatehouse tunnels rotate ${name} --now".`,
+      );
+  });
+}
+
+export function setLevel(
+  config: Config,
+  { operands }: { operands: [Level] },
+  output: Output,
+  id: string,
+): Promise<void> {
+  return withInstallation(config, output, (installation) =>
+    edit(installation, output, id, { level: operands[0] }),
+  );
+}
+
+export function setCeiling(config: Config, options: ListOrNone, output: Output, id: string): Promise<void> {
+  const texts = readListOrNone(options, 'rules');
+  return withInstallation(config, output, async (installation) => {
+    const ceiling = texts && (await readCeiling(texts, config, installation, output));
+    await edit(installation, output, id, { ceiling });
+  });
+}
+
+export function setGroups(config: Config, options: ListOrNone, output: Output, id: string): Promise<void> {
+  const groups = readListOrNone(options, 'groups') ?? [];
+  return withInstallation(config, output, (installation) => edit(installation, output, id, { groups }));
+}
+
+async function edit(installation: Installation, output: Output, id: string, terms: UserEdit): Promise<void> {
+  const { store, clock } = installation;
+  const user = await store.transact((change) => editUser(change, id, terms, AT_TERMINAL, clock.now()));
+  await sayReach(installation, output, user);
+}

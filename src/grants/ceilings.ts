@@ -1,0 +1,62 @@
+import type { Change, Database } from '../store/store.js';
+import { OWNER_ID, type Tables } from '../store/tables.js';
+import type { Ceilings } from './grant.js';
+import type { Rule } from './rules.js';
+
+/** The group that every user is in. */
+export const EVERYONE = 'everyone';
+
+export interface GroupCeiling {
+  readonly group: string;
+  readonly ceiling: readonly Rule[];
+}
+
+/** By name. */
+export async function listGroupCeilings(db: Database): Promise<GroupCeiling[]> {
+  const rows = await db.selectFrom('groupCeilings').selectAll().orderBy('name').execute();
+  return rows.map(({ name, ceiling }) => ({ group: name, ceiling: JSON.parse(ceiling) }));
+}
+
+/**
+ * Comes first in a transaction that changes a user or a group. Two such changes at once would each compute
+ * ceilings without the other's part, so they take turns on the one row that is always there.
+ */
+export async function lockCeilings(db: Database): Promise<void> {
+  await db
+    .updateTable('user')
+    .set((eb) => ({ level: eb.ref('level') }))
+    .where('id', '=', OWNER_ID)
+    .execute();
+}
+
+/** Comes last in that transaction: brings `user.ceilings` up to date, for one user or all, and tells their open streams. */
+export async function recomputeCeilings({ db, publish }: Change, userID?: string): Promise<void> {
+  const groups = await listGroupCeilings(db);
+  const everyone = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
+  for (const user of await (userID === undefined ? everyone : everyone.where('id', '=', userID)).execute()) {
+    const own: Rule[] | undefined = user.ceiling === null ? undefined : JSON.parse(user.ceiling);
+    const names = new Set<string>([EVERYONE, ...JSON.parse(user.groups)]);
+    const theirGroups = groups.filter(({ group }) => names.has(group));
+    const ceilings = JSON.stringify(combine(user.level, own, theirGroups));
+    if (ceilings === user.ceilings) continue;
+    await db.updateTable('user').set({ ceilings }).where('id', '=', user.id).execute();
+    for (const id of await listGrantIDs(db, user.id)) await publish('grant-edited', id);
+  }
+}
+
+/** Those of one user's grants that have not ended. */
+export async function listGrantIDs(db: Database, userID: string): Promise<string[]> {
+  const grants = db.selectFrom('grants').select('id').where('userId', '=', userID);
+  return (await grants.where('endedAt', 'is', null).execute()).map(({ id }) => id);
+}
+
+function combine(
+  level: Tables['user']['level'],
+  own: readonly Rule[] | undefined,
+  groups: readonly GroupCeiling[],
+): Ceilings {
+  const ceilings = own ? [own] : [];
+  if (level === 'admin') return ceilings;
+  if (groups.length > 0) ceilings.push(groups.flatMap(({ ceiling }) => ceiling));
+  return level === 'member' && ceilings.length > 0 ? ceilings : [[]];
+}

@@ -1,0 +1,18 @@
+import { matchesGlob } from '../platform/glob.js';
+import type { Ceilings } from './grant.js';
+import { formatRule, type Rule } from './rules.js';
+
+/**
+ * Whether ceilings may cut something off these rules, judged by their text alone: what a role holds is not known
+ * here. It is for telling people, and decides no access.
+ */
+export function isWiderThan(rules: readonly Rule[], ceilings: Ceilings): boolean {
+  return ceilings.some((ceiling) => rules.some((rule) => !ceiling.some((limit) => contains(limit, rule))));
+}
+
+function contains(limit: Rule, rule: Rule): boolean {
+  if (limit.kind === 'everything') return true;
+  if (rule.kind === 'everything' || rule.server !== limit.server) return false;
+  if (limit.kind === 'role') return limit.role === 'all' || formatRule(limit) === formatRule(rule);
+  return rule.kind === 'glob' && matchesGlob(limit.glob, rule.glob);
+}
