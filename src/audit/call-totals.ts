@@ -55,24 +55,26 @@ async function addToTotals(db: Database, afterID: number, untilID: number, now: 
     .where('id', '<=', untilID)
     .where('kind', '=', 'call')
     .groupBy([sql`"from"`, 'server']);
-  const steps = STEPS.map(({ stepMs, keptMs }) => sql`(${sql.lit(stepMs)}, ${now - keptMs})`);
+  const steps = STEPS.map(({ stepMs, keptMs }) => sql`(${sql.lit(stepMs)}, ${sql.lit(now - keptMs)})`);
   // Each call counts at each step twice: for its server, and for all servers.
   await sql`
     with "sums" as materialized ${sums},
       "steps" ("stepMs", "keptFrom") as (values ${sql.join(steps)}),
       "scopes" ("isAll") as (values (0), (1))
-    insert into "callTotals"
-    select "stepMs", iif("isAll", '', "server"), "from" / "stepMs" * "stepMs",
+    insert into "callTotals" as kept
+    select "stepMs", case "isAll" when 1 then '' else "server" end, "from" / "stepMs" * "stepMs",
       sum("calls"), sum("errors"), sum("timed"), sum("totalMs"), max("slowestMs")
     from "sums", "steps", "scopes"
-    where "from" >= "keptFrom" and ("isAll" or "server" != '')
+    where "from" >= "keptFrom" and ("isAll" = 1 or "server" != '')
     group by 1, 2, 3
-    on conflict do update set
-      "calls" = "calls" + excluded."calls",
-      "errors" = "errors" + excluded."errors",
-      "timed" = "timed" + excluded."timed",
-      "totalMs" = "totalMs" + excluded."totalMs",
-      "slowestMs" = max("slowestMs", excluded."slowestMs")`.execute(db);
+    on conflict ("stepMs", "server", "start") do update set
+      "calls" = kept."calls" + excluded."calls",
+      "errors" = kept."errors" + excluded."errors",
+      "timed" = kept."timed" + excluded."timed",
+      "totalMs" = kept."totalMs" + excluded."totalMs",
+      "slowestMs" = case when kept."slowestMs" > excluded."slowestMs" then kept."slowestMs" else excluded."slowestMs" end`.execute(
+    db,
+  );
 }
 
 /** Drops the sums that no chart reaches, and those that end before `before`. */

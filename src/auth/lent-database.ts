@@ -1,12 +1,4 @@
-import {
-  type CompiledQuery,
-  type DatabaseConnection,
-  DummyDriver,
-  Kysely,
-  SqliteAdapter,
-  SqliteIntrospector,
-  SqliteQueryCompiler,
-} from 'kysely';
+import { type CompiledQuery, type DatabaseConnection, DummyDriver, Kysely, SqliteIntrospector } from 'kysely';
 import type { Database } from '../store/store.js';
 
 export interface LentDatabase {
@@ -39,8 +31,8 @@ export function createLentDatabase(store: Database): LentDatabase {
     db: new Kysely({
       dialect: {
         createDriver: () => driver,
-        createAdapter: () => new SqliteAdapter(),
-        createQueryCompiler: () => new SqliteQueryCompiler(),
+        createAdapter: () => store.getExecutor().adapter,
+        createQueryCompiler: () => store.getExecutor(),
         createIntrospector: (db) => new SqliteIntrospector(db),
       },
     }),

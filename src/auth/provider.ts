@@ -64,10 +64,11 @@ export async function createProvider({
     baseURL: site.origin,
     basePath: '/',
     secret,
+    // Also on PostgreSQL, where our schema has SQLite's text for dates and integers for booleans.
     database: { db: lent.db, type: 'sqlite' },
     telemetry: { enabled: false },
     rateLimit: { enabled: false },
-    advanced: { disableOriginCheck: false },
+    advanced: { disableOriginCheck: false, database: { validateSchema: store.dialect === 'sqlite' } },
     // Otherwise it prints a fault of the store to the console, with its stack, and hides the cause from us.
     onAPIError: { throw: true },
     logger: { level: 'error', log: (_level, message) => output.warn(`better-auth: ${message}`) },

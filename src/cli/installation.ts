@@ -2,18 +2,22 @@ import type { Config } from '../config/config.js';
 import { type Clock, systemClock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
-import { explainStorageFault, isDataFolderHeld } from '../store/data-folder.js';
+import { explainStorageFault } from '../store/data-folder.js';
+import { describeDatabase, explainDatabaseFault, isDatabaseFault } from '../store/database-url.js';
 import { openStore } from '../store/open-store.js';
+import { countServes } from '../store/presence.js';
 import { findSetting, type Serving } from '../store/settings.js';
 import type { Store } from '../store/store.js';
 
-/** A data folder, as a command sees it from outside the gateway's process. */
+/** A store, as a command sees it from outside the gateway's process. */
 export interface Installation {
   readonly store: Store;
   readonly clock: Clock;
   /** What the latest `serve` recorded. */
   readonly serving: Serving | undefined;
   readonly isRunning: boolean;
+  /** How many run. Only PostgreSQL allows more than one. */
+  readonly serves: number;
 }
 
 export async function withInstallation<T>(
@@ -21,20 +25,23 @@ export async function withInstallation<T>(
   output: Output,
   task: (installation: Installation) => Promise<T>,
 ): Promise<T> {
-  const store = await openStore(config.dataDir, systemClock);
+  const { dataDir, databaseUrl } = config;
+  const store = await openStore(dataDir, systemClock, databaseUrl);
   try {
     const serving = await findSetting(store.db, 'serving');
     if (!serving) {
       output.warn(
-        `warning: no "gatehouse serve" has ever used the data folder ${config.dataDir}. ` +
-          'If yours is elsewhere, give the same --config or --data-dir as it has.',
+        `warning: no "gatehouse serve" has ever used ${databaseUrl ? describeDatabase(databaseUrl) : `the data folder ${dataDir}`}. ` +
+          `If yours is elsewhere, give the same ${databaseUrl ? 'GATEHOUSE_DATABASE_URL' : '--config or --data-dir'} as it has.`,
       );
     }
-    return await task({ store, clock: systemClock, serving, isRunning: isDataFolderHeld(config.dataDir) });
+    const serves = await countServes(store, dataDir);
+    return await task({ store, clock: systemClock, serving, isRunning: serves > 0, serves });
   } catch (error) {
+    if (databaseUrl && isDatabaseFault(error)) throw explainDatabaseFault(error, databaseUrl);
     const isStorage =
       !(error instanceof OperatorError) && error instanceof Error && error.name === 'SqliteError';
-    throw isStorage ? explainStorageFault(error, config.dataDir) : error;
+    throw isStorage ? explainStorageFault(error, dataDir) : error;
   } finally {
     await store.close();
   }

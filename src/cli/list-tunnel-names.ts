@@ -5,9 +5,9 @@ import { openStore } from '../store/open-store.js';
 import { listTunnels } from '../tunnel/tunnel-store.js';
 
 /** For the commands that edit the config, which must not bring a data folder into being. */
-export async function listTunnelNames({ dataDir }: Config): Promise<ReadonlySet<string>> {
-  if (!existsSync(dataDir)) return new Set();
-  const store = await openStore(dataDir, systemClock);
+export async function listTunnelNames({ dataDir, databaseUrl }: Config): Promise<ReadonlySet<string>> {
+  if (!databaseUrl && !existsSync(dataDir)) return new Set();
+  const store = await openStore(dataDir, systemClock, databaseUrl);
   try {
     return new Set((await listTunnels(store.db)).map(({ name }) => name));
   } finally {

@@ -29,7 +29,7 @@ export async function stdio(config: Config, options: { allow?: string[]; search?
   await endOrphans({ dataDir: config.dataDir, clock, output });
   // stdout is the client's, so what is meant for a person goes to stderr.
   const aside: Output = { ...output, say: (line) => output.warn(line.replace(/^gatehouse: /, '')) };
-  const store = await openStore(config.dataDir, clock);
+  const store = await openStore(config.dataDir, clock, config.databaseUrl);
   try {
     const serving = await findSetting(store.db, 'serving');
     const records = await listUpstreamRecords(store.db, serving?.commandLine ?? '');

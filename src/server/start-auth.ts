@@ -5,6 +5,7 @@ import { createSite } from '../auth/site.js';
 import { sweep } from '../auth/sweep.js';
 import { messageOf } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
+import { prepareDataFolder } from '../store/data-folder.js';
 import { createKeyring, openKeyring } from '../store/keyring.js';
 import { openStore } from '../store/open-store.js';
 import { findSetting } from '../store/settings.js';
@@ -19,8 +20,9 @@ export async function startAuth(
 ): Promise<AuthContext> {
   const { config, env, clock, output, acceptNewSecret, onlyGrantID } = options;
   const { dataDir, commandLine } = config;
-  const store = await openStore(dataDir, clock);
+  const store = await openStore(dataDir, clock, config.databaseUrl);
   stops.push(store.close);
+  if (config.databaseUrl) prepareDataFolder(dataDir);
   // Which secret the folder has is for its first `serve` to settle. Until then, nothing in it is sealed.
   const isUnsettled = onlyGrantID !== undefined && !(await findSetting(store.db, 'secretCheck'));
   const keyring = isUnsettled

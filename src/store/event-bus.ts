@@ -5,32 +5,47 @@ import type { Database, Store } from './store.js';
 const POLL_MS = 200;
 const KEEP_MS = 60_000;
 
-/** Publish and subscribe over a table, because SQLite cannot notify another process. */
-export async function createEventBus(
-  db: Database,
-  clock: Clock,
-): Promise<Pick<Store, 'transact' | 'publish' | 'subscribe'> & { stop(): void }> {
-  const sender = randomUUID();
-  const listeners = new Set<{ topic: string; listener: (payload: string) => void }>();
+type Bus = Pick<Store, 'transact' | 'publish' | 'subscribe'>;
+
+interface Newsroom extends Bus {
+  /** Takes a row of `events`, whoever wrote it. */
+  receive(event: { topic: string; payload: string; sender: string }): void;
+}
+
+/** Publish and subscribe over a table that is polled, because SQLite cannot notify another process. */
+export async function createEventBus(db: Database, clock: Clock): Promise<Bus & { stop(): void }> {
+  const { receive, ...bus } = createNewsroom(db, clock, KEEP_MS);
   const latest = await db.selectFrom('events').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
   let seen = latest?.id ?? 0;
   let poller: Timer | undefined;
 
-  function deliver(topic: string, payload: string): void {
-    for (const entry of listeners) if (entry.topic === topic) entry.listener(payload);
-  }
-
   async function poll(): Promise<void> {
-    for (const event of await db
-      .selectFrom('events')
-      .selectAll()
-      .where('id', '>', seen)
-      .orderBy('id')
-      .execute()) {
+    const events = await db.selectFrom('events').selectAll().where('id', '>', seen).orderBy('id').execute();
+    for (const event of events) {
       if (event.id <= seen) continue;
       seen = event.id;
-      if (event.sender !== sender) deliver(event.topic, event.payload);
+      receive(event);
     }
+  }
+
+  return {
+    ...bus,
+    subscribe(topic, listener) {
+      // A failed poll loses nothing: the next one starts from the same row.
+      poller ??= clock.every(POLL_MS, () => void poll().catch(() => {}));
+      return bus.subscribe(topic, listener);
+    },
+    stop: () => poller?.stop(),
+  };
+}
+
+/** Writes news to the `events` table, and hands it to this process's subscribers. */
+export function createNewsroom(db: Database, clock: Clock, keepMs: number): Newsroom {
+  const sender = randomUUID();
+  const listeners = new Set<{ topic: string; listener: (payload: string) => void }>();
+
+  function deliver(topic: string, payload: string): void {
+    for (const entry of listeners) if (entry.topic === topic) entry.listener(payload);
   }
 
   async function record(into: Database, topic: string, payload: string): Promise<void> {
@@ -38,7 +53,7 @@ export async function createEventBus(
     await into.insertInto('events').values({ topic, payload, sender, createdAt }).execute();
     await into
       .deleteFrom('events')
-      .where('createdAt', '<', createdAt - KEEP_MS)
+      .where('createdAt', '<', createdAt - keepMs)
       .execute();
   }
 
@@ -64,10 +79,14 @@ export async function createEventBus(
     subscribe(topic, listener) {
       const entry = { topic, listener };
       listeners.add(entry);
-      // A failed poll loses nothing: the next one starts from the same row.
-      poller ??= clock.every(POLL_MS, () => void poll().catch(() => {}));
       return () => void listeners.delete(entry);
     },
-    stop: () => poller?.stop(),
+    receive(event) {
+      try {
+        if (event.sender !== sender) deliver(event.topic, event.payload);
+      } catch {
+        // A subscriber that fails must not stop later news.
+      }
+    },
   };
 }

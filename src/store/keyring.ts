@@ -1,8 +1,9 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { codeOf, OperatorError } from '../platform/operator-error.js';
-import { explainStorageFault, KEY_FILE } from './data-folder.js';
+import { explainStorageFault, KEY_FILE, prepareDataFolder } from './data-folder.js';
+import { dialectOf } from './dialect-of.js';
 import { findSetting, saveSetting } from './settings.js';
 import type { Database } from './store.js';
 
@@ -48,12 +49,14 @@ export interface KeyringOptions {
   readonly acceptNewSecret?: boolean;
 }
 
-export async function openKeyring({
-  db,
-  dataDir,
-  secret,
-  acceptNewSecret,
-}: KeyringOptions): Promise<Keyring> {
+export function openKeyring(options: KeyringOptions): Promise<Keyring> {
+  const { db } = options;
+  // Of replicas that start together with different secrets, only the first may record its own.
+  if (dialectOf(db) === 'sqlite' || db.isTransaction) return checkSecret(options);
+  return db.transaction().execute((transaction) => checkSecret({ ...options, db: transaction }));
+}
+
+async function checkSecret({ db, dataDir, secret, acceptNewSecret }: KeyringOptions): Promise<Keyring> {
   const path = join(dataDir, KEY_FILE);
   const known = acceptNewSecret ? undefined : await findSetting(db, 'secretCheck');
   const keyring = createKeyring(secret || readKeyFile(path, known === undefined));
@@ -61,14 +64,16 @@ export async function openKeyring({
   if (known === undefined) {
     await saveSetting(db, 'secretCheck', { digest, source: secret ? 'environment' : 'file' });
   } else if (known.digest !== digest) {
-    const fix =
-      known.source === 'environment'
+    const isShared = dialectOf(db) === 'postgres';
+    const fix = isShared
+      ? `Every replica and command needs the same GATEHOUSE_SECRET: ${known.source === 'file' ? `the text in the ${KEY_FILE} of the first one's data folder` : 'the value that the first one had'}`
+      : known.source === 'environment'
         ? 'Set GATEHOUSE_SECRET to the value that it had then'
         : secret
           ? `Unset GATEHOUSE_SECRET, or set it to the text in ${path}`
           : `Put the original ${path} back`;
     throw new OperatorError(
-      `the data folder was set up with a different secret. ${fix}. If it is lost, run ` +
+      `the ${isShared ? 'database' : 'data folder'} was set up with a different secret. ${fix}. If it is lost, run ` +
         '"gatehouse serve --new-secret" once: access tokens still work, and clients that have a secret register again.',
     );
   }
@@ -86,6 +91,7 @@ function readKeyFile(path: string, create: boolean): string {
 
 // Linked into place, so that neither a crash nor a second process leaves half a key or replaces one.
 function writeKeyFile(path: string): void {
+  prepareDataFolder(dirname(path));
   const draft = `${path}.${process.pid}`;
   writeFileSync(draft, `${randomBytes(32).toString('base64url')}\n`, { mode: 0o600, flush: true });
   try {

@@ -8,7 +8,7 @@ const RETRY_MS = 25;
 
 /** Only one process serves requests from a SQLite folder, so for those a queue in memory is the whole lock. */
 export function createLocks(dataDir: string, clock: Clock): Store['withLock'] {
-  const queues = new Map<string, Promise<unknown>>();
+  const inTurn = createQueues();
 
   async function withFile<T>(key: string, task: () => Promise<T>): Promise<T> {
     const lock = tryLockFile(join(dataDir, `${hash('sha256', key, 'hex').slice(0, 16)}.lock`), 0);
@@ -17,8 +17,13 @@ export function createLocks(dataDir: string, clock: Clock): Store['withLock'] {
     return withFile(key, task);
   }
 
-  return async (key, task, options) => {
-    const run = options?.includingCommands ? () => withFile(key, task) : task;
+  return (key, task, options) => inTurn(key, options?.includingCommands ? () => withFile(key, task) : task);
+}
+
+/** Runs one task at a time for each key, within this process. */
+export function createQueues(): <T>(key: string, run: () => Promise<T>) => Promise<T> {
+  const queues = new Map<string, Promise<unknown>>();
+  return async (key, run) => {
     const turn = (queues.get(key) ?? Promise.resolve()).then(run, run);
     queues.set(key, turn);
     try {

@@ -3,11 +3,9 @@ import { dirname, join } from 'node:path';
 import type SQLite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../platform/operator-error.js';
 import { writeBackup } from './backup/write-backup.js';
+import type { Dialect } from './store.js';
 
 const FOLDER = new URL('../../db/', import.meta.url);
-
-/** `0002-name.sql` serves every dialect, and `0002-name.sqlite.sql` only this one. */
-const MIGRATION = /^\d{4}-[\w-]+(?:\.sqlite)?\.sql$/;
 
 /**
  * Applies the migrations that the database lacks, all or none, after a snapshot of it. Its `user_version`, or
@@ -35,16 +33,22 @@ export function migrate(sqlite: SQLite.Database, path: string): void {
       // Asked again under the write lock, since another process may have just done it.
       const format = readFormat();
       if (format > 0 && format < files.length) takeSnapshot(path, format);
-      for (const file of files.slice(format)) sqlite.exec(readFileSync(new URL(file, FOLDER), 'utf8'));
+      for (const file of files.slice(format)) sqlite.exec(readMigration(file));
       sqlite.pragma(`user_version = ${files.length}`);
     })
     .immediate();
 }
 
-export function listMigrations(): string[] {
+/** `0002-name.sql` serves every dialect, and `0002-name.sqlite.sql` only that one. */
+export function listMigrations(dialect: Dialect = 'sqlite'): string[] {
+  const pattern = new RegExp(`^\\d{4}-[\\w-]+(\\.${dialect})?\\.sql$`);
   return readdirSync(FOLDER)
-    .filter((file) => MIGRATION.test(file))
+    .filter((file) => pattern.test(file))
     .sort();
+}
+
+export function readMigration(file: string): string {
+  return readFileSync(new URL(file, FOLDER), 'utf8');
 }
 
 function takeSnapshot(path: string, format: number): void {

@@ -12,7 +12,9 @@ import { LOCK_WAIT_MS, PatientDriver } from './patient-driver.js';
 import type { Store } from './store.js';
 import type { Tables } from './tables.js';
 
-export async function openStore(dataDir: string, clock: Clock): Promise<Store> {
+/** With a `databaseUrl` the store is in PostgreSQL, and the data folder is not touched. */
+export async function openStore(dataDir: string, clock: Clock, databaseUrl?: string): Promise<Store> {
+  if (databaseUrl) return (await import('./postgres/open-postgres.js')).openPostgres(databaseUrl, clock);
   const sqlite = openDatabase(dataDir);
   const dialect = new SqliteDialect({ database: sqlite });
   dialect.createDriver = () => new PatientDriver(sqlite, clock);
@@ -21,7 +23,9 @@ export async function openStore(dataDir: string, clock: Clock): Promise<Store> {
   const { closeHot, ...hotStatements } = createHotStatements(sqlite.name);
 
   return {
+    dialect: 'sqlite',
     db,
+    findOutage: () => undefined,
     ...hotStatements,
     transact: events.transact,
     publish: events.publish,

@@ -1,5 +1,10 @@
 import { codeOf } from '../platform/operator-error.js';
 
+/** The code of every fault in reaching the database server. */
+export const UNREACHABLE = 'ENOTCONN';
+/** PostgreSQL's code for a lock that was not had in time. */
+export const LOCK_TIMEOUT = '55P03';
+
 export function isBusy(error: unknown): boolean {
   return codeOf(error)?.startsWith('SQLITE_BUSY') ?? false;
 }
@@ -13,10 +18,24 @@ export function describeFault(error: unknown): string {
 /** Says why the store cannot be written just now, in words that any caller may see. Undefined for other faults. */
 export function describeOutage(error: unknown): string | undefined {
   const code = codeOf(error) ?? '';
-  if (/^SQLITE_(BUSY|LOCKED)/.test(code)) return "The gateway's database is locked by another program.";
-  if (/^SQLITE_(READONLY|CANTOPEN)/.test(code)) return "The gateway's database cannot be opened for writing.";
+  if (isUnreachable(error, code)) return "The gateway's database is out of reach.";
+  if (/^(53[2-4]00|57014)$/.test(code)) return "The gateway's database is overloaded.";
+  if (/^(SQLITE_(BUSY|LOCKED)|55P03|40P01)/.test(code))
+    return "The gateway's database is locked by another program.";
+  if (/^(SQLITE_(READONLY|CANTOPEN)|25006)/.test(code))
+    return "The gateway's database cannot be opened for writing.";
   // A quota or a limit on file size is reported as a failed write.
-  return /^(SQLITE_FULL|SQLITE_IOERR|ENOSPC)/.test(code)
+  return /^(SQLITE_FULL|SQLITE_IOERR|ENOSPC|53100|58030)/.test(code)
     ? "The gateway's disk is full or failing."
     : undefined;
+}
+
+function isUnreachable(error: unknown, code: string): boolean {
+  if (!(error instanceof Error)) return false;
+  if (code === UNREACHABLE || /^(08...|57P0.|25P03)$/.test(code)) return true;
+  // The replicas' line passes on the driver's own errors. A client that hangs up has such a code, but no syscall.
+  const isNetwork = /^E(CONN(REFUSED|RESET)|PIPE|TIMEDOUT|(HOST|NET)UNREACH|NOTFOUND|AI_AGAIN)$/.test(code);
+  return (
+    (isNetwork && 'syscall' in error) || /^(Connection terminated|Query read timeout)/.test(error.message)
+  );
 }

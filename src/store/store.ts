@@ -3,6 +3,8 @@ import type { Tables } from './tables.js';
 
 export type Database = Kysely<Tables>;
 
+export type Dialect = 'sqlite' | 'postgres';
+
 export type Topic =
   | 'ask-decided'
   | 'grant-edited'
@@ -30,6 +32,8 @@ export type Append = (rows: readonly (readonly unknown[])[], isImpatient: boolea
 
 /** All state that outlives a process or is shared between processes. */
 export interface Store {
+  readonly dialect: Dialect;
+  /** One transaction or write runs at a time, among all processes. A 'read only' transaction is a snapshot. */
   readonly db: Database;
   /** Compiles a one-row query once, for the hot path. Its one bound value is replaced at each run. */
   prepare<Row>(query: Compilable<Row>): (value: string) => Promise<Row | undefined>;
@@ -38,8 +42,13 @@ export interface Store {
     table: Table,
     columns: readonly (keyof Tables[Table] & string)[],
   ): Append;
-  /** Differs from its last value if anything has been committed since, by any process. Appended rows do not count. */
+  /**
+   * Differs from its last value if anything may have been committed since: at once for this process, and on
+   * PostgreSQL within a second for the others. Appended rows do not count.
+   */
   revision(): Promise<number>;
+  /** Why the database server is out of reach, while it is. It asks nobody, and SQLite never has one. */
+  findOutage(): Error | undefined;
   /** Makes a change and its news together, or neither. */
   transact<T>(task: (change: Change) => Promise<T>): Promise<T>;
   /** Reaches this process's subscribers at once, and those of other processes within a second. */

@@ -1,0 +1,108 @@
+import pg from 'pg';
+import { codeOf, messageOf } from '../../platform/operator-error.js';
+import { UNREACHABLE } from '../outage.js';
+
+export type Statement = string | pg.QueryConfig<unknown[]>;
+
+/** Time is counted in ticks of one timer, so that a query needs none of its own and a stalled process blames nobody. */
+export const TICK_MS = 250;
+
+const DIAL_MS = 5000;
+
+const { INT8, NUMERIC } = pg.types.builtins;
+
+/** The values that SQLite gives. */
+const TYPES: pg.CustomTypesConfig = {
+  getTypeParser: (oid, format) =>
+    oid === INT8 || oid === NUMERIC ? Number : pg.types.getTypeParser(oid, format),
+};
+
+export interface ConnectionOptions {
+  readonly url: string;
+  /** Run before the first query. */
+  readonly setup: string;
+  /** How long a query may go unanswered before the connection is given up. */
+  readonly silenceMs: number;
+  onNotification?(): void;
+  /** Called once, however it ends. */
+  onEnd(fault: Error): void;
+}
+
+/** One session. It runs one query at a time, and once it has ended every query fails with the reason. */
+export class Connection {
+  fault: Error | undefined;
+  readonly #options: ConnectionOptions;
+  readonly #client: pg.Client;
+  #last: Promise<unknown>;
+  #pending = 0;
+  #isDialling = true;
+  #quietMs = 0;
+
+  constructor(options: ConnectionOptions) {
+    this.#options = options;
+    this.#client = new pg.Client({
+      connectionString: options.url,
+      fallback_application_name: 'gatehouse',
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+      types: TYPES,
+    });
+    this.#client.on('error', (error) => this.cut(error));
+    this.#client.on('notification', () => options.onNotification?.());
+    this.#last = this.#dial().catch((error) => this.cut(error));
+  }
+
+  /** How long it has had nothing to do. */
+  get idleMs(): number {
+    return this.#pending === 0 ? this.#quietMs : 0;
+  }
+
+  async query<Row extends pg.QueryResultRow>(statement: Statement): Promise<pg.QueryResult<Row>> {
+    if (this.#pending++ === 0) this.#quietMs = 0;
+    const run = () => (this.fault ? Promise.reject(this.fault) : this.#client.query<Row>(statement));
+    const result = this.#last.then(run, run);
+    this.#last = result;
+    try {
+      return await result;
+    } catch (error) {
+      // The classes of a lost connection and of a server that is going away.
+      if (!(error instanceof pg.DatabaseError) || /^(08|57P|25P03)/.test(error.code ?? '')) this.cut(error);
+      throw this.fault ?? error;
+    } finally {
+      this.#pending--;
+      this.#quietMs = 0;
+    }
+  }
+
+  tick(): void {
+    this.#quietMs += TICK_MS;
+    const limit = this.#isDialling ? DIAL_MS : this.#options.silenceMs;
+    if (this.#pending > 0 && this.#quietMs > limit) this.cut(new Error(`no answer in ${limit / 1000} s`));
+  }
+
+  /** Ends it at once. The server rolls back what was open, and frees its locks. */
+  cut(cause: unknown): void {
+    if (this.fault) return;
+    this.fault = toUnreachable(cause);
+    // The goodbye keeps a line out of the server's log. Its answer is not waited for.
+    if (this.#pending === 0 && !this.#isDialling) this.#client.end().catch(() => {});
+    this.#client.connection.stream.destroy();
+    this.#options.onEnd(this.fault);
+  }
+
+  async #dial(): Promise<void> {
+    await this.#client.connect();
+    await this.#client.query(this.#options.setup);
+    this.#isDialling = false;
+    this.#quietMs = 0;
+  }
+}
+
+function toUnreachable(cause: unknown): Error {
+  if (codeOf(cause) === UNREACHABLE) return cause as Error;
+  // A name with several addresses fails with an empty message.
+  const reason = messageOf(cause) || codeOf(cause);
+  return Object.assign(new Error(`the database is out of reach (${reason})`, { cause }), {
+    code: UNREACHABLE,
+  });
+}

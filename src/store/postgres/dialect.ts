@@ -1,0 +1,130 @@
+import {
+  type CompiledQuery,
+  type DatabaseConnection,
+  type Dialect,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+  type QueryResult,
+  type TransactionSettings,
+} from 'kysely';
+import type { Connection } from './connection.js';
+import type { Pool } from './pool.js';
+import type { Transaction, Writers } from './writers.js';
+
+interface Backing {
+  readonly readers: Pool;
+  readonly writers: Writers;
+  /** The latest read that is under way, by its SQL. */
+  readonly reads: Map<string, Promise<unknown>>;
+}
+
+/** Kysely on PostgreSQL, with the guarantees that our queries have on SQLite. */
+export function createDialect(readers: Pool, writers: Writers): Dialect {
+  const backing = { readers, writers, reads: new Map() };
+  return {
+    createAdapter: () => new PostgresAdapter(),
+    createIntrospector: (db) => new PostgresIntrospector(db),
+    createQueryCompiler: () => new Compiler(),
+    createDriver: () => ({
+      async init() {},
+      acquireConnection: async () => new Session(backing),
+      beginTransaction: (session, settings) => (session as Session).begin(settings),
+      commitTransaction: async (session) => (session as Session).transaction?.commit(),
+      rollbackTransaction: async (session) => (session as Session).transaction?.rollback(),
+      releaseConnection: async (session) => (session as Session).transaction?.rollback(),
+      async destroy() {},
+    }),
+  };
+}
+
+/** PostgreSQL's text holds neither NUL nor half a surrogate pair, and a client may send both. */
+export function toStorable(value: unknown): unknown {
+  return typeof value === 'string' ? value.replace(/[\0\p{Surrogate}]/gu, '\ufffd') : value;
+}
+
+class Compiler extends PostgresQueryCompiler {
+  // Left untyped, a fraction or a huge number would be refused beside an integer column.
+  protected override appendValue(value: unknown): void {
+    super.appendValue(value);
+    if (typeof value === 'number' && !Number.isSafeInteger(value)) this.append('::float8');
+  }
+}
+
+/** What Kysely takes for a connection. It has a real one only during a query or a transaction. */
+class Session implements DatabaseConnection {
+  transaction: Transaction | undefined;
+  readonly #backing: Backing;
+
+  constructor(backing: Backing) {
+    this.#backing = backing;
+  }
+
+  async begin({ accessMode }: TransactionSettings): Promise<void> {
+    const { readers, writers } = this.#backing;
+    this.transaction = await (accessMode === 'read only' ? beginSnapshot(readers) : writers.begin());
+  }
+
+  async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
+    if (this.transaction) return run(this.transaction.connection, query);
+    if (isRead(query)) return this.#read(query);
+    const { connection, commit, rollback } = await this.#backing.writers.begin();
+    try {
+      const result = await run<Row>(connection, query);
+      await commit();
+      return result;
+    } finally {
+      await rollback();
+    }
+  }
+
+  streamQuery(): never {
+    throw new Error('the store streams no query');
+  }
+
+  /** Reads of one kind are answered in order, so that an older reload never overwrites a newer one. */
+  async #read<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
+    const { readers, reads } = this.#backing;
+    const result = readers.use((connection) => run<Row>(connection, query));
+    const turn = Promise.allSettled([reads.get(query.sql), result]).then(() => {});
+    reads.set(query.sql, turn);
+    await turn;
+    if (reads.get(query.sql) === turn) reads.delete(query.sql);
+    return result;
+  }
+}
+
+async function beginSnapshot(readers: Pool): Promise<Transaction> {
+  const connection = await readers.borrow();
+  let ended: Promise<void> | undefined;
+  function end(): Promise<void> {
+    ended ??= connection.query('rollback').then(
+      () => readers.giveBack(connection),
+      (error) => connection.cut(error),
+    );
+    return ended;
+  }
+  await connection.query('begin isolation level repeatable read read only').catch(async (error) => {
+    await end();
+    throw error;
+  });
+  return { connection, commit: end, rollback: end };
+}
+
+function isRead({ sql, query }: CompiledQuery): boolean {
+  if (/^\s*select\b/i.test(sql)) return true;
+  return query.kind === 'SelectQueryNode' && !/\((insert|update|delete) /.test(sql);
+}
+
+async function run<Row>(
+  connection: Connection,
+  { sql, parameters }: CompiledQuery,
+): Promise<QueryResult<Row>> {
+  const {
+    command,
+    rowCount,
+    rows = [],
+  } = await connection.query({ text: sql, values: parameters.map(toStorable) });
+  const isChange = command === 'INSERT' || command === 'UPDATE' || command === 'DELETE';
+  return { rows: rows as Row[], ...(isChange && { numAffectedRows: BigInt(rowCount ?? 0) }) };
+}
