@@ -13,7 +13,7 @@ import type { Site } from './site.js';
 export interface AuthContext {
   readonly config: Pick<
     Config,
-    'limits' | 'clientMetadataDocuments' | 'dataDir' | 'refreshReuse' | 'refreshReuseSeconds'
+    'limits' | 'clientMetadataDocuments' | 'dataDir' | 'refreshReuse' | 'refreshReuseSeconds' | 'sso'
   >;
   readonly site: Site;
   readonly setup: Setup;

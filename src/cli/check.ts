@@ -10,6 +10,7 @@ import type {
   StdioServerConfig,
 } from '../config/config.js';
 import { findExposures } from '../config/find-exposures.js';
+import { SSO_CALLBACK_PATH } from '../config/read-sso.js';
 import { maskQuery, showSpec } from '../config/show-address.js';
 import type { Output } from '../platform/output.js';
 import { hideSecrets, plural, quote } from '../platform/text.js';
@@ -31,11 +32,10 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
       descriptions.toSorted((a, b) => compare(a.id, b.id)),
     );
   else {
-    for (const { id, type, ...details } of descriptions) {
-      output.say(`${id} (${type})`);
-      for (const [key, value] of Object.entries(details)) {
-        if (!isEmpty(value) || key === 'only') output.say(`  ${key}: ${show(value)}`);
-      }
+    for (const { id, type, ...details } of descriptions) sayBlock(`${id} (${type})`, details, output);
+    if (config.sso) {
+      const redirectUri = (config.publicUrl ?? `http://localhost:${config.port}`) + SSO_CALLBACK_PATH;
+      sayBlock('sso:', { ...config.sso, clientSecret: MASK, redirectUri }, output);
     }
     if (config.audit.bodies) output.say('audit: arguments and results are kept');
     if (config.notify) output.say(`notify: ${MASK}`);
@@ -45,6 +45,13 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
   for (const warning of findWarnings(config)) output.warn(`warning: ${warning}`);
   for (const fault of faults) output.warn(fault);
   return faults.length === 0 ? 0 : 2;
+}
+
+function sayBlock(title: string, details: object, output: Output): void {
+  output.say(title);
+  for (const [key, value] of Object.entries(details)) {
+    if (value !== undefined && (!isEmpty(value) || key === 'only')) output.say(`  ${key}: ${show(value)}`);
+  }
 }
 
 function describe(entry: ServerEntry): { readonly id: string; readonly type: string } {
@@ -65,6 +72,7 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
         ...(server.oauth.clientSecret && { clientSecret: MASK }),
         ...(server.oauth.scopes && { scopes: server.oauth.scopes }),
       },
+      ...(server.account === 'user' && { account: server.account }),
       ...describeMCP(server),
     }))
     .with({ kind: 'atc' }, (server) => ({

@@ -1,5 +1,6 @@
 import type { LogFormat } from '../platform/output.js';
 import type { Limits } from './limits.js';
+import type { SSOConfig } from './read-sso.js';
 import type { WebhooksConfig } from './webhooks.js';
 
 /** Everything that flags, the environment and the config file say, validated and with defaults applied. */
@@ -34,6 +35,8 @@ export interface Config {
   readonly audit: { readonly bodies: boolean };
   /** The http(s) URL that notices are posted to. It is a credential, and is never shown. */
   readonly notify: string | undefined;
+  /** Undefined where nobody signs in through a provider. */
+  readonly sso: SSOConfig | undefined;
   readonly limits: Limits;
   /** In the file's order. */
   readonly servers: readonly ServerEntry[];

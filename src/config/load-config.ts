@@ -12,6 +12,7 @@ import { readLimits } from './read-limits.js';
 import { readOversight } from './read-oversight.js';
 import { readServers } from './read-servers.js';
 import { readDataDir, readSettings } from './read-settings.js';
+import { readSSO } from './read-sso.js';
 import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
 import { readWebhooks } from './read-webhooks.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
@@ -46,7 +47,7 @@ export const TOP_LEVEL_KEYS: KnownKeys = {
     ...SERVER_SECTIONS,
     ...['dataDir', 'host', 'port', 'publicUrl', 'logFormat', 'metricsHost', 'metricsPort'],
     ...['allowedHosts', 'allowedOrigins', 'trustedProxies'],
-    ...['audit', 'notify', 'webhooks'],
+    ...['audit', 'notify', 'sso', 'webhooks'],
   ],
 };
 
@@ -96,6 +97,7 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
     const settings = readSettings({ flags, env, cwd, root, configPath });
     const limits = readLimits(root, warn);
     const variables = { env, dataDir: settings.dataDir, onReadFile };
+    const topVariables = { env, projectDir: projectDir(configPath) };
     const servers = commandLine
       ? [buildDefaultServer(commandLine, cwd)]
       : file && readServers(file, { configPath, cwd, variables, warn });
@@ -107,7 +109,8 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
       exists: file !== undefined,
       ...settings,
       databaseUrl: env.GATEHOUSE_DATABASE_URL || undefined,
-      ...readOversight(root, { env, projectDir: projectDir(configPath) }, warn),
+      ...readOversight(root, topVariables, warn),
+      sso: readSSO(root, { publicUrl: settings.publicUrl, variables: topVariables }, warn),
       limits,
       servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
       commandLine,

@@ -23,6 +23,7 @@ export type Settings = Omit<
   | 'databaseUrl'
   | 'audit'
   | 'notify'
+  | 'sso'
   | 'limits'
   | 'servers'
   | 'commandLine'

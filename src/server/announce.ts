@@ -1,6 +1,7 @@
 import type { Site } from '../auth/site.js';
 import type { Config } from '../config/config.js';
 import { findExposures } from '../config/find-exposures.js';
+import { SSO_CALLBACK_PATH } from '../config/read-sso.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
@@ -15,6 +16,11 @@ export function announceStart(
   for (const warning of [...config.warnings, ...findExposures(config)]) output.warn(`warning: ${warning}`);
   output.say(`gatehouse: serving ${site.audience}, listening on ${listening}`);
   output.say(`gatehouse: data in ${config.dataDir}`);
+  if (config.sso) {
+    output.say(
+      `gatehouse: single sign-on through ${config.sso.issuer}, which must allow the redirect URI ${site.origin}${SSO_CALLBACK_PATH}`,
+    );
+  }
   for (const notice of notices) output.say(`gatehouse: ${notice}`);
   output.say('gatehouse: to connect Claude Code, run this, then sign in with /mcp:');
   output.say(`  claude mcp add --transport http gatehouse ${site.audience}`);

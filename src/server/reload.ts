@@ -37,6 +37,7 @@ const START_ONLY = [
   'clientMetadataDocuments',
   'audit',
   'notify',
+  'sso',
   'limits',
 ] as const;
 
@@ -62,8 +63,12 @@ export function reloadOnSave({ config, roster, db, clock, output }: ReloadOption
     for (const change of await roster.reconfigure(next.servers))
       await report(change.effect, (change.after ?? change.before)?.name ?? null, describe(change));
     const waiting = START_ONLY.filter((key) => !isDeepStrictEqual(config[key], next[key]));
-    if (waiting.length > 0)
-      await report('deferred', null, `restart the gateway to apply the change to ${waiting.join(', ')}`);
+    // Whoever takes a name out of `allow` must not believe that the door is shut.
+    const meanwhile = waiting.includes('sso') ? '. Until then, who may sign in is unchanged' : '';
+    if (waiting.length > 0) {
+      const detail = `restart the gateway to apply the change to ${waiting.join(', ')}${meanwhile}`;
+      await report('deferred', null, detail);
+    }
   }
 
   const watcher = watchConfig(config, clock, (load) => {

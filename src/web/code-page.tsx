@@ -2,27 +2,35 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../auth/login-links.js';
 import type { SignIn } from '../auth/sign-ins.js';
 import { ClientFacts } from './client-facts.js';
-import { type Assets, Layout } from './layout.js';
-import { PasskeyButton } from './owner/passkey-button.js';
+import { Layout } from './layout.js';
+import { PasskeyButton, type SignInWays } from './owner/passkey-button.js';
+import { SSOButton } from './sso/sso-button.js';
 
 interface Props {
   readonly signIn: SignIn;
   /** The public origin, where the owner's cookie and passkeys are, even if this page is at its other spelling. */
   readonly origin: string;
-  readonly passkey: Assets | undefined;
+  readonly passkey: SignInWays;
   /** Given after a wrong code. */
   readonly triesLeft: number | undefined;
 }
 
-export function CodePage({ signIn, origin, passkey, triesLeft }: Props): JSX.Element {
+export function CodePage({ signIn, origin, passkey: ways, triesLeft }: Props): JSX.Element {
   const next = `/consent?request=${signIn.id}`;
   const wasWrong = triesLeft !== undefined;
+  const title = ways.provider ? 'Sign in to approve this app' : 'Enter the approval code';
   return (
-    <Layout title="Enter the approval code" step="Step 1 of 2" assets={passkey}>
-      <h1>Enter the approval code</h1>
-      <p>An app wants to use this gateway. The code shows that the gateway is yours.</p>
+    <Layout title={title} step="Step 1 of 2" assets={ways}>
+      <h1>{title}</h1>
+      <p>
+        An app wants to use this gateway.{' '}
+        {ways.provider
+          ? 'The approval code is for its owner alone.'
+          : 'The code shows that the gateway is yours.'}
+      </p>
       <ClientFacts signIn={signIn} />
-      {passkey && <PasskeyButton next={next} />}
+      {ways.provider && <SSOButton provider={ways.provider} next={next} />}
+      {ways.script && <PasskeyButton next={next} />}
       <form method="post" action={`/login?request=${signIn.id}`}>
         <label for="code">Approval code</label>
         <input
@@ -36,7 +44,7 @@ export function CodePage({ signIn, origin, passkey, triesLeft }: Props): JSX.Ele
           aria-invalid={wasWrong ? 'true' : undefined}
           aria-describedby={wasWrong ? 'wrong' : undefined}
           required
-          autofocus
+          autofocus={wasWrong || !ways.provider}
         />
         {wasWrong && (
           <p id="wrong" class="error" role="alert">
@@ -45,12 +53,12 @@ export function CodePage({ signIn, origin, passkey, triesLeft }: Props): JSX.Ele
           </p>
         )}
         <div class="actions">
-          <button type="submit" class={passkey ? undefined : 'primary'}>
+          <button type="submit" class={ways.provider || ways.script ? undefined : 'primary'}>
             Continue
           </button>
         </div>
       </form>
-      <h2>Where to find it</h2>
+      <h2>Where to find {ways.provider ? 'the code' : 'it'}</h2>
       <ul>
         <li>In Gatehouse’s terminal</li>
         <li>

@@ -1,13 +1,19 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { canHavePasskeys, type Passkey } from '../../auth/passkeys.js';
 import type { Site } from '../../auth/site.js';
+import type { Link } from '../../auth/sso/accounts.js';
 import type { Device } from '../../gateway/asks/devices.js';
+import type { User } from '../../users/user.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { SSOCard } from '../sso/sso-card.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';
 
 interface Props {
   readonly site: Site;
+  readonly user: User;
+  /** Undefined without an identity provider. */
+  readonly sso: { readonly provider: string; readonly link: Link | undefined } | undefined;
   readonly passkeys: readonly Passkey[];
   readonly devices: readonly Device[];
   /** The device form as it was posted, if it was refused. */
@@ -16,12 +22,17 @@ interface Props {
 }
 
 export function AccountPage(props: Props): JSX.Element {
+  const { user, sso, now } = props;
   return (
     <>
       <h1>Account</h1>
-      <p class="lead">How you prove that this gateway is yours. There is no password.</p>
+      <p class="lead">
+        You are <b>{user.id}</b>, {user.level === 'admin' ? 'an' : 'a'} {user.level}. This is how you prove
+        it; the gateway has no passwords.
+      </p>
+      {sso && <SSOCard {...sso} user={user} now={now} />}
       <Passkeys {...props} />
-      <Devices {...props} />
+      {user.level !== 'viewer' && <Devices {...props} />}
       <section class="card">
         <h2>Sign out</h2>
         <p class="muted">A browser stays signed in for 7 days. Signing out disconnects no client.</p>

@@ -1,7 +1,9 @@
 import type { Context, Hono } from 'hono';
 import type { Owner } from '../../auth/owner-sessions.js';
 import { listPasskeys } from '../../auth/passkeys.js';
+import { findLink } from '../../auth/sso/accounts.js';
 import { addDevice, listDevices, removeDevice } from '../../gateway/asks/devices.js';
+import { requireUser } from '../../users/user-store.js';
 import { PASSKEY_SCRIPT } from '../owner/passkey-script.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
@@ -12,11 +14,15 @@ import { type Notice, redirectWithNotice, toAlert } from './notice.js';
 const PATH = '/dashboard/account';
 
 export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { site, store, clock } = context.auth;
+  const { config, site, store, clock } = context.auth;
 
   async function show(c: Context<AppEnv>, owner: Owner, refusal?: { form: URLSearchParams; notice: Notice }) {
     const passkeys = await listPasskeys(store.db, owner.userID);
     const devices = await listDevices(store.db, owner.userID);
+    const sso = config.sso && {
+      provider: config.sso.name,
+      link: await findLink(store.db, config.sso, owner.userID),
+    };
     return renderDashboard(
       c,
       context,
@@ -30,6 +36,8 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
       },
       <AccountPage
         site={site}
+        user={await requireUser(store.db, owner.userID)}
+        sso={sso}
         passkeys={passkeys}
         devices={devices}
         refused={refusal?.form}

@@ -5,13 +5,17 @@ import type { Assets } from '../layout.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { PASSKEY_SCRIPT } from './passkey-script.js';
 
-/** What a page needs for a `PasskeyButton`, or undefined where no passkey could work. */
-export async function findPasskeyAssets(
-  c: Context<AppEnv>,
-  { auth }: PageContext,
-): Promise<Assets | undefined> {
+/** The ways to sign in without the terminal. There is a script where a passkey could work. */
+export interface SignInWays extends Assets {
+  /** The identity provider's name. */
+  readonly provider: string | undefined;
+}
+
+/** What a page needs for a `PasskeyButton` and an `SSOButton`. */
+export async function findPasskeyAssets(c: Context<AppEnv>, { auth }: PageContext): Promise<SignInWays> {
   const isPublicOrigin = auth.site.originFor(c.req.header('host')) === auth.site.origin;
-  return isPublicOrigin && (await canSignInWithPasskey(auth)) ? { script: PASSKEY_SCRIPT } : undefined;
+  const script = isPublicOrigin && (await canSignInWithPasskey(auth)) ? PASSKEY_SCRIPT : undefined;
+  return { script, provider: auth.config.sso?.name };
 }
 
 /** Not a form, so that a page keeps the one form that scripts fill. */

@@ -75,8 +75,8 @@ export async function showSignIn(
   const next = toReturnPath(wanted);
   // A link from the terminal opens in another tab, which knows where the person was going only by this.
   if (next !== '/dashboard') siteCookie(c, site, 'next').set(next, LOGIN_LINK_MS);
-  const passkey = await findPasskeyAssets(c, context);
-  return render(c, <SignInPage site={site} next={next} passkey={passkey} error={error} />, status, passkey);
+  const ways = await findPasskeyAssets(c, context);
+  return render(c, <SignInPage site={site} next={next} ways={ways} error={error} />, status, ways);
 }
 
 /** Signs in the browser of someone who has just proved who they are. */

@@ -1,20 +1,21 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../../auth/login-links.js';
 import type { Site } from '../../auth/site.js';
-import { type Assets, Layout } from '../layout.js';
-import { PasskeyButton } from './passkey-button.js';
+import { Layout } from '../layout.js';
+import { SSOButton } from '../sso/sso-button.js';
+import { PasskeyButton, type SignInWays } from './passkey-button.js';
 
 interface Props {
   readonly site: Site;
   readonly next: string;
-  readonly passkey: Assets | undefined;
+  readonly ways: SignInWays;
   readonly error?: string | undefined;
 }
 
-/** Anyone can open this, so it shows nothing but the public URL. */
-export function SignInPage({ site, next, passkey, error }: Props): JSX.Element {
+/** Anyone can open this, so it shows nothing but the public URL and the provider's name. */
+export function SignInPage({ site, next, ways, error }: Props): JSX.Element {
   return (
-    <Layout title="Sign in" assets={passkey}>
+    <Layout title="Sign in" assets={ways}>
       <h1>Sign in to Gatehouse</h1>
       {error && (
         <p class="notice" role="alert">
@@ -22,7 +23,8 @@ export function SignInPage({ site, next, passkey, error }: Props): JSX.Element {
         </p>
       )}
       <NeedsScript site={site} />
-      {passkey && <PasskeyButton next={next} />}
+      {ways.provider && <SSOButton provider={ways.provider} next={next} />}
+      {ways.script && <PasskeyButton next={next} />}
       <p>
         Run <code>gatehouse login</code> on the gateway’s machine. Then open its link in this browser, or
         paste it here.
@@ -34,7 +36,7 @@ export function SignInPage({ site, next, passkey, error }: Props): JSX.Element {
           <input type="text" name="link" autocomplete="off" spellcheck={false} required />
         </label>
         <div class="actions">
-          <button type="submit" class={passkey ? undefined : 'primary'}>
+          <button type="submit" class={ways.provider || ways.script ? undefined : 'primary'}>
             Sign in with the link
           </button>
         </div>

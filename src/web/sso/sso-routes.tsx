@@ -1,4 +1,134 @@
-import type { Hono } from 'hono';
+import type { Context, Hono } from 'hono';
+import { startOwnerSession } from '../../auth/owner-sessions.js';
+import { admitPerson, linkPerson, unlinkUser, type Verdict } from '../../auth/sso/accounts.js';
+import { ProviderFault, UntrustedAnswer } from '../../auth/sso/ask-provider.js';
+import type { Person } from '../../auth/sso/person.js';
+import { recordRefusal } from '../../auth/sso/record-refusal.js';
+import { SSO_CALLBACK_PATH, type SSOConfig } from '../../config/read-sso.js';
+import { createSecret } from '../../platform/secrets.js';
+import { plural, quote } from '../../platform/text.js';
+import { redirectWithNotice } from '../dashboard/notice.js';
+import { redirect } from '../layout.js';
+import { findOwner, readOwnerForm } from '../owner/require-owner.js';
+import { toReturnPath } from '../owner/return-path.js';
+import { admitOwner } from '../owner/session-routes.js';
 import type { AppEnv, PageContext } from '../page-context.js';
+import { Problem } from '../problem.js';
+import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
+import { locateSSOSignIn, SSO_SIGN_IN_PATH } from './sso-button.js';
+import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './sso-problems.js';
 
-export function addSSORoutes(_app: Hono<AppEnv>, _context: PageContext): void {}
+const ACCOUNT = '/dashboard/account';
+
+/** To the team's identity provider and back, to sign in or to link an account. */
+export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { auth } = context;
+  const { site, store, clock, output } = auth;
+  const redirectURI = site.origin + SSO_CALLBACK_PATH;
+  const loadCodeFlow = () => import('../../auth/sso/code-flow.js');
+
+  app.get(SSO_SIGN_IN_PATH, (c) => {
+    const sso = requireSSO();
+    const next = toReturnPath(c.req.query('next'));
+    // The provider returns to the public origin, which would not get a cookie of its other loopback spelling.
+    if (site.originFor(c.req.header('host')) !== site.origin)
+      return redirect(c, site.origin + locateSSOSignIn(next));
+    limit(c);
+    return leave(c, sso, { next });
+  });
+
+  app.post(`${ACCOUNT}/sso`, async (c) => {
+    const { owner } = await readOwnerForm(c, context);
+    return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: owner.cookieHash });
+  });
+
+  app.post(`${ACCOUNT}/sso/unlink`, async (c) => {
+    const { owner } = await readOwnerForm(c, context);
+    const sso = requireSSO();
+    return (await store.transact((change) => unlinkUser(change, sso, owner.userID, clock.now())))
+      ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `${sso.name} was unlinked.` })
+      : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: `${sso.name} was not linked.` });
+  });
+
+  app.get(SSO_CALLBACK_PATH, async (c) => {
+    const sso = requireSSO();
+    limit(c);
+    const flow = takeFlow(c, auth, c.req.query('state') ?? '');
+    if (!flow) throw flowIsOver();
+    if (flow.linkingSession !== undefined) return finishLink(c, sso, flow);
+    const person = await identify(c, sso, flow);
+    const verdict = await store.transact((change) => admitPerson(change, sso, person, clock.now()));
+    const pass = await startOwnerSession(auth, requireAdmitted(sso, flow, person, verdict), 'single sign-on');
+    return admitOwner(c, context, pass, flow.next);
+  });
+
+  async function finishLink(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Response> {
+    const owner = await findOwner(c, context);
+    if (!owner || owner.cookieHash !== flow.linkingSession) throw flowIsOver();
+    const person = await identify(c, sso, flow);
+    const link = { person, userID: owner.userID };
+    requireAdmitted(
+      sso,
+      flow,
+      person,
+      await store.transact((change) => linkPerson(change, sso, link, clock.now())),
+    );
+    const text = `${sso.name} now signs you in, as ${person.email ?? quote(person.subject)}.`;
+    return redirectWithNotice(c, context, ACCOUNT, { role: 'status', text });
+  }
+
+  async function leave(c: Context<AppEnv>, sso: SSOConfig, journey: Pick<Flow, 'next' | 'linkingSession'>) {
+    const flow = { ...journey, state: createSecret(), nonce: createSecret(), verifier: createSecret() };
+    const { buildSignInURL } = await loadCodeFlow();
+    const url = await buildSignInURL({ sso, clock }, redirectURI, flow).catch((error) =>
+      fail(sso, flow, error),
+    );
+    keepFlow(c, auth, flow);
+    return redirect(c, url);
+  }
+
+  async function identify(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Person> {
+    const { code, iss, error, error_description: description } = c.req.query();
+    if (error !== undefined || !code) {
+      output.warn(
+        `single sign-on: the provider sent back ${quote(error ?? 'no code')} ${quote(description ?? '', 300)}`,
+      );
+      throw providerDeclined(sso, flow, error ?? '', description);
+    }
+    const { redeemCode } = await loadCodeFlow();
+    return redeemCode({ sso, clock }, redirectURI, flow, { code, iss }).catch((fault) =>
+      fail(sso, flow, fault),
+    );
+  }
+
+  async function fail(sso: SSOConfig, flow: Flow, error: unknown): Promise<never> {
+    if (!(error instanceof ProviderFault)) throw error;
+    output.warn(`single sign-on: ${error.message}`);
+    const isUntrusted = error instanceof UntrustedAnswer;
+    if (isUntrusted) {
+      const refusal = { userID: undefined, name: undefined, reason: error.message };
+      await store.transact(({ db }) => recordRefusal(db, refusal, clock.now()));
+    }
+    throw providerFailed(sso, flow, isUntrusted, error.code);
+  }
+
+  function requireAdmitted(sso: SSOConfig, flow: Flow, person: Person, verdict: Verdict): string {
+    if (verdict.kind === 'admitted') return verdict.userID;
+    output.warn(`single sign-on: refused the subject ${quote(person.subject)}: ${verdict.reason}`);
+    throw personIsRefused(sso, flow, verdict.reason);
+  }
+
+  function requireSSO(): SSOConfig {
+    if (!auth.config.sso) throw ssoIsOff();
+    return auth.config.sso;
+  }
+
+  /** Each step has us ask the provider, which a stranger must not be able to flood through us. */
+  function limit(c: Context<AppEnv>): void {
+    const wait = context.limitChallenges(c.env.incoming);
+    if (wait === 0) return;
+    c.header('retry-after', String(wait));
+    const advice = `This address has started too many. Reload this page in ${plural(wait, 'second')}.`;
+    throw new Problem(429, 'Too many sign-ins', advice);
+  }
+}

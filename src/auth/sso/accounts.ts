@@ -1,0 +1,168 @@
+import { recordEvent } from '../../audit/entries.js';
+import type { SSOConfig } from '../../config/read-sso.js';
+import { lockCeilings } from '../../grants/ceilings.js';
+import { createID } from '../../platform/secrets.js';
+import { printable } from '../../platform/text.js';
+import type { Change, Database } from '../../store/store.js';
+import { addUser, findUser } from '../../users/user-store.js';
+import { findRefusal } from './admission.js';
+import { chooseName } from './choose-name.js';
+import { actorFor, followProvider, takeBackAdmin } from './follow-provider.js';
+import type { Person } from './person.js';
+import { recordRefusal } from './record-refusal.js';
+import { withSSOColumns } from './tables.js';
+
+/** A refusal is a result and no error, because what it changed and its audit entry must commit. */
+export type Verdict =
+  | { readonly kind: 'admitted'; readonly userID: string }
+  | { readonly kind: 'refused'; readonly reason: string };
+
+export interface Link {
+  readonly subject: string;
+  readonly linkedAt: number;
+}
+
+const REMOVED = 'the user of this account has been removed from the gateway';
+const UNLINKED =
+  'this account was unlinked from its user. Sign in another way, and link it again on the Account page';
+
+/** Finds the person's user, or makes one for a newcomer. */
+export async function admitPerson(
+  change: Change,
+  sso: SSOConfig,
+  person: Person,
+  now: number,
+): Promise<Verdict> {
+  const { db } = change;
+  // Two first sign-ins at once, on any replicas, take turns for the account and for the name.
+  await lockCeilings(db);
+  const refusal = findRefusal(sso, person);
+  const account = await findAccount(db, person);
+  if (!account && refusal) return refuse(db, person, undefined, refusal, now);
+
+  const user = account ? await findUser(db, account.userId) : await addNewcomer(change, sso, person, now);
+  if (!user) return refuse(db, person, account?.userId, REMOVED, now);
+  if (account && account.unlinkedAt !== null) return refuse(db, person, user.id, UNLINKED, now);
+  await followProvider(change, user, { sso, person, isAdmitted: !refusal }, now);
+  return refusal ? refuse(db, person, user.id, refusal, now) : { kind: 'admitted', userID: user.id };
+}
+
+/** For a user who is signed in, and has just shown that the person is them. */
+export async function linkPerson(
+  change: Change,
+  sso: SSOConfig,
+  { person, userID }: { person: Person; userID: string },
+  now: number,
+): Promise<Verdict> {
+  const { db } = change;
+  await lockCeilings(db);
+  const user = await findUser(db, userID);
+  if (!user) return refuse(db, person, userID, REMOVED, now);
+  if (user.level === 'viewer') return refuse(db, person, userID, 'a viewer changes nothing', now);
+  const refusal = findRefusal(sso, person);
+  if (refusal) return refuse(db, person, userID, refusal, now);
+  if (await findLink(db, sso, userID))
+    return refuse(db, person, userID, 'you already have an account linked; unlink that first', now);
+
+  const account = await findAccount(db, person);
+  if (account && account.userId !== userID) {
+    const holder = await findUser(db, account.userId);
+    // An admin could restore that user anyway.
+    if (!holder && user.level !== 'admin') return refuse(db, person, userID, REMOVED, now);
+    if (holder && account.unlinkedAt === null) {
+      const reason = `this account is linked to the user "${holder.id}". Sign in with it, and unlink it there first`;
+      return refuse(db, person, userID, reason, now);
+    }
+  }
+  if (account) await db.deleteFrom('account').where('id', '=', account.id).execute();
+  await insertAccount(db, person, userID, now);
+  await followProvider(change, user, { sso, person, isAdmitted: true }, now);
+  return { kind: 'admitted', userID };
+}
+
+/** False if there was no link. Their groups stay, because leaving one can lift a ceiling. */
+export async function unlinkUser(
+  change: Change,
+  sso: SSOConfig,
+  userID: string,
+  now: number,
+): Promise<boolean> {
+  const { db } = change;
+  await lockCeilings(db);
+  const user = await findUser(db, userID);
+  const link = await findLink(db, sso, userID);
+  if (!user || !link) return false;
+  await withSSOColumns(db)
+    .updateTable('account')
+    .set({ unlinkedAt: now })
+    .where('providerId', '=', sso.issuer)
+    .where('accountId', '=', link.subject)
+    .execute();
+  await takeBackAdmin(change, user, now);
+  const detail = describeAccount({ issuer: sso.issuer, subject: link.subject });
+  await recordEvent(db, now, { kind: 'sign-in', outcome: 'provider unlinked', userId: userID, detail });
+  return true;
+}
+
+export async function findLink(
+  db: Database,
+  { issuer }: SSOConfig,
+  userID: string,
+): Promise<Link | undefined> {
+  const account = await withSSOColumns(db)
+    .selectFrom('account')
+    .select(['accountId', 'createdAt'])
+    .where('userId', '=', userID)
+    .where('providerId', '=', issuer)
+    .where('unlinkedAt', 'is', null)
+    .executeTakeFirst();
+  return account && { subject: account.accountId, linkedAt: Date.parse(account.createdAt) };
+}
+
+function findAccount(db: Database, { issuer, subject }: Person) {
+  return withSSOColumns(db)
+    .selectFrom('account')
+    .select(['id', 'userId', 'unlinkedAt'])
+    .where('providerId', '=', issuer)
+    .where('accountId', '=', subject)
+    .executeTakeFirst();
+}
+
+async function addNewcomer(change: Change, { level }: SSOConfig, person: Person, now: number) {
+  const id = await chooseName(change.db, person);
+  const user = await addUser(change, { id, level, email: person.email }, actorFor(id), now);
+  await insertAccount(change.db, person, id, now);
+  return user;
+}
+
+async function insertAccount(db: Database, person: Person, userId: string, now: number): Promise<void> {
+  const time = new Date(now).toISOString();
+  const identity = { providerId: person.issuer, accountId: person.subject };
+  await db
+    .insertInto('account')
+    .values({ id: createID(16), ...identity, userId, createdAt: time, updatedAt: time })
+    .execute();
+  const detail = describeAccount(person);
+  await recordEvent(db, now, {
+    kind: 'sign-in',
+    outcome: 'provider linked',
+    userId,
+    name: person.email ?? null,
+    detail,
+  });
+}
+
+async function refuse(
+  db: Database,
+  { email, subject }: Person,
+  userID: string | undefined,
+  reason: string,
+  now: number,
+): Promise<Verdict> {
+  await recordRefusal(db, { userID, name: email ?? subject, reason }, now);
+  return { kind: 'refused', reason };
+}
+
+function describeAccount({ issuer, subject }: Pick<Person, 'issuer' | 'subject'>): string {
+  return `subject ${printable(subject)} at ${issuer}`;
+}

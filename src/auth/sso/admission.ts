@@ -1,0 +1,22 @@
+import type { SSOConfig } from '../../config/read-sso.js';
+import type { Person } from './person.js';
+
+/** Why the config does not let this person in, in words for them and for the trail. Undefined if it does. */
+export function findRefusal({ allow, groupsClaim }: SSOConfig, person: Person): string | undefined {
+  const { email, unverifiedEmail, groups } = person;
+  if (email && (allow.emails.includes(email) || allow.domains.includes(email.split('@')[1] ?? '')))
+    return undefined;
+  if (groups?.some((group) => allow.groups.includes(group))) return undefined;
+
+  const reasons: string[] = [];
+  if (allow.emails.length + allow.domains.length > 0) {
+    if (email) reasons.push(`the address ${email} is not among those allowed`);
+    else if (unverifiedEmail) reasons.push(`the provider has not verified the address ${unverifiedEmail}`);
+    else reasons.push('the provider gave no email address');
+  }
+  if (allow.groups.length > 0)
+    reasons.push(
+      groups ? 'the account is in no allowed group' : `the provider sent no "${groupsClaim}" claim`,
+    );
+  return reasons.join(', and ');
+}

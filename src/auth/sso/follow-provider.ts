@@ -1,0 +1,73 @@
+import type { SSOConfig } from '../../config/read-sso.js';
+import type { Change } from '../../store/store.js';
+import { type Actor, isGroupName, type User } from '../../users/user.js';
+import { editUser } from '../../users/user-store.js';
+import type { Person } from './person.js';
+import { withSSOColumns } from './tables.js';
+
+export function actorFor(userID: string): Actor {
+  return { userID, via: 'single sign-on' };
+}
+
+/**
+ * Brings a user's groups, address and level into line with what the provider says now. It takes away only what
+ * the provider gave, so a group or a level that an admin set by hand stays.
+ */
+export async function followProvider(
+  change: Change,
+  user: User,
+  { sso, person, isAdmitted }: { sso: SSOConfig; person: Person; isAdmitted: boolean },
+  now: number,
+): Promise<void> {
+  const before = await readGiven(change, user);
+  const claimed = (person.groups ?? []).filter(isGroupName);
+  const byHand = user.groups.filter((group) => !before.groups.includes(group));
+  // Being refused gains nobody a group, since the grants that they already have would gain with it.
+  const given = isAdmitted ? claimed : claimed.filter((group) => before.groups.includes(group));
+  await withSSOColumns(change.db)
+    .updateTable('user')
+    .set({ providerGroups: JSON.stringify(given) })
+    .where('id', '=', user.id)
+    .execute();
+  await editUser(
+    change,
+    user.id,
+    { email: person.email, groups: [...byHand, ...given] },
+    actorFor(user.id),
+    now,
+  );
+
+  if (!isAdmitted || !claimed.some((group) => sso.adminGroups.includes(group)))
+    await takeBackAdmin(change, user, now);
+  else if (user.level !== 'admin') await setLevel(change, user, 'admin', user.level, now);
+}
+
+export async function takeBackAdmin(change: Change, user: User, now: number): Promise<void> {
+  const { levelBeforeAdmin } = await readGiven(change, user);
+  if (levelBeforeAdmin)
+    await setLevel(change, user, user.level === 'admin' ? levelBeforeAdmin : user.level, null, now);
+}
+
+async function setLevel(
+  change: Change,
+  { id }: User,
+  level: User['level'],
+  levelBeforeAdmin: User['level'] | null,
+  now: number,
+): Promise<void> {
+  await withSSOColumns(change.db)
+    .updateTable('user')
+    .set({ levelBeforeAdmin })
+    .where('id', '=', id)
+    .execute();
+  await editUser(change, id, { level }, actorFor(id), now);
+}
+
+async function readGiven({ db }: Change, { id }: User) {
+  const { providerGroups = '[]', levelBeforeAdmin } = await withSSOColumns(db)
+    .selectFrom('user')
+    .select(['providerGroups', 'levelBeforeAdmin'])
+    .where('id', '=', id)
+    .executeTakeFirstOrThrow();
+  return { groups: JSON.parse(providerGroups) as string[], levelBeforeAdmin };
+}

@@ -1,0 +1,46 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Link } from '../../auth/sso/accounts.js';
+import type { User } from '../../users/user.js';
+import { ConfirmButton } from '../dashboard/confirm-button.js';
+import { RelativeTime } from '../dashboard/relative-time.js';
+import { OwnerForm } from '../owner/owner-form.js';
+
+interface Props {
+  readonly provider: string;
+  readonly link: Link | undefined;
+  readonly user: User;
+  readonly now: number;
+}
+
+/** The Account page's section for the identity provider. */
+export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
+  return (
+    <section class="card">
+      <h2>Single sign-on</h2>
+      <p class="muted">Sign in and approve apps with your account at {provider}.</p>
+      {link ? (
+        <div class="row item">
+          <div>
+            <b>
+              <bdi>{user.email ?? link.subject}</bdi>
+            </b>
+            <small>
+              Linked <RelativeTime at={link.linkedAt} now={now} />
+            </small>
+          </div>
+          <ConfirmButton action="/dashboard/account/sso/unlink" verb="Unlink" subject={provider}>
+            It will no longer sign you in, and you lose the admin level if it gave you that. You will need a
+            passkey or a link from an admin to get back in.
+          </ConfirmButton>
+        </div>
+      ) : (
+        <>
+          <p class="empty">No account is linked.</p>
+          <OwnerForm action="/dashboard/account/sso" class="actions">
+            <button type="submit">Link {provider}</button>
+          </OwnerForm>
+        </>
+      )}
+    </section>
+  );
+}
