@@ -1,6 +1,9 @@
 import { recordEvent } from '../audit/entries.js';
 import { createSecret, digest } from '../platform/secrets.js';
 import type { Database } from '../store/store.js';
+import { OperatorError } from '../platform/operator-error.js';
+import type { User } from '../users/user.js';
+import { findUser } from '../users/user-store.js';
 import type { AuthContext } from './context.js';
 import { spendLoginLink } from './login-links.js';
 import type { Pass } from './sign-ins.js';
@@ -10,20 +13,28 @@ export const OWNER_SESSION_MS = 7 * 86_400_000;
 /** A browser that is signed in to the dashboard. */
 export interface Owner {
   readonly userID: string;
+  /** As they are at this request, so that a new level or ceiling holds at once. */
+  readonly user: User;
+  /** Whether the gateway has any other user. */
+  readonly isInTeam: boolean;
   readonly cookieHash: string;
   readonly keyHash: string;
 }
 
-/** `proof` says, for the trail, how the person showed who they are. */
+/** `proof` says, for the trail, how the person showed who they are. Throws for a removed user. */
 export function startOwnerSession(context: AuthContext, userID: string, proof: string): Promise<Pass> {
-  return context.store.db.transaction().execute((db) => insertSession(db, context, userID, proof));
+  return context.store.db.transaction().execute(async (db) => {
+    if (!(await findUser(db, userID))) throw new OperatorError(`the user "${userID}" has been removed.`);
+    return insertSession(db, context, userID, proof);
+  });
 }
 
 /** Undefined for a dead link. A live one is spent only if the session is stored. */
 export function startSessionByLink(context: AuthContext, secret: string): Promise<Pass | undefined> {
   return context.store.db.transaction().execute(async (db) => {
     const userID = await spendLoginLink(db, secret, context.clock.now());
-    return userID === undefined ? undefined : insertSession(db, context, userID, 'login link');
+    const user = userID === undefined ? undefined : await findUser(db, userID);
+    return user && insertSession(db, context, user.id, 'login link');
   });
 }
 
@@ -50,17 +61,36 @@ async function insertSession(
 }
 
 /** A session holds for one public URL, so a cookie that local servers saw is worthless once that is https. */
-export function findOwnerSession(
+export async function findOwnerSession(
   { store, site, clock }: AuthContext,
   cookie: string,
 ): Promise<Owner | undefined> {
-  return store.db
+  const session = await store.db
     .selectFrom('ownerSessions')
     .select(['userId as userID', 'cookieHash', 'keyHash'])
     .where('cookieHash', '=', digest(cookie))
     .where('origin', '=', site.origin)
     .where('expiresAt', '>', clock.now())
     .executeTakeFirst();
+  const user = session && (await findUser(store.db, session.userID));
+  if (!session || !user) return undefined;
+  const other = await store.db
+    .selectFrom('user')
+    .select('id')
+    .where('id', '!=', user.id)
+    .where('removedAt', 'is', null)
+    .limit(1)
+    .executeTakeFirst();
+  return { ...session, user, isInTeam: other !== undefined };
+}
+
+/** The one user whose things these pages show, or undefined for a level that sees everyone's. */
+export function confinedTo({ user }: Owner): string | undefined {
+  return user.level === 'admin' || user.level === 'viewer' ? undefined : user.id;
+}
+
+export function maySee(owner: Owner, userID: string): boolean {
+  return (confinedTo(owner) ?? userID) === userID;
 }
 
 export function endOwnerSessions(

@@ -1,3 +1,4 @@
+import { guardRoutes } from './guard-routes.js';
 import { type Context, Hono } from 'hono';
 import { describeOutage } from '../store/outage.js';
 import { addAskRoutes } from './ask-routes.js';
@@ -44,7 +45,7 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   addClientsRoutes(app, context);
   addAgentsRoutes(app, context);
 
-  return app.onError((error, c) => {
+  return guardRoutes(app, context).onError((error, c) => {
     if (error instanceof SignInNeeded) return askToSignIn(c, context);
     if (error instanceof Problem) return render(c, <ProblemPage problem={error} />, error.status);
     context.report(error, c.req.path);

@@ -1,3 +1,4 @@
+import { Reader } from './owner/sight.js';
 import { hash } from 'node:crypto';
 import type { Context } from 'hono';
 import { raw } from 'hono/html';
@@ -39,7 +40,8 @@ export async function render(
   status: ContentfulStatusCode = 200,
   assets: Assets = {},
 ): Promise<Response> {
-  return c.html(`<!doctype html>${await page}`, status, buildHeaders(assets));
+  const drawn = <Reader.Provider value={c.get('owner')}>{page}</Reader.Provider>;
+  return c.html(`<!doctype html>${await drawn.toString()}`, status, buildHeaders(assets));
 }
 
 export function redirect(c: Context, location: string): Response {

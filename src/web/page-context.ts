@@ -1,3 +1,5 @@
+import type { Level } from '../users/user.js';
+import type { Owner } from '../auth/owner-sessions.js';
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import type { AuthContext } from '../auth/context.js';
@@ -7,6 +9,12 @@ import type { Webhooks } from '../webhooks/webhooks.js';
 
 export interface AppEnv {
   Bindings: HttpBindings;
+  Variables: {
+    /** Those that may use this route, unless it is open. */
+    levels?: readonly Level[];
+    /** Whom the answer is drawn for, once that is known. */
+    owner?: Owner | undefined;
+  };
 }
 
 export interface RouteContext {

@@ -1,3 +1,4 @@
+import { useLevel } from '../owner/sight.js';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { OwnerForm } from '../owner/owner-form.js';
@@ -11,7 +12,8 @@ interface Props {
 }
 
 /** For what cannot be undone, so that one stray tap does not do it. A popover needs no script. */
-export function ConfirmButton({ action, verb, subject, children }: Props): JSX.Element {
+export function ConfirmButton({ action, verb, subject, children }: Props): JSX.Element | null {
+  if (useLevel() === 'viewer') return null;
   const id = `confirm${action.replaceAll('/', '-')}`;
   return (
     <>

@@ -1,3 +1,4 @@
+import { useLevel } from './sight.js';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 
@@ -8,8 +9,9 @@ interface Props {
   readonly children: Child;
 }
 
-/** A form for `readOwnerForm`. On loopback, the pages' script fills in the key. */
-export function OwnerForm({ children, ...attributes }: Props): JSX.Element {
+/** A form for `readOwnerForm`. On loopback, the pages' script fills in the key. A viewer gets none that is refused. */
+export function OwnerForm({ children, ...attributes }: Props): JSX.Element | null {
+  if (useLevel() === 'viewer' && attributes.action !== '/dashboard/sign-out') return null;
   return (
     <form method="post" {...attributes}>
       <input type="hidden" name="ownerKey" value="" />

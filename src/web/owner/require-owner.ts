@@ -1,3 +1,4 @@
+import { Problem } from '../problem.js';
 import type { Context } from 'hono';
 import { findOwnerSession, type Owner } from '../../auth/owner-sessions.js';
 import { digest } from '../../platform/secrets.js';
@@ -10,14 +11,33 @@ export class SignInNeeded extends Error {}
 
 export async function findOwner(c: Context<AppEnv>, { auth }: PageContext): Promise<Owner | undefined> {
   const cookie = siteCookie(c, auth.site, 'owner').get();
-  return cookie === undefined ? undefined : findOwnerSession(auth, cookie);
+  const owner = cookie === undefined ? undefined : await findOwnerSession(auth, cookie);
+  c.set('owner', owner);
+  return owner;
 }
 
 /** For showing a page. Whatever changes something needs `readOwnerForm`. */
 export async function requireOwner(c: Context<AppEnv>, context: PageContext): Promise<Owner> {
   const owner = await findOwner(c, context);
   if (!owner) throw new SignInNeeded();
+  // An open route names no levels, and a viewer may still not post to it in their own name.
+  const { level } = owner.user;
+  const isAllowed = c.get('levels')?.includes(level) ?? (c.req.method !== 'POST' || level !== 'viewer');
+  if (!isAllowed) throw levelIsTooLow(c, owner);
   return owner;
+}
+
+function levelIsTooLow(c: Context<AppEnv>, { user }: Owner): Problem {
+  const isViewer = user.level === 'viewer';
+  const reason = isViewer
+    ? 'a viewer, who changes nothing and sees nothing private'
+    : 'a member, who manages only their own things';
+  return new Problem(
+    403,
+    isViewer ? 'That is not for viewers' : 'That is not for members',
+    `${c.req.method === 'POST' ? 'Nothing was changed. ' : ''}You are signed in as ${user.id}, ${reason}. An admin can change your level.`,
+    { href: '/dashboard', label: 'Go to the dashboard' },
+  );
 }
 
 /**

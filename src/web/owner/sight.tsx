@@ -1,0 +1,35 @@
+import { type Child, createContext, useContext } from 'hono/jsx';
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Owner } from '../../auth/owner-sessions.js';
+import type { Level } from '../../users/user.js';
+
+/** Who a page is drawn for, which `render` provides. It decides what is offered, and never what is allowed. */
+export const Reader = createContext<Owner | undefined>(undefined);
+
+export function useLevel(): Level | undefined {
+  return useContext(Reader)?.user.level;
+}
+
+/** Whether the page mixes several users' things, and so has to say whose each is. */
+export function useShowsUsers(): boolean {
+  const owner = useContext(Reader);
+  return owner?.isInTeam === true && owner.user.level !== 'member';
+}
+
+export function ForAdmins({ children }: { children: Child }): JSX.Element | null {
+  return useLevel() === 'admin' ? <>{children}</> : null;
+}
+
+export function NotForViewers({ children }: { children: Child }): JSX.Element | null {
+  return useLevel() === 'viewer' ? null : <>{children}</>;
+}
+
+export function Whose({ userID }: { userID: string }): JSX.Element | null {
+  if (!useShowsUsers()) return null;
+  return (
+    <span class="badge plain whose">
+      <span class="unseen"> belongs to </span>
+      {userID}
+    </span>
+  );
+}
