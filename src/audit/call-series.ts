@@ -3,8 +3,8 @@ import { sql } from 'kysely';
 import { findSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
 import { STEPS, selectSums } from './call-totals.js';
-import { type AuditFilter, findFirstIDSince, findLastID, selectEntries } from './entries.js';
-import { IDS_PER_QUERY, MOST_SEARCHED } from './search-trail.js';
+import { findFirstIDSince, findLastID } from './entries.js';
+import { IDS_PER_QUERY, MOST_SEARCHED, selectTrail, type TrailFilter } from './search-trail.js';
 
 /** The calls of one stretch of time. */
 export interface CallBucket {
@@ -29,10 +29,10 @@ export interface CallSeries {
   readonly isCutShort: boolean;
 }
 
-/** Reads the totals, and the entries that they do not cover yet. Tools and clients have no totals. */
+/** Reads the totals, and the entries that they do not cover yet. Tools, clients and users have no totals. */
 export async function readCallSeries(
   db: Database,
-  { server, name, client }: AuditFilter,
+  { server, name, client, user }: TrailFilter,
   { bucketMs, buckets: length }: Period,
   now: number,
 ): Promise<CallSeries> {
@@ -46,7 +46,7 @@ export async function readCallSeries(
   }
 
   const step =
-    name === undefined && client === undefined
+    name === undefined && client === undefined && user === undefined
       ? STEPS.find(({ stepMs, keptMs }) => bucketMs % stepMs === 0 && since >= now - keptMs)
       : undefined;
   const totals = step && (await readTotals(db, step.stepMs, server ?? '', since));
@@ -58,7 +58,7 @@ export async function readCallSeries(
   for (let id = afterID; id < lastID; id += IDS_PER_QUERY) {
     const range = { since, afterID: id, beforeID: id + IDS_PER_QUERY + 1 };
     add(
-      await selectEntries(db, { kind: 'call', server, name, client, ...range })
+      await selectTrail(db, { kind: 'call', server, name, client, user, ...range })
         .select([
           sql<number>`"at" / ${sql.lit(bucketMs)} * ${sql.lit(bucketMs)}`.as('start'),
           ...selectSums(),

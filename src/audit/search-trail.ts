@@ -1,6 +1,6 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import type { Database } from '../store/store.js';
-import { type AuditEntry, type AuditFilter, findFirstID, findLastID, listEntries } from './entries.js';
+import { type AuditEntry, type AuditFilter, findFirstID, findLastID, selectEntries } from './entries.js';
 
 /** The trail has no index, which every call would pay for, so one request reads at most this many entries. */
 export const MOST_SEARCHED = 100_000;
@@ -18,8 +18,17 @@ export interface TrailPage {
   readonly lastID: number;
 }
 
+export interface TrailFilter extends AuditFilter {
+  readonly user?: string | undefined;
+}
+
+export function selectTrail(db: Database, filter: TrailFilter) {
+  const entries = selectEntries(db, filter);
+  return filter.user === undefined ? entries : entries.where('userId', '=', filter.user);
+}
+
 /** One page of the entries that match, newest first. */
-export async function searchTrail(db: Database, filter: AuditFilter, size: number): Promise<TrailPage> {
+export async function searchTrail(db: Database, filter: TrailFilter, size: number): Promise<TrailPage> {
   // Fixed first, so that an entry written meanwhile is neither shown twice nor skipped.
   const lastID = await findLastID(db);
   const firstID = Math.max(await findFirstID(db), (filter.afterID ?? 0) + 1);
@@ -28,7 +37,8 @@ export async function searchTrail(db: Database, filter: AuditFilter, size: numbe
   const found: AuditEntry[] = [];
   for (let beforeID = endID; beforeID > stopID; beforeID -= IDS_PER_QUERY) {
     const afterID = Math.max(stopID, beforeID - IDS_PER_QUERY) - 1;
-    found.push(...(await listEntries(db, { ...filter, afterID, beforeID }, size + 1 - found.length)));
+    const slice = selectTrail(db, { ...filter, afterID, beforeID }).selectAll().orderBy('id', 'desc');
+    found.push(...(await slice.limit(size + 1 - found.length).execute()));
     if (found.length > size)
       return { entries: found.slice(0, size), olderThan: found[size - 1]?.id, isCutShort: false, lastID };
     await yieldToCalls();

@@ -1,3 +1,5 @@
+import { OWNER_ID } from '../store/tables.js';
+import { findUser } from '../users/user-store.js';
 import { recordEvent } from '../audit/entries.js';
 import { findWebHost, fitsSetup, type GrantRow } from '../grants/grant.js';
 import { endGrantIn, insertGrant } from '../grants/grant-store.js';
@@ -36,12 +38,12 @@ export async function findHistory({ store, setup }: AuthContext, signIn: SignIn)
       .selectFrom('grants')
       .select('id')
       .where(column, '=', value)
+      .where('userId', '=', signIn.userID)
       .orderBy('createdAt', 'desc')
       .limit(HISTORY_LENGTH);
   const candidates = await store.db
     .selectFrom('grants')
     .selectAll()
-    .where('userId', '=', signIn.userID)
     .where((eb) =>
       eb.or([
         eb('id', 'in', latest('clientId', signIn.clientID)),
@@ -73,14 +75,14 @@ interface Approval {
   readonly replaces: string | undefined;
 }
 
-/** Settles a sign-in and says where to send the browser. Undefined if it was settled already. */
+/** Settles a sign-in and says where to send the browser. Undefined if it was settled, or has changed hands. */
 export function decide(
   context: AuthContext,
-  signInID: string,
+  { id, userID }: SignIn,
   decision: Decision,
 ): Promise<string | undefined> {
-  return withSignIn(context, signInID, async (signIn) => {
-    if (!signIn) return undefined;
+  return withSignIn(context, id, async (signIn) => {
+    if (signIn?.userID !== userID) return undefined;
     if (decision.kind === 'approve') return approve(context, signIn, decision);
     await deny(context, signIn);
     return buildErrorRedirect(signIn.request, context.site.origin, {
@@ -107,13 +109,14 @@ async function approve(
   context: AuthContext,
   signIn: SignIn,
   { rules, search, replaces }: Approval,
-): Promise<string> {
+): Promise<string | undefined> {
   const { store, setup, clock, output } = context;
   const { request } = signIn;
   const id = createID(6);
   const provider = await context.provider();
   const returnTo = await store.transact(async (change) => {
     const { db } = change;
+    if (!(await findUser(db, signIn.userID))) return undefined;
     const { code, location } = await provider.issueCode(db, { ...request, ...signIn, grantID: id });
     await db
       .updateTable('oauthClient')
@@ -137,8 +140,10 @@ async function approve(
     if (replaces) await endGrantIn(change, replaces, 'replaced', clock.now());
     return location;
   });
+  if (returnTo === undefined) return undefined;
+  const whose = signIn.userID === OWNER_ID ? '' : ` of ${signIn.userID}`;
   output.warn(
-    `grant ${id} lets ${quote(signIn.clientName)} use ${rules.map(formatRule).join(', ') || 'nothing'}${search ? ', in search mode' : ''}`,
+    `grant ${id}${whose} lets ${quote(signIn.clientName)} use ${rules.map(formatRule).join(', ') || 'nothing'}${search ? ', in search mode' : ''}`,
   );
   return returnTo;
 }

@@ -74,14 +74,12 @@ export async function findOwnerSession(
     .executeTakeFirst();
   const user = session && (await findUser(store.db, session.userID));
   if (!session || !user) return undefined;
-  const other = await store.db
-    .selectFrom('user')
-    .select('id')
-    .where('id', '!=', user.id)
-    .where('removedAt', 'is', null)
-    .limit(1)
-    .executeTakeFirst();
-  return { ...session, user, isInTeam: other !== undefined };
+  return { ...session, user, isInTeam: await hasOtherUser(store.db, user.id) };
+}
+
+export async function hasOtherUser(db: Database, userID: string): Promise<boolean> {
+  const others = db.selectFrom('user').select('id').where('id', '!=', userID).where('removedAt', 'is', null);
+  return (await others.limit(1).executeTakeFirst()) !== undefined;
 }
 
 /** The one user whose things these pages show, or undefined for a level that sees everyone's. */

@@ -8,17 +8,21 @@ import { OWNER_ID } from '../store/tables.js';
 import type { AuthorizationRequest } from './authorization-request.js';
 import type { Client } from './clients.js';
 import type { AuthContext } from './context.js';
+import type { Owner } from './owner-sessions.js';
 
 /** An authorization request that waits for its code, and then for consent. */
 export interface SignIn {
   readonly id: string;
+  /** Whose grant it will be: `owner`, unless another user has begun to answer it. */
   readonly userID: string;
   readonly clientID: string;
   readonly clientName: string;
   readonly request: AuthorizationRequest;
   readonly sealedCode: string;
   readonly triesLeft: number;
+  /** Null while its code waits to be entered. */
   readonly cookieHash: string | null;
+  /** Null until someone has begun to answer, and then of their pass's key or their session's. */
   readonly keyHash: string | null;
   readonly expiresAt: number;
 }
@@ -38,25 +42,32 @@ export const CODE_TRIES = 5;
 /** Without 0, 1, I, L and O, which are misread. */
 const ALPHABET = 'ABCDEFGHJKMNPQRSTUVWXYZ23456789';
 
+/** Started in a signed-in browser, it is that user's at once. A code approves for `owner`, so no other gets one. */
 export async function startSignIn(
   context: AuthContext,
   client: Client,
   request: AuthorizationRequest,
+  starter?: Owner,
 ): Promise<string> {
+  const userId = starter?.userID ?? OWNER_ID;
+  const hasCode = userId === OWNER_ID;
   const id = createID(16);
   const code = Array.from({ length: 8 }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
   await context.store.db
     .insertInto('signIns')
     .values({
       id,
-      userId: OWNER_ID,
+      userId,
       clientId: client.id,
       request: JSON.stringify(request),
       code: context.keyring.sealer('sign-in-code').seal(code),
-      triesLeft: CODE_TRIES,
+      triesLeft: hasCode ? CODE_TRIES : 0,
+      cookieHash: hasCode ? null : digest(createSecret()),
+      keyHash: starter?.keyHash ?? null,
       expiresAt: context.clock.now() + SIGN_IN_MS,
     })
     .execute();
+  if (!hasCode) return id;
   context.output.say(
     `approval code ${formatCode(code)} for ${quote(client.name)} returning to ${describeDestination(request.redirectURI)}`,
   );
@@ -80,7 +91,20 @@ export function withSignIn<T>(
   return context.store.withLock(`sign-in:${id}`, async () => task(await findSignIn(context, id)));
 }
 
-/** Those that have not expired or used up their tries, or just the one with this id. */
+/** Makes it this user's to answer. Undefined if it is over, or if someone else has begun. */
+export async function claimSignIn(
+  context: AuthContext,
+  id: string,
+  { userID, keyHash }: Owner,
+): Promise<SignIn | undefined> {
+  return withSignIn(context, id, async (signIn) => {
+    if (signIn?.keyHash !== null) return signIn?.userID === userID ? signIn : undefined;
+    await context.store.db.updateTable('signIns').set({ userId: userID, keyHash }).where('id', '=', id).execute();
+    return { ...signIn, userID, keyHash };
+  });
+}
+
+/** Those that have not expired, nor lost their tries before anyone began to answer, or just the one with this id. */
 export async function listSignIns(db: Database, now: number, id?: string): Promise<SignIn[]> {
   const rows = await db
     .selectFrom('signIns')
@@ -88,7 +112,7 @@ export async function listSignIns(db: Database, now: number, id?: string): Promi
     .selectAll('signIns')
     .select('oauthClient.name')
     .where('expiresAt', '>', now)
-    .where((eb) => eb.or([eb('triesLeft', '>', 0), eb('cookieHash', 'is not', null)]))
+    .where((eb) => eb.or([eb('triesLeft', '>', 0), eb('keyHash', 'is not', null)]))
     .$if(id !== undefined, (query) => query.where('signIns.id', '=', id ?? ''))
     .orderBy('expiresAt')
     .execute();
@@ -112,7 +136,10 @@ export type CodeOutcome =
   | { readonly kind: 'wrong'; readonly triesLeft: number }
   | { readonly kind: 'over' };
 
-/** A code works in one browser only: once entered, it is taken again only with the cookie that it yielded. */
+/**
+ * A code works in one browser only: once entered, it is taken again only with the cookie that it yielded.
+ * It makes the request `owner`'s, so nobody can keep one from the operator by opening it first.
+ */
 export function enterCode(
   context: AuthContext,
   id: string,
@@ -134,6 +161,7 @@ export function enterCode(
     const pass = { cookie: createSecret(), key: createSecret() };
     await update
       .set({
+        userId: OWNER_ID,
         cookieHash: digest(pass.cookie),
         keyHash: digest(pass.key),
         // Consent gets its own ten minutes, but only once.

@@ -1,3 +1,4 @@
+import { useShowsUsers } from './owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { REDACTED } from '../audit/mask.js';
@@ -63,6 +64,7 @@ export function AskPage({ ask, grant, site, now, error }: Props): JSX.Element {
           <bdi>{abridge(ask.client, 64)}</bdi>
           {grant && <small>{describeGrant(grant)}</small>}
         </dd>
+{useShowsUsers() && (<><dt>User</dt><dd>{ask.userID}</dd></>)}
         <dt>Server</dt>
         <dd>
           <bdi>{revealInvisible(ask.server)}</bdi>

@@ -1,5 +1,5 @@
 import type { Context, Hono } from 'hono';
-import type { Owner } from '../auth/owner-sessions.js';
+import { maySee, type Owner } from '../auth/owner-sessions.js';
 import { decideAsk, listAsks } from '../gateway/asks/ask-store.js';
 import { findGrant } from '../grants/grant-store.js';
 import { ASK_ASSETS } from './ask-assets.js';
@@ -11,13 +11,13 @@ import { Problem } from './problem.js';
 
 const VERDICTS = ['approve', 'allow', 'deny'] as const;
 
-/** The approval page. Its link is no secret, since the client has it: only the signed-in user decides. */
+/** The approval page. Its link is no secret, since the client has it: only its signed-in user, or an admin, decides. */
 export function addAskRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, keyring, clock, site } = context.auth;
 
   async function requireAsk(id: string, owner: Owner) {
     const [ask] = await listAsks(store.db, keyring, clock.now(), id);
-    if (ask?.userID === owner.userID) return ask;
+    if (ask && maySee(owner, ask.userID)) return ask;
     throw new Problem(
       404,
       'There is no such call',

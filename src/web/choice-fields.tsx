@@ -9,17 +9,22 @@ interface Props {
   readonly choices: Choices;
   readonly view: ListView;
   readonly isPrefilled?: boolean;
+  /** Whether a ceiling bounds the grant. */
+  readonly isCapped: boolean;
 }
 
 /** The fields that `readChoices` reads. The page also needs a `ChoiceTotal` and `CHOICE_SCRIPT`. */
-export function ChoiceFields({ choices, view, isPrefilled = false }: Props): JSX.Element {
+export function ChoiceFields({ choices, view, isPrefilled = false, isCapped }: Props): JSX.Element {
   const whole = pickWholeLists(choices.servers, view);
   return (
     <>
       <AllAtOnce choices={choices} isPrefilled={isPrefilled} />
+      {isCapped && (
+        <p class="muted">Only what the user’s ceiling covers is offered, and no choice ever gives more than that.</p>
+      )}
       <p class="muted">
         {choices.servers.length === 0
-          ? 'No servers are configured yet, so only “Everything” will give any tools later.'
+          ? `No servers are ${isCapped ? 'within it' : 'configured'} yet, so only “Everything” will give any tools later.`
           : '“Read” is each server’s own claim about which of its tools change nothing. Tokens are a rough measure of the room that the tools take in a model’s context.'}
       </p>
       {choices.servers.map((server) => (

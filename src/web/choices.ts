@@ -1,4 +1,4 @@
-import type { Catalog, ServerSummary } from '../gateway/catalog.js';
+import type { ServerSummary } from '../gateway/catalog.js';
 import { type Rule, tryParseRule } from '../grants/rules.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
@@ -9,10 +9,6 @@ import { buildServerChoices, isOptIn, type ServerChoices } from './server-choice
 export interface Choices {
   readonly isEverything: boolean;
   readonly servers: readonly ServerChoices[];
-}
-
-export function listOfferedServers(catalog: Catalog): ServerSummary[] {
-  return catalog.describe().filter(({ state }) => state !== 'disabled');
 }
 
 /** A returning client's last rules, less whatever would preselect a server that must be chosen each time. */

@@ -5,7 +5,7 @@ import { findWebHost } from '../grants/grant.js';
 import { abridge } from './abridge.js';
 
 /** Who asks. The name is only the client's claim; where the browser returns to is the fact. */
-export function ClientFacts({ signIn }: { signIn: SignIn }): JSX.Element {
+export function ClientFacts({ signIn, actsAs }: { signIn: SignIn; actsAs?: string | undefined }): JSX.Element {
   const host = findWebHost(signIn.request.redirectURI);
   const publisher = findDocumentHost(signIn.clientID);
   return (
@@ -29,6 +29,15 @@ export function ClientFacts({ signIn }: { signIn: SignIn }): JSX.Element {
         {host ?? 'an app on this device'}
         <small>{host ? 'This site receives the access.' : 'Gatehouse cannot tell which one.'}</small>
       </dd>
+      {actsAs && (
+        <>
+          <dt>Acts as</dt>
+          <dd>
+            <bdi>{actsAs}</bdi>
+            <small>Its calls are made and recorded in this name.</small>
+          </dd>
+        </>
+      )}
     </dl>
   );
 }

@@ -1,6 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { History } from '../auth/consent.js';
-import type { SignIn } from '../auth/sign-ins.js';
+import { OWNER_ID } from '../store/tables.js';
+import type { Answerer } from './require-answerer.js';
 import { CHOICE_SCRIPT } from './choice-assets.js';
 import type { ListView } from './choice-extras.js';
 import { ChoiceFields } from './choice-fields.js';
@@ -12,47 +13,45 @@ import { Layout } from './layout.js';
 export const CONSENT_ASSETS = { script: CHOICE_SCRIPT };
 
 interface Props {
-  readonly signIn: SignIn;
+  readonly answerer: Answerer;
   readonly history: History;
   readonly choices: Choices;
   readonly view: ListView;
   readonly action: string;
-  /** Whether a signed-in owner answers, and not whoever entered the code. */
-  readonly isOwner: boolean;
   readonly isLoopback: boolean;
 }
 
 export function ConsentPage({
-  signIn,
+  answerer,
   history,
   choices,
   view,
   action,
-  isOwner,
   isLoopback,
 }: Props): JSX.Element {
+  const { signIn, user, isSignedIn } = answerer;
   const { isKnown, isAnyonesID, last } = history;
   const [replaceable] = history.replaceable;
   return (
-    <Layout title="Approve this app?" step={isOwner ? 'Signed in' : 'Step 2 of 2'} assets={CONSENT_ASSETS}>
+    <Layout title="Approve this app?" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'} assets={CONSENT_ASSETS}>
       <h1>Approve this app?</h1>
-      <ClientFacts signIn={signIn} />
+      <ClientFacts signIn={signIn} actsAs={describeUser(answerer)} />
       <p class="notice">
-        {!isKnown && <b>This app has never been seen before. </b>}
+        {!isKnown && <b>{answerer.isInTeam ? 'You have never approved this app before. ' : 'This app has never been seen before. '}</b>}
         {isAnyonesID && <b>Any program on this device can pose as this app. </b>}
         Deny unless you started this yourself just now.
       </p>
-      {isOwner && isLoopback && (
+      {isSignedIn && isLoopback && (
         <noscript>
           <p class="notice">
-            Without JavaScript, <a href={`/login?request=${signIn.id}&by=code`}>enter the approval code</a>{' '}
-            first.
+{user.id === OWNER_ID ? <>Without JavaScript, <a href={`/login?request=${signIn.id}&by=code`}>enter the approval code</a>{' '}
+            first.</> : 'On this URL, an answer needs JavaScript.'}
           </p>
         </noscript>
       )}
       <form method="post" action={action}>
-        {isOwner && <input type="hidden" name="ownerKey" value="" />}
-        <ChoiceFields choices={choices} view={view} isPrefilled={last !== undefined} />
+        {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
+        <ChoiceFields choices={choices} view={view} isPrefilled={last !== undefined} isCapped={user.ceilings.length > 0} />
         <div class="decide">
           <ChoiceTotal choices={choices} search={last?.search === 1} />
           {replaceable && (
@@ -79,4 +78,33 @@ export function ConsentPage({
       </form>
     </Layout>
   );
+}
+
+/** For a user whose ceilings cover no server. The request keeps waiting, so a reload goes on once they do. */
+export function NothingToGivePage({ answerer, action }: Pick<Props, 'answerer' | 'action'>): JSX.Element {
+  const { signIn, user, isSignedIn } = answerer;
+  return (
+    <Layout title="You have no access to give yet" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'}>
+      <h1>You have no access to give yet</h1>
+      <ClientFacts signIn={signIn} actsAs={describeUser(answerer)} />
+      <p class="notice">
+        An app gets at most what your ceiling covers, and yours covers no server. An admin can give{' '}
+        <b>{user.id}</b>, or a group of yours, a ceiling on the dashboard’s Users page.
+      </p>
+      <p>
+        Then <a href={action}>look again</a>. After 10 minutes, connect again from the app.
+      </p>
+      <form method="post" action={action} class="actions">
+        {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
+        <button type="submit" name="decision" value="deny">
+          Deny and return to the app
+        </button>
+      </form>
+    </Layout>
+  );
+}
+
+function describeUser({ user, isInTeam }: Answerer): string | undefined {
+  if (!isInTeam) return undefined;
+  return user.email ? `${user.id} (${user.email})` : user.id;
 }

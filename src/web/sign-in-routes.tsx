@@ -1,3 +1,4 @@
+import { viewerCannotConsent } from './require-answerer.js';
 import type { Context, Hono } from 'hono';
 import { checkAuthorizationRequest } from '../auth/authorization-request.js';
 import { SIGN_IN_PATH } from '../auth/login-links.js';
@@ -12,13 +13,15 @@ import { passCookie } from './pass-cookie.js';
 import { Problem, signInIsOver } from './problem.js';
 import { readForm, readOwnForm } from './read-form.js';
 
-/** From an authorization request to the code page, and from the right code to consent. An owner skips the code. */
+/** From an authorization request to the code page, and from the right code to consent. A signed-in user skips the code. */
 export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { auth } = context;
 
   app.on(['GET', 'POST'], ['/oauth2/authorize', '/authorize'], async (c) => {
     const query = c.req.method === 'POST' ? await readForm(c, context) : new URL(c.req.url).searchParams;
-    const isOwner = (await findOwner(c, context)) !== undefined;
+    const owner = await findOwner(c, context);
+    if (owner?.user.level === 'viewer') throw viewerCannotConsent(owner.userID);
+    const isOwner = owner !== undefined;
     const admit = createAdmission(c, context, query, isOwner);
     const check = await checkAuthorizationRequest(auth, query, { admit, isOwner });
     if (check.kind === 'redirect') return redirect(c, check.location);
@@ -32,7 +35,7 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
       throw new Problem(400, 'This app cannot sign in', failure.message, link, failure.error);
     }
     admit();
-    const id = await startSignIn(auth, check.client, check.request);
+    const id = await startSignIn(auth, check.client, check.request, owner);
     return redirect(
       c,
       `${auth.site.originFor(c.req.header('host'))}/${isOwner ? 'consent' : 'login'}?request=${id}`,

@@ -1,3 +1,4 @@
+import { findUser } from '../../users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database, Store } from '../../store/store.js';
@@ -59,6 +60,7 @@ export async function listAsks(
 
 export interface Decision {
   readonly id: string;
+  /** Who decides: the ask's own user, or an admin. */
   readonly userID: string;
   /** `allow` approves this call, and lets the grant call this tool unasked for an hour. */
   readonly verdict: 'approve' | 'allow' | 'deny';
@@ -66,7 +68,7 @@ export interface Decision {
   readonly via: string;
 }
 
-/** False if the ask is not this user's, or no longer waits. */
+/** False if the ask is not this user's to decide, or no longer waits. */
 export async function decideAsk(
   store: Store,
   { id, userID, verdict, via }: Decision,
@@ -74,23 +76,32 @@ export async function decideAsk(
 ): Promise<boolean> {
   return store.transact(async ({ db, publish }) => {
     const [ask] = await listAsks(db, undefined, now, id);
-    if (ask?.state !== 'waiting' || ask.userID !== userID) return false;
+    if (ask?.state !== 'waiting') return false;
+    const isOwn = ask.userID === userID;
+    if (!isOwn && (await findUser(db, userID))?.level !== 'admin') return false;
     const { grantID: grantId, server, tool, client } = ask;
     const state = verdict === 'deny' ? 'denied' : 'approved';
-    await db.updateTable('asks').set({ state, challenge: null }).where('id', '=', id).execute();
+    const { numUpdatedRows } = await db
+      .updateTable('asks')
+      .set({ state, challenge: null })
+      .where('id', '=', id)
+      // On PostgreSQL, another replica may have decided it since it was read.
+      .where('state', '=', 'waiting')
+      .executeTakeFirstOrThrow();
+    if (numUpdatedRows === 0n) return false;
     if (verdict === 'allow') {
       const expiresAt = now + ALLOWANCE_MS;
       await db
         .insertInto('allowances')
-        .values({ userId: userID, grantId, server, tool, expiresAt })
+        .values({ userId: ask.userID, grantId, server, tool, expiresAt })
         .onConflict((conflict) => conflict.columns(['grantId', 'server', 'tool']).doUpdateSet({ expiresAt }))
         .execute();
     }
-    const detail = `ask ${id}, ${via}${verdict === 'allow' ? ', with the tool allowed for an hour' : ''}`;
+    const detail = `ask ${id}, ${isOwn ? '' : `by ${userID} `}${via}${verdict === 'allow' ? ', with the tool allowed for an hour' : ''}`;
     await recordEvent(db, now, {
       kind: 'decision',
       outcome: state,
-      userId: userID,
+      userId: ask.userID,
       grantId,
       client,
       server,

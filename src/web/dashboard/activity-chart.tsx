@@ -19,7 +19,7 @@ export function Chart({ series, view }: { series: CallSeries; view: ActivityView
     <>
       {isCutShort && (
         <p class="muted">
-          With a tool or client filter, only the newest {count(MOST_SEARCHED)} entries are counted. This
+          For one tool, client or user, only the gateway’s newest {count(MOST_SEARCHED)} entries are counted. This
           period has more.
         </p>
       )}

@@ -1,3 +1,4 @@
+import { useLevel, useShowsUsers } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { CallSeries } from '../../audit/call-series.js';
 import { AUDIT_KINDS } from '../../audit/entries.js';
@@ -17,12 +18,13 @@ const COMMON_OUTCOMES = ['ok', 'error', 'refused', 'held', 'timeout', 'unavailab
 
 export function ActivityPage({ view, trail, series, servers }: Props): JSX.Element {
   const isFiltered = Object.keys(view.filter).length > 0;
-  const isChartFiltered = Boolean(view.filter.server ?? view.filter.name ?? view.filter.client);
+  const isChartFiltered = Boolean(view.filter.server ?? view.filter.name ?? view.filter.client ?? view.filter.user);
+  const isMember = useLevel() === 'member';
   const isLive = view.before === undefined;
   return (
     <>
       <h1>Activity</h1>
-      <p class="lead">Every call, grant, revocation and decision.</p>
+      <p class="lead">Every call, grant, revocation and decision{isMember && ' of yours'}.</p>
       <section class="card" aria-labelledby="calls">
         <div class="row">
           <h2 id="calls">{isChartFiltered ? 'Calls that match the filters' : 'Calls'}</h2>
@@ -69,8 +71,8 @@ export function ActivityPage({ view, trail, series, servers }: Props): JSX.Eleme
         {trail.isCutShort && (
           <p class="muted">
             {trail.entries.length === 0 ? 'No entry' : 'No other entry'} matches among the{' '}
-            {MOST_SEARCHED.toLocaleString('en')} that were searched. <b>Older</b> searches further back, and{' '}
-            <code>gatehouse audit</code> searches them all.
+            {MOST_SEARCHED.toLocaleString('en')} that were searched. <b>Older</b> searches further back{!isMember && <>, and{' '}
+            <code>gatehouse audit</code> searches them all</>}.
           </p>
         )}
         <div class="actions" id="paging">
@@ -133,6 +135,10 @@ function Filters({
           Client or grant
           <input name="client" value={filter.client} autocapitalize="off" />
         </label>
+{(useShowsUsers() || filter.user) && <label class="field">
+          User
+          <input name="user" value={filter.user} autocapitalize="off" />
+        </label>}
         <datalist id="outcomes">
           {COMMON_OUTCOMES.map((outcome) => (
             <option value={outcome} />

@@ -1,6 +1,8 @@
+import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
+import { listShownServers } from '../reach.js';
 import type { Hono } from 'hono';
 import { readCallSeries } from '../../audit/call-series.js';
-import { searchTrail } from '../../audit/search-trail.js';
+import { searchTrail, type TrailPage } from '../../audit/search-trail.js';
 import { render } from '../layout.js';
 import { requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
@@ -15,37 +17,42 @@ const PAGE_SIZE = 50;
 
 export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, clock } = context.auth;
-  const readSeries = ({ filter, period }: ActivityView) =>
-    readCallSeries(store.db, filter, PERIODS[period], clock.now());
-  const readTrail = ({ filter, before }: ActivityView, afterID?: number) =>
-    searchTrail(store.db, { ...filter, afterID, beforeID: before }, PAGE_SIZE);
+  const confine = (owner: Owner, { filter }: ActivityView) => ({ ...filter, user: confinedTo(owner) ?? filter.user });
+  const readSeries = (owner: Owner, view: ActivityView) =>
+    readCallSeries(store.db, confine(owner, view), PERIODS[view.period], clock.now());
+
+  async function readTrail(owner: Owner, view: ActivityView, afterID?: number): Promise<TrailPage> {
+    const trail = await searchTrail(store.db, { ...confine(owner, view), afterID, beforeID: view.before }, PAGE_SIZE);
+    if (owner.user.level !== 'viewer') return trail;
+    return { ...trail, entries: trail.entries.map((entry) => ({ ...entry, arguments: null, result: null })) };
+  }
 
   app.get(ACTIVITY_PATH, async (c) => {
     const owner = await requireOwner(c, context);
     const view = readActivityView(c.req.query());
-    const servers = context.catalog.sections.map(({ name }) => name);
+    const servers = listShownServers(context.catalog, owner).map(({ name }) => name);
     return renderDashboard(
       c,
       context,
       { owner, section: 'activity', title: 'Activity', script: ACTIVITY_SCRIPT, styles: ACTIVITY_STYLES },
       <ActivityPage
         view={view}
-        series={await readSeries(view)}
-        trail={await readTrail(view)}
+        series={await readSeries(owner, view)}
+        trail={await readTrail(owner, view)}
         servers={servers}
       />,
     );
   });
 
   app.get(`${ACTIVITY_PATH}/new`, async (c) => {
-    await requireOwner(c, context);
+    const owner = await requireOwner(c, context);
     const view = readActivityView(c.req.query());
-    return render(c, <NewRows view={view} trail={await readTrail(view, readID(c.req.query('after')))} />);
+    return render(c, <NewRows view={view} trail={await readTrail(owner, view, readID(c.req.query('after')))} />);
   });
 
   app.get(`${ACTIVITY_PATH}/chart`, async (c) => {
-    await requireOwner(c, context);
+    const owner = await requireOwner(c, context);
     const view = readActivityView(c.req.query());
-    return render(c, <Chart view={view} series={await readSeries(view)} />);
+    return render(c, <Chart view={view} series={await readSeries(owner, view)} />);
   });
 }

@@ -1,5 +1,5 @@
 import type { Period } from '../../audit/call-series.js';
-import type { AuditFilter } from '../../audit/entries.js';
+import type { TrailFilter } from '../../audit/search-trail.js';
 
 export const ACTIVITY_PATH = '/dashboard/activity';
 
@@ -13,11 +13,11 @@ export const PERIODS = {
   month: { label: '30 days', step: 'day', bucketMs: 24 * HOUR, buckets: 30 },
 } as const satisfies Record<string, Period & { label: string; step: string }>;
 
-const FILTERS = ['kind', 'outcome', 'server', 'name', 'client'] as const;
+const FILTERS = ['kind', 'outcome', 'server', 'name', 'client', 'user'] as const;
 
 /** What the page's address asks for. */
 export interface ActivityView {
-  readonly filter: Pick<AuditFilter, (typeof FILTERS)[number]>;
+  readonly filter: Pick<TrailFilter, (typeof FILTERS)[number]>;
   readonly period: keyof typeof PERIODS;
   /** Set on every page but the newest, which alone is live. */
   readonly before?: number | undefined;

@@ -1,3 +1,4 @@
+import { NotForViewers } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../auth/site.js';
 import { plural } from '../../platform/text.js';
@@ -21,19 +22,20 @@ export function AgentsPage({ site, list, now }: { site: Site; list: GrantList; n
         An agent token is for a script, a CI job or any agent that cannot open a browser. Each comes with
         snippets to paste.
       </p>
-      <div class="actions">
+<NotForViewers><div class="actions">
         <a class="button primary" href="/dashboard/agents/new">
           New agent token
         </a>
-      </div>
+      </div></NotForViewers>
       {list.grants.length === 0 && list.isNewest && <p class="empty">No agent tokens yet.</p>}
       {list.grants.map((grant) => (
         <GrantCard grant={grant} now={now} section="agents" />
       ))}
       <GrantPaging list={list} path="/dashboard/agents" />
-      <h2 id="connect">Connect an app without a token</h2>
+<NotForViewers>
+<h2 id="connect">Connect an app without a token</h2>
       <p class="lead">It opens a browser, where you choose what it may use.</p>
-      <ConnectGuides site={site} />
+      <ConnectGuides site={site} /></NotForViewers>
     </>
   );
 }
@@ -43,7 +45,7 @@ export interface AgentDraft extends Draft {
   readonly lifetime: string;
 }
 
-export function NewAgentPage({ draft, view }: { draft: AgentDraft; view: ListView }): JSX.Element {
+export function NewAgentPage({ draft, view, isCapped }: { draft: AgentDraft; view: ListView; isCapped: boolean }): JSX.Element {
   return (
     <div class="editor">
       <a class="back" href="/dashboard/agents">
@@ -79,7 +81,7 @@ export function NewAgentPage({ draft, view }: { draft: AgentDraft; view: ListVie
             </select>
           </label>
         </section>
-        <TermsFields draft={draft} view={view} />
+        <TermsFields draft={draft} view={view} isCapped={isCapped} />
         <div class="actions">
           <button type="submit" class="primary">
             Create the token

@@ -3,7 +3,7 @@ import { createAgentToken } from '../../auth/agent-tokens.js';
 import type { Owner } from '../../auth/owner-sessions.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { CHOICE_SCRIPT } from '../choice-assets.js';
-import { listOfferedServers } from '../choices.js';
+import { listOfferedServers } from '../reach.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { type AgentDraft, AgentsPage, LIFETIMES, NewAgentPage, TokenPage } from './agents-pages.js';
@@ -28,7 +28,7 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
       c,
       context,
       { ...page, status: notice && 400 },
-      <NewAgentPage draft={draft} view={c.req.query()} />,
+      <NewAgentPage draft={draft} view={c.req.query()} isCapped={owner.user.ceilings.length > 0} />,
     );
   }
 
@@ -46,7 +46,7 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
   app.get(`${PATH}/new`, async (c) => {
     const owner = await requireOwner(c, context);
     return showForm(c, owner, {
-      ...toDraft(undefined, listOfferedServers(catalog)),
+      ...toDraft(undefined, listOfferedServers(catalog, owner.user.ceilings)),
       name: '',
       lifetime: '90',
     });
@@ -55,7 +55,7 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
   // Answered with the page and not a redirect, so that the token is in no URL, cookie or row.
   app.post(`${PATH}/new`, async (c) => {
     const { owner, form } = await readOwnerForm(c, context);
-    const servers = listOfferedServers(catalog);
+    const servers = listOfferedServers(catalog, owner.user.ceilings);
     const name = (form.get('name') ?? '').trim();
     const lifetime = form.get('lifetime') ?? '';
     const now = clock.now();

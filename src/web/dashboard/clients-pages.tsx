@@ -1,3 +1,4 @@
+import { NotForViewers, Whose } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ListView } from '../choice-extras.js';
 import { OwnerForm } from '../owner/owner-form.js';
@@ -14,7 +15,7 @@ export function ClientsPage({ list, now }: { list: GrantList; now: number }): JS
       <p class="lead">Every app and agent that has access, and what each may use.</p>
       {list.grants.length === 0 && list.isNewest && (
         <p class="empty">
-          No client has access yet. <a href="/dashboard/agents#connect">Connect one</a>.
+          No client has access yet. <NotForViewers><a href="/dashboard/agents#connect">Connect one</a>.</NotForViewers>
         </p>
       )}
       {list.grants.map((grant) => (
@@ -48,6 +49,7 @@ export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.E
         <div>
           <h1>
             <bdi>{grant.title}</bdi>
+<Whose userID={grant.userId} />
           </h1>
           <GrantOrigin grant={grant} now={now} />
         </div>
@@ -67,7 +69,7 @@ export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.E
             />
           </label>
         </section>
-        <TermsFields draft={draft} view={view}>
+        <TermsFields draft={draft} view={view} isCapped={grant.ceilings.length > 0}>
           <label class="tick">
             <input type="checkbox" name="verifyOnDevice" checked={draft.verifyOnDevice} />
             <span>

@@ -4,7 +4,8 @@ import { listDevices } from '../../gateway/asks/devices.js';
 import { editGrant, endGrant } from '../../grants/grant-store.js';
 import { abridge } from '../abridge.js';
 import { CHOICE_SCRIPT } from '../choice-assets.js';
-import { listOfferedServers } from '../choices.js';
+import { listOfferedServers } from '../reach.js';
+import { recordEvent } from '../../audit/entries.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
@@ -29,6 +30,13 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return grant;
   }
 
+  /** A grant's own entries carry its user, and would not say that an admin did it. */
+  async function recordIfAnothers({ userID }: Owner, grant: ShownGrant, outcome: string): Promise<void> {
+    if (grant.userId === userID) return;
+    const subject = { grantId: grant.id, client: grant.name, detail: `a grant of ${grant.userId}, via the dashboard` };
+    await recordEvent(store.db, clock.now(), { kind: 'config', outcome, userId: userID, ...subject });
+  }
+
   async function showGrant(
     c: Context<AppEnv>,
     owner: Owner,
@@ -36,7 +44,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     draft: GrantDraft,
     notice?: Notice,
   ) {
-    const hasDevices = (await listDevices(store.db, owner.userID)).length > 0;
+    const hasDevices = (await listDevices(store.db, grant.userId)).length > 0;
     return renderDashboard(
       c,
       context,
@@ -65,7 +73,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   app.get(`${PATH}/:id`, async (c) => {
     const owner = await requireOwner(c, context);
     const grant = await requireGrant(owner, c.req.param('id'));
-    const draft = toDraft(grant.terms, listOfferedServers(catalog));
+    const draft = toDraft(grant.terms, listOfferedServers(catalog, grant.ceilings));
     return showGrant(c, owner, grant, {
       ...draft,
       label: grant.label ?? '',
@@ -76,7 +84,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   app.post(`${PATH}/:id`, async (c) => {
     const { owner, form } = await readOwnerForm(c, context);
     const grant = await requireGrant(owner, c.req.param('id'));
-    const servers = listOfferedServers(catalog);
+    const servers = listOfferedServers(catalog, grant.ceilings);
     const label = abridge(form.get('label') ?? '', 64).trim();
     const verifyOnDevice = form.has('verifyOnDevice');
     let terms: Terms;
@@ -88,6 +96,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     }
     if (!(await editGrant(store, grant.id, { ...terms, label: label || null, verifyOnDevice }, clock.now())))
       throw grantIsOver();
+    await recordIfAnothers(owner, grant, 'edited');
     const warning = warnOfIdleAskRule(terms, servers);
     return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
       role: warning ? 'alert' : 'status',
@@ -100,6 +109,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
       const { owner } = await readOwnerForm(c, context);
       const grant = await requireGrant(owner, c.req.param('id'));
       await endGrant(store, grant.id, 'revoked', clock.now());
+      await recordIfAnothers(owner, grant, 'revoked');
       return redirectWithNotice(c, context, list, { role: 'status', text: `“${grant.title}” was revoked.` });
     });
   }

@@ -1,3 +1,6 @@
+import { showServer } from '../reach.js';
+import { ROUTE_ACCESS } from '../route-access.js';
+import { hasUserAccounts } from './user-accounts.js';
 import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
@@ -19,12 +22,16 @@ const SECTIONS = {
   clients: 'Clients',
   agents: 'AI agents',
   activity: 'Activity',
+  users: 'Users',
+  accounts: 'Linked accounts',
   account: 'Account',
 } as const;
 
+type SectionName = keyof typeof SECTIONS;
+
 export interface DashboardPage {
   readonly owner: Owner;
-  readonly section: keyof typeof SECTIONS;
+  readonly section: SectionName;
   readonly title: string;
   /** Constant text, never data. It runs as a module, and may fetch from our own origin. */
   readonly script?: string;
@@ -45,11 +52,20 @@ export async function renderDashboard(
   const waiting = await countWaiting(context, page.owner);
   const notice = page.notice ?? takeNotice(c, context);
   const layout = (
-    <DashboardLayout page={{ ...page, notice }} site={context.auth.site} assets={assets} waiting={waiting}>
+    <DashboardLayout page={{ ...page, notice }} site={context.auth.site} assets={assets} waiting={waiting} sections={listSections(context, page.owner)}>
       {content}
     </DashboardLayout>
   );
   return render(c, layout, page.status, assets);
+}
+
+function listSections({ catalog }: PageContext, owner: Owner): SectionName[] {
+  const { level } = owner.user;
+  const canLink =
+    level !== 'viewer' && catalog.sections.some((section) => hasUserAccounts(section) && showServer(section, owner));
+  return (Object.keys(SECTIONS) as SectionName[]).filter(
+    (section) => ROUTE_ACCESS[`GET /dashboard/${section}`]?.includes(level) && (section !== 'accounts' || canLink),
+  );
 }
 
 interface Props {
@@ -57,10 +73,12 @@ interface Props {
   readonly site: Site;
   readonly assets: Assets;
   readonly waiting: number;
+  readonly sections: readonly SectionName[];
   readonly children: Child;
 }
 
-function DashboardLayout({ page, site, assets, waiting, children }: Props): JSX.Element {
+function DashboardLayout({ page, site, assets, waiting, sections, children }: Props): JSX.Element {
+  const { user, isInTeam } = page.owner;
   return (
     <Document title={page.title} assets={assets}>
       <a class="skip" href="#main">
@@ -68,10 +86,14 @@ function DashboardLayout({ page, site, assets, waiting, children }: Props): JSX.
       </a>
       <header>
         <Logo />
+        <span id="signed-in">
+          Signed in as <b>{user.id}</b>
+          {isInTeam && ` · ${user.level}`}
+        </span>
         <nav aria-label="Dashboard">
-          {Object.entries(SECTIONS).map(([section, label]) => (
+          {sections.map((section) => (
             <a href={`/dashboard/${section}`} aria-current={section === page.section ? 'page' : undefined}>
-              {label}
+              {SECTIONS[section]}
               {section === 'waiting' && (
                 <span id="waiting-count" class="count" hidden={waiting === 0}>
                   {waiting}

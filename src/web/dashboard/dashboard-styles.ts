@@ -4,7 +4,8 @@ body { max-width: 64rem; padding: 1rem .75rem 3rem; }
 .skip { position: absolute; top: -4rem; z-index: 1; padding: .5rem .75rem; border-radius: .5rem; background: var(--card); }
 .skip:focus { top: .5rem; }
 body > header { flex-wrap: wrap; margin-bottom: 1.5rem; padding: 0 0 .875rem; border-bottom: 1px solid var(--line); }
-body > header nav { display: flex; flex-wrap: wrap; gap: .25rem; margin-left: auto; }
+body > header nav { display: flex; flex-wrap: wrap; gap: .25rem; width: 100%; margin-top: .25rem; }
+#signed-in { flex: 1; min-width: 0; text-align: right; }
 body > header nav a { display: flex; align-items: center; justify-content: center; gap: .375rem; min-height: 2.5rem; padding: 0 .75rem; border-radius: .5rem; color: var(--muted); font-size: .9375rem; font-weight: 550; text-decoration: none; white-space: nowrap; }
 body > header nav a:hover { color: var(--text); }
 body > header nav a[aria-current] { background: var(--accent); color: var(--on-accent); }
@@ -38,6 +39,7 @@ h3 { margin: 1.25rem 0 .25rem; font-size: 1rem; }
 .badge.good { background: var(--tint); color: var(--accent); }
 .badge.bad { background: var(--error-tint); color: var(--error); }
 .badge.plain { background: var(--inset); color: var(--muted); }
+.badge.whose { position: relative; white-space: normal; }
 .actions { flex-wrap: wrap; }
 .paging { align-items: center; text-align: center; }
 button, .button { display: inline-block; flex: none; min-height: 2.75rem; padding: .5625rem 1rem; font-size: .9375rem; }
@@ -45,7 +47,6 @@ button.danger { color: var(--error); }
 .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); white-space: nowrap; }
 @media (max-width: 48rem) {
   body > header { margin-bottom: 1.25rem; }
-  body > header nav { width: 100%; margin-top: .25rem; }
   body > header nav a { flex: 1 0 22%; padding: 0 .25rem; }
 }
 @media (max-width: 28rem) {

@@ -1,3 +1,4 @@
+import { NotForViewers, Whose } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { describeDestination } from '../../auth/sign-ins.js';
@@ -25,6 +26,7 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
       <div>
         <h2>
           <bdi>{title}</bdi>
+<Whose userID={grant.userId} />
           {!grant.isActive && <span class="badge">inactive</span>}
         </h2>
         <GrantOrigin grant={grant} now={now} />
@@ -60,12 +62,12 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
           </>
         )}
       </dl>
-      <div class="actions">
+<NotForViewers><div class="actions">
         <a class="button" href={`/dashboard/clients/${id}`} aria-label={`Edit ${title}`}>
           Edit
         </a>
         <RevokeButton grant={grant} section={section} />
-      </div>
+      </div></NotForViewers>
     </article>
   );
 }

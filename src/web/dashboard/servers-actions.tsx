@@ -1,3 +1,5 @@
+import { useLevel } from '../owner/sight.js';
+import { hasUserAccounts } from './user-accounts.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
@@ -7,17 +9,26 @@ import { usesOAuth } from './servers-sign-in.js';
 import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
 
 export function ServerActions({ section }: { section: Section }): JSX.Element | null {
+  if (useLevel() !== 'admin') {
+    return (
+      <div class="actions">
+        <AccountLink section={section} />
+        <ActivityLink name={section.name} />
+      </div>
+    );
+  }
   if (isTunnelled(section)) return <TunnelActions name={section.name} />;
-  return section.running ? <RestartActions server={section.running} /> : null;
+  return section.running ? <RestartActions section={section} server={section.running} /> : null;
 }
 
-function RestartActions({ server: { config, upstream } }: { server: RunningServer }): JSX.Element {
+function RestartActions({ section, server: { config, upstream } }: { section: Section; server: RunningServer }): JSX.Element {
   const named = <input type="hidden" name="server" value={config.name} />;
   const isChild = upstream.recentStderr?.() !== undefined;
   return (
     <>
       <div class="actions">
-        {usesOAuth(config) && (
+        <AccountLink section={section} />
+        {usesOAuth(config) && !hasUserAccounts(section) && (
           <OwnerForm action={`${SERVERS_PATH}/sign-in`}>
             {named}
             <button type="submit" class={upstream.status().needsSignIn ? 'primary' : undefined}>
@@ -52,6 +63,15 @@ function TunnelActions({ name }: { name: string }): JSX.Element {
       </div>
       <p class="muted">It dials in through a tunnel, so it is started and stopped where it runs.</p>
     </>
+  );
+}
+
+function AccountLink({ section }: { section: Section }): JSX.Element | null {
+  if (useLevel() === 'viewer' || !hasUserAccounts(section)) return null;
+  return (
+    <a class="button" href="/dashboard/accounts">
+      Your linked account
+    </a>
   );
 }
 

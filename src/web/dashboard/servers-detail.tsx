@@ -1,6 +1,7 @@
+import type { ShownServer } from '../reach.js';
+import { ForAdmins, useLevel } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { RunningServer } from '../../gateway/entries.js';
-import type { Section } from '../../gateway/section.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { printable } from '../../platform/text.js';
 import type { Handshake } from '../../upstreams/upstream.js';
@@ -10,8 +11,9 @@ import { ServerActions } from './servers-actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './servers-list.js';
 import { ToolList, type ToolQuery } from './servers-tool-list.js';
 
-export function ServerDetail({ section, query }: { section: Section; query: ToolQuery }): JSX.Element {
-  const { name, state, cause, tools, roles } = section.summarize();
+export function ServerDetail({ server, query }: { server: ShownServer; query: ToolQuery }): JSX.Element {
+  const { section, name, state, cause, tools, roles } = server;
+  const level = useLevel();
   const { running, listing } = section;
   return (
     <>
@@ -22,15 +24,16 @@ export function ServerDetail({ section, query }: { section: Section; query: Tool
         {name} <StateBadge section={section} />
       </h1>
       {cause && <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>{abridge(cause, 2000)}</p>}
+      {state === 'offline' && level !== 'admin' && <p class="notice">It is offline. An admin can see why.</p>}
       {state === 'starting' && (
         <p>
           It is starting. <a href={linkToServer(name)}>Look again</a>
         </p>
       )}
       <ServerActions section={section} />
-      {!running && <p>Change its entry in the config. A save takes effect at once.</p>}
+      {!running && level === 'admin' && <p>Change its entry in the config. A save takes effect at once.</p>}
       <div class="columns">
-        {running && (
+        {running && level !== 'member' && (
           <section class="card" aria-labelledby="connection">
             <h2 id="connection">Connection</h2>
             <dl class="facts">
@@ -41,9 +44,9 @@ export function ServerDetail({ section, query }: { section: Section; query: Tool
                   <dd>{abridge(roles.join(', '), 2000)}</dd>
                 </>
               )}
-              <LastError server={running} />
+              <ForAdmins><LastError server={running} /></ForAdmins>
             </dl>
-            <Stderr lines={running.upstream.recentStderr?.()} />
+            <ForAdmins><Stderr lines={running.upstream.recentStderr?.()} /></ForAdmins>
           </section>
         )}
         <section class="card" aria-labelledby="tools">

@@ -1,3 +1,5 @@
+import type { ShownServer } from '../reach.js';
+import { useLevel } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Section } from '../../gateway/section.js';
 import { plural } from '../../platform/text.js';
@@ -15,24 +17,24 @@ const STATES = {
   disabled: { label: 'Disabled', tone: 'plain' },
 } as const;
 
-export function ServerList({ page }: { page: Page<Section> }): JSX.Element {
-  const sections = page.items;
+export function ServerList({ page }: { page: Page<ShownServer> }): JSX.Element {
+  const servers = page.items;
+  const isMember = useLevel() === 'member';
   return (
     <>
       <h1>Servers</h1>
       <p class="lead">
-        What stands behind this gateway. The config file decides which servers there are, beside those that
-        dial in through a <a href="/dashboard/tunnels">tunnel</a>.
+{isMember ? 'The servers and tools that your ceiling covers. An admin sets that.' : <>What stands behind this gateway. The config file decides which servers there are, beside those that
+        dial in through a <a href="/dashboard/tunnels">tunnel</a>.</>}
       </p>
-      {sections.length === 0 ? (
+      {servers.length === 0 ? (
         <p class="empty">
-          No servers yet. Add one with <code>gatehouse servers add</code>, then{' '}
-          <a href={SERVERS_PATH}>look again</a>.
+{isMember ? 'Your ceiling covers no server yet. Ask an admin to widen it.' : <>No servers yet. Add one with <code>gatehouse servers add</code>, then{' '}
+          <a href={SERVERS_PATH}>look again</a>.</>}
         </p>
       ) : (
         <ul class="servers">
-          {sections.map((section) => {
-            const { name, cause, tools } = section.summarize();
+          {servers.map(({ section, name, cause, tools }) => {
             const version = section.listing?.handshake.protocolVersion;
             return (
               <li class="card">
@@ -43,7 +45,7 @@ export function ServerList({ page }: { page: Page<Section> }): JSX.Element {
                   <StateBadge section={section} />
                 </div>
                 <p class="muted">
-                  {isTunnelled(section) && 'Tunnel · '}
+                  {!isMember && isTunnelled(section) && 'Tunnel · '}
                   {plural(tools.length, 'tool')}
                   {version && ` · protocol ${abridge(version, 32)}`}
                 </p>

@@ -1,3 +1,6 @@
+import type { Owner } from '../../auth/owner-sessions.js';
+import { listShownServers, type ShownServer, showServer } from '../reach.js';
+import { hasUserAccounts } from './user-accounts.js';
 import type { Context, Hono } from 'hono';
 import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../audit/entries.js';
@@ -38,9 +41,10 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       content,
     );
 
-  function requireSection(name: string | null): Section {
-    const section = catalog.sections.find((candidate) => candidate.name === name);
-    if (section) return section;
+  function requireServer(owner: Owner, name: string | null): ShownServer {
+    const section = catalog.findSection(name ?? '');
+    const server = section && showServer(section, owner);
+    if (server) return server;
     throw new Problem(
       404,
       'There is no such server',
@@ -54,27 +58,27 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.get(SERVERS_PATH, async (c) => {
     const owner = await requireOwner(c, context);
-    const { server, tool: toolName, page, find } = c.req.query();
-    if (server === undefined)
+    const { server: name, tool: toolName, page, find } = c.req.query();
+    if (name === undefined)
       return show(
         c,
         { owner, title: 'Servers' },
-        <ServerList page={toPage(catalog.sections, page, SERVERS_PER_PAGE)} />,
+        <ServerList page={toPage(listShownServers(catalog, owner), page, SERVERS_PER_PAGE)} />,
       );
-    const section = requireSection(server);
+    const server = requireServer(owner, name);
     if (toolName === undefined)
       return show(
         c,
-        { owner, title: section.name },
-        <ServerDetail section={section} query={{ page, find }} />,
+        { owner, title: server.name },
+        <ServerDetail server={server} query={{ page, find }} />,
       );
-    const tool = requireTool(section, toolName);
+    const tool = requireTool(server, toolName);
     return show(c, { owner, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
   });
 
   app.post(`${SERVERS_PATH}/restart`, async (c) => {
     const { owner, form } = await readOwnerForm(c, context);
-    const section = requireSection(form.get('server'));
+    const { section } = requireServer(owner, form.get('server'));
     const { upstream } = requireRunning(section);
     if (isTunnelled(section)) {
       const link = { href: linkToTunnel(section.name), label: 'See its tunnel' };
@@ -93,7 +97,9 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.post(`${SERVERS_PATH}/sign-in`, async (c) => {
     const { owner, form } = await readOwnerForm(c, context);
-    const section = requireSection(form.get('server'));
+    const server = requireServer(owner, form.get('server'));
+    const { section } = server;
+    if (hasUserAccounts(section)) return redirect(c, '/dashboard/accounts');
     const { config } = requireRunning(section);
     const started = usesOAuth(config)
       ? await startServerSignIn(auth, config)
@@ -103,13 +109,13 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return show(
       c,
       { owner, title: section.name, notice, status: 409 },
-      <ServerDetail section={section} query={{}} />,
+      <ServerDetail server={server} query={{}} />,
     );
   });
 
   app.post(`${SERVERS_PATH}/try`, async (c) => {
     const { owner, form } = await readOwnerForm(c, context);
-    const tool = requireTool(requireSection(form.get('server')), form.get('tool'));
+    const tool = requireTool(requireServer(owner, form.get('server')), form.get('tool'));
     const typed = form.get('arguments') ?? '';
     const read = readTypedArguments(typed, auth.config.limits.jsonDepth);
     const cancellation = new Cancellation();
@@ -142,15 +148,15 @@ function requireRunning({ name, running }: Section): RunningServer {
   );
 }
 
-function requireTool(section: Section, ownName: string | null): Entry {
-  const tool = section.summarize().tools.find((candidate) => candidate.ownName === ownName);
+function requireTool({ name, tools }: ShownServer, ownName: string | null): Entry {
+  const tool = tools.find((candidate) => candidate.ownName === ownName);
   if (tool) return tool;
   throw new Problem(
     404,
     'There is no such tool',
     'Its server no longer lists it, or a change to it waits to be accepted.',
     {
-      href: linkToServer(section.name),
+      href: linkToServer(name),
       label: 'See the server’s tools',
     },
   );

@@ -1,3 +1,4 @@
+import { useLevel } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Entry } from '../../gateway/entries.js';
 import { revealInvisible } from '../../mcp/show-json.js';
@@ -26,8 +27,8 @@ export function ToolList({ server, tools, query }: Props): JSX.Element {
   if (tools.length === 0) {
     return (
       <p class="muted">
-        It lists no tools. Any that are withheld after a change are under{' '}
-        <a href="/dashboard/waiting">Waiting</a>.
+{useLevel() === 'member' ? 'It lists no tools that your ceiling covers.' : <>It lists no tools. Any that are withheld after a change are under{' '}
+        <a href="/dashboard/waiting">Waiting</a>.</>}
       </p>
     );
   }

@@ -1,3 +1,4 @@
+import { NotForViewers } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { hasSecrets } from '../../audit/mask.js';
 import type { Entry } from '../../gateway/entries.js';
@@ -41,7 +42,7 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
       <p class="lead prose">{description ? revealLines(description) : 'It has no description.'}</p>
       <OverrideNote tool={tool} />
       <div class="columns">
-        <section class="card" aria-labelledby="try">
+<NotForViewers><section class="card" aria-labelledby="try">
           <h2 id="try">Try it</h2>
           <p class="muted">
             This is a real call to <code>{tool.exposedName}</code>. Ask rules apply, and it is recorded.
@@ -72,7 +73,7 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
           </OwnerForm>
           <p id="progress" class="muted" role="status" />
           <div id="result">{trial && <Result trial={trial} />}</div>
-        </section>
+        </section></NotForViewers>
         <section class="card" aria-labelledby="definition">
           <h2 id="definition">Definition</h2>
           {hasOtherDescription(tool) && (

@@ -1,8 +1,8 @@
-import type { Owner } from '../../auth/owner-sessions.js';
+import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
 import type { ServerSummary } from '../../gateway/catalog.js';
-import { fitsSetup, type GrantRow } from '../../grants/grant.js';
+import { type Ceilings, fitsSetup, type GrantRow } from '../../grants/grant.js';
 import { abridge } from '../abridge.js';
-import { listOfferedServers } from '../choices.js';
+import { listOfferedServers } from '../reach.js';
 import type { PageContext } from '../page-context.js';
 import type { Cost } from '../tool-cost.js';
 import { costOfRules, type Terms } from './terms.js';
@@ -11,6 +11,8 @@ export interface ShownGrant extends GrantRow {
   /** Its label, or else its client's name. */
   readonly title: string;
   readonly terms: Terms;
+  /** Its user's. */
+  readonly ceilings: Ceilings;
   readonly cost: Cost;
   /** False if it was given for another public URL or command line. */
   readonly isActive: boolean;
@@ -32,21 +34,21 @@ export async function listShownGrants(
   { kind, before }: { kind?: 'agent'; before: string | undefined },
 ): Promise<GrantList> {
   let query = selectShown(context, owner);
-  if (kind) query = query.where('kind', '=', kind);
+  if (kind) query = query.where('grants.kind', '=', kind);
   const [, createdAt, id] = /^(\d{1,15})\.(.+)$/.exec(before ?? '') ?? [];
   if (id !== undefined)
     query = query.where(({ eb, refTuple, tuple }) =>
-      eb(refTuple('createdAt', 'id'), '<', tuple(Number(createdAt), id)),
+      eb(refTuple('grants.createdAt', 'grants.id'), '<', tuple(Number(createdAt), id)),
     );
   const rows = await query
-    .orderBy('createdAt', 'desc')
-    .orderBy('id', 'desc')
+    .orderBy('grants.createdAt', 'desc')
+    .orderBy('grants.id', 'desc')
     .limit(PAGE_SIZE + 1)
     .execute();
-  const servers = listOfferedServers(context.catalog);
+  const offered = new Map([...new Set(rows.map(({ ceilings }) => ceilings))].map((ceilings) => [ceilings, listOfferedServers(context.catalog, JSON.parse(ceilings))]));
   const last = rows.length > PAGE_SIZE ? rows[PAGE_SIZE - 1] : undefined;
   return {
-    grants: rows.slice(0, PAGE_SIZE).map((row) => toShown(context, row, servers)),
+    grants: rows.slice(0, PAGE_SIZE).map((row) => toShown(context, row, offered.get(row.ceilings) ?? [])),
     isNewest: id === undefined,
     olderThan: last && `${last.createdAt}.${last.id}`,
   };
@@ -57,22 +59,25 @@ export async function findShownGrant(
   owner: Owner,
   id: string,
 ): Promise<ShownGrant | undefined> {
-  const row = await selectShown(context, owner).where('id', '=', id).executeTakeFirst();
-  return row && toShown(context, row, listOfferedServers(context.catalog));
+  const row = await selectShown(context, owner).where('grants.id', '=', id).executeTakeFirst();
+  return row && toShown(context, row, listOfferedServers(context.catalog, JSON.parse(row.ceilings)));
 }
 
-/** The owner's grants in force, but for the one under which the dashboard tries out tools. */
+/** The grants in force that this user may see, but for those under which the dashboard tries out tools. */
 function selectShown({ auth }: PageContext, owner: Owner) {
+  const userID = confinedTo(owner);
   return auth.store.db
     .selectFrom('grants')
-    .selectAll()
+    .innerJoin('user', 'user.id', 'grants.userId')
+    .selectAll('grants')
+    .select('user.ceilings')
     .where('endedAt', 'is', null)
-    .where('userId', '=', owner.userID)
+    .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
     .where('kind', '!=', 'dashboard')
     .where((eb) => eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', auth.clock.now()));
 }
 
-function toShown({ auth }: PageContext, grant: GrantRow, servers: readonly ServerSummary[]): ShownGrant {
+function toShown({ auth }: PageContext, grant: GrantRow & { ceilings: string }, servers: readonly ServerSummary[]): ShownGrant {
   const terms = {
     rules: JSON.parse(grant.rules),
     askRules: JSON.parse(grant.askRules),
@@ -83,6 +88,7 @@ function toShown({ auth }: PageContext, grant: GrantRow, servers: readonly Serve
     ...grant,
     title: abridge(grant.label ?? grant.name, 64),
     terms,
+    ceilings: JSON.parse(grant.ceilings),
     cost: costOfRules(terms.rules, servers),
     isActive: fitsSetup(grant, auth.setup),
   };

@@ -8,16 +8,17 @@ import type { Draft } from './terms.js';
 interface Props {
   readonly draft: Draft;
   readonly view: ListView;
+  readonly isCapped: boolean;
   readonly children?: Child;
 }
 
 /** The fields that `readTerms` reads. `children` follow the ask rules. */
-export function TermsFields({ draft, view, children }: Props): JSX.Element {
+export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Element {
   const example = draft.choices.servers[0]?.name ?? 'files';
   return (
     <>
       <section class="card">
-        <ChoiceFields choices={draft.choices} view={view} />
+        <ChoiceFields choices={draft.choices} view={view} isCapped={isCapped} />
         <div class="server">
           <RuleLines name="further" label="Further rules" text={draft.further}>
             These add to the choices above, also where you chose “Nothing”. One a line, such as{' '}

@@ -1,3 +1,4 @@
+import { ForAdmins } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../auth/site.js';
 import { plural } from '../../platform/text.js';
@@ -22,7 +23,7 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
       <h1>
         {name} <TunnelBadge tunnel={tunnel} />
       </h1>
-      {cause && <p class="notice">{abridge(cause, 2000)}</p>}
+      <ForAdmins>{cause && <p class="notice">{abridge(cause, 2000)}</p>}</ForAdmins>
       <div class="card">
         <dl class="facts">
           <dt>Server</dt>
@@ -47,7 +48,7 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
           )}
         </dl>
       </div>
-      <section class="card" aria-labelledby="rotate">
+<ForAdmins><section class="card" aria-labelledby="rotate">
         <h2 id="rotate">Rotate its token</h2>
         <p>You get a new one. The old ones work until it is first used, and at most 24 hours.</p>
         <OwnerForm action={`${path}/rotate`}>
@@ -71,7 +72,7 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
             Its connection closes at once, and clients lose its tools. This cannot be undone.
           </ConfirmButton>
         </div>
-      </section>
+      </section></ForAdmins>
     </div>
   );
 }

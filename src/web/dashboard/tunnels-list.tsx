@@ -1,3 +1,4 @@
+import { ForAdmins } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../platform/text.js';
 import { OwnerForm } from '../owner/owner-form.js';
@@ -36,9 +37,9 @@ export function TunnelList({ tunnels, now, find, page: wanted, typed }: Props): 
         A server on a laptop or a home machine dials in with a token, and needs no open port. Clients then use
         it like any other.
       </p>
-      <NewTunnelForm typed={typed} />
+      <ForAdmins><NewTunnelForm typed={typed} /></ForAdmins>
       {tunnels.length === 0 ? (
-        <p class="empty">No tunnels yet. Name one above to get its token.</p>
+        <p class="empty">No tunnels yet. <ForAdmins>Name one above to get its token.</ForAdmins></p>
       ) : (
         <div class="row tally">
           <h2>

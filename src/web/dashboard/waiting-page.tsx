@@ -1,3 +1,4 @@
+import { NotForViewers, useLevel, Whose } from '../owner/sight.js';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Ask } from '../../gateway/asks/ask-store.js';
@@ -11,17 +12,18 @@ export const WAITING_PATH = '/dashboard/waiting';
 
 interface Props {
   readonly asks: readonly Ask[];
-  readonly changes: readonly PinChange[];
+  /** Undefined for a member. */
+  readonly changes: readonly PinChange[] | undefined;
   readonly version: string;
   readonly now: number;
 }
 
 export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element {
-  const servers = [...new Set(changes.map(({ server }) => server))];
+  const whose = useLevel() === 'viewer' ? 'an' : 'your';
   return (
     <>
       <h1>Waiting</h1>
-      <p class="lead">Calls that need your answer, and tools or roles that a server has changed.</p>
+      <p class="lead">Calls that need {whose} answer{changes && ', and tools or roles that a server has changed'}.</p>
       <div id="news" role="status" data-version={version} />
       <h2>Held calls</h2>
       {asks.length === 0 ? (
@@ -33,6 +35,15 @@ export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element
           ))}
         </ul>
       )}
+      {changes && <ChangedTools changes={changes} />}
+    </>
+  );
+}
+
+function ChangedTools({ changes }: { changes: readonly PinChange[] }): JSX.Element {
+  const servers = [...new Set(changes.map(({ server }) => server))];
+  return (
+    <>
       <h2>Changed tools</h2>
       {changes.length === 0 && <p class="empty">Every tool is as it was when you accepted it.</p>}
       {servers.map((server) => (
@@ -50,14 +61,15 @@ function HeldCall({ ask, now }: { ask: Ask; now: number }): JSX.Element {
         <b>
           <bdi>{ask.server}</bdi> / <code>{revealInvisible(ask.tool)}</code>
         </b>
+<Whose userID={ask.userID} />
         <small>
           <bdi>{abridge(ask.client, 64)}</bdi> ·{' '}
           <span data-ends-in={ask.expiresAt - now}>{Math.ceil((ask.expiresAt - now) / 60_000)} min left</span>
         </small>
       </div>
-      <a class="button" href={`/asks/${ask.id}`} aria-describedby={`ask-${ask.id}`}>
+<NotForViewers><a class="button" href={`/asks/${ask.id}`} aria-describedby={`ask-${ask.id}`}>
         Review
-      </a>
+      </a></NotForViewers>
     </li>
   );
 }
@@ -87,11 +99,11 @@ function ServerChanges({ server, changes }: { server: string; changes: readonly 
         </div>
       ))}
       {changes.length > 1 && (
-        <div class="change">
+<NotForViewers><div class="change">
           <Accept server={server} changes={changes}>
             Accept these {changes.length} changes to {server}
           </Accept>
-        </div>
+        </div></NotForViewers>
       )}
     </section>
   );

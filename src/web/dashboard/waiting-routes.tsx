@@ -1,13 +1,12 @@
 import type { Hono } from 'hono';
 import type { Owner } from '../../auth/owner-sessions.js';
-import { listAsks } from '../../gateway/asks/ask-store.js';
 import { acceptPins, listPinChanges, type PinChange } from '../../gateway/pins/pin-store.js';
 import { digest } from '../../platform/secrets.js';
 import { plural } from '../../platform/text.js';
 import { render } from '../layout.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
-import { listWaitingDigests, selectWaitingPins } from './count-waiting.js';
+import { listShownAsks, seesPins, listWaitingDigests, selectWaitingPins } from './count-waiting.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice } from './notice.js';
 import { WAITING_SCRIPT, WAITING_STYLES } from './waiting-assets.js';
@@ -16,13 +15,11 @@ import { WAITING_PATH, WaitingPage } from './waiting-page.js';
 export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, clock, setup } = context.auth;
   const { commandLine } = setup;
-  const listOwnAsks = async (owner: Owner) =>
-    (await listAsks(store.db, undefined, clock.now())).filter(({ userID }) => userID === owner.userID);
 
   /** Changes whenever the page would. */
   async function readVersion(owner: Owner): Promise<string> {
-    const ids = (await listOwnAsks(owner)).map(({ id }) => id);
-    return digest([...ids, ...(await listWaitingDigests(context))].join());
+    const ids = (await listShownAsks(context, owner)).map(({ id }) => id);
+    return digest([...ids, ...(await listWaitingDigests(context, owner))].join());
   }
 
   /** Server by server, since a diff loads every pin in its scope. */
@@ -36,12 +33,12 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
   app.get(WAITING_PATH, async (c) => {
     const owner = await requireOwner(c, context);
     const version = await readVersion(owner);
-    const changes = await listChanges();
+    const changes = seesPins(owner) ? await listChanges() : undefined;
     return renderDashboard(
       c,
       context,
       { owner, section: 'waiting', title: 'Waiting', script: WAITING_SCRIPT, styles: WAITING_STYLES },
-      <WaitingPage asks={await listOwnAsks(owner)} changes={changes} version={version} now={clock.now()} />,
+      <WaitingPage asks={await listShownAsks(context, owner)} changes={changes} version={version} now={clock.now()} />,
     );
   });
 

@@ -1,0 +1,59 @@
+import type { Context } from 'hono';
+import { hasOtherUser } from '../auth/owner-sessions.js';
+import { claimSignIn, findSignIn, isPassFor, type SignIn } from '../auth/sign-ins.js';
+import type { User } from '../users/user.js';
+import { findUser } from '../users/user-store.js';
+import { findOwner, requireOwnerOf } from './owner/require-owner.js';
+import type { AppEnv, PageContext } from './page-context.js';
+import { passCookie } from './pass-cookie.js';
+import { Problem, signInIsOver } from './problem.js';
+
+export interface Answerer {
+  readonly signIn: SignIn;
+  /** Whose grant it will be. */
+  readonly user: User;
+  /** Whether a signed-in user answers, and not whoever entered the code. */
+  readonly isSignedIn: boolean;
+  readonly isInTeam: boolean;
+}
+
+/** Whoever entered its code answers a request for `owner`. A signed-in user does for themselves, if they are first. */
+export async function requireAnswerer(
+  c: Context<AppEnv>,
+  context: PageContext,
+  form?: URLSearchParams,
+): Promise<Answerer> {
+  const { auth } = context;
+  const signIn = await findSignIn(auth, c.req.query('request') ?? '');
+  if (!signIn) throw signInIsOver();
+  const pass = { cookie: passCookie(c, auth.site, signIn.id).get() ?? '', key: c.req.query('key') ?? '' };
+  if (isPassFor(signIn, pass)) {
+    const user = await findUser(auth.store.db, signIn.userID);
+    if (!user) throw signInIsOver();
+    return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(auth.store.db, user.id) };
+  }
+
+  const owner = await findOwner(c, context);
+  if (!owner) {
+    throw new Problem(
+      403,
+      'Enter the code first',
+      'Only the browser in which the approval code was entered can answer this request. It must accept cookies.',
+      { href: `/login?request=${signIn.id}`, label: 'Enter the code' },
+    );
+  }
+  if (owner.user.level === 'viewer') throw viewerCannotConsent(owner.userID);
+  if (form) await requireOwnerOf(form, c, context);
+  const claimed = await claimSignIn(auth, signIn.id, owner);
+  if (!claimed) throw signInIsOver();
+  return { signIn: claimed, user: owner.user, isSignedIn: true, isInTeam: owner.isInTeam };
+}
+
+export function viewerCannotConsent(userID: string): Problem {
+  return new Problem(
+    403,
+    'A viewer cannot connect an app',
+    `You are signed in as ${userID}, a viewer, who can look at the dashboard and use no tools. Ask an admin to make you a member, or sign in as someone else. Then connect again from the app.`,
+    { href: '/dashboard/account', label: 'See your account' },
+  );
+}
