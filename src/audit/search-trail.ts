@@ -37,7 +37,9 @@ export async function searchTrail(db: Database, filter: TrailFilter, size: numbe
   const found: AuditEntry[] = [];
   for (let beforeID = endID; beforeID > stopID; beforeID -= IDS_PER_QUERY) {
     const afterID = Math.max(stopID, beforeID - IDS_PER_QUERY) - 1;
-    const slice = selectTrail(db, { ...filter, afterID, beforeID }).selectAll().orderBy('id', 'desc');
+    const slice = selectTrail(db, { ...filter, afterID, beforeID })
+      .selectAll()
+      .orderBy('id', 'desc');
     found.push(...(await slice.limit(size + 1 - found.length).execute()));
     if (found.length > size)
       return { entries: found.slice(0, size), olderThan: found[size - 1]?.id, isCutShort: false, lastID };

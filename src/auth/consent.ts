@@ -1,11 +1,11 @@
-import { OWNER_ID } from '../store/tables.js';
-import { findUser } from '../users/user-store.js';
 import { recordEvent } from '../audit/entries.js';
 import { findWebHost, fitsSetup, type GrantRow } from '../grants/grant.js';
 import { endGrantIn, insertGrant } from '../grants/grant-store.js';
 import { formatRule, type Rule } from '../grants/rules.js';
 import { createID } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
+import { OWNER_ID } from '../store/tables.js';
+import { findUser } from '../users/user-store.js';
 import type { AuthContext } from './context.js';
 import { hashCode } from './hash-code.js';
 import { findDocumentHost } from './read-client-document.js';

@@ -1,7 +1,7 @@
 import { recordEvent } from '../audit/entries.js';
+import { OperatorError } from '../platform/operator-error.js';
 import { createSecret, digest } from '../platform/secrets.js';
 import type { Database } from '../store/store.js';
-import { OperatorError } from '../platform/operator-error.js';
 import type { User } from '../users/user.js';
 import { findUser } from '../users/user-store.js';
 import type { AuthContext } from './context.js';

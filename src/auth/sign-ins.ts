@@ -99,7 +99,11 @@ export async function claimSignIn(
 ): Promise<SignIn | undefined> {
   return withSignIn(context, id, async (signIn) => {
     if (signIn?.keyHash !== null) return signIn?.userID === userID ? signIn : undefined;
-    await context.store.db.updateTable('signIns').set({ userId: userID, keyHash }).where('id', '=', id).execute();
+    await context.store.db
+      .updateTable('signIns')
+      .set({ userId: userID, keyHash })
+      .where('id', '=', id)
+      .execute();
     return { ...signIn, userID, keyHash };
   });
 }

@@ -1,4 +1,3 @@
-import { useShowsUsers } from './owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { REDACTED } from '../audit/mask.js';
@@ -10,6 +9,7 @@ import { abridge } from './abridge.js';
 import { ASK_ASSETS } from './ask-assets.js';
 import { Layout } from './layout.js';
 import { OwnerForm } from './owner/owner-form.js';
+import { useShowsUsers } from './owner/sight.js';
 import { NeedsScript } from './owner/sign-in-pages.js';
 
 interface Props {
@@ -64,7 +64,12 @@ export function AskPage({ ask, grant, site, now, error }: Props): JSX.Element {
           <bdi>{abridge(ask.client, 64)}</bdi>
           {grant && <small>{describeGrant(grant)}</small>}
         </dd>
-{useShowsUsers() && (<><dt>User</dt><dd>{ask.userID}</dd></>)}
+        {useShowsUsers() && (
+          <>
+            <dt>User</dt>
+            <dd>{ask.userID}</dd>
+          </>
+        )}
         <dt>Server</dt>
         <dd>
           <bdi>{revealInvisible(ask.server)}</bdi>

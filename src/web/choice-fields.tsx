@@ -20,7 +20,9 @@ export function ChoiceFields({ choices, view, isPrefilled = false, isCapped }: P
     <>
       <AllAtOnce choices={choices} isPrefilled={isPrefilled} />
       {isCapped && (
-        <p class="muted">Only what the user’s ceiling covers is offered, and no choice ever gives more than that.</p>
+        <p class="muted">
+          Only what the user’s ceiling covers is offered, and no choice ever gives more than that.
+        </p>
       )}
       <p class="muted">
         {choices.servers.length === 0

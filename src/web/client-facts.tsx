@@ -5,7 +5,13 @@ import { findWebHost } from '../grants/grant.js';
 import { abridge } from './abridge.js';
 
 /** Who asks. The name is only the client's claim; where the browser returns to is the fact. */
-export function ClientFacts({ signIn, actsAs }: { signIn: SignIn; actsAs?: string | undefined }): JSX.Element {
+export function ClientFacts({
+  signIn,
+  actsAs,
+}: {
+  signIn: SignIn;
+  actsAs?: string | undefined;
+}): JSX.Element {
   const host = findWebHost(signIn.request.redirectURI);
   const publisher = findDocumentHost(signIn.clientID);
   return (

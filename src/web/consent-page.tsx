@@ -1,7 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { History } from '../auth/consent.js';
 import { OWNER_ID } from '../store/tables.js';
-import type { Answerer } from './require-answerer.js';
 import { CHOICE_SCRIPT } from './choice-assets.js';
 import type { ListView } from './choice-extras.js';
 import { ChoiceFields } from './choice-fields.js';
@@ -9,6 +8,7 @@ import { ChoiceTotal } from './choice-total.js';
 import type { Choices } from './choices.js';
 import { ClientFacts } from './client-facts.js';
 import { Layout } from './layout.js';
+import type { Answerer } from './require-answerer.js';
 
 export const CONSENT_ASSETS = { script: CHOICE_SCRIPT };
 
@@ -21,14 +21,7 @@ interface Props {
   readonly isLoopback: boolean;
 }
 
-export function ConsentPage({
-  answerer,
-  history,
-  choices,
-  view,
-  action,
-  isLoopback,
-}: Props): JSX.Element {
+export function ConsentPage({ answerer, history, choices, view, action, isLoopback }: Props): JSX.Element {
   const { signIn, user, isSignedIn } = answerer;
   const { isKnown, isAnyonesID, last } = history;
   const [replaceable] = history.replaceable;
@@ -37,21 +30,38 @@ export function ConsentPage({
       <h1>Approve this app?</h1>
       <ClientFacts signIn={signIn} actsAs={describeUser(answerer)} />
       <p class="notice">
-        {!isKnown && <b>{answerer.isInTeam ? 'You have never approved this app before. ' : 'This app has never been seen before. '}</b>}
+        {!isKnown && (
+          <b>
+            {answerer.isInTeam
+              ? 'You have never approved this app before. '
+              : 'This app has never been seen before. '}
+          </b>
+        )}
         {isAnyonesID && <b>Any program on this device can pose as this app. </b>}
         Deny unless you started this yourself just now.
       </p>
       {isSignedIn && isLoopback && (
         <noscript>
           <p class="notice">
-{user.id === OWNER_ID ? <>Without JavaScript, <a href={`/login?request=${signIn.id}&by=code`}>enter the approval code</a>{' '}
-            first.</> : 'On this URL, an answer needs JavaScript.'}
+            {user.id === OWNER_ID ? (
+              <>
+                Without JavaScript,{' '}
+                <a href={`/login?request=${signIn.id}&by=code`}>enter the approval code</a> first.
+              </>
+            ) : (
+              'On this URL, an answer needs JavaScript.'
+            )}
           </p>
         </noscript>
       )}
       <form method="post" action={action}>
         {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
-        <ChoiceFields choices={choices} view={view} isPrefilled={last !== undefined} isCapped={user.ceilings.length > 0} />
+        <ChoiceFields
+          choices={choices}
+          view={view}
+          isPrefilled={last !== undefined}
+          isCapped={user.ceilings.length > 0}
+        />
         <div class="decide">
           <ChoiceTotal choices={choices} search={last?.search === 1} />
           {replaceable && (

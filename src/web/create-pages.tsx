@@ -1,4 +1,3 @@
-import { guardRoutes } from './guard-routes.js';
 import { type Context, Hono } from 'hono';
 import { describeOutage } from '../store/outage.js';
 import { addAskRoutes } from './ask-routes.js';
@@ -13,6 +12,7 @@ import { addTunnelsRoutes } from './dashboard/tunnels-routes.js';
 import { addWaitingRoutes } from './dashboard/waiting-routes.js';
 import { addWebhookEventRoutes } from './dashboard/webhooks/event-routes.js';
 import { addWebhookURLRoutes } from './dashboard/webhooks/url-routes.js';
+import { guardRoutes } from './guard-routes.js';
 import { render } from './layout.js';
 import { addPasskeyRoutes } from './owner/passkey-routes.js';
 import { SignInNeeded } from './owner/require-owner.js';

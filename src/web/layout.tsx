@@ -1,10 +1,10 @@
-import { Reader } from './owner/sight.js';
 import { hash } from 'node:crypto';
 import type { Context } from 'hono';
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { Reader } from './owner/sight.js';
 import { SCRIPT } from './script.js';
 import { STYLES } from './styles.js';
 

@@ -1,10 +1,10 @@
-import type { Level } from '../users/user.js';
-import type { Owner } from '../auth/owner-sessions.js';
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import type { AuthContext } from '../auth/context.js';
+import type { Owner } from '../auth/owner-sessions.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
+import type { Level } from '../users/user.js';
 import type { Webhooks } from '../webhooks/webhooks.js';
 
 export interface AppEnv {

@@ -10,7 +10,7 @@ const DOERS: Access = ['admin', 'member'];
 const OVERSEERS: Access = ['admin', 'viewer'];
 const ADMINS: Access = ['admin'];
 
-/** Who may use each page and form. A route that is not here is refused to everyone. */
+/** Who may use each page and form. A route that is not here is refused to everyone, so a new one needs a line. */
 export const ROUTE_ACCESS: Readonly<Record<string, Access>> = {
   'GET /oauth2/authorize': 'open',
   'POST /oauth2/authorize': 'open',

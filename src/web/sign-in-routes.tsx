@@ -1,4 +1,3 @@
-import { viewerCannotConsent } from './require-answerer.js';
 import type { Context, Hono } from 'hono';
 import { checkAuthorizationRequest } from '../auth/authorization-request.js';
 import { SIGN_IN_PATH } from '../auth/login-links.js';
@@ -12,6 +11,7 @@ import type { AppEnv, PageContext } from './page-context.js';
 import { passCookie } from './pass-cookie.js';
 import { Problem, signInIsOver } from './problem.js';
 import { readForm, readOwnForm } from './read-form.js';
+import { viewerCannotConsent } from './require-answerer.js';
 
 /** From an authorization request to the code page, and from the right code to consent. A signed-in user skips the code. */
 export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {

@@ -1,7 +1,7 @@
-import { findUser } from '../../users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database, Store } from '../../store/store.js';
+import { findUser } from '../../users/user-store.js';
 
 export const ASK_MS = 600_000;
 export const ALLOWANCE_MS = 3_600_000;

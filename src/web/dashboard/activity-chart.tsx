@@ -19,8 +19,8 @@ export function Chart({ series, view }: { series: CallSeries; view: ActivityView
     <>
       {isCutShort && (
         <p class="muted">
-          For one tool, client or user, only the gateway’s newest {count(MOST_SEARCHED)} entries are counted. This
-          period has more.
+          For one tool, client or user, only the gateway’s newest {count(MOST_SEARCHED)} entries are counted.
+          This period has more.
         </p>
       )}
       {buckets.some(({ calls }) => calls > 0) ? (

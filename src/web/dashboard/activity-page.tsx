@@ -1,8 +1,8 @@
-import { useLevel, useShowsUsers } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { CallSeries } from '../../audit/call-series.js';
 import { AUDIT_KINDS } from '../../audit/entries.js';
 import { MOST_SEARCHED, type TrailPage } from '../../audit/search-trail.js';
+import { useLevel, useShowsUsers } from '../owner/sight.js';
 import { Chart } from './activity-chart.js';
 import { Rows } from './activity-rows.js';
 import { ACTIVITY_PATH, type ActivityView, linkToActivity, PERIODS } from './activity-view.js';
@@ -18,7 +18,9 @@ const COMMON_OUTCOMES = ['ok', 'error', 'refused', 'held', 'timeout', 'unavailab
 
 export function ActivityPage({ view, trail, series, servers }: Props): JSX.Element {
   const isFiltered = Object.keys(view.filter).length > 0;
-  const isChartFiltered = Boolean(view.filter.server ?? view.filter.name ?? view.filter.client ?? view.filter.user);
+  const isChartFiltered = Boolean(
+    view.filter.server ?? view.filter.name ?? view.filter.client ?? view.filter.user,
+  );
   const isMember = useLevel() === 'member';
   const isLive = view.before === undefined;
   return (
@@ -71,8 +73,13 @@ export function ActivityPage({ view, trail, series, servers }: Props): JSX.Eleme
         {trail.isCutShort && (
           <p class="muted">
             {trail.entries.length === 0 ? 'No entry' : 'No other entry'} matches among the{' '}
-            {MOST_SEARCHED.toLocaleString('en')} that were searched. <b>Older</b> searches further back{!isMember && <>, and{' '}
-            <code>gatehouse audit</code> searches them all</>}.
+            {MOST_SEARCHED.toLocaleString('en')} that were searched. <b>Older</b> searches further back
+            {!isMember && (
+              <>
+                , and <code>gatehouse audit</code> searches them all
+              </>
+            )}
+            .
           </p>
         )}
         <div class="actions" id="paging">
@@ -135,10 +142,12 @@ function Filters({
           Client or grant
           <input name="client" value={filter.client} autocapitalize="off" />
         </label>
-{(useShowsUsers() || filter.user) && <label class="field">
-          User
-          <input name="user" value={filter.user} autocapitalize="off" />
-        </label>}
+        {(useShowsUsers() || filter.user) && (
+          <label class="field">
+            User
+            <input name="user" value={filter.user} autocapitalize="off" />
+          </label>
+        )}
         <datalist id="outcomes">
           {COMMON_OUTCOMES.map((outcome) => (
             <option value={outcome} />

@@ -1,11 +1,11 @@
-import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
-import { listShownServers } from '../reach.js';
 import type { Hono } from 'hono';
 import { readCallSeries } from '../../audit/call-series.js';
 import { searchTrail, type TrailPage } from '../../audit/search-trail.js';
+import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
 import { render } from '../layout.js';
 import { requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
+import { listShownServers } from '../reach.js';
 import { Chart } from './activity-chart.js';
 import { ActivityPage, NewRows } from './activity-page.js';
 import { ACTIVITY_SCRIPT } from './activity-script.js';
@@ -17,12 +17,19 @@ const PAGE_SIZE = 50;
 
 export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, clock } = context.auth;
-  const confine = (owner: Owner, { filter }: ActivityView) => ({ ...filter, user: confinedTo(owner) ?? filter.user });
+  const confine = (owner: Owner, { filter }: ActivityView) => ({
+    ...filter,
+    user: confinedTo(owner) ?? filter.user,
+  });
   const readSeries = (owner: Owner, view: ActivityView) =>
     readCallSeries(store.db, confine(owner, view), PERIODS[view.period], clock.now());
 
   async function readTrail(owner: Owner, view: ActivityView, afterID?: number): Promise<TrailPage> {
-    const trail = await searchTrail(store.db, { ...confine(owner, view), afterID, beforeID: view.before }, PAGE_SIZE);
+    const trail = await searchTrail(
+      store.db,
+      { ...confine(owner, view), afterID, beforeID: view.before },
+      PAGE_SIZE,
+    );
     if (owner.user.level !== 'viewer') return trail;
     return { ...trail, entries: trail.entries.map((entry) => ({ ...entry, arguments: null, result: null })) };
   }
@@ -47,7 +54,10 @@ export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void
   app.get(`${ACTIVITY_PATH}/new`, async (c) => {
     const owner = await requireOwner(c, context);
     const view = readActivityView(c.req.query());
-    return render(c, <NewRows view={view} trail={await readTrail(owner, view, readID(c.req.query('after')))} />);
+    return render(
+      c,
+      <NewRows view={view} trail={await readTrail(owner, view, readID(c.req.query('after')))} />,
+    );
   });
 
   app.get(`${ACTIVITY_PATH}/chart`, async (c) => {

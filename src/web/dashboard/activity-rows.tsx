@@ -1,10 +1,10 @@
-import { useShowsUsers } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { UNFAILED_OUTCOMES } from '../../audit/call-totals.js';
 import type { AuditEntry } from '../../audit/entries.js';
 import { JSONError, splitArray } from '../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { abridge } from '../abridge.js';
+import { useShowsUsers } from '../owner/sight.js';
 import { formatDuration } from './activity-view.js';
 import { Moment } from './moment.js';
 
@@ -21,7 +21,10 @@ export function Rows({ entries }: { entries: readonly AuditEntry[] }): JSX.Eleme
                 {entry.kind !== 'call' && <span class="kind">{entry.kind} </span>}
                 <bdi>{abridge([entry.server, entry.name].filter(Boolean).join(' / '), 100)}</bdi>
               </span>
-              <bdi class="who">{showsUsers && entry.client !== null && `${entry.userId} · `}{abridge(entry.client ?? entry.userId, 64)}</bdi>
+              <bdi class="who">
+                {showsUsers && entry.client !== null && `${entry.userId} · `}
+                {abridge(entry.client ?? entry.userId, 64)}
+              </bdi>
               <span class="took">{entry.durationMs !== null && formatDuration(entry.durationMs)}</span>
               <span class={`badge ${toneOf(entry)}`}>{entry.outcome}</span>
             </summary>

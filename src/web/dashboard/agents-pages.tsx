@@ -1,9 +1,9 @@
-import { NotForViewers } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../auth/site.js';
 import { plural } from '../../platform/text.js';
 import type { ListView } from '../choice-extras.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { NotForViewers } from '../owner/sight.js';
 import { ConnectGuides, Snippet } from './connect-guides.js';
 import { GrantCard } from './grant-card.js';
 import { GrantPaging } from './grant-paging.js';
@@ -22,20 +22,23 @@ export function AgentsPage({ site, list, now }: { site: Site; list: GrantList; n
         An agent token is for a script, a CI job or any agent that cannot open a browser. Each comes with
         snippets to paste.
       </p>
-<NotForViewers><div class="actions">
-        <a class="button primary" href="/dashboard/agents/new">
-          New agent token
-        </a>
-      </div></NotForViewers>
+      <NotForViewers>
+        <div class="actions">
+          <a class="button primary" href="/dashboard/agents/new">
+            New agent token
+          </a>
+        </div>
+      </NotForViewers>
       {list.grants.length === 0 && list.isNewest && <p class="empty">No agent tokens yet.</p>}
       {list.grants.map((grant) => (
         <GrantCard grant={grant} now={now} section="agents" />
       ))}
       <GrantPaging list={list} path="/dashboard/agents" />
-<NotForViewers>
-<h2 id="connect">Connect an app without a token</h2>
-      <p class="lead">It opens a browser, where you choose what it may use.</p>
-      <ConnectGuides site={site} /></NotForViewers>
+      <NotForViewers>
+        <h2 id="connect">Connect an app without a token</h2>
+        <p class="lead">It opens a browser, where you choose what it may use.</p>
+        <ConnectGuides site={site} />
+      </NotForViewers>
     </>
   );
 }
@@ -45,7 +48,15 @@ export interface AgentDraft extends Draft {
   readonly lifetime: string;
 }
 
-export function NewAgentPage({ draft, view, isCapped }: { draft: AgentDraft; view: ListView; isCapped: boolean }): JSX.Element {
+export function NewAgentPage({
+  draft,
+  view,
+  isCapped,
+}: {
+  draft: AgentDraft;
+  view: ListView;
+  isCapped: boolean;
+}): JSX.Element {
   return (
     <div class="editor">
       <a class="back" href="/dashboard/agents">

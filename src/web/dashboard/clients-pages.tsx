@@ -1,7 +1,7 @@
-import { NotForViewers, Whose } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ListView } from '../choice-extras.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { NotForViewers, Whose } from '../owner/sight.js';
 import { GrantCard, GrantOrigin, RevokeButton } from './grant-card.js';
 import { GrantPaging } from './grant-paging.js';
 import type { GrantList, ShownGrant } from './shown-grants.js';
@@ -15,7 +15,10 @@ export function ClientsPage({ list, now }: { list: GrantList; now: number }): JS
       <p class="lead">Every app and agent that has access, and what each may use.</p>
       {list.grants.length === 0 && list.isNewest && (
         <p class="empty">
-          No client has access yet. <NotForViewers><a href="/dashboard/agents#connect">Connect one</a>.</NotForViewers>
+          No client has access yet.{' '}
+          <NotForViewers>
+            <a href="/dashboard/agents#connect">Connect one</a>.
+          </NotForViewers>
         </p>
       )}
       {list.grants.map((grant) => (
@@ -49,7 +52,7 @@ export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.E
         <div>
           <h1>
             <bdi>{grant.title}</bdi>
-<Whose userID={grant.userId} />
+            <Whose userID={grant.userId} />
           </h1>
           <GrantOrigin grant={grant} now={now} />
         </div>

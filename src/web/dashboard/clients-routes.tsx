@@ -1,14 +1,14 @@
 import type { Context, Hono } from 'hono';
+import { recordEvent } from '../../audit/entries.js';
 import type { Owner } from '../../auth/owner-sessions.js';
 import { listDevices } from '../../gateway/asks/devices.js';
 import { editGrant, endGrant } from '../../grants/grant-store.js';
 import { abridge } from '../abridge.js';
 import { CHOICE_SCRIPT } from '../choice-assets.js';
-import { listOfferedServers } from '../reach.js';
-import { recordEvent } from '../../audit/entries.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
+import { listOfferedServers } from '../reach.js';
 import { formatTools } from '../tool-cost.js';
 import { ClientsPage, type GrantDraft, GrantPage } from './clients-pages.js';
 import { renderDashboard } from './dashboard-layout.js';
@@ -33,7 +33,11 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   /** A grant's own entries carry its user, and would not say that an admin did it. */
   async function recordIfAnothers({ userID }: Owner, grant: ShownGrant, outcome: string): Promise<void> {
     if (grant.userId === userID) return;
-    const subject = { grantId: grant.id, client: grant.name, detail: `a grant of ${grant.userId}, via the dashboard` };
+    const subject = {
+      grantId: grant.id,
+      client: grant.name,
+      detail: `a grant of ${grant.userId}, via the dashboard`,
+    };
     await recordEvent(store.db, clock.now(), { kind: 'config', outcome, userId: userID, ...subject });
   }
 

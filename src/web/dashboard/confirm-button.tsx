@@ -1,7 +1,7 @@
-import { useLevel } from '../owner/sight.js';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { OwnerForm } from '../owner/owner-form.js';
+import { useLevel } from '../owner/sight.js';
 
 interface Props {
   readonly action: string;

@@ -1,6 +1,3 @@
-import { showServer } from '../reach.js';
-import { ROUTE_ACCESS } from '../route-access.js';
-import { hasUserAccounts } from './user-accounts.js';
 import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
@@ -10,9 +7,12 @@ import type { Site } from '../../auth/site.js';
 import { type Assets, Document, Logo, render } from '../layout.js';
 import { NeedsScript } from '../owner/sign-in-pages.js';
 import type { AppEnv, PageContext } from '../page-context.js';
+import { showServer } from '../reach.js';
+import { ROUTE_ACCESS } from '../route-access.js';
 import { countWaiting } from './count-waiting.js';
 import { DASHBOARD_STYLES } from './dashboard-styles.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
+import { hasUserAccounts } from './user-accounts.js';
 
 const SECTIONS = {
   waiting: 'Waiting',
@@ -52,7 +52,13 @@ export async function renderDashboard(
   const waiting = await countWaiting(context, page.owner);
   const notice = page.notice ?? takeNotice(c, context);
   const layout = (
-    <DashboardLayout page={{ ...page, notice }} site={context.auth.site} assets={assets} waiting={waiting} sections={listSections(context, page.owner)}>
+    <DashboardLayout
+      page={{ ...page, notice }}
+      site={context.auth.site}
+      assets={assets}
+      waiting={waiting}
+      sections={listSections(context, page.owner)}
+    >
       {content}
     </DashboardLayout>
   );
@@ -62,9 +68,11 @@ export async function renderDashboard(
 function listSections({ catalog }: PageContext, owner: Owner): SectionName[] {
   const { level } = owner.user;
   const canLink =
-    level !== 'viewer' && catalog.sections.some((section) => hasUserAccounts(section) && showServer(section, owner));
+    level !== 'viewer' &&
+    catalog.sections.some((section) => hasUserAccounts(section) && showServer(section, owner));
   return (Object.keys(SECTIONS) as SectionName[]).filter(
-    (section) => ROUTE_ACCESS[`GET /dashboard/${section}`]?.includes(level) && (section !== 'accounts' || canLink),
+    (section) =>
+      ROUTE_ACCESS[`GET /dashboard/${section}`]?.includes(level) && (section !== 'accounts' || canLink),
   );
 }
 

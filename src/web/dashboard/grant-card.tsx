@@ -1,10 +1,10 @@
-import { NotForViewers, Whose } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { describeDestination } from '../../auth/sign-ins.js';
 import { formatRule, type Rule } from '../../grants/rules.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
+import { NotForViewers, Whose } from '../owner/sight.js';
 import { CLIENT_TOOL_LIMIT, formatTokens, formatTools, SEARCH_COST } from '../tool-cost.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';
@@ -26,7 +26,7 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
       <div>
         <h2>
           <bdi>{title}</bdi>
-<Whose userID={grant.userId} />
+          <Whose userID={grant.userId} />
           {!grant.isActive && <span class="badge">inactive</span>}
         </h2>
         <GrantOrigin grant={grant} now={now} />
@@ -62,12 +62,14 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
           </>
         )}
       </dl>
-<NotForViewers><div class="actions">
-        <a class="button" href={`/dashboard/clients/${id}`} aria-label={`Edit ${title}`}>
-          Edit
-        </a>
-        <RevokeButton grant={grant} section={section} />
-      </div></NotForViewers>
+      <NotForViewers>
+        <div class="actions">
+          <a class="button" href={`/dashboard/clients/${id}`} aria-label={`Edit ${title}`}>
+            Edit
+          </a>
+          <RevokeButton grant={grant} section={section} />
+        </div>
+      </NotForViewers>
     </article>
   );
 }

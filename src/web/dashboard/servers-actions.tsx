@@ -1,12 +1,12 @@
-import { useLevel } from '../owner/sight.js';
-import { hasUserAccounts } from './user-accounts.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { useLevel } from '../owner/sight.js';
 import { SERVERS_PATH } from './servers-list.js';
 import { usesOAuth } from './servers-sign-in.js';
 import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
+import { hasUserAccounts } from './user-accounts.js';
 
 export function ServerActions({ section }: { section: Section }): JSX.Element | null {
   if (useLevel() !== 'admin') {
@@ -21,7 +21,13 @@ export function ServerActions({ section }: { section: Section }): JSX.Element | 
   return section.running ? <RestartActions section={section} server={section.running} /> : null;
 }
 
-function RestartActions({ section, server: { config, upstream } }: { section: Section; server: RunningServer }): JSX.Element {
+function RestartActions({
+  section,
+  server: { config, upstream },
+}: {
+  section: Section;
+  server: RunningServer;
+}): JSX.Element {
   const named = <input type="hidden" name="server" value={config.name} />;
   const isChild = upstream.recentStderr?.() !== undefined;
   return (

@@ -1,11 +1,11 @@
-import type { ShownServer } from '../reach.js';
-import { ForAdmins, useLevel } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { RunningServer } from '../../gateway/entries.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { printable } from '../../platform/text.js';
 import type { Handshake } from '../../upstreams/upstream.js';
 import { abridge } from '../abridge.js';
+import { ForAdmins, useLevel } from '../owner/sight.js';
+import type { ShownServer } from '../reach.js';
 import { Moment } from './moment.js';
 import { ServerActions } from './servers-actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './servers-list.js';
@@ -44,9 +44,13 @@ export function ServerDetail({ server, query }: { server: ShownServer; query: To
                   <dd>{abridge(roles.join(', '), 2000)}</dd>
                 </>
               )}
-              <ForAdmins><LastError server={running} /></ForAdmins>
+              <ForAdmins>
+                <LastError server={running} />
+              </ForAdmins>
             </dl>
-            <ForAdmins><Stderr lines={running.upstream.recentStderr?.()} /></ForAdmins>
+            <ForAdmins>
+              <Stderr lines={running.upstream.recentStderr?.()} />
+            </ForAdmins>
           </section>
         )}
         <section class="card" aria-labelledby="tools">

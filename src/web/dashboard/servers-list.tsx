@@ -1,9 +1,9 @@
-import type { ShownServer } from '../reach.js';
-import { useLevel } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Section } from '../../gateway/section.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
+import { useLevel } from '../owner/sight.js';
+import type { ShownServer } from '../reach.js';
 import { type Page, Paging } from './paging.js';
 import { isTunnelled } from './shown-tunnels.js';
 
@@ -24,13 +24,25 @@ export function ServerList({ page }: { page: Page<ShownServer> }): JSX.Element {
     <>
       <h1>Servers</h1>
       <p class="lead">
-{isMember ? 'The servers and tools that your ceiling covers. An admin sets that.' : <>What stands behind this gateway. The config file decides which servers there are, beside those that
-        dial in through a <a href="/dashboard/tunnels">tunnel</a>.</>}
+        {isMember ? (
+          'The servers and tools that your ceiling covers. An admin sets that.'
+        ) : (
+          <>
+            What stands behind this gateway. The config file decides which servers there are, beside those
+            that dial in through a <a href="/dashboard/tunnels">tunnel</a>.
+          </>
+        )}
       </p>
       {servers.length === 0 ? (
         <p class="empty">
-{isMember ? 'Your ceiling covers no server yet. Ask an admin to widen it.' : <>No servers yet. Add one with <code>gatehouse servers add</code>, then{' '}
-          <a href={SERVERS_PATH}>look again</a>.</>}
+          {isMember ? (
+            'Your ceiling covers no server yet. Ask an admin to widen it.'
+          ) : (
+            <>
+              No servers yet. Add one with <code>gatehouse servers add</code>, then{' '}
+              <a href={SERVERS_PATH}>look again</a>.
+            </>
+          )}
         </p>
       ) : (
         <ul class="servers">

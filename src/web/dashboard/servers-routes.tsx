@@ -1,10 +1,8 @@
-import type { Owner } from '../../auth/owner-sessions.js';
-import { listShownServers, type ShownServer, showServer } from '../reach.js';
-import { hasUserAccounts } from './user-accounts.js';
 import type { Context, Hono } from 'hono';
 import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../audit/entries.js';
 import { hasSecrets } from '../../audit/mask.js';
+import type { Owner } from '../../auth/owner-sessions.js';
 import type { Entry, RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
 import { Cancellation } from '../../mcp/cancellation.js';
@@ -15,6 +13,7 @@ import { redirect } from '../layout.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
+import { listShownServers, type ShownServer, showServer } from '../reach.js';
 import { type DashboardPage, renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice } from './notice.js';
 import { toPage } from './paging.js';
@@ -25,6 +24,7 @@ import { startServerSignIn, usesOAuth } from './servers-sign-in.js';
 import { ToolPage } from './servers-tool.js';
 import { readTypedArguments, type Trial, tryOut } from './servers-try-out.js';
 import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
+import { hasUserAccounts } from './user-accounts.js';
 
 const SERVERS_PER_PAGE = 120;
 const RESTART_WAIT_MS = 5000;
@@ -67,11 +67,7 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       );
     const server = requireServer(owner, name);
     if (toolName === undefined)
-      return show(
-        c,
-        { owner, title: server.name },
-        <ServerDetail server={server} query={{ page, find }} />,
-      );
+      return show(c, { owner, title: server.name }, <ServerDetail server={server} query={{ page, find }} />);
     const tool = requireTool(server, toolName);
     return show(c, { owner, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
   });

@@ -1,8 +1,8 @@
-import { useLevel } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Entry } from '../../gateway/entries.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { abridge } from '../abridge.js';
+import { useLevel } from '../owner/sight.js';
 import { Paging, toPage } from './paging.js';
 import { linkToServer, SERVERS_PATH } from './servers-list.js';
 import { OverrideNote, ToolBadges } from './servers-tool.js';
@@ -27,8 +27,14 @@ export function ToolList({ server, tools, query }: Props): JSX.Element {
   if (tools.length === 0) {
     return (
       <p class="muted">
-{useLevel() === 'member' ? 'It lists no tools that your ceiling covers.' : <>It lists no tools. Any that are withheld after a change are under{' '}
-        <a href="/dashboard/waiting">Waiting</a>.</>}
+        {useLevel() === 'member' ? (
+          'It lists no tools that your ceiling covers.'
+        ) : (
+          <>
+            It lists no tools. Any that are withheld after a change are under{' '}
+            <a href="/dashboard/waiting">Waiting</a>.
+          </>
+        )}
       </p>
     );
   }

@@ -1,4 +1,3 @@
-import { NotForViewers } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { hasSecrets } from '../../audit/mask.js';
 import type { Entry } from '../../gateway/entries.js';
@@ -7,6 +6,7 @@ import { isRecord, type RawJSON, readString, readValue } from '../../mcp/raw-jso
 import { splitObject } from '../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { NotForViewers } from '../owner/sight.js';
 import { linkToServer, SERVERS_PATH } from './servers-list.js';
 import type { Trial } from './servers-try-out.js';
 
@@ -42,38 +42,40 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
       <p class="lead prose">{description ? revealLines(description) : 'It has no description.'}</p>
       <OverrideNote tool={tool} />
       <div class="columns">
-<NotForViewers><section class="card" aria-labelledby="try">
-          <h2 id="try">Try it</h2>
-          <p class="muted">
-            This is a real call to <code>{tool.exposedName}</code>. Ask rules apply, and it is recorded.
-            {hasSecrets(tool.schemas) &&
-              ' The tool handles secrets, so its text is not shown and they are masked.'}
-          </p>
-          <OwnerForm id="try-out" action={`${SERVERS_PATH}/try`}>
-            <input type="hidden" name="server" value={tool.server} />
-            <input type="hidden" name="tool" value={tool.ownName} />
-            <label class="field" for="typed">
-              Arguments, as JSON
-            </label>
-            <textarea
-              id="typed"
-              name="arguments"
-              rows={6}
-              spellcheck={false}
-              autocapitalize="off"
-              autocomplete="off"
-            >
-              {typed ?? draftArguments(definition.get('inputSchema'))}
-            </textarea>
-            <div class="actions">
-              <button type="submit" class="primary">
-                Run
-              </button>
-            </div>
-          </OwnerForm>
-          <p id="progress" class="muted" role="status" />
-          <div id="result">{trial && <Result trial={trial} />}</div>
-        </section></NotForViewers>
+        <NotForViewers>
+          <section class="card" aria-labelledby="try">
+            <h2 id="try">Try it</h2>
+            <p class="muted">
+              This is a real call to <code>{tool.exposedName}</code>. Ask rules apply, and it is recorded.
+              {hasSecrets(tool.schemas) &&
+                ' The tool handles secrets, so its text is not shown and they are masked.'}
+            </p>
+            <OwnerForm id="try-out" action={`${SERVERS_PATH}/try`}>
+              <input type="hidden" name="server" value={tool.server} />
+              <input type="hidden" name="tool" value={tool.ownName} />
+              <label class="field" for="typed">
+                Arguments, as JSON
+              </label>
+              <textarea
+                id="typed"
+                name="arguments"
+                rows={6}
+                spellcheck={false}
+                autocapitalize="off"
+                autocomplete="off"
+              >
+                {typed ?? draftArguments(definition.get('inputSchema'))}
+              </textarea>
+              <div class="actions">
+                <button type="submit" class="primary">
+                  Run
+                </button>
+              </div>
+            </OwnerForm>
+            <p id="progress" class="muted" role="status" />
+            <div id="result">{trial && <Result trial={trial} />}</div>
+          </section>
+        </NotForViewers>
         <section class="card" aria-labelledby="definition">
           <h2 id="definition">Definition</h2>
           {hasOtherDescription(tool) && (

@@ -2,8 +2,8 @@ import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
 import type { ServerSummary } from '../../gateway/catalog.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../grants/grant.js';
 import { abridge } from '../abridge.js';
-import { listOfferedServers } from '../reach.js';
 import type { PageContext } from '../page-context.js';
+import { listOfferedServers } from '../reach.js';
 import type { Cost } from '../tool-cost.js';
 import { costOfRules, type Terms } from './terms.js';
 
@@ -45,7 +45,12 @@ export async function listShownGrants(
     .orderBy('grants.id', 'desc')
     .limit(PAGE_SIZE + 1)
     .execute();
-  const offered = new Map([...new Set(rows.map(({ ceilings }) => ceilings))].map((ceilings) => [ceilings, listOfferedServers(context.catalog, JSON.parse(ceilings))]));
+  const offered = new Map(
+    [...new Set(rows.map(({ ceilings }) => ceilings))].map((ceilings) => [
+      ceilings,
+      listOfferedServers(context.catalog, JSON.parse(ceilings)),
+    ]),
+  );
   const last = rows.length > PAGE_SIZE ? rows[PAGE_SIZE - 1] : undefined;
   return {
     grants: rows.slice(0, PAGE_SIZE).map((row) => toShown(context, row, offered.get(row.ceilings) ?? [])),
@@ -77,7 +82,11 @@ function selectShown({ auth }: PageContext, owner: Owner) {
     .where((eb) => eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', auth.clock.now()));
 }
 
-function toShown({ auth }: PageContext, grant: GrantRow & { ceilings: string }, servers: readonly ServerSummary[]): ShownGrant {
+function toShown(
+  { auth }: PageContext,
+  grant: GrantRow & { ceilings: string },
+  servers: readonly ServerSummary[],
+): ShownGrant {
   const terms = {
     rules: JSON.parse(grant.rules),
     askRules: JSON.parse(grant.askRules),

@@ -1,10 +1,10 @@
-import { ForAdmins } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../auth/site.js';
 import { plural } from '../../platform/text.js';
 import { writeConnectLine } from '../../tunnel/write-connect-line.js';
 import { abridge } from '../abridge.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { ForAdmins } from '../owner/sight.js';
 import { ConfirmButton } from './confirm-button.js';
 import { Snippet } from './connect-guides.js';
 import { RelativeTime } from './relative-time.js';
@@ -48,31 +48,33 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
           )}
         </dl>
       </div>
-<ForAdmins><section class="card" aria-labelledby="rotate">
-        <h2 id="rotate">Rotate its token</h2>
-        <p>You get a new one. The old ones work until it is first used, and at most 24 hours.</p>
-        <OwnerForm action={`${path}/rotate`}>
-          <label class="tick">
-            <input type="checkbox" name="now" />
-            <span>
-              End the old ones now
-              <small>For a token that has leaked. The server is cut off until it has the new one.</small>
-            </span>
-          </label>
+      <ForAdmins>
+        <section class="card" aria-labelledby="rotate">
+          <h2 id="rotate">Rotate its token</h2>
+          <p>You get a new one. The old ones work until it is first used, and at most 24 hours.</p>
+          <OwnerForm action={`${path}/rotate`}>
+            <label class="tick">
+              <input type="checkbox" name="now" />
+              <span>
+                End the old ones now
+                <small>For a token that has leaked. The server is cut off until it has the new one.</small>
+              </span>
+            </label>
+            <div class="actions">
+              <button type="submit">Rotate the token</button>
+            </div>
+          </OwnerForm>
+        </section>
+        <section class="card" aria-labelledby="revoke">
+          <h2 id="revoke">Revoke the tunnel</h2>
+          <p>This deletes the server, with its tokens, its pins and its rules in every grant.</p>
           <div class="actions">
-            <button type="submit">Rotate the token</button>
+            <ConfirmButton action={`${path}/revoke`} verb="Revoke" subject={name}>
+              Its connection closes at once, and clients lose its tools. This cannot be undone.
+            </ConfirmButton>
           </div>
-        </OwnerForm>
-      </section>
-      <section class="card" aria-labelledby="revoke">
-        <h2 id="revoke">Revoke the tunnel</h2>
-        <p>This deletes the server, with its tokens, its pins and its rules in every grant.</p>
-        <div class="actions">
-          <ConfirmButton action={`${path}/revoke`} verb="Revoke" subject={name}>
-            Its connection closes at once, and clients lose its tools. This cannot be undone.
-          </ConfirmButton>
-        </div>
-      </section></ForAdmins>
+        </section>
+      </ForAdmins>
     </div>
   );
 }

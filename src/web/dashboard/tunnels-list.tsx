@@ -1,7 +1,7 @@
-import { ForAdmins } from '../owner/sight.js';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../platform/text.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { ForAdmins } from '../owner/sight.js';
 import { Paging, toPage } from './paging.js';
 import { RelativeTime } from './relative-time.js';
 import { linkToTunnel, type ShownTunnel, TUNNELS_PATH } from './shown-tunnels.js';
@@ -37,9 +37,13 @@ export function TunnelList({ tunnels, now, find, page: wanted, typed }: Props): 
         A server on a laptop or a home machine dials in with a token, and needs no open port. Clients then use
         it like any other.
       </p>
-      <ForAdmins><NewTunnelForm typed={typed} /></ForAdmins>
+      <ForAdmins>
+        <NewTunnelForm typed={typed} />
+      </ForAdmins>
       {tunnels.length === 0 ? (
-        <p class="empty">No tunnels yet. <ForAdmins>Name one above to get its token.</ForAdmins></p>
+        <p class="empty">
+          No tunnels yet. <ForAdmins>Name one above to get its token.</ForAdmins>
+        </p>
       ) : (
         <div class="row tally">
           <h2>

@@ -1,4 +1,3 @@
-import { NotForViewers, useLevel, Whose } from '../owner/sight.js';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Ask } from '../../gateway/asks/ask-store.js';
@@ -6,6 +5,7 @@ import type { DiffLine, PinChange } from '../../gateway/pins/pin-store.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { abridge } from '../abridge.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { NotForViewers, useLevel, Whose } from '../owner/sight.js';
 import { Moment } from './moment.js';
 
 export const WAITING_PATH = '/dashboard/waiting';
@@ -23,7 +23,9 @@ export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element
   return (
     <>
       <h1>Waiting</h1>
-      <p class="lead">Calls that need {whose} answer{changes && ', and tools or roles that a server has changed'}.</p>
+      <p class="lead">
+        Calls that need {whose} answer{changes && ', and tools or roles that a server has changed'}.
+      </p>
       <div id="news" role="status" data-version={version} />
       <h2>Held calls</h2>
       {asks.length === 0 ? (
@@ -61,15 +63,17 @@ function HeldCall({ ask, now }: { ask: Ask; now: number }): JSX.Element {
         <b>
           <bdi>{ask.server}</bdi> / <code>{revealInvisible(ask.tool)}</code>
         </b>
-<Whose userID={ask.userID} />
+        <Whose userID={ask.userID} />
         <small>
           <bdi>{abridge(ask.client, 64)}</bdi> ·{' '}
           <span data-ends-in={ask.expiresAt - now}>{Math.ceil((ask.expiresAt - now) / 60_000)} min left</span>
         </small>
       </div>
-<NotForViewers><a class="button" href={`/asks/${ask.id}`} aria-describedby={`ask-${ask.id}`}>
-        Review
-      </a></NotForViewers>
+      <NotForViewers>
+        <a class="button" href={`/asks/${ask.id}`} aria-describedby={`ask-${ask.id}`}>
+          Review
+        </a>
+      </NotForViewers>
     </li>
   );
 }
@@ -99,11 +103,13 @@ function ServerChanges({ server, changes }: { server: string; changes: readonly 
         </div>
       ))}
       {changes.length > 1 && (
-<NotForViewers><div class="change">
-          <Accept server={server} changes={changes}>
-            Accept these {changes.length} changes to {server}
-          </Accept>
-        </div></NotForViewers>
+        <NotForViewers>
+          <div class="change">
+            <Accept server={server} changes={changes}>
+              Accept these {changes.length} changes to {server}
+            </Accept>
+          </div>
+        </NotForViewers>
       )}
     </section>
   );

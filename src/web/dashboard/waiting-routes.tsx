@@ -6,7 +6,7 @@ import { plural } from '../../platform/text.js';
 import { render } from '../layout.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
-import { listShownAsks, seesPins, listWaitingDigests, selectWaitingPins } from './count-waiting.js';
+import { listShownAsks, listWaitingDigests, seesPins, selectWaitingPins } from './count-waiting.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice } from './notice.js';
 import { WAITING_SCRIPT, WAITING_STYLES } from './waiting-assets.js';
@@ -38,7 +38,12 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
       c,
       context,
       { owner, section: 'waiting', title: 'Waiting', script: WAITING_SCRIPT, styles: WAITING_STYLES },
-      <WaitingPage asks={await listShownAsks(context, owner)} changes={changes} version={version} now={clock.now()} />,
+      <WaitingPage
+        asks={await listShownAsks(context, owner)}
+        changes={changes}
+        version={version}
+        now={clock.now()}
+      />,
     );
   });
 

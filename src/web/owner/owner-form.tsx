@@ -1,6 +1,6 @@
-import { useLevel } from './sight.js';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { useLevel } from './sight.js';
 
 interface Props {
   readonly action: string;

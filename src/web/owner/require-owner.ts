@@ -1,8 +1,8 @@
-import { Problem } from '../problem.js';
 import type { Context } from 'hono';
 import { findOwnerSession, type Owner } from '../../auth/owner-sessions.js';
 import { digest } from '../../platform/secrets.js';
 import type { AppEnv, PageContext } from '../page-context.js';
+import { Problem } from '../problem.js';
 import { readOwnForm } from '../read-form.js';
 import { siteCookie } from '../site-cookie.js';
 

@@ -1,4 +1,4 @@
-import { type Child, createContext, useContext } from 'hono/jsx';
+import { type Child, createContext, Fragment, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Owner } from '../../auth/owner-sessions.js';
 import type { Level } from '../../users/user.js';
@@ -17,11 +17,11 @@ export function useShowsUsers(): boolean {
 }
 
 export function ForAdmins({ children }: { children: Child }): JSX.Element | null {
-  return useLevel() === 'admin' ? <>{children}</> : null;
+  return useLevel() === 'admin' ? Fragment({ children }) : null;
 }
 
 export function NotForViewers({ children }: { children: Child }): JSX.Element | null {
-  return useLevel() === 'viewer' ? null : <>{children}</>;
+  return useLevel() === 'viewer' ? null : Fragment({ children });
 }
 
 export function Whose({ userID }: { userID: string }): JSX.Element | null {
