@@ -47,34 +47,46 @@ export function deny(config: Config, _options: object, output: Output, id: strin
 
 function decide(config: Config, output: Output, id: string, verdict: Decision['verdict']): Promise<void> {
   return withInstallation(config, output, async ({ store, clock }) => {
-    const decided = await decideAsk(
-      store,
-      { id, userID: OWNER_ID, verdict, via: 'on the command line' },
-      clock.now(),
-    );
-    const [ask] = await listAsks(store.db, undefined, clock.now(), id);
-    if (!ask)
+    const read = async (): Promise<Ask> => {
+      const [found] = await listAsks(store.db, undefined, clock.now(), id);
+      if (found) return found;
       throw new OperatorError(`there is no ask ${quote(id)}. "gatehouse asks list" shows those that wait.`);
-    if (!decided) throw new OperatorError(`ask ${ask.id} no longer waits: it is ${ask.state}.`);
+    };
+    const ask = await read();
+    // The entry goes in the activity of the ask's user, who should see that it was not they who decided.
+    const via = `${ask.userID === OWNER_ID ? '' : `by ${OWNER_ID} `}on the command line`;
+    if (!(await decideAsk(store, { id, userID: ask.userID, verdict, via }, clock.now())))
+      throw new OperatorError(`ask ${ask.id} no longer waits: it is ${(await read()).state}.`);
     output.say(
       `${verdict === 'deny' ? 'Denied' : 'Approved'}: ${describe(ask)}${verdict === 'allow' ? ', and any such call for an hour' : ''}.`,
     );
   });
 }
 
-function describe({ client, tool, server }: Ask): string {
+function describe({ userID, client, tool, server }: Ask): string {
   return revealInvisible(
-    `${JSON.stringify(client)} calls ${JSON.stringify(tool)} on ${JSON.stringify(server)}`,
+    `${JSON.stringify(client)}${userID === OWNER_ID ? '' : ` of ${userID}`} calls ${JSON.stringify(tool)} on ${JSON.stringify(server)}`,
   );
 }
 
-function toRecord({ id, grantID, client, server, tool, arguments: args, createdAt, expiresAt }: Ask): object {
+function toRecord({
+  id,
+  userID,
+  grantID,
+  client,
+  server,
+  tool,
+  arguments: args,
+  createdAt,
+  expiresAt,
+}: Ask): object {
   const times = {
     createdAt: new Date(createdAt).toISOString(),
     expiresAt: new Date(expiresAt).toISOString(),
   };
   return {
     id,
+    user: userID,
     grant: grantID,
     client,
     server,

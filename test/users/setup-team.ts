@@ -1,0 +1,62 @@
+import { setImmediate } from 'node:timers/promises';
+import * as asks from '../../src/cli/asks.js';
+import { audit } from '../../src/cli/audit.js';
+import * as devices from '../../src/cli/devices.js';
+import * as grants from '../../src/cli/grants.js';
+import { edit } from '../../src/cli/grants-edit.js';
+import * as groups from '../../src/cli/groups.js';
+import { login } from '../../src/cli/login.js';
+import * as servers from '../../src/cli/servers-remove.js';
+import * as tokens from '../../src/cli/tokens.js';
+import * as users from '../../src/cli/users.js';
+import { loadConfig } from '../../src/config/load-config.js';
+import { createOutput } from '../../src/platform/output.js';
+
+const COMMANDS = {
+  asks,
+  devices,
+  groups,
+  servers,
+  tokens,
+  users,
+  grants: { ...grants, edit },
+  '': { audit, login },
+};
+
+/** The code of the commands in the test's process, which saves starting one. Each opens the store anew, as they do. */
+export function manage({ dir, env }) {
+  let count = 0;
+
+  /** Takes `users.setLevel` or `.audit`, and returns all that it printed. */
+  async function command(path: string, subject = '', options: object = {}) {
+    const [noun, verb] = path.split('.');
+    const printed = { stdout: '', stderr: '' };
+    const sink = (name) => ({ write: (text) => (printed[name] += text) });
+    const output = createOutput({ stdout: sink('stdout'), stderr: sink('stderr') });
+    // A gateway in this process must first finish its transaction, since SQLite would wait for it by blocking.
+    await setImmediate();
+    await COMMANDS[noun][verb](loadConfig({ flags: {}, env, cwd: dir }), options, output, subject);
+    output.flush();
+    return { stdout: printed.stdout.trim(), stderr: printed.stderr };
+  }
+
+  const orNone = (operands: string[]) => ({ operands, none: operands.length === 0 });
+  return {
+    command,
+    list: async (noun: string, options = {}) =>
+      JSON.parse((await command(`${noun}.list`, '', { json: true, ...options })).stdout),
+    trail: async (options = {}) =>
+      (await command('.audit', '', { json: true, ...options })).stdout
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line)),
+    add: (name: string, options = {}) => command('users.add', name, options),
+    remove: (name: string) => command('users.remove', name),
+    setLevel: (name: string, level: string) => command('users.setLevel', name, { operands: [level] }),
+    setCeiling: (name: string, ...rules: string[]) => command('users.setCeiling', name, orNone(rules)),
+    setGroups: (name: string, ...names: string[]) => command('users.setGroups', name, orNone(names)),
+    setGroupCeiling: (name: string, ...rules: string[]) => command('groups.setCeiling', name, orNone(rules)),
+    token: async (user: string, { name = `token-${++count}`, ...options }: Record<string, unknown> = {}) =>
+      (await command('tokens.create', name as string, { allow: ['*'], user, ...options })).stdout,
+  };
+}
