@@ -1,6 +1,17 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
+const STORE = fileURLToPath(new URL('test/harness/store.ts', import.meta.url));
+
+/** A test that opens a data folder's store gets the database that stands in for it. */
+const storeOnPostgres = {
+  name: 'store-on-postgres',
+  enforce: 'pre',
+  resolveId: (id, importer) => (id.endsWith('/src/store/open-store.js') && importer !== STORE ? STORE : null),
+};
+
 export default defineConfig({
+  plugins: process.env.GATEHOUSE_TEST_STORE === 'postgres' ? [storeOnPostgres] : [],
   test: {
     include: ['test/**/*.test.ts'],
     // Most of a test's time goes to waiting for its processes.

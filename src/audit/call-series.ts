@@ -1,5 +1,6 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import { sql } from 'kysely';
+import { dialectOf } from '../store/dialect-of.js';
 import { findSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
 import { STEPS, selectSums } from './call-totals.js';
@@ -71,18 +72,20 @@ export async function readCallSeries(
   return { buckets, isCutShort: !totals && afterID >= firstID };
 }
 
-/** It keeps the connection, so that no slice is added between the two reads and counted twice. */
+/** One snapshot, so that no slice is added between the two reads and counted twice. */
 function readTotals(db: Database, stepMs: number, server: string, since: number) {
-  return db.connection().execute(async (connection) => ({
-    totalledID: (await findSetting(connection, 'totalledID')) ?? 0,
-    rows: await connection
-      .selectFrom('callTotals')
-      .selectAll()
-      .where('stepMs', '=', stepMs)
-      .where('server', '=', server)
-      .where('start', '>=', since)
-      .execute(),
-  }));
+  return (dialectOf(db) === 'sqlite' ? db.connection() : db.transaction().setAccessMode('read only')).execute(
+    async (connection) => ({
+      totalledID: (await findSetting(connection, 'totalledID')) ?? 0,
+      rows: await connection
+        .selectFrom('callTotals')
+        .selectAll()
+        .where('stepMs', '=', stepMs)
+        .where('server', '=', server)
+        .where('start', '>=', since)
+        .execute(),
+    }),
+  );
 }
 
 export function sumBuckets(series: readonly CallBucket[]): CallBucket {

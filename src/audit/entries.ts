@@ -1,4 +1,5 @@
 import type { Insertable, Selectable } from 'kysely';
+import { settleAppends } from '../store/settle-appends.js';
 import type { Database } from '../store/store.js';
 import { OWNER_ID, type Tables } from '../store/tables.js';
 
@@ -61,9 +62,10 @@ export function listEntries(db: Database, filter: AuditFilter, limit: number): P
   return selectEntries(db, filter).selectAll().orderBy('id', 'desc').limit(limit).execute();
 }
 
-/** 0 for an empty trail. */
+/** 0 for an empty trail. No entry with a lower id is still to come, so a reader can go on from here later. */
 export async function findLastID(db: Database): Promise<number> {
   const last = await db.selectFrom('auditEntries').select('id').orderBy('id', 'desc').limit(1).execute();
+  await settleAppends(db, 'auditEntries');
   return last[0]?.id ?? 0;
 }
 

@@ -21,7 +21,7 @@ export async function pruneTrail(
         .where('id', 'in', oldest)
         .where((eb) => eb.or([eb('at', '<', before), eb('id', '<=', lastID - keep)]))
         .executeTakeFirstOrThrow();
-      // In an emptied trail, ids start again.
+      // In an emptied trail, SQLite's ids start again.
       if (numDeletedRows > 0n && (await findLastID(transaction)) === 0)
         await saveSetting(transaction, 'totalledID', 0);
       return numDeletedRows === BigInt(ROWS_PER_SLICE);

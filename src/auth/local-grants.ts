@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { endGrant, insertGrant } from '../grants/grant-store.js';
 import type { Rule } from '../grants/rules.js';
@@ -72,7 +72,12 @@ export async function dropAbandonedLocalGrants(context: LocalGrantContext): Prom
     .select('id')
     .where('kind', '=', 'local')
     .execute();
-  for (const { id } of grants) if (!isHeld(lockFolderOf(context, id))) await dropGrant(context, id);
+  for (const { id } of grants) {
+    const folder = lockFolderOf(context, id);
+    // On PostgreSQL it may be another machine's, whose lock only that machine can see.
+    const isOurs = context.store.dialect === 'sqlite' || existsSync(folder);
+    if (isOurs && !isHeld(folder)) await dropGrant(context, id);
+  }
 }
 
 /** Ended first, so that a gateway lets go of its calls and children. Not kept as history: every run makes one. */

@@ -11,6 +11,7 @@ import { checkDocuments } from './doctor/check-documents.js';
 import { checkPins } from './doctor/check-pins.js';
 import { checkPublicURL } from './doctor/check-public-url.js';
 import { checkServers, checkTunnelNames, compareWithRunning } from './doctor/check-servers.js';
+import { checkStore } from './doctor/check-store.js';
 import { checkTools } from './doctor/check-tools.js';
 import type { Finding } from './doctor/finding.js';
 import { rebuildCatalog } from './doctor/rebuild-catalog.js';
@@ -45,6 +46,7 @@ async function examine(written: Config, installation: Installation, output: Outp
   const servers = rebuildCatalog(entries, records, await loadPins(db, commandLine));
   return [
     ...checkConfig(config, running),
+    ...checkStore(config, installation),
     ...findings,
     ...checkServers(servers, running !== undefined),
     ...checkTunnelNames(written, tunnels),

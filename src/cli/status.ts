@@ -4,13 +4,14 @@ import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
+import { describeDatabase } from '../store/database-url.js';
 import { openKeyring } from '../store/keyring.js';
 import { type Installation, withInstallation } from './installation.js';
 import { sayJSON, sayTable } from './print.js';
 
 export function status(config: Config, options: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    const { store, serving, isRunning } = installation;
+    const { store, serving, isRunning, serves } = installation;
     const records = serving ? await listUpstreamRecords(store.db, serving.commandLine) : [];
     const report = {
       version: isRunning && serving ? serving.version : VERSION,
@@ -18,6 +19,8 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
       url: serving ? `${serving.origin}/mcp` : null,
       listening: isRunning && serving ? serving.listening : null,
       dataDir: config.dataDir,
+      store: store.dialect,
+      replicas: serves,
       servers: records.map(({ name, state, toolCount, cause }) => ({
         id: name,
         state: isRunning || state === 'disabled' ? state : 'stopped',
@@ -34,6 +37,11 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
         : `Gatehouse ${VERSION} is not running.${report.url ? ` It last served ${report.url}` : ''}`,
     );
     output.say(`Data folder: ${config.dataDir}`);
+    output.say(
+      config.databaseUrl
+        ? `Store: ${describeDatabase(config.databaseUrl)}, with ${plural(serves, 'replica')} running`
+        : 'Store: SQLite',
+    );
     if (report.servers.length > 0) {
       output.say('');
       const rows = report.servers.map(({ id, state, tools, cause }) => [

@@ -10,7 +10,7 @@ import { findSetting, saveSetting } from '../store/settings.js';
  * command line has ended. Those are kept, so that a start with a forgotten flag loses nothing.
  */
 export async function recordSetup(
-  { store: { db }, site, setup }: AuthContext,
+  { store: { db }, site, setup, replicas }: AuthContext,
   listening: string,
 ): Promise<string[]> {
   const before = await findSetting(db, 'serving');
@@ -20,6 +20,14 @@ export async function recordSetup(
   await adoptUnboundGrants(db, commandLine);
   if (!before || (before.origin === origin && before.commandLine === commandLine)) return [];
 
+  if (replicas?.list().length) {
+    const difference =
+      before.origin === origin ? 'another command line' : `${before.origin}, and this one ${origin}`;
+    return [
+      `warning: the replica that started last serves ${difference}, so they refuse each other's tokens.`,
+      'give every replica the same config, with "publicUrl" set to the address of the balancer.',
+    ];
+  }
   await db.deleteFrom('signIns').execute();
   const earlier = { audience: `${before.origin}/mcp`, commandLine: before.commandLine };
   const ended = (await listGrants(db)).filter(

@@ -3,10 +3,11 @@ import type { AuthContext } from '../auth/context.js';
 import type { Provider } from '../auth/provider.js';
 import { createSite } from '../auth/site.js';
 import { sweep } from '../auth/sweep.js';
+import { formatAddress } from '../http/listen-on.js';
 import { messageOf } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
-import { prepareDataFolder } from '../store/data-folder.js';
 import { createKeyring, openKeyring } from '../store/keyring.js';
+import { recordLocalReplica } from '../store/local-replica.js';
 import { openStore } from '../store/open-store.js';
 import { findSetting } from '../store/settings.js';
 import type { ServerOptions } from './start-server.js';
@@ -22,7 +23,8 @@ export async function startAuth(
   const { dataDir, commandLine } = config;
   const store = await openStore(dataDir, clock, config.databaseUrl);
   stops.push(store.close);
-  if (config.databaseUrl) prepareDataFolder(dataDir);
+  if (config.databaseUrl && onlyGrantID === undefined)
+    stops.push(recordLocalReplica(dataDir, `http://${formatAddress(config.host, port)}`));
   // Which secret the folder has is for its first `serve` to settle. Until then, nothing in it is sealed.
   const isUnsettled = onlyGrantID !== undefined && !(await findSetting(store.db, 'secretCheck'));
   const keyring = isUnsettled

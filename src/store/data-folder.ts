@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { makeFolder } from '../platform/make-folder.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import { type FileLock, isFileLocked, tryLockFile } from './file-lock.js';
+import { describeOutage } from './outage.js';
 
 export const DATABASE_FILE = 'gatehouse.db';
 export const KEY_FILE = 'secret.key';
@@ -46,6 +47,8 @@ export function explainStorageFault(error: unknown, path: string): OperatorError
   if (error instanceof OperatorError) return error;
   const code = codeOf(error) ?? '';
   const cause = messageOf(error);
+  if (describeOutage(error) && !/^(SQLITE_|ENOSPC)/.test(code))
+    return new OperatorError(`${cause}. Check the server that GATEHOUSE_DATABASE_URL names, then try again.`);
   if (/^SQLITE_(NOTADB|CORRUPT)/.test(code)) {
     return new OperatorError(
       `${path} is damaged (${cause}). Restore it from a backup, or move it away to start afresh.`,

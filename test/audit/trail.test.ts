@@ -1,10 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { fixture, setupClockedGateway, setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
+import { readDataFolder } from '../harness/leaks.js';
 import { createClient } from '../harness/mcp.js';
+import { failInserts } from '../harness/store.js';
 
 async function readTrail(gateway, ...flags) {
   const { stdout } = await gateway.run('audit', '--json', ...flags);
@@ -94,9 +93,7 @@ test('bodies are kept only masked and capped, and no secret reaches the data fol
     { outcome: 'ok', arguments: null, result: null },
     { outcome: 'refused', arguments: null },
   ]);
-  const stored = readdirSync(gateway.dataDir)
-    .map((file) => readFileSync(join(gateway.dataDir, file), 'latin1'))
-    .join();
+  const stored = readDataFolder(gateway);
   expect(stored).toContain('"ada"');
   expect(stored + gateway.stdout + gateway.stderr).not.toContain('hunter2');
 });
@@ -126,11 +123,7 @@ test('every call that was answered has its entry after kill -9', async () => {
 test('while the trail cannot be written calls are refused with the reason, and afterwards none is missing from it', async () => {
   const gateway = await setupGateway();
   const client = createClient(gateway, await gateway.createToken());
-  const database = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  onTestFinished(() => void database.close());
-  database.exec(
-    `create trigger "full" before insert on "auditEntries" begin select raise(abort, 'disk is full'); end`,
-  );
+  const mend = failInserts(gateway, 'auditEntries', 'disk is full');
 
   expect(await client.callText('fx_write')).toMatch(
     /^audit_failed: .*disk is full.*although the call has run/,
@@ -140,7 +133,7 @@ test('while the trail cannot be written calls are refused with the reason, and a
   expect(refused.text).toMatch(/audit_failed: .*disk is full.*not sent/);
   expect(gateway.received('tools/call')).toHaveLength(1);
 
-  database.exec('drop trigger "full"');
+  mend();
   expect(await client.callText('fx_write')).toBe('written');
   expect((await readTrail(gateway, '--kind', 'call')).map(({ outcome }) => outcome)).toStrictEqual([
     'ok',
@@ -152,9 +145,7 @@ test('while the trail cannot be written calls are refused with the reason, and a
 test('calls that arrive together while the trail cannot be written are all refused unsent', async () => {
   const gateway = await setupClockedGateway();
   const token = await gateway.createToken();
-  const database = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  onTestFinished(() => void database.close());
-  database.exec(`create trigger "full" before insert on "auditEntries" begin select raise(abort, 'no'); end`);
+  failInserts(gateway, 'auditEntries', 'no');
   await createClient(gateway, token).call('fx_write');
 
   const calls = [1, 2, 3].map((id) => ({
@@ -177,9 +168,7 @@ test('calls that arrive together while the trail cannot be written are all refus
 test('a call that fails inside the gateway has its entry too', async () => {
   const gateway = await setupGateway({ config: { mcpServers: { fx: fixture({}, { ask: ['write'] }) } } });
   const client = createClient(gateway, await gateway.createToken());
-  const database = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  onTestFinished(() => void database.close());
-  database.exec(`create trigger "broken" before insert on "asks" begin select raise(abort, 'no'); end`);
+  failInserts(gateway, 'asks', 'no');
 
   expect((await client.call('fx_write')).status).toBe(503);
   expect(await readTrail(gateway, '--kind', 'call')).toMatchObject([{ outcome: 'failed', name: 'write' }]);

@@ -13,6 +13,7 @@ import {
   refresh,
   signIn,
 } from '../harness/oauth.js';
+import { IS_ON_POSTGRES } from '../harness/postgres.js';
 import { failInserts, roomyConfig } from './setup-auth.js';
 
 test('after kill -9, every client, token, code and open consent still works, as does a refresh cut short', async () => {
@@ -49,47 +50,53 @@ test('after kill -9, every client, token, code and open consent still works, as 
   expect((await consent.submit({ decision: 'approve' })).headers.location).toContain('code=');
 });
 
-test('an answer that a crash kept from its client is given again once, however late, and a sent one is not', async () => {
-  const gateway = await setupGateway({ config: roomyConfig({ refreshReuseSeconds: 0 }) });
-  const [unanswered, answered] = [await signIn(gateway), await signIn(gateway)];
-  const { client } = unanswered;
-  const code = await obtainCode(gateway, client);
-  await refresh(gateway, answered);
-  await send(gateway, '/healthz');
+test.skipIf(IS_ON_POSTGRES)(
+  'an answer that a crash kept from its client is given again once, however late, and a sent one is not',
+  async () => {
+    const gateway = await setupGateway({ config: roomyConfig({ refreshReuseSeconds: 0 }) });
+    const [unanswered, answered] = [await signIn(gateway), await signIn(gateway)];
+    const { client } = unanswered;
+    const code = await obtainCode(gateway, client);
+    await refresh(gateway, answered);
+    await send(gateway, '/healthz');
 
-  // The record of an unsent answer stays, as it does when the process dies before sending.
-  const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  db.exec('create trigger staged before delete on "unsentAnswers" begin select raise(ignore); end');
-  const lost = [await refresh(gateway, unanswered), await postToken(gateway, client, code)];
-  await gateway.stop('SIGKILL');
-  db.exec('drop trigger staged').close();
-  await gateway.start();
+    // The record of an unsent answer stays, as it does when the process dies before sending.
+    const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
+    db.exec('create trigger staged before delete on "unsentAnswers" begin select raise(ignore); end');
+    const lost = [await refresh(gateway, unanswered), await postToken(gateway, client, code)];
+    await gateway.stop('SIGKILL');
+    db.exec('drop trigger staged').close();
+    await gateway.start();
 
-  const retry = async () => [await refresh(gateway, unanswered), await postToken(gateway, client, code)];
-  const tokensOf = (answers) => answers.map(({ json }) => json.access_token);
-  expect(tokensOf(await retry())).toEqual(tokensOf(lost));
-  for (const token of tokensOf(lost)) expect(await statusOf(gateway, token)).toBe(200);
-  for (const reuse of [...(await retry()), await refresh(gateway, answered)])
-    expect(outcomeOf(reuse)).toBe('400 invalid_grant');
-});
+    const retry = async () => [await refresh(gateway, unanswered), await postToken(gateway, client, code)];
+    const tokensOf = (answers) => answers.map(({ json }) => json.access_token);
+    expect(tokensOf(await retry())).toEqual(tokensOf(lost));
+    for (const token of tokensOf(lost)) expect(await statusOf(gateway, token)).toBe(200);
+    for (const reuse of [...(await retry()), await refresh(gateway, answered)])
+      expect(outcomeOf(reuse)).toBe('400 invalid_grant');
+  },
+);
 
-test('an answer that reached its client by a retry is not given again after a restart', async () => {
-  const gateway = await setupGateway({ config: roomyConfig() });
-  const session = await signIn(gateway);
-  const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  // As when the client hangs up before the first answer.
-  db.exec('create trigger staged before delete on "unsentAnswers" begin select raise(ignore); end');
-  await refresh(gateway, session);
-  await send(gateway, '/healthz');
-  db.exec('drop trigger staged').close();
-  expect(outcomeOf(await refresh(gateway, session))).toBe('200');
+test.skipIf(IS_ON_POSTGRES)(
+  'an answer that reached its client by a retry is not given again after a restart',
+  async () => {
+    const gateway = await setupGateway({ config: roomyConfig() });
+    const session = await signIn(gateway);
+    const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
+    // As when the client hangs up before the first answer.
+    db.exec('create trigger staged before delete on "unsentAnswers" begin select raise(ignore); end');
+    await refresh(gateway, session);
+    await send(gateway, '/healthz');
+    db.exec('drop trigger staged').close();
+    expect(outcomeOf(await refresh(gateway, session))).toBe('200');
 
-  await gateway.stop();
-  gateway.writeConfig(roomyConfig({ refreshReuseSeconds: 0 }));
-  await gateway.start();
+    await gateway.stop();
+    gateway.writeConfig(roomyConfig({ refreshReuseSeconds: 0 }));
+    await gateway.start();
 
-  expect(outcomeOf(await refresh(gateway, session))).toBe('400 invalid_grant');
-});
+    expect(outcomeOf(await refresh(gateway, session))).toBe('400 invalid_grant');
+  },
+);
 
 const serving = (argument) => ['--', process.execPath, FIXTURE, argument];
 

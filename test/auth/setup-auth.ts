@@ -1,5 +1,3 @@
-import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
 import { expect } from 'vitest';
 import { fixture, setupClockedGateway } from '../harness/gateway.js';
 
@@ -23,17 +21,4 @@ export async function setupAuth(config = {}) {
   return gateway;
 }
 
-/** Runs SQL whenever the gateway adds a row to a table, to stage a fault at one exact step. Returns the undo. */
-export function onInsert(gateway, table, sql) {
-  function execute(statement) {
-    const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-    db.exec(statement);
-    db.close();
-  }
-  execute(`create trigger staged after insert on "${table}" begin ${sql}; end`);
-  return () => execute('drop trigger staged');
-}
-
-export function failInserts(gateway, table) {
-  return onInsert(gateway, table, "select raise(abort, 'the disk failed')");
-}
+export { failInserts, onInsert } from '../harness/store.js';

@@ -5,6 +5,7 @@ import { fixture } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, ERAS, statusOf } from '../harness/mcp.js';
 import { obtainCode, outcomeOf, postToken, refresh, register, revoke, signIn } from '../harness/oauth.js';
+import { IS_ON_POSTGRES } from '../harness/postgres.js';
 import { DAY, failInserts, MINUTE, setupAuth } from './setup-auth.js';
 
 async function rotate(gateway, session) {
@@ -140,19 +141,22 @@ test('revoking an access token ends that token and leaves the grant', async () =
   expect(await statusOf(gateway, (await rotate(gateway, session)).access_token)).toBe(200);
 });
 
-test('a refresh or a code that is overtaken by a revocation gets invalid_grant', async () => {
-  const gateway = await setupAuth();
-  const session = await signIn(gateway);
-  const code = await obtainCode(gateway, session.client);
-  const waits = vi.spyOn(gateway.clock, 'after');
-  const other = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  other.exec('begin immediate; update grants set endedAt = 1; delete from oauthRefreshToken');
-  const answers = Promise.all([refresh(gateway, session), postToken(gateway, session.client, code)]);
-  // Both have passed their checks once they pause for the lock.
-  await expect.poll(() => waits.mock.calls.filter(([ms]) => ms === 2).length).toBeGreaterThanOrEqual(2);
-  other.exec('commit').close();
-  expect((await answers).map(outcomeOf)).toEqual(['400 invalid_grant', '400 invalid_grant']);
-});
+test.skipIf(IS_ON_POSTGRES)(
+  'a refresh or a code that is overtaken by a revocation gets invalid_grant',
+  async () => {
+    const gateway = await setupAuth();
+    const session = await signIn(gateway);
+    const code = await obtainCode(gateway, session.client);
+    const waits = vi.spyOn(gateway.clock, 'after');
+    const other = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
+    other.exec('begin immediate; update grants set endedAt = 1; delete from oauthRefreshToken');
+    const answers = Promise.all([refresh(gateway, session), postToken(gateway, session.client, code)]);
+    // Both have passed their checks once they pause for the lock.
+    await expect.poll(() => waits.mock.calls.filter(([ms]) => ms === 2).length).toBeGreaterThanOrEqual(2);
+    other.exec('commit').close();
+    expect((await answers).map(outcomeOf)).toEqual(['400 invalid_grant', '400 invalid_grant']);
+  },
+);
 
 test("a server's own 401, a limit and a fault in the store are never reported as a bad token", async () => {
   const gateway = await setupAuth({ mcpServers: { fx: fixture() }, limits: { openCallsPerGrant: 1 } });

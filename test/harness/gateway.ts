@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { createTestClock } from './clock.js';
+import { findDatabaseUrl } from './postgres.js';
 import { createToken } from './token.js';
 
 export const ROOT = fileURLToPath(new URL('../../', import.meta.url));
@@ -32,7 +33,9 @@ export function fixture(options = {}, entry = {}) {
 export function setupFolder({ config, env: extraEnv }: { config?: object; env?: object } = {}) {
   const dir = createFolder();
   const dataDir = join(dir, 'data');
-  const env = { PATH: process.env.PATH, HOME: dir, GATEHOUSE_DATA_DIR: dataDir, ...extraEnv };
+  const url = extraEnv && 'GATEHOUSE_DATABASE_URL' in extraEnv ? undefined : findDatabaseUrl(dataDir);
+  const store = url ? { GATEHOUSE_DATABASE_URL: url } : {};
+  const env = { PATH: process.env.PATH, HOME: dir, GATEHOUSE_DATA_DIR: dataDir, ...store, ...extraEnv };
   const writeConfig = (value) => writeFileSync(join(dir, 'gatehouse.json'), JSON.stringify(value));
   if (config) writeConfig(config);
 

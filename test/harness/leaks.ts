@@ -1,11 +1,15 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
+import { findDatabaseUrl } from './postgres.js';
 
 export function readDataFolder({ dataDir }) {
-  return readdirSync(dataDir)
-    .map((name) => readFileSync(join(dataDir, name), 'latin1'))
-    .join();
+  const url = findDatabaseUrl(dataDir);
+  const files = readdirSync(dataDir).map((name) => readFileSync(join(dataDir, name), 'latin1'));
+  return (
+    files.join() + (url ? execFileSync('pg_dump', [url], { encoding: 'latin1', maxBuffer: 2 ** 28 }) : '')
+  );
 }
 
 /** Every page that links lead to from the dashboard, by its path. */

@@ -1,15 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
 import type { Page } from 'playwright-core';
 import { expect } from 'vitest';
 import { createLoginLink } from '../../src/auth/login-links.js';
 import { systemClock } from '../../src/platform/clock.js';
-import { openStore } from '../../src/store/open-store.js';
 import { findSetting } from '../../src/store/settings.js';
 import { OWNER_ID } from '../../src/store/tables.js';
 import { postForm, send } from './http.js';
+import { openStore, select } from './store.js';
 
 const WCAG_22_AA = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa'];
 const AXE = createRequire(import.meta.url).resolve('axe-core/axe.min.js');
@@ -22,7 +20,7 @@ export async function createLink(gateway) {
 
 /** A link as `gatehouse login` makes it, without the cost of a process, and by the test's clock. */
 export async function insertLink(gateway) {
-  const store = await openStore(gateway.dataDir, systemClock);
+  const store = await openStore(gateway.dataDir, systemClock, gateway.env?.GATEHOUSE_DATABASE_URL);
   try {
     const { origin } = await findSetting(store.db, 'serving');
     return await createLoginLink(store.db, { origin, userID: OWNER_ID }, Date.now());
@@ -33,9 +31,7 @@ export async function insertLink(gateway) {
 
 /** The audit trail, oldest first, or its entries of one kind. */
 export function readTrail(gateway, kind?: string) {
-  const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'), { readonly: true });
-  const entries = db.prepare<[], Record<string, string>>('select * from "auditEntries" order by "id"').all();
-  db.close();
+  const entries = select(gateway, 'select * from "auditEntries" order by "id"');
   return entries.filter((entry) => !kind || entry.kind === kind);
 }
 

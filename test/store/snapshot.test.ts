@@ -6,6 +6,7 @@ import { systemClock } from '../../src/platform/clock.js';
 import { listMigrations } from '../../src/store/migrate.js';
 import { openStore } from '../../src/store/open-store.js';
 import { ROOT, setupFolder } from '../harness/gateway.js';
+import { IS_ON_POSTGRES } from '../harness/postgres.js';
 
 /** A data folder as a release with three migrations left it. */
 function setupOldFolder() {
@@ -32,22 +33,25 @@ function setupOldFolder() {
 
 const open = async (dataDir) => (await openStore(dataDir, systemClock)).close();
 
-test('a migration leaves a snapshot, and restoring that brings the older format back', async () => {
-  const { dataDir, inspect, snapshot, run } = setupOldFolder();
-  const before = inspect();
+test.skipIf(IS_ON_POSTGRES)(
+  'a migration leaves a snapshot, and restoring that brings the older format back',
+  async () => {
+    const { dataDir, inspect, snapshot, run } = setupOldFolder();
+    const before = inspect();
 
-  await open(dataDir);
+    await open(dataDir);
 
-  expect(inspect().format).toBe(listMigrations().length);
-  expect(statSync(snapshot).mode & 0o777).toBe(0o600);
-  expect(await run('restore', snapshot)).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining('install the older release before'),
-  });
-  expect(inspect()).toStrictEqual(before);
-});
+    expect(inspect().format).toBe(listMigrations().length);
+    expect(statSync(snapshot).mode & 0o777).toBe(0o600);
+    expect(await run('restore', snapshot)).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('install the older release before'),
+    });
+    expect(inspect()).toStrictEqual(before);
+  },
+);
 
-test('without a snapshot nothing is migrated', async () => {
+test.skipIf(IS_ON_POSTGRES)('without a snapshot nothing is migrated', async () => {
   const { dataDir, inspect, snapshot } = setupOldFolder();
   mkdirSync(snapshot);
 
@@ -58,7 +62,7 @@ test('without a snapshot nothing is migrated', async () => {
   expect(readdirSync(dataDir)).toStrictEqual(['gatehouse.db']);
 });
 
-test('a new or up-to-date database gets no snapshot', async () => {
+test.skipIf(IS_ON_POSTGRES)('a new or up-to-date database gets no snapshot', async () => {
   const { dataDir } = setupFolder();
   await open(dataDir);
   await open(dataDir);

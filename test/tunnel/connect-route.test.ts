@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { revokeTunnel, rotateTunnel } from '../../src/tunnel/tunnel-store.js';
 import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
+import { execute } from '../harness/store.js';
 import { addTunnel, connectService, dial, listTools, NO_SERVERS, withStore } from './raw-service.js';
 
 const revoke = (gateway) => withStore(gateway, (store) => revokeTunnel(store, 'notes', Date.now()));
@@ -39,12 +39,11 @@ test('a store that fails gives 503 at the upgrade, and no error reply to a regis
   const gateway = await setupInProcessGateway({ config: NO_SERVERS });
   const token = await addTunnel(gateway);
   const service = await dial(gateway, token);
-  const db = new SQLite(`${gateway.dataDir}/gatehouse.db`);
-  db.exec('alter table "tunnelTokens" rename to "away"');
+  execute(gateway, 'alter table "tunnelTokens" rename to "away"');
   void service.register();
   expect([await service.closed, service.frames]).toEqual([1011, []]);
   expect((await dial(gateway, token)).status).toBe(503);
-  db.exec('alter table "away" rename to "tunnelTokens"').close();
+  execute(gateway, 'alter table "away" rename to "tunnelTokens"');
   await connectService(gateway, token);
 });
 

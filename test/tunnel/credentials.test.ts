@@ -1,6 +1,5 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { add } from '../../src/cli/servers-add.js';
 import { importServers } from '../../src/cli/servers-import.js';
@@ -17,6 +16,7 @@ import { send } from '../harness/http.js';
 import { readDataFolder } from '../harness/leaks.js';
 import { createClient } from '../harness/mcp.js';
 import { readTrail } from '../harness/owner.js';
+import { select } from '../harness/store.js';
 import { dial, runTask } from './credentials-setup.js';
 
 const EMPTY = { config: { mcpServers: {} } };
@@ -29,10 +29,7 @@ const list = async (gateway) => JSON.parse((await runTask(gateway, tunnels.list,
 const tryToken = async (gateway, token) => (await dial(gateway, token, { registers: false })).status;
 
 function query(gateway, sql: string) {
-  const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'), { readonly: true });
-  const values = db.prepare(sql).pluck().all();
-  db.close();
-  return values;
+  return select(gateway, sql).map((row) => Object.values(row)[0]);
 }
 
 test('a tunnel is created, seen online and revoked from the command line, which closes its socket', async () => {

@@ -1,9 +1,8 @@
-import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { createClient } from '../harness/mcp.js';
 import { buildAuthorization, reachConsent, register, signIn } from '../harness/oauth.js';
 import { readTrail } from '../harness/owner.js';
+import { execute } from '../harness/store.js';
 import { connectAgent, SECRET, setupTools } from './setup-tools.js';
 
 const READ = ['list_webhook_urls', 'wait_for_webhook', 'get_event', 'list_events'];
@@ -65,12 +64,13 @@ test("another user's ids look like unknown ones", async () => {
   const { gateway, channel_id, post } = await setupTools();
   const event_id = await post();
   const token = await gateway.createToken(['webhooks:all'], 'theirs');
-  const db = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  db.exec(`create temp table copy as select * from "user";
+  execute(
+    gateway,
+    `create temp table copy as select * from "user";
     update copy set "id" = 'second', "email" = 'second@example.com';
     insert into "user" select * from copy;
-    update "grants" set "userId" = 'second' where "name" = 'theirs'`);
-  db.close();
+    update "grants" set "userId" = 'second' where "name" = 'theirs'`,
+  );
   const stranger = await connectAgent(gateway, token);
 
   expect(await stranger.call('list_webhook_urls')).toEqual({ channels: [] });

@@ -1,6 +1,7 @@
 import type { Config } from '../../config/config.js';
 import { isLoopbackHost } from '../../platform/loopback.js';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
+import { UNREACHABLE } from '../../store/outage.js';
 import type { Serving } from '../../store/settings.js';
 import type { Installation } from '../installation.js';
 import { checkAuthorization, checkChallenge, checkMetadata } from './check-discovery.js';
@@ -19,7 +20,7 @@ export async function checkPublicURL(
     return [
       note(
         'url',
-        'no gateway is running on this data folder, so the public URL was not tried',
+        'no gateway is running on this store, so the public URL was not tried',
         'Start "gatehouse serve", and run doctor again.',
       ),
     ];
@@ -67,7 +68,7 @@ async function tryURL(
 function explainFailure(id: string, error: unknown, { origin, listening }: Serving): Finding {
   const code = codeOf(error) ?? '';
   // A fault of the store is not the URL's.
-  if (code.startsWith('SQLITE_')) throw error;
+  if (code.startsWith('SQLITE_') || code === UNREACHABLE) throw error;
   return fault(
     id,
     `a request to ${origin} failed: ${messageOf(error).trim() || code}`,

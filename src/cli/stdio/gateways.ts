@@ -6,6 +6,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import type { RunningGateway } from '../../server/start-server.js';
 import { isDataFolderHeld } from '../../store/data-folder.js';
+import { findLocalReplica } from '../../store/local-replica.js';
 import { findSetting } from '../../store/settings.js';
 import type { Store } from '../../store/store.js';
 import { type Address, Endpoint } from './endpoint.js';
@@ -61,9 +62,10 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
 
   return {
     async findServe() {
-      if (!isDataFolderHeld(config.dataDir)) return 'absent';
-      const serving = await findSetting(store.db, 'serving');
-      const endpoint = serving && new Endpoint(toAddress(serving.listening), grant.token, agent);
+      const replica = config.databaseUrl ? findLocalReplica(config.dataDir) : undefined;
+      if (config.databaseUrl ? !replica : !isDataFolderHeld(config.dataDir)) return 'absent';
+      const listening = replica ?? (await findSetting(store.db, 'serving'))?.listening;
+      const endpoint = listening && new Endpoint(toAddress(listening), grant.token, agent);
       return endpoint && (await within(clock, PING_MS, endpoint.tell(PING))) ? endpoint : 'busy';
     },
     async requirePrivate() {

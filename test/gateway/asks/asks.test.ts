@@ -1,11 +1,10 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
-import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { ABLE, ACCEPT, askTool, connect, converse, FORM, setupFull, textOf } from '../../harness/full.js';
 import { fixture, setupClockedGateway } from '../../harness/gateway.js';
 import { ERAS } from '../../harness/mcp.js';
 import { startRemoteServer } from '../../harness/remote-server.js';
+import { execute } from '../../harness/store.js';
 
 const SAVE = { name: 'save', inputSchema: { type: 'object', properties: { password: { writeOnly: true } } } };
 const VERIFIES = { ...ABLE, extensions: { 'openai/elicitation': { userVerification: {} } } };
@@ -160,10 +159,12 @@ async function setupDevice() {
     (await gateway.run('devices', 'add', 'phone', '--credential-id', 'mine', '--public-key', encode(mine)))
       .code,
   ).toBe(0);
-  const database = new SQLite(join(gateway.dataDir, 'gatehouse.db'));
-  database.exec(`insert into "user" values ('other', 'other', 'other@gatehouse.invalid', 0, null, '', '');
-    insert into "devices" values ('d', 'other', 'phone', 'theirs', '${encode(theirs)}', 0)`);
-  database.close();
+  execute(
+    gateway,
+    `insert into "user" ("id", "name", "email", "emailVerified", "createdAt", "updatedAt")
+      values ('other', 'other', 'other@gatehouse.invalid', 0, '', '');
+    insert into "devices" values ('d', 'other', 'phone', 'theirs', '${encode(theirs)}', 0)`,
+  );
   const switchOn = async () =>
     gateway.run('grants', 'edit', (await gateway.list('grants'))[0].id, '--verify-on-device');
   return { ...parts, prove, theirs, switchOn };
