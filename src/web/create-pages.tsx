@@ -9,6 +9,7 @@ import { addAgentsRoutes } from './dashboard/agents-routes.js';
 import { addClientsRoutes } from './dashboard/clients-routes.js';
 import { addServersRoutes } from './dashboard/servers-routes.js';
 import { addTunnelsRoutes } from './dashboard/tunnels-routes.js';
+import { addUsersRoutes } from './dashboard/users/users-routes.js';
 import { addWaitingRoutes } from './dashboard/waiting-routes.js';
 import { addWebhookEventRoutes } from './dashboard/webhooks/event-routes.js';
 import { addWebhookURLRoutes } from './dashboard/webhooks/url-routes.js';
@@ -44,6 +45,7 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   addSSORoutes(app, context);
   addClientsRoutes(app, context);
   addAgentsRoutes(app, context);
+  addUsersRoutes(app, context);
 
   return guardRoutes(app, context).onError((error, c) => {
     if (error instanceof SignInNeeded) return askToSignIn(c, context);

@@ -120,7 +120,7 @@ function Listing({ grant: { terms, cost } }: { grant: ShownGrant }): JSX.Element
   );
 }
 
-function Rules({ rules }: { rules: readonly Rule[] }): JSX.Element {
+export function Rules({ rules }: { rules: readonly Rule[] }): JSX.Element {
   return (
     <>
       {rules.slice(0, RULES_SHOWN).map((rule) => (

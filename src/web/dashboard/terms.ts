@@ -81,7 +81,7 @@ export function readTerms(form: URLSearchParams, servers: readonly ServerSummary
 }
 
 /** A rule that the grant already has passes as it is, even if its server or role is not there now. */
-function readRuleLines(
+export function readRuleLines(
   text: string | null,
   servers: readonly ServerSummary[],
   held: readonly Rule[] = [],

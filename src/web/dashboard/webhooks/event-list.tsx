@@ -1,6 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { EventPage, EventState, EventSummary, WebhookURL } from '../../../webhooks/model.js';
 import { abridge } from '../../abridge.js';
+import { NotForViewers } from '../../owner/sight.js';
 import { Moment } from '../moment.js';
 import { linkToEvent } from './paths.js';
 import { showSize } from './show-body.js';
@@ -18,6 +19,7 @@ export interface EventView {
   readonly state: EventState | undefined;
   readonly find: string | undefined;
   readonly cursor: string | undefined;
+  readonly user?: string | undefined;
 }
 
 export function readEventView(path: string, { state, find, cursor }: Record<string, string>): EventView {
@@ -39,14 +41,17 @@ interface Props {
   readonly page: EventPage;
   /** Given where the list mixes several. */
   readonly urls?: readonly WebhookURL[];
+  /** Those whose events can be chosen. */
+  readonly users?: readonly string[];
 }
 
-export function EventList({ view, page: { events, next }, urls }: Props): JSX.Element {
+export function EventList({ view, page: { events, next }, urls, users = [] }: Props): JSX.Element {
   const names = new Map(urls?.map((url) => [url.id, nameURL(url)]));
   const isNarrowed = Boolean(view.state ?? view.find ?? view.cursor);
   return (
     <section class="card" aria-labelledby="events-title">
       <h2 id="events-title">Events</h2>
+      {users.length > 1 && <UserChoice view={view} users={users} />}
       <Filters view={view} />
       <div id="events" data-live="">
         {events.length === 0 ? (
@@ -118,15 +123,36 @@ function EventRow({ event, urlName }: { event: EventSummary; urlName: string | u
   );
 }
 
+function UserChoice({ view, users }: { view: EventView; users: readonly string[] }): JSX.Element {
+  return (
+    <form method="get" action={view.path} class="inline">
+      <label class="field">
+        Whose events
+        <select name="user">
+          {users.map((user) => (
+            <option value={user} selected={user === view.user}>
+              {user}
+            </option>
+          ))}
+        </select>
+      </label>
+      <button type="submit">Show</button>
+    </form>
+  );
+}
+
 function Filters({ view }: { view: EventView }): JSX.Element {
   return (
     <details open={Boolean(view.state ?? view.find)}>
       <summary>Filter</summary>
       <form method="get" action={view.path} class="inline">
-        <label class="field">
-          Path contains
-          <input type="search" name="find" value={view.find} maxlength={200} autocapitalize="none" />
-        </label>
+        {view.user && <input type="hidden" name="user" value={view.user} />}
+        <NotForViewers>
+          <label class="field">
+            Path contains
+            <input type="search" name="find" value={view.find} maxlength={200} autocapitalize="none" />
+          </label>
+        </NotForViewers>
         <label class="field short">
           State
           <select name="state">

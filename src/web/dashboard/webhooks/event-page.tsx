@@ -23,18 +23,31 @@ export function versionOf({ state, attempts, error }: EventSummary, url: Webhook
   return `${state}.${attempts}.${error !== null}.${url.lease !== null}`;
 }
 
-export function EventPage({ event, url }: Props): JSX.Element {
-  const path = linkToEvent(event.id);
-  const version = versionOf(event, url);
+/** All that a viewer is shown of an event. */
+export function EventHeading({ event, url }: { event: EventSummary; url: WebhookURL }): JSX.Element {
   return (
     <>
       <a class="back" href={linkToURL(url.id)}>
         ← <bdi>{nameURL(url)}</bdi>
       </a>
-      <LiveHeading title={abridge(event.eventType ?? '', 64) || 'Event'} source={path} />
-      <div id="summary" data-live={version}>
+      <LiveHeading
+        title={abridge(event.eventType ?? '', 64) || 'Event'}
+        source={linkToEvent(event.id)}
+        userID={url.userID}
+      />
+      <div id="summary" data-live={versionOf(event, url)}>
         <Summary event={event} />
       </div>
+    </>
+  );
+}
+
+export function EventPage({ event, url }: Props): JSX.Element {
+  const path = linkToEvent(event.id);
+  const version = versionOf(event, url);
+  return (
+    <>
+      <EventHeading event={event} url={url} />
       <div class="sides">
         <section class="card" aria-labelledby="request">
           <h2 id="request">Request</h2>
@@ -58,7 +71,7 @@ export function EventPage({ event, url }: Props): JSX.Element {
   );
 }
 
-function Summary({ event }: Pick<Props, 'event'>): JSX.Element {
+function Summary({ event }: { event: EventSummary }): JSX.Element {
   const facts = {
     State: <EventBadge event={event} />,
     Reason: event.error && <bdi>{abridge(event.error, 500)}</bdi>,

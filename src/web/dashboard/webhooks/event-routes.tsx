@@ -2,7 +2,8 @@ import type { Hono } from 'hono';
 import { PROVIDERS } from '../../../webhooks/tools/sign.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { redirectWithNotice } from '../notice.js';
-import { EventPage, versionOf } from './event-page.js';
+import { EventHeading, EventPage, versionOf } from './event-page.js';
+import { hidePrivateOfEvent } from './hide-private.js';
 import { renderWebhooks } from './live.js';
 import { EVENTS_PATH, linkToEvent, linkToURL, URLS_PATH } from './paths.js';
 import { readShownEvent } from './read-shown-event.js';
@@ -29,13 +30,12 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
     const url = await requireURL(visit, summary.channelID);
     if (c.req.query('live') === versionOf(summary, url))
       return c.body(null, 204, { 'cache-control': 'no-store' });
-    const event = await readShownEvent(visit, summary.id);
-    return renderWebhooks(
-      c,
-      context,
-      { owner, title: 'Webhook event' },
-      <EventPage event={event} url={url} />,
+    const content = visit.isViewer ? (
+      <EventHeading event={hidePrivateOfEvent(summary)} url={url} />
+    ) : (
+      <EventPage event={await readShownEvent(visit, summary.id)} url={url} />
     );
+    return renderWebhooks(c, context, { owner, title: 'Webhook event' }, content);
   });
 
   for (const side of ['request', 'answer'] as const) {

@@ -3,6 +3,7 @@ import { plural } from '../../../platform/text.js';
 import type { Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { WebhookURL } from '../../../webhooks/model.js';
 import { abridge } from '../../abridge.js';
+import { Whose } from '../../owner/sight.js';
 import { ConfirmButton } from '../confirm-button.js';
 import { Moment } from '../moment.js';
 import { nameURL } from './event-list.js';
@@ -17,6 +18,7 @@ export function HeldKeys({
   holds: readonly Hold[];
   urls: readonly WebhookURL[];
 }): JSX.Element {
+  const users = new Map(urls.map((url) => [url.id, url.userID]));
   const names = new Map(urls.map((url) => [url.id, nameURL(url)]));
   return (
     <div id="holds" data-live="">
@@ -33,6 +35,7 @@ export function HeldKeys({
                   <a href={linkToEvent(hold.eventId)}>
                     <bdi>{abridge(hold.event, 80)}</bdi>
                   </a>
+                  <Whose userID={users.get(hold.channelId) ?? ''} />
                   <div>
                     <bdi>{abridge(hold.lastError, 200)}</bdi>
                   </div>

@@ -2,6 +2,7 @@ import type { Context } from 'hono';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Owner } from '../../../auth/owner-sessions.js';
 import { render } from '../../layout.js';
+import { Whose } from '../../owner/sight.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { renderDashboard } from '../dashboard-layout.js';
 import type { Notice } from '../notice.js';
@@ -32,12 +33,21 @@ export function renderWebhooks(
 }
 
 /** A page's title, and the switch for its updates, which it fetches from `source`. */
-export function LiveHeading({ title, source }: { title: string; source: string }): JSX.Element {
+export function LiveHeading({
+  title,
+  source,
+  userID,
+}: {
+  title: string;
+  source: string;
+  userID?: string;
+}): JSX.Element {
   return (
     <>
       <div class="row top">
         <h1>
           <bdi>{title}</bdi>
+          {userID && <Whose userID={userID} />}
         </h1>
         <div id="controls" data-source={source} hidden>
           <span id="live" role="status">

@@ -2,6 +2,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../../../webhooks/model.js';
 import { OwnerForm } from '../../owner/owner-form.js';
+import { useLevel, Whose } from '../../owner/sight.js';
 import { Snippet } from '../connect-guides.js';
 import { RelativeTime } from '../relative-time.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
@@ -12,6 +13,8 @@ import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
 const LEAD = 'Public URLs whose events are stored here, and delivered to a port on your own machine.';
 
 interface Props {
+  /** Those whose URLs these are. The events are one user's at a time, at first the first one's. */
+  readonly users: readonly string[];
   readonly urls: readonly WebhookURL[];
   readonly holds: readonly Hold[];
   readonly view: EventView;
@@ -21,7 +24,8 @@ interface Props {
   readonly typed: URLSearchParams | undefined;
 }
 
-export function OverviewPage({ urls, holds, view, page, now, typed }: Props): JSX.Element {
+export function OverviewPage({ users, urls, holds, view, page, now, typed }: Props): JSX.Element {
+  const advice = useLevel() === 'viewer' ? '' : ' Give your handler’s port above to get one.';
   return (
     <>
       <LiveHeading title="Webhooks" source={linkToView(view)} />
@@ -31,7 +35,7 @@ export function OverviewPage({ urls, holds, view, page, now, typed }: Props): JS
         <NewURLForm typed={typed} />
         <div id="urls" data-live="">
           {urls.length === 0 ? (
-            <p class="empty">No URLs yet. Give your handler’s port above to get one.</p>
+            <p class="empty">No URLs yet.{advice}</p>
           ) : (
             <ul class="rows">
               {urls.map((url) => (
@@ -42,7 +46,7 @@ export function OverviewPage({ urls, holds, view, page, now, typed }: Props): JS
         </div>
       </section>
       <HeldKeys holds={holds} urls={urls} />
-      <EventList view={view} page={page} urls={urls} />
+      <EventList view={view} page={page} urls={urls} users={users} />
     </>
   );
 }
@@ -55,8 +59,9 @@ export function WebhooksOffPage(): JSX.Element {
       <div class="card">
         <h2>Webhooks are off</h2>
         <p>
-          To switch them on, add this key beside <code>mcpServers</code> in the gateway’s config, which is{' '}
-          <code>gatehouse.json</code> by default. Then <a href={WEBHOOKS_PATH}>reload this page</a>.
+          To switch them on, {useLevel() === 'admin' ? 'add' : 'have an admin add'} this key beside{' '}
+          <code>mcpServers</code> in the gateway’s config, which is <code>gatehouse.json</code> by default.
+          Then <a href={WEBHOOKS_PATH}>reload this page</a>.
         </p>
         <Snippet subject="the key" text={'"webhooks": {}'} />
       </div>
@@ -76,6 +81,7 @@ function URLRow({ url, now }: { url: WebhookURL; now: number }): JSX.Element {
         <a class="whole" href={linkToURL(url.id)}>
           <bdi>{nameURL(url)}</bdi>
         </a>
+        <Whose userID={url.userID} />
         <small>
           {url.label && `port ${url.port} · `}
           {url.replyMode} ·{' '}

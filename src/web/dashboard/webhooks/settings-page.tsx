@@ -1,6 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { WebhookURL } from '../../../webhooks/model.js';
 import { OwnerForm } from '../../owner/owner-form.js';
+import { Whose } from '../../owner/sight.js';
 import { ConfirmButton } from '../confirm-button.js';
 import { nameURL } from './event-list.js';
 import { linkToURL } from './paths.js';
@@ -23,7 +24,10 @@ export function SettingsPage({ url, values }: { url: WebhookURL; values: URLSear
       <a class="back" href={path}>
         ← <bdi>{nameURL(url)}</bdi>
       </a>
-      <h1>Settings</h1>
+      <h1>
+        Settings
+        <Whose userID={url.userID} />
+      </h1>
       <OwnerForm action={`${path}/settings`} class="card">
         <label class="field">
           Label

@@ -1,9 +1,11 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../../auth/site.js';
+import { OWNER_ID } from '../../../store/tables.js';
 import type { Attachment, Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../../../webhooks/model.js';
 import { PROVIDERS } from '../../../webhooks/tools/sign.js';
 import { OwnerForm } from '../../owner/owner-form.js';
+import { NotForViewers } from '../../owner/sight.js';
 import { Snippet } from '../connect-guides.js';
 import { Moment } from '../moment.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
@@ -38,22 +40,29 @@ export function URLPage({ site, url, attachment, holds, view, page, typed }: Pro
       <a class="back" href={WEBHOOKS_PATH}>
         ← Webhooks
       </a>
-      <LiveHeading title={nameURL(url)} source={linkToView(view)} />
+      <LiveHeading title={nameURL(url)} source={linkToView(view)} userID={url.userID} />
       <p class="lead">
         Port {url.port} · {url.replyMode} ·{' '}
-        {url.policy === 'any_answer' ? 'any answer completes an event' : 'retries until a 2xx'} ·{' '}
-        <a href={`${linkToURL(url.id)}/settings`}>Settings</a>
+        {url.policy === 'any_answer' ? 'any answer completes an event' : 'retries until a 2xx'}
+        <NotForViewers>
+          {' · '}
+          <a href={`${linkToURL(url.id)}/settings`}>Settings</a>
+        </NotForViewers>
       </p>
-      <section class="card" aria-labelledby="url-title">
-        <h2 id="url-title">URL</h2>
-        <Snippet subject="the URL" text={url.url} />
-        <small>
-          Whoever knows it can send events. What follows it is the path that your handler sees.
-          {site.isLoopback && ' No provider can reach it until the gateway has a public https URL.'}
-        </small>
-      </section>
+      <NotForViewers>
+        <section class="card" aria-labelledby="url-title">
+          <h2 id="url-title">URL</h2>
+          <Snippet subject="the URL" text={url.url} />
+          <small>
+            Whoever knows it can send events. What follows it is the path that your handler sees.
+            {site.isLoopback && ' No provider can reach it until the gateway has a public https URL.'}
+          </small>
+        </section>
+      </NotForViewers>
       <Forwarder site={site} url={url} attachment={attachment} />
-      <TestForm url={url} typed={typed} />
+      <NotForViewers>
+        <TestForm url={url} typed={typed} />
+      </NotForViewers>
       <HeldKeys holds={holds} urls={[url]} />
       <EventList view={view} page={page} />
     </>
@@ -79,23 +88,29 @@ function Forwarder({ site, url, attachment }: Pick<Props, 'site' | 'url' | 'atta
           <p>Events are stored, and wait until a forwarder is attached.</p>
         )}
       </div>
-      <details open={!attachment}>
-        <summary>How to attach one</summary>
-        <p class="muted">
-          Make a token on the gateway’s machine, or under <a href="/dashboard/agents">AI agents</a>:
-        </p>
-        <Snippet
-          subject="the token command"
-          text="gatehouse tokens create forwarder --allow webhooks:forward"
-        />
-        <p class="muted">Then run this where your handler is:</p>
-        <Snippet
-          subject="the forward command"
-          text={`GATEHOUSE_TOKEN=TOKEN gatehouse forward --url ${origin} --port ${url.port}`}
-        />
-      </details>
+      <NotForViewers>
+        <details open={!attachment}>
+          <summary>How to attach one</summary>
+          <p class="muted">
+            Make a token on the gateway’s machine, or under <a href="/dashboard/agents">AI agents</a>:
+          </p>
+          <Snippet subject="the token command" text={writeTokenCommand(url.userID)} />
+          <p class="muted">Then run this where your handler is:</p>
+          <Snippet
+            subject="the forward command"
+            text={`GATEHOUSE_TOKEN=TOKEN gatehouse forward --url ${origin} --port ${url.port}`}
+          />
+        </details>
+      </NotForViewers>
     </section>
   );
+}
+
+/** A forwarder gets only the events of its token's user, and a token's name is never used twice. */
+function writeTokenCommand(userID: string): string {
+  const subject =
+    userID === OWNER_ID ? 'forwarder' : `forwarder-${userID.replaceAll('.', '-')} --user ${userID}`;
+  return `gatehouse tokens create ${subject} --allow webhooks:forward`;
 }
 
 function TestForm({ url, typed }: Pick<Props, 'url' | 'typed'>): JSX.Element {

@@ -14,6 +14,7 @@ import { URLPage } from './url-page.js';
 import {
   audit,
   listEvents,
+  listHolds,
   openPage,
   openPost,
   requireURL,
@@ -21,6 +22,7 @@ import {
   toStatus,
   type Visit,
 } from './visit.js';
+import { listShownUsers } from './whose.js';
 
 export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): void {
   app.get(WEBHOOKS_PATH, async (c) => {
@@ -88,17 +90,22 @@ async function save(visit: Visit, outcome: string, readChanges: () => URLChanges
 }
 
 async function showOverview(visit: Visit, refusal?: Notice): Promise<Response> {
-  const { c, context, owner, userID, inbox, forwarding, form } = visit;
-  const view = readEventView(WEBHOOKS_PATH, c.req.query());
+  const { c, context, owner, inbox, form } = visit;
+  const users = await listShownUsers(context.auth.store.db, owner);
+  const user = users.find((userID) => userID === c.req.query('user'));
+  const view = { ...readEventView(WEBHOOKS_PATH, c.req.query()), user };
+  const urls = await Promise.all(users.map((userID) => inbox.listURLs(userID)));
+  const holds = await Promise.all(users.map((userID) => listHolds({ ...visit, userID })));
   return renderWebhooks(
     c,
     context,
     { owner, title: 'Webhooks', refusal },
     <OverviewPage
-      urls={await inbox.listURLs(userID)}
-      holds={await forwarding.listHolds(userID)}
+      users={users}
+      urls={urls.flat()}
+      holds={holds.flat()}
       view={view}
-      page={await listEvents(visit, view)}
+      page={await listEvents({ ...visit, userID: user ?? users[0] ?? owner.userID }, view)}
       now={context.auth.clock.now()}
       typed={form}
     />,
@@ -117,7 +124,7 @@ export async function showURL(visit: Visit, refusal?: Notice): Promise<Response>
       site={context.auth.site}
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
-      holds={await forwarding.listHolds(userID, url.id)}
+      holds={await listHolds(visit, url.id)}
       view={view}
       page={await listEvents(visit, view, url.id)}
       typed={form}

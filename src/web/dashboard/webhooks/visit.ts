@@ -2,7 +2,7 @@ import type { Context } from 'hono';
 import { recordEvent } from '../../../audit/entries.js';
 import type { Owner } from '../../../auth/owner-sessions.js';
 import { WEBHOOKS_SERVER } from '../../../config/webhooks.js';
-import { type Forwarding, ForwardingRefusal } from '../../../webhooks/forwarding/forwarding.js';
+import { type Forwarding, ForwardingRefusal, type Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { Inbox } from '../../../webhooks/inbox.js';
 import { type EventPage, InboxError, type WebhookURL } from '../../../webhooks/model.js';
 import { ToolFault } from '../../../webhooks/tools/tool-fault.js';
@@ -11,14 +11,18 @@ import type { AppEnv, PageContext } from '../../page-context.js';
 import { Problem } from '../../problem.js';
 import type { Notice } from '../notice.js';
 import type { EventView } from './event-list.js';
+import { hidePrivateOfEvent, hidePrivateOfHold } from './hide-private.js';
 import { WEBHOOKS_PATH } from './paths.js';
+import { findHolder } from './whose.js';
 
 /** A signed-in user's request, while webhooks are on. */
 export interface Visit {
   readonly c: Context<AppEnv>;
   readonly context: PageContext;
   readonly owner: Owner;
+  /** Whose URL or event it is about, which for an admin or a viewer may be another user. */
   readonly userID: string;
+  readonly isViewer: boolean;
   readonly inbox: Inbox;
   readonly forwarding: Forwarding;
   /** Undefined unless it is a post. */
@@ -29,7 +33,7 @@ const PAGE_SIZE = 50;
 const BACK = { href: WEBHOOKS_PATH, label: 'See the webhooks' };
 
 export async function openPage(c: Context<AppEnv>, context: PageContext): Promise<Visit> {
-  return { ...toVisit(c, context, await requireOwner(c, context)), form: undefined };
+  return { ...(await toVisit(c, context, await requireOwner(c, context))), form: undefined };
 }
 
 export async function openPost(
@@ -37,19 +41,20 @@ export async function openPost(
   context: PageContext,
 ): Promise<Visit & { form: URLSearchParams }> {
   const { owner, form } = await readOwnerForm(c, context);
-  return { ...toVisit(c, context, owner), form };
+  return { ...(await toVisit(c, context, owner)), form };
 }
 
-function toVisit(c: Context<AppEnv>, context: PageContext, owner: Owner): Omit<Visit, 'form'> {
+async function toVisit(c: Context<AppEnv>, context: PageContext, owner: Owner): Promise<Omit<Visit, 'form'>> {
   const webhooks = context.webhooks();
   if (!webhooks) throw new Problem(404, 'Webhooks are off', 'The config has no "webhooks" key.', BACK);
   const { inbox, forwarding } = webhooks;
-  return { c, context, owner, userID: owner.userID, inbox, forwarding };
+  const userID = await findHolder(c, context.auth.store.db, owner);
+  return { c, context, owner, userID, isViewer: owner.user.level === 'viewer', inbox, forwarding };
 }
 
 /** What a tool does is audited as its call, and this is the same for the pages. `name` is a URL's or an event's id. */
 export function audit(
-  { context, userID }: Visit,
+  { context, owner, userID }: Visit,
   outcome: string,
   name: string,
   detail: string,
@@ -58,10 +63,10 @@ export function audit(
   return recordEvent(store.db, clock.now(), {
     kind: 'config',
     outcome,
-    userId: userID,
+    userId: owner.userID,
     server: WEBHOOKS_SERVER,
     name,
-    detail: `${detail}, via the dashboard`,
+    detail: `${detail}${userID === owner.userID ? '' : `, for ${userID}`}, via the dashboard`,
   });
 }
 
@@ -76,17 +81,29 @@ export function requireEvent<Event>(event: Event | undefined): Event {
   throw new Problem(404, 'There is no such event', 'It was pruned, or its URL was deleted.', BACK);
 }
 
-export function listEvents(
-  { inbox, userID }: Visit,
+export async function listHolds(
+  { forwarding, userID, isViewer }: Visit,
+  channelID?: string,
+): Promise<Hold[]> {
+  const holds = await forwarding.listHolds(userID, channelID);
+  return isViewer ? holds.map(hidePrivateOfHold) : holds;
+}
+
+export async function listEvents(
+  { inbox, userID, isViewer }: Visit,
   view: EventView,
   channelID?: string,
 ): Promise<EventPage> {
-  const filter = { channelID, state: view.state, pathContains: view.find };
-  return inbox.listEvents(userID, filter, { limit: PAGE_SIZE, cursor: view.cursor }).catch((error) => {
-    if (!(error instanceof InboxError)) throw error;
-    const link = { href: view.path, label: 'See the newest events' };
-    throw new Problem(400, 'There is no such page of events', 'Its address was cut or changed.', link);
-  });
+  // The search covers queries, which a viewer could spell out with it.
+  const filter = { channelID, state: view.state, pathContains: isViewer ? undefined : view.find };
+  const page = await inbox
+    .listEvents(userID, filter, { limit: PAGE_SIZE, cursor: view.cursor })
+    .catch((error) => {
+      if (!(error instanceof InboxError)) throw error;
+      const link = { href: view.path, label: 'See the newest events' };
+      throw new Problem(400, 'There is no such page of events', 'Its address was cut or changed.', link);
+    });
+  return isViewer ? { ...page, events: page.events.map(hidePrivateOfEvent) } : page;
 }
 
 /** Puts a refusal into words, after what came of it. Any other error is thrown on. */

@@ -1,0 +1,81 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { User } from '../../../users/user.js';
+import { OwnerForm } from '../../owner/owner-form.js';
+import { ConfirmButton } from '../confirm-button.js';
+import { Snippet } from '../connect-guides.js';
+import { Reach } from './ceiling-fields.js';
+import { linkToUser, USERS_PATH, UserFields } from './user-fields.js';
+
+interface Props {
+  readonly user: User;
+  readonly values: URLSearchParams;
+  /** Why this admin can neither demote nor remove the user, if they cannot. */
+  readonly protection: string | undefined;
+  readonly mayLink: boolean;
+}
+
+export function UserPage({ user, values, protection, mayLink }: Props): JSX.Element {
+  const { id, email, ceilings } = user;
+  const path = linkToUser(id);
+  return (
+    <div class="editor">
+      <a class="back" href={USERS_PATH}>
+        ← Users
+      </a>
+      <h1>{id}</h1>
+      <p class="lead entry">
+        {email && `${email} · `}Reaches: <Reach ceilings={ceilings} /> ·{' '}
+        <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>Activity</a>
+      </p>
+      <OwnerForm action={path} class="card">
+        <UserFields values={values} levelIsFixed={protection} />
+        <div class="actions">
+          <button type="submit" class="primary">
+            Save changes
+          </button>
+        </div>
+      </OwnerForm>
+      {mayLink && (
+        <section class="card" aria-labelledby="link">
+          <h2 id="link">Sign-in link</h2>
+          <p>It signs one browser in as {id}, within 10 minutes. They can then add a passkey.</p>
+          <OwnerForm action={`${path}/link`} class="actions">
+            <button type="submit">Make a sign-in link</button>
+          </OwnerForm>
+        </section>
+      )}
+      {!protection && (
+        <section class="card" aria-labelledby="remove">
+          <h2 id="remove">Remove the user</h2>
+          <p>Their grants, tokens, passkeys, linked accounts and webhooks go with them. The trail stays.</p>
+          <div class="actions">
+            <ConfirmButton action={`${path}/remove`} verb="Remove" subject={id}>
+              They are signed out, and their clients lose access at once. What they had cannot be brought
+              back.
+            </ConfirmButton>
+          </div>
+        </section>
+      )}
+    </div>
+  );
+}
+
+export function LinkPage({ id, link }: { id: string; link: string }): JSX.Element {
+  return (
+    <div class="editor">
+      <h1>A sign-in link for {id}</h1>
+      <p class="lead">
+        Whoever opens it is signed in as {id}, so send it to them alone. It works once, for 10 minutes.
+      </p>
+      <div class="card">
+        <Snippet subject="the link" text={link} />
+      </div>
+      <span id="copied" class="unseen" role="status" />
+      <div class="actions">
+        <a class="button" href={USERS_PATH}>
+          Done
+        </a>
+      </div>
+    </div>
+  );
+}
