@@ -118,11 +118,13 @@ function describeLimits({ handshake }: Daemon, ownerReach: boolean): string | un
   const cannotLimit = 'the atc daemon cannot limit what a caller reaches (it lacks request.principal)';
   const limitsReach = hasFeature(handshake, 'request.principal');
   if (!limitsReach && !ownerReach) {
-    return `${cannotLimit}, so none of its tools is served, except to "gatehouse stdio". Upgrade atc and restart its daemon, or set "ownerReach": true to give every client of the owner's the owner's reach.`;
+    return `${cannotLimit}, so none of its tools is served, except to "gatehouse stdio". Upgrade atc and restart its daemon, or set "ownerReach": true to give the owner's remote clients the same reach.`;
   }
   const limits: string[] = [];
   if (!limitsReach)
-    limits.push(`${cannotLimit}, so every caller has the owner's reach, and other users are not served`);
+    limits.push(
+      `${cannotLimit}, so it serves only the owner's clients, and every caller has the owner's reach`,
+    );
   if (!hasFeature(handshake, 'protocol.4')) {
     limits.push(
       `the daemon speaks protocol ${handshake.protocolVersion}, not ${PROTOCOL_VERSION}, so some tools are not served`,
