@@ -1,13 +1,26 @@
+import { dropCourtesy, isQuestion, isUndoing } from './intent.js';
 import { listSynonyms, SELF } from './synonyms.js';
 import type { ToolIndex } from './tool-index.js';
 import { isStopWord, rootOf, splitWords, stem } from './words.js';
 
 /** One word or phrase of a query: the terms that may stand for it, each with its weight. Initials stand for several at once. */
-export type Concept = ReadonlyMap<string, number>;
+export interface Concept {
+  readonly terms: ReadonlyMap<string, number>;
+  /** Less for a word that is likely to be an argument, and not to name the tool. */
+  readonly weight: number;
+}
+
+export interface Query {
+  readonly concepts: readonly Concept[];
+  readonly isQuestion: boolean;
+  /** Whether it asks for several of something. */
+  readonly isPlural: boolean;
+}
 
 const MAX_QUERY_LENGTH = 512;
 const MAX_CONCEPTS = 24;
-const SYNONYM_WEIGHT = 0.7;
+const SYNONYM_WEIGHT = 0.8;
+const ARGUMENT_WEIGHT = 0.5;
 /** "My" is said of most things, and seldom asks for a tool about one's own account. */
 const SELF_WEIGHT = 0.35;
 const RELATIVE_WEIGHT = 0.6;
@@ -16,7 +29,13 @@ const LATE_ACTION_WEIGHT = 0.4;
 
 const INITIALS = /\b[A-Z]{2,3}(?=s?\b)/g;
 
-const PARTICLES = ['on', 'off', 'up', 'down'];
+/** Quoted text, paths, file names and identifiers. */
+const VALUES = /"[^"]*"|(?<!\w)'[^']*'|`[^`]*`|(?<!\S)\S+[/_.@]\w\S*/g;
+
+/** What follows one of these is a reason, or text to be sent. */
+const ASIDES = 'about because since saying so called named titled mentioning if when'.split(' ');
+
+const PARTICLES = ['on', 'off', 'up', 'down', 'out'];
 
 const ACTIONS = 'create add make new delete remove update edit change modify set'.split(' ').map(stem);
 
@@ -31,13 +50,6 @@ function indexSynonyms(): ReadonlyMap<string, readonly string[]> {
   return synonyms;
 }
 
-/** Whether a query asks for knowledge, and not for a change. */
-export function isQuestion(query: string): boolean {
-  return /^(?:what|which|who|any|when|where|why|how (?:many|much|long|often)|is|are|was|were|has|have|did|does|do|show|list)\b/i.test(
-    query,
-  );
-}
-
 /** Moves a particle to its verb: "turn the alarm off" reads as "turn off the alarm". */
 function joinParticles(words: string[]): string[] {
   for (const [at, word] of words.entries()) {
@@ -50,33 +62,44 @@ function joinParticles(words: string[]): string[] {
 }
 
 /** Only the start of a long query is read, so that none costs much. */
-export function readQuery(query: string, { abbreviations, relatives }: ToolIndex): Concept[] {
-  const text = query.slice(0, MAX_QUERY_LENGTH);
+export function readQuery(query: string, index: ToolIndex): Query {
+  const text = dropCourtesy(query.slice(0, MAX_QUERY_LENGTH));
   const words = joinParticles(splitWords(text));
   const initials = new Set(text.match(INITIALS)?.map((found) => stem(found.toLowerCase())));
+  const values = new Set(splitWords(text.match(VALUES)?.join(' ') ?? ''));
   const concepts = new Map<string, Concept>();
-  let hasAction = isQuestion(text);
+  let isAside = false;
+  let isPlural = false;
   for (let at = 0; at < words.length && concepts.size < MAX_CONCEPTS; at++) {
     const [word = '', next = ''] = words.slice(at, at + 2);
     const term = stem(word);
     const phrase = `${term} ${stem(next)}`;
     const key = SYNONYMS.has(phrase) ? phrase : term;
+    isAside ||= at > 2 && ASIDES.includes(word);
     if (key === phrase) at++;
     else if (isStopWord(word)) continue;
 
-    const concept = new Map<string, number>();
+    const terms = new Map<string, number>();
     const weight = SELF.includes(word) ? SELF_WEIGHT : SYNONYM_WEIGHT;
     for (const synonym of SYNONYMS.get(key) ?? [])
-      concept.set(synonym, hasAction && ACTIONS.includes(synonym) ? LATE_ACTION_WEIGHT : weight);
-    hasAction ||= ACTIONS.some((action) => concept.has(action));
+      terms.set(synonym, concepts.size > 0 && ACTIONS.includes(synonym) ? LATE_ACTION_WEIGHT : weight);
     if (key === term) {
-      const mayBeInitials = concept.size === 0 && (initials.has(term) || word.length === 2);
-      const spelledOut = mayBeInitials && abbreviations.get(term);
-      if (spelledOut) concept.set(spelledOut, 1);
-      for (const relative of relatives.get(rootOf(term)) ?? []) concept.set(relative, RELATIVE_WEIGHT);
-      concept.set(term, 1);
+      const mayBeInitials = terms.size === 0 && (initials.has(term) || word.length === 2);
+      const spelledOut = mayBeInitials && index.abbreviations.get(term);
+      if (spelledOut) terms.set(spelledOut, 1);
+      for (const relative of listRelatives(term, index)) terms.set(relative, RELATIVE_WEIGHT);
+      if (isUndoing(text) && index.relatives.has(rootOf(`un${term}`))) terms.set(`un${term}`, 1);
+      terms.set(term, 1);
     }
-    concepts.set(key, concept);
+    const isArgument = isAside || values.has(word);
+    isPlural ||= !isArgument && /[^su]s$/.test(word);
+    if (!concepts.has(key)) concepts.set(key, { terms, weight: isArgument ? ARGUMENT_WEIGHT : 1 });
   }
-  return [...concepts.values()];
+  return { concepts: [...concepts.values()], isQuestion: isQuestion(text), isPlural };
+}
+
+/** The tools' terms that share a root with this one, also without its "re". */
+function listRelatives(term: string, { relatives }: ToolIndex): string[] {
+  const forms = [term, term.replace(/^re(?=.{4})/, '')];
+  return forms.flatMap((form) => [...(relatives.get(rootOf(form)) ?? [])]);
 }

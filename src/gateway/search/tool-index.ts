@@ -3,7 +3,7 @@ import MiniSearch from 'minisearch';
 import type { Entry } from '../entries.js';
 import { Abbreviations } from './abbreviations.js';
 import { FIELD_LENGTH, readTexts, type ToolTexts } from './tool-texts.js';
-import { rootOf, toTerms } from './words.js';
+import { rootOf, splitWords, toTerms } from './words.js';
 
 export interface FoundTool {
   readonly name: string;
@@ -17,6 +17,7 @@ export interface IndexedTool extends FoundTool {
   /** Of its line up to the first preposition, which is what it does without where. */
   readonly gistTerms: readonly string[];
   readonly onlyReads: boolean;
+  readonly isList: boolean;
   readonly isDeprecated: boolean;
 }
 
@@ -39,6 +40,7 @@ const FIELD_WEIGHTS: Record<keyof ToolTexts, number> = {
   notes: 0.3,
 };
 
+const LIST_WORDS = ['list', 'search', 'all'];
 const PREPOSITION = / (?:at|by|for|from|in|of|on|to|with) /;
 /** Further down, the word is more likely about one argument. */
 const DEPRECATED = /^.{0,300}\bdeprecated\b/is;
@@ -94,6 +96,7 @@ function toIndexedTool({ exposedName, roles }: Entry, { name, line, details }: T
     lineTerms: toTerms(line),
     gistTerms: toTerms(line.split(PREPOSITION, 1).join()),
     onlyReads: roles.has('read'),
+    isList: splitWords(`${name} ${line}`).some((word) => LIST_WORDS.includes(word)),
     isDeprecated: DEPRECATED.test(details),
   };
 }
