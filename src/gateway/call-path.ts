@@ -1,22 +1,22 @@
 import { listSecrets } from '../audit/mask.js';
 import type { Grant } from '../grants/grant.js';
 import { checkParamHeaders } from '../mcp/mirrored-headers.js';
-import { type Answer, failure, type MCPRequest } from '../mcp/request.js';
-import { quote } from '../platform/text.js';
+import type { Answer, MCPRequest } from '../mcp/request.js';
+import type { PlacedConnection } from '../upstreams/placed-connection.js';
 import type { Lost } from '../upstreams/upstream.js';
-import { adaptAnswer } from './adapt-answer.js';
-import { type AskStage, holdCall, mayBeHeld } from './asks/hold-call.js';
+import { mayBeHeld } from './asks/hold-call.js';
 import { auditCall, type Trace } from './audit-call.js';
 import { buildCall } from './build-call.js';
 import type { GatewayContext } from './context.js';
-import { openContinuation, sealContinuation } from './continuations.js';
+import { findForeignHome, openContinuation } from './continuations.js';
 import { Deadline } from './deadline.js';
-import { failAt, failOffline, failOutdated } from './failures.js';
-import { findMissingFeature, listCallNeeds } from './feature-gate.js';
+import { failAt, failOffline } from './failures.js';
 import { rereadGrant } from './live-grant.js';
+import { checkGate, conclude, type Round, seekApproval } from './round.js';
 import { awaitTarget, readTarget } from './targets.js';
 
-const NO_COMPLETIONS: Answer = { kind: 'complete', result: new Map([['completion', '{"values":[]}']]) };
+const HOME_GONE =
+  'held this call on a replica of the gateway that has gone, so it was not continued, and was not started again';
 
 /**
  * The one path from a client to an upstream: resolve the name, check the grant, check the features, ask if a
@@ -40,109 +40,98 @@ async function travelAgain(
   return travel(context, await rereadGrant(context.store, grant), request, trace);
 }
 
+/** Resolves the name under the grant. */
 async function travel(
   context: GatewayContext,
-  checked: Grant,
+  grant: Grant,
   request: MCPRequest,
   trace: Trace,
 ): Promise<Answer> {
-  const { catalog, maxRounds } = context;
-  const { method, params, client, headers } = request;
-  const target = readTarget(request, checked);
+  const target = readTarget(request, grant);
   if ('kind' in target) return target;
-  let grant = checked;
-  const known = target.find(catalog, grant);
-  const found = known ?? (await awaitTarget(context, grant, target));
-  if (!found) return target.unknown();
-  trace.entry = found;
+  const known = target.find(context.catalog, grant);
+  const entry = known ?? (await awaitTarget(context, grant, target));
+  if (!entry) return target.unknown();
+  trace.entry = entry;
   // Connecting may start a process, which nothing would stop if the grant has ended meanwhile.
   if (request.cancellation.cancelled) return { kind: 'cancelled' };
 
-  const args = params.get('arguments');
-  if (headers) checkParamHeaders(found.mirrored, args, headers);
+  if (request.headers) checkParamHeaders(entry.mirrored, request.params.get('arguments'), request.headers);
   const continuation = openContinuation(context, grant, request);
   if (continuation && 'kind' in continuation) return continuation;
-  if (continuation && continuation.server !== found.server) return target.unknown();
+  if (continuation && continuation.server !== entry.server) return target.unknown();
 
-  const { upstream } = found.source;
-  const deadline = new Deadline(context, found, request);
+  const deadline = new Deadline(context, entry, request);
+  const round: Round = {
+    context,
+    request,
+    trace,
+    target,
+    continuation,
+    deadline,
+    grant,
+    entry,
+    ask: undefined,
+    wasCleared: false,
+    earlier: undefined,
+  };
   try {
-    const round = (continuation?.round ?? 0) + 1;
-    let ask: AskStage | undefined;
-    let wasCleared = false;
-    for (let earlier: Lost | undefined; ; ) {
-      const connecting = upstream.connect({ grantID: grant.id, userID: grant.userID, client });
-      const connection = connecting instanceof Promise ? await deadline.race(connecting) : connecting;
-      // The grant may have been edited while the call waited for its server.
-      if (!known || connecting instanceof Promise) grant = await rereadGrant(context.store, grant);
-      if (deadline.cancellation.cancelled) return deadline.explain();
-      if (!connection) {
-        // A reload stops a server before it starts the next, and a call that comes in between is for that one.
-        await catalog.replaced;
-        if (!earlier && target.find(catalog, grant)?.source.upstream !== upstream)
-          return travelAgain(context, grant, request, trace);
-        return failOffline(found, request, earlier);
-      }
-
-      // A new connection may have changed the lists, and with them what the grant covers and the call needs.
-      const entry = target.find(catalog, grant);
-      if (entry?.source.upstream !== upstream) return target.unknown();
-      if (method === 'completion/complete' && !connection.handshake.features.includes('completions'))
-        return NO_COMPLETIONS;
-      const missing = findMissingFeature(
-        listCallNeeds(entry.needs, grant.caller, args, earlier),
-        connection.handshake,
-      );
-      if (missing) return failOutdated(entry, request, missing, earlier);
-
-      trace.entry = entry;
-      const held = { grant, entry, request, earlier: continuation };
-      if (!wasCleared && (!earlier || earlier.unsent) && mayBeHeld(held)) {
-        deadline.stop();
-        const hold = await holdCall(context, held);
-        if (hold.kind === 'decided') return travelAgain(context, grant, request, trace);
-        trace.wasHeld = hold.kind === 'question' || (hold.kind === 'answer' && hold.isHeld);
-        if (hold.kind === 'answer') return hold.answer;
-        ask = hold.ask;
-        if (hold.kind === 'question')
-          return sealContinuation(
-            context,
-            grant,
-            request,
-            { server: entry.server, round: 0, ask },
-            hold.question,
-          );
-        wasCleared = true;
-        deadline.start();
-      }
-
-      if (args !== undefined) upstream.conceal?.(listSecrets(entry.schemas, args));
-      trace.wasSent = true;
-      const outcome = await connection.call(
-        earlier?.resend?.call ??
-          buildCall(grant, request, target, entry, continuation, deadline, ask !== undefined),
-      );
-      if (outcome.kind === 'cancelled')
-        return deadline.cancellation.cancelled
-          ? deadline.explain()
-          : failAt(entry, request, 'unavailable', 'dropped the call');
-      if (outcome.kind === 'input_required') {
-        if (round <= maxRounds)
-          return sealContinuation(context, grant, request, { server: entry.server, round, ask }, outcome);
-        deadline.cancellation.cancel('too many rounds of input');
-        return failAt(
-          entry,
-          request,
-          'too_many_rounds',
-          `asked for input more than ${maxRounds} times in one call (limits.inputRounds)`,
-        );
-      }
-      if (outcome.kind !== 'lost') return adaptAnswer(outcome, request);
-      if (earlier || !outcome.resend)
-        return failure(method, outcome.code, `${outcome.reason} (server ${quote(entry.server)}).`);
-      earlier = outcome;
-    }
+    return (await attempt(round, !known)) ?? travelAgain(context, round.grant, request, trace);
   } finally {
     deadline.stop();
   }
+}
+
+/** Connects, passes the gate, asks and calls. Undefined if the call has to take the whole path again. */
+async function attempt(round: Round, hasWaited: boolean): Promise<Answer | undefined> {
+  const { context, request, continuation, deadline, earlier } = round;
+  const connecting = connect(round);
+  const connection = connecting instanceof Promise ? await deadline.race(connecting) : connecting;
+  // The grant may have been edited while the call waited for its server.
+  if (hasWaited || connecting instanceof Promise) round.grant = await rereadGrant(context.store, round.grant);
+  if (deadline.cancellation.cancelled) return deadline.explain();
+  if (!connection) return explainOffline(round);
+
+  const refusal = checkGate(round, connection);
+  if (refusal) return refusal;
+
+  const held = { grant: round.grant, entry: round.entry, request, earlier: continuation };
+  if (!round.wasCleared && (!earlier || earlier.unsent) && mayBeHeld(held)) {
+    const verdict = await seekApproval(round);
+    if (verdict) return verdict === 'decided' ? undefined : verdict;
+  }
+
+  const outcome = await send(round, connection);
+  if (outcome.kind !== 'lost' || earlier || !outcome.resend) return conclude(round, connection, outcome);
+  round.earlier = outcome;
+  return attempt(round, hasWaited);
+}
+
+function connect(round: Round): PlacedConnection | Promise<PlacedConnection | undefined> {
+  const { context, request, grant, entry } = round;
+  const home = findForeignHome(context, round.continuation);
+  if (home) return context.carrier?.reach(entry.server, home) ?? Promise.resolve(undefined);
+  return entry.source.upstream.connect({ grantID: grant.id, userID: grant.userID, client: request.client });
+}
+
+async function explainOffline(round: Round): Promise<Answer | undefined> {
+  const { context, request, target, grant, entry, earlier } = round;
+  if (findForeignHome(context, round.continuation)) return failAt(entry, request, 'unavailable', HOME_GONE);
+  // A reload stops a server before it starts the next, and a call that comes in between is for that one.
+  await context.catalog.replaced;
+  const isReplaced = target.find(context.catalog, grant)?.source.upstream !== entry.source.upstream;
+  return isReplaced && !earlier ? undefined : failOffline(entry, request, earlier);
+}
+
+function send(round: Round, connection: PlacedConnection): Promise<Answer | Lost> {
+  const { request, target, continuation, deadline, grant, entry, ask, earlier } = round;
+  const { upstream } = entry.source;
+  const args = request.params.get('arguments');
+  const secrets = args !== undefined && upstream.conceal ? listSecrets(entry.schemas, args) : undefined;
+  if (secrets) upstream.conceal?.(secrets);
+  round.trace.wasSent = true;
+  const call =
+    earlier?.resend?.call ??
+    buildCall(grant, request, target, entry, continuation, deadline, ask !== undefined);
+  return connection.call(call, secrets);
 }

@@ -7,12 +7,15 @@ import type { Keyring, Sealer } from '../store/keyring.js';
 import type { Replicas } from '../store/replicas/replicas.js';
 import type { Store } from '../store/store.js';
 import type { Catalog } from './catalog.js';
+import type { Carrier } from './replicas/carrier.js';
 
 export interface GatewayContext {
   readonly catalog: Catalog;
   readonly store: Store;
   /** Undefined on SQLite, and for a private gateway. */
   readonly replicas: Replicas | undefined;
+  /** Takes calls to those replicas. */
+  readonly carrier: Carrier | undefined;
   readonly keyring: Keyring;
   /** For `requestState`. */
   readonly sealer: Sealer;

@@ -5,8 +5,10 @@ import { isRawObject, type RawJSON, readString } from '../mcp/raw-json.js';
 import { type Answer, errorAnswer, INPUT_MS, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { digest } from '../platform/secrets.js';
+import type { PlacedConnection } from '../upstreams/placed-connection.js';
 import type { AskStage } from './asks/hold-call.js';
 import type { GatewayContext } from './context.js';
+import type { Place } from './replicas/call-messages.js';
 
 /** What a client holds between the rounds of a call, sealed, as its `requestState`. */
 export interface Continuation {
@@ -20,6 +22,8 @@ export interface Continuation {
   readonly state: RawJSON | undefined;
   readonly parked: string | undefined;
   readonly ask: AskStage | undefined;
+  /** Among replicas, where the call has to go on, if its state lives in one process. */
+  readonly home: Place | undefined;
 }
 
 /** Undefined for a call's first round, and an answer for a retry that cannot be trusted. */
@@ -56,7 +60,7 @@ export function sealContinuation(
   { sealer, clock }: GatewayContext,
   grant: Grant,
   request: MCPRequest,
-  { server, round, ask }: Pick<Continuation, 'server' | 'round' | 'ask'>,
+  { server, round, ask, home }: Pick<Continuation, 'server' | 'round' | 'ask' | 'home'>,
   { result, parked, withdrawn }: InputRequired,
 ): InputRequired {
   const state = result.get('requestState');
@@ -68,9 +72,27 @@ export function sealContinuation(
     state,
     parked,
     ask,
+    home,
   };
   const sealed = `"${sealer.seal(JSON.stringify(continuation))}"`;
   return { kind: 'input_required', result: new Map(result).set('requestState', sealed), withdrawn };
+}
+
+/** A service's state needs none, since every call to it goes to whichever replica holds its connection. */
+export function findHome(
+  { replicas }: GatewayContext,
+  { handshake: { protocolVersion, features }, isChild }: PlacedConnection,
+  { parked }: InputRequired,
+): Place | undefined {
+  if (!replicas || (parked === undefined && !isChild)) return undefined;
+  return { replica: replicas.id, handshake: { protocolVersion, features } };
+}
+
+export function findForeignHome(
+  { replicas }: GatewayContext,
+  continuation: Continuation | undefined,
+): Place | undefined {
+  return continuation?.home?.replica === replicas?.id ? undefined : continuation?.home;
 }
 
 function bind(grant: Grant, { method, params }: MCPRequest): string {

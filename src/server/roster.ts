@@ -9,7 +9,7 @@ import { CLOSE } from '../tunnel/close-codes.js';
 import type { Berth } from '../tunnel/connect-route.js';
 import { closeIfRevoked } from '../tunnel/revocation.js';
 import { listTunnels, type Tunnel } from '../tunnel/tunnel-store.js';
-import { TunnelUpstream } from '../tunnel/tunnel-upstream.js';
+import type { TunnelEnd } from '../tunnel/tunnel-upstream.js';
 import type { Change, Fleet } from './fleet.js';
 
 export interface RosterOptions {
@@ -88,7 +88,7 @@ export class Roster {
     if (this.#findUpstream(name)?.config.createdAt !== createdAt) await this.#queue;
     const upstream = this.#findUpstream(name);
     if (upstream?.config.createdAt === createdAt)
-      return { upstream, earlier: this.#catalog?.findSection(name)?.listing };
+      return { upstream, earlier: () => this.#catalog?.findSection(name)?.listing };
 
     const entry = this.#configured.find((configured) => configured.name === name);
     if (entry && (entry.kind === 'broken' || isArchived(entry)) && 'cause' in entry)
@@ -126,9 +126,9 @@ export class Roster {
     return prepare(entries);
   }
 
-  #findUpstream(name: string): TunnelUpstream | undefined {
+  #findUpstream(name: string): TunnelEnd | undefined {
     const upstream = this.#options.fleet.find(name);
-    return upstream instanceof TunnelUpstream ? upstream : undefined;
+    return upstream && 'accept' in upstream ? (upstream as TunnelEnd) : undefined;
   }
 
   #onTunnelChanged(name: string): void {

@@ -7,6 +7,7 @@ import { pruneAsks } from '../gateway/asks/held-calls.js';
 import { createRateCheck } from '../gateway/call-rates.js';
 import type { Catalog } from '../gateway/catalog.js';
 import { createGateway, type Gateway } from '../gateway/gateway.js';
+import type { Carrier } from '../gateway/replicas/carrier.js';
 import type { Notify } from '../platform/notifier.js';
 import { messageOf } from '../platform/operator-error.js';
 import { startUpkeep } from './start-upkeep.js';
@@ -19,6 +20,7 @@ export function startGateway(
   auth: AuthContext,
   catalog: Catalog,
   notify: Notify,
+  carrier: Carrier | undefined,
 ): { gateway: Gateway; stop(): Promise<void> } {
   const { store, keyring, site, setup, clock, output } = auth;
   const { limits } = config;
@@ -26,6 +28,7 @@ export function startGateway(
     catalog,
     store,
     replicas: auth.replicas,
+    carrier,
     keyring,
     sealer: keyring.sealer('request-state'),
     trail: new Trail(store, clock, output),

@@ -78,7 +78,7 @@ export async function startServer(options: ServerOptions): Promise<RunningGatewa
 async function serve(options: ServerOptions, listener: Listener, stops: (() => unknown)[]): Promise<void> {
   const { config, env, clock, output } = options;
   const auth = await startAuth(options, listener.port, stops);
-  const { store, setup } = auth;
+  const { store, setup, replicas } = auth;
   const listening = `http://${formatAddress(config.host, listener.port)}`;
   const isPrivate = options.onlyGrantID !== undefined;
   const metrics = isPrivate ? undefined : await startMetricsIfOn(config, auth);
@@ -103,15 +103,20 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     ownPorts: [listener.port, ...(metrics ? [Number(new URL(metrics.url).port)] : [])],
   });
   stops.push(() => webhooks.stop());
-  const fleet = new Fleet((entry) =>
+  const fleet: Fleet = new Fleet((entry) =>
     entry.kind === 'webhooks'
       ? webhooks.startUpstream()
       : startUpstream(
           entry,
           { clock, output, env, maxMessageBytes, maxChildren },
           { ...auth, onSignInNeeded },
+          sharing,
         ),
   );
+  const sharing =
+    replicas &&
+    (await (await import('./start-sharing.js')).startSharing(replicas, clock, (name) => fleet.find(name)));
+  if (sharing) stops.push(sharing.stop);
   const roster = new Roster({
     config,
     fleet,
@@ -133,6 +138,7 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     metrics ? { ...auth, store: metrics.countCalls(store) } : auth,
     catalog,
     notify,
+    sharing?.carrier,
   );
   stops.push(stopGateway);
   metrics?.watchServers(catalog);
@@ -149,7 +155,7 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     await Promise.all([
       stopReloading?.(),
       webhooks.find()?.endWaits(),
-      within(clock, isPrivate ? PRIVATE_DRAIN_MS : DRAIN_MS, edge.drain()),
+      within(clock, isPrivate ? PRIVATE_DRAIN_MS : DRAIN_MS, edge.drain().then(sharing?.drain)),
     ]);
     listener.refuse();
     const closed = listener.close();
@@ -168,7 +174,14 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     edge,
     catalog,
     {
-      '/connect': createConnectRoute({ store, clock, output, maxMessageBytes, findBerth }),
+      '/connect': createConnectRoute({
+        store,
+        clock,
+        output,
+        maxMessageBytes,
+        isShared: !!sharing,
+        findBerth,
+      }),
     },
     () => webhooks.find(),
   );

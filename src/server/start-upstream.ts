@@ -8,12 +8,14 @@ import { startHTTPUpstream } from '../upstreams/http/start-http-upstream.js';
 import { startOpenAPIUpstream } from '../upstreams/openapi/start-openapi-upstream.js';
 import { startStdioUpstream } from '../upstreams/stdio/start-stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
+import type { Sharing } from './start-sharing.js';
 
 /** The one place that knows every kind of upstream but the inbox's, which is loaded on demand. */
 export function startUpstream(
   config: Exclude<ServerConfig, { kind: 'webhooks' }>,
   context: UpstreamContext,
   auth: OAuthContext & { readonly config?: Pick<Config, 'dataDir'> },
+  sharing?: Sharing,
 ): Upstream {
   return match(config)
     .with({ kind: 'stdio' }, (stdio) =>
@@ -24,6 +26,9 @@ export function startUpstream(
     )
     .with({ kind: 'atc' }, (atc) => startAtcUpstream(atc, context))
     .with({ kind: 'openapi' }, (openapi) => startOpenAPIUpstream(openapi, context))
-    .with({ kind: 'tunnel' }, (tunnel) => new TunnelUpstream(tunnel, context))
+    .with(
+      { kind: 'tunnel' },
+      (tunnel) => sharing?.startTunnel(tunnel, context) ?? new TunnelUpstream(tunnel, context),
+    )
     .exhaustive();
 }

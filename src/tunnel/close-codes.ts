@@ -10,3 +10,5 @@ export const CLOSE = {
 } as const;
 
 export type CloseCode = (typeof CLOSE)[keyof typeof CLOSE];
+
+export const REPLACED = 'a newer connection replaced it';

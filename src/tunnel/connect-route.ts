@@ -5,12 +5,12 @@ import type { UpgradeRoute } from '../platform/upgrade.js';
 import type { Store } from '../store/store.js';
 import type { Listing } from '../upstreams/upstream.js';
 import { closeIfRevoked } from './revocation.js';
-import { checkTunnelToken, findTunnel, noteTunnelRegistered } from './tunnel-store.js';
-import type { TunnelUpstream } from './tunnel-upstream.js';
+import { checkTunnelToken, findTunnel, noteTunnelRegistered, numberConnection } from './tunnel-store.js';
+import type { TunnelEnd } from './tunnel-upstream.js';
 
 /** Where a stored tunnel's socket goes, or why it has nowhere to go. */
 export type Berth =
-  | { readonly upstream: TunnelUpstream; readonly earlier: Listing | undefined }
+  | { readonly upstream: TunnelEnd; earlier(): Listing | undefined }
   | { readonly isArchived: boolean; readonly cause: string };
 
 export interface ConnectOptions {
@@ -18,6 +18,8 @@ export interface ConnectOptions {
   readonly clock: Clock;
   readonly output: Output;
   readonly maxMessageBytes: number;
+  /** Whether a service may dial other replicas too. */
+  readonly isShared: boolean;
   findBerth(name: string, createdAt: number): Promise<Berth>;
 }
 
@@ -25,7 +27,7 @@ const BAD_TOKEN = 'Send a live tunnel token, from "gatehouse tunnels create", as
 
 /** `/connect`. A service stops for good on 401, so only a token that will never work gets one. */
 export function createConnectRoute(options: ConnectOptions): UpgradeRoute {
-  const { store, clock, output, maxMessageBytes, findBerth } = options;
+  const { store, clock, output, maxMessageBytes, isShared, findBerth } = options;
   const warnedOf = new Map<string, string>();
 
   return async ({ bearerToken, refuse, accept }) => {
@@ -43,11 +45,13 @@ export function createConnectRoute(options: ConnectOptions): UpgradeRoute {
         : refuse(503, 'The gateway does not serve this tunnel now. Its log says why.');
     }
     warnedOf.delete(name);
+    const serial = isShared ? await numberConnection(store.db, name) : undefined;
     await accept(maxMessageBytes, (webSocket, socket) =>
       berth.upstream.accept({
         webSocket,
         socket,
         tokenID,
+        serial,
         earlier: berth.earlier,
         // A revocation that came while the token was being checked found no socket to close.
         confirm: (link) => closeIfRevoked(store.db, name, link),

@@ -1,10 +1,11 @@
+import type { WebSocket } from 'ws';
 import { ERROR } from '../mcp/protocol.js';
 import { type RawJSON, readString, readValue } from '../mcp/raw-json.js';
 import type { Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { type DeclaredRoles, readDeclaredRoles } from '../upstreams/declared-roles.js';
 import { Peer, tryScan, type Wire } from '../upstreams/relay/peer.js';
-import { CLOSE, type CloseCode } from './close-codes.js';
+import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
 import { ServiceSocket, type SocketOptions } from './service-socket.js';
 
 export interface LinkListener {
@@ -17,6 +18,13 @@ export interface LinkListener {
 
 const REGISTER_MS = 10_000;
 const DECLARATION_CHARACTERS = 1024 * 1024;
+const REPLACED_NOTICE = '{"jsonrpc":"2.0","method":"hub/replaced"}';
+
+/** For a socket that a newer one has replaced before it was taken in. */
+export function turnAway(webSocket: WebSocket): void {
+  webSocket.on('error', () => {}).send(REPLACED_NOTICE);
+  webSocket.close(CLOSE.replaced, REPLACED);
+}
 
 /** One connection of a service: first its registration, then JSON-RPC in which we are the client. */
 export class ServiceLink {
@@ -54,7 +62,7 @@ export class ServiceLink {
   }
 
   close(code: CloseCode, cause: string): void {
-    if (code === CLOSE.replaced) this.#socket.sendAside('{"jsonrpc":"2.0","method":"hub/replaced"}');
+    if (code === CLOSE.replaced) this.#socket.sendAside(REPLACED_NOTICE);
     this.#socket.close(code, cause);
   }
 

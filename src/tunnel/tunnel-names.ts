@@ -1,12 +1,10 @@
 import type { ServerEntry } from '../config/config.js';
+import { TUNNEL_NAME } from '../config/read-tunnel-server.js';
 import { OperatorError } from '../platform/operator-error.js';
-
-/** No underscore, so that the first one in an exposed name ends the service's. No leading dash, as a flag has. */
-const SLUG = /^[a-z0-9][a-z0-9-]{0,63}$/;
 
 /** Throws unless a new tunnel can have this name beside the configured servers. */
 export function checkTunnelName(name: string, entries: readonly ServerEntry[]): void {
-  if (!SLUG.test(name)) {
+  if (!TUNNEL_NAME.test(name)) {
     throw new OperatorError(
       'a tunnel\'s name has 1 to 64 lower-case letters, digits or "-", and starts with a letter or digit, as in "home-nas".',
       2,

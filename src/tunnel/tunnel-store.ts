@@ -117,6 +117,18 @@ export async function listLiveTokenIDs(db: Database, name: string): Promise<stri
   return rows.map(({ id }) => id);
 }
 
+/** Higher for each connection of a service, whichever replica takes it. */
+export async function numberConnection(db: Database, name: string): Promise<number> {
+  const row = await db
+    .withTables<{ tunnels: { connections: number } }>()
+    .updateTable('tunnels')
+    .set((eb) => ({ connections: eb('connections', '+', 1) }))
+    .where('name', '=', name)
+    .returning('connections')
+    .executeTakeFirst();
+  return row?.connections ?? 0;
+}
+
 /** A token that has registered ends those that it replaced. Usually there are none, and nothing is written. */
 export async function noteTunnelRegistered(
   store: Store,

@@ -19,7 +19,7 @@ import type {
   UpstreamContext,
   UpstreamStatus,
 } from '../upstreams/upstream.js';
-import { CLOSE, type CloseCode } from './close-codes.js';
+import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
 import { discoverService } from './discover-service.js';
 import { ServiceLink } from './service-link.js';
 import type { SocketOptions } from './service-socket.js';
@@ -27,18 +27,33 @@ import type { SocketOptions } from './service-socket.js';
 /** A socket whose token has been checked. */
 export interface Arrival extends Pick<SocketOptions, 'webSocket' | 'socket'> {
   readonly tokenID: string;
-  /** The service's last known lists, which may be from an earlier run. */
-  readonly earlier: Listing | undefined;
+  /** Among replicas, its number among the service's connections. */
+  readonly serial: number | undefined;
+  /** The service's last known lists, which may be from an earlier run or another replica. */
+  earlier(): Listing | undefined;
   confirm(link: ServiceLink): Promise<void>;
   onRegistered(): void;
 }
 
+/** The upstream that a service's sockets go to. */
+export interface TunnelEnd extends Upstream {
+  readonly config: TunnelServerConfig;
+  /** Its one socket on this replica, registered or not. */
+  readonly link: ServiceLink | undefined;
+  accept(arrival: Arrival): void;
+  /** Resolves once a socket on this replica has closed. */
+  dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined;
+}
+
 const LIST_MS = 30_000;
 
+export function nameConnection(createdAt: number | undefined, serial: number | undefined): string {
+  return `${createdAt} ${serial}`;
+}
+
 /** A service that dials in. We cannot reach it, so it is offline whenever it has no registered socket. */
-export class TunnelUpstream implements Upstream {
+export class TunnelUpstream implements TunnelEnd {
   readonly outdatedCode = 'unsupported';
-  /** Its one socket, registered or not. */
   link: ServiceLink | undefined;
   readonly config: TunnelServerConfig;
   readonly #context: UpstreamContext;
@@ -49,6 +64,7 @@ export class TunnelUpstream implements Upstream {
   #status: UpstreamStatus;
   #listing: Listing | undefined;
   #connection: MCPConnection | undefined;
+  #connectionID: string | undefined;
   /** Present from a registration until its lists are read. */
   #opening: Promise<MCPConnection | undefined> | undefined;
   readonly #log: ServerLog;
@@ -89,7 +105,7 @@ export class TunnelUpstream implements Upstream {
     this.#log.conceal(secrets);
   }
 
-  subscribe(_: Asker, uri: string, listener: ResourceListener): Subscription {
+  subscribe(_: Asker | undefined, uri: string, listener: ResourceListener): Subscription {
     return this.#subscribers.add(uri, listener);
   }
 
@@ -102,7 +118,6 @@ export class TunnelUpstream implements Upstream {
     await this.dismiss(CLOSE.restart, 'the gateway stopped serving it');
   }
 
-  /** Resolves once the socket has closed. */
   dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined {
     const { link } = this;
     link?.close(code, cause);
@@ -110,13 +125,14 @@ export class TunnelUpstream implements Upstream {
   }
 
   /** The newest socket wins, even before it has registered. */
-  accept({ webSocket, socket, tokenID, earlier, confirm, onRegistered }: Arrival): void {
+  accept({ webSocket, socket, tokenID, serial, earlier, confirm, onRegistered }: Arrival): void {
     const { clock, maxMessageBytes } = this.#context;
-    this.link?.close(CLOSE.replaced, 'a newer connection replaced it');
+    this.link?.close(CLOSE.replaced, REPLACED);
     const link = new ServiceLink({ webSocket, socket, clock, maxMessageBytes, share: this.#share }, tokenID, {
       confirm: (): Promise<void> => confirm(link),
       onRegistered: (roles) => {
-        this.#start(link, roles, this.#listing ?? earlier);
+        this.#connectionID = nameConnection(this.config.createdAt, serial);
+        this.#start(link, roles, earlier());
         onRegistered();
       },
       onNoise: (description, sample) => this.#log.noise(description, sample),
@@ -148,6 +164,7 @@ export class TunnelUpstream implements Upstream {
     const common = { clock, isChild: false, warn: (problem: string) => this.#log.warn(problem) };
     const connection = new MCPConnection({
       ...common,
+      id: this.#connectionID,
       peer: link.peer,
       handshake,
       offer: SHARED_OFFER,

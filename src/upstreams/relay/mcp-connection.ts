@@ -9,7 +9,8 @@ import {
 } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';
 import type { Clock } from '../../platform/clock.js';
-import type { Call, Connection, Handshake, ResourceListener } from '../upstream.js';
+import type { PlacedConnection } from '../placed-connection.js';
+import type { Call, Handshake, ResourceListener } from '../upstream.js';
 import type { Calls } from './calls.js';
 import { type ChangeStream, ChangeStreams } from './change-streams.js';
 import { LegacyCalls } from './legacy-calls.js';
@@ -18,6 +19,7 @@ import type { Incoming, Outcome, Peer } from './peer.js';
 import { buildOwnMeta } from './shake-hands.js';
 
 export interface ConnectionOptions {
+  readonly id?: string | undefined;
   readonly peer: Peer;
   readonly handshake: Handshake;
   readonly offer: object;
@@ -34,7 +36,9 @@ export interface ConnectionOptions {
 }
 
 /** The upstream edge between the eras: everything in the one inner form, said as this server understands it. */
-export class MCPConnection implements Connection {
+export class MCPConnection implements PlacedConnection {
+  readonly id: string | undefined;
+  readonly isChild: boolean;
   readonly handshake: Handshake;
   lastUsedAt: number;
   readonly #options: ConnectionOptions;
@@ -50,6 +54,8 @@ export class MCPConnection implements Connection {
     const { peer, handshake, offer, isIsolated, isChild, clock, warn } = options;
     const hasLogging = handshake.features.includes('logging');
     const ownMeta = eraOf(handshake.protocolVersion) === 'modern' ? buildOwnMeta(offer) : undefined;
+    this.id = options.id;
+    this.isChild = isChild;
     this.handshake = handshake;
     this.lastUsedAt = clock.now();
     this.#options = options;

@@ -112,6 +112,8 @@ export class ParkableCall {
     const asked = this.#asked;
     this.#asked = undefined;
     if (!asked) return;
+    // Whoever carried the earlier round has nothing more to wait for.
+    asked.withdraw();
     const { params, inputErrors } = this.call.request;
     const results = splitObject(params.get('inputResponses') ?? '{}');
     for (const [key, question] of asked.questions) {

@@ -4,10 +4,12 @@ import type { ResourceListener, Subscription } from '../upstream.js';
 import type { MCPConnection } from './mcp-connection.js';
 import type { Outcome } from './peer.js';
 
+type Source = Pick<MCPConnection, 'handshake' | 'subscribe' | 'unsubscribe'>;
+
 /** Who follows which resource. The server sees one subscription for each, renewed on every new connection. */
 export class Subscribers {
   readonly #byURI = new Map<string, { listeners: Set<ResourceListener>; accepted: Promise<Outcome> }>();
-  #connection: MCPConnection | undefined;
+  #connection: Source | undefined;
 
   get isEmpty(): boolean {
     return this.#byURI.size === 0;
@@ -25,7 +27,7 @@ export class Subscribers {
     return { accepted: entry.accepted, stop };
   }
 
-  moveTo(connection: MCPConnection | undefined): void {
+  moveTo(connection: Source | undefined): void {
     this.#connection = connection?.handshake.features.includes('resources.subscribe')
       ? connection
       : undefined;
@@ -35,10 +37,13 @@ export class Subscribers {
   /** An update may name something inside the resource that was subscribed to. */
   deliver(params: ReadonlyMembers): void {
     const updated = readString(params.get('uri')) ?? '';
-    for (const [uri, { listeners }] of this.#byURI) {
-      if (updated !== uri && !updated.startsWith(uri.endsWith('/') ? uri : `${uri}/`)) continue;
-      for (const listener of listeners) listener(params);
-    }
+    for (const uri of this.#byURI.keys())
+      if (updated === uri || updated.startsWith(uri.endsWith('/') ? uri : `${uri}/`))
+        this.deliverTo(uri, params);
+  }
+
+  deliverTo(uri: string, params: ReadonlyMembers): void {
+    for (const listener of this.#byURI.get(uri)?.listeners ?? []) listener(params);
   }
 
   #subscribe(uri: string): Promise<Outcome> {

@@ -1,0 +1,93 @@
+import type { Grant } from '../grants/grant.js';
+import { type Answer, failure, type MCPRequest } from '../mcp/request.js';
+import { quote } from '../platform/text.js';
+import type { PlacedConnection } from '../upstreams/placed-connection.js';
+import type { Lost } from '../upstreams/upstream.js';
+import { adaptAnswer } from './adapt-answer.js';
+import { type AskStage, holdCall } from './asks/hold-call.js';
+import type { Trace } from './audit-call.js';
+import type { GatewayContext } from './context.js';
+import { type Continuation, findHome, sealContinuation } from './continuations.js';
+import type { Deadline } from './deadline.js';
+import type { Entry } from './entries.js';
+import { failAt, failOutdated } from './failures.js';
+import { findMissingFeature, listCallNeeds } from './feature-gate.js';
+import type { Target } from './targets.js';
+
+/** One round of a call whose name has been resolved. The steps of the call path below all work on it. */
+export interface Round {
+  readonly context: GatewayContext;
+  readonly request: MCPRequest;
+  readonly trace: Trace;
+  readonly target: Target;
+  readonly continuation: Continuation | undefined;
+  readonly deadline: Deadline;
+  grant: Grant;
+  entry: Entry;
+  ask: AskStage | undefined;
+  wasCleared: boolean;
+  /** How the first attempt ended, if this is a resend. */
+  earlier: Lost | undefined;
+}
+
+const NO_COMPLETIONS: Answer = { kind: 'complete', result: new Map([['completion', '{"values":[]}']]) };
+
+/** Checks the grant and the features for the connection that the call will ride. Undefined if it may. */
+export function checkGate(round: Round, { handshake }: PlacedConnection): Answer | undefined {
+  const { context, request, target, grant, earlier } = round;
+  // A new connection may have changed the lists, and with them what the grant covers and the call needs.
+  const entry = target.find(context.catalog, grant);
+  if (entry?.source.upstream !== round.entry.source.upstream) return target.unknown();
+  if (request.method === 'completion/complete' && !handshake.features.includes('completions'))
+    return NO_COMPLETIONS;
+  const needs = listCallNeeds(entry.needs, grant.caller, request.params.get('arguments'), earlier);
+  const missing = findMissingFeature(needs, handshake);
+  if (missing) return failOutdated(entry, request, missing, earlier);
+  round.entry = round.trace.entry = entry;
+  return undefined;
+}
+
+/** Undefined once the call may be sent. One that was `decided` while it waited takes the path again. */
+export async function seekApproval(round: Round): Promise<Answer | 'decided' | undefined> {
+  const { context, request, trace, continuation, deadline, grant, entry } = round;
+  deadline.stop();
+  const hold = await holdCall(context, { grant, entry, request, earlier: continuation });
+  if (hold.kind === 'decided') return 'decided';
+  trace.wasHeld = hold.kind === 'question' || (hold.kind === 'answer' && hold.isHeld);
+  if (hold.kind === 'answer') return hold.answer;
+  if (hold.kind === 'question') {
+    const stage = { server: entry.server, round: 0, ask: hold.ask, home: undefined };
+    return sealContinuation(context, grant, request, stage, hold.question);
+  }
+  round.ask = hold.ask;
+  round.wasCleared = true;
+  deadline.start();
+  return undefined;
+}
+
+/** What the client is told of the upstream's outcome. */
+export function conclude(round: Round, connection: PlacedConnection, outcome: Answer | Lost): Answer {
+  const { context, request, continuation, deadline, grant, entry, ask } = round;
+  if (outcome.kind === 'lost')
+    return failure(request.method, outcome.code, `${outcome.reason} (server ${quote(entry.server)}).`);
+  if (outcome.kind === 'cancelled')
+    return deadline.cancellation.cancelled
+      ? deadline.explain()
+      : failAt(entry, request, 'unavailable', 'dropped the call');
+  if (outcome.kind !== 'input_required') return adaptAnswer(outcome, request);
+
+  const count = (continuation?.round ?? 0) + 1;
+  if (count > context.maxRounds) {
+    deadline.cancellation.cancel('too many rounds of input');
+    const what = `asked for input more than ${context.maxRounds} times in one call (limits.inputRounds)`;
+    return failAt(entry, request, 'too_many_rounds', what);
+  }
+  const home = continuation?.home ?? findHome(context, connection, outcome);
+  return sealContinuation(
+    context,
+    grant,
+    request,
+    { server: entry.server, round: count, ask, home },
+    outcome,
+  );
+}
