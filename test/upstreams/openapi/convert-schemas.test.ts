@@ -125,18 +125,25 @@ test.for([
   ['members', (next) => object({ a: next, b: next, c: next })],
   ['allOf', (next) => ({ allOf: [next, next, next] })],
   ['anyOf', (next) => ({ anyOf: [next, next, next] })],
-])('a reference explosion through %s skips that operation alone', ([, wrap]) => {
-  const levels = Array.from({ length: 20 }, (_, at) => [
-    `L${at}`,
-    (wrap as (next) => object)(ref(`L${at + 1}`)),
-  ]);
-  const { tools, skipped } = convert(
-    { '/a': { post: { requestBody: bodyOf(ref('L0')) }, get: {} } },
-    { schemas: { ...Object.fromEntries(levels), L20: text } },
-  );
-  expect(skipped).toEqual([{ operation: 'POST /a', reason: expect.stringContaining('references multiply') }]);
-  expect(tools.map(({ name }) => name)).toEqual(['get_a']);
-});
+])(
+  'a reference explosion through %s skips that operation alone, and many refuse the document',
+  ([, wrap]) => {
+    const levels = Array.from({ length: 20 }, (_, at) => [
+      `L${at}`,
+      (wrap as (next) => object)(ref(`L${at + 1}`)),
+    ]);
+    const schemas = { ...Object.fromEntries(levels), L20: text };
+    const post = { requestBody: bodyOf(ref('L0')) };
+    const { tools, skipped } = convert({ '/a': { post, get: {} } }, { schemas });
+    expect(skipped).toEqual([
+      { operation: 'POST /a', reason: expect.stringContaining('references multiply') },
+    ]);
+    expect(tools.map(({ name }) => name)).toEqual(['get_a']);
+
+    const many = Object.fromEntries(Array.from({ length: 500 }, (_, at) => [`/p${at}`, { post }]));
+    expect(() => convert(many, { schemas })).toThrow(/multiply.*"POST \/p0".*"exclude"/);
+  },
+);
 
 test('any tangle of references gives a schema that compiles, and a check that ends', () => {
   const names = ['A', 'B', 'C', 'D'];

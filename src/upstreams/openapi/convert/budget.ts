@@ -4,27 +4,29 @@ export interface Budget {
   spent(): number;
 }
 
+/** Enough for a definition of the largest size. The costliest of GitHub's takes 60,000. */
 const PER_OPERATION = 4_000_000;
-const PER_DOCUMENT = 60_000_000;
-/** Once the document's is used up, so that many explosions neither take long nor cost the small operations. */
-const PER_LATE_OPERATION = 40_000;
+/** A document may take a few explosions, and more if it is large. All of GitHub's takes 3 million. */
+const PER_DOCUMENT = { least: 12_000_000, perByte: 16, most: 60_000_000 };
 
 export const EXPLOSION = 'its references multiply into a schema that is too large to use';
 
-/** Returns a maker of one budget for each operation, all of which draw on the document's. */
-export function createBudgets(): () => Budget {
+/** A budget for each operation, all of which draw on the document's. */
+export function createBudgets(documentBytes: number) {
+  const allowed = Math.min(PER_DOCUMENT.least + PER_DOCUMENT.perByte * documentBytes, PER_DOCUMENT.most);
   let total = 0;
-  return () => {
-    let spent = 0;
-    return {
-      spend(amount) {
-        spent += amount;
-        total += amount;
-        if (spent > PER_OPERATION) throw new Error(EXPLOSION);
-        if (total > PER_DOCUMENT && spent > PER_LATE_OPERATION)
-          throw new Error('the schemas before it are too large together: choose fewer with "include"');
-      },
-      spent: () => spent,
-    };
+  return {
+    isUsedUp: () => total > allowed,
+    create(): Budget {
+      let spent = 0;
+      return {
+        spend(amount) {
+          spent += amount;
+          total += amount;
+          if (spent > PER_OPERATION) throw new Error(EXPLOSION);
+        },
+        spent: () => spent,
+      };
+    },
   };
 }

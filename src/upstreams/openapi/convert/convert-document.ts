@@ -9,8 +9,11 @@ import { createIsReserved, readSecuritySchemes } from './read-security.js';
 import { asList, asNode, asText, createReferences } from './references.js';
 import { selectOperations } from './select-operations.js';
 
-/** Turns an OpenAPI 3.x document into tools. It reads nothing else, and does not change the document. */
-export function convertDocument(given: unknown, options: ConvertOptions = {}): Converted {
+/**
+ * Turns an OpenAPI 3.x document into tools. It reads nothing else, and does not change the document. Throws if
+ * that takes far more work than a document of `bytes` should.
+ */
+export function convertDocument(given: unknown, options: ConvertOptions = {}, bytes = 0): Converted {
   const document = asNode(given);
   const references = createReferences(document);
   const schemes = readSecuritySchemes(document, references);
@@ -38,15 +41,22 @@ export function convertDocument(given: unknown, options: ConvertOptions = {}): C
   const skipped = unreadable.map(({ path, reason }) => skip(`* ${path}`, reason));
   const servers = readServers(document.servers);
   const elsewhere: string[] = [];
-  const createBudget = createBudgets();
+  const budgets = createBudgets(bytes);
+  let costliest = { label: '', spent: 0 };
   for (const { listed, name, roles } of selected) {
+    const budget = budgets.create();
     try {
-      tools.push(convertOperation(listed, name, { document, references, isReserved }, createBudget()));
+      tools.push(convertOperation(listed, name, { document, references, isReserved }, budget));
       for (const role of roles) if (!members.get(role)?.push(name)) members.set(role, [name]);
       if (hasOwnServer(listed, servers)) elsewhere.push(name);
     } catch (error) {
       skipped.push(skip(listed.label, messageOf(error)));
     }
+    if (budget.spent() > costliest.spent) costliest = { label: listed.label, spent: budget.spent() };
+    if (budgets.isUsedUp())
+      throw new Error(
+        `its references multiply into too many large schemas, as in ${quote(costliest.label, 128)}; leave such operations out with "include" or "exclude"`,
+      );
   }
   if (elsewhere[0] !== undefined)
     warnings.push(

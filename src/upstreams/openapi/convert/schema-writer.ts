@@ -19,6 +19,7 @@ export type Shared = Map<Node, { readonly name: string; readonly isCircular: boo
 /** Past this much of the budget spent on repeats of one schema, a `$ref` is the lesser evil. */
 const MAX_REPEATED = 16_000;
 const COST_OF_A_SCHEMA = 80;
+const COST_OF_A_VISIT = 40;
 const MAX_INLINE_DEPTH = 24;
 const MAX_DEPTH = 100;
 
@@ -93,7 +94,7 @@ export function createSchemaWriter(references: References, shared: Shared, budge
     if (!isRecord(source) || seen.has(source)) return false;
     if (goals.includes(source)) return true;
     seen.add(source);
-    budget.spend(1);
+    budget.spend(COST_OF_A_VISIT);
     const target = typeof source.$ref === 'string' ? references.lookUp(source.$ref) : undefined;
     return [target, source.allOf, source.anyOf, source.oneOf, source.not, source.if, source.then, source.else]
       .flat()

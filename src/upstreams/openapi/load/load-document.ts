@@ -12,7 +12,7 @@ import { upgradeSwagger } from './upgrade-swagger.js';
 /** The gateway holds several copies of each definition. */
 const MAX_DEFINITIONS_BYTES = 32 * 1024 * 1024;
 
-/** From a document's bytes to its tools. Throws a DocumentFault. */
+/** From a document's bytes to its tools. Throws, with a DocumentFault where it can name the place. */
 export function loadDocument(bytes: Buffer, job: LoadJob): Loaded {
   const parsed = parseDocument(bytes, job.label);
   const root = isRecord(parsed) ? parsed : {};
@@ -23,7 +23,7 @@ export function loadDocument(bytes: Buffer, job: LoadJob): Loaded {
     ? upgradeSwagger(root)
     : { document: { ...root, openapi: String(root.openapi) }, faults: undefined };
 
-  const converted = convertDocument(document, job);
+  const converted = convertDocument(document, job, bytes.length);
   if (converted.tools.reduce((sum, tool) => sum + tool.definition.length, 0) > MAX_DEFINITIONS_BYTES)
     throw new DocumentFault(
       `${job.label}: its references expand to more than ${MAX_DEFINITIONS_BYTES / 2 ** 20} MiB of tools; choose fewer operations with "include"`,
