@@ -47,19 +47,20 @@ export function toAnswer(
   return { tokens, onSent: async () => void (await forget.execute()) };
 }
 
-/** Only an earlier run's answer counts: while the process lives, a repeat is a reuse. */
+/** Only the answer of a run that has ended counts: while that process lives, a repeat is a reuse. */
 export async function findUnsentAnswer(
   context: AuthContext,
   { grantID, requestHash }: TokenRequest,
 ): Promise<Tokens | undefined> {
   const row = await context.store.db
     .selectFrom('unsentAnswers')
-    .select('answer')
+    .select(['answer', 'runId'])
     .where('grantId', '=', grantID)
     .where('requestHash', '=', requestHash)
     .where('runId', '!=', context.runID)
     .executeTakeFirst();
-  return row && openAnswer(context, row.answer);
+  if (!row || (await context.replicas?.isPresent(row.runId))) return undefined;
+  return openAnswer(context, row.answer);
 }
 
 export function sealAnswer({ keyring, clock }: AuthContext, tokens: Tokens): string {

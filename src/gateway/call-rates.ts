@@ -2,11 +2,12 @@ import type { Grant } from '../grants/grant.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
 import type { Clock } from '../platform/clock.js';
-import { createMinuteCounter } from '../platform/minute-counter.js';
+import type { Replicas } from '../store/replicas/replicas.js';
+import { createSharedCounter } from '../store/replicas/shared-counter.js';
 
 /** Counts a call against its grant's limit, if that has one. Throws a Refusal. */
-export function createRateCheck(clock: Clock): (grant: Grant) => void {
-  const count = createMinuteCounter(clock, 20_000);
+export function createRateCheck(clock: Clock, replicas?: Replicas): (grant: Grant) => void {
+  const count = createSharedCounter(clock, 20_000, replicas, 'calls');
   return ({ id, callsPerMinute }) => {
     if (callsPerMinute === undefined) return;
     const seconds = count(id, callsPerMinute);

@@ -22,16 +22,21 @@ export function createApp(
   webhooks: FindWebhooks,
 ): Hono<AppEnv> {
   const { limits, trustedProxies } = config;
-  const { clock, output } = auth;
+  const { output } = auth;
   const readForm = (request: AppEnv['Bindings']['incoming']) => readBody(request, limits.formBytes);
   const report = (error: unknown, path: string): void => {
     if (!(error instanceof ClientGone)) output.warn(`a request to ${path} failed: ${messageOf(error)}`);
   };
 
-  const limitRegistrations = createRateLimit(limits.registrationsPerMinute, trustedProxies, clock);
-  const limitSignIns = createRateLimit(limits.signInsPerMinute, trustedProxies, clock);
-  const limitOwnerSignIns = createRateLimit(limits.signInsPerMinute, trustedProxies, clock);
-  const limitChallenges = createRateLimit(CHALLENGES_PER_MINUTE, trustedProxies, clock);
+  const limitRegistrations = createRateLimit(
+    'registrations',
+    limits.registrationsPerMinute,
+    trustedProxies,
+    auth,
+  );
+  const limitSignIns = createRateLimit('sign-ins', limits.signInsPerMinute, trustedProxies, auth);
+  const limitOwnerSignIns = createRateLimit('owner-sign-ins', limits.signInsPerMinute, trustedProxies, auth);
+  const limitChallenges = createRateLimit('challenges', CHALLENGES_PER_MINUTE, trustedProxies, auth);
   return new Hono<AppEnv>()
     .route('/', createOAuthRoutes({ auth, readForm, report, limitRegistrations }))
     .route(

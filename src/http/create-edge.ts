@@ -2,15 +2,18 @@ import type { AuthContext } from '../auth/context.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Edge } from './exchange.js';
 import { OpenCalls } from './open-calls.js';
+import { SharedSessions } from './replicas/shared-sessions.js';
+import { Strays } from './replicas/strays.js';
 import { OpenQuestions } from './run-rounds.js';
 import { SessionStates } from './session-states.js';
 import { createSessions } from './sessions.js';
 
 const SWEEP_MS = 60_000;
+const LOOK_MS = 250;
 
 /** `drain` ends the streams, and resolves when the last call has ended too. */
 export function createEdge(
-  { store, keyring, clock, config }: AuthContext,
+  { store, replicas, keyring, clock, config }: AuthContext,
   gateway: Gateway,
 ): Edge & { drain(): Promise<void> } {
   const openCalls = new OpenCalls(config.limits.openCallsPerGrant);
@@ -21,15 +24,21 @@ export function createEdge(
     sessionStates.endGrant(grantID);
     gateway.release(grantID);
   });
+  const own = { gateway, clock, openCalls, sessionStates, openQuestions: new OpenQuestions(replicas?.id) };
+  const context = replicas && { ...own, replicas, store };
+  const spread = context && { sessions: new SharedSessions(context), strays: new Strays(context) };
+  // A replica that has lost the database hears of no revocation. Its clients reconnect, to one that does.
+  const lookout =
+    replicas &&
+    clock.every(LOOK_MS, () => store.findOutage() && openCalls.endAllStreams('the database is out of reach'));
   return {
-    gateway,
-    clock,
-    openCalls,
-    sessionStates,
+    ...own,
+    spread,
     sessions: createSessions(keyring.sealer('session')),
-    openQuestions: new OpenQuestions(),
     drain() {
       sweeper.stop();
+      lookout?.stop();
+      spread?.sessions.stop();
       return openCalls.drain();
     },
   };

@@ -12,7 +12,7 @@ import { quote } from '../platform/text.js';
 import { createApp } from './create-app.js';
 import type { Edge } from './exchange.js';
 import { createGuards } from './guards.js';
-import type { Router } from './listen-on.js';
+import { answerProbe, type Router } from './listen-on.js';
 import { createMCPRoute } from './mcp-route.js';
 import { serveUpgrade, type UpgradeRoutes } from './upgrades.js';
 import { type FindWebhooks, WEBHOOKS_OFF } from './webhook-routes.js';
@@ -45,7 +45,9 @@ export function createRouter(
 
   return (request, response, path, labels) => {
     const { host } = request.headers;
-    if (!guards.isAllowedHost(host)) {
+    if (path === '/readyz') {
+      answerProbe(response, !store.findOutage());
+    } else if (!guards.isAllowedHost(host)) {
       // No client uses a name under .invalid, where `doctor` takes its own to try this guard.
       if (!host?.endsWith('.invalid'))
         hintAtHost(

@@ -4,6 +4,8 @@ import type { Grant } from '../grants/grant.js';
 import type { Reply } from '../mcp/reply.js';
 import type { Clock } from '../platform/clock.js';
 import type { OpenCalls } from './open-calls.js';
+import type { SharedSessions } from './replicas/shared-sessions.js';
+import type { Strays } from './replicas/strays.js';
 import type { OpenQuestions } from './run-rounds.js';
 import type { SessionStates } from './session-states.js';
 import type { Session, Sessions } from './sessions.js';
@@ -16,6 +18,8 @@ export interface Edge {
   readonly openCalls: OpenCalls;
   readonly openQuestions: OpenQuestions;
   readonly clock: Clock;
+  /** Undefined unless it is one of several replicas, over which a client's requests are spread. */
+  readonly spread: { readonly sessions: SharedSessions; readonly strays: Strays } | undefined;
 }
 
 /** One authenticated HTTP request to an MCP route. */

@@ -8,7 +8,6 @@ import {
 } from '../mcp/protocol.js';
 import { isRawObject, readString, readValue, toMembers } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer } from '../mcp/request.js';
-import { writeNotification } from '../mcp/write-message.js';
 import type { Edge, Exchange } from './exchange.js';
 import { MAX_FOLLOWED } from './listen.js';
 
@@ -50,15 +49,20 @@ async function initialize(
   return { kind: 'complete', result };
 }
 
-function setLevel({ sessionStates }: Edge, exchange: Exchange, { params }: ClientRequest): Answer {
+async function setLevel(
+  { sessionStates, spread }: Edge,
+  exchange: Exchange,
+  { params }: ClientRequest,
+): Promise<Answer> {
   const level = LOG_LEVELS.find((known) => known === readString(params.get('level')));
   if (!level) return errorAnswer(ERROR.invalidParams, `"level" must be one of ${LOG_LEVELS.join(', ')}.`);
-  sessionStates.require(exchange).logLevel = level;
+  if (spread) await spread.sessions.change(exchange, (wishes) => ({ ...wishes, logLevel: level }));
+  else sessionStates.require(exchange).logLevel = level;
   return EMPTY_RESULT;
 }
 
 async function subscribe(
-  { gateway, sessionStates }: Edge,
+  { gateway, sessionStates, spread }: Edge,
   exchange: Exchange,
   { params }: ClientRequest,
   client: ClientProfile,
@@ -73,25 +77,32 @@ async function subscribe(
     );
   }
   const state = sessionStates.require(exchange);
-  if (!state.following.has(uri) && state.following.size >= MAX_FOLLOWED) {
-    return errorAnswer(
-      ERROR.invalidParams,
-      `A session follows at most ${MAX_FOLLOWED} resources. Unsubscribe from one.`,
-    );
-  }
-  const following =
-    state.following.get(uri) ??
-    gateway.followResource(exchange.grant, { uri, client }, (update) =>
-      state.send(writeNotification('notifications/resources/updated', update)),
-    );
-  state.following.set(uri, following);
-  const outcome = await following;
-  if (outcome.kind === 'following') return EMPTY_RESULT;
-  if (state.following.get(uri) === following) state.following.delete(uri);
-  return outcome;
+  if (!state.following.has(uri) && state.following.size >= MAX_FOLLOWED) return refuseMore();
+  const outcome = await state.follow(gateway, exchange.grant, { uri, client });
+  if (outcome.kind !== 'following') return outcome;
+  const isKept = await spread?.sessions.change(exchange, (wishes) => {
+    const uris = [...new Set(wishes.uris).add(uri)];
+    return uris.length > MAX_FOLLOWED ? undefined : { ...wishes, uris };
+  });
+  return isKept === false ? refuseMore() : EMPTY_RESULT;
 }
 
-function unsubscribe({ sessionStates }: Edge, exchange: Exchange, { params }: ClientRequest): Answer {
-  sessionStates.find(exchange)?.unfollow(readString(params.get('uri')) ?? '');
+function refuseMore(): Answer {
+  return errorAnswer(
+    ERROR.invalidParams,
+    `A session follows at most ${MAX_FOLLOWED} resources. Unsubscribe from one.`,
+  );
+}
+
+async function unsubscribe(
+  { sessionStates, spread }: Edge,
+  exchange: Exchange,
+  { params }: ClientRequest,
+): Promise<Answer> {
+  const uri = readString(params.get('uri')) ?? '';
+  sessionStates.find(exchange)?.unfollow(uri);
+  await spread?.sessions.change(exchange, (wishes) =>
+    wishes.uris.includes(uri) ? { ...wishes, uris: wishes.uris.filter((other) => other !== uri) } : undefined,
+  );
   return EMPTY_RESULT;
 }

@@ -71,18 +71,11 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
       output.log(formatRequestLine(line, config.logFormat));
     });
 
-    if (path === '/healthz' || (path === '/readyz' && router && isReady)) {
-      response.writeHead(200, { 'content-type': 'text/plain', 'cache-control': 'no-store' }).end('ok\n');
-    } else if (router && path !== '/readyz') {
-      router(request, response, path, labels);
-    } else {
-      response.setHeader('retry-after', '1').setHeader('connection', 'close');
-      sendJSON(
-        response,
-        503,
-        '{"error":"temporarily_unavailable","error_description":"The gateway is not ready."}',
-      );
-    }
+    if (path === '/healthz') answerProbe(response, true);
+    else if (!router || (path === '/readyz' && !isReady)) answerProbe(response, false);
+    // Only a database server can be out of reach, and only the router has the store to ask.
+    else if (path === '/readyz' && !config.databaseUrl) answerProbe(response, true);
+    else router(request, response, path, labels);
   }
 
   server.on('connection', (socket) => connections.add(socket));
@@ -133,6 +126,19 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     },
     abort: () => server.closeAllConnections(),
   };
+}
+
+export function answerProbe(response: ServerResponse, isWell: boolean): void {
+  if (isWell) {
+    response.writeHead(200, { 'content-type': 'text/plain', 'cache-control': 'no-store' }).end('ok\n');
+    return;
+  }
+  response.setHeader('retry-after', '1').setHeader('connection', 'close');
+  sendJSON(
+    response,
+    503,
+    '{"error":"temporarily_unavailable","error_description":"The gateway is not ready."}',
+  );
 }
 
 export function formatAddress(host: string, port: number): string {

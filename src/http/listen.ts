@@ -92,6 +92,7 @@ export async function listenByGET(edge: Edge, exchange: Exchange): Promise<void>
   const ended = holdStream(edge, exchange, undefined);
   const { streams } = edge.sessionStates.require(exchange);
   streams.add(reply);
+  edge.spread?.sessions.serveStream(exchange, ended);
   const stopWatching = edge.gateway.watchLists(grant, (family) =>
     reply.send(writeNotification(`notifications/${family}/list_changed`)),
   );

@@ -134,7 +134,8 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
       else if (method === 'DELETE') {
         if (session) {
           edge.openCalls.endStreams(grant.id, session.id);
-          edge.sessionStates.end(exchange);
+          edge.sessionStates.end(grant.id, session.id);
+          await edge.spread?.sessions.end(exchange);
         }
         response.writeHead(204).end();
       } else throw new Refusal(405, ERROR.invalidRequest, 'POST JSON-RPC here, or GET an event stream.');

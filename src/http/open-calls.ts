@@ -5,6 +5,8 @@ import { type RawJSON, readString } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 
 export interface OpenCall {
+  /** Tells it from a later call with the same id. */
+  readonly serial: number;
   readonly grantID: string;
   readonly sessionID: string | undefined;
   /** Undefined for a GET stream. */
@@ -20,6 +22,7 @@ export class OpenCalls {
   readonly #byGrant = new Map<string, Set<OpenCall>>();
   /** For a request that passed the bearer check and was still arriving when its grant ended. */
   readonly #ended = new LRUCache<string, true>({ max: 10_000 });
+  #lastSerial = 0;
   #onIdle: (() => void) | undefined;
 
   constructor(limit: number) {
@@ -39,7 +42,14 @@ export class OpenCalls {
       const message = `This grant has ${this.#limit} calls and streams open (limits.openCallsPerGrant). Try again when one ends.`;
       throw new Refusal(429, ERROR.internal, message);
     }
-    const call = { grantID, sessionID, id, isStream, cancellation: new Cancellation() };
+    const call = {
+      serial: ++this.#lastSerial,
+      grantID,
+      sessionID,
+      id,
+      isStream,
+      cancellation: new Cancellation(),
+    };
     this.#byGrant.set(grantID, calls.add(call));
     return call;
   }
@@ -50,19 +60,29 @@ export class OpenCalls {
     if (this.#byGrant.size === 0) this.#onIdle?.();
   }
 
-  /** Some clients use one id for overlapping calls. Cancelling the wrong one is worse than cancelling none. */
-  cancel(grantID: string, sessionID: string | undefined, id: RawJSON, reason: string): void {
+  find(grantID: string, sessionID: string | undefined, id: RawJSON): OpenCall[] {
     const text = readString(id);
-    const matches = [...(this.#byGrant.get(grantID) ?? [])].filter(
+    return [...(this.#byGrant.get(grantID) ?? [])].filter(
       (call) =>
         call.sessionID === sessionID && (text === undefined ? call.id === id : readString(call.id) === text),
     );
+  }
+
+  /** Some clients use one id for overlapping calls. Cancelling the wrong one is worse than cancelling none. */
+  cancel(grantID: string, sessionID: string | undefined, id: RawJSON, reason: string): void {
+    const matches = this.find(grantID, sessionID, id);
     if (matches.length === 1) matches[0]?.cancellation.cancel(reason);
   }
 
   endStreams(grantID: string, sessionID: string): void {
     for (const call of this.#byGrant.get(grantID) ?? []) {
       if (call.isStream && call.sessionID === sessionID) call.cancellation.cancel('the session ended');
+    }
+  }
+
+  endAllStreams(reason: string): void {
+    for (const calls of this.#byGrant.values()) {
+      for (const call of calls) if (call.isStream) call.cancellation.cancel(reason);
     }
   }
 
@@ -80,9 +100,7 @@ export class OpenCalls {
     return new Promise((resolve) => {
       this.#onIdle = resolve;
       if (this.#byGrant.size === 0) resolve();
-      for (const calls of this.#byGrant.values()) {
-        for (const call of calls) if (call.isStream) call.cancellation.cancel('the gateway is stopping');
-      }
+      this.endAllStreams('the gateway is stopping');
     });
   }
 }

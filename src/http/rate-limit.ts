@@ -1,17 +1,18 @@
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
-import type { Clock } from '../platform/clock.js';
-import { createMinuteCounter } from '../platform/minute-counter.js';
+import type { AuthContext } from '../auth/context.js';
+import { createSharedCounter } from '../store/replicas/shared-counter.js';
 
 /** Counts a request against its address. Returns 0 if it may go on, and otherwise the seconds to wait. */
 export type RateLimit = (request: IncomingMessage) => number;
 
 export function createRateLimit(
+  name: string,
   perMinute: number,
   trustedProxies: readonly string[],
-  clock: Clock,
+  { clock, replicas }: Pick<AuthContext, 'clock' | 'replicas'>,
 ): RateLimit {
-  const count = createMinuteCounter(clock, 10_000);
+  const count = createSharedCounter(clock, 10_000, replicas, name);
   return (request) => {
     const forwardedFor = String(request.headers['x-forwarded-for'] ?? '');
     const address = findClientNetwork(request.socket.remoteAddress ?? '', forwardedFor, trustedProxies);

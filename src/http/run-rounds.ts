@@ -17,9 +17,15 @@ import { type Edge, type Exchange, onHangUp } from './exchange.js';
 /** The questions that legacy clients have been sent and not yet answered, by the id that we gave each. */
 export class OpenQuestions {
   readonly #waiting = new Map<RawJSON, { grantID: string; answer(envelope: ReadonlyMembers): void }>();
+  readonly #prefix: string;
+
+  /** With a replica's id in it, any other replica knows where an answer belongs. */
+  constructor(replicaID: string | undefined) {
+    this.#prefix = replicaID === undefined ? '' : `${replicaID}-`;
+  }
 
   open(grantID: string, answer: (envelope: ReadonlyMembers) => void): RawJSON {
-    const id = `"${createID(12)}"`;
+    const id = `"${this.#prefix}${createID(12)}"`;
     this.#waiting.set(id, { grantID, answer });
     return id;
   }

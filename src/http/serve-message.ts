@@ -30,8 +30,11 @@ export async function serveMessage(
   message: ClientMessage,
 ): Promise<string | undefined> {
   const { grant, session, request, reply } = exchange;
-  if (message.kind === 'response') edge.openQuestions.answer(grant.id, message.envelope);
-  if (message.kind === 'notification') takeNotification(edge, exchange, message);
+  if (message.kind === 'response') {
+    edge.openQuestions.answer(grant.id, message.envelope);
+    await edge.spread?.strays.answer(exchange, message.envelope);
+  }
+  if (message.kind === 'notification') await takeNotification(edge, exchange, message);
   if (message.kind !== 'request') return undefined;
   try {
     const client = identifyClient(message, request.headers, session?.client);
@@ -48,15 +51,21 @@ export async function serveMessage(
   }
 }
 
-function takeNotification(
-  { openCalls, gateway }: Edge,
-  { grant, session }: Exchange,
+async function takeNotification(
+  { openCalls, gateway, spread }: Edge,
+  exchange: Exchange,
   { method, params }: ClientNotification,
-): void {
+): Promise<void> {
+  const { grant, session } = exchange;
   const id = params.get('requestId');
-  if (method === 'notifications/roots/list_changed') gateway.onRootsChanged(grant);
+  if (method === 'notifications/roots/list_changed') {
+    gateway.onRootsChanged(grant);
+    await spread?.strays.changeRoots(exchange);
+  }
   if (method === 'notifications/cancelled' && id) {
-    openCalls.cancel(grant.id, session?.id, id, readString(params.get('reason')) ?? 'the client cancelled');
+    const reason = readString(params.get('reason')) ?? 'the client cancelled';
+    if (spread) await spread.strays.cancel(exchange, id, reason);
+    else openCalls.cancel(grant.id, session?.id, id, reason);
   }
 }
 
@@ -86,7 +95,7 @@ async function relay(
   client: ClientProfile,
   route: Route,
 ): Promise<Answer> {
-  const { openCalls, sessionStates } = edge;
+  const { openCalls, sessionStates, spread } = edge;
   const { grant, session, reply } = exchange;
   const { headers } = exchange.request;
   const isModern = eraOf(client.version) === 'modern';
@@ -97,12 +106,13 @@ async function relay(
   function notify(name: string, members: ReadonlyMembers): void {
     const message = writeNotification(name, members);
     // That a URL elicitation is complete is usually heard after its call has ended.
-    if (!reply.send(message) && name === 'notifications/elicitation/complete')
-      sessionStates.find(exchange)?.send(message);
+    if (reply.send(message) || name !== 'notifications/elicitation/complete') return;
+    sessionStates.find(exchange)?.send(message);
+    spread?.strays.notify(exchange, message);
   }
 
   const call = openCalls.open(grant.id, session?.id, id, false);
-  const request: MCPRequest = {
+  let request: MCPRequest = {
     method,
     params,
     meta,
@@ -121,6 +131,9 @@ async function relay(
   if (isModern) onHangUp(exchange, () => call.cancellation.cancel('the client hung up'));
   reply.wait();
   try {
+    // Only now, so that a cancellation finds the call while this is read.
+    if (spread && !isModern)
+      request = { ...request, logLevel: (await spread.sessions.findLogLevel(exchange)) ?? 'info' };
     let answer = await route(grant, request);
     if (answer.kind === 'input_required' && !isModern)
       answer = await runRounds(edge, exchange, route, request, answer);

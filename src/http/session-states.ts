@@ -1,5 +1,9 @@
 import type { Following } from '../gateway/follow-resource.js';
+import type { Gateway } from '../gateway/gateway.js';
+import type { Grant } from '../grants/grant.js';
 import type { Reply } from '../mcp/reply.js';
+import type { ClientProfile } from '../mcp/request.js';
+import { writeNotification } from '../mcp/write-message.js';
 import type { Clock } from '../platform/clock.js';
 import type { Exchange } from './exchange.js';
 
@@ -18,6 +22,23 @@ export class SessionState {
     for (const stream of this.streams) stream.send(message);
   }
 
+  async follow(
+    gateway: Gateway,
+    grant: Grant,
+    resource: { uri: string; client: ClientProfile },
+  ): Promise<Following> {
+    const { uri } = resource;
+    const following =
+      this.following.get(uri) ??
+      gateway.followResource(grant, resource, (update) =>
+        this.send(writeNotification('notifications/resources/updated', update)),
+      );
+    this.following.set(uri, following);
+    const outcome = await following;
+    if (outcome.kind !== 'following' && this.following.get(uri) === following) this.following.delete(uri);
+    return outcome;
+  }
+
   unfollow(uri: string): void {
     void this.following.get(uri)?.then((following) => following.kind === 'following' && following.stop());
     this.following.delete(uri);
@@ -25,7 +46,7 @@ export class SessionState {
 }
 
 const STATES_PER_GRANT = 256;
-const UNUSED_MS = 3_600_000;
+export const UNUSED_MS = 3_600_000;
 
 /**
  * Expiring, because many clients never end a session, and bounded for each grant, so that none can push out
@@ -39,8 +60,13 @@ export class SessionStates {
     this.#clock = clock;
   }
 
+  /** Does not count as use. */
+  peek(grantID: string, sessionID: string | undefined): SessionState | undefined {
+    return this.#byGrant.get(grantID)?.get(sessionID);
+  }
+
   find({ grant, session }: Exchange): SessionState | undefined {
-    const state = this.#byGrant.get(grant.id)?.get(session?.id);
+    const state = this.peek(grant.id, session?.id);
     if (state) state.usedAt = this.#clock.now();
     return state;
   }
@@ -55,18 +81,14 @@ export class SessionStates {
     return state;
   }
 
-  end({ grant, session }: Exchange): void {
-    this.#drop(grant.id, session?.id);
-  }
-
   endGrant(grantID: string): void {
-    for (const sessionID of this.#byGrant.get(grantID)?.keys() ?? []) this.#drop(grantID, sessionID);
+    for (const sessionID of this.#byGrant.get(grantID)?.keys() ?? []) this.end(grantID, sessionID);
   }
 
   dropUnused(): void {
     for (const [grantID, states] of this.#byGrant) {
       for (const [sessionID, { streams, usedAt }] of states) {
-        if (streams.size === 0 && usedAt < this.#clock.now() - UNUSED_MS) this.#drop(grantID, sessionID);
+        if (streams.size === 0 && usedAt < this.#clock.now() - UNUSED_MS) this.end(grantID, sessionID);
       }
     }
   }
@@ -76,10 +98,10 @@ export class SessionStates {
     const idle = [...(this.#byGrant.get(grantID) ?? [])].filter(([, { streams }]) => streams.size === 0);
     if (idle.length < STATES_PER_GRANT) return;
     const [sessionID] = idle.reduce((oldest, next) => (next[1].usedAt < oldest[1].usedAt ? next : oldest));
-    this.#drop(grantID, sessionID);
+    this.end(grantID, sessionID);
   }
 
-  #drop(grantID: string, sessionID: string | undefined): void {
+  end(grantID: string, sessionID: string | undefined): void {
     const states = this.#byGrant.get(grantID);
     const state = states?.get(sessionID);
     for (const uri of state?.following.keys() ?? []) state?.unfollow(uri);

@@ -1,10 +1,8 @@
 import { isWithholding } from '../gateway/build-entries.js';
 import type { Catalog } from '../gateway/catalog.js';
 import { describeChanges } from '../gateway/pins/describe-changes.js';
-import type { Clock } from '../platform/clock.js';
-import type { Notify } from '../platform/notifier.js';
 import { quote } from '../platform/text.js';
-import type { Store } from '../store/store.js';
+import { createTellOnce, type TellOnceOptions } from './tell-once.js';
 
 /** Tells the owner of the troubles with servers that only a person can end. */
 export interface Alerts {
@@ -16,19 +14,20 @@ export interface Alerts {
   watch(catalog: Catalog): () => void;
 }
 
-export interface AlertOptions {
-  readonly notify: Notify;
+export interface AlertOptions extends TellOnceOptions {
   /** The public origin. */
   readonly origin: string;
-  readonly store: Store;
-  readonly clock: Clock;
 }
 
 /** Long enough for a restart or a deploy to pass unremarked. */
 const DOWN_MS = 5 * 60_000;
 const LOOK_MS = 1000;
+/** How far apart replicas may come upon one problem in a server's lists, for it to count as one. */
+const SAME_PROBLEM_MS = 3_600_000;
 
-export function createAlerts({ notify, origin, store, clock }: AlertOptions): Alerts {
+export function createAlerts(options: AlertOptions): Alerts {
+  const { notify, origin, store, clock } = options;
+  const tellOnce = createTellOnce(options);
   const serversLink = `${origin}/dashboard/servers`;
   const awaitingSignIn = new Set<string>();
   let outages = new Map<string, { since: number; isTold: boolean }>();
@@ -47,27 +46,27 @@ export function createAlerts({ notify, origin, store, clock }: AlertOptions): Al
       if (outage.isTold || wasToldWhy || clock.now() - outage.since < DOWN_MS) continue;
       outage.isTold = true;
       const title = `Server ${quote(name)} has been down for ${DOWN_MS / 60_000} minutes`;
-      notify({ event: 'server-down', title, link: serversLink });
+      tellOnce({ event: 'server-down', title, link: serversLink }, () => outages.get(name) === outage);
     }
   }
 
   return {
+    // The store has already picked one replica for these.
     onHeld(server, tools) {
       const title = describeChanges(server, tools, true).replace(/^s/, 'S');
       notify({ event: 'pin', title, link: `${origin}/dashboard/waiting` });
     },
     onProblem(server, problem) {
-      if (isWithholding(problem))
-        notify({ event: 'withheld', title: `Server ${quote(server)} ${problem}`, link: serversLink });
+      if (!isWithholding(problem)) return;
+      const until = clock.now() + SAME_PROBLEM_MS;
+      const title = `Server ${quote(server)} ${problem}`;
+      tellOnce({ event: 'withheld', title, link: serversLink }, () => clock.now() < until);
     },
     onSignInNeeded(server) {
       if (awaitingSignIn.has(server)) return;
       awaitingSignIn.add(server);
-      notify({
-        event: 'server-sign-in',
-        title: `Server ${quote(server)} needs you to sign in`,
-        link: serversLink,
-      });
+      const title = `Server ${quote(server)} needs you to sign in`;
+      tellOnce({ event: 'server-sign-in', title, link: serversLink }, () => awaitingSignIn.has(server));
     },
     watch(catalog) {
       look(catalog);

@@ -26,11 +26,11 @@ export interface RunningWebhooks extends ServedWebhooks {
 
 /** Puts the inbox, its route, its forwarding and its tools together. */
 export function startWebhooks({ auth, ownPorts }: WebhookOptions, first: WebhooksConfig): RunningWebhooks {
-  const { store, keyring, site, setup, clock, output } = auth;
+  const { store, replicas, keyring, site, setup, clock, output } = auth;
   let config = first;
   const inbox = openInbox({ store, keyring, clock, origin: site.origin, config: () => config });
   const checkBearer = createBearerCheck(store, setup, clock);
-  const forwarding = createForwarding({ store, inbox, clock, output, checkBearer, ownPorts });
+  const forwarding = createForwarding({ store, replicas, inbox, clock, output, checkBearer, ownPorts });
   const upkeep = startUpkeep(clock, inbox.prune, (error) =>
     output.warn(`pruning webhook events failed: ${messageOf(error)}`),
   );

@@ -37,24 +37,27 @@ export function createEventStore({ store: { db }, sealers }: InboxContext): Even
     };
   }
 
+  async function findEvent(userID: string, eventID: string): Promise<EventSummary | undefined> {
+    const row = await db.selectFrom('webhookEvents').selectAll().where('id', '=', eventID).executeTakeFirst();
+    return row?.userId === userID ? toSummary(row) : undefined;
+  }
+
   return {
-    async findEvent(userID, eventID) {
-      const row = await db
-        .selectFrom('webhookEvents')
-        .selectAll()
-        .where('id', '=', eventID)
-        .executeTakeFirst();
-      return row?.userId === userID ? toSummary(row) : undefined;
-    },
+    findEvent,
     async listEvents(userID, filter, { limit, cursor }) {
       let query = selectMatching(db, userID, filter);
       if (cursor) {
-        const [, receivedAt, seq] = /^(\d{1,15})-(\d{1,15})$/.exec(cursor) ?? [];
-        if (!seq)
+        const [, receivedAt, id] = /^(\d{1,15})-([0-9a-f]{16})$/.exec(cursor) ?? [];
+        if (!id)
           throw new InboxError(
             'This cursor is not from a listing. Leave it out to start from the newest event.',
           );
-        query = query.where('receivedAt', '<=', Number(receivedAt)).where(sql`"seq" + 0`, '<', Number(seq));
+        // It has the event's id and not its `seq`, which would tell how many events other users have had.
+        const seq = (await findEvent(userID, id))?.seq;
+        query =
+          seq === undefined
+            ? query.where('receivedAt', '<', Number(receivedAt))
+            : query.where('receivedAt', '<=', Number(receivedAt)).where(sql`"seq" + 0`, '<', seq);
       }
       // Both orders are the same, and each is that of an index.
       if (filter.state !== 'pending') query = query.orderBy('receivedAt', 'desc');
@@ -63,7 +66,7 @@ export function createEventStore({ store: { db }, sealers }: InboxContext): Even
         .limit(limit + 1)
         .execute();
       const last = rows.length > limit ? rows[limit - 1] : undefined;
-      return { events: rows.slice(0, limit).map(toSummary), next: last && `${last.receivedAt}-${last.seq}` };
+      return { events: rows.slice(0, limit).map(toSummary), next: last && `${last.receivedAt}-${last.id}` };
     },
     readEvent: (userID, eventID) => read(userID, eventID, sealers.headers),
     async showEvent(userID, eventID) {

@@ -2,6 +2,7 @@ import type { WebhooksConfig } from '../config/webhooks.js';
 import { type Clock, within } from '../platform/clock.js';
 import { digest } from '../platform/secrets.js';
 import type { Keyring } from '../store/keyring.js';
+import { describeOutage } from '../store/outage.js';
 import type { Store } from '../store/store.js';
 import type { InboxContext } from './context.js';
 import { createEventStore } from './event-store.js';
@@ -11,7 +12,7 @@ import type { ReplyMode } from './model.js';
 import { News } from './news.js';
 import type { Door } from './refusals.js';
 import { pruneInboxes } from './retention.js';
-import { buildSyncReply } from './sync-reply.js';
+import { buildLateReply, buildSyncReply } from './sync-reply.js';
 import { createURLStore } from './url-store.js';
 import { createWaits } from './waits.js';
 
@@ -71,8 +72,14 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
     async waitForReply({ userID, id }, wait) {
       const answered = waits.waitForAnswer(userID, id, wait);
       awaited.add(answered);
-      await answered.finally(() => awaited.delete(answered));
-      return buildSyncReply(id, await events.readEvent(userID, id), config().bodyBytes);
+      try {
+        await answered.finally(() => awaited.delete(answered));
+        return await buildSyncReply(id, await events.readEvent(userID, id), config().bodyBytes);
+      } catch (error) {
+        // A 503 would tell the sender that nothing was stored.
+        if (describeOutage(error)) return buildLateReply(id);
+        throw error;
+      }
     },
     watch: (userID, listener) => news.watch(userID, (heard) => listener(heard)),
     findAddress: (secret) => findByHash(digest(secret)),

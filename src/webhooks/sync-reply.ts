@@ -22,22 +22,12 @@ export async function buildSyncReply(
   event: WebhookEvent | undefined,
   maxBytes: number,
 ): Promise<SyncReply> {
-  const ours: HeaderList = [...SANDBOX, ['X-Gatehouse-Event-Id', eventID]];
-  const explain = (status: number, error: string, more: object): SyncReply => ({
-    status,
-    headers: [['Content-Type', 'application/json'], ...ours],
-    body: Buffer.from(JSON.stringify({ error, eventId: eventID, ...more })),
-  });
   const fail = (detail: string) =>
-    explain(502, 'Delivery failed', { detail: detail.slice(0, MAX_DETAIL_LENGTH) });
+    explain(eventID, 502, 'Delivery failed', { detail: detail.slice(0, MAX_DETAIL_LENGTH) });
 
   if (!event) return fail('The event was deleted before the handler answered.');
   const { responseStatus: status, answer, state } = event;
-  if (state === 'pending' && !status) {
-    const hint =
-      'The event stays queued and will be delivered. Check that the forwarder and the handler are running.';
-    return explain(504, 'The handler did not answer in time', { hint });
-  }
+  if (state === 'pending' && !status) return buildLateReply(eventID);
   if (!status || !answer)
     return fail(state === 'skipped' ? 'The event was skipped.' : (event.error ?? 'There was no answer.'));
   // An answer that was cut must not pass for a whole one.
@@ -48,7 +38,25 @@ export async function buildSyncReply(
     event.method === 'HEAD' || BODILESS.includes(status) ? Buffer.alloc(0) : await decode(answer, maxBytes);
   if (!body) return fail("The handler's answer has a Content-Encoding that could not be undone.");
   const kept = answer.headers.filter(([name]) => KEPT.test(name) && !DROPPED.test(name));
-  return { status, headers: [...kept, ...ours], body };
+  return { status, headers: [...kept, ...listOurs(eventID)], body };
+}
+
+export function buildLateReply(eventID: string): SyncReply {
+  const hint =
+    'The event stays queued and will be delivered. Check that the forwarder and the handler are running.';
+  return explain(eventID, 504, 'The handler did not answer in time', { hint });
+}
+
+function explain(eventID: string, status: number, error: string, more: object): SyncReply {
+  return {
+    status,
+    headers: [['Content-Type', 'application/json'], ...listOurs(eventID)],
+    body: Buffer.from(JSON.stringify({ error, eventId: eventID, ...more })),
+  };
+}
+
+function listOurs(eventID: string): HeaderList {
+  return [...SANDBOX, ['X-Gatehouse-Event-Id', eventID]];
 }
 
 /** Content-Encoding is not relayed, and some handlers compress without being asked. */

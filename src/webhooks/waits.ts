@@ -1,4 +1,6 @@
+import { within } from '../platform/clock.js';
 import { InFlight } from '../platform/in-flight.js';
+import { describeOutage } from '../store/outage.js';
 import type { InboxContext } from './context.js';
 import { findLastArrival, selectMatching, toSummary } from './event-store.js';
 import type { Inbox } from './inbox.js';
@@ -10,7 +12,9 @@ type Waits = Pick<Inbox, 'waitForEvent' | 'waitForAnswer'> & {
   endAll(): void;
 };
 
-/** A wait reads the store when it begins and when news concerns it, and never on a timer. */
+const OUTAGE_PAUSE_MS = 500;
+
+/** A wait reads the store when it begins and when news concerns it, and on a timer only to outlast an outage. */
 export function createWaits(
   { store: { db }, clock }: InboxContext,
   news: News,
@@ -43,8 +47,11 @@ export function createWaits(
           wake = resolve;
         });
         const isLast = isOver;
-        if ((await look()) || isLast) return;
-        await woken;
+        const isDone = await look().catch((error) => {
+          if (isLast || !describeOutage(error)) throw error;
+        });
+        if (isDone || isLast) return;
+        await (isDone === undefined ? within(clock, OUTAGE_PAUSE_MS, woken) : woken);
       }
     } finally {
       unwatch();

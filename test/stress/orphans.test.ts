@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
@@ -74,11 +74,12 @@ test.each([...new Set([process.platform, 'darwin'])])(
       clock: systemClock,
       output: { warn: (text) => warnings.push(text) },
     };
+    const recordOf = ({ pid }) => listRecords(dataDir).find((name) => name.match(`^child-\\d+-${pid}\\b`));
     function plant(script, edit) {
       const child = spawn('sh', ['-c', script], { detached: true });
       onTestFinished(() => void (child.exitCode ?? child.signalCode ?? child.kill()));
       recordChild('fx', child.pid, context);
-      const path = join(dataDir, `child-${process.pid}-${child.pid}.json`);
+      const path = join(dataDir, recordOf(child));
       writeFileSync(path, JSON.stringify(edit(JSON.parse(readFileSync(path, 'utf8')))));
       return child;
     }
@@ -88,6 +89,13 @@ test.each([...new Set([process.platform, 'darwin'])])(
 
     const orphan = plant('exec sleep 60', abandoned);
     const ofLiveGateway = plant('exec sleep 60', (record) => record);
+    // In another container, a living replica's pid means nothing here, and its child's may match one of ours.
+    const ofOtherRealm = plant('exec sleep 60', abandoned);
+    const elsewhere = `child-${process.pid}-${ofOtherRealm.pid}-0123456789ab.json`;
+    renameSync(join(dataDir, recordOf(ofOtherRealm)), join(dataDir, elsewhere));
+    const ancient = join(dataDir, 'child-1-7-0123456789ab.json');
+    writeFileSync(ancient, '{}');
+    utimesSync(ancient, 0, 0);
     const bornLater = plant(
       'exec sleep 60',
       reused((birth) => `${birth}0`),
@@ -105,9 +113,9 @@ test.each([...new Set([process.platform, 'darwin'])])(
     await endOrphans(context);
 
     expect(isAlive(orphan.pid)).toBe(false);
-    const strangers = [ofLiveGateway.pid, bornLater.pid, ofLaterBoot.pid, Number(printed)];
+    const strangers = [ofLiveGateway.pid, ofOtherRealm.pid, bornLater.pid, ofLaterBoot.pid, Number(printed)];
     expect(strangers.filter(isAlive)).toStrictEqual(strangers);
     expect(warnings).toHaveLength(1);
-    expect(listRecords(dataDir)).toStrictEqual([`child-${process.pid}-${ofLiveGateway.pid}.json`]);
+    expect(listRecords(dataDir)).toStrictEqual([recordOf(ofLiveGateway), elsewhere].sort());
   },
 );

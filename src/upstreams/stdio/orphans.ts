@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Clock, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
@@ -21,18 +21,21 @@ interface ChildRecord {
   readonly heirlooms: readonly string[];
 }
 
-const RECORD_NAME = /^child-(\d+)-\d+\.json$/;
+const RECORD_NAME = /^child-(\d+)-\d+(?:-(\w+))?\.json$/;
+/** Nobody can tell whether another realm's gateway lives, so its records go only by age. */
+const FOREIGN_MS = 30 * 86_400_000;
 const GRACE_MS = 2000;
 const POLL_MS = 25;
 
 /** Notes a child in the data folder, in case we are killed. Returns the function that removes the note. */
 export function recordChild(server: string, pid: number, context: OrphanContext): () => void {
-  const path = join(context.dataDir, `child-${process.pid}-${pid}.json`);
+  let path: string | undefined;
   try {
     const table = openProcessTable(context.platform);
     const child = table?.find(pid);
     if (table && child) {
       const record = { server, gateway: table.find(process.pid), child, heirlooms: table.heirlooms(pid) };
+      path = join(context.dataDir, `child-${process.pid}-${pid}${table.realm && `-${table.realm}`}.json`);
       writeFileSync(path, JSON.stringify(record), { mode: 0o600 });
     }
   } catch (error) {
@@ -41,20 +44,28 @@ export function recordChild(server: string, pid: number, context: OrphanContext)
         `If the gateway is killed, end process ${pid} by hand.`,
     );
   }
-  return () => forget(path);
+  return () => void (path && forget(path));
 }
 
 /** Ends the process groups that killed gateways left behind. They may hold a port or a file that a new child needs. */
 export async function endOrphans(context: OrphanContext): Promise<void> {
-  const { dataDir, output, platform } = context;
+  const { dataDir, clock, output, platform } = context;
   try {
     const names = existsSync(dataDir) ? readdirSync(dataDir).filter((name) => RECORD_NAME.test(name)) : [];
     const table = names.length > 0 && openProcessTable(platform);
     if (!table) return;
     const abandoned = new Map<string, ChildRecord | undefined>();
     for (const name of names) {
-      const record = readRecord(join(dataDir, name));
-      const owner = table.find(Number(RECORD_NAME.exec(name)?.[1]));
+      const path = join(dataDir, name);
+      const [, pid, realm = table.realm] = RECORD_NAME.exec(name) ?? [];
+      // Replicas in other containers, or on other machines, may share the folder.
+      if (realm !== table.realm) {
+        const writtenAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+        if (writtenAt < clock.now() - FOREIGN_MS) forget(path);
+        continue;
+      }
+      const record = readRecord(path);
+      const owner = table.find(Number(pid));
       // A record that cannot be read may be one that its gateway is writing.
       if (!owner || (record && owner.birth !== record.gateway.birth)) abandoned.set(name, record);
     }

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { codeOf } from '../../platform/operator-error.js';
 
@@ -11,6 +12,8 @@ export interface RunningProcess {
 
 /** The system's processes, zombies left out. It throws where it cannot tell, so that none is taken for ended. */
 export interface ProcessTable {
+  /** Differs between machines and containers, in which one pid is different processes. Empty if unknown. */
+  readonly realm: string;
   find(pid: number): RunningProcess | undefined;
   list(): RunningProcess[];
   /** What a child hands down to the processes that it starts, and no stranger has. */
@@ -36,6 +39,7 @@ function openProcFolder(): ProcessTable {
   }
 
   return {
+    realm: hash('sha256', `${boot} ${unlessGone(() => readlinkSync('/proc/self/ns/pid'))}`).slice(0, 12),
     find,
     list: () => readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && find(Number(name))) || []),
     heirlooms(pid) {
@@ -76,6 +80,7 @@ function openPS(): ProcessTable {
     });
   }
   return {
+    realm: '',
     // ps fails when it finds nobody, so it is asked about us too.
     find: (pid) => ask('-p', `${pid},${process.pid}`).find((found) => found.pid === pid),
     list: () => ask('-A'),

@@ -1,36 +1,34 @@
-import { within } from '../../platform/clock.js';
+import type { Replicas } from '../../store/replicas/replicas.js';
+import { Attendance } from './attendance.js';
 import type { ForwardingContext } from './context.js';
+import { mayUseGatewayPorts, readBasis } from './errand.js';
 import { type CheckBearer, createForwardRoute } from './forward-route.js';
 import { type Forwarding, ForwardingRefusal } from './forwarding.js';
 import { Leases } from './leases.js';
-import { OwnForwarder } from './own-forwarder.js';
+import { OwnForwarders } from './own-forwarders.js';
 import { listHolds, skipEvent } from './queue.js';
+import { SharedForwarders } from './shared-forwarders.js';
 import { findPrefixFault } from './target-path.js';
 
-export interface ForwardingOptions extends Omit<ForwardingContext, 'leases'> {
+export interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'attendance'> {
+  readonly replicas: Replicas | undefined;
   readonly checkBearer: CheckBearer;
   /** The ports that the gateway listens on, as bound: its own, and that of its metrics. */
   readonly ownPorts: readonly number[];
 }
 
-/** A handler at a breakpoint must not hang the caller. Its delivery still ends as usual. */
-const CALLER_PATIENCE_MS = 10_000;
 const SHUTDOWN_PATIENCE_MS = 2000;
 
 export function createForwarding(options: ForwardingOptions): Forwarding {
-  const { store, inbox, clock, output, checkBearer, ownPorts } = options;
-  const leases = new Leases(store, clock);
-  const context = { store, inbox, leases, clock, output };
+  const { store, replicas, inbox, clock, output, checkBearer, ownPorts } = options;
+  const attendance = replicas && new Attendance(replicas, clock);
+  const leases = new Leases(store, clock, attendance);
+  const context = { store, inbox, leases, attendance, clock, output };
   const commands = createForwardRoute(context, checkBearer);
-  /** With their channel ids. One that has been stopped stays until its last delivery has ended. */
-  const forwarders = new Map<OwnForwarder, string>();
+  const own = replicas
+    ? new SharedForwarders(context, replicas, findPortFault)
+    : new OwnForwarders(context, { findPortFault });
   let isClosed = false;
-
-  function listRunning(userID: string, channelID?: string): OwnForwarder[] {
-    return [...forwarders]
-      .filter(([own, id]) => own.userID === userID && own.isRunning && id === (channelID ?? id))
-      .map(([own]) => own);
-  }
 
   function findPortFault(port: number): string | undefined {
     if (ownPorts.includes(port))
@@ -42,7 +40,13 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
     );
   }
 
-  function checkTarget(port: number, path = '/'): void {
+  async function checkTarget(userID: string, port: number, path = '/'): Promise<void> {
+    if (!(await mayUseGatewayPorts(store.db, userID))) {
+      throw new ForwardingRefusal(
+        "Only an admin's events may be delivered on the gateway's own host. " +
+          `Run "gatehouse forward --url URL --port ${port}" on the handler's machine.`,
+      );
+    }
     const pathFault = findPrefixFault(path);
     const fault = findPortFault(port) ?? (pathFault && `Nothing was changed: ${pathFault}.`);
     if (fault) throw new ForwardingRefusal(fault);
@@ -58,36 +62,21 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
       return { kind, port, since };
     },
     async start({ userID, grantID, channelID, port, path = '/' }) {
-      checkTarget(port, path);
+      await checkTarget(userID, port, path);
       if (!(await leases.read(userID, channelID))) throw new ForwardingRefusal('Channel not found');
+      const basis = await readBasis(store.db, grantID);
       if (isClosed) throw new ForwardingRefusal('The gateway is stopping. Try again when it is back.');
-      const target = { port, path };
-      const [running] = listRunning(userID, channelID);
-      if (running) {
-        await running.retarget(grantID, target);
-        return running.status();
-      }
-      const own = new OwnForwarder(context, { userID, channelID, grantID, target, findPortFault });
-      forwarders.set(own, channelID);
-      void own.ended.then(() => forwarders.delete(own));
-      await within(clock, CALLER_PATIENCE_MS, own.started);
-      return own.status();
+      return own.start({ userID, channelID, grantID, target: { port, path }, basis });
     },
-    list: (userID) => Promise.all(listRunning(userID).map((own) => own.status())),
-    status: async (userID, channelID) => listRunning(userID, channelID)[0]?.status(),
-    async stop(userID, channelID) {
-      const [own] = listRunning(userID, channelID);
-      if (own) await within(clock, CALLER_PATIENCE_MS, own.stop());
-      return own?.status();
-    },
+    list: (userID) => own.list(userID),
+    status: (userID, channelID) => own.status(userID, channelID),
+    stop: (userID, channelID) => own.stop(userID, channelID),
     listHolds: (userID, channelID) => listHolds(store.db, userID, channelID),
     skip: (userID, eventID) => skipEvent(store, userID, eventID),
     async close() {
       isClosed = true;
-      const all = [...forwarders.keys()];
-      const stopped = Promise.all(all.map((own) => own.stop()));
-      await Promise.all([commands.close(SHUTDOWN_PATIENCE_MS), within(clock, SHUTDOWN_PATIENCE_MS, stopped)]);
-      await Promise.all(all.map((own) => own.abort()));
+      await Promise.all([commands.close(SHUTDOWN_PATIENCE_MS), own.close(SHUTDOWN_PATIENCE_MS)]);
+      attendance?.stop();
     },
   };
 }

@@ -9,6 +9,8 @@ import { findFresh, findNextRetry, isUnrecorded, recordVerdict } from './queue.j
 
 export interface DispatcherOptions extends Claim {
   readonly farEnd: FarEnd;
+  /** Asked before each delivery. If it says no, it must also stop the dispatcher. */
+  mayDeliver?(): Promise<boolean>;
   /** What the far end remembers from an earlier connection. */
   readonly lastTry?: Try | undefined;
   /** Called when it gets the lease, and with the holder when it finds that it has to wait for it. */
@@ -122,6 +124,7 @@ export class Dispatcher {
     const next = await this.#pick();
     if ('waitMs' in next)
       return this.#alarm.sleep(next.waitMs, ['received', 'settled', 'url-changed', 'stop']);
+    if ((await this.#options.mayDeliver?.()) === false) return;
     if (this.#isUnreachable && next.bodyBytes > LARGE_BYTES && !(await this.#ask(farEnd.isListening())))
       return this.#pause(['received']);
     const event = await inbox.readEvent(userID, next.id);
@@ -188,6 +191,7 @@ export class Dispatcher {
 
   #warn(error: unknown): void {
     const fault = messageOf(error);
+    this.#context.leases.noteFault();
     if (fault !== this.#lastFault) this.#context.output.warn(`forwarding webhooks is held up: ${fault}`);
     this.#lastFault = fault;
   }

@@ -68,8 +68,8 @@ export interface Forwarding {
   /** Serves `/forward`. */
   readonly route: UpgradeRoute;
   findAttachment(userID: string, channelID: string): Promise<Attachment | undefined>;
-  /** Throws a ForwardingRefusal if `start` would refuse this target. Call it before creating a URL for the port. */
-  checkTarget(port: number, path?: string): void;
+  /** Throws a ForwardingRefusal if `start` would refuse this user or target. Call it before creating a URL for the port. */
+  checkTarget(userID: string, port: number, path?: string): Promise<void>;
   /**
    * Starts the gateway's own forwarder for a URL, or changes the target of the one that runs, whose counters
    * stay. A URL has at most one. Throws a ForwardingRefusal.

@@ -1,5 +1,6 @@
 import type { Clock } from '../../platform/clock.js';
 import type { Database, Store } from '../../store/store.js';
+import type { Attendance } from './attendance.js';
 import type { Attachment } from './forwarding.js';
 import { writeNews } from './queue.js';
 
@@ -33,11 +34,14 @@ export function describeHolder({ kind, host }: Holder): string {
 export class Leases {
   readonly #store: Store;
   readonly #clock: Clock;
+  readonly #attendance: Attendance | undefined;
   readonly #startedAt: number;
+  #troubledAt = -Infinity;
   /** The claims of the forwarders that are connected to this process. */
   readonly #present = new Set<Claim>();
 
-  constructor(store: Store, clock: Clock) {
+  constructor(store: Store, clock: Clock, attendance: Attendance | undefined) {
+    this.#attendance = attendance;
     this.#store = store;
     this.#clock = clock;
     this.#startedAt = clock.now();
@@ -63,6 +67,11 @@ export class Leases {
     this.#present.add(claim);
   }
 
+  /** While the store fails, no holder can renew. Each is given a turn to do so before its lease is taken. */
+  noteFault(): void {
+    this.#troubledAt = this.#clock.now();
+  }
+
   /** How long another's lease still keeps the claim out. */
   async findWait(claim: Claim, lease: Lease, hasEnded: (pid: number) => Promise<boolean>): Promise<number> {
     const { holder } = lease;
@@ -70,10 +79,19 @@ export class Leases {
       if (other.channelID === claim.channelID && other.holder().id === holder.id) return LEASE_MS;
     // While the gateway was down the holder could not renew, and it may have an outcome to hand in.
     const graceEndsAt = holder.kind === 'command' ? this.#startedAt + LEASE_MS : 0;
-    const waitMs = Math.max(lease.expiresAt, graceEndsAt) - this.#clock.now();
+    const waitMs =
+      Math.max(lease.expiresAt, graceEndsAt, this.#troubledAt + 2 * RENEW_MS) - this.#clock.now();
     if (waitMs <= 0) return 0;
     // A forwarder that was killed and started again need not wait for its own ghost.
-    return holder.host === claim.holder().host && (await hasEnded(holder.pid)) ? 0 : waitMs;
+    if (holder.host !== claim.holder().host) return waitMs;
+    // Containers may share a host's name and a pid, so among replicas those prove nothing.
+    const attendance = this.#attendance;
+    if (
+      attendance &&
+      (holder.kind === 'gateway' || (await attendance.mayBeElsewhere(claim.userID, holder.id)))
+    )
+      return waitMs;
+    return (await hasEnded(holder.pid)) ? 0 : waitMs;
   }
 
   /** Takes or renews the lease, unless its holder is no longer the one that was seen. */

@@ -1,69 +1,72 @@
 import { hostname } from 'node:os';
 import type { Grant } from '../../grants/grant.js';
-import { formatRule } from '../../grants/rules.js';
+import type { Timer } from '../../platform/clock.js';
 import { createID } from '../../platform/secrets.js';
 import type { EventSummary } from '../model.js';
 import type { ForwardingContext } from './context.js';
-import { Courier, type LocalTarget } from './courier.js';
+import { Courier } from './courier.js';
 import { Dispatcher } from './dispatcher.js';
+import { type Errand, isStillEnough, mayUseGatewayPorts } from './errand.js';
 import type { Attempt, ForwarderStatus } from './forwarding.js';
 import type { Verdict } from './judge-outcome.js';
 import { describeHolder } from './leases.js';
-import { coversForwarding, type Permission, PROXY_TOOL, watchPermission } from './permission.js';
+import { type Permission, watchPermission } from './permission.js';
 import { describeFailure, listHolds, nameEvent } from './queue.js';
 
 export interface OwnForwarderOptions {
-  readonly userID: string;
-  readonly channelID: string;
-  readonly grantID: string;
-  readonly target: LocalTarget;
   /** Asked before each connection, since a reload can take a port away. */
   findPortFault(port: number): string | undefined;
+  /** Called when it stops because its grant or its user may no longer forward. */
+  onLoss?(errand: Errand): void;
 }
 
-const RECENT_ATTEMPTS = 10;
+export const RECENT_ATTEMPTS = 10;
+const RECHECK_MS = 1000;
+const UNCHECKED = "the forwarder's grant cannot be checked while the store fails";
 
 /** The forwarder of one URL that runs inside the gateway. */
 export class OwnForwarder {
-  readonly userID: string;
   /** Resolves once it has the lease, or knows who has. */
   readonly started: Promise<unknown>;
   readonly ended: Promise<void>;
   readonly #context: ForwardingContext;
-  readonly #channelID: string;
+  readonly #options: OwnForwarderOptions;
   readonly #dispatcher: Dispatcher;
-  #target: LocalTarget;
-  #permission: Permission;
+  #errand: Errand;
+  #permission: Permission | undefined;
+  #recheck: Timer | undefined;
+  #isUnchecked = false;
+  #isLost = false;
   #isRunning = true;
   #forwarded = 0;
   #failed = 0;
   #lastError: string | undefined;
   #recent: Attempt[] = [];
 
-  constructor(context: ForwardingContext, options: OwnForwarderOptions) {
-    const { userID, channelID, grantID, target, findPortFault } = options;
+  constructor(context: ForwardingContext, errand: Errand, options: OwnForwarderOptions) {
     const { clock } = context;
-    this.userID = userID;
     this.#context = context;
-    this.#channelID = channelID;
-    this.#target = target;
-    this.#permission = this.#watch(grantID);
-    const courier = new Courier({ clock, target: () => this.#target });
+    this.#options = options;
+    this.#errand = errand;
+    this.#watch();
+    const findPortFault = () => options.findPortFault(this.#errand.target.port);
+    const courier = new Courier({ clock, target: () => this.#errand.target });
     const self = { id: createID(16), host: hostname(), pid: process.pid, since: clock.now() };
     let onLease = (): void => {};
     const leased = new Promise<void>((resolve) => {
       onLease = resolve;
     });
     this.#dispatcher = new Dispatcher(context, {
-      userID,
-      channelID,
-      holder: () => ({ ...self, kind: 'gateway', port: this.#target.port }),
+      userID: errand.userID,
+      channelID: errand.channelID,
+      holder: () => ({ ...self, kind: 'gateway', port: this.#errand.target.port }),
+      mayDeliver: () => this.#mayDeliver(),
       farEnd: {
         deliver: async (delivery) => {
-          const error = findPortFault(this.#target.port);
+          const error = findPortFault();
           return error ? { kind: 'unreachable', error, latencyMs: 0 } : courier.deliver(delivery);
         },
-        isListening: async () => !findPortFault(this.#target.port) && courier.isListening(),
+        isListening: async () => !findPortFault() && courier.isListening(),
         hasEnded: (pid) => courier.hasEnded(pid),
       },
       onLease: () => onLease(),
@@ -71,10 +74,15 @@ export class OwnForwarder {
     });
     this.ended = this.#dispatcher.ended.then(() => {
       this.#isRunning = false;
-      this.#permission.stop();
+      this.#permission?.stop();
+      this.#recheck?.stop();
       courier.abort();
     });
     this.started = Promise.race([leased, this.ended]);
+  }
+
+  get errand(): Errand {
+    return this.#errand;
   }
 
   get isRunning(): boolean {
@@ -82,10 +90,9 @@ export class OwnForwarder {
   }
 
   /** From now on it runs under the grant that chose the target. */
-  retarget(grantID: string, target: LocalTarget): Promise<void> {
-    this.#permission.stop();
-    this.#permission = this.#watch(grantID);
-    this.#target = target;
+  retarget(errand: Errand): Promise<void> {
+    this.#errand = errand;
+    this.#watch();
     return this.#dispatcher.noteNewTarget();
   }
 
@@ -102,12 +109,13 @@ export class OwnForwarder {
 
   async status(): Promise<ForwarderStatus> {
     const { leases, store } = this.#context;
-    const lease = this.#isRunning ? (await leases.read(this.userID, this.#channelID))?.lease : undefined;
+    const { userID, channelID, target } = this.#errand;
+    const lease = this.#isRunning ? (await leases.read(userID, channelID))?.lease : undefined;
     const isOwn = lease?.holder.id === this.#dispatcher.holderID;
     return {
       forwarding: this.#isRunning,
-      channelId: this.#channelID,
-      target: `http://127.0.0.1:${this.#target.port}${this.#target.path}`,
+      channelId: channelID,
+      target: `http://127.0.0.1:${target.port}${target.path}`,
       ...(lease && isOwn && { listener: { expiresAt: new Date(lease.expiresAt).toISOString() } }),
       ...(lease &&
         !isOwn && {
@@ -117,19 +125,42 @@ export class OwnForwarder {
       failed: this.#failed,
       ...(this.#lastError !== undefined && { lastError: this.#lastError }),
       recent: this.#recent,
-      blocked: await listHolds(store.db, this.userID, this.#channelID),
+      blocked: await listHolds(store.db, userID, channelID),
     };
   }
 
-  /** A role from the config may have allowed the call, so a grant that has lost no rule is still enough. */
-  #watch(grantID: string): Permission {
-    let first: string[] | undefined;
-    const isEnough = ({ rules }: Grant): boolean => {
-      const now = rules.map(formatRule);
-      first ??= now;
-      return coversForwarding(rules, [PROXY_TOOL]) || first.every((rule) => now.includes(rule));
-    };
-    return watchPermission(this.#context, grantID, isEnough, () => void this.stop());
+  #watch(): void {
+    const { clock, output } = this.#context;
+    const errand = this.#errand;
+    this.#permission?.stop();
+    this.#recheck?.stop();
+    this.#isUnchecked = false;
+    const isEnough = (grant: Grant): boolean => isStillEnough(errand, grant);
+    const permission = watchPermission(this.#context, errand.grantID, isEnough, (loss) => {
+      if (loss !== 'unknown') return this.#lose();
+      if (!this.#recheck) output.warn(`forwarding webhooks is held up: ${UNCHECKED}`);
+      this.#isUnchecked = true;
+      if (this.#isRunning) this.#recheck = clock.after(RECHECK_MS, () => this.#watch());
+    });
+    this.#permission = permission;
+    void permission.checked.then(() => {
+      if (!this.#isUnchecked) this.#recheck = undefined;
+    });
+  }
+
+  #lose(): void {
+    this.#isLost = true;
+    void this.stop();
+    this.#options.onLoss?.(this.#errand);
+  }
+
+  /** False once the grant or its user may no longer forward. Throws while the store cannot say. */
+  async #mayDeliver(): Promise<boolean> {
+    const isAdmin = await mayUseGatewayPorts(this.#context.store.db, this.#errand.userID);
+    await this.#permission?.checked;
+    if (this.#isUnchecked) throw new Error(UNCHECKED);
+    if (!isAdmin && !this.#isLost) this.#lose();
+    return !this.#isLost;
   }
 
   #count(event: EventSummary, verdict: Verdict): void {

@@ -4,6 +4,7 @@ import type { Grant } from '../../grants/grant.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { printable } from '../../platform/text.js';
 import { InboxError, type WebhookNews, type WebhookURL } from '../model.js';
+import type { Attendee } from './attendance.js';
 import type { ForwardingContext } from './context.js';
 import { Dispatcher } from './dispatcher.js';
 import { ForwarderSocket } from './forwarder-socket.js';
@@ -27,7 +28,7 @@ const LOSSES = {
 } as const;
 
 /** One connection of `gatehouse forward`, with a dispatcher for the URL of each of its ports. */
-export class Session {
+export class Session implements Attendee {
   readonly userID: string;
   forwarderID: string | undefined;
   readonly #context: ForwardingContext;
@@ -41,6 +42,7 @@ export class Session {
   constructor(context: ForwardingContext, { grant, webSocket, socket, replace, onEnd }: SessionOptions) {
     this.userID = grant.userID;
     this.#context = context;
+    const leave = context.attendance?.enter(this);
     const unsubscribe = context.store.subscribe('webhook-url-changed', (payload) => {
       const { userID, channelID }: WebhookNews = JSON.parse(payload);
       if (userID === this.userID) this.#queue(() => this.#followURL(channelID));
@@ -48,7 +50,7 @@ export class Session {
     this.#socket = new ForwarderSocket(webSocket, socket, context.clock, {
       onHello: (hello) =>
         this.#queue(async () => {
-          await replace(hello.id);
+          await Promise.all([replace(hello.id), context.attendance?.replace(this.userID, hello.id)]);
           this.forwarderID = hello.id;
           await this.#permission.checked;
           await this.#greet(hello);
@@ -58,6 +60,7 @@ export class Session {
         this.#isLeaving = true;
         this.#permission.stop();
         unsubscribe();
+        leave?.();
         void this.#each((dispatcher) => dispatcher.abort()).then(onEnd);
       },
     });
@@ -72,6 +75,10 @@ export class Session {
   finish(): Promise<unknown> {
     this.#isLeaving = true;
     return this.#each((dispatcher) => dispatcher.stop());
+  }
+
+  giveWay(): Promise<unknown> {
+    return this.close(CLOSE.tryAgain, 'the forwarder has connected again');
   }
 
   close(code: number, reason: string): Promise<unknown> {

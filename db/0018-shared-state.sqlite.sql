@@ -1,0 +1,1 @@
+-- Replicas need PostgreSQL. This file keeps both dialects' formats in step.

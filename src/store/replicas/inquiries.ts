@@ -1,0 +1,80 @@
+import { type Clock, within } from '../../platform/clock.js';
+import type { Channel, Replicas } from './replicas.js';
+
+export interface InquiryOptions<Question, Reply> {
+  readonly replicas: Replicas;
+  readonly clock: Clock;
+  readonly channel: Channel;
+  /** One word, which tells these from other messages on the channel. */
+  readonly subject: string;
+  /** Answers another replica's question. */
+  reply(question: Question): Reply | Promise<Reply>;
+}
+
+/** Questions between replicas, in JSON. A reply is undefined if its replica failed, went or took too long. */
+export interface Inquiries<Question, Reply> {
+  /** Rejects if the question may not have been sent. */
+  ask(to: string, question: Question, patienceMs?: number): Promise<Reply | undefined>;
+  /** The reply of each of the others, by its id. */
+  askAll(question: Question, patienceMs?: number): Promise<Map<string, Reply | undefined>>;
+  stop(): void;
+}
+
+type Message<Question, Reply> = { serial: number; question: Question } | { serial: number; reply?: Reply };
+
+const PATIENCE_MS = 2000;
+
+export function openInquiries<Question, Reply>(
+  options: InquiryOptions<Question, Reply>,
+): Inquiries<Question, Reply> {
+  const { replicas, clock, channel, subject } = options;
+  const heading = `${subject} `;
+  const waiting = new Map<number, { to: string; resolve(reply: Reply | undefined): void }>();
+  let lastSerial = 0;
+
+  const send = (to: string, message: Message<Question, Reply>): Promise<void> =>
+    replicas.send(to, channel, heading + JSON.stringify(message));
+
+  async function serve(from: string, serial: number, question: Question): Promise<void> {
+    try {
+      await send(from, { serial, reply: await options.reply(question) });
+    } catch {
+      // If this is lost too, the asker sees this replica go.
+      await send(from, { serial }).catch(() => {});
+    }
+  }
+
+  const stops = [
+    replicas.receive(channel, (body, from) => {
+      if (!body.startsWith(heading)) return;
+      const message: Message<Question, Reply> = JSON.parse(body.slice(heading.length));
+      if ('question' in message) return void serve(from, message.serial, message.question);
+      const asked = waiting.get(message.serial);
+      if (asked?.to === from) asked.resolve(message.reply);
+    }),
+    replicas.watch((id, isPresent) => {
+      for (const { to, resolve } of waiting.values()) if (to === id && !isPresent) resolve(undefined);
+    }),
+  ];
+
+  async function ask(to: string, question: Question, patienceMs = PATIENCE_MS): Promise<Reply | undefined> {
+    const serial = ++lastSerial;
+    const replied = new Promise<Reply | undefined>((resolve, reject) => {
+      waiting.set(serial, { to, resolve });
+      send(to, { serial, question }).catch(reject);
+    });
+    return within(clock, patienceMs, replied).finally(() => waiting.delete(serial));
+  }
+
+  return {
+    ask,
+    async askAll(question, patienceMs) {
+      const replies = replicas.list().map(async (to) => [to, await ask(to, question, patienceMs)] as const);
+      return new Map(await Promise.all(replies));
+    },
+    stop() {
+      for (const stop of stops) stop();
+      for (const { resolve } of waiting.values()) resolve(undefined);
+    },
+  };
+}
