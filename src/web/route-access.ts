@@ -30,7 +30,10 @@ export const ROUTE_ACCESS: Readonly<Record<string, Access>> = {
   'POST /dashboard/sign-in/passkey/challenge': 'open',
   'POST /dashboard/sign-out': EVERYONE,
 
+  'GET /dashboard/sign-in/sso': 'open',
   'GET /oauth2/callback/sso': 'open',
+  'POST /dashboard/account/sso': DOERS,
+  'POST /dashboard/account/sso/unlink': DOERS,
 
   'GET /dashboard/account': EVERYONE,
   'POST /dashboard/account/passkeys': DOERS,
