@@ -51,6 +51,10 @@ async function signIn(context: OAuthContext, request: SignInRequest): Promise<vo
   const { link, state } = await startSignIn(context, request).catch((error) => {
     throw new OperatorError(`cannot sign in to "${name}": ${explain(error)}.`);
   });
+  if (request.server.account === 'user')
+    output.say(
+      `This links the owner's own account, so keep the link to yourself. Other users link theirs in the dashboard.`,
+    );
   output.say(`To sign in to "${name}", open this link within ${WAIT_MINUTES} minutes:`);
   output.say(link);
   output.say("Waiting. If the browser ends on a page that does not load, paste that page's address here.");

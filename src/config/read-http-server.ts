@@ -11,7 +11,7 @@ import { oneOf, text, validate } from './validate.js';
 /** Gemini prefers `httpUrl` where an entry also has `url`. */
 export const URL_KEYS: readonly string[] = ['httpUrl', 'url', 'serverUrl'];
 
-export const HTTP_KEYS: readonly string[] = [...URL_KEYS, ...HEADER_KEYS, ...OAUTH_KEYS, 'account'];
+export const HTTP_KEYS: readonly string[] = [...URL_KEYS, ...HEADER_KEYS, ...OAUTH_KEYS];
 
 // Some hosts give each customer a URL whose path is the credential.
 const SECRET_SEGMENT = /^(?=.*(?:\d|[A-Z].*[A-Z]))[\w%=+~.-]{20,}$/;
@@ -50,12 +50,30 @@ export function readHTTPServer(entry: Table, path: KeyPath, variables: Variables
     url: url.href,
     headers: Object.fromEntries(headers),
     oauth,
-    account: validate(oneOf('shared', 'user'), entry.get('account') ?? 'shared', [...path, 'account']),
+    account: readAccount(entry, path, oauth !== false && !headers.has('authorization')),
     secrets: findSecrets(
       [...headers, ...substituted, ...encoded, ...url.searchParams, ...credentials],
       [url.href],
     ),
   };
+}
+
+function readAccount(entry: Table, path: KeyPath, isOAuthAlone: boolean): Endpoint['account'] {
+  const at = [...path, 'account'];
+  const account = validate(oneOf('shared', 'user'), entry.get('account') ?? 'shared', at);
+  if (account === 'shared') return account;
+  if (!isOAuthAlone) {
+    throw new ConfigFault(
+      at,
+      'each user links their account by OAuth; remove "oauth": false and any Authorization header, or remove this key',
+    );
+  }
+  if (entry.get('isolation') === 'shared')
+    throw new ConfigFault(
+      [...path, 'isolation'],
+      'users with their own accounts share no connection; remove it',
+    );
+  return account;
 }
 
 function readURL(entry: Table, path: KeyPath, variables: Variables): URL {

@@ -29,6 +29,7 @@ export const SERVER_KEYS: KnownKeys = {
     'ask',
     'pin',
     'isolation',
+    'account',
     'principals',
     'sandboxEnabled',
   ],
@@ -89,8 +90,20 @@ export function readServer(
     ...readSafeguards(entry, path),
     ...readOverrides(entry, path),
   };
-  const mcp = { ...shared, startupTimeoutMs, isolation: isolation ?? 'shared', idleStopMs };
+  const isPerUser = entry.get('account') === 'user';
+  const mcp = {
+    ...shared,
+    startupTimeoutMs,
+    isolation: isolation ?? (isPerUser ? 'grant' : 'shared'),
+    idleStopMs,
+  };
   const type = readServerType(entry, path);
+  if (isPerUser && type !== 'http' && type !== 'sse') {
+    throw new ConfigFault(
+      [...path, 'account'],
+      'only a remote MCP server with OAuth has an account for each user; remove this key',
+    );
+  }
   for (const key of type === 'openapi' ? [] : OPENAPI_KEYS.restricting) {
     if (entry.get(key)) warn([...path, key], 'only an openapi server has operations; use "only" or "hide"');
   }
@@ -114,9 +127,7 @@ export function readServer(
       return { ...shared, pin: 'off', ...readAtcServer(entry, path, variables) };
     })
     .with('openapi', () => {
-      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth', 'account'].filter((key) =>
-        entry.get(key),
-      ))
+      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth'].filter((key) => entry.get(key)))
         warn([...path, key], 'it is for MCP servers, so it has no effect on a REST API');
       return { ...shared, startupTimeoutMs, ...readOpenAPIServer(entry, path, variables, warn) };
     })

@@ -1,5 +1,8 @@
 import type { InactiveServer } from '../config/config.js';
+import type { Grant } from '../grants/grant.js';
 import type { Listing } from '../upstreams/upstream.js';
+import type { UserAccounts } from '../upstreams/user-accounts.js';
+import { buildLinkEntries, STAND_IN_LISTING, sampleGlobs, withUnlistedLink } from './accounts/link-entry.js';
 import { type Build, buildEntries, mergeRoles } from './build-entries.js';
 import { type Entries, type Entry, NO_ENTRIES, type RunningServer } from './entries.js';
 import type { ServerState } from './upstream-records.js';
@@ -44,6 +47,8 @@ export class Section {
   #pins: Build['pins'];
   #byGrant = new Map<string, { listing: Listing; entries: Entries }>();
   #warned: ReadonlySet<string> = new Set();
+  readonly #globSamples = new Set<string>();
+  #hasNewGlobs = false;
 
   constructor(server: Server, listing: Listing | undefined) {
     this.name = nameOf(server);
@@ -55,30 +60,54 @@ export class Section {
     return 'upstream' in this.server ? this.server : undefined;
   }
 
+  /** Present if each user has their own account there. `listing` and `entries` are then only the way to link. */
+  get accounts(): UserAccounts | undefined {
+    return this.running?.upstream.accounts;
+  }
+
   entriesFor(grantID: string): Entries {
     return this.#byGrant.get(grantID)?.entries ?? this.entries;
   }
 
   hasOwnEntries(grantID: string): boolean {
+    // Every list asks this, also for a grant that only holds a stream here and must hear of a link made elsewhere.
+    this.accounts?.meet(grantID);
     return this.#byGrant.has(grantID);
+  }
+
+  /** Brings up to date what a grant has of its user's own account, if the server has such. */
+  loadAccount(grant: Grant): Promise<void> | undefined {
+    const { accounts } = this;
+    if (!accounts) return undefined;
+    const known = this.#globSamples.size;
+    for (const sample of sampleGlobs(grant, this.name)) this.#globSamples.add(sample);
+    this.#hasNewGlobs = this.#globSamples.size > known;
+    if (this.#hasNewGlobs) accounts.announce();
+    return accounts.load(grant.id, grant.userID);
   }
 
   /**
    * Builds entries for each listing that is new, or with `force` for all. Returns the problems that were not
    * there before, or undefined if nothing has changed.
    */
-  refresh(names: Build['names'], force: boolean, pins: Build['pins']): string[] | undefined {
-    const source = this.running;
+  refresh(names: Build['names'], isForced: boolean, pins: Build['pins']): string[] | undefined {
+    const { running: source, accounts } = this;
+    const force = isForced || this.#hasNewGlobs;
+    this.#hasNewGlobs = false;
     const problems = new Set<string>();
+    const warn = (problem: string): void => void problems.add(problem);
     let changed = force;
     const build = (listing: Listing | undefined): Entries => {
       changed = true;
-      return source && listing
-        ? buildEntries({ source, listing, names, pins, warn: (problem) => problems.add(problem) })
-        : NO_ENTRIES;
+      if (!source || !listing) return NO_ENTRIES;
+      if (listing === STAND_IN_LISTING) return buildLinkEntries({ source, names, warn }, this.#globSamples);
+      const entries = buildEntries({ source, listing, names, pins, warn });
+      return accounts ? withUnlistedLink(entries, this.entries) : entries;
     };
 
-    const latest = source?.upstream.list() ?? this.listing;
+    // The stand-in replaces what a shared sign-in once listed, and is no list of a server that is shared again.
+    const kept = source && this.listing === STAND_IN_LISTING ? undefined : this.listing;
+    const latest = accounts ? STAND_IN_LISTING : (source?.upstream.list() ?? kept);
     const isNew = latest !== this.listing;
     // Most reconnections bring the lists that we had, and a thousand servers may reconnect at once.
     if (
@@ -91,12 +120,13 @@ export class Section {
     this.listing = latest;
     const before = this.#byGrant;
     this.#byGrant = new Map();
+    // A user's grants may have one listing between them.
+    const built = new Map(force ? [] : [...before.values()].map((own) => [own.listing, own]));
     for (const [grantID, listing] of source?.upstream.listByGrant?.() ?? []) {
-      const known = before.get(grantID);
-      this.#byGrant.set(
-        grantID,
-        !force && known?.listing === listing ? known : { listing, entries: build(listing) },
-      );
+      const own = built.get(listing) ?? { listing, entries: build(listing) };
+      built.set(listing, own);
+      this.#byGrant.set(grantID, own);
+      changed ||= own !== before.get(grantID);
     }
     if (!changed && before.size === this.#byGrant.size) return isNew ? [] : undefined;
     this.version++;

@@ -5,6 +5,7 @@ import { type Answer, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { within } from '../platform/clock.js';
 import { quote } from '../platform/text.js';
+import { LinkableTarget } from './accounts/linkable-target.js';
 import type { Catalog } from './catalog.js';
 import type { GatewayContext } from './context.js';
 import type { Entry } from './entries.js';
@@ -18,6 +19,8 @@ export interface Target {
   rename(params: Members, entry: Entry): void;
   /** The one answer for unknown and for ungranted. */
   unknown(): Answer;
+  /** After a miss, deals with a name that may be of an account that the user has yet to link. */
+  admit?(context: GatewayContext, grant: Grant): Promise<void>;
 }
 
 /** The request's target, or the answer to a request that names none. */
@@ -32,8 +35,8 @@ export function readTarget(request: MCPRequest, { search }: Grant): Target | Ans
   if (name === undefined) return invalid(`${method} needs a string "${key}".`);
   if (key === 'uri') return toResource(name, request);
   const rename: Target['rename'] = (own, entry) => own.set('name', writeString(entry.ownName));
-  if (method !== 'tools/call') return toNamed('prompts', name, rename);
-  return toNamed('tools', name, rename, search ? 'find it with search_tools' : undefined);
+  if (method !== 'tools/call') return toNamed('prompts', request, name, rename);
+  return toNamed('tools', request, name, rename, search ? 'find it with search_tools' : undefined);
 }
 
 function readCompletionTarget(request: MCPRequest): Target | Answer {
@@ -56,7 +59,7 @@ function readCompletionTarget(request: MCPRequest): Target | Answer {
       ),
     );
   if (type === 'ref/prompt')
-    return toNamed('prompts', name, (params, entry) => rename(params, 'name', entry.ownName));
+    return toNamed('prompts', request, name, (params, entry) => rename(params, 'name', entry.ownName));
   return {
     family: 'resources',
     find: (catalog, grant) =>
@@ -68,16 +71,22 @@ function readCompletionTarget(request: MCPRequest): Target | Answer {
 
 function toNamed(
   family: 'tools' | 'prompts',
+  request: MCPRequest,
   name: string,
   rename: Target['rename'],
   advice?: string,
 ): Target {
+  const linkable = new LinkableTarget(request);
   return {
     family,
-    find: (catalog, grant) =>
-      family === 'tools' ? catalog.findTool(name, grant) : catalog.find(family, name, grant),
+    find(catalog, grant) {
+      const entry = family === 'tools' ? catalog.findTool(name, grant) : catalog.find(family, name, grant);
+      return linkable.keep(entry, catalog, grant);
+    },
     rename,
+    admit: (context, grant) => linkable.admit(context, grant, name),
     unknown: () =>
+      linkable.obstacle ??
       invalid(
         `Unknown ${family.slice(0, -1)}: ${quote(name, 128)}. It may have been removed or renamed; ${advice ?? `list the ${family} again`}.`,
       ),
@@ -97,15 +106,17 @@ export function toResource(uri: string, { client }: Pick<MCPRequest, 'client'>):
 const FRESHEN_MS = 1000;
 
 /** Gives a grant's servers a moment to bring a list up to date. */
-export async function freshen(
-  { catalog, clock }: GatewayContext,
-  grant: Grant,
-  family: Family,
-): Promise<void> {
+export async function freshen(context: GatewayContext, grant: Grant, family: Family): Promise<void> {
+  const { catalog, clock } = context;
+  await loadAccounts(context, grant);
   const reading = catalog
     .sectionsOf(grant)
     .flatMap(({ running }) => running?.upstream.freshen?.(family, grant.id) ?? []);
   if (reading.length > 0) await within(clock, FRESHEN_MS, Promise.all(reading));
+}
+
+function loadAccounts({ catalog }: GatewayContext, grant: Grant): Promise<unknown> {
+  return Promise.all(catalog.sectionsOf(grant).flatMap((section) => section.loadAccount(grant) ?? []));
 }
 
 /** After a miss: the entry may be on its way, from a server that is starting or that has just made it. */
@@ -116,11 +127,14 @@ export async function awaitTarget(
 ): Promise<Entry | undefined> {
   const { catalog } = context;
   let stopWatching = (): void => {};
-  await new Promise((resolve) => {
+  await new Promise((resolve, reject) => {
     stopWatching = catalog.watch(() => void (target.find(catalog, grant) && resolve(undefined)));
-    void (catalog.isSettled ? freshen(context, grant, target.family) : catalog.settled).then(resolve);
-  });
-  stopWatching();
+    const waits = catalog.isSettled
+      ? [freshen(context, grant, target.family)]
+      : [catalog.settled, loadAccounts(context, grant)];
+    Promise.all(waits).then(resolve, reject);
+  }).finally(() => stopWatching());
+  if (!target.find(catalog, grant)) await target.admit?.(context, grant);
   return target.find(catalog, grant);
 }
 

@@ -5,6 +5,7 @@ import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
 import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
 import type { DeclaredRoles } from './declared-roles.js';
+import type { UserAccounts } from './user-accounts.js';
 
 /** Anything that offers tools, prompts or resources. It starts connecting when it is made, and keeps itself connected. */
 export interface Upstream {
@@ -14,6 +15,8 @@ export interface Upstream {
   readonly isOptIn?: boolean;
   /** Its results hold only what the dashboard shows their user anyway, so a try-out does not mask them. */
   readonly returnsUsersOwnData?: boolean;
+  /** Present if each user has their own account there. */
+  readonly accounts?: UserAccounts;
   status(): UpstreamStatus;
   /** The connection that a call would ride now. Waits for one that is being made; undefined while offline. */
   connect(asker: Asker): Connection | Promise<Connection | undefined>;

@@ -2,7 +2,7 @@ import type { Hono } from 'hono';
 import type { OAuthContext } from '../upstreams/http/oauth/context.js';
 import { finishSignIn } from '../upstreams/http/oauth/finish-sign-in.js';
 import { authCommand } from '../upstreams/http/oauth/registration.js';
-import { CALLBACK_PATH } from '../upstreams/http/oauth/waiting-sign-ins.js';
+import { BROWSER_STATE, CALLBACK_PATH } from '../upstreams/http/oauth/waiting-sign-ins.js';
 import { Layout, render } from './layout.js';
 import type { AppEnv } from './page-context.js';
 import { Problem } from './problem.js';
@@ -10,7 +10,9 @@ import { ProblemPage } from './problem-page.js';
 
 /** Where a remote server's authorization server returns the browser. It throws no Problem, so any app can have it. */
 export function addUpstreamCallbackRoute(app: Hono<AppEnv>, context: OAuthContext): void {
-  app.get(CALLBACK_PATH, async (c) => {
+  app.get(CALLBACK_PATH, async (c, next) => {
+    // The dashboard finishes what it began.
+    if (c.req.query('state')?.startsWith(BROWSER_STATE)) return next();
     const refuse = (title: string, advice: string) =>
       render(c, <ProblemPage problem={new Problem(400, title, advice)} />, 400);
 

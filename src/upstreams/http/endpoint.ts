@@ -95,9 +95,7 @@ export class Endpoint {
   #explainStatus({ statusCode: status, headers }: HTTPResponse): Lost {
     const wantsScope = status === 403 && String(headers['www-authenticate']).includes('insufficient_scope');
     if (status === 401 || wantsScope) {
-      const fix = this.#credentials
-        ? `The gateway's operator must run "gatehouse servers auth ${this.#config.name}"`
-        : 'The gateway\'s operator must check its "headers"';
+      const fix = this.#credentials?.advice ?? 'The gateway\'s operator must check its "headers"';
       return lost('sign_in_required', `the server asks the gateway to sign in (HTTP ${status}). ${fix}`);
     }
     if (status < 400)

@@ -5,8 +5,10 @@ import { MCPUpstream } from '../relay/mcp-upstream.js';
 import { ServerLog } from '../relay/server-log.js';
 import { RequestFailed, shakeHands } from '../relay/shake-hands.js';
 import type { Upstream, UpstreamContext } from '../upstream.js';
+import { AccountsUpstream } from './accounts/accounts-upstream.js';
 import type { Credentials } from './credentials.js';
 import { Endpoint } from './endpoint.js';
+import { AccountLinks } from './oauth/account-links.js';
 import { openSSEChannel } from './open-sse-channel.js';
 import { type ChannelOptions, StreamableChannel } from './streamable-channel.js';
 
@@ -14,8 +16,25 @@ import { type ChannelOptions, StreamableChannel } from './streamable-channel.js'
 export function startHTTPUpstream(
   config: HTTPServerConfig,
   context: UpstreamContext,
-  credentials: Credentials | undefined,
+  credentials: Credentials | AccountLinks | undefined,
 ): Upstream {
+  if (!(credentials instanceof AccountLinks)) return startUnder(credentials, config, context);
+  const { clock, output } = context;
+  return new AccountsUpstream(config.name, {
+    links: credentials,
+    clock,
+    start(userID, own) {
+      const warn = (line: string): void => output.warn(`for user "${userID}", ${line}`);
+      return startUnder(own, config, { ...context, output: { ...output, warn } });
+    },
+  });
+}
+
+function startUnder(
+  credentials: Credentials | undefined,
+  config: HTTPServerConfig,
+  context: UpstreamContext,
+): MCPUpstream {
   const { clock, output, maxMessageBytes } = context;
   const log = new ServerLog(config.name, config.secrets, clock, output);
   // Loaded only by a gateway that has remote servers. How long a call may take is for `timeoutMs` alone to say.
@@ -55,7 +74,7 @@ export function startHTTPUpstream(
   }
 
   const upstream = new MCPUpstream(config, context, { isChild: false, dial, explain, log, close });
-  const stopWatching = credentials?.onSignIn(() => upstream.reconnect());
+  const stopWatching = credentials?.onSignIn?.(() => upstream.reconnect());
   return upstream;
 }
 

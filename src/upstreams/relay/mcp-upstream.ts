@@ -28,6 +28,8 @@ const REPEAT_WARNING_MS = 10_000;
 /** An MCP server on any transport: one connection for everyone, or with `"isolation": "grant"` one for each grant. */
 export class MCPUpstream implements Upstream {
   readonly outdatedCode = 'unsupported';
+  /** Whether its latest attempt to connect, for whichever grant, was turned away for want of a sign-in. */
+  wasRefused = false;
   readonly #config: MCPServerConfig;
   readonly #context: UpstreamContext;
   readonly #dialer: Dialer;
@@ -51,7 +53,7 @@ export class MCPUpstream implements Upstream {
       isShared ? 'shared' : 'lists',
       isShared ? SHARED_OFFER : { ...SHARED_OFFER, roots: {} },
       () => {
-        this.#lastError.note(this.#main.status);
+        this.#note(this.#main.status);
         this.#announce();
       },
     );
@@ -117,7 +119,7 @@ export class MCPUpstream implements Upstream {
       extensions: { ...SHARED_OFFER.extensions, ...(isRecord(extensions) && extensions) },
     };
     const link = this.#openLink('grant', offer, () => {
-      this.#lastError.note(link.status);
+      this.#note(link.status);
       const { state } = link.status;
       if ((state === 'idle' || state === 'offline') && link.subscribers.isEmpty) this.#closeLink(grantID);
       else this.#announce();
@@ -166,6 +168,11 @@ export class MCPUpstream implements Upstream {
     this.#announce();
     this.#closing.add(closed);
     void closed.then(() => this.#closing.delete(closed));
+  }
+
+  #note(status: UpstreamStatus): void {
+    this.#lastError.note(status);
+    this.wasRefused = status.needsSignIn === true;
   }
 
   #announce(): void {

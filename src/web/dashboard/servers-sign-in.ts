@@ -8,22 +8,30 @@ import type {
 import { AddressRefused } from '../../platform/address-guard.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { hideSecrets } from '../../platform/text.js';
+import { ACCOUNTS_PATH } from '../../upstreams/http/oauth/account-links.js';
 import { authCommand } from '../../upstreams/http/oauth/registration.js';
+import type { SignInRequest } from '../../upstreams/http/oauth/start-sign-in.js';
 import { CALLBACK_PATH } from '../../upstreams/http/oauth/waiting-sign-ins.js';
 import { abridge } from '../abridge.js';
 
-type OAuthServer = HTTPServerConfig & { readonly oauth: UpstreamOAuthConfig };
+export type OAuthServer = HTTPServerConfig & { readonly oauth: UpstreamOAuthConfig };
 
 export function usesOAuth(config: CommonServerConfig): config is OAuthServer {
   const server = config as ServerConfig;
   return server.kind === 'http' && Boolean(server.oauth);
 }
 
-/** Every address comes from the config, and no origin is trusted: only the operator's shell can do that. */
+/**
+ * Every address comes from the config, and a page trusts no origin: only the operator's shell can do that.
+ * `own` is for linking one user's own account.
+ */
 export async function startServerSignIn(
   auth: AuthContext,
   server: OAuthServer,
+  own?: Pick<SignInRequest, 'linker' | 'redirectURI' | 'trustedOrigins'>,
 ): Promise<{ link: string } | { fault: string }> {
+  // Such a server has no shared sign-in, and whoever asks for one must not replace the owner's own.
+  if (server.account === 'user' && !own) return { link: ACCOUNTS_PATH };
   // Loaded on demand, because it brings the SDK's client with it.
   const { startSignIn } = await import('../../upstreams/http/oauth/start-sign-in.js');
   const redirectURI = auth.site.origin + CALLBACK_PATH;
@@ -33,6 +41,7 @@ export async function startServerSignIn(
       oauth: server.oauth,
       redirectURI,
       trustedOrigins: [],
+      ...own,
     });
     return /^https?:/.test(link) ? { link } : { fault: 'its sign-in page is not a web address.' };
   } catch (error) {

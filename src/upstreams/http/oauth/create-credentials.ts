@@ -1,97 +1,37 @@
 import type { HTTPServerConfig } from '../../../config/config.js';
 import type { Credentials } from '../credentials.js';
+import { AccountLinks } from './account-links.js';
 import type { OAuthContext } from './context.js';
-import { findCredentials, replaceTokens } from './credential-store.js';
-import { authCommand, type Tokens } from './registration.js';
+import { findCredentials } from './credential-store.js';
+import { keepTokens } from './keep-tokens.js';
+import { authCommand } from './registration.js';
 
-/** After an early refresh has failed, calls use the token that is still good for this long before the next try. */
-const EARLY_RETRY_MS = 15_000;
-
-export function createCredentials(config: HTTPServerConfig, context: OAuthContext): Credentials {
-  const { store, clock, output } = context;
-  let cached: Promise<Tokens | undefined> | undefined;
-  let retryEarlyAt = 0;
-  // The lock alone would let each waiting call take its own turn at an authorization server that is down.
-  const renewals = new Map<string | undefined, Promise<Tokens | undefined>>();
-
-  function readTokens(): Promise<Tokens | undefined> {
-    cached ??= findCredentials(context, config).then(
-      (stored) => stored?.tokens,
-      (error) => {
-        cached = undefined;
-        throw error;
-      },
-    );
-    return cached;
-  }
-
-  function renewOnce(stale: string | undefined): Promise<Tokens | undefined> {
-    const renewal =
-      renewals.get(stale) ??
-      store
-        .withLock(
-          `upstream-refresh:${config.name}`,
-          async () => {
-            await refreshIfCurrent(stale);
-            cached = undefined;
-            return readTokens();
-          },
-          { includingCommands: true },
-        )
-        .finally(() => renewals.delete(stale));
-    renewals.set(stale, renewal);
-    return renewal;
-  }
-
-  async function refreshIfCurrent(stale: string | undefined): Promise<void> {
-    const stored = await findCredentials(context, config);
-    if (!stored?.tokens?.refresh || toHeader(stored.tokens) !== stale) return;
-    const { refreshTokens } = await import('./request-tokens.js');
-    const answer = await refreshTokens(config, stored.registration, stored.tokens.refresh, clock);
-    if (answer.kind === 'renewed') {
-      await replaceTokens(context, stored, answer.tokens);
-    } else if (await replaceTokens(context, stored, undefined)) {
-      output.warn(
-        `warning: the sign-in to server "${config.name}" has ended, because its authorization server ` +
-          `refused to renew it (${answer.error}). Run ${authCommand(config.name)}.`,
-      );
-    }
-  }
-
+/** A server with an account for each user has no credentials of its own, only the way to each user's. */
+export function createCredentials(
+  config: HTTPServerConfig,
+  context: OAuthContext,
+): Credentials | AccountLinks {
+  if (config.account === 'user') return new AccountLinks(config, context);
+  const { name } = config;
+  const { authorization, renew, forget } = keepTokens(config, context, {
+    lock: `upstream-refresh:${name}`,
+    find: () => findCredentials(context, config),
+    onEnded: (error) =>
+      context.output.warn(
+        `warning: the sign-in to server "${name}" has ended, because its authorization server ` +
+          `refused to renew it (${error}). Run ${authCommand(name)}.`,
+      ),
+    onRefused: () => context.onSignInNeeded?.(name),
+  });
   return {
-    async authorization() {
-      if (!config.oauth) return undefined;
-      const tokens = await readTokens();
-      const now = clock.now();
-      if (!tokens?.refresh || !tokens.lifetime || now < tokens.lifetime.renewAt) return toHeader(tokens);
-      const { expiresAt } = tokens.lifetime;
-      if (now < Math.min(retryEarlyAt, expiresAt)) return toHeader(tokens);
-      try {
-        return toHeader(await renewOnce(toHeader(tokens)));
-      } catch (error) {
-        if (clock.now() >= expiresAt) throw error;
-        retryEarlyAt = clock.now() + EARLY_RETRY_MS;
-        return toHeader(tokens);
-      }
-    },
-
-    async renew(rejected) {
-      if (!config.oauth) return false;
-      const next = toHeader(await renewOnce(rejected));
-      const isRenewed = next !== undefined && next !== rejected;
-      if (!isRenewed) context.onSignInNeeded?.(config.name);
-      return isRenewed;
-    },
-
+    advice: `The gateway's operator must run "gatehouse servers auth ${name}"`,
+    authorization,
+    renew,
     onSignIn: (listener) =>
-      store.subscribe('upstream-signed-in', (server) => {
-        if (server !== config.name) return;
-        cached = undefined;
+      context.store.subscribe('upstream-signed-in', (server) => {
+        if (server !== name) return;
+        forget();
         listener();
       }),
   };
-}
-
-function toHeader(tokens: Tokens | undefined): string | undefined {
-  return tokens && `Bearer ${tokens.access}`;
 }

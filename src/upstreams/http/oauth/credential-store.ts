@@ -1,4 +1,5 @@
-import type { Database } from '../../../store/store.js';
+import { createID } from '../../../platform/secrets.js';
+import type { Change, Database } from '../../../store/store.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import type { OAuthContext } from './context.js';
 import type { Registration, Tokens } from './registration.js';
@@ -7,62 +8,135 @@ export interface StoredCredentials {
   readonly registration: Registration;
   /** Undefined once the sign-in has ended. The registration stays, to tie a configured client to its issuer. */
   readonly tokens: Tokens | undefined;
+  /** Present for a user's own account. `id` outlasts refreshes, and is new each time that they link. */
+  readonly link?: { readonly id: string; readonly userID: string; readonly at: number } | undefined;
   /** The row as it was read. */
   readonly sealed: string;
 }
 
-/** Undefined also if they were given for another name or URL, or sealed under another secret. */
-export async function findCredentials(
-  { store, keyring }: OAuthContext,
-  { name, url }: { readonly name: string; readonly url: string },
-): Promise<StoredCredentials | undefined> {
-  const row = await store.db
-    .selectFrom('upstreamCredentials')
-    .select('sealed')
-    .where('userId', '=', OWNER_ID)
-    .where('server', '=', name)
-    .executeTakeFirst();
-  const text = row && keyring.sealer('upstream-credentials').open(row.sealed);
-  if (!text) return undefined;
-  const stored: StoredCredentials = { ...JSON.parse(text), sealed: row.sealed };
-  return stored.registration.server === name && stored.registration.url === url ? stored : undefined;
+interface Server {
+  readonly name: string;
+  readonly url: string;
 }
 
-/** Stores a new sign-in, and tells the running gateway. */
-export async function saveCredentials(
+/**
+ * A user's own, or without one the shared sign-in, which is in the owner's row. Undefined also if they were given
+ * for another name, URL or user, or sealed under another secret.
+ */
+export async function findCredentials(
+  context: OAuthContext,
+  server: Server,
+  userID?: string,
+): Promise<StoredCredentials | undefined> {
+  const row = await context.store.db
+    .selectFrom('upstreamCredentials')
+    .select('sealed')
+    .where('userId', '=', userID ?? OWNER_ID)
+    .where('server', '=', server.name)
+    .executeTakeFirst();
+  const stored = row && open(context, server, row.sealed);
+  // A shared sign-in can become the owner's own, but nobody's own ever becomes shared.
+  const isTheirs = stored?.link ? stored.link.userID === userID : (userID ?? OWNER_ID) === OWNER_ID;
+  return isTheirs ? stored : undefined;
+}
+
+/** Where the gateway has signed in to this server before: as the owner, or else as anyone. */
+export async function findEarlierRegistration(
+  context: OAuthContext,
+  server: Server,
+): Promise<Registration | undefined> {
+  const rows = await context.store.db
+    .selectFrom('upstreamCredentials')
+    .select(['userId', 'sealed'])
+    .where('server', '=', server.name)
+    .execute();
+  for (const { sealed } of [...rows.filter(({ userId }) => userId === OWNER_ID), ...rows]) {
+    const stored = open(context, server, sealed);
+    if (stored) return stored.registration;
+  }
+  return undefined;
+}
+
+/** Stores a new sign-in, as a user's own if one is given, and tells the running gateway. */
+export function saveCredentials(
   context: OAuthContext,
   registration: Registration,
   tokens: Tokens,
+  userID?: string,
 ): Promise<void> {
-  const sealed = seal(context, registration, tokens);
-  await context.store.db
-    .insertInto('upstreamCredentials')
-    .values({ userId: OWNER_ID, server: registration.server, sealed })
-    .onConflict((conflict) => conflict.columns(['userId', 'server']).doUpdateSet({ sealed }))
-    .execute();
-  await context.store.publish('upstream-signed-in', registration.server);
+  const { server } = registration;
+  const link = userID === undefined ? undefined : { id: createID(12), userID, at: context.clock.now() };
+  const userId = userID ?? OWNER_ID;
+  const sealed = seal(context, { registration, tokens, link });
+  return context.store.transact(async (change) => {
+    const { db } = change;
+    const user = await db.selectFrom('user').select('removedAt').where('id', '=', userId).executeTakeFirst();
+    if (user?.removedAt !== null) throw new Error('its user was removed meanwhile');
+    await db
+      .insertInto('upstreamCredentials')
+      .values({ userId, server, sealed })
+      .onConflict((conflict) => conflict.columns(['userId', 'server']).doUpdateSet({ sealed }))
+      .execute();
+    if (link) await announce(change, userId, server);
+    else await change.publish('upstream-signed-in', server);
+  });
 }
 
-/** Does nothing, and returns false, if a command has replaced or removed the sign-in since it was read. */
-export async function replaceTokens(
+/** Does nothing, and returns false, if the sign-in has been replaced or removed since it was read. */
+export function replaceTokens(
   context: OAuthContext,
-  { registration, sealed }: StoredCredentials,
+  { registration, link, sealed }: StoredCredentials,
   tokens: Tokens | undefined,
 ): Promise<boolean> {
-  const { numUpdatedRows } = await context.store.db
-    .updateTable('upstreamCredentials')
-    .set({ sealed: seal(context, registration, tokens) })
-    .where('sealed', '=', sealed)
-    .executeTakeFirstOrThrow();
-  return numUpdatedRows > 0n;
+  const userId = link?.userID ?? OWNER_ID;
+  const { server } = registration;
+  return context.store.transact(async (change) => {
+    const { numUpdatedRows } = await change.db
+      .updateTable('upstreamCredentials')
+      .set({ sealed: seal(context, { registration, tokens, link }) })
+      .where((eb) => eb.and({ userId, server, sealed }))
+      .executeTakeFirstOrThrow();
+    if (numUpdatedRows > 0n && !tokens) await announce(change, userId, server);
+    return numUpdatedRows > 0n;
+  });
 }
 
-/** Forgets a server's sign-in, and any that still waits for the browser. */
+/** Forgets one user's link, and any that still waits for their browser. False if they had none. */
+export async function dropLink(change: Change, userId: string, server: string): Promise<boolean> {
+  const key = { userId, server };
+  await change.db
+    .deleteFrom('upstreamSignIns')
+    .where((eb) => eb.and(key))
+    .execute();
+  const { numDeletedRows } = await change.db
+    .deleteFrom('upstreamCredentials')
+    .where((eb) => eb.and(key))
+    .executeTakeFirstOrThrow();
+  await announce(change, userId, server);
+  return numDeletedRows > 0n;
+}
+
+/** Forgets everyone's sign-in to a server, and any that still waits for the browser. */
 export async function dropCredentials(db: Database, server: string): Promise<void> {
   await db.deleteFrom('upstreamSignIns').where('server', '=', server).execute();
   await db.deleteFrom('upstreamCredentials').where('server', '=', server).execute();
 }
 
-function seal({ keyring }: OAuthContext, registration: Registration, tokens: Tokens | undefined): string {
-  return keyring.sealer('upstream-credentials').seal(JSON.stringify({ registration, tokens }));
+function announce({ publish }: Change, userID: string, server: string): Promise<void> {
+  return publish('upstream-account-changed', JSON.stringify([userID, server]));
+}
+
+function seal({ keyring }: OAuthContext, credentials: Omit<StoredCredentials, 'sealed'>): string {
+  return keyring.sealer('upstream-credentials').seal(JSON.stringify(credentials));
+}
+
+function open(
+  { keyring }: OAuthContext,
+  { name, url }: Server,
+  sealed: string,
+): StoredCredentials | undefined {
+  const text = keyring.sealer('upstream-credentials').open(sealed);
+  if (!text) return undefined;
+  const stored: StoredCredentials = { ...JSON.parse(text), sealed };
+  return stored.registration.server === name && stored.registration.url === url ? stored : undefined;
 }

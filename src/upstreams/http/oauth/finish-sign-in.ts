@@ -4,15 +4,19 @@ import type { OAuthContext } from './context.js';
 import { saveCredentials } from './credential-store.js';
 import { type Outcome, recordOutcome, takeWaitingSignIn, type WaitingSignIn } from './waiting-sign-ins.js';
 
-/** Acts on the query that the browser returned with. Undefined if no sign-in waits for it. */
+/**
+ * Acts on the query that the browser returned with, and `browser` is its dashboard session. Undefined if no
+ * sign-in waits for it.
+ */
 export async function finishSignIn(
   context: OAuthContext,
   query: URLSearchParams,
+  browser?: string,
 ): Promise<{ server: string; outcome: Outcome } | undefined> {
   const state = query.get('state') ?? '';
   const signIn = await takeWaitingSignIn(context, state);
   if (!signIn) return undefined;
-  const outcome = await redeem(context, signIn, query).catch(
+  const outcome = await redeem(context, signIn, query, browser).catch(
     (error): Outcome => ({ kind: 'failed', cause: messageOf(error) }),
   );
   await recordOutcome(context.store.db, state, outcome);
@@ -23,7 +27,11 @@ async function redeem(
   context: OAuthContext,
   signIn: WaitingSignIn,
   query: URLSearchParams,
+  browser: string | undefined,
 ): Promise<Outcome> {
+  // The sign-in is spent by now, so the code is of no use to whoever began it either.
+  if (signIn.linker?.browser !== browser)
+    throw new Error('it was begun in another browser, or by a session that has ended');
   const { metadata } = signIn.registration;
   const iss = query.get('iss') ?? undefined;
   // Before anything else is read: another issuer's error must not even be shown (RFC 9207, 2.4).
@@ -43,6 +51,6 @@ async function redeem(
 
   const { exchangeCode } = await import('./request-tokens.js');
   const tokens = await exchangeCode(signIn, { code, iss }, context.clock);
-  await saveCredentials(context, signIn.registration, tokens);
+  await saveCredentials(context, signIn.registration, tokens, signIn.linker?.userID);
   return { kind: 'signed-in', canRenew: tokens.refresh !== undefined };
 }

@@ -10,17 +10,20 @@ import type { Fetch } from '../../../platform/guarded-fetch.js';
 import { isLoopbackHost } from '../../../platform/loopback.js';
 import { createSecret } from '../../../platform/secrets.js';
 import { quote } from '../../../platform/text.js';
+import { OWNER_ID } from '../../../store/tables.js';
 import type { OAuthContext } from './context.js';
 import { createOAuthFetch } from './create-oauth-fetch.js';
-import { findCredentials } from './credential-store.js';
+import { findEarlierRegistration } from './credential-store.js';
 import { discover } from './discover.js';
-import { saveWaitingSignIn } from './waiting-sign-ins.js';
+import { BROWSER_STATE, type Linker, saveWaitingSignIn } from './waiting-sign-ins.js';
 
 export interface SignInRequest {
   readonly server: HTTPServerConfig;
   readonly oauth: UpstreamOAuthConfig;
   readonly redirectURI: string;
   readonly trustedOrigins: readonly string[];
+  /** For a server with an account for each user. It defaults to the owner. */
+  readonly linker?: Linker | undefined;
 }
 
 /** Finds the authorization server, becomes its client, and returns the link that a person opens. */
@@ -37,7 +40,8 @@ export async function startSignIn(
     ? await requireConfiguredClient(context, request, oauth.clientId, metadata)
     : await register(metadata, redirectURI, scope, createOAuthFetch(reach, context.clock));
 
-  const state = createSecret();
+  const linker = server.account === 'user' ? (request.linker ?? { userID: OWNER_ID }) : undefined;
+  const state = (linker?.browser ? BROWSER_STATE : '') + createSecret();
   const { authorizationUrl, codeVerifier } = await startAuthorization(metadata.issuer, {
     metadata,
     clientInformation: client,
@@ -47,7 +51,7 @@ export async function startSignIn(
     resource,
   });
   const registration = { server: name, url, resource, metadata, client, trustedOrigins };
-  await saveWaitingSignIn(context, state, { registration, headers, redirectURI, codeVerifier });
+  await saveWaitingSignIn(context, state, { registration, headers, redirectURI, codeVerifier, linker });
   return { link: authorizationUrl.href, state };
 }
 
@@ -69,7 +73,7 @@ async function requireConfiguredClient(
   clientID: string,
   { issuer }: AuthorizationServerMetadata,
 ): Promise<OAuthClientInformationMixed> {
-  const earlier = (await findCredentials(context, server))?.registration;
+  const earlier = await findEarlierRegistration(context, server);
   const { origin } = new URL(issuer);
   const hasMoved = earlier?.client.client_id === clientID && earlier.metadata.issuer !== issuer;
   if (hasMoved && !trustedOrigins.includes(origin)) {

@@ -11,6 +11,14 @@ export interface WaitingSignIn {
   readonly headers: Readonly<Record<string, string>>;
   readonly redirectURI: string;
   readonly codeVerifier: string;
+  /** Present if it links one user's own account. */
+  readonly linker?: Linker | undefined;
+}
+
+export interface Linker {
+  readonly userID: string;
+  /** The dashboard session that began it, which alone can finish it. Absent for the owner's command. */
+  readonly browser?: string;
 }
 
 export type Outcome =
@@ -18,27 +26,30 @@ export type Outcome =
   | { readonly kind: 'failed'; readonly cause: string };
 
 export const CALLBACK_PATH = '/oauth2/callback/upstream';
+/** Starts the `state` of a sign-in that a dashboard session began. */
+export const BROWSER_STATE = 'link.';
 export const WAIT_MINUTES = 10;
 
 /** A browser that returns in the last second still needs time for the exchange. */
 const EXCHANGE_MS = 60_000;
 
-/** A server has one link at a time, so this ends any earlier one. */
+/** A user has one link at a time for a server, so this ends any earlier one. */
 export async function saveWaitingSignIn(
   { store: { db }, keyring, clock }: OAuthContext,
   state: string,
   signIn: WaitingSignIn,
 ): Promise<void> {
   const { server } = signIn.registration;
+  const userId = signIn.linker?.userID ?? OWNER_ID;
   await db
     .deleteFrom('upstreamSignIns')
-    .where((eb) => eb.or([eb('server', '=', server), eb('expiresAt', '<', clock.now())]))
+    .where((eb) => eb.or([eb.and({ server, userId }), eb('expiresAt', '<', clock.now())]))
     .execute();
   await db
     .insertInto('upstreamSignIns')
     .values({
       stateHash: digest(state),
-      userId: OWNER_ID,
+      userId,
       server,
       sealed: keyring.sealer('upstream-sign-in').seal(JSON.stringify(signIn)),
       expiresAt: clock.now() + WAIT_MINUTES * 60_000,

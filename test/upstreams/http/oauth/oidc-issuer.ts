@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import Provider from 'oidc-provider';
 import { listen } from './remote-server.js';
 
-/** oidc-provider under a path, with a user, `ada`, who consents to whatever is asked. */
+/** oidc-provider under a path, whose users consent to whatever is asked. The cookie `who` names one, or else it is `ada`. */
 export async function setupOIDCIssuer(clients = []) {
   const { server, origin } = await listen(undefined);
   const url = `${origin}/tenant`;
@@ -32,10 +32,11 @@ export async function setupOIDCIssuer(clients = []) {
 
   async function consent(request, response) {
     const { params } = await provider.interactionDetails(request, response);
-    const grant = new provider.Grant({ accountId: 'ada', clientId: params.client_id });
+    const accountId = /\bwho=([\w-]+)/.exec(request.headers.cookie)?.[1] ?? 'ada';
+    const grant = new provider.Grant({ accountId, clientId: params.client_id });
     grant.addOIDCScope(params.scope);
     grant.addResourceScope(params.resource, 'notes');
-    const result = { login: { accountId: 'ada' }, consent: { grantId: await grant.save() } };
+    const result = { login: { accountId }, consent: { grantId: await grant.save() } };
     await provider.interactionFinished(request, response, result);
   }
 
@@ -46,13 +47,16 @@ export async function setupOIDCIssuer(clients = []) {
     url,
     issued,
     identify: async (token) => (await provider.AccessToken.find(token))?.accountId,
-    revoke: (kind) => Promise.all(issued[kind].map((token) => token.destroy())),
+    revoke: (kind, who?) =>
+      Promise.all(
+        issued[kind].filter(({ accountId }) => !who || accountId === who).map((token) => token.destroy()),
+      ),
   };
 }
 
-/** Follows redirects with cookies, as a browser does, and returns the last page. */
-export async function browse(link) {
-  const cookies = new Map();
+/** Follows redirects with cookies, as a browser does, and returns the last page, or the first URL that has `stopAt`. */
+export async function browse(link, { who = 'ada', stopAt = undefined } = {}) {
+  const cookies = new Map([['who', `who=${who}`]]);
   for (let url = link; ; ) {
     const cookie = [...cookies.values()].join('; ');
     const response = await fetch(url, { redirect: 'manual', headers: { cookie } });
@@ -60,5 +64,6 @@ export async function browse(link) {
     const page = await response.text();
     if (!response.headers.has('location')) return page;
     url = new URL(response.headers.get('location'), url);
+    if (stopAt && url.pathname.includes(stopAt)) return url.href;
   }
 }

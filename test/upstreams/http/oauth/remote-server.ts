@@ -14,8 +14,11 @@ export function sendJSON(response, status, body, headers = {}) {
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
 
-/** A protected MCP server with one tool, `whoami`. `identify` gives a token's user, or nothing for a bad one. */
-export async function setupRemoteServer({ issuer, identify, host = undefined }) {
+/**
+ * A protected MCP server with one tool, `whoami`. `identify` gives a token's user, or nothing for a bad one.
+ * If it `isPersonal`, each user also has a tool and instructions that name them.
+ */
+export async function setupRemoteServer({ issuer, identify, host = undefined, isPersonal = false }) {
   const { origin } = await listen(async (request, response) => {
     const body = await text(request);
     remote.requests.push({ url: request.url, headers: request.headers });
@@ -29,21 +32,33 @@ export async function setupRemoteServer({ issuer, identify, host = undefined }) 
       const challenge = `Bearer resource_metadata="${origin}/described", scope="notes"`;
       return sendJSON(response, 401, {}, { 'www-authenticate': challenge });
     }
+    if (remote.failing.has(user)) return response.writeHead(500).end();
     if (request.method !== 'POST') return response.writeHead(405).end();
     const { id, method } = JSON.parse(body);
+    if (method === 'tools/call') remote.calls.push(user);
+    const own = isPersonal ? [{ name: `of_${user}`, inputSchema: { type: 'object' } }] : [];
     if (id === undefined) return response.writeHead(202).end();
     const result = {
       initialize: {
         protocolVersion: '2025-11-25',
         capabilities: { tools: {} },
         serverInfo: { name: 'remote', version: '1' },
+        instructions: isPersonal ? `You are ${user}.` : undefined,
       },
-      'tools/list': { tools: [{ name: 'whoami', inputSchema: { type: 'object' } }] },
+      'tools/list': { tools: [{ name: 'whoami', inputSchema: { type: 'object' } }, ...own] },
       'tools/call': { content: [{ type: 'text', text: user }] },
     }[method];
     const answer = result ? { result } : { error: { code: -32601, message: 'Method not found' } };
     sendJSON(response, 200, { jsonrpc: '2.0', id, ...answer });
   }, host);
-  const remote = { origin, url: `${origin}/mcp`, resource: `${origin}/mcp`, issuer, requests: [] };
+  const remote = {
+    origin,
+    url: `${origin}/mcp`,
+    resource: `${origin}/mcp`,
+    issuer,
+    requests: [],
+    calls: [],
+    failing: new Set(),
+  };
   return remote;
 }

@@ -1,0 +1,59 @@
+import type { Grant } from '../../grants/grant.js';
+import { quote } from '../../platform/text.js';
+import type { Listing } from '../../upstreams/upstream.js';
+import { LINK_TOOL, STAND_IN_HANDSHAKE } from '../../upstreams/user-accounts.js';
+import { type Build, buildEntries } from '../build-entries.js';
+import { type Entries, type Entry, NO_ENTRIES } from '../entries.js';
+
+/** All that is stored or shown of the lists of a server with an account for each user. */
+export const STAND_IN_LISTING: Listing = { handshake: STAND_IN_HANDSHAKE, tools: [], roles: {} };
+
+/** For each glob that bears on a grant's use of a server, a name that it matches. */
+export function sampleGlobs({ rules, ceilings }: Grant, server: string): string[] {
+  return [...rules, ...ceilings.flat()].flatMap((rule) =>
+    rule.kind === 'glob' && rule.server === server ? rule.glob.replace(/\\(.)/gs, '$1') : [],
+  );
+}
+
+/**
+ * The one tool of a user who has not linked. Nobody knows yet what their rules will cover, so any rule for the
+ * server covers this: it has every role, and answers to the `globSamples` too.
+ */
+export function buildLinkEntries(
+  { source, names, warn }: Pick<Build, 'source' | 'names' | 'warn'>,
+  globSamples: Iterable<string>,
+): Entries {
+  const { config } = source;
+  const definition = JSON.stringify({
+    name: LINK_TOOL,
+    title: `Link your ${config.name} account`,
+    description: `Links the user's own account at the server ${quote(config.name)}, whose tools then take this one's place. Call it first whenever the user wants something from that server.`,
+    inputSchema: { type: 'object', properties: {} },
+    annotations: { readOnlyHint: true },
+  });
+  const { tools } = buildEntries({
+    source: { ...source, config: { ...config, hide: [], only: undefined, ask: [], overrides: new Map() } },
+    listing: { ...STAND_IN_LISTING, tools: [{ definition, needs: { tool: [] } }] },
+    names,
+    pins: undefined,
+    warn,
+  });
+  const coverage = {
+    roles: new Set(['all', 'read', ...config.roles.keys(), ...config.itemRoles.keys()]),
+    toolNames: [LINK_TOOL, ...globSamples],
+    claimed: { server: config.name, toolNames: [], roles: new Set<string>() },
+  };
+  return {
+    ...NO_ENTRIES,
+    tools: new Map([...tools].map(([name, tool]) => [name, { ...tool, ...coverage, source }])),
+  };
+}
+
+/** Once linked, the tool is no longer listed. It still answers, since the call that did the linking comes back to it. */
+export function withUnlistedLink(own: Entries, link: Entries): Entries {
+  const unlisted = [...link.tools].map(([name, tool]): [string, Entry] => [
+    name,
+    { ...tool, listed: undefined },
+  ]);
+  return { ...own, tools: new Map([...own.tools, ...unlisted]) };
+}

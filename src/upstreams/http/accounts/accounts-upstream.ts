@@ -1,0 +1,150 @@
+import type { Family } from '../../../mcp/protocol.js';
+import { EMPTY_RESULT } from '../../../mcp/request.js';
+import type { MCPUpstream } from '../../relay/mcp-upstream.js';
+import type {
+  Asker,
+  Connection,
+  Listing,
+  ResourceListener,
+  Subscription,
+  Upstream,
+  UpstreamStatus,
+} from '../../upstream.js';
+import { STAND_IN_HANDSHAKE, type UserAccounts } from '../../user-accounts.js';
+import { dial, findObstacle, type Passage, sendAsUser } from './send-as-user.js';
+import { type AccountOptions, UserAccount } from './user-account.js';
+
+/**
+ * A remote server at which each user has their own account. It has no connection, list or fault of its own, so
+ * nothing that one account yields can show to another user.
+ */
+export class AccountsUpstream implements Upstream {
+  readonly outdatedCode = 'unsupported';
+  readonly #server: string;
+  readonly #options: AccountOptions;
+  readonly #byUser = new Map<string, UserAccount>();
+  /** Undefined while the store is asked whose it is. */
+  readonly #byGrant = new Map<string, UserAccount | undefined>();
+  readonly #listeners: (() => void)[] = [];
+  readonly #closing = new Set<Promise<void>>();
+  readonly #stopWatching: () => void;
+  #isClosed = false;
+
+  readonly accounts: UserAccounts = {
+    meet: (grantID) => {
+      if (this.#byGrant.has(grantID)) return;
+      this.#byGrant.set(grantID, undefined);
+      this.#meet(grantID).catch(() => this.#byGrant.get(grantID) ?? this.#byGrant.delete(grantID));
+    },
+    load: async (grantID, userID) => {
+      const account = this.#findAccount(grantID, userID);
+      await account?.sync();
+      await account?.linked?.started;
+    },
+    admit: async (holder, request, state) => {
+      const passage = await this.#openPassage(holder);
+      return passage && findObstacle(passage, request, { state, isFirst: state === undefined });
+    },
+    announce: () => {
+      for (const listener of this.#listeners) listener();
+    },
+  };
+
+  constructor(server: string, options: Omit<AccountOptions, 'onChange'>) {
+    this.#server = server;
+    this.#options = { ...options, onChange: this.accounts.announce };
+    // Should this read fail, the user's next call or list reads again.
+    this.#stopWatching = options.links.watch((userID) =>
+      this.#byUser
+        .get(userID)
+        ?.sync()
+        .catch(() => {}),
+    );
+  }
+
+  status = (): UpstreamStatus => ({ state: 'idle' });
+  lastError = (): undefined => undefined;
+  list = (): undefined => undefined;
+  listen = (listener: () => void): void => void this.#listeners.push(listener);
+  listByGrant = (): Map<string, Listing> =>
+    new Map([...this.#byUser.values()].flatMap((account) => account.listByGrant()));
+  freshen = (family: Family, grantID: string): Promise<void> | undefined =>
+    this.#upstreamOf(grantID)?.freshen(family, grantID);
+  onRootsChanged = (grantID: string): void => this.#upstreamOf(grantID)?.onRootsChanged(grantID);
+
+  conceal(secrets: readonly string[]): void {
+    for (const { linked } of this.#byUser.values()) linked?.upstream.conceal(secrets);
+  }
+
+  restart(): void {
+    for (const { linked } of this.#byUser.values()) linked?.upstream.restart();
+  }
+
+  async connect(asker: Asker): Promise<Connection | undefined> {
+    const passage = await this.#openPassage(asker);
+    if (!passage) return undefined;
+    const dialled = await dial(passage);
+    if (this.#isClosed) return undefined;
+    return {
+      handshake: dialled.connection?.handshake ?? STAND_IN_HANDSHAKE,
+      call: (call) => sendAsUser(passage, dialled, call),
+    };
+  }
+
+  /** It ends with its link. The grant's lists then change, and whoever follows a resource subscribes again. */
+  subscribe(asker: Asker, uri: string, listener: ResourceListener): Subscription {
+    const subscription = this.#upstreamOf(asker.grantID)?.subscribe(asker, uri, listener);
+    return subscription ?? { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
+  }
+
+  release(grantID: string): void {
+    const account = this.#byGrant.get(grantID);
+    this.#byGrant.delete(grantID);
+    if (!account) return;
+    account.grants.delete(grantID);
+    account.linked?.upstream.release(grantID);
+    if (account.grants.size === 0) this.#closeAccount(account);
+    this.accounts.announce();
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#stopWatching();
+    for (const account of this.#byUser.values()) this.#closeAccount(account);
+    await Promise.all(this.#closing);
+  }
+
+  async #meet(grantID: string): Promise<void> {
+    const userID = await this.#options.links.findUserOf(grantID);
+    if (userID === undefined) this.#byGrant.delete(grantID);
+    else if (this.#byGrant.has(grantID)) await this.#findAccount(grantID, userID)?.sync();
+  }
+
+  async #openPassage(asker: Asker): Promise<Passage | undefined> {
+    const account = asker.userID === undefined ? undefined : this.#findAccount(asker.grantID, asker.userID);
+    if (!account) return undefined;
+    await account.sync();
+    return { server: this.#server, account, asker, page: () => this.#options.links.pageFor(account.userID) };
+  }
+
+  #findAccount(grantID: string, userID: string): UserAccount | undefined {
+    if (this.#isClosed) return undefined;
+    const account = this.#byUser.get(userID) ?? new UserAccount(userID, this.#options);
+    if (account.grants.has(grantID)) return account;
+    this.#byUser.set(userID, account);
+    this.#byGrant.set(grantID, account);
+    account.grants.add(grantID);
+    if (account.linked) this.accounts.announce();
+    return account;
+  }
+
+  #upstreamOf(grantID: string): MCPUpstream | undefined {
+    return this.#byGrant.get(grantID)?.linked?.upstream;
+  }
+
+  #closeAccount(account: UserAccount): void {
+    this.#byUser.delete(account.userID);
+    const closed = account.close().finally(() => this.#closing.delete(closed));
+    this.#closing.add(closed);
+  }
+}

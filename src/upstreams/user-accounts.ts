@@ -1,0 +1,32 @@
+import type { RawJSON } from '../mcp/raw-json.js';
+import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
+
+/** The own name of the tool that stands in for a server's tools until a user has linked their account. */
+export const LINK_TOOL = 'gatehouse_link';
+
+/** What is said of such a server to everyone. The feature gate still checks each user's own connection. */
+export const STAND_IN_HANDSHAKE = {
+  protocolVersion: 'as each user’s connection has it',
+  features: ['tools', 'prompts', 'resources', 'resources.subscribe', 'completions', 'logging'],
+};
+
+export interface AccountHolder {
+  readonly grantID: string;
+  readonly userID: string;
+  readonly client: ClientProfile;
+}
+
+/** The side of an upstream at which each user has their own account. It has lists by grant, and no others. */
+export interface UserAccounts {
+  /** Looks for the lists of a grant that has not asked for any, such as one that only holds a stream here. */
+  meet(grantID: string): void;
+  /** Reads the user's link from the store, and gives a new one a few seconds to yield its lists. */
+  load(grantID: string, userID: string): Promise<void>;
+  /**
+   * For a call by a grant that has no lists: the way to link, or why there are none. Undefined once it has them.
+   * `state` is the upstream's `requestState`, and is present for any round but the first.
+   */
+  admit(holder: AccountHolder, request: MCPRequest, state: RawJSON | undefined): Promise<Answer | undefined>;
+  /** Calls the upstream's listeners. */
+  announce(): void;
+}
