@@ -10,6 +10,7 @@ import { createKeyring, openKeyring } from '../store/keyring.js';
 import { recordLocalReplica } from '../store/local-replica.js';
 import { openStore } from '../store/open-store.js';
 import { findSetting } from '../store/settings.js';
+import { reportOutages } from './report-outages.js';
 import type { ServerOptions } from './start-server.js';
 import { startUpkeep } from './start-upkeep.js';
 
@@ -25,6 +26,7 @@ export async function startAuth(
   stops.push(store.close);
   if (config.databaseUrl && onlyGrantID === undefined)
     stops.push(recordLocalReplica(dataDir, `http://${formatAddress(config.host, port)}`));
+  if (config.databaseUrl) stops.push(reportOutages(store, clock, output).stop);
   // Which secret the folder has is for its first `serve` to settle. Until then, nothing in it is sealed.
   const isUnsettled = onlyGrantID !== undefined && !(await findSetting(store.db, 'secretCheck'));
   const keyring = isUnsettled

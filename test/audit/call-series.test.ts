@@ -66,9 +66,10 @@ test('the totals give the figures of the entries, count none twice, and outlast 
   const db = await setupTrail();
   const now = 300 * MINUTE;
   const addCalls = (from) =>
-    sql`with recursive n(i) as (select ${from} union all select i + 1 from n where i < ${from} + 4499)
+    sql`with recursive n(i) as (select ${sql.lit(from)} union all select i + 1 from n where i < ${sql.lit(from)} + 4499)
       insert into "auditEntries" ("at", "kind", "outcome", "userId", "server", "durationMs")
-      select i * 2000, iif(i % 11, 'call', 'pin'), iif(i % 7, 'ok', 'timeout'), 'owner', nullif('s' || cast(i % 3 as int), 's0'), i % 13
+      select i * 2000, case i % 11 when 0 then 'pin' else 'call' end, case i % 7 when 0 then 'timeout' else 'ok' end,
+        'owner', nullif('s' || cast(i % 3 as int), 's0'), i % 13
       from n`.execute(db);
   const readAll = () =>
     Promise.all(

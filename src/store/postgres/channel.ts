@@ -50,8 +50,7 @@ export class Channel {
   }
 
   async open(): Promise<void> {
-    const { rows } = await this.connect().query('select coalesce(max("id"), 0) as "id" from "events"');
-    this.#seenID = rows[0]?.id;
+    this.#seenID = await findLastID(this.connect());
     await this.#beat();
   }
 
@@ -117,6 +116,8 @@ export class Channel {
     const sentAt = performance.now();
     try {
       const connection = this.#connection ?? this.#dial();
+      // After a failover or a restore, ids may start again from further back.
+      if (isNew) this.#seenID = Math.min(this.#seenID ?? 0, await findLastID(connection));
       const { rows } = await connection.query<News>({
         name: 'news',
         text: READ_NEWS,
@@ -143,4 +144,8 @@ export class Channel {
     this.fault = fault;
     this.#options.onReach(fault);
   }
+}
+
+async function findLastID(connection: Connection): Promise<number> {
+  return (await connection.query('select max("id") from "events"')).rows[0]?.max ?? 0;
 }
