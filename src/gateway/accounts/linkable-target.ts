@@ -56,7 +56,7 @@ export class LinkableTarget {
             context,
             grant,
             request,
-            { server: section.name, round: 1, ask: undefined },
+            { server: section.name, round: 1, ask: undefined, home: undefined },
             obstacle,
           )
         : obstacle;
