@@ -47,16 +47,15 @@ export function deny(config: Config, _options: object, output: Output, id: strin
 
 function decide(config: Config, output: Output, id: string, verdict: Decision['verdict']): Promise<void> {
   return withInstallation(config, output, async ({ store, clock }) => {
-    const read = async (): Promise<Ask> => {
-      const [found] = await listAsks(store.db, undefined, clock.now(), id);
-      if (found) return found;
+    const decided = await decideAsk(
+      store,
+      { id, userID: OWNER_ID, verdict, via: 'on the command line' },
+      clock.now(),
+    );
+    const [ask] = await listAsks(store.db, undefined, clock.now(), id);
+    if (!ask)
       throw new OperatorError(`there is no ask ${quote(id)}. "gatehouse asks list" shows those that wait.`);
-    };
-    const ask = await read();
-    // The entry goes in the activity of the ask's user, who should see that it was not they who decided.
-    const via = `${ask.userID === OWNER_ID ? '' : `by ${OWNER_ID} `}on the command line`;
-    if (!(await decideAsk(store, { id, userID: ask.userID, verdict, via }, clock.now())))
-      throw new OperatorError(`ask ${ask.id} no longer waits: it is ${(await read()).state}.`);
+    if (!decided) throw new OperatorError(`ask ${ask.id} no longer waits: it is ${ask.state}.`);
     output.say(
       `${verdict === 'deny' ? 'Denied' : 'Approved'}: ${describe(ask)}${verdict === 'allow' ? ', and any such call for an hour' : ''}.`,
     );

@@ -35,10 +35,9 @@ async function settleIn(gateway, user) {
     (await send(gateway, new URL(webhook_url).pathname, { method: 'POST', body: '{}' })).status;
   expect(await hook()).toBeLessThan(300);
 
-  const login = async () => (await team.command('.login', '', { user })).stdout;
   const use = (link) => postForm(gateway, link.split('?')[0], { link }, { origin: gateway.origin });
-  const cookie = cookiesOf(await use(await login()));
-  const unusedLink = await login();
+  const { cookie } = await team.signIn(user);
+  const unusedLink = (await team.command('.login', '', { user })).stdout;
   const publicKey = generateKeyPairSync('ec', { namedCurve: 'P-256' })
     .publicKey.export({ type: 'spki', format: 'der' })
     .toString('base64url');

@@ -11,6 +11,8 @@ import * as tokens from '../../src/cli/tokens.js';
 import * as users from '../../src/cli/users.js';
 import { loadConfig } from '../../src/config/load-config.js';
 import { createOutput } from '../../src/platform/output.js';
+import { postForm } from '../harness/http.js';
+import { cookiesOf } from '../harness/owner.js';
 
 const COMMANDS = {
   asks,
@@ -24,7 +26,8 @@ const COMMANDS = {
 };
 
 /** The code of the commands in the test's process, which saves starting one. Each opens the store anew, as they do. */
-export function manage({ dir, env }) {
+export function manage(gateway) {
+  const { dir, env } = gateway;
   let count = 0;
 
   /** Takes `users.setLevel` or `.audit`, and returns all that it printed. */
@@ -56,6 +59,18 @@ export function manage({ dir, env }) {
     setCeiling: (name: string, ...rules: string[]) => command('users.setCeiling', name, orNone(rules)),
     setGroups: (name: string, ...names: string[]) => command('users.setGroups', name, orNone(names)),
     setGroupCeiling: (name: string, ...rules: string[]) => command('groups.setCeiling', name, orNone(rules)),
+    /** Uses a link from `login --user`, as a script would. */
+    async signIn(user: string) {
+      const { origin } = gateway;
+      const link = (await command('.login', '', { user })).stdout;
+      const response = await postForm(gateway, link.split('?')[0], { link }, { origin });
+      const cookie = cookiesOf(response);
+      const ownerKey = /data-owner-key="([^"]+)"/.exec(response.text)?.[1];
+      return {
+        cookie,
+        post: (path, fields) => postForm(gateway, path, { ...fields, ownerKey }, { origin, cookie }),
+      };
+    },
     token: async (user: string, { name = `token-${++count}`, ...options }: Record<string, unknown> = {}) =>
       (await command('tokens.create', name as string, { allow: ['*'], user, ...options })).stdout,
   };
