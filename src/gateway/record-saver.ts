@@ -3,8 +3,9 @@ import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import type { Build } from './build-entries.js';
 import type { PinBook } from './pins/pin-book.js';
+import { cedeNames } from './replicas/merge-claims.js';
 import type { Section } from './section.js';
-import type { RecordChanges } from './upstream-records.js';
+import type { Contest, RecordChanges } from './upstream-records.js';
 
 export interface SaverOptions {
   save(changes: RecordChanges): Promise<void>;
@@ -16,6 +17,7 @@ export interface SaverOptions {
 export class RecordSaver {
   readonly #options: SaverOptions;
   readonly #names: Build['names'];
+  readonly #sections = new Map<string, Section>();
   readonly #unsaved = new Map<string, Section>();
   readonly #dropped = new Set<string>();
   #saving: Promise<void> = Promise.resolve();
@@ -27,6 +29,7 @@ export class RecordSaver {
 
   save(sections: readonly Section[]): void {
     for (const section of sections) {
+      this.#sections.set(section.name, section);
       this.#unsaved.set(section.name, section);
       this.#dropped.delete(section.name);
     }
@@ -35,6 +38,7 @@ export class RecordSaver {
 
   /** Takes effect with the next save. */
   drop(name: string): void {
+    this.#sections.delete(name);
     this.#unsaved.delete(name);
     this.#dropped.add(name);
   }
@@ -53,11 +57,20 @@ export class RecordSaver {
     this.#unsaved.clear();
     if (changed.length === 0 && dropped.length === 0) return;
     try {
-      await save({ changed, dropped });
+      await save({ changed, dropped, cede: (contest) => this.#cede(contest) });
       for (const name of dropped) this.#dropped.delete(name);
     } catch (error) {
       output.warn(`the servers' state and lists could not be stored: ${messageOf(error)}`);
     }
+  }
+
+  #cede({ kind, loser, holder, createdAt, claims }: Contest): boolean {
+    const section = this.#sections.get(holder);
+    const prefix = section?.running?.config.prefix ?? claims.prefix;
+    if (!section || section.createdAt !== createdAt || prefix !== claims.prefix) return false;
+    cedeNames(this.#names[kind], loser, holder, claims);
+    for (const server of [loser, holder]) this.#options.pins.rebuild(server);
+    return true;
   }
 
   #toRecord(section: Section): RecordChanges['changed'][number] {

@@ -22,6 +22,18 @@ export interface RecordChanges {
   readonly changed: readonly (UpstreamRecord & { readonly position: number })[];
   /** The names of servers that have gone. */
   readonly dropped: readonly string[];
+  /** Has the catalog give names up to their stored holder. False if that is no server of this replica's. */
+  cede(contest: Contest): boolean;
+}
+
+/** Names that this replica has given one server, and another replica had given another. */
+export interface Contest {
+  readonly kind: 'tool' | 'prompt';
+  readonly loser: string;
+  readonly holder: string;
+  /** The holder's, as stored. */
+  readonly createdAt: number | undefined;
+  readonly claims: Claims;
 }
 
 export async function listUpstreamRecords(db: Database, commandLine: string): Promise<UpstreamRecord[]> {
@@ -41,42 +53,48 @@ export async function listUpstreamRecords(db: Database, commandLine: string): Pr
   }));
 }
 
-export async function saveUpstreamRecords(
+export function saveUpstreamRecords(
   db: Database,
   commandLine: string,
-  { changed, dropped }: RecordChanges,
+  changes: RecordChanges,
 ): Promise<void> {
-  await db.transaction().execute(async (transaction) => {
-    for (const name of dropped)
-      await transaction
-        .deleteFrom('upstreams')
-        .where('commandLine', '=', commandLine)
-        .where('name', '=', name)
-        .execute();
-    for (const {
-      name,
+  return db.transaction().execute((transaction) => writeUpstreamRecords(transaction, commandLine, changes));
+}
+
+export async function writeUpstreamRecords(
+  transaction: Database,
+  commandLine: string,
+  { changed, dropped }: Omit<RecordChanges, 'cede'>,
+): Promise<void> {
+  for (const name of dropped)
+    await transaction
+      .deleteFrom('upstreams')
+      .where('commandLine', '=', commandLine)
+      .where('name', '=', name)
+      .execute();
+  for (const {
+    name,
+    position,
+    state,
+    cause,
+    toolCount,
+    listing,
+    claims,
+    promptClaims,
+    createdAt,
+  } of changed) {
+    const values = {
       position,
       state,
-      cause,
+      cause: cause ?? null,
       toolCount,
-      listing,
-      claims,
-      promptClaims,
-      createdAt,
-    } of changed) {
-      const values = {
-        position,
-        state,
-        cause: cause ?? null,
-        toolCount,
-        listing: listing ? JSON.stringify(listing) : null,
-        names: JSON.stringify({ claims, promptClaims, createdAt }),
-      };
-      await transaction
-        .insertInto('upstreams')
-        .values({ commandLine, name, userId: OWNER_ID, ...values })
-        .onConflict((conflict) => conflict.columns(['commandLine', 'name']).doUpdateSet(values))
-        .execute();
-    }
-  });
+      listing: listing ? JSON.stringify(listing) : null,
+      names: JSON.stringify({ claims, promptClaims, createdAt }),
+    };
+    await transaction
+      .insertInto('upstreams')
+      .values({ commandLine, name, userId: OWNER_ID, ...values })
+      .onConflict((conflict) => conflict.columns(['commandLine', 'name']).doUpdateSet(values))
+      .execute();
+  }
 }

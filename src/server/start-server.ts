@@ -115,7 +115,9 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   );
   const sharing =
     replicas &&
-    (await (await import('./start-sharing.js')).startSharing(replicas, clock, (name) => fleet.find(name)));
+    (await (
+      await import('./start-sharing.js')
+    ).startSharing(replicas, auth, pins, (name) => fleet.find(name)));
   if (sharing) stops.push(sharing.stop);
   const roster = new Roster({
     config,
@@ -127,7 +129,8 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   });
   stops.push(() => roster.stop());
   const save: CatalogOptions['save'] = async (changes) => {
-    if (!isPrivate) await saveUpstreamRecords(store.db, setup.commandLine, changes);
+    if (sharing) await sharing.records.save(changes);
+    else if (!isPrivate) await saveUpstreamRecords(store.db, setup.commandLine, changes);
   };
   const catalog = await roster.start(
     () => new Catalog({ servers: fleet.servers, records, pins, onProblem, save, clock, output }),
@@ -150,6 +153,7 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   let isStopping = false;
   stops.push(async () => {
     isStopping = true;
+    sharing?.records.stop();
     // Still listening, because a call in flight may need its client's answer or cancellation.
     listener.reportNotReady();
     await Promise.all([

@@ -1,16 +1,20 @@
+import type { AuthContext } from '../auth/context.js';
 import type { TunnelServerConfig } from '../config/config.js';
+import type { PinBook } from '../gateway/pins/pin-book.js';
 import { Carrier } from '../gateway/replicas/carrier.js';
 import { Holder } from '../gateway/replicas/holder.js';
-import type { Clock } from '../platform/clock.js';
+import { shareSightings } from '../gateway/replicas/share-sightings.js';
+import { SharedRecords } from '../gateway/replicas/shared-records.js';
 import type { Replicas } from '../store/replicas/replicas.js';
 import { Follows } from '../tunnel/replicas/follows.js';
 import { SharedTunnel } from '../tunnel/replicas/shared-tunnel.js';
 import { TunnelBoard } from '../tunnel/replicas/tunnel-board.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
 
-/** What makes one replica's tunnels and parked calls reachable from the others. */
+/** What makes one replica's tunnels and parked calls reachable from the others, and keeps their records in step. */
 export interface Sharing {
   readonly carrier: Carrier;
+  readonly records: SharedRecords;
   startTunnel(config: TunnelServerConfig, context: UpstreamContext): Upstream;
   /** Resolves when the calls that it runs for other replicas have ended. */
   drain(): Promise<void>;
@@ -19,7 +23,8 @@ export interface Sharing {
 
 export async function startSharing(
   replicas: Replicas,
-  clock: Clock,
+  { store, setup, clock }: AuthContext,
+  pins: PinBook,
   findUpstream: (server: string) => Upstream | undefined,
 ): Promise<Sharing> {
   const carrier = new Carrier(replicas);
@@ -27,11 +32,19 @@ export async function startSharing(
   const follows = new Follows(replicas);
   const board = new TunnelBoard(replicas);
   await board.greet(clock);
+  const records = new SharedRecords(store.db, setup.commandLine, clock);
+  const stops = [
+    shareSightings(replicas, pins),
+    replicas.watch((_, isPresent) => isPresent || records.saveAgain()),
+  ];
   return {
     carrier,
+    records,
     startTunnel: (config, context) => new SharedTunnel(config, context, { board, follows, carrier }),
     drain: () => holder.drain(),
     stop() {
+      records.stop();
+      for (const stop of stops) stop();
       for (const part of [board, follows, holder, carrier]) part.close();
     },
   };

@@ -25,6 +25,7 @@ interface Review {
   readonly config: CommonServerConfig;
   readonly pins: Pins;
   readonly lists: ReadonlyMap<string, { readonly listing: Listing; readonly unaccepted: readonly Pin[] }>;
+  readonly sighting: NonNullable<Backlog['sighting']>;
 }
 
 /** What the store has yet to be told, or asked, about one server. */
@@ -41,6 +42,8 @@ const RETRY_MS = 5000;
  * change is served while the store catches up.
  */
 export class PinBook {
+  /** Told when definitions stop waiting, which another replica's copy of the server may still offer. */
+  onWithdrawn: ((server: string) => void) | undefined;
   readonly #options: PinBookOptions;
   readonly #pins = new Map<string, Pins>();
   readonly #reviews = new Map<string, Review>();
@@ -101,16 +104,34 @@ export class PinBook {
         return [grantID, kept ?? { listing, unaccepted: findUnaccepted(config, pins, listing) }];
       }),
     );
-    this.#reviews.set(server, { config, pins, lists });
     const unaccepted = new Map([...lists].map(([grantID, list]) => [grantID, list.unaccepted]));
     const roles = shared && compareRoles(config, pins, shared);
-    this.#queue(server, { sighting: { holds: config.pin === 'hold', lists: unaccepted, roles } });
+    const sighting = { holds: config.pin === 'hold', lists: unaccepted, roles };
+    this.#reviews.set(server, { config, pins, lists, sighting });
+    this.#queue(server, { sighting });
     this.#warn(
       config,
       before?.config.pin === config.pin ? before : undefined,
       [...unaccepted.values()].flat(),
     );
     return pins;
+  }
+
+  /** Has the listener build a server's entries again. */
+  rebuild(server: string): void {
+    this.#listener?.(server);
+  }
+
+  /** Tells the store again what a server offers here, after another replica has said otherwise. */
+  remind(server: string, { isReminder }: { isReminder: boolean }): void {
+    const sighting = this.#reviews.get(server)?.sighting;
+    const pending = this.#backlog.get(server)?.sighting;
+    if (sighting && (!pending || pending.isReminder))
+      this.#queue(server, { sighting: { ...sighting, isReminder } });
+  }
+
+  get servers(): string[] {
+    return [...this.#reviews.keys()];
   }
 
   /** Resolves once the store has been offered every change so far. */
@@ -171,13 +192,16 @@ export class PinBook {
     const key = { commandLine, server };
     let isOvertaken = false;
     if (firstList || sighting) {
-      const news = await store.transact(async ({ db, publish }) => {
+      const { news, hasWithdrawn } = await store.transact(async ({ db, publish }) => {
         isOvertaken = firstList !== undefined && !(await recordFirstList(db, key, firstList, clock.now()));
-        if (!sighting) return [];
+        // A replica that has not listed the server yet would take its own first list for the accepted one.
+        if (firstList && !isOvertaken && store.dialect === 'postgres') await publish('pins-changed', server);
+        if (!sighting) return { news: [], hasWithdrawn: false };
         const settled = sighting.roles && (await settleRoles(db, key, sighting.roles, clock.now()));
         if (settled?.hasWritten) await publish('pins-changed', server);
         return recordSighting(db, key, { ...sighting, waitingRoles: settled?.waiting }, clock.now());
       });
+      if (hasWithdrawn) this.onWithdrawn?.(server);
       // Only the store knows whether anybody holds a role, so these are not warned of with the tools.
       const roles = news.filter((pin) => roleOf(pin) !== undefined).map(({ tool }) => tool);
       if (roles.length > 0)

@@ -21,6 +21,8 @@ export interface Sighting {
   readonly lists: ReadonlyMap<string, readonly Pin[]> | undefined;
   /** The declared roles whose changes would give some grant more. */
   readonly waitingRoles?: readonly Pin[] | undefined;
+  /** It repeats an earlier sighting, and withdraws nothing, since another replica may be offered that. */
+  readonly isReminder?: boolean;
 }
 
 /** Enough that a server that goes back and forth is audited once, and one that never repeats fills no disk. */
@@ -83,20 +85,20 @@ export async function recordFirstList(
   return true;
 }
 
-/** Makes what waits match what is offered. Call it in a transaction. Returns the definitions not seen before. */
+/** Makes what waits match what is offered. Call it in a transaction. `news` are the definitions not seen before. */
 export async function recordSighting(
   db: Database,
   key: PinKey,
   sighting: Sighting,
   now: number,
-): Promise<Pin[]> {
+): Promise<{ news: Pin[]; hasWithdrawn: boolean }> {
   const pinned = await db
     .selectFrom('pinnedServers')
     .select('holds')
     .where((eb) => eb.and(key))
     .executeTakeFirst();
-  if (!pinned) return [];
-  if (pinned.holds !== Number(sighting.holds)) {
+  if (!pinned) return { news: [], hasWithdrawn: false };
+  if (!sighting.isReminder && pinned.holds !== Number(sighting.holds)) {
     await db
       .updateTable('pinnedServers')
       .set({ holds: Number(sighting.holds) })
@@ -149,8 +151,9 @@ export async function recordSighting(
       !offered.has(digest) &&
       ((sighting.lists?.has(grantId) ?? true) || endedAt !== null),
   );
-  if (withdrawn.length > 0) await withdraw(db, key, withdrawn);
-  return news;
+  const hasWithdrawn = withdrawn.length > 0 && !sighting.isReminder;
+  if (hasWithdrawn) await withdraw(db, key, withdrawn);
+  return { news, hasWithdrawn };
 }
 
 export function toColumns({ tool, definition, digest }: Pin) {

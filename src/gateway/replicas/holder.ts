@@ -73,7 +73,7 @@ export class Holder {
     if (message.type === 'abandon') this.#abandon(caller, id);
     else if (message.type === 'cancel')
       this.#held.get(`${caller} ${id}`)?.cancellation.cancel(message.reason);
-    else if (this.#replicas.list().includes(caller)) {
+    else {
       const held: Held = { id, caller, cancellation: new Cancellation() };
       this.#held.set(`${caller} ${id}`, held);
       held.running = this.#serve(held, message);
@@ -94,7 +94,9 @@ export class Holder {
       notify: (method: string, params: ReadonlyMembers) =>
         this.#trickle.send(caller, { type: 'notify', id, method, params: [...params] }),
     });
-    const outcome = await this.#call(message, call).catch(() => FAILED);
+    // Nothing would cancel the call of a replica that is not seen to be there.
+    const isTaken = !this.#isRefusing && this.#replicas.list().includes(caller);
+    const outcome = await (isTaken ? this.#call(message, call).catch(() => FAILED) : NOT_HELD);
     held.running = undefined;
     void this.#toCaller.send(caller, { type: 'outcome', id, outcome: packOutcome(outcome) });
     if (outcome.kind !== 'input_required' || outcome.parked === undefined) this.#held.take(`${caller} ${id}`);
@@ -107,7 +109,7 @@ export class Holder {
 
   async #call({ server, place, secrets }: CallMessage, call: Call): Promise<Answer | Lost> {
     const { grantID, access, request } = call;
-    const upstream = this.#isRefusing ? undefined : this.#findUpstream(server);
+    const upstream = this.#findUpstream(server);
     const asker = { grantID, client: request.client, ...(access && { userID: access.userID }) };
     const connection = await upstream?.connect(asker);
     if (request.cancellation.cancelled) return { kind: 'cancelled' };

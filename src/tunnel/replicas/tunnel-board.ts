@@ -39,8 +39,8 @@ export interface Member {
 
 type Message =
   | { readonly type: 'report'; readonly report: Report }
-  /** All that the sender holds. One that has just started asks for the same in return. */
-  | { readonly type: 'holdings'; readonly reports: readonly Report[]; readonly isNew?: boolean }
+  /** All that the sender holds. It asks for the same in return where it may have missed that. */
+  | { readonly type: 'holdings'; readonly reports: readonly Report[]; readonly asksBack: boolean }
   | ({ readonly type: 'dismiss' } & Dismissal);
 
 const FIRST_REPORTS_MS = 2000;
@@ -61,14 +61,14 @@ export class TunnelBoard {
     this.#mailbox = new Mailbox(replicas, 'tunnels', 'board');
     this.#stops = [
       this.#mailbox.receive((message, from) => this.#receive(message, from)),
-      replicas.watch((replica, isPresent) => (isPresent ? this.#tell(replica) : this.#forget(replica))),
+      replicas.watch((replica, isPresent) => (isPresent ? this.#tell(replica, true) : this.#forget(replica))),
     ];
   }
 
   /** Resolves once the others have said what they hold, so that this replica never starts by calling it offline. */
   async greet(clock: Clock): Promise<void> {
     const silent = new Set(this.#replicas.list());
-    this.#mailbox.broadcast({ type: 'holdings', reports: [], isNew: true });
+    this.#mailbox.broadcast({ type: 'holdings', reports: [], asksBack: true });
     if (silent.size === 0) return;
     const heard = new Promise<void>((resolve) => {
       this.#onHeard = (replica) => silent.delete(replica) && silent.size === 0 && resolve();
@@ -108,15 +108,15 @@ export class TunnelBoard {
     else if (message.type === 'report') this.#note(from, message.report);
     else {
       for (const report of message.reports) this.#note(from, report);
-      if (message.isNew) this.#tell(from);
+      if (message.asksBack) this.#tell(from, false);
       const held = new Set(message.reports.map(({ name }) => name));
       this.#forget(from, held);
     }
   }
 
-  #tell(replica: string): void {
+  #tell(replica: string, asksBack: boolean): void {
     const reports = [...this.#members.values()].flatMap((member) => member.report() ?? []);
-    void this.#mailbox.send(replica, { type: 'holdings', reports });
+    void this.#mailbox.send(replica, { type: 'holdings', reports, asksBack });
   }
 
   #note(replica: string, report: Report): void {
