@@ -43,6 +43,7 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
   }
 
   for (const warning of findWarnings(config)) output.warn(`warning: ${warning}`);
+  if (config.ssoFault) faults.push(config.ssoFault);
   for (const fault of faults) output.warn(fault);
   return faults.length === 0 ? 0 : 2;
 }
@@ -131,7 +132,7 @@ function findWarnings(config: Config): string[] {
   const isMissing = !config.exists && config.commandLine === undefined;
   return [
     ...(isMissing ? [`${config.path} does not exist; create it, or name another file with --config`] : []),
-    ...config.warnings,
+    ...config.warnings.filter((warning) => warning !== config.ssoFault),
     ...config.servers.flatMap((server) => (server.kind === 'stdio' ? findStartFaults(server, config) : [])),
     ...findExposures(config),
   ];

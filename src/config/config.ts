@@ -37,6 +37,8 @@ export interface Config {
   readonly notify: string | undefined;
   /** Undefined where nobody signs in through a provider. */
   readonly sso: SSOConfig | undefined;
+  /** Why `sso` is off although the file has it. It is among the warnings too. */
+  readonly ssoFault: string | undefined;
   readonly limits: Limits;
   /** In the file's order. */
   readonly servers: readonly ServerEntry[];

@@ -101,6 +101,9 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
     const servers = commandLine
       ? [buildDefaultServer(commandLine, cwd)]
       : file && readServers(file, { configPath, cwd, variables, warn });
+    const { sso, fault } = readSSO(root, { publicUrl: settings.publicUrl, variables: topVariables }, warn);
+    const ssoFault = fault && `${configPath}: ${fault}`;
+    if (ssoFault) warnings.push(ssoFault);
     const builtIn = readWebhooks(root, servers ?? [], warn);
     if (commandLine && builtIn.length > 0)
       warn(['webhooks'], 'the inbox is off, because "-- COMMAND" serves that command alone');
@@ -110,7 +113,8 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
       ...settings,
       databaseUrl: env.GATEHOUSE_DATABASE_URL || undefined,
       ...readOversight(root, topVariables, warn),
-      sso: readSSO(root, { publicUrl: settings.publicUrl, variables: topVariables }, warn),
+      sso,
+      ssoFault,
       limits,
       servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
       commandLine,

@@ -24,6 +24,7 @@ export type Settings = Omit<
   | 'audit'
   | 'notify'
   | 'sso'
+  | 'ssoFault'
   | 'limits'
   | 'servers'
   | 'commandLine'

@@ -1,6 +1,6 @@
 import { isLoopbackHost } from '../platform/loopback.js';
 import { printable } from '../platform/text.js';
-import { ConfigFault, type Warn } from './config-fault.js';
+import { ConfigFault, UnsetVariable, type Warn } from './config-fault.js';
 import { expandVariables, type Variables } from './expand-variables.js';
 import { reportNearMisses } from './report-near-misses.js';
 import { isTable, type KeyPath, type Table } from './table.js';
@@ -54,13 +54,27 @@ const schema = fields({
   }),
 });
 
-export function readSSO(
-  root: Table,
-  { publicUrl, variables }: { publicUrl: string | undefined; variables: Variables },
-  warn: Warn,
-): SSOConfig | undefined {
+interface Sources {
+  readonly publicUrl: string | undefined;
+  readonly variables: Variables;
+}
+
+/**
+ * An unset variable only turns single sign-on off, and is returned as the fault. A shell often lacks the
+ * service's secret, and `gatehouse login` is the way in when all else fails.
+ */
+export function readSSO(root: Table, sources: Sources, warn: Warn): { sso?: SSOConfig; fault?: string } {
   const value = root.get('sso') ?? undefined;
-  if (value === undefined) return undefined;
+  try {
+    return value === undefined ? {} : { sso: readSection(value, sources, warn) };
+  } catch (error) {
+    if (error instanceof UnsetVariable)
+      return { fault: `${error.message}. Until then, single sign-on is off` };
+    throw error;
+  }
+}
+
+function readSection(value: unknown, { publicUrl, variables }: Sources, warn: Warn): SSOConfig {
   const entry = validate(table, value, ['sso']);
   checkKeys(entry, SSO_KEYS, ['sso']);
   checkKeys(validate(table, entry.get('allow') ?? new Map(), ['sso', 'allow']), ALLOW_KEYS, ['sso', 'allow']);

@@ -1,0 +1,130 @@
+import { expect, test } from 'vitest';
+import { recordRefusal } from '../../../src/auth/sso/record-refusal.js';
+import { editUser, removeUser, setGroupCeiling } from '../../../src/users/user-store.js';
+import { ADA, BY_HAND, setupSSO } from './setup-sso.js';
+
+test('a verified address, its exact domain or a group gets in, and everyone else is told why and audited', async () => {
+  const allow = { emails: ['Kim@other.test'], domains: ['Example.com'], groups: ['staff'] };
+  const { signIn, names, entries } = await setupSSO({ allow });
+  const verified = (email) => ({ email, email_verified: true });
+
+  const refused = [
+    [{ email: 'ada@example.com', email_verified: false }, 'has not verified the address ada@example.com'],
+    [{ email: 'kim@other.test', email_verified: 'false' }, 'has not verified the address kim@other.test'],
+    [{ email: 'bo@example.com' }, 'has not verified the address bo@example.com'],
+    [verified('ada@sub.example.com'), 'ada@sub.example.com is not among those allowed'],
+    [verified('ada@notexample.com'), 'ada@notexample.com is not among those allowed'],
+    [verified('\u212Aim@other.test'), 'im@other.test is not among those allowed'],
+    [verified('ada@example.com@other.test'), 'gave no email address'],
+    [{ groups: ['Staff', 'staff-alumni'] }, 'in no allowed group'],
+  ] as const;
+  for (const [index, [claims, reason]] of refused.entries()) {
+    const answer = await signIn({ sub: `stranger-${index}`, ...claims });
+    expect([answer.status, answer.isIn], reason).toStrictEqual([403, false]);
+    expect(answer.text).toContain(reason);
+    expect(answer.text).toContain('ask an admin');
+  }
+  expect((await entries('refused')).map(({ detail }) => detail)).toStrictEqual(
+    refused.map(([, reason]) => expect.stringContaining(reason)),
+  );
+  expect(await names()).toStrictEqual(['owner']);
+
+  await signIn({ sub: '1', ...verified('ADA@EXAMPLE.com') });
+  await signIn({ sub: '2', email: 'kim@other.test', email_verified: 'true' });
+  await signIn({ sub: '3', groups: 'staff', name: 'Zoë Ng' });
+  expect(await names()).toStrictEqual(['owner', 'ada', 'kim', 'zoe-ng']);
+});
+
+test('a person is a subject: the same address is another user, and a new address is the same one', async () => {
+  const { signIn, whoIs, user, change } = await setupSSO({ level: 'viewer' });
+  await change((made) => editUser(made, 'owner', { email: 'boss@example.com' }, BY_HAND, Date.now()));
+
+  const both = await Promise.all([signIn(ADA), signIn(ADA)]);
+  expect(await Promise.all(both.map(whoIs))).toStrictEqual(['ada', 'ada']);
+  expect(await whoIs(await signIn({ ...ADA, sub: 'another' }))).toBe('ada-2');
+  expect(await whoIs(await signIn({ ...ADA, email: 'lovelace@example.com' }))).toBe('ada');
+  expect(await user('ada')).toMatchObject({ email: 'lovelace@example.com', level: 'viewer' });
+  const boss = { ...ADA, sub: 'owner', email: 'boss@example.com', preferred_username: 'Owner' };
+  expect(await whoIs(await signIn(boss))).toBe('boss');
+  expect(await whoIs(await signIn({ ...ADA, sub: 'x', email: 'owner@example.com', name: '李' }))).toBe(
+    'user',
+  );
+});
+
+test('userinfo fills in what the token lacks, and never vouches for an address that it does not name', async () => {
+  const allow = { domains: ['example.com'] };
+  const { signIn, user } = await setupSSO({ allow, groupsClaim: 'realm_access.roles' });
+  const userinfo = { email: ADA.email, email_verified: true, realm_access: { roles: ['ops', 7, ''] } };
+
+  expect((await signIn({ sub: 'a' }, { userinfo })).isIn).toBe(true);
+  expect(await user('ada')).toMatchObject({ email: ADA.email, groups: ['ops'], level: 'member' });
+  expect((await signIn({ sub: 'a' }, { userinfo: null })).status).toBe(503);
+  expect((await user('ada')).groups).toStrictEqual(['ops']);
+
+  for (const other of [{ email_verified: true }, { email: 'bo@other.test', email_verified: true }])
+    expect((await signIn({ sub: 'b', email: 'bo@example.com' }, { userinfo: other })).status).toBe(403);
+});
+
+test('groups follow the provider at every sign-in, a refused one included, and those set by hand stay', async () => {
+  const { signIn, user, change, entries } = await setupSSO({ allow: { groups: ['staff'] } });
+  await change((made) => setGroupCeiling(made, 'staff', [{ kind: 'everything' }], BY_HAND, Date.now()));
+  await signIn({ ...ADA, groups: ['staff', 'ops'] });
+  expect((await user('ada')).ceilings).not.toStrictEqual([[]]);
+  await change((made) => editUser(made, 'ada', { groups: ['staff', 'ops', 'pilot'] }, BY_HAND, Date.now()));
+
+  await signIn({ ...ADA, groups: ['staff', 'sales'] });
+  expect((await user('ada')).groups).toStrictEqual(['pilot', 'sales', 'staff']);
+
+  expect((await signIn({ ...ADA, email: 'ada@other.test', groups: ['sales', 'new'] })).status).toBe(403);
+  expect(await user('ada')).toMatchObject({
+    groups: ['pilot', 'sales'],
+    email: 'ada@other.test',
+    ceilings: [[]],
+  });
+  expect(await entries('refused')).toMatchObject([{ userId: 'ada', name: 'ada@other.test' }]);
+});
+
+test('leaving adminGroups takes away what it gave, and no more', async () => {
+  const { signIn, user, change } = await setupSSO({ adminGroups: ['root'] });
+  const levelAfter = async (claims) => (await signIn({ ...ADA, ...claims })) && (await user('ada')).level;
+  const setLevel = (level) => change((made) => editUser(made, 'ada', { level }, BY_HAND, Date.now()));
+  const root = { groups: ['root'] };
+
+  expect([await levelAfter(root), await levelAfter(root), await levelAfter({})]).toStrictEqual([
+    'admin',
+    'admin',
+    'member',
+  ]);
+  await setLevel('viewer');
+  expect(await levelAfter(root)).toBe('admin');
+  expect(await levelAfter({ ...root, email_verified: false })).toBe('viewer');
+  await setLevel('admin');
+  expect([await levelAfter(root), await levelAfter({})]).toStrictEqual(['admin', 'admin']);
+});
+
+test('a removed user stays out', async () => {
+  const { signIn, whoIs, change, names, entries } = await setupSSO();
+  const session = await signIn(ADA);
+  await change((made) => removeUser(made, 'ada', BY_HAND, Date.now()));
+
+  const again = await signIn({ ...ADA, email: 'new@example.com' });
+  expect([again.status, again.isIn, await whoIs(session)]).toStrictEqual([403, false, undefined]);
+  expect(again.text).toContain('has been removed');
+  expect(await names()).toStrictEqual(['owner']);
+  expect(await entries('refused')).toMatchObject([{ userId: 'ada' }]);
+});
+
+test('strangers cannot fill the trail, or keep the refusal of a user out of it', async () => {
+  const { signIn, change, entries } = await setupSSO();
+  await signIn(ADA);
+  for (let round = 0; round < 3; round++) await signIn({ sub: 'stranger' });
+  expect(await entries('refused')).toHaveLength(1);
+
+  await change(async ({ db }) => {
+    for (let count = 0; count < 110; count++)
+      await recordRefusal(db, { userID: undefined, name: `s${count}`, reason: 'no' }, Date.now());
+  });
+  await signIn({ ...ADA, email_verified: false });
+  const refusals = await entries('refused');
+  expect([refusals.length, refusals.at(-1).userId]).toStrictEqual([101, 'ada']);
+});
