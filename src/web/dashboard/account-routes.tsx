@@ -3,7 +3,6 @@ import type { Owner } from '../../auth/owner-sessions.js';
 import { listPasskeys } from '../../auth/passkeys.js';
 import { findLink } from '../../auth/sso/accounts.js';
 import { addDevice, listDevices, removeDevice } from '../../gateway/asks/devices.js';
-import { requireUser } from '../../users/user-store.js';
 import { PASSKEY_SCRIPT } from '../owner/passkey-script.js';
 import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
@@ -36,7 +35,7 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
       },
       <AccountPage
         site={site}
-        user={await requireUser(store.db, owner.userID)}
+        user={owner.user}
         sso={sso}
         passkeys={passkeys}
         devices={devices}
