@@ -42,7 +42,7 @@ async function logIn(page, login) {
 
 test("a newcomer goes from an app's authorize URL through oidc-provider to a token within their group's ceiling", async () => {
   const { gateway, page, faults } = await setup(setupGateway);
-  const { code, stderr } = await gateway.run('groups', 'set-ceiling', 'engineering', '--allow', 'fx/echo');
+  const { code, stderr } = await gateway.run('groups', 'set-ceiling', 'engineering', 'fx/echo');
   expect(code, stderr).toBe(0);
   const app = await startWebServer();
   const client = await register(gateway, { redirect_uris: [`${app.origin}/callback`] });
