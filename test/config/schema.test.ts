@@ -64,7 +64,7 @@ test('the schema and the reader agree on each bound and choice', () => {
       ? 'atc'
       : /spec|baseUrl|credentials|clude$|maxAnswer|poll/.test(key)
         ? 'openapi'
-        : /url|header|bearer|auth|scopes/i.test(key)
+        : /url|header|bearer|auth|scopes|account/i.test(key)
           ? 'http'
           : 'stdio';
   const entryWith = (key, value) => ({
