@@ -19,6 +19,14 @@ export interface Operation {
   readonly security: readonly (readonly string[])[];
 }
 
+/** Where an operation of the document is, whether or not it became a tool. */
+export interface DocumentRoute extends Pick<Operation, 'method' | 'path'> {
+  /** The path with a fixed choice written in, as `/{sha}.diff` is for `/{sha}.{type}`. */
+  readonly spelling?: string;
+  /** It is excluded or skipped. */
+  readonly isLeftOut?: boolean;
+}
+
 export type ParameterLocation = 'path' | 'query' | 'header' | 'cookie';
 
 /** OpenAPI 3's styles, and Swagger 2.0's `tsv`. */

@@ -20,6 +20,8 @@ export interface FormNames {
 
 type Entry = readonly [field: BodyField, value: RawJSON];
 
+/** Laravel reads it from a JSON body too, and then routes a POST as a DELETE. */
+const METHOD_FIELD = '_method';
 const PLAIN = { style: 'form', explode: true, allowReserved: false } as const;
 
 export function buildBody(body: Body, args: ReadonlyMembers, names: FormNames): Payload | undefined {
@@ -32,6 +34,10 @@ export function buildBody(body: Body, args: ReadonlyMembers, names: FormNames): 
     bytes: typeof content === 'string' ? Buffer.from(content) : content,
   });
 
+  if (body.kind === 'json' && whole?.[0] === '{' && splitObject(whole).has(METHOD_FIELD))
+    throw new BadArgument(
+      `${quote(`${body.argument}.${METHOD_FIELD}`)} cannot be sent, since some servers take it for the request's method`,
+    );
   if (body.kind === 'json')
     return send(whole ?? writeObject(new Map(given.map(([{ name }, value]) => [name, value]))));
   if (body.kind === 'text') return send(toText(whole ?? 'null'));

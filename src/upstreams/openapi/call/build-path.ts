@@ -2,11 +2,8 @@ import type { ReadonlyMembers } from '../../../mcp/raw-json.js';
 import { quote } from '../../../platform/text.js';
 import type { Operation } from '../operation.js';
 import { BadArgument } from './bad-argument.js';
+import { findRival, type Route } from './routes.js';
 import { encode, writeInline } from './write-value.js';
-
-export interface Route extends Pick<Operation, 'method' | 'path'> {
-  readonly templates: readonly string[];
-}
 
 const PLACEHOLDER = /\{([^{}]+)\}/g;
 /** Some servers drop spaces, or everything from a semicolon on, before they resolve dots. */
@@ -32,7 +29,7 @@ export function buildPath(operation: Operation, args: ReadonlyMembers, routes: r
         throw new BadArgument(`${field} is part of the path, so it must have no "." or ".." segment`);
       if (own.some((piece) => /\p{Cc}/u.test(piece.replace(/[\x80-\x9f]/g, ''))))
         throw new BadArgument(`${field} is part of the path, so it must have no control character`);
-      const rival = routes.find((route) => isRival(route, operation, decoded, at, own.length > 1));
+      const rival = findRival(routes, operation, decoded, { index, at, count: own.length });
       if (rival)
         throw new BadArgument(
           rival.path === operation.path
@@ -43,11 +40,6 @@ export function buildPath(operation: Operation, args: ReadonlyMembers, routes: r
     at += own.length;
   }
   return segments.map(({ text }) => text).join('/');
-}
-
-/** Split once, since each call is compared with every route. */
-export function toRoute({ method, path }: Pick<Operation, 'method' | 'path'>): Route {
-  return { method, path, templates: path.split('/').filter(Boolean) };
 }
 
 /** Whether a path that the API itself gave stays where it seems to, however it is decoded. */
@@ -72,35 +64,11 @@ function fillSegment(template: string, { parameters }: Operation, args: Readonly
 }
 
 /** The segments that the most forgiving server would see. */
-function readLoosely(text: string): string[] {
+export function readLoosely(text: string): string[] {
   let decoded = text;
   for (let round = 0; round < DECODINGS && decoded.includes('%'); round++)
     decoded = decoded.replace(/(?:%[0-9a-f]{2})+/gi, (run) =>
       Buffer.from(run.replaceAll('%', ''), 'hex').toString(),
     );
   return decoded.normalize('NFKC').split(/[/\\]/);
-}
-
-/** Whether a router could prefer this route because of the value that starts at segment `at`. */
-function isRival(
-  route: Route,
-  operation: Operation,
-  decoded: readonly string[],
-  at: number,
-  hasSlash: boolean,
-): boolean {
-  if (route.method !== operation.method) return false;
-  const { templates } = route;
-  const isOpen = (template: string | undefined): boolean => template?.includes('{') ?? false;
-  // A last parameter may take the rest of the path, as a file's does.
-  const mayTakeRest = hasSlash && isOpen(templates.at(-1));
-  if (mayTakeRest ? templates.length > decoded.length : templates.length !== decoded.length) return false;
-  if (!templates.every((each, index) => isOpen(each) || each.toLowerCase() === decoded[index]?.toLowerCase()))
-    return false;
-  // Routers prefer the route whose fixed segment comes first.
-  const own = operation.path.split('/').filter(Boolean);
-  if (own.slice(0, at).some((each, index) => !isOpen(each) && isOpen(templates[index]))) return false;
-  return hasSlash
-    ? templates.length > at + 1
-    : route.path !== operation.path && at < templates.length && !isOpen(templates[at]);
 }

@@ -2,10 +2,11 @@ import { quote } from '../../../platform/text.js';
 import type { Operation, Parameter, SecurityScheme } from '../operation.js';
 import { BadArgument } from './bad-argument.js';
 import { buildBody, type Payload } from './build-body.js';
-import { buildPath, type Route } from './build-path.js';
+import { buildPath } from './build-path.js';
 import type { Checked } from './check-arguments.js';
 import { type Credential, chooseCredentials } from './choose-credentials.js';
 import { AMBIENT_NAMES, foldName, guardChosenNames } from './guard-names.js';
+import type { Route } from './routes.js';
 import { encode, joinPairs, type Pair, writeInline, writePairs } from './write-value.js';
 
 /** What is the same for every call of one server. */

@@ -4,13 +4,13 @@ import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import { type Call, type Lost, lost } from '../../upstream.js';
-import type { Operation, SecurityScheme } from '../operation.js';
+import type { DocumentRoute, Operation, SecurityScheme } from '../operation.js';
 import { BadArgument } from './bad-argument.js';
-import { toRoute } from './build-path.js';
 import { type API, type APIRequest, buildRequest } from './build-request.js';
 import { createArgumentCheck } from './check-arguments.js';
 import { placeCredentials } from './choose-credentials.js';
 import { renderAnswer } from './render-answer.js';
+import { toRoute } from './routes.js';
 import { SecretMask } from './secret-mask.js';
 import { sendRequest } from './send-request.js';
 
@@ -23,7 +23,7 @@ export interface CallerOptions {
   readonly baseUrl: string;
   readonly securitySchemes: Readonly<Record<string, SecurityScheme>>;
   /** Every operation of the document, excluded ones too: no argument may turn one's path into another's. */
-  readonly routes: readonly Pick<Operation, 'method' | 'path'>[];
+  readonly routes: readonly DocumentRoute[];
 }
 
 export interface OperationCaller {
@@ -74,7 +74,7 @@ export function createOperationCaller({
         unsent: true,
       };
     }
-    const sent = await sendRequest(pool, base, built, cancellation);
+    const sent = await sendRequest({ pool, base, routes: api.routes }, built, cancellation);
     const uri = `gatehouse://answers/${encodeURIComponent(config.name)}/${encodeURIComponent(name)}`;
     const outcome =
       'kind' in sent ? sent : await renderAnswer(sent, { maxAnswerBytes: config.maxAnswerBytes, mask, uri });

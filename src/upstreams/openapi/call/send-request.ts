@@ -6,12 +6,19 @@ import { explainFault } from '../../http/endpoint.js';
 // biome-ignore lint/style/noRestrictedImports: this is upstreams/http, of the same layer
 import { exchange, type HTTPResponse } from '../../http/exchange.js';
 import { type Lost, lost } from '../../upstream.js';
-import { hasDotSegment } from './build-path.js';
+import { hasDotSegment, readLoosely } from './build-path.js';
 import type { APIRequest } from './build-request.js';
+import { findLeftOut, type Route } from './routes.js';
 import { joinPairs } from './write-value.js';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
+
+interface Service {
+  readonly pool: Dispatcher;
+  readonly base: URL;
+  readonly routes: readonly Route[];
+}
 
 export interface Sent {
   readonly response: HTTPResponse;
@@ -23,11 +30,11 @@ export interface Sent {
 
 /** Never rejects. The pool is bound to the origin of `base`, so no credential can leave it. */
 export async function sendRequest(
-  pool: Dispatcher,
-  base: URL,
+  service: Service,
   first: APIRequest,
   cancellation: Cancellation,
 ): Promise<Sent | Lost> {
+  const { pool, base } = service;
   for (let request = first, redirects = 0; ; redirects++) {
     const isAfterWrite = request.method !== first.method;
     let response: HTTPResponse;
@@ -42,7 +49,7 @@ export async function sendRequest(
       return { response, isAfterWrite };
     const next =
       redirects < MAX_REDIRECTS
-        ? redirect(request, response.statusCode, URL.parse(location, base.origin + request.path), base)
+        ? redirect(request, response.statusCode, URL.parse(location, base.origin + request.path), service)
         : `it came after ${MAX_REDIRECTS} others`;
     if (typeof next === 'string') return { response, unfollowed: next, isAfterWrite };
     void response.dump();
@@ -73,11 +80,15 @@ function toOptions({
 }
 
 /** The next request, or why there is none. */
-function redirect(request: APIRequest, status: number, url: URL | null, base: URL): APIRequest | string {
+function redirect(
+  request: APIRequest,
+  status: number,
+  url: URL | null,
+  { base, routes }: Service,
+): APIRequest | string {
+  const basePath = base.pathname.replace(/\/*$/, '/');
   const isUnderBase =
-    url?.origin === base.origin &&
-    `${url.pathname}/`.startsWith(base.pathname.replace(/\/*$/, '/')) &&
-    !hasDotSegment(url.pathname);
+    url?.origin === base.origin && `${url.pathname}/`.startsWith(basePath) && !hasDotSegment(url.pathname);
   if (!isUnderBase) return 'it leads outside the "baseUrl" of this server';
   const isSecret = (pair: string): boolean =>
     request.secretQuery.some(({ name }) => new URLSearchParams(pair).has(name));
@@ -87,8 +98,18 @@ function redirect(request: APIRequest, status: number, url: URL | null, base: UR
     .filter((pair) => !isSecret(pair))
     .join('&');
   const next = { ...request, path: url.pathname, query };
-  if (request.method === 'GET' || request.method === 'HEAD') return next;
-  if (status === 303) return { ...next, method: 'GET', body: undefined };
+  const isRead = request.method === 'GET' || request.method === 'HEAD';
+  if (isRead || status === 303) {
+    const method = isRead ? request.method : 'GET';
+    // An argument such as `return_to` may have chosen the place.
+    const leftOut = findLeftOut(
+      routes,
+      method,
+      readLoosely(url.pathname.slice(basePath.length)).filter(Boolean),
+    );
+    if (leftOut) return `it leads to ${leftOut.method} ${leftOut.path}, which this server does not offer`;
+    return isRead ? next : { ...next, method, body: undefined };
+  }
   // Frameworks add or drop a trailing slash before any handler runs. Any other place is another operation.
   const isSlashOnly = next.path === `${request.path}/` || `${next.path}/` === request.path;
   if (status >= 307 && isSlashOnly) return { ...request, path: next.path };

@@ -1,9 +1,8 @@
 import { isRecord } from '../../../mcp/raw-json.js';
 import { quote } from '../../../platform/text.js';
 import { convertDocument } from '../convert/convert-document.js';
-import { listOperations } from '../convert/list-operations.js';
-import { createReferences, type Node } from '../convert/references.js';
 import { chooseBaseURL } from './choose-base-url.js';
+import { listRoutes } from './list-routes.js';
 import { DocumentFault, type Loaded, type LoadJob } from './loaded.js';
 import { markRequests } from './mark-requests.js';
 import { parseDocument } from './parse-document.js';
@@ -35,18 +34,13 @@ export function loadDocument(bytes: Buffer, job: LoadJob): Loaded {
     ...rest,
     format,
     baseUrl,
-    routes: listRoutes(document),
+    routes: listRoutes(document, converted.tools),
     tools: markRequests(converted, basePath),
     skipped: converted.skipped.map(({ operation, reason }) => ({
       operation,
       reason: faults?.get(operation) ?? reason,
     })),
   };
-}
-
-function listRoutes(document: Node): Loaded['routes'] {
-  const { operations } = listOperations(document, createReferences(document));
-  return operations.map(({ method, path }) => ({ method, path: path.replace(/[?#].*/s, '') }));
 }
 
 /** In YAML, a version without quotes is a number. */

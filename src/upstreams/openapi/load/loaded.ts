@@ -1,6 +1,6 @@
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import type { Listing } from '../../upstream.js';
-import type { Converted, Operation, SkippedOperation } from '../operation.js';
+import type { Converted, DocumentRoute, SkippedOperation } from '../operation.js';
 
 export const MAX_DOCUMENT_BYTES = 50 * 1024 * 1024;
 
@@ -18,7 +18,7 @@ export interface Loaded extends Omit<Converted, 'servers'> {
   readonly format: string;
   readonly baseUrl: string;
   /** Of every operation, also one that is left out or skipped. */
-  readonly routes: readonly Pick<Operation, 'method' | 'path'>[];
+  readonly routes: readonly DocumentRoute[];
 }
 
 export type LoadResult = { readonly loaded: Loaded } | { readonly fault: string };
