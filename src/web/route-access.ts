@@ -43,6 +43,9 @@ export const ROUTE_ACCESS: Readonly<Record<string, Access>> = {
   'POST /dashboard/account/devices/:id/remove': DOERS,
 
   'GET /dashboard/accounts': EVERYONE,
+  'GET /dashboard/accounts/link': DOERS,
+  'POST /dashboard/accounts/link': DOERS,
+  'POST /dashboard/accounts/:server/unlink': DOERS,
 
   'GET /asks/:id': DOERS,
   'POST /asks/:id': DOERS,
