@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock, Timer } from '../platform/clock.js';
-import { messageOf } from '../platform/operator-error.js';
+import { codeOf, messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
+import { UNREACHABLE } from '../store/outage.js';
 import type { Append, Store } from '../store/store.js';
 import type { AuditEntry } from './entries.js';
 
@@ -122,7 +123,8 @@ export class Trail {
         this.#output.warn(
           `calls are refused, because the audit trail cannot be written: ${messageOf(error)}`,
         );
-      this.fault = messageOf(error);
+      // Callers are told this, and the server's address is not for them.
+      this.fault = codeOf(error) === UNREACHABLE ? 'the database is out of reach' : messageOf(error);
       // The oldest are kept, because those calls ran and the later ones were refused.
       this.#rows = [...rows, ...this.#rows].slice(0, KEPT_WHILE_FAILING);
       batch?.settle(false);

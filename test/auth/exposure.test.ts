@@ -1,11 +1,10 @@
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { startWebServer } from '../harness/browser.js';
 import { ROOT, setupGateway } from '../harness/gateway.js';
 import { postForm, send } from '../harness/http.js';
+import { readDataFolder } from '../harness/leaks.js';
 import { createClient } from '../harness/mcp.js';
 import {
   buildAuthorization,
@@ -40,9 +39,7 @@ test('no token, code or secret is in the data folder, the logs or what a server 
   // Killed, so that the write-ahead log is left to be searched too.
   await gateway.stop('SIGKILL');
 
-  const stored = readdirSync(gateway.dataDir)
-    .map((name) => readFileSync(join(gateway.dataDir, name), 'latin1'))
-    .join();
+  const stored = readDataFolder(gateway);
   expect(stored).toContain(client.client_id);
   const kept = stored + gateway.stderr + JSON.stringify(gateway.received());
   const tokens = [first, second].flatMap((pair) => [pair.access_token, pair.refresh_token]);

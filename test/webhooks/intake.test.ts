@@ -1,11 +1,10 @@
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { OWNER_ID as ME } from '../../src/store/tables.js';
 import { setupGateway } from '../harness/gateway.js';
+import { readDataFolder } from '../harness/leaks.js';
 import { sendRaw, setupWebhooks } from './setup.js';
 
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
@@ -98,8 +97,7 @@ test('credentials are sealed and shown masked, and our own cookies are not kept'
     'k',
   ]);
   expect(shown.answer.headers).toStrictEqual([['Set-Cookie', '***']]);
-  const stored = readdirSync(gateway.dataDir).filter((name) => /\.db(-wal)?$/.test(name));
-  const onDisk = stored.map((name) => readFileSync(join(gateway.dataDir, name), 'latin1')).join();
+  const onDisk = readDataFolder(gateway);
   expect(onDisk.includes('Idempotency-Key')).toBe(true);
   expect(['hidden-', '=ours', hookPath.slice(7)].filter((text) => onDisk.includes(text))).toStrictEqual([]);
 

@@ -32,7 +32,7 @@ export interface ConnectionOptions {
 export class Connection {
   fault: Error | undefined;
   readonly #options: ConnectionOptions;
-  readonly #client: pg.Client;
+  #client: pg.Client | undefined;
   #last: Promise<unknown>;
   #pending = 0;
   #isDialling = true;
@@ -40,15 +40,6 @@ export class Connection {
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
-    this.#client = new pg.Client({
-      connectionString: options.url,
-      fallback_application_name: 'gatehouse',
-      keepAlive: true,
-      keepAliveInitialDelayMillis: 10_000,
-      types: TYPES,
-    });
-    this.#client.on('error', (error) => this.cut(error));
-    this.#client.on('notification', () => options.onNotification?.());
     this.#last = this.#dial().catch((error) => this.cut(error));
   }
 
@@ -59,7 +50,8 @@ export class Connection {
 
   async query<Row extends pg.QueryResultRow>(statement: Statement): Promise<pg.QueryResult<Row>> {
     if (this.#pending++ === 0) this.#quietMs = 0;
-    const run = () => (this.fault ? Promise.reject(this.fault) : this.#client.query<Row>(statement));
+    const run = () =>
+      this.fault || !this.#client ? Promise.reject(this.fault) : this.#client.query<Row>(statement);
     const result = this.#last.then(run, run);
     this.#last = result;
     try {
@@ -85,14 +77,25 @@ export class Connection {
     if (this.fault) return;
     this.fault = toUnreachable(cause);
     // The goodbye keeps a line out of the server's log. Its answer is not waited for.
-    if (this.#pending === 0 && !this.#isDialling) this.#client.end().catch(() => {});
-    this.#client.connection.stream.destroy();
+    if (this.#pending === 0 && !this.#isDialling) this.#client?.end().catch(() => {});
+    this.#client?.connection.stream.destroy();
     this.#options.onEnd(this.fault);
   }
 
   async #dial(): Promise<void> {
+    const options = this.#options;
+    // Here, because it reads the certificates that the URL names, and may throw.
+    this.#client = new pg.Client({
+      connectionString: options.url,
+      fallback_application_name: 'gatehouse',
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+      types: TYPES,
+    });
+    this.#client.on('error', (error) => this.cut(error));
+    this.#client.on('notification', () => options.onNotification?.());
     await this.#client.connect();
-    await this.#client.query(this.#options.setup);
+    await this.#client.query(options.setup);
     this.#isDialling = false;
     this.#quietMs = 0;
   }
