@@ -6,9 +6,15 @@ import type { Output } from '../platform/output.js';
 import { looksLikeBackup, type Manifest } from '../store/backup/backup-file.js';
 import { writeBackup } from '../store/backup/write-backup.js';
 import { DATABASE_FILE, KEY_FILE } from '../store/data-folder.js';
+import { requireUnmoved } from '../store/moved-mark.js';
 
 /** Opens no store, since that would migrate the database, or create an empty one in a mistaken folder. */
 export function backup(config: Config, _options: unknown, output: Output, file: string): void {
+  refusePostgres(
+    config.databaseUrl,
+    'Back it up with pg_dump, and keep the secret and the config beside that.',
+  );
+  requireUnmoved(config.dataDir);
   if (!statSync(join(config.dataDir, DATABASE_FILE), { throwIfNoEntry: false })?.size) {
     throw new OperatorError(
       `there is no database in ${config.dataDir}. Give the same --config or --data-dir as "gatehouse serve" has.`,
@@ -21,6 +27,14 @@ export function backup(config: Config, _options: unknown, output: Output, file: 
   const manifest = writeBackup(config.dataDir, path, saved);
   output.say(`Saved ${listContents(manifest)} to ${path}. It is not encrypted, so keep it private.`);
   for (const gap of listGaps(config, manifest)) output.warn(`warning: ${gap}`);
+}
+
+export function refusePostgres(databaseUrl: string | undefined, advice: string): void {
+  if (!databaseUrl) return;
+  throw new OperatorError(
+    `this command is for SQLite, and GATEHOUSE_DATABASE_URL puts the store in PostgreSQL. ${advice}`,
+    2,
+  );
 }
 
 export function listContents({ key, config }: Manifest): string {

@@ -11,6 +11,12 @@ export function defineBackupCommands(program: Command, action: Action): void {
     .action(action(async () => (await import('./backup.js')).backup));
 
   program
+    .command('migrate-store')
+    .description('Move everything from SQLite to an empty PostgreSQL database. The gateway must be stopped.')
+    .option('--to <url>', 'the database (default: GATEHOUSE_DATABASE_URL, which other users cannot see)')
+    .action(action(async () => (await import('./migrate-store.js')).migrateStore));
+
+  program
     .command('restore <file>')
     .description('Put a backup in place, and keep what it replaces. The gateway must be stopped.')
     .addHelpText('after', '\nThe config goes to --config. Revocations made after the backup are undone.')

@@ -15,11 +15,15 @@ import { type Backup, explainNewerBackup, readBackup } from '../store/backup/bac
 import { restoreData } from '../store/backup/restore-data.js';
 import { isDataFolderHeld } from '../store/data-folder.js';
 import { listMigrations } from '../store/migrate.js';
-import { listContents } from './backup.js';
+import { listContents, refusePostgres } from './backup.js';
 import { formatTime } from './print.js';
 
 /** Leaves the database in the backup's format, so that the release that wrote it can serve it again. */
 export async function restore(file: string, flags: ConfigFlags): Promise<void> {
+  refusePostgres(
+    process.env.GATEHOUSE_DATABASE_URL,
+    'Use pg_restore. For a file from "gatehouse backup", unset the variable, restore it, and run "gatehouse migrate-store".',
+  );
   const options = { flags, env: process.env, cwd: process.cwd() };
   const { configPath } = locateConfig(options);
   const backup = openBackup(resolve(file));
