@@ -10,6 +10,7 @@ import { measureFootprint } from './sections/footprint.js';
 import { measureHTTP } from './sections/http.js';
 import { measureLarge } from './sections/large.js';
 import { measureOpenAPI } from './sections/openapi.js';
+import { measurePostgres } from './sections/postgres.js';
 import { measureScale } from './sections/scale.js';
 import { measureTunnel } from './sections/tunnel.js';
 import { measureWebhooks } from './sections/webhooks.js';
@@ -21,6 +22,7 @@ const SECTIONS = {
   http: measureHTTP,
   large: measureLarge,
   scale: measureScale,
+  postgres: measurePostgres,
   tunnel: measureTunnel,
   webhooks: measureWebhooks,
   openapi: measureOpenAPI,

@@ -22,7 +22,7 @@ export async function measureCalls(bench) {
 
   const loaded = await compareUnderLoad(cases, pace);
   const alone = await interleave(
-    cases.filter(({ kind }) => kind === 'ours' || kind === 'peer'),
+    cases.filter(({ kind }) => kind !== 'tokens'),
     pace.rounds,
     (entry) => applyLoad(entry, pace.roundMs / 2, 1),
   );
@@ -44,6 +44,12 @@ export async function measureCalls(bench) {
     ...againstPeer(loaded, 'Calls a second', 'rate', atLeast(3)),
     ...againstPeer(loaded, 'p99 latency', 'p99', below(1)),
     ...againstPeer(alone, 'Median latency, 1 connection', 'p50', atMost(0.6)),
+    compareRow(
+      'Median latency, 1 connection, bare relay',
+      'p50',
+      alone[0],
+      findBest(ofKind(alone, 'peer'), 'p50'),
+    ),
     ...ofKind(loaded, 'bare', 'peer').map(loadRow),
     generatorRow('Load generator, stdio', loaded),
   ];

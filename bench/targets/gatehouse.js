@@ -48,16 +48,20 @@ export const openDatabase = ({ folder }) =>
   new SQLite(join(folder, 'data/gatehouse.db'), { fileMustExist: true });
 
 /** Stops it, and fails unless each call of these clients left an audit entry and a request line. */
-export async function checkRecords(gateway, clients, seededEntries = 0) {
+export async function checkRecords(gateway, clients, seededEntries = 0, count = countEntries) {
   await gateway.stop();
   const calls = clients.reduce((sum, client) => sum + client.countCalls(), 0);
-  const db = openDatabase(gateway);
-  const count = db.prepare(`select count(*) from "auditEntries" where "kind" = 'call'`).pluck();
-  const entries = count.get() - seededEntries;
-  db.close();
+  const entries = count(gateway) - seededEntries;
   let lines = 0;
   for await (const chunk of createReadStream(gateway.logPath))
     for (let at = chunk.indexOf('\n'); at !== -1; at = chunk.indexOf('\n', at + 1)) lines++;
   if (entries < calls || lines < calls)
     throw new Error(`${calls} calls left only ${entries} audit entries and ${lines} log lines`);
+}
+
+function countEntries(gateway) {
+  const db = openDatabase(gateway);
+  const count = db.prepare(`select count(*) from "auditEntries" where "kind" = 'call'`).pluck().get();
+  db.close();
+  return count;
 }

@@ -3,13 +3,29 @@ import { delimiter, join } from 'node:path';
 import which from 'which';
 import { findFreePort, startProcess } from './start-process.js';
 
-/** Starts nginx as a plain proxy, if it is installed. It is one process, so that its CPU time is all there. */
+/** Debian installs it where only root's PATH looks. */
+export const findNginx = () =>
+  which.sync('nginx', { nothrow: true, path: `${process.env.PATH}${delimiter}/usr/sbin` });
+
+/** Starts nginx as a plain proxy, if it is installed. */
 export async function startNginx(scope, upstream) {
-  // Debian installs it where only root's PATH looks.
-  const command = await which('nginx', { nothrow: true, path: `${process.env.PATH}${delimiter}/usr/sbin` });
-  if (!command) return undefined;
-  const folder = scope.makeFolder();
+  if (!findNginx()) return undefined;
   const port = await findFreePort();
+  return runNginx(
+    scope,
+    port,
+    `keepalive_requests 100000000;
+    upstream echo { server 127.0.0.1:${upstream.port}; keepalive 64; keepalive_requests 100000000; }
+    server {
+      listen 127.0.0.1:${port};
+      location / { proxy_pass http://echo; proxy_http_version 1.1; proxy_set_header Connection ""; }
+    }`,
+  );
+}
+
+/** Runs it with this `http` block. It is one process, so that its CPU time is all there. */
+export function runNginx(scope, port, http) {
+  const folder = scope.makeFolder();
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
     (use) => `${use}_temp_path ${folder};`,
   );
@@ -20,17 +36,8 @@ export async function startNginx(scope, upstream) {
     pid nginx.pid;
     error_log stderr;
     events {}
-    http {
-      access_log off;
-      ${temporary.join(' ')}
-      keepalive_requests 100000000;
-      upstream echo { server 127.0.0.1:${upstream.port}; keepalive 64; keepalive_requests 100000000; }
-      server {
-        listen 127.0.0.1:${port};
-        location / { proxy_pass http://echo; proxy_http_version 1.1; proxy_set_header Connection ""; }
-      }
-    }`,
+    http { access_log off; ${temporary.join(' ')} ${http} }`,
   );
   const args = ['-p', folder, '-c', 'nginx.conf', '-e', 'stderr'];
-  return startProcess(scope, { name: 'nginx', folder, port, command, args });
+  return startProcess(scope, { name: 'nginx', folder, port, command: findNginx(), args });
 }

@@ -25,6 +25,13 @@ export async function findFreePort() {
   return port;
 }
 
+/** The CPU time of a process, and of the children that it has waited for, in microseconds. */
+export function readStat(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
+  const sum = (at) => (Number(fields[at]) + Number(fields[at + 1])) * MICROSECONDS_PER_TICK;
+  return { own: sum(11), reaped: sum(13) };
+}
+
 /** Starts a measured process and waits until it listens. Its stderr goes to the file `log` in its folder. */
 export async function startProcess(scope, { name, folder, port, command = process.execPath, args, env }) {
   const logPath = join(folder, 'log');
@@ -64,10 +71,7 @@ export async function startProcess(scope, { name, folder, port, command = proces
     startedAt,
     stop,
     /** User and system time of all its threads, and none of its children's. */
-    readCPUMicroseconds() {
-      const fields = readProc('stat').split(') ').at(-1).split(' ');
-      return (Number(fields[11]) + Number(fields[12])) * MICROSECONDS_PER_TICK;
-    },
+    readCPUMicroseconds: () => readStat(child.pid).own,
     readResidentMegabytes: () => readMegabytes('VmRSS'),
     readPeakMegabytes: () => readMegabytes('VmHWM'),
     resetPeak: () => writeFileSync(`/proc/${child.pid}/clear_refs`, '5'),

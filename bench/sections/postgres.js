@@ -1,0 +1,61 @@
+// The same calls with the store in PostgreSQL, and what each costs the database.
+import { connectClient, ERAS } from '../load/client.js';
+import { applyLoad, CONNECTIONS, compareUnderLoad } from '../load/rounds.js';
+import { atMost, compareRow, formatNumber, generatorRow, loadRow } from '../rows.js';
+import { checkRecords, installGatehouse, startGatehouse } from '../targets/gatehouse.js';
+import { findPostgres, startPostgres } from '../targets/postgres.js';
+import { signIn } from '../targets/sign-in.js';
+
+const USAGE = `select pg_current_wal_lsn() - '0/0' as wal, txid_current() as commits, count(*) as calls,
+  pg_total_relation_size('"auditEntries"') as stored from "auditEntries" where "kind" = 'call'`;
+
+export async function measurePostgres(bench) {
+  if (!findPostgres()) return [{ measure: 'PostgreSQL', figures: 'it is not installed' }];
+  const database = await startPostgres(bench.scope);
+  const installation = await installGatehouse(bench, 'postgres');
+  const stores = {
+    PostgreSQL: await installation.start({ env: { GATEHOUSE_DATABASE_URL: database.url } }),
+    SQLite: await startGatehouse(bench, 'postgres-sqlite'),
+  };
+  const cases = [];
+  for (const [label, target] of Object.entries(stores)) {
+    const token = await signIn(target, 'echo');
+    for (const era of ERAS)
+      cases.push({ label, era, target, clients: [await connectClient(target, { era, token })] });
+  }
+
+  const results = await compareUnderLoad(cases, bench.pace);
+  const loadRows = [];
+  for (const connections of [CONNECTIONS, 1])
+    loadRows.push(await measureDatabase(database, cases[0], connections, bench.pace));
+  const clientsOf = (store) => cases.flatMap(({ label, clients }) => (label === store ? clients : []));
+  await checkRecords(stores.SQLite, clientsOf('SQLite'));
+  const [{ calls }] = await database.query(USAGE);
+  await checkRecords(stores.PostgreSQL, clientsOf('PostgreSQL'), 0, () => Number(calls));
+
+  return [
+    ...ERAS.map((era) => {
+      const [ours, theirs] = results.filter((result) => result.era === era);
+      return compareRow(`On PostgreSQL: CPU per call, ${era} client`, 'cpu', ours, theirs, atMost(1.5));
+    }),
+    loadRow({ ...results[0], label: 'Gatehouse on PostgreSQL' }),
+    ...loadRows,
+    generatorRow('Load generator, PostgreSQL', results),
+  ];
+}
+
+async function measureDatabase(database, entry, connections, { rounds, roundMs }) {
+  const [before] = await database.query(USAGE);
+  const cpuBefore = database.readCPUMicroseconds();
+  const { rate, p50 } = await applyLoad(entry, rounds * roundMs, connections);
+  const cpu = database.readCPUMicroseconds() - cpuBefore;
+  const [after] = await database.query(USAGE);
+  const each = (amount) => formatNumber(amount / (after.calls - before.calls));
+  const grown = (key) => each(after[key] - before[key]);
+  return {
+    measure: `The database's load for one call, ${connections} at a time`,
+    figures:
+      `${each(cpu)} µs, ${grown('commits')} commits, ${grown('wal')} B of WAL, ${grown('stored')} B stored; ` +
+      `${formatNumber(rate)} calls/s, p50 ${formatNumber(p50)} ms`,
+  };
+}
