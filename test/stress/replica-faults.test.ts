@@ -25,7 +25,7 @@ test.skipIf(!POSTGRES_URL && !isFull)(
     let tokens = await signIn(front);
     const client = () => createClient(front, tokens.access_token, { era: 'modern' });
     await expect.poll(() => client().callText('far_echo', { text: 'up' })).toBe('up');
-    const created = await client().call('webhooks_create_webhook_url', { port: 3000 });
+    const created = await client().call('create_webhook_url', { port: 3000 });
     const hook = created.result.structuredContent.url;
     const store = await openStore(front.dataDir, systemClock, database.url);
     onTestFinished(store.close);
