@@ -14,6 +14,7 @@ import { SSO_CALLBACK_PATH } from '../config/read-sso.js';
 import { maskQuery, showSpec } from '../config/show-address.js';
 import type { Output } from '../platform/output.js';
 import { hideSecrets, plural, quote } from '../platform/text.js';
+import { describeDatabase } from '../store/database-url.js';
 import { sayJSON } from './print.js';
 
 const MASK = '***';
@@ -37,6 +38,7 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
       const redirectUri = (config.publicUrl ?? `http://localhost:${config.port}`) + SSO_CALLBACK_PATH;
       sayBlock('sso:', { ...config.sso, clientSecret: MASK, redirectUri }, output);
     }
+    if (config.databaseUrl) output.say(`store: ${describeDatabase(config.databaseUrl)}`);
     if (config.audit.bodies) output.say('audit: arguments and results are kept');
     if (config.notify) output.say(`notify: ${MASK}`);
     output.say(`${config.path}: ${plural(descriptions.length, 'server')}, ${faults.length} broken`);

@@ -5,6 +5,7 @@ import { SSO_CALLBACK_PATH } from '../config/read-sso.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
+import { describeDatabase } from '../store/database-url.js';
 
 export function announceStart(
   config: Config,
@@ -15,7 +16,9 @@ export function announceStart(
 ): void {
   for (const warning of [...config.warnings, ...findExposures(config)]) output.warn(`warning: ${warning}`);
   output.say(`gatehouse: serving ${site.audience}, listening on ${listening}`);
-  output.say(`gatehouse: data in ${config.dataDir}`);
+  output.say(
+    `gatehouse: data in ${config.databaseUrl ? describeDatabase(config.databaseUrl) : config.dataDir}`,
+  );
   if (config.sso) {
     output.say(
       `gatehouse: single sign-on through ${config.sso.issuer}, which must allow the redirect URI ${site.origin}${SSO_CALLBACK_PATH}`,
