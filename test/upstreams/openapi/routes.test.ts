@@ -34,12 +34,19 @@ test('a value cannot spell another operation within its segment, under an ending
     expect((await send(label, id)).count, id).toBe(1);
 });
 
-test("a free-form JSON body cannot choose the request's method", async () => {
+test("a free-form body cannot choose the request's method", async () => {
   const { call } = await setupCaller();
   const body = { kind: 'json', mediaType: 'application/json', required: true, argument: 'body', fields: [] };
   const refused = await call({ method: 'POST', body }, '{"body":{"_m\\u0065thod":"DELETE"}}');
   expect([refused.count, refused.text]).toEqual([0, expect.stringMatching(/^bad_args: "body._method"/)]);
   expect((await call({ method: 'POST', body }, { body: { data: { _method: 'x' } } })).count).toBe(1);
+
+  const form = {
+    method: 'POST',
+    body: { ...body, kind: 'text', mediaType: 'application/x-www-form-urlencoded' },
+  };
+  expect((await call(form, { body: 'a=1&%5Fmethod=DELETE' })).text).toMatch(/^bad_args: "body._method"/);
+  expect(String((await call(form, { body: 'a=1&b=_method' })).sent.body)).toBe('a=1&b=_method');
 });
 
 test('neither a value nor a redirect reaches an excluded operation', async () => {

@@ -40,7 +40,11 @@ export function buildBody(body: Body, args: ReadonlyMembers, names: FormNames): 
     );
   if (body.kind === 'json')
     return send(whole ?? writeObject(new Map(given.map(([{ name }, value]) => [name, value]))));
-  if (body.kind === 'text') return send(toText(whole ?? 'null'));
+  if (body.kind === 'text') {
+    const text = toText(whole ?? 'null');
+    if (/urlencoded/i.test(body.mediaType)) guardWrittenForm(text, body, names);
+    return send(text);
+  }
   if (body.kind === 'binary') return send(readBase64(whole ?? '""', body.argument ?? 'body'));
   const members = whole === undefined ? given : listMembers(body, whole, names);
   const entries = members.filter(([{ name }]) => !names.isCredential(name));
@@ -51,6 +55,15 @@ export function buildBody(body: Body, args: ReadonlyMembers, names: FormNames): 
     return written;
   });
   return send(joinPairs(pairs, '&'));
+}
+
+/** A document may take a whole form as one string, in which the caller chooses every name. */
+function guardWrittenForm(text: string, { argument = 'body' }: Body, { guard }: FormNames): void {
+  const pairs = [...new URLSearchParams(text.replaceAll(';', '&'))];
+  guard(
+    pairs.map(([name, value]) => ({ name, value, isChosen: true })),
+    { ...PLAIN, name: '', argument },
+  );
 }
 
 function listFields({ fields }: Body, args: ReadonlyMembers): Entry[] {
