@@ -1,6 +1,7 @@
 import { isRecord } from '../../../mcp/raw-json.js';
 import { quote } from '../../../platform/text.js';
 import { convertDocument } from '../convert/convert-document.js';
+import { asNode, asText } from '../convert/references.js';
 import { chooseBaseURL } from './choose-base-url.js';
 import { listRoutes } from './list-routes.js';
 import { DocumentFault, type Loaded, type LoadJob } from './loaded.js';
@@ -10,6 +11,8 @@ import { upgradeSwagger } from './upgrade-swagger.js';
 
 /** The gateway holds several copies of each definition. */
 const MAX_DEFINITIONS_BYTES = 32 * 1024 * 1024;
+/** Some descriptions are a whole manual, and every client is sent this as it connects. */
+const MAX_INSTRUCTIONS = 1000;
 
 /** From a document's bytes to its tools. Throws, with a DocumentFault where it can name the place. */
 export function loadDocument(bytes: Buffer, job: LoadJob): Loaded {
@@ -34,6 +37,7 @@ export function loadDocument(bytes: Buffer, job: LoadJob): Loaded {
     ...rest,
     format,
     baseUrl,
+    instructions: readInstructions(root.info),
     routes: listRoutes(document, converted.tools),
     tools: markRequests(converted, basePath),
     skipped: converted.skipped.map(({ operation, reason }) => ({
@@ -41,6 +45,13 @@ export function loadDocument(bytes: Buffer, job: LoadJob): Loaded {
       reason: faults?.get(operation) ?? reason,
     })),
   };
+}
+
+function readInstructions(info: unknown): string | undefined {
+  const { title, summary, description } = asNode(info);
+  const text = [title, summary, description].flatMap((part) => asText(part) ?? []).join('\n\n');
+  if (text.length <= MAX_INSTRUCTIONS) return text || undefined;
+  return `${text.slice(0, MAX_INSTRUCTIONS).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
 /** In YAML, a version without quotes is a number. */

@@ -17,6 +17,7 @@ export interface Loaded extends Omit<Converted, 'servers'> {
   /** Such as `OpenAPI 3.1.0` or `Swagger 2.0`. */
   readonly format: string;
   readonly baseUrl: string;
+  readonly instructions: string | undefined;
   /** Of every operation, also one that is left out or skipped. */
   readonly routes: readonly DocumentRoute[];
 }

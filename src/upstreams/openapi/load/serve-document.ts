@@ -17,8 +17,8 @@ export function serveDocument(
   config: OpenAPIServerConfig,
   closing: AbortSignal,
 ): Served {
-  const { format, baseUrl, securitySchemes, tools, roles, skipped } = loaded;
-  const handshake = { protocolVersion: `${format} #${digest.slice(0, 16)}`, features: [] };
+  const { format, baseUrl, securitySchemes, tools, roles, skipped, instructions } = loaded;
+  const handshake = { protocolVersion: `${format} #${digest.slice(0, 16)}`, features: [], instructions };
   const calls = new DocumentCalls(loaded, config, closing);
   const needs = { tool: [] };
   const warnings = [...loaded.warnings, ...findIdleCredentials(config, loaded)];
