@@ -1,16 +1,13 @@
 import type { Owner } from '../auth/owner-sessions.js';
 import type { Catalog, ServerSummary } from '../gateway/catalog.js';
 import type { Section } from '../gateway/section.js';
-import { type Ceilings, isWithin } from '../grants/grant.js';
+import { type Ceilings, isWithin, mayReach } from '../grants/grant.js';
 
 /** A server as it is for whoever has these ceilings. Undefined if they leave nothing of it. */
 export function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {
   if (ceilings.length === 0) return server;
   const { name } = server;
-  const isNamed = ceilings.every((rules) =>
-    rules.some((rule) => rule.kind === 'everything' || rule.server === name),
-  );
-  if (!isNamed) return undefined;
+  if (!mayReach({ rules: [{ kind: 'everything' }], ceilings }, name)) return undefined;
   const tools = server.tools.filter((tool) => isWithin(ceilings, tool));
   const items = server.items.filter((item) => isWithin(ceilings, item));
   const within = [...tools, ...items];

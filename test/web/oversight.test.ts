@@ -1,4 +1,3 @@
-import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { recordEvent } from '../../src/audit/entries.js';
 import { openStore } from '../../src/store/open-store.js';
@@ -48,12 +47,6 @@ test('no page is shown to a stranger or a token, and a cookie alone changes noth
   expect((await owner.post('/dashboard/waiting/accept', { server: 'fx' })).status).toBe(303);
   expect(await readTrail()).toStrictEqual(before);
   expect(await read(ask)).toContain('x'.repeat(200_000));
-
-  await sql`pragma foreign_keys = off`.execute(db);
-  await db.updateTable('asks').set({ userId: 'another' }).execute();
-  expect((await owner.get(ask)).status).toBe(404);
-  expect((await owner.post(ask, { decision: 'approve' })).status).toBe(404);
-  expect(await read('/dashboard/waiting')).not.toContain(ask);
 });
 
 test('a try-out is an ordinary call under a listed grant, and no secret comes back', async () => {

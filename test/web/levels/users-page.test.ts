@@ -1,0 +1,81 @@
+import { expect, test } from 'vitest';
+import { setupInProcessGateway } from '../../harness/gateway.js';
+import { createClient, statusOf } from '../../harness/mcp.js';
+import { readTrail } from '../../harness/owner.js';
+import { setupTeam, signInAs } from './setup-world.js';
+
+test('an admin adds, bounds, demotes and removes a user, and each holds at once', async () => {
+  const { gateway, team } = await setupTeam();
+  const ada = await signInAs(gateway, 'ada');
+  const save = async (path, fields = {}) =>
+    (await ada.follow(await ada.post(`/dashboard/${path}`, fields))).text;
+
+  expect(await save('users', { name: 'eve', level: 'member', groups: 'ops\r\n', ceiling: '' })).toContain(
+    'They reach nothing',
+  );
+  const [eve, token] = [await signInAs(gateway, 'eve'), await team.token('eve')];
+  const { listNames } = createClient(gateway, token);
+  await save('groups', { group: 'ops', ceiling: 'fx/echo\r\nfx/write' });
+  expect(await listNames()).toStrictEqual(['fx_echo', 'fx_write']);
+  await save('users/eve', { ceiling: 'fx:read' });
+  expect(await listNames()).toStrictEqual(['fx_echo']);
+  await save('users/eve', { ceiling: 'nothing' });
+  expect(await listNames()).toStrictEqual([]);
+  expect((await ada.get('/dashboard/users/eve')).text).toContain('>nothing</textarea>');
+
+  await save('users/eve', { level: 'viewer' });
+  expect((await eve.post('/dashboard/agents/new', { name: 'x', lifetime: '7' })).status).toBe(403);
+  await save('users/eve/remove');
+  expect((await eve.get('/dashboard/waiting')).status).toBe(302);
+  expect(await statusOf(gateway, token)).toBe(401);
+  expect(readTrail(gateway).findLast(({ name }) => name === 'eve')).toMatchObject({
+    userId: 'ada',
+    outcome: 'user removed',
+  });
+});
+
+test('a mistake is named and keeps what was typed, and no admin locks themselves out or becomes owner', async () => {
+  const { gateway, team } = await setupTeam();
+  const ada = await signInAs(gateway, 'ada');
+  const before = await team.list('users');
+
+  for (const [path, fields, ...shown] of [
+    ['users', { name: 'Eve', groups: 'typed-group' }, 'lower-case', 'typed-group'],
+    ['users', { name: 'bob' }, 'already a user'],
+    ['users', { name: 'eve', level: 'root' }, 'choose a level'],
+    ['users/bob', { level: 'admin', ceiling: 'fz:read' }, 'names no known server', '>fz:read<'],
+    ['groups', { group: 'ops', ceiling: 'fx:raed' }, 'names no known role', '>fx:raed<'],
+    ['groups', { group: 'everyone' }, 'ceiling&quot; field'],
+    ['users/ada', { level: 'member' }, 'Only another admin'],
+    ['users/ada/remove', {}, 'Only another admin'],
+    ['users/owner', { level: 'viewer' }, 'always an admin'],
+    ['users/owner/remove', {}, 'always an admin'],
+    ['users/owner/link', {}, 'No other admin can sign in as owner'],
+  ] as const) {
+    const { status, text } = await ada.post(`/dashboard/${path}`, fields);
+    expect(status, path).toBeGreaterThanOrEqual(400);
+    for (const part of shown) expect(text, path).toContain(part);
+  }
+  expect(await team.list('users')).toStrictEqual(before);
+});
+
+test('an admin’s answer to a member’s ask runs it, and the trail has both names', async () => {
+  const { gateway, team } = await setupTeam();
+  const { callText } = createClient(gateway, await team.token('bob'));
+  const [path] = /\/asks\/[\w-]+/.exec(await callText('fx_write'));
+  await (await signInAs(gateway, 'ada')).post(path, { decision: 'approve' });
+
+  expect(await callText('fx_write')).toBe('written');
+  expect(readTrail(gateway, 'decision')).toMatchObject([
+    { userId: 'bob', detail: expect.stringContaining('by ada') },
+  ]);
+});
+
+test('a lone owner is not told whose each thing is, and has no linked accounts to visit', async () => {
+  const gateway = await setupInProcessGateway();
+  await gateway.createToken(['*'], 'mine');
+  const { text } = await (await signInAs(gateway, 'owner')).get('/dashboard/clients');
+
+  expect(text).toMatch(/Signed in as <b>owner<\/b>.*>Users<.*mine/s);
+  expect(text).not.toMatch(/belongs to|Linked accounts/);
+});
