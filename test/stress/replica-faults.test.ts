@@ -26,7 +26,7 @@ test.skipIf(!POSTGRES_URL && !isFull)(
     const client = () => createClient(front, tokens.access_token, { era: 'modern' });
     await expect.poll(() => client().callText('far_echo', { text: 'up' })).toBe('up');
     const created = await client().call('create_webhook_url', { port: 3000 });
-    const hook = created.result.structuredContent.url;
+    const hook = created.result.structuredContent.webhook_url;
     const store = await openStore(front.dataDir, systemClock, database.url);
     onTestFinished(store.close);
 
