@@ -34,7 +34,7 @@ export async function startSharing(
   await board.greet(clock);
   const records = new SharedRecords(store.db, setup.commandLine, clock);
   const stops = [
-    shareSightings(replicas, pins),
+    shareSightings(replicas, store.db, pins),
     replicas.watch((_, isPresent) => isPresent || records.saveAgain()),
   ];
   return {

@@ -126,7 +126,8 @@ export class PinBook {
   remind(server: string, { isReminder }: { isReminder: boolean }): void {
     const sighting = this.#reviews.get(server)?.sighting;
     const pending = this.#backlog.get(server)?.sighting;
-    if (sighting && (!pending || pending.isReminder))
+    const isNews = !isReminder || sighting?.roles || [...(sighting?.lists?.values() ?? [])].flat().length > 0;
+    if (sighting && isNews && (!pending || pending.isReminder))
       this.#queue(server, { sighting: { ...sighting, isReminder } });
   }
 
