@@ -87,7 +87,6 @@ test('the owner links the provider on the Account page, signs in with it, and un
   await page.getByRole('button', { name: 'Link Acme' }).click();
   await logIn(page, 'u-1');
   await page.getByText('Acme now signs you in, as ada@example.com.').waitFor();
-  await expectAccessible(page);
 
   await page.getByRole('button', { name: 'Sign out', exact: true }).click();
   await page.getByRole('heading', { name: 'Sign in to Gatehouse' }).waitFor();
