@@ -1,3 +1,4 @@
+import { describeOutage } from '../store/outage.js';
 import type { Database } from '../store/store.js';
 import type { AuthContext } from './context.js';
 import type { Tokens } from './provider.js';
@@ -13,6 +14,9 @@ interface TokenRequest {
   /** Of the code or refresh token that was spent. */
   readonly requestHash: string;
 }
+
+const SEND_MS = 1000;
+const RETRY_MS = 100;
 
 /**
  * Keeps an answer from its commit until it is sent. If the process dies in between, the client still has only
@@ -31,7 +35,35 @@ export async function saveUnsentAnswer(
     .values({ grantId: grantID, ...values })
     .onConflict((conflict) => conflict.column('grantId').doUpdateSet(values))
     .execute();
-  return toAnswer(context, request, tokens);
+  const answer = toAnswer(context, request, tokens);
+  if (!context.replicas) return answer;
+  const keep = disownUnlessSent(context, grantID, values.answer);
+  return {
+    tokens,
+    onSent() {
+      keep();
+      return answer.onSent();
+    },
+  };
+}
+
+/**
+ * A database server can commit and be lost before it says so. The client then gets an error from a process that
+ * lives on, so the answer is marked as that of no run. Returns the way to stop.
+ */
+function disownUnlessSent({ store, clock }: AuthContext, grantID: string, sealed: string): () => void {
+  const update = store.db
+    .updateTable('unsentAnswers')
+    .set({ runId: '' })
+    .where('grantId', '=', grantID)
+    .where('answer', '=', sealed);
+  function disown(): void {
+    update.execute().catch((error) => {
+      if (describeOutage(error)) timer = clock.after(RETRY_MS, disown);
+    });
+  }
+  let timer = clock.after(SEND_MS, disown);
+  return () => timer.stop();
 }
 
 /** Once any answer to a request is out, none is owed, even if the first never left. */

@@ -45,6 +45,7 @@ async function startWire(databaseURL: string) {
   const { hostname, port } = new URL(databaseURL);
   const sockets = new Set<Socket>();
   let isCut = false;
+  let lastWords: RegExp[] = [];
   const server = createServer({ noDelay: true }, (near) => {
     if (isCut) return void near.destroy();
     const far = connect({ host: hostname, port: Number(port || 5432), noDelay: true });
@@ -56,6 +57,9 @@ async function startWire(databaseURL: string) {
       from.on('error', () => {}).on('close', () => sockets.delete(from) && to.destroy());
       from.pipe(to);
     }
+    near.on('data', (sent) => {
+      if (lastWords[0]?.test(String(sent)) && lastWords.shift() && lastWords.length === 0) cut();
+    });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   function cut() {
@@ -70,6 +74,10 @@ async function startWire(databaseURL: string) {
   return {
     url,
     cut,
+    /** Cuts it once the database has been sent each of these in turn, before it can answer the last. */
+    cutAfter(...words: RegExp[]) {
+      lastWords = words;
+    },
     mend() {
       isCut = false;
     },

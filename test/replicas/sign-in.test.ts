@@ -53,6 +53,20 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect((await postToken(b, client, unheard)).json).toMatchObject({ access_token });
   });
 
+  test('a refresh that was committed as the database went may be repeated, even with no reuse window', async () => {
+    const { env, replicas } = await setupCluster({ mcpServers: {}, refreshReuseSeconds: 0 }, { size: 2 });
+    const [a, b] = replicas;
+    const first = await signIn(a);
+    a.wire.cutAfter(/insert into "unsentAnswers"/, /commit/i);
+    expect((await refresh(a, first)).status).toBe(503);
+    a.wire.mend();
+    const disowned = `select count(*) from "unsentAnswers" where "runId" = ''`;
+    await expect.poll(() => psql(env.GATEHOUSE_DATABASE_URL, disowned), { interval: 200 }).toBe('1');
+
+    const { json } = await refresh(b, first);
+    expect(await statusOf(b, json.access_token)).toBe(200);
+  });
+
   test("an address's sign-in codes are counted by all together", async () => {
     const { replicas } = await setupCluster({ mcpServers: {}, limits: { signInsPerMinute: 2 } }, { size: 2 });
     const [a, b] = replicas;
