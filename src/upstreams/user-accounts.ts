@@ -1,3 +1,4 @@
+import { APPS_EXTENSION } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
 
@@ -6,8 +7,16 @@ export const LINK_TOOL = 'gatehouse_link';
 
 /** What is said of such a server to everyone. The feature gate still checks each user's own connection. */
 export const STAND_IN_HANDSHAKE = {
-  protocolVersion: 'as each user’s connection has it',
-  features: ['tools', 'prompts', 'resources', 'resources.subscribe', 'completions', 'logging'],
+  protocolVersion: 'per user',
+  features: [
+    'tools',
+    'prompts',
+    'resources',
+    'resources.subscribe',
+    'completions',
+    'logging',
+    `extensions.${APPS_EXTENSION}`,
+  ],
 };
 
 export interface AccountHolder {

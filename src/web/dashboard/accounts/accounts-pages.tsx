@@ -104,8 +104,8 @@ export function InvitationPage({ user, account }: { user: User; account: OwnAcco
         Link your <bdi>{server}</bdi> account
       </h1>
       <p>
-        You sign in at the server next. Those of your clients and agents that you have granted it then act as
-        that account.
+        Next you sign in at the server. Your clients and agents then act there as that account, as far as you
+        have granted it to them.
       </p>
       <dl>
         <dt>Server</dt>

@@ -1,0 +1,199 @@
+import { expect, test } from 'vitest';
+import { setupGateway } from '../../../harness/gateway.js';
+import { readDataFolder } from '../../../harness/leaks.js';
+import { createClient } from '../../../harness/mcp.js';
+import { execute, select } from '../../../harness/store.js';
+import { browse } from '../oauth/oidc-issuer.js';
+import { startAuthCommand } from '../oauth/setup-sign-in.js';
+import { LINK_TOOL, linkIn, setupAccounts, UNLINK_PATH } from './setup-accounts.js';
+
+const SIGN_IN_REQUIRED = /^sign_in_required: .*\/dashboard\/accounts\/link\?for=/;
+
+async function setupTwo(options?) {
+  const setup = await setupAccounts(options);
+  const alice = await setup.addUser('alice');
+  const bob = await setup.addUser('bob', { era: 'modern' });
+  await alice.browser.link('ada');
+  await bob.browser.link('babbage');
+  return { ...setup, alice, bob };
+}
+
+test('concurrent calls of two users each ride their own account, with one refresh for each', async () => {
+  const { alice, bob, issuer, gateway } = await setupTwo();
+  const callAll = () =>
+    Promise.all(Array.from({ length: 20 }, (_, n) => (n % 2 ? bob : alice).client.callText('notes_whoami')));
+  const expected = Array.from({ length: 20 }, (_, n) => (n % 2 ? 'babbage' : 'ada'));
+
+  expect(await callAll()).toStrictEqual(expected);
+  await issuer.revoke('access');
+  expect(await callAll()).toStrictEqual(expected);
+
+  expect(issuer.issued.access.map(({ accountId }) => accountId).sort()).toStrictEqual([
+    'ada',
+    'ada',
+    'babbage',
+    'babbage',
+  ]);
+  for (const { jti } of [...issuer.issued.access, ...issuer.issued.refresh])
+    expect(readDataFolder(gateway) + gateway.stderr).not.toContain(jti);
+});
+
+test('what one account lists, says or suffers reaches no other user', async () => {
+  const { alice, bob, remote, gateway, addUser } = await setupTwo();
+  expect(await alice.client.listNames()).toStrictEqual(['notes_whoami', 'notes_of_ada']);
+  expect(await bob.client.listNames()).toStrictEqual(['notes_whoami', 'notes_of_babbage']);
+  expect((await bob.client.call('notes_of_ada')).error.code).toBe(-32602);
+
+  const carol = await addUser('carol');
+  expect(await carol.client.listNames()).toStrictEqual([LINK_TOOL]);
+  // A name that another user has is answered like one that nobody has.
+  expect(await carol.client.callText('notes_of_ada')).toMatch(SIGN_IN_REQUIRED);
+  expect(await carol.client.callText('notes_of_nobody')).toMatch(SIGN_IN_REQUIRED);
+  let pages = '';
+  for (const path of ['servers?server=notes', 'waiting', 'activity', 'accounts', 'agents/new'])
+    pages += (await carol.browser.get(`/dashboard/${path}`)).text;
+  expect(pages).toContain('gatehouse_link');
+  const stored = JSON.stringify(select(gateway, 'select "listing" from "upstreams"'));
+  expect((await carol.client.initialize()).text + pages + stored).not.toMatch(/babbage|You are ada/);
+
+  remote.failing.add('ada');
+  expect(await alice.client.callText('notes_whoami')).toMatch(/^unavailable: /);
+  await carol.browser.link('ada');
+  expect(await carol.client.callText('notes_whoami')).toMatch(/^unavailable: /);
+  expect(await bob.client.callText('notes_whoami')).toBe('babbage');
+  expect(select(gateway, 'select "state", "cause" from "upstreams"')).toEqual([
+    { state: 'idle', cause: null },
+  ]);
+  remote.failing.clear();
+  expect(await carol.client.callText('notes_whoami')).toBe('ada');
+});
+
+test("a credential that is moved into another user's row serves nobody", async () => {
+  const { alice, gateway, team, remote } = await setupTwo();
+  const owner = createClient(gateway, await team.token('owner'));
+  execute(gateway, `delete from "upstreamCredentials" where "userId" = 'alice'`);
+
+  for (const [name, client] of [
+    ['alice', alice.client],
+    ['owner', owner],
+  ]) {
+    execute(gateway, `update "upstreamCredentials" set "userId" = '${name}'`);
+    expect(await client.callText('notes_whoami')).toMatch(SIGN_IN_REQUIRED);
+  }
+  expect(remote.calls).toStrictEqual([]);
+});
+
+test('relinking, unlinking and removal hold for the next call, and for that user alone', async () => {
+  const { alice, bob, gateway, team } = await setupTwo();
+  expect(await alice.client.callText('notes_whoami')).toBe('ada');
+  await alice.browser.link('lovelace');
+  expect(await alice.client.callText('notes_whoami')).toBe('lovelace');
+
+  await alice.browser.post(UNLINK_PATH);
+  expect(await alice.client.callText('notes_whoami')).toMatch(SIGN_IN_REQUIRED);
+  expect(await alice.client.listNames()).toStrictEqual([LINK_TOOL]);
+  expect(await bob.client.callText('notes_whoami')).toBe('babbage');
+  expect((await team.trail()).filter(({ outcome }) => /linked/.test(outcome))).toHaveLength(4);
+
+  // No news is published of this one, as if a replica had yet to hear of it.
+  execute(gateway, 'delete from "upstreamCredentials"');
+  expect(await bob.client.callText('notes_whoami')).toMatch(SIGN_IN_REQUIRED);
+
+  await alice.browser.link('ada');
+  await bob.browser.link('babbage');
+  const linked = () => select(gateway, 'select "userId" from "upstreamCredentials"');
+  await team.remove('bob');
+  expect(linked()).toEqual([{ userId: 'alice' }]);
+  await team.command('servers.remove', 'notes');
+  expect(linked()).toEqual([]);
+});
+
+test('a forwarded link links nothing, at either step', async () => {
+  const { addUser, signIn, gateway } = await setupAccounts();
+  const alice = await addUser('alice');
+  const bob = await addUser('bob');
+  const link = linkIn(await alice.client.callText(LINK_TOOL));
+
+  expect((await alice.browser.get(link)).text).toContain('Link your');
+  expect((await bob.browser.get(link)).status).toBe(403);
+  expect((await fetch(link, { redirect: 'manual' })).headers.get('location')).toContain('/dashboard/sign-in');
+  expect((await alice.browser.get(link.slice(0, -2))).status).toBe(400);
+  expect(
+    (await bob.browser.post('/dashboard/accounts/link', { server: 'notes', user: 'alice' })).status,
+  ).toBe(403);
+
+  const stranger = { get: async (url) => ({ text: await (await fetch(url)).text() }) };
+  for (const other of [bob.browser, await signIn('alice'), stranger]) {
+    const returnTo = await alice.browser.begin('babbage');
+    expect((await other.get(returnTo)).text).toContain('begun in another browser');
+    expect((await alice.browser.get(returnTo)).text).toContain('This sign-in is over');
+  }
+  expect(select(gateway, 'select * from "upstreamCredentials"')).toEqual([]);
+});
+
+test('ceilings and rules bound who may link and what a link gives, and a viewer changes nothing', async () => {
+  const { addUser, team, gateway } = await setupAccounts();
+  const narrow = await addUser('narrow', {
+    ceiling: ['notes/who*'],
+    allow: ['notes/whoami', 'notes/of_ada'],
+  });
+  expect(await narrow.client.listNames()).toStrictEqual([LINK_TOOL]);
+  await narrow.browser.link('ada');
+  expect(await narrow.client.listNames()).toStrictEqual(['notes_whoami']);
+
+  const outside = await addUser('outside');
+  await team.setCeiling('outside');
+  expect(await outside.client.listNames()).toStrictEqual([]);
+  expect((await outside.client.call('notes_whoami')).error.code).toBe(-32602);
+  expect((await outside.browser.get('/dashboard/accounts')).text).toContain('None of the servers');
+  expect((await outside.browser.post('/dashboard/accounts/link', { server: 'notes' })).status).toBe(404);
+
+  await team.setLevel('narrow', 'viewer');
+  expect((await narrow.browser.post('/dashboard/accounts/link', { server: 'notes' })).status).toBe(403);
+  expect((await narrow.browser.post(UNLINK_PATH)).status).toBe(403);
+  expect(select(gateway, 'select "userId" from "upstreamCredentials"')).toEqual([{ userId: 'narrow' }]);
+});
+
+test("the first account's tools are pinned, and another's further ones wait", async () => {
+  const { addUser, gateway } = await setupAccounts({ entry: { pin: 'hold' } });
+  const [alice, bob] = [await addUser('alice'), await addUser('bob')];
+  await alice.browser.link('ada');
+  expect(await alice.client.listNames()).toStrictEqual(['notes_whoami', 'notes_of_ada']);
+  await bob.browser.link('babbage');
+
+  expect(await bob.client.listNames()).toStrictEqual(['notes_whoami']);
+  expect((await gateway.run('pins', 'accept', 'notes')).stdout).toContain('of_babbage');
+
+  await expect.poll(bob.client.listNames).toStrictEqual(['notes_whoami', 'notes_of_babbage']);
+  expect(await alice.client.listNames()).toStrictEqual(['notes_whoami', 'notes_of_ada']);
+});
+
+test("a shared sign-in becomes the owner's alone, and the owner's own never becomes shared", async () => {
+  const { gateway, config, addUser, team } = await setupAccounts({
+    entry: { account: 'shared' },
+    start: setupGateway,
+  });
+  const owner = createClient(gateway, await team.token('owner'));
+  const alice = await addUser('alice');
+  const setAccount = (account) =>
+    gateway.writeConfig({ mcpServers: { notes: { ...config.mcpServers.notes, account } } });
+  async function runAuth(who) {
+    const { link, done } = await startAuthCommand(gateway, 'notes');
+    await browse(link, { who });
+    expect((await done).code).toBe(0);
+  }
+  await runAuth('ada');
+  await expect.poll(() => alice.client.callText('notes_whoami')).toBe('ada');
+
+  setAccount('user');
+  await expect.poll(alice.client.listNames).toStrictEqual([LINK_TOOL]);
+  expect(await alice.client.callText('notes_whoami')).toMatch(SIGN_IN_REQUIRED);
+  expect(await owner.callText('notes_whoami')).toBe('ada');
+  await runAuth('boss');
+  expect(await owner.callText('notes_whoami')).toBe('boss');
+  expect(await alice.client.callText('notes_whoami')).toMatch(SIGN_IN_REQUIRED);
+
+  setAccount('shared');
+  await expect.poll(() => gateway.stderr).toMatch(/(servers auth notes.*){2}/s);
+  expect((await alice.client.call('notes_whoami')).error.code).toBe(-32602);
+});
