@@ -33,7 +33,8 @@ export function fixture(options = {}, entry = {}) {
 export function setupFolder({ config, env: extraEnv }: { config?: object; env?: object } = {}) {
   const dir = createFolder();
   const dataDir = join(dir, 'data');
-  const url = extraEnv && 'GATEHOUSE_DATABASE_URL' in extraEnv ? undefined : findDatabaseUrl(dataDir);
+  const given: Record<string, string> = { GATEHOUSE_DATA_DIR: dataDir, ...extraEnv };
+  const url = given.GATEHOUSE_DATABASE_URL ?? findDatabaseUrl(given.GATEHOUSE_DATA_DIR);
   const store = url ? { GATEHOUSE_DATABASE_URL: url } : {};
   const env = { PATH: process.env.PATH, HOME: dir, GATEHOUSE_DATA_DIR: dataDir, ...store, ...extraEnv };
   const writeConfig = (value) => writeFileSync(join(dir, 'gatehouse.json'), JSON.stringify(value));

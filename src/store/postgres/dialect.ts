@@ -9,19 +9,19 @@ import {
   type TransactionSettings,
 } from 'kysely';
 import type { Connection } from './connection.js';
+import { createInOrder, type InOrder } from './in-order.js';
 import type { Pool } from './pool.js';
 import type { Transaction, Writers } from './writers.js';
 
 interface Backing {
   readonly readers: Pool;
   readonly writers: Writers;
-  /** The latest read that is under way, by its SQL. */
-  readonly reads: Map<string, Promise<unknown>>;
+  readonly inOrder: InOrder;
 }
 
 /** Kysely on PostgreSQL, with the guarantees that our queries have on SQLite. */
 export function createDialect(readers: Pool, writers: Writers): Dialect {
-  const backing = { readers, writers, reads: new Map() };
+  const backing = { readers, writers, inOrder: createInOrder() };
   return {
     createAdapter: () => new PostgresAdapter(),
     createIntrospector: (db) => new PostgresIntrospector(db),
@@ -67,8 +67,13 @@ class Session implements DatabaseConnection {
 
   async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
     if (this.transaction) return run(this.transaction.connection, query);
-    if (isRead(query)) return this.#read(query);
-    const { connection, commit, rollback } = await this.#backing.writers.begin();
+    const { readers, writers, inOrder } = this.#backing;
+    if (isRead(query))
+      return inOrder(
+        query.sql,
+        readers.use((connection) => run<Row>(connection, query)),
+      );
+    const { connection, commit, rollback } = await writers.begin();
     try {
       const result = await run<Row>(connection, query);
       await commit();
@@ -80,17 +85,6 @@ class Session implements DatabaseConnection {
 
   streamQuery(): never {
     throw new Error('the store streams no query');
-  }
-
-  /** Reads of one kind are answered in order, so that an older reload never overwrites a newer one. */
-  async #read<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
-    const { readers, reads } = this.#backing;
-    const result = readers.use((connection) => run<Row>(connection, query));
-    const turn = Promise.allSettled([reads.get(query.sql), result]).then(() => {});
-    reads.set(query.sql, turn);
-    await turn;
-    if (reads.get(query.sql) === turn) reads.delete(query.sql);
-    return result;
   }
 }
 

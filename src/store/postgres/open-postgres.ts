@@ -8,6 +8,7 @@ import { prepareAppend } from './append.js';
 import { Channel } from './channel.js';
 import { TICK_MS } from './connection.js';
 import { createDialect, toStorable } from './dialect.js';
+import { createInOrder } from './in-order.js';
 import { createLocks } from './locks.js';
 import { migrate } from './migrate.js';
 import { Pool } from './pool.js';
@@ -43,6 +44,7 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
   const ticker = systemClock.every(TICK_MS, () => {
     for (const part of [channel, ...pools]) part.tick();
   });
+  const inOrder = createInOrder();
   let statements = 0;
 
   async function close(): Promise<void> {
@@ -64,8 +66,8 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
       const statement = { name: `read ${++statements}`, text: query.compile().sql };
       return async (value: string) => {
         const values = [toStorable(value)];
-        const { rows } = await readers.use((connection) => connection.query({ ...statement, values }));
-        return rows[0] as Row | undefined;
+        const result = readers.use((connection) => connection.query({ ...statement, values }));
+        return (await inOrder(statement.text, result)).rows[0] as Row | undefined;
       };
     },
     prepareAppend: (table, columns) => prepareAppend(appending, `append ${++statements}`, table, columns),
