@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Ajv2020 } from 'ajv/dist/2020.js';
+import { load } from 'js-yaml';
 import { afterAll, expect, test } from 'vitest';
-import { parse } from 'yaml';
 import { setupGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 import { startAPI } from '../upstreams/openapi/call-setup.js';
@@ -20,7 +20,7 @@ afterAll(() => {
 test.for(DOCUMENTS)('$name: each operation is a sound tool, or has a reason', async (entry) => {
   const text = new TextDecoder().decode(readFileSync(entry.path));
   const isJSON = entry.path.endsWith('.json');
-  const document = isJSON ? JSON.parse(text) : parse(text, { maxAliasCount: -1 });
+  const document = isJSON ? JSON.parse(text) : load(text);
   const operations = Object.values(document.paths).flatMap((item) =>
     METHODS.filter((method) => item[method]),
   );
