@@ -30,7 +30,7 @@ export function ChoiceFields({ choices, view, isPrefilled = false, isCapped }: P
           : '“Read” is each server’s own claim about which of its tools change nothing. Tokens are a rough measure of the room that the tools take in a model’s context.'}
       </p>
       {choices.servers.map((server) => (
-        <Server server={server} view={view} isWhole={whole.has(server)} />
+        <Server server={server} view={view} isWhole={whole.has(server)} isCapped={isCapped} />
       ))}
     </>
   );
@@ -85,7 +85,12 @@ function AllAtOnce({ choices, isPrefilled }: { choices: Choices; isPrefilled: bo
   );
 }
 
-function Server(props: { server: ServerChoices; view: ListView; isWhole: boolean }): JSX.Element {
+function Server(props: {
+  server: ServerChoices;
+  view: ListView;
+  isWhole: boolean;
+  isCapped: boolean;
+}): JSX.Element {
   const { name, none, read, all, groups, further, isOffline, isOptIn } = props.server;
   return (
     <fieldset
@@ -121,7 +126,7 @@ function Server(props: { server: ServerChoices; view: ListView; isWhole: boolean
         <p class="muted caution">
           {all.cost.tools === 0
             ? 'This server has listed no tools yet, so no choice gives any for now.'
-            : 'This server marks no tool as read-only, so “Read” gives no tools.'}
+            : `This server marks no tool${props.isCapped ? ' within the ceiling' : ''} as read-only, so “Read” gives no tools.`}
         </p>
       )}
       <ExtraChoices {...props} />

@@ -6,7 +6,7 @@ body { max-width: 64rem; padding: 1rem .75rem 3rem; }
 body > header { flex-wrap: wrap; margin-bottom: 1.5rem; padding: 0 0 .875rem; border-bottom: 1px solid var(--line); }
 body > header nav { display: flex; flex-wrap: wrap; gap: .25rem; width: 100%; margin-top: .25rem; }
 #signed-in { flex: 1; min-width: 0; text-align: right; }
-body > header nav a { display: flex; align-items: center; justify-content: center; gap: .375rem; min-height: 2.5rem; padding: 0 .75rem; border-radius: .5rem; color: var(--muted); font-size: .9375rem; font-weight: 550; text-decoration: none; white-space: nowrap; }
+body > header nav a { display: flex; align-items: center; justify-content: center; gap: .375rem; min-height: 2.5rem; padding: 0 .5rem; border-radius: .5rem; color: var(--muted); font-size: .9375rem; font-weight: 550; text-decoration: none; white-space: nowrap; }
 body > header nav a:hover { color: var(--text); }
 body > header nav a[aria-current] { background: var(--accent); color: var(--on-accent); }
 body > header .count { min-width: 1.25rem; margin: 0; padding: 0 .375rem; border-radius: 1rem; background: var(--caution); color: var(--card); font-size: .75rem; font-weight: 700; line-height: 1.25rem; text-align: center; }

@@ -31,7 +31,10 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
     if (c.req.query('live') === versionOf(summary, url))
       return c.body(null, 204, { 'cache-control': 'no-store' });
     const content = visit.isViewer ? (
-      <EventHeading event={hidePrivateOfEvent(summary)} url={url} />
+      <>
+        <EventHeading event={hidePrivateOfEvent(summary)} url={url} />
+        <p class="muted">Its headers and bodies are not shown to viewers.</p>
+      </>
     ) : (
       <EventPage event={await readShownEvent(visit, summary.id)} url={url} />
     );
