@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { publishThrough } from '../client/start-service.js';
 import { ACCEPT, askTool, converse, FORM, fullFixture, textOf } from '../harness/full.js';
@@ -127,23 +128,27 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     await holder.stop('SIGKILL');
     expect(await left).toMatch(/^unavailable:.*may or may not have run/);
 
-    const waiting = survivor.client.callText('notes_echo');
+    expect(await survivor.client.callText('notes_echo')).toMatch(/^unavailable:.*was not sent/);
     await expect
       .poll(listTunnels)
       .toMatchObject([{ state: 'offline', tools: 2, cause: expect.stringMatching(/has gone/) }]);
     const next = await connectService(survivor, token);
-    expect(await waiting).toBe('echo');
+    expect(await survivor.client.callText('notes_echo')).toBe('echo');
     expect(next.received('tools/call')).toHaveLength(1);
   });
 
-  test('is finished by a holder that stops', async () => {
-    const { replicas, service } = await setup(2);
+  test('is finished by a holder that stops, and the next waits for the service to move', async () => {
+    const { replicas, service, token } = await setup(2);
     const call = replicas[1].client.callText('notes_hang');
     await expect.poll(() => service.received('tools/call')).toHaveLength(1);
     const stopped = replicas[0].stop();
     expect(await replicas[1].client.callText('notes_echo')).toBe('echo');
     service.send({ id: service.received('tools/call')[0].id, result: toText('in time') });
     expect([await call, await service.closed]).toEqual(['in time', 1012]);
+    const waiting = replicas[1].client.callText('notes_echo');
+    await sleep(100);
+    await connectService(replicas[1], token);
+    expect(await waiting).toBe('echo');
     await stopped;
   });
 
