@@ -41,10 +41,12 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     const url = createDatabase();
     const stores = await Promise.all([open(url), open(url), open(url)]);
     const sqlite = await open('');
+    // Replicas have some more tables.
+    const names = (await sqlite.db.introspection.getTables()).map(({ name }) => name);
     async function listColumns({ db }) {
       const tables = await db.introspection.getTables();
       return tables
-        .filter(({ name }) => name !== 'gatehouseFormat' && name !== 'replicaMessages')
+        .filter(({ name }) => names.includes(name))
         .flatMap(({ name, columns }) => columns.map((column) => `${name}.${column.name}`))
         .sort();
     }
