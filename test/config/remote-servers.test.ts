@@ -7,6 +7,7 @@ test('a remote server needs only a URL', () => {
   expect(loadEntry({ url: ` ${url}#top` }).server).toStrictEqual({
     kind: 'http',
     name: 'notes',
+    account: 'shared',
     prefix: 'notes',
     url,
     transport: 'auto',
