@@ -4,6 +4,7 @@ import { setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient } from '../harness/mcp.js';
 import { POSTGRES_URL } from '../harness/postgres.js';
+import { dial } from '../tunnel/raw-service.js';
 import { runForwarder, startRawHandler } from '../webhooks/setup-forward.js';
 import { setupCluster } from './setup-cluster.js';
 
@@ -24,7 +25,7 @@ async function setupHooks({ url = {}, ...cluster }: { url?: object; size?: numbe
     await expect.poll(() => forwarder.lines[0]).toContain(`forwarding ${webhook_url}`);
     return forwarder;
   }
-  return { ...started, handler, port, use, post, proxy, forward };
+  return { ...started, handler, port, token, use, post, proxy, forward };
 }
 
 const paths = (count) => Array.from({ length: count }, (_, index) => `/${index}`);
@@ -71,6 +72,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
   test('a command on another stands by, though it has the same host and pid, and takes over', async () => {
     const { replicas, balancer, handler, post, forward } = await setupHooks({ size: 2 });
     const [first, second] = [await forward(replicas[0]), await forward(replicas[1])];
+    expect(second.lines[0]).toContain('standing by');
     const deliveries = ({ lines }) => lines.filter((line) => line.includes('POST')).length;
     for (const path of paths(4)) await post(balancer, path);
     await expect.poll(() => deliveries(first)).toBe(4);
@@ -78,6 +80,29 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     await post(balancer, '/4');
     await expect.poll(() => deliveries(second), { timeout: 20_000 }).toBeGreaterThan(0);
     await expect.poll(() => [...new Set(handler.paths())]).toStrictEqual(paths(5));
+  });
+
+  test('a command that connects again, to another, ends the connection that it left behind', async () => {
+    const { replicas, port, token, post } = await setupHooks({ size: 2 });
+    const hello = {
+      type: 'hello',
+      version: 1,
+      id: 'a'.repeat(32),
+      host: 'laptop',
+      pid: 7,
+      ports: [{ port }],
+    };
+    async function attach(replica) {
+      const line = await dial(replica, token, { path: '/forward' });
+      line.socket.send(JSON.stringify(hello));
+      await expect.poll(() => line.frames).toMatchObject([{ type: 'attached' }]);
+      return line;
+    }
+    const [old, fresh] = [await attach(replicas[0]), await attach(replicas[1])];
+    await post(replicas[0], '/0');
+    await expect.poll(() => fresh.frames.at(-1).type).toBe('deliver');
+    await expect.poll(() => old.socket.readyState).toBe(old.socket.CLOSED);
+    expect(old.frames).toHaveLength(1);
   });
 
   test("the gateway's forwarder is started, aimed, read and stopped on any", async () => {
