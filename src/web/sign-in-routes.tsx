@@ -107,7 +107,7 @@ function createAdmission(
     const next = new URLSearchParams({ next: `/oauth2/authorize?${query}` });
     const link = {
       href: `${context.auth.site.origin}${SIGN_IN_PATH}?${next}`,
-      label: 'Sign in as the owner to go on now',
+      label: 'Sign in to the dashboard to go on now',
     };
     throw new Problem(429, 'Too many sign-ins', advice, isOwner ? undefined : link);
   };
