@@ -120,7 +120,7 @@ export class SharedSessions {
     return known;
   }
 
-  /** Makes what this replica follows for a session match its wishes: all with a stream here, and otherwise none. */
+  /** Lets go of what a session no longer wants, and if it has a stream here, follows all that it does. */
   async #follow(key: SessionKey): Promise<void> {
     const { store, clock, gateway, sessionStates } = this.#context;
     const state = sessionStates.peek(key.grantID, key.sessionID);
@@ -133,7 +133,7 @@ export class SharedSessions {
       const grant = stream && uris.length > 0 ? await rereadGrant(store, stream.grant) : undefined;
       if (sessionStates.peek(key.grantID, key.sessionID) !== state) return;
       if (this.#known.peek(nameOf(key)) !== known) return await this.#follow(key);
-      for (const uri of state.following.keys()) if (!stream || !uris.includes(uri)) state.unfollow(uri);
+      for (const uri of state.following.keys()) if (!uris.includes(uri)) state.unfollow(uri);
       const client = stream?.session?.client ?? SESSIONLESS;
       if (grant) await Promise.all(uris.map((uri) => state.follow(gateway, grant, { uri, client })));
     } catch {
