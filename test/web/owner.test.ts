@@ -171,7 +171,7 @@ test('on https the cookie is __Host-, forms need no script, and a signed-in owne
   const { url } = buildAuthorization(await register(gateway, { client_name: 'Wanted' }));
   for (const status of [302, 302, 429]) expect((await send(gateway, url)).status).toBe(status);
 
-  const offered = /href="([^"]+)">Sign in as the owner/.exec((await send(gateway, url)).text)[1];
+  const offered = /href="([^"]+)">Sign in to the dashboard/.exec((await send(gateway, url)).text)[1];
   const next = new URL(offered).searchParams.get('next');
   const admitted = await postForm(gateway, SIGN_IN, { link: await createLink(gateway), next }, { origin });
   expect(admitted.headers['set-cookie'][0]).toMatch(
