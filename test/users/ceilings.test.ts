@@ -187,3 +187,17 @@ test('a removed server leaves every ceiling, and one that is left empty covers n
   for (const user of ['ada', 'bob'])
     expect(await createClient(gateway, await team.token(user)).listNames()).toStrictEqual([]);
 });
+
+test("a service cannot widen a role that a user's or a group's ceiling names", async () => {
+  const { gateway, declare, waiting } = await setupDeclaring();
+  await declare({ viewer: ['list'], editor: ['save'] });
+  const team = manage(gateway);
+  await team.setGroupCeiling('editors', 'svc:editor');
+  await team.add('alice', { ceiling: ['svc:viewer'] });
+  const alice = createClient(gateway, await team.token('alice'));
+
+  await declare({ viewer: ['list', 'wipe'], editor: ['save', 'wipe'] });
+
+  await expect.poll(waiting).toHaveLength(2);
+  expect(await reachOf(alice)).toStrictEqual(['list']);
+});

@@ -70,13 +70,25 @@ async function listHeldRoles(
     .distinct()
     .where('endedAt', 'is', null)
     .execute();
-  const collect = (column: 'rules' | 'askRules'): Set<string> =>
+  // A role in a ceiling bounds grants that do not name it, so widening it gives those more.
+  const ceilings = await db
+    .selectFrom('user')
+    .select('ceiling')
+    .union(db.selectFrom('groupCeilings').select('ceiling'))
+    .execute();
+  const collect = (lists: readonly string[]): Set<string> =>
     new Set(
-      rows
-        .flatMap((row): Rule[] => JSON.parse(row[column]))
+      lists
+        .flatMap((list): Rule[] => JSON.parse(list))
         .flatMap((rule) => (rule.kind === 'role' && rule.server === server ? [rule.role] : [])),
     );
-  return { allowed: collect('rules'), asked: collect('askRules') };
+  return {
+    allowed: collect([
+      ...rows.map(({ rules }) => rules),
+      ...ceilings.flatMap(({ ceiling }) => ceiling ?? []),
+    ]),
+    asked: collect(rows.map(({ askRules }) => askRules)),
+  };
 }
 
 /** False only where it is certain that one version of a role covers nothing that the other does not. */
