@@ -17,18 +17,6 @@ export async function listGroupCeilings(db: Database): Promise<GroupCeiling[]> {
   return rows.map(({ name, ceiling }) => ({ group: name, ceiling: JSON.parse(ceiling) }));
 }
 
-/**
- * Comes first in a transaction that changes a user or a group. Two such changes at once would each compute
- * ceilings without the other's part, so they take turns on the one row that is always there.
- */
-export async function lockCeilings(db: Database): Promise<void> {
-  await db
-    .updateTable('user')
-    .set((eb) => ({ level: eb.ref('level') }))
-    .where('id', '=', OWNER_ID)
-    .execute();
-}
-
 /** Comes last in that transaction: brings `user.ceilings` up to date, for one user or all, and tells their open streams. */
 export async function recomputeCeilings({ db, publish }: Change, userID?: string): Promise<void> {
   const groups = await listGroupCeilings(db);

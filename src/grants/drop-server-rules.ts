@@ -1,5 +1,5 @@
 import type { Change, Database } from '../store/store.js';
-import { lockCeilings, recomputeCeilings } from './ceilings.js';
+import { recomputeCeilings } from './ceilings.js';
 import { listGrants } from './grant-store.js';
 import type { Rule } from './rules.js';
 
@@ -32,7 +32,6 @@ export async function listGrantsNaming(db: Database, server: string) {
 /** A ceiling that loses its last rule stays, and covers nothing. Taking it away would lift it. */
 async function dropFromCeilings(change: Change, server: string): Promise<void> {
   const { db } = change;
-  await lockCeilings(db);
   for (const { id, ceiling } of await db.selectFrom('user').select(['id', 'ceiling']).execute()) {
     const kept = ceiling && strip(ceiling, server);
     if (kept !== ceiling) await db.updateTable('user').set({ ceiling: kept }).where('id', '=', id).execute();

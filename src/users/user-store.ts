@@ -1,6 +1,6 @@
 import type { Selectable } from 'kysely';
 import { recordEvent } from '../audit/entries.js';
-import { EVERYONE, lockCeilings, recomputeCeilings } from '../grants/ceilings.js';
+import { EVERYONE, recomputeCeilings } from '../grants/ceilings.js';
 import { formatRule, type Rule } from '../grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
@@ -59,7 +59,6 @@ export async function addUser(change: Change, user: NewUser, actor: Actor, now: 
       2,
     );
   }
-  await lockCeilings(db);
   const holder = await findRow(db, id);
   if (holder) {
     throw new OperatorError(
@@ -79,7 +78,6 @@ export async function addUser(change: Change, user: NewUser, actor: Actor, now: 
 
 /** Lets a removed user in again, on new terms and with nothing of what they had. */
 export async function restoreUser(change: Change, user: NewUser, actor: Actor, now: number): Promise<User> {
-  await lockCeilings(change.db);
   const row = await findRow(change.db, user.id);
   if (!row || row.removedAt === null)
     throw new OperatorError(`no user ${quote(user.id)} has been removed, so there is none to restore.`);
@@ -96,7 +94,6 @@ export async function editUser(
   actor: Actor,
   now: number,
 ): Promise<User> {
-  await lockCeilings(change.db);
   const row = await requireRow(change.db, id);
   const terms = applyEdit(row, edit);
   if (id === OWNER_ID && terms.level !== 'admin') throw new OperatorError('"owner" is always an admin.');
@@ -108,7 +105,6 @@ export async function editUser(
 export async function removeUser(change: Change, id: string, actor: Actor, now: number): Promise<void> {
   const { db } = change;
   if (id === OWNER_ID) throw new OperatorError('"owner" cannot be removed.');
-  await lockCeilings(db);
   const { shownEmail } = await requireRow(db, id);
   const removed = { shownEmail, ceilings: '[[]]', removedAt: now, updatedAt: new Date(now).toISOString() };
   await db
@@ -130,7 +126,6 @@ export async function setGroupCeiling(
 ): Promise<void> {
   const { db } = change;
   checkGroupName(group);
-  await lockCeilings(db);
   await db.deleteFrom('groupCeilings').where('name', '=', group).execute();
   const ceiling = rules && JSON.stringify(rules);
   if (ceiling !== null) await db.insertInto('groupCeilings').values({ name: group, ceiling }).execute();

@@ -1,6 +1,5 @@
 import { recordEvent } from '../../audit/entries.js';
 import type { SSOConfig } from '../../config/read-sso.js';
-import { lockCeilings } from '../../grants/ceilings.js';
 import { createID } from '../../platform/secrets.js';
 import { printable } from '../../platform/text.js';
 import type { Change, Database } from '../../store/store.js';
@@ -35,7 +34,6 @@ export async function admitPerson(
 ): Promise<Verdict> {
   const { db } = change;
   // Two first sign-ins at once, on any replicas, take turns for the account and for the name.
-  await lockCeilings(db);
   const refusal = findRefusal(sso, person);
   const account = await findAccount(db, person);
   if (!account && refusal) return refuse(db, person, undefined, refusal, now);
@@ -55,7 +53,6 @@ export async function linkPerson(
   now: number,
 ): Promise<Verdict> {
   const { db } = change;
-  await lockCeilings(db);
   const user = await findUser(db, userID);
   if (!user) return refuse(db, person, userID, REMOVED, now);
   if (user.level === 'viewer') return refuse(db, person, userID, 'a viewer changes nothing', now);
@@ -88,7 +85,6 @@ export async function unlinkUser(
   now: number,
 ): Promise<boolean> {
   const { db } = change;
-  await lockCeilings(db);
   const user = await findUser(db, userID);
   const link = await findLink(db, sso, userID);
   if (!user || !link) return false;
