@@ -11,7 +11,7 @@ import { type Introduction, introduce } from './introduce.js';
 import { watchGrant } from './live-grant.js';
 import { SEARCH_MODE_LIST } from './search/definitions.js';
 import { createSearchMode, toAuditedParams } from './search/search-mode.js';
-import { freshen } from './targets.js';
+import { freshen, loadAccounts } from './targets.js';
 
 export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
 
@@ -80,6 +80,7 @@ export function createGateway(context: GatewayContext): Gateway {
     async introduce(grant) {
       // Only for servers that have never been seen: what is known of the others is good enough to start on.
       if (catalog.sectionsOf(grant).some(({ listing }) => !listing)) await catalog.settled;
+      await loadAccounts(context, grant);
       return introduce(catalog, grant);
     },
     route: (method) => routes.get(method),

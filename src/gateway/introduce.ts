@@ -30,13 +30,14 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
       logging: has('logging'),
       extensions: has(`extensions.${APPS_EXTENSION}`) && { [APPS_EXTENSION]: {} },
     },
-    instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(sections) || undefined,
+    instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(sections, grant) || undefined,
   };
 }
 
-function mergeInstructions(sections: readonly Section[]): string {
-  const parts = sections.flatMap(({ name, listing, running }) => {
-    const text = listing?.handshake.instructions;
+function mergeInstructions(sections: readonly Section[], grant: Grant): string {
+  const parts = sections.flatMap((section) => {
+    const { name, running } = section;
+    const text = section.listingFor(grant.id)?.handshake.instructions;
     const prefix = running?.config.prefix;
     if (!text) return [];
     if (sections.length === 1 && !prefix) return [text];

@@ -1,8 +1,7 @@
 import type { InactiveServer } from '../config/config.js';
-import type { Grant } from '../grants/grant.js';
 import type { Listing } from '../upstreams/upstream.js';
 import type { UserAccounts } from '../upstreams/user-accounts.js';
-import { buildLinkEntries, STAND_IN_LISTING, sampleGlobs, withUnlistedLink } from './accounts/link-entry.js';
+import { buildLinkEntries, STAND_IN_LISTING, withUnlistedLink } from './accounts/link-entry.js';
 import { type Build, buildEntries, mergeRoles } from './build-entries.js';
 import { type Entries, type Entry, NO_ENTRIES, type RunningServer } from './entries.js';
 import type { ServerState } from './upstream-records.js';
@@ -47,8 +46,6 @@ export class Section {
   #pins: Build['pins'];
   #byGrant = new Map<string, { listing: Listing; entries: Entries }>();
   #warned: ReadonlySet<string> = new Set();
-  readonly #globSamples = new Set<string>();
-  #hasNewGlobs = false;
 
   constructor(server: Server, listing: Listing | undefined) {
     this.name = nameOf(server);
@@ -75,32 +72,24 @@ export class Section {
     return this.#byGrant.has(grantID);
   }
 
-  /** Brings up to date what a grant has of its user's own account, if the server has such. */
-  loadAccount(grant: Grant): Promise<void> | undefined {
-    const { accounts } = this;
-    if (!accounts) return undefined;
-    const known = this.#globSamples.size;
-    for (const sample of sampleGlobs(grant, this.name)) this.#globSamples.add(sample);
-    this.#hasNewGlobs = this.#globSamples.size > known;
-    if (this.#hasNewGlobs) accounts.announce();
-    return accounts.load(grant.id, grant.userID);
+  /** What the server says to this grant. Only where each user has an account is that the grant's own. */
+  listingFor(grantID: string): Listing | undefined {
+    return (this.accounts && this.#byGrant.get(grantID)?.listing) ?? this.listing;
   }
 
   /**
    * Builds entries for each listing that is new, or with `force` for all. Returns the problems that were not
    * there before, or undefined if nothing has changed.
    */
-  refresh(names: Build['names'], isForced: boolean, pins: Build['pins']): string[] | undefined {
+  refresh(names: Build['names'], force: boolean, pins: Build['pins']): string[] | undefined {
     const { running: source, accounts } = this;
-    const force = isForced || this.#hasNewGlobs;
-    this.#hasNewGlobs = false;
     const problems = new Set<string>();
     const warn = (problem: string): void => void problems.add(problem);
     let changed = force;
     const build = (listing: Listing | undefined): Entries => {
       changed = true;
       if (!source || !listing) return NO_ENTRIES;
-      if (listing === STAND_IN_LISTING) return buildLinkEntries({ source, names, warn }, this.#globSamples);
+      if (listing === STAND_IN_LISTING) return buildLinkEntries({ source, names, warn });
       const entries = buildEntries({ source, listing, names, pins, warn });
       return accounts ? withUnlistedLink(entries, this.entries) : entries;
     };

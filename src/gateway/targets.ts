@@ -115,8 +115,11 @@ export async function freshen(context: GatewayContext, grant: Grant, family: Fam
   if (reading.length > 0) await within(clock, FRESHEN_MS, Promise.all(reading));
 }
 
-function loadAccounts({ catalog }: GatewayContext, grant: Grant): Promise<unknown> {
-  return Promise.all(catalog.sectionsOf(grant).flatMap((section) => section.loadAccount(grant) ?? []));
+/** Brings up to date what a grant has of its user's own accounts. */
+export function loadAccounts({ catalog }: GatewayContext, grant: Grant): Promise<unknown> {
+  return Promise.all(
+    catalog.sectionsOf(grant).flatMap(({ accounts }) => accounts?.load(grant.id, grant.userID) ?? []),
+  );
 }
 
 /** After a miss: the entry may be on its way, from a server that is starting or that has just made it. */

@@ -13,12 +13,15 @@ export interface Grantable {
   /** What a glob is matched against: a tool's own name, or those of the tools that name a `ui://` resource. */
   readonly toolNames: readonly string[];
   readonly roles: ReadonlySet<string>;
+  /** Any rule for its server covers it. */
+  readonly isOpen?: boolean;
 }
 
 export function permits(rules: readonly Rule[], item: Grantable): boolean {
   for (const rule of rules) {
     if (rule.kind === 'everything') return true;
     if (rule.server !== item.server) continue;
+    if (item.isOpen) return true;
     if (rule.kind === 'role' && item.roles.has(rule.role)) return true;
     if (rule.kind === 'glob' && item.toolNames.some((name) => matchesGlob(rule.glob, name))) return true;
   }

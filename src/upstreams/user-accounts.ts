@@ -36,6 +36,4 @@ export interface UserAccounts {
    * `state` is the upstream's `requestState`, and is present for any round but the first.
    */
   admit(holder: AccountHolder, request: MCPRequest, state: RawJSON | undefined): Promise<Answer | undefined>;
-  /** Calls the upstream's listeners. */
-  announce(): void;
 }

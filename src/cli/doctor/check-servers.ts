@@ -111,7 +111,9 @@ export function compareWithRunning(
   ];
 }
 
-function describeHandshake({ record: { listing }, entries }: ExaminedServer): string {
+function describeHandshake({ record: { listing }, entry, entries }: ExaminedServer): string {
+  if (entry?.kind === 'http' && entry.account === 'user')
+    return 'each user links their own account, and none was tried';
   if (!listing) return 'it has listed nothing yet';
   const { protocolVersion, features } = listing.handshake;
   // An MCP revision is a date. The atc daemon counts its own.

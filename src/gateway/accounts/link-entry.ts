@@ -1,4 +1,3 @@
-import type { Grant } from '../../grants/grant.js';
 import { quote } from '../../platform/text.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import { LINK_TOOL, STAND_IN_HANDSHAKE } from '../../upstreams/user-accounts.js';
@@ -8,21 +7,11 @@ import { type Entries, type Entry, NO_ENTRIES } from '../entries.js';
 /** All that is stored or shown of the lists of a server with an account for each user. */
 export const STAND_IN_LISTING: Listing = { handshake: STAND_IN_HANDSHAKE, tools: [], roles: {} };
 
-/** For each glob that bears on a grant's use of a server, a name that it matches. */
-export function sampleGlobs({ rules, ceilings }: Grant, server: string): string[] {
-  return [...rules, ...ceilings.flat()].flatMap((rule) =>
-    rule.kind === 'glob' && rule.server === server ? rule.glob.replace(/\\(.)/gs, '$1') : [],
-  );
-}
-
 /**
  * The one tool of a user who has not linked. Nobody knows yet what their rules will cover, so any rule for the
- * server covers this: it has every role, and answers to the `globSamples` too.
+ * server covers this.
  */
-export function buildLinkEntries(
-  { source, names, warn }: Pick<Build, 'source' | 'names' | 'warn'>,
-  globSamples: Iterable<string>,
-): Entries {
+export function buildLinkEntries({ source, names, warn }: Pick<Build, 'source' | 'names' | 'warn'>): Entries {
   const { config } = source;
   const definition = JSON.stringify({
     name: LINK_TOOL,
@@ -39,8 +28,7 @@ export function buildLinkEntries(
     warn,
   });
   const coverage = {
-    roles: new Set(['all', 'read', ...config.roles.keys(), ...config.itemRoles.keys()]),
-    toolNames: [LINK_TOOL, ...globSamples],
+    isOpen: true,
     claimed: { server: config.name, toolNames: [], roles: new Set<string>() },
   };
   return {

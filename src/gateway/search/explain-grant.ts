@@ -33,7 +33,8 @@ export function explainGrant(catalog: Catalog, grant: Grant): string {
 }
 
 function explainServer(section: Section, grant: Grant): string {
-  const { name, running, listing } = section;
+  const { name, running } = section;
+  const listing = section.listingFor(grant.id);
   const entries = section.entriesFor(grant.id);
   const granted = (kind: ListKind): Entry[] =>
     [...entries[kind].values()].filter((entry) => definitionFor(entry, grant) && covers(grant, entry));

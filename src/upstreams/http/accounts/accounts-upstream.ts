@@ -45,14 +45,11 @@ export class AccountsUpstream implements Upstream {
       const passage = await this.#openPassage(holder);
       return passage && findObstacle(passage, request, { state, isFirst: state === undefined });
     },
-    announce: () => {
-      for (const listener of this.#listeners) listener();
-    },
   };
 
   constructor(server: string, options: Omit<AccountOptions, 'onChange'>) {
     this.#server = server;
-    this.#options = { ...options, onChange: this.accounts.announce };
+    this.#options = { ...options, onChange: () => this.#announce() };
     // Should this read fail, the user's next call or list reads again.
     this.#stopWatching = options.links.watch((userID) =>
       this.#byUser
@@ -104,7 +101,7 @@ export class AccountsUpstream implements Upstream {
     account.grants.delete(grantID);
     account.linked?.upstream.release(grantID);
     if (account.grants.size === 0) this.#closeAccount(account);
-    this.accounts.announce();
+    this.#announce();
   }
 
   async close(): Promise<void> {
@@ -134,8 +131,12 @@ export class AccountsUpstream implements Upstream {
     this.#byUser.set(userID, account);
     this.#byGrant.set(grantID, account);
     account.grants.add(grantID);
-    if (account.linked) this.accounts.announce();
+    if (account.linked) this.#announce();
     return account;
+  }
+
+  #announce(): void {
+    for (const listener of this.#listeners) listener();
   }
 
   #upstreamOf(grantID: string): MCPUpstream | undefined {

@@ -44,6 +44,8 @@ test('what one account lists, says or suffers reaches no other user', async () =
   expect(await bob.client.listNames()).toStrictEqual(['notes_whoami', 'notes_of_babbage']);
   expect((await bob.client.call('notes_of_ada')).error.code).toBe(-32602);
 
+  expect((await alice.client.initialize()).result.instructions).toContain('You are ada.');
+
   const carol = await addUser('carol');
   expect(await carol.client.listNames()).toStrictEqual([LINK_TOOL]);
   // A name that another user has is answered like one that nobody has.
@@ -137,6 +139,7 @@ test('ceilings and rules bound who may link and what a link gives, and a viewer 
     ceiling: ['notes/who*'],
     allow: ['notes/whoami', 'notes/of_ada'],
   });
+  expect((await narrow.browser.get('/dashboard/agents/new')).text).toContain('server:notes');
   expect(await narrow.client.listNames()).toStrictEqual([LINK_TOOL]);
   await narrow.browser.link('ada');
   expect(await narrow.client.listNames()).toStrictEqual(['notes_whoami']);
