@@ -36,7 +36,7 @@ export function startGateway(
     maxRounds: limits.inputRounds,
     maxAsks: limits.waitingAsksPerGrant,
     pagesOrigin: setup.onlyGrantID === undefined ? site.origin : undefined,
-    checkRate: createRateCheck(clock),
+    checkRate: createRateCheck(clock, auth.replicas),
     notify,
     clock,
     output,

@@ -90,6 +90,7 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   const alerts = createAlerts({
     notify: isPrivate ? () => {} : notify,
     origin: auth.site.origin,
+    replicas: auth.replicas,
     store,
     clock,
   });
