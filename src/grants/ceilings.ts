@@ -1,5 +1,5 @@
 import type { Change, Database } from '../store/store.js';
-import { OWNER_ID, type Tables } from '../store/tables.js';
+import type { Tables } from '../store/tables.js';
 import type { Ceilings } from './grant.js';
 import type { Rule } from './rules.js';
 

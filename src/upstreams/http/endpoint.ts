@@ -1,11 +1,11 @@
 import type { Pool } from 'undici';
 import type { HTTPServerConfig } from '../../config/config.js';
 import type { Cancellation } from '../../mcp/cancellation.js';
-import { codeOf, messageOf } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
+import { exchange, type HTTPResponse } from '../exchange.js';
+import { explainFault } from '../explain-fault.js';
 import { type Lost, lost } from '../upstream.js';
 import type { Credentials } from './credentials.js';
-import { exchange, type HTTPResponse } from './exchange.js';
 
 export interface HTTPRequest {
   readonly method: 'GET' | 'POST' | 'DELETE';
@@ -16,9 +16,6 @@ export interface HTTPRequest {
   readonly cancellation: Cancellation;
 }
 
-/** Faults that come before any byte of a request has left. */
-const NOT_CONNECTED =
-  /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|ERR_(TLS|SSL)_/;
 const MAX_REDIRECTS = 3;
 
 /**
@@ -108,19 +105,6 @@ export class Endpoint {
       : '';
     return lost('unavailable', `the server answered HTTP ${status}${wait}`);
   }
-}
-
-/** By code alone where there is one, because a message may hold the server's address. */
-export function explainFault(error: unknown): Lost {
-  const code = codeOf(error) ?? (error instanceof AggregateError ? codeOf(error.errors[0]) : undefined);
-  const hint =
-    code === 'ERR_SSL_WRONG_VERSION_NUMBER' ? ': it does not speak TLS, so try http:// in its URL' : '';
-  return code && NOT_CONNECTED.test(code)
-    ? { ...lost('unavailable', `the server cannot be reached (${code})${hint}`), unsent: true }
-    : lost(
-        'unavailable',
-        `the connection failed (${code ?? messageOf(error)}), so the call may or may not have run`,
-      );
 }
 
 export function isEventStream(response: HTTPResponse): boolean {

@@ -1,11 +1,11 @@
 import { Cancellation } from '../../mcp/cancellation.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
+import type { HTTPResponse } from '../exchange.js';
 import type { Attempt, Channel } from '../relay/dialer.js';
 import { Peer } from '../relay/peer.js';
 import { RequestFailed } from '../relay/shake-hands.js';
 import { type Lost, lost } from '../upstream.js';
 import { isEventStream } from './endpoint.js';
-import type { HTTPResponse } from './exchange.js';
 import { Outbox } from './outbox.js';
 import type { ChannelOptions } from './streamable-channel.js';
 

@@ -1,7 +1,7 @@
 import { Cancellation } from '../../mcp/cancellation.js';
 import type { Clock } from '../../platform/clock.js';
+import type { HTTPResponse } from '../exchange.js';
 import type { Lost } from '../upstream.js';
-import type { HTTPResponse } from './exchange.js';
 
 type Post = (message: string, cancellation: Cancellation) => Promise<HTTPResponse | Lost>;
 

@@ -5,12 +5,13 @@ import { readString } from '../../mcp/raw-json.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { InFlight } from '../../platform/in-flight.js';
+import type { HTTPResponse } from '../exchange.js';
+import { explainFault } from '../explain-fault.js';
 import type { Channel } from '../relay/dialer.js';
 import { type Outcome, type Outgoing, Peer } from '../relay/peer.js';
 import type { ServerLog } from '../relay/server-log.js';
 import { type Lost, lost } from '../upstream.js';
-import { type Endpoint, explainFault, isEventStream } from './endpoint.js';
-import type { HTTPResponse } from './exchange.js';
+import { type Endpoint, isEventStream } from './endpoint.js';
 import { Outbox } from './outbox.js';
 import { readRefusal } from './read-refusal.js';
 

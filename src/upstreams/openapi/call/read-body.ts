@@ -1,8 +1,7 @@
 import type { Transform } from 'node:stream';
 import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
 import { quote } from '../../../platform/text.js';
-// biome-ignore lint/style/noRestrictedImports: this is upstreams/http, of the same layer
-import type { HTTPResponse } from '../../http/exchange.js';
+import type { HTTPResponse } from '../../exchange.js';
 import { type Lost, lost } from '../../upstream.js';
 
 export interface ReadBody {

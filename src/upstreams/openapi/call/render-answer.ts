@@ -4,8 +4,7 @@ import { TextDecoder } from 'node:util';
 import type { RawJSON } from '../../../mcp/raw-json.js';
 import type { Answer } from '../../../mcp/request.js';
 import { JSONError, splitArray } from '../../../mcp/scan-json.js';
-// biome-ignore lint/style/noRestrictedImports: this is upstreams/http, of the same layer
-import type { Headers } from '../../http/exchange.js';
+import type { Headers } from '../../exchange.js';
 import type { Lost } from '../../upstream.js';
 import { type ReadBody, readBody } from './read-body.js';
 import type { SecretMask } from './secret-mask.js';

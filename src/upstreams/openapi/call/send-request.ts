@@ -1,10 +1,8 @@
 import type { Dispatcher } from 'undici';
 import type { Cancellation } from '../../../mcp/cancellation.js';
 import { VERSION } from '../../../platform/version.js';
-// biome-ignore lint/style/noRestrictedImports: this is upstreams/http, of the same layer
-import { explainFault } from '../../http/endpoint.js';
-// biome-ignore lint/style/noRestrictedImports: this is upstreams/http, of the same layer
-import { exchange, type HTTPResponse } from '../../http/exchange.js';
+import { exchange, type HTTPResponse } from '../../exchange.js';
+import { explainFault } from '../../explain-fault.js';
 import { type Lost, lost } from '../../upstream.js';
 import { hasDotSegment, readLoosely } from './build-path.js';
 import type { APIRequest } from './build-request.js';

@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import type { Cancellation } from '../../mcp/cancellation.js';
+import type { Cancellation } from '../mcp/cancellation.js';
 
 export type Headers = Readonly<Record<string, string | string[] | undefined>>;
 
