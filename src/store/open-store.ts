@@ -8,6 +8,7 @@ import { createEventBus } from './event-bus.js';
 import { createHotStatements } from './hot-statements.js';
 import { createLocks } from './locks.js';
 import { migrate } from './migrate.js';
+import { requireUnmoved } from './moved-mark.js';
 import { LOCK_WAIT_MS, PatientDriver } from './patient-driver.js';
 import type { Store } from './store.js';
 import type { Tables } from './tables.js';
@@ -40,6 +41,7 @@ export async function openStore(dataDir: string, clock: Clock, databaseUrl?: str
 }
 
 function openDatabase(dataDir: string): SQLite.Database {
+  requireUnmoved(dataDir);
   prepareDataFolder(dataDir);
   const path = join(dataDir, DATABASE_FILE);
   let sqlite: SQLite.Database | undefined;
