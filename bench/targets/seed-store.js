@@ -39,7 +39,7 @@ export function seedStore(installation, { servers, grants, entries }) {
     copyRow('oauthAccessToken', 'true', token);
 
     // Ids rise with time, and the sign-in's own entries are newer than any of these.
-    db.exec(`delete from "auditEntries"; delete from "settings" where "key" = 'totalledID'`);
+    db.exec(`delete from "auditEntries"; delete from "settings" where "key" in ('totalledID', 'indexedID')`);
     db.prepare(
       `${NUMBERS} insert into "auditEntries"
         ("at", "kind", "outcome", "userId", "grantId", "client", "server", "name", "durationMs")
@@ -52,10 +52,10 @@ export function seedStore(installation, { servers, grants, entries }) {
   db.close();
 }
 
-/** A gateway sums its calls for the chart as it runs, so it has a seeded trail to catch up on. */
+/** A gateway sums and then indexes its entries as it runs, so it has a seeded trail to catch up on. */
 export function hasTotalled(installation, entries) {
   const db = openDatabase(installation);
-  const totalledID = db.prepare(`select "value" from "settings" where "key" = 'totalledID'`).pluck().get();
+  const indexedID = db.prepare(`select "value" from "settings" where "key" = 'indexedID'`).pluck().get();
   db.close();
-  return Number(totalledID) >= entries;
+  return Number(indexedID) >= entries;
 }

@@ -4,8 +4,8 @@ import { dialectOf } from '../store/dialect-of.js';
 import { findSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
 import { STEPS, selectSums } from './call-totals.js';
-import { findFirstIDSince, findLastID } from './entries.js';
-import { IDS_PER_QUERY, MOST_SEARCHED, selectTrail, type TrailFilter } from './search-trail.js';
+import { type AuditFilter, findFirstIDSince, findLastID } from './entries.js';
+import { planSearch } from './plan-search.js';
 
 /** The calls of one stretch of time. */
 export interface CallBucket {
@@ -26,14 +26,14 @@ export interface Period {
 export interface CallSeries {
   /** Oldest first. The last one holds the present, and each starts at a round time. */
   readonly buckets: readonly CallBucket[];
-  /** Whether the period has more entries than `MOST_SEARCHED`, and only those were counted. */
+  /** Whether more than `MOST_SEARCHED` entries had to be read, and only the newest were counted. */
   readonly isCutShort: boolean;
 }
 
 /** Reads the totals, and the entries that they do not cover yet. Tools, clients and users have no totals. */
 export async function readCallSeries(
   db: Database,
-  { server, name, client, user }: TrailFilter,
+  { server, name, client, user }: AuditFilter,
   { bucketMs, buckets: length }: Period,
   now: number,
 ): Promise<CallSeries> {
@@ -54,12 +54,13 @@ export async function readCallSeries(
   add(totals?.rows ?? []);
   const lastID = await findLastID(db);
   const firstID = await findFirstIDSince(db, since);
-  const afterID = Math.max(firstID - 1, totals ? totals.totalledID : lastID - MOST_SEARCHED);
+  const fromID = Math.min(Math.max(firstID, (totals?.totalledID ?? 0) + 1), lastID + 1);
+  const filter = { kind: 'call', server, name, client, user, since };
+  const { queries, stopID } = await planSearch(db, filter, [fromID, lastID + 1], totals && Infinity);
 
-  for (let id = afterID; id < lastID; id += IDS_PER_QUERY) {
-    const range = { since, afterID: id, beforeID: id + IDS_PER_QUERY + 1 };
+  for (const query of queries) {
     add(
-      await selectTrail(db, { kind: 'call', server, name, client, user, ...range })
+      await query
         .select([
           sql<number>`"at" / ${sql.lit(bucketMs)} * ${sql.lit(bucketMs)}`.as('start'),
           ...selectSums(),
@@ -69,7 +70,7 @@ export async function readCallSeries(
     );
     await yieldToCalls();
   }
-  return { buckets, isCutShort: !totals && afterID >= firstID };
+  return { buckets, isCutShort: stopID !== undefined };
 }
 
 /** One snapshot, so that no slice is added between the two reads and counted twice. */

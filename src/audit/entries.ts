@@ -34,6 +34,7 @@ export interface AuditFilter {
   readonly name?: string | undefined;
   /** A client's name, or a grant's id. */
   readonly client?: string | undefined;
+  readonly user?: string | undefined;
   readonly since?: number | undefined;
   readonly until?: number | undefined;
   /** For paging, and for following the trail live. */
@@ -42,7 +43,7 @@ export interface AuditFilter {
 }
 
 export function selectEntries(db: Database, filter: AuditFilter) {
-  const { client, since, until, beforeID, afterID } = filter;
+  const { client, user, since, until, beforeID, afterID } = filter;
   let query = db.selectFrom('auditEntries');
   for (const column of ['kind', 'outcome', 'server', 'name'] as const) {
     const value = filter[column];
@@ -50,6 +51,7 @@ export function selectEntries(db: Database, filter: AuditFilter) {
   }
   if (client !== undefined)
     query = query.where((eb) => eb.or([eb('client', '=', client), eb('grantId', '=', client)]));
+  if (user !== undefined) query = query.where('userId', '=', user);
   if (since !== undefined) query = query.where('at', '>=', since);
   if (until !== undefined) query = query.where('at', '<', until);
   if (beforeID !== undefined) query = query.where('id', '<', beforeID);

@@ -23,7 +23,7 @@ export async function pruneTrail(
         .executeTakeFirstOrThrow();
       // In an emptied trail, SQLite's ids start again.
       if (numDeletedRows > 0n && (await findLastID(transaction)) === 0)
-        await saveSetting(transaction, 'totalledID', 0);
+        for (const key of ['totalledID', 'indexedID'] as const) await saveSetting(transaction, key, 0);
       return numDeletedRows === BigInt(ROWS_PER_SLICE);
     }),
   );

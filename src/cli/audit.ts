@@ -59,13 +59,10 @@ export function audit(config: Config, options: AuditOptions, output: Output): Pr
 
 async function* readEntries(
   db: Database,
-  { user, ...filter }: AuditFilter & Pick<AuditOptions, 'user'>,
+  filter: AuditFilter,
   limit: number | undefined,
 ): AsyncGenerator<AuditEntry> {
-  const select = (range: AuditFilter = {}) =>
-    selectEntries(db, { ...filter, ...range }).$if(user !== undefined, (query) =>
-      query.where('userId', '=', user ?? ''),
-    );
+  const select = (range: AuditFilter = {}) => selectEntries(db, { ...filter, ...range });
   const newestFirst = select().select('id').orderBy('id', 'desc').limit(1);
   const newest = await newestFirst.executeTakeFirst();
   const beforeID = (newest?.id ?? 0) + 1;

@@ -1,6 +1,7 @@
 import { pruneTotals, totalCalls } from '../audit/call-totals.js';
 import { pruneTrail } from '../audit/prune.js';
 import { Trail } from '../audit/trail.js';
+import { indexTrail } from '../audit/trail-index.js';
 import type { AuthContext } from '../auth/context.js';
 import type { Config } from '../config/config.js';
 import { pruneAsks } from '../gateway/asks/held-calls.js';
@@ -50,6 +51,7 @@ export function startGateway(
     await pruneAsks(store.db, now);
     await pruneTotals(store.db, now, before);
     await pruneTrail(store.db, { before, keep: limits.auditEntries }, signal);
+    if (isServe) await indexTrail(store.db, signal);
   }
 
   const upkeep = startUpkeep(clock, tend, (error) =>

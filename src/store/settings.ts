@@ -7,6 +7,8 @@ interface Settings {
   secretCheck: { readonly digest: string; readonly source: 'file' | 'environment' };
   /** The id of the last audit entry that `callTotals` covers. */
   totalledID: number;
+  /** The same for `auditBlocks`. */
+  indexedID: number;
 }
 
 export interface Serving {

@@ -140,6 +140,7 @@ export interface Tables extends WebhookTables {
     arguments: string | null;
     result: string | null;
   };
+  auditBlocks: { key: string; start: number };
   callTotals: {
     stepMs: number;
     server: string;

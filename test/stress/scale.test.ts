@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import SQLite from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MOST_SEARCHED } from '../../src/audit/search-trail.js';
+import { MOST_SEARCHED } from '../../src/audit/plan-search.js';
 import { DAY, roomyConfig } from '../auth/setup-auth.js';
 import { createFolder, setupClockedGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
@@ -17,7 +17,7 @@ const SIZE = sized(
 );
 
 const GROWING =
-  /^(SCAN|SEARCH) (grants|oauthClient|oauth\w+Token|rotations|unsentAnswers|auditEntries|callTotals|pins|asks|events)\b/;
+  /^(SCAN|SEARCH) (grants|oauthClient|oauth\w+Token|rotations|unsentAnswers|auditEntries|auditBlocks|callTotals|pins|asks|events)\b/;
 
 /** Records each statement that this process runs, with the values of its first run. */
 function recordStatements() {
@@ -64,7 +64,7 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
     dataDir,
   });
   await expect.poll(() => gateway.stdout).toMatch(/servers ready/);
-  await expect.poll(() => count(`settings where key = 'totalledID' and value = '${SIZE.entries}'`)).toBe(1);
+  await expect.poll(() => count(`settings where key = 'indexedID' and value = '${SIZE.entries}'`)).toBe(1);
 
   const owner = await signInOwner(gateway);
   const figures = {};

@@ -1,7 +1,7 @@
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { type CallBucket, type CallSeries, sumBuckets } from '../../audit/call-series.js';
-import { MOST_SEARCHED } from '../../audit/search-trail.js';
+import { MOST_SEARCHED } from '../../audit/plan-search.js';
 import { type ActivityView, formatDuration, PERIODS } from './activity-view.js';
 import { Moment } from './moment.js';
 
@@ -19,8 +19,8 @@ export function Chart({ series, view }: { series: CallSeries; view: ActivityView
     <>
       {isCutShort && (
         <p class="muted">
-          For one tool, client or user, only the gateway’s newest {count(MOST_SEARCHED)} entries are counted.
-          This period has more.
+          For one tool, client or user, only the newest {count(MOST_SEARCHED)} entries are counted. This
+          period has more.
         </p>
       )}
       {buckets.some(({ calls }) => calls > 0) ? (

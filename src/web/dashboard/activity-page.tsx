@@ -1,7 +1,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { CallSeries } from '../../audit/call-series.js';
 import { AUDIT_KINDS } from '../../audit/entries.js';
-import { MOST_SEARCHED, type TrailPage } from '../../audit/search-trail.js';
+import { MOST_SEARCHED } from '../../audit/plan-search.js';
+import type { TrailPage } from '../../audit/search-trail.js';
 import { useLevel, useShowsUsers } from '../owner/sight.js';
 import { Chart } from './activity-chart.js';
 import { Rows } from './activity-rows.js';

@@ -1,5 +1,5 @@
 import type { Period } from '../../audit/call-series.js';
-import type { TrailFilter } from '../../audit/search-trail.js';
+import type { AuditFilter } from '../../audit/entries.js';
 
 export const ACTIVITY_PATH = '/dashboard/activity';
 
@@ -17,7 +17,7 @@ const FILTERS = ['kind', 'outcome', 'server', 'name', 'client', 'user'] as const
 
 /** What the page's address asks for. */
 export interface ActivityView {
-  readonly filter: Pick<TrailFilter, (typeof FILTERS)[number]>;
+  readonly filter: Pick<AuditFilter, (typeof FILTERS)[number]>;
   readonly period: keyof typeof PERIODS;
   /** Set on every page but the newest, which alone is live. */
   readonly before?: number | undefined;

@@ -1,0 +1,78 @@
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { listEntries, recordEvent } from '../../src/audit/entries.js';
+import { MOST_SEARCHED } from '../../src/audit/plan-search.js';
+import { pruneTrail } from '../../src/audit/prune.js';
+import { searchTrail } from '../../src/audit/search-trail.js';
+import { indexTrail } from '../../src/audit/trail-index.js';
+import { systemClock } from '../../src/platform/clock.js';
+import { openStore } from '../../src/store/open-store.js';
+import { createFolder } from '../harness/gateway.js';
+import { execute } from '../harness/store.js';
+
+/** Entry `i` has the client `c1` if `i` is 1, and values that recur at several distances. */
+async function setup() {
+  const dataDir = createFolder();
+  const { db, close } = await openStore(dataDir, systemClock);
+  onTestFinished(close);
+  const add = (from, to) =>
+    execute(
+      { dataDir },
+      `with recursive n(i) as (select ${from} union all select i + 1 from n where i < ${to})
+      insert into "auditEntries" ("at", "kind", "outcome", "userId", "grantId", "client", "server")
+      select i, 'call', 'o' || (i % 3), 'u' || (i / 500 % 3), 'g' || (i % 200), case when i = 1 then 'c1' end, 's' || (i % 127) from n`,
+    );
+  return { db, add };
+}
+
+const idsOf = (entries) => entries.map(({ id }) => id);
+
+test('paging with the index finds what a plain query does, in a trail that is pruned and indexed in part', async () => {
+  const { db, add } = await setup();
+  add(1, 2700);
+  await indexTrail(db);
+  await pruneTrail(db, { before: 300, keep: 10_000 });
+  await indexTrail(db);
+  add(2701, 3000);
+  const value = (prefix, max) => fc.nat(max).map((number) => `${prefix}${number}`);
+  const filters = fc.record(
+    {
+      client: value('g', 200),
+      outcome: value('o', 3),
+      user: value('u', 2),
+      server: value('s', 126),
+      afterID: fc.nat(3000),
+    },
+    { requiredKeys: [] },
+  );
+  await fc.assert(
+    fc.asyncProperty(filters, fc.constantFrom(7, 2000), async (filter, size) => {
+      const found = [];
+      let beforeID: number | undefined;
+      for (let pages = 0; pages < 4 && (pages === 0 || beforeID); pages++) {
+        const page = await searchTrail(db, { ...filter, beforeID }, size);
+        found.push(...page.entries);
+        beforeID = page.olderThan;
+      }
+      expect(idsOf(found)).toStrictEqual(idsOf(await listEntries(db, filter, 4 * size)));
+    }),
+    { seed: 8414, numRuns: 150 },
+  );
+  const oldest = await db.selectFrom('auditBlocks').select('start').orderBy('start').executeTakeFirst();
+  expect(oldest?.start).toBe(256);
+});
+
+test('one search reaches a rare entry at any distance, and a new one in an emptied trail', async () => {
+  const { db, add } = await setup();
+  add(1, MOST_SEARCHED + 500);
+  expect(await searchTrail(db, { client: 'c1' }, 50)).toMatchObject({ entries: [], isCutShort: true });
+  await indexTrail(db);
+  expect(await searchTrail(db, { client: 'c1' }, 50)).toMatchObject({
+    entries: [{ id: 1 }],
+    isCutShort: false,
+  });
+
+  await pruneTrail(db, { before: 10 ** 9, keep: 0 });
+  await recordEvent(db, 1, { kind: 'config', outcome: 'new' });
+  expect((await searchTrail(db, { outcome: 'new' }, 50)).entries).toHaveLength(1);
+});
