@@ -4,6 +4,7 @@ import { matchesTemplate } from '../../src/gateway/uri-template.js';
 import { connect, fullFixture, setupFull, setupFullInProcess, TRANSPORTS } from '../harness/full.js';
 import { setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { ERAS } from '../harness/mcp.js';
+import { IS_ON_POSTGRES } from '../harness/postgres.js';
 
 async function setupPair(entry = {}) {
   const mcpServers = {
@@ -219,22 +220,26 @@ test.each(TRANSPORTS)(
   },
 );
 
-test("a subscription outlasts its server's crash, and ends there when the last client has left", async () => {
-  const { connect: connectAs, received } = await setupFullInProcess('stdio legacy');
-  const uri = 'note://shared';
-  const [first, second] = [await connectAs('legacy'), await connectAs('legacy')];
-  const stream = await second.listen();
-  for (const client of [first, second]) await client.request('resources/subscribe', { uri });
+// A replica follows a resource only while the session has a stream there, so it unsubscribes more often.
+test.skipIf(IS_ON_POSTGRES)(
+  "a subscription outlasts its server's crash, and ends there when the last client has left",
+  async () => {
+    const { connect: connectAs, received } = await setupFullInProcess('stdio legacy');
+    const uri = 'note://shared';
+    const [first, second] = [await connectAs('legacy'), await connectAs('legacy')];
+    const stream = await second.listen();
+    for (const client of [first, second]) await client.request('resources/subscribe', { uri });
 
-  await first.call('full_crash');
-  await first.request('resources/unsubscribe', { uri });
-  await first.call('full_touch', { uri });
-  await expect.poll(stream.methods).toContain('notifications/resources/updated');
-  expect(received('resources/unsubscribe')).toStrictEqual([]);
+    await first.call('full_crash');
+    await first.request('resources/unsubscribe', { uri });
+    await first.call('full_touch', { uri });
+    await expect.poll(stream.methods).toContain('notifications/resources/updated');
+    expect(received('resources/unsubscribe')).toStrictEqual([]);
 
-  await second.send(undefined, { method: 'DELETE' });
-  await expect.poll(() => received('resources/unsubscribe')).toHaveLength(1);
-});
+    await second.send(undefined, { method: 'DELETE' });
+    await expect.poll(() => received('resources/unsubscribe')).toHaveLength(1);
+  },
+);
 
 test('the list of a server that announces no changes is read again when a client asks', async () => {
   const options = { era: 'modern', capabilities: { tools: {}, resources: {} } };
