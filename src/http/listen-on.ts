@@ -18,8 +18,9 @@ export type Router = (
 
 export interface Listener {
   readonly port: number;
-  /** Until this is called, and after `refuse`, everything but the liveness probe gets 503. */
+  /** Requests that come before this wait for it a while, because a balancer does not send a refused POST elsewhere. */
   route(router: Router): void;
+  /** From then on, everything but the liveness probe gets 503. */
   refuse(): void;
   /** Fails the readiness probe, and goes on routing. */
   reportNotReady(): void;
@@ -31,6 +32,7 @@ export interface Listener {
 
 /** Longer than the idle time of common proxies, so that they, and not we, close a connection that they may reuse. */
 const KEEP_ALIVE_MS = 125_000;
+const START_MS = 10_000;
 const HEADERS_MS = 60_000;
 const REQUEST_MS = 300_000;
 /** Node takes 16 KiB. The inbox takes 32, and needs some more to be the one that explains a refusal. */
@@ -40,6 +42,7 @@ const WEBHOOK_HEADER_BYTES = 48 * 1024;
 export async function listenOn(config: Config, clock: Clock, output: Output): Promise<Listener> {
   let router: Router | undefined;
   let isReady = true;
+  let early: Set<() => void> | undefined = new Set();
   const connections = new Connections();
   const server = createServer(
     {
@@ -71,6 +74,22 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
       output.log(formatRequestLine(line, config.logFormat));
     });
 
+    if (!early || path === '/healthz' || path === '/readyz') dispatch(request, response, path, labels);
+    else {
+      const goOn = () => dispatch(request, response, path, labels);
+      early.add(goOn);
+      response.on('close', () => early?.delete(goOn));
+    }
+  }
+
+  function endStart(): void {
+    const waiting = early ?? [];
+    early = undefined;
+    patience.stop();
+    for (const goOn of waiting) goOn();
+  }
+
+  function dispatch(...[request, response, path, labels]: Parameters<Router>): void {
     if (path === '/healthz') answerProbe(response, true);
     else if (!router || (path === '/readyz' && !isReady)) answerProbe(response, false);
     // Only a database server can be out of reach, and only the router has the store to ask.
@@ -106,12 +125,14 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     server.listen({ port: config.port, host: config.host, backlog: 4096 }, resolve);
   });
   server.on('error', (error) => output.warn(`a connection could not be accepted: ${messageOf(error)}`));
+  const patience = clock.after(START_MS, endStart);
   const sweeper = clock.every(SWEEP_MS, () => connections.sweep());
 
   return {
     port: (server.address() as AddressInfo).port,
     route(next) {
       router = next;
+      endStart();
     },
     reportNotReady() {
       isReady = false;
@@ -121,6 +142,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     },
     close() {
       sweeper.stop();
+      endStart();
       connections.dropSilent();
       return new Promise((resolve) => server.close(() => resolve()));
     },

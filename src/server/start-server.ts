@@ -157,6 +157,8 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     sharing?.records.stop();
     // Still listening, because a call in flight may need its client's answer or cancellation.
     listener.reportNotReady();
+    // Another replica passes those on, and a closed port is what makes any balancer turn to it.
+    if (replicas?.list().length) void listener.close();
     await Promise.all([
       stopReloading?.(),
       webhooks.find()?.endWaits(),

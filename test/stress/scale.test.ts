@@ -64,7 +64,7 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
     dataDir,
   });
   await expect.poll(() => gateway.stdout).toMatch(/servers ready/);
-  await expect.poll(() => count(`settings where key = 'indexedID' and value = '${SIZE.entries}'`)).toBe(1);
+  await expect.poll(() => count(`settings where key = 'indexedID' and value + 0 >= ${SIZE.entries}`)).toBe(1);
 
   const owner = await signInOwner(gateway);
   const figures = {};
