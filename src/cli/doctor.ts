@@ -11,6 +11,7 @@ import { checkDocuments } from './doctor/check-documents.js';
 import { checkPins } from './doctor/check-pins.js';
 import { checkPublicURL } from './doctor/check-public-url.js';
 import { checkServers, checkTunnelNames, compareWithRunning } from './doctor/check-servers.js';
+import { checkSSO } from './doctor/check-sso.js';
 import { checkStore } from './doctor/check-store.js';
 import { checkTools } from './doctor/check-tools.js';
 import type { Finding } from './doctor/finding.js';
@@ -47,6 +48,7 @@ async function examine(written: Config, installation: Installation, output: Outp
   return [
     ...checkConfig(config, running),
     ...checkStore(config, installation),
+    ...(await checkSSO(config, installation.clock)),
     ...findings,
     ...checkServers(servers, running !== undefined),
     ...checkTunnelNames(written, tunnels),

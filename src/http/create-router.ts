@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { createBearerCheck } from '../auth/bearer-check.js';
+import { createBearerCheck, findBearerToken } from '../auth/bearer-check.js';
 import type { AuthContext } from '../auth/context.js';
 import { MCP_PATHS } from '../auth/site.js';
 import type { Config } from '../config/config.js';
@@ -58,7 +58,9 @@ export function createRouter(
     } else if (path === '/' && isNavigation(request)) {
       response.writeHead(302, { location: '/dashboard', 'cache-control': 'no-store' }).end();
     } else if (MCP_PATHS.includes(path)) {
-      void serveMCP(request, response, path, labels);
+      // A challenge would send its client into a sign-in that cannot work.
+      if (store.findOutage() && !findBearerToken(request.headers.authorization)) answerProbe(response, false);
+      else void serveMCP(request, response, path, labels);
     } else if (path === '/forward' || path.startsWith('/hooks/')) {
       const webhooks = findWebhooks();
       if (!webhooks) sendJSON(response, 404, WEBHOOKS_OFF);

@@ -5,7 +5,7 @@ import { describeDestination, enterCode, findSignIn, type SignIn, startSignIn } 
 import { plural } from '../platform/text.js';
 import { CodePage } from './code-page.js';
 import { redirect, render } from './layout.js';
-import { findPasskeyAssets } from './owner/passkey-button.js';
+import { findSignInWays } from './owner/passkey-button.js';
 import { findOwner } from './owner/require-owner.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { passCookie } from './pass-cookie.js';
@@ -58,7 +58,7 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
   }
 
   async function showCodePage(c: Context<AppEnv>, signIn: SignIn, triesLeft?: number): Promise<Response> {
-    const passkey = await findPasskeyAssets(c, context);
+    const passkey = await findSignInWays(c, context);
     const page = (
       <CodePage signIn={signIn} origin={auth.site.origin} passkey={passkey} triesLeft={triesLeft} />
     );

@@ -90,6 +90,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     await stream.done;
     expect([await probe(a), await probe(b), await probe(b, '/healthz')]).toStrictEqual([200, 503, 200]);
     expect(await statusesOf(replicas, token)).toStrictEqual([200, 503]);
+    expect((await send(b, '/mcp')).status).toBe(503);
     b.wire.mend();
     await expect.poll(() => probe(b)).toBe(200);
     expect(await statusOf(b, token)).toBe(200);

@@ -1,5 +1,6 @@
 import pg from 'pg';
 import { type Clock, within } from '../../platform/clock.js';
+import { PRESENCE } from '../presence.js';
 
 /** `other` is the recipient of one that is posted, and the sender of one that is read. */
 export interface Letter {
@@ -25,8 +26,6 @@ export interface Line {
   close(): Promise<void>;
 }
 
-/** The first half of every replica's advisory lock. The second is its id. */
-const PRESENCE = 0x67617465;
 const SILENCE_MS = 15_000;
 const BATCH_CHARACTERS = 8 * 2 ** 20;
 const LAST_LETTERS_MS = 1000;

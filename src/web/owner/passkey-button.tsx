@@ -12,7 +12,7 @@ export interface SignInWays extends Assets {
 }
 
 /** What a page needs for a `PasskeyButton` and an `SSOButton`. */
-export async function findPasskeyAssets(c: Context<AppEnv>, { auth }: PageContext): Promise<SignInWays> {
+export async function findSignInWays(c: Context<AppEnv>, { auth }: PageContext): Promise<SignInWays> {
   const isPublicOrigin = auth.site.originFor(c.req.header('host')) === auth.site.origin;
   const script = isPublicOrigin && (await canSignInWithPasskey(auth)) ? PASSKEY_SCRIPT : undefined;
   return { script, provider: auth.config.sso?.name };

@@ -6,7 +6,7 @@ import { redirect, render } from '../layout.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { readOwnForm } from '../read-form.js';
 import { siteCookie } from '../site-cookie.js';
-import { findPasskeyAssets } from './passkey-button.js';
+import { findSignInWays } from './passkey-button.js';
 import { findOwner, readOwnerForm } from './require-owner.js';
 import { toReturnPath } from './return-path.js';
 import { LinkPage, SignedInPage, SignInPage } from './sign-in-pages.js';
@@ -75,7 +75,7 @@ export async function showSignIn(
   const next = toReturnPath(wanted);
   // A link from the terminal opens in another tab, which knows where the person was going only by this.
   if (next !== '/dashboard') siteCookie(c, site, 'next').set(next, LOGIN_LINK_MS);
-  const ways = await findPasskeyAssets(c, context);
+  const ways = await findSignInWays(c, context);
   return render(c, <SignInPage site={site} next={next} ways={ways} error={error} />, status, ways);
 }
 
