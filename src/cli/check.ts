@@ -10,6 +10,7 @@ import type {
   StdioServerConfig,
 } from '../config/config.js';
 import { findExposures } from '../config/find-exposures.js';
+import { dropNoServerWarning } from '../config/read-servers.js';
 import { SSO_CALLBACK_PATH } from '../config/read-sso.js';
 import { maskQuery, showSpec } from '../config/show-address.js';
 import type { Output } from '../platform/output.js';
@@ -18,6 +19,18 @@ import { describeDatabase } from '../store/database-url.js';
 import { sayJSON } from './print.js';
 
 const MASK = '***';
+
+/** Opens the store only for a file with no server, since a config must be checkable where its store is not. */
+export async function checkWithTunnels(
+  config: Config,
+  options: { json?: boolean },
+  output: Output,
+): Promise<number> {
+  if (!config.exists || config.servers.length > 0) return check(config, options, output);
+  const { listTunnelNames } = await import('./list-tunnel-names.js');
+  const tunnels = await listTunnelNames(config).catch(() => new Set());
+  return check(tunnels.size > 0 ? dropNoServerWarning(config) : config, options, output);
+}
 
 /**
  * Prints the servers as they were understood, and starts nothing. Returns the exit code. The text keeps the

@@ -76,7 +76,7 @@ function defineGatewayCommands(program: Command, action: Action): void {
     .command('check')
     .description('Validate the config and print its servers, secrets masked. Starts nothing.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('./check.js')).check));
+    .action(action(async () => (await import('./check.js')).checkWithTunnels));
 
   program
     .command('doctor')

@@ -7,9 +7,11 @@ import { dropServerRules } from '../grants/drop-server-rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
+import type { Database } from '../store/store.js';
 import { isOfOtherType } from '../tunnel/tunnel-names.js';
 import { findTunnel } from '../tunnel/tunnel-store.js';
 import { dropCredentials } from '../upstreams/http/oauth/credential-store.js';
+import { listGroupCeilings, listUsers } from '../users/user-store.js';
 import { withInstallation } from './installation.js';
 
 /** Also clears up after an entry that was deleted by hand, so that a later server of that name inherits nothing. */
@@ -43,7 +45,11 @@ export function remove(config: Config, _options: object, output: Output, typed: 
       output.say(`Removed ${quote(name)} from ${config.path}.`);
     }
 
-    const grants = await store.transact((change) => dropServerRules(change, name));
+    const { grants, ceilings } = await store.transact(async (change) => ({
+      ceilings: await countCeilingsNaming(change.db, name),
+      grants: await dropServerRules(change, name),
+    }));
+    const wasSignedIn = await hasCredentials(db, name);
     await dropCredentials(db, name);
     const wasPinned = await dropPins(store, name);
     const { numDeletedRows } = await db
@@ -53,12 +59,24 @@ export function remove(config: Config, _options: object, output: Output, typed: 
       .executeTakeFirstOrThrow();
 
     if (!wasConfigured) {
-      if (grants === 0 && numDeletedRows === 0n && !wasPinned)
+      if (grants + ceilings === 0 && numDeletedRows === 0n && !wasPinned && !wasSignedIn)
         throw new OperatorError(
           `${config.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
         );
       output.say(`${quote(name)} was no longer in ${config.path}; dropped what was stored for it.`);
     }
     if (grants > 0) output.say(`Dropped its rules from ${plural(grants, 'grant')}.`);
+    if (ceilings > 0) output.say(`Dropped its rules from ${plural(ceilings, 'ceiling')}.`);
   });
+}
+
+async function countCeilingsNaming(db: Database, server: string): Promise<number> {
+  return [...(await listUsers(db)), ...(await listGroupCeilings(db))].filter(({ ceiling }) =>
+    ceiling?.some((rule) => rule.kind !== 'everything' && rule.server === server),
+  ).length;
+}
+
+async function hasCredentials(db: Database, server: string): Promise<boolean> {
+  const rows = db.selectFrom('upstreamCredentials').select('server').where('server', '=', server);
+  return (await rows.executeTakeFirst()) !== undefined;
 }

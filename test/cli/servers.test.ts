@@ -71,3 +71,21 @@ test('servers remove takes the entry and its rules, even after it was deleted by
     stderr: expect.stringContaining('has no server "a"'),
   });
 });
+
+test('servers remove clears up after a deleted server that only a ceiling names', async () => {
+  const { run, dir } = setupFolder({ config: { mcpServers: { a: { command: 'x' } } } });
+  await run('groups', 'set-ceiling', 'everyone', 'a:read');
+  writeFileSync(join(dir, 'gatehouse.json'), '{}');
+
+  expect(await run('servers', 'remove', 'a')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('from 1 ceiling'),
+  });
+});
+
+test('check warns of no server only until there is a tunnel', async () => {
+  const { run } = setupFolder({ config: { mcpServers: {} } });
+  expect((await run('check')).stderr).toContain('no server is configured');
+  await run('tunnels', 'create', 'notes');
+  expect(await run('check')).toMatchObject({ code: 0, stderr: '' });
+});
