@@ -8,7 +8,14 @@ import type { GrantRow } from './grant.js';
 import { formatRule, type Rule } from './rules.js';
 
 export type EndReason =
-  'revoked' | 'replaced' | 'signed out' | 'client removed' | 'user removed' | 'token reused' | 'expired';
+  | 'revoked'
+  | 'replaced'
+  | 'signed out'
+  | 'client removed'
+  | 'user removed'
+  | 'user refused'
+  | 'token reused'
+  | 'expired';
 
 /** The grants that have not ended, oldest first. */
 export function listGrants(db: Database): Promise<GrantRow[]> {

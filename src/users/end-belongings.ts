@@ -1,17 +1,27 @@
 import { listGrantIDs } from '../grants/ceilings.js';
-import { endGrantIn } from '../grants/grant-store.js';
-import type { Change } from '../store/store.js';
+import { type EndReason, endGrantIn } from '../grants/grant-store.js';
+import type { Change, Database } from '../store/store.js';
 
+const WAYS_IN = ['ownerSessions', 'loginLinks', 'signIns', 'passkey'] as const;
 /** Those whose rows nobody waits on. */
-const QUIET_TABLES = [
-  'ownerSessions',
-  'loginLinks',
-  'signIns',
-  'passkey',
-  'devices',
-  'allowances',
-  'upstreamSignIns',
-] as const;
+const QUIET_TABLES = ['devices', 'allowances', 'upstreamSignIns'] as const;
+
+/** Ends all that lets a user, or a client of theirs, in. */
+export async function endAccess(
+  change: Change,
+  userID: string,
+  reason: EndReason,
+  now: number,
+): Promise<void> {
+  const { db } = change;
+  for (const id of await listGrantIDs(db, userID)) await endGrantIn(change, id, reason, now);
+  for (const table of WAYS_IN) await db.deleteFrom(table).where('userId', '=', userID).execute();
+  await db
+    .withTables<{ session: { userId: string } }>()
+    .deleteFrom('session')
+    .where('userId', '=', userID)
+    .execute();
+}
 
 /**
  * Ends all that lets a user in or works in their name. The trail stays, and so do the tunnels and clients that
@@ -19,13 +29,8 @@ const QUIET_TABLES = [
  */
 export async function endBelongings(change: Change, userID: string, now: number): Promise<void> {
   const { db, publish } = change;
-  for (const id of await listGrantIDs(db, userID)) await endGrantIn(change, id, 'user removed', now);
+  await endAccess(change, userID, 'user removed', now);
   for (const table of QUIET_TABLES) await db.deleteFrom(table).where('userId', '=', userID).execute();
-  await db
-    .withTables<{ session: { userId: string } }>()
-    .deleteFrom('session')
-    .where('userId', '=', userID)
-    .execute();
 
   const asks = db.deleteFrom('asks').where('userId', '=', userID).returning(['id', 'state']);
   for (const { id, state } of await asks.execute()) if (state === 'waiting') await publish('ask-decided', id);
@@ -37,4 +42,10 @@ export async function endBelongings(change: Change, userID: string, now: number)
   const accounts = db.deleteFrom('upstreamCredentials').where('userId', '=', userID).returning('server');
   for (const { server } of await accounts.execute())
     await publish('upstream-account-changed', JSON.stringify([userID, server]));
+}
+
+/** The tunnels that have a token which this user was shown. Ending it would take the service from everyone. */
+export async function listTunnelsKnownTo(db: Database, userID: string): Promise<string[]> {
+  const tokens = db.selectFrom('tunnelTokens').select('tunnel').distinct().where('userId', '=', userID);
+  return (await tokens.orderBy('tunnel').execute()).map(({ tunnel }) => tunnel);
 }

@@ -3,10 +3,12 @@ import type { SSOConfig } from '../../config/read-sso.js';
 import { createID } from '../../platform/secrets.js';
 import { printable } from '../../platform/text.js';
 import type { Change, Database } from '../../store/store.js';
+import { OWNER_ID } from '../../store/tables.js';
+import { endAccess } from '../../users/end-belongings.js';
 import { addUser, findUser } from '../../users/user-store.js';
 import { findRefusal } from './admission.js';
 import { chooseName } from './choose-name.js';
-import { actorFor, followProvider, takeBackAdmin } from './follow-provider.js';
+import { actorFor, followProvider, takeBackAll } from './follow-provider.js';
 import type { Person } from './person.js';
 import { recordRefusal } from './record-refusal.js';
 import { withSSOColumns } from './tables.js';
@@ -33,7 +35,6 @@ export async function admitPerson(
   now: number,
 ): Promise<Verdict> {
   const { db } = change;
-  // Two first sign-ins at once, on any replicas, take turns for the account and for the name.
   const refusal = findRefusal(sso, person);
   const account = await findAccount(db, person);
   if (!account && refusal) return refuse(db, person, undefined, refusal, now);
@@ -42,7 +43,10 @@ export async function admitPerson(
   if (!user) return refuse(db, person, account?.userId, REMOVED, now);
   if (account && account.unlinkedAt !== null) return refuse(db, person, user.id, UNLINKED, now);
   await followProvider(change, user, { sso, person, isAdmitted: !refusal }, now);
-  return refusal ? refuse(db, person, user.id, refusal, now) : { kind: 'admitted', userID: user.id };
+  if (!refusal) return { kind: 'admitted', userID: user.id };
+  // The owner is whoever has the machine, whatever the provider says.
+  if (user.id !== OWNER_ID) await endAccess(change, user.id, 'user refused', now);
+  return refuse(db, person, user.id, refusal, now);
 }
 
 /** For a user who is signed in, and has just shown that the person is them. */
@@ -77,7 +81,7 @@ export async function linkPerson(
   return { kind: 'admitted', userID };
 }
 
-/** False if there was no link. Their groups stay, because leaving one can lift a ceiling. */
+/** False if there was no link. What the provider gave goes, since it could no longer take it away. */
 export async function unlinkUser(
   change: Change,
   sso: SSOConfig,
@@ -94,7 +98,7 @@ export async function unlinkUser(
     .where('providerId', '=', sso.issuer)
     .where('accountId', '=', link.subject)
     .execute();
-  await takeBackAdmin(change, user, now);
+  await takeBackAll(change, user, now);
   const detail = describeAccount({ issuer: sso.issuer, subject: link.subject });
   await recordEvent(db, now, { kind: 'sign-in', outcome: 'provider unlinked', userId: userID, detail });
   return true;

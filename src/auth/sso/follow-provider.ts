@@ -1,4 +1,5 @@
 import type { SSOConfig } from '../../config/read-sso.js';
+import { isWiderThan } from '../../grants/compare-rules.js';
 import type { Change } from '../../store/store.js';
 import { type Actor, isGroupName, type User } from '../../users/user.js';
 import { editUser } from '../../users/user-store.js';
@@ -19,30 +20,45 @@ export async function followProvider(
   { sso, person, isAdmitted }: { sso: SSOConfig; person: Person; isAdmitted: boolean },
   now: number,
 ): Promise<void> {
-  const before = await readGiven(change, user);
+  const { groups: before } = await readGiven(change, user);
   const claimed = (person.groups ?? []).filter(isGroupName);
-  const byHand = user.groups.filter((group) => !before.groups.includes(group));
-  // Being refused gains nobody a group, since the grants that they already have would gain with it.
-  const given = isAdmitted ? claimed : claimed.filter((group) => before.groups.includes(group));
-  await withSSOColumns(change.db)
-    .updateTable('user')
-    .set({ providerGroups: JSON.stringify(given) })
-    .where('id', '=', user.id)
-    .execute();
-  await editUser(
-    change,
-    user.id,
-    { email: person.email, groups: [...byHand, ...given] },
-    actorFor(user.id),
-    now,
-  );
+  // Being refused gains nobody a group.
+  const groups = isAdmitted ? claimed : claimed.filter((group) => before.includes(group));
+  await setGiven(change, user, { groups, email: person.email }, now);
 
   if (!isAdmitted || !claimed.some((group) => sso.adminGroups.includes(group)))
     await takeBackAdmin(change, user, now);
   else if (user.level !== 'admin') await setLevel(change, user, 'admin', user.level, now);
 }
 
-export async function takeBackAdmin(change: Change, user: User, now: number): Promise<void> {
+export async function takeBackAll(change: Change, user: User, now: number): Promise<void> {
+  await setGiven(change, user, { groups: [] }, now);
+  await takeBackAdmin(change, user, now);
+}
+
+async function setGiven(
+  change: Change,
+  user: User,
+  { groups, email }: { groups: readonly string[]; email?: string | undefined },
+  now: number,
+): Promise<void> {
+  const { id, ceiling, ceilings } = user;
+  const { groups: before } = await readGiven(change, user);
+  const byHand = user.groups.filter((group) => !before.includes(group));
+  await withSSOColumns(change.db)
+    .updateTable('user')
+    .set({ providerGroups: JSON.stringify(groups) })
+    .where('id', '=', id)
+    .execute();
+  const edited = await editUser(change, id, { email, groups: [...byHand, ...groups] }, actorFor(id), now);
+  // Anyone can leave their groups, by unlinking or by asking the provider for fewer scopes. That must lift no bound.
+  if (ceiling && edited.ceilings.length < ceilings.length) {
+    const kept = ceiling.filter((rule) => !isWiderThan([rule], ceilings));
+    await editUser(change, id, { ceiling: kept }, actorFor(id), now);
+  }
+}
+
+async function takeBackAdmin(change: Change, user: User, now: number): Promise<void> {
   const { levelBeforeAdmin } = await readGiven(change, user);
   if (levelBeforeAdmin)
     await setLevel(change, user, user.level === 'admin' ? levelBeforeAdmin : user.level, null, now);

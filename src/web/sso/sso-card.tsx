@@ -29,8 +29,8 @@ export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
             </small>
           </div>
           <ConfirmButton action="/dashboard/account/sso/unlink" verb="Unlink" subject={provider}>
-            It will no longer sign you in, and you lose the admin level if it gave you that. You will need a
-            passkey or a link from an admin to get back in.
+            It will no longer sign you in, and you lose the groups and the admin level that it gave you. You
+            will need a passkey or a link from an admin to get back in.
           </ConfirmButton>
         </div>
       ) : (

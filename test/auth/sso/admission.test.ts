@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
 import { recordRefusal } from '../../../src/auth/sso/record-refusal.js';
 import { editUser, removeUser, setGroupCeiling } from '../../../src/users/user-store.js';
+import { statusOf } from '../../harness/mcp.js';
+import { signInOwner } from '../../harness/owner.js';
+import { manage } from '../../users/setup-team.js';
 import { ADA, BY_HAND, setupSSO } from './setup-sso.js';
 
 test('a verified address, its exact domain or a group gets in, and everyone else is told why and audited', async () => {
@@ -82,6 +85,47 @@ test('groups follow the provider at every sign-in, a refused one included, and t
     ceilings: [[]],
   });
   expect(await entries('refused')).toMatchObject([{ userId: 'ada', name: 'ada@other.test' }]);
+});
+
+test('a member who has the provider leave out their groups gains nothing by it', async () => {
+  const { signIn, user, change } = await setupSSO();
+  const read = (server) => ({ kind: 'role', server, role: 'read' }) as const;
+  await signIn({ ...ADA, groups: ['interns'] });
+  await change(async (made) => {
+    await setGroupCeiling(made, 'interns', [read('files')], BY_HAND, Date.now());
+    await editUser(made, 'ada', { ceiling: [read('files'), read('shell')] }, BY_HAND, Date.now());
+  });
+  await signIn({ ...ADA, groups: ['interns', 'other'] });
+  expect((await user('ada')).ceiling).toHaveLength(2);
+
+  await signIn({ ...ADA, groups: undefined });
+  expect(await user('ada')).toMatchObject({ groups: [], ceilings: [[read('files')]] });
+});
+
+test('a refusal ends the sessions, links, passkeys and tokens of any user but the owner', async () => {
+  const { gateway, signIn, link, whoIs, change } = await setupSSO();
+  const team = manage(gateway);
+  const boss = { ...ADA, sub: 'boss-1' };
+  const [ada, owner] = [await signIn(ADA), await signInOwner(gateway)];
+  await link(owner, boss);
+  const tokens = [await team.token('ada'), await team.token('owner')];
+  await team.command('.login', '', { user: 'ada' });
+  const passkey = { publicKey: 'k', credentialID: 'c', counter: 0, deviceType: 'singleDevice', backedUp: 0 };
+  await change(({ db }) =>
+    db
+      .insertInto('passkey')
+      .values({ ...passkey, id: 'p', userId: 'ada' })
+      .execute(),
+  );
+
+  for (const person of [ADA, boss])
+    expect((await signIn({ ...person, email: 'gone@other.test' })).status).toBe(403);
+
+  expect([await whoIs(ada), await whoIs(owner)]).toStrictEqual([undefined, 'owner']);
+  expect(await Promise.all(tokens.map((token) => statusOf(gateway, token)))).toStrictEqual([401, 200]);
+  for (const table of ['passkey', 'loginLinks'] as const)
+    expect(await change(({ db }) => db.selectFrom(table).selectAll().execute())).toStrictEqual([]);
+  expect(await whoIs(await signIn(ADA))).toBe('ada');
 });
 
 test('leaving adminGroups takes away what it gave, and no more', async () => {

@@ -1,6 +1,6 @@
 import { UnsecuredJWT } from 'jose';
 import { expect, test } from 'vitest';
-import { findIssuerFault } from '../../../src/auth/sso/check-issuer.js';
+import { checkSSO } from '../../../src/cli/doctor/check-sso.js';
 import { loadConfig } from '../../../src/config/load-config.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { setupClockedGateway, setupInProcessGateway } from '../../harness/gateway.js';
@@ -94,8 +94,14 @@ test('on https it ends at one of our own pages, and a browser holds three sign-i
 
 test('a provider that is down or set up wrongly is named in the log and to doctor, and stops nothing else', async () => {
   const { gateway, provider, signIn } = await setupSSO();
-  const { sso } = loadConfig({ flags: {}, env: gateway.env, cwd: gateway.dir });
-  const findFault = () => findIssuerFault({ sso, clock: systemClock });
+  const config = loadConfig({ flags: {}, env: gateway.env, cwd: gateway.dir });
+  const findFault = async (changes = {}) => {
+    const findings = await checkSSO({ ...config, ...changes }, systemClock);
+    expect(findings).toMatchObject([{ id: 'sso' }]);
+    return findings[0].level === 'ok' ? undefined : findings[0].message;
+  };
+  expect(await checkSSO({ ...config, sso: undefined }, systemClock)).toStrictEqual([]);
+  expect(await findFault({ sso: undefined, ssoFault: 'SECRET is unset' })).toContain('off: SECRET is unset');
   expect(provider.requests).toStrictEqual([]);
   expect(await findFault()).toBeUndefined();
 

@@ -55,11 +55,11 @@ test('an account moves to another user only once its own has let it go', async (
   expect(await whoIs(await signIn(ADA))).toBe('owner');
 });
 
-test('unlinking escapes neither a ceiling, nor adminGroups, nor a removal', async () => {
+test('unlinking keeps nothing that the provider gave, and escapes no removal', async () => {
   const { link, signIn, user, change, names } = await setupSSO({ adminGroups: ['root'] });
   const [ada, bo] = [await signIn({ ...ADA, groups: ['root'] }), await signIn(BO)];
   await ada.post(UNLINK);
-  expect(await user('ada')).toMatchObject({ level: 'member', groups: ['root'] });
+  expect(await user('ada')).toMatchObject({ level: 'member', groups: [] });
   expect((await signIn(ADA)).isIn).toBe(false);
 
   await change((made) => removeUser(made, 'ada', BY_HAND, Date.now()));
