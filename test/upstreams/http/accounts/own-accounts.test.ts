@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { setupGateway } from '../../../harness/gateway.js';
 import { readDataFolder } from '../../../harness/leaks.js';
 import { createClient } from '../../../harness/mcp.js';
+import { startRemoteServer } from '../../../harness/remote-server.js';
 import { execute, select } from '../../../harness/store.js';
 import { browse } from '../oauth/oidc-issuer.js';
 import { startAuthCommand } from '../oauth/setup-sign-in.js';
@@ -68,6 +69,74 @@ test('what one account lists, says or suffers reaches no other user', async () =
   ]);
   remote.failing.clear();
   expect(await carol.client.callText('notes_whoami')).toBe('ada');
+});
+
+test("prompts, resources, completions, subscriptions and parked calls stay with their user's account", async () => {
+  const { remote, addUser } = await setupAccounts({ entry: { pin: 'off' } });
+  for (const label of ['ada', 'babbage', 'curie'])
+    remote.backends[label] = await startRemoteServer({ label });
+  const options = { era: 'modern', capabilities: { elicitation: {} } };
+  const [alice, bob] = [await addUser('alice', options), await addUser('bob', options)];
+  const greet = ({ client }) =>
+    client.request('prompts/get', { name: 'notes_greet', arguments: { who: 'me' } });
+  const read = async ({ client }, uri) =>
+    (await client.request('resources/read', { uri })).result?.contents[0].text;
+  await alice.browser.link('ada');
+  expect(await read(alice, 'note://shared')).toBe('ada');
+  expect(await read(bob, 'note://shared')).toBeUndefined();
+  expect((await greet(bob)).error.message).toMatch(SIGN_IN_REQUIRED);
+  await bob.browser.link('babbage');
+
+  for (const [user, own, other] of [
+    [alice, 'ada', 'babbage'],
+    [bob, 'babbage', 'ada'],
+  ] as const) {
+    expect((await greet(user)).text).toContain(`${own} greets me`);
+    for (const uri of ['note://shared', `${own}://items/1`]) expect(await read(user, uri)).toBe(own);
+    for (const uri of [`note://${other}`, `${other}://items/1`])
+      expect(await read(user, uri)).toBeUndefined();
+    for (const list of ['resources/list', 'resources/templates/list'])
+      expect((await user.client.request(list)).text).not.toContain(other);
+    const completing = {
+      ref: { type: 'ref/prompt', name: 'notes_greet' },
+      argument: { name: 'who', value: '' },
+    };
+    expect((await user.client.request('completion/complete', completing)).text).toContain(`${own} greet`);
+  }
+
+  const uri = 'note://shared';
+  const [hers, his] = await Promise.all(
+    [alice, bob].map(({ client }) => client.listen({ resourceSubscriptions: [uri] })),
+  );
+  const countUpdates = (stream) => stream.methods().filter((method) => method?.endsWith('/updated')).length;
+  async function touchUntilTold({ client }, stream) {
+    const before = countUpdates(stream);
+    await expect
+      .poll(async () => (await client.call('notes_touch', { uri })) && countUpdates(stream))
+      .toBeGreaterThan(before);
+  }
+  await touchUntilTold(alice, hers);
+  expect(countUpdates(his)).toBe(0);
+  await touchUntilTold(bob, his);
+
+  const requestedSchema = { type: 'object', properties: {} };
+  const question = { method: 'elicitation/create', params: { message: 'Sure?', requestedSchema } };
+  const call = { name: 'notes_ask', arguments: { question } };
+  async function park() {
+    const { requestState, inputRequests } = (await alice.client.request('tools/call', call)).result;
+    const inputResponses = { [Object.keys(inputRequests)[0]]: { action: 'accept', content: {} } };
+    return { ...call, requestState, inputResponses };
+  }
+  const retry = await park();
+  expect((await bob.client.request('tools/call', retry)).error.code).toBe(-32602);
+  expect((await alice.client.request('tools/call', retry)).result.content[0].text).toContain('accept');
+
+  // What one account began does not go on under the next, but a subscription moves to it.
+  const stale = await park();
+  await alice.browser.link('curie');
+  expect((await alice.client.request('tools/call', stale)).result.isError).toBe(true);
+  expect(remote.backends.curie.received('tools/call')).toStrictEqual([]);
+  await touchUntilTold(alice, hers);
 });
 
 test("a credential that is moved into another user's row serves nobody", async () => {

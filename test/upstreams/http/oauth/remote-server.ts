@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, request as sendRequest } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
@@ -12,6 +12,15 @@ export async function listen(handler, host = '127.0.0.1') {
 
 export function sendJSON(response, status, body, headers = {}) {
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+}
+
+function passOn(url, { method, headers }, body, response) {
+  const onward = sendRequest(url, { method, headers }, (answer) => {
+    response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+    answer.on('error', () => response.destroy()).pipe(response);
+  });
+  response.on('close', () => onward.destroy());
+  onward.on('error', () => response.destroy()).end(body);
 }
 
 /**
@@ -33,6 +42,7 @@ export async function setupRemoteServer({ issuer, identify, host = undefined, is
       return sendJSON(response, 401, {}, { 'www-authenticate': challenge });
     }
     if (remote.failing.has(user)) return response.writeHead(500).end();
+    if (remote.backends[user]) return passOn(remote.backends[user].url, request, body, response);
     if (request.method !== 'POST') return response.writeHead(405).end();
     const { id, method } = JSON.parse(body);
     if (method === 'tools/call') remote.calls.push(user);
@@ -59,6 +69,8 @@ export async function setupRemoteServer({ issuer, identify, host = undefined, is
     requests: [],
     calls: [],
     failing: new Set(),
+    /** By user, a server that answers in this one's place. */
+    backends: {},
   };
   return remote;
 }
