@@ -10,12 +10,12 @@ interface Props {
   readonly signIn: SignIn;
   /** The public origin, where the owner's cookie and passkeys are, even if this page is at its other spelling. */
   readonly origin: string;
-  readonly passkey: SignInWays;
+  readonly ways: SignInWays;
   /** Given after a wrong code. */
   readonly triesLeft: number | undefined;
 }
 
-export function CodePage({ signIn, origin, passkey: ways, triesLeft }: Props): JSX.Element {
+export function CodePage({ signIn, origin, ways, triesLeft }: Props): JSX.Element {
   const next = `/consent?request=${signIn.id}`;
   const wasWrong = triesLeft !== undefined;
   const title = ways.provider ? 'Sign in to approve this app' : 'Enter the approval code';

@@ -58,11 +58,9 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
   }
 
   async function showCodePage(c: Context<AppEnv>, signIn: SignIn, triesLeft?: number): Promise<Response> {
-    const passkey = await findSignInWays(c, context);
-    const page = (
-      <CodePage signIn={signIn} origin={auth.site.origin} passkey={passkey} triesLeft={triesLeft} />
-    );
-    return render(c, page, triesLeft === undefined ? 200 : 400, passkey);
+    const ways = await findSignInWays(c, context);
+    const page = <CodePage signIn={signIn} origin={auth.site.origin} ways={ways} triesLeft={triesLeft} />;
+    return render(c, page, triesLeft === undefined ? 200 : 400, ways);
   }
 
   app.get('/login', async (c) => {

@@ -5,6 +5,7 @@ import type { Link } from '../../auth/sso/accounts.js';
 import type { Device } from '../../gateway/asks/devices.js';
 import type { User } from '../../users/user.js';
 import { OwnerForm } from '../owner/owner-form.js';
+import { NotForViewers } from '../owner/sight.js';
 import { SSOCard } from '../sso/sso-card.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';
@@ -31,7 +32,7 @@ export function AccountPage(props: Props): JSX.Element {
         it; the gateway has no passwords.
       </p>
       {sso && <SSOCard {...sso} user={user} now={now} />}
-      <Passkeys {...props} />
+      {(user.level !== 'viewer' || props.passkeys.length > 0) && <Passkeys {...props} />}
       {user.level !== 'viewer' && <Devices {...props} />}
       <section class="card">
         <h2>Sign out</h2>
@@ -48,7 +49,6 @@ export function AccountPage(props: Props): JSX.Element {
 }
 
 function Passkeys({ site, passkeys, now }: Props): JSX.Element {
-  const { hostname } = new URL(site.origin);
   return (
     <section class="card">
       <h2>Passkeys</h2>
@@ -66,39 +66,40 @@ function Passkeys({ site, passkeys, now }: Props): JSX.Element {
           </ConfirmButton>
         </div>
       ))}
-      {canHavePasskeys(site) ? (
-        <>
-          <noscript>
-            <p class="notice">Adding a passkey needs JavaScript.</p>
-          </noscript>
-          <div class="passkey" hidden>
-            <OwnerForm action="/dashboard/account/passkeys" id="add-passkey" class="inline">
-              <label class="field">
-                Passkey name
-                <input
-                  type="text"
-                  name="name"
-                  maxlength={64}
-                  placeholder="Such as “Phone”"
-                  autocomplete="off"
-                />
-              </label>
-              <button type="submit" class="primary">
-                Add a passkey
-              </button>
-            </OwnerForm>
-            <p id="passkey-problem" class="error" role="alert" />
-            <small>It will work at {hostname} only.</small>
-          </div>
-        </>
-      ) : (
-        <p class="notice">
-          This gateway cannot have passkeys, because its URL names an IP address ({hostname}) and a passkey
-          needs a host name. Set <code>publicUrl</code> to one; <code>localhost</code> will do. Until then,
-          sign in with <code>gatehouse login</code>.
-        </p>
-      )}
+      <NotForViewers>
+        <AddPasskey site={site} />
+      </NotForViewers>
     </section>
+  );
+}
+
+function AddPasskey({ site }: { site: Site }): JSX.Element {
+  const { hostname } = new URL(site.origin);
+  return canHavePasskeys(site) ? (
+    <>
+      <noscript>
+        <p class="notice">Adding a passkey needs JavaScript.</p>
+      </noscript>
+      <div class="passkey" hidden>
+        <OwnerForm action="/dashboard/account/passkeys" id="add-passkey" class="inline">
+          <label class="field">
+            Passkey name
+            <input type="text" name="name" maxlength={64} placeholder="Such as “Phone”" autocomplete="off" />
+          </label>
+          <button type="submit" class="primary">
+            Add a passkey
+          </button>
+        </OwnerForm>
+        <p id="passkey-problem" class="error" role="alert" />
+        <small>It will work at {hostname} only.</small>
+      </div>
+    </>
+  ) : (
+    <p class="notice">
+      This gateway cannot have passkeys, because its URL names an IP address ({hostname}) and a passkey needs
+      a host name. Set <code>publicUrl</code> to one; <code>localhost</code> will do. Until then, sign in with{' '}
+      <code>gatehouse login</code>.
+    </p>
   );
 }
 

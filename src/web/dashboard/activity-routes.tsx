@@ -1,5 +1,6 @@
 import type { Hono } from 'hono';
 import { readCallSeries } from '../../audit/call-series.js';
+import type { AuditEntry } from '../../audit/entries.js';
 import { searchTrail, type TrailPage } from '../../audit/search-trail.js';
 import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
 import { render } from '../layout.js';
@@ -31,7 +32,7 @@ export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void
       PAGE_SIZE,
     );
     if (owner.user.level !== 'viewer') return trail;
-    return { ...trail, entries: trail.entries.map((entry) => ({ ...entry, arguments: null, result: null })) };
+    return { ...trail, entries: trail.entries.map(hidePrivate) };
   }
 
   app.get(ACTIVITY_PATH, async (c) => {
@@ -65,4 +66,19 @@ export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void
     const view = readActivityView(c.req.query());
     return render(c, <Chart view={view} series={await readSeries(owner, view)} />);
   });
+}
+
+/** For a viewer. A URI is a read's argument, and a reload's entry quotes a server's command, URL or fault. */
+function hidePrivate(entry: AuditEntry): AuditEntry {
+  const { kind, server, name, detail } = entry;
+  const isURI =
+    kind === 'call' && /[:/]/.test(name ?? '') && (server === null || detail?.startsWith('resources/'));
+  const isReload = kind === 'config' && server !== null && name === null;
+  return {
+    ...entry,
+    name: isURI ? null : name,
+    detail: isReload ? null : detail,
+    arguments: null,
+    result: null,
+  };
 }

@@ -146,7 +146,7 @@ test('a viewer sees what is not private, is offered no change, and makes none bu
     expect((await viewer.get(authorization)).text).toContain('A viewer cannot connect an app');
     const forms = pages.flatMap((text) => listTargets(text, /<form method="post"[^>]* action="([^"]*)/g));
     expect(new Set(forms)).toStrictEqual(new Set(['/dashboard/sign-out']));
-    expect(pages.join()).not.toContain('popovertarget="');
+    expect(pages.join()).not.toMatch(/popovertarget="|It will work at/);
     await expectLinksToWork(viewer, pages);
     expect((await dump()).filter((row) => !row.startsWith('verification '))).toStrictEqual(
       before.filter((row) => !row.startsWith('verification ')),

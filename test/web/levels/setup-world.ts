@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, onTestFinished } from 'vitest';
+import { recordEvent } from '../../../src/audit/entries.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { openKeyring } from '../../../src/store/keyring.js';
 import { fixture, setupInProcessGateway } from '../../harness/gateway.js';
@@ -85,6 +86,7 @@ export async function setupWorld() {
   const agent = createClient(gateway, await team.token('bob', { name: 'bobs-token' }));
   await team.token('bob', { name: 'bobs-spare' });
   await agent.call('fx_echo', { text: 'bobs-private-argument' });
+  await agent.request('resources/read', { uri: 'note://bobs-private-uri' });
   await agent.call('fx_write', { text: 'bobs-private-ask' });
 
   const made = await agent.call('create_webhook_url', { port: PORT, label: 'bobs-hook' });
@@ -117,6 +119,13 @@ export async function setupWorld() {
 
   await (await signInAs(gateway, 'owner')).post('/dashboard/tunnels', { name: 'offlimits-tunnel' });
   await operator.call('fx_scribble', { stderr: 'offlimits-private-stderr\n' });
+  const reloaded = 'server "broken" was started: offlimits-private-command';
+  await recordEvent(store.db, Date.now(), {
+    kind: 'config',
+    outcome: 'started',
+    server: 'broken',
+    detail: reloaded,
+  });
   const changed = {
     name: 'offlimits_tool',
     description: 'offlimits-change',

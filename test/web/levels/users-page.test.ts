@@ -23,9 +23,11 @@ test('an admin adds, bounds, demotes and removes a user, and each holds at once'
   expect(await listNames()).toStrictEqual([]);
   expect((await ada.get('/dashboard/users/eve')).text).toContain('>nothing</textarea>');
 
-  await save('users/eve', { level: 'viewer' });
+  await save('users/eve', { level: 'admin' });
+  await eve.post('/dashboard/tunnels', { name: 'eves-lab' });
+  expect(await save('users/eve', { level: 'viewer' })).toContain('Rotate the token of eves-lab');
   expect((await eve.post('/dashboard/agents/new', { name: 'x', lifetime: '7' })).status).toBe(403);
-  await save('users/eve/remove');
+  expect(await save('users/eve/remove')).toContain('Rotate the token of eves-lab');
   expect((await eve.get('/dashboard/waiting')).status).toBe(302);
   expect(await statusOf(gateway, token)).toBe(401);
   expect(readTrail(gateway).findLast(({ name }) => name === 'eve')).toMatchObject({

@@ -4,6 +4,7 @@ import { createLoginLink } from '../../../auth/login-links.js';
 import type { Owner } from '../../../auth/owner-sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { OWNER_ID } from '../../../store/tables.js';
+import { listTunnelsKnownTo } from '../../../users/end-belongings.js';
 import type { Actor, User } from '../../../users/user.js';
 import {
   addUser,
@@ -14,6 +15,7 @@ import {
   removeUser,
   setGroupCeiling,
 } from '../../../users/user-store.js';
+import { abridge } from '../../abridge.js';
 import { readOwnerForm, requireOwner } from '../../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { Problem } from '../../problem.js';
@@ -39,6 +41,13 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
     const user = await findUser(store.db, c.req.param('id') ?? '');
     if (!user) throw new Problem(404, 'There is no such user', 'They were removed, or never added.', BACK);
     return user;
+  }
+
+  async function warnOfTunnels({ id }: User): Promise<string> {
+    const names = abridge((await listTunnelsKnownTo(store.db, id)).join(', '), 300);
+    return (
+      names && ` Rotate the token of ${names} on the Tunnels page: they were shown it, and it still works.`
+    );
   }
 
   async function showList(
@@ -100,7 +109,11 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       const saved = await store.transact((change) =>
         editUser(change, user.id, edit, toActor(owner), clock.now()),
       );
-      return tell(c, linkToUser(user.id), `Saved.${warnIfStranded(saved)}`);
+      return tell(
+        c,
+        linkToUser(user.id),
+        `Saved.${warnIfStranded(saved)}${saved.level === 'admin' ? '' : await warnOfTunnels(user)}`,
+      );
     } catch (error) {
       return showUser(c, owner, user, form, toAlert('Nothing was saved', error));
     }
@@ -135,7 +148,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       const protection = findProtection(owner, user);
       if (protection) throw new OperatorError(protection);
       await store.transact((change) => removeUser(change, user.id, toActor(owner), clock.now()));
-      return tell(c, USERS_PATH, `${user.id} was removed.`);
+      return tell(c, USERS_PATH, `${user.id} was removed.${await warnOfTunnels(user)}`);
     } catch (error) {
       return showList(c, owner, toAlert('Nobody was removed', error));
     }
