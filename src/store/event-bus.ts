@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Clock, Timer } from '../platform/clock.js';
+import { codeOf } from '../platform/operator-error.js';
+import { UNREACHABLE } from './outage.js';
 import type { Database, Store } from './store.js';
 
 const POLL_MS = 200;
@@ -41,14 +43,23 @@ export async function createEventBus(db: Database, clock: Clock): Promise<Bus & 
 
 /** Writes news to the `events` table, and hands it to this process's subscribers. */
 export function createNewsroom(db: Database, clock: Clock, keepMs: number): Newsroom {
-  const sender = randomUUID();
+  const ownID = randomUUID();
+  /** By change. A commit whose answer was lost may have happened, and then its own rows bring the news. */
+  const untold = new Map<string, [topic: string, payload: string][]>();
+  let changes = 0;
   const listeners = new Set<{ topic: string; listener: (payload: string) => void }>();
 
   function deliver(topic: string, payload: string): void {
     for (const entry of listeners) if (entry.topic === topic) entry.listener(payload);
   }
 
-  async function record(into: Database, topic: string, payload: string): Promise<void> {
+  function tell(change: string): void {
+    const news = untold.get(change) ?? [];
+    untold.delete(change);
+    for (const [topic, payload] of news) deliver(topic, payload);
+  }
+
+  async function record(into: Database, topic: string, payload: string, sender: string): Promise<void> {
     const createdAt = clock.now();
     await into.insertInto('events').values({ topic, payload, sender, createdAt }).execute();
     await into
@@ -59,22 +70,31 @@ export function createNewsroom(db: Database, clock: Clock, keepMs: number): News
 
   return {
     async transact(task) {
+      const change = `${ownID} ${++changes}`;
       const news: [topic: string, payload: string][] = [];
-      const result = await db.transaction().execute((transaction) =>
-        task({
-          db: transaction,
-          publish(topic, payload) {
-            news.push([topic, payload]);
-            return record(transaction, topic, payload);
-          },
-        }),
-      );
-      for (const [topic, payload] of news) deliver(topic, payload);
+      const result = await db
+        .transaction()
+        .execute(async (transaction) => {
+          const outcome = await task({
+            db: transaction,
+            publish(topic, payload) {
+              news.push([topic, payload]);
+              return record(transaction, topic, payload, change);
+            },
+          });
+          if (news.length > 0) untold.set(change, news);
+          return outcome;
+        })
+        .catch((error) => {
+          if (codeOf(error) !== UNREACHABLE) untold.delete(change);
+          throw error;
+        });
+      tell(change);
       return result;
     },
     publish(topic, payload) {
       deliver(topic, payload);
-      return db.transaction().execute((transaction) => record(transaction, topic, payload));
+      return db.transaction().execute((transaction) => record(transaction, topic, payload, ownID));
     },
     subscribe(topic, listener) {
       const entry = { topic, listener };
@@ -83,7 +103,8 @@ export function createNewsroom(db: Database, clock: Clock, keepMs: number): News
     },
     receive(event) {
       try {
-        if (event.sender !== sender) deliver(event.topic, event.payload);
+        if (event.sender.startsWith(ownID)) tell(event.sender);
+        else deliver(event.topic, event.payload);
       } catch {
         // A subscriber that fails must not stop later news.
       }

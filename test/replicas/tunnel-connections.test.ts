@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import * as tunnels from '../../src/cli/tunnels.js';
-import { readTrail } from '../harness/owner.js';
+import { readTrail, signInOwner } from '../harness/owner.js';
 import { POSTGRES_URL } from '../harness/postgres.js';
 import { runTask } from '../tunnel/credentials-setup.js';
 import { connectService, dial, listTools, toText } from '../tunnel/raw-service.js';
 import { awaitTool, discover, setupReplicas } from './call-setup.js';
+import { setupCluster } from './setup-cluster.js';
 
 const saying = (text) => ({ handlers: { 'tools/call': () => toText(text) } });
 
@@ -99,6 +100,32 @@ describe.skipIf(!POSTGRES_URL)("a service's connection among replicas", () => {
     await runTask(other, tunnels.revoke, 'notes');
     expect(await revoked.closed).toBe(4001);
     for (const { client } of replicas) await expect.poll(client.listNames).toEqual([]);
+  });
+
+  test('is shown, tried and revoked on the dashboard of a replica that does not hold it', async () => {
+    const { replicas, createTunnel } = await setupReplicas(2);
+    const service = await connectService(replicas[0], await createTunnel(), saying('from afar'));
+    await awaitTool('notes_echo', replicas[1]);
+    const owner = await signInOwner(replicas[1]);
+    expect((await owner.get('/dashboard/tunnels/notes')).text).toMatch(/online.*2 tools/is);
+    const tried = await owner.post('/dashboard/servers/try', {
+      server: 'notes',
+      tool: 'echo',
+      arguments: '{}',
+    });
+    expect(tried.text).toContain('from afar');
+    await owner.post('/dashboard/tunnels/notes/revoke');
+    await expect.poll(() => service.socket.readyState).toBe(service.socket.CLOSED);
+  });
+
+  test('is closed by a revocation on its own replica whose commit was never confirmed', async () => {
+    const [replica] = (await setupCluster({ mcpServers: {} }, { size: 1 })).replicas;
+    const service = await connectService(replica, (await runTask(replica, tunnels.create, 'notes')).stdout);
+    const owner = await signInOwner(replica);
+    replica.wire.cutAfter(/delete from "tunnels"/, /commit/);
+    await owner.post('/dashboard/tunnels/notes/revoke');
+    replica.wire.mend();
+    await expect.poll(() => service.socket.readyState).toBe(service.socket.CLOSED);
   });
 
   test('has its changed tool audited once, and its roles pinned for all', async () => {

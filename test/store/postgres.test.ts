@@ -6,6 +6,7 @@ import { systemClock } from '../../src/platform/clock.js';
 import { openKeyring } from '../../src/store/keyring.js';
 import { listMigrations } from '../../src/store/migrate.js';
 import { openStore } from '../../src/store/open-store.js';
+import { Channel } from '../../src/store/postgres/channel.js';
 import { findSetting, saveSetting } from '../../src/store/settings.js';
 import { createFolder } from '../harness/gateway.js';
 import { createDatabase, POSTGRES_URL, psql } from '../harness/postgres.js';
@@ -150,6 +151,22 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     await expect(undone).rejects.toThrow();
     await one.publish('grant-ended', 'x'.repeat(10_000));
     await expect.poll(() => heard).toEqual(['x'.repeat(10_000)]);
+  });
+
+  test('what was read while nobody listened is not current, even if a lock dialled the next session', async () => {
+    const url = createDatabase();
+    await open(url);
+    const channel = new Channel({ url, onNews() {}, onReach() {} });
+    onTestFinished(() => channel.close(new Error('done')));
+    await channel.open();
+    channel.connect().cut(new Error('lost'));
+    const connection = channel.connect();
+    const unheard = channel.revision();
+    channel.tick();
+    // Queued behind each of the heartbeat's queries.
+    for (let turn = 0; turn < 3; turn++) await connection.query('select');
+    const revision = channel.revision();
+    expect([revision === unheard, channel.revision()]).toEqual([false, revision]);
   });
 
   test('a call whose entry commits after a later one is still totalled', async () => {

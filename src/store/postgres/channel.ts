@@ -38,6 +38,8 @@ export class Channel {
   fault: Error | undefined;
   readonly #options: ChannelOptions;
   #connection: Connection | undefined;
+  /** The one that answered the last heartbeat. A lock may have dialled another since. */
+  #proven: Connection | undefined;
   #seenID: number | undefined;
   #revision = 0;
   #freshUntil = 0;
@@ -112,7 +114,7 @@ export class Channel {
   }
 
   async #readNews(): Promise<News[]> {
-    const isNew = !this.#connection;
+    const isNew = !this.#connection || this.#connection !== this.#proven;
     const sentAt = performance.now();
     try {
       const connection = this.#connection ?? this.#dial();
@@ -126,6 +128,7 @@ export class Channel {
       if (connection.fault) throw connection.fault;
       // What was read while nobody listened must not pass for current.
       if (isNew || rows.length > 0) this.#revision++;
+      this.#proven = connection;
       this.#freshUntil = sentAt + FRESH_MS;
       this.#isAnotherDue ||= rows.length === PAGE;
       if (this.fault) this.#setFault(undefined);
