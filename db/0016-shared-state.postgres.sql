@@ -19,3 +19,6 @@ create table "ownForwarders" (
   "errand" text not null,
   "createdAt" bigint not null
 );
+
+-- An index entry holds about 2,700 bytes, and a server chooses its tools' names. The digest covers the name.
+alter table "pins" drop constraint "pins_pkey", add primary key ("commandLine", "server", "digest");

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -5,6 +6,9 @@ import { fixture } from '../harness/gateway.js';
 import { readTrail } from '../harness/owner.js';
 import { POSTGRES_URL } from '../harness/postgres.js';
 import { awaitTool, setupReplicas } from './call-setup.js';
+
+/** More than an index entry holds, however it is compressed. */
+const LONG = randomBytes(3000).toString('hex');
 
 const withTools = (tools, options = {}) => ({ mcpServers: { fx: fixture({ tools, ...options }) } });
 
@@ -45,10 +49,10 @@ describe.skipIf(!POSTGRES_URL)('what replicas store of their servers', () => {
   });
 
   test('keeps a changed tool waiting while any replica is offered it, and audits it once', async () => {
-    const { replicas, add, query } = await setupReplicas(1, withTools(['echo']));
+    const { replicas, add, query } = await setupReplicas(1, withTools(['echo', LONG]));
     const readState = () => query(`select state from pins where tool = 'fresh'`);
     await expect.poll(() => readTrail(replicas[0], 'pin')).toHaveLength(1);
-    const upgraded = await add({ config: withTools(['echo', 'fresh']) });
+    const upgraded = await add({ config: withTools(['echo', LONG, 'fresh']) });
     await expect.poll(readState).toBe('waiting');
     const seenAt = () => query(`select "seenAt" from pins where tool = 'fresh' and state = 'waiting'`);
     const first = seenAt();

@@ -122,14 +122,18 @@ export async function recordSighting(
     const row = known.get(pin.digest);
     if (row?.state === 'accepted' || (row?.state === 'waiting' && row.grantId === grantId)) continue;
     const values = { definition: pin.definition, state: 'waiting', grantId, seenAt: now } as const;
+    if (row) {
+      await db
+        .updateTable('pins')
+        .set(values)
+        .where((eb) => eb.and({ ...key, tool: row.tool, digest: row.digest }))
+        .execute();
+      continue;
+    }
     await db
       .insertInto('pins')
       .values({ ...key, ...toColumns(pin), ...values, userId: OWNER_ID })
-      .onConflict((conflict) =>
-        conflict.columns(['commandLine', 'server', 'tool', 'digest']).doUpdateSet(values),
-      )
       .execute();
-    if (row) continue;
     news.push(pin);
     const before = findBaseline(accepted, pin.tool);
     const isHeld = sighting.holds || roleOf(pin) !== undefined;
