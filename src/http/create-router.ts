@@ -45,9 +45,7 @@ export function createRouter(
 
   return (request, response, path, labels) => {
     const { host } = request.headers;
-    if (path === '/readyz') {
-      answerProbe(response, !store.findOutage());
-    } else if (!guards.isAllowedHost(host)) {
+    if (!guards.isAllowedHost(host)) {
       // No client uses a name under .invalid, where `doctor` takes its own to try this guard.
       if (!host?.endsWith('.invalid'))
         hintAtHost(

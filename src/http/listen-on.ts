@@ -19,7 +19,7 @@ export type Router = (
 export interface Listener {
   readonly port: number;
   /** Requests that come before this wait for it a while, because a balancer does not send a refused POST elsewhere. */
-  route(router: Router): void;
+  route(router: Router, canServe?: () => boolean): void;
   /** From then on, everything but the liveness probe gets 503. */
   refuse(): void;
   /** Fails the readiness probe, and goes on routing. */
@@ -41,7 +41,7 @@ const WEBHOOK_HEADER_BYTES = 48 * 1024;
 /** Binds the port, answers the probes, and logs one line for every answered request. */
 export async function listenOn(config: Config, clock: Clock, output: Output): Promise<Listener> {
   let router: Router | undefined;
-  let isReady = true;
+  let isReady = (): boolean => false;
   let early: Set<() => void> | undefined = new Set();
   const connections = new Connections();
   const server = createServer(
@@ -91,9 +91,8 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
 
   function dispatch(...[request, response, path, labels]: Parameters<Router>): void {
     if (path === '/healthz') answerProbe(response, true);
-    else if (!router || (path === '/readyz' && !isReady)) answerProbe(response, false);
-    // Only a database server can be out of reach, and only the router has the store to ask.
-    else if (path === '/readyz' && !config.databaseUrl) answerProbe(response, true);
+    else if (!router) answerProbe(response, false);
+    else if (path === '/readyz') answerProbe(response, isReady());
     else router(request, response, path, labels);
   }
 
@@ -130,12 +129,13 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
 
   return {
     port: (server.address() as AddressInfo).port,
-    route(next) {
+    route(next, canServe = () => true) {
       router = next;
+      isReady = canServe;
       endStart();
     },
     reportNotReady() {
-      isReady = false;
+      isReady = () => false;
     },
     refuse() {
       router = undefined;

@@ -27,9 +27,11 @@ test('metrics follow requests, calls, asks and servers', async () => {
   await client.call('nothing');
   await send(gateway, '/mcp', { method: 'POST' });
   await send(gateway, '/.well-known/oauth-authorization-server');
+  await send(gateway, '/readyz');
   const held = client.call('full_hold', { key: 'k' });
 
   await expect.poll(lines).toContain('gatehouse_open_calls 1');
+  expect(await scrape()).not.toContain('route="other"');
   expect(await lines()).toEqual(
     expect.arrayContaining([
       'gatehouse_calls_total{server="full",outcome="ok"} 1',

@@ -1,0 +1,83 @@
+import type { AuthContext } from '../auth/context.js';
+import { Catalog, type CatalogOptions } from '../gateway/catalog.js';
+import { PinBook } from '../gateway/pins/pin-book.js';
+import { listUpstreamRecords, saveUpstreamRecords } from '../gateway/upstream-records.js';
+import type { Notify } from '../platform/notifier.js';
+import { createAlerts } from './alerts.js';
+import { Fleet } from './fleet.js';
+import { Roster } from './roster.js';
+import type { ServerOptions } from './start-server.js';
+import type { Sharing } from './start-sharing.js';
+import { startUpstream } from './start-upstream.js';
+import { WebhookSwitch } from './webhook-switch.js';
+
+export interface StartOptions extends Pick<ServerOptions, 'config' | 'env'> {
+  readonly auth: AuthContext;
+  readonly notify: Notify;
+  /** The ports that the gateway listens on. */
+  readonly ownPorts: readonly number[];
+}
+
+export interface RunningCatalog {
+  readonly catalog: Catalog;
+  readonly roster: Roster;
+  readonly webhooks: WebhookSwitch;
+  readonly sharing: Sharing | undefined;
+  close(): Promise<void>;
+}
+
+/** Starts the servers, and builds the catalog of what they offer. */
+export async function startCatalog(
+  { config, env, auth, notify, ownPorts }: StartOptions,
+  stops: (() => unknown)[],
+): Promise<RunningCatalog> {
+  const { store, setup, replicas, site, clock, output } = auth;
+  const isPrivate = setup.onlyGrantID !== undefined;
+  const records = await listUpstreamRecords(store.db, setup.commandLine);
+  // A private gateway has no dashboard for an alert to link to.
+  const alerts = createAlerts({
+    notify: isPrivate ? () => {} : notify,
+    origin: site.origin,
+    replicas,
+    store,
+    clock,
+  });
+  const { onHeld, onProblem, onSignInNeeded } = alerts;
+  const pins = await PinBook.open({ store, commandLine: setup.commandLine, clock, output, onHeld });
+  stops.push(() => pins.close());
+
+  const webhooks = new WebhookSwitch({ auth, ownPorts });
+  stops.push(() => webhooks.stop());
+  const { upstreamMessageBytes: maxMessageBytes, childrenPerServer: maxChildren } = config.limits;
+  const context = { clock, output, env, maxMessageBytes, maxChildren };
+  const fleet: Fleet = new Fleet((entry) =>
+    entry.kind === 'webhooks'
+      ? webhooks.startUpstream()
+      : startUpstream(entry, context, { ...auth, onSignInNeeded }, sharing),
+  );
+  let sharing: Sharing | undefined;
+  if (replicas) {
+    const { startSharing } = await import('./start-sharing.js');
+    sharing = await startSharing(replicas, auth, pins, (name) => fleet.find(name));
+    stops.push(sharing.stop);
+  }
+  const prepare = webhooks.follow.bind(webhooks);
+  const roster = new Roster({ config, fleet, prepare, store, clock, output });
+  stops.push(() => roster.stop());
+  const save: CatalogOptions['save'] = async (changes) => {
+    if (sharing) await sharing.records.save(changes);
+    else if (!isPrivate) await saveUpstreamRecords(store.db, setup.commandLine, changes);
+  };
+  const catalog = await roster.start(
+    () => new Catalog({ servers: fleet.servers, records, pins, onProblem, save, clock, output }),
+  );
+  if (config.notify) stops.push(alerts.watch(catalog));
+
+  async function close(): Promise<void> {
+    await roster.stop();
+    await webhooks.stop();
+    await fleet.close();
+    await catalog.close();
+  }
+  return { catalog, roster, webhooks, sharing, close };
+}
