@@ -6,4 +6,7 @@ create unlogged table "replicaMessages" (
   "sealed" text not null
 );
 
+-- Ciphertext does not compress.
+alter table "replicaMessages" alter column "sealed" set storage external;
+
 create index "replicaMessages_recipient_idx" on "replicaMessages" ("recipient");

@@ -18,7 +18,9 @@ export function createTellOnce({ notify, replicas, store, clock }: TellOnceOptio
   if (!replicas) return (notice) => notify(notice);
   const told = new Map<string, () => boolean>();
   const inquiries = openInquiries({
-    ...{ replicas, clock, channel: 'edge', subject: 'alert' },
+    replicas,
+    clock,
+    subject: 'alert',
     reply: (title: string) => told.get(title)?.() ?? false,
   });
 

@@ -18,7 +18,7 @@ export function describeFault(error: unknown): string {
 /** Says why the store cannot be written just now, in words that any caller may see. Undefined for other faults. */
 export function describeOutage(error: unknown): string | undefined {
   const code = codeOf(error) ?? '';
-  if (isUnreachable(error, code)) return "The gateway's database is out of reach.";
+  if (code === UNREACHABLE) return "The gateway's database is out of reach.";
   if (/^(53[2-4]00|57014)$/.test(code)) return "The gateway's database is overloaded.";
   if (/^(SQLITE_(BUSY|LOCKED)|55P03|40P01)/.test(code))
     return "The gateway's database is locked by another program.";
@@ -28,14 +28,4 @@ export function describeOutage(error: unknown): string | undefined {
   return /^(SQLITE_FULL|SQLITE_IOERR|ENOSPC|53100|58030)/.test(code)
     ? "The gateway's disk is full or failing."
     : undefined;
-}
-
-function isUnreachable(error: unknown, code: string): boolean {
-  if (!(error instanceof Error)) return false;
-  if (code === UNREACHABLE || /^(08...|57P0.|25P03)$/.test(code)) return true;
-  // The replicas' line passes on the driver's own errors. A client that hangs up has such a code, but no syscall.
-  const isNetwork = /^E(CONN(REFUSED|RESET)|PIPE|TIMEDOUT|(HOST|NET)UNREACH|NOTFOUND|AI_AGAIN)$/.test(code);
-  return (
-    (isNetwork && 'syscall' in error) || /^(Connection terminated|Query read timeout)/.test(error.message)
-  );
 }

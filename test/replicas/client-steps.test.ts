@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ABLE, ACCEPT, askTool, connect, converse, FORM, textOf } from '../harness/full.js';
+import { setupGateway } from '../harness/gateway.js';
 import { createClient, ERAS } from '../harness/mcp.js';
 import { POSTGRES_URL } from '../harness/postgres.js';
 import { startRemoteServer } from '../harness/remote-server.js';
@@ -95,6 +96,23 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     await cancel(on(c));
     expect((await second).result).toBeUndefined();
     await expect.poll(() => calls('hold').filter(({ hungUp }) => hungUp).length).toBe(1);
+  });
+
+  test("a session's cancellation holds while another replica is frozen", async () => {
+    const { replicas, add, on, calls } = await setupSteps({ size: 1 });
+    const frozen = await add(setupGateway);
+    const held = on(replicas[0]).request(
+      'tools/call',
+      { name: 'full_hold', arguments: { key: 'k' } },
+      { id: 7 },
+    );
+    await expect.poll(() => calls('hold').length).toBe(1);
+    process.kill(frozen.pid, 'SIGSTOP');
+    await on(replicas[0])
+      .notify('notifications/cancelled', { requestId: 7 })
+      .finally(() => process.kill(frozen.pid, 'SIGCONT'));
+    await expect.poll(() => calls('hold')[0].hungUp).toBe(true);
+    expect((await held).result).toBeUndefined();
   });
 
   test("a session's log level holds on each, also one that was cut off or started later", async () => {

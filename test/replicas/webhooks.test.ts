@@ -3,6 +3,7 @@ import { createTestClock } from '../harness/clock.js';
 import { setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient } from '../harness/mcp.js';
+import { signInOwner } from '../harness/owner.js';
 import { POSTGRES_URL } from '../harness/postgres.js';
 import { dial } from '../tunnel/raw-service.js';
 import { runForwarder, startRawHandler } from '../webhooks/setup-forward.js';
@@ -56,6 +57,8 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     await use(b, 'list_events');
     expect(await post(c, '/pay')).toMatchObject({ status: 200, text: 'ok' });
     expect(await waiting).toMatchObject({ path: '/pay', responseStatus: 200 });
+    const live = await (await signInOwner(b)).get('/dashboard/webhooks?live');
+    expect(live.text).toMatch(/>Forwarding<.*POST \/pay.*Answered 200/s);
   });
 
   test('a sync sender whose replica loses the database is never told that its event was refused', async () => {

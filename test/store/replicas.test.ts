@@ -30,9 +30,10 @@ describe.skipIf(!POSTGRES_URL)('the link between replicas', () => {
     const second = await join(url);
     expect(second.list()).toStrictEqual([first.id]);
     const bodies = [...Array(200).keys()].map((index) => `body ${index} \0 é`);
-    bodies[100] = 'x'.repeat(9 * 2 ** 20);
+    bodies[100] = `x${'😀'.repeat(2 ** 20)}`;
+    bodies[101] = '';
     await Promise.all(bodies.map((body) => second.send(first.id, 'calls', body)));
-    await second.broadcast('edge', 'for another channel');
+    await second.send(first.id, 'other', 'on another subject');
     await second.leave();
     await expect.poll(() => first.heard.at(-1)).toBe(`${second.id} went`);
     const expected = [`${second.id} came`, ...bodies.map((body) => `${second.id}: ${body}`)];
@@ -41,6 +42,21 @@ describe.skipIf(!POSTGRES_URL)('the link between replicas', () => {
     );
     expect(await first.isPresent(second.id)).toBe(false);
     expect(countLetters(url)).toBe(0);
+  });
+
+  test('a large message holds up only its own lane, and one that is cut short is dropped whole', async () => {
+    const url = setupDatabase();
+    const [first, second] = [await join(url), await join(url)];
+    const large = second.send(first.id, 'calls', 'x'.repeat(64 * 2 ** 20), 1).catch((error) => error.code);
+    void second.send(first.id, 'calls', 'behind', 1).catch(() => {});
+    await second.send(first.id, 'calls', 'beside', 2);
+    psql(url, `select pg_terminate_backend(pid) from pg_locks where objid = ${second.id} and objsubid = 2`);
+    expect(await large).toBe('ENOTCONN');
+    await expect.poll(() => second.heard.at(-1)).toBe(`${first.id} came`);
+    await second.send(first.id, 'calls', 'after', 1);
+    await expect
+      .poll(() => first.heard.filter((line) => line.includes(':')).map((line) => line.slice(0, 20)))
+      .toStrictEqual([`${second.id}: beside`, `${second.id}: after`]);
   });
 
   test('a letter is unreadable while it waits, useless to any other, and swept when nobody comes for it', async () => {

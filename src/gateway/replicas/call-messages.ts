@@ -1,8 +1,8 @@
 import type { RawJSON, ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Answer, MCPRequest } from '../../mcp/request.js';
+import { Mailbox } from '../../store/replicas/mailbox.js';
 import type { Replicas } from '../../store/replicas/replicas.js';
 import type { Call, Handshake, Lost } from '../../upstreams/upstream.js';
-import { Mailbox } from './mailbox.js';
 
 /** A connection that one replica holds. */
 export interface Place {
@@ -57,8 +57,9 @@ export type ToCaller = { readonly id: number } & (
 
 export function openCallMailboxes(replicas: Replicas) {
   return {
-    toHolder: new Mailbox<ToHolder>(replicas, 'calls', 'holder'),
-    toCaller: new Mailbox<ToCaller>(replicas, 'calls', 'caller'),
+    toHolder: new Mailbox<ToHolder>(replicas, 'holder'),
+    // A lane for each call, so that a large result holds up no other.
+    toCaller: new Mailbox<ToCaller>(replicas, 'caller', ({ id }) => id),
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Answer } from '../../mcp/request.js';
 import { InFlight } from '../../platform/in-flight.js';
+import type { Mailbox } from '../../store/replicas/mailbox.js';
 import type { Replicas } from '../../store/replicas/replicas.js';
 import type { PlacedConnection } from '../../upstreams/placed-connection.js';
 import { type Call, type Lost, lost } from '../../upstreams/upstream.js';
@@ -11,7 +12,6 @@ import {
   type ToHolder,
   unpackOutcome,
 } from './call-messages.js';
-import type { Mailbox } from './mailbox.js';
 
 interface Carried {
   readonly id: number;

@@ -2,6 +2,7 @@ import { Cancellation } from '../../mcp/cancellation.js';
 import type { ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Answer } from '../../mcp/request.js';
 import { InFlight } from '../../platform/in-flight.js';
+import type { Mailbox } from '../../store/replicas/mailbox.js';
 import type { Replicas } from '../../store/replicas/replicas.js';
 import type { PlacedConnection } from '../../upstreams/placed-connection.js';
 import { type Call, type Lost, lost, type Upstream } from '../../upstreams/upstream.js';
@@ -14,15 +15,15 @@ import {
   type ToHolder,
   unpackCall,
 } from './call-messages.js';
-import type { Mailbox } from './mailbox.js';
 import { Trickle } from './trickle.js';
 
 interface Held {
   readonly id: number;
   readonly caller: string;
   readonly cancellation: Cancellation;
-  /** Present until its round has been answered. */
-  running?: Promise<void> | undefined;
+  isAnswered?: true;
+  /** Resolves when its round's answer has left. */
+  served?: Promise<void>;
 }
 
 const NOT_HELD: Lost = {
@@ -58,7 +59,7 @@ export class Holder {
 
   /** Serves on while its calls in flight finish, and then refuses new ones while those that came meanwhile do. */
   async drain(): Promise<void> {
-    const finish = () => Promise.all(this.#held.values().map(({ running }) => running));
+    const finish = () => Promise.all(this.#held.values().map(({ served }) => served));
     await finish();
     this.#isRefusing = true;
     await finish();
@@ -76,14 +77,15 @@ export class Holder {
     else {
       const held: Held = { id, caller, cancellation: new Cancellation() };
       this.#held.set(`${caller} ${id}`, held);
-      held.running = this.#serve(held, message);
+      held.served = this.#serve(held, message);
     }
   }
 
   /** A parked call is left waiting, since its client may retry through any replica. */
   #abandon(replica: string, upTo: number): void {
-    for (const { id, caller, cancellation, running } of this.#held.values())
-      if (caller === replica && id <= upTo && running) cancellation.cancel("the caller's replica has gone");
+    for (const { id, caller, cancellation, isAnswered } of this.#held.values())
+      if (caller === replica && id <= upTo && !isAnswered)
+        cancellation.cancel("the caller's replica has gone");
   }
 
   async #serve(held: Held, message: CallMessage): Promise<void> {
@@ -97,8 +99,8 @@ export class Holder {
     // Nothing would cancel the call of a replica that is not seen to be there.
     const isTaken = !this.#isRefusing && this.#replicas.list().includes(caller);
     const outcome = await (isTaken ? this.#call(message, call).catch(() => FAILED) : NOT_HELD);
-    held.running = undefined;
-    void this.#toCaller.send(caller, { type: 'outcome', id, outcome: packOutcome(outcome) });
+    held.isAnswered = true;
+    await this.#toCaller.send(caller, { type: 'outcome', id, outcome: packOutcome(outcome) });
     if (outcome.kind !== 'input_required' || outcome.parked === undefined) this.#held.take(`${caller} ${id}`);
     else
       void outcome.withdrawn?.then(() => {

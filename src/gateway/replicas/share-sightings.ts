@@ -1,14 +1,14 @@
+import { Mailbox } from '../../store/replicas/mailbox.js';
 import type { Replicas } from '../../store/replicas/replicas.js';
 import type { Database } from '../../store/store.js';
 import type { PinBook } from '../pins/pin-book.js';
-import { Mailbox } from './mailbox.js';
 
 /**
  * Keeps a definition waiting for as long as any replica is offered it, since their copies of a server may differ.
  * Returns the way to stop.
  */
 export function shareSightings(replicas: Replicas, db: Database, pins: PinBook): () => void {
-  const mailbox = new Mailbox<string>(replicas, 'calls', 'withdrawn');
+  const mailbox = new Mailbox<string>(replicas, 'withdrawn');
   pins.onWithdrawn = (server) => mailbox.broadcast(server);
 
   /** What only a replica that has gone was offered waits no longer. */

@@ -1,5 +1,5 @@
+import type { Mailbox } from '../../store/replicas/mailbox.js';
 import type { Pairs } from './call-messages.js';
-import type { Mailbox } from './mailbox.js';
 
 const UNSENT_CHARACTERS = 4 * 1024 * 1024;
 /** About what a message costs beside its params. */

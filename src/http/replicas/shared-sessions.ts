@@ -47,7 +47,9 @@ export class SharedSessions {
     const { replicas, clock } = context;
     this.#context = context;
     this.#inquiries = openInquiries({
-      ...{ replicas, clock, channel: 'edge', subject: 'session' },
+      replicas,
+      clock,
+      subject: 'session',
       reply: (news: News) => this.#hear(news),
     });
     this.#stops = [

@@ -25,17 +25,20 @@ export class Strays {
     const { replicas, clock } = context;
     this.#context = context;
     this.#inquiries = openInquiries({
-      ...{ replicas, clock, channel: 'edge', subject: 'stray' },
+      replicas,
+      clock,
+      subject: 'stray',
       reply: (stray: Stray) => this.#take(stray),
     });
   }
 
-  /** Cancels the call only if it is the one match on all replicas. One that is silent may have another. */
+  /** Cancels the call only if it is the one match on all replicas. */
   async cancel(exchange: Exchange, id: RawJSON, reason: string): Promise<void> {
     const key = { grantID: exchange.grant.id, sessionID: exchange.session?.id };
     const own = this.#context.openCalls.find(key.grantID, key.sessionID, id);
     const replies = [...(await this.#inquiries.askAll({ ...key, kind: 'find', id }))];
-    if (replies.some(([, serials]) => !serials)) return;
+    // Clients without a session share their ids, so a silent replica may well have the call that was meant.
+    if (key.sessionID === undefined && replies.some(([, serials]) => !serials)) return;
     const others = replies.flatMap(([replica, serials = []]) =>
       serials.map((serial) => ({ replica, serial })),
     );

@@ -12,7 +12,7 @@ import { LOCK_WAIT_MS } from '../patient-driver.js';
 import type { Database } from '../store.js';
 import { copyTables } from './copy-tables.js';
 
-/** Moves all of a SQLite store or none of it, and gives each table's count of rows. The file stays as it was. */
+/** Moves all of a SQLite store or none of it, and gives each table's count of rows. The file keeps its rows. */
 export async function moveStore(dataDir: string, url: string, clock: Clock): Promise<Map<string, number>> {
   const place = describeDatabase(url);
   const path = join(dataDir, DATABASE_FILE);
@@ -38,6 +38,8 @@ export async function moveStore(dataDir: string, url: string, clock: Clock): Pro
     // Keeps commands from writing what the copy would lack.
     source.exec('begin immediate');
     const counts = await target.db.transaction().execute(async (db) => {
+      // Counting a large table's rows in SQLite may take longer than a writer is allowed to pause.
+      await sql`set local idle_in_transaction_session_timeout = '10min'`.execute(db);
       await requireUnused(db, place);
       return copyTables(source, db);
     });

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import pg from 'pg';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
 import { UNREACHABLE } from '../outage.js';
@@ -8,6 +9,10 @@ export type Statement = string | pg.QueryConfig<unknown[]>;
 export const TICK_MS = 250;
 
 const DIAL_MS = 5000;
+
+/** The server's idle timeouts do not run while it waits to send a result, or for the rest of a statement. */
+const WATCH_PEER =
+  'set tcp_user_timeout = 15000; set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 2';
 
 const { INT8, NUMERIC } = pg.types.builtins;
 
@@ -23,7 +28,7 @@ export interface ConnectionOptions {
   readonly setup: string;
   /** How long a query may go unanswered before the connection is given up. */
   readonly silenceMs: number;
-  onNotification?(): void;
+  onNotification?(channel: string): void;
   /** Called once, however it ends. */
   onEnd(fault: Error): void;
 }
@@ -37,6 +42,7 @@ export class Connection {
   #pending = 0;
   #isDialling = true;
   #quietMs = 0;
+  #bytesRead = 0;
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
@@ -67,6 +73,10 @@ export class Connection {
   }
 
   tick(): void {
+    // A large result that is still arriving is no silence.
+    const { bytesRead = 0 } = (this.#client?.connection.stream ?? {}) as Partial<Socket>;
+    if (bytesRead !== this.#bytesRead) this.#quietMs = 0;
+    this.#bytesRead = bytesRead;
     this.#quietMs += TICK_MS;
     const limit = this.#isDialling ? DIAL_MS : this.#options.silenceMs;
     if (this.#pending > 0 && this.#quietMs > limit) this.cut(new Error(`no answer in ${limit / 1000} s`));
@@ -93,9 +103,9 @@ export class Connection {
       types: TYPES,
     });
     this.#client.on('error', (error) => this.cut(error));
-    this.#client.on('notification', () => options.onNotification?.());
+    this.#client.on('notification', ({ channel }) => options.onNotification?.(channel));
     await this.#client.connect();
-    await this.#client.query(options.setup);
+    await this.#client.query(`${WATCH_PEER}; ${options.setup}`);
     this.#isDialling = false;
     this.#quietMs = 0;
   }

@@ -1,11 +1,11 @@
 import { type Clock, within } from '../../platform/clock.js';
-import type { Channel, Replicas } from './replicas.js';
+import { Mailbox } from './mailbox.js';
+import type { Replicas } from './replicas.js';
 
 export interface InquiryOptions<Question, Reply> {
   readonly replicas: Replicas;
   readonly clock: Clock;
-  readonly channel: Channel;
-  /** One word, which tells these from other messages on the channel. */
+  /** One word that no other mailbox has. */
   readonly subject: string;
   /** Answers another replica's question. */
   reply(question: Question): Reply | Promise<Reply>;
@@ -27,27 +27,22 @@ const PATIENCE_MS = 2000;
 export function openInquiries<Question, Reply>(
   options: InquiryOptions<Question, Reply>,
 ): Inquiries<Question, Reply> {
-  const { replicas, clock, channel, subject } = options;
-  const heading = `${subject} `;
+  const { replicas, clock, subject } = options;
+  const mailbox = new Mailbox<Message<Question, Reply>>(replicas, subject);
   const waiting = new Map<number, { to: string; resolve(reply: Reply | undefined): void }>();
   let lastSerial = 0;
 
-  const send = (to: string, message: Message<Question, Reply>): Promise<void> =>
-    replicas.send(to, channel, heading + JSON.stringify(message));
-
   async function serve(from: string, serial: number, question: Question): Promise<void> {
     try {
-      await send(from, { serial, reply: await options.reply(question) });
+      await mailbox.post(from, { serial, reply: await options.reply(question) });
     } catch {
       // If this is lost too, the asker sees this replica go.
-      await send(from, { serial }).catch(() => {});
+      await mailbox.send(from, { serial });
     }
   }
 
   const stops = [
-    replicas.receive(channel, (body, from) => {
-      if (!body.startsWith(heading)) return;
-      const message: Message<Question, Reply> = JSON.parse(body.slice(heading.length));
+    mailbox.receive((message, from) => {
       if ('question' in message) return void serve(from, message.serial, message.question);
       const asked = waiting.get(message.serial);
       if (asked?.to === from) asked.resolve(message.reply);
@@ -61,7 +56,7 @@ export function openInquiries<Question, Reply>(
     const serial = ++lastSerial;
     const replied = new Promise<Reply | undefined>((resolve, reject) => {
       waiting.set(serial, { to, resolve });
-      send(to, { serial, question }).catch(reject);
+      mailbox.post(to, { serial, question }).catch(reject);
     });
     return within(clock, patienceMs, replied).finally(() => waiting.delete(serial));
   }

@@ -3,8 +3,10 @@ import type { Clock, Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import type { Sealer } from '../keyring.js';
-import { type Letter, type Line, openLine } from './line.js';
-import type { Channel, Replicas } from './replicas.js';
+import { UNREACHABLE } from '../outage.js';
+import type { Message } from './letters.js';
+import { type Line, openLine } from './line.js';
+import type { Replicas } from './replicas.js';
 
 export interface ReplicaOptions {
   readonly url: string;
@@ -21,7 +23,7 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
   const { url, sealer, clock, output } = options;
   const id = String(randomInt(1, 2 ** 31));
   const watchers = new Set<(id: string, isPresent: boolean) => void>();
-  const receivers = new Set<{ channel: Channel; listener: (body: string, from: string) => void }>();
+  const receivers = new Set<{ subject: string; listener: (body: string, from: string) => void }>();
   /** Each with the database's name for its current connection. */
   let others = new Map<string, string>();
   let line: Line | undefined;
@@ -46,19 +48,13 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
     for (const other of come) for (const watcher of [...watchers]) guard(() => watcher(other, true));
   }
 
-  function deliver({ other: from, sealed }: Letter): void {
-    // The seal names both ends, so a row cannot be passed off as another replica's, or for another.
-    const heading = `${from} ${id} `;
-    const text = sealer.open(sealed);
-    if (!text?.startsWith(heading)) return;
-    const split = text.indexOf(' ', heading.length);
-    const channel = text.slice(heading.length, split);
+  function onMessage({ other: from, subject, body }: Message): void {
     for (const receiver of [...receivers])
-      if (receiver.channel === channel) guard(() => receiver.listener(text.slice(split + 1), from));
+      if (receiver.subject === subject) guard(() => receiver.listener(body, from));
   }
 
   async function dial(): Promise<void> {
-    const opened = await openLine({ url, id, clock, onPresent: see, onLetter: deliver, onLost });
+    const opened = await openLine({ url, id, sealer, clock, onPresent: see, onMessage, onLost });
     if (hasLeft) return opened.close();
     line = opened;
     await opened.look();
@@ -72,12 +68,9 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
   }
 
   function requireLine(): Line {
-    if (!line) throw Object.assign(new Error('the database is out of reach'), { code: 'ENOTCONN' });
+    if (!line) throw Object.assign(new Error('the database is out of reach'), { code: UNREACHABLE });
     return line;
   }
-
-  const send: Replicas['send'] = async (to, channel, body) =>
-    requireLine().post({ other: to, sealed: sealer.seal(`${id} ${to} ${channel} ${body}`) });
 
   await dial().catch(async (error) => {
     hasLeft = true;
@@ -97,13 +90,9 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
       watchers.add(listener);
       return () => void watchers.delete(listener);
     },
-    send,
-    async broadcast(channel, body) {
-      requireLine();
-      await Promise.all([...others.keys()].map((other) => send(other, channel, body)));
-    },
-    receive(channel, listener) {
-      const receiver = { channel, listener };
+    send: async (other, subject, body, lane) => requireLine().post({ other, subject, body }, lane),
+    receive(subject, listener) {
+      const receiver = { subject, listener };
       receivers.add(receiver);
       return () => void receivers.delete(receiver);
     },

@@ -1,19 +1,16 @@
-import pg from 'pg';
-import { type Clock, within } from '../../platform/clock.js';
+import { type Clock, systemClock, within } from '../../platform/clock.js';
+import type { Sealer } from '../keyring.js';
+import { Connection, TICK_MS } from '../postgres/connection.js';
 import { PRESENCE } from '../presence.js';
-
-/** `other` is the recipient of one that is posted, and the sender of one that is read. */
-export interface Letter {
-  readonly other: string;
-  readonly sealed: string;
-}
+import { Assembler, type Letter, type Message, Outbox } from './letters.js';
 
 export interface LineOptions {
   readonly url: string;
   readonly id: string;
+  readonly sealer: Sealer;
   readonly clock: Clock;
   onPresent(others: Map<string, string>): void;
-  onLetter(letter: Letter): void;
+  onMessage(message: Message): void;
   /** Called once, unless the line is closed on purpose. */
   onLost(): void;
 }
@@ -22,12 +19,13 @@ export interface LineOptions {
 export interface Line {
   /** Reads who else is present. */
   look(): Promise<void>;
-  post(letter: Letter): Promise<void>;
+  post(message: Message, lane: number | undefined): Promise<void>;
   close(): Promise<void>;
 }
 
-const SILENCE_MS = 15_000;
-const BATCH_CHARACTERS = 8 * 2 ** 20;
+const SILENCE_MS = 5000;
+/** Frees the lock of a replica that hangs, or whose machine is gone. */
+const ABSENCE_MS = 15_000;
 const LAST_LETTERS_MS = 1000;
 
 const PRESENT = `select objid::int8::int4 as id, pid from pg_locks
@@ -44,53 +42,69 @@ const READ = `with read as (delete from "replicaMessages" where "recipient" = $1
 
 const SWEEP = `delete from "replicaMessages" where "recipient" not in (select id from (${PRESENT}) present)`;
 
-export async function openLine({ url, id, clock, onPresent, onLetter, onLost }: LineOptions): Promise<Line> {
-  const client = new pg.Client({
-    connectionString: url,
-    fallback_application_name: 'gatehouse',
-    connectionTimeoutMillis: 3000,
-    query_timeout: SILENCE_MS,
-  });
-  const outbox: Letter[] = [];
+export async function openLine(options: LineOptions): Promise<Line> {
+  const { url, id, sealer, clock, onPresent, onMessage, onLost } = options;
+  const outbox = new Outbox(id, sealer);
+  const assembler = new Assembler(id, sealer);
   let isOpen = false;
   let others = new Map<string, string>();
   let looks = 0;
   let queue: Promise<unknown> = Promise.resolve();
 
+  const connection = new Connection({
+    url,
+    setup: `set idle_session_timeout = ${ABSENCE_MS}; set synchronous_commit = off; set lock_timeout = 2000;
+      listen gatehouse_${id}; listen gatehouse_joined`,
+    silenceMs: SILENCE_MS,
+    onNotification(channel) {
+      if (isOpen) (channel === 'gatehouse_joined' ? look : read)().catch(() => {});
+    },
+    onEnd(fault) {
+      ticker.stop();
+      outbox.fail(fault);
+      if (!isOpen) return;
+      isOpen = false;
+      onLost();
+    },
+  });
+  const ticker = systemClock.every(TICK_MS, () => connection.tick());
+
   // Any fault ends the line, because a letter may have gone with it and the others have to learn of that.
-  function lose(): void {
-    if (!isOpen) return;
-    isOpen = false;
-    client.connection.stream.destroy();
-    onLost();
+  function lose(error: unknown): never {
+    connection.cut(error);
+    throw connection.fault;
   }
 
   /** Runs one step at a time. Callers that ask for a step which has not begun share it. */
   function shared(step: () => Promise<void>): () => Promise<void> {
     let next: Promise<void> | undefined;
     return () => {
-      next ??= queue.then(() => {
+      if (next) return next;
+      next = queue.then(() => {
         next = undefined;
-        return step();
+        return step().catch(lose);
       });
-      queue = Promise.all([queue, next.catch(lose)]);
+      queue = next.catch(() => {});
       return next;
     };
   }
 
   async function readPresent(): Promise<void> {
-    const { rows } = await client.query<{ id: number; pid: number }>({ name: 'present', text: PRESENT });
+    const { rows } = await connection.query({ name: 'present', text: PRESENT });
     others = new Map(rows.map((row) => [String(row.id), String(row.pid)]));
     others.delete(id);
   }
 
   async function readLetters(): Promise<Letter[]> {
-    const { rows } = await client.query({ name: 'read', text: READ, values: [id] });
+    const { rows } = await connection.query({ name: 'read', text: READ, values: [id] });
     return rows.map(({ sender, sealed }) => ({ other: String(sender), sealed }));
   }
 
   function tell(letters: Letter[], when: (letter: Letter) => boolean = () => true): void {
-    for (const letter of letters) if (isOpen && when(letter)) onLetter(letter);
+    for (const letter of letters) {
+      const message = isOpen && when(letter) && assembler.open(letter);
+      if (message) onMessage(message);
+    }
   }
 
   /** A replica's last letters come before the news that it has gone, and its first after that of its coming. */
@@ -101,8 +115,9 @@ export async function openLine({ url, id, clock, onPresent, onLetter, onLost }: 
     tell(letters, ({ other }) => !others.has(other));
     if (isOpen) onPresent(others);
     tell(letters, ({ other }) => others.has(other));
+    assembler.keepOnly(others);
     const hasOneGone = [...before.keys()].some((other) => !others.has(other));
-    if (hasOneGone || looks++ % 20 === 0) await client.query(SWEEP);
+    if (hasOneGone || looks++ % 20 === 0) await connection.query(SWEEP);
   }
 
   const look = shared(catchUp);
@@ -111,50 +126,33 @@ export async function openLine({ url, id, clock, onPresent, onLetter, onLost }: 
     if (letters.every(({ other }) => others.has(other))) tell(letters);
     else await catchUp(letters);
   });
-  const flush = shared(async () => {
-    for (const letters = outbox.splice(0); letters.length > 0; ) {
-      let size = 0;
-      const fitting = letters.findIndex(({ sealed }) => {
-        size += sealed.length;
-        return size > BATCH_CHARACTERS;
-      });
-      const batch = letters.splice(0, fitting < 0 ? letters.length : fitting + 1);
-      const values = [id, batch.map(({ other }) => other), batch.map(({ sealed }) => sealed)];
-      await client.query({ name: 'post', text: POST, values });
-    }
+  // A batch at a time, so that reading goes on while a large message leaves.
+  const flush: () => Promise<void> = shared(async () => {
+    await outbox.postBatch((letters) => {
+      const values = [id, letters.map(({ other }) => other), letters.map(({ sealed }) => sealed)];
+      return connection.query({ name: 'post', text: POST, values });
+    });
+    if (!outbox.isEmpty) flush().catch(() => {});
   });
 
-  client.on('error', lose).on('end', lose);
-  client.on('notification', ({ channel }) => {
-    if (isOpen) (channel === 'gatehouse_joined' ? look : read)().catch(() => {});
-  });
-  try {
-    await client.connect();
-    // The timeout frees the lock of a replica whose machine is gone. Letters for an earlier line are stale.
-    await client.query(`set idle_session_timeout = ${SILENCE_MS}; set synchronous_commit = off;
-      set lock_timeout = 2000; listen gatehouse_${id}; listen gatehouse_joined;
-      select pg_advisory_lock(${PRESENCE}, ${id}); delete from "replicaMessages" where "recipient" = ${id};
-      notify gatehouse_joined`);
-  } catch (error) {
-    client.connection.stream.destroy();
-    throw error;
-  }
+  // Letters for an earlier line are stale.
+  await connection
+    .query(`select pg_advisory_lock(${PRESENCE}, ${id}); delete from "replicaMessages" where "recipient" = ${id};
+      notify gatehouse_joined`)
+    .catch(lose);
   isOpen = true;
 
   return {
     look,
-    post(letter) {
-      outbox.push(letter);
-      return flush();
+    post(message, lane) {
+      if (connection.fault) return Promise.reject(connection.fault);
+      flush().catch(() => {});
+      return outbox.add(message, lane);
     },
     async close() {
       isOpen = false;
-      await within(
-        clock,
-        LAST_LETTERS_MS,
-        queue.then(() => client.end()),
-      );
-      client.connection.stream.destroy();
+      await within(clock, LAST_LETTERS_MS, queue);
+      connection.cut(new Error('this replica has left'));
     },
   };
 }

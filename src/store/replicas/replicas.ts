@@ -1,6 +1,3 @@
-/** `calls` carries calls and tunnels, `edge` what a client sent to the wrong replica, and `webhooks` the inbox's. */
-export type Channel = 'calls' | 'tunnels' | 'edge' | 'webhooks';
-
 /** The other `serve` processes on one PostgreSQL database. */
 export interface Replicas {
   /** This one's id, for as long as its process lives. */
@@ -14,10 +11,11 @@ export interface Replicas {
    * each side sees the other go and come again, so nobody waits for an answer that will not come.
    */
   watch(listener: (id: string, isPresent: boolean) => void): () => void;
-  /** Encrypted, in order, at most once, and deleted when it is read. Rejects if it may not have been sent. */
-  send(to: string, channel: Channel, body: string): Promise<void>;
-  /** Sends to each of the others. */
-  broadcast(channel: Channel, body: string): Promise<void>;
+  /**
+   * Encrypted, at most once, and deleted when it is read. Messages of one subject, which is one word, and one
+   * lane keep their order. Rejects if it may not have been sent.
+   */
+  send(to: string, subject: string, body: string, lane?: number): Promise<void>;
   /** Returns the way to stop. A message that nobody listens for is dropped. */
-  receive(channel: Channel, listener: (body: string, from: string) => void): () => void;
+  receive(subject: string, listener: (body: string, from: string) => void): () => void;
 }

@@ -1,5 +1,6 @@
 import type { Clock } from '../../platform/clock.js';
 import { createMinuteCounter } from '../../platform/minute-counter.js';
+import { Mailbox } from './mailbox.js';
 import type { Replicas } from './replicas.js';
 
 /** A busy replica tells the others this often, so a burst can pass a limit by what fits in this time. */
@@ -17,13 +18,11 @@ export function createSharedCounter(
 ): ReturnType<typeof createMinuteCounter> {
   const count = createMinuteCounter(clock, maxKeys);
   if (!replicas) return count;
-  const heading = `count-${name} `;
+  const mailbox = new Mailbox<[key: string, times: number][]>(replicas, `count-${name}`);
   const untold = new Map<string, number>();
   let isResting = false;
 
-  replicas.receive('edge', (body) => {
-    if (!body.startsWith(heading)) return;
-    const uses: [string, number][] = JSON.parse(body.slice(heading.length));
+  mailbox.receive((uses) => {
     for (const [key, times] of uses) for (let use = 0; use < times; use++) count(key, Infinity);
   });
 
@@ -31,7 +30,7 @@ export function createSharedCounter(
     isResting = untold.size > 0;
     if (!isResting) return;
     // While the database is out of reach, each replica still keeps the limit by itself.
-    replicas?.broadcast('edge', heading + JSON.stringify([...untold])).catch(() => {});
+    mailbox.broadcast([...untold]);
     untold.clear();
     clock.after(GAP_MS, tell);
   }

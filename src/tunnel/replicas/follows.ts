@@ -4,9 +4,9 @@ import {
   packOutcome,
   unpackOutcome,
 } from '../../gateway/replicas/call-messages.js';
-import { Mailbox } from '../../gateway/replicas/mailbox.js';
 import { Trickle } from '../../gateway/replicas/trickle.js';
 import { type Answer, EMPTY_RESULT } from '../../mcp/request.js';
+import { Mailbox } from '../../store/replicas/mailbox.js';
 import type { Replicas } from '../../store/replicas/replicas.js';
 import type { Lost, ResourceListener, Subscription } from '../../upstreams/upstream.js';
 
@@ -34,7 +34,7 @@ export class Follows {
 
   constructor(replicas: Replicas) {
     this.#replicas = replicas;
-    this.#mailbox = new Mailbox(replicas, 'tunnels', 'follows');
+    this.#mailbox = new Mailbox(replicas, 'follows');
     this.#trickle = new Trickle(this.#mailbox);
     this.#stops = [
       this.#mailbox.receive((message, from) => this.#receive(message, from)),

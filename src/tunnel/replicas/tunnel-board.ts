@@ -1,5 +1,5 @@
-import { Mailbox } from '../../gateway/replicas/mailbox.js';
 import { type Clock, within } from '../../platform/clock.js';
+import { Mailbox } from '../../store/replicas/mailbox.js';
 import type { Replicas } from '../../store/replicas/replicas.js';
 import type { Listing, UpstreamStatus } from '../../upstreams/upstream.js';
 import type { CloseCode } from '../close-codes.js';
@@ -58,7 +58,7 @@ export class TunnelBoard {
 
   constructor(replicas: Replicas) {
     this.#replicas = replicas;
-    this.#mailbox = new Mailbox(replicas, 'tunnels', 'board');
+    this.#mailbox = new Mailbox(replicas, 'board');
     this.#stops = [
       this.#mailbox.receive((message, from) => this.#receive(message, from)),
       replicas.watch((replica, isPresent) => (isPresent ? this.#tell(replica, true) : this.#forget(replica))),

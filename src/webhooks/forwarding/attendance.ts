@@ -23,7 +23,9 @@ export class Attendance {
 
   constructor(replicas: Replicas, clock: Clock) {
     this.#inquiries = openInquiries({
-      ...{ replicas, clock, channel: 'webhooks', subject: 'attendance' },
+      replicas,
+      clock,
+      subject: 'attendance',
       reply: async ({ userID, forwarderID, isReplaced }: Question) => {
         const found = [...this.#here].filter(
           (one) => one.userID === userID && one.forwarderID === forwarderID,

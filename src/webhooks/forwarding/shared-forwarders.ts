@@ -40,7 +40,9 @@ export class SharedForwarders implements Errands {
     const onLoss = (errand: Errand): void => void dropErrand(store.db, errand).catch(() => {});
     this.#own = new OwnForwarders(context, { findPortFault, onLoss });
     this.#inquiries = openInquiries({
-      ...{ replicas, clock, channel: 'webhooks', subject: 'forwarder' },
+      replicas,
+      clock,
+      subject: 'forwarder',
       reply: (question: Question) => this.#report(question),
     });
     // For a replica that was not there to be asked. A failure is made up for at the next turn.

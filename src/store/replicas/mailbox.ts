@@ -1,0 +1,37 @@
+import type { Replicas } from './replicas.js';
+
+/** Messages of one type between replicas, in JSON. One that cannot be sent shows as its recipient's going. */
+export class Mailbox<Message> {
+  readonly #replicas: Replicas;
+  readonly #subject: string;
+  readonly #laneOf: ((message: Message) => number) | undefined;
+
+  /** `subject` is one word that no other mailbox has. Messages in different lanes may pass each other. */
+  constructor(replicas: Replicas, subject: string, laneOf?: (message: Message) => number) {
+    this.#replicas = replicas;
+    this.#subject = subject;
+    this.#laneOf = laneOf;
+  }
+
+  /** Rejects if it may not have been sent. */
+  async post(to: string, message: Message): Promise<void> {
+    await this.#replicas.send(to, this.#subject, JSON.stringify(message), this.#laneOf?.(message));
+  }
+
+  /** False if it may not have been sent. */
+  send(to: string, message: Message): Promise<boolean> {
+    return this.post(to, message).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  broadcast(message: Message): void {
+    for (const to of this.#replicas.list()) void this.send(to, message);
+  }
+
+  /** Returns the way to stop. */
+  receive(listener: (message: Message, from: string) => void): () => void {
+    return this.#replicas.receive(this.#subject, (body, from) => listener(JSON.parse(body), from));
+  }
+}
