@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -14,8 +15,8 @@ export default defineConfig({
   plugins: process.env.GATEHOUSE_TEST_STORE === 'postgres' ? [storeOnPostgres] : [],
   test: {
     include: ['test/**/*.test.ts'],
-    // Most of a test's time goes to waiting for its processes.
-    maxWorkers: '150%',
+    // Much of a test's time goes to waiting. A percentage would be capped at the number of cores.
+    maxWorkers: Math.min(2 * availableParallelism(), 8),
     // src/ has no module-level state, so a worker loads it and its libraries once for all of its files.
     isolate: false,
     testTimeout: 60_000,

@@ -9,6 +9,9 @@ test('it gives the defaults and creates nothing when there is no config', () => 
 
   expect(load()).toStrictEqual({
     path,
+    databaseUrl: undefined,
+    sso: undefined,
+    ssoFault: undefined,
     exists: false,
     dataDir: expect.stringContaining(join(root, 'home')),
     host: '127.0.0.1',
