@@ -6,7 +6,10 @@ import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { KEY_FILE } from '../store/data-folder.js';
 import { describeDatabase } from '../store/database-url.js';
+import { openKeyring } from '../store/keyring.js';
 import { moveStore } from '../store/move/move-store.js';
+import { openStore } from '../store/open-store.js';
+import { findSetting } from '../store/settings.js';
 
 export async function migrateStore(config: Config, { to }: { to?: string }, output: Output): Promise<void> {
   const url = to ?? config.databaseUrl;
@@ -24,9 +27,29 @@ export async function migrateStore(config: Config, { to }: { to?: string }, outp
   output.say(
     'Set GATEHOUSE_DATABASE_URL to it for "gatehouse serve" and every other command. Tokens stay valid.',
   );
-  output.say(
-    process.env.GATEHOUSE_SECRET
-      ? 'Give every replica the same GATEHOUSE_SECRET as here.'
-      : `On any other machine, set GATEHOUSE_SECRET to the text in ${join(config.dataDir, KEY_FILE)}.`,
-  );
+  await adviseOnSecret(config.dataDir, url, output);
+}
+
+/** Goes by what the store was written under, since this shell may have a new secret, or none. */
+async function adviseOnSecret(dataDir: string, url: string, output: Output): Promise<void> {
+  const { db, close } = await openStore(dataDir, systemClock, url);
+  try {
+    const known = await findSetting(db, 'secretCheck');
+    if (!known) return output.say('Give every replica the same GATEHOUSE_SECRET.');
+    const value =
+      known.source === 'file'
+        ? `the text in ${join(dataDir, KEY_FILE)}`
+        : 'the value that "gatehouse serve" had';
+    output.say(`Keep the secret: on every replica, set GATEHOUSE_SECRET to ${value}.`);
+    const secret = process.env.GATEHOUSE_SECRET;
+    if (!secret) return;
+    await openKeyring({ db, dataDir, secret }).catch((error) => {
+      if (!(error instanceof OperatorError)) throw error;
+      output.warn(
+        'warning: GATEHOUSE_SECRET has another value here, with which "gatehouse serve" will not start.',
+      );
+    });
+  } finally {
+    await close();
+  }
 }

@@ -31,9 +31,11 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
     };
     if (options.json) return sayJSON(output, report);
 
+    // The store has the address of the replica that started last, which may be gone.
+    const address = config.databaseUrl ? '' : `, listening on ${report.listening}`;
     output.say(
       isRunning
-        ? `Gatehouse ${report.version} is serving ${report.url}, listening on ${report.listening}`
+        ? `Gatehouse ${report.version} is serving ${report.url}${address}`
         : `Gatehouse ${VERSION} is not running.${report.url ? ` It last served ${report.url}` : ''}`,
     );
     output.say(`Data folder: ${config.dataDir}`);

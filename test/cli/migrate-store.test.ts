@@ -48,8 +48,11 @@ describe.skipIf(!POSTGRES_URL || IS_ON_POSTGRES)('migrate-store', () => {
       .map(({ name }) => name)
       .filter((name) => !['events', 'sqlite_sequence'].includes(name));
     const before = dump(gateway, tables);
+    gateway.env.GATEHOUSE_SECRET = 'a new one, as for a new installation';
     const moved = await gateway.run('migrate-store', '--to', url);
     expect(moved.stdout, moved.stderr).toContain('3 grants among them');
+    expect(moved.stdout).toContain(`the text in ${join(gateway.dataDir, 'secret.key')}`);
+    expect(moved.stderr).toContain('GATEHOUSE_SECRET has another value here');
     expect(dump(gateway, tables)).toStrictEqual(before);
 
     // A command that lacks the variable must not seem to work.
@@ -71,6 +74,7 @@ describe.skipIf(!POSTGRES_URL || IS_ON_POSTGRES)('migrate-store', () => {
     for (const token of [agent, oauth.access_token, refreshed.json.access_token])
       expect(await createClient(gateway, token).callText('fx_echo', { text: 'after' })).toBe('after');
     expect(await statusOf(gateway, revoked)).toBe(401);
+    expect((await gateway.run('status')).stdout).toContain(`is serving ${gateway.url}\n`);
     expect(await post()).toBe(202);
     expect(psql(url, 'select "seq", "isHead" from "webhookEvents" order by 1')).toBe('1|1\n2|0\n3|0');
   });

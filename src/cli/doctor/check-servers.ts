@@ -81,7 +81,9 @@ export function compareWithRunning(
   records: readonly UpstreamRecord[],
 ): Finding[] {
   const { version, pid, listening, commandLine } = running;
-  const gateway = `Gatehouse ${version} is running as process ${pid}, listening on ${listening}`;
+  // Those of the replica that started last, which may be gone.
+  const place = config.databaseUrl ? '' : ` as process ${pid}, listening on ${listening}`;
+  const gateway = `Gatehouse ${version} is running${place}`;
   const lacked = config.servers.filter(
     (entry) =>
       !('cause' in entry) &&
