@@ -20,8 +20,8 @@ import { endSignIn, listSignIns } from './sign-ins.js';
 export interface Admission {
   /** The rate limit. It is called, and may throw, before a request makes us fetch anything. */
   admit(): void;
-  /** A signed-in owner does not draw on the budget that strangers share. */
-  readonly isOwner: boolean;
+  /** A signed-in user does not draw on the budget that strangers share. */
+  readonly isSignedIn: boolean;
 }
 
 /** Clients whose id is the URL of their metadata. The last good copy of each is its row among the clients. */
@@ -67,8 +67,8 @@ export function createClientDocuments(
     return budget.left-- > 0;
   }
 
-  async function attempt(id: string, isOwner: boolean): Promise<Attempt> {
-    if (!isOwner && !(await wasEverApproved(store.db, id)) && !spendBudget()) {
+  async function attempt(id: string, isSignedIn: boolean): Promise<Attempt> {
+    if (!isSignedIn && !(await wasEverApproved(store.db, id)) && !spendBudget()) {
       return { nextAt: 0, fault: 'Too many documents were asked for in the last minute.' };
     }
     let fetched: Fetched;
@@ -84,19 +84,19 @@ export function createClientDocuments(
     return { nextAt: clock.now() + fetched.freshMs };
   }
 
-  function attemptOnce(id: string, isOwner: boolean): Promise<Attempt> {
-    const started = running.get(id) ?? attempt(id, isOwner).finally(() => running.delete(id));
+  function attemptOnce(id: string, isSignedIn: boolean): Promise<Attempt> {
+    const started = running.get(id) ?? attempt(id, isSignedIn).finally(() => running.delete(id));
     running.set(id, started);
     return started;
   }
 
   return {
-    async load(id, { admit, isOwner }) {
+    async load(id, { admit, isSignedIn }) {
       let client = await findClient(store.db, id);
       let last = attempts.get(id);
       if (!last || last.nextAt <= clock.now() || (!client && !last.fault)) {
         admit();
-        last = await attemptOnce(id, isOwner);
+        last = await attemptOnce(id, isSignedIn);
         attempts.set(id, last);
         client = await findClient(store.db, id);
       }

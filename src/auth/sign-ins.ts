@@ -8,7 +8,7 @@ import { OWNER_ID } from '../store/tables.js';
 import type { AuthorizationRequest } from './authorization-request.js';
 import type { Client } from './clients.js';
 import type { AuthContext } from './context.js';
-import type { Owner } from './owner-sessions.js';
+import type { Visitor } from './dashboard-sessions.js';
 
 /** An authorization request that waits for its code, and then for consent. */
 export interface SignIn {
@@ -47,7 +47,7 @@ export async function startSignIn(
   context: AuthContext,
   client: Client,
   request: AuthorizationRequest,
-  starter?: Owner,
+  starter?: Visitor,
 ): Promise<string> {
   const userId = starter?.userID ?? OWNER_ID;
   const hasCode = userId === OWNER_ID;
@@ -95,7 +95,7 @@ export function withSignIn<T>(
 export async function claimSignIn(
   context: AuthContext,
   id: string,
-  { userID, keyHash }: Owner,
+  { userID, keyHash }: Visitor,
 ): Promise<SignIn | undefined> {
   return withSignIn(context, id, async (signIn) => {
     if (signIn?.keyHash !== null) return signIn?.userID === userID ? signIn : undefined;

@@ -8,9 +8,9 @@ import { revealInvisible, showJSON } from '../mcp/show-json.js';
 import { abridge } from './abridge.js';
 import { ASK_ASSETS } from './ask-assets.js';
 import { Layout } from './layout.js';
-import { OwnerForm } from './owner/owner-form.js';
-import { useShowsUsers } from './owner/sight.js';
-import { NeedsScript } from './owner/sign-in-pages.js';
+import { useShowsUsers } from './session/sight.js';
+import { NeedsScript } from './session/sign-in-pages.js';
+import { VisitorForm } from './session/visitor-form.js';
 
 interface Props {
   readonly ask: Ask;
@@ -124,7 +124,7 @@ function Arguments({ ask }: { ask: Ask }): JSX.Element {
 function Decision({ ask, site }: { ask: Ask; site: Site }): JSX.Element {
   const canApprove = ask.arguments !== undefined;
   return (
-    <OwnerForm action={`/asks/${ask.id}`}>
+    <VisitorForm action={`/asks/${ask.id}`}>
       <NeedsScript site={site} />
       <div class="actions">
         <button type="submit" name="decision" value="deny">
@@ -148,7 +148,7 @@ function Decision({ ask, site }: { ask: Ask; site: Site }): JSX.Element {
           </p>
         </>
       )}
-    </OwnerForm>
+    </VisitorForm>
   );
 }
 

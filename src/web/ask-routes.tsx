@@ -1,13 +1,13 @@
 import type { Context, Hono } from 'hono';
-import { maySee, type Owner } from '../auth/owner-sessions.js';
+import { maySee, type Visitor } from '../auth/dashboard-sessions.js';
 import { decideAsk, listAsks } from '../gateway/asks/ask-store.js';
 import { findGrant } from '../grants/grant-store.js';
 import { ASK_ASSETS } from './ask-assets.js';
 import { AskPage } from './ask-page.js';
 import { redirect, render } from './layout.js';
-import { readOwnerForm, requireOwner } from './owner/require-owner.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { Problem } from './problem.js';
+import { readVisitorForm, requireVisitor } from './session/require-visitor.js';
 
 const VERDICTS = ['approve', 'allow', 'deny'] as const;
 
@@ -15,9 +15,9 @@ const VERDICTS = ['approve', 'allow', 'deny'] as const;
 export function addAskRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, keyring, clock, site } = context.auth;
 
-  async function requireAsk(id: string, owner: Owner) {
+  async function requireAsk(id: string, visitor: Visitor) {
     const [ask] = await listAsks(store.db, keyring, clock.now(), id);
-    if (ask && maySee(owner, ask.userID)) return ask;
+    if (ask && maySee(visitor, ask.userID)) return ask;
     throw new Problem(
       404,
       'There is no such call',
@@ -26,24 +26,24 @@ export function addAskRoutes(app: Hono<AppEnv>, context: PageContext): void {
     );
   }
 
-  async function show(c: Context<AppEnv>, id: string, owner: Owner, error?: string): Promise<Response> {
-    const ask = await requireAsk(id, owner);
+  async function show(c: Context<AppEnv>, id: string, visitor: Visitor, error?: string): Promise<Response> {
+    const ask = await requireAsk(id, visitor);
     const grant = await findGrant(store.db, ask.grantID);
     const page = <AskPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;
     return render(c, page, error ? 409 : 200, ASK_ASSETS);
   }
 
-  app.get('/asks/:id', async (c) => show(c, c.req.param('id'), await requireOwner(c, context)));
+  app.get('/asks/:id', async (c) => show(c, c.req.param('id'), await requireVisitor(c, context)));
 
   app.post('/asks/:id', async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    const { id, arguments: shown } = await requireAsk(c.req.param('id'), owner);
+    const { visitor, form } = await readVisitorForm(c, context);
+    const { id, arguments: shown } = await requireAsk(c.req.param('id'), visitor);
     const verdict = VERDICTS.find((known) => known === form.get('decision'));
     if (!verdict || (verdict !== 'deny' && shown === undefined))
-      return show(c, id, owner, 'Nothing was decided. Use one of the buttons below.');
-    const decision = { id, userID: owner.userID, verdict, via: 'on the approval page' };
+      return show(c, id, visitor, 'Nothing was decided. Use one of the buttons below.');
+    const decision = { id, userID: visitor.userID, verdict, via: 'on the approval page' };
     return (await decideAsk(store, decision, clock.now()))
       ? redirect(c, `/asks/${id}`)
-      : show(c, id, owner, 'Your answer changed nothing, because this call no longer waits for one.');
+      : show(c, id, visitor, 'Your answer changed nothing, because this call no longer waits for one.');
   });
 }

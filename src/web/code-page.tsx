@@ -3,12 +3,12 @@ import { SIGN_IN_PATH } from '../auth/login-links.js';
 import type { SignIn } from '../auth/sign-ins.js';
 import { ClientFacts } from './client-facts.js';
 import { Layout } from './layout.js';
-import { PasskeyButton, type SignInWays } from './owner/passkey-button.js';
+import { PasskeyButton, type SignInWays } from './session/passkey-button.js';
 import { SSOButton } from './sso/sso-button.js';
 
 interface Props {
   readonly signIn: SignIn;
-  /** The public origin, where the owner's cookie and passkeys are, even if this page is at its other spelling. */
+  /** The public origin, where the session's cookie and passkeys are, even if this page is at its other spelling. */
   readonly origin: string;
   readonly ways: SignInWays;
   /** Given after a wrong code. */

@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
-import { requireOwner } from './owner/require-owner.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { ROUTE_ACCESS } from './route-access.js';
+import { requireVisitor } from './session/require-visitor.js';
 
 /** The same routes, each behind the check of its line in `ROUTE_ACCESS`. */
 export function guardRoutes(unguarded: Hono<AppEnv>, context: PageContext): Hono<AppEnv> {
@@ -12,7 +12,7 @@ export function guardRoutes(unguarded: Hono<AppEnv>, context: PageContext): Hono
       if (!access) throw new Error(`"${method} ${path}" has no line in src/web/route-access.ts`);
       if (access !== 'open') {
         c.set('levels', access);
-        await requireOwner(c, context);
+        await requireVisitor(c, context);
       }
       return handler(c, next);
     });

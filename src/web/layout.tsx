@@ -4,8 +4,8 @@ import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { Reader } from './owner/sight.js';
 import { SCRIPT } from './script.js';
+import { Reader } from './session/sight.js';
 import { STYLES } from './styles.js';
 
 const GATE = 'M3 21V4h4v3h3V4h4v3h3V4h4v17h-6v-5a3 3 0 0 0-6 0v5z';
@@ -40,7 +40,7 @@ export async function render(
   status: ContentfulStatusCode = 200,
   assets: Assets = {},
 ): Promise<Response> {
-  const drawn = <Reader.Provider value={c.get('owner')}>{page}</Reader.Provider>;
+  const drawn = <Reader.Provider value={c.get('visitor')}>{page}</Reader.Provider>;
   return c.html(`<!doctype html>${await drawn.toString()}`, status, buildHeaders(assets));
 }
 

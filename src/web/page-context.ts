@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import type { AuthContext } from '../auth/context.js';
-import type { Owner } from '../auth/owner-sessions.js';
+import type { Visitor } from '../auth/dashboard-sessions.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Level } from '../users/user.js';
@@ -13,7 +13,7 @@ export interface AppEnv {
     /** Those that may use this route, unless it is open. */
     levels?: readonly Level[];
     /** Whom the answer is drawn for, once that is known. */
-    owner?: Owner | undefined;
+    visitor?: Visitor | undefined;
   };
 }
 

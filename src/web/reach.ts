@@ -1,4 +1,4 @@
-import type { Owner } from '../auth/owner-sessions.js';
+import type { Visitor } from '../auth/dashboard-sessions.js';
 import type { Catalog, ServerSummary } from '../gateway/catalog.js';
 import type { Section } from '../gateway/section.js';
 import { type Ceilings, isWithin, mayReach } from '../grants/grant.js';
@@ -33,13 +33,13 @@ export interface ShownServer extends ServerSummary {
 }
 
 /** A member is shown what they can reach. Only an admin gets a fault's cause, which may quote a command or stderr. */
-export function showServer(section: Section, { user }: Owner): ShownServer | undefined {
+export function showServer(section: Section, { user }: Visitor): ShownServer | undefined {
   const whole = section.summarize();
   if (user.level === 'admin') return { ...whole, section };
   const server = user.level === 'viewer' ? whole : narrowServer(whole, user.ceilings);
   return server && { ...server, cause: undefined, section };
 }
 
-export function listShownServers(catalog: Catalog, owner: Owner): ShownServer[] {
-  return catalog.sections.flatMap((section) => showServer(section, owner) ?? []);
+export function listShownServers(catalog: Catalog, visitor: Visitor): ShownServer[] {
+  return catalog.sections.flatMap((section) => showServer(section, visitor) ?? []);
 }

@@ -1,12 +1,12 @@
 import type { Context } from 'hono';
-import { hasOtherUser } from '../auth/owner-sessions.js';
+import { hasOtherUser } from '../auth/dashboard-sessions.js';
 import { claimSignIn, findSignIn, isPassFor, type SignIn } from '../auth/sign-ins.js';
 import type { User } from '../users/user.js';
 import { findUser } from '../users/user-store.js';
-import { findOwner, requireOwnerOf } from './owner/require-owner.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { passCookie } from './pass-cookie.js';
 import { Problem, signInIsOver } from './problem.js';
+import { findVisitor, requireVisitorOf } from './session/require-visitor.js';
 
 export interface Answerer {
   readonly signIn: SignIn;
@@ -33,8 +33,8 @@ export async function requireAnswerer(
     return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(auth.store.db, user.id) };
   }
 
-  const owner = await findOwner(c, context);
-  if (!owner) {
+  const visitor = await findVisitor(c, context);
+  if (!visitor) {
     throw new Problem(
       403,
       'Enter the code first',
@@ -42,11 +42,11 @@ export async function requireAnswerer(
       { href: `/login?request=${signIn.id}`, label: 'Enter the code' },
     );
   }
-  if (owner.user.level === 'viewer') throw viewerCannotConsent(owner.userID);
-  if (form) await requireOwnerOf(form, c, context);
-  const claimed = await claimSignIn(auth, signIn.id, owner);
+  if (visitor.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
+  if (form) await requireVisitorOf(form, c, context);
+  const claimed = await claimSignIn(auth, signIn.id, visitor);
   if (!claimed) throw signInIsOver();
-  return { signIn: claimed, user: owner.user, isSignedIn: true, isInTeam: owner.isInTeam };
+  return { signIn: claimed, user: visitor.user, isSignedIn: true, isInTeam: visitor.isInTeam };
 }
 
 export function viewerCannotConsent(userID: string): Problem {

@@ -1,4 +1,4 @@
-/** Conveniences, but for the owner's key on a loopback URL: see `readOwnerForm`. */
+/** Conveniences, but for the session's key on a loopback URL: see `readVisitorForm`. */
 export const SCRIPT = `
 const signedIn = document.querySelector('[data-owner-key]');
 if (signedIn) {

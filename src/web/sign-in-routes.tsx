@@ -5,13 +5,13 @@ import { describeDestination, enterCode, findSignIn, type SignIn, startSignIn } 
 import { plural } from '../platform/text.js';
 import { CodePage } from './code-page.js';
 import { redirect, render } from './layout.js';
-import { findSignInWays } from './owner/passkey-button.js';
-import { findOwner } from './owner/require-owner.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { passCookie } from './pass-cookie.js';
 import { Problem, signInIsOver } from './problem.js';
 import { readForm, readOwnForm } from './read-form.js';
 import { viewerCannotConsent } from './require-answerer.js';
+import { findSignInWays } from './session/passkey-button.js';
+import { findVisitor } from './session/require-visitor.js';
 
 /** From an authorization request to the code page, and from the right code to consent. A signed-in user skips the code. */
 export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
@@ -19,11 +19,11 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   app.on(['GET', 'POST'], ['/oauth2/authorize', '/authorize'], async (c) => {
     const query = c.req.method === 'POST' ? await readForm(c, context) : new URL(c.req.url).searchParams;
-    const owner = await findOwner(c, context);
-    if (owner?.user.level === 'viewer') throw viewerCannotConsent(owner.userID);
-    const isOwner = owner !== undefined;
-    const admit = createAdmission(c, context, query, isOwner);
-    const check = await checkAuthorizationRequest(auth, query, { admit, isOwner });
+    const visitor = await findVisitor(c, context);
+    if (visitor?.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
+    const isSignedIn = visitor !== undefined;
+    const admit = createAdmission(c, context, query, isSignedIn);
+    const check = await checkAuthorizationRequest(auth, query, { admit, isSignedIn });
     if (check.kind === 'redirect') return redirect(c, check.location);
     if (check.kind === 'refused') {
       const { failure, returnTo } = check;
@@ -35,10 +35,10 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
       throw new Problem(400, 'This app cannot sign in', failure.message, link, failure.error);
     }
     admit();
-    const id = await startSignIn(auth, check.client, check.request, owner);
+    const id = await startSignIn(auth, check.client, check.request, visitor);
     return redirect(
       c,
-      `${auth.site.originFor(c.req.header('host'))}/${isOwner ? 'consent' : 'login'}?request=${id}`,
+      `${auth.site.originFor(c.req.header('host'))}/${isSignedIn ? 'consent' : 'login'}?request=${id}`,
     );
   });
 
@@ -65,7 +65,7 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   app.get('/login', async (c) => {
     const signIn = await requireSignIn(c);
-    const skipsCode = c.req.query('by') !== 'code' && (await findOwner(c, context)) !== undefined;
+    const skipsCode = c.req.query('by') !== 'code' && (await findVisitor(c, context)) !== undefined;
     return skipsCode ? redirect(c, `/consent?request=${signIn.id}`) : showCodePage(c, signIn);
   });
 
@@ -93,9 +93,9 @@ function createAdmission(
   c: Context<AppEnv>,
   context: PageContext,
   query: URLSearchParams,
-  isOwner: boolean,
+  isSignedIn: boolean,
 ): () => void {
-  const limit = isOwner ? context.limitOwnerSignIns : context.limitSignIns;
+  const limit = isSignedIn ? context.limitOwnerSignIns : context.limitSignIns;
   let wait: number | undefined;
   return () => {
     wait ??= limit(c.env.incoming);
@@ -107,6 +107,6 @@ function createAdmission(
       href: `${context.auth.site.origin}${SIGN_IN_PATH}?${next}`,
       label: 'Sign in to the dashboard to go on now',
     };
-    throw new Problem(429, 'Too many sign-ins', advice, isOwner ? undefined : link);
+    throw new Problem(429, 'Too many sign-ins', advice, isSignedIn ? undefined : link);
   };
 }

@@ -4,8 +4,8 @@ import type { Site } from '../../auth/site.js';
 import type { Link } from '../../auth/sso/accounts.js';
 import type { Device } from '../../gateway/asks/devices.js';
 import type { User } from '../../users/user.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { NotForViewers } from '../owner/sight.js';
+import { NotForViewers } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { SSOCard } from '../sso/sso-card.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';
@@ -37,12 +37,12 @@ export function AccountPage(props: Props): JSX.Element {
       <section class="card">
         <h2>Sign out</h2>
         <p class="muted">A browser stays signed in for 7 days. Signing out disconnects no client.</p>
-        <OwnerForm action="/dashboard/sign-out" class="actions">
+        <VisitorForm action="/dashboard/sign-out" class="actions">
           <button type="submit">Sign out</button>
           <button type="submit" name="which" value="all">
             Sign out everywhere
           </button>
-        </OwnerForm>
+        </VisitorForm>
       </section>
     </>
   );
@@ -81,7 +81,7 @@ function AddPasskey({ site }: { site: Site }): JSX.Element {
         <p class="notice">Adding a passkey needs JavaScript.</p>
       </noscript>
       <div class="passkey" hidden>
-        <OwnerForm action="/dashboard/account/passkeys" id="add-passkey" class="inline">
+        <VisitorForm action="/dashboard/account/passkeys" id="add-passkey" class="inline">
           <label class="field">
             Passkey name
             <input type="text" name="name" maxlength={64} placeholder="Such as “Phone”" autocomplete="off" />
@@ -89,7 +89,7 @@ function AddPasskey({ site }: { site: Site }): JSX.Element {
           <button type="submit" class="primary">
             Add a passkey
           </button>
-        </OwnerForm>
+        </VisitorForm>
         <p id="passkey-problem" class="error" role="alert" />
         <small>It will work at {hostname} only.</small>
       </div>
@@ -127,7 +127,7 @@ function Devices({ devices, refused, now }: Props): JSX.Element {
       ))}
       <details open={refused !== undefined}>
         <summary>Add a device key</summary>
-        <OwnerForm action="/dashboard/account/devices">
+        <VisitorForm action="/dashboard/account/devices">
           {fields.map(([name, label]) => (
             <label class="field narrow">
               {label}
@@ -145,7 +145,7 @@ function Devices({ devices, refused, now }: Props): JSX.Element {
           <div class="actions">
             <button type="submit">Add the key</button>
           </div>
-        </OwnerForm>
+        </VisitorForm>
       </details>
     </section>
   );

@@ -1,11 +1,11 @@
 import type { Context, Hono } from 'hono';
-import type { Owner } from '../../auth/owner-sessions.js';
+import type { Visitor } from '../../auth/dashboard-sessions.js';
 import { listPasskeys } from '../../auth/passkeys.js';
 import { findLink } from '../../auth/sso/accounts.js';
 import { addDevice, listDevices, removeDevice } from '../../gateway/asks/devices.js';
-import { PASSKEY_SCRIPT } from '../owner/passkey-script.js';
-import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
+import { PASSKEY_SCRIPT } from '../session/passkey-script.js';
+import { readVisitorForm, requireVisitor } from '../session/require-visitor.js';
 import { AccountPage } from './account-page.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice, toAlert } from './notice.js';
@@ -15,18 +15,22 @@ const PATH = '/dashboard/account';
 export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { config, site, store, clock } = context.auth;
 
-  async function show(c: Context<AppEnv>, owner: Owner, refusal?: { form: URLSearchParams; notice: Notice }) {
-    const passkeys = await listPasskeys(store.db, owner.userID);
-    const devices = await listDevices(store.db, owner.userID);
+  async function show(
+    c: Context<AppEnv>,
+    visitor: Visitor,
+    refusal?: { form: URLSearchParams; notice: Notice },
+  ) {
+    const passkeys = await listPasskeys(store.db, visitor.userID);
+    const devices = await listDevices(store.db, visitor.userID);
     const sso = config.sso && {
       provider: config.sso.name,
-      link: await findLink(store.db, config.sso, owner.userID),
+      link: await findLink(store.db, config.sso, visitor.userID),
     };
     return renderDashboard(
       c,
       context,
       {
-        owner,
+        visitor,
         section: 'account',
         title: 'Account',
         script: PASSKEY_SCRIPT,
@@ -35,7 +39,7 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
       },
       <AccountPage
         site={site}
-        user={owner.user}
+        user={visitor.user}
         sso={sso}
         passkeys={passkeys}
         devices={devices}
@@ -45,13 +49,13 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
     );
   }
 
-  app.get(PATH, async (c) => show(c, await requireOwner(c, context)));
+  app.get(PATH, async (c) => show(c, await requireVisitor(c, context)));
 
   app.post(`${PATH}/devices`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
+    const { visitor, form } = await readVisitorForm(c, context);
     const read = (field: string): string => (form.get(field) ?? '').trim();
     const device = {
-      userId: owner.userID,
+      userId: visitor.userID,
       name: read('name'),
       credentialId: read('credentialId'),
       publicKey: read('publicKey'),
@@ -59,7 +63,7 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
     try {
       await addDevice(store.db, device, clock.now());
     } catch (error) {
-      return show(c, owner, { form, notice: toAlert('No key was added', error) });
+      return show(c, visitor, { form, notice: toAlert('No key was added', error) });
     }
     return redirectWithNotice(c, context, PATH, {
       role: 'status',
@@ -68,8 +72,8 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
   });
 
   app.post(`${PATH}/devices/:id/remove`, async (c) => {
-    const { owner } = await readOwnerForm(c, context);
-    return (await removeDevice(store.db, owner.userID, c.req.param('id'), clock.now()))
+    const { visitor } = await readVisitorForm(c, context);
+    return (await removeDevice(store.db, visitor.userID, c.req.param('id'), clock.now()))
       ? redirectWithNotice(c, context, PATH, { role: 'status', text: 'The device key was removed.' })
       : redirectWithNotice(c, context, PATH, { role: 'alert', text: 'That device key was already gone.' });
   });

@@ -3,7 +3,7 @@ import type { CallSeries } from '../../audit/call-series.js';
 import { AUDIT_KINDS } from '../../audit/entries.js';
 import { MOST_SEARCHED } from '../../audit/plan-search.js';
 import type { TrailPage } from '../../audit/search-trail.js';
-import { useLevel, useShowsUsers } from '../owner/sight.js';
+import { useLevel, useShowsUsers } from '../session/sight.js';
 import { Chart } from './activity-chart.js';
 import { Rows } from './activity-rows.js';
 import { ACTIVITY_PATH, type ActivityView, linkToActivity, PERIODS } from './activity-view.js';

@@ -2,11 +2,11 @@ import type { Hono } from 'hono';
 import { readCallSeries } from '../../audit/call-series.js';
 import type { AuditEntry } from '../../audit/entries.js';
 import { searchTrail, type TrailPage } from '../../audit/search-trail.js';
-import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
+import { confinedTo, type Visitor } from '../../auth/dashboard-sessions.js';
 import { render } from '../layout.js';
-import { requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { listShownServers } from '../reach.js';
+import { requireVisitor } from '../session/require-visitor.js';
 import { Chart } from './activity-chart.js';
 import { ActivityPage, NewRows } from './activity-page.js';
 import { ACTIVITY_SCRIPT } from './activity-script.js';
@@ -18,53 +18,53 @@ const PAGE_SIZE = 50;
 
 export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, clock } = context.auth;
-  const confine = (owner: Owner, { filter }: ActivityView) => ({
+  const confine = (visitor: Visitor, { filter }: ActivityView) => ({
     ...filter,
-    user: confinedTo(owner) ?? filter.user,
+    user: confinedTo(visitor) ?? filter.user,
   });
-  const readSeries = (owner: Owner, view: ActivityView) =>
-    readCallSeries(store.db, confine(owner, view), PERIODS[view.period], clock.now());
+  const readSeries = (visitor: Visitor, view: ActivityView) =>
+    readCallSeries(store.db, confine(visitor, view), PERIODS[view.period], clock.now());
 
-  async function readTrail(owner: Owner, view: ActivityView, afterID?: number): Promise<TrailPage> {
+  async function readTrail(visitor: Visitor, view: ActivityView, afterID?: number): Promise<TrailPage> {
     const trail = await searchTrail(
       store.db,
-      { ...confine(owner, view), afterID, beforeID: view.before },
+      { ...confine(visitor, view), afterID, beforeID: view.before },
       PAGE_SIZE,
     );
-    if (owner.user.level !== 'viewer') return trail;
+    if (visitor.user.level !== 'viewer') return trail;
     return { ...trail, entries: trail.entries.map(hidePrivate) };
   }
 
   app.get(ACTIVITY_PATH, async (c) => {
-    const owner = await requireOwner(c, context);
+    const visitor = await requireVisitor(c, context);
     const view = readActivityView(c.req.query());
-    const servers = listShownServers(context.catalog, owner).map(({ name }) => name);
+    const servers = listShownServers(context.catalog, visitor).map(({ name }) => name);
     return renderDashboard(
       c,
       context,
-      { owner, section: 'activity', title: 'Activity', script: ACTIVITY_SCRIPT, styles: ACTIVITY_STYLES },
+      { visitor, section: 'activity', title: 'Activity', script: ACTIVITY_SCRIPT, styles: ACTIVITY_STYLES },
       <ActivityPage
         view={view}
-        series={await readSeries(owner, view)}
-        trail={await readTrail(owner, view)}
+        series={await readSeries(visitor, view)}
+        trail={await readTrail(visitor, view)}
         servers={servers}
       />,
     );
   });
 
   app.get(`${ACTIVITY_PATH}/new`, async (c) => {
-    const owner = await requireOwner(c, context);
+    const visitor = await requireVisitor(c, context);
     const view = readActivityView(c.req.query());
     return render(
       c,
-      <NewRows view={view} trail={await readTrail(owner, view, readID(c.req.query('after')))} />,
+      <NewRows view={view} trail={await readTrail(visitor, view, readID(c.req.query('after')))} />,
     );
   });
 
   app.get(`${ACTIVITY_PATH}/chart`, async (c) => {
-    const owner = await requireOwner(c, context);
+    const visitor = await requireVisitor(c, context);
     const view = readActivityView(c.req.query());
-    return render(c, <Chart view={view} series={await readSeries(owner, view)} />);
+    return render(c, <Chart view={view} series={await readSeries(visitor, view)} />);
   });
 }
 

@@ -4,7 +4,7 @@ import type { AuditEntry } from '../../audit/entries.js';
 import { JSONError, splitArray } from '../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { abridge } from '../abridge.js';
-import { useShowsUsers } from '../owner/sight.js';
+import { useShowsUsers } from '../session/sight.js';
 import { formatDuration } from './activity-view.js';
 import { Moment } from './moment.js';
 

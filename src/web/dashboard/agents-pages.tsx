@@ -2,8 +2,8 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../auth/site.js';
 import { plural } from '../../platform/text.js';
 import type { ListView } from '../choice-extras.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { NotForViewers } from '../owner/sight.js';
+import { NotForViewers } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { ConnectGuides, Snippet } from './connect-guides.js';
 import { GrantCard } from './grant-card.js';
 import { GrantPaging } from './grant-paging.js';
@@ -63,7 +63,7 @@ export function NewAgentPage({
         ← AI agents
       </a>
       <h1>New agent token</h1>
-      <OwnerForm action="/dashboard/agents/new">
+      <VisitorForm action="/dashboard/agents/new">
         <section class="card pair">
           <div>
             <label class="field">
@@ -98,7 +98,7 @@ export function NewAgentPage({
             Create the token
           </button>
         </div>
-      </OwnerForm>
+      </VisitorForm>
     </div>
   );
 }

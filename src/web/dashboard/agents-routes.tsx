@@ -1,11 +1,11 @@
 import type { Context, Hono } from 'hono';
 import { createAgentToken } from '../../auth/agent-tokens.js';
-import type { Owner } from '../../auth/owner-sessions.js';
+import type { Visitor } from '../../auth/dashboard-sessions.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { CHOICE_SCRIPT } from '../choice-assets.js';
-import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { listOfferedServers } from '../reach.js';
+import { readVisitorForm, requireVisitor } from '../session/require-visitor.js';
 import { type AgentDraft, AgentsPage, LIFETIMES, NewAgentPage, TokenPage } from './agents-pages.js';
 import { COPY_SCRIPT } from './connect-guides.js';
 import { renderDashboard } from './dashboard-layout.js';
@@ -22,31 +22,36 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { catalog } = context;
   const { site, store, setup, config, clock } = context.auth;
 
-  function showForm(c: Context<AppEnv>, owner: Owner, draft: AgentDraft, notice?: Notice): Promise<Response> {
-    const page = { ...PAGE, owner, title: 'New agent token', script: CHOICE_SCRIPT, notice };
+  function showForm(
+    c: Context<AppEnv>,
+    visitor: Visitor,
+    draft: AgentDraft,
+    notice?: Notice,
+  ): Promise<Response> {
+    const page = { ...PAGE, visitor, title: 'New agent token', script: CHOICE_SCRIPT, notice };
     return renderDashboard(
       c,
       context,
       { ...page, status: notice && 400 },
-      <NewAgentPage draft={draft} view={c.req.query()} isCapped={owner.user.ceilings.length > 0} />,
+      <NewAgentPage draft={draft} view={c.req.query()} isCapped={visitor.user.ceilings.length > 0} />,
     );
   }
 
   app.get(PATH, async (c) => {
-    const owner = await requireOwner(c, context);
-    const list = await listShownGrants(context, owner, { kind: 'agent', before: c.req.query('before') });
+    const visitor = await requireVisitor(c, context);
+    const list = await listShownGrants(context, visitor, { kind: 'agent', before: c.req.query('before') });
     return renderDashboard(
       c,
       context,
-      { ...PAGE, owner, title: 'AI agents' },
+      { ...PAGE, visitor, title: 'AI agents' },
       <AgentsPage site={site} list={list} now={clock.now()} />,
     );
   });
 
   app.get(`${PATH}/new`, async (c) => {
-    const owner = await requireOwner(c, context);
-    return showForm(c, owner, {
-      ...toDraft(undefined, listOfferedServers(catalog, owner.user.ceilings)),
+    const visitor = await requireVisitor(c, context);
+    return showForm(c, visitor, {
+      ...toDraft(undefined, listOfferedServers(catalog, visitor.user.ceilings)),
       name: '',
       lifetime: '90',
     });
@@ -54,8 +59,8 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   // Answered with the page and not a redirect, so that the token is in no URL, cookie or row.
   app.post(`${PATH}/new`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    const servers = listOfferedServers(catalog, owner.user.ceilings);
+    const { visitor, form } = await readVisitorForm(c, context);
+    const servers = listOfferedServers(catalog, visitor.user.ceilings);
     const name = (form.get('name') ?? '').trim();
     const lifetime = form.get('lifetime') ?? '';
     const now = clock.now();
@@ -66,7 +71,7 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
         {
           ...terms,
           callsPerMinute: terms.callsPerMinute ?? undefined,
-          userID: owner.userID,
+          userID: visitor.userID,
           name,
           commandLine: setup.commandLine,
           expiresAt: readExpiry(lifetime, now),
@@ -81,13 +86,13 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
       return renderDashboard(
         c,
         context,
-        { ...PAGE, owner, title: 'Your new token', notice },
+        { ...PAGE, visitor, title: 'Your new token', notice },
         <TokenPage site={site} name={name} token={token} />,
       );
     } catch (error) {
       return showForm(
         c,
-        owner,
+        visitor,
         { ...toPostedDraft(form, servers), name, lifetime },
         toAlert('No token was created', error),
       );

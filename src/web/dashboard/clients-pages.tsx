@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ListView } from '../choice-extras.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { NotForViewers, Whose } from '../owner/sight.js';
+import { NotForViewers, Whose } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { GrantCard, GrantOrigin, RevokeButton } from './grant-card.js';
 import { GrantPaging } from './grant-paging.js';
 import type { GrantList, ShownGrant } from './shown-grants.js';
@@ -58,7 +58,7 @@ export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.E
         </div>
         <RevokeButton grant={grant} section="clients" />
       </div>
-      <OwnerForm action={`/dashboard/clients/${grant.id}`}>
+      <VisitorForm action={`/dashboard/clients/${grant.id}`}>
         <section class="card">
           <label class="field">
             Label
@@ -93,7 +93,7 @@ export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.E
             Save changes
           </button>
         </div>
-      </OwnerForm>
+      </VisitorForm>
     </div>
   );
 }

@@ -1,14 +1,14 @@
 import type { Context, Hono } from 'hono';
 import { recordEvent } from '../../audit/entries.js';
-import type { Owner } from '../../auth/owner-sessions.js';
+import type { Visitor } from '../../auth/dashboard-sessions.js';
 import { listDevices } from '../../gateway/asks/devices.js';
 import { editGrant, endGrant } from '../../grants/grant-store.js';
 import { abridge } from '../abridge.js';
 import { CHOICE_SCRIPT } from '../choice-assets.js';
-import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
 import { listOfferedServers } from '../reach.js';
+import { readVisitorForm, requireVisitor } from '../session/require-visitor.js';
 import { formatTools } from '../tool-cost.js';
 import { ClientsPage, type GrantDraft, GrantPage } from './clients-pages.js';
 import { renderDashboard } from './dashboard-layout.js';
@@ -24,14 +24,14 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   const { catalog } = context;
   const { store, clock } = context.auth;
 
-  async function requireGrant(owner: Owner, id: string): Promise<ShownGrant> {
-    const grant = await findShownGrant(context, owner, id);
+  async function requireGrant(visitor: Visitor, id: string): Promise<ShownGrant> {
+    const grant = await findShownGrant(context, visitor, id);
     if (!grant) throw grantIsOver();
     return grant;
   }
 
   /** A grant's own entries carry its user, and would not say that an admin did it. */
-  async function recordIfAnothers({ userID }: Owner, grant: ShownGrant, outcome: string): Promise<void> {
+  async function recordIfAnothers({ userID }: Visitor, grant: ShownGrant, outcome: string): Promise<void> {
     if (grant.userId === userID) return;
     const subject = {
       grantId: grant.id,
@@ -43,7 +43,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   async function showGrant(
     c: Context<AppEnv>,
-    owner: Owner,
+    visitor: Visitor,
     grant: ShownGrant,
     draft: GrantDraft,
     notice?: Notice,
@@ -52,7 +52,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return renderDashboard(
       c,
       context,
-      { ...PAGE, owner, title: grant.title, script: CHOICE_SCRIPT, notice, status: notice && 400 },
+      { ...PAGE, visitor, title: grant.title, script: CHOICE_SCRIPT, notice, status: notice && 400 },
       <GrantPage
         grant={grant}
         draft={draft}
@@ -64,21 +64,21 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   }
 
   app.get(PATH, async (c) => {
-    const owner = await requireOwner(c, context);
-    const list = await listShownGrants(context, owner, { before: c.req.query('before') });
+    const visitor = await requireVisitor(c, context);
+    const list = await listShownGrants(context, visitor, { before: c.req.query('before') });
     return renderDashboard(
       c,
       context,
-      { ...PAGE, owner, title: 'Clients' },
+      { ...PAGE, visitor, title: 'Clients' },
       <ClientsPage list={list} now={clock.now()} />,
     );
   });
 
   app.get(`${PATH}/:id`, async (c) => {
-    const owner = await requireOwner(c, context);
-    const grant = await requireGrant(owner, c.req.param('id'));
+    const visitor = await requireVisitor(c, context);
+    const grant = await requireGrant(visitor, c.req.param('id'));
     const draft = toDraft(grant.terms, listOfferedServers(catalog, grant.ceilings));
-    return showGrant(c, owner, grant, {
+    return showGrant(c, visitor, grant, {
       ...draft,
       label: grant.label ?? '',
       verifyOnDevice: grant.verifyOnDevice === 1,
@@ -86,8 +86,8 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   });
 
   app.post(`${PATH}/:id`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    const grant = await requireGrant(owner, c.req.param('id'));
+    const { visitor, form } = await readVisitorForm(c, context);
+    const grant = await requireGrant(visitor, c.req.param('id'));
     const servers = listOfferedServers(catalog, grant.ceilings);
     const label = abridge(form.get('label') ?? '', 64).trim();
     const verifyOnDevice = form.has('verifyOnDevice');
@@ -96,11 +96,11 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
       terms = readTerms(form, servers, grant.terms);
     } catch (error) {
       const draft = { ...toPostedDraft(form, servers), label, verifyOnDevice };
-      return showGrant(c, owner, grant, draft, toAlert('Nothing was saved', error));
+      return showGrant(c, visitor, grant, draft, toAlert('Nothing was saved', error));
     }
     if (!(await editGrant(store, grant.id, { ...terms, label: label || null, verifyOnDevice }, clock.now())))
       throw grantIsOver();
-    await recordIfAnothers(owner, grant, 'edited');
+    await recordIfAnothers(visitor, grant, 'edited');
     const warning = warnOfIdleAskRule(terms, servers);
     return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
       role: warning ? 'alert' : 'status',
@@ -110,10 +110,10 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   for (const list of [PATH, '/dashboard/agents']) {
     app.post(`${list}/:id/revoke`, async (c) => {
-      const { owner } = await readOwnerForm(c, context);
-      const grant = await requireGrant(owner, c.req.param('id'));
+      const { visitor } = await readVisitorForm(c, context);
+      const grant = await requireGrant(visitor, c.req.param('id'));
       await endGrant(store, grant.id, 'revoked', clock.now());
-      await recordIfAnothers(owner, grant, 'revoked');
+      await recordIfAnothers(visitor, grant, 'revoked');
       return redirectWithNotice(c, context, list, { role: 'status', text: `“${grant.title}” was revoked.` });
     });
   }

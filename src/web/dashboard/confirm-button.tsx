@@ -1,7 +1,7 @@
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { OwnerForm } from '../owner/owner-form.js';
-import { useLevel } from '../owner/sight.js';
+import { useLevel } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 
 interface Props {
   readonly action: string;
@@ -25,14 +25,14 @@ export function ConfirmButton({ action, verb, subject, children }: Props): JSX.E
           {verb} <bdi>“{subject}”</bdi>?
         </p>
         <p>{children}</p>
-        <OwnerForm action={action} class="actions">
+        <VisitorForm action={action} class="actions">
           <button type="button" popovertarget={id} popovertargetaction="hide">
             Cancel
           </button>
           <button type="submit" class="danger">
             Yes, {verb.toLowerCase()}
           </button>
-        </OwnerForm>
+        </VisitorForm>
       </div>
     </>
   );

@@ -2,13 +2,13 @@ import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import type { Owner } from '../../auth/owner-sessions.js';
+import type { Visitor } from '../../auth/dashboard-sessions.js';
 import type { Site } from '../../auth/site.js';
 import { type Assets, Document, Logo, render } from '../layout.js';
-import { NeedsScript } from '../owner/sign-in-pages.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { showServer } from '../reach.js';
 import { ROUTE_ACCESS } from '../route-access.js';
+import { NeedsScript } from '../session/sign-in-pages.js';
 import { countWaiting } from './count-waiting.js';
 import { DASHBOARD_STYLES } from './dashboard-styles.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
@@ -30,7 +30,7 @@ const SECTIONS = {
 type SectionName = keyof typeof SECTIONS;
 
 export interface DashboardPage {
-  readonly owner: Owner;
+  readonly visitor: Visitor;
   readonly section: SectionName;
   readonly title: string;
   /** Constant text, never data. It runs as a module, and may fetch from our own origin. */
@@ -49,7 +49,7 @@ export async function renderDashboard(
   content: Child,
 ): Promise<Response> {
   const assets = { script: page.script, styles: DASHBOARD_STYLES + (page.styles ?? '') };
-  const waiting = await countWaiting(context, page.owner);
+  const waiting = await countWaiting(context, page.visitor);
   const notice = page.notice ?? takeNotice(c, context);
   const layout = (
     <DashboardLayout
@@ -57,7 +57,7 @@ export async function renderDashboard(
       site={context.auth.site}
       assets={assets}
       waiting={waiting}
-      sections={listSections(context, page.owner)}
+      sections={listSections(context, page.visitor)}
     >
       {content}
     </DashboardLayout>
@@ -65,11 +65,11 @@ export async function renderDashboard(
   return render(c, layout, page.status, assets);
 }
 
-function listSections({ catalog }: PageContext, owner: Owner): SectionName[] {
-  const { level } = owner.user;
+function listSections({ catalog }: PageContext, visitor: Visitor): SectionName[] {
+  const { level } = visitor.user;
   const canLink =
     level !== 'viewer' &&
-    catalog.sections.some((section) => hasUserAccounts(section) && showServer(section, owner));
+    catalog.sections.some((section) => hasUserAccounts(section) && showServer(section, visitor));
   return (Object.keys(SECTIONS) as SectionName[]).filter(
     (section) =>
       ROUTE_ACCESS[`GET /dashboard/${section}`]?.includes(level) && (section !== 'accounts' || canLink),
@@ -86,7 +86,7 @@ interface Props {
 }
 
 function DashboardLayout({ page, site, assets, waiting, sections, children }: Props): JSX.Element {
-  const { user, isInTeam } = page.owner;
+  const { user, isInTeam } = page.visitor;
   return (
     <Document title={page.title} assets={assets}>
       <a class="skip" href="#main">

@@ -4,7 +4,7 @@ import { describeDestination } from '../../auth/sign-ins.js';
 import { formatRule, type Rule } from '../../grants/rules.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
-import { NotForViewers, Whose } from '../owner/sight.js';
+import { NotForViewers, Whose } from '../session/sight.js';
 import { CLIENT_TOOL_LIMIT, formatTokens, formatTools, SEARCH_COST } from '../tool-cost.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';

@@ -1,8 +1,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { useLevel } from '../owner/sight.js';
+import { useLevel } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { SERVERS_PATH } from './servers-list.js';
 import { usesOAuth } from './servers-sign-in.js';
 import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
@@ -35,19 +35,19 @@ function RestartActions({
       <div class="actions">
         <AccountLink section={section} />
         {usesOAuth(config) && !hasUserAccounts(section) && (
-          <OwnerForm action={`${SERVERS_PATH}/sign-in`}>
+          <VisitorForm action={`${SERVERS_PATH}/sign-in`}>
             {named}
             <button type="submit" class={upstream.status().needsSignIn ? 'primary' : undefined}>
               Sign in
             </button>
-          </OwnerForm>
+          </VisitorForm>
         )}
-        <OwnerForm action={`${SERVERS_PATH}/restart`}>
+        <VisitorForm action={`${SERVERS_PATH}/restart`}>
           {named}
           <button type="submit" aria-describedby="restart-note">
             Restart
           </button>
-        </OwnerForm>
+        </VisitorForm>
         <ActivityLink name={config.name} />
       </div>
       <p id="restart-note" class="muted">

@@ -2,8 +2,8 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Section } from '../../gateway/section.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
-import { useLevel } from '../owner/sight.js';
 import type { ShownServer } from '../reach.js';
+import { useLevel } from '../session/sight.js';
 import { type Page, Paging } from './paging.js';
 import { isTunnelled } from './shown-tunnels.js';
 

@@ -2,7 +2,7 @@ import type { Context, Hono } from 'hono';
 import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../audit/entries.js';
 import { hasSecrets } from '../../audit/mask.js';
-import type { Owner } from '../../auth/owner-sessions.js';
+import type { Visitor } from '../../auth/dashboard-sessions.js';
 import type { Entry, RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
 import { Cancellation } from '../../mcp/cancellation.js';
@@ -10,10 +10,10 @@ import type { Clock } from '../../platform/clock.js';
 import type { Upstream } from '../../upstreams/upstream.js';
 import { abridge } from '../abridge.js';
 import { redirect } from '../layout.js';
-import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
 import { listShownServers, type ShownServer, showServer } from '../reach.js';
+import { readVisitorForm, requireVisitor } from '../session/require-visitor.js';
 import { type DashboardPage, renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice } from './notice.js';
 import { toPage } from './paging.js';
@@ -41,9 +41,9 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       content,
     );
 
-  function requireServer(owner: Owner, name: string | null): ShownServer {
+  function requireServer(visitor: Visitor, name: string | null): ShownServer {
     const section = catalog.findSection(name ?? '');
-    const server = section && showServer(section, owner);
+    const server = section && showServer(section, visitor);
     if (server) return server;
     throw new Problem(
       404,
@@ -57,24 +57,28 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
   }
 
   app.get(SERVERS_PATH, async (c) => {
-    const owner = await requireOwner(c, context);
+    const visitor = await requireVisitor(c, context);
     const { server: name, tool: toolName, page, find } = c.req.query();
     if (name === undefined)
       return show(
         c,
-        { owner, title: 'Servers' },
-        <ServerList page={toPage(listShownServers(catalog, owner), page, SERVERS_PER_PAGE)} />,
+        { visitor, title: 'Servers' },
+        <ServerList page={toPage(listShownServers(catalog, visitor), page, SERVERS_PER_PAGE)} />,
       );
-    const server = requireServer(owner, name);
+    const server = requireServer(visitor, name);
     if (toolName === undefined)
-      return show(c, { owner, title: server.name }, <ServerDetail server={server} query={{ page, find }} />);
+      return show(
+        c,
+        { visitor, title: server.name },
+        <ServerDetail server={server} query={{ page, find }} />,
+      );
     const tool = requireTool(server, toolName);
-    return show(c, { owner, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
+    return show(c, { visitor, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
   });
 
   app.post(`${SERVERS_PATH}/restart`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    const { section } = requireServer(owner, form.get('server'));
+    const { visitor, form } = await readVisitorForm(c, context);
+    const { section } = requireServer(visitor, form.get('server'));
     const { upstream } = requireRunning(section);
     if (isTunnelled(section)) {
       const link = { href: linkToTunnel(section.name), label: 'See its tunnel' };
@@ -86,14 +90,14 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       server: section.name,
       detail: 'from the dashboard',
     } as const;
-    await recordEvent(auth.store.db, auth.clock.now(), { ...entry, userId: owner.userID });
+    await recordEvent(auth.store.db, auth.clock.now(), { ...entry, userId: visitor.userID });
     const notice = await restart(upstream, section.name, auth.clock);
     return redirectWithNotice(c, context, linkToServer(section.name), notice);
   });
 
   app.post(`${SERVERS_PATH}/sign-in`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    const server = requireServer(owner, form.get('server'));
+    const { visitor, form } = await readVisitorForm(c, context);
+    const server = requireServer(visitor, form.get('server'));
     const { section } = server;
     if (hasUserAccounts(section)) return redirect(c, '/dashboard/accounts');
     const { config } = requireRunning(section);
@@ -104,14 +108,14 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const notice = { role: 'alert', text: `Cannot sign in to ${section.name}: ${started.fault}` } as const;
     return show(
       c,
-      { owner, title: section.name, notice, status: 409 },
+      { visitor, title: section.name, notice, status: 409 },
       <ServerDetail server={server} query={{}} />,
     );
   });
 
   app.post(`${SERVERS_PATH}/try`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    const tool = requireTool(requireServer(owner, form.get('server')), form.get('tool'));
+    const { visitor, form } = await readVisitorForm(c, context);
+    const tool = requireTool(requireServer(visitor, form.get('server')), form.get('tool'));
     const typed = form.get('arguments') ?? '';
     const read = readTypedArguments(typed, auth.config.limits.jsonDepth);
     const cancellation = new Cancellation();
@@ -119,10 +123,10 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     c.env.outgoing.once('close', cancel);
     const trial: Trial =
       'args' in read
-        ? await tryOut(context, owner.userID, tool, read.args, cancellation)
+        ? await tryOut(context, visitor.userID, tool, read.args, cancellation)
         : { outcome: 'error', headline: `Nothing was sent. ${read.fault}`, parts: [] };
     c.env.outgoing.off('close', cancel);
-    const page = { owner, title: abridge(tool.ownName, 64), status: 'args' in read ? 200 : 400 } as const;
+    const page = { visitor, title: abridge(tool.ownName, 64), status: 'args' in read ? 200 : 400 } as const;
     return show(
       c,
       page,

@@ -2,7 +2,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Entry } from '../../gateway/entries.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { abridge } from '../abridge.js';
-import { useLevel } from '../owner/sight.js';
+import { useLevel } from '../session/sight.js';
 import { Paging, toPage } from './paging.js';
 import { linkToServer, SERVERS_PATH } from './servers-list.js';
 import { OverrideNote, ToolBadges } from './servers-tool.js';

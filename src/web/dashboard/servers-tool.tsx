@@ -5,8 +5,8 @@ import { isRenamed } from '../../gateway/overrides.js';
 import { isRecord, type RawJSON, readString, readValue } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { NotForViewers } from '../owner/sight.js';
+import { NotForViewers } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { linkToServer, SERVERS_PATH } from './servers-list.js';
 import type { Trial } from './servers-try-out.js';
 
@@ -50,7 +50,7 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
               {hasSecrets(tool.schemas) &&
                 ' The tool handles secrets, so its text is not shown and they are masked.'}
             </p>
-            <OwnerForm id="try-out" action={`${SERVERS_PATH}/try`}>
+            <VisitorForm id="try-out" action={`${SERVERS_PATH}/try`}>
               <input type="hidden" name="server" value={tool.server} />
               <input type="hidden" name="tool" value={tool.ownName} />
               <label class="field" for="typed">
@@ -71,7 +71,7 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
                   Run
                 </button>
               </div>
-            </OwnerForm>
+            </VisitorForm>
             <p id="progress" class="muted" role="status" />
             <div id="result">{trial && <Result trial={trial} />}</div>
           </section>

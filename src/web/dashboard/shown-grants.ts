@@ -1,4 +1,4 @@
-import { confinedTo, type Owner } from '../../auth/owner-sessions.js';
+import { confinedTo, type Visitor } from '../../auth/dashboard-sessions.js';
 import type { ServerSummary } from '../../gateway/catalog.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../grants/grant.js';
 import { abridge } from '../abridge.js';
@@ -30,10 +30,10 @@ const PAGE_SIZE = 50;
 /** One page, newest first. `before` names a place and not a grant, so it outlasts a revocation. */
 export async function listShownGrants(
   context: PageContext,
-  owner: Owner,
+  visitor: Visitor,
   { kind, before }: { kind?: 'agent'; before: string | undefined },
 ): Promise<GrantList> {
-  let query = selectShown(context, owner);
+  let query = selectShown(context, visitor);
   if (kind) query = query.where('grants.kind', '=', kind);
   const [, createdAt, id] = /^(\d{1,15})\.(.+)$/.exec(before ?? '') ?? [];
   if (id !== undefined)
@@ -61,16 +61,16 @@ export async function listShownGrants(
 
 export async function findShownGrant(
   context: PageContext,
-  owner: Owner,
+  visitor: Visitor,
   id: string,
 ): Promise<ShownGrant | undefined> {
-  const row = await selectShown(context, owner).where('grants.id', '=', id).executeTakeFirst();
+  const row = await selectShown(context, visitor).where('grants.id', '=', id).executeTakeFirst();
   return row && toShown(context, row, listOfferedServers(context.catalog, JSON.parse(row.ceilings)));
 }
 
 /** The grants in force that this user may see, but for those under which the dashboard tries out tools. */
-function selectShown({ auth }: PageContext, owner: Owner) {
-  const userID = confinedTo(owner);
+function selectShown({ auth }: PageContext, visitor: Visitor) {
+  const userID = confinedTo(visitor);
   return auth.store.db
     .selectFrom('grants')
     .innerJoin('user', 'user.id', 'grants.userId')

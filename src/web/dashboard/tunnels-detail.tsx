@@ -3,8 +3,8 @@ import type { Site } from '../../auth/site.js';
 import { plural } from '../../platform/text.js';
 import { writeConnectLine } from '../../tunnel/write-connect-line.js';
 import { abridge } from '../abridge.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { ForAdmins } from '../owner/sight.js';
+import { ForAdmins } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { ConfirmButton } from './confirm-button.js';
 import { Snippet } from './connect-guides.js';
 import { RelativeTime } from './relative-time.js';
@@ -52,7 +52,7 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
         <section class="card" aria-labelledby="rotate">
           <h2 id="rotate">Rotate its token</h2>
           <p>You get a new one. The old ones work until it is first used, and at most 24 hours.</p>
-          <OwnerForm action={`${path}/rotate`}>
+          <VisitorForm action={`${path}/rotate`}>
             <label class="tick">
               <input type="checkbox" name="now" />
               <span>
@@ -63,7 +63,7 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
             <div class="actions">
               <button type="submit">Rotate the token</button>
             </div>
-          </OwnerForm>
+          </VisitorForm>
         </section>
         <section class="card" aria-labelledby="revoke">
           <h2 id="revoke">Revoke the tunnel</h2>

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../platform/text.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { ForAdmins } from '../owner/sight.js';
+import { ForAdmins } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { Paging, toPage } from './paging.js';
 import { RelativeTime } from './relative-time.js';
 import { linkToTunnel, type ShownTunnel, TUNNELS_PATH } from './shown-tunnels.js';
@@ -86,7 +86,7 @@ export function TunnelBadge({ tunnel }: { tunnel: ShownTunnel }): JSX.Element {
 function NewTunnelForm({ typed }: { typed: string | undefined }): JSX.Element {
   return (
     <div class="card">
-      <OwnerForm action={TUNNELS_PATH} class="inline">
+      <VisitorForm action={TUNNELS_PATH} class="inline">
         <label class="field">
           Name of a new tunnel
           <input
@@ -104,7 +104,7 @@ function NewTunnelForm({ typed }: { typed: string | undefined }): JSX.Element {
         <button type="submit" class="primary">
           Create
         </button>
-      </OwnerForm>
+      </VisitorForm>
       <small id="name-hint">Lower-case letters, digits and “-”. Its tools’ names will begin with it.</small>
     </div>
   );

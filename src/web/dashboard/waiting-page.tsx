@@ -4,8 +4,8 @@ import type { Ask } from '../../gateway/asks/ask-store.js';
 import type { DiffLine, PinChange } from '../../gateway/pins/pin-store.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { abridge } from '../abridge.js';
-import { OwnerForm } from '../owner/owner-form.js';
-import { NotForViewers, useLevel, Whose } from '../owner/sight.js';
+import { NotForViewers, useLevel, Whose } from '../session/sight.js';
+import { VisitorForm } from '../session/visitor-form.js';
 import { Moment } from './moment.js';
 
 export const WAITING_PATH = '/dashboard/waiting';
@@ -131,13 +131,13 @@ function Accept({
   children: Child;
 }): JSX.Element {
   return (
-    <OwnerForm action={`${WAITING_PATH}/accept`} class="actions">
+    <VisitorForm action={`${WAITING_PATH}/accept`} class="actions">
       <input type="hidden" name="server" value={server} />
       {changes.map(({ digest }) => (
         <input type="hidden" name="digest" value={digest} />
       ))}
       <button type="submit">{children}</button>
-    </OwnerForm>
+    </VisitorForm>
   );
 }
 

@@ -1,11 +1,11 @@
 import type { Hono } from 'hono';
-import type { Owner } from '../../auth/owner-sessions.js';
+import type { Visitor } from '../../auth/dashboard-sessions.js';
 import { acceptPins, listPinChanges, type PinChange } from '../../gateway/pins/pin-store.js';
 import { digest } from '../../platform/secrets.js';
 import { plural } from '../../platform/text.js';
 import { render } from '../layout.js';
-import { readOwnerForm, requireOwner } from '../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../page-context.js';
+import { readVisitorForm, requireVisitor } from '../session/require-visitor.js';
 import { listShownAsks, listWaitingDigests, seesPins, selectWaitingPins } from './count-waiting.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { type Notice, redirectWithNotice } from './notice.js';
@@ -17,9 +17,9 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
   const { commandLine } = setup;
 
   /** Changes whenever the page would. */
-  async function readVersion(owner: Owner): Promise<string> {
-    const ids = (await listShownAsks(context, owner)).map(({ id }) => id);
-    return digest([...ids, ...(await listWaitingDigests(context, owner))].join());
+  async function readVersion(visitor: Visitor): Promise<string> {
+    const ids = (await listShownAsks(context, visitor)).map(({ id }) => id);
+    return digest([...ids, ...(await listWaitingDigests(context, visitor))].join());
   }
 
   /** Server by server, since a diff loads every pin in its scope. */
@@ -31,15 +31,15 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
   }
 
   app.get(WAITING_PATH, async (c) => {
-    const owner = await requireOwner(c, context);
-    const version = await readVersion(owner);
-    const changes = seesPins(owner) ? await listChanges() : undefined;
+    const visitor = await requireVisitor(c, context);
+    const version = await readVersion(visitor);
+    const changes = seesPins(visitor) ? await listChanges() : undefined;
     return renderDashboard(
       c,
       context,
-      { owner, section: 'waiting', title: 'Waiting', script: WAITING_SCRIPT, styles: WAITING_STYLES },
+      { visitor, section: 'waiting', title: 'Waiting', script: WAITING_SCRIPT, styles: WAITING_STYLES },
       <WaitingPage
-        asks={await listShownAsks(context, owner)}
+        asks={await listShownAsks(context, visitor)}
         changes={changes}
         version={version}
         now={clock.now()}
@@ -48,15 +48,15 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
   });
 
   app.get(`${WAITING_PATH}/version`, async (c) =>
-    render(c, <data value={await readVersion(await requireOwner(c, context))} />),
+    render(c, <data value={await readVersion(await requireVisitor(c, context))} />),
   );
 
   app.post(`${WAITING_PATH}/accept`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
+    const { visitor, form } = await readVisitorForm(c, context);
     const server = form.get('server') ?? '';
     // A digest covers its tool's name.
     const only = [...new Set(form.getAll('digest'))].map((shown) => ({ tool: '', digest: shown }));
-    const acceptance = { commandLine, server, only, userID: owner.userID, via: 'dashboard' };
+    const acceptance = { commandLine, server, only, userID: visitor.userID, via: 'dashboard' };
     const accepted = new Set(
       (await acceptPins(store, acceptance, clock.now())).map((change) => change.digest),
     );

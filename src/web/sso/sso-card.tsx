@@ -3,7 +3,7 @@ import type { Link } from '../../auth/sso/accounts.js';
 import type { User } from '../../users/user.js';
 import { ConfirmButton } from '../dashboard/confirm-button.js';
 import { RelativeTime } from '../dashboard/relative-time.js';
-import { OwnerForm } from '../owner/owner-form.js';
+import { VisitorForm } from '../session/visitor-form.js';
 
 interface Props {
   readonly provider: string;
@@ -36,9 +36,9 @@ export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
       ) : (
         <>
           <p class="empty">No account is linked.</p>
-          <OwnerForm action="/dashboard/account/sso" class="actions">
+          <VisitorForm action="/dashboard/account/sso" class="actions">
             <button type="submit">Link {provider}</button>
-          </OwnerForm>
+          </VisitorForm>
         </>
       )}
     </section>

@@ -1,5 +1,5 @@
 import type { Context, Hono } from 'hono';
-import { startOwnerSession } from '../../auth/owner-sessions.js';
+import { startDashboardSession } from '../../auth/dashboard-sessions.js';
 import { admitPerson, linkPerson, unlinkUser, type Verdict } from '../../auth/sso/accounts.js';
 import { ProviderFault, UntrustedAnswer } from '../../auth/sso/ask-provider.js';
 import type { Person } from '../../auth/sso/person.js';
@@ -9,11 +9,11 @@ import { createSecret } from '../../platform/secrets.js';
 import { plural, quote } from '../../platform/text.js';
 import { redirectWithNotice } from '../dashboard/notice.js';
 import { redirect } from '../layout.js';
-import { findOwner, readOwnerForm } from '../owner/require-owner.js';
-import { toReturnPath } from '../owner/return-path.js';
-import { admitOwner } from '../owner/session-routes.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
+import { findVisitor, readVisitorForm } from '../session/require-visitor.js';
+import { toReturnPath } from '../session/return-path.js';
+import { admitVisitor } from '../session/session-routes.js';
 import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
 import { locateSSOSignIn, SSO_SIGN_IN_PATH } from './sso-button.js';
 import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './sso-problems.js';
@@ -38,14 +38,14 @@ export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
   });
 
   app.post(`${ACCOUNT}/sso`, async (c) => {
-    const { owner } = await readOwnerForm(c, context);
-    return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: owner.cookieHash });
+    const { visitor } = await readVisitorForm(c, context);
+    return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: visitor.cookieHash });
   });
 
   app.post(`${ACCOUNT}/sso/unlink`, async (c) => {
-    const { owner } = await readOwnerForm(c, context);
+    const { visitor } = await readVisitorForm(c, context);
     const sso = requireSSO();
-    return (await store.transact((change) => unlinkUser(change, sso, owner.userID, clock.now())))
+    return (await store.transact((change) => unlinkUser(change, sso, visitor.userID, clock.now())))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `${sso.name} was unlinked.` })
       : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: `${sso.name} was not linked.` });
   });
@@ -58,15 +58,19 @@ export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
     if (flow.linkingSession !== undefined) return finishLink(c, sso, flow);
     const person = await identify(c, sso, flow);
     const verdict = await store.transact((change) => admitPerson(change, sso, person, clock.now()));
-    const pass = await startOwnerSession(auth, requireAdmitted(sso, flow, person, verdict), 'single sign-on');
-    return admitOwner(c, context, pass, flow.next);
+    const pass = await startDashboardSession(
+      auth,
+      requireAdmitted(sso, flow, person, verdict),
+      'single sign-on',
+    );
+    return admitVisitor(c, context, pass, flow.next);
   });
 
   async function finishLink(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Response> {
-    const owner = await findOwner(c, context);
-    if (!owner || owner.cookieHash !== flow.linkingSession) throw flowIsOver();
+    const visitor = await findVisitor(c, context);
+    if (!visitor || visitor.cookieHash !== flow.linkingSession) throw flowIsOver();
     const person = await identify(c, sso, flow);
-    const link = { person, userID: owner.userID };
+    const link = { person, userID: visitor.userID };
     requireAdmitted(
       sso,
       flow,

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { ACCOUNTS_PATH, LINK_PATH } from '../../../upstreams/http/oauth/account-links.js';
 import type { User } from '../../../users/user.js';
-import { OwnerForm } from '../../owner/owner-form.js';
+import { VisitorForm } from '../../session/visitor-form.js';
 import { ConfirmButton } from '../confirm-button.js';
 import { RelativeTime } from '../relative-time.js';
 import type { OwnAccount } from './own-accounts.js';
@@ -81,7 +81,7 @@ export function toSegment(server: string): string {
 function LinkButton({ user, account: { server, state } }: { user: User; account: OwnAccount }): JSX.Element {
   const verb = state === 'unlinked' ? 'Link' : 'Relink';
   return (
-    <OwnerForm action={LINK_PATH}>
+    <VisitorForm action={LINK_PATH}>
       <input type="hidden" name="server" value={server} />
       <input type="hidden" name="user" value={user.id} />
       <button
@@ -91,7 +91,7 @@ function LinkButton({ user, account: { server, state } }: { user: User; account:
       >
         {verb}
       </button>
-    </OwnerForm>
+    </VisitorForm>
   );
 }
 

@@ -7,9 +7,9 @@ import { dropLink, findCredentials } from '../../../upstreams/http/oauth/credent
 import { finishSignIn } from '../../../upstreams/http/oauth/finish-sign-in.js';
 import { CALLBACK_PATH } from '../../../upstreams/http/oauth/waiting-sign-ins.js';
 import { redirect } from '../../layout.js';
-import { findOwner, readOwnerForm, requireOwner } from '../../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { Problem } from '../../problem.js';
+import { findVisitor, readVisitorForm, requireVisitor } from '../../session/require-visitor.js';
 import { renderDashboard } from '../dashboard-layout.js';
 import { type Notice, redirectWithNotice } from '../notice.js';
 import { startServerSignIn } from '../servers-sign-in.js';
@@ -26,35 +26,40 @@ export function addAccountsRoutes(app: Hono<AppEnv>, context: PageContext): void
     redirectWithNotice(c, context, ACCOUNTS_PATH, { role, text });
 
   app.get(ACCOUNTS_PATH, async (c) => {
-    const owner = await requireOwner(c, context);
-    const accounts = await listOwnAccounts(context, owner.user);
-    const page = <AccountsPage user={owner.user} accounts={accounts} now={clock.now()} />;
-    return renderDashboard(c, context, { owner, section: 'accounts', title: 'Linked accounts' }, page);
+    const visitor = await requireVisitor(c, context);
+    const accounts = await listOwnAccounts(context, visitor.user);
+    const page = <AccountsPage user={visitor.user} accounts={accounts} now={clock.now()} />;
+    return renderDashboard(c, context, { visitor, section: 'accounts', title: 'Linked accounts' }, page);
   });
 
   app.get(LINK_PATH, async (c) => {
-    const owner = await requireOwner(c, context);
+    const visitor = await requireVisitor(c, context);
     const invitation = openInvitation(auth.keyring, c.req.query('for') ?? '');
     if (!invitation)
       throw new Problem(400, 'That link is incomplete', 'Copy all of it, or link from the list.', BACK);
-    if (invitation.userID !== owner.userID) throw forAnotherUser(owner.userID);
-    const accounts = await listOwnAccounts(context, owner.user);
+    if (invitation.userID !== visitor.userID) throw forAnotherUser(visitor.userID);
+    const accounts = await listOwnAccounts(context, visitor.user);
     const account = accounts.find(({ server }) => server === invitation.server);
     if (!account?.mayLink) throw noSuchServer();
-    const page = <InvitationPage user={owner.user} account={account} />;
-    return renderDashboard(c, context, { owner, section: 'accounts', title: `Link ${account.server}` }, page);
+    const page = <InvitationPage user={visitor.user} account={account} />;
+    return renderDashboard(
+      c,
+      context,
+      { visitor, section: 'accounts', title: `Link ${account.server}` },
+      page,
+    );
   });
 
   app.post(LINK_PATH, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    const { userID } = owner;
+    const { visitor, form } = await readVisitorForm(c, context);
+    const { userID } = visitor;
     // The browser may have signed in as someone else since it showed the page.
     if ((form.get('user') ?? userID) !== userID) throw forAnotherUser(userID);
     const server = listAccountServers(context).find(({ name }) => name === form.get('server'));
-    if (!server || !mayLink(owner.user, server.name)) throw noSuchServer();
+    if (!server || !mayLink(visitor.user, server.name)) throw noSuchServer();
     const owners = await findCredentials(auth, server, OWNER_ID);
     const started = await startServerSignIn(auth, server, {
-      linker: { userID, browser: owner.cookieHash },
+      linker: { userID, browser: visitor.cookieHash },
       // On loopback, the session's cookie is sent only to the spelling of the host that set it.
       redirectURI: site.originFor(c.req.header('host')) + CALLBACK_PATH,
       // What the operator gave with `servers auth --trust` holds for every user of that server.
@@ -66,8 +71,8 @@ export function addAccountsRoutes(app: Hono<AppEnv>, context: PageContext): void
   });
 
   app.get(CALLBACK_PATH, async (c) => {
-    const owner = await findOwner(c, context);
-    const browser = owner?.user.level === 'viewer' ? undefined : owner?.cookieHash;
+    const visitor = await findVisitor(c, context);
+    const browser = visitor?.user.level === 'viewer' ? undefined : visitor?.cookieHash;
     const finished = await finishSignIn(auth, new URL(c.req.url).searchParams, browser);
     if (!finished) {
       const advice = 'It was already answered, it timed out, or a newer one replaced it.';
@@ -79,13 +84,13 @@ export function addAccountsRoutes(app: Hono<AppEnv>, context: PageContext): void
       const advice = `The sign-in failed: ${hideSecrets(outcome.cause, secrets)}.`;
       throw new Problem(400, 'Nothing was linked', advice, BACK);
     }
-    const entry = { kind: 'sign-in', outcome: 'linked', userId: owner?.userID, server } as const;
+    const entry = { kind: 'sign-in', outcome: 'linked', userId: visitor?.userID, server } as const;
     await recordEvent(store.db, clock.now(), entry);
     return report(c, 'status', `Your ${server} account is linked. If an app sent you here, go back to it.`);
   });
 
   app.post(`${ACCOUNTS_PATH}/:server/unlink`, async (c) => {
-    const { userID } = (await readOwnerForm(c, context)).owner;
+    const { userID } = (await readVisitorForm(c, context)).visitor;
     const server = listAccountServers(context).find(({ name }) => toSegment(name) === c.req.param('server'));
     const wasLinked =
       server &&

@@ -1,6 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { User } from '../../../users/user.js';
-import { OwnerForm } from '../../owner/owner-form.js';
+import { VisitorForm } from '../../session/visitor-form.js';
 import { ConfirmButton } from '../confirm-button.js';
 import { Snippet } from '../connect-guides.js';
 import { Reach } from './ceiling-fields.js';
@@ -27,21 +27,21 @@ export function UserPage({ user, values, protection, mayLink }: Props): JSX.Elem
         {email && `${email} · `}Reaches: <Reach ceilings={ceilings} /> ·{' '}
         <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>Activity</a>
       </p>
-      <OwnerForm action={path} class="card">
+      <VisitorForm action={path} class="card">
         <UserFields values={values} levelIsFixed={protection} />
         <div class="actions">
           <button type="submit" class="primary">
             Save changes
           </button>
         </div>
-      </OwnerForm>
+      </VisitorForm>
       {mayLink && (
         <section class="card" aria-labelledby="link">
           <h2 id="link">Sign-in link</h2>
           <p>It signs one browser in as {id}, within 10 minutes. They can then add a passkey.</p>
-          <OwnerForm action={`${path}/link`} class="actions">
+          <VisitorForm action={`${path}/link`} class="actions">
             <button type="submit">Make a sign-in link</button>
-          </OwnerForm>
+          </VisitorForm>
         </section>
       )}
       {!protection && (

@@ -2,8 +2,8 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { EVERYONE, type GroupCeiling } from '../../../grants/ceilings.js';
 import { plural } from '../../../platform/text.js';
 import type { User } from '../../../users/user.js';
-import { OwnerForm } from '../../owner/owner-form.js';
-import { ForAdmins } from '../../owner/sight.js';
+import { ForAdmins } from '../../session/sight.js';
+import { VisitorForm } from '../../session/visitor-form.js';
 import { Paging, toPage } from '../paging.js';
 import { CeilingField, Reach, writeCeiling } from './ceiling-fields.js';
 import { linkToUser, USERS_PATH, UserFields } from './user-fields.js';
@@ -112,7 +112,7 @@ function NewUserForm({ typed }: { typed: URLSearchParams | undefined }): JSX.Ele
   return (
     <details class="item" open={typed !== undefined}>
       <summary>Add a user</summary>
-      <OwnerForm action={USERS_PATH}>
+      <VisitorForm action={USERS_PATH}>
         <label class="field narrow">
           Name
           <input
@@ -135,7 +135,7 @@ function NewUserForm({ typed }: { typed: URLSearchParams | undefined }): JSX.Ele
             Add the user
           </button>
         </div>
-      </OwnerForm>
+      </VisitorForm>
     </details>
   );
 }
@@ -155,7 +155,7 @@ function GroupForm({ id, name, text, typed }: GroupProps): JSX.Element {
         {name === undefined ? 'Give another group a ceiling' : 'Set the ceiling'}
         {name !== undefined && <span class="unseen"> of {name}</span>}
       </summary>
-      <OwnerForm action={GROUPS_PATH}>
+      <VisitorForm action={GROUPS_PATH}>
         {name === undefined ? (
           <label class="field narrow">
             Group
@@ -180,7 +180,7 @@ function GroupForm({ id, name, text, typed }: GroupProps): JSX.Element {
         <div class="actions">
           <button type="submit">Save the ceiling</button>
         </div>
-      </OwnerForm>
+      </VisitorForm>
     </details>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { EventPage, EventState, EventSummary, WebhookURL } from '../../../webhooks/model.js';
 import { abridge } from '../../abridge.js';
-import { NotForViewers } from '../../owner/sight.js';
+import { NotForViewers } from '../../session/sight.js';
 import { Moment } from '../moment.js';
 import { linkToEvent } from './paths.js';
 import { showSize } from './show-body.js';

@@ -3,7 +3,7 @@ import { plural } from '../../../platform/text.js';
 import type { EventSummary, Message, WebhookEvent, WebhookURL } from '../../../webhooks/model.js';
 import { PROVIDERS } from '../../../webhooks/tools/sign.js';
 import { abridge } from '../../abridge.js';
-import { OwnerForm } from '../../owner/owner-form.js';
+import { VisitorForm } from '../../session/visitor-form.js';
 import { Moment } from '../moment.js';
 import { EventBadge, nameURL } from './event-list.js';
 import { SkipButton } from './held-keys.js';
@@ -176,7 +176,7 @@ function ReplayForm({ event, url }: Props): JSX.Element {
           </>
         )}
       </p>
-      <OwnerForm action={`${linkToEvent(event.id)}/replay`} class="inline">
+      <VisitorForm action={`${linkToEvent(event.id)}/replay`} class="inline">
         {url.hasSigningSecret && (
           <label class="field">
             Signature
@@ -191,7 +191,7 @@ function ReplayForm({ event, url }: Props): JSX.Element {
         <button type="submit" class="primary">
           Replay
         </button>
-      </OwnerForm>
+      </VisitorForm>
     </section>
   );
 }

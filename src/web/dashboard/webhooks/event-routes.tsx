@@ -25,7 +25,7 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
 
   app.get(`${EVENTS_PATH}/:id`, async (c) => {
     const visit = await openPage(c, context);
-    const { inbox, owner, userID } = visit;
+    const { inbox, visitor, userID } = visit;
     const summary = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
     const url = await requireURL(visit, summary.channelID);
     if (c.req.query('live') === versionOf(summary, url))
@@ -38,7 +38,7 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
     ) : (
       <EventPage event={await readShownEvent(visit, summary.id)} url={url} />
     );
-    return renderWebhooks(c, context, { owner, title: 'Webhook event' }, content);
+    return renderWebhooks(c, context, { visitor, title: 'Webhook event' }, content);
   });
 
   for (const side of ['request', 'answer'] as const) {

@@ -3,7 +3,7 @@ import { plural } from '../../../platform/text.js';
 import type { Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { WebhookURL } from '../../../webhooks/model.js';
 import { abridge } from '../../abridge.js';
-import { Whose } from '../../owner/sight.js';
+import { Whose } from '../../session/sight.js';
 import { ConfirmButton } from '../confirm-button.js';
 import { Moment } from '../moment.js';
 import { nameURL } from './event-list.js';

@@ -1,15 +1,15 @@
 import type { Context } from 'hono';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Owner } from '../../../auth/owner-sessions.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
 import { render } from '../../layout.js';
-import { Whose } from '../../owner/sight.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
+import { Whose } from '../../session/sight.js';
 import { renderDashboard } from '../dashboard-layout.js';
 import type { Notice } from '../notice.js';
 import { WEBHOOKS_SCRIPT, WEBHOOKS_STYLES } from './assets.js';
 
 interface Page {
-  readonly owner: Owner;
+  readonly visitor: Visitor;
   readonly title: string;
   /** Why a post that this page answers was refused. */
   readonly refusal?: Notice | undefined;
@@ -19,7 +19,7 @@ interface Page {
 export function renderWebhooks(
   c: Context<AppEnv>,
   context: PageContext,
-  { owner, title, refusal }: Page,
+  { visitor, title, refusal }: Page,
   content: JSX.Element,
 ): Promise<Response> {
   if (c.req.method === 'GET' && c.req.query('live') !== undefined) return render(c, content);
@@ -27,7 +27,7 @@ export function renderWebhooks(
   return renderDashboard(
     c,
     context,
-    { ...page, owner, title, notice: refusal, status: refusal && 400 },
+    { ...page, visitor, title, notice: refusal, status: refusal && 400 },
     content,
   );
 }

@@ -1,8 +1,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../../../webhooks/model.js';
-import { OwnerForm } from '../../owner/owner-form.js';
-import { useLevel, Whose } from '../../owner/sight.js';
+import { useLevel, Whose } from '../../session/sight.js';
+import { VisitorForm } from '../../session/visitor-form.js';
 import { Snippet } from '../connect-guides.js';
 import { RelativeTime } from '../relative-time.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
@@ -101,7 +101,7 @@ function URLRow({ url, now }: { url: WebhookURL; now: number }): JSX.Element {
 
 function NewURLForm({ typed }: Pick<Props, 'typed'>): JSX.Element {
   return (
-    <OwnerForm action={URLS_PATH} class="inline">
+    <VisitorForm action={URLS_PATH} class="inline">
       <label class="field short">
         Local port
         <input type="number" name="port" value={typed?.get('port') ?? ''} min={1} max={65535} required />
@@ -113,6 +113,6 @@ function NewURLForm({ typed }: Pick<Props, 'typed'>): JSX.Element {
       <button type="submit" class="primary">
         Create a URL
       </button>
-    </OwnerForm>
+    </VisitorForm>
   );
 }

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { WebhookURL } from '../../../webhooks/model.js';
-import { OwnerForm } from '../../owner/owner-form.js';
-import { Whose } from '../../owner/sight.js';
+import { Whose } from '../../session/sight.js';
+import { VisitorForm } from '../../session/visitor-form.js';
 import { ConfirmButton } from '../confirm-button.js';
 import { nameURL } from './event-list.js';
 import { linkToURL } from './paths.js';
@@ -28,7 +28,7 @@ export function SettingsPage({ url, values }: { url: WebhookURL; values: URLSear
         Settings
         <Whose userID={url.userID} />
       </h1>
-      <OwnerForm action={`${path}/settings`} class="card">
+      <VisitorForm action={`${path}/settings`} class="card">
         <label class="field">
           Label
           <input type="text" {...field('label')} maxlength={64} />
@@ -68,7 +68,7 @@ export function SettingsPage({ url, values }: { url: WebhookURL; values: URLSear
             Save
           </button>
         </div>
-      </OwnerForm>
+      </VisitorForm>
       <SecretCard url={url} />
       <section class="card" aria-labelledby="delete">
         <h2 id="delete">Delete the URL</h2>
@@ -97,13 +97,13 @@ function SecretCard({ url }: { url: WebhookURL }): JSX.Element {
         The one that your handler verifies with. It signs test events and replays, so that an agent never
         needs to see it. It is stored encrypted and never shown again.
       </p>
-      <OwnerForm action={path} class="inline">
+      <VisitorForm action={path} class="inline">
         <label class="field">
           {url.hasSigningSecret ? 'New secret' : 'Secret'}
           <input type="password" name="secret" maxlength={256} autocomplete="new-password" required />
         </label>
         <button type="submit">Save the secret</button>
-      </OwnerForm>
+      </VisitorForm>
       {url.hasSigningSecret && (
         <div class="actions">
           <ConfirmButton action={`${path}/remove`} verb="Remove" subject="the saved secret">

@@ -4,8 +4,8 @@ import { OWNER_ID } from '../../../store/tables.js';
 import type { Attachment, Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../../../webhooks/model.js';
 import { PROVIDERS } from '../../../webhooks/tools/sign.js';
-import { OwnerForm } from '../../owner/owner-form.js';
-import { NotForViewers } from '../../owner/sight.js';
+import { NotForViewers } from '../../session/sight.js';
+import { VisitorForm } from '../../session/visitor-form.js';
 import { Snippet } from '../connect-guides.js';
 import { Moment } from '../moment.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
@@ -117,7 +117,7 @@ function TestForm({ url, typed }: Pick<Props, 'url' | 'typed'>): JSX.Element {
   return (
     <section class="card" aria-labelledby="test-title">
       <h2 id="test-title">Send a test</h2>
-      <OwnerForm action={`${linkToURL(url.id)}/test`}>
+      <VisitorForm action={`${linkToURL(url.id)}/test`}>
         <div class="fields">
           <label class="field">
             Provider
@@ -175,7 +175,7 @@ function TestForm({ url, typed }: Pick<Props, 'url' | 'typed'>): JSX.Element {
             </>
           )}
         </p>
-      </OwnerForm>
+      </VisitorForm>
     </section>
   );
 }

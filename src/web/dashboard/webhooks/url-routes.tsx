@@ -1,8 +1,8 @@
 import type { Hono } from 'hono';
 import type { URLChanges, WebhookURL } from '../../../webhooks/model.js';
 import { findSecretFault } from '../../../webhooks/tools/sign.js';
-import { requireOwner } from '../../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
+import { requireVisitor } from '../../session/require-visitor.js';
 import { type Notice, redirectWithNotice } from '../notice.js';
 import { readEventView } from './event-list.js';
 import { renderWebhooks } from './live.js';
@@ -28,7 +28,7 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
   app.get(WEBHOOKS_PATH, async (c) => {
     if (context.webhooks() || c.req.query('live') !== undefined)
       return showOverview(await openPage(c, context));
-    const page = { owner: await requireOwner(c, context), title: 'Webhooks' };
+    const page = { visitor: await requireVisitor(c, context), title: 'Webhooks' };
     return renderWebhooks(c, context, page, <WebhooksOffPage />);
   });
 
@@ -90,8 +90,8 @@ async function save(visit: Visit, outcome: string, readChanges: () => URLChanges
 }
 
 async function showOverview(visit: Visit, refusal?: Notice): Promise<Response> {
-  const { c, context, owner, inbox, form } = visit;
-  const users = await listShownUsers(context.auth.store.db, owner);
+  const { c, context, visitor, inbox, form } = visit;
+  const users = await listShownUsers(context.auth.store.db, visitor);
   const user = users.find((userID) => userID === c.req.query('user'));
   const view = { ...readEventView(WEBHOOKS_PATH, c.req.query()), user };
   const urls = await Promise.all(users.map((userID) => inbox.listURLs(userID)));
@@ -99,13 +99,13 @@ async function showOverview(visit: Visit, refusal?: Notice): Promise<Response> {
   return renderWebhooks(
     c,
     context,
-    { owner, title: 'Webhooks', refusal },
+    { visitor, title: 'Webhooks', refusal },
     <OverviewPage
       users={users}
       urls={urls.flat()}
       holds={holds.flat()}
       view={view}
-      page={await listEvents({ ...visit, userID: user ?? users[0] ?? owner.userID }, view)}
+      page={await listEvents({ ...visit, userID: user ?? users[0] ?? visitor.userID }, view)}
       now={context.auth.clock.now()}
       typed={form}
     />,
@@ -113,13 +113,13 @@ async function showOverview(visit: Visit, refusal?: Notice): Promise<Response> {
 }
 
 export async function showURL(visit: Visit, refusal?: Notice): Promise<Response> {
-  const { c, context, owner, userID, forwarding, form } = visit;
+  const { c, context, visitor, userID, forwarding, form } = visit;
   const url = await requireURL(visit);
   const view = readEventView(linkToURL(url.id), c.req.query());
   return renderWebhooks(
     c,
     context,
-    { owner, title: titleOf(url), refusal },
+    { visitor, title: titleOf(url), refusal },
     <URLPage
       site={context.auth.site}
       url={url}
@@ -133,11 +133,11 @@ export async function showURL(visit: Visit, refusal?: Notice): Promise<Response>
 }
 
 async function showSettings(visit: Visit, refusal?: Notice): Promise<Response> {
-  const { c, context, owner, form } = visit;
+  const { c, context, visitor, form } = visit;
   const url = await requireURL(visit);
   const values = writeSettings(url);
   for (const [name, typed] of form ?? []) if (values.has(name)) values.set(name, typed);
-  const page = { owner, title: `Settings · ${titleOf(url)}`, refusal };
+  const page = { visitor, title: `Settings · ${titleOf(url)}`, refusal };
   return renderWebhooks(c, context, page, <SettingsPage url={url} values={values} />);
 }
 

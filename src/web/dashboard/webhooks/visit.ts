@@ -1,14 +1,14 @@
 import type { Context } from 'hono';
 import { recordEvent } from '../../../audit/entries.js';
-import type { Owner } from '../../../auth/owner-sessions.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
 import { WEBHOOKS_SERVER } from '../../../config/webhooks.js';
 import { type Forwarding, ForwardingRefusal, type Hold } from '../../../webhooks/forwarding/forwarding.js';
 import type { Inbox } from '../../../webhooks/inbox.js';
 import { type EventPage, InboxError, type WebhookURL } from '../../../webhooks/model.js';
 import { ToolFault } from '../../../webhooks/tools/tool-fault.js';
-import { readOwnerForm, requireOwner } from '../../owner/require-owner.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { Problem } from '../../problem.js';
+import { readVisitorForm, requireVisitor } from '../../session/require-visitor.js';
 import type { Notice } from '../notice.js';
 import type { EventView } from './event-list.js';
 import { hidePrivateOfEvent, hidePrivateOfHold } from './hide-private.js';
@@ -19,7 +19,7 @@ import { findHolder } from './whose.js';
 export interface Visit {
   readonly c: Context<AppEnv>;
   readonly context: PageContext;
-  readonly owner: Owner;
+  readonly visitor: Visitor;
   /** Whose URL or event it is about, which for an admin or a viewer may be another user. */
   readonly userID: string;
   readonly isViewer: boolean;
@@ -33,28 +33,32 @@ const PAGE_SIZE = 50;
 const BACK = { href: WEBHOOKS_PATH, label: 'See the webhooks' };
 
 export async function openPage(c: Context<AppEnv>, context: PageContext): Promise<Visit> {
-  return { ...(await toVisit(c, context, await requireOwner(c, context))), form: undefined };
+  return { ...(await toVisit(c, context, await requireVisitor(c, context))), form: undefined };
 }
 
 export async function openPost(
   c: Context<AppEnv>,
   context: PageContext,
 ): Promise<Visit & { form: URLSearchParams }> {
-  const { owner, form } = await readOwnerForm(c, context);
-  return { ...(await toVisit(c, context, owner)), form };
+  const { visitor, form } = await readVisitorForm(c, context);
+  return { ...(await toVisit(c, context, visitor)), form };
 }
 
-async function toVisit(c: Context<AppEnv>, context: PageContext, owner: Owner): Promise<Omit<Visit, 'form'>> {
+async function toVisit(
+  c: Context<AppEnv>,
+  context: PageContext,
+  visitor: Visitor,
+): Promise<Omit<Visit, 'form'>> {
   const webhooks = context.webhooks();
   if (!webhooks) throw new Problem(404, 'Webhooks are off', 'The config has no "webhooks" key.', BACK);
   const { inbox, forwarding } = webhooks;
-  const userID = await findHolder(c, context.auth.store.db, owner);
-  return { c, context, owner, userID, isViewer: owner.user.level === 'viewer', inbox, forwarding };
+  const userID = await findHolder(c, context.auth.store.db, visitor);
+  return { c, context, visitor, userID, isViewer: visitor.user.level === 'viewer', inbox, forwarding };
 }
 
 /** What a tool does is audited as its call, and this is the same for the pages. `name` is a URL's or an event's id. */
 export function audit(
-  { context, owner, userID }: Visit,
+  { context, visitor, userID }: Visit,
   outcome: string,
   name: string,
   detail: string,
@@ -63,10 +67,10 @@ export function audit(
   return recordEvent(store.db, clock.now(), {
     kind: 'config',
     outcome,
-    userId: owner.userID,
+    userId: visitor.userID,
     server: WEBHOOKS_SERVER,
     name,
-    detail: `${detail}${userID === owner.userID ? '' : `, for ${userID}`}, via the dashboard`,
+    detail: `${detail}${userID === visitor.userID ? '' : `, for ${userID}`}, via the dashboard`,
   });
 }
 

@@ -1,13 +1,17 @@
 import type { Context, Hono } from 'hono';
+import {
+  DASHBOARD_SESSION_MS,
+  endDashboardSessions,
+  startSessionByLink,
+} from '../../auth/dashboard-sessions.js';
 import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../auth/login-links.js';
-import { endOwnerSessions, OWNER_SESSION_MS, startSessionByLink } from '../../auth/owner-sessions.js';
 import type { Pass } from '../../auth/sign-ins.js';
 import { redirect, render } from '../layout.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { readOwnForm } from '../read-form.js';
 import { siteCookie } from '../site-cookie.js';
 import { findSignInWays } from './passkey-button.js';
-import { findOwner, readOwnerForm } from './require-owner.js';
+import { findVisitor, readVisitorForm } from './require-visitor.js';
 import { toReturnPath } from './return-path.js';
 import { LinkPage, SignedInPage, SignInPage } from './sign-in-pages.js';
 
@@ -19,7 +23,7 @@ export function addSessionRoutes(app: Hono<AppEnv>, context: PageContext): void 
   const { site, store, clock } = auth;
 
   app.on('GET', ['/dashboard', '/dashboard/'], async (c) =>
-    (await findOwner(c, context))
+    (await findVisitor(c, context))
       ? redirect(c, '/dashboard/waiting')
       : showSignIn(c, context, { next: '/dashboard' }),
   );
@@ -28,7 +32,7 @@ export function addSessionRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const secret = c.req.query('link');
     if (secret === undefined) {
       const next = toReturnPath(c.req.query('next'));
-      return (await findOwner(c, context)) ? redirect(c, next) : showSignIn(c, context, { next });
+      return (await findVisitor(c, context)) ? redirect(c, next) : showSignIn(c, context, { next });
     }
     const response = (await isLiveLoginLink(store.db, secret, clock.now()))
       ? await render(c, <LinkPage site={site} secret={secret} />)
@@ -44,19 +48,19 @@ export function addSessionRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const given = (form.get('link') ?? '').trim();
     const pass = await startSessionByLink(auth, URL.parse(given)?.searchParams.get('link') ?? given);
     return pass
-      ? admitOwner(c, context, pass, next)
+      ? admitVisitor(c, context, pass, next)
       : showSignIn(c, context, { next, error: DEAD_LINK }, 400);
   });
 
   app.post('/dashboard/sign-out', async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
-    await endOwnerSessions(auth, owner, form.get('which') === 'all' ? 'all' : 'this');
+    const { visitor, form } = await readVisitorForm(c, context);
+    await endDashboardSessions(auth, visitor, form.get('which') === 'all' ? 'all' : 'this');
     siteCookie(c, site, 'owner').clear();
     return redirect(c, '/dashboard');
   });
 }
 
-/** Answers a request that needed a signed-in owner. A post is not sent again, so it returns to its page. */
+/** Answers a request that needed a signed-in user. A post is not sent again, so it returns to its page. */
 export function askToSignIn(c: Context<AppEnv>, context: PageContext): Response | Promise<Response> {
   if (c.req.method !== 'POST') {
     return redirect(c, `${SIGN_IN_PATH}?${new URLSearchParams({ next: toReturnPath(c.req.url) })}`);
@@ -80,14 +84,14 @@ export async function showSignIn(
 }
 
 /** Signs in the browser of someone who has just proved who they are. */
-export async function admitOwner(
+export async function admitVisitor(
   c: Context<AppEnv>,
   { auth }: PageContext,
   pass: Pass,
   next: string | null | undefined,
 ): Promise<Response> {
   const { site } = auth;
-  siteCookie(c, site, 'owner').set(pass.cookie, OWNER_SESSION_MS);
+  siteCookie(c, site, 'owner').set(pass.cookie, DASHBOARD_SESSION_MS);
   siteCookie(c, site, 'next').clear();
   return site.isLoopback
     ? render(c, <SignedInPage ownerKey={pass.key} next={toReturnPath(next)} />)

@@ -1,10 +1,10 @@
 import { type Child, createContext, Fragment, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Owner } from '../../auth/owner-sessions.js';
+import type { Visitor } from '../../auth/dashboard-sessions.js';
 import type { Level } from '../../users/user.js';
 
 /** Who a page is drawn for, which `render` provides. It decides what is offered, and never what is allowed. */
-export const Reader = createContext<Owner | undefined>(undefined);
+export const Reader = createContext<Visitor | undefined>(undefined);
 
 export function useLevel(): Level | undefined {
   return useContext(Reader)?.user.level;
@@ -12,8 +12,8 @@ export function useLevel(): Level | undefined {
 
 /** Whether the page mixes several users' things, and so has to say whose each is. */
 export function useShowsUsers(): boolean {
-  const owner = useContext(Reader);
-  return owner?.isInTeam === true && owner.user.level !== 'member';
+  const visitor = useContext(Reader);
+  return visitor?.isInTeam === true && visitor.user.level !== 'member';
 }
 
 export function ForAdmins({ children }: { children: Child }): JSX.Element | null {

@@ -8,10 +8,10 @@ import type { AuthContext } from './context.js';
 import { spendLoginLink } from './login-links.js';
 import type { Pass } from './sign-ins.js';
 
-export const OWNER_SESSION_MS = 7 * 86_400_000;
+export const DASHBOARD_SESSION_MS = 7 * 86_400_000;
 
 /** A browser that is signed in to the dashboard. */
-export interface Owner {
+export interface Visitor {
   readonly userID: string;
   /** As they are at this request, so that a new level or ceiling holds at once. */
   readonly user: User;
@@ -22,7 +22,7 @@ export interface Owner {
 }
 
 /** `proof` says, for the trail, how the person showed who they are. Throws for a removed user. */
-export function startOwnerSession(context: AuthContext, userID: string, proof: string): Promise<Pass> {
+export function startDashboardSession(context: AuthContext, userID: string, proof: string): Promise<Pass> {
   return context.store.db.transaction().execute(async (db) => {
     if (!(await findUser(db, userID))) throw new OperatorError(`the user "${userID}" has been removed.`);
     return insertSession(db, context, userID, proof);
@@ -53,7 +53,7 @@ async function insertSession(
       keyHash: digest(pass.key),
       userId: userID,
       origin: site.origin,
-      expiresAt: now + OWNER_SESSION_MS,
+      expiresAt: now + DASHBOARD_SESSION_MS,
     })
     .execute();
   await recordEvent(db, now, { kind: 'sign-in', outcome: 'signed in', userId: userID, detail: proof });
@@ -61,10 +61,10 @@ async function insertSession(
 }
 
 /** A session holds for one public URL, so a cookie that local servers saw is worthless once that is https. */
-export async function findOwnerSession(
+export async function findDashboardSession(
   { store, site, clock }: AuthContext,
   cookie: string,
-): Promise<Owner | undefined> {
+): Promise<Visitor | undefined> {
   const session = await store.db
     .selectFrom('ownerSessions')
     .select(['userId as userID', 'cookieHash', 'keyHash'])
@@ -83,17 +83,17 @@ export async function hasOtherUser(db: Database, userID: string): Promise<boolea
 }
 
 /** The one user whose things these pages show, or undefined for a level that sees everyone's. */
-export function confinedTo({ user }: Owner): string | undefined {
+export function confinedTo({ user }: Visitor): string | undefined {
   return user.level === 'admin' || user.level === 'viewer' ? undefined : user.id;
 }
 
-export function maySee(owner: Owner, userID: string): boolean {
-  return (confinedTo(owner) ?? userID) === userID;
+export function maySee(visitor: Visitor, userID: string): boolean {
+  return (confinedTo(visitor) ?? userID) === userID;
 }
 
-export function endOwnerSessions(
+export function endDashboardSessions(
   { store, clock }: AuthContext,
-  { userID, cookieHash }: Owner,
+  { userID, cookieHash }: Visitor,
   which: 'this' | 'all',
 ): Promise<void> {
   return store.db.transaction().execute(async (db) => {

@@ -1,5 +1,5 @@
 import type { Context } from 'hono';
-import { findOwnerSession, type Owner } from '../../auth/owner-sessions.js';
+import { findDashboardSession, type Visitor } from '../../auth/dashboard-sessions.js';
 import { digest } from '../../platform/secrets.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
@@ -9,25 +9,25 @@ import { siteCookie } from '../site-cookie.js';
 /** Ends a page's request with the way to sign in. */
 export class SignInNeeded extends Error {}
 
-export async function findOwner(c: Context<AppEnv>, { auth }: PageContext): Promise<Owner | undefined> {
+export async function findVisitor(c: Context<AppEnv>, { auth }: PageContext): Promise<Visitor | undefined> {
   const cookie = siteCookie(c, auth.site, 'owner').get();
-  const owner = cookie === undefined ? undefined : await findOwnerSession(auth, cookie);
-  c.set('owner', owner);
-  return owner;
+  const visitor = cookie === undefined ? undefined : await findDashboardSession(auth, cookie);
+  c.set('visitor', visitor);
+  return visitor;
 }
 
-/** For showing a page. Whatever changes something needs `readOwnerForm`. */
-export async function requireOwner(c: Context<AppEnv>, context: PageContext): Promise<Owner> {
-  const owner = await findOwner(c, context);
-  if (!owner) throw new SignInNeeded();
+/** For showing a page. Whatever changes something needs `readVisitorForm`. */
+export async function requireVisitor(c: Context<AppEnv>, context: PageContext): Promise<Visitor> {
+  const visitor = await findVisitor(c, context);
+  if (!visitor) throw new SignInNeeded();
   // An open route names no levels, and a viewer may still not post to it in their own name.
-  const { level } = owner.user;
+  const { level } = visitor.user;
   const isAllowed = c.get('levels')?.includes(level) ?? (c.req.method !== 'POST' || level !== 'viewer');
-  if (!isAllowed) throw levelIsTooLow(c, owner);
-  return owner;
+  if (!isAllowed) throw levelIsTooLow(c, visitor);
+  return visitor;
 }
 
-function levelIsTooLow(c: Context<AppEnv>, { user }: Owner): Problem {
+function levelIsTooLow(c: Context<AppEnv>, { user }: Visitor): Problem {
   const isViewer = user.level === 'viewer';
   const reason = isViewer
     ? 'a viewer, who changes nothing and sees nothing private'
@@ -41,27 +41,27 @@ function levelIsTooLow(c: Context<AppEnv>, { user }: Owner): Problem {
 }
 
 /**
- * A post from an `OwnerForm`. Cookies ignore ports, so on loopback every local server has the cookie and can
+ * A post from a `VisitorForm`. Cookies ignore ports, so on loopback every local server has the cookie and can
  * send any Origin. There the form must also bring the session's key, which our origin keeps in its
  * localStorage and which no answer but the sign-in's own ever holds.
  */
-export async function readOwnerForm(
+export async function readVisitorForm(
   c: Context<AppEnv>,
   context: PageContext,
-): Promise<{ owner: Owner; form: URLSearchParams }> {
+): Promise<{ visitor: Visitor; form: URLSearchParams }> {
   const form = await readOwnForm(c, context);
-  return { owner: await requireOwnerOf(form, c, context), form };
+  return { visitor: await requireVisitorOf(form, c, context), form };
 }
 
-/** The second half of `readOwnerForm`, for a form that `readOwnForm` has read. */
-export async function requireOwnerOf(
+/** The second half of `readVisitorForm`, for a form that `readOwnForm` has read. */
+export async function requireVisitorOf(
   form: URLSearchParams,
   c: Context<AppEnv>,
   context: PageContext,
-): Promise<Owner> {
-  const owner = await requireOwner(c, context);
+): Promise<Visitor> {
+  const visitor = await requireVisitor(c, context);
   const key = form.get('ownerKey') ?? '';
   form.delete('ownerKey');
-  if (context.auth.site.isLoopback && digest(key) !== owner.keyHash) throw new SignInNeeded();
-  return owner;
+  if (context.auth.site.isLoopback && digest(key) !== visitor.keyHash) throw new SignInNeeded();
+  return visitor;
 }

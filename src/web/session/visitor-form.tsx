@@ -9,8 +9,8 @@ interface Props {
   readonly children: Child;
 }
 
-/** A form for `readOwnerForm`. On loopback, the pages' script fills in the key. A viewer gets none that is refused. */
-export function OwnerForm({ children, ...attributes }: Props): JSX.Element | null {
+/** A form for `readVisitorForm`. On loopback, the pages' script fills in the key. A viewer gets none that is refused. */
+export function VisitorForm({ children, ...attributes }: Props): JSX.Element | null {
   if (useLevel() === 'viewer' && attributes.action !== '/dashboard/sign-out') return null;
   return (
     <form method="post" {...attributes}>

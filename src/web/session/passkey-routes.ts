@@ -1,6 +1,6 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import { startOwnerSession } from '../../auth/owner-sessions.js';
+import { startDashboardSession } from '../../auth/dashboard-sessions.js';
 import type { Answer } from '../../auth/passkey-ceremonies.js';
 import {
   addPasskey,
@@ -15,8 +15,8 @@ import { redirectWithNotice } from '../dashboard/notice.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { readOwnForm } from '../read-form.js';
 import { PASSKEY_SIGN_IN_PATH } from './passkey-script.js';
-import { readOwnerForm } from './require-owner.js';
-import { admitOwner, showSignIn } from './session-routes.js';
+import { readVisitorForm } from './require-visitor.js';
+import { admitVisitor, showSignIn } from './session-routes.js';
 
 const ACCOUNT = '/dashboard/account';
 
@@ -48,24 +48,24 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const answer = tryReadAnswer(form);
     const passkey = answer && (await canSignInWithPasskey(auth)) && (await verifyPasskey(auth, answer));
     if (passkey) {
-      const pass = await startOwnerSession(auth, passkey.userID, `passkey ${quote(passkey.name)}`);
-      return admitOwner(c, context, pass, next);
+      const pass = await startDashboardSession(auth, passkey.userID, `passkey ${quote(passkey.name)}`);
+      return admitVisitor(c, context, pass, next);
     }
     const error = 'That passkey was not accepted. It may have been removed. Try again, or use a link.';
     return showSignIn(c, context, { next, error }, 400);
   });
 
   app.post(`${ACCOUNT}/passkeys/challenge`, async (c) => {
-    const { owner } = await readOwnerForm(c, context);
+    const { visitor } = await readVisitorForm(c, context);
     if (!canHavePasskeys(auth.site)) return c.json({ error: 'no_passkeys' }, 400);
-    return c.json(await (await auth.provider()).passkeys.startEnrolment(owner.userID));
+    return c.json(await (await auth.provider()).passkeys.startEnrolment(visitor.userID));
   });
 
   app.post(`${ACCOUNT}/passkeys`, async (c) => {
-    const { owner, form } = await readOwnerForm(c, context);
+    const { visitor, form } = await readVisitorForm(c, context);
     const name = abridge(form.get('name') ?? '', 64).trim() || 'Passkey';
     const answer = tryReadAnswer(form);
-    return answer && (await addPasskey(auth, { userID: owner.userID, name, answer }))
+    return answer && (await addPasskey(auth, { userID: visitor.userID, name, answer }))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `The passkey “${name}” was added.` })
       : redirectWithNotice(c, context, ACCOUNT, {
           role: 'alert',
@@ -74,8 +74,8 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
   });
 
   app.post(`${ACCOUNT}/passkeys/:id/remove`, async (c) => {
-    const { owner } = await readOwnerForm(c, context);
-    return (await removePasskey(auth.store.db, owner.userID, c.req.param('id'), auth.clock.now()))
+    const { visitor } = await readVisitorForm(c, context);
+    return (await removePasskey(auth.store.db, visitor.userID, c.req.param('id'), auth.clock.now()))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: 'The passkey was removed.' })
       : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: 'That passkey was already gone.' });
   });
