@@ -13,6 +13,7 @@ import {
   dropWaitingSignIn,
   findOutcome,
   type Outcome,
+  OWNERS_COMMAND,
   WAIT_MINUTES,
 } from '../upstreams/http/oauth/waiting-sign-ins.js';
 import { withInstallation } from './installation.js';
@@ -53,7 +54,7 @@ async function signIn(context: OAuthContext, request: SignInRequest): Promise<vo
   });
   if (request.server.account === 'user')
     output.say(
-      `This links the owner's own account, so keep the link to yourself. Other users link theirs in the dashboard.`,
+      "This links the owner's own account. Unless the browser is signed in to the dashboard as owner, paste the address that it ends on here. Other users link theirs in the dashboard.",
     );
   output.say(`To sign in to "${name}", open this link within ${WAIT_MINUTES} minutes:`);
   output.say(link);
@@ -82,7 +83,7 @@ async function waitForOutcome(context: OAuthContext, state: string): Promise<Out
         const query = URL.parse(line)?.searchParams;
         // The link has the state too, and pasting it by mistake must not use the sign-in up.
         const isAnswer = query?.get('state') === state && (query.has('code') || query.has('error'));
-        if (isAnswer) await finishSignIn(context, query);
+        if (isAnswer) await finishSignIn(context, query, OWNERS_COMMAND);
         else output.warn('that is not the address that this sign-in returned to; still waiting');
       }
       const outcome = await findOutcome(context, state);

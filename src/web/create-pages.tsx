@@ -1,5 +1,6 @@
 import { type Context, Hono } from 'hono';
 import { describeOutage } from '../store/outage.js';
+import { OWNER_ID } from '../store/tables.js';
 import { addAskRoutes } from './ask-routes.js';
 import { addConsentRoutes } from './consent-routes.js';
 import { addAccountRoutes } from './dashboard/account-routes.js';
@@ -19,7 +20,7 @@ import type { AppEnv, PageContext } from './page-context.js';
 import { Problem } from './problem.js';
 import { ProblemPage } from './problem-page.js';
 import { addPasskeyRoutes } from './session/passkey-routes.js';
-import { SignInNeeded } from './session/require-visitor.js';
+import { findVisitor, SignInNeeded } from './session/require-visitor.js';
 import { toReturnPath } from './session/return-path.js';
 import { addSessionRoutes, askToSignIn } from './session/session-routes.js';
 import { addSignInRoutes } from './sign-in-routes.js';
@@ -30,7 +31,11 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   const app = new Hono<AppEnv>();
   addSignInRoutes(app, context);
   addConsentRoutes(app, context);
-  addUpstreamCallbackRoute(app, context.auth);
+  addUpstreamCallbackRoute(
+    app,
+    context.auth,
+    async (c) => (await findVisitor(c, context))?.userID === OWNER_ID,
+  );
   addAskRoutes(app, context);
   addWaitingRoutes(app, context);
   addServersRoutes(app, context);

@@ -1,22 +1,42 @@
-import type { Hono } from 'hono';
+import type { Context, Hono } from 'hono';
 import type { OAuthContext } from '../upstreams/http/oauth/context.js';
 import { finishSignIn } from '../upstreams/http/oauth/finish-sign-in.js';
 import { authCommand } from '../upstreams/http/oauth/registration.js';
-import { BROWSER_STATE, CALLBACK_PATH } from '../upstreams/http/oauth/waiting-sign-ins.js';
+import {
+  BROWSER_STATE,
+  CALLBACK_PATH,
+  COMMAND_STATE,
+  OWNERS_COMMAND,
+} from '../upstreams/http/oauth/waiting-sign-ins.js';
 import { Layout, render } from './layout.js';
 import type { AppEnv } from './page-context.js';
 import { Problem } from './problem.js';
 import { ProblemPage } from './problem-page.js';
 
 /** Where a remote server's authorization server returns the browser. It throws no Problem, so any app can have it. */
-export function addUpstreamCallbackRoute(app: Hono<AppEnv>, context: OAuthContext): void {
+export function addUpstreamCallbackRoute(
+  app: Hono<AppEnv>,
+  context: OAuthContext,
+  isOwner: (c: Context<AppEnv>) => Promise<boolean> = async () => false,
+): void {
   app.get(CALLBACK_PATH, async (c, next) => {
+    const query = new URL(c.req.url).searchParams;
+    const state = query.get('state') ?? '';
     // The dashboard finishes what it began.
-    if (c.req.query('state')?.startsWith(BROWSER_STATE)) return next();
-    const refuse = (title: string, advice: string) =>
-      render(c, <ProblemPage problem={new Problem(400, title, advice)} />, 400);
+    if (state.startsWith(BROWSER_STATE)) return next();
+    const refuse = (title: string, advice: string, status: 400 | 403 = 400) =>
+      render(c, <ProblemPage problem={new Problem(status, title, advice)} />, status);
 
-    const finished = await finishSignIn(context, new URL(c.req.url).searchParams);
+    // Anyone may have come by the printed link, and their account must not become the owner's.
+    const isOwnersLink = state.startsWith(COMMAND_STATE);
+    if (isOwnersLink && !(await isOwner(c))) {
+      return refuse(
+        'Nothing is linked yet',
+        'This link is for the gateway’s owner. If you ran "gatehouse servers auth", paste this page’s address into that command. If someone sent you the link, close this tab and give the address to nobody.',
+        403,
+      );
+    }
+    const finished = await finishSignIn(context, query, isOwnersLink ? OWNERS_COMMAND : undefined);
     if (!finished) {
       return refuse(
         'This sign-in is over',

@@ -5,8 +5,8 @@ import { saveCredentials } from './credential-store.js';
 import { type Outcome, recordOutcome, takeWaitingSignIn, type WaitingSignIn } from './waiting-sign-ins.js';
 
 /**
- * Acts on the query that the browser returned with, and `browser` is its dashboard session. Undefined if no
- * sign-in waits for it.
+ * Acts on the query that the browser returned with, and `browser` is who brings it, as a `Linker` names them.
+ * Undefined if no sign-in waits for it.
  */
 export async function finishSignIn(
   context: OAuthContext,
@@ -30,7 +30,7 @@ async function redeem(
   browser: string | undefined,
 ): Promise<Outcome> {
   // The sign-in is spent by now, so the code is of no use to whoever began it either.
-  if (signIn.linker?.browser !== browser)
+  if (signIn.linker && signIn.linker.browser !== browser)
     throw new Error('it was begun in another browser, or by a session that has ended');
   const { metadata } = signIn.registration;
   const iss = query.get('iss') ?? undefined;

@@ -15,14 +15,20 @@ import type { OAuthContext } from './context.js';
 import { createOAuthFetch } from './create-oauth-fetch.js';
 import { findEarlierRegistration } from './credential-store.js';
 import { discover } from './discover.js';
-import { BROWSER_STATE, type Linker, saveWaitingSignIn } from './waiting-sign-ins.js';
+import {
+  BROWSER_STATE,
+  COMMAND_STATE,
+  type Linker,
+  OWNERS_COMMAND,
+  saveWaitingSignIn,
+} from './waiting-sign-ins.js';
 
 export interface SignInRequest {
   readonly server: HTTPServerConfig;
   readonly oauth: UpstreamOAuthConfig;
   readonly redirectURI: string;
   readonly trustedOrigins: readonly string[];
-  /** For a server with an account for each user. It defaults to the owner. */
+  /** For a server with an account for each user. It defaults to the owner, at their command. */
   readonly linker?: Linker | undefined;
 }
 
@@ -40,8 +46,9 @@ export async function startSignIn(
     ? await requireConfiguredClient(context, request, oauth.clientId, metadata)
     : await register(metadata, redirectURI, scope, createOAuthFetch(reach, context.clock));
 
-  const linker = server.account === 'user' ? (request.linker ?? { userID: OWNER_ID }) : undefined;
-  const state = (linker?.browser ? BROWSER_STATE : '') + createSecret();
+  const linker =
+    server.account === 'user' ? (request.linker ?? { userID: OWNER_ID, browser: OWNERS_COMMAND }) : undefined;
+  const state = chooseStatePrefix(linker) + createSecret();
   const { authorizationUrl, codeVerifier } = await startAuthorization(metadata.issuer, {
     metadata,
     clientInformation: client,
@@ -53,6 +60,11 @@ export async function startSignIn(
   const registration = { server: name, url, resource, metadata, client, trustedOrigins };
   await saveWaitingSignIn(context, state, { registration, headers, redirectURI, codeVerifier, linker });
   return { link: authorizationUrl.href, state };
+}
+
+function chooseStatePrefix(linker: Linker | undefined): string {
+  if (!linker) return '';
+  return linker.browser === OWNERS_COMMAND ? COMMAND_STATE : BROWSER_STATE;
 }
 
 function chooseScope(

@@ -17,8 +17,8 @@ export interface WaitingSignIn {
 
 export interface Linker {
   readonly userID: string;
-  /** The dashboard session that began it, which alone can finish it. Absent for the owner's command. */
-  readonly browser?: string;
+  /** The dashboard session that began it, which alone can finish it, or `OWNERS_COMMAND`. */
+  readonly browser: string;
 }
 
 export type Outcome =
@@ -28,6 +28,10 @@ export type Outcome =
 export const CALLBACK_PATH = '/oauth2/callback/upstream';
 /** Starts the `state` of a sign-in that a dashboard session began. */
 export const BROWSER_STATE = 'link.';
+/** Starts the `state` of the owner's own link, when their command began it. */
+export const COMMAND_STATE = 'owner.';
+/** Stands for whoever shows that they are the owner: at the waiting command, or by a dashboard session. */
+export const OWNERS_COMMAND = "the owner's command";
 export const WAIT_MINUTES = 10;
 
 /** A browser that returns in the last second still needs time for the exchange. */

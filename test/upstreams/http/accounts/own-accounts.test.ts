@@ -241,7 +241,7 @@ test("the first account's tools are pinned, and another's further ones wait", as
 });
 
 test("a shared sign-in becomes the owner's alone, and the owner's own never becomes shared", async () => {
-  const { gateway, config, addUser, team } = await setupAccounts({
+  const { gateway, config, addUser, team, signIn } = await setupAccounts({
     entry: { account: 'shared' },
     start: setupGateway,
   });
@@ -249,19 +249,26 @@ test("a shared sign-in becomes the owner's alone, and the owner's own never beco
   const alice = await addUser('alice');
   const setAccount = (account) =>
     gateway.writeConfig({ mcpServers: { notes: { ...config.mcpServers.notes, account } } });
-  async function runAuth(who) {
+  async function runAuth(who, finish) {
     const { link, done } = await startAuthCommand(gateway, 'notes');
-    await browse(link, { who });
+    await finish(await browse(link, { who, stopAt: '/callback/upstream' }));
     expect((await done).code).toBe(0);
   }
-  await runAuth('ada');
+  await runAuth('ada', (wayBack) => fetch(wayBack));
   await expect.poll(() => alice.client.callText('notes_whoami')).toBe('ada');
 
   setAccount('user');
   await expect.poll(alice.client.listNames).toStrictEqual([LINK_TOOL]);
   expect(await alice.client.callText('notes_whoami')).toMatch(SIGN_IN_REQUIRED);
   expect(await owner.callText('notes_whoami')).toBe('ada');
-  await runAuth('boss');
+  await runAuth('boss', async (wayBack) => {
+    // Only the owner's browser finishes the command's link.
+    expect([(await fetch(wayBack)).status, (await alice.browser.get(wayBack)).status]).toStrictEqual([
+      403, 403,
+    ]);
+    expect(await owner.callText('notes_whoami')).toBe('ada');
+    await (await signIn('owner')).get(wayBack);
+  });
   expect(await owner.callText('notes_whoami')).toBe('boss');
   expect(await alice.client.callText('notes_whoami')).toMatch(SIGN_IN_REQUIRED);
 

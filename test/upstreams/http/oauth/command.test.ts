@@ -19,9 +19,12 @@ test("it takes a free port if the gateway's is in use", async () => {
 });
 
 test('the address that a browser could not load can be pasted, and a wrong paste does no harm', async () => {
-  const { folder, issuer } = await setupProtectedServer();
+  const { folder, issuer } = await setupProtectedServer({ entry: { account: 'user' } });
   const { link, done, child } = await startAuthCommand(folder, 'notes');
-  child.stdin.write(`${link}\n${issuer.approve(link)}\n`);
+  const wayBack = issuer.approve(link);
+  // With no gateway there is no session, so the owner's own account is linked by the paste alone.
+  expect(await (await fetch(wayBack)).text()).toContain('paste this page');
+  child.stdin.write(`${link}\n${wayBack}\n`);
   expect(await done).toMatchObject({ code: 0, stderr: expect.stringContaining('still waiting') });
 });
 
