@@ -76,7 +76,9 @@ export async function startCatalog(
   async function close(): Promise<void> {
     await roster.stop();
     await webhooks.stop();
-    await fleet.close();
+    const closed = fleet.close();
+    sharing?.sendBackRefused();
+    await closed;
     await catalog.close();
   }
   return { catalog, roster, webhooks, sharing, close };

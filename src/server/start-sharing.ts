@@ -18,6 +18,8 @@ export interface Sharing {
   startTunnel(config: TunnelServerConfig, context: UpstreamContext): Upstream;
   /** Resolves when the calls that it runs for other replicas have ended. */
   drain(): Promise<void>;
+  /** Call it once the tunnels have been closed. */
+  sendBackRefused(): void;
   stop(): void;
 }
 
@@ -42,6 +44,7 @@ export async function startSharing(
     records,
     startTunnel: (config, context) => new SharedTunnel(config, context, { board, follows, carrier }),
     drain: () => holder.drain(),
+    sendBackRefused: () => holder.sendBackRefused(),
     stop() {
       records.stop();
       for (const stop of stops) stop();

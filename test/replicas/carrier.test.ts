@@ -35,10 +35,10 @@ async function setup(answer) {
     notify: (method) => heard.push(method),
     cancellation: new Cancellation(),
   };
-  const call = (place = {}) =>
+  const call = (place = {}, own = {}) =>
     carrier
       .connect('fx', { replica: holding.id, handshake, connectionID: 'new', ...place })
-      .call({ request });
+      .call({ request: { ...request, ...own } });
   return { call, arrived, heard };
 }
 
@@ -64,6 +64,15 @@ describe.skipIf(!POSTGRES_URL)('a carried call', () => {
       expect(await call(place)).toMatchObject({ kind: 'lost', unsent: true, resend: { needs: [] } });
     expect(arrived).toEqual([]);
     expect(await call()).toEqual(EMPTY_RESULT);
+  });
+
+  test('is not sent if it is cancelled while it waits its turn', async () => {
+    const { call, arrived } = await setup(() => EMPTY_RESULT);
+    const cancellation = new Cancellation();
+    const abandoned = call({}, { method: 'abandoned', cancellation });
+    cancellation.cancel('the client hung up');
+    expect([await abandoned, await call()]).toEqual([{ kind: 'cancelled' }, EMPTY_RESULT]);
+    expect(arrived.map(({ request }) => request.method)).toEqual(['tools/call']);
   });
 
   test('loses part of a flood of notifications, and not its answer', async () => {

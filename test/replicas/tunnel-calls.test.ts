@@ -143,12 +143,21 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     await expect.poll(() => service.received('tools/call')).toHaveLength(1);
     const stopped = replicas[0].stop();
     expect(await replicas[1].client.callText('notes_echo')).toBe('echo');
-    service.send({ id: service.received('tools/call')[0].id, result: toText('in time') });
-    expect([await call, await service.closed]).toEqual(['in time', 1012]);
+    const late = replicas[1].client.callText('notes_hang');
+    await expect.poll(() => service.received('tools/call')).toHaveLength(3);
+    const finish = (index) =>
+      service.send({ id: service.received('tools/call')[index].id, result: toText('in time') });
+    finish(0);
+    expect(await call).toBe('in time');
+    // The holder takes no more calls, and has not let go of the service yet.
+    const turnedAway = replicas[1].client.callText('notes_echo');
+    await sleep(100);
+    finish(2);
+    expect([await late, await service.closed]).toEqual(['in time', 1012]);
     const waiting = replicas[1].client.callText('notes_echo');
     await sleep(100);
     await connectService(replicas[1], token);
-    expect(await waiting).toBe('echo');
+    expect([await turnedAway, await waiting]).toEqual(['echo', 'echo']);
     await stopped;
   });
 

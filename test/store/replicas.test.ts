@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { createKeyring } from '../../src/store/keyring.js';
+import { openInquiries } from '../../src/store/replicas/inquiries.js';
 import { joinReplicas } from '../../src/store/replicas/join-replicas.js';
 import { createDatabase, POSTGRES_URL, psql } from '../harness/postgres.js';
 
@@ -57,6 +58,18 @@ describe.skipIf(!POSTGRES_URL)('the link between replicas', () => {
     await expect
       .poll(() => first.heard.filter((line) => line.includes(':')).map((line) => line.slice(0, 20)))
       .toStrictEqual([`${second.id}: beside`, `${second.id}: after`]);
+  });
+
+  test('a question is waited for until it has left, so that its asker cannot pile up more', async () => {
+    const url = setupDatabase();
+    const [first, second] = [await join(url), await join(url)];
+    const inquiries = openInquiries({ replicas: second, clock: systemClock, subject: 'ask', reply() {} });
+    let hasLeft = false;
+    void second.send(first.id, 'ask', 'x'.repeat(4 * 2 ** 20)).then(() => {
+      hasLeft = true;
+    });
+    await inquiries.ask(first.id, 'behind', 0);
+    expect(hasLeft).toBe(true);
   });
 
   test('a letter is unreadable while it waits, useless to any other, and swept when nobody comes for it', async () => {

@@ -80,8 +80,10 @@ export class Carrier {
     const id = ++this.#lastID;
     return new Promise((settle) => {
       this.#open.set(id, { id, holder, call, settle });
+      // A call that has ended counts against no limit, so it must not stay in the queue.
+      const isOpen = (): boolean => this.#open.get(id) !== undefined;
       void this.#toHolder
-        .send(holder, { type: 'call', id, server, place, call: packCall(call), secrets })
+        .send(holder, { type: 'call', id, server, place, call: packCall(call), secrets }, isOpen)
         .then((wasSent) => wasSent || this.#end(id, CUT_OFF));
       cancellation.onCancel((reason) => {
         if (this.#end(id, { kind: 'cancelled' }))

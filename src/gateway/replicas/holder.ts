@@ -44,6 +44,8 @@ export class Holder {
   readonly #held = new InFlight<string, Held>();
   readonly #stops: (() => void)[];
   #isRefusing = false;
+  /** The calls that have been refused, and not been told yet. Undefined once they have. */
+  #refused: (() => void)[] | undefined = [];
 
   constructor(replicas: Replicas, findUpstream: (server: string) => Upstream | undefined) {
     const { toHolder, toCaller } = openCallMailboxes(replicas);
@@ -63,6 +65,12 @@ export class Holder {
     await finish();
     this.#isRefusing = true;
     await finish();
+  }
+
+  /** For when the others have been told that its services move. Sooner, a refused call would only come back. */
+  sendBackRefused(): void {
+    for (const sendBack of this.#refused ?? []) sendBack();
+    this.#refused = undefined;
   }
 
   close(): void {
@@ -98,6 +106,7 @@ export class Holder {
     });
     // Nothing would cancel the call of a replica that is not seen to be there.
     const isTaken = !this.#isRefusing && this.#replicas.list().includes(caller);
+    if (this.#isRefusing) await new Promise<void>((resolve) => this.#refused?.push(resolve) ?? resolve());
     const outcome = await (isTaken ? this.#call(message, call).catch(() => FAILED) : NOT_HELD);
     held.isAnswered = true;
     await this.#toCaller.send(caller, { type: 'outcome', id, outcome: packOutcome(outcome) });

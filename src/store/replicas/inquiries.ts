@@ -54,11 +54,14 @@ export function openInquiries<Question, Reply>(
 
   async function ask(to: string, question: Question, patienceMs = PATIENCE_MS): Promise<Reply | undefined> {
     const serial = ++lastSerial;
-    const replied = new Promise<Reply | undefined>((resolve, reject) => {
-      waiting.set(serial, { to, resolve });
-      mailbox.post(to, { serial, question }).catch(reject);
-    });
-    return within(clock, patienceMs, replied).finally(() => waiting.delete(serial));
+    const replied = new Promise<Reply | undefined>((resolve) => waiting.set(serial, { to, resolve }));
+    try {
+      // However long it takes, since a client's message counts against a limit only while its request lasts.
+      await mailbox.post(to, { serial, question });
+      return await within(clock, patienceMs, replied);
+    } finally {
+      waiting.delete(serial);
+    }
   }
 
   return {

@@ -90,7 +90,8 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
       watchers.add(listener);
       return () => void watchers.delete(listener);
     },
-    send: async (other, subject, body, lane) => requireLine().post({ other, subject, body }, lane),
+    send: async (other, subject, body, lane, isWanted) =>
+      requireLine().post({ other, subject, body, lane, isWanted }),
     receive(subject, listener) {
       const receiver = { subject, listener };
       receivers.add(receiver);

@@ -13,7 +13,12 @@ export interface Message {
   readonly body: string;
 }
 
-interface Outgoing extends Message {
+export interface Posting extends Message {
+  readonly lane: number | undefined;
+  readonly isWanted: (() => boolean) | undefined;
+}
+
+interface Outgoing extends Omit<Posting, 'lane'> {
   readonly serial: number;
   readonly lane: string;
   /** How much of the body has been taken. */
@@ -44,9 +49,9 @@ export class Outbox {
     return this.#waiting.size === 0;
   }
 
-  /** Resolves when its last letter has been posted. */
-  add(message: Message, ownLane: number | undefined): Promise<void> {
-    const lane = `${message.other} ${message.subject} ${ownLane}`;
+  /** Resolves when its last letter has been posted, or it has been dropped. */
+  add(message: Posting): Promise<void> {
+    const lane = `${message.other} ${message.subject} ${message.lane}`;
     return new Promise((resolve, reject) => {
       this.#waiting.add({ ...message, serial: ++this.#lastSerial, lane, offset: 0, resolve, reject });
     });
@@ -59,6 +64,11 @@ export class Outbox {
     let room = BATCH_CHARACTERS;
     for (const message of this.#waiting) {
       const { other, subject, body, serial, lane, offset } = message;
+      // One that has begun is finished, or its recipient would keep the part that it has.
+      if (offset === 0 && message.isWanted?.() === false) {
+        finished.push(message);
+        continue;
+      }
       const end = findCut(body, offset + PIECE_CHARACTERS);
       const isTaken = !heldUp.has(lane) && end - offset <= room;
       if (isTaken) {

@@ -2,7 +2,7 @@ import { type Clock, systemClock, within } from '../../platform/clock.js';
 import type { Sealer } from '../keyring.js';
 import { Connection, TICK_MS } from '../postgres/connection.js';
 import { PRESENCE } from '../presence.js';
-import { Assembler, type Letter, type Message, Outbox } from './letters.js';
+import { Assembler, type Letter, type Message, Outbox, type Posting } from './letters.js';
 
 export interface LineOptions {
   readonly url: string;
@@ -19,7 +19,7 @@ export interface LineOptions {
 export interface Line {
   /** Reads who else is present. */
   look(): Promise<void>;
-  post(message: Message, lane: number | undefined): Promise<void>;
+  post(message: Posting): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -144,10 +144,10 @@ export async function openLine(options: LineOptions): Promise<Line> {
 
   return {
     look,
-    post(message, lane) {
+    post(message) {
       if (connection.fault) return Promise.reject(connection.fault);
       flush().catch(() => {});
-      return outbox.add(message, lane);
+      return outbox.add(message);
     },
     async close() {
       isOpen = false;

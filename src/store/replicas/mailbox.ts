@@ -14,13 +14,13 @@ export class Mailbox<Message> {
   }
 
   /** Rejects if it may not have been sent. */
-  async post(to: string, message: Message): Promise<void> {
-    await this.#replicas.send(to, this.#subject, JSON.stringify(message), this.#laneOf?.(message));
+  async post(to: string, message: Message, isWanted?: () => boolean): Promise<void> {
+    await this.#replicas.send(to, this.#subject, JSON.stringify(message), this.#laneOf?.(message), isWanted);
   }
 
   /** False if it may not have been sent. */
-  send(to: string, message: Message): Promise<boolean> {
-    return this.post(to, message).then(
+  send(to: string, message: Message, isWanted?: () => boolean): Promise<boolean> {
+    return this.post(to, message, isWanted).then(
       () => true,
       () => false,
     );

@@ -13,9 +13,10 @@ export interface Replicas {
   watch(listener: (id: string, isPresent: boolean) => void): () => void;
   /**
    * Encrypted, at most once, and deleted when it is read. Messages of one subject, which is one word, and one
-   * lane keep their order. Rejects if it may not have been sent.
+   * lane keep their order. Rejects if it may not have been sent. One that is no longer wanted when its turn
+   * comes is dropped.
    */
-  send(to: string, subject: string, body: string, lane?: number): Promise<void>;
+  send(to: string, subject: string, body: string, lane?: number, isWanted?: () => boolean): Promise<void>;
   /** Returns the way to stop. A message that nobody listens for is dropped. */
   receive(subject: string, listener: (body: string, from: string) => void): () => void;
 }
