@@ -58,9 +58,9 @@ export async function readCallSeries(
   const filter = { kind: 'call', server, name, client, user, since };
   const { queries, stopID } = await planSearch(db, filter, [fromID, lastID + 1], totals && Infinity);
 
-  for (const query of queries) {
+  for (const { matches } of queries) {
     add(
-      await query
+      await matches
         .select([
           sql<number>`"at" / ${sql.lit(bucketMs)} * ${sql.lit(bucketMs)}`.as('start'),
           ...selectSums(),

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import type { Database } from '../store/store.js';
 import { type AuditFilter, selectEntries } from './entries.js';
 import { BLOCK_IDS, findBlocks } from './trail-index.js';
@@ -12,9 +13,11 @@ const SPANS_PER_QUERY = 32;
 /** The ids from the first, up to but not including the second. */
 type Span = [from: number, to: number];
 
+type Query = ReturnType<typeof selectEntries>;
+
 export interface SearchPlan {
   /** Together they read, newest first, every match down to `stopID`. */
-  readonly queries: readonly ReturnType<typeof selectEntries>[];
+  readonly queries: readonly { readonly matches: Query; readonly newestFirst: Query }[];
   /** Set if `most` did not reach to the start of the span. */
   readonly stopID: number | undefined;
 }
@@ -40,10 +43,13 @@ export async function planSearch(
 
   const { slices, stopID } = cutIntoSlices(spans, most);
   const { afterID: _after, beforeID: _before, ...values } = filter;
-  const matches = selectEntries(db, values);
-  const queries = slices.map((slice) =>
-    matches.where((eb) => eb.or(slice.map(([first, end]) => eb.between('id', first, end - 1)))),
-  );
+  const queries = slices.map((slice) => {
+    const matches = selectEntries(db, values).where((eb) =>
+      eb.or(slice.map(([first, end]) => eb.between('id', first, end - 1))),
+    );
+    // To save sorting several spans, SQLite would walk the whole table. The plus sign takes that choice away.
+    return { matches, newestFirst: matches.orderBy(slice.length > 1 ? sql`+"id"` : 'id', 'desc') };
+  });
   return { queries, stopID };
 }
 

@@ -21,9 +21,9 @@ export async function searchTrail(db: Database, filter: AuditFilter, size: numbe
   const endID = Math.min(filter.beforeID ?? Infinity, lastID + 1);
   const { queries, stopID } = await planSearch(db, filter, [firstID, Math.max(firstID, endID)]);
   const found: AuditEntry[] = [];
-  for (const query of queries) {
+  for (const { newestFirst } of queries) {
     const wanted = size + 1 - found.length;
-    found.push(...(await query.selectAll().orderBy('id', 'desc').limit(wanted).execute()));
+    found.push(...(await newestFirst.selectAll().limit(wanted).execute()));
     if (found.length > size)
       return { entries: found.slice(0, size), olderThan: found[size - 1]?.id, isCutShort: false, lastID };
     await yieldToCalls();

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
+import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
 import { listEntries, recordEvent } from '../../src/audit/entries.js';
-import { MOST_SEARCHED } from '../../src/audit/plan-search.js';
+import { MOST_SEARCHED, planSearch } from '../../src/audit/plan-search.js';
 import { pruneTrail } from '../../src/audit/prune.js';
 import { searchTrail } from '../../src/audit/search-trail.js';
 import { indexTrail } from '../../src/audit/trail-index.js';
@@ -75,4 +76,20 @@ test('one search reaches a rare entry at any distance, and a new one in an empti
   await pruneTrail(db, { before: 10 ** 9, keep: 0 });
   await recordEvent(db, 1, { kind: 'config', outcome: 'new' });
   expect((await searchTrail(db, { outcome: 'new' }, 50)).entries).toHaveLength(1);
+});
+
+test('a value that is spread thinly is read block by block, never by a walk of the table', async () => {
+  const { db, add } = await setup();
+  add(1, 20_000);
+  await indexTrail(db);
+  const { queries } = await planSearch(db, { client: 'g7' }, [1, 20_001]);
+  expect(queries.length).toBeGreaterThan(0);
+  for (const { matches, newestFirst } of queries) {
+    for (const query of [matches.selectAll(), newestFirst.selectAll().limit(51)]) {
+      const { rows } = await sql`explain query plan select * from ${query}`.execute(db);
+      const steps = rows.map(({ detail }) => detail).join('\n');
+      expect(steps).toContain('SEARCH auditEntries');
+      expect(steps).not.toContain('SCAN auditEntries');
+    }
+  }
 });
