@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Config } from '../config/config.js';
 import { systemClock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
@@ -18,6 +19,10 @@ export async function serve(config: Config, options: { newSecret?: boolean }): P
       2,
     );
   }
+
+  // Many servers starting at once teach V8 that a request's objects live long, and it then puts every call's
+  // straight into the old generation. That made a call two fifths dearer with 100 servers than with one.
+  setFlagsFromString('--no-allocation-site-pretenuring');
 
   let signalledAt: number | undefined;
   const signalled = new Promise<void>((resolve) => {
