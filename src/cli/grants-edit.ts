@@ -1,4 +1,5 @@
 import type { Config } from '../config/config.js';
+import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../grants/call-limit.js';
 import { editGrant, findGrant } from '../grants/grant-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -46,7 +47,7 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
 
 export function readRate(text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
-  if (!/^[1-9]\d{0,8}$/.test(text))
-    throw new OperatorError('--calls-per-minute must be a whole number, 1 or more.', 2);
-  return Number(text);
+  const limit = tryParseCallLimit(text);
+  if (!limit) throw new OperatorError(`--calls-per-minute must be ${CALL_LIMIT_RANGE}.`, 2);
+  return limit;
 }

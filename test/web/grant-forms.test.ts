@@ -19,6 +19,7 @@ test('a mistake in a form is named, keeps what was typed, and changes nothing', 
     [{ 'server:gone': 'gone:all' }, 'servers have changed'],
     [{ callsPerMinute: '0' }, 'whole number'],
     [{ callsPerMinute: '1.5' }, 'whole number'],
+    [{ callsPerMinute: '1000000000' }, 'whole number'],
   ] as const) {
     const { status, text } = await create(fields);
     expect([status, /role="alert"[^>]*>([^<]+)/.exec(text)[1]]).toEqual([
@@ -29,11 +30,11 @@ test('a mistake in a form is named, keeps what was typed, and changes nothing', 
   }
   expect(readTrail(gateway, 'grant')).toEqual([]);
 
-  const created = await create({ further: 'fx/ec*', ask: 'fx/fx_write', callsPerMinute: '5' });
+  const created = await create({ further: 'fx/ec*', ask: 'fx/fx_write', callsPerMinute: '999999999' });
   expect(created.text).toContain('matches no tool now');
   expect((await create({ name: 'second' })).text).toContain('Revoke one');
   const [{ grantId, detail }] = readTrail(gateway, 'grant');
-  expect(detail).toBe('allow fx/ec*; ask fx/fx_write; 5 calls a minute');
+  expect(detail).toBe('allow fx/ec*; ask fx/fx_write; 999999999 calls a minute');
 
   const [token] = /gth_agent_[\w-]+/.exec(created.text);
   gateway.clock.advance(6 * DAY);

@@ -1,4 +1,5 @@
 import type { ServerSummary } from '../../gateway/catalog.js';
+import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../grants/call-limit.js';
 import { formatRule, permits, type Rule, tryParseRule } from '../../grants/rules.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
@@ -6,8 +7,6 @@ import { readSearch } from '../choice-total.js';
 import { buildChoices, type Choices, readChoices } from '../choices.js';
 import { toToolRule } from '../server-choices.js';
 import { addCosts, type Cost, costOf } from '../tool-cost.js';
-
-const MAX_CALLS_PER_MINUTE = 1_000_000;
 
 /** What a grant may do. */
 export interface Terms {
@@ -112,8 +111,9 @@ function readRule(line: string, servers: readonly ServerSummary[]): Rule {
 
 function readLimit(text: string): number | null {
   if (text === '') return null;
-  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_CALLS_PER_MINUTE) return Number(text);
-  throw new OperatorError('calls a minute must be a whole number from 1 to 1,000,000, or empty for no limit');
+  const limit = tryParseCallLimit(text);
+  if (!limit) throw new OperatorError(`calls a minute must be ${CALL_LIMIT_RANGE}, or empty for no limit`);
+  return limit;
 }
 
 function withoutRepeats(rules: readonly Rule[]): Rule[] {
