@@ -55,7 +55,7 @@ function defineGatewayCommands(program: Command, action: Action): void {
     .addHelpText(
       'after',
       '\nAfter "--", serves that one stdio server as "default", in place of the config\'s servers.\n' +
-        'Each option has a variable, such as GATEHOUSE_PUBLIC_URL, and a config key, such as "publicUrl".',
+        'Each setting has a variable, such as GATEHOUSE_PUBLIC_URL, and a config key, such as "publicUrl".',
     )
     .action(action(async () => (await import('./serve.js')).serve));
 

@@ -2,6 +2,8 @@ import type { Config } from '../config/config.js';
 import { formatRule } from '../grants/rules.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
+import type { Store } from '../store/store.js';
+import { listTunnelsKnownTo } from '../users/end-belongings.js';
 import type { Level } from '../users/user.js';
 import { addUser, editUser, listUsers, removeUser, restoreUser, type UserEdit } from '../users/user-store.js';
 import { type Installation, withInstallation } from './installation.js';
@@ -68,14 +70,7 @@ export function remove(config: Config, _options: object, output: Output, id: str
     output.say(
       `Removed ${id}, with their grants, sessions, passkeys, devices, webhook URLs and linked accounts.`,
     );
-    for (const { name } of await store.db
-      .selectFrom('tunnels')
-      .select('name')
-      .where('userId', '=', id)
-      .execute())
-      output.warn(
-        `they created the tunnel ${quote(name)}, whose token still works. To end it, run "gatehouse tunnels rotate ${name} --now".`,
-      );
+    await warnOfTunnels(store, output, id);
   });
 }
 
@@ -85,9 +80,18 @@ export function setLevel(
   output: Output,
   id: string,
 ): Promise<void> {
-  return withInstallation(config, output, (installation) =>
-    edit(installation, output, id, { level: operands[0] }),
-  );
+  return withInstallation(config, output, async (installation) => {
+    const [level] = operands;
+    await edit(installation, output, id, { level });
+    if (level !== 'admin') await warnOfTunnels(installation.store, output, id);
+  });
+}
+
+async function warnOfTunnels({ db }: Store, output: Output, id: string): Promise<void> {
+  for (const name of await listTunnelsKnownTo(db, id))
+    output.warn(
+      `they were shown a token of the tunnel ${quote(name)}, and it still works. To end it, run "gatehouse tunnels rotate ${name} --now".`,
+    );
 }
 
 export function setCeiling(config: Config, options: ListOrNone, output: Output, id: string): Promise<void> {

@@ -69,7 +69,7 @@ export function rotateTunnel(
     const { db } = change;
     const latest = await db
       .selectFrom('tunnelTokens')
-      .select(['id', 'userId', 'serial'])
+      .select(['id', 'serial'])
       .where('tunnel', '=', name)
       .orderBy('serial', 'desc')
       .executeTakeFirst();
@@ -83,7 +83,7 @@ export function rotateTunnel(
     await announce(change, now, actor, { kind: 'grant', outcome: 'tunnel rotated', server: name });
     if (endsOldNow)
       await announce(change, now, actor, { kind: 'revocation', outcome: 'tunnel token ended', server: name });
-    return issueToken(db, { tunnel: name, userId: latest.userId, serial: latest.serial + 1, createdAt: now });
+    return issueToken(db, { tunnel: name, userId: actor.userID, serial: latest.serial + 1, createdAt: now });
   });
 }
 

@@ -45,6 +45,18 @@ test('the real commands add a user, bound her token and say so', async () => {
   );
 });
 
+test('demoting or removing an admin names the tunnels whose live token they were shown', async () => {
+  const gateway = await setupInProcessGateway({ config: {} });
+  const team = manage(gateway);
+  for (const name of ['eve', 'ravi']) await team.add(name, { level: 'admin' });
+  await (await team.signIn('eve')).post('/dashboard/tunnels', { name: 'lab' });
+  await (await team.signIn('ravi')).post('/dashboard/tunnels/lab/rotate', { now: 'on' });
+
+  expect((await team.remove('eve')).stderr).not.toContain('tunnel');
+  expect((await team.setLevel('ravi', 'member')).stderr).toContain('tunnels rotate lab --now');
+  expect((await team.remove('ravi')).stderr).toContain('tunnels rotate lab --now');
+});
+
 test('bad input is refused with its fix, and changes nothing', async () => {
   const team = manage(setupFolder({ config }));
   await team.add('alice', { ceiling: ['fx:read'] });

@@ -28,7 +28,7 @@ export const PROXY_CALLBACK_EVENTS = defineTool({
   name: 'proxy_callback_events',
   title: "Forward events to a port on the gateway's host",
   description:
-    "Run a forwarder inside the gateway, for a handler on the gateway's own host; for any other machine, run `gatehouse forward` there. With port it starts one for that port's URL, or else points the one that runs at the new target. With no arguments it returns the status, and with stop it stops, leaving undelivered events pending. It is for admins and the ports in webhooks.forwardPorts, and a lone gateway's restart ends it. With retry_until_2xx, have the handler answer 2xx for a permanent failure, or that event holds those behind it.",
+    "Run a forwarder inside the gateway, for a handler on the gateway's own host; for any other machine, run `gatehouse forward` there. With port it starts one for that port's URL, or else points the one that runs at the new target. With no arguments it returns the status, and with stop it stops, leaving undelivered events pending. It is for admins and the ports in webhooks.forwardPorts, and on SQLite a restart ends it. With retry_until_2xx, have the handler answer 2xx for a permanent failure, or that event holds those behind it.",
   role: 'forward',
   hints: { idempotentHint: true, openWorldHint: true },
   inputs: {
