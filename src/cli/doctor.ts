@@ -48,7 +48,7 @@ async function examine(written: Config, installation: Installation, output: Outp
   return [
     ...checkConfig(config, running),
     ...checkStore(config, installation),
-    ...(await checkSSO(config, installation.clock)),
+    ...(await checkSSO(config, installation.clock, running?.origin ?? config.publicUrl)),
     ...findings,
     ...checkServers(servers, running !== undefined),
     ...checkTunnelNames(written, tunnels),

@@ -1,5 +1,5 @@
 import { authorizationCodeRequest, createAuthorizationURL } from '@better-auth/core/oauth2';
-import { askProvider, type ProviderContext, UntrustedAnswer } from './ask-provider.js';
+import { askProvider, type JSONObject, type ProviderContext, UntrustedAnswer } from './ask-provider.js';
 import { type Discovery, discover } from './discover.js';
 import { lacksClaims, type Person, readPerson } from './person.js';
 import { verifyIDToken } from './verify-id-token.js';
@@ -50,18 +50,7 @@ export async function redeemCode(
   if (iss === undefined ? discovery.authorization_response_iss_parameter_supported : iss !== sso.issuer)
     throw new UntrustedAnswer('the way back does not name the configured issuer ("iss")');
 
-  const { body, headers } = await authorizationCodeRequest({
-    code,
-    codeVerifier: verifier,
-    redirectURI,
-    options: { clientId: sso.clientId, clientSecret: sso.clientSecret },
-    authentication: chooseAuthentication(discovery),
-  });
-  const tokens = await askProvider(context, 'the tokens', discovery.token_endpoint, {
-    method: 'POST',
-    headers,
-    body,
-  });
+  const tokens = await requestTokens(context, discovery, { code, verifier, redirectURI });
   const claims = await verifyIDToken(context, discovery, tokens.id_token, nonce);
   if (!lacksClaims(sso, claims) || !discovery.userinfo_endpoint) return readPerson(sso, claims);
 
@@ -73,6 +62,26 @@ export async function redeemCode(
   });
   if (userinfo.sub !== claims.sub) throw new UntrustedAnswer('the userinfo is about another subject ("sub")');
   return readPerson(sso, claims, userinfo);
+}
+
+export async function requestTokens(
+  context: ProviderContext,
+  discovery: Discovery,
+  { code, verifier, redirectURI }: Readonly<Record<'code' | 'verifier' | 'redirectURI', string>>,
+): Promise<JSONObject> {
+  const { sso } = context;
+  const { body, headers } = await authorizationCodeRequest({
+    code,
+    codeVerifier: verifier,
+    redirectURI,
+    options: { clientId: sso.clientId, clientSecret: sso.clientSecret },
+    authentication: chooseAuthentication(discovery),
+  });
+  return askProvider(context, 'the tokens', discovery.token_endpoint, {
+    method: 'POST',
+    headers,
+    body,
+  });
 }
 
 /** Basic is the default of OpenID Connect, for a provider and for a client that is registered there. */

@@ -24,9 +24,10 @@ export function checkConfig(config: Config, running: Serving | undefined): Findi
         ? fault(`config:server:${entry.name}`, `server ${quote(entry.name)} is broken: ${entry.cause}`, mend)
         : [],
     ),
-    ...config.warnings.map((text, index) =>
-      warning(`config:warning:${index + 1}`, text, `Correct it in ${config.path}.`),
-    ),
+    // The `sso` finding has that one.
+    ...config.warnings
+      .filter((text) => text !== config.ssoFault)
+      .map((text, index) => warning(`config:warning:${index + 1}`, text, `Correct it in ${config.path}.`)),
     ...findExposures(config).map((text, index) =>
       warning(`config:exposure:${index + 1}`, text, 'Until then, grant no client a tool of it that writes.'),
     ),
@@ -40,7 +41,7 @@ export function checkConfig(config: Config, running: Serving | undefined): Findi
       ),
     );
   }
-  return findings.length > 0
+  return findings.length > 0 || config.ssoFault
     ? findings
     : [ok('config', `${config.path} is sound, with ${plural(config.servers.length, 'server')}`)];
 }

@@ -6,6 +6,7 @@ import type { Serving } from '../../store/settings.js';
 import type { Installation } from '../installation.js';
 import { checkAuthorization, checkChallenge, checkMetadata } from './check-discovery.js';
 import { checkForeignHost, checkIdentity, explainStranger } from './check-identity.js';
+import { checkRunningSSO } from './check-sso.js';
 import { checkStream } from './check-stream.js';
 import { checkWebSocket } from './check-websocket.js';
 import { type Finding, fault, note, ok, warning } from './finding.js';
@@ -28,11 +29,8 @@ export async function checkPublicURL(
   return [...(await tryURL(config, installation, running)), ...checkSettings(config, running)];
 }
 
-async function tryURL(
-  { dataDir, servers }: Config,
-  installation: Installation,
-  running: Serving,
-): Promise<Finding[]> {
+async function tryURL(config: Config, installation: Installation, running: Serving): Promise<Finding[]> {
+  const { dataDir, servers } = config;
   const { origin } = running;
   const attempt = (id: string, check: () => Promise<Finding>): Promise<Finding> =>
     check().catch((error) => explainFailure(id, error, running));
@@ -62,7 +60,8 @@ async function tryURL(
       : await attempt('url:stream', () => checkStream({ ...installation, dataDir }, origin));
   const hasTunnels = servers.some(({ kind }) => kind === 'tunnel');
   const webSocket = hasTunnels ? [await attempt('url:websocket', () => checkWebSocket(origin))] : [];
-  return [identity, metadata, challenge, host, authorization, stream, ...webSocket];
+  const sso = await checkRunningSSO(config, origin);
+  return [identity, metadata, challenge, host, authorization, stream, ...webSocket, ...sso];
 }
 
 function explainFailure(id: string, error: unknown, { origin, listening }: Serving): Finding {

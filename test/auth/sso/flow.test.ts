@@ -1,13 +1,14 @@
 import { UnsecuredJWT } from 'jose';
 import { expect, test } from 'vitest';
-import { checkSSO } from '../../../src/cli/doctor/check-sso.js';
+import { checkRunningSSO, checkSSO } from '../../../src/cli/doctor/check-sso.js';
 import { loadConfig } from '../../../src/config/load-config.js';
 import { systemClock } from '../../../src/platform/clock.js';
+import { runDoctor } from '../../cli/doctor-setup.js';
 import { setupClockedGateway, setupInProcessGateway } from '../../harness/gateway.js';
 import { send } from '../../harness/http.js';
 import { cookiesOf, signInOwner } from '../../harness/owner.js';
 import { createReplicaEnv, POSTGRES_URL } from '../../harness/postgres.js';
-import { CLIENT, createKey, sign } from './mock-provider.js';
+import { CLIENT, createKey, sign, startMockProvider } from './mock-provider.js';
 import { ADA, setupSSO } from './setup-sso.js';
 
 test('no ID token that fails a check signs anyone in, and each is audited', async () => {
@@ -102,6 +103,7 @@ test('a provider that is down or set up wrongly is named in the log and to docto
   };
   expect(await checkSSO({ ...config, sso: undefined }, systemClock)).toStrictEqual([]);
   expect(await findFault({ sso: undefined, ssoFault: 'SECRET is unset' })).toContain('off: SECRET is unset');
+  expect(await checkRunningSSO(config, gateway.origin)).toStrictEqual([]);
   expect(provider.requests).toStrictEqual([]);
   expect(await findFault()).toBeUndefined();
 
@@ -157,11 +159,19 @@ test('scopes, the way to send the secret and the need for "iss" follow discovery
   expect((await signIn(ADA)).status).toBe(403);
 });
 
-test('without "sso" there is no button and no way in', async () => {
+test('without "sso" there is no button and no way in, and doctor says what a section that is added lacks', async () => {
   const gateway = await setupInProcessGateway({ config: {} });
   expect((await send(gateway, '/dashboard')).text).not.toContain('/sso');
   for (const path of ['/dashboard/sign-in/sso', '/oauth2/callback/sso?code=a&state=b'])
     expect((await send(gateway, path)).status).toBe(404);
+
+  const { issuer } = await startMockProvider();
+  gateway.writeConfig({ sso: { issuer, ...CLIENT, clientSecret: 'mistyped', allow: { groups: ['staff'] } } });
+  const { code, faults, byID } = await runDoctor(gateway);
+  expect([code, faults]).toStrictEqual([1, ['sso', 'sso:running']]);
+  expect(byID.sso.message).toContain('invalid_client: wrong secret ***');
+  expect(byID.sso.fix).toContain('"sso.clientSecret"');
+  expect(byID['sso:running'].fix).toContain('Restart');
 });
 
 test.skipIf(!POSTGRES_URL)('one replica finishes what another began, and a race makes one user', async () => {

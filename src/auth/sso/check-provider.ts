@@ -1,0 +1,40 @@
+import { requireAllowedAddresses } from '../../platform/address-guard.js';
+import { messageOf } from '../../platform/operator-error.js';
+import { createSecret } from '../../platform/secrets.js';
+import { buildTrust, type ProviderContext, ProviderFault } from './ask-provider.js';
+import { requestTokens } from './code-flow.js';
+import { discover } from './discover.js';
+import { fetchKeys } from './verify-id-token.js';
+
+/** The errors with which a token endpoint refuses the client itself, by RFC 6749. */
+const CLIENT_ERRORS = new Set(['invalid_client', 'unauthorized_client']);
+
+/** Why nobody could sign in through the provider, as far as that shows without a person. Undefined if all is well. */
+export async function findProviderFault(
+  context: ProviderContext,
+  redirectURI: string,
+): Promise<{ cause: string; isOfClient: boolean } | undefined> {
+  try {
+    const discovery = await discover(context);
+    await fetchKeys(context, discovery);
+    for (const key of ['token_endpoint', 'userinfo_endpoint'] as const) {
+      const url = discovery[key];
+      if (!url) continue;
+      await requireAllowedAddresses(new URL(url), buildTrust(context.sso)).catch((error) => {
+        throw new ProviderFault(`its "${key}" cannot be used: ${messageOf(error)}`);
+      });
+    }
+    // A code that was never issued is always refused, and the reason tells whether the client was.
+    const madeUp = { code: createSecret(), verifier: createSecret(), redirectURI };
+    return await requestTokens(context, discovery, madeUp).then(
+      () => undefined,
+      (error) => {
+        if (!(error instanceof ProviderFault)) throw error;
+        return CLIENT_ERRORS.has(error.code ?? '') ? { cause: error.message, isOfClient: true } : undefined;
+      },
+    );
+  } catch (error) {
+    if (error instanceof ProviderFault) return { cause: error.message, isOfClient: false };
+    throw error;
+  }
+}
