@@ -19,6 +19,8 @@ export default defineConfig({
     maxWorkers: Math.min(2 * availableParallelism(), 8),
     // src/ has no module-level state, so a worker loads it and its libraries once for all of its files.
     isolate: false,
+    // Room for short-lived objects saves the workers many collections.
+    execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=64'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 15_000, interval: 20 } },

@@ -7,6 +7,7 @@ import { systemClock } from '../../src/platform/clock.js';
 import { findSetting } from '../../src/store/settings.js';
 import { OWNER_ID } from '../../src/store/tables.js';
 import { postForm, send } from './http.js';
+import { IS_ON_POSTGRES } from './postgres.js';
 import { openStore, select } from './store.js';
 
 const WCAG_22_AA = ['wcag2a', 'wcag2aa', 'wcag21a', 'wcag21aa', 'wcag22aa'];
@@ -74,6 +75,8 @@ export async function signInPage(page: Page, gateway, path?: string) {
 
 /** No WCAG 2.2 AA violation in light (on a desktop) or dark (at 375 px), and no sideways scroll at 375 px. */
 export async function expectAccessible(page: Page) {
+  // A page's markup is the same on either store, and checking it is most of a browser test's work.
+  if (IS_ON_POSTGRES) return;
   const viewport = page.viewportSize();
   // Evaluated, since the page's security policy would refuse a script element.
   if (!(await page.evaluate('"axe" in window'))) await page.evaluate(readFileSync(AXE, 'utf8'));
