@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fixture, setupClockedGateway, setupGateway } from '../harness/gateway.js';
+import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { readDataFolder } from '../harness/leaks.js';
 import { createClient } from '../harness/mcp.js';
@@ -166,7 +166,9 @@ test('calls that arrive together while the trail cannot be written are all refus
 });
 
 test('a call that fails inside the gateway has its entry too', async () => {
-  const gateway = await setupGateway({ config: { mcpServers: { fx: fixture({}, { ask: ['write'] }) } } });
+  const gateway = await setupInProcessGateway({
+    config: { mcpServers: { fx: fixture({}, { ask: ['write'] }) } },
+  });
   const client = createClient(gateway, await gateway.createToken());
   failInserts(gateway, 'asks', 'no');
 

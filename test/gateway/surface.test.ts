@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { matchesTemplate } from '../../src/gateway/uri-template.js';
-import { connect, fullFixture, setupFull, setupFullInProcess, TRANSPORTS } from '../harness/full.js';
+import { connect, fullFixture, setupFullInProcess, TRANSPORTS } from '../harness/full.js';
 import { setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { ERAS } from '../harness/mcp.js';
 import { IS_ON_POSTGRES } from '../harness/postgres.js';
@@ -63,7 +63,7 @@ test.each(ERAS)(
 test.each(['stdio legacy', 'stdio modern'])(
   "over %s, cache hints and a missing resource's code suit the client's era",
   async (transport) => {
-    const { connect: connectAs, received } = await setupFull(transport);
+    const { connect: connectAs, received } = await setupFullInProcess(transport);
     const [modern, legacy] = [await connectAs('modern'), await connectAs('legacy')];
     const read = (client, uri) => client.request('resources/read', { uri });
 

@@ -5,7 +5,7 @@ import { loadConfig } from '../../src/config/load-config.js';
 import { listenOn } from '../../src/http/listen-on.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { createOutput } from '../../src/platform/output.js';
-import { fixture, setupFolder, setupGateway } from '../harness/gateway.js';
+import { fixture, setupFolder, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient } from '../harness/mcp.js';
 
@@ -64,7 +64,7 @@ test('a Host that is not ours gets 403 on every route but the probes, with one h
 });
 
 test('MCP is served to our own, loopback, hosted and listed origins, and to no other', async () => {
-  const gateway = await setupGateway({ config });
+  const gateway = await setupInProcessGateway({ config });
   const client = createClient(gateway, await gateway.createToken());
   const from = (origin) => client.call('fx_echo', {}, { headers: { origin } });
 
@@ -96,7 +96,7 @@ test('MCP is served to our own, loopback, hosted and listed origins, and to no o
 });
 
 test('a preflight needs no token, allows the MCP headers and never allows credentials', async () => {
-  const gateway = await setupGateway();
+  const gateway = await setupInProcessGateway();
   const preflight = {
     'access-control-request-method': 'POST',
     'access-control-request-headers': 'mcp-param-region',
@@ -114,7 +114,7 @@ test('a preflight needs no token, allows the MCP headers and never allows creden
 });
 
 test('only a browser that navigates to the root is sent to a page', async () => {
-  const gateway = await setupGateway();
+  const gateway = await setupInProcessGateway();
   const browser = { accept: 'text/html,application/xhtml+xml,*/*;q=0.8' };
 
   expect((await send(gateway, '/', { headers: browser })).headers.location).toBe('/dashboard');
@@ -124,7 +124,7 @@ test('only a browser that navigates to the root is sent to a page', async () => 
 });
 
 test('a body without a valid token is refused before it has arrived', async () => {
-  const gateway = await setupGateway();
+  const gateway = await setupInProcessGateway();
   const socket = connect(gateway.port, '127.0.0.1');
   onTestFinished(() => void socket.destroy());
   socket.write(

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fixture, setupGateway } from '../harness/gateway.js';
+import { fixture, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient, ERAS } from '../harness/mcp.js';
 
 const hold = (client, key, id = 1) =>
@@ -17,7 +17,7 @@ function cancelledKeys(gateway) {
 test.each(ERAS)(
   'overlapping %s calls with one id and token each get their own progress and answer',
   async (era) => {
-    const gateway = await setupGateway();
+    const gateway = await setupInProcessGateway();
     const client = createClient(gateway, await gateway.createToken(), { era });
     if (era === 'legacy') await client.initialize();
     const calls = { a: await hold(client, 'a'), b: await hold(client, 'b') };
@@ -36,7 +36,7 @@ test.each(ERAS)(
 );
 
 test("a cancellation reaches only its own session's call, and none if it matches several", async () => {
-  const gateway = await setupGateway();
+  const gateway = await setupInProcessGateway();
   const token = await gateway.createToken();
   const [first, second] = [createClient(gateway, token), createClient(gateway, token)];
   const stranger = createClient(gateway, await gateway.createToken());
@@ -59,7 +59,7 @@ test("a cancellation reaches only its own session's call, and none if it matches
 });
 
 test('hanging up cancels a modern call, leaves a legacy one running, and runs neither again', async () => {
-  const gateway = await setupGateway();
+  const gateway = await setupInProcessGateway();
   const token = await gateway.createToken();
   const [modern, legacy] = ERAS.map((era) => createClient(gateway, token, { era }));
   const bystander = await hold(modern, 'bystander');
@@ -75,7 +75,7 @@ test('hanging up cancels a modern call, leaves a legacy one running, and runs ne
 });
 
 test("past a grant's open calls it gets 429, can still cancel, and other grants are served", async () => {
-  const gateway = await setupGateway({
+  const gateway = await setupInProcessGateway({
     config: { mcpServers: { fx: fixture() }, limits: { openCallsPerGrant: 2 } },
   });
   const client = createClient(gateway, await gateway.createToken());

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { fixture, setupClockedGateway, setupGateway } from '../harness/gateway.js';
+import { fixture, setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, ERAS, MODERN } from '../harness/mcp.js';
 
 async function setup(options?) {
-  const gateway = await setupGateway(options);
+  const gateway = await setupInProcessGateway(options);
   const token = await gateway.createToken();
   return { gateway, token, client: createClient(gateway, token) };
 }

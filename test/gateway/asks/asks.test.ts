@@ -1,6 +1,15 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { ABLE, ACCEPT, askTool, connect, converse, FORM, setupFull, textOf } from '../../harness/full.js';
+import {
+  ABLE,
+  ACCEPT,
+  askTool,
+  connect,
+  converse,
+  FORM,
+  setupFullInProcess,
+  textOf,
+} from '../../harness/full.js';
 import { fixture, setupClockedGateway } from '../../harness/gateway.js';
 import { ERAS } from '../../harness/mcp.js';
 import { startRemoteServer } from '../../harness/remote-server.js';
@@ -132,7 +141,7 @@ test('an approved call goes through its own questions unheld, and each of its ro
     gateway,
     connect: connectAs,
     received,
-  } = await setupFull('stdio modern', { entry: { ask: ['ask'] } });
+  } = await setupFullInProcess('stdio modern', { entry: { ask: ['ask'] } });
   const client = await connectAs('modern', { elicitation: {} });
   await gateway.run('asks', 'approve', idIn(textOf(await client.request('tools/call', askTool(FORM)))));
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { ACCEPT, askTool, connect, FORM, setupFull, textOf } from '../../harness/full.js';
+import { ACCEPT, askTool, connect, FORM, setupFull, setupFullInProcess, textOf } from '../../harness/full.js';
 import { fixture, setupClockedGateway } from '../../harness/gateway.js';
 
 const idIn = (held) => /\/asks\/(\w+)/.exec(held)[1];
@@ -16,7 +16,7 @@ async function askAbout(gateway, rule) {
 }
 
 test('a state from before an ask rule does not carry a call past it', async () => {
-  const { gateway, connect: connectAs, received } = await setupFull('stdio modern');
+  const { gateway, connect: connectAs, received } = await setupFullInProcess('stdio modern');
   const client = await connectAs('modern');
   const { result } = await client.request('tools/call', askTool(FORM));
   await askAbout(gateway, 'full/ask');

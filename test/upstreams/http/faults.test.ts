@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ABLE, connect, FORM, setupFull, textOf } from '../../harness/full.js';
+import { ABLE, connect, FORM, setupFullInProcess, textOf } from '../../harness/full.js';
 import { setupClockedGateway } from '../../harness/gateway.js';
 import { startRemoteServer } from '../../harness/remote-server.js';
 
@@ -30,7 +30,7 @@ function holdStream(held) {
 }
 
 test("a call's own error under HTTP 400 or 404 is its answer, and it is not run again", async () => {
-  const { remote, connect: connectAs, received } = await setupFull('http legacy');
+  const { remote, connect: connectAs, received } = await setupFullInProcess('http legacy');
   const client = await connectAs('legacy');
   const cases = [
     [400, { code: -32603, message: 'Sent, but the browser session then crashed' }],
@@ -144,7 +144,7 @@ test('pages of a list are read only up to a total size', async () => {
 });
 
 test('many calls at once over HTTP+SSE draw no warning from Node', async () => {
-  const { gateway, remote, connect: connectAs, received } = await setupFull('sse legacy');
+  const { gateway, remote, connect: connectAs, received } = await setupFullInProcess('sse legacy');
   const client = await connectAs('modern');
   await client.listTools();
   const posts = [];

@@ -1,5 +1,14 @@
 import { expect, test } from 'vitest';
-import { ACCEPT, askTool, connect, converse, FORM, setupFull, textOf } from '../../harness/full.js';
+import {
+  ACCEPT,
+  askTool,
+  connect,
+  converse,
+  FORM,
+  setupFull,
+  setupFullInProcess,
+  textOf,
+} from '../../harness/full.js';
 import { setupClockedGateway, setupGateway } from '../../harness/gateway.js';
 import { ERAS } from '../../harness/mcp.js';
 import { startRemoteServer } from '../../harness/remote-server.js';
@@ -30,7 +39,7 @@ test.each(REMOTES)("over %s, the configured headers arrive, and none of the clie
 });
 
 test('the Mcp headers are checked against the body inbound, and rebuilt from it outbound', async () => {
-  const { connect: connectAs, received } = await setupFull('http modern');
+  const { connect: connectAs, received } = await setupFullInProcess('http modern');
   const [modern, legacy] = [await connectAs('modern'), await connectAs('legacy')];
   const encoded = `=?base64?${Buffer.from('süd\n').toString('base64')}?=`;
 
@@ -57,7 +66,7 @@ test('the Mcp headers are checked against the body inbound, and rebuilt from it 
 test.each(REMOTES)(
   "over %s, a client does not see its server's restart, and a call while it is down fails unsent",
   async (transport) => {
-    const { remote, connect: connectAs, received } = await setupFull(transport);
+    const { remote, connect: connectAs, received } = await setupFullInProcess(transport);
     const client = await connectAs('legacy');
     const names = await client.listNames();
 
@@ -79,7 +88,7 @@ test.each([404, 400])(
       remote,
       connect: connectAs,
       received,
-    } = await setupFull('http legacy', { options: { lostStatus, noStream: true } });
+    } = await setupFullInProcess('http legacy', { options: { lostStatus, noStream: true } });
     const client = await connectAs('modern');
     await client.listTools();
     remote.forgetSessions();
@@ -93,7 +102,9 @@ test.each([404, 400])(
 );
 
 test('a server that comes back in the other era is probed again', async () => {
-  const { remote, connect: connectAs } = await setupFull('http legacy', { options: { noStream: true } });
+  const { remote, connect: connectAs } = await setupFullInProcess('http legacy', {
+    options: { noStream: true },
+  });
   const client = await connectAs('legacy');
   for (const era of ['legacy', 'modern', 'legacy']) {
     await client.listTools();
@@ -113,6 +124,10 @@ test('a 401, a 429, a 5xx or silence on the probe says nothing of the era', asyn
   const gateway = await setupClockedGateway({ config: { mcpServers } });
   const client = await connect(gateway, await gateway.createToken(), 'modern');
   await expect.poll(() => remotes.every((remote) => remote.received().length > 0)).toBe(true);
+  // The three answers must have been read before the time is up.
+  await expect
+    .poll(async () => (await gateway.run('status', '--json')).stdout)
+    .toMatch(/servers auth s0.*HTTP 429.*HTTP 503/s);
   gateway.clock.advance(5000);
   await expect
     .poll(() => gateway.stdout)
@@ -131,7 +146,7 @@ test("a server's refusal, fault or broken answer is a tool error, never our stat
     remote,
     connect: connectAs,
     received,
-  } = await setupFull('http modern', { limits: { upstreamMessageBytes: 50_000 } });
+  } = await setupFullInProcess('http modern', { limits: { upstreamMessageBytes: 50_000 } });
   const client = await connectAs('modern');
   const json = { 'content-type': 'application/json' };
   const stream = { 'content-type': 'text/event-stream' };
@@ -165,7 +180,7 @@ test("a server's refusal, fault or broken answer is a tool error, never our stat
 test.each(ERAS)(
   "a server's sign-in challenge in mid-round reaches a %s client as a tool result",
   async (era) => {
-    const { remote, connect: connectAs } = await setupFull('http modern');
+    const { remote, connect: connectAs } = await setupFullInProcess('http modern');
     const done = await converse(await connectAs(era), 'tools/call', askTool(FORM), () => {
       remote.intercept = onCall((response) =>
         response.writeHead(401, { 'www-authenticate': 'Bearer realm="theirs"' }).end(),
@@ -179,7 +194,7 @@ test.each(ERAS)(
 
 test('a cancellation reaches a modern server as a hang-up, and a legacy one as a notification', async () => {
   for (const era of ERAS) {
-    const { connect: connectAs, received } = await setupFull(`http ${era}`);
+    const { connect: connectAs, received } = await setupFullInProcess(`http ${era}`);
     const held = await (await connectAs('modern')).start('tools/call', {
       name: 'full_hold',
       arguments: { key: 'k' },
@@ -194,7 +209,7 @@ test('a cancellation reaches a modern server as a hang-up, and a legacy one as a
 });
 
 test('an answer is taken up by GET when a legacy server closes its stream early', async () => {
-  const { remote, connect: connectAs } = await setupFull('http legacy');
+  const { remote, connect: connectAs } = await setupFullInProcess('http legacy');
   let id = 0;
   remote.intercept = (entry, response) => {
     const send = (events) => response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events);

@@ -79,7 +79,7 @@ test('a child that asks for roots when it starts has them before its first call'
 });
 
 test('at the cap a further grant is refused by name, until a child has long been idle', async () => {
-  const { gateway, connect } = await setupFull('stdio legacy', {
+  const { gateway, connect } = await setupFullInProcess('stdio legacy', {
     entry: ISOLATED,
     limits: { childrenPerServer: 1 },
     start: setupClockedGateway,
@@ -96,7 +96,7 @@ test('at the cap a further grant is refused by name, until a child has long been
 test.each([[{}], [ISOLATED]])(
   'with %j an idle child is stopped, stays listed and starts on the next call; a busy one is not',
   async (entry) => {
-    const { gateway, connect } = await setupFull('stdio legacy', {
+    const { gateway, connect } = await setupFullInProcess('stdio legacy', {
       entry: { ...entry, idleStopMs: 60_000 },
       start: setupClockedGateway,
     });
