@@ -23,7 +23,9 @@ export function login(config: Config, { user = OWNER_ID }: { user?: string }, ou
       `this link works once, for ${LOGIN_LINK_MS / 60_000} minutes. Whoever uses it ${level === 'admin' ? 'controls the gateway' : `is signed in as ${user}`}.`,
     );
     if (createSite(origin).isLoopback)
-      output.warn('it opens on this machine only. A phone needs a public URL.');
+      output.warn(
+        `it opens on this machine only. For ${user === OWNER_ID ? 'a phone' : "another's machine"}, set "publicUrl".`,
+      );
     if (!isRunning)
       output.warn('warning: the gateway is not running. Start "gatehouse serve" to use the link.');
   });

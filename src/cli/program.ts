@@ -5,6 +5,7 @@ import { createOutput } from '../platform/output.js';
 import { printable } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
 import { type Action, defineCommands, HELP_HINT } from './define-commands.js';
+import { hintUsage } from './hint-usage.js';
 
 /** Runs one command line and returns its exit code. Each command's code is loaded only when it runs. */
 export async function run(argv: readonly string[]): Promise<number> {
@@ -53,6 +54,7 @@ export async function run(argv: readonly string[]): Promise<number> {
     );
 
   defineCommands(program, action);
+  hintUsage(program);
 
   try {
     await program.parseAsync(own, { from: 'user' });

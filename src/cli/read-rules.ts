@@ -30,11 +30,10 @@ export function readRules(
   const servers = [...new Set([...config.servers, ...records].map(({ name }) => name))];
   return texts.map((text) => {
     const rule = tryParseRule(text, servers);
-    if (!rule) {
-      throw new OperatorError(
-        `${quote(text)} is not a rule. Write '*', SERVER:ROLE or 'SERVER/GLOB', in quotes so that the shell leaves a * alone.`,
-        2,
-      );
+    if (!rule) throw new OperatorError(`${quote(text)} is not a rule. ${advise(text, servers, records)}`, 2);
+    if (isList(text, servers)) {
+      // A name may have a comma or a space, so this refuses nothing.
+      output.warn(`warning: ${quote(text)} is read as one rule. Give each rule as an argument of its own.`);
     }
     if (rule.kind === 'everything') return rule;
     // "default" is the server of a `serve -- CMD` that may be yet to start.
@@ -79,4 +78,21 @@ export function readRules(
     }
     return rule;
   });
+}
+
+function isList(text: string, servers: readonly string[]): boolean {
+  const [, ...others] = text.split(/[,\s]+/);
+  return others.some((part) =>
+    servers.some((name) => part.startsWith(`${name}:`) || part.startsWith(`${name}/`)),
+  );
+}
+
+/** What was likely meant by a server's name alone, or by a tool's name as clients see it. */
+function advise(text: string, servers: readonly string[], records: readonly KnownServer[]): string {
+  if (servers.includes(text)) return `Write SERVER:ROLE, such as ${text}:read or ${text}:all.`;
+  for (const { name, claims } of records) {
+    const [ownName] = claims?.names.find(([, exposedName]) => exposedName === text) ?? [];
+    if (ownName !== undefined) return `For that tool, write ${quote(`${name}/${ownName}`)}.`;
+  }
+  return "Write '*', SERVER:ROLE or 'SERVER/GLOB', in quotes so that the shell leaves a * alone.";
 }

@@ -32,6 +32,8 @@ test('every command has help, and bad usage exits with 2', async () => {
 test.each([
   ['serve npx -y notes', 'goes after "--"'],
   ['servers add notes npx -y notes', 'NAME -- COMMAND'],
+  ['login alice', '"gatehouse login [--user <name>]"'],
+  ['users delete alice', '"gatehouse users" has: add, list, remove'],
   ['servers list', '"gatehouse status"'],
   ['tokens create --allow fx:read ci', 'name first'],
 ])('the slip "%s" is answered with the right form', async (line, hint) => {
@@ -67,9 +69,9 @@ test('a token made before the first start is printed alone, works, and its name 
 test('a misspelt rule, name or lifetime makes no token, and says what would do', async () => {
   const folder = setupFolder({ config });
   for (const [args, message] of [
-    [['ci', '--allow', 'fx'], /not a rule.*SERVER:ROLE/],
+    [['ci', '--allow', 'fx'], /not a rule.*SERVER:ROLE, such as fx:read/],
     [['ci', '--allow', 'fz:read'], /no known server. There are: fx/],
-    [['ci', '--allow', 'fx:raed'], /no known role.*all, read/],
+    [['ci', '--allow', 'fx:read,fx/write'], /argument of its own.*no known role.*all, read/s],
     [['ci', '--allow', '*', '--expires', 'soon'], /such as 30d/],
     [['c i', '--allow', '*'], /letters, digits/],
   ]) {

@@ -25,6 +25,10 @@ test('the real commands add a user, bound her token and say so', async () => {
   );
   expect(await client.listNames()).toStrictEqual(['fx_write', 'fx_raw']);
 
+  expect((await gateway.run('users', 'set-ceiling', 'alice', 'fx_echo')).stderr).toContain(
+    'For that tool, write "fx/echo"',
+  );
+
   expect((await team.command('grants.list')).stdout).toMatch(/alice +"ci".*\(bounded by a ceiling\)/);
   expect((await team.command('users.list')).stdout).toMatch(/alice +member +- +eng, ops +fx\/write fx\/raw/);
   expect(await team.list('groups')).toMatchObject([
