@@ -51,6 +51,10 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   addClientsRoutes(app, context);
   addAgentsRoutes(app, context);
   addUsersRoutes(app, context);
+  app.get('/dashboard/*', () => {
+    const link = { href: '/dashboard', label: 'Go to the dashboard' };
+    throw new Problem(404, 'There is no such page', 'Its address was mistyped, cut or changed.', link);
+  });
 
   return guardRoutes(app, context).onError((error, c) => {
     if (error instanceof SignInNeeded) return askToSignIn(c, context);

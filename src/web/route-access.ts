@@ -99,4 +99,6 @@ export const ROUTE_ACCESS: Readonly<Record<string, Access>> = {
   'POST /dashboard/users/:id/link': ADMINS,
   'POST /dashboard/users/:id/remove': ADMINS,
   'POST /dashboard/groups': ADMINS,
+
+  'GET /dashboard/*': 'open',
 };

@@ -48,6 +48,7 @@ export const PAGE_CASES: readonly PageCase[] = [
   open('GET /oauth2/callback/sso', { path: '/oauth2/callback/sso?state=s&code=c' }),
   open('GET /dashboard'),
   open('GET /dashboard/'),
+  open('GET /dashboard/*', { path: '/dashboard/nowhere' }),
   open('GET /dashboard/sign-in'),
   open('POST /dashboard/sign-in', { fields: { link: 'none' } }),
   open('GET /dashboard/sign-in/sso'),
