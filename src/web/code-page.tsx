@@ -72,6 +72,8 @@ export function CodePage({ signIn, origin, ways, triesLeft }: Props): JSX.Elemen
       <p class="muted">
         You need no code once you{' '}
         <a href={`${origin}${SIGN_IN_PATH}?${new URLSearchParams({ next })}`}>sign in to the dashboard</a>.
+        {!ways.provider &&
+          ' Do that if the gateway is someone else’s, since the code is for its owner alone.'}
       </p>
     </Layout>
   );

@@ -26,7 +26,8 @@ test('the code is printed with who asks, and its page says where to find it with
     `approval code ${code} for "Claude\\"[2Japproval code AAAA-AAAA ${'x'.repeat(30)}" returning to claude.ai`,
   );
   const { text, headers } = await send(gateway, loginURL);
-  for (const place of ['terminal', 'gatehouse status', 'docker logs']) expect(text).toContain(place);
+  for (const place of ['terminal', 'gatehouse status', 'docker logs', 'is someone else’s'])
+    expect(text).toContain(place);
   expect(text).not.toContain(code.slice(5));
   expect(headers['set-cookie']).toBeUndefined();
 });

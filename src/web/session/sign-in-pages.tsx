@@ -26,8 +26,8 @@ export function SignInPage({ site, next, ways, error }: Props): JSX.Element {
       {ways.provider && <SSOButton provider={ways.provider} next={next} />}
       {ways.script && <PasskeyButton next={next} />}
       <p>
-        Run <code>gatehouse login</code> on the gateway’s machine. Then open its link in this browser, or
-        paste it here.
+        Run <code>gatehouse login</code> on the gateway’s machine, or ask an admin for a sign-in link. Then
+        open the link in this browser, or paste it here.
       </p>
       <form method="post" action={SIGN_IN_PATH}>
         <input type="hidden" name="next" value={next} />

@@ -14,10 +14,13 @@ interface Props {
 
 /** The Account page's section for the identity provider. */
 export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
+  const isViewer = user.level === 'viewer';
   return (
     <section class="card">
       <h2>Single sign-on</h2>
-      <p class="muted">Sign in and approve apps with your account at {provider}.</p>
+      <p class="muted">
+        Sign in {!isViewer && 'and approve apps '}with your account at {provider}.
+      </p>
       {link ? (
         <div class="row item">
           <div>
@@ -35,7 +38,11 @@ export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
         </div>
       ) : (
         <>
-          <p class="empty">No account is linked.</p>
+          <p class="empty">
+            No account is linked.
+            {isViewer &&
+              ` A viewer cannot link one, so ${provider} would sign you in as a new user. Ask an admin for a sign-in link.`}
+          </p>
           <VisitorForm action="/dashboard/account/sso" class="actions">
             <button type="submit">Link {provider}</button>
           </VisitorForm>

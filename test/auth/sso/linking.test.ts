@@ -2,6 +2,8 @@ import { expect, test } from 'vitest';
 import { editUser, removeUser } from '../../../src/users/user-store.js';
 import { postForm } from '../../harness/http.js';
 import { cookiesOf, signInOwner } from '../../harness/owner.js';
+import { manage } from '../../users/setup-team.js';
+import { signInAs } from '../../web/levels/setup-world.js';
 import { ADA, BY_HAND, setupSSO } from './setup-sso.js';
 
 const UNLINK = '/dashboard/account/sso/unlink';
@@ -70,9 +72,14 @@ test('unlinking keeps nothing that the provider gave, and escapes no removal', a
 });
 
 test('a viewer neither links nor unlinks', async () => {
-  const { signIn, change } = await setupSSO();
+  const { gateway, signIn, change } = await setupSSO();
   const ada = await signIn(ADA);
   await change((made) => editUser(made, 'ada', { level: 'viewer' }, BY_HAND, Date.now()));
   for (const path of ['/dashboard/account/sso', UNLINK]) expect((await ada.post(path)).status).toBe(403);
   expect((await signIn(ADA)).isIn).toBe(true);
+
+  await manage(gateway).add('vic', { level: 'viewer' });
+  expect((await (await signInAs(gateway, 'vic')).get('/dashboard/account')).text).toContain(
+    'Acme would sign you in as a new user',
+  );
 });

@@ -22,8 +22,11 @@ test('an admin adds, bounds, demotes and removes a user, and each holds at once'
   await save('users/eve', { ceiling: 'nothing' });
   expect(await listNames()).toStrictEqual([]);
   expect((await ada.get('/dashboard/users/eve')).text).toContain('>nothing</textarea>');
+  const hook = (await eve.post('/dashboard/webhooks/urls', { port: '3000' })).headers.location;
+  expect((await eve.get(hook)).text).toContain('No token of eve can attach one');
 
-  await save('users/eve', { level: 'admin' });
+  await save('users/eve', { level: 'admin', ceiling: '' });
+  expect((await eve.get(hook)).text).not.toContain('No token of eve');
   await eve.post('/dashboard/tunnels', { name: 'eves-lab' });
   expect(await save('users/eve', { level: 'viewer' })).toContain('Rotate the token of eves-lab');
   expect((await eve.post('/dashboard/agents/new', { name: 'x', lifetime: '7' })).status).toBe(403);
@@ -59,6 +62,13 @@ test('a mistake is named and keeps what was typed, and no admin locks themselves
     for (const part of shown) expect(text, path).toContain(part);
   }
   expect(await team.list('users')).toStrictEqual(before);
+
+  expect(await ada.get('/dashboard/user')).toMatchObject({
+    status: 404,
+    text: expect.stringContaining('Go to the dashboard'),
+  });
+  expect((await ada.get('/dashboard/users/vic')).text).toContain('A viewer cannot add a passkey');
+  expect((await ada.post('/dashboard/users/bob/link')).text).toContain('on the gateway’s machine only');
 });
 
 test('an admin’s answer to a member’s ask runs it, and the trail has both names', async () => {

@@ -1,4 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Site } from '../../../auth/site.js';
 import type { User } from '../../../users/user.js';
 import { VisitorForm } from '../../session/visitor-form.js';
 import { ConfirmButton } from '../confirm-button.js';
@@ -38,7 +39,12 @@ export function UserPage({ user, values, protection, mayLink }: Props): JSX.Elem
       {mayLink && (
         <section class="card" aria-labelledby="link">
           <h2 id="link">Sign-in link</h2>
-          <p>It signs one browser in as {id}, within 10 minutes. They can then add a passkey.</p>
+          <p>
+            It signs one browser in as {id}, within 10 minutes.{' '}
+            {user.level === 'viewer'
+              ? 'A viewer cannot add a passkey, and needs a new link after 7 days.'
+              : 'They can then add a passkey.'}
+          </p>
           <VisitorForm action={`${path}/link`} class="actions">
             <button type="submit">Make a sign-in link</button>
           </VisitorForm>
@@ -60,7 +66,7 @@ export function UserPage({ user, values, protection, mayLink }: Props): JSX.Elem
   );
 }
 
-export function LinkPage({ id, link }: { id: string; link: string }): JSX.Element {
+export function LinkPage({ id, link, site }: { id: string; link: string; site: Site }): JSX.Element {
   return (
     <div class="editor">
       <h1>A sign-in link for {id}</h1>
@@ -69,6 +75,11 @@ export function LinkPage({ id, link }: { id: string; link: string }): JSX.Elemen
       </p>
       <div class="card">
         <Snippet subject="the link" text={link} />
+        {site.isLoopback && (
+          <small>
+            It opens on the gateway’s machine only. For another, set <code>publicUrl</code>.
+          </small>
+        )}
       </div>
       <span id="copied" class="unseen" role="status" />
       <div class="actions">

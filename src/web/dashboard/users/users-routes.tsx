@@ -144,7 +144,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       return createLoginLink(db, { origin: site.origin, userID: user.id }, clock.now());
     });
     const page = { ...PAGE, visitor, title: 'Sign-in link', script: COPY_SCRIPT };
-    return renderDashboard(c, context, page, <LinkPage id={user.id} link={link} />);
+    return renderDashboard(c, context, page, <LinkPage id={user.id} link={link} site={site} />);
   });
 
   app.post(`${USERS_PATH}/:id/remove`, async (c) => {

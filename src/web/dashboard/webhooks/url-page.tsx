@@ -27,6 +27,8 @@ interface Props {
   readonly site: Site;
   readonly url: WebhookURL;
   readonly attachment: Attachment | undefined;
+  /** Whether the ceilings of the URL's user let a token of theirs forward. */
+  readonly mayForward: boolean;
   readonly holds: readonly Hold[];
   readonly view: EventView;
   readonly page: EventPage;
@@ -34,7 +36,7 @@ interface Props {
   readonly typed: URLSearchParams | undefined;
 }
 
-export function URLPage({ site, url, attachment, holds, view, page, typed }: Props): JSX.Element {
+export function URLPage({ site, url, attachment, mayForward, holds, view, page, typed }: Props): JSX.Element {
   return (
     <>
       <a class="back" href={WEBHOOKS_PATH}>
@@ -59,7 +61,7 @@ export function URLPage({ site, url, attachment, holds, view, page, typed }: Pro
           </small>
         </section>
       </NotForViewers>
-      <Forwarder site={site} url={url} attachment={attachment} />
+      <Forwarder site={site} url={url} attachment={attachment} mayForward={mayForward} />
       <NotForViewers>
         <TestForm url={url} typed={typed} />
       </NotForViewers>
@@ -69,7 +71,12 @@ export function URLPage({ site, url, attachment, holds, view, page, typed }: Pro
   );
 }
 
-function Forwarder({ site, url, attachment }: Pick<Props, 'site' | 'url' | 'attachment'>): JSX.Element {
+function Forwarder({
+  site,
+  url,
+  attachment,
+  mayForward,
+}: Pick<Props, 'site' | 'url' | 'attachment' | 'mayForward'>): JSX.Element {
   // A shell would take the brackets of an IPv6 address for a pattern.
   const origin = site.origin.includes('[') ? `"${site.origin}"` : site.origin;
   return (
@@ -88,8 +95,14 @@ function Forwarder({ site, url, attachment }: Pick<Props, 'site' | 'url' | 'atta
           <p>Events are stored, and wait until a forwarder is attached.</p>
         )}
       </div>
+      {!mayForward && !attachment && (
+        <p class="notice">
+          No token of {url.userID} can attach one until an admin lets them reach <code>webhooks:forward</code>
+          , on the Users page.
+        </p>
+      )}
       <NotForViewers>
-        <details open={!attachment}>
+        <details open={!attachment && mayForward}>
           <summary>How to attach one</summary>
           <p class="muted">
             Make a token on the gateway’s machine, or under <a href="/dashboard/agents">AI agents</a>:

@@ -1,4 +1,6 @@
 import type { Hono } from 'hono';
+import { findUser } from '../../../users/user-store.js';
+import { coversForwarding } from '../../../webhooks/forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../../../webhooks/model.js';
 import { findSecretFault } from '../../../webhooks/tools/sign.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
@@ -116,6 +118,7 @@ export async function showURL(visit: Visit, refusal?: Notice): Promise<Response>
   const { c, context, visitor, userID, forwarding, form } = visit;
   const url = await requireURL(visit);
   const view = readEventView(linkToURL(url.id), c.req.query());
+  const holder = await findUser(context.auth.store.db, userID);
   return renderWebhooks(
     c,
     context,
@@ -124,6 +127,7 @@ export async function showURL(visit: Visit, refusal?: Notice): Promise<Response>
       site={context.auth.site}
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
+      mayForward={holder?.ceilings.every((rules) => coversForwarding(rules)) ?? false}
       holds={await listHolds(visit, url.id)}
       view={view}
       page={await listEvents(visit, view, url.id)}
