@@ -1,10 +1,10 @@
 import type { Readable } from 'node:stream';
 import { createLineReader, type LineReaderOptions } from '../../mcp/line-reader.js';
 import type { Clock, Timer } from '../../platform/clock.js';
+import { ExpectedOutput } from '../relay/expected-output.js';
 import { TimeShare } from '../relay/time-share.js';
 
 export interface Brake {
-  /** A request went to the child, so a few lines in return are no flood. */
   expectReply(): void;
   /** The child has ended, and what is left in its pipe is wanted at once. */
   release(): void;
@@ -12,8 +12,6 @@ export interface Brake {
   endLine(): void;
 }
 
-const LINES_PER_REPLY = 16;
-const MAX_EXPECTED_LINES = 1024;
 const SLICE_BYTES = 4096;
 
 /**
@@ -21,8 +19,7 @@ const SLICE_BYTES = 4096;
  * the stream is paused, so that a flood of any kind blocks its writer and not our event loop.
  */
 export function readWithBrake(stream: Readable, clock: Clock, options: LineReaderOptions): Brake {
-  let expectedLines = 0;
-  let unendedBytes = 0;
+  const expected = new ExpectedOutput(options.maxBytes);
   const share = new TimeShare();
   let pause: Timer | undefined;
   let isReleased = false;
@@ -30,8 +27,7 @@ export function readWithBrake(stream: Readable, clock: Clock, options: LineReade
   const feed = createLineReader({
     ...options,
     onLine(line) {
-      expectedLines--;
-      unendedBytes = 0;
+      expected.countMessage();
       options.onLine(line);
     },
   });
@@ -39,11 +35,9 @@ export function readWithBrake(stream: Readable, clock: Clock, options: LineReade
   /** Returns how long to pause for. */
   function read(slice: Buffer): number {
     const startedAt = performance.now();
-    unendedBytes += slice.length;
+    expected.countBytes(slice.length);
     feed(slice);
-    if (expectedLines >= 0 && unendedBytes <= options.maxBytes) return 0;
-    expectedLines = Math.max(expectedLines, 0);
-    return isReleased ? 0 : share.charge(startedAt);
+    return expected.takeExcess() && !isReleased ? share.charge(startedAt) : 0;
   }
 
   stream.on('data', (chunk: Buffer) => {
@@ -60,9 +54,7 @@ export function readWithBrake(stream: Readable, clock: Clock, options: LineReade
   });
 
   return {
-    expectReply() {
-      expectedLines = Math.min(expectedLines + LINES_PER_REPLY, MAX_EXPECTED_LINES);
-    },
+    expectReply: () => expected.expectReply(),
     endLine: () => feed(Buffer.from('\n')),
     release() {
       isReleased = true;

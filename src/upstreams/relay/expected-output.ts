@@ -1,0 +1,34 @@
+const MESSAGES_PER_REPLY = 16;
+const MAX_EXPECTED_MESSAGES = 1024;
+
+/** Tells a server's replies from a flood: more messages than were asked for, or one that never ends. */
+export class ExpectedOutput {
+  #messages = 0;
+  #unendedBytes = 0;
+  readonly #maxMessageBytes: number;
+
+  constructor(maxMessageBytes: number) {
+    this.#maxMessageBytes = maxMessageBytes;
+  }
+
+  /** A request went to the server, so a few messages in return are no flood. */
+  expectReply(): void {
+    this.#messages = Math.min(this.#messages + MESSAGES_PER_REPLY, MAX_EXPECTED_MESSAGES);
+  }
+
+  countBytes(count: number): void {
+    this.#unendedBytes += count;
+  }
+
+  countMessage(): void {
+    this.#messages--;
+    this.#unendedBytes = 0;
+  }
+
+  /** Whether more came than was expected. The caller charges for it, so it is not held against later replies. */
+  takeExcess(): boolean {
+    if (this.#messages >= 0 && this.#unendedBytes <= this.#maxMessageBytes) return false;
+    this.#messages = Math.max(this.#messages, 0);
+    return true;
+  }
+}
