@@ -4,7 +4,7 @@ import which from 'which';
 import { findFreePort, startProcess } from './start-process.js';
 
 /** Debian installs it where only root's PATH looks. */
-export const findNginx = () =>
+const findNginx = () =>
   which.sync('nginx', { nothrow: true, path: `${process.env.PATH}${delimiter}/usr/sbin` });
 
 /** Starts nginx as a plain proxy, if it is installed. */

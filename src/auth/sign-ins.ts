@@ -37,7 +37,7 @@ export interface Pass {
 }
 
 export const SIGN_IN_MS = 600_000;
-export const CODE_TRIES = 5;
+const CODE_TRIES = 5;
 
 /** Without 0, 1, I, L and O, which are misread. */
 const ALPHABET = 'ABCDEFGHJKMNPQRSTUVWXYZ23456789';

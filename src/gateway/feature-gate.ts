@@ -3,7 +3,7 @@ import { splitObject } from '../mcp/scan-json.js';
 import type { Caller, Handshake, Lost, Needs } from '../upstreams/upstream.js';
 
 /** What a tool needs to serve anyone but the owner's own client. */
-export function toRemoteNeeds(needs: Needs): Needs {
+function toRemoteNeeds(needs: Needs): Needs {
   return needs.remoteCaller ? { ...needs, tool: [...needs.remoteCaller, ...needs.tool] } : needs;
 }
 

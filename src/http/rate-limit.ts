@@ -24,11 +24,7 @@ export function createRateLimit(
  * The nearest hop that is not a trusted proxy; what stands before it in X-Forwarded-For is its own claim.
  * An IPv6 address counts by its /64, all of which one subscriber usually holds.
  */
-export function findClientNetwork(
-  peer: string,
-  forwardedFor: string,
-  trustedProxies: readonly string[],
-): string {
+function findClientNetwork(peer: string, forwardedFor: string, trustedProxies: readonly string[]): string {
   if (!ipaddr.isValid(peer)) return peer;
   const hops = forwardedFor.split(',').map((hop) => withoutPort(hop.trim()));
   let address = ipaddr.process(peer);

@@ -37,7 +37,7 @@ export function mismatch(header: string, source: string): Refusal {
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 
 /** Undefined for a value whose base64 is malformed. */
-export function decodeHeaderValue(value: string): string | undefined {
+function decodeHeaderValue(value: string): string | undefined {
   const encoded = ENCODED.exec(value)?.[1];
   if (encoded === undefined) return value;
   const bytes = Buffer.from(encoded, 'base64');

@@ -6,7 +6,7 @@ import type { Change, Database, Store } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
 import { forgetServer } from './forget-server.js';
 
-export const TUNNEL_TOKEN_PREFIX = 'gth_tunnel_';
+const TUNNEL_TOKEN_PREFIX = 'gth_tunnel_';
 
 const OVERLAP_MS = 24 * 3_600_000;
 

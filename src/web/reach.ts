@@ -4,7 +4,7 @@ import type { Section } from '../gateway/section.js';
 import { type Ceilings, isWithin, mayReach } from '../grants/grant.js';
 
 /** A server as it is for whoever has these ceilings. Undefined if they leave nothing of it. */
-export function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {
+function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {
   if (ceilings.length === 0) return server;
   const { name } = server;
   if (!mayReach({ rules: [{ kind: 'everything' }], ceilings }, name)) return undefined;

@@ -11,7 +11,7 @@ const BODILESS = [204, 205, 304];
 const MAX_DETAIL_LENGTH = 500;
 
 /** A handler's output is served from our origin, and must not run as one of our pages. */
-export const SANDBOX: HeaderList = [
+const SANDBOX: HeaderList = [
   ['Content-Security-Policy', "sandbox; default-src 'none'"],
   ['X-Content-Type-Options', 'nosniff'],
 ];

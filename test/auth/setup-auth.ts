@@ -21,4 +21,4 @@ export async function setupAuth(config = {}) {
   return gateway;
 }
 
-export { failInserts, onInsert } from '../harness/store.js';
+export { failInserts } from '../harness/store.js';

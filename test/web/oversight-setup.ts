@@ -7,7 +7,7 @@ export const MARKUP = '"></pre></textarea><marquee>x</marquee>';
 
 const object = (properties, required = []) => ({ type: 'object', properties, required });
 
-export const TOOLS = [
+const TOOLS = [
   {
     name: 'echo',
     description: `Repeats ${MARKUP}`,

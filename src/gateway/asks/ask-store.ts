@@ -4,7 +4,7 @@ import type { Database, Store } from '../../store/store.js';
 import { findUser } from '../../users/user-store.js';
 
 export const ASK_MS = 600_000;
-export const ALLOWANCE_MS = 3_600_000;
+const ALLOWANCE_MS = 3_600_000;
 
 /** One held call, as its user is shown it. */
 export interface Ask {

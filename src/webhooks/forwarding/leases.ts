@@ -23,7 +23,7 @@ export interface Claim {
   holder(): Holder;
 }
 
-export const LEASE_MS = 15_000;
+const LEASE_MS = 15_000;
 export const RENEW_MS = 5000;
 
 export function describeHolder({ kind, host }: Holder): string {

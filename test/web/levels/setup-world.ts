@@ -37,7 +37,7 @@ export function createDeviceKey() {
   return publicKey.export({ type: 'spki', format: 'der' }).toString('base64url');
 }
 
-export async function createLink(gateway, user) {
+async function createLink(gateway, user) {
   return /http\S+/.exec((await manage(gateway).command('.login', '', { user })).stdout)[0];
 }
 
