@@ -47,7 +47,7 @@ button.danger { color: var(--error); }
 .unseen { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); white-space: nowrap; }
 @media (max-width: 48rem) {
   body > header { margin-bottom: 1.25rem; }
-  body > header nav a { flex: 1 0 auto; padding: 0 .375rem; }
+  body > header nav a { flex: 1 0 auto; padding: 0 .25rem; font-size: .875rem; }
 }
 @media (max-width: 28rem) {
   .actions > *, .inline button { flex: 1 1 auto; }
