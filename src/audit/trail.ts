@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { LAST_USE_MS, noteLastUse } from '../grants/last-use.js';
 import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -26,7 +27,6 @@ const COLUMNS = [
 /** How long an entry waits for those of calls that are about to end too, since a commit costs several calls' time. */
 const GATHER_MS = 1;
 const KEPT_WHILE_FAILING = 10_000;
-const LAST_USE_MS = 60_000;
 
 /** Writes the entries of calls, in batches. A call is answered only once its entry is in the store. */
 export class Trail {
@@ -133,13 +133,6 @@ export class Trail {
 
   #noteUse(grantID: string, at: number): void {
     this.#lastUses.set(grantID, at);
-    if (this.fault) return;
-    // It is only shown, and the entry's own write reports a store that fails.
-    this.#store.db
-      .updateTable('grants')
-      .set({ lastUsedAt: at })
-      .where('id', '=', grantID)
-      .execute()
-      .catch(() => {});
+    if (!this.fault) noteLastUse(this.#store.db, grantID, at);
   }
 }

@@ -31,6 +31,12 @@ test('/forward opens only for an agent token that may forward without asking', a
     expect(await statusOf(await gateway.createToken([rule])), rule).toBe(403);
   for (const rule of ['webhooks:forward', 'webhooks:all', '*'])
     expect(await statusOf(await gateway.createToken([rule])), rule).toBe(101);
+  const findLastUse = async () =>
+    (await withStore(gateway, ({ db }) => listGrants(db))).find(({ name }) => name === 'forwarder')
+      .lastUsedAt;
+  expect(await findLastUse()).toBeNull();
+  expect(await statusOf(token)).toBe(101);
+  await expect.poll(findLastUse).toEqual(expect.any(Number));
   await changeGrant(gateway, 'forwarder', { askRules: ASK_ALL });
   expect(await statusOf(token)).toBe(403);
 });

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 import type { Grant } from '../../grants/grant.js';
+import { LAST_USE_MS, noteLastUse } from '../../grants/last-use.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { printable } from '../../platform/text.js';
 import { InboxError, type WebhookNews, type WebhookURL } from '../model.js';
@@ -43,6 +44,9 @@ export class Session implements Attendee {
     this.userID = grant.userID;
     this.#context = context;
     const leave = context.attendance?.enter(this);
+    const noteUse = (): void => noteLastUse(context.store.db, grant.id, context.clock.now());
+    const noting = context.clock.every(LAST_USE_MS, noteUse);
+    noteUse();
     const unsubscribe = context.store.subscribe('webhook-url-changed', (payload) => {
       const { userID, channelID }: WebhookNews = JSON.parse(payload);
       if (userID === this.userID) this.#queue(() => this.#followURL(channelID));
@@ -59,6 +63,7 @@ export class Session implements Attendee {
       onEnd: () => {
         this.#isLeaving = true;
         this.#permission.stop();
+        noting.stop();
         unsubscribe();
         leave?.();
         void this.#each((dispatcher) => dispatcher.abort()).then(onEnd);
