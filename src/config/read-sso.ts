@@ -77,7 +77,8 @@ export function readSSO(root: Table, sources: Sources, warn: Warn): { sso?: SSOC
 function readSection(value: unknown, { publicUrl, variables }: Sources, warn: Warn): SSOConfig {
   const entry = validate(table, value, ['sso']);
   checkKeys(entry, SSO_KEYS, ['sso']);
-  checkKeys(validate(table, entry.get('allow') ?? new Map(), ['sso', 'allow']), ALLOW_KEYS, ['sso', 'allow']);
+  const allowTable = entry.get('allow');
+  if (isTable(allowTable)) checkKeys(allowTable, ALLOW_KEYS, ['sso', 'allow']);
   const given = validate(schema, expand(entry, ['sso'], variables), ['sso']);
 
   const issuer = given.issuer ?? '';

@@ -42,7 +42,7 @@ export function tableOf<T>(key: z.ZodType<string>, value: z.ZodType<T>) {
 export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(
     (value) => (isTable(value) ? Object.fromEntries([...value].filter(([, item]) => item !== null)) : value),
-    z.object(shape, 'must be an object, such as { "key": … }').partial(),
+    z.object(shape, `must be an object, such as { "${Object.keys(shape)[0]}": … }`).partial(),
   );
 }
 

@@ -35,8 +35,7 @@ export function createGuardedFetch(options: GuardedFetchOptions): Fetch {
       return response;
     } catch (error) {
       if (error instanceof AddressRefused) throw error;
-      // Failing at each of several addresses gives an error with a code and no message.
-      throw new FetchFailed(`a request to ${url.origin} failed: ${messageOf(error) || codeOf(error)}`);
+      throw new FetchFailed(`a request to ${url.origin} failed: ${explain(error)}`);
     } finally {
       abort.abort();
     }
@@ -45,6 +44,13 @@ export function createGuardedFetch(options: GuardedFetchOptions): Fetch {
 
 /** No whole answer came. */
 export class FetchFailed extends Error {}
+
+function explain(error: unknown): string | undefined {
+  const message = messageOf(error);
+  if (message.includes('wrong version number')) return 'it does not speak TLS, so check its scheme and port';
+  // Failing at each of several addresses gives an error with a code and no message.
+  return message || codeOf(error);
+}
 
 async function exchange(
   url: URL,

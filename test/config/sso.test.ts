@@ -48,6 +48,7 @@ test.each([
   [{ allow: { emails: [], domains: ['${DOMAIN:-}'] } }, 'sso.allow: lets nobody in'],
   [{ allow: { domains: ['*.example.com'] } }, 'sso.allow.domains[0]: must be one exact domain'],
   [{ allow: { domains: ['@example.com'] } }, 'sso.allow.domains[0]: must be one exact domain'],
+  [{ allow: ['ada@example.com'] }, 'sso.allow: must be an object, such as { "emails"'],
   [{ allow: { domains: 'example.com' } }, 'sso.allow.domains: must be a list'],
   [{ allow: { emails: ['*@example.com'] } }, 'sso.allow.emails[0]: must be one address'],
   [{ allow: { groups: ['*'] } }, 'there are no wildcards'],

@@ -85,3 +85,9 @@ test('with no room for a body, the headers of an endless stream are enough', asy
   const { fetch, own } = await setupFetch((_, response) => response.write(': open\n'), { maxBytes: 0 });
   expect((await fetch(own)).status).toBe(200);
 });
+
+test('https to a port without TLS is named as that', async () => {
+  const trust = { origins: [], loopback: true };
+  const { fetch, port } = await setupFetch(undefined, { trust });
+  await expect(fetch(`https://127.0.0.1:${port}/`)).rejects.toThrow('it does not speak TLS');
+});
