@@ -21,6 +21,7 @@ export default defineConfig({
     isolate: false,
     // Room for short-lived objects saves the workers many collections.
     execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=64'],
+    onConsoleLog: (text) => !text.includes('oidc-provider WARNING: a quick start'),
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 15_000, interval: 20 } },
