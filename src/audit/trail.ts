@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { LAST_USE_MS, noteLastUse } from '../grants/last-use.js';
 import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { UNREACHABLE } from '../store/outage.js';
 import type { Append, Store } from '../store/store.js';
 import type { AuditEntry } from './entries.js';
+import { LAST_USE_MS, noteLastUse } from './last-use.js';
 
 export type CallEntry = Omit<AuditEntry, 'id' | 'kind'>;
 

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
+import { LAST_USE_MS, noteLastUse } from '../../audit/last-use.js';
 import type { Grant } from '../../grants/grant.js';
-import { LAST_USE_MS, noteLastUse } from '../../grants/last-use.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { printable } from '../../platform/text.js';
 import { InboxError, type WebhookNews, type WebhookURL } from '../model.js';
