@@ -3,7 +3,7 @@ import { isRenamed } from '../gateway/overrides.js';
 import { printable } from '../platform/text.js';
 import { abridge } from './abridge.js';
 import { Count, describeItems, toAttributes } from './choice-count.js';
-import type { Choice, ServerChoices, ToolChoice } from './server-choices.js';
+import { type Choice, type ServerChoices, type ToolChoice, toToolRule } from './server-choices.js';
 import { costOf, formatTokens, formatTools } from './tool-cost.js';
 
 const DESCRIPTION_LENGTH = 110;
@@ -92,11 +92,17 @@ function ToolRow({
   tool: ToolChoice;
   isInRead: boolean;
 }): JSX.Element {
-  const { value, checked, entry, group } = tool;
+  const { checked, entry, group } = tool;
   const { tokens } = costOf(entry);
   return (
     <label class="tick">
-      <input type="checkbox" name={field} value={value} checked={checked} data-tool={`${group} ${tokens}`} />
+      <input
+        type="checkbox"
+        name={field}
+        value={toToolRule(entry)}
+        checked={checked}
+        data-tool={`${group} ${tokens}`}
+      />
       <span>
         <code>{printable(entry.ownName)}</code>
         <small>

@@ -31,7 +31,6 @@ export interface Choice {
 }
 
 export interface ToolChoice {
-  readonly value: string;
   readonly checked: boolean;
   readonly entry: Entry;
   readonly group: number;
@@ -55,6 +54,7 @@ export function buildServerChoices(
   const own = lastRules?.filter(isOwn);
   const chosen = new Set(own?.map(formatRule) ?? (isOptIn(summary) ? [] : [`${server}:read`]));
   const further = furtherRules.filter(isOwn);
+  const namesTools = own?.some(({ kind }) => kind === 'glob') ?? false;
 
   const groups = new Map<string, { position: number; sample: Entry; costs: Cost[] }>();
   const tools = summary.tools.map((entry) => {
@@ -62,8 +62,7 @@ export function buildServerChoices(
     const group = groups.get(key) ?? { position: groups.size, sample: entry, costs: [] };
     groups.set(key, group);
     group.costs.push(costOf(entry));
-    const value = toToolRule(entry);
-    return { value, checked: chosen.has(value), entry, group: group.position };
+    return { checked: namesTools && chosen.has(toToolRule(entry)), entry, group: group.position };
   });
   const costs = [...groups.values()].map((group) => addCosts(group.costs));
   const findGroups = (rules: readonly Rule[]): number[] =>

@@ -43,11 +43,14 @@ export function toDraft(terms: Terms | undefined, servers: readonly ServerSummar
 }
 
 function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Rule[] {
+  const named = new Set(rules.flatMap((rule) => (rule.kind === 'everything' ? [] : rule.server)));
   const offered = new Set(
-    servers.flatMap(({ name: server, roles, tools }) => [
-      ...['read', 'all', ...roles].map((role) => formatRule({ kind: 'role', server, role })),
-      ...tools.map(toToolRule),
-    ]),
+    servers
+      .filter(({ name }) => named.has(name))
+      .flatMap(({ name: server, roles, tools }) => [
+        ...['read', 'all', ...roles].map((role) => formatRule({ kind: 'role', server, role })),
+        ...tools.map(toToolRule),
+      ]),
   );
   return rules.filter((rule) => rule.kind !== 'everything' && !offered.has(formatRule(rule)));
 }
