@@ -11,6 +11,9 @@ import { printedCodes } from './oauth.js';
 
 export const NO_CHROMIUM = 'Chromium was not found. Install it, or set CHROMIUM to its path.';
 
+/** The same engine in each. The first has no browser around it, and takes half the CPU. */
+const PROGRAMS = ['chromium-headless-shell', 'chromium', 'chromium-browser'];
+
 const FLAGS = [
   '--disable-gpu',
   '--disable-quic',
@@ -25,8 +28,7 @@ const FLAGS = [
 export async function launchChromium() {
   const { CHROMIUM, CI, PATH } = process.env;
   const executablePath =
-    CHROMIUM ||
-    ['chromium', 'chromium-browser'].map((name) => which.sync(name, { nothrow: true })).find(Boolean);
+    CHROMIUM || PROGRAMS.map((name) => which.sync(name, { nothrow: true })).find(Boolean);
   if (!executablePath && CI) throw new Error(NO_CHROMIUM);
   if (!executablePath) return undefined;
 

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { createTestClock } from './clock.js';
+import { placeEmptyStore } from './empty-store.js';
 import { findDatabaseUrl } from './postgres.js';
 import { createToken } from './token.js';
 
@@ -136,6 +137,7 @@ export async function setupInProcessGateway({
     import('../../src/server/start-server.js'),
   ]);
   const folder = setupFolder({ config, env });
+  if (!('GATEHOUSE_DATABASE_URL' in folder.env)) await placeEmptyStore(folder.env.GATEHOUSE_DATA_DIR);
   const gateway = { ...folder, ...addressOf(0), stdout: '', stderr: '' };
   const sink = (name) => ({ write: (text) => Object.assign(gateway, { [name]: gateway[name] + text }) });
   const running = await startServer({
