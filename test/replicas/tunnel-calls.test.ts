@@ -161,6 +161,22 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     await stopped;
   });
 
+  test('goes to the moved service if its holder stops without having read it', async () => {
+    const { replicas, service, token, query } = await setup(2);
+    // The call is the only large letter.
+    query(`create table unread (id int);
+      create function withhold() returns trigger language plpgsql as
+        $$ begin insert into unread values (1); return null; end $$;
+      create trigger withhold before insert on "replicaMessages"
+        for each row when (length(new.sealed) > 50000) execute function withhold()`);
+    const call = replicas[1].client.callText('notes_echo', { padding: 'x'.repeat(50_000) });
+    await expect.poll(() => query('select count(*) from unread')).toBe('1');
+    await replicas[0].stop();
+    const moved = await connectService(replicas[1], token);
+    expect(await call).toBe('echo');
+    expect([service, moved].map(({ received }) => received('tools/call').length)).toEqual([0, 1]);
+  });
+
   test('is gated by what its connection can do', async () => {
     const handlers = {
       'server/discover': discover({ tools: {}, prompts: {} }),

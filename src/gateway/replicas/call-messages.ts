@@ -53,6 +53,8 @@ export type ToCaller = { readonly id: number } & (
   | { readonly type: 'outcome'; readonly outcome: PackedOutcome }
   /** The last word on a round that ended with its call parked. */
   | { readonly type: 'withdrawn' }
+  /** The holder stops, and has read none of the calls after this one. */
+  | { readonly type: 'closed' }
 );
 
 export function openCallMailboxes(replicas: Replicas) {

@@ -26,6 +26,13 @@ const CUT_OFF = lost(
   'unavailable',
   'the replica of the gateway that holds the server went out of reach during the call, which may or may not have run',
 );
+const NOT_SENT: Lost = {
+  ...lost(
+    'unavailable',
+    'the replica of the gateway that holds the server has gone, so the call was not sent',
+  ),
+  unsent: true,
+};
 
 /** Takes calls that have passed this replica's call path to the replica that holds their connection. */
 export class Carrier {
@@ -73,10 +80,7 @@ export class Carrier {
     const { cancellation } = call.request;
     if (cancellation.cancelled) return Promise.resolve({ kind: 'cancelled' });
     // Nothing would end a call to a replica whose going has been told already.
-    if (!this.#replicas.list().includes(holder)) {
-      const reason = 'the replica of the gateway that holds the server has gone, so the call was not sent';
-      return Promise.resolve(offerResend({ ...lost('unavailable', reason), unsent: true }, call));
-    }
+    if (!this.#replicas.list().includes(holder)) return Promise.resolve(offerResend(NOT_SENT, call));
     const id = ++this.#lastID;
     return new Promise((settle) => {
       this.#open.set(id, { id, holder, call, settle });
@@ -93,6 +97,7 @@ export class Carrier {
   }
 
   #receive(message: ToCaller, from: string): void {
+    if (message.type === 'closed') return void this.#takeBack(from, message.id);
     const carried = this.#open.get(message.id);
     if (carried?.holder !== from) return;
     const { id, call } = carried;
@@ -111,6 +116,11 @@ export class Carrier {
       });
       carried.settle({ ...outcome, withdrawn });
     }
+  }
+
+  #takeBack(from: string, lastReadID: number): void {
+    for (const { id, holder, call } of this.#open.values())
+      if (holder === from && id > lastReadID) this.#end(id, offerResend(NOT_SENT, call));
   }
 
   /** False if it had ended. */

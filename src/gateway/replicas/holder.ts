@@ -42,6 +42,8 @@ export class Holder {
   readonly #toCaller: Mailbox<ToCaller>;
   readonly #trickle: Trickle<ToCaller>;
   readonly #held = new InFlight<string, Held>();
+  /** The highest id among each caller's calls. */
+  readonly #lastRead = new Map<string, number>();
   readonly #stops: (() => void)[];
   #isRefusing = false;
   /** The calls that have been refused, and not been told yet. Undefined once they have. */
@@ -73,8 +75,11 @@ export class Holder {
     this.#refused = undefined;
   }
 
+  /** Calls may still be on their way here, and their callers can send those elsewhere. */
   close(): void {
     for (const stop of this.#stops) stop();
+    for (const caller of this.#replicas.list())
+      void this.#toCaller.send(caller, { type: 'closed', id: this.#lastRead.get(caller) ?? 0 });
   }
 
   #receive(message: ToHolder, caller: string): void {
@@ -83,6 +88,7 @@ export class Holder {
     else if (message.type === 'cancel')
       this.#held.get(`${caller} ${id}`)?.cancellation.cancel(message.reason);
     else {
+      this.#lastRead.set(caller, Math.max(id, this.#lastRead.get(caller) ?? 0));
       const held: Held = { id, caller, cancellation: new Cancellation() };
       this.#held.set(`${caller} ${id}`, held);
       held.served = this.#serve(held, message);
