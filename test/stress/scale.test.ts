@@ -129,8 +129,8 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
   await expect
     .poll(() => count(`grants where kind = 'oauth' and endedAt is null`), { timeout: sized(15_000, 300_000) })
     .toBe(0);
+  await expect.poll(() => count('grants where endedAt is null')).toBe(SIZE.grants / 10);
   stalls.disable();
-  expect(count('grants where endedAt is null')).toBe(SIZE.grants / 10);
 
   const own = [...statements].filter(([source]) => /^\s*(select|with|update|delete) .*"/s.test(source));
   expect(own.length).toBeGreaterThan(50);
