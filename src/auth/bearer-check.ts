@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { fitsSetup, type Grant, type Setup, toGrant } from '../grants/grant.js';
+import { adoptUnboundGrants } from '../grants/grant-store.js';
 import type { Clock } from '../platform/clock.js';
 import { digest } from '../platform/secrets.js';
 import type { Store } from '../store/store.js';
@@ -54,6 +55,11 @@ export function createBearerCheck(store: Store, setup: Setup, clock: Clock): Bea
   async function read(token: string, hash: string, revision: number): Promise<Verdict | undefined> {
     const isGrantsOwn = token.startsWith(AGENT_TOKEN_PREFIX) || token.startsWith(LOCAL_TOKEN_PREFIX);
     const row = await (isGrantsOwn ? findByOwnToken : findByAccessToken)(hash);
+    // Its command saw no gateway, as happens while one starts or is just back from losing its database.
+    if (row?.commandLine === null && setup.onlyGrantID === undefined) {
+      await adoptUnboundGrants(store.db, setup.commandLine);
+      return read(token, hash, revision);
+    }
     if (!row || !fitsSetup(row, setup)) return undefined;
     const expiresAt =
       typeof row.expiresAt === 'string' ? Date.parse(row.expiresAt) : (row.expiresAt ?? Infinity);
