@@ -3,7 +3,7 @@ import { messageOf } from '../../platform/operator-error.js';
 import { createSecret } from '../../platform/secrets.js';
 import { buildTrust, type ProviderContext, ProviderFault } from './ask-provider.js';
 import { requestTokens } from './code-flow.js';
-import { discover } from './discover.js';
+import { type Discovery, discover } from './discover.js';
 import { fetchKeys } from './verify-id-token.js';
 
 /** The errors with which a token endpoint refuses the client itself, by RFC 6749. */
@@ -24,17 +24,25 @@ export async function findProviderFault(
         throw new ProviderFault(`its "${key}" cannot be used: ${messageOf(error)}`);
       });
     }
-    // A code that was never issued is always refused, and the reason tells whether the client was.
-    const madeUp = { code: createSecret(), verifier: createSecret(), redirectURI };
-    return await requestTokens(context, discovery, madeUp).then(
-      () => undefined,
-      (error) => {
-        if (!(error instanceof ProviderFault)) throw error;
-        return CLIENT_ERRORS.has(error.code ?? '') ? { cause: error.message, isOfClient: true } : undefined;
-      },
-    );
+    const cause = await findClientFault(context, discovery, redirectURI);
+    return cause === undefined ? undefined : { cause, isOfClient: true };
   } catch (error) {
     if (error instanceof ProviderFault) return { cause: error.message, isOfClient: false };
     throw error;
+  }
+}
+
+/** A code that was never issued is always refused, and the reason tells whether the client was. */
+async function findClientFault(
+  context: ProviderContext,
+  discovery: Discovery,
+  redirectURI: string,
+): Promise<string | undefined> {
+  try {
+    await requestTokens(context, discovery, { code: createSecret(), verifier: createSecret(), redirectURI });
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof ProviderFault)) throw error;
+    return CLIENT_ERRORS.has(error.code ?? '') ? error.message : undefined;
   }
 }
