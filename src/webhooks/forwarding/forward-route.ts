@@ -3,7 +3,7 @@ import { within } from '../../platform/clock.js';
 import type { UpgradeRoute } from '../../platform/upgrade.js';
 import type { ForwardingContext } from './context.js';
 import { MAKE_TOKEN } from './make-token.js';
-import { asksBeforeForwarding, coversForwarding } from './permission.js';
+import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding } from './permission.js';
 import type { Session } from './session.js';
 
 export type CheckBearer = (token: string) => Promise<Grant | undefined>;
@@ -23,7 +23,7 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
       return refuse(401, `Send a live agent token, from ${MAKE_TOKEN}, as a bearer token.`);
     if (!coversForwarding(grant.rules))
       return refuse(403, `This token lacks webhooks:forward. Make one with ${MAKE_TOKEN}.`);
-    if (!grant.ceilings.every((ceiling) => coversForwarding(ceiling)))
+    if (!ceilingsCoverForwarding(grant.ceilings))
       return refuse(403, "The ceiling of this token's user lacks webhooks:forward. An admin can raise it.");
     if (asksBeforeForwarding(grant))
       return refuse(

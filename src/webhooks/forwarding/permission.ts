@@ -1,5 +1,5 @@
 import { WEBHOOKS_SERVER } from '../../config/webhooks.js';
-import { type Grant, toGrant } from '../../grants/grant.js';
+import { type Ceilings, type Grant, toGrant } from '../../grants/grant.js';
 import { findGrant } from '../../grants/grant-store.js';
 import { permits, type Rule } from '../../grants/rules.js';
 import type { Timer } from '../../platform/clock.js';
@@ -16,6 +16,10 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Of one list of rules: a grant's own, or one of its ceilings. */
 export function coversForwarding(rules: readonly Rule[], toolNames: readonly string[] = []): boolean {
   return permits(rules, { server: WEBHOOKS_SERVER, toolNames, roles: new Set(['forward', 'all']) });
+}
+
+export function ceilingsCoverForwarding(ceilings: Ceilings): boolean {
+  return ceilings.every((rules) => coversForwarding(rules));
 }
 
 /** Nobody is asked before a delivery, so `/forward` would be a way round a rule that holds forwarding for approval. */

@@ -1,6 +1,6 @@
 import type { Hono } from 'hono';
 import { findUser } from '../../../users/user-store.js';
-import { coversForwarding } from '../../../webhooks/forwarding/permission.js';
+import { ceilingsCoverForwarding } from '../../../webhooks/forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../../../webhooks/model.js';
 import { findSecretFault } from '../../../webhooks/tools/sign.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
@@ -127,7 +127,7 @@ export async function showURL(visit: Visit, refusal?: Notice): Promise<Response>
       site={context.auth.site}
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
-      mayForward={holder?.ceilings.every((rules) => coversForwarding(rules)) ?? false}
+      mayForward={holder !== undefined && ceilingsCoverForwarding(holder.ceilings)}
       holds={await listHolds(visit, url.id)}
       view={view}
       page={await listEvents(visit, view, url.id)}
