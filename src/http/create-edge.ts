@@ -27,17 +27,18 @@ export function createEdge(
   const own = { gateway, clock, openCalls, sessionStates, openQuestions: new OpenQuestions(replicas?.id) };
   const context = replicas && { ...own, replicas, store };
   const spread = context && { sessions: new SharedSessions(context), strays: new Strays(context) };
-  // A replica that has lost the database hears of no revocation. Its clients reconnect, to one that does.
-  const lookout =
-    replicas &&
-    clock.every(LOOK_MS, () => store.findOutage() && openCalls.endAllStreams('the database is out of reach'));
+  // A gateway that has lost its database hears of no revocation, so its streams end.
+  const lookout = clock.every(
+    LOOK_MS,
+    () => store.findOutage() && openCalls.endAllStreams('the database is out of reach'),
+  );
   return {
     ...own,
     spread,
     sessions: createSessions(keyring.sealer('session')),
     drain() {
       sweeper.stop();
-      lookout?.stop();
+      lookout.stop();
       spread?.sessions.stop();
       return openCalls.drain();
     },

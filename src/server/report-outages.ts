@@ -9,7 +9,7 @@ export function reportOutages(store: Store, clock: Clock, output: Output): Timer
   let wasLost = false;
   return clock.every(LOOK_MS, () => {
     const outage = store.findOutage();
-    if (outage && !wasLost) output.warn(`${outage.message}, so requests get 503 until it is back`);
+    if (outage && !wasLost) output.warn(`${outage.message}. Requests get 503 until the database is back`);
     if (!outage && wasLost) output.warn('the database is back');
     wasLost = outage !== undefined;
   });

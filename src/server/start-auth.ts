@@ -26,7 +26,7 @@ export async function startAuth(
   stops.push(store.close);
   if (config.databaseUrl && onlyGrantID === undefined)
     stops.push(recordLocalReplica(dataDir, `http://${formatAddress(config.host, port)}`));
-  if (config.databaseUrl) stops.push(reportOutages(store, clock, output).stop);
+  stops.push(reportOutages(store, clock, output).stop);
   // Which secret the folder has is for its first `serve` to settle. Until then, nothing in it is sealed.
   const isUnsettled = onlyGrantID !== undefined && !(await findSetting(store.db, 'secretCheck'));
   const keyring = isUnsettled

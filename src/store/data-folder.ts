@@ -1,9 +1,9 @@
-import { accessSync, chmodSync, constants, readdirSync } from 'node:fs';
+import { accessSync, chmodSync, constants, linkSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeFolder } from '../platform/make-folder.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import { type FileLock, isFileLocked, tryLockFile } from './file-lock.js';
-import { describeOutage } from './outage.js';
+import { describeOutage, FILES_MOVED } from './outage.js';
 
 export const DATABASE_FILE = 'gatehouse.db';
 export const KEY_FILE = 'secret.key';
@@ -21,6 +21,19 @@ export function prepareDataFolder(dataDir: string): void {
     if (readdirSync(dataDir).length === 0) chmodSync(dataDir, 0o700);
   } catch {
     // A mounted volume may belong to someone else. Every file that we put in it is private anyway.
+  }
+}
+
+/** Makes a private file unless it exists. It is linked into place, so that no crash leaves half of it. */
+export function createWholeFile(path: string, content: string | Buffer): void {
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, content, { mode: 0o600, flush: true });
+  try {
+    linkSync(draft, path);
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  } finally {
+    rmSync(draft);
   }
 }
 
@@ -47,11 +60,12 @@ export function explainStorageFault(error: unknown, path: string): OperatorError
   if (error instanceof OperatorError) return error;
   const code = codeOf(error) ?? '';
   const cause = messageOf(error);
+  if (code === FILES_MOVED) return new OperatorError(`${cause}.`);
   if (describeOutage(error) && !/^(SQLITE_|ENOSPC)/.test(code))
     return new OperatorError(`${cause}. Check the server that GATEHOUSE_DATABASE_URL names, then try again.`);
   if (/^SQLITE_(NOTADB|CORRUPT)/.test(code)) {
     return new OperatorError(
-      `${path} is damaged (${cause}). Restore it from a backup, or move it away to start afresh.`,
+      `${path} is damaged (${cause}). Restore it from a backup, or move it and ${KEY_FILE} away to start afresh.`,
     );
   }
   if (code === 'ENOSPC' || code === 'SQLITE_FULL') {

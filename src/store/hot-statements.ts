@@ -7,13 +7,24 @@ import type { Store } from './store.js';
 
 type HotStatements = Pick<Store, 'prepare' | 'prepareAppend' | 'revision'> & { closeHot(): void };
 
+/** How often a stream of calls looks at the database's files. No command starts this fast to revoke a token. */
+const RECHECK_MS = 10;
+
 /**
  * The statements that every call runs, prepared once and run without Kysely. They have a connection of their
  * own, so that they see only what is committed, join nobody's transaction, and need not wait for the disk.
  */
-export function createHotStatements(path: string): HotStatements {
+export function createHotStatements(path: string, findOutage: () => Error | undefined): HotStatements {
   let opened: SQLite.Database | undefined;
   let dataVersion: SQLite.Statement<[], number> | undefined;
+  let soundUntil = 0;
+
+  function requireFiles(): void {
+    if (performance.now() < soundUntil) return;
+    const outage = findOutage();
+    if (outage) throw outage;
+    soundUntil = performance.now() + RECHECK_MS;
+  }
 
   function connect(): SQLite.Database {
     if (opened) return opened;
@@ -45,6 +56,7 @@ export function createHotStatements(path: string): HotStatements {
     },
     revision: () =>
       whenUnlocked(() => {
+        requireFiles();
         dataVersion ??= connect().prepare<[], number>('pragma data_version').pluck();
         return dataVersion.get() as number;
       }),

@@ -1,8 +1,8 @@
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
-import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf, OperatorError } from '../platform/operator-error.js';
-import { explainStorageFault, KEY_FILE, prepareDataFolder } from './data-folder.js';
+import { OperatorError } from '../platform/operator-error.js';
+import { createWholeFile, explainStorageFault, KEY_FILE, prepareDataFolder } from './data-folder.js';
 import { dialectOf } from './dialect-of.js';
 import { findSetting, saveSetting } from './settings.js';
 import type { Database } from './store.js';
@@ -49,6 +49,12 @@ export interface KeyringOptions {
   readonly acceptNewSecret?: boolean;
 }
 
+/** As long as GATEHOUSE_SECRET must be, and without the zeros that a crash can leave in a file. */
+const SOUND_KEY = /^[^\0]{32,}$/;
+
+const IF_SECRET_IS_LOST =
+  'If it is lost, run "gatehouse serve --new-secret" once: access tokens still work, and clients that have a secret register again.';
+
 export function openKeyring(options: KeyringOptions): Promise<Keyring> {
   const { db } = options;
   // Of replicas that start together with different secrets, only the first may record its own.
@@ -59,11 +65,12 @@ export function openKeyring(options: KeyringOptions): Promise<Keyring> {
 async function checkSecret({ db, dataDir, secret, acceptNewSecret }: KeyringOptions): Promise<Keyring> {
   const path = join(dataDir, KEY_FILE);
   const known = acceptNewSecret ? undefined : await findSetting(db, 'secretCheck');
-  const keyring = createKeyring(secret || readKeyFile(path, known === undefined));
+  const text = secret || readKeyFile(path, known === undefined);
+  const keyring = createKeyring(text);
   const digest = keyring.key('check').toString('base64url');
   if (known === undefined) {
     await saveSetting(db, 'secretCheck', { digest, source: secret ? 'environment' : 'file' });
-  } else if (known.digest !== digest) {
+  } else if (text === '' || known.digest !== digest) {
     const isShared = dialectOf(db) === 'postgres';
     const fix = isShared
       ? `Every replica and command needs the same GATEHOUSE_SECRET: ${known.source === 'file' ? `the text in the ${KEY_FILE} of the first one's data folder` : 'the value that the first one had'}`
@@ -73,33 +80,28 @@ async function checkSecret({ db, dataDir, secret, acceptNewSecret }: KeyringOpti
           ? `Unset GATEHOUSE_SECRET, or set it to the text in ${path}`
           : `Put the original ${path} back`;
     throw new OperatorError(
-      `the ${isShared ? 'database' : 'data folder'} was set up with a different secret. ${fix}. If it is lost, run ` +
-        '"gatehouse serve --new-secret" once: access tokens still work, and clients that have a secret register again.',
+      `the ${isShared ? 'database' : 'data folder'} was set up with a different secret. ${fix}. ${IF_SECRET_IS_LOST}`,
     );
   }
   return keyring;
 }
 
+/** Empty if there is none. With `create`, a missing or damaged file gives way to a new secret. */
 function readKeyFile(path: string, create: boolean): string {
+  const read = (): string => readFileSync(path, 'utf8').trim();
   try {
-    if (!existsSync(path) && create) writeKeyFile(path);
-    return existsSync(path) ? readFileSync(path, 'utf8').trim() : '';
+    if (existsSync(path) && !SOUND_KEY.test(read())) {
+      if (!create)
+        throw new OperatorError(`${path} is empty or damaged. Put the original back. ${IF_SECRET_IS_LOST}`);
+      rmSync(path);
+    }
+    if (!existsSync(path) && create) {
+      prepareDataFolder(dirname(path));
+      createWholeFile(path, `${randomBytes(32).toString('base64url')}\n`);
+    }
+    return existsSync(path) ? read() : '';
   } catch (error) {
     throw explainStorageFault(error, path);
-  }
-}
-
-// Linked into place, so that neither a crash nor a second process leaves half a key or replaces one.
-function writeKeyFile(path: string): void {
-  prepareDataFolder(dirname(path));
-  const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, `${randomBytes(32).toString('base64url')}\n`, { mode: 0o600, flush: true });
-  try {
-    linkSync(draft, path);
-  } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
-  } finally {
-    rmSync(draft);
   }
 }
 

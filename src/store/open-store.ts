@@ -1,9 +1,9 @@
-import { closeSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
 import type { Clock } from '../platform/clock.js';
 import { DATABASE_FILE, explainStorageFault, prepareDataFolder } from './data-folder.js';
+import { requireDatabaseFile, watchDatabaseFiles } from './database-files.js';
 import { createEventBus } from './event-bus.js';
 import { createHotStatements } from './hot-statements.js';
 import { createLocks } from './locks.js';
@@ -17,16 +17,17 @@ import type { Tables } from './tables.js';
 export async function openStore(dataDir: string, clock: Clock, databaseUrl?: string): Promise<Store> {
   if (databaseUrl) return (await import('./postgres/open-postgres.js')).openPostgres(databaseUrl, clock);
   const sqlite = openDatabase(dataDir);
+  const findOutage = watchDatabaseFiles(sqlite.name);
   const dialect = new SqliteDialect({ database: sqlite });
-  dialect.createDriver = () => new PatientDriver(sqlite, clock);
+  dialect.createDriver = () => new PatientDriver(sqlite, clock, findOutage);
   const db = new Kysely<Tables>({ dialect });
   const events = await createEventBus(db, clock);
-  const { closeHot, ...hotStatements } = createHotStatements(sqlite.name);
+  const { closeHot, ...hotStatements } = createHotStatements(sqlite.name, findOutage);
 
   return {
     dialect: 'sqlite',
     db,
-    findOutage: () => undefined,
+    findOutage,
     ...hotStatements,
     transact: events.transact,
     publish: events.publish,
@@ -46,12 +47,13 @@ function openDatabase(dataDir: string): SQLite.Database {
   const path = join(dataDir, DATABASE_FILE);
   let sqlite: SQLite.Database | undefined;
   try {
-    // SQLite gives its journal files the mode of this one.
-    closeSync(openSync(path, 'a', 0o600));
-    sqlite = new SQLite(path, { timeout: LOCK_WAIT_MS });
+    requireDatabaseFile(dataDir);
+    sqlite = new SQLite(path, { fileMustExist: true, timeout: LOCK_WAIT_MS });
     sqlite.pragma('foreign_keys = on');
     migrate(sqlite, path);
     sqlite.pragma('journal_mode = wal');
+    // The first read opens the log's files, which are watched from then on.
+    sqlite.pragma('user_version');
     // A revocation must outlast a power cut.
     sqlite.pragma('synchronous = full');
     // Nothing is served yet, so opening may block. From here on the waiting is done on timers.

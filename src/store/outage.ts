@@ -2,6 +2,8 @@ import { codeOf } from '../platform/operator-error.js';
 
 /** The code of every fault in reaching the database server. */
 export const UNREACHABLE = 'ENOTCONN';
+/** SQLite's code for a database whose file is no longer at its path. */
+export const FILES_MOVED = 'SQLITE_READONLY_DBMOVED';
 /** PostgreSQL's code for a lock that was not had in time. */
 export const LOCK_TIMEOUT = '55P03';
 
@@ -19,6 +21,7 @@ export function describeFault(error: unknown): string {
 export function describeOutage(error: unknown): string | undefined {
   const code = codeOf(error) ?? '';
   if (code === UNREACHABLE) return "The gateway's database is out of reach.";
+  if (code === FILES_MOVED) return "The gateway's database was deleted or replaced.";
   if (/^(53[2-4]00|57014)$/.test(code)) return "The gateway's database is overloaded.";
   if (/^(SQLITE_(BUSY|LOCKED)|55P03|40P01)/.test(code))
     return "The gateway's database is locked by another program.";

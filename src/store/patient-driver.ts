@@ -12,15 +12,19 @@ export const LONGEST_PAUSE_MS = 50;
 export class PatientDriver extends SqliteDriver {
   readonly #sqlite: SQLite.Database;
   readonly #clock: Clock;
+  readonly #findOutage: () => Error | undefined;
   #connection: DatabaseConnection | undefined;
 
-  constructor(sqlite: SQLite.Database, clock: Clock) {
+  constructor(sqlite: SQLite.Database, clock: Clock, findOutage: () => Error | undefined) {
     super({ database: sqlite });
     this.#sqlite = sqlite;
     this.#clock = clock;
+    this.#findOutage = findOutage;
   }
 
   override async acquireConnection(): Promise<DatabaseConnection> {
+    const outage = this.#findOutage();
+    if (outage) throw outage;
     const plain = await super.acquireConnection();
     this.#connection ??= {
       executeQuery: (query) => this.#execute(plain, query),

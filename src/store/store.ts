@@ -47,7 +47,7 @@ export interface Store {
    * PostgreSQL within a second for the others. Appended rows do not count.
    */
   revision(): Promise<number>;
-  /** Why the database server is out of reach, while it is. It asks nobody, and SQLite never has one. */
+  /** Why the store cannot be used just now: its server is out of reach, or its files were deleted or replaced. */
   findOutage(): Error | undefined;
   /** Makes a change and its news together, or neither. */
   transact<T>(task: (change: Change) => Promise<T>): Promise<T>;
