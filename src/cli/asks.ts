@@ -1,5 +1,5 @@
 import type { Config } from '../config/config.js';
-import { type Ask, type Decision, decideAsk, listAsks } from '../gateway/asks/ask-store.js';
+import { type Ask, type Decision, decideAsk, listAsks, nameHeld } from '../gateway/asks/ask-store.js';
 import { revealInvisible, showJSON } from '../mcp/show-json.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -62,9 +62,10 @@ function decide(config: Config, output: Output, id: string, verdict: Decision['v
   });
 }
 
-function describe({ userID, client, tool, server }: Ask): string {
+function describe(ask: Ask): string {
+  const { userID, client, server } = ask;
   return revealInvisible(
-    `${JSON.stringify(client)}${userID === OWNER_ID ? '' : ` of ${userID}`} calls ${JSON.stringify(tool)} on ${JSON.stringify(server)}`,
+    `${JSON.stringify(client)}${userID === OWNER_ID ? '' : ` of ${userID}`} calls ${nameHeld(ask, JSON.stringify)} on ${JSON.stringify(server)}`,
   );
 }
 
@@ -74,6 +75,7 @@ function toRecord({
   grantID,
   client,
   server,
+  kind,
   tool,
   arguments: args,
   createdAt,
@@ -89,6 +91,7 @@ function toRecord({
     grant: grantID,
     client,
     server,
+    kind,
     tool,
     arguments: args === undefined ? null : revealInvisible(args),
     ...times,

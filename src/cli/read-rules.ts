@@ -1,7 +1,7 @@
 import type { Config } from '../config/config.js';
 import { WEBHOOK_ROLES, WEBHOOKS_SERVER } from '../config/webhooks.js';
 import { listUpstreamRecords, type UpstreamRecord } from '../gateway/upstream-records.js';
-import { type Rule, tryParseRule } from '../grants/rules.js';
+import { BUILT_IN_ROLES, type Rule, tryParseRule } from '../grants/rules.js';
 import { matchesGlob } from '../platform/glob.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -52,8 +52,7 @@ export function readRules(
       const declared = listing?.declaredRoles?.map(({ name }) => name);
       const roles = [
         ...new Set([
-          'all',
-          'read',
+          ...BUILT_IN_ROLES,
           ...configured,
           ...(entry?.kind === 'webhooks' ? WEBHOOK_ROLES : []),
           ...(declared ?? []),

@@ -103,6 +103,7 @@ function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
     return {
       standing,
       entry: {
+        family: 'tools',
         server: config.name,
         ownName,
         exposedName,
@@ -144,7 +145,10 @@ function toItemEntry(
   const family = kind === 'prompt' ? 'prompts' : 'resources';
   const { granted, claimed } = roles.ofItem(family, ownName);
   const listed = json === undefined ? undefined : { modern: json, legacy: json };
+  // A server may run a prompt's arguments, and no prompt is marked read-only, so ask rules hold it like a tool.
+  const askedAs = kind === 'prompt' ? [ownName] : [];
   return {
+    family,
     server: config.name,
     ownName,
     exposedName,
@@ -152,9 +156,9 @@ function toItemEntry(
     description: '',
     roles: granted,
     declaredRoles: kind === 'template' && roles.areDeclared ? roles : undefined,
-    asks: false,
+    asks: askedAs.some((name) => config.ask.includes('@writes') || matchesAny(config.ask, name)),
     schemas: [],
-    claimed: { server: config.name, toolNames: [], roles: claimed },
+    claimed: { server: config.name, toolNames: askedAs, roles: claimed },
     needs: { tool: [family] },
     mirrored: [],
     source,

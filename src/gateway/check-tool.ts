@@ -25,6 +25,9 @@ export interface CheckedTool {
 /** Starts the name of a declared role's pin, so no tool's name may. */
 export const ROLE_MARK = '\u001frole:';
 
+/** Starts a prompt's name where it is stored among tools' names, so no tool's name may. */
+export const PROMPT_MARK = '\u001fprompt:';
+
 type Warn = (problem: string) => void;
 
 /**
@@ -39,7 +42,7 @@ export function checkTool(raw: RawJSON, warn: Warn): CheckedTool | undefined {
   }
   const subject = `has a tool ${quote(tool.name)}`;
   const warnOfTool: Warn = (problem) => warn(`${subject} ${problem}`);
-  if (tool.name.startsWith(ROLE_MARK)) {
+  if (tool.name.startsWith(ROLE_MARK) || tool.name.startsWith(PROMPT_MARK)) {
     warnOfTool('that is left out, because its name starts with a control character');
     return undefined;
   }

@@ -2,7 +2,7 @@ import type { CommonServerConfig } from '../config/config.js';
 import type { Grant } from '../grants/grant.js';
 import type { Grantable } from '../grants/rules.js';
 import type { MirroredParam } from '../mcp/mirrored-headers.js';
-import type { Era } from '../mcp/protocol.js';
+import type { Era, Family } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import type { Needs, Upstream } from '../upstreams/upstream.js';
 import type { ServerRoles } from './roles/server-roles.js';
@@ -14,11 +14,12 @@ export interface RunningServer {
 
 /** A tool, prompt, resource or resource template in the catalog. */
 export interface Entry extends Grantable {
+  readonly family: Family;
   /** For a resource or a template, both names are its URI or pattern, because results point at those. */
   readonly ownName: string;
   readonly exposedName: string;
   readonly description: string;
-  /** Whether its server's `ask` names it. Only ever true of a tool. */
+  /** Whether its server's `ask` names it. Only ever true of a tool or a prompt. */
   readonly asks: boolean;
   /** A tool's definitions: the current one and, if it differs, the accepted one. Empty for anything else. */
   readonly schemas: readonly RawJSON[];

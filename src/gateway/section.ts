@@ -12,7 +12,7 @@ export interface ServerSummary {
   readonly name: string;
   readonly state: ServerState;
   readonly cause: string | undefined;
-  /** Beside `all` and `read`. */
+  /** Beside `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
   readonly roles: readonly string[];
   /** Those that are listed. */
   readonly tools: readonly Entry[];
@@ -133,7 +133,9 @@ export class Section {
       return { name, state, cause: server.cause, roles: [], tools: [], items: [] };
     }
     const { state, cause } = server.upstream.status();
-    const roles = [...mergeRoles(server.config, listing).keys()].filter(
+    // Where each user has an account, nobody knows the server's lists before they have linked it.
+    const builtIn = entries.prompts.size > 0 || this.accounts ? ['prompts'] : [];
+    const roles = [...new Set([...builtIn, ...mergeRoles(server.config, listing).keys()])].filter(
       (role) => role !== 'read' && role !== 'all',
     );
     const listed = (kind: keyof Entries): Entry[] =>

@@ -7,6 +7,9 @@ export type Rule =
   | { readonly kind: 'role'; readonly server: string; readonly role: string }
   | { readonly kind: 'glob'; readonly server: string; readonly glob: string };
 
+/** Every server has these. A role of the config's or the server's own replaces `read` or `prompts`. */
+export const BUILT_IN_ROLES: readonly string[] = ['all', 'read', 'prompts'];
+
 /** What a rule is matched against. */
 export interface Grantable {
   readonly server: string;

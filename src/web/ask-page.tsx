@@ -74,7 +74,7 @@ export function AskPage({ ask, grant, site, now, error }: Props): JSX.Element {
         <dd>
           <bdi>{revealInvisible(ask.server)}</bdi>
         </dd>
-        <dt>Tool</dt>
+        <dt>{ask.kind === 'prompt' ? 'Prompt' : 'Tool'}</dt>
         <dd>
           <code>{revealInvisible(ask.tool)}</code>
         </dd>
@@ -140,11 +140,11 @@ function Decision({ ask, site }: { ask: Ask; site: Site }): JSX.Element {
         <>
           <div class="actions">
             <button type="submit" name="decision" value="allow" aria-describedby="allow-note">
-              Allow this tool for an hour
+              Allow this {ask.kind} for an hour
             </button>
           </div>
           <p id="allow-note" class="muted">
-            For that hour, this client can call this tool with any arguments, and you are not asked.
+            For that hour, this client can call this {ask.kind} with any arguments, and you are not asked.
           </p>
         </>
       )}

@@ -1,5 +1,5 @@
 import type { ServerSummary } from '../gateway/catalog.js';
-import { type Rule, tryParseRule } from '../grants/rules.js';
+import { BUILT_IN_ROLES, type Rule, tryParseRule } from '../grants/rules.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
 /**
@@ -68,5 +68,5 @@ export function readChoices(form: URLSearchParams, servers: readonly ServerSumma
 /** Any glob passes, because a server's tools can change between the page and the post. */
 function isRuleOf({ name, roles }: ServerSummary, rule: Rule): boolean {
   if (rule.kind === 'everything' || rule.server !== name) return false;
-  return rule.kind === 'glob' || ['read', 'all', ...roles].includes(rule.role);
+  return rule.kind === 'glob' || [...BUILT_IN_ROLES, ...roles].includes(rule.role);
 }

@@ -40,6 +40,11 @@ export function isOptIn({ tools }: ServerSummary): boolean {
   return tools.some(({ source }) => source.upstream.isOptIn);
 }
 
+/** A Read that gives nothing today would give whatever the server later marks read-only, which nobody has seen. */
+function startsWithRead(summary: ServerSummary): boolean {
+  return !isOptIn(summary) && [...summary.tools, ...summary.items].some(({ roles }) => roles.has('read'));
+}
+
 export function toToolRule({ server, ownName }: Entry): string {
   return formatRule({ kind: 'glob', server, glob: escapeGlob(ownName) });
 }
@@ -52,7 +57,7 @@ export function buildServerChoices(
   const { name: server } = summary;
   const isOwn = (rule: Rule): boolean => rule.kind !== 'everything' && rule.server === server;
   const own = lastRules?.filter(isOwn);
-  const chosen = new Set(own?.map(formatRule) ?? (isOptIn(summary) ? [] : [`${server}:read`]));
+  const chosen = new Set(own?.map(formatRule) ?? (startsWithRead(summary) ? [`${server}:read`] : []));
   const further = furtherRules.filter(isOwn);
   const namesTools = own?.some(({ kind }) => kind === 'glob') ?? false;
 

@@ -46,7 +46,9 @@ test('the command line knows a tunnel before it connects, its roles after, and t
   const create = (name, rule) => gateway.run('tokens', 'create', name, '--allow', rule);
   expect((await create('early', 'svc:viewer')).stdout).toMatch(/^gth_/);
   await declare({ viewer: ['list'] });
-  expect((await create('typo', 'svc:veiwer')).stderr).toContain('That server has: all, read, viewer.');
+  expect((await create('typo', 'svc:veiwer')).stderr).toContain(
+    'That server has: all, read, prompts, viewer.',
+  );
 
   await declare({ viewer: ['list', 'wipe'] });
 

@@ -2,6 +2,8 @@ import { recordEvent } from '../../audit/entries.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database, Store } from '../../store/store.js';
 import { findUser } from '../../users/user-store.js';
+import { PROMPT_MARK } from '../check-tool.js';
+import type { Entry } from '../entries.js';
 
 export const ASK_MS = 600_000;
 const ALLOWANCE_MS = 3_600_000;
@@ -14,7 +16,8 @@ export interface Ask {
   /** The grant's label, or else its client's name. */
   readonly client: string;
   readonly server: string;
-  /** The tool's own name. */
+  readonly kind: 'tool' | 'prompt';
+  /** The tool's or the prompt's own name. */
   readonly tool: string;
   /** The arguments as they will be sent, as JSON text with secrets masked. Undefined if they cannot be read. */
   readonly arguments: string | undefined;
@@ -22,6 +25,25 @@ export interface Ask {
   readonly state: 'waiting' | 'approved' | 'denied' | 'used' | 'expired';
   readonly createdAt: number;
   readonly expiresAt: number;
+}
+
+/** The `tool` of an ask or an allowance. A prompt may have a tool's name, and must not share its approvals. */
+export function toStoredName({ family, ownName }: Pick<Entry, 'family' | 'ownName'>): string {
+  return family === 'prompts' ? PROMPT_MARK + ownName : ownName;
+}
+
+export function readStoredName(stored: string): Pick<Ask, 'kind' | 'tool'> {
+  return stored.startsWith(PROMPT_MARK)
+    ? { kind: 'prompt', tool: stored.slice(PROMPT_MARK.length) }
+    : { kind: 'tool', tool: stored };
+}
+
+/** Names what is held in a sentence. `write` quotes the name. */
+export function nameHeld(
+  { kind, tool }: Pick<Ask, 'kind' | 'tool'>,
+  write: (name: string) => string,
+): string {
+  return kind === 'prompt' ? `the prompt ${write(tool)}` : write(tool);
 }
 
 /** Oldest first: those that wait for a decision, or just the one with this id, in any state. */
@@ -49,7 +71,7 @@ export async function listAsks(
       grantID: row.grantId,
       client: row.label ?? row.name,
       server: row.server,
-      tool: row.tool,
+      ...readStoredName(row.tool),
       arguments: keyring?.sealer('ask').open(row.shown),
       state: isOpen && (row.expiresAt <= now || row.endedAt !== null) ? 'expired' : row.state,
       createdAt: row.createdAt,
@@ -79,25 +101,26 @@ export async function decideAsk(
     if (ask?.state !== 'waiting') return false;
     const isOwn = ask.userID === userID;
     if (!isOwn && (await findUser(db, userID))?.level !== 'admin') return false;
-    const { grantID: grantId, server, tool, client } = ask;
+    const { grantID: grantId, server, kind, tool, client } = ask;
     const state = verdict === 'deny' ? 'denied' : 'approved';
-    const { numUpdatedRows } = await db
+    const decided = await db
       .updateTable('asks')
       .set({ state, challenge: null })
       .where('id', '=', id)
       // On PostgreSQL, another replica may have decided it since it was read.
       .where('state', '=', 'waiting')
-      .executeTakeFirstOrThrow();
-    if (numUpdatedRows === 0n) return false;
+      .returning('tool')
+      .executeTakeFirst();
+    if (!decided) return false;
     if (verdict === 'allow') {
       const expiresAt = now + ALLOWANCE_MS;
       await db
         .insertInto('allowances')
-        .values({ userId: ask.userID, grantId, server, tool, expiresAt })
+        .values({ userId: ask.userID, grantId, server, tool: decided.tool, expiresAt })
         .onConflict((conflict) => conflict.columns(['grantId', 'server', 'tool']).doUpdateSet({ expiresAt }))
         .execute();
     }
-    const detail = `ask ${id}, ${isOwn ? '' : `by ${userID} `}${via}${verdict === 'allow' ? ', with the tool allowed for an hour' : ''}`;
+    const detail = `ask ${id}${kind === 'prompt' ? ' for a prompt' : ''}, ${isOwn ? '' : `by ${userID} `}${via}${verdict === 'allow' ? `, with the ${kind} allowed for an hour` : ''}`;
     await recordEvent(db, now, {
       kind: 'decision',
       outcome: state,

@@ -8,7 +8,7 @@ import type { Keyring } from '../../store/keyring.js';
 import type { Database } from '../../store/store.js';
 import type { Tables } from '../../store/tables.js';
 import type { Entry } from '../entries.js';
-import { ASK_MS } from './ask-store.js';
+import { ASK_MS, toStoredName } from './ask-store.js';
 
 export type AskRow = Selectable<Tables['asks']>;
 
@@ -16,23 +16,18 @@ export type AskRow = Selectable<Tables['asks']>;
 const KEPT_MS = 24 * 3_600_000;
 
 /** Keyed, so that the store gives no way to guess a secret argument. */
-export function bindCall(keyring: Keyring, grant: Grant, { server, ownName }: Entry, args: RawJSON): string {
-  const call = JSON.stringify([grant.id, server, ownName, canonicalize(args)]);
+export function bindCall(keyring: Keyring, grant: Grant, entry: Entry, args: RawJSON): string {
+  const call = JSON.stringify([grant.id, entry.server, toStoredName(entry), canonicalize(args)]);
   return createHmac('sha256', keyring.key('ask-binding')).update(call).digest('base64url');
 }
 
-export async function isAllowed(
-  db: Database,
-  grant: Grant,
-  { server, ownName }: Entry,
-  now: number,
-): Promise<boolean> {
+export async function isAllowed(db: Database, grant: Grant, entry: Entry, now: number): Promise<boolean> {
   const allowance = await db
     .selectFrom('allowances')
     .select('expiresAt')
     .where('grantId', '=', grant.id)
-    .where('server', '=', server)
-    .where('tool', '=', ownName)
+    .where('server', '=', entry.server)
+    .where('tool', '=', toStoredName(entry))
     .executeTakeFirst();
   return allowance !== undefined && allowance.expiresAt > now;
 }

@@ -3,12 +3,13 @@ import type { Grant } from '../../grants/grant.js';
 import { permits } from '../../grants/rules.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON, readValue, toMembers } from '../../mcp/raw-json.js';
-import { type Answer, type InputRequired, type MCPRequest, toolError } from '../../mcp/request.js';
+import { type Answer, failure, type InputRequired, type MCPRequest } from '../../mcp/request.js';
 import { within } from '../../platform/clock.js';
 import { quote } from '../../platform/text.js';
 import type { GatewayContext } from '../context.js';
 import type { Continuation } from '../continuations.js';
 import type { Entry } from '../entries.js';
+import { nameHeld, readStoredName, toStoredName } from './ask-store.js';
 import {
   type AskRow,
   bindCall,
@@ -54,7 +55,7 @@ export function mayBeHeld({ grant, entry, request, earlier }: HeldCall): boolean
   // A parked call is already running and goes on once. Any other round sends the call again, as often as asked.
   if (earlier?.parked !== undefined) return false;
   return (
-    request.method === 'tools/call' &&
+    (request.method === 'tools/call' || request.method === 'prompts/get') &&
     (entry.asks || (grant.askRules.length > 0 && permits(grant.askRules, entry.claimed)))
   );
 }
@@ -66,12 +67,12 @@ export async function holdCall(context: GatewayContext, call: HeldCall): Promise
   if (earlier?.ask?.stage === 'running') {
     return (await claimRound(store.db, earlier.ask.id, earlier.round))
       ? { kind: 'cleared', ask: earlier.ask }
-      : spent();
+      : spent(request);
   }
   if (earlier && !earlier.ask) {
     return (await isAllowed(store.db, grant, entry, clock.now()))
       ? { kind: 'cleared', ask: undefined }
-      : refuse('expired', 'this tool now needs approval, so the call was not continued. Make it anew.');
+      : refuse(request, 'expired', 'this call now needs approval, so it was not continued. Make it anew.');
   }
 
   const args = request.params.get('arguments') ?? '{}';
@@ -91,7 +92,9 @@ export async function holdCall(context: GatewayContext, call: HeldCall): Promise
     )
     .finally(stopListening);
   if (request.cancellation.cancelled) return { kind: 'answer', answer: { kind: 'cancelled' }, isHeld: false };
-  return wasDecided || expiresAt <= clock.now() ? { kind: 'decided' } : pointToLink(context, step.ask);
+  return wasDecided || expiresAt <= clock.now()
+    ? { kind: 'decided' }
+    : pointToLink(context, request, step.ask);
 }
 
 async function takeStep(
@@ -115,27 +118,29 @@ async function takeStep(
   if (ask?.state === 'denied') {
     await claimRound(db, ask.id, 1);
     return refuse(
+      request,
       'denied',
       'the user denied this call, so it was not sent. Do not repeat it unless they ask you to.',
     );
   }
-  if (stage && (!ask || ask.state === 'used')) return spent();
+  if (stage && (!ask || ask.state === 'used')) return spent(request);
   if (ask && ask.expiresAt <= clock.now())
-    return refuse('expired', 'nobody approved this call in time, so it was not sent.');
+    return refuse(request, 'expired', 'nobody approved this call in time, so it was not sent.');
 
   // The client's answer only says whether to go on. It approves nothing.
   if (ask && stage?.stage === 'link' && !(isRecord(response) && response.action === 'accept'))
-    return pointToLink(context, ask);
+    return pointToLink(context, request, ask);
   if (ask?.state === 'approved')
     return (await spendAsk(db, ask.id, clock.now()))
       ? { kind: 'cleared', ask: { id: ask.id, stage: 'running' } }
-      : spent();
+      : spent(request);
   if (ask && stage?.stage === 'link') return { kind: 'wait', ask };
   if (!stage && (await isAllowed(db, grant, entry, clock.now()))) return { kind: 'cleared', ask: undefined };
 
   const shown = maskBody(entry.schemas, 'inputSchema', hideWebhookURLs(args));
   if (shown === undefined) {
     return refuse(
+      request,
       'unsupported',
       "this tool needs approval, but its schema's secrets cannot be found, so the call cannot be shown to anyone. It was not sent.",
     );
@@ -143,6 +148,7 @@ async function takeStep(
   ask ??= await openAsk(context, call, binding, shown);
   if (!ask) {
     return refuse(
+      request,
       'too_many_asks',
       `${context.maxAsks} calls already wait for approval (limits.waitingAsksPerGrant), so this one was not held.`,
     );
@@ -155,7 +161,7 @@ async function takeStep(
       { id: ask.id, stage: 'device', challenge: verification.challenge },
       verification.question,
     );
-  return askByURL(context, request, ask) ?? pointToLink(context, ask);
+  return askByURL(context, request, ask) ?? pointToLink(context, request, ask);
 }
 
 async function openAsk(
@@ -165,7 +171,8 @@ async function openAsk(
   shown: RawJSON,
 ): Promise<AskRow | undefined> {
   const { store, keyring, clock, output, maxAsks, notify } = context;
-  const { server, ownName: tool } = entry;
+  const { server } = entry;
+  const tool = toStoredName(entry);
   const values = {
     userId: grant.userID,
     grantId: grant.id,
@@ -176,7 +183,7 @@ async function openAsk(
   };
   const ask = await createAsk(store.db, values, { now: clock.now(), limit: maxAsks });
   if (!ask) return undefined;
-  const title = `${quote(grant.caller.name)} waits for approval to run ${quote(tool)} on ${quote(server)}`;
+  const title = `${quote(grant.caller.name)} waits for approval to run ${nameHeld(readStoredName(tool), quote)} on ${quote(server)}`;
   const link = linkTo(context, ask);
   output.say(`gatehouse: ${title}: ${link ?? `see "gatehouse asks list"`}`);
   if (link) notify({ event: 'ask', title, link });
@@ -184,7 +191,7 @@ async function openAsk(
 }
 
 function askByURL(context: GatewayContext, { client }: MCPRequest, ask: AskRow): Hold | undefined {
-  const message = `The call to ${quote(ask.tool)} on ${quote(ask.server)} needs your approval.`;
+  const message = `The call to ${nameHeld(readStoredName(ask.tool), quote)} on ${quote(ask.server)} needs your approval.`;
   const params = { mode: 'url', message, url: linkTo(context, ask) };
   if (findQuestionFault('elicitation/create', JSON.stringify(params), client.capabilities)) return undefined;
   return toQuestion({ id: ask.id, stage: 'link' }, { method: 'elicitation/create', params });
@@ -198,21 +205,21 @@ function toQuestion(ask: AskStage, question: object): Hold {
   };
 }
 
-function pointToLink(context: GatewayContext, ask: AskRow): Hold {
+function pointToLink(context: GatewayContext, { method }: MCPRequest, ask: AskRow): Hold {
   const link = linkTo(context, ask);
   const where = link ? `Give them this link: ${link}` : 'Tell them to look at "gatehouse asks list".';
   const advice = `the user must approve this call, and it has not been sent. ${where} \nOnce they have approved it, repeat the same call with exactly the same arguments.`;
-  return { kind: 'answer', answer: toolError('approval_required', advice), isHeld: true };
+  return { kind: 'answer', answer: failure(method, 'approval_required', advice), isHeld: true };
 }
 
 function linkTo({ pagesOrigin }: GatewayContext, { id }: AskRow): string | undefined {
   return pagesOrigin && `${pagesOrigin}/asks/${id}`;
 }
 
-function spent(): Hold {
-  return refuse('expired', 'this approval has been used, and the call was not sent again.');
+function spent(request: MCPRequest): Hold {
+  return refuse(request, 'expired', 'this approval has been used, and the call was not sent again.');
 }
 
-function refuse(code: string, message: string): Hold {
-  return { kind: 'answer', answer: toolError(code, message), isHeld: false };
+function refuse({ method }: MCPRequest, code: string, message: string): Hold {
+  return { kind: 'answer', answer: failure(method, code, message), isHeld: false };
 }

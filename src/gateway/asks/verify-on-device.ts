@@ -6,7 +6,7 @@ import type { ClientProfile } from '../../mcp/request.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { quote } from '../../platform/text.js';
 import type { GatewayContext } from '../context.js';
-import { decideAsk } from './ask-store.js';
+import { decideAsk, nameHeld, readStoredName } from './ask-store.js';
 import { isSignedBy, listDevices } from './devices.js';
 import { type AskRow, issueChallenge, takeChallenge } from './held-calls.js';
 
@@ -25,7 +25,9 @@ export async function buildVerification(
 ): Promise<{ question: object; challenge: string } | undefined> {
   if (!grant.verifyOnDevice || shown.length > DESCRIPTION_BYTES * 8) return undefined;
   if (findQuestionFault(METHOD, JSON.stringify({ mode: MODE }), client.capabilities)) return undefined;
-  const call = revealInvisible(`${JSON.stringify(ask.tool)} on ${JSON.stringify(ask.server)}`);
+  const call = revealInvisible(
+    `${nameHeld(readStoredName(ask.tool), JSON.stringify)} on ${JSON.stringify(ask.server)}`,
+  );
   const description = `Run ${call} with:\n${showJSON(shown)}`;
   // A person must never sign for something of which they saw a part.
   if (
@@ -63,7 +65,7 @@ export async function judgeVerification(
     grantId: grant.id,
     client: grant.caller.name,
     server: ask.server,
-    name: ask.tool,
+    name: readStoredName(ask.tool).tool,
     detail: `ask ${ask.id}: ${verdict.failure}`,
   });
 }

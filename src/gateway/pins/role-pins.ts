@@ -11,7 +11,11 @@ export interface RoleDifferences {
   readonly dropped: readonly string[];
 }
 
-const READ = `${ROLE_MARK}read`;
+/** The built-in roles that a declared one replaces. `prompts` can be written as a declaration, and `read` cannot. */
+const BUILT_IN_PINS: readonly Pin[] = [
+  toPin(`${ROLE_MARK}read`, '{"role":"read","builtIn":"read-only tools, and every resource"}'),
+  toPin(`${ROLE_MARK}prompts`, '{"role":"prompts","tools":[],"prompts":["*"],"resources":[]}'),
+];
 
 /** The role that a pin is of, or undefined if it is a tool's. */
 export function roleOf({ tool }: Pick<Pin, 'tool'>): string | undefined {
@@ -34,9 +38,9 @@ export function toDeclaredRole({ definition }: Pin): DeclaredRole | undefined {
   return builtIn ? undefined : { name: role, tools, prompts, resources };
 }
 
-/** What a definition is compared with. Until a `read` is declared, that is the built-in one. */
+/** What a definition is compared with. Until a `read` or `prompts` is declared, that is the built-in one. */
 export function findBaseline(pins: Pins | undefined, tool: string): Pin | undefined {
-  return pins?.get(tool)?.[0] ?? (tool === READ ? pinBuiltInRead() : undefined);
+  return pins?.get(tool)?.[0] ?? BUILT_IN_PINS.find((pin) => pin.tool === tool);
 }
 
 export function readAcceptedRoles(pins: Pins): DeclaredRoles {
@@ -50,8 +54,9 @@ export function compareRoles(
   listing: Listing,
 ): RoleDifferences | undefined {
   const offered = readRolePins(listing);
-  // Dropping a declared `read` brings ours back, which may cover more.
-  if (pins.has(READ) && !offered.some(({ tool }) => tool === READ)) offered.push(pinBuiltInRead());
+  // Dropping a declared `read` or `prompts` brings ours back, which may cover more.
+  for (const pin of BUILT_IN_PINS)
+    if (pins.has(pin.tool) && !offered.some(({ tool }) => tool === pin.tool)) offered.push(pin);
   const changed = offered.filter((pin) => !isAccepted(pins, pin) && !config.roles.has(roleOf(pin) ?? ''));
   const declared = new Set(offered.map(({ tool }) => tool));
   const dropped = listAccepted(pins).flatMap((pin) => (declared.has(pin.tool) ? [] : (roleOf(pin) ?? [])));
@@ -60,8 +65,4 @@ export function compareRoles(
 
 function listAccepted(pins: Pins): Pin[] {
   return [...pins].flatMap(([tool, versions]) => (tool.startsWith(ROLE_MARK) ? versions.slice(0, 1) : []));
-}
-
-function pinBuiltInRead(): Pin {
-  return toPin(READ, '{"role":"read","builtIn":"read-only tools, and every prompt and resource"}');
 }

@@ -94,10 +94,11 @@ async function listHeldRoles(
 /** False only where it is certain that one version of a role covers nothing that the other does not. */
 function mayExceed(one: Pin, other: Pin | undefined, pins: Pins, budget: Budget): boolean {
   const role = toDeclaredRole(one);
-  if (!role) return true;
+  if (!role) return !other || toDeclaredRole(other) !== undefined;
   if (!other) return ROLE_FAMILIES.some((family) => role[family].length > 0);
   const limit = toDeclaredRole(other);
   if (!limit) {
+    if (role.prompts.length > 0) return true;
     return role.tools.some((text) => {
       const tool = readPattern(text, 'tools').kind === 'exact' ? pins.get(text)?.[0] : undefined;
       return !tool || !checkTool(tool.definition, () => {})?.readOnly;

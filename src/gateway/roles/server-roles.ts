@@ -1,4 +1,5 @@
 import type { CommonServerConfig } from '../../config/config.js';
+import { BUILT_IN_ROLES } from '../../grants/rules.js';
 import { matchesAny } from '../../platform/glob.js';
 import type { DeclaredRoles } from '../../upstreams/declared-roles.js';
 import type { RoleFamily } from '../../upstreams/role-patterns.js';
@@ -17,10 +18,16 @@ export interface Coverage {
 
 interface Declaration {
   readonly matcher: RoleMatcher;
-  readonly replacesRead: boolean;
+  /** A declared role replaces the built-in one of its name. */
+  readonly names: ReadonlySet<string>;
   /** Its own, so that a change that waits does not halve what the listing may cost. */
   readonly budget: Budget;
 }
+
+const NONE: readonly string[] = [];
+const READ = ['read'];
+/** A server may do anything to answer a prompt, and none is marked read-only, so `read` has none. */
+const PROMPTS = ['prompts'];
 
 const STEPS_PER_LISTING = 3_000_000;
 const STEPS_PER_URI = 200_000;
@@ -60,10 +67,10 @@ export class ServerRoles {
     if (pins && differences) versions.push(readAcceptedRoles(pins));
     const inForce = versions.map((roles) => roles.filter(({ name }) => !this.#globs.has(name)));
     const names = inForce.flat().map(({ name }) => name);
-    this.#everyRole = new Set(['all', 'read', ...this.#globs.keys(), ...names]);
+    this.#everyRole = new Set([...BUILT_IN_ROLES, ...this.#globs.keys(), ...names]);
     this.#declarations = (names.length > 0 ? inForce : []).map((roles) => ({
       matcher: new RoleMatcher(roles),
-      replacesRead: roles.some(({ name }) => name === 'read'),
+      names: new Set(roles.map(({ name }) => name)),
       budget: { steps: STEPS_PER_LISTING },
     }));
   }
@@ -79,11 +86,16 @@ export class ServerRoles {
 
   ofTool(name: string, readOnly: boolean, claimsReadOnly: boolean): Coverage {
     const configured = [...this.#globs].flatMap(([role, globs]) => (matchesAny(globs, name) ? [role] : []));
-    return this.#cover(configured, this.#match('tools', name), readOnly, claimsReadOnly);
+    const matches = this.#match('tools', name);
+    return this.#cover(configured, matches, readOnly ? READ : NONE, claimsReadOnly ? READ : NONE);
   }
 
   ofItem(family: 'prompts' | 'resources', name: string): Coverage {
-    return this.#cover(this.#configure(family, name), this.#match(family, name));
+    return this.#cover(
+      this.#configure(family, name),
+      this.#match(family, name),
+      family === 'prompts' ? PROMPTS : READ,
+    );
   }
 
   /** For a URI that is read through templates. A declared pattern must cover the URI itself. */
@@ -91,7 +103,7 @@ export class ServerRoles {
     const climbs = CLIMBS.test(uri.replace(/[\t\n\r]/g, ''));
     const matches = climbs ? [] : this.#match('resources', uri, { steps: STEPS_PER_URI });
     const configured = templates.flatMap((template) => this.#configure('resources', template));
-    return this.#cover(configured, matches).granted;
+    return this.#cover(configured, matches, READ).granted;
   }
 
   #configure(family: 'prompts' | 'resources', name: string): string[] {
@@ -108,25 +120,25 @@ export class ServerRoles {
   #cover(
     configured: readonly string[],
     matches: readonly (ReadonlySet<string> | undefined)[],
-    readOnly = true,
-    claimsReadOnly = true,
+    builtIn: readonly string[],
+    claimedBuiltIn = builtIn,
   ): Coverage {
-    const builtIn = (isRead: boolean): string[] => (isRead && !this.#globs.has('read') ? ['read'] : []);
+    const unreplaced = (roles: readonly string[]): string[] => roles.filter((role) => !this.#globs.has(role));
     const toSet = (roles: readonly string[]): Set<string> => new Set(['all', ...configured, ...roles]);
     if (!this.areDeclared) {
-      const granted = toSet(builtIn(readOnly));
-      return { granted, claimed: readOnly === claimsReadOnly ? granted : toSet(builtIn(claimsReadOnly)) };
+      const granted = toSet(unreplaced(builtIn));
+      return { granted, claimed: builtIn === claimedBuiltIn ? granted : toSet(unreplaced(claimedBuiltIn)) };
     }
-    const byVersion = (isRead: boolean): string[][] =>
-      this.#declarations.map(({ replacesRead }, index) => [
-        ...builtIn(isRead && !replacesRead),
+    const byVersion = (roles: readonly string[]): string[][] =>
+      this.#declarations.map(({ names }, index) => [
+        ...unreplaced(roles).filter((role) => !names.has(role)),
         ...(matches[index] ?? []),
       ]);
-    const [current = [], accepted = current] = byVersion(readOnly);
+    const [current = [], accepted = current] = byVersion(builtIn);
     const isAccepted = new Set(accepted);
     return {
       granted: toSet(current.filter((role) => isAccepted.has(role))),
-      claimed: matches.includes(undefined) ? this.#everyRole : toSet(byVersion(claimsReadOnly).flat()),
+      claimed: matches.includes(undefined) ? this.#everyRole : toSet(byVersion(claimedBuiltIn).flat()),
     };
   }
 }

@@ -1,6 +1,6 @@
 import type { ServerSummary } from '../../gateway/catalog.js';
 import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../grants/call-limit.js';
-import { formatRule, permits, type Rule, tryParseRule } from '../../grants/rules.js';
+import { BUILT_IN_ROLES, formatRule, permits, type Rule, tryParseRule } from '../../grants/rules.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { readSearch } from '../choice-total.js';
@@ -105,7 +105,7 @@ function readRule(line: string, servers: readonly ServerSummary[]): Rule {
   const server = servers.find(({ name }) => name === rule.server);
   if (!server)
     throw new OperatorError(`${quote(line)} names no known server. There are: ${names.join(', ') || 'none'}`);
-  const roles = ['all', 'read', ...server.roles];
+  const roles = [...new Set([...BUILT_IN_ROLES, ...server.roles])];
   if (rule.kind === 'role' && !roles.includes(rule.role)) {
     throw new OperatorError(`${quote(line)} names no known role. That server has: ${roles.join(', ')}`);
   }
@@ -134,7 +134,11 @@ export function costOfRules(rules: readonly Rule[], servers: readonly ServerSumm
 
 /** A misspelt ask rule holds nothing, and nobody would notice until the call had run. */
 export function warnOfIdleAskRule({ askRules }: Terms, servers: readonly ServerSummary[]): string {
-  const idle = askRules.find((rule) => costOfRules([rule], servers).tools === 0);
+  const held = servers.flatMap(({ tools, items }) => [
+    ...tools,
+    ...items.filter(({ family }) => family === 'prompts'),
+  ]);
+  const idle = askRules.find((rule) => !held.some(({ claimed }) => permits([rule], claimed)));
   return idle
     ? ` The ask rule ${quote(formatRule(idle))} matches no tool now. It takes a tool’s own name, without the prefix.`
     : '';

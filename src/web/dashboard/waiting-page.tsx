@@ -61,7 +61,8 @@ function HeldCall({ ask, now }: { ask: Ask; now: number }): JSX.Element {
     <li class="card row">
       <div id={`ask-${ask.id}`}>
         <b>
-          <bdi>{ask.server}</bdi> / <code>{revealInvisible(ask.tool)}</code>
+          <bdi>{ask.server}</bdi> / {ask.kind === 'prompt' && 'prompt '}
+          <code>{revealInvisible(ask.tool)}</code>
         </b>
         <Whose userID={ask.userID} />
         <small>
