@@ -4,13 +4,17 @@ export interface Timer {
 
 /** Time as a dependency, so that tests move it instead of sleeping. */
 export interface Clock {
+  /** The wall clock, which can be wrong and can step either way. */
   now(): number;
+  /** Milliseconds from an arbitrary start. It never steps, so it measures waits and windows within one process. */
+  monotonic(): number;
   after(ms: number, run: () => void): Timer;
   every(ms: number, run: () => void): Timer;
 }
 
 export const systemClock: Clock = {
   now: () => Date.now(),
+  monotonic: () => performance.now(),
   after(ms, run) {
     const timeout = setTimeout(run, ms);
     return { stop: () => clearTimeout(timeout) };

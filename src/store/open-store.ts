@@ -12,6 +12,7 @@ import { requireUnmoved } from './moved-mark.js';
 import { LOCK_WAIT_MS, PatientDriver } from './patient-driver.js';
 import type { Store } from './store.js';
 import type { Tables } from './tables.js';
+import { trackTimeBounds } from './time-bounds.js';
 
 /** With a `databaseUrl` the store is in PostgreSQL, and the data folder is not touched. */
 export async function openStore(dataDir: string, clock: Clock, databaseUrl?: string): Promise<Store> {
@@ -29,6 +30,7 @@ export async function openStore(dataDir: string, clock: Clock, databaseUrl?: str
     db,
     findOutage,
     ...hotStatements,
+    readTimeBounds: trackTimeBounds(db, clock),
     transact: events.transact,
     publish: events.publish,
     subscribe: events.subscribe,

@@ -1,4 +1,5 @@
 import type { Database } from './store.js';
+import type { ClockHistory } from './time-bounds.js';
 
 interface Settings {
   /** What the latest `serve` recorded for the other commands. */
@@ -9,6 +10,7 @@ interface Settings {
   totalledID: number;
   /** The same for `auditBlocks`. */
   indexedID: number;
+  clockHistory: ClockHistory;
 }
 
 export interface Serving {

@@ -1,5 +1,6 @@
 import type { Compilable, Kysely } from 'kysely';
 import type { Tables } from './tables.js';
+import type { TimeBounds } from './time-bounds.js';
 
 export type Database = Kysely<Tables>;
 
@@ -49,6 +50,8 @@ export interface Store {
   revision(): Promise<number>;
   /** Why the store cannot be used just now: its server is out of reach, or its files were deleted or replaced. */
   findOutage(): Error | undefined;
+  /** The time as far as a wrong clock cannot move it. It runs a transaction, so do not call it inside one. */
+  readTimeBounds(): Promise<TimeBounds>;
   /** Makes a change and its news together, or neither. */
   transact<T>(task: (change: Change) => Promise<T>): Promise<T>;
   /** Reaches this process's subscribers at once, and those of other processes within a second. */

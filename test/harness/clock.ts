@@ -6,6 +6,8 @@ export function createTestClock() {
   vi.useFakeTimers({ toFake: ['Date'], shouldAdvanceTime: true, advanceTimeDelta: 5 });
   onTestFinished(() => void vi.useRealTimers());
   const timers = new Set<{ dueAt: number; fire(): void }>();
+  let origin = Date.now();
+  const monotonic = () => Date.now() - origin;
 
   function after(ms, run) {
     const stop = () => {
@@ -16,7 +18,7 @@ export function createTestClock() {
       stop();
       run();
     };
-    const timer = { dueAt: Date.now() + ms, fire };
+    const timer = { dueAt: monotonic() + ms, fire };
     const timeout = setTimeout(fire, ms);
     timers.add(timer);
     return { stop };
@@ -24,6 +26,7 @@ export function createTestClock() {
 
   return {
     now: () => Date.now(),
+    monotonic,
     after,
     every(ms, run) {
       const tick = () => {
@@ -33,12 +36,17 @@ export function createTestClock() {
       let timer = after(ms, tick);
       return { stop: () => timer.stop() };
     },
-    /** A repeating timer fires once for each jump, however long that is. */
+    /** Lets time pass. A repeating timer fires once for each jump, however long that is. */
     advance(ms) {
       vi.setSystemTime(Date.now() + ms);
       for (const timer of [...timers].sort((a, b) => a.dueAt - b.dueAt)) {
-        if (timers.has(timer) && timer.dueAt <= Date.now()) timer.fire();
+        if (timers.has(timer) && timer.dueAt <= monotonic()) timer.fire();
       }
+    },
+    /** Moves the wall clock alone, either way, as a wrong clock or a sleeping laptop does. No timer fires. */
+    step(ms) {
+      origin += ms;
+      vi.setSystemTime(Date.now() + ms);
     },
   };
 }

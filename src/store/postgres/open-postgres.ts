@@ -4,6 +4,7 @@ import { describeDatabase, explainDatabaseFault } from '../database-url.js';
 import { createNewsroom } from '../event-bus.js';
 import type { Store } from '../store.js';
 import type { Tables } from '../tables.js';
+import { trackTimeBounds } from '../time-bounds.js';
 import { prepareAppend } from './append.js';
 import { Channel } from './channel.js';
 import { TICK_MS } from './connection.js';
@@ -73,6 +74,7 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
     prepareAppend: (table, columns) => prepareAppend(appending, `append ${++statements}`, table, columns),
     revision: async () => channel.revision(),
     findOutage: () => channel.fault,
+    readTimeBounds: trackTimeBounds(db, clock),
     transact: newsroom.transact,
     publish: newsroom.publish,
     subscribe: newsroom.subscribe,

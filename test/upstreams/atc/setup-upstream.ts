@@ -67,6 +67,7 @@ function createStillClock() {
   let now = 0;
   const clock: Clock = {
     now: () => now,
+    monotonic: () => now,
     after(ms, run) {
       const timer = { at: now + ms, run };
       timers.add(timer);

@@ -1,0 +1,88 @@
+import type { Clock } from '../platform/clock.js';
+import { findSetting, saveSetting } from './settings.js';
+import type { Database } from './store.js';
+
+/** The present time by the slowest and by the fastest of the clocks that may be right. */
+export interface TimeBounds {
+  /** Whatever is deleted or ended because of its age goes by this, never by `clock.now()`. */
+  readonly earliest: number;
+  /** A stored time that is later than this was written under a wrong clock. */
+  readonly latest: number;
+}
+
+export interface ClockHistory {
+  /** How long gateways have run on this store, by the monotonic clock. Time that several share counts once. */
+  readonly uptime: number;
+  /** The wall clock minus `uptime`. A step of the clock changes it, and so does sleep or downtime. */
+  readonly offset: number;
+  /** Earlier offsets, oldest first, and the uptime until which each may still turn out to be the right one. */
+  readonly earlier: readonly { readonly offset: number; readonly until: number }[];
+}
+
+const DAY_MS = 86_400_000;
+
+/** Drift and quick restarts add up to this much before they count as a step. */
+const STEP_MS = 5 * 60_000;
+
+/** The uptime is saved no more often than this. */
+const SAVE_MS = 30_000;
+
+/**
+ * Nothing tells a clock that jumped from a gateway that was off. So the time from before each step is kept
+ * running beside the new one, until the gateway has run on the new one for long enough to believe it.
+ */
+export function trackTimeBounds(db: Database, clock: Clock): () => Promise<TimeBounds> {
+  const openedAt = clock.monotonic();
+  /** The store's uptime minus this process's monotonic clock. */
+  let anchor: number | undefined;
+
+  function update(saved: ClockHistory): ClockHistory {
+    const monotonic = clock.monotonic();
+    anchor = Math.max(anchor ?? saved.uptime - openedAt, saved.uptime - monotonic);
+    const uptime = Math.round(anchor + monotonic);
+    const history = { ...saved, uptime, earlier: saved.earlier.filter(({ until }) => until > uptime) };
+    const offset = clock.now() - uptime;
+    return Math.abs(offset - saved.offset) < STEP_MS ? history : addStep(history, offset);
+  }
+
+  return () =>
+    db.transaction().execute(async (transaction) => {
+      const saved = await findSetting(transaction, 'clockHistory');
+      const history = update(saved ?? (await startHistory(transaction, clock)));
+      const { uptime, offset, earlier } = history;
+      if (offset !== saved?.offset || uptime - saved.uptime >= SAVE_MS)
+        await saveSetting(transaction, 'clockHistory', history);
+      const times = [clock.now(), uptime + offset, ...earlier.map((other) => uptime + other.offset)];
+      return { earliest: Math.min(...times), latest: Math.max(...times) };
+    });
+}
+
+/** Commands may have written before any gateway ran, and the clock may have changed since. */
+async function startHistory(db: Database, clock: Clock): Promise<ClockHistory> {
+  const first = await db.selectFrom('auditEntries').select('at').orderBy('id').limit(1).executeTakeFirst();
+  return { uptime: 0, offset: first?.at ?? clock.now(), earlier: [] };
+}
+
+function addStep({ uptime, offset: from, earlier }: ClockHistory, offset: number): ClockHistory {
+  const trusted = earlier[0]?.offset ?? from;
+  const distance = Math.abs(offset - trusted);
+  const until = uptime + findWait(Math.min(distance, Math.abs(offset - from)));
+  // A step back towards the trusted time is a correction, which shortens the wait that the wrong step began.
+  const limit = distance < Math.abs(from - trusted) ? uptime + findWait(distance) : Infinity;
+  // Replicas whose clocks differ take turns at this, and must not make the list grow.
+  const isFrom = (other: { offset: number }): boolean => Math.abs(other.offset - from) < STEP_MS;
+  const all = earlier.some(isFrom) ? earlier : [...earlier, { offset: from, until }];
+  return {
+    uptime,
+    offset,
+    earlier: all.map((other) => ({
+      ...other,
+      until: isFrom(other) ? Math.max(other.until, until) : Math.min(other.until, limit),
+    })),
+  };
+}
+
+/** A night's sleep is believed after a day of uptime, and a missing year after a month. */
+function findWait(stepMs: number): number {
+  return Math.min(Math.max(stepMs / 10, DAY_MS), 30 * DAY_MS);
+}
