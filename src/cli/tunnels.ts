@@ -70,9 +70,9 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
       const { name, createdAt, tokenIssuedAt, oldTokensEndAt } = tunnel;
       return {
         id: name,
-        ...judgeTunnel(entries.get(name), findServer(name)),
+        ...judgeTunnel(tunnel, entries.get(name), findServer(name)),
         createdAt: toISO(createdAt),
-        tokenIssuedAt: toISO(tokenIssuedAt),
+        tokenIssuedAt: tokenIssuedAt === null ? null : toISO(tokenIssuedAt),
         oldTokensEndAt: oldTokensEndAt === undefined ? null : toISO(oldTokensEndAt),
       };
     });

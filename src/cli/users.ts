@@ -2,7 +2,6 @@ import type { Config } from '../config/config.js';
 import { formatRule } from '../grants/rules.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
-import type { Store } from '../store/store.js';
 import { listTunnelsKnownTo } from '../users/end-belongings.js';
 import type { Level } from '../users/user.js';
 import { addUser, editUser, listUsers, removeUser, restoreUser, type UserEdit } from '../users/user-store.js';
@@ -66,11 +65,12 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
 
 export function remove(config: Config, _options: object, output: Output, id: string): Promise<void> {
   return withInstallation(config, output, async ({ store, clock }) => {
+    const tunnels = await listTunnelsKnownTo(store.db, id);
     await store.transact((change) => removeUser(change, id, AT_TERMINAL, clock.now()));
     output.say(
       `Removed ${id}, with their grants, sessions, passkeys, devices, webhook URLs and linked accounts.`,
     );
-    await warnOfTunnels(store, output, id);
+    reportEndedTokens(output, tunnels);
   });
 }
 
@@ -82,15 +82,16 @@ export function setLevel(
 ): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     const [level] = operands;
+    const tunnels = await listTunnelsKnownTo(installation.store.db, id);
     await edit(installation, output, id, { level });
-    if (level !== 'admin') await warnOfTunnels(installation.store, output, id);
+    if (level !== 'admin') reportEndedTokens(output, tunnels);
   });
 }
 
-async function warnOfTunnels({ db }: Store, output: Output, id: string): Promise<void> {
-  for (const name of await listTunnelsKnownTo(db, id))
+function reportEndedTokens(output: Output, tunnels: readonly string[]): void {
+  for (const name of tunnels)
     output.warn(
-      `they were shown a token of the tunnel ${quote(name)}, and it still works. To end it, run "gatehouse tunnels rotate ${name} --now".`,
+      `the token of the tunnel ${quote(name)} that they were shown has ended. For a new one, run "gatehouse tunnels rotate ${name}".`,
     );
 }
 

@@ -4,8 +4,8 @@ import { isOfOtherType } from './tunnel-names.js';
 import type { Tunnel } from './tunnel-store.js';
 
 export interface DescribedTunnel extends Tunnel {
-  /** Of its latest token. */
-  readonly tokenIssuedAt: number;
+  /** Of its latest token. Null if its tokens ended with the admin who was shown them. */
+  readonly tokenIssuedAt: number | null;
   /** Set while a token that was rotated away still opens it. */
   readonly oldTokensEndAt: number | undefined;
 }
@@ -27,7 +27,7 @@ export const NOT_SERVED = {
 export async function describeTunnels(db: Database, now: number): Promise<DescribedTunnel[]> {
   const rows = await db
     .selectFrom('tunnels')
-    .innerJoin('tunnelTokens', 'tunnelTokens.tunnel', 'tunnels.name')
+    .leftJoin('tunnelTokens', 'tunnelTokens.tunnel', 'tunnels.name')
     .select(({ fn }) => [
       'name',
       'tunnels.createdAt',
@@ -45,6 +45,7 @@ export async function describeTunnels(db: Database, now: number): Promise<Descri
 
 /** A tunnel's status, from the config's entry of its name and from what the gateway says of that server. */
 export function judgeTunnel(
+  tunnel: DescribedTunnel,
   entry: ServerEntry | undefined,
   server:
     | { readonly state: string; readonly cause: string | undefined; readonly toolCount: number }
@@ -55,6 +56,8 @@ export function judgeTunnel(
     return { state: 'offline', tools: 0, cause: 'a server in the config has its name; rename that one' };
   if (entry?.kind === 'disabled') return { state: 'disabled', tools: 0, cause: entry.cause };
   const tools = server?.toolCount ?? 0;
+  if (tunnel.tokenIssuedAt === null)
+    return { state: 'offline', tools, cause: 'it has no token; rotate it, and give the service the new one' };
   // A tunnel is starting while its lists are read, which is after it has registered.
   return server?.state === 'ready' || server?.state === 'starting'
     ? { state: 'online', tools, cause: null }

@@ -67,15 +67,15 @@ export function rotateTunnel(
 ): Promise<string> {
   return store.transact(async (change) => {
     const { db } = change;
+    if (!(await findTunnel(db, name))) throw noSuchTunnel(name);
     const latest = await db
       .selectFrom('tunnelTokens')
       .select(['id', 'serial'])
       .where('tunnel', '=', name)
       .orderBy('serial', 'desc')
       .executeTakeFirst();
-    if (!latest) throw noSuchTunnel(name);
     if (endsOldNow) await db.deleteFrom('tunnelTokens').where('tunnel', '=', name).execute();
-    else {
+    else if (latest) {
       // Earlier ones keep their own end, so that rotating again prolongs none.
       const expiresAt = now + OVERLAP_MS;
       await db.updateTable('tunnelTokens').set({ expiresAt }).where('id', '=', latest.id).execute();
@@ -83,7 +83,8 @@ export function rotateTunnel(
     await announce(change, now, actor, { kind: 'grant', outcome: 'tunnel rotated', server: name });
     if (endsOldNow)
       await announce(change, now, actor, { kind: 'revocation', outcome: 'tunnel token ended', server: name });
-    return issueToken(db, { tunnel: name, userId: actor.userID, serial: latest.serial + 1, createdAt: now });
+    const serial = (latest?.serial ?? 0) + 1;
+    return issueToken(db, { tunnel: name, userId: actor.userID, serial, createdAt: now });
   });
 }
 

@@ -1,3 +1,4 @@
+import { recordEvent } from '../audit/entries.js';
 import { listGrantIDs } from '../grants/ceilings.js';
 import { type EndReason, endGrantIn } from '../grants/grant-store.js';
 import type { Change, Database } from '../store/store.js';
@@ -30,6 +31,7 @@ export async function endAccess(
 export async function endBelongings(change: Change, userID: string, now: number): Promise<void> {
   const { db, publish } = change;
   await endAccess(change, userID, 'user removed', now);
+  await endTunnelTokens(change, userID, now);
   for (const table of QUIET_TABLES) await db.deleteFrom(table).where('userId', '=', userID).execute();
 
   const asks = db.deleteFrom('asks').where('userId', '=', userID).returning(['id', 'state']);
@@ -44,7 +46,17 @@ export async function endBelongings(change: Change, userID: string, now: number)
     await publish('upstream-account-changed', JSON.stringify([userID, server]));
 }
 
-/** The tunnels that have a token which this user was shown. Ending it would take the service from everyone. */
+/** Whoever has a tunnel's token can stand in for its service, so a token ends when its admin is no longer one. */
+export async function endTunnelTokens({ db, publish }: Change, userID: string, now: number): Promise<void> {
+  for (const server of await listTunnelsKnownTo(db, userID)) {
+    await db.deleteFrom('tunnelTokens').where('tunnel', '=', server).where('userId', '=', userID).execute();
+    const detail = `it was shown to ${userID}, who is no longer an admin`;
+    await recordEvent(db, now, { kind: 'revocation', outcome: 'tunnel token ended', server, detail });
+    await publish('tunnels-changed', server);
+  }
+}
+
+/** The tunnels that have a token which this user was shown. */
 export async function listTunnelsKnownTo(db: Database, userID: string): Promise<string[]> {
   const tokens = db.selectFrom('tunnelTokens').select('tunnel').distinct().where('userId', '=', userID);
   return (await tokens.orderBy('tunnel').execute()).map(({ tunnel }) => tunnel);

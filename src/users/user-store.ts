@@ -6,7 +6,7 @@ import { OperatorError } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
 import type { Change, Database } from '../store/store.js';
 import { OWNER_ID, type Tables } from '../store/tables.js';
-import { endBelongings } from './end-belongings.js';
+import { endBelongings, endTunnelTokens } from './end-belongings.js';
 import { type Actor, isGroupName, isUserName, LEVELS, type Level, type User } from './user.js';
 
 export { listGroupCeilings } from '../grants/ceilings.js';
@@ -144,6 +144,7 @@ async function saveTerms(
   const { db } = change;
   const columns = { ...terms, removedAt: null, updatedAt: new Date(now).toISOString() };
   await db.updateTable('user').set(columns).where('id', '=', id).execute();
+  if (terms.level !== 'admin') await endTunnelTokens(change, id, now);
   await recomputeCeilings(change, id);
   const user = await requireUser(db, id);
   const groups = user.groups.length > 0 ? [`groups ${user.groups.join(', ')}`] : [];

@@ -6,6 +6,7 @@ import { digest } from '../../src/platform/secrets.js';
 import { listMigrations } from '../../src/store/migrate.js';
 import { fixture, ROOT, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient, statusOf } from '../harness/mcp.js';
+import { dial } from '../tunnel/credentials-setup.js';
 import { manage } from './setup-team.js';
 
 const config = { mcpServers: { fx: fixture() } };
@@ -49,16 +50,32 @@ test('the real commands add a user, bound her token and say so', async () => {
   );
 });
 
-test('demoting or removing an admin names the tunnels whose live token they were shown', async () => {
+test.each([
+  ['removing', (team) => team.remove('ravi')],
+  ['demoting', (team) => team.setLevel('ravi', 'member')],
+])('%s an admin ends the tunnel tokens that they were shown, and no other', async (_how, dismiss) => {
   const gateway = await setupInProcessGateway({ config: {} });
   const team = manage(gateway);
+  const tokenIn = ({ text }) => /gth_tunnel_[\w-]+/.exec(text)[0];
   for (const name of ['eve', 'ravi']) await team.add(name, { level: 'admin' });
-  await (await team.signIn('eve')).post('/dashboard/tunnels', { name: 'lab' });
-  await (await team.signIn('ravi')).post('/dashboard/tunnels/lab/rotate', { now: 'on' });
+  const [eve, ravi] = [await team.signIn('eve'), await team.signIn('ravi')];
+  const other = tokenIn(await eve.post('/dashboard/tunnels', { name: 'office' }));
+  await eve.post('/dashboard/tunnels', { name: 'lab' });
+  const token = tokenIn(await ravi.post('/dashboard/tunnels/lab/rotate', { now: 'on' }));
+  const service = await dial(gateway, token);
 
-  expect((await team.remove('eve')).stderr).not.toContain('tunnel');
-  expect((await team.setLevel('ravi', 'member')).stderr).toContain('tunnels rotate lab --now');
-  expect((await team.remove('ravi')).stderr).toContain('tunnels rotate lab --now');
+  const { stderr } = await dismiss(team);
+
+  expect((await dial(gateway, token)).status).toBe(401);
+  expect(await service.closed).toBe(4001);
+  expect(stderr).toContain('tunnels rotate lab');
+  expect((await dial(gateway, other)).status).toBe(101);
+  expect(await gateway.list('tunnels')).toMatchObject([
+    { id: 'lab', cause: expect.stringContaining('it has no token') },
+    { id: 'office' },
+  ]);
+  const next = tokenIn(await eve.post('/dashboard/tunnels/lab/rotate'));
+  expect((await dial(gateway, next)).status).toBe(101);
 });
 
 test('bad input is refused with its fix, and changes nothing', async () => {

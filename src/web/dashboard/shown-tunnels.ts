@@ -17,11 +17,11 @@ export type ShownTunnel = DescribedTunnel & TunnelStatus;
 export async function listShownTunnels({ auth, catalog }: PageContext): Promise<ShownTunnel[]> {
   const tunnels = await describeTunnels(auth.store.db, auth.clock.now());
   return tunnels.map((tunnel) => {
-    if (auth.setup.commandLine !== '') return { ...tunnel, ...judgeTunnel(undefined, NOT_SERVED) };
+    if (auth.setup.commandLine !== '') return { ...tunnel, ...judgeTunnel(tunnel, undefined, NOT_SERVED) };
     const section = catalog.findSection(tunnel.name);
     const summary = section?.summarize();
     const server = summary && { ...summary, toolCount: summary.tools.length };
-    return { ...tunnel, ...judgeTunnel(section && entryOf(section), server) };
+    return { ...tunnel, ...judgeTunnel(tunnel, section && entryOf(section), server) };
   });
 }
 

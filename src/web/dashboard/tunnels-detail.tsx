@@ -36,7 +36,13 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
           </dd>
           <dt>Token</dt>
           <dd>
-            Issued <RelativeTime at={tunnel.tokenIssuedAt} now={now} />
+            {tunnel.tokenIssuedAt === null ? (
+              'None'
+            ) : (
+              <>
+                Issued <RelativeTime at={tunnel.tokenIssuedAt} now={now} />
+              </>
+            )}
           </dd>
           {oldTokensEndAt !== undefined && (
             <>

@@ -30,7 +30,7 @@ test('an admin adds, bounds, demotes and removes a user, and each holds at once'
   await eve.post('/dashboard/tunnels', { name: 'eves-lab' });
   expect(await save('users/eve', { level: 'viewer' })).toContain('Rotate the token of eves-lab');
   expect((await eve.post('/dashboard/agents/new', { name: 'x', lifetime: '7' })).status).toBe(403);
-  expect(await save('users/eve/remove')).toContain('Rotate the token of eves-lab');
+  expect(await save('users/eve/remove')).toContain('eve was removed');
   expect((await eve.get('/dashboard/waiting')).status).toBe(302);
   expect(await statusOf(gateway, token)).toBe(401);
   expect(readTrail(gateway).findLast(({ name }) => name === 'eve')).toMatchObject({

@@ -43,10 +43,11 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
     return user;
   }
 
-  async function warnOfTunnels({ id }: User): Promise<string> {
+  /** Says which tunnel tokens end if this user stops being an admin. */
+  async function describeEndingTokens({ id }: User): Promise<string> {
     const names = abridge((await listTunnelsKnownTo(store.db, id)).join(', '), 300);
     return (
-      names && ` Rotate the token of ${names} on the Tunnels page: they were shown it, and it still works.`
+      names && ` Rotate the token of ${names} on the Tunnels page: the one that they were shown has ended.`
     );
   }
 
@@ -112,13 +113,14 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       const edit = readUser(form, catalog.describe(), user);
       const protection = findProtection(visitor, user);
       if (protection && (edit.level ?? user.level) !== user.level) throw new OperatorError(protection);
+      const endedTokens = await describeEndingTokens(user);
       const saved = await store.transact((change) =>
         editUser(change, user.id, edit, toActor(visitor), clock.now()),
       );
       return tell(
         c,
         linkToUser(user.id),
-        `Saved.${warnIfStranded(saved)}${saved.level === 'admin' ? '' : await warnOfTunnels(user)}`,
+        `Saved.${warnIfStranded(saved)}${saved.level === 'admin' ? '' : endedTokens}`,
       );
     } catch (error) {
       return showUser(c, visitor, user, form, toAlert('Nothing was saved', error));
@@ -153,8 +155,9 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
     try {
       const protection = findProtection(visitor, user);
       if (protection) throw new OperatorError(protection);
+      const endedTokens = await describeEndingTokens(user);
       await store.transact((change) => removeUser(change, user.id, toActor(visitor), clock.now()));
-      return tell(c, USERS_PATH, `${user.id} was removed.${await warnOfTunnels(user)}`);
+      return tell(c, USERS_PATH, `${user.id} was removed.${endedTokens}`);
     } catch (error) {
       return showList(c, visitor, toAlert('Nobody was removed', error));
     }
