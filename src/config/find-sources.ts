@@ -2,6 +2,7 @@ import { basename, dirname, isAbsolute, resolve, sep } from 'node:path';
 import { ConfigFault } from './config-fault.js';
 import { projectDir } from './paths.js';
 import { findValue, isTable, mapStrings, type Table } from './table.js';
+import { refuseMisplacedRestriction } from './unknown-restrictions.js';
 import { listOf, table, text, validate } from './validate.js';
 
 /** A server's entry as it was written, and what the rest of the file says of it. */
@@ -27,6 +28,8 @@ export const SERVER_SECTIONS: readonly string[] = ['mcpServers', 'servers', 'mcp
 // Gemini and Claude Code switch servers off from outside their entries.
 const ALLOW_LISTS = ['mcp.allowed', 'allowMCPServers'];
 const DENY_LISTS = ['mcp.excluded', 'excludeMCPServers', 'disabledMcpServers', 'disabledMcpjsonServers'];
+
+export const SERVER_LISTS: readonly string[] = [...ALLOW_LISTS, ...DENY_LISTS];
 
 /** The servers in force in `cwd`, in the file's order. Those of its project replace their namesakes at the top level. */
 export function findSources(root: Table, configPath: string, cwd: string): ServerSource[] {
@@ -70,6 +73,8 @@ function listEntries(scope: Scope, inForce: readonly Scope[], configPath: string
       const path = [...section, written];
       if (sources.has(name)) throw new ConfigFault(path, 'another section has this name too; rename one');
       if (name === '//') continue;
+      // As a faulty server of its own, it would leave the server that it was meant for running without it.
+      if (!isTable(value)) refuseMisplacedRestriction(written, value, section);
       sources.set(name, {
         name,
         value: isGemini ? mapStrings(value, braceVariables) : value,

@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
+import { findLikelySpelling } from '../platform/near-miss.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Config, StdioServerConfig } from './config.js';
 import { ConfigFault, describeAt, type Warn } from './config-fault.js';
 import { DEFAULT_TERMS } from './default-terms.js';
 import { findSecrets } from './find-secrets.js';
-import { SERVER_SECTIONS } from './find-sources.js';
+import { SERVER_LISTS, SERVER_SECTIONS } from './find-sources.js';
 import { fingerprintFile } from './fingerprint-file.js';
-import { type Environment, expandHome, projectDir } from './paths.js';
+import { type Environment, expandHome, isClientFile, projectDir } from './paths.js';
 import { readConfigFile } from './read-config-file.js';
 import { readLimits } from './read-limits.js';
 import { readOversight } from './read-oversight.js';
@@ -16,7 +17,8 @@ import { readSSO } from './read-sso.js';
 import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
 import { readWebhooks } from './read-webhooks.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
-import type { Table } from './table.js';
+import { isTable, type Table } from './table.js';
+import { refuseMisplacedRestriction } from './unknown-restrictions.js';
 
 /** The flags as they were typed. */
 export interface ConfigFlags {
@@ -40,6 +42,8 @@ export interface LoadConfigOptions {
 }
 
 const MIN_SECRET_LENGTH = 32;
+
+const ENTRY_KEYS = ['hide', 'only', 'ask', 'pin', 'roles'];
 
 export const TOP_LEVEL_KEYS: KnownKeys = {
   restricting: ['limits', 'refreshReuse', 'refreshReuseSeconds', 'clientMetadataDocuments'],
@@ -93,7 +97,7 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
   const warn: Warn = (path, problem) => warnings.push(`${configPath}: ${describeAt(path, problem)}`);
 
   try {
-    checkTopLevelKeys(root, warn);
+    checkTopLevelKeys(root, configPath, warn);
     const settings = readSettings({ flags, env, cwd, root, configPath });
     const limits = readLimits(root, warn);
     const variables = { env, dataDir: settings.dataDir, onReadFile };
@@ -135,10 +139,19 @@ function requireStrongSecret({ GATEHOUSE_SECRET: secret }: Environment): void {
   );
 }
 
-function checkTopLevelKeys(root: Table, warn: Warn): void {
+function checkTopLevelKeys(root: Table, configPath: string, warn: Warn): void {
   reportNearMisses(root, TOP_LEVEL_KEYS, [], warn);
-  const misplaced = ['hide', 'only', 'ask', 'pin', 'roles'].find((key) => root.has(key));
-  if (misplaced) throw new ConfigFault([misplaced], "restricts nothing here; move it into a server's entry");
+  const known = [...TOP_LEVEL_KEYS.restricting, ...TOP_LEVEL_KEYS.others, ...SERVER_LISTS, 'approval_policy'];
+  // The top level of a client's own file is full of settings that restrict the client itself.
+  const isOurs = !isClientFile(configPath);
+  for (const [key, value] of root) {
+    if (ENTRY_KEYS.includes(key) || (isOurs && !known.includes(key) && findLikelySpelling(key, ENTRY_KEYS)))
+      throw new ConfigFault([key], "restricts nothing here; move it into a server's entry");
+    if (!isOurs || known.includes(key)) continue;
+    refuseMisplacedRestriction(key, value, []);
+    for (const [inner, item] of isTable(value) ? value : [])
+      if (!SERVER_LISTS.includes(`${key}.${inner}`)) refuseMisplacedRestriction(inner, item, [key]);
+  }
 }
 
 function buildDefaultServer([command = '', ...args]: readonly string[], cwd: string): StdioServerConfig {

@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 const CLIENT_FOLDERS: readonly string[] = ['.vscode', '.cursor', '.gemini', '.codex', '.roo'];
+const CLIENT_FILES: readonly string[] = ['.claude.json', 'claude_desktop_config.json', 'settings.json'];
 
 /** Keyed by the config's path, so that two set-ups never share grants. */
 export function defaultDataDir(configPath: string, env: Environment): string {
@@ -16,6 +17,11 @@ export function defaultDataDir(configPath: string, env: Environment): string {
 export function projectDir(configPath: string): string {
   const folder = dirname(configPath);
   return CLIENT_FOLDERS.includes(basename(folder)) ? dirname(folder) : folder;
+}
+
+/** Whether the path is one at which a client keeps its own settings beside its servers. */
+export function isClientFile(path: string): boolean {
+  return CLIENT_FOLDERS.includes(basename(dirname(path))) || CLIENT_FILES.includes(basename(path));
 }
 
 export function homeDir(env: Environment): string {

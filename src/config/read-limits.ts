@@ -1,4 +1,4 @@
-import type { Warn } from './config-fault.js';
+import { ConfigFault, type Warn } from './config-fault.js';
 import { DEFAULT_LIMITS, type Limits } from './limits.js';
 import { reportNearMisses } from './report-near-misses.js';
 import type { Table } from './table.js';
@@ -32,8 +32,11 @@ export function readLimits(root: Table, warn: Warn): Limits {
   const given = validate(table, root.get('limits') ?? new Map(), ['limits']);
   const known = Object.keys(BOUNDS);
   reportNearMisses(given, { restricting: known, others: [] }, ['limits'], warn);
-  for (const key of given.keys()) {
-    if (!known.includes(key)) warn(['limits', key], 'this release has no such limit, so it has no effect');
-  }
+  const unknown = [...given.keys()].find((key) => !known.includes(key) && key !== '//');
+  if (unknown !== undefined)
+    throw new ConfigFault(
+      ['limits', unknown],
+      `there is no such limit; remove it, or use ${known.join(', ')}`,
+    );
   return { ...DEFAULT_LIMITS, ...validate(fields(BOUNDS), given, ['limits']) };
 }

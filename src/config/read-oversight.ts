@@ -3,6 +3,7 @@ import { ConfigFault, type Warn } from './config-fault.js';
 import { expandVariables, type Variables } from './expand-variables.js';
 import { reportNearMisses } from './report-near-misses.js';
 import type { Table } from './table.js';
+import { refuseUnknownRestrictions } from './unknown-restrictions.js';
 import { fields, table, text, toggle, validate } from './validate.js';
 
 /** What the trail keeps, and where notices go. */
@@ -13,6 +14,7 @@ export function readOversight(
 ): Pick<Config, 'audit' | 'notify'> {
   const audit = validate(table, root.get('audit') ?? new Map(), ['audit']);
   reportNearMisses(audit, { restricting: [], others: ['bodies'] }, ['audit'], warn);
+  refuseUnknownRestrictions(audit, ['bodies'], ['audit']);
   const { bodies = false } = validate(fields({ bodies: toggle }), audit, ['audit']);
   return { audit: { bodies }, notify: readNotify(root, variables) };
 }

@@ -1,5 +1,6 @@
+import { escapeGlob } from '../platform/glob.js';
 import type { CommonServerConfig } from './config.js';
-import type { KeyPath, Table } from './table.js';
+import { isTable, type KeyPath, type Table } from './table.js';
 import { fields, filledText, listOf, oneOf, validate } from './validate.js';
 
 // Taken as a glob, a misspelt `@writes` would match nothing, and so hold nothing.
@@ -10,7 +11,23 @@ const askPattern = filledText.refine(
 
 const safeguards = fields({ ask: listOf(askPattern), pin: oneOf('warn', 'hold', 'off') });
 
+const approvalMode = oneOf('auto', 'prompt', 'writes', 'approve');
+const codexEntry = fields({ default_tools_approval_mode: approvalMode });
+const codexTool = fields({ approval_mode: approvalMode });
+
+export const ASK_KEYS: readonly string[] = ['ask', 'default_tools_approval_mode'];
+
 export function readSafeguards(entry: Table, path: KeyPath): Pick<CommonServerConfig, 'ask' | 'pin'> {
   const { ask = [], pin = 'warn' } = validate(safeguards, entry, path);
-  return { ask, pin };
+  return { ask: [...ask, ...readCodexApprovals(entry, path)], pin };
+}
+
+function readCodexApprovals(entry: Table, path: KeyPath): string[] {
+  const mode = validate(codexEntry, entry, path).default_tools_approval_mode;
+  const tools = entry.get('tools');
+  const asked = [...(isTable(tools) ? tools : [])].flatMap(([name, settings]) => {
+    const own = validate(codexTool, settings, [...path, 'tools', name]).approval_mode;
+    return own === 'prompt' || own === 'writes' ? [escapeGlob(name)] : [];
+  });
+  return [...(mode === 'prompt' ? ['*'] : mode === 'writes' ? ['@writes'] : []), ...asked.sort()];
 }

@@ -4,19 +4,19 @@ import type { ServerEntry } from './config.js';
 import { ConfigFault, type Warn } from './config-fault.js';
 import type { Variables } from './expand-variables.js';
 import type { ServerSource } from './find-sources.js';
+import { refuseIgnoredRestrictions } from './ignored-restrictions.js';
 import { readAtcServer } from './read-atc-server.js';
 import { HTTP_KEYS, readHTTPServer } from './read-http-server.js';
 import { OPENAPI_KEYS, readOpenAPIServer } from './read-openapi-server.js';
 import { readOverrides } from './read-overrides.js';
 import { readRoles } from './read-roles.js';
-import { readSafeguards } from './read-safeguards.js';
+import { ASK_KEYS, readSafeguards } from './read-safeguards.js';
 import { readServerType } from './read-server-type.js';
 import { readStdioServer, STDIO_KEYS } from './read-stdio-server.js';
 import { readTimeouts, TIMEOUT_KEYS } from './read-timeouts.js';
 import { readToolFilter, TOOL_FILTER_KEYS } from './read-tool-filter.js';
 import { namesTunnelType, readTunnelServer } from './read-tunnel-server.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
-import { refuseUnsupported } from './unsupported.js';
 import { fields, MAX_TIMER_MS, oneOf, table, text, toggle, validate, wholeNumber } from './validate.js';
 
 export const SERVER_KEYS: KnownKeys = {
@@ -26,7 +26,7 @@ export const SERVER_KEYS: KnownKeys = {
     'disabled',
     'enabled',
     'roles',
-    'ask',
+    ...ASK_KEYS,
     'pin',
     'isolation',
     'account',
@@ -77,7 +77,7 @@ export function readServer(
     throw new ConfigFault(path, 'a rule could not name this server; rename it, for example to "files"');
   reportNearMisses(entry, SERVER_KEYS, path, warn);
   const { prefix = name, identity = false, isolation, idleStopMs } = validate(common, entry, path);
-  refuseUnsupported(entry, path);
+  refuseIgnoredRestrictions(entry, [...SERVER_KEYS.restricting, ...SERVER_KEYS.others], path);
 
   const { timeoutMs, startupTimeoutMs } = readTimeouts(entry, path, warn);
   const shared = {
@@ -104,9 +104,14 @@ export function readServer(
       'only a remote MCP server with OAuth has an account for each user; remove this key',
     );
   }
-  for (const key of type === 'openapi' ? [] : OPENAPI_KEYS.restricting) {
-    if (entry.get(key)) warn([...path, key], 'only an openapi server has operations; use "only" or "hide"');
-  }
+  const filterKey = OPENAPI_KEYS.restricting.find((key) => entry.get(key));
+  if (filterKey && type !== 'openapi')
+    throw new ConfigFault(
+      [...path, filterKey],
+      'only an openapi server has operations; use "only" or "hide"',
+    );
+  if (entry.get('principals') && type !== 'atc')
+    throw new ConfigFault([...path, 'principals'], 'only an atc server has principals; remove this key');
   return match(type)
     .returnType<ServerEntry>()
     .with('stdio', () => ({ ...mcp, ...readStdioServer(entry, path, variables) }))

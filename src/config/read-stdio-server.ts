@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import { z } from 'zod';
 import type { MCPServerConfig, StdioServerConfig } from './config.js';
 import { ConfigFault } from './config-fault.js';
@@ -80,7 +80,7 @@ function splitCommand(command: string, args: readonly string[] | undefined): str
 function readEnvFile(file: string, path: KeyPath, variables: Variables): Map<string, string> {
   variables.onReadFile?.(file);
   try {
-    return new Map(Object.entries(parseEnv(readText(file))).map(([name, value]) => [name, String(value)]));
+    return new Map(Object.entries(parseEnv(readText(file))));
   } catch (error) {
     throw new ConfigFault(path, `${file} ${explainUnreadable(error)}`);
   }

@@ -7,6 +7,7 @@ import { DEFAULT_TIMEOUTS } from './read-timeouts.js';
 import { readToolFilter } from './read-tool-filter.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
 import type { Table } from './table.js';
+import { refuseUnknownRestrictions } from './unknown-restrictions.js';
 import { fields, listOf, table, text, toggle, validate, wholeNumber } from './validate.js';
 import { ALLOWED_PATH, DEFAULT_WEBHOOK_LIMITS, WEBHOOKS_SERVER, type WebhookLimits } from './webhooks.js';
 
@@ -51,6 +52,7 @@ export function readWebhooks(
     named.add(path.at(-1));
     warn(path, problem);
   });
+  refuseUnknownRestrictions(entry, known, PATH);
   for (const key of entry.keys()) {
     if (!known.includes(key) && !named.has(key))
       warn([...PATH, key], `unknown key, ignored; there are ${known.join(', ')}`);

@@ -1,4 +1,4 @@
-import { distance } from 'fastest-levenshtein';
+import { findLikelySpelling } from '../platform/near-miss.js';
 import { ConfigFault, type Warn } from './config-fault.js';
 import type { KeyPath, Table } from './table.js';
 
@@ -18,23 +18,4 @@ export function reportNearMisses(table: Table, known: KnownKeys, path: KeyPath, 
       throw new ConfigFault([...path, key], `unknown key; did you mean "${likely}"? Rename or remove it`);
     warn([...path, key], `unknown key, ignored; did you mean "${likely}"?`);
   }
-}
-
-export function findLikelySpelling(word: string, candidates: readonly string[]): string | undefined {
-  const typed = fold(word);
-  const tolerance = typed.length > 5 ? 2 : 1;
-  return candidates
-    .map((candidate) => ({ candidate, slips: countSlips(typed, fold(candidate)) }))
-    .filter(({ slips }) => slips <= tolerance)
-    .sort((a, b) => a.slips - b.slips)[0]?.candidate;
-}
-
-function fold(word: string): string {
-  return word.toLowerCase().replace(/[\s_-]/g, '');
-}
-
-// Two swapped letters are one slip of the fingers, but two edits.
-function countSlips(typed: string, meant: string): number {
-  const edits = distance(typed, meant);
-  return edits === 2 && [...typed].sort().join('') === [...meant].sort().join('') ? 1 : edits;
 }

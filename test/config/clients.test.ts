@@ -86,7 +86,7 @@ test("it reads Codex's file", () => {
   expect(servers).toMatchObject([
     { env: { TOKEN: 't0ken', DOCS_KEY: 'codex-secret' }, startupTimeoutMs: 20_000 },
     { name: 'tablero-diseño', hide: ['delete_board'], oauth: false },
-    { oauth: { scopes: ['pages:read'] }, only: ['search'] },
+    { oauth: { scopes: ['pages:read'] }, only: ['search'], ask: ['*'] },
   ]);
   expect(servers[1]).toHaveProperty('headers', {
     authorization: 'Bearer t0ken',

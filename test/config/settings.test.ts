@@ -153,14 +153,13 @@ test.each([
   expect(refusal()).toContain(`${path}: ${message}`);
 });
 
-test('it warns of misspelt and unsupported settings, but not of the keys of other programs', () => {
+test('it warns of misspelt settings, but not of the keys of other programs', () => {
   const { path, load } = setupFolder({
-    'gatehouse.json': { publicURL: 'x', theme: 'dark', hooks: {}, limits: { tunnels: 1 } },
+    'gatehouse.json': { publicURL: 'x', theme: 'dark', hooks: {} },
   });
 
   expect(load().warnings).toStrictEqual([
     `${path}: publicURL: unknown key, ignored; did you mean "publicUrl"?`,
-    `${path}: limits.tunnels: this release has no such limit, so it has no effect`,
     `${path}: no server is configured; add one under "mcpServers"`,
   ]);
 });

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { findLikelySpelling } from '../../platform/near-miss.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { ConfigFault } from '../config-fault.js';
 import { anchorPaths } from '../edit/anchor-paths.js';
@@ -7,8 +8,8 @@ import { type Environment, projectDir } from '../paths.js';
 import { readConfigFile } from '../read-config-file.js';
 import { SERVER_KEYS } from '../read-server.js';
 import { readInputDefaults } from '../read-servers.js';
-import { findLikelySpelling } from '../report-near-misses.js';
 import { isTable, mapStrings, type Table } from '../table.js';
+import { holdsRestriction } from '../unknown-restrictions.js';
 import { findDeclinedServers } from './find-declined-servers.js';
 import { listProjectFiles } from './list-client-files.js';
 
@@ -82,8 +83,8 @@ export function readOffers(file: string, options: OfferOptions): Offer[] {
   }
 }
 
-// A key such as `autoApprove` would seem to work here. One that is misspelt stays, so that it gets reported.
+// A key such as `autoApprove` would seem to work here. A misspelling or a restriction stays, to be reported.
 function isUnderstood([key, value]: readonly [string, unknown]): boolean {
   const known = [...SERVER_KEYS.restricting, ...SERVER_KEYS.others];
-  return value !== null && findLikelySpelling(key, known) !== undefined;
+  return value !== null && (findLikelySpelling(key, known) !== undefined || holdsRestriction(key, value));
 }
