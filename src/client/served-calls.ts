@@ -1,3 +1,4 @@
+import { PastCallers } from '../mcp/past-callers.js';
 import { ERROR, META } from '../mcp/protocol.js';
 import { findQuestionFault } from '../mcp/questions.js';
 import { isRecord } from '../mcp/raw-json.js';
@@ -42,6 +43,7 @@ export class ServedCalls {
   readonly #clock: Clock;
   readonly #calls = new InFlight<unknown, Call>();
   readonly #abortedUntil = new Map<string, number>();
+  readonly #callers = new PastCallers();
   #lastID = 0;
 
   constructor(deliver: (message: Message) => void, clock: Clock) {
@@ -53,7 +55,10 @@ export class ServedCalls {
     const given = asRecord(params);
     const meta = asRecord(given._meta);
     const round = { id, line, meta };
-    const owner = typeof meta['hub/grant'] === 'string' ? meta['hub/grant'] : caller(meta).principal;
+    const { principal } = caller(meta);
+    const owner = typeof meta['hub/grant'] === 'string' ? meta['hub/grant'] : principal;
+    // The gateway's own requests, such as for the lists, have no caller.
+    if (owner !== '') this.#callers.add(String(meta['hub/user'] ?? principal), owner);
     if (typeof given.requestState === 'string' && given.requestState.startsWith(PARKED)) {
       this.#resume(round, String(method), owner, given);
       return;
@@ -100,7 +105,11 @@ export class ServedCalls {
   }
 
   log(message: Message, related: unknown): void {
-    this.#findOwner(related)?.round?.line.send(writeMessage(message));
+    const round = this.#findOwner(related)?.round;
+    if (!round || (related === undefined && this.#callers.hasSeveralGrants)) return;
+    const params = asRecord(message.params);
+    const _meta = { ...asRecord(params._meta), [META.relatedRequest]: round.id };
+    round.line.send(writeMessage({ ...message, params: { ...params, _meta } }));
   }
 
   cancel(requestID: unknown, reason: unknown): void {
@@ -124,6 +133,7 @@ export class ServedCalls {
   /** A message that names no call is given to one only if it can be nobody else's. */
   #findOwner(related: unknown): Call | undefined {
     if (related !== undefined) return this.#calls.get(related);
+    if (this.#callers.hasSeveralUsers) return undefined;
     const [only] = this.#calls.size === 1 ? this.#calls.values() : [];
     for (const [owner, until] of this.#abortedUntil) {
       if (until <= this.#clock.now()) this.#abortedUntil.delete(owner);

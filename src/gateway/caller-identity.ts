@@ -19,8 +19,9 @@ export function identifyCaller(
     .set('hub/principal', JSON.stringify(grant.principal))
     .set('hub/roles', JSON.stringify(listHeldRoles(grant, name)));
   if (!('kind' in source.config && source.config.kind === 'tunnel')) return identified;
-  // `gatehouse connect` needs these to keep one user's clients apart, and to ask each as its era does.
+  // `gatehouse connect` needs these to keep users and their clients apart, and to ask each as its era does.
   return identified
+    .set('hub/user', JSON.stringify(grant.userID))
     .set('hub/grant', JSON.stringify(grant.id))
     .set('hub/clientVersion', JSON.stringify(client.version));
 }

@@ -28,6 +28,8 @@ export const META = {
   logLevel: 'io.modelcontextprotocol/logLevel',
   serverInfo: 'io.modelcontextprotocol/serverInfo',
   subscriptionID: 'io.modelcontextprotocol/subscriptionId',
+  /** On a tunnel, the id of the request that a log line belongs to. */
+  relatedRequest: 'hub/request',
 } as const;
 
 export const ERROR = {

@@ -1,4 +1,5 @@
 import type { TunnelServerConfig } from '../config/config.js';
+import { PastCallers } from '../mcp/past-callers.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { DeclaredRoles } from '../upstreams/declared-roles.js';
 import { LastError } from '../upstreams/last-error.js';
@@ -59,6 +60,8 @@ export class TunnelUpstream implements TunnelEnd {
   readonly #context: UpstreamContext;
   readonly #listeners: (() => void)[] = [];
   readonly #subscribers = new Subscribers();
+  /** A service's process outlasts its sockets. */
+  readonly #callers = new PastCallers();
   readonly #share = new TimeShare();
   readonly #lastError: LastError;
   #status: UpstreamStatus;
@@ -68,6 +71,7 @@ export class TunnelUpstream implements TunnelEnd {
   /** Present from a registration until its lists are read. */
   #opening: Promise<MCPConnection | undefined> | undefined;
   readonly #log: ServerLog;
+  #lastSerial = 0;
   #isClosed = false;
 
   constructor(config: TunnelServerConfig, context: UpstreamContext) {
@@ -105,7 +109,9 @@ export class TunnelUpstream implements TunnelEnd {
     this.#log.conceal(secrets);
   }
 
-  subscribe(_: Asker | undefined, uri: string, listener: ResourceListener): Subscription {
+  subscribe(asker: Asker | undefined, uri: string, listener: ResourceListener): Subscription {
+    if (asker?.userID === undefined) this.#callers.addUnknown();
+    else this.#callers.add(asker.userID, asker.grantID);
     return this.#subscribers.add(uri, listener);
   }
 
@@ -128,6 +134,11 @@ export class TunnelUpstream implements TunnelEnd {
   accept({ webSocket, socket, tokenID, serial, earlier, confirm, onRegistered }: Arrival): void {
     const { clock, maxMessageBytes } = this.#context;
     this.link?.close(CLOSE.replaced, REPLACED);
+    // An earlier run of the gateway, or another replica, may have sent calls to the same process.
+    const hasBeenElsewhere =
+      serial === undefined ? !this.#listing && earlier() !== undefined : serial !== this.#lastSerial + 1;
+    if (hasBeenElsewhere) this.#callers.addUnknown();
+    this.#lastSerial = serial ?? 0;
     const link = new ServiceLink({ webSocket, socket, clock, maxMessageBytes, share: this.#share }, tokenID, {
       confirm: (): Promise<void> => confirm(link),
       onRegistered: (roles) => {
@@ -169,6 +180,7 @@ export class TunnelUpstream implements TunnelEnd {
       handshake,
       offer: SHARED_OFFER,
       isIsolated: false,
+      callers: this.#callers,
       mayBeOlder: true,
       onResourceUpdated: (params) => this.#subscribers.deliver(params),
       onGivenUp() {},

@@ -165,6 +165,21 @@ describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
     expect(line.all('notifications/message').map(({ params }) => params.data)).toEqual(['alone']);
   });
 
+  test("what an ended call's handler says late reaches no later caller, unless it names their call", async () => {
+    const { server, line, hold } = await setup();
+    const old = await hold(line);
+    old.end(say('over'));
+    await line.answer(old.id);
+    const bobs = await hold(line, BOB);
+    await server.sendLoggingMessage({ level: 'error', data: 'late' });
+    await bobs.notify({ method: 'notifications/message', params: { level: 'error', data: 'own' } });
+    expect((await line.heard('notifications/message')).params).toMatchObject({
+      data: 'own',
+      _meta: { 'hub/request': bobs.id },
+    });
+    await expect(server.server.elicitInput(FORM.params)).rejects.toThrow(/names no open call/);
+  });
+
   test("what a cancelled call's handler says late never reaches another grant of the same user", async () => {
     const { server, line, hold } = await setup();
     const old = await hold(line, { 'hub/principal': 'user:owner', 'hub/grant': 'one' });

@@ -80,6 +80,11 @@ export async function startRemoteServer(options = {}) {
     /** Answers a request in the server's place, if it returns something. */
     intercept: undefined,
     received: (method?) => log.filter((entry) => !method || entry.method === method),
+    /** Sends a message on each session's own stream. */
+    broadcast(message) {
+      for (const { stream } of sessions.values())
+        writeEvent(stream, JSON.stringify({ jsonrpc: '2.0', ...message }));
+    },
     async start() {
       await once(server.listen(remote.port, '127.0.0.1'), 'listening');
       remote.port = server.address().port;

@@ -5,7 +5,11 @@ import { fixture } from '../harness/gateway.js';
 import { createClient, ERAS } from '../harness/mcp.js';
 import { signIn } from '../harness/oauth.js';
 
-const FOR_SERVICES = { 'hub/grant': expect.any(String), 'hub/clientVersion': expect.any(String) };
+const FOR_SERVICES = {
+  'hub/user': expect.any(String),
+  'hub/grant': expect.any(String),
+  'hub/clientVersion': expect.any(String),
+};
 const FORGED = { 'hub/principal': 'user:root', 'HUB/Roles': ['all'], 'hub/more': 1, 'my/hub/key': 'kept' };
 
 const withoutProtocol = (meta = {}) =>

@@ -9,6 +9,7 @@ import {
   type RawJSON,
   type ReadonlyMembers,
   readString,
+  writeObject,
 } from '../../mcp/raw-json.js';
 import { type Answer, failure, INPUT_MS, type MCPRequest } from '../../mcp/request.js';
 import { splitObject } from '../../mcp/scan-json.js';
@@ -46,7 +47,10 @@ export class ForwardedCalls {
     this.#open.set(id, cancellation);
     const request = toRequest(message, cancellation, (name, params) => {
       // A parked call's server talks on, and the gateway would take that for somebody else's.
-      if (this.#open.get(id) === cancellation) this.#line.send(writeNotification(name, params));
+      if (this.#open.get(id) !== cancellation) return;
+      this.#line.send(
+        writeNotification(name, name === 'notifications/message' ? nameCall(params, id) : params),
+      );
     });
     const outcome = await this.#call(request);
     this.#open.take(id);
@@ -84,7 +88,8 @@ export class ForwardedCalls {
     const name = readString(params.get('name') ?? params.get('uri')) ?? '';
     this.#conceal(name, params.get('arguments'));
     const caller = { kind: 'agent', name: owner } as const;
-    const outcome = await connection.call({ name, request, grantID: owner, caller, resumes });
+    const access = { userID: meta.get('hub/user') ?? meta.get('hub/principal') ?? '', mayCall: () => false };
+    const outcome = await connection.call({ name, request, grantID: owner, caller, access, resumes });
     if (outcome.kind !== 'input_required' || outcome.parked === undefined) return outcome;
 
     const state = outcome.parked;
@@ -113,6 +118,12 @@ export class ForwardedCalls {
     this.#definitions.set(listing, byName);
     this.#upstream.conceal?.(listSecrets(byName.get(tool) ?? [], args));
   }
+}
+
+function nameCall(params: ReadonlyMembers, id: RawJSON): Members {
+  const own = params.get('_meta');
+  const meta = splitObject(own !== undefined && isRawObject(own) ? own : '{}');
+  return new Map(params).set('_meta', writeObject(meta.set(META.relatedRequest, id)));
 }
 
 function readName(definition: RawJSON): string | undefined {

@@ -34,6 +34,8 @@ const RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 30_000;
 const FAREWELL_MS = 1000;
 const STREAM_WAIT_MS = 500;
+/** Our requests' ids start at 1. */
+const NO_REQUEST = 0;
 const ACCEPT = 'application/json, text/event-stream';
 
 /** Streamable HTTP in either era: a POST for each message, and for a legacy server a session and a GET stream. */
@@ -232,12 +234,14 @@ export class StreamableChannel implements Channel {
   /** Reads until the stream ends or breaks, or the request that it belongs to has its answer. */
   async #readEvents(response: HTTPResponse, position: Position, related: number | undefined): Promise<void> {
     const { maxMessageBytes: maxBytes, clock } = this.#options;
+    // Without a session, the server's own stream is shared with its other clients, such as other replicas.
+    const owner = related ?? (this.#session === undefined ? NO_REQUEST : undefined);
     const feed = createSSEReader({
       maxBytes,
       onEvent: ({ type, data, id, retry }) => {
         position.lastEventID = id ?? position.lastEventID;
         position.retryMs = Math.min(Math.max(retry ?? position.retryMs, 100), LONGEST_RETRY_MS);
-        if (type === 'message' && data !== '') this.peer.receive(data, related);
+        if (type === 'message' && data !== '') this.peer.receive(data, owner);
       },
       onOversized: (envelope) => this.peer.receiveOversized(envelope, maxBytes, related),
     });

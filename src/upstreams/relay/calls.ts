@@ -1,6 +1,13 @@
 import { ERROR, LOG_LEVELS } from '../../mcp/protocol.js';
 import type { QuestionFault } from '../../mcp/questions.js';
-import { type RawJSON, type ReadonlyMembers, readString, writeObject } from '../../mcp/raw-json.js';
+import {
+  isRawObject,
+  type Members,
+  type RawJSON,
+  type ReadonlyMembers,
+  readString,
+  writeObject,
+} from '../../mcp/raw-json.js';
 import { type Answer, errorAnswer, type MCPRequest } from '../../mcp/request.js';
 import { splitObject } from '../../mcp/scan-json.js';
 import { type Call, type Lost, lost } from '../upstream.js';
@@ -40,6 +47,17 @@ export function wantsLog({ logLevel }: MCPRequest, params: ReadonlyMembers): boo
     logLevel !== undefined &&
     LOG_LEVELS.indexOf(readString(params.get('level')) ?? '') >= LOG_LEVELS.indexOf(logLevel)
   );
+}
+
+/** Removes a member of `_meta` that is meant for us and means nothing to a client, and returns it. */
+export function takeMeta(params: Members, key: string): RawJSON | undefined {
+  const raw = params.get('_meta');
+  const meta: Members = raw !== undefined && isRawObject(raw) ? splitObject(raw) : new Map();
+  const value = meta.get(key);
+  meta.delete(key);
+  if (meta.size > 0) params.set('_meta', writeObject(meta));
+  else params.delete('_meta');
+  return value;
 }
 
 export function toRefusal(fault: QuestionFault): Answer | Lost {

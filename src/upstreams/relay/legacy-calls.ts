@@ -1,11 +1,12 @@
 import { LRUCache } from 'lru-cache';
+import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, eraOf } from '../../mcp/protocol.js';
 import { findQuestionFault, type QuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON, readString, readValue } from '../../mcp/raw-json.js';
 import { INPUT_MS, type MCPRequest } from '../../mcp/request.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { type Call, lost } from '../upstream.js';
-import { type Calls, filterCapabilities, lostContinuation, toRefusal, wantsLog } from './calls.js';
+import { type Calls, filterCapabilities, lostContinuation, toRefusal } from './calls.js';
 import { type CallHost, ParkableCall, type Question } from './parkable-call.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
@@ -13,6 +14,7 @@ import { RecentCalls } from './recent-calls.js';
 export interface LegacyOptions {
   readonly peer: Peer;
   readonly clock: Clock;
+  readonly callers: PastCallers;
   /** Whether the connection serves one grant alone. */
   readonly isIsolated: boolean;
   warn(problem: string): void;
@@ -21,7 +23,7 @@ export interface LegacyOptions {
 const PARKED_PER_GRANT = 256;
 const WAITING_QUESTIONS = 64;
 const AMBIGUOUS =
-  'calls of several grants are open, and the question does not say whose it is. Set "isolation": "grant" for this server in Gatehouse';
+  'several users have used this server or calls of several grants are open, and the question does not say whose it is. Set "isolation": "grant" for this server in Gatehouse';
 
 /** Calls to a server of the `initialize` era, which asks its questions as requests in mid-call. */
 export class LegacyCalls implements Calls {
@@ -38,7 +40,7 @@ export class LegacyCalls implements Calls {
 
   constructor(options: LegacyOptions) {
     this.#options = options;
-    this.#sent = new RecentCalls(options.clock);
+    this.#sent = new RecentCalls(options.clock, options.callers);
     this.#host = {
       peer: options.peer,
       clock: options.clock,
@@ -71,10 +73,8 @@ export class LegacyCalls implements Calls {
 
   receive({ id, method, params, rawParams, related }: Incoming): void {
     if (id !== undefined) this.#route({ id, method, params: rawParams }, id, related);
-    else if (method === 'notifications/message') {
-      const owner = this.#sent.findOwners(related)?.find(({ call }) => wantsLog(call.request, params));
-      owner?.call.request.notify(method, params);
-    } else if (method === 'notifications/cancelled') {
+    else if (method === 'notifications/message') this.#sent.deliverLog(params, related);
+    else if (method === 'notifications/cancelled') {
       const questionID = params.get('requestId') ?? '';
       if (this.#askedForRoots?.id === questionID) this.#askedForRoots = undefined;
       for (const entry of this.#sent.values()) entry.withdraw(questionID);

@@ -1,5 +1,6 @@
 import type { MCPServerConfig } from '../../config/config.js';
 import { Cancellation } from '../../mcp/cancellation.js';
+import { PastCallers } from '../../mcp/past-callers.js';
 import type { Family } from '../../mcp/protocol.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
@@ -37,6 +38,8 @@ export class Link {
   status: UpstreamStatus = { state: 'starting' };
   listing: Listing | undefined;
   readonly subscribers = new Subscribers();
+  /** Of the current process or session. */
+  callers = new PastCallers();
   readonly #options: LinkOptions;
   /** Those that are still being stopped included. */
   readonly #channels = new Set<Channel>();
@@ -147,6 +150,8 @@ export class Link {
       cancellation.onCancel(() => void channel.stop().then(forget));
       void channel.ended.then(channel.retire).then(forget);
     };
+    // Subscribers move on to the next connection, and so have used that one too.
+    if (this.subscribers.isEmpty) this.callers = new PastCallers();
     if (this.#replaced) await this.#replaced;
     if (cancellation.cancelled) throw new Error('the attempt was given up');
     const { channel, handshake } = await dialer.dial({ offer, cancellation, track });
@@ -155,6 +160,7 @@ export class Link {
       handshake,
       offer,
       isIsolated: purpose !== 'shared',
+      callers: this.callers,
       isChild: dialer.isChild,
       clock,
       onResourceUpdated: (params) => this.subscribers.deliver(params),

@@ -1,17 +1,11 @@
 import type { Cancellation } from '../../mcp/cancellation.js';
+import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, eraOf, FAMILIES, type Family, META } from '../../mcp/protocol.js';
-import {
-  isRawObject,
-  type Members,
-  type ReadonlyMembers,
-  toMembers,
-  writeObject,
-} from '../../mcp/raw-json.js';
-import { splitObject } from '../../mcp/scan-json.js';
+import { type ReadonlyMembers, toMembers } from '../../mcp/raw-json.js';
 import type { Clock } from '../../platform/clock.js';
 import type { PlacedConnection } from '../placed-connection.js';
 import type { Call, Handshake, ResourceListener } from '../upstream.js';
-import type { Calls } from './calls.js';
+import { type Calls, takeMeta } from './calls.js';
 import { type ChangeStream, ChangeStreams } from './change-streams.js';
 import { LegacyCalls } from './legacy-calls.js';
 import { ModernCalls } from './modern-calls.js';
@@ -24,6 +18,7 @@ export interface ConnectionOptions {
   readonly handshake: Handshake;
   readonly offer: object;
   readonly isIsolated: boolean;
+  readonly callers: PastCallers;
   /** Whether the server is a process of ours, whose file access a shared caller must not widen. */
   readonly isChild: boolean;
   /** The server is addressed as a modern one, but may know only the older way to subscribe. */
@@ -51,7 +46,7 @@ export class MCPConnection implements PlacedConnection {
   #onListChanged: (family: Family) => void = () => {};
 
   constructor(options: ConnectionOptions) {
-    const { peer, handshake, offer, isIsolated, isChild, clock, warn } = options;
+    const { peer, handshake, offer, isIsolated, callers, isChild, clock, warn } = options;
     const hasLogging = handshake.features.includes('logging');
     const ownMeta = eraOf(handshake.protocolVersion) === 'modern' ? buildOwnMeta(offer) : undefined;
     this.id = options.id;
@@ -62,8 +57,8 @@ export class MCPConnection implements PlacedConnection {
     this.#ownMeta = ownMeta;
     this.#streams = ownMeta && new ChangeStreams(peer, ownMeta, clock);
     this.#calls = ownMeta
-      ? new ModernCalls({ peer, clock, ownMeta, hasLogging, allowRoots: isIsolated || !isChild })
-      : new LegacyCalls({ peer, clock, isIsolated, warn });
+      ? new ModernCalls({ peer, clock, callers, ownMeta, hasLogging, allowRoots: isIsolated || !isChild })
+      : new LegacyCalls({ peer, clock, callers, isIsolated, warn });
     peer.onMessage = (message) => this.#receive(message);
     // One level serves all callers, so the server sends everything and each caller's level is applied here.
     if (!ownMeta && hasLogging) void this.ask('logging/setLevel', toMembers({ level: 'debug' }));
@@ -140,19 +135,10 @@ export class MCPConnection implements PlacedConnection {
     const { id, method, params } = message;
     const family = FAMILIES.find((name) => method === `notifications/${name}/list_changed`);
     if (family && id === undefined) this.#onListChanged(family);
-    else if (method === 'notifications/resources/updated')
-      this.#options.onResourceUpdated(withoutSubscriptionID(params));
-    else if (method === 'notifications/subscriptions/acknowledged') this.#streams?.acknowledge(params);
+    else if (method === 'notifications/resources/updated') {
+      takeMeta(params, META.subscriptionID);
+      this.#options.onResourceUpdated(params);
+    } else if (method === 'notifications/subscriptions/acknowledged') this.#streams?.acknowledge(params);
     else this.#calls.receive(message);
   }
-}
-
-/** That id is of our stream from the server, and means nothing to a client. */
-function withoutSubscriptionID(params: Members): Members {
-  const raw = params.get('_meta');
-  const meta = raw !== undefined && isRawObject(raw) ? splitObject(raw) : new Map();
-  meta.delete(META.subscriptionID);
-  if (meta.size > 0) return params.set('_meta', writeObject(meta));
-  params.delete('_meta');
-  return params;
 }

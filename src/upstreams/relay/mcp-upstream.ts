@@ -91,6 +91,7 @@ export class MCPUpstream implements Upstream {
     const link = this.#findLink(asker);
     if (!link) return { accepted: Promise.resolve(this.#atCap()), stop() {} };
     void link.connect();
+    if (asker.userID !== undefined) link.callers.add(asker.userID, asker.grantID);
     return link.subscribers.add(uri, listener);
   }
 

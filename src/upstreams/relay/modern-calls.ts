@@ -1,3 +1,4 @@
+import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, META } from '../../mcp/protocol.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import {
@@ -10,13 +11,14 @@ import {
 import { splitObject } from '../../mcp/scan-json.js';
 import type { Clock } from '../../platform/clock.js';
 import { type Call, lost } from '../upstream.js';
-import { type Calls, filterCapabilities, lostContinuation, toRefusal, wantsLog } from './calls.js';
+import { type Calls, filterCapabilities, lostContinuation, takeMeta, toRefusal } from './calls.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
 
 export interface ModernOptions {
   readonly peer: Peer;
   readonly clock: Clock;
+  readonly callers: PastCallers;
   readonly ownMeta: ReadonlyMembers;
   readonly allowRoots: boolean;
   readonly hasLogging: boolean;
@@ -29,7 +31,7 @@ export class ModernCalls implements Calls {
 
   constructor(options: ModernOptions) {
     this.#options = options;
-    this.#calls = new RecentCalls(options.clock);
+    this.#calls = new RecentCalls(options.clock, options.callers);
   }
 
   get isBusy(): boolean {
@@ -66,8 +68,8 @@ export class ModernCalls implements Calls {
     if (id !== undefined)
       this.#options.peer.refuse(id, ERROR.methodNotFound, 'A 2026-07-28 server sends no requests.');
     else if (method === 'notifications/message') {
-      const owner = this.#calls.findOwners(related)?.find(({ call }) => wantsLog(call.request, params));
-      owner?.call.request.notify(method, params);
+      const named = takeMeta(params, META.relatedRequest);
+      this.#calls.deliverLog(params, related ?? (named === undefined ? undefined : Number(named)));
     }
   }
 

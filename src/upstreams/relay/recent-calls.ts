@@ -1,6 +1,9 @@
+import type { PastCallers } from '../../mcp/past-callers.js';
+import type { ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Clock } from '../../platform/clock.js';
 import { InFlight } from '../../platform/in-flight.js';
 import type { Call } from '../upstream.js';
+import { wantsLog } from './calls.js';
 import type { Outcome } from './peer.js';
 
 /** A server may go on with a call that was cancelled or cut off, and never says when it has stopped. */
@@ -12,9 +15,11 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
   readonly #open = new InFlight<number, Entry>();
   readonly #cancelledUntil = new Map<string, number>();
   readonly #clock: Clock;
+  readonly #callers: PastCallers;
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, callers: PastCallers) {
     this.#clock = clock;
+    this.#callers = callers;
   }
 
   get size(): number {
@@ -22,6 +27,8 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
   }
 
   add(id: number, entry: Entry): void {
+    const { access, grantID } = entry.call;
+    this.#callers.add(access?.userID ?? grantID, grantID);
     this.#open.set(id, entry);
   }
 
@@ -39,9 +46,16 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
     return this.#open.values();
   }
 
-  /** Oldest first. Undefined if they are not all one grant's, since a guess could reach the wrong person. */
+  deliverLog(params: ReadonlyMembers, related: number | undefined): void {
+    if (related === undefined && this.#callers.hasSeveralGrants) return;
+    const owner = this.findOwners(related)?.find(({ call }) => wantsLog(call.request, params));
+    owner?.call.request.notify('notifications/message', params);
+  }
+
+  /** Oldest first. Undefined if a guess could reach the wrong user, or another of their grants that is calling too. */
   findOwners(related: number | undefined): Entry[] | undefined {
     if (related !== undefined) return [this.#open.get(related) ?? []].flat() as Entry[];
+    if (this.#callers.hasSeveralUsers) return undefined;
     this.#forgetOldCancellations();
     const entries = this.#open.values();
     const grants = new Set([...entries.map(({ call }) => call.grantID), ...this.#cancelledUntil.keys()]);
