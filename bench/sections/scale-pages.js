@@ -57,7 +57,7 @@ export async function measureReads(setups) {
 async function getPage({ target, owner, size }, connection, [path, text]) {
   const expected = typeof text === 'function' ? text(size) : text;
   const response = await connection.send(
-    `GET ${path} HTTP/1.1\r\nhost: ${owner.host}\r\ncookie: ${owner.cookie}\r\n\r\n`,
+    `GET ${path} HTTP/1.1\r\nhost: ${owner.host}\r\ncookie: ${owner.cookie}\r\ngatehouse-key: ${owner.key}\r\n\r\n`,
   );
   if (response.status !== 200 || !readText(response).includes(expected))
     throw new Error(`${target.name} answered ${path} with ${response.status}, or without "${expected}"`);

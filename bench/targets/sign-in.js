@@ -55,5 +55,6 @@ export async function signInOwner(link) {
   });
   if (response.status >= 400) throw new Error(`The login link was answered with ${response.status}`);
   const pairs = response.headers.getSetCookie().map((line) => line.split(';')[0]);
-  return { host, cookie: pairs.filter((pair) => !pair.endsWith('=')).join('; ') };
+  const key = /data-owner-key="([^"]+)"/.exec(await response.text())?.[1] ?? '';
+  return { host, key, cookie: pairs.filter((pair) => !pair.endsWith('=')).join('; ') };
 }

@@ -14,6 +14,7 @@ export interface AppEnv {
     levels?: readonly Level[];
     /** Whom the answer is drawn for, once that is known. */
     visitor?: Visitor | undefined;
+    formBody?: Promise<string | undefined>;
   };
 }
 

@@ -3,7 +3,10 @@ import type { AppEnv, PageContext } from './page-context.js';
 import { Problem } from './problem.js';
 
 export async function readForm(c: Context<AppEnv>, context: PageContext): Promise<URLSearchParams> {
-  const body = await context.readForm(c.env.incoming);
+  // The session's check and the route both read it, and a body arrives once.
+  const reading = c.get('formBody') ?? context.readForm(c.env.incoming);
+  c.set('formBody', reading);
+  const body = await reading;
   if (body !== undefined) return new URLSearchParams(body);
   const advice = `A form holds at most ${context.auth.config.limits.formBytes} bytes (limits.formBytes). Go back and tick fewer boxes.`;
   throw new Problem(413, 'That form is too large', advice);

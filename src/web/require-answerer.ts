@@ -6,7 +6,8 @@ import { findUser } from '../users/user-store.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { passCookie } from './pass-cookie.js';
 import { Problem, signInIsOver } from './problem.js';
-import { findVisitor, requireVisitorOf } from './session/require-visitor.js';
+import { KEY_FIELD } from './script.js';
+import { findVisitor } from './session/require-visitor.js';
 
 export interface Answerer {
   readonly signIn: SignIn;
@@ -43,7 +44,7 @@ export async function requireAnswerer(
     );
   }
   if (visitor.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
-  if (form) await requireVisitorOf(form, c, context);
+  form?.delete(KEY_FIELD);
   const claimed = await claimSignIn(auth, signIn.id, visitor);
   if (!claimed) throw signInIsOver();
   return { signIn: claimed, user: visitor.user, isSignedIn: true, isInTeam: visitor.isInTeam };

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { launchChromium, NO_CHROMIUM, openPage } from '../harness/browser.js';
 import { isAlive, setupClockedGateway } from '../harness/gateway.js';
 import { crawlDashboard, readDataFolder } from '../harness/leaks.js';
-import { expectAccessible, signInPage } from '../harness/owner.js';
+import { expectAccessible, fetchAs, signInPage } from '../harness/owner.js';
 import { CONFIG, connectAgent, MARKUP } from '../web/oversight-setup.js';
 
 let chromium: Awaited<ReturnType<typeof launchChromium>>;
@@ -75,7 +75,7 @@ test('held calls are approved, denied, allowed and left to expire, and a changed
   await expectSound();
 
   await agent.describeEcho('Second');
-  await expect.poll(async () => (await page.request.get(page.url())).text()).toContain('Second');
+  await expect.poll(() => fetchAs(page, page.url())).toContain('Second');
   await press('Accept echo');
   await page.getByRole('alert').getByText('Nothing was accepted.').waitFor();
   expect(await agent.listNames()).not.toContain('fx_echo');

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
+import { fetchAs } from './owner.js';
 import { findDatabaseUrl } from './postgres.js';
 
 export function readDataFolder({ dataDir }) {
@@ -16,7 +17,7 @@ export function readDataFolder({ dataDir }) {
 export async function crawlDashboard(page: Page, gateway) {
   const pages = new Map([['/dashboard', '']]);
   for (const path of pages.keys()) {
-    const html = await (await page.request.get(gateway.origin + path)).text();
+    const html = await fetchAs(page, gateway.origin + path);
     pages.set(path, html);
     for (const [, link] of html.matchAll(/<a [^>]*href="(\/(?:dashboard|asks)[^"#]*)/g)) {
       const linked = link.replaceAll('&amp;', '&');

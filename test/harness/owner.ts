@@ -42,6 +42,11 @@ export function cookiesOf({ headers }) {
   return pairs.filter((pair) => !pair.endsWith('=')).join('; ');
 }
 
+/** What a signed-in browser sends with a GET. On loopback, the cookie alone opens nothing. */
+export function sessionHeaders(cookie: string, key: string | undefined) {
+  return { cookie, 'gatehouse-key': key ?? '' };
+}
+
 /** Signs in as a script would. `follow` gets the page that a post redirects to, with its notice. */
 export async function signInOwner(gateway) {
   const link = await insertLink(gateway);
@@ -51,11 +56,12 @@ export async function signInOwner(gateway) {
   const cookie = cookiesOf(response);
   const key = /data-owner-key="([^"]+)"/.exec(response.text)?.[1];
   const get = (path, cookies = cookie) =>
-    send(gateway, new URL(path, origin), { headers: { cookie: cookies } });
+    send(gateway, new URL(path, origin), { headers: sessionHeaders(cookies, key) });
   return {
     origin,
     cookie,
     key,
+    headers: sessionHeaders(cookie, key),
     get,
     post(path, fields: object = {}) {
       const entries = Array.isArray(fields) ? fields : Object.entries(fields);
@@ -69,8 +75,16 @@ export async function signInOwner(gateway) {
 export async function signInPage(page: Page, gateway, path?: string) {
   await page.goto(await insertLink(gateway));
   await page.getByRole('button', { name: 'Sign in', exact: true }).click();
+  // On loopback a page is asked for twice, and the first answer has no heading.
   await page.waitForURL((url) => url.pathname !== '/dashboard/sign-in');
+  await page.locator('h1').first().waitFor();
   if (path) await page.goto(gateway.origin + path);
+}
+
+/** The text that a signed-in browser gets for a URL, without leaving its page. */
+export async function fetchAs(page: Page, url: string) {
+  const key = await page.evaluate(() => localStorage.getItem('ownerKey') ?? '');
+  return (await page.request.get(url, { headers: { 'gatehouse-key': key } })).text();
 }
 
 /** No WCAG 2.2 AA violation in light (on a desktop) or dark (at 375 px), and no sideways scroll at 375 px. */

@@ -9,7 +9,7 @@ import { manage } from './setup-team.js';
 /** Approves a client for everything in a signed-in browser, and returns the form that exchanges its code. */
 async function obtainCode(gateway, browser, client) {
   const { url, verifier, redirectURI } = buildAuthorization(client);
-  const started = await send(gateway, url, { headers: { cookie: browser.cookie } });
+  const started = await send(gateway, url, { headers: browser.headers });
   const { search } = new URL(started.headers.location, gateway.origin);
   const approved = await browser.post(`/consent${search}`, { access: '*', decision: 'approve' });
   expect(approved.status, approved.text).toBe(303);

@@ -36,7 +36,7 @@ async function settleIn(gateway, user) {
   expect(await hook()).toBeLessThan(300);
 
   const use = (link) => postForm(gateway, link.split('?')[0], { link }, { origin: gateway.origin });
-  const { cookie } = await team.signIn(user);
+  const { headers } = await team.signIn(user);
   const unusedLink = (await team.command('.login', '', { user })).stdout;
   const publicKey = generateKeyPairSync('ec', { namedCurve: 'P-256' })
     .publicKey.export({ type: 'spki', format: 'der' })
@@ -63,7 +63,7 @@ async function settleIn(gateway, user) {
     probe: async () => ({
       token: await statusOf(gateway, token),
       hook: (await hook()) < 300,
-      dashboard: (await send(gateway, '/dashboard/agents', { headers: { cookie } })).status === 200,
+      dashboard: (await send(gateway, '/dashboard/agents', { headers })).status === 200,
     }),
     signsInByOldLink: async () => cookiesOf(await use(unusedLink)) !== '',
     tablesWithRows: () =>

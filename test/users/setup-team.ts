@@ -12,7 +12,7 @@ import * as users from '../../src/cli/users.js';
 import { loadConfig } from '../../src/config/load-config.js';
 import { createOutput } from '../../src/platform/output.js';
 import { postForm } from '../harness/http.js';
-import { cookiesOf } from '../harness/owner.js';
+import { cookiesOf, sessionHeaders } from '../harness/owner.js';
 
 const COMMANDS = {
   asks,
@@ -68,6 +68,7 @@ export function manage(gateway) {
       const ownerKey = /data-owner-key="([^"]+)"/.exec(response.text)?.[1];
       return {
         cookie,
+        headers: sessionHeaders(cookie, ownerKey),
         post: (path, fields) => postForm(gateway, path, { ...fields, ownerKey }, { origin, cookie }),
       };
     },

@@ -58,17 +58,20 @@ test('a login link is spent only by its button, once, within ten minutes, and is
 test('signing in returns to our own pages only, and a session ends by sign-out or after seven days', async () => {
   const gateway = await setupAuth();
   const { origin } = gateway;
-  async function findReturn(fields, cookie?) {
+  async function findReturn(fields) {
     const { text } = await postForm(
       gateway,
       SIGN_IN,
       { link: await insertLink(gateway), ...fields },
-      { origin, cookie },
+      { origin },
     );
     return /href="([^"]+)" data-owner-key/.exec(text)[1];
   }
   const asked = await send(gateway, (await send(gateway, '/dashboard/clients?x=1')).headers.location);
-  expect(await findReturn({}, cookiesOf(asked))).toBe('/dashboard/clients?x=1');
+  expect([cookiesOf(asked), asked.text]).toEqual([
+    '',
+    expect.stringContaining('data-return-to="/dashboard/clients?x=1"'),
+  ]);
   expect(await findReturn({ next: '/asks/abc' })).toBe('/asks/abc');
   for (const next of [
     'https://app.example/',
@@ -173,7 +176,8 @@ test('on https the cookie is __Host-, forms need no script, and a signed-in owne
 
   const offered = /href="([^"]+)">Sign in to the dashboard/.exec((await send(gateway, url)).text)[1];
   const next = new URL(offered).searchParams.get('next');
-  const admitted = await postForm(gateway, SIGN_IN, { link: await createLink(gateway), next }, { origin });
+  const cookie = cookiesOf(await send(gateway, `${SIGN_IN}?${new URLSearchParams({ next })}`));
+  const admitted = await postForm(gateway, SIGN_IN, { link: await createLink(gateway) }, { origin, cookie });
   expect(admitted.headers['set-cookie'][0]).toMatch(
     /^__Host-gatehouse-owner=.*; Path=\/; HttpOnly; Secure; SameSite=Lax$/,
   );

@@ -78,7 +78,7 @@ test("a stranger's event is text, its credentials are masked, and its body downl
   const large = await receive('/b', { body });
   const { text } = await owner.get(large);
   expect([text.length < 50_000, text]).toEqual([true, expect.stringMatching(/3 MiB of binary.*ff 00 41/s)]);
-  const file = await fetch(`${gateway.origin}${large}/request-body`, { headers: { cookie: owner.cookie } });
+  const file = await fetch(`${gateway.origin}${large}/request-body`, { headers: owner.headers });
   expect(file.headers.get('content-disposition')).toMatch(/^attachment/);
   expect(body.equals(Buffer.from(await file.arrayBuffer()))).toBe(true);
 });

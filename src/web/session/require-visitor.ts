@@ -4,14 +4,21 @@ import { digest } from '../../platform/secrets.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
 import { readOwnForm } from '../read-form.js';
+import { KEY_FIELD } from '../script.js';
 import { siteCookie } from '../site-cookie.js';
+import { readSessionKey } from './session-key.js';
 
 /** Ends a page's request with the way to sign in. */
 export class SignInNeeded extends Error {}
 
-export async function findVisitor(c: Context<AppEnv>, { auth }: PageContext): Promise<Visitor | undefined> {
+/** On loopback the cookie alone is nobody: see `session-key.tsx`. */
+export async function findVisitor(c: Context<AppEnv>, context: PageContext): Promise<Visitor | undefined> {
+  const { auth } = context;
   const cookie = siteCookie(c, auth.site, 'owner').get();
-  const visitor = cookie === undefined ? undefined : await findDashboardSession(auth, cookie);
+  const session = cookie === undefined ? undefined : await findDashboardSession(auth, cookie);
+  const lacksKey =
+    session && auth.site.isLoopback && digest(await readSessionKey(c, context)) !== session.keyHash;
+  const visitor = lacksKey ? undefined : session;
   c.set('visitor', visitor);
   return visitor;
 }
@@ -40,28 +47,12 @@ function levelIsTooLow(c: Context<AppEnv>, { user }: Visitor): Problem {
   );
 }
 
-/**
- * A post from a `VisitorForm`. Cookies ignore ports, so on loopback every local server has the cookie and can
- * send any Origin. There the form must also bring the session's key, which our origin keeps in its
- * localStorage and which no answer but the sign-in's own ever holds.
- */
+/** A post from a `VisitorForm`. */
 export async function readVisitorForm(
   c: Context<AppEnv>,
   context: PageContext,
 ): Promise<{ visitor: Visitor; form: URLSearchParams }> {
   const form = await readOwnForm(c, context);
-  return { visitor: await requireVisitorOf(form, c, context), form };
-}
-
-/** The second half of `readVisitorForm`, for a form that `readOwnForm` has read. */
-export async function requireVisitorOf(
-  form: URLSearchParams,
-  c: Context<AppEnv>,
-  context: PageContext,
-): Promise<Visitor> {
-  const visitor = await requireVisitor(c, context);
-  const key = form.get('ownerKey') ?? '';
-  form.delete('ownerKey');
-  if (context.auth.site.isLoopback && digest(key) !== visitor.keyHash) throw new SignInNeeded();
-  return visitor;
+  form.delete(KEY_FIELD);
+  return { visitor: await requireVisitor(c, context), form };
 }

@@ -78,7 +78,8 @@ export async function showSignIn(
   const { site } = context.auth;
   const next = toReturnPath(wanted);
   // A link from the terminal opens in another tab, which knows where the person was going only by this.
-  if (next !== '/dashboard') siteCookie(c, site, 'next').set(next, LOGIN_LINK_MS);
+  // On loopback other servers would see it, so there the pages' script keeps it.
+  if (next !== '/dashboard' && !site.isLoopback) siteCookie(c, site, 'next').set(next, LOGIN_LINK_MS);
   const ways = await findSignInWays(c, context);
   return render(c, <SignInPage site={site} next={next} ways={ways} error={error} />, status, ways);
 }

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../../auth/login-links.js';
 import type { Site } from '../../auth/site.js';
-import { Layout } from '../layout.js';
+import { Document, Layout } from '../layout.js';
 import { SSOButton } from '../sso/sso-button.js';
 import { PasskeyButton, type SignInWays } from './passkey-button.js';
 
@@ -29,7 +29,11 @@ export function SignInPage({ site, next, ways, error }: Props): JSX.Element {
         Run <code>gatehouse login</code> on the gateway’s machine, or ask an admin for a sign-in link. Then
         open the link in this browser, or paste it here.
       </p>
-      <form method="post" action={SIGN_IN_PATH}>
+      <form
+        method="post"
+        action={SIGN_IN_PATH}
+        data-return-to={site.isLoopback && next !== '/dashboard' ? next : undefined}
+      >
         <input type="hidden" name="next" value={next} />
         <label class="field">
           Sign-in link
@@ -87,12 +91,28 @@ export function SignedInPage({ ownerKey, next }: { ownerKey: string; next: strin
   );
 }
 
+/** The pages' script adds the key to `path` and goes there. It is blank, because it shows only for a moment. */
+export function KeyPage({ path }: { path: string }): JSX.Element {
+  return (
+    <Document title="Opening">
+      <div data-key-needed={path} />
+      <noscript>
+        <main>
+          <h1>This page needs JavaScript</h1>
+          <p>On a local address, the browser needs it to show that you are signed in.</p>
+          <a href={path}>Continue without signing in</a>
+        </main>
+      </noscript>
+    </Document>
+  );
+}
+
 export function NeedsScript({ site }: { site: Site }): JSX.Element {
   return (
     <>
       {site.isLoopback && (
         <noscript>
-          <p class="notice">On a local address, the dashboard needs JavaScript to change anything.</p>
+          <p class="notice">On a local address, the dashboard needs JavaScript.</p>
         </noscript>
       )}
     </>

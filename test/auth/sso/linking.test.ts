@@ -36,10 +36,11 @@ test('linking needs the key on loopback, and ends in the session that began it',
     expect((await postForm(gateway, path, {}, headers)).status).toBe(403);
 
   const left = await bo.post('/dashboard/account/sso');
-  for (const session of ['', owner.cookie]) {
+  for (const session of [{ cookie: '', key: '' }, owner]) {
     const back = await finish(
       provider.authorize(left.headers.location, ADA),
-      `${cookiesOf(left)}; ${session}`,
+      `${cookiesOf(left)}; ${session.cookie}`,
+      session.key,
     );
     expect([back.status, back.isIn]).toStrictEqual([400, false]);
   }

@@ -6,7 +6,7 @@ import type { Change } from '../../../src/store/store.js';
 import { findUser, listUsers } from '../../../src/users/user-store.js';
 import { setupInProcessGateway } from '../../harness/gateway.js';
 import { postForm, send } from '../../harness/http.js';
-import { cookiesOf } from '../../harness/owner.js';
+import { cookiesOf, sessionHeaders } from '../../harness/owner.js';
 import { CLIENT, startMockProvider } from './mock-provider.js';
 
 export const ADA = { sub: 'ada-1', email: 'ada@example.com', email_verified: true, groups: [] };
@@ -32,13 +32,14 @@ export async function setupSSO(settings = {}, { config = {}, env = {}, start = s
   }
 
   /** The callback's answer, and the session that it began, if any. */
-  async function finish(wayBack, cookie) {
-    const response = await send(gateway, wayBack, { headers: { cookie } });
+  async function finish(wayBack, cookie, key?) {
+    const response = await send(gateway, wayBack, { headers: sessionHeaders(cookie, key) });
     const session = cookiesOf(response);
     const ownerKey = /data-owner-key="([^"]+)"/.exec(response.text)?.[1];
     return {
       ...response,
       cookie: session,
+      key: ownerKey,
       isIn: session.includes('gatehouse-owner'),
       post: (path) => postForm(gateway, path, { ownerKey }, { origin: gateway.origin, cookie: session }),
     };
@@ -67,11 +68,12 @@ export async function setupSSO(settings = {}, { config = {}, env = {}, start = s
       return finish(
         provider.authorize(left.headers.location, claims),
         `${session.cookie}; ${cookiesOf(left)}`,
+        session.key,
       );
     },
     /** The user whom a session's Account page names. */
-    async whoIs({ cookie }) {
-      const { text } = await send(gateway, '/dashboard/account', { headers: { cookie } });
+    async whoIs({ cookie, key }) {
+      const { text } = await send(gateway, '/dashboard/account', { headers: sessionHeaders(cookie, key) });
       return /You are <b>(.*?)<\/b>/.exec(text)?.[1];
     },
     user: (id) => change(({ db }) => findUser(db, id)),

@@ -7,7 +7,7 @@ import { fixture, setupInProcessGateway } from '../../harness/gateway.js';
 import { postForm, send } from '../../harness/http.js';
 import { createClient } from '../../harness/mcp.js';
 import { buildAuthorization, register } from '../../harness/oauth.js';
-import { cookiesOf } from '../../harness/owner.js';
+import { cookiesOf, sessionHeaders } from '../../harness/owner.js';
 import { execute, openStore, select } from '../../harness/store.js';
 import { setupRemoteServer } from '../../upstreams/http/oauth/remote-server.js';
 import { setupScriptedIssuer } from '../../upstreams/http/oauth/scripted-issuer.js';
@@ -49,7 +49,7 @@ export async function signInAs(gateway, user) {
   expect(response.status, response.text).toBe(200);
   const cookie = cookiesOf(response);
   const ownerKey = /data-owner-key="([^"]+)"/.exec(response.text)[1];
-  const get = (path, cookies = cookie) => send(gateway, path, { headers: { cookie: cookies } });
+  const get = (path, cookies = cookie) => send(gateway, path, { headers: sessionHeaders(cookies, ownerKey) });
   return {
     get,
     post: (path, fields = {}) => postForm(gateway, path, { ...fields, ownerKey }, { origin, cookie }),

@@ -151,7 +151,9 @@ function MessageParts({
           <small>
             {showSize(body.length)} of {form}
             {bytes < body.length && `; the first ${showSize(bytes)} are shown`} ·{' '}
-            <a href={`${path}/${side}-body`}>Download the {side}’s body</a>
+            <a href={`${path}/${side}-body`} download={`${path.split('/').at(-1)}-${side}.bin`}>
+              Download the {side}’s body
+            </a>
           </small>
           <pre class="body" tabindex={0}>
             <code>{text}</code>

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { setupInProcessGateway } from '../../../harness/gateway.js';
 import { postForm, send } from '../../../harness/http.js';
 import { createClient } from '../../../harness/mcp.js';
-import { cookiesOf } from '../../../harness/owner.js';
+import { cookiesOf, sessionHeaders } from '../../../harness/owner.js';
 import { manage } from '../../../users/setup-team.js';
 import { browse, setupOIDCIssuer } from '../oauth/oidc-issuer.js';
 import { setupRemoteServer } from '../oauth/remote-server.js';
@@ -35,7 +35,7 @@ export async function setupAccounts({
     const browser = {
       get(url, at = gateway) {
         const { pathname, search } = new URL(url, origin);
-        return send(at, pathname + search, { headers: { cookie } });
+        return send(at, pathname + search, { headers: sessionHeaders(cookie, ownerKey) });
       },
       post: (path, fields = {}, at = gateway) =>
         postForm(at, path, { ...fields, ownerKey }, { origin, cookie }),

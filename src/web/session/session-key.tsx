@@ -1,0 +1,46 @@
+import type { Context } from 'hono';
+import { render } from '../layout.js';
+import type { AppEnv, PageContext } from '../page-context.js';
+import { readForm } from '../read-form.js';
+import { KEY_FIELD, KEY_HEADER } from '../script.js';
+import { siteCookie } from '../site-cookie.js';
+import { KeyPage } from './sign-in-pages.js';
+
+// Cookies ignore ports, so on loopback every local server receives the session's cookie and can replay it with
+// any headers. There a request counts as signed in only if it also has the session's key, which our origin keeps
+// in its localStorage and which no answer but the sign-in's own ever holds.
+
+const KEY_IN_QUERY = new RegExp(`[?&]${KEY_FIELD}=([^&]*)$`);
+
+/**
+ * A navigation cannot send a header, so one that has the cookie alone gets this answer, which repeats it with the
+ * key in the query. It is the same whether or not the cookie is live.
+ */
+export async function askForSessionKey(c: Context<AppEnv>): Promise<Response> {
+  const { pathname, search } = new URL(c.req.url);
+  const path = `${pathname}${search}${search ? '&' : '?'}${KEY_FIELD}=`;
+  const response = await render(c, <KeyPage path={path} />, 403);
+  // The URL may be a login link, whose secret must be in no Referer.
+  response.headers.set('referrer-policy', 'no-referrer');
+  return response;
+}
+
+/** Moves the key out of a GET's URL, so that no route can put it in a link. */
+export function takeSessionKey(c: Context<AppEnv>, { auth: { site } }: PageContext): 'proceed' | 'missing' {
+  if (!site.isLoopback || c.req.method === 'POST') return 'proceed';
+  const { url, method, raw } = c.req;
+  const inQuery = KEY_IN_QUERY.exec(url)?.[1];
+  if (inQuery !== undefined) {
+    const headers = new Headers(raw.headers);
+    headers.set(KEY_HEADER, inQuery);
+    c.req.raw = new Request(url.replace(KEY_IN_QUERY, ''), { method, headers, signal: raw.signal });
+  }
+  const hasCookie = siteCookie(c, site, 'owner').get() !== undefined;
+  return hasCookie && c.req.header(KEY_HEADER) === undefined ? 'missing' : 'proceed';
+}
+
+export async function readSessionKey(c: Context<AppEnv>, context: PageContext): Promise<string> {
+  const key =
+    c.req.method === 'POST' ? (await readForm(c, context)).get(KEY_FIELD) : c.req.header(KEY_HEADER);
+  return key ?? '';
+}
