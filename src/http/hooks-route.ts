@@ -6,7 +6,15 @@ import { messageOf } from '../platform/operator-error.js';
 import { describeFault } from '../store/outage.js';
 import { type HeaderList, type Intake, type IntakeRefusal, REFUSAL_STATUS } from '../webhooks/model.js';
 import type { Address, OpenInbox } from '../webhooks/open-inbox.js';
-import { checkDoor, checkHead, METHODS, refuse, refuseLarge, refuseUnknown } from '../webhooks/refusals.js';
+import {
+  checkDoor,
+  checkHead,
+  METHODS,
+  refuse,
+  refuseLarge,
+  refuseUnknown,
+  refuseUser,
+} from '../webhooks/refusals.js';
 import { ClientGone, NoRoom, readBytes } from './read-body.js';
 
 /** `hint` tells the operator of a fault, and not too often. */
@@ -25,13 +33,15 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
 
   async function receive(request: IncomingMessage, address: Address, path: string): Promise<Intake> {
     const config = inbox.config();
-    const head = { method: request.method ?? '', path, headers: toPairs(request.rawHeaders) };
+    const isLiveAsync = address.replyMode === 'async';
+    const head = { method: request.method ?? '', path, headers: toPairs(request.rawHeaders), isLiveAsync };
     const refusal = checkHead(head) ?? checkDoor(address, path, config, clock.now());
     if (refusal) return refusal;
 
     const bytes = config.bodyBytesInFlight;
     if (room.bytes !== bytes) room = { bytes, allowance: new Allowance(bytes) };
-    const claim = new Claim(room.allowance, address.id);
+    // By user, because one with several URLs could otherwise take the whole allowance.
+    const claim = new Claim(room.allowance, address.userId);
     try {
       const body = await readBytes(request, config.bodyBytes, claim);
       return body ? await inbox.accept(address.userId, address.id, { ...head, body }) : refuseLarge(config);
@@ -49,6 +59,7 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
     const [, secret, rest = ''] = TARGET.exec(request.url ?? '') ?? [];
     const address = secret && (await inbox.findAddress(secret));
     if (!address) return sendRefusal(response, refuseUnknown());
+    if (address.isPaused) return sendRefusal(response, refuseUser());
     const { id: channelId, replyMode } = address;
     if (replyMode === 'async' && (request.method === 'GET' || request.method === 'HEAD')) {
       const description =

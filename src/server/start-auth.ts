@@ -32,6 +32,10 @@ export async function startAuth(
   const keyring = isUnsettled
     ? createKeyring(createSecret())
     : await openKeyring({ db: store.db, dataDir, secret: env.GATEHOUSE_SECRET, acceptNewSecret });
+  if (!isUnsettled && (await findSetting(store.db, 'hasPlainEvents'))) {
+    const { sealStoredEvents } = await import('../webhooks/seal-stored-events.js');
+    await sealStoredEvents({ store, keyring, output, databaseUrl: config.databaseUrl });
+  }
   const replicas =
     config.databaseUrl && onlyGrantID === undefined
       ? await (await import('../store/replicas/join-replicas.js')).joinReplicas({

@@ -24,6 +24,8 @@ export type Purpose =
   | 'upstream-credentials'
   | 'upstream-link'
   | 'upstream-sign-in'
+  | 'webhook-digest'
+  | 'webhook-event'
   | 'webhook-headers'
   | 'webhook-signing-secret'
   | 'webhook-url';
@@ -38,6 +40,8 @@ export interface Sealer {
   seal(text: string): string;
   /** Undefined for anything that this sealer did not seal. */
   open(sealed: string): string | undefined;
+  sealBytes(bytes: Buffer): Buffer;
+  openBytes(sealed: Buffer): Buffer | undefined;
 }
 
 export interface KeyringOptions {
@@ -117,28 +121,35 @@ const TAG_BYTES = 16;
 function createSealer(key: Buffer): Sealer {
   const nonce = Buffer.alloc(12);
   const keyFor = (salt: Buffer): Buffer => createHmac('sha256', key).update(salt).digest();
+
+  function sealBytes(bytes: Buffer): Buffer {
+    const salt = randomBytes(SALT_BYTES);
+    const cipher = createCipheriv('aes-256-gcm', keyFor(salt), nonce);
+    return Buffer.concat([salt, cipher.update(bytes), cipher.final(), cipher.getAuthTag()]);
+  }
+
+  function openBytes(sealed: Buffer): Buffer | undefined {
+    if (sealed.length < SALT_BYTES + TAG_BYTES) return undefined;
+    const decipher = createDecipheriv('aes-256-gcm', keyFor(sealed.subarray(0, SALT_BYTES)), nonce);
+    decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
+    try {
+      const bytes = decipher.update(sealed.subarray(SALT_BYTES, -TAG_BYTES));
+      // In GCM this only checks the tag, so a large body need not be copied to append its output.
+      decipher.final();
+      return bytes;
+    } catch {
+      return undefined;
+    }
+  }
+
   return {
-    seal(text) {
-      const salt = randomBytes(SALT_BYTES);
-      const cipher = createCipheriv('aes-256-gcm', keyFor(salt), nonce);
-      return Buffer.concat([salt, cipher.update(text), cipher.final(), cipher.getAuthTag()]).toString(
-        'base64url',
-      );
-    },
+    sealBytes,
+    openBytes,
+    seal: (text) => sealBytes(Buffer.from(text)).toString('base64url'),
     open(sealed) {
       const bytes = Buffer.from(sealed, 'base64url');
       // The decoder skips stray characters, which would give one seal many spellings.
-      if (bytes.length < SALT_BYTES + TAG_BYTES || bytes.toString('base64url') !== sealed) return undefined;
-      const decipher = createDecipheriv('aes-256-gcm', keyFor(bytes.subarray(0, SALT_BYTES)), nonce);
-      decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
-      try {
-        return Buffer.concat([
-          decipher.update(bytes.subarray(SALT_BYTES, -TAG_BYTES)),
-          decipher.final(),
-        ]).toString();
-      } catch {
-        return undefined;
-      }
+      return bytes.toString('base64url') === sealed ? openBytes(bytes)?.toString() : undefined;
     },
   };
 }

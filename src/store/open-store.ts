@@ -58,6 +58,8 @@ function openDatabase(dataDir: string): SQLite.Database {
     sqlite.pragma('user_version');
     // A revocation must outlast a power cut.
     sqlite.pragma('synchronous = full');
+    // What is deleted is overwritten, since the key that would decrypt it lies beside this file.
+    sqlite.pragma('secure_delete = on');
     // Nothing is served yet, so opening may block. From here on the waiting is done on timers.
     sqlite.pragma('busy_timeout = 0');
     return sqlite;

@@ -10,6 +10,8 @@ interface Settings {
   totalledID: number;
   /** The same for `auditBlocks`. */
   indexedID: number;
+  /** Set by a migration, until no webhook event is left in the clear, in a row or in free space. */
+  hasPlainEvents: true;
   clockHistory: ClockHistory;
 }
 

@@ -33,9 +33,13 @@ export interface WebhookTables {
     kind: 'live' | 'replay';
     replayOf: string | null;
     method: string;
-    path: string;
-    eventType: string | null;
-    orderKey: string;
+    /** The path, the event's type and its ordering key. */
+    sealedSummary: string;
+    /** Like the next, a keyed hash that is equal for equal texts of one URL. */
+    pathDigest: string;
+    /** Empty for the empty key. */
+    orderDigest: string;
+    isLiveAsync: number;
     bodyBytes: number;
     /** Grows by itself when an answer is saved. */
     storedBytes: number;
@@ -46,6 +50,7 @@ export interface WebhookTables {
     isHead: Generated<number>;
     attempts: Generated<number>;
     nextAttemptAt: Generated<number>;
+    retriedMs: Generated<number>;
     heldSince: number | null;
     responseStatus: number | null;
     latencyMs: number | null;
@@ -61,7 +66,8 @@ export interface WebhookTables {
 interface MessageColumns {
   seq: number;
   userId: string;
-  headers: string;
-  sealedHeaders: string | null;
-  body: Buffer;
+  /** With the credentials masked. */
+  sealedHeaders: string;
+  sealedCredentials: string | null;
+  sealedBody: Buffer;
 }

@@ -1,12 +1,15 @@
 import { createID } from '../platform/secrets.js';
 import type { Change, Database } from '../store/store.js';
+import { findUser } from '../users/user-store.js';
 import { DAY_MS, type InboxContext } from './context.js';
-import { findLastArrival, toSummary } from './event-store.js';
-import { packHeaders, unpackHeaders } from './headers.js';
+import { toSummary } from './event-sealer.js';
+import { findLastArrival } from './event-store.js';
+import { maskHeaders } from './headers.js';
+import { mayReceive } from './may-receive.js';
 import type { Intake, NewEvent } from './model.js';
 import { publishNews } from './news.js';
 import { findEventType, findOrderKey } from './order-key.js';
-import { checkDoor, refuseFull, refuseUnknown } from './refusals.js';
+import { checkDoor, refuseFull, refuseUnknown, refuseUser } from './refusals.js';
 import { pruneOldest, readUsage } from './retention.js';
 
 export interface Arrival {
@@ -45,7 +48,10 @@ async function commitForUser<A extends Arrival>(
   const config = context.config();
   const now = context.clock.now();
   const today = Math.floor(now / DAY_MS);
+  const sealer = context.sealers.event;
   const urls = await readURLs(db, userId, arrivals);
+  if (urls.length > 0 && !mayReceive(await findUser(db, userId)))
+    return arrivals.map((arrival) => [arrival, refuseUser()]);
   const usage = await readUsage(db, userId);
   let receivedAt = await findLastArrival(db, userId);
   let addedBytes = 0;
@@ -53,15 +59,24 @@ async function commitForUser<A extends Arrival>(
   const admitted = [];
 
   for (const arrival of arrivals) {
-    const { method, path, body, replayOf = null } = arrival.event;
+    const { method, path, headers, body, replayOf = null } = arrival.event;
     const url = urls.find(({ id }) => id === arrival.channelID);
-    const packed = packHeaders(context.sealers.headers, arrival.event.headers);
-    const storedBytes =
-      ROW_BYTES + path.length + packed.headers.length + (packed.sealedHeaders?.length ?? 0) + body.length;
-    const isFull = usage.pendingBytes + addedBytes + storedBytes > config.storedBytes;
-    const refusal = url && (checkDoor(url, path, config, now) ?? (isFull ? refuseFull(config) : undefined));
+    const refusal = url && checkDoor(url, path, config, now);
     if (!url || refusal) {
       intakes.push([arrival, refusal ?? refuseUnknown()]);
+      continue;
+    }
+    // From the masked headers, because keys are shown.
+    const orderKey = url.orderBy ? findOrderKey(url.orderBy, { headers: maskHeaders(headers), body }) : '';
+    const text = { path, eventType: findEventType(arrival.event), orderKey };
+    const summary = sealer.sealSummary(url.id, text);
+    const request = sealer.sealMessage(arrival.event);
+    const storedBytes = [summary.sealedSummary, ...Object.values(request)].reduce(
+      (bytes, column) => bytes + (column?.length ?? 0),
+      ROW_BYTES,
+    );
+    if (usage.pendingBytes + addedBytes + storedBytes > config.storedBytes) {
+      intakes.push([arrival, refuseFull(config)]);
       continue;
     }
     addedBytes += storedBytes;
@@ -71,27 +86,14 @@ async function commitForUser<A extends Arrival>(
       dayCount: url.day === today ? url.dayCount + 1 : 1,
       lastEventAt: receivedAt,
     });
-    // From the masked headers, because keys are shown.
-    const orderKey = url.orderBy
-      ? findOrderKey(url.orderBy, { headers: unpackHeaders(undefined, packed), body })
-      : '';
     const row = {
-      ...{
-        id: createID(8),
-        userId,
-        channelId: url.id,
-        method,
-        path,
-        replayOf,
-        orderKey,
-        storedBytes,
-        receivedAt,
-      },
+      ...{ id: createID(8), userId, channelId: url.id, method, replayOf, storedBytes, receivedAt },
+      ...summary,
       kind: replayOf === null ? ('live' as const) : ('replay' as const),
-      eventType: findEventType(arrival.event),
+      isLiveAsync: arrival.event.isLiveAsync ? 1 : 0,
       bodyBytes: body.length,
     };
-    admitted.push({ arrival, url, row, request: { ...packed, userId, body } });
+    admitted.push({ arrival, url, text, row, request: { ...request, userId } });
   }
   if (admitted.length === 0) return intakes;
 
@@ -102,11 +104,11 @@ async function commitForUser<A extends Arrival>(
     .values(admitted.map(({ row }) => row))
     .returningAll()
     .execute();
-  const stored = new Map(inserted.map((row) => [row.id, toSummary(row)]));
-  const requests = admitted.map(({ arrival, row, request }) => {
+  const stored = new Map(inserted.map((row) => [row.id, row]));
+  const requests = admitted.map(({ arrival, text, row, request }) => {
     const event = stored.get(row.id);
     if (!event) throw new Error('an event was not stored');
-    intakes.push([arrival, { kind: 'accepted', event }]);
+    intakes.push([arrival, { kind: 'accepted', event: toSummary(event, text) }]);
     return { ...request, seq: event.seq };
   });
   await db.insertInto('webhookRequests').values(requests).execute();

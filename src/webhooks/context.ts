@@ -2,6 +2,7 @@ import type { WebhooksConfig } from '../config/webhooks.js';
 import type { Clock } from '../platform/clock.js';
 import type { Sealer } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
+import type { EventSealer } from './event-sealer.js';
 
 /** What the parts of the inbox run on. */
 export interface InboxContext {
@@ -9,7 +10,7 @@ export interface InboxContext {
   readonly clock: Clock;
   /** The public origin, which every URL starts with. */
   readonly origin: string;
-  readonly sealers: Readonly<Record<'url' | 'headers' | 'signingSecret', Sealer>>;
+  readonly sealers: { readonly url: Sealer; readonly signingSecret: Sealer; readonly event: EventSealer };
   config(): WebhooksConfig;
 }
 

@@ -12,7 +12,7 @@ const OWN_COOKIE = /^\s*(?:__Host-)?gatehouse-/i;
 export interface PackedHeaders {
   /** JSON, with the credentials masked. */
   readonly headers: string;
-  readonly sealedHeaders: string | null;
+  readonly sealedCredentials: string | null;
 }
 
 /** A signature is none: it fits one body, and whoever debugs a handler needs to see it. */
@@ -34,26 +34,31 @@ export function dropOwnCookies(headers: HeaderList): HeaderList {
   });
 }
 
+export function maskHeaders(headers: HeaderList): HeaderList {
+  return headers.map(([name, value]) => [
+    name,
+    isCredentialHeader(name) || HOOK_URL.test(value) ? MASK : value,
+  ]);
+}
+
 export function packHeaders(sealer: Sealer, headers: HeaderList): PackedHeaders {
-  const secrets: [place: number, value: string][] = [];
-  const masked = headers.map(([name, value], place) => {
-    if (!isCredentialHeader(name) && !HOOK_URL.test(value)) return [name, value];
-    secrets.push([place, value]);
-    return [name, MASK];
-  });
+  const masked = maskHeaders(headers);
+  const secrets = headers.flatMap(([, value], place) =>
+    value === masked[place]?.[1] ? [] : [[place, value]],
+  );
   return {
     headers: JSON.stringify(masked),
-    sealedHeaders: secrets.length > 0 ? sealer.seal(JSON.stringify(secrets)) : null,
+    sealedCredentials: secrets.length > 0 ? sealer.seal(JSON.stringify(secrets)) : null,
   };
 }
 
 /** Without a sealer, or after `serve --new-secret`, the credentials stay masked. */
 export function unpackHeaders(
   sealer: Sealer | undefined,
-  { headers, sealedHeaders }: PackedHeaders,
+  { headers, sealedCredentials }: PackedHeaders,
 ): HeaderList {
   const masked: HeaderList = JSON.parse(headers);
-  const opened = sealedHeaders === null ? undefined : sealer?.open(sealedHeaders);
+  const opened = sealedCredentials === null ? undefined : sealer?.open(sealedCredentials);
   if (opened === undefined) return masked;
   const secrets = new Map<number, string>(JSON.parse(opened));
   return masked.map(([name, value], place) => [name, secrets.get(place) ?? value]);

@@ -46,6 +46,8 @@ export interface Inbox {
     filter: EventFilter,
     page: { readonly limit: number; readonly cursor?: string | undefined },
   ): Promise<EventPage>;
+  /** The oldest event of each ordering key that a failure holds, longest held first. */
+  listHeld(userID: string, channelID?: string): Promise<EventSummary[]>;
   /** With the real headers, for delivering and replaying. Never to be shown. */
   readEvent(userID: string, eventID: string): Promise<WebhookEvent | undefined>;
   /** With the values of credential headers masked. */

@@ -3,7 +3,7 @@ export type HeaderList = readonly (readonly [name: string, value: string])[];
 
 export type ReplyMode = 'async' | 'sync';
 
-/** What completes an event: any HTTP answer, or only a 2xx. */
+/** What completes an event: any HTTP answer but one that asks for a live async event again, or only a 2xx. */
 export type Policy = 'any_answer' | 'retry_until_2xx';
 
 export interface URLSettings {
@@ -43,7 +43,7 @@ export interface WebhookURL extends URLSettings {
   readonly createdAt: number;
 }
 
-/** `failed` is an exchange that was given up, with status 0. A held event is `pending`. */
+/** A `failed` event was given up, and has status 0 unless its last attempt was answered. A held event is `pending`. */
 export type EventState = 'pending' | 'answered' | 'failed' | 'skipped';
 
 /** What is listed of an event: no headers and no bodies. */
@@ -55,6 +55,10 @@ export interface EventSummary {
   readonly channelID: string;
   readonly kind: 'live' | 'replay';
   readonly replayOf: string | null;
+  /** Its sender got a 202, and so will not send it again. False for a sync, test or replayed event. */
+  readonly isLiveAsync: boolean;
+  /** False if it was stored before `serve --new-secret`. Its path, headers and bodies are then placeholders. */
+  readonly isReadable: boolean;
   readonly method: string;
   /** What the handler sees, raw and with its query. */
   readonly path: string;
@@ -71,6 +75,8 @@ export interface EventSummary {
   readonly nextAttemptAt: number;
   /** The first failure of an event that holds its key. */
   readonly heldSince: number | null;
+  /** How much of the default policy's time for retries is used up, by attempts and the waits after them. */
+  readonly retriedMs: number;
   /** Of the last attempt, like the three below. A held event has one too. */
   readonly responseStatus: number | null;
   readonly latencyMs: number | null;
@@ -95,11 +101,13 @@ export interface NewEvent extends Message {
   readonly path: string;
   /** Makes it a replay of this event. */
   readonly replayOf?: string | undefined;
+  readonly isLiveAsync?: boolean;
 }
 
 export const REFUSAL_STATUS = {
   'bad-request': 400,
   'path-not-allowed': 403,
+  'user-not-allowed': 403,
   'unknown-url': 404,
   'method-not-allowed': 405,
   'body-too-large': 413,

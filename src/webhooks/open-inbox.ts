@@ -5,9 +5,11 @@ import type { Keyring } from '../store/keyring.js';
 import { describeOutage } from '../store/outage.js';
 import type { Store } from '../store/store.js';
 import type { InboxContext } from './context.js';
+import { EventSealer } from './event-sealer.js';
 import { createEventStore } from './event-store.js';
 import type { Inbox } from './inbox.js';
 import { createIntake } from './intake.js';
+import { mayReceive } from './may-receive.js';
 import type { ReplyMode } from './model.js';
 import { News } from './news.js';
 import type { Door } from './refusals.js';
@@ -30,6 +32,8 @@ export interface Address extends Door {
   readonly userId: string;
   readonly replyMode: ReplyMode;
   readonly syncTimeoutSeconds: number;
+  /** Its user may no longer have events stored. */
+  readonly isPaused: boolean;
 }
 
 /** The inbox as the process that holds it sees it, across users. */
@@ -48,7 +52,7 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
     ...options,
     sealers: {
       url: keyring.sealer('webhook-url'),
-      headers: keyring.sealer('webhook-headers'),
+      event: new EventSealer(keyring),
       signingSecret: keyring.sealer('webhook-signing-secret'),
     },
   };
@@ -58,7 +62,17 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
   const findByHash = store.prepare(
     store.db
       .selectFrom('webhookUrls')
-      .select(['id', 'userId', 'replyMode', 'syncTimeoutSeconds', 'allowedPaths', 'day', 'dayCount'])
+      .innerJoin('user', 'user.id', 'userId')
+      .select([
+        'webhookUrls.id',
+        'userId',
+        'replyMode',
+        'syncTimeoutSeconds',
+        'allowedPaths',
+        'day',
+        'dayCount',
+      ])
+      .select(['level', 'ceilings'])
       .where('secretHash', '=', ''),
   );
   const awaited = new Set<Promise<unknown>>();
@@ -82,7 +96,12 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
       }
     },
     watch: (userID, listener) => news.watch(userID, (heard) => listener(heard)),
-    findAddress: (secret) => findByHash(digest(secret)),
+    async findAddress(secret) {
+      const row = await findByHash(digest(secret));
+      return (
+        row && { ...row, isPaused: !mayReceive({ level: row.level, ceilings: JSON.parse(row.ceilings) }) }
+      );
+    },
     prune: (signal) => pruneInboxes(context, signal),
     async close() {
       await within(clock, LAST_REPLIES_MS, Promise.allSettled(awaited));

@@ -1,6 +1,7 @@
 import type { WebhooksConfig } from '../config/webhooks.js';
 import { isPathAllowed } from './allowed-paths.js';
 import { DAY_MS } from './context.js';
+import { NEEDS_CEILING } from './may-receive.js';
 import type { IntakeRefusal, NewEvent } from './model.js';
 
 export const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'];
@@ -25,6 +26,10 @@ export function refuse(
 
 export function refuseUnknown(): IntakeRefusal {
   return refuse('unknown-url', 'Channel not found');
+}
+
+export function refuseUser(): IntakeRefusal {
+  return refuse('user-not-allowed', `This URL is paused, because its user has lost access. ${NEEDS_CEILING}`);
 }
 
 export function refuseLarge({ bodyBytes }: WebhooksConfig): IntakeRefusal {

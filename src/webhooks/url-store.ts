@@ -1,12 +1,15 @@
 import { type Selectable, sql, type Updateable } from 'kysely';
 import { createID, digest } from '../platform/secrets.js';
 import { inSlices } from '../store/in-slices.js';
+import { tryEmptyLog } from '../store/scrub-tables.js';
 import type { Change, Database } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
+import { findUser } from '../users/user-store.js';
 import { checkChanges, checkPort } from './check-changes.js';
 import { DAY_MS, type InboxContext } from './context.js';
 import { MASK } from './headers.js';
 import type { Inbox } from './inbox.js';
+import { mayReceive, NEEDS_CEILING } from './may-receive.js';
 import { InboxError, type URLChanges, type WebhookURL } from './model.js';
 import { publishNews } from './news.js';
 import { rekeyPending } from './rekey-pending.js';
@@ -43,12 +46,13 @@ export function createURLStore(context: InboxContext): URLStore {
     if (differing.length === 0) return row;
     const columns: Partial<Row> = Object.fromEntries(differing);
     await change.db.updateTable('webhookUrls').set(columns).where('id', '=', row.id).execute();
-    if (columns.orderBy !== undefined) await rekeyPending(change.db, row.id, columns.orderBy);
+    if (columns.orderBy !== undefined) await rekeyPending(change.db, sealers.event, row.id, columns.orderBy);
     await announce(change, row);
     return { ...row, ...columns };
   }
 
   async function insert(change: Change, userID: string, port: number, changes: URLChanges): Promise<Row> {
+    if (!mayReceive(await findUser(change.db, userID))) throw new InboxError(NEEDS_CEILING);
     const { urlsPerUser } = context.config();
     const { count } = await owned(change.db, userID)
       .clearSelect()
@@ -113,6 +117,7 @@ export function createURLStore(context: InboxContext): URLStore {
         await change.db.deleteFrom('webhookUrls').where('id', '=', channelID).execute();
         await announce(change, row);
       });
+      await tryEmptyLog(store.db);
       return true;
     },
     async readSigningSecret(userID, channelID) {

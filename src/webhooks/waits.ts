@@ -2,7 +2,8 @@ import { within } from '../platform/clock.js';
 import { InFlight } from '../platform/in-flight.js';
 import { describeOutage } from '../store/outage.js';
 import type { InboxContext } from './context.js';
-import { findLastArrival, selectMatching, toSummary } from './event-store.js';
+import { findLastArrival } from './event-store.js';
+import { findEvents } from './find-events.js';
 import type { Inbox } from './inbox.js';
 import type { EventSummary, Wait, WebhookNews } from './model.js';
 import type { News, WebhookTopic } from './news.js';
@@ -15,11 +16,11 @@ type Waits = Pick<Inbox, 'waitForEvent' | 'waitForAnswer'> & {
 const OUTAGE_PAUSE_MS = 500;
 
 /** A wait reads the store when it begins and when news concerns it, and on a timer only to outlast an outage. */
-export function createWaits(
-  { store: { db }, clock }: InboxContext,
-  news: News,
-  findEvent: Inbox['findEvent'],
-): Waits {
+export function createWaits(context: InboxContext, news: News, findEvent: Inbox['findEvent']): Waits {
+  const {
+    store: { db },
+    clock,
+  } = context;
   const open = new InFlight<object, () => void>();
   let hasEnded = false;
 
@@ -72,13 +73,8 @@ export function createWaits(
           topic === 'webhook-received' && channelID === (filter.channelID ?? channelID),
         async () => {
           const newest = await findLastArrival(db, userID);
-          const row = await selectMatching(db, userID, filter)
-            .where('receivedAt', '>', after)
-            .orderBy('receivedAt')
-            .orderBy('seq')
-            .limit(1)
-            .executeTakeFirst();
-          found = row && toSummary(row);
+          const range = { order: 'asc', from: { receivedAt: after }, limit: 1 } as const;
+          [found] = await findEvents(context, userID, filter, range);
           // What has not matched is not read again.
           after = Math.max(after, newest - 1);
           return found !== undefined;

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { readForwardOptions } from '../../src/cli/forward/read-forward-options.js';
 import { editGrant, endGrant, listGrants } from '../../src/grants/grant-store.js';
+import { WIRE_VERSION } from '../../src/webhooks/forwarding/wire.js';
 import { signIn } from '../harness/oauth.js';
 import { addTunnel, dial, withStore } from '../tunnel/raw-service.js';
 import { runForwarder, setupForwarding, startRawHandler } from './setup-forward.js';
@@ -48,7 +49,7 @@ test.for([
 ] as const)('a forwarder is cut off when its token is %s', async ([, edit, code]) => {
   const { gateway, token, handler } = await setupForwarding();
   const { socket, frames, closed } = await dial(gateway, token, { path: '/forward' });
-  const hello = { type: 'hello', version: 1, id: 'x'.repeat(16), host: 'test', pid: process.pid };
+  const hello = { type: 'hello', version: WIRE_VERSION, id: 'x'.repeat(16), host: 'test', pid: process.pid };
   socket.send(JSON.stringify({ ...hello, ports: [{ port: handler.port }] }));
   await expect.poll(() => frames).toMatchObject([{ type: 'attached' }]);
   await changeGrant(gateway, 'forwarder', edit);

@@ -98,7 +98,7 @@ test('credentials are sealed and shown masked, and our own cookies are not kept'
   ]);
   expect(shown.answer.headers).toStrictEqual([['Set-Cookie', '***']]);
   const onDisk = readDataFolder(gateway);
-  expect(onDisk.includes('Idempotency-Key')).toBe(true);
+  expect(onDisk.includes(json.eventId)).toBe(true);
   expect(['hidden-', '=ours', hookPath.slice(7)].filter((text) => onDisk.includes(text))).toStrictEqual([]);
 
   const ping = await post('', { body: `{"url":"${url.url}"}` });

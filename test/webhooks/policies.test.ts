@@ -15,10 +15,13 @@ async function setupPolicy(url = {}) {
 
 const failOnBad = (response, url) => response.writeHead(url.startsWith('/bad') ? 500 : 200).end();
 
-test('by default any answer completes an event, and three broken exchanges fail it', async () => {
-  const { handler, post, expectStatus, getEvent, proxy } = await setupPolicy();
+test('by default a 500 completes an event, and three broken exchanges fail a test event', async () => {
+  const { agent, handler, channel_id, post, expectStatus, getEvent, proxy } = await setupPolicy();
   handler.answer = (response, url) => (url === '/broken' ? response.destroy() : failOnBad(response, url));
-  const [bad, broken, good] = [await post('/bad'), await post('/broken'), await post('/good')];
+  const bad = await post('/bad');
+  const sample = { channel_id, provider: 'generic', path: '/broken', wait_seconds: 0 };
+  const broken = (await agent.call('send_test_event', sample)).event.id;
+  const good = await post('/good');
   await expectStatus(good, 'answered 200');
   expect(handler.paths()).toEqual(['/bad', '/broken', '/broken', '/broken', '/good']);
   expect((await getEvent(bad)).status).toBe('answered 500');

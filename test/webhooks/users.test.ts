@@ -1,11 +1,13 @@
+import { request } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { send } from '../harness/http.js';
+import { openInboxAt } from './setup.js';
 import { connectAgent, setupTools } from './setup-tools.js';
 
-async function setupAlice(level: string) {
-  const tools = await setupTools({ forwards: false });
+async function setupAlice(level: string, webhooks = {}) {
+  const tools = await setupTools({ forwards: false, webhooks });
   async function run(...args) {
     const { code, stdout, stderr } = await tools.gateway.run(...args);
     expect(code, stderr).toBe(0);
@@ -90,4 +92,52 @@ test("the gateway's forwarder waits, and says so, while the store cannot check i
   expect(handler.received).toHaveLength(0);
   await rename('away', 'grants');
   await expect.poll(() => handler.received.length).toBe(1);
+});
+
+test('a member whose ceilings do not cover the inbox makes no URL and stores no event, and loses none', async () => {
+  const { gateway, alice, hers, run, postHers } = await setupAlice('member');
+  const { inbox } = await openInboxAt(gateway);
+  const kept = (await postHers('/kept')).json.eventId;
+
+  for (const ceiling of [['--none'], ['webhooks:read']]) {
+    await run('users', 'set-ceiling', 'alice', ...ceiling);
+    const { status, json } = await postHers('/refused');
+    expect([status, json.error]).toStrictEqual([403, expect.stringContaining('webhooks:build')]);
+    // The dashboard has no grant, and asks the inbox as these do.
+    await expect(inbox.createURL('alice', 4000)).rejects.toThrow('webhooks:build');
+    const event = { method: 'POST', path: '/', headers: [], body: Buffer.of() };
+    expect(await inbox.accept('alice', hers.channel_id, event)).toMatchObject({ kind: 'refused' });
+  }
+  expect((await alice.call('list_events')).events).toMatchObject([{ event_id: kept }]);
+
+  await run('users', 'set-ceiling', 'alice', 'webhooks:forward');
+  expect((await postHers('/again')).status).toBe(202);
+});
+
+test("one user's events neither push out nor keep out another's", async () => {
+  const webhooks = { storedBytes: 300_000, bodyBytesInFlight: 800_000 };
+  const { gateway, agent, alice, hers, post, postHers } = await setupAlice('member', webhooks);
+  const settled = await post('/settled');
+  await agent.call('skip_event', { event_id: settled });
+  const body = Buffer.alloc(190_000);
+  for (let count = 0; count < 3; count++) {
+    const { json } = await send(gateway, hers.webhook_url, { method: 'POST', body });
+    await alice.call('skip_event', { event_id: json.eventId });
+  }
+  expect((await alice.call('list_events')).events).toHaveLength(1);
+
+  // Four uploads that never end, each to a URL of its own.
+  const refusals = [];
+  for (let port = 1; port <= 4; port++) {
+    const { webhook_url } = await alice.call('create_webhook_url', { port });
+    const upload = request(webhook_url, { method: 'POST', headers: { 'content-length': body.length + 1 } });
+    upload.on('response', ({ statusCode }) => refusals.push(statusCode)).on('error', () => {});
+    await new Promise((resolve) => upload.write(body, resolve));
+    onTestFinished(() => void upload.destroy());
+  }
+  await postHers('/small');
+
+  await post('/large', body);
+  expect(refusals).toStrictEqual([503]);
+  expect((await agent.call('list_events')).events).toMatchObject([{ path: '/large' }, { path: '/settled' }]);
 });

@@ -71,7 +71,7 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
     list: (userID) => own.list(userID),
     status: (userID, channelID) => own.status(userID, channelID),
     stop: (userID, channelID) => own.stop(userID, channelID),
-    listHolds: (userID, channelID) => listHolds(store.db, userID, channelID),
+    listHolds: (userID, channelID) => listHolds(inbox, userID, channelID),
     skip: (userID, eventID) => skipEvent(store, userID, eventID),
     async close() {
       isClosed = true;

@@ -24,9 +24,9 @@ export interface Answered {
   readonly latencyMs: number;
 }
 
-/** Only `unreachable` says that the handler has seen nothing of the event. */
+/** The handler has seen nothing of an event that is `unreachable`, or `refused` as one that must never be sent. */
 export interface Unanswered {
-  readonly kind: 'unreachable' | 'broken' | 'timeout';
+  readonly kind: 'unreachable' | 'refused' | 'broken' | 'timeout';
   readonly error: string;
   readonly latencyMs: number;
 }

@@ -2,8 +2,8 @@ import { messageOf } from '../../platform/operator-error.js';
 import type { EventSummary, Policy, WebhookEvent, WebhookNews } from '../model.js';
 import { Alarm } from './alarm.js';
 import type { ForwardingContext } from './context.js';
-import type { FarEnd, Try } from './delivery.js';
-import { judgeOutcome, type Verdict } from './judge-outcome.js';
+import type { FarEnd, Outcome, Try } from './delivery.js';
+import { judgeOutcome, RETRY_WINDOW_MS, type Verdict } from './judge-outcome.js';
 import { type Claim, type Holder, RENEW_MS } from './leases.js';
 import { findFresh, findNextRetry, isUnrecorded, recordVerdict } from './queue.js';
 
@@ -139,7 +139,9 @@ export class Dispatcher {
     this.#open = undefined;
     const fresh = await findFresh(store.db, channelID);
     const retry = await findNextRetry(store.db, channelID);
-    const waitMs = (retry?.nextAttemptAt ?? Infinity) - clock.now();
+    const dueMs = (retry?.nextAttemptAt ?? Infinity) - clock.now();
+    // No retry is put off for longer, so the clock has been set back since.
+    const waitMs = retry && dueMs > RETRY_WINDOW_MS ? 0 : dueMs;
     // They take turns, so that neither many held keys nor a busy sender starves the other.
     const isRetry = waitMs <= 0 && (this.#isRetrysTurn || !fresh);
     this.#isRetrysTurn = !isRetry;
@@ -151,7 +153,9 @@ export class Dispatcher {
     const { id: eventID, attempts, eventType, method, path, request } = event;
     this.#open = { eventID, attempts };
     const delivery = { eventID, attempts, eventType, method, path, ...request };
-    const outcome = await this.#ask(this.#options.farEnd.deliver(delivery));
+    const outcome: Outcome | undefined = event.isReadable
+      ? await this.#ask(this.#options.farEnd.deliver(delivery))
+      : { kind: 'refused', error: event.error ?? '', latencyMs: 0 };
     if (!outcome) return;
 
     const verdict = judgeOutcome(policy, event, outcome, clock.now());

@@ -108,7 +108,7 @@ export class OwnForwarder {
   }
 
   async status(): Promise<ForwarderStatus> {
-    const { leases, store } = this.#context;
+    const { leases, inbox } = this.#context;
     const { userID, channelID, target } = this.#errand;
     const lease = this.#isRunning ? (await leases.read(userID, channelID))?.lease : undefined;
     const isOwn = lease?.holder.id === this.#dispatcher.holderID;
@@ -125,7 +125,7 @@ export class OwnForwarder {
       failed: this.#failed,
       ...(this.#lastError !== undefined && { lastError: this.#lastError }),
       recent: this.#recent,
-      blocked: await listHolds(store.db, userID, channelID),
+      blocked: await listHolds(inbox, userID, channelID),
     };
   }
 

@@ -17,6 +17,8 @@ const OF_ONE_HOP =
   /^(host|connection|keep-alive|content-length|transfer-encoding|te|trailer|upgrade|expect|accept-encoding|http2-settings)$/i;
 const ADDED_BY_PROXIES =
   /^(forwarded|via|cdn-loop|x-real-ip|true-client-ip|(x-forwarded|proxy)-.*|cf-(connecting-ip|connecting-ipv6|ipcountry|ray|visitor|warp-tag-id))$/i;
+/** Some frameworks route by these in place of the path, and some servers read `_` as `-`. */
+const REPLACES_PATH = /^x[-_](original|rewrite)[-_]ur[il]$/i;
 
 /** Undefined if nothing listens on the port. */
 export async function connectToLoopback(port: number): Promise<Socket | undefined> {
@@ -42,7 +44,8 @@ export async function postEvent(
   clock: Clock,
   signal: AbortSignal,
 ): Promise<Outcome> {
-  const startedAt = clock.now();
+  const startedAt = clock.monotonic();
+  const measure = (): number => Math.round(clock.monotonic() - startedAt);
   const socket = await connectToLoopback(port);
   if (!socket) return { kind: 'unreachable', error: `nothing is listening on port ${port}`, latencyMs: 0 };
 
@@ -55,10 +58,10 @@ export async function postEvent(
   try {
     signal.throwIfAborted();
     const answer = await readAnswer(await send(socket, port, delivery));
-    if (!isLate) return { kind: 'answered', ...answer, latencyMs: clock.now() - startedAt };
+    if (!isLate) return { kind: 'answered', ...answer, latencyMs: measure() };
     throw new Error('late');
   } catch (cause) {
-    const latencyMs = clock.now() - startedAt;
+    const latencyMs = measure();
     return isLate
       ? {
           kind: 'timeout',
@@ -77,7 +80,9 @@ function send(
   port: number,
   { method, path, headers, body }: Delivery,
 ): Promise<IncomingMessage> {
-  const kept = headers.filter(([name]) => !OF_ONE_HOP.test(name) && !ADDED_BY_PROXIES.test(name));
+  const kept = headers.filter(
+    ([name]) => ![OF_ONE_HOP, ADDED_BY_PROXIES, REPLACES_PATH].some((pattern) => pattern.test(name)),
+  );
   const hasLength = body.length > 0 || (method !== 'GET' && method !== 'HEAD');
   // As a list, which Node sends in this order and spelling.
   const lines = [

@@ -7,8 +7,6 @@ import type { Try } from './delivery.js';
 import { ForwardingRefusal, type Hold } from './forwarding.js';
 import type { Verdict } from './judge-outcome.js';
 
-const MAX_HOLDS_LISTED = 200;
-
 /** The oldest pending event of each ordering key. No other may be delivered. */
 function selectHeads(db: Database) {
   return db.selectFrom('webhookEvents').where('isHead', '=', sql.lit(1));
@@ -79,23 +77,15 @@ export function skipEvent(store: Store, userID: string, eventID: string): Promis
   });
 }
 
-export async function listHolds(db: Database, userID: string, channelID?: string): Promise<Hold[]> {
-  const urls = db.selectFrom('webhookUrls').select('id').where('userId', '=', userID);
-  const rows = await selectHeads(db)
-    .selectAll()
-    .where('channelId', 'in', channelID === undefined ? urls : urls.where('id', '=', channelID))
-    .where('heldSince', 'is not', null)
-    .orderBy('heldSince')
-    .limit(MAX_HOLDS_LISTED)
-    .execute();
-  return rows.map((row) => ({
-    channelId: row.channelId,
-    ...nameEvent({ ...row, channelID: row.channelId }),
-    eventId: row.id,
-    ...(row.responseStatus !== null && { httpStatus: row.responseStatus }),
-    attempts: Math.max(row.attempts, 1),
-    lastError: describeFailure(row),
-    since: new Date(row.heldSince ?? 0).toISOString(),
+export async function listHolds(inbox: Inbox, userID: string, channelID?: string): Promise<Hold[]> {
+  return (await inbox.listHeld(userID, channelID)).map((event) => ({
+    channelId: event.channelID,
+    ...nameEvent(event),
+    eventId: event.id,
+    ...(event.responseStatus !== null && { httpStatus: event.responseStatus }),
+    attempts: Math.max(event.attempts, 1),
+    lastError: describeFailure(event),
+    since: new Date(event.heldSince ?? 0).toISOString(),
   }));
 }
 

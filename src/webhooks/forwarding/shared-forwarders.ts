@@ -77,7 +77,9 @@ export class SharedForwarders implements Errands {
     await dropErrand(db, errand);
     const last = await this.#gather(errand);
     // Every replica may have caught up by itself first, and taken its counts with it.
-    return last ?? { ...toIdleStatus(errand), blocked: await listHolds(db, userID, channelID) };
+    return (
+      last ?? { ...toIdleStatus(errand), blocked: await listHolds(this.#context.inbox, userID, channelID) }
+    );
   }
 
   async close(patienceMs: number): Promise<void> {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { MAX_ANSWER_BYTES } from './delivery.js';
 
 /** What `gatehouse forward` and the gateway say to each other, as JSON text. It is private to one version. */
-export const WIRE_VERSION = 1;
+export const WIRE_VERSION = 2;
 export const FORWARD_PATH = '/forward';
 export const MAX_PORTS = 32;
 
@@ -44,7 +44,7 @@ const outcome = z.union([
     latencyMs,
   }),
   z.object({
-    kind: z.enum(['unreachable', 'broken', 'timeout']),
+    kind: z.enum(['unreachable', 'refused', 'broken', 'timeout']),
     error: z.string().transform((text) => text.slice(0, 500)),
     latencyMs,
   }),

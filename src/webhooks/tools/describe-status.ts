@@ -1,26 +1,30 @@
 import { match } from 'ts-pattern';
-import type { HeaderList, WebhookEvent } from '../model.js';
+import type { HeaderList, Policy, WebhookEvent } from '../model.js';
 import { findProvider, joinHeaders } from './read-headers.js';
 
 const TOLERANCE_MS = 300_000;
 const ELEVENLABS_TOLERANCE_MS = 1_800_000;
 
 /** `answered 200`, or text that starts `pending:`, `failed:` or `skipped:`. */
-export function describeStatus(event: WebhookEvent, now: number): string {
+export function describeStatus(event: WebhookEvent, policy: Policy | undefined, now: number): string {
   const status = match(event.state)
     .with('answered', () => `answered ${event.responseStatus}`)
     .with('failed', () => `failed: ${event.error ?? 'the handler gave no answer'}`)
     .with('skipped', () => 'skipped: it will not be delivered')
-    .with('pending', () => `pending: ${explainPending(event)}`)
+    .with('pending', () => `pending: ${explainPending(event, policy)}`)
     .exhaustive();
   const lateness = event.state === 'skipped' ? undefined : describeLateness(event, now);
   return lateness === undefined ? status : `${status} (${lateness})`;
 }
 
-function explainPending({ heldSince, responseStatus, error, attempts }: WebhookEvent): string {
+function explainPending(
+  { heldSince, responseStatus, error, attempts }: WebhookEvent,
+  policy: Policy | undefined,
+): string {
   if (heldSince === null) return error ?? 'waiting for delivery or for the answer';
   const cause = responseStatus ? `was answered ${responseStatus}` : `failed (${error})`;
-  return `held, since attempt ${attempts} ${cause}. It is tried again until a 2xx or skip_event, and later events of its key wait`;
+  const limit = policy === 'retry_until_2xx' ? 'until a 2xx or skip_event' : 'for up to 5 minutes in all';
+  return `held, since attempt ${attempts} ${cause}. It is tried again ${limit}, and later events of its key wait`;
 }
 
 function describeLateness(

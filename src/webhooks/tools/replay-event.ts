@@ -22,6 +22,7 @@ export interface Replay {
 export async function replayEvent({ inbox, clock }: Sender, userID: string, replay: Replay): Promise<Queued> {
   const original = await inbox.readEvent(userID, replay.eventID);
   if (!original) throw unknownEvent();
+  if (!original.isReadable) throw new ToolFault('refused', `There is nothing to replay: ${original.error}.`);
   const url = await requireURL(inbox, userID, original.channelID);
   const body = replay.body === undefined ? original.request.body : Buffer.from(replay.body);
   let headers = replay.headers

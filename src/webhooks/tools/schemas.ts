@@ -50,7 +50,7 @@ export const POLICY_INPUTS = {
     .boolean()
     .optional()
     .describe(
-      'If false, as for a new URL, any HTTP answer completes an event. If true only a 2xx does: a failed event is tried again after 2 to 30 s, for ever, and holds the later events of its ordering key. The handler should then answer 2xx for a permanent failure too.',
+      'If false, as for a new URL, any HTTP answer completes an event, except that a live async event is tried again for 5 minutes after a 429, 502, 503, 504 or broken connection, and is then failed. If true only a 2xx completes one: a failed event is tried again after 2 to 30 s, for ever, and holds the later events of its ordering key. The handler should then answer 2xx for a permanent failure too.',
     ),
   order_by: z
     .string()

@@ -44,6 +44,7 @@ export async function viewEvent(
   const { request, answer } = shown;
   const requestBody = showBody(request.body);
   const responseBody = answer && showBody(answer.body);
+  const url = shown.heldSince === null ? undefined : await call.inbox.findURL(call.userID, shown.channelID);
   const event = {
     id: shown.id,
     channelId: shown.channelID,
@@ -63,7 +64,7 @@ export async function viewEvent(
     replayOf: shown.replayOf,
     replayedByUserId: shown.kind === 'replay' ? shown.userID : null,
     deviceId: null,
-    status: describeStatus(shown, call.clock.now()),
+    status: describeStatus(shown, url?.policy, call.clock.now()),
   };
   return { event, showBody };
 }

@@ -88,8 +88,9 @@ export function EventBadge({ event }: { event: EventSummary }): JSX.Element {
   const { state, responseStatus: status, heldSince } = event;
   if (state === 'pending') return <span class="badge">{heldSince === null ? 'Pending' : 'Held'}</span>;
   if (state === 'skipped') return <span class="badge plain">Skipped</span>;
+  if (state === 'failed') return <span class="badge bad">Failed</span>;
   const isGood = status !== null && status >= 200 && status < 300;
-  return <span class={`badge ${isGood ? 'good' : 'bad'}`}>{status ? `Answered ${status}` : 'Failed'}</span>;
+  return <span class={`badge ${isGood ? 'good' : 'bad'}`}>Answered {status}</span>;
 }
 
 function EventRow({ event, urlName }: { event: EventSummary; urlName: string | undefined }): JSX.Element {

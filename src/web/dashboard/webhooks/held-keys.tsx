@@ -20,14 +20,13 @@ export function HeldKeys({
 }): JSX.Element {
   const users = new Map(urls.map((url) => [url.id, url.userID]));
   const names = new Map(urls.map((url) => [url.id, nameURL(url)]));
+  const strict = new Set(urls.filter(({ policy }) => policy === 'retry_until_2xx').map(({ id }) => id));
   return (
     <div id="holds" data-live="">
       {holds.length > 0 && (
         <section class="card held" aria-labelledby="holds-title">
           <h2 id="holds-title">{plural(holds.length, 'held key')}</h2>
-          <p class="muted">
-            Each one’s oldest event is tried again until the handler answers 2xx, and its later events wait.
-          </p>
+          <p class="muted">Each one’s oldest event is being tried again, and its later events wait.</p>
           <ul class="rows">
             {holds.slice(0, MOST_SHOWN).map((hold) => (
               <li class="row item">
@@ -46,7 +45,8 @@ export function HeldKeys({
                     ) : (
                       <bdi>key {abridge(hold.sessionId, 64)}</bdi>
                     )}{' '}
-                    · {plural(hold.attempts, 'attempt')} since <Moment at={Date.parse(hold.since)} />
+                    · {plural(hold.attempts, 'attempt')} since <Moment at={Date.parse(hold.since)} /> ·{' '}
+                    {strict.has(hold.channelId) ? 'until a 2xx' : 'for up to 5 minutes'}
                   </small>
                 </div>
                 <SkipButton eventID={hold.eventId} subject={abridge(hold.event, 40)} />

@@ -45,7 +45,9 @@ export function URLPage({ site, url, attachment, mayForward, holds, view, page, 
       <LiveHeading title={nameURL(url)} source={linkToView(view)} userID={url.userID} />
       <p class="lead">
         Port {url.port} · {url.replyMode} ·{' '}
-        {url.policy === 'any_answer' ? 'any answer completes an event' : 'retries until a 2xx'}
+        {url.policy === 'any_answer'
+          ? 'retries for 5 minutes while the handler is unavailable'
+          : 'retries until a 2xx'}
         <NotForViewers>
           {' · '}
           <a href={`${linkToURL(url.id)}/settings`}>Settings</a>
