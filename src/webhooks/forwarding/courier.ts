@@ -2,7 +2,7 @@ import type { Clock } from '../../platform/clock.js';
 import { codeOf } from '../../platform/operator-error.js';
 import type { Delivery, FarEnd, Outcome, Try } from './delivery.js';
 import { connectToLoopback, postEvent } from './post-event.js';
-import { joinPath } from './target-path.js';
+import { findEscape, joinPath } from './target-path.js';
 
 export interface LocalTarget {
   readonly port: number;
@@ -13,7 +13,7 @@ export interface LocalTarget {
 export interface CourierOptions {
   readonly clock: Clock;
   target(): LocalTarget;
-  /** Called for each real request, with the path that the handler saw. */
+  /** Called for each new try, with the path that the handler saw or would have seen. */
   onPosted?(delivery: Delivery, outcome: Outcome): void;
 }
 
@@ -69,7 +69,10 @@ export class Courier implements FarEnd {
     const { clock, target, onPosted } = this.#options;
     const { port, path } = target();
     const aimed = { ...delivery, path: joinPath(path, delivery.path) };
-    const outcome = await postEvent(port, aimed, clock, signal);
+    const fault = findEscape(path, delivery.path);
+    const outcome: Outcome = fault
+      ? { kind: 'refused', error: `the event was not delivered, because ${fault}`, latencyMs: 0 }
+      : await postEvent(port, aimed, clock, signal);
     if (signal.aborted) return outcome;
     if (outcome.kind === 'unreachable') this.#last = undefined;
     onPosted?.(aimed, outcome);

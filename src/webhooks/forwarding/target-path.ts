@@ -1,3 +1,6 @@
+import { unescape as decode } from 'node:querystring';
+import { isPlainPath } from '../allowed-paths.js';
+
 const MAX_PREFIX_LENGTH = 500;
 
 /** Why this cannot go before an event's path, if it cannot. */
@@ -8,6 +11,18 @@ export function findPrefixFault(prefix: string): string | undefined {
   if (/[^!-~]|[#\\]/.test(prefix))
     return 'the path has a space, "#", a backslash or a character outside ASCII. Percent-encode it';
   return undefined;
+}
+
+/** Why an event's path could take it to another route than those below the prefix, if it could. */
+export function findEscape(prefix: string, eventPath: string): string | undefined {
+  if (prefix === '/') return undefined;
+  const [rest, query] = splitQuery(eventPath);
+  if (!isPlainPath(rest))
+    return "its path has a dot segment, or characters that can stand for one, and so could lead out of the forwarder's path";
+  const fixed = listParameters(splitQuery(prefix)[1]);
+  return listParameters(query).some((name) => fixed.includes(name))
+    ? "its query repeats a parameter of the forwarder's path, and so could replace that one's value"
+    : undefined;
 }
 
 /** Works on the raw text, since a URL parser would normalize what a signature may cover. */
@@ -22,4 +37,18 @@ export function joinPath(prefix: string, eventPath: string): string {
 function splitQuery(target: string): [path: string, query: string] {
   const at = target.indexOf('?');
   return at === -1 ? [target, ''] : [target.slice(0, at), target.slice(at)];
+}
+
+/** Servers differ on case, separators, brackets and punctuation, so each name is cut down to what they all see. */
+function listParameters(query: string): string[] {
+  return query
+    .split(/[&;]/)
+    .map((pair) =>
+      decode(pair)
+        .toLowerCase()
+        .replace(/[=\0].*/s, ''),
+    )
+    .flatMap((name) => [name, name.replace(/\[.*/s, '')])
+    .map((name) => name.replace(/[^\p{L}\p{N}]/gu, ''))
+    .filter(Boolean);
 }
