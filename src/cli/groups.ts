@@ -4,7 +4,7 @@ import { formatRule } from '../grants/rules.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import type { User } from '../users/user.js';
-import { listGroupCeilings, listUsers, setGroupCeiling } from '../users/user-store.js';
+import { explainDroppedRules, listGroupCeilings, listUsers, setGroupCeiling } from '../users/user-store.js';
 import { withInstallation } from './installation.js';
 import { sayListing } from './print.js';
 import {
@@ -48,10 +48,13 @@ export function setCeiling(
   return withInstallation(config, output, async (installation) => {
     const { store, clock } = installation;
     const ceiling = texts && (await readCeiling(texts, config, installation, output));
-    await store.transact((change) => setGroupCeiling(change, group, ceiling, AT_TERMINAL, clock.now()));
+    const narrowed = await store.transact((change) =>
+      setGroupCeiling(change, group, ceiling, AT_TERMINAL, clock.now()),
+    );
     output.say(
       `The group ${quote(group)} has ${ceiling ? `the ceiling ${formatCeiling(ceiling)}` : 'no ceiling'}.`,
     );
+    for (const user of narrowed) output.say(explainDroppedRules(user));
     const members = (await listUsers(store.db)).filter(
       (user) => user.level === 'member' && isIn(user, group),
     );

@@ -4,7 +4,15 @@ import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { listTunnelsKnownTo } from '../users/end-belongings.js';
 import type { Level } from '../users/user.js';
-import { addUser, editUser, listUsers, removeUser, restoreUser, type UserEdit } from '../users/user-store.js';
+import {
+  addUser,
+  editUser,
+  explainDroppedRules,
+  listUsers,
+  removeUser,
+  restoreUser,
+  type UserEdit,
+} from '../users/user-store.js';
 import { type Installation, withInstallation } from './installation.js';
 import { sayListing } from './print.js';
 import {
@@ -111,5 +119,6 @@ export function setGroups(config: Config, options: ListOrNone, output: Output, i
 async function edit(installation: Installation, output: Output, id: string, terms: UserEdit): Promise<void> {
   const { store, clock } = installation;
   const user = await store.transact((change) => editUser(change, id, terms, AT_TERMINAL, clock.now()));
+  if (user.droppedRules.length > 0) output.say(explainDroppedRules(user));
   await sayReach(installation, output, user);
 }

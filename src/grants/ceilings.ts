@@ -1,5 +1,6 @@
 import type { Change, Database } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
+import { isWiderThan } from './compare-rules.js';
 import type { Ceilings } from './grant.js';
 import type { Rule } from './rules.js';
 
@@ -23,13 +24,30 @@ export async function recomputeCeilings({ db, publish }: Change, userID?: string
   const everyone = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
   for (const user of await (userID === undefined ? everyone : everyone.where('id', '=', userID)).execute()) {
     const own: Rule[] | undefined = user.ceiling === null ? undefined : JSON.parse(user.ceiling);
-    const names = new Set<string>([EVERYONE, ...JSON.parse(user.groups)]);
-    const theirGroups = groups.filter(({ group }) => names.has(group));
-    const ceilings = JSON.stringify(combine(user.level, own, theirGroups));
+    const ceilings = JSON.stringify(combine(user.level, own, pickGroups(groups, JSON.parse(user.groups))));
     if (ceilings === user.ceilings) continue;
     await db.updateTable('user').set({ ceilings }).where('id', '=', user.id).execute();
     for (const id of await listGrantIDs(db, user.id)) await publish('grant-edited', id);
   }
+}
+
+/** The ceilings that bind a member of these groups. */
+export function pickGroups(all: readonly GroupCeiling[], groups: readonly string[]): GroupCeiling[] {
+  return all.filter(({ group }) => group === EVERYONE || groups.includes(group));
+}
+
+/**
+ * A member with no group ceiling is bound by their own alone, so losing the last one could widen them. These are
+ * the rules that their own ceiling must lose to prevent that: those that their groups did not cover.
+ */
+export function findUncoveredRules(
+  own: readonly Rule[],
+  before: readonly GroupCeiling[],
+  after: readonly GroupCeiling[],
+): Rule[] {
+  if (before.length === 0 || after.length > 0) return [];
+  const covered = before.flatMap(({ ceiling }) => ceiling);
+  return own.filter((rule) => isWiderThan([rule], [covered]));
 }
 
 /** Those of one user's grants that have not ended. */

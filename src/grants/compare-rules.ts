@@ -4,7 +4,7 @@ import { formatRule, type Rule } from './rules.js';
 
 /**
  * Whether ceilings may cut something off these rules, judged by their text alone: what a role holds is not known
- * here. It is for telling people, and decides no access.
+ * here. So it may say yes of rules that they cover, but never says no of rules that they do not.
  */
 export function isWiderThan(rules: readonly Rule[], ceilings: Ceilings): boolean {
   return ceilings.some((ceiling) => rules.some((rule) => !ceiling.some((limit) => contains(limit, rule))));
@@ -14,5 +14,8 @@ function contains(limit: Rule, rule: Rule): boolean {
   if (limit.kind === 'everything') return true;
   if (rule.kind === 'everything' || rule.server !== limit.server) return false;
   if (limit.kind === 'role') return limit.role === 'all' || formatRule(limit) === formatRule(rule);
-  return rule.kind === 'glob' && matchesGlob(limit.glob, rule.glob);
+  if (rule.kind !== 'glob') return false;
+  // The rule's wildcards are matched as text, and only a `*` of the limit covers all that they stand for.
+  const isComparable = !/[*?\\]/.test(rule.glob) || !/[?\\]/.test(limit.glob);
+  return limit.glob === rule.glob || (isComparable && matchesGlob(limit.glob, rule.glob));
 }

@@ -1,6 +1,12 @@
 import type { Selectable } from 'kysely';
 import { recordEvent } from '../audit/entries.js';
-import { EVERYONE, recomputeCeilings } from '../grants/ceilings.js';
+import {
+  EVERYONE,
+  findUncoveredRules,
+  listGroupCeilings,
+  pickGroups,
+  recomputeCeilings,
+} from '../grants/ceilings.js';
 import { formatRule, type Rule } from '../grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
@@ -9,7 +15,7 @@ import { OWNER_ID, type Tables } from '../store/tables.js';
 import { endBelongings, endTunnelTokens } from './end-belongings.js';
 import { type Actor, isGroupName, isUserName, LEVELS, type Level, type User } from './user.js';
 
-export { listGroupCeilings } from '../grants/ceilings.js';
+export { listGroupCeilings };
 
 export interface UserEdit {
   readonly level?: Level | undefined;
@@ -22,6 +28,11 @@ export interface UserEdit {
 export interface NewUser extends UserEdit {
   readonly id: string;
   readonly level: Level;
+}
+
+export interface EditedUser extends User {
+  /** What their own ceiling lost, so that losing their last group ceiling did not widen them. */
+  readonly droppedRules: readonly Rule[];
 }
 
 type Row = Selectable<Tables['user']>;
@@ -93,12 +104,22 @@ export async function editUser(
   edit: UserEdit,
   actor: Actor,
   now: number,
-): Promise<User> {
+): Promise<EditedUser> {
   const row = await requireRow(change.db, id);
-  const terms = applyEdit(row, edit);
+  const asked = applyEdit(row, edit);
+  const all = await listGroupCeilings(change.db);
+  const [before, after] = [
+    pickGroups(all, JSON.parse(row.groups)),
+    pickGroups(all, JSON.parse(asked.groups)),
+  ];
+  // A rule that this very edit adds is meant.
+  const held = readCeiling(asked).filter((rule) => hasRule(readCeiling(row), rule));
+  const droppedRules = asked.level === 'admin' ? [] : findUncoveredRules(held, before, after);
+  const terms = dropRules(asked, droppedRules);
   if (id === OWNER_ID && terms.level !== 'admin') throw new OperatorError('"owner" is always an admin.');
   const isSame = Object.entries(terms).every(([column, value]) => row[column as keyof Terms] === value);
-  return isSame ? toUser(row) : saveTerms(change, id, terms, 'user edited', actor, now);
+  if (isSame) return { ...toUser(row), droppedRules };
+  return saveTerms(change, id, terms, 'user edited', actor, now, droppedRules);
 }
 
 /** Their row and their link to an identity provider stay, so that signing in there cannot bring them back. */
@@ -116,21 +137,51 @@ export async function removeUser(change: Change, id: string, actor: Actor, now: 
   await record(db, now, actor, 'user removed', id, []);
 }
 
-/** Null takes the group's ceiling away. */
+/** Null takes the group's ceiling away. Returns the users whose own ceiling lost rules by that. */
 export async function setGroupCeiling(
   change: Change,
   group: string,
   rules: readonly Rule[] | null,
   actor: Actor,
   now: number,
-): Promise<void> {
+): Promise<EditedUser[]> {
   const { db } = change;
   checkGroupName(group);
+  const before = await listGroupCeilings(db);
   await db.deleteFrom('groupCeilings').where('name', '=', group).execute();
   const ceiling = rules && JSON.stringify(rules);
   if (ceiling !== null) await db.insertInto('groupCeilings').values({ name: group, ceiling }).execute();
-  await recomputeCeilings(change);
   await record(db, now, actor, 'group edited', group, [describeCeiling(ceiling)]);
+
+  const after = await listGroupCeilings(db);
+  const narrowed: EditedUser[] = [];
+  for (const { id, level, groups, ceiling: own = [] } of await listUsers(db)) {
+    const dropped = findUncoveredRules(own, pickGroups(before, groups), pickGroups(after, groups));
+    if (level === 'admin' || dropped.length === 0) continue;
+    const terms = dropRules(applyEdit(await requireRow(db, id), {}), dropped);
+    narrowed.push(await saveTerms(change, id, terms, 'user edited', actor, now, dropped));
+  }
+  await recomputeCeilings(change);
+  return narrowed;
+}
+
+/** Tells an admin what a change took from a user's own ceiling. Empty if it took nothing. */
+export function explainDroppedRules({ id, droppedRules }: EditedUser): string {
+  if (droppedRules.length === 0) return '';
+  return `The own ceiling of ${id} lost ${droppedRules.map(formatRule).join(' ')}, which their groups did not cover, so that they reach no more than before.`;
+}
+
+function readCeiling({ ceiling }: Terms): Rule[] {
+  return JSON.parse(ceiling ?? '[]');
+}
+
+function hasRule(rules: readonly Rule[], rule: Rule): boolean {
+  return rules.some((other) => formatRule(other) === formatRule(rule));
+}
+
+function dropRules(terms: Terms, dropped: readonly Rule[]): Terms {
+  if (dropped.length === 0) return terms;
+  return applyEdit(terms, { ceiling: readCeiling(terms).filter((rule) => !hasRule(dropped, rule)) });
 }
 
 async function saveTerms(
@@ -140,7 +191,8 @@ async function saveTerms(
   outcome: string,
   actor: Actor,
   now: number,
-): Promise<User> {
+  droppedRules: readonly Rule[] = [],
+): Promise<EditedUser> {
   const { db } = change;
   const columns = { ...terms, removedAt: null, updatedAt: new Date(now).toISOString() };
   await db.updateTable('user').set(columns).where('id', '=', id).execute();
@@ -148,8 +200,12 @@ async function saveTerms(
   await recomputeCeilings(change, id);
   const user = await requireUser(db, id);
   const groups = user.groups.length > 0 ? [`groups ${user.groups.join(', ')}`] : [];
-  await record(db, now, actor, outcome, id, [user.level, describeCeiling(terms.ceiling), ...groups]);
-  return user;
+  const lost =
+    droppedRules.length > 0
+      ? [`lost ${droppedRules.map(formatRule).join(' ')} with their last group ceiling`]
+      : [];
+  await record(db, now, actor, outcome, id, [user.level, describeCeiling(terms.ceiling), ...lost, ...groups]);
+  return { ...user, droppedRules };
 }
 
 function applyEdit(before: Terms, { level, email, groups, ceiling }: UserEdit): Terms {

@@ -86,7 +86,7 @@ test('the commands know the server before it has ever run', async () => {
   expect((await run('check')).stdout).toMatch(/webhooks \(webhooks\)[\s\S]*forwardPorts: .*3000/);
   expect((await run('tokens', 'create', 'laptop', '--allow', 'webhooks:forward')).code).toBe(0);
   expect((await run('tokens', 'create', 'other', '--allow', 'webhooks:froward')).stderr).toContain(
-    'all, read, build, forward',
+    'all, read, prompts, build, forward',
   );
   const refusal = (text) => ({ code: 1, stderr: expect.stringContaining(text) });
   expect(await run('tunnels', 'create', 'webhooks')).toMatchObject(refusal('name of the webhook inbox'));

@@ -1,5 +1,4 @@
 import type { SSOConfig } from '../../config/read-sso.js';
-import { isWiderThan } from '../../grants/compare-rules.js';
 import type { Change } from '../../store/store.js';
 import { type Actor, isGroupName, type User } from '../../users/user.js';
 import { editUser } from '../../users/user-store.js';
@@ -24,16 +23,16 @@ export async function followProvider(
   const claimed = (person.groups ?? []).filter(isGroupName);
   // Being refused gains nobody a group.
   const groups = isAdmitted ? claimed : claimed.filter((group) => before.includes(group));
+  const isAdmin = isAdmitted && claimed.some((group) => sso.adminGroups.includes(group));
+  // The level goes first, because only a member's own ceiling is narrowed when they leave their groups.
+  if (!isAdmin) await takeBackAdmin(change, user, now);
   await setGiven(change, user, { groups, email: person.email }, now);
-
-  if (!isAdmitted || !claimed.some((group) => sso.adminGroups.includes(group)))
-    await takeBackAdmin(change, user, now);
-  else if (user.level !== 'admin') await setLevel(change, user, 'admin', user.level, now);
+  if (isAdmin && user.level !== 'admin') await setLevel(change, user, 'admin', user.level, now);
 }
 
 export async function takeBackAll(change: Change, user: User, now: number): Promise<void> {
-  await setGiven(change, user, { groups: [] }, now);
   await takeBackAdmin(change, user, now);
+  await setGiven(change, user, { groups: [] }, now);
 }
 
 async function setGiven(
@@ -42,7 +41,7 @@ async function setGiven(
   { groups, email }: { groups: readonly string[]; email?: string | undefined },
   now: number,
 ): Promise<void> {
-  const { id, ceiling, ceilings } = user;
+  const { id } = user;
   const { groups: before } = await readGiven(change, user);
   const byHand = user.groups.filter((group) => !before.includes(group));
   await withSSOColumns(change.db)
@@ -50,12 +49,7 @@ async function setGiven(
     .set({ providerGroups: JSON.stringify(groups) })
     .where('id', '=', id)
     .execute();
-  const edited = await editUser(change, id, { email, groups: [...byHand, ...groups] }, actorFor(id), now);
-  // Anyone can leave their groups, by unlinking or by asking the provider for fewer scopes. That must lift no bound.
-  if (ceiling && edited.ceilings.length < ceilings.length) {
-    const kept = ceiling.filter((rule) => !isWiderThan([rule], ceilings));
-    await editUser(change, id, { ceiling: kept }, actorFor(id), now);
-  }
+  await editUser(change, id, { email, groups: [...byHand, ...groups] }, actorFor(id), now);
 }
 
 async function takeBackAdmin(change: Change, user: User, now: number): Promise<void> {
