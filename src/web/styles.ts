@@ -38,6 +38,8 @@ dl { display: grid; grid-template-columns: auto 1fr; gap: .625rem 1rem; margin: 
 dt { color: var(--muted); }
 dd { min-width: 0; margin: 0; overflow: hidden; font-weight: 600; }
 .notice { padding: .75rem 1rem; border-radius: .625rem; background: var(--caution-tint); color: var(--caution); font-size: .9375rem; }
+.stale table { width: 100%; margin-top: .5rem; border-collapse: collapse; table-layout: fixed; }
+.stale :is(th, td) { padding: .25rem .5rem .25rem 0; border-top: 1px solid var(--line); text-align: left; vertical-align: top; white-space: pre-line; }
 .caution { color: var(--caution); }
 .error { margin-top: .5rem; color: var(--error); font-size: .9375rem; }
 .badge { margin-left: .5rem; vertical-align: .1em; padding: .125rem .5rem; border-radius: 1rem; background: var(--caution-tint); color: var(--caution); font-size: .75rem; font-weight: 600; white-space: nowrap; }

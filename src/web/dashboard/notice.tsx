@@ -4,6 +4,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import { redirect } from '../layout.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { siteCookie } from '../site-cookie.js';
+import { StaleForm } from '../stale-form.js';
 
 /** How a post went: `status` if well, and `alert` if not. */
 export interface Notice {
@@ -42,6 +43,21 @@ export function takeNotice(c: Context<AppEnv>, { auth }: PageContext): Notice | 
 export function toAlert(outcome: string, error: unknown): Notice {
   if (!(error instanceof OperatorError)) throw error;
   return { role: 'alert', text: `${outcome}: ${error.message.replace(/\.?$/, '.')}` };
+}
+
+/** Why a form is shown again. It is empty for one that is shown for the first time. */
+export interface FormRefusal {
+  readonly status?: 400 | 409;
+  readonly notice?: Notice;
+  /** After a mistake, the form is filled in as it was posted. */
+  readonly typed?: URLSearchParams | undefined;
+  /** A stale form is filled in with the current state instead. */
+  readonly stale?: StaleForm;
+}
+
+export function toFormRefusal(outcome: string, error: unknown, typed?: URLSearchParams): FormRefusal {
+  if (error instanceof StaleForm) return { status: 409, stale: error };
+  return { status: 400, notice: toAlert(outcome, error), typed };
 }
 
 /** It takes the focus, because screen readers do not announce a live region that came with the page. */

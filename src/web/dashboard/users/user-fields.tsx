@@ -3,6 +3,7 @@ import type { ServerSummary } from '../../../gateway/catalog.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { LEVELS, type Level, type User } from '../../../users/user.js';
 import type { UserEdit } from '../../../users/user-store.js';
+import type { FormState } from '../../stale-form.js';
 import { CeilingField, readCeiling, writeCeiling } from './ceiling-fields.js';
 
 export const USERS_PATH = '/dashboard/users';
@@ -19,6 +20,12 @@ export function linkToUser(id: string): string {
 
 export function writeUser({ level, groups, ceiling }: User): URLSearchParams {
   return new URLSearchParams({ level, groups: groups.join('\n'), ceiling: writeCeiling(ceiling) });
+}
+
+/** A user as their form shows them, with an edit if one is given. */
+export function toUserState(user: User, edit: UserEdit = {}): FormState {
+  const { level = user.level, groups = user.groups, ceiling = user.ceiling } = edit;
+  return { Level: level, Groups: groups.join('\n'), 'Own ceiling': writeCeiling(ceiling ?? undefined) };
 }
 
 /** A field that the form lacks is left as it is. Throws an OperatorError that says what to correct. */

@@ -2,20 +2,22 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../../auth/site.js';
 import type { User } from '../../../users/user.js';
 import { VisitorForm } from '../../session/visitor-form.js';
+import { VersionField } from '../../stale-form.js';
 import { ConfirmButton } from '../confirm-button.js';
 import { Snippet } from '../connect-guides.js';
 import { Reach } from './ceiling-fields.js';
-import { linkToUser, USERS_PATH, UserFields } from './user-fields.js';
+import { linkToUser, toUserState, USERS_PATH, UserFields, writeUser } from './user-fields.js';
 
 interface Props {
   readonly user: User;
-  readonly values: URLSearchParams;
+  /** The form as it was posted, if it was refused for a mistake. */
+  readonly typed: URLSearchParams | undefined;
   /** Why this admin can neither demote nor remove the user, if they cannot. */
   readonly protection: string | undefined;
   readonly mayLink: boolean;
 }
 
-export function UserPage({ user, values, protection, mayLink }: Props): JSX.Element {
+export function UserPage({ user, typed, protection, mayLink }: Props): JSX.Element {
   const { id, email, ceilings } = user;
   const path = linkToUser(id);
   return (
@@ -29,7 +31,8 @@ export function UserPage({ user, values, protection, mayLink }: Props): JSX.Elem
         <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>Activity</a>
       </p>
       <VisitorForm action={path} class="card">
-        <UserFields values={values} levelIsFixed={protection} />
+        <VersionField state={toUserState(user)} typed={typed} />
+        <UserFields values={typed ?? writeUser(user)} levelIsFixed={protection} />
         <div class="actions">
           <button type="submit" class="primary">
             Save changes

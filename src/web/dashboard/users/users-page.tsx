@@ -4,6 +4,7 @@ import { plural } from '../../../platform/text.js';
 import type { User } from '../../../users/user.js';
 import { ForAdmins } from '../../session/sight.js';
 import { VisitorForm } from '../../session/visitor-form.js';
+import { type FormState, VersionField } from '../../stale-form.js';
 import { Paging, toPage } from '../paging.js';
 import { CeilingField, Reach, writeCeiling } from './ceiling-fields.js';
 import { linkToUser, USERS_PATH, UserFields } from './user-fields.js';
@@ -140,6 +141,11 @@ function NewUserForm({ typed }: { typed: URLSearchParams | undefined }): JSX.Ele
   );
 }
 
+/** A group's form, by the text of its ceiling. The form for another group stands for any that has none. */
+export function toGroupState(text: string): FormState {
+  return { Ceiling: text };
+}
+
 interface GroupProps {
   readonly id: string;
   /** Absent for a group that is yet to be named. */
@@ -156,6 +162,7 @@ function GroupForm({ id, name, text, typed }: GroupProps): JSX.Element {
         {name !== undefined && <span class="unseen"> of {name}</span>}
       </summary>
       <VisitorForm action={GROUPS_PATH}>
+        <VersionField state={toGroupState(text)} typed={typed} />
         {name === undefined ? (
           <label class="field narrow">
             Group

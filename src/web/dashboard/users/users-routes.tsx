@@ -9,6 +9,7 @@ import type { Actor, User } from '../../../users/user.js';
 import {
   addUser,
   editUser,
+  explainDroppedRules,
   findUser,
   listGroupCeilings,
   listUsers,
@@ -19,13 +20,14 @@ import { abridge } from '../../abridge.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { Problem } from '../../problem.js';
 import { readVisitorForm, requireVisitor } from '../../session/require-visitor.js';
+import { requireFreshForm, StaleNotice } from '../../stale-form.js';
 import { COPY_SCRIPT } from '../connect-guides.js';
 import { renderDashboard } from '../dashboard-layout.js';
-import { type Notice, redirectWithNotice, toAlert } from '../notice.js';
-import { readCeiling } from './ceiling-fields.js';
-import { linkToUser, readUser, USERS_PATH, writeUser } from './user-fields.js';
+import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../notice.js';
+import { readCeiling, writeCeiling } from './ceiling-fields.js';
+import { linkToUser, readUser, toUserState, USERS_PATH } from './user-fields.js';
 import { LinkPage, UserPage } from './user-page.js';
-import { GROUPS_PATH, UsersPage } from './users-page.js';
+import { GROUPS_PATH, toGroupState, UsersPage } from './users-page.js';
 import { USERS_STYLES } from './users-styles.js';
 
 const PAGE = { section: 'users', styles: USERS_STYLES } as const;
@@ -37,8 +39,8 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const tell = (c: Context<AppEnv>, path: string, text: string) =>
     redirectWithNotice(c, context, path, { role: 'status', text });
 
-  async function requireUser(c: Context<AppEnv>): Promise<User> {
-    const user = await findUser(store.db, c.req.param('id') ?? '');
+  async function requireUser(c: Context<AppEnv>, db = store.db): Promise<User> {
+    const user = await findUser(db, c.req.param('id') ?? '');
     if (!user) throw new Problem(404, 'There is no such user', 'They were removed, or never added.', BACK);
     return user;
   }
@@ -54,31 +56,41 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
   async function showList(
     c: Context<AppEnv>,
     visitor: Visitor,
-    notice?: Notice,
-    typed?: Partial<Record<'typedUser' | 'typedGroup', URLSearchParams>>,
+    { notice, status, stale, typed }: FormRefusal = {},
+    form: 'typedUser' | 'typedGroup' = 'typedUser',
   ) {
     const lists = { users: await listUsers(store.db), groups: await listGroupCeilings(store.db) };
-    const page = { ...PAGE, visitor, title: 'Users', notice, status: notice && (400 as const) };
-    return renderDashboard(c, context, page, <UsersPage {...lists} {...typed} page={c.req.query('page')} />);
+    const page = { ...PAGE, visitor, title: 'Users', notice, status };
+    return renderDashboard(
+      c,
+      context,
+      page,
+      <>
+        <StaleNotice stale={stale} />
+        <UsersPage {...lists} {...{ [form]: typed }} page={c.req.query('page')} />
+      </>,
+    );
   }
 
   function showUser(
     c: Context<AppEnv>,
     visitor: Visitor,
     user: User,
-    values: URLSearchParams,
-    notice?: Notice,
+    { notice, status, stale, typed }: FormRefusal = {},
   ) {
     return renderDashboard(
       c,
       context,
-      { ...PAGE, visitor, title: user.id, notice, status: notice && 400 },
-      <UserPage
-        user={user}
-        values={values}
-        protection={findProtection(visitor, user)}
-        mayLink={mayLink(visitor, user)}
-      />,
+      { ...PAGE, visitor, title: user.id, notice, status },
+      <>
+        <StaleNotice stale={stale} />
+        <UserPage
+          user={user}
+          typed={typed}
+          protection={findProtection(visitor, user)}
+          mayLink={mayLink(visitor, user)}
+        />
+      </>,
     );
   }
 
@@ -96,14 +108,14 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
         `${user.id} was added. Make them a sign-in link below.${warnIfStranded(user)}`,
       );
     } catch (error) {
-      return showList(c, visitor, toAlert('Nobody was added', error), { typedUser: form });
+      return showList(c, visitor, toFormRefusal('Nobody was added', error, form));
     }
   });
 
   app.get(`${USERS_PATH}/:id`, async (c) => {
     const visitor = await requireVisitor(c, context);
     const user = await requireUser(c);
-    return showUser(c, visitor, user, writeUser(user));
+    return showUser(c, visitor, user);
   });
 
   app.post(`${USERS_PATH}/:id`, async (c) => {
@@ -114,16 +126,18 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       const protection = findProtection(visitor, user);
       if (protection && (edit.level ?? user.level) !== user.level) throw new OperatorError(protection);
       const endedTokens = await describeEndingTokens(user);
-      const saved = await store.transact((change) =>
-        editUser(change, user.id, edit, toActor(visitor), clock.now()),
-      );
+      const saved = await store.transact(async (change) => {
+        const current = await requireUser(c, change.db);
+        requireFreshForm(form, toUserState(current), toUserState(current, edit));
+        return editUser(change, user.id, edit, toActor(visitor), clock.now());
+      });
       return tell(
         c,
         linkToUser(user.id),
-        `Saved.${warnIfStranded(saved)}${saved.level === 'admin' ? '' : endedTokens}`,
+        `${`Saved. ${explainDroppedRules(saved)}`.trim()}${warnIfStranded(saved)}${saved.level === 'admin' ? '' : endedTokens}`,
       );
     } catch (error) {
-      return showUser(c, visitor, user, form, toAlert('Nothing was saved', error));
+      return showUser(c, visitor, await requireUser(c), toFormRefusal('Nothing was saved', error, form));
     }
   });
 
@@ -159,7 +173,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       await store.transact((change) => removeUser(change, user.id, toActor(visitor), clock.now()));
       return tell(c, USERS_PATH, `${user.id} was removed.${endedTokens}`);
     } catch (error) {
-      return showList(c, visitor, toAlert('Nobody was removed', error));
+      return showList(c, visitor, toFormRefusal('Nobody was removed', error));
     }
   });
 
@@ -169,18 +183,27 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
     try {
       const text = form.get('ceiling');
       if (text === null) throw new OperatorError('the form has no "ceiling" field');
-      const before = (await listGroupCeilings(store.db)).find((known) => known.group === group)?.ceiling;
-      const ceiling = readCeiling(text, catalog.describe(), before);
-      await store.transact((change) =>
-        setGroupCeiling(change, group, ceiling, toActor(visitor), clock.now()),
-      );
-      return tell(
-        c,
-        USERS_PATH,
-        ceiling ? `The ceiling of ${group} was saved.` : `${group} has no ceiling now.`,
-      );
+      const outcome = await store.transact(async (change) => {
+        const before = (await listGroupCeilings(change.db)).find((known) => known.group === group)?.ceiling;
+        const ceiling = readCeiling(text, catalog.describe(), before);
+        const conflict = `${group} ${before ? 'already has a ceiling that the form did not show' : 'no longer has a ceiling'}`;
+        requireFreshForm(
+          form,
+          toGroupState(writeCeiling(before)),
+          toGroupState(writeCeiling(ceiling ?? undefined)),
+          conflict,
+        );
+        const narrowed = await setGroupCeiling(change, group, ceiling, toActor(visitor), clock.now());
+        const saved = ceiling ? `The ceiling of ${group} was saved.` : `${group} has no ceiling now.`;
+        const count =
+          narrowed.length > 1
+            ? [`${narrowed.length} users’ own ceilings were narrowed; Activity lists each.`]
+            : [];
+        return [saved, ...count, ...narrowed.slice(0, 1).map(explainDroppedRules)].join(' ');
+      });
+      return tell(c, USERS_PATH, outcome);
     } catch (error) {
-      return showList(c, visitor, toAlert('Nothing was saved', error), { typedGroup: form });
+      return showList(c, visitor, toFormRefusal('Nothing was saved', error, form), 'typedGroup');
     }
   });
 }
