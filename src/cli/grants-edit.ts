@@ -28,7 +28,7 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
     const records = await listKnownServers(store.db, serving?.commandLine);
     const changes = {
       rules: allow && readRules(allow, config, records, output),
-      askRules: ask === undefined ? undefined : readRules(ask || [], config, records, output),
+      askRules: ask === undefined ? undefined : readRules(ask || [], config, records, output, 'ask'),
       label: label === undefined ? undefined : label.slice(0, 64) || null,
       verifyOnDevice,
       search,

@@ -1,5 +1,7 @@
 import type { Config } from '../config/config.js';
+import { assumeTerms } from '../config/default-terms.js';
 import { WEBHOOK_ROLES, WEBHOOKS_SERVER } from '../config/webhooks.js';
+import { Restrictions } from '../gateway/restrictions.js';
 import { listUpstreamRecords, type UpstreamRecord } from '../gateway/upstream-records.js';
 import { BUILT_IN_ROLES, type Rule, tryParseRule } from '../grants/rules.js';
 import { matchesGlob } from '../platform/glob.js';
@@ -26,6 +28,7 @@ export function readRules(
   config: Config,
   records: readonly KnownServer[],
   output: Output,
+  purpose: 'allow' | 'ask' = 'allow',
 ): Rule[] {
   const servers = [...new Set([...config.servers, ...records].map(({ name }) => name))];
   return texts.map((text) => {
@@ -69,6 +72,13 @@ export function readRules(
           `the rule ${quote(text)} names no known role. That server has: ${roles.join(', ')}.`,
           2,
         );
+      }
+    } else if (purpose === 'ask') {
+      const terms = entry && !('cause' in entry) ? entry : assumeTerms(rule.server, claims?.prefix);
+      const restrictions = listing && new Restrictions(terms, listing);
+      if (restrictions && !restrictions.matchesAnything(rule.glob)) {
+        const outcome = restrictions.explainUnmatched(rule.glob, 'held for approval');
+        output.warn(`warning: the ask rule ${quote(text)} matches nothing now. ${outcome}.`);
       }
     } else if (claims && !claims.names.some(([ownName]) => matchesGlob(rule.glob, ownName))) {
       output.warn(

@@ -33,7 +33,7 @@ export function create(config: Config, options: CreateOptions, output: Output, n
       userID: user.id,
       name,
       rules: readRules(options.allow, config, records, output),
-      askRules: readRules(options.ask ?? [], config, records, output),
+      askRules: readRules(options.ask ?? [], config, records, output, 'ask'),
       callsPerMinute: readRate(options.callsPerMinute),
       search: options.search,
       commandLine: isRunning && serving ? serving.commandLine : null,

@@ -11,3 +11,8 @@ export const DEFAULT_TERMS: Omit<CommonServerConfig, 'name' | 'prefix' | 'timeou
   itemRoles: new Map(),
   overrides: new Map(),
 };
+
+/** For a command that knows a server from the store alone. */
+export function assumeTerms(name: string, prefix = name): CommonServerConfig {
+  return { name, prefix, timeoutMs: 0, ...DEFAULT_TERMS };
+}

@@ -1,7 +1,7 @@
 import type { Grantable } from '../grants/rules.js';
 import type { Era } from '../mcp/protocol.js';
 import { isRecord, type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
-import { matchesAny, matchesGlob } from '../platform/glob.js';
+import { matchesAny } from '../platform/glob.js';
 import { quote } from '../platform/text.js';
 import type { Listing, UpstreamTool } from '../upstreams/upstream.js';
 import { type CheckedItem, checkItem } from './check-item.js';
@@ -13,6 +13,7 @@ import { findMissingFeature, gateDefinition } from './feature-gate.js';
 import { chooseRenames, warnOfIdleOverrides } from './overrides.js';
 import { findStanding, type Standing } from './pins/find-standing.js';
 import type { Pins } from './pins/pins.js';
+import { type NamedKind, Restrictions } from './restrictions.js';
 import { mergeRoles, ServerRoles } from './roles/server-roles.js';
 
 export interface Build {
@@ -28,12 +29,15 @@ export { isWithholding, mergeRoles };
 
 interface RoleBuild extends Build {
   readonly roles: ServerRoles;
+  readonly restrictions: Restrictions;
 }
 
 /** One upstream's lists as clients are to see them. */
 export function buildEntries(given: Build): Entries {
   const { source, listing, pins } = given;
-  const build = { ...given, roles: new ServerRoles(source.config, listing, pins) };
+  const restrictions = new Restrictions(source.config, listing);
+  const build = { ...given, roles: new ServerRoles(source.config, listing, pins), restrictions };
+  for (const problem of restrictions.listProblems()) build.warn(problem);
   const tools = buildTools(build);
   const prompts = buildItems(build, 'prompt', listing.prompts);
   const resources = byName(buildItems(build, 'resource', listing.resources));
@@ -110,9 +114,9 @@ function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
         toolNames,
         description: description ?? tool.description,
         roles,
-        asks: config.ask.some((glob) => (glob === '@writes' ? !readOnly : matchesGlob(glob, ownName))),
+        asks: build.restrictions.asks('tool', ownName, readOnly),
         schemas: standing.definitions,
-        claimed: { server: config.name, toolNames: [ownName], roles: claimed },
+        claimed: toClaimed(build, 'tool', ownName, claimed),
         needs,
         mirrored,
         source,
@@ -121,6 +125,21 @@ function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
       },
     };
   });
+}
+
+function toClaimed(
+  { source, restrictions }: RoleBuild,
+  kind: NamedKind,
+  ownName: string,
+  roles: ReadonlySet<string>,
+): Grantable {
+  const named = restrictions.listRoles(kind, ownName).filter((role) => !roles.has(role));
+  return {
+    server: source.config.name,
+    toolNames: [ownName],
+    roles: named.length === 0 ? roles : new Set([...roles, ...named]),
+    isNamedBy: (glob) => restrictions.covers(glob, kind, ownName),
+  };
 }
 
 type ItemKind = Parameters<typeof checkItem>[0];
@@ -135,18 +154,19 @@ function buildItems(build: RoleBuild, kind: ItemKind, definitions: readonly RawJ
 }
 
 function toItemEntry(
-  { source, roles }: RoleBuild,
+  build: RoleBuild,
   kind: ItemKind,
   ownName: string,
   exposedName: string,
   json: RawJSON | undefined,
 ): Entry {
+  const { source, roles, restrictions } = build;
   const { config } = source;
   const family = kind === 'prompt' ? 'prompts' : 'resources';
   const { granted, claimed } = roles.ofItem(family, ownName);
   const listed = json === undefined ? undefined : { modern: json, legacy: json };
   // A server may run a prompt's arguments, and no prompt is marked read-only, so ask rules hold it like a tool.
-  const askedAs = kind === 'prompt' ? [ownName] : [];
+  const isPrompt = kind === 'prompt';
   return {
     family,
     server: config.name,
@@ -156,9 +176,11 @@ function toItemEntry(
     description: '',
     roles: granted,
     declaredRoles: kind === 'template' && roles.areDeclared ? roles : undefined,
-    asks: askedAs.some((name) => config.ask.includes('@writes') || matchesAny(config.ask, name)),
+    asks: isPrompt && restrictions.asks(kind, ownName, false),
     schemas: [],
-    claimed: { server: config.name, toolNames: askedAs, roles: claimed },
+    claimed: isPrompt
+      ? toClaimed(build, kind, ownName, claimed)
+      : { server: config.name, toolNames: [], roles: claimed },
     needs: { tool: [family] },
     mirrored: [],
     source,
@@ -168,18 +190,19 @@ function toItemEntry(
 
 /** Those that are sound and not hidden, each name once. A hidden one's faults are nobody's concern. */
 function keepVisible<Raw extends RawJSON | UpstreamTool, Item extends CheckedItem>(
-  { source: { config }, warn }: Build,
+  { source: { config }, restrictions, warn }: RoleBuild,
   kind: 'tool' | ItemKind,
   all: readonly Raw[],
   check: (raw: Raw, warn: (problem: string) => void) => Item | undefined,
 ): Item[] {
-  const only = (kind === 'tool' && config.only) || ['*'];
+  const isHidden = (name: string): boolean =>
+    kind === 'tool' || kind === 'prompt' ? restrictions.hides(kind, name) : matchesAny(config.hide, name);
   const visible = new Map<string, Item>();
   for (const raw of all) {
     const problems: string[] = [];
     const item = check(raw, (problem) => problems.push(problem));
     const name = item?.name ?? nameOf(raw);
-    if (name !== undefined && (matchesAny(config.hide, name) || !matchesAny(only, name))) continue;
+    if (name !== undefined && isHidden(name)) continue;
     for (const problem of problems) warn(problem);
     if (item && visible.has(item.name))
       warn(`lists the ${kind} ${quote(item.name)} twice; the first is used`);

@@ -135,6 +135,12 @@ export function toExposedName(prefix: string, name: string): string {
   return safe.length > MAX_LENGTH ? withHash(full) : safe;
 }
 
+/** Whether this is the name that a tool gets when another tool of its server has the plain one. */
+export function isHashedName(exposedName: string, prefix: string, name: string): boolean {
+  if (!/_[\da-f]{8}$/.test(exposedName)) return false;
+  return [name, `${name}_`].some((stem) => withHash(join(prefix, stem)) === exposedName);
+}
+
 function join(prefix: string, name: string): string {
   return prefix === '' ? name : `${prefix}_${name}`;
 }

@@ -16,6 +16,8 @@ export interface Grantable {
   /** What a glob is matched against: a tool's own name, or those of the tools that name a `ui://` resource. */
   readonly toolNames: readonly string[];
   readonly roles: ReadonlySet<string>;
+  /** Set only where ask rules are matched, which also know a tool by its other names and by a near miss. */
+  readonly isNamedBy?: ((glob: string) => boolean) | undefined;
   /** Any rule for its server covers it. */
   readonly isOpen?: boolean;
 }
@@ -26,7 +28,9 @@ export function permits(rules: readonly Rule[], item: Grantable): boolean {
     if (rule.server !== item.server) continue;
     if (item.isOpen) return true;
     if (rule.kind === 'role' && item.roles.has(rule.role)) return true;
-    if (rule.kind === 'glob' && item.toolNames.some((name) => matchesGlob(rule.glob, name))) return true;
+    if (rule.kind !== 'glob') continue;
+    if (item.toolNames.some((name) => matchesGlob(rule.glob, name)) || item.isNamedBy?.(rule.glob))
+      return true;
   }
   return false;
 }

@@ -30,11 +30,11 @@ test('a mistake in a form is named, keeps what was typed, and changes nothing', 
   }
   expect(readTrail(gateway, 'grant')).toEqual([]);
 
-  const created = await create({ further: 'fx/ec*', ask: 'fx/fx_write', callsPerMinute: '999999999' });
+  const created = await create({ further: 'fx/ec*', ask: 'fx/fx_wirte', callsPerMinute: '999999999' });
   expect(created.text).toContain('matches no tool now');
   expect((await create({ name: 'second' })).text).toContain('Revoke one');
   const [{ grantId, detail }] = readTrail(gateway, 'grant');
-  expect(detail).toBe('allow fx/ec*; ask fx/fx_write; 999999999 calls a minute');
+  expect(detail).toBe('allow fx/ec*; ask fx/fx_wirte; 999999999 calls a minute');
 
   const [token] = /gth_agent_[\w-]+/.exec(created.text);
   gateway.clock.advance(6 * DAY);

@@ -14,6 +14,18 @@ interface Kind {
 
 const KINDS: readonly Kind[] = [
   {
+    id: 'near-miss',
+    pattern: /matches nothing that it lists\. It is close to/,
+    level: 'fault',
+    fix: 'Correct the name in the config.',
+  },
+  {
+    id: 'unmatched',
+    pattern: /matches nothing that it lists/,
+    level: 'warning',
+    fix: 'Correct the name in the config, or remove it.',
+  },
+  {
     id: 'override-idle',
     pattern: /^has an override .*lists no such tool/,
     level: 'warning',

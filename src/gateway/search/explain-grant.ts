@@ -76,7 +76,7 @@ function explainAsks({ running }: Section, { askRules }: Grant, tools: readonly 
   const held = tools.filter(({ asks, claimed }) => asks || permits(askRules, claimed));
   if (held.length === 0) return 'None of your calls to it needs approval.';
   const serversOwn = (running?.config.ask ?? []).filter((glob) =>
-    held.some(({ asks, ownName }) => asks && (glob === '@writes' || matchesGlob(glob, ownName))),
+    held.some(({ asks, claimed }) => asks && (glob === '@writes' || claimed.isNamedBy?.(glob))),
   );
   const rules = [
     ...askRules.filter((rule) => held.some(({ claimed }) => permits([rule], claimed))).map(formatRule),

@@ -1,6 +1,8 @@
 import type { ServerSummary } from '../../gateway/catalog.js';
+import type { Entry } from '../../gateway/entries.js';
 import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../grants/call-limit.js';
 import { BUILT_IN_ROLES, formatRule, permits, type Rule, tryParseRule } from '../../grants/rules.js';
+import { matchesGlob } from '../../platform/glob.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { readSearch } from '../choice-total.js';
@@ -132,14 +134,21 @@ export function costOfRules(rules: readonly Rule[], servers: readonly ServerSumm
   );
 }
 
-/** A misspelt ask rule holds nothing, and nobody would notice until the call had run. */
+/** A misspelt ask rule may not hold what was meant, and nobody would notice until the call had run. */
 export function warnOfIdleAskRule({ askRules }: Terms, servers: readonly ServerSummary[]): string {
   const held = servers.flatMap(({ tools, items }) => [
     ...tools,
     ...items.filter(({ family }) => family === 'prompts'),
   ]);
-  const idle = askRules.find((rule) => !held.some(({ claimed }) => permits([rule], claimed)));
-  return idle
-    ? ` The ask rule ${quote(formatRule(idle))} matches no tool now. It takes a tool’s own name, without the prefix.`
-    : '';
+  for (const rule of askRules) {
+    const asked = held.filter(({ claimed }) => permits([rule], claimed));
+    const isNamed = ({ ownName, exposedName }: Entry): boolean =>
+      rule.kind !== 'glob' || [ownName, exposedName].some((name) => matchesGlob(rule.glob, name));
+    if (asked.some(isNamed)) continue;
+    const outcome = asked[0]
+      ? ` It is close to ${quote(asked[0].ownName)}, which it holds until you correct it.`
+      : '';
+    return ` The ask rule ${quote(formatRule(rule))} matches no tool now.${outcome}`;
+  }
+  return '';
 }

@@ -1,4 +1,5 @@
 import { matchesGlob } from '../../../platform/glob.js';
+import { isNearMiss } from '../../../platform/near-miss.js';
 import { quote } from '../../../platform/text.js';
 import type { ConvertOptions, Selector } from '../operation.js';
 
@@ -19,8 +20,16 @@ export function selectOperations<Item extends Candidate>(
       for (const glob of selector[kind] ?? []) {
         const found = all.filter((item) => item[kind].some((name) => matchesGlob(glob, name)));
         for (const item of found) matched.add(item);
-        if (found.length === 0)
-          warnings.push(`${quote(glob, 128)} in "${key}.${kind}" matches no operation in the document.`);
+        if (found.length > 0) continue;
+        // A misspelt exclusion must not offer what it was meant for.
+        const meant = key === 'exclude' ? all.filter((item) => isNearMiss(glob, item[kind])) : [];
+        for (const item of meant) matched.add(item);
+        const outcome = meant[0]
+          ? ` It is close to ${quote(meant[0][kind][0] ?? '', 128)}, so all that it is close to is left out until you correct it.`
+          : '';
+        warnings.push(
+          `${quote(glob, 128)} in "${key}.${kind}" matches no operation in the document.${outcome}`,
+        );
       }
     }
     return matched;
