@@ -27,7 +27,8 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
         ask.arguments === undefined
           ? "(its arguments cannot be read under this folder's secret)"
           : showJSON(ask.arguments);
-      for (const line of shown.split('\n')) output.say(`    ${line}`);
+      const extras = ask.extras === undefined ? '' : `\nalso sent: ${showJSON(ask.extras)}`;
+      for (const line of (shown + extras).split('\n')) output.say(`    ${line}`);
     }
   });
 }
@@ -55,6 +56,8 @@ function decide(config: Config, output: Output, id: string, verdict: Decision['v
     const [ask] = await listAsks(store.db, undefined, clock.now(), id);
     if (!ask)
       throw new OperatorError(`there is no ask ${quote(id)}. "gatehouse asks list" shows those that wait.`);
+    if (ask.state === 'void')
+      throw new OperatorError(`ask ${ask.id} is void: its server has changed since the call was held.`);
     if (!decided) throw new OperatorError(`ask ${ask.id} no longer waits: it is ${ask.state}.`);
     output.say(
       `${verdict === 'deny' ? 'Denied' : 'Approved'}: ${describe(ask)}${verdict === 'allow' ? ', and any such call for an hour' : ''}.`,
@@ -78,6 +81,7 @@ function toRecord({
   kind,
   tool,
   arguments: args,
+  extras,
   createdAt,
   expiresAt,
 }: Ask): object {
@@ -94,6 +98,7 @@ function toRecord({
     kind,
     tool,
     arguments: args === undefined ? null : revealInvisible(args),
+    extras: extras === undefined ? null : revealInvisible(extras),
     ...times,
   };
 }

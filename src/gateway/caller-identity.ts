@@ -37,7 +37,7 @@ export function dropIdentityFromResponses(responses: RawJSON): RawJSON {
   );
 }
 
-function dropOwnKeys(meta: ReadonlyMembers): Map<string, RawJSON> {
+export function dropOwnKeys(meta: ReadonlyMembers): Map<string, RawJSON> {
   const kept = new Map<string, RawJSON>();
   for (const [key, value] of meta) if (!OWN_KEY.test(key)) kept.set(key, value);
   return kept;

@@ -17,7 +17,8 @@ import type { Target } from './targets.js';
 /** One round of a call whose name has been resolved. The steps of the call path below all work on it. */
 export interface Round {
   readonly context: GatewayContext;
-  readonly request: MCPRequest;
+  /** Once it is approved, the call as it was shown. */
+  request: MCPRequest;
   readonly trace: Trace;
   readonly target: Target;
   readonly continuation: Continuation | undefined;
@@ -59,7 +60,10 @@ export async function seekApproval(round: Round): Promise<Answer | 'decided' | u
     const stage = { server: entry.server, round: 0, ask: hold.ask, home: undefined };
     return sealContinuation(context, grant, request, stage, hold.question);
   }
-  round.ask = hold.ask;
+  if (hold.kind === 'approved') {
+    round.ask = hold.ask;
+    round.request = hold.request;
+  }
   round.wasCleared = true;
   deadline.start();
   return undefined;

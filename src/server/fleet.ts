@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ServerConfig, ServerEntry } from '../config/config.js';
+import { connectionOf } from '../config/connection-of.js';
 import { nameOf, type Server } from '../gateway/section.js';
 import type { Upstream } from '../upstreams/upstream.js';
 
@@ -9,21 +10,6 @@ export interface Change {
   /** `kept` is a running server whose new entry is faulty. */
   readonly effect: 'started' | 'restarted' | 'updated' | 'stopped' | 'kept';
 }
-
-/** Keys that the catalog or the inbox applies, so that changing one leaves the server running. */
-const CATALOG_KEYS = [
-  'prefix',
-  'hide',
-  'only',
-  'roles',
-  'itemRoles',
-  'overrides',
-  'timeoutMs',
-  'ask',
-  'pin',
-  'identity',
-  'settings',
-];
 
 /** The running upstreams, kept in step with the config. */
 export class Fleet {
@@ -107,7 +93,5 @@ function findEffect(before: ServerEntry | undefined, after: ServerEntry | undefi
   const mayBeKept = wasRunning && before.kind !== 'tunnel';
   if (!after || 'cause' in after) return mayBeKept && after?.kind === 'broken' ? 'kept' : 'stopped';
   if (!wasRunning) return 'started';
-  const connection = (entry: ServerEntry): object =>
-    Object.fromEntries(Object.entries(entry).filter(([key]) => !CATALOG_KEYS.includes(key)));
-  return isDeepStrictEqual(connection(before), connection(after)) ? 'updated' : 'restarted';
+  return isDeepStrictEqual(connectionOf(before), connectionOf(after)) ? 'updated' : 'restarted';
 }

@@ -17,6 +17,8 @@ export interface RosterOptions {
   readonly fleet: Fleet;
   /** Sees the servers before the fleet does, and returns those that it is to run. */
   prepare(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]>;
+  /** Called once the fleet runs a config, at the start and after each save. */
+  onConfigured(): Promise<void>;
   readonly store: Store;
   readonly clock: Clock;
   readonly output: Output;
@@ -68,14 +70,17 @@ export class Roster {
       this.#tunnels = await this.#listTunnels();
       await this.#options.fleet.apply(await this.#listEntries());
       this.#catalog = createCatalog();
+      await this.#options.onConfigured();
       return this.#catalog;
     });
   }
 
   reconfigure(configured: readonly ServerEntry[]): Promise<Change[]> {
-    return this.#enqueue(() => {
+    return this.#enqueue(async () => {
       this.#configured = configured;
-      return this.#apply();
+      const changes = await this.#apply();
+      await this.#options.onConfigured();
+      return changes;
     });
   }
 

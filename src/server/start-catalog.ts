@@ -1,8 +1,10 @@
 import type { AuthContext } from '../auth/context.js';
+import { voidStaleApprovals } from '../gateway/asks/approval-target.js';
 import { Catalog, type CatalogOptions } from '../gateway/catalog.js';
 import { PinBook } from '../gateway/pins/pin-book.js';
 import { listUpstreamRecords, saveUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Notify } from '../platform/notifier.js';
+import { messageOf } from '../platform/operator-error.js';
 import { createAlerts } from './alerts.js';
 import { Fleet } from './fleet.js';
 import { Roster } from './roster.js';
@@ -62,7 +64,12 @@ export async function startCatalog(
     stops.push(sharing.stop);
   }
   const prepare = webhooks.follow.bind(webhooks);
-  const roster = new Roster({ config, fleet, prepare, store, clock, output });
+  // Each call compares its target too, so a failure here lets nothing through.
+  const onConfigured = (): Promise<void> =>
+    voidStaleApprovals(auth, fleet.servers).catch((error) =>
+      output.warn(`the approvals of changed servers could not be cleared: ${messageOf(error)}`),
+    );
+  const roster = new Roster({ config, fleet, prepare, onConfigured, store, clock, output });
   stops.push(() => roster.stop());
   const save: CatalogOptions['save'] = async (changes) => {
     if (sharing) await sharing.records.save(changes);

@@ -115,7 +115,14 @@ export interface Tables extends WebhookTables {
     grantId: string;
     seenAt: number;
   };
-  upstreamCredentials: { userId: string; server: string; sealed: string };
+  serverIdentities: {
+    id: string;
+    name: string;
+    fingerprint: string | null;
+    prefixes: string;
+    hasVanished: number;
+  };
+  upstreamCredentials: { userId: string; server: string; sealedName: string | null; sealed: string };
   upstreamSignIns: {
     stateHash: string;
     userId: string;
@@ -158,14 +165,23 @@ export interface Tables extends WebhookTables {
     server: string;
     tool: string;
     binding: string;
+    target: string;
     shown: string;
-    state: 'waiting' | 'approved' | 'denied' | 'used';
+    extras: string | null;
+    state: 'waiting' | 'approved' | 'denied' | 'used' | 'void';
     challenge: string | null;
     round: number;
     createdAt: number;
     expiresAt: number;
   };
-  allowances: { userId: string; grantId: string; server: string; tool: string; expiresAt: number };
+  allowances: {
+    userId: string;
+    grantId: string;
+    server: string;
+    tool: string;
+    target: string;
+    expiresAt: number;
+  };
   devices: {
     id: string;
     userId: string;

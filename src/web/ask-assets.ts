@@ -21,7 +21,7 @@ dt { font-size: 1rem; }
 dd + dt { margin-top: 0; }
 dd code { font-size: .9375rem; }
 h2 { margin-top: 1.25rem; }
-#arguments { border: 1px solid var(--line); font: .875rem/1.5 var(--mono); text-indent: 4ch hanging each-line; user-select: text; }
+#arguments, #extras { border: 1px solid var(--line); font: .875rem/1.5 var(--mono); text-indent: 4ch hanging each-line; user-select: text; }
 button { padding-inline: .5rem; }
 #state { outline: 0; }
 .notice.good { background: var(--tint); color: var(--accent); }

@@ -33,6 +33,11 @@ const STATES = {
     text: 'The approval has been used. Another call needs another one.',
   },
   denied: { title: 'Denied', tone: 'bad', text: 'This call was not sent, and will not be.' },
+  void: {
+    title: 'This call is void',
+    tone: '',
+    text: 'Its server has changed since it was held, so it was not sent. If it is still wanted, have the app make it again.',
+  },
   expired: {
     title: 'This call has expired',
     tone: '',
@@ -104,6 +109,7 @@ function Arguments({ ask }: { ask: Ask }): JSX.Element {
     return <p class="notice">The arguments can no longer be read, so this call cannot be approved here.</p>;
   }
   const shown = showJSON(ask.arguments);
+  const extras = showJSON(ask.extras ?? '');
   return (
     <>
       <h2>{ask.state === 'waiting' ? 'Arguments, as they will be sent' : 'Arguments'}</h2>
@@ -111,10 +117,17 @@ function Arguments({ ask }: { ask: Ask }): JSX.Element {
         <p class="muted">They are {shown.length.toLocaleString('en')} characters long, and shown in full.</p>
       )}
       <pre id="arguments">{shown}</pre>
+      {extras && (
+        <>
+          <h2>Also sent</h2>
+          <pre id="extras">{extras}</pre>
+          <p class="muted">The app sends this beside the arguments, and the server may act on it.</p>
+        </>
+      )}
       {shown.includes(REDACTED) && (
         <p class="muted">‹redacted› stands for a value that may be secret. The real one is sent.</p>
       )}
-      {/\\u[\da-f]{4}/.test(shown) && (
+      {/\\u[\da-f]{4}/.test(shown + extras) && (
         <p class="muted">Characters that cannot be seen are written as \u and four digits.</p>
       )}
     </>

@@ -1,9 +1,11 @@
 import { recordEvent } from '../../audit/entries.js';
+import { hideWebhookURLs } from '../../audit/mask.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database, Store } from '../../store/store.js';
 import { findUser } from '../../users/user-store.js';
 import { PROMPT_MARK } from '../check-tool.js';
 import type { Entry } from '../entries.js';
+import { NO_EXTRAS, openExtras } from './call-extras.js';
 
 export const ASK_MS = 600_000;
 const ALLOWANCE_MS = 3_600_000;
@@ -21,8 +23,10 @@ export interface Ask {
   readonly tool: string;
   /** The arguments as they will be sent, as JSON text with secrets masked. Undefined if they cannot be read. */
   readonly arguments: string | undefined;
-  /** `used` is approved and run. An ask whose grant has ended counts as expired. */
-  readonly state: 'waiting' | 'approved' | 'denied' | 'used' | 'expired';
+  /** The `_meta` and further params that will be sent with them, as JSON text. Undefined if there are none. */
+  readonly extras: string | undefined;
+  /** `used` is approved and run, and `void` is for a target that has changed. An ended grant's count as expired. */
+  readonly state: 'waiting' | 'approved' | 'denied' | 'used' | 'void' | 'expired';
   readonly createdAt: number;
   readonly expiresAt: number;
 }
@@ -73,11 +77,17 @@ export async function listAsks(
       server: row.server,
       ...readStoredName(row.tool),
       arguments: keyring?.sealer('ask').open(row.shown),
+      extras: showExtras(keyring, row.extras),
       state: isOpen && (row.expiresAt <= now || row.endedAt !== null) ? 'expired' : row.state,
       createdAt: row.createdAt,
       expiresAt: row.expiresAt,
     };
   });
+}
+
+export function showExtras(keyring: Keyring | undefined, sealed: string | null): string | undefined {
+  const extras = openExtras(keyring, sealed);
+  return extras === NO_EXTRAS ? undefined : hideWebhookURLs(extras);
 }
 
 export interface Decision {
@@ -109,15 +119,15 @@ export async function decideAsk(
       .where('id', '=', id)
       // On PostgreSQL, another replica may have decided it since it was read.
       .where('state', '=', 'waiting')
-      .returning('tool')
+      .returning(['tool', 'target'])
       .executeTakeFirst();
     if (!decided) return false;
     if (verdict === 'allow') {
-      const expiresAt = now + ALLOWANCE_MS;
+      const terms = { target: decided.target, expiresAt: now + ALLOWANCE_MS };
       await db
         .insertInto('allowances')
-        .values({ userId: ask.userID, grantId, server, tool: decided.tool, expiresAt })
-        .onConflict((conflict) => conflict.columns(['grantId', 'server', 'tool']).doUpdateSet({ expiresAt }))
+        .values({ userId: ask.userID, grantId, server, tool: decided.tool, ...terms })
+        .onConflict((conflict) => conflict.columns(['grantId', 'server', 'tool']).doUpdateSet(terms))
         .execute();
     }
     const detail = `ask ${id}${kind === 'prompt' ? ' for a prompt' : ''}, ${isOwn ? '' : `by ${userID} `}${via}${verdict === 'allow' ? `, with the ${kind} allowed for an hour` : ''}`;

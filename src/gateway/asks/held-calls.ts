@@ -15,19 +15,32 @@ export type AskRow = Selectable<Tables['asks']>;
 /** An ended ask stays this long, so that its page can say how it ended. */
 const KEPT_MS = 24 * 3_600_000;
 
+/** Whose call it is, and where it would go. */
+export interface CallScope {
+  readonly grant: Grant;
+  readonly entry: Entry;
+  /** From `digestTarget`. */
+  readonly target: string;
+}
+
 /** Keyed, so that the store gives no way to guess a secret argument. */
-export function bindCall(keyring: Keyring, grant: Grant, entry: Entry, args: RawJSON): string {
-  const call = JSON.stringify([grant.id, entry.server, toStoredName(entry), canonicalize(args)]);
+export function bindCall(keyring: Keyring, { grant, entry, target }: CallScope, args: RawJSON): string {
+  const call = JSON.stringify([grant.id, target, toStoredName(entry), canonicalize(args)]);
   return createHmac('sha256', keyring.key('ask-binding')).update(call).digest('base64url');
 }
 
-export async function isAllowed(db: Database, grant: Grant, entry: Entry, now: number): Promise<boolean> {
+export async function isAllowed(
+  db: Database,
+  { grant, entry, target }: CallScope,
+  now: number,
+): Promise<boolean> {
   const allowance = await db
     .selectFrom('allowances')
     .select('expiresAt')
     .where('grantId', '=', grant.id)
     .where('server', '=', entry.server)
     .where('tool', '=', toStoredName(entry))
+    .where('target', '=', target)
     .executeTakeFirst();
   return allowance !== undefined && allowance.expiresAt > now;
 }
@@ -39,7 +52,7 @@ export function findAsk(db: Database, id: string): Promise<AskRow | undefined> {
 /** The ask that a repeat of this call belongs to: one that waits, is approved, or was denied without its caller hearing. */
 export function findOpenAsk(
   db: Database,
-  grant: Grant,
+  { grant, entry, target }: CallScope,
   binding: string,
   now: number,
 ): Promise<AskRow | undefined> {
@@ -48,6 +61,8 @@ export function findOpenAsk(
     .selectAll()
     .where('grantId', '=', grant.id)
     .where('binding', '=', binding)
+    .where('server', '=', entry.server)
+    .where('target', '=', target)
     .where('expiresAt', '>', now)
     .where('state', '!=', 'used')
     .where('round', '=', 0)
@@ -57,7 +72,7 @@ export function findOpenAsk(
 /** Undefined if the grant has `limit` waiting already. */
 export function createAsk(
   db: Database,
-  values: Pick<AskRow, 'userId' | 'grantId' | 'server' | 'tool' | 'binding' | 'shown'>,
+  values: Pick<AskRow, 'userId' | 'grantId' | 'server' | 'tool' | 'binding' | 'target' | 'shown' | 'extras'>,
   { now, limit }: { now: number; limit: number },
 ): Promise<AskRow | undefined> {
   return db.transaction().execute(async (transaction) => {

@@ -9,10 +9,13 @@ import { quote } from '../../platform/text.js';
 import type { GatewayContext } from '../context.js';
 import type { Continuation } from '../continuations.js';
 import type { Entry } from '../entries.js';
+import { digestTarget } from './approval-target.js';
 import { nameHeld, readStoredName, toStoredName } from './ask-store.js';
+import { MAX_EXTRAS_BYTES, openExtras, readExtras, sealExtras, withExtras } from './call-extras.js';
 import {
   type AskRow,
   bindCall,
+  type CallScope,
   claimRound,
   createAsk,
   findAsk,
@@ -30,8 +33,10 @@ export type AskStage =
   | { readonly id: string; readonly stage: 'running' };
 
 export type Hold =
-  /** The call may be sent, now. */
-  | { readonly kind: 'cleared'; readonly ask: AskStage | undefined }
+  /** The call may be sent now, under an allowance. */
+  | { readonly kind: 'allowed' }
+  /** The same under an approval. `request` is the call as it was shown. */
+  | { readonly kind: 'approved'; readonly ask: AskStage; readonly request: MCPRequest }
   /** The client is asked to get the approval. */
   | { readonly kind: 'question'; readonly ask: AskStage; readonly question: InputRequired }
   /** It was decided while it waited, during which anything may have changed, so it takes the path again. */
@@ -61,22 +66,25 @@ export function mayBeHeld({ grant, entry, request, earlier }: HeldCall): boolean
 }
 
 /** Holds a call until its user has approved exactly these arguments, and lets it through once. */
-export async function holdCall(context: GatewayContext, call: HeldCall): Promise<Hold> {
+export async function holdCall(context: GatewayContext, held: HeldCall): Promise<Hold> {
   const { store, keyring, clock } = context;
-  const { grant, entry, request, earlier } = call;
+  const { entry, request, earlier } = held;
+  const call = { ...held, target: digestTarget(keyring, entry.source.config) };
   if (earlier?.ask?.stage === 'running') {
-    return (await claimRound(store.db, earlier.ask.id, earlier.round))
-      ? { kind: 'cleared', ask: earlier.ask }
+    const ask = await findAsk(store.db, earlier.ask.id);
+    if (ask && ask.target !== call.target) return voided(request);
+    return ask && (await claimRound(store.db, ask.id, earlier.round))
+      ? approved(context, request, ask)
       : spent(request);
   }
   if (earlier && !earlier.ask) {
-    return (await isAllowed(store.db, grant, entry, clock.now()))
-      ? { kind: 'cleared', ask: undefined }
+    return (await isAllowed(store.db, call, clock.now()))
+      ? { kind: 'allowed' }
       : refuse(request, 'expired', 'this call now needs approval, so it was not continued. Make it anew.');
   }
 
   const args = request.params.get('arguments') ?? '{}';
-  const binding = bindCall(keyring, grant, entry, args);
+  const binding = bindCall(keyring, call, args);
   const step = await store.withLock(`ask:${binding}`, () => takeStep(context, call, args, binding));
   if (step.kind !== 'wait') return step;
 
@@ -99,7 +107,7 @@ export async function holdCall(context: GatewayContext, call: HeldCall): Promise
 
 async function takeStep(
   context: GatewayContext,
-  call: HeldCall,
+  call: HeldCall & CallScope,
   args: RawJSON,
   binding: string,
 ): Promise<Hold | { kind: 'wait'; ask: AskRow }> {
@@ -110,7 +118,8 @@ async function takeStep(
   const responses = readValue(request.params.get('inputResponses'));
   const response = stage && isRecord(responses) ? responses[KEY] : undefined;
 
-  let ask = await (stage ? findAsk(db, stage.id) : findOpenAsk(db, grant, binding, clock.now()));
+  let ask = await (stage ? findAsk(db, stage.id) : findOpenAsk(db, call, binding, clock.now()));
+  if (ask && ask.target !== call.target) return voided(request);
   if (ask?.state === 'waiting' && stage?.stage === 'device') {
     await judgeVerification(context, grant, ask, stage.challenge, response);
     ask = await findAsk(db, ask.id);
@@ -131,11 +140,9 @@ async function takeStep(
   if (ask && stage?.stage === 'link' && !(isRecord(response) && response.action === 'accept'))
     return pointToLink(context, request, ask);
   if (ask?.state === 'approved')
-    return (await spendAsk(db, ask.id, clock.now()))
-      ? { kind: 'cleared', ask: { id: ask.id, stage: 'running' } }
-      : spent(request);
+    return (await spendAsk(db, ask.id, clock.now())) ? approved(context, request, ask) : spent(request);
   if (ask && stage?.stage === 'link') return { kind: 'wait', ask };
-  if (!stage && (await isAllowed(db, grant, entry, clock.now()))) return { kind: 'cleared', ask: undefined };
+  if (!stage && (await isAllowed(db, call, clock.now()))) return { kind: 'allowed' };
 
   const shown = maskBody(entry.schemas, 'inputSchema', hideWebhookURLs(args));
   if (shown === undefined) {
@@ -145,7 +152,15 @@ async function takeStep(
       "this tool needs approval, but its schema's secrets cannot be found, so the call cannot be shown to anyone. It was not sent.",
     );
   }
-  ask ??= await openAsk(context, call, binding, shown);
+  const extras = readExtras(request);
+  if (!ask && Buffer.byteLength(extras) > MAX_EXTRAS_BYTES) {
+    return refuse(
+      request,
+      'too_large',
+      `this call needs approval, and its "_meta" and further params are over ${MAX_EXTRAS_BYTES} bytes, so it was not held. Send less of them.`,
+    );
+  }
+  ask ??= await openAsk(context, call, { binding, shown, extras });
   if (!ask) {
     return refuse(
       request,
@@ -166,9 +181,8 @@ async function takeStep(
 
 async function openAsk(
   context: GatewayContext,
-  { grant, entry }: HeldCall,
-  binding: string,
-  shown: RawJSON,
+  { grant, entry, target }: CallScope,
+  { binding, shown, extras }: { binding: string; shown: RawJSON; extras: RawJSON },
 ): Promise<AskRow | undefined> {
   const { store, keyring, clock, output, maxAsks, notify } = context;
   const { server } = entry;
@@ -179,7 +193,9 @@ async function openAsk(
     server,
     tool,
     binding,
+    target,
     shown: keyring.sealer('ask').seal(shown),
+    extras: sealExtras(keyring, extras),
   };
   const ask = await createAsk(store.db, values, { now: clock.now(), limit: maxAsks });
   if (!ask) return undefined;
@@ -214,6 +230,16 @@ function pointToLink(context: GatewayContext, { method }: MCPRequest, ask: AskRo
 
 function linkTo({ pagesOrigin }: GatewayContext, { id }: AskRow): string | undefined {
   return pagesOrigin && `${pagesOrigin}/asks/${id}`;
+}
+
+function approved({ keyring }: GatewayContext, retry: MCPRequest, { id, extras }: AskRow): Hold {
+  const request = withExtras(retry, openExtras(keyring, extras));
+  return { kind: 'approved', ask: { id, stage: 'running' }, request };
+}
+
+function voided(request: MCPRequest): Hold {
+  const message = 'its server has changed since this call was held, so it was not sent. Make it anew.';
+  return refuse(request, 'expired', message);
 }
 
 function spent(request: MCPRequest): Hold {

@@ -6,7 +6,7 @@ import type { ClientProfile } from '../../mcp/request.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { quote } from '../../platform/text.js';
 import type { GatewayContext } from '../context.js';
-import { decideAsk, nameHeld, readStoredName } from './ask-store.js';
+import { decideAsk, nameHeld, readStoredName, showExtras } from './ask-store.js';
 import { isSignedBy, listDevices } from './devices.js';
 import { type AskRow, issueChallenge, takeChallenge } from './held-calls.js';
 
@@ -17,7 +17,7 @@ const DESCRIPTION_BYTES = 4096;
 
 /** The question that asks a device to sign for this call, or undefined if the call cannot go that way. */
 export async function buildVerification(
-  { store: { db } }: GatewayContext,
+  { store: { db }, keyring }: GatewayContext,
   grant: Grant,
   client: ClientProfile,
   ask: AskRow,
@@ -28,7 +28,8 @@ export async function buildVerification(
   const call = revealInvisible(
     `${nameHeld(readStoredName(ask.tool), JSON.stringify)} on ${JSON.stringify(ask.server)}`,
   );
-  const description = `Run ${call} with:\n${showJSON(shown)}`;
+  const extras = showExtras(keyring, ask.extras);
+  const description = `Run ${call} with:\n${showJSON(shown)}${extras ? `\nAlso sent:\n${showJSON(extras)}` : ''}`;
   // A person must never sign for something of which they saw a part.
   if (
     Buffer.byteLength(description) > DESCRIPTION_BYTES ||

@@ -1,6 +1,7 @@
 import { createID } from '../../../platform/secrets.js';
 import type { Change, Database } from '../../../store/store.js';
 import { OWNER_ID } from '../../../store/tables.js';
+import { voidApprovals } from '../../../store/void-approvals.js';
 import type { OAuthContext } from './context.js';
 import type { Registration, Tokens } from './registration.js';
 
@@ -30,11 +31,11 @@ export async function findCredentials(
 ): Promise<StoredCredentials | undefined> {
   const row = await context.store.db
     .selectFrom('upstreamCredentials')
-    .select('sealed')
+    .select(['sealed', 'sealedName'])
     .where('userId', '=', userID ?? OWNER_ID)
     .where('server', '=', server.name)
     .executeTakeFirst();
-  const stored = row && open(context, server, row.sealed);
+  const stored = row && open(context, server, row);
   // A shared sign-in can become the owner's own, but nobody's own ever becomes shared.
   const isTheirs = stored?.link ? stored.link.userID === userID : (userID ?? OWNER_ID) === OWNER_ID;
   return isTheirs ? stored : undefined;
@@ -47,11 +48,11 @@ export async function findEarlierRegistration(
 ): Promise<Registration | undefined> {
   const rows = await context.store.db
     .selectFrom('upstreamCredentials')
-    .select(['userId', 'sealed'])
+    .select(['userId', 'sealed', 'sealedName'])
     .where('server', '=', server.name)
     .execute();
-  for (const { sealed } of [...rows.filter(({ userId }) => userId === OWNER_ID), ...rows]) {
-    const stored = open(context, server, sealed);
+  for (const row of [...rows.filter(({ userId }) => userId === OWNER_ID), ...rows]) {
+    const stored = open(context, server, row);
     if (stored) return stored.registration;
   }
   return undefined;
@@ -75,8 +76,12 @@ export function saveCredentials(
     await db
       .insertInto('upstreamCredentials')
       .values({ userId, server, sealed })
-      .onConflict((conflict) => conflict.columns(['userId', 'server']).doUpdateSet({ sealed }))
+      .onConflict((conflict) =>
+        conflict.columns(['userId', 'server']).doUpdateSet({ sealed, sealedName: null }),
+      )
       .execute();
+    // The same calls may now reach another account.
+    await voidApprovals(change, link ? { server, userId } : { server });
     if (link) await announce(change, userId, server);
     else await change.publish('upstream-signed-in', server);
   });
@@ -93,8 +98,9 @@ export function replaceTokens(
   return context.store.transact(async (change) => {
     const { numUpdatedRows } = await change.db
       .updateTable('upstreamCredentials')
-      .set({ sealed: seal(context, { registration, tokens, link }) })
-      .where((eb) => eb.and({ userId, server, sealed }))
+      .set({ sealed: seal(context, { registration, tokens, link }), sealedName: server })
+      // Not by name: the server may have been renamed during the refresh, and the old token is spent.
+      .where((eb) => eb.and({ userId, sealed }))
       .executeTakeFirstOrThrow();
     if (numUpdatedRows > 0n && !tokens) await announce(change, userId, server);
     return numUpdatedRows > 0n;
@@ -122,6 +128,16 @@ export async function dropCredentials(db: Database, server: string): Promise<voi
   await db.deleteFrom('upstreamCredentials').where('server', '=', server).execute();
 }
 
+/** Gives everyone's sign-in to the server's new name. Those that still wait for the browser end. */
+export async function moveCredentials(db: Database, from: string, to: string): Promise<void> {
+  await db.deleteFrom('upstreamSignIns').where('server', '=', from).execute();
+  await db
+    .updateTable('upstreamCredentials')
+    .set((eb) => ({ server: to, sealedName: eb.fn.coalesce('sealedName', 'server') }))
+    .where('server', '=', from)
+    .execute();
+}
+
 function announce({ publish }: Change, userID: string, server: string): Promise<void> {
   return publish('upstream-account-changed', JSON.stringify([userID, server]));
 }
@@ -133,10 +149,13 @@ function seal({ keyring }: OAuthContext, credentials: Omit<StoredCredentials, 's
 function open(
   { keyring }: OAuthContext,
   { name, url }: Server,
-  sealed: string,
+  { sealed, sealedName }: { sealed: string; sealedName: string | null },
 ): StoredCredentials | undefined {
   const text = keyring.sealer('upstream-credentials').open(sealed);
   if (!text) return undefined;
   const stored: StoredCredentials = { ...JSON.parse(text), sealed };
-  return stored.registration.server === name && stored.registration.url === url ? stored : undefined;
+  const { registration } = stored;
+  return registration.server === (sealedName ?? name) && registration.url === url
+    ? { ...stored, registration: { ...registration, server: name } }
+    : undefined;
 }
