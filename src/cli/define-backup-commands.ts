@@ -19,7 +19,8 @@ export function defineBackupCommands(program: Command, action: Action): void {
   program
     .command('restore <file>')
     .description('Put a backup in place, and keep what it replaces. The gateway must be stopped.')
-    .addHelpText('after', '\nThe config goes to --config. Revocations made after the backup are undone.')
+    .option('--undo-revocations', 'also bring back the access that was ended or narrowed after the backup')
+    .addHelpText('after', '\nThe config goes to --config.')
     // Not through `action`, which loads the config: the one here may be missing, or be what needs restoring.
     .action(async (file: string, _options, command: Command) =>
       (await import('./restore.js')).restore(file, command.optsWithGlobals()),

@@ -1,5 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { type CarryOutcome, carryRevocations } from '../auth/carry-revocations.js';
 import { rewriteConfigFile } from '../config/edit/edit-config-file.js';
 import {
   type ConfigFlags,
@@ -10,16 +11,20 @@ import {
 import { isTOML, parseConfigText, readConfigFile } from '../config/read-config-file.js';
 import { decodeText, explainUnreadable } from '../config/read-text.js';
 import { OperatorError } from '../platform/operator-error.js';
-import { createOutput } from '../platform/output.js';
+import { createOutput, type Output } from '../platform/output.js';
 import { type Backup, explainNewerBackup, readBackup } from '../store/backup/backup-file.js';
+import { KEEP_COPIES_DAYS } from '../store/backup/prune-copies.js';
 import { restoreData } from '../store/backup/restore-data.js';
-import { isDataFolderHeld } from '../store/data-folder.js';
+import { DATABASE_FILE, isDataFolderHeld } from '../store/data-folder.js';
 import { listMigrations } from '../store/migrate.js';
 import { listContents, refusePostgres } from './backup.js';
 import { formatTime } from './print.js';
 
 /** Leaves the database in the backup's format, so that the release that wrote it can serve it again. */
-export async function restore(file: string, flags: ConfigFlags): Promise<void> {
+export async function restore(
+  file: string,
+  flags: ConfigFlags & { undoRevocations?: boolean },
+): Promise<void> {
   refusePostgres(
     process.env.GATEHOUSE_DATABASE_URL,
     'Use pg_restore. For a file from "gatehouse backup", unset the variable, restore it, and run "gatehouse migrate-store".',
@@ -37,7 +42,9 @@ export async function restore(file: string, flags: ConfigFlags): Promise<void> {
   // A gateway on the present config's folder would take up the restored config at once.
   requireStopped(unlessFaulty(findCurrentDataDir) ?? dataDir);
 
-  const keptDir = await restoreData(backup, dataDir, async (folder) => {
+  let carried: CarryOutcome = { kind: 'impossible', reason: 'you gave --undo-revocations' };
+  const keptDir = await restoreData(backup, dataDir, async ({ stagedDatabase, keptDir: folder }) => {
+    if (!flags.undoRevocations) carried = carryRevocations(stagedDatabase, join(dataDir, DATABASE_FILE));
     // It may be mounted read-only, or belong to another user.
     if (!config || holds(configPath, config)) return;
     await rewriteConfigFile(configPath, (before) => {
@@ -50,14 +57,33 @@ export async function restore(file: string, flags: ConfigFlags): Promise<void> {
   const output = createOutput(process, 'text');
   output.say(`Restored ${listContents(backup)} as of ${formatTime(backup.createdAt)}.`);
   output.say(`The data is in ${dataDir}${config ? `, and the config at ${configPath}` : ''}.`);
-  if (keptDir) output.say(`What it replaced is in ${keptDir}; delete that once all is well.`);
-  if (backup.origin) output.say(`Clients stay signed in if the public URL is still ${backup.origin}.`);
+  if (keptDir)
+    output.say(`What it replaced is in ${keptDir}, which is deleted after ${KEEP_COPIES_DAYS} days.`);
+  reportAccess(backup, carried, output);
   if (backup.format < listMigrations().length)
     output.say(
       'The next command will upgrade this database. To go back, install the older release before that.',
     );
   for (const warning of listWarnings(backup, options)) output.warn(`warning: ${warning}`);
   output.flush();
+}
+
+function reportAccess({ createdAt, origin }: Backup, carried: CarryOutcome, output: Output): void {
+  if (origin) output.say(`Sign-ins are bound to the public URL ${origin}, so keep that.`);
+  if (carried.kind === 'impossible') {
+    output.warn(
+      `warning: ${carried.reason}, so revocations made after ${formatTime(createdAt)} are undone, and those tokens work again. ` +
+        'Review "gatehouse grants list", "tokens list" and "users list" before you start the gateway. ' +
+        'Clients that have refreshed their token or signed in since then must sign in again.',
+    );
+    return;
+  }
+  output.say('Clients stay signed in, except those whose sign-in is newer than the backup.');
+  if (carried.kept.length > 0)
+    output.say(
+      `What was taken away since the backup stays so: ${carried.kept.join(', ')}. ` +
+        'To bring that back too, restore again with --undo-revocations.',
+    );
 }
 
 function openBackup(path: string): Backup {
@@ -106,12 +132,9 @@ function unlessFaulty(find: () => string): string | undefined {
   }
 }
 
-function listWarnings({ createdAt, key, needsKey, config }: Backup, options: LoadConfigOptions): string[] {
+function listWarnings({ key, needsKey, config }: Backup, options: LoadConfigOptions): string[] {
   const secret = options.env.GATEHOUSE_SECRET;
-  const warnings = [
-    `revocations made after ${formatTime(createdAt)} are undone, so those tokens work again. ` +
-      'Review "gatehouse grants list" and "gatehouse tokens list" before you start the gateway.',
-  ];
+  const warnings: string[] = [];
   if (needsKey && !key)
     warnings.push('the backup has no key. Set GATEHOUSE_SECRET to the value that it had then.');
   if (key && secret && secret !== key)

@@ -6,6 +6,7 @@ import { sweep } from '../auth/sweep.js';
 import { formatAddress } from '../http/listen-on.js';
 import { messageOf } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
+import { KEEP_COPIES_DAYS, pruneCopies } from '../store/backup/prune-copies.js';
 import { createKeyring, openKeyring } from '../store/keyring.js';
 import { recordLocalReplica } from '../store/local-replica.js';
 import { openStore } from '../store/open-store.js';
@@ -84,7 +85,11 @@ export async function startAuth(
   if (onlyGrantID !== undefined) return auth;
   const sweeping = startUpkeep(
     clock,
-    (signal) => sweep(auth, signal),
+    async (signal) => {
+      await sweep(auth, signal);
+      for (const path of pruneCopies(dataDir, (await store.readTimeBounds()).earliest))
+        output.warn(`deleted ${path}, a copy of the store that was over ${KEEP_COPIES_DAYS} days old`);
+    },
     (error) => output.warn(`tidying the store failed: ${messageOf(error)}`),
   );
   sweeping.runNow();

@@ -71,7 +71,7 @@ test('a backup taken under calls is restored at another path, where old tokens a
   expect(who).not.toMatch(/sign_in_required|unavailable/);
 });
 
-test('restore refuses a running gateway, then undoes a later revocation with a warning, and keeps what it replaces', async () => {
+test('restore refuses a running gateway, then keeps a revocation that a crash left in the log, and keeps what it replaces', async () => {
   const gateway = await setupGateway({ config: {} });
   const token = await gateway.createToken(['*'], 'early');
   const { file } = await backUp(gateway);
@@ -86,12 +86,11 @@ test('restore refuses a running gateway, then undoes a later revocation with a w
   // The revocation is left in the write-ahead log, and the config no longer loads.
   await gateway.stop('SIGKILL');
   writeFileSync(join(gateway.dir, 'gatehouse.json'), '{ broken');
-  const { stdout, stderr } = await gateway.run('restore', file);
-  expect(stderr).toMatch(/revocations made after .* are undone/);
+  const { stdout } = await gateway.run('restore', file);
   await gateway.start();
-  expect(await statusOf(gateway, token)).toBe(200);
+  expect(await statusOf(gateway, token)).toBe(401);
 
-  const kept = /replaced is in (\S+);/.exec(stdout)[1];
+  const kept = /replaced is in (\S+),/.exec(stdout)[1];
   expect(readFileSync(join(kept, 'gatehouse.json'), 'utf8')).toBe('{ broken');
   expect(existsSync(join(kept, 'secret.key'))).toBe(true);
   expect((await gateway.run('audit', '--kind', 'revocation', '--data-dir', kept)).stdout).toContain('early');

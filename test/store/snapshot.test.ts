@@ -1,11 +1,12 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { listMigrations } from '../../src/store/migrate.js';
 import { openStore } from '../../src/store/open-store.js';
-import { ROOT, setupFolder } from '../harness/gateway.js';
+import { ROOT, setupClockedGateway, setupFolder } from '../harness/gateway.js';
 import { IS_ON_POSTGRES } from '../harness/postgres.js';
 
 /** A data folder as a release with three migrations left it. */
@@ -67,4 +68,29 @@ test.skipIf(IS_ON_POSTGRES)('a new or up-to-date database gets no snapshot', asy
   await open(dataDir);
   await open(dataDir);
   expect(readdirSync(dataDir).filter((name) => name.includes('backup'))).toStrictEqual([]);
+});
+
+test('snapshots and what a restore replaced go after 14 days, but not because the clock jumps', async () => {
+  const DAY = 86_400_000;
+  const { dataDir, clock } = await setupClockedGateway({ config: {} });
+  const copies = ['format-3.backup', 'replaced-2026-01-31-Ab12Cd/secret.key'].map((name) =>
+    join(dataDir, name),
+  );
+  const own = join(dataDir, 'monday.backup');
+  mkdirSync(join(copies[1], '..'), { recursive: true });
+  for (const path of [...copies, own]) writeFileSync(path, 'a copy');
+  const letUpkeepRun = async (ms) => {
+    clock.advance(ms);
+    await setTimeout(200);
+  };
+
+  await letUpkeepRun(13 * DAY);
+  clock.step(365 * DAY);
+  await letUpkeepRun(60_000);
+  expect(copies.map(existsSync)).toStrictEqual([true, true]);
+
+  clock.step(-365 * DAY);
+  clock.advance(2 * DAY);
+  await expect.poll(() => copies.map(existsSync)).toStrictEqual([false, false]);
+  expect(existsSync(own)).toBe(true);
 });

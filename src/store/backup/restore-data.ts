@@ -7,6 +7,7 @@ import {
   renameSync,
   rmdirSync,
   rmSync,
+  statSync,
   truncateSync,
   writeFileSync,
 } from 'node:fs';
@@ -21,13 +22,13 @@ const DATABASE_FILES = ['-wal', '-shm', '-journal', ''].map((suffix) => DATABASE
 
 /**
  * Puts a backup's database and key in place, and returns the folder that has what they replaced, if anything.
- * `beforeSwap` runs when only renames are left to do; it may keep files in that folder too, and if it throws,
- * nothing has changed.
+ * `beforeSwap` runs when only renames are left to do. It may edit the staged database and keep files in that folder
+ * too, and if it throws, nothing has changed.
  */
 export async function restoreData(
   backup: Backup,
   dataDir: string,
-  beforeSwap: (keptDir: string) => Promise<void>,
+  beforeSwap: (paths: { stagedDatabase: string; keptDir: string }) => Promise<void>,
 ): Promise<string | undefined> {
   const lock = holdDataFolder(dataDir);
   const stagedDatabase = join(dataDir, `${DATABASE_FILE}.partial`);
@@ -42,7 +43,7 @@ export async function restoreData(
     requireUnused(join(dataDir, DATABASE_FILE));
 
     keptDir = mkdtempSync(join(dataDir, `replaced-${new Date().toISOString().slice(0, 10)}-`));
-    await beforeSwap(keptDir);
+    await beforeSwap({ stagedDatabase, keptDir });
     for (const name of backup.key ? [...DATABASE_FILES, KEY_FILE] : DATABASE_FILES)
       if (existsSync(join(dataDir, name))) renameSync(join(dataDir, name), join(keptDir, name));
     if (backup.key) renameSync(stagedKey, join(dataDir, KEY_FILE));
@@ -60,7 +61,8 @@ export async function restoreData(
 
 /** `gatehouse stdio` serves without holding the folder. Taking the lock also folds the log into the database. */
 function requireUnused(path: string): void {
-  if (!existsSync(path)) return;
+  // SQLite would delete the log beside an empty file.
+  if (!statSync(path, { throwIfNoEntry: false })?.size) return;
   try {
     const lock = tryLockFile(path, 500);
     lock?.release();

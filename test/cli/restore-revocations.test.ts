@@ -1,0 +1,148 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { backup } from '../../src/cli/backup.js';
+import { create, revoke, rotate } from '../../src/cli/tunnels.js';
+import { createFolder, fixture, setupGateway } from '../harness/gateway.js';
+import { postForm } from '../harness/http.js';
+import { createClient, statusOf } from '../harness/mcp.js';
+import { outcomeOf, refresh, signIn } from '../harness/oauth.js';
+import { createLink, signInOwner } from '../harness/owner.js';
+import { IS_ON_POSTGRES } from '../harness/postgres.js';
+import { dial, runTask } from '../tunnel/credentials-setup.js';
+import { manage } from '../users/setup-team.js';
+import { sendRaw } from '../webhooks/setup.js';
+
+async function setup(config = {}) {
+  const gateway = await setupGateway({ config: { refreshReuseSeconds: 0, ...config } });
+  return {
+    gateway,
+    team: manage(gateway),
+    tunnel: async (command, name, options?) => (await runTask(gateway, command, name, options)).stdout,
+    async backUp() {
+      const file = join(createFolder(), 'gateway.backup');
+      await runTask(gateway, backup, file);
+      return file;
+    },
+    async restore(file, ...flags) {
+      await gateway.stop();
+      const done = await gateway.run('restore', file, ...flags);
+      expect(done.code, done.stderr).toBe(0);
+      await gateway.start();
+      return done;
+    },
+  };
+}
+
+describe.skipIf(IS_ON_POSTGRES)('restore', () => {
+  test('nothing that was revoked, removed or spent since the backup comes back', async () => {
+    const { gateway, team, tunnel, backUp, restore } = await setup({ webhooks: {} });
+    await team.add('alice', { ceiling: ['*'] });
+    const tokens = [await team.token('owner', { name: 'laptop' }), await team.token('alice')];
+    const kept = await team.token('owner');
+    const oauth = await signIn(gateway);
+    const tunnelTokens = [await tunnel(create, 'lab'), await tunnel(create, 'office')];
+    const owner = await signInOwner(gateway);
+    const page = (await owner.post('/dashboard/webhooks/urls', { port: '3000' })).headers.location;
+    const hook = /\/hooks\/[\w-]+/.exec((await owner.get(page)).text)[0];
+    const link = await createLink(gateway);
+    const useLink = () => postForm(gateway, link.split('?')[0], { link }, { origin: gateway.origin });
+    const file = await backUp();
+
+    await team.command('tokens.revoke', 'laptop');
+    await team.command('grants.revoke', (await team.list('grants')).find(({ kind }) => kind === 'oauth').id);
+    await team.remove('alice');
+    await team.add('bob');
+    await team.remove('bob');
+    await tunnel(revoke, 'lab');
+    const rotated = await tunnel(rotate, 'office', { now: true });
+    await owner.post(`${page}/delete`);
+    await owner.post('/dashboard/sign-out');
+    await useLink();
+    const { stdout } = await restore(file);
+
+    for (const token of [...tokens, oauth.access_token]) expect(await statusOf(gateway, token)).toBe(401);
+    expect(outcomeOf(await refresh(gateway, oauth))).toBe('400 invalid_grant');
+    for (const token of tunnelTokens) expect((await dial(gateway, token)).status).toBe(401);
+    expect((await team.list('users')).map(({ id }) => id)).toStrictEqual(['owner']);
+    await expect(team.add('bob')).rejects.toThrow('was removed');
+    expect((await sendRaw(gateway, hook)).status).toBe(404);
+    expect((await owner.get('/dashboard/clients')).status).toBe(302);
+    expect((await useLink()).status).toBeGreaterThanOrEqual(400);
+    expect(await statusOf(gateway, kept)).toBe(200);
+    expect((await dial(gateway, rotated)).status).toBe(101);
+    expect(stdout).toMatch(/2 removed users.*3 ended grants/);
+  });
+
+  test('a grant or user that was narrowed since stays narrow, and one that was widened does not stay wide', async () => {
+    const { gateway, team, backUp, restore } = await setup({ mcpServers: { fx: fixture() } });
+    await team.add('eve', { level: 'admin' });
+    const eves = await team.token('eve');
+    const narrowed = await team.token('owner', { name: 'narrowed' });
+    const widened = await team.token('owner', { name: 'widened', allow: ['fx/echo'] });
+    const idOf = async (name) => (await team.list('tokens')).find((token) => token.name === name).id;
+    const file = await backUp();
+
+    await team.setLevel('eve', 'member');
+    await team.setCeiling('eve', 'fx/echo');
+    await team.command('grants.edit', await idOf('narrowed'), { allow: ['fx/write'], ask: ['fx/write'] });
+    await team.command('grants.edit', await idOf('widened'), { allow: ['*'] });
+    await restore(file);
+
+    expect(await createClient(gateway, eves).listNames()).toStrictEqual(['fx_echo']);
+    expect(await createClient(gateway, widened).listNames()).toStrictEqual(['fx_echo']);
+    expect(await createClient(gateway, narrowed).listNames()).toStrictEqual(['fx_write']);
+    expect(await createClient(gateway, narrowed).callText('fx_write')).toMatch(/^approval_required/);
+    expect(await team.list('users')).toMatchObject([{ id: 'owner' }, { id: 'eve', level: 'member' }]);
+  });
+
+  test('a client that has refreshed since the backup stays signed in, and its old token stays spent', async () => {
+    const { gateway, backUp, restore } = await setup({ refreshReuse: 'refuse' });
+    const first = await signIn(gateway);
+    const file = await backUp();
+    const second = { ...first, ...(await refresh(gateway, first)).json };
+
+    await restore(file);
+
+    expect(await statusOf(gateway, second.access_token)).toBe(200);
+    expect(outcomeOf(await refresh(gateway, first))).toBe('400 invalid_grant');
+    expect(outcomeOf(await refresh(gateway, second))).toBe('200');
+  });
+
+  test('what an older database or another gateway’s never had does not count as revoked', async () => {
+    const { gateway, team, tunnel, backUp, restore } = await setup();
+    const older = await backUp();
+    const [token, tunnelToken] = [await team.token('owner'), await tunnel(create, 'lab')];
+    const newer = await backUp();
+
+    await restore(older);
+    await restore(newer);
+    expect([await statusOf(gateway, token), (await dial(gateway, tunnelToken)).status]).toStrictEqual([
+      200, 101,
+    ]);
+
+    await gateway.stop();
+    rmSync(gateway.dataDir, { recursive: true });
+    await gateway.start();
+    const { stderr } = await restore(newer);
+    expect([await statusOf(gateway, token), (await dial(gateway, tunnelToken)).status]).toStrictEqual([
+      200, 101,
+    ]);
+    expect(stderr).toMatch(/revocations made after .* are undone.*refreshed.*sign in again/s);
+  });
+
+  test('--undo-revocations brings back what was revoked by mistake, and a damaged database cannot prevent a restore', async () => {
+    const { gateway, team, backUp, restore } = await setup();
+    const token = await team.token('owner', { name: 'laptop' });
+    const file = await backUp();
+    await team.command('tokens.revoke', 'laptop');
+
+    await restore(file, '--undo-revocations');
+    expect(await statusOf(gateway, token)).toBe(200);
+
+    await gateway.stop();
+    writeFileSync(join(gateway.dataDir, 'gatehouse.db'), 'not a database'.repeat(100));
+    expect((await restore(file)).stderr).toMatch(/could not be read.*are undone/);
+    expect(await statusOf(gateway, token)).toBe(200);
+  });
+});
