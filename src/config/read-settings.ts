@@ -37,19 +37,23 @@ export type Settings = Omit<
 export function readSettings(sources: SettingSources): Settings {
   const read = <T>(key: keyof Settings, schema: z.ZodType<T>) =>
     readOverride(key, schema, sources) ?? readKey(key, schema, sources);
-  const readList = (key: keyof Settings, item: z.ZodType<string>) =>
-    readOverride(key, commaList(item), sources) ?? readKey(key, listOf(item), sources) ?? [];
+  const readList = (key: keyof Settings, item: z.ZodType<string>, fallback: string[] = []) =>
+    readOverride(key, commaList(item), sources) ?? readKey(key, listOf(item), sources) ?? fallback;
+  const host = read('host', bindAddress) ?? '127.0.0.1';
+  const publicUrl = read('publicUrl', publicOrigin);
+  // The gateway does not speak TLS, so every request to such a URL has passed a proxy on this machine.
+  const hasLocalProxy = publicUrl?.startsWith('https:') && /^(localhost|::1|127(\.\d+){3})$/i.test(host);
 
   return {
     dataDir: readDataDir(sources),
-    host: read('host', bindAddress) ?? '127.0.0.1',
+    host,
     port: read('port', wholeNumber(0, 65535)) ?? 8414,
     metricsHost: read('metricsHost', bindAddress) ?? '127.0.0.1',
     metricsPort: read('metricsPort', wholeNumber(0, 65535)),
-    publicUrl: read('publicUrl', publicOrigin),
+    publicUrl,
     allowedHosts: readList('allowedHosts', allowedHost),
     allowedOrigins: readList('allowedOrigins', allowedOrigin),
-    trustedProxies: readList('trustedProxies', trustedProxy),
+    trustedProxies: readList('trustedProxies', trustedProxy, hasLocalProxy ? ['127.0.0.0/8', '::1'] : []),
     logFormat: read('logFormat', oneOf('text', 'json')) ?? 'text',
     refreshReuse: read('refreshReuse', oneOf('revoke', 'refuse')) ?? 'revoke',
     refreshReuseSeconds: read('refreshReuseSeconds', wholeNumber(0, 3600)) ?? 60,

@@ -7,7 +7,7 @@ import { messageOf } from '../platform/operator-error.js';
 import { createPages } from '../web/create-pages.js';
 import type { AppEnv } from '../web/page-context.js';
 import { createOAuthRoutes } from './oauth-routes.js';
-import { createRateLimit } from './rate-limit.js';
+import { createGuessLimit, createRateLimit } from './rate-limit.js';
 import { ClientGone, readBody } from './read-body.js';
 import type { FindWebhooks } from './webhook-routes.js';
 
@@ -51,6 +51,7 @@ export function createApp(
         limitSignIns,
         limitOwnerSignIns,
         limitChallenges,
+        limitGuesses: createGuessLimit(limits.signInsPerMinute, trustedProxies, auth),
       }),
     )
     .notFound((c) => c.json({ error: 'not_found', error_description: 'MCP is served at /mcp.' }, 404));

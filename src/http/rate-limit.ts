@@ -21,6 +21,21 @@ export function createRateLimit(
 }
 
 /**
+ * Approval codes are short, so guesses have an overall cap, which holds even if a proxy lets callers claim any
+ * address. One address gets a tenth of it, and cannot use it up.
+ */
+export function createGuessLimit(
+  signInsPerMinute: number,
+  trustedProxies: readonly string[],
+  context: Pick<AuthContext, 'clock' | 'replicas'>,
+): RateLimit {
+  const perAddress = Math.max(2 * signInsPerMinute, 10);
+  const limitAddress = createRateLimit('guesses', perAddress, trustedProxies, context);
+  const countAll = createSharedCounter(context.clock, 1, context.replicas, 'all-guesses');
+  return (request) => limitAddress(request) || countAll('all', 10 * perAddress);
+}
+
+/**
  * The nearest hop that is not a trusted proxy; what stands before it in X-Forwarded-For is its own claim.
  * An IPv6 address counts by its /64, all of which one subscriber usually holds.
  */

@@ -37,4 +37,6 @@ export interface PageContext extends RouteContext {
   limitOwnerSignIns(request: IncomingMessage): number;
   /** The same for the challenges of signing in with a passkey, each of which is stored. */
   limitChallenges(request: IncomingMessage): number;
+  /** The same for entering an approval code, which also counts for all addresses together. */
+  limitGuesses(request: IncomingMessage): number;
 }

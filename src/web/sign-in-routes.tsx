@@ -72,6 +72,13 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
   app.post('/login', async (c) => {
     const form = await readOwnForm(c, context);
     const signIn = await requireSignIn(c);
+    const wait = context.limitGuesses(c.env.incoming);
+    if (wait > 0) {
+      c.header('retry-after', String(wait));
+      const advice = `This code was not checked. Go back and enter it again in ${plural(wait, 'second')}.`;
+      const link = linkToDashboard(context, `/consent?request=${signIn.id}`);
+      throw new Problem(429, 'Too many codes were entered', advice, link);
+    }
     const cookie = passCookie(c, auth.site, signIn.id);
     const outcome = await enterCode(auth, signIn.id, form.get('code') ?? '', cookie.get());
     if (outcome.kind === 'over') throw signInIsOver();
@@ -102,11 +109,15 @@ function createAdmission(
     if (wait === 0) return;
     c.header('retry-after', String(wait));
     const advice = `This address has started too many (limits.signInsPerMinute). Reload this page in ${plural(wait, 'second')}.`;
-    const next = new URLSearchParams({ next: `/oauth2/authorize?${query}` });
-    const link = {
-      href: `${context.auth.site.origin}${SIGN_IN_PATH}?${next}`,
-      label: 'Sign in to the dashboard to go on now',
-    };
+    const link = linkToDashboard(context, `/oauth2/authorize?${query}`);
     throw new Problem(429, 'Too many sign-ins', advice, isSignedIn ? undefined : link);
+  };
+}
+
+/** A signed-in browser needs no code, and strangers cannot use up its allowance. */
+function linkToDashboard({ auth }: PageContext, next: string): Problem['link'] {
+  return {
+    href: `${auth.site.origin}${SIGN_IN_PATH}?${new URLSearchParams({ next })}`,
+    label: 'Sign in to the dashboard to go on now',
   };
 }

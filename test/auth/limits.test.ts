@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { setupGateway } from '../harness/gateway.js';
+import { loadConfig } from '../../src/config/load-config.js';
+import { setupFolder, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { postForm, send } from '../harness/http.js';
 import {
   buildAuthorization,
@@ -115,4 +116,68 @@ test('registrations that arrive during an approval do not evict its client', asy
   });
   while (!answer) await postRegistration(gateway);
   expect([answer.status, answer.headers.location]).toEqual([303, expect.stringContaining('code=')]);
+});
+
+const PUBLIC = { publicUrl: 'https://mcp.example.com' };
+
+/** What a proxy on loopback passes on for the caller at this address. */
+function behindProxy(gateway, address) {
+  const headers = { 'x-forwarded-for': address, origin: PUBLIC.publicUrl };
+  return {
+    start: (url) => send(gateway, url, { headers }),
+    guess({ headers: { location } }, code) {
+      const { pathname, search } = new URL(location);
+      return postForm(gateway, pathname + search, { code }, headers);
+    },
+  };
+}
+
+test('behind a proxy on loopback, a stranger does not lock the owner out of signing in', async () => {
+  const gateway = await setupInProcessGateway({ config: PUBLIC });
+  const { url } = buildAuthorization(await register(gateway));
+  const [stranger, owner] = [behindProxy(gateway, '203.0.113.1'), behindProxy(gateway, '198.51.100.1')];
+  const statuses = new Set();
+  for (let count = 0; count < 70; count++) {
+    const started = await stranger.start(url);
+    statuses.add(started.status);
+    for (let tries = 0; started.status === 302 && tries < 5; tries++) await stranger.guess(started, 'wrong');
+  }
+  expect([...statuses]).toStrictEqual([302, 429]);
+
+  const started = await owner.start(url);
+  expect(started.status).toBe(302);
+  const code = [...gateway.stdout.matchAll(/approval code (\S+)/g)].at(-1)[1];
+  expect((await owner.guess(started, code)).status).toBe(303);
+});
+
+test('guesses at codes have an overall cap, whatever addresses they claim', async () => {
+  const gateway = await setupAuth({ ...PUBLIC, limits: { signInsPerMinute: 1 } });
+  const { url } = buildAuthorization(await register(gateway));
+  const statuses = [];
+  for (let host = 1; host <= 21; host++) {
+    const stranger = behindProxy(gateway, `203.0.113.${host}`);
+    const started = await stranger.start(url);
+    for (let tries = 0; tries < 5; tries++) statuses.push((await stranger.guess(started, 'wrong')).status);
+  }
+  expect(statuses).toStrictEqual([...Array(100).fill(400), ...Array(5).fill(429)]);
+
+  const owner = behindProxy(gateway, '198.51.100.1');
+  const started = await owner.start(url);
+  const code = [...gateway.stdout.matchAll(/approval code (\S+)/g)].at(-1)[1];
+  const refused = await owner.guess(started, code);
+  expect([refused.status, refused.text]).toEqual([429, expect.stringContaining('Sign in to the dashboard')]);
+  gateway.clock.advance(MINUTE);
+  expect((await owner.guess(started, code)).status).toBe(303);
+});
+
+test.for([
+  [PUBLIC, ['127.0.0.0/8', '::1']],
+  [{ ...PUBLIC, host: '::1' }, ['127.0.0.0/8', '::1']],
+  [{ ...PUBLIC, host: 'localhost' }, ['127.0.0.0/8', '::1']],
+  [{ ...PUBLIC, trustedProxies: [] }, []],
+  [{ ...PUBLIC, host: '0.0.0.0' }, []],
+  [{}, []],
+])('with %j the trusted proxies are %j', ([config, trusted]) => {
+  const { env, dir } = setupFolder({ config });
+  expect(loadConfig({ flags: {}, env, cwd: dir }).trustedProxies).toStrictEqual(trusted);
 });
