@@ -1,5 +1,4 @@
 import { recordEvent } from '../audit/entries.js';
-import { findWebHost, fitsSetup, type GrantRow } from '../grants/grant.js';
 import { endGrantIn, insertGrant } from '../grants/grant-store.js';
 import { formatRule, type Rule } from '../grants/rules.js';
 import { createID } from '../platform/secrets.js';
@@ -7,64 +6,10 @@ import { quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
 import { findUser } from '../users/user-store.js';
 import type { AuthContext } from './context.js';
+import { clearPassedRestrictions, findHistory, type History } from './grant-history.js';
 import { hashCode } from './hash-code.js';
-import { findDocumentHost } from './read-client-document.js';
 import { buildErrorRedirect } from './redirect-uri.js';
 import { describeDestination, endSignIn, type SignIn, withSignIn } from './sign-ins.js';
-
-/** How many of a client's latest grants are looked at. Thousands may share its name or id. */
-const HISTORY_LENGTH = 100;
-
-export interface History {
-  /** Whether this very registration has had a grant before. */
-  readonly isKnown: boolean;
-  /** Whether any app on the device could have sent this request, under an id that a document makes public. */
-  readonly isAnyonesID: boolean;
-  /** The grant whose rules are offered again, whether or not it has ended. */
-  readonly last: GrantRow | undefined;
-  /** The grants in force whose codes reached the app, latest first. The new one can replace one of them. */
-  readonly replaceable: readonly GrantRow[];
-}
-
-/**
- * A client returns under its id or, since claude.ai registers anew each time, under the same name and https
- * host. A name alone proves nothing, so an app on the device must return under its id. A document's id is
- * public and shared by every installation, so under it only the same https host counts as a return.
- */
-export async function findHistory({ store, setup }: AuthContext, signIn: SignIn): Promise<History> {
-  const host = findWebHost(signIn.request.redirectURI);
-  const latest = (column: 'clientId' | 'name', value: string) =>
-    store.db
-      .selectFrom('grants')
-      .select('id')
-      .where(column, '=', value)
-      .where('userId', '=', signIn.userID)
-      .orderBy('createdAt', 'desc')
-      .limit(HISTORY_LENGTH);
-  const candidates = await store.db
-    .selectFrom('grants')
-    .selectAll()
-    .where((eb) =>
-      eb.or([
-        eb('id', 'in', latest('clientId', signIn.clientID)),
-        eb('id', 'in', latest('name', signIn.clientName)),
-      ]),
-    )
-    .orderBy('createdAt', 'desc')
-    .execute();
-  const isShared = findDocumentHost(signIn.clientID) !== undefined;
-  const isSameID = (grant: GrantRow): boolean => grant.clientId === signIn.clientID;
-  const isSameHost = (grant: GrantRow): boolean => findWebHost(grant.redirectUri ?? '') === host;
-  const earlier = candidates.filter(
-    (grant) => fitsSetup(grant, setup) && ((isSameID(grant) && !isShared) || (host && isSameHost(grant))),
-  );
-  return {
-    isKnown: candidates.some((grant) => isSameID(grant) && (!isShared || isSameHost(grant))),
-    isAnyonesID: isShared && host === undefined,
-    last: earlier[0],
-    replaceable: earlier.filter((grant) => grant.endedAt === null && grant.redeemedAt !== null),
-  };
-}
 
 export type Decision = { readonly kind: 'deny' } | Approval;
 
@@ -72,7 +17,11 @@ interface Approval {
   readonly kind: 'approve';
   readonly rules: readonly Rule[];
   readonly search: boolean;
-  readonly replaces: string | undefined;
+  readonly verifyOnDevice: boolean;
+  /** The ids of the grants to end. Any that is not a look-alike in force is ignored. */
+  readonly replaces: readonly string[];
+  /** Runs in the approval's transaction, and throws to refuse it. */
+  readonly check: (history: History) => void;
 }
 
 /** Settles a sign-in and says where to send the browser. Undefined if it was settled, or has changed hands. */
@@ -108,7 +57,7 @@ function deny({ store, clock }: AuthContext, signIn: SignIn): Promise<void> {
 async function approve(
   context: AuthContext,
   signIn: SignIn,
-  { rules, search, replaces }: Approval,
+  { rules, search, verifyOnDevice, replaces, check }: Approval,
 ): Promise<string | undefined> {
   const { store, setup, clock, output } = context;
   const { request } = signIn;
@@ -117,6 +66,10 @@ async function approve(
   const returnTo = await store.transact(async (change) => {
     const { db } = change;
     if (!(await findUser(db, signIn.userID))) return undefined;
+    const history = await findHistory(db, setup, signIn);
+    check(history);
+    const { askRules, callsPerMinute, label } = history.inherited;
+    const replaced = history.replaceable.filter((grant) => replaces.includes(grant.id));
     const { code, location } = await provider.issueCode(db, { ...request, ...signIn, grantID: id });
     await db
       .updateTable('oauthClient')
@@ -130,6 +83,10 @@ async function approve(
       kind: 'oauth',
       name: signIn.clientName,
       rules: JSON.stringify(rules),
+      askRules: JSON.stringify(askRules),
+      callsPerMinute,
+      label: label ?? replaced.find((grant) => grant.label !== null)?.label ?? null,
+      verifyOnDevice: Number(verifyOnDevice),
       search: Number(search),
       clientId: signIn.clientID,
       redirectUri: request.redirectURI,
@@ -137,7 +94,8 @@ async function approve(
       createdAt: clock.now(),
       ...setup,
     });
-    if (replaces) await endGrantIn(change, replaces, 'replaced', clock.now());
+    for (const grant of replaced) await endGrantIn(change, grant.id, 'replaced', clock.now());
+    await clearPassedRestrictions(db, history);
     return location;
   });
   if (returnTo === undefined) return undefined;

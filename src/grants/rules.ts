@@ -53,6 +53,10 @@ export function formatRule(rule: Rule): string {
     .exhaustive();
 }
 
+export function withoutRepeats(rules: readonly Rule[]): Rule[] {
+  return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()];
+}
+
 /** Reads `*`, `SERVER:ROLE` or `SERVER/GLOB`. The longest known name that fits is taken as the server. */
 export function tryParseRule(text: string, servers: readonly string[]): Rule | undefined {
   if (text === '*') return { kind: 'everything' };

@@ -8,6 +8,7 @@ const rough = new Intl.NumberFormat('en', ${JSON.stringify(ROUGH_FORMAT)});
 const toNumbers = (text = '') => (text.match(/\\d+/g) ?? []).map(Number);
 
 function listCosts(server, withFurther) {
+  if (server.querySelector('[value=none]').checked) return [];
   const ticked = [...server.querySelectorAll(':checked')].map(({ dataset }) => dataset);
   const given = new Set(ticked.flatMap(({ gives }) => toNumbers(gives)));
   if (withFurther) for (const group of toNumbers(server.dataset.further)) given.add(group);
@@ -34,6 +35,15 @@ function showTotal() {
   part('cost').hidden = tools === 0;
   part('uncounted').hidden = !isByServer || isCounted || further === '';
   part('crowded').hidden = tools <= ${CLIENT_TOOL_LIMIT};
+}
+
+// Nothing and a ticked box contradict each other, so the later choice wins.
+function reconcile(target) {
+  const server = target.closest('[data-groups]');
+  if (!server) return;
+  if (target.value === 'none') for (const box of server.querySelectorAll('.tick input')) box.checked = false;
+  else if (target.checked && server.querySelector('[value=none]').checked)
+    server.querySelector('[value=custom]').checked = true;
 }
 
 function filterRows(details) {
@@ -68,8 +78,11 @@ async function fetchRest(details) {
 
 if (choices) {
   choices.classList.add('scripted');
-  choices.addEventListener('input', ({ target }) =>
-    target.matches('.filter') ? filterRows(target.closest('details')) : showTotal());
+  choices.addEventListener('input', ({ target }) => {
+    if (target.matches('.filter')) return filterRows(target.closest('details'));
+    reconcile(target);
+    showTotal();
+  });
   // Enter would submit the form, whose first button may be Deny.
   choices.addEventListener('keydown', (event) => {
     if (event.key === 'Enter' && event.target.matches('.filter')) event.preventDefault();

@@ -32,15 +32,22 @@ interface Props {
 
 /** The checkboxes that add roles and single tools to a server's choice. */
 export function ExtraChoices({ server, view, isWhole }: Props): JSX.Element | null {
-  const { name, read, roles, tools } = server;
-  const count = roles.length + tools.length;
+  const { name, read, roles, patterns, tools } = server;
+  const count = roles.length + patterns.length + tools.length;
   if (count === 0) return null;
   const field = `also:${name}`;
   const readGroups = new Set(read.gives);
   const shownTools = isWhole ? tools : tools.filter(({ checked }) => checked);
   // The list scrolls, and what is already ticked must not be out of sight. Next come those that Read lacks.
   const rows = [
-    ...roles.map((role) => ({ rank: role.checked ? 0 : 1, row: <RoleRow field={field} role={role} /> })),
+    ...roles.map((role) => ({
+      rank: role.checked ? 0 : 1,
+      row: <RuleRow field={field} kind="Role" choice={role} />,
+    })),
+    ...patterns.map((pattern) => ({
+      rank: 0,
+      row: <RuleRow field={field} kind="Pattern" choice={pattern} />,
+    })),
     ...shownTools.map((tool) => {
       const isInRead = readGroups.has(tool.group);
       const row = <ToolRow field={field} tool={tool} isInRead={isInRead} />;
@@ -57,6 +64,9 @@ export function ExtraChoices({ server, view, isWhole }: Props): JSX.Element | nu
       {count > UNFILTERED_ROWS && (
         <input type="search" class="filter" placeholder="Filter" aria-label={`Filter the list of ${name}`} />
       )}
+      <p class="muted caution if-nothing">
+        “Nothing” overrides what is ticked here. Choose “Custom” to give it.
+      </p>
       <div class="list">{rows.map(({ row }) => row)}</div>
       {shownTools.length < tools.length && (
         <p class="muted rest">
@@ -70,14 +80,14 @@ export function ExtraChoices({ server, view, isWhole }: Props): JSX.Element | nu
   );
 }
 
-function RoleRow({ field, role }: { field: string; role: Choice }): JSX.Element {
+function RuleRow({ field, kind, choice }: { field: string; kind: string; choice: Choice }): JSX.Element {
   return (
     <label class="tick role">
-      <input type="checkbox" name={field} {...toAttributes(role)} />
+      <input type="checkbox" name={field} {...toAttributes(choice)} />
       <span>
-        Role <b>{printable(role.label)}</b>
+        {kind} <b>{printable(choice.label)}</b>
         <br />
-        <Count cost={role.cost} suffix={role.items > 0 ? describeItems(role.items) : undefined} />
+        <Count cost={choice.cost} suffix={choice.items > 0 ? describeItems(choice.items) : undefined} />
       </span>
     </label>
   );

@@ -18,6 +18,7 @@ export function ChoiceFields({ choices, view, isPrefilled = false, isCapped }: P
   const whole = pickWholeLists(choices.servers, view);
   return (
     <>
+      <input type="hidden" name="listsServers" value="1" />
       <AllAtOnce choices={choices} isPrefilled={isPrefilled} />
       {isCapped && (
         <p class="muted">
@@ -91,7 +92,7 @@ function Server(props: {
   isWhole: boolean;
   isCapped: boolean;
 }): JSX.Element {
-  const { name, none, read, all, groups, further, isOffline, isOptIn } = props.server;
+  const { name, none, read, all, custom, groups, further, isOffline, isOptIn } = props.server;
   return (
     <fieldset
       class="server"
@@ -103,12 +104,16 @@ function Server(props: {
         {isOffline && <span class="badge">offline</span>}
       </legend>
       <div class="options">
-        {[none, read, all].map((choice) => (
+        {[none, read, all, custom].map((choice) => (
           <label>
             <input type="radio" name={`server:${name}`} {...toAttributes(choice)} />
             <span>
               {choice.label}
-              <Count cost={choice.cost} expected={choice === none} />
+              {choice === custom ? (
+                <small>only what you add below</small>
+              ) : (
+                <Count cost={choice.cost} expected={choice === none} />
+              )}
             </span>
           </label>
         ))}

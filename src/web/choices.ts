@@ -1,10 +1,11 @@
 import type { ServerSummary } from '../gateway/catalog.js';
-import { BUILT_IN_ROLES, type Rule, tryParseRule } from '../grants/rules.js';
+import { BUILT_IN_ROLES, type Rule, tryParseRule, withoutRepeats } from '../grants/rules.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
 /**
  * The consent form. `access` chooses for all servers at once, or leaves it to each server's own fields:
- * `server:NAME`, a radio button, and `also:NAME`, checkboxes that add to it. Their values are rules or `none`.
+ * `server:NAME`, a radio button, and `also:NAME`, checkboxes that add to it. Their values are rules. The radio
+ * button can also be `custom`, for the checkboxes alone, or `none`, which overrides them.
  */
 export interface Choices {
   readonly isEverything: boolean;
@@ -47,22 +48,29 @@ export function readChoices(form: URLSearchParams, servers: readonly ServerSumma
   const access = form.get('access') ?? 'each';
   if (access === 'none') return [];
   if (access === '*') return [{ kind: 'everything' }];
-  if (access === 'read')
+  if (access === 'read') {
+    // A page gives no server that was added after it was opened. A script's post was shown none.
+    const isShown = (name: string): boolean => !form.has('listsServers') || form.has(`server:${name}`);
     return servers
-      .filter((server) => !isOptIn(server))
+      .filter((server) => !isOptIn(server) && isShown(server.name))
       .map(({ name }) => ({ kind: 'role', server: name, role: 'read' }));
+  }
   if (access !== 'each') return undefined;
 
-  const rules = new Map<string, Rule>();
+  const rules: Rule[] = [];
   for (const [field, value] of form) {
     const name = /^(?:server|also):(.*)$/s.exec(field)?.[1];
-    if (name === undefined || value === 'none') continue;
+    if (name === undefined || value === 'custom' || isSetToNothing(form, name)) continue;
     const server = servers.find((candidate) => candidate.name === name);
     const rule = tryParseRule(value, [name]);
     if (!server || !rule || !isRuleOf(server, rule)) return undefined;
-    rules.set(JSON.stringify(rule), rule);
+    rules.push(rule);
   }
-  return [...rules.values()];
+  return withoutRepeats(rules);
+}
+
+export function isSetToNothing(form: URLSearchParams, server: string): boolean {
+  return form.get(`server:${server}`) === 'none';
 }
 
 /** Any glob passes, because a server's tools can change between the page and the post. */

@@ -1,5 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { History } from '../auth/consent.js';
+import type { History } from '../auth/grant-history.js';
+import { formatRule, type Rule } from '../grants/rules.js';
 import { OWNER_ID } from '../store/tables.js';
 import { CHOICE_SCRIPT } from './choice-assets.js';
 import type { ListView } from './choice-extras.js';
@@ -7,8 +8,10 @@ import { ChoiceFields } from './choice-fields.js';
 import { ChoiceTotal } from './choice-total.js';
 import type { Choices } from './choices.js';
 import { ClientFacts } from './client-facts.js';
+import { InheritedTerms, ReplaceFields } from './consent-history.js';
 import { Layout } from './layout.js';
 import type { Answerer } from './require-answerer.js';
+import { type FormState, type StaleForm, StaleNotice, VersionField } from './stale-form.js';
 
 export const CONSENT_ASSETS = { script: CHOICE_SCRIPT };
 
@@ -19,15 +22,33 @@ interface Props {
   readonly view: ListView;
   readonly action: string;
   readonly isLoopback: boolean;
+  readonly stale: StaleForm | undefined;
 }
 
-export function ConsentPage({ answerer, history, choices, view, action, isLoopback }: Props): JSX.Element {
+/** The permissions that the form is filled in with, or that it sends. */
+export function toConsentState(rules: readonly Rule[], verifyOnDevice: boolean): FormState {
+  return { 'May use': rules.map(formatRule).sort().join('\n'), 'Device key': verifyOnDevice ? 'yes' : 'no' };
+}
+
+export function toPrefilledState({ last }: History): FormState {
+  return toConsentState(JSON.parse(last?.rules ?? '[]'), last?.verifyOnDevice === 1);
+}
+
+export function ConsentPage({
+  answerer,
+  history,
+  choices,
+  view,
+  action,
+  isLoopback,
+  stale,
+}: Props): JSX.Element {
   const { signIn, user, isSignedIn } = answerer;
   const { isKnown, isAnyonesID, last } = history;
-  const [replaceable] = history.replaceable;
   return (
     <Layout title="Approve this app?" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'} assets={CONSENT_ASSETS}>
       <h1>Approve this app?</h1>
+      <StaleNotice stale={stale} />
       <ClientFacts signIn={signIn} actsAs={describeUser(answerer)} />
       <p class="notice">
         {!isKnown && (
@@ -56,6 +77,7 @@ export function ConsentPage({ answerer, history, choices, view, action, isLoopba
       )}
       <form method="post" action={action}>
         {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
+        <VersionField state={toPrefilledState(history)} />
         <ChoiceFields
           choices={choices}
           view={view}
@@ -64,18 +86,8 @@ export function ConsentPage({ answerer, history, choices, view, action, isLoopba
         />
         <div class="decide">
           <ChoiceTotal choices={choices} search={last?.search === 1} />
-          {replaceable && (
-            <label class="tick">
-              <input type="checkbox" name="replace" value={replaceable.id} />
-              <span>
-                Replace its earlier grant
-                <small>
-                  Signs out the connection approved on{' '}
-                  {new Date(replaceable.createdAt).toISOString().slice(0, 16).replace('T', ' at ')} UTC.
-                </small>
-              </span>
-            </label>
-          )}
+          <InheritedTerms history={history} />
+          <ReplaceFields grants={history.replaceable} />
           <div class="actions">
             <button type="submit" name="decision" value="deny">
               Deny

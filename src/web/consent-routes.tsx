@@ -1,9 +1,16 @@
-import type { Hono } from 'hono';
-import { type Decision, decide, findHistory } from '../auth/consent.js';
+import type { Context, Hono } from 'hono';
+import { type Decision, decide } from '../auth/consent.js';
+import { findHistory } from '../auth/grant-history.js';
 import type { Rule } from '../grants/rules.js';
 import { readSearch } from './choice-total.js';
 import { buildChoices, readChoices, withoutOptIns } from './choices.js';
-import { CONSENT_ASSETS, ConsentPage, NothingToGivePage } from './consent-page.js';
+import {
+  CONSENT_ASSETS,
+  ConsentPage,
+  NothingToGivePage,
+  toConsentState,
+  toPrefilledState,
+} from './consent-page.js';
 import { redirect, render } from './layout.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { passCookie } from './pass-cookie.js';
@@ -11,14 +18,14 @@ import { Problem, signInIsOver } from './problem.js';
 import { listOfferedServers } from './reach.js';
 import { readOwnForm } from './read-form.js';
 import { type Answerer, requireAnswerer } from './require-answerer.js';
+import { requireFreshForm, StaleForm } from './stale-form.js';
 
 export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { auth, catalog } = context;
 
-  app.get('/consent', async (c) => {
-    const answerer = await requireAnswerer(c, context);
+  async function showConsent(c: Context<AppEnv>, answerer: Answerer, stale?: StaleForm): Promise<Response> {
     const { signIn, user } = answerer;
-    const history = await findHistory(auth, signIn);
+    const history = await findHistory(auth.store.db, auth.setup, signIn);
     await catalog.settled;
     const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
     const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;
@@ -35,22 +42,30 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
         view={c.req.query()}
         action={action}
         isLoopback={auth.site.isLoopback}
+        stale={stale}
       />,
-      200,
+      stale ? 409 : 200,
       CONSENT_ASSETS,
     );
-  });
+  }
+
+  app.get('/consent', async (c) => showConsent(c, await requireAnswerer(c, context)));
 
   app.post('/consent', async (c) => {
     const form = await readOwnForm(c, context);
     const answerer = await requireAnswerer(c, context, form);
-    const location = await decide(auth, answerer.signIn, await readDecision(form, answerer));
-    if (location === undefined) throw signInIsOver();
-    passCookie(c, auth.site, answerer.signIn.id).clear();
-    return redirect(c, location);
+    try {
+      const location = await decide(auth, answerer.signIn, readDecision(form, answerer));
+      if (location === undefined) throw signInIsOver();
+      passCookie(c, auth.site, answerer.signIn.id).clear();
+      return redirect(c, location);
+    } catch (error) {
+      if (error instanceof StaleForm) return showConsent(c, answerer, error);
+      throw error;
+    }
   });
 
-  async function readDecision(form: URLSearchParams, { signIn, user }: Answerer): Promise<Decision> {
+  function readDecision(form: URLSearchParams, { user }: Answerer): Decision {
     const decision = form.getAll('decision').join();
     if (decision === 'deny') return { kind: 'deny' };
     const rules = readChoices(form, listOfferedServers(catalog, user.ceilings));
@@ -61,8 +76,16 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
         'Nothing was granted. Go back, reload the page and choose again.',
       );
     }
-    const { replaceable } = await findHistory(auth, signIn);
-    const replaces = replaceable.find(({ id }) => id === form.get('replace'))?.id;
-    return { kind: 'approve', rules, search: readSearch(form), replaces };
+    const verifyOnDevice = form.has('verifyOnDevice');
+    const sent = toConsentState(rules, verifyOnDevice);
+    const conflict = 'this app’s earlier grant has changed since you opened the page';
+    return {
+      kind: 'approve',
+      rules,
+      search: readSearch(form),
+      verifyOnDevice,
+      replaces: form.getAll('replace'),
+      check: (history) => requireFreshForm(form, toPrefilledState(history), sent, conflict),
+    };
   }
 }

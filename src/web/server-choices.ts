@@ -9,11 +9,15 @@ export interface ServerChoices {
   readonly isOffline: boolean;
   readonly isOptIn: boolean;
   readonly none: Choice;
+  /** The radio button for what is ticked, and no more. */
+  readonly custom: Choice;
   readonly read: Choice;
   readonly all: Choice;
   readonly roles: readonly Choice[];
+  /** The last rules' globs that stand for no one listed tool. They start ticked. */
+  readonly patterns: readonly Choice[];
   readonly tools: readonly ToolChoice[];
-  /** Tools that the same roles cover form a group, so that a page can add up roles without listing each tool. */
+  /** Tools that the same rules cover form a group, so that a page can add up roles without listing each tool. */
   readonly groups: readonly Cost[];
   /** The groups that the further rules give. */
   readonly further: readonly number[];
@@ -60,10 +64,13 @@ export function buildServerChoices(
   const chosen = new Set(own?.map(formatRule) ?? (startsWithRead(summary) ? [`${server}:read`] : []));
   const further = furtherRules.filter(isOwn);
   const namesTools = own?.some(({ kind }) => kind === 'glob') ?? false;
+  const shown = new Set(namesTools ? [...summary.tools.map(toToolRule), ...further.map(formatRule)] : []);
+  const patterns = own?.filter((rule) => rule.kind === 'glob' && !shown.has(formatRule(rule))) ?? [];
 
   const groups = new Map<string, { position: number; sample: Entry; costs: Cost[] }>();
   const tools = summary.tools.map((entry) => {
-    const key = JSON.stringify([permits(further, entry), ...entry.roles]);
+    const matches = patterns.map((rule) => permits([rule], entry));
+    const key = JSON.stringify([permits(further, entry), matches, ...entry.roles]);
     const group = groups.get(key) ?? { position: groups.size, sample: entry, costs: [] };
     groups.set(key, group);
     group.costs.push(costOf(entry));
@@ -73,8 +80,7 @@ export function buildServerChoices(
   const findGroups = (rules: readonly Rule[]): number[] =>
     [...groups.values()].flatMap(({ position, sample }) => (permits(rules, sample) ? [position] : []));
 
-  function toChoice(role: string, label = role): Choice {
-    const rule: Rule = { kind: 'role', server, role };
+  function toChoice(rule: Rule, label: string): Choice {
     const gives = findGroups([rule]);
     return {
       value: formatRule(rule),
@@ -86,17 +92,24 @@ export function buildServerChoices(
     };
   }
 
-  const all = toChoice('all', 'Everything');
-  const read = toChoice('read', 'Read');
-  const isNone = !all.checked && !read.checked;
+  const toRoleChoice = (role: string, label = role): Choice =>
+    toChoice({ kind: 'role', server, role }, label);
+  const all = toRoleChoice('all', 'Everything');
+  const read = toRoleChoice('read', 'Read');
+  const roles = summary.roles.map((role) => toRoleChoice(role));
+  const hasBase = all.checked || read.checked;
+  const hasExtras = namesTools || further.length > 0 || roles.some(({ checked }) => checked);
+  const empty = { gives: [], cost: NO_COST, items: 0 };
   return {
     name: server,
     isOffline: summary.state !== 'ready' && summary.state !== 'idle',
     isOptIn: isOptIn(summary),
-    none: { value: 'none', label: 'Nothing', checked: isNone, gives: [], cost: NO_COST, items: 0 },
+    none: { ...empty, value: 'none', label: 'Nothing', checked: !hasBase && !hasExtras },
+    custom: { ...empty, value: 'custom', label: 'Custom', checked: !hasBase && hasExtras },
     read: { ...read, checked: read.checked && !all.checked },
     all,
-    roles: summary.roles.map((role) => toChoice(role)),
+    roles,
+    patterns: patterns.map((rule) => toChoice(rule, formatRule(rule))),
     tools,
     groups: costs,
     further: findGroups(further),
@@ -104,8 +117,9 @@ export function buildServerChoices(
 }
 
 /** What is ticked, with no tool counted twice. The page's script does the same after each change. */
-export function costOfChosen({ read, all, roles, tools, groups, further }: ServerChoices): Cost {
-  const chosen = [read, all, ...roles].filter(({ checked }) => checked);
+export function costOfChosen(server: ServerChoices): Cost {
+  const { read, all, roles, patterns, tools, groups, further } = server;
+  const chosen = [read, all, ...roles, ...patterns].filter(({ checked }) => checked);
   const given = new Set([...further, ...chosen.flatMap(({ gives }) => gives)]);
   return addCosts([
     ...groups.filter((_, position) => given.has(position)),

@@ -76,13 +76,13 @@ legend + * { clear: both; }
 legend.heading { margin-top: .75rem; }
 input[type=radio], input[type=checkbox] { flex: none; width: 1.125rem; height: 1.125rem; margin: .2rem 0 0; accent-color: var(--accent); }
 .options { display: grid; grid-template-columns: 1fr 1fr; gap: .5rem; }
-.server .options { grid-template-columns: repeat(3, 1fr); }
 .options label { display: flex; gap: .5rem; padding: .5rem .625rem; border: 1px solid var(--line); border-radius: .625rem; font-size: .9375rem; font-weight: 550; overflow-wrap: normal; cursor: pointer; }
 .options label:has(:checked) { border-color: var(--accent); background: var(--tint); }
 .options small { font-size: .8125rem; }
 .server { margin-top: 1.25rem; padding-top: 1rem; border-top: 1px solid var(--line); }
 .server legend { margin-bottom: .5rem; }
 .server p { margin: .625rem 0 0; }
+.server:not(:has([value=none]:checked):has(.tick :checked)) .if-nothing { display: none; }
 .prefilled { margin: 0 0 .75rem; }
 form:has([name=access]:checked:not([value=each])) .server { display: none; }
 details { margin-top: .25rem; }
@@ -103,7 +103,6 @@ form:has([name=search]:checked) :is(.if-list, .crowded), form:not(:has([name=sea
 .filter::placeholder { color: var(--muted); opacity: 1; }
 .scripted .list:has(.tick):not(:has(.tick:not([hidden])))::before { content: "Nothing matches."; display: block; padding: .5rem 0; color: var(--muted); }
 @media (max-width: 28rem) {
-  .server .options label { flex-direction: column; align-items: center; gap: .25rem; padding: .5rem .25rem; font-size: .875rem; text-align: center; }
   dl { grid-template-columns: 1fr; gap: 0; }
   dt { font-size: .875rem; }
   dd + dt { margin-top: .625rem; }

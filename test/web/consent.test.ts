@@ -31,7 +31,7 @@ test('consent offers each server, offline ones too, with counts, and preselects 
   const gateway = await setupAuth({ mcpServers });
   const { html, words, offered, checked } = await openConsent(gateway, await register(gateway));
   expect(offered('access')).toEqual(['each', 'read', '*', 'none']);
-  expect(offered('server:down')).toEqual(['none', 'down:read', 'down:all']);
+  expect(offered('server:down')).toEqual(['none', 'down:read', 'down:all', 'custom']);
   expect(offered('server:off')).toEqual([]);
   expect(offered('also:notes')).toEqual([
     'notes:editor',
@@ -40,7 +40,7 @@ test('consent offers each server, offline ones too, with counts, and preselects 
     'notes/\\*',
     'notes/echo',
   ]);
-  expect(checked).toEqual(['each', 'notes:read', 'shell:read', 'down:read']);
+  expect(checked).toEqual(['each', 'notes:read', 'none', 'none']);
   for (const phrase of [
     'notes Nothing no tools Read 1 tool ~',
     'tokens Everything 4 tools ~',
@@ -66,7 +66,8 @@ test('the choice limits both the list and the calls, and an ungranted tool looks
     [{ access: 'none', 'server:notes': 'notes:all' }, []],
     [{}, []],
     [{ 'server:notes': 'notes:read', 'server:shell': 'shell:all' }, ['notes_echo', 'shell_run']],
-    [{ 'server:notes': 'none', 'also:notes': 'notes:editor' }, ['notes_write', 'notes_move']],
+    [{ 'server:notes': 'none', 'also:notes': 'notes:editor' }, []],
+    [{ 'server:notes': 'custom', 'also:notes': 'notes:editor' }, ['notes_write', 'notes_move']],
     [{ 'server:notes': 'notes:read', 'also:notes': 'notes/move' }, ['notes_echo', 'notes_move']],
     [{ 'also:notes': 'notes/\\*' }, ['notes__']],
   ] as const) {
@@ -117,23 +118,28 @@ test('an approval that fails in the store can be sent again', async () => {
 
 test('a returning client is asked again with its last rules, and a name alone inherits nothing', async () => {
   const gateway = await setupAuth({ mcpServers });
-  const choices = { 'server:notes': 'none', 'also:notes': 'notes/move', 'server:shell': 'shell:all' };
-  const prefilled = ['each', 'none', 'notes/move', 'shell:all', 'none'];
-  const defaults = ['each', 'notes:read', 'shell:read', 'down:read'];
+  const choices = { 'server:notes': 'custom', 'also:notes': 'notes/move', 'server:shell': 'shell:all' };
+  const prefilled = ['each', 'custom', 'notes/move', 'shell:all', 'none'];
+  const defaults = ['each', 'notes:read', 'none', 'none'];
   const hosted = await signIn(gateway, { metadata: CLAUDE, choices });
   const local = await signIn(gateway, { choices });
 
-  for (const [client, expected, isNew] of [
-    [hosted.client, prefilled, false],
-    [local.client, prefilled, false],
-    [await register(gateway, CLAUDE), prefilled, true],
-    [await register(gateway, { ...CLAUDE, redirect_uris: ['https://claude.example/back'] }), defaults, true],
-    [await register(gateway, { client_name: 'Claude' }), defaults, true],
-    [await register(gateway), defaults, true],
+  for (const [client, expected, isNew, lookAlikes] of [
+    [hosted.client, prefilled, false, 1],
+    [local.client, prefilled, false, 1],
+    [await register(gateway, CLAUDE), prefilled, true, 1],
+    [
+      await register(gateway, { ...CLAUDE, redirect_uris: ['https://claude.example/back'] }),
+      defaults,
+      true,
+      0,
+    ],
+    [await register(gateway, { client_name: 'Claude' }), defaults, true, 0],
+    [await register(gateway), defaults, true, 1],
   ]) {
     const { checked, offered, words } = await openConsent(gateway, client);
     expect(checked).toEqual(expected);
-    expect(offered('replace')).toHaveLength(expected === prefilled ? 1 : 0);
+    expect(offered('replace')).toHaveLength(lookAlikes);
     expect(words.includes('never been seen before')).toBe(isNew);
   }
   // What is ticked comes first, where it cannot be scrolled out of sight.

@@ -1,16 +1,14 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { describeDestination } from '../../auth/sign-ins.js';
-import { formatRule, type Rule } from '../../grants/rules.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
+import { Rules } from '../rule-list.js';
 import { NotForViewers, Whose } from '../session/sight.js';
 import { CLIENT_TOOL_LIMIT, formatTokens, formatTools, SEARCH_COST } from '../tool-cost.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';
 import type { ShownGrant } from './shown-grants.js';
-
-const RULES_SHOWN = 8;
 
 interface Props {
   readonly grant: ShownGrant;
@@ -116,19 +114,6 @@ function Listing({ grant: { terms, cost } }: { grant: ShownGrant }): JSX.Element
           </small>
         )}
       </dd>
-    </>
-  );
-}
-
-export function Rules({ rules }: { rules: readonly Rule[] }): JSX.Element {
-  return (
-    <>
-      {rules.slice(0, RULES_SHOWN).map((rule) => (
-        <>
-          <code>{rule.kind === 'everything' ? '* (everything)' : abridge(formatRule(rule), 80)}</code>{' '}
-        </>
-      ))}
-      {rules.length > RULES_SHOWN && `and ${rules.length - RULES_SHOWN} more`}
     </>
   );
 }

@@ -21,7 +21,7 @@ export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Ele
         <ChoiceFields choices={draft.choices} view={view} isCapped={isCapped} />
         <div class="server">
           <RuleLines name="further" label="Further rules" text={draft.further}>
-            These add to the choices above, also where you chose “Nothing”. One a line, such as{' '}
+            These add to the choices above, except where you chose “Nothing”. One a line, such as{' '}
             <code>{example}/search_*</code>.
           </RuleLines>
         </div>

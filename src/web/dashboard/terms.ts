@@ -1,12 +1,19 @@
 import type { ServerSummary } from '../../gateway/catalog.js';
 import type { Entry } from '../../gateway/entries.js';
 import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../grants/call-limit.js';
-import { BUILT_IN_ROLES, formatRule, permits, type Rule, tryParseRule } from '../../grants/rules.js';
+import {
+  BUILT_IN_ROLES,
+  formatRule,
+  permits,
+  type Rule,
+  tryParseRule,
+  withoutRepeats,
+} from '../../grants/rules.js';
 import { matchesGlob } from '../../platform/glob.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { readSearch } from '../choice-total.js';
-import { buildChoices, type Choices, readChoices } from '../choices.js';
+import { buildChoices, type Choices, isSetToNothing, readChoices } from '../choices.js';
 import { toToolRule } from '../server-choices.js';
 import { addCosts, type Cost, costOf } from '../tool-cost.js';
 
@@ -75,13 +82,28 @@ export function readTerms(form: URLSearchParams, servers: readonly ServerSummary
   if (!chosen)
     throw new OperatorError('the servers have changed since this page was opened. Check your choices');
   const isByServer = (form.get('access') ?? 'each') === 'each';
-  const further = isByServer ? readRuleLines(form.get('further'), servers, before?.rules) : [];
+  const further = isByServer ? readFurtherRules(form, servers, before?.rules) : [];
   return {
     rules: withoutRepeats([...chosen, ...further]),
     askRules: withoutRepeats(readRuleLines(form.get('ask'), servers, before?.askRules)),
     callsPerMinute: readLimit((form.get('callsPerMinute') ?? '').trim()),
     search: readSearch(form),
   };
+}
+
+/** “Nothing” takes away a server's saved rules. A newly typed one contradicts it, so neither is guessed at. */
+function readFurtherRules(
+  form: URLSearchParams,
+  servers: readonly ServerSummary[],
+  saved: readonly Rule[] = [],
+): Rule[] {
+  return readRuleLines(form.get('further'), servers, saved).filter((rule) => {
+    if (rule.kind === 'everything' || !isSetToNothing(form, rule.server)) return true;
+    if (saved.includes(rule)) return false;
+    throw new OperatorError(
+      `${quote(formatRule(rule))} is for a server that is set to “Nothing”. Choose “Custom” for it, or delete the rule`,
+    );
+  });
 }
 
 /** A rule that the grant already has passes as it is, even if its server or role is not there now. */
@@ -119,10 +141,6 @@ function readLimit(text: string): number | null {
   const limit = tryParseCallLimit(text);
   if (!limit) throw new OperatorError(`calls a minute must be ${CALL_LIMIT_RANGE}, or empty for no limit`);
   return limit;
-}
-
-function withoutRepeats(rules: readonly Rule[]): Rule[] {
-  return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()];
 }
 
 export function costOfRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Cost {

@@ -2,7 +2,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ServerSummary } from '../../../gateway/catalog.js';
 import type { Ceilings } from '../../../grants/grant.js';
 import { formatRule, type Rule } from '../../../grants/rules.js';
-import { Rules } from '../grant-card.js';
+import { Rules } from '../../rule-list.js';
 import { readRuleLines } from '../terms.js';
 
 /** An empty field is no ceiling at all, so the ceiling that covers nothing needs a word. */

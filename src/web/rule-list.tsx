@@ -1,0 +1,16 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { formatRule, type Rule } from '../grants/rules.js';
+import { abridge } from './abridge.js';
+
+export function Rules({ rules, limit = 8 }: { rules: readonly Rule[]; limit?: number }): JSX.Element {
+  return (
+    <>
+      {rules.slice(0, limit).map((rule) => (
+        <>
+          <code>{rule.kind === 'everything' ? '* (everything)' : abridge(formatRule(rule), 80)}</code>{' '}
+        </>
+      ))}
+      {rules.length > limit && `and ${rules.length - limit} more`}
+    </>
+  );
+}
