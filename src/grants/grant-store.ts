@@ -72,28 +72,36 @@ export interface GrantEdit {
 
 /** Holds from the grant's next request on, and its open streams are told. False if it has ended. */
 export function editGrant(store: Store, id: string, edit: GrantEdit, now: number): Promise<boolean> {
+  return store.transact((change) => editGrantIn(change, id, edit, now));
+}
+
+/** The same, as a part of a larger change. */
+export async function editGrantIn(
+  { db, publish }: Change,
+  id: string,
+  edit: GrantEdit,
+  now: number,
+): Promise<boolean> {
   const { label, rules, askRules, verifyOnDevice, callsPerMinute, search } = edit;
-  return store.transact(async ({ db, publish }) => {
-    const grant = await db
-      .updateTable('grants')
-      .set({
-        id,
-        label,
-        callsPerMinute,
-        rules: rules && JSON.stringify(rules),
-        askRules: askRules && JSON.stringify(askRules),
-        verifyOnDevice: verifyOnDevice === undefined ? undefined : Number(verifyOnDevice),
-        search: search === undefined ? undefined : Number(search),
-      })
-      .where('id', '=', id)
-      .where('endedAt', 'is', null)
-      .returningAll()
-      .executeTakeFirst();
-    if (grant) await recordTerms(db, grant, 'edited', now);
-    if (askRules) await db.deleteFrom('allowances').where('grantId', '=', id).execute();
-    if (grant) await publish('grant-edited', id);
-    return grant !== undefined;
-  });
+  const grant = await db
+    .updateTable('grants')
+    .set({
+      id,
+      label,
+      callsPerMinute,
+      rules: rules && JSON.stringify(rules),
+      askRules: askRules && JSON.stringify(askRules),
+      verifyOnDevice: verifyOnDevice === undefined ? undefined : Number(verifyOnDevice),
+      search: search === undefined ? undefined : Number(search),
+    })
+    .where('id', '=', id)
+    .where('endedAt', 'is', null)
+    .returningAll()
+    .executeTakeFirst();
+  if (grant) await recordTerms(db, grant, 'edited', now);
+  if (askRules) await db.deleteFrom('allowances').where('grantId', '=', id).execute();
+  if (grant) await publish('grant-edited', id);
+  return grant !== undefined;
 }
 
 function recordTerms(db: Database, grant: GrantRow, outcome: string, now: number): Promise<void> {

@@ -26,8 +26,16 @@ export interface Inbox {
     port: number,
     changes?: URLChanges,
   ): Promise<{ url: WebhookURL; created: boolean }>;
-  /** A new `orderBy` also applies to the pending events. Throws an InboxError. */
-  updateURL(userID: string, channelID: string, changes: URLChanges): Promise<WebhookURL | undefined>;
+  /**
+   * A new `orderBy` also applies to the pending events. Throws an InboxError. `check` runs in the transaction, and
+   * throws to refuse the change.
+   */
+  updateURL(
+    userID: string,
+    channelID: string,
+    changes: URLChanges,
+    check?: (current: WebhookURL) => void,
+  ): Promise<WebhookURL | undefined>;
   /** Newest first. */
   listURLs(userID: string): Promise<WebhookURL[]>;
   findURL(userID: string, channelID: string): Promise<WebhookURL | undefined>;

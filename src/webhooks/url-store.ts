@@ -92,10 +92,11 @@ export function createURLStore(context: InboxContext): URLStore {
         return { url: toURL(context, row), created: !known };
       });
     },
-    async updateURL(userID, channelID, changes) {
+    async updateURL(userID, channelID, changes, check) {
       checkChanges(changes);
       return store.transact(async (change) => {
         const row = await findRow(change.db, userID, channelID);
+        if (row) check?.(toURL(context, row));
         return show(row && (await apply(change, row, changes)));
       });
     },

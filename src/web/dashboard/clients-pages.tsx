@@ -1,11 +1,14 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { formatRule } from '../../grants/rules.js';
 import type { ListView } from '../choice-extras.js';
 import { NotForViewers, Whose } from '../session/sight.js';
 import { VisitorForm } from '../session/visitor-form.js';
+import { type FormState, StaleNotice, VersionField } from '../stale-form.js';
 import { GrantCard, GrantOrigin, RevokeButton } from './grant-card.js';
 import { GrantPaging } from './grant-paging.js';
+import type { FormRefusal } from './notice.js';
 import type { GrantList, ShownGrant } from './shown-grants.js';
-import type { Draft } from './terms.js';
+import type { Draft, Terms } from './terms.js';
 import { TermsFields } from './terms-fields.js';
 
 export function ClientsPage({ list, now }: { list: GrantList; now: number }): JSX.Element {
@@ -34,7 +37,28 @@ export interface GrantDraft extends Draft {
   readonly verifyOnDevice: boolean;
 }
 
+/** All that the grant's form overwrites. */
+export function toGrantState({
+  terms,
+  label,
+  verifyOnDevice,
+}: {
+  terms: Terms;
+  label: string | null;
+  verifyOnDevice: boolean | number;
+}): FormState {
+  return {
+    Label: label ?? '',
+    'May use': terms.rules.map(formatRule).sort().join('\n'),
+    'Search mode': terms.search ? 'on' : 'off',
+    'Ask me first': terms.askRules.map(formatRule).sort().join('\n'),
+    'Device key': verifyOnDevice ? 'yes' : 'no',
+    'Calls a minute': String(terms.callsPerMinute ?? ''),
+  };
+}
+
 interface Props {
+  readonly refusal: FormRefusal;
   readonly grant: ShownGrant;
   readonly draft: GrantDraft;
   readonly view: ListView;
@@ -42,7 +66,7 @@ interface Props {
   readonly now: number;
 }
 
-export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.Element {
+export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Props): JSX.Element {
   return (
     <div class="editor">
       <a class="back" href="/dashboard/clients">
@@ -58,7 +82,9 @@ export function GrantPage({ grant, draft, view, hasDevices, now }: Props): JSX.E
         </div>
         <RevokeButton grant={grant} section="clients" />
       </div>
+      <StaleNotice stale={refusal.stale} />
       <VisitorForm action={`/dashboard/clients/${grant.id}`}>
+        <VersionField state={toGrantState(grant)} typed={refusal.typed} />
         <section class="card">
           <label class="field">
             Label

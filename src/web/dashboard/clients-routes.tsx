@@ -2,18 +2,19 @@ import type { Context, Hono } from 'hono';
 import { recordEvent } from '../../audit/entries.js';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
 import { listDevices } from '../../gateway/asks/devices.js';
-import { editGrant, endGrant } from '../../grants/grant-store.js';
+import { editGrantIn, endGrant } from '../../grants/grant-store.js';
 import { abridge } from '../abridge.js';
 import { CHOICE_SCRIPT } from '../choice-assets.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { Problem } from '../problem.js';
 import { listOfferedServers } from '../reach.js';
 import { readVisitorForm, requireVisitor } from '../session/require-visitor.js';
+import { requireFreshForm } from '../stale-form.js';
 import { formatTools } from '../tool-cost.js';
-import { ClientsPage, type GrantDraft, GrantPage } from './clients-pages.js';
+import { ClientsPage, GrantPage, toGrantState } from './clients-pages.js';
 import { renderDashboard } from './dashboard-layout.js';
 import { GRANT_STYLES } from './grant-styles.js';
-import { type Notice, redirectWithNotice, toAlert } from './notice.js';
+import { type FormRefusal, redirectWithNotice, toFormRefusal } from './notice.js';
 import { findShownGrant, listShownGrants, type ShownGrant } from './shown-grants.js';
 import { costOfRules, readTerms, type Terms, toDraft, toPostedDraft, warnOfIdleAskRule } from './terms.js';
 
@@ -24,8 +25,8 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   const { catalog } = context;
   const { store, clock } = context.auth;
 
-  async function requireGrant(visitor: Visitor, id: string): Promise<ShownGrant> {
-    const grant = await findShownGrant(context, visitor, id);
+  async function requireGrant(visitor: Visitor, id: string, db = store.db): Promise<ShownGrant> {
+    const grant = await findShownGrant(context, visitor, id, db);
     if (!grant) throw grantIsOver();
     return grant;
   }
@@ -45,17 +46,26 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     c: Context<AppEnv>,
     visitor: Visitor,
     grant: ShownGrant,
-    draft: GrantDraft,
-    notice?: Notice,
+    refusal: FormRefusal = {},
   ) {
+    const { notice, status, typed } = refusal;
+    const servers = listOfferedServers(catalog, grant.ceilings);
+    const draft = typed
+      ? { ...toPostedDraft(typed, servers), ...readOwnFields(typed) }
+      : {
+          ...toDraft(grant.terms, servers),
+          label: grant.label ?? '',
+          verifyOnDevice: grant.verifyOnDevice === 1,
+        };
     const hasDevices = (await listDevices(store.db, grant.userId)).length > 0;
     return renderDashboard(
       c,
       context,
-      { ...PAGE, visitor, title: grant.title, script: CHOICE_SCRIPT, notice, status: notice && 400 },
+      { ...PAGE, visitor, title: grant.title, script: CHOICE_SCRIPT, notice, status },
       <GrantPage
         grant={grant}
         draft={draft}
+        refusal={refusal}
         view={c.req.query()}
         hasDevices={hasDevices}
         now={clock.now()}
@@ -76,30 +86,27 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.get(`${PATH}/:id`, async (c) => {
     const visitor = await requireVisitor(c, context);
-    const grant = await requireGrant(visitor, c.req.param('id'));
-    const draft = toDraft(grant.terms, listOfferedServers(catalog, grant.ceilings));
-    return showGrant(c, visitor, grant, {
-      ...draft,
-      label: grant.label ?? '',
-      verifyOnDevice: grant.verifyOnDevice === 1,
-    });
+    return showGrant(c, visitor, await requireGrant(visitor, c.req.param('id')));
   });
 
   app.post(`${PATH}/:id`, async (c) => {
     const { visitor, form } = await readVisitorForm(c, context);
     const grant = await requireGrant(visitor, c.req.param('id'));
     const servers = listOfferedServers(catalog, grant.ceilings);
-    const label = abridge(form.get('label') ?? '', 64).trim();
-    const verifyOnDevice = form.has('verifyOnDevice');
+    const { label, verifyOnDevice } = readOwnFields(form);
     let terms: Terms;
     try {
-      terms = readTerms(form, servers, grant.terms);
+      terms = await store.transact(async (change) => {
+        const current = await requireGrant(visitor, grant.id, change.db);
+        const sent = readTerms(form, servers, current.terms);
+        requireFreshForm(form, toGrantState(current), toGrantState({ terms: sent, label, verifyOnDevice }));
+        await editGrantIn(change, grant.id, { ...sent, label: label || null, verifyOnDevice }, clock.now());
+        return sent;
+      });
     } catch (error) {
-      const draft = { ...toPostedDraft(form, servers), label, verifyOnDevice };
-      return showGrant(c, visitor, grant, draft, toAlert('Nothing was saved', error));
+      const refusal = toFormRefusal('Nothing was saved', error, form);
+      return showGrant(c, visitor, await requireGrant(visitor, grant.id), refusal);
     }
-    if (!(await editGrant(store, grant.id, { ...terms, label: label || null, verifyOnDevice }, clock.now())))
-      throw grantIsOver();
     await recordIfAnothers(visitor, grant, 'edited');
     const warning = warnOfIdleAskRule(terms, servers);
     return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
@@ -117,6 +124,11 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
       return redirectWithNotice(c, context, list, { role: 'status', text: `“${grant.title}” was revoked.` });
     });
   }
+}
+
+/** The fields that a new token's form does not share. */
+function readOwnFields(form: URLSearchParams) {
+  return { label: abridge(form.get('label') ?? '', 64).trim(), verifyOnDevice: form.has('verifyOnDevice') };
 }
 
 function grantIsOver(): Problem {

@@ -1,6 +1,7 @@
 import { confinedTo, type Visitor } from '../../auth/dashboard-sessions.js';
 import type { ServerSummary } from '../../gateway/catalog.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../grants/grant.js';
+import type { Database } from '../../store/store.js';
 import { abridge } from '../abridge.js';
 import type { PageContext } from '../page-context.js';
 import { listOfferedServers } from '../reach.js';
@@ -63,15 +64,16 @@ export async function findShownGrant(
   context: PageContext,
   visitor: Visitor,
   id: string,
+  db: Database,
 ): Promise<ShownGrant | undefined> {
-  const row = await selectShown(context, visitor).where('grants.id', '=', id).executeTakeFirst();
+  const row = await selectShown(context, visitor, db).where('grants.id', '=', id).executeTakeFirst();
   return row && toShown(context, row, listOfferedServers(context.catalog, JSON.parse(row.ceilings)));
 }
 
 /** The grants in force that this user may see, but for those under which the dashboard tries out tools. */
-function selectShown({ auth }: PageContext, visitor: Visitor) {
+function selectShown({ auth }: PageContext, visitor: Visitor, db = auth.store.db) {
   const userID = confinedTo(visitor);
-  return auth.store.db
+  return db
     .selectFrom('grants')
     .innerJoin('user', 'user.id', 'grants.userId')
     .selectAll('grants')

@@ -5,7 +5,7 @@ import { render } from '../../layout.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { Whose } from '../../session/sight.js';
 import { renderDashboard } from '../dashboard-layout.js';
-import type { Notice } from '../notice.js';
+import type { FormRefusal, Notice } from '../notice.js';
 import { WEBHOOKS_SCRIPT, WEBHOOKS_STYLES } from './assets.js';
 
 interface Page {
@@ -13,23 +13,19 @@ interface Page {
   readonly title: string;
   /** Why a post that this page answers was refused. */
   readonly refusal?: Notice | undefined;
+  readonly status?: FormRefusal['status'];
 }
 
 /** The script asks for the same address with `live`. It gets no layout, which would use up a waiting notice. */
 export function renderWebhooks(
   c: Context<AppEnv>,
   context: PageContext,
-  { visitor, title, refusal }: Page,
+  { visitor, title, refusal, status = refusal && 400 }: Page,
   content: JSX.Element,
 ): Promise<Response> {
   if (c.req.method === 'GET' && c.req.query('live') !== undefined) return render(c, content);
   const page = { section: 'webhooks', script: WEBHOOKS_SCRIPT, styles: WEBHOOKS_STYLES } as const;
-  return renderDashboard(
-    c,
-    context,
-    { ...page, visitor, title, notice: refusal, status: refusal && 400 },
-    content,
-  );
+  return renderDashboard(c, context, { ...page, visitor, title, notice: refusal, status }, content);
 }
 
 /** A page's title, and the switch for its updates, which it fetches from `source`. */

@@ -1,4 +1,5 @@
 import { InboxError, type URLChanges, type WebhookURL } from '../../../webhooks/model.js';
+import type { FormState } from '../../stale-form.js';
 
 /** The settings as their form has them. */
 export function writeSettings(url: WebhookURL): URLSearchParams {
@@ -10,6 +11,25 @@ export function writeSettings(url: WebhookURL): URLSearchParams {
     orderBy: url.orderBy ?? '',
     allowedPaths: url.allowedPaths.join('\n'),
   });
+}
+
+/** What the settings form overwrites, with the values of `form` where it has them. */
+export function toSettingsState(url: WebhookURL, form?: URLSearchParams): FormState {
+  const saved = writeSettings(url);
+  const read = (name: string): string =>
+    (form?.get(name) ?? saved.get(name) ?? '').replaceAll('\r', '').trim();
+  return {
+    Label: read('label'),
+    'Allowed paths': read('allowedPaths'),
+    'Reply mode': read('replyMode'),
+    'Seconds that a sync sender waits': read('syncTimeoutSeconds'),
+    'Delivery policy': read('policy'),
+    'Ordering key': read('orderBy'),
+  };
+}
+
+export function toSecretState({ hasSigningSecret }: WebhookURL): FormState {
+  return { 'Signing secret': hasSigningSecret ? 'Saved' : 'None' };
 }
 
 /** A field that the form lacks stays as it is. The inbox checks the values. */

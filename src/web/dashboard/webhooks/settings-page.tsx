@@ -2,9 +2,12 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { WebhookURL } from '../../../webhooks/model.js';
 import { Whose } from '../../session/sight.js';
 import { VisitorForm } from '../../session/visitor-form.js';
+import { StaleNotice, VersionField } from '../../stale-form.js';
 import { ConfirmButton } from '../confirm-button.js';
+import type { FormRefusal } from '../notice.js';
 import { nameURL } from './event-list.js';
 import { linkToURL } from './paths.js';
+import { toSecretState, toSettingsState, writeSettings } from './settings-form.js';
 
 const REPLY_MODES = [
   ['async', 'Async', 'The sender gets 202 once the event is stored.'],
@@ -16,7 +19,9 @@ const POLICIES = [
   ['retry_until_2xx', 'Retry until 2xx', 'A failure holds the later events of its key.'],
 ] as const;
 
-export function SettingsPage({ url, values }: { url: WebhookURL; values: URLSearchParams }): JSX.Element {
+export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormRefusal }): JSX.Element {
+  const values = writeSettings(url);
+  for (const [name, typed] of refusal.typed ?? []) if (values.has(name)) values.set(name, typed);
   const path = linkToURL(url.id);
   const field = (name: string) => ({ name, value: values.get(name) ?? '', autocomplete: 'off' });
   return (
@@ -28,7 +33,9 @@ export function SettingsPage({ url, values }: { url: WebhookURL; values: URLSear
         Settings
         <Whose userID={url.userID} />
       </h1>
+      <StaleNotice stale={refusal.stale} />
       <VisitorForm action={`${path}/settings`} class="card">
+        <VersionField state={toSettingsState(url)} typed={refusal.typed} />
         <label class="field">
           Label
           <input type="text" {...field('label')} maxlength={64} />
@@ -98,6 +105,7 @@ function SecretCard({ url }: { url: WebhookURL }): JSX.Element {
         needs to see it. It is stored encrypted and never shown again.
       </p>
       <VisitorForm action={path} class="inline">
+        <VersionField state={toSecretState(url)} />
         <label class="field">
           {url.hasSigningSecret ? 'New secret' : 'Secret'}
           <input type="password" name="secret" maxlength={256} autocomplete="new-password" required />

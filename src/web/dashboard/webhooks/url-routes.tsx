@@ -5,12 +5,13 @@ import type { URLChanges, WebhookURL } from '../../../webhooks/model.js';
 import { findSecretFault } from '../../../webhooks/tools/sign.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { requireVisitor } from '../../session/require-visitor.js';
-import { type Notice, redirectWithNotice } from '../notice.js';
+import { requireFreshForm, StaleForm } from '../../stale-form.js';
+import { type FormRefusal, type Notice, redirectWithNotice } from '../notice.js';
 import { readEventView } from './event-list.js';
 import { renderWebhooks } from './live.js';
 import { OverviewPage, WebhooksOffPage } from './overview-page.js';
 import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
-import { readSettings, writeSettings } from './settings-form.js';
+import { readSettings, toSecretState, toSettingsState } from './settings-form.js';
 import { SettingsPage } from './settings-page.js';
 import { URLPage } from './url-page.js';
 import {
@@ -38,8 +39,11 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
     const visit = await openPost(c, context);
     const { inbox, userID, form } = visit;
     try {
-      const label = form.get('label')?.trim() || undefined;
-      const { url, created } = await inbox.createURL(userID, Number(form.get('port')), { label });
+      const port = Number(form.get('port'));
+      // This form does not show the label of a URL that the port already has, so it must not replace it.
+      const isNew = !(await inbox.listURLs(userID)).some((known) => known.port === port);
+      const label = (isNew && form.get('label')?.trim()) || undefined;
+      const { url, created } = await inbox.createURL(userID, port, { label });
       if (created) await audit(visit, 'created', url.id, `the URL for port ${url.port}`);
       const text = created ? 'The URL was created.' : `Port ${url.port} already has this URL.`;
       return redirectWithNotice(c, context, linkToURL(url.id), toStatus(text));
@@ -54,7 +58,10 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
 
   app.post(`${URLS_PATH}/:id/settings`, async (c) => {
     const visit = await openPost(c, context);
-    return save(visit, 'The settings were saved.', () => readSettings(visit.form));
+    const { form } = visit;
+    const check = (url: WebhookURL) =>
+      requireFreshForm(form, toSettingsState(url), toSettingsState(url, form));
+    return save(visit, 'The settings were saved.', () => readSettings(form), { check, typed: form });
   });
 
   app.post(`${URLS_PATH}/:id/secret`, async (c) => {
@@ -62,8 +69,13 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
     const signingSecret = visit.form.get('secret')?.trim() ?? '';
     // Which provider it is for is not known yet, and GitHub takes any that the others do.
     const fault = signingSecret === '' ? 'is empty.' : findSecretFault('github', signingSecret);
-    if (fault) return showSettings(visit, { role: 'alert', text: `Nothing was saved: the secret ${fault}` });
-    return save(visit, 'The secret was saved.', () => ({ signingSecret }));
+    if (fault)
+      return showSettings(visit, {
+        notice: { role: 'alert', text: `Nothing was saved: the secret ${fault}` },
+      });
+    const check = (url: WebhookURL) =>
+      requireFreshForm(visit.form, toSecretState(url), { 'Signing secret': 'A new one' });
+    return save(visit, 'The secret was saved.', () => ({ signingSecret }), { check });
   });
 
   app.post(`${URLS_PATH}/:id/secret/remove`, async (c) =>
@@ -79,15 +91,21 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
   });
 }
 
-async function save(visit: Visit, outcome: string, readChanges: () => URLChanges): Promise<Response> {
+async function save(
+  visit: Visit,
+  outcome: string,
+  readChanges: () => URLChanges,
+  { check, typed }: { check?: (url: WebhookURL) => void; typed?: URLSearchParams } = {},
+): Promise<Response> {
   const { id } = await requireURL(visit);
   try {
     const changes = readChanges();
-    await visit.inbox.updateURL(visit.userID, id, changes);
+    await visit.inbox.updateURL(visit.userID, id, changes, check);
     await audit(visit, 'updated', id, 'signingSecret' in changes ? 'its signing secret' : 'its settings');
     return redirectWithNotice(visit.c, visit.context, linkToURL(id), toStatus(outcome));
   } catch (error) {
-    return showSettings(visit, toRefusal('Nothing was saved', error));
+    if (error instanceof StaleForm) return showSettings(visit, { status: 409, stale: error });
+    return showSettings(visit, { notice: toRefusal('Nothing was saved', error), typed });
   }
 }
 
@@ -136,13 +154,16 @@ export async function showURL(visit: Visit, refusal?: Notice): Promise<Response>
   );
 }
 
-async function showSettings(visit: Visit, refusal?: Notice): Promise<Response> {
-  const { c, context, visitor, form } = visit;
+async function showSettings(visit: Visit, refusal: FormRefusal = {}): Promise<Response> {
+  const { c, context, visitor } = visit;
   const url = await requireURL(visit);
-  const values = writeSettings(url);
-  for (const [name, typed] of form ?? []) if (values.has(name)) values.set(name, typed);
-  const page = { visitor, title: `Settings · ${titleOf(url)}`, refusal };
-  return renderWebhooks(c, context, page, <SettingsPage url={url} values={values} />);
+  const page = {
+    visitor,
+    title: `Settings · ${titleOf(url)}`,
+    refusal: refusal.notice,
+    status: refusal.status,
+  };
+  return renderWebhooks(c, context, page, <SettingsPage url={url} refusal={refusal} />);
 }
 
 function titleOf({ port }: WebhookURL): string {
