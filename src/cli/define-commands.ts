@@ -13,7 +13,7 @@ export type Task<Options> = (config: Config, options: Options, output: Output, s
 /** Turns a task into a handler, which loads the task's code only when it runs. */
 export type Action = <Options>(
   load: () => Promise<Task<Options>>,
-  traits?: { readonly createsConfig: boolean },
+  traits?: { readonly createsConfig?: boolean; readonly needsOnlyStore?: boolean },
 ) => (this: Command) => Promise<void>;
 
 export const HELP_HINT = 'Add --help for usage.';
@@ -63,8 +63,11 @@ function defineGatewayCommands(program: Command, action: Action): void {
     .command('status')
     .description("Show the URL, each server's state, and waiting sign-ins with their codes.")
     .option('--json', 'print one JSON object')
-    .addHelpText('after', '\nExits with 0 whether or not the gateway is running.')
-    .action(action(async () => (await import('./status.js')).status));
+    .addHelpText(
+      'after',
+      '\nExits with 0 whether or not the gateway is running, and with 2 if the config does not load.',
+    )
+    .action(action(async () => (await import('./status.js')).status, { needsOnlyStore: true }));
 
   program
     .command('login')

@@ -19,21 +19,25 @@ export async function run(argv: readonly string[]): Promise<number> {
       if (commandLine?.length === 0)
         throw new OperatorError('give a command after "--", or leave "--" out.', 2);
       const options = this.optsWithGlobals<ConfigFlags>();
-      const { loadConfig } = await import('../config/load-config.js');
+      const { loadConfig, loadStoreConfig } = await import('../config/load-config.js');
       const isServe = this.name() === 'serve';
-      const config = loadConfig({
+      const source = {
         flags: options,
         env: process.env,
         cwd: process.cwd(),
         commandLine: isServe ? commandLine : undefined,
         mayBeMissing: traits?.createsConfig,
-      });
+      };
+      const { config, fault } = traits?.needsOnlyStore
+        ? loadStoreConfig(source)
+        : { config: loadConfig(source), fault: undefined };
       const output = createOutput(process, isServe ? config.logFormat : 'text');
       try {
         const task = await load();
         const given = { ...options, commandLine, operands: this.args.slice(1) };
         const result = await task(config, given as Parameters<typeof task>[1], output, this.args[0] ?? '');
         if (typeof result === 'number') exitCode = result;
+        if (fault) throw fault;
       } finally {
         output.flush();
       }

@@ -4,8 +4,10 @@ import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
+import { listConfigProblems } from '../store/config-problems.js';
 import { describeDatabase } from '../store/database-url.js';
 import { openKeyring } from '../store/keyring.js';
+import { listServes } from '../store/presence.js';
 import { type Installation, withInstallation } from './installation.js';
 import { sayJSON, sayTable } from './print.js';
 
@@ -21,6 +23,7 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
       dataDir: config.dataDir,
       store: store.dialect,
       replicas: serves,
+      configProblems: await listConfigProblems(store.db, await listServes(store, config.dataDir)),
       servers: records.map(({ name, state, toolCount, cause }) => ({
         id: name,
         state: isRunning || state === 'disabled' ? state : 'stopped',
@@ -44,6 +47,11 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
         ? `Store: ${describeDatabase(config.databaseUrl)}, with ${plural(serves, 'replica')} running`
         : 'Store: SQLite',
     );
+    if (report.configProblems.length > 0) {
+      output.say('');
+      output.say('The saved config is not fully in force:');
+      for (const problem of report.configProblems) output.say(`  ${problem}`);
+    }
     if (report.servers.length > 0) {
       output.say('');
       const rows = report.servers.map(({ id, state, tools, cause }) => [

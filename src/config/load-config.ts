@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findLikelySpelling } from '../platform/near-miss.js';
 import { OperatorError } from '../platform/operator-error.js';
@@ -8,7 +9,7 @@ import { findSecrets } from './find-secrets.js';
 import { SERVER_LISTS, SERVER_SECTIONS } from './find-sources.js';
 import { fingerprintFile } from './fingerprint-file.js';
 import { type Environment, expandHome, isClientFile, projectDir } from './paths.js';
-import { readConfigFile } from './read-config-file.js';
+import { readConfigFile, salvageKey } from './read-config-file.js';
 import { readLimits } from './read-limits.js';
 import { readOversight } from './read-oversight.js';
 import { readServers } from './read-servers.js';
@@ -61,6 +62,22 @@ export function loadConfig(options: LoadConfigOptions): Config {
   return readConfig(options, { isReload: false });
 }
 
+/**
+ * For a command that must reach a running gateway although the file no longer loads. With a `fault`, nothing but
+ * `dataDir` is taken from the file. It throws that fault if there is no store to reach.
+ */
+export function loadStoreConfig(options: LoadConfigOptions): { config: Config; fault?: OperatorError } {
+  try {
+    return { config: loadConfig(options) };
+  } catch (fault) {
+    if (!(fault instanceof OperatorError)) throw fault;
+    const root = salvageKey(locateConfig(options).configPath, 'dataDir');
+    const config = readConfig(options, { isReload: false, root });
+    if (!config.databaseUrl && !existsSync(config.dataDir)) throw fault;
+    return { config, fault };
+  }
+}
+
 export function locateConfig({ flags, env, cwd }: LoadConfigOptions): {
   configPath: string;
   isNamed: boolean;
@@ -82,7 +99,10 @@ export function locateDataDir(options: LoadConfigOptions, root: Table = new Map(
   }
 }
 
-function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReload: boolean }): Config {
+function readConfig(
+  options: LoadConfigOptions,
+  { isReload, root: given }: { readonly isReload: boolean; readonly root?: Table },
+): Config {
   const { flags, env, cwd } = options;
   const commandLine = options.commandLine?.length ? options.commandLine : undefined;
   const { configPath, isNamed } = locateConfig(options);
@@ -91,7 +111,7 @@ function readConfig(options: LoadConfigOptions, { isReload }: { readonly isReloa
   onReadFile(configPath);
   // A file that is gone or blank in mid-save must not pass for a config with no servers.
   const required = isReload || (isNamed && !commandLine && !options.mayBeMissing);
-  const file = readConfigFile(configPath, { required, refuseBlank: isReload });
+  const file = given ?? readConfigFile(configPath, { required, refuseBlank: isReload });
   const root: Table = file ?? new Map();
   const warnings: string[] = [];
   const warn: Warn = (path, problem) => warnings.push(`${configPath}: ${describeAt(path, problem)}`);

@@ -1,4 +1,5 @@
 import { extname } from 'node:path';
+import { stripComments } from 'jsonc-parser';
 import { codeOf, OperatorError } from '../platform/operator-error.js';
 import { parseJSON } from './parse-json.js';
 import { parseTOML } from './parse-toml.js';
@@ -17,9 +18,21 @@ export function readConfigFile(
     if (codeOf(error) === 'ENOENT' && !options.required) return undefined;
     throw new OperatorError(`${path} ${explainUnreadable(error)}`, 2);
   }
-  if (options.refuseBlank && text.trim() === '')
+  // JSON that is cut short after its opening comments parses too.
+  if (options.refuseBlank && (isTOML(path) ? text : stripComments(text)).trim() === '')
     throw new OperatorError(`${path} is empty; save it again with its content`, 2);
   return parseConfigText(text, path);
+}
+
+/** The one key, if a file that does not parse still sets it to some text. */
+export function salvageKey(path: string, key: string): Table {
+  try {
+    const pair = new RegExp(`(?:^|[{,])\\s*("?${key}"?\\s*[:=]\\s*(?:"(?:\\\\.|[^"\\\\])*"|'[^']*'))`, 'm');
+    const text = pair.exec(readText(path))?.[1] ?? '';
+    return parseConfigText(isTOML(path) ? text : `{${text}}`, path);
+  } catch {
+    return new Map();
+  }
 }
 
 export function parseConfigText(text: string, path: string): Table {

@@ -4,10 +4,12 @@ import type { Config } from './config.js';
 import { fingerprintFile } from './fingerprint-file.js';
 
 const POLL_MS = 200;
+export const REST_MS = 5000;
 
 /**
  * Calls `onSave` once after each change to the content of the config or of an env file that it names.
- * `load` throws an OperatorError for a save that is faulty, gone or blank.
+ * `load` throws an OperatorError for a save that is faulty, gone or blank. Calls `onRest` once the files have
+ * then gone unwritten for `REST_MS`.
  *
  * It polls, because change events are lost on a replaced file, a link that is pointed elsewhere, a bind mount
  * and a network disk.
@@ -16,10 +18,13 @@ export function watchConfig(
   config: Config,
   clock: Clock,
   onSave: (load: () => Config) => void,
+  onRest: () => void,
 ): { stop(): void } {
   let fingerprints = config.files;
   let lastStamp: string | undefined;
   let examinedStamp: string | undefined;
+  let writtenAt = 0;
+  let awaitsRest = false;
 
   function load(): Config {
     const next = config.reload();
@@ -31,15 +36,21 @@ export function watchConfig(
   return clock.every(POLL_MS, () => {
     const paths = [...fingerprints.keys()];
     const stamp = paths.map(stampFile).join();
-    // A save may take several writes, so the files must rest from one look to the next.
-    const isAtRest = stamp === lastStamp;
-    lastStamp = stamp;
-    if (!isAtRest || stamp === examinedStamp) return;
-    examinedStamp = stamp;
-
-    const before = fingerprints;
-    fingerprints = new Map(paths.map((path) => [path, fingerprintFile(path)]));
-    if (paths.some((path) => fingerprints.get(path) !== before.get(path))) onSave(load);
+    // A save may take several writes, so the files must be the same from one look to the next.
+    if (stamp !== lastStamp) {
+      lastStamp = stamp;
+      writtenAt = clock.monotonic();
+    } else if (stamp !== examinedStamp) {
+      examinedStamp = stamp;
+      const before = fingerprints;
+      fingerprints = new Map(paths.map((path) => [path, fingerprintFile(path)]));
+      if (paths.every((path) => fingerprints.get(path) === before.get(path))) return;
+      awaitsRest = true;
+      onSave(load);
+    } else if (awaitsRest && clock.monotonic() - writtenAt >= REST_MS) {
+      awaitsRest = false;
+      onRest();
+    }
   });
 }
 

@@ -3,6 +3,7 @@ import { fitsSetup, type GrantRow } from '../grants/grant.js';
 import { adoptUnboundGrants, listGrants } from '../grants/grant-store.js';
 import { plural, quote } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
+import { pruneConfigProblems } from '../store/config-problems.js';
 import { findSetting, saveSetting } from '../store/settings.js';
 
 /**
@@ -17,6 +18,7 @@ export async function recordSetup(
   const { origin } = site;
   const { commandLine } = setup;
   await saveSetting(db, 'serving', { origin, listening, commandLine, version: VERSION, pid: process.pid });
+  await pruneConfigProblems(db, replicas?.list() ?? []);
   await adoptUnboundGrants(db, commandLine);
   if (!before || (before.origin === origin && before.commandLine === commandLine)) return [];
 

@@ -87,9 +87,7 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   stops.push(stopGateway);
   metrics?.watchServers(catalog);
   const edge = createEdge(auth, metrics?.countOpenCalls(gateway) ?? gateway);
-  const stopReloading = config.commandLine
-    ? undefined
-    : reloadOnSave({ config, roster, db: store.db, clock, output });
+  const stopReloading = config.commandLine ? undefined : reloadOnSave({ config, roster, auth });
 
   let isStopping = false;
   stops.push(() => {

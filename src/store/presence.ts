@@ -6,10 +6,15 @@ import type { Store } from './store.js';
 export const PRESENCE = 0x67617465;
 
 /** How many `serve` processes are running on this store. */
-export async function countServes({ dialect, db }: Store, dataDir: string): Promise<number> {
-  if (dialect === 'sqlite') return isDataFolderHeld(dataDir) ? 1 : 0;
-  const { rows } = await sql`select 1 from pg_locks
+export async function countServes(store: Store, dataDir: string): Promise<number> {
+  return (await listServes(store, dataDir)).length;
+}
+
+/** The replica id of each. The one `serve` of a SQLite store has none, and is ''. */
+export async function listServes({ dialect, db }: Store, dataDir: string): Promise<string[]> {
+  if (dialect === 'sqlite') return isDataFolderHeld(dataDir) ? [''] : [];
+  const { rows } = await sql<{ id: string }>`select objid::text as id from pg_locks
     where locktype = 'advisory' and classid = ${sql.lit(PRESENCE)} and objsubid = 2 and granted
       and database = (select oid from pg_database where datname = current_database())`.execute(db);
-  return rows.length;
+  return rows.map(({ id }) => id);
 }

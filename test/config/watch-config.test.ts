@@ -12,18 +12,20 @@ function setupWatch() {
   const saves: unknown[] = [];
   let look = () => {};
   const clock = {
+    monotonic: () => 0,
     every(_ms: number, run: () => void) {
       look = run;
       return { stop() {} };
     },
   };
-  watchConfig(folder.load({ flags: { port: '1' } }), clock, (load) => {
+  function onSave(load) {
     try {
       saves.push(load());
     } catch (error) {
       saves.push(error.message);
     }
-  });
+  }
+  watchConfig(folder.load({ flags: { port: '1' } }), clock, onSave, () => {});
 
   /** The saves that are reported once the files have rested. */
   function settle() {

@@ -73,7 +73,7 @@ function hidePrivate(entry: AuditEntry): AuditEntry {
   const { kind, server, name, detail } = entry;
   const isURI =
     kind === 'call' && /[:/]/.test(name ?? '') && (server === null || detail?.startsWith('resources/'));
-  const isReload = kind === 'config' && server !== null && name === null;
+  const isReload = kind === 'config' && name === null && (server !== null || entry.outcome === 'rejected');
   return {
     ...entry,
     name: isURI ? null : name,

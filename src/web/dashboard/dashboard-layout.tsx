@@ -4,11 +4,13 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
 import type { Site } from '../../auth/site.js';
+import { listConfigProblems } from '../../store/config-problems.js';
 import { type Assets, Document, Logo, render } from '../layout.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { showServer } from '../reach.js';
 import { ROUTE_ACCESS } from '../route-access.js';
 import { NeedsScript } from '../session/sign-in-pages.js';
+import { ConfigProblems } from './config-problems.js';
 import { countWaiting } from './count-waiting.js';
 import { DASHBOARD_STYLES } from './dashboard-styles.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
@@ -51,6 +53,8 @@ export async function renderDashboard(
   const assets = { script: page.script, styles: DASHBOARD_STYLES + (page.styles ?? '') };
   const waiting = await countWaiting(context, page.visitor);
   const notice = page.notice ?? takeNotice(c, context);
+  const { store, replicas } = context.auth;
+  const problems = await listConfigProblems(store.db, replicas ? [replicas.id, ...replicas.list()] : ['']);
   const layout = (
     <DashboardLayout
       page={{ ...page, notice }}
@@ -59,6 +63,7 @@ export async function renderDashboard(
       waiting={waiting}
       sections={listSections(context, page.visitor)}
     >
+      <ConfigProblems problems={problems} />
       {content}
     </DashboardLayout>
   );

@@ -18,6 +18,8 @@ h3 { margin: 1.25rem 0 .25rem; font-size: 1rem; }
 .lead { max-width: 44rem; margin: 0 0 1.25rem; color: var(--muted); }
 .back { display: inline-block; margin-bottom: .5rem; padding: .125rem 0; font-size: .9375rem; }
 #notice { margin: 0 0 1.25rem; font-weight: 550; outline: 0; }
+#config-problems { margin: 0 0 1.25rem; overflow-wrap: anywhere; }
+#config-problems ul { margin: .375rem 0 0; padding-left: 1.25rem; }
 .notice.status { background: var(--tint); color: var(--accent); }
 .notice.alert { background: var(--error-tint); color: var(--error); }
 

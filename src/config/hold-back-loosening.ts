@@ -1,0 +1,81 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { CommonServerConfig, ServerConfig, ServerEntry } from './config.js';
+import { buildTunnelServer } from './read-tunnel-server.js';
+import { DEFAULT_WEBHOOK_LIMITS, type WebhookLimits, type WebhooksConfig } from './webhooks.js';
+
+type Terms = Pick<CommonServerConfig, 'hide' | 'only' | 'ask' | 'pin'>;
+
+/** From the loosest to the strictest. */
+const PINS = ['off', 'warn', 'keep', 'hold'];
+
+/** Keys whose globs cannot be compared, so that any change may allow more. */
+const OPAQUE_KEYS = ['roles', 'itemRoles', 'include', 'exclude', 'principals'];
+
+/**
+ * The servers to run until the saved files have rested: those in force, with only what the save tightens.
+ * `mayBePartial` is for TOML and env files, which still parse when they are cut short. There a missing argument,
+ * variable or line can loosen a server in ways that cannot be seen, so every other change waits too.
+ */
+export function holdBackLoosening(
+  inForce: readonly ServerEntry[],
+  saved: readonly ServerEntry[],
+  mayBePartial: boolean,
+): ServerEntry[] {
+  const missing = new Map(inForce.map((entry) => [entry.name, entry]));
+  const entries = saved.flatMap((after): ServerEntry[] => {
+    // A tunnel runs without any entry, so its first one must restrict it at once.
+    const before =
+      missing.get(after.name) ?? (after.kind === 'tunnel' ? buildTunnelServer(after.name, 0) : undefined);
+    missing.delete(after.name);
+    if ('cause' in after) return [after];
+    if (!before) return mayBePartial ? [] : [after];
+    if ('cause' in before) return [mayBePartial || before.kind === 'disabled' ? before : after];
+    const terms = pickStricterTerms(before, after);
+    const isTighter = isDeepStrictEqual({ ...after, ...terms }, after) && !loosensOtherKeys(before, after);
+    return [isTighter && !mayBePartial ? after : { ...before, ...terms }];
+  });
+  return [...entries, ...[...missing.values()].flatMap((entry) => holdBackRemoval(entry, mayBePartial))];
+}
+
+function holdBackRemoval(entry: ServerEntry, mayBePartial: boolean): ServerEntry[] {
+  if ('cause' in entry) return mayBePartial || entry.isTunnel ? [entry] : [];
+  if (entry.kind === 'tunnel') return [entry];
+  // Its process stays in case the entry is still being written. Nobody reaches it, in case the removal was meant.
+  return mayBePartial ? [{ ...entry, hide: ['*'] }] : [];
+}
+
+function pickStricterTerms(before: Terms, after: Terms): Terms {
+  const join = (key: 'hide' | 'ask') => [
+    ...after[key],
+    ...before[key].filter((glob) => !after[key].includes(glob)),
+  ];
+  return {
+    hide: join('hide'),
+    ask: join('ask'),
+    only: after.only?.filter((glob) => before.only?.includes(glob) ?? true) ?? before.only,
+    pin: PINS.indexOf(before.pin) > PINS.indexOf(after.pin) ? before.pin : after.pin,
+  };
+}
+
+function loosensOtherKeys(before: ServerConfig, after: ServerConfig): boolean {
+  const leaves = (key: string, strict: unknown) =>
+    Reflect.get(before, key) === strict && Reflect.get(after, key) !== strict;
+  return (
+    leaves('isolation', 'grant') ||
+    leaves('account', 'user') ||
+    leaves('ownerReach', false) ||
+    OPAQUE_KEYS.some((key) => !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key))) ||
+    (before.kind === 'webhooks' && after.kind === 'webhooks' && loosensInbox(before.settings, after.settings))
+  );
+}
+
+function loosensInbox(before: WebhooksConfig, after: WebhooksConfig): boolean {
+  const limits = Object.keys(DEFAULT_WEBHOOK_LIMITS) as (keyof WebhookLimits)[];
+  const takesMorePaths =
+    after.allowedPaths.length === 0 || after.allowedPaths.some((path) => !before.allowedPaths.includes(path));
+  return (
+    (before.allowedPaths.length > 0 && takesMorePaths) ||
+    after.forwardPorts.some((port) => !before.forwardPorts.includes(port)) ||
+    limits.some((key) => after[key] > before[key])
+  );
+}
