@@ -1,16 +1,17 @@
 import { covers, type Grant } from '../grants/grant.js';
 import type { MCPRequest } from '../mcp/request.js';
-import { matchesAny } from '../platform/glob.js';
-import type { Call } from '../upstreams/upstream.js';
+import type { Access, Call } from '../upstreams/upstream.js';
+import { mayBeHeld } from './asks/hold-call.js';
 import { dropIdentityFromResponses, identifyCaller } from './caller-identity.js';
+import type { Catalog } from './catalog.js';
 import type { Continuation } from './continuations.js';
 import type { Deadline } from './deadline.js';
 import type { Entry } from './entries.js';
-import { ServerRoles } from './roles/server-roles.js';
 import type { Target } from './targets.js';
 
 /** The request as its upstream gets it. */
 export function buildCall(
+  catalog: Catalog,
   grant: Grant,
   request: MCPRequest,
   target: Target,
@@ -40,16 +41,29 @@ export function buildCall(
     },
     grantID: grant.id,
     caller: grant.caller,
-    access: { userID: grant.userID, mayCall: (name) => coversTool(grant, entry, name) },
+    access: describeAccess(catalog, grant, request, entry.server),
     resumes: continuation?.parked,
     mirrored: entry.mirrored,
   };
 }
 
-function coversTool(grant: Grant, { server, source }: Entry, name: string): boolean {
-  const listing = source.upstream.list();
-  const { hide, only = ['*'] } = source.config;
-  if (!listing || matchesAny(hide, name) || !matchesAny(only, name)) return false;
-  const { granted } = new ServerRoles(source.config, listing, undefined).ofTool(name, false, false);
-  return covers(grant, { server, toolNames: [name], roles: granted });
+function describeAccess(catalog: Catalog, grant: Grant, request: MCPRequest, server: string): Access {
+  let granted: ReadonlyMap<string, Entry> | undefined;
+  // Built on demand, because few calls ask.
+  function findGranted(ownName: string): Entry | undefined {
+    granted ??= new Map(
+      [...(catalog.findSection(server)?.entriesFor(grant.id).tools.values() ?? [])]
+        .filter((tool) => covers(grant, tool))
+        .map((tool) => [tool.ownName, tool]),
+    );
+    return granted.get(ownName);
+  }
+  return {
+    userID: grant.userID,
+    mayCall: (ownName) => findGranted(ownName) !== undefined,
+    mayCallUnasked(ownName) {
+      const tool = findGranted(ownName);
+      return tool !== undefined && !mayBeHeld({ grant, entry: tool, request, earlier: undefined });
+    },
+  };
 }

@@ -132,6 +132,15 @@ function send(round: Round, connection: PlacedConnection): Promise<Answer | Lost
   round.trace.wasSent = true;
   const call =
     earlier?.resend?.call ??
-    buildCall(grant, request, target, entry, continuation, deadline, ask !== undefined);
+    buildCall(
+      round.context.catalog,
+      grant,
+      request,
+      target,
+      entry,
+      continuation,
+      deadline,
+      ask !== undefined,
+    );
   return connection.call(call, secrets);
 }

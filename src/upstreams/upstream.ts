@@ -112,11 +112,13 @@ export interface Call {
   readonly mirrored?: readonly MirroredParam[];
 }
 
-/** What a call's grant stands for, for an upstream that keeps data by user. */
+/** What a call's grant stands for, for an upstream that keeps data by user or can reach past the called tool. */
 export interface Access {
   readonly userID: string;
-  /** Whether the grant also covers another of this upstream's tools, one that is not read-only. */
+  /** Whether the grant also covers another of this upstream's tools. */
   mayCall(ownName: string): boolean;
+  /** The same, and no ask rule would hold that call. Absent where the grant is not known. */
+  mayCallUnasked?(ownName: string): boolean;
 }
 
 /** Who a call is made for. */

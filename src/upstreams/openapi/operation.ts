@@ -23,7 +23,9 @@ export interface Operation {
 export interface DocumentRoute extends Pick<Operation, 'method' | 'path'> {
   /** The path with a fixed choice written in, as `/{sha}.diff` is for `/{sha}.{type}`. */
   readonly spelling?: string;
-  /** It is excluded or skipped. */
+  /** The own names of its tools. Operations that differ only in a query or a fragment share a route. */
+  readonly tools: readonly string[];
+  /** It is excluded or skipped, or another operation on its route is. */
   readonly isLeftOut?: boolean;
 }
 

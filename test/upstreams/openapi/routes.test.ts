@@ -3,7 +3,7 @@ import { setupCaller, slot } from './call-setup.js';
 import { buildDocument, get, serve, startService, writeSpec } from './load-setup.js';
 
 const toRoutes = (labels) =>
-  labels.map((label) => ({ method: label.split(' ')[0], path: label.split(' ')[1] }));
+  labels.map((label) => ({ method: label.split(' ')[0], path: label.split(' ')[1], tools: [] }));
 
 test('a value cannot spell another operation within its segment, under an ending, or by HEAD', async () => {
   const routes = toRoutes([

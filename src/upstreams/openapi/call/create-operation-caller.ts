@@ -56,7 +56,7 @@ export function createOperationCaller({
   async function call(
     operation: Operation,
     definition: RawJSON,
-    { name, request }: Call,
+    { name, request, access }: Call,
   ): Promise<Answer | Lost> {
     const { params, cancellation } = request;
     if (cancellation.cancelled) return { kind: 'cancelled' };
@@ -74,7 +74,8 @@ export function createOperationCaller({
         unsent: true,
       };
     }
-    const sent = await sendRequest({ pool, base, routes: api.routes }, built, cancellation);
+    const mayCallUnasked = access?.mayCallUnasked ?? (() => false);
+    const sent = await sendRequest({ pool, base, routes: api.routes, mayCallUnasked }, built, cancellation);
     const uri = `gatehouse://answers/${encodeURIComponent(config.name)}/${encodeURIComponent(name)}`;
     const outcome =
       'kind' in sent ? sent : await renderAnswer(sent, { maxAnswerBytes: config.maxAnswerBytes, mask, uri });

@@ -4,8 +4,10 @@ import { quote } from '../../../platform/text.js';
 import { BadArgument } from './bad-argument.js';
 import type { Pair, Slot } from './write-value.js';
 
+export const METHOD_OVERRIDES = ['_method', 'x-http-method-override', '$httpMethod'];
+
 /** Frameworks read these from any query or form, whatever the document says. */
-export const AMBIENT_NAMES = ['_method', 'access_token', 'x-http-method-override', '$httpMethod'];
+export const AMBIENT_NAMES = [...METHOD_OVERRIDES, 'access_token'];
 
 /** Names that some server takes for the same: PHP reads `api.key` and `api_key[0]` as `api_key`, and ASP.NET ignores case. */
 export function foldName(name: string): string {

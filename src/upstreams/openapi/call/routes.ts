@@ -3,6 +3,8 @@ import type { DocumentRoute, Operation } from '../operation.js';
 
 /** One segment of a path template. */
 interface Template {
+  readonly exactGlob: string;
+  /** In lower case. */
   readonly glob: string;
   /** Routers prefer the higher: a fixed segment, then one such as `{id}:cancel`, then a bare value. */
   readonly rank: number;
@@ -45,17 +47,29 @@ export function findRival(
   });
 }
 
-/** The operation that a router would choose for these decoded segments, if the server does not offer it. */
-export function findLeftOut(
+/** The routes that a forgiving router could choose for these decoded segments. */
+export function matchLoosely(routes: readonly Route[], method: string, segments: readonly string[]): Route[] {
+  const fits = createFit(segments);
+  return keepPreferred(
+    routes.filter((route) => mayAnswer(route.method, method) && fits(route.templates, true)),
+  );
+}
+
+/** The same for a router that minds case and endings, and gives each parameter one segment. */
+export function matchStrictly(
   routes: readonly Route[],
   method: string,
   segments: readonly string[],
-): Route | undefined {
-  const fits = createFit(segments);
-  const [best] = routes
-    .filter((route) => mayAnswer(route.method, method) && fits(route.templates, true))
-    .sort((a, b) => comparePreference(a, b) || Number(a.isLeftOut ?? false) - Number(b.isLeftOut ?? false));
-  return best?.isLeftOut ? best : undefined;
+): Route[] {
+  const fits = ({ templates }: Route): boolean =>
+    templates.length === segments.length &&
+    templates.every(({ exactGlob }, place) => matchesGlob(exactGlob, segments[place] ?? ''));
+  return keepPreferred(routes.filter((route) => mayAnswer(route.method, method) && fits(route)));
+}
+
+function keepPreferred(routes: Route[]): Route[] {
+  const [best] = routes.sort(comparePreference);
+  return routes.filter((route) => best && comparePreference(best, route) === 0);
 }
 
 function comparePreference(a: Route, b: Route): number {
@@ -67,7 +81,7 @@ function comparePreference(a: Route, b: Route): number {
 }
 
 /** Frameworks answer a HEAD with the GET's handler. */
-function mayAnswer(routeMethod: string, method: string): boolean {
+export function mayAnswer(routeMethod: string, method: string): boolean {
   return routeMethod === method || (routeMethod === 'GET' && method === 'HEAD');
 }
 
@@ -94,8 +108,9 @@ function splitPath(path: string): Template[] {
 }
 
 function toTemplate(segment: string): Template {
-  const literals = segment.toLowerCase().split(/\{[^{}]+\}/);
+  const literals = segment.split(/\{[^{}]+\}/);
   // Punctuation alone names no operation: GitHub has `{base}...{head}` beside `{basehead}` for the same one.
   const letters = literals.join('').replace(/[^\p{L}\p{N}]/gu, '').length;
-  return { glob: literals.map(escapeGlob).join('?*'), rank: literals.length === 1 ? FIXED : letters };
+  const exactGlob = literals.map(escapeGlob).join('?*');
+  return { exactGlob, glob: exactGlob.toLowerCase(), rank: literals.length === 1 ? FIXED : letters };
 }

@@ -4,18 +4,17 @@ import { VERSION } from '../../../platform/version.js';
 import { exchange, type HTTPResponse } from '../../exchange.js';
 import { explainFault } from '../../explain-fault.js';
 import { type Lost, lost } from '../../upstream.js';
-import { hasDotSegment, readLoosely } from './build-path.js';
+import { hasDotSegment } from './build-path.js';
 import type { APIRequest } from './build-request.js';
-import { findLeftOut, type Route } from './routes.js';
+import { findRedirectFault, type Reach } from './find-redirect-fault.js';
 import { joinPairs } from './write-value.js';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-interface Service {
+interface Service extends Reach {
   readonly pool: Dispatcher;
   readonly base: URL;
-  readonly routes: readonly Route[];
 }
 
 export interface Sent {
@@ -82,8 +81,9 @@ function redirect(
   request: APIRequest,
   status: number,
   url: URL | null,
-  { base, routes }: Service,
+  service: Service,
 ): APIRequest | string {
+  const { base } = service;
   const basePath = base.pathname.replace(/\/*$/, '/');
   const isUnderBase =
     url?.origin === base.origin && `${url.pathname}/`.startsWith(basePath) && !hasDotSegment(url.pathname);
@@ -97,19 +97,13 @@ function redirect(
     .join('&');
   const next = { ...request, path: url.pathname, query };
   const isRead = request.method === 'GET' || request.method === 'HEAD';
-  if (isRead || status === 303) {
-    const method = isRead ? request.method : 'GET';
-    // An argument such as `return_to` may have chosen the place.
-    const leftOut = findLeftOut(
-      routes,
-      method,
-      readLoosely(url.pathname.slice(basePath.length)).filter(Boolean),
-    );
-    if (leftOut) return `it leads to ${leftOut.method} ${leftOut.path}, which this server does not offer`;
-    return isRead ? next : { ...next, method, body: undefined };
-  }
-  // Frameworks add or drop a trailing slash before any handler runs. Any other place is another operation.
+  // Frameworks add or drop a trailing slash before any handler runs. Any other place is another call.
   const isSlashOnly = next.path === `${request.path}/` || `${next.path}/` === request.path;
+  if (isRead && isSlashOnly && query === request.query) return next;
+  if (isRead || status === 303) {
+    const read = isRead ? next : { ...next, method: 'GET', body: undefined };
+    return findRedirectFault(service, { ...read, path: url.pathname.slice(basePath.length) }) ?? read;
+  }
   if (status >= 307 && isSlashOnly) return { ...request, path: next.path };
   return 'a write is never sent twice. Check whether it took effect before you repeat it';
 }

@@ -9,11 +9,20 @@ const MAX_SPELLINGS = 32;
 /** Of every operation, also one that is excluded or skipped. */
 export function listRoutes(document: Node, tools: readonly ConvertedTool[]): DocumentRoute[] {
   const references = createReferences(document);
-  const offered = new Set(tools.map(({ operation }) => `${operation.method} ${operation.path}`));
+  const offered = new Map<string, string[]>();
+  for (const { name, operation } of tools) {
+    const key = `${operation.method} ${operation.path}`;
+    offered.set(key, [...(offered.get(key) ?? []), name]);
+  }
+  const counts = new Map<string, number>();
   return listOperations(document, references).operations.flatMap((listed) => {
     const { method } = listed;
     const path = listed.path.replace(/(\{[?&]|[?#]).*/s, '');
-    const route = { method, path, ...(!offered.has(`${method} ${path}`) && { isLeftOut: true }) };
+    const key = `${method} ${path}`;
+    const names = offered.get(key) ?? [];
+    const count = (counts.get(key) ?? 0) + 1;
+    counts.set(key, count);
+    const route = { method, path, tools: names, ...(count > names.length && { isLeftOut: true }) };
     return listSpellings(path, listed, references).map((spelling) =>
       spelling === path ? route : { ...route, spelling },
     );
