@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { CommonServerConfig, OpenAPIServerConfig, OperationFilter, SchemeCredential } from './config.js';
 import { ConfigFault, type Warn } from './config-fault.js';
 import { braceBareVariable, expandVariables, type Variables } from './expand-variables.js';
-import { findSecrets } from './find-secrets.js';
+import { findCredentials } from './find-secrets.js';
 import { expandHome } from './paths.js';
 import { readHeaders } from './read-headers.js';
 import { isTable, type KeyPath, type Table } from './table.js';
@@ -66,13 +66,17 @@ export function readOpenAPIServer(entry: Table, path: KeyPath, variables: Variab
     exclude: readFilter(given.exclude),
     maxAnswerBytes: given.maxAnswerBytes ?? 100_000,
     pollMs: given.pollMs ?? 300_000,
-    secrets: findSecrets(
+    secrets: findCredentials(
       [
         ...headers,
         // An address in a variable is no secret, and errors have to name it.
         ...substituted.filter(([, value]) => !/^https?:\/\/[^?]*$/i.test(value)),
         ...specURL.flatMap((url) => [...url.searchParams]),
         ...[...credentials.values()].flatMap(listSpellings).map((value) => ['secret', value] as const),
+        // Some APIs take their key as the user, beside a fixed password.
+        ...[...credentials.values()].flatMap((each) =>
+          typeof each === 'string' ? [] : [['login', each.username] as const],
+        ),
       ],
       specURL.map(({ href }) => href),
     ),

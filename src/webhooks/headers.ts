@@ -1,3 +1,4 @@
+import { classifyValue } from '../platform/classify-value.js';
 import type { Sealer } from '../store/keyring.js';
 import type { HeaderList } from './model.js';
 
@@ -37,7 +38,9 @@ export function dropOwnCookies(headers: HeaderList): HeaderList {
 export function maskHeaders(headers: HeaderList): HeaderList {
   return headers.map(([name, value]) => [
     name,
-    isCredentialHeader(name) || HOOK_URL.test(value) ? MASK : value,
+    (isCredentialHeader(name) && classifyValue(name, value) !== 'setting') || HOOK_URL.test(value)
+      ? MASK
+      : value,
   ]);
 }
 

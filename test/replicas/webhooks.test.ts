@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { WIRE_VERSION } from '../../src/webhooks/forwarding/wire.js';
 import { createTestClock } from '../harness/clock.js';
 import { setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
@@ -89,7 +90,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     const { replicas, port, token, post } = await setupHooks({ size: 2 });
     const hello = {
       type: 'hello',
-      version: 1,
+      version: WIRE_VERSION,
       id: 'a'.repeat(32),
       host: 'laptop',
       pid: 7,

@@ -64,6 +64,7 @@ export const POLICY_INPUTS = {
 const WRITTEN = z.string().meta(UNRECORDED);
 const HEADERS = z.record(z.string(), z.string()).meta(UNRECORDED);
 const ENCODING = z.literal('base64').optional().describe('Present for a body that is not UTF-8.');
+const MASKED = z.string().optional().describe('Present if a body is not shown as it was sent.');
 const KIND = z.enum(['live', 'replay']);
 
 export const WEBHOOK_URL = z
@@ -87,6 +88,7 @@ export const EVENT = z.object({
   responseHeaders: HEADERS.nullable(),
   responseBody: WRITTEN.nullable(),
   responseBodyEncoding: ENCODING,
+  note: MASKED,
   latencyMs: z.number().nullable(),
   error: z.string().nullable(),
   receivedAt: z.string(),
@@ -119,6 +121,7 @@ export const SYNC_REPLY = z.object({
   content_type: WRITTEN.nullable(),
   body: WRITTEN.nullable(),
   body_encoding: ENCODING,
+  note: MASKED,
 });
 
 const KEYED = { sessionId: WRITTEN, event: WRITTEN, httpStatus: z.number().optional() };

@@ -140,8 +140,8 @@ async function awaitReply(
     };
 
   const { status, headers, body } = await inbox.waitForReply(event, call.upTo(0));
-  const { text, encoding } = (await viewEvent(call, event.id)).showBody(body);
+  const { text, encoding, note } = (await viewEvent(call, event.id)).showBody(body);
   const content_type = findHeader(headers, 'content-type') ?? null;
-  const reply = { status, event_id: event.id, content_type, body: text ?? '', body_encoding: encoding };
+  const reply = { status, event_id: event.id, content_type, body: text ?? '', body_encoding: encoding, note };
   return { ...outcome, reply_returned_to_sender: reply };
 }

@@ -10,10 +10,13 @@ import type { ToolCall } from './tool.js';
 import { unknownEvent } from './tool-fault.js';
 
 const MAX_BODY_CHARACTERS = 16_000;
+const MASKED_NOTE =
+  'Where a body repeats a credential or a webhook URL, that was replaced with *** here. The stored event is unchanged, and is what gets delivered and replayed.';
 
 export interface ShownBody {
   readonly text: string | null;
   readonly encoding?: 'base64';
+  readonly note?: string | undefined;
 }
 
 /** Both tools give out the URL of any port, so hiding URLs from their callers would hide nothing. */
@@ -57,6 +60,7 @@ export async function viewEvent(
     responseHeaders: answer && showHeaders(answer.headers),
     responseBody: responseBody && (responseBody.text ?? ''),
     responseBodyEncoding: responseBody?.encoding,
+    note: requestBody.note ?? responseBody?.note,
     latencyMs: shown.latencyMs,
     error: shown.error,
     receivedAt: new Date(shown.receivedAt).toISOString(),
@@ -76,12 +80,14 @@ function toShownBody(body: Buffer, secrets: readonly string[]): ShownBody {
   if (isUtf8(body)) {
     const whole = body.toString();
     const text = hideSecrets(whole, secrets);
-    if (text.length <= MAX_BODY_CHARACTERS) return { text };
+    const note = text === whole ? undefined : MASKED_NOTE;
+    if (text.length <= MAX_BODY_CHARACTERS) return { text, note };
     const start = text.slice(0, MAX_BODY_CHARACTERS).replace(/[\ud800-\udbff]$/, '');
-    return { text: start + cutNote(whole.length, 'characters') };
+    return { text: start + cutNote(whole.length, 'characters'), note };
   }
   const bytes = Buffer.from(hideSecrets(body.toString('latin1'), secrets), 'latin1');
   const maxBytes = (MAX_BODY_CHARACTERS / 4) * 3;
-  const note = bytes.length > maxBytes ? cutNote(body.length, 'bytes') : '';
-  return { text: bytes.toString('base64', 0, maxBytes) + note, encoding: 'base64' };
+  const cut = bytes.length > maxBytes ? cutNote(body.length, 'bytes') : '';
+  const note = bytes.equals(body) ? undefined : MASKED_NOTE;
+  return { text: bytes.toString('base64', 0, maxBytes) + cut, encoding: 'base64', note };
 }

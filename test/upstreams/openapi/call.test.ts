@@ -9,7 +9,7 @@ const KEYED = {
   securitySchemes: { key: { type: 'apiKey', in: 'query', name: 'key' } },
   config: {
     credentials: new Map([['key', SECRET]]),
-    secrets: [SECRET, '2022-11-28'],
+    secrets: [SECRET],
     headers: { 'api-version': '2022-11-28' },
   },
 };

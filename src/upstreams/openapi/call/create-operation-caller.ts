@@ -1,5 +1,6 @@
 import { Pool } from 'undici';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
+import { findCredentials } from '../../../config/find-secrets.js';
 import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
 import { messageOf } from '../../../platform/operator-error.js';
@@ -49,7 +50,13 @@ export function createOperationCaller({
     routes: routes.map(toRoute),
   };
   const check = createArgumentCheck();
-  const mask = new SecretMask(config.secrets, config.headers);
+  // Only the document says that a header with any name carries a key.
+  const keys = api.schemes.flatMap((scheme) =>
+    scheme.type === 'apiKey' && scheme.in === 'header'
+      ? (config.headers[scheme.name.toLowerCase()] ?? [])
+      : [],
+  );
+  const mask = new SecretMask([...config.secrets, ...findCredentials(keys.map((key) => ['key', key]))]);
   // How long a call may take is for `timeoutMs` alone to say.
   const pool = new Pool(base.origin, { headersTimeout: 0, bodyTimeout: 0, autoSelectFamily: true });
 

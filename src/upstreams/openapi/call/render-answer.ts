@@ -21,6 +21,8 @@ const SHOWN_HEADER =
 const SHOWN_IF_EMPTY = /^(content-(type|length)|last-modified|allow)$/;
 const SHOWN_IF_FAILED = /^(x-)?rate-?limit|^allow$/;
 const MAX_HEADER_LENGTH = 2000;
+const MASKED_NOTE =
+  'The gateway altered this answer: where it repeated a credential of this server, that was replaced with ***. Do not send such a value back as data.';
 
 export interface Rendering {
   readonly maxAnswerBytes: number;
@@ -34,6 +36,7 @@ interface Shown {
   readonly block?: object;
   readonly structured?: RawJSON | undefined;
   readonly note?: string;
+  readonly isMasked?: boolean;
 }
 
 /** The body comes first and alone, so that it can be parsed. The status, headers and notes follow in a block of their own. */
@@ -54,8 +57,13 @@ export async function renderAnswer(sent: Sent, rendering: Rendering): Promise<An
   else if (!isEmpty) shown = showBinary(body, type, limit, rendering);
 
   const statusLine = `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trim();
+  const lines = listHeaders(headers, isEmpty && status === 200, isFailure);
+  const shownLines = lines.map((line) => mask.hide(line, MAX_HEADER_LENGTH));
+  const isMasked =
+    shown.isMasked || lines.some((line, place) => line.slice(0, MAX_HEADER_LENGTH) !== shownLines[place]);
   const notes = [
-    ...listHeaders(headers, isEmpty && status === 200, isFailure, mask),
+    ...shownLines,
+    isMasked && MASKED_NOTE,
     sent.unfollowed && `The redirect was not followed: ${sent.unfollowed}.`,
     sent.isAfterWrite &&
       'The API took the call and pointed to another page. This is the answer of that page.',
@@ -65,6 +73,8 @@ export async function renderAnswer(sent: Sent, rendering: Rendering): Promise<An
   const text = (...lines: unknown[]): object => ({ type: 'text', text: lines.filter(Boolean).join('\n') });
 
   const result = new Map<string, RawJSON>();
+  // For programs that read only the structured content.
+  if (isMasked) result.set('_meta', '{"gatehouse/masked":true}');
   if (isFailure) {
     const content = [text(statusLine, shown.text), ...(notes.length > 0 ? [text(...notes)] : [])];
     return {
@@ -94,12 +104,18 @@ function showText(body: ReadBody, type: string, charset: string | undefined, ren
   const whole = createDecoder(charset).decode(body.bytes, { stream: body.isCut });
   if (!body.isCut && body.bytes.length <= maxAnswerBytes) {
     const text = mask.hide(whole);
-    return { text, structured: /json$/.test(type) ? toStructured(text) : undefined };
+    return {
+      text,
+      isMasked: text !== whole,
+      structured: /json$/.test(type) ? toStructured(text) : undefined,
+    };
   }
   // As a stream, so that a character that the cut splits is left out.
   const kept = createDecoder(charset).decode(body.bytes.subarray(0, maxAnswerBytes), { stream: true });
+  const text = mask.hide(whole, kept.length);
   return {
-    text: mask.hide(whole, kept.length),
+    text,
+    isMasked: text !== whole.slice(0, kept.length),
     note: `The answer was cut after ${maxAnswerBytes} bytes (maxAnswerBytes). Ask for less, with a filter or a smaller page.`,
   };
 }
@@ -142,12 +158,12 @@ function showBinary(
   };
 }
 
-function listHeaders(headers: Headers, isEmpty: boolean, isFailure: boolean, mask: SecretMask): string[] {
+function listHeaders(headers: Headers, isEmpty: boolean, isFailure: boolean): string[] {
   const isShown = (name: string): boolean =>
     SHOWN_HEADER.test(name) ||
     (isEmpty && SHOWN_IF_EMPTY.test(name)) ||
     (isFailure && SHOWN_IF_FAILED.test(name));
   return Object.entries(headers)
     .filter(([name]) => isShown(name))
-    .map(([name, value]) => mask.hide(`${name}: ${[value].flat().join(', ')}`, MAX_HEADER_LENGTH));
+    .map(([name, value]) => `${name}: ${[value].flat().join(', ')}`);
 }

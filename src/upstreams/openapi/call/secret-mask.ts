@@ -1,25 +1,16 @@
-/** The config counts every long header value as a secret. Hiding a version such as 2022-11-28 would damage answers. */
-const PUBLIC_HEADER =
-  /^(user-agent|accept-.*|origin|referer|prefer|cache-control|sudo|x-requested-with|.*version)$/;
 /** The longest spelling of one byte, as in `\u0026`. */
 const MAX_SPELLING = 6;
 const ENTITIES: Readonly<Record<string, string>> = { '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' };
 
-/** Hides configured secrets that an API echoes, as they are or escaped for JSON, a URL or HTML. */
+/** Hides the credentials that an API echoes, as they are or escaped for JSON, a URL or HTML. */
 export class SecretMask {
   /** How far past a cut a secret that starts before it can reach, in bytes. */
   readonly reach: number;
   readonly #secrets: readonly string[];
   readonly #pattern: RegExp | undefined;
 
-  constructor(secrets: readonly string[], headers: Readonly<Record<string, string>>) {
-    const isPublic = (secret: string): boolean => {
-      const holders = Object.keys(headers).filter((name) => headers[name] === secret);
-      return holders.length > 0 && holders.every((name) => PUBLIC_HEADER.test(name));
-    };
-    this.#secrets = secrets
-      .filter((secret) => secret && !isPublic(secret))
-      .sort((a, b) => b.length - a.length);
+  constructor(secrets: readonly string[]) {
+    this.#secrets = [...secrets].sort((a, b) => b.length - a.length);
     this.reach = MAX_SPELLING * Math.max(0, ...this.#secrets.map((secret) => Buffer.byteLength(secret)));
     const source = this.#secrets.map((secret) => [...secret].map(spell).join('')).join('|');
     this.#pattern = source ? new RegExp(source, 'g') : undefined;

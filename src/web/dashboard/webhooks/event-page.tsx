@@ -1,6 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../../platform/text.js';
-import type { EventSummary, Message, WebhookEvent, WebhookURL } from '../../../webhooks/model.js';
+import type { EventSummary, Message, WebhookURL } from '../../../webhooks/model.js';
 import { PROVIDERS } from '../../../webhooks/tools/sign.js';
 import { abridge } from '../../abridge.js';
 import { VisitorForm } from '../../session/visitor-form.js';
@@ -9,12 +9,12 @@ import { EventBadge, nameURL } from './event-list.js';
 import { SkipButton } from './held-keys.js';
 import { LiveHeading } from './live.js';
 import { linkToEvent, linkToURL } from './paths.js';
+import type { ShownEvent } from './read-shown-event.js';
 import { reveal, showBody, showSize } from './show-body.js';
 import { PROVIDER_NAMES } from './url-page.js';
 
 interface Props {
-  /** With its credentials masked. */
-  readonly event: WebhookEvent;
+  readonly event: ShownEvent;
   readonly url: WebhookURL;
 }
 
@@ -60,6 +60,11 @@ export function EventPage({ event, url }: Props): JSX.Element {
             <>
               <pre>HTTP {event.responseStatus}</pre>
               <MessageParts message={event.answer} side="answer" path={path} />
+              {event.isAnswerMasked && (
+                <p class="muted">
+                  This body repeats a credential, which is replaced with *** here and in the download.
+                </p>
+              )}
             </>
           ) : (
             <NoAnswer event={event} url={url} />

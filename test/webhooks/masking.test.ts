@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { signInOwner } from '../harness/owner.js';
+import { setupTools } from './setup-tools.js';
+
+test('only credentials are masked in an event, and it says when a body was altered', async () => {
+  const { gateway, agent, handler, post } = await setupTools();
+  handler.answer = ({ body }) => [200, String(body)];
+  const headers = { 'x-event-key': 'repo:push', 'x-auth-user': 'acme-corp', 'x-api-key': 'open-sesame' };
+  async function exchange(body) {
+    const event_id = await post('/', body, headers);
+    await expect.poll(async () => (await agent.call('get_event', { event_id })).responseStatus).toBe(200);
+    return agent.call('get_event', { event_id });
+  }
+
+  const plain = await exchange('repo:push acme-corp/shop');
+  expect(plain).toMatchObject({
+    requestHeaders: { ...headers, 'x-api-key': '***' },
+    requestBody: 'repo:push acme-corp/shop',
+    responseBody: 'repo:push acme-corp/shop',
+  });
+  expect(plain.note).toBeUndefined();
+  const masked = await exchange('key open-sesame');
+  expect(masked).toMatchObject({
+    responseBody: 'key ***',
+    note: expect.stringContaining('replaced with ***'),
+  });
+  const owner = await signInOwner(gateway);
+  const saysSo = async ({ id }) =>
+    (await owner.get(`/dashboard/webhooks/events/${id}`)).text.includes('replaced with ***');
+  expect([await saysSo(plain), await saysSo(masked)]).toEqual([false, true]);
+});
