@@ -136,7 +136,7 @@ function describeCommon(server: CommonServerConfig) {
     hide,
     ...(only && { only }),
     ask,
-    ...(pin !== 'warn' && { pin }),
+    ...(pin !== 'keep' && { pin }),
     roles: toSortedObject(new Map(written)),
     ...(overrides.size > 0 && { overrides: toSortedObject(overrides) }),
     timeoutMs,

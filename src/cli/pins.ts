@@ -1,12 +1,20 @@
 import type { Config } from '../config/config.js';
 import { loadPins } from '../gateway/pins/pin-records.js';
 import { acceptPins, listPinChanges, type PinChange } from '../gateway/pins/pin-store.js';
+import type { Treatment } from '../gateway/pins/pins.js';
+import { revealInvisible } from '../mcp/show-json.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
 import { type Installation, withInstallation } from './installation.js';
 import { sayJSON } from './print.js';
+
+const MEANWHILE: Record<Treatment, string> = {
+  held: 'held',
+  kept: 'served without its new wording',
+  served: 'served meanwhile',
+};
 
 export function list(config: Config, options: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
@@ -15,7 +23,7 @@ export function list(config: Config, options: { json?: boolean }, output: Output
       await Promise.all(listSetups(installation).map((setup) => listPinChanges(db, setup)))
     ).flat();
     if (options.json) return sayJSON(output, changes.map(toJSON));
-    for (const change of changes) sayChange(output, change, change.isHeld ? 'held' : 'served meanwhile');
+    for (const change of changes) sayChange(output, change, MEANWHILE[change.treatment]);
     output.say(
       changes.length === 0
         ? 'No tool is new or has changed since it was accepted.'
@@ -56,13 +64,17 @@ function listSetups({ serving }: Installation): string[] {
   return [...new Set(['', serving?.commandLine ?? ''])];
 }
 
-function toJSON({ server, shownTool, role, kind, isHeld, grantID, seenAt, digest, diff }: PinChange) {
+function toJSON({ server, shownTool, subject, kind, treatment, grantID, seenAt, digest, diff }: PinChange) {
+  const { type, name } = subject;
   return {
-    id: `${server}${role ? `:${role}` : `/${shownTool}`}${grantID ? `@${grantID}` : ''}`,
+    id: `${server}${type === 'role' ? `:${name}` : `/${shownTool}`}${grantID ? `@${grantID}` : ''}`,
     server,
-    ...(role ? { tool: null, role } : { tool: shownTool }),
+    type,
+    tool: type === 'tool' ? shownTool : null,
+    ...((type === 'role' || type === 'prompt') && { [type]: revealInvisible(name) }),
     kind,
-    held: isHeld,
+    held: treatment === 'held',
+    treatment,
     grant: grantID ?? null,
     seenAt: new Date(seenAt).toISOString(),
     digest,
@@ -72,13 +84,12 @@ function toJSON({ server, shownTool, role, kind, isHeld, grantID, seenAt, digest
 
 function sayChange(
   output: Output,
-  { server, shownTool, role, kind, grantID, diff }: PinChange,
+  { server, subject: { type, name }, kind, grantID, diff }: PinChange,
   fate: string,
 ): void {
   const where = grantID ? `, on the connection of grant ${grantID}` : '';
-  output.say(
-    `${server}: ${kind} ${role ? 'role' : 'tool'} ${quote(role ?? shownTool, 256)}${where} (${fate})`,
-  );
+  const what = type === 'instructions' ? type : `${type} ${quote(revealInvisible(name), 256)}`;
+  output.say(`${server}: ${kind} ${what}${where} (${fate})`);
   for (const { mark, text } of diff) output.say(`${mark} ${text}`);
   output.say('');
 }

@@ -83,7 +83,9 @@ export interface CommonServerConfig {
   /** The tools whose calls are held for approval: globs over own names, or `@writes`. */
   readonly ask: readonly string[];
   /** What becomes of a tool that is new or has changed. Always `off` where we write the definitions ourselves. */
-  readonly pin: 'warn' | 'hold' | 'off';
+  readonly pin: 'keep' | 'warn' | 'hold' | 'off';
+  /** Of its entry as written, so that only an edit changes it. Absent for a server that has no entry. */
+  readonly entryDigest?: string;
   /** Whether it is told who is calling, in `hub/principal` and `hub/roles`. */
   readonly identity: boolean;
   /** Role name to globs over tools' own names. */

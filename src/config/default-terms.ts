@@ -5,7 +5,7 @@ export const DEFAULT_TERMS: Omit<CommonServerConfig, 'name' | 'prefix' | 'timeou
   hide: [],
   only: undefined,
   ask: [],
-  pin: 'warn',
+  pin: 'keep',
   identity: false,
   roles: new Map(),
   itemRoles: new Map(),

@@ -9,7 +9,7 @@ const askPattern = filledText.refine(
   'the only word after "@" is "@writes"; for a tool whose name starts with "@", put a backslash first',
 );
 
-const safeguards = fields({ ask: listOf(askPattern), pin: oneOf('warn', 'hold', 'off') });
+const safeguards = fields({ ask: listOf(askPattern), pin: oneOf('keep', 'warn', 'hold', 'off') });
 
 const approvalMode = oneOf('auto', 'prompt', 'writes', 'approve');
 const codexEntry = fields({ default_tools_approval_mode: approvalMode });
@@ -18,7 +18,7 @@ const codexTool = fields({ approval_mode: approvalMode });
 export const ASK_KEYS: readonly string[] = ['ask', 'default_tools_approval_mode'];
 
 export function readSafeguards(entry: Table, path: KeyPath): Pick<CommonServerConfig, 'ask' | 'pin'> {
-  const { ask = [], pin = 'warn' } = validate(safeguards, entry, path);
+  const { ask = [], pin = 'keep' } = validate(safeguards, entry, path);
   return { ask: [...ask, ...readCodexApprovals(entry, path)], pin };
 }
 

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { match } from 'ts-pattern';
 import { printable } from '../platform/text.js';
 import type { ServerEntry } from './config.js';
@@ -17,6 +18,7 @@ import { readTimeouts, TIMEOUT_KEYS } from './read-timeouts.js';
 import { readToolFilter, TOOL_FILTER_KEYS } from './read-tool-filter.js';
 import { namesTunnelType, readTunnelServer } from './read-tunnel-server.js';
 import { type KnownKeys, reportNearMisses } from './report-near-misses.js';
+import { toSortedJSON } from './sorted-json.js';
 import { fields, MAX_TIMER_MS, oneOf, table, text, toggle, validate, wholeNumber } from './validate.js';
 
 export const SERVER_KEYS: KnownKeys = {
@@ -85,6 +87,7 @@ export function readServer(
     prefix: prefix.normalize(),
     timeoutMs,
     identity,
+    entryDigest: hash('sha256', toSortedJSON(entry), 'hex'),
     ...readRoles(entry, path),
     ...readToolFilter(entry, path),
     ...readSafeguards(entry, path),

@@ -11,7 +11,7 @@ import { expose, isWithholding } from './expose.js';
 import type { ExposedNames } from './exposed-names.js';
 import { findMissingFeature, gateDefinition } from './feature-gate.js';
 import { chooseRenames, warnOfIdleOverrides } from './overrides.js';
-import { findStanding, type Standing } from './pins/find-standing.js';
+import { applyPromptPins, applyToolPins, type Standing } from './pins/find-standing.js';
 import type { Pins } from './pins/pins.js';
 import { type NamedKind, Restrictions } from './restrictions.js';
 import { mergeRoles, ServerRoles } from './roles/server-roles.js';
@@ -39,8 +39,8 @@ export function buildEntries(given: Build): Entries {
   const build = { ...given, roles: new ServerRoles(source.config, listing, pins), restrictions };
   for (const problem of restrictions.listProblems()) build.warn(problem);
   const tools = buildTools(build);
-  const prompts = buildItems(build, 'prompt', listing.prompts);
-  const resources = byName(buildItems(build, 'resource', listing.resources));
+  const prompts = buildPrompts(build);
+  const resources = byName(buildResources(build, 'resource', listing.resources));
 
   const isShown = (uri: string): boolean => !matchesAny(source.config.hide, uri);
   const unlisted = (uri: string): Entry => toItemEntry(build, 'resource', uri, uri, undefined);
@@ -57,7 +57,7 @@ export function buildEntries(given: Build): Entries {
       resources.set(uri, { ...view, claimed: unite(view.claimed, entry.claimed) });
     }
   }
-  const resourceTemplates = byName(buildItems(build, 'template', listing.resourceTemplates));
+  const resourceTemplates = byName(buildResources(build, 'template', listing.resourceTemplates));
   if (build.roles.isOverBudget) {
     build.warn(
       'declares roles that take too long to match against its lists, so they cover only the first entries. ' +
@@ -85,13 +85,13 @@ function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
   const { config } = source;
   const visible = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
     const tool = checkTool(definition, warn);
-    return tool && { ...tool, needs, standing: findStanding(tool, definition, build.pins) };
+    return tool && { ...applyToolPins(build, tool, definition), needs };
   });
   // A tool that a pin holds back still has a right to its name.
   const ownNames = new Set(visible.map(({ name }) => name));
   warnOfIdleOverrides(build, ownNames, () => listing.tools.flatMap((tool) => nameOf(tool) ?? []));
   const renames = chooseRenames(build, ownNames);
-  const served = visible.filter(({ standing }) => config.pin !== 'hold' || standing.kind === 'accepted');
+  const served = visible.filter(({ standing }) => !standing.isHeld);
 
   return expose(build, 'tool', served, renames).map(([exposedName, tool]) => {
     const { name: ownName, definition, needs, mirrored, standing } = tool;
@@ -144,12 +144,25 @@ function toClaimed(
 
 type ItemKind = Parameters<typeof checkItem>[0];
 
-function buildItems(build: RoleBuild, kind: ItemKind, definitions: readonly RawJSON[] = []): Entry[] {
-  const checked = keepVisible(build, kind, definitions, (raw, warn) => checkItem(kind, raw, warn));
-  const named =
-    kind === 'prompt' ? expose(build, kind, checked) : checked.map((item) => [item.name, item] as const);
-  return named.map(([exposedName, { name, definition }]) =>
-    toItemEntry(build, kind, name, exposedName, writeObject(definition)),
+function buildPrompts(build: RoleBuild): Entry[] {
+  const visible = keepVisible(build, 'prompt', build.listing.prompts ?? [], (raw, warn) => {
+    const prompt = checkItem('prompt', raw, warn);
+    return prompt && applyPromptPins(build, prompt, raw);
+  });
+  const served = visible.filter(({ isHeld }) => !isHeld);
+  return expose(build, 'prompt', served).map(([exposedName, { name, definition, kind }]) => {
+    const entry = toItemEntry(build, 'prompt', name, exposedName, writeObject(definition));
+    return kind === 'new' ? { ...entry, roles: new Set(['all']) } : entry;
+  });
+}
+
+function buildResources(
+  build: RoleBuild,
+  kind: 'resource' | 'template',
+  definitions: readonly RawJSON[] = [],
+): Entry[] {
+  return keepVisible(build, kind, definitions, (raw, warn) => checkItem(kind, raw, warn)).map(
+    ({ name, definition }) => toItemEntry(build, kind, name, name, writeObject(definition)),
   );
 }
 

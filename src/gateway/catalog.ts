@@ -151,6 +151,13 @@ export class Catalog {
     );
   }
 
+  /** Resolves once the new tools that came with an edit or a sign-in have joined this grant's lists. */
+  accepted(grant: Grant): Promise<unknown> {
+    return Promise.all(
+      this.sectionsOf(grant).flatMap(({ name }) => this.#options.pins.accepting(name) ?? []),
+    );
+  }
+
   get sections(): readonly Section[] {
     return this.#sections;
   }

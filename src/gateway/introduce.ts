@@ -37,7 +37,7 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
 function mergeInstructions(sections: readonly Section[], grant: Grant): string {
   const parts = sections.flatMap((section) => {
     const { name, running } = section;
-    const text = section.listingFor(grant.id)?.handshake.instructions;
+    const text = section.instructionsFor(grant.id);
     const prefix = running?.config.prefix;
     if (!text) return [];
     if (sections.length === 1 && !prefix) return [text];

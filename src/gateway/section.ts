@@ -4,6 +4,7 @@ import type { UserAccounts } from '../upstreams/user-accounts.js';
 import { buildLinkEntries, STAND_IN_LISTING, withUnlistedLink } from './accounts/link-entry.js';
 import { type Build, buildEntries, mergeRoles } from './build-entries.js';
 import { type Entries, type Entry, NO_ENTRIES, type RunningServer } from './entries.js';
+import { chooseInstructions } from './pins/pins.js';
 import type { ServerState } from './upstream-records.js';
 
 export type Server = RunningServer | InactiveServer;
@@ -72,9 +73,12 @@ export class Section {
     return this.#byGrant.has(grantID);
   }
 
-  /** What the server says to this grant. Only where each user has an account is that the grant's own. */
-  listingFor(grantID: string): Listing | undefined {
-    return (this.accounts && this.#byGrant.get(grantID)?.listing) ?? this.listing;
+  /** The instructions that this grant gets. Only where each user has an account are they the grant's own. */
+  instructionsFor(grantID: string): string | undefined {
+    const { accounts, running } = this;
+    const listing = (accounts && this.#byGrant.get(grantID)?.listing) ?? this.listing;
+    const offered = listing?.handshake.instructions;
+    return running && chooseInstructions(offered, running.config.pin, this.#pins, accounts !== undefined);
   }
 
   /**
@@ -99,13 +103,9 @@ export class Section {
     const latest = accounts ? STAND_IN_LISTING : (source?.upstream.list() ?? kept);
     const isNew = latest !== this.listing;
     // Most reconnections bring the lists that we had, and a thousand servers may reconnect at once.
-    if (
-      force ||
-      (isNew && (pins !== this.#pins || JSON.stringify(latest) !== JSON.stringify(this.listing)))
-    ) {
+    if (force || (isNew && (pins !== this.#pins || JSON.stringify(latest) !== JSON.stringify(this.listing))))
       this.entries = build(latest);
-      this.#pins = pins;
-    }
+    this.#pins = pins;
     this.listing = latest;
     const before = this.#byGrant;
     this.#byGrant = new Map();

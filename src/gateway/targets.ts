@@ -113,6 +113,7 @@ export async function freshen(context: GatewayContext, grant: Grant, family: Fam
     .sectionsOf(grant)
     .flatMap(({ running }) => running?.upstream.freshen?.(family, grant.id) ?? []);
   if (reading.length > 0) await within(clock, FRESHEN_MS, Promise.all(reading));
+  await catalog.accepted(grant);
 }
 
 /** Brings up to date what a grant has of its user's own accounts. */
@@ -134,7 +135,7 @@ export async function awaitTarget(
     stopWatching = catalog.watch(() => void (target.find(catalog, grant) && resolve(undefined)));
     const waits = catalog.isSettled
       ? [freshen(context, grant, target.family)]
-      : [catalog.settled, loadAccounts(context, grant)];
+      : [Promise.all([catalog.settled, loadAccounts(context, grant)]).then(() => catalog.accepted(grant))];
     Promise.all(waits).then(resolve, reject);
   }).finally(() => stopWatching());
   if (!target.find(catalog, grant)) await target.admit?.(context, grant);

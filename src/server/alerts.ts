@@ -1,12 +1,11 @@
 import { isWithholding } from '../gateway/build-entries.js';
 import type { Catalog } from '../gateway/catalog.js';
-import { describeChanges } from '../gateway/pins/describe-changes.js';
 import { quote } from '../platform/text.js';
 import { createTellOnce, type TellOnceOptions } from './tell-once.js';
 
 /** Tells the owner of the troubles with servers that only a person can end. */
 export interface Alerts {
-  onHeld(server: string, tools: readonly string[]): void;
+  onHeld(description: string): void;
   /** Takes each problem that the catalog finds in a server's lists. */
   onProblem(server: string, problem: string): void;
   onSignInNeeded(server: string): void;
@@ -52,8 +51,8 @@ export function createAlerts(options: AlertOptions): Alerts {
 
   return {
     // The store has already picked one replica for these.
-    onHeld(server, tools) {
-      const title = describeChanges(server, tools, true).replace(/^s/, 'S');
+    onHeld(description) {
+      const title = description.replace(/^s/, 'S');
       notify({ event: 'pin', title, link: `${origin}/dashboard/waiting` });
     },
     onProblem(server, problem) {

@@ -166,14 +166,17 @@ function describe({ before, after, effect }: Change): string {
   if (effect === 'started' || !before) return `${server} was started${describeTarget(after)}`;
   // Whoever can write the file can change what a grant reaches, so the owner is told exactly what changed.
   const keys = Object.keys(after).filter(
-    (key) => key !== 'secrets' && !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
+    (key) =>
+      key !== 'secrets' &&
+      key !== 'entryDigest' &&
+      !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
   );
   const target = keys.some((key) =>
     ['kind', 'command', 'args', 'url', 'socket', 'spec', 'baseUrl'].includes(key),
   )
     ? describeTarget(after)
     : '';
-  return `${server} was ${effect} (changed: ${keys.map((key) => (key === 'itemRoles' ? 'roles' : key)).join(', ')})${target}`;
+  return `${server} was ${effect} (changed: ${keys.map((key) => (key === 'itemRoles' ? 'roles' : key)).join(', ') || 'no setting'})${target}`;
 }
 
 function describeTarget(entry: ServerEntry): string {

@@ -45,7 +45,14 @@ export async function startCatalog(
     clock,
   });
   const { onHeld, onProblem, onSignInNeeded } = alerts;
-  const pins = await PinBook.open({ store, commandLine: setup.commandLine, clock, output, onHeld });
+  const pins = await PinBook.open({
+    store,
+    keyring: auth.keyring,
+    commandLine: setup.commandLine,
+    clock,
+    output,
+    onHeld,
+  });
   stops.push(() => pins.close());
 
   const webhooks = new WebhookSwitch({ auth, ownPorts });

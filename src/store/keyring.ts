@@ -15,6 +15,7 @@ export type Purpose =
   | 'client-secret'
   | 'notice'
   | 'passkey-ticket'
+  | 'pinned-entry'
   | 'refresh-answer'
   | 'replica-message'
   | 'request-state'

@@ -103,7 +103,13 @@ export interface Tables extends WebhookTables {
     listing: string | null;
     names: string | null;
   };
-  pinnedServers: { commandLine: string; server: string; userId: string; holds: number };
+  pinnedServers: {
+    commandLine: string;
+    server: string;
+    userId: string;
+    mode: 'keep' | 'warn' | 'hold' | 'off';
+    entryDigest: string | null;
+  };
   pins: {
     commandLine: string;
     server: string;
@@ -114,6 +120,7 @@ export interface Tables extends WebhookTables {
     state: 'accepted' | 'waiting' | 'withdrawn';
     grantId: string;
     seenAt: number;
+    wasServed: Generated<number>;
   };
   serverIdentities: {
     id: string;
@@ -122,7 +129,13 @@ export interface Tables extends WebhookTables {
     prefixes: string;
     hasVanished: number;
   };
-  upstreamCredentials: { userId: string; server: string; sealedName: string | null; sealed: string };
+  upstreamCredentials: {
+    userId: string;
+    server: string;
+    sealedName: string | null;
+    sealed: string;
+    awaitsList: Generated<number>;
+  };
   upstreamSignIns: {
     stateHash: string;
     userId: string;

@@ -50,8 +50,8 @@ function gatewayRun(suite, { client, upstream, transport }) {
     scenarios: [...suite.listRequired(REVISIONS[client]), ...(client === 'modern' ? HEADER_SCENARIOS : [])],
     expected: client === 'modern' && upstream === 'legacy' ? EXPECTED_FAILURES.legacyUpstream : [],
     async perform(stage) {
-      // The suite calls fixed names, so there is no prefix.
-      const fixture = { ...(await provideFixture(stage, upstream, transport)), prefix: '' };
+      // The suite calls fixed names, so there is no prefix, and it expects to be told of added tools.
+      const fixture = { ...(await provideFixture(stage, upstream, transport)), prefix: '', pin: 'warn' };
       const gateway = await startGateway(stage, needsIsolation ? isolateRoots(fixture) : { fixture });
       const proxy = await startTokenProxy(gateway.url.port, await gateway.createToken());
       await testServer(suite, stage, proxy.url, client).finally(proxy.stop);

@@ -81,7 +81,10 @@ test('the list is one page of all upstream pages, in config order, and the opera
 
 test('the operator is warned past 128 tools', async () => {
   const { gateway, client } = await setup({
-    fx: fixture({ tools: Array.from({ length: 128 }, (_, index) => (index ? `t${index}` : 'setTools')) }),
+    fx: fixture(
+      { tools: Array.from({ length: 128 }, (_, index) => (index ? `t${index}` : 'setTools')) },
+      { pin: 'warn' },
+    ),
   });
   await client.call('fx_setTools', { tools: Array.from({ length: 129 }, (_, index) => `t${index}`) });
   await expect

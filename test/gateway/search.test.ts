@@ -78,7 +78,7 @@ test('search mode is off by default, and the command line switches it under an o
 });
 
 test('a search answers with exposed names and a line each, and follows the catalog', async () => {
-  const client = await (await setup()).as();
+  const client = await (await setup({ fx: fixture({ tools: TOOLS }, { pin: 'warn' }) })).as();
   expect(await client.callText('search_tools', { query: 'show my calendar', limit: 1 })).toBe(
     'fx_listCalendarEvents: Lists the events of a day.',
   );

@@ -175,7 +175,11 @@ test.each(TRANSPORTS)(
 test.each(TRANSPORTS)(
   'over %s, changes and resource updates reach the clients that asked for them',
   async (transport) => {
-    const { gateway, connect: connectAs, received } = await setupFullInProcess(transport);
+    const {
+      gateway,
+      connect: connectAs,
+      received,
+    } = await setupFullInProcess(transport, { entry: { pin: 'warn' } });
     const uri = 'full://items/1';
     const [modern, legacy, idle] = [
       await connectAs('modern'),

@@ -197,7 +197,9 @@ test('a thousand abandoned sessions start no process and store nothing', async (
 test.each(ERAS)(
   'a %s client is told of a changed list on every open stream, if its grant can see the change',
   async (era) => {
-    const { gateway, token, client } = await setup({ config: { mcpServers: { fx: fixture({ era }) } } });
+    const { gateway, token, client } = await setup({
+      config: { mcpServers: { fx: fixture({ era }, { pin: 'warn' }) } },
+    });
     const listener = createClient(gateway, token, { era });
     if (era === 'legacy') await listener.initialize();
     await listener.listTools();

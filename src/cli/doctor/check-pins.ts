@@ -1,25 +1,28 @@
-import { describeChanges } from '../../gateway/pins/describe-changes.js';
+import { DEFAULT_TERMS } from '../../config/default-terms.js';
+import { describeChanges, showName } from '../../gateway/pins/describe-changes.js';
 import type { PinChange } from '../../gateway/pins/pin-store.js';
+import { findTreatment } from '../../gateway/pins/pins.js';
 import { type Finding, note, warning } from './finding.js';
 import type { ExaminedServer } from './rebuild-catalog.js';
 
 /** `recorded` adds what grants' own connections have listed. */
 export function checkPins(servers: readonly ExaminedServer[], recorded: readonly PinChange[]): Finding[] {
-  return servers.flatMap(({ record: { name }, entry, unaccepted }) => {
+  return servers.flatMap(({ record: { name }, entry, pins, unaccepted }) => {
     const waiting = recorded.filter(({ server }) => server === name);
     const names = [
       ...new Set([...unaccepted, ...waiting.filter(({ grantID }) => grantID).map(({ tool }) => tool)]),
     ];
     if (names.length === 0) return [];
-    const isHeld = entry !== undefined && 'pin' in entry && entry.pin === 'hold';
+    const { pin: mode } = entry !== undefined && 'pin' in entry ? entry : DEFAULT_TERMS;
+    const isHeld = mode !== 'warn' && names.some((tool) => findTreatment(mode, pins, tool) === 'held');
     const isUnseen = unaccepted.some((tool) => !waiting.some((change) => change.tool === tool));
     const fix =
       `${isUnseen ? 'Start the gateway, which records the change. Then read' : 'Read'} "gatehouse pins list", ` +
       `and run "gatehouse pins accept ${name}" if you trust it.`;
-    const message = describeChanges(name, names, isHeld);
+    const message = describeChanges(name, names, mode, pins);
     const finding = isHeld
       ? warning(`tools:${name}:held`, message, fix)
       : note(`tools:${name}:changed`, message, fix);
-    return [{ ...finding, names }];
+    return [{ ...finding, names: names.map((tool) => showName({ tool })) }];
   });
 }

@@ -15,7 +15,8 @@ export interface ExaminedServer {
   readonly entries: Entries;
   /** What the gateway repaired, left out or warns of, in its own words. */
   readonly problems: readonly string[];
-  /** The own names of its tools that are new or have changed. */
+  readonly pins?: Pins | undefined;
+  /** The pin names of its definitions that are new or have changed. */
   readonly unaccepted: readonly string[];
 }
 
@@ -44,7 +45,7 @@ export function rebuildCatalog(
     const pins = config.pin === 'off' ? undefined : pinsByServer.get(record.name);
     const unaccepted = pins ? findUnaccepted(config, pins, listing).map(({ tool }) => tool) : [];
     const entries = buildEntries({ source, listing, names, pins, warn: (problem) => problems.push(problem) });
-    return { record, entry, entries, problems, unaccepted };
+    return { record, entry, entries, problems, pins, unaccepted };
   });
 }
 

@@ -24,7 +24,7 @@ export function toCanonicalJSON(raw: RawJSON): RawJSON {
   return root.parts.join('');
 }
 
-function* readTokens(raw: RawJSON): Generator<string> {
+export function* readTokens(raw: RawJSON): Generator<string> {
   const next = /["{}[\]]|[^\s"{}[\],:]+/g;
   for (let found = next.exec(raw); found; found = next.exec(raw)) {
     if (found[0] === '"') {

@@ -1,41 +1,67 @@
+import { createHmac } from 'node:crypto';
+import { recordEvent } from '../../audit/entries.js';
 import type { CommonServerConfig } from '../../config/config.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
+import { plural, quote } from '../../platform/text.js';
+import type { Keyring } from '../../store/keyring.js';
 import type { Store } from '../../store/store.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import type { RunningServer } from '../entries.js';
+import { acceptFirstLists, type NewLists, type ReviewedList } from './accept-first-lists.js';
 import { describeChanges } from './describe-changes.js';
-import { loadPins, recordFirstList, recordSighting, SHARED, type Sighting } from './pin-records.js';
-import { findUnaccepted, type Pin, type Pins, readPins } from './pins.js';
-import { compareRoles, type RoleDifferences, readRolePins, roleOf } from './role-pins.js';
+import {
+  type FirstList,
+  loadPins,
+  recordFirstList,
+  recordSighting,
+  SHARED,
+  type Sighting,
+} from './pin-records.js';
+import {
+  findUnaccepted,
+  isAccepted,
+  type Pin,
+  type PinMode,
+  type Pins,
+  readPins,
+  subjectOf,
+} from './pins.js';
+import { ReportLimit } from './report-limit.js';
+import { compareRoles, type RoleDifferences, readRolePins } from './role-pins.js';
 import { settleRoles } from './settle-roles.js';
 
 export interface PinBookOptions {
   readonly store: Store;
+  readonly keyring: Keyring;
   readonly commandLine: string;
   readonly clock: Clock;
   readonly output: Output;
-  /** Told of held definitions, each once, also across restarts. */
-  onHeld(server: string, tools: readonly string[]): void;
+  /** Told in a sentence of the changes that clients do not get in full, each once, also across restarts. */
+  onHeld(description: string): void;
 }
 
 /** One server's latest review. */
 interface Review {
   readonly config: CommonServerConfig;
   readonly pins: Pins;
-  readonly lists: ReadonlyMap<string, { readonly listing: Listing; readonly unaccepted: readonly Pin[] }>;
+  readonly lists: ReadonlyMap<string, ReviewedList>;
   readonly sighting: NonNullable<Backlog['sighting']>;
+  /** The entry under which this process last had a list. */
+  readonly entryDigest: string | undefined;
 }
 
 /** What the store has yet to be told, or asked, about one server. */
 interface Backlog {
-  readonly firstList?: readonly Pin[];
+  readonly firstList?: FirstList;
+  readonly newLists?: NewLists;
   readonly sighting?: Sighting & { readonly roles?: RoleDifferences | undefined };
   readonly isStale?: boolean;
 }
 
 const RETRY_MS = 5000;
+const SEE_DIFFS = '"gatehouse pins list" shows what differs';
 
 /**
  * The accepted definitions, held in memory so that a list is judged in the same tick as it arrives and no
@@ -48,6 +74,11 @@ export class PinBook {
   readonly #pins = new Map<string, Pins>();
   readonly #reviews = new Map<string, Review>();
   readonly #backlog = new Map<string, Backlog>();
+  /** By server, the saves that may yet accept a tool that its entries leave out. */
+  readonly #accepting = new Map<string, Promise<void>>();
+  /** By server, the `pin` under which the log has named all that waits. After that it names only news. */
+  readonly #warnedUnder = new Map<string, PinMode>();
+  readonly #reports: ReportLimit;
   readonly #unsubscribe: () => void;
   #listener: ((server: string) => void) | undefined;
   #saving: Promise<void> = Promise.resolve();
@@ -63,6 +94,7 @@ export class PinBook {
 
   private constructor(options: PinBookOptions) {
     this.#options = options;
+    this.#reports = new ReportLimit(options.clock, (server, count) => this.#summarize(server, count));
     this.#unsubscribe = options.store.subscribe('pins-changed', (server) =>
       this.#queue(server, { isStale: true }),
     );
@@ -81,7 +113,8 @@ export class PinBook {
     const before = this.#reviews.get(server);
     if (!source || source.config.pin === 'off') {
       this.#reviews.delete(server);
-      if (this.#pins.has(server)) this.#queue(server, { sighting: { holds: false, lists: undefined } });
+      this.#warnedUnder.delete(server);
+      if (this.#pins.has(server)) this.#queue(server, { sighting: { mode: 'off', lists: undefined } });
       return undefined;
     }
 
@@ -93,7 +126,7 @@ export class PinBook {
       before?.config === config && before.lists.get(grantID)?.listing === listing;
     // The list of a server that is on its way out must not bring back the pins that were just dropped.
     const pins =
-      this.#pins.get(server) ?? (live.every(isKnown) ? undefined : this.#pinFirst(server, live[0]?.[1]));
+      this.#pins.get(server) ?? (live.every(isKnown) ? undefined : this.#pinFirst(config, live[0]?.[1]));
     if (!pins) return undefined;
     const isSame = before?.config === config && before.pins === pins;
     if (isSame && live.every(isKnown) && live.length === before.lists.size) return pins;
@@ -101,20 +134,26 @@ export class PinBook {
     const lists = new Map(
       live.map(([grantID, listing]) => {
         const kept = isSame && isKnown([grantID, listing]) ? before.lists.get(grantID) : undefined;
-        return [grantID, kept ?? { listing, unaccepted: findUnaccepted(config, pins, listing) }];
+        return [grantID, kept ?? reviewList(source, pins, grantID, listing)];
       }),
     );
     const unaccepted = new Map([...lists].map(([grantID, list]) => [grantID, list.unaccepted]));
     const roles = shared && compareRoles(config, pins, shared);
-    const sighting = { holds: config.pin === 'hold', lists: unaccepted, roles };
-    this.#reviews.set(server, { config, pins, lists, sighting });
+    const sighting = { mode: config.pin, lists: unaccepted, roles };
+    const arrived = new Map([...lists].filter(([grantID, { listing }]) => !isKnown([grantID, listing])));
+    const entryDigest = arrived.size > 0 ? this.#digestEntry(config) : before?.entryDigest;
+    this.#reviews.set(server, { config, pins, lists, sighting, entryDigest });
     this.#queue(server, { sighting });
-    this.#warn(
-      config,
-      before?.config.pin === config.pin ? before : undefined,
-      [...unaccepted.values()].flat(),
-    );
+    if (arrived.size > 0) {
+      const unreported = entryDigest === before?.entryDigest ? undefined : entryDigest;
+      this.#queueNewLists(server, pins, { mode: config.pin, entryDigest: unreported, lists: arrived });
+    }
     return pins;
+  }
+
+  /** Present while the store decides whether a server's new tools came with an edit or a sign-in. */
+  accepting(server: string): Promise<void> | undefined {
+    return this.#accepting.get(server);
   }
 
   /** Has the listener build a server's entries again. */
@@ -140,30 +179,39 @@ export class PinBook {
     return this.#saving;
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.#isClosed = true;
     this.#unsubscribe();
     this.#retry?.stop();
-    return this.#saving;
+    await this.#saving;
+    this.#reports.close();
+    await this.#saving;
   }
 
-  #pinFirst(server: string, listing: Listing | undefined): Pins {
-    const firstList = listing ? [...readPins(listing), ...readRolePins(listing)] : [];
-    const pins = new Map(firstList.map((pin) => [pin.tool, [pin]]));
-    this.#pins.set(server, pins);
-    this.#queue(server, { firstList });
+  #pinFirst(config: CommonServerConfig, listing: Listing | undefined): Pins {
+    const all = listing ? [...readPins(listing), ...readRolePins(listing)] : [];
+    const pins = new Map(all.map((pin) => [pin.tool, [pin]]));
+    this.#pins.set(config.name, pins);
+    const firstList = { pins: all, mode: config.pin, entryDigest: this.#digestEntry(config) };
+    this.#queue(config.name, { firstList });
     return pins;
   }
 
-  #warn(config: CommonServerConfig, before: Review | undefined, unaccepted: readonly Pin[]): void {
-    const warned = new Set(
-      [...(before?.lists.values() ?? [])].flatMap((list) => list.unaccepted.map(({ digest }) => digest)),
-    );
-    const tools = new Set(unaccepted.filter(({ digest }) => !warned.has(digest)).map(({ tool }) => tool));
-    if (tools.size === 0) return;
-    this.#options.output.warn(
-      `warning: ${describeChanges(config.name, [...tools], config.pin === 'hold')}. "gatehouse pins list" shows what differs`,
-    );
+  /** Keyed, so that the store gives no way to guess a password in the entry. */
+  #digestEntry({ entryDigest = '' }: CommonServerConfig): string {
+    return createHmac('sha256', this.#options.keyring.key('pinned-entry')).update(entryDigest).digest('hex');
+  }
+
+  #queueNewLists(server: string, pins: Pins, next: NewLists): void {
+    // Of two lists under one entry, only the earlier can be the first since an edit or a sign-in.
+    const earlier = next.entryDigest === undefined ? this.#backlog.get(server)?.newLists : undefined;
+    const newLists = earlier ? { ...earlier, lists: new Map([...next.lists, ...earlier.lists]) } : next;
+    this.#queue(server, { newLists });
+    const hasNew = ({ unaccepted }: ReviewedList): boolean => unaccepted.some(({ tool }) => !pins.has(tool));
+    if (next.mode !== 'keep' || ![...next.lists.values()].some(hasNew)) return;
+    const saving = this.#saving;
+    this.#accepting.set(server, saving);
+    void saving.then(() => this.#accepting.get(server) === saving && this.#accepting.delete(server));
   }
 
   #queue(server: string, work: Backlog): void {
@@ -188,31 +236,35 @@ export class PinBook {
     }
   }
 
-  async #exchange(server: string, { firstList, sighting, isStale }: Backlog): Promise<void> {
-    const { store, commandLine, clock, output, onHeld } = this.#options;
+  async #exchange(server: string, { firstList, newLists, sighting, isStale }: Backlog): Promise<void> {
+    const { store, commandLine, clock } = this.#options;
     const key = { commandLine, server };
-    let isOvertaken = false;
+    let mustReload = isStale;
+    let news: readonly Pin[] = [];
     if (firstList || sighting) {
-      const { news, hasWithdrawn } = await store.transact(async ({ db, publish }) => {
-        isOvertaken = firstList !== undefined && !(await recordFirstList(db, key, firstList, clock.now()));
+      const recorded = await store.transact(async ({ db, publish }) => {
+        const now = clock.now();
+        const isFirst = firstList !== undefined && (await recordFirstList(db, key, firstList, now));
+        const hasAccepted = newLists !== undefined && (await acceptFirstLists(db, key, newLists, now));
+        const settled = sighting?.roles && (await settleRoles(db, key, sighting.roles, now));
         // A replica that has not listed the server yet would take its own first list for the accepted one.
-        if (firstList && !isOvertaken && store.dialect === 'postgres') await publish('pins-changed', server);
-        if (!sighting) return { news: [], hasWithdrawn: false };
-        const settled = sighting.roles && (await settleRoles(db, key, sighting.roles, clock.now()));
-        if (settled?.hasWritten) await publish('pins-changed', server);
-        return recordSighting(db, key, { ...sighting, waitingRoles: settled?.waiting }, clock.now());
+        if ((isFirst && store.dialect === 'postgres') || hasAccepted || settled?.hasWritten)
+          await publish('pins-changed', server);
+        mustReload ||= hasAccepted || (firstList !== undefined && !isFirst);
+        const limits = { now, maxEntries: this.#reports.left(server) };
+        return sighting && recordSighting(db, key, { ...sighting, waitingRoles: settled?.waiting }, limits);
       });
-      if (hasWithdrawn) this.onWithdrawn?.(server);
-      // Only the store knows whether anybody holds a role, so these are not warned of with the tools.
-      const roles = news.filter((pin) => roleOf(pin) !== undefined).map(({ tool }) => tool);
-      if (roles.length > 0)
-        output.warn(
-          `warning: ${describeChanges(server, roles, true)}. "gatehouse pins list" shows what differs`,
-        );
-      if (sighting?.holds && news.length > 0) onHeld(server, [...new Set(news.map(({ tool }) => tool))]);
+      if (recorded?.hasWithdrawn) this.onWithdrawn?.(server);
+      news = recorded?.news ?? [];
+      // Another replica may have accepted these a moment ago, and its event is still on its way.
+      mustReload ||= recorded?.hasAcceptedOffers;
     }
-    if (!isStale && !isOvertaken) return;
+    if (mustReload) await this.#reload(server);
+    if (sighting) this.#report(server, sighting, news);
+  }
 
+  async #reload(server: string): Promise<void> {
+    const { store, commandLine } = this.#options;
     const stored = (await loadPins(store.db, commandLine, server)).get(server);
     if (stored) {
       this.#pins.set(server, stored);
@@ -221,4 +273,49 @@ export class PinBook {
       this.#pins.delete(server);
     }
   }
+
+  #report(server: string, { mode, lists }: Sighting, news: readonly Pin[]): void {
+    const { output, onHeld } = this.#options;
+    const pins = this.#pins.get(server);
+    if (!pins || !lists?.size) return;
+    const describe = (changed: readonly Pin[]): string =>
+      describeChanges(
+        server,
+        changed.map(({ tool }) => tool),
+        mode,
+        pins,
+      );
+    const waiting = this.#warnedUnder.get(server) === mode ? [] : [...lists.values()].flat();
+    this.#warnedUnder.set(server, mode);
+    const reported = this.#reports.left(server) > 0 ? news : [];
+    const warned = [...waiting.filter((pin) => !isAccepted(pins, pin)), ...reported];
+    if (warned.length > 0) output.warn(`warning: ${describe(warned)}. ${SEE_DIFFS}`);
+    if (mode !== 'warn' && reported.length > 0) onHeld(describe(reported));
+    this.#reports.spend(server, news.length);
+  }
+
+  #summarize(server: string, count: number): void {
+    const { store, clock, output, onHeld } = this.#options;
+    const detail = `${plural(count, 'more definition')}, too many to report one by one`;
+    const description = `server ${quote(server)} has changed ${detail}`;
+    output.warn(`warning: ${description}. ${SEE_DIFFS}`);
+    if (this.#reviews.get(server)?.config.pin !== 'warn') onHeld(description);
+    this.#saving = this.#saving
+      .then(() => recordEvent(store.db, clock.now(), { kind: 'pin', outcome: 'changed', server, detail }))
+      .catch((error) =>
+        output.warn(`the changes of server "${server}" were not audited: ${messageOf(error)}`),
+      );
+  }
+}
+
+function reviewList(
+  { config, upstream }: RunningServer,
+  pins: Pins,
+  grantID: string,
+  listing: Listing,
+): ReviewedList {
+  // A grant gets the shared list's instructions, unless its user has an account of their own.
+  const isServed = ({ tool }: Pin): boolean =>
+    grantID === SHARED || upstream.accounts !== undefined || subjectOf(tool).type !== 'instructions';
+  return { listing, unaccepted: findUnaccepted(config, pins, listing).filter(isServed) };
 }

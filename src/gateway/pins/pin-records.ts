@@ -1,10 +1,11 @@
 import { recordEvent } from '../../audit/entries.js';
 import { plural } from '../../platform/text.js';
+import { dialectOf } from '../../store/dialect-of.js';
 import type { Database } from '../../store/store.js';
-import { OWNER_ID } from '../../store/tables.js';
+import { OWNER_ID, type Tables } from '../../store/tables.js';
 import { nameChangedFields, showName } from './describe-changes.js';
-import type { Pin, Pins } from './pins.js';
-import { findBaseline, roleOf } from './role-pins.js';
+import { findTreatment, type Pin, type PinMode, type Pins, subjectOf, type Treatment } from './pins.js';
+import { findBaseline } from './role-pins.js';
 
 /** Stands in for a grant's id, for the list that all grants share. */
 export const SHARED = '';
@@ -16,7 +17,7 @@ export interface PinKey {
 
 /** What a gateway has seen of one server. */
 export interface Sighting {
-  readonly holds: boolean;
+  readonly mode: PinMode;
   /** The unaccepted definitions in each list that is live, by grant. Undefined if it is no longer reviewed. */
   readonly lists: ReadonlyMap<string, readonly Pin[]> | undefined;
   /** The declared roles whose changes would give some grant more. */
@@ -28,7 +29,13 @@ export interface Sighting {
 /** Enough that a server that goes back and forth is audited once, and one that never repeats fills no disk. */
 const WITHDRAWN_PER_SERVER = 1000;
 
-const ROWS_PER_INSERT = 100;
+const ROWS_PER_STATEMENT = 100;
+
+const MEANWHILE: Record<Treatment, string> = {
+  held: 'held',
+  kept: 'served without its new wording',
+  served: 'served',
+};
 
 /** By server. One whose first list was empty has an empty map. */
 export async function loadPins(
@@ -42,111 +49,106 @@ export async function loadPins(
       join
         .onRef('pins.commandLine', '=', 'pinnedServers.commandLine')
         .onRef('pins.server', '=', 'pinnedServers.server')
-        .on('state', '=', 'accepted'),
+        .on((eb) => eb.or([eb('state', '=', 'accepted'), eb('wasServed', '=', 1)])),
     )
-    .select(['pinnedServers.server', 'definition', 'digest', 'tool'])
+    .select(['pinnedServers.server', 'entryDigest', 'definition', 'digest', 'tool', 'state', 'grantId'])
     .where('pinnedServers.commandLine', '=', commandLine)
     .$if(server !== undefined, (query) => query.where('pinnedServers.server', '=', server ?? ''))
     .orderBy('grantId')
     .orderBy('seenAt', 'desc')
     .execute();
   const servers = new Map<string, Map<string, Pin[]>>();
-  for (const { server: name, tool, definition, digest } of rows) {
-    const pins = servers.get(name) ?? new Map<string, Pin[]>();
+  for (const { server: name, entryDigest, tool, definition, digest, state, grantId } of rows) {
+    const pins = servers.get(name) ?? Object.assign(new Map(), { areToolsOnly: entryDigest === null });
     servers.set(name, pins);
-    if (tool !== null && definition !== null && digest !== null)
-      pins.set(tool, [...(pins.get(tool) ?? []), { tool, definition, digest }]);
+    if (tool === null || definition === null || digest === null) continue;
+    const accepted =
+      state === 'accepted' ? [{ tool, definition, digest, isVariant: grantId !== SHARED }] : [];
+    pins.set(tool, [...(pins.get(tool) ?? []), ...accepted]);
   }
   return servers;
+}
+
+export interface FirstList {
+  readonly pins: readonly Pin[];
+  readonly mode: PinMode;
+  readonly entryDigest: string;
 }
 
 /** Call it in a transaction. False if another process has recorded a first list already. */
 export async function recordFirstList(
   db: Database,
   key: PinKey,
-  pins: readonly Pin[],
+  { pins, mode, entryDigest }: FirstList,
   now: number,
 ): Promise<boolean> {
   const inserted = await db
     .insertInto('pinnedServers')
-    .values({ ...key, userId: OWNER_ID, holds: 0 })
+    .values({ ...key, userId: OWNER_ID, mode, entryDigest })
     .onConflict((conflict) => conflict.doNothing())
     .returning('server')
     .executeTakeFirst();
   if (!inserted) return false;
-  const values = { ...key, userId: OWNER_ID, state: 'accepted', grantId: SHARED, seenAt: now } as const;
-  for (let from = 0; from < pins.length; from += ROWS_PER_INSERT) {
-    const rows = pins.slice(from, from + ROWS_PER_INSERT).map((pin) => ({ ...values, ...toColumns(pin) }));
-    await db.insertInto('pins').values(rows).execute();
-  }
-  const roles = pins.filter((pin) => roleOf(pin) !== undefined).length;
-  const detail = `its first list, of ${plural(pins.length - roles, 'tool')}${roles > 0 ? ` and ${plural(roles, 'role')}` : ''}`;
+  await writePins(db, key, pins, { state: 'accepted', grantId: SHARED, seenAt: now });
+  const detail = `its first list, of ${countPins(pins)}`;
   await recordEvent(db, now, { kind: 'pin', outcome: 'recorded', server: key.server, detail });
   return true;
 }
 
-/** Makes what waits match what is offered. Call it in a transaction. `news` are the definitions not seen before. */
+/** As in "2 tools and 1 prompt". */
+export function countPins(pins: readonly Pin[]): string {
+  const types = pins.map(({ tool }) => subjectOf(tool).type);
+  const parts = (['tool', 'prompt', 'role', 'instructions'] as const).flatMap((type) => {
+    const count = types.filter((other) => other === type).length;
+    if (count === 0) return [];
+    return type === 'instructions' ? type : plural(count, type);
+  });
+  const last = parts.pop() ?? plural(0, 'tool');
+  return parts.length > 0 ? `${parts.join(', ')} and ${last}` : last;
+}
+
+/**
+ * Makes what waits match what is offered. Call it in a transaction. `news` are the definitions not seen before, of
+ * which the first `maxEntries` are audited.
+ */
 export async function recordSighting(
   db: Database,
   key: PinKey,
   sighting: Sighting,
-  now: number,
-): Promise<{ news: Pin[]; hasWithdrawn: boolean }> {
+  { now, maxEntries }: { now: number; maxEntries: number },
+): Promise<{ news: Pin[]; hasWithdrawn: boolean; hasAcceptedOffers: boolean }> {
   const pinned = await db
     .selectFrom('pinnedServers')
-    .select('holds')
+    .select('mode')
     .where((eb) => eb.and(key))
     .executeTakeFirst();
-  if (!pinned) return { news: [], hasWithdrawn: false };
-  if (!sighting.isReminder && pinned.holds !== Number(sighting.holds)) {
+  if (!pinned) return { news: [], hasWithdrawn: false, hasAcceptedOffers: false };
+  if (!sighting.isReminder && pinned.mode !== sighting.mode) {
     await db
       .updateTable('pinnedServers')
-      .set({ holds: Number(sighting.holds) })
+      .set({ mode: sighting.mode })
       .where((eb) => eb.and(key))
       .execute();
   }
   const rows = await db
     .selectFrom('pins')
     .leftJoin('grants', 'grants.id', 'pins.grantId')
-    .select(['tool', 'digest', 'state', 'grantId', 'endedAt'])
+    .select(['digest', 'state', 'grantId', 'endedAt'])
     .where('pins.commandLine', '=', key.commandLine)
     .where('server', '=', key.server)
     .execute();
   const known = new Map(rows.map((row) => [row.digest, row]));
   const offered = mergeLists(sighting);
-  const accepted =
-    offered.size > 0 ? (await loadPins(db, key.commandLine, key.server)).get(key.server) : undefined;
-
-  const news: Pin[] = [];
-  for (const { pin, grantId } of offered.values()) {
+  const unrecorded = [...offered.values()].filter(({ pin, grantId }) => {
     const row = known.get(pin.digest);
-    if (row?.state === 'accepted' || (row?.state === 'waiting' && row.grantId === grantId)) continue;
-    const values = { definition: pin.definition, state: 'waiting', grantId, seenAt: now } as const;
-    if (row) {
-      await db
-        .updateTable('pins')
-        .set(values)
-        .where((eb) => eb.and({ ...key, tool: row.tool, digest: row.digest }))
-        .execute();
-      continue;
-    }
-    await db
-      .insertInto('pins')
-      .values({ ...key, ...toColumns(pin), ...values, userId: OWNER_ID })
-      .execute();
-    news.push(pin);
-    const before = findBaseline(accepted, pin.tool);
-    const isHeld = sighting.holds || roleOf(pin) !== undefined;
-    const fields = before ? ` differs in ${nameChangedFields(before.definition, pin.definition)}` : '';
-    await recordEvent(db, now, {
-      kind: 'pin',
-      outcome: before ? 'changed' : 'new',
-      server: key.server,
-      name: showName(pin).slice(0, 256),
-      grantId: grantId || null,
-      detail: `definition ${pin.digest.slice(0, 12)}${fields}; ${isHeld ? 'held' : 'served'} while it waits`,
-    });
+    return row?.state !== 'accepted' && !(row?.state === 'waiting' && row.grantId === grantId);
+  });
+  for (const grantId of new Set(unrecorded.map((offer) => offer.grantId))) {
+    const pins = unrecorded.flatMap((offer) => (offer.grantId === grantId ? offer.pin : []));
+    await writePins(db, key, pins, { state: 'waiting', grantId, seenAt: now });
   }
+  const news = unrecorded.filter(({ pin }) => !known.has(pin.digest));
+  await auditNews(db, key, sighting.mode, news.slice(0, maxEntries), now);
 
   // What a stopped connection listed keeps waiting, or it would come and go with each idle spell.
   const withdrawn = rows.filter(
@@ -157,16 +159,68 @@ export async function recordSighting(
   );
   const hasWithdrawn = withdrawn.length > 0 && !sighting.isReminder;
   if (hasWithdrawn) await withdraw(db, key, withdrawn);
-  return { news, hasWithdrawn };
+  const hasAcceptedOffers = [...offered.keys()].some((digest) => known.get(digest)?.state === 'accepted');
+  return { news: news.map(({ pin }) => pin), hasWithdrawn, hasAcceptedOffers };
+}
+
+/** Stores the definitions in this state, whether or not they have rows already. */
+export async function writePins(
+  db: Database,
+  key: PinKey,
+  pins: readonly Pin[],
+  values: Pick<Tables['pins'], 'state' | 'grantId' | 'seenAt'>,
+): Promise<void> {
+  // PostgreSQL's index cannot hold a name of any length, so its key leaves the name out.
+  const name = dialectOf(db) === 'sqlite' ? (['tool'] as const) : [];
+  for (const batch of toBatches(pins)) {
+    await db
+      .insertInto('pins')
+      .values(batch.map((pin) => ({ ...key, userId: OWNER_ID, ...values, ...toColumns(pin) })))
+      .onConflict((conflict) =>
+        conflict
+          .columns(['commandLine', 'server', ...name, 'digest'])
+          .doUpdateSet((eb) => ({ ...values, definition: eb.ref('excluded.definition') })),
+      )
+      .execute();
+  }
 }
 
 export function toColumns({ tool, definition, digest }: Pin) {
   return { tool, definition, digest };
 }
 
+interface Offer {
+  readonly pin: Pin;
+  readonly grantId: string;
+}
+
+async function auditNews(
+  db: Database,
+  key: PinKey,
+  mode: PinMode,
+  news: readonly Offer[],
+  now: number,
+): Promise<void> {
+  if (news.length === 0) return;
+  const accepted = (await loadPins(db, key.commandLine, key.server)).get(key.server);
+  for (const { pin, grantId } of news) {
+    const before = findBaseline(accepted, pin.tool);
+    const fields = before ? ` differs in ${nameChangedFields(before.definition, pin.definition)}` : '';
+    const meanwhile = MEANWHILE[findTreatment(mode, accepted, pin.tool)];
+    await recordEvent(db, now, {
+      kind: 'pin',
+      outcome: before ? 'changed' : 'new',
+      server: key.server,
+      name: showName(pin).slice(0, 256),
+      grantId: grantId || null,
+      detail: `definition ${pin.digest.slice(0, 12)}${fields}; ${meanwhile} while it waits`,
+    });
+  }
+}
+
 /** Each definition once, by digest, and as the shared list's if that has it. */
-function mergeLists({ lists, waitingRoles = [] }: Sighting): Map<string, { pin: Pin; grantId: string }> {
-  const offered = new Map<string, { pin: Pin; grantId: string }>();
+function mergeLists({ lists, waitingRoles = [] }: Sighting): Map<string, Offer> {
+  const offered = new Map<string, Offer>();
   for (const [grantId, pins] of [...(lists ?? []), [SHARED, waitingRoles] as const]) {
     for (const pin of pins)
       if (grantId === SHARED || !offered.has(pin.digest)) offered.set(pin.digest, { pin, grantId });
@@ -174,12 +228,13 @@ function mergeLists({ lists, waitingRoles = [] }: Sighting): Map<string, { pin: 
   return offered;
 }
 
-async function withdraw(db: Database, key: PinKey, rows: readonly Omit<Pin, 'definition'>[]): Promise<void> {
-  for (const { tool, digest } of rows) {
+async function withdraw(db: Database, key: PinKey, rows: readonly Pick<Pin, 'digest'>[]): Promise<void> {
+  for (const digests of toBatches(rows.map(({ digest }) => digest))) {
     await db
       .updateTable('pins')
       .set({ state: 'withdrawn', definition: '' })
-      .where((eb) => eb.and({ ...key, tool, digest }))
+      .where((eb) => eb.and({ ...key, state: 'waiting' }))
+      .where('digest', 'in', digests)
       .execute();
   }
   const latest = db
@@ -193,4 +248,9 @@ async function withdraw(db: Database, key: PinKey, rows: readonly Omit<Pin, 'def
     .where((eb) => eb.and({ ...key, state: 'withdrawn' }))
     .where('digest', 'not in', latest)
     .execute();
+}
+
+function* toBatches<T>(items: readonly T[]): Generator<T[]> {
+  for (let from = 0; from < items.length; from += ROWS_PER_STATEMENT)
+    yield items.slice(from, from + ROWS_PER_STATEMENT);
 }

@@ -3,22 +3,22 @@ import type { Database, Store } from '../../store/store.js';
 import { showName } from './describe-changes.js';
 import { type DiffLine, diffDefinitions } from './diff-definitions.js';
 import { loadPins } from './pin-records.js';
-import { findBaseline, roleOf } from './role-pins.js';
+import { findTreatment, type PinSubject, subjectOf, type Treatment } from './pins.js';
+import { findBaseline } from './role-pins.js';
 
 export type { DiffLine };
 
 /** A definition that a server offers and that nobody has accepted. */
 export interface PinChange {
   readonly server: string;
-  /** Its own name, exactly as the server spells it. */
+  /** The name of its pin. For a tool, that is its own name, exactly as the server spells it. */
   readonly tool: string;
-  /** The same, with every character visible. */
+  /** The same for a person, with every character visible. */
   readonly shownTool: string;
-  /** Present if it is a declared role that has changed, and not a tool. */
-  readonly role: string | undefined;
+  readonly subject: PinSubject;
   readonly kind: 'new' | 'changed';
-  /** Whether it is neither listed nor callable meanwhile. What a role gains is always held. */
-  readonly isHeld: boolean;
+  /** What clients get of it meanwhile. What a role gains is always held. */
+  readonly treatment: Treatment;
   /** The grant whose own connection lists it, if the shared list does not. A tool can wait once for each. */
   readonly grantID: string | undefined;
   readonly seenAt: number;
@@ -51,7 +51,7 @@ export async function listPinChanges(
         .onRef('pinnedServers.server', '=', 'pins.server'),
     )
     .selectAll('pins')
-    .select('holds')
+    .select('mode')
     .where('pins.commandLine', '=', commandLine)
     .where('state', '=', 'waiting')
     .$if(server !== undefined, (query) => query.where('pins.server', '=', server ?? ''))
@@ -63,14 +63,13 @@ export async function listPinChanges(
   const pins = await loadPins(db, commandLine, server);
   return rows.map((row) => {
     const accepted = findBaseline(pins.get(row.server), row.tool);
-    const role = roleOf(row);
     return {
       server: row.server,
       tool: row.tool,
       shownTool: showName(row),
-      role,
+      subject: subjectOf(row.tool),
       kind: accepted ? 'changed' : 'new',
-      isHeld: row.holds === 1 || role !== undefined,
+      treatment: findTreatment(row.mode, pins.get(row.server), row.tool),
       grantID: row.grantId || undefined,
       seenAt: row.seenAt,
       digest: row.digest,

@@ -34,7 +34,6 @@ export function explainGrant(catalog: Catalog, grant: Grant): string {
 
 function explainServer(section: Section, grant: Grant): string {
   const { name, running } = section;
-  const listing = section.listingFor(grant.id);
   const entries = section.entriesFor(grant.id);
   const granted = (kind: ListKind): Entry[] =>
     [...entries[kind].values()].filter((entry) => definitionFor(entry, grant) && covers(grant, entry));
@@ -48,7 +47,7 @@ function explainServer(section: Section, grant: Grant): string {
     .filter((glob) => !isBounded || tools.some(({ ownName }) => matchesGlob(glob, ownName)));
   const prefix = running?.config.prefix;
   // As at `initialize`, a server speaks only to those who may use some part of it.
-  const instructions = tools.length + prompts + resources > 0 && listing?.handshake.instructions;
+  const instructions = tools.length + prompts + resources > 0 && section.instructionsFor(grant.id);
   return joinLines([
     `# Server ${quote(name)}`,
     `State: ${running?.upstream.status().state}.`,

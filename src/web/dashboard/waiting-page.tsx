@@ -24,7 +24,7 @@ export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element
     <>
       <h1>Waiting</h1>
       <p class="lead">
-        Calls that need {whose} answer{changes && ', and tools or roles that a server has changed'}.
+        Calls that need {whose} answer{changes && ', and definitions that a server has changed'}.
       </p>
       <div id="news" role="status" data-version={version} />
       <h2>Held calls</h2>
@@ -87,7 +87,7 @@ function ServerChanges({ server, changes }: { server: string; changes: readonly 
           <h3>
             <bdi>{server}</bdi> / <code>{change.shownTool}</code>
             <span class="badge plain">{change.kind}</span>
-            {change.isHeld && <span class="badge">withheld</span>}
+            {change.treatment === 'held' && <span class="badge">withheld</span>}
           </h3>
           <p class="muted">
             Seen <Moment at={change.seenAt} shows="minute" />
@@ -116,9 +116,15 @@ function ServerChanges({ server, changes }: { server: string; changes: readonly 
   );
 }
 
-function describeFate({ role, isHeld }: PinChange): string {
-  if (role) return 'A grant uses this role, and gains nothing by the change until you accept it.';
-  return isHeld ? 'No client gets it until you accept it.' : 'It is being served meanwhile.';
+function describeFate({ subject, kind, treatment }: PinChange): string {
+  if (subject.type === 'role')
+    return 'A grant uses this role, and gains nothing by the change until you accept it.';
+  if (treatment === 'served') return 'It is being served meanwhile.';
+  if (treatment === 'kept')
+    return 'Clients can still use it, but get none of the new wording until you accept it.';
+  return subject.type === 'instructions' && kind === 'changed'
+    ? 'No client gets the new text until you accept it.'
+    : 'No client gets it until you accept it.';
 }
 
 /** It names the very definitions that are shown, so one that has changed again is not accepted unseen. */

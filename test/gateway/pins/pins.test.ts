@@ -58,7 +58,10 @@ test('a held tool is neither listed nor callable until it is accepted, also afte
 
 test('a tool gains no role by a new claim, and a new tool reaches only grants of everything', async () => {
   const first = [tool('get', READ_ONLY), tool('get_more', READ_ONLY), tool('wipe')];
-  const { owner, as, accept, waiting } = await setupPins(first, { roles: { getters: ['get*'] } });
+  const { owner, as, accept, waiting } = await setupPins(first, {
+    pin: 'warn',
+    roles: { getters: ['get*'] },
+  });
   const clients = await Promise.all(['fx:all', 'fx:read', 'fx:getters', 'fx/get*'].map((rule) => as(rule)));
   const lists = () => Promise.all(clients.map(async (client) => (await client.names()).join(' ')));
 

@@ -15,13 +15,21 @@ export const tool = (name, more = {}) => ({ name, inputSchema: { type: 'object' 
 export const READ_ONLY = { annotations: { readOnlyHint: true } };
 
 /** A gateway whose server `fx` has these tools and `setTools`, and a second connection to its store. */
-export async function setupPins(tools, entry = {}, { top = {}, start = setupClockedGateway } = {}) {
+export async function setupPins(
+  tools,
+  entry = {},
+  { top = {}, start = setupClockedGateway, prose = {} } = {},
+) {
   const toolsFile = join(createFolder(), 'tools.json');
   /** For each process of the server that starts from now on. */
   const storeTools = (next) => writeFileSync(toolsFile, JSON.stringify(['setTools', ...next]));
   storeTools(tools);
+  const proseFile = join(createFolder(), 'prose.json');
+  /** The same for its `instructions` and `prompts`. */
+  const storeProse = (next) => writeFileSync(proseFile, JSON.stringify(next));
+  storeProse(prose);
   const configWith = (more) => ({
-    mcpServers: { fx: fixture({ toolsFile }, { prefix: '', ...more }) },
+    mcpServers: { fx: fixture({ toolsFile, proseFile }, { prefix: '', ...more }) },
     ...top,
   });
   const gateway = await start({ config: configWith(entry) });
@@ -54,6 +62,7 @@ export async function setupPins(tools, entry = {}, { top = {}, start = setupCloc
     store,
     as,
     storeTools,
+    storeProse,
     configWith,
     changes,
     waiting: async () => (await changes()).map(({ kind, tool: name }) => `${kind} ${name}`),

@@ -14,7 +14,7 @@ function build(entry, accepted, current) {
     roles: {},
   });
   return buildEntries({
-    source: { config: loadEntry({ command: 'x', prefix: '', ...entry }).server, upstream: undefined },
+    source: { config: loadEntry({ command: 'x', prefix: '', ...entry }).server, upstream: {} },
     listing: toListing(current),
     names: { tool: new ExposedNames(), prompt: new ExposedNames() },
     pins: new Map(readPins(toListing(accepted)).map((pin) => [pin.tool, [pin]])),
@@ -26,7 +26,7 @@ const covers = (rule, item) => permits([tryParseRule(rule, ['notes'])], item);
 
 test('a tool escapes no ask rule by being new or by changing its claim', () => {
   const { tools } = build(
-    { ask: ['@writes'], roles: { mine: ['*'] } },
+    { pin: 'warn', ask: ['@writes'], roles: { mine: ['*'] } },
     [tool('same', READ_ONLY), tool('gains'), tool('drops', READ_ONLY)],
     [tool('same', READ_ONLY), tool('gains', READ_ONLY), tool('drops'), tool('fresh', READ_ONLY)],
   );
@@ -48,12 +48,13 @@ test('a view goes with the accepted definition that names it', () => {
     [showing('chart', 'ui://old')],
     [showing('chart', 'ui://swapped'), showing('fresh', 'ui://new')],
   ] as const;
-  const { resources } = build({}, ...lists);
+  const { resources } = build({ pin: 'warn' }, ...lists);
   const views = (rule) =>
     [...resources.values()].filter((view) => covers(rule, view)).map(({ ownName }) => ownName);
 
   expect([views('notes:read'), views('notes/*')]).toStrictEqual([['ui://old'], ['ui://old']]);
   expect(views('notes:all')).toStrictEqual(['ui://old', 'ui://swapped', 'ui://new']);
+  expect([...build({}, ...lists).resources.keys()]).toStrictEqual(['ui://old']);
   expect(build({ pin: 'hold' }, ...lists).resources.size).toBe(0);
 });
 

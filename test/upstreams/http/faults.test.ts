@@ -12,7 +12,7 @@ async function setupRemote(intercept, { options = {}, limits = {} } = {}) {
   const remote = await startRemoteServer(options);
   remote.intercept = intercept;
   const gateway = await setupClockedGateway({
-    config: { mcpServers: { full: { url: remote.url } }, limits },
+    config: { mcpServers: { full: { url: remote.url, pin: 'warn' } }, limits },
   });
   const client = await connect(gateway, await gateway.createToken(), 'legacy', ABLE);
   await client.listTools();

@@ -75,9 +75,9 @@ export function saveCredentials(
     if (user?.removedAt !== null) throw new Error('its user was removed meanwhile');
     await db
       .insertInto('upstreamCredentials')
-      .values({ userId, server, sealed })
+      .values({ userId, server, sealed, awaitsList: 1 })
       .onConflict((conflict) =>
-        conflict.columns(['userId', 'server']).doUpdateSet({ sealed, sealedName: null }),
+        conflict.columns(['userId', 'server']).doUpdateSet({ sealed, sealedName: null, awaitsList: 1 }),
       )
       .execute();
     // The same calls may now reach another account.
