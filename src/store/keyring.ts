@@ -58,7 +58,7 @@ export interface KeyringOptions {
 const SOUND_KEY = /^[^\0]{32,}$/;
 
 const IF_SECRET_IS_LOST =
-  'If it is lost, run "gatehouse serve --new-secret" once: access tokens still work, and clients that have a secret register again.';
+  'If it is lost, run "gatehouse serve --new-secret" once: access tokens still work, clients that have a secret register again, and stored webhook events can no longer be read.';
 
 export function openKeyring(options: KeyringOptions): Promise<Keyring> {
   const { db } = options;

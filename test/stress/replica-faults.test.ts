@@ -88,13 +88,16 @@ test.skipIf(!POSTGRES_URL && !isFull)(
       for (const reply of replies.filter(isHeld)) await decide(reply, 'deny');
     }
 
-    const post = (body) =>
-      attempt(
+    const accepted: string[] = [];
+    async function post(body) {
+      const reply = await attempt(
         'webhook',
         body,
         () => send(front, hook, { method: 'POST', body }),
         ({ status }) => status === 202,
       );
+      if (reply.status === 202) accepted.push(JSON.parse(reply.text).eventId);
+    }
 
     const works = [
       ...Array(CALLERS).fill(echo('call', 'fx_echo')),
@@ -152,8 +155,10 @@ test.skipIf(!POSTGRES_URL && !isFull)(
     expect(
       [...done.call, ...done.tunnel, ...done.approved].filter((mark) => !audited.has(mark)),
     ).toStrictEqual([]);
-    const stored = await marksIn(`select encode("body", 'escape') as text from "webhookRequests"`);
-    expect(done.webhook.filter((mark) => !stored.has(mark))).toStrictEqual([]);
+    const stored = await database.query(
+      'select "id" from "webhookEvents" join "webhookRequests" using ("seq")',
+    );
+    expect(stored.map(({ id }) => id)).toEqual(expect.arrayContaining(accepted));
     const ran = front.received('tools/call').map(({ params }) => params.arguments.text);
     expect(ran.length - new Set(ran).size).toBe(0);
     expect(ran).toEqual(expect.arrayContaining(done.approved));

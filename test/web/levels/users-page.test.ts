@@ -22,6 +22,9 @@ test('an admin adds, bounds, demotes and removes a user, and each holds at once'
   await save('users/eve', { ceiling: 'nothing' });
   expect(await listNames()).toStrictEqual([]);
   expect((await ada.get('/dashboard/users/eve')).text).toContain('>nothing</textarea>');
+  expect((await eve.post('/dashboard/webhooks/urls', { port: '3000' })).text).toContain('need a ceiling');
+  await save('groups', { group: 'builders', ceiling: 'webhooks:build' });
+  await save('users/eve', { groups: 'builders', ceiling: '' });
   const hook = (await eve.post('/dashboard/webhooks/urls', { port: '3000' })).headers.location;
   expect((await eve.get(hook)).text).toContain('No token of eve can attach one');
 
