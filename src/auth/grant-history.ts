@@ -1,5 +1,5 @@
 import { findWebHost, fitsSetup, type GrantRow, type Setup } from '../grants/grant.js';
-import { type Rule, withoutRepeats } from '../grants/rules.js';
+import { inheritRestrictions, type Restrictions } from '../grants/inherit-restrictions.js';
 import type { Database } from '../store/store.js';
 import { findDocumentHost } from './read-client-document.js';
 import type { SignIn } from './sign-ins.js';
@@ -20,11 +20,7 @@ export interface History {
   /** The look-alike grants that have restrictions, whether or not they have ended. */
   readonly restricted: readonly GrantRow[];
   /** What the new grant takes over. */
-  readonly inherited: {
-    readonly askRules: readonly Rule[];
-    readonly callsPerMinute: number | null;
-    readonly label: string | null;
-  };
+  readonly inherited: Restrictions & { readonly label: string | null };
 }
 
 /**
@@ -45,7 +41,6 @@ export async function findHistory(db: Database, setup: Setup, signIn: SignIn): P
   const fitting = lookAlikes.filter((grant) => fitsSetup(grant, setup));
   const last = fitting.find((grant) => isSameRegistration(grant) || host !== undefined);
   const restricted = lookAlikes.filter((grant) => grant.askRules !== '[]' || grant.callsPerMinute !== null);
-  const [limit] = restricted.flatMap(({ callsPerMinute }) => callsPerMinute ?? []).sort((a, b) => a - b);
   // A look-alike in force may be another device's, which its label tells apart.
   const labelled = last ?? (lookAlikes[0]?.endedAt === null ? undefined : lookAlikes[0]);
   return {
@@ -54,11 +49,7 @@ export async function findHistory(db: Database, setup: Setup, signIn: SignIn): P
     last,
     replaceable: fitting.filter((grant) => grant.endedAt === null && grant.redeemedAt !== null),
     restricted,
-    inherited: {
-      askRules: withoutRepeats(restricted.flatMap(({ askRules }): Rule[] => JSON.parse(askRules))),
-      callsPerMinute: limit ?? null,
-      label: labelled?.label ?? null,
-    },
+    inherited: { ...inheritRestrictions(restricted), label: labelled?.label ?? null },
   };
 }
 

@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { endGrant, insertGrant } from '../grants/grant-store.js';
+import { inheritRestrictions } from '../grants/inherit-restrictions.js';
 import type { Rule } from '../grants/rules.js';
 import type { Clock } from '../platform/clock.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
@@ -17,6 +18,8 @@ export interface LocalGrantContext {
 }
 
 interface LocalGrantTerms {
+  /** It takes over the restrictions of other local grants of this name. */
+  readonly name?: string;
   readonly rules: readonly Rule[];
   readonly parentSession: string | undefined;
   readonly search?: boolean;
@@ -35,26 +38,38 @@ export interface LocalGrant {
  */
 export async function holdLocalGrant(
   context: LocalGrantContext,
-  { rules, parentSession, search = false }: LocalGrantTerms,
+  { name = 'stdio', rules, parentSession, search = false }: LocalGrantTerms,
 ): Promise<LocalGrant> {
   await dropAbandonedLocalGrants(context);
   const id = createID(6);
   const token = LOCAL_TOKEN_PREFIX + createSecret();
   const lock = holdDataFolder(lockFolderOf(context, id));
-  await context.store.db.transaction().execute((db) =>
-    insertGrant(db, {
+  await context.store.db.transaction().execute(async (db) => {
+    const earlier = await db
+      .selectFrom('grants')
+      .selectAll()
+      .where('kind', '=', 'local')
+      .where('name', '=', name)
+      .execute();
+    const { askRules, callsPerMinute } = inheritRestrictions(earlier);
+    // An ended grant cannot be edited, so it passes its restrictions on only once.
+    for (const { id, endedAt } of earlier)
+      if (endedAt !== null) await db.deleteFrom('grants').where('id', '=', id).execute();
+    await insertGrant(db, {
       id,
       userId: OWNER_ID,
       kind: 'local',
-      name: 'stdio',
+      name,
       rules: JSON.stringify(rules),
+      askRules: JSON.stringify(askRules),
+      callsPerMinute,
       commandLine: '',
       tokenHash: digest(token),
       parentSession,
       search: Number(search),
       createdAt: context.clock.now(),
-    }),
-  );
+    });
+  });
   return {
     id,
     token,
@@ -69,23 +84,31 @@ export async function holdLocalGrant(
 export async function dropAbandonedLocalGrants(context: LocalGrantContext): Promise<void> {
   const grants = await context.store.db
     .selectFrom('grants')
-    .select('id')
+    .select(['id', 'endedAt'])
     .where('kind', '=', 'local')
     .execute();
-  for (const { id } of grants) {
+  for (const { id, endedAt } of grants) {
     const folder = lockFolderOf(context, id);
     // On PostgreSQL it may be another machine's, whose lock only that machine can see.
-    const isOurs = context.store.dialect === 'sqlite' || existsSync(folder);
+    const isOurs = (context.store.dialect === 'sqlite' && endedAt === null) || existsSync(folder);
     if (isOurs && !isHeld(folder)) await dropGrant(context, id);
   }
 }
 
-/** Ended first, so that a gateway lets go of its calls and children. Not kept as history: every run makes one. */
+/**
+ * Ended first, so that a gateway lets go of its calls and children. Every run makes one, so it is kept only if it has
+ * restrictions for the next.
+ */
 async function dropGrant(context: LocalGrantContext, id: string): Promise<void> {
   const { store, clock } = context;
   await endGrant(store, id, 'expired', clock.now());
   rmSync(lockFolderOf(context, id), { recursive: true, force: true });
-  await store.db.deleteFrom('grants').where('id', '=', id).execute();
+  await store.db
+    .deleteFrom('grants')
+    .where('id', '=', id)
+    .where('askRules', '=', '[]')
+    .where('callsPerMinute', 'is', null)
+    .execute();
 }
 
 function isHeld(folder: string): boolean {

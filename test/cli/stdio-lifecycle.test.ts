@@ -45,6 +45,29 @@ test('neither a grant nor a secret is left behind, even by kill -9', async () =>
   expect(readdirSync(join(folder.dataDir, 'stdio'))).toEqual([]);
 });
 
+test("a run's ask rules and call limit hold for the next run, until they are lifted", async () => {
+  const folder = setupFolder({ config });
+  const edit = async (...options) => {
+    const [{ id }] = await folder.list('grants');
+    expect((await folder.run('grants', 'edit', id, ...options)).code).toBe(0);
+  };
+  const first = startStdio(folder);
+  await first.listNames();
+  await edit('--ask', 'fx/write', '--calls-per-minute', '30');
+  first.child.kill('SIGKILL');
+  await first.exited;
+
+  const second = startStdio(folder);
+  expect(await second.callText('fx_write')).toMatch(/^approval_required:/);
+  expect(await folder.list('grants')).toMatchObject([{ ask: ['fx/write'], callsPerMinute: 30 }]);
+  await edit('--no-ask');
+  second.child.stdin.end();
+  await second.exited;
+
+  expect(await startStdio(folder).callText('fx_write')).toBe('written');
+  expect(await folder.list('grants')).toMatchObject([{ ask: [], callsPerMinute: 30 }]);
+});
+
 test('it runs the servers itself only while no gateway does, and leaves its records alone', async () => {
   const args = ['--public-url', 'https://mcp.example.com', '--host', '0.0.0.0'];
   const gateway = await setupGateway({ config, args });

@@ -7,12 +7,12 @@ export async function withEmptyGrant<T>(
   context: LocalGrantContext,
   task: (token: string) => Promise<T>,
 ): Promise<T> {
-  const grant = await holdLocalGrant(context, { rules: [], parentSession: undefined });
+  const grant = await holdLocalGrant(context, { name: 'doctor', rules: [], parentSession: undefined });
   try {
     // This token crosses the network, so it must expire even if we are killed.
     await context.store.db
       .updateTable('grants')
-      .set({ name: 'doctor', expiresAt: context.clock.now() + LIFETIME_MS })
+      .set({ expiresAt: context.clock.now() + LIFETIME_MS })
       .where('id', '=', grant.id)
       .execute();
     return await task(grant.token);
