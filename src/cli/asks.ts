@@ -1,6 +1,14 @@
 import type { Config } from '../config/config.js';
-import { type Ask, type Decision, decideAsk, listAsks, nameHeld } from '../gateway/asks/ask-store.js';
-import { revealInvisible, showJSON } from '../mcp/show-json.js';
+import {
+  type Ask,
+  type AskWithArguments,
+  type Decision,
+  decideAsk,
+  listAsks,
+  nameHeld,
+  readArguments,
+} from '../gateway/asks/ask-store.js';
+import { revealInvisible, showInPieces, showJSON } from '../mcp/show-json.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
@@ -8,7 +16,6 @@ import { openKeyring } from '../store/keyring.js';
 import { findSetting } from '../store/settings.js';
 import { OWNER_ID } from '../store/tables.js';
 import { withInstallation } from './installation.js';
-import { sayJSON } from './print.js';
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async ({ store: { db }, clock }) => {
@@ -16,21 +23,27 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
     const keyring = isSealed
       ? await openKeyring({ db, dataDir: config.dataDir, secret: process.env.GATEHOUSE_SECRET })
       : undefined;
-    const asks = await listAsks(db, keyring, clock.now());
-    if (json) return sayJSON(output, asks.map(toRecord));
-    if (asks.length === 0) output.say('No call is waiting for approval.');
-    for (const ask of asks) {
-      output.say(
-        `${ask.id}  ${describe(ask)}  (${plural(Math.ceil((ask.expiresAt - clock.now()) / 60_000), 'minute')} left)`,
-      );
-      const shown =
-        ask.arguments === undefined
-          ? "(its arguments cannot be read under this folder's secret)"
-          : showJSON(ask.arguments);
-      const extras = ask.extras === undefined ? '' : `\nalso sent: ${showJSON(ask.extras)}`;
-      for (const line of (shown + extras).split('\n')) output.say(`    ${line}`);
+    const asks = await listAsks(db, clock.now());
+    if (asks.length === 0) return output.say(json ? '[]' : 'No call is waiting for approval.');
+    if (json) output.say('[');
+    for (const listed of asks) {
+      const ask = await readArguments(db, keyring, listed);
+      if (json) output.say(`  ${JSON.stringify(toRecord(ask))}${listed === asks.at(-1) ? '' : ','}`);
+      else sayAsk(output, ask, clock.now());
     }
+    if (json) output.say(']');
   });
+}
+
+function sayAsk(output: Output, ask: AskWithArguments, now: number): void {
+  const sayIndented = (text: string): void =>
+    text.split('\n').forEach((line) => void output.say(`    ${line}`));
+  output.say(
+    `${ask.id}  ${describe(ask)}  (${plural(Math.ceil((ask.expiresAt - now) / 60_000), 'minute')} left)`,
+  );
+  if (ask.arguments === undefined) sayIndented("(its arguments cannot be read under this folder's secret)");
+  else for (const piece of showInPieces(ask.arguments)) sayIndented(piece);
+  if (ask.extras !== undefined) sayIndented(`also sent: ${showJSON(ask.extras)}`);
 }
 
 export function approve(
@@ -53,7 +66,7 @@ function decide(config: Config, output: Output, id: string, verdict: Decision['v
       { id, userID: OWNER_ID, verdict, via: 'on the command line' },
       clock.now(),
     );
-    const [ask] = await listAsks(store.db, undefined, clock.now(), id);
+    const [ask] = await listAsks(store.db, clock.now(), id);
     if (!ask)
       throw new OperatorError(`there is no ask ${quote(id)}. "gatehouse asks list" shows those that wait.`);
     if (ask.state === 'void')
@@ -84,7 +97,7 @@ function toRecord({
   extras,
   createdAt,
   expiresAt,
-}: Ask): object {
+}: AskWithArguments): object {
   const times = {
     createdAt: new Date(createdAt).toISOString(),
     expiresAt: new Date(expiresAt).toISOString(),

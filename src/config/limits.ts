@@ -6,6 +6,7 @@ export const DEFAULT_LIMITS = {
   formBytes: 64 * 1024,
   jsonDepth: 256,
   upstreamMessageBytes: 64 * MIB,
+  connections: 4096,
   openCallsPerGrant: 256,
   inputRounds: 16,
   childrenPerServer: 16,

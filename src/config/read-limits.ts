@@ -13,6 +13,7 @@ const BOUNDS = {
   formBytes: bytes,
   jsonDepth: wholeNumber(1, 2000),
   upstreamMessageBytes: bytes,
+  connections: count,
   openCallsPerGrant: count,
   inputRounds: count,
   childrenPerServer: count,

@@ -1,5 +1,6 @@
 import type { Trail } from '../audit/trail.js';
 import type { Grant } from '../grants/grant.js';
+import type { Allowance } from '../platform/allowance.js';
 import type { Clock } from '../platform/clock.js';
 import type { Notify } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
@@ -24,6 +25,12 @@ export interface GatewayContext {
   readonly bodyBytes: number;
   readonly maxRounds: number;
   readonly maxAsks: number;
+  /** For the arguments of all held calls together. */
+  readonly maxHeldBytes: number;
+  /** For the requests of calls that wait in a legacy server for their client's answer. */
+  readonly parkedCalls: Allowance;
+  /** For the subscriptions to resources. */
+  readonly subscriptions: Allowance;
   /** Where held calls are approved. Undefined for a gateway that serves no pages. */
   readonly pagesOrigin: string | undefined;
   /** Throws a Refusal for a call past its grant's rate. */

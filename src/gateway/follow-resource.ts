@@ -1,7 +1,8 @@
-import type { Grant } from '../grants/grant.js';
+import { type Grant, shareOf } from '../grants/grant.js';
 import { ERROR } from '../mcp/protocol.js';
 import { readString } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer, failure } from '../mcp/request.js';
+import { Claim } from '../platform/allowance.js';
 import { within } from '../platform/clock.js';
 import type { ResourceListener, Subscription, Upstream } from '../upstreams/upstream.js';
 import type { GatewayContext } from './context.js';
@@ -13,6 +14,8 @@ export type Following = { readonly kind: 'following'; stop(): void } | Answer;
 
 /** How long a subscription waits for its upstream's verdict before it is taken as accepted. */
 const VERDICT_MS = 5000;
+/** About what a subscription costs in memory beside its URI, of which it keeps a few copies. */
+const SUBSCRIPTION_BYTES = 4096;
 
 /** Follows a resource for a grant. It goes on across its upstream's restarts and across reloads. */
 export async function followResource(
@@ -30,6 +33,13 @@ export async function followResource(
   if (!listing?.handshake.features.includes('resources.subscribe')) {
     return errorAnswer(ERROR.invalidParams, "This resource's server does not announce updates.");
   }
+
+  const claim = new Claim(context.subscriptions, shareOf(grant));
+  if (!claim.growTo(SUBSCRIPTION_BYTES + 2 * uri.length))
+    return errorAnswer(
+      ERROR.invalidParams,
+      'Too many resources are followed at once. Unsubscribe from some.',
+    );
 
   let current: { upstream: Upstream | undefined; subscription: Subscription | undefined } | undefined;
   function attach(): void {
@@ -54,6 +64,7 @@ export async function followResource(
     attach();
   });
   const stop = (): void => {
+    claim.release();
     stopWatching();
     stopWatchingGrant();
     current?.subscription?.stop();

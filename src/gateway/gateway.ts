@@ -17,6 +17,8 @@ export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
 
 /** Answers requests in the one inner form. It knows no transport and no kind of upstream. */
 export interface Gateway {
+  /** False while calls are refused because the trail cannot be written. */
+  canCall(): boolean;
   introduce(grant: Grant): Promise<Introduction>;
   /** Undefined for a method that it does not route. */
   route(method: string): Route | undefined;
@@ -77,6 +79,12 @@ export function createGateway(context: GatewayContext): Gateway {
   ]);
 
   return {
+    canCall() {
+      const { trail } = context;
+      // A balancer sends no call while this is false, so no call would find that the trail works again.
+      if (trail.fault !== undefined) void trail.retry();
+      return trail.fault === undefined;
+    },
     async introduce(grant) {
       // Only for servers that have never been seen: what is known of the others is good enough to start on.
       if (catalog.sectionsOf(grant).some(({ listing }) => !listing)) await catalog.settled;

@@ -1,5 +1,6 @@
-import type { Grant } from '../grants/grant.js';
-import { type Answer, failure, type MCPRequest } from '../mcp/request.js';
+import { type Grant, shareOf } from '../grants/grant.js';
+import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
+import { Claim } from '../platform/allowance.js';
 import { quote } from '../platform/text.js';
 import type { PlacedConnection } from '../upstreams/placed-connection.js';
 import type { Lost } from '../upstreams/upstream.js';
@@ -30,6 +31,9 @@ export interface Round {
   /** How the first attempt ended, if this is a resend. */
   earlier: Lost | undefined;
 }
+
+/** About what a call costs in memory beside its request. */
+const CALL_BYTES = 8192;
 
 const NO_COMPLETIONS: Answer = { kind: 'complete', result: new Map([['completion', '{"values":[]}']]) };
 
@@ -86,6 +90,12 @@ export function conclude(round: Round, connection: PlacedConnection, outcome: An
     const what = `asked for input more than ${context.maxRounds} times in one call (limits.inputRounds)`;
     return failAt(entry, request, 'too_many_rounds', what);
   }
+  if (!reserveParked(round, outcome)) {
+    deadline.cancellation.cancel('too many calls wait for input');
+    const what =
+      'asked for input, but the calls that already wait for some leave no room (limits.requestBytesInFlight), so this one was cancelled';
+    return failAt(entry, request, 'unavailable', what);
+  }
   const home = continuation?.home ?? findHome(context, connection, outcome);
   return sealContinuation(
     context,
@@ -94,4 +104,12 @@ export function conclude(round: Round, connection: PlacedConnection, outcome: An
     { server: entry.server, round: count, ask, home },
     outcome,
   );
+}
+
+/** A parked call keeps its request in memory after the HTTP request has ended. */
+function reserveParked({ context, grant, request }: Round, { withdrawn }: InputRequired): boolean {
+  if (!withdrawn) return true;
+  const claim = new Claim(context.parkedCalls, shareOf(grant));
+  void withdrawn.then(() => claim.release());
+  return claim.growTo(CALL_BYTES + (request.bodyLength ?? 0));
 }

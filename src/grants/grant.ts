@@ -61,6 +61,11 @@ export function toGrant(
   };
 }
 
+/** Whose share of a common limit a grant uses. Other users can make grants at will, so all of theirs have one share. */
+export function shareOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string {
+  return userID === OWNER_ID ? id : `user:${userID}`;
+}
+
 export function covers({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, item: Grantable): boolean {
   return permits(rules, item) && isWithin(ceilings, item);
 }

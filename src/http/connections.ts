@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { Allowance, Claim } from '../platform/allowance.js';
 
 export const SWEEP_MS = 5000;
 
@@ -7,6 +8,16 @@ export const SWEEP_MS = 5000;
 const READER_SWEEPS = 60_000 / SWEEP_MS;
 const SENDER_SWEEPS = 30_000 / SWEEP_MS;
 const SENDER_BYTES = 64 * 1024;
+
+/** The part of the connections that open MCP requests may take. The rest is left for pages, sign-ins and webhooks. */
+const REQUEST_SHARE = 0.8;
+/** The part that connections without a token keep, however many others there are. */
+const ANONYMOUS_SHARE = 0.15;
+/** A connection that has moved this much since it was last considered for closing is in use. */
+const ACTIVE_BYTES = 16 * 1024;
+/** Pipelined requests that may wait on all connections together, beyond a few on each. */
+const MAX_QUEUED = 4096;
+const FEW_QUEUED = 4;
 
 const TOO_SLOW = JSON.stringify({
   error: 'request_timeout',
@@ -29,11 +40,29 @@ interface Progress {
   sweepsAwaited: number;
   /** Responses to pipelined requests, which wait for their turn on the socket. */
   queued: Set<ServerResponse> | undefined;
+  /** The bytes that had passed when it was last considered for closing. */
+  moved: number;
 }
 
-/** The open connections. One sweep finds those that stall, so that a request needs no timer of its own. */
+/**
+ * The open connections, up to a limit. At the limit, a new one replaces the oldest that is not in use. One
+ * sweep finds those that stall, so that a request needs no timer of its own.
+ */
 export class Connections {
+  readonly #limit: number;
+  readonly #onDropped: () => void;
+  readonly #requests: Allowance;
   readonly #open = new Map<HTTPSocket, Progress>();
+  /** Those that have sent no valid token, and those that have. A WebSocket is in neither, so it is never replaced. */
+  readonly #anonymous = new Set<HTTPSocket>();
+  readonly #authenticated = new Set<HTTPSocket>();
+  #queued = 0;
+
+  constructor(limit: number, onDropped: () => void) {
+    this.#limit = limit;
+    this.#onDropped = onDropped;
+    this.#requests = new Allowance(limit * REQUEST_SHARE);
+  }
 
   add(socket: Socket): void {
     const progress: Progress = {
@@ -43,21 +72,91 @@ export class Connections {
       received: 0,
       sweepsAwaited: 0,
       queued: undefined,
+      moved: 0,
     };
     this.#open.set(socket, progress);
+    this.#anonymous.add(socket);
     socket.once('close', () => {
-      this.#open.delete(socket);
+      this.#forget(socket);
+      this.#queued -= progress.queued?.size ?? 0;
       for (const response of progress.queued ?? []) if (!response.destroyed) response.destroy().emit('close');
     });
+    if (this.#open.size > this.#limit) this.#drop(this.#findUnused() ?? socket);
+  }
+
+  /** Counts a request with a valid token until its claim is released. Undefined if its share is used up. */
+  admit({ req: { socket } }: ServerResponse, share: string): Claim | undefined {
+    const claim = new Claim(this.#requests, share);
+    if (!claim.growTo(1)) return undefined;
+    if (this.#anonymous.delete(socket)) this.#authenticated.add(socket);
+    return claim;
+  }
+
+  /** For an accepted WebSocket, whose own route limits how many there are. */
+  keep(socket: Socket): void {
+    this.#anonymous.delete(socket);
+    this.#authenticated.delete(socket);
   }
 
   /** Node 20 never tells a response that waits behind another that its client has gone. */
   addQueued(response: ServerResponse): void {
-    const progress = this.#open.get(response.req.socket);
+    const { socket } = response.req;
+    const progress = this.#open.get(socket);
     if (!progress) return;
     progress.queued ??= new Set();
     progress.queued.add(response);
-    response.once('socket', () => progress.queued?.delete(response));
+    response.once('socket', () => {
+      if (this.#open.has(socket) && progress.queued?.delete(response)) this.#queued--;
+    });
+    if (++this.#queued > MAX_QUEUED && progress.queued.size > FEW_QUEUED) socket.destroy();
+  }
+
+  #findUnused(): HTTPSocket | undefined {
+    const isIdle = (socket: HTTPSocket): boolean => findResponse(socket)?.writableEnded ?? true;
+    if (this.#anonymous.size <= this.#limit * ANONYMOUS_SHARE) {
+      const idle = this.#findOldest(this.#authenticated, isIdle);
+      if (idle) return idle;
+    }
+    const [oldest] = this.#anonymous;
+    const isUnserved = (socket: HTTPSocket): boolean => isIdle(socket) || !findResponse(socket)?.req.complete;
+    // The last to have come gets its chance even if all the others look busy.
+    return this.#findOldest(this.#anonymous, isUnserved, this.#anonymous.size - 1) ?? oldest;
+  }
+
+  /** Those that it passes over go to the back, so that the next search need not pass them again. */
+  #findOldest(
+    sockets: Set<HTTPSocket>,
+    isUnused: (socket: HTTPSocket) => boolean,
+    count = sockets.size,
+  ): HTTPSocket | undefined {
+    let left = count;
+    for (const socket of sockets) {
+      if (left-- === 0) break;
+      if (isUnused(socket) && !this.#isTransferring(socket)) return socket;
+      sockets.delete(socket);
+      sockets.add(socket);
+    }
+    return undefined;
+  }
+
+  #isTransferring(socket: HTTPSocket): boolean {
+    const progress = this.#open.get(socket);
+    if (!progress || !findResponse(socket)) return false;
+    const before = progress.moved;
+    progress.moved =
+      socket.bytesRead + (socket._handle?.bytesWritten ?? 0) - (socket._handle?.writeQueueSize ?? 0);
+    return progress.moved - before >= ACTIVE_BYTES;
+  }
+
+  #drop(socket: HTTPSocket): void {
+    this.#forget(socket);
+    socket.destroy();
+    this.#onDropped();
+  }
+
+  #forget(socket: HTTPSocket): void {
+    this.#open.delete(socket);
+    this.keep(socket);
   }
 
   sweep(): void {

@@ -1,7 +1,8 @@
+import { createBearerCheck } from '../auth/bearer-check.js';
 import type { AuthContext } from '../auth/context.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Edge } from './exchange.js';
-import { OpenCalls } from './open-calls.js';
+import { OpenCalls, TOKEN_ENDED } from './open-calls.js';
 import { SharedSessions } from './replicas/shared-sessions.js';
 import { Strays } from './replicas/strays.js';
 import { OpenQuestions } from './run-rounds.js';
@@ -10,10 +11,11 @@ import { createSessions } from './sessions.js';
 
 const SWEEP_MS = 60_000;
 const LOOK_MS = 250;
+const TOKEN_CHECK_MS = 1000;
 
 /** `drain` ends the streams, and resolves when the last call has ended too. */
 export function createEdge(
-  { store, replicas, keyring, clock, config }: AuthContext,
+  { store, replicas, keyring, setup, clock, config }: AuthContext,
   gateway: Gateway,
 ): Edge & { drain(): Promise<void> } {
   const openCalls = new OpenCalls(config.limits.openCallsPerGrant);
@@ -24,7 +26,15 @@ export function createEdge(
     sessionStates.endGrant(grantID);
     gateway.release(grantID);
   });
-  const own = { gateway, clock, openCalls, sessionStates, openQuestions: new OpenQuestions(replicas?.id) };
+  const checkBearer = createBearerCheck(store, setup, clock);
+  const own = {
+    gateway,
+    checkBearer,
+    clock,
+    openCalls,
+    sessionStates,
+    openQuestions: new OpenQuestions(replicas?.id),
+  };
   const context = replicas && { ...own, replicas, store };
   const spread = context && { sessions: new SharedSessions(context), strays: new Strays(context) };
   // A gateway that has lost its database hears of no revocation, so its streams end.
@@ -32,6 +42,20 @@ export function createEdge(
     LOOK_MS,
     () => store.findOutage() && openCalls.endAllStreams('the database is out of reach'),
   );
+  let isChecking = false;
+  async function checkStreams(): Promise<void> {
+    if (isChecking) return;
+    isChecking = true;
+    await Promise.all(
+      [...openCalls.listStreamsByToken()].map(async ([token, streams]) => {
+        // A store that fails cannot vouch for the token.
+        if (await checkBearer(token).catch(() => undefined)) return;
+        for (const { cancellation } of streams) cancellation.cancel(TOKEN_ENDED);
+      }),
+    );
+    isChecking = false;
+  }
+  const tokenChecks = clock.every(TOKEN_CHECK_MS, checkStreams);
   return {
     ...own,
     spread,
@@ -39,6 +63,7 @@ export function createEdge(
     drain() {
       sweeper.stop();
       lookout.stop();
+      tokenChecks.stop();
       spread?.sessions.stop();
       return openCalls.drain();
     },

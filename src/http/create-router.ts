@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { createBearerCheck, findBearerToken } from '../auth/bearer-check.js';
+import { findBearerToken } from '../auth/bearer-check.js';
 import type { AuthContext } from '../auth/context.js';
 import { MCP_PATHS } from '../auth/site.js';
 import type { Config } from '../config/config.js';
@@ -9,6 +9,7 @@ import { sendJSON } from '../mcp/reply.js';
 import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
+import type { Connections } from './connections.js';
 import { createApp } from './create-app.js';
 import type { Edge } from './exchange.js';
 import { createGuards } from './guards.js';
@@ -32,13 +33,13 @@ export function createRouter(
   catalog: Catalog,
   upgrades: UpgradeRoutes,
   findWebhooks: FindWebhooks,
+  connections: Connections,
 ): Router {
-  const { site, store, setup, clock, output } = auth;
+  const { site, store, clock, output } = auth;
   const guards = createGuards(site, config);
-  const checkBearer = createBearerCheck(store, setup, clock);
   const hintAtHost = createHint(clock, output);
   const hint = createHint(clock, output);
-  const serveMCP = createMCPRoute({ edge, site, guards, checkBearer, limits: config.limits, clock, hint });
+  const serveMCP = createMCPRoute({ edge, site, guards, connections, limits: config.limits, clock, hint });
   const serveApp = getRequestListener(createApp(config, auth, catalog, edge.gateway, findWebhooks).fetch, {
     overrideGlobalObjects: false,
   });

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { BearerCheck } from '../auth/bearer-check.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Grant } from '../grants/grant.js';
 import type { Reply } from '../mcp/reply.js';
@@ -13,6 +14,7 @@ import type { Session, Sessions } from './sessions.js';
 /** What serves every authenticated MCP request. */
 export interface Edge {
   readonly gateway: Gateway;
+  readonly checkBearer: BearerCheck;
   readonly sessions: Sessions;
   readonly sessionStates: SessionStates;
   readonly openCalls: OpenCalls;
@@ -29,6 +31,9 @@ export interface Exchange {
   readonly reply: Reply;
   readonly grant: Grant;
   readonly session: Session | undefined;
+  readonly token: string;
+  /** 0 until the body has been read. */
+  bodyLength: number;
 }
 
 /** Runs the listener if the client hangs up before its answer has been sent, or already has. */

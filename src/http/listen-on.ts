@@ -2,9 +2,11 @@ import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES }
 import type { AddressInfo, Socket } from 'node:net';
 import type { Config } from '../config/config.js';
 import { sendJSON } from '../mcp/reply.js';
-import type { Clock } from '../platform/clock.js';
+import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
+import { plural } from '../platform/text.js';
+import { findConnectionLimit } from './connection-limit.js';
 import { Connections, cutOffSender, findResponse, SWEEP_MS } from './connections.js';
 import { formatRequestLine, type Labels } from './request-log.js';
 import { createUpgradeResponse, SelectiveRequest } from './upgrades.js';
@@ -18,8 +20,9 @@ export type Router = (
 
 export interface Listener {
   readonly port: number;
+  readonly connections: Connections;
   /** Requests that come before this wait for it a while, because a balancer does not send a refused POST elsewhere. */
-  route(router: Router, canServe?: () => boolean): void;
+  route(router: Router, canServe?: () => boolean, describeServers?: () => string): void;
   /** From then on, everything but the liveness probe gets 503. */
   refuse(): void;
   /** Fails the readiness probe, and goes on routing. */
@@ -42,8 +45,11 @@ const WEBHOOK_HEADER_BYTES = 48 * 1024;
 export async function listenOn(config: Config, clock: Clock, output: Output): Promise<Listener> {
   let router: Router | undefined;
   let isReady = (): boolean => false;
+  let describe = (): string => '';
   let early: Set<() => void> | undefined = new Set();
-  const connections = new Connections();
+  const limit = findConnectionLimit(config.limits.connections);
+  const drops = reportDrops(limit, config, clock, output);
+  const connections = new Connections(limit, drops.count);
   const server = createServer(
     {
       IncomingMessage: SelectiveRequest,
@@ -68,6 +74,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     if (!response.socket) connections.addQueued(response);
     response.on('close', () => {
       if (!server.listening) server.closeIdleConnections();
+      if (response.statusCode === 101) connections.keep(request.socket);
       // 499 is the custom for a client that hung up before it had any answer.
       const status = response.headersSent || response.statusCode === 408 ? response.statusCode : 499;
       const line = { method: request.method ?? '-', path, status, ms: clock.now() - startedAt, ...labels };
@@ -92,7 +99,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
   function dispatch(...[request, response, path, labels]: Parameters<Router>): void {
     if (path === '/healthz') answerProbe(response, true);
     else if (!router) answerProbe(response, false);
-    else if (path === '/readyz') answerProbe(response, isReady());
+    else if (path === '/readyz') answerProbe(response, isReady(), describe());
     else router(request, response, path, labels);
   }
 
@@ -129,7 +136,9 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
 
   return {
     port: (server.address() as AddressInfo).port,
-    route(next, canServe = () => true) {
+    connections,
+    route(next, canServe = () => true, describeServers = describe) {
+      describe = describeServers;
       router = next;
       isReady = canServe;
       endStart();
@@ -142,6 +151,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
     },
     close() {
       sweeper.stop();
+      drops.stop();
       endStart();
       connections.dropSilent();
       return new Promise((resolve) => server.close(() => resolve()));
@@ -150,9 +160,35 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
   };
 }
 
-export function answerProbe(response: ServerResponse, isWell: boolean): void {
+/** Logs the first connection that is closed for want of room, and then how many were, once a minute. */
+function reportDrops(limit: number, config: Config, clock: Clock, output: Output) {
+  const fix =
+    limit < config.limits.connections
+      ? 'the limit on open files (ulimit -n), which lowers limits.connections'
+      : 'limits.connections';
+  let dropped = 0;
+  let timer: Timer | undefined;
+  function summarize(): void {
+    timer = dropped > 0 ? clock.after(60_000, summarize) : undefined;
+    if (timer) output.warn(`closed ${plural(dropped, 'connection')} in the last minute to make room`);
+    dropped = 0;
+  }
+  return {
+    count(): void {
+      dropped++;
+      if (timer) return;
+      output.warn(
+        `${limit} connections are open, so each new one replaces one that is not in use. If they are your clients', raise ${fix}.`,
+      );
+      timer = clock.after(60_000, summarize);
+    },
+    stop: () => timer?.stop(),
+  };
+}
+
+export function answerProbe(response: ServerResponse, isWell: boolean, note = ''): void {
   if (isWell) {
-    response.writeHead(200, { 'content-type': 'text/plain', 'cache-control': 'no-store' }).end('ok\n');
+    response.writeHead(200, { 'content-type': 'text/plain', 'cache-control': 'no-store' }).end(`ok\n${note}`);
     return;
   }
   response.setHeader('retry-after', '1').setHeader('connection', 'close');

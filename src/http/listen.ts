@@ -1,11 +1,19 @@
 import type { ClientRequest } from '../mcp/parse-message.js';
 import { ERROR, FAMILIES, META } from '../mcp/protocol.js';
-import { isRecord, type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
+import {
+  isRecord,
+  type RawJSON,
+  type ReadonlyMembers,
+  readValue,
+  toMembers,
+  writeObject,
+} from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 import type { Answer, ClientProfile } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { writeNotification } from '../mcp/write-message.js';
 import { type Edge, type Exchange, onHangUp } from './exchange.js';
+import { TOKEN_ENDED } from './open-calls.js';
 
 export const MAX_FOLLOWED = 256;
 const MAX_FILTER_LENGTH = 1024 * 1024;
@@ -62,9 +70,10 @@ export async function listen(
   held = undefined;
   send('notifications/subscriptions/acknowledged', new Map([['notifications', JSON.stringify(honoured)]]));
   for (const message of early) reply.send(message);
-  await ended;
+  const reason = await ended;
   for (const stop of stops) stop();
-  return { kind: 'complete', result: tag() };
+  // A result would tell the client not to listen again.
+  return reason === TOKEN_ENDED ? { kind: 'cancelled' } : { kind: 'complete', result: tag() };
 }
 
 /** Takes only what is used, since a stream keeps it for hours. Throws a Refusal. */
@@ -90,13 +99,20 @@ function readFilter(raw: RawJSON = 'null') {
 export async function listenByGET(edge: Edge, exchange: Exchange): Promise<void> {
   const { grant, reply } = exchange;
   const ended = holdStream(edge, exchange, undefined);
-  const { streams } = edge.sessionStates.require(exchange);
+  const state = edge.sessionStates.require(exchange);
+  const { streams } = state;
   streams.add(reply);
+  if (state.wasInterrupted) {
+    state.wasInterrupted = false;
+    for (const family of FAMILIES) reply.send(writeNotification(`notifications/${family}/list_changed`));
+    for (const uri of state.following.keys())
+      reply.send(writeNotification('notifications/resources/updated', toMembers({ uri })));
+  }
   edge.spread?.sessions.serveStream(exchange, ended);
   const stopWatching = edge.gateway.watchLists(grant, (family) =>
     reply.send(writeNotification(`notifications/${family}/list_changed`)),
   );
-  await ended;
+  if ((await ended) === TOKEN_ENDED) state.wasInterrupted = true;
   stopWatching();
   streams.delete(reply);
   // Counts as use, so that a client that reopens its stream finds its subscriptions.
@@ -104,15 +120,15 @@ export async function listenByGET(edge: Edge, exchange: Exchange): Promise<void>
   reply.end();
 }
 
-/** Opens the stream, and resolves when the client, its grant or the gateway ends it. Throws a Refusal. */
-function holdStream({ openCalls }: Edge, exchange: Exchange, id: RawJSON | undefined): Promise<void> {
-  const stream = openCalls.open(exchange.grant.id, exchange.session?.id, id, true);
+/** Opens the stream, and resolves to the reason when the client, its token or the gateway ends it. Throws a Refusal. */
+function holdStream({ openCalls }: Edge, exchange: Exchange, id: RawJSON | undefined): Promise<string> {
+  const stream = openCalls.open(exchange.grant.id, exchange.session?.id, id, exchange.token);
   exchange.reply.begin();
   onHangUp(exchange, () => stream.cancellation.cancel('the client hung up'));
   return new Promise((resolve) => {
-    stream.cancellation.onCancel(() => {
+    stream.cancellation.onCancel((reason) => {
       openCalls.close(stream);
-      resolve();
+      resolve(reason);
     });
   });
 }

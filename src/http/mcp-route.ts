@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { type BearerCheck, findBearerToken } from '../auth/bearer-check.js';
+import { findBearerToken } from '../auth/bearer-check.js';
 import { buildChallenge } from '../auth/metadata.js';
 import type { Site } from '../auth/site.js';
 import type { Limits } from '../config/limits.js';
-import type { Grant } from '../grants/grant.js';
+import { type Grant, shareOf } from '../grants/grant.js';
 import { parsePost } from '../mcp/parse-message.js';
 import { ERROR } from '../mcp/protocol.js';
 import { readString } from '../mcp/raw-json.js';
@@ -14,11 +14,12 @@ import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
 import { describeFault } from '../store/outage.js';
+import type { Connections } from './connections.js';
 import type { Edge, Exchange } from './exchange.js';
 import type { Guards } from './guards.js';
 import { listenByGET } from './listen.js';
 import { ClientGone, NoRoom, readBody } from './read-body.js';
-import { checkMemberCount, refuseCrowded, refuseOversized, withholdAnswer } from './refusals.js';
+import { checkMemberCount, refuseBusy, refuseCrowded, refuseOversized, withholdAnswer } from './refusals.js';
 import type { Labels } from './request-log.js';
 import { serveBatch } from './serve-batch.js';
 import { serveMessage } from './serve-message.js';
@@ -27,7 +28,7 @@ export interface MCPRouteOptions {
   readonly edge: Edge;
   readonly site: Site;
   readonly guards: Guards;
-  readonly checkBearer: BearerCheck;
+  readonly connections: Connections;
   readonly limits: Limits;
   readonly clock: Clock;
   /** Tells the operator, but not once for every request. */
@@ -45,14 +46,19 @@ const SLOW_BODY_MS = 50;
 /** Unread answers share the room of this many of the largest, and no less than `MIN_UNREAD_BYTES`. */
 const UNREAD_ANSWERS = 4;
 const MIN_UNREAD_BYTES = 16 * 1024 * 1024;
+/** Small requests have a room of their own, so that no large one can crowd them out. Those up to `TINY_BYTES` are not counted. */
+const SMALL_IN_FLIGHT_BYTES = 64 * 1024 * 1024;
+const TINY_BYTES = 4096;
 const METHODS = 'GET, POST, DELETE, OPTIONS';
 const HEADERS =
   'Authorization, Content-Type, Accept, Last-Event-ID, MCP-Protocol-Version, Mcp-Session-Id, Mcp-Method, Mcp-Name';
 
 /** `/mcp` and `/`, on Node's own request and response, because every tool call passes here. */
 export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
-  const { edge, site, guards, checkBearer, limits, clock, hint } = options;
+  const { edge, site, guards, connections, limits, clock, hint } = options;
+  const { checkBearer } = edge;
   const inFlight = new Allowance(limits.requestBytesInFlight);
+  const smallInFlight = new Allowance(SMALL_IN_FLIGHT_BYTES);
   const unread = new Allowance(Math.max(UNREAD_ANSWERS * limits.upstreamMessageBytes, MIN_UNREAD_BYTES));
 
   function checkOrigin(origin: string, response: ServerResponse): void {
@@ -79,20 +85,25 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
 
   async function post(
     opened: Exchange,
-    token: string | undefined,
     labels: Labels,
     claim: Claim | undefined,
+    slots: Claim,
   ): Promise<void> {
     const checkedAt = performance.now();
     const body = await readBody(opened.request, limits.requestBytes, claim);
     if (body === undefined) throw refuseOversized(limits);
+    opened.bodyLength = body.length;
     // A client can hold its body back for minutes, and must not keep the grant's old terms that way.
     const exchange =
-      performance.now() - checkedAt > SLOW_BODY_MS ? { ...opened, grant: await requireGrant(token) } : opened;
+      performance.now() - checkedAt > SLOW_BODY_MS
+        ? { ...opened, grant: await requireGrant(opened.token) }
+        : opened;
     const posted = parsePost(body, limits.jsonDepth);
     if (body.length > SMALL_BYTES) [posted].flat().forEach(checkMemberCount);
     if (Array.isArray(posted)) {
       labels.rpc = 'batch';
+      // Each call may need a connection to its server.
+      if (!slots.growTo(posted.length)) throw refuseBusy();
       const answers = await serveBatch(edge, exchange, posted, limits.upstreamMessageBytes);
       if (!exchange.reply.end(answers, 200)) throw withholdAnswer();
       return;
@@ -117,6 +128,7 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
     const reply = new Reply(response, headers.accept, clock, unread);
     const token = findBearerToken(headers.authorization);
     let claim: Claim | undefined;
+    let slots: Claim | undefined;
     try {
       if (headers.origin !== undefined) checkOrigin(headers.origin, response);
       if (method === 'OPTIONS' && headers['access-control-request-method'] !== undefined) {
@@ -124,12 +136,25 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
         return;
       }
       const grant = await requireGrant(token);
-      reply.holder = grant.id;
+      const share = shareOf(grant);
+      reply.holder = share;
+      slots = connections.admit(response, share);
+      if (!slots) {
+        hint(
+          `refused a request of ${quote(grant.caller.name)}, because too many are open (limits.connections).`,
+        );
+        throw refuseBusy();
+      }
       // A body stays in memory until its call ends, so that is how long it counts.
-      if (!(Number(headers['content-length']) <= SMALL_BYTES)) claim = new Claim(inFlight, grant.id);
+      const declared = Number(headers['content-length']);
+      if (!(declared <= SMALL_BYTES)) claim = new Claim(inFlight, share);
+      else if (declared > TINY_BYTES) {
+        claim = new Claim(smallInFlight, share);
+        if (!claim.growTo(declared)) throw refuseBusy();
+      }
       const session = edge.sessions.find(headers['mcp-session-id'], grant.id);
-      const exchange = { request, response, reply, grant, session };
-      if (method === 'POST') await post(exchange, token, labels, claim);
+      const exchange = { request, response, reply, grant, session, token: token ?? '', bodyLength: 0 };
+      if (method === 'POST') await post(exchange, labels, claim, slots);
       else if (method === 'GET' && reply.canStream) await listenByGET(edge, exchange);
       else if (method === 'DELETE') {
         if (session) {
@@ -156,6 +181,7 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
       if (!reply.end(refusal.toResponse(), status)) response.destroy();
     } finally {
       claim?.release();
+      slots?.release();
     }
   };
 }

@@ -4,6 +4,8 @@ import { ERROR } from '../mcp/protocol.js';
 import { type RawJSON, readString } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 
+export const TOKEN_ENDED = 'its token is no longer valid';
+
 export interface OpenCall {
   /** Tells it from a later call with the same id. */
   readonly serial: number;
@@ -11,8 +13,8 @@ export interface OpenCall {
   readonly sessionID: string | undefined;
   /** Undefined for a GET stream. */
   readonly id: RawJSON | undefined;
-  /** A stream of notifications, which never ends by itself. */
-  readonly isStream: boolean;
+  /** Present for a stream of notifications, which lasts until this token ends. */
+  readonly streamToken: string | undefined;
   readonly cancellation: Cancellation;
 }
 
@@ -34,7 +36,12 @@ export class OpenCalls {
   }
 
   /** Throws a Refusal. */
-  open(grantID: string, sessionID: string | undefined, id: RawJSON | undefined, isStream: boolean): OpenCall {
+  open(
+    grantID: string,
+    sessionID: string | undefined,
+    id: RawJSON | undefined,
+    streamToken?: string,
+  ): OpenCall {
     if (this.hasEnded(grantID)) throw new Refusal(401, ERROR.invalidRequest, 'This grant has been revoked.');
     if (this.isDraining) throw new Refusal(503, ERROR.internal, 'The gateway is stopping.');
     const calls = this.#byGrant.get(grantID) ?? new Set();
@@ -47,7 +54,7 @@ export class OpenCalls {
       grantID,
       sessionID,
       id,
-      isStream,
+      streamToken,
       cancellation: new Cancellation(),
     };
     this.#byGrant.set(grantID, calls.add(call));
@@ -76,14 +83,23 @@ export class OpenCalls {
 
   endStreams(grantID: string, sessionID: string): void {
     for (const call of this.#byGrant.get(grantID) ?? []) {
-      if (call.isStream && call.sessionID === sessionID) call.cancellation.cancel('the session ended');
+      if (call.streamToken && call.sessionID === sessionID) call.cancellation.cancel('the session ended');
     }
   }
 
   endAllStreams(reason: string): void {
     for (const calls of this.#byGrant.values()) {
-      for (const call of calls) if (call.isStream) call.cancellation.cancel(reason);
+      for (const call of calls) if (call.streamToken) call.cancellation.cancel(reason);
     }
+  }
+
+  listStreamsByToken(): Map<string, OpenCall[]> {
+    const byToken = new Map<string, OpenCall[]>();
+    for (const calls of this.#byGrant.values()) {
+      for (const call of calls)
+        if (call.streamToken) byToken.set(call.streamToken, [...(byToken.get(call.streamToken) ?? []), call]);
+    }
+    return byToken;
   }
 
   endGrant(grantID: string): void {

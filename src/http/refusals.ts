@@ -32,6 +32,12 @@ export function refuseCrowded({ requestBytesInFlight }: Limits): Refusal {
   );
 }
 
+export function refuseBusy(): Refusal {
+  const message =
+    'Too many calls and streams are open (limits.connections), so this one was not run. Try again when one ends.';
+  return new Refusal(429, ERROR.internal, message);
+}
+
 /** Not a 503, which would invite a client to repeat a call that has had its effect. */
 export function withholdAnswer(message?: ClientMessage): Refusal {
   const refusal = new Refusal(

@@ -111,7 +111,7 @@ async function relay(
     spread?.strays.notify(exchange, message);
   }
 
-  const call = openCalls.open(grant.id, session?.id, id, false);
+  const call = openCalls.open(grant.id, session?.id, id);
   let request: MCPRequest = {
     method,
     params,
@@ -125,6 +125,7 @@ async function relay(
     logLevel: isModern ? ownLevel : (sessionStates.find(exchange)?.logLevel ?? 'info'),
     notify,
     cancellation: call.cancellation,
+    bodyLength: exchange.bodyLength,
     headers: isModern && headers['mcp-protocol-version'] !== undefined ? headers : undefined,
   };
   // Hanging up is how a modern client cancels. For a legacy one it means nothing, and its call runs on.

@@ -11,6 +11,8 @@ import type { Exchange } from './exchange.js';
 export class SessionState {
   logLevel: string | undefined;
   usedAt: number;
+  /** Its stream ended with its token, so its next one says that anything may have changed in between. */
+  wasInterrupted = false;
   readonly following = new Map<string, Promise<Following>>();
   readonly streams = new Set<Reply>();
 

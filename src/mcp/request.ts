@@ -27,6 +27,8 @@ export interface MCPRequest {
   readonly cancellation: Cancellation;
   /** Present if the request's `Mcp-Param-*` headers must mirror its arguments. */
   readonly headers?: IncomingHttpHeaders | undefined;
+  /** The length of the HTTP body that it came in. Its members are slices of that, and keep all of it in memory. */
+  readonly bodyLength?: number;
   /** Beside `inputResponses`: the JSON-RPC errors with which a legacy client answered questions. */
   readonly inputErrors?: ReadonlyMembers;
 }

@@ -6,21 +6,41 @@ const MAX_INDENT = 16;
 /** Characters that show as nothing, as an ordinary space, or that reorder what is around them. */
 const INVISIBLE = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
+const PIECE_LENGTH = 256 * 1024;
+const STRING_PART = new RegExp(`[^]{1,${PIECE_LENGTH / 16}}`, 'gu');
+
 /** JSON for a person to judge: indented, with numbers as they are spelled and nothing that cannot be seen. */
 export function showJSON(raw: RawJSON): string {
+  return [...showInPieces(raw)].join('');
+}
+
+/** The same for a large value, whose text can be twenty times as long. */
+export function* showInPieces(raw: RawJSON): Generator<string, undefined> {
+  let text = '';
+  for (const part of showTokens(raw)) {
+    if (text.length >= PIECE_LENGTH) {
+      yield text;
+      text = '';
+    }
+    text += part;
+  }
+  yield text;
+}
+
+function* showTokens(raw: RawJSON): Generator<string> {
   let depth = 0;
   const newline = (): string => `\n${'  '.repeat(Math.min(depth, MAX_INDENT))}`;
-  let text = '';
   for (const [token] of raw.matchAll(TOKEN)) {
     if (token === '{' || token === '[') depth++;
     if (token === '}' || token === ']') depth--;
-    // Read and written again, so that no escape can disguise a letter.
-    if (token[0] === '"') text += revealInvisible(JSON.stringify(JSON.parse(token)));
-    else if (token === '{' || token === '[' || token === ',') text += token + newline();
-    else if (token === '}' || token === ']') text += newline() + token;
-    else text += token === ':' ? ': ' : token.replace(/\s/g, '');
+    if (token[0] === '"') {
+      // Read and written again, so that no escape can disguise a letter.
+      for (const [part] of JSON.stringify(JSON.parse(token)).matchAll(STRING_PART))
+        yield revealInvisible(part);
+    } else if (token === '{' || token === '[' || token === ',') yield token + newline();
+    else if (token === '}' || token === ']') yield newline() + token;
+    else yield token === ':' ? ': ' : token.replace(/\s/g, '');
   }
-  return text;
 }
 
 /** Writes each as a `\uXXXX` escape. */

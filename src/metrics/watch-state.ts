@@ -28,7 +28,7 @@ export function watchAsks(registry: Registry, { store, clock }: AuthContext): vo
     registers: [registry],
     async collect() {
       // A failing store is when the other figures are needed most, so it must not fail the scrape.
-      const asks = await listAsks(store.db, undefined, clock.now()).catch(() => undefined);
+      const asks = await listAsks(store.db, clock.now()).catch(() => undefined);
       this.set(asks?.length ?? Number.NaN);
     },
   });

@@ -2,7 +2,7 @@
 export const SMALL_BYTES = 64 * 1024;
 
 /** What one holder may fill. The rest is left for the others, whatever it does. */
-const SHARE = 3 / 4;
+export const SHARE = 3 / 4;
 
 /** Bytes of memory that many holders share. */
 export class Allowance {

@@ -9,11 +9,13 @@ import { createRateCheck } from '../gateway/call-rates.js';
 import type { Catalog } from '../gateway/catalog.js';
 import { createGateway, type Gateway } from '../gateway/gateway.js';
 import type { Carrier } from '../gateway/replicas/carrier.js';
+import { Allowance } from '../platform/allowance.js';
 import type { Notify } from '../platform/notifier.js';
 import { messageOf } from '../platform/operator-error.js';
 import { startUpkeep } from './start-upkeep.js';
 
 const DAY_MS = 86_400_000;
+const SUBSCRIPTION_BYTES = 64 * 1024 * 1024;
 
 /** Puts the call path together, and keeps what it stores within its limits. */
 export function startGateway(
@@ -36,6 +38,9 @@ export function startGateway(
     bodyBytes: config.audit.bodies ? limits.auditBodyBytes : 0,
     maxRounds: limits.inputRounds,
     maxAsks: limits.waitingAsksPerGrant,
+    maxHeldBytes: limits.requestBytesInFlight,
+    parkedCalls: new Allowance(limits.requestBytesInFlight),
+    subscriptions: new Allowance(SUBSCRIPTION_BYTES),
     pagesOrigin: setup.onlyGrantID === undefined ? site.origin : undefined,
     checkRate: createRateCheck(clock, auth.replicas),
     notify,

@@ -1,6 +1,7 @@
 import type { AuthContext } from '../auth/context.js';
 import type { Config } from '../config/config.js';
 import { dropNoServerWarning } from '../config/read-servers.js';
+import type { Catalog } from '../gateway/catalog.js';
 import { createEdge } from '../http/create-edge.js';
 import { createRouter } from '../http/create-router.js';
 import { formatAddress, type Listener, listenOn, type Router } from '../http/listen-on.js';
@@ -9,6 +10,7 @@ import type { Clock } from '../platform/clock.js';
 import type { Fetch } from '../platform/guarded-fetch.js';
 import { createNotifier } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
+import { plural } from '../platform/text.js';
 import { explainStorageFault, holdDataFolder } from '../store/data-folder.js';
 import { describeOutage } from '../store/outage.js';
 import { createConnectRoute } from '../tunnel/connect-route.js';
@@ -104,10 +106,19 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
     isShared: sharing !== undefined,
     findBerth: roster.findBerth.bind(roster),
   });
-  const router = createRouter(config, auth, edge, catalog, { '/connect': connect }, () => webhooks.find());
+  const router = createRouter(
+    config,
+    auth,
+    edge,
+    catalog,
+    { '/connect': connect },
+    () => webhooks.find(),
+    listener.connections,
+  );
   listener.route(
     isPrivate ? onlyMCP(router) : (metrics?.countRequests(router) ?? router),
-    () => !store.findOutage(),
+    () => !store.findOutage() && gateway.canCall(),
+    () => describeOffline(catalog),
   );
   const announced = catalog.sections.length > 0 ? dropNoServerWarning(config) : config;
   if (!isPrivate) announceStart(announced, auth.site, listening, notices, output);
@@ -123,6 +134,14 @@ async function startMetricsIfOn(config: Config, auth: AuthContext): Promise<Metr
   if (metricsPort === undefined) return undefined;
   const { startMetrics } = await import('../metrics/start-metrics.js');
   return startMetrics({ ...config, metricsPort }, auth);
+}
+
+/** For `/readyz`, which anyone can read, so it names none. */
+function describeOffline({ sections }: Catalog): string {
+  const offline = sections.filter(({ server }) =>
+    'upstream' in server ? server.upstream.status().state === 'offline' : server.kind === 'broken',
+  );
+  return offline.length > 0 ? `${offline.length} of ${plural(sections.length, 'server')} offline\n` : '';
 }
 
 function onlyMCP(router: Router): Router {

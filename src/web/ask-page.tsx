@@ -2,9 +2,9 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { REDACTED } from '../audit/mask.js';
 import type { Site } from '../auth/site.js';
-import type { Ask } from '../gateway/asks/ask-store.js';
+import type { AskWithArguments } from '../gateway/asks/ask-store.js';
 import { findWebHost, type GrantRow } from '../grants/grant.js';
-import { revealInvisible, showJSON } from '../mcp/show-json.js';
+import { revealInvisible, showInPieces, showJSON } from '../mcp/show-json.js';
 import { abridge } from './abridge.js';
 import { ASK_ASSETS } from './ask-assets.js';
 import { Layout } from './layout.js';
@@ -13,7 +13,7 @@ import { NeedsScript } from './session/sign-in-pages.js';
 import { VisitorForm } from './session/visitor-form.js';
 
 interface Props {
-  readonly ask: Ask;
+  readonly ask: AskWithArguments;
   readonly grant: GrantRow | undefined;
   readonly site: Site;
   readonly now: number;
@@ -104,18 +104,20 @@ export function AskPage({ ask, grant, site, now, error }: Props): JSX.Element {
 }
 
 /** Whole and with no scroll box of their own, so that the buttons are reached only by passing all of them. */
-function Arguments({ ask }: { ask: Ask }): JSX.Element {
+function Arguments({ ask }: { ask: AskWithArguments }): JSX.Element {
   if (ask.arguments === undefined) {
     return <p class="notice">The arguments can no longer be read, so this call cannot be approved here.</p>;
   }
-  const shown = showJSON(ask.arguments);
+  // The route streams any further pieces into the page.
+  const [shown = '', more] = showInPieces(ask.arguments);
+  const length = more
+    ? `over ${Math.max(shown.length, ask.arguments.length).toLocaleString('en')}`
+    : shown.length.toLocaleString('en');
   const extras = showJSON(ask.extras ?? '');
   return (
     <>
       <h2>{ask.state === 'waiting' ? 'Arguments, as they will be sent' : 'Arguments'}</h2>
-      {shown.length > 1000 && (
-        <p class="muted">They are {shown.length.toLocaleString('en')} characters long, and shown in full.</p>
-      )}
+      {shown.length > 1000 && <p class="muted">They are {length} characters long, and shown in full.</p>}
       <pre id="arguments">{shown}</pre>
       {extras && (
         <>
@@ -124,17 +126,17 @@ function Arguments({ ask }: { ask: Ask }): JSX.Element {
           <p class="muted">The app sends this beside the arguments, and the server may act on it.</p>
         </>
       )}
-      {shown.includes(REDACTED) && (
+      {ask.arguments.includes(REDACTED) && (
         <p class="muted">‹redacted› stands for a value that may be secret. The real one is sent.</p>
       )}
-      {/\\u[\da-f]{4}/.test(shown + extras) && (
+      {(more || /\\u[\da-f]{4}/.test(shown + extras)) && (
         <p class="muted">Characters that cannot be seen are written as \u and four digits.</p>
       )}
     </>
   );
 }
 
-function Decision({ ask, site }: { ask: Ask; site: Site }): JSX.Element {
+function Decision({ ask, site }: { ask: AskWithArguments; site: Site }): JSX.Element {
   const canApprove = ask.arguments !== undefined;
   return (
     <VisitorForm action={`/asks/${ask.id}`}>

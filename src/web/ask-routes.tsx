@@ -1,7 +1,11 @@
+import { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import type { Context, Hono } from 'hono';
+import { html } from 'hono/html';
 import { maySee, type Visitor } from '../auth/dashboard-sessions.js';
-import { decideAsk, listAsks } from '../gateway/asks/ask-store.js';
+import { decideAsk, listAsks, readArguments } from '../gateway/asks/ask-store.js';
 import { findGrant } from '../grants/grant-store.js';
+import { showInPieces } from '../mcp/show-json.js';
 import { ASK_ASSETS } from './ask-assets.js';
 import { AskPage } from './ask-page.js';
 import { redirect, render } from './layout.js';
@@ -16,8 +20,8 @@ export function addAskRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, keyring, clock, site } = context.auth;
 
   async function requireAsk(id: string, visitor: Visitor) {
-    const [ask] = await listAsks(store.db, keyring, clock.now(), id);
-    if (ask && maySee(visitor, ask.userID)) return ask;
+    const [ask] = await listAsks(store.db, clock.now(), id);
+    if (ask && maySee(visitor, ask.userID)) return readArguments(store.db, keyring, ask);
     throw new Problem(
       404,
       'There is no such call',
@@ -30,7 +34,13 @@ export function addAskRoutes(app: Hono<AppEnv>, context: PageContext): void {
     const ask = await requireAsk(id, visitor);
     const grant = await findGrant(store.db, ask.grantID);
     const page = <AskPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;
-    return render(c, page, error ? 409 : 200, ASK_ASSETS);
+    const response = await render(c, page, error ? 409 : 200, ASK_ASSETS);
+    const pieces = showInPieces(ask.arguments ?? '');
+    pieces.next();
+    const second = pieces.next().value;
+    if (second === undefined) return response;
+    const body = Readable.from(insertArguments(await response.text(), second, pieces), { objectMode: false });
+    return new Response(Readable.toWeb(body, { strategy: { highWaterMark: 1 } }) as ReadableStream, response);
   }
 
   app.get('/asks/:id', async (c) => show(c, c.req.param('id'), await requireVisitor(c, context)));
@@ -46,4 +56,16 @@ export function addAskRoutes(app: Hono<AppEnv>, context: PageContext): void {
       ? redirect(c, `/asks/${id}`)
       : show(c, id, visitor, 'Your answer changed nothing, because this call no longer waits for one.');
   });
+}
+
+/** Adds the rest of long arguments to their page, piece by piece, since all at once could fill the heap. */
+async function* insertArguments(
+  page: string,
+  second: string,
+  rest: Iterable<string>,
+): AsyncGenerator<string> {
+  const end = page.indexOf('</pre>', page.indexOf('<pre id="arguments">'));
+  yield page.slice(0, end) + html`${second}`;
+  for (const piece of rest) yield await setImmediate(String(html`${piece}`));
+  yield page.slice(end);
 }

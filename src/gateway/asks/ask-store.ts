@@ -21,14 +21,17 @@ export interface Ask {
   readonly kind: 'tool' | 'prompt';
   /** The tool's or the prompt's own name. */
   readonly tool: string;
-  /** The arguments as they will be sent, as JSON text with secrets masked. Undefined if they cannot be read. */
-  readonly arguments: string | undefined;
-  /** The `_meta` and further params that will be sent with them, as JSON text. Undefined if there are none. */
-  readonly extras: string | undefined;
   /** `used` is approved and run, and `void` is for a target that has changed. An ended grant's count as expired. */
   readonly state: 'waiting' | 'approved' | 'denied' | 'used' | 'void' | 'expired';
   readonly createdAt: number;
   readonly expiresAt: number;
+}
+
+export interface AskWithArguments extends Ask {
+  /** The arguments as they will be sent, as JSON text with secrets masked. Undefined if they cannot be read. */
+  readonly arguments: string | undefined;
+  /** The `_meta` and further params that will be sent with them, as JSON text. Undefined if there are none. */
+  readonly extras: string | undefined;
 }
 
 /** The `tool` of an ask or an allowance. A prompt may have a tool's name, and must not share its approvals. */
@@ -51,16 +54,20 @@ export function nameHeld(
 }
 
 /** Oldest first: those that wait for a decision, or just the one with this id, in any state. */
-export async function listAsks(
-  db: Database,
-  keyring: Keyring | undefined,
-  now: number,
-  id?: string,
-): Promise<Ask[]> {
+export async function listAsks(db: Database, now: number, id?: string): Promise<Ask[]> {
   const all = db
     .selectFrom('asks')
     .innerJoin('grants', 'grants.id', 'asks.grantId')
-    .selectAll('asks')
+    .select([
+      'asks.id',
+      'asks.userId',
+      'grantId',
+      'server',
+      'tool',
+      'state',
+      'asks.createdAt',
+      'asks.expiresAt',
+    ])
     .select(['grants.name', 'grants.label', 'grants.endedAt'])
     .orderBy('asks.createdAt');
   const chosen =
@@ -76,13 +83,29 @@ export async function listAsks(
       client: row.label ?? row.name,
       server: row.server,
       ...readStoredName(row.tool),
-      arguments: keyring?.sealer('ask').open(row.shown),
-      extras: showExtras(keyring, row.extras),
       state: isOpen && (row.expiresAt <= now || row.endedAt !== null) ? 'expired' : row.state,
       createdAt: row.createdAt,
       expiresAt: row.expiresAt,
     };
   });
+}
+
+/** Arguments can be as large as a request, so they are read for one ask at a time. */
+export async function readArguments(
+  db: Database,
+  keyring: Keyring | undefined,
+  ask: Ask,
+): Promise<AskWithArguments> {
+  const row = await db
+    .selectFrom('asks')
+    .select(['shown', 'extras'])
+    .where('id', '=', ask.id)
+    .executeTakeFirst();
+  return {
+    ...ask,
+    arguments: row && keyring?.sealer('ask').open(row.shown),
+    extras: row && showExtras(keyring, row.extras),
+  };
 }
 
 export function showExtras(keyring: Keyring | undefined, sealed: string | null): string | undefined {
@@ -107,7 +130,7 @@ export async function decideAsk(
   now: number,
 ): Promise<boolean> {
   return store.transact(async ({ db, publish }) => {
-    const [ask] = await listAsks(db, undefined, now, id);
+    const [ask] = await listAsks(db, now, id);
     if (ask?.state !== 'waiting') return false;
     const isOwn = ask.userID === userID;
     if (!isOwn && (await findUser(db, userID))?.level !== 'admin') return false;

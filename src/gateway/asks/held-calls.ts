@@ -1,8 +1,9 @@
 import { createHmac } from 'node:crypto';
-import type { Selectable } from 'kysely';
-import type { Grant } from '../../grants/grant.js';
+import { type Selectable, sql } from 'kysely';
+import { type Grant, shareOf } from '../../grants/grant.js';
 import { canonicalize } from '../../mcp/canonical-json.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
+import { SHARE, SMALL_BYTES } from '../../platform/allowance.js';
 import { createID, createSecret } from '../../platform/secrets.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database } from '../../store/store.js';
@@ -10,7 +11,29 @@ import type { Tables } from '../../store/tables.js';
 import type { Entry } from '../entries.js';
 import { ASK_MS, toStoredName } from './ask-store.js';
 
-export type AskRow = Selectable<Tables['asks']>;
+/** Without the arguments, which a waiting call would otherwise keep in memory a second time. */
+export type AskRow = Omit<Selectable<Tables['asks']>, 'shown'>;
+
+const COLUMNS = [
+  'id',
+  'userId',
+  'grantId',
+  'server',
+  'tool',
+  'binding',
+  'target',
+  'extras',
+  'state',
+  'challenge',
+  'round',
+  'createdAt',
+  'expiresAt',
+] as const;
+
+/** Sealed text takes four characters for three bytes. */
+const SEALED_RATIO = 4 / 3;
+/** What a held call counts at least, so that a limit on bytes also limits their number. */
+const MIN_BYTES = 16 * 1024;
 
 /** An ended ask stays this long, so that its page can say how it ended. */
 const KEPT_MS = 24 * 3_600_000;
@@ -46,7 +69,7 @@ export async function isAllowed(
 }
 
 export function findAsk(db: Database, id: string): Promise<AskRow | undefined> {
-  return db.selectFrom('asks').selectAll().where('id', '=', id).executeTakeFirst();
+  return db.selectFrom('asks').select(COLUMNS).where('id', '=', id).executeTakeFirst();
 }
 
 /** The ask that a repeat of this call belongs to: one that waits, is approved, or was denied without its caller hearing. */
@@ -58,7 +81,7 @@ export function findOpenAsk(
 ): Promise<AskRow | undefined> {
   return db
     .selectFrom('asks')
-    .selectAll()
+    .select(COLUMNS)
     .where('grantId', '=', grant.id)
     .where('binding', '=', binding)
     .where('server', '=', entry.server)
@@ -69,21 +92,22 @@ export function findOpenAsk(
     .executeTakeFirst();
 }
 
-/** Undefined if the grant has `limit` waiting already. */
+type NewAsk = Omit<Tables['asks'], 'id' | 'state' | 'challenge' | 'round' | 'createdAt' | 'expiresAt'>;
+
+/** Refuses a call past its grant's `maxAsks`, or past the `maxBytes` that all open asks share. */
 export function createAsk(
   db: Database,
-  values: Pick<AskRow, 'userId' | 'grantId' | 'server' | 'tool' | 'binding' | 'target' | 'shown' | 'extras'>,
-  { now, limit }: { now: number; limit: number },
-): Promise<AskRow | undefined> {
+  { shown, ...values }: NewAsk,
+  { now, maxAsks, maxBytes }: { now: number; maxAsks: number; maxBytes: number },
+): Promise<AskRow | 'too many' | 'no room'> {
   return db.transaction().execute(async (transaction) => {
-    const waiting = await transaction
-      .selectFrom('asks')
-      .select('id')
-      .where('grantId', '=', values.grantId)
-      .where('state', '=', 'waiting')
-      .where('expiresAt', '>', now)
+    const open = await selectOpen(transaction, now)
+      .select(['grantId', 'asks.userId', 'state', sql<number>`octet_length("shown")`.as('length')])
       .execute();
-    if (waiting.length >= limit) return undefined;
+    const waiting = open.filter(({ grantId, state }) => grantId === values.grantId && state === 'waiting');
+    if (waiting.length >= maxAsks) return 'too many';
+    if (!hasRoom(open, { ...values, length: shown.length }, maxBytes)) return 'no room';
+    await dropEndedArguments(transaction, now, maxBytes);
     const ask: AskRow = {
       ...values,
       id: createID(8),
@@ -93,9 +117,45 @@ export function createAsk(
       createdAt: now,
       expiresAt: now + ASK_MS,
     };
-    await transaction.insertInto('asks').values(ask).execute();
+    await transaction
+      .insertInto('asks')
+      .values({ ...ask, shown })
+      .execute();
     return ask;
   });
+}
+
+function selectOpen(db: Database, now: number) {
+  return db
+    .selectFrom('asks')
+    .innerJoin('grants', 'grants.id', 'asks.grantId')
+    .where('state', 'in', ['waiting', 'approved'])
+    .where('asks.expiresAt', '>', now)
+    .where('grants.endedAt', 'is', null);
+}
+
+type Sized = Pick<AskRow, 'grantId' | 'userId'> & { readonly length: number };
+
+/** A small call needs room only in its own share, so that nobody else can crowd it out. */
+function hasRoom(open: readonly Sized[], next: Sized, maxBytes: number): boolean {
+  const share = ({ grantId, userId }: Sized): string => shareOf({ id: grantId, userID: userId });
+  const bytes = ({ length }: Sized): number => Math.max(length / SEALED_RATIO, MIN_BYTES);
+  const fits = (asks: readonly Sized[], limit: number): boolean =>
+    asks.length === 0 || asks.reduce((sum, ask) => sum + bytes(ask), bytes(next)) <= limit;
+  const own = open.filter((ask) => share(ask) === share(next));
+  return fits(own, maxBytes * SHARE) && (bytes(next) <= SMALL_BYTES || fits(open, maxBytes));
+}
+
+/** Ended asks keep their arguments for their pages only while those take little room. */
+async function dropEndedArguments(db: Database, now: number, maxBytes: number): Promise<void> {
+  const open = selectOpen(db, now).select('asks.id');
+  const { length } = await db
+    .selectFrom('asks')
+    .select(sql<number | null>`sum(octet_length("shown"))`.as('length'))
+    .where('id', 'not in', open)
+    .executeTakeFirstOrThrow();
+  if (Number(length) / SEALED_RATIO > maxBytes)
+    await db.updateTable('asks').set({ shown: '' }).where('id', 'not in', open).execute();
 }
 
 /** True for one of any number of racing callers, in any process. */

@@ -160,13 +160,20 @@ async function takeStep(
       `this call needs approval, and its "_meta" and further params are over ${MAX_EXTRAS_BYTES} bytes, so it was not held. Send less of them.`,
     );
   }
-  ask ??= await openAsk(context, call, { binding, shown, extras });
   if (!ask) {
-    return refuse(
-      request,
-      'too_many_asks',
-      `${context.maxAsks} calls already wait for approval (limits.waitingAsksPerGrant), so this one was not held.`,
-    );
+    const opened = await openAsk(context, call, { binding, shown, extras });
+    if (typeof opened === 'string') {
+      const why =
+        opened === 'too many'
+          ? `${context.maxAsks} calls already wait for approval (limits.waitingAsksPerGrant)`
+          : 'the calls that already wait for approval leave no room (limits.requestBytesInFlight)';
+      return refuse(
+        request,
+        'too_many_asks',
+        `${why}, so this one was not held. Try again once they are decided.`,
+      );
+    }
+    ask = opened;
   }
   const verification = stage
     ? undefined
@@ -183,8 +190,8 @@ async function openAsk(
   context: GatewayContext,
   { grant, entry, target }: CallScope,
   { binding, shown, extras }: { binding: string; shown: RawJSON; extras: RawJSON },
-): Promise<AskRow | undefined> {
-  const { store, keyring, clock, output, maxAsks, notify } = context;
+): ReturnType<typeof createAsk> {
+  const { store, keyring, clock, output, maxAsks, maxHeldBytes, notify } = context;
   const { server } = entry;
   const tool = toStoredName(entry);
   const values = {
@@ -197,8 +204,8 @@ async function openAsk(
     shown: keyring.sealer('ask').seal(shown),
     extras: sealExtras(keyring, extras),
   };
-  const ask = await createAsk(store.db, values, { now: clock.now(), limit: maxAsks });
-  if (!ask) return undefined;
+  const ask = await createAsk(store.db, values, { now: clock.now(), maxAsks, maxBytes: maxHeldBytes });
+  if (typeof ask === 'string') return ask;
   const title = `${quote(grant.caller.name)} waits for approval to run ${nameHeld(readStoredName(tool), quote)} on ${quote(server)}`;
   const link = linkTo(context, ask);
   output.say(`gatehouse: ${title}: ${link ?? `see "gatehouse asks list"`}`);

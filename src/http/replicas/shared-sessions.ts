@@ -86,7 +86,7 @@ export class SharedSessions {
   }
 
   /** Follows the session's resources here, while this stream of it lasts. */
-  serveStream(exchange: Exchange, ended: Promise<void>): void {
+  serveStream(exchange: Exchange, ended: Promise<unknown>): void {
     this.#streams.add(exchange);
     void ended.then(() => this.#streams.delete(exchange));
     void this.#follow(keyOf(exchange));

@@ -33,8 +33,8 @@ export class LegacyCalls implements Calls {
   readonly #parked = new Map<string, { entry: ParkableCall; expiry: Timer }>();
   /** A server asks for roots when it starts, before any call whose client could be asked. */
   #askedForRoots: Question | undefined;
-  /** Whom to tell that a URL elicitation is complete, which may be long after the call. */
-  readonly #elicited = new LRUCache<string, MCPRequest['notify']>({ max: 256 });
+  /** Whom to tell that a URL elicitation is complete, which may be long after the call. Each keeps its request in memory. */
+  readonly #elicited = new LRUCache<string, MCPRequest['notify']>({ max: 256, maxSize: 16 * 1024 * 1024 });
   /** Calls in flight may still be answered then, but a retry would go to the next connection. */
   #isClosed = false;
 
@@ -179,7 +179,8 @@ export class LegacyCalls implements Calls {
   #rememberElicitation({ params }: Question, { request }: Call): void {
     const { elicitationId } = readValue(params ?? '{}') as Record<string, unknown>;
     const isLegacy = eraOf(request.client.version) === 'legacy';
-    if (typeof elicitationId === 'string' && isLegacy) this.#elicited.set(elicitationId, request.notify);
+    if (typeof elicitationId === 'string' && isLegacy)
+      this.#elicited.set(elicitationId, request.notify, { size: request.bodyLength || 1 });
   }
 
   #park(token: string, entry: ParkableCall): void {

@@ -7,9 +7,8 @@ export async function countWaiting(context: PageContext, visitor: Visitor): Prom
   return (await listShownAsks(context, visitor)).length + (await listWaitingDigests(context, visitor)).length;
 }
 
-/** Without their arguments. */
 export async function listShownAsks({ auth }: PageContext, visitor: Visitor): Promise<Ask[]> {
-  const asks = await listAsks(auth.store.db, undefined, auth.clock.now());
+  const asks = await listAsks(auth.store.db, auth.clock.now());
   return asks.filter(({ userID }) => maySee(visitor, userID));
 }
 

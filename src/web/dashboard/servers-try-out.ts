@@ -67,9 +67,7 @@ export async function tryOut(
   const schemas = [...tool.schemas, ...(catalog.findTool(tool.exposedName, grant)?.schemas ?? [])];
   const text = answer.kind === 'complete' ? (readBlocks(answer.result)[0]?.text ?? '') : '';
   // A server can write this code too, so the link is built from an ask that really waits.
-  const waiting = text.startsWith('approval_required:')
-    ? await listAsks(store.db, undefined, clock.now())
-    : [];
+  const waiting = text.startsWith('approval_required:') ? await listAsks(store.db, clock.now()) : [];
   const ask = waiting.find(({ id, grantID }) => grantID === grant.id && text.includes(`/asks/${id}`));
   if (!ask) return describeAnswer(answer, tool.source.upstream.returnsUsersOwnData ? [] : schemas, args);
   const headline = 'This call is held. Approve it, then run it again with the same arguments.';
