@@ -1,3 +1,4 @@
+import { get } from 'node:http';
 import { describeDestination, listSignIns, readCode } from '../auth/sign-ins.js';
 import type { Config } from '../config/config.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
@@ -11,6 +12,8 @@ import { listServes } from '../store/presence.js';
 import { type Installation, withInstallation } from './installation.js';
 import { sayJSON, sayTable } from './print.js';
 
+const PROBE_MS = 5000;
+
 export function status(config: Config, options: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     const { store, serving, isRunning, serves } = installation;
@@ -18,6 +21,8 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
     const report = {
       version: isRunning && serving ? serving.version : VERSION,
       running: isRunning,
+      // Of several replicas, the store has only the last one's address.
+      problem: isRunning && serving && !config.databaseUrl ? await findProblem(serving.listening) : null,
       url: serving ? `${serving.origin}/mcp` : null,
       listening: isRunning && serving ? serving.listening : null,
       dataDir: config.dataDir,
@@ -36,11 +41,13 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
 
     // The store has the address of the replica that started last, which may be gone.
     const address = config.databaseUrl ? '' : `, listening on ${report.listening}`;
-    output.say(
-      isRunning
-        ? `Gatehouse ${report.version} is serving ${report.url}${address}`
-        : `Gatehouse ${VERSION} is not running.${report.url ? ` It last served ${report.url}` : ''}`,
-    );
+    if (report.problem) output.say(`Gatehouse ${report.version} is running, but ${report.problem}`);
+    else
+      output.say(
+        isRunning
+          ? `Gatehouse ${report.version} is serving ${report.url}${address}`
+          : `Gatehouse ${VERSION} is not running.${report.url ? ` It last served ${report.url}` : ''}`,
+      );
     output.say(`Data folder: ${config.dataDir}`);
     output.say(
       config.databaseUrl
@@ -70,6 +77,27 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
         `approval code ${code} for ${quote(client)} returning to ${returnsTo} (${plural(minutes, 'minute')} left)`,
       );
     }
+  });
+}
+
+/** A process that is stopped or hung still holds its data folder, so only an answer shows that it serves. */
+function findProblem(listening: string): Promise<string | null> {
+  return new Promise((resolve) => {
+    const signal = AbortSignal.timeout(PROBE_MS);
+    get(`${listening}/readyz`, { agent: false, signal }, (response) =>
+      resolve(
+        response.resume().statusCode === 503
+          ? 'takes no calls. It is starting or stopping, or its log says why.'
+          : null,
+      ),
+    ).on('error', () =>
+      // Any other error says only that this command runs elsewhere, such as in another container.
+      resolve(
+        signal.aborted
+          ? `does not answer at ${listening}. It may be stopped or hung, and the states below may be old.`
+          : null,
+      ),
+    );
   });
 }
 

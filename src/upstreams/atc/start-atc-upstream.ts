@@ -3,6 +3,7 @@ import { Cancellation } from '../../mcp/cancellation.js';
 import type { Timer } from '../../platform/clock.js';
 import { LastError } from '../last-error.js';
 import type { Connection, Listing, Upstream, UpstreamContext, UpstreamStatus } from '../upstream.js';
+import { SILENT, watchLiveness } from '../watch-liveness.js';
 import { buildListing } from './build-listing.js';
 import { callTool } from './call-tool.js';
 import { type Daemon, dialDaemon } from './dial-daemon.js';
@@ -60,8 +61,19 @@ export function startAtcUpstream(config: AtcServerConfig, context: UpstreamConte
     const connectedAt = clock.now();
     connection = { handshake: daemon.handshake, call: (call) => callTool(daemon, config.principals, call) };
     listing = buildListing(daemon.handshake, config.ownerReach);
-    report({ state: 'ready', cause: describeLimits(daemon, config.ownerReach) });
+    const ready = { state: 'ready', cause: describeLimits(daemon, config.ownerReach) } as const;
+    report(ready);
+    const liveness = watchLiveness({
+      clock,
+      countReceived: () => daemon.wire.received,
+      probe: (_, cancellation) =>
+        daemon.wire
+          .request({ method: 'daemon.ping', params: {}, cancellation }, daemon.maxLine)
+          .then(() => false),
+      onChange: (isSilent) => report(isSilent ? { state: 'offline', cause: `${SILENT}.` } : ready),
+    });
     daemon.wire.onClose((why) => {
+      liveness.stop();
       connection = undefined;
       // A daemon that greets and then drops, over and over, must not keep the delay at its shortest.
       if (clock.now() - connectedAt >= LAST_RETRY_MS) retryMs = FIRST_RETRY_MS;

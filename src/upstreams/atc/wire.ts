@@ -43,6 +43,8 @@ const MAX_UNWRITTEN = 16 * 1024 * 1024;
 
 /** The daemon's line protocol on one socket: writes requests, matches replies by id, and discards events. */
 export class Wire {
+  /** Counts lines, to tell a busy daemon from a stopped one. */
+  received = 0;
   readonly #socket: Socket;
   readonly #options: WireOptions;
   readonly #pending = new Map<number, (reply: Reply) => void>();
@@ -96,6 +98,7 @@ export class Wire {
   }
 
   #receive(line: string): void {
+    this.received++;
     if (line.trim() === '') return;
     const message = tryParseObject(line);
     if (typeof message?.ev === 'string') return;

@@ -5,6 +5,7 @@ import type { Family } from '../../mcp/protocol.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Listing, UpstreamStatus } from '../upstream.js';
+import { SILENT, watchLiveness } from '../watch-liveness.js';
 import type { Channel, Dialer } from './dialer.js';
 import { LiveListing } from './live-listing.js';
 import { MCPConnection } from './mcp-connection.js';
@@ -50,6 +51,7 @@ export class Link {
   #timer: Timer | undefined;
   /** The process that a restart replaces. It may hold a port or a file that the next one needs. */
   #replaced: Promise<void> | undefined;
+  #liveness: Timer | undefined;
   #isCheckingForHang = false;
   #closed = false;
 
@@ -69,7 +71,12 @@ export class Link {
   }
 
   connect(): MCPConnection | Promise<MCPConnection | undefined> {
-    if (this.#open) return this.#open.connection;
+    if (this.#open) {
+      // A silent child that is not busy with a call would only make this one wait for its time-out.
+      const isHung =
+        this.status.state === 'offline' && this.#options.dialer.isChild && !this.#open.connection.isBusy;
+      return isHung ? Promise.resolve(undefined) : this.#open.connection;
+    }
     const waitsForBackoff = this.#options.dialer.isChild && this.status.state === 'offline' && !this.#dialing;
     return waitsForBackoff ? Promise.resolve(undefined) : this.redial();
   }
@@ -196,6 +203,9 @@ export class Link {
       this.#goOffline(how, { wasReady: true, needsSignIn: false });
     });
 
+    // A grant's own connection has no state that anyone is shown.
+    if (this.#options.purpose === 'shared') this.#watchLiveness(open);
+
     const { idleStopMs } = config;
     if (idleStopMs === undefined) return;
     const checkIdle = (): void => {
@@ -206,7 +216,22 @@ export class Link {
     this.#timer = clock.after(idleStopMs, checkIdle);
   }
 
-  /** After a call is given up, a child that stays silent for another whole time-out is taken to be hung. */
+  /** The connection stays open, because a server that is only busy may yet answer its calls. */
+  #watchLiveness({ channel, connection }: Open): void {
+    const { clock, warn } = this.#options;
+    this.#liveness = watchLiveness({
+      clock,
+      countReceived: () => channel.peer.received,
+      probe: (isRepeat, cancellation) => connection.probe(isRepeat, cancellation),
+      onChange: (isSilent) => {
+        warn(isSilent ? `is offline: ${SILENT}.` : 'answers again');
+        this.#setStatus(isSilent ? { state: 'offline', cause: `${SILENT}.` } : { state: 'ready' });
+        if (isSilent && !connection.isBusy) void this.#checkForHang();
+      },
+    });
+  }
+
+  /** After a call or a ping is given up, a child that stays silent for another whole time-out is taken to be hung. */
   async #checkForHang(): Promise<void> {
     const { clock, config, dialer, warn } = this.#options;
     if (!this.#open || !dialer.isChild || this.#isCheckingForHang) return;
@@ -229,6 +254,7 @@ export class Link {
 
   #drop(): void {
     this.#timer?.stop();
+    this.#liveness?.stop();
     this.#open?.connection.close();
     this.#open = undefined;
     this.subscribers.moveTo(undefined);

@@ -85,8 +85,17 @@ export class MCPConnection implements PlacedConnection {
   }
 
   /** Asks for any answer at all. */
-  ping(): Promise<Outcome> {
-    return this.ask(this.#ownMeta ? 'server/discover' : 'ping');
+  ping(cancellation?: Cancellation): Promise<Outcome> {
+    return this.ask(this.#ownMeta ? 'server/discover' : 'ping', undefined, cancellation);
+  }
+
+  /** Whether the server answers. Some ignore pings, so a repeat asks for a list that it has given before. */
+  async probe(isRepeat: boolean, cancellation: Cancellation): Promise<boolean> {
+    const family = isRepeat && FAMILIES.find((name) => this.handshake.features.includes(name));
+    const outcome = await (family
+      ? this.ask(`${family}/list`, undefined, cancellation)
+      : this.ping(cancellation));
+    return outcome.kind === 'lost' ? outcome.code !== 'unavailable' : outcome.kind !== 'cancelled';
   }
 
   onListChanged(listener: (family: Family) => void): void {

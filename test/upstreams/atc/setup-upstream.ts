@@ -73,9 +73,8 @@ function createStillClock() {
       timers.add(timer);
       return { stop: () => void timers.delete(timer) };
     },
-    every() {
-      throw new Error('the atc upstream sets no interval');
-    },
+    // Only the liveness check repeats, and it has tests of its own.
+    every: () => ({ stop() {} }),
   };
   return {
     clock,
