@@ -53,7 +53,7 @@ export async function readCallSeries(
   const totals = step && (await readTotals(db, step.stepMs, server ?? '', since));
   add(totals?.rows ?? []);
   const lastID = await findLastID(db);
-  const firstID = await findFirstIDSince(db, since);
+  const firstID = Math.min(await findFirstIDSince(db, since), await findFirstTotalledID(db, since));
   const fromID = Math.min(Math.max(firstID, (totals?.totalledID ?? 0) + 1), lastID + 1);
   const filter = { kind: 'call', server, name, client, user, since };
   const { queries, stopID } = await planSearch(db, filter, [fromID, lastID + 1], totals && Infinity);
@@ -71,6 +71,22 @@ export async function readCallSeries(
     await yieldToCalls();
   }
   return { buckets, isCutShort: stopID !== undefined };
+}
+
+/** Unlike a search by time, the totals are not misled by entries that a wrong clock dated in the past. */
+async function findFirstTotalledID(db: Database, since: number): Promise<number> {
+  const { id } = await db
+    .selectFrom('callTotals')
+    .select((eb) => eb.fn.min<number | null>('firstId').as('id'))
+    .where(
+      'stepMs',
+      'in',
+      STEPS.map(({ stepMs }) => stepMs),
+    )
+    .where('server', '=', '')
+    .where('start', '>=', since)
+    .executeTakeFirstOrThrow();
+  return id ?? Infinity;
 }
 
 /** One snapshot, so that no slice is added between the two reads and counted twice. */

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { inSlices } from '../store/in-slices.js';
 import { findSetting, saveSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
-import { findFirstIDSince, findLastID } from './entries.js';
+import { findFirstID, findFirstIDSince, findLastID } from './entries.js';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -22,8 +22,10 @@ const IDS_PER_SLICE = 2000;
 export function selectSums() {
   const duration = sql`case when "outcome" in ('ok', 'error') then "durationMs" end`;
   return [
-    sql<number>`count(*)`.as('calls'),
-    sql<number>`count(*) filter (where "outcome" not in (${sql.join(UNFAILED_OUTCOMES)}))`.as('errors'),
+    sql<number>`cast(sum("count") as bigint)`.as('calls'),
+    sql<number>`cast(sum(case when "outcome" in (${sql.join(UNFAILED_OUTCOMES)}) then 0 else "count" end) as bigint)`.as(
+      'errors',
+    ),
     sql<number>`count(${duration})`.as('timed'),
     sql<number>`coalesce(sum(${duration}), 0)`.as('totalMs'),
     sql<number>`coalesce(max(${duration}), 0)`.as('slowestMs'),
@@ -33,7 +35,8 @@ export function selectSums() {
 /** Adds the entries that are new since last time to `callTotals`, so that neither a call nor the chart has to. */
 export async function totalCalls(db: Database, now: number, signal?: AbortSignal): Promise<void> {
   const lastID = await findLastID(db);
-  const skippedID = (await findFirstIDSince(db, now - STEPS[0].keptMs)) - 1;
+  const isFirstRun = (await findSetting(db, 'totalledID')) === undefined;
+  const skippedID = (await (isFirstRun ? findFirstIDSince(db, now - STEPS[0].keptMs) : findFirstID(db))) - 1;
   await inSlices(signal, () =>
     db.transaction().execute(async (transaction) => {
       const afterID = Math.max(skippedID, (await findSetting(transaction, 'totalledID')) ?? 0);
@@ -51,6 +54,7 @@ async function addToTotals(db: Database, afterID: number, untilID: number, now: 
   const sums = db
     .selectFrom('auditEntries')
     .select([sql`"at" / ${finest} * ${finest}`.as('from'), 'server', ...selectSums()])
+    .select(sql`min("id")`.as('firstId'))
     .where('id', '>', afterID)
     .where('id', '<=', untilID)
     .where('kind', '=', 'call')
@@ -63,7 +67,7 @@ async function addToTotals(db: Database, afterID: number, untilID: number, now: 
       "scopes" ("isAll") as (values (0), (1))
     insert into "callTotals" as kept
     select "stepMs", case "isAll" when 1 then '' else "server" end, "from" / "stepMs" * "stepMs",
-      sum("calls"), sum("errors"), sum("timed"), sum("totalMs"), max("slowestMs")
+      sum("calls"), sum("errors"), sum("timed"), sum("totalMs"), max("slowestMs"), min("firstId")
     from "sums", "steps", "scopes"
     where "from" >= "keptFrom" and ("isAll" = 1 or "server" != '')
     group by 1, 2, 3

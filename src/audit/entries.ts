@@ -3,7 +3,16 @@ import { settleAppends } from '../store/settle-appends.js';
 import type { Database } from '../store/store.js';
 import { OWNER_ID, type Tables } from '../store/tables.js';
 
-export const AUDIT_KINDS = ['call', 'grant', 'revocation', 'decision', 'pin', 'sign-in', 'config'] as const;
+export const AUDIT_KINDS = [
+  'call',
+  'grant',
+  'revocation',
+  'decision',
+  'pin',
+  'sign-in',
+  'config',
+  'pruning',
+] as const;
 
 export type AuditKind = (typeof AUDIT_KINDS)[number];
 
@@ -25,6 +34,13 @@ export async function recordEvent(db: Database, at: number, entry: NewEntry): Pr
     .insertInto('auditEntries')
     .values({ userId: OWNER_ID, ...entry, at })
     .execute();
+}
+
+/** Undefined for an entry that stands only for itself. */
+export function describeCount({ kind, count }: AuditEntry): string | undefined {
+  if (kind !== 'pruning' && count === 1) return undefined;
+  const number = count.toLocaleString('en-US');
+  return kind === 'pruning' ? `${number} ${count === 1 ? 'entry' : 'entries'} removed` : `${number} times`;
 }
 
 export interface AuditFilter {
@@ -77,7 +93,10 @@ export async function findFirstID(db: Database): Promise<number> {
   return first[0]?.id ?? 1;
 }
 
-/** Ids rise with time, so halving finds the place without an index on `at`, which every call would pay for. */
+/**
+ * Ids rise with time, so halving finds the place without an index on `at`, which every call would pay for. Entries
+ * from a clock that was behind can make it land too late.
+ */
 export async function findFirstIDSince(db: Database, since: number): Promise<number> {
   const findFrom = (id: number) =>
     db

@@ -6,8 +6,11 @@ import { UNREACHABLE } from '../store/outage.js';
 import type { Append, Store } from '../store/store.js';
 import type { AuditEntry } from './entries.js';
 import { LAST_USE_MS, noteLastUse } from './last-use.js';
+import { RepeatedRefusals } from './repeated-refusals.js';
 
-export type CallEntry = Omit<AuditEntry, 'id' | 'kind'>;
+export type CallEntry = Omit<AuditEntry, 'id' | 'kind' | 'count'>;
+
+export type OnWritten = (entries: readonly CallEntry[]) => void;
 
 const COLUMNS = [
   'at',
@@ -36,17 +39,21 @@ export class Trail {
   readonly #clock: Clock;
   readonly #output: Output;
   readonly #append: Append;
+  readonly #refusals: RepeatedRefusals;
+  readonly #onWritten: OnWritten | undefined;
   readonly #lastUses = new LRUCache<string, number>({ max: 20_000 });
-  #rows: unknown[][] = [];
+  #entries: CallEntry[] = [];
   #batch: { written: Promise<boolean>; settle(written: boolean): void; timer: Timer | undefined } | undefined;
   #lastWritten = Promise.resolve(true);
   #open = 0;
 
-  constructor(store: Store, clock: Clock, output: Output) {
+  constructor(store: Store, clock: Clock, output: Output, onWritten?: OnWritten) {
     this.#store = store;
     this.#clock = clock;
     this.#output = output;
     this.#append = store.prepareAppend('auditEntries', COLUMNS);
+    this.#refusals = new RepeatedRefusals(store.db, clock);
+    this.#onWritten = onWritten;
   }
 
   /** A call has begun, and `record` will follow. */
@@ -61,31 +68,32 @@ export class Trail {
 
   /** Resolves to whether the entry was written. One that was not is kept, and written with the next batch. */
   record(entry: CallEntry): Promise<boolean> {
-    const { at, outcome, userId, grantId, client, server, name, durationMs, detail } = entry;
-    this.#rows.push([
-      at,
-      'call',
-      outcome,
-      userId,
-      grantId,
-      client,
-      server,
-      name,
-      durationMs,
-      detail,
-      entry.arguments,
-      entry.result,
-    ]);
-    if (grantId !== null && at - (this.#lastUses.get(grantId) ?? 0) >= LAST_USE_MS)
+    const { at, grantId } = entry;
+    // The distance either way, because the clock may have been set back.
+    if (grantId !== null && Math.abs(at - (this.#lastUses.get(grantId) ?? 0)) >= LAST_USE_MS)
       this.#noteUse(grantId, at);
     this.#open--;
-    return this.#join(this.#open === 0);
+    const folded = entry.outcome === 'refused' && !this.fault ? this.#refusals.fold(entry) : undefined;
+    if (!folded) return this.#add(entry);
+    return folded.then(
+      () => {
+        this.#onWritten?.([entry]);
+        return true;
+      },
+      // As an ordinary entry it waits for the store, and reports the fault if that lasts.
+      () => this.#add(entry),
+    );
   }
 
   /** Tries again what could not be written, and resolves to whether the trail works again. */
   retry(): Promise<boolean> {
-    // With no rows here, another attempt has them. Writing none would succeed even on a full disk.
-    return this.#rows.length === 0 ? this.#lastWritten : this.#join(true);
+    // With no entries here, another attempt has them. Writing none would succeed even on a full disk.
+    return this.#entries.length === 0 ? this.#lastWritten : this.#join(true);
+  }
+
+  #add(entry: CallEntry): Promise<boolean> {
+    this.#entries.push(entry);
+    return this.#join(this.#open === 0);
   }
 
   #join(isLast: boolean): Promise<boolean> {
@@ -108,13 +116,14 @@ export class Trail {
 
   async #flush(): Promise<void> {
     const batch = this.#batch;
-    const rows = this.#rows;
+    const entries = this.#entries;
     this.#batch = undefined;
-    this.#rows = [];
+    this.#entries = [];
     batch?.timer?.stop();
     try {
       // Once it has failed, callers are better served by a quick refusal than by another wait.
-      await this.#append(rows, this.fault !== undefined);
+      await this.#append(entries.map(toRow), this.fault !== undefined);
+      this.#onWritten?.(entries);
       if (this.fault) this.#output.warn('the audit trail can be written again, so calls are served again');
       this.fault = undefined;
       batch?.settle(true);
@@ -126,7 +135,7 @@ export class Trail {
       // Callers are told this, and the server's address is not for them.
       this.fault = codeOf(error) === UNREACHABLE ? 'the database is out of reach' : messageOf(error);
       // The oldest are kept, because those calls ran and the later ones were refused.
-      this.#rows = [...rows, ...this.#rows].slice(0, KEPT_WHILE_FAILING);
+      this.#entries = [...entries, ...this.#entries].slice(0, KEPT_WHILE_FAILING);
       batch?.settle(false);
     }
   }
@@ -135,4 +144,23 @@ export class Trail {
     this.#lastUses.set(grantID, at);
     if (!this.fault) noteLastUse(this.#store.db, grantID, at);
   }
+}
+
+/** In the order of `COLUMNS`. */
+function toRow(entry: CallEntry): unknown[] {
+  const { at, outcome, userId, grantId, client, server, name, durationMs, detail, result } = entry;
+  return [
+    at,
+    'call',
+    outcome,
+    userId,
+    grantId,
+    client,
+    server,
+    name,
+    durationMs,
+    detail,
+    entry.arguments,
+    result,
+  ];
 }

@@ -7,6 +7,7 @@ import type { AuthContext } from './context.js';
 import { CODE_SECONDS, hashCode } from './hash-code.js';
 import { findParam, OAuthError, requireParam } from './oauth-error.js';
 import { refresh, refuseViewer } from './refresh.js';
+import { extendRefreshToken } from './refresh-expiry.js';
 import { findUnsentAnswer, saveUnsentAnswer, type TokenAnswer } from './unsent-answers.js';
 
 /** The token endpoint. `resource` and `scope` go no further, because the grant has fixed both. */
@@ -63,6 +64,7 @@ function exchangeCode(
       );
     }
     const provider = await context.provider();
+    const bounds = await store.readTimeBounds();
     return store.db.transaction().execute(async (db) => {
       const { numUpdatedRows } = await db
         .updateTable('grants')
@@ -77,6 +79,7 @@ function exchangeCode(
         code_verifier: verifier,
         redirect_uri: redirectURI,
       });
+      await extendRefreshToken(db, context, tokens, bounds);
       return saveUnsentAnswer(db, context, request, tokens);
     });
   });

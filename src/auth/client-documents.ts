@@ -14,7 +14,6 @@ import type { AuthContext } from './context.js';
 import { OAuthError } from './oauth-error.js';
 import { findDocumentHost, readClientDocument } from './read-client-document.js';
 import { isRegisteredRedirect } from './redirect-uri.js';
-import { UNAPPROVED_CLIENT_MS } from './register-client.js';
 import { endSignIn, listSignIns } from './sign-ins.js';
 
 export interface Admission {
@@ -63,7 +62,8 @@ export function createClientDocuments(
   let budget = { endsAt: 0, left: 0 };
 
   function spendBudget(): boolean {
-    if (budget.endsAt <= clock.now()) budget = { endsAt: clock.now() + MINUTE_MS, left: FETCHES_PER_MINUTE };
+    if (budget.endsAt <= clock.monotonic())
+      budget = { endsAt: clock.monotonic() + MINUTE_MS, left: FETCHES_PER_MINUTE };
     return budget.left-- > 0;
   }
 
@@ -78,10 +78,10 @@ export function createClientDocuments(
       output.warn(`the client metadata document ${quote(id, 200)} could not be used: ${messageOf(error)}`);
       // How a name resolved or a connection failed would tell a stranger about our network.
       const fault = error instanceof OAuthError ? error.message : "The gateway's log says why.";
-      return { nextAt: clock.now() + RETRY_MS, fault };
+      return { nextAt: clock.monotonic() + RETRY_MS, fault };
     }
     await saveCopy(context, id, fetched.metadata);
-    return { nextAt: clock.now() + fetched.freshMs };
+    return { nextAt: clock.monotonic() + fetched.freshMs };
   }
 
   function attemptOnce(id: string, isSignedIn: boolean): Promise<Attempt> {
@@ -94,7 +94,7 @@ export function createClientDocuments(
     async load(id, { admit, isSignedIn }) {
       let client = await findClient(store.db, id);
       let last = attempts.get(id);
-      if (!last || last.nextAt <= clock.now() || (!client && !last.fault)) {
+      if (!last || last.nextAt <= clock.monotonic() || (!client && !last.fault)) {
         admit();
         last = await attemptOnce(id, isSignedIn);
         attempts.set(id, last);
@@ -131,7 +131,7 @@ async function fetchDocument(id: string, fetch: Fetch): Promise<Fetched> {
 async function saveCopy({ store: { db }, config, clock }: Context, id: string, metadata: ClientMetadata) {
   const now = clock.now();
   const keep = config.limits.unapprovedClients - 1;
-  await pruneUnapprovedClients(db, { before: now - UNAPPROVED_CLIENT_MS, keep });
+  await pruneUnapprovedClients(db, { keep });
   const row = buildClientRow(id, metadata, now);
   const { name, redirectUris, grantTypes, updatedAt } = row;
   await db

@@ -103,7 +103,7 @@ export function removeClient(store: Store, id: string, now: number): Promise<num
 /** Drops self-registered clients that were never approved: the old, and the oldest past the cap. */
 export async function pruneUnapprovedClients(
   db: Database,
-  { before, keep }: { before: number; keep: number },
+  { before = 0, keep }: { before?: number; keep: number },
 ): Promise<void> {
   const unapproved = db
     .selectFrom('oauthClient')

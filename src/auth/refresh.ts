@@ -1,4 +1,4 @@
-import { recordEvent } from '../audit/entries.js';
+import { recordFolded } from '../audit/fold.js';
 import { fitsSetup, type GrantRow } from '../grants/grant.js';
 import { endGrant, findGrant } from '../grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
@@ -9,6 +9,8 @@ import type { AuthenticatedClient } from './authenticate-client.js';
 import type { AuthContext } from './context.js';
 import { OAuthError } from './oauth-error.js';
 import type { Tokens } from './provider.js';
+import { extendRefreshToken } from './refresh-expiry.js';
+import { judgeReuse } from './reuse-window.js';
 import {
   findUnsentAnswer,
   openAnswer,
@@ -41,7 +43,9 @@ export async function refresh(
     if (!grant || grant.endedAt !== null || !fitsSetup(grant, setup)) throw deadToken();
     refuseViewer(grant);
     const request = { grantID: grant.id, requestHash: row.token };
-    const windowStart = clock.now() - config.refreshReuseSeconds * 1000;
+    const bounds = await store.readTimeBounds();
+    const moment = { now: clock.now(), uptime: bounds.uptime };
+    const windowMs = config.refreshReuseSeconds * 1000;
 
     async function saveRotation(
       transaction: Database,
@@ -54,9 +58,10 @@ export async function refresh(
         .updateTable('rotations')
         .set({ answer })
         .where('grantId', '=', request.grantID)
-        .where('rotatedAt', '>', windowStart)
+        .where('rotatedAt', '>', moment.now - windowMs)
+        .where('answer', 'is not', null)
         .execute();
-      const values = { rotatedAt: clock.now(), answer };
+      const values = { rotatedAt: clock.now(), uptime: moment.uptime, answer };
       await transaction
         .insertInto('rotations')
         .values({ refreshId, grantId: request.grantID, ...values })
@@ -73,10 +78,10 @@ export async function refresh(
     if (rotation) {
       const unsent = await findUnsentAnswer(context, request);
       if (unsent) return db.transaction().execute((transaction) => saveRotation(transaction, row.id, unsent));
-      const tokens =
-        rotation.rotatedAt > windowStart && rotation.answer && openAnswer(context, rotation.answer);
+      const verdict = judgeReuse(rotation, moment, windowMs);
+      const tokens = verdict === 'repeat' && rotation.answer && openAnswer(context, rotation.answer);
       if (tokens) return toAnswer(context, request, tokens);
-      await reportReuse(context, grant);
+      if (verdict === 'reuse') await reportReuse(context, grant);
       throw new OAuthError(
         'invalid_grant',
         'The refresh token was already replaced by a newer one. Sign in again.',
@@ -93,7 +98,9 @@ export async function refresh(
         .executeTakeFirstOrThrow();
       if (numUpdatedRows === 0n) throw deadToken();
       const form = { grant_type: 'refresh_token', refresh_token: token };
-      return saveRotation(transaction, row.id, await provider.issueTokens(transaction, client, form));
+      const tokens = await provider.issueTokens(transaction, client, form);
+      await extendRefreshToken(transaction, context, tokens, bounds);
+      return saveRotation(transaction, row.id, tokens);
     });
   });
 }
@@ -107,14 +114,16 @@ export function refuseViewer({ level }: { level: Level }): void {
 async function reportReuse({ store, config, clock, output }: AuthContext, grant: GrantRow): Promise<void> {
   const what = `an old refresh token of grant ${grant.id} (${quote(grant.name)}) was used again`;
   if (config.refreshReuse === 'refuse') {
-    await recordEvent(store.db, clock.now(), {
+    const entry = {
+      at: clock.now(),
       kind: 'sign-in',
       outcome: 'refused',
       userId: grant.userId,
       grantId: grant.id,
       client: grant.name,
       detail: 'an old refresh token was used again',
-    });
+    } as const;
+    await store.db.transaction().execute((db) => recordFolded(db, [entry]));
     output.warn(`${what}, and was refused`);
     return;
   }

@@ -6,8 +6,6 @@ import { AUTH_METHODS, GRANT_TYPES, SCOPES } from './metadata.js';
 import { OAuthError } from './oauth-error.js';
 import { findRedirectFault } from './redirect-uri.js';
 
-export const UNAPPROVED_CLIENT_MS = 24 * 3_600_000;
-
 const MAX_REDIRECT_URIS = 16;
 const MAX_NAME_LENGTH = 200;
 
@@ -19,7 +17,7 @@ export async function registerClient(
   const metadata = readClientMetadata(body);
   const now = clock.now();
   const keep = config.limits.unapprovedClients - 1;
-  await pruneUnapprovedClients(store.db, { before: now - UNAPPROVED_CLIENT_MS, keep });
+  await pruneUnapprovedClients(store.db, { keep });
   const { id, secret } = await createClient(store.db, keyring, metadata, { now, addedBy: null });
   return {
     client_id: id,

@@ -1,10 +1,15 @@
 import { endGrantIn, endIfTokenless } from '../grants/grant-store.js';
 import { inSlices } from '../store/in-slices.js';
 import type { Change } from '../store/store.js';
+import { CLOCK_SKEW_MS, type TimeBounds } from '../store/time-bounds.js';
 import { pruneUnapprovedClients } from './clients.js';
 import type { AuthContext } from './context.js';
+import { DASHBOARD_SESSION_MS } from './dashboard-sessions.js';
 import { dropAbandonedLocalGrants } from './local-grants.js';
-import { UNAPPROVED_CLIENT_MS } from './register-client.js';
+import { shortenRefreshTokens } from './refresh-expiry.js';
+
+const DAY_MS = 86_400_000;
+const UNAPPROVED_CLIENT_MS = DAY_MS;
 
 /** Longer than an authorization code lasts. */
 const UNREDEEMED_MS = 15 * 60_000;
@@ -13,37 +18,55 @@ const UNREDEEMED_MS = 15 * 60_000;
 const ROWS_PER_SLICE = 8;
 
 /** Deletes what has expired. Every check tests expiry itself, so this only keeps the store and listings tidy. */
-export async function sweep({ store, clock, config }: AuthContext, signal?: AbortSignal): Promise<void> {
+export async function sweep(context: AuthContext, signal?: AbortSignal): Promise<void> {
+  const { store, clock, config } = context;
   const { db } = store;
-  const now = clock.now();
+  const bounds = await store.readTimeBounds();
+  const { earliest } = bounds;
   await dropAbandonedLocalGrants({ store, clock, dataDir: config.dataDir });
   for (const table of ['signIns', 'loginLinks', 'ownerSessions'] as const) {
-    await db.deleteFrom(table).where('expiresAt', '<', now).execute();
+    await db.deleteFrom(table).where('expiresAt', '<', earliest).execute();
   }
   for (const table of ['session', 'verification'] as const) {
-    await db.deleteFrom(table).where('expiresAt', '<', new Date(now).toISOString()).execute();
+    await db.deleteFrom(table).where('expiresAt', '<', new Date(earliest).toISOString()).execute();
   }
-  await db
-    .updateTable('rotations')
-    .set({ answer: null })
-    .where('answer', 'is not', null)
-    .where('rotatedAt', '<', now - config.refreshReuseSeconds * 1000)
-    .execute();
+  const forgetAnswers = db.updateTable('rotations').set({ answer: null }).where('answer', 'is not', null);
+  await forgetAnswers.where('rotatedAt', '<', clock.now() - config.refreshReuseSeconds * 1000).execute();
+  await forgetAnswers.where('rotatedAt', '>', clock.now() + CLOCK_SKEW_MS).execute();
   await pruneUnapprovedClients(db, {
-    before: now - UNAPPROVED_CLIENT_MS,
+    before: earliest - UNAPPROVED_CLIENT_MS,
     keep: config.limits.unapprovedClients,
   });
+  await expirePostdated(context, bounds);
   for (const slice of [dropExpiredTokens, endExpiredGrants]) {
-    await inSlices(signal, () => store.transact((change) => slice(change, now)));
+    await inSlices(signal, () => store.transact((change) => slice(change, earliest, clock.now())));
   }
 }
 
+/** What was issued while the clock was ahead would otherwise work until the date that it showed. */
+async function expirePostdated(context: AuthContext, bounds: TimeBounds): Promise<void> {
+  const { store, config } = context;
+  const limit = bounds.latest + DAY_MS;
+  for (const table of ['signIns', 'loginLinks', 'allowances', 'asks'] as const)
+    await store.db.deleteFrom(table).where('expiresAt', '>', limit).execute();
+  await store.db
+    .deleteFrom('ownerSessions')
+    .where('expiresAt', '>', limit + DASHBOARD_SESSION_MS)
+    .execute();
+  await store.db
+    .updateTable('oauthAccessToken')
+    .set({ expiresAt: new Date(0).toISOString() })
+    .where('expiresAt', '>', new Date(limit + config.limits.accessTokenSeconds * 1000).toISOString())
+    .execute();
+  await shortenRefreshTokens(context, bounds);
+}
+
 /** A grant ends with its last token, so only those that lose one need a look. */
-async function dropExpiredTokens(change: Change, now: number): Promise<boolean> {
+async function dropExpiredTokens(change: Change, before: number, now: number): Promise<boolean> {
   const { db } = change;
   let isMoreLeft = false;
   for (const table of ['oauthAccessToken', 'oauthRefreshToken'] as const) {
-    const expired = db.selectFrom(table).select('id').where('expiresAt', '<', new Date(now).toISOString());
+    const expired = db.selectFrom(table).select('id').where('expiresAt', '<', new Date(before).toISOString());
     const dropped = await db
       .deleteFrom(table)
       .where('id', 'in', expired.limit(ROWS_PER_SLICE))
@@ -55,13 +78,13 @@ async function dropExpiredTokens(change: Change, now: number): Promise<boolean> 
   return isMoreLeft;
 }
 
-async function endExpiredGrants(change: Change, now: number): Promise<boolean> {
+async function endExpiredGrants(change: Change, before: number, now: number): Promise<boolean> {
   const live = change.db.selectFrom('grants').select('id').where('endedAt', 'is', null).limit(ROWS_PER_SLICE);
-  const expired = await live.where('expiresAt', '<', now).execute();
+  const expired = await live.where('expiresAt', '<', before).execute();
   const unredeemed = await live
     .where('kind', '=', 'oauth')
     .where('redeemedAt', 'is', null)
-    .where('createdAt', '<', now - UNREDEEMED_MS)
+    .where('createdAt', '<', before - UNREDEEMED_MS)
     .where(({ not, exists, selectFrom }) =>
       not(
         exists(

@@ -1,5 +1,11 @@
 import { stringify } from 'csv-stringify/sync';
-import { AUDIT_KINDS, type AuditEntry, type AuditFilter, selectEntries } from '../audit/entries.js';
+import {
+  AUDIT_KINDS,
+  type AuditEntry,
+  type AuditFilter,
+  describeCount,
+  selectEntries,
+} from '../audit/entries.js';
 import type { Config } from '../config/config.js';
 import { revealInvisible } from '../mcp/show-json.js';
 import { OperatorError } from '../platform/operator-error.js';
@@ -92,6 +98,7 @@ const COLUMNS = [
   'detail',
   'arguments',
   'result',
+  'count',
 ] as const;
 
 /** Bodies stay JSON text, which keeps large integers whole and can be cut. */
@@ -116,7 +123,8 @@ function toCSV(entry: AuditEntry): string {
   return stringify([cells], { escape_formulas: true, quoted_string: true, eof: false });
 }
 
-function toLine({ at, kind, outcome, userId, client, server, name, durationMs, detail }: AuditEntry): string {
+function toLine(entry: AuditEntry): string {
+  const { at, kind, outcome, userId, client, server, name, durationMs, detail } = entry;
   const subject = [server, name].filter(Boolean).join('/');
   const parts = [
     new Date(at).toISOString(),
@@ -127,6 +135,7 @@ function toLine({ at, kind, outcome, userId, client, server, name, durationMs, d
     subject && quote(subject, 200),
     durationMs !== null && `${durationMs}ms`,
     detail,
+    describeCount(entry),
   ];
   return printable(parts.filter(Boolean).join('  '));
 }

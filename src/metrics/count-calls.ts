@@ -1,6 +1,6 @@
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+import type { OnWritten } from '../audit/trail.js';
 import type { Gateway } from '../gateway/gateway.js';
-import type { Store } from '../store/store.js';
 
 /** From a local tool's millisecond to the default timeout. */
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300];
@@ -9,7 +9,7 @@ const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300];
  * Counts each call as its audit entry is written, so that the metrics and the trail agree. An entry's server is a
  * name from the config and its outcome a fixed code. The fields that hold a client's text are not read.
  */
-export function countCalls(registry: Registry, store: Store): Store {
+export function countCalls(registry: Registry): OnWritten {
   const calls = new Counter({
     name: 'gatehouse_calls_total',
     help: 'Calls, by server and by outcome as in the audit trail. A call that named no granted server has none.',
@@ -24,22 +24,11 @@ export function countCalls(registry: Registry, store: Store): Store {
     registers: [registry],
   });
 
-  return {
-    ...store,
-    prepareAppend(table, columns) {
-      const append = store.prepareAppend(table, columns);
-      if (table !== 'auditEntries') return append;
-      const read = (row: readonly unknown[], column: string) =>
-        row[(columns as readonly string[]).indexOf(column)];
-      return async (rows, isImpatient) => {
-        await append(rows, isImpatient);
-        for (const row of rows) {
-          const server = String(read(row, 'server') ?? '');
-          calls.inc({ server, outcome: String(read(row, 'outcome')) });
-          if (server) durations.observe({ server }, Number(read(row, 'durationMs')) / 1000);
-        }
-      };
-    },
+  return (entries) => {
+    for (const { server, outcome, durationMs } of entries) {
+      calls.inc({ server: server ?? '', outcome });
+      if (server) durations.observe({ server }, (durationMs ?? 0) / 1000);
+    }
   };
 }
 

@@ -1,10 +1,10 @@
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import type { OnWritten } from '../audit/trail.js';
 import type { AuthContext } from '../auth/context.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Router } from '../http/listen-on.js';
 import { VERSION } from '../platform/version.js';
-import type { Store } from '../store/store.js';
 import { countCalls, countOpenCalls } from './count-calls.js';
 import { countRequests } from './count-requests.js';
 import { type MetricsConfig, type MetricsListener, serveMetrics } from './serve-metrics.js';
@@ -13,7 +13,7 @@ import { watchAsks, watchServers } from './watch-state.js';
 /** Each part is observed from outside, so that a gateway without metrics runs none of this. */
 export interface Metrics extends MetricsListener {
   countRequests(router: Router): Router;
-  countCalls(store: Store): Store;
+  readonly countCalls: OnWritten;
   countOpenCalls(gateway: Gateway): Gateway;
   watchServers(catalog: Catalog): void;
 }
@@ -37,7 +37,7 @@ export async function startMetrics(config: MetricsConfig, auth: AuthContext): Pr
   return {
     ...listener,
     countRequests: (router) => countRequests(registry, router),
-    countCalls: (store) => countCalls(registry, store),
+    countCalls: countCalls(registry),
     countOpenCalls: (gateway) => countOpenCalls(registry, gateway),
     watchServers: (catalog) => watchServers(registry, catalog),
   };

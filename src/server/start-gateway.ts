@@ -1,6 +1,6 @@
 import { pruneTotals, totalCalls } from '../audit/call-totals.js';
 import { pruneTrail } from '../audit/prune.js';
-import { Trail } from '../audit/trail.js';
+import { type OnWritten, Trail } from '../audit/trail.js';
 import { indexTrail } from '../audit/trail-index.js';
 import type { AuthContext } from '../auth/context.js';
 import type { Config } from '../config/config.js';
@@ -24,6 +24,7 @@ export function startGateway(
   catalog: Catalog,
   notify: Notify,
   carrier: Carrier | undefined,
+  onWritten: OnWritten | undefined,
 ): { gateway: Gateway; stop(): Promise<void> } {
   const { store, keyring, site, setup, clock, output } = auth;
   const { limits } = config;
@@ -34,7 +35,7 @@ export function startGateway(
     carrier,
     keyring,
     sealer: keyring.sealer('request-state'),
-    trail: new Trail(store, clock, output),
+    trail: new Trail(store, clock, output, onWritten),
     bodyBytes: config.audit.bodies ? limits.auditBodyBytes : 0,
     maxRounds: limits.inputRounds,
     maxAsks: limits.waitingAsksPerGrant,
@@ -50,12 +51,13 @@ export function startGateway(
 
   const isServe = setup.onlyGrantID === undefined;
   async function tend(signal: AbortSignal): Promise<void> {
-    const now = clock.now();
-    const before = now - limits.auditDays * DAY_MS;
-    if (isServe) await totalCalls(store.db, now, signal);
-    await pruneAsks(store.db, now);
-    await pruneTotals(store.db, now, before);
-    await pruneTrail(store.db, { before, keep: limits.auditEntries }, signal);
+    const bounds = await store.readTimeBounds();
+    const { earliest } = bounds;
+    const keepMs = limits.auditDays * DAY_MS;
+    if (isServe) await totalCalls(store.db, earliest, signal);
+    await pruneAsks(store.db, earliest);
+    await pruneTotals(store.db, earliest, earliest - keepMs);
+    await pruneTrail(store.db, { before: earliest - keepMs, keep: limits.auditEntries }, signal);
     if (isServe) await indexTrail(store.db, signal);
   }
 

@@ -81,10 +81,11 @@ async function serve(options: ServerOptions, listener: Listener, stops: (() => u
   const { catalog, roster, webhooks, sharing } = running;
   const { gateway, stop: stopGateway } = startGateway(
     config,
-    metrics ? { ...auth, store: metrics.countCalls(store) } : auth,
+    auth,
     catalog,
     notify,
     sharing?.carrier,
+    metrics?.countCalls,
   );
   stops.push(stopGateway);
   metrics?.watchServers(catalog);

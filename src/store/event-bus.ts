@@ -7,6 +7,9 @@ import type { Database, Store } from './store.js';
 const POLL_MS = 200;
 const KEEP_MS = 60_000;
 
+/** These stay whatever their age, so that a step of the clock drops none that another process has yet to read. */
+const KEPT_EVENTS = 200;
+
 type Bus = Pick<Store, 'transact' | 'publish' | 'subscribe'>;
 
 interface Newsroom extends Bus {
@@ -61,10 +64,12 @@ export function createNewsroom(db: Database, clock: Clock, keepMs: number): News
 
   async function record(into: Database, topic: string, payload: string, sender: string): Promise<void> {
     const createdAt = clock.now();
-    await into.insertInto('events').values({ topic, payload, sender, createdAt }).execute();
+    const insert = into.insertInto('events').values({ topic, payload, sender, createdAt });
+    const { id } = await insert.returning('id').executeTakeFirstOrThrow();
     await into
       .deleteFrom('events')
       .where('createdAt', '<', createdAt - keepMs)
+      .where('id', '<=', id - KEPT_EVENTS)
       .execute();
   }
 

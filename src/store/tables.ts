@@ -76,7 +76,13 @@ export interface Tables extends WebhookTables {
     endedAt: number | null;
     endReason: string | null;
   };
-  rotations: { refreshId: string; grantId: string; rotatedAt: number; answer: string | null };
+  rotations: {
+    refreshId: string;
+    grantId: string;
+    rotatedAt: number;
+    uptime: number | null;
+    answer: string | null;
+  };
   unsentAnswers: { grantId: string; requestHash: string; runId: string; answer: string };
   signIns: {
     id: string;
@@ -159,7 +165,10 @@ export interface Tables extends WebhookTables {
     /** JSON text, masked and perhaps cut. */
     arguments: string | null;
     result: string | null;
+    /** How many refusals, or pruned entries, this one stands for. */
+    count: Generated<number>;
   };
+  auditSources: { userId: string; source: string; entries: number; fromId: number };
   auditBlocks: { key: string; start: number };
   callTotals: {
     stepMs: number;
@@ -170,6 +179,7 @@ export interface Tables extends WebhookTables {
     timed: number;
     totalMs: number;
     slowestMs: number;
+    firstId: number | null;
   };
   asks: {
     id: string;

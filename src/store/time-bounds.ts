@@ -8,6 +8,8 @@ export interface TimeBounds {
   readonly earliest: number;
   /** A stored time that is later than this was written under a wrong clock. */
   readonly latest: number;
+  /** As in `ClockHistory`. It measures a short time between two requests, whichever process took them. */
+  readonly uptime: number;
 }
 
 export interface ClockHistory {
@@ -18,6 +20,9 @@ export interface ClockHistory {
   /** Earlier offsets, oldest first, and the uptime until which each may still turn out to be the right one. */
   readonly earlier: readonly { readonly offset: number; readonly until: number }[];
 }
+
+/** How far the clocks of replicas may differ. A stored time that is further ahead comes from a wrong clock. */
+export const CLOCK_SKEW_MS = 60_000;
 
 const DAY_MS = 86_400_000;
 
@@ -53,7 +58,7 @@ export function trackTimeBounds(db: Database, clock: Clock): () => Promise<TimeB
       if (offset !== saved?.offset || uptime - saved.uptime >= SAVE_MS)
         await saveSetting(transaction, 'clockHistory', history);
       const times = [clock.now(), uptime + offset, ...earlier.map((other) => uptime + other.offset)];
-      return { earliest: Math.min(...times), latest: Math.max(...times) };
+      return { earliest: Math.min(...times), latest: Math.max(...times), uptime };
     });
 }
 

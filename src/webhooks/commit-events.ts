@@ -53,7 +53,7 @@ async function commitForUser<A extends Arrival>(
   if (urls.length > 0 && !mayReceive(await findUser(db, userId)))
     return arrivals.map((arrival) => [arrival, refuseUser()]);
   const usage = await readUsage(db, userId);
-  let receivedAt = await findLastArrival(db, userId);
+  let receivedAt = await findLastArrival(db, userId, now);
   let addedBytes = 0;
   const intakes: [A, Intake][] = [];
   const admitted = [];

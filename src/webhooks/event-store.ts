@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { Database } from '../store/store.js';
+import { CLOCK_SKEW_MS } from '../store/time-bounds.js';
 import type { InboxContext } from './context.js';
 import { type EventRange, findEvents } from './find-events.js';
 import { MASK } from './headers.js';
@@ -114,12 +115,13 @@ export function createEventStore(context: InboxContext): EventStore {
   };
 }
 
-/** When the user's newest event was received, or 0. */
-export async function findLastArrival(db: Database, userID: string): Promise<number> {
+/** When the user's newest event was received, or 0. Events from a clock that was ahead do not count. */
+export async function findLastArrival(db: Database, userID: string, now: number): Promise<number> {
   const newest = await db
     .selectFrom('webhookEvents')
     .select('receivedAt')
     .where('userId', '=', userID)
+    .where('receivedAt', '<=', now + CLOCK_SKEW_MS)
     .orderBy('receivedAt', 'desc')
     .limit(1)
     .executeTakeFirst();

@@ -8,6 +8,8 @@ export interface EventRange {
   readonly order: 'asc' | 'desc';
   /** Where to go on from, exclusively. Without `seq`, all events of that time are left out. */
   readonly from: { readonly receivedAt: number; readonly seq?: number | undefined } | undefined;
+  /** Leaves out events that are dated later. */
+  readonly until?: number;
   readonly limit: number;
 }
 
@@ -60,7 +62,7 @@ function selectRange(
   db: Database,
   userID: string,
   { channelID, method, state }: EventFilter,
-  { order, from, limit }: EventRange,
+  { order, from, until, limit }: EventRange,
 ) {
   let query = db.selectFrom('webhookEvents').selectAll();
   const urls = db.selectFrom('webhookUrls').select('id').where('userId', '=', userID);
@@ -71,10 +73,11 @@ function selectRange(
   if (state) query = query.where('state', '=', sql.lit(state));
 
   const beyond = order === 'asc' ? '>' : '<';
-  if (from?.seq !== undefined)
-    query = query.where('receivedAt', `${beyond}=`, from.receivedAt).where(sql`"seq" + 0`, beyond, from.seq);
-  else if (from) query = query.where('receivedAt', beyond, from.receivedAt);
-  // Both orders are the same, and each is that of an index.
+  if (until !== undefined) query = query.where('receivedAt', '<=', until);
+  if (from?.seq === undefined) query = from ? query.where('receivedAt', beyond, from.receivedAt) : query;
+  else if (state === 'pending') query = query.where(sql`"seq" + 0`, beyond, from.seq);
+  else query = query.where(sql`("receivedAt", "seq")`, beyond, sql`(${from.receivedAt}, ${from.seq})`);
+  // Each order is that of an index. They differ only where the clock was set back.
   if (state !== 'pending') query = query.orderBy('receivedAt', order);
   return query.orderBy('seq', order).limit(limit);
 }

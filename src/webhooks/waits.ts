@@ -1,6 +1,7 @@
 import { within } from '../platform/clock.js';
 import { InFlight } from '../platform/in-flight.js';
 import { describeOutage } from '../store/outage.js';
+import { CLOCK_SKEW_MS } from '../store/time-bounds.js';
 import type { InboxContext } from './context.js';
 import { findLastArrival } from './event-store.js';
 import { findEvents } from './find-events.js';
@@ -72,8 +73,14 @@ export function createWaits(context: InboxContext, news: News, findEvent: Inbox[
         ({ channelID }, topic) =>
           topic === 'webhook-received' && channelID === (filter.channelID ?? channelID),
         async () => {
-          const newest = await findLastArrival(db, userID);
-          const range = { order: 'asc', from: { receivedAt: after }, limit: 1 } as const;
+          const now = clock.now();
+          const newest = await findLastArrival(db, userID, now);
+          const range = {
+            order: 'asc',
+            from: { receivedAt: after },
+            until: now + CLOCK_SKEW_MS,
+            limit: 1,
+          } as const;
           [found] = await findEvents(context, userID, filter, range);
           // What has not matched is not read again.
           after = Math.max(after, newest - 1);

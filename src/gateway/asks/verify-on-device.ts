@@ -1,4 +1,4 @@
-import { recordEvent } from '../../audit/entries.js';
+import { recordFolded } from '../../audit/fold.js';
 import type { Grant } from '../../grants/grant.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON } from '../../mcp/raw-json.js';
@@ -59,7 +59,8 @@ export async function judgeVerification(
     await decideAsk(store, { id: ask.id, userID: grant.userID, ...verdict }, clock.now());
     return;
   }
-  await recordEvent(store.db, clock.now(), {
+  const entry = {
+    at: clock.now(),
     kind: 'decision',
     outcome: 'verification failed',
     userId: grant.userID,
@@ -68,7 +69,8 @@ export async function judgeVerification(
     server: ask.server,
     name: readStoredName(ask.tool).tool,
     detail: `ask ${ask.id}: ${verdict.failure}`,
-  });
+  } as const;
+  await store.db.transaction().execute((db) => recordFolded(db, [entry]));
 }
 
 async function readVerdict(

@@ -151,13 +151,14 @@ export class SharedSessions {
   }
 
   async #tend(): Promise<void> {
-    const { store, clock } = this.#context;
+    const { store } = this.#context;
     for (const stream of this.#streams) this.#read(keyOf(stream));
     const used: SessionKey[] = [];
     for (const known of [...this.#known.values()]) {
       if (known.isUsed && (await known.wishes)) used.push(known.key);
       known.isUsed = false;
     }
-    await tendWishes(store.db, used, { now: clock.now(), before: clock.now() - UNUSED_MS - TEND_MS });
+    const { earliest, latest } = await store.readTimeBounds();
+    await tendWishes(store.db, used, { now: latest, before: earliest - UNUSED_MS - TEND_MS });
   }
 }

@@ -1,6 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { UNFAILED_OUTCOMES } from '../../audit/call-totals.js';
-import type { AuditEntry } from '../../audit/entries.js';
+import { type AuditEntry, describeCount } from '../../audit/entries.js';
 import { JSONError, splitArray } from '../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { abridge } from '../abridge.js';
@@ -20,6 +20,7 @@ export function Rows({ entries }: { entries: readonly AuditEntry[] }): JSX.Eleme
               <span class="what">
                 {entry.kind !== 'call' && <span class="kind">{entry.kind} </span>}
                 <bdi>{abridge([entry.server, entry.name].filter(Boolean).join(' / '), 100)}</bdi>
+                {describeCount(entry) && <span class="kind"> {describeCount(entry)}</span>}
               </span>
               <bdi class="who">
                 {showsUsers && entry.client !== null && `${entry.userId} · `}

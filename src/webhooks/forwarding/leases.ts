@@ -1,5 +1,6 @@
 import type { Clock } from '../../platform/clock.js';
 import type { Database, Store } from '../../store/store.js';
+import { CLOCK_SKEW_MS } from '../../store/time-bounds.js';
 import type { Attendance } from './attendance.js';
 import type { Attachment } from './forwarding.js';
 import { writeNews } from './queue.js';
@@ -44,7 +45,7 @@ export class Leases {
     this.#attendance = attendance;
     this.#store = store;
     this.#clock = clock;
-    this.#startedAt = clock.now();
+    this.#startedAt = clock.monotonic();
   }
 
   /** Undefined if the URL is gone. The lease may have run out. */
@@ -56,10 +57,13 @@ export class Leases {
       .where('userId', '=', userID)
       .executeTakeFirst();
     if (!row) return undefined;
+    const expiresAt = row.leaseExpiresAt ?? 0;
+    // A lease from a clock that was ahead counts as run out, or a holder that has gone would keep it until then.
+    const isPostdated = expiresAt > this.#clock.now() + LEASE_MS + CLOCK_SKEW_MS;
     const lease: Lease | undefined =
       row.leaseHolder === null
         ? undefined
-        : { holder: JSON.parse(row.leaseHolder), expiresAt: row.leaseExpiresAt ?? 0 };
+        : { holder: JSON.parse(row.leaseHolder), expiresAt: isPostdated ? 0 : expiresAt };
     return { policy: row.policy, lease };
   }
 
@@ -69,7 +73,7 @@ export class Leases {
 
   /** While the store fails, no holder can renew. Each is given a turn to do so before its lease is taken. */
   noteFault(): void {
-    this.#troubledAt = this.#clock.now();
+    this.#troubledAt = this.#clock.monotonic();
   }
 
   /** How long another's lease still keeps the claim out. */
@@ -79,8 +83,10 @@ export class Leases {
       if (other.channelID === claim.channelID && other.holder().id === holder.id) return LEASE_MS;
     // While the gateway was down the holder could not renew, and it may have an outcome to hand in.
     const graceEndsAt = holder.kind === 'command' ? this.#startedAt + LEASE_MS : 0;
-    const waitMs =
-      Math.max(lease.expiresAt, graceEndsAt, this.#troubledAt + 2 * RENEW_MS) - this.#clock.now();
+    const waitMs = Math.max(
+      lease.expiresAt - this.#clock.now(),
+      Math.max(graceEndsAt, this.#troubledAt + 2 * RENEW_MS) - this.#clock.monotonic(),
+    );
     if (waitMs <= 0) return 0;
     // A forwarder that was killed and started again need not wait for its own ghost.
     if (holder.host !== claim.holder().host) return waitMs;

@@ -39,15 +39,17 @@ const EXCHANGE_MS = 60_000;
 
 /** A user has one link at a time for a server, so this ends any earlier one. */
 export async function saveWaitingSignIn(
-  { store: { db }, keyring, clock }: OAuthContext,
+  { store, keyring, clock }: OAuthContext,
   state: string,
   signIn: WaitingSignIn,
 ): Promise<void> {
+  const { db } = store;
+  const { earliest } = await store.readTimeBounds();
   const { server } = signIn.registration;
   const userId = signIn.linker?.userID ?? OWNER_ID;
   await db
     .deleteFrom('upstreamSignIns')
-    .where((eb) => eb.or([eb.and({ server, userId }), eb('expiresAt', '<', clock.now())]))
+    .where((eb) => eb.or([eb.and({ server, userId }), eb('expiresAt', '<', earliest)]))
     .execute();
   await db
     .insertInto('upstreamSignIns')
