@@ -28,9 +28,9 @@ export async function serve(config: Config, options: { newSecret?: boolean }): P
   const signalled = new Promise<void>((resolve) => {
     for (const signal of STOP_SIGNALS) {
       process.on(signal, () => {
-        signalledAt ??= systemClock.now();
+        signalledAt ??= systemClock.monotonic();
         // Exiting also kills every child's process group.
-        if (systemClock.now() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
+        if (systemClock.monotonic() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
         resolve();
       });
     }

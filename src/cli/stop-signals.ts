@@ -11,9 +11,9 @@ export function watchStopSignals(clock: Clock): AbortSignal {
   let signalledAt: number | undefined;
   for (const name of STOP_SIGNALS) {
     process.on(name, () => {
-      signalledAt ??= clock.now();
+      signalledAt ??= clock.monotonic();
       // Exiting also kills any child's process group.
-      if (clock.now() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
+      if (clock.monotonic() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
       stopper.abort();
     });
   }

@@ -38,7 +38,7 @@ export async function keepConnected(options: KeepOptions): Promise<Ending> {
   for (let failures = 0; !signal.aborted; failures++) {
     let openedAt = Infinity;
     const attempt = dial(target, clock, (line) => {
-      openedAt = clock.now();
+      openedAt = clock.monotonic();
       return options.onOpen(line);
     });
     signal.addEventListener('abort', attempt.close);
@@ -52,7 +52,7 @@ export async function keepConnected(options: KeepOptions): Promise<Ending> {
     if (code === REPLACED) return 'replaced';
     if (BAD_CREDENTIALS.includes(code)) throw explainCredentials(code, options.tokenAdvice);
 
-    if (clock.now() - openedAt >= STABLE_MS) failures = 0;
+    if (clock.monotonic() - openedAt >= STABLE_MS) failures = 0;
     const ceiling = DISABLED.includes(code)
       ? LONGEST_DELAY_MS
       : Math.min(FIRST_DELAY_MS * 2 ** failures, options.longestDelayMs ?? LONGEST_DELAY_MS);

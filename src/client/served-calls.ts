@@ -124,7 +124,7 @@ export class ServedCalls {
   #abort(call: Call, reason: unknown): void {
     call.parked?.expiry.stop();
     this.#calls.take(call.id);
-    this.#abortedUntil.set(call.owner, this.#clock.now() + ABORTED_MS);
+    this.#abortedUntil.set(call.owner, this.#clock.monotonic() + ABORTED_MS);
     this.#deliver({ method: 'notifications/cancelled', params: { requestId: call.id, reason } });
     const error = { code: ERROR.internal, message: 'The call that this belongs to has ended.' };
     for (const { id } of [...call.questions.values()]) this.#deliver({ id, error });
@@ -136,7 +136,7 @@ export class ServedCalls {
     if (this.#callers.hasSeveralUsers) return undefined;
     const [only] = this.#calls.size === 1 ? this.#calls.values() : [];
     for (const [owner, until] of this.#abortedUntil) {
-      if (until <= this.#clock.now()) this.#abortedUntil.delete(owner);
+      if (until <= this.#clock.monotonic()) this.#abortedUntil.delete(owner);
       else if (owner !== only?.owner) return undefined;
     }
     return only;

@@ -90,8 +90,8 @@ const HINT_GAP_MS = 10_000;
 function createHint(clock: Clock, output: Output): (message: string) => void {
   let quietUntil = 0;
   return (message) => {
-    if (clock.now() < quietUntil) return;
-    quietUntil = clock.now() + HINT_GAP_MS;
+    if (clock.monotonic() < quietUntil) return;
+    quietUntil = clock.monotonic() + HINT_GAP_MS;
     output.warn(message);
   };
 }

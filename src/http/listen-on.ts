@@ -64,7 +64,7 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
   );
 
   function onRequest(request: IncomingMessage, response: ServerResponse): void {
-    const startedAt = clock.now();
+    const startedAt = clock.monotonic();
     const path = toPath(request.url ?? '');
     const labels: Labels = {
       rpc: undefined,
@@ -77,7 +77,13 @@ export async function listenOn(config: Config, clock: Clock, output: Output): Pr
       if (response.statusCode === 101) connections.keep(request.socket);
       // 499 is the custom for a client that hung up before it had any answer.
       const status = response.headersSent || response.statusCode === 408 ? response.statusCode : 499;
-      const line = { method: request.method ?? '-', path, status, ms: clock.now() - startedAt, ...labels };
+      const line = {
+        method: request.method ?? '-',
+        path,
+        status,
+        ms: Math.round(clock.monotonic() - startedAt),
+        ...labels,
+      };
       output.log(formatRequestLine(line, config.logFormat));
     });
 

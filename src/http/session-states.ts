@@ -69,7 +69,7 @@ export class SessionStates {
 
   find({ grant, session }: Exchange): SessionState | undefined {
     const state = this.peek(grant.id, session?.id);
-    if (state) state.usedAt = this.#clock.now();
+    if (state) state.usedAt = this.#clock.monotonic();
     return state;
   }
 
@@ -78,7 +78,7 @@ export class SessionStates {
     if (known) return known;
     const { grant, session } = exchange;
     this.#makeRoom(grant.id);
-    const state = new SessionState(this.#clock.now());
+    const state = new SessionState(this.#clock.monotonic());
     this.#byGrant.set(grant.id, (this.#byGrant.get(grant.id) ?? new Map()).set(session?.id, state));
     return state;
   }
@@ -90,7 +90,7 @@ export class SessionStates {
   dropUnused(): void {
     for (const [grantID, states] of this.#byGrant) {
       for (const [sessionID, { streams, usedAt }] of states) {
-        if (streams.size === 0 && usedAt < this.#clock.now() - UNUSED_MS) this.end(grantID, sessionID);
+        if (streams.size === 0 && usedAt < this.#clock.monotonic() - UNUSED_MS) this.end(grantID, sessionID);
       }
     }
   }

@@ -30,16 +30,16 @@ export function createNotifier(
   let warnedAt = -Infinity;
 
   function warn(problem: string): void {
-    if (clock.now() - warnedAt < WINDOW_MS) return;
-    warnedAt = clock.now();
+    if (clock.monotonic() - warnedAt < WINDOW_MS) return;
+    warnedAt = clock.monotonic();
     output.warn(`a notice did not reach the "notify" URL: ${problem}`);
   }
 
   return (notice) => {
-    const recent = (sentAt.get(notice.event) ?? []).filter((at) => at > clock.now() - WINDOW_MS);
+    const recent = (sentAt.get(notice.event) ?? []).filter((at) => at > clock.monotonic() - WINDOW_MS);
     if (recent.length >= NOTICES_PER_WINDOW)
       return warn(`more than ${NOTICES_PER_WINDOW} of its kind came within a minute`);
-    sentAt.set(notice.event, [...recent, clock.now()]);
+    sentAt.set(notice.event, [...recent, clock.monotonic()]);
     const abort = new AbortController();
     const timer = clock.after(TIMEOUT_MS, () => abort.abort());
     void post(url, notice, abort.signal)

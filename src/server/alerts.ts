@@ -40,9 +40,9 @@ export function createAlerts(options: AlertOptions): Alerts {
       // A server that fails again and again is `starting` for part of the time.
       if (state !== 'offline' && state !== 'starting' && state !== 'broken') continue;
       const wasToldWhy = awaitingSignIn.has(name) && (needsSignIn || state === 'starting');
-      const outage = before.get(name) ?? { since: clock.now(), isTold: false };
+      const outage = before.get(name) ?? { since: clock.monotonic(), isTold: false };
       outages.set(name, outage);
-      if (outage.isTold || wasToldWhy || clock.now() - outage.since < DOWN_MS) continue;
+      if (outage.isTold || wasToldWhy || clock.monotonic() - outage.since < DOWN_MS) continue;
       outage.isTold = true;
       const title = `Server ${quote(name)} has been down for ${DOWN_MS / 60_000} minutes`;
       tellOnce({ event: 'server-down', title, link: serversLink }, () => outages.get(name) === outage);
@@ -57,9 +57,9 @@ export function createAlerts(options: AlertOptions): Alerts {
     },
     onProblem(server, problem) {
       if (!isWithholding(problem)) return;
-      const until = clock.now() + SAME_PROBLEM_MS;
+      const until = clock.monotonic() + SAME_PROBLEM_MS;
       const title = `Server ${quote(server)} ${problem}`;
-      tellOnce({ event: 'withheld', title, link: serversLink }, () => clock.now() < until);
+      tellOnce({ event: 'withheld', title, link: serversLink }, () => clock.monotonic() < until);
     },
     onSignInNeeded(server) {
       if (awaitingSignIn.has(server)) return;

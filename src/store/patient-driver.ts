@@ -39,12 +39,12 @@ export class PatientDriver extends SqliteDriver {
   }
 
   async #execute<Row>(plain: DatabaseConnection, query: CompiledQuery): Promise<QueryResult<Row>> {
-    const deadline = this.#clock.now() + LOCK_WAIT_MS;
+    const deadline = this.#clock.monotonic() + LOCK_WAIT_MS;
     for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
       try {
         return await plain.executeQuery<Row>(query);
       } catch (error) {
-        if (!isBusy(error) || this.#sqlite.inTransaction || this.#clock.now() >= deadline) throw error;
+        if (!isBusy(error) || this.#sqlite.inTransaction || this.#clock.monotonic() >= deadline) throw error;
       }
       // Others have the connection meanwhile, so reads go on and waits do not add up.
       await super.releaseConnection();

@@ -41,7 +41,7 @@ export class Bridge {
       clock,
       output,
       prepare: (endpoint) => this.#session.restore(endpoint),
-      isIdle: () => this.#calls.size === 0 && this.#questions.every((expiry) => expiry < clock.now()),
+      isIdle: () => this.#calls.size === 0 && this.#questions.every((expiry) => expiry < clock.monotonic()),
     });
     this.#context = { pipe, link, limits, clock };
     this.#output = output;
@@ -116,7 +116,7 @@ export class Bridge {
   }
 
   #noteQuestion(): void {
-    const now = this.#context.clock.now();
+    const now = this.#context.clock.monotonic();
     this.#questions = [...this.#questions.filter((expiry) => expiry >= now), now + INPUT_MS];
   }
 

@@ -45,7 +45,7 @@ export class Link {
 
   /** The gateway for a call. Rejects if none can be had. */
   require(): Promise<Endpoint> {
-    return this.#wait(this.#options.clock.now() + BUSY_MS);
+    return this.#wait(this.#options.clock.monotonic() + BUSY_MS);
   }
 
   /** The gateway for a stream, whenever there is one. Rejects at the close. */
@@ -63,7 +63,7 @@ export class Link {
   lose(endpoint: Endpoint): void {
     if (endpoint !== this.current) return;
     this.current = undefined;
-    if (!this.#isPrivate) this.#privateFrom = this.#options.clock.now() + RESTART_MS;
+    if (!this.#isPrivate) this.#privateFrom = this.#options.clock.monotonic() + RESTART_MS;
   }
 
   async close(why: string): Promise<void> {
@@ -99,17 +99,17 @@ export class Link {
     const serve = await gateways.findServe();
     if (this.#closed) return;
     if (serve === 'busy') {
-      this.#privateFrom = clock.now() + RESTART_MS;
+      this.#privateFrom = clock.monotonic() + RESTART_MS;
       const error = new OperatorError(
         '"gatehouse serve" holds the data folder but does not answer. "gatehouse status" shows its address.',
       );
-      for (const waiter of this.#take(({ deadline = Infinity }) => deadline < clock.now()))
+      for (const waiter of this.#take(({ deadline = Infinity }) => deadline < clock.monotonic()))
         waiter.reject(error);
     } else if (serve !== 'absent') {
       if (this.current && !isIdle()) return;
       this.current = undefined;
       await Promise.all([this.#use(serve, false), gateways.stopPrivate()]);
-    } else if (!this.current && clock.now() >= this.#privateFrom) {
+    } else if (!this.current && clock.monotonic() >= this.#privateFrom) {
       if (this.#isPrivate || [...this.#waiters].some(isCall))
         await this.#use(await gateways.requirePrivate(), true);
     }

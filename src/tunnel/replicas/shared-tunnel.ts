@@ -88,7 +88,7 @@ export class SharedTunnel implements TunnelEnd {
 
   connect(): Connection | Promise<Connection | undefined> {
     if (this.#status.state === 'ready') return this.#far?.calls ?? this.#own.connect();
-    const waitMs = this.#lastEnd.waitUntil - this.#clock.now();
+    const waitMs = this.#lastEnd.waitUntil - this.#clock.monotonic();
     if (this.#status.state === 'offline' && waitMs <= 0) return Promise.resolve(undefined);
     const changed = new Promise<void>((resolve) => this.#waiting.push(resolve));
     const waited = this.#status.state === 'offline' ? within(this.#clock, waitMs, changed) : changed;
@@ -163,7 +163,7 @@ export class SharedTunnel implements TunnelEnd {
   /** Takes its state from the newest open connection, here or elsewhere, and ends its own if that is not it. */
   #follow(report: Report | undefined): void {
     if (report && !report.isOpen && report.serial >= this.#lastEnd.serial) {
-      const waitUntil = report.isMoving ? this.#clock.now() + MOVING_MS : 0;
+      const waitUntil = report.isMoving ? this.#clock.monotonic() + MOVING_MS : 0;
       this.#lastEnd = { serial: report.serial, status: report.status, waitUntil };
       this.#lastError.note(report.status);
     }

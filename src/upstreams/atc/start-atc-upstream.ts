@@ -58,7 +58,7 @@ export function startAtcUpstream(config: AtcServerConfig, context: UpstreamConte
   }
 
   function goOnline(daemon: Daemon): void {
-    const connectedAt = clock.now();
+    const connectedAt = clock.monotonic();
     connection = { handshake: daemon.handshake, call: (call) => callTool(daemon, config.principals, call) };
     listing = buildListing(daemon.handshake, config.ownerReach);
     const ready = { state: 'ready', cause: describeLimits(daemon, config.ownerReach) } as const;
@@ -76,7 +76,7 @@ export function startAtcUpstream(config: AtcServerConfig, context: UpstreamConte
       liveness.stop();
       connection = undefined;
       // A daemon that greets and then drops, over and over, must not keep the delay at its shortest.
-      if (clock.now() - connectedAt >= LAST_RETRY_MS) retryMs = FIRST_RETRY_MS;
+      if (clock.monotonic() - connectedAt >= LAST_RETRY_MS) retryMs = FIRST_RETRY_MS;
       if (why === RESTARTED) {
         void connect();
         report({ state: 'starting' });

@@ -195,11 +195,11 @@ export class Link {
 
   #supervise(open: Open): void {
     const { clock, config } = this.#options;
-    const readyAt = clock.now();
+    const readyAt = clock.monotonic();
     void open.channel.ended.then((how) => {
       if (this.#open !== open) return;
       this.#drop();
-      if (clock.now() - readyAt >= STABLE_MS) this.#failures = 0;
+      if (clock.monotonic() - readyAt >= STABLE_MS) this.#failures = 0;
       this.#goOffline(how, { wasReady: true, needsSignIn: false });
     });
 
@@ -209,7 +209,7 @@ export class Link {
     const { idleStopMs } = config;
     if (idleStopMs === undefined) return;
     const checkIdle = (): void => {
-      const left = (this.idleSince ?? clock.now()) + idleStopMs - clock.now();
+      const left = (this.idleSince ?? clock.monotonic()) + idleStopMs - clock.monotonic();
       if (left > 0) this.#timer = clock.after(left, checkIdle);
       else this.#rest();
     };

@@ -52,7 +52,7 @@ export class MCPConnection implements PlacedConnection {
     this.id = options.id;
     this.isChild = isChild;
     this.handshake = handshake;
-    this.lastUsedAt = clock.now();
+    this.lastUsedAt = clock.monotonic();
     this.#options = options;
     this.#ownMeta = ownMeta;
     this.#streams = ownMeta && new ChangeStreams(peer, ownMeta, clock);
@@ -74,7 +74,7 @@ export class MCPConnection implements PlacedConnection {
 
   async call(call: Call): Promise<Outcome> {
     const outcome = await this.#calls.call(call);
-    this.lastUsedAt = this.#options.clock.now();
+    this.lastUsedAt = this.#options.clock.monotonic();
     if (outcome.kind === 'cancelled') this.#options.onGivenUp();
     return outcome.kind === 'lost' && outcome.unsent ? { ...outcome, resend: { call, needs: [] } } : outcome;
   }

@@ -133,7 +133,7 @@ export class MCPUpstream implements Upstream {
     if (this.#byGrant.size < this.#context.maxChildren) return true;
     const idleSince = ([, link]: [string, Link]): number => link.idleSince ?? Infinity;
     const [oldest] = [...this.#byGrant].sort((a, b) => idleSince(a) - idleSince(b));
-    if (!oldest || idleSince(oldest) > this.#context.clock.now() - EVICT_AFTER_MS) return false;
+    if (!oldest || idleSince(oldest) > this.#context.clock.monotonic() - EVICT_AFTER_MS) return false;
     this.#closeLink(oldest[0]);
     return true;
   }
@@ -181,7 +181,7 @@ export class MCPUpstream implements Upstream {
   }
 
   #warn(problem: string): void {
-    const at = this.#context.clock.now();
+    const at = this.#context.clock.monotonic();
     if (problem === this.#lastWarning.problem && at - this.#lastWarning.at < REPEAT_WARNING_MS) return;
     this.#lastWarning = { problem, at };
     this.#context.output.warn(`server "${this.#config.name}" ${problem}`);

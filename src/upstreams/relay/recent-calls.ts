@@ -39,7 +39,7 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
       (outcome.kind === 'lost' && !outcome.unsent && outcome.code === 'unavailable');
     if (!mayRunOn || grantID === undefined) return;
     this.#forgetOldCancellations();
-    this.#cancelledUntil.set(grantID, this.#clock.now() + CANCELLED_MS);
+    this.#cancelledUntil.set(grantID, this.#clock.monotonic() + CANCELLED_MS);
   }
 
   values(): Iterable<Entry> {
@@ -64,7 +64,7 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
 
   #forgetOldCancellations(): void {
     for (const [grantID, until] of this.#cancelledUntil) {
-      if (until <= this.#clock.now()) this.#cancelledUntil.delete(grantID);
+      if (until <= this.#clock.monotonic()) this.#cancelledUntil.delete(grantID);
     }
   }
 }

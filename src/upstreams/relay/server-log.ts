@@ -85,7 +85,7 @@ export class ServerLog {
   }
 
   #write(verb: string, text: string): void {
-    const now = this.#clock.now();
+    const now = this.#clock.monotonic();
     if (now >= this.#windowEnd) {
       this.#windowEnd = now + WINDOW_MS;
       this.#written = 0;
