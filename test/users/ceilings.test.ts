@@ -121,6 +121,8 @@ test('a lowered ceiling reaches open streams, subscriptions, instructions and a 
   await team.add('alice');
   const token = await team.token('alice');
   const [legacy, modern] = [await connectAs('legacy', ABLE, token), await connectAs('modern', ABLE, token)];
+  // A shared server's question reaches nobody once a second user has used it.
+  const { requestState, inputRequests } = (await modern.request('tools/call', askTool(FORM))).result;
   const owner = await connectAs('legacy');
   const uri = 'note://shared';
   const [stream, ownersStream] = [await legacy.listen(), await owner.listen()];
@@ -128,7 +130,6 @@ test('a lowered ceiling reaches open streams, subscriptions, instructions and a 
   const instructions = async () =>
     (await (await connect(gateway, token, 'legacy')).initialize()).result.instructions;
   expect(await instructions()).toContain('How to use full');
-  const { requestState, inputRequests } = (await modern.request('tools/call', askTool(FORM))).result;
 
   await team.setGroupCeiling('everyone', 'full/none');
 
