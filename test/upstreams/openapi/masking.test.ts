@@ -27,7 +27,7 @@ async function setup(entry, path = '') {
     env: ENV,
     config: { audit: { bodies: true }, mcpServers: { api: { spec, baseUrl: origin + path, ...entry } } },
   });
-  const client = createClient(gateway, await gateway.createToken());
+  const client = createClient(gateway, await gateway.createToken(), { era: 'modern' });
   return { gateway, client, echo: async (text) => (await client.call('api_echo', { text })).result };
 }
 

@@ -28,6 +28,7 @@ async function setup(entry = {}, flags = ['--allow', '*'], paths = {}) {
   return {
     gateway,
     client,
+    spec,
     follow: async (to, tool = 'back') => (await client.call(`api_${tool}`, { to })).result,
     reached: () => requests.map(({ url }) => url).filter((url) => !/^\/(back|save)\?/.test(url)),
   };
@@ -78,4 +79,17 @@ test('an approval covers a redirect that only adds a slash, and none to other va
     await client.call('api_key', { id });
   }
   expect(reached()).toEqual(['/keys/slash', '/keys/slash/', '/keys/latest']);
+});
+
+test('a redirect reads no new operation until that is accepted', async () => {
+  const { gateway, spec, follow, reached } = await setup();
+  writeSpec(buildDocument({ ...PATHS, '/vault': get('vault') }), spec);
+  await expect
+    .poll(async () => {
+      await gateway.clock.advance(250);
+      return gateway.stderr;
+    })
+    .toContain('its document was reloaded');
+  expect(JSON.stringify(await follow('/vault'))).toContain('was not followed');
+  expect(reached()).toEqual([]);
 });
