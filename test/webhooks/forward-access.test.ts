@@ -104,11 +104,20 @@ test('the gateway delivers only to forwardPorts as they are now, and never to it
     expect(await refusalOf({ port: handler.port, path }), path).toContain('the path');
   await proxy({ port: handler.port });
 
-  gateway.writeConfig({ mcpServers: {}, webhooks: { forwardPorts: [gateway.port] } });
+  gateway.writeConfig({ mcpServers: {}, webhooks: { forwardPorts: [] } });
   await expect.poll(() => gateway.stdout).toMatch(/reload: /);
-  expect(await refusalOf({ port: gateway.port })).toContain("the gateway's own");
   await expectStatus(await post(), /^pending.*forwardPorts/);
   expect(handler.received).toEqual([]);
+
+  // A save that adds a port applies once the file has rested.
+  gateway.writeConfig({ mcpServers: {}, webhooks: { forwardPorts: [gateway.port, other.port] } });
+  await expect
+    .poll(async () => {
+      await gateway.clock.advance(1000);
+      return proxy({ port: other.port });
+    })
+    .toBeDefined();
+  expect(await refusalOf({ port: gateway.port })).toContain("the gateway's own");
 });
 
 test.for([
