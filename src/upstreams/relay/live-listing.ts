@@ -3,6 +3,7 @@ import { FAMILIES, type Family } from '../../mcp/protocol.js';
 import { type Clock, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Listing } from '../upstream.js';
+import { ListPace } from './list-pace.js';
 import type { MCPConnection } from './mcp-connection.js';
 import { readFamily } from './read-lists.js';
 import { RequestFailed } from './shake-hands.js';
@@ -16,8 +17,10 @@ export interface LiveListingOptions {
   warn(problem: string): void;
 }
 
-/** So that a server that announces changes without end costs a bounded share of our time. */
+/** The least time between two readings of one list, however short it is. */
 const GAP_MS = 100;
+/** A longer wait is taken in steps, so that no timer outlasts its connection for long. */
+const STEP_MS = 1000;
 /** How long the list of a server that announces no changes is believed. */
 const FRESH_MS = 5000;
 /** A remote server may promise announcements and have no stream for them, or be replaced behind its address. */
@@ -30,11 +33,13 @@ export class LiveListing {
   readonly #options: LiveListingOptions;
   readonly #stale = new Set<Family>();
   readonly #readAt = new Map<Family, number>();
+  readonly #pace: ListPace;
   #listing: Listing;
   #reading: Promise<void> | undefined;
 
   constructor(options: LiveListingOptions) {
     this.#options = options;
+    this.#pace = new ListPace(options.clock);
     this.#listing = { handshake: options.connection.handshake, tools: [], roles: {} };
   }
 
@@ -85,7 +90,7 @@ export class LiveListing {
     const isAnnounced = connection.handshake.features.includes(`${family}.listChanged`);
     const age = clock.now() - (this.#readAt.get(family) ?? Infinity);
     if (isAnnounced ? !isChild && age > REMOTE_FRESH_MS : age > FRESH_MS) this.#markStale(family);
-    return this.#reading;
+    return this.#pace.waitMs > 0 ? undefined : this.#reading;
   }
 
   #markStale(family: Family): void {
@@ -100,11 +105,13 @@ export class LiveListing {
     for (const family of this.#stale) {
       const wait = (this.#readAt.get(family) ?? 0) + GAP_MS - clock.now();
       if (wait > 0) await within(clock, Math.min(wait, GAP_MS), new Promise(() => {}));
+      while (this.#pace.waitMs > 0 && !connection.isClosed)
+        await within(clock, Math.min(this.#pace.waitMs, STEP_MS), new Promise(() => {}));
       this.#stale.delete(family);
       if (connection.isClosed) break;
-      const before = JSON.stringify(this.#listing);
+      const before = this.#listing;
       await this.#readOrKeep(family);
-      if (JSON.stringify(this.#listing) !== before) onChange(this.#listing);
+      if (this.#pace.charge(before, this.#listing)) onChange(this.#listing);
     }
     this.#reading = undefined;
   }
