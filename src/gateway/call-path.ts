@@ -10,6 +10,7 @@ import { buildCall } from './build-call.js';
 import type { GatewayContext } from './context.js';
 import { findForeignHome, openContinuation } from './continuations.js';
 import { Deadline } from './deadline.js';
+import { exposeResult } from './expose-uris.js';
 import { failAt, failOffline } from './failures.js';
 import { rereadGrant } from './live-grant.js';
 import { checkGate, conclude, type Round, seekApproval } from './round.js';
@@ -102,7 +103,8 @@ async function attempt(round: Round, hasWaited: boolean): Promise<Answer | undef
   }
 
   const outcome = await send(round, connection);
-  if (outcome.kind !== 'lost' || earlier || !outcome.resend) return conclude(round, connection, outcome);
+  if (outcome.kind !== 'lost' || earlier || !outcome.resend)
+    return exposeResult(round, conclude(round, connection, outcome));
   round.earlier = outcome;
   return attempt(round, hasWaited);
 }

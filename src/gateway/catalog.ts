@@ -3,16 +3,15 @@ import { covers, type Grant, mayReach } from '../grants/grant.js';
 import type { Era } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import { type Clock, within } from '../platform/clock.js';
-import { matchesAny } from '../platform/glob.js';
 import type { Output } from '../platform/output.js';
 import { OWNER_ID } from '../store/tables.js';
 import { definitionFor, type Entry, type ListKind } from './entries.js';
+import { createDefinitionExposer } from './expose-uris.js';
 import { ExposedNames } from './exposed-names.js';
 import type { PinBook } from './pins/pin-book.js';
 import { RecordSaver } from './record-saver.js';
 import { createdAtOf, nameOf, Section, type Server, type ServerSummary } from './section.js';
 import type { RecordChanges, UpstreamRecord } from './upstream-records.js';
-import { matchesTemplate } from './uri-template.js';
 
 export type { ServerSummary };
 
@@ -99,23 +98,12 @@ export class Catalog {
     return tool && covers(grant, tool) ? tool : undefined;
   }
 
-  /** The first granted entry of that name, in config order. */
-  find(kind: ListKind, exposedName: string, grant: Grant): Entry | undefined {
+  findPrompt(exposedName: string, grant: Grant): Entry | undefined {
     for (const section of this.#sections) {
-      const entry = section.entriesFor(grant.id)[kind].get(exposedName);
+      const entry = section.entriesFor(grant.id).prompts.get(exposedName);
       if (entry && covers(grant, entry)) return entry;
     }
     return undefined;
-  }
-
-  /** The one upstream that a URI goes to: by exact match, and only then by template. */
-  findResource(uri: string, grant: Grant): Entry | undefined {
-    return (
-      this.find('resources', uri, grant) ??
-      this.#granted('resourceTemplates', grant).find(
-        ({ ownName, source }) => matchesTemplate(ownName, uri) && !matchesAny(source.config.hide, uri),
-      )
-    );
   }
 
   /** A JSON array: by server in config order, then as each server lists them. */
@@ -125,11 +113,12 @@ export class Catalog {
     const key = kind + era + isLocal + (grant.userID === OWNER_ID) + (isOwn ? grant.id : '') + grant.rulesKey;
     let list = this.#lists.get(key);
     if (list === undefined) {
-      // Two servers may list one URI. Only the first is ever read, so only the first is shown.
-      const firsts = new Map<string, Entry>();
-      for (const entry of this.#granted(kind, grant))
-        if (!firsts.has(entry.exposedName)) firsts.set(entry.exposedName, entry);
-      const shown = [...firsts.values()].flatMap((entry) => definitionFor(entry, grant)?.[era] ?? []);
+      const listGranted = (other: ListKind): Entry[] => this.#granted(other, grant);
+      const expose = createDefinitionExposer(this.sectionsOf(grant), kind, grant, listGranted);
+      const shown = listGranted(kind).flatMap((entry) => {
+        const definition = definitionFor(entry, grant)?.[era];
+        return definition === undefined ? [] : expose(entry, definition);
+      });
       list = `[${shown.join(',')}]`;
       this.#lists.set(key, list);
     }

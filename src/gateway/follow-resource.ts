@@ -6,8 +6,10 @@ import { Claim } from '../platform/allowance.js';
 import { within } from '../platform/clock.js';
 import type { ResourceListener, Subscription, Upstream } from '../upstreams/upstream.js';
 import type { GatewayContext } from './context.js';
+import { exposeURI } from './expose-uris.js';
 import { findResource } from './find-resource.js';
 import { watchGrant } from './live-grant.js';
+import { toOwnURI } from './qualified-uri.js';
 import { awaitTarget, toResource } from './targets.js';
 
 export type Following = { readonly kind: 'following'; stop(): void } | Answer;
@@ -42,18 +44,23 @@ export async function followResource(
     );
 
   let current: { upstream: Upstream | undefined; subscription: Subscription | undefined } | undefined;
+  function relay(server: string, params: Parameters<ResourceListener>[0]): void {
+    const reached = catalog.sectionsOf(grant);
+    const own = readString(params.get('uri')) ?? '';
+    const exposed = own === toOwnURI(server, uri) ? uri : exposeURI(reached, server, own, grant);
+    // The update may name something inside the resource, which the grant need not cover.
+    if (findResource(reached, exposed, grant)?.server !== server) return;
+    listener(exposed === own ? params : new Map(params).set('uri', JSON.stringify(exposed)));
+  }
   function attach(): void {
-    const upstream = target.find(catalog, grant)?.source.upstream;
+    const found = target.find(catalog, grant);
+    const upstream = found?.source.upstream;
     if (current && upstream === current.upstream) return;
     current?.subscription?.stop();
-    const subscription = upstream?.subscribe?.(
+    const subscription = found?.source.upstream.subscribe?.(
       { grantID: grant.id, userID: grant.userID, client },
-      uri,
-      (params) => {
-        // The update may name something inside the resource, which the grant need not cover.
-        if (findResource(catalog, readString(params.get('uri')) ?? '', grant)?.source.upstream === upstream)
-          listener(params);
-      },
+      toOwnURI(found.server, uri),
+      (params) => relay(found.server, params),
     );
     current = { upstream, subscription };
   }

@@ -67,6 +67,11 @@ export class Section {
     return this.#byGrant.get(grantID)?.entries ?? this.entries;
   }
 
+  hasResources(grantID: string): boolean {
+    const listing = this.#byGrant.get(grantID)?.listing ?? this.listing;
+    return listing?.handshake.features.includes('resources') === true;
+  }
+
   hasOwnEntries(grantID: string): boolean {
     // Every list asks this, also for a grant that only holds a stream here and must hear of a link made elsewhere.
     this.accounts?.meet(grantID);

@@ -9,7 +9,8 @@ import { LinkableTarget } from './accounts/linkable-target.js';
 import type { Catalog } from './catalog.js';
 import type { GatewayContext } from './context.js';
 import type { Entry } from './entries.js';
-import { findResource } from './find-resource.js';
+import { findResource, findTemplate } from './find-resource.js';
+import { toOwnURI } from './qualified-uri.js';
 
 /** What a request is aimed at: all that differs between the methods that reach an upstream. */
 export interface Target {
@@ -62,9 +63,8 @@ function readCompletionTarget(request: MCPRequest): Target | Answer {
     return toNamed('prompts', request, name, (params, entry) => rename(params, 'name', entry.ownName));
   return {
     family: 'resources',
-    find: (catalog, grant) =>
-      catalog.find('resourceTemplates', name, grant) ?? catalog.find('resources', name, grant),
-    rename: (params) => rename(params, 'uri', name),
+    find: (catalog, grant) => findTemplate(catalog.sectionsOf(grant), name, grant),
+    rename: (params, entry) => rename(params, 'uri', entry.ownName),
     unknown: () => invalid(`Unknown resource template: ${quote(name, 128)}.`),
   };
 }
@@ -80,7 +80,7 @@ function toNamed(
   return {
     family,
     find(catalog, grant) {
-      const entry = family === 'tools' ? catalog.findTool(name, grant) : catalog.find(family, name, grant);
+      const entry = family === 'tools' ? catalog.findTool(name, grant) : catalog.findPrompt(name, grant);
       return linkable.keep(entry, catalog, grant);
     },
     rename,
@@ -97,8 +97,11 @@ export function toResource(uri: string, { client }: Pick<MCPRequest, 'client'>):
   const code = eraOf(client.version) === 'modern' ? ERROR.invalidParams : ERROR.resourceNotFound;
   return {
     family: 'resources',
-    find: (catalog, grant) => findResource(catalog, uri, grant),
-    rename() {},
+    find: (catalog, grant) => findResource(catalog.sectionsOf(grant), uri, grant),
+    rename(params, { server }) {
+      const own = toOwnURI(server, uri);
+      if (own !== uri) params.set('uri', writeString(own));
+    },
     unknown: () => errorAnswer(code, `Resource not found: ${quote(uri, 256)}.`, { uri }),
   };
 }

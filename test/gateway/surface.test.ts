@@ -39,11 +39,12 @@ test.each(ERAS)(
     expect(await listOf(client, 'resources/list', 'resources', 'uri')).toStrictEqual([
       'note://shared',
       'note://a',
+      'gatehouse://resource/b/note://shared',
       'note://b',
     ]);
     expect(
       await listOf(client, 'resources/templates/list', 'resourceTemplates', 'uriTemplate'),
-    ).toStrictEqual(['note://{name}', 'b://items/{id}']);
+    ).toStrictEqual(['gatehouse://resource/a/note://{name}', 'b://items/{id}']);
 
     const { result } = await client.request('prompts/get', { name: 'b_greet', arguments: { who: 'Ada' } });
     expect(result.messages[0].content.text).toBe('b greets Ada');
