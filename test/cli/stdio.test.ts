@@ -13,7 +13,7 @@ test.each([
   ['modern', 'legacy', 'with'],
   ['modern', 'modern', 'without'],
 ])('the official %s client has all of a %s server, %s a running gateway', async (era, serverEra, serve) => {
-  const config = { mcpServers: { full: fullFixture({ era: serverEra }) } };
+  const config = { mcpServers: { full: fullFixture({ era: serverEra }, { pin: 'warn' }) } };
   const folder = serve === 'with' ? await setupGateway({ config }) : setupFolder({ config });
   const { client, call, heard, follow } = await connectOfficial(folder, era);
 

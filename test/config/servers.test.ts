@@ -21,7 +21,8 @@ test('a stdio server needs only a command', () => {
     hide: [],
     only: undefined,
     ask: [],
-    pin: 'warn',
+    pin: 'keep',
+    entryDigest: expect.any(String),
     identity: false,
     roles: new Map(),
     itemRoles: new Map(),
@@ -88,7 +89,7 @@ test.each([
   [{ type: 'openapi' }, ': has no "spec"'],
   [{ type: 'tunnel', isolation: 'grant' }, '.isolation: a service has one connection for all grants'],
   [{ type: 'atc', ask: ['@write'] }, '.ask[0]: the only word after "@" is "@writes"'],
-  [{ pin: 'held' }, '.pin: must be "warn" or "hold" or "off"'],
+  [{ pin: 'held' }, '.pin: must be "keep" or "warn" or "hold" or "off"'],
   [{ type: 'atc', isolation: 'grant' }, '.isolation: there is only one atc daemon'],
   [{ sandboxEnabled: true }, '.sandboxEnabled: this release does not support'],
 ])('the fault %j takes down that server alone', (fault, message) => {

@@ -110,7 +110,7 @@ test('a served rename outlasts a restart and a newcomer of that name, and doctor
   expect(findings.flatMap(({ names = [] }) => names).sort()).toEqual(['fx_echo', 'setTools', 'write']);
 
   await gateway.stop();
-  gateway.writeConfig(configWith({ write: { name: 'say' }, echo: { name: 'say' } }));
+  gateway.writeConfig(configWith({ write: { name: 'say' }, echo: { name: 'say' } }, { pin: 'warn' }));
   await gateway.start();
   expect(await client.callText('fx_say', { text: 'still' })).toBe('still');
   await client.call('fx_setTools', { tools: ['say', 'echo'] });

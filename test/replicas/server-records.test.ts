@@ -10,7 +10,9 @@ import { awaitTool, setupReplicas } from './call-setup.js';
 /** More than an index entry holds, however it is compressed. */
 const LONG = randomBytes(3000).toString('hex');
 
-const withTools = (tools, options = {}) => ({ mcpServers: { fx: fixture({ tools, ...options }) } });
+const withTools = (tools, options = {}) => ({
+  mcpServers: { fx: fixture({ tools, ...options }, { pin: 'warn' }) },
+});
 
 describe.skipIf(!POSTGRES_URL)('what replicas store of their servers', () => {
   test('keeps the names and lists of the others, and the state of those that stay', async () => {

@@ -26,7 +26,9 @@ describe.skipIf(!POSTGRES_URL)("a service's connection among replicas", () => {
   });
 
   test('tells every replica of changed lists and resources, also after it has moved', async () => {
-    const { replicas, createTunnel } = await setupReplicas(3);
+    const { replicas, createTunnel } = await setupReplicas(3, {
+      mcpServers: { notes: { type: 'tunnel', pin: 'warn' } },
+    });
     const [first, second, { client }] = replicas;
     const token = await createTunnel();
     const uris = ['notes://days', 'notes://days/today'];

@@ -7,7 +7,9 @@ import { ERAS } from '../harness/mcp.js';
 import { signIn } from '../harness/oauth.js';
 
 test.each(ERAS)('everything that a %s server does crosses the tunnel', async (era) => {
-  const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+  const gateway = await setupInProcessGateway({
+    config: { mcpServers: { full: { type: 'tunnel', pin: 'warn' } } },
+  });
   const { command, args } = fullFixture({ era });
   const service = await publishThrough(gateway, 'full', [MAIN, 'connect', '--', command, ...args]);
   const token = await gateway.createToken();

@@ -5,14 +5,15 @@ import { addTunnel, connectService, dial, listTools, NO_SERVERS, toText } from '
 
 const discover = (capabilities) => () => ({ supportedVersions: [MODERN], capabilities });
 
-async function setup(start = setupInProcessGateway, clientOptions = {}) {
-  const gateway = await start({ config: NO_SERVERS });
+async function setup(start = setupInProcessGateway, clientOptions = {}, config = NO_SERVERS) {
+  const gateway = await start({ config });
   const client = createClient(gateway, await gateway.createToken(), clientOptions);
   return { gateway, client, token: await addTunnel(gateway) };
 }
 
 test('discovery decides which lists are read, and only its result clears one', async () => {
-  const { gateway, client, token } = await setup(setupClockedGateway);
+  const config = { mcpServers: { notes: { type: 'tunnel', pin: 'warn' } } };
+  const { gateway, client, token } = await setup(setupClockedGateway, {}, config);
   const listPrompts = async () =>
     (await client.request('prompts/list')).result.prompts.map(({ name }) => name);
   await connectService(gateway, token, {

@@ -124,7 +124,9 @@ test.each([[{}], [ISOLATED]])(
 );
 
 test("what a grant's own child adds to its lists is announced to that grant, and stays unknown to others", async () => {
-  const { gateway, connect } = await setupFullInProcess('stdio legacy', { entry: ISOLATED });
+  const { gateway, connect } = await setupFullInProcess('stdio legacy', {
+    entry: { ...ISOLATED, pin: 'warn' },
+  });
   const mine = await connect('legacy');
   const theirs = await connect('legacy', ABLE, await gateway.createToken());
   const streams = [await mine.listen(), await theirs.listen()];
