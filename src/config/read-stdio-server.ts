@@ -1,12 +1,11 @@
 import { resolve } from 'node:path';
-import { parse as parseEnv } from 'dotenv';
 import { z } from 'zod';
 import type { MCPServerConfig, StdioServerConfig } from './config.js';
 import { ConfigFault } from './config-fault.js';
 import { braceBareVariable, expandVariables, type Variables } from './expand-variables.js';
 import { findSecrets } from './find-secrets.js';
 import { expandHome } from './paths.js';
-import { explainUnreadable, readText } from './read-text.js';
+import { readEnvFile } from './read-env-file.js';
 import { findValue, type KeyPath, type Table } from './table.js';
 import { fields, filledText, listOf, tableOf, text, validate, word } from './validate.js';
 
@@ -75,13 +74,4 @@ export function readStdioServer(entry: Table, path: KeyPath, variables: Variable
 // Cursor takes a whole command line in `command`. A path may hold spaces, and quoting needs a shell, so both stay whole.
 function splitCommand(command: string, args: readonly string[] | undefined): string[] {
   return !args?.length && /^[\w.-]+ [^"'|&;<>]+$/.test(command) ? command.split(/ +/) : [command];
-}
-
-function readEnvFile(file: string, path: KeyPath, variables: Variables): Map<string, string> {
-  variables.onReadFile?.(file);
-  try {
-    return new Map(Object.entries(parseEnv(readText(file))));
-  } catch (error) {
-    throw new ConfigFault(path, `${file} ${explainUnreadable(error)}`);
-  }
 }

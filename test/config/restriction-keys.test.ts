@@ -87,3 +87,15 @@ test('an env file keeps the variable after a line of spaces or an indented comme
 
   expect(load().servers[0]).toHaveProperty('env', { A: '1', B: '2', READ_ONLY: '1' });
 });
+
+test.each(['READ_ONLY 1', 'set READ_ONLY=1', '$env:READ_ONLY="1"'])(
+  'the line %s of an env file is a fault, and the lines of a quoted value are not',
+  (line) => {
+    const { load } = setupFolder({
+      'gatehouse.json': { mcpServers: { a: { command: 'x', envFile: '.env' } } },
+      '.env': `KEY="-----BEGIN-----\nab cd\n-----END-----"\n${line}\n`,
+    });
+
+    expect(load().servers[0]).toHaveProperty('cause', expect.stringMatching(/line 4 of .* sets no variable/));
+  },
+);
