@@ -1,6 +1,7 @@
 import { get } from 'node:http';
 import { describeDestination, listSignIns, readCode } from '../auth/sign-ins.js';
 import type { Config } from '../config/config.js';
+import { Restrictions } from '../gateway/restrictions.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
@@ -37,6 +38,12 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
       })),
       signIns: await listWaiting(installation, config.dataDir),
     };
+    for (const { name, listing } of records) {
+      const entry = config.servers.find((server) => server.name === name);
+      if (!listing || !entry || 'cause' in entry) continue;
+      for (const problem of new Restrictions(entry, listing).listProblems())
+        output.warn(`warning: server ${quote(name)} ${problem}`);
+    }
     if (options.json) return sayJSON(output, report);
 
     // The store has the address of the replica that started last, which may be gone.

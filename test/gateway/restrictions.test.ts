@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { connect, fullFixture } from '../harness/full.js';
 import { fixture, setupInProcessGateway } from '../harness/gateway.js';
+import { signInOwner } from '../harness/owner.js';
 import { convert } from '../upstreams/openapi/convert-setup.js';
 
 const tools = ['echo', 'write', 'wipe_table'];
@@ -102,4 +103,13 @@ test("a REST API's exclusion applies by the exposed name and by a near miss", ()
   const { tools } = convert(paths, { options: { exclude: { operations: ['api_wipe', 'pugre'] } } });
 
   expect(tools.map(({ operation }) => operation.path)).toStrictEqual(['/list']);
+});
+
+test("status and the server's page report a name that matches nothing", async () => {
+  const { gateway } = await setup({ ask: ['wirte'] });
+  const owner = await signInOwner(gateway);
+  const report = /wirte.* matches nothing that it lists\. It is close to .*write/;
+
+  expect((await gateway.run('status')).stderr).toMatch(report);
+  expect((await owner.get('/dashboard/servers?server=db')).text).toMatch(report);
 });

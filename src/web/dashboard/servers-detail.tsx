@@ -1,5 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { RunningServer } from '../../gateway/entries.js';
+import { Restrictions } from '../../gateway/restrictions.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { printable } from '../../platform/text.js';
 import type { Handshake } from '../../upstreams/upstream.js';
@@ -15,6 +16,8 @@ export function ServerDetail({ server, query }: { server: ShownServer; query: To
   const { section, name, state, cause, tools, roles } = server;
   const level = useLevel();
   const { running, listing } = section;
+  const unmatched =
+    running && listing && level === 'admin' ? new Restrictions(running.config, listing).listProblems() : [];
   return (
     <>
       <a class="back" href={SERVERS_PATH}>
@@ -30,8 +33,13 @@ export function ServerDetail({ server, query }: { server: ShownServer; query: To
           It is starting. <a href={linkToServer(name)}>Look again</a>
         </p>
       )}
+      {unmatched.map((problem) => (
+        <p class="notice">Its entry {problem}.</p>
+      ))}
       <ServerActions section={section} />
-      {!running && level === 'admin' && <p>Change its entry in the config. A save takes effect at once.</p>}
+      {!running && level === 'admin' && (
+        <p>Change its entry in the config. A save takes effect without a restart.</p>
+      )}
       <div class="columns">
         {running && level !== 'member' && (
           <section class="card" aria-labelledby="connection">
