@@ -41,7 +41,15 @@ export async function importServers(
     .flatMap((file) => {
       try {
         return [
-          { file, offers: readOffers(file, { isUserFile: userFiles.includes(file), destination, env }) },
+          {
+            file,
+            offers: readOffers(file, {
+              isUserFile: userFiles.includes(file),
+              destination,
+              env,
+              cwd: process.cwd(),
+            }),
+          },
         ];
       } catch (error) {
         if (named || !(error instanceof OperatorError)) throw error;
@@ -73,7 +81,7 @@ export async function importServers(
     for (const { file, offers } of found) {
       lines.push(file);
       for (const offer of offers) {
-        const outcome = spareTunnels(draft, takeOffer(draft, offer, gateway), tunnels);
+        const outcome = spareTunnels(draft, takeOffer({ original, draft }, offer, gateway), tunnels);
         draft = outcome.draft;
         if (outcome.isImported) imported++;
         lines.push(

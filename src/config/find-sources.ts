@@ -47,6 +47,11 @@ export function findAllSources(root: Table, configPath: string): ServerSource[] 
   return [top, ...listProjects(root)].flatMap((scope) => listEntries(scope, [top, scope], configPath));
 }
 
+/** The folders that Claude Code's file knows as projects. */
+export function listProjectFolders(root: Table): string[] {
+  return listProjects(root).map((scope) => scope.projectDir);
+}
+
 function topLevel(root: Table, configPath: string): Scope {
   return { path: [], table: root, projectDir: projectDir(configPath) };
 }
@@ -92,7 +97,7 @@ function braceVariables(value: string): string {
   return value.replace(/(?<![\w$])\$([A-Z_][A-Z\d_]*)\b/g, '${$1}');
 }
 
-function findExcludingList(scope: Scope, name: string): string | undefined {
+export function findExcludingList(scope: Pick<Scope, 'path' | 'table'>, name: string): string | undefined {
   function isListed(list: string): boolean | undefined {
     const keys = list.split('.');
     const names = validate(listOf(text).optional(), findValue(scope.table, keys), [...scope.path, ...keys]);

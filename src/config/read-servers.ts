@@ -1,10 +1,11 @@
 import { plural } from '../platform/text.js';
+import { addRestrictions, createRuleReader } from './client-rules/client-rules.js';
 import type { Config, ServerEntry } from './config.js';
 import { ConfigFault, type Warn } from './config-fault.js';
 import type { Variables } from './expand-variables.js';
 import { findAllSources, findSources } from './find-sources.js';
 import { readServer } from './read-server.js';
-import { findValue, type Table } from './table.js';
+import { findValue, isTable, type Table } from './table.js';
 
 export interface ServersContext {
   readonly configPath: string;
@@ -41,11 +42,15 @@ export function readServers(
   }
   if (sources.length === 0 && !root.get('webhooks')) warn([], NO_SERVER);
 
+  const readRestrictions = createRuleReader({ file: configPath, root }, variables.env, variables.onReadFile);
   return sources.map((source) => {
     const { name, excludedBy, projectDir } = source;
     if (excludedBy !== undefined) return { kind: 'disabled', name, cause: `"${excludedBy}" rules it out` };
+    // A client that reaches a server through this gateway has its own copy switched off, so `isOff` is not for us.
+    const restrictions = readRestrictions(source, [projectDir, cwd]);
+    const value = isTable(source.value) ? addRestrictions(source.value, restrictions) : source.value;
     try {
-      return readServer(source, { ...variables, projectDir, inputDefaults }, warn);
+      return readServer({ ...source, value }, { ...variables, projectDir, inputDefaults }, warn);
     } catch (error) {
       if (!(error instanceof ConfigFault)) throw error;
       return { kind: 'broken', name, cause: `${configPath}: ${error.message}` };

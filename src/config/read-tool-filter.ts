@@ -25,9 +25,7 @@ export function readToolFilter(entry: Table, path: KeyPath): Pick<CommonServerCo
     .map(([name]) => escapeGlob(name))
     .sort();
 
-  const [allowKey, secondKey] = ['only', ...ALLOW_KEYS].filter(
-    (key) => findValue(entry, [key]) !== undefined && !(key === 'tools' && isTable(tools)),
-  );
+  const [allowKey, secondKey] = findAllowKeys(entry);
   if (secondKey !== undefined)
     throw new ConfigFault(
       [...path, secondKey],
@@ -38,4 +36,11 @@ export function readToolFilter(entry: Table, path: KeyPath): Pick<CommonServerCo
     hide: [...['hide', ...DENY_KEYS].flatMap(readGlobs), ...switchedOff],
     only: allowKey === undefined ? undefined : readGlobs(allowKey),
   };
+}
+
+/** The entry's keys that list the allowed tools. */
+export function findAllowKeys(entry: Table): string[] {
+  return ['only', ...ALLOW_KEYS].filter(
+    (key) => findValue(entry, [key]) !== undefined && !(key === 'tools' && isTable(entry.get(key))),
+  );
 }

@@ -67,7 +67,7 @@ test.each([
   const { run, dir, env } = setupFolder({ env: { TOKEN: 't0ken', GATEHOUSE_INPUT_FORGE_TOKEN: 'f0rge' } });
   const load = (config: string) =>
     loadConfig({ flags: { config }, env, cwd: dir }).servers.map(
-      ({ cwdIsExplicit, cause, ...server }) => server,
+      ({ cwdIsExplicit, entryDigest, cause, ...server }) => server,
     );
 
   await run('servers', 'import', file);

@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { type Environment, homeDir } from '../paths.js';
 
+const EDITIONS = ['Code', 'Code - Insiders'];
+
 /** Where other programs keep the servers that apply in every project, whether or not a file is there. */
 export function listUserFiles(env: Environment, platform: NodeJS.Platform): string[] {
   const home = homeDir(env);
@@ -9,7 +11,7 @@ export function listUserFiles(env: Environment, platform: NodeJS.Platform): stri
     join(settings, 'Claude', 'claude_desktop_config.json'),
     findClaudeCodeFile(env),
     join(home, '.cursor', 'mcp.json'),
-    ...['Code', 'Code - Insiders'].flatMap((edition) =>
+    ...EDITIONS.flatMap((edition) =>
       ['mcp.json', 'settings.json'].map((name) => join(settings, edition, 'User', name)),
     ),
     join(home, '.gemini', 'settings.json'),
@@ -27,6 +29,10 @@ export function listProjectFiles(folder: string): string[] {
     '.gemini/settings.json',
     '.codex/config.toml',
   ].map((name) => join(folder, name));
+}
+
+export function listEditorSettings(env: Environment, platform: NodeJS.Platform): string[] {
+  return EDITIONS.map((edition) => join(findSettingsFolder(env, platform), edition, 'User', 'settings.json'));
 }
 
 export function findClaudeCodeFile(env: Environment): string {

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import { findLikelySpelling } from '../../platform/near-miss.js';
 import { OperatorError } from '../../platform/operator-error.js';
+import { addRestrictions, createRuleReader } from '../client-rules/client-rules.js';
 import { ConfigFault } from '../config-fault.js';
 import { anchorPaths } from '../edit/anchor-paths.js';
-import { findAllSources, type ServerSource } from '../find-sources.js';
+import { findAllSources, listProjectFolders, type ServerSource } from '../find-sources.js';
 import { type Environment, projectDir } from '../paths.js';
 import { readConfigFile } from '../read-config-file.js';
 import { SERVER_KEYS } from '../read-server.js';
@@ -29,6 +30,7 @@ export interface OfferOptions {
   /** The project folder of the config that takes the servers. */
   readonly destination: string;
   readonly env: Environment;
+  readonly cwd: string;
 }
 
 const WORKSPACE = /(?<!\$)\$\{workspace(?:Folder|Root)(Basename)?\}/g;
@@ -39,6 +41,7 @@ export function readOffers(file: string, options: OfferOptions): Offer[] {
   const root = readConfigFile(file, { required: true }) ?? new Map();
   const inputDefaults = readInputDefaults(root);
   const declined = findDeclinedServers(file, options.env);
+  const readRestrictions = createRuleReader({ file, root }, options.env);
   const isProjectFile = !options.isUserFile && listProjectFiles(projectDir(file)).includes(file);
 
   function toOffer(source: ServerSource): Offer {
@@ -63,10 +66,21 @@ export function readOffers(file: string, options: OfferOptions): Offer[] {
         });
     }
 
-    const entry = new Map(
-      [...value].filter(isUnderstood).map(([key, item]) => [key, mapStrings(item, rewrite)]),
+    // One entry is to serve every project, so it takes the rules of each in which the server was used.
+    const restrictions = readRestrictions(
+      source,
+      hasWorkspace ? [folder] : [options.cwd, ...listProjectFolders(root)],
     );
-    if (source.excludedBy || declined.includes(name)) entry.set('disabled', true);
+    const others = restrictions.files.filter((path) => path !== file);
+    if (others.length > 0) notes.add(`with the restrictions of ${others.join(' and ')}`);
+    const understood = [...value].filter(isUnderstood);
+    const entry = new Map(
+      addRestrictions(
+        new Map(understood.map(([key, item]) => [key, mapStrings(item, rewrite)])),
+        restrictions,
+      ),
+    );
+    if (source.excludedBy || restrictions.isOff || declined.includes(name)) entry.set('disabled', true);
     const alwaysRunsThere = isProjectFile || project !== undefined;
     return {
       name,

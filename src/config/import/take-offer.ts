@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { quote } from '../../platform/text.js';
+import { ConfigFault } from '../config-fault.js';
 import { addEntry, type ConfigDraft } from '../edit/config-draft.js';
+import { setEntryKey } from '../edit/set-entry-key.js';
 import { vetEntry } from '../edit/vet-entry.js';
 import type { Variables } from '../expand-variables.js';
 import { findAllSources } from '../find-sources.js';
 import { URL_KEYS } from '../read-http-server.js';
-import { readToolFilter } from '../read-tool-filter.js';
+import { readSafeguards } from '../read-safeguards.js';
+import { findAllowKeys, readToolFilter } from '../read-tool-filter.js';
 import { findValue, isTable, type Table } from '../table.js';
 import { pointsAtGateway } from './points-at-gateway.js';
 import type { Offer } from './read-offers.js';
@@ -19,12 +22,16 @@ export interface Gateway {
 export interface Outcome {
   readonly draft: ConfigDraft;
   readonly isImported: boolean;
-  /** What became of the server. It never quotes a value. */
+  /** What became of the server. It quotes no value but tools' names. */
   readonly summary: string;
 }
 
 /** Adds the server to the draft, unless it is there already or should not be. */
-export function takeOffer(draft: ConfigDraft, offer: Offer, { origins, variables }: Gateway): Outcome {
+export function takeOffer(
+  { original, draft }: Readonly<Record<'original' | 'draft', ConfigDraft>>,
+  offer: Offer,
+  { origins, variables }: Gateway,
+): Outcome {
   const { entry } = offer;
   const leave = (summary: string): Outcome => ({ draft, isImported: false, summary });
   if (!entry) return leave('skipped: its entry is not an object');
@@ -32,16 +39,29 @@ export function takeOffer(draft: ConfigDraft, offer: Offer, { origins, variables
   const verdict = vetEntry(offer.name, entry, variables);
   if (verdict.kind === 'faulty') return leave(`skipped: ${verdict.problem}`);
 
-  const present = new Map(findAllSources(draft.root, draft.path).map(({ name, value }) => [name, value]));
+  const present = new Map(findAllSources(draft.root, draft.path).map((source) => [source.name, source]));
   let name = offer.name;
   for (let number = 2; present.has(name); number++) {
     const namesake = present.get(name);
     // Restrictions are not compared: a second copy would get round those that the operator has added since.
-    if (isTable(namesake) && isDeepStrictEqual(identify(namesake), identify(entry))) {
-      const note = losesRestriction(entry, namesake)
-        ? '; the restrictions that it has in this file were not copied'
-        : '';
-      return leave(`already there${name === offer.name ? '' : ` as ${quote(name)}`}${note}`);
+    if (isTable(namesake?.value) && isDeepStrictEqual(identify(namesake.value), identify(entry))) {
+      const { path, value } = namesake;
+      const missing = findMissingRestrictions(entry, value);
+      // People switch a server off in their client once the gateway serves it, and that must not stop it here.
+      const isOwn = findValue(original.root, path) !== undefined;
+      const copied = [...missing].filter(([key]) => !isOwn || key === 'hide' || key === 'ask');
+      const facts = [
+        `already there${name === offer.name ? '' : ` as ${quote(name)}`}`,
+        ...copied.map(([key, item]) => `set "${key}" to ${JSON.stringify(item)}`),
+        ...(copied.length < missing.size
+          ? ['the restrictions of a list of allowed tools or an off switch in this file were not copied']
+          : []),
+      ];
+      return {
+        draft: copied.reduce((next, [key, item]) => setEntryKey(next, path, key, item), draft),
+        isImported: false,
+        summary: facts.join('; '),
+      };
     }
     name = `${offer.name}-${number}`;
   }
@@ -78,16 +98,29 @@ function isOff(entry: Table): boolean {
   return findValue(entry, ['disabled']) === true || findValue(entry, ['enabled']) === false;
 }
 
-function losesRestriction(offered: Table, kept: Table): boolean {
-  if (isOff(kept)) return false;
-  if (isOff(offered)) return true;
+/** The keys to set in `kept`, with their whole new values, for it to allow no more than `offered`. */
+function findMissingRestrictions(offered: Table, kept: Table): Map<string, unknown> {
+  const missing = new Map<string, unknown>();
+  if (isOff(offered) && !isOff(kept)) missing.set('disabled', true);
   try {
-    const theirs = readToolFilter(offered, []);
-    const ours = readToolFilter(kept, []);
-    const allowsMore = theirs.only && !ours.only?.every((glob) => theirs.only?.includes(glob));
-    return allowsMore || theirs.hide.some((glob) => !ours.hide.includes(glob));
-  } catch {
+    const [theirs, ours] = [readTerms(offered), readTerms(kept)];
+    for (const key of ['hide', 'ask'] as const) {
+      const added = theirs[key].filter((glob) => !ours[key].includes(glob));
+      if (added.length > 0) missing.set(key, [kept.get(key) ?? [], added].flat());
+    }
+    const only = ours.only?.filter((glob) => theirs.only?.includes(glob) ?? true) ?? theirs.only;
+    if (!isDeepStrictEqual(only, ours.only)) {
+      // Another program's key holds exact names, which are the globs without their escapes.
+      const key = findAllowKeys(kept)[0] ?? 'only';
+      missing.set(key, key === 'only' ? only : only?.map((glob) => glob.replace(/\\(.)/g, '$1')));
+    }
+  } catch (error) {
     // An entry whose lists are faulty is not served at all.
-    return false;
+    if (!(error instanceof ConfigFault)) throw error;
   }
+  return missing;
+}
+
+function readTerms(entry: Table) {
+  return { ...readToolFilter(entry, []), ...readSafeguards(entry, []) };
 }
