@@ -13,6 +13,7 @@ alter table "upstreamCredentials" add column "sealedName" text;
 
 -- A keyed hash of where the server led when the call was held. It is empty once that has changed.
 alter table "asks" add column "target" text not null default '';
+create index "asks_target_idx" on "asks" ("target", "server");
 alter table "allowances" add column "target" text not null default '';
 -- The held call's "_meta" and further params, sealed.
 alter table "asks" add column "extras" text;

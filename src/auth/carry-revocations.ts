@@ -6,12 +6,16 @@ import type { Rule } from '../grants/rules.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';
 import { plural } from '../platform/text.js';
 import { DatabasePair } from '../store/backup/database-pair.js';
+import { INBOX, TUNNEL } from '../store/server-identities.js';
 import type { Level } from '../users/user.js';
 
 export type CarryOutcome =
   /** `kept` counts what stays taken away, as in "2 ended grants". */
   | { readonly kind: 'carried'; readonly kept: readonly string[] }
   | { readonly kind: 'impossible'; readonly reason: string };
+
+/** A server's present name, and the one that it has in the backup. */
+type Renames = ReadonlyMap<string, string>;
 
 /** What lasts until somebody deletes it, each with the column that tells its rows apart. */
 const DELETABLE = [
@@ -55,17 +59,37 @@ export function carryRevocations(backupPath: string, presentPath: string): Carry
 
 function carry(pair: DatabasePair): string[] {
   const fork = pair.findFork();
+  const renames = findRenames(pair);
   const counts: [count: number, noun: string][] = [
     [keepUsersRemoved(pair), 'removed user'],
     [keepGrantsEnded(pair), 'ended grant'],
-    [keepUsersNarrow(pair), 'narrowed user'],
-    [keepGrantsNarrow(pair), 'narrowed grant'],
+    [keepUsersNarrow(pair, renames), 'narrowed user'],
+    [keepGrantsNarrow(pair, renames), 'narrowed grant'],
   ];
   for (const { table, key, noun } of DELETABLE) counts.push([keepDeleted(pair, table, key, fork), noun]);
   for (const table of SPENDABLE) if (pair.has(table)) pair.keepUnchanged(table);
   takeNewerTokens(pair);
-  if (fork === Infinity) takeSignIns(pair);
+  if (fork === Infinity) takeSignIns(pair, renames);
   return counts.filter(([count]) => count > 0).map(([count, noun]) => plural(count, noun));
+}
+
+/** A rule that has only followed its server to a new name was not taken away. */
+function findRenames(pair: DatabasePair): Renames {
+  if (!pair.has('serverIdentities')) return new Map();
+  const names = pair.all<{ name: string; former: string }>(`select now.name, own.name as former
+    from main.serverIdentities as own join present.serverIdentities as now using (fingerprint)
+    where fingerprint not in ('${TUNNEL}', '${INBOX}')
+    and own.name not in (select name from present.serverIdentities)
+    and now.name not in (select name from main.serverIdentities)`);
+  return new Map(names.map(({ name, former }) => [name, former]));
+}
+
+/** Reads the present database's rules with the names that their servers have in the backup. */
+function parseRenamed<Rules>(stored: string, renames: Renames): Rules {
+  return JSON.parse(stored, (key, value) => {
+    if (key === 'formerNames' && renames.size > 0) return undefined;
+    return key === 'server' ? (renames.get(value) ?? value) : value;
+  });
 }
 
 /** A user who came and went since the backup is copied too, so that the identity provider cannot bring them back. */
@@ -94,7 +118,7 @@ function keepGrantsEnded(pair: DatabasePair): number {
 }
 
 /** What a user may still reach becomes their own ceiling, because the groups go back to what they were. */
-function keepUsersNarrow(pair: DatabasePair): number {
+function keepUsersNarrow(pair: DatabasePair, renames: Renames): number {
   if (!pair.has('user', 'ceilings')) return 0;
   const users = pair.all<{
     id: string;
@@ -109,7 +133,7 @@ function keepUsersNarrow(pair: DatabasePair): number {
   const narrowed = users.filter(({ id, level, levelNow, ceilings, ceilingsNow }) => {
     const isLower = LEVELS_UPWARDS.indexOf(levelNow) < LEVELS_UPWARDS.indexOf(level);
     if (isLower) pair.run('update main.user set level = ? where id = ?', levelNow, id);
-    const [reach, now] = [flatten(JSON.parse(ceilings)), JSON.parse(ceilingsNow) as Ceilings];
+    const [reach, now] = [flatten(JSON.parse(ceilings)), parseRenamed<Ceilings>(ceilingsNow, renames)];
     if (!isWiderThan(reach, now)) return isLower;
     const ceiling = JSON.stringify(flatten([reach, ...now]));
     pair.run('update main.user set ceiling = ?, ceilings = ? where id = ?', ceiling, `[${ceiling}]`, id);
@@ -123,7 +147,7 @@ function flatten(ceilings: Ceilings): readonly Rule[] {
 }
 
 /** Each term is the stricter of the two. */
-function keepGrantsNarrow(pair: DatabasePair): number {
+function keepGrantsNarrow(pair: DatabasePair, renames: Renames): number {
   const narrowed = new Set<string>();
   function tighten<Value>(column: string, choose: (own: Value, now: Value) => Value): void {
     if (!pair.has('grants', column)) return;
@@ -140,9 +164,14 @@ function keepGrantsNarrow(pair: DatabasePair): number {
   }
 
   const parse = (rules: string): Rule[] => JSON.parse(rules);
-  tighten<string>('rules', (own, now) => JSON.stringify(intersectRules(parse(own), parse(now))));
+  tighten<string>('rules', (own, now) =>
+    JSON.stringify(intersectRules(parse(own), parseRenamed(now, renames))),
+  );
   tighten<string>('askRules', (own, now) =>
-    JSON.stringify([...parse(own), ...parse(now).filter((rule) => !own.includes(JSON.stringify(rule)))]),
+    JSON.stringify([
+      ...parse(own),
+      ...parseRenamed<Rule[]>(now, renames).filter((rule) => !own.includes(JSON.stringify(rule))),
+    ]),
   );
   tighten<number>('verifyOnDevice', Math.max);
   tighten<number | null>('callsPerMinute', (own, now) => ((now ?? Infinity) < (own ?? Infinity) ? now : own));
@@ -173,7 +202,7 @@ function takeNewerTokens(pair: DatabasePair): void {
 }
 
 /** The links to tunnelled services, the identity provider and remote servers, whose tokens rotate too. */
-function takeSignIns(pair: DatabasePair): void {
+function takeSignIns(pair: DatabasePair, renames: Renames): void {
   const hasUser = 'userId in (select id from main.user)';
   if (pair.has('tunnelTokens')) {
     pair.run('delete from main.tunnelTokens');
@@ -184,5 +213,13 @@ function takeSignIns(pair: DatabasePair): void {
   if (pair.has('upstreamCredentials') && pair.hasOneSecret()) {
     const both = 'select userId, server from main.upstreamCredentials';
     pair.upsert('upstreamCredentials', `(userId, server) in (${both})`);
+    for (const [name, former] of renames) {
+      pair.run(
+        `update main.upstreamCredentials as own set sealed = now.sealed, sealedName = coalesce(now.sealedName, now.server)
+        from present.upstreamCredentials as now where now.userId = own.userId and now.server = ? and own.server = ?`,
+        name,
+        former,
+      );
+    }
   }
 }

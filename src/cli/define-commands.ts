@@ -113,6 +113,10 @@ function defineServerCommands(program: Command, action: Action): void {
     )
     .action(action(async () => (await import('./servers-add.js')).add, { createsConfig: true }));
   servers
+    .command('rename <old> <new>')
+    .description('Rename a server in the config. It keeps its rules, pins and sign-ins.')
+    .action(action(async () => (await import('./servers-rename.js')).rename));
+  servers
     .command('remove <name>')
     .description(
       'Remove a server from the config, with its rules in every grant and ceiling, its pins and its credentials.',

@@ -4,7 +4,7 @@ import { loadPins } from '../gateway/pins/pin-records.js';
 import { listPinChanges } from '../gateway/pins/pin-store.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Output } from '../platform/output.js';
-import { addTunnels } from '../server/roster.js';
+import { addTunnels } from '../tunnel/add-tunnels.js';
 import { listTunnels } from '../tunnel/tunnel-store.js';
 import { checkConfig } from './doctor/check-config.js';
 import { checkDocuments } from './doctor/check-documents.js';

@@ -1,4 +1,5 @@
 import type { Config } from '../config/config.js';
+import { listAskedAbout } from '../grants/automatic-asks.js';
 import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../grants/call-limit.js';
 import { editGrant, findGrant } from '../grants/grant-store.js';
 import { OperatorError } from '../platform/operator-error.js';
@@ -34,12 +35,18 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
       search,
       callsPerMinute: callsPerMinute === false ? null : readRate(callsPerMinute),
     };
+    const before = await findGrant(store.db, id);
     if (!(await editGrant(store, id, changes, clock.now()))) {
       throw new OperatorError(
         `no grant ${quote(id)} is in force. "gatehouse grants list" shows those that are.`,
       );
     }
     output.say(`Edited grant ${id}. Some clients must refresh their tool list to see a change of rules.`);
+    const askedAbout = listAskedAbout(JSON.parse(before?.askRules ?? '[]'));
+    if (askedAbout.length > 0 && (changes.rules || changes.askRules))
+      output.say(
+        `It is no longer asked about every call to ${askedAbout.map((name) => quote(name)).join(', ')}; its ask rules alone apply.`,
+      );
     const grant = await findGrant(store.db, id);
     if (grant && changes.rules) warnIfWider(output, changes.rules, await requireUser(store.db, grant.userId));
   });

@@ -1,6 +1,7 @@
 import { dropAbandonedLocalGrants } from '../auth/local-grants.js';
 import { describeDestination } from '../auth/sign-ins.js';
 import type { Config } from '../config/config.js';
+import { explainAutomaticAsks, listAskedAbout, listWrittenAsks } from '../grants/automatic-asks.js';
 import { isWiderThan } from '../grants/compare-rules.js';
 import { fitsSetup, type GrantRow } from '../grants/grant.js';
 import { endGrant, listGrants } from '../grants/grant-store.js';
@@ -24,6 +25,9 @@ export interface ListedGrant {
   /** Whether its user's ceiling may cut something off those rules. */
   readonly bounded: boolean;
   readonly ask: readonly string[];
+  /** The servers whose every call is held, because an ask rule names a server that vanished before they came. */
+  readonly askedAbout: readonly string[];
+  readonly askedBecause: string | null;
   readonly verifyOnDevice: boolean;
   readonly callsPerMinute: number | null;
   readonly search: boolean;
@@ -81,7 +85,9 @@ export async function describeGrants({ store, clock, serving }: Installation): P
     rules: (JSON.parse(grant.rules) as Rule[]).map(formatRule),
     bounded: isWiderThan(JSON.parse(grant.rules), ceilings.get(grant.userId) ?? [[]]),
     label: grant.label,
-    ask: (JSON.parse(grant.askRules) as Rule[]).map(formatRule),
+    ask: listWrittenAsks(JSON.parse(grant.askRules)).map(formatRule),
+    askedAbout: listAskedAbout(JSON.parse(grant.askRules)),
+    askedBecause: explainAutomaticAsks(JSON.parse(grant.askRules)) ?? null,
     verifyOnDevice: grant.verifyOnDevice === 1,
     callsPerMinute: grant.callsPerMinute,
     search: grant.search === 1,
@@ -92,11 +98,12 @@ export async function describeGrants({ store, clock, serving }: Installation): P
   }));
 }
 
-export function formatRules({ rules, bounded, ask, search, active }: ListedGrant): string {
+export function formatRules({ rules, bounded, ask, askedBecause, search, active }: ListedGrant): string {
   return (
     (rules.join(' ') || '(nothing)') +
     (bounded ? '  (bounded by a ceiling)' : '') +
     (ask.length > 0 ? `  (asks: ${ask.join(' ')})` : '') +
+    (askedBecause ? `  (until you edit its rules: ${askedBecause})` : '') +
     (search ? '  (search mode)' : '') +
     (active ? '' : '  (inactive: given for another URL or command line)')
   );

@@ -8,6 +8,7 @@ import { openStore } from '../store/open-store.js';
 import { countServes } from '../store/presence.js';
 import { findSetting, type Serving } from '../store/settings.js';
 import type { Store } from '../store/store.js';
+import { syncServers } from './sync-servers.js';
 
 /** A store, as a command sees it from outside the gateway's process. */
 export interface Installation {
@@ -35,6 +36,7 @@ export async function withInstallation<T>(
           `If yours is elsewhere, give the same ${databaseUrl ? 'GATEHOUSE_DATABASE_URL' : '--config or --data-dir'} as it has.`,
       );
     }
+    await syncServers(store, config, output);
     const serves = await countServes(store, dataDir);
     return await task({ store, clock: systemClock, serving, isRunning: serves > 0, serves });
   } catch (error) {

@@ -10,6 +10,7 @@ import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { listTunnelNames } from './list-tunnel-names.js';
+import { syncBeforeAdding } from './sync-servers.js';
 
 export interface AddOptions {
   /** The arguments after the name. */
@@ -33,6 +34,7 @@ export async function add(config: Config, options: AddOptions, output: Output, t
     );
   }
 
+  await syncBeforeAdding(config, output);
   await editConfigFile(config.path, (draft) => {
     if (findSources(draft.root, config.path, cwd).some((source) => source.name === name))
       throw new OperatorError(

@@ -3,10 +3,11 @@ import { removeEntry } from '../config/edit/config-draft.js';
 import { editConfigFile } from '../config/edit/edit-config-file.js';
 import { findSources } from '../config/find-sources.js';
 import { dropPins } from '../gateway/pins/pin-store.js';
-import { dropServerRules } from '../grants/drop-server-rules.js';
+import { dropServerRules } from '../grants/server-rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
+import { dropIdentity } from '../store/server-identities.js';
 import type { Database } from '../store/store.js';
 import { isOfOtherType } from '../tunnel/tunnel-names.js';
 import { findTunnel } from '../tunnel/tunnel-store.js';
@@ -14,7 +15,7 @@ import { dropCredentials } from '../upstreams/http/oauth/credential-store.js';
 import { listGroupCeilings, listUsers } from '../users/user-store.js';
 import { withInstallation } from './installation.js';
 
-/** Also clears up after an entry that was deleted by hand, so that a later server of that name inherits nothing. */
+/** Also clears up after an entry that was deleted by hand, whose rules are otherwise kept in case it returns. */
 export function remove(config: Config, _options: object, output: Output, typed: string): Promise<void> {
   const name = typed.normalize();
   return withInstallation(config, output, async ({ store }) => {
@@ -49,6 +50,7 @@ export function remove(config: Config, _options: object, output: Output, typed: 
       ceilings: await countCeilingsNaming(change.db, name),
       grants: await dropServerRules(change, name),
     }));
+    await dropIdentity(db, name);
     const wasSignedIn = await hasCredentials(db, name);
     await dropCredentials(db, name);
     const wasPinned = await dropPins(store, name);

@@ -15,6 +15,7 @@ import { ClientPipe } from './stdio/client-pipe.js';
 import { createGateways } from './stdio/gateways.js';
 import { refuseLoop } from './stdio/refuse-loop.js';
 import { STOP_SIGNALS } from './stop-signals.js';
+import { syncServers } from './sync-servers.js';
 
 /** For a script that pipes its requests in and closes stdin at once. */
 const LAST_ANSWERS_MS = 5000;
@@ -31,6 +32,7 @@ export async function stdio(config: Config, options: { allow?: string[]; search?
   const aside: Output = { ...output, say: (line) => output.warn(line.replace(/^gatehouse: /, '')) };
   const store = await openStore(config.dataDir, clock, config.databaseUrl);
   try {
+    await syncServers(store, config, aside);
     const serving = await findSetting(store.db, 'serving');
     const records = await listUpstreamRecords(store.db, serving?.commandLine ?? '');
     const grant = await holdLocalGrant(

@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
-import { listGrantsNaming } from '../grants/drop-server-rules.js';
+import { listGrantsNaming } from '../grants/server-rules.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { describeTunnels, judgeTunnel, NOT_SERVED } from '../tunnel/describe-tunnels.js';

@@ -1,4 +1,5 @@
 import type { LogFormat } from '../platform/output.js';
+import type { EntryTargets } from './entry-targets.js';
 import type { Limits } from './limits.js';
 import type { SSOConfig } from './read-sso.js';
 import type { WebhooksConfig } from './webhooks.js';
@@ -42,6 +43,8 @@ export interface Config {
   readonly limits: Limits;
   /** In the file's order. */
   readonly servers: readonly ServerEntry[];
+  /** Undefined where the file's servers are not served, or there is no file. */
+  readonly targets: EntryTargets | undefined;
   /** The command line after `--`, which replaces the file's servers. */
   readonly commandLine: readonly string[] | undefined;
   readonly warnings: readonly string[];
@@ -75,6 +78,8 @@ export interface CommonServerConfig {
   readonly name: string;
   /** Empty for none. */
   readonly prefix: string;
+  /** Comes from the store. A restriction that uses the names that clients saw under one of these still applies. */
+  readonly formerPrefixes?: readonly string[];
   readonly timeoutMs: number;
   /** Globs over own names. A match is neither listed nor callable. */
   readonly hide: readonly string[];

@@ -5,6 +5,7 @@ import { OperatorError } from '../platform/operator-error.js';
 import type { Config, StdioServerConfig } from './config.js';
 import { ConfigFault, describeAt, type Warn } from './config-fault.js';
 import { DEFAULT_TERMS } from './default-terms.js';
+import { readEntryTargets } from './entry-targets.js';
 import { findSecrets } from './find-secrets.js';
 import { SERVER_LISTS, SERVER_SECTIONS } from './find-sources.js';
 import { fingerprintFile } from './fingerprint-file.js';
@@ -141,6 +142,7 @@ function readConfig(
       ssoFault,
       limits,
       servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
+      targets: file && !commandLine ? readEntryTargets(file, configPath, cwd) : undefined,
       commandLine,
       warnings,
       files,

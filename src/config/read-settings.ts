@@ -27,6 +27,7 @@ export type Settings = Omit<
   | 'ssoFault'
   | 'limits'
   | 'servers'
+  | 'targets'
   | 'commandLine'
   | 'warnings'
   | 'files'

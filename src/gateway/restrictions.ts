@@ -23,12 +23,14 @@ const SHOWN_NAMES = 3;
 export class Restrictions {
   readonly #config: CommonServerConfig;
   readonly #listing: Listing;
+  readonly #prefixes: readonly string[];
   readonly #isMatched = new Map<string, boolean>();
   #listed: readonly Listed[] | undefined;
 
   constructor(config: CommonServerConfig, listing: Listing) {
     this.#config = config;
     this.#listing = listing;
+    this.#prefixes = [config.prefix, ...(config.formerPrefixes ?? [])];
   }
 
   /** Whether the glob matches a name of this tool or prompt, or matches nothing and was probably meant for it. */
@@ -104,7 +106,10 @@ export class Restrictions {
     return {
       kind,
       ownName,
-      names: [...stems, ...stems.map((stem) => toExposedName(this.#config.prefix, stem))],
+      names: [
+        ...stems,
+        ...this.#prefixes.flatMap((prefix) => stems.map((stem) => toExposedName(prefix, stem))),
+      ],
     };
   }
 
@@ -116,7 +121,9 @@ export class Restrictions {
   #matches(glob: string, { kind, ownName, names }: Listed): boolean {
     return (
       names.some((name) => matchesGlob(glob, name)) ||
-      this.#listStems(kind, ownName).some((stem) => isHashedName(glob, this.#config.prefix, stem))
+      this.#listStems(kind, ownName).some((stem) =>
+        this.#prefixes.some((prefix) => isHashedName(glob, prefix, stem)),
+      )
     );
   }
 

@@ -4,6 +4,7 @@ import { OperatorError } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
 import type { Change, Database, Store } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
+import { confirmAsks, listWrittenAsks } from './automatic-asks.js';
 import type { GrantRow } from './grant.js';
 import { formatRule, type Rule } from './rules.js';
 
@@ -82,7 +83,10 @@ export async function editGrantIn(
   edit: GrantEdit,
   now: number,
 ): Promise<boolean> {
-  const { label, rules, askRules, verifyOnDevice, callsPerMinute, search } = edit;
+  const { label, rules, verifyOnDevice, callsPerMinute, search } = edit;
+  const before = rules && (await findGrant(db, id));
+  // An edit of either list ends the asks that stood in for rules on a vanished server.
+  const askRules = edit.askRules ?? (before && listWrittenAsks(JSON.parse(before.askRules)));
   const grant = await db
     .updateTable('grants')
     .set({
@@ -90,7 +94,7 @@ export async function editGrantIn(
       label,
       callsPerMinute,
       rules: rules && JSON.stringify(rules),
-      askRules: askRules && JSON.stringify(askRules),
+      askRules: askRules && JSON.stringify(confirmAsks(askRules)),
       verifyOnDevice: verifyOnDevice === undefined ? undefined : Number(verifyOnDevice),
       search: search === undefined ? undefined : Number(search),
     })
@@ -99,7 +103,7 @@ export async function editGrantIn(
     .returningAll()
     .executeTakeFirst();
   if (grant) await recordTerms(db, grant, 'edited', now);
-  if (askRules) await db.deleteFrom('allowances').where('grantId', '=', id).execute();
+  if (edit.askRules) await db.deleteFrom('allowances').where('grantId', '=', id).execute();
   if (grant) await publish('grant-edited', id);
   return grant !== undefined;
 }

@@ -2,10 +2,23 @@ import { match } from 'ts-pattern';
 import { matchesGlob } from '../platform/glob.js';
 
 /** Stored in this form, not as text, because a server's name may itself hold `:` or `/`. */
-export type Rule =
-  | { readonly kind: 'everything' }
-  | { readonly kind: 'role'; readonly server: string; readonly role: string }
-  | { readonly kind: 'glob'; readonly server: string; readonly glob: string };
+export type Rule = { readonly kind: 'everything' } | ServerRule;
+
+type ServerRule = AskHistory &
+  (
+    | { readonly kind: 'role'; readonly server: string; readonly role: string }
+    | { readonly kind: 'glob'; readonly server: string; readonly glob: string }
+  );
+
+/** What changes to the config have done to an ask rule. No other rule has these. */
+interface AskHistory {
+  /** The server's earlier names, under which a process that has not applied the rename yet still serves it. */
+  readonly formerNames?: readonly string[];
+  /** Its server has vanished, and another has the name. */
+  readonly wasReplaced?: boolean;
+  /** Nobody wrote it: it stands in for the grant's ask rules on this vanished server. */
+  readonly addedFor?: string;
+}
 
 /** Every server has these. A role of the config's or the server's own replaces `read` or `prompts`. */
 export const BUILT_IN_ROLES: readonly string[] = ['all', 'read', 'prompts'];
@@ -25,7 +38,7 @@ export interface Grantable {
 export function permits(rules: readonly Rule[], item: Grantable): boolean {
   for (const rule of rules) {
     if (rule.kind === 'everything') return true;
-    if (rule.server !== item.server) continue;
+    if (rule.server !== item.server && !rule.formerNames?.includes(item.server)) continue;
     if (item.isOpen) return true;
     if (rule.kind === 'role' && item.roles.has(rule.role)) return true;
     if (rule.kind !== 'glob') continue;
@@ -33,6 +46,14 @@ export function permits(rules: readonly Rule[], item: Grantable): boolean {
       return true;
   }
   return false;
+}
+
+export function namesServer(rule: Rule, server: string): rule is ServerRule {
+  return rule.kind !== 'everything' && rule.server === server;
+}
+
+export function isAutomatic(rule: Rule): boolean {
+  return rule.kind !== 'everything' && rule.addedFor !== undefined;
 }
 
 /** The roles that rules grant on one server, by name. A glob grants none. */

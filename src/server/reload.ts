@@ -89,8 +89,8 @@ export function reloadOnSave({ config, roster, auth }: ReloadOptions): () => Pro
     await audit('rejected', null, problem);
   }
 
-  async function reconfigure(entries: readonly ServerEntry[]): Promise<void> {
-    const changes = await roster.reconfigure(entries);
+  async function reconfigure(entries: readonly ServerEntry[], whole: Config | undefined): Promise<void> {
+    const changes = await roster.reconfigure(entries, whole);
     const kept = changes.filter(({ effect }) => effect === 'kept');
     const earlier = new Map(inForce.map((entry) => [entry.name, entry]));
     inForce = entries.map((entry) => (entry.kind === 'broken' && earlier.get(entry.name)) || entry);
@@ -106,9 +106,10 @@ export function reloadOnSave({ config, roster, auth }: ReloadOptions): () => Pro
       if (!warned.includes(warning)) output.warn(`warning: ${warning}`);
     }
     latest = next;
-    const entries = holdBackLoosening(inForce, next.servers, mayBePartial(applied, next));
+    const isInDoubt = mayBePartial(applied, next);
+    const entries = holdBackLoosening(inForce, next.servers, isInDoubt);
     waiting = isDeepStrictEqual(entries, next.servers) ? undefined : next;
-    await reconfigure(entries);
+    await reconfigure(entries, waiting && isInDoubt ? undefined : next);
     for (const detail of describeRestart(config, next)) await report('deferred', null, detail);
     if (!waiting) applied = next;
     else
@@ -121,7 +122,7 @@ export function reloadOnSave({ config, roster, auth }: ReloadOptions): () => Pro
     if (!waiting) return;
     applied = waiting;
     waiting = undefined;
-    await reconfigure(applied.servers);
+    await reconfigure(applied.servers, applied);
   }
 
   function onSave(load: () => Config): void {
@@ -169,6 +170,7 @@ function describe({ before, after, effect }: Change): string {
     (key) =>
       key !== 'secrets' &&
       key !== 'entryDigest' &&
+      key !== 'formerPrefixes' &&
       !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
   );
   const target = keys.some((key) =>

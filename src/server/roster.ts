@@ -1,10 +1,11 @@
 import type { Config, ServerEntry } from '../config/config.js';
-import { buildTunnelServer } from '../config/read-tunnel-server.js';
 import type { Catalog } from '../gateway/catalog.js';
-import type { Clock, Timer } from '../platform/clock.js';
+import { type Clock, type Timer, within } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
+import { listIdentities } from '../store/server-identities.js';
 import type { Store } from '../store/store.js';
+import { addTunnels } from '../tunnel/add-tunnels.js';
 import { CLOSE } from '../tunnel/close-codes.js';
 import type { Berth } from '../tunnel/connect-route.js';
 import { closeIfRevoked } from '../tunnel/revocation.js';
@@ -17,6 +18,8 @@ export interface RosterOptions {
   readonly fleet: Fleet;
   /** Sees the servers before the fleet does, and returns those that it is to run. */
   prepare(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]>;
+  /** Called with each save, before the fleet sees it. It is tried again for as long as it fails. */
+  onSave(config: Config): Promise<void>;
   /** Called once the fleet runs a config, at the start and after each save. */
   onConfigured(): Promise<void>;
   readonly store: Store;
@@ -31,18 +34,6 @@ export const INBOX_SHADOWED = {
   fix: 'Give that service a tunnel of another name, and run "gatehouse tunnels revoke webhooks".',
 };
 
-/** The config's servers, then the tunnels that have no entry. A tunnel keeps its name from the built-in server. */
-export function addTunnels(configured: readonly ServerEntry[], tunnels: readonly Tunnel[]): ServerEntry[] {
-  const unclaimed = new Map(tunnels.map(({ name, createdAt }) => [name, createdAt]));
-  const kept = configured.filter(({ kind, name }) => kind !== 'webhooks' || !unclaimed.has(name));
-  const entries = kept.map((entry) => {
-    const createdAt = unclaimed.get(entry.name);
-    unclaimed.delete(entry.name);
-    return entry.kind === 'tunnel' && createdAt !== undefined ? { ...entry, createdAt } : entry;
-  });
-  return [...entries, ...[...unclaimed].map(([name, createdAt]) => buildTunnelServer(name, createdAt))];
-}
-
 /** Keeps the fleet and the catalog in step with the two sources of servers: the config, and the stored tunnels. */
 export class Roster {
   readonly #options: RosterOptions;
@@ -50,12 +41,14 @@ export class Roster {
   readonly #unsubscribe: () => void;
   #configured: readonly ServerEntry[];
   #tunnels: readonly Tunnel[] = [];
+  #prefixes: ReadonlyMap<string, readonly string[]> = new Map();
   #catalog: Catalog | undefined;
   #queue: Promise<unknown> = Promise.resolve();
   /** A reading of the tunnels that has not begun, and so serves everyone who asks for one. */
   #nextReading: Promise<void> | undefined;
   #retry: Timer | undefined;
   #isStopped = false;
+  #wake = (): void => {};
   #isInboxShadowed = false;
 
   constructor(options: RosterOptions) {
@@ -68,6 +61,7 @@ export class Roster {
   start(createCatalog: () => Catalog): Promise<Catalog> {
     return this.#enqueue(async () => {
       this.#tunnels = await this.#listTunnels();
+      await this.#readPrefixes(this.#options.config);
       await this.#options.fleet.apply(await this.#listEntries());
       this.#catalog = createCatalog();
       await this.#options.onConfigured();
@@ -75,8 +69,10 @@ export class Roster {
     });
   }
 
-  reconfigure(configured: readonly ServerEntry[]): Promise<Change[]> {
+  /** `whole` is the save that the entries come from, unless it may be unfinished and so has added no server. */
+  reconfigure(configured: readonly ServerEntry[], whole: Config | undefined): Promise<Change[]> {
     return this.#enqueue(async () => {
+      if (whole) await this.#prepareSave(whole);
       this.#configured = configured;
       const changes = await this.#apply();
       await this.#options.onConfigured();
@@ -111,6 +107,7 @@ export class Roster {
     this.#isStopped = true;
     this.#unsubscribe();
     this.#retry?.stop();
+    this.#wake();
     await this.#queue;
   }
 
@@ -128,7 +125,32 @@ export class Roster {
     if (isShadowed && !this.#isInboxShadowed)
       output.warn(`warning: ${INBOX_SHADOWED.problem}. ${INBOX_SHADOWED.fix}`);
     this.#isInboxShadowed = isShadowed;
-    return prepare(entries);
+    return prepare(entries.map((entry) => withFormerPrefixes(entry, this.#prefixes.get(entry.name))));
+  }
+
+  /** The rules must follow a rename before it is served, and a save must not be lost to an outage of the store. */
+  async #prepareSave(config: Config): Promise<void> {
+    const { onSave, clock, output } = this.#options;
+    for (let isFirstTry = true; !this.#isStopped; isFirstTry = false) {
+      try {
+        await onSave(config);
+        return await this.#readPrefixes(config);
+      } catch (error) {
+        if (isFirstTry) output.warn(`the saved config waits for the database: ${messageOf(error)}`);
+        await within(
+          clock,
+          RETRY_MS,
+          new Promise<void>((resolve) => {
+            this.#wake = resolve;
+          }),
+        );
+      }
+    }
+  }
+
+  async #readPrefixes({ targets }: Config): Promise<void> {
+    const identities = targets ? await listIdentities(this.#options.store.db) : [];
+    this.#prefixes = new Map(identities.map(({ name, prefixes }) => [name, prefixes]));
   }
 
   #findUpstream(name: string): TunnelEnd | undefined {
@@ -186,6 +208,12 @@ export class Roster {
     this.#queue = done.catch(() => {});
     return done;
   }
+}
+
+function withFormerPrefixes(entry: ServerEntry, prefixes: readonly string[] = []): ServerEntry {
+  if ('cause' in entry) return entry;
+  const formerPrefixes = prefixes.filter((prefix) => prefix !== entry.prefix);
+  return formerPrefixes.length > 0 ? { ...entry, formerPrefixes } : entry;
 }
 
 function isArchived(entry: ServerEntry): boolean {

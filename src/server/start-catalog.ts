@@ -1,4 +1,5 @@
 import type { AuthContext } from '../auth/context.js';
+import type { Config } from '../config/config.js';
 import { voidStaleApprovals } from '../gateway/asks/approval-target.js';
 import { Catalog, type CatalogOptions } from '../gateway/catalog.js';
 import { PinBook } from '../gateway/pins/pin-book.js';
@@ -7,6 +8,7 @@ import type { Notify } from '../platform/notifier.js';
 import { messageOf } from '../platform/operator-error.js';
 import { createAlerts } from './alerts.js';
 import { Fleet } from './fleet.js';
+import { syncIdentities } from './identities/sync-identities.js';
 import { Roster } from './roster.js';
 import type { ServerOptions } from './start-server.js';
 import type { Sharing } from './start-sharing.js';
@@ -35,6 +37,10 @@ export async function startCatalog(
 ): Promise<RunningCatalog> {
   const { store, setup, replicas, site, clock, output } = auth;
   const isPrivate = setup.onlyGrantID !== undefined;
+  async function followNames(next: Config): Promise<void> {
+    for (const line of await syncIdentities(auth, next)) output.say(`gatehouse: ${line}`);
+  }
+  await followNames(config);
   const records = await listUpstreamRecords(store.db, setup.commandLine);
   // A private gateway has no dashboard for an alert to link to.
   const alerts = createAlerts({
@@ -76,7 +82,13 @@ export async function startCatalog(
     voidStaleApprovals(auth, fleet.servers).catch((error) =>
       output.warn(`the approvals of changed servers could not be cleared: ${messageOf(error)}`),
     );
-  const roster = new Roster({ config, fleet, prepare, onConfigured, store, clock, output });
+  async function onSave(next: Config): Promise<void> {
+    await followNames(next);
+    // Another process may have moved a server's pins here, and they must be loaded before its first list is judged.
+    for (const { name } of next.servers) if (!fleet.find(name)) pins.reload(name);
+    await pins.saved();
+  }
+  const roster = new Roster({ config, fleet, prepare, onSave, onConfigured, store, clock, output });
   stops.push(() => roster.stop());
   const save: CatalogOptions['save'] = async (changes) => {
     if (sharing) await sharing.records.save(changes);

@@ -19,6 +19,7 @@ export type Purpose =
   | 'refresh-answer'
   | 'replica-message'
   | 'request-state'
+  | 'server-identity'
   | 'session'
   | 'sign-in-code'
   | 'sso'

@@ -4,6 +4,8 @@ import type { ClockHistory } from './time-bounds.js';
 interface Settings {
   /** What the latest `serve` recorded for the other commands. */
   serving: Serving;
+  /** The config that `serverIdentities` was last brought into line with. */
+  serversSource: string;
   /** Recognises the secret without revealing it. */
   secretCheck: { readonly digest: string; readonly source: 'file' | 'environment' };
   /** The id of the last audit entry that `callTotals` covers. */

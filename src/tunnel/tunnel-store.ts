@@ -1,7 +1,9 @@
 import { type NewEntry, recordEvent } from '../audit/entries.js';
+import { askAboutNewServers } from '../grants/server-rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
+import { hasVanished, saveIdentity, TUNNEL } from '../store/server-identities.js';
 import type { Change, Database, Store } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
 import { forgetServer } from './forget-server.js';
@@ -51,7 +53,9 @@ export function createTunnel(store: Store, name: string, now: number, actor = AT
       throw new OperatorError(
         `there is already a tunnel "${name}". Rotate its token, or choose another name.`,
       );
-    await forgetServer(change, name);
+    await forgetServer(change, name, { wasReplaced: await hasVanished(db, name) });
+    await saveIdentity(db, { name, fingerprint: TUNNEL, prefixes: [name], hasVanished: false });
+    await askAboutNewServers(change, [name]);
     await db.insertInto('tunnels').values({ name, userId: actor.userID, createdAt: now }).execute();
     await announce(change, now, actor, { kind: 'grant', outcome: 'tunnel created', server: name });
     return issueToken(db, { tunnel: name, userId: actor.userID, serial: 1, createdAt: now });

@@ -4,8 +4,8 @@ import { quote } from '../../platform/text.js';
 import { SERVER_SECTIONS } from '../find-sources.js';
 import { isTOML, parseConfigText } from '../read-config-file.js';
 import { findValue, isTable, type Table, toPlain } from '../table.js';
-import { insertJSON, removeJSON } from './edit-json.js';
-import { insertTOML, removeTOML } from './edit-toml.js';
+import { insertJSON, removeJSON, renameJSON } from './edit-json.js';
+import { insertTOML, removeTOML, renameTOML } from './edit-toml.js';
 
 /** A config's text while it is being edited, and what that text says. */
 export interface ConfigDraft {
@@ -33,12 +33,28 @@ export function removeEntry(draft: ConfigDraft, path: readonly string[]): Config
   return applyEdit(draft, path, undefined, () => remove(draft.text, path, findLineEnd(draft.text)));
 }
 
+/** Changes an entry's key, and leaves it where it is with its comments. */
+export function renameEntry(draft: ConfigDraft, path: readonly string[], name: string): ConfigDraft {
+  const rename = isTOML(draft.path) ? renameTOML : renameJSON;
+  const newPath = [...path.slice(0, -1), name];
+  const entry = findValue(draft.root, path);
+  const expected = { ...draft, root: without(draft.root, path) };
+  return applyEdit(
+    expected,
+    newPath,
+    entry,
+    () => rename(draft.text, path, name),
+    `rename ${quote(path.at(-1) ?? '')}`,
+  );
+}
+
 /** Accepts the new text only if it says exactly what the old one did, apart from this one entry. */
 function applyEdit(
   draft: ConfigDraft,
   path: readonly string[],
-  entry: Table | undefined,
+  entry: unknown,
   edit: () => string,
+  task = `${entry ? 'add' : 'remove'} ${quote(path.at(-1) ?? '')}`,
 ): ConfigDraft {
   try {
     const next = createDraft(draft.path, edit());
@@ -49,7 +65,7 @@ function applyEdit(
   }
   throw new OperatorError(
     `${draft.path} is laid out in a way that cannot be edited safely, such as with all its servers in one inline table. ` +
-      `It is unchanged; ${entry ? 'add' : 'remove'} ${quote(path.at(-1) ?? '')} by hand`,
+      `It is unchanged; ${task} by hand`,
   );
 }
 

@@ -45,6 +45,12 @@ export function removeJSON(text: string, path: readonly string[]): string {
   return before === undefined ? rest : cut(rest, before, before + 1);
 }
 
+export function renameJSON(text: string, path: readonly string[], name: string): string {
+  const root = parseTree(text, [], { allowTrailingComma: true });
+  const key = root && findNodeAtLocation(root, [...path])?.parent?.children?.[0];
+  return key ? text.slice(0, key.offset) + JSON.stringify(name) + text.slice(endOf(key)) : text;
+}
+
 function endOf(node: Node): number {
   return node.offset + node.length;
 }

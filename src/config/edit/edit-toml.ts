@@ -1,5 +1,7 @@
 import { parse, stringify } from 'smol-toml';
 
+const KEY = /"(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+/g;
+
 /** Appends the value as a table of its own. */
 export function insertTOML(text: string, path: readonly string[], value: unknown, eol: string): string {
   const tables = stringify(path.reduceRight((inner, key) => ({ [key]: inner }), value)).trim();
@@ -26,6 +28,23 @@ export function removeTOML(text: string, path: readonly string[], eol: string): 
   // A running gateway takes a blank file for a save that went wrong.
   if (kept.trim() === '') return `[${path.slice(0, -1).join('.')}]${eol}`;
   return isAfterCut ? kept.trimEnd() + eol : kept;
+}
+
+/** Replaces the path's last key in every header and assignment that spells it out. */
+export function renameTOML(text: string, path: readonly string[], name: string): string {
+  const spelling = /^[\w-]+$/.test(name) ? name : JSON.stringify(name);
+  let header: readonly string[] = [];
+  const statements = splitStatements(text).map((statement) => {
+    const isHeader = statement.trimStart().startsWith('[');
+    const keys = findKeys(statement);
+    if (isHeader) header = keys;
+    const above = isHeader ? [] : header;
+    const target = [...above, ...keys];
+    if (!path.every((key, index) => target[index] === key)) return statement;
+    let remaining = path.length - above.length;
+    return statement.replace(KEY, (key) => (--remaining === 0 ? spelling : key));
+  });
+  return statements.join('');
 }
 
 /** A statement is the fewest whole lines that parse, so a string or a list that spans lines stays together. */

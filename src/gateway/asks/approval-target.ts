@@ -38,7 +38,7 @@ export async function voidStaleApprovals(
   const given = await db
     .selectFrom('asks')
     .select(['server', 'target'])
-    .where('target', '!=', '')
+    .where('target', '>', '')
     .union(db.selectFrom('allowances').select(['server', 'target']))
     .execute();
   for (const { server, target } of given) {

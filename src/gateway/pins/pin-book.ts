@@ -156,6 +156,11 @@ export class PinBook {
     return this.#accepting.get(server);
   }
 
+  /** Reads a server's accepted definitions from the store again. `saved` tells when it is done. */
+  reload(server: string): void {
+    this.#queue(server, { isStale: true });
+  }
+
   /** Has the listener build a server's entries again. */
   rebuild(server: string): void {
     this.#listener?.(server);

@@ -42,16 +42,19 @@ export function toGrantState({
   terms,
   label,
   verifyOnDevice,
+  automaticAsks,
 }: {
   terms: Terms;
   label: string | null;
   verifyOnDevice: boolean | number;
+  automaticAsks?: string | undefined;
 }): FormState {
   return {
     Label: label ?? '',
     'May use': terms.rules.map(formatRule).sort().join('\n'),
     'Search mode': terms.search ? 'on' : 'off',
     'Ask me first': terms.askRules.map(formatRule).sort().join('\n'),
+    'Also asked': automaticAsks ?? '',
     'Device key': verifyOnDevice ? 'yes' : 'no',
     'Calls a minute': String(terms.callsPerMinute ?? ''),
   };
@@ -83,6 +86,12 @@ export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Prop
         <RevokeButton grant={grant} section="clients" />
       </div>
       <StaleNotice stale={refusal.stale} />
+      {grant.automaticAsks && (
+        <p class="notice">
+          {grant.automaticAsks}. Saving this page ends that, so first add the ask rules that you want for
+          those servers.
+        </p>
+      )}
       <VisitorForm action={`/dashboard/clients/${grant.id}`}>
         <VersionField state={toGrantState(grant)} typed={refusal.typed} />
         <section class="card">

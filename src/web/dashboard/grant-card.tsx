@@ -37,11 +37,14 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
           {terms.rules.length === 0 ? 'Nothing' : formatTools(grant.cost.tools)} <Rules rules={terms.rules} />
         </dd>
         <Listing grant={grant} />
-        {terms.askRules.length > 0 && (
+        {(terms.askRules.length > 0 || grant.automaticAsks) && (
           <>
             <dt>Asks first</dt>
             <dd>
               <Rules rules={terms.askRules} />
+              {grant.automaticAsks && (
+                <small class="caution">{grant.automaticAsks}. Edit its ask rules to end this.</small>
+              )}
             </dd>
           </>
         )}

@@ -1,5 +1,6 @@
 import { confinedTo, type Visitor } from '../../auth/dashboard-sessions.js';
 import type { ServerSummary } from '../../gateway/catalog.js';
+import { explainAutomaticAsks, listWrittenAsks } from '../../grants/automatic-asks.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../grants/grant.js';
 import type { Database } from '../../store/store.js';
 import { abridge } from '../abridge.js';
@@ -12,6 +13,8 @@ export interface ShownGrant extends GrantRow {
   /** Its label, or else its client's name. */
   readonly title: string;
   readonly terms: Terms;
+  /** Why it is asked about servers that its ask rules do not name, if it is. */
+  readonly automaticAsks: string | undefined;
   /** Its user's. */
   readonly ceilings: Ceilings;
   readonly cost: Cost;
@@ -91,7 +94,7 @@ function toShown(
 ): ShownGrant {
   const terms = {
     rules: JSON.parse(grant.rules),
-    askRules: JSON.parse(grant.askRules),
+    askRules: listWrittenAsks(JSON.parse(grant.askRules)),
     callsPerMinute: grant.callsPerMinute,
     search: grant.search === 1,
   };
@@ -99,6 +102,7 @@ function toShown(
     ...grant,
     title: abridge(grant.label ?? grant.name, 64),
     terms,
+    automaticAsks: explainAutomaticAsks(JSON.parse(grant.askRules)),
     ceilings: JSON.parse(grant.ceilings),
     cost: costOfRules(terms.rules, servers),
     isActive: fitsSetup(grant, auth.setup),

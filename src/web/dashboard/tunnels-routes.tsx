@@ -1,6 +1,6 @@
 import type { Context, Hono } from 'hono';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
-import { listGrantsNaming } from '../../grants/drop-server-rules.js';
+import { listGrantsNaming } from '../../grants/server-rules.js';
 import { plural } from '../../platform/text.js';
 import { checkTunnelName } from '../../tunnel/tunnel-names.js';
 import { type Actor, createTunnel, revokeTunnel, rotateTunnel } from '../../tunnel/tunnel-store.js';

@@ -32,6 +32,7 @@ export function withSteps(gateway) {
   }
 
   return Object.assign(gateway, {
+    started,
     async addClient(terms: { allow: string[]; ask?: string[]; user?: string }) {
       const { create } = await import('../../../src/cli/tokens.js');
       const printed = await runCommand(gateway, create, terms, `client-${++tokens}`);

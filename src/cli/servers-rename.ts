@@ -1,0 +1,98 @@
+import { recordEvent } from '../audit/entries.js';
+import type { Config } from '../config/config.js';
+import { type ConfigDraft, renameEntry } from '../config/edit/config-draft.js';
+import { editConfigFile } from '../config/edit/edit-config-file.js';
+import { findSources } from '../config/find-sources.js';
+import { OperatorError } from '../platform/operator-error.js';
+import type { Output } from '../platform/output.js';
+import { printable, quote } from '../platform/text.js';
+import { moveServer } from '../server/identities/move-server.js';
+import { describeRename } from '../server/identities/sync-identities.js';
+import { listIdentities, saveIdentity } from '../store/server-identities.js';
+import type { Database } from '../store/store.js';
+import { forgetServer } from '../tunnel/forget-server.js';
+import { findTunnel } from '../tunnel/tunnel-store.js';
+import { withInstallation } from './installation.js';
+
+export function rename(
+  config: Config,
+  { operands }: { operands: readonly string[] },
+  output: Output,
+  typed: string,
+): Promise<void> {
+  const from = typed.normalize();
+  const to = (operands[0] ?? '').normalize();
+  if (to.trim() === '' || to === '*' || to === '//' || to !== printable(to))
+    throw new OperatorError(
+      `a rule could not name a server ${quote(to)}; choose another name, such as "files".`,
+      2,
+    );
+  const entry = config.servers.find(({ name }) => name === from);
+  const prefix = entry && 'prefix' in entry ? entry.prefix : from;
+
+  return withInstallation(config, output, async ({ store, clock }) => {
+    // The file changes inside the transaction, so a gateway that sees the save finds the rename recorded.
+    await store.transact(async (change) => {
+      const { db } = change;
+      for (const name of [from, to]) await refuseFixedName(db, config, name);
+      const identity = (await listIdentities(db)).find(({ name }) => name === from);
+      await forgetServer(change, to, { wasReplaced: true });
+      // The entry may be another program under a vanished server's name, and so have nothing to take along.
+      if (!identity?.hasVanished) {
+        await moveServer(change, from, to);
+        await saveIdentity(db, {
+          fingerprint: null,
+          prefixes: [prefix],
+          hasVanished: false,
+          ...identity,
+          name: to,
+        });
+      }
+      await recordEvent(db, clock.now(), { kind: 'config', ...describeRename(from, to) });
+      await editConfigFile(config.path, (draft) => renameSource(draft, from, to));
+    });
+    output.say(
+      `Renamed ${quote(from)} to ${quote(to)} in ${config.path}. It keeps its rules, pins and sign-ins.`,
+    );
+    if (prefix === from)
+      output.say("Its tools' names change with it, so some clients must refresh their tool list.");
+  });
+}
+
+async function refuseFixedName(db: Database, config: Config, name: string): Promise<void> {
+  const entry = config.servers.find((server) => server.name === name);
+  if (entry?.kind === 'webhooks')
+    throw new OperatorError(`${quote(name)} is the built-in inbox, which keeps its name.`);
+  const isTunnel = entry ? entry.kind === 'tunnel' || 'isTunnel' in entry : await findTunnel(db, name);
+  if (isTunnel) {
+    throw new OperatorError(
+      `${quote(name)} is a tunnel, whose token is for that name. To change what its tools are called, set "prefix" in its entry.`,
+    );
+  }
+}
+
+function renameSource(draft: ConfigDraft, from: string, to: string): ConfigDraft {
+  const list = ({ root, path }: ConfigDraft) => findSources(root, path, process.cwd());
+  const before = list(draft);
+  const source = before.find(({ name }) => name === from);
+  if (!source)
+    throw new OperatorError(
+      `${draft.path} has no server ${quote(from)}. "gatehouse check" shows those that it has.`,
+    );
+  if (before.some(({ name }) => name === to))
+    throw new OperatorError(`${draft.path} already has a server ${quote(to)}; choose another name.`);
+  const renamed = renameEntry(draft, source.path, to);
+  const after = list(renamed);
+  if (after.length !== before.length)
+    throw new OperatorError(
+      `${draft.path} has ${quote(from)} both in a project and at the top level; remove one first.`,
+    );
+  const excludedBy = after.find(({ name }) => name === to)?.excludedBy;
+  if (excludedBy !== source.excludedBy) {
+    throw new OperatorError(
+      `the rename would switch the server ${excludedBy ? 'off' : 'on'}, because of "${excludedBy ?? source.excludedBy}" in ${draft.path}. ` +
+        `Give ${quote(to)} the same place in that list as ${quote(from)}, then run this again.`,
+    );
+  }
+  return renamed;
+}
