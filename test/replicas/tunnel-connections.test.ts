@@ -144,9 +144,9 @@ describe.skipIf(!POSTGRES_URL)("a service's connection among replicas", () => {
     expect(await listAll()).toEqual(Array(3).fill(['notes_echo']));
 
     await register(replicas[1], { viewer: ['*'] }, { 'tools/list': () => listTools('echo', 'hang', 'more') });
-    await awaitTool('notes_more', ...replicas);
-    expect(await listAll()).toEqual(Array(3).fill(['notes_echo']));
     await expect.poll(() => readTrail(replicas[0], 'pin')).toHaveLength(3);
+    expect(await listAll()).toEqual(Array(3).fill(['notes_echo']));
+    for (const { client } of replicas) expect(await client.listNames()).not.toContain('notes_more');
     expect((await replicas[2].run('pins', 'accept', 'notes')).code).toBe(0);
     await expect.poll(listAll).toEqual(Array(3).fill(['notes_echo', 'notes_hang', 'notes_more']));
     expect(
