@@ -47,6 +47,15 @@ export async function indexTrail(db: Database, signal?: AbortSignal): Promise<vo
   });
 }
 
+/** After these ids, in rising order, were pruned from amid others. Searches would otherwise read emptied blocks. */
+export async function reindexBlocks(db: Database, ids: readonly number[]): Promise<void> {
+  const [first, last] = [ids[0], ids.at(-1)];
+  if (first === undefined || last === undefined) return;
+  const [fromID, endID] = [first - (first % BLOCK_IDS), last - (last % BLOCK_IDS) + BLOCK_IDS];
+  await db.deleteFrom('auditBlocks').where('start', '>=', fromID).where('start', '<', endID).execute();
+  await addToIndex(db, fromID - 1, endID - 1);
+}
+
 async function addToIndex(db: Database, afterID: number, untilID: number): Promise<void> {
   const block = sql.lit(BLOCK_IDS);
   const distinct = db

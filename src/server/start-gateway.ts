@@ -57,7 +57,7 @@ export function startGateway(
     if (isServe) await totalCalls(store.db, earliest, signal);
     await pruneAsks(store.db, earliest);
     await pruneTotals(store.db, earliest, earliest - keepMs);
-    await pruneTrail(store.db, { before: earliest - keepMs, keep: limits.auditEntries }, signal);
+    await pruneTrail(store.db, { keepMs, keep: limits.auditEntries, bounds, now: clock.now() }, signal);
     if (isServe) await indexTrail(store.db, signal);
   }
 

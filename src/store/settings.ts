@@ -1,3 +1,4 @@
+import type { Checkpoint } from './age-limit.js';
 import type { Database } from './store.js';
 import type { ClockHistory } from './time-bounds.js';
 
@@ -12,6 +13,12 @@ interface Settings {
   totalledID: number;
   /** The same for `auditBlocks`. */
   indexedID: number;
+  /** The same for `auditSources`. */
+  countedID: number;
+  /** Names the latest pruning by count. An earlier one that is still running stops. */
+  evictionPlanID: string;
+  trailCheckpoints: readonly Checkpoint[];
+  webhookCheckpoints: readonly Checkpoint[];
   /** Set by a migration, until no webhook event is left in the clear, in a row or in free space. */
   hasPlainEvents: true;
   clockHistory: ClockHistory;

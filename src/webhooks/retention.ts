@@ -1,4 +1,5 @@
-import { sql } from 'kysely';
+import { type Expression, type SqlBool, sql } from 'kysely';
+import { findAgeLimit } from '../store/age-limit.js';
 import { inSlices } from '../store/in-slices.js';
 import type { Database } from '../store/store.js';
 import { DAY_MS, type InboxContext } from './context.js';
@@ -18,12 +19,12 @@ export async function readUsage(
   return usage ?? { storedBytes: 0, pendingBytes: 0 };
 }
 
-/** Deletes settled events, oldest first, until `bytes` are free or none from `before` is left. Says whether they are free. */
+/** Deletes settled events, oldest first, until `bytes` are free or none that `isTooOld` is left. Says whether they are free. */
 export async function pruneOldest(
   db: Database,
   userID: string,
   bytes: number,
-  before = Number.MAX_SAFE_INTEGER,
+  isTooOld: Expression<SqlBool> = sql.lit(true),
 ): Promise<boolean> {
   let owed = bytes;
   while (owed > 0) {
@@ -32,8 +33,8 @@ export async function pruneOldest(
       .select(['seq', 'storedBytes'])
       .where('userId', '=', userID)
       .where('state', '<>', sql.lit('pending'))
-      .where('receivedAt', '<', before)
-      .orderBy('receivedAt')
+      .where(isTooOld)
+      .orderBy('seq')
       .limit(SLICE_EVENTS)
       .execute();
     if (oldest.length === 0) return false;
@@ -49,13 +50,22 @@ export async function pruneOldest(
 }
 
 /** Keeps every inbox within its age and size. A pending event is never pruned. */
-export async function pruneInboxes(
-  { store: { db }, clock, config }: InboxContext,
-  signal: AbortSignal,
-): Promise<void> {
+export async function pruneInboxes({ store, config }: InboxContext, signal: AbortSignal): Promise<void> {
+  const { db } = store;
+  const [last] = await db.selectFrom('webhookEvents').select('seq').orderBy('seq', 'desc').limit(1).execute();
+  const isTooOld = await findAgeLimit(
+    db,
+    {
+      key: 'webhookCheckpoints',
+      idColumn: 'seq',
+      timeColumn: 'receivedAt',
+      lastID: last?.seq ?? 0,
+      keepMs: config().retentionDays * DAY_MS,
+    },
+    await store.readTimeBounds(),
+  );
   for (const { userId } of await db.selectFrom('webhookUsage').select('userId').execute()) {
-    const before = clock.now() - config().retentionDays * DAY_MS;
-    await inSlices(signal, () => pruneOldest(db, userId, SLICE_BYTES, before));
+    await inSlices(signal, () => pruneOldest(db, userId, SLICE_BYTES, isTooOld));
     await inSlices(signal, async () => {
       const excess = (await readUsage(db, userId)).storedBytes - config().storedBytes;
       return excess > 0 && pruneOldest(db, userId, Math.min(excess, SLICE_BYTES));

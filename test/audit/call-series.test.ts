@@ -85,7 +85,12 @@ test('the totals give the figures of the entries, count none twice, and outlast 
   await totalCalls(db, now);
   expect(await readAll()).toStrictEqual(halfTotalled);
 
-  await pruneTrail(db, { before: now + 1, keep: 10 });
+  await pruneTrail(db, {
+    keepMs: 1,
+    keep: 10,
+    now: now + 2,
+    bounds: { earliest: now + 2, latest: now + 2, uptime: 0 },
+  });
   expect(await readAll()).toStrictEqual(halfTotalled);
   await recordEvent(db, now, { kind: 'call', outcome: 'ok' });
   expect(sumBuckets((await readAll())[0]).calls).toBe(sumBuckets(halfTotalled[0]).calls + 1);

@@ -32,7 +32,12 @@ test('paging with the index finds what a plain query does, in a trail that is pr
   const { db, add } = await setup();
   add(1, 2700);
   await indexTrail(db);
-  await pruneTrail(db, { before: 300, keep: 10_000 });
+  await pruneTrail(db, {
+    keepMs: 1,
+    keep: 10_000,
+    now: 300,
+    bounds: { earliest: 300, latest: 300, uptime: 0 },
+  });
   await indexTrail(db);
   add(2701, 3000);
   const value = (prefix, max) => fc.nat(max).map((number) => `${prefix}${number}`);
@@ -73,7 +78,12 @@ test('one search reaches a rare entry at any distance, and a new one in an empti
     isCutShort: false,
   });
 
-  await pruneTrail(db, { before: 10 ** 9, keep: 0 });
+  await pruneTrail(db, {
+    keepMs: 1,
+    keep: 10,
+    now: 10 ** 9,
+    bounds: { earliest: 10 ** 9, latest: 10 ** 9, uptime: 0 },
+  });
   await recordEvent(db, 1, { kind: 'config', outcome: 'new' });
   expect((await searchTrail(db, { outcome: 'new' }, 50)).entries).toHaveLength(1);
 });

@@ -113,10 +113,12 @@ test('every call that was answered has its entry after kill -9', async () => {
   await client.listTools();
   await Promise.allSettled(Array.from({ length: 8 }, (_, lane) => keepCalling(lane)));
 
-  const names = (await readTrail(gateway, '--kind', 'call')).map(({ name }) => name);
+  const names = (await readTrail(gateway, '--kind', 'call')).flatMap(({ name, count }) =>
+    Array(count).fill(name),
+  );
   const echoes = (list) => list.filter((name) => name === 'echo').length;
   expect(answered.length).toBeGreaterThanOrEqual(200);
-  expect(names).toEqual(expect.arrayContaining(answered));
+  expect(names.length - echoes(names)).toBeGreaterThanOrEqual(answered.length - echoes(answered));
   expect(echoes(names)).toBeGreaterThanOrEqual(echoes(answered));
 });
 
@@ -178,10 +180,10 @@ test('a call that fails inside the gateway has its entry too', async () => {
 
 test('the oldest entries go, past the count and past the days', async () => {
   const gateway = await setupClockedGateway({
-    config: { mcpServers: { fx: fixture() }, limits: { auditEntries: 3, auditDays: 1 } },
+    config: { mcpServers: { fx: fixture() }, limits: { auditEntries: 4, auditDays: 1 } },
   });
   const client = createClient(gateway, await gateway.createToken());
-  const names = async () => (await readTrail(gateway)).map(({ name }) => name);
+  const names = async () => (await readTrail(gateway, '--kind', 'call')).map(({ name }) => name);
   for (const name of 'abcd') await client.call(name);
 
   gateway.clock.advance(23 * 3_600_000);
@@ -189,6 +191,9 @@ test('the oldest entries go, past the count and past the days', async () => {
   await client.call('e');
   gateway.clock.advance(2 * 3_600_000);
   await expect.poll(names).toStrictEqual(['e']);
+  expect((await gateway.run('audit', '--kind', 'pruning')).stdout).toMatch(
+    /too many {2}grant \w+ {2}1 entry removed\n.*too old {2}5 entries removed\n$/,
+  );
 });
 
 test('past its calls a minute a grant gets 429 with the wait, and an edit holds at once, on its open stream too', async () => {

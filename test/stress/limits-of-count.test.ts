@@ -8,6 +8,7 @@ import { fixture } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import { buildAuthorization, outcomeOf, postRegistration, refresh, signIn } from '../harness/oauth.js';
+import { readTrail } from '../harness/owner.js';
 import { createDialer, writeHead } from './raw-client.js';
 import { isFull, sized } from './size.js';
 import { inLanes, report, setupWatchedGateway, tally } from './watched-gateway.js';
@@ -155,7 +156,7 @@ test.runIf(isFull)(
     const gateway = await setupAuth({ limits: { auditEntries } });
     const first = await signIn(gateway);
     const client = createClient(gateway, first.access_token);
-    const entries = () => countRows(gateway, 'auditEntries');
+    const entries = () => readTrail(gateway, 'call').length + readTrail(gateway, 'pin').length;
     await inLanes(auditEntries * 10, 16, () => client.call('fx_echo'));
 
     gateway.clock.advance(accessTokenSeconds * 900);
@@ -169,7 +170,6 @@ test.runIf(isFull)(
     expect(outcomeOf(renewed)).toBe('200');
     gateway.clock.advance(Math.max(refreshTokenDays, auditDays) * 10 * DAY);
     expect(outcomeOf(await refresh(gateway, { ...first, ...renewed.json }))).toBe('400 invalid_grant');
-    // Only the end of the grant is newer.
-    await expect.poll(entries).toBeLessThan(2);
+    await expect.poll(entries).toBe(0);
   },
 );

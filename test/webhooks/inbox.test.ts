@@ -187,6 +187,43 @@ test('retention by size and by age never prunes an undelivered event', async () 
   ]);
 });
 
+test('no event is pruned for a wrong clock, and each goes when it is really old', async () => {
+  const { add, answer, list, clock, prune } = await setupInbox();
+  await answer(await add('before'));
+  await prune();
+  for (const step of [365 * DAY_MS, -365 * DAY_MS]) {
+    clock.step(step);
+    await answer(await add('during'));
+    await prune();
+    clock.step(-step);
+    await prune();
+  }
+
+  clock.advance(2 * DAY_MS);
+  await prune();
+  expect(await list()).toHaveLength(3);
+  clock.advance(31 * DAY_MS);
+  await prune();
+  expect(await list()).toStrictEqual([]);
+});
+
+test('after the clock was ahead, events are dated, awaited and paged as before', async () => {
+  const { inbox, add, clock } = await setupInbox();
+  clock.step(365 * DAY_MS);
+  const postdated = await add('ahead');
+  clock.step(-365 * DAY_MS);
+  const since = clock.now() - 1000;
+  expect(await inbox.waitForEvent(ME, {}, since, { timeoutMs: 0 })).toBeUndefined();
+
+  const event = await add('after');
+
+  expect(event.receivedAt).toBeLessThanOrEqual(clock.now() + 1000);
+  expect((await inbox.waitForEvent(ME, {}, since, { timeoutMs: 0 }))?.id).toBe(event.id);
+  const first = await inbox.listEvents(ME, {}, { limit: 1 });
+  const second = await inbox.listEvents(ME, {}, { limit: 1, cursor: first.next });
+  expect([...first.events, ...second.events].map(({ id }) => id)).toStrictEqual([postdated.id, event.id]);
+});
+
 test('each ordering key has one head, also after the key is changed under pending events', async () => {
   const { inbox, url, add, answer, listHeads } = await setupInbox();
   const [a1, b1, a2] = await Promise.all(['a', 'b', 'a'].map((order) => add(JSON.stringify({ order }))));
