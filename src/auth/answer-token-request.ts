@@ -6,7 +6,7 @@ import { checkResources } from './authorization-request.js';
 import type { AuthContext } from './context.js';
 import { CODE_SECONDS, hashCode } from './hash-code.js';
 import { findParam, OAuthError, requireParam } from './oauth-error.js';
-import { refresh, refuseViewer } from './refresh.js';
+import { checkUser, refresh } from './refresh.js';
 import { extendRefreshToken } from './refresh-expiry.js';
 import { findUnsentAnswer, saveUnsentAnswer, type TokenAnswer } from './unsent-answers.js';
 
@@ -44,7 +44,7 @@ function exchangeCode(
   return store.withLock(`code:${codeHash}`, async () => {
     const grant = await selectGrants(store.db).where('codeHash', '=', codeHash).executeTakeFirst();
     if (grant?.clientId !== client.id || grant.endedAt !== null || !fitsSetup(grant, setup)) throw deadCode();
-    refuseViewer(grant);
+    checkUser(grant);
     const redirectURI = findParam(form, 'redirect_uri') ?? grant.redirectUri;
     const request = { grantID: grant.id, requestHash: codeHash };
     if (grant.redeemedAt !== null) {

@@ -1,13 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import { fitsSetup, type Grant, type Setup, toGrant } from '../grants/grant.js';
 import { adoptUnboundGrants } from '../grants/grant-store.js';
+import { ERROR } from '../mcp/protocol.js';
+import { Refusal } from '../mcp/refusal.js';
 import type { Clock } from '../platform/clock.js';
 import { digest } from '../platform/secrets.js';
 import type { Store } from '../store/store.js';
+import { explainSuspension } from '../users/suspension.js';
 import { AGENT_TOKEN_PREFIX } from './agent-tokens.js';
 import { LOCAL_TOKEN_PREFIX } from './local-grants.js';
 
-/** The grant behind a token, or undefined for a bad one. It rejects only if the store fails. */
+/** The grant behind a token, or undefined for a bad one. It rejects if the store fails, and with a Refusal for a suspended user. */
 export type BearerCheck = (token: string) => Promise<Grant | undefined>;
 
 const COLUMNS = [
@@ -26,6 +29,7 @@ const COLUMNS = [
   'grants.commandLine',
   'grants.parentSession',
   'user.ceilings',
+  'user.suspension',
 ] as const;
 
 interface Verdict {
@@ -61,6 +65,11 @@ export function createBearerCheck(store: Store, setup: Setup, clock: Clock): Bea
       return read(token, hash, revision);
     }
     if (!row || !fitsSetup(row, setup)) return undefined;
+    if (row.suspension) {
+      // A 401 sends the person to sign in, which is no help while the provider is down.
+      const status = row.suspension === 'unconfirmed' ? 503 : 401;
+      throw new Refusal(status, ERROR.invalidRequest, explainSuspension(row.userId, row.suspension));
+    }
     const expiresAt =
       typeof row.expiresAt === 'string' ? Date.parse(row.expiresAt) : (row.expiresAt ?? Infinity);
     const verdict = { grant: toGrant(row), expiresAt, revision };

@@ -210,6 +210,8 @@ function takeSignIns(pair: DatabasePair, renames: Renames): void {
   }
   pair.run('delete from main.account');
   pair.upsert('account', hasUser);
+  // The next start suspends or resumes each user by these.
+  if (pair.has('confirmations')) pair.upsert('confirmations', hasUser);
   if (pair.has('upstreamCredentials') && pair.hasOneSecret()) {
     const both = 'select userId, server from main.upstreamCredentials';
     pair.upsert('upstreamCredentials', `(userId, server) in (${both})`);

@@ -2,6 +2,7 @@ import { recordEvent } from '../audit/entries.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createSecret, digest } from '../platform/secrets.js';
 import type { Database } from '../store/store.js';
+import { UserSuspended } from '../users/suspension.js';
 import type { User } from '../users/user.js';
 import { findUser } from '../users/user-store.js';
 import type { AuthContext } from './context.js';
@@ -21,11 +22,12 @@ export interface Visitor {
   readonly keyHash: string;
 }
 
-/** `proof` says, for the trail, how the person showed who they are. Throws for a removed user. */
+/** `proof` says, for the trail, how the person showed who they are. Throws for a removed or suspended user. */
 export function startDashboardSession(context: AuthContext, userID: string, proof: string): Promise<Pass> {
   return context.store.db.transaction().execute(async (db) => {
-    if (!(await findUser(db, userID))) throw new OperatorError(`the user "${userID}" has been removed.`);
-    return insertSession(db, context, userID, proof);
+    const user = await findUser(db, userID);
+    if (!user) throw new OperatorError(`the user "${userID}" has been removed.`);
+    return insertSession(db, context, user, proof);
   });
 }
 
@@ -34,16 +36,17 @@ export function startSessionByLink(context: AuthContext, secret: string): Promis
   return context.store.db.transaction().execute(async (db) => {
     const userID = await spendLoginLink(db, secret, context.clock.now());
     const user = userID === undefined ? undefined : await findUser(db, userID);
-    return user && insertSession(db, context, user.id, 'login link');
+    return user && insertSession(db, context, user, 'login link');
   });
 }
 
 async function insertSession(
   db: Database,
   { site, clock }: AuthContext,
-  userID: string,
+  { id: userID, suspension }: User,
   proof: string,
 ): Promise<Pass> {
+  if (suspension) throw new UserSuspended(userID, suspension);
   const pass = { cookie: createSecret(), key: createSecret() };
   const now = clock.now();
   await db
@@ -73,7 +76,7 @@ export async function findDashboardSession(
     .where('expiresAt', '>', clock.now())
     .executeTakeFirst();
   const user = session && (await findUser(store.db, session.userID));
-  if (!session || !user) return undefined;
+  if (!session || !user || user.suspension) return undefined;
   return { ...session, user, isInTeam: await hasOtherUser(store.db, user.id) };
 }
 

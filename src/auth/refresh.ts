@@ -4,6 +4,8 @@ import { endGrant, findGrant } from '../grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
+import type { Suspension } from '../store/tables.js';
+import { explainSuspension } from '../users/suspension.js';
 import type { Level } from '../users/user.js';
 import type { AuthenticatedClient } from './authenticate-client.js';
 import type { AuthContext } from './context.js';
@@ -41,7 +43,7 @@ export async function refresh(
   return store.withLock(`refresh:${row.referenceId}`, async () => {
     const grant = await findGrant(db, row.referenceId);
     if (!grant || grant.endedAt !== null || !fitsSetup(grant, setup)) throw deadToken();
-    refuseViewer(grant);
+    checkUser(grant);
     const request = { grantID: grant.id, requestHash: row.token };
     const bounds = await store.readTimeBounds();
     const moment = { now: clock.now(), uptime: bounds.uptime };
@@ -105,8 +107,14 @@ export async function refresh(
   });
 }
 
-/** The grant is kept, so it works again if they are made a member. */
-export function refuseViewer({ level }: { level: Level }): void {
+/** Refuses a suspended user and a viewer. The grant is kept, so it works again once they are neither. */
+export function checkUser(grant: { userId: string; level: Level; suspension: Suspension | null }): void {
+  const { userId, level, suspension } = grant;
+  if (suspension) {
+    // Clients discard their tokens on `invalid_grant`, which an outage of the provider must not cause.
+    const error = suspension === 'unconfirmed' ? 'temporarily_unavailable' : 'invalid_grant';
+    throw new OAuthError(error, explainSuspension(userId, suspension));
+  }
   if (level === 'viewer')
     throw new OAuthError('invalid_grant', 'The user is now a viewer, and a viewer gets no token.');
 }

@@ -36,6 +36,10 @@ export function defineUserCommands(program: Command, action: Action, rulesHelp: 
     .description('Remove a user, and end their grants, sessions, passkeys, webhook URLs and linked accounts.')
     .action(action(async () => (await import('./users.js')).remove));
   users
+    .command('unlink <name>')
+    .description('Make a user independent of the identity provider, which also ends their suspension.')
+    .action(action(async () => (await import('./users.js')).unlink));
+  users
     .command('set-level <name> <level>')
     .description("Change a user's level, from their next request on.")
     .addHelpText('after', LEVELS_HELP)

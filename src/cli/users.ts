@@ -1,3 +1,4 @@
+import { detachUser } from '../auth/sso/accounts.js';
 import type { Config } from '../config/config.js';
 import { formatRule } from '../grants/rules.js';
 import type { Output } from '../platform/output.js';
@@ -48,15 +49,18 @@ export function add(config: Config, options: AddOptions, output: Output, id: str
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async ({ store }) => {
-    const users = (await listUsers(store.db)).map(({ id, level, email, groups, ceiling, ceilings }) => ({
-      id,
-      level,
-      email: email ?? null,
-      groups,
-      ceiling: ceiling?.map(formatRule) ?? null,
-      ceilings: ceilings.map((rules) => rules.map(formatRule)),
-      reach: formatReach(ceilings),
-    }));
+    const users = (await listUsers(store.db)).map(
+      ({ id, level, email, groups, ceiling, ceilings, suspension }) => ({
+        id,
+        level,
+        email: email ?? null,
+        groups,
+        ceiling: ceiling?.map(formatRule) ?? null,
+        ceilings: ceilings.map((rules) => rules.map(formatRule)),
+        reach: formatReach(ceilings),
+        suspension: suspension ?? null,
+      }),
+    );
     sayListing(output, users, {
       json,
       empty: 'No users.',
@@ -65,7 +69,8 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
         LEVEL: ({ level }) => level,
         EMAIL: ({ email }) => email ?? '-',
         GROUPS: ({ groups }) => groups.join(', ') || '-',
-        'CAN REACH': ({ reach }) => reach,
+        'CAN REACH': ({ reach, suspension }) =>
+          suspension ? `nothing while suspended (${suspension})` : reach,
       },
     });
   });
@@ -79,6 +84,15 @@ export function remove(config: Config, _options: object, output: Output, id: str
       `Removed ${id}, with their grants, sessions, passkeys, devices, webhook URLs and linked accounts.`,
     );
     reportEndedTokens(output, tunnels);
+  });
+}
+
+export function unlink(config: Config, _options: object, output: Output, id: string): Promise<void> {
+  return withInstallation(config, output, async (installation) => {
+    const { store, clock } = installation;
+    const user = await store.transact((change) => detachUser(change, id, clock.now()));
+    output.say(`Unlinked ${id}. The identity provider no longer signs them in, or has to confirm them.`);
+    await sayReach(installation, output, user);
   });
 }
 

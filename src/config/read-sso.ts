@@ -4,7 +4,7 @@ import { ConfigFault, UnsetVariable, type Warn } from './config-fault.js';
 import { expandVariables, type Variables } from './expand-variables.js';
 import { reportNearMisses } from './report-near-misses.js';
 import { isTable, type KeyPath, type Table } from './table.js';
-import { fields, listOf, oneOf, table, text, validate, word } from './validate.js';
+import { fields, listOf, oneOf, table, text, validate, wholeNumber, word } from './validate.js';
 
 /** The team's OpenID Connect provider, and who gets in through it. */
 export interface SSOConfig {
@@ -22,13 +22,17 @@ export interface SSOConfig {
   /** Of newcomers. */
   readonly level: 'admin' | 'member' | 'viewer';
   readonly adminGroups: readonly string[];
+  /** How long a user goes without the provider confirming them before they are suspended. */
+  readonly signInDays: number;
 }
+
+export const DEFAULT_SIGN_IN_DAYS = 7;
 
 export const SSO_CALLBACK_PATH = '/oauth2/callback/sso';
 
 export const SSO_KEYS: readonly string[] = [
   ...['issuer', 'clientId', 'clientSecret', 'name', 'scopes'],
-  ...['groupsClaim', 'allow', 'level', 'adminGroups'],
+  ...['groupsClaim', 'allow', 'level', 'signInDays', 'adminGroups'],
 ];
 
 const ALLOW_KEYS: readonly string[] = ['emails', 'domains', 'groups'];
@@ -42,6 +46,7 @@ const schema = fields({
   groupsClaim: text,
   level: oneOf('admin', 'member', 'viewer'),
   adminGroups: listOf(word),
+  signInDays: wholeNumber(1, 365),
   allow: fields({
     emails: listOf(text.regex(/^$|^[^\s@*,]+@[^\s@*,]+$/, 'must be one address, such as ada@example.com')),
     domains: listOf(
@@ -112,6 +117,7 @@ function readSection(value: unknown, { publicUrl, variables }: Sources, warn: Wa
     allow,
     level: given.level ?? 'member',
     adminGroups: withoutEmpty(given.adminGroups),
+    signInDays: given.signInDays ?? DEFAULT_SIGN_IN_DAYS,
   };
 }
 

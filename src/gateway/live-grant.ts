@@ -2,10 +2,10 @@ import { type Grant, toGrant } from '../grants/grant.js';
 import { findGrant } from '../grants/grant-store.js';
 import type { Store } from '../store/store.js';
 
-/** The grant as it stands now, for a call that has outlasted its bearer check. One that has ended covers nothing. */
+/** The grant as it stands now, for a call that has outlasted its bearer check. One that has ended or is suspended covers nothing. */
 export async function rereadGrant(store: Store, grant: Grant): Promise<Grant> {
   const row = await findGrant(store.db, grant.id);
-  return row && row.endedAt === null ? toGrant(row) : withoutRules(grant);
+  return row && row.endedAt === null && !row.suspension ? toGrant(row) : withoutRules(grant);
 }
 
 /** Calls the listener with the grant after each edit. Returns the way to stop. */

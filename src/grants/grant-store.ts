@@ -23,13 +23,13 @@ export function listGrants(db: Database): Promise<GrantRow[]> {
   return db.selectFrom('grants').selectAll().where('endedAt', 'is', null).orderBy('createdAt').execute();
 }
 
-/** Grants with their users' level and ceilings. */
+/** Grants with their users' level, ceilings and suspension. */
 export function selectGrants(db: Database) {
   return db
     .selectFrom('grants')
     .innerJoin('user', 'user.id', 'grants.userId')
     .selectAll('grants')
-    .select(['user.level', 'user.ceilings']);
+    .select(['user.level', 'user.ceilings', 'user.suspension']);
 }
 
 export function findGrant(db: Database, id: string) {

@@ -12,6 +12,7 @@ import { recordLocalReplica } from '../store/local-replica.js';
 import { openStore } from '../store/open-store.js';
 import { findSetting } from '../store/settings.js';
 import { reportOutages } from './report-outages.js';
+import { startConfirming } from './start-confirming.js';
 import type { ServerOptions } from './start-server.js';
 import { startUpkeep } from './start-upkeep.js';
 
@@ -83,6 +84,7 @@ export async function startAuth(
     clientDocuments,
   };
   if (onlyGrantID !== undefined) return auth;
+  await startConfirming(auth, stops);
   const sweeping = startUpkeep(
     clock,
     async (signal) => {

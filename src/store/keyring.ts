@@ -23,6 +23,7 @@ export type Purpose =
   | 'session'
   | 'sign-in-code'
   | 'sso'
+  | 'sso-refresh-token'
   | 'upstream-credentials'
   | 'upstream-link'
   | 'upstream-sign-in'

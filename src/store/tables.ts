@@ -3,6 +3,8 @@ import type { WebhookTables } from './webhook-tables.js';
 
 export const OWNER_ID = 'owner';
 
+export type Suspension = 'not allowed' | 'refused' | 'sign-in due' | 'unconfirmed';
+
 /** The columns that our own queries use. `db/` has the whole schema. */
 export interface Tables extends WebhookTables {
   user: {
@@ -17,8 +19,20 @@ export interface Tables extends WebhookTables {
     ceiling: string | null;
     ceilings: Generated<string>;
     removedAt: number | null;
+    suspension: Suspension | null;
     createdAt: string;
     updatedAt: string;
+  };
+  confirmations: {
+    userId: string;
+    issuer: string;
+    subject: string;
+    email: string | null;
+    groups: string;
+    confirmedAt: number | null;
+    refreshToken: string | null;
+    refreshAt: number;
+    isRefused: number;
   };
   groupCeilings: { name: string; ceiling: string };
   account: {

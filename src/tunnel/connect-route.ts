@@ -4,7 +4,7 @@ import type { Output } from '../platform/output.js';
 import type { UpgradeRoute } from '../platform/upgrade.js';
 import type { Store } from '../store/store.js';
 import type { Listing } from '../upstreams/upstream.js';
-import { closeIfRevoked } from './revocation.js';
+import { closeIfRevoked, isTokenSuspended, TOKEN_SUSPENDED } from './revocation.js';
 import { checkTunnelToken, findTunnel, noteTunnelRegistered, numberConnection } from './tunnel-store.js';
 import type { TunnelEnd } from './tunnel-upstream.js';
 
@@ -30,16 +30,24 @@ export function createConnectRoute(options: ConnectOptions): UpgradeRoute {
   const { store, clock, output, maxMessageBytes, isShared, findBerth } = options;
   const warnedOf = new Map<string, string>();
 
+  function warnOnce(name: string, cause: string): void {
+    if (warnedOf.get(name) !== cause) output.warn(`tunnel "${name}" was refused: ${cause}`);
+    warnedOf.set(name, cause);
+  }
+
   return async ({ bearerToken, refuse, accept }) => {
     const credential = bearerToken && (await checkTunnelToken(store, bearerToken, clock.now()));
     const tunnel = credential && (await findTunnel(store.db, credential.name));
     if (!credential || !tunnel) return refuse(401, BAD_TOKEN);
 
     const { name, tokenID } = credential;
+    if (await isTokenSuspended(store.db, tokenID)) {
+      warnOnce(name, `${TOKEN_SUSPENDED}. For a token of your own, run "gatehouse tunnels rotate ${name}"`);
+      return refuse(403, `This service is refused for now: ${TOKEN_SUSPENDED}.`);
+    }
     const berth = await findBerth(name, tunnel.createdAt);
     if ('cause' in berth) {
-      if (warnedOf.get(name) !== berth.cause) output.warn(`tunnel "${name}" was refused: ${berth.cause}`);
-      warnedOf.set(name, berth.cause);
+      warnOnce(name, berth.cause);
       return berth.isArchived
         ? refuse(403, 'This service is disabled in the config of the gateway.')
         : refuse(503, 'The gateway does not serve this tunnel now. Its log says why.');

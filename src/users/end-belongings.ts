@@ -32,6 +32,7 @@ export async function endBelongings(change: Change, userID: string, now: number)
   const { db, publish } = change;
   await endAccess(change, userID, 'user removed', now);
   await endTunnelTokens(change, userID, now);
+  await db.updateTable('confirmations').set({ refreshToken: null }).where('userId', '=', userID).execute();
   for (const table of QUIET_TABLES) await db.deleteFrom(table).where('userId', '=', userID).execute();
 
   const asks = db.deleteFrom('asks').where('userId', '=', userID).returning(['id', 'state']);

@@ -249,7 +249,7 @@ async function requireRow(db: Database, id: string): Promise<Row> {
   );
 }
 
-function toUser({ id, level, shownEmail, groups, ceiling, ceilings }: Row): User {
+function toUser({ id, level, shownEmail, groups, ceiling, ceilings, suspension }: Row): User {
   return {
     id,
     level,
@@ -257,5 +257,6 @@ function toUser({ id, level, shownEmail, groups, ceiling, ceilings }: Row): User
     groups: JSON.parse(groups),
     ceiling: ceiling === null ? undefined : JSON.parse(ceiling),
     ceilings: JSON.parse(ceilings),
+    suspension: suspension ?? undefined,
   };
 }

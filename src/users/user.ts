@@ -1,6 +1,7 @@
 import type { Ceilings } from '../grants/grant.js';
 import type { Rule } from '../grants/rules.js';
 import { printable } from '../platform/text.js';
+import type { Suspension } from '../store/tables.js';
 
 export type { Ceilings };
 
@@ -20,6 +21,8 @@ export interface User {
   readonly ceiling: readonly Rule[] | undefined;
   /** What their level, their own ceiling and their groups' come to. */
   readonly ceilings: Ceilings;
+  /** Why their grants, sessions and tunnel tokens do not work for now. */
+  readonly suspension: Suspension | undefined;
 }
 
 /** Who makes a change, and where, for the trail. */

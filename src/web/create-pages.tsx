@@ -1,6 +1,8 @@
 import { type Context, Hono } from 'hono';
+import { SIGN_IN_PATH } from '../auth/login-links.js';
 import { describeOutage } from '../store/outage.js';
 import { OWNER_ID } from '../store/tables.js';
+import { UserSuspended } from '../users/suspension.js';
 import { addAskRoutes } from './ask-routes.js';
 import { addConsentRoutes } from './consent-routes.js';
 import { addAccountRoutes } from './dashboard/account-routes.js';
@@ -58,6 +60,11 @@ export function createPages(context: PageContext): Hono<AppEnv> {
 
   return guardRoutes(app, context).onError((error, c) => {
     if (error instanceof SignInNeeded) return askToSignIn(c, context);
+    if (error instanceof UserSuspended) {
+      const link = { href: SIGN_IN_PATH, label: 'Back to signing in' };
+      const problem = new Problem(403, 'This user is suspended', error.message, link);
+      return render(c, <ProblemPage problem={problem} />, 403);
+    }
     if (error instanceof Problem) return render(c, <ProblemPage problem={error} />, error.status);
     context.report(error, c.req.path);
     c.header('retry-after', '1');

@@ -6,7 +6,7 @@ import type { Site } from '../auth/site.js';
  * One of the dashboard's cookies. It is Lax, because people arrive by links in apps and notifications.
  * Its name has the port, or two gateways on one host would overwrite each other's.
  */
-export function siteCookie(c: Context, site: Site, purpose: 'owner' | 'next' | 'notice') {
+export function siteCookie(c: Context, site: Site, purpose: 'owner' | 'next' | 'notice' | 'consented') {
   const { port } = new URL(site.origin);
   const name = `${site.isSecure ? '__Host-' : ''}gatehouse-${purpose}${port && `-${port}`}`;
   const options = { path: '/', httpOnly: true, secure: site.isSecure, sameSite: 'Lax' } as const;

@@ -38,6 +38,7 @@ test('variables are filled in, the issuer stays as written, and the schema has e
     allow: { emails: [], domains: ['example.com'], groups: [] },
     level: 'member',
     adminGroups: ['42'],
+    signInDays: 7,
   });
   const schema = JSON.parse(readFileSync(new URL('../../gatehouse.schema.json', import.meta.url), 'utf8'));
   expect(Object.keys(schema.properties.sso.properties)).toStrictEqual(SSO_KEYS);
@@ -55,6 +56,7 @@ test.each([
   [{ allow: { domain: ['example.com'] } }, 'sso.allow.domain: unknown key; did you mean "domains"?'],
   [{ admin_groups: [] }, 'did you mean "adminGroups"?'],
   [{ deny: [] }, 'sso.deny: unknown key; there are issuer'],
+  [{ signInDays: 0 }, 'sso.signInDays: must be a whole number from 1 to 365'],
   [{ level: 'owner' }, 'sso.level: must be "admin" or'],
   [{ clientSecret: '' }, 'sso.clientSecret: is missing'],
   [{ issuer: 'http://id.example.com' }, 'sso.issuer: must start with https://'],

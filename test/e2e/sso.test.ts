@@ -2,10 +2,11 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { CLIENT } from '../auth/sso/mock-provider.js';
 import { startOIDCProvider } from '../auth/sso/oidc-provider.js';
 import { launchChromium, NO_CHROMIUM, openPage, startWebServer } from '../harness/browser.js';
-import { fixture, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
-import { createClient } from '../harness/mcp.js';
+import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
+import { createClient, statusOf } from '../harness/mcp.js';
 import { buildAuthorization, postToken, register } from '../harness/oauth.js';
 import { expectAccessible, signInPage } from '../harness/owner.js';
+import { manage } from '../users/setup-team.js';
 
 let chromium: Awaited<ReturnType<typeof launchChromium>>;
 beforeAll(async () => {
@@ -19,8 +20,8 @@ const PEOPLE = {
   'u-2': { email: 'mallory@example.com', email_verified: false },
 };
 
-async function setup(start) {
-  const provider = await startOIDCProvider(PEOPLE);
+async function setup(start, people: object = PEOPLE) {
+  const provider = await startOIDCProvider(people as typeof PEOPLE);
   const sso = {
     issuer: provider.issuer,
     clientId: CLIENT.clientId,
@@ -97,4 +98,31 @@ test('the owner links the provider on the Account page, signs in with it, and un
   await page.getByRole('button', { name: 'Yes, unlink' }).click();
   await page.getByText('Acme was unlinked.').waitFor();
   expect(faults).toStrictEqual([]);
+});
+
+test('oidc-provider confirms a user by refresh token until their account is gone', async () => {
+  const people = { ...PEOPLE };
+  const { gateway, page } = await setup(setupClockedGateway, people);
+  const team = manage(gateway);
+  await page.goto(`${gateway.origin}/dashboard`);
+  await page.getByRole('link', { name: 'Sign in with Acme' }).click();
+  await logIn(page, 'u-1');
+  await page.getByRole('link', { name: 'Account', exact: true }).waitFor();
+  const token = await team.token('ada');
+
+  for (const group of ['sales', 'support']) {
+    people['u-1'] = { ...PEOPLE['u-1'], groups: [group] };
+    gateway.clock.advance(3_660_000);
+    await expect.poll(async () => (await team.list('users'))[1].groups).toStrictEqual([group]);
+  }
+  expect(await statusOf(gateway, token)).toBe(200);
+  delete people['u-1'];
+  gateway.clock.advance(3_660_000);
+  await expect.poll(() => statusOf(gateway, token)).toBe(401);
+
+  await page.reload();
+  await page.getByRole('heading', { name: 'Sign in to Gatehouse' }).waitFor();
+  await signInPage(page, gateway, '/dashboard/users');
+  await page.getByText('the identity provider no longer confirms them').waitFor();
+  await expectAccessible(page);
 });

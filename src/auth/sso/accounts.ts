@@ -1,14 +1,18 @@
 import { recordEvent } from '../../audit/entries.js';
 import type { SSOConfig } from '../../config/read-sso.js';
+import { OperatorError } from '../../platform/operator-error.js';
 import { createID } from '../../platform/secrets.js';
 import { printable } from '../../platform/text.js';
 import type { Change, Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { endAccess } from '../../users/end-belongings.js';
-import { addUser, findUser } from '../../users/user-store.js';
+import { setSuspension } from '../../users/suspension.js';
+import type { User } from '../../users/user.js';
+import { addUser, findUser, requireUser } from '../../users/user-store.js';
 import { findRefusal } from './admission.js';
 import { chooseName } from './choose-name.js';
-import { actorFor, followProvider, takeBackAll } from './follow-provider.js';
+import { confirmUser, findConfirmation, type Identity } from './confirmations.js';
+import { actorFor, takeBackAll } from './follow-provider.js';
 import type { Person } from './person.js';
 import { recordRefusal } from './record-refusal.js';
 import { withSSOColumns } from './tables.js';
@@ -31,10 +35,11 @@ const UNLINKED =
 export async function admitPerson(
   change: Change,
   sso: SSOConfig,
-  person: Person,
+  identity: Identity,
   now: number,
 ): Promise<Verdict> {
   const { db } = change;
+  const { person } = identity;
   const refusal = findRefusal(sso, person);
   const account = await findAccount(db, person);
   if (!account && refusal) return refuse(db, person, undefined, refusal, now);
@@ -42,10 +47,15 @@ export async function admitPerson(
   const user = account ? await findUser(db, account.userId) : await addNewcomer(change, sso, person, now);
   if (!user) return refuse(db, person, account?.userId, REMOVED, now);
   if (account && account.unlinkedAt !== null) return refuse(db, person, user.id, UNLINKED, now);
-  await followProvider(change, user, { sso, person, isAdmitted: !refusal }, now);
-  if (!refusal) return { kind: 'admitted', userID: user.id };
+  // A mistake in `allow` has suspended its users before they get here. Like a missing claim, it must end nothing.
+  const lacksGroups = sso.allow.groups.length > 0 && !person.groups;
+  const isTakenOut = refusal !== undefined && !user.suspension && !lacksGroups;
+  const suspension = await confirmUser(change, sso, { ...identity, user, mayGain: !isTakenOut }, now);
+  const isOwner = user.id === OWNER_ID;
+  // Someone whose groups are unknown gets in by those that were last confirmed.
+  if (!refusal || (!suspension && !isOwner)) return { kind: 'admitted', userID: user.id };
   // The owner is whoever has the machine, whatever the provider says.
-  if (user.id !== OWNER_ID) await endAccess(change, user.id, 'user refused', now);
+  if (isTakenOut && !isOwner) await endAccess(change, user.id, 'user refused', now);
   return refuse(db, person, user.id, refusal, now);
 }
 
@@ -53,10 +63,11 @@ export async function admitPerson(
 export async function linkPerson(
   change: Change,
   sso: SSOConfig,
-  { person, userID }: { person: Person; userID: string },
+  { userID, ...identity }: Identity & { userID: string },
   now: number,
 ): Promise<Verdict> {
   const { db } = change;
+  const { person } = identity;
   const user = await findUser(db, userID);
   if (!user) return refuse(db, person, userID, REMOVED, now);
   if (user.level === 'viewer') return refuse(db, person, userID, 'a viewer changes nothing', now);
@@ -77,11 +88,11 @@ export async function linkPerson(
   }
   if (account) await db.deleteFrom('account').where('id', '=', account.id).execute();
   await insertAccount(db, person, userID, now);
-  await followProvider(change, user, { sso, person, isAdmitted: true }, now);
+  await confirmUser(change, sso, { ...identity, user, mayGain: true }, now);
   return { kind: 'admitted', userID };
 }
 
-/** False if there was no link. What the provider gave goes, since it could no longer take it away. */
+/** False if there was no link. What the provider gave goes, since it could no longer take it away. Their last confirmation still expires. */
 export async function unlinkUser(
   change: Change,
   sso: SSOConfig,
@@ -99,9 +110,30 @@ export async function unlinkUser(
     .where('accountId', '=', link.subject)
     .execute();
   await takeBackAll(change, user, now);
+  await db.updateTable('confirmations').set({ refreshToken: null }).where('userId', '=', userID).execute();
   const detail = describeAccount({ issuer: sso.issuer, subject: link.subject });
   await recordEvent(db, now, { kind: 'sign-in', outcome: 'provider unlinked', userId: userID, detail });
   return true;
+}
+
+/** For the operator: unlinks a user from every provider, and makes them like one who was added by hand. */
+export async function detachUser(change: Change, userID: string, now: number): Promise<User> {
+  const { db } = change;
+  const user = await requireUser(db, userID);
+  if (!(await findConfirmation(db, userID)))
+    throw new OperatorError(`no identity provider has to confirm "${userID}", so nothing was changed.`);
+  await withSSOColumns(db)
+    .updateTable('account')
+    .set({ unlinkedAt: now })
+    .where('userId', '=', userID)
+    .where('unlinkedAt', 'is', null)
+    .execute();
+  await db.deleteFrom('confirmations').where('userId', '=', userID).execute();
+  await takeBackAll(change, user, now);
+  const detail = 'via command line';
+  await recordEvent(db, now, { kind: 'sign-in', outcome: 'provider unlinked', userId: userID, detail });
+  await setSuspension(change, userID, null, now);
+  return requireUser(db, userID);
 }
 
 export async function findLink(

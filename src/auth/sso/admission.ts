@@ -2,7 +2,10 @@ import type { SSOConfig } from '../../config/read-sso.js';
 import type { Person } from './person.js';
 
 /** Why the config does not let this person in, in words for them and for the trail. Undefined if it does. */
-export function findRefusal({ allow, groupsClaim }: SSOConfig, person: Person): string | undefined {
+export function findRefusal(
+  { allow, groupsClaim }: SSOConfig,
+  person: Pick<Person, 'email' | 'groups'> & Partial<Person>,
+): string | undefined {
   const { email, unverifiedEmail, groups } = person;
   if (email && (allow.emails.includes(email) || allow.domains.includes(email.split('@')[1] ?? '')))
     return undefined;
@@ -14,9 +17,11 @@ export function findRefusal({ allow, groupsClaim }: SSOConfig, person: Person): 
     else if (unverifiedEmail) reasons.push(`the provider has not verified the address ${unverifiedEmail}`);
     else reasons.push('the provider gave no email address');
   }
-  if (allow.groups.length > 0)
-    reasons.push(
-      groups ? 'the account is in no allowed group' : `the provider sent no "${groupsClaim}" claim`,
-    );
+  if (allow.groups.length > 0) {
+    if (groups) reasons.push('the account is in no allowed group');
+    else if (person.areGroupsUnknown)
+      reasons.push('the account is in too many groups for the provider to list');
+    else reasons.push(`the provider sent no "${groupsClaim}" claim`);
+  }
   return reasons.join(', and ');
 }

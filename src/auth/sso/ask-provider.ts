@@ -15,10 +15,12 @@ export interface ProviderContext {
 export class ProviderFault extends Error {
   /** The OAuth error code, if the provider sent one. */
   readonly code: string | undefined;
+  readonly status: number | undefined;
 
-  constructor(message: string, code?: string) {
+  constructor(message: string, code?: string, status?: number) {
     super(message);
     this.code = code;
+    this.status = status;
   }
 }
 
@@ -50,10 +52,13 @@ export async function askProvider(
   }
   const { error, error_description: description } = isObject(body) ? body : ({} as JSONObject);
   const words = [error, description].filter((part) => typeof part === 'string').join(': ');
-  const said = words && ` ${quote(hideSecrets(words, [sso.clientSecret]), 300)}`;
+  const said =
+    words &&
+    ` ${quote(hideSecrets(words, [sso.clientSecret, ...(init.body?.getAll('refresh_token') ?? [])]), 300)}`;
   throw new ProviderFault(
     `the request for ${what} was answered with ${response.status}${said}`,
     typeof error === 'string' ? error : undefined,
+    response.status,
   );
 }
 

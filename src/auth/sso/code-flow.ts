@@ -1,5 +1,10 @@
-import { authorizationCodeRequest, createAuthorizationURL } from '@better-auth/core/oauth2';
+import {
+  authorizationCodeRequest,
+  createAuthorizationURL,
+  refreshAccessTokenRequest,
+} from '@better-auth/core/oauth2';
 import { askProvider, type JSONObject, type ProviderContext, UntrustedAnswer } from './ask-provider.js';
+import { REFRESH_MS } from './confirmations.js';
 import { type Discovery, discover } from './discover.js';
 import { lacksClaims, type Person, readPerson } from './person.js';
 import { verifyIDToken } from './verify-id-token.js';
@@ -11,6 +16,8 @@ export interface Binding {
   readonly verifier: string;
 }
 
+const ENTRA = /^(login\.microsoftonline\.(com|us)|sts\.windows\.net|.+\.ciamlogin\.com)$/;
+
 // better-auth builds the requests and we send them. Its generic-oauth plugin would dial whatever discovery
 // names, past the address guard, and would do so inside the transaction that it is lent.
 
@@ -19,17 +26,26 @@ export async function buildSignInURL(
   context: ProviderContext,
   redirectURI: string,
   { state, nonce, verifier }: Binding,
+  hasConsented: boolean,
 ): Promise<string> {
-  const { clientId, scopes } = context.sso;
+  const { clientId, issuer } = context.sso;
   const discovery = await discover(context);
-  // Some providers refuse a scope that they do not know, and others send no groups without this one.
-  const groups = discovery.scopes_supported?.includes('groups') ? ['groups'] : [];
+  // Some providers refuse a scope that they do not know, and others send no groups or refresh token without these.
+  const offered = ['groups', 'offline_access'].filter((scope) => discovery.scopes_supported?.includes(scope));
+  const scopes = [...(context.sso.scopes ?? ['openid', 'email', 'profile', ...offered])];
+  // Google has a parameter in place of the scope. OpenID Connect wants consent with either, but Entra needs none,
+  // and would turn away everyone in a tenant where only admins may consent.
+  const isGoogle = issuer === 'https://accounts.google.com';
+  const needsConsent =
+    isGoogle || (scopes.includes('offline_access') && !ENTRA.test(new URL(issuer).hostname));
   const url = await createAuthorizationURL({
     id: 'sso',
     options: { clientId },
     authorizationEndpoint: discovery.authorization_endpoint,
     redirectURI,
-    scopes: [...(scopes ?? ['openid', 'email', 'profile', ...groups])],
+    scopes,
+    ...(isGoogle && { accessType: 'offline' }),
+    ...(needsConsent && !hasConsented && { prompt: 'consent' }),
     state,
     nonce,
     codeVerifier: verifier,
@@ -37,13 +53,13 @@ export async function buildSignInURL(
   return url.href;
 }
 
-/** Who the code stands for. The provider's tokens are used here and never kept. Throws a ProviderFault. */
+/** Who the code stands for, and the token with which to confirm them later. Throws a ProviderFault. */
 export async function redeemCode(
   context: ProviderContext,
   redirectURI: string,
   { nonce, verifier }: Binding,
   { code, iss }: { readonly code: string; readonly iss: string | undefined },
-): Promise<Person> {
+): Promise<{ person: Person; refreshToken: string | undefined }> {
   const { sso } = context;
   const discovery = await discover(context);
   // RFC 9207.
@@ -51,7 +67,34 @@ export async function redeemCode(
     throw new UntrustedAnswer('the way back does not name the configured issuer ("iss")');
 
   const tokens = await requestTokens(context, discovery, { code, verifier, redirectURI });
-  const claims = await verifyIDToken(context, discovery, tokens.id_token, nonce);
+  return {
+    person: await identify(context, discovery, tokens, { nonce }),
+    refreshToken: findRefreshToken(tokens),
+  };
+}
+
+/** One that would expire before its first use is left out, because its expiry would look like a refusal. */
+export function findRefreshToken(tokens: JSONObject): string | undefined {
+  // Keycloak sends 0 for a token that does not expire.
+  const seconds = Number(tokens.refresh_expires_in ?? tokens.refresh_token_expires_in) || Infinity;
+  const token = tokens.refresh_token;
+  return typeof token === 'string' && token !== '' && seconds * 1000 >= 2 * REFRESH_MS ? token : undefined;
+}
+
+/** Who the tokens stand for. A sign-in expects its nonce, and a refresh, which need give no ID token, its subject. */
+export async function identify(
+  context: ProviderContext,
+  discovery: Discovery,
+  tokens: JSONObject,
+  { nonce, subject }: { nonce: string; subject?: undefined } | { nonce?: undefined; subject: string },
+): Promise<Person> {
+  const { sso } = context;
+  const claims =
+    subject !== undefined && tokens.id_token === undefined && typeof tokens.access_token === 'string'
+      ? { sub: subject }
+      : await verifyIDToken(context, discovery, tokens.id_token, nonce);
+  if (subject !== undefined && claims.sub !== subject)
+    throw new UntrustedAnswer('the ID token is about another subject ("sub")');
   if (!lacksClaims(sso, claims) || !discovery.userinfo_endpoint) return readPerson(sso, claims);
 
   // A failure here ends the sign-in, since going on would take the person out of all their groups.
@@ -78,6 +121,24 @@ export async function requestTokens(
     authentication: chooseAuthentication(discovery),
   });
   return askProvider(context, 'the tokens', discovery.token_endpoint, {
+    method: 'POST',
+    headers,
+    body,
+  });
+}
+
+export async function requestRefresh(
+  context: ProviderContext,
+  discovery: Discovery,
+  refreshToken: string,
+): Promise<JSONObject> {
+  const { clientId, clientSecret } = context.sso;
+  const { body, headers } = await refreshAccessTokenRequest({
+    refreshToken,
+    options: { clientId, clientSecret },
+    authentication: chooseAuthentication(discovery),
+  });
+  return askProvider(context, 'the refreshed tokens', discovery.token_endpoint, {
     method: 'POST',
     headers,
     body,

@@ -16,14 +16,13 @@ export function actorFor(userID: string): Actor {
 export async function followProvider(
   change: Change,
   user: User,
-  { sso, person, isAdmitted }: { sso: SSOConfig; person: Person; isAdmitted: boolean },
+  { sso, person, mayGain }: { sso: SSOConfig; person: Person; mayGain: boolean },
   now: number,
 ): Promise<void> {
   const { groups: before } = await readGiven(change, user);
   const claimed = (person.groups ?? []).filter(isGroupName);
-  // Being refused gains nobody a group.
-  const groups = isAdmitted ? claimed : claimed.filter((group) => before.includes(group));
-  const isAdmin = isAdmitted && claimed.some((group) => sso.adminGroups.includes(group));
+  const groups = mayGain ? claimed : claimed.filter((group) => before.includes(group));
+  const isAdmin = mayGain && claimed.some((group) => sso.adminGroups.includes(group));
   // The level goes first, because only a member's own ceiling is narrowed when they leave their groups.
   if (!isAdmin) await takeBackAdmin(change, user, now);
   await setGiven(change, user, { groups, email: person.email }, now);
@@ -52,7 +51,7 @@ async function setGiven(
   await editUser(change, id, { email, groups: [...byHand, ...groups] }, actorFor(id), now);
 }
 
-async function takeBackAdmin(change: Change, user: User, now: number): Promise<void> {
+export async function takeBackAdmin(change: Change, user: User, now: number): Promise<void> {
   const { levelBeforeAdmin } = await readGiven(change, user);
   if (levelBeforeAdmin)
     await setLevel(change, user, user.level === 'admin' ? levelBeforeAdmin : user.level, null, now);

@@ -11,6 +11,8 @@ export interface Person {
   readonly unverifiedEmail: string | undefined;
   /** Undefined if the provider sent no such claim. */
   readonly groups: readonly string[] | undefined;
+  /** The provider left the groups out although the person may have some, as Entra does for over 200. */
+  readonly areGroupsUnknown: boolean;
   /** What a newcomer's name may be made from, best first. */
   readonly names: readonly string[];
 }
@@ -34,14 +36,20 @@ export function readPerson(
   // Amazon Cognito sends it as text.
   const isVerified = source.email_verified === true || source.email_verified === 'true';
   const claims = { ...userinfo, ...token };
+  const groups = findGroups(token, sso.groupsClaim) ?? findGroups(userinfo, sso.groupsClaim);
   return {
     issuer: sso.issuer,
     subject: token.sub,
     email: isVerified ? email : undefined,
     unverifiedEmail: isVerified ? undefined : email,
-    groups: findGroups(token, sso.groupsClaim) ?? findGroups(userinfo, sso.groupsClaim),
+    groups,
+    areGroupsUnknown: !groups && hasOverageMarker(claims, sso.groupsClaim),
     names: [claims.preferred_username, email, claims.name].filter((name) => typeof name === 'string'),
   };
+}
+
+function hasOverageMarker({ _claim_names: names, hasgroups }: JSONObject, claim: string): boolean {
+  return (isObject(names) && Object.hasOwn(names, claim)) || (claim === 'groups' && Boolean(hasgroups));
 }
 
 function saysIfVerified(claims: JSONObject): boolean {

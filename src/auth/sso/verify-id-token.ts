@@ -26,7 +26,7 @@ export async function verifyIDToken(
   context: ProviderContext,
   discovery: Discovery,
   token: unknown,
-  nonce: string,
+  nonce: string | undefined,
 ): Promise<JSONObject & { readonly sub: string }> {
   const { issuer, clientId } = context.sso;
   if (typeof token !== 'string') throw new UntrustedAnswer('the provider sent no ID token');

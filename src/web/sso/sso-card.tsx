@@ -1,5 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Link } from '../../auth/sso/accounts.js';
+import { OWNER_ID } from '../../store/tables.js';
 import type { User } from '../../users/user.js';
 import { ConfirmButton } from '../dashboard/confirm-button.js';
 import { RelativeTime } from '../dashboard/relative-time.js';
@@ -34,6 +35,7 @@ export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
           <ConfirmButton action="/dashboard/account/sso/unlink" verb="Unlink" subject={provider}>
             It will no longer sign you in, and you lose the groups and the admin level that it gave you. You
             will need a passkey or a link from an admin to get back in.
+            {user.id !== OWNER_ID && ' Unless you link an account again, your access will be suspended.'}
           </ConfirmButton>
         </div>
       ) : (

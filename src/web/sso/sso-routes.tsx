@@ -2,6 +2,7 @@ import type { Context, Hono } from 'hono';
 import { startDashboardSession } from '../../auth/dashboard-sessions.js';
 import { admitPerson, linkPerson, unlinkUser, type Verdict } from '../../auth/sso/accounts.js';
 import { ProviderFault, UntrustedAnswer } from '../../auth/sso/ask-provider.js';
+import { findConfirmation, type Identity } from '../../auth/sso/confirmations.js';
 import type { Person } from '../../auth/sso/person.js';
 import { recordRefusal } from '../../auth/sso/record-refusal.js';
 import { SSO_CALLBACK_PATH, type SSOConfig } from '../../config/read-sso.js';
@@ -14,11 +15,13 @@ import { Problem } from '../problem.js';
 import { findVisitor, readVisitorForm } from '../session/require-visitor.js';
 import { toReturnPath } from '../session/return-path.js';
 import { admitVisitor } from '../session/session-routes.js';
+import { siteCookie } from '../site-cookie.js';
 import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
 import { locateSSOSignIn, SSO_SIGN_IN_PATH } from './sso-button.js';
 import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './sso-problems.js';
 
 const ACCOUNT = '/dashboard/account';
+const CONSENTED_MS = 365 * 86_400_000;
 
 /** To the team's identity provider and back, to sign in or to link an account. */
 export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
@@ -56,42 +59,49 @@ export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
     const flow = takeFlow(c, auth, c.req.query('state') ?? '');
     if (!flow) throw flowIsOver();
     if (flow.linkingSession !== undefined) return finishLink(c, sso, flow);
-    const person = await identify(c, sso, flow);
-    const verdict = await store.transact((change) => admitPerson(change, sso, person, clock.now()));
-    const pass = await startDashboardSession(
-      auth,
-      requireAdmitted(sso, flow, person, verdict),
-      'single sign-on',
-    );
+    const identity = await identify(c, sso, flow);
+    const verdict = await store.transact((change) => admitPerson(change, sso, identity, clock.now()));
+    const userID = requireAdmitted(sso, flow, identity.person, verdict);
+    const pass = await startDashboardSession(auth, userID, 'single sign-on');
+    await rememberConsent(c, userID);
     return admitVisitor(c, context, pass, flow.next);
   });
 
   async function finishLink(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Response> {
     const visitor = await findVisitor(c, context);
     if (!visitor || visitor.cookieHash !== flow.linkingSession) throw flowIsOver();
-    const person = await identify(c, sso, flow);
-    const link = { person, userID: visitor.userID };
+    const link = { ...(await identify(c, sso, flow)), userID: visitor.userID };
+    const { person } = link;
     requireAdmitted(
       sso,
       flow,
       person,
       await store.transact((change) => linkPerson(change, sso, link, clock.now())),
     );
+    await rememberConsent(c, visitor.userID);
     const text = `${sso.name} now signs you in, as ${person.email ?? quote(person.subject)}.`;
     return redirectWithNotice(c, context, ACCOUNT, { role: 'status', text });
+  }
+
+  /** A refresh token costs the person a consent page at the provider, so a browser asks only while one is lacking. */
+  async function rememberConsent(c: Context<AppEnv>, userID: string): Promise<void> {
+    const cookie = siteCookie(c, site, 'consented');
+    if ((await findConfirmation(store.db, userID))?.refreshToken === null) cookie.clear();
+    else cookie.set('1', CONSENTED_MS);
   }
 
   async function leave(c: Context<AppEnv>, sso: SSOConfig, journey: Pick<Flow, 'next' | 'linkingSession'>) {
     const flow = { ...journey, state: createSecret(), nonce: createSecret(), verifier: createSecret() };
     const { buildSignInURL } = await loadCodeFlow();
-    const url = await buildSignInURL({ sso, clock }, redirectURI, flow).catch((error) =>
+    const hasConsented = siteCookie(c, site, 'consented').get() !== undefined;
+    const url = await buildSignInURL({ sso, clock }, redirectURI, flow, hasConsented).catch((error) =>
       fail(sso, flow, error),
     );
     keepFlow(c, auth, flow);
     return redirect(c, url);
   }
 
-  async function identify(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Person> {
+  async function identify(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Identity> {
     const { code, iss, error, error_description: description } = c.req.query();
     if (error !== undefined || !code) {
       output.warn(
@@ -100,9 +110,16 @@ export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
       throw providerDeclined(sso, flow, error ?? '', description);
     }
     const { redeemCode } = await loadCodeFlow();
-    return redeemCode({ sso, clock }, redirectURI, flow, { code, iss }).catch((fault) =>
-      fail(sso, flow, fault),
+    const { person, refreshToken } = await redeemCode({ sso, clock }, redirectURI, flow, { code, iss }).catch(
+      (fault) => fail(sso, flow, fault),
     );
+    if (person.areGroupsUnknown) {
+      output.warn(
+        `single sign-on: the subject ${quote(person.subject)} is in too many groups for the provider to list. Have it send only the groups that are assigned to this application.`,
+      );
+    }
+    const sealer = auth.keyring.sealer('sso-refresh-token');
+    return { person, sealedRefreshToken: refreshToken === undefined ? null : sealer.seal(refreshToken) };
   }
 
   async function fail(sso: SSOConfig, flow: Flow, error: unknown): Promise<never> {

@@ -1,4 +1,5 @@
 import type { Grant } from '../../grants/grant.js';
+import { Refusal } from '../../mcp/refusal.js';
 import { within } from '../../platform/clock.js';
 import type { UpgradeRoute } from '../../platform/upgrade.js';
 import type { ForwardingContext } from './context.js';
@@ -17,7 +18,8 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
   let isClosed = false;
 
   const route: UpgradeRoute = async ({ bearerToken, refuse, accept }) => {
-    const grant = bearerToken ? await checkBearer(bearerToken) : undefined;
+    const grant = bearerToken ? await checkBearer(bearerToken).catch(keepRefusal) : undefined;
+    if (grant instanceof Refusal) return refuse(403, grant.message);
     // An OAuth token is for its audience alone, and consent never offered it the events' credential headers.
     if (grant?.caller.kind !== 'agent')
       return refuse(401, `Send a live agent token, from ${MAKE_TOKEN}, as a bearer token.`);
@@ -63,4 +65,9 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
   }
 
   return { route, close };
+}
+
+function keepRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  throw error;
 }

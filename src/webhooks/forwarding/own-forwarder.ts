@@ -22,7 +22,7 @@ export interface OwnForwarderOptions {
 
 export const RECENT_ATTEMPTS = 10;
 const RECHECK_MS = 1000;
-const UNCHECKED = "the forwarder's grant cannot be checked while the store fails";
+const UNCHECKED = "the forwarder's grant cannot be checked while the store fails, or its user is suspended";
 
 /** The forwarder of one URL that runs inside the gateway. */
 export class OwnForwarder {
@@ -137,7 +137,7 @@ export class OwnForwarder {
     this.#isUnchecked = false;
     const isEnough = (grant: Grant): boolean => isStillEnough(errand, grant);
     const permission = watchPermission(this.#context, errand.grantID, isEnough, (loss) => {
-      if (loss !== 'unknown') return this.#lose();
+      if (loss === 'ended' || loss === 'narrowed') return this.#lose();
       if (!this.#recheck) output.warn(`forwarding webhooks is held up: ${UNCHECKED}`);
       this.#isUnchecked = true;
       if (this.#isRunning) this.#recheck = clock.after(RECHECK_MS, () => this.#watch());

@@ -6,7 +6,7 @@ import type { Timer } from '../../platform/clock.js';
 import type { ForwardingContext } from './context.js';
 
 /** `unknown` is a store that failed. */
-export type Loss = 'ended' | 'narrowed' | 'unknown';
+export type Loss = 'ended' | 'narrowed' | 'suspended' | 'unknown';
 
 export const PROXY_TOOL = 'proxy_callback_events';
 
@@ -53,6 +53,7 @@ export function watchPermission(
     const grant = await findGrant(store.db, grantID);
     const leftMs = (grant?.expiresAt ?? Infinity) - clock.now();
     if (!grant || grant.endedAt !== null || leftMs <= 0) return 'ended';
+    if (grant.suspension) return 'suspended';
     expiry?.stop();
     if (isWatching && leftMs !== Infinity) expiry = clock.after(Math.min(leftMs, LONGEST_TIMER_MS), check);
     const current = toGrant(grant);

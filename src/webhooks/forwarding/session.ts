@@ -25,6 +25,7 @@ export interface SessionOptions {
 const LOSSES = {
   ended: [CLOSE.revoked, 'the token was revoked or has expired'],
   narrowed: [CLOSE.narrowed, 'the token no longer has webhooks:forward, or now has to ask for it'],
+  suspended: [CLOSE.tryAgain, "the token's user is suspended"],
   unknown: [CLOSE.tryAgain, 'the token could not be checked'],
 } as const;
 

@@ -191,3 +191,14 @@ test.skipIf(!POSTGRES_URL)('one replica finishes what another began, and a race 
   expect(await Promise.all(sessions.map(whoIs))).toStrictEqual(['ada', 'ada', 'ada', 'ada']);
   expect(await names()).toStrictEqual(['owner', 'ada']);
 });
+
+test('a refresh token is asked for where it is offered, unless the config names the scopes', async () => {
+  async function ask(settings) {
+    const { provider, begin } = await setupSSO(settings);
+    provider.discovery = { scopes_supported: ['offline_access'] };
+    const { searchParams } = new URL((await begin()).url);
+    return [searchParams.get('scope'), searchParams.get('prompt')];
+  }
+  expect(await ask({})).toStrictEqual(['openid email profile offline_access', 'consent']);
+  expect(await ask({ scopes: ['email'] })).toStrictEqual(['openid email', null]);
+});

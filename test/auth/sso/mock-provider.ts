@@ -13,6 +13,7 @@ export const sign = (claims, key, alg = 'ES256') => new SignJWT(claims).setProte
 export async function startMockProvider() {
   const codes = new Map();
   const userinfos = new Map();
+  const refreshTokens = new Map();
   const { origin: issuer, requests } = await startWebServer(async (request, response) => {
     const [status, body] = provider.isDown ? [502, 'Bad gateway'] : await answer(request);
     response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
@@ -23,6 +24,12 @@ export async function startMockProvider() {
     requests,
     key: createKey(),
     isDown: false,
+    /** Whoever is here gets refresh tokens, each good for one use, and these claims for them. */
+    people: new Map<string, object>(),
+    /** Changes the answer to a refresh, or with `refreshFault` gives another without spending the token. */
+    editRefresh: (tokens): object => tokens,
+    refreshFault: undefined as [number, object] | undefined,
+    refreshTokens,
     /** Replaces fields of the discovery document. */
     discovery: {} as Record<string, unknown>,
     /** Plays the person at the provider's page, and returns the way back. */
@@ -56,21 +63,35 @@ export async function startMockProvider() {
       : basic.map((part) => decodeURIComponent(part.replaceAll('+', ' ')));
     if (id !== CLIENT.clientId || secret !== CLIENT.clientSecret)
       return [401, { error: 'invalid_client', error_description: `wrong secret ${secret}` }];
+    if (form.get('grant_type') === 'refresh_token') return refresh(form.get('refresh_token'));
     const { query, claims, userinfo, mint } = codes.get(form.get('code')) ?? {};
     codes.delete(form.get('code'));
     const challenge = hash('sha256', form.get('code_verifier') ?? '', 'base64url');
     if (query?.code_challenge !== challenge || query.redirect_uri !== form.get('redirect_uri'))
       return [400, { error: 'invalid_grant' }];
+    return [200, await buildTokens({ nonce: query.nonce, ...claims }, userinfo, mint)];
+  }
 
+  async function refresh(token): Promise<[number, unknown]> {
+    if (provider.refreshFault) return provider.refreshFault;
+    const claims = provider.people.get(refreshTokens.get(token));
+    if (!claims) return [400, { error: 'invalid_grant' }];
+    refreshTokens.delete(token);
+    return [200, await provider.editRefresh(await buildTokens(claims))];
+  }
+
+  async function buildTokens(claims, userinfo?, mint?) {
     const iat = Math.floor(Date.now() / 1000);
-    const all = { iss: issuer, aud: id, iat, exp: iat + 300, nonce: query.nonce, ...claims };
+    const all = { iss: issuer, aud: CLIENT.clientId, iat, exp: iat + 300, ...claims };
     const access_token = randomUUID();
     userinfos.set(
       `Bearer ${access_token}`,
       userinfo === null ? [500, {}] : [200, { sub: all.sub, ...userinfo }],
     );
     const id_token = await (mint ? mint(all) : sign(all, provider.key.privateKey));
-    return [200, { token_type: 'Bearer', access_token, id_token }];
+    const refresh_token = provider.people.has(all.sub) ? randomUUID() : undefined;
+    if (refresh_token) refreshTokens.set(refresh_token, all.sub);
+    return { token_type: 'Bearer', access_token, id_token, refresh_token };
   }
 
   return provider;

@@ -28,14 +28,27 @@ export async function startOIDCProvider(people: Record<string, object>) {
     const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
     provider = new Provider(issuer, {
       clients: [
-        { client_id: CLIENT.clientId, client_secret: CLIENT.clientSecret, redirect_uris: [redirectURI] },
+        {
+          client_id: CLIENT.clientId,
+          client_secret: CLIENT.clientSecret,
+          redirect_uris: [redirectURI],
+          grant_types: ['authorization_code', 'refresh_token'],
+        },
       ],
       jwks: { keys: [key] },
       cookies: { keys: ['for tests'] },
       pkce: { required: () => true },
       claims: { email: ['email', 'email_verified'], profile: ['preferred_username'], groups: ['groups'] },
-      ttl: { AccessToken: 600, IdToken: 600, Grant: 600, Interaction: 600, Session: 600 },
-      findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...people[sub] }) }),
+      rotateRefreshToken: true,
+      ttl: {
+        AccessToken: 600,
+        IdToken: 600,
+        RefreshToken: 86_400,
+        Grant: 86_400,
+        Interaction: 600,
+        Session: 600,
+      },
+      findAccount: (_, sub) => people[sub] && { accountId: sub, claims: () => ({ sub, ...people[sub] }) },
       features: { devInteractions: { enabled: false } },
     });
   }

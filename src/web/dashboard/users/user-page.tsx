@@ -1,5 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../../auth/site.js';
+import { explainSuspension } from '../../../users/suspension.js';
 import type { User } from '../../../users/user.js';
 import { VisitorForm } from '../../session/visitor-form.js';
 import { VersionField } from '../../stale-form.js';
@@ -30,6 +31,7 @@ export function UserPage({ user, typed, protection, mayLink }: Props): JSX.Eleme
         {email && `${email} · `}Reaches: <Reach ceilings={ceilings} /> ·{' '}
         <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>Activity</a>
       </p>
+      {user.suspension && <p class="notice">{explainSuspension(id, user.suspension)}</p>}
       <VisitorForm action={path} class="card">
         <VersionField state={toUserState(user)} typed={typed} />
         <UserFields values={typed ?? writeUser(user)} levelIsFixed={protection} />

@@ -1,6 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { EVERYONE, type GroupCeiling } from '../../../grants/ceilings.js';
 import { plural } from '../../../platform/text.js';
+import { explainSuspension } from '../../../users/suspension.js';
 import type { User } from '../../../users/user.js';
 import { ForAdmins } from '../../session/sight.js';
 import { VisitorForm } from '../../session/visitor-form.js';
@@ -85,12 +86,14 @@ export function UsersPage({ users, groups, page: wanted, typedUser, typedGroup }
   );
 }
 
-function UserRow({ user: { id, level, email, groups, ceilings } }: { user: User }): JSX.Element {
+function UserRow({ user: { id, level, email, groups, ceilings, suspension } }: { user: User }): JSX.Element {
   const facts = [email, groups.length > 0 && `in ${groups.join(', ')}`].filter(Boolean);
   return (
     <div class="row item entry">
       <div>
         <b>{id}</b> <span class={`badge ${level === 'admin' ? 'good' : 'plain'}`}>{level}</span>
+        {suspension && <span class="badge bad">suspended</span>}
+        {suspension && <small>{explainSuspension(id, suspension)}</small>}
         {facts.length > 0 && (
           <small>
             <bdi>{facts.join(' · ')}</bdi>
