@@ -88,7 +88,7 @@ export class LiveListing {
   freshen(family: Family): Promise<void> | undefined {
     const { connection, clock, isChild } = this.#options;
     const isAnnounced = connection.handshake.features.includes(`${family}.listChanged`);
-    const age = clock.now() - (this.#readAt.get(family) ?? Infinity);
+    const age = clock.monotonic() - (this.#readAt.get(family) ?? Infinity);
     if (isAnnounced ? !isChild && age > REMOTE_FRESH_MS : age > FRESH_MS) this.#markStale(family);
     return this.#pace.waitMs > 0 ? undefined : this.#reading;
   }
@@ -103,7 +103,7 @@ export class LiveListing {
     // Lets the caller store this promise before the end below clears it.
     await undefined;
     for (const family of this.#stale) {
-      const wait = (this.#readAt.get(family) ?? 0) + GAP_MS - clock.now();
+      const wait = (this.#readAt.get(family) ?? -Infinity) + GAP_MS - clock.monotonic();
       if (wait > 0) await within(clock, Math.min(wait, GAP_MS), new Promise(() => {}));
       while (this.#pace.waitMs > 0 && !connection.isClosed)
         await within(clock, Math.min(this.#pace.waitMs, STEP_MS), new Promise(() => {}));
@@ -132,7 +132,7 @@ export class LiveListing {
   async #read(family: Family, cancellation?: Cancellation): Promise<void> {
     const { connection, clock, warn } = this.#options;
     if (!connection.handshake.features.includes(family)) return;
-    this.#readAt.set(family, clock.now());
+    this.#readAt.set(family, clock.monotonic());
     const part = await readFamily(
       (method, params) => connection.ask(method, params, cancellation),
       family,
