@@ -48,6 +48,10 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
         `It is no longer asked about every call to ${askedAbout.map((name) => quote(name)).join(', ')}; its ask rules alone apply.`,
       );
     const grant = await findGrant(store.db, id);
+    if (grant?.kind === 'local' && changes.rules)
+      output.warn(
+        'these rules last for this run. To keep them, change --allow of "gatehouse stdio" in the client\'s config.',
+      );
     if (grant && changes.rules) warnIfWider(output, changes.rules, await requireUser(store.db, grant.userId));
   });
 }

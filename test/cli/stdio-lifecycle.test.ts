@@ -49,7 +49,7 @@ test("a run's ask rules and call limit hold for the next run, until they are lif
   const folder = setupFolder({ config });
   const edit = async (...options) => {
     const [{ id }] = await folder.list('grants');
-    expect((await folder.run('grants', 'edit', id, ...options)).code).toBe(0);
+    return (await folder.run('grants', 'edit', id, ...options)).stderr;
   };
   const first = startStdio(folder);
   await first.listNames();
@@ -60,7 +60,7 @@ test("a run's ask rules and call limit hold for the next run, until they are lif
   const second = startStdio(folder);
   expect(await second.callText('fx_write')).toMatch(/^approval_required:/);
   expect(await folder.list('grants')).toMatchObject([{ ask: ['fx/write'], callsPerMinute: 30 }]);
-  await edit('--no-ask');
+  expect(await edit('--no-ask', '--allow', 'fx/echo')).toContain('these rules last for this run');
   second.child.stdin.end();
   await second.exited;
 

@@ -107,6 +107,12 @@ export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Prop
             />
           </label>
         </section>
+        {grant.kind === 'local' && (
+          <p class="notice">
+            Ask rules and the limit also hold for later runs. All else lasts for this run: the next may use
+            what <code>--allow</code> says in the client’s config.
+          </p>
+        )}
         <TermsFields draft={draft} view={view} isCapped={grant.ceilings.length > 0}>
           <label class="tick">
             <input type="checkbox" name="verifyOnDevice" checked={draft.verifyOnDevice} />
