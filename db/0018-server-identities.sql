@@ -1,8 +1,7 @@
 -- Which server has each name in the config, or had it last ("hasVanished"). "fingerprint" is a keyed hash of what
 -- its entry runs or calls, and "prefixes" a JSON list of every prefix under which its tools have been served.
 create table "serverIdentities" (
-  "id" text not null primary key,
-  "name" text not null unique,
+  "name" text not null primary key,
   "fingerprint" text,
   "prefixes" text not null,
   "hasVanished" integer not null

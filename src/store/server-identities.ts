@@ -15,10 +15,7 @@ export interface ServerIdentity {
 }
 
 export async function listIdentities(db: Database): Promise<ServerIdentity[]> {
-  const rows = await db
-    .selectFrom('serverIdentities')
-    .select(['name', 'fingerprint', 'prefixes', 'hasVanished'])
-    .execute();
+  const rows = await db.selectFrom('serverIdentities').selectAll().execute();
   return rows.map((row) => ({
     ...row,
     prefixes: JSON.parse(row.prefixes),
@@ -34,7 +31,6 @@ export async function hasVanished(db: Database, name: string): Promise<boolean> 
 export async function saveIdentity(db: Database, identity: ServerIdentity): Promise<void> {
   const row = {
     ...identity,
-    id: identity.name,
     prefixes: JSON.stringify(identity.prefixes),
     hasVanished: Number(identity.hasVanished),
   };

@@ -143,7 +143,6 @@ export interface Tables extends WebhookTables {
     wasServed: Generated<number>;
   };
   serverIdentities: {
-    id: string;
     name: string;
     fingerprint: string | null;
     prefixes: string;
