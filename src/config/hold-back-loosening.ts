@@ -44,7 +44,7 @@ function holdBackRemoval(entry: ServerEntry, mayBePartial: boolean): ServerEntry
   return mayBePartial ? [{ ...entry, hide: ['*'] }] : [];
 }
 
-function pickStricterTerms(before: Terms, after: Terms): Terms {
+function pickStricterTerms(before: ServerConfig, after: ServerConfig): Terms {
   const join = (key: 'hide' | 'ask') => [
     ...after[key],
     ...before[key].filter((glob) => !after[key].includes(glob)),
@@ -54,6 +54,8 @@ function pickStricterTerms(before: Terms, after: Terms): Terms {
     ask: join('ask'),
     only: after.only?.filter((glob) => before.only?.includes(glob) ?? true) ?? before.only,
     pin: PINS.indexOf(before.pin) > PINS.indexOf(after.pin) ? before.pin : after.pin,
+    ...(before.kind === 'webhooks' &&
+      after.kind === 'webhooks' && { settings: pickStricterInbox(before.settings, after.settings) }),
   };
 }
 
@@ -64,18 +66,20 @@ function loosensOtherKeys(before: ServerConfig, after: ServerConfig): boolean {
     leaves('isolation', 'grant') ||
     leaves('account', 'user') ||
     leaves('ownerReach', false) ||
-    OPAQUE_KEYS.some((key) => !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key))) ||
-    (before.kind === 'webhooks' && after.kind === 'webhooks' && loosensInbox(before.settings, after.settings))
+    OPAQUE_KEYS.some((key) => !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)))
   );
 }
 
-function loosensInbox(before: WebhooksConfig, after: WebhooksConfig): boolean {
+function pickStricterInbox(before: WebhooksConfig, after: WebhooksConfig): WebhooksConfig {
   const limits = Object.keys(DEFAULT_WEBHOOK_LIMITS) as (keyof WebhookLimits)[];
-  const takesMorePaths =
-    after.allowedPaths.length === 0 || after.allowedPaths.some((path) => !before.allowedPaths.includes(path));
-  return (
-    (before.allowedPaths.length > 0 && takesMorePaths) ||
-    after.forwardPorts.some((port) => !before.forwardPorts.includes(port)) ||
-    limits.some((key) => after[key] > before[key])
+  // An empty list allows every path.
+  const paths = after.allowedPaths.filter(
+    (path) => before.allowedPaths.length === 0 || before.allowedPaths.includes(path),
   );
+  return {
+    ...after,
+    ...Object.fromEntries(limits.map((key) => [key, Math.min(before[key], after[key])])),
+    forwardPorts: after.forwardPorts.filter((port) => before.forwardPorts.includes(port)),
+    allowedPaths: paths.length > 0 ? paths : before.allowedPaths,
+  };
 }

@@ -102,6 +102,16 @@ test.each([
   await expect.poll(() => gateway.stdout, { timeout: 2000 }).toContain('"a" was');
 });
 
+test("the inbox's lower limit applies at once, while a new port in the same save waits", async () => {
+  const write = (webhooks: object) => JSON.stringify({ webhooks });
+  const { client, saveAndStall } = await setup('gatehouse.json', { 'gatehouse.json': write({}) });
+
+  await saveAndStall(write({ urlsPerUser: 1, forwardPorts: [3000] }));
+
+  expect((await client.call('create_webhook_url', { port: 3000 })).result.isError).toBeFalsy();
+  expect((await client.call('create_webhook_url', { port: 3001 })).result.isError).toBe(true);
+});
+
 test('an env file that is saved half-way restarts no server without its variables', async () => {
   const { gateway, client, saveAndStall } = await setup('gatehouse.json', {
     'gatehouse.json': JSON.stringify({ mcpServers: { a: server({ envFile: '.env' }) } }),

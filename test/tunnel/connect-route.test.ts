@@ -103,7 +103,7 @@ test('a revoked name is closed with 4001, and passes nothing on to the next tunn
 });
 
 test('an entry adds its terms while serving, and one that is disabled, faulty or another server keeps the service out', async () => {
-  const gateway = await setupInProcessGateway({ config: NO_SERVERS });
+  const gateway = await setupClockedGateway({ config: NO_SERVERS });
   const client = createClient(gateway, await gateway.createToken());
   const token = await addTunnel(gateway);
   const save = async (notes) => {
@@ -126,7 +126,8 @@ test('an entry adds its terms while serving, and one that is disabled, faulty or
   await save({ type: 'tunnel', disabled: true });
   expect([await service.closed, (await dial(gateway, token)).status]).toEqual([4002, 403]);
   await save({ command: 'gatehouse-test-no-such-command' });
-  expect((await dial(gateway, token)).status).toBe(503);
+  gateway.clock.advance(5000);
+  await expect.poll(async () => (await dial(gateway, token)).status).toBe(503);
   await expect.poll(() => gateway.stderr).toContain('a server of another type has its name');
 });
 
