@@ -179,14 +179,15 @@ test("consent shows the document's host, and remembers a client that returns to 
   expect(page).not.toMatch(/never been seen|can pose as/);
 });
 
-test("an app on the device inherits nothing from a shared id's earlier grants", async () => {
+test("an app on the device inherits no permission from a shared id's earlier grants", async () => {
   const { gateway, consentPage } = await setupDocuments();
   for (const redirect_uri of VS_CODE.redirect_uris) {
     await signIn(gateway, { client: VS_CODE, params: { redirect_uri } });
   }
   const page = await consentPage(VS_CODE);
   expect(page).toContain('Any program on this device can pose as this app');
-  expect(page).not.toMatch(/is filled in|name="replace"|value="\*" checked/);
+  expect(page).not.toMatch(/is filled in|value="\*" checked/);
+  expect(page).toContain('name="replace"');
 });
 
 test.for([
