@@ -1,6 +1,7 @@
 import type { RawJSON } from './raw-json.js';
 
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+/g;
+/** Of a string, only its opening quote: a pattern for all of it overflows the stack on millions of escapes. */
+const TOKEN = /"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+/g;
 const MAX_INDENT = 16;
 
 /** Characters that show as nothing, as an ordinary space, or that reorder what is around them. */
@@ -30,7 +31,7 @@ export function* showInPieces(raw: RawJSON): Generator<string, undefined> {
 function* showTokens(raw: RawJSON): Generator<string> {
   let depth = 0;
   const newline = (): string => `\n${'  '.repeat(Math.min(depth, MAX_INDENT))}`;
-  for (const [token] of raw.matchAll(TOKEN)) {
+  for (const token of splitTokens(raw)) {
     if (token === '{' || token === '[') depth++;
     if (token === '}' || token === ']') depth--;
     if (token[0] === '"') {
@@ -40,6 +41,18 @@ function* showTokens(raw: RawJSON): Generator<string> {
     } else if (token === '{' || token === '[' || token === ',') yield token + newline();
     else if (token === '}' || token === ']') yield newline() + token;
     else yield token === ':' ? ': ' : token.replace(/\s/g, '');
+  }
+}
+
+function* splitTokens(raw: RawJSON): Generator<string> {
+  const pattern = new RegExp(TOKEN);
+  for (let found = pattern.exec(raw); found; found = pattern.exec(raw)) {
+    if (found[0] === '"') {
+      let end = pattern.lastIndex;
+      while (end < raw.length && raw[end] !== '"') end += raw[end] === '\\' ? 2 : 1;
+      pattern.lastIndex = end + 1;
+    }
+    yield raw.slice(found.index, pattern.lastIndex);
   }
 }
 

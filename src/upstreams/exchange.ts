@@ -55,16 +55,18 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
     });
   }
 
-  /** The whole body, or undefined past `maxBytes`. Rejects if it breaks. */
-  async text(maxBytes: number): Promise<string | undefined> {
+  /** The whole body, or undefined past `maxBytes` or a size that does not fit. Rejects if it breaks. */
+  async text(maxBytes: number, fits = (_size: number) => true): Promise<string | undefined> {
     const chunks: Buffer[] = [];
     let size = 0;
+    let isRefused = false;
     const error = await this.read((chunk) => {
       size += chunk.length;
-      if (size > maxBytes) this.destroy();
+      isRefused ||= size > maxBytes || !fits(size);
+      if (isRefused) this.destroy();
       else chunks.push(chunk);
     });
-    if (size > maxBytes) return undefined;
+    if (isRefused) return undefined;
     if (error) throw error;
     return String(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks, size));
   }

@@ -1,12 +1,12 @@
 // What one party can make the gateway keep is bounded in total, and not only for each call.
 import { expect, test } from 'vitest';
-import { askTool, connect, FORM, fullFixture, textOf } from '../harness/full.js';
+import { askTool, connect, FORM, fullFixture, setupFullInProcess, textOf } from '../harness/full.js';
 import { fixture, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 import { signInOwner } from '../harness/owner.js';
 import { manage } from '../users/setup-team.js';
 import { isFull } from './size.js';
-import { KIB, MIB, setupWatchedGateway, tally } from './watched-gateway.js';
+import { KIB, MIB, setupWatchedGateway, tally, times } from './watched-gateway.js';
 
 const idIn = (text) => /\/asks\/(\w+)/.exec(text)[1];
 const codeOf = (text) => text.split(':')[0];
@@ -126,4 +126,34 @@ test("a member's subscriptions share one room, which leaves the owner's alone", 
   const counts = [];
   while (counts.length < 27) counts.push(await follow(ann));
   expect([counts[0], counts.at(-1), await follow(await as('owner'))]).toStrictEqual([100, 0, 100]);
+});
+
+test.for([
+  ['application/json', ''],
+  ['text/event-stream', 'data: '],
+])("a remote server's unfinished answers share one room: %s", async ([type, prefix]) => {
+  const { remote, connect } = await setupFullInProcess('http modern', {
+    limits: { upstreamMessageBytes: 4 * MIB },
+  });
+  const client = await connect('modern');
+  await client.call('full_echo');
+  const endings = [];
+  remote.intercept = ({ id, params }, response) => {
+    if (!params?.arguments?.isLarge) return false;
+    response.writeHead(200, { 'content-type': type });
+    response.write(
+      `${prefix}{"jsonrpc":"2.0","id":${id},"result":{"content":[{"type":"text","text":"whole:${'x'.repeat(3.5 * MIB)}`,
+    );
+    return endings.push(() => response.end('"}]}}\n\n'));
+  };
+  const codes = [];
+  const calls = times(5, async () =>
+    codes.push(codeOf(await client.callText('full_echo', { isLarge: true }))),
+  );
+
+  await expect.poll(() => codes.length).toBeGreaterThan(1);
+  expect((await client.call('full_echo')).result.isError).toBeUndefined();
+  for (const end of endings) end();
+  await calls;
+  expect([codes[0], codes[1], codes.at(-1)]).toStrictEqual(['too_large', 'too_large', 'whole']);
 });

@@ -1,5 +1,6 @@
 import type { Pool } from 'undici';
 import type { HTTPServerConfig } from '../../config/config.js';
+import { Allowance } from '../../platform/allowance.js';
 import type { Attempt, Dialer } from '../relay/dialer.js';
 import { MCPUpstream } from '../relay/mcp-upstream.js';
 import { ServerLog } from '../relay/server-log.js';
@@ -11,6 +12,8 @@ import { Endpoint } from './endpoint.js';
 import { AccountLinks } from './oauth/account-links.js';
 import { openSSEChannel } from './open-sse-channel.js';
 import { type ChannelOptions, StreamableChannel } from './streamable-channel.js';
+
+const MIN_ARRIVING_BYTES = 16 * 1024 * 1024;
 
 /** A remote server, on Streamable HTTP or else on the older HTTP+SSE. */
 export function startHTTPUpstream(
@@ -37,6 +40,7 @@ function startUnder(
 ): MCPUpstream {
   const { clock, output, maxMessageBytes } = context;
   const log = new ServerLog(config.name, config.secrets, clock, output);
+  const arriving = new Allowance(Math.max(4 * maxMessageBytes, MIN_ARRIVING_BYTES));
   // Loaded only by a gateway that has remote servers. How long a call may take is for `timeoutMs` alone to say.
   const pool: Promise<Pool> = import('undici').then(
     ({ Pool }) =>
@@ -44,7 +48,13 @@ function startUnder(
   );
 
   async function dial(attempt: Attempt): ReturnType<Dialer['dial']> {
-    const options = { endpoint: new Endpoint(config, await pool, credentials), clock, log, maxMessageBytes };
+    const options = {
+      endpoint: new Endpoint(config, await pool, credentials),
+      clock,
+      log,
+      maxMessageBytes,
+      arriving,
+    };
     if (config.transport === 'sse') return dialSSE(options, attempt);
     const channel = new StreamableChannel(options);
     attempt.track(channel);

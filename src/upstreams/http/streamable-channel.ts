@@ -3,6 +3,7 @@ import { encodeHeaderValue, NAMED_BY, readMirroredValues } from '../../mcp/mirro
 import { eraOf, META, MODERN_VERSION } from '../../mcp/protocol.js';
 import { readString } from '../../mcp/raw-json.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
+import { type Allowance, Claim, SMALL_BYTES } from '../../platform/allowance.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { InFlight } from '../../platform/in-flight.js';
 import type { HTTPResponse } from '../exchange.js';
@@ -20,6 +21,8 @@ export interface ChannelOptions {
   readonly clock: Clock;
   readonly log: ServerLog;
   readonly maxMessageBytes: number;
+  /** For the large answers that are still arriving from this server. */
+  readonly arriving: Allowance;
 }
 
 type Request = Outgoing & { readonly id: number };
@@ -36,6 +39,10 @@ const FAREWELL_MS = 1000;
 const STREAM_WAIT_MS = 500;
 /** Our requests' ids start at 1. */
 const NO_REQUEST = 0;
+const NO_ROOM = lost(
+  'too_large',
+  'the call has run, but its answer was dropped, because too many large ones were arriving at once (limits.upstreamMessageBytes)',
+);
 const ACCEPT = 'application/json, text/event-stream';
 
 /** Streamable HTTP in either era: a POST for each message, and for a legacy server a session and a GET stream. */
@@ -151,7 +158,11 @@ export class StreamableChannel implements Channel {
       await this.#followAnswer(response, id, cancellation);
     } else {
       const { maxMessageBytes } = this.#options;
-      const text = await response.text(maxMessageBytes);
+      const claim = new Claim(this.#options.arriving, '');
+      const text = await response
+        .text(maxMessageBytes, (size) => this.#reserve(claim, size, id))
+        .finally(() => claim.release());
+      if (!this.peer.isPending(id) && text === undefined) return;
       if (text === undefined) this.peer.receiveOversized({ id, hasMethod: false }, maxMessageBytes);
       else if (/^\s*\{/.test(text)) this.peer.receive(text, id);
       if (this.peer.isPending(id))
@@ -236,9 +247,13 @@ export class StreamableChannel implements Channel {
     const { maxMessageBytes: maxBytes, clock } = this.#options;
     // Without a session, the server's own stream is shared with its other clients, such as other replicas.
     const owner = related ?? (this.#session === undefined ? NO_REQUEST : undefined);
+    const claim = new Claim(this.#options.arriving, '');
+    let eventBytes = 0;
     const feed = createSSEReader({
       maxBytes,
       onEvent: ({ type, data, id, retry }) => {
+        eventBytes = 0;
+        if (claim.bytes > 0) claim.release();
         position.lastEventID = id ?? position.lastEventID;
         position.retryMs = Math.min(Math.max(retry ?? position.retryMs, 100), LONGEST_RETRY_MS);
         if (type === 'message' && data !== '') this.peer.receive(data, owner);
@@ -247,12 +262,23 @@ export class StreamableChannel implements Channel {
     });
     let farewell: Timer | undefined;
     await response.read((chunk) => {
+      // The reader keeps no more than `maxBytes` of an event.
+      eventBytes = Math.min(eventBytes + chunk.length, maxBytes);
+      if (related !== undefined && !this.#reserve(claim, eventBytes, related)) return response.destroy();
       feed(chunk);
       // Given the time to end by itself, the stream leaves its connection fit for reuse.
       if (related !== undefined && !response.isOver && !this.peer.isPending(related))
         farewell ??= clock.after(FAREWELL_MS, response.destroy);
     });
     farewell?.stop();
+    claim.release();
+  }
+
+  /** Fails the request if its answer, at this size, finds no room. */
+  #reserve(claim: Claim, bytes: number, id: number): boolean {
+    if (bytes <= SMALL_BYTES || claim.growTo(bytes)) return true;
+    this.peer.settle(id, NO_ROOM);
+    return false;
   }
 
   /** False, and at once, if the channel has ended. */
