@@ -30,6 +30,7 @@ test('it gives the defaults and creates nothing when there is no config', () => 
     clientMetadataDocuments: true,
     limits: DEFAULT_LIMITS,
     servers: [],
+    targets: undefined,
     commandLine: undefined,
     warnings: [],
     files: new Map([[path, 'ENOENT']]),

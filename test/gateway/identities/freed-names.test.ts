@@ -107,13 +107,14 @@ test('a rule that was made before any server was configured applies to the first
   expect(await client.attempt('db_write')).toBe('approval_required');
 });
 
-test("an entry cannot take a tunnel's name and rules", async () => {
+test("an entry that takes a tunnel's name gets none of its rules", async () => {
   const gateway = await setupServers({});
   await runCommand(gateway, tunnels.create, {}, 'nas');
   const client = await gateway.addClient({ allow: ['nas:all'] });
   const owner = await gateway.addClient({ allow: ['*'] });
 
-  await gateway.save({ nas: program('local') });
+  await gateway.restart(() => gateway.writeConfig({ mcpServers: { nas: program('local') } }));
+  expect(await owner.attempt('nas_write')).toBe('ran');
   expect(await client.attempt('nas_write')).toBe('unknown');
 
   await runCommand(gateway, tunnels.revoke, {}, 'nas');

@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stringify } from 'smol-toml';
 import { expect, test } from 'vitest';
 import * as asks from '../../../src/cli/asks.js';
 import { backup } from '../../../src/cli/backup.js';
 import { rename as renameCommand } from '../../../src/cli/servers-rename.js';
 import { fillForm } from '../../harness/forms.js';
-import { createFolder, fixture, setupFolder } from '../../harness/gateway.js';
+import { createFolder, fixture, setupClockedGateway, setupFolder } from '../../harness/gateway.js';
 import { createClient } from '../../harness/mcp.js';
 import { buildAuthorization, reachConsent, revoke, signIn } from '../../harness/oauth.js';
 import { IS_ON_POSTGRES, POSTGRES_URL } from '../../harness/postgres.js';
@@ -128,6 +129,24 @@ test.skipIf(IS_ON_POSTGRES)('a restore from before a rename loses no rule', asyn
   expect(await client.attempt('db_write')).toBe('approval_required');
   expect(await member.listNames()).toStrictEqual(['db_echo']);
   expect((await gateway.listGrants())[0]).toMatchObject({ rules: ['db:all'], ask: ['db/write'] });
+});
+
+test('a rename in TOML is recognised once the file has rested, also if its save stalled', async () => {
+  const path = join(createFolder(), 'gatehouse.toml');
+  const kept = stringify({ mcp_servers: { kept: program('kept') } });
+  const withServer = (name) => `${kept}\n${stringify({ mcp_servers: { [name]: program('db') } })}`;
+  writeFileSync(path, withServer('db'));
+  const gateway = withSteps(await setupClockedGateway({ env: { GATEHOUSE_CONFIG: path } }));
+  const client = await gateway.addClient({ allow: ['db:all'], ask: ['db/write'] });
+
+  for (const [index, text] of [kept, withServer('store')].entries()) {
+    writeFileSync(path, text);
+    await expect.poll(() => gateway.stdout.match(/once the file has rested/g)?.length).toBe(index + 1);
+  }
+  gateway.clock.advance(5000);
+
+  await expect.poll(() => client.listNames()).toStrictEqual(['store_echo', 'store_write']);
+  expect(await client.attempt('store_write')).toBe('approval_required');
 });
 
 test('no call slips through while a server is being renamed', async () => {
