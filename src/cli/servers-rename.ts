@@ -1,8 +1,10 @@
 import { recordEvent } from '../audit/entries.js';
+import { createRuleReader } from '../config/client-rules/client-rules.js';
 import type { Config } from '../config/config.js';
 import { type ConfigDraft, renameEntry } from '../config/edit/config-draft.js';
 import { editConfigFile } from '../config/edit/edit-config-file.js';
-import { findSources } from '../config/find-sources.js';
+import { findSources, type ServerSource } from '../config/find-sources.js';
+import { findValue } from '../config/table.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { printable, quote } from '../platform/text.js';
@@ -94,5 +96,23 @@ function renameSource(draft: ConfigDraft, from: string, to: string): ConfigDraft
         `Give ${quote(to)} the same place in that list as ${quote(from)}, then run this again.`,
     );
   }
+  refuseLostClientRules(draft, source, to);
   return renamed;
+}
+
+/** A client's settings restrict a server by its name, and they are not ours to rewrite. */
+function refuseLostClientRules({ path, root }: ConfigDraft, source: ServerSource, to: string): void {
+  const read = createRuleReader({ file: path, root }, process.env);
+  const projects = [source.projectDir, process.cwd()];
+  const [before, after] = [read(source, projects), read({ ...source, name: to }, projects)];
+  const fixes = (['hide', 'ask'] as const).flatMap((key) => {
+    const kept = [findValue(source.value, [key]), after[key]].flat();
+    const lost = before[key].filter((glob) => !kept.includes(glob));
+    return lost.length > 0 ? `${lost.map((glob) => quote(glob, 128)).join(', ')} to "${key}"` : [];
+  });
+  if (fixes.length === 0) return;
+  throw new OperatorError(
+    `rules in ${before.files.join(', ')} restrict ${quote(source.name)} by its name, and would stop applying. ` +
+      `Add ${fixes.join(' and ')} in its entry, then run this again.`,
+  );
 }

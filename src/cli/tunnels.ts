@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
-import { listGrantsNaming } from '../grants/server-rules.js';
+import { listGrantsLosingRules } from '../grants/server-rules.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { describeTunnels, judgeTunnel, NOT_SERVED } from '../tunnel/describe-tunnels.js';
@@ -13,7 +13,7 @@ import { formatTime, sayListing } from './print.js';
 export function create(config: Config, _options: object, output: Output, name: string): Promise<void> {
   checkTunnelName(name, config.servers);
   return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
-    const heirs = await listGrantsNaming(store.db, name);
+    const heirs = await listGrantsLosingRules(store.db, name);
     output.say(await createTunnel(store, name, clock.now()));
     if (heirs.length > 0)
       output.warn(`dropped the earlier rules for "${name}" from ${plural(heirs.length, 'grant')}.`);

@@ -7,8 +7,9 @@ type Rewrite = (rules: readonly Rule[]) => readonly Rule[];
 
 /**
  * Takes the rules that name a server out of every ceiling and grant, and ends what was approved for it, which a
- * later server of that name must not inherit. Its ask rules go too, unless it `wasReplaced` and so is still missed.
- * Returns how many grants in force had a rule.
+ * later server of that name must not inherit. Its ask rules go too, unless it `wasReplaced` and so is still missed,
+ * or the grant allows everything and so would reach it unasked if it came back. Returns how many grants in force
+ * lose a rule.
  */
 export async function dropServerRules(
   change: Change,
@@ -16,17 +17,20 @@ export async function dropServerRules(
   { wasReplaced = false } = {},
 ): Promise<number> {
   const { db } = change;
-  const { length } = await listGrantsNaming(db, server);
+  const { length } = await listGrantsLosingRules(db, server);
   await db.deleteFrom('asks').where('server', '=', server).execute();
   await db.deleteFrom('allowances').where('server', '=', server).execute();
   const strip: Rewrite = (rules) => rules.filter((rule) => !namesServer(rule, server));
   const mark: Rewrite = (rules) =>
     rules.flatMap((rule) => {
       if (!namesServer(rule, server)) return rule;
-      return rule.addedFor === undefined ? { ...rule, wasReplaced } : [];
+      return rule.addedFor === undefined ? { ...rule, wasReplaced: true } : [];
     });
   await rewriteCeilings(change, strip);
-  await rewriteGrants(change, { rules: strip, askRules: wasReplaced ? mark : strip });
+  await rewriteGrants(change, {
+    rules: strip,
+    askRules: (asks, rules) => (wasReplaced || allowsEverything(rules) ? mark(asks) : strip(asks)),
+  });
   return length;
 }
 
@@ -99,11 +103,17 @@ export function dropAutomaticAsks(change: Change, server: string): Promise<void>
   return rewriteGrants(change, { askRules });
 }
 
-/** The grants in force that have a rule or an ask rule for this server. */
-export async function listGrantsNaming(db: Database, server: string) {
-  return (await listGrants(db)).filter(({ rules, askRules }) =>
-    [...parse(rules), ...parse(askRules)].some((rule) => namesServer(rule, server)),
-  );
+/** The grants in force from which `dropServerRules` takes a rule or an ask rule. */
+export async function listGrantsLosingRules(db: Database, server: string) {
+  return (await listGrants(db)).filter((grant) => {
+    const rules = parse(grant.rules);
+    const asks = allowsEverything(rules) ? [] : parse(grant.askRules);
+    return [...rules, ...asks].some((rule) => namesServer(rule, server));
+  });
+}
+
+function allowsEverything(rules: readonly Rule[]): boolean {
+  return rules.some(({ kind }) => kind === 'everything');
 }
 
 /** The servers that some grant or ceiling names. */
@@ -137,12 +147,15 @@ function selectConfigGrants(db: Database) {
 
 async function rewriteGrants(
   { db, publish }: Change,
-  rewrites: { readonly rules?: Rewrite; readonly askRules: Rewrite },
+  rewrites: {
+    readonly rules?: Rewrite;
+    readonly askRules: (askRules: readonly Rule[], rules: readonly Rule[]) => readonly Rule[];
+  },
 ): Promise<void> {
   const grants = selectConfigGrants(db).$if(!rewrites.rules, (query) => query.where('askRules', '!=', '[]'));
   for (const grant of await grants.execute()) {
     const rules = rewrites.rules ? apply(rewrites.rules, grant.rules) : grant.rules;
-    const askRules = apply(rewrites.askRules, grant.askRules);
+    const askRules = apply((asks) => rewrites.askRules(asks, parse(grant.rules)), grant.askRules);
     if (rules === grant.rules && askRules === grant.askRules) continue;
     await db.updateTable('grants').set({ rules, askRules }).where('id', '=', grant.id).execute();
     // An open stream has its own copy of the rules.

@@ -1,6 +1,6 @@
 import type { Context, Hono } from 'hono';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
-import { listGrantsNaming } from '../../grants/server-rules.js';
+import { listGrantsLosingRules } from '../../grants/server-rules.js';
 import { plural } from '../../platform/text.js';
 import { checkTunnelName } from '../../tunnel/tunnel-names.js';
 import { type Actor, createTunnel, revokeTunnel, rotateTunnel } from '../../tunnel/tunnel-store.js';
@@ -49,7 +49,7 @@ export function addTunnelsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const name = (form.get('name') ?? '').trim();
     try {
       checkTunnelName(name, context.catalog.sections.map(entryOf));
-      const heirs = await listGrantsNaming(store.db, name);
+      const heirs = await listGrantsLosingRules(store.db, name);
       const token = await createTunnel(store, name, clock.now(), toActor(visitor));
       return showToken(c, visitor, name, token, `The tunnel was created.${tellOfDropped(heirs.length)}`);
     } catch (error) {
