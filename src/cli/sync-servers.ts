@@ -1,13 +1,18 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../config/config.js';
+import { fingerprintFile } from '../config/fingerprint-file.js';
+import { isTOML } from '../config/read-config-file.js';
+import { POLL_MS, REST_MS } from '../config/watch-config.js';
 import { systemClock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { syncIdentities } from '../server/identities/sync-identities.js';
 import { openKeyring } from '../store/keyring.js';
 import { openStore } from '../store/open-store.js';
+import { listIdentities, TUNNEL } from '../store/server-identities.js';
 import { findSetting } from '../store/settings.js';
-import type { Store } from '../store/store.js';
+import type { Database, Store } from '../store/store.js';
 
 /**
  * Records the renames and removals that no gateway has applied yet, so that what a command stores under a name
@@ -16,12 +21,29 @@ import type { Store } from '../store/store.js';
 export async function syncServers(store: Store, config: Config, output: Output): Promise<void> {
   const { db } = store;
   if (!config.targets || (await findSetting(db, 'serversSource')) !== config.targets.source) return;
+  if (await wasReadHalfWay(db, config)) return;
   const secret = process.env.GATEHOUSE_SECRET;
   const keyring = await openKeyring({ db, dataDir: config.dataDir, secret }).catch((error) => {
     if (!(error instanceof OperatorError)) throw error;
   });
   if (!keyring) return;
   for (const line of await syncIdentities({ store, keyring, clock: systemClock }, config)) output.warn(line);
+}
+
+/** A TOML file that is cut short still parses, so a server counts as gone from it only once the file has rested. */
+async function wasReadHalfWay(db: Database, { path, servers, files }: Config): Promise<boolean> {
+  if (!isTOML(path)) return false;
+  const lacksServer = (await listIdentities(db)).some(
+    ({ name, fingerprint, hasVanished }) =>
+      !hasVanished && fingerprint !== TUNNEL && !servers.some((server) => server.name === name),
+  );
+  if (!lacksServer) return false;
+  const age = systemClock.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  for (let rested = Math.max(age, 0); fingerprintFile(path) === files.get(path); rested += POLL_MS) {
+    if (rested >= REST_MS) return false;
+    await sleep(POLL_MS);
+  }
+  return true;
 }
 
 /** Without it, an entry that was deleted by hand and one that is added under its name would pass for an edit. */

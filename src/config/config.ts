@@ -91,6 +91,8 @@ export interface CommonServerConfig {
   readonly pin: 'keep' | 'warn' | 'hold' | 'off';
   /** Of its entry as written, so that only an edit changes it. Absent for a server that has no entry. */
   readonly entryDigest?: string;
+  /** Its entry is missing from a save that may be unfinished. */
+  readonly isLeaving?: true;
   /** Whether it is told who is calling, in `hub/principal` and `hub/roles`. */
   readonly identity: boolean;
   /** Role name to globs over tools' own names. */

@@ -11,6 +11,7 @@ const CATALOG_KEYS = [
   'ask',
   'pin',
   'entryDigest',
+  'isLeaving',
   'identity',
   'settings',
 ];

@@ -41,7 +41,7 @@ function holdBackRemoval(entry: ServerEntry, mayBePartial: boolean): ServerEntry
   if ('cause' in entry) return mayBePartial || entry.isTunnel ? [entry] : [];
   if (entry.kind === 'tunnel') return [entry];
   // Its process stays in case the entry is still being written. Nobody reaches it, in case the removal was meant.
-  return mayBePartial ? [{ ...entry, hide: ['*'] }] : [];
+  return mayBePartial ? [{ ...entry, hide: ['*'], isLeaving: true }] : [];
 }
 
 function pickStricterTerms(before: ServerConfig, after: ServerConfig): Terms {

@@ -3,7 +3,7 @@ import type { Clock } from '../platform/clock.js';
 import type { Config } from './config.js';
 import { fingerprintFile } from './fingerprint-file.js';
 
-const POLL_MS = 200;
+export const POLL_MS = 200;
 export const REST_MS = 5000;
 
 /**

@@ -170,6 +170,7 @@ function describe({ before, after, effect }: Change): string {
     (key) =>
       key !== 'secrets' &&
       key !== 'entryDigest' &&
+      key !== 'isLeaving' &&
       key !== 'formerPrefixes' &&
       !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
   );

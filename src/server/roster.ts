@@ -20,7 +20,7 @@ export interface RosterOptions {
   prepare(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]>;
   /** Called with each save, before the fleet sees it. It is tried again for as long as it fails. */
   onSave(config: Config): Promise<void>;
-  /** Called once the fleet runs a config, at the start and after each save. */
+  /** Called once the fleet runs a config, at the start and after each whole save. */
   onConfigured(): Promise<void>;
   readonly store: Store;
   readonly clock: Clock;
@@ -75,7 +75,7 @@ export class Roster {
       if (whole) await this.#prepareSave(whole);
       this.#configured = configured;
       const changes = await this.#apply();
-      await this.#options.onConfigured();
+      if (whole) await this.#options.onConfigured();
       return changes;
     });
   }

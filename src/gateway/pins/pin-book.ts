@@ -118,6 +118,9 @@ export class PinBook {
       return undefined;
     }
 
+    // A review would take its hidden tools for withdrawn, or record again the pins that a command has dropped.
+    if (source.config.isLeaving) return this.#pins.get(server);
+
     // A list that was stored by an earlier run is judged by the pins, but says nothing of what is offered now.
     const { config, upstream } = source;
     const shared = upstream.list();
