@@ -1,5 +1,5 @@
 import { accessSync, chmodSync, constants, linkSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { makeFolder } from '../platform/make-folder.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import { type FileLock, isFileLocked, tryLockFile } from './file-lock.js';
@@ -8,6 +8,8 @@ import { describeOutage, FILES_MOVED } from './outage.js';
 export const DATABASE_FILE = 'gatehouse.db';
 export const KEY_FILE = 'secret.key';
 const LOCK_FILE = 'serve.lock';
+
+const heldByThisProcess = new Set<string>();
 
 /** Makes sure that the folder exists, can be written, and is private if it is ours alone. */
 export function prepareDataFolder(dataDir: string): void {
@@ -42,7 +44,15 @@ export function holdDataFolder(dataDir: string): FileLock {
   prepareDataFolder(dataDir);
   try {
     const lock = tryLockFile(join(dataDir, LOCK_FILE), 500);
-    if (lock) return lock;
+    if (lock) {
+      heldByThisProcess.add(resolve(dataDir));
+      return {
+        release() {
+          heldByThisProcess.delete(resolve(dataDir));
+          lock.release();
+        },
+      };
+    }
   } catch (error) {
     throw explainStorageFault(error, dataDir);
   }
@@ -54,6 +64,10 @@ export function holdDataFolder(dataDir: string): FileLock {
 
 export function isDataFolderHeld(dataDir: string): boolean {
   return isFileLocked(join(dataDir, LOCK_FILE));
+}
+
+export function isDataFolderHeldByAnother(dataDir: string): boolean {
+  return !heldByThisProcess.has(resolve(dataDir)) && isDataFolderHeld(dataDir);
 }
 
 export function explainStorageFault(error: unknown, path: string): OperatorError {

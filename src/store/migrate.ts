@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import type SQLite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../platform/operator-error.js';
 import { writeBackup } from './backup/write-backup.js';
+import { isDataFolderHeldByAnother } from './data-folder.js';
 import type { Dialect } from './store.js';
 
 const FOLDER = new URL('../../db/', import.meta.url);
@@ -32,11 +33,22 @@ export function migrate(sqlite: SQLite.Database, path: string): void {
     .transaction(() => {
       // Asked again under the write lock, since another process may have just done it.
       const format = readFormat();
-      if (format > 0 && format < files.length) takeSnapshot(path, format);
+      if (format > 0 && format < files.length) {
+        if (isDataFolderHeldByAnother(dirname(path))) throw explainOlderGateway(path);
+        takeSnapshot(path, format);
+      }
       for (const file of files.slice(format)) sqlite.exec(readMigration(file));
       sqlite.pragma(`user_version = ${files.length}`);
     })
     .immediate();
+}
+
+/** A running gateway checks the format only at its start, and would go on writing the old one. */
+export function explainOlderGateway(place: string): OperatorError {
+  return new OperatorError(
+    `${place} needs an upgrade, but a gateway of an older release is running on it. It was left untouched. ` +
+      'Stop it, then try again.',
+  );
 }
 
 /** `0002-name.sql` serves every dialect, and `0002-name.sqlite.sql` only that one. */

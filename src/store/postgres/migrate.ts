@@ -1,6 +1,7 @@
 import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
-import { listMigrations, readMigration } from '../migrate.js';
+import { explainOlderGateway, listMigrations, readMigration } from '../migrate.js';
+import { FROM_PRESENT_REPLICAS } from '../presence.js';
 import { Connection, TICK_MS } from './connection.js';
 import { WRITERS_LOCK } from './writers.js';
 
@@ -36,6 +37,8 @@ export async function migrate(url: string, place: string): Promise<void> {
       set local idle_in_transaction_session_timeout = 15000; select pg_advisory_xact_lock(${WRITERS_LOCK})`);
     // Asked again under the lock, since another replica may have just done it.
     const format = await readFormat();
+    if (format < files.length && (await connection.query(`select ${FROM_PRESENT_REPLICAS}`)).rowCount)
+      throw explainOlderGateway(place);
     if (format === 0) await connection.query('create table "gatehouseFormat" as select 0 as "format"');
     for (const file of files.slice(format)) await connection.query(sortByBytes(readMigration(file)));
     await connection.query(`update "gatehouseFormat" set "format" = ${files.length}; commit`);

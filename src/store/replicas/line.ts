@@ -1,7 +1,7 @@
 import { type Clock, systemClock, within } from '../../platform/clock.js';
 import type { Sealer } from '../keyring.js';
 import { Connection, TICK_MS } from '../postgres/connection.js';
-import { PRESENCE } from '../presence.js';
+import { FROM_PRESENT_REPLICAS, PRESENCE } from '../presence.js';
 import { Assembler, type Letter, type Message, Outbox, type Posting } from './letters.js';
 
 export interface LineOptions {
@@ -28,9 +28,7 @@ const SILENCE_MS = 5000;
 const ABSENCE_MS = 15_000;
 const LAST_LETTERS_MS = 1000;
 
-const PRESENT = `select objid::int8::int4 as id, pid from pg_locks
-  where locktype = 'advisory' and classid = ${PRESENCE} and objsubid = 2 and granted
-    and database = (select oid from pg_database where datname = current_database())`;
+const PRESENT = `select objid::int8::int4 as id, pid ${FROM_PRESENT_REPLICAS}`;
 
 const POST = `with posted as (
     insert into "replicaMessages" ("sender", "recipient", "sealed")
