@@ -8,7 +8,7 @@ import { endGrant, listGrants } from '../grants/grant-store.js';
 import { formatRule, type Rule } from '../grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
-import { quote } from '../platform/text.js';
+import { plural, quote } from '../platform/text.js';
 import { listUsers } from '../users/user-store.js';
 import { type Installation, withInstallation } from './installation.js';
 import { formatTime, sayListing } from './print.js';
@@ -98,12 +98,14 @@ export async function describeGrants({ store, clock, serving }: Installation): P
   }));
 }
 
-export function formatRules({ rules, bounded, ask, askedBecause, search, active }: ListedGrant): string {
+export function formatRules(grant: ListedGrant): string {
+  const { rules, bounded, ask, askedBecause, callsPerMinute, search, active } = grant;
   return (
     (rules.join(' ') || '(nothing)') +
     (bounded ? '  (bounded by a ceiling)' : '') +
     (ask.length > 0 ? `  (asks: ${ask.join(' ')})` : '') +
     (askedBecause ? `  (until you edit its rules: ${askedBecause})` : '') +
+    (callsPerMinute ? `  (${plural(callsPerMinute, 'call')} a minute)` : '') +
     (search ? '  (search mode)' : '') +
     (active ? '' : '  (inactive: given for another URL or command line)')
   );

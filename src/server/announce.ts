@@ -74,7 +74,7 @@ function announceLatecomers(catalog: Catalog, output: Output): void {
       announced.add(name);
       const advice = configured.has(name)
         ? ''
-        : '. A client that was approved server by server must sign in again to get a new one';
+        : '. If it is new, a client that was approved server by server gets it once you edit its grant or sign in again';
       output.say(`gatehouse: server "${name}" is ready, ${plural(tools.length, 'tool')}${advice}`);
     }
   });

@@ -51,13 +51,7 @@ export function ConsentPage({
       <StaleNotice stale={stale} />
       <ClientFacts signIn={signIn} actsAs={describeUser(answerer)} />
       <p class="notice">
-        {!isKnown && (
-          <b>
-            {answerer.isInTeam
-              ? 'You have never approved this app before. '
-              : 'This app has never been seen before. '}
-          </b>
-        )}
+        {!isKnown && <b>{describeUnknownApp(answerer, history)} </b>}
         {isAnyonesID && <b>Any program on this device can pose as this app. </b>}
         Deny unless you started this yourself just now.
       </p>
@@ -124,6 +118,13 @@ export function NothingToGivePage({ answerer, action }: Pick<Props, 'answerer' |
       </form>
     </Layout>
   );
+}
+
+function describeUnknownApp({ isInTeam }: Answerer, { replaceable }: History): string {
+  // Some clients register anew for each sign-in, and the page then offers to replace their earlier grants.
+  if (replaceable.length > 0)
+    return 'You have approved an app of this name, but this may not be the same app.';
+  return isInTeam ? 'You have never approved this app before.' : 'This app has never been seen before.';
 }
 
 function describeUser({ user, isInTeam }: Answerer): string | undefined {

@@ -60,7 +60,7 @@ test('a save starts, stops and restarts only the servers that changed, and tells
     expect(gateway.stdout).toMatch(line);
   }
   expect(gateway.stdout).not.toMatch(/hunter2|"same"/);
-  await expect.poll(() => gateway.stdout).toMatch(/"added" is ready, 2 tools.*must sign in again/);
+  await expect.poll(() => gateway.stdout).toMatch(/"added" is ready, 2 tools.*If it is new.*edit its grant/);
   expect(gateway.stdout.match(/ is ready/g)).toHaveLength(1);
 });
 

@@ -140,7 +140,8 @@ test('a returning client is asked again with its last rules, and a name alone in
     const { checked, offered, words } = await openConsent(gateway, client);
     expect(checked).toEqual(expected);
     expect(offered('replace')).toHaveLength(lookAlikes);
-    expect(words.includes('never been seen before')).toBe(isNew);
+    expect(words.includes('never been seen before')).toBe(isNew && lookAlikes === 0);
+    expect(words.includes('may not be the same app')).toBe(isNew && lookAlikes > 0);
   }
   // What is ticked comes first, where it cannot be scrolled out of sight.
   expect((await openConsent(gateway, local.client)).offered('also:notes')[0]).toBe('notes/move');

@@ -28,7 +28,7 @@ export function describeChanges(
     groups.set(key, group);
   }
   const clauses = [...groups.values()].map((tools) => describeGroup(tools, mode, pins));
-  return `server ${quote(server)} has ${clauses.join('; it has also ')}`;
+  return `server ${quote(server)} has ${clauses.join('; it also has ')}`;
 }
 
 /** A tool's own name with every character visible, `prompt NAME`, `role NAME` or `instructions`. */
