@@ -89,7 +89,7 @@ export async function startAuth(
     clock,
     async (signal) => {
       await sweep(auth, signal);
-      for (const path of pruneCopies(dataDir, (await store.readTimeBounds()).earliest))
+      for (const path of await pruneCopies(store, dataDir))
         output.warn(`deleted ${path}, a copy of the store that was over ${KEEP_COPIES_DAYS} days old`);
     },
     (error) => output.warn(`tidying the store failed: ${messageOf(error)}`),

@@ -22,6 +22,10 @@ interface Settings {
   /** Set by a migration, until no webhook event is left in the clear, in a row or in free space. */
   hasPlainEvents: true;
   clockHistory: ClockHistory;
+  /** For each snapshot and `replaced-*` folder. */
+  [copy: `copySeenAt ${string}`]: number;
+  /** For each member, towards `limits.memberChangesPerDay`. */
+  [user: `changes ${string}`]: { readonly day: number; readonly count: number };
 }
 
 export interface Serving {

@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import SQLite from 'better-sqlite3';
@@ -84,6 +93,7 @@ test('snapshots and what a restore replaced go after 14 days, but not because th
     await setTimeout(200);
   };
 
+  await letUpkeepRun(60_000);
   await letUpkeepRun(13 * DAY);
   clock.step(365 * DAY);
   await letUpkeepRun(60_000);
@@ -94,3 +104,24 @@ test('snapshots and what a restore replaced go after 14 days, but not because th
   await expect.poll(() => copies.map(existsSync)).toStrictEqual([false, false]);
   expect(existsSync(own)).toBe(true);
 });
+
+test.each([-365, 365])(
+  'a snapshot that a wrong clock dated %i days off is kept for 14 days',
+  async (days) => {
+    const DAY = 86_400_000;
+    const { dataDir, clock } = await setupClockedGateway({ config: {} });
+    const snapshot = join(dataDir, 'format-3.backup');
+    const date = new Date(clock.now() + days * DAY);
+    writeFileSync(snapshot, 'a copy');
+    utimesSync(snapshot, date, date);
+
+    for (const ms of [60_000, 13 * DAY]) {
+      clock.advance(ms);
+      await setTimeout(200);
+    }
+    expect(existsSync(snapshot)).toBe(true);
+
+    clock.advance(2 * DAY);
+    await expect.poll(() => existsSync(snapshot)).toBe(false);
+  },
+);

@@ -1,5 +1,7 @@
 import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { findSetting, saveSetting } from '../settings.js';
+import type { Store } from '../store.js';
 
 export const KEEP_COPIES_DAYS = 14;
 
@@ -8,14 +10,23 @@ const COPY = /^(format-\d+\.backup(\.\w{8}\.partial)?|replaced-\d{4}-\d\d-\d\d-\
 
 /**
  * Deletes the gateway's own old copies of the store, which hold the key and all that has been deleted since.
- * `now` is a time that no step of the clock can have advanced. Returns the paths.
+ * A file's date may come from a wrong clock, so its age counts from when it was first seen. Returns the paths.
  */
-export function pruneCopies(dataDir: string, now: number): string[] {
-  if (!existsSync(dataDir)) return [];
-  const old = readdirSync(dataDir)
-    .filter((name) => COPY.test(name))
-    .map((name) => join(dataDir, name))
-    .filter((path) => lstatSync(path).mtimeMs < now - KEEP_COPIES_DAYS * 86_400_000);
-  for (const path of old) rmSync(path, { recursive: true, force: true });
-  return old;
+export async function pruneCopies(store: Store, dataDir: string): Promise<string[]> {
+  const names = existsSync(dataDir) ? readdirSync(dataDir).filter((name) => COPY.test(name)) : [];
+  const deleted: string[] = [];
+  for (const name of names) {
+    const { earliest, latest } = await store.readTimeBounds();
+    const path = join(dataDir, name);
+    // The date tells a snapshot from an earlier one of its name.
+    const key = `copySeenAt ${name} ${lstatSync(path).mtimeMs}` as const;
+    const seenAt = await findSetting(store.db, key);
+    if (seenAt === undefined || seenAt > latest) await saveSetting(store.db, key, latest);
+    else if (seenAt < earliest - KEEP_COPIES_DAYS * 86_400_000) {
+      rmSync(path, { recursive: true, force: true });
+      await store.db.deleteFrom('settings').where('key', '=', key).execute();
+      deleted.push(path);
+    }
+  }
+  return deleted;
 }
