@@ -29,6 +29,15 @@ const DELETABLE = [
 /** What is spent by use, or ended by signing out. A row is kept only if it is unchanged. */
 const SPENDABLE = ['ownerSessions', 'loginLinks', 'signIns', 'verification', 'asks', 'allowances'];
 
+const WAYS_IN = [
+  'oauthAccessToken',
+  'oauthRefreshToken',
+  'ownerSessions',
+  'loginLinks',
+  'passkey',
+  'tunnelTokens',
+];
+
 /** A row is stamped at most this much earlier than the audit entry that reports it. */
 const SAME_CHANGE_MS = 1000;
 
@@ -70,6 +79,7 @@ function carry(pair: DatabasePair): string[] {
   for (const table of SPENDABLE) if (pair.has(table)) pair.keepUnchanged(table);
   takeNewerTokens(pair);
   if (fork === Infinity) takeSignIns(pair, renames);
+  counts.push([endSuspendedAccess(pair), 'suspended user']);
   return counts.filter(([count]) => count > 0).map(([count, noun]) => plural(count, noun));
 }
 
@@ -103,6 +113,23 @@ function keepUsersRemoved(pair: DatabasePair): number {
   pair.run(`delete from main.account where userId in (${removed})`);
   pair.upsert('account', `userId in (${removed})`);
   return count;
+}
+
+/** A backup from before suspensions has no way to store one, so those users' access ends in its place. */
+function endSuspendedAccess(pair: DatabasePair): number {
+  const isInPresent = pair.all(
+    "select 1 from pragma_table_info('user', 'present') where name = 'suspension'",
+  );
+  if (isInPresent.length === 0 || pair.has('user', 'suspension')) return 0;
+  const suspended = 'select id from present.user where suspension is not null and removedAt is null';
+  pair.run(
+    `update main.grants set endedAt = ?, endReason = 'user refused', tokenHash = null
+    where endedAt is null and userId in (${suspended})`,
+    Date.now(),
+  );
+  for (const table of WAYS_IN)
+    if (pair.has(table, 'userId')) pair.run(`delete from main.${table} where userId in (${suspended})`);
+  return pair.all(`${suspended} intersect select id from main.user`).length;
 }
 
 /** A grant that merely expired is left alone, since it expires again by itself. */
@@ -212,7 +239,17 @@ function takeSignIns(pair: DatabasePair, renames: Renames): void {
   pair.upsert('account', hasUser);
   // The next start suspends or resumes each user by these.
   if (pair.has('confirmations')) pair.upsert('confirmations', hasUser);
-  if (pair.has('upstreamCredentials') && pair.hasOneSecret()) {
+  if (!pair.has('upstreamCredentials')) return;
+  // The owner's row may be a shared sign-in, which nobody unlinks.
+  pair.run(
+    `delete from main.upstreamCredentials where (userId, server) not in (
+      select userId, coalesce((select value from json_each(?) where key = server), server)
+      from present.upstreamCredentials)
+    and (userId <> 'owner' or server in (
+      select server from present.auditEntries where outcome = 'unlinked' and userId = 'owner'))`,
+    JSON.stringify(Object.fromEntries(renames)),
+  );
+  if (pair.hasOneSecret()) {
     const both = 'select userId, server from main.upstreamCredentials';
     pair.upsert('upstreamCredentials', `(userId, server) in (${both})`);
     for (const [name, former] of renames) {

@@ -1,16 +1,20 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { backup } from '../../src/cli/backup.js';
 import { create, revoke, rotate } from '../../src/cli/tunnels.js';
-import { createFolder, fixture, setupGateway } from '../harness/gateway.js';
+import { createFolder, fixture, ROOT, setupFolder, setupGateway } from '../harness/gateway.js';
 import { postForm } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import { outcomeOf, refresh, signIn } from '../harness/oauth.js';
 import { createLink, signInOwner } from '../harness/owner.js';
 import { IS_ON_POSTGRES } from '../harness/postgres.js';
+import { execute } from '../harness/store.js';
 import { dial, runTask } from '../tunnel/credentials-setup.js';
+import { setupRemoteServer } from '../upstreams/http/oauth/remote-server.js';
+import { setupScriptedIssuer } from '../upstreams/http/oauth/scripted-issuer.js';
 import { manage } from '../users/setup-team.js';
+import { signInAs } from '../web/levels/setup-world.js';
 import { sendRaw } from '../webhooks/setup.js';
 
 async function setup(config = {}) {
@@ -94,6 +98,46 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     expect(await createClient(gateway, narrowed).listNames()).toStrictEqual(['fx_write']);
     expect(await createClient(gateway, narrowed).callText('fx_write')).toMatch(/^approval_required/);
     expect(await team.list('users')).toMatchObject([{ id: 'owner' }, { id: 'eve', level: 'member' }]);
+  });
+
+  test('an account that was unlinked since stays unlinked', async () => {
+    const issuer = await setupScriptedIssuer();
+    const { url } = await setupRemoteServer({ issuer: issuer.origin, identify: issuer.identify });
+    const { gateway, team, backUp, restore } = await setup({
+      mcpServers: { notes: { url, account: 'user' } },
+    });
+    async function link(user) {
+      await team.add(user, { ceiling: ['*'] });
+      const browser = await signInAs(gateway, user);
+      const linking = await browser.post('/dashboard/accounts/link', { server: 'notes' });
+      await browser.get(issuer.approve(linking.headers.location).href);
+      return { browser, token: await team.token(user) };
+    }
+    const [alice, bob] = [await link('alice'), await link('bob')];
+    const file = await backUp();
+
+    const { text } = await alice.browser.get('/dashboard/accounts');
+    await alice.browser.post(/action="([^"]+\/unlink)"/.exec(text)[1]);
+    await restore(file);
+
+    await expect.poll(createClient(gateway, bob.token).listNames).toContain('notes_whoami');
+    expect(await createClient(gateway, alice.token).listNames()).toStrictEqual(['notes_gatehouse_link']);
+  });
+
+  test('a backup that is too old to hold a suspension does not let the suspended user back in', async () => {
+    const released = join(ROOT, 'test/fixtures/format-17');
+    const folder = setupFolder({ config: {} });
+    cpSync(join(released, 'data'), folder.dataDir, { recursive: true });
+    const listHolders = async () =>
+      JSON.parse((await folder.run('grants', 'list', '--json')).stdout).map(({ user }) => user);
+    expect(await listHolders()).toContain('member');
+    execute(folder, `update "user" set "suspension" = 'refused' where "id" = 'member'`);
+
+    const { stdout } = await folder.run('restore', join(folder.dataDir, 'format-17.backup'));
+
+    expect(await listHolders()).toContain('owner');
+    expect(await listHolders()).not.toContain('member');
+    expect(stdout).toContain('1 suspended user');
   });
 
   test('a client that has refreshed since the backup stays signed in, and its old token stays spent', async () => {
