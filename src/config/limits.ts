@@ -16,6 +16,7 @@ export const DEFAULT_LIMITS = {
   accessTokenSeconds: 3600,
   refreshTokenDays: 90,
   agentTokensPerUser: 10,
+  memberChangesPerDay: 1000,
   waitingAsksPerGrant: 16,
   auditDays: 90,
   auditEntries: 5_000_000,

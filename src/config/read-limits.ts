@@ -23,6 +23,7 @@ const BOUNDS = {
   accessTokenSeconds: wholeNumber(1, Math.floor(MAX_TIMER_MS / 1000)),
   refreshTokenDays: wholeNumber(1, 3650),
   agentTokensPerUser: count,
+  memberChangesPerDay: count,
   waitingAsksPerGrant: count,
   auditDays: wholeNumber(1, 36_500),
   auditEntries: count,

@@ -25,6 +25,7 @@ export interface GatewayContext {
   readonly bodyBytes: number;
   readonly maxRounds: number;
   readonly maxAsks: number;
+  readonly maxMemberChanges: number;
   /** For the arguments of all held calls together. */
   readonly maxHeldBytes: number;
   /** For the requests of calls that wait in a legacy server for their client's answer. */

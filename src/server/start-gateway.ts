@@ -39,6 +39,7 @@ export function startGateway(
     bodyBytes: config.audit.bodies ? limits.auditBodyBytes : 0,
     maxRounds: limits.inputRounds,
     maxAsks: limits.waitingAsksPerGrant,
+    maxMemberChanges: limits.memberChangesPerDay,
     maxHeldBytes: limits.requestBytesInFlight,
     parkedCalls: new Allowance(limits.requestBytesInFlight),
     subscriptions: new Allowance(SUBSCRIPTION_BYTES),

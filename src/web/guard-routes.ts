@@ -1,7 +1,10 @@
-import { Hono } from 'hono';
+import { type Context, Hono } from 'hono';
+import { countChange } from '../users/count-change.js';
 import type { AppEnv, PageContext } from './page-context.js';
-import { ROUTE_ACCESS } from './route-access.js';
-import { requireVisitor } from './session/require-visitor.js';
+import { Problem } from './problem.js';
+import { readOwnForm } from './read-form.js';
+import { COUNTED_ROUTES, ROUTE_ACCESS } from './route-access.js';
+import { findVisitor, requireVisitor } from './session/require-visitor.js';
 import { askForSessionKey, takeSessionKey } from './session/session-key.js';
 
 /** The same routes, each behind the check of its line in `ROUTE_ACCESS`. */
@@ -16,8 +19,24 @@ export function guardRoutes(unguarded: Hono<AppEnv>, context: PageContext): Hono
         c.set('levels', access);
         await requireVisitor(c, context);
       }
+      if (COUNTED_ROUTES.has(`${method} ${path}`)) await limitChanges(c, context);
       return handler(c, next);
     });
   }
   return app;
+}
+
+async function limitChanges(c: Context<AppEnv>, context: PageContext): Promise<void> {
+  const visitor = c.get('visitor') ?? (await findVisitor(c, context));
+  if (!visitor) return;
+  // Another site's post must not use up the allowance.
+  await readOwnForm(c, context);
+  const { store, clock, config } = context.auth;
+  const limit = config.limits.memberChangesPerDay;
+  if (await countChange(store.db, visitor.userID, limit, clock.now())) return;
+  throw new Problem(
+    429,
+    'That is too many changes for one day',
+    `Nothing was changed. A member can create tokens, answer sign-ins, edit grants and decide calls ${limit} times a day (limits.memberChangesPerDay). Revoking still works. Ask an admin, or try again after 00:00 UTC.`,
+  );
 }

@@ -102,3 +102,11 @@ export const ROUTE_ACCESS: Readonly<Record<string, Access>> = {
 
   'GET /dashboard/*': 'open',
 };
+
+/** Those by which a member adds to grants' history or to the decisions. A revocation is never refused. */
+export const COUNTED_ROUTES: ReadonlySet<string> = new Set([
+  'POST /consent',
+  'POST /asks/:id',
+  'POST /dashboard/clients/:id',
+  'POST /dashboard/agents/new',
+]);

@@ -11,6 +11,8 @@ import { createFolder, setupClockedGateway, setupGateway } from '../harness/gate
 import { createClient } from '../harness/mcp.js';
 import { readTrail, signInOwner } from '../harness/owner.js';
 import { execute, select } from '../harness/store.js';
+import { manage } from '../users/setup-team.js';
+import { signInAs } from '../web/levels/setup-world.js';
 
 const sum = (entries) => entries.reduce((total, { count }) => total + count, 0);
 
@@ -55,6 +57,31 @@ test('the chart and the Activity page count folded refusals', async () => {
   await expect.poll(readTotal).toBe(60);
 
   expect((await (await signInOwner(gateway)).get('/dashboard/activity')).text).toContain('41 times');
+});
+
+test('a member can add only so many lasting entries a day, and can always revoke', async () => {
+  const gateway = await setupClockedGateway({ config: { limits: { memberChangesPerDay: 3 } } });
+  const team = manage(gateway);
+  for (const name of ['bob', 'mia']) await team.add(name, { ceiling: ['*'] });
+  const [bob, mia] = [await signInAs(gateway, 'bob'), await signInAs(gateway, 'mia')];
+  const owner = await signInAs(gateway, 'owner');
+  const create = (browser, name) =>
+    browser.post('/dashboard/agents/new', { name, lifetime: '90', access: '*' });
+
+  for (const name of ['a', 'b', 'c']) expect((await create(bob, name)).text).toContain('gth_agent_');
+  const [{ id }] = await team.list('tokens');
+
+  const refused = await create(bob, 'd');
+  expect(refused).toMatchObject({ status: 429, text: expect.stringContaining('memberChangesPerDay') });
+  for (const path of [`/dashboard/clients/${id}`, '/consent', '/asks/any'])
+    expect((await bob.post(path)).status, path).toBe(429);
+  await bob.post(`/dashboard/agents/${id}/revoke`);
+  expect(await team.list('tokens')).toHaveLength(2);
+  expect((await create(mia, 'a')).text).toContain('gth_agent_');
+  for (const name of ['a', 'b', 'c', 'd']) expect((await create(owner, name)).text).toContain('gth_agent_');
+
+  gateway.clock.advance(86_400_000);
+  expect((await create(bob, 'd')).text).toContain('gth_agent_');
 });
 
 async function setupTrail() {

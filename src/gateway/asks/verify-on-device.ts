@@ -5,6 +5,7 @@ import { isRecord, type RawJSON } from '../../mcp/raw-json.js';
 import type { ClientProfile } from '../../mcp/request.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { quote } from '../../platform/text.js';
+import { countChange } from '../../users/count-change.js';
 import type { GatewayContext } from '../context.js';
 import { decideAsk, nameHeld, readStoredName, showExtras } from './ask-store.js';
 import { isSignedBy, listDevices } from './devices.js';
@@ -17,7 +18,7 @@ const DESCRIPTION_BYTES = 4096;
 
 /** The question that asks a device to sign for this call, or undefined if the call cannot go that way. */
 export async function buildVerification(
-  { store: { db }, keyring }: GatewayContext,
+  { store: { db }, keyring, clock, maxMemberChanges }: GatewayContext,
   grant: Grant,
   client: ClientProfile,
   ask: AskRow,
@@ -36,6 +37,7 @@ export async function buildVerification(
     (await listDevices(db, grant.userID)).length === 0
   )
     return undefined;
+  if (!(await countChange(db, grant.userID, maxMemberChanges, clock.now()))) return undefined;
 
   const title =
     Buffer.byteLength(`Approve ${call}?`) <= TITLE_BYTES ? `Approve ${call}?` : 'Approve this call?';

@@ -152,8 +152,8 @@ test('an approved call goes through its own questions unheld, and each of its ro
   expect(received('tools/call')).toHaveLength(2);
 });
 
-async function setupDevice() {
-  const parts = await setup();
+async function setupDevice(config = {}) {
+  const parts = await setup(config);
   const { gateway } = parts;
   const [mine, theirs] = [0, 1].map(() => generateKeyPairSync('ec', { namedCurve: 'P-256' }));
   const encode = ({ publicKey }) => publicKey.export({ format: 'der', type: 'spki' }).toString('base64url');
@@ -208,6 +208,21 @@ test('a device signs for a call only where that is switched on and the whole cal
     ]);
   }
   expect(ran()).toBe(2);
+});
+
+test("a device's decisions count towards a member's changes, and the link takes over", async () => {
+  const { gateway, as, switchOn } = await setupDevice({ limits: { memberChangesPerDay: 1 } });
+  await switchOn();
+  execute(
+    gateway,
+    `update "user" set "level" = 'member', "ceilings" = '[]' where "id" = 'other';
+    update "grants" set "userId" = 'other'`,
+  );
+  const client = await as('modern', VERIFIES);
+  const modeFor = async (n) =>
+    Object.values((await client.call('fx_write', { n })).result.inputRequests)[0].params.mode;
+
+  expect([await modeFor(1), await modeFor(2)]).toStrictEqual(['openai/userVerification', 'url']);
 });
 
 test("a proof for other arguments, from another user's key or used before runs nothing, and only a refusal denies", async () => {
