@@ -1,8 +1,9 @@
 import type { AuthContext } from '../auth/context.js';
-import type { Config } from '../config/config.js';
+import type { Config, ServerEntry } from '../config/config.js';
 import { voidStaleApprovals } from '../gateway/asks/approval-target.js';
 import { Catalog, type CatalogOptions } from '../gateway/catalog.js';
 import { PinBook } from '../gateway/pins/pin-book.js';
+import { createdAtOf, nameOf } from '../gateway/section.js';
 import { listUpstreamRecords, saveUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Notify } from '../platform/notifier.js';
 import { messageOf } from '../platform/operator-error.js';
@@ -37,10 +38,10 @@ export async function startCatalog(
 ): Promise<RunningCatalog> {
   const { store, setup, replicas, site, clock, output } = auth;
   const isPrivate = setup.onlyGrantID !== undefined;
-  async function followNames(next: Config): Promise<void> {
+  async function onSave(next: Config): Promise<void> {
     for (const line of await syncIdentities(auth, next)) output.say(`gatehouse: ${line}`);
   }
-  await followNames(config);
+  await onSave(config);
   const records = await listUpstreamRecords(store.db, setup.commandLine);
   // A private gateway has no dashboard for an alert to link to.
   const alerts = createAlerts({
@@ -76,18 +77,23 @@ export async function startCatalog(
     sharing = await startSharing(replicas, auth, pins, (name) => fleet.find(name));
     stops.push(sharing.stop);
   }
-  const prepare = webhooks.follow.bind(webhooks);
+  let hasStarted = false;
+  /** Another process may have moved or dropped a new server's pins, which must be known before its list is judged. */
+  async function prepare(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]> {
+    const running = new Map(fleet.servers.map((server) => [nameOf(server), createdAtOf(server)]));
+    for (const entry of hasStarted ? entries : []) {
+      const isNewTunnel = entry.kind === 'tunnel' && entry.createdAt !== running.get(entry.name);
+      if (isNewTunnel || !fleet.find(entry.name)) pins.reload(entry.name);
+    }
+    hasStarted = true;
+    await pins.saved();
+    return webhooks.follow(entries);
+  }
   // Each call compares its target too, so a failure here lets nothing through.
   const onConfigured = (): Promise<void> =>
     voidStaleApprovals(auth, fleet.servers).catch((error) =>
       output.warn(`the approvals of changed servers could not be cleared: ${messageOf(error)}`),
     );
-  async function onSave(next: Config): Promise<void> {
-    await followNames(next);
-    // Another process may have moved a server's pins here, and they must be loaded before its first list is judged.
-    for (const { name } of next.servers) if (!fleet.find(name)) pins.reload(name);
-    await pins.saved();
-  }
   const roster = new Roster({ config, fleet, prepare, onSave, onConfigured, store, clock, output });
   stops.push(() => roster.stop());
   const save: CatalogOptions['save'] = async (changes) => {
