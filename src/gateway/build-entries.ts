@@ -128,7 +128,7 @@ function buildTools(build: RoleBuild): { entry: Entry; standing: Standing }[] {
 }
 
 function toClaimed(
-  { source, restrictions }: RoleBuild,
+  { source, restrictions, roles: { everyRole } }: RoleBuild,
   kind: NamedKind,
   ownName: string,
   roles: ReadonlySet<string>,
@@ -139,6 +139,7 @@ function toClaimed(
     toolNames: [ownName],
     roles: named.length === 0 ? roles : new Set([...roles, ...named]),
     isNamedBy: (glob) => restrictions.covers(glob, kind, ownName),
+    serverRoles: everyRole,
   };
 }
 

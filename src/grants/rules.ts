@@ -31,6 +31,8 @@ export interface Grantable {
   readonly roles: ReadonlySet<string>;
   /** Set only where ask rules are matched, which also know a tool by its other names and by a near miss. */
   readonly isNamedBy?: ((glob: string) => boolean) | undefined;
+  /** Set only where ask rules are matched. One whose role the server no longer has may have meant anything. */
+  readonly serverRoles?: ReadonlySet<string>;
   /** Any rule for its server covers it. */
   readonly isOpen?: boolean;
 }
@@ -40,7 +42,8 @@ export function permits(rules: readonly Rule[], item: Grantable): boolean {
     if (rule.kind === 'everything') return true;
     if (rule.server !== item.server && !rule.formerNames?.includes(item.server)) continue;
     if (item.isOpen) return true;
-    if (rule.kind === 'role' && item.roles.has(rule.role)) return true;
+    if (rule.kind === 'role' && (item.roles.has(rule.role) || item.serverRoles?.has(rule.role) === false))
+      return true;
     if (rule.kind !== 'glob') continue;
     if (item.toolNames.some((name) => matchesGlob(rule.glob, name)) || item.isNamedBy?.(rule.glob))
       return true;

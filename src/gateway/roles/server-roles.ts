@@ -57,7 +57,7 @@ export class ServerRoles {
   readonly #globs: ReadonlyMap<string, readonly string[]>;
   /** The current one and, if it differs, the accepted one. Empty for a server that has never declared a role. */
   readonly #declarations: readonly Declaration[];
-  readonly #everyRole: ReadonlySet<string>;
+  readonly everyRole: ReadonlySet<string>;
 
   constructor(config: CommonServerConfig, listing: Listing, pins: Pins | undefined) {
     this.#config = config;
@@ -67,7 +67,7 @@ export class ServerRoles {
     if (pins && differences) versions.push(readAcceptedRoles(pins));
     const inForce = versions.map((roles) => roles.filter(({ name }) => !this.#globs.has(name)));
     const names = inForce.flat().map(({ name }) => name);
-    this.#everyRole = new Set([...BUILT_IN_ROLES, ...this.#globs.keys(), ...names]);
+    this.everyRole = new Set([...BUILT_IN_ROLES, ...this.#globs.keys(), ...names]);
     this.#declarations = (names.length > 0 ? inForce : []).map((roles) => ({
       matcher: new RoleMatcher(roles),
       names: new Set(roles.map(({ name }) => name)),
@@ -138,7 +138,7 @@ export class ServerRoles {
     const isAccepted = new Set(accepted);
     return {
       granted: toSet(current.filter((role) => isAccepted.has(role))),
-      claimed: matches.includes(undefined) ? this.#everyRole : toSet(byVersion(claimedBuiltIn).flat()),
+      claimed: matches.includes(undefined) ? this.everyRole : toSet(byVersion(claimedBuiltIn).flat()),
     };
   }
 }
