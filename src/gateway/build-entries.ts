@@ -1,7 +1,6 @@
 import type { Grantable } from '../grants/rules.js';
 import type { Era } from '../mcp/protocol.js';
 import { isRecord, type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
-import { matchesAny } from '../platform/glob.js';
 import { quote } from '../platform/text.js';
 import type { Listing, UpstreamTool } from '../upstreams/upstream.js';
 import { type CheckedItem, checkItem } from './check-item.js';
@@ -13,7 +12,7 @@ import { findMissingFeature, gateDefinition } from './feature-gate.js';
 import { chooseRenames, warnOfIdleOverrides } from './overrides.js';
 import { applyPromptPins, applyToolPins, type Standing } from './pins/find-standing.js';
 import type { Pins } from './pins/pins.js';
-import { type NamedKind, Restrictions } from './restrictions.js';
+import { hidesURI, type NamedKind, Restrictions } from './restrictions.js';
 import { mergeRoles, ServerRoles } from './roles/server-roles.js';
 
 export interface Build {
@@ -42,7 +41,7 @@ export function buildEntries(given: Build): Entries {
   const prompts = buildPrompts(build);
   const resources = byName(buildResources(build, 'resource', listing.resources));
 
-  const isShown = (uri: string): boolean => !matchesAny(source.config.hide, uri);
+  const isShown = (uri: string): boolean => !hidesURI(source.config, uri);
   const unlisted = (uri: string): Entry => toItemEntry(build, 'resource', uri, uri, undefined);
   // Whoever may call a tool may read the views that its accepted definition names.
   for (const { entry, standing } of tools) {
@@ -210,7 +209,7 @@ function keepVisible<Raw extends RawJSON | UpstreamTool, Item extends CheckedIte
   check: (raw: Raw, warn: (problem: string) => void) => Item | undefined,
 ): Item[] {
   const isHidden = (name: string): boolean =>
-    kind === 'tool' || kind === 'prompt' ? restrictions.hides(kind, name) : matchesAny(config.hide, name);
+    kind === 'tool' || kind === 'prompt' ? restrictions.hides(kind, name) : hidesURI(config, name);
   const visible = new Map<string, Item>();
   for (const raw of all) {
     const problems: string[] = [];

@@ -1,7 +1,7 @@
 import { covers, type Grant } from '../grants/grant.js';
-import { matchesAny } from '../platform/glob.js';
 import type { Entry } from './entries.js';
 import { readQualifiedURI } from './qualified-uri.js';
+import { hidesURI } from './restrictions.js';
 import type { Section } from './section.js';
 import { matchesTemplate } from './uri-template.js';
 
@@ -47,7 +47,7 @@ function findByTemplate(sections: readonly Section[], uri: string, grant: Grant)
       matchesTemplate(ownName, uri),
     );
     const [first] = templates;
-    if (!first || matchesAny(first.source.config.hide, uri)) continue;
+    if (!first || hidesURI(first.source.config, uri)) continue;
     const roles = first.declaredRoles?.ofURI(
       uri,
       templates.map(({ ownName }) => ownName),

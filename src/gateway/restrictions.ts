@@ -5,6 +5,7 @@ import { isNearMiss } from '../platform/near-miss.js';
 import { quote } from '../platform/text.js';
 import type { Listing } from '../upstreams/upstream.js';
 import { isHashedName, toExposedName } from './exposed-names.js';
+import { readQualifiedURI } from './qualified-uri.js';
 
 export type NamedKind = 'tool' | 'prompt';
 
@@ -65,7 +66,8 @@ export class Restrictions {
   matchesAnything(glob: string): boolean {
     let isMatched = this.#isMatched.get(glob);
     if (isMatched === undefined) {
-      isMatched = this.#list().some((item) => this.#matches(glob, item)) || this.#mayMatchURI(glob);
+      isMatched =
+        this.#list().some((item) => this.#matches(glob, item)) || this.#mayMatchURI(toOwnGlob(glob));
       this.#isMatched.set(glob, isMatched);
     }
     return isMatched;
@@ -153,6 +155,15 @@ export class Restrictions {
     ];
     return this.#listed;
   }
+}
+
+/** Whether `hide` names a resource or template, by its own URI or by the qualified one that clients may see. */
+export function hidesURI({ hide }: CommonServerConfig, ownURI: string): boolean {
+  return hide.some((glob) => matchesGlob(glob, ownURI) || matchesGlob(toOwnGlob(glob), ownURI));
+}
+
+function toOwnGlob(glob: string): string {
+  return readQualifiedURI(glob)?.uri ?? glob;
 }
 
 function readNames(definitions: readonly RawJSON[] | undefined, key: string): string[] {

@@ -100,3 +100,19 @@ test("a server cannot take over another's qualified URI by listing it", async ()
   expect((await client.read(taken)).text).toBe('b');
   expect((await client.read(await client.link('a', taken))).text).toBe('a');
 });
+
+test('hide matches the qualified URI that clients show', async () => {
+  const qualified = `gatehouse://resource/b/${SHARED}`;
+  const mcpServers = {
+    a: fullFixture({ label: 'a' }),
+    b: fullFixture({ label: 'b' }, { hide: [qualified] }),
+  };
+  const gateway = await setupInProcessGateway({ config: { mcpServers } });
+  const client = await connect(gateway, await gateway.createToken(), 'modern');
+
+  const uris = (await client.request('resources/list')).result.resources.map(({ uri }) => uri);
+  expect(uris).toContain(SHARED);
+  expect(uris).not.toContain(qualified);
+  expect((await client.request('resources/read', { uri: qualified })).result).toBeUndefined();
+  expect(gateway.stderr).not.toContain('matches nothing');
+});
