@@ -17,6 +17,7 @@ import { listMigrations } from '../../src/store/migrate.js';
 import { openStore } from '../../src/store/open-store.js';
 import { ROOT, setupClockedGateway, setupFolder } from '../harness/gateway.js';
 import { IS_ON_POSTGRES } from '../harness/postgres.js';
+import { select } from '../harness/store.js';
 
 /** A data folder as a release with three migrations left it. */
 function setupOldFolder() {
@@ -79,9 +80,22 @@ test.skipIf(IS_ON_POSTGRES)('a new or up-to-date database gets no snapshot', asy
   expect(readdirSync(dataDir).filter((name) => name.includes('backup'))).toStrictEqual([]);
 });
 
+/** Lets a minute pass before each look, since an upkeep that is still running skips its turn. */
+const pollByMinutes = ({ clock }, look) =>
+  expect.poll(() => {
+    clock.advance(60_000);
+    return look();
+  });
+
+const awaitSeen = (gateway, count) =>
+  pollByMinutes(gateway, () =>
+    select(gateway, `select "key" from "settings" where "key" like 'copySeenAt%'`),
+  ).toHaveLength(count);
+
 test('snapshots and what a restore replaced go after 14 days, but not because the clock jumps', async () => {
   const DAY = 86_400_000;
-  const { dataDir, clock } = await setupClockedGateway({ config: {} });
+  const gateway = await setupClockedGateway({ config: {} });
+  const { dataDir, clock } = gateway;
   const copies = ['format-3.backup', 'replaced-2026-01-31-Ab12Cd/secret.key'].map((name) =>
     join(dataDir, name),
   );
@@ -93,7 +107,7 @@ test('snapshots and what a restore replaced go after 14 days, but not because th
     await setTimeout(200);
   };
 
-  await letUpkeepRun(60_000);
+  await awaitSeen(gateway, 2);
   await letUpkeepRun(13 * DAY);
   clock.step(365 * DAY);
   await letUpkeepRun(60_000);
@@ -101,7 +115,7 @@ test('snapshots and what a restore replaced go after 14 days, but not because th
 
   clock.step(-365 * DAY);
   clock.advance(2 * DAY);
-  await expect.poll(() => copies.map(existsSync)).toStrictEqual([false, false]);
+  await pollByMinutes(gateway, () => copies.map(existsSync)).toStrictEqual([false, false]);
   expect(existsSync(own)).toBe(true);
 });
 
@@ -109,19 +123,19 @@ test.each([-365, 365])(
   'a snapshot that a wrong clock dated %i days off is kept for 14 days',
   async (days) => {
     const DAY = 86_400_000;
-    const { dataDir, clock } = await setupClockedGateway({ config: {} });
+    const gateway = await setupClockedGateway({ config: {} });
+    const { dataDir, clock } = gateway;
     const snapshot = join(dataDir, 'format-3.backup');
     const date = new Date(clock.now() + days * DAY);
     writeFileSync(snapshot, 'a copy');
     utimesSync(snapshot, date, date);
 
-    for (const ms of [60_000, 13 * DAY]) {
-      clock.advance(ms);
-      await setTimeout(200);
-    }
+    await awaitSeen(gateway, 1);
+    clock.advance(13 * DAY);
+    await setTimeout(200);
     expect(existsSync(snapshot)).toBe(true);
 
     clock.advance(2 * DAY);
-    await expect.poll(() => existsSync(snapshot)).toBe(false);
+    await pollByMinutes(gateway, () => existsSync(snapshot)).toBe(false);
   },
 );
