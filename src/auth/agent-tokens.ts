@@ -1,5 +1,5 @@
-import { insertGrant, requireGrantee } from '../grants/grant-store.js';
-import type { Rule } from '../grants/rules.js';
+import { insertGrant, requireGrantee } from '../access/grants/grant-store.js';
+import type { Rule } from '../access/grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
 import type { Database } from '../store/store.js';

@@ -1,18 +1,18 @@
-import { fitsSetup } from '../grants/grant.js';
-import { endGrant, selectGrants } from '../grants/grant-store.js';
+import { fitsSetup } from '../access/grants/grant.js';
+import { endGrant, selectGrants } from '../access/grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { type AuthenticatedClient, authenticateClient } from './authenticate-client.js';
 import { checkResources } from './authorization-request.js';
-import type { AuthContext } from './context.js';
 import { CODE_SECONDS, hashCode } from './hash-code.js';
 import { findParam, OAuthError, requireParam } from './oauth-error.js';
 import { checkUser, refresh } from './refresh.js';
 import { extendRefreshToken } from './refresh-expiry.js';
+import type { Services } from './services.js';
 import { findUnsentAnswer, saveUnsentAnswer, type TokenAnswer } from './unsent-answers.js';
 
 /** The token endpoint. `resource` and `scope` go no further, because the grant has fixed both. */
 export async function answerTokenRequest(
-  context: AuthContext,
+  context: Services,
   form: URLSearchParams,
   authorization: string | undefined,
 ): Promise<TokenAnswer> {
@@ -31,7 +31,7 @@ export async function answerTokenRequest(
 }
 
 function exchangeCode(
-  context: AuthContext,
+  context: Services,
   client: AuthenticatedClient,
   form: URLSearchParams,
 ): Promise<TokenAnswer> {

@@ -1,7 +1,7 @@
 import { isSameSecret } from '../platform/secrets.js';
 import { type Client, findClient } from './clients.js';
-import type { AuthContext } from './context.js';
 import { findParam, OAuthError } from './oauth-error.js';
+import type { Services } from './services.js';
 
 export interface AuthenticatedClient extends Client {
   readonly secret: string | undefined;
@@ -9,7 +9,7 @@ export interface AuthenticatedClient extends Client {
 
 /** Takes a secret from the Basic header or the form, whichever was registered, because clients mix them up. */
 export async function authenticateClient(
-  { store, keyring }: AuthContext,
+  { store, keyring }: Services,
   form: URLSearchParams,
   authorization: string | undefined,
 ): Promise<AuthenticatedClient> {

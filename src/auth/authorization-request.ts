@@ -1,10 +1,10 @@
+import type { Site } from '../http/site.js';
 import type { Admission } from './client-documents.js';
 import { type Client, findClient, wasEverApproved } from './clients.js';
-import type { AuthContext } from './context.js';
 import { findParam, OAuthError, requireParam } from './oauth-error.js';
 import { findDocumentHost } from './read-client-document.js';
 import { buildErrorRedirect, isRegisteredRedirect } from './redirect-uri.js';
-import type { Site } from './site.js';
+import type { Services } from './services.js';
 
 export interface AuthorizationRequest {
   readonly redirectURI: string;
@@ -22,7 +22,7 @@ export type AuthorizationCheck =
 const MAX_STATE_LENGTH = 8192;
 
 export async function checkAuthorizationRequest(
-  context: AuthContext,
+  context: Services,
   query: URLSearchParams,
   admission: Admission,
 ): Promise<AuthorizationCheck> {

@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache';
-import { fitsSetup, type Grant, type Setup, toGrant } from '../grants/grant.js';
-import { adoptUnboundGrants } from '../grants/grant-store.js';
+import { fitsSetup, type Grant, type Setup, toGrant } from '../access/grants/grant.js';
+import { adoptUnboundGrants } from '../access/grants/grant-store.js';
+import { explainSuspension } from '../access/users/suspension.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
 import type { Clock } from '../platform/clock.js';
 import { digest } from '../platform/secrets.js';
 import type { Store } from '../store/store.js';
-import { explainSuspension } from '../users/suspension.js';
 import { AGENT_TOKEN_PREFIX } from './agent-tokens.js';
 import { LOCAL_TOKEN_PREFIX } from './local-grants.js';
 

@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
 import SQLite from 'better-sqlite3';
-import { intersectRules, isWiderThan } from '../grants/compare-rules.js';
-import type { Ceilings } from '../grants/grant.js';
-import type { Rule } from '../grants/rules.js';
+import { intersectRules, isWiderThan } from '../access/grants/compare-rules.js';
+import type { Ceilings } from '../access/grants/grant.js';
+import type { Rule } from '../access/grants/rules.js';
+import type { Level } from '../access/users/user.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';
 import { plural } from '../platform/text.js';
 import { DatabasePair } from '../store/backup/database-pair.js';
 import { INBOX, TUNNEL } from '../store/server-identities.js';
-import type { Level } from '../users/user.js';
 
 export type CarryOutcome =
   /** `kept` counts what stays taken away, as in "2 ended grants". */

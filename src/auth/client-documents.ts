@@ -10,10 +10,10 @@ import {
   pruneUnapprovedClients,
   wasEverApproved,
 } from './clients.js';
-import type { AuthContext } from './context.js';
 import { OAuthError } from './oauth-error.js';
 import { findDocumentHost, readClientDocument } from './read-client-document.js';
 import { isRegisteredRedirect } from './redirect-uri.js';
+import type { Services } from './services.js';
 import { endSignIn, listSignIns } from './sign-ins.js';
 
 export interface Admission {
@@ -29,7 +29,7 @@ export interface ClientDocuments {
   load(clientID: string, admission: Admission): Promise<Client>;
 }
 
-type Context = Pick<AuthContext, 'config' | 'site' | 'store' | 'clock' | 'output'>;
+type Context = Pick<Services, 'config' | 'site' | 'store' | 'clock' | 'output'>;
 
 interface Attempt {
   readonly nextAt: number;

@@ -1,5 +1,5 @@
 import type { Insertable, Selectable } from 'kysely';
-import { endGrantIn } from '../grants/grant-store.js';
+import { endGrantIn } from '../access/grants/grant-store.js';
 import { createID, createSecret } from '../platform/secrets.js';
 import type { Keyring } from '../store/keyring.js';
 import type { Database, Store } from '../store/store.js';

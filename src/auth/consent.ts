@@ -1,14 +1,14 @@
+import { endGrantIn, insertGrant } from '../access/grants/grant-store.js';
+import { formatRule, type Rule } from '../access/grants/rules.js';
+import { findUser } from '../access/users/user-store.js';
 import { recordEvent } from '../audit/entries.js';
-import { endGrantIn, insertGrant } from '../grants/grant-store.js';
-import { formatRule, type Rule } from '../grants/rules.js';
 import { createID } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
-import { findUser } from '../users/user-store.js';
-import type { AuthContext } from './context.js';
 import { clearPassedRestrictions, findHistory, type History } from './grant-history.js';
 import { hashCode } from './hash-code.js';
 import { buildErrorRedirect } from './redirect-uri.js';
+import type { Services } from './services.js';
 import { describeDestination, endSignIn, type SignIn, withSignIn } from './sign-ins.js';
 
 export type Decision = { readonly kind: 'deny' } | Approval;
@@ -26,7 +26,7 @@ interface Approval {
 
 /** Settles a sign-in and says where to send the browser. Undefined if it was settled, or has changed hands. */
 export function decide(
-  context: AuthContext,
+  context: Services,
   { id, userID }: SignIn,
   decision: Decision,
 ): Promise<string | undefined> {
@@ -41,7 +41,7 @@ export function decide(
   });
 }
 
-function deny({ store, clock }: AuthContext, signIn: SignIn): Promise<void> {
+function deny({ store, clock }: Services, signIn: SignIn): Promise<void> {
   return store.db.transaction().execute(async (db) => {
     await endSignIn(db, signIn.id);
     await recordEvent(db, clock.now(), {
@@ -55,7 +55,7 @@ function deny({ store, clock }: AuthContext, signIn: SignIn): Promise<void> {
 }
 
 async function approve(
-  context: AuthContext,
+  context: Services,
   signIn: SignIn,
   { rules, search, verifyOnDevice, replaces, check }: Approval,
 ): Promise<string | undefined> {

@@ -1,12 +1,12 @@
+import { UserSuspended } from '../access/users/suspension.js';
+import type { User } from '../access/users/user.js';
+import { findUser } from '../access/users/user-store.js';
 import { recordEvent } from '../audit/entries.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createSecret, digest } from '../platform/secrets.js';
 import type { Database } from '../store/store.js';
-import { UserSuspended } from '../users/suspension.js';
-import type { User } from '../users/user.js';
-import { findUser } from '../users/user-store.js';
-import type { AuthContext } from './context.js';
 import { spendLoginLink } from './login-links.js';
+import type { Services } from './services.js';
 import type { Pass } from './sign-ins.js';
 
 export const DASHBOARD_SESSION_MS = 7 * 86_400_000;
@@ -23,7 +23,7 @@ export interface Visitor {
 }
 
 /** `proof` says, for the trail, how the person showed who they are. Throws for a removed or suspended user. */
-export function startDashboardSession(context: AuthContext, userID: string, proof: string): Promise<Pass> {
+export function startDashboardSession(context: Services, userID: string, proof: string): Promise<Pass> {
   return context.store.db.transaction().execute(async (db) => {
     const user = await findUser(db, userID);
     if (!user) throw new OperatorError(`the user "${userID}" has been removed.`);
@@ -32,7 +32,7 @@ export function startDashboardSession(context: AuthContext, userID: string, proo
 }
 
 /** Undefined for a dead link. A live one is spent only if the session is stored. */
-export function startSessionByLink(context: AuthContext, secret: string): Promise<Pass | undefined> {
+export function startSessionByLink(context: Services, secret: string): Promise<Pass | undefined> {
   return context.store.db.transaction().execute(async (db) => {
     const userID = await spendLoginLink(db, secret, context.clock.now());
     const user = userID === undefined ? undefined : await findUser(db, userID);
@@ -42,7 +42,7 @@ export function startSessionByLink(context: AuthContext, secret: string): Promis
 
 async function insertSession(
   db: Database,
-  { site, clock }: AuthContext,
+  { site, clock }: Services,
   { id: userID, suspension }: User,
   proof: string,
 ): Promise<Pass> {
@@ -65,7 +65,7 @@ async function insertSession(
 
 /** A session holds for one public URL, so a cookie that local servers saw is worthless once that is https. */
 export async function findDashboardSession(
-  { store, site, clock }: AuthContext,
+  { store, site, clock }: Services,
   cookie: string,
 ): Promise<Visitor | undefined> {
   const session = await store.db
@@ -95,7 +95,7 @@ export function maySee(visitor: Visitor, userID: string): boolean {
 }
 
 export function endDashboardSessions(
-  { store, clock }: AuthContext,
+  { store, clock }: Services,
   { userID, cookieHash }: Visitor,
   which: 'this' | 'all',
 ): Promise<void> {

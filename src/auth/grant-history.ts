@@ -1,5 +1,5 @@
-import { findWebHost, fitsSetup, type GrantRow, type Setup } from '../grants/grant.js';
-import { inheritRestrictions, type Restrictions } from '../grants/inherit-restrictions.js';
+import { findWebHost, fitsSetup, type GrantRow, type Setup } from '../access/grants/grant.js';
+import { inheritRestrictions, type Restrictions } from '../access/grants/inherit-restrictions.js';
 import type { Database } from '../store/store.js';
 import { findDocumentHost } from './read-client-document.js';
 import type { SignIn } from './sign-ins.js';

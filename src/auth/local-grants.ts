@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { endGrant, insertGrant } from '../grants/grant-store.js';
-import { inheritRestrictions } from '../grants/inherit-restrictions.js';
-import type { Rule } from '../grants/rules.js';
+import { endGrant, insertGrant } from '../access/grants/grant-store.js';
+import { inheritRestrictions } from '../access/grants/inherit-restrictions.js';
+import type { Rule } from '../access/grants/rules.js';
 import type { Clock } from '../platform/clock.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
 import { holdDataFolder, isDataFolderHeld } from '../store/data-folder.js';

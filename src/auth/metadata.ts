@@ -1,4 +1,4 @@
-import type { Site } from './site.js';
+import type { Site } from '../http/site.js';
 
 /** Coarse on purpose: what a client may use is in its grant, where an edit holds at once. */
 export const SCOPES: readonly string[] = ['mcp', 'offline_access'];

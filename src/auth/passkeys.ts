@@ -1,11 +1,11 @@
 import { isIP } from 'node:net';
 import type { Selectable } from 'kysely';
 import { recordEvent } from '../audit/entries.js';
+import type { Site } from '../http/site.js';
 import type { Database } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
-import type { AuthContext } from './context.js';
 import type { Answer } from './passkey-ceremonies.js';
-import type { Site } from './site.js';
+import type { Services } from './services.js';
 
 export type Passkey = Selectable<Tables['passkey']>;
 
@@ -15,7 +15,7 @@ export function canHavePasskeys(site: Site): boolean {
 }
 
 /** Until it is true, no stranger's request loads better-auth or stores a challenge. */
-export async function canSignInWithPasskey({ site, store }: AuthContext): Promise<boolean> {
+export async function canSignInWithPasskey({ site, store }: Services): Promise<boolean> {
   return (
     canHavePasskeys(site) && (await store.db.selectFrom('passkey').select('id').limit(1).execute()).length > 0
   );
@@ -27,7 +27,7 @@ export function listPasskeys(db: Database, userID: string): Promise<Passkey[]> {
 
 /** False if the browser's answer is refused. */
 export async function addPasskey(
-  { store: { db }, clock, provider }: AuthContext,
+  { store: { db }, clock, provider }: Services,
   { userID, name, answer }: { userID: string; name: string; answer: Answer },
 ): Promise<boolean> {
   const id = await (await provider()).passkeys.finishEnrolment(userID, name, answer);
@@ -44,7 +44,7 @@ export async function addPasskey(
 
 /** Whose passkey answered, and what they named it. */
 export async function verifyPasskey(
-  { store, provider }: AuthContext,
+  { store, provider }: Services,
   answer: Answer,
 ): Promise<{ userID: string; name: string } | undefined> {
   const userID = await (await provider()).passkeys.finishSignIn(answer);

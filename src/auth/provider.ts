@@ -7,13 +7,13 @@ import type { Database } from '../store/store.js';
 import { withAsyncHooks } from './async-hooks.js';
 import type { AuthenticatedClient } from './authenticate-client.js';
 import type { AuthorizationRequest } from './authorization-request.js';
-import type { AuthContext } from './context.js';
 import { CODE_SECONDS } from './hash-code.js';
 import { createLentDatabase } from './lent-database.js';
 import { SCOPES } from './metadata.js';
 import { OAuthError } from './oauth-error.js';
 import { createPasskeyCeremonies, type PasskeyCeremonies, type PasskeyRoute } from './passkey-ceremonies.js';
 import { isRegisteredRedirect } from './redirect-uri.js';
+import type { Services } from './services.js';
 
 /**
  * All that better-auth is asked to do. No request from outside is handed to it: each function builds its own
@@ -47,13 +47,7 @@ export interface Tokens {
 
 type AllowedRoute = 'GET /oauth2/authorize' | 'POST /oauth2/token' | PasskeyRoute;
 
-export async function createProvider({
-  config,
-  site,
-  store,
-  keyring,
-  output,
-}: AuthContext): Promise<Provider> {
+export async function createProvider({ config, site, store, keyring, output }: Services): Promise<Provider> {
   // These would override the options below: they turn telemetry on, and replace the secret.
   for (const name of Object.keys(process.env)) if (name.startsWith('BETTER_AUTH_')) delete process.env[name];
 

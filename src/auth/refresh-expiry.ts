@@ -1,8 +1,8 @@
 import { digest } from '../platform/secrets.js';
 import type { Database } from '../store/store.js';
 import type { TimeBounds } from '../store/time-bounds.js';
-import type { AuthContext } from './context.js';
 import type { Tokens } from './provider.js';
+import type { Services } from './services.js';
 
 const DAY_MS = 86_400_000;
 
@@ -12,7 +12,7 @@ const DAY_MS = 86_400_000;
  */
 export async function extendRefreshToken(
   db: Database,
-  { config, clock }: AuthContext,
+  { config, clock }: Services,
   { refresh_token: token }: Tokens,
   { latest }: TimeBounds,
 ): Promise<void> {
@@ -26,7 +26,7 @@ export async function extendRefreshToken(
 
 /** Takes back the extra life of refresh tokens that were dated by a clock that has turned out to be ahead. */
 export async function shortenRefreshTokens(
-  { store, config }: AuthContext,
+  { store, config }: Services,
   { latest }: TimeBounds,
 ): Promise<void> {
   const longest = latest + config.limits.refreshTokenDays * DAY_MS;

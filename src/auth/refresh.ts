@@ -1,18 +1,18 @@
+import { fitsSetup, type GrantRow } from '../access/grants/grant.js';
+import { endGrant, findGrant } from '../access/grants/grant-store.js';
+import { explainSuspension } from '../access/users/suspension.js';
+import type { Level } from '../access/users/user.js';
 import { recordFolded } from '../audit/fold.js';
-import { fitsSetup, type GrantRow } from '../grants/grant.js';
-import { endGrant, findGrant } from '../grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
 import type { Suspension } from '../store/tables.js';
-import { explainSuspension } from '../users/suspension.js';
-import type { Level } from '../users/user.js';
 import type { AuthenticatedClient } from './authenticate-client.js';
-import type { AuthContext } from './context.js';
 import { OAuthError } from './oauth-error.js';
 import type { Tokens } from './provider.js';
 import { extendRefreshToken } from './refresh-expiry.js';
 import { judgeReuse } from './reuse-window.js';
+import type { Services } from './services.js';
 import {
   findUnsentAnswer,
   openAnswer,
@@ -27,7 +27,7 @@ import {
  * would answer it by wiping the tokens of every installation that shares the client's id.
  */
 export async function refresh(
-  context: AuthContext,
+  context: Services,
   client: AuthenticatedClient,
   token: string,
 ): Promise<TokenAnswer> {
@@ -119,7 +119,7 @@ export function checkUser(grant: { userId: string; level: Level; suspension: Sus
     throw new OAuthError('invalid_grant', 'The user is now a viewer, and a viewer gets no token.');
 }
 
-async function reportReuse({ store, config, clock, output }: AuthContext, grant: GrantRow): Promise<void> {
+async function reportReuse({ store, config, clock, output }: Services, grant: GrantRow): Promise<void> {
   const what = `an old refresh token of grant ${grant.id} (${quote(grant.name)}) was used again`;
   if (config.refreshReuse === 'refuse') {
     const entry = {

@@ -1,17 +1,17 @@
 import { isRecord } from '../mcp/raw-json.js';
 import { printable, quote } from '../platform/text.js';
 import { type ClientMetadata, createClient, pruneUnapprovedClients } from './clients.js';
-import type { AuthContext } from './context.js';
 import { AUTH_METHODS, GRANT_TYPES, SCOPES } from './metadata.js';
 import { OAuthError } from './oauth-error.js';
 import { findRedirectFault } from './redirect-uri.js';
+import type { Services } from './services.js';
 
 const MAX_REDIRECT_URIS = 16;
 const MAX_NAME_LENGTH = 200;
 
 /** Dynamic registration (RFC 7591). Only the fields that we act on are kept, and the answer states them. */
 export async function registerClient(
-  { store, keyring, clock, config }: AuthContext,
+  { store, keyring, clock, config }: Services,
   body: unknown,
 ): Promise<object> {
   const metadata = readClientMetadata(body);

@@ -1,12 +1,12 @@
-import { endGrantIn, endIfTokenless } from '../grants/grant-store.js';
+import { endGrantIn, endIfTokenless } from '../access/grants/grant-store.js';
 import { digest } from '../platform/secrets.js';
 import { authenticateClient } from './authenticate-client.js';
-import type { AuthContext } from './context.js';
 import { requireParam } from './oauth-error.js';
+import type { Services } from './services.js';
 
 /** RFC 7009. A refresh token ends its whole grant. One that is unknown, or another client's, changes nothing. */
 export async function revokeToken(
-  context: AuthContext,
+  context: Services,
   form: URLSearchParams,
   authorization: string | undefined,
 ): Promise<void> {

@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { findWebHost } from '../grants/grant.js';
+import { findWebHost } from '../access/grants/grant.js';
 import { createID, createSecret, digest, isSameSecret } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';
 import type { Keyring } from '../store/keyring.js';
@@ -7,8 +7,8 @@ import type { Database } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
 import type { AuthorizationRequest } from './authorization-request.js';
 import type { Client } from './clients.js';
-import type { AuthContext } from './context.js';
 import type { Visitor } from './dashboard-sessions.js';
+import type { Services } from './services.js';
 
 /** An authorization request that waits for its code, and then for consent. */
 export interface SignIn {
@@ -44,7 +44,7 @@ const ALPHABET = 'ABCDEFGHJKMNPQRSTUVWXYZ23456789';
 
 /** Started in a signed-in browser, it is that user's at once. A code approves for `owner`, so no other gets one. */
 export async function startSignIn(
-  context: AuthContext,
+  context: Services,
   client: Client,
   request: AuthorizationRequest,
   starter?: Visitor,
@@ -78,13 +78,13 @@ export function describeDestination(redirectURI: string): string {
   return findWebHost(redirectURI) ?? 'an app on this device';
 }
 
-export async function findSignIn({ store, clock }: AuthContext, id: string): Promise<SignIn | undefined> {
+export async function findSignIn({ store, clock }: Services, id: string): Promise<SignIn | undefined> {
   return (await listSignIns(store.db, clock.now(), id))[0];
 }
 
 /** Runs one task at a time for each sign-in, with its current state: undefined once it is over. */
 export function withSignIn<T>(
-  context: AuthContext,
+  context: Services,
   id: string,
   task: (signIn: SignIn | undefined) => Promise<T>,
 ): Promise<T> {
@@ -93,7 +93,7 @@ export function withSignIn<T>(
 
 /** Makes it this user's to answer. Undefined if it is over, or if someone else has begun. */
 export async function claimSignIn(
-  context: AuthContext,
+  context: Services,
   id: string,
   { userID, keyHash }: Visitor,
 ): Promise<SignIn | undefined> {
@@ -145,7 +145,7 @@ export type CodeOutcome =
  * It makes the request `owner`'s, so nobody can keep one from the operator by opening it first.
  */
 export function enterCode(
-  context: AuthContext,
+  context: Services,
   id: string,
   typed: string,
   cookie: string | undefined,

@@ -1,12 +1,12 @@
-import { endGrantIn, endIfTokenless } from '../grants/grant-store.js';
+import { endGrantIn, endIfTokenless } from '../access/grants/grant-store.js';
 import { inSlices } from '../store/in-slices.js';
 import type { Change } from '../store/store.js';
 import { CLOCK_SKEW_MS, type TimeBounds } from '../store/time-bounds.js';
 import { pruneUnapprovedClients } from './clients.js';
-import type { AuthContext } from './context.js';
 import { DASHBOARD_SESSION_MS } from './dashboard-sessions.js';
 import { dropAbandonedLocalGrants } from './local-grants.js';
 import { shortenRefreshTokens } from './refresh-expiry.js';
+import type { Services } from './services.js';
 
 const DAY_MS = 86_400_000;
 const UNAPPROVED_CLIENT_MS = DAY_MS;
@@ -18,7 +18,7 @@ const UNREDEEMED_MS = 15 * 60_000;
 const ROWS_PER_SLICE = 8;
 
 /** Deletes what has expired. Every check tests expiry itself, so this only keeps the store and listings tidy. */
-export async function sweep(context: AuthContext, signal?: AbortSignal): Promise<void> {
+export async function sweep(context: Services, signal?: AbortSignal): Promise<void> {
   const { store, clock, config } = context;
   const { db } = store;
   const bounds = await store.readTimeBounds();
@@ -44,7 +44,7 @@ export async function sweep(context: AuthContext, signal?: AbortSignal): Promise
 }
 
 /** What was issued while the clock was ahead would otherwise work until the date that it showed. */
-async function expirePostdated(context: AuthContext, bounds: TimeBounds): Promise<void> {
+async function expirePostdated(context: Services, bounds: TimeBounds): Promise<void> {
   const { store, config } = context;
   const limit = bounds.latest + DAY_MS;
   for (const table of ['signIns', 'loginLinks', 'allowances', 'asks'] as const)

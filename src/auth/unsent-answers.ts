@@ -1,7 +1,7 @@
 import { describeOutage } from '../store/outage.js';
 import type { Database } from '../store/store.js';
-import type { AuthContext } from './context.js';
 import type { Tokens } from './provider.js';
+import type { Services } from './services.js';
 
 export interface TokenAnswer {
   readonly tokens: Tokens;
@@ -24,7 +24,7 @@ const RETRY_MS = 100;
  */
 export async function saveUnsentAnswer(
   db: Database,
-  context: AuthContext,
+  context: Services,
   request: TokenRequest,
   tokens: Tokens,
 ): Promise<TokenAnswer> {
@@ -51,7 +51,7 @@ export async function saveUnsentAnswer(
  * A database server can commit and be lost before it says so. The client then gets an error from a process that
  * lives on, so the answer is marked as that of no run. Returns the way to stop.
  */
-function disownUnlessSent({ store, clock }: AuthContext, grantID: string, sealed: string): () => void {
+function disownUnlessSent({ store, clock }: Services, grantID: string, sealed: string): () => void {
   const update = store.db
     .updateTable('unsentAnswers')
     .set({ runId: '' })
@@ -68,7 +68,7 @@ function disownUnlessSent({ store, clock }: AuthContext, grantID: string, sealed
 
 /** Once any answer to a request is out, none is owed, even if the first never left. */
 export function toAnswer(
-  context: AuthContext,
+  context: Services,
   { grantID, requestHash }: TokenRequest,
   tokens: Tokens,
 ): TokenAnswer {
@@ -81,7 +81,7 @@ export function toAnswer(
 
 /** Only the answer of a run that has ended counts: while that process lives, a repeat is a reuse. */
 export async function findUnsentAnswer(
-  context: AuthContext,
+  context: Services,
   { grantID, requestHash }: TokenRequest,
 ): Promise<Tokens | undefined> {
   const row = await context.store.db
@@ -95,12 +95,12 @@ export async function findUnsentAnswer(
   return openAnswer(context, row.answer);
 }
 
-export function sealAnswer({ keyring, clock }: AuthContext, tokens: Tokens): string {
+export function sealAnswer({ keyring, clock }: Services, tokens: Tokens): string {
   return keyring.sealer('refresh-answer').seal(JSON.stringify({ tokens, issuedAt: clock.now() }));
 }
 
 /** A client counts `expires_in` from the answer's arrival, so the time already gone is taken off. */
-export function openAnswer({ keyring, clock }: AuthContext, sealed: string): Tokens | undefined {
+export function openAnswer({ keyring, clock }: Services, sealed: string): Tokens | undefined {
   const text = keyring.sealer('refresh-answer').open(sealed);
   if (text === undefined) return undefined;
   const { tokens, issuedAt }: { tokens: Tokens; issuedAt: number } = JSON.parse(text);

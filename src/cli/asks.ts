@@ -15,7 +15,7 @@ import { plural, quote } from '../platform/text.js';
 import { openKeyring } from '../store/keyring.js';
 import { findSetting } from '../store/settings.js';
 import { OWNER_ID } from '../store/tables.js';
-import { withInstallation } from './installation.js';
+import { withInstallation } from './support/installation.js';
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async ({ store: { db }, clock }) => {

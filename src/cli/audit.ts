@@ -1,4 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
+import { isNameTaken } from '../access/users/user-store.js';
 import {
   AUDIT_KINDS,
   type AuditEntry,
@@ -13,9 +14,8 @@ import type { Output } from '../platform/output.js';
 import { printable, quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
-import { isNameTaken } from '../users/user-store.js';
-import { tryParseDuration } from './duration.js';
-import { withInstallation } from './installation.js';
+import { tryParseDuration } from './support/duration.js';
+import { withInstallation } from './support/installation.js';
 
 interface AuditOptions extends Pick<AuditFilter, 'kind' | 'outcome' | 'server' | 'name' | 'client'> {
   readonly user?: string;

@@ -16,7 +16,7 @@ import { maskQuery, showSpec } from '../config/show-address.js';
 import type { Output } from '../platform/output.js';
 import { hideSecrets, plural, quote } from '../platform/text.js';
 import { describeDatabase } from '../store/database-url.js';
-import { sayJSON } from './print.js';
+import { sayJSON } from './support/print.js';
 
 const MASK = '***';
 

@@ -1,14 +1,14 @@
+import { listGrants } from '../access/grants/grant-store.js';
 import { type ClientMetadata, createClient, listClients, removeClient } from '../auth/clients.js';
 import { readClientMetadata } from '../auth/register-client.js';
 import type { Config } from '../config/config.js';
-import { listGrants } from '../grants/grant-store.js';
 import { messageOf, OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { openKeyring } from '../store/keyring.js';
 import { OWNER_ID } from '../store/tables.js';
-import { withInstallation } from './installation.js';
-import { sayJSON, sayListing } from './print.js';
+import { withInstallation } from './support/installation.js';
+import { sayJSON, sayListing } from './support/print.js';
 
 interface AddOptions {
   readonly redirectUri: string[];

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { Config } from '../config/config.js';
+import { defineTunnelCommands } from '../features/tunnel/define-tunnel-commands.js';
+import { defineForwardCommand } from '../features/webhooks/commands/define-forward-command.js';
 import type { Output } from '../platform/output.js';
 import { defineBackupCommands } from './define-backup-commands.js';
 import { defineControlCommands } from './define-control-commands.js';
-import { defineForwardCommand } from './define-forward-command.js';
-import { defineTunnelCommands } from './define-tunnel-commands.js';
 import { defineUserCommands } from './define-user-commands.js';
 
 /** A command. `subject` is its first argument, if it takes one. It may return an exit code. */

@@ -1,12 +1,12 @@
+import { requireUser } from '../access/users/user-store.js';
 import type { Config } from '../config/config.js';
 import { addDevice, listDevices, removeDevice } from '../gateway/asks/devices.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
-import { requireUser } from '../users/user-store.js';
-import { withInstallation } from './installation.js';
-import { formatTime, sayListing } from './print.js';
+import { withInstallation } from './support/installation.js';
+import { formatTime, sayListing } from './support/print.js';
 
 export function add(
   config: Config,

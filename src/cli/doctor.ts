@@ -1,11 +1,11 @@
 import type { Config } from '../config/config.js';
 import { dropNoServerWarning } from '../config/read-servers.js';
+import { addTunnels } from '../features/tunnel/add-tunnels.js';
+import { listTunnels } from '../features/tunnel/tunnel-store.js';
 import { loadPins } from '../gateway/pins/pin-records.js';
 import { listPinChanges } from '../gateway/pins/pin-store.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Output } from '../platform/output.js';
-import { addTunnels } from '../tunnel/add-tunnels.js';
-import { listTunnels } from '../tunnel/tunnel-store.js';
 import { checkConfig } from './doctor/check-config.js';
 import { checkDocuments } from './doctor/check-documents.js';
 import { checkPins } from './doctor/check-pins.js';
@@ -18,8 +18,8 @@ import type { Finding } from './doctor/finding.js';
 import { rebuildCatalog } from './doctor/rebuild-catalog.js';
 import { sayFindings } from './doctor/say-findings.js';
 import { tryServers } from './doctor/try-servers.js';
-import { type Installation, withInstallation } from './installation.js';
-import { sayJSON } from './print.js';
+import { type Installation, withInstallation } from './support/installation.js';
+import { sayJSON } from './support/print.js';
 
 /** Tries the config, each server and the public URL, and says how to mend each fault. Returns the exit code. */
 export function doctor(config: Config, options: { json?: boolean }, output: Output): Promise<number> {

@@ -1,13 +1,13 @@
+import { listAskedAbout } from '../access/grants/automatic-asks.js';
+import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../access/grants/call-limit.js';
+import { editGrant, findGrant } from '../access/grants/grant-store.js';
+import { requireUser } from '../access/users/user-store.js';
 import type { Config } from '../config/config.js';
-import { listAskedAbout } from '../grants/automatic-asks.js';
-import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../grants/call-limit.js';
-import { editGrant, findGrant } from '../grants/grant-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
-import { requireUser } from '../users/user-store.js';
-import { withInstallation } from './installation.js';
 import { listKnownServers, readRules } from './read-rules.js';
+import { withInstallation } from './support/installation.js';
 import { warnIfWider } from './user-terms.js';
 
 interface EditOptions {

@@ -1,17 +1,17 @@
+import { explainAutomaticAsks, listAskedAbout, listWrittenAsks } from '../access/grants/automatic-asks.js';
+import { isWiderThan } from '../access/grants/compare-rules.js';
+import { fitsSetup, type GrantRow } from '../access/grants/grant.js';
+import { endGrant, listGrants } from '../access/grants/grant-store.js';
+import { formatRule, type Rule } from '../access/grants/rules.js';
+import { listUsers } from '../access/users/user-store.js';
 import { dropAbandonedLocalGrants } from '../auth/local-grants.js';
 import { describeDestination } from '../auth/sign-ins.js';
 import type { Config } from '../config/config.js';
-import { explainAutomaticAsks, listAskedAbout, listWrittenAsks } from '../grants/automatic-asks.js';
-import { isWiderThan } from '../grants/compare-rules.js';
-import { fitsSetup, type GrantRow } from '../grants/grant.js';
-import { endGrant, listGrants } from '../grants/grant-store.js';
-import { formatRule, type Rule } from '../grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
-import { listUsers } from '../users/user-store.js';
-import { type Installation, withInstallation } from './installation.js';
-import { formatTime, sayListing } from './print.js';
+import { type Installation, withInstallation } from './support/installation.js';
+import { formatTime, sayListing } from './support/print.js';
 
 export interface ListedGrant {
   readonly id: string;

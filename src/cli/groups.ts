@@ -1,12 +1,17 @@
+import { EVERYONE } from '../access/grants/ceilings.js';
+import { formatRule } from '../access/grants/rules.js';
+import type { User } from '../access/users/user.js';
+import {
+  explainDroppedRules,
+  listGroupCeilings,
+  listUsers,
+  setGroupCeiling,
+} from '../access/users/user-store.js';
 import type { Config } from '../config/config.js';
-import { EVERYONE } from '../grants/ceilings.js';
-import { formatRule } from '../grants/rules.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
-import type { User } from '../users/user.js';
-import { explainDroppedRules, listGroupCeilings, listUsers, setGroupCeiling } from '../users/user-store.js';
-import { withInstallation } from './installation.js';
-import { sayListing } from './print.js';
+import { withInstallation } from './support/installation.js';
+import { sayListing } from './support/print.js';
 import {
   AT_TERMINAL,
   formatCeiling,

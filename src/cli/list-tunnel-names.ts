@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { Config } from '../config/config.js';
+import { listTunnels } from '../features/tunnel/tunnel-store.js';
 import { systemClock } from '../platform/clock.js';
 import { openStore } from '../store/open-store.js';
-import { listTunnels } from '../tunnel/tunnel-store.js';
 
 /** For the commands that edit the config, which must not bring a data folder into being. */
 export async function listTunnelNames({ dataDir, databaseUrl }: Config): Promise<ReadonlySet<string>> {

@@ -7,8 +7,8 @@ import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
-import { type Installation, withInstallation } from './installation.js';
-import { sayJSON } from './print.js';
+import { type Installation, withInstallation } from './support/installation.js';
+import { sayJSON } from './support/print.js';
 
 const MEANWHILE: Record<Treatment, string> = {
   held: 'held',

@@ -1,15 +1,15 @@
+import { BUILT_IN_ROLES, type Rule, tryParseRule } from '../access/grants/rules.js';
 import type { Config } from '../config/config.js';
 import { assumeTerms } from '../config/default-terms.js';
 import { WEBHOOK_ROLES, WEBHOOKS_SERVER } from '../config/webhooks.js';
+import { listTunnels } from '../features/tunnel/tunnel-store.js';
 import { Restrictions } from '../gateway/restrictions.js';
 import { listUpstreamRecords, type UpstreamRecord } from '../gateway/upstream-records.js';
-import { BUILT_IN_ROLES, type Rule, tryParseRule } from '../grants/rules.js';
 import { matchesGlob } from '../platform/glob.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
-import { listTunnels } from '../tunnel/tunnel-store.js';
 
 type KnownServer = Pick<UpstreamRecord, 'name'> & Partial<Pick<UpstreamRecord, 'listing' | 'claims'>>;
 

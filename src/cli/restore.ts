@@ -18,7 +18,7 @@ import { restoreData } from '../store/backup/restore-data.js';
 import { DATABASE_FILE, isDataFolderHeld } from '../store/data-folder.js';
 import { listMigrations } from '../store/migrate.js';
 import { listContents, refusePostgres } from './backup.js';
-import { formatTime } from './print.js';
+import { formatTime } from './support/print.js';
 
 /** Leaves the database in the backup's format, so that the release that wrote it can serve it again. */
 export async function restore(

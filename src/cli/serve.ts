@@ -1,11 +1,11 @@
 import { setFlagsFromString } from 'node:v8';
+import { startServer } from '../app/start-server.js';
 import type { Config } from '../config/config.js';
 import { systemClock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { openServiceOutput } from '../platform/service-output.js';
-import { startServer } from '../server/start-server.js';
 import { endOrphans } from '../upstreams/stdio/orphans.js';
-import { STOP_SIGNALS } from './stop-signals.js';
+import { STOP_SIGNALS } from './support/stop-signals.js';
 
 /** npm and terminals deliver one Ctrl-C more than once. */
 const SAME_SIGNAL_MS = 1000;

@@ -16,8 +16,8 @@ import {
   OWNERS_COMMAND,
   WAIT_MINUTES,
 } from '../upstreams/http/oauth/waiting-sign-ins.js';
-import { withInstallation } from './installation.js';
 import { listenForCallback } from './listen-for-callback.js';
+import { withInstallation } from './support/installation.js';
 
 const POLL_MS = 100;
 

@@ -12,8 +12,8 @@ import { expandHome, projectDir } from '../config/paths.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
-import { withInstallation } from './installation.js';
 import { listTunnelNames } from './list-tunnel-names.js';
+import { withInstallation } from './support/installation.js';
 
 /** Copies the servers of one file, or of every known program's. Returns 1 if a file that it found cannot be read. */
 export async function importServers(

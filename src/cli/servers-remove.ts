@@ -1,19 +1,19 @@
+import { dropServerRules } from '../access/grants/server-rules.js';
+import { listGroupCeilings, listUsers } from '../access/users/user-store.js';
 import type { Config } from '../config/config.js';
 import { removeEntry } from '../config/edit/config-draft.js';
 import { editConfigFile } from '../config/edit/edit-config-file.js';
 import { findSources } from '../config/find-sources.js';
+import { isOfOtherType } from '../features/tunnel/tunnel-names.js';
+import { findTunnel } from '../features/tunnel/tunnel-store.js';
 import { dropPins } from '../gateway/pins/pin-store.js';
-import { dropServerRules } from '../grants/server-rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { dropIdentity } from '../store/server-identities.js';
 import type { Database } from '../store/store.js';
-import { isOfOtherType } from '../tunnel/tunnel-names.js';
-import { findTunnel } from '../tunnel/tunnel-store.js';
 import { dropCredentials } from '../upstreams/http/oauth/credential-store.js';
-import { listGroupCeilings, listUsers } from '../users/user-store.js';
-import { withInstallation } from './installation.js';
+import { withInstallation } from './support/installation.js';
 
 /** Also clears up after an entry that was deleted by hand, whose rules are otherwise kept in case it returns. */
 export function remove(config: Config, _options: object, output: Output, typed: string): Promise<void> {

@@ -1,3 +1,5 @@
+import { moveServer } from '../app/identities/move-server.js';
+import { describeRename } from '../app/identities/sync-identities.js';
 import { recordEvent } from '../audit/entries.js';
 import { createRuleReader } from '../config/client-rules/client-rules.js';
 import type { Config } from '../config/config.js';
@@ -5,16 +7,14 @@ import { type ConfigDraft, renameEntry } from '../config/edit/config-draft.js';
 import { editConfigFile } from '../config/edit/edit-config-file.js';
 import { findSources, type ServerSource } from '../config/find-sources.js';
 import { findValue } from '../config/table.js';
+import { forgetServer } from '../features/tunnel/forget-server.js';
+import { findTunnel } from '../features/tunnel/tunnel-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { printable, quote } from '../platform/text.js';
-import { moveServer } from '../server/identities/move-server.js';
-import { describeRename } from '../server/identities/sync-identities.js';
 import { listIdentities, saveIdentity } from '../store/server-identities.js';
 import type { Database } from '../store/store.js';
-import { forgetServer } from '../tunnel/forget-server.js';
-import { findTunnel } from '../tunnel/tunnel-store.js';
-import { withInstallation } from './installation.js';
+import { withInstallation } from './support/installation.js';
 
 export function rename(
   config: Config,

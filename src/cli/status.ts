@@ -10,8 +10,8 @@ import { listConfigProblems } from '../store/config-problems.js';
 import { describeDatabase } from '../store/database-url.js';
 import { openKeyring } from '../store/keyring.js';
 import { listServes } from '../store/presence.js';
-import { type Installation, withInstallation } from './installation.js';
-import { sayJSON, sayTable } from './print.js';
+import { type Installation, withInstallation } from './support/installation.js';
+import { sayJSON, sayTable } from './support/print.js';
 
 const PROBE_MS = 5000;
 

@@ -14,7 +14,7 @@ import { Bridge } from './stdio/bridge.js';
 import { ClientPipe } from './stdio/client-pipe.js';
 import { createGateways } from './stdio/gateways.js';
 import { refuseLoop } from './stdio/refuse-loop.js';
-import { STOP_SIGNALS } from './stop-signals.js';
+import { STOP_SIGNALS } from './support/stop-signals.js';
 import { syncServers } from './sync-servers.js';
 
 /** For a script that pipes its requests in and closes stdin at once. */

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { syncIdentities } from '../app/identities/sync-identities.js';
 import type { Config } from '../config/config.js';
 import { fingerprintFile } from '../config/fingerprint-file.js';
 import { isTOML } from '../config/read-config-file.js';
@@ -7,7 +8,6 @@ import { POLL_MS, REST_MS } from '../config/watch-config.js';
 import { systemClock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
-import { syncIdentities } from '../server/identities/sync-identities.js';
 import { openKeyring } from '../store/keyring.js';
 import { openStore } from '../store/open-store.js';
 import { listIdentities, TUNNEL } from '../store/server-identities.js';

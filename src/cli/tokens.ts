@@ -1,17 +1,17 @@
+import { endGrant } from '../access/grants/grant-store.js';
+import { requireUser } from '../access/users/user-store.js';
 import { createAgentToken } from '../auth/agent-tokens.js';
 import type { Config } from '../config/config.js';
-import { endGrant } from '../grants/grant-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
-import { requireUser } from '../users/user-store.js';
-import { tryParseDuration } from './duration.js';
 import { describeGrants, formatRules } from './grants.js';
 import { readRate } from './grants-edit.js';
-import { withInstallation } from './installation.js';
-import { formatTime, sayListing } from './print.js';
 import { listKnownServers, readRules } from './read-rules.js';
+import { tryParseDuration } from './support/duration.js';
+import { withInstallation } from './support/installation.js';
+import { formatTime, sayListing } from './support/print.js';
 import { warnIfWider } from './user-terms.js';
 
 interface CreateOptions {

@@ -1,15 +1,15 @@
+import { isWiderThan } from '../access/grants/compare-rules.js';
+import type { Ceilings } from '../access/grants/grant.js';
+import { selectGrants } from '../access/grants/grant-store.js';
+import { formatRule, type Rule } from '../access/grants/rules.js';
+import type { Actor, User } from '../access/users/user.js';
 import type { Config } from '../config/config.js';
-import { isWiderThan } from '../grants/compare-rules.js';
-import type { Ceilings } from '../grants/grant.js';
-import { selectGrants } from '../grants/grant-store.js';
-import { formatRule, type Rule } from '../grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { OWNER_ID } from '../store/tables.js';
-import type { Actor, User } from '../users/user.js';
-import type { Installation } from './installation.js';
 import { listKnownServers, readRules } from './read-rules.js';
+import type { Installation } from './support/installation.js';
 
 /** Whoever runs commands is the owner. */
 export const AT_TERMINAL: Actor = { userID: OWNER_ID, via: 'command line' };

@@ -1,10 +1,6 @@
-import { detachUser } from '../auth/sso/accounts.js';
-import type { Config } from '../config/config.js';
-import { formatRule } from '../grants/rules.js';
-import type { Output } from '../platform/output.js';
-import { quote } from '../platform/text.js';
-import { listTunnelsKnownTo } from '../users/end-belongings.js';
-import type { Level } from '../users/user.js';
+import { formatRule } from '../access/grants/rules.js';
+import { listTunnelsKnownTo } from '../access/users/end-belongings.js';
+import type { Level } from '../access/users/user.js';
 import {
   addUser,
   editUser,
@@ -13,9 +9,13 @@ import {
   removeUser,
   restoreUser,
   type UserEdit,
-} from '../users/user-store.js';
-import { type Installation, withInstallation } from './installation.js';
-import { sayListing } from './print.js';
+} from '../access/users/user-store.js';
+import type { Config } from '../config/config.js';
+import { detachUser } from '../features/sso/accounts.js';
+import type { Output } from '../platform/output.js';
+import { quote } from '../platform/text.js';
+import { type Installation, withInstallation } from './support/installation.js';
+import { sayListing } from './support/print.js';
 import {
   AT_TERMINAL,
   formatReach,

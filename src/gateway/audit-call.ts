@@ -1,6 +1,6 @@
+import type { Grant } from '../access/grants/grant.js';
 import { keepBodies, NO_BODIES } from '../audit/bodies.js';
 import type { CallEntry, Trail } from '../audit/trail.js';
-import type { Grant } from '../grants/grant.js';
 import { ERROR } from '../mcp/protocol.js';
 import { type ReadonlyMembers, readString } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';

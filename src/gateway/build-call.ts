@@ -1,4 +1,4 @@
-import { covers, type Grant } from '../grants/grant.js';
+import { covers, type Grant } from '../access/grants/grant.js';
 import type { MCPRequest } from '../mcp/request.js';
 import type { Access, Call } from '../upstreams/upstream.js';
 import { mayBeHeld } from './asks/hold-call.js';

@@ -1,4 +1,4 @@
-import type { Grantable } from '../grants/rules.js';
+import type { Grantable } from '../access/grants/rules.js';
 import type { Era } from '../mcp/protocol.js';
 import { isRecord, type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
 import { quote } from '../platform/text.js';

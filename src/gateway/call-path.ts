@@ -1,5 +1,5 @@
+import type { Grant } from '../access/grants/grant.js';
 import { listSecrets } from '../audit/mask.js';
-import type { Grant } from '../grants/grant.js';
 import { checkParamHeaders } from '../mcp/mirrored-headers.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
 import type { PlacedConnection } from '../upstreams/placed-connection.js';

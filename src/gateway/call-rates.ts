@@ -1,9 +1,9 @@
-import type { Grant } from '../grants/grant.js';
+import type { Grant } from '../access/grants/grant.js';
+import type { Replicas } from '../cluster/bus/replicas.js';
+import { createSharedCounter } from '../cluster/bus/shared-counter.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
 import type { Clock } from '../platform/clock.js';
-import type { Replicas } from '../store/replicas/replicas.js';
-import { createSharedCounter } from '../store/replicas/shared-counter.js';
 
 /** Counts a call against its grant's limit, if that has one. Throws a Refusal. */
 export function createRateCheck(clock: Clock, replicas?: Replicas): (grant: Grant) => void {

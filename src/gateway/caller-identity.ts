@@ -1,4 +1,4 @@
-import { type Grant, listHeldRoles } from '../grants/grant.js';
+import { type Grant, listHeldRoles } from '../access/grants/grant.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from '../mcp/raw-json.js';
 import type { MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { covers, type Grant, mayReach } from '../grants/grant.js';
+import { covers, type Grant, mayReach } from '../access/grants/grant.js';
 import type { Era } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import { type Clock, within } from '../platform/clock.js';

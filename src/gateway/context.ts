@@ -1,14 +1,14 @@
+import type { Grant } from '../access/grants/grant.js';
 import type { Trail } from '../audit/trail.js';
-import type { Grant } from '../grants/grant.js';
+import type { Replicas } from '../cluster/bus/replicas.js';
+import type { Carrier } from '../cluster/gateway/carrier.js';
 import type { Allowance } from '../platform/allowance.js';
 import type { Clock } from '../platform/clock.js';
 import type { Notify } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
 import type { Keyring, Sealer } from '../store/keyring.js';
-import type { Replicas } from '../store/replicas/replicas.js';
 import type { Store } from '../store/store.js';
 import type { Catalog } from './catalog.js';
-import type { Carrier } from './replicas/carrier.js';
 
 export interface GatewayContext {
   readonly catalog: Catalog;

@@ -1,4 +1,5 @@
-import type { Grant } from '../grants/grant.js';
+import type { Grant } from '../access/grants/grant.js';
+import type { Place } from '../cluster/gateway/call-messages.js';
 import { canonicalize } from '../mcp/canonical-json.js';
 import { ERROR } from '../mcp/protocol.js';
 import { isRawObject, type RawJSON, readString } from '../mcp/raw-json.js';
@@ -8,7 +9,6 @@ import { digest } from '../platform/secrets.js';
 import type { PlacedConnection } from '../upstreams/placed-connection.js';
 import type { AskStage } from './asks/hold-call.js';
 import type { GatewayContext } from './context.js';
-import type { Place } from './replicas/call-messages.js';
 
 /** What a client holds between the rounds of a call, sealed, as its `requestState`. */
 export interface Continuation {

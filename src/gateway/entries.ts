@@ -1,6 +1,6 @@
+import type { Grant } from '../access/grants/grant.js';
+import type { Grantable } from '../access/grants/rules.js';
 import type { CommonServerConfig } from '../config/config.js';
-import type { Grant } from '../grants/grant.js';
-import type { Grantable } from '../grants/rules.js';
 import type { MirroredParam } from '../mcp/mirrored-headers.js';
 import type { Era, Family } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';

@@ -1,4 +1,4 @@
-import type { Grant } from '../grants/grant.js';
+import type { Grant } from '../access/grants/grant.js';
 import { isRawObject, type RawJSON, readString, writeObject } from '../mcp/raw-json.js';
 import type { Answer } from '../mcp/request.js';
 import { splitArray, splitObject } from '../mcp/scan-json.js';

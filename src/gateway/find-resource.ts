@@ -1,4 +1,4 @@
-import { covers, type Grant } from '../grants/grant.js';
+import { covers, type Grant } from '../access/grants/grant.js';
 import type { Entry } from './entries.js';
 import { readQualifiedURI } from './qualified-uri.js';
 import { hidesURI } from './restrictions.js';

@@ -1,4 +1,4 @@
-import { type Grant, shareOf } from '../grants/grant.js';
+import { type Grant, shareOf } from '../access/grants/grant.js';
 import { ERROR } from '../mcp/protocol.js';
 import { readString } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer, failure } from '../mcp/request.js';

@@ -1,4 +1,4 @@
-import type { Grant } from '../grants/grant.js';
+import type { Grant } from '../access/grants/grant.js';
 import { ERROR, type Era, eraOf, FAMILIES, type Family } from '../mcp/protocol.js';
 import { type Answer, type ClientProfile, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import type { ResourceListener } from '../upstreams/upstream.js';

@@ -1,4 +1,4 @@
-import { covers, type Grant } from '../grants/grant.js';
+import { covers, type Grant } from '../access/grants/grant.js';
 import { APPS_EXTENSION } from '../mcp/protocol.js';
 import type { Catalog } from './catalog.js';
 import { LIST_KINDS } from './entries.js';

@@ -1,5 +1,5 @@
-import { type Grant, toGrant } from '../grants/grant.js';
-import { findGrant } from '../grants/grant-store.js';
+import { type Grant, toGrant } from '../access/grants/grant.js';
+import { findGrant } from '../access/grants/grant-store.js';
 import type { Store } from '../store/store.js';
 
 /** The grant as it stands now, for a call that has outlasted its bearer check. One that has ended or is suspended covers nothing. */

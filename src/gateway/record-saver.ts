@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
+import { cedeNames } from '../cluster/gateway/merge-claims.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import type { Build } from './build-entries.js';
 import type { PinBook } from './pins/pin-book.js';
-import { cedeNames } from './replicas/merge-claims.js';
 import type { Section } from './section.js';
 import type { Contest, RecordChanges } from './upstream-records.js';
 

@@ -1,4 +1,4 @@
-import { type Grant, shareOf } from '../grants/grant.js';
+import { type Grant, shareOf } from '../access/grants/grant.js';
 import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { Claim } from '../platform/allowance.js';
 import { quote } from '../platform/text.js';

@@ -1,4 +1,4 @@
-import type { Grant } from '../grants/grant.js';
+import type { Grant } from '../access/grants/grant.js';
 import { ERROR, eraOf, type Family } from '../mcp/protocol.js';
 import { isRawObject, type Members, readString, writeObject, writeString } from '../mcp/raw-json.js';
 import { type Answer, errorAnswer, type MCPRequest } from '../mcp/request.js';

@@ -1,6 +1,6 @@
-import type { Site } from '../auth/site.js';
 import type { Config } from '../config/config.js';
 import { isLoopbackHost } from '../platform/loopback.js';
+import type { Site } from './site.js';
 
 export interface Guards {
   /** Against DNS rebinding: a page on a stranger's name must not reach us under that name. */

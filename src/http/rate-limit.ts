@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
-import type { AuthContext } from '../auth/context.js';
-import { createSharedCounter } from '../store/replicas/shared-counter.js';
+import type { Services } from '../auth/services.js';
+import { createSharedCounter } from '../cluster/bus/shared-counter.js';
 
 /** Counts a request against its address. Returns 0 if it may go on, and otherwise the seconds to wait. */
 export type RateLimit = (request: IncomingMessage) => number;
@@ -10,7 +10,7 @@ export function createRateLimit(
   name: string,
   perMinute: number,
   trustedProxies: readonly string[],
-  { clock, replicas }: Pick<AuthContext, 'clock' | 'replicas'>,
+  { clock, replicas }: Pick<Services, 'clock' | 'replicas'>,
 ): RateLimit {
   const count = createSharedCounter(clock, 10_000, replicas, name);
   return (request) => {
@@ -27,7 +27,7 @@ export function createRateLimit(
 export function createGuessLimit(
   signInsPerMinute: number,
   trustedProxies: readonly string[],
-  context: Pick<AuthContext, 'clock' | 'replicas'>,
+  context: Pick<Services, 'clock' | 'replicas'>,
 ): RateLimit {
   const perAddress = Math.max(2 * signInsPerMinute, 10);
   const limitAddress = createRateLimit('guesses', perAddress, trustedProxies, context);

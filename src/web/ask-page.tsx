@@ -1,9 +1,9 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
+import { findWebHost, type GrantRow } from '../access/grants/grant.js';
 import { REDACTED } from '../audit/mask.js';
-import type { Site } from '../auth/site.js';
 import type { AskWithArguments } from '../gateway/asks/ask-store.js';
-import { findWebHost, type GrantRow } from '../grants/grant.js';
+import type { Site } from '../http/site.js';
 import { revealInvisible, showInPieces, showJSON } from '../mcp/show-json.js';
 import { abridge } from './abridge.js';
 import { ASK_ASSETS } from './ask-assets.js';

@@ -2,9 +2,9 @@ import { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import type { Context, Hono } from 'hono';
 import { html } from 'hono/html';
+import { findGrant } from '../access/grants/grant-store.js';
 import { maySee, type Visitor } from '../auth/dashboard-sessions.js';
 import { decideAsk, listAsks, readArguments } from '../gateway/asks/ask-store.js';
-import { findGrant } from '../grants/grant-store.js';
 import { showInPieces } from '../mcp/show-json.js';
 import { ASK_ASSETS } from './ask-assets.js';
 import { AskPage } from './ask-page.js';
@@ -17,7 +17,7 @@ const VERDICTS = ['approve', 'allow', 'deny'] as const;
 
 /** The approval page. Its link is no secret, since the client has it: only its signed-in user, or an admin, decides. */
 export function addAskRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { store, keyring, clock, site } = context.auth;
+  const { store, keyring, clock, site } = context.services;
 
   async function requireAsk(id: string, visitor: Visitor) {
     const [ask] = await listAsks(store.db, clock.now(), id);

@@ -1,5 +1,5 @@
+import { BUILT_IN_ROLES, type Rule, tryParseRule, withoutRepeats } from '../access/grants/rules.js';
 import type { ServerSummary } from '../gateway/catalog.js';
-import { BUILT_IN_ROLES, type Rule, tryParseRule, withoutRepeats } from '../grants/rules.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
 /**

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { findWebHost } from '../access/grants/grant.js';
 import { findDocumentHost } from '../auth/read-client-document.js';
 import type { SignIn } from '../auth/sign-ins.js';
-import { findWebHost } from '../grants/grant.js';
 import { abridge } from './abridge.js';
 
 /** Who asks. The name is only the client's claim; where the browser returns to is the fact. */

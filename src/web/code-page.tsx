@@ -1,10 +1,10 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../auth/login-links.js';
 import type { SignIn } from '../auth/sign-ins.js';
+import { SSOButton } from '../features/sso/pages/sso-button.js';
 import { ClientFacts } from './client-facts.js';
 import { Layout } from './layout.js';
 import { PasskeyButton, type SignInWays } from './session/passkey-button.js';
-import { SSOButton } from './sso/sso-button.js';
 
 interface Props {
   readonly signIn: SignIn;

@@ -1,6 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { GrantRow } from '../access/grants/grant.js';
 import type { History } from '../auth/grant-history.js';
-import type { GrantRow } from '../grants/grant.js';
 import { plural } from '../platform/text.js';
 import { abridge } from './abridge.js';
 import { Rules } from './rule-list.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { formatRule, type Rule } from '../access/grants/rules.js';
 import type { History } from '../auth/grant-history.js';
-import { formatRule, type Rule } from '../grants/rules.js';
 import { OWNER_ID } from '../store/tables.js';
 import { CHOICE_SCRIPT } from './choice-assets.js';
 import type { ListView } from './choice-extras.js';

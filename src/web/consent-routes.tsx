@@ -1,7 +1,7 @@
 import type { Context, Hono } from 'hono';
+import type { Rule } from '../access/grants/rules.js';
 import { type Decision, decide } from '../auth/consent.js';
 import { findHistory } from '../auth/grant-history.js';
-import type { Rule } from '../grants/rules.js';
 import { readSearch } from './choice-total.js';
 import { buildChoices, readChoices, withoutOptIns } from './choices.js';
 import {
@@ -21,11 +21,11 @@ import { type Answerer, requireAnswerer } from './require-answerer.js';
 import { requireFreshForm, StaleForm } from './stale-form.js';
 
 export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { auth, catalog } = context;
+  const { services, catalog } = context;
 
   async function showConsent(c: Context<AppEnv>, answerer: Answerer, stale?: StaleForm): Promise<Response> {
     const { signIn, user } = answerer;
-    const history = await findHistory(auth.store.db, auth.setup, signIn);
+    const history = await findHistory(services.store.db, services.setup, signIn);
     await catalog.settled;
     const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
     const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;
@@ -41,7 +41,7 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
         choices={choices}
         view={c.req.query()}
         action={action}
-        isLoopback={auth.site.isLoopback}
+        isLoopback={services.site.isLoopback}
         stale={stale}
       />,
       stale ? 409 : 200,
@@ -55,9 +55,9 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const form = await readOwnForm(c, context);
     const answerer = await requireAnswerer(c, context, form);
     try {
-      const location = await decide(auth, answerer.signIn, readDecision(form, answerer));
+      const location = await decide(services, answerer.signIn, readDecision(form, answerer));
       if (location === undefined) throw signInIsOver();
-      passCookie(c, auth.site, answerer.signIn.id).clear();
+      passCookie(c, services.site, answerer.signIn.id).clear();
       return redirect(c, location);
     } catch (error) {
       if (error instanceof StaleForm) return showConsent(c, answerer, error);

@@ -1,21 +1,22 @@
 import { type Context, Hono } from 'hono';
+import { UserSuspended } from '../access/users/suspension.js';
 import { SIGN_IN_PATH } from '../auth/login-links.js';
+import { addAccountsRoutes } from '../features/accounts/pages/accounts-routes.js';
+import { addSSORoutes } from '../features/sso/pages/sso-routes.js';
+import { addTunnelsRoutes } from '../features/tunnel/pages/tunnels-routes.js';
+import { addWebhookEventRoutes } from '../features/webhooks/pages/event-routes.js';
+import { addWebhookURLRoutes } from '../features/webhooks/pages/url-routes.js';
 import { describeOutage } from '../store/outage.js';
 import { OWNER_ID } from '../store/tables.js';
-import { UserSuspended } from '../users/suspension.js';
 import { addAskRoutes } from './ask-routes.js';
 import { addConsentRoutes } from './consent-routes.js';
 import { addAccountRoutes } from './dashboard/account-routes.js';
-import { addAccountsRoutes } from './dashboard/accounts/accounts-routes.js';
 import { addActivityRoutes } from './dashboard/activity-routes.js';
 import { addAgentsRoutes } from './dashboard/agents-routes.js';
 import { addClientsRoutes } from './dashboard/clients-routes.js';
 import { addServersRoutes } from './dashboard/servers-routes.js';
-import { addTunnelsRoutes } from './dashboard/tunnels-routes.js';
 import { addUsersRoutes } from './dashboard/users/users-routes.js';
 import { addWaitingRoutes } from './dashboard/waiting-routes.js';
-import { addWebhookEventRoutes } from './dashboard/webhooks/event-routes.js';
-import { addWebhookURLRoutes } from './dashboard/webhooks/url-routes.js';
 import { guardRoutes } from './guard-routes.js';
 import { render } from './layout.js';
 import type { AppEnv, PageContext } from './page-context.js';
@@ -26,7 +27,6 @@ import { findVisitor, SignInNeeded } from './session/require-visitor.js';
 import { toReturnPath } from './session/return-path.js';
 import { addSessionRoutes, askToSignIn } from './session/session-routes.js';
 import { addSignInRoutes } from './sign-in-routes.js';
-import { addSSORoutes } from './sso/sso-routes.js';
 import { addUpstreamCallbackRoute } from './upstream-callback-route.js';
 
 export function createPages(context: PageContext): Hono<AppEnv> {
@@ -35,7 +35,7 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   addConsentRoutes(app, context);
   addUpstreamCallbackRoute(
     app,
-    context.auth,
+    context.services,
     async (c) => (await findVisitor(c, context))?.userID === OWNER_ID,
   );
   addAskRoutes(app, context);

@@ -1,5 +1,5 @@
 import { type Context, Hono } from 'hono';
-import { countChange } from '../users/count-change.js';
+import { countChange } from '../access/users/count-change.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { Problem } from './problem.js';
 import { readOwnForm } from './read-form.js';
@@ -31,7 +31,7 @@ async function limitChanges(c: Context<AppEnv>, context: PageContext): Promise<v
   if (!visitor) return;
   // Another site's post must not use up the allowance.
   await readOwnForm(c, context);
-  const { store, clock, config } = context.auth;
+  const { store, clock, config } = context.services;
   const limit = config.limits.memberChangesPerDay;
   if (await countChange(store.db, visitor.userID, limit, clock.now())) return;
   throw new Problem(

@@ -1,11 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
-import type { AuthContext } from '../auth/context.js';
+import type { Level } from '../access/users/user.js';
 import type { Visitor } from '../auth/dashboard-sessions.js';
+import type { Services } from '../auth/services.js';
+import type { Webhooks } from '../features/webhooks/webhooks.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
-import type { Level } from '../users/user.js';
-import type { Webhooks } from '../webhooks/webhooks.js';
 
 export interface AppEnv {
   Bindings: HttpBindings;
@@ -19,7 +19,7 @@ export interface AppEnv {
 }
 
 export interface RouteContext {
-  readonly auth: AuthContext;
+  readonly services: Services;
   /** Undefined for a body past `limits.formBytes`. */
   readForm(request: IncomingMessage): Promise<string | undefined>;
   /** Tells the operator of a fault that is not the caller's. */

@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { SIGN_IN_MS } from '../auth/sign-ins.js';
-import type { Site } from '../auth/site.js';
+import type { Site } from '../http/site.js';
 
 /** The cookie half of a sign-in's pass. Each sign-in has its own, so that several can be open in one browser. */
 export function passCookie(c: Context, site: Site, signInID: string) {

@@ -1,7 +1,7 @@
+import { type Ceilings, isWithin, mayReach } from '../access/grants/grant.js';
 import type { Visitor } from '../auth/dashboard-sessions.js';
 import type { Catalog, ServerSummary } from '../gateway/catalog.js';
 import type { Section } from '../gateway/section.js';
-import { type Ceilings, isWithin, mayReach } from '../grants/grant.js';
 
 /** A server as it is for whoever has these ceilings. Undefined if they leave nothing of it. */
 function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {

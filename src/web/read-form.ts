@@ -8,13 +8,13 @@ export async function readForm(c: Context<AppEnv>, context: PageContext): Promis
   c.set('formBody', reading);
   const body = await reading;
   if (body !== undefined) return new URLSearchParams(body);
-  const advice = `A form holds at most ${context.auth.config.limits.formBytes} bytes (limits.formBytes). Go back and tick fewer boxes.`;
+  const advice = `A form holds at most ${context.services.config.limits.formBytes} bytes (limits.formBytes). Go back and tick fewer boxes.`;
   throw new Problem(413, 'That form is too large', advice);
 }
 
 /** A form from one of our own pages. The port counts, because any local server can serve a page on ours but for that. */
 export function readOwnForm(c: Context<AppEnv>, context: PageContext): Promise<URLSearchParams> {
-  const { site } = context.auth;
+  const { site } = context.services;
   const origin = c.req.header('origin');
   if (origin === site.origin || origin === site.originFor(c.req.header('host'))) return readForm(c, context);
   throw new Problem(

@@ -1,8 +1,8 @@
 import type { Context } from 'hono';
+import type { User } from '../access/users/user.js';
+import { findUser } from '../access/users/user-store.js';
 import { hasOtherUser } from '../auth/dashboard-sessions.js';
 import { claimSignIn, findSignIn, isPassFor, type SignIn } from '../auth/sign-ins.js';
-import type { User } from '../users/user.js';
-import { findUser } from '../users/user-store.js';
 import type { AppEnv, PageContext } from './page-context.js';
 import { passCookie } from './pass-cookie.js';
 import { Problem, signInIsOver } from './problem.js';
@@ -24,14 +24,14 @@ export async function requireAnswerer(
   context: PageContext,
   form?: URLSearchParams,
 ): Promise<Answerer> {
-  const { auth } = context;
-  const signIn = await findSignIn(auth, c.req.query('request') ?? '');
+  const { services } = context;
+  const signIn = await findSignIn(services, c.req.query('request') ?? '');
   if (!signIn) throw signInIsOver();
-  const pass = { cookie: passCookie(c, auth.site, signIn.id).get() ?? '', key: c.req.query('key') ?? '' };
+  const pass = { cookie: passCookie(c, services.site, signIn.id).get() ?? '', key: c.req.query('key') ?? '' };
   if (isPassFor(signIn, pass)) {
-    const user = await findUser(auth.store.db, signIn.userID);
+    const user = await findUser(services.store.db, signIn.userID);
     if (!user) throw signInIsOver();
-    return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(auth.store.db, user.id) };
+    return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(services.store.db, user.id) };
   }
 
   const visitor = await findVisitor(c, context);
@@ -45,7 +45,7 @@ export async function requireAnswerer(
   }
   if (visitor.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
   form?.delete(KEY_FIELD);
-  const claimed = await claimSignIn(auth, signIn.id, visitor);
+  const claimed = await claimSignIn(services, signIn.id, visitor);
   if (!claimed) throw signInIsOver();
   return { signIn: claimed, user: visitor.user, isSignedIn: true, isInTeam: visitor.isInTeam };
 }

@@ -1,4 +1,4 @@
-import type { Level } from '../users/user.js';
+import type { Level } from '../access/users/user.js';
 
 /** The levels that may use a route. An `open` one needs no session, and checks a proof of its own. */
 export type Access = readonly Level[] | 'open';

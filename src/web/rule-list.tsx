@@ -1,5 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { formatRule, type Rule } from '../grants/rules.js';
+import { formatRule, type Rule } from '../access/grants/rules.js';
 import { abridge } from './abridge.js';
 
 export function Rules({ rules, limit = 8 }: { rules: readonly Rule[]; limit?: number }): JSX.Element {

@@ -1,6 +1,6 @@
+import { formatRule, permits, type Rule } from '../access/grants/rules.js';
 import type { ServerSummary } from '../gateway/catalog.js';
 import type { Entry } from '../gateway/entries.js';
-import { formatRule, permits, type Rule } from '../grants/rules.js';
 import { escapeGlob } from '../platform/glob.js';
 import { addCosts, type Cost, costOf, NO_COST } from './tool-cost.js';
 

@@ -15,7 +15,7 @@ import { findVisitor } from './session/require-visitor.js';
 
 /** From an authorization request to the code page, and from the right code to consent. A signed-in user skips the code. */
 export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { auth } = context;
+  const { services } = context;
 
   app.on(['GET', 'POST'], ['/oauth2/authorize', '/authorize'], async (c) => {
     const query = c.req.method === 'POST' ? await readForm(c, context) : new URL(c.req.url).searchParams;
@@ -23,7 +23,7 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
     if (visitor?.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
     const isSignedIn = visitor !== undefined;
     const admit = createAdmission(c, context, query, isSignedIn);
-    const check = await checkAuthorizationRequest(auth, query, { admit, isSignedIn });
+    const check = await checkAuthorizationRequest(services, query, { admit, isSignedIn });
     if (check.kind === 'redirect') return redirect(c, check.location);
     if (check.kind === 'refused') {
       const { failure, returnTo } = check;
@@ -35,10 +35,10 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
       throw new Problem(400, 'This app cannot sign in', failure.message, link, failure.error);
     }
     admit();
-    const id = await startSignIn(auth, check.client, check.request, visitor);
+    const id = await startSignIn(services, check.client, check.request, visitor);
     return redirect(
       c,
-      `${auth.site.originFor(c.req.header('host'))}/${isSignedIn ? 'consent' : 'login'}?request=${id}`,
+      `${services.site.originFor(c.req.header('host'))}/${isSignedIn ? 'consent' : 'login'}?request=${id}`,
     );
   });
 
@@ -52,14 +52,14 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
         label: 'How to connect',
       });
     }
-    const signIn = await findSignIn(auth, id);
+    const signIn = await findSignIn(services, id);
     if (!signIn) throw signInIsOver();
     return signIn;
   }
 
   async function showCodePage(c: Context<AppEnv>, signIn: SignIn, triesLeft?: number): Promise<Response> {
     const ways = await findSignInWays(c, context);
-    const page = <CodePage signIn={signIn} origin={auth.site.origin} ways={ways} triesLeft={triesLeft} />;
+    const page = <CodePage signIn={signIn} origin={services.site.origin} ways={ways} triesLeft={triesLeft} />;
     return render(c, page, triesLeft === undefined ? 200 : 400, ways);
   }
 
@@ -79,8 +79,8 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
       const link = linkToDashboard(context, `/consent?request=${signIn.id}`);
       throw new Problem(429, 'Too many codes were entered', advice, link);
     }
-    const cookie = passCookie(c, auth.site, signIn.id);
-    const outcome = await enterCode(auth, signIn.id, form.get('code') ?? '', cookie.get());
+    const cookie = passCookie(c, services.site, signIn.id);
+    const outcome = await enterCode(services, signIn.id, form.get('code') ?? '', cookie.get());
     if (outcome.kind === 'over') throw signInIsOver();
     if (outcome.kind === 'right') {
       cookie.set(outcome.pass.cookie);
@@ -115,9 +115,9 @@ function createAdmission(
 }
 
 /** A signed-in browser needs no code, and strangers cannot use up its allowance. */
-function linkToDashboard({ auth }: PageContext, next: string): Problem['link'] {
+function linkToDashboard({ services }: PageContext, next: string): Problem['link'] {
   return {
-    href: `${auth.site.origin}${SIGN_IN_PATH}?${new URLSearchParams({ next })}`,
+    href: `${services.site.origin}${SIGN_IN_PATH}?${new URLSearchParams({ next })}`,
     label: 'Sign in to the dashboard to go on now',
   };
 }

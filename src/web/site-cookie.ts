@@ -1,6 +1,6 @@
 import type { Context } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
-import type { Site } from '../auth/site.js';
+import type { Site } from '../http/site.js';
 
 /**
  * One of the dashboard's cookies. It is Lax, because people arrive by links in apps and notifications.

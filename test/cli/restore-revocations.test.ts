@@ -2,7 +2,7 @@ import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { backup } from '../../src/cli/backup.js';
-import { create, revoke, rotate } from '../../src/cli/tunnels.js';
+import { create, revoke, rotate } from '../../src/features/tunnel/commands.js';
 import { createFolder, fixture, ROOT, setupFolder, setupGateway } from '../harness/gateway.js';
 import { postForm } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';

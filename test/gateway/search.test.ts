@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { editGrant, listGrants } from '../../src/access/grants/grant-store.js';
+import { tryParseRule } from '../../src/access/grants/rules.js';
 import { createAgentToken } from '../../src/auth/agent-tokens.js';
-import { editGrant, listGrants } from '../../src/grants/grant-store.js';
-import { tryParseRule } from '../../src/grants/rules.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { ABLE, askTool, connect, converse, FORM, textOf } from '../harness/full.js';

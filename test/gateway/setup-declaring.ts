@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
+import { tryParseRule } from '../../src/access/grants/rules.js';
 import { listEntries } from '../../src/audit/entries.js';
 import { createAgentToken } from '../../src/auth/agent-tokens.js';
+import { createTunnel } from '../../src/features/tunnel/tunnel-store.js';
 import { acceptPins, listPinChanges } from '../../src/gateway/pins/pin-store.js';
-import { tryParseRule } from '../../src/grants/rules.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
-import { createTunnel } from '../../src/tunnel/tunnel-store.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 

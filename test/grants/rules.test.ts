@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { tryParseRule } from '../../src/grants/rules.js';
+import { tryParseRule } from '../../src/access/grants/rules.js';
 
 test.each([
   ['*', { kind: 'everything' }],

@@ -134,7 +134,7 @@ export async function setupInProcessGateway({
   const [{ loadConfig }, { createOutput }, { startServer }] = await Promise.all([
     import('../../src/config/load-config.js'),
     import('../../src/platform/output.js'),
-    import('../../src/server/start-server.js'),
+    import('../../src/app/start-server.js'),
   ]);
   const folder = setupFolder({ config, env });
   if (!('GATEHOUSE_DATABASE_URL' in folder.env)) await placeEmptyStore(folder.env.GATEHOUSE_DATA_DIR);

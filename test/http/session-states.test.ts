@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { SessionStates } from '../../src/http/session-states.js';
+import { SessionStates } from '../../src/endpoint/session-states.js';
 import { systemClock } from '../../src/platform/clock.js';
 
 const exchangeOf = (grantID, id) => ({ grant: { id: grantID }, session: { id } });

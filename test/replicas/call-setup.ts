@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import * as tunnels from '../../src/cli/tunnels.js';
+import * as tunnels from '../../src/features/tunnel/commands.js';
 import { setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient, MODERN } from '../harness/mcp.js';
 import { createReplicaEnv, psql } from '../harness/postgres.js';

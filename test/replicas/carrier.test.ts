@@ -1,13 +1,13 @@
 // What no client can bring about on cue: the two ends of a carried call, on a real link, around a scripted connection.
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Carrier } from '../../src/gateway/replicas/carrier.js';
-import { Holder } from '../../src/gateway/replicas/holder.js';
+import { joinReplicas } from '../../src/cluster/bus/join-replicas.js';
+import { Carrier } from '../../src/cluster/gateway/carrier.js';
+import { Holder } from '../../src/cluster/gateway/holder.js';
 import { Cancellation } from '../../src/mcp/cancellation.js';
 import { EMPTY_RESULT } from '../../src/mcp/request.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { createKeyring } from '../../src/store/keyring.js';
-import { joinReplicas } from '../../src/store/replicas/join-replicas.js';
 import { createDatabase, POSTGRES_URL, psql } from '../harness/postgres.js';
 
 const handshake = { protocolVersion: '2025-11-25', features: ['tools'] };

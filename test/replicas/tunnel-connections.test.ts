@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import * as tunnels from '../../src/cli/tunnels.js';
+import * as tunnels from '../../src/features/tunnel/commands.js';
 import { readTrail, signInOwner } from '../harness/owner.js';
 import { POSTGRES_URL } from '../harness/postgres.js';
 import { runTask } from '../tunnel/credentials-setup.js';

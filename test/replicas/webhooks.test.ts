@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { WIRE_VERSION } from '../../src/webhooks/forwarding/wire.js';
+import { WIRE_VERSION } from '../../src/features/webhooks/forwarding/wire.js';
 import { createTestClock } from '../harness/clock.js';
 import { setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';

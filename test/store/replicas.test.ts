@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { openInquiries } from '../../src/cluster/bus/inquiries.js';
+import { joinReplicas } from '../../src/cluster/bus/join-replicas.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { createKeyring } from '../../src/store/keyring.js';
-import { openInquiries } from '../../src/store/replicas/inquiries.js';
-import { joinReplicas } from '../../src/store/replicas/join-replicas.js';
 import { createDatabase, POSTGRES_URL, psql } from '../harness/postgres.js';
 
 function setupDatabase() {

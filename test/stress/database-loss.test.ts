@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { endGrant } from '../../src/grants/grant-store.js';
+import { endGrant } from '../../src/access/grants/grant-store.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { describeOutage } from '../../src/store/outage.js';

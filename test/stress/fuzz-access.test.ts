@@ -1,6 +1,6 @@
 import { deepStrictEqual as same } from 'node:assert';
 import fc from 'fast-check';
-import { formatRule, permits, tryParseRule } from '../../src/grants/rules.js';
+import { formatRule, permits, tryParseRule } from '../../src/access/grants/rules.js';
 import { escapeGlob, matchesGlob } from '../../src/platform/glob.js';
 import { createKeyring } from '../../src/store/keyring.js';
 import { fuzz, textOf } from './fuzz.js';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { revokeTunnel, rotateTunnel } from '../../src/tunnel/tunnel-store.js';
+import { revokeTunnel, rotateTunnel } from '../../src/features/tunnel/tunnel-store.js';
 import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { add } from '../../src/cli/servers-add.js';
 import { importServers } from '../../src/cli/servers-import.js';
 import { remove } from '../../src/cli/servers-remove.js';
-import * as tunnels from '../../src/cli/tunnels.js';
+import * as tunnels from '../../src/features/tunnel/commands.js';
 import {
   fixture,
   setupClockedGateway,

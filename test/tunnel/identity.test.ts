@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { toGrant } from '../../src/grants/grant.js';
+import { toGrant } from '../../src/access/grants/grant.js';
 import { setupDeclaring } from '../gateway/setup-declaring.js';
 import { fixture } from '../harness/gateway.js';
 import { createClient, ERAS } from '../harness/mcp.js';

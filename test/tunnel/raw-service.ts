@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
+import { createTunnel } from '../../src/features/tunnel/tunnel-store.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
-import { createTunnel } from '../../src/tunnel/tunnel-store.js';
 
 export const NO_SERVERS = { mcpServers: {} };
 

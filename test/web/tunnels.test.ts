@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { createTunnel } from '../../src/features/tunnel/tunnel-store.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
-import { createTunnel } from '../../src/tunnel/tunnel-store.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { postForm } from '../harness/http.js';
 import { readTrail, signInOwner } from '../harness/owner.js';

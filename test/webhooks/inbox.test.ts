@@ -1,8 +1,8 @@
 import { expect, test, vi } from 'vitest';
+import { isPathAllowed } from '../../src/features/webhooks/allowed-paths.js';
+import { InboxError } from '../../src/features/webhooks/model.js';
+import { findOrderKey } from '../../src/features/webhooks/order-key.js';
 import { OWNER_ID as ME } from '../../src/store/tables.js';
-import { isPathAllowed } from '../../src/webhooks/allowed-paths.js';
-import { InboxError } from '../../src/webhooks/model.js';
-import { findOrderKey } from '../../src/webhooks/order-key.js';
 import { createTestClock } from '../harness/clock.js';
 import { setupFolder } from '../harness/gateway.js';
 import { openInboxAt } from './setup.js';

@@ -1,6 +1,6 @@
 // The Webhooks pages without a browser: who may post, what is refused, and what is shown of a stranger's bytes.
 import { expect, test } from 'vitest';
-import { showBody } from '../../src/web/dashboard/webhooks/show-body.js';
+import { showBody } from '../../src/features/webhooks/pages/show-body.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { postForm, send } from '../harness/http.js';
 import { signInOwner } from '../harness/owner.js';

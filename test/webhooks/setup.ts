@@ -2,11 +2,11 @@ import { request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/webhooks.js';
+import { openInbox } from '../../src/features/webhooks/open-inbox.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openKeyring } from '../../src/store/keyring.js';
 import { openStore } from '../../src/store/open-store.js';
 import { OWNER_ID } from '../../src/store/tables.js';
-import { openInbox } from '../../src/webhooks/open-inbox.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 
 /** An inbox on a data folder, as another process would have it. Its news takes up to 200 ms to reach a gateway. */

@@ -2,7 +2,7 @@ import { listClients, removeClient } from '../../auth/clients.js';
 import { createID } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
 import type { Serving } from '../../store/settings.js';
-import type { Installation } from '../installation.js';
+import type { Installation } from '../support/installation.js';
 import { type Finding, fault, ok, warning } from './finding.js';
 import { type ProbeAnswer, probe } from './probe.js';
 

@@ -3,7 +3,7 @@ import { isLoopbackHost } from '../../platform/loopback.js';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
 import { UNREACHABLE } from '../../store/outage.js';
 import type { Serving } from '../../store/settings.js';
-import type { Installation } from '../installation.js';
+import type { Installation } from '../support/installation.js';
 import { checkAuthorization, checkChallenge, checkMetadata } from './check-discovery.js';
 import { checkForeignHost, checkIdentity, explainStranger } from './check-identity.js';
 import { checkRunningSSO } from './check-sso.js';

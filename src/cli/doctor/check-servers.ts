@@ -1,13 +1,13 @@
 import { match } from 'ts-pattern';
+import { INBOX_SHADOWED } from '../../app/roster.js';
 import type { Config } from '../../config/config.js';
+import type { Tunnel } from '../../features/tunnel/tunnel-store.js';
 import type { ListKind } from '../../gateway/entries.js';
 import type { UpstreamRecord } from '../../gateway/upstream-records.js';
 import { eraOf } from '../../mcp/protocol.js';
 import { plural, printable, quote } from '../../platform/text.js';
 import { VERSION } from '../../platform/version.js';
-import { INBOX_SHADOWED } from '../../server/roster.js';
 import type { Serving } from '../../store/settings.js';
-import type { Tunnel } from '../../tunnel/tunnel-store.js';
 import { isDocumentListing } from '../../upstreams/openapi/load/loaded.js';
 import { type Finding, fault, note, ok, warning } from './finding.js';
 import type { ExaminedServer } from './rebuild-catalog.js';

@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.js';
 import { plural } from '../../platform/text.js';
 import { describeDatabase } from '../../store/database-url.js';
-import type { Installation } from '../installation.js';
+import type { Installation } from '../support/installation.js';
 import { type Finding, ok, warning } from './finding.js';
 
 export function checkStore({ databaseUrl, dataDir, publicUrl }: Config, { serves }: Installation): Finding[] {

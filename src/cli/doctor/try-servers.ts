@@ -1,3 +1,4 @@
+import { startUpstream } from '../../app/start-upstream.js';
 import type { Config, ServerConfig } from '../../config/config.js';
 import type { UpstreamRecord } from '../../gateway/upstream-records.js';
 import { within } from '../../platform/clock.js';
@@ -5,12 +6,11 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { createSecret } from '../../platform/secrets.js';
 import { plural } from '../../platform/text.js';
-import { startUpstream } from '../../server/start-upstream.js';
 import { createKeyring, type Keyring, openKeyring } from '../../store/keyring.js';
 import { findSetting } from '../../store/settings.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
-import type { Installation } from '../installation.js';
-import { STOP_SIGNALS } from '../stop-signals.js';
+import type { Installation } from '../support/installation.js';
+import { STOP_SIGNALS } from '../support/stop-signals.js';
 import { type Finding, fault } from './finding.js';
 
 type Outcome = Pick<UpstreamRecord, 'state' | 'cause' | 'listing'>;
@@ -26,7 +26,7 @@ export async function tryServers(
   output: Output,
 ): Promise<{ records: UpstreamRecord[]; findings: Finding[] }> {
   const { keyring, findings } = await findKeyring(config, installation);
-  const auth = { ...installation, keyring, output, config };
+  const services = { ...installation, keyring, output, config };
   const count = config.servers.filter(
     (entry) => !('cause' in entry) && entry.kind !== 'tunnel' && entry.kind !== 'webhooks',
   ).length;
@@ -46,7 +46,7 @@ export async function tryServers(
               cause: entry.cause,
               listing: undefined,
             }
-          : await tryServer(entry, config, auth);
+          : await tryServer(entry, config, services);
       return {
         name: entry.name,
         toolCount: outcome.listing?.tools.length ?? 0,
@@ -61,20 +61,20 @@ export async function tryServers(
   }
 }
 
-async function tryServer(entry: ServerConfig, config: Config, auth: OAuthContext): Promise<Outcome> {
+async function tryServer(entry: ServerConfig, config: Config, services: OAuthContext): Promise<Outcome> {
   if (entry.kind === 'webhooks')
     return { state: 'offline', cause: 'it runs inside "gatehouse serve"', listing: undefined };
-  const { clock } = auth;
+  const { clock } = services;
   let lastLines: string[] = [];
   const output: Output = {
-    ...auth.output,
+    ...services.output,
     warn(line) {
       lastLines = [...lastLines.slice(1 - KEPT_LINES), line.replace(`server "${entry.name}" says: `, '')];
     },
   };
   const { upstreamMessageBytes: maxMessageBytes, childrenPerServer: maxChildren } = config.limits;
   const context = { clock, output, env: process.env, maxMessageBytes, maxChildren };
-  const upstream = startUpstream(entry, context, auth);
+  const upstream = startUpstream(entry, context, services);
   try {
     const settled = new Promise<Outcome>((resolve) => {
       function look(): void {

@@ -1,10 +1,10 @@
 import { Agent } from 'node:http';
+import type { RunningGateway } from '../../app/start-server.js';
 import type { LocalGrant } from '../../auth/local-grants.js';
 import type { Config } from '../../config/config.js';
 import { type Clock, within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
-import type { RunningGateway } from '../../server/start-server.js';
 import { isDataFolderHeld } from '../../store/data-folder.js';
 import { findLocalReplica } from '../../store/local-replica.js';
 import { findSetting } from '../../store/settings.js';
@@ -49,7 +49,7 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
         2,
       );
     }
-    const { startServer } = await import('../../server/start-server.js');
+    const { startServer } = await import('../../app/start-server.js');
     await stopping;
     return startServer({ config: readLatest(config), env, clock, output, onlyGrantID: grant.id });
   }

@@ -1,4 +1,4 @@
-import { covers, type Grant } from '../../grants/grant.js';
+import { covers, type Grant } from '../../access/grants/grant.js';
 import type { Answer, MCPRequest } from '../../mcp/request.js';
 import type { Catalog } from '../catalog.js';
 import type { GatewayContext } from '../context.js';

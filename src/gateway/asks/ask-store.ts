@@ -1,8 +1,8 @@
+import { findUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import { hideWebhookURLs } from '../../audit/mask.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database, Store } from '../../store/store.js';
-import { findUser } from '../../users/user-store.js';
 import { PROMPT_MARK } from '../check-tool.js';
 import type { Entry } from '../entries.js';
 import { NO_EXTRAS, openExtras } from './call-extras.js';

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
-import { type Grant, shareOf } from '../../grants/grant.js';
+import { type Grant, shareOf } from '../../access/grants/grant.js';
 import { canonicalize } from '../../mcp/canonical-json.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { SHARE, SMALL_BYTES } from '../../platform/allowance.js';

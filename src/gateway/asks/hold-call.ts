@@ -1,6 +1,6 @@
+import type { Grant } from '../../access/grants/grant.js';
+import { permits } from '../../access/grants/rules.js';
 import { hideWebhookURLs, maskBody } from '../../audit/mask.js';
-import type { Grant } from '../../grants/grant.js';
-import { permits } from '../../grants/rules.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON, readValue, toMembers } from '../../mcp/raw-json.js';
 import { type Answer, failure, type InputRequired, type MCPRequest } from '../../mcp/request.js';

@@ -1,11 +1,11 @@
+import type { Grant } from '../../access/grants/grant.js';
+import { countChange } from '../../access/users/count-change.js';
 import { recordFolded } from '../../audit/fold.js';
-import type { Grant } from '../../grants/grant.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON } from '../../mcp/raw-json.js';
 import type { ClientProfile } from '../../mcp/request.js';
 import { revealInvisible, showJSON } from '../../mcp/show-json.js';
 import { quote } from '../../platform/text.js';
-import { countChange } from '../../users/count-change.js';
 import type { GatewayContext } from '../context.js';
 import { decideAsk, nameHeld, readStoredName, showExtras } from './ask-store.js';
 import { isSignedBy, listDevices } from './devices.js';

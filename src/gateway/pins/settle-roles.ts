@@ -1,5 +1,5 @@
+import type { Rule } from '../../access/grants/rules.js';
 import { recordEvent } from '../../audit/entries.js';
-import type { Rule } from '../../grants/rules.js';
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { ROLE_FAMILIES, readPattern } from '../../upstreams/role-patterns.js';

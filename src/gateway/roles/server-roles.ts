@@ -1,5 +1,5 @@
+import { BUILT_IN_ROLES } from '../../access/grants/rules.js';
 import type { CommonServerConfig } from '../../config/config.js';
-import { BUILT_IN_ROLES } from '../../grants/rules.js';
 import { matchesAny } from '../../platform/glob.js';
 import type { DeclaredRoles } from '../../upstreams/declared-roles.js';
 import type { RoleFamily } from '../../upstreams/role-patterns.js';

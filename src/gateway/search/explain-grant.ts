@@ -1,5 +1,5 @@
-import { covers, type Grant, listHeldRoles } from '../../grants/grant.js';
-import { formatRule, permits } from '../../grants/rules.js';
+import { covers, type Grant, listHeldRoles } from '../../access/grants/grant.js';
+import { formatRule, permits } from '../../access/grants/rules.js';
 import { matchesGlob } from '../../platform/glob.js';
 import { plural, quote } from '../../platform/text.js';
 import type { Catalog } from '../catalog.js';

@@ -1,4 +1,4 @@
-import type { Grant } from '../../grants/grant.js';
+import type { Grant } from '../../access/grants/grant.js';
 import { eraOf } from '../../mcp/protocol.js';
 import { type ReadonlyMembers, readString, toMembers } from '../../mcp/raw-json.js';
 import { type Answer, type MCPRequest, toolError } from '../../mcp/request.js';

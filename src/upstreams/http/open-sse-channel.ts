@@ -1,9 +1,9 @@
 import { Cancellation } from '../../mcp/cancellation.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
 import type { HTTPResponse } from '../exchange.js';
-import type { Attempt, Channel } from '../relay/dialer.js';
-import { Peer } from '../relay/peer.js';
-import { RequestFailed } from '../relay/shake-hands.js';
+import type { Attempt, Channel } from '../mcp/dialer.js';
+import { Peer } from '../mcp/peer.js';
+import { RequestFailed } from '../mcp/shake-hands.js';
 import { type Lost, lost } from '../upstream.js';
 import { isEventStream } from './endpoint.js';
 import { Outbox } from './outbox.js';

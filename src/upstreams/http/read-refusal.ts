@@ -2,7 +2,7 @@ import { ERROR, MODERN_VERSION } from '../../mcp/protocol.js';
 import { errorCodeOf } from '../../mcp/request.js';
 import { quote } from '../../platform/text.js';
 import type { HTTPResponse } from '../exchange.js';
-import { type Outcome, readAnswer, tryScan } from '../relay/peer.js';
+import { type Outcome, readAnswer, tryScan } from '../mcp/peer.js';
 import { lost } from '../upstream.js';
 
 const ERROR_BYTES = 1024 * 1024;

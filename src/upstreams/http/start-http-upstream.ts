@@ -1,10 +1,10 @@
 import type { Pool } from 'undici';
 import type { HTTPServerConfig } from '../../config/config.js';
 import { Allowance } from '../../platform/allowance.js';
-import type { Attempt, Dialer } from '../relay/dialer.js';
-import { MCPUpstream } from '../relay/mcp-upstream.js';
-import { ServerLog } from '../relay/server-log.js';
-import { RequestFailed, shakeHands } from '../relay/shake-hands.js';
+import type { Attempt, Dialer } from '../mcp/dialer.js';
+import { MCPUpstream } from '../mcp/mcp-upstream.js';
+import { ServerLog } from '../mcp/server-log.js';
+import { RequestFailed, shakeHands } from '../mcp/shake-hands.js';
 import type { Upstream, UpstreamContext } from '../upstream.js';
 import { AccountsUpstream } from './accounts/accounts-upstream.js';
 import type { Credentials } from './credentials.js';

@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
 import { createLineReader, type LineReaderOptions } from '../../mcp/line-reader.js';
 import type { Clock, Timer } from '../../platform/clock.js';
-import { ExpectedOutput } from '../relay/expected-output.js';
-import { TimeShare } from '../relay/time-share.js';
+import { ExpectedOutput } from '../mcp/expected-output.js';
+import { TimeShare } from '../mcp/time-share.js';
 
 export interface Brake {
   expectReply(): void;

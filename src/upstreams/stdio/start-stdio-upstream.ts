@@ -1,8 +1,8 @@
 import type { StdioServerConfig } from '../../config/config.js';
-import type { Attempt, Dialer } from '../relay/dialer.js';
-import { MCPUpstream } from '../relay/mcp-upstream.js';
-import { ServerLog } from '../relay/server-log.js';
-import { shakeHands } from '../relay/shake-hands.js';
+import type { Attempt, Dialer } from '../mcp/dialer.js';
+import { MCPUpstream } from '../mcp/mcp-upstream.js';
+import { ServerLog } from '../mcp/server-log.js';
+import { shakeHands } from '../mcp/shake-hands.js';
 import type { Upstream } from '../upstream.js';
 import { type Child, explainSpawnFault, type StdioContext, spawnChild } from './spawn-child.js';
 

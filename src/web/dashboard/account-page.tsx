@@ -1,12 +1,12 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { User } from '../../access/users/user.js';
 import { canHavePasskeys, type Passkey } from '../../auth/passkeys.js';
-import type { Site } from '../../auth/site.js';
-import type { Link } from '../../auth/sso/accounts.js';
+import type { Link } from '../../features/sso/accounts.js';
+import { SSOCard } from '../../features/sso/pages/sso-card.js';
 import type { Device } from '../../gateway/asks/devices.js';
-import type { User } from '../../users/user.js';
+import type { Site } from '../../http/site.js';
 import { NotForViewers } from '../session/sight.js';
 import { VisitorForm } from '../session/visitor-form.js';
-import { SSOCard } from '../sso/sso-card.js';
 import { ConfirmButton } from './confirm-button.js';
 import { RelativeTime } from './relative-time.js';
 

@@ -1,7 +1,7 @@
 import type { Context, Hono } from 'hono';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
 import { listPasskeys } from '../../auth/passkeys.js';
-import { findLink } from '../../auth/sso/accounts.js';
+import { findLink } from '../../features/sso/accounts.js';
 import { addDevice, listDevices, removeDevice } from '../../gateway/asks/devices.js';
 import type { AppEnv, PageContext } from '../page-context.js';
 import { PASSKEY_SCRIPT } from '../session/passkey-script.js';
@@ -13,7 +13,7 @@ import { type Notice, redirectWithNotice, toAlert } from './notice.js';
 const PATH = '/dashboard/account';
 
 export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { config, site, store, clock } = context.auth;
+  const { config, site, store, clock } = context.services;
 
   async function show(
     c: Context<AppEnv>,

@@ -17,7 +17,7 @@ import { renderDashboard } from './dashboard-layout.js';
 const PAGE_SIZE = 50;
 
 export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { store, clock } = context.auth;
+  const { store, clock } = context.services;
   const confine = (visitor: Visitor, { filter }: ActivityView) => ({
     ...filter,
     user: confinedTo(visitor) ?? filter.user,

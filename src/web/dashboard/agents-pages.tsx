@@ -1,5 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Site } from '../../auth/site.js';
+import type { Site } from '../../http/site.js';
 import { plural } from '../../platform/text.js';
 import type { ListView } from '../choice-extras.js';
 import { NotForViewers } from '../session/sight.js';

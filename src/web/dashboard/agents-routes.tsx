@@ -20,7 +20,7 @@ const PAGE = { section: 'agents', styles: GRANT_STYLES, script: COPY_SCRIPT } as
 /** A token is a grant like any other, so the Clients routes edit and revoke it. */
 export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { catalog } = context;
-  const { site, store, setup, config, clock } = context.auth;
+  const { site, store, setup, config, clock } = context.services;
 
   function showForm(
     c: Context<AppEnv>,

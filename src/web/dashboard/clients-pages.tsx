@@ -1,5 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { formatRule } from '../../grants/rules.js';
+import { formatRule } from '../../access/grants/rules.js';
 import type { ListView } from '../choice-extras.js';
 import { NotForViewers, Whose } from '../session/sight.js';
 import { VisitorForm } from '../session/visitor-form.js';

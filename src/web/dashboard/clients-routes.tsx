@@ -1,8 +1,8 @@
 import type { Context, Hono } from 'hono';
+import { editGrantIn, endGrant } from '../../access/grants/grant-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
 import { listDevices } from '../../gateway/asks/devices.js';
-import { editGrantIn, endGrant } from '../../grants/grant-store.js';
 import { abridge } from '../abridge.js';
 import { CHOICE_SCRIPT } from '../choice-assets.js';
 import type { AppEnv, PageContext } from '../page-context.js';
@@ -23,7 +23,7 @@ const PAGE = { section: 'clients', styles: GRANT_STYLES } as const;
 
 export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { catalog } = context;
-  const { store, clock } = context.auth;
+  const { store, clock } = context.services;
 
   async function requireGrant(visitor: Visitor, id: string, db = store.db): Promise<ShownGrant> {
     const grant = await findShownGrant(context, visitor, id, db);

@@ -1,5 +1,5 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Site } from '../../auth/site.js';
+import type { Site } from '../../http/site.js';
 
 export const COPY_SCRIPT = `
 for (const button of navigator.clipboard ? document.querySelectorAll('.snippet button') : []) {

@@ -7,8 +7,8 @@ export async function countWaiting(context: PageContext, visitor: Visitor): Prom
   return (await listShownAsks(context, visitor)).length + (await listWaitingDigests(context, visitor)).length;
 }
 
-export async function listShownAsks({ auth }: PageContext, visitor: Visitor): Promise<Ask[]> {
-  const asks = await listAsks(auth.store.db, auth.clock.now());
+export async function listShownAsks({ services }: PageContext, visitor: Visitor): Promise<Ask[]> {
+  const asks = await listAsks(services.store.db, services.clock.now());
   return asks.filter(({ userID }) => maySee(visitor, userID));
 }
 
@@ -24,9 +24,9 @@ export async function listWaitingDigests(context: PageContext, visitor: Visitor)
   return rows.map(({ digest }) => digest);
 }
 
-export function selectWaitingPins({ auth }: PageContext) {
-  return auth.store.db
+export function selectWaitingPins({ services }: PageContext) {
+  return services.store.db
     .selectFrom('pins')
-    .where('commandLine', '=', auth.setup.commandLine)
+    .where('commandLine', '=', services.setup.commandLine)
     .where('state', '=', 'waiting');
 }

@@ -3,7 +3,7 @@ import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
-import type { Site } from '../../auth/site.js';
+import type { Site } from '../../http/site.js';
 import { listConfigProblems } from '../../store/config-problems.js';
 import { type Assets, Document, Logo, render } from '../layout.js';
 import type { AppEnv, PageContext } from '../page-context.js';
@@ -53,12 +53,12 @@ export async function renderDashboard(
   const assets = { script: page.script, styles: DASHBOARD_STYLES + (page.styles ?? '') };
   const waiting = await countWaiting(context, page.visitor);
   const notice = page.notice ?? takeNotice(c, context);
-  const { store, replicas } = context.auth;
+  const { store, replicas } = context.services;
   const problems = await listConfigProblems(store.db, replicas ? [replicas.id, ...replicas.list()] : ['']);
   const layout = (
     <DashboardLayout
       page={{ ...page, notice }}
-      site={context.auth.site}
+      site={context.services.site}
       assets={assets}
       waiting={waiting}
       sections={listSections(context, page.visitor)}

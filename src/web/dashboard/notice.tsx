@@ -19,23 +19,23 @@ const MAX_LENGTH = 400;
 /** The next dashboard page shows the notice, once. It is sealed, so that nobody else can put words there. */
 export function redirectWithNotice(
   c: Context<AppEnv>,
-  { auth }: PageContext,
+  { services }: PageContext,
   location: string,
   { role, text }: Notice,
 ): Response {
-  const sealed = auth.keyring
+  const sealed = services.keyring
     .sealer('notice')
     .seal(JSON.stringify({ role, text: text.slice(0, MAX_LENGTH) }));
-  siteCookie(c, auth.site, 'notice').set(sealed, NOTICE_MS);
+  siteCookie(c, services.site, 'notice').set(sealed, NOTICE_MS);
   return redirect(c, location);
 }
 
-export function takeNotice(c: Context<AppEnv>, { auth }: PageContext): Notice | undefined {
-  const cookie = siteCookie(c, auth.site, 'notice');
+export function takeNotice(c: Context<AppEnv>, { services }: PageContext): Notice | undefined {
+  const cookie = siteCookie(c, services.site, 'notice');
   const sealed = cookie.get();
   if (sealed === undefined) return undefined;
   cookie.clear();
-  const json = auth.keyring.sealer('notice').open(sealed);
+  const json = services.keyring.sealer('notice').open(sealed);
   return json === undefined ? undefined : JSON.parse(json);
 }
 

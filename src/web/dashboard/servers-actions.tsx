@@ -1,11 +1,11 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { isTunnelled, linkToTunnel } from '../../features/tunnel/pages/shown-tunnels.js';
 import type { RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
 import { useLevel } from '../session/sight.js';
 import { VisitorForm } from '../session/visitor-form.js';
 import { SERVERS_PATH } from './servers-list.js';
 import { usesOAuth } from './servers-sign-in.js';
-import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
 import { hasUserAccounts } from './user-accounts.js';
 
 export function ServerActions({ section }: { section: Section }): JSX.Element | null {

@@ -1,11 +1,11 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { isTunnelled } from '../../features/tunnel/pages/shown-tunnels.js';
 import type { Section } from '../../gateway/section.js';
 import { plural } from '../../platform/text.js';
 import { abridge } from '../abridge.js';
 import type { ShownServer } from '../reach.js';
 import { useLevel } from '../session/sight.js';
 import { type Page, Paging } from './paging.js';
-import { isTunnelled } from './shown-tunnels.js';
 
 export const SERVERS_PATH = '/dashboard/servers';
 

@@ -3,6 +3,7 @@ import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../audit/entries.js';
 import { hasSecrets } from '../../audit/mask.js';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
+import { isTunnelled, linkToTunnel } from '../../features/tunnel/pages/shown-tunnels.js';
 import type { Entry, RunningServer } from '../../gateway/entries.js';
 import type { Section } from '../../gateway/section.js';
 import { Cancellation } from '../../mcp/cancellation.js';
@@ -23,7 +24,6 @@ import { linkToServer, SERVERS_PATH, ServerList } from './servers-list.js';
 import { startServerSignIn, usesOAuth } from './servers-sign-in.js';
 import { ToolPage } from './servers-tool.js';
 import { readTypedArguments, type Trial, tryOut } from './servers-try-out.js';
-import { isTunnelled, linkToTunnel } from './shown-tunnels.js';
 import { hasUserAccounts } from './user-accounts.js';
 
 const SERVERS_PER_PAGE = 120;
@@ -32,7 +32,7 @@ const RESTART_LOOK_MS = 50;
 
 /** A request only ever names a server. Its command and its address come from the config. */
 export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { auth, catalog } = context;
+  const { services, catalog } = context;
   const show = (c: Context<AppEnv>, page: Omit<DashboardPage, 'section'>, content: Child) =>
     renderDashboard(
       c,
@@ -90,8 +90,8 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       server: section.name,
       detail: 'from the dashboard',
     } as const;
-    await recordEvent(auth.store.db, auth.clock.now(), { ...entry, userId: visitor.userID });
-    const notice = await restart(upstream, section.name, auth.clock);
+    await recordEvent(services.store.db, services.clock.now(), { ...entry, userId: visitor.userID });
+    const notice = await restart(upstream, section.name, services.clock);
     return redirectWithNotice(c, context, linkToServer(section.name), notice);
   });
 
@@ -102,7 +102,7 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     if (hasUserAccounts(section)) return redirect(c, '/dashboard/accounts');
     const { config } = requireRunning(section);
     const started = usesOAuth(config)
-      ? await startServerSignIn(auth, config)
+      ? await startServerSignIn(services, config)
       : { fault: 'it does not use OAuth.' };
     if ('link' in started) return redirect(c, started.link);
     const notice = { role: 'alert', text: `Cannot sign in to ${section.name}: ${started.fault}` } as const;
@@ -117,7 +117,7 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const { visitor, form } = await readVisitorForm(c, context);
     const tool = requireTool(requireServer(visitor, form.get('server')), form.get('tool'));
     const typed = form.get('arguments') ?? '';
-    const read = readTypedArguments(typed, auth.config.limits.jsonDepth);
+    const read = readTypedArguments(typed, services.config.limits.jsonDepth);
     const cancellation = new Cancellation();
     const cancel = (): void => cancellation.cancel('the page was left');
     c.env.outgoing.once('close', cancel);

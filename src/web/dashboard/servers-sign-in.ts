@@ -1,4 +1,4 @@
-import type { AuthContext } from '../../auth/context.js';
+import type { Services } from '../../auth/services.js';
 import type {
   CommonServerConfig,
   HTTPServerConfig,
@@ -26,7 +26,7 @@ export function usesOAuth(config: CommonServerConfig): config is OAuthServer {
  * `own` is for linking one user's own account.
  */
 export async function startServerSignIn(
-  auth: AuthContext,
+  services: Services,
   server: OAuthServer,
   own?: Pick<SignInRequest, 'linker' | 'redirectURI' | 'trustedOrigins'>,
 ): Promise<{ link: string } | { fault: string }> {
@@ -34,9 +34,9 @@ export async function startServerSignIn(
   if (server.account === 'user' && !own) return { link: ACCOUNTS_PATH };
   // Loaded on demand, because it brings the SDK's client with it.
   const { startSignIn } = await import('../../upstreams/http/oauth/start-sign-in.js');
-  const redirectURI = auth.site.origin + CALLBACK_PATH;
+  const redirectURI = services.site.origin + CALLBACK_PATH;
   try {
-    const { link } = await startSignIn(auth, {
+    const { link } = await startSignIn(services, {
       server,
       oauth: server.oauth,
       redirectURI,

@@ -1,8 +1,8 @@
 import { match } from 'ts-pattern';
+import { requireTryOutGrant } from '../../access/grants/try-out-grant.js';
 import { hasSecrets, maskResult } from '../../audit/mask.js';
 import { listAsks } from '../../gateway/asks/ask-store.js';
 import type { Entry } from '../../gateway/entries.js';
-import { requireTryOutGrant } from '../../grants/try-out-grant.js';
 import type { Cancellation } from '../../mcp/cancellation.js';
 import { MODERN_VERSION } from '../../mcp/protocol.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, readString } from '../../mcp/raw-json.js';
@@ -44,13 +44,13 @@ export function readTypedArguments(text: string, maxDepth: number): { args: RawJ
 
 /** Calls a tool as any client does, so that the grant, the features, asks, pins and the audit all apply. */
 export async function tryOut(
-  { auth, gateway, catalog }: PageContext,
+  { services, gateway, catalog }: PageContext,
   userID: string,
   tool: Entry,
   args: RawJSON,
   cancellation: Cancellation,
 ): Promise<Trial> {
-  const { store, setup, clock } = auth;
+  const { store, setup, clock } = services;
   const grant = await requireTryOutGrant(store.db, userID, setup, clock.now());
   const request = buildRequest(tool, args, cancellation);
   let answer: Answer;

@@ -1,7 +1,7 @@
+import { explainAutomaticAsks, listWrittenAsks } from '../../access/grants/automatic-asks.js';
+import { type Ceilings, fitsSetup, type GrantRow } from '../../access/grants/grant.js';
 import { confinedTo, type Visitor } from '../../auth/dashboard-sessions.js';
 import type { ServerSummary } from '../../gateway/catalog.js';
-import { explainAutomaticAsks, listWrittenAsks } from '../../grants/automatic-asks.js';
-import { type Ceilings, fitsSetup, type GrantRow } from '../../grants/grant.js';
 import type { Database } from '../../store/store.js';
 import { abridge } from '../abridge.js';
 import type { PageContext } from '../page-context.js';
@@ -74,7 +74,7 @@ export async function findShownGrant(
 }
 
 /** The grants in force that this user may see, but for those under which the dashboard tries out tools. */
-function selectShown({ auth }: PageContext, visitor: Visitor, db = auth.store.db) {
+function selectShown({ services }: PageContext, visitor: Visitor, db = services.store.db) {
   const userID = confinedTo(visitor);
   return db
     .selectFrom('grants')
@@ -84,11 +84,13 @@ function selectShown({ auth }: PageContext, visitor: Visitor, db = auth.store.db
     .where('endedAt', 'is', null)
     .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
     .where('kind', '!=', 'dashboard')
-    .where((eb) => eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', auth.clock.now()));
+    .where((eb) =>
+      eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', services.clock.now()),
+    );
 }
 
 function toShown(
-  { auth }: PageContext,
+  { services }: PageContext,
   grant: GrantRow & { ceilings: string },
   servers: readonly ServerSummary[],
 ): ShownGrant {
@@ -105,6 +107,6 @@ function toShown(
     automaticAsks: explainAutomaticAsks(JSON.parse(grant.askRules)),
     ceilings: JSON.parse(grant.ceilings),
     cost: costOfRules(terms.rules, servers),
-    isActive: fitsSetup(grant, auth.setup),
+    isActive: fitsSetup(grant, services.setup),
   };
 }

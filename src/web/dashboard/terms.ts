@@ -1,6 +1,4 @@
-import type { ServerSummary } from '../../gateway/catalog.js';
-import type { Entry } from '../../gateway/entries.js';
-import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../grants/call-limit.js';
+import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../access/grants/call-limit.js';
 import {
   BUILT_IN_ROLES,
   formatRule,
@@ -8,7 +6,9 @@ import {
   type Rule,
   tryParseRule,
   withoutRepeats,
-} from '../../grants/rules.js';
+} from '../../access/grants/rules.js';
+import type { ServerSummary } from '../../gateway/catalog.js';
+import type { Entry } from '../../gateway/entries.js';
 import { matchesGlob } from '../../platform/glob.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';

@@ -1,5 +1,5 @@
+import { entryOf } from '../../features/tunnel/pages/shown-tunnels.js';
 import type { Section } from '../../gateway/section.js';
-import { entryOf } from './shown-tunnels.js';
 
 /** Whether each user signs in to this server for themselves. */
 export function hasUserAccounts(section: Section): boolean {

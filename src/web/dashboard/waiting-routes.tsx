@@ -13,7 +13,7 @@ import { WAITING_SCRIPT, WAITING_STYLES } from './waiting-assets.js';
 import { WAITING_PATH, WaitingPage } from './waiting-page.js';
 
 export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { store, clock, setup } = context.auth;
+  const { store, clock, setup } = context.services;
   const { commandLine } = setup;
 
   /** Changes whenever the page would. */

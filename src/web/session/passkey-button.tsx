@@ -12,10 +12,10 @@ export interface SignInWays extends Assets {
 }
 
 /** What a page needs for a `PasskeyButton` and an `SSOButton`. */
-export async function findSignInWays(c: Context<AppEnv>, { auth }: PageContext): Promise<SignInWays> {
-  const isPublicOrigin = auth.site.originFor(c.req.header('host')) === auth.site.origin;
-  const script = isPublicOrigin && (await canSignInWithPasskey(auth)) ? PASSKEY_SCRIPT : undefined;
-  return { script, provider: auth.config.sso?.name };
+export async function findSignInWays(c: Context<AppEnv>, { services }: PageContext): Promise<SignInWays> {
+  const isPublicOrigin = services.site.originFor(c.req.header('host')) === services.site.origin;
+  const script = isPublicOrigin && (await canSignInWithPasskey(services)) ? PASSKEY_SCRIPT : undefined;
+  return { script, provider: services.config.sso?.name };
 }
 
 /** Not a form, so that a page keeps the one form that scripts fill. */

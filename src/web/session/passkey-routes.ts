@@ -32,23 +32,24 @@ const CREDENTIAL = z.object({
 
 /** Signing in with a passkey, and adding and removing one. */
 export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { auth } = context;
+  const { services } = context;
 
   app.post(`${PASSKEY_SIGN_IN_PATH}/challenge`, async (c) => {
     await readOwnForm(c, context);
-    if (!(await canSignInWithPasskey(auth))) return c.json({ error: 'no_passkeys' }, 400);
+    if (!(await canSignInWithPasskey(services))) return c.json({ error: 'no_passkeys' }, 400);
     const wait = context.limitChallenges(c.env.incoming);
     if (wait > 0) return c.json({ error: 'too_many_requests' }, 429, { 'retry-after': String(wait) });
-    return c.json(await (await auth.provider()).passkeys.startSignIn());
+    return c.json(await (await services.provider()).passkeys.startSignIn());
   });
 
   app.post(PASSKEY_SIGN_IN_PATH, async (c) => {
     const form = await readOwnForm(c, context);
     const next = form.get('next');
     const answer = tryReadAnswer(form);
-    const passkey = answer && (await canSignInWithPasskey(auth)) && (await verifyPasskey(auth, answer));
+    const passkey =
+      answer && (await canSignInWithPasskey(services)) && (await verifyPasskey(services, answer));
     if (passkey) {
-      const pass = await startDashboardSession(auth, passkey.userID, `passkey ${quote(passkey.name)}`);
+      const pass = await startDashboardSession(services, passkey.userID, `passkey ${quote(passkey.name)}`);
       return admitVisitor(c, context, pass, next);
     }
     const error = 'That passkey was not accepted. It may have been removed. Try again, or use a link.';
@@ -57,15 +58,15 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.post(`${ACCOUNT}/passkeys/challenge`, async (c) => {
     const { visitor } = await readVisitorForm(c, context);
-    if (!canHavePasskeys(auth.site)) return c.json({ error: 'no_passkeys' }, 400);
-    return c.json(await (await auth.provider()).passkeys.startEnrolment(visitor.userID));
+    if (!canHavePasskeys(services.site)) return c.json({ error: 'no_passkeys' }, 400);
+    return c.json(await (await services.provider()).passkeys.startEnrolment(visitor.userID));
   });
 
   app.post(`${ACCOUNT}/passkeys`, async (c) => {
     const { visitor, form } = await readVisitorForm(c, context);
     const name = abridge(form.get('name') ?? '', 64).trim() || 'Passkey';
     const answer = tryReadAnswer(form);
-    return answer && (await addPasskey(auth, { userID: visitor.userID, name, answer }))
+    return answer && (await addPasskey(services, { userID: visitor.userID, name, answer }))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `The passkey “${name}” was added.` })
       : redirectWithNotice(c, context, ACCOUNT, {
           role: 'alert',
@@ -75,7 +76,7 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.post(`${ACCOUNT}/passkeys/:id/remove`, async (c) => {
     const { visitor } = await readVisitorForm(c, context);
-    return (await removePasskey(auth.store.db, visitor.userID, c.req.param('id'), auth.clock.now()))
+    return (await removePasskey(services.store.db, visitor.userID, c.req.param('id'), services.clock.now()))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: 'The passkey was removed.' })
       : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: 'That passkey was already gone.' });
   });

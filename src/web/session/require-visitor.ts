@@ -13,11 +13,11 @@ export class SignInNeeded extends Error {}
 
 /** On loopback the cookie alone is nobody: see `session-key.tsx`. */
 export async function findVisitor(c: Context<AppEnv>, context: PageContext): Promise<Visitor | undefined> {
-  const { auth } = context;
-  const cookie = siteCookie(c, auth.site, 'owner').get();
-  const session = cookie === undefined ? undefined : await findDashboardSession(auth, cookie);
+  const { services } = context;
+  const cookie = siteCookie(c, services.site, 'owner').get();
+  const session = cookie === undefined ? undefined : await findDashboardSession(services, cookie);
   const lacksKey =
-    session && auth.site.isLoopback && digest(await readSessionKey(c, context)) !== session.keyHash;
+    session && services.site.isLoopback && digest(await readSessionKey(c, context)) !== session.keyHash;
   const visitor = lacksKey ? undefined : session;
   c.set('visitor', visitor);
   return visitor;

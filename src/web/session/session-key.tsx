@@ -26,7 +26,10 @@ export async function askForSessionKey(c: Context<AppEnv>): Promise<Response> {
 }
 
 /** Moves the key out of a GET's URL, so that no route can put it in a link. */
-export function takeSessionKey(c: Context<AppEnv>, { auth: { site } }: PageContext): 'proceed' | 'missing' {
+export function takeSessionKey(
+  c: Context<AppEnv>,
+  { services: { site } }: PageContext,
+): 'proceed' | 'missing' {
   if (!site.isLoopback || c.req.method === 'POST') return 'proceed';
   const { url, method, raw } = c.req;
   const inQuery = KEY_IN_QUERY.exec(url)?.[1];

@@ -19,8 +19,8 @@ const DEAD_LINK = 'That link has been used, has expired or is incomplete. Get a 
 
 /** Into the dashboard by a link, and out again. */
 export function addSessionRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  const { auth } = context;
-  const { site, store, clock } = auth;
+  const { services } = context;
+  const { site, store, clock } = services;
 
   app.on('GET', ['/dashboard', '/dashboard/'], async (c) =>
     (await findVisitor(c, context))
@@ -46,7 +46,7 @@ export function addSessionRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const form = await readOwnForm(c, context);
     const next = form.get('next') ?? siteCookie(c, site, 'next').get();
     const given = (form.get('link') ?? '').trim();
-    const pass = await startSessionByLink(auth, URL.parse(given)?.searchParams.get('link') ?? given);
+    const pass = await startSessionByLink(services, URL.parse(given)?.searchParams.get('link') ?? given);
     return pass
       ? admitVisitor(c, context, pass, next)
       : showSignIn(c, context, { next, error: DEAD_LINK }, 400);
@@ -54,7 +54,7 @@ export function addSessionRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   app.post('/dashboard/sign-out', async (c) => {
     const { visitor, form } = await readVisitorForm(c, context);
-    await endDashboardSessions(auth, visitor, form.get('which') === 'all' ? 'all' : 'this');
+    await endDashboardSessions(services, visitor, form.get('which') === 'all' ? 'all' : 'this');
     siteCookie(c, site, 'owner').clear();
     return redirect(c, '/dashboard');
   });
@@ -75,7 +75,7 @@ export async function showSignIn(
   { next: wanted, error }: { next: string | null | undefined; error?: string },
   status: 200 | 400 | 403 = 200,
 ): Promise<Response> {
-  const { site } = context.auth;
+  const { site } = context.services;
   const next = toReturnPath(wanted);
   // A link from the terminal opens in another tab, which knows where the person was going only by this.
   // On loopback other servers would see it, so there the pages' script keeps it.
@@ -87,11 +87,11 @@ export async function showSignIn(
 /** Signs in the browser of someone who has just proved who they are. */
 export async function admitVisitor(
   c: Context<AppEnv>,
-  { auth }: PageContext,
+  { services }: PageContext,
   pass: Pass,
   next: string | null | undefined,
 ): Promise<Response> {
-  const { site } = auth;
+  const { site } = services;
   siteCookie(c, site, 'owner').set(pass.cookie, DASHBOARD_SESSION_MS);
   siteCookie(c, site, 'next').clear();
   return site.isLoopback

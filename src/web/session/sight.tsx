@@ -1,7 +1,7 @@
 import { type Child, createContext, Fragment, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Level } from '../../access/users/user.js';
 import type { Visitor } from '../../auth/dashboard-sessions.js';
-import type { Level } from '../../users/user.js';
 
 /** Who a page is drawn for, which `render` provides. It decides what is offered, and never what is allowed. */
 export const Reader = createContext<Visitor | undefined>(undefined);

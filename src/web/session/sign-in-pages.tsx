@@ -1,8 +1,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../../auth/login-links.js';
-import type { Site } from '../../auth/site.js';
+import { SSOButton } from '../../features/sso/pages/sso-button.js';
+import type { Site } from '../../http/site.js';
 import { Document, Layout } from '../layout.js';
-import { SSOButton } from '../sso/sso-button.js';
 import { PasskeyButton, type SignInWays } from './passkey-button.js';
 
 interface Props {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { recordRefusal } from '../../../src/auth/sso/record-refusal.js';
-import { editUser, removeUser, setGroupCeiling } from '../../../src/users/user-store.js';
+import { editUser, removeUser, setGroupCeiling } from '../../../src/access/users/user-store.js';
+import { recordRefusal } from '../../../src/features/sso/record-refusal.js';
 import { statusOf } from '../../harness/mcp.js';
 import { signInOwner } from '../../harness/owner.js';
 import { manage } from '../../users/setup-team.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { editUser, removeUser } from '../../../src/users/user-store.js';
+import { editUser, removeUser } from '../../../src/access/users/user-store.js';
 import { postForm } from '../../harness/http.js';
 import { cookiesOf, signInOwner } from '../../harness/owner.js';
 import { manage } from '../../users/setup-team.js';

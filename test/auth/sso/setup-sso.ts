@@ -1,9 +1,9 @@
 import { expect } from 'vitest';
-import { withInstallation } from '../../../src/cli/installation.js';
+import { findUser, listUsers } from '../../../src/access/users/user-store.js';
+import { withInstallation } from '../../../src/cli/support/installation.js';
 import { loadConfig } from '../../../src/config/load-config.js';
 import { createOutput } from '../../../src/platform/output.js';
 import type { Change } from '../../../src/store/store.js';
-import { findUser, listUsers } from '../../../src/users/user-store.js';
 import { setupInProcessGateway } from '../../harness/gateway.js';
 import { postForm, send } from '../../harness/http.js';
 import { cookiesOf, sessionHeaders } from '../../harness/owner.js';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import * as grants from '../../../src/cli/grants.js';
 import { edit } from '../../../src/cli/grants-edit.js';
 import { add } from '../../../src/cli/servers-add.js';
-import * as tunnels from '../../../src/cli/tunnels.js';
+import * as tunnels from '../../../src/features/tunnel/commands.js';
 import { signInOwner } from '../../harness/owner.js';
 import { execute } from '../../harness/store.js';
 import { manage } from '../../users/setup-team.js';

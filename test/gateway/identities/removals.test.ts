@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { remove } from '../../../src/cli/servers-remove.js';
 import { rename } from '../../../src/cli/servers-rename.js';
-import * as tunnels from '../../../src/cli/tunnels.js';
+import * as tunnels from '../../../src/features/tunnel/commands.js';
 import { setupFolder } from '../../harness/gateway.js';
 import { program, runCommand, setupServers } from './setup-servers.js';
 

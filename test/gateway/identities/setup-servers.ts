@@ -1,8 +1,8 @@
 import { expect, onTestFinished } from 'vitest';
+import { startServer } from '../../../src/app/start-server.js';
 import { loadConfig } from '../../../src/config/load-config.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { createOutput } from '../../../src/platform/output.js';
-import { startServer } from '../../../src/server/start-server.js';
 import { fixture, setupInProcessGateway } from '../../harness/gateway.js';
 import { createClient } from '../../harness/mcp.js';
 import { select } from '../../harness/store.js';

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
+import { permits, tryParseRule } from '../../../src/access/grants/rules.js';
 import { buildEntries } from '../../../src/gateway/build-entries.js';
 import { ExposedNames } from '../../../src/gateway/exposed-names.js';
 import { diffDefinitions } from '../../../src/gateway/pins/diff-definitions.js';
 import { readPins, toPin } from '../../../src/gateway/pins/pins.js';
-import { permits, tryParseRule } from '../../../src/grants/rules.js';
 import { loadEntry } from '../../config/setup-folder.js';
 import { READ_ONLY, tool } from './setup-pins.js';
 

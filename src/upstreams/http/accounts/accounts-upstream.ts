@@ -1,6 +1,6 @@
 import type { Family } from '../../../mcp/protocol.js';
 import { EMPTY_RESULT } from '../../../mcp/request.js';
-import type { MCPUpstream } from '../../relay/mcp-upstream.js';
+import type { MCPUpstream } from '../../mcp/mcp-upstream.js';
 import type {
   Asker,
   Connection,

@@ -1,6 +1,6 @@
 import type { Cancellation } from '../../../mcp/cancellation.js';
 import { type Clock, within } from '../../../platform/clock.js';
-import type { MCPUpstream } from '../../relay/mcp-upstream.js';
+import type { MCPUpstream } from '../../mcp/mcp-upstream.js';
 import type { Listing } from '../../upstream.js';
 import type { Credentials } from '../credentials.js';
 import type { AccountLinks } from '../oauth/account-links.js';

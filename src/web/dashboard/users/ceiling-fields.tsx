@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Ceilings } from '../../../access/grants/grant.js';
+import { formatRule, type Rule } from '../../../access/grants/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog.js';
-import type { Ceilings } from '../../../grants/grant.js';
-import { formatRule, type Rule } from '../../../grants/rules.js';
 import { Rules } from '../../rule-list.js';
 import { readRuleLines } from '../terms.js';
 

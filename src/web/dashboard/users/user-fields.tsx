@@ -1,8 +1,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { LEVELS, type Level, type User } from '../../../access/users/user.js';
+import type { UserEdit } from '../../../access/users/user-store.js';
 import type { ServerSummary } from '../../../gateway/catalog.js';
 import { OperatorError } from '../../../platform/operator-error.js';
-import { LEVELS, type Level, type User } from '../../../users/user.js';
-import type { UserEdit } from '../../../users/user-store.js';
 import type { FormState } from '../../stale-form.js';
 import { CeilingField, readCeiling, writeCeiling } from './ceiling-fields.js';
 

@@ -1,7 +1,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Site } from '../../../auth/site.js';
-import { explainSuspension } from '../../../users/suspension.js';
-import type { User } from '../../../users/user.js';
+import { explainSuspension } from '../../../access/users/suspension.js';
+import type { User } from '../../../access/users/user.js';
+import type { Site } from '../../../http/site.js';
 import { VisitorForm } from '../../session/visitor-form.js';
 import { VersionField } from '../../stale-form.js';
 import { ConfirmButton } from '../confirm-button.js';

@@ -1,8 +1,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { EVERYONE, type GroupCeiling } from '../../../grants/ceilings.js';
+import { EVERYONE, type GroupCeiling } from '../../../access/grants/ceilings.js';
+import { explainSuspension } from '../../../access/users/suspension.js';
+import type { User } from '../../../access/users/user.js';
 import { plural } from '../../../platform/text.js';
-import { explainSuspension } from '../../../users/suspension.js';
-import type { User } from '../../../users/user.js';
 import { ForAdmins } from '../../session/sight.js';
 import { VisitorForm } from '../../session/visitor-form.js';
 import { type FormState, VersionField } from '../../stale-form.js';

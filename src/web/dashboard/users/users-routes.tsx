@@ -1,11 +1,6 @@
 import type { Context, Hono } from 'hono';
-import { recordEvent } from '../../../audit/entries.js';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
-import { createLoginLink } from '../../../auth/login-links.js';
-import { OperatorError } from '../../../platform/operator-error.js';
-import { OWNER_ID } from '../../../store/tables.js';
-import { listTunnelsKnownTo } from '../../../users/end-belongings.js';
-import type { Actor, User } from '../../../users/user.js';
+import { listTunnelsKnownTo } from '../../../access/users/end-belongings.js';
+import type { Actor, User } from '../../../access/users/user.js';
 import {
   addUser,
   editUser,
@@ -15,7 +10,12 @@ import {
   listUsers,
   removeUser,
   setGroupCeiling,
-} from '../../../users/user-store.js';
+} from '../../../access/users/user-store.js';
+import { recordEvent } from '../../../audit/entries.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import { createLoginLink } from '../../../auth/login-links.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { OWNER_ID } from '../../../store/tables.js';
 import { abridge } from '../../abridge.js';
 import type { AppEnv, PageContext } from '../../page-context.js';
 import { Problem } from '../../problem.js';
@@ -35,7 +35,7 @@ const BACK = { href: USERS_PATH, label: 'See the users' };
 
 export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { catalog } = context;
-  const { store, site, clock } = context.auth;
+  const { store, site, clock } = context.services;
   const tell = (c: Context<AppEnv>, path: string, text: string) =>
     redirectWithNotice(c, context, path, { role: 'status', text });
 

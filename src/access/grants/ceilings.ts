@@ -1,0 +1,68 @@
+import type { Change, Database } from '../../store/store.js';
+import type { Tables } from '../../store/tables.js';
+import { isWiderThan } from './compare-rules.js';
+import type { Ceilings } from './grant.js';
+import type { Rule } from './rules.js';
+
+/** The group that every user is in. */
+export const EVERYONE = 'everyone';
+
+export interface GroupCeiling {
+  readonly group: string;
+  readonly ceiling: readonly Rule[];
+}
+
+/** By name. */
+export async function listGroupCeilings(db: Database): Promise<GroupCeiling[]> {
+  const rows = await db.selectFrom('groupCeilings').selectAll().orderBy('name').execute();
+  return rows.map(({ name, ceiling }) => ({ group: name, ceiling: JSON.parse(ceiling) }));
+}
+
+/** Comes last in that transaction: brings `user.ceilings` up to date, for one user or all, and tells their open streams. */
+export async function recomputeCeilings({ db, publish }: Change, userID?: string): Promise<void> {
+  const groups = await listGroupCeilings(db);
+  const everyone = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
+  for (const user of await (userID === undefined ? everyone : everyone.where('id', '=', userID)).execute()) {
+    const own: Rule[] | undefined = user.ceiling === null ? undefined : JSON.parse(user.ceiling);
+    const ceilings = JSON.stringify(combine(user.level, own, pickGroups(groups, JSON.parse(user.groups))));
+    if (ceilings === user.ceilings) continue;
+    await db.updateTable('user').set({ ceilings }).where('id', '=', user.id).execute();
+    for (const id of await listGrantIDs(db, user.id)) await publish('grant-edited', id);
+  }
+}
+
+/** The ceilings that bind a member of these groups. */
+export function pickGroups(all: readonly GroupCeiling[], groups: readonly string[]): GroupCeiling[] {
+  return all.filter(({ group }) => group === EVERYONE || groups.includes(group));
+}
+
+/**
+ * A member with no group ceiling is bound by their own alone, so losing the last one could widen them. These are
+ * the rules that their own ceiling must lose to prevent that: those that their groups did not cover.
+ */
+export function findUncoveredRules(
+  own: readonly Rule[],
+  before: readonly GroupCeiling[],
+  after: readonly GroupCeiling[],
+): Rule[] {
+  if (before.length === 0 || after.length > 0) return [];
+  const covered = before.flatMap(({ ceiling }) => ceiling);
+  return own.filter((rule) => isWiderThan([rule], [covered]));
+}
+
+/** Those of one user's grants that have not ended. */
+export async function listGrantIDs(db: Database, userID: string): Promise<string[]> {
+  const grants = db.selectFrom('grants').select('id').where('userId', '=', userID);
+  return (await grants.where('endedAt', 'is', null).execute()).map(({ id }) => id);
+}
+
+function combine(
+  level: Tables['user']['level'],
+  own: readonly Rule[] | undefined,
+  groups: readonly GroupCeiling[],
+): Ceilings {
+  const ceilings = own ? [own] : [];
+  if (level === 'admin') return ceilings;
+  if (groups.length > 0) ceilings.push(groups.flatMap(({ ceiling }) => ceiling));
+  return level === 'member' && ceilings.length > 0 ? ceilings : [[]];
+}

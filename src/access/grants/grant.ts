@@ -1,0 +1,128 @@
+import type { Selectable } from 'kysely';
+import { isLoopbackHost } from '../../platform/loopback.js';
+import { OWNER_ID, type Tables } from '../../store/tables.js';
+import type { Caller } from '../../upstreams/upstream.js';
+import { type Grantable, listGrantedRoles, permits, type Rule } from './rules.js';
+
+/** What bounds all of a user's grants: lists of rules, each of which must cover a call. With no list, nothing does. */
+export type Ceilings = readonly (readonly Rule[])[];
+
+/** One consent, as the call path needs it. */
+export interface Grant {
+  readonly id: string;
+  readonly userID: string;
+  readonly caller: Caller;
+  /** Its `hub/principal`. A user acts through every kind of grant but an agent token. */
+  readonly principal: string;
+  /** What was consented to. They decide nothing alone: use `covers`. */
+  readonly rules: readonly Rule[];
+  readonly ceilings: Ceilings;
+  /** The same for grants with the same rules and ceilings, which can share their lists. */
+  readonly rulesKey: string;
+  /** The calls that are held for approval, beside those that a server's `ask` names. */
+  readonly askRules: readonly Rule[];
+  readonly verifyOnDevice: boolean;
+  readonly callsPerMinute: number | undefined;
+  /** Search mode: its client is given tools to search with in place of the list. */
+  readonly search: boolean;
+}
+
+export type GrantRow = Selectable<Tables['grants']>;
+
+/** What a grant was given for. It is honoured only by a gateway that runs in the same setup. */
+export interface Setup {
+  /** `<origin>/mcp` */
+  readonly audience: string;
+  /** A hash of the command line after `serve --`, or empty for a config file. */
+  readonly commandLine: string;
+  /** For the private gateway of a `gatehouse stdio`, which honours no other grant. */
+  readonly onlyGrantID?: string | undefined;
+}
+
+type CallerColumns = Pick<GrantRow, 'kind' | 'name' | 'clientId' | 'redirectUri' | 'parentSession'>;
+
+type TermColumns = Pick<GrantRow, 'rules' | 'askRules' | 'verifyOnDevice' | 'callsPerMinute' | 'search'>;
+
+export function toGrant(
+  row: CallerColumns & TermColumns & Pick<GrantRow, 'id' | 'userId'> & { ceilings: string },
+): Grant {
+  return {
+    id: row.id,
+    userID: row.userId,
+    caller: toCaller(row),
+    principal: toPrincipal(row),
+    rules: JSON.parse(row.rules),
+    ceilings: JSON.parse(row.ceilings),
+    rulesKey: row.rules + row.ceilings,
+    askRules: JSON.parse(row.askRules),
+    verifyOnDevice: row.verifyOnDevice === 1,
+    callsPerMinute: row.callsPerMinute ?? undefined,
+    search: row.search === 1,
+  };
+}
+
+/** Whose share of a common limit a grant uses. Other users can make grants at will, so all of theirs have one share. */
+export function shareOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string {
+  return userID === OWNER_ID ? id : `user:${userID}`;
+}
+
+export function covers({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, item: Grantable): boolean {
+  return permits(rules, item) && isWithin(ceilings, item);
+}
+
+export function isWithin(ceilings: Ceilings, item: Grantable): boolean {
+  for (const ceiling of ceilings) if (!permits(ceiling, item)) return false;
+  return true;
+}
+
+/** Whether its rules and every ceiling have some rule for a server. */
+export function mayReach({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, server: string): boolean {
+  return [rules, ...ceilings].every((list) =>
+    list.some((rule) => rule.kind === 'everything' || rule.server === server),
+  );
+}
+
+/** The roles that a grant holds whole on one server: those that its rules and every ceiling give, by name or as part of `all`. */
+export function listHeldRoles(
+  { rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>,
+  server: string,
+): string[] {
+  let held = listGrantedRoles(rules, server);
+  for (const ceiling of ceilings) {
+    const allowed = listGrantedRoles(ceiling, server);
+    if (!allowed.includes('all'))
+      held = held.includes('all') ? allowed : held.filter((role) => allowed.includes(role));
+  }
+  return held;
+}
+
+/** Neither a user's name nor a token's has a `/`, so no two of these can be spelled alike. */
+function toPrincipal({ kind, name, userId }: Pick<GrantRow, 'kind' | 'name' | 'userId'>): string {
+  if (kind !== 'agent') return `user:${userId}`;
+  return userId === OWNER_ID ? `sa:${name}` : `sa:${userId}/${name}`;
+}
+
+function toCaller({ kind, name, clientId, redirectUri, parentSession }: CallerColumns): Caller {
+  if (kind === 'local') return { kind, name, parentSession: parentSession ?? undefined };
+  return clientId === null
+    ? { kind: 'agent', name }
+    : { kind: 'oauth', name, clientID: clientId, redirectHost: findWebHost(redirectUri ?? '') };
+}
+
+/** The host of an https redirect URI. Any app on the user's device can receive every other kind. */
+export function findWebHost(redirectURI: string): string | undefined {
+  const url = URL.parse(redirectURI);
+  return url?.protocol === 'https:' && !isLoopbackHost(url.hostname) ? url.host : undefined;
+}
+
+export function fitsSetup(
+  grant: Pick<GrantRow, 'id' | 'kind' | 'audience' | 'commandLine'>,
+  setup: Setup,
+): boolean {
+  if (setup.onlyGrantID !== undefined) return grant.id === setup.onlyGrantID;
+  // The owner's own client is served whatever the owner serves.
+  if (grant.kind === 'local') return true;
+  return (
+    grant.commandLine === setup.commandLine && (grant.audience === null || grant.audience === setup.audience)
+  );
+}

@@ -1,0 +1,64 @@
+import { recordEvent } from '../../audit/entries.js';
+import type { Change, Database } from '../../store/store.js';
+import { listGrantIDs } from '../grants/ceilings.js';
+import { type EndReason, endGrantIn } from '../grants/grant-store.js';
+
+const WAYS_IN = ['ownerSessions', 'loginLinks', 'signIns', 'passkey'] as const;
+/** Those whose rows nobody waits on. */
+const QUIET_TABLES = ['devices', 'allowances', 'upstreamSignIns'] as const;
+
+/** Ends all that lets a user, or a client of theirs, in. */
+export async function endAccess(
+  change: Change,
+  userID: string,
+  reason: EndReason,
+  now: number,
+): Promise<void> {
+  const { db } = change;
+  for (const id of await listGrantIDs(db, userID)) await endGrantIn(change, id, reason, now);
+  for (const table of WAYS_IN) await db.deleteFrom(table).where('userId', '=', userID).execute();
+  await db
+    .withTables<{ session: { userId: string } }>()
+    .deleteFrom('session')
+    .where('userId', '=', userID)
+    .execute();
+}
+
+/**
+ * Ends all that lets a user in or works in their name. The trail stays, and so do the tunnels and clients that
+ * they added as an admin, which are the gateway's.
+ */
+export async function endBelongings(change: Change, userID: string, now: number): Promise<void> {
+  const { db, publish } = change;
+  await endAccess(change, userID, 'user removed', now);
+  await endTunnelTokens(change, userID, now);
+  await db.updateTable('confirmations').set({ refreshToken: null }).where('userId', '=', userID).execute();
+  for (const table of QUIET_TABLES) await db.deleteFrom(table).where('userId', '=', userID).execute();
+
+  const asks = db.deleteFrom('asks').where('userId', '=', userID).returning(['id', 'state']);
+  for (const { id, state } of await asks.execute()) if (state === 'waiting') await publish('ask-decided', id);
+
+  const urls = db.deleteFrom('webhookUrls').where('userId', '=', userID).returning('id');
+  for (const { id: channelID } of await urls.execute())
+    await publish('webhook-url-changed', JSON.stringify({ userID, channelID }));
+
+  const accounts = db.deleteFrom('upstreamCredentials').where('userId', '=', userID).returning('server');
+  for (const { server } of await accounts.execute())
+    await publish('upstream-account-changed', JSON.stringify([userID, server]));
+}
+
+/** Whoever has a tunnel's token can stand in for its service, so a token ends when its admin is no longer one. */
+export async function endTunnelTokens({ db, publish }: Change, userID: string, now: number): Promise<void> {
+  for (const server of await listTunnelsKnownTo(db, userID)) {
+    await db.deleteFrom('tunnelTokens').where('tunnel', '=', server).where('userId', '=', userID).execute();
+    const detail = `it was shown to ${userID}, who is no longer an admin`;
+    await recordEvent(db, now, { kind: 'revocation', outcome: 'tunnel token ended', server, detail });
+    await publish('tunnels-changed', server);
+  }
+}
+
+/** The tunnels that have a token which this user was shown. */
+export async function listTunnelsKnownTo(db: Database, userID: string): Promise<string[]> {
+  const tokens = db.selectFrom('tunnelTokens').select('tunnel').distinct().where('userId', '=', userID);
+  return (await tokens.orderBy('tunnel').execute()).map(({ tunnel }) => tunnel);
+}

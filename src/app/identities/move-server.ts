@@ -1,0 +1,37 @@
+import { moveServerRules } from '../../access/grants/server-rules.js';
+import { dropIdentity } from '../../store/server-identities.js';
+import type { Change } from '../../store/store.js';
+import { moveCredentials } from '../../upstreams/http/oauth/credential-store.js';
+
+/** Gives a server's rules, approvals, sign-ins and pins to its new name, under which nothing may be stored. */
+export async function moveServer(change: Change, from: string, to: string): Promise<void> {
+  await moveServerRules(change, from, to);
+  await moveCredentials(change.db, from, to);
+  await movePins(change, from, to);
+  await dropIdentity(change.db, from);
+}
+
+/** No event names the old name, so a process that still runs the server under it keeps judging by its pins. */
+async function movePins({ db, publish }: Change, from: string, to: string): Promise<void> {
+  const key = { commandLine: '', server: from };
+  const pinned = await db
+    .selectFrom('pinnedServers')
+    .selectAll()
+    .where((eb) => eb.and(key))
+    .executeTakeFirst();
+  if (!pinned) return;
+  await db
+    .insertInto('pinnedServers')
+    .values({ ...pinned, server: to })
+    .execute();
+  await db
+    .updateTable('pins')
+    .set({ server: to })
+    .where((eb) => eb.and(key))
+    .execute();
+  await db
+    .deleteFrom('pinnedServers')
+    .where((eb) => eb.and(key))
+    .execute();
+  await publish('pins-changed', to);
+}

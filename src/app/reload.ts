@@ -1,0 +1,191 @@
+import { isDeepStrictEqual } from 'node:util';
+import { recordEvent } from '../audit/entries.js';
+import type { Services } from '../auth/services.js';
+import type { Config, ServerEntry } from '../config/config.js';
+import { findExposures } from '../config/find-exposures.js';
+import { holdBackLoosening } from '../config/hold-back-loosening.js';
+import { isTOML } from '../config/read-config-file.js';
+import { maskQuery, showSpec } from '../config/show-address.js';
+import { REST_MS, watchConfig } from '../config/watch-config.js';
+import type { Timer } from '../platform/clock.js';
+import { messageOf } from '../platform/operator-error.js';
+import { hideSecrets, printable } from '../platform/text.js';
+import { saveConfigProblems } from '../store/config-problems.js';
+import type { Change } from './fleet.js';
+import type { Roster } from './roster.js';
+
+export interface ReloadOptions {
+  readonly config: Config;
+  readonly roster: Roster;
+  readonly services: Services;
+}
+
+/** What the listener, the guards and the authorization server were built from. */
+const START_ONLY = [
+  'dataDir',
+  'host',
+  'port',
+  'metricsHost',
+  'metricsPort',
+  'publicUrl',
+  'allowedHosts',
+  'allowedOrigins',
+  'trustedProxies',
+  'logFormat',
+  'refreshReuse',
+  'refreshReuseSeconds',
+  'clientMetadataDocuments',
+  'audit',
+  'notify',
+  'sso',
+  'limits',
+] as const;
+
+const RETRY_MS = 1000;
+
+/** Applies each save of the config to the running servers, and says what it did. Returns the way to stop. */
+export function reloadOnSave({ config, roster, services }: ReloadOptions): () => Promise<void> {
+  const { store, replicas, setup, clock, output } = services;
+  let latest = config;
+  /** The last save that was applied whole. */
+  let applied = config;
+  let inForce = config.servers;
+  let waiting: Config | undefined;
+  let problems: readonly string[] = [];
+  let retry: Timer | undefined;
+  let queue = Promise.resolve();
+
+  function enqueue(task: () => Promise<void>): void {
+    queue = queue.then(task).catch(reject);
+  }
+
+  async function audit(outcome: string, server: string | null, detail: string): Promise<void> {
+    const event = { kind: 'config', outcome, server, detail: printable(detail) } as const;
+    await recordEvent(store.db, clock.now(), event).catch((error) =>
+      output.warn(`a reload could not be written to the audit trail: ${messageOf(error)}`),
+    );
+  }
+
+  function report(outcome: string, server: string | null, detail: string): Promise<void> {
+    output.say(`gatehouse: reload: ${detail}`);
+    return audit(outcome, server, detail);
+  }
+
+  /** For `status` and the dashboard, which a private gateway does not have. */
+  async function publishProblems(): Promise<void> {
+    retry?.stop();
+    if (setup.onlyGrantID !== undefined) return;
+    await saveConfigProblems(store.db, replicas?.id ?? '', problems).catch(() => {
+      retry = clock.after(RETRY_MS, () => enqueue(publishProblems));
+    });
+  }
+
+  async function reject(error: unknown): Promise<void> {
+    const problem = `the saved config was not applied, and the running one is kept: ${messageOf(error)}`;
+    waiting = undefined;
+    problems = [problem];
+    await publishProblems();
+    output.say(`gatehouse: ${problem}`);
+    await audit('rejected', null, problem);
+  }
+
+  async function reconfigure(entries: readonly ServerEntry[], whole: Config | undefined): Promise<void> {
+    const changes = await roster.reconfigure(entries, whole);
+    const kept = changes.filter(({ effect }) => effect === 'kept');
+    const earlier = new Map(inForce.map((entry) => [entry.name, entry]));
+    inForce = entries.map((entry) => (entry.kind === 'broken' && earlier.get(entry.name)) || entry);
+    problems = [...kept.map(describe), ...describeRestart(config, latest)];
+    await publishProblems();
+    for (const change of changes)
+      await report(change.effect, (change.after ?? change.before)?.name ?? null, describe(change));
+  }
+
+  async function applySave(next: Config): Promise<void> {
+    const warned = [...latest.warnings, ...findExposures(latest)];
+    for (const warning of [...next.warnings, ...findExposures(next)]) {
+      if (!warned.includes(warning)) output.warn(`warning: ${warning}`);
+    }
+    latest = next;
+    const isInDoubt = mayBePartial(applied, next);
+    const entries = holdBackLoosening(inForce, next.servers, isInDoubt);
+    waiting = isDeepStrictEqual(entries, next.servers) ? undefined : next;
+    await reconfigure(entries, waiting && isInDoubt ? undefined : next);
+    for (const detail of describeRestart(config, next)) await report('deferred', null, detail);
+    if (!waiting) applied = next;
+    else
+      output.say(
+        `gatehouse: reload: what this save may loosen applies once the file has rested for ${REST_MS / 1000} seconds`,
+      );
+  }
+
+  async function applyRest(): Promise<void> {
+    if (!waiting) return;
+    applied = waiting;
+    waiting = undefined;
+    await reconfigure(applied.servers, applied);
+  }
+
+  function onSave(load: () => Config): void {
+    // The files are read now and not in their turn, since the rest is timed for this content.
+    try {
+      const next = load();
+      enqueue(() => applySave(next));
+    } catch (error) {
+      enqueue(() => reject(error));
+    }
+  }
+
+  const watcher = watchConfig(config, clock, onSave, () => enqueue(applyRest));
+  return async () => {
+    watcher.stop();
+    await queue;
+    retry?.stop();
+  };
+}
+
+/** JSON that is cut short does not parse. */
+function mayBePartial(before: Config, after: Config): boolean {
+  const hasChangedEnvFile = [...after.files].some(
+    ([path, fingerprint]) => path !== after.path && (before.files.get(path) ?? fingerprint) !== fingerprint,
+  );
+  return isTOML(after.path) || hasChangedEnvFile;
+}
+
+function describeRestart(started: Config, saved: Config): string[] {
+  const keys = START_ONLY.filter((key) => !isDeepStrictEqual(started[key], saved[key]));
+  // Whoever takes a name out of `allow` must not believe that the door is shut.
+  const meanwhile = keys.includes('sso') ? '. Until then, who may sign in is unchanged' : '';
+  return keys.length > 0 ? [`restart the gateway to apply the change to ${keys.join(', ')}${meanwhile}`] : [];
+}
+
+function describe({ before, after, effect }: Change): string {
+  const server = `server "${(after ?? before)?.name}"`;
+  if (after?.kind === 'broken') {
+    return `${server} ${effect === 'kept' ? 'keeps running as it was, because its saved entry is faulty' : 'is not started'}: ${after.cause}`;
+  }
+  if (!after || 'cause' in after) return `${server} was ${after ? 'disabled' : 'removed'}`;
+  if (effect === 'started' || !before) return `${server} was started${describeTarget(after)}`;
+  // Whoever can write the file can change what a grant reaches, so the owner is told exactly what changed.
+  const keys = Object.keys(after).filter(
+    (key) =>
+      key !== 'secrets' &&
+      key !== 'entryDigest' &&
+      key !== 'isLeaving' &&
+      key !== 'formerPrefixes' &&
+      !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
+  );
+  const target = keys.some((key) =>
+    ['kind', 'command', 'args', 'url', 'socket', 'spec', 'baseUrl'].includes(key),
+  )
+    ? describeTarget(after)
+    : '';
+  return `${server} was ${effect} (changed: ${keys.map((key) => (key === 'itemRoles' ? 'roles' : key)).join(', ') || 'no setting'})${target}`;
+}
+
+function describeTarget(entry: ServerEntry): string {
+  if (entry.kind === 'openapi')
+    return `: ${showSpec(entry)}${entry.baseUrl ? `, calling ${hideSecrets(entry.baseUrl, entry.secrets)}` : ''}`;
+  if (entry.kind !== 'stdio' && entry.kind !== 'http') return '';
+  const target = entry.kind === 'stdio' ? [entry.command, ...entry.args].join(' ') : maskQuery(entry.url);
+  return `: ${hideSecrets(target, entry.secrets)}`;
+}

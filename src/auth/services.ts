@@ -1,0 +1,32 @@
+import type { Setup } from '../access/grants/grant.js';
+import type { Replicas } from '../cluster/bus/replicas.js';
+import type { Config } from '../config/config.js';
+import type { Site } from '../http/site.js';
+import type { Clock } from '../platform/clock.js';
+import type { Output } from '../platform/output.js';
+import type { Keyring } from '../store/keyring.js';
+import type { Store } from '../store/store.js';
+import type { ClientDocuments } from './client-documents.js';
+import type { Provider } from './provider.js';
+
+/** What the authorization server runs on. */
+export interface Services {
+  readonly config: Pick<
+    Config,
+    'limits' | 'clientMetadataDocuments' | 'dataDir' | 'refreshReuse' | 'refreshReuseSeconds' | 'sso'
+  >;
+  readonly site: Site;
+  readonly setup: Setup;
+  /** Tells this run of the process from those before it. */
+  readonly runID: string;
+  readonly store: Store;
+  /** Undefined on SQLite, and for a private gateway. */
+  readonly replicas: Replicas | undefined;
+  readonly keyring: Keyring;
+  readonly clock: Clock;
+  readonly output: Output;
+  /** Undefined where client ID metadata documents are not taken. */
+  readonly clientDocuments: ClientDocuments | undefined;
+  /** Loads better-auth when it is first needed. No MCP request needs it. */
+  provider(): Promise<Provider>;
+}

@@ -1,0 +1,45 @@
+import type { Output } from '../../platform/output.js';
+import { printable } from '../../platform/text.js';
+
+export function sayJSON(output: Output, value: unknown): void {
+  for (const line of JSON.stringify(value, null, 2).split('\n')) output.say(line);
+}
+
+export function sayTable(
+  output: Output,
+  headings: readonly string[],
+  rows: readonly (readonly string[])[],
+): void {
+  const lines = [headings, ...rows].map((cells) => cells.map(printable));
+  const widths = headings.map((_, column) => Math.max(...lines.map((cells) => cells[column]?.length ?? 0)));
+  for (const cells of lines) {
+    output.say(
+      cells
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    );
+  }
+}
+
+/** One array of objects with `--json`, and otherwise a table, or a line that says what to do about an empty one. */
+export function sayListing<T extends { readonly id: string }>(
+  output: Output,
+  items: readonly T[],
+  view: {
+    readonly json: boolean | undefined;
+    readonly empty: string;
+    readonly columns: Readonly<Record<string, (item: T) => string>>;
+  },
+): void {
+  const cells = Object.values(view.columns);
+  const rows = items.map((item) => cells.map((cell) => cell(item)));
+  if (view.json) sayJSON(output, items);
+  else if (items.length === 0) output.say(view.empty);
+  else sayTable(output, Object.keys(view.columns), rows);
+}
+
+/** An ISO time to the minute, in UTC. */
+export function formatTime(iso: string): string {
+  return `${iso.slice(0, 16)}Z`;
+}

@@ -1,0 +1,133 @@
+import { createID } from '../../platform/secrets.js';
+import type { Sealer } from '../../store/keyring.js';
+
+/** A row. `other` is the recipient of one that is posted, and the sender of one that is read. */
+export interface Letter {
+  readonly other: string;
+  readonly sealed: string;
+}
+
+export interface Message {
+  readonly other: string;
+  readonly subject: string;
+  readonly body: string;
+}
+
+export interface Posting extends Message {
+  readonly lane: number | undefined;
+  readonly isWanted: (() => boolean) | undefined;
+}
+
+interface Outgoing extends Omit<Posting, 'lane'> {
+  readonly serial: number;
+  readonly lane: string;
+  /** How much of the body has been taken. */
+  offset: number;
+  resolve(): void;
+  reject(fault: unknown): void;
+}
+
+const PIECE_CHARACTERS = 2 ** 18;
+/** The half leaves room for small messages beside large ones. */
+const BATCH_CHARACTERS = 4.5 * PIECE_CHARACTERS;
+
+/** Cuts messages into letters, so that a large one makes no statement slow and holds up only its own lane. */
+export class Outbox {
+  readonly #id: string;
+  readonly #sealer: Sealer;
+  /** Tells this line's messages from those that an earlier one left unfinished. */
+  readonly #run = createID(8);
+  readonly #waiting = new Set<Outgoing>();
+  #lastSerial = 0;
+
+  constructor(id: string, sealer: Sealer) {
+    this.#id = id;
+    this.#sealer = sealer;
+  }
+
+  get isEmpty(): boolean {
+    return this.#waiting.size === 0;
+  }
+
+  /** Resolves when its last letter has been posted, or it has been dropped. */
+  add(message: Posting): Promise<void> {
+    const lane = `${message.other} ${message.subject} ${message.lane}`;
+    return new Promise((resolve, reject) => {
+      this.#waiting.add({ ...message, serial: ++this.#lastSerial, lane, offset: 0, resolve, reject });
+    });
+  }
+
+  async postBatch(post: (letters: Letter[]) => Promise<unknown>): Promise<void> {
+    const letters: Letter[] = [];
+    const finished: Outgoing[] = [];
+    const heldUp = new Set<string>();
+    let room = BATCH_CHARACTERS;
+    for (const message of this.#waiting) {
+      const { other, subject, body, serial, lane, offset } = message;
+      // One that has begun is finished, or its recipient would keep the part that it has.
+      if (offset === 0 && message.isWanted?.() === false) {
+        finished.push(message);
+        continue;
+      }
+      const end = findCut(body, offset + PIECE_CHARACTERS);
+      const isTaken = !heldUp.has(lane) && end - offset <= room;
+      if (isTaken) {
+        // The seal names both ends, so a row cannot be passed off as another replica's, or for another.
+        const heading = [this.#id, other, this.#run, serial, subject, offset, body.length].join(' ');
+        letters.push({ other, sealed: this.#sealer.seal(`${heading}\n${body.slice(offset, end)}`) });
+        room -= end - offset;
+        message.offset = end;
+      }
+      if (isTaken && end === body.length) finished.push(message);
+      else heldUp.add(lane);
+    }
+    if (letters.length > 0) await post(letters);
+    for (const message of finished) if (this.#waiting.delete(message)) message.resolve();
+  }
+
+  fail(fault: unknown): void {
+    for (const { reject } of this.#waiting) reject(fault);
+    this.#waiting.clear();
+  }
+}
+
+/** Never inside a surrogate pair, whose halves would not survive as UTF-8. */
+function findCut(text: string, at: number): number {
+  if (at >= text.length) return text.length;
+  return (text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at;
+}
+
+/** Puts messages together again. One that lacks a letter is dropped. */
+export class Assembler {
+  readonly #id: string;
+  readonly #sealer: Sealer;
+  /** By sender, then by serial. */
+  readonly #begun = new Map<string, { run: string | undefined; bodies: Map<string, string> }>();
+
+  constructor(id: string, sealer: Sealer) {
+    this.#id = id;
+    this.#sealer = sealer;
+  }
+
+  /** The message that this letter completes, if any. */
+  open({ other, sealed }: Letter): Message | undefined {
+    const text = this.#sealer.open(sealed) ?? '';
+    const split = text.indexOf('\n');
+    const [from, to, run, serial = '', subject = '', offset, length] = text.slice(0, split).split(' ');
+    if (from !== other || to !== this.#id) return undefined;
+    const known = this.#begun.get(other);
+    const begun = known && known.run === run ? known : { run, bodies: new Map<string, string>() };
+    this.#begun.set(other, begun);
+    const before = begun.bodies.get(serial) ?? '';
+    begun.bodies.delete(serial);
+    if (before.length !== Number(offset)) return undefined;
+    const body = before + text.slice(split + 1);
+    if (body.length === Number(length)) return { other, subject, body };
+    begun.bodies.set(serial, body);
+    return undefined;
+  }
+
+  keepOnly(senders: ReadonlyMap<string, unknown>): void {
+    for (const sender of this.#begun.keys()) if (!senders.has(sender)) this.#begun.delete(sender);
+  }
+}

@@ -1,0 +1,138 @@
+import type { Answer } from '../../mcp/request.js';
+import { InFlight } from '../../platform/in-flight.js';
+import type { PlacedConnection } from '../../upstreams/placed-connection.js';
+import { type Call, type Lost, lost } from '../../upstreams/upstream.js';
+import type { Mailbox } from '../bus/mailbox.js';
+import type { Replicas } from '../bus/replicas.js';
+import {
+  openCallMailboxes,
+  type Place,
+  packCall,
+  type ToCaller,
+  type ToHolder,
+  unpackOutcome,
+} from './call-messages.js';
+
+interface Carried {
+  readonly id: number;
+  readonly holder: string;
+  readonly call: Call;
+  readonly settle: (outcome: Answer | Lost) => void;
+  /** Present once the round has ended with the call parked. */
+  withdraw?: () => void;
+}
+
+const CUT_OFF = lost(
+  'unavailable',
+  'the replica of the gateway that holds the server went out of reach during the call, which may or may not have run',
+);
+const NOT_SENT: Lost = {
+  ...lost(
+    'unavailable',
+    'the replica of the gateway that holds the server has gone, so the call was not sent',
+  ),
+  unsent: true,
+};
+
+/** Takes calls that have passed this replica's call path to the replica that holds their connection. */
+export class Carrier {
+  readonly #replicas: Replicas;
+  readonly #toHolder: Mailbox<ToHolder>;
+  readonly #open = new InFlight<number, Carried>();
+  readonly #stops: (() => void)[];
+  #lastID = 0;
+
+  constructor(replicas: Replicas) {
+    const { toHolder, toCaller } = openCallMailboxes(replicas);
+    this.#replicas = replicas;
+    this.#toHolder = toHolder;
+    this.#stops = [
+      toCaller.receive((message, from) => this.#receive(message, from)),
+      replicas.watch((replica, isPresent) => {
+        if (isPresent) void toHolder.send(replica, { type: 'abandon', id: this.#lastID });
+        else for (const { id, holder } of this.#open.values()) if (holder === replica) this.#end(id, CUT_OFF);
+      }),
+    ];
+  }
+
+  connect(server: string, place: Place): PlacedConnection {
+    const { replica, handshake } = place;
+    const { protocolVersion, features } = handshake;
+    const brief = { ...place, handshake: { protocolVersion, features } };
+    return { replica, handshake, call: (call, secrets = []) => this.#carry(server, brief, call, secrets) };
+  }
+
+  /** Undefined if that replica has gone. It rejects if the database cannot say. */
+  reach(server: string, place: Place): PlacedConnection | Promise<PlacedConnection | undefined> {
+    if (this.#replicas.list().includes(place.replica)) return this.connect(server, place);
+    return this.#replicas
+      .isPresent(place.replica)
+      .then((isPresent) => (isPresent ? this.connect(server, place) : undefined));
+  }
+
+  close(): void {
+    for (const stop of this.#stops) stop();
+    for (const { id } of this.#open.values()) this.#end(id, CUT_OFF);
+  }
+
+  #carry(server: string, place: Place, call: Call, secrets: readonly string[]): Promise<Answer | Lost> {
+    const { replica: holder } = place;
+    const { cancellation } = call.request;
+    if (cancellation.cancelled) return Promise.resolve({ kind: 'cancelled' });
+    // Nothing would end a call to a replica whose going has been told already.
+    if (!this.#replicas.list().includes(holder)) return Promise.resolve(offerResend(NOT_SENT, call));
+    const id = ++this.#lastID;
+    return new Promise((settle) => {
+      this.#open.set(id, { id, holder, call, settle });
+      // A call that has ended counts against no limit, so it must not stay in the queue.
+      const isOpen = (): boolean => this.#open.get(id) !== undefined;
+      void this.#toHolder
+        .send(holder, { type: 'call', id, server, place, call: packCall(call), secrets }, isOpen)
+        .then((wasSent) => wasSent || this.#end(id, CUT_OFF));
+      cancellation.onCancel((reason) => {
+        if (this.#end(id, { kind: 'cancelled' }))
+          void this.#toHolder.send(holder, { type: 'cancel', id, reason });
+      });
+    });
+  }
+
+  #receive(message: ToCaller, from: string): void {
+    if (message.type === 'closed') return void this.#takeBack(from, message.id);
+    const carried = this.#open.get(message.id);
+    if (carried?.holder !== from) return;
+    const { id, call } = carried;
+    if (message.type === 'progress') call.request.onProgress?.(new Map(message.params));
+    else if (message.type === 'notify') call.request.notify(message.method, new Map(message.params));
+    else if (message.type === 'withdrawn') this.#end(id, CUT_OFF);
+    else {
+      const outcome = unpackOutcome(message.outcome);
+      if (outcome.kind !== 'input_required' || outcome.parked === undefined) {
+        this.#end(id, outcome.kind === 'lost' ? offerResend(outcome, call) : outcome);
+        return;
+      }
+      // It stays open, since a parked call still talks and can still be cancelled.
+      const withdrawn = new Promise<void>((resolve) => {
+        carried.withdraw = resolve;
+      });
+      carried.settle({ ...outcome, withdrawn });
+    }
+  }
+
+  #takeBack(from: string, lastReadID: number): void {
+    for (const { id, holder, call } of this.#open.values())
+      if (holder === from && id > lastReadID) this.#end(id, offerResend(NOT_SENT, call));
+  }
+
+  /** False if it had ended. */
+  #end(id: number, outcome: Answer | Lost): boolean {
+    const carried = this.#open.take(id);
+    carried?.settle(outcome);
+    carried?.withdraw?.();
+    return carried !== undefined;
+  }
+}
+
+/** Only for a call that has certainly not run. */
+function offerResend(outcome: Lost, call: Call): Lost {
+  return outcome.unsent ? { ...outcome, resend: { call, needs: [] } } : outcome;
+}

@@ -1,0 +1,34 @@
+import type { PinBook } from '../../gateway/pins/pin-book.js';
+import type { Database } from '../../store/store.js';
+import { Mailbox } from '../bus/mailbox.js';
+import type { Replicas } from '../bus/replicas.js';
+
+/**
+ * Keeps a definition waiting for as long as any replica is offered it, since their copies of a server may differ.
+ * Returns the way to stop.
+ */
+export function shareSightings(replicas: Replicas, db: Database, pins: PinBook): () => void {
+  const mailbox = new Mailbox<string>(replicas, 'withdrawn');
+  pins.onWithdrawn = (server) => mailbox.broadcast(server);
+
+  /** What only a replica that has gone was offered waits no longer. */
+  async function reviewWaiting(): Promise<void> {
+    const rows = await db
+      .selectFrom('pins')
+      .select('server')
+      .distinct()
+      .where('state', '=', 'waiting')
+      .execute();
+    for (const { server } of rows) pins.remind(server, { isReminder: false });
+  }
+
+  const stops = [
+    mailbox.receive((server) => pins.remind(server, { isReminder: true })),
+    replicas.watch((_, isPresent) => {
+      if (isPresent) for (const server of pins.servers) pins.remind(server, { isReminder: true });
+      // It fails if this replica is the one that was cut off, and then has nothing to judge by.
+      else reviewWaiting().catch(() => {});
+    }),
+  ];
+  return () => stops.forEach((stop) => void stop());
+}

@@ -1,0 +1,110 @@
+import type { Claims } from '../../gateway/exposed-names.js';
+import {
+  type RecordChanges,
+  type UpstreamRecord,
+  writeUpstreamRecords,
+} from '../../gateway/upstream-records.js';
+import type { Clock, Timer } from '../../platform/clock.js';
+import type { Database } from '../../store/store.js';
+import { listClaimed, mergeClaims, withoutNames } from './merge-claims.js';
+
+type Saved = RecordChanges['changed'][number];
+type Names = Pick<UpstreamRecord, 'claims' | 'promptClaims' | 'createdAt'>;
+
+const RETRY_MS = 2000;
+const KEYS = { tool: 'claims', prompt: 'promptClaims' } as const;
+
+/** Stores servers' records where other replicas store them too, so that none undoes what another knows. */
+export class SharedRecords {
+  readonly #db: Database;
+  readonly #commandLine: string;
+  readonly #clock: Clock;
+  readonly #latest = new Map<string, Saved>();
+  #cede: RecordChanges['cede'] = () => false;
+  #retry: Timer | undefined;
+  #isStopped = false;
+
+  constructor(db: Database, commandLine: string, clock: Clock) {
+    this.#db = db;
+    this.#commandLine = commandLine;
+    this.#clock = clock;
+  }
+
+  async save({ changed, dropped, cede }: RecordChanges): Promise<void> {
+    if (this.#isStopped) return;
+    this.#cede = cede;
+    for (const name of dropped) this.#latest.delete(name);
+    for (const record of changed) this.#latest.set(record.name, record);
+    try {
+      await this.#db.transaction().execute(async (db) => {
+        await writeUpstreamRecords(db, this.#commandLine, { changed: [], dropped });
+        for (const record of changed)
+          await writeUpstreamRecords(db, this.#commandLine, {
+            changed: [await this.#merge(db, record)],
+            dropped: [],
+          });
+      });
+    } catch (error) {
+      this.#retry?.stop();
+      if (!this.#isStopped) this.#retry = this.#clock.after(RETRY_MS, () => this.saveAgain());
+      throw error;
+    }
+  }
+
+  /** For when the last word on a server may be that of a replica that has gone. */
+  saveAgain(): void {
+    this.save({ changed: [...this.#latest.values()], dropped: [], cede: this.#cede }).catch(() => {});
+  }
+
+  /** What becomes of this replica's servers from now on says nothing of the others'. */
+  stop(): void {
+    this.#isStopped = true;
+    this.#retry?.stop();
+  }
+
+  async #merge(db: Database, record: Saved): Promise<Saved> {
+    const row = await this.#select(db)
+      .select(['toolCount'])
+      .$if(!record.listing, (query) => query.select('listing'))
+      .where('name', '=', record.name)
+      .executeTakeFirst();
+    const found: Names = JSON.parse(row?.names ?? '{}');
+    const isSame = row !== undefined && found.createdAt === record.createdAt;
+    const stored: Partial<Names> = isSame ? found : {};
+    const merged = { ...record };
+    if (isSame && row.listing) {
+      merged.listing = JSON.parse(row.listing);
+      if (record.state !== 'disabled') merged.toolCount = row.toolCount;
+    }
+    for (const kind of ['tool', 'prompt'] as const) {
+      const [own, before] = [record[KEYS[kind]], stored[KEYS[kind]]];
+      const known = new Set(listClaimed(before));
+      const fresh = new Set(listClaimed(own).filter((exposed) => !known.has(exposed)));
+      const kept = own && fresh.size > 0 ? await this.#giveWay(db, record.name, kind, own, fresh) : own;
+      merged[KEYS[kind]] = mergeClaims(kept, before);
+    }
+    return merged;
+  }
+
+  /** Replicas may see two servers' lists in different orders. The name's first holder in the store keeps it on all. */
+  async #giveWay(
+    db: Database,
+    loser: string,
+    kind: keyof typeof KEYS,
+    own: Claims,
+    fresh: ReadonlySet<string>,
+  ): Promise<Claims> {
+    let kept = own;
+    for (const row of await this.#select(db).where('name', '!=', loser).execute()) {
+      const { [KEYS[kind]]: claims, createdAt }: Names = JSON.parse(row.names ?? '{}');
+      const contested = new Set(listClaimed(claims).filter((exposed) => fresh.has(exposed)));
+      if (claims && contested.size > 0 && this.#cede({ kind, loser, holder: row.name, createdAt, claims }))
+        kept = withoutNames(kept, contested);
+    }
+    return kept;
+  }
+
+  #select(db: Database) {
+    return db.selectFrom('upstreams').select(['name', 'names']).where('commandLine', '=', this.#commandLine);
+  }
+}

@@ -1,0 +1,28 @@
+import type { Mailbox } from '../bus/mailbox.js';
+import type { Pairs } from './call-messages.js';
+
+const UNSENT_CHARACTERS = 4 * 1024 * 1024;
+/** About what a message costs beside its params. */
+const MESSAGE_CHARACTERS = 512;
+
+/** Sends a server's notifications, and drops those that it writes faster than the database takes them. */
+export class Trickle<Message> {
+  readonly #mailbox: Mailbox<Message>;
+  #unsent = 0;
+
+  constructor(mailbox: Mailbox<Message>) {
+    this.#mailbox = mailbox;
+  }
+
+  send(to: string, message: Message & { readonly params: Pairs }): void {
+    if (this.#unsent > UNSENT_CHARACTERS) return;
+    const size = message.params.reduce(
+      (sum, [key, value]) => sum + key.length + value.length,
+      MESSAGE_CHARACTERS,
+    );
+    this.#unsent += size;
+    void this.#mailbox.send(to, message).then(() => {
+      this.#unsent -= size;
+    });
+  }
+}

@@ -1,0 +1,54 @@
+import type { Services } from '../auth/services.js';
+import type { TunnelServerConfig } from '../config/config.js';
+import type { PinBook } from '../gateway/pins/pin-book.js';
+import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
+import type { Replicas } from './bus/replicas.js';
+import { Carrier } from './gateway/carrier.js';
+import { Holder } from './gateway/holder.js';
+import { shareSightings } from './gateway/share-sightings.js';
+import { SharedRecords } from './gateway/shared-records.js';
+import { Follows } from './tunnel/follows.js';
+import { SharedTunnel } from './tunnel/shared-tunnel.js';
+import { TunnelBoard } from './tunnel/tunnel-board.js';
+
+/** What makes one replica's tunnels and parked calls reachable from the others, and keeps their records in step. */
+export interface Sharing {
+  readonly carrier: Carrier;
+  readonly records: SharedRecords;
+  startTunnel(config: TunnelServerConfig, context: UpstreamContext): Upstream;
+  /** Resolves when the calls that it runs for other replicas have ended. */
+  drain(): Promise<void>;
+  /** Call it once the tunnels have been closed. */
+  sendBackRefused(): void;
+  stop(): void;
+}
+
+export async function startSharing(
+  replicas: Replicas,
+  { store, setup, clock }: Services,
+  pins: PinBook,
+  findUpstream: (server: string) => Upstream | undefined,
+): Promise<Sharing> {
+  const carrier = new Carrier(replicas);
+  const holder = new Holder(replicas, findUpstream);
+  const follows = new Follows(replicas);
+  const board = new TunnelBoard(replicas);
+  await board.greet(clock);
+  const records = new SharedRecords(store.db, setup.commandLine, clock);
+  const stops = [
+    shareSightings(replicas, store.db, pins),
+    replicas.watch((_, isPresent) => isPresent || records.saveAgain()),
+  ];
+  return {
+    carrier,
+    records,
+    startTunnel: (config, context) => new SharedTunnel(config, context, { board, follows, carrier }),
+    drain: () => holder.drain(),
+    sendBackRefused: () => holder.sendBackRefused(),
+    stop() {
+      records.stop();
+      for (const stop of stops) stop();
+      for (const part of [board, follows, holder, carrier]) part.close();
+    },
+  };
+}

@@ -1,0 +1,55 @@
+import { nameConnection } from '../../features/tunnel/tunnel-upstream.js';
+import type { Answer } from '../../mcp/request.js';
+import type { Subscribers } from '../../upstreams/mcp/subscribers.js';
+import type { PlacedConnection } from '../../upstreams/placed-connection.js';
+import type { Handshake, Lost, Subscription } from '../../upstreams/upstream.js';
+import type { Carrier } from '../gateway/carrier.js';
+import type { Follows } from './follows.js';
+import type { Holding } from './tunnel-board.js';
+
+/** A service's connection that another replica holds. It takes calls, and keeps these subscribers informed. */
+export class FarConnection {
+  readonly holding: Holding;
+  readonly handshake: Handshake;
+  readonly calls: PlacedConnection;
+  readonly #follows: Follows;
+  readonly #subscribers: Subscribers;
+  readonly #followed = new Map<string, Subscription>();
+
+  constructor(
+    holding: Holding,
+    handshake: Handshake,
+    { carrier, follows, subscribers }: { carrier: Carrier; follows: Follows; subscribers: Subscribers },
+  ) {
+    const { name, replica, createdAt, serial } = holding;
+    this.holding = holding;
+    this.handshake = handshake;
+    this.calls = carrier.connect(name, {
+      replica,
+      handshake,
+      connectionID: nameConnection(createdAt, serial),
+    });
+    this.#follows = follows;
+    this.#subscribers = subscribers;
+    subscribers.moveTo(this);
+  }
+
+  subscribe(uri: string): Promise<Answer | Lost> {
+    const { replica, name } = this.holding;
+    const subscription = this.#follows.follow(replica, name, uri, (params) =>
+      this.#subscribers.deliverTo(uri, params),
+    );
+    this.#followed.set(uri, subscription);
+    return subscription.accepted;
+  }
+
+  unsubscribe(uri: string): void {
+    this.#followed.get(uri)?.stop();
+    this.#followed.delete(uri);
+  }
+
+  close(): void {
+    this.#subscribers.moveTo(undefined);
+    for (const uri of [...this.#followed.keys()]) this.unsubscribe(uri);
+  }
+}

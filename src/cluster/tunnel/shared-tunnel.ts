@@ -1,0 +1,186 @@
+import type { TunnelServerConfig } from '../../config/config.js';
+import { CLOSE, type CloseCode, REPLACED } from '../../features/tunnel/close-codes.js';
+import { type ServiceLink, turnAway } from '../../features/tunnel/service-link.js';
+import { type Arrival, type TunnelEnd, TunnelUpstream } from '../../features/tunnel/tunnel-upstream.js';
+import { type Clock, within } from '../../platform/clock.js';
+import { LastError } from '../../upstreams/last-error.js';
+import { Subscribers } from '../../upstreams/mcp/subscribers.js';
+import type {
+  Asker,
+  Connection,
+  Fault,
+  Listing,
+  ResourceListener,
+  Subscription,
+  UpstreamContext,
+  UpstreamStatus,
+} from '../../upstreams/upstream.js';
+import type { Carrier } from '../gateway/carrier.js';
+import { FarConnection } from './far-connection.js';
+import type { Follows } from './follows.js';
+import type { Holding, Report, TunnelBoard } from './tunnel-board.js';
+
+export interface Sharing {
+  readonly board: TunnelBoard;
+  readonly follows: Follows;
+  readonly carrier: Carrier;
+}
+
+/** How long calls wait for a service whose replica has gone. It dials again within a second or two. */
+const MOVING_MS = 3000;
+const UNREGISTERED = { state: 'offline', cause: 'its new connection has not registered yet' } as const;
+const LET_GO = {
+  state: 'offline',
+  cause: 'the replica that held its connection stopped serving it',
+} as const;
+
+/** A tunnel among replicas. Whichever holds the service's newest connection reports on it, and the others follow. */
+export class SharedTunnel implements TunnelEnd {
+  readonly outdatedCode = 'unsupported';
+  readonly config: TunnelServerConfig;
+  readonly #own: TunnelUpstream;
+  readonly #sharing: Sharing;
+  readonly #clock: Clock;
+  readonly #lastError: LastError;
+  readonly #listeners: (() => void)[] = [];
+  readonly #waiting: (() => void)[] = [];
+  readonly #farSubscribers = new Subscribers();
+  readonly #stops: (() => void)[];
+  #far: FarConnection | undefined;
+  /** Of the latest connection that came to this replica. */
+  #serial = 0;
+  #ownListing: Listing | undefined;
+  #postedListing: Listing | undefined;
+  #listing: Listing | undefined;
+  #status: UpstreamStatus;
+  #lastEnd: { serial: number; status: UpstreamStatus; waitUntil: number };
+
+  constructor(config: TunnelServerConfig, context: UpstreamContext, sharing: Sharing) {
+    this.config = config;
+    this.#own = new TunnelUpstream(config, context);
+    this.#sharing = sharing;
+    this.#clock = context.clock;
+    this.#lastError = new LastError(context.clock);
+    this.#status = this.#own.status();
+    this.#lastEnd = { serial: 0, status: this.#status, waitUntil: 0 };
+    this.#own.listen(() => this.#onOwnChange());
+    this.#stops = [
+      sharing.board.join(config.name, {
+        report: () => this.link && this.#describe(),
+        onReport: (report) => report.createdAt === config.createdAt && this.#follow(report),
+        onDismissal: ({ serial, code, cause }) => serial === this.#serial && this.#own.dismiss(code, cause),
+      }),
+      sharing.follows.offer(config.name, (uri, listener) => this.#own.subscribe(undefined, uri, listener)),
+    ];
+    this.#follow(undefined);
+  }
+
+  get link(): ServiceLink | undefined {
+    return this.#own.link;
+  }
+
+  status = (): UpstreamStatus => this.#status;
+  lastError = (): Fault | undefined => this.#lastError.fault;
+  list = (): Listing | undefined => this.#listing;
+  listen = (listener: () => void): void => void this.#listeners.push(listener);
+  conceal = (secrets: readonly string[]): void => this.#own.conceal(secrets);
+  restart = (): void => void this.dismiss(CLOSE.restart, 'the owner asked it to reconnect');
+
+  connect(): Connection | Promise<Connection | undefined> {
+    if (this.#status.state === 'ready') return this.#far?.calls ?? this.#own.connect();
+    const waitMs = this.#lastEnd.waitUntil - this.#clock.monotonic();
+    if (this.#status.state === 'offline' && waitMs <= 0) return Promise.resolve(undefined);
+    const changed = new Promise<void>((resolve) => this.#waiting.push(resolve));
+    const waited = this.#status.state === 'offline' ? within(this.#clock, waitMs, changed) : changed;
+    return waited.then(() => this.connect());
+  }
+
+  /** On both sides, since the connection may move from one to the other. */
+  subscribe(asker: Asker, uri: string, listener: ResourceListener): Subscription {
+    const [own, far] = [this.#own.subscribe(asker, uri, listener), this.#farSubscribers.add(uri, listener)];
+    return {
+      accepted: (this.#far ? far : own).accepted,
+      stop: () => [own, far].forEach((side) => void side.stop()),
+    };
+  }
+
+  dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined {
+    const holding = this.#findHolding();
+    if (holding) this.#sharing.board.dismiss(holding, code, cause);
+    return this.#own.dismiss(code, cause);
+  }
+
+  /** Ends only a connection that this replica holds. */
+  close(): Promise<void> {
+    for (const stop of this.#stops) stop();
+    if (this.link)
+      this.#sharing.board.post({
+        ...this.#describe(),
+        isOpen: false,
+        isMoving: true,
+        status: LET_GO,
+        listing: undefined,
+      });
+    this.#lastEnd = { serial: Infinity, status: LET_GO, waitUntil: 0 };
+    this.#status = LET_GO;
+    this.#far?.close();
+    for (const wake of this.#waiting.splice(0)) wake();
+    return this.#own.close();
+  }
+
+  accept(arrival: Arrival): void {
+    const { serial = 0 } = arrival;
+    // Of two that dial at once, the later may get here first.
+    if (this.link && serial < this.#serial) return void turnAway(arrival.webSocket);
+    this.#own.accept(arrival);
+    this.#serial = serial;
+    this.#postedListing = undefined;
+    if (this.link) this.#onOwnChange();
+  }
+
+  #findHolding(): Holding | undefined {
+    return this.#sharing.board.findHolding(this.config.name, this.config.createdAt);
+  }
+
+  #describe(): Report {
+    const { name, createdAt } = this.config;
+    const status = this.#own.status();
+    const listing = status.state === 'offline' ? undefined : this.#listing;
+    return { name, createdAt, serial: this.#serial, isOpen: this.link !== undefined, status, listing };
+  }
+
+  #onOwnChange(): void {
+    // What it listed on an earlier connection may be older than what another replica has reported since.
+    if (this.#own.list() !== this.#ownListing) this.#listing = this.#ownListing = this.#own.list();
+    const report = this.#describe();
+    this.#sharing.board.post(
+      report.listing === this.#postedListing ? { ...report, listing: undefined } : report,
+    );
+    this.#postedListing = report.listing;
+    this.#follow(report);
+  }
+
+  /** Takes its state from the newest open connection, here or elsewhere, and ends its own if that is not it. */
+  #follow(report: Report | undefined): void {
+    if (report && !report.isOpen && report.serial >= this.#lastEnd.serial) {
+      const waitUntil = report.isMoving ? this.#clock.monotonic() + MOVING_MS : 0;
+      this.#lastEnd = { serial: report.serial, status: report.status, waitUntil };
+      this.#lastError.note(report.status);
+    }
+    const rival = this.#findHolding();
+    if (this.link && rival && rival.serial > this.#serial)
+      return void this.#own.dismiss(CLOSE.replaced, REPLACED);
+
+    const holding = this.link ? undefined : rival;
+    const open = this.link ? this.#own.status() : holding?.status;
+    this.#status = open?.state === 'offline' ? UNREGISTERED : (open ?? this.#lastEnd.status);
+    this.#listing = holding?.listing ?? this.#listing;
+    const ready = this.#status.state === 'ready' ? holding : undefined;
+    if (ready?.serial !== this.#far?.holding.serial) {
+      this.#far?.close();
+      const parts = { ...this.#sharing, subscribers: this.#farSubscribers };
+      this.#far = ready?.listing && new FarConnection(ready, ready.listing.handshake, parts);
+    }
+    for (const listener of [...this.#listeners, ...this.#waiting.splice(0)]) listener();
+  }
+}

@@ -1,0 +1,45 @@
+import { mayReach } from '../../../access/grants/grant.js';
+import type { User } from '../../../access/users/user.js';
+import { findCredentials, type StoredCredentials } from '../../../upstreams/http/oauth/credential-store.js';
+import { type OAuthServer, usesOAuth } from '../../../web/dashboard/servers-sign-in.js';
+import type { PageContext } from '../../../web/page-context.js';
+
+/** What a page may know of one user's account at one server. */
+export interface OwnAccount {
+  readonly server: string;
+  /** Where the server is. The rest of its URL may hold a secret. */
+  readonly host: string;
+  readonly state: 'unlinked' | 'linked' | 'ended';
+  readonly linkedAt: number | undefined;
+  /** False once their ceiling no longer reaches it. It is then shown only so that they can unlink it. */
+  readonly mayLink: boolean;
+}
+
+export function listAccountServers({ catalog }: PageContext): OAuthServer[] {
+  return catalog.sections.flatMap(({ running }) =>
+    running && usesOAuth(running.config) && running.config.account === 'user' ? running.config : [],
+  );
+}
+
+export function mayLink({ ceilings }: User, server: string): boolean {
+  return mayReach({ rules: [{ kind: 'everything' }], ceilings }, server);
+}
+
+export async function listOwnAccounts(context: PageContext, user: User): Promise<OwnAccount[]> {
+  const accounts = listAccountServers(context).map(async (server) => {
+    const stored = await findCredentials(context.services, server, user.id);
+    return {
+      server: server.name,
+      host: new URL(server.url).host,
+      state: stateOf(stored),
+      linkedAt: stored?.link?.at,
+      mayLink: mayLink(user, server.name),
+    };
+  });
+  return (await Promise.all(accounts)).filter((account) => account.mayLink || account.state !== 'unlinked');
+}
+
+function stateOf(stored: StoredCredentials | undefined): OwnAccount['state'] {
+  if (!stored) return 'unlinked';
+  return stored.tokens ? 'linked' : 'ended';
+}

@@ -1,0 +1,45 @@
+import type { Context } from 'hono';
+import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
+import type { Services } from '../../../auth/services.js';
+import { digest, isSameSecret } from '../../../platform/secrets.js';
+import type { Binding } from '../code-flow.js';
+
+/** One visit to the provider. The browser holds it, sealed, so any replica can finish it and nothing is stored. */
+export interface Flow extends Binding {
+  readonly next: string;
+  /** For linking: the cookie hash of the session that asked. */
+  readonly linkingSession?: string;
+}
+
+const FLOW_MS = 600_000;
+/** Several tabs may be signing in, but their cookies must fit in a request. */
+const MAX_FLOWS = 3;
+
+export function keepFlow(c: Context, services: Services, flow: Flow): void {
+  const { prefix, nameFor, options } = describeCookies(services);
+  // Browsers send the oldest first.
+  const kept = Object.keys(getCookie(c)).filter((name) => name.startsWith(prefix) && /^[\w-]+$/.test(name));
+  for (const name of kept.slice(0, 1 - MAX_FLOWS)) deleteCookie(c, name, options);
+  const sealed = services.keyring.sealer('sso').seal(JSON.stringify([flow, services.clock.now() + FLOW_MS]));
+  setCookie(c, nameFor(flow.state), sealed, { ...options, maxAge: FLOW_MS / 1000 });
+}
+
+/** Undefined unless this browser began it, and in time. */
+export function takeFlow(c: Context, services: Services, state: string): Flow | undefined {
+  const { nameFor, options } = describeCookies(services);
+  const json = services.keyring.sealer('sso').open(getCookie(c, nameFor(state)) ?? '');
+  if (json === undefined) return undefined;
+  deleteCookie(c, nameFor(state), options);
+  const [flow, expiresAt]: [Flow, number] = JSON.parse(json);
+  return isSameSecret(state, flow.state) && services.clock.now() < expiresAt ? flow : undefined;
+}
+
+/** Lax, because the way back starts on the provider's site. On loopback every server sees the name, so it is a hash. */
+function describeCookies({ site }: Services) {
+  const prefix = `${site.isSecure ? '__Host-' : ''}gatehouse-sso-`;
+  return {
+    prefix,
+    nameFor: (state: string) => prefix + digest(state).slice(0, 8),
+    options: { path: '/', httpOnly: true, secure: site.isSecure, sameSite: 'Lax' } as const,
+  };
+}

@@ -1,0 +1,39 @@
+import type { Services } from '../../auth/services.js';
+import { messageOf } from '../../platform/operator-error.js';
+import { startUpkeep } from '../../platform/upkeep.js';
+
+/** Keeps the users of single sign-on in line with the config and the provider, from before the first request. */
+export async function startConfirming(services: Services, stops: (() => unknown)[]): Promise<void> {
+  const { store, clock, output } = services;
+  const { sso } = services.config;
+  // Turning single sign-on off must not give its users access for good.
+  if (!sso && !(await store.db.selectFrom('confirmations').select('userId').limit(1).executeTakeFirst()))
+    return;
+  const { reviewUsers } = await import('./review-users.js');
+  await reviewUsers(services);
+  const warn = (message: string) => output.warn(`single sign-on: ${message}`);
+  const reviewing = startUpkeep(
+    clock,
+    () => reviewUsers(services),
+    (error) => warn(`users could not be reviewed: ${messageOf(error)}`),
+  );
+  stops.push(reviewing.stop);
+  if (!sso) return;
+
+  // It runs apart from the review, which a slow provider must not hold up.
+  const { refreshUsers } = await import('./refresh-users.js');
+  let lastFault: string | undefined;
+  const refreshing = startUpkeep(
+    clock,
+    async (signal) => {
+      for (const fault of await refreshUsers(services, sso, signal)) warn(fault);
+      lastFault = undefined;
+    },
+    (error) => {
+      if (messageOf(error) !== lastFault) warn(`nobody can be confirmed for now: ${messageOf(error)}`);
+      lastFault = messageOf(error);
+    },
+  );
+  refreshing.runNow();
+  stops.push(refreshing.stop);
+}

@@ -1,0 +1,13 @@
+import type { Level } from '../../access/users/user.js';
+import type { Database } from '../../store/store.js';
+
+/** The columns that only single sign-on uses. */
+type Columns = {
+  account: { unlinkedAt: number | null };
+  user: { providerGroups?: string; levelBeforeAdmin?: Level | null };
+  verification: { identifier: string; value: string; createdAt: string; updatedAt: string };
+};
+
+export function withSSOColumns(db: Database) {
+  return db.withTables<Columns>();
+}

@@ -1,0 +1,73 @@
+import type { Clock } from '../../platform/clock.js';
+import { messageOf } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import type { UpgradeRoute } from '../../platform/upgrade.js';
+import type { Store } from '../../store/store.js';
+import type { Listing } from '../../upstreams/upstream.js';
+import { closeIfRevoked, isTokenSuspended, TOKEN_SUSPENDED } from './revocation.js';
+import { checkTunnelToken, findTunnel, noteTunnelRegistered, numberConnection } from './tunnel-store.js';
+import type { TunnelEnd } from './tunnel-upstream.js';
+
+/** Where a stored tunnel's socket goes, or why it has nowhere to go. */
+export type Berth =
+  | { readonly upstream: TunnelEnd; earlier(): Listing | undefined }
+  | { readonly isArchived: boolean; readonly cause: string };
+
+export interface ConnectOptions {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly output: Output;
+  readonly maxMessageBytes: number;
+  /** Whether a service may dial other replicas too. */
+  readonly isShared: boolean;
+  findBerth(name: string, createdAt: number): Promise<Berth>;
+}
+
+const BAD_TOKEN = 'Send a live tunnel token, from "gatehouse tunnels create", as a bearer token.';
+
+/** `/connect`. A service stops for good on 401, so only a token that will never work gets one. */
+export function createConnectRoute(options: ConnectOptions): UpgradeRoute {
+  const { store, clock, output, maxMessageBytes, isShared, findBerth } = options;
+  const warnedOf = new Map<string, string>();
+
+  function warnOnce(name: string, cause: string): void {
+    if (warnedOf.get(name) !== cause) output.warn(`tunnel "${name}" was refused: ${cause}`);
+    warnedOf.set(name, cause);
+  }
+
+  return async ({ bearerToken, refuse, accept }) => {
+    const credential = bearerToken && (await checkTunnelToken(store, bearerToken, clock.now()));
+    const tunnel = credential && (await findTunnel(store.db, credential.name));
+    if (!credential || !tunnel) return refuse(401, BAD_TOKEN);
+
+    const { name, tokenID } = credential;
+    if (await isTokenSuspended(store.db, tokenID)) {
+      warnOnce(name, `${TOKEN_SUSPENDED}. For a token of your own, run "gatehouse tunnels rotate ${name}"`);
+      return refuse(403, `This service is refused for now: ${TOKEN_SUSPENDED}.`);
+    }
+    const berth = await findBerth(name, tunnel.createdAt);
+    if ('cause' in berth) {
+      warnOnce(name, berth.cause);
+      return berth.isArchived
+        ? refuse(403, 'This service is disabled in the config of the gateway.')
+        : refuse(503, 'The gateway does not serve this tunnel now. Its log says why.');
+    }
+    warnedOf.delete(name);
+    const serial = isShared ? await numberConnection(store.db, name) : undefined;
+    await accept(maxMessageBytes, (webSocket, socket) =>
+      berth.upstream.accept({
+        webSocket,
+        socket,
+        tokenID,
+        serial,
+        earlier: berth.earlier,
+        // A revocation that came while the token was being checked found no socket to close.
+        confirm: (link) => closeIfRevoked(store.db, name, link),
+        onRegistered: () =>
+          void noteTunnelRegistered(store, credential, clock.now()).catch((error) =>
+            output.warn(`the older tokens of tunnel "${name}" could not be ended: ${messageOf(error)}`),
+          ),
+      }),
+    );
+  };
+}

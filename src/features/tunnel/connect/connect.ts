@@ -1,0 +1,56 @@
+import { watchStopSignals } from '../../../cli/support/stop-signals.js';
+import { reportStates } from '../../../client/report-states.js';
+import { runTunnel } from '../../../client/run-tunnel.js';
+import { DEFAULT_LIMITS } from '../../../config/limits.js';
+import { systemClock as clock } from '../../../platform/clock.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { openServiceOutput } from '../../../platform/service-output.js';
+import { plural } from '../../../platform/text.js';
+import { startStdioUpstream } from '../../../upstreams/stdio/start-stdio-upstream.js';
+import type { Upstream } from '../../../upstreams/upstream.js';
+import { Publisher } from './publisher.js';
+import { type ConnectOptions, readConnectOptions } from './read-connect-options.js';
+import { rewordAdvice } from './reword-advice.js';
+
+/** Publishes one stdio server through a gateway's tunnel, until it is stopped or replaced. */
+export async function connect(commandLine: readonly string[], options: ConnectOptions): Promise<void> {
+  const { target, roles, server } = readConnectOptions(commandLine, options, process.env);
+  const signal = watchStopSignals(clock);
+  const output = openServiceOutput('text');
+  const say = (line: string): void => output.say(`gatehouse: ${line}`);
+  const upstream = startStdioUpstream(server, {
+    clock,
+    output: { ...output, warn: (message) => output.warn(rewordAdvice(message)) },
+    env: process.env,
+    dataDir: undefined,
+    maxMessageBytes: DEFAULT_LIMITS.upstreamMessageBytes,
+    maxChildren: DEFAULT_LIMITS.childrenPerServer,
+  });
+  try {
+    await untilStarted(upstream, signal);
+    if (signal.aborted) return;
+    const listing = upstream.list();
+    // Its cause has been printed. A command that has never worked is a mistake, and no passing fault.
+    if (!listing)
+      throw new OperatorError('nothing was published. Mend the command after "--", and try again.');
+    say(`the server is ready, with ${plural(listing.tools.length, 'tool')}`);
+    const publisher = new Publisher(upstream, clock);
+    await runTunnel({
+      target,
+      roles,
+      signal,
+      onState: reportStates(target.url, say),
+      onOnline: (line) => publisher.attach(line),
+    });
+  } finally {
+    await upstream.close();
+    output.flush();
+  }
+}
+
+function untilStarted(upstream: Upstream, signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve) => {
+    signal.addEventListener('abort', resolve);
+    upstream.listen(() => upstream.status().state !== 'starting' && resolve(undefined));
+  });
+}

@@ -1,0 +1,131 @@
+import type { Line, LineListener } from '../../../client/dial.js';
+import { TemporaryError } from '../../../client/errors.js';
+import { type Following, ListenStreams } from '../../../client/listen-streams.js';
+import { type ClientRequest, parsePost } from '../../../mcp/parse-message.js';
+import { ERROR, FAMILIES, MODERN_VERSION } from '../../../mcp/protocol.js';
+import { readString, readValue } from '../../../mcp/raw-json.js';
+import { Refusal } from '../../../mcp/refusal.js';
+import { type Answer, EMPTY_RESULT, errorAnswer } from '../../../mcp/request.js';
+import { LENIENT } from '../../../mcp/scan-json.js';
+import { writeNotification, writeResponse } from '../../../mcp/write-message.js';
+import { type Clock, within } from '../../../platform/clock.js';
+import { quote } from '../../../platform/text.js';
+import type { Listing, Upstream } from '../../../upstreams/upstream.js';
+import { answerDiscover, answerList, LISTS } from './describe-server.js';
+import { ForwardedCalls } from './forwarded-calls.js';
+
+const FORWARDED = ['tools/call', 'prompts/get', 'resources/read', 'completion/complete'];
+
+/** Lists and subscriptions are the gateway's own, and no caller's. */
+const GATEWAY = {
+  grantID: 'gateway',
+  client: { version: MODERN_VERSION, capabilities: '{}', info: undefined },
+};
+
+const CATCH_UP_MS = 1000;
+
+/** Shows an upstream to a gateway as a 2026-07-28 server, over one connection after another. */
+export class Publisher {
+  readonly #upstream: Upstream;
+  readonly #clock: Clock;
+  #listing: Listing | undefined;
+  #line: Line | undefined;
+
+  constructor(upstream: Upstream, clock: Clock) {
+    this.#upstream = upstream;
+    this.#clock = clock;
+    this.#listing = upstream.list();
+    upstream.listen(() => this.#announceChanges());
+  }
+
+  attach(line: Line): LineListener {
+    const calls = new ForwardedCalls(this.#upstream, line, this.#clock);
+    const streams = new ListenStreams(line, (uri) => this.#follow(uri, line));
+    const reply = (id: string, answer: Answer | undefined): void => {
+      if (answer && answer.kind !== 'cancelled') line.send(writeResponse(id, answer, 'modern'));
+    };
+    this.#line = line;
+    return {
+      onText: (text) => {
+        const message = tryParse(text);
+        if (message instanceof Refusal) {
+          if (message.id) reply(message.id, errorAnswer(message.code, message.message));
+        } else if (message?.kind === 'request') {
+          void this.#answer(message, calls, streams).then((answer) => reply(message.id, answer));
+        } else if (message?.kind === 'notification' && message.method === 'notifications/cancelled') {
+          const id = message.params.get('requestId') ?? '';
+          streams.cancel(id);
+          calls.cancel(id, readString(message.params.get('reason')) ?? 'the client cancelled');
+        }
+      },
+      onEnd: () => {
+        this.#line = undefined;
+        streams.close();
+        calls.close();
+      },
+    };
+  }
+
+  async #answer(
+    request: ClientRequest,
+    calls: ForwardedCalls,
+    streams: ListenStreams,
+  ): Promise<Answer | undefined> {
+    const { id, method, params } = request;
+    if (FORWARDED.includes(method)) {
+      const answer = await calls.forward(request);
+      await this.#catchUpOnResources();
+      return answer;
+    }
+    if (method === 'server/discover') return answerDiscover(this.#listing);
+    if (method === 'ping') return EMPTY_RESULT;
+    if (method === 'subscriptions/listen') {
+      await streams.open(id, readValue(params.get('notifications')));
+      return undefined;
+    }
+    const list = LISTS.get(method);
+    if (!list) return errorAnswer(ERROR.methodNotFound, `Method not found: ${quote(method)}.`);
+    await this.#upstream.freshen?.(list.family, GATEWAY.grantID);
+    return answerList(list, this.#upstream.list());
+  }
+
+  /** A result may link to a resource that its call made, so the gateway must hear of that first. */
+  async #catchUpOnResources(): Promise<void> {
+    if (!this.#listing?.handshake.features.includes('resources.listChanged')) return;
+    const reading = this.#upstream.freshen?.('resources', GATEWAY.grantID);
+    if (reading) await within(this.#clock, CATCH_UP_MS, reading);
+  }
+
+  #follow(uri: string, line: Line): Following {
+    const subscription = this.#upstream.subscribe?.(GATEWAY, uri, (params) =>
+      line.send(writeNotification('notifications/resources/updated', params)),
+    );
+    return {
+      accepted: Promise.resolve(subscription?.accepted).then((verdict) => verdict?.kind === 'complete'),
+      stop: () => subscription?.stop(),
+    };
+  }
+
+  #announceChanges(): void {
+    const [before, after] = [this.#listing, this.#upstream.list()];
+    if (before === after) return;
+    this.#listing = after;
+    const differs = (key: keyof Listing): boolean =>
+      JSON.stringify(before?.[key]) !== JSON.stringify(after?.[key]);
+    // A gateway asks what a service can do only when it registers.
+    if (differs('handshake')) this.#line?.drop(new TemporaryError('the server has changed what it can do'));
+    for (const family of FAMILIES) {
+      if (differs(family) || (family === 'resources' && differs('resourceTemplates')))
+        this.#line?.send(writeNotification(`notifications/${family}/list_changed`));
+    }
+  }
+}
+
+function tryParse(text: string) {
+  try {
+    const message = parsePost(text, LENIENT.maxDepth);
+    return Array.isArray(message) ? undefined : message;
+  } catch (error) {
+    return error instanceof Refusal ? error : undefined;
+  }
+}

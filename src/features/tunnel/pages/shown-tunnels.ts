@@ -1,0 +1,40 @@
+import type { ServerConfig, ServerEntry } from '../../../config/config.js';
+import type { Section } from '../../../gateway/section.js';
+import type { PageContext } from '../../../web/page-context.js';
+import {
+  type DescribedTunnel,
+  describeTunnels,
+  judgeTunnel,
+  NOT_SERVED,
+  type TunnelStatus,
+} from '../describe-tunnels.js';
+
+export const TUNNELS_PATH = '/dashboard/tunnels';
+
+export type ShownTunnel = DescribedTunnel & TunnelStatus;
+
+/** By name. */
+export async function listShownTunnels({ services, catalog }: PageContext): Promise<ShownTunnel[]> {
+  const tunnels = await describeTunnels(services.store.db, services.clock.now());
+  return tunnels.map((tunnel) => {
+    if (services.setup.commandLine !== '')
+      return { ...tunnel, ...judgeTunnel(tunnel, undefined, NOT_SERVED) };
+    const section = catalog.findSection(tunnel.name);
+    const summary = section?.summarize();
+    const server = summary && { ...summary, toolCount: summary.tools.length };
+    return { ...tunnel, ...judgeTunnel(tunnel, section && entryOf(section), server) };
+  });
+}
+
+export function entryOf({ server }: Section): ServerEntry {
+  return 'upstream' in server ? (server.config as ServerConfig) : server;
+}
+
+export function isTunnelled(section: Section): boolean {
+  const entry = entryOf(section);
+  return 'cause' in entry ? entry.isTunnel === true : entry.kind === 'tunnel';
+}
+
+export function linkToTunnel(name: string): string {
+  return `${TUNNELS_PATH}/${encodeURIComponent(name)}`;
+}

@@ -1,0 +1,160 @@
+import type { Socket } from 'node:net';
+import type { WebSocket } from 'ws';
+import type { Clock, Timer } from '../../platform/clock.js';
+import { codeOf } from '../../platform/operator-error.js';
+import { quote } from '../../platform/text.js';
+import type { TimeShare } from '../../upstreams/mcp/time-share.js';
+import { CLOSE, type CloseCode } from './close-codes.js';
+import { ReadBrake } from './read-brake.js';
+
+export interface SocketOptions {
+  readonly webSocket: WebSocket;
+  readonly socket: Socket;
+  readonly clock: Clock;
+  readonly maxMessageBytes: number;
+  /** The service's own, which outlasts its sockets. */
+  readonly share: TimeShare;
+}
+
+export interface SocketListener {
+  onText(text: string): void;
+  /** Called once, as soon as either side has ended it. */
+  onEnd(cause: string): void;
+}
+
+/** Patience is counted in pings, so that a gateway that slept or was busy cuts nobody off. */
+const PING_MS = 15_000;
+const SILENT_PINGS = 3;
+/** For a service that still writes. A ping may wait behind large calls on a slow line. */
+const UNANSWERED_PINGS = 8;
+const UNREAD_BYTES = 32 * 1024 * 1024;
+const UNREAD_ASIDES = 10_000;
+const GOODBYE_MS = 1000;
+const NOT_READING = 'it stopped reading';
+
+/** One service's WebSocket. It bounds what the service can cost, and notices when it has gone. */
+export class ServiceSocket {
+  readonly closed: Promise<unknown>;
+  readonly #options: SocketOptions;
+  readonly #listener: SocketListener;
+  readonly brake: ReadBrake;
+  readonly #pinger: Timer;
+  #isEnded = false;
+  #isCorked = false;
+  #asides = 0;
+  #bytesRead = 0;
+  #silentPings = 0;
+  #unansweredPings = 0;
+
+  constructor(options: SocketOptions, listener: SocketListener) {
+    const { webSocket, clock, maxMessageBytes } = options;
+    this.#options = options;
+    this.#listener = listener;
+    this.brake = new ReadBrake(options);
+    this.#pinger = clock.every(PING_MS, () => this.#ping());
+    this.closed = new Promise((resolve) => webSocket.once('close', resolve));
+    webSocket
+      .on('message', (data, isBinary) => {
+        this.brake.countFrame();
+        if (isBinary) this.close(CLOSE.protocol, 'it sent a binary frame; send JSON-RPC as text');
+        else if (!this.#isEnded) listener.onText(data.toString());
+      })
+      .on('ping', (data) => {
+        this.brake.countFrame();
+        if (this.#mayWriteAside()) webSocket.pong(data);
+      })
+      .on('pong', () => {
+        this.brake.countFrame();
+        this.#unansweredPings = 0;
+      })
+      .on('error', (error) =>
+        // `ws` has already sent the close code.
+        this.#end(
+          codeOf(error) === 'WS_ERR_UNSUPPORTED_MESSAGE_LENGTH'
+            ? `it sent a message of more than ${maxMessageBytes} bytes (limits.upstreamMessageBytes)`
+            : `it sent a faulty frame (${error.message})`,
+        ),
+      )
+      .on('close', (code, reason) =>
+        this.#end(
+          code === 1006
+            ? 'its connection dropped'
+            : `it closed its connection (code ${code}${reason.length > 0 ? `, ${quote(`${reason}`)}` : ''})`,
+        ),
+      );
+  }
+
+  get isEnded(): boolean {
+    return this.#isEnded;
+  }
+
+  /** False if the service has too much unread, and the request was not sent. */
+  sendRequest(message: string): boolean {
+    if (this.#isEnded || this.#options.socket.writableLength > UNREAD_BYTES) return false;
+    this.brake.expectReply();
+    this.#write(message);
+    return true;
+  }
+
+  /** For a reply or a notification. */
+  sendAside(message: string): boolean {
+    if (!this.#mayWriteAside()) return false;
+    this.#write(message);
+    return true;
+  }
+
+  /** The cause goes to the service too, so it is ASCII of at most 123 characters. */
+  close(code: CloseCode, cause: string): void {
+    if (this.#isEnded) return;
+    this.#options.webSocket.close(code, cause);
+    this.#end(cause);
+  }
+
+  /** A turn's messages leave in one system call. */
+  #write(message: string): void {
+    const { socket, webSocket } = this.#options;
+    if (!this.#isCorked) {
+      this.#isCorked = true;
+      socket.cork();
+      setImmediate(() => {
+        this.#isCorked = false;
+        socket.uncork();
+      });
+    }
+    webSocket.send(message);
+  }
+
+  /** A service can ask for replies faster than it reads them. */
+  #mayWriteAside(): boolean {
+    const unread = this.#options.socket.writableLength;
+    if (unread === 0) this.#asides = 0;
+    const isTooMuch = unread > 2 * UNREAD_BYTES + this.#options.maxMessageBytes;
+    if (++this.#asides > UNREAD_ASIDES || isTooMuch) this.#drop(NOT_READING);
+    return !this.#isEnded;
+  }
+
+  #ping(): void {
+    const { socket, webSocket } = this.#options;
+    if (socket.bytesRead !== this.#bytesRead) this.#silentPings = 0;
+    this.#bytesRead = socket.bytesRead;
+    if (this.#silentPings++ >= SILENT_PINGS)
+      this.#drop(`it answered no ping for ${(SILENT_PINGS * PING_MS) / 1000} s`);
+    else if (this.#unansweredPings++ >= UNANSWERED_PINGS) this.#drop(NOT_READING);
+    else webSocket.ping();
+  }
+
+  #drop(cause: string): void {
+    this.#options.webSocket.terminate();
+    this.#end(cause);
+  }
+
+  #end(cause: string): void {
+    if (this.#isEnded) return;
+    const { webSocket, clock } = this.#options;
+    this.#isEnded = true;
+    this.#pinger.stop();
+    const goodbye = clock.after(GOODBYE_MS, () => webSocket.terminate());
+    void this.closed.then(() => goodbye.stop());
+    this.#listener.onEnd(cause);
+  }
+}

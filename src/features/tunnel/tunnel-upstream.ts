@@ -1,0 +1,222 @@
+import type { TunnelServerConfig } from '../../config/config.js';
+import { PastCallers } from '../../mcp/past-callers.js';
+import { messageOf } from '../../platform/operator-error.js';
+import type { DeclaredRoles } from '../../upstreams/declared-roles.js';
+import { LastError } from '../../upstreams/last-error.js';
+import { LiveListing } from '../../upstreams/mcp/live-listing.js';
+import { MCPConnection } from '../../upstreams/mcp/mcp-connection.js';
+import { ServerLog } from '../../upstreams/mcp/server-log.js';
+import { SHARED_OFFER } from '../../upstreams/mcp/shake-hands.js';
+import { Subscribers } from '../../upstreams/mcp/subscribers.js';
+import { TimeShare } from '../../upstreams/mcp/time-share.js';
+import type {
+  Asker,
+  Connection,
+  Fault,
+  Listing,
+  ResourceListener,
+  Subscription,
+  Upstream,
+  UpstreamContext,
+  UpstreamStatus,
+} from '../../upstreams/upstream.js';
+import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
+import { discoverService } from './discover-service.js';
+import { ServiceLink } from './service-link.js';
+import type { SocketOptions } from './service-socket.js';
+
+/** A socket whose token has been checked. */
+export interface Arrival extends Pick<SocketOptions, 'webSocket' | 'socket'> {
+  readonly tokenID: string;
+  /** Among replicas, its number among the service's connections. */
+  readonly serial: number | undefined;
+  /** The service's last known lists, which may be from an earlier run or another replica. */
+  earlier(): Listing | undefined;
+  confirm(link: ServiceLink): Promise<void>;
+  onRegistered(): void;
+}
+
+/** The upstream that a service's sockets go to. */
+export interface TunnelEnd extends Upstream {
+  readonly config: TunnelServerConfig;
+  /** Its one socket on this replica, registered or not. */
+  readonly link: ServiceLink | undefined;
+  accept(arrival: Arrival): void;
+  /** Resolves once a socket on this replica has closed. */
+  dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined;
+}
+
+const LIST_MS = 30_000;
+
+export function nameConnection(createdAt: number | undefined, serial: number | undefined): string {
+  return `${createdAt} ${serial}`;
+}
+
+/** A service that dials in. We cannot reach it, so it is offline whenever it has no registered socket. */
+export class TunnelUpstream implements TunnelEnd {
+  readonly outdatedCode = 'unsupported';
+  link: ServiceLink | undefined;
+  readonly config: TunnelServerConfig;
+  readonly #context: UpstreamContext;
+  readonly #listeners: (() => void)[] = [];
+  readonly #subscribers = new Subscribers();
+  /** A service's process outlasts its sockets. */
+  readonly #callers = new PastCallers();
+  readonly #share = new TimeShare();
+  readonly #lastError: LastError;
+  #status: UpstreamStatus;
+  #listing: Listing | undefined;
+  #connection: MCPConnection | undefined;
+  #connectionID: string | undefined;
+  /** Present from a registration until its lists are read. */
+  #opening: Promise<MCPConnection | undefined> | undefined;
+  readonly #log: ServerLog;
+  #lastSerial = 0;
+  #isClosed = false;
+
+  constructor(config: TunnelServerConfig, context: UpstreamContext) {
+    this.config = config;
+    this.#context = context;
+    this.#lastError = new LastError(context.clock);
+    this.#log = new ServerLog(config.name, [], context.clock, context.output);
+    const cause = config.createdAt
+      ? 'its service has not dialled in. Start it with its tunnel token'
+      : `it has no credential. Run "gatehouse tunnels create ${config.name}"`;
+    this.#status = { state: 'offline', cause };
+  }
+
+  status(): UpstreamStatus {
+    return this.#status;
+  }
+
+  lastError(): Fault | undefined {
+    return this.#lastError.fault;
+  }
+
+  list(): Listing | undefined {
+    return this.#listing;
+  }
+
+  listen(listener: () => void): void {
+    this.#listeners.push(listener);
+  }
+
+  connect(): Connection | Promise<Connection | undefined> {
+    return this.#connection ?? this.#opening ?? Promise.resolve(undefined);
+  }
+
+  conceal(secrets: readonly string[]): void {
+    this.#log.conceal(secrets);
+  }
+
+  subscribe(asker: Asker | undefined, uri: string, listener: ResourceListener): Subscription {
+    if (asker?.userID === undefined) this.#callers.addUnknown();
+    else this.#callers.add(asker.userID, asker.grantID);
+    return this.#subscribers.add(uri, listener);
+  }
+
+  restart(): void {
+    this.link?.close(CLOSE.restart, 'the owner asked it to reconnect');
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.dismiss(CLOSE.restart, 'the gateway stopped serving it');
+  }
+
+  dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined {
+    const { link } = this;
+    link?.close(code, cause);
+    return link?.closed;
+  }
+
+  /** The newest socket wins, even before it has registered. */
+  accept({ webSocket, socket, tokenID, serial, earlier, confirm, onRegistered }: Arrival): void {
+    const { clock, maxMessageBytes } = this.#context;
+    this.link?.close(CLOSE.replaced, REPLACED);
+    // An earlier run of the gateway, or another replica, may have sent calls to the same process.
+    const hasBeenElsewhere =
+      serial === undefined ? !this.#listing && earlier() !== undefined : serial !== this.#lastSerial + 1;
+    if (hasBeenElsewhere) this.#callers.addUnknown();
+    this.#lastSerial = serial ?? 0;
+    const link = new ServiceLink({ webSocket, socket, clock, maxMessageBytes, share: this.#share }, tokenID, {
+      confirm: (): Promise<void> => confirm(link),
+      onRegistered: (roles) => {
+        this.#connectionID = nameConnection(this.config.createdAt, serial);
+        this.#start(link, roles, earlier());
+        onRegistered();
+      },
+      onNoise: (description, sample) => this.#log.noise(description, sample),
+      onEnd: (cause) => this.#goOffline(cause),
+    });
+    this.link = link;
+    if (this.#isClosed) void this.close();
+  }
+
+  #start(link: ServiceLink, declaredRoles: DeclaredRoles, earlier: Listing | undefined): void {
+    // A narrower role holds at once, whatever becomes of the lists.
+    if (earlier && JSON.stringify(earlier.declaredRoles) !== JSON.stringify(declaredRoles))
+      this.#listing = { ...earlier, declaredRoles };
+    this.#opening = this.#open(link, declaredRoles, earlier).catch((error) => {
+      if (this.link === link) this.#log.warn(`could not be listed: ${messageOf(error)}`);
+      link.close(CLOSE.fault, 'its lists could not be read');
+      return undefined;
+    });
+    this.#setStatus({ state: 'starting' });
+  }
+
+  async #open(
+    link: ServiceLink,
+    declaredRoles: DeclaredRoles,
+    earlier: Listing | undefined,
+  ): Promise<MCPConnection | undefined> {
+    const { clock } = this.#context;
+    const { handshake, families } = await discoverService(link.peer, earlier?.handshake, clock);
+    const common = { clock, isChild: false, warn: (problem: string) => this.#log.warn(problem) };
+    const connection = new MCPConnection({
+      ...common,
+      id: this.#connectionID,
+      peer: link.peer,
+      handshake,
+      offer: SHARED_OFFER,
+      isIsolated: false,
+      callers: this.#callers,
+      mayBeOlder: true,
+      onResourceUpdated: (params) => this.#subscribers.deliver(params),
+      onGivenUp() {},
+    });
+    const onChange = (listing: Listing): void => {
+      if (this.#connection !== connection) return;
+      this.#listing = { ...listing, declaredRoles };
+      this.#setStatus({ state: 'ready' });
+    };
+    const lists = new LiveListing({ ...common, connection, timeoutMs: LIST_MS, onChange });
+    await lists.resume(earlier, families);
+    if (this.link !== link) return void connection.close();
+
+    this.#connection = connection;
+    this.#opening = undefined;
+    this.#subscribers.moveTo(connection);
+    this.#log.warn('is connected');
+    onChange(lists.current);
+    return connection;
+  }
+
+  #goOffline(cause: string): void {
+    this.#connection?.close();
+    this.link = this.#connection = this.#opening = undefined;
+    this.#subscribers.moveTo(undefined);
+    if (this.#isClosed) return;
+    if (cause !== this.#status.cause) this.#log.warn(`went offline: ${cause}`);
+    this.#setStatus({ state: 'offline', cause });
+  }
+
+  #setStatus(status: UpstreamStatus): void {
+    this.#status = status;
+    this.#lastError.note(status);
+    // The catalog is rebuilt here, and a service can change large lists as often as it likes.
+    const startedAt = performance.now();
+    for (const listener of this.#listeners) listener();
+    this.link?.charge(startedAt);
+  }
+}

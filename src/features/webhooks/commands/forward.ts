@@ -1,0 +1,53 @@
+import { watchStopSignals } from '../../../cli/support/stop-signals.js';
+import { FatalError } from '../../../client/errors.js';
+import { keepConnected } from '../../../client/keep-connected.js';
+import { reportStates } from '../../../client/report-states.js';
+import { systemClock as clock } from '../../../platform/clock.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { openServiceOutput } from '../../../platform/service-output.js';
+import { MAKE_TOKEN } from '../forwarding/make-token.js';
+import { Forwarder } from './forwarder.js';
+import { type ForwardOptions, readForwardOptions } from './read-forward-options.js';
+
+/** How long a stop waits for the deliveries in progress to be stored. */
+const LEAVE_MS = 5000;
+/** Well within the time for which a restarted gateway keeps our lease, and with it our unacknowledged event. */
+const REDIAL_MS = 5000;
+
+/** Delivers a gateway's webhook events to local ports, until it is stopped or its token ends. */
+export async function forward(options: ForwardOptions): Promise<void> {
+  const { target, ...wanted } = readForwardOptions(options);
+  const output = openServiceOutput('text');
+  const report = reportStates(target.url, (line) => output.say(`gatehouse: ${line}`));
+  const stopper = new AbortController();
+  const forwarder = new Forwarder(wanted, clock, output.say);
+  let isLeaving = false;
+  watchStopSignals(clock).addEventListener('abort', () => {
+    isLeaving = true;
+    if (forwarder.leave()) setTimeout(() => stopper.abort(), LEAVE_MS).unref();
+    else stopper.abort();
+  });
+
+  try {
+    await keepConnected({
+      target,
+      signal: stopper.signal,
+      clock,
+      random: Math.random,
+      longestDelayMs: REDIAL_MS,
+      tokenAdvice: MAKE_TOKEN,
+      onDial: () => report({ state: 'connecting' }),
+      onOpen(line) {
+        report({ state: 'online' });
+        return forwarder.attach(line, () => isLeaving && stopper.abort());
+      },
+      onWait: (error, delayMs) => report({ state: 'waiting', error, delayMs }),
+    });
+    report({ state: 'stopped' });
+  } catch (error) {
+    throw error instanceof FatalError ? new OperatorError(error.message) : error;
+  } finally {
+    forwarder.abort();
+    output.flush();
+  }
+}

@@ -1,0 +1,33 @@
+import type { Database } from '../../../store/store.js';
+import type { Errand } from './errand.js';
+
+type ErrandTables = {
+  ownForwarders: { channelId: string; userId: string; errand: string; createdAt: number };
+};
+
+const widen = (db: Database) => db.withTables<ErrandTables>();
+
+/** Oldest first. */
+export async function listErrands(db: Database, userID?: string): Promise<Errand[]> {
+  const all = widen(db).selectFrom('ownForwarders').select('errand').orderBy('createdAt');
+  const rows = await (userID === undefined ? all : all.where('userId', '=', userID)).execute();
+  return rows.map(({ errand }) => JSON.parse(errand));
+}
+
+export async function saveErrand(db: Database, errand: Errand, now: number): Promise<void> {
+  const text = JSON.stringify(errand);
+  await widen(db)
+    .insertInto('ownForwarders')
+    .values({ channelId: errand.channelID, userId: errand.userID, errand: text, createdAt: now })
+    .onConflict((conflict) => conflict.column('channelId').doUpdateSet({ errand: text }))
+    .execute();
+}
+
+/** Does nothing if the URL has been given another errand since. */
+export async function dropErrand(db: Database, errand: Errand): Promise<void> {
+  await widen(db)
+    .deleteFrom('ownForwarders')
+    .where('channelId', '=', errand.channelID)
+    .where('errand', '=', JSON.stringify(errand))
+    .execute();
+}

@@ -1,0 +1,73 @@
+import type { Grant } from '../../../access/grants/grant.js';
+import { Refusal } from '../../../mcp/refusal.js';
+import { within } from '../../../platform/clock.js';
+import type { UpgradeRoute } from '../../../platform/upgrade.js';
+import type { ForwardingContext } from './context.js';
+import { MAKE_TOKEN } from './make-token.js';
+import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding } from './permission.js';
+import type { Session } from './session.js';
+
+export type CheckBearer = (token: string) => Promise<Grant | undefined>;
+
+const SESSIONS_PER_USER = 100;
+
+/** `/forward`. The command stops for good on 401, so only a token that will never work gets one. */
+export function createForwardRoute(context: ForwardingContext, checkBearer: CheckBearer) {
+  const sessions = new Set<Session>();
+  const listOwn = (userID: string): Session[] => [...sessions].filter((other) => other.userID === userID);
+  let isClosed = false;
+
+  const route: UpgradeRoute = async ({ bearerToken, refuse, accept }) => {
+    const grant = bearerToken ? await checkBearer(bearerToken).catch(keepRefusal) : undefined;
+    if (grant instanceof Refusal) return refuse(403, grant.message);
+    // An OAuth token is for its audience alone, and consent never offered it the events' credential headers.
+    if (grant?.caller.kind !== 'agent')
+      return refuse(401, `Send a live agent token, from ${MAKE_TOKEN}, as a bearer token.`);
+    if (!coversForwarding(grant.rules))
+      return refuse(403, `This token lacks webhooks:forward. Make one with ${MAKE_TOKEN}.`);
+    if (!ceilingsCoverForwarding(grant.ceilings))
+      return refuse(403, "The ceiling of this token's user lacks webhooks:forward. An admin can raise it.");
+    if (asksBeforeForwarding(grant))
+      return refuse(
+        403,
+        `This token must ask before it forwards, which a forwarder cannot. Make one with ${MAKE_TOKEN}.`,
+      );
+    if (listOwn(grant.userID).length >= SESSIONS_PER_USER)
+      return refuse(503, `You already have ${SESSIONS_PER_USER} forwarders connected. Stop one.`);
+
+    const [{ Session }, { CLOSE, MAX_FORWARDER_MESSAGE_BYTES }] = await Promise.all([
+      import('./session.js'),
+      import('./wire.js'),
+    ]);
+    await accept(MAX_FORWARDER_MESSAGE_BYTES, (webSocket, socket) => {
+      if (isClosed) return webSocket.terminate();
+      const session: Session = new Session(context, {
+        grant,
+        webSocket,
+        socket,
+        replace: async (forwarderID) =>
+          listOwn(grant.userID)
+            .find((other) => other.forwarderID === forwarderID)
+            ?.close(CLOSE.tryAgain, 'the forwarder has connected again'),
+        onEnd: () => sessions.delete(session),
+      });
+      sessions.add(session);
+    });
+  };
+
+  async function close(patienceMs: number): Promise<void> {
+    isClosed = true;
+    const open = [...sessions];
+    if (open.length === 0) return;
+    const { CLOSE } = await import('./wire.js');
+    await within(context.clock, patienceMs, Promise.all(open.map((session) => session.finish())));
+    await Promise.all(open.map((session) => session.close(CLOSE.goingAway, 'the gateway is stopping')));
+  }
+
+  return { route, close };
+}
+
+function keepRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  throw error;
+}

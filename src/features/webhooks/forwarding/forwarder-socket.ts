@@ -1,0 +1,136 @@
+import type { Socket } from 'node:net';
+import type { WebSocket } from 'ws';
+import { tryParseObject } from '../../../mcp/raw-json.js';
+import type { Clock } from '../../../platform/clock.js';
+import type { FarEnd } from './delivery.js';
+import {
+  CLOSE,
+  encodeBody,
+  type ForwarderMessage,
+  type Hello,
+  MAX_EVENT_BYTES,
+  readForwarderMessage,
+  WIRE_VERSION,
+} from './wire.js';
+
+export interface SocketListener {
+  onHello(hello: Hello): void;
+  onLeave(): void;
+  /** Called once, as soon as either side has ended it. */
+  onEnd(): void;
+}
+
+type Reply = Extract<ForwarderMessage, { ask: number }>;
+
+const PING_MS = 10_000;
+/** The command pings every 25 s by itself, so even behind a large event it is never silent for this long. */
+const SILENT_PINGS = 3;
+const GOODBYE_MS = 1000;
+
+/** The gateway's side of one `gatehouse forward`. It bounds what that can cost, and notices when it has gone. */
+export class ForwarderSocket {
+  readonly #webSocket: WebSocket;
+  readonly #clock: Clock;
+  readonly #listener: SocketListener;
+  readonly #stopPinging: () => void;
+  /** By port, since each has one question open at most. */
+  readonly #asks = new Map<number, { readonly ask: number; onReply(reply: Reply): void }>();
+  #lastAsk = 0;
+  #hasHello = false;
+  #isEnded = false;
+
+  constructor(webSocket: WebSocket, socket: Socket, clock: Clock, listener: SocketListener) {
+    this.#webSocket = webSocket;
+    this.#clock = clock;
+    this.#listener = listener;
+    let bytesRead = 0;
+    let silentPings = 0;
+    let pings = 0;
+    this.#stopPinging = clock.every(PING_MS, () => {
+      silentPings = socket.bytesRead === bytesRead ? silentPings + 1 : 0;
+      bytesRead = socket.bytesRead;
+      if (silentPings > SILENT_PINGS || (!this.#hasHello && ++pings > 1))
+        this.close(CLOSE.tryAgain, 'the forwarder was silent for too long');
+      else webSocket.ping();
+    }).stop;
+    webSocket
+      .on('message', (data) => this.#isEnded || this.#read(tryParseObject(data.toString())))
+      // Whatever waits unread will do for a pong.
+      .on('ping', (data) => socket.writableLength === 0 && webSocket.pong(data))
+      .on('error', () => this.close(CLOSE.protocol, 'the forwarder sent a faulty frame'))
+      .on('close', () => this.#end());
+  }
+
+  get isEnded(): boolean {
+    return this.#isEnded;
+  }
+
+  send(message: object): void {
+    if (!this.#isEnded) this.#webSocket.send(JSON.stringify(message));
+  }
+
+  /** Ends the command with this message. */
+  refuse(message: string): void {
+    this.send({ type: 'refusal', message });
+    this.close(CLOSE.protocol, 'refused');
+  }
+
+  close(code: number, reason: string): void {
+    if (this.#isEnded) return;
+    this.#webSocket.close(code, reason);
+    const goodbye = this.#clock.after(GOODBYE_MS, () => this.#webSocket.terminate());
+    this.#webSocket.once('close', () => goodbye.stop());
+    this.#end();
+  }
+
+  /** Its promises never settle once the socket has ended. */
+  reach(port: number): FarEnd {
+    const ask = <Type extends Reply['type']>(type: Type, question: object) =>
+      new Promise<Extract<Reply, { type: Type }>>((resolve) => {
+        const onReply = (reply: Reply): void =>
+          reply.type === type
+            ? resolve(reply as Extract<Reply, { type: Type }>)
+            : this.close(CLOSE.protocol, 'the reply does not fit the question');
+        this.#asks.set(port, { ask: ++this.#lastAsk, onReply });
+        this.send({ ...question, port, ask: this.#lastAsk });
+      });
+    return {
+      async deliver(delivery) {
+        if (delivery.body.length > MAX_EVENT_BYTES) {
+          const error = `"gatehouse forward" carries bodies of up to ${MAX_EVENT_BYTES} bytes`;
+          return { kind: 'broken', error, latencyMs: 0 };
+        }
+        return (await ask('outcome', { type: 'deliver', delivery: encodeBody(delivery) })).outcome;
+      },
+      isListening: async () => (await ask('verdict', { type: 'is-listening' })).isSo,
+      hasEnded: async (pid) => (await ask('verdict', { type: 'has-ended', pid })).isSo,
+    };
+  }
+
+  #read(value: Readonly<Record<string, unknown>> | undefined): void {
+    const message = readForwarderMessage(value);
+    if (value?.type === 'hello' && value.version !== WIRE_VERSION) {
+      this.refuse('this command and the gateway are of different releases. Use the same release for both.');
+    } else if (!message || this.#hasHello === (message.type === 'hello')) {
+      this.close(CLOSE.protocol, 'the forwarder sent a message that does not belong here');
+    } else if (message.type === 'hello') {
+      this.#hasHello = true;
+      this.#listener.onHello(message);
+    } else if (message.type === 'leave') {
+      this.#listener.onLeave();
+    } else {
+      for (const [port, { ask, onReply }] of this.#asks) {
+        if (ask !== message.ask) continue;
+        this.#asks.delete(port);
+        onReply(message);
+      }
+    }
+  }
+
+  #end(): void {
+    if (this.#isEnded) return;
+    this.#isEnded = true;
+    this.#stopPinging();
+    this.#listener.onEnd();
+  }
+}

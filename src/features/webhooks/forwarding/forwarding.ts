@@ -1,0 +1,89 @@
+import type { UpgradeRoute } from '../../../platform/upgrade.js';
+
+/** Who holds a URL's lease: `gatehouse forward` on some machine, or the gateway itself. */
+export interface Attachment {
+  readonly kind: 'command' | 'gateway';
+  /** The local port that it delivers to. */
+  readonly port: number;
+  readonly since: number;
+}
+
+/** Times are ISO text here and below, since these are shown as they are. */
+export interface Attempt {
+  readonly id: string;
+  /** The ordering key. It is the URL's id where the whole URL is one queue. */
+  readonly sessionId: string;
+  /** The event's type where one can be told, or else its method and path. */
+  readonly event: string;
+  readonly status: 'delivered' | 'failed';
+  /** Absent when there was no answer. */
+  readonly httpStatus?: number;
+  readonly at: string;
+}
+
+/** An ordering key whose oldest event has failed, and whose later events wait behind it. */
+export interface Hold {
+  readonly channelId: string;
+  readonly sessionId: string;
+  readonly event: string;
+  readonly eventId: string;
+  readonly httpStatus?: number;
+  readonly attempts: number;
+  readonly lastError: string;
+  /** The first failure. */
+  readonly since: string;
+}
+
+export interface ForwarderStatus {
+  readonly forwarding: boolean;
+  readonly channelId: string;
+  readonly target: string;
+  /** Absent while another forwarder holds the lease. */
+  readonly listener?: { readonly expiresAt: string };
+  /** Present while another forwarder holds the lease, and says so. */
+  readonly standby?: string;
+  readonly forwarded: number;
+  readonly failed: number;
+  readonly lastError?: string;
+  /** The last ten, oldest first. */
+  readonly recent: readonly Attempt[];
+  readonly blocked: readonly Hold[];
+}
+
+export interface StartOptions {
+  readonly userID: string;
+  /** The forwarder stops when this grant ends, or no longer covers `webhooks:forward`. */
+  readonly grantID: string;
+  readonly channelID: string;
+  readonly port: number;
+  /** Goes before each event's own path. `/`, the default, adds nothing. */
+  readonly path?: string | undefined;
+}
+
+/** A request that cannot be met. Its message names the cause and the fix, and is fit for a tool's result. */
+export class ForwardingRefusal extends Error {}
+
+/** Delivery to local ports. Another user's URL or event looks like an unknown one. */
+export interface Forwarding {
+  /** Serves `/forward`. */
+  readonly route: UpgradeRoute;
+  findAttachment(userID: string, channelID: string): Promise<Attachment | undefined>;
+  /** Throws a ForwardingRefusal if `start` would refuse this user or target. Call it before creating a URL for the port. */
+  checkTarget(userID: string, port: number, path?: string): Promise<void>;
+  /**
+   * Starts the gateway's own forwarder for a URL, or changes the target of the one that runs, whose counters
+   * stay. A URL has at most one. Throws a ForwardingRefusal.
+   */
+  start(options: StartOptions): Promise<ForwarderStatus>;
+  /** Those of the gateway's own forwarders that run for this user, oldest first. */
+  list(userID: string): Promise<ForwarderStatus[]>;
+  /** Undefined if none runs. */
+  status(userID: string, channelID: string): Promise<ForwarderStatus | undefined>;
+  /** Stops after the delivery in progress, and returns the last status, or undefined if none ran. */
+  stop(userID: string, channelID: string): Promise<ForwarderStatus | undefined>;
+  /** The held keys, oldest first, whichever forwarder is attached, if any. */
+  listHolds(userID: string, channelID?: string): Promise<Hold[]>;
+  /** Ends a pending event as skipped, so that those behind it flow. Throws a ForwardingRefusal. */
+  skip(userID: string, eventID: string): Promise<void>;
+  close(): Promise<void>;
+}

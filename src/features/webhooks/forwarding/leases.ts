@@ -1,0 +1,144 @@
+import type { Clock } from '../../../platform/clock.js';
+import type { Database, Store } from '../../../store/store.js';
+import { CLOCK_SKEW_MS } from '../../../store/time-bounds.js';
+import type { Attendance } from './attendance.js';
+import type { Attachment } from './forwarding.js';
+import { writeNews } from './queue.js';
+
+/** A forwarder, as a lease names it. Its `id` lasts as long as its memory does: across sockets, not processes. */
+export interface Holder extends Attachment {
+  readonly id: string;
+  readonly host: string;
+  readonly pid: number;
+}
+
+export interface Lease {
+  readonly holder: Holder;
+  readonly expiresAt: number;
+}
+
+/** One forwarder's wish to deliver one URL's events. */
+export interface Claim {
+  readonly userID: string;
+  readonly channelID: string;
+  holder(): Holder;
+}
+
+const LEASE_MS = 15_000;
+export const RENEW_MS = 5000;
+
+export function describeHolder({ kind, host }: Holder): string {
+  return kind === 'gateway' ? 'the gateway itself' : `gatehouse forward on ${host}`;
+}
+
+/** The right to deliver a URL's events, which one forwarder has at a time. */
+export class Leases {
+  readonly #store: Store;
+  readonly #clock: Clock;
+  readonly #attendance: Attendance | undefined;
+  readonly #startedAt: number;
+  #troubledAt = -Infinity;
+  /** The claims of the forwarders that are connected to this process. */
+  readonly #present = new Set<Claim>();
+
+  constructor(store: Store, clock: Clock, attendance: Attendance | undefined) {
+    this.#attendance = attendance;
+    this.#store = store;
+    this.#clock = clock;
+    this.#startedAt = clock.monotonic();
+  }
+
+  /** Undefined if the URL is gone. The lease may have run out. */
+  async read(userID: string, channelID: string) {
+    const row = await this.#store.db
+      .selectFrom('webhookUrls')
+      .select(['policy', 'leaseHolder', 'leaseExpiresAt'])
+      .where('id', '=', channelID)
+      .where('userId', '=', userID)
+      .executeTakeFirst();
+    if (!row) return undefined;
+    const expiresAt = row.leaseExpiresAt ?? 0;
+    // A lease from a clock that was ahead counts as run out, or a holder that has gone would keep it until then.
+    const isPostdated = expiresAt > this.#clock.now() + LEASE_MS + CLOCK_SKEW_MS;
+    const lease: Lease | undefined =
+      row.leaseHolder === null
+        ? undefined
+        : { holder: JSON.parse(row.leaseHolder), expiresAt: isPostdated ? 0 : expiresAt };
+    return { policy: row.policy, lease };
+  }
+
+  enter(claim: Claim): void {
+    this.#present.add(claim);
+  }
+
+  /** While the store fails, no holder can renew. Each is given a turn to do so before its lease is taken. */
+  noteFault(): void {
+    this.#troubledAt = this.#clock.monotonic();
+  }
+
+  /** How long another's lease still keeps the claim out. */
+  async findWait(claim: Claim, lease: Lease, hasEnded: (pid: number) => Promise<boolean>): Promise<number> {
+    const { holder } = lease;
+    for (const other of this.#present)
+      if (other.channelID === claim.channelID && other.holder().id === holder.id) return LEASE_MS;
+    // While the gateway was down the holder could not renew, and it may have an outcome to hand in.
+    const graceEndsAt = holder.kind === 'command' ? this.#startedAt + LEASE_MS : 0;
+    const waitMs = Math.max(
+      lease.expiresAt - this.#clock.now(),
+      Math.max(graceEndsAt, this.#troubledAt + 2 * RENEW_MS) - this.#clock.monotonic(),
+    );
+    if (waitMs <= 0) return 0;
+    // A forwarder that was killed and started again need not wait for its own ghost.
+    if (holder.host !== claim.holder().host) return waitMs;
+    // Containers may share a host's name and a pid, so among replicas those prove nothing.
+    const attendance = this.#attendance;
+    if (
+      attendance &&
+      (holder.kind === 'gateway' || (await attendance.mayBeElsewhere(claim.userID, holder.id)))
+    )
+      return waitMs;
+    return (await hasEnded(holder.pid)) ? 0 : waitMs;
+  }
+
+  /** Takes or renews the lease, unless its holder is no longer the one that was seen. */
+  take(claim: Claim, seen: Lease | undefined): Promise<void> {
+    const holder = claim.holder();
+    const leaseHolder = JSON.stringify(holder);
+    return this.#store.transact(async ({ db, publish }) => {
+      await updateIfHeldBy(db, claim, seen?.holder)
+        .set({ leaseHolder, leaseName: describeHolder(holder), leaseExpiresAt: this.#clock.now() + LEASE_MS })
+        .execute();
+      if (leaseHolder !== JSON.stringify(seen?.holder))
+        await publish('webhook-url-changed', writeNews(claim.userID, claim.channelID));
+    });
+  }
+
+  async renew(claim: Claim): Promise<void> {
+    const lease = await this.#readOwn(claim);
+    if (lease) await this.take(claim, lease);
+  }
+
+  /** A forwarder that may come back with an outcome keeps its lease until it runs out. */
+  async leave(claim: Claim, { keepsLease }: { keepsLease: boolean }): Promise<void> {
+    this.#present.delete(claim);
+    const lease = await this.#readOwn(claim);
+    if (!lease) return;
+    await this.#store.transact(async ({ db, publish }) => {
+      const free = { leaseHolder: null, leaseName: null, leaseExpiresAt: null };
+      if (!keepsLease) await updateIfHeldBy(db, claim, lease.holder).set(free).execute();
+      await publish('webhook-url-changed', writeNews(claim.userID, claim.channelID));
+    });
+  }
+
+  async #readOwn(claim: Claim): Promise<Lease | undefined> {
+    const lease = (await this.read(claim.userID, claim.channelID))?.lease;
+    return lease?.holder.id === claim.holder().id ? lease : undefined;
+  }
+}
+
+function updateIfHeldBy(db: Database, { channelID }: Claim, holder: Holder | undefined) {
+  const url = db.updateTable('webhookUrls').where('id', '=', channelID);
+  return holder
+    ? url.where('leaseHolder', '=', JSON.stringify(holder))
+    : url.where('leaseHolder', 'is', null);
+}

@@ -1,0 +1,94 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { ClientGone, NoRoom, readBytes } from '../../http/read-body.js';
+import { sendJSON } from '../../mcp/reply.js';
+import { Allowance, Claim } from '../../platform/allowance.js';
+import type { Clock } from '../../platform/clock.js';
+import { messageOf } from '../../platform/operator-error.js';
+import { describeFault } from '../../store/outage.js';
+import { type HeaderList, type Intake, type IntakeRefusal, REFUSAL_STATUS } from './model.js';
+import type { Address, OpenInbox } from './open-inbox.js';
+import { checkDoor, checkHead, METHODS, refuse, refuseLarge, refuseUnknown, refuseUser } from './refusals.js';
+
+/** `hint` tells the operator of a fault, and not too often. */
+export type HooksRoute = (
+  request: IncomingMessage,
+  response: ServerResponse,
+  hint: (message: string) => void,
+) => void;
+
+const TARGET = /^\/hooks\/([0-9a-f]{32})([/?].*)?$/s;
+const RETRY_SECONDS = 5;
+
+/** Serves `/hooks/ID[/path]`. No body is kept until the URL, the method, the path and the day's count allow it. */
+export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
+  let room = { bytes: 0, allowance: new Allowance(0) };
+
+  async function receive(request: IncomingMessage, address: Address, path: string): Promise<Intake> {
+    const config = inbox.config();
+    const isLiveAsync = address.replyMode === 'async';
+    const head = { method: request.method ?? '', path, headers: toPairs(request.rawHeaders), isLiveAsync };
+    const refusal = checkHead(head) ?? checkDoor(address, path, config, clock.now());
+    if (refusal) return refusal;
+
+    const bytes = config.bodyBytesInFlight;
+    if (room.bytes !== bytes) room = { bytes, allowance: new Allowance(bytes) };
+    // By user, because one with several URLs could otherwise take the whole allowance.
+    const claim = new Claim(room.allowance, address.userId);
+    try {
+      const body = await readBytes(request, config.bodyBytes, claim);
+      return body ? await inbox.accept(address.userId, address.id, { ...head, body }) : refuseLarge(config);
+    } catch (error) {
+      if (!(error instanceof NoRoom)) throw error;
+      const message =
+        'Too many large bodies are arriving at once (webhooks.bodyBytesInFlight). Send it again.';
+      return refuse('inbox-full', message, RETRY_SECONDS);
+    } finally {
+      claim.release();
+    }
+  }
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const [, secret, rest = ''] = TARGET.exec(request.url ?? '') ?? [];
+    const address = secret && (await inbox.findAddress(secret));
+    if (!address) return sendRefusal(response, refuseUnknown());
+    if (address.isPaused) return sendRefusal(response, refuseUser());
+    const { id: channelId, replyMode } = address;
+    if (replyMode === 'async' && (request.method === 'GET' || request.method === 'HEAD')) {
+      const description =
+        'A webhook URL. POST, PUT, PATCH and DELETE create an event; GET does only in sync mode.';
+      return sendJSON(response, 200, JSON.stringify({ channelId, replyMode, description }));
+    }
+
+    const intake = await receive(request, address, rest.startsWith('/') ? rest : `/${rest}`);
+    if (intake.kind === 'refused') return sendRefusal(response, intake);
+    if (replyMode === 'async')
+      return sendJSON(response, 202, JSON.stringify({ received: true, eventId: intake.event.id, channelId }));
+
+    if (response.destroyed) return;
+    const hangUp = new AbortController();
+    response.once('close', () => response.writableEnded || hangUp.abort());
+    const wait = { timeoutMs: address.syncTimeoutSeconds * 1000, signal: hangUp.signal };
+    const { status, headers, body } = await inbox.waitForReply(intake.event, wait);
+    response.statusCode = status;
+    for (const [name, value] of headers) response.appendHeader(name, value);
+    response.end(body);
+  }
+
+  return (request, response, hint) =>
+    void serve(request, response).catch((error) => {
+      if (error instanceof ClientGone) return;
+      hint(`a webhook could not be served: ${messageOf(error)}`);
+      if (response.headersSent) response.destroy();
+      else sendRefusal(response, refuse('inbox-full', describeFault(error), RETRY_SECONDS));
+    });
+}
+
+function sendRefusal(response: ServerResponse, { reason, message, retryAfterSeconds }: IntakeRefusal): void {
+  if (reason === 'method-not-allowed') response.setHeader('allow', METHODS.join(', '));
+  if (retryAfterSeconds) response.setHeader('retry-after', retryAfterSeconds);
+  sendJSON(response, REFUSAL_STATUS[reason], JSON.stringify({ error: message }));
+}
+
+function toPairs(raw: readonly string[]): HeaderList {
+  return Array.from({ length: raw.length / 2 }, (_, pair) => [raw[2 * pair] ?? '', raw[2 * pair + 1] ?? '']);
+}

@@ -1,0 +1,69 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { plural } from '../../../platform/text.js';
+import { abridge } from '../../../web/abridge.js';
+import { ConfirmButton } from '../../../web/dashboard/confirm-button.js';
+import { Moment } from '../../../web/dashboard/moment.js';
+import { Whose } from '../../../web/session/sight.js';
+import type { Hold } from '../forwarding/forwarding.js';
+import type { WebhookURL } from '../model.js';
+import { nameURL } from './event-list.js';
+import { linkToEvent } from './paths.js';
+
+const MOST_SHOWN = 20;
+
+export function HeldKeys({
+  holds,
+  urls,
+}: {
+  holds: readonly Hold[];
+  urls: readonly WebhookURL[];
+}): JSX.Element {
+  const users = new Map(urls.map((url) => [url.id, url.userID]));
+  const names = new Map(urls.map((url) => [url.id, nameURL(url)]));
+  const strict = new Set(urls.filter(({ policy }) => policy === 'retry_until_2xx').map(({ id }) => id));
+  return (
+    <div id="holds" data-live="">
+      {holds.length > 0 && (
+        <section class="card held" aria-labelledby="holds-title">
+          <h2 id="holds-title">{plural(holds.length, 'held key')}</h2>
+          <p class="muted">Each one’s oldest event is being tried again, and its later events wait.</p>
+          <ul class="rows">
+            {holds.slice(0, MOST_SHOWN).map((hold) => (
+              <li class="row item">
+                <div>
+                  <a href={linkToEvent(hold.eventId)}>
+                    <bdi>{abridge(hold.event, 80)}</bdi>
+                  </a>
+                  <Whose userID={users.get(hold.channelId) ?? ''} />
+                  <div>
+                    <bdi>{abridge(hold.lastError, 200)}</bdi>
+                  </div>
+                  <small>
+                    <bdi>{names.get(hold.channelId)}</bdi> ·{' '}
+                    {hold.sessionId === hold.channelId ? (
+                      'no key of its own'
+                    ) : (
+                      <bdi>key {abridge(hold.sessionId, 64)}</bdi>
+                    )}{' '}
+                    · {plural(hold.attempts, 'attempt')} since <Moment at={Date.parse(hold.since)} /> ·{' '}
+                    {strict.has(hold.channelId) ? 'until a 2xx' : 'for up to 5 minutes'}
+                  </small>
+                </div>
+                <SkipButton eventID={hold.eventId} subject={abridge(hold.event, 40)} />
+              </li>
+            ))}
+          </ul>
+          {holds.length > MOST_SHOWN && <p class="muted">These are the oldest {MOST_SHOWN}.</p>}
+        </section>
+      )}
+    </div>
+  );
+}
+
+export function SkipButton({ eventID, subject }: { eventID: string; subject: string }): JSX.Element {
+  return (
+    <ConfirmButton action={`${linkToEvent(eventID)}/skip`} verb="Skip" subject={subject}>
+      It is not delivered again, and the events behind it go on. You can still replay it.
+    </ConfirmButton>
+  );
+}

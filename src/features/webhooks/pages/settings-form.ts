@@ -1,0 +1,59 @@
+import type { FormState } from '../../../web/stale-form.js';
+import { InboxError, type URLChanges, type WebhookURL } from '../model.js';
+
+/** The settings as their form has them. */
+export function writeSettings(url: WebhookURL): URLSearchParams {
+  return new URLSearchParams({
+    label: url.label ?? '',
+    replyMode: url.replyMode,
+    syncTimeoutSeconds: String(url.syncTimeoutSeconds),
+    policy: url.policy,
+    orderBy: url.orderBy ?? '',
+    allowedPaths: url.allowedPaths.join('\n'),
+  });
+}
+
+/** What the settings form overwrites, with the values of `form` where it has them. */
+export function toSettingsState(url: WebhookURL, form?: URLSearchParams): FormState {
+  const saved = writeSettings(url);
+  const read = (name: string): string =>
+    (form?.get(name) ?? saved.get(name) ?? '').replaceAll('\r', '').trim();
+  return {
+    Label: read('label'),
+    'Allowed paths': read('allowedPaths'),
+    'Reply mode': read('replyMode'),
+    'Seconds that a sync sender waits': read('syncTimeoutSeconds'),
+    'Delivery policy': read('policy'),
+    'Ordering key': read('orderBy'),
+  };
+}
+
+export function toSecretState({ hasSigningSecret }: WebhookURL): FormState {
+  return { 'Signing secret': hasSigningSecret ? 'Saved' : 'None' };
+}
+
+/** A field that the form lacks stays as it is. The inbox checks the values. */
+export function readSettings(form: URLSearchParams): URLChanges {
+  const read = <Value>(name: string, convert: (text: string) => Value): Value | undefined => {
+    const text = form.get(name);
+    return text === null ? undefined : convert(text.trim());
+  };
+  return {
+    label: read('label', (text) => text || null),
+    replyMode: read('replyMode', (text) => choose('reply mode', text, ['async', 'sync'])),
+    syncTimeoutSeconds: read('syncTimeoutSeconds', Number),
+    policy: read('policy', (text) => choose('policy', text, ['any_answer', 'retry_until_2xx'])),
+    orderBy: read('orderBy', (text) => text || null),
+    allowedPaths: read('allowedPaths', (text) => text.split(/\s*\n\s*/).filter(Boolean)),
+  };
+}
+
+export function choose<const Choice extends string>(
+  subject: string,
+  given: string | null,
+  choices: readonly Choice[],
+): Choice {
+  const choice = choices.find((known) => known === given);
+  if (choice === undefined) throw new InboxError(`The ${subject} must be one of ${choices.join(', ')}.`);
+  return choice;
+}

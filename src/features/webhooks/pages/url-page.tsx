@@ -1,0 +1,196 @@
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Site } from '../../../http/site.js';
+import { OWNER_ID } from '../../../store/tables.js';
+import { Snippet } from '../../../web/dashboard/connect-guides.js';
+import { Moment } from '../../../web/dashboard/moment.js';
+import { NotForViewers } from '../../../web/session/sight.js';
+import { VisitorForm } from '../../../web/session/visitor-form.js';
+import type { Attachment, Hold } from '../forwarding/forwarding.js';
+import type { EventPage, WebhookURL } from '../model.js';
+import { PROVIDERS } from '../tools/sign.js';
+import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
+import { HeldKeys } from './held-keys.js';
+import { LiveHeading } from './live.js';
+import { ForwarderBadge } from './overview-page.js';
+import { linkToURL, WEBHOOKS_PATH } from './paths.js';
+
+export const PROVIDER_NAMES: Readonly<Record<(typeof PROVIDERS)[number], string>> = {
+  stripe: 'Stripe',
+  github: 'GitHub',
+  openai: 'OpenAI (Standard Webhooks)',
+  elevenlabs: 'ElevenLabs',
+  vapi: 'Vapi',
+  generic: 'Generic, never signed',
+};
+
+interface Props {
+  readonly site: Site;
+  readonly url: WebhookURL;
+  readonly attachment: Attachment | undefined;
+  /** Whether the ceilings of the URL's user let a token of theirs forward. */
+  readonly mayForward: boolean;
+  readonly holds: readonly Hold[];
+  readonly view: EventView;
+  readonly page: EventPage;
+  /** The test that was just refused. */
+  readonly typed: URLSearchParams | undefined;
+}
+
+export function URLPage({ site, url, attachment, mayForward, holds, view, page, typed }: Props): JSX.Element {
+  return (
+    <>
+      <a class="back" href={WEBHOOKS_PATH}>
+        ← Webhooks
+      </a>
+      <LiveHeading title={nameURL(url)} source={linkToView(view)} userID={url.userID} />
+      <p class="lead">
+        Port {url.port} · {url.replyMode} ·{' '}
+        {url.policy === 'any_answer'
+          ? 'retries for 5 minutes while the handler is unavailable'
+          : 'retries until a 2xx'}
+        <NotForViewers>
+          {' · '}
+          <a href={`${linkToURL(url.id)}/settings`}>Settings</a>
+        </NotForViewers>
+      </p>
+      <NotForViewers>
+        <section class="card" aria-labelledby="url-title">
+          <h2 id="url-title">URL</h2>
+          <Snippet subject="the URL" text={url.url} />
+          <small>
+            Whoever knows it can send events. What follows it is the path that your handler sees.
+            {site.isLoopback && ' No provider can reach it until the gateway has a public https URL.'}
+          </small>
+        </section>
+      </NotForViewers>
+      <Forwarder site={site} url={url} attachment={attachment} mayForward={mayForward} />
+      <NotForViewers>
+        <TestForm url={url} typed={typed} />
+      </NotForViewers>
+      <HeldKeys holds={holds} urls={[url]} />
+      <EventList view={view} page={page} />
+    </>
+  );
+}
+
+function Forwarder({
+  site,
+  url,
+  attachment,
+  mayForward,
+}: Pick<Props, 'site' | 'url' | 'attachment' | 'mayForward'>): JSX.Element {
+  // A shell would take the brackets of an IPv6 address for a pattern.
+  const origin = site.origin.includes('[') ? `"${site.origin}"` : site.origin;
+  return (
+    <section class="card" aria-label="Forwarder">
+      <div id="forwarder" data-live="">
+        <div class="row">
+          <h2>Forwarder</h2>
+          <ForwarderBadge url={url} />
+        </div>
+        {attachment ? (
+          <p>
+            {attachment.kind === 'gateway' ? 'The gateway itself' : <code>gatehouse forward</code>} has
+            delivered to port {attachment.port} since <Moment at={attachment.since} shows="minute" />.
+          </p>
+        ) : (
+          <p>Events are stored, and wait until a forwarder is attached.</p>
+        )}
+      </div>
+      {!mayForward && !attachment && (
+        <p class="notice">
+          No token of {url.userID} can attach one until an admin lets them reach <code>webhooks:forward</code>
+          , on the Users page.
+        </p>
+      )}
+      <NotForViewers>
+        <details open={!attachment && mayForward}>
+          <summary>How to attach one</summary>
+          <p class="muted">
+            Make a token on the gateway’s machine, or under <a href="/dashboard/agents">AI agents</a>:
+          </p>
+          <Snippet subject="the token command" text={writeTokenCommand(url.userID)} />
+          <p class="muted">Then run this where your handler is:</p>
+          <Snippet
+            subject="the forward command"
+            text={`GATEHOUSE_TOKEN=TOKEN gatehouse forward --url ${origin} --port ${url.port}`}
+          />
+        </details>
+      </NotForViewers>
+    </section>
+  );
+}
+
+/** A forwarder gets only the events of its token's user, and a token's name is never used twice. */
+function writeTokenCommand(userID: string): string {
+  const subject =
+    userID === OWNER_ID ? 'forwarder' : `forwarder-${userID.replaceAll('.', '-')} --user ${userID}`;
+  return `gatehouse tokens create ${subject} --allow webhooks:forward`;
+}
+
+function TestForm({ url, typed }: Pick<Props, 'url' | 'typed'>): JSX.Element {
+  return (
+    <section class="card" aria-labelledby="test-title">
+      <h2 id="test-title">Send a test</h2>
+      <VisitorForm action={`${linkToURL(url.id)}/test`}>
+        <div class="fields">
+          <label class="field">
+            Provider
+            <select name="provider">
+              {PROVIDERS.map((provider) => (
+                <option value={provider} selected={provider === typed?.get('provider')}>
+                  {PROVIDER_NAMES[provider]}
+                </option>
+              ))}
+            </select>
+          </label>
+          <label class="field">
+            Event type
+            <input
+              type="text"
+              name="type"
+              value={typed?.get('type') ?? ''}
+              placeholder="The provider’s usual one"
+              maxlength={80}
+              autocapitalize="none"
+            />
+          </label>
+          <label class="field">
+            Path
+            <input
+              type="text"
+              name="path"
+              value={typed?.get('path') ?? url.allowedPaths[0] ?? '/'}
+              maxlength={256}
+              autocapitalize="none"
+            />
+          </label>
+        </div>
+        <details open={Boolean(typed?.get('body'))}>
+          <summary>Use a body of your own</summary>
+          <label class="field">
+            Body
+            <textarea name="body" rows={5} spellcheck={false}>
+              {typed?.get('body')}
+            </textarea>
+          </label>
+        </details>
+        <div class="actions paging">
+          <button type="submit" class="primary">
+            Send
+          </button>
+        </div>
+        <p class="muted hint">
+          {url.hasSigningSecret ? (
+            'It is signed with the saved secret.'
+          ) : (
+            <>
+              It is unsigned until you{' '}
+              <a href={`${linkToURL(url.id)}/settings#secret`}>save a signing secret</a>.
+            </>
+          )}
+        </p>
+      </VisitorForm>
+    </section>
+  );
+}
