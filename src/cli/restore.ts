@@ -43,13 +43,15 @@ export async function restore(
   requireStopped(unlessFaulty(findCurrentDataDir) ?? dataDir);
 
   let carried: CarryOutcome = { kind: 'impossible', reason: 'you gave --undo-revocations' };
+  let replacedConfig: string | undefined;
   const keptDir = await restoreData(backup, dataDir, async ({ stagedDatabase, keptDir: folder }) => {
     if (!flags.undoRevocations) carried = carryRevocations(stagedDatabase, join(dataDir, DATABASE_FILE));
     // It may be mounted read-only, or belong to another user.
     if (!config || holds(configPath, config)) return;
     await rewriteConfigFile(configPath, (before) => {
-      if (before.length > 0 && !before.equals(config))
-        writeFileSync(join(folder, basename(configPath)), before, { mode: 0o600, flush: true });
+      if (before.length === 0 || before.equals(config)) return config;
+      replacedConfig = join(folder, basename(configPath));
+      writeFileSync(replacedConfig, before, { mode: 0o600, flush: true });
       return config;
     });
   });
@@ -60,6 +62,10 @@ export async function restore(
   if (keptDir)
     output.say(`What it replaced is in ${keptDir}, which is deleted after ${KEEP_COPIES_DAYS} days.`);
   reportAccess(backup, carried, output);
+  if (replacedConfig)
+    output.warn(
+      `warning: the config had been edited since the backup. Before you start the gateway, copy any "hide", "ask" or other restriction that you still want from ${replacedConfig}.`,
+    );
   if (backup.format < listMigrations().length)
     output.say(
       'The next command will upgrade this database. To go back, install the older release before that.',

@@ -86,7 +86,8 @@ test('restore refuses a running gateway, then keeps a revocation that a crash le
   // The revocation is left in the write-ahead log, and the config no longer loads.
   await gateway.stop('SIGKILL');
   writeFileSync(join(gateway.dir, 'gatehouse.json'), '{ broken');
-  const { stdout } = await gateway.run('restore', file);
+  const { stdout, stderr } = await gateway.run('restore', file);
+  expect(stderr).toContain('the config had been edited since the backup');
   await gateway.start();
   expect(await statusOf(gateway, token)).toBe(401);
 
