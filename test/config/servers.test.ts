@@ -128,13 +128,13 @@ test.each([
     ['long-enough', 'tiger'],
   ],
   [{ env: { A: '/k9XbQ2mZr8Lw0Tn5Yc7Vd1Hs3' } }, ['/k9XbQ2mZr8Lw0Tn5Yc7Vd1Hs3']],
-  [{ args: ['--id=${ACCOUNT}', '${HOME}/notes', '${dataDir}'] }, ['from-outside']],
+  [{ args: ['--id=${LICENSE}', '--org=${ORG}', '${HOME}/notes', '${dataDir}'] }, ['from-outside']],
   [{ args: ['--api-key', 'first', '--token=a b&c', '--no-auth', 'plain'] }, ['first', 'a b&c']],
   [{ args: ['postgres://me:hunter2@db/x', 'https://a.test/?a=1&key=abcd&b=2'] }, ['hunter2', 'abcd']],
   [{ args: ['--header', 'Authorization: Bearer abc.def', '{"apiKey":"inner"}'] }, ['abc.def', 'inner']],
   [{ args: ['-y', '@scope/server-name', 'ghp_0123456789abcdef'] }, ['ghp_0123456789abcdef']],
 ])('it finds the secrets in %j', (entry, secrets) => {
-  const { server } = loadEntry({ command: 'x', ...entry }, { ACCOUNT: 'from-outside' });
+  const { server } = loadEntry({ command: 'x', ...entry }, { LICENSE: 'from-outside', ORG: 'acme-corp' });
 
   expect(server).toHaveProperty('secrets', secrets);
 });

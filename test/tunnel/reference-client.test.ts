@@ -57,7 +57,8 @@ test.for([
 ])(
   'the low-level server of %s is discovered, announces a new tool, and is refused bad roles',
   async ([, Server]) => {
-    const gateway = await setupInProcessGateway({ config: NO_SERVERS });
+    const config = { mcpServers: { notes: { type: 'tunnel', pin: 'warn' } } };
+    const gateway = await setupInProcessGateway({ config });
     const client = createClient(gateway, await gateway.createToken());
     const options = { url: gateway.origin, token: await addTunnel(gateway) };
     await expect(serve(createServer(Server, 1), { ...options, roles: { all: [] } })).rejects.toThrow(

@@ -147,9 +147,9 @@ test('a reload keeps the pins and is audited, and removing the server drops all 
   await expect.poll(() => gateway.stdout).toContain('was removed');
   for (const table of ['pins', 'pinnedServers', 'allowances'] as const)
     expect(await store.db.selectFrom(table).selectAll().execute()).toStrictEqual([]);
-  expect(await store.db.selectFrom('grants').select('askRules').execute()).toStrictEqual([
-    { askRules: '[]' },
-  ]);
+  // The grant allows everything, so without its ask rule it would reach the next server unasked.
+  const kept = await store.db.selectFrom('grants').select('askRules').executeTakeFirst();
+  expect(JSON.parse(kept.askRules)).toMatchObject([{ kind: 'glob', server: 'fx', glob: '*' }]);
 
   gateway.writeConfig(changed);
   await expect.poll(owner.names).toStrictEqual(['edit']);
