@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.js';
-import { findExposures } from '../config/find-exposures.js';
-import { SSO_CALLBACK_PATH } from '../config/read-sso.js';
+import { findExposures } from '../config/exposures.js';
+import { SSO_CALLBACK_PATH } from '../config/sso.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Site } from '../http/site.js';
 import type { Output } from '../platform/output.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ServerConfig, ServerEntry } from '../config/config.js';
-import { connectionOf } from '../config/connection-of.js';
+import { connectionOf } from '../config/reloading.js';
 import { nameOf, type Server } from '../gateway/section.js';
 import type { Upstream } from '../upstreams/upstream.js';
 

@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { recordEvent } from '../audit/entries.js';
 import type { Services } from '../auth/services.js';
 import type { Config, ServerEntry } from '../config/config.js';
-import { findExposures } from '../config/find-exposures.js';
-import { holdBackLoosening } from '../config/hold-back-loosening.js';
-import { isTOML } from '../config/read-config-file.js';
-import { maskQuery, showSpec } from '../config/show-address.js';
-import { REST_MS, watchConfig } from '../config/watch-config.js';
+import { findExposures } from '../config/exposures.js';
+import { isTOML } from '../config/file/config-file.js';
+import { REST_MS, watchConfig } from '../config/file/watcher.js';
+import { deferLoosening } from '../config/reloading.js';
+import { maskQuery, showSpec } from '../config/secrets.js';
 import type { Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { hideSecrets, printable } from '../platform/text.js';
@@ -107,7 +107,7 @@ export function reloadOnSave({ config, roster, services }: ReloadOptions): () =>
     }
     latest = next;
     const isInDoubt = mayBePartial(applied, next);
-    const entries = holdBackLoosening(inForce, next.servers, isInDoubt);
+    const entries = deferLoosening(inForce, next.servers, isInDoubt);
     waiting = isDeepStrictEqual(entries, next.servers) ? undefined : next;
     await reconfigure(entries, waiting && isInDoubt ? undefined : next);
     for (const detail of describeRestart(config, next)) await report('deferred', null, detail);

@@ -1,6 +1,6 @@
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
-import { dropNoServerWarning } from '../config/read-servers.js';
+import { dropNoServerWarning } from '../config/servers/list.js';
 import { createEdge } from '../endpoint/create-edge.js';
 import type { Metrics } from '../features/metrics/start-metrics.js';
 import { createConnectRoute } from '../features/tunnel/connect-route.js';

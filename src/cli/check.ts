@@ -9,10 +9,10 @@ import type {
   ServerEntry,
   StdioServerConfig,
 } from '../config/config.js';
-import { findExposures } from '../config/find-exposures.js';
-import { dropNoServerWarning } from '../config/read-servers.js';
-import { SSO_CALLBACK_PATH } from '../config/read-sso.js';
-import { maskQuery, showSpec } from '../config/show-address.js';
+import { findExposures } from '../config/exposures.js';
+import { maskQuery, showSpec } from '../config/secrets.js';
+import { dropNoServerWarning } from '../config/servers/list.js';
+import { SSO_CALLBACK_PATH } from '../config/sso.js';
 import type { Output } from '../platform/output.js';
 import { hideSecrets, plural, quote } from '../platform/text.js';
 import { describeDatabase } from '../store/database-url.js';

@@ -1,5 +1,5 @@
 import type { Config } from '../config/config.js';
-import { dropNoServerWarning } from '../config/read-servers.js';
+import { dropNoServerWarning } from '../config/servers/list.js';
 import { addTunnels } from '../features/tunnel/add-tunnels.js';
 import { listTunnels } from '../features/tunnel/tunnel-store.js';
 import { loadPins } from '../gateway/pins/pin-records.js';

@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import type { ConfigFlags } from '../config/load-config.js';
+import type { ConfigFlags } from '../config/loader.js';
 import { messageOf, OperatorError } from '../platform/operator-error.js';
 import { createOutput } from '../platform/output.js';
 import { printable } from '../platform/text.js';
@@ -19,7 +19,7 @@ export async function run(argv: readonly string[]): Promise<number> {
       if (commandLine?.length === 0)
         throw new OperatorError('give a command after "--", or leave "--" out.', 2);
       const options = this.optsWithGlobals<ConfigFlags>();
-      const { loadConfig, loadStoreConfig } = await import('../config/load-config.js');
+      const { loadConfig, loadStoreConfig } = await import('../config/loader.js');
       const isServe = this.name() === 'serve';
       const source = {
         flags: options,

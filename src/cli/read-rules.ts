@@ -1,7 +1,7 @@
 import { BUILT_IN_ROLES, type Rule, tryParseRule } from '../access/grants/rules.js';
 import type { Config } from '../config/config.js';
-import { assumeTerms } from '../config/default-terms.js';
-import { WEBHOOK_ROLES, WEBHOOKS_SERVER } from '../config/webhooks.js';
+import { WEBHOOK_ROLES, WEBHOOKS_SERVER } from '../config/schema/webhooks.js';
+import { withServerDefaults } from '../config/servers/defaults.js';
 import { listTunnels } from '../features/tunnel/tunnel-store.js';
 import { Restrictions } from '../gateway/restrictions.js';
 import { listUpstreamRecords, type UpstreamRecord } from '../gateway/upstream-records.js';
@@ -74,7 +74,7 @@ export function readRules(
         );
       }
     } else if (purpose === 'ask') {
-      const terms = entry && !('cause' in entry) ? entry : assumeTerms(rule.server, claims?.prefix);
+      const terms = entry && !('cause' in entry) ? entry : withServerDefaults(rule.server, claims?.prefix);
       const restrictions = listing && new Restrictions(terms, listing);
       if (restrictions && !restrictions.matchesAnything(rule.glob)) {
         const outcome = restrictions.explainUnmatched(rule.glob, 'held for approval');

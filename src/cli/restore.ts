@@ -1,15 +1,10 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type CarryOutcome, carryRevocations } from '../auth/carry-revocations.js';
-import { rewriteConfigFile } from '../config/edit/edit-config-file.js';
-import {
-  type ConfigFlags,
-  type LoadConfigOptions,
-  locateConfig,
-  locateDataDir,
-} from '../config/load-config.js';
-import { isTOML, parseConfigText, readConfigFile } from '../config/read-config-file.js';
-import { decodeText, explainUnreadable } from '../config/read-text.js';
+import { rewriteConfigFile } from '../config/edit/file-editor.js';
+import { isTOML, parseConfigText, readConfigFile } from '../config/file/config-file.js';
+import { decodeText, explainUnreadable } from '../config/file/text.js';
+import { type ConfigFlags, type LoadConfigOptions, locateConfig, locateDataDir } from '../config/loader.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createOutput, type Output } from '../platform/output.js';
 import { type Backup, explainNewerBackup, readBackup } from '../store/backup/backup-file.js';

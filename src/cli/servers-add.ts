@@ -1,10 +1,10 @@
 import type { Config } from '../config/config.js';
-import { anchorPaths } from '../config/edit/anchor-paths.js';
-import { addEntry } from '../config/edit/config-draft.js';
-import { editConfigFile } from '../config/edit/edit-config-file.js';
-import { vetEntry } from '../config/edit/vet-entry.js';
-import { findSources } from '../config/find-sources.js';
+import { addEntry } from '../config/edit/draft.js';
+import { checkEntry } from '../config/edit/entry-check.js';
+import { editConfigFile } from '../config/edit/file-editor.js';
+import { anchorPaths } from '../config/edit/relative-paths.js';
 import { projectDir } from '../config/paths.js';
+import { findSources } from '../config/servers/sources.js';
 import type { Table } from '../config/table.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -26,7 +26,7 @@ export async function add(config: Config, options: AddOptions, output: Output, t
   const variables = { env: process.env, projectDir: projectDir(config.path), dataDir: config.dataDir };
   const built = buildEntry(options);
   const entry = cwd === variables.projectDir ? built : anchorPaths(built, cwd, { alwaysRunsThere: false });
-  const verdict = vetEntry(name, entry, variables);
+  const verdict = checkEntry(name, entry, variables);
   if (verdict.kind === 'faulty') throw new OperatorError(`cannot add ${quote(name)}: ${verdict.problem}`, 2);
   if ((await listTunnelNames(config)).has(name)) {
     throw new OperatorError(

@@ -1,14 +1,14 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
+import { listProjectFiles, listUserFiles } from '../config/clients/files.js';
+import { readImportCandidates } from '../config/clients/import-candidates.js';
+import { type ImportResult, importCandidate } from '../config/clients/importer.js';
 import type { Config } from '../config/config.js';
-import type { ConfigDraft } from '../config/edit/config-draft.js';
-import { editConfigFile } from '../config/edit/edit-config-file.js';
-import { findAllSources } from '../config/find-sources.js';
-import { listProjectFiles, listUserFiles } from '../config/import/list-client-files.js';
-import { readOffers } from '../config/import/read-offers.js';
-import { type Outcome, takeOffer } from '../config/import/take-offer.js';
+import type { ConfigDraft } from '../config/edit/draft.js';
+import { editConfigFile } from '../config/edit/file-editor.js';
 import { expandHome, projectDir } from '../config/paths.js';
+import { findAllSources } from '../config/servers/sources.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
@@ -43,7 +43,7 @@ export async function importServers(
         return [
           {
             file,
-            offers: readOffers(file, {
+            offers: readImportCandidates(file, {
               isUserFile: userFiles.includes(file),
               destination,
               env,
@@ -81,7 +81,7 @@ export async function importServers(
     for (const { file, offers } of found) {
       lines.push(file);
       for (const offer of offers) {
-        const outcome = spareTunnels(draft, takeOffer({ original, draft }, offer, gateway), tunnels);
+        const outcome = spareTunnels(draft, importCandidate({ original, draft }, offer, gateway), tunnels);
         draft = outcome.draft;
         if (outcome.isImported) imported++;
         lines.push(
@@ -99,7 +99,11 @@ export async function importServers(
 }
 
 /** Undoes an import that took a tunnel's name, and with it the rules that name that tunnel. */
-function spareTunnels(before: ConfigDraft, outcome: Outcome, tunnels: ReadonlySet<string>): Outcome {
+function spareTunnels(
+  before: ConfigDraft,
+  outcome: ImportResult,
+  tunnels: ReadonlySet<string>,
+): ImportResult {
   const namesIn = ({ root, path }: ConfigDraft) => findAllSources(root, path).map(({ name }) => name);
   const present = new Set(namesIn(before));
   const taken = namesIn(outcome.draft).find((name) => tunnels.has(name) && !present.has(name));

@@ -1,9 +1,9 @@
 import { dropServerRules } from '../access/grants/server-rules.js';
 import { listGroupCeilings, listUsers } from '../access/users/user-store.js';
 import type { Config } from '../config/config.js';
-import { removeEntry } from '../config/edit/config-draft.js';
-import { editConfigFile } from '../config/edit/edit-config-file.js';
-import { findSources } from '../config/find-sources.js';
+import { removeEntry } from '../config/edit/draft.js';
+import { editConfigFile } from '../config/edit/file-editor.js';
+import { findSources } from '../config/servers/sources.js';
 import { isOfOtherType } from '../features/tunnel/tunnel-names.js';
 import { findTunnel } from '../features/tunnel/tunnel-store.js';
 import { dropPins } from '../gateway/pins/pin-store.js';

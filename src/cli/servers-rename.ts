@@ -1,11 +1,11 @@
 import { moveServer } from '../app/identities/move-server.js';
 import { describeRename } from '../app/identities/sync-identities.js';
 import { recordEvent } from '../audit/entries.js';
-import { createRuleReader } from '../config/client-rules/client-rules.js';
+import { createRuleReader } from '../config/clients/restrictions.js';
 import type { Config } from '../config/config.js';
-import { type ConfigDraft, renameEntry } from '../config/edit/config-draft.js';
-import { editConfigFile } from '../config/edit/edit-config-file.js';
-import { findSources, type ServerSource } from '../config/find-sources.js';
+import { type ConfigDraft, renameEntry } from '../config/edit/draft.js';
+import { editConfigFile } from '../config/edit/file-editor.js';
+import { findSources, type ServerSource } from '../config/servers/sources.js';
 import { findValue } from '../config/table.js';
 import { forgetServer } from '../features/tunnel/forget-server.js';
 import { findTunnel } from '../features/tunnel/tunnel-store.js';

@@ -1,8 +1,9 @@
+// These types describe a config after it has been read. The keys that they come from are declared in schema/.
 import type { LogFormat } from '../platform/output.js';
-import type { EntryTargets } from './entry-targets.js';
-import type { Limits } from './limits.js';
-import type { SSOConfig } from './read-sso.js';
-import type { WebhooksConfig } from './webhooks.js';
+import type { Limits } from './schema/limits.js';
+import type { WebhooksConfig } from './schema/webhooks.js';
+import type { EntryTargets } from './servers/targets.js';
+import type { SSOConfig } from './sso.js';
 
 /** Everything that flags, the environment and the config file say, validated and with defaults applied. */
 export interface Config {

@@ -1,3 +1,4 @@
+// This module locates the home, project and data folders.
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';

@@ -1,8 +1,8 @@
-import { ConfigFault, type Warn } from './config-fault.js';
-import { DEFAULT_LIMITS, type Limits } from './limits.js';
-import { reportNearMisses } from './report-near-misses.js';
+import { ConfigFault, type Warn } from './faults.js';
+import { DEFAULT_LIMITS, type Limits } from './schema/limits.js';
+import { fields, MAX_TIMER_MS, table, validate, wholeNumber } from './schema/values.js';
 import type { Table } from './table.js';
-import { fields, MAX_TIMER_MS, table, validate, wholeNumber } from './validate.js';
+import { reportNearMisses } from './unknown-keys.js';
 
 const bytes = wholeNumber(1, 256 * 1024 * 1024);
 const count = wholeNumber(1, 1_000_000_000);

@@ -1,22 +1,22 @@
 import { z } from 'zod';
 import type { UpstreamOAuthConfig } from './config.js';
-import { ConfigFault, type Warn } from './config-fault.js';
-import { braceBareVariable, expandVariables, type Variables } from './expand-variables.js';
+import { ConfigFault, type Warn } from './faults.js';
+import { fields, listOf, looseText, text, trueOrFalse, validate } from './schema/values.js';
 import { findValue, isTable, type KeyPath, type Table } from './table.js';
-import { fields, listOf, text, toggle, validate, word } from './validate.js';
+import { braceBareVariable, expandVariables, type Variables } from './variables.js';
 
 export const OAUTH_KEYS: readonly string[] = ['oauth', 'auth', 'scopes', 'authProviderType'];
 
 const scopeList = z.union([text, listOf(text)], 'must be a list of scopes, such as ["read", "write"]');
 
 const SHAPE = {
-  enabled: toggle,
-  clientId: word,
-  client_id: word,
-  CLIENT_ID: word,
-  clientSecret: word,
-  client_secret: word,
-  CLIENT_SECRET: word,
+  enabled: trueOrFalse,
+  clientId: looseText,
+  client_id: looseText,
+  CLIENT_ID: looseText,
+  clientSecret: looseText,
+  client_secret: looseText,
+  CLIENT_SECRET: looseText,
   scopes: scopeList,
   scope: scopeList,
 };

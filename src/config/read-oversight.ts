@@ -1,10 +1,9 @@
 import type { Config } from './config.js';
-import { ConfigFault, type Warn } from './config-fault.js';
-import { expandVariables, type Variables } from './expand-variables.js';
-import { reportNearMisses } from './report-near-misses.js';
+import { ConfigFault, type Warn } from './faults.js';
+import { fields, table, text, trueOrFalse, validate } from './schema/values.js';
 import type { Table } from './table.js';
-import { refuseUnknownRestrictions } from './unknown-restrictions.js';
-import { fields, table, text, toggle, validate } from './validate.js';
+import { refuseUnknownRestrictions, reportNearMisses } from './unknown-keys.js';
+import { expandVariables, type Variables } from './variables.js';
 
 /** What the trail keeps, and where notices go. */
 export function readOversight(
@@ -15,7 +14,7 @@ export function readOversight(
   const audit = validate(table, root.get('audit') ?? new Map(), ['audit']);
   reportNearMisses(audit, { restricting: [], others: ['bodies'] }, ['audit'], warn);
   refuseUnknownRestrictions(audit, ['bodies'], ['audit']);
-  const { bodies = false } = validate(fields({ bodies: toggle }), audit, ['audit']);
+  const { bodies = false } = validate(fields({ bodies: trueOrFalse }), audit, ['audit']);
   return { audit: { bodies }, notify: readNotify(root, variables) };
 }
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { CommonServerConfig } from './config.js';
+import { listOf, nonEmptyText, tableOf, text, validate } from './schema/values.js';
 import type { KeyPath, Table } from './table.js';
-import { filledText, listOf, tableOf, text, validate } from './validate.js';
 
 const roleName = text
   .regex(/^[\w-]+$/, 'is not a role name; use letters, digits, _ and -')
@@ -12,7 +12,7 @@ const family = z.string().regex(/^(tools|prompts|resources)$/, 'must be "tools",
 /** A bare list is for tools alone, so that a glob written for them never opens a prompt or a resource. */
 const role = z.preprocess(
   (value) => (Array.isArray(value) ? new Map([['tools', value]]) : value),
-  z.map(family, listOf(filledText), 'must be a list, such as ["list_*"], or an object of such lists'),
+  z.map(family, listOf(nonEmptyText), 'must be a list, such as ["list_*"], or an object of such lists'),
 );
 
 export function readRoles(entry: Table, path: KeyPath): Pick<CommonServerConfig, 'roles' | 'itemRoles'> {

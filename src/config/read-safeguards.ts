@@ -1,10 +1,10 @@
 import { escapeGlob } from '../platform/glob.js';
 import type { CommonServerConfig } from './config.js';
+import { fields, listOf, nonEmptyText, oneOf, validate } from './schema/values.js';
 import { isTable, type KeyPath, type Table } from './table.js';
-import { fields, filledText, listOf, oneOf, validate } from './validate.js';
 
 // Taken as a glob, a misspelt `@writes` would match nothing, and so hold nothing.
-const askPattern = filledText.refine(
+const askPattern = nonEmptyText.refine(
   (pattern) => !pattern.startsWith('@') || pattern === '@writes',
   'the only word after "@" is "@writes"; for a tool whose name starts with "@", put a backslash first',
 );

@@ -1,7 +1,7 @@
-import { ConfigFault } from './config-fault.js';
-import { URL_KEYS } from './read-http-server.js';
+import { ConfigFault } from './faults.js';
+import { fields, text, validate } from './schema/values.js';
+import { URL_KEYS } from './servers/http.js';
 import type { KeyPath, Table } from './table.js';
-import { fields, text, validate } from './validate.js';
 
 export type ServerType = 'stdio' | 'http' | 'sse' | 'atc' | 'openapi' | 'tunnel';
 

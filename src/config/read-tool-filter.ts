@@ -1,8 +1,8 @@
 import { escapeGlob } from '../platform/glob.js';
 import type { CommonServerConfig } from './config.js';
-import { ConfigFault } from './config-fault.js';
+import { ConfigFault } from './faults.js';
+import { listOf, nonEmptyText, validate } from './schema/values.js';
 import { findValue, isTable, type KeyPath, type Table } from './table.js';
-import { filledText, listOf, validate } from './validate.js';
 
 const DENY_KEYS = ['excludeTools', 'disabledTools', 'disabled_tools', 'disallowedTools', 'blockedTools'];
 const ALLOW_KEYS = ['includeTools', 'enabledTools', 'enabled_tools', 'allowedTools', 'tools'];
@@ -12,7 +12,7 @@ export const TOOL_FILTER_KEYS: readonly string[] = ['hide', 'only', ...DENY_KEYS
 /** Merges our globs with other programs' lists, which hold exact names. */
 export function readToolFilter(entry: Table, path: KeyPath): Pick<CommonServerConfig, 'hide' | 'only'> {
   function readGlobs(key: string): string[] {
-    const names = validate(listOf(filledText), entry.get(key) ?? [], [...path, key]);
+    const names = validate(listOf(nonEmptyText), entry.get(key) ?? [], [...path, key]);
     if (key === 'hide' || key === 'only') return names;
     // In Copilot's `tools`, a lone star stands for every tool.
     return names.map((name) => (key === 'tools' && name === '*' ? name : escapeGlob(name)));

@@ -1,3 +1,5 @@
+// A table is an object of the config file, as the JSON and TOML parsers return it.
+
 /** An object from the file. A plain one would reorder keys that look like numbers, and mishandle `__proto__`. */
 export type Table = ReadonlyMap<string, unknown>;
 
@@ -22,4 +24,14 @@ export function mapStrings(value: unknown, change: (text: string) => string): un
 export function toPlain(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(toPlain);
   return isTable(value) ? Object.fromEntries([...value].map(([key, item]) => [key, toPlain(item)])) : value;
+}
+
+/** JSON that is the same in whatever order the keys of a config's tables and objects were written. */
+export function toSortedJSON(value: unknown): string {
+  return JSON.stringify(value, (_key, item) => {
+    if (typeof item === 'bigint') return String(item);
+    if (typeof item !== 'object' || item === null || Array.isArray(item)) return item;
+    const entries = item instanceof Map ? [...item] : Object.entries(item);
+    return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
 }

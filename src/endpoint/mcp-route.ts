@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { type Grant, shareOf } from '../access/grants/grant.js';
 import { findBearerToken } from '../auth/bearer-check.js';
 import { buildChallenge } from '../auth/metadata.js';
-import type { Limits } from '../config/limits.js';
+import type { Limits } from '../config/schema/limits.js';
 import type { Connections } from '../http/connections.js';
 import type { Guards } from '../http/guards.js';
 import { ClientGone, NoRoom, readBody } from '../http/read-body.js';

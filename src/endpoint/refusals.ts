@@ -1,4 +1,4 @@
-import type { Limits } from '../config/limits.js';
+import type { Limits } from '../config/schema/limits.js';
 import type { ClientMessage } from '../mcp/parse-message.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';

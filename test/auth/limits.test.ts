@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/config/load-config.js';
+import { loadConfig } from '../../src/config/loader.js';
 import { setupFolder, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { postForm, send } from '../harness/http.js';
 import {

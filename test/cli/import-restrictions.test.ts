@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/config/load-config.js';
+import { loadConfig } from '../../src/config/loader.js';
 import { connect } from '../harness/full.js';
 import { createFolder, fixture, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
 

@@ -1,8 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { listUserFiles } from '../../src/config/import/list-client-files.js';
-import { loadConfig } from '../../src/config/load-config.js';
+import { listUserFiles } from '../../src/config/clients/files.js';
+import { loadConfig } from '../../src/config/loader.js';
 import * as samples from '../config/client-samples.js';
 import { createFolder, MAIN, setupFolder } from '../harness/gateway.js';
 

@@ -2,8 +2,8 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync 
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { addEntry, createDraft, removeEntry } from '../../src/config/edit/config-draft.js';
-import { editConfigFile } from '../../src/config/edit/edit-config-file.js';
+import { addEntry, createDraft, removeEntry } from '../../src/config/edit/draft.js';
+import { editConfigFile } from '../../src/config/edit/file-editor.js';
 import { setupFolder } from './setup-folder.js';
 
 const ENTRY = new Map([['command', 'x']]);

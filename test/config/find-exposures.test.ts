@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findExposures } from '../../src/config/find-exposures.js';
+import { findExposures } from '../../src/config/exposures.js';
 import { loadEntry, setupFolder } from './setup-folder.js';
 
 test.each([

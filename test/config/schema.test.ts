@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { DEFAULT_LIMITS } from '../../src/config/limits.js';
-import { TOP_LEVEL_KEYS } from '../../src/config/load-config.js';
-import { SERVER_KEYS } from '../../src/config/read-server.js';
+import { TOP_LEVEL_KEYS } from '../../src/config/loader.js';
+import { DEFAULT_LIMITS } from '../../src/config/schema/limits.js';
+import { SERVER_KEYS } from '../../src/config/servers/entry.js';
 import * as samples from './client-samples.js';
 import { setupFolder } from './setup-folder.js';
 

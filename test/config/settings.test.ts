@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { DEFAULT_LIMITS } from '../../src/config/limits.js';
+import { DEFAULT_LIMITS } from '../../src/config/schema/limits.js';
 import { setupFolder } from './setup-folder.js';
 
 test('it gives the defaults and creates nothing when there is no config', () => {

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { type LoadConfigOptions, loadConfig } from '../../src/config/load-config.js';
+import { type LoadConfigOptions, loadConfig } from '../../src/config/loader.js';
 import { OperatorError } from '../../src/platform/operator-error.js';
 
 /** A project folder with these files, and a home beside it. Anything but text or bytes is written as JSON. */

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { check } from '../../src/cli/check.js';
-import { SSO_KEYS } from '../../src/config/read-sso.js';
+import { SSO_KEYS } from '../../src/config/sso.js';
 import { createOutput } from '../../src/platform/output.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { setupFolder } from './setup-folder.js';

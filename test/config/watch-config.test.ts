@@ -1,7 +1,7 @@
 import { renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { watchConfig } from '../../src/config/watch-config.js';
+import { watchConfig } from '../../src/config/file/watcher.js';
 import { setupFolder } from './setup-folder.js';
 
 const naming = (name: string, entry = {}) =>

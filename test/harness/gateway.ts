@@ -132,7 +132,7 @@ export async function setupInProcessGateway({
   options = {},
 } = {}) {
   const [{ loadConfig }, { createOutput }, { startServer }] = await Promise.all([
-    import('../../src/config/load-config.js'),
+    import('../../src/config/loader.js'),
     import('../../src/platform/output.js'),
     import('../../src/app/start-server.js'),
   ]);

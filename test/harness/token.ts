@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 export async function createToken({ dir, env }, allow: string[], name: string) {
   const [{ create }, { loadConfig }, { createOutput }] = await Promise.all([
     import('../../src/cli/tokens.js'),
-    import('../../src/config/load-config.js'),
+    import('../../src/config/loader.js'),
     import('../../src/platform/output.js'),
   ]);
   // A gateway in this process must first finish its transaction, since SQLite would wait for it by blocking.

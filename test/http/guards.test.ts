@@ -1,7 +1,7 @@
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadConfig } from '../../src/config/load-config.js';
+import { loadConfig } from '../../src/config/loader.js';
 import { listenOn } from '../../src/http/listen-on.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { createOutput } from '../../src/platform/output.js';

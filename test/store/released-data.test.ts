@@ -3,7 +3,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { loadConfig } from '../../src/config/load-config.js';
+import { loadConfig } from '../../src/config/loader.js';
 import { openKeyring } from '../../src/store/keyring.js';
 import { findCredentials } from '../../src/upstreams/http/oauth/credential-store.js';
 import { createTestClock } from '../harness/clock.js';

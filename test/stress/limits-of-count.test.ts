@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { DEFAULT_LIMITS } from '../../src/config/limits.js';
+import { DEFAULT_LIMITS } from '../../src/config/schema/limits.js';
 import { DAY, setupAuth } from '../auth/setup-auth.js';
 import { ABLE, askTool, connect, converse, FORM, fullFixture, textOf } from '../harness/full.js';
 import { fixture } from '../harness/gateway.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DEFAULT_LIMITS } from '../../src/config/limits.js';
+import { DEFAULT_LIMITS } from '../../src/config/schema/limits.js';
 import { fullFixture } from '../harness/full.js';
 import { fixture } from '../harness/gateway.js';
 import { send } from '../harness/http.js';

@@ -9,7 +9,7 @@ import { login } from '../../src/cli/login.js';
 import * as servers from '../../src/cli/servers-remove.js';
 import * as tokens from '../../src/cli/tokens.js';
 import * as users from '../../src/cli/users.js';
-import { loadConfig } from '../../src/config/load-config.js';
+import { loadConfig } from '../../src/config/loader.js';
 import { createOutput } from '../../src/platform/output.js';
 import { postForm } from '../harness/http.js';
 import { cookiesOf, sessionHeaders } from '../harness/owner.js';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { WEBHOOK_KEYS } from '../../src/config/read-webhooks.js';
-import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/webhooks.js';
+import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/schema/webhooks.js';
+import { WEBHOOK_KEYS } from '../../src/config/servers/webhooks.js';
 import { setupFolder as setupConfig } from '../config/setup-folder.js';
 import { fixture, ROOT, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';

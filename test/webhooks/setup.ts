@@ -1,7 +1,7 @@
 import { request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/webhooks.js';
+import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/schema/webhooks.js';
 import { openInbox } from '../../src/features/webhooks/open-inbox.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openKeyring } from '../../src/store/keyring.js';

@@ -1,5 +1,5 @@
 import type { Config } from '../../config/config.js';
-import { findExposures } from '../../config/find-exposures.js';
+import { findExposures } from '../../config/exposures.js';
 import { plural, quote } from '../../platform/text.js';
 import type { Serving } from '../../store/settings.js';
 import { type Finding, fault, ok, warning } from './finding.js';

@@ -1,4 +1,4 @@
-import { DEFAULT_TERMS } from '../../config/default-terms.js';
+import { SERVER_DEFAULTS } from '../../config/servers/defaults.js';
 import { describeChanges, showName } from '../../gateway/pins/describe-changes.js';
 import type { PinChange } from '../../gateway/pins/pin-store.js';
 import { findTreatment } from '../../gateway/pins/pins.js';
@@ -13,7 +13,7 @@ export function checkPins(servers: readonly ExaminedServer[], recorded: readonly
       ...new Set([...unaccepted, ...waiting.filter(({ grantID }) => grantID).map(({ tool }) => tool)]),
     ];
     if (names.length === 0) return [];
-    const { pin: mode } = entry !== undefined && 'pin' in entry ? entry : DEFAULT_TERMS;
+    const { pin: mode } = entry !== undefined && 'pin' in entry ? entry : SERVER_DEFAULTS;
     const isHeld = mode !== 'warn' && names.some((tool) => findTreatment(mode, pins, tool) === 'held');
     const isUnseen = unaccepted.some((tool) => !waiting.some((change) => change.tool === tool));
     const fix =

@@ -1,5 +1,5 @@
 import type { Config } from '../../config/config.js';
-import { SSO_CALLBACK_PATH } from '../../config/read-sso.js';
+import { SSO_CALLBACK_PATH } from '../../config/sso.js';
 import type { Clock } from '../../platform/clock.js';
 import { type Finding, fault, ok } from './finding.js';
 import { probe } from './probe.js';

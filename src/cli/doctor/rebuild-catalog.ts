@@ -1,5 +1,5 @@
 import type { CommonServerConfig, ServerEntry } from '../../config/config.js';
-import { DEFAULT_TERMS } from '../../config/default-terms.js';
+import { SERVER_DEFAULTS } from '../../config/servers/defaults.js';
 import { buildEntries } from '../../gateway/build-entries.js';
 import { type Entries, NO_ENTRIES } from '../../gateway/entries.js';
 import { ExposedNames } from '../../gateway/exposed-names.js';
@@ -55,7 +55,7 @@ function assumeConfig({ name, claims }: UpstreamRecord): CommonServerConfig {
     name,
     prefix,
     timeoutMs: 0,
-    ...DEFAULT_TERMS,
+    ...SERVER_DEFAULTS,
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Limits } from '../../config/limits.js';
+import type { Limits } from '../../config/schema/limits.js';
 import { Cancellation } from '../../mcp/cancellation.js';
 import { type ClientMessage, type ClientRequest, parsePost } from '../../mcp/parse-message.js';
 import { type RawJSON, readString } from '../../mcp/raw-json.js';

@@ -1,4 +1,4 @@
-import type { Limits } from '../../config/limits.js';
+import type { Limits } from '../../config/schema/limits.js';
 import type { Clock } from '../../platform/clock.js';
 import type { ClientPipe } from './client-pipe.js';
 import type { Link } from './link.js';

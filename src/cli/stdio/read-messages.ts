@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { Limits } from '../../config/limits.js';
+import type { Limits } from '../../config/schema/limits.js';
 import { createLineReader } from '../../mcp/line-reader.js';
 import { type Members, type RawJSON, readString } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
+import { pointsAtGateway } from '../../config/clients/gateway-entry.js';
 import type { Config, ServerEntry } from '../../config/config.js';
-import { pointsAtGateway } from '../../config/import/points-at-gateway.js';
 import { IMPLEMENTATION } from '../../mcp/protocol.js';
 import { OperatorError } from '../../platform/operator-error.js';
 

@@ -3,7 +3,7 @@ import { setSuspension } from '../../access/users/suspension.js';
 import type { User } from '../../access/users/user.js';
 import { addUser, findUser, requireUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
-import type { SSOConfig } from '../../config/read-sso.js';
+import type { SSOConfig } from '../../config/sso.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createID } from '../../platform/secrets.js';
 import { printable } from '../../platform/text.js';

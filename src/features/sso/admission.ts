@@ -1,4 +1,4 @@
-import type { SSOConfig } from '../../config/read-sso.js';
+import type { SSOConfig } from '../../config/sso.js';
 import type { Person } from './person.js';
 
 /** Why the config does not let this person in, in words for them and for the trail. Undefined if it does. */

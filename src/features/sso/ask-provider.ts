@@ -1,4 +1,4 @@
-import type { SSOConfig } from '../../config/read-sso.js';
+import type { SSOConfig } from '../../config/sso.js';
 import type { Trust } from '../../platform/address-guard.js';
 import type { Clock } from '../../platform/clock.js';
 import { createGuardedFetch } from '../../platform/guarded-fetch.js';

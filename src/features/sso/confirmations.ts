@@ -1,7 +1,7 @@
 import type { Selectable } from 'kysely';
 import { setSuspension } from '../../access/users/suspension.js';
 import type { User } from '../../access/users/user.js';
-import { DEFAULT_SIGN_IN_DAYS, type SSOConfig } from '../../config/read-sso.js';
+import { DEFAULT_SIGN_IN_DAYS, type SSOConfig } from '../../config/sso.js';
 import type { Change, Database } from '../../store/store.js';
 import { OWNER_ID, type Suspension, type Tables } from '../../store/tables.js';
 import { findRefusal } from './admission.js';

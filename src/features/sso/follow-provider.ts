@@ -1,6 +1,6 @@
 import { type Actor, isGroupName, type User } from '../../access/users/user.js';
 import { editUser } from '../../access/users/user-store.js';
-import type { SSOConfig } from '../../config/read-sso.js';
+import type { SSOConfig } from '../../config/sso.js';
 import type { Change } from '../../store/store.js';
 import type { Person } from './person.js';
 import { withSSOColumns } from './tables.js';

@@ -1,4 +1,4 @@
-import { foldCase, type SSOConfig } from '../../config/read-sso.js';
+import { foldCase, type SSOConfig } from '../../config/sso.js';
 import { isObject, type JSONObject } from './ask-provider.js';
 
 /** Someone for whom the provider has just vouched. Only the issuer and the subject identify them. */

@@ -1,7 +1,7 @@
 import { setSuspension } from '../../access/users/suspension.js';
 import { requireUser } from '../../access/users/user-store.js';
 import type { Services } from '../../auth/services.js';
-import type { SSOConfig } from '../../config/read-sso.js';
+import type { SSOConfig } from '../../config/sso.js';
 import type { Database } from '../../store/store.js';
 import { ProviderFault } from './ask-provider.js';
 import { type Confirmation, confirmUser, findSuspension, isOverdue, REFRESH_MS } from './confirmations.js';

@@ -1,5 +1,5 @@
 import type { ServerEntry } from '../../config/config.js';
-import { buildTunnelServer } from '../../config/read-tunnel-server.js';
+import { buildTunnelServer } from '../../config/servers/tunnel.js';
 import type { Tunnel } from './tunnel-store.js';
 
 /** The config's servers, then the tunnels that have no entry. A tunnel keeps its name from the built-in server. */

@@ -1,5 +1,5 @@
 import type { ServerEntry } from '../../config/config.js';
-import { TUNNEL_NAME } from '../../config/read-tunnel-server.js';
+import { TUNNEL_NAME } from '../../config/servers/tunnel.js';
 import { OperatorError } from '../../platform/operator-error.js';
 
 /** Throws unless a new tunnel can have this name beside the configured servers. */

@@ -1,4 +1,4 @@
-import { ALLOWED_PATH } from '../../config/webhooks.js';
+import { ALLOWED_PATH } from '../../config/schema/webhooks.js';
 import { quote } from '../../platform/text.js';
 import { isCredentialHeader } from './headers.js';
 import { InboxError, type URLChanges } from './model.js';

@@ -1,4 +1,4 @@
-import type { WebhooksConfig } from '../../config/webhooks.js';
+import type { WebhooksConfig } from '../../config/schema/webhooks.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Sealer } from '../../store/keyring.js';
 import type { Store } from '../../store/store.js';

@@ -1,4 +1,4 @@
-import type { WebhooksConfig } from '../../config/webhooks.js';
+import type { WebhooksConfig } from '../../config/schema/webhooks.js';
 import type { Database } from '../../store/store.js';
 import type {
   EventFilter,

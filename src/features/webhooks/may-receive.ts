@@ -1,6 +1,6 @@
 import { type Grantable, permits } from '../../access/grants/rules.js';
 import type { User } from '../../access/users/user.js';
-import { WEBHOOKS_SERVER } from '../../config/webhooks.js';
+import { WEBHOOKS_SERVER } from '../../config/schema/webhooks.js';
 
 /** The tools that give out a URL. `gatehouse forward` needs the role of the second. */
 const URL_TOOLS: readonly Grantable[] = [

@@ -1,4 +1,4 @@
-import type { WebhooksConfig } from '../../config/webhooks.js';
+import type { WebhooksConfig } from '../../config/schema/webhooks.js';
 import { type Clock, within } from '../../platform/clock.js';
 import { digest } from '../../platform/secrets.js';
 import type { Keyring } from '../../store/keyring.js';

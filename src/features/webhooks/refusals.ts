@@ -1,4 +1,4 @@
-import type { WebhooksConfig } from '../../config/webhooks.js';
+import type { WebhooksConfig } from '../../config/schema/webhooks.js';
 import { isPathAllowed } from './allowed-paths.js';
 import { DAY_MS } from './context.js';
 import { NEEDS_CEILING } from './may-receive.js';

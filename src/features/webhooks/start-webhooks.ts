@@ -1,6 +1,6 @@
 import { createBearerCheck } from '../../auth/bearer-check.js';
 import type { Services } from '../../auth/services.js';
-import type { WebhooksConfig } from '../../config/webhooks.js';
+import type { WebhooksConfig } from '../../config/schema/webhooks.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { startUpkeep } from '../../platform/upkeep.js';
 import type { Upstream } from '../../upstreams/upstream.js';

@@ -1,8 +1,8 @@
 import { createHmac } from 'node:crypto';
 import type { Setup } from '../../access/grants/grant.js';
 import type { CommonServerConfig } from '../../config/config.js';
-import { connectionOf } from '../../config/connection-of.js';
-import { toSortedJSON } from '../../config/sorted-json.js';
+import { connectionOf } from '../../config/reloading.js';
+import { toSortedJSON } from '../../config/table.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Store } from '../../store/store.js';
 import { voidApprovals } from '../../store/void-approvals.js';

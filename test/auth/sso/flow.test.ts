@@ -1,7 +1,7 @@
 import { UnsecuredJWT } from 'jose';
 import { expect, test } from 'vitest';
 import { checkRunningSSO, checkSSO } from '../../../src/cli/doctor/check-sso.js';
-import { loadConfig } from '../../../src/config/load-config.js';
+import { loadConfig } from '../../../src/config/loader.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { runDoctor } from '../../cli/doctor-setup.js';
 import { setupClockedGateway, setupInProcessGateway } from '../../harness/gateway.js';

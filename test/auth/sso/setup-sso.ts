@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { findUser, listUsers } from '../../../src/access/users/user-store.js';
 import { withInstallation } from '../../../src/cli/support/installation.js';
-import { loadConfig } from '../../../src/config/load-config.js';
+import { loadConfig } from '../../../src/config/loader.js';
 import { createOutput } from '../../../src/platform/output.js';
 import type { Change } from '../../../src/store/store.js';
 import { setupInProcessGateway } from '../../harness/gateway.js';

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { startServer } from '../../../src/app/start-server.js';
-import { loadConfig } from '../../../src/config/load-config.js';
+import { loadConfig } from '../../../src/config/loader.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { createOutput } from '../../../src/platform/output.js';
 import { fixture, setupInProcessGateway } from '../../harness/gateway.js';

@@ -1,5 +1,5 @@
 import { SIGN_IN_PATH } from '../../../auth/login-links.js';
-import type { SSOConfig } from '../../../config/read-sso.js';
+import type { SSOConfig } from '../../../config/sso.js';
 import { quote } from '../../../platform/text.js';
 import { Problem } from '../../../web/problem.js';
 import type { Flow } from './flow-cookie.js';

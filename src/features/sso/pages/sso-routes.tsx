@@ -1,6 +1,6 @@
 import type { Context, Hono } from 'hono';
 import { startDashboardSession } from '../../../auth/dashboard-sessions.js';
-import { SSO_CALLBACK_PATH, type SSOConfig } from '../../../config/read-sso.js';
+import { SSO_CALLBACK_PATH, type SSOConfig } from '../../../config/sso.js';
 import { createSecret } from '../../../platform/secrets.js';
 import { plural, quote } from '../../../platform/text.js';
 import { redirectWithNotice } from '../../../web/dashboard/notice.js';

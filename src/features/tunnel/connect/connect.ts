@@ -1,7 +1,7 @@
 import { watchStopSignals } from '../../../cli/support/stop-signals.js';
 import { reportStates } from '../../../client/report-states.js';
 import { runTunnel } from '../../../client/run-tunnel.js';
-import { DEFAULT_LIMITS } from '../../../config/limits.js';
+import { DEFAULT_LIMITS } from '../../../config/schema/limits.js';
 import { systemClock as clock } from '../../../platform/clock.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { openServiceOutput } from '../../../platform/service-output.js';

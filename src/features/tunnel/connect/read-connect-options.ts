@@ -4,9 +4,8 @@ import type { Roles } from '../../../client/options.js';
 import { readTarget, type Target, type TargetOptions } from '../../../client/read-target.js';
 import { TUNNEL_PATH } from '../../../client/run-tunnel.js';
 import type { StdioServerConfig } from '../../../config/config.js';
-import { DEFAULT_TERMS } from '../../../config/default-terms.js';
-import { findSecrets } from '../../../config/find-secrets.js';
-import { DEFAULT_TIMEOUTS } from '../../../config/read-timeouts.js';
+import { findSecrets } from '../../../config/secrets.js';
+import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from '../../../config/servers/defaults.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
 
@@ -37,7 +36,7 @@ export function readConnectOptions(
     target,
     roles: readRoles(options.role ?? []),
     server: {
-      ...DEFAULT_TERMS,
+      ...SERVER_DEFAULTS,
       ...DEFAULT_TIMEOUTS,
       startupTimeoutMs: readStartupTimeout(env.GATEHOUSE_STARTUP_TIMEOUT_MS),
       kind: 'stdio',

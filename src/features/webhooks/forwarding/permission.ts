@@ -1,7 +1,7 @@
 import { type Ceilings, type Grant, toGrant } from '../../../access/grants/grant.js';
 import { findGrant } from '../../../access/grants/grant-store.js';
 import { permits, type Rule } from '../../../access/grants/rules.js';
-import { WEBHOOKS_SERVER } from '../../../config/webhooks.js';
+import { WEBHOOKS_SERVER } from '../../../config/schema/webhooks.js';
 import type { Timer } from '../../../platform/clock.js';
 import type { ForwardingContext } from './context.js';
 

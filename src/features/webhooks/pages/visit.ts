@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
 import { recordEvent } from '../../../audit/entries.js';
 import type { Visitor } from '../../../auth/dashboard-sessions.js';
-import { WEBHOOKS_SERVER } from '../../../config/webhooks.js';
+import { WEBHOOKS_SERVER } from '../../../config/schema/webhooks.js';
 import type { Notice } from '../../../web/dashboard/notice.js';
 import type { AppEnv, PageContext } from '../../../web/page-context.js';
 import { Problem } from '../../../web/problem.js';

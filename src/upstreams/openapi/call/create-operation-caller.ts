@@ -1,6 +1,6 @@
 import { Pool } from 'undici';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
-import { findCredentials } from '../../../config/find-secrets.js';
+import { findCredentials } from '../../../config/secrets.js';
 import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
 import { messageOf } from '../../../platform/operator-error.js';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
-import { showSpec } from '../../../config/show-address.js';
+import { showSpec } from '../../../config/secrets.js';
 import type { Clock } from '../../../platform/clock.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import { createURLReader } from './fetch-spec.js';

@@ -1,7 +1,7 @@
 import { CORE_SCHEMA, load, mergeTag, YAMLException } from 'js-yaml';
 import { printParseErrorCode, visit } from 'jsonc-parser';
-import { describeAt } from '../../../config/config-fault.js';
-import { decodeText, explainUnreadable } from '../../../config/read-text.js';
+import { describeAt } from '../../../config/faults.js';
+import { decodeText, explainUnreadable } from '../../../config/file/text.js';
 import { DocumentFault } from './loaded.js';
 
 /** How many characters aliases may add. Everything after the parser sees each alias as a copy. */

@@ -1,5 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
-import { explainUnreadable } from '../../../config/read-text.js';
+import { explainUnreadable } from '../../../config/file/text.js';
 import { MAX_DOCUMENT_BYTES } from './loaded.js';
 
 export interface Spec {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { loadConfig } from '../../../../src/config/load-config.js';
+import { loadConfig } from '../../../../src/config/loader.js';
 import { setupFolder } from '../../../harness/gateway.js';
 import { ERAS } from '../../../harness/mcp.js';
 import { LINK_TOOL, linkIn, setupAccounts, TAKES_URLS } from './setup-accounts.js';

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
-import { loadConfig } from '../../../../src/config/load-config.js';
+import { loadConfig } from '../../../../src/config/loader.js';
 import { openKeyring } from '../../../../src/store/keyring.js';
 import { openStore } from '../../../../src/store/open-store.js';
 import { createCredentials } from '../../../../src/upstreams/http/oauth/create-credentials.js';

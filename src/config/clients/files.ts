@@ -1,0 +1,82 @@
+// This module lists the files in which MCP clients keep their servers and their rules.
+
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { type Environment, homeDir } from '../paths.js';
+
+const EDITIONS = ['Code', 'Code - Insiders'];
+
+/** Where other programs keep the servers that apply in every project, whether or not a file is there. */
+export function listUserFiles(env: Environment, platform: NodeJS.Platform): string[] {
+  const home = homeDir(env);
+  const settings = findSettingsFolder(env, platform);
+  return [
+    join(settings, 'Claude', 'claude_desktop_config.json'),
+    findClaudeCodeFile(env),
+    join(home, '.cursor', 'mcp.json'),
+    ...EDITIONS.flatMap((edition) =>
+      ['mcp.json', 'settings.json'].map((name) => join(settings, edition, 'User', name)),
+    ),
+    join(home, '.gemini', 'settings.json'),
+    join(env.CODEX_HOME || join(home, '.codex'), 'config.toml'),
+  ];
+}
+
+/** Where they keep the servers of one project. */
+export function listProjectFiles(folder: string): string[] {
+  return [
+    '.mcp.json',
+    '.cursor/mcp.json',
+    '.vscode/mcp.json',
+    '.vscode/settings.json',
+    '.gemini/settings.json',
+    '.codex/config.toml',
+  ].map((name) => join(folder, name));
+}
+
+function listEditorSettings(env: Environment, platform: NodeJS.Platform): string[] {
+  return EDITIONS.map((edition) => join(findSettingsFolder(env, platform), edition, 'User', 'settings.json'));
+}
+
+export function findClaudeCodeFile(env: Environment): string {
+  return join(env.CLAUDE_CONFIG_DIR || homeDir(env), '.claude.json');
+}
+
+function findSettingsFolder(env: Environment, platform: NodeJS.Platform): string {
+  if (platform === 'darwin') return join(homeDir(env), 'Library', 'Application Support');
+  if (platform === 'win32') return env.APPDATA || join(homeDir(env), 'AppData', 'Roaming');
+  return env.XDG_CONFIG_HOME || join(homeDir(env), '.config');
+}
+
+/** Where the client that owns `file` keeps rules for its servers, in these projects and for the user. */
+export function listSettingsFiles(file: string, projects: readonly string[], env: Environment): string[] {
+  const home = homeDir(env);
+  const folder = basename(dirname(file));
+  const within = (folders: readonly string[], ...names: readonly string[]) =>
+    folders.flatMap((parent) => names.map((name) => join(parent, name)));
+
+  if (['.mcp.json', '.claude.json'].includes(basename(file))) {
+    const folders = [env.CLAUDE_CONFIG_DIR || join(home, '.claude'), ...within(projects, '.claude')];
+    return [...within(folders, 'settings.json', 'settings.local.json'), findManagedSettings()];
+  }
+  if (folder === '.cursor')
+    return [join(home, '.cursor', 'cli-config.json'), ...within(projects, '.cursor/cli.json')];
+  if (folder === '.gemini') {
+    const folders = within([home, ...projects], '.gemini');
+    const policies = within(folders, 'policies').flatMap((path) =>
+      within([path], ...(existsSync(path) ? readdirSync(path) : []).filter((name) => name.endsWith('.toml'))),
+    );
+    return [...within(folders, 'settings.json', 'mcp-server-enablement.json'), ...policies];
+  }
+  if (folder === '.vscode' || folder === 'User')
+    return [...listEditorSettings(env, process.platform), ...within(projects, '.vscode/settings.json')];
+  if (folder === '.codex' || dirname(file) === env.CODEX_HOME)
+    return within([env.CODEX_HOME || join(home, '.codex'), ...within(projects, '.codex')], 'config.toml');
+  return [];
+}
+
+function findManagedSettings(): string {
+  if (process.platform === 'darwin') return '/Library/Application Support/ClaudeCode/managed-settings.json';
+  if (process.platform === 'win32') return 'C:\\Program Files\\ClaudeCode\\managed-settings.json';
+  return '/etc/claude-code/managed-settings.json';
+}

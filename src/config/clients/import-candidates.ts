@@ -1,0 +1,113 @@
+// This module reads the servers of another program's file as candidates for `servers import`.
+import { basename, dirname } from 'node:path';
+import { findLikelySpelling } from '../../platform/near-miss.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import { anchorPaths } from '../edit/relative-paths.js';
+import { ConfigFault } from '../faults.js';
+import { readConfigFile } from '../file/config-file.js';
+import { type Environment, projectDir } from '../paths.js';
+import { SERVER_KEYS } from '../servers/entry.js';
+import { readInputDefaults } from '../servers/list.js';
+import { findAllSources, listProjectFolders, type ServerSource } from '../servers/sources.js';
+import { findValue, isTable, mapStrings, type Table } from '../table.js';
+import { holdsRestriction } from '../unknown-keys.js';
+import { findClaudeCodeFile, listProjectFiles } from './files.js';
+import { addRestrictions, createRuleReader } from './restrictions.js';
+
+/** A server in another program's file, rewritten so that it means the same in the gateway's config. */
+export interface ImportCandidate {
+  readonly name: string;
+  /** Undefined if what is written there is not an object. */
+  readonly entry: Table | undefined;
+  /** The folder of its project, if the file holds several. */
+  readonly project: string | undefined;
+  readonly notes: readonly string[];
+}
+
+interface CandidateOptions {
+  /** Whether the file applies in whichever project is open. */
+  readonly isUserFile: boolean;
+  /** The project folder of the config that takes the servers. */
+  readonly destination: string;
+  readonly env: Environment;
+  readonly cwd: string;
+}
+
+const WORKSPACE = /(?<!\$)\$\{workspace(?:Folder|Root)(Basename)?\}/g;
+const INPUT = /(?<!\$)\$\{input:([^:}]+)\}/g;
+
+/** Throws an OperatorError if the file cannot be read. */
+export function readImportCandidates(file: string, options: CandidateOptions): ImportCandidate[] {
+  const root = readConfigFile(file, { required: true }) ?? new Map();
+  const inputDefaults = readInputDefaults(root);
+  const declined = findDeclinedServers(file, options.env);
+  const readRestrictions = createRuleReader({ file, root }, options.env);
+  const isProjectFile = !options.isUserFile && listProjectFiles(projectDir(file)).includes(file);
+
+  function toCandidate(source: ServerSource): ImportCandidate {
+    const { name, value, projectDir: folder } = source;
+    const project = source.path[0] === 'projects' ? folder : undefined;
+    if (!isTable(value)) return { name, entry: undefined, project, notes: [] };
+    const hasWorkspace = project !== undefined || !options.isUserFile;
+    const moves = folder !== options.destination;
+    const notes = new Set<string>();
+
+    function rewrite(text: string): string {
+      return text
+        .replace(INPUT, (reference, id: string) => {
+          const fallback = inputDefaults.get(id);
+          return fallback === undefined ? reference : `\${input:${id}:-${fallback}}`;
+        })
+        .replace(WORKSPACE, (reference, isName: string | undefined) => {
+          // Putting the home folder in its place could hand a server far more than any project did.
+          if (!hasWorkspace) notes.add(`${reference} now means the config's folder`);
+          if (!hasWorkspace || !moves) return reference;
+          return isName ? basename(folder) : folder;
+        });
+    }
+
+    // One entry is to serve every project, so it takes the rules of each in which the server was used.
+    const restrictions = readRestrictions(
+      source,
+      hasWorkspace ? [folder] : [options.cwd, ...listProjectFolders(root)],
+    );
+    const others = restrictions.files.filter((path) => path !== file);
+    if (others.length > 0) notes.add(`with the restrictions of ${others.join(' and ')}`);
+    const understood = [...value].filter(isUnderstood);
+    const entry = new Map(
+      addRestrictions(
+        new Map(understood.map(([key, item]) => [key, mapStrings(item, rewrite)])),
+        restrictions,
+      ),
+    );
+    if (source.excludedBy || restrictions.isOff || declined.includes(name)) entry.set('disabled', true);
+    const alwaysRunsThere = isProjectFile || project !== undefined;
+    return {
+      name,
+      entry: moves ? anchorPaths(entry, folder, { alwaysRunsThere }) : entry,
+      project,
+      notes: [...notes],
+    };
+  }
+
+  try {
+    return findAllSources(root, file).map(toCandidate);
+  } catch (error) {
+    throw error instanceof ConfigFault ? new OperatorError(`${file}: ${error.message}`, 2) : error;
+  }
+}
+
+// A key such as `autoApprove` would seem to work here. A misspelling or a restriction stays, to be reported.
+function isUnderstood([key, value]: readonly [string, unknown]): boolean {
+  const known = [...SERVER_KEYS.restricting, ...SERVER_KEYS.others];
+  return value !== null && (findLikelySpelling(key, known) !== undefined || holdsRestriction(key, value));
+}
+
+/** The servers of a `.mcp.json` that were declined in Claude Code. The file is shared, so that is recorded elsewhere. */
+function findDeclinedServers(file: string, env: Environment): unknown[] {
+  if (basename(file) !== '.mcp.json') return [];
+  const root = readConfigFile(findClaudeCodeFile(env), { required: false });
+  return ['disabledMcpjsonServers', 'disabledMcpServers'].flatMap(
+    (list) => findValue(root, ['projects', dirname(file), list]) ?? [],
+  );
+}

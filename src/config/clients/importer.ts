@@ -1,0 +1,126 @@
+// The importer adds one server of another program's file to the config.
+import { isDeepStrictEqual } from 'node:util';
+import { quote } from '../../platform/text.js';
+import { addEntry, type ConfigDraft, setEntryKey } from '../edit/draft.js';
+import { checkEntry } from '../edit/entry-check.js';
+import { ConfigFault } from '../faults.js';
+import { readSafeguards } from '../read-safeguards.js';
+import { findAllowKeys, readToolFilter } from '../read-tool-filter.js';
+import { URL_KEYS } from '../servers/http.js';
+import { findAllSources } from '../servers/sources.js';
+import { findValue, isTable, type Table } from '../table.js';
+import type { Variables } from '../variables.js';
+import { pointsAtGateway } from './gateway-entry.js';
+import type { ImportCandidate } from './import-candidates.js';
+
+export interface ImportingGateway {
+  /** Every origin at which it is known to answer. */
+  readonly origins: readonly string[];
+  readonly variables: Variables;
+}
+
+export interface ImportResult {
+  readonly draft: ConfigDraft;
+  readonly isImported: boolean;
+  /** What became of the server. It quotes no value but tools' names. */
+  readonly summary: string;
+}
+
+/** Adds the server to the draft, unless it is there already or should not be. */
+export function importCandidate(
+  { original, draft }: Readonly<Record<'original' | 'draft', ConfigDraft>>,
+  candidate: ImportCandidate,
+  { origins, variables }: ImportingGateway,
+): ImportResult {
+  const { entry } = candidate;
+  const leave = (summary: string): ImportResult => ({ draft, isImported: false, summary });
+  if (!entry) return leave('skipped: its entry is not an object');
+  if (pointsAtGateway(entry, origins, variables)) return leave('skipped: it points back at this gateway');
+  const verdict = checkEntry(candidate.name, entry, variables);
+  if (verdict.kind === 'faulty') return leave(`skipped: ${verdict.problem}`);
+
+  const present = new Map(findAllSources(draft.root, draft.path).map((source) => [source.name, source]));
+  let name = candidate.name;
+  for (let number = 2; present.has(name); number++) {
+    const namesake = present.get(name);
+    // Restrictions are not compared: a second copy would get round those that the operator has added since.
+    if (isTable(namesake?.value) && isDeepStrictEqual(identify(namesake.value), identify(entry))) {
+      const { path, value } = namesake;
+      const missing = findMissingRestrictions(entry, value);
+      // People switch a server off in their client once the gateway serves it, and that must not stop it here.
+      const isOwn = findValue(original.root, path) !== undefined;
+      const copied = [...missing].filter(([key]) => !isOwn || key === 'hide' || key === 'ask');
+      const facts = [
+        `already there${name === candidate.name ? '' : ` as ${quote(name)}`}`,
+        ...copied.map(([key, item]) => `set "${key}" to ${JSON.stringify(item)}`),
+        ...(copied.length < missing.size
+          ? ['the restrictions of a list of allowed tools or an off switch in this file were not copied']
+          : []),
+      ];
+      return {
+        draft: copied.reduce((next, [key, item]) => setEntryKey(next, path, key, item), draft),
+        isImported: false,
+        summary: facts.join('; '),
+      };
+    }
+    name = `${candidate.name}-${number}`;
+  }
+
+  const facts = [
+    name === candidate.name
+      ? 'imported'
+      : `imported, renamed to ${quote(name)} because another server has its name`,
+    ...(isOff(entry) ? ['disabled, as it is there'] : []),
+    ...candidate.notes,
+    ...verdict.notes,
+  ];
+  return { draft: addEntry(draft, name, entry), isImported: true, summary: facts.join('; ') };
+}
+
+/** What an entry runs or dials, in whichever program's spelling. */
+function identify(entry: Table): unknown {
+  const read = (...keys: readonly string[]) => keys.map((key) => entry.get(key)).find(isFilled);
+  return {
+    words: [read('command') ?? [], read('args') ?? []].flat().join(' '),
+    url: read(...URL_KEYS),
+    headers: read('headers', 'http_headers'),
+    others: ['env', 'envFile', 'cwd', 'env_http_headers', 'bearer_token_env_var', 'socket'].map((key) =>
+      read(key),
+    ),
+  };
+}
+
+function isFilled(value: unknown): boolean {
+  return isTable(value) ? value.size > 0 : Boolean(value);
+}
+
+function isOff(entry: Table): boolean {
+  return findValue(entry, ['disabled']) === true || findValue(entry, ['enabled']) === false;
+}
+
+/** The keys to set in `kept`, with their whole new values, for it to allow no more than `offered`. */
+function findMissingRestrictions(candidate: Table, kept: Table): Map<string, unknown> {
+  const missing = new Map<string, unknown>();
+  if (isOff(candidate) && !isOff(kept)) missing.set('disabled', true);
+  try {
+    const [theirs, ours] = [readTerms(candidate), readTerms(kept)];
+    for (const key of ['hide', 'ask'] as const) {
+      const added = theirs[key].filter((glob) => !ours[key].includes(glob));
+      if (added.length > 0) missing.set(key, [kept.get(key) ?? [], added].flat());
+    }
+    const only = ours.only?.filter((glob) => theirs.only?.includes(glob) ?? true) ?? theirs.only;
+    if (!isDeepStrictEqual(only, ours.only)) {
+      // Another program's key holds exact names, which are the globs without their escapes.
+      const key = findAllowKeys(kept)[0] ?? 'only';
+      missing.set(key, key === 'only' ? only : only?.map((glob) => glob.replace(/\\(.)/g, '$1')));
+    }
+  } catch (error) {
+    // An entry whose lists are faulty is not served at all.
+    if (!(error instanceof ConfigFault)) throw error;
+  }
+  return missing;
+}
+
+function readTerms(entry: Table) {
+  return { ...readToolFilter(entry, []), ...readSafeguards(entry, []) };
+}

@@ -1,0 +1,74 @@
+// This module gathers the restrictions that a client's own settings put on a server, so that the gateway keeps them.
+import { existsSync } from 'node:fs';
+import { OperatorError } from '../../platform/operator-error.js';
+import { ConfigFault } from '../faults.js';
+import { readConfigFile } from '../file/config-file.js';
+import type { Environment } from '../paths.js';
+import { findExcludingList, type ServerSource } from '../servers/sources.js';
+import type { Table } from '../table.js';
+import { listSettingsFiles } from './files.js';
+import { readRules } from './rule-formats.js';
+
+/** What a client's settings restrict of one server, outside that server's entry. */
+export interface ClientRestrictions {
+  readonly hide: readonly string[];
+  readonly ask: readonly string[];
+  readonly isOff: boolean;
+  /** The files that say so. */
+  readonly files: readonly string[];
+}
+
+/**
+ * Reads the rules that the client which owns `file` keeps for its servers. They name a tool as that client sees
+ * it, so they stop matching once the tool comes through the gateway.
+ */
+export function createRuleReader(
+  { file, root }: { readonly file: string; readonly root: Table },
+  env: Environment,
+  onReadFile?: (path: string) => void,
+): (server: ServerSource, projects: readonly string[]) => ClientRestrictions {
+  const read = new Map<string, Table | undefined>([[file, root]]);
+
+  function readSettings(path: string): Table | undefined {
+    if (!read.has(path)) {
+      onReadFile?.(path);
+      read.set(path, existsSync(path) ? readConfigFile(path, { required: false }) : undefined);
+    }
+    return read.get(path);
+  }
+
+  return (server, projects) => {
+    const rules = [...new Set([file, ...listSettingsFiles(file, projects, env)])].flatMap((path) => {
+      const settings = readSettings(path) ?? new Map();
+      try {
+        // Claude Code's lists of declined servers are about those of a project's own file alone.
+        const isListed =
+          !file.endsWith('.claude.json') && findExcludingList({ path: [], table: settings }, server.name);
+        const found = isListed ? [{ key: 'hide', glob: '*' }] : [];
+        return [...found, ...readRules(settings, server)].map((rule) => ({ ...rule, path }));
+      } catch (error) {
+        throw error instanceof ConfigFault ? new OperatorError(`${path}: ${error.message}`, 2) : error;
+      }
+    });
+    const globsOf = (wanted: string) => [
+      ...new Set(rules.filter(({ key }) => key === wanted).map(({ glob }) => glob)),
+    ];
+    const hide = globsOf('hide');
+    return {
+      hide: hide.filter((glob) => glob !== '*'),
+      ask: globsOf('ask'),
+      isOff: hide.includes('*'),
+      files: [...new Set(rules.map(({ path }) => path))],
+    };
+  };
+}
+
+/** The entry with these globs added to its `hide` and `ask`. A faulty list stays faulty. */
+export function addRestrictions(entry: Table, added: Pick<ClientRestrictions, 'hide' | 'ask'>): Table {
+  const copy = new Map(entry);
+  for (const key of ['hide', 'ask'] as const) {
+    const own = entry.get(key) ?? [];
+    if (added[key].length > 0 && Array.isArray(own)) copy.set(key, [...new Set([...own, ...added[key]])]);
+  }
+  return copy;
+}

@@ -1,0 +1,148 @@
+// This module reads the rules of Claude Code, Cursor, Gemini CLI, VS Code and Codex, each in its own format.
+import { isDeepStrictEqual } from 'node:util';
+import { escapeGlob, matchesGlob } from '../../platform/glob.js';
+import { readSafeguards } from '../read-safeguards.js';
+import { readToolFilter } from '../read-tool-filter.js';
+import { listOf, nonEmptyText, validate } from '../schema/values.js';
+import { URL_KEYS } from '../servers/http.js';
+import type { ServerSource } from '../servers/sources.js';
+import { findValue, isTable, type Table } from '../table.js';
+
+/** A restriction of one server, as a glob over its tools' own names. To hide `*` is to switch the server off. */
+export interface ClientRule {
+  readonly key: 'hide' | 'ask';
+  readonly glob: string;
+}
+
+const OFF: ClientRule = { key: 'hide', glob: '*' };
+
+/** Gemini CLI and VS Code name their own tools in the same lists as a server's. */
+const BUILT_IN_TOOL =
+  /^(run_shell_command|web_fetch|google_web_search|save_memory|write_todos|read_many_files|[A-Z]\w*Tool|run[A-Z]\w*)$/;
+
+/** What one file of a client's settings says of a server, in any client's spelling. */
+export function readRules(settings: Table, server: ServerSource): ClientRule[] {
+  const { name } = server;
+  const rulesOf = (key: ClientRule['key'], path: string, match: (rule: string, name: string) => string[]) =>
+    readList(settings, path.split('.')).flatMap((rule) =>
+      // A rule on arguments cannot be judged here, so a person decides each call.
+      match(rule, name).map(
+        (glob) => ({ key: /^(?!Mcp\().*\(.+\)$/is.test(rule) ? 'ask' : key, glob }) as const,
+      ),
+    );
+  return [
+    ...rulesOf('hide', 'permissions.deny', matchPermission),
+    ...rulesOf('ask', 'permissions.ask', matchPermission),
+    ...rulesOf('hide', 'tools.exclude', matchGeminiTool),
+    ...rulesOf('hide', 'excludeTools', matchGeminiTool),
+    ...readPolicies(settings, name),
+    ...readEditorApprovals(settings, name),
+    ...readCodexLayer(settings, server),
+    ...(isSwitchedOff(settings, server) ? [OFF] : []),
+  ];
+}
+
+function readList(settings: unknown, path: readonly string[]): string[] {
+  return validate(listOf(nonEmptyText), [findValue(settings, path) ?? []].flat(), path);
+}
+
+/** Claude Code's `mcp__server__tool`, and Cursor's `Mcp(server:tool)`. */
+function matchPermission(rule: string, name: string): string[] {
+  const [, server, tool = '*'] = /^Mcp\(([^:]*)(?::(.*))?\)$/is.exec(rule) ?? [];
+  if (server !== undefined) return matchesGlob(server.toLowerCase(), name.toLowerCase()) ? [tool] : [];
+  const glob = dropArguments(rule);
+  const heads = [name, name.replace(/[^\w-]/g, '_')].map((spelling) => `mcp__${spelling}`);
+  return heads.flatMap((head) => (matchesGlob(glob, head) ? ['*'] : listTails(glob, `${head}__`)));
+}
+
+/** `mcp_server_tool`, the older `server__tool`, or a bare name, which stands for that tool of any server. */
+function matchGeminiTool(rule: string, name: string): string[] {
+  const glob = dropArguments(rule);
+  if (!/^mcp_|__/.test(glob)) return BUILT_IN_TOOL.test(glob) ? [] : [glob];
+  const spellings = [name, name.replace(/[^\w.-]/g, '_')];
+  return spellings.flatMap((spelling) =>
+    listTails(glob, glob.startsWith('mcp_') ? `mcp_${spelling}_` : `${spelling}__`),
+  );
+}
+
+function dropArguments(rule: string): string {
+  return rule.replace(/\(.*\)$/s, '').trim();
+}
+
+/** The globs that the rest of a name must match, for `glob` to match a name that starts with `head`. */
+function listTails(glob: string, head: string): string[] {
+  const tails = Array.from(glob, (_, index) => index + 1)
+    .filter((end) => matchesGlob(glob.slice(0, end), head))
+    .map((end) => glob.slice(glob[end - 1] === '*' ? end - 1 : end))
+    .filter(Boolean);
+  // In `mcp__*__wipe`, the star stands for the server alone.
+  if (tails[0]?.startsWith('*__')) return tails.slice(-1);
+  return tails.includes('*') ? ['*'] : tails;
+}
+
+/** Gemini CLI's `[[rule]]`. An `allow` of higher priority is not read, which leaves the server stricter. */
+function readPolicies(settings: Table, name: string): ClientRule[] {
+  return [settings.get('rule') ?? []].flat().flatMap((rule) => {
+    const decision = findValue(rule, ['decision']);
+    const modes = readList(rule, ['modes']);
+    if (decision !== 'deny' && decision !== 'ask_user') return [];
+    if (modes.length > 0 && !modes.includes('default')) return [];
+    const [server] = readList(rule, ['mcpName']);
+    const tools = readList(rule, ['toolName']);
+    if (server !== undefined && !matchesGlob(server, name)) return [];
+    const isConditional = ['argsPattern', 'toolAnnotations', 'subagent'].some((key) =>
+      findValue(rule, [key]),
+    );
+    const key = decision === 'deny' && !isConditional ? 'hide' : 'ask';
+    const globs = server === undefined ? tools.flatMap((tool) => matchGeminiTool(tool, name)) : tools;
+    return (server !== undefined && globs.length === 0 ? ['*'] : globs).map(
+      (glob) => ({ key, glob }) as const,
+    );
+  });
+}
+
+/** VS Code always asks about a tool that is not eligible. It is named `tool` or `server/tool`. */
+function readEditorApprovals(settings: Table, name: string): ClientRule[] {
+  const tools = settings.get('chat.tools.eligibleForAutoApproval');
+  return [...(isTable(tools) ? tools : [])].flatMap(([tool, isEligible]) => {
+    if (isEligible !== false || BUILT_IN_TOOL.test(tool)) return [];
+    const globs = tool.includes('/') ? listTails(tool, `${name}/`) : [escapeGlob(tool)];
+    return globs.map((glob) => ({ key: 'ask', glob }) as const);
+  });
+}
+
+/** Codex merges the entries of one name in the user's and the project's file. */
+function readCodexLayer(settings: Table, { name, value }: ServerSource): ClientRule[] {
+  const path = ['mcp_servers', name];
+  const entry = findValue(settings, path);
+  if (!isTable(entry) || isDeepStrictEqual(entry, value)) return [];
+  return [
+    ...readToolFilter(entry, path).hide.map((glob) => ({ key: 'hide', glob }) as const),
+    ...readSafeguards(entry, path).ask.map((glob) => ({ key: 'ask', glob }) as const),
+    ...(entry.get('enabled') === false ? [OFF] : []),
+  ];
+}
+
+function isSwitchedOff(settings: Table, server: ServerSource): boolean {
+  const isListed = (key: string) => {
+    const list = settings.get(key);
+    return Array.isArray(list) ? list.some((item) => namesServer(item, server)) : undefined;
+  };
+  return (
+    isListed('deniedMcpServers') === true ||
+    isListed('allowedMcpServers') === false ||
+    // Gemini CLI's mcp-server-enablement.json has nothing but `"server": { "enabled": false }`.
+    isDeepStrictEqual(settings.get(server.name.toLowerCase().trim()), new Map([['enabled', false]]))
+  );
+}
+
+/** An item of Claude Code's lists, which names a server by its name, its command line or its URL. */
+function namesServer(item: unknown, { name, value }: ServerSource): boolean {
+  const commandLine = ['command', 'args'].flatMap((key) => findValue(value, [key]) ?? []);
+  const urls = URL_KEYS.map((key) => findValue(value, [key])).filter((url) => typeof url === 'string');
+  return (
+    findValue(item, ['serverName']) === name ||
+    isDeepStrictEqual(findValue(item, ['serverCommand']), commandLine) ||
+    readList(item, ['serverUrl']).some((glob) => urls.some((url) => matchesGlob(glob, url)))
+  );
+}

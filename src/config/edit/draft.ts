@@ -1,0 +1,120 @@
+// A draft is a config's text while it is edited. Each edit is parsed again, and refused unless it did what was meant.
+import { isDeepStrictEqual } from 'node:util';
+import { stringify } from 'smol-toml';
+import { OperatorError } from '../../platform/operator-error.js';
+import { quote } from '../../platform/text.js';
+import { isTOML, parseConfigText } from '../file/config-file.js';
+import { SERVER_SECTIONS } from '../servers/sources.js';
+import { findValue, isTable, type Table, toPlain } from '../table.js';
+import { insertJSON, removeJSON, renameJSON } from './json.js';
+import { insertTOML, removeTOML, renameTOML } from './toml.js';
+
+/** A config's text while it is being edited, and what that text says. */
+export interface ConfigDraft {
+  readonly path: string;
+  readonly text: string;
+  readonly root: Table;
+}
+
+export function createDraft(path: string, text: string): ConfigDraft {
+  return { path, text, root: parseConfigText(text, path) };
+}
+
+/** Adds a server to the section that the file already uses. */
+export function addEntry(draft: ConfigDraft, name: string, entry: Table): ConfigDraft {
+  const section = SERVER_SECTIONS.map((keys) => keys.split('.')).find((keys) => findValue(draft.root, keys));
+  const path = [...(section ?? [isTOML(draft.path) ? 'mcp_servers' : 'mcpServers']), name];
+  const insert = isTOML(draft.path) ? insertTOML : insertJSON;
+  return applyEdit(draft, path, entry, () =>
+    insert(draft.text, path, toPlain(entry), findLineEnd(draft.text)),
+  );
+}
+
+export function removeEntry(draft: ConfigDraft, path: readonly string[]): ConfigDraft {
+  const remove = isTOML(draft.path) ? removeTOML : removeJSON;
+  return applyEdit(draft, path, undefined, () => remove(draft.text, path, findLineEnd(draft.text)));
+}
+
+/** Changes an entry's key, and leaves it where it is with its comments. */
+export function renameEntry(draft: ConfigDraft, path: readonly string[], name: string): ConfigDraft {
+  const rename = isTOML(draft.path) ? renameTOML : renameJSON;
+  const newPath = [...path.slice(0, -1), name];
+  const entry = findValue(draft.root, path);
+  const expected = { ...draft, root: without(draft.root, path) };
+  return applyEdit(
+    expected,
+    newPath,
+    entry,
+    () => rename(draft.text, path, name),
+    `rename ${quote(path.at(-1) ?? '')}`,
+  );
+}
+
+/** Accepts the new text only if it says exactly what the old one did, apart from this one entry. */
+function applyEdit(
+  draft: ConfigDraft,
+  path: readonly string[],
+  entry: unknown,
+  edit: () => string,
+  task = `${entry ? 'add' : 'remove'} ${quote(path.at(-1) ?? '')}`,
+): ConfigDraft {
+  try {
+    const next = createDraft(draft.path, edit());
+    const isRestUnchanged = isDeepStrictEqual(without(next.root, path), without(draft.root, path));
+    if (isRestUnchanged && isDeepStrictEqual(findValue(next.root, path), entry)) return next;
+  } catch {
+    // The message below is of more use than a fault in text that the operator never saw.
+  }
+  throw new OperatorError(
+    `${draft.path} is laid out in a way that cannot be edited safely, such as with all its servers in one inline table. ` +
+      `It is unchanged; ${task} by hand`,
+  );
+}
+
+/** A table that is left empty goes too, since TOML has a section only for as long as it has an entry. */
+function without(table: Table, [key = '', ...rest]: readonly string[]): Table {
+  const copy = new Map(table);
+  const child = table.get(key);
+  const remainder = rest.length > 0 && isTable(child) ? without(child, rest) : undefined;
+  if (remainder?.size) copy.set(key, remainder);
+  else copy.delete(key);
+  return copy;
+}
+
+function findLineEnd(text: string): string {
+  return /\r\n?|\n/.exec(text)?.[0] ?? '\n';
+}
+
+/** Sets one key of an entry, and leaves the rest of it and its comments as they are. */
+export function setEntryKey(
+  draft: ConfigDraft,
+  entryPath: readonly string[],
+  key: string,
+  value: unknown,
+): ConfigDraft {
+  const path = [...entryPath, key];
+  const rest = findValue(draft.root, path) === undefined ? draft : removeEntry(draft, path);
+  const eol = /\r\n?|\n/.exec(rest.text)?.[0] ?? '\n';
+  const texts = isTOML(draft.path)
+    ? insertAfterEachHeader(rest.text, stringify({ [key]: value }).trim() + eol)
+    : [insertJSON(rest.text, path, value, eol)];
+  for (const text of texts) {
+    try {
+      const next = createDraft(draft.path, text);
+      if (isDeepStrictEqual(findValue(next.root, path), value)) return next;
+    } catch {
+      // The table of that header has such a key already, so it is not the entry's.
+    }
+  }
+  throw new OperatorError(
+    `${draft.path} is laid out in a way that cannot be edited safely. It is unchanged; ` +
+      `set "${key}" of ${quote(entryPath.at(-1) ?? '')} to ${JSON.stringify(value)} by hand`,
+  );
+}
+
+function insertAfterEachHeader(text: string, line: string): string[] {
+  return [...text.matchAll(/^[ \t]*\[.*\].*(?:\r\n?|\n)/gm)].map(({ index, 0: header }) => {
+    const end = index + header.length;
+    return text.slice(0, end) + line + text.slice(end);
+  });
+}

@@ -1,0 +1,43 @@
+// This module rewrites an entry's relative paths, so that the entry can move to a config in another folder.
+import { existsSync } from 'node:fs';
+import { isAbsolute, resolve } from 'node:path';
+import type { Table } from '../table.js';
+
+const PATH_KEYS = ['cwd', 'envFile', 'socket', 'spec'];
+
+/**
+ * A copy whose relative paths lead to the same places from any config. Arguments are left as they are, since
+ * only the server knows which of them are paths; it is given `folder` to run in instead.
+ */
+export function anchorPaths(
+  entry: Table,
+  folder: string,
+  options: { readonly alwaysRunsThere: boolean },
+): Table {
+  const anchored = new Map(entry);
+  for (const key of PATH_KEYS) {
+    const value = entry.get(key);
+    if (typeof value === 'string' && isRelative(value)) anchored.set(key, resolve(folder, value));
+  }
+  const needsFolder = entry.has('command') && !entry.get('cwd');
+  if (needsFolder && (options.alwaysRunsThere || namesRelativePath(entry, folder)))
+    anchored.set('cwd', folder);
+  return anchored;
+}
+
+function isRelative(path: string): boolean {
+  return path !== '' && !isAbsolute(path) && !/^(~|\$\{|\w+:\/\/)/.test(path);
+}
+
+function namesRelativePath(entry: Table, folder: string): boolean {
+  const [program = '', ...inlineArgs] = String(entry.get('command')).split(' ');
+  const env = entry.get('env');
+  const words = [inlineArgs, entry.get('args'), env instanceof Map ? [...env.values()] : []]
+    .flat()
+    .flatMap((word) => (typeof word === 'string' ? [word.replace(/^[\w-]+=/, '')] : []))
+    .filter(isRelative);
+  return (
+    (isRelative(program) && /[\\/]/.test(program)) ||
+    words.some((word) => /^\.\.?($|[\\/:])/.test(word) || existsSync(resolve(folder, word)))
+  );
+}

@@ -1,0 +1,83 @@
+// These functions edit TOML text and keep its comments and layout.
+import { parse, stringify } from 'smol-toml';
+
+const KEY = /"(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+/g;
+
+/** Appends the value as a table of its own. */
+export function insertTOML(text: string, path: readonly string[], value: unknown, eol: string): string {
+  const tables = stringify(path.reduceRight((inner, key) => ({ [key]: inner }), value)).trim();
+  const gap = text.trim() === '' ? '' : eol + eol;
+  return `${text.trimEnd()}${gap}${tables.replaceAll('\n', eol)}${eol}`;
+}
+
+/** Removes every header and assignment at or below the path. Comments on lines of their own stay. */
+export function removeTOML(text: string, path: readonly string[], eol: string): string {
+  let header: readonly string[] = [];
+  let isAfterCut = false;
+  let kept = '';
+  for (const statement of splitStatements(text)) {
+    const isHeader = statement.trimStart().startsWith('[');
+    const keys = findKeys(statement);
+    if (isHeader) header = keys;
+    const target = isHeader ? keys : [...header, ...keys];
+    if (keys.length > 0 && path.every((key, index) => target[index] === key)) isAfterCut = true;
+    else if (!(isAfterCut && statement.trim() === '' && /(^|\n\r?\n)$/.test(kept))) {
+      kept += statement;
+      isAfterCut = false;
+    }
+  }
+  // A running gateway takes a blank file for a save that went wrong.
+  if (kept.trim() === '') return `[${path.slice(0, -1).join('.')}]${eol}`;
+  return isAfterCut ? kept.trimEnd() + eol : kept;
+}
+
+/** Replaces the path's last key in every header and assignment that spells it out. */
+export function renameTOML(text: string, path: readonly string[], name: string): string {
+  const spelling = /^[\w-]+$/.test(name) ? name : JSON.stringify(name);
+  let header: readonly string[] = [];
+  const statements = splitStatements(text).map((statement) => {
+    const isHeader = statement.trimStart().startsWith('[');
+    const keys = findKeys(statement);
+    if (isHeader) header = keys;
+    const above = isHeader ? [] : header;
+    const target = [...above, ...keys];
+    if (!path.every((key, index) => target[index] === key)) return statement;
+    let remaining = path.length - above.length;
+    return statement.replace(KEY, (key) => (--remaining === 0 ? spelling : key));
+  });
+  return statements.join('');
+}
+
+/** A statement is the fewest whole lines that parse, so a string or a list that spans lines stays together. */
+function splitStatements(text: string): string[] {
+  const statements: string[] = [];
+  let pending = '';
+  for (const line of text.split(/(?<=\n|\r(?!\n))/)) {
+    pending += line;
+    if (tryParse(pending) === undefined) continue;
+    statements.push(pending);
+    pending = '';
+  }
+  return [...statements, pending];
+}
+
+/** The keys that all of a statement lies below: `a.b = 1` and `[a.b]` both give a and b, and a comment none. */
+function findKeys(statement: string): string[] {
+  const keys: string[] = [];
+  let value: unknown = tryParse(statement);
+  while (typeof value === 'object' && value !== null && !Array.isArray(value)) {
+    const [first, second] = Object.entries(value);
+    if (!first || second) break;
+    keys.push(first[0]);
+    value = first[1];
+  }
+  return keys;
+}
+
+function tryParse(text: string): object | undefined {
+  try {
+    return parse(text.trimEnd(), { integersAsBigInt: true });
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,28 @@
+// These errors and warnings name the key of the config that they are about.
+import type { KeyPath } from './table.js';
+
+/** A fault at one key. Whoever catches it decides whether it ends one server or the whole config. */
+export class ConfigFault extends Error {
+  constructor(path: KeyPath, problem: string) {
+    super(describeAt(path, problem));
+  }
+}
+
+export class UnsetVariable extends ConfigFault {
+  readonly variable: string;
+
+  constructor(path: KeyPath, variable: string, fix: string) {
+    super(path, `the variable ${variable} is not set; ${fix}`);
+    this.variable = variable;
+  }
+}
+
+/** Reports something that is worth mending but stops nothing. */
+export type Warn = (path: KeyPath, problem: string) => void;
+
+export function describeAt(path: KeyPath, problem: string): string {
+  const steps = path.map((key) =>
+    typeof key === 'string' && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`,
+  );
+  return path.length === 0 ? problem : `${steps.join('').replace(/^\./, '')}: ${problem}`;
+}

@@ -1,0 +1,47 @@
+// This module reads a config file, in JSON or TOML, into tables.
+import { extname } from 'node:path';
+import { stripComments } from 'jsonc-parser';
+import { codeOf, OperatorError } from '../../platform/operator-error.js';
+import type { Table } from '../table.js';
+import { parseJSON } from './json.js';
+import { explainUnreadable, readText } from './text.js';
+import { parseTOML } from './toml.js';
+
+/** Undefined if the file is missing and need not be there. */
+export function readConfigFile(
+  path: string,
+  options: { readonly required: boolean; readonly refuseBlank?: boolean },
+): Table | undefined {
+  let text: string;
+  try {
+    text = readText(path);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' && !options.required) return undefined;
+    throw new OperatorError(`${path} ${explainUnreadable(error)}`, 2);
+  }
+  // JSON that is cut short after its opening comments parses too.
+  if (options.refuseBlank && (isTOML(path) ? text : stripComments(text)).trim() === '')
+    throw new OperatorError(`${path} is empty; save it again with its content`, 2);
+  return parseConfigText(text, path);
+}
+
+/** The one key, if a file that does not parse still sets it to some text. */
+export function salvageKey(path: string, key: string): Table {
+  try {
+    const pair = new RegExp(`(?:^|[{,])\\s*("?${key}"?\\s*[:=]\\s*(?:"(?:\\\\.|[^"\\\\])*"|'[^']*'))`, 'm');
+    const text = pair.exec(readText(path))?.[1] ?? '';
+    return parseConfigText(isTOML(path) ? text : `{${text}}`, path);
+  } catch {
+    return new Map();
+  }
+}
+
+export function parseConfigText(text: string, path: string): Table {
+  if (text.trimStart().startsWith('```'))
+    throw new OperatorError(`${path} starts with a Markdown fence; remove the \`\`\` lines`, 2);
+  return isTOML(path) ? parseTOML(text, path) : parseJSON(text, path);
+}
+
+export function isTOML(path: string): boolean {
+  return extname(path).toLowerCase() === '.toml';
+}

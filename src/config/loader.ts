@@ -1,0 +1,195 @@
+// The loader builds a Config from the flags, the environment and the config file.
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { findLikelySpelling } from '../platform/near-miss.js';
+import { OperatorError } from '../platform/operator-error.js';
+import type { Config, StdioServerConfig } from './config.js';
+import { ConfigFault, describeAt, type Warn } from './faults.js';
+import { readConfigFile, salvageKey } from './file/config-file.js';
+import { fingerprintFile } from './file/watcher.js';
+import { type Environment, expandHome, isClientFile, projectDir } from './paths.js';
+import { readLimits } from './read-limits.js';
+import { readOversight } from './read-oversight.js';
+import { findSecrets } from './secrets.js';
+import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './servers/defaults.js';
+import { readServers } from './servers/list.js';
+import { SERVER_LISTS, SERVER_SECTIONS } from './servers/sources.js';
+import { readEntryTargets } from './servers/targets.js';
+import { readWebhooks } from './servers/webhooks.js';
+import { readDataDir, readSettings } from './settings.js';
+import { readSSO } from './sso.js';
+import { isTable, type Table } from './table.js';
+import { type KnownKeys, refuseMisplacedRestriction, reportNearMisses } from './unknown-keys.js';
+
+/** The flags as they were typed. */
+export interface ConfigFlags {
+  readonly config?: string | undefined;
+  readonly dataDir?: string | undefined;
+  readonly host?: string | undefined;
+  readonly port?: string | undefined;
+  readonly metricsHost?: string | undefined;
+  readonly metricsPort?: string | undefined;
+  readonly publicUrl?: string | undefined;
+  readonly logFormat?: string | undefined;
+}
+
+export interface LoadConfigOptions {
+  readonly flags: ConfigFlags;
+  readonly env: Environment;
+  readonly cwd: string;
+  readonly commandLine?: readonly string[] | undefined;
+  /** For commands that create the file. */
+  readonly mayBeMissing?: boolean;
+}
+
+const MIN_SECRET_LENGTH = 32;
+
+const ENTRY_KEYS = ['hide', 'only', 'ask', 'pin', 'roles'];
+
+export const TOP_LEVEL_KEYS: KnownKeys = {
+  restricting: ['limits', 'refreshReuse', 'refreshReuseSeconds', 'clientMetadataDocuments'],
+  others: [
+    ...SERVER_SECTIONS,
+    ...['dataDir', 'host', 'port', 'publicUrl', 'logFormat', 'metricsHost', 'metricsPort'],
+    ...['allowedHosts', 'allowedOrigins', 'trustedProxies'],
+    ...['audit', 'notify', 'sso', 'webhooks'],
+  ],
+};
+
+/** Reads flags, environment and file, and writes nothing. Throws an OperatorError for a fault outside a server's entry. */
+export function loadConfig(options: LoadConfigOptions): Config {
+  requireStrongSecret(options.env);
+  return readConfig(options, { isReload: false });
+}
+
+/**
+ * For a command that must reach a running gateway although the file no longer loads. With a `fault`, nothing but
+ * `dataDir` is taken from the file. It throws that fault if there is no store to reach.
+ */
+export function loadStoreConfig(options: LoadConfigOptions): { config: Config; fault?: OperatorError } {
+  try {
+    return { config: loadConfig(options) };
+  } catch (fault) {
+    if (!(fault instanceof OperatorError)) throw fault;
+    const root = salvageKey(locateConfig(options).configPath, 'dataDir');
+    const config = readConfig(options, { isReload: false, root });
+    if (!config.databaseUrl && !existsSync(config.dataDir)) throw fault;
+    return { config, fault };
+  }
+}
+
+export function locateConfig({ flags, env, cwd }: LoadConfigOptions): {
+  configPath: string;
+  isNamed: boolean;
+} {
+  const named = flags.config ?? (env.GATEHOUSE_CONFIG || undefined);
+  return {
+    configPath: resolve(cwd, expandHome(named ?? 'gatehouse.json', env)),
+    isNamed: named !== undefined,
+  };
+}
+
+/** The data folder that a config with this content would have, whatever else in it cannot be resolved here. */
+export function locateDataDir(options: LoadConfigOptions, root: Table = new Map()): string {
+  const { configPath } = locateConfig(options);
+  try {
+    return readDataDir({ ...options, root, configPath });
+  } catch (error) {
+    throw error instanceof ConfigFault ? new OperatorError(`${configPath}: ${error.message}`, 2) : error;
+  }
+}
+
+function readConfig(
+  options: LoadConfigOptions,
+  { isReload, root: given }: { readonly isReload: boolean; readonly root?: Table },
+): Config {
+  const { flags, env, cwd } = options;
+  const commandLine = options.commandLine?.length ? options.commandLine : undefined;
+  const { configPath, isNamed } = locateConfig(options);
+  const files = new Map<string, string>();
+  const onReadFile = (path: string) => files.set(path, fingerprintFile(path));
+  onReadFile(configPath);
+  // A file that is gone or blank in mid-save must not pass for a config with no servers.
+  const required = isReload || (isNamed && !commandLine && !options.mayBeMissing);
+  const file = given ?? readConfigFile(configPath, { required, refuseBlank: isReload });
+  const root: Table = file ?? new Map();
+  const warnings: string[] = [];
+  const warn: Warn = (path, problem) => warnings.push(`${configPath}: ${describeAt(path, problem)}`);
+
+  try {
+    checkTopLevelKeys(root, configPath, warn);
+    const settings = readSettings({ flags, env, cwd, root, configPath });
+    const limits = readLimits(root, warn);
+    const variables = { env, dataDir: settings.dataDir, onReadFile };
+    const topVariables = { env, projectDir: projectDir(configPath) };
+    const servers = commandLine
+      ? [buildDefaultServer(commandLine, cwd)]
+      : file && readServers(file, { configPath, cwd, variables, warn });
+    const { sso, fault } = readSSO(root, { publicUrl: settings.publicUrl, variables: topVariables }, warn);
+    const ssoFault = fault && `${configPath}: ${fault}`;
+    if (ssoFault) warnings.push(ssoFault);
+    const builtIn = readWebhooks(root, servers ?? [], warn);
+    if (commandLine && builtIn.length > 0)
+      warn(['webhooks'], 'the inbox is off, because "-- COMMAND" serves that command alone');
+    return {
+      path: configPath,
+      exists: file !== undefined,
+      ...settings,
+      databaseUrl: env.GATEHOUSE_DATABASE_URL || undefined,
+      ...readOversight(root, topVariables, warn),
+      sso,
+      ssoFault,
+      limits,
+      servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
+      targets: file && !commandLine ? readEntryTargets(file, configPath, cwd) : undefined,
+      commandLine,
+      warnings,
+      files,
+      reload: () => readConfig(options, { isReload: true }),
+    };
+  } catch (error) {
+    throw error instanceof ConfigFault ? new OperatorError(`${configPath}: ${error.message}`, 2) : error;
+  }
+}
+
+function requireStrongSecret({ GATEHOUSE_SECRET: secret }: Environment): void {
+  if (!secret || secret.length >= MIN_SECRET_LENGTH) return;
+  throw new OperatorError(
+    `GATEHOUSE_SECRET must have ${MIN_SECRET_LENGTH} characters or more; make one with "openssl rand -hex 32", or unset it`,
+    2,
+  );
+}
+
+function checkTopLevelKeys(root: Table, configPath: string, warn: Warn): void {
+  reportNearMisses(root, TOP_LEVEL_KEYS, [], warn);
+  const known = [...TOP_LEVEL_KEYS.restricting, ...TOP_LEVEL_KEYS.others, ...SERVER_LISTS, 'approval_policy'];
+  // The top level of a client's own file is full of settings that restrict the client itself.
+  const isOurs = !isClientFile(configPath);
+  for (const [key, value] of root) {
+    if (ENTRY_KEYS.includes(key) || (isOurs && !known.includes(key) && findLikelySpelling(key, ENTRY_KEYS)))
+      throw new ConfigFault([key], "restricts nothing here; move it into a server's entry");
+    if (!isOurs || known.includes(key)) continue;
+    refuseMisplacedRestriction(key, value, []);
+    for (const [inner, item] of isTable(value) ? value : [])
+      if (!SERVER_LISTS.includes(`${key}.${inner}`)) refuseMisplacedRestriction(inner, item, [key]);
+  }
+}
+
+function buildDefaultServer([command = '', ...args]: readonly string[], cwd: string): StdioServerConfig {
+  if (command === '') throw new OperatorError('the command after -- is empty; name the program to run', 2);
+  return {
+    kind: 'stdio',
+    name: 'default',
+    prefix: '',
+    ...DEFAULT_TIMEOUTS,
+    isolation: 'shared',
+    idleStopMs: undefined,
+    ...SERVER_DEFAULTS,
+    command,
+    args,
+    env: {},
+    cwd: resolve(cwd),
+    cwdIsExplicit: false,
+    secrets: findSecrets([], args),
+  };
+}

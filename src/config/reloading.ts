@@ -1,0 +1,109 @@
+// This module decides how a saved config takes effect: what applies at once, what waits, and what needs a restart.
+import { isDeepStrictEqual } from 'node:util';
+import type { CommonServerConfig, ServerConfig, ServerEntry } from './config.js';
+import { DEFAULT_WEBHOOK_LIMITS, type WebhookLimits, type WebhooksConfig } from './schema/webhooks.js';
+import { buildTunnelServer } from './servers/tunnel.js';
+
+type Restrictions = Pick<CommonServerConfig, 'hide' | 'only' | 'ask' | 'pin'>;
+
+/** From the loosest to the strictest. */
+const PINS = ['off', 'warn', 'keep', 'hold'];
+
+/** Keys whose globs cannot be compared, so that any change may allow more. */
+const OPAQUE_KEYS = ['roles', 'itemRoles', 'include', 'exclude', 'principals'];
+
+/**
+ * The servers to run until the saved files have rested: those in force, with only what the save tightens.
+ * `mayBePartial` is for TOML and env files, which still parse when they are cut short. There a missing argument,
+ * variable or line can loosen a server in ways that cannot be seen, so every other change waits too.
+ */
+export function deferLoosening(
+  inForce: readonly ServerEntry[],
+  saved: readonly ServerEntry[],
+  mayBePartial: boolean,
+): ServerEntry[] {
+  const missing = new Map(inForce.map((entry) => [entry.name, entry]));
+  const entries = saved.flatMap((after): ServerEntry[] => {
+    // A tunnel runs without any entry, so its first one must restrict it at once.
+    const before =
+      missing.get(after.name) ?? (after.kind === 'tunnel' ? buildTunnelServer(after.name, 0) : undefined);
+    missing.delete(after.name);
+    if ('cause' in after) return [after];
+    if (!before) return mayBePartial ? [] : [after];
+    if ('cause' in before) return [mayBePartial || before.kind === 'disabled' ? before : after];
+    const stricter = pickStricterRestrictions(before, after);
+    const isTighter = isDeepStrictEqual({ ...after, ...stricter }, after) && !loosensOtherKeys(before, after);
+    return [isTighter && !mayBePartial ? after : { ...before, ...stricter }];
+  });
+  return [...entries, ...[...missing.values()].flatMap((entry) => deferRemoval(entry, mayBePartial))];
+}
+
+function deferRemoval(entry: ServerEntry, mayBePartial: boolean): ServerEntry[] {
+  if ('cause' in entry) return mayBePartial || entry.isTunnel ? [entry] : [];
+  if (entry.kind === 'tunnel') return [entry];
+  // Its process stays in case the entry is still being written. Nobody reaches it, in case the removal was meant.
+  return mayBePartial ? [{ ...entry, hide: ['*'], isLeaving: true }] : [];
+}
+
+function pickStricterRestrictions(before: ServerConfig, after: ServerConfig): Restrictions {
+  const join = (key: 'hide' | 'ask') => [
+    ...after[key],
+    ...before[key].filter((glob) => !after[key].includes(glob)),
+  ];
+  return {
+    hide: join('hide'),
+    ask: join('ask'),
+    only: after.only?.filter((glob) => before.only?.includes(glob) ?? true) ?? before.only,
+    pin: PINS.indexOf(before.pin) > PINS.indexOf(after.pin) ? before.pin : after.pin,
+    ...(before.kind === 'webhooks' &&
+      after.kind === 'webhooks' && { settings: pickStricterInbox(before.settings, after.settings) }),
+  };
+}
+
+function loosensOtherKeys(before: ServerConfig, after: ServerConfig): boolean {
+  const leaves = (key: string, strict: unknown) =>
+    Reflect.get(before, key) === strict && Reflect.get(after, key) !== strict;
+  return (
+    leaves('isolation', 'grant') ||
+    leaves('account', 'user') ||
+    leaves('ownerReach', false) ||
+    OPAQUE_KEYS.some((key) => !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)))
+  );
+}
+
+function pickStricterInbox(before: WebhooksConfig, after: WebhooksConfig): WebhooksConfig {
+  const limits = Object.keys(DEFAULT_WEBHOOK_LIMITS) as (keyof WebhookLimits)[];
+  // An empty list allows every path.
+  const paths = after.allowedPaths.filter(
+    (path) => before.allowedPaths.length === 0 || before.allowedPaths.includes(path),
+  );
+  return {
+    ...after,
+    ...Object.fromEntries(limits.map((key) => [key, Math.min(before[key], after[key])])),
+    forwardPorts: after.forwardPorts.filter((port) => before.forwardPorts.includes(port)),
+    allowedPaths: paths.length > 0 ? paths : before.allowedPaths,
+  };
+}
+
+/** Keys that the catalog or the inbox applies, so that changing one leaves the server running. */
+const CATALOG_KEYS = [
+  'prefix',
+  'formerPrefixes',
+  'hide',
+  'only',
+  'roles',
+  'itemRoles',
+  'overrides',
+  'timeoutMs',
+  'ask',
+  'pin',
+  'entryDigest',
+  'isLeaving',
+  'identity',
+  'settings',
+];
+
+/** The part of a server's config that its upstream is started from. */
+export function connectionOf(entry: object): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(entry).filter(([key]) => !CATALOG_KEYS.includes(key)));
+}

@@ -1,0 +1,65 @@
+// This module refuses an entry that asks for a restriction which the gateway would not apply.
+import { ConfigFault } from '../faults.js';
+import { fields, trueOrFalse, validate } from '../schema/values.js';
+import { findValue, isTable, type KeyPath, type Table } from '../table.js';
+import { refuseUnknownRestrictions } from '../unknown-keys.js';
+
+const safeguards = fields({ sandboxEnabled: trueOrFalse });
+
+/** Tables whose keys are names of the operator's choosing, so that a stray restriction would pass for a name. */
+const OPEN_TABLES = [
+  'env',
+  'headers',
+  'http_headers',
+  'env_http_headers',
+  'credentials',
+  'principals',
+  'roles',
+];
+
+/** Our restrictions, each with the values by which it is told from a variable or a header of that name. */
+const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
+  ...['hide', 'only', 'ask', 'disabled_tools', 'enabled_tools'].map((key) => [key, /^/] as const),
+  ['pin', /^(keep|hold)$/],
+  ['disabled', /^true$/],
+  ['enabled', /^false$/],
+  ['isolation', /^grant$/],
+  ['account', /^user$/],
+  ['default_tools_approval_mode', /^/],
+]);
+
+/** Fails closed: a server must not run without a restriction that its entry asks for. */
+export function refuseIgnoredRestrictions(entry: Table, known: readonly string[], path: KeyPath): void {
+  if (validate(safeguards, entry, path).sandboxEnabled) {
+    throw new ConfigFault(
+      [...path, 'sandboxEnabled'],
+      'this release does not support a sandbox; remove the key to run the server without one',
+    );
+  }
+  refuseUnknownRestrictions(entry, known, path);
+  for (const key of ['oauth', 'auth'])
+    refuseUnknownRestrictions(findTable(entry, key), ['enabled'], [...path, key]);
+  for (const [tool, settings] of findTable(entry, 'tools')) {
+    const at = [...path, 'tools', tool];
+    if (!isTable(settings))
+      throw new ConfigFault(at, 'must be the settings of one tool; list tools under "hide", "only" or "ask"');
+    validate(fields({ enabled: trueOrFalse }), settings, at);
+    refuseUnknownRestrictions(settings, ['enabled', 'approval_mode'], at);
+  }
+  for (const key of OPEN_TABLES) {
+    const [misplaced] =
+      [...findTable(entry, key)].find(([name, value]) =>
+        MISPLACED_RESTRICTIONS.get(name)?.test(String(value)),
+      ) ?? [];
+    if (misplaced)
+      throw new ConfigFault(
+        [...path, key, misplaced],
+        `restricts nothing inside "${key}"; move it up into the server's entry`,
+      );
+  }
+}
+
+function findTable(entry: Table, key: string): Table {
+  const value = findValue(entry, [key]);
+  return isTable(value) ? value : new Map();
+}

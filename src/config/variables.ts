@@ -1,0 +1,86 @@
+// This module replaces the `${…}` references in a config's values.
+import { basename, sep } from 'node:path';
+import { ConfigFault, UnsetVariable } from './faults.js';
+import { type Environment, homeDir } from './paths.js';
+import type { KeyPath } from './table.js';
+
+export interface Variables {
+  readonly env: Environment;
+  readonly projectDir: string;
+  /** Absent while the data folder itself is being read. */
+  readonly dataDir?: string;
+  /** The defaults of VS Code's `inputs`, by id. */
+  readonly inputDefaults?: ReadonlyMap<string, string>;
+  /** Told of each value that came from outside the text, since it may be a secret. */
+  readonly onSubstitute?: (name: string, value: string) => void;
+  /** Told of each file that an entry is about to read, so that it can be watched. */
+  readonly onReadFile?: (path: string) => void;
+}
+
+// Other forms, such as the `${1}` or `${file%.md}` of a shell script, are left for the server to read.
+const REFERENCE = /\$\$\{|\$\{(\/|[A-Za-z_]\w*(?::[\w.][\w. -]*)?)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
+
+/** Replaces each `${…}`, once: a value that was put in is never searched again. `$${` is a literal `${`. */
+export function expandVariables(text: string, path: KeyPath, variables: Variables): string {
+  return text.replace(REFERENCE, (_, name: string | undefined, fallback: string | undefined) => {
+    if (name === undefined) return '${';
+    const value = findBuiltIn(name, variables) ?? findOutside(name, path, variables);
+    if (fallback !== undefined) return value || expandVariables(fallback, path, variables);
+    if (value !== undefined) return value;
+    if (name === 'dataDir')
+      throw new ConfigFault(path, '${dataDir} works only in a server; write the path out');
+    throw new UnsetVariable(path, variableFor(name), `set it, or give a default as in \${${name}:-value}`);
+  });
+}
+
+/** Gemini's files refer to a variable without braces. Only a whole value in capitals is taken for one. */
+export function braceBareVariable(value: string): string {
+  return value.replace(/^\$([A-Z_][A-Z\d_]*)$/, '${$1}');
+}
+
+/** `publicUrl` and `public-url` both become `PUBLIC_URL`. */
+export function toConstantCase(name: string): string {
+  return name
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .replace(/\W/g, '_')
+    .toUpperCase();
+}
+
+function findBuiltIn(name: string, variables: Variables): string | undefined {
+  switch (name) {
+    case 'dataDir':
+      return variables.dataDir;
+    case 'workspaceFolder':
+    case 'workspaceRoot':
+      return variables.projectDir;
+    case 'workspaceFolderBasename':
+      return basename(variables.projectDir);
+    case 'userHome':
+      return homeDir(variables.env);
+    case 'pathSeparator':
+    case '/':
+      return sep;
+    default:
+      return undefined;
+  }
+}
+
+function findOutside(name: string, path: KeyPath, variables: Variables): string | undefined {
+  const [scope, id] = name.split(':');
+  if (id !== undefined && scope !== 'env' && scope !== 'input')
+    throw new ConfigFault(
+      path,
+      `only an editor can fill in \${${name}}; write the value, or use \${VARIABLE}`,
+    );
+  const variable = variableFor(name);
+  const set = Object.hasOwn(variables.env, variable) ? variables.env[variable] : undefined;
+  const value = scope === 'input' && id !== undefined ? set || variables.inputDefaults?.get(id) : set;
+  if (value) variables.onSubstitute?.(variable, value);
+  return value;
+}
+
+function variableFor(name: string): string {
+  const [scope, id] = name.split(':');
+  if (id === undefined) return name;
+  return scope === 'input' ? `GATEHOUSE_INPUT_${toConstantCase(id)}` : id;
+}
