@@ -8,8 +8,8 @@ import type { Gateway } from '../gateway/gateway.js';
 import { createGuessLimit, createRateLimit } from '../http/rate-limit.js';
 import { ClientGone, readBody } from '../http/read-body.js';
 import { messageOf } from '../platform/operator-error.js';
-import { createPages } from '../web/create-pages.js';
-import type { AppEnv } from '../web/page-context.js';
+import { createPages } from '../web/app.js';
+import type { AppEnv } from '../web/context.js';
 
 const CHALLENGES_PER_MINUTE = 120;
 
@@ -54,7 +54,7 @@ export function createApp(
         readForm,
         report,
         limitSignIns,
-        limitOwnerSignIns,
+        limitSessionSignIns: limitOwnerSignIns,
         limitChallenges,
         limitGuesses: createGuessLimit(limits.signInsPerMinute, trustedProxies, services),
       }),

@@ -4,7 +4,7 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { RateLimit } from '../http/rate-limit.js';
 import { MCP_PATHS } from '../http/site.js';
 import { describeFault } from '../store/outage.js';
-import type { AppEnv, RouteContext } from '../web/page-context.js';
+import type { AppEnv, RouteContext } from '../web/context.js';
 import { answerTokenRequest } from './answer-token-request.js';
 import {
   buildResourceMetadata,

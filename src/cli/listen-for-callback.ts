@@ -7,8 +7,8 @@ import type { Config } from '../config/config.js';
 import { within } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { OAuthContext } from '../upstreams/http/oauth/context.js';
-import type { AppEnv } from '../web/page-context.js';
-import { addUpstreamCallbackRoute } from '../web/upstream-callback-route.js';
+import type { AppEnv } from '../web/context.js';
+import { addUpstreamCallbackRoute } from '../web/pages/servers/oauth-callback.js';
 
 const LAST_PAGE_MS = 500;
 

@@ -1,11 +1,12 @@
+// This is the HTML document around every page, and the security headers that it is sent with.
 import { hash } from 'node:crypto';
 import type { Context } from 'hono';
 import { raw } from 'hono/html';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { SessionContext } from './components/current-user.js';
 import { SCRIPT } from './script.js';
-import { Reader } from './session/sight.js';
 import { STYLES } from './styles.js';
 
 const GATE = 'M3 21V4h4v3h3V4h4v3h3V4h4v17h-6v-5a3 3 0 0 0-6 0v5z';
@@ -40,7 +41,7 @@ export async function render(
   status: ContentfulStatusCode = 200,
   assets: Assets = {},
 ): Promise<Response> {
-  const drawn = <Reader.Provider value={c.get('visitor')}>{page}</Reader.Provider>;
+  const drawn = <SessionContext.Provider value={c.get('visitor')}>{page}</SessionContext.Provider>;
   return c.html(`<!doctype html>${await drawn.toString()}`, status, buildHeaders(assets));
 }
 

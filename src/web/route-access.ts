@@ -1,3 +1,4 @@
+// This table says who may use each route.
 import type { Level } from '../access/users/user.js';
 
 /** The levels that may use a route. An `open` one needs no session, and checks a proof of its own. */

@@ -1,3 +1,5 @@
+// These are the styles of every page.
+
 export const STYLES = `
 :root {
   --page: #f4f5f2; --card: #fff; --inset: #f4f5f2; --line: #d9ddd6; --edge: #7d867f; --text: #1a211d; --muted: #556059;

@@ -1,8 +1,8 @@
 import { Hono } from 'hono';
 import { expect, test } from 'vitest';
-import { createPages } from '../../../src/web/create-pages.js';
-import { guardRoutes } from '../../../src/web/guard-routes.js';
+import { createPages } from '../../../src/web/app.js';
 import { ROUTE_ACCESS } from '../../../src/web/route-access.js';
+import { guardRoutes } from '../../../src/web/router.js';
 import { postForm, send } from '../../harness/http.js';
 import { PAGE_CASES, type PageCase } from './page-cases.js';
 import { setupWorld, signInAs } from './setup-world.js';

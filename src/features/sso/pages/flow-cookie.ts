@@ -1,3 +1,4 @@
+// A sealed cookie holds the state of a sign-in while the browser is at the identity provider.
 import type { Context } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import type { Services } from '../../../auth/services.js';

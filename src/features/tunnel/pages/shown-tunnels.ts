@@ -1,6 +1,7 @@
+// This module gives the pages each tunnel together with the state of its server.
 import type { ServerConfig, ServerEntry } from '../../../config/config.js';
 import type { Section } from '../../../gateway/section.js';
-import type { PageContext } from '../../../web/page-context.js';
+import type { PageContext } from '../../../web/context.js';
 import {
   type DescribedTunnel,
   describeTunnels,

@@ -1,6 +1,8 @@
-import { COPY_SCRIPT } from '../../../web/dashboard/connect-guides.js';
-import { GRANT_STYLES } from '../../../web/dashboard/grant-styles.js';
-import { MOMENT_SCRIPT } from '../../../web/dashboard/moment.js';
+// These are the script and the styles of the Webhooks pages.
+
+import { GRANT_STYLES } from '../../../web/components/grant-styles.js';
+import { MOMENT_SCRIPT } from '../../../web/components/time.js';
+import { COPY_SCRIPT } from '../../../web/pages/agents/connect-guides.js';
 
 /** Keeps each `[data-live]` part as the page now has it. A part that is in use waits, so nothing moves under a finger. */
 export const WEBHOOKS_SCRIPT = `${MOMENT_SCRIPT}${COPY_SCRIPT}

@@ -1,7 +1,8 @@
+// This component lists webhook events, with filters and paging.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { abridge } from '../../../web/abridge.js';
-import { Moment } from '../../../web/dashboard/moment.js';
-import { NotForViewers } from '../../../web/session/sight.js';
+import { abridge } from '../../../web/components/abridge.js';
+import { NotForViewers } from '../../../web/components/current-user.js';
+import { LocalTime } from '../../../web/components/time.js';
 import type { EventPage, EventState, EventSummary, WebhookURL } from '../model.js';
 import { linkToEvent } from './paths.js';
 import { showSize } from './show-body.js';
@@ -110,7 +111,7 @@ function EventRow({ event, urlName }: { event: EventSummary; urlName: string | u
           </code>
         </a>
         <small>
-          <Moment at={event.receivedAt} />
+          <LocalTime at={event.receivedAt} />
           {facts.map((fact) => (
             <>
               {' · '}

@@ -1,15 +1,16 @@
+// An event's page shows its request and its answer, and offers to replay it.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../../platform/text.js';
-import { abridge } from '../../../web/abridge.js';
-import { Moment } from '../../../web/dashboard/moment.js';
-import { VisitorForm } from '../../../web/session/visitor-form.js';
+import { abridge } from '../../../web/components/abridge.js';
+import { SessionForm } from '../../../web/components/session-form.js';
+import { LocalTime } from '../../../web/components/time.js';
 import type { EventSummary, Message, WebhookURL } from '../model.js';
 import { PROVIDERS } from '../tools/sign.js';
 import { EventBadge, nameURL } from './event-list.js';
 import { SkipButton } from './held-keys.js';
-import { LiveHeading } from './live.js';
+import type { ShownEvent } from './inbox-request.js';
+import { LiveHeading } from './layout.js';
 import { linkToEvent, linkToURL } from './paths.js';
-import type { ShownEvent } from './read-shown-event.js';
 import { reveal, showBody, showSize } from './show-body.js';
 import { PROVIDER_NAMES } from './url-page.js';
 
@@ -80,7 +81,7 @@ function Summary({ event }: { event: EventSummary }): JSX.Element {
   const facts = {
     State: <EventBadge event={event} />,
     Reason: event.error && <bdi>{abridge(event.error, 500)}</bdi>,
-    Received: <Moment at={event.receivedAt} />,
+    Received: <LocalTime at={event.receivedAt} />,
     Delivery:
       event.attempts > 0 &&
       plural(event.attempts, 'attempt') +
@@ -183,7 +184,7 @@ function ReplayForm({ event, url }: Props): JSX.Element {
           </>
         )}
       </p>
-      <VisitorForm action={`${linkToEvent(event.id)}/replay`} class="inline">
+      <SessionForm action={`${linkToEvent(event.id)}/replay`} class="inline">
         {url.hasSigningSecret && (
           <label class="field">
             Signature
@@ -198,7 +199,7 @@ function ReplayForm({ event, url }: Props): JSX.Element {
         <button type="submit" class="primary">
           Replay
         </button>
-      </VisitorForm>
+      </SessionForm>
     </section>
   );
 }

@@ -1,15 +1,24 @@
+// These routes show, download, replay and skip events, and send a test event.
 import type { Hono } from 'hono';
-import { redirectWithNotice } from '../../../web/dashboard/notice.js';
-import type { AppEnv, PageContext } from '../../../web/page-context.js';
+import type { AppEnv, PageContext } from '../../../web/context.js';
+import { redirectWithNotice } from '../../../web/notice.js';
 import { PROVIDERS } from '../tools/sign.js';
 import { EventHeading, EventPage, versionOf } from './event-page.js';
-import { hidePrivateOfEvent } from './hide-private.js';
-import { renderWebhooks } from './live.js';
+import {
+  audit,
+  hidePrivateOfEvent,
+  openPage,
+  openPost,
+  readShownEvent,
+  requireEvent,
+  requireURL,
+  toRefusal,
+  toStatus,
+} from './inbox-request.js';
+import { renderWebhooks } from './layout.js';
 import { EVENTS_PATH, linkToEvent, linkToURL, URLS_PATH } from './paths.js';
-import { readShownEvent } from './read-shown-event.js';
 import { choose } from './settings-form.js';
 import { showURL } from './url-routes.js';
-import { audit, openPage, openPost, requireEvent, requireURL, toRefusal, toStatus } from './visit.js';
 
 /** A stranger's bytes leave our origin as a file, and never as a page. */
 const DOWNLOAD = {

@@ -1,9 +1,10 @@
+// This component lists the ordering keys whose events wait behind one that is being retried.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../../platform/text.js';
-import { abridge } from '../../../web/abridge.js';
-import { ConfirmButton } from '../../../web/dashboard/confirm-button.js';
-import { Moment } from '../../../web/dashboard/moment.js';
-import { Whose } from '../../../web/session/sight.js';
+import { abridge } from '../../../web/components/abridge.js';
+import { ConfirmButton } from '../../../web/components/confirm-button.js';
+import { UserBadge } from '../../../web/components/current-user.js';
+import { LocalTime } from '../../../web/components/time.js';
 import type { Hold } from '../forwarding/forwarding.js';
 import type { WebhookURL } from '../model.js';
 import { nameURL } from './event-list.js';
@@ -34,7 +35,7 @@ export function HeldKeys({
                   <a href={linkToEvent(hold.eventId)}>
                     <bdi>{abridge(hold.event, 80)}</bdi>
                   </a>
-                  <Whose userID={users.get(hold.channelId) ?? ''} />
+                  <UserBadge userID={users.get(hold.channelId) ?? ''} />
                   <div>
                     <bdi>{abridge(hold.lastError, 200)}</bdi>
                   </div>
@@ -45,7 +46,7 @@ export function HeldKeys({
                     ) : (
                       <bdi>key {abridge(hold.sessionId, 64)}</bdi>
                     )}{' '}
-                    · {plural(hold.attempts, 'attempt')} since <Moment at={Date.parse(hold.since)} /> ·{' '}
+                    · {plural(hold.attempts, 'attempt')} since <LocalTime at={Date.parse(hold.since)} /> ·{' '}
                     {strict.has(hold.channelId) ? 'until a 2xx' : 'for up to 5 minutes'}
                   </small>
                 </div>

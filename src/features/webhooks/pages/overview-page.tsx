@@ -1,13 +1,14 @@
+// The Webhooks page lists the URLs and their events.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { Snippet } from '../../../web/dashboard/connect-guides.js';
-import { RelativeTime } from '../../../web/dashboard/relative-time.js';
-import { useLevel, Whose } from '../../../web/session/sight.js';
-import { VisitorForm } from '../../../web/session/visitor-form.js';
+import { UserBadge, useLevel } from '../../../web/components/current-user.js';
+import { SessionForm } from '../../../web/components/session-form.js';
+import { RelativeTime } from '../../../web/components/time.js';
+import { Snippet } from '../../../web/pages/agents/connect-guides.js';
 import type { Hold } from '../forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../model.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
 import { HeldKeys } from './held-keys.js';
-import { LiveHeading } from './live.js';
+import { LiveHeading } from './layout.js';
 import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
 
 const LEAD = 'Public URLs whose events are stored here, and delivered to a port on your own machine.';
@@ -81,7 +82,7 @@ function URLRow({ url, now }: { url: WebhookURL; now: number }): JSX.Element {
         <a class="whole" href={linkToURL(url.id)}>
           <bdi>{nameURL(url)}</bdi>
         </a>
-        <Whose userID={url.userID} />
+        <UserBadge userID={url.userID} />
         <small>
           {url.label && `port ${url.port} · `}
           {url.replyMode} ·{' '}
@@ -101,7 +102,7 @@ function URLRow({ url, now }: { url: WebhookURL; now: number }): JSX.Element {
 
 function NewURLForm({ typed }: Pick<Props, 'typed'>): JSX.Element {
   return (
-    <VisitorForm action={URLS_PATH} class="inline">
+    <SessionForm action={URLS_PATH} class="inline">
       <label class="field short">
         Local port
         <input type="number" name="port" value={typed?.get('port') ?? ''} min={1} max={65535} required />
@@ -113,6 +114,6 @@ function NewURLForm({ typed }: Pick<Props, 'typed'>): JSX.Element {
       <button type="submit" class="primary">
         Create a URL
       </button>
-    </VisitorForm>
+    </SessionForm>
   );
 }

@@ -1,3 +1,5 @@
+// These are the addresses of the Webhooks pages.
+
 export const WEBHOOKS_PATH = '/dashboard/webhooks';
 export const URLS_PATH = `${WEBHOOKS_PATH}/urls`;
 export const EVENTS_PATH = `${WEBHOOKS_PATH}/events`;

@@ -1,4 +1,5 @@
-import type { FormState } from '../../../web/stale-form.js';
+// This module fills the settings form with a URL's settings, and reads them from a posted form.
+import type { FormState } from '../../../web/components/stale-form.js';
 import { InboxError, type URLChanges, type WebhookURL } from '../model.js';
 
 /** The settings as their form has them. */

@@ -1,9 +1,10 @@
+// The settings page edits a webhook URL and its signing secret, and deletes the URL.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { ConfirmButton } from '../../../web/dashboard/confirm-button.js';
-import type { FormRefusal } from '../../../web/dashboard/notice.js';
-import { Whose } from '../../../web/session/sight.js';
-import { VisitorForm } from '../../../web/session/visitor-form.js';
-import { StaleNotice, VersionField } from '../../../web/stale-form.js';
+import { ConfirmButton } from '../../../web/components/confirm-button.js';
+import { UserBadge } from '../../../web/components/current-user.js';
+import { SessionForm } from '../../../web/components/session-form.js';
+import { StaleNotice, VersionField } from '../../../web/components/stale-form.js';
+import type { FormRefusal } from '../../../web/notice.js';
 import type { WebhookURL } from '../model.js';
 import { nameURL } from './event-list.js';
 import { linkToURL } from './paths.js';
@@ -31,10 +32,10 @@ export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormR
       </a>
       <h1>
         Settings
-        <Whose userID={url.userID} />
+        <UserBadge userID={url.userID} />
       </h1>
       <StaleNotice stale={refusal.stale} />
-      <VisitorForm action={`${path}/settings`} class="card">
+      <SessionForm action={`${path}/settings`} class="card">
         <VersionField state={toSettingsState(url)} typed={refusal.typed} />
         <label class="field">
           Label
@@ -75,7 +76,7 @@ export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormR
             Save
           </button>
         </div>
-      </VisitorForm>
+      </SessionForm>
       <SecretCard url={url} />
       <section class="card" aria-labelledby="delete">
         <h2 id="delete">Delete the URL</h2>
@@ -104,14 +105,14 @@ function SecretCard({ url }: { url: WebhookURL }): JSX.Element {
         The one that your handler verifies with. It signs test events and replays, so that an agent never
         needs to see it. It is stored encrypted and never shown again.
       </p>
-      <VisitorForm action={path} class="inline">
+      <SessionForm action={path} class="inline">
         <VersionField state={toSecretState(url)} />
         <label class="field">
           {url.hasSigningSecret ? 'New secret' : 'Secret'}
           <input type="password" name="secret" maxlength={256} autocomplete="new-password" required />
         </label>
         <button type="submit">Save the secret</button>
-      </VisitorForm>
+      </SessionForm>
       {url.hasSigningSecret && (
         <div class="actions">
           <ConfirmButton action={`${path}/remove`} verb="Remove" subject="the saved secret">

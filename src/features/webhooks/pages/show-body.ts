@@ -1,3 +1,5 @@
+// This module turns the body of a request or an answer into text that is safe to show.
+
 export interface ShownBody {
   readonly kind: 'text' | 'json' | 'binary';
   readonly text: string;

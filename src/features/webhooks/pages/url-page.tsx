@@ -1,16 +1,17 @@
+// A webhook URL's page shows the URL, its forwarder and its events, with a form that sends a test.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../../http/site.js';
 import { OWNER_ID } from '../../../store/tables.js';
-import { Snippet } from '../../../web/dashboard/connect-guides.js';
-import { Moment } from '../../../web/dashboard/moment.js';
-import { NotForViewers } from '../../../web/session/sight.js';
-import { VisitorForm } from '../../../web/session/visitor-form.js';
+import { NotForViewers } from '../../../web/components/current-user.js';
+import { SessionForm } from '../../../web/components/session-form.js';
+import { LocalTime } from '../../../web/components/time.js';
+import { Snippet } from '../../../web/pages/agents/connect-guides.js';
 import type { Attachment, Hold } from '../forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../model.js';
 import { PROVIDERS } from '../tools/sign.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
 import { HeldKeys } from './held-keys.js';
-import { LiveHeading } from './live.js';
+import { LiveHeading } from './layout.js';
 import { ForwarderBadge } from './overview-page.js';
 import { linkToURL, WEBHOOKS_PATH } from './paths.js';
 
@@ -91,7 +92,7 @@ function Forwarder({
         {attachment ? (
           <p>
             {attachment.kind === 'gateway' ? 'The gateway itself' : <code>gatehouse forward</code>} has
-            delivered to port {attachment.port} since <Moment at={attachment.since} shows="minute" />.
+            delivered to port {attachment.port} since <LocalTime at={attachment.since} shows="minute" />.
           </p>
         ) : (
           <p>Events are stored, and wait until a forwarder is attached.</p>
@@ -132,7 +133,7 @@ function TestForm({ url, typed }: Pick<Props, 'url' | 'typed'>): JSX.Element {
   return (
     <section class="card" aria-labelledby="test-title">
       <h2 id="test-title">Send a test</h2>
-      <VisitorForm action={`${linkToURL(url.id)}/test`}>
+      <SessionForm action={`${linkToURL(url.id)}/test`}>
         <div class="fields">
           <label class="field">
             Provider
@@ -190,7 +191,7 @@ function TestForm({ url, typed }: Pick<Props, 'url' | 'typed'>): JSX.Element {
             </>
           )}
         </p>
-      </VisitorForm>
+      </SessionForm>
     </section>
   );
 }

@@ -1,21 +1,17 @@
+// These routes list, create, edit and delete webhook URLs.
 import type { Hono } from 'hono';
 import { findUser } from '../../../access/users/user-store.js';
-import { type FormRefusal, type Notice, redirectWithNotice } from '../../../web/dashboard/notice.js';
-import type { AppEnv, PageContext } from '../../../web/page-context.js';
-import { requireVisitor } from '../../../web/session/require-visitor.js';
-import { requireFreshForm, StaleForm } from '../../../web/stale-form.js';
+import { requireFreshForm, StaleForm } from '../../../web/components/stale-form.js';
+import type { AppEnv, PageContext } from '../../../web/context.js';
+import { type FormRefusal, type Notice, redirectWithNotice } from '../../../web/notice.js';
+import { requireSession } from '../../../web/session.js';
 import { ceilingsCoverForwarding } from '../forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../model.js';
 import { findSecretFault } from '../tools/sign.js';
 import { readEventView } from './event-list.js';
-import { renderWebhooks } from './live.js';
-import { OverviewPage, WebhooksOffPage } from './overview-page.js';
-import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
-import { readSettings, toSecretState, toSettingsState } from './settings-form.js';
-import { SettingsPage } from './settings-page.js';
-import { URLPage } from './url-page.js';
 import {
   audit,
+  type InboxRequest,
   listEvents,
   listHolds,
   openPage,
@@ -23,15 +19,20 @@ import {
   requireURL,
   toRefusal,
   toStatus,
-  type Visit,
-} from './visit.js';
-import { listShownUsers } from './whose.js';
+} from './inbox-request.js';
+import { renderWebhooks } from './layout.js';
+import { OverviewPage, WebhooksOffPage } from './overview-page.js';
+import { listShownUsers } from './owners.js';
+import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
+import { readSettings, toSecretState, toSettingsState } from './settings-form.js';
+import { SettingsPage } from './settings-page.js';
+import { URLPage } from './url-page.js';
 
 export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): void {
   app.get(WEBHOOKS_PATH, async (c) => {
     if (context.webhooks() || c.req.query('live') !== undefined)
       return showOverview(await openPage(c, context));
-    const page = { visitor: await requireVisitor(c, context), title: 'Webhooks' };
+    const page = { visitor: await requireSession(c, context), title: 'Webhooks' };
     return renderWebhooks(c, context, page, <WebhooksOffPage />);
   });
 
@@ -92,7 +93,7 @@ export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): vo
 }
 
 async function save(
-  visit: Visit,
+  visit: InboxRequest,
   outcome: string,
   readChanges: () => URLChanges,
   { check, typed }: { check?: (url: WebhookURL) => void; typed?: URLSearchParams } = {},
@@ -109,7 +110,7 @@ async function save(
   }
 }
 
-async function showOverview(visit: Visit, refusal?: Notice): Promise<Response> {
+async function showOverview(visit: InboxRequest, refusal?: Notice): Promise<Response> {
   const { c, context, visitor, inbox, form } = visit;
   const users = await listShownUsers(context.services.store.db, visitor);
   const user = users.find((userID) => userID === c.req.query('user'));
@@ -132,7 +133,7 @@ async function showOverview(visit: Visit, refusal?: Notice): Promise<Response> {
   );
 }
 
-export async function showURL(visit: Visit, refusal?: Notice): Promise<Response> {
+export async function showURL(visit: InboxRequest, refusal?: Notice): Promise<Response> {
   const { c, context, visitor, userID, forwarding, form } = visit;
   const url = await requireURL(visit);
   const view = readEventView(linkToURL(url.id), c.req.query());
@@ -154,7 +155,7 @@ export async function showURL(visit: Visit, refusal?: Notice): Promise<Response>
   );
 }
 
-async function showSettings(visit: Visit, refusal: FormRefusal = {}): Promise<Response> {
+async function showSettings(visit: InboxRequest, refusal: FormRefusal = {}): Promise<Response> {
   const { c, context, visitor } = visit;
   const url = await requireURL(visit);
   const page = {

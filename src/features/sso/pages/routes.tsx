@@ -1,0 +1,156 @@
+// These routes send the browser to the identity provider and take it back, to sign in or to link an account.
+import type { Context, Hono } from 'hono';
+import { startDashboardSession } from '../../../auth/dashboard-sessions.js';
+import { SSO_CALLBACK_PATH, type SSOConfig } from '../../../config/sso.js';
+import { createSecret } from '../../../platform/secrets.js';
+import { plural, quote } from '../../../platform/text.js';
+import type { AppEnv, PageContext } from '../../../web/context.js';
+import { dashboardCookie } from '../../../web/cookies.js';
+import { redirect } from '../../../web/layout.js';
+import { redirectWithNotice } from '../../../web/notice.js';
+import { toReturnPath } from '../../../web/pages/sign-in/return-path.js';
+import { completeSignIn } from '../../../web/pages/sign-in/routes.js';
+import { Problem } from '../../../web/problem.js';
+import { findSession, readSessionForm } from '../../../web/session.js';
+import { admitPerson, linkPerson, unlinkUser, type Verdict } from '../accounts.js';
+import { ProviderFault, UntrustedAnswer } from '../ask-provider.js';
+import { findConfirmation, type Identity } from '../confirmations.js';
+import type { Person } from '../person.js';
+import { recordRefusal } from '../record-refusal.js';
+import { locateSSOSignIn, SSO_SIGN_IN_PATH } from './button.js';
+import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
+import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './problems.js';
+
+const ACCOUNT = '/dashboard/account';
+const CONSENTED_MS = 365 * 86_400_000;
+
+/** To the team's identity provider and back, to sign in or to link an account. */
+export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { services } = context;
+  const { site, store, clock, output } = services;
+  const redirectURI = site.origin + SSO_CALLBACK_PATH;
+  const loadCodeFlow = () => import('../code-flow.js');
+
+  app.get(SSO_SIGN_IN_PATH, (c) => {
+    const sso = requireSSO();
+    const next = toReturnPath(c.req.query('next'));
+    // The provider returns to the public origin, which would not get a cookie of its other loopback spelling.
+    if (site.originFor(c.req.header('host')) !== site.origin)
+      return redirect(c, site.origin + locateSSOSignIn(next));
+    limit(c);
+    return leave(c, sso, { next });
+  });
+
+  app.post(`${ACCOUNT}/sso`, async (c) => {
+    const { visitor } = await readSessionForm(c, context);
+    return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: visitor.cookieHash });
+  });
+
+  app.post(`${ACCOUNT}/sso/unlink`, async (c) => {
+    const { visitor } = await readSessionForm(c, context);
+    const sso = requireSSO();
+    return (await store.transact((change) => unlinkUser(change, sso, visitor.userID, clock.now())))
+      ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `${sso.name} was unlinked.` })
+      : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: `${sso.name} was not linked.` });
+  });
+
+  app.get(SSO_CALLBACK_PATH, async (c) => {
+    const sso = requireSSO();
+    limit(c);
+    const flow = takeFlow(c, services, c.req.query('state') ?? '');
+    if (!flow) throw flowIsOver();
+    if (flow.linkingSession !== undefined) return finishLink(c, sso, flow);
+    const identity = await identify(c, sso, flow);
+    const verdict = await store.transact((change) => admitPerson(change, sso, identity, clock.now()));
+    const userID = requireAdmitted(sso, flow, identity.person, verdict);
+    const pass = await startDashboardSession(services, userID, 'single sign-on');
+    await rememberConsent(c, userID);
+    return completeSignIn(c, context, pass, flow.next);
+  });
+
+  async function finishLink(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Response> {
+    const visitor = await findSession(c, context);
+    if (!visitor || visitor.cookieHash !== flow.linkingSession) throw flowIsOver();
+    const link = { ...(await identify(c, sso, flow)), userID: visitor.userID };
+    const { person } = link;
+    requireAdmitted(
+      sso,
+      flow,
+      person,
+      await store.transact((change) => linkPerson(change, sso, link, clock.now())),
+    );
+    await rememberConsent(c, visitor.userID);
+    const text = `${sso.name} now signs you in, as ${person.email ?? quote(person.subject)}.`;
+    return redirectWithNotice(c, context, ACCOUNT, { role: 'status', text });
+  }
+
+  /** A refresh token costs the person a consent page at the provider, so a browser asks only while one is lacking. */
+  async function rememberConsent(c: Context<AppEnv>, userID: string): Promise<void> {
+    const cookie = dashboardCookie(c, site, 'consented');
+    if ((await findConfirmation(store.db, userID))?.refreshToken === null) cookie.clear();
+    else cookie.set('1', CONSENTED_MS);
+  }
+
+  async function leave(c: Context<AppEnv>, sso: SSOConfig, journey: Pick<Flow, 'next' | 'linkingSession'>) {
+    const flow = { ...journey, state: createSecret(), nonce: createSecret(), verifier: createSecret() };
+    const { buildSignInURL } = await loadCodeFlow();
+    const hasConsented = dashboardCookie(c, site, 'consented').get() !== undefined;
+    const url = await buildSignInURL({ sso, clock }, redirectURI, flow, hasConsented).catch((error) =>
+      fail(sso, flow, error),
+    );
+    keepFlow(c, services, flow);
+    return redirect(c, url);
+  }
+
+  async function identify(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Identity> {
+    const { code, iss, error, error_description: description } = c.req.query();
+    if (error !== undefined || !code) {
+      output.warn(
+        `single sign-on: the provider sent back ${quote(error ?? 'no code')} ${quote(description ?? '', 300)}`,
+      );
+      throw providerDeclined(sso, flow, error ?? '', description);
+    }
+    const { redeemCode } = await loadCodeFlow();
+    const { person, refreshToken } = await redeemCode({ sso, clock }, redirectURI, flow, { code, iss }).catch(
+      (fault) => fail(sso, flow, fault),
+    );
+    if (person.areGroupsUnknown) {
+      output.warn(
+        `single sign-on: the subject ${quote(person.subject)} is in too many groups for the provider to list. Have it send only the groups that are assigned to this application.`,
+      );
+    }
+    const sealer = services.keyring.sealer('sso-refresh-token');
+    return { person, sealedRefreshToken: refreshToken === undefined ? null : sealer.seal(refreshToken) };
+  }
+
+  async function fail(sso: SSOConfig, flow: Flow, error: unknown): Promise<never> {
+    if (!(error instanceof ProviderFault)) throw error;
+    output.warn(`single sign-on: ${error.message}`);
+    const isUntrusted = error instanceof UntrustedAnswer;
+    if (isUntrusted) {
+      const refusal = { userID: undefined, name: undefined, reason: error.message };
+      await store.transact(({ db }) => recordRefusal(db, refusal, clock.now()));
+    }
+    throw providerFailed(sso, flow, isUntrusted, error.code);
+  }
+
+  function requireAdmitted(sso: SSOConfig, flow: Flow, person: Person, verdict: Verdict): string {
+    if (verdict.kind === 'admitted') return verdict.userID;
+    output.warn(`single sign-on: refused the subject ${quote(person.subject)}: ${verdict.reason}`);
+    throw personIsRefused(sso, flow, verdict.reason);
+  }
+
+  function requireSSO(): SSOConfig {
+    if (!services.config.sso) throw ssoIsOff();
+    return services.config.sso;
+  }
+
+  /** Each step has us ask the provider, which a stranger must not be able to flood through us. */
+  function limit(c: Context<AppEnv>): void {
+    const wait = context.limitChallenges(c.env.incoming);
+    if (wait === 0) return;
+    c.header('retry-after', String(wait));
+    const advice = `This address has started too many. Reload this page in ${plural(wait, 'second')}.`;
+    throw new Problem(429, 'Too many sign-ins', advice);
+  }
+}

@@ -1,0 +1,157 @@
+// This module reads the inbox for a page, in the right user's name, and hides from a viewer what is private.
+import type { Context } from 'hono';
+import { recordEvent } from '../../../audit/entries.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import { WEBHOOKS_SERVER } from '../../../config/schema/webhooks.js';
+import { hideSecrets } from '../../../platform/text.js';
+import type { AppEnv, PageContext } from '../../../web/context.js';
+import type { Notice } from '../../../web/notice.js';
+import { Problem } from '../../../web/problem.js';
+import { readSessionForm, requireSession } from '../../../web/session.js';
+import { type Forwarding, ForwardingRefusal, type Hold } from '../forwarding/forwarding.js';
+import type { Inbox } from '../inbox.js';
+import { listCredentials } from '../list-credentials.js';
+import {
+  type EventPage,
+  type EventSummary,
+  InboxError,
+  type WebhookEvent,
+  type WebhookURL,
+} from '../model.js';
+import { ToolFault } from '../tools/tool-fault.js';
+import type { EventView } from './event-list.js';
+import { findOwnerOfPath } from './owners.js';
+import { WEBHOOKS_PATH } from './paths.js';
+
+/** A signed-in user's request, while webhooks are on. */
+export interface InboxRequest {
+  readonly c: Context<AppEnv>;
+  readonly context: PageContext;
+  readonly visitor: Visitor;
+  /** Whose URL or event it is about, which for an admin or a viewer may be another user. */
+  readonly userID: string;
+  readonly isViewer: boolean;
+  readonly inbox: Inbox;
+  readonly forwarding: Forwarding;
+  /** Undefined unless it is a post. */
+  readonly form: URLSearchParams | undefined;
+}
+
+const PAGE_SIZE = 50;
+const BACK = { href: WEBHOOKS_PATH, label: 'See the webhooks' };
+
+export async function openPage(c: Context<AppEnv>, context: PageContext): Promise<InboxRequest> {
+  return { ...(await toInboxRequest(c, context, await requireSession(c, context))), form: undefined };
+}
+
+export async function openPost(
+  c: Context<AppEnv>,
+  context: PageContext,
+): Promise<InboxRequest & { form: URLSearchParams }> {
+  const { visitor, form } = await readSessionForm(c, context);
+  return { ...(await toInboxRequest(c, context, visitor)), form };
+}
+
+async function toInboxRequest(
+  c: Context<AppEnv>,
+  context: PageContext,
+  visitor: Visitor,
+): Promise<Omit<InboxRequest, 'form'>> {
+  const webhooks = context.webhooks();
+  if (!webhooks) throw new Problem(404, 'Webhooks are off', 'The config has no "webhooks" key.', BACK);
+  const { inbox, forwarding } = webhooks;
+  const userID = await findOwnerOfPath(c, context.services.store.db, visitor);
+  return { c, context, visitor, userID, isViewer: visitor.user.level === 'viewer', inbox, forwarding };
+}
+
+/** What a tool does is audited as its call, and this is the same for the pages. `name` is a URL's or an event's id. */
+export function audit(
+  { context, visitor, userID }: InboxRequest,
+  outcome: string,
+  name: string,
+  detail: string,
+): Promise<void> {
+  const { store, clock } = context.services;
+  return recordEvent(store.db, clock.now(), {
+    kind: 'config',
+    outcome,
+    userId: visitor.userID,
+    server: WEBHOOKS_SERVER,
+    name,
+    detail: `${detail}${userID === visitor.userID ? '' : `, for ${userID}`}, via the dashboard`,
+  });
+}
+
+export async function requireURL(
+  { c, inbox, userID }: InboxRequest,
+  id = c.req.param('id'),
+): Promise<WebhookURL> {
+  const url = await inbox.findURL(userID, id ?? '');
+  if (!url) throw new Problem(404, 'There is no such URL', 'It was deleted, or never existed.', BACK);
+  return url;
+}
+
+export function requireEvent<Event>(event: Event | undefined): Event {
+  if (event) return event;
+  throw new Problem(404, 'There is no such event', 'It was pruned, or its URL was deleted.', BACK);
+}
+
+export async function listHolds(
+  { forwarding, userID, isViewer }: InboxRequest,
+  channelID?: string,
+): Promise<Hold[]> {
+  const holds = await forwarding.listHolds(userID, channelID);
+  return isViewer ? holds.map(hidePrivateOfHold) : holds;
+}
+
+export async function listEvents(
+  { inbox, userID, isViewer }: InboxRequest,
+  view: EventView,
+  channelID?: string,
+): Promise<EventPage> {
+  // The search covers queries, which a viewer could spell out with it.
+  const filter = { channelID, state: view.state, pathContains: isViewer ? undefined : view.find };
+  const page = await inbox
+    .listEvents(userID, filter, { limit: PAGE_SIZE, cursor: view.cursor })
+    .catch((error) => {
+      if (!(error instanceof InboxError)) throw error;
+      const link = { href: view.path, label: 'See the newest events' };
+      throw new Problem(400, 'There is no such page of events', 'Its address was cut or changed.', link);
+    });
+  return isViewer ? { ...page, events: page.events.map(hidePrivateOfEvent) } : page;
+}
+
+/** Puts a refusal into words, after what came of it. Any other error is thrown on. */
+export function toRefusal(outcome: string, error: unknown): Notice {
+  if (!(error instanceof InboxError || error instanceof ToolFault || error instanceof ForwardingRefusal))
+    throw error;
+  return { role: 'alert', text: `${outcome}: ${error.message.replace(/\.?$/, '.')}` };
+}
+
+export function toStatus(text: string): Notice {
+  return { role: 'status', text };
+}
+
+/** For a viewer. A query may hold a credential, and an ordering key is a part of a header or a body. */
+export function hidePrivateOfEvent(event: EventSummary): EventSummary {
+  return { ...event, path: event.path.replace(/\?.*/s, ''), orderKey: '' };
+}
+
+function hidePrivateOfHold(hold: Hold): Hold {
+  return hold.sessionId === hold.channelId ? hold : { ...hold, sessionId: 'not shown' };
+}
+
+export interface ShownEvent extends WebhookEvent {
+  readonly isAnswerMasked?: boolean;
+}
+
+/** With its credentials masked, also in the answer. */
+export async function readShownEvent({ inbox, userID }: InboxRequest, eventID: string): Promise<ShownEvent> {
+  const shown = requireEvent(await inbox.showEvent(userID, eventID));
+  if (!shown.answer) return shown;
+  const secrets = await listCredentials(inbox, shown);
+  const headers = shown.answer.headers.map(([name, value]) => [name, hideSecrets(value, secrets)] as const);
+  // As Latin-1, which keeps every other byte as it is.
+  const body = Buffer.from(hideSecrets(shown.answer.body.toString('latin1'), secrets), 'latin1');
+  return { ...shown, answer: { headers, body }, isAnswerMasked: !body.equals(shown.answer.body) };
+}

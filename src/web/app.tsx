@@ -1,0 +1,83 @@
+// This module puts all pages into one app, and turns the errors that they throw into pages.
+import { type Context, Hono } from 'hono';
+import { UserSuspended } from '../access/users/suspension.js';
+import { SIGN_IN_PATH } from '../auth/login-links.js';
+import { addAccountsRoutes } from '../features/accounts/pages/routes.js';
+import { addSSORoutes } from '../features/sso/pages/routes.js';
+import { addTunnelsRoutes } from '../features/tunnel/pages/routes.js';
+import { addWebhookEventRoutes } from '../features/webhooks/pages/event-routes.js';
+import { addWebhookURLRoutes } from '../features/webhooks/pages/url-routes.js';
+import { describeOutage } from '../store/outage.js';
+import { OWNER_ID } from '../store/tables.js';
+import type { AppEnv, PageContext } from './context.js';
+import { render } from './layout.js';
+import { addAccountRoutes } from './pages/account/routes.js';
+import { addActivityRoutes } from './pages/activity/routes.js';
+import { addAgentsRoutes } from './pages/agents/routes.js';
+import { addApprovalRoutes } from './pages/approval/routes.js';
+import { addClientsRoutes } from './pages/clients/routes.js';
+import { addAuthorizeRoutes } from './pages/consent/authorize-routes.js';
+import { addConsentRoutes } from './pages/consent/consent-routes.js';
+import { addUpstreamCallbackRoute } from './pages/servers/oauth-callback.js';
+import { addServersRoutes } from './pages/servers/routes.js';
+import { addPasskeyRoutes } from './pages/sign-in/passkey-routes.js';
+import { toReturnPath } from './pages/sign-in/return-path.js';
+import { addSignInRoutes, askToSignIn } from './pages/sign-in/routes.js';
+import { addUsersRoutes } from './pages/users/routes.js';
+import { addWaitingRoutes } from './pages/waiting/routes.js';
+import { Problem, ProblemPage } from './problem.js';
+import { guardRoutes } from './router.js';
+import { findSession, SignInNeeded } from './session.js';
+
+export function createPages(context: PageContext): Hono<AppEnv> {
+  const app = new Hono<AppEnv>();
+  addAuthorizeRoutes(app, context);
+  addConsentRoutes(app, context);
+  addUpstreamCallbackRoute(
+    app,
+    context.services,
+    async (c) => (await findSession(c, context))?.userID === OWNER_ID,
+  );
+  addApprovalRoutes(app, context);
+  addWaitingRoutes(app, context);
+  addServersRoutes(app, context);
+  addTunnelsRoutes(app, context);
+  addWebhookURLRoutes(app, context);
+  addWebhookEventRoutes(app, context);
+  addActivityRoutes(app, context);
+  addSignInRoutes(app, context);
+  addPasskeyRoutes(app, context);
+  addAccountRoutes(app, context);
+  addAccountsRoutes(app, context);
+  addSSORoutes(app, context);
+  addClientsRoutes(app, context);
+  addAgentsRoutes(app, context);
+  addUsersRoutes(app, context);
+  app.get('/dashboard/*', () => {
+    const link = { href: '/dashboard', label: 'Go to the dashboard' };
+    throw new Problem(404, 'There is no such page', 'Its address was mistyped, cut or changed.', link);
+  });
+
+  return guardRoutes(app, context).onError((error, c) => {
+    if (error instanceof SignInNeeded) return askToSignIn(c, context);
+    if (error instanceof UserSuspended) {
+      const link = { href: SIGN_IN_PATH, label: 'Back to signing in' };
+      const problem = new Problem(403, 'This user is suspended', error.message, link);
+      return render(c, <ProblemPage problem={problem} />, 403);
+    }
+    if (error instanceof Problem) return render(c, <ProblemPage problem={error} />, error.status);
+    context.report(error, c.req.path);
+    c.header('retry-after', '1');
+    return render(c, <ProblemPage problem={describeFault(c, describeOutage(error))} />, 503);
+  });
+}
+
+function describeFault(c: Context<AppEnv>, outage: string | undefined): Problem {
+  if (!/^\/(dashboard|asks)\b/.test(c.req.path)) {
+    const advice = `${outage ?? "The gateway's log says why."} Reload this page to try again, or connect again from the app.`;
+    return new Problem(503, 'Something went wrong', advice);
+  }
+  const href = toReturnPath(c.req.method === 'POST' ? c.req.header('referer') : c.req.url);
+  const advice = outage ?? 'The gateway could not finish that. Its log says why.';
+  return new Problem(503, 'Something went wrong', advice, { href, label: 'Try again' });
+}

@@ -1,0 +1,17 @@
+// This component lists a grant's or a ceiling's rules.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { formatRule, type Rule } from '../../access/grants/rules.js';
+import { abridge } from './abridge.js';
+
+export function Rules({ rules, limit = 8 }: { rules: readonly Rule[]; limit?: number }): JSX.Element {
+  return (
+    <>
+      {rules.slice(0, limit).map((rule) => (
+        <>
+          <code>{rule.kind === 'everything' ? '* (everything)' : abridge(formatRule(rule), 80)}</code>{' '}
+        </>
+      ))}
+      {rules.length > limit && `and ${rules.length - limit} more`}
+    </>
+  );
+}

@@ -1,0 +1,43 @@
+// These types describe what the pages are given, and what the router keeps for each request.
+import type { IncomingMessage } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import type { Level } from '../access/users/user.js';
+import type { Visitor } from '../auth/dashboard-sessions.js';
+import type { Services } from '../auth/services.js';
+import type { Webhooks } from '../features/webhooks/webhooks.js';
+import type { Catalog } from '../gateway/catalog.js';
+import type { Gateway } from '../gateway/gateway.js';
+
+export interface AppEnv {
+  Bindings: HttpBindings;
+  Variables: {
+    /** Those that may use this route, unless it is open. */
+    levels?: readonly Level[];
+    /** Whom the answer is drawn for, once that is known. */
+    visitor?: Visitor | undefined;
+    formBody?: Promise<string | undefined>;
+  };
+}
+
+export interface RouteContext {
+  readonly services: Services;
+  /** Undefined for a body past `limits.formBytes`. */
+  readForm(request: IncomingMessage): Promise<string | undefined>;
+  /** Tells the operator of a fault that is not the caller's. */
+  report(error: unknown, path: string): void;
+}
+
+export interface PageContext extends RouteContext {
+  readonly catalog: Catalog;
+  readonly gateway: Gateway;
+  /** Undefined while webhooks are off, which a reload can change. */
+  webhooks(): Webhooks | undefined;
+  /** 0 if this address may start another sign-in, and otherwise the seconds to wait. */
+  limitSignIns(request: IncomingMessage): number;
+  /** The same for signed-in browsers, which count apart so that strangers cannot use up their allowance. */
+  limitSessionSignIns(request: IncomingMessage): number;
+  /** The same for the challenges of signing in with a passkey, each of which is stored. */
+  limitChallenges(request: IncomingMessage): number;
+  /** The same for entering an approval code, which also counts for all addresses together. */
+  limitGuesses(request: IncomingMessage): number;
+}

@@ -1,8 +1,0 @@
-import { entryOf } from '../../features/tunnel/pages/shown-tunnels.js';
-import type { Section } from '../../gateway/section.js';
-
-/** Whether each user signs in to this server for themselves. */
-export function hasUserAccounts(section: Section): boolean {
-  const entry = entryOf(section);
-  return 'account' in entry && entry.account === 'user';
-}

@@ -1,0 +1,71 @@
+// A notice tells the user how their post went, at the top of the next page.
+import type { Context } from 'hono';
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { OperatorError } from '../platform/operator-error.js';
+import { StaleForm } from './components/stale-form.js';
+import type { AppEnv, PageContext } from './context.js';
+import { dashboardCookie } from './cookies.js';
+import { redirect } from './layout.js';
+
+/** How a post went: `status` if well, and `alert` if not. */
+export interface Notice {
+  readonly role: 'status' | 'alert';
+  readonly text: string;
+}
+
+const NOTICE_MS = 60_000;
+/** At any character's size, this fits in a cookie. */
+const MAX_LENGTH = 400;
+
+/** The next dashboard page shows the notice, once. It is sealed, so that nobody else can put words there. */
+export function redirectWithNotice(
+  c: Context<AppEnv>,
+  { services }: PageContext,
+  location: string,
+  { role, text }: Notice,
+): Response {
+  const sealed = services.keyring
+    .sealer('notice')
+    .seal(JSON.stringify({ role, text: text.slice(0, MAX_LENGTH) }));
+  dashboardCookie(c, services.site, 'notice').set(sealed, NOTICE_MS);
+  return redirect(c, location);
+}
+
+export function takeNotice(c: Context<AppEnv>, { services }: PageContext): Notice | undefined {
+  const cookie = dashboardCookie(c, services.site, 'notice');
+  const sealed = cookie.get();
+  if (sealed === undefined) return undefined;
+  cookie.clear();
+  const json = services.keyring.sealer('notice').open(sealed);
+  return json === undefined ? undefined : JSON.parse(json);
+}
+
+/** Puts a mistake that the person can correct into words, after what came of it. Any other error is thrown on. */
+export function toAlert(outcome: string, error: unknown): Notice {
+  if (!(error instanceof OperatorError)) throw error;
+  return { role: 'alert', text: `${outcome}: ${error.message.replace(/\.?$/, '.')}` };
+}
+
+/** Why a form is shown again. It is empty for one that is shown for the first time. */
+export interface FormRefusal {
+  readonly status?: 400 | 409;
+  readonly notice?: Notice;
+  /** After a mistake, the form is filled in as it was posted. */
+  readonly typed?: URLSearchParams | undefined;
+  /** A stale form is filled in with the current state instead. */
+  readonly stale?: StaleForm;
+}
+
+export function toFormRefusal(outcome: string, error: unknown, typed?: URLSearchParams): FormRefusal {
+  if (error instanceof StaleForm) return { status: 409, stale: error };
+  return { status: 400, notice: toAlert(outcome, error), typed };
+}
+
+/** It takes the focus, because screen readers do not announce a live region that came with the page. */
+export function NoticeBar({ notice }: { notice: Notice }): JSX.Element {
+  return (
+    <p id="notice" class={`notice ${notice.role}`} role={notice.role} tabindex={-1} autofocus>
+      {notice.text}
+    </p>
+  );
+}

@@ -1,0 +1,107 @@
+// These routes list and create agent tokens.
+import type { Context, Hono } from 'hono';
+import { createAgentToken } from '../../../auth/agent-tokens.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { GRANT_STYLES } from '../../components/grant-styles.js';
+import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { renderDashboard } from '../../dashboard-layout.js';
+import { type Notice, toAlert } from '../../notice.js';
+import { readSessionForm, requireSession } from '../../session.js';
+import { listOfferedServers } from '../../shown-servers.js';
+import { listShownGrants } from '../clients/shown-grants.js';
+import { readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from '../clients/terms.js';
+import { COPY_SCRIPT } from './connect-guides.js';
+import { type AgentDraft, AgentsPage, LIFETIMES, NewAgentPage, TokenPage } from './pages.js';
+
+const PATH = '/dashboard/agents';
+const PAGE = { section: 'agents', styles: GRANT_STYLES, script: COPY_SCRIPT } as const;
+
+/** A token is a grant like any other, so the Clients routes edit and revoke it. */
+export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { catalog } = context;
+  const { site, store, setup, config, clock } = context.services;
+
+  function showForm(
+    c: Context<AppEnv>,
+    visitor: Visitor,
+    draft: AgentDraft,
+    notice?: Notice,
+  ): Promise<Response> {
+    const page = { ...PAGE, visitor, title: 'New agent token', script: CHOICE_SCRIPT, notice };
+    return renderDashboard(
+      c,
+      context,
+      { ...page, status: notice && 400 },
+      <NewAgentPage draft={draft} view={c.req.query()} isCapped={visitor.user.ceilings.length > 0} />,
+    );
+  }
+
+  app.get(PATH, async (c) => {
+    const visitor = await requireSession(c, context);
+    const list = await listShownGrants(context, visitor, { kind: 'agent', before: c.req.query('before') });
+    return renderDashboard(
+      c,
+      context,
+      { ...PAGE, visitor, title: 'AI agents' },
+      <AgentsPage site={site} list={list} now={clock.now()} />,
+    );
+  });
+
+  app.get(`${PATH}/new`, async (c) => {
+    const visitor = await requireSession(c, context);
+    return showForm(c, visitor, {
+      ...toDraft(undefined, listOfferedServers(catalog, visitor.user.ceilings)),
+      name: '',
+      lifetime: '90',
+    });
+  });
+
+  // Answered with the page and not a redirect, so that the token is in no URL, cookie or row.
+  app.post(`${PATH}/new`, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const servers = listOfferedServers(catalog, visitor.user.ceilings);
+    const name = (form.get('name') ?? '').trim();
+    const lifetime = form.get('lifetime') ?? '';
+    const now = clock.now();
+    try {
+      const terms = readTerms(form, servers);
+      const token = await createAgentToken(
+        store.db,
+        {
+          ...terms,
+          callsPerMinute: terms.callsPerMinute ?? undefined,
+          userID: visitor.userID,
+          name,
+          commandLine: setup.commandLine,
+          expiresAt: readExpiry(lifetime, now),
+        },
+        { now, limit: config.limits.agentTokensPerUser },
+      );
+      const warning = warnOfUnmatchedAskRule(terms, servers);
+      const notice: Notice = {
+        role: warning ? 'alert' : 'status',
+        text: `The token was created. Copy it now: it is not shown again.${warning}`,
+      };
+      return renderDashboard(
+        c,
+        context,
+        { ...PAGE, visitor, title: 'Your new token', notice },
+        <TokenPage site={site} name={name} token={token} />,
+      );
+    } catch (error) {
+      return showForm(
+        c,
+        visitor,
+        { ...toPostedDraft(form, servers), name, lifetime },
+        toAlert('No token was created', error),
+      );
+    }
+  });
+}
+
+function readExpiry(lifetime: string, now: number): number | null {
+  if (!LIFETIMES.includes(lifetime)) throw new OperatorError('choose when it expires');
+  return lifetime === 'never' ? null : now + Number(lifetime) * 86_400_000;
+}

@@ -1,0 +1,179 @@
+// The approval page shows one held call with all of its arguments, and the buttons that decide it.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { match } from 'ts-pattern';
+import { findWebHost, type GrantRow } from '../../../access/grants/grant.js';
+import { REDACTED } from '../../../audit/mask.js';
+import type { AskWithArguments } from '../../../gateway/asks/ask-store.js';
+import type { Site } from '../../../http/site.js';
+import { revealInvisible, showInPieces, showJSON } from '../../../mcp/show-json.js';
+import { abridge } from '../../components/abridge.js';
+import { useShowsUsers } from '../../components/current-user.js';
+import { SessionForm } from '../../components/session-form.js';
+import { Layout } from '../../layout.js';
+import { NeedsScript } from '../sign-in/pages.js';
+import { ASK_ASSETS } from './assets.js';
+
+interface Props {
+  readonly ask: AskWithArguments;
+  readonly grant: GrantRow | undefined;
+  readonly site: Site;
+  readonly now: number;
+  readonly error: string | undefined;
+}
+
+const STATES = {
+  waiting: { title: 'Approve this call?', tone: '', text: '' },
+  approved: {
+    title: 'Approved',
+    tone: 'good',
+    text: 'It can now run once, with exactly these arguments. Go back to the app, and tell it to try again if it has not.',
+  },
+  used: {
+    title: 'Approved and sent',
+    tone: 'good',
+    text: 'The approval has been used. Another call needs another one.',
+  },
+  denied: { title: 'Denied', tone: 'bad', text: 'This call was not sent, and will not be.' },
+  void: {
+    title: 'This call is void',
+    tone: '',
+    text: 'Its server has changed since it was held, so it was not sent. If it is still wanted, have the app make it again.',
+  },
+  expired: {
+    title: 'This call has expired',
+    tone: '',
+    text: 'Its time ran out, or its client lost access, so it was not sent. If it is still wanted, have the app make it again.',
+  },
+} as const;
+
+export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Element {
+  const { title, tone, text } = STATES[ask.state];
+  const msLeft = ask.expiresAt - now;
+  const seconds = Math.ceil(msLeft / 1000);
+  return (
+    <Layout title={title} assets={ASK_ASSETS}>
+      <h1>{title}</h1>
+      {(error || text) && (
+        <p
+          id="state"
+          class={`notice ${error ? 'bad' : tone}`}
+          role={error ? 'alert' : 'status'}
+          tabindex={-1}
+          autofocus
+        >
+          {[error, text].filter(Boolean).join(' ')}
+        </p>
+      )}
+      <dl>
+        <dt>Asked by</dt>
+        <dd>
+          <bdi>{abridge(ask.client, 64)}</bdi>
+          {grant && <small>{describeGrant(grant)}</small>}
+        </dd>
+        {useShowsUsers() && (
+          <>
+            <dt>User</dt>
+            <dd>{ask.userID}</dd>
+          </>
+        )}
+        <dt>Server</dt>
+        <dd>
+          <bdi>{revealInvisible(ask.server)}</bdi>
+        </dd>
+        <dt>{ask.kind === 'prompt' ? 'Prompt' : 'Tool'}</dt>
+        <dd>
+          <code>{revealInvisible(ask.tool)}</code>
+        </dd>
+        {ask.state === 'waiting' && (
+          <>
+            <dt>Time left</dt>
+            <dd>
+              <span role="timer" data-ms-left={msLeft}>
+                {Math.floor(seconds / 60)} min {seconds % 60} s
+              </span>
+            </dd>
+          </>
+        )}
+      </dl>
+      <Arguments ask={ask} />
+      {ask.state === 'waiting' && <Decision ask={ask} site={site} />}
+      <p>
+        <a href="/dashboard/waiting">See all that is waiting</a>
+      </p>
+    </Layout>
+  );
+}
+
+/** Whole and with no scroll box of their own, so that the buttons are reached only by passing all of them. */
+function Arguments({ ask }: { ask: AskWithArguments }): JSX.Element {
+  if (ask.arguments === undefined) {
+    return <p class="notice">The arguments can no longer be read, so this call cannot be approved here.</p>;
+  }
+  // The route streams any further pieces into the page.
+  const [shown = '', more] = showInPieces(ask.arguments);
+  const length = more
+    ? `over ${Math.max(shown.length, ask.arguments.length).toLocaleString('en')}`
+    : shown.length.toLocaleString('en');
+  const extras = showJSON(ask.extras ?? '');
+  return (
+    <>
+      <h2>{ask.state === 'waiting' ? 'Arguments, as they will be sent' : 'Arguments'}</h2>
+      {shown.length > 1000 && <p class="muted">They are {length} characters long, and shown in full.</p>}
+      <pre id="arguments">{shown}</pre>
+      {extras && (
+        <>
+          <h2>Also sent</h2>
+          <pre id="extras">{extras}</pre>
+          <p class="muted">The app sends this beside the arguments, and the server may act on it.</p>
+        </>
+      )}
+      {ask.arguments.includes(REDACTED) && (
+        <p class="muted">‹redacted› stands for a value that may be secret. The real one is sent.</p>
+      )}
+      {(more || /\\u[\da-f]{4}/.test(shown + extras)) && (
+        <p class="muted">Characters that cannot be seen are written as \u and four digits.</p>
+      )}
+    </>
+  );
+}
+
+function Decision({ ask, site }: { ask: AskWithArguments; site: Site }): JSX.Element {
+  const canApprove = ask.arguments !== undefined;
+  return (
+    <SessionForm action={`/asks/${ask.id}`}>
+      <NeedsScript site={site} />
+      <div class="actions">
+        <button type="submit" name="decision" value="deny">
+          Deny
+        </button>
+        {canApprove && (
+          <button type="submit" name="decision" value="approve" class="primary">
+            Approve once
+          </button>
+        )}
+      </div>
+      {canApprove && (
+        <>
+          <div class="actions">
+            <button type="submit" name="decision" value="allow" aria-describedby="allow-note">
+              Allow this {ask.kind} for an hour
+            </button>
+          </div>
+          <p id="allow-note" class="muted">
+            For that hour, this client can call this {ask.kind} with any arguments, and you are not asked.
+          </p>
+        </>
+      )}
+    </SessionForm>
+  );
+}
+
+/** A name is only a claim, so it comes with what is known. */
+function describeGrant({ kind, redirectUri }: GrantRow): string {
+  return match(kind)
+    .with('oauth', () => `Connected from ${findWebHost(redirectUri ?? '') ?? 'an app on a device'}`)
+    .with('agent', () => 'An agent token')
+    .with('local', () => 'A client on the gateway’s machine')
+    .with('dashboard', () => 'The form on the Servers page')
+    .exhaustive();
+}

@@ -1,0 +1,72 @@
+// These routes show a held call and record the decision on it.
+import { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
+import type { Context, Hono } from 'hono';
+import { html } from 'hono/html';
+import { findGrant } from '../../../access/grants/grant-store.js';
+import { maySee, type Visitor } from '../../../auth/dashboard-sessions.js';
+import { decideAsk, listAsks, readArguments } from '../../../gateway/asks/ask-store.js';
+import { showInPieces } from '../../../mcp/show-json.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { redirect, render } from '../../layout.js';
+import { Problem } from '../../problem.js';
+import { readSessionForm, requireSession } from '../../session.js';
+import { ASK_ASSETS } from './assets.js';
+import { ApprovalPage } from './page.js';
+
+const VERDICTS = ['approve', 'allow', 'deny'] as const;
+
+/** The approval page. Its link is no secret, since the client has it: only its signed-in user, or an admin, decides. */
+export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { store, keyring, clock, site } = context.services;
+
+  async function requireApproval(id: string, visitor: Visitor) {
+    const [ask] = await listAsks(store.db, clock.now(), id);
+    if (ask && maySee(visitor, ask.userID)) return readArguments(store.db, keyring, ask);
+    throw new Problem(
+      404,
+      'There is no such call',
+      'The link is incomplete, or the call is long over or is not yours. If it is still wanted, have the app make it again.',
+      { href: '/dashboard/waiting', label: 'See what is waiting' },
+    );
+  }
+
+  async function show(c: Context<AppEnv>, id: string, visitor: Visitor, error?: string): Promise<Response> {
+    const ask = await requireApproval(id, visitor);
+    const grant = await findGrant(store.db, ask.grantID);
+    const page = <ApprovalPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;
+    const response = await render(c, page, error ? 409 : 200, ASK_ASSETS);
+    const pieces = showInPieces(ask.arguments ?? '');
+    pieces.next();
+    const second = pieces.next().value;
+    if (second === undefined) return response;
+    const body = Readable.from(insertArguments(await response.text(), second, pieces), { objectMode: false });
+    return new Response(Readable.toWeb(body, { strategy: { highWaterMark: 1 } }) as ReadableStream, response);
+  }
+
+  app.get('/asks/:id', async (c) => show(c, c.req.param('id'), await requireSession(c, context)));
+
+  app.post('/asks/:id', async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const { id, arguments: shown } = await requireApproval(c.req.param('id'), visitor);
+    const verdict = VERDICTS.find((known) => known === form.get('decision'));
+    if (!verdict || (verdict !== 'deny' && shown === undefined))
+      return show(c, id, visitor, 'Nothing was decided. Use one of the buttons below.');
+    const decision = { id, userID: visitor.userID, verdict, via: 'on the approval page' };
+    return (await decideAsk(store, decision, clock.now()))
+      ? redirect(c, `/asks/${id}`)
+      : show(c, id, visitor, 'Your answer changed nothing, because this call no longer waits for one.');
+  });
+}
+
+/** Adds the rest of long arguments to their page, piece by piece, since all at once could fill the heap. */
+async function* insertArguments(
+  page: string,
+  second: string,
+  rest: Iterable<string>,
+): AsyncGenerator<string> {
+  const end = page.indexOf('</pre>', page.indexOf('<pre id="arguments">'));
+  yield page.slice(0, end) + html`${second}`;
+  for (const piece of rest) yield await setImmediate(String(html`${piece}`));
+  yield page.slice(end);
+}

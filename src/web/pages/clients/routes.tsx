@@ -1,0 +1,152 @@
+// These routes list, edit and revoke grants.
+import type { Context, Hono } from 'hono';
+import { editGrantIn, endGrant } from '../../../access/grants/grant-store.js';
+import { recordEvent } from '../../../audit/entries.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import { listDevices } from '../../../gateway/asks/devices.js';
+import { abridge } from '../../components/abridge.js';
+import { GRANT_STYLES } from '../../components/grant-styles.js';
+import { requireFreshForm } from '../../components/stale-form.js';
+import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
+import { formatTools } from '../../components/tool-picker/cost.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { renderDashboard } from '../../dashboard-layout.js';
+import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
+import { Problem } from '../../problem.js';
+import { readSessionForm, requireSession } from '../../session.js';
+import { listOfferedServers } from '../../shown-servers.js';
+import { ClientsPage, GrantPage, toGrantState } from './pages.js';
+import { findShownGrant, listShownGrants, type ShownGrant } from './shown-grants.js';
+import {
+  costOfRules,
+  readTerms,
+  type Terms,
+  toDraft,
+  toPostedDraft,
+  warnOfUnmatchedAskRule,
+} from './terms.js';
+
+const PATH = '/dashboard/clients';
+const PAGE = { section: 'clients', styles: GRANT_STYLES } as const;
+
+export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { catalog } = context;
+  const { store, clock } = context.services;
+
+  async function requireGrant(visitor: Visitor, id: string, db = store.db): Promise<ShownGrant> {
+    const grant = await findShownGrant(context, visitor, id, db);
+    if (!grant) throw grantIsOver();
+    return grant;
+  }
+
+  /** A grant's own entries carry its user, and would not say that an admin did it. */
+  async function recordIfAnothers({ userID }: Visitor, grant: ShownGrant, outcome: string): Promise<void> {
+    if (grant.userId === userID) return;
+    const subject = {
+      grantId: grant.id,
+      client: grant.name,
+      detail: `a grant of ${grant.userId}, via the dashboard`,
+    };
+    await recordEvent(store.db, clock.now(), { kind: 'config', outcome, userId: userID, ...subject });
+  }
+
+  async function showGrant(
+    c: Context<AppEnv>,
+    visitor: Visitor,
+    grant: ShownGrant,
+    refusal: FormRefusal = {},
+  ) {
+    const { notice, status, typed } = refusal;
+    const servers = listOfferedServers(catalog, grant.ceilings);
+    const draft = typed
+      ? { ...toPostedDraft(typed, servers), ...readOwnFields(typed) }
+      : {
+          ...toDraft(grant.terms, servers),
+          label: grant.label ?? '',
+          verifyOnDevice: grant.verifyOnDevice === 1,
+        };
+    const hasDevices = (await listDevices(store.db, grant.userId)).length > 0;
+    return renderDashboard(
+      c,
+      context,
+      { ...PAGE, visitor, title: grant.title, script: CHOICE_SCRIPT, notice, status },
+      <GrantPage
+        grant={grant}
+        draft={draft}
+        refusal={refusal}
+        view={c.req.query()}
+        hasDevices={hasDevices}
+        now={clock.now()}
+      />,
+    );
+  }
+
+  app.get(PATH, async (c) => {
+    const visitor = await requireSession(c, context);
+    const list = await listShownGrants(context, visitor, { before: c.req.query('before') });
+    return renderDashboard(
+      c,
+      context,
+      { ...PAGE, visitor, title: 'Clients' },
+      <ClientsPage list={list} now={clock.now()} />,
+    );
+  });
+
+  app.get(`${PATH}/:id`, async (c) => {
+    const visitor = await requireSession(c, context);
+    return showGrant(c, visitor, await requireGrant(visitor, c.req.param('id')));
+  });
+
+  app.post(`${PATH}/:id`, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const grant = await requireGrant(visitor, c.req.param('id'));
+    const servers = listOfferedServers(catalog, grant.ceilings);
+    const { label, verifyOnDevice } = readOwnFields(form);
+    let terms: Terms;
+    try {
+      terms = await store.transact(async (change) => {
+        const current = await requireGrant(visitor, grant.id, change.db);
+        const sent = readTerms(form, servers, current.terms);
+        requireFreshForm(form, toGrantState(current), toGrantState({ terms: sent, label, verifyOnDevice }));
+        await editGrantIn(change, grant.id, { ...sent, label: label || null, verifyOnDevice }, clock.now());
+        return sent;
+      });
+    } catch (error) {
+      const refusal = toFormRefusal('Nothing was saved', error, form);
+      return showGrant(c, visitor, await requireGrant(visitor, grant.id), refusal);
+    }
+    await recordIfAnothers(visitor, grant, 'edited');
+    const warning = warnOfUnmatchedAskRule(terms, servers);
+    return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
+      role: warning ? 'alert' : 'status',
+      text: `Saved. It may now use ${formatTools(costOfRules(terms.rules, servers).tools)}${terms.search ? ', in search mode' : ''}.${warning || ' Some clients show that only after you refresh their tool list.'}`,
+    });
+  });
+
+  for (const list of [PATH, '/dashboard/agents']) {
+    app.post(`${list}/:id/revoke`, async (c) => {
+      const { visitor } = await readSessionForm(c, context);
+      const grant = await requireGrant(visitor, c.req.param('id'));
+      await endGrant(store, grant.id, 'revoked', clock.now());
+      await recordIfAnothers(visitor, grant, 'revoked');
+      return redirectWithNotice(c, context, list, { role: 'status', text: `“${grant.title}” was revoked.` });
+    });
+  }
+}
+
+/** The fields that a new token's form does not share. */
+function readOwnFields(form: URLSearchParams) {
+  return { label: abridge(form.get('label') ?? '', 64).trim(), verifyOnDevice: form.has('verifyOnDevice') };
+}
+
+function grantIsOver(): Problem {
+  return new Problem(
+    404,
+    'This client has no access',
+    'Its grant was revoked or has expired, or there never was one. Nothing was changed.',
+    {
+      href: PATH,
+      label: 'All clients',
+    },
+  );
+}

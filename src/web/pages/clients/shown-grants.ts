@@ -1,0 +1,113 @@
+// This module adds to a stored grant what the pages show of it, such as its title and the cost of its tools.
+import { explainAutomaticAsks, listWrittenAsks } from '../../../access/grants/automatic-asks.js';
+import { type Ceilings, fitsSetup, type GrantRow } from '../../../access/grants/grant.js';
+import { confinedTo, type Visitor } from '../../../auth/dashboard-sessions.js';
+import type { ServerSummary } from '../../../gateway/catalog.js';
+import type { Database } from '../../../store/store.js';
+import { abridge } from '../../components/abridge.js';
+import type { Cost } from '../../components/tool-picker/cost.js';
+import type { PageContext } from '../../context.js';
+import { listOfferedServers } from '../../shown-servers.js';
+import { costOfRules, type Terms } from './terms.js';
+
+export interface ShownGrant extends GrantRow {
+  /** Its label, or else its client's name. */
+  readonly title: string;
+  readonly terms: Terms;
+  /** Why it is asked about servers that its ask rules do not name, if it is. */
+  readonly automaticAsks: string | undefined;
+  /** Its user's. */
+  readonly ceilings: Ceilings;
+  readonly cost: Cost;
+  /** False if it was given for another public URL or command line. */
+  readonly isActive: boolean;
+}
+
+export interface GrantList {
+  readonly grants: readonly ShownGrant[];
+  readonly isNewest: boolean;
+  /** The `before` of the next page, if there is one. */
+  readonly olderThan: string | undefined;
+}
+
+const PAGE_SIZE = 50;
+
+/** One page, newest first. `before` names a place and not a grant, so it outlasts a revocation. */
+export async function listShownGrants(
+  context: PageContext,
+  visitor: Visitor,
+  { kind, before }: { kind?: 'agent'; before: string | undefined },
+): Promise<GrantList> {
+  let query = selectShown(context, visitor);
+  if (kind) query = query.where('grants.kind', '=', kind);
+  const [, createdAt, id] = /^(\d{1,15})\.(.+)$/.exec(before ?? '') ?? [];
+  if (id !== undefined)
+    query = query.where(({ eb, refTuple, tuple }) =>
+      eb(refTuple('grants.createdAt', 'grants.id'), '<', tuple(Number(createdAt), id)),
+    );
+  const rows = await query
+    .orderBy('grants.createdAt', 'desc')
+    .orderBy('grants.id', 'desc')
+    .limit(PAGE_SIZE + 1)
+    .execute();
+  const offered = new Map(
+    [...new Set(rows.map(({ ceilings }) => ceilings))].map((ceilings) => [
+      ceilings,
+      listOfferedServers(context.catalog, JSON.parse(ceilings)),
+    ]),
+  );
+  const last = rows.length > PAGE_SIZE ? rows[PAGE_SIZE - 1] : undefined;
+  return {
+    grants: rows.slice(0, PAGE_SIZE).map((row) => toShown(context, row, offered.get(row.ceilings) ?? [])),
+    isNewest: id === undefined,
+    olderThan: last && `${last.createdAt}.${last.id}`,
+  };
+}
+
+export async function findShownGrant(
+  context: PageContext,
+  visitor: Visitor,
+  id: string,
+  db: Database,
+): Promise<ShownGrant | undefined> {
+  const row = await selectShown(context, visitor, db).where('grants.id', '=', id).executeTakeFirst();
+  return row && toShown(context, row, listOfferedServers(context.catalog, JSON.parse(row.ceilings)));
+}
+
+/** The grants in force that this user may see, but for those under which the dashboard tries out tools. */
+function selectShown({ services }: PageContext, visitor: Visitor, db = services.store.db) {
+  const userID = confinedTo(visitor);
+  return db
+    .selectFrom('grants')
+    .innerJoin('user', 'user.id', 'grants.userId')
+    .selectAll('grants')
+    .select('user.ceilings')
+    .where('endedAt', 'is', null)
+    .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
+    .where('kind', '!=', 'dashboard')
+    .where((eb) =>
+      eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', services.clock.now()),
+    );
+}
+
+function toShown(
+  { services }: PageContext,
+  grant: GrantRow & { ceilings: string },
+  servers: readonly ServerSummary[],
+): ShownGrant {
+  const terms = {
+    rules: JSON.parse(grant.rules),
+    askRules: listWrittenAsks(JSON.parse(grant.askRules)),
+    callsPerMinute: grant.callsPerMinute,
+    search: grant.search === 1,
+  };
+  return {
+    ...grant,
+    title: abridge(grant.label ?? grant.name, 64),
+    terms,
+    automaticAsks: explainAutomaticAsks(JSON.parse(grant.askRules)),
+    ceilings: JSON.parse(grant.ceilings),
+    cost: costOfRules(terms.rules, servers),
+    isActive: fitsSetup(grant, services.setup),
+  };
+}

@@ -1,0 +1,178 @@
+// This module fills a form with a grant's terms, and reads them from a posted form.
+import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../../access/grants/call-limit.js';
+import {
+  BUILT_IN_ROLES,
+  formatRule,
+  permits,
+  type Rule,
+  tryParseRule,
+  withoutRepeats,
+} from '../../../access/grants/rules.js';
+import type { ServerSummary } from '../../../gateway/catalog.js';
+import type { Entry } from '../../../gateway/entries.js';
+import { matchesGlob } from '../../../platform/glob.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { quote } from '../../../platform/text.js';
+import {
+  buildChoices,
+  type Choices,
+  isSetToNothing,
+  readChoices,
+} from '../../components/tool-picker/choices.js';
+import { addCosts, type Cost, costOf } from '../../components/tool-picker/cost.js';
+import { toToolRule } from '../../components/tool-picker/server-choices.js';
+import { readSearch } from '../../components/tool-picker/total.js';
+
+/** What a grant may do. */
+export interface Terms {
+  readonly rules: readonly Rule[];
+  readonly askRules: readonly Rule[];
+  readonly callsPerMinute: number | null;
+  readonly search: boolean;
+}
+
+/** Terms as a form shows them. */
+export interface Draft {
+  readonly choices: Choices;
+  /** The rules that no choice stands for, one a line: patterns, and those of tools and servers that are gone. */
+  readonly further: string;
+  /** What of `further` the choices have counted. */
+  readonly countedRules: string;
+  readonly search: boolean;
+  readonly ask: string;
+  readonly callsPerMinute: string;
+}
+
+/** Without terms, it is the draft of a new grant. */
+export function toDraft(terms: Terms | undefined, servers: readonly ServerSummary[]): Draft {
+  const further = findFurtherRules(terms?.rules ?? [], servers);
+  const furtherText = further.map(formatRule).join('\n');
+  return {
+    choices: buildChoices(servers, terms?.rules, further),
+    further: furtherText,
+    countedRules: furtherText.trim(),
+    search: terms?.search ?? false,
+    ask: (terms?.askRules ?? []).map(formatRule).join('\n'),
+    callsPerMinute: String(terms?.callsPerMinute ?? ''),
+  };
+}
+
+function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Rule[] {
+  const named = new Set(rules.flatMap((rule) => (rule.kind === 'everything' ? [] : rule.server)));
+  const offered = new Set(
+    servers
+      .filter(({ name }) => named.has(name))
+      .flatMap(({ name: server, roles, tools }) => [
+        ...['read', 'all', ...roles].map((role) => formatRule({ kind: 'role', server, role })),
+        ...tools.map(toToolRule),
+      ]),
+  );
+  return rules.filter((rule) => rule.kind !== 'everything' && !offered.has(formatRule(rule)));
+}
+
+/** A refused form as it was filled in, so that one mistake does not cost the rest. */
+export function toPostedDraft(form: URLSearchParams, servers: readonly ServerSummary[]): Draft {
+  return {
+    choices: buildChoices(servers, readChoices(form, servers) ?? []),
+    further: form.get('further') ?? '',
+    countedRules: '',
+    search: readSearch(form),
+    ask: form.get('ask') ?? '',
+    callsPerMinute: form.get('callsPerMinute') ?? '',
+  };
+}
+
+/** Throws an OperatorError that says what to correct. */
+export function readTerms(form: URLSearchParams, servers: readonly ServerSummary[], before?: Terms): Terms {
+  const chosen = readChoices(form, servers);
+  if (!chosen)
+    throw new OperatorError('the servers have changed since this page was opened. Check your choices');
+  const isByServer = (form.get('access') ?? 'each') === 'each';
+  const further = isByServer ? readFurtherRules(form, servers, before?.rules) : [];
+  return {
+    rules: withoutRepeats([...chosen, ...further]),
+    askRules: withoutRepeats(readRuleLines(form.get('ask'), servers, before?.askRules)),
+    callsPerMinute: readLimit((form.get('callsPerMinute') ?? '').trim()),
+    search: readSearch(form),
+  };
+}
+
+/** “Nothing” takes away a server's saved rules. A newly typed one contradicts it, so neither is guessed at. */
+function readFurtherRules(
+  form: URLSearchParams,
+  servers: readonly ServerSummary[],
+  saved: readonly Rule[] = [],
+): Rule[] {
+  return readRuleLines(form.get('further'), servers, saved).filter((rule) => {
+    if (rule.kind === 'everything' || !isSetToNothing(form, rule.server)) return true;
+    if (saved.includes(rule)) return false;
+    throw new OperatorError(
+      `${quote(formatRule(rule))} is for a server that is set to “Nothing”. Choose “Custom” for it, or delete the rule`,
+    );
+  });
+}
+
+/** A rule that the grant already has passes as it is, even if its server or role is not there now. */
+export function readRuleLines(
+  text: string | null,
+  servers: readonly ServerSummary[],
+  held: readonly Rule[] = [],
+): Rule[] {
+  const lines = (text ?? '').split('\n').map((line) => line.trim());
+  return lines
+    .filter((line) => line !== '')
+    .map((line) => held.find((rule) => formatRule(rule).trim() === line) ?? readRule(line, servers));
+}
+
+function readRule(line: string, servers: readonly ServerSummary[]): Rule {
+  const names = servers.map(({ name }) => name);
+  const rule = tryParseRule(line, names);
+  if (!rule)
+    throw new OperatorError(
+      `${quote(line)} is not a rule. Write *, SERVER:ROLE or SERVER/PATTERN, one a line`,
+    );
+  if (rule.kind === 'everything') return rule;
+  const server = servers.find(({ name }) => name === rule.server);
+  if (!server)
+    throw new OperatorError(`${quote(line)} names no known server. There are: ${names.join(', ') || 'none'}`);
+  const roles = [...new Set([...BUILT_IN_ROLES, ...server.roles])];
+  if (rule.kind === 'role' && !roles.includes(rule.role)) {
+    throw new OperatorError(`${quote(line)} names no known role. That server has: ${roles.join(', ')}`);
+  }
+  return rule;
+}
+
+function readLimit(text: string): number | null {
+  if (text === '') return null;
+  const limit = tryParseCallLimit(text);
+  if (!limit) throw new OperatorError(`calls a minute must be ${CALL_LIMIT_RANGE}, or empty for no limit`);
+  return limit;
+}
+
+export function costOfRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Cost {
+  return addCosts(
+    servers.map(({ name, tools }) => {
+      const own = rules.filter((rule) => rule.kind === 'everything' || rule.server === name);
+      return addCosts(own.length === 0 ? [] : tools.filter((tool) => permits(own, tool)).map(costOf));
+    }),
+  );
+}
+
+/** A misspelt ask rule may not hold what was meant, and nobody would notice until the call had run. */
+export function warnOfUnmatchedAskRule({ askRules }: Terms, servers: readonly ServerSummary[]): string {
+  const held = servers.flatMap(({ tools, items }) => [
+    ...tools,
+    ...items.filter(({ family }) => family === 'prompts'),
+  ]);
+  for (const rule of askRules) {
+    const asked = held.filter(({ claimed }) => permits([rule], claimed));
+    const isNamed = ({ ownName, exposedName }: Entry): boolean =>
+      rule.kind !== 'glob' || [ownName, exposedName].some((name) => matchesGlob(rule.glob, name));
+    if (asked.some(isNamed)) continue;
+    const outcome = asked[0]
+      ? ` It is close to ${quote(asked[0].ownName)}, which it holds until you correct it.`
+      : '';
+    return ` The ask rule ${quote(formatRule(rule))} matches no tool now.${outcome}`;
+  }
+  return '';
+}

@@ -1,0 +1,50 @@
+// This component says which app asks for access, and how much of that is only its own claim.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { findWebHost } from '../../../access/grants/grant.js';
+import { findDocumentHost } from '../../../auth/read-client-document.js';
+import type { SignIn } from '../../../auth/sign-ins.js';
+import { abridge } from '../../components/abridge.js';
+
+/** Who asks. The name is only the client's claim; where the browser returns to is the fact. */
+export function ClientFacts({
+  signIn,
+  actsAs,
+}: {
+  signIn: SignIn;
+  actsAs?: string | undefined;
+}): JSX.Element {
+  const host = findWebHost(signIn.request.redirectURI);
+  const publisher = findDocumentHost(signIn.clientID);
+  return (
+    <dl>
+      <dt>Calls itself</dt>
+      <dd>
+        <bdi>“{abridge(signIn.clientName, 64)}”</bdi>
+        <small>Any app can claim any name.</small>
+      </dd>
+      {publisher && (
+        <>
+          <dt>Described by</dt>
+          <dd>
+            {publisher}
+            <small>This site publishes that name. It does not prove who is asking.</small>
+          </dd>
+        </>
+      )}
+      <dt>Returns to</dt>
+      <dd>
+        {host ?? 'an app on this device'}
+        <small>{host ? 'This site receives the access.' : 'Gatehouse cannot tell which one.'}</small>
+      </dd>
+      {actsAs && (
+        <>
+          <dt>Acts as</dt>
+          <dd>
+            <bdi>{actsAs}</bdi>
+            <small>Its calls are made and recorded in this name.</small>
+          </dd>
+        </>
+      )}
+    </dl>
+  );
+}

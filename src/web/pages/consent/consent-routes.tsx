@@ -1,0 +1,96 @@
+// These routes show the consent page, and send the browser back to the app with the decision.
+import type { Context, Hono } from 'hono';
+import type { Rule } from '../../../access/grants/rules.js';
+import { type Decision, decide } from '../../../auth/consent.js';
+import { findHistory } from '../../../auth/grant-history.js';
+import { requireFreshForm, StaleForm } from '../../components/stale-form.js';
+import { buildChoices, readChoices, withoutOptIns } from '../../components/tool-picker/choices.js';
+import { readSearch } from '../../components/tool-picker/total.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { consentCookie } from '../../cookies.js';
+import { readSameOriginForm } from '../../forms.js';
+import { redirect, render } from '../../layout.js';
+import { Problem, signInIsOver } from '../../problem.js';
+import { listOfferedServers } from '../../shown-servers.js';
+import {
+  CONSENT_ASSETS,
+  ConsentPage,
+  NothingToGivePage,
+  toConsentState,
+  toPrefilledState,
+} from './consent-page.js';
+import { type ConsentingUser, requireConsentingUser } from './consenting-user.js';
+
+export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { services, catalog } = context;
+
+  async function showConsent(
+    c: Context<AppEnv>,
+    answerer: ConsentingUser,
+    stale?: StaleForm,
+  ): Promise<Response> {
+    const { signIn, user } = answerer;
+    const history = await findHistory(services.store.db, services.setup, signIn);
+    await catalog.settled;
+    const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
+    const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;
+    const servers = listOfferedServers(catalog, user.ceilings);
+    if (servers.length === 0 && user.ceilings.length > 0)
+      return render(c, <NothingToGivePage answerer={answerer} action={action} />);
+    const choices = buildChoices(servers, lastRules && withoutOptIns(lastRules, servers));
+    return render(
+      c,
+      <ConsentPage
+        answerer={answerer}
+        history={history}
+        choices={choices}
+        view={c.req.query()}
+        action={action}
+        isLoopback={services.site.isLoopback}
+        stale={stale}
+      />,
+      stale ? 409 : 200,
+      CONSENT_ASSETS,
+    );
+  }
+
+  app.get('/consent', async (c) => showConsent(c, await requireConsentingUser(c, context)));
+
+  app.post('/consent', async (c) => {
+    const form = await readSameOriginForm(c, context);
+    const answerer = await requireConsentingUser(c, context, form);
+    try {
+      const location = await decide(services, answerer.signIn, readDecision(form, answerer));
+      if (location === undefined) throw signInIsOver();
+      consentCookie(c, services.site, answerer.signIn.id).clear();
+      return redirect(c, location);
+    } catch (error) {
+      if (error instanceof StaleForm) return showConsent(c, answerer, error);
+      throw error;
+    }
+  });
+
+  function readDecision(form: URLSearchParams, { user }: ConsentingUser): Decision {
+    const decision = form.getAll('decision').join();
+    if (decision === 'deny') return { kind: 'deny' };
+    const rules = readChoices(form, listOfferedServers(catalog, user.ceilings));
+    if (decision !== 'approve' || !rules) {
+      throw new Problem(
+        400,
+        'That choice was not understood',
+        'Nothing was granted. Go back, reload the page and choose again.',
+      );
+    }
+    const verifyOnDevice = form.has('verifyOnDevice');
+    const sent = toConsentState(rules, verifyOnDevice);
+    const conflict = 'this app’s earlier grant has changed since you opened the page';
+    return {
+      kind: 'approve',
+      rules,
+      search: readSearch(form),
+      verifyOnDevice,
+      replaces: form.getAll('replace'),
+      check: (history) => requireFreshForm(form, toPrefilledState(history), sent, conflict),
+    };
+  }
+}

@@ -1,0 +1,64 @@
+// This module finds the user who may answer an authorization request in this browser.
+import type { Context } from 'hono';
+import type { User } from '../../../access/users/user.js';
+import { findUser } from '../../../access/users/user-store.js';
+import { hasOtherUser } from '../../../auth/dashboard-sessions.js';
+import { claimSignIn, findSignIn, isPassFor, type SignIn } from '../../../auth/sign-ins.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { consentCookie } from '../../cookies.js';
+import { Problem, signInIsOver } from '../../problem.js';
+import { KEY_FIELD } from '../../script.js';
+import { findSession } from '../../session.js';
+
+export interface ConsentingUser {
+  readonly signIn: SignIn;
+  /** Whose grant it will be. */
+  readonly user: User;
+  /** Whether a signed-in user answers, and not whoever entered the code. */
+  readonly isSignedIn: boolean;
+  readonly isInTeam: boolean;
+}
+
+/** Whoever entered its code answers a request for `owner`. A signed-in user does for themselves, if they are first. */
+export async function requireConsentingUser(
+  c: Context<AppEnv>,
+  context: PageContext,
+  form?: URLSearchParams,
+): Promise<ConsentingUser> {
+  const { services } = context;
+  const signIn = await findSignIn(services, c.req.query('request') ?? '');
+  if (!signIn) throw signInIsOver();
+  const pass = {
+    cookie: consentCookie(c, services.site, signIn.id).get() ?? '',
+    key: c.req.query('key') ?? '',
+  };
+  if (isPassFor(signIn, pass)) {
+    const user = await findUser(services.store.db, signIn.userID);
+    if (!user) throw signInIsOver();
+    return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(services.store.db, user.id) };
+  }
+
+  const visitor = await findSession(c, context);
+  if (!visitor) {
+    throw new Problem(
+      403,
+      'Enter the code first',
+      'Only the browser in which the approval code was entered can answer this request. It must accept cookies.',
+      { href: `/login?request=${signIn.id}`, label: 'Enter the code' },
+    );
+  }
+  if (visitor.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
+  form?.delete(KEY_FIELD);
+  const claimed = await claimSignIn(services, signIn.id, visitor);
+  if (!claimed) throw signInIsOver();
+  return { signIn: claimed, user: visitor.user, isSignedIn: true, isInTeam: visitor.isInTeam };
+}
+
+export function viewerCannotConsent(userID: string): Problem {
+  return new Problem(
+    403,
+    'A viewer cannot connect an app',
+    `You are signed in as ${userID}, a viewer, who can look at the dashboard and use no tools. Ask an admin to make you a member, or sign in as someone else. Then connect again from the app.`,
+    { href: '/dashboard/account', label: 'See your account' },
+  );
+}

@@ -1,0 +1,91 @@
+// These are the buttons on a server's page.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { isTunnelled, linkToTunnel } from '../../../features/tunnel/pages/shown-tunnels.js';
+import type { RunningServer } from '../../../gateway/entries.js';
+import type { Section } from '../../../gateway/section.js';
+import { useLevel } from '../../components/current-user.js';
+import { SessionForm } from '../../components/session-form.js';
+import { SERVERS_PATH } from './list-page.js';
+import { usesOAuth } from './sign-in.js';
+import { hasUserAccounts } from './user-accounts.js';
+
+export function ServerActions({ section }: { section: Section }): JSX.Element | null {
+  if (useLevel() !== 'admin') {
+    return (
+      <div class="actions">
+        <AccountLink section={section} />
+        <ActivityLink name={section.name} />
+      </div>
+    );
+  }
+  if (isTunnelled(section)) return <TunnelActions name={section.name} />;
+  return section.running ? <RestartActions section={section} server={section.running} /> : null;
+}
+
+function RestartActions({
+  section,
+  server: { config, upstream },
+}: {
+  section: Section;
+  server: RunningServer;
+}): JSX.Element {
+  const named = <input type="hidden" name="server" value={config.name} />;
+  const isChild = upstream.recentStderr?.() !== undefined;
+  return (
+    <>
+      <div class="actions">
+        <AccountLink section={section} />
+        {usesOAuth(config) && !hasUserAccounts(section) && (
+          <SessionForm action={`${SERVERS_PATH}/sign-in`}>
+            {named}
+            <button type="submit" class={upstream.status().needsSignIn ? 'primary' : undefined}>
+              Sign in
+            </button>
+          </SessionForm>
+        )}
+        <SessionForm action={`${SERVERS_PATH}/restart`}>
+          {named}
+          <button type="submit" aria-describedby="restart-note">
+            Restart
+          </button>
+        </SessionForm>
+        <ActivityLink name={config.name} />
+      </div>
+      <p id="restart-note" class="muted">
+        A restart {isChild ? 'starts a new process' : 'makes a new connection'}, and cuts off the calls that
+        are running.
+      </p>
+    </>
+  );
+}
+
+function TunnelActions({ name }: { name: string }): JSX.Element {
+  return (
+    <>
+      <div class="actions">
+        <a class="button" href={linkToTunnel(name)}>
+          Manage its token
+        </a>
+        <ActivityLink name={name} />
+      </div>
+      <p class="muted">It dials in through a tunnel, so it is started and stopped where it runs.</p>
+    </>
+  );
+}
+
+function AccountLink({ section }: { section: Section }): JSX.Element | null {
+  if (useLevel() === 'viewer' || !hasUserAccounts(section)) return null;
+  return (
+    <a class="button" href="/dashboard/accounts">
+      Your linked account
+    </a>
+  );
+}
+
+function ActivityLink({ name }: { name: string }): JSX.Element {
+  return (
+    <a class="button" href={`/dashboard/activity?${new URLSearchParams({ server: name })}`}>
+      See its activity
+    </a>
+  );
+}

@@ -1,0 +1,85 @@
+// The Servers page lists the servers that the user may see.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { isTunnelled } from '../../../features/tunnel/pages/shown-tunnels.js';
+import type { Section } from '../../../gateway/section.js';
+import { plural } from '../../../platform/text.js';
+import { abridge } from '../../components/abridge.js';
+import { useLevel } from '../../components/current-user.js';
+import { type Page, Paging } from '../../components/paging.js';
+import type { ShownServer } from '../../shown-servers.js';
+
+export const SERVERS_PATH = '/dashboard/servers';
+
+const STATES = {
+  ready: { label: 'Ready', tone: 'good' },
+  idle: { label: 'Idle', tone: 'plain' },
+  starting: { label: 'Starting', tone: '' },
+  offline: { label: 'Offline', tone: 'bad' },
+  disabled: { label: 'Disabled', tone: 'plain' },
+} as const;
+
+export function ServerList({ page }: { page: Page<ShownServer> }): JSX.Element {
+  const servers = page.items;
+  const isMember = useLevel() === 'member';
+  return (
+    <>
+      <h1>Servers</h1>
+      <p class="lead">
+        {isMember ? (
+          'The servers and tools that your ceiling covers. An admin sets that.'
+        ) : (
+          <>
+            What stands behind this gateway. The config file decides which servers there are, beside those
+            that dial in through a <a href="/dashboard/tunnels">tunnel</a>.
+          </>
+        )}
+      </p>
+      {servers.length === 0 ? (
+        <p class="empty">
+          {isMember ? (
+            'Your ceiling covers no server yet. Ask an admin to widen it.'
+          ) : (
+            <>
+              No servers yet. Add one with <code>gatehouse servers add</code>, then{' '}
+              <a href={SERVERS_PATH}>look again</a>.
+            </>
+          )}
+        </p>
+      ) : (
+        <ul class="servers">
+          {servers.map(({ section, name, cause, tools }) => {
+            const version = section.listing?.handshake.protocolVersion;
+            return (
+              <li class="card">
+                <div class="row">
+                  <h2>
+                    <a href={linkToServer(name)}>{name}</a>
+                  </h2>
+                  <StateBadge section={section} />
+                </div>
+                <p class="muted">
+                  {!isMember && isTunnelled(section) && 'Tunnel · '}
+                  {plural(tools.length, 'tool')}
+                  {version && ` · protocol ${abridge(version, 32)}`}
+                </p>
+                {cause && <p class="cause">{abridge(cause, 160)}</p>}
+              </li>
+            );
+          })}
+        </ul>
+      )}
+      <Paging page={page} path={SERVERS_PATH} />
+    </>
+  );
+}
+
+export function StateBadge({ section }: { section: Section }): JSX.Element {
+  if (section.running?.upstream.status().needsSignIn) return <span class="badge">Needs sign-in</span>;
+  const { label, tone } = STATES[section.summarize().state];
+  return <span class={`badge ${tone}`}>{label}</span>;
+}
+
+/** Names go in the query, because one such as ".." cannot be a segment of a path. */
+export function linkToServer(server: string, tool?: string): string {
+  return `${SERVERS_PATH}?${new URLSearchParams(tool === undefined ? { server } : { server, tool })}`;
+}

@@ -1,0 +1,181 @@
+// These routes show servers and tools, restart a server, sign in to one, and try out a tool.
+import type { Context, Hono } from 'hono';
+import type { Child } from 'hono/jsx';
+import { recordEvent } from '../../../audit/entries.js';
+import { hasSecrets } from '../../../audit/mask.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import { isTunnelled, linkToTunnel } from '../../../features/tunnel/pages/shown-tunnels.js';
+import type { Entry, RunningServer } from '../../../gateway/entries.js';
+import type { Section } from '../../../gateway/section.js';
+import { Cancellation } from '../../../mcp/cancellation.js';
+import type { Clock } from '../../../platform/clock.js';
+import type { Upstream } from '../../../upstreams/upstream.js';
+import { abridge } from '../../components/abridge.js';
+import { toPage } from '../../components/paging.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { type DashboardPage, renderDashboard } from '../../dashboard-layout.js';
+import { redirect } from '../../layout.js';
+import { type Notice, redirectWithNotice } from '../../notice.js';
+import { Problem } from '../../problem.js';
+import { readSessionForm, requireSession } from '../../session.js';
+import { listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
+import { SERVERS_SCRIPT, SERVERS_STYLES } from './assets.js';
+import { linkToServer, SERVERS_PATH, ServerList } from './list-page.js';
+import { ServerDetail } from './server-page.js';
+import { startServerSignIn, usesOAuth } from './sign-in.js';
+import { ToolPage } from './tool-page.js';
+import { readTypedArguments, type TryOutResult, tryOut } from './try-out.js';
+import { hasUserAccounts } from './user-accounts.js';
+
+const SERVERS_PER_PAGE = 120;
+const RESTART_WAIT_MS = 5000;
+const RESTART_LOOK_MS = 50;
+
+/** A request only ever names a server. Its command and its address come from the config. */
+export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { services, catalog } = context;
+  const show = (c: Context<AppEnv>, page: Omit<DashboardPage, 'section'>, content: Child) =>
+    renderDashboard(
+      c,
+      context,
+      { ...page, section: 'servers', script: SERVERS_SCRIPT, styles: SERVERS_STYLES },
+      content,
+    );
+
+  function requireServer(visitor: Visitor, name: string | null): ShownServer {
+    const section = catalog.findSection(name ?? '');
+    const server = section && showServer(section, visitor);
+    if (server) return server;
+    throw new Problem(
+      404,
+      'There is no such server',
+      'It may have been removed from the config, or its tunnel revoked.',
+      {
+        href: SERVERS_PATH,
+        label: 'See the servers',
+      },
+    );
+  }
+
+  app.get(SERVERS_PATH, async (c) => {
+    const visitor = await requireSession(c, context);
+    const { server: name, tool: toolName, page, find } = c.req.query();
+    if (name === undefined)
+      return show(
+        c,
+        { visitor, title: 'Servers' },
+        <ServerList page={toPage(listShownServers(catalog, visitor), page, SERVERS_PER_PAGE)} />,
+      );
+    const server = requireServer(visitor, name);
+    if (toolName === undefined)
+      return show(
+        c,
+        { visitor, title: server.name },
+        <ServerDetail server={server} query={{ page, find }} />,
+      );
+    const tool = requireTool(server, toolName);
+    return show(c, { visitor, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
+  });
+
+  app.post(`${SERVERS_PATH}/restart`, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const { section } = requireServer(visitor, form.get('server'));
+    const { upstream } = requireRunning(section);
+    if (isTunnelled(section)) {
+      const link = { href: linkToTunnel(section.name), label: 'See its tunnel' };
+      throw new Problem(409, 'That server dials in', 'Restart it on the machine where it runs.', link);
+    }
+    const entry = {
+      kind: 'config',
+      outcome: 'restarted',
+      server: section.name,
+      detail: 'from the dashboard',
+    } as const;
+    await recordEvent(services.store.db, services.clock.now(), { ...entry, userId: visitor.userID });
+    const notice = await restart(upstream, section.name, services.clock);
+    return redirectWithNotice(c, context, linkToServer(section.name), notice);
+  });
+
+  app.post(`${SERVERS_PATH}/sign-in`, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const server = requireServer(visitor, form.get('server'));
+    const { section } = server;
+    if (hasUserAccounts(section)) return redirect(c, '/dashboard/accounts');
+    const { config } = requireRunning(section);
+    const started = usesOAuth(config)
+      ? await startServerSignIn(services, config)
+      : { fault: 'it does not use OAuth.' };
+    if ('link' in started) return redirect(c, started.link);
+    const notice = { role: 'alert', text: `Cannot sign in to ${section.name}: ${started.fault}` } as const;
+    return show(
+      c,
+      { visitor, title: section.name, notice, status: 409 },
+      <ServerDetail server={server} query={{}} />,
+    );
+  });
+
+  app.post(`${SERVERS_PATH}/try`, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const tool = requireTool(requireServer(visitor, form.get('server')), form.get('tool'));
+    const typed = form.get('arguments') ?? '';
+    const read = readTypedArguments(typed, services.config.limits.jsonDepth);
+    const cancellation = new Cancellation();
+    const cancel = (): void => cancellation.cancel('the page was left');
+    c.env.outgoing.once('close', cancel);
+    const trial: TryOutResult =
+      'args' in read
+        ? await tryOut(context, visitor.userID, tool, read.args, cancellation)
+        : { outcome: 'error', headline: `Nothing was sent. ${read.fault}`, parts: [] };
+    c.env.outgoing.off('close', cancel);
+    const page = { visitor, title: abridge(tool.ownName, 64), status: 'args' in read ? 200 : 400 } as const;
+    return show(
+      c,
+      page,
+      <ToolPage tool={tool} typed={hasSecrets(tool.schemas) ? undefined : typed} trial={trial} />,
+    );
+  });
+}
+
+function requireRunning({ name, running }: Section): RunningServer {
+  if (running) return running;
+  throw new Problem(
+    409,
+    'That server is not running',
+    'Enable or mend its entry in the config; a save starts it.',
+    {
+      href: linkToServer(name),
+      label: 'See why',
+    },
+  );
+}
+
+function requireTool({ name, tools }: ShownServer, ownName: string | null): Entry {
+  const tool = tools.find((candidate) => candidate.ownName === ownName);
+  if (tool) return tool;
+  throw new Problem(
+    404,
+    'There is no such tool',
+    'Its server no longer lists it, or a change to it waits to be accepted.',
+    {
+      href: linkToServer(name),
+      label: 'See the server’s tools',
+    },
+  );
+}
+
+/** Waits a little for the outcome, so that the next page can tell it. */
+async function restart(upstream: Upstream, name: string, clock: Clock): Promise<Notice> {
+  const startedAt = clock.now();
+  upstream.restart();
+  for (let waited = 0; waited < RESTART_WAIT_MS; waited += RESTART_LOOK_MS) {
+    await new Promise<void>((resolve) => clock.after(RESTART_LOOK_MS, resolve));
+    const { state } = upstream.status();
+    if (state === 'ready' || state === 'idle') return { role: 'status', text: `${name} was restarted.` };
+    // A server that was offline says so until its new attempt has ended, and some need a second one.
+    const failedAt = upstream.lastError()?.at ?? 0;
+    if (state === 'offline' && failedAt >= startedAt && waited >= RESTART_WAIT_MS / 5) break;
+  }
+  return upstream.status().state === 'offline'
+    ? { role: 'alert', text: `${name} has not come back. The reason is below, and Gatehouse keeps trying.` }
+    : { role: 'status', text: `${name} is still starting. Reload this page in a moment.` };
+}

@@ -1,0 +1,135 @@
+// A server's page shows its state, its connection and its tools.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { RunningServer } from '../../../gateway/entries.js';
+import { Restrictions } from '../../../gateway/restrictions.js';
+import { revealInvisible } from '../../../mcp/show-json.js';
+import { printable } from '../../../platform/text.js';
+import type { Handshake } from '../../../upstreams/upstream.js';
+import { abridge } from '../../components/abridge.js';
+import { ForAdmins, useLevel } from '../../components/current-user.js';
+import { LocalTime } from '../../components/time.js';
+import type { ShownServer } from '../../shown-servers.js';
+import { ServerActions } from './actions.js';
+import { linkToServer, SERVERS_PATH, StateBadge } from './list-page.js';
+import { ToolList, type ToolQuery } from './tool-list.js';
+
+export function ServerDetail({ server, query }: { server: ShownServer; query: ToolQuery }): JSX.Element {
+  const { section, name, state, cause, tools, roles } = server;
+  const level = useLevel();
+  const { running, listing } = section;
+  const unmatched =
+    running && listing && level === 'admin' ? new Restrictions(running.config, listing).listProblems() : [];
+  return (
+    <>
+      <a class="back" href={SERVERS_PATH}>
+        ← Servers
+      </a>
+      <h1>
+        {name} <StateBadge section={section} />
+      </h1>
+      {cause && <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>{abridge(cause, 2000)}</p>}
+      {state === 'offline' && level !== 'admin' && <p class="notice">It is offline. An admin can see why.</p>}
+      {state === 'starting' && (
+        <p>
+          It is starting. <a href={linkToServer(name)}>Look again</a>
+        </p>
+      )}
+      {unmatched.map((problem) => (
+        <p class="notice">Its entry {problem}.</p>
+      ))}
+      <ServerActions section={section} />
+      {!running && level === 'admin' && (
+        <p>Change its entry in the config. A save takes effect without a restart.</p>
+      )}
+      <div class="columns">
+        {running && level !== 'member' && (
+          <section class="card" aria-labelledby="connection">
+            <h2 id="connection">Connection</h2>
+            <dl class="facts">
+              <HandshakeFacts handshake={listing?.handshake} isCurrent={state === 'ready'} />
+              {roles.length > 0 && (
+                <>
+                  <dt>Roles</dt>
+                  <dd>{abridge(roles.join(', '), 2000)}</dd>
+                </>
+              )}
+              <ForAdmins>
+                <LastError server={running} />
+              </ForAdmins>
+            </dl>
+            <ForAdmins>
+              <Stderr lines={running.upstream.recentStderr?.()} />
+            </ForAdmins>
+          </section>
+        )}
+        <section class="card" aria-labelledby="tools">
+          <h2 id="tools">Tools ({tools.length})</h2>
+          <ToolList server={name} tools={tools} query={query} />
+        </section>
+      </div>
+    </>
+  );
+}
+
+function HandshakeFacts({
+  handshake,
+  isCurrent,
+}: {
+  handshake: Handshake | undefined;
+  isCurrent: boolean;
+}): JSX.Element {
+  return (
+    <>
+      <dt>{isCurrent ? 'Handshake' : 'Last handshake'}</dt>
+      <dd>{handshake ? `Protocol ${abridge(handshake.protocolVersion, 32)}` : 'None yet'}</dd>
+      {handshake && (
+        <>
+          <dt>Features</dt>
+          <dd>{abridge(handshake.features.join(', '), 2000) || 'None'}</dd>
+        </>
+      )}
+      {handshake?.instructions && (
+        <>
+          <dt>Instructions</dt>
+          <dd>
+            <details>
+              <summary>What it tells models</summary>
+              <p class="prose">{handshake.instructions.split('\n').map(revealInvisible).join('\n')}</p>
+            </details>
+          </dd>
+        </>
+      )}
+    </>
+  );
+}
+
+function LastError({ server }: { server: RunningServer }): JSX.Element {
+  const fault = server.upstream.lastError();
+  return (
+    <>
+      <dt>Last error</dt>
+      <dd>
+        {fault ? abridge(fault.cause, 2000) : 'None since it was started'}
+        {fault && (
+          <small>
+            <LocalTime at={fault.at} />
+          </small>
+        )}
+      </dd>
+    </>
+  );
+}
+
+function Stderr({ lines }: { lines: readonly string[] | undefined }): JSX.Element | null {
+  if (!lines) return null;
+  return (
+    <>
+      <h3>Latest lines on stderr</h3>
+      {lines.length === 0 ? (
+        <p class="muted">It has written none.</p>
+      ) : (
+        <pre id="stderr">{lines.map(printable).join('\n')}</pre>
+      )}
+    </>
+  );
+}

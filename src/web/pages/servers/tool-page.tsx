@@ -1,0 +1,183 @@
+// A tool's page shows its definition, and a form to try it out.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { hasSecrets } from '../../../audit/mask.js';
+import type { Entry } from '../../../gateway/entries.js';
+import { isRenamed } from '../../../gateway/overrides.js';
+import { isRecord, type RawJSON, readString, readValue } from '../../../mcp/raw-json.js';
+import { splitObject } from '../../../mcp/scan-json.js';
+import { revealInvisible, showJSON } from '../../../mcp/show-json.js';
+import { NotForViewers } from '../../components/current-user.js';
+import { SessionForm } from '../../components/session-form.js';
+import { linkToServer, SERVERS_PATH } from './list-page.js';
+import type { TryOutResult } from './try-out.js';
+
+interface Props {
+  readonly tool: Entry;
+  /** What the form was sent with, unless that may hold a secret. */
+  readonly typed?: string | undefined;
+  readonly trial?: TryOutResult | undefined;
+}
+
+const PARTS = { inputSchema: 'Input schema', outputSchema: 'Output schema', annotations: 'Annotations' };
+const BLANKS: ReadonlyMap<unknown, unknown> = new Map<unknown, unknown>([
+  ['number', 0],
+  ['integer', 0],
+  ['boolean', false],
+  ['array', []],
+  ['object', {}],
+]);
+const TONES = { ok: 'status', error: 'alert', held: '' } as const;
+const SHOWN_CHARACTERS = 100_000;
+
+export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
+  const definition = splitObject(tool.listed?.modern ?? '{}');
+  const description = readString(definition.get('description'));
+  return (
+    <>
+      <a class="back" href={linkToServer(tool.server)}>
+        ← {tool.server}
+      </a>
+      <h1>
+        {revealInvisible(tool.ownName)} <ToolBadges tool={tool} />
+      </h1>
+      <p class="lead prose">{description ? revealLines(description) : 'It has no description.'}</p>
+      <OverrideNote tool={tool} />
+      <div class="columns">
+        <NotForViewers>
+          <section class="card" aria-labelledby="try">
+            <h2 id="try">Try it</h2>
+            <p class="muted">
+              This is a real call to <code>{tool.exposedName}</code>. Ask rules apply, and it is recorded.
+              {hasSecrets(tool.schemas) &&
+                ' The tool handles secrets, so its text is not shown and they are masked.'}
+            </p>
+            <SessionForm id="try-out" action={`${SERVERS_PATH}/try`}>
+              <input type="hidden" name="server" value={tool.server} />
+              <input type="hidden" name="tool" value={tool.ownName} />
+              <label class="field" for="typed">
+                Arguments, as JSON
+              </label>
+              <textarea
+                id="typed"
+                name="arguments"
+                rows={6}
+                spellcheck={false}
+                autocapitalize="off"
+                autocomplete="off"
+              >
+                {typed ?? draftArguments(definition.get('inputSchema'))}
+              </textarea>
+              <div class="actions">
+                <button type="submit" class="primary">
+                  Run
+                </button>
+              </div>
+            </SessionForm>
+            <p id="progress" class="muted" role="status" />
+            <div id="result">{trial && <Result trial={trial} />}</div>
+          </section>
+        </NotForViewers>
+        <section class="card" aria-labelledby="definition">
+          <h2 id="definition">Definition</h2>
+          {hasOtherDescription(tool) && (
+            <>
+              <h3>The server’s own description</h3>
+              <p class="prose">{revealLines(readOwnDescription(tool) ?? 'It has none.')}</p>
+            </>
+          )}
+          {Object.entries(PARTS).map(([key, label]) => {
+            const part = definition.get(key);
+            return (
+              part && (
+                <>
+                  <h3>{label}</h3>
+                  <pre>{showJSON(part)}</pre>
+                </>
+              )
+            );
+          })}
+        </section>
+      </div>
+    </>
+  );
+}
+
+export function ToolBadges({ tool }: { tool: Entry }): JSX.Element {
+  return (
+    <>
+      {tool.roles.has('read') && <span class="badge plain">read</span>}
+      {tool.asks && <span class="badge">asks first</span>}
+    </>
+  );
+}
+
+export function OverrideNote({ tool }: { tool: Entry }): JSX.Element | null {
+  if (!isRenamed(tool) && !hasOtherDescription(tool)) return null;
+  return (
+    <small class="override">
+      The config{' '}
+      {isRenamed(tool) && (
+        <>
+          renames it to <code>{tool.exposedName}</code>
+        </>
+      )}
+      {hasOtherDescription(tool) && `${isRenamed(tool) ? ' and ' : ''}replaces its description`}.
+    </small>
+  );
+}
+
+function hasOtherDescription({ source, ownName }: Entry): boolean {
+  return source.config.overrides.get(ownName)?.description !== undefined;
+}
+
+function readOwnDescription({ schemas: [current] }: Entry): string | undefined {
+  return readString(splitObject(current ?? '{}').get('description'));
+}
+
+function Result({ trial: { outcome, headline, parts, askID } }: { trial: TryOutResult }): JSX.Element {
+  return (
+    <>
+      <p
+        class={`notice ${TONES[outcome]}`}
+        role={outcome === 'error' ? 'alert' : 'status'}
+        tabindex={-1}
+        autofocus
+      >
+        {headline}
+      </p>
+      {askID && (
+        <a class="button" href={`/asks/${askID}`} target="_blank" rel="noopener">
+          Review it in a new tab
+        </a>
+      )}
+      {parts.map(({ label, text }) => (
+        <>
+          <h3>{label}</h3>
+          {text !== undefined && <pre>{revealLines(text.slice(0, SHOWN_CHARACTERS))}</pre>}
+          {text !== undefined && text.length > SHOWN_CHARACTERS && (
+            <p class="muted">
+              {(text.length - SHOWN_CHARACTERS).toLocaleString('en')} more characters are not shown.
+            </p>
+          )}
+        </>
+      ))}
+    </>
+  );
+}
+
+function revealLines(text: string): string {
+  return text.replace(/[^\n\t]+/g, (run) => revealInvisible(run.replace(/\r$/, '')));
+}
+
+/** The required arguments with blank values, to save typing on a phone. */
+function draftArguments(inputSchema: RawJSON | undefined): string {
+  const schema = readValue(inputSchema);
+  if (!isRecord(schema) || !Array.isArray(schema.required)) return '{}';
+  const properties = isRecord(schema.properties) ? schema.properties : {};
+  const blanks = schema.required.flatMap((name) => {
+    if (typeof name !== 'string') return [];
+    const property = properties[name];
+    return [[name, BLANKS.get(isRecord(property) && property.type) ?? '']];
+  });
+  return showJSON(JSON.stringify(Object.fromEntries(blanks)));
+}

@@ -1,0 +1,150 @@
+// This module calls a tool for the try-out form, and reduces the answer to what a page may show.
+import { match } from 'ts-pattern';
+import { requireTryOutGrant } from '../../../access/grants/try-out-grant.js';
+import { hasSecrets, maskResult } from '../../../audit/mask.js';
+import { listAsks } from '../../../gateway/asks/ask-store.js';
+import type { Entry } from '../../../gateway/entries.js';
+import type { Cancellation } from '../../../mcp/cancellation.js';
+import { MODERN_VERSION } from '../../../mcp/protocol.js';
+import { isRawObject, type RawJSON, type ReadonlyMembers, readString } from '../../../mcp/raw-json.js';
+import { Refusal } from '../../../mcp/refusal.js';
+import { type Answer, errorCodeOf, type MCPRequest } from '../../../mcp/request.js';
+import { JSONError, splitArray, splitObject } from '../../../mcp/scan-json.js';
+import { showJSON } from '../../../mcp/show-json.js';
+import type { PageContext } from '../../context.js';
+
+/** What a page may show of a call's answer. */
+export interface TryOutResult {
+  readonly outcome: 'ok' | 'error' | 'held';
+  readonly headline: string;
+  readonly parts: readonly { readonly label: string; readonly text?: string | undefined }[];
+  readonly askID?: string | undefined;
+}
+
+const CLIENT = { version: MODERN_VERSION, capabilities: '{}', info: undefined };
+
+/** The codes of the gateway's own tool errors. Any other first word may be a secret that a server repeats. */
+const OWN_CODE = /^(unavailable|timeout|sign_in_required|unsupported|daemon_outdated|too_large|bad_reply):/;
+
+/** The typed arguments as they will be sent, with numbers as they are spelled, or else what is wrong with them. */
+export function readTypedArguments(text: string, maxDepth: number): { args: RawJSON } | { fault: string } {
+  try {
+    splitObject(text.trim() || '{}', { maxDepth, uniqueKeys: true });
+  } catch (error) {
+    if (!(error instanceof JSONError)) throw error;
+    const fault = match(error.kind)
+      .with('syntax', () => 'The arguments must be one JSON object, such as {"name": "value"}.')
+      .with('duplicate', () => 'The arguments repeat a key.')
+      .with('depth', () => `The arguments are nested more than ${maxDepth} deep.`)
+      .exhaustive();
+    return { fault };
+  }
+  // Layout goes, so that an approved call is still the same call when it is typed again.
+  return { args: text.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g, '$1') || '{}' };
+}
+
+/** Calls a tool as any client does, so that the grant, the features, asks, pins and the audit all apply. */
+export async function tryOut(
+  { services, gateway, catalog }: PageContext,
+  userID: string,
+  tool: Entry,
+  args: RawJSON,
+  cancellation: Cancellation,
+): Promise<TryOutResult> {
+  const { store, setup, clock } = services;
+  const grant = await requireTryOutGrant(store.db, userID, setup, clock.now());
+  const request = buildRequest(tool, args, cancellation);
+  let answer: Answer;
+  try {
+    answer = (await gateway.route('tools/call')?.(grant, request)) ?? { kind: 'cancelled' };
+  } catch (error) {
+    // What a client would get as an HTTP status, such as the grant's rate limit.
+    if (!(error instanceof Refusal)) throw error;
+    await gateway.recordRefusal(grant, request, error.message);
+    return { outcome: 'error', headline: error.message, parts: [] };
+  }
+
+  // The call may have met a newer definition, which marks other fields as secret.
+  const schemas = [...tool.schemas, ...(catalog.findTool(tool.exposedName, grant)?.schemas ?? [])];
+  const text = answer.kind === 'complete' ? (readBlocks(answer.result)[0]?.text ?? '') : '';
+  // A server can write this code too, so the link is built from an ask that really waits.
+  const waiting = text.startsWith('approval_required:') ? await listAsks(store.db, clock.now()) : [];
+  const ask = waiting.find(({ id, grantID }) => grantID === grant.id && text.includes(`/asks/${id}`));
+  if (!ask) return describeAnswer(answer, tool.source.upstream.returnsUsersOwnData ? [] : schemas, args);
+  const headline = 'This call is held. Approve it, then run it again with the same arguments.';
+  return { outcome: 'held', headline, parts: [], askID: ask.id };
+}
+
+function buildRequest(tool: Entry, args: RawJSON, cancellation: Cancellation): MCPRequest {
+  return {
+    method: 'tools/call',
+    params: new Map([
+      ['name', JSON.stringify(tool.exposedName)],
+      ['arguments', args],
+    ]),
+    meta: new Map(),
+    client: CLIENT,
+    onProgress: undefined,
+    logLevel: undefined,
+    notify() {},
+    cancellation,
+  };
+}
+
+function describeAnswer(answer: Answer, schemas: readonly RawJSON[], args: RawJSON): TryOutResult {
+  const fail = (headline: string, parts: TryOutResult['parts'] = []): TryOutResult => ({
+    outcome: 'error',
+    headline,
+    parts,
+  });
+  return match(answer)
+    .with({ kind: 'complete' }, ({ result }) => describeResult(result, schemas, args))
+    .with({ kind: 'error' }, (failed) =>
+      hasSecrets(schemas)
+        ? fail('The call failed.', [{ label: `Error ${Number(errorCodeOf(failed))}` }])
+        : fail('The call failed.', [{ label: 'Error', text: showJSON(failed.error) }]),
+    )
+    .with({ kind: 'input_required' }, () =>
+      fail('The tool asks a question, which this form cannot answer. Call it from a client.'),
+    )
+    .with({ kind: 'cancelled' }, () => fail('The call was cancelled. It may or may not have run.'))
+    .exhaustive();
+}
+
+function describeResult(result: ReadonlyMembers, schemas: readonly RawJSON[], args: RawJSON): TryOutResult {
+  const isSecret = hasSecrets(schemas);
+  const blocks = readBlocks(result);
+  const parts: TryOutResult['parts'][number][] = blocks.map(({ type, text, bytes }) =>
+    text === undefined || isSecret ? { label: `${type}, ${bytes} bytes, not shown` } : { label: type, text },
+  );
+  const structured = result.get('structuredContent');
+  if (structured !== undefined) {
+    const masked = maskResult(schemas, args, structured);
+    parts.push(
+      masked === undefined
+        ? { label: 'Structured result, not shown because its secrets cannot be told apart' }
+        : { label: 'Structured result', text: showJSON(masked) },
+    );
+  }
+  if (result.get('isError') !== 'true') return { outcome: 'ok', headline: 'The tool answered.', parts };
+  const code = OWN_CODE.exec(blocks[0]?.text ?? '')?.[1];
+  return { outcome: 'error', headline: `The call failed${code ? ` (${code})` : ''}.`, parts };
+}
+
+const BLOCK_TYPES: ReadonlyMap<string | undefined, string> = new Map([
+  ['text', 'Text'],
+  ['image', 'Image'],
+  ['audio', 'Audio'],
+  ['resource', 'Resource'],
+  ['resource_link', 'Link to a resource'],
+]);
+
+function readBlocks(result: ReadonlyMembers): { type: string; text: string | undefined; bytes: number }[] {
+  const content = result.get('content');
+  return (content?.[0] === '[' ? splitArray(content) : []).filter(isRawObject).map((raw) => {
+    const block = splitObject(raw);
+    const text = readString(block.get('text'));
+    const type = BLOCK_TYPES.get(readString(block.get('type'))) ?? 'Other content';
+    return { type, text, bytes: Buffer.byteLength(text ?? raw) };
+  });
+}

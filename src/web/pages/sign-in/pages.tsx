@@ -1,0 +1,121 @@
+// These are the pages that a browser passes through while it signs in to the dashboard.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { SIGN_IN_PATH } from '../../../auth/login-links.js';
+import { SSOButton } from '../../../features/sso/pages/button.js';
+import type { Site } from '../../../http/site.js';
+import { Document, Layout } from '../../layout.js';
+import { PasskeyButton, type SignInMethods } from './methods.js';
+
+interface Props {
+  readonly site: Site;
+  readonly next: string;
+  readonly ways: SignInMethods;
+  readonly error?: string | undefined;
+}
+
+/** Anyone can open this, so it shows nothing but the public URL and the provider's name. */
+export function SignInPage({ site, next, ways, error }: Props): JSX.Element {
+  return (
+    <Layout title="Sign in" assets={ways}>
+      <h1>Sign in to Gatehouse</h1>
+      {error && (
+        <p class="notice" role="alert">
+          {error}
+        </p>
+      )}
+      <NeedsScript site={site} />
+      {ways.provider && <SSOButton provider={ways.provider} next={next} />}
+      {ways.script && <PasskeyButton next={next} />}
+      <p>
+        Run <code>gatehouse login</code> on the gateway’s machine, or ask an admin for a sign-in link. Then
+        open the link in this browser, or paste it here.
+      </p>
+      <form
+        method="post"
+        action={SIGN_IN_PATH}
+        data-return-to={site.isLoopback && next !== '/dashboard' ? next : undefined}
+      >
+        <input type="hidden" name="next" value={next} />
+        <label class="field">
+          Sign-in link
+          <input type="text" name="link" autocomplete="off" spellcheck={false} required />
+        </label>
+        <div class="actions">
+          <button type="submit" class={ways.provider || ways.script ? undefined : 'primary'}>
+            Sign in with the link
+          </button>
+        </div>
+      </form>
+      {next === '/dashboard' && (
+        <>
+          <h2>Connecting an app?</h2>
+          <p>Add this URL to it as an MCP server. The app then brings you back here to approve it.</p>
+          <pre>
+            <code>{site.audience}</code>
+          </pre>
+        </>
+      )}
+    </Layout>
+  );
+}
+
+/** Chat apps fetch the links that pass through them, so only the button spends one. */
+export function LinkPage({ site, secret }: { site: Site; secret: string }): JSX.Element {
+  return (
+    <Layout title="Sign in">
+      <h1>Sign in to Gatehouse</h1>
+      <p>This browser will be able to approve apps and calls for 7 days. The link works once.</p>
+      <NeedsScript site={site} />
+      <form method="post" action={SIGN_IN_PATH}>
+        <input type="hidden" name="link" value={secret} />
+        <div class="actions">
+          <button type="submit" class="primary">
+            Sign in
+          </button>
+        </div>
+      </form>
+    </Layout>
+  );
+}
+
+/** The one answer that holds a session's key. The pages' script stores it and follows the link. */
+export function SignedInPage({ ownerKey, next }: { ownerKey: string; next: string }): JSX.Element {
+  return (
+    <Layout title="Signed in">
+      <h1>You are signed in</h1>
+      <div class="actions">
+        <a class="button" href={next} data-owner-key={ownerKey}>
+          Continue
+        </a>
+      </div>
+    </Layout>
+  );
+}
+
+/** The pages' script adds the key to `path` and goes there. It is blank, because it shows only for a moment. */
+export function KeyPage({ path }: { path: string }): JSX.Element {
+  return (
+    <Document title="Opening">
+      <div data-key-needed={path} />
+      <noscript>
+        <main>
+          <h1>This page needs JavaScript</h1>
+          <p>On a local address, the browser needs it to show that you are signed in.</p>
+          <a href={path}>Continue without signing in</a>
+        </main>
+      </noscript>
+    </Document>
+  );
+}
+
+export function NeedsScript({ site }: { site: Site }): JSX.Element {
+  return (
+    <>
+      {site.isLoopback && (
+        <noscript>
+          <p class="notice">On a local address, the dashboard needs JavaScript.</p>
+        </noscript>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,95 @@
+// These routes sign a user in with a passkey, and add and remove passkeys.
+import type { Hono } from 'hono';
+import { z } from 'zod';
+import { startDashboardSession } from '../../../auth/dashboard-sessions.js';
+import type { Answer } from '../../../auth/passkey-ceremonies.js';
+import {
+  addPasskey,
+  canHavePasskeys,
+  canSignInWithPasskey,
+  removePasskey,
+  verifyPasskey,
+} from '../../../auth/passkeys.js';
+import { quote } from '../../../platform/text.js';
+import { abridge } from '../../components/abridge.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { readSameOriginForm } from '../../forms.js';
+import { redirectWithNotice } from '../../notice.js';
+import { readSessionForm } from '../../session.js';
+import { PASSKEY_SIGN_IN_PATH } from './passkey-script.js';
+import { completeSignIn, showSignIn } from './routes.js';
+
+const ACCOUNT = '/dashboard/account';
+
+const CREDENTIAL = z.object({
+  id: z.string(),
+  rawId: z.string(),
+  type: z.string(),
+  response: z
+    .object({ clientDataJSON: z.base64url(), transports: z.array(z.string()).optional() })
+    .catchall(z.string()),
+  clientExtensionResults: z.object({}),
+});
+
+/** Signing in with a passkey, and adding and removing one. */
+export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { services } = context;
+
+  app.post(`${PASSKEY_SIGN_IN_PATH}/challenge`, async (c) => {
+    await readSameOriginForm(c, context);
+    if (!(await canSignInWithPasskey(services))) return c.json({ error: 'no_passkeys' }, 400);
+    const wait = context.limitChallenges(c.env.incoming);
+    if (wait > 0) return c.json({ error: 'too_many_requests' }, 429, { 'retry-after': String(wait) });
+    return c.json(await (await services.provider()).passkeys.startSignIn());
+  });
+
+  app.post(PASSKEY_SIGN_IN_PATH, async (c) => {
+    const form = await readSameOriginForm(c, context);
+    const next = form.get('next');
+    const answer = tryReadAnswer(form);
+    const passkey =
+      answer && (await canSignInWithPasskey(services)) && (await verifyPasskey(services, answer));
+    if (passkey) {
+      const pass = await startDashboardSession(services, passkey.userID, `passkey ${quote(passkey.name)}`);
+      return completeSignIn(c, context, pass, next);
+    }
+    const error = 'That passkey was not accepted. It may have been removed. Try again, or use a link.';
+    return showSignIn(c, context, { next, error }, 400);
+  });
+
+  app.post(`${ACCOUNT}/passkeys/challenge`, async (c) => {
+    const { visitor } = await readSessionForm(c, context);
+    if (!canHavePasskeys(services.site)) return c.json({ error: 'no_passkeys' }, 400);
+    return c.json(await (await services.provider()).passkeys.startEnrolment(visitor.userID));
+  });
+
+  app.post(`${ACCOUNT}/passkeys`, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const name = abridge(form.get('name') ?? '', 64).trim() || 'Passkey';
+    const answer = tryReadAnswer(form);
+    return answer && (await addPasskey(services, { userID: visitor.userID, name, answer }))
+      ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `The passkey “${name}” was added.` })
+      : redirectWithNotice(c, context, ACCOUNT, {
+          role: 'alert',
+          text: 'The passkey could not be verified, and was not added. Try again.',
+        });
+  });
+
+  app.post(`${ACCOUNT}/passkeys/:id/remove`, async (c) => {
+    const { visitor } = await readSessionForm(c, context);
+    return (await removePasskey(services.store.db, visitor.userID, c.req.param('id'), services.clock.now()))
+      ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: 'The passkey was removed.' })
+      : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: 'That passkey was already gone.' });
+  });
+}
+
+function tryReadAnswer(form: URLSearchParams): Answer | undefined {
+  try {
+    return {
+      ticket: form.get('ticket') ?? '',
+      credential: CREDENTIAL.parse(JSON.parse(form.get('credential') ?? '')),
+    };
+  } catch {
+    return undefined;
+  }
+}

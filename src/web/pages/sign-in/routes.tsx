@@ -1,0 +1,101 @@
+// These routes sign a browser in to the dashboard with a login link, and sign it out.
+import type { Context, Hono } from 'hono';
+import {
+  DASHBOARD_SESSION_MS,
+  endDashboardSessions,
+  startSessionByLink,
+} from '../../../auth/dashboard-sessions.js';
+import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../../auth/login-links.js';
+import type { Pass } from '../../../auth/sign-ins.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { dashboardCookie } from '../../cookies.js';
+import { readSameOriginForm } from '../../forms.js';
+import { redirect, render } from '../../layout.js';
+import { findSession, readSessionForm } from '../../session.js';
+import { findSignInMethods } from './methods.js';
+import { LinkPage, SignedInPage, SignInPage } from './pages.js';
+import { toReturnPath } from './return-path.js';
+
+const DEAD_LINK = 'That link has been used, has expired or is incomplete. Get a new one.';
+
+/** Into the dashboard by a link, and out again. */
+export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { services } = context;
+  const { site, store, clock } = services;
+
+  app.on('GET', ['/dashboard', '/dashboard/'], async (c) =>
+    (await findSession(c, context))
+      ? redirect(c, '/dashboard/waiting')
+      : showSignIn(c, context, { next: '/dashboard' }),
+  );
+
+  app.get(SIGN_IN_PATH, async (c) => {
+    const secret = c.req.query('link');
+    if (secret === undefined) {
+      const next = toReturnPath(c.req.query('next'));
+      return (await findSession(c, context)) ? redirect(c, next) : showSignIn(c, context, { next });
+    }
+    const response = (await isLiveLoginLink(store.db, secret, clock.now()))
+      ? await render(c, <LinkPage site={site} secret={secret} />)
+      : await showSignIn(c, context, { next: dashboardCookie(c, site, 'next').get(), error: DEAD_LINK }, 400);
+    // This URL holds the secret, which must not be in a Referer even to ourselves: a proxy may log that.
+    response.headers.set('referrer-policy', 'strict-origin');
+    return response;
+  });
+
+  app.post(SIGN_IN_PATH, async (c) => {
+    const form = await readSameOriginForm(c, context);
+    const next = form.get('next') ?? dashboardCookie(c, site, 'next').get();
+    const given = (form.get('link') ?? '').trim();
+    const pass = await startSessionByLink(services, URL.parse(given)?.searchParams.get('link') ?? given);
+    return pass
+      ? completeSignIn(c, context, pass, next)
+      : showSignIn(c, context, { next, error: DEAD_LINK }, 400);
+  });
+
+  app.post('/dashboard/sign-out', async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    await endDashboardSessions(services, visitor, form.get('which') === 'all' ? 'all' : 'this');
+    dashboardCookie(c, site, 'owner').clear();
+    return redirect(c, '/dashboard');
+  });
+}
+
+/** Answers a request that needed a signed-in user. A post is not sent again, so it returns to its page. */
+export function askToSignIn(c: Context<AppEnv>, context: PageContext): Response | Promise<Response> {
+  if (c.req.method !== 'POST') {
+    return redirect(c, `${SIGN_IN_PATH}?${new URLSearchParams({ next: toReturnPath(c.req.url) })}`);
+  }
+  const error = 'Nothing was changed, because this browser is not signed in. Sign in and try again.';
+  return showSignIn(c, context, { next: c.req.header('referer'), error }, 403);
+}
+
+export async function showSignIn(
+  c: Context<AppEnv>,
+  context: PageContext,
+  { next: wanted, error }: { next: string | null | undefined; error?: string },
+  status: 200 | 400 | 403 = 200,
+): Promise<Response> {
+  const { site } = context.services;
+  const next = toReturnPath(wanted);
+  // A link from the terminal opens in another tab, which knows where the person was going only by this.
+  // On loopback other servers would see it, so there the pages' script keeps it.
+  if (next !== '/dashboard' && !site.isLoopback) dashboardCookie(c, site, 'next').set(next, LOGIN_LINK_MS);
+  const ways = await findSignInMethods(c, context);
+  return render(c, <SignInPage site={site} next={next} ways={ways} error={error} />, status, ways);
+}
+
+/** Signs in the browser of someone who has just proved who they are. */
+export async function completeSignIn(
+  c: Context<AppEnv>,
+  { services }: PageContext,
+  pass: Pass,
+  next: string | null | undefined,
+): Promise<Response> {
+  const { site } = services;
+  dashboardCookie(c, site, 'owner').set(pass.cookie, DASHBOARD_SESSION_MS);
+  dashboardCookie(c, site, 'next').clear();
+  return site.isLoopback
+    ? render(c, <SignedInPage ownerKey={pass.key} next={toReturnPath(next)} />)
+    : redirect(c, toReturnPath(next));
+}

@@ -1,0 +1,232 @@
+// These routes add, edit and remove users, and set groups' ceilings.
+import type { Context, Hono } from 'hono';
+import { listTunnelsKnownTo } from '../../../access/users/end-belongings.js';
+import type { Actor, User } from '../../../access/users/user.js';
+import {
+  addUser,
+  editUser,
+  explainDroppedRules,
+  findUser,
+  listGroupCeilings,
+  listUsers,
+  removeUser,
+  setGroupCeiling,
+} from '../../../access/users/user-store.js';
+import { recordEvent } from '../../../audit/entries.js';
+import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import { createLoginLink } from '../../../auth/login-links.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { OWNER_ID } from '../../../store/tables.js';
+import { abridge } from '../../components/abridge.js';
+import { requireFreshForm, StaleNotice } from '../../components/stale-form.js';
+import type { AppEnv, PageContext } from '../../context.js';
+import { renderDashboard } from '../../dashboard-layout.js';
+import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
+import { Problem } from '../../problem.js';
+import { readSessionForm, requireSession } from '../../session.js';
+import { COPY_SCRIPT } from '../agents/connect-guides.js';
+import { readCeiling, writeCeiling } from './ceiling-fields.js';
+import { GROUPS_PATH, toGroupState, UsersPage } from './list-page.js';
+import { USERS_STYLES } from './styles.js';
+import { linkToUser, readUser, toUserState, USERS_PATH } from './user-fields.js';
+import { LinkPage, UserPage } from './user-page.js';
+
+const PAGE = { section: 'users', styles: USERS_STYLES } as const;
+const BACK = { href: USERS_PATH, label: 'See the users' };
+
+export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
+  const { catalog } = context;
+  const { store, site, clock } = context.services;
+  const tell = (c: Context<AppEnv>, path: string, text: string) =>
+    redirectWithNotice(c, context, path, { role: 'status', text });
+
+  async function requireUser(c: Context<AppEnv>, db = store.db): Promise<User> {
+    const user = await findUser(db, c.req.param('id') ?? '');
+    if (!user) throw new Problem(404, 'There is no such user', 'They were removed, or never added.', BACK);
+    return user;
+  }
+
+  /** Says which tunnel tokens end if this user stops being an admin. */
+  async function describeEndingTokens({ id }: User): Promise<string> {
+    const names = abridge((await listTunnelsKnownTo(store.db, id)).join(', '), 300);
+    return (
+      names && ` Rotate the token of ${names} on the Tunnels page: the one that they were shown has ended.`
+    );
+  }
+
+  async function showList(
+    c: Context<AppEnv>,
+    visitor: Visitor,
+    { notice, status, stale, typed }: FormRefusal = {},
+    form: 'typedUser' | 'typedGroup' = 'typedUser',
+  ) {
+    const lists = { users: await listUsers(store.db), groups: await listGroupCeilings(store.db) };
+    const page = { ...PAGE, visitor, title: 'Users', notice, status };
+    return renderDashboard(
+      c,
+      context,
+      page,
+      <>
+        <StaleNotice stale={stale} />
+        <UsersPage {...lists} {...{ [form]: typed }} page={c.req.query('page')} />
+      </>,
+    );
+  }
+
+  function showUser(
+    c: Context<AppEnv>,
+    visitor: Visitor,
+    user: User,
+    { notice, status, stale, typed }: FormRefusal = {},
+  ) {
+    return renderDashboard(
+      c,
+      context,
+      { ...PAGE, visitor, title: user.id, notice, status },
+      <>
+        <StaleNotice stale={stale} />
+        <UserPage
+          user={user}
+          typed={typed}
+          protection={findReasonToKeep(visitor, user)}
+          mayLink={mayLink(visitor, user)}
+        />
+      </>,
+    );
+  }
+
+  app.get(USERS_PATH, async (c) => showList(c, await requireSession(c, context)));
+
+  app.post(USERS_PATH, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    try {
+      const edit = readUser(form, catalog.describe());
+      const asked = { ...edit, id: (form.get('name') ?? '').trim(), level: edit.level ?? 'member' };
+      const user = await store.transact((change) => addUser(change, asked, toActor(visitor), clock.now()));
+      return tell(
+        c,
+        linkToUser(user.id),
+        `${user.id} was added. Make them a sign-in link below.${warnIfNoAccess(user)}`,
+      );
+    } catch (error) {
+      return showList(c, visitor, toFormRefusal('Nobody was added', error, form));
+    }
+  });
+
+  app.get(`${USERS_PATH}/:id`, async (c) => {
+    const visitor = await requireSession(c, context);
+    const user = await requireUser(c);
+    return showUser(c, visitor, user);
+  });
+
+  app.post(`${USERS_PATH}/:id`, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const user = await requireUser(c);
+    try {
+      const edit = readUser(form, catalog.describe(), user);
+      const protection = findReasonToKeep(visitor, user);
+      if (protection && (edit.level ?? user.level) !== user.level) throw new OperatorError(protection);
+      const endedTokens = await describeEndingTokens(user);
+      const saved = await store.transact(async (change) => {
+        const current = await requireUser(c, change.db);
+        requireFreshForm(form, toUserState(current), toUserState(current, edit));
+        return editUser(change, user.id, edit, toActor(visitor), clock.now());
+      });
+      return tell(
+        c,
+        linkToUser(user.id),
+        `${`Saved. ${explainDroppedRules(saved)}`.trim()}${warnIfNoAccess(saved)}${saved.level === 'admin' ? '' : endedTokens}`,
+      );
+    } catch (error) {
+      return showUser(c, visitor, await requireUser(c), toFormRefusal('Nothing was saved', error, form));
+    }
+  });
+
+  // Answered with the page and not a redirect, so that the link is in no cookie.
+  app.post(`${USERS_PATH}/:id/link`, async (c) => {
+    const { visitor } = await readSessionForm(c, context);
+    const user = await requireUser(c);
+    if (!mayLink(visitor, user)) {
+      const advice = 'No other admin can sign in as owner. Run "gatehouse login" on the gateway’s machine.';
+      throw new Problem(403, 'No link was made', advice, BACK);
+    }
+    const link = await store.transact(async ({ db }) => {
+      const entry = {
+        kind: 'sign-in',
+        outcome: 'link made',
+        name: user.id,
+        detail: 'via dashboard',
+      } as const;
+      await recordEvent(db, clock.now(), { ...entry, userId: visitor.userID });
+      return createLoginLink(db, { origin: site.origin, userID: user.id }, clock.now());
+    });
+    const page = { ...PAGE, visitor, title: 'Sign-in link', script: COPY_SCRIPT };
+    return renderDashboard(c, context, page, <LinkPage id={user.id} link={link} site={site} />);
+  });
+
+  app.post(`${USERS_PATH}/:id/remove`, async (c) => {
+    const { visitor } = await readSessionForm(c, context);
+    const user = await requireUser(c);
+    try {
+      const protection = findReasonToKeep(visitor, user);
+      if (protection) throw new OperatorError(protection);
+      const endedTokens = await describeEndingTokens(user);
+      await store.transact((change) => removeUser(change, user.id, toActor(visitor), clock.now()));
+      return tell(c, USERS_PATH, `${user.id} was removed.${endedTokens}`);
+    } catch (error) {
+      return showList(c, visitor, toFormRefusal('Nobody was removed', error));
+    }
+  });
+
+  app.post(GROUPS_PATH, async (c) => {
+    const { visitor, form } = await readSessionForm(c, context);
+    const group = (form.get('group') ?? '').trim();
+    try {
+      const text = form.get('ceiling');
+      if (text === null) throw new OperatorError('the form has no "ceiling" field');
+      const outcome = await store.transact(async (change) => {
+        const before = (await listGroupCeilings(change.db)).find((known) => known.group === group)?.ceiling;
+        const ceiling = readCeiling(text, catalog.describe(), before);
+        const conflict = `${group} ${before ? 'already has a ceiling that the form did not show' : 'no longer has a ceiling'}`;
+        requireFreshForm(
+          form,
+          toGroupState(writeCeiling(before)),
+          toGroupState(writeCeiling(ceiling ?? undefined)),
+          conflict,
+        );
+        const narrowed = await setGroupCeiling(change, group, ceiling, toActor(visitor), clock.now());
+        const saved = ceiling ? `The ceiling of ${group} was saved.` : `${group} has no ceiling now.`;
+        const count =
+          narrowed.length > 1
+            ? [`${narrowed.length} users’ own ceilings were narrowed; Activity lists each.`]
+            : [];
+        return [saved, ...count, ...narrowed.slice(0, 1).map(explainDroppedRules)].join(' ');
+      });
+      return tell(c, USERS_PATH, outcome);
+    } catch (error) {
+      return showList(c, visitor, toFormRefusal('Nothing was saved', error, form), 'typedGroup');
+    }
+  });
+}
+
+/** So that no slip locks an admin out. */
+function findReasonToKeep({ userID }: Visitor, { id }: User): string | undefined {
+  if (id === OWNER_ID) return 'The first user is always an admin, and cannot be removed.';
+  return id === userID ? 'Only another admin can change your level or remove you.' : undefined;
+}
+
+/** Upstreams give `owner` a reach that no level has, so no other admin may become them. */
+function mayLink({ userID }: Visitor, { id }: User): boolean {
+  return id !== OWNER_ID || userID === OWNER_ID;
+}
+
+function warnIfNoAccess({ level, ceilings }: User): string {
+  const isStranded = level !== 'viewer' && ceilings.some((rules) => rules.length === 0);
+  return isStranded
+    ? ' They reach nothing until they, or a group of theirs, have a ceiling that covers something.'
+    : '';
+}
+
+function toActor({ userID }: Visitor): Actor {
+  return { userID, via: 'dashboard' };
+}

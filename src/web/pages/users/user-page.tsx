@@ -1,0 +1,98 @@
+// These pages edit one user, and show a sign-in link that was made for them.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import { explainSuspension } from '../../../access/users/suspension.js';
+import type { User } from '../../../access/users/user.js';
+import type { Site } from '../../../http/site.js';
+import { ConfirmButton } from '../../components/confirm-button.js';
+import { SessionForm } from '../../components/session-form.js';
+import { VersionField } from '../../components/stale-form.js';
+import { Snippet } from '../agents/connect-guides.js';
+import { CeilingSummary } from './ceiling-fields.js';
+import { linkToUser, toUserState, USERS_PATH, UserFields, writeUser } from './user-fields.js';
+
+interface Props {
+  readonly user: User;
+  /** The form as it was posted, if it was refused for a mistake. */
+  readonly typed: URLSearchParams | undefined;
+  /** Why this admin can neither demote nor remove the user, if they cannot. */
+  readonly protection: string | undefined;
+  readonly mayLink: boolean;
+}
+
+export function UserPage({ user, typed, protection, mayLink }: Props): JSX.Element {
+  const { id, email, ceilings } = user;
+  const path = linkToUser(id);
+  return (
+    <div class="editor">
+      <a class="back" href={USERS_PATH}>
+        ← Users
+      </a>
+      <h1>{id}</h1>
+      <p class="lead entry">
+        {email && `${email} · `}Reaches: <CeilingSummary ceilings={ceilings} /> ·{' '}
+        <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>Activity</a>
+      </p>
+      {user.suspension && <p class="notice">{explainSuspension(id, user.suspension)}</p>}
+      <SessionForm action={path} class="card">
+        <VersionField state={toUserState(user)} typed={typed} />
+        <UserFields values={typed ?? writeUser(user)} levelIsFixed={protection} />
+        <div class="actions">
+          <button type="submit" class="primary">
+            Save changes
+          </button>
+        </div>
+      </SessionForm>
+      {mayLink && (
+        <section class="card" aria-labelledby="link">
+          <h2 id="link">Sign-in link</h2>
+          <p>
+            It signs one browser in as {id}, within 10 minutes.{' '}
+            {user.level === 'viewer'
+              ? 'A viewer cannot add a passkey, and needs a new link after 7 days.'
+              : 'They can then add a passkey.'}
+          </p>
+          <SessionForm action={`${path}/link`} class="actions">
+            <button type="submit">Make a sign-in link</button>
+          </SessionForm>
+        </section>
+      )}
+      {!protection && (
+        <section class="card" aria-labelledby="remove">
+          <h2 id="remove">Remove the user</h2>
+          <p>Their grants, tokens, passkeys, linked accounts and webhooks go with them. The trail stays.</p>
+          <div class="actions">
+            <ConfirmButton action={`${path}/remove`} verb="Remove" subject={id}>
+              They are signed out, and their clients lose access at once. What they had cannot be brought
+              back.
+            </ConfirmButton>
+          </div>
+        </section>
+      )}
+    </div>
+  );
+}
+
+export function LinkPage({ id, link, site }: { id: string; link: string; site: Site }): JSX.Element {
+  return (
+    <div class="editor">
+      <h1>A sign-in link for {id}</h1>
+      <p class="lead">
+        Whoever opens it is signed in as {id}, so send it to them alone. It works once, for 10 minutes.
+      </p>
+      <div class="card">
+        <Snippet subject="the link" text={link} />
+        {site.isLoopback && (
+          <small>
+            It opens on the gateway’s machine only. For another, set <code>publicUrl</code>.
+          </small>
+        )}
+      </div>
+      <span id="copied" class="unseen" role="status" />
+      <div class="actions">
+        <a class="button" href={USERS_PATH}>
+          Done
+        </a>
+      </div>
+    </div>
+  );
+}

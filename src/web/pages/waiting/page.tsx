@@ -1,0 +1,161 @@
+// The Waiting page lists held calls, and tools whose definitions have changed.
+import type { Child } from 'hono/jsx';
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Ask } from '../../../gateway/asks/ask-store.js';
+import type { DiffLine, PinChange } from '../../../gateway/pins/pin-store.js';
+import { revealInvisible } from '../../../mcp/show-json.js';
+import { abridge } from '../../components/abridge.js';
+import { NotForViewers, UserBadge, useLevel } from '../../components/current-user.js';
+import { SessionForm } from '../../components/session-form.js';
+import { LocalTime } from '../../components/time.js';
+
+export const WAITING_PATH = '/dashboard/waiting';
+
+interface Props {
+  readonly asks: readonly Ask[];
+  /** Undefined for a member. */
+  readonly changes: readonly PinChange[] | undefined;
+  readonly version: string;
+  readonly now: number;
+}
+
+export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element {
+  const whose = useLevel() === 'viewer' ? 'an' : 'your';
+  return (
+    <>
+      <h1>Waiting</h1>
+      <p class="lead">
+        Calls that need {whose} answer{changes && ', and definitions that a server has changed'}.
+      </p>
+      <div id="news" role="status" data-version={version} />
+      <h2>Held calls</h2>
+      {asks.length === 0 ? (
+        <p class="empty">No call is waiting. One that an ask rule holds appears here.</p>
+      ) : (
+        <ul class="asks">
+          {asks.map((ask) => (
+            <HeldCall ask={ask} now={now} />
+          ))}
+        </ul>
+      )}
+      {changes && <ChangedTools changes={changes} />}
+    </>
+  );
+}
+
+function ChangedTools({ changes }: { changes: readonly PinChange[] }): JSX.Element {
+  const servers = [...new Set(changes.map(({ server }) => server))];
+  return (
+    <>
+      <h2>Changed tools</h2>
+      {changes.length === 0 && <p class="empty">Every tool is as it was when you accepted it.</p>}
+      {servers.map((server) => (
+        <ServerChanges server={server} changes={changes.filter((change) => change.server === server)} />
+      ))}
+    </>
+  );
+}
+
+/** It has no button to approve, because nobody should do that without seeing the arguments. */
+function HeldCall({ ask, now }: { ask: Ask; now: number }): JSX.Element {
+  return (
+    <li class="card row">
+      <div id={`ask-${ask.id}`}>
+        <b>
+          <bdi>{ask.server}</bdi> / {ask.kind === 'prompt' && 'prompt '}
+          <code>{revealInvisible(ask.tool)}</code>
+        </b>
+        <UserBadge userID={ask.userID} />
+        <small>
+          <bdi>{abridge(ask.client, 64)}</bdi> ·{' '}
+          <span data-ends-in={ask.expiresAt - now}>{Math.ceil((ask.expiresAt - now) / 60_000)} min left</span>
+        </small>
+      </div>
+      <NotForViewers>
+        <a class="button" href={`/asks/${ask.id}`} aria-describedby={`ask-${ask.id}`}>
+          Review
+        </a>
+      </NotForViewers>
+    </li>
+  );
+}
+
+function ServerChanges({ server, changes }: { server: string; changes: readonly PinChange[] }): JSX.Element {
+  return (
+    <section class="card">
+      {changes.map((change) => (
+        <div class="change">
+          <h3>
+            <bdi>{server}</bdi> / <code>{change.shownTool}</code>
+            <span class="badge plain">{change.kind}</span>
+            {change.treatment === 'held' && <span class="badge">withheld</span>}
+          </h3>
+          <p class="muted">
+            Seen <LocalTime at={change.seenAt} shows="minute" />
+            {change.grantID && `, on the connection of grant ${change.grantID}`}. {describeTreatment(change)}
+          </p>
+          <div class="diff">
+            {change.diff.map((line) => (
+              <Line line={line} />
+            ))}
+          </div>
+          <Accept server={server} changes={[change]}>
+            Accept <span class="unseen">{change.shownTool}</span>
+          </Accept>
+        </div>
+      ))}
+      {changes.length > 1 && (
+        <NotForViewers>
+          <div class="change">
+            <Accept server={server} changes={changes}>
+              Accept these {changes.length} changes to {server}
+            </Accept>
+          </div>
+        </NotForViewers>
+      )}
+    </section>
+  );
+}
+
+function describeTreatment({ subject, kind, treatment }: PinChange): string {
+  if (subject.type === 'role')
+    return 'A grant uses this role, and gains nothing by the change until you accept it.';
+  if (treatment === 'served') return 'It is being served meanwhile.';
+  if (treatment === 'kept')
+    return 'Clients can still use it, but get none of the new wording until you accept it.';
+  return subject.type === 'instructions' && kind === 'changed'
+    ? 'No client gets the new text until you accept it.'
+    : 'No client gets it until you accept it.';
+}
+
+/** It names the very definitions that are shown, so one that has changed again is not accepted unseen. */
+function Accept({
+  server,
+  changes,
+  children,
+}: {
+  server: string;
+  changes: readonly PinChange[];
+  children: Child;
+}): JSX.Element {
+  return (
+    <SessionForm action={`${WAITING_PATH}/accept`} class="actions">
+      <input type="hidden" name="server" value={server} />
+      {changes.map(({ digest }) => (
+        <input type="hidden" name="digest" value={digest} />
+      ))}
+      <button type="submit">{children}</button>
+    </SessionForm>
+  );
+}
+
+function Line({ line: { mark, text } }: { line: DiffLine }): JSX.Element {
+  const Tag = ({ '+': 'ins', '-': 'del', ' ': 'div' } as const)[mark];
+  return (
+    <Tag>
+      <span aria-hidden="true">{mark}</span>
+      {mark !== ' ' && <span class="unseen">{mark === '+' ? 'Added: ' : 'Removed: '}</span>}
+      <code>{text}</code>
+    </Tag>
+  );
+}

@@ -1,0 +1,56 @@
+// A route throws a Problem to end its request with a page that explains what went wrong.
+import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { Layout } from './layout.js';
+
+/** Ends a page's request with a page that says, in plain words, what went wrong and what to do. */
+export class Problem extends Error {
+  readonly status: ContentfulStatusCode;
+  readonly title: string;
+  readonly link: { readonly href: string; readonly label: string } | undefined;
+  /** An OAuth error code, for whoever reports this to the app's makers. */
+  readonly code: string | undefined;
+
+  constructor(
+    status: ContentfulStatusCode,
+    title: string,
+    advice: string,
+    link?: Problem['link'],
+    code?: string,
+  ) {
+    super(advice);
+    this.status = status;
+    this.title = title;
+    this.link = link;
+    this.code = code;
+  }
+}
+
+export function signInIsOver(): Problem {
+  return new Problem(
+    400,
+    'This sign-in is over',
+    'It was already answered, it timed out, or its code was used in another browser. Go back to the app and connect again.',
+  );
+}
+
+export function ProblemPage({ problem }: { problem: Problem }): JSX.Element {
+  return (
+    <Layout title={problem.title}>
+      <h1>{problem.title}</h1>
+      <p role="alert">{problem.message}</p>
+      {problem.code && (
+        <p class="muted">
+          Error code: <code>{problem.code}</code>
+        </p>
+      )}
+      {problem.link && (
+        <div class="actions">
+          <a class="button" href={problem.link.href}>
+            {problem.link.label}
+          </a>
+        </div>
+      )}
+    </Layout>
+  );
+}

@@ -1,0 +1,46 @@
+// This module narrows the catalog's servers to what a user's level and ceilings let them see.
+import { type Ceilings, isWithin, mayReach } from '../access/grants/grant.js';
+import type { Visitor } from '../auth/dashboard-sessions.js';
+import type { Catalog, ServerSummary } from '../gateway/catalog.js';
+import type { Section } from '../gateway/section.js';
+
+/** A server as it is for whoever has these ceilings. Undefined if they leave nothing of it. */
+function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {
+  if (ceilings.length === 0) return server;
+  const { name } = server;
+  if (!mayReach({ rules: [{ kind: 'everything' }], ceilings }, name)) return undefined;
+  const tools = server.tools.filter((tool) => isWithin(ceilings, tool));
+  const items = server.items.filter((item) => isWithin(ceilings, item));
+  const within = [...tools, ...items];
+  // One that has listed nothing yet stays, since it may come to.
+  if (within.length === 0 && server.tools.length + server.items.length > 0) return undefined;
+  const roles = server.roles.filter(
+    (role) =>
+      within.some((entry) => entry.roles.has(role)) ||
+      isWithin(ceilings, { server: name, toolNames: [], roles: new Set([role, 'all']) }),
+  );
+  return { ...server, tools, items, roles };
+}
+
+/** What a grant under these ceilings can be given. */
+export function listOfferedServers(catalog: Catalog, ceilings: Ceilings): ServerSummary[] {
+  return catalog
+    .describe()
+    .flatMap((server) => (server.state === 'disabled' ? [] : (narrowServer(server, ceilings) ?? [])));
+}
+
+export interface ShownServer extends ServerSummary {
+  readonly section: Section;
+}
+
+/** A member is shown what they can reach. Only an admin gets a fault's cause, which may quote a command or stderr. */
+export function showServer(section: Section, { user }: Visitor): ShownServer | undefined {
+  const whole = section.summarize();
+  if (user.level === 'admin') return { ...whole, section };
+  const server = user.level === 'viewer' ? whole : narrowServer(whole, user.ceilings);
+  return server && { ...server, cause: undefined, section };
+}
+
+export function listShownServers(catalog: Catalog, visitor: Visitor): ShownServer[] {
+  return catalog.sections.flatMap((section) => showServer(section, visitor) ?? []);
+}
