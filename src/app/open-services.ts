@@ -1,3 +1,4 @@
+// Opens the store and the keyring, and gathers the services that every part of a gateway runs on.
 import { createClientDocuments } from '../auth/client-documents.js';
 import type { Provider } from '../auth/provider.js';
 import type { Services } from '../auth/services.js';
@@ -5,7 +6,9 @@ import { sweep } from '../auth/sweep.js';
 import { startConfirming } from '../features/sso/start-confirming.js';
 import { formatAddress } from '../http/listen-on.js';
 import { createSite } from '../http/site.js';
+import type { Clock, Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
+import type { Output } from '../platform/output.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
 import { startUpkeep } from '../platform/upkeep.js';
 import { KEEP_COPIES_DAYS, pruneCopies } from '../store/backup/prune-copies.js';
@@ -13,12 +16,12 @@ import { createKeyring, openKeyring } from '../store/keyring.js';
 import { recordLocalReplica } from '../store/local-replica.js';
 import { openStore } from '../store/open-store.js';
 import { findSetting } from '../store/settings.js';
-import { reportOutages } from './report-outages.js';
-import type { ServerOptions } from './start-server.js';
+import type { Store } from '../store/store.js';
+import type { StartOptions } from './serve.js';
 
 /** Opens the store and the keyring, and gathers what the authorization server runs on. */
 export async function openServices(
-  options: ServerOptions,
+  options: StartOptions,
   port: number,
   stops: (() => unknown)[],
 ): Promise<Services> {
@@ -35,7 +38,7 @@ export async function openServices(
     ? createKeyring(createSecret())
     : await openKeyring({ db: store.db, dataDir, secret: env.GATEHOUSE_SECRET, acceptNewSecret });
   if (!isUnsettled && (await findSetting(store.db, 'hasPlainEvents'))) {
-    const { sealStoredEvents } = await import('../features/webhooks/seal-stored-events.js');
+    const { sealStoredEvents } = await import('../features/webhooks/inbox/sealing-migration.js');
     await sealStoredEvents({ store, keyring, output, databaseUrl: config.databaseUrl });
   }
   const replicas =
@@ -97,4 +100,17 @@ export async function openServices(
   sweeping.runNow();
   stops.push(sweeping.stop);
   return services;
+}
+
+const LOOK_MS = 500;
+
+/** Tells the operator once when the database is lost, and once when it is back. */
+function reportOutages(store: Store, clock: Clock, output: Output): Timer {
+  let wasLost = false;
+  return clock.every(LOOK_MS, () => {
+    const outage = store.findOutage();
+    if (outage && !wasLost) output.warn(`${outage.message}. Requests get 503 until the database is back`);
+    if (!outage && wasLost) output.warn('the database is back');
+    wasLost = outage !== undefined;
+  });
 }

@@ -1,3 +1,4 @@
+// Applies each save of the config to the running servers, and reports what changed.
 import { isDeepStrictEqual } from 'node:util';
 import { recordEvent } from '../audit/entries.js';
 import type { Services } from '../auth/services.js';
@@ -11,12 +12,12 @@ import type { Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { hideSecrets, printable } from '../platform/text.js';
 import { saveConfigProblems } from '../store/config-problems.js';
-import type { Change } from './fleet.js';
-import type { Roster } from './roster.js';
+import type { ServerReconciler } from './servers/reconciler.js';
+import type { ServerChange } from './servers/upstream-manager.js';
 
 export interface ReloadOptions {
   readonly config: Config;
-  readonly roster: Roster;
+  readonly roster: ServerReconciler;
   readonly services: Services;
 }
 
@@ -158,7 +159,7 @@ function describeRestart(started: Config, saved: Config): string[] {
   return keys.length > 0 ? [`restart the gateway to apply the change to ${keys.join(', ')}${meanwhile}`] : [];
 }
 
-function describe({ before, after, effect }: Change): string {
+function describe({ before, after, effect }: ServerChange): string {
   const server = `server "${(after ?? before)?.name}"`;
   if (after?.kind === 'broken') {
     return `${server} ${effect === 'kept' ? 'keeps running as it was, because its saved entry is faulty' : 'is not started'}: ${after.cause}`;

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Config } from '../config/config.js';
-import { defineTunnelCommands } from '../features/tunnel/define-tunnel-commands.js';
-import { defineForwardCommand } from '../features/webhooks/commands/define-forward-command.js';
+import { defineTunnelCommands } from '../features/tunnel/command-definitions.js';
+import { defineForwardCommand } from '../features/webhooks/commands/command-definition.js';
 import type { Output } from '../platform/output.js';
 import { defineBackupCommands } from './define-backup-commands.js';
 import { defineControlCommands } from './define-control-commands.js';

@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import { startServer } from '../app/start-server.js';
+import { startGateway } from '../app/serve.js';
 import type { Config } from '../config/config.js';
 import { systemClock } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
@@ -38,7 +38,7 @@ export async function serve(config: Config, options: { newSecret?: boolean }): P
   const output = openServiceOutput(config.logFormat);
 
   await endOrphans({ dataDir: config.dataDir, clock: systemClock, output });
-  const gateway = await startServer({
+  const gateway = await startGateway({
     config,
     env: process.env,
     clock: systemClock,

@@ -1,5 +1,5 @@
-import { moveServer } from '../app/identities/move-server.js';
-import { describeRename } from '../app/identities/sync-identities.js';
+import { forgetServer, moveServer } from '../admin/server-data.js';
+import { describeRename } from '../admin/server-identities.js';
 import { recordEvent } from '../audit/entries.js';
 import { createRuleReader } from '../config/clients/restrictions.js';
 import type { Config } from '../config/config.js';
@@ -7,7 +7,6 @@ import { type ConfigDraft, renameEntry } from '../config/edit/draft.js';
 import { editConfigFile } from '../config/edit/file-editor.js';
 import { findSources, type ServerSource } from '../config/servers/sources.js';
 import { findValue } from '../config/table.js';
-import { forgetServer } from '../features/tunnel/forget-server.js';
 import { findTunnel } from '../features/tunnel/tunnel-store.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';

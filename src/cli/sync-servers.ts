@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { syncIdentities } from '../app/identities/sync-identities.js';
+import { syncIdentities } from '../admin/server-identities.js';
 import type { Config } from '../config/config.js';
 import { isTOML } from '../config/file/config-file.js';
 import { fingerprintFile, POLL_MS, REST_MS } from '../config/file/watcher.js';

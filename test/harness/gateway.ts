@@ -131,10 +131,10 @@ export async function setupInProcessGateway({
   env = {},
   options = {},
 } = {}) {
-  const [{ loadConfig }, { createOutput }, { startServer }] = await Promise.all([
+  const [{ loadConfig }, { createOutput }, { startGateway: startServer }] = await Promise.all([
     import('../../src/config/loader.js'),
     import('../../src/platform/output.js'),
-    import('../../src/app/start-server.js'),
+    import('../../src/app/serve.js'),
   ]);
   const folder = setupFolder({ config, env });
   if (!('GATEHOUSE_DATABASE_URL' in folder.env)) await placeEmptyStore(folder.env.GATEHOUSE_DATA_DIR);

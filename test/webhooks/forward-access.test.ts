@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
 import { editGrant, endGrant, listGrants } from '../../src/access/grants/grant-store.js';
-import { readForwardOptions } from '../../src/features/webhooks/commands/read-forward-options.js';
+import { readForwardOptions } from '../../src/features/webhooks/commands/options.js';
 import { WIRE_VERSION } from '../../src/features/webhooks/forwarding/wire.js';
 import { signIn } from '../harness/oauth.js';
 import { addTunnel, dial, withStore } from '../tunnel/raw-service.js';

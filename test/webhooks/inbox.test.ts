@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
-import { isPathAllowed } from '../../src/features/webhooks/allowed-paths.js';
-import { InboxError } from '../../src/features/webhooks/model.js';
-import { findOrderKey } from '../../src/features/webhooks/order-key.js';
+import { isPathAllowed } from '../../src/features/webhooks/inbox/allowed-paths.js';
+import { InboxError } from '../../src/features/webhooks/inbox/model.js';
+import { findOrderKey } from '../../src/features/webhooks/inbox/order-key.js';
 import { OWNER_ID as ME } from '../../src/store/tables.js';
 import { createTestClock } from '../harness/clock.js';
 import { setupFolder } from '../harness/gateway.js';

@@ -7,7 +7,7 @@ import type { Line } from '../../src/client/dial.js';
 import { TemporaryError } from '../../src/client/errors.js';
 import { keepConnected } from '../../src/client/keep-connected.js';
 import { Forwarder } from '../../src/features/webhooks/commands/forwarder.js';
-import { readForwardOptions } from '../../src/features/webhooks/commands/read-forward-options.js';
+import { readForwardOptions } from '../../src/features/webhooks/commands/options.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { setupClockedGateway } from '../harness/gateway.js';
 import { sendRaw } from './setup.js';

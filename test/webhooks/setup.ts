@@ -2,7 +2,7 @@ import { request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { DEFAULT_WEBHOOK_LIMITS } from '../../src/config/schema/webhooks.js';
-import { openInbox } from '../../src/features/webhooks/open-inbox.js';
+import { openInbox } from '../../src/features/webhooks/inbox/open-inbox.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openKeyring } from '../../src/store/keyring.js';
 import { openStore } from '../../src/store/open-store.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sign } from '../../src/features/webhooks/tools/sign.js';
+import { sign } from '../../src/features/webhooks/tools/providers.js';
 import { signInOwner } from '../harness/owner.js';
 import { SECRET, setupTools } from './setup-tools.js';
 

@@ -1,5 +1,5 @@
 import { match } from 'ts-pattern';
-import { INBOX_SHADOWED } from '../../app/roster.js';
+import { INBOX_SHADOWED } from '../../app/servers/reconciler.js';
 import type { Config } from '../../config/config.js';
 import type { Tunnel } from '../../features/tunnel/tunnel-store.js';
 import type { ListKind } from '../../gateway/entries.js';

@@ -1,4 +1,4 @@
-import { startUpstream } from '../../app/start-upstream.js';
+import { startUpstream } from '../../app/servers/upstream-kinds.js';
 import type { Config, ServerConfig } from '../../config/config.js';
 import type { UpstreamRecord } from '../../gateway/upstream-records.js';
 import { within } from '../../platform/clock.js';

@@ -1,5 +1,5 @@
 import { Agent } from 'node:http';
-import type { RunningGateway } from '../../app/start-server.js';
+import type { RunningGateway } from '../../app/serve.js';
 import type { LocalGrant } from '../../auth/local-grants.js';
 import type { Config } from '../../config/config.js';
 import { type Clock, within } from '../../platform/clock.js';
@@ -49,7 +49,7 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
         2,
       );
     }
-    const { startServer } = await import('../../app/start-server.js');
+    const { startGateway: startServer } = await import('../../app/serve.js');
     await stopping;
     return startServer({ config: readLatest(config), env, clock, output, onlyGrantID: grant.id });
   }

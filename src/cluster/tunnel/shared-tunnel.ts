@@ -1,7 +1,11 @@
 import type { TunnelServerConfig } from '../../config/config.js';
 import { CLOSE, type CloseCode, REPLACED } from '../../features/tunnel/close-codes.js';
-import { type ServiceLink, turnAway } from '../../features/tunnel/service-link.js';
-import { type Arrival, type TunnelEnd, TunnelUpstream } from '../../features/tunnel/tunnel-upstream.js';
+import { rejectReplacedSocket, type ServiceLink } from '../../features/tunnel/service-link.js';
+import {
+  type IncomingSocket,
+  type TunnelEndpoint,
+  TunnelUpstream,
+} from '../../features/tunnel/tunnel-upstream.js';
 import { type Clock, within } from '../../platform/clock.js';
 import { LastError } from '../../upstreams/last-error.js';
 import { Subscribers } from '../../upstreams/mcp/subscribers.js';
@@ -35,7 +39,7 @@ const LET_GO = {
 } as const;
 
 /** A tunnel among replicas. Whichever holds the service's newest connection reports on it, and the others follow. */
-export class SharedTunnel implements TunnelEnd {
+export class SharedTunnel implements TunnelEndpoint {
   readonly outdatedCode = 'unsupported';
   readonly config: TunnelServerConfig;
   readonly #own: TunnelUpstream;
@@ -68,7 +72,8 @@ export class SharedTunnel implements TunnelEnd {
       sharing.board.join(config.name, {
         report: () => this.link && this.#describe(),
         onReport: (report) => report.createdAt === config.createdAt && this.#follow(report),
-        onDismissal: ({ serial, code, cause }) => serial === this.#serial && this.#own.dismiss(code, cause),
+        onDismissal: ({ serial, code, cause }) =>
+          serial === this.#serial && this.#own.disconnect(code, cause),
       }),
       sharing.follows.offer(config.name, (uri, listener) => this.#own.subscribe(undefined, uri, listener)),
     ];
@@ -84,7 +89,7 @@ export class SharedTunnel implements TunnelEnd {
   list = (): Listing | undefined => this.#listing;
   listen = (listener: () => void): void => void this.#listeners.push(listener);
   conceal = (secrets: readonly string[]): void => this.#own.conceal(secrets);
-  restart = (): void => void this.dismiss(CLOSE.restart, 'the owner asked it to reconnect');
+  restart = (): void => void this.disconnect(CLOSE.restart, 'the owner asked it to reconnect');
 
   connect(): Connection | Promise<Connection | undefined> {
     if (this.#status.state === 'ready') return this.#far?.calls ?? this.#own.connect();
@@ -104,10 +109,10 @@ export class SharedTunnel implements TunnelEnd {
     };
   }
 
-  dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined {
+  disconnect(code: CloseCode, cause: string): Promise<unknown> | undefined {
     const holding = this.#findHolding();
     if (holding) this.#sharing.board.dismiss(holding, code, cause);
-    return this.#own.dismiss(code, cause);
+    return this.#own.disconnect(code, cause);
   }
 
   /** Ends only a connection that this replica holds. */
@@ -128,10 +133,10 @@ export class SharedTunnel implements TunnelEnd {
     return this.#own.close();
   }
 
-  accept(arrival: Arrival): void {
+  accept(arrival: IncomingSocket): void {
     const { serial = 0 } = arrival;
     // Of two that dial at once, the later may get here first.
-    if (this.link && serial < this.#serial) return void turnAway(arrival.webSocket);
+    if (this.link && serial < this.#serial) return void rejectReplacedSocket(arrival.webSocket);
     this.#own.accept(arrival);
     this.#serial = serial;
     this.#postedListing = undefined;
@@ -169,7 +174,7 @@ export class SharedTunnel implements TunnelEnd {
     }
     const rival = this.#findHolding();
     if (this.link && rival && rival.serial > this.#serial)
-      return void this.#own.dismiss(CLOSE.replaced, REPLACED);
+      return void this.#own.disconnect(CLOSE.replaced, REPLACED);
 
     const holding = this.link ? undefined : rival;
     const open = this.link ? this.#own.status() : holding?.status;

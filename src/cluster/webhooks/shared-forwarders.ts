@@ -1,17 +1,17 @@
 import type { ForwardingContext } from '../../features/webhooks/forwarding/context.js';
-import type { Errand } from '../../features/webhooks/forwarding/errand.js';
-import { dropErrand, listErrands, saveErrand } from '../../features/webhooks/forwarding/errand-store.js';
 import { type ForwarderStatus, ForwardingRefusal } from '../../features/webhooks/forwarding/forwarding.js';
-import { RENEW_MS } from '../../features/webhooks/forwarding/leases.js';
 import {
-  type OwnForwarderOptions,
+  type GatewayForwarderOptions,
   RECENT_ATTEMPTS,
-} from '../../features/webhooks/forwarding/own-forwarder.js';
+} from '../../features/webhooks/forwarding/gateway-forwarder.js';
 import {
-  CALLER_PATIENCE_MS,
-  type Errands,
-  OwnForwarders,
-} from '../../features/webhooks/forwarding/own-forwarders.js';
+  CALLER_WAIT_MS,
+  type GatewayForwarders,
+  LocalForwarders,
+} from '../../features/webhooks/forwarding/gateway-forwarders.js';
+import type { ForwardingJob } from '../../features/webhooks/forwarding/job.js';
+import { dropJob, listJobs, saveJob } from '../../features/webhooks/forwarding/job-store.js';
+import { RENEW_MS } from '../../features/webhooks/forwarding/leases.js';
 import { listHolds } from '../../features/webhooks/forwarding/queue.js';
 import { within } from '../../platform/clock.js';
 import { type Inquiries, openInquiries } from '../bus/inquiries.js';
@@ -29,9 +29,9 @@ const REPLY_MS = 1000;
  * The gateway's own forwarders, among replicas. The database has their errands, every replica runs each, and the
  * URL's lease picks the one that delivers.
  */
-export class SharedForwarders implements Errands {
+export class SharedForwarders implements GatewayForwarders {
   readonly #context: ForwardingContext;
-  readonly #own: OwnForwarders;
+  readonly #own: LocalForwarders;
   readonly #inquiries: Inquiries<Question, ForwarderStatus | undefined>;
   readonly #stops: (() => void)[];
   #turn: Promise<unknown> = Promise.resolve();
@@ -39,13 +39,13 @@ export class SharedForwarders implements Errands {
   constructor(
     context: ForwardingContext,
     replicas: Replicas,
-    findPortFault: OwnForwarderOptions['findPortFault'],
+    findPortFault: GatewayForwarderOptions['findPortFault'],
   ) {
     const { store, clock } = context;
     this.#context = context;
     // If this fails, the errand is taken up again, and found to be lost again.
-    const onLoss = (errand: Errand): void => void dropErrand(store.db, errand).catch(() => {});
-    this.#own = new OwnForwarders(context, { findPortFault, onLoss });
+    const onLoss = (errand: ForwardingJob): void => void dropJob(store.db, errand).catch(() => {});
+    this.#own = new LocalForwarders(context, { findPortFault, onLoss });
     this.#inquiries = openInquiries({
       replicas,
       clock,
@@ -58,16 +58,16 @@ export class SharedForwarders implements Errands {
     catchUp();
   }
 
-  async start(errand: Errand): Promise<ForwarderStatus> {
+  async start(errand: ForwardingJob): Promise<ForwarderStatus> {
     const { store, clock } = this.#context;
-    await saveErrand(store.db, errand, clock.now());
+    await saveJob(store.db, errand, clock.now());
     const status = await this.#gather(errand);
     if (!status) throw new ForwardingRefusal('The forwarder was stopped as it started. Try again.');
     return status;
   }
 
   async list(userID: string): Promise<ForwarderStatus[]> {
-    const errands = await listErrands(this.#context.store.db, userID);
+    const errands = await listJobs(this.#context.store.db, userID);
     const statuses = await Promise.all(errands.map((errand) => this.#gather(errand)));
     return statuses.flatMap((status) => (status?.forwarding ? status : []));
   }
@@ -81,7 +81,7 @@ export class SharedForwarders implements Errands {
     const { db } = this.#context.store;
     const errand = await this.#find(userID, channelID);
     if (!errand) return undefined;
-    await dropErrand(db, errand);
+    await dropJob(db, errand);
     const last = await this.#gather(errand);
     // Every replica may have caught up by itself first, and taken its counts with it.
     return (
@@ -95,8 +95,8 @@ export class SharedForwarders implements Errands {
     this.#inquiries.stop();
   }
 
-  async #find(userID: string, channelID: string): Promise<Errand | undefined> {
-    const errands = await listErrands(this.#context.store.db, userID);
+  async #find(userID: string, channelID: string): Promise<ForwardingJob | undefined> {
+    const errands = await listJobs(this.#context.store.db, userID);
     return errands.find((errand) => errand.channelID === channelID);
   }
 
@@ -105,7 +105,7 @@ export class SharedForwarders implements Errands {
     const question = { userID, channelID };
     const [own, others] = await Promise.all([
       this.#report(question),
-      this.#inquiries.askAll(question, CALLER_PATIENCE_MS + REPLY_MS),
+      this.#inquiries.askAll(question, CALLER_WAIT_MS + REPLY_MS),
     ]);
     return addUp([own, ...others.values()].flatMap((status) => status ?? []));
   }
@@ -114,21 +114,20 @@ export class SharedForwarders implements Errands {
     const before = this.#own.find(userID, channelID);
     await this.#follow();
     const own = this.#own.find(userID, channelID) ?? before;
-    if (own) await within(this.#context.clock, CALLER_PATIENCE_MS, own.isRunning ? own.started : own.ended);
+    if (own) await within(this.#context.clock, CALLER_WAIT_MS, own.isRunning ? own.started : own.ended);
     return own?.status();
   }
 
   /** Makes this process run the errands that the database has, and no others. */
   #follow(): Promise<void> {
     const turn = this.#turn.then(async () => {
-      const errands = await listErrands(this.#context.store.db);
+      const errands = await listJobs(this.#context.store.db);
       for (const own of this.#own.running)
-        if (!errands.some(({ channelID }) => channelID === own.errand.channelID)) void own.stop();
+        if (!errands.some(({ channelID }) => channelID === own.job.channelID)) void own.stop();
       for (const errand of errands) {
         const running = this.#own.find(errand.userID, errand.channelID);
         const isClosed = this.#stops.length === 0;
-        if (!isClosed && JSON.stringify(running?.errand) !== JSON.stringify(errand))
-          await this.#own.run(errand);
+        if (!isClosed && JSON.stringify(running?.job) !== JSON.stringify(errand)) await this.#own.run(errand);
       }
     });
     this.#turn = turn.catch(() => {});
@@ -151,7 +150,7 @@ function addUp(statuses: readonly ForwarderStatus[]): ForwarderStatus | undefine
   );
 }
 
-function toIdleStatus({ channelID, target }: Errand): Omit<ForwarderStatus, 'blocked'> {
+function toIdleStatus({ channelID, target }: ForwardingJob): Omit<ForwarderStatus, 'blocked'> {
   const address = `http://127.0.0.1:${target.port}${target.path}`;
   return { forwarding: false, channelId: channelID, target: address, forwarded: 0, failed: 0, recent: [] };
 }

@@ -1,3 +1,4 @@
+// Adds the stored tunnels to the servers in the config.
 import type { ServerEntry } from '../../config/config.js';
 import { buildTunnelServer } from '../../config/servers/tunnel.js';
 import type { Tunnel } from './tunnel-store.js';

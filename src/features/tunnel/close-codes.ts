@@ -1,3 +1,5 @@
+// The WebSocket close codes with which the gateway ends a service's connection.
+
 /** A service stops for good on `replaced` and `revoked`, and dials again after any other. */
 export const CLOSE = {
   fault: 1011,

@@ -1,3 +1,4 @@
+// The `gatehouse tunnels` commands.
 import { listGrantsLosingRules } from '../../access/grants/server-rules.js';
 import { withInstallation } from '../../cli/support/installation.js';
 import { formatTime, sayListing } from '../../cli/support/print.js';
@@ -5,10 +6,9 @@ import type { Config } from '../../config/config.js';
 import { listUpstreamRecords } from '../../gateway/upstream-records.js';
 import type { Output } from '../../platform/output.js';
 import { plural } from '../../platform/text.js';
-import { describeTunnels, judgeTunnel, NOT_SERVED } from './describe-tunnels.js';
+import { describeTunnels, NOT_SERVED, toTunnelStatus, writeConnectLine } from './descriptions.js';
 import { checkTunnelName } from './tunnel-names.js';
 import { createTunnel, revokeTunnel, rotateTunnel } from './tunnel-store.js';
-import { writeConnectLine } from './write-connect-line.js';
 
 export function create(config: Config, _options: object, output: Output, name: string): Promise<void> {
   checkTunnelName(name, config.servers);
@@ -70,7 +70,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
       const { name, createdAt, tokenIssuedAt, oldTokensEndAt } = tunnel;
       return {
         id: name,
-        ...judgeTunnel(tunnel, entries.get(name), findServer(name)),
+        ...toTunnelStatus(tunnel, entries.get(name), findServer(name)),
         createdAt: toISO(createdAt),
         tokenIssuedAt: tokenIssuedAt === null ? null : toISO(tokenIssuedAt),
         oldTokensEndAt: oldTokensEndAt === undefined ? null : toISO(oldTokensEndAt),

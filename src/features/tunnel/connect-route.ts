@@ -1,3 +1,4 @@
+// The `/connect` route checks a service's tunnel token, and hands its WebSocket to the tunnel's upstream.
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
@@ -6,27 +7,27 @@ import type { Store } from '../../store/store.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import { closeIfRevoked, isTokenSuspended, TOKEN_SUSPENDED } from './revocation.js';
 import { checkTunnelToken, findTunnel, noteTunnelRegistered, numberConnection } from './tunnel-store.js';
-import type { TunnelEnd } from './tunnel-upstream.js';
+import type { TunnelEndpoint } from './tunnel-upstream.js';
 
 /** Where a stored tunnel's socket goes, or why it has nowhere to go. */
-export type Berth =
-  | { readonly upstream: TunnelEnd; earlier(): Listing | undefined }
+export type TunnelSlot =
+  | { readonly upstream: TunnelEndpoint; earlier(): Listing | undefined }
   | { readonly isArchived: boolean; readonly cause: string };
 
-export interface ConnectOptions {
+export interface ConnectRouteOptions {
   readonly store: Store;
   readonly clock: Clock;
   readonly output: Output;
   readonly maxMessageBytes: number;
   /** Whether a service may dial other replicas too. */
   readonly isShared: boolean;
-  findBerth(name: string, createdAt: number): Promise<Berth>;
+  findBerth(name: string, createdAt: number): Promise<TunnelSlot>;
 }
 
 const BAD_TOKEN = 'Send a live tunnel token, from "gatehouse tunnels create", as a bearer token.';
 
 /** `/connect`. A service stops for good on 401, so only a token that will never work gets one. */
-export function createConnectRoute(options: ConnectOptions): UpgradeRoute {
+export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
   const { store, clock, output, maxMessageBytes, isShared, findBerth } = options;
   const warnedOf = new Map<string, string>();
 

@@ -1,3 +1,4 @@
+// Closes a service's connection when its token has been revoked, or the token's user suspended.
 import type { Database } from '../../store/store.js';
 import { CLOSE } from './close-codes.js';
 import type { ServiceLink } from './service-link.js';

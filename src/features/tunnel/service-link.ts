@@ -1,3 +1,4 @@
+// One connection of a service, from its `hub/register` request to its end.
 import type { WebSocket } from 'ws';
 import { ERROR } from '../../mcp/protocol.js';
 import { type RawJSON, readString, readValue } from '../../mcp/raw-json.js';
@@ -21,7 +22,7 @@ const DECLARATION_CHARACTERS = 1024 * 1024;
 const REPLACED_NOTICE = '{"jsonrpc":"2.0","method":"hub/replaced"}';
 
 /** For a socket that a newer one has replaced before it was taken in. */
-export function turnAway(webSocket: WebSocket): void {
+export function rejectReplacedSocket(webSocket: WebSocket): void {
   webSocket.on('error', () => {}).send(REPLACED_NOTICE);
   webSocket.close(CLOSE.replaced, REPLACED);
 }
@@ -44,7 +45,7 @@ export class ServiceLink {
     );
     this.peer = new Peer({
       send: (message, request) =>
-        request ? this.#socket.sendRequest(message) : this.#socket.sendAside(message),
+        request ? this.#socket.sendRequest(message) : this.#socket.sendReplyOrNotification(message),
       onNoise: listener.onNoise,
     });
     this.#socket = new ServiceSocket(options, {
@@ -62,13 +63,13 @@ export class ServiceLink {
   }
 
   close(code: CloseCode, cause: string): void {
-    if (code === CLOSE.replaced) this.#socket.sendAside(REPLACED_NOTICE);
+    if (code === CLOSE.replaced) this.#socket.sendReplyOrNotification(REPLACED_NOTICE);
     this.#socket.close(code, cause);
   }
 
   /** For work that the service caused, since `startedAt`. Past its share, it is not read for a while. */
   charge(startedAt: number): void {
-    this.#socket.brake.charge(startedAt);
+    this.#socket.throttle.charge(startedAt);
   }
 
   #readFirst(text: string): void {

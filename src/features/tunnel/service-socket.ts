@@ -1,11 +1,12 @@
+// The gateway's end of a service's WebSocket, with its pings and its limits on reading and writing.
 import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { codeOf } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
+import { ExpectedOutput } from '../../upstreams/mcp/expected-output.js';
 import type { TimeShare } from '../../upstreams/mcp/time-share.js';
 import { CLOSE, type CloseCode } from './close-codes.js';
-import { ReadBrake } from './read-brake.js';
 
 export interface SocketOptions {
   readonly webSocket: WebSocket;
@@ -16,7 +17,7 @@ export interface SocketOptions {
   readonly share: TimeShare;
 }
 
-export interface SocketListener {
+interface SocketListener {
   onText(text: string): void;
   /** Called once, as soon as either side has ended it. */
   onEnd(cause: string): void;
@@ -28,8 +29,8 @@ const SILENT_PINGS = 3;
 /** For a service that still writes. A ping may wait behind large calls on a slow line. */
 const UNANSWERED_PINGS = 8;
 const UNREAD_BYTES = 32 * 1024 * 1024;
-const UNREAD_ASIDES = 10_000;
-const GOODBYE_MS = 1000;
+const UNREAD_REPLIES = 10_000;
+const CLOSE_TIMEOUT_MS = 1000;
 const NOT_READING = 'it stopped reading';
 
 /** One service's WebSocket. It bounds what the service can cost, and notices when it has gone. */
@@ -37,7 +38,7 @@ export class ServiceSocket {
   readonly closed: Promise<unknown>;
   readonly #options: SocketOptions;
   readonly #listener: SocketListener;
-  readonly brake: ReadBrake;
+  readonly throttle: ReadThrottle;
   readonly #pinger: Timer;
   #isEnded = false;
   #isCorked = false;
@@ -50,21 +51,21 @@ export class ServiceSocket {
     const { webSocket, clock, maxMessageBytes } = options;
     this.#options = options;
     this.#listener = listener;
-    this.brake = new ReadBrake(options);
+    this.throttle = new ReadThrottle(options);
     this.#pinger = clock.every(PING_MS, () => this.#ping());
     this.closed = new Promise((resolve) => webSocket.once('close', resolve));
     webSocket
       .on('message', (data, isBinary) => {
-        this.brake.countFrame();
+        this.throttle.countFrame();
         if (isBinary) this.close(CLOSE.protocol, 'it sent a binary frame; send JSON-RPC as text');
         else if (!this.#isEnded) listener.onText(data.toString());
       })
       .on('ping', (data) => {
-        this.brake.countFrame();
+        this.throttle.countFrame();
         if (this.#mayWriteAside()) webSocket.pong(data);
       })
       .on('pong', () => {
-        this.brake.countFrame();
+        this.throttle.countFrame();
         this.#unansweredPings = 0;
       })
       .on('error', (error) =>
@@ -91,13 +92,13 @@ export class ServiceSocket {
   /** False if the service has too much unread, and the request was not sent. */
   sendRequest(message: string): boolean {
     if (this.#isEnded || this.#options.socket.writableLength > UNREAD_BYTES) return false;
-    this.brake.expectReply();
+    this.throttle.expectReply();
     this.#write(message);
     return true;
   }
 
   /** For a reply or a notification. */
-  sendAside(message: string): boolean {
+  sendReplyOrNotification(message: string): boolean {
     if (!this.#mayWriteAside()) return false;
     this.#write(message);
     return true;
@@ -129,7 +130,7 @@ export class ServiceSocket {
     const unread = this.#options.socket.writableLength;
     if (unread === 0) this.#asides = 0;
     const isTooMuch = unread > 2 * UNREAD_BYTES + this.#options.maxMessageBytes;
-    if (++this.#asides > UNREAD_ASIDES || isTooMuch) this.#drop(NOT_READING);
+    if (++this.#asides > UNREAD_REPLIES || isTooMuch) this.#drop(NOT_READING);
     return !this.#isEnded;
   }
 
@@ -153,8 +154,56 @@ export class ServiceSocket {
     const { webSocket, clock } = this.#options;
     this.#isEnded = true;
     this.#pinger.stop();
-    const goodbye = clock.after(GOODBYE_MS, () => webSocket.terminate());
+    const goodbye = clock.after(CLOSE_TIMEOUT_MS, () => webSocket.terminate());
     void this.closed.then(() => goodbye.stop());
     this.#listener.onEnd(cause);
+  }
+}
+
+/**
+ * Charges frames that nobody asked for the time that they take, and past their share pauses the socket, so
+ * that a flood of any kind blocks its writer and not our event loop.
+ */
+class ReadThrottle {
+  readonly #expected: ExpectedOutput;
+  #pause: Timer | undefined;
+  readonly #options: SocketOptions;
+
+  constructor(options: SocketOptions) {
+    const { socket, maxMessageBytes } = options;
+    this.#options = options;
+    this.#expected = new ExpectedOutput(maxMessageBytes);
+    // The service speaks first.
+    this.expectReply();
+    let startedAt = 0;
+    // `ws` handles a chunk's frames in its own listener, which runs between these two.
+    socket.prependListener('data', (chunk: Buffer) => {
+      startedAt = performance.now();
+      this.#expected.countBytes(chunk.length);
+    });
+    socket.on('data', () => {
+      if (this.#expected.takeExcess()) this.charge(startedAt);
+    });
+    socket.once('close', () => this.#pause?.stop());
+    // What an earlier socket of the service took is still owed.
+    this.charge(performance.now());
+  }
+
+  /** Charges the time since `startedAt`, a `performance.now()`. */
+  charge(startedAt: number): void {
+    const { webSocket, clock, share } = this.#options;
+    const pauseMs = share.charge(startedAt);
+    if (pauseMs === 0) return;
+    webSocket.pause();
+    this.#pause?.stop();
+    this.#pause = clock.after(pauseMs, () => webSocket.resume());
+  }
+
+  expectReply(): void {
+    this.#expected.expectReply();
+  }
+
+  countFrame(): void {
+    this.#expected.countMessage();
   }
 }

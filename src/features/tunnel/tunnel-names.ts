@@ -1,3 +1,4 @@
+// Tunnels share their names with the servers in the config. These rules decide which of them has a name.
 import type { ServerEntry } from '../../config/config.js';
 import { TUNNEL_NAME } from '../../config/servers/tunnel.js';
 import { OperatorError } from '../../platform/operator-error.js';

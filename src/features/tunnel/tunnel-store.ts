@@ -1,4 +1,6 @@
+// The stored tunnels and their tokens.
 import { askAboutNewServers } from '../../access/grants/server-rules.js';
+import { forgetServer } from '../../admin/server-data.js';
 import { type NewEntry, recordEvent } from '../../audit/entries.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createID, createSecret, digest } from '../../platform/secrets.js';
@@ -6,7 +8,6 @@ import { quote } from '../../platform/text.js';
 import { hasVanished, saveIdentity, TUNNEL } from '../../store/server-identities.js';
 import type { Change, Database, Store } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { forgetServer } from './forget-server.js';
 
 const TUNNEL_TOKEN_PREFIX = 'gth_tunnel_';
 
@@ -57,7 +58,7 @@ export function createTunnel(store: Store, name: string, now: number, actor = AT
     await saveIdentity(db, { name, fingerprint: TUNNEL, prefixes: [name], hasVanished: false });
     await askAboutNewServers(change, [name]);
     await db.insertInto('tunnels').values({ name, userId: actor.userID, createdAt: now }).execute();
-    await announce(change, now, actor, { kind: 'grant', outcome: 'tunnel created', server: name });
+    await auditAndPublish(change, now, actor, { kind: 'grant', outcome: 'tunnel created', server: name });
     return issueToken(db, { tunnel: name, userId: actor.userID, serial: 1, createdAt: now });
   });
 }
@@ -84,9 +85,13 @@ export function rotateTunnel(
       const expiresAt = now + OVERLAP_MS;
       await db.updateTable('tunnelTokens').set({ expiresAt }).where('id', '=', latest.id).execute();
     }
-    await announce(change, now, actor, { kind: 'grant', outcome: 'tunnel rotated', server: name });
+    await auditAndPublish(change, now, actor, { kind: 'grant', outcome: 'tunnel rotated', server: name });
     if (endsOldNow)
-      await announce(change, now, actor, { kind: 'revocation', outcome: 'tunnel token ended', server: name });
+      await auditAndPublish(change, now, actor, {
+        kind: 'revocation',
+        outcome: 'tunnel token ended',
+        server: name,
+      });
     const serial = (latest?.serial ?? 0) + 1;
     return issueToken(db, { tunnel: name, userId: actor.userID, serial, createdAt: now });
   });
@@ -97,7 +102,11 @@ export function revokeTunnel(store: Store, name: string, now: number, actor = AT
   return store.transact(async (change) => {
     const gone = await change.db.deleteFrom('tunnels').where('name', '=', name).executeTakeFirstOrThrow();
     if (gone.numDeletedRows === 0n) throw noSuchTunnel(name);
-    await announce(change, now, actor, { kind: 'revocation', outcome: 'tunnel revoked', server: name });
+    await auditAndPublish(change, now, actor, {
+      kind: 'revocation',
+      outcome: 'tunnel revoked',
+      server: name,
+    });
     return forgetServer(change, name);
   });
 }
@@ -169,7 +178,7 @@ async function issueToken(
   return token;
 }
 
-async function announce(
+async function auditAndPublish(
   { db, publish }: Change,
   now: number,
   { userID, via }: Actor,

@@ -1,18 +1,24 @@
+// The upstream behind a tunnel. It serves calls over the newest connection that its service has opened.
 import type { TunnelServerConfig } from '../../config/config.js';
+import { Cancellation } from '../../mcp/cancellation.js';
 import { PastCallers } from '../../mcp/past-callers.js';
+import { FAMILIES, type Family, MODERN_VERSION } from '../../mcp/protocol.js';
+import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { DeclaredRoles } from '../../upstreams/declared-roles.js';
 import { LastError } from '../../upstreams/last-error.js';
 import { LiveListing } from '../../upstreams/mcp/live-listing.js';
 import { MCPConnection } from '../../upstreams/mcp/mcp-connection.js';
+import type { Peer } from '../../upstreams/mcp/peer.js';
 import { ServerLog } from '../../upstreams/mcp/server-log.js';
-import { SHARED_OFFER } from '../../upstreams/mcp/shake-hands.js';
+import { buildOwnMeta, readDiscovery, SHARED_OFFER } from '../../upstreams/mcp/shake-hands.js';
 import { Subscribers } from '../../upstreams/mcp/subscribers.js';
 import { TimeShare } from '../../upstreams/mcp/time-share.js';
 import type {
   Asker,
   Connection,
   Fault,
+  Handshake,
   Listing,
   ResourceListener,
   Subscription,
@@ -21,12 +27,11 @@ import type {
   UpstreamStatus,
 } from '../../upstreams/upstream.js';
 import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
-import { discoverService } from './discover-service.js';
 import { ServiceLink } from './service-link.js';
 import type { SocketOptions } from './service-socket.js';
 
 /** A socket whose token has been checked. */
-export interface Arrival extends Pick<SocketOptions, 'webSocket' | 'socket'> {
+export interface IncomingSocket extends Pick<SocketOptions, 'webSocket' | 'socket'> {
   readonly tokenID: string;
   /** Among replicas, its number among the service's connections. */
   readonly serial: number | undefined;
@@ -37,13 +42,13 @@ export interface Arrival extends Pick<SocketOptions, 'webSocket' | 'socket'> {
 }
 
 /** The upstream that a service's sockets go to. */
-export interface TunnelEnd extends Upstream {
+export interface TunnelEndpoint extends Upstream {
   readonly config: TunnelServerConfig;
   /** Its one socket on this replica, registered or not. */
   readonly link: ServiceLink | undefined;
-  accept(arrival: Arrival): void;
+  accept(arrival: IncomingSocket): void;
   /** Resolves once a socket on this replica has closed. */
-  dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined;
+  disconnect(code: CloseCode, cause: string): Promise<unknown> | undefined;
 }
 
 const LIST_MS = 30_000;
@@ -53,7 +58,7 @@ export function nameConnection(createdAt: number | undefined, serial: number | u
 }
 
 /** A service that dials in. We cannot reach it, so it is offline whenever it has no registered socket. */
-export class TunnelUpstream implements TunnelEnd {
+export class TunnelUpstream implements TunnelEndpoint {
   readonly outdatedCode = 'unsupported';
   link: ServiceLink | undefined;
   readonly config: TunnelServerConfig;
@@ -121,17 +126,17 @@ export class TunnelUpstream implements TunnelEnd {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.dismiss(CLOSE.restart, 'the gateway stopped serving it');
+    await this.disconnect(CLOSE.restart, 'the gateway stopped serving it');
   }
 
-  dismiss(code: CloseCode, cause: string): Promise<unknown> | undefined {
+  disconnect(code: CloseCode, cause: string): Promise<unknown> | undefined {
     const { link } = this;
     link?.close(code, cause);
     return link?.closed;
   }
 
   /** The newest socket wins, even before it has registered. */
-  accept({ webSocket, socket, tokenID, serial, earlier, confirm, onRegistered }: Arrival): void {
+  accept({ webSocket, socket, tokenID, serial, earlier, confirm, onRegistered }: IncomingSocket): void {
     const { clock, maxMessageBytes } = this.#context;
     this.link?.close(CLOSE.replaced, REPLACED);
     // An earlier run of the gateway, or another replica, may have sent calls to the same process.
@@ -219,4 +224,26 @@ export class TunnelUpstream implements TunnelEnd {
     for (const listener of this.#listeners) listener();
     this.link?.charge(startedAt);
   }
+}
+
+const DISCOVER_MS = 10_000;
+
+/**
+ * What a service can do, and which lists to read. Many cannot say: those are asked for their tools alone, and
+ * keep whatever else they offered before.
+ */
+async function discoverService(
+  peer: Peer,
+  earlier: Handshake | undefined,
+  clock: Clock,
+): Promise<{ handshake: Handshake; families: readonly Family[] }> {
+  const late = new Cancellation();
+  const deadline = clock.after(DISCOVER_MS, () => late.cancel('timed out'));
+  const outcome = await peer.request({ method: 'server/discover', meta: buildOwnMeta(SHARED_OFFER) }, late);
+  deadline.stop();
+  peer.version = MODERN_VERSION;
+  const handshake = readDiscovery(outcome);
+  if (handshake) return { handshake, families: FAMILIES };
+  const features = [...new Set([...(earlier?.features ?? []), 'tools'])];
+  return { handshake: { ...earlier, protocolVersion: MODERN_VERSION, features }, families: ['tools'] };
 }

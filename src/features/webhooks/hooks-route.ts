@@ -1,3 +1,4 @@
+// The `/hooks/` route, at which senders post their events.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { ClientGone, NoRoom, readBytes } from '../../http/read-body.js';
 import { sendJSON } from '../../mcp/reply.js';
@@ -5,9 +6,17 @@ import { Allowance, Claim } from '../../platform/allowance.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { describeFault } from '../../store/outage.js';
-import { type HeaderList, type Intake, type IntakeRefusal, REFUSAL_STATUS } from './model.js';
-import type { Address, OpenInbox } from './open-inbox.js';
-import { checkDoor, checkHead, METHODS, refuse, refuseLarge, refuseUnknown, refuseUser } from './refusals.js';
+import {
+  checkHead,
+  checkIntakePolicy,
+  METHODS,
+  refuse,
+  refuseLarge,
+  refuseUnknown,
+  refuseUser,
+} from './inbox/intake-policy.js';
+import { type HeaderList, type IntakeRefusal, type IntakeResult, REFUSAL_STATUS } from './inbox/model.js';
+import type { OpenInbox, ReceivingURL } from './inbox/open-inbox.js';
 
 /** `hint` tells the operator of a fault, and not too often. */
 export type HooksRoute = (
@@ -23,11 +32,15 @@ const RETRY_SECONDS = 5;
 export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
   let room = { bytes: 0, allowance: new Allowance(0) };
 
-  async function receive(request: IncomingMessage, address: Address, path: string): Promise<Intake> {
+  async function receive(
+    request: IncomingMessage,
+    address: ReceivingURL,
+    path: string,
+  ): Promise<IntakeResult> {
     const config = inbox.config();
     const isLiveAsync = address.replyMode === 'async';
     const head = { method: request.method ?? '', path, headers: toPairs(request.rawHeaders), isLiveAsync };
-    const refusal = checkHead(head) ?? checkDoor(address, path, config, clock.now());
+    const refusal = checkHead(head) ?? checkIntakePolicy(address, path, config, clock.now());
     if (refusal) return refusal;
 
     const bytes = config.bodyBytesInFlight;
@@ -49,7 +62,7 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [, secret, rest = ''] = TARGET.exec(request.url ?? '') ?? [];
-    const address = secret && (await inbox.findAddress(secret));
+    const address = secret && (await inbox.findBySecret(secret));
     if (!address) return sendRefusal(response, refuseUnknown());
     if (address.isPaused) return sendRefusal(response, refuseUser());
     const { id: channelId, replyMode } = address;

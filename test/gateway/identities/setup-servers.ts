@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { startServer } from '../../../src/app/start-server.js';
+import { startGateway } from '../../../src/app/serve.js';
 import { loadConfig } from '../../../src/config/loader.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { createOutput } from '../../../src/platform/output.js';
@@ -62,7 +62,7 @@ export function withSteps(gateway) {
       await meanwhile();
       const sink = { write: (text) => (gateway.stdout += text) };
       const { env, dir: cwd } = gateway;
-      const running = await startServer({
+      const running = await startGateway({
         config: loadConfig({ flags: { port: '0' }, env, cwd, commandLine }),
         env,
         clock: systemClock,

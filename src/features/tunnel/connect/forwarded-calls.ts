@@ -1,3 +1,4 @@
+// Passes a gateway's calls on to the server that `gatehouse connect` runs.
 import { listSecrets } from '../../../audit/mask.js';
 import type { Line } from '../../../client/dial.js';
 import { Cancellation } from '../../../mcp/cancellation.js';

@@ -1,9 +1,10 @@
+// The publisher answers a gateway's requests for the server that `gatehouse connect` runs.
 import type { Line, LineListener } from '../../../client/dial.js';
 import { TemporaryError } from '../../../client/errors.js';
 import { type Following, ListenStreams } from '../../../client/listen-streams.js';
 import { type ClientRequest, parsePost } from '../../../mcp/parse-message.js';
-import { ERROR, FAMILIES, MODERN_VERSION } from '../../../mcp/protocol.js';
-import { readString, readValue } from '../../../mcp/raw-json.js';
+import { ERROR, FAMILIES, type Family, MODERN_VERSION } from '../../../mcp/protocol.js';
+import { readString, readValue, toMembers } from '../../../mcp/raw-json.js';
 import { Refusal } from '../../../mcp/refusal.js';
 import { type Answer, EMPTY_RESULT, errorAnswer } from '../../../mcp/request.js';
 import { LENIENT } from '../../../mcp/scan-json.js';
@@ -11,7 +12,6 @@ import { writeNotification, writeResponse } from '../../../mcp/write-message.js'
 import { type Clock, within } from '../../../platform/clock.js';
 import { quote } from '../../../platform/text.js';
 import type { Listing, Upstream } from '../../../upstreams/upstream.js';
-import { answerDiscover, answerList, LISTS } from './describe-server.js';
 import { ForwardedCalls } from './forwarded-calls.js';
 
 const FORWARDED = ['tools/call', 'prompts/get', 'resources/read', 'completion/complete'];
@@ -128,4 +128,39 @@ function tryParse(text: string) {
   } catch (error) {
     return error instanceof Refusal ? error : undefined;
   }
+}
+
+interface List {
+  readonly family: Family;
+  readonly key: Family | 'resourceTemplates';
+}
+
+const LISTS: ReadonlyMap<string, List> = new Map([
+  ['tools/list', { family: 'tools', key: 'tools' }],
+  ['prompts/list', { family: 'prompts', key: 'prompts' }],
+  ['resources/list', { family: 'resources', key: 'resources' }],
+  ['resources/templates/list', { family: 'resources', key: 'resourceTemplates' }],
+]);
+
+const RELAYED_CAPABILITIES = [...FAMILIES, 'completions', 'logging'];
+const UNCACHED = { ttlMs: 0, cacheScope: 'private' };
+
+function answerDiscover(listing: Listing | undefined): Answer {
+  const { features = [], instructions } = listing?.handshake ?? {};
+  const flagsOf = (name: string): object =>
+    Object.fromEntries(
+      features.flatMap((feature) =>
+        feature.startsWith(`${name}.`) ? [[feature.slice(name.length + 1), true]] : [],
+      ),
+    );
+  const capabilities = Object.fromEntries(
+    RELAYED_CAPABILITIES.filter((name) => features.includes(name)).map((name) => [name, flagsOf(name)]),
+  );
+  const result = toMembers({ supportedVersions: [MODERN_VERSION], capabilities, instructions, ...UNCACHED });
+  return { kind: 'complete', result };
+}
+
+function answerList({ key }: List, listing: Listing | undefined): Answer {
+  const items = key === 'tools' ? listing?.tools.map(({ definition }) => definition) : listing?.[key];
+  return { kind: 'complete', result: toMembers(UNCACHED).set(key, `[${items ?? []}]`) };
 }

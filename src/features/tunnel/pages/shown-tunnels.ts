@@ -5,10 +5,10 @@ import type { PageContext } from '../../../web/context.js';
 import {
   type DescribedTunnel,
   describeTunnels,
-  judgeTunnel,
   NOT_SERVED,
   type TunnelStatus,
-} from '../describe-tunnels.js';
+  toTunnelStatus,
+} from '../descriptions.js';
 
 export const TUNNELS_PATH = '/dashboard/tunnels';
 
@@ -19,11 +19,11 @@ export async function listShownTunnels({ services, catalog }: PageContext): Prom
   const tunnels = await describeTunnels(services.store.db, services.clock.now());
   return tunnels.map((tunnel) => {
     if (services.setup.commandLine !== '')
-      return { ...tunnel, ...judgeTunnel(tunnel, undefined, NOT_SERVED) };
+      return { ...tunnel, ...toTunnelStatus(tunnel, undefined, NOT_SERVED) };
     const section = catalog.findSection(tunnel.name);
     const summary = section?.summarize();
     const server = summary && { ...summary, toolCount: summary.tools.length };
-    return { ...tunnel, ...judgeTunnel(tunnel, section && entryOf(section), server) };
+    return { ...tunnel, ...toTunnelStatus(tunnel, section && entryOf(section), server) };
   });
 }
 

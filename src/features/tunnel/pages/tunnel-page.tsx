@@ -9,7 +9,7 @@ import { SessionForm } from '../../../web/components/session-form.js';
 import { RelativeTime } from '../../../web/components/time.js';
 import { Snippet } from '../../../web/pages/agents/connect-guides.js';
 import { linkToServer } from '../../../web/pages/servers/list-page.js';
-import { writeConnectLine } from '../write-connect-line.js';
+import { writeConnectLine } from '../descriptions.js';
 import { TunnelBadge } from './list-page.js';
 import { linkToTunnel, type ShownTunnel, TUNNELS_PATH } from './shown-tunnels.js';
 

@@ -1,3 +1,4 @@
+// `gatehouse forward` stays connected to a gateway, and delivers its webhook events to local ports.
 import { watchStopSignals } from '../../../cli/support/stop-signals.js';
 import { FatalError } from '../../../client/errors.js';
 import { keepConnected } from '../../../client/keep-connected.js';
@@ -5,9 +6,9 @@ import { reportStates } from '../../../client/report-states.js';
 import { systemClock as clock } from '../../../platform/clock.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { openServiceOutput } from '../../../platform/service-output.js';
-import { MAKE_TOKEN } from '../forwarding/make-token.js';
+import { MAKE_TOKEN } from '../forwarding/forwarding.js';
 import { Forwarder } from './forwarder.js';
-import { type ForwardOptions, readForwardOptions } from './read-forward-options.js';
+import { type ForwardOptions, readForwardOptions } from './options.js';
 
 /** How long a stop waits for the deliveries in progress to be stored. */
 const LEAVE_MS = 5000;

@@ -1,32 +1,33 @@
+// The part of `gatehouse forward` that takes deliveries from the gateway and reports their outcomes.
 import { hostname } from 'node:os';
 import type { Line, LineListener } from '../../../client/dial.js';
 import { FatalError } from '../../../client/errors.js';
 import { tryParseObject } from '../../../mcp/raw-json.js';
 import type { Clock } from '../../../platform/clock.js';
 import { createID } from '../../../platform/secrets.js';
-import { Courier } from '../forwarding/courier.js';
 import type { Delivery, Outcome } from '../forwarding/delivery.js';
+import { LocalDeliverer } from '../forwarding/local-deliverer.js';
 import { encodeBody, type GatewayMessage, readGatewayMessage, WIRE_VERSION } from '../forwarding/wire.js';
-import type { Wanted } from './read-forward-options.js';
+import type { ForwardSettings } from './options.js';
 
 /** The command's end of the wire. It reaches only the ports of its own command line, whatever the gateway says. */
 export class Forwarder {
   readonly #id = createID(16);
-  readonly #wanted: Wanted;
+  readonly #wanted: ForwardSettings;
   readonly #say: (line: string) => void;
-  readonly #couriers = new Map<number, Courier>();
+  readonly #couriers = new Map<number, LocalDeliverer>();
   /** What was last said of each port's URL. A port that has an entry is not asked to be created again. */
   readonly #standings = new Map<number, string>();
   readonly #unreachable = new Set<number>();
   #line: Line | undefined;
 
-  constructor(wanted: Wanted, clock: Clock, say: (line: string) => void) {
+  constructor(wanted: ForwardSettings, clock: Clock, say: (line: string) => void) {
     this.#wanted = wanted;
     this.#say = say;
     for (const port of wanted.ports) {
       const target = () => ({ port, path: wanted.path });
       const onPosted = (delivery: Delivery, outcome: Outcome) => this.#sayOutcome(port, delivery, outcome);
-      this.#couriers.set(port, new Courier({ clock, target, onPosted }));
+      this.#couriers.set(port, new LocalDeliverer({ clock, target, onPosted }));
     }
   }
 

@@ -1,8 +1,9 @@
+// What the parts of forwarding run on.
 import type { Clock } from '../../../platform/clock.js';
 import type { Output } from '../../../platform/output.js';
 import type { Store } from '../../../store/store.js';
-import type { Inbox } from '../inbox.js';
-import type { Attendance } from './attendance.js';
+import type { Inbox } from '../inbox/inbox.js';
+import type { ForwarderPresence } from './forwarder-presence.js';
 import type { Leases } from './leases.js';
 
 export interface ForwardingContext {
@@ -10,7 +11,7 @@ export interface ForwardingContext {
   readonly inbox: Inbox;
   readonly leases: Leases;
   /** Undefined unless there may be other replicas. */
-  readonly attendance: Attendance | undefined;
+  readonly attendance: ForwarderPresence | undefined;
   readonly clock: Clock;
   readonly output: Output;
 }

@@ -1,12 +1,13 @@
-import type { HeaderList } from '../model.js';
+// The types of one attempt to deliver an event, and of its outcome.
+import type { HeaderList } from '../inbox/model.js';
 
 /** One try at one event. The count rises when the try's outcome is stored, so the pair names a try for good. */
-export interface Try {
+export interface AttemptID {
   readonly eventID: string;
   readonly attempts: number;
 }
 
-export interface Delivery extends Try {
+export interface Delivery extends AttemptID {
   readonly eventType: string | null;
   readonly method: string;
   readonly path: string;
@@ -34,7 +35,7 @@ export interface Unanswered {
 export type Outcome = Answered | Unanswered;
 
 /** The end of a forwarder that is next to the handler: in this process, or behind a socket. */
-export interface FarEnd {
+export interface Deliverer {
   deliver(delivery: Delivery): Promise<Outcome>;
   isListening(): Promise<boolean>;
   /** Whether the forwarder that ran as this process, on the far end's machine, has ended. */

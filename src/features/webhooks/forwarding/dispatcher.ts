@@ -1,24 +1,26 @@
-import { messageOf } from '../../../platform/operator-error.js';
-import type { EventSummary, Policy, WebhookEvent, WebhookNews } from '../model.js';
-import { Alarm } from './alarm.js';
-import type { ForwardingContext } from './context.js';
-import type { FarEnd, Outcome, Try } from './delivery.js';
-import { judgeOutcome, RETRY_WINDOW_MS, type Verdict } from './judge-outcome.js';
-import { type Claim, type Holder, RENEW_MS } from './leases.js';
-import { findFresh, findNextRetry, isUnrecorded, recordVerdict } from './queue.js';
+// A dispatcher is the loop that takes a URL's lease and delivers its events in order.
 
-export interface DispatcherOptions extends Claim {
-  readonly farEnd: FarEnd;
+import type { Clock } from '../../../platform/clock.js';
+import { messageOf } from '../../../platform/operator-error.js';
+import type { EventSummary, InboxChange, Policy, WebhookEvent } from '../inbox/model.js';
+import type { ForwardingContext } from './context.js';
+import type { AttemptID, Deliverer, Outcome } from './delivery.js';
+import { type LeaseClaim, type LeaseHolder, RENEW_MS } from './leases.js';
+import { findFresh, findNextRetry, isUnrecorded, recordVerdict } from './queue.js';
+import { judgeOutcome, RETRY_WINDOW_MS, type Verdict } from './retry-policy.js';
+
+interface DispatcherOptions extends LeaseClaim {
+  readonly deliverer: Deliverer;
   /** Asked before each delivery. If it says no, it must also stop the dispatcher. */
   mayDeliver?(): Promise<boolean>;
   /** What the far end remembers from an earlier connection. */
-  readonly lastTry?: Try | undefined;
+  readonly lastTry?: AttemptID | undefined;
   /** Called when it gets the lease, and with the holder when it finds that it has to wait for it. */
-  onLease(other: Holder | undefined): void;
+  onLease(other: LeaseHolder | undefined): void;
   onAttempt?(event: EventSummary, verdict: Verdict): void;
 }
 
-type News = 'received' | 'settled' | 'url-changed' | 'retargeted' | 'stop';
+type WakeReason = 'received' | 'settled' | 'url-changed' | 'retargeted' | 'stop';
 
 /** The ladder for a port or a store that fails, and so keeps the whole URL waiting. */
 const FIRST_PAUSE_MS = 250;
@@ -34,12 +36,12 @@ export class Dispatcher {
   readonly ended: Promise<void>;
   readonly #context: ForwardingContext;
   readonly #options: DispatcherOptions;
-  readonly #alarm: Alarm<News>;
+  readonly #alarm: Wakeups<WakeReason>;
   #isStopping = false;
   #isAborted = false;
   #seenHolderID: string | undefined;
   /** The try whose outcome is not stored yet. It goes first, while the far end still remembers it. */
-  #open: Try | undefined;
+  #open: AttemptID | undefined;
   #giveUpWaiting: (() => void) | undefined;
   #pauses = 0;
   #isUnreachable = false;
@@ -49,7 +51,7 @@ export class Dispatcher {
   constructor(context: ForwardingContext, options: DispatcherOptions) {
     this.#context = context;
     this.#options = options;
-    this.#alarm = new Alarm(context.clock);
+    this.#alarm = new Wakeups(context.clock);
     this.#open = options.lastTry;
     this.ended = this.#run();
   }
@@ -61,7 +63,7 @@ export class Dispatcher {
   /** Stops after the delivery in progress. */
   stop(): Promise<void> {
     this.#isStopping = true;
-    this.#alarm.ring('stop');
+    this.#alarm.signal('stop');
     return this.ended;
   }
 
@@ -72,7 +74,7 @@ export class Dispatcher {
   }
 
   async noteNewTarget(): Promise<void> {
-    this.#alarm.ring('retargeted');
+    this.#alarm.signal('retargeted');
     await this.#context.leases.renew(this.#options);
   }
 
@@ -97,16 +99,16 @@ export class Dispatcher {
     await leases.leave(claim, { keepsLease }).catch((error) => this.#warn(error));
   }
 
-  #hear(news: News, { channelID, eventID }: WebhookNews): void {
+  #hear(news: WakeReason, { channelID, eventID }: InboxChange): void {
     if (channelID !== this.#options.channelID) return;
     // The event in progress has been skipped, perhaps because its handler hangs.
     if (eventID !== undefined && eventID === this.#open?.eventID) this.#giveUpWaiting?.();
-    this.#alarm.ring(news);
+    this.#alarm.signal(news);
   }
 
   async #takeTurn(): Promise<void> {
     const { inbox, leases, clock } = this.#context;
-    const { userID, channelID, farEnd } = this.#options;
+    const { userID, channelID, deliverer: farEnd } = this.#options;
     const url = await leases.read(userID, channelID);
     if (!url) return void this.stop();
     const { lease, policy } = url;
@@ -154,7 +156,7 @@ export class Dispatcher {
     this.#open = { eventID, attempts };
     const delivery = { eventID, attempts, eventType, method, path, ...request };
     const outcome: Outcome | undefined = event.isReadable
-      ? await this.#ask(this.#options.farEnd.deliver(delivery))
+      ? await this.#ask(this.#options.deliverer.deliver(delivery))
       : { kind: 'refused', error: event.error ?? '', latencyMs: 0 };
     if (!outcome) return;
 
@@ -182,13 +184,13 @@ export class Dispatcher {
     });
   }
 
-  async #pause(wakers: readonly News[]): Promise<void> {
+  async #pause(wakers: readonly WakeReason[]): Promise<void> {
     const ms = Math.min(FIRST_PAUSE_MS * 2 ** this.#pauses++, LONGEST_PAUSE_MS);
     if (!this.#isStopping) await this.#alarm.sleep(SHORTEST_PAUSE_MS, ['stop']);
     if (!this.#isStopping) await this.#alarm.sleep(ms - SHORTEST_PAUSE_MS, [...wakers, 'retargeted', 'stop']);
   }
 
-  #noteHolder(holder: Holder, isOwn: boolean): void {
+  #noteHolder(holder: LeaseHolder, isOwn: boolean): void {
     if (holder.id !== this.#seenHolderID) this.#options.onLease(isOwn ? undefined : holder);
     this.#seenHolderID = holder.id;
   }
@@ -198,5 +200,40 @@ export class Dispatcher {
     this.#context.leases.noteFault();
     if (fault !== this.#lastFault) this.#context.output.warn(`forwarding webhooks is held up: ${fault}`);
     this.#lastFault = fault;
+  }
+}
+
+/** Lets one loop sleep until there is news, without missing what came while it was at work. */
+class Wakeups<Reason> {
+  readonly #clock: Clock;
+  readonly #heard = new Set<Reason>();
+  #listener: (() => void) | undefined;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  signal(news: Reason): void {
+    this.#heard.add(news);
+    this.#listener?.();
+  }
+
+  /** Call it before reading the state that the news is about. */
+  reset(): void {
+    this.#heard.clear();
+  }
+
+  /** Ends after `ms`, which may be Infinity, or as soon as one of these has rung since the reset. */
+  sleep(ms: number, wakers: readonly Reason[]): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        timer?.stop();
+        this.#listener = undefined;
+        resolve();
+      };
+      const timer = ms === Infinity ? undefined : this.#clock.after(ms, wake);
+      this.#listener = () => wakers.some((news) => this.#heard.has(news)) && wake();
+      this.#listener();
+    });
   }
 }

@@ -1,11 +1,12 @@
+// The `/forward` route checks the token of a `gatehouse forward`, and opens a session for it.
 import type { Grant } from '../../../access/grants/grant.js';
 import { Refusal } from '../../../mcp/refusal.js';
 import { within } from '../../../platform/clock.js';
 import type { UpgradeRoute } from '../../../platform/upgrade.js';
 import type { ForwardingContext } from './context.js';
-import { MAKE_TOKEN } from './make-token.js';
+import type { Session } from './forwarder-session.js';
+import { MAKE_TOKEN } from './forwarding.js';
 import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding } from './permission.js';
-import type { Session } from './session.js';
 
 export type CheckBearer = (token: string) => Promise<Grant | undefined>;
 
@@ -36,7 +37,7 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
       return refuse(503, `You already have ${SESSIONS_PER_USER} forwarders connected. Stop one.`);
 
     const [{ Session }, { CLOSE, MAX_FORWARDER_MESSAGE_BYTES }] = await Promise.all([
-      import('./session.js'),
+      import('./forwarder-session.js'),
       import('./wire.js'),
     ]);
     await accept(MAX_FORWARDER_MESSAGE_BYTES, (webSocket, socket) => {

@@ -1,8 +1,9 @@
+// The gateway's end of a forwarder's WebSocket, which matches each reply to its request.
 import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 import { tryParseObject } from '../../../mcp/raw-json.js';
 import type { Clock } from '../../../platform/clock.js';
-import type { FarEnd } from './delivery.js';
+import type { Deliverer } from './delivery.js';
 import {
   CLOSE,
   encodeBody,
@@ -25,7 +26,7 @@ type Reply = Extract<ForwarderMessage, { ask: number }>;
 const PING_MS = 10_000;
 /** The command pings every 25 s by itself, so even behind a large event it is never silent for this long. */
 const SILENT_PINGS = 3;
-const GOODBYE_MS = 1000;
+const CLOSE_TIMEOUT_MS = 1000;
 
 /** The gateway's side of one `gatehouse forward`. It bounds what that can cost, and notices when it has gone. */
 export class ForwarderSocket {
@@ -78,13 +79,13 @@ export class ForwarderSocket {
   close(code: number, reason: string): void {
     if (this.#isEnded) return;
     this.#webSocket.close(code, reason);
-    const goodbye = this.#clock.after(GOODBYE_MS, () => this.#webSocket.terminate());
+    const goodbye = this.#clock.after(CLOSE_TIMEOUT_MS, () => this.#webSocket.terminate());
     this.#webSocket.once('close', () => goodbye.stop());
     this.#end();
   }
 
   /** Its promises never settle once the socket has ended. */
-  reach(port: number): FarEnd {
+  createDeliverer(port: number): Deliverer {
     const ask = <Type extends Reply['type']>(type: Type, question: object) =>
       new Promise<Extract<Reply, { type: Type }>>((resolve) => {
         const onReply = (reply: Reply): void =>

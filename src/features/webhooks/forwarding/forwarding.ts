@@ -1,3 +1,4 @@
+// The interface of forwarding, which delivers stored events to handlers on local ports.
 import type { UpgradeRoute } from '../../../platform/upgrade.js';
 
 /** Who holds a URL's lease: `gatehouse forward` on some machine, or the gateway itself. */
@@ -50,7 +51,7 @@ export interface ForwarderStatus {
   readonly blocked: readonly Hold[];
 }
 
-export interface StartOptions {
+interface StartOptions {
   readonly userID: string;
   /** The forwarder stops when this grant ends, or no longer covers `webhooks:forward`. */
   readonly grantID: string;
@@ -87,3 +88,6 @@ export interface Forwarding {
   skip(userID: string, eventID: string): Promise<void>;
   close(): Promise<void>;
 }
+
+/** The advice that both ends give for a token that will not do. */
+export const MAKE_TOKEN = '"gatehouse tokens create NAME --allow webhooks:forward"';

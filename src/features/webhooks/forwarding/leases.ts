@@ -1,33 +1,34 @@
+// A lease gives one forwarder at a time the right to deliver a URL's events.
 import type { Clock } from '../../../platform/clock.js';
 import type { Database, Store } from '../../../store/store.js';
 import { CLOCK_SKEW_MS } from '../../../store/time-bounds.js';
-import type { Attendance } from './attendance.js';
+import type { ForwarderPresence } from './forwarder-presence.js';
 import type { Attachment } from './forwarding.js';
 import { writeNews } from './queue.js';
 
 /** A forwarder, as a lease names it. Its `id` lasts as long as its memory does: across sockets, not processes. */
-export interface Holder extends Attachment {
+export interface LeaseHolder extends Attachment {
   readonly id: string;
   readonly host: string;
   readonly pid: number;
 }
 
 export interface Lease {
-  readonly holder: Holder;
+  readonly holder: LeaseHolder;
   readonly expiresAt: number;
 }
 
 /** One forwarder's wish to deliver one URL's events. */
-export interface Claim {
+export interface LeaseClaim {
   readonly userID: string;
   readonly channelID: string;
-  holder(): Holder;
+  holder(): LeaseHolder;
 }
 
 const LEASE_MS = 15_000;
 export const RENEW_MS = 5000;
 
-export function describeHolder({ kind, host }: Holder): string {
+export function describeHolder({ kind, host }: LeaseHolder): string {
   return kind === 'gateway' ? 'the gateway itself' : `gatehouse forward on ${host}`;
 }
 
@@ -35,13 +36,13 @@ export function describeHolder({ kind, host }: Holder): string {
 export class Leases {
   readonly #store: Store;
   readonly #clock: Clock;
-  readonly #attendance: Attendance | undefined;
+  readonly #attendance: ForwarderPresence | undefined;
   readonly #startedAt: number;
   #troubledAt = -Infinity;
   /** The claims of the forwarders that are connected to this process. */
-  readonly #present = new Set<Claim>();
+  readonly #present = new Set<LeaseClaim>();
 
-  constructor(store: Store, clock: Clock, attendance: Attendance | undefined) {
+  constructor(store: Store, clock: Clock, attendance: ForwarderPresence | undefined) {
     this.#attendance = attendance;
     this.#store = store;
     this.#clock = clock;
@@ -67,7 +68,7 @@ export class Leases {
     return { policy: row.policy, lease };
   }
 
-  enter(claim: Claim): void {
+  enter(claim: LeaseClaim): void {
     this.#present.add(claim);
   }
 
@@ -77,7 +78,11 @@ export class Leases {
   }
 
   /** How long another's lease still keeps the claim out. */
-  async findWait(claim: Claim, lease: Lease, hasEnded: (pid: number) => Promise<boolean>): Promise<number> {
+  async findWait(
+    claim: LeaseClaim,
+    lease: Lease,
+    hasEnded: (pid: number) => Promise<boolean>,
+  ): Promise<number> {
     const { holder } = lease;
     for (const other of this.#present)
       if (other.channelID === claim.channelID && other.holder().id === holder.id) return LEASE_MS;
@@ -101,7 +106,7 @@ export class Leases {
   }
 
   /** Takes or renews the lease, unless its holder is no longer the one that was seen. */
-  take(claim: Claim, seen: Lease | undefined): Promise<void> {
+  take(claim: LeaseClaim, seen: Lease | undefined): Promise<void> {
     const holder = claim.holder();
     const leaseHolder = JSON.stringify(holder);
     return this.#store.transact(async ({ db, publish }) => {
@@ -113,13 +118,13 @@ export class Leases {
     });
   }
 
-  async renew(claim: Claim): Promise<void> {
+  async renew(claim: LeaseClaim): Promise<void> {
     const lease = await this.#readOwn(claim);
     if (lease) await this.take(claim, lease);
   }
 
   /** A forwarder that may come back with an outcome keeps its lease until it runs out. */
-  async leave(claim: Claim, { keepsLease }: { keepsLease: boolean }): Promise<void> {
+  async leave(claim: LeaseClaim, { keepsLease }: { keepsLease: boolean }): Promise<void> {
     this.#present.delete(claim);
     const lease = await this.#readOwn(claim);
     if (!lease) return;
@@ -130,13 +135,13 @@ export class Leases {
     });
   }
 
-  async #readOwn(claim: Claim): Promise<Lease | undefined> {
+  async #readOwn(claim: LeaseClaim): Promise<Lease | undefined> {
     const lease = (await this.read(claim.userID, claim.channelID))?.lease;
     return lease?.holder.id === claim.holder().id ? lease : undefined;
   }
 }
 
-function updateIfHeldBy(db: Database, { channelID }: Claim, holder: Holder | undefined) {
+function updateIfHeldBy(db: Database, { channelID }: LeaseClaim, holder: LeaseHolder | undefined) {
   const url = db.updateTable('webhookUrls').where('id', '=', channelID);
   return holder
     ? url.where('leaseHolder', '=', JSON.stringify(holder))

@@ -1,3 +1,4 @@
+// Decides whether a grant may forward events, and watches for the moment when it no longer may.
 import { type Ceilings, type Grant, toGrant } from '../../../access/grants/grant.js';
 import { findGrant } from '../../../access/grants/grant-store.js';
 import { permits, type Rule } from '../../../access/grants/rules.js';
@@ -6,7 +7,7 @@ import type { Timer } from '../../../platform/clock.js';
 import type { ForwardingContext } from './context.js';
 
 /** `unknown` is a store that failed. */
-export type Loss = 'ended' | 'narrowed' | 'suspended' | 'unknown';
+export type PermissionLoss = 'ended' | 'narrowed' | 'suspended' | 'unknown';
 
 export const PROXY_TOOL = 'proxy_callback_events';
 
@@ -27,7 +28,7 @@ export function asksBeforeForwarding({ askRules }: Grant): boolean {
   return coversForwarding(askRules, [PROXY_TOOL]);
 }
 
-export interface Permission {
+export interface PermissionWatch {
   /** Resolves after the first check, which sees whatever happened before the watch began. */
   readonly checked: Promise<void>;
   stop(): void;
@@ -41,15 +42,15 @@ export function watchPermission(
   { store, clock }: ForwardingContext,
   grantID: string,
   isEnough: (grant: Grant) => boolean,
-  onLoss: (loss: Loss) => void,
-): Permission {
+  onLoss: (loss: PermissionLoss) => void,
+): PermissionWatch {
   let isWatching = true;
   let expiry: Timer | undefined;
   const subscriptions = (['grant-edited', 'grant-ended'] as const).map((topic) =>
     store.subscribe(topic, (id) => id === grantID && void check()),
   );
 
-  async function findLoss(): Promise<Loss | undefined> {
+  async function findLoss(): Promise<PermissionLoss | undefined> {
     const grant = await findGrant(store.db, grantID);
     const leftMs = (grant?.expiresAt ?? Infinity) - clock.now();
     if (!grant || grant.endedAt !== null || leftMs <= 0) return 'ended';
@@ -63,7 +64,7 @@ export function watchPermission(
   }
 
   async function check(): Promise<void> {
-    const loss = await findLoss().catch((): Loss => 'unknown');
+    const loss = await findLoss().catch((): PermissionLoss => 'unknown');
     if (!loss || !isWatching) return;
     stop();
     onLoss(loss);

@@ -1,11 +1,12 @@
+// The queries that treat a URL's pending events as one queue for each ordering key.
 import { sql } from 'kysely';
 import { quote } from '../../../platform/text.js';
 import type { Database, Store } from '../../../store/store.js';
-import type { Inbox } from '../inbox.js';
-import type { EventSummary, Message, WebhookNews } from '../model.js';
-import type { Try } from './delivery.js';
+import type { Inbox } from '../inbox/inbox.js';
+import type { EventSummary, InboxChange, Message } from '../inbox/model.js';
+import type { AttemptID } from './delivery.js';
 import { ForwardingRefusal, type Hold } from './forwarding.js';
-import type { Verdict } from './judge-outcome.js';
+import type { Verdict } from './retry-policy.js';
 
 /** The oldest pending event of each ordering key. No other may be delivered. */
 function selectHeads(db: Database) {
@@ -26,7 +27,7 @@ export function findNextRetry(db: Database, channelID: string) {
   return heads.where('nextAttemptAt', '>', 0).orderBy('nextAttemptAt').limit(1).executeTakeFirst();
 }
 
-export async function isUnrecorded(db: Database, channelID: string, { eventID, attempts }: Try) {
+export async function isUnrecorded(db: Database, channelID: string, { eventID, attempts }: AttemptID) {
   const event = await db
     .selectFrom('webhookEvents')
     .select(['channelId', 'state', 'attempts'])
@@ -106,5 +107,5 @@ export function describeFailure({
 }
 
 export function writeNews(userID: string, channelID: string, eventID?: string): string {
-  return JSON.stringify({ userID, channelID, ...(eventID && { eventID }) } satisfies WebhookNews);
+  return JSON.stringify({ userID, channelID, ...(eventID && { eventID }) } satisfies InboxChange);
 }

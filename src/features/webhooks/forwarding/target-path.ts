@@ -1,5 +1,6 @@
+// Joins a forwarder's path to an event's, and keeps the event from leaving that path.
 import { unescape as decode } from 'node:querystring';
-import { isPlainPath } from '../allowed-paths.js';
+import { isPlainPath } from '../inbox/allowed-paths.js';
 
 const MAX_PREFIX_LENGTH = 500;
 

@@ -1,3 +1,4 @@
+// The JSON messages between `gatehouse forward` and the gateway. Both ends must have the same WIRE_VERSION.
 import { z } from 'zod';
 import { MAX_ANSWER_BYTES } from './delivery.js';
 
@@ -31,7 +32,7 @@ const bytes = z.string().transform((text) => Buffer.from(text, 'base64'));
 const headers = z.array(
   z.tuple([z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), z.string().regex(/^[\t -~\x80-\xff]*$/)]),
 );
-const oneTry = z.object({ eventID: z.string().max(64), attempts: count });
+const attemptID = z.object({ eventID: z.string().max(64), attempts: count });
 const latencyMs = z.int().transform((ms) => Math.min(Math.max(ms, 0), 2 ** 31 - 1));
 
 const outcome = z.union([
@@ -50,7 +51,7 @@ const outcome = z.union([
   }),
 ]);
 
-const wish = z.object({
+const portRequest = z.object({
   port,
   /** Absent after the first connection, so that a later one undoes no change and revives no deleted URL. */
   create: z
@@ -61,7 +62,7 @@ const wish = z.object({
       replyMode: z.enum(['async', 'sync']).optional(),
     })
     .optional(),
-  lastTry: oneTry.optional(),
+  lastTry: attemptID.optional(),
 });
 
 const fromForwarder = z.discriminatedUnion('type', [
@@ -71,7 +72,7 @@ const fromForwarder = z.discriminatedUnion('type', [
     id: z.string().min(16).max(64),
     host: z.string().max(255),
     pid,
-    ports: z.array(wish).min(1).max(MAX_PORTS),
+    ports: z.array(portRequest).min(1).max(MAX_PORTS),
   }),
   z.object({ type: z.literal('outcome'), ask: count, outcome }),
   z.object({ type: z.literal('verdict'), ask: count, isSo: z.boolean() }),
@@ -79,7 +80,7 @@ const fromForwarder = z.discriminatedUnion('type', [
   z.object({ type: z.literal('leave') }),
 ]);
 
-const delivery = oneTry.extend({
+const delivery = attemptID.extend({
   eventType: z.string().nullable(),
   // Anything else could make a local proxy reach further than the port that the user named.
   method: z.enum(['POST', 'PUT', 'PATCH', 'DELETE', 'GET', 'HEAD']),
@@ -107,7 +108,7 @@ const fromGateway = z.discriminatedUnion('type', [
 export type ForwarderMessage = z.output<typeof fromForwarder>;
 export type GatewayMessage = z.output<typeof fromGateway>;
 export type Hello = Extract<ForwarderMessage, { type: 'hello' }>;
-export type Wish = z.output<typeof wish>;
+export type PortRequest = z.output<typeof portRequest>;
 
 export function readForwarderMessage(value: unknown): ForwarderMessage | undefined {
   return fromForwarder.safeParse(value).data;

@@ -3,7 +3,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { abridge } from '../../../web/components/abridge.js';
 import { NotForViewers } from '../../../web/components/current-user.js';
 import { LocalTime } from '../../../web/components/time.js';
-import type { EventPage, EventState, EventSummary, WebhookURL } from '../model.js';
+import type { EventPage, EventState, EventSummary, WebhookURL } from '../inbox/model.js';
 import { linkToEvent } from './paths.js';
 import { showSize } from './show-body.js';
 

@@ -2,7 +2,7 @@
 import type { Hono } from 'hono';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { redirectWithNotice } from '../../../web/notice.js';
-import { PROVIDERS } from '../tools/sign.js';
+import { PROVIDERS } from '../tools/providers.js';
 import { EventHeading, EventPage, versionOf } from './event-page.js';
 import {
   audit,
@@ -63,7 +63,7 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
     const visit = await openPost(c, context);
     const { inbox, userID, form } = visit;
     const { id: channelID } = await requireURL(visit);
-    const { sendTestEvent } = await import('../tools/send-test-event.js');
+    const { sendTestEvent } = await import('../tools/event-sender.js');
     try {
       const { event, signed } = await sendTestEvent({ inbox, clock }, userID, {
         channelID,
@@ -85,7 +85,7 @@ export function addWebhookEventRoutes(app: Hono<AppEnv>, context: PageContext): 
     const visit = await openPost(c, context);
     const { inbox, userID, form } = visit;
     const { id: eventID } = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
-    const { replayEvent } = await import('../tools/replay-event.js');
+    const { replayEvent } = await import('../tools/event-sender.js');
     try {
       const provider = form.get('provider') ? choose('provider', form.get('provider'), PROVIDERS) : undefined;
       const { event, signed } = await replayEvent({ inbox, clock }, userID, { eventID, provider });

@@ -6,7 +6,7 @@ import { ConfirmButton } from '../../../web/components/confirm-button.js';
 import { UserBadge } from '../../../web/components/current-user.js';
 import { LocalTime } from '../../../web/components/time.js';
 import type { Hold } from '../forwarding/forwarding.js';
-import type { WebhookURL } from '../model.js';
+import type { WebhookURL } from '../inbox/model.js';
 import { nameURL } from './event-list.js';
 import { linkToEvent } from './paths.js';
 

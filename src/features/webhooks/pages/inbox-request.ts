@@ -9,15 +9,15 @@ import type { Notice } from '../../../web/notice.js';
 import { Problem } from '../../../web/problem.js';
 import { readSessionForm, requireSession } from '../../../web/session.js';
 import { type Forwarding, ForwardingRefusal, type Hold } from '../forwarding/forwarding.js';
-import type { Inbox } from '../inbox.js';
-import { listCredentials } from '../list-credentials.js';
+import { listCredentials } from '../inbox/credentials.js';
+import type { Inbox } from '../inbox/inbox.js';
 import {
   type EventPage,
   type EventSummary,
   InboxError,
   type WebhookEvent,
   type WebhookURL,
-} from '../model.js';
+} from '../inbox/model.js';
 import { ToolFault } from '../tools/tool-fault.js';
 import type { EventView } from './event-list.js';
 import { findOwnerOfPath } from './owners.js';

@@ -5,7 +5,7 @@ import { SessionForm } from '../../../web/components/session-form.js';
 import { RelativeTime } from '../../../web/components/time.js';
 import { Snippet } from '../../../web/pages/agents/connect-guides.js';
 import type { Hold } from '../forwarding/forwarding.js';
-import type { EventPage, WebhookURL } from '../model.js';
+import type { EventPage, WebhookURL } from '../inbox/model.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
 import { HeldKeys } from './held-keys.js';
 import { LiveHeading } from './layout.js';

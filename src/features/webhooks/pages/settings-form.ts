@@ -1,6 +1,6 @@
 // This module fills the settings form with a URL's settings, and reads them from a posted form.
 import type { FormState } from '../../../web/components/stale-form.js';
-import { InboxError, type URLChanges, type WebhookURL } from '../model.js';
+import { InboxError, type URLChanges, type WebhookURL } from '../inbox/model.js';
 
 /** The settings as their form has them. */
 export function writeSettings(url: WebhookURL): URLSearchParams {

@@ -5,7 +5,7 @@ import { UserBadge } from '../../../web/components/current-user.js';
 import { SessionForm } from '../../../web/components/session-form.js';
 import { StaleNotice, VersionField } from '../../../web/components/stale-form.js';
 import type { FormRefusal } from '../../../web/notice.js';
-import type { WebhookURL } from '../model.js';
+import type { WebhookURL } from '../inbox/model.js';
 import { nameURL } from './event-list.js';
 import { linkToURL } from './paths.js';
 import { toSecretState, toSettingsState, writeSettings } from './settings-form.js';

@@ -6,8 +6,8 @@ import type { AppEnv, PageContext } from '../../../web/context.js';
 import { type FormRefusal, type Notice, redirectWithNotice } from '../../../web/notice.js';
 import { requireSession } from '../../../web/session.js';
 import { ceilingsCoverForwarding } from '../forwarding/permission.js';
-import type { URLChanges, WebhookURL } from '../model.js';
-import { findSecretFault } from '../tools/sign.js';
+import type { URLChanges, WebhookURL } from '../inbox/model.js';
+import { findSecretFault } from '../tools/providers.js';
 import { readEventView } from './event-list.js';
 import {
   audit,

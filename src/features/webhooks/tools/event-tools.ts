@@ -1,10 +1,11 @@
+// The tools that wait for, show, list and skip events.
 import { z } from 'zod';
-import type { EventSummary } from '../model.js';
-import { requireURL } from './queue-event.js';
+import type { EventSummary } from '../inbox/model.js';
+import { requireURL } from './event-sender.js';
+import { viewEvent } from './event-view.js';
 import { CHANNEL_ID, EVENT, EVENT_ID, LISTED_EVENT, PATH_CONTAINS, STATE } from './schemas.js';
 import { defineTool } from './tool.js';
 import { ToolFault, unknownEvent } from './tool-fault.js';
-import { viewEvent } from './viewer.js';
 
 const ISO_TIME = /^\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$/i;
 

@@ -1,3 +1,4 @@
+// The tools, roles and instructions of the server `webhooks`.
 import { MODERN_VERSION } from '../../../mcp/protocol.js';
 import type { Listing } from '../../../upstreams/upstream.js';
 import { GET_EVENT, LIST_EVENTS, SKIP_EVENT, WAIT_FOR_WEBHOOK } from './event-tools.js';

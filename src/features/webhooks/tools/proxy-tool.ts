@@ -1,9 +1,19 @@
+// The tool that starts, inspects and stops a forwarder inside the gateway.
 import { z } from 'zod';
 import type { ForwarderStatus } from '../forwarding/forwarding.js';
-import type { URLChanges, WebhookURL } from '../model.js';
-import { readPolicy, showPolicy } from './policy.js';
-import { requireURL } from './queue-event.js';
-import { ATTEMPTS, CHANNEL_ID, HOLDS, POLICY, POLICY_INPUTS, PORT, WEBHOOK_URL } from './schemas.js';
+import type { URLChanges, WebhookURL } from '../inbox/model.js';
+import { requireURL } from './event-sender.js';
+import {
+  ATTEMPTS,
+  CHANNEL_ID,
+  HOLDS,
+  POLICY,
+  POLICY_INPUTS,
+  PORT,
+  readPolicy,
+  showPolicy,
+  WEBHOOK_URL,
+} from './schemas.js';
 import { defineTool, type ToolCall } from './tool.js';
 import { ToolFault, unknownChannel } from './tool-fault.js';
 

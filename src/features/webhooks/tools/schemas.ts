@@ -1,5 +1,7 @@
+// The input and output schemas that several webhook tools share.
 import { z } from 'zod';
-import { PROVIDERS } from './sign.js';
+import type { URLChanges, WebhookURL } from '../inbox/model.js';
+import { PROVIDERS } from './providers.js';
 
 /**
  * Keeps a value out of the audit trail and out of asks. Beside secrets and URLs, that goes for whatever a sender
@@ -144,3 +146,22 @@ export const ATTEMPTS = z
   .readonly();
 
 export const POLICY = { retry_until_2xx: z.boolean(), order_by: z.string().nullable() };
+
+interface PolicyArguments {
+  readonly retry_until_2xx?: boolean | undefined;
+  readonly order_by?: string | undefined;
+}
+
+export function readPolicy({ retry_until_2xx: retries, order_by: orderBy }: PolicyArguments): URLChanges {
+  return {
+    policy: retries === undefined ? undefined : retries ? 'retry_until_2xx' : 'any_answer',
+    orderBy: orderBy === '' ? null : orderBy,
+  };
+}
+
+export function showPolicy({ policy, orderBy }: WebhookURL): {
+  retry_until_2xx: boolean;
+  order_by: string | null;
+} {
+  return { retry_until_2xx: policy === 'retry_until_2xx', order_by: orderBy };
+}

@@ -1,8 +1,9 @@
+// The tools that send a test event and replay a stored one.
 import { z } from 'zod';
-import { findHeader } from '../headers.js';
-import { adviseDelivery } from './advise-delivery.js';
-import type { Queued } from './queue-event.js';
-import { replayEvent } from './replay-event.js';
+import { findHeader } from '../inbox/headers.js';
+import { adviseDelivery } from './delivery-advice.js';
+import { type Queued, replayEvent, sendTestEvent } from './event-sender.js';
+import { viewEvent } from './event-view.js';
 import {
   BODY,
   CHANNEL_ID,
@@ -15,10 +16,8 @@ import {
   UNRECORDED,
   WAIT_SECONDS,
 } from './schemas.js';
-import { sendTestEvent } from './send-test-event.js';
 import { DEFAULT_TYPES } from './test-payloads.js';
 import { defineTool, type ToolCall } from './tool.js';
-import { viewEvent } from './viewer.js';
 
 const MIN_SYNC_WAIT_SECONDS = 2;
 

@@ -1,4 +1,5 @@
-import { freshID } from './fresh-id.js';
+// The sample objects inside Stripe's test events.
+import { createSampleID } from './providers.js';
 
 type Shape = (action: string, created: number) => object;
 
@@ -21,7 +22,7 @@ const SHAPES: ReadonlyMap<string, Shape> = new Map([
 export function buildStripeData(type: string, created: number): object {
   const dot = type.lastIndexOf('.');
   const [resource, action] = dot === -1 ? [type, ''] : [type.slice(0, dot), type.slice(dot + 1)];
-  const own = SHAPES.get(resource)?.(action, created) ?? { id: freshID('obj'), object: resource };
+  const own = SHAPES.get(resource)?.(action, created) ?? { id: createSampleID('obj'), object: resource };
   return {
     object: { ...own, created, livemode: false, metadata: {} },
     previous_attributes: action === 'updated' ? { metadata: { note: 'before' } } : undefined,
@@ -31,7 +32,7 @@ export function buildStripeData(type: string, created: number): object {
 function checkoutSession(action: string): object {
   const isPaid = action === 'completed' || action === 'async_payment_succeeded';
   return {
-    id: freshID('cs_test'),
+    id: createSampleID('cs_test'),
     object: 'checkout.session',
     mode: 'payment',
     status: action === 'expired' ? 'expired' : 'complete',
@@ -40,16 +41,16 @@ function checkoutSession(action: string): object {
     amount_total: AMOUNT,
     currency: 'usd',
     client_reference_id: null,
-    customer: freshID('cus'),
+    customer: createSampleID('cus'),
     customer_email: EMAIL,
     customer_details: { email: EMAIL, name: 'Test Customer' },
-    payment_intent: freshID('pi'),
+    payment_intent: createSampleID('pi'),
     subscription: null,
   };
 }
 
 function paymentIntent(action: string): object {
-  const id = freshID('pi');
+  const id = createSampleID('pi');
   const isOwnStatus = ['succeeded', 'canceled', 'processing', 'requires_action'].includes(action);
   return {
     id,
@@ -58,8 +59,8 @@ function paymentIntent(action: string): object {
     amount: AMOUNT,
     amount_received: action === 'succeeded' ? AMOUNT : 0,
     currency: 'usd',
-    customer: freshID('cus'),
-    latest_charge: action === 'created' ? null : freshID('ch'),
+    customer: createSampleID('cus'),
+    latest_charge: action === 'created' ? null : createSampleID('ch'),
     last_payment_error: action === 'payment_failed' ? DECLINE : null,
     payment_method_types: ['card'],
     receipt_email: EMAIL,
@@ -69,7 +70,7 @@ function paymentIntent(action: string): object {
 function charge(action: string): object {
   const hasFailed = action === 'failed';
   return {
-    id: freshID('ch'),
+    id: createSampleID('ch'),
     object: 'charge',
     status: hasFailed || action === 'pending' ? action : 'succeeded',
     amount: AMOUNT,
@@ -82,8 +83,8 @@ function charge(action: string): object {
     failure_code: hasFailed ? DECLINE.code : null,
     failure_message: hasFailed ? DECLINE.message : null,
     billing_details: { email: EMAIL, name: 'Test Customer' },
-    customer: freshID('cus'),
-    payment_intent: freshID('pi'),
+    customer: createSampleID('cus'),
+    payment_intent: createSampleID('pi'),
   };
 }
 
@@ -91,7 +92,7 @@ function invoice(action: string, created: number): object {
   const isPaid = action === 'paid' || action === 'payment_succeeded';
   const period = { start: created, end: created + MONTH_SECONDS };
   const line = {
-    id: freshID('il'),
+    id: createSampleID('il'),
     object: 'line_item',
     amount: AMOUNT,
     currency: 'usd',
@@ -100,7 +101,7 @@ function invoice(action: string, created: number): object {
   };
   const unpaidStatus = action === 'created' ? 'draft' : action === 'voided' ? 'void' : 'open';
   return {
-    id: freshID('in'),
+    id: createSampleID('in'),
     object: 'invoice',
     status: isPaid ? 'paid' : unpaidStatus,
     amount_due: AMOUNT,
@@ -111,11 +112,11 @@ function invoice(action: string, created: number): object {
     attempt_count: isPaid || action === 'payment_failed' ? 1 : 0,
     next_payment_attempt: action === 'payment_failed' ? created + 3 * 86_400 : null,
     billing_reason: 'subscription_cycle',
-    customer: freshID('cus'),
+    customer: createSampleID('cus'),
     customer_email: EMAIL,
     parent: {
       type: 'subscription_details',
-      subscription_details: { subscription: freshID('sub'), metadata: {} },
+      subscription_details: { subscription: createSampleID('sub'), metadata: {} },
     },
     lines: toList(line),
   };
@@ -128,25 +129,25 @@ function subscription(action: string, created: number): object {
     ['trial_will_end', 'trialing'],
   ]);
   const price = {
-    id: freshID('price'),
+    id: createSampleID('price'),
     object: 'price',
-    product: freshID('prod'),
+    product: createSampleID('prod'),
     unit_amount: AMOUNT,
     currency: 'usd',
     recurring: { interval: 'month', interval_count: 1 },
   };
   return {
-    id: freshID('sub'),
+    id: createSampleID('sub'),
     object: 'subscription',
     status: statuses.get(action) ?? 'active',
-    customer: freshID('cus'),
+    customer: createSampleID('cus'),
     currency: 'usd',
     cancel_at_period_end: false,
     canceled_at: action === 'deleted' ? created : null,
     trial_end: action === 'trial_will_end' ? created + 3 * 86_400 : null,
-    latest_invoice: freshID('in'),
+    latest_invoice: createSampleID('in'),
     items: toList({
-      id: freshID('si'),
+      id: createSampleID('si'),
       object: 'subscription_item',
       price,
       quantity: 1,
@@ -157,7 +158,7 @@ function subscription(action: string, created: number): object {
 }
 
 function customer(): object {
-  return { id: freshID('cus'), object: 'customer', email: EMAIL, name: 'Test Customer', balance: 0 };
+  return { id: createSampleID('cus'), object: 'customer', email: EMAIL, name: 'Test Customer', balance: 0 };
 }
 
 function toList(item: object): object {

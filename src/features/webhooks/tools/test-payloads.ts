@@ -1,7 +1,7 @@
+// The sample body and headers of each provider's test event.
 import { randomBytes, randomUUID } from 'node:crypto';
 import { match } from 'ts-pattern';
-import { freshID } from './fresh-id.js';
-import type { Provider } from './sign.js';
+import { createSampleID, type Provider } from './providers.js';
 import { buildStripeData } from './stripe-objects.js';
 
 export const DEFAULT_TYPES: Readonly<Record<Provider, string>> = {
@@ -25,7 +25,7 @@ export function buildPayload(provider: Provider, type: string, now: number): Pay
   return match<Provider, Payload>(provider)
     .with('stripe', () => ({
       body: {
-        id: freshID('evt'),
+        id: createSampleID('evt'),
         object: 'event',
         api_version: '2025-09-30.clover',
         created: seconds,
@@ -41,14 +41,20 @@ export function buildPayload(provider: Provider, type: string, now: number): Pay
       body: buildPush(now),
     }))
     .with('openai', () => ({
-      headers: { 'webhook-id': freshID('wh'), 'webhook-timestamp': String(seconds) },
-      body: { id: freshID('evt'), object: 'event', created_at: seconds, type, data: { id: freshID('resp') } },
+      headers: { 'webhook-id': createSampleID('wh'), 'webhook-timestamp': String(seconds) },
+      body: {
+        id: createSampleID('evt'),
+        object: 'event',
+        created_at: seconds,
+        type,
+        data: { id: createSampleID('resp') },
+      },
     }))
     .with('elevenlabs', () => ({
       body: { type, event_timestamp: seconds, data: buildConversation(seconds) },
     }))
     .with('vapi', () => ({ body: { message: buildToolCall(type, now) } }))
-    .with('generic', () => ({ body: { id: freshID('evt'), event: type, created: seconds } }))
+    .with('generic', () => ({ body: { id: createSampleID('evt'), event: type, created: seconds } }))
     .exhaustive();
 }
 
@@ -85,8 +91,8 @@ function buildPush(now: number): object {
 
 function buildConversation(seconds: number): object {
   return {
-    agent_id: freshID('agent'),
-    conversation_id: freshID('conv'),
+    agent_id: createSampleID('agent'),
+    conversation_id: createSampleID('conv'),
     status: 'done',
     transcript: [
       { role: 'agent', message: 'Hello, how can I help?', time_in_call_secs: 0 },
@@ -103,6 +109,6 @@ function buildToolCall(type: string, now: number): object {
     type,
     timestamp: now,
     call: { id: randomUUID(), type: 'webCall' },
-    toolCallList: [{ id: freshID('call'), type: 'function', function: call }],
+    toolCallList: [{ id: createSampleID('call'), type: 'function', function: call }],
   };
 }

@@ -1,3 +1,5 @@
+// The errors that a webhook tool returns to its caller.
+
 /** A request that cannot be met. Its message is for the caller, and never repeats a secret. */
 export class ToolFault extends Error {
   readonly code: 'bad_args' | 'not_found' | 'refused';

@@ -1,12 +1,13 @@
+// Defines a webhook tool from the zod schemas of its input and output.
 import { z } from 'zod';
 import { quote } from '../../../platform/text.js';
 import type { Forwarding } from '../forwarding/forwarding.js';
-import type { Wait } from '../model.js';
-import type { Sender } from './queue-event.js';
+import type { Wait } from '../inbox/model.js';
+import type { SendingContext } from './event-sender.js';
 import { ToolFault } from './tool-fault.js';
 
 /** One call of a tool. */
-export interface ToolCall extends Sender {
+export interface ToolCall extends SendingContext {
   readonly forwarding: Forwarding;
   readonly userID: string;
   readonly grantID: string;

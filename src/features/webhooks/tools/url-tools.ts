@@ -1,7 +1,8 @@
+// The tools that list, create, change and delete webhook URLs.
 import { z } from 'zod';
-import type { WebhookURL } from '../model.js';
-import { adviseDelivery } from './advise-delivery.js';
-import { readPolicy, showPolicy } from './policy.js';
+import type { WebhookURL } from '../inbox/model.js';
+import { adviseDelivery } from './delivery-advice.js';
+import { seesURLs } from './event-view.js';
 import {
   CHANNEL_ID,
   DELIVERY_ADVICE,
@@ -10,12 +11,13 @@ import {
   POLICY_INPUTS,
   PORT,
   REPLY_MODE,
+  readPolicy,
   SYNC_TIMEOUT,
+  showPolicy,
   WEBHOOK_URL,
 } from './schemas.js';
 import { defineTool, type ToolCall } from './tool.js';
 import { unknownChannel } from './tool-fault.js';
-import { seesURLs } from './viewer.js';
 
 const CHANNEL = z.object({
   channel_id: z.string(),

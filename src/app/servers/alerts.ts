@@ -1,0 +1,81 @@
+// Alerts tell the owner of the problems with servers that only a person can solve.
+import { isWithholding } from '../../gateway/build-entries.js';
+import type { Catalog } from '../../gateway/catalog.js';
+import { quote } from '../../platform/text.js';
+import { createTellOnce, type TellOnceOptions } from './tell-once.js';
+
+/** Tells the owner of the troubles with servers that only a person can end. */
+export interface Alerts {
+  onHeld(description: string): void;
+  /** Takes each problem that the catalog finds in a server's lists. */
+  onProblem(server: string, problem: string): void;
+  onSignInNeeded(server: string): void;
+  /** Looks out for servers that stay down. Returns the way to stop. */
+  watch(catalog: Catalog): () => void;
+}
+
+export interface AlertOptions extends TellOnceOptions {
+  /** The public origin. */
+  readonly origin: string;
+}
+
+/** Long enough for a restart or a deploy to pass unremarked. */
+const DOWN_MS = 5 * 60_000;
+const LOOK_MS = 1000;
+/** How far apart replicas may come upon one problem in a server's lists, for it to count as one. */
+const SAME_PROBLEM_MS = 3_600_000;
+
+export function createAlerts(options: AlertOptions): Alerts {
+  const { notify, origin, store, clock } = options;
+  const tellOnce = createTellOnce(options);
+  const serversLink = `${origin}/dashboard/servers`;
+  const awaitingSignIn = new Set<string>();
+  let outages = new Map<string, { since: number; isTold: boolean }>();
+
+  function look(catalog: Catalog): void {
+    const before = outages;
+    outages = new Map();
+    for (const { name, server } of catalog.sections) {
+      const { state, needsSignIn } =
+        'upstream' in server ? server.upstream.status() : { state: server.kind, needsSignIn: false };
+      // A server that fails again and again is `starting` for part of the time.
+      if (state !== 'offline' && state !== 'starting' && state !== 'broken') continue;
+      const wasToldWhy = awaitingSignIn.has(name) && (needsSignIn || state === 'starting');
+      const outage = before.get(name) ?? { since: clock.monotonic(), isTold: false };
+      outages.set(name, outage);
+      if (outage.isTold || wasToldWhy || clock.monotonic() - outage.since < DOWN_MS) continue;
+      outage.isTold = true;
+      const title = `Server ${quote(name)} has been down for ${DOWN_MS / 60_000} minutes`;
+      tellOnce({ event: 'server-down', title, link: serversLink }, () => outages.get(name) === outage);
+    }
+  }
+
+  return {
+    // The store has already picked one replica for these.
+    onHeld(description) {
+      const title = description.replace(/^s/, 'S');
+      notify({ event: 'pin', title, link: `${origin}/dashboard/waiting` });
+    },
+    onProblem(server, problem) {
+      if (!isWithholding(problem)) return;
+      const until = clock.monotonic() + SAME_PROBLEM_MS;
+      const title = `Server ${quote(server)} ${problem}`;
+      tellOnce({ event: 'withheld', title, link: serversLink }, () => clock.monotonic() < until);
+    },
+    onSignInNeeded(server) {
+      if (awaitingSignIn.has(server)) return;
+      awaitingSignIn.add(server);
+      const title = `Server ${quote(server)} needs you to sign in`;
+      tellOnce({ event: 'server-sign-in', title, link: serversLink }, () => awaitingSignIn.has(server));
+    },
+    watch(catalog) {
+      look(catalog);
+      const timer = clock.every(LOOK_MS, () => look(catalog));
+      const unsubscribe = store.subscribe('upstream-signed-in', (server) => awaitingSignIn.delete(server));
+      return () => {
+        timer.stop();
+        unsubscribe();
+      };
+    },
+  };
+}

@@ -1,0 +1,68 @@
+// `gatehouse connect` runs a local stdio server, and publishes it through a gateway's tunnel.
+import { watchStopSignals } from '../../../cli/support/stop-signals.js';
+import { reportStates } from '../../../client/report-states.js';
+import { runTunnel } from '../../../client/run-tunnel.js';
+import { DEFAULT_LIMITS } from '../../../config/schema/limits.js';
+import { systemClock as clock } from '../../../platform/clock.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { openServiceOutput } from '../../../platform/service-output.js';
+import { plural } from '../../../platform/text.js';
+import { startStdioUpstream } from '../../../upstreams/stdio/start-stdio-upstream.js';
+import type { Upstream } from '../../../upstreams/upstream.js';
+import { type ConnectOptions, readConnectOptions } from './options.js';
+import { Publisher } from './publisher.js';
+
+/** Publishes one stdio server through a gateway's tunnel, until it is stopped or replaced. */
+export async function connect(commandLine: readonly string[], options: ConnectOptions): Promise<void> {
+  const { target, roles, server } = readConnectOptions(commandLine, options, process.env);
+  const signal = watchStopSignals(clock);
+  const output = openServiceOutput('text');
+  const say = (line: string): void => output.say(`gatehouse: ${line}`);
+  const upstream = startStdioUpstream(server, {
+    clock,
+    output: { ...output, warn: (message) => output.warn(rewordAdvice(message)) },
+    env: process.env,
+    dataDir: undefined,
+    maxMessageBytes: DEFAULT_LIMITS.upstreamMessageBytes,
+    maxChildren: DEFAULT_LIMITS.childrenPerServer,
+  });
+  try {
+    await untilStarted(upstream, signal);
+    if (signal.aborted) return;
+    const listing = upstream.list();
+    // Its cause has been printed. A command that has never worked is a mistake, and no passing fault.
+    if (!listing)
+      throw new OperatorError('nothing was published. Mend the command after "--", and try again.');
+    say(`the server is ready, with ${plural(listing.tools.length, 'tool')}`);
+    const publisher = new Publisher(upstream, clock);
+    await runTunnel({
+      target,
+      roles,
+      signal,
+      onState: reportStates(target.url, say),
+      onOnline: (line) => publisher.attach(line),
+    });
+  } finally {
+    await upstream.close();
+    output.flush();
+  }
+}
+
+function untilStarted(upstream: Upstream, signal: AbortSignal): Promise<unknown> {
+  return new Promise((resolve) => {
+    signal.addEventListener('abort', resolve);
+    upstream.listen(() => upstream.status().state !== 'starting' && resolve(undefined));
+  });
+}
+
+/** The supervisor advises keys of the config, which `connect` does not read. */
+const OWN_ADVICE = [
+  ['raise "startupTimeoutMs"', 'raise GATEHOUSE_STARTUP_TIMEOUT_MS'],
+  ['Put its arguments in "args"', 'Write its arguments outside the quotes'],
+  ['correct "cwd"', 'run this in another folder'],
+  ['Set "isolation": "grant" for this server in Gatehouse', 'Run this with --isolation grant'],
+] as const;
+
+function rewordAdvice(message: string): string {
+  return OWN_ADVICE.reduce((text, [theirs, ours]) => text.replace(theirs, ours), message);
+}

@@ -1,0 +1,53 @@
+// Reads and checks the options of `gatehouse forward`.
+import { OptionsError } from '../../../client/errors.js';
+import { readTarget, type Target, type TargetOptions } from '../../../client/read-target.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { quote } from '../../../platform/text.js';
+import { MAKE_TOKEN } from '../forwarding/forwarding.js';
+import { findPrefixFault } from '../forwarding/target-path.js';
+import { FORWARD_PATH, MAX_PORTS, type PortRequest } from '../forwarding/wire.js';
+import { InboxError } from '../inbox/model.js';
+import { checkChanges } from '../inbox/url-validation.js';
+
+export interface ForwardOptions extends TargetOptions {
+  readonly port?: readonly string[] | undefined;
+  readonly path?: string | undefined;
+  readonly retryUntil2xx?: boolean | undefined;
+  readonly orderBy?: string | undefined;
+}
+
+export interface ForwardSettings {
+  readonly ports: readonly number[];
+  readonly path: string;
+  /** For each port's URL. What is not given stays as it is. */
+  readonly settings: NonNullable<PortRequest['create']>;
+}
+
+/** Throws an OperatorError for bad usage. */
+export function readForwardOptions(options: ForwardOptions): ForwardSettings & { readonly target: Target } {
+  const { path = '/', retryUntil2xx, orderBy } = options;
+  const ports = [...new Set((options.port ?? []).flatMap((list) => list.split(',')).map(readPort))];
+  if (ports.length === 0) throw usage('name the port that your handler listens on, as in --port 3000.');
+  if (ports.length > MAX_PORTS)
+    throw usage(`one command takes ${MAX_PORTS} ports. Start another for the rest.`);
+  const fault = findPrefixFault(path);
+  if (fault) throw usage(`--path: ${fault}.`);
+  const strictness = retryUntil2xx ? 'retry_until_2xx' : 'any_answer';
+  const settings = { policy: retryUntil2xx === undefined ? undefined : strictness, orderBy } as const;
+  try {
+    checkChanges(settings);
+    return { ports, path, settings, target: readTarget(options, FORWARD_PATH, MAKE_TOKEN) };
+  } catch (error) {
+    if (error instanceof InboxError) throw usage(`--order-by: ${error.message}`);
+    throw error instanceof OptionsError ? usage(error.message) : error;
+  }
+}
+
+function readPort(text: string): number {
+  if (/^[1-9]\d{0,4}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw usage(`--port ${quote(text)} is not a port. Give a number from 1 to 65535.`);
+}
+
+function usage(message: string): OperatorError {
+  return new OperatorError(message, 2);
+}

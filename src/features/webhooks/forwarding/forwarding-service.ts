@@ -1,0 +1,83 @@
+// Builds the forwarding service from the `/forward` route and the gateway's own forwarders.
+import type { Replicas } from '../../../cluster/bus/replicas.js';
+import { SharedForwarders } from '../../../cluster/webhooks/shared-forwarders.js';
+import type { ForwardingContext } from './context.js';
+import { type CheckBearer, createForwardRoute } from './forward-route.js';
+import { ForwarderPresence } from './forwarder-presence.js';
+import { type Forwarding, ForwardingRefusal } from './forwarding.js';
+import { LocalForwarders } from './gateway-forwarders.js';
+import { mayUseGatewayPorts, readBasis } from './job.js';
+import { Leases } from './leases.js';
+import { listHolds, skipEvent } from './queue.js';
+import { findPrefixFault } from './target-path.js';
+
+export interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'attendance'> {
+  readonly replicas: Replicas | undefined;
+  readonly checkBearer: CheckBearer;
+  /** The ports that the gateway listens on, as bound: its own, and that of its metrics. */
+  readonly ownPorts: readonly number[];
+}
+
+const SHUTDOWN_WAIT_MS = 2000;
+
+export function createForwarding(options: ForwardingOptions): Forwarding {
+  const { store, replicas, inbox, clock, output, checkBearer, ownPorts } = options;
+  const attendance = replicas && new ForwarderPresence(replicas, clock);
+  const leases = new Leases(store, clock, attendance);
+  const context = { store, inbox, leases, attendance, clock, output };
+  const commands = createForwardRoute(context, checkBearer);
+  const own = replicas
+    ? new SharedForwarders(context, replicas, findPortFault)
+    : new LocalForwarders(context, { findPortFault });
+  let isClosed = false;
+
+  function findPortFault(port: number): string | undefined {
+    if (ownPorts.includes(port))
+      return `Port ${port} is the gateway's own, and "webhooks.forwardPorts" cannot allow it. Give the handler's port.`;
+    if (inbox.config().forwardPorts.includes(port)) return undefined;
+    return (
+      `The gateway may not deliver to its port ${port}. Its operator can add it to "webhooks.forwardPorts" in the ` +
+      `config. Or run "gatehouse forward --url URL --port ${port}" on the handler's machine.`
+    );
+  }
+
+  async function checkTarget(userID: string, port: number, path = '/'): Promise<void> {
+    if (!(await mayUseGatewayPorts(store.db, userID))) {
+      throw new ForwardingRefusal(
+        "Only an admin's events may be delivered on the gateway's own host. " +
+          `Run "gatehouse forward --url URL --port ${port}" on the handler's machine.`,
+      );
+    }
+    const pathFault = findPrefixFault(path);
+    const fault = findPortFault(port) ?? (pathFault && `Nothing was changed: ${pathFault}.`);
+    if (fault) throw new ForwardingRefusal(fault);
+  }
+
+  return {
+    route: commands.route,
+    checkTarget,
+    async findAttachment(userID, channelID) {
+      const lease = (await leases.read(userID, channelID))?.lease;
+      if (!lease || lease.expiresAt <= clock.now()) return undefined;
+      const { kind, port, since } = lease.holder;
+      return { kind, port, since };
+    },
+    async start({ userID, grantID, channelID, port, path = '/' }) {
+      await checkTarget(userID, port, path);
+      if (!(await leases.read(userID, channelID))) throw new ForwardingRefusal('Channel not found');
+      const basis = await readBasis(store.db, grantID);
+      if (isClosed) throw new ForwardingRefusal('The gateway is stopping. Try again when it is back.');
+      return own.start({ userID, channelID, grantID, target: { port, path }, basis });
+    },
+    list: (userID) => own.list(userID),
+    status: (userID, channelID) => own.status(userID, channelID),
+    stop: (userID, channelID) => own.stop(userID, channelID),
+    listHolds: (userID, channelID) => listHolds(inbox, userID, channelID),
+    skip: (userID, eventID) => skipEvent(store, userID, eventID),
+    async close() {
+      isClosed = true;
+      await Promise.all([commands.close(SHUTDOWN_WAIT_MS), own.close(SHUTDOWN_WAIT_MS)]);
+      attendance?.stop();
+    },
+  };
+}

@@ -1,0 +1,191 @@
+// The intake checks incoming events against their limits, and commits them in batches.
+
+import { findUser } from '../../../access/users/user-store.js';
+import { createID } from '../../../platform/secrets.js';
+import type { Change, Database } from '../../../store/store.js';
+import { publishChange } from './change-feed.js';
+import { toSummary } from './event-sealer.js';
+import { findLastArrival } from './event-store.js';
+import { dropOwnCookies, maskHeaders } from './headers.js';
+import { DAY_MS, type Inbox, type InboxContext } from './inbox.js';
+import {
+  checkHead,
+  checkIntakePolicy,
+  mayReceive,
+  refuseFull,
+  refuseLarge,
+  refuseUnknown,
+  refuseUser,
+} from './intake-policy.js';
+import type { IntakeResult, NewEvent } from './model.js';
+import { findEventType, findOrderKey } from './order-key.js';
+import { pruneOldest, readUsage } from './retention.js';
+
+/** A commit holds the process up, so each is kept short. */
+const BATCH_EVENTS = 256;
+const BATCH_BYTES = 4 * 1024 * 1024;
+
+interface Waiting extends IncomingEvent {
+  resolve(intake: IntakeResult): void;
+  reject(error: unknown): void;
+}
+
+/** Events that arrive together share a commit, and so one wait for the disk. */
+export function createIntake(context: InboxContext): Inbox['accept'] {
+  const queue: Waiting[] = [];
+  let isCommitting = false;
+
+  async function commitNext(): Promise<void> {
+    const batch = queue.splice(0, countFitting(queue));
+    try {
+      const intakes = await context.store.transact((change) => commitEvents(context, change, batch));
+      for (const [arrival, intake] of intakes) arrival.resolve(intake);
+    } catch (error) {
+      for (const arrival of batch) arrival.reject(error);
+    }
+    isCommitting = queue.length > 0;
+    if (isCommitting) setImmediate(commitNext);
+  }
+
+  return async (userID, channelID, event) => {
+    const config = context.config();
+    const refusal = checkHead(event) ?? (event.body.length > config.bodyBytes && refuseLarge(config));
+    if (refusal) return refusal;
+    return new Promise((resolve, reject) => {
+      queue.push({
+        userID,
+        channelID,
+        event: { ...event, headers: dropOwnCookies(event.headers) },
+        resolve,
+        reject,
+      });
+      if (!isCommitting) setImmediate(commitNext);
+      isCommitting = true;
+    });
+  };
+}
+
+function countFitting(queue: readonly IncomingEvent[]): number {
+  let bytes = 0;
+  const last = queue.findIndex(({ event }, place) => {
+    bytes += event.body.length;
+    return bytes >= BATCH_BYTES || place + 1 === BATCH_EVENTS;
+  });
+  return last === -1 ? queue.length : last + 1;
+}
+
+interface IncomingEvent {
+  readonly userID: string;
+  readonly channelID: string;
+  readonly event: NewEvent;
+}
+
+/** About what an event's rows and index entries take, so that empty events fill an inbox too. */
+const ROW_BYTES = 512;
+/** How far `receivedAt` may run ahead of the clock to give each event of a burst a time of its own. */
+const MAX_LEAD_MS = 1000;
+
+/** Stores or refuses each arrival, in their order. The limits are checked here, where nothing can race them. */
+async function commitEvents<A extends IncomingEvent>(
+  context: InboxContext,
+  change: Change,
+  arrivals: readonly A[],
+): Promise<Map<A, IntakeResult>> {
+  const intakes = new Map<A, IntakeResult>();
+  for (const userID of new Set(arrivals.map((arrival) => arrival.userID))) {
+    const own = arrivals.filter((arrival) => arrival.userID === userID);
+    for (const [arrival, intake] of await commitForUser(context, change, userID, own))
+      intakes.set(arrival, intake);
+  }
+  return intakes;
+}
+
+async function commitForUser<A extends IncomingEvent>(
+  context: InboxContext,
+  change: Change,
+  userId: string,
+  arrivals: readonly A[],
+): Promise<[A, IntakeResult][]> {
+  const { db } = change;
+  const config = context.config();
+  const now = context.clock.now();
+  const today = Math.floor(now / DAY_MS);
+  const sealer = context.sealers.event;
+  const urls = await readURLs(db, userId, arrivals);
+  if (urls.length > 0 && !mayReceive(await findUser(db, userId)))
+    return arrivals.map((arrival) => [arrival, refuseUser()]);
+  const usage = await readUsage(db, userId);
+  let receivedAt = await findLastArrival(db, userId, now);
+  let addedBytes = 0;
+  const intakes: [A, IntakeResult][] = [];
+  const admitted = [];
+
+  for (const arrival of arrivals) {
+    const { method, path, headers, body, replayOf = null } = arrival.event;
+    const url = urls.find(({ id }) => id === arrival.channelID);
+    const refusal = url && checkIntakePolicy(url, path, config, now);
+    if (!url || refusal) {
+      intakes.push([arrival, refusal ?? refuseUnknown()]);
+      continue;
+    }
+    // From the masked headers, because keys are shown.
+    const orderKey = url.orderBy ? findOrderKey(url.orderBy, { headers: maskHeaders(headers), body }) : '';
+    const text = { path, eventType: findEventType(arrival.event), orderKey };
+    const summary = sealer.sealSummary(url.id, text);
+    const request = sealer.sealMessage(arrival.event);
+    const storedBytes = [summary.sealedSummary, ...Object.values(request)].reduce(
+      (bytes, column) => bytes + (column?.length ?? 0),
+      ROW_BYTES,
+    );
+    if (usage.pendingBytes + addedBytes + storedBytes > config.storedBytes) {
+      intakes.push([arrival, refuseFull(config)]);
+      continue;
+    }
+    addedBytes += storedBytes;
+    receivedAt = Math.max(now, receivedAt, Math.min(receivedAt + 1, now + MAX_LEAD_MS));
+    Object.assign(url, {
+      day: today,
+      dayCount: url.day === today ? url.dayCount + 1 : 1,
+      lastEventAt: receivedAt,
+    });
+    const row = {
+      ...{ id: createID(8), userId, channelId: url.id, method, replayOf, storedBytes, receivedAt },
+      ...summary,
+      kind: replayOf === null ? ('live' as const) : ('replay' as const),
+      isLiveAsync: arrival.event.isLiveAsync ? 1 : 0,
+      bodyBytes: body.length,
+    };
+    admitted.push({ arrival, url, text, row, request: { ...request, userId } });
+  }
+  if (admitted.length === 0) return intakes;
+
+  // Only the room for these is made here. A lowered limit is for the upkeep, which works in slices.
+  await pruneOldest(db, userId, Math.min(addedBytes, usage.storedBytes + addedBytes - config.storedBytes));
+  const inserted = await db
+    .insertInto('webhookEvents')
+    .values(admitted.map(({ row }) => row))
+    .returningAll()
+    .execute();
+  const stored = new Map(inserted.map((row) => [row.id, row]));
+  const requests = admitted.map(({ arrival, text, row, request }) => {
+    const event = stored.get(row.id);
+    if (!event) throw new Error('an event was not stored');
+    intakes.push([arrival, { kind: 'accepted', event: toSummary(event, text) }]);
+    return { ...request, seq: event.seq };
+  });
+  await db.insertInto('webhookRequests').values(requests).execute();
+  for (const { id, day, dayCount, lastEventAt } of new Set(admitted.map(({ url }) => url))) {
+    await db.updateTable('webhookUrls').set({ day, dayCount, lastEventAt }).where('id', '=', id).execute();
+    await publishChange(change, 'webhook-received', { userID: userId, channelID: id });
+  }
+  return intakes;
+}
+
+function readURLs(db: Database, userID: string, arrivals: readonly IncomingEvent[]) {
+  return db
+    .selectFrom('webhookUrls')
+    .select(['id', 'orderBy', 'allowedPaths', 'day', 'dayCount', 'lastEventAt'])
+    .where('id', 'in', [...new Set(arrivals.map(({ channelID }) => channelID))])
+    .where('userId', '=', userID)
+    .execute();
+}

@@ -1,0 +1,111 @@
+// Builds the inbox from its stores, its intake and its waits.
+import type { WebhooksConfig } from '../../../config/schema/webhooks.js';
+import { type Clock, within } from '../../../platform/clock.js';
+import { digest } from '../../../platform/secrets.js';
+import type { Keyring } from '../../../store/keyring.js';
+import { describeOutage } from '../../../store/outage.js';
+import type { Store } from '../../../store/store.js';
+import { ChangeFeed } from './change-feed.js';
+import { EventSealer } from './event-sealer.js';
+import { createEventStore } from './event-store.js';
+import type { Inbox, InboxContext } from './inbox.js';
+import { createIntake } from './intake.js';
+import { type IntakePolicy, mayReceive } from './intake-policy.js';
+import type { ReplyMode } from './model.js';
+import { pruneInboxes } from './retention.js';
+import { buildLateReply, buildSyncReply } from './sync-reply.js';
+import { createURLStore } from './url-store.js';
+import { createWaits } from './waits.js';
+
+export interface InboxOptions {
+  readonly store: Store;
+  readonly keyring: Keyring;
+  readonly clock: Clock;
+  readonly origin: string;
+  config(): WebhooksConfig;
+}
+
+/** A URL as a sender meets it. */
+export interface ReceivingURL extends IntakePolicy {
+  readonly id: string;
+  readonly userId: string;
+  readonly replyMode: ReplyMode;
+  readonly syncTimeoutSeconds: number;
+  /** Its user may no longer have events stored. */
+  readonly isPaused: boolean;
+}
+
+/** The inbox as the process that holds it sees it, across users. */
+export interface OpenInbox extends Inbox {
+  findBySecret(secret: string): Promise<ReceivingURL | undefined>;
+  prune(signal: AbortSignal): Promise<void>;
+  /** Gives sync senders a moment to get their answers, then ends every wait. */
+  close(): Promise<void>;
+}
+
+const LAST_REPLIES_MS = 2000;
+
+export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
+  const { store, clock, config } = options;
+  const context: InboxContext = {
+    ...options,
+    sealers: {
+      url: keyring.sealer('webhook-url'),
+      event: new EventSealer(keyring),
+      signingSecret: keyring.sealer('webhook-signing-secret'),
+    },
+  };
+  const news = new ChangeFeed(store);
+  const events = createEventStore(context);
+  const { endAll, ...waits } = createWaits(context, news, events.findEvent);
+  const findByHash = store.prepare(
+    store.db
+      .selectFrom('webhookUrls')
+      .innerJoin('user', 'user.id', 'userId')
+      .select([
+        'webhookUrls.id',
+        'userId',
+        'replyMode',
+        'syncTimeoutSeconds',
+        'allowedPaths',
+        'day',
+        'dayCount',
+      ])
+      .select(['level', 'ceilings'])
+      .where('secretHash', '=', ''),
+  );
+  const awaited = new Set<Promise<unknown>>();
+
+  return {
+    config,
+    ...createURLStore(context),
+    ...events,
+    ...waits,
+    accept: createIntake(context),
+    async waitForReply({ userID, id }, wait) {
+      const answered = waits.waitForAnswer(userID, id, wait);
+      awaited.add(answered);
+      try {
+        await answered.finally(() => awaited.delete(answered));
+        return await buildSyncReply(id, await events.readEvent(userID, id), config().bodyBytes);
+      } catch (error) {
+        // A 503 would tell the sender that nothing was stored.
+        if (describeOutage(error)) return buildLateReply(id);
+        throw error;
+      }
+    },
+    watch: (userID, listener) => news.watch(userID, (heard) => listener(heard)),
+    async findBySecret(secret) {
+      const row = await findByHash(digest(secret));
+      return (
+        row && { ...row, isPaused: !mayReceive({ level: row.level, ceilings: JSON.parse(row.ceilings) }) }
+      );
+    },
+    prune: (signal) => pruneInboxes(context, signal),
+    async close() {
+      await within(clock, LAST_REPLIES_MS, Promise.allSettled(awaited));
+      endAll();
+      news.close();
+    },
+  };
+}

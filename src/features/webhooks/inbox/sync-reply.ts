@@ -1,0 +1,69 @@
+// Builds the reply to a sender that waits for the handler's answer, and makes that answer safe to relay.
+import { promisify } from 'node:util';
+import { brotliDecompress, unzip } from 'node:zlib';
+import { findHeader } from './headers.js';
+import type { HeaderList, Message, SyncReply, WebhookEvent } from './model.js';
+
+const KEPT = /^(?:content-type$|retry-after$|x-)/i;
+/** Those that we set, and those that tell a proxy in front of us to serve a file or another route. */
+const DROPPED = /^x-(?:accel-|sendfile|lighttpd-|litespeed-|reproxy-|gatehouse-|content-type-options$)/i;
+
+const BODILESS = [204, 205, 304];
+const MAX_DETAIL_LENGTH = 500;
+
+/** A handler's output is served from our origin, and must not run as one of our pages. */
+const SANDBOX: HeaderList = [
+  ['Content-Security-Policy', "sandbox; default-src 'none'"],
+  ['X-Content-Type-Options', 'nosniff'],
+];
+
+/** What the sender gets for an event as it now stands. It is undefined if it has been deleted. */
+export async function buildSyncReply(
+  eventID: string,
+  event: WebhookEvent | undefined,
+  maxBytes: number,
+): Promise<SyncReply> {
+  const fail = (detail: string) =>
+    explain(eventID, 502, 'Delivery failed', { detail: detail.slice(0, MAX_DETAIL_LENGTH) });
+
+  if (!event) return fail('The event was deleted before the handler answered.');
+  const { responseStatus: status, answer, state } = event;
+  if (state === 'pending' && !status) return buildLateReply(eventID);
+  if (!status || !answer)
+    return fail(state === 'skipped' ? 'The event was skipped.' : (event.error ?? 'There was no answer.'));
+  // An answer that was cut must not pass for a whole one.
+  if (event.error) return fail(event.error);
+  if (status < 200 || status > 599)
+    return fail(`The handler answered with the status ${status}, which HTTP does not have.`);
+  const body =
+    event.method === 'HEAD' || BODILESS.includes(status) ? Buffer.alloc(0) : await decode(answer, maxBytes);
+  if (!body) return fail("The handler's answer has a Content-Encoding that could not be undone.");
+  const kept = answer.headers.filter(([name]) => KEPT.test(name) && !DROPPED.test(name));
+  return { status, headers: [...kept, ...listOurs(eventID)], body };
+}
+
+export function buildLateReply(eventID: string): SyncReply {
+  const hint =
+    'The event stays queued and will be delivered. Check that the forwarder and the handler are running.';
+  return explain(eventID, 504, 'The handler did not answer in time', { hint });
+}
+
+function explain(eventID: string, status: number, error: string, more: object): SyncReply {
+  return {
+    status,
+    headers: [['Content-Type', 'application/json'], ...listOurs(eventID)],
+    body: Buffer.from(JSON.stringify({ error, eventId: eventID, ...more })),
+  };
+}
+
+function listOurs(eventID: string): HeaderList {
+  return [...SANDBOX, ['X-Gatehouse-Event-Id', eventID]];
+}
+
+/** Content-Encoding is not relayed, and some handlers compress without being asked. */
+async function decode({ headers, body }: Message, maxOutputLength: number): Promise<Buffer | undefined> {
+  const encoding = findHeader(headers, 'content-encoding')?.toLowerCase() || 'identity';
+  if (encoding === 'identity' || body.length === 0) return body;
+  const inflate = encoding === 'br' ? promisify(brotliDecompress) : promisify(unzip);
+  return inflate(body, { maxOutputLength }).catch(() => undefined);
+}
