@@ -10,7 +10,7 @@ import { pruneAsks } from '../gateway/asks/held-calls.js';
 import { createRateCheck } from '../gateway/call-rates.js';
 import type { Catalog } from '../gateway/catalog.js';
 import { createGateway, type Gateway } from '../gateway/gateway.js';
-import { Allowance } from '../platform/allowance.js';
+import { ByteBudget } from '../platform/byte-budget.js';
 import type { Notify } from '../platform/notifier.js';
 import { messageOf } from '../platform/operator-error.js';
 import { startUpkeep } from '../platform/upkeep.js';
@@ -42,8 +42,8 @@ export function startCallPath(
     maxAsks: limits.waitingAsksPerGrant,
     maxMemberChanges: limits.memberChangesPerDay,
     maxHeldBytes: limits.requestBytesInFlight,
-    parkedCalls: new Allowance(limits.requestBytesInFlight),
-    subscriptions: new Allowance(SUBSCRIPTION_BYTES),
+    parkedCalls: new ByteBudget(limits.requestBytesInFlight),
+    subscriptions: new ByteBudget(SUBSCRIPTION_BYTES),
     pagesOrigin: setup.onlyGrantID === undefined ? site.origin : undefined,
     checkRate: createRateCheck(clock, services.replicas),
     notify,

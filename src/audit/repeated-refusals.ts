@@ -1,5 +1,5 @@
 import type { Clock } from '../platform/clock.js';
-import { createMinuteCounter } from '../platform/minute-counter.js';
+import { createRateCounter } from '../platform/rate-counter.js';
 import type { Database } from '../store/store.js';
 import { DISTINCT_ENTRIES, recordFolded } from './fold.js';
 import type { CallEntry } from './trail.js';
@@ -11,13 +11,13 @@ const GATHER_MS = 20;
 export class RepeatedRefusals {
   readonly #db: Database;
   readonly #clock: Clock;
-  readonly #countUse: ReturnType<typeof createMinuteCounter>;
+  readonly #countUse: ReturnType<typeof createRateCounter>;
   #batch: { entries: CallEntry[]; written: Promise<void> } | undefined;
 
   constructor(db: Database, clock: Clock) {
     this.#db = db;
     this.#clock = clock;
-    this.#countUse = createMinuteCounter(clock, 20_000);
+    this.#countUse = createRateCounter(clock, 20_000);
   }
 
   /** Resolves once the refusal is counted in the store. Undefined for one that is to have an entry of its own. */

@@ -5,15 +5,15 @@ import { messageOf, OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import { openKeyring } from '../store/keyring.js';
+import { type SignInRequest, startSignIn } from '../upstreams/http/oauth/authorization-request.js';
+import { finishSignIn } from '../upstreams/http/oauth/callback.js';
 import type { OAuthContext } from '../upstreams/http/oauth/context.js';
-import { finishSignIn } from '../upstreams/http/oauth/finish-sign-in.js';
-import { type SignInRequest, startSignIn } from '../upstreams/http/oauth/start-sign-in.js';
 import {
   CALLBACK_PATH,
   dropWaitingSignIn,
   findOutcome,
-  type Outcome,
   OWNERS_COMMAND,
+  type SignInOutcome,
   WAIT_MINUTES,
 } from '../upstreams/http/oauth/waiting-sign-ins.js';
 import { listenForCallback } from './listen-for-callback.js';
@@ -68,7 +68,7 @@ async function signIn(context: OAuthContext, request: SignInRequest): Promise<vo
   }
 }
 
-async function waitForOutcome(context: OAuthContext, state: string): Promise<Outcome> {
+async function waitForOutcome(context: OAuthContext, state: string): Promise<SignInOutcome> {
   const { store, clock, output } = context;
   const pasted: string[] = [];
   const lines = createInterface({ input: process.stdin }).on('line', (line) => pasted.push(line.trim()));

@@ -1,3 +1,5 @@
+// The identity of the caller that the gateway attaches to each request.
+
 export interface CallerIdentity {
   /** `user:NAME` or `sa:TOKEN-NAME`; empty if the request did not come through a gateway. */
   readonly principal: string;

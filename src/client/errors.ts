@@ -1,3 +1,5 @@
+// The library's errors.
+
 /** A fault that trying again cannot mend. Its message names the cause and the fix. */
 export class FatalError extends Error {
   override name = 'FatalError';

@@ -1,11 +1,11 @@
+// The library's entry points: `serve`, and the transport that it connects to an official SDK's server.
 import { systemClock } from '../platform/clock.js';
-import type { Ending } from './keep-connected.js';
-import type { Message } from './message.js';
 import type { ServeOptions, TunnelState } from './options.js';
-import { readTarget, type Target } from './read-target.js';
-import { reportStates } from './report-states.js';
-import { runTunnel, TUNNEL_PATH } from './run-tunnel.js';
+import type { Ending } from './reconnect.js';
+import type { Message } from './served-calls.js';
 import { ServerAdapter } from './server-adapter.js';
+import { readTarget, type Target } from './target.js';
+import { reportStates, runTunnel, TUNNEL_PATH } from './tunnel.js';
 
 /** A server transport for either official SDK. It stays open across reconnects, and closes only for good. */
 export class HubTransport {
@@ -93,4 +93,20 @@ export class HubTransport {
 
 function writeToStderr(line: string): void {
   console.error(`gatehouse: ${line}`);
+}
+
+/** The `McpServer` or the low-level `Server` of either official SDK. */
+export interface McpServer {
+  connect(transport: HubTransport): Promise<void>;
+}
+
+/** Publishes a server through a gateway, until it is stopped or replaced. Rejects with a FatalError. */
+export async function serve(server: McpServer, options: ServeOptions = {}): Promise<Ending> {
+  const transport = new HubTransport(options);
+  try {
+    await server.connect(transport);
+    return await transport.closed;
+  } finally {
+    await transport.close();
+  }
 }

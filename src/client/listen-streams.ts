@@ -1,9 +1,10 @@
+// The gateway's subscriptions to a tunnelled server's resources.
 import { FAMILIES, META } from '../mcp/protocol.js';
 import { isRecord, type RawJSON, toMembers } from '../mcp/raw-json.js';
 import { writeNotification } from '../mcp/write-message.js';
-import type { Line } from './dial.js';
+import type { GatewaySocket } from './socket.js';
 
-export interface Following {
+export interface ResourceSubscription {
   readonly accepted: Promise<boolean>;
   stop(): void;
 }
@@ -13,12 +14,12 @@ export interface Following {
  * followed: on a tunnel, list changes are sent whether or not anybody has asked.
  */
 export class ListenStreams {
-  readonly #line: Line;
-  readonly #follow: (uri: string) => Following;
-  readonly #open = new Map<RawJSON, Following[]>();
+  readonly #socket: GatewaySocket;
+  readonly #follow: (uri: string) => ResourceSubscription;
+  readonly #open = new Map<RawJSON, ResourceSubscription[]>();
 
-  constructor(line: Line, follow: (uri: string) => Following) {
-    this.#line = line;
+  constructor(socket: GatewaySocket, follow: (uri: string) => ResourceSubscription) {
+    this.#socket = socket;
     this.#follow = follow;
   }
 
@@ -38,7 +39,7 @@ export class ListenStreams {
       ...(accepted.length > 0 && { resourceSubscriptions: accepted }),
     };
     const params = toMembers({ notifications }).set('_meta', `{"${META.subscriptionID}":${id}}`);
-    this.#line.send(writeNotification('notifications/subscriptions/acknowledged', params));
+    this.#socket.send(writeNotification('notifications/subscriptions/acknowledged', params));
   }
 
   cancel(id: RawJSON): void {

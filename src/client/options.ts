@@ -1,6 +1,7 @@
+// The library's options, and the states that a tunnel reports.
 import type { Clock } from '../platform/clock.js';
 import type { FatalError, TemporaryError } from './errors.js';
-import type { TargetOptions } from './read-target.js';
+import type { TargetOptions } from './target.js';
 
 /** Role name to patterns over the service's own names. A bare list is of tools. */
 export type Roles = Readonly<

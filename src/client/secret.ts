@@ -1,3 +1,4 @@
+// The helpers that mark a schema's fields as secret, so that the gateway masks their values.
 import { isRecord } from '../mcp/raw-json.js';
 
 /** As much of a zod 4 schema as is used here. */

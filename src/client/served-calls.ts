@@ -1,3 +1,4 @@
+// The calls that a tunnelled server is working on, and the questions that they ask.
 import { PastCallers } from '../mcp/past-callers.js';
 import { ERROR, META } from '../mcp/protocol.js';
 import { findQuestionFault } from '../mcp/questions.js';
@@ -8,13 +9,29 @@ import type { Clock, Timer } from '../platform/clock.js';
 import { InFlight } from '../platform/in-flight.js';
 import { createID } from '../platform/secrets.js';
 import { caller } from './caller.js';
-import type { Line } from './dial.js';
-import { asRecord, type Message, writeMessage } from './message.js';
+import type { GatewaySocket } from './socket.js';
+
+/** A JSON-RPC message, as the SDKs hand it over. */
+export interface Message {
+  readonly id?: unknown;
+  readonly method?: unknown;
+  readonly params?: unknown;
+  readonly result?: unknown;
+  readonly error?: unknown;
+}
+
+export function writeMessage(message: Message): string {
+  return JSON.stringify({ jsonrpc: '2.0', ...message });
+}
+
+export function asRecord(value: unknown): Record<string, unknown> {
+  return isRecord(value) ? value : {};
+}
 
 /** One request of the gateway's. A call has several if its handler asks questions. */
 interface Round {
   readonly id: unknown;
-  readonly line: Line;
+  readonly line: GatewaySocket;
   readonly meta: Record<string, unknown>;
 }
 
@@ -51,7 +68,7 @@ export class ServedCalls {
     this.#clock = clock;
   }
 
-  start({ id, method, params }: Message, line: Line): void {
+  start({ id, method, params }: Message, line: GatewaySocket): void {
     const given = asRecord(params);
     const meta = asRecord(given._meta);
     const round = { id, line, meta };

@@ -1,13 +1,13 @@
+// The adapter between the gateway's protocol and an official SDK's server.
 import { IMPLEMENTATION, LATEST_LEGACY_VERSION, META, MODERN_VERSION } from '../mcp/protocol.js';
 import { isRecord, tryParseObject } from '../mcp/raw-json.js';
 import type { Clock } from '../platform/clock.js';
-import type { Line, LineListener } from './dial.js';
-import { type Following, ListenStreams } from './listen-streams.js';
-import { asRecord, type Message, writeMessage } from './message.js';
-import { ServedCalls } from './served-calls.js';
+import { ListenStreams, type ResourceSubscription } from './listen-streams.js';
+import { asRecord, type Message, ServedCalls, writeMessage } from './served-calls.js';
+import type { GatewaySocket, GatewaySocketListener } from './socket.js';
 
 /** What some caller may be able to answer. Each question is checked against its own caller. */
-const OFFER = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } };
+const CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } };
 const CHANGE = /^notifications\/(\w+\/list_changed|resources\/updated)$/;
 
 /** Shows a server one client of the `initialize` era that never goes away, and the gateway a 2026-07-28 server. */
@@ -15,10 +15,10 @@ export class ServerAdapter {
   readonly #deliver: (message: Message) => void;
   readonly #calls: ServedCalls;
   /** Our own requests. Their ids are strings, and those of calls are numbers. */
-  readonly #asked = new Map<unknown, (answer: Message) => void>();
-  #askedCount = 0;
-  #greeting: Promise<Message> | undefined;
-  #line: Line | undefined;
+  readonly #pending = new Map<unknown, (answer: Message) => void>();
+  #requestCount = 0;
+  #initialized: Promise<Message> | undefined;
+  #socket: GatewaySocket | undefined;
 
   constructor(deliver: (message: Message) => void, clock: Clock) {
     this.#deliver = deliver;
@@ -26,14 +26,14 @@ export class ServerAdapter {
   }
 
   /** Serves one connection. */
-  attach(line: Line): LineListener {
-    const streams = new ListenStreams(line, (uri) => this.#follow(uri));
-    this.#line = line;
-    this.#greeting ??= this.#greet();
+  attach(socket: GatewaySocket): GatewaySocketListener {
+    const streams = new ListenStreams(socket, (uri) => this.#follow(uri));
+    this.#socket = socket;
+    this.#initialized ??= this.#initialize();
     return {
-      onText: (text) => this.#fromGateway(tryParseObject(text) ?? {}, line, streams),
+      onText: (text) => this.#fromGateway(tryParseObject(text) ?? {}, socket, streams),
       onEnd: () => {
-        this.#line = undefined;
+        this.#socket = undefined;
         streams.close();
         this.#calls.abortAll();
       },
@@ -43,17 +43,17 @@ export class ServerAdapter {
   fromServer(message: Message, related: unknown): void {
     const { id, method, params } = message;
     if (method === undefined) {
-      this.#asked.get(id)?.(message);
-      if (!this.#asked.delete(id)) this.#calls.finish(message);
+      this.#pending.get(id)?.(message);
+      if (!this.#pending.delete(id)) this.#calls.finish(message);
     } else if (method === 'ping') this.#deliver({ id, result: {} });
     else if (id !== undefined) this.#calls.ask(message, related);
     else if (method === 'notifications/progress') this.#calls.progress(message);
     else if (method === 'notifications/message') this.#calls.log(message, related);
     else if (method === 'notifications/cancelled') this.#calls.withdraw(asRecord(params).requestId);
-    else if (CHANGE.test(String(method))) this.#line?.send(writeMessage(message));
+    else if (CHANGE.test(String(method))) this.#socket?.send(writeMessage(message));
   }
 
-  #fromGateway(message: Message, line: Line, streams: ListenStreams): void {
+  #fromGateway(message: Message, socket: GatewaySocket, streams: ListenStreams): void {
     const { id, method } = message;
     const params = asRecord(message.params);
     if (method === 'notifications/cancelled') {
@@ -61,26 +61,26 @@ export class ServerAdapter {
       this.#calls.cancel(params.requestId, params.reason);
     }
     if (id === undefined || typeof method !== 'string') return;
-    if (method === 'server/discover') void this.#discover(message, line);
+    if (method === 'server/discover') void this.#discover(message, socket);
     else if (method === 'subscriptions/listen') void streams.open(JSON.stringify(id), params.notifications);
-    else this.#calls.start(message, line);
+    else this.#calls.start(message, socket);
   }
 
-  async #greet(): Promise<Message> {
-    const answer = await this.#ask('initialize', {
+  async #initialize(): Promise<Message> {
+    const answer = await this.#request('initialize', {
       protocolVersion: LATEST_LEGACY_VERSION,
-      capabilities: OFFER,
+      capabilities: CAPABILITIES,
       clientInfo: IMPLEMENTATION,
     });
     if (answer.result) this.#deliver({ method: 'notifications/initialized' });
     return answer;
   }
 
-  async #discover(request: Message, line: Line): Promise<void> {
-    const greeting = (await this.#greeting)?.result;
-    if (this.#line !== line) return;
+  async #discover(request: Message, socket: GatewaySocket): Promise<void> {
+    const greeting = (await this.#initialized)?.result;
+    if (this.#socket !== socket) return;
     if (!isRecord(greeting)) {
-      this.#calls.start(request, line);
+      this.#calls.start(request, socket);
       return;
     }
     const { tasks: _unrouted, ...capabilities } = asRecord(greeting.capabilities);
@@ -93,20 +93,20 @@ export class ServerAdapter {
       cacheScope: 'private',
       _meta: { [META.serverInfo]: greeting.serverInfo },
     };
-    line.send(writeMessage({ id: request.id, result }));
+    socket.send(writeMessage({ id: request.id, result }));
   }
 
-  #follow(uri: string): Following {
+  #follow(uri: string): ResourceSubscription {
     return {
-      accepted: this.#ask('resources/subscribe', { uri }).then(({ error }) => error === undefined),
-      stop: () => void this.#ask('resources/unsubscribe', { uri }),
+      accepted: this.#request('resources/subscribe', { uri }).then(({ error }) => error === undefined),
+      stop: () => void this.#request('resources/unsubscribe', { uri }),
     };
   }
 
-  #ask(method: string, params: object): Promise<Message> {
-    const id = `gatehouse-${++this.#askedCount}`;
+  #request(method: string, params: object): Promise<Message> {
+    const id = `gatehouse-${++this.#requestCount}`;
     return new Promise((resolve) => {
-      this.#asked.set(id, resolve);
+      this.#pending.set(id, resolve);
       this.#deliver({ id, method, params });
     });
   }

@@ -1,5 +1,5 @@
 // This module finds the secrets in a server's config, and masks them where the config is shown.
-import { classifyValue } from '../platform/classify-value.js';
+import { classifyValue } from '../platform/credential-detection.js';
 import { hideSecrets } from '../platform/text.js';
 import type { OpenAPIServerConfig } from './config.js';
 

@@ -13,7 +13,7 @@ import { ERROR } from '../mcp/protocol.js';
 import { readString } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 import { Reply } from '../mcp/reply.js';
-import { Allowance, Claim, SMALL_BYTES } from '../platform/allowance.js';
+import { ByteBudget, ByteReservation, SMALL_BYTES } from '../platform/byte-budget.js';
 import type { Clock } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
@@ -57,9 +57,9 @@ const HEADERS =
 export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
   const { edge, site, guards, connections, limits, clock, hint } = options;
   const { checkBearer } = edge;
-  const inFlight = new Allowance(limits.requestBytesInFlight);
-  const smallInFlight = new Allowance(SMALL_IN_FLIGHT_BYTES);
-  const unread = new Allowance(Math.max(UNREAD_ANSWERS * limits.upstreamMessageBytes, MIN_UNREAD_BYTES));
+  const inFlight = new ByteBudget(limits.requestBytesInFlight);
+  const smallInFlight = new ByteBudget(SMALL_IN_FLIGHT_BYTES);
+  const unread = new ByteBudget(Math.max(UNREAD_ANSWERS * limits.upstreamMessageBytes, MIN_UNREAD_BYTES));
 
   function checkOrigin(origin: string, response: ServerResponse): void {
     if (!guards.isAllowedOrigin(origin)) {
@@ -86,8 +86,8 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
   async function post(
     opened: Exchange,
     labels: Labels,
-    claim: Claim | undefined,
-    slots: Claim,
+    claim: ByteReservation | undefined,
+    slots: ByteReservation,
   ): Promise<void> {
     const checkedAt = performance.now();
     const body = await readBody(opened.request, limits.requestBytes, claim);
@@ -127,8 +127,8 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
     const { headers, method } = request;
     const reply = new Reply(response, headers.accept, clock, unread);
     const token = findBearerToken(headers.authorization);
-    let claim: Claim | undefined;
-    let slots: Claim | undefined;
+    let claim: ByteReservation | undefined;
+    let slots: ByteReservation | undefined;
     try {
       if (headers.origin !== undefined) checkOrigin(headers.origin, response);
       if (method === 'OPTIONS' && headers['access-control-request-method'] !== undefined) {
@@ -147,9 +147,9 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
       }
       // A body stays in memory until its call ends, so that is how long it counts.
       const declared = Number(headers['content-length']);
-      if (!(declared <= SMALL_BYTES)) claim = new Claim(inFlight, share);
+      if (!(declared <= SMALL_BYTES)) claim = new ByteReservation(inFlight, share);
       else if (declared > TINY_BYTES) {
-        claim = new Claim(smallInFlight, share);
+        claim = new ByteReservation(smallInFlight, share);
         if (!claim.growTo(declared)) throw refuseBusy();
       }
       const session = edge.sessions.find(headers['mcp-session-id'], grant.id);

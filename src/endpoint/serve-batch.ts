@@ -1,7 +1,7 @@
 import type { ClientMessage } from '../mcp/parse-message.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
-import { SMALL_BYTES } from '../platform/allowance.js';
+import { SMALL_BYTES } from '../platform/byte-budget.js';
 import type { Edge, Exchange } from './exchange.js';
 import { withholdAnswer } from './refusals.js';
 import { serveMessage } from './serve-message.js';

@@ -2,8 +2,7 @@ import type { Grant } from '../access/grants/grant.js';
 import { listSecrets } from '../audit/mask.js';
 import { checkParamHeaders } from '../mcp/mirrored-headers.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
-import type { PlacedConnection } from '../upstreams/placed-connection.js';
-import type { Lost } from '../upstreams/upstream.js';
+import type { PlacedConnection, TransportFailure } from '../upstreams/upstream.js';
 import { mayBeHeld } from './asks/hold-call.js';
 import { auditCall, type Trace } from './audit-call.js';
 import { buildCall } from './build-call.js';
@@ -125,7 +124,7 @@ async function explainOffline(round: Round): Promise<Answer | undefined> {
   return isReplaced && !earlier ? undefined : failOffline(entry, request, earlier);
 }
 
-function send(round: Round, connection: PlacedConnection): Promise<Answer | Lost> {
+function send(round: Round, connection: PlacedConnection): Promise<Answer | TransportFailure> {
   const { request, target, continuation, deadline, grant, entry, ask, earlier } = round;
   const { upstream } = entry.source;
   const args = request.params.get('arguments');

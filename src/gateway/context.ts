@@ -2,7 +2,7 @@ import type { Grant } from '../access/grants/grant.js';
 import type { Trail } from '../audit/trail.js';
 import type { Replicas } from '../cluster/bus/replicas.js';
 import type { Carrier } from '../cluster/gateway/carrier.js';
-import type { Allowance } from '../platform/allowance.js';
+import type { ByteBudget } from '../platform/byte-budget.js';
 import type { Clock } from '../platform/clock.js';
 import type { Notify } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
@@ -29,9 +29,9 @@ export interface GatewayContext {
   /** For the arguments of all held calls together. */
   readonly maxHeldBytes: number;
   /** For the requests of calls that wait in a legacy server for their client's answer. */
-  readonly parkedCalls: Allowance;
+  readonly parkedCalls: ByteBudget;
   /** For the subscriptions to resources. */
-  readonly subscriptions: Allowance;
+  readonly subscriptions: ByteBudget;
   /** Where held calls are approved. Undefined for a gateway that serves no pages. */
   readonly pagesOrigin: string | undefined;
   /** Throws a Refusal for a call past its grant's rate. */

@@ -6,7 +6,7 @@ import { isRawObject, type RawJSON, readString } from '../mcp/raw-json.js';
 import { type Answer, errorAnswer, INPUT_MS, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { digest } from '../platform/secrets.js';
-import type { PlacedConnection } from '../upstreams/placed-connection.js';
+import type { PlacedConnection } from '../upstreams/upstream.js';
 import type { AskStage } from './asks/hold-call.js';
 import type { GatewayContext } from './context.js';
 

@@ -1,6 +1,6 @@
 import { type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
 import { splitObject } from '../mcp/scan-json.js';
-import type { Caller, Handshake, Lost, Needs } from '../upstreams/upstream.js';
+import type { Caller, Handshake, Needs, TransportFailure } from '../upstreams/upstream.js';
 
 /** What a tool needs to serve anyone but the owner's own client. */
 function toRemoteNeeds(needs: Needs): Needs {
@@ -12,7 +12,7 @@ export function listCallNeeds(
   needs: Needs,
   caller: Caller,
   args: RawJSON | undefined,
-  earlier: Lost | undefined,
+  earlier: TransportFailure | undefined,
 ): readonly string[] {
   const needed = listNeededFeatures(caller.kind === 'local' ? needs : toRemoteNeeds(needs), args);
   return earlier?.resend ? [...needed, ...earlier.resend.needs] : needed;

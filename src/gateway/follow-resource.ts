@@ -2,7 +2,7 @@ import { type Grant, shareOf } from '../access/grants/grant.js';
 import { ERROR } from '../mcp/protocol.js';
 import { readString } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer, failure } from '../mcp/request.js';
-import { Claim } from '../platform/allowance.js';
+import { ByteReservation } from '../platform/byte-budget.js';
 import { within } from '../platform/clock.js';
 import type { ResourceListener, Subscription, Upstream } from '../upstreams/upstream.js';
 import type { GatewayContext } from './context.js';
@@ -36,7 +36,7 @@ export async function followResource(
     return errorAnswer(ERROR.invalidParams, "This resource's server does not announce updates.");
   }
 
-  const claim = new Claim(context.subscriptions, shareOf(grant));
+  const claim = new ByteReservation(context.subscriptions, shareOf(grant));
   if (!claim.growTo(SUBSCRIPTION_BYTES + 2 * uri.length))
     return errorAnswer(
       ERROR.invalidParams,

@@ -1,9 +1,8 @@
 import { type Grant, shareOf } from '../access/grants/grant.js';
 import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
-import { Claim } from '../platform/allowance.js';
+import { ByteReservation } from '../platform/byte-budget.js';
 import { quote } from '../platform/text.js';
-import type { PlacedConnection } from '../upstreams/placed-connection.js';
-import type { Lost } from '../upstreams/upstream.js';
+import type { PlacedConnection, TransportFailure } from '../upstreams/upstream.js';
 import { adaptAnswer } from './adapt-answer.js';
 import { type AskStage, holdCall } from './asks/hold-call.js';
 import type { Trace } from './audit-call.js';
@@ -29,7 +28,7 @@ export interface Round {
   ask: AskStage | undefined;
   wasCleared: boolean;
   /** How the first attempt ended, if this is a resend. */
-  earlier: Lost | undefined;
+  earlier: TransportFailure | undefined;
 }
 
 /** About what a call costs in memory beside its request. */
@@ -74,7 +73,11 @@ export async function seekApproval(round: Round): Promise<Answer | 'decided' | u
 }
 
 /** What the client is told of the upstream's outcome. */
-export function conclude(round: Round, connection: PlacedConnection, outcome: Answer | Lost): Answer {
+export function conclude(
+  round: Round,
+  connection: PlacedConnection,
+  outcome: Answer | TransportFailure,
+): Answer {
   const { context, request, continuation, deadline, grant, entry, ask } = round;
   if (outcome.kind === 'lost')
     return failure(request.method, outcome.code, `${outcome.reason} (server ${quote(entry.server)}).`);
@@ -109,7 +112,7 @@ export function conclude(round: Round, connection: PlacedConnection, outcome: An
 /** A parked call keeps its request in memory after the HTTP request has ended. */
 function reserveParked({ context, grant, request }: Round, { withdrawn }: InputRequired): boolean {
   if (!withdrawn) return true;
-  const claim = new Claim(context.parkedCalls, shareOf(grant));
+  const claim = new ByteReservation(context.parkedCalls, shareOf(grant));
   void withdrawn.then(() => claim.release());
   return claim.growTo(CALL_BYTES + (request.bodyLength ?? 0));
 }

@@ -74,7 +74,7 @@ export class Section {
 
   hasOwnEntries(grantID: string): boolean {
     // Every list asks this, also for a grant that only holds a stream here and must hear of a link made elsewhere.
-    this.accounts?.meet(grantID);
+    this.accounts?.discoverGrant(grantID);
     return this.#byGrant.has(grantID);
   }
 

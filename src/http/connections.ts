@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { Allowance, Claim } from '../platform/allowance.js';
+import { ByteBudget, ByteReservation } from '../platform/byte-budget.js';
 
 export const SWEEP_MS = 5000;
 
@@ -51,7 +51,7 @@ interface Progress {
 export class Connections {
   readonly #limit: number;
   readonly #onDropped: () => void;
-  readonly #requests: Allowance;
+  readonly #requests: ByteBudget;
   readonly #open = new Map<HTTPSocket, Progress>();
   /** Those that have sent no valid token, and those that have. A WebSocket is in neither, so it is never replaced. */
   readonly #anonymous = new Set<HTTPSocket>();
@@ -61,7 +61,7 @@ export class Connections {
   constructor(limit: number, onDropped: () => void) {
     this.#limit = limit;
     this.#onDropped = onDropped;
-    this.#requests = new Allowance(limit * REQUEST_SHARE);
+    this.#requests = new ByteBudget(limit * REQUEST_SHARE);
   }
 
   add(socket: Socket): void {
@@ -85,8 +85,8 @@ export class Connections {
   }
 
   /** Counts a request with a valid token until its claim is released. Undefined if its share is used up. */
-  admit({ req: { socket } }: ServerResponse, share: string): Claim | undefined {
-    const claim = new Claim(this.#requests, share);
+  admit({ req: { socket } }: ServerResponse, share: string): ByteReservation | undefined {
+    const claim = new ByteReservation(this.#requests, share);
     if (!claim.growTo(1)) return undefined;
     if (this.#anonymous.delete(socket)) this.#authenticated.add(socket);
     return claim;

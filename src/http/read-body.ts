@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { type Claim, SMALL_BYTES } from '../platform/allowance.js';
+import { type ByteReservation, SMALL_BYTES } from '../platform/byte-budget.js';
 
 const EMPTY = Buffer.alloc(0);
 
@@ -10,7 +10,7 @@ const EMPTY = Buffer.alloc(0);
 export function readBody(
   request: IncomingMessage,
   maxBytes: number,
-  claim?: Claim,
+  claim?: ByteReservation,
 ): Promise<string | undefined> {
   return collect(request, maxBytes, claim, (held, size) => held.toString('utf8', 0, size));
 }
@@ -19,7 +19,7 @@ export function readBody(
 export function readBytes(
   request: IncomingMessage,
   maxBytes: number,
-  claim: Claim,
+  claim: ByteReservation,
 ): Promise<Buffer | undefined> {
   return collect(request, maxBytes, claim, (held, size) => held.subarray(0, size));
 }
@@ -27,7 +27,7 @@ export function readBytes(
 function collect<Body>(
   request: IncomingMessage,
   maxBytes: number,
-  claim: Claim | undefined,
+  claim: ByteReservation | undefined,
   finish: (held: Buffer, size: number) => Body,
 ): Promise<Body | undefined> {
   const declared = Number(request.headers['content-length'] ?? 0);
@@ -62,7 +62,7 @@ function collect<Body>(
   });
 }
 
-function fits(bytes: number, claim: Claim | undefined): boolean {
+function fits(bytes: number, claim: ByteReservation | undefined): boolean {
   return bytes <= SMALL_BYTES || !claim || claim.growTo(bytes);
 }
 

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { type Allowance, Claim, SMALL_BYTES } from '../platform/allowance.js';
+import { type ByteBudget, ByteReservation, SMALL_BYTES } from '../platform/byte-budget.js';
 import type { Clock, Timer } from '../platform/clock.js';
 
 const QUICK_MS = 500;
@@ -15,18 +15,18 @@ const WRITE_BYTES = 1024;
 export class Reply {
   readonly #response: ServerResponse;
   readonly #clock: Clock;
-  readonly #unread: Allowance;
+  readonly #unread: ByteBudget;
   readonly #takesJSON: boolean;
   readonly canStream: boolean;
   /** For the answer, if the headers have not gone out by then. */
   status = 200;
   /** Whose share of the room for unread answers this one uses. */
   holder = '';
-  #claim: Claim | undefined;
+  #claim: ByteReservation | undefined;
   #timer: Timer | undefined;
   #begun = false;
 
-  constructor(response: ServerResponse, accept: string | undefined, clock: Clock, unread: Allowance) {
+  constructor(response: ServerResponse, accept: string | undefined, clock: Clock, unread: ByteBudget) {
     const namesJSON = accept?.includes('application/json') ?? false;
     const namesStream = accept?.includes('text/event-stream') ?? false;
     const takesAnything = accept?.includes('*/*') ?? true;
@@ -95,7 +95,7 @@ export class Reply {
     if (this.#isOver()) return false;
     if (!this.#claim) {
       const release = (): void => this.#claim?.release();
-      this.#claim = new Claim(this.#unread, this.holder);
+      this.#claim = new ByteReservation(this.#unread, this.holder);
       this.#response.on('drain', release).on('close', release);
     }
     return this.#claim.growTo(this.#claim.bytes + bytes);

@@ -1,3 +1,4 @@
+// The address guard, which keeps a URL that someone else named from reaching a private address.
 import { lookup } from 'node:dns/promises';
 import ipaddr from 'ipaddr.js';
 import { isLoopbackHost } from './loopback.js';

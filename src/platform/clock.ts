@@ -1,3 +1,5 @@
+// The clock that every part is given, and the ways to wait on it.
+
 export interface Timer {
   stop(): void;
 }

@@ -1,3 +1,5 @@
+// The glob matcher for rules and selectors.
+
 /** Whether a whole name matches: `*` is any run of characters, `?` is one, and `\` takes the next literally. */
 export function matchesGlob(glob: string, name: string): boolean {
   let at = 0;

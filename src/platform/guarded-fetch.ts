@@ -1,3 +1,4 @@
+// A `fetch` that passes the address guard and is limited in time and size.
 import { type IncomingMessage, request as requestHTTP } from 'node:http';
 import { request as requestHTTPS } from 'node:https';
 import { isIP, type LookupFunction } from 'node:net';

@@ -1,3 +1,5 @@
+// A map for values that live only as long as a call.
+
 /**
  * A map for what comes and goes with every call. A busy Map keeps outgrowing its table, and each old table
  * points at the next and at the values that it had. Once one is in V8's old generation, every later value

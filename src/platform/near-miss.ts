@@ -1,3 +1,4 @@
+// The detection of misspelt names and globs.
 import { distance } from 'fastest-levenshtein';
 import { matchesGlob } from './glob.js';
 

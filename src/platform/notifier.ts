@@ -1,3 +1,4 @@
+// The notifier, which posts short notices to the config's "notify" URL.
 import { unescape as percentDecode } from 'node:querystring';
 import type { Clock } from './clock.js';
 import type { Output } from './output.js';

@@ -1,3 +1,4 @@
+// The output of a command or a gateway: lines for a person on stdout, and diagnostics on stderr.
 import { printable } from './text.js';
 
 export type LogFormat = 'text' | 'json';

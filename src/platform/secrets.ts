@@ -1,3 +1,4 @@
+// Random secrets and ids, and their hashing and comparison.
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 
 /** 256 random bits. */

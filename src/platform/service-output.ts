@@ -1,4 +1,7 @@
-import { LossySink } from './lossy-sink.js';
+// The output of a long-running process, which never blocks on a slow reader.
+
+import { writeSync } from 'node:fs';
+import { codeOf } from './operator-error.js';
 import { createOutput, type LogFormat, type Output } from './output.js';
 import { plural } from './text.js';
 
@@ -25,4 +28,83 @@ export function openServiceOutput(format: LogFormat): Output {
       Atomics.wait(sleeper, 0, 0, POLL_MS);
   });
   return output;
+}
+
+const BACKLOG_BYTES = 1024 * 1024;
+const RETRY_MS = 20;
+
+/** process.stdout or process.stderr. A file has no handle. */
+interface StandardStream {
+  readonly fd: number;
+  readonly _handle?: { setBlocking?(blocking: boolean): unknown };
+}
+
+/**
+ * Writes lines without ever waiting for their reader. Node's own stream blocks on a stopped terminal, and for an
+ * unread pipe it queues without limit and keeps the process from exiting.
+ */
+class LossySink {
+  readonly #stream: StandardStream;
+  readonly #onResumed: (droppedLines: number) => void;
+  readonly #backlog: Buffer[] = [];
+  #bytes = 0;
+  #dropped = 0;
+  #retry: NodeJS.Timeout | undefined;
+
+  constructor(stream: StandardStream, onResumed: (droppedLines: number) => void) {
+    this.#stream = stream;
+    this.#onResumed = onResumed;
+  }
+
+  write(lines: string): void {
+    // Once it drops, it does so until the backlog is out, so that there is one gap and the notice marks it.
+    if (this.#retry && (this.#dropped > 0 || this.#bytes > BACKLOG_BYTES)) {
+      this.#dropped += countLines(lines);
+      return;
+    }
+    const bytes = Buffer.from(lines);
+    this.#backlog.push(bytes);
+    this.#bytes += bytes.length;
+    if (!this.#retry) this.drain();
+  }
+
+  /** Writes what the reader takes now. False if more is waiting. */
+  drain(): boolean {
+    clearTimeout(this.#retry);
+    this.#retry = undefined;
+    try {
+      this.#writeBacklog();
+    } catch (error) {
+      if (codeOf(error) === 'EAGAIN') {
+        this.#retry = setTimeout(() => this.drain(), RETRY_MS).unref();
+        return false;
+      }
+      // The reader has gone or the disk is full. Either can mend, so the next write tries again.
+      for (const lost of this.#backlog.splice(0)) this.#dropped += countLines(lost);
+      this.#bytes = 0;
+      return true;
+    }
+    return this.#bytes === 0;
+  }
+
+  #writeBacklog(): void {
+    if (this.#bytes === 0) return;
+    // Each time, because any process that shares the pipe can make it block again.
+    this.#stream._handle?.setBlocking?.(false);
+    for (let next = this.#backlog[0]; next; next = this.#backlog[0]) {
+      const written = writeSync(this.#stream.fd, next);
+      this.#bytes -= written;
+      if (written < next.length) this.#backlog[0] = next.subarray(written);
+      else this.#backlog.shift();
+    }
+    const dropped = this.#dropped;
+    this.#dropped = 0;
+    if (dropped > 0) this.#onResumed(dropped);
+  }
+}
+
+function countLines(text: string | Buffer): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at !== -1; at = text.indexOf('\n', at + 1)) count++;
+  return count;
 }

@@ -1,3 +1,5 @@
+// Helpers that make untrusted text safe to print.
+
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 
 /** Drops control and format characters, with which a stranger's text could forge a line or drive a terminal. */

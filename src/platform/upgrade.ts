@@ -1,3 +1,4 @@
+// The interface between the HTTP listener and the routes that accept a WebSocket.
 import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 

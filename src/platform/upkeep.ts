@@ -1,3 +1,4 @@
+// The scheduler of background maintenance, such as pruning old rows.
 import type { Clock } from './clock.js';
 
 const UPKEEP_MS = 60_000;

@@ -1,3 +1,4 @@
+// The version of Gatehouse, from package.json.
 import { readFileSync } from 'node:fs';
 
 export const VERSION: string = JSON.parse(

@@ -1,6 +1,6 @@
 import { accessSync, chmodSync, constants, linkSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { makeFolder } from '../platform/make-folder.js';
+import { makeFolder } from '../platform/folders.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import { type FileLock, isFileLocked, tryLockFile } from './file-lock.js';
 import { describeOutage, FILES_MOVED } from './outage.js';

@@ -1,3 +1,4 @@
+// Validation of the roles that a tunnelled service declares when it registers.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isRecord } from '../mcp/raw-json.js';
 import { messageOf } from '../platform/operator-error.js';

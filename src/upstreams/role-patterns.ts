@@ -1,3 +1,5 @@
+// The patterns in a tunnelled service's roles: exact names, prefixes and regular expressions that match in linear
+// time.
 import { createRequire } from 'node:module';
 import type { RE2JS } from 're2js';
 

@@ -1,3 +1,4 @@
+// The interface that every kind of upstream implements, and the calls, lists and failures that pass through it.
 import type { MirroredParam } from '../mcp/mirrored-headers.js';
 import type { Family } from '../mcp/protocol.js';
 import type { RawJSON, ReadonlyMembers } from '../mcp/raw-json.js';
@@ -19,7 +20,7 @@ export interface Upstream {
   readonly accounts?: UserAccounts;
   status(): UpstreamStatus;
   /** The connection that a call would ride now. Waits for one that is being made; undefined while offline. */
-  connect(asker: Asker): Connection | Promise<Connection | undefined>;
+  connect(asker: Requester): Connection | Promise<Connection | undefined>;
   /** What the latest connection offered. It outlasts that connection; undefined before the first. */
   list(): Listing | undefined;
   /** Calls the listener after each change of `status()` or `list()`. */
@@ -38,7 +39,7 @@ export interface Upstream {
   /** Brings a grant's list up to date, if it may be behind. */
   freshen?(family: Family, grantID: string): Promise<void> | undefined;
   /** Follows a resource, across reconnects. */
-  subscribe?(asker: Asker, uri: string, listener: ResourceListener): Subscription;
+  subscribe?(asker: Requester, uri: string, listener: ResourceListener): Subscription;
   /** A grant's client has new roots. */
   onRootsChanged?(grantID: string): void;
   /** A grant has ended, so whatever is held for it can go. */
@@ -46,7 +47,7 @@ export interface Upstream {
 }
 
 /** Whom a connection is wanted for, since a grant may have its own. */
-export interface Asker {
+export interface Requester {
   readonly grantID: string;
   /** Absent outside a gateway, as under `gatehouse connect`. */
   readonly userID?: string;
@@ -58,7 +59,7 @@ export type ResourceListener = (params: ReadonlyMembers) => void;
 
 export interface Subscription {
   /** The upstream's verdict. */
-  readonly accepted: Promise<Answer | Lost>;
+  readonly accepted: Promise<Answer | TransportFailure>;
   stop(): void;
 }
 
@@ -88,7 +89,7 @@ export interface Fault {
 export interface Connection {
   readonly handshake: Handshake;
   /** Never rejects, and settles as `cancelled` as soon as the request is cancelled. */
-  call(call: Call): Promise<Answer | Lost>;
+  call(call: Call): Promise<Answer | TransportFailure>;
 }
 
 /** What one connection said that it can do. */
@@ -141,7 +142,7 @@ export type Caller =
     };
 
 /** A call that got no usable answer, and may or may not have run. */
-export interface Lost {
+export interface TransportFailure {
   readonly kind: 'lost';
   readonly code: 'unavailable' | 'too_large' | 'bad_reply' | 'expired' | 'declined' | 'sign_in_required';
   /** The upstream turned it away unread, so it has certainly not run. */
@@ -152,7 +153,7 @@ export interface Lost {
   readonly resend?: { readonly call: Call; readonly needs: readonly string[] };
 }
 
-export function lost(code: Lost['code'], reason: string): Lost {
+export function transportFailure(code: TransportFailure['code'], reason: string): TransportFailure {
   return { kind: 'lost', code, reason };
 }
 
@@ -190,4 +191,16 @@ export interface Needs {
   }[];
   /** To declare the output schema. */
   readonly outputSchema?: readonly string[];
+}
+
+/** What replicas need to know of a connection. One that says none of it can be made anew by any of them. */
+export interface PlacedConnection extends Connection {
+  /** Its server is a process of this replica's, so a later round of a call has to come back here. */
+  readonly isChild?: boolean;
+  /** Tells it from its server's other connections, on whichever replica. */
+  readonly id?: string | undefined;
+  /** The replica that holds it, if that is another one. */
+  readonly replica?: string;
+  /** `secrets` are the arguments that such a replica has to keep out of its log. */
+  call(call: Call, secrets?: readonly string[]): Promise<Answer | TransportFailure>;
 }

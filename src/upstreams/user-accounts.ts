@@ -1,3 +1,4 @@
+// The interface of an upstream at which each user has their own account.
 import { APPS_EXTENSION } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
@@ -6,7 +7,7 @@ import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
 export const LINK_TOOL = 'gatehouse_link';
 
 /** What is said of such a server to everyone. The feature gate still checks each user's own connection. */
-export const STAND_IN_HANDSHAKE = {
+export const PLACEHOLDER_HANDSHAKE = {
   protocolVersion: 'per user',
   features: [
     'tools',
@@ -28,7 +29,7 @@ export interface AccountHolder {
 /** The side of an upstream at which each user has their own account. It has lists by grant, and no others. */
 export interface UserAccounts {
   /** Looks for the lists of a grant that has not asked for any, such as one that only holds a stream here. */
-  meet(grantID: string): void;
+  discoverGrant(grantID: string): void;
   /** Reads the user's link from the store, and gives a new one a few seconds to yield its lists. */
   load(grantID: string, userID: string): Promise<void>;
   /**

@@ -3,9 +3,9 @@ import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
-import type { Line } from '../../src/client/dial.js';
 import { TemporaryError } from '../../src/client/errors.js';
-import { keepConnected } from '../../src/client/keep-connected.js';
+import { keepConnected } from '../../src/client/reconnect.js';
+import type { GatewaySocket } from '../../src/client/socket.js';
 import { Forwarder } from '../../src/features/webhooks/commands/forwarder.js';
 import { readForwardOptions } from '../../src/features/webhooks/commands/options.js';
 import { systemClock } from '../../src/platform/clock.js';
@@ -40,7 +40,7 @@ export function runForwarder(url: string, token: string, port: number, flags = {
   const lines: string[] = [];
   const forwarder = new Forwarder(wanted, systemClock, (text) => lines.push(text));
   let stopper: AbortController;
-  let line: Line;
+  let line: GatewaySocket;
   const running = {
     lines,
     /** Resolves to how it ended, or to the error. */

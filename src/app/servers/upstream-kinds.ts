@@ -3,12 +3,12 @@ import { match } from 'ts-pattern';
 import type { Sharing } from '../../cluster/start-cluster.js';
 import type { Config, ServerConfig } from '../../config/config.js';
 import { TunnelUpstream } from '../../features/tunnel/tunnel-upstream.js';
-import { startAtcUpstream } from '../../upstreams/atc/start-atc-upstream.js';
+import { startAtcUpstream } from '../../upstreams/atc/atc-upstream.js';
+import { startHTTPUpstream } from '../../upstreams/http/http-upstream.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
-import { createCredentials } from '../../upstreams/http/oauth/create-credentials.js';
-import { startHTTPUpstream } from '../../upstreams/http/start-http-upstream.js';
-import { startOpenAPIUpstream } from '../../upstreams/openapi/start-openapi-upstream.js';
-import { startStdioUpstream } from '../../upstreams/stdio/start-stdio-upstream.js';
+import { createCredentials } from '../../upstreams/http/oauth/credentials.js';
+import { startOpenAPIUpstream } from '../../upstreams/openapi/openapi-upstream.js';
+import { startStdioUpstream } from '../../upstreams/stdio/stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../../upstreams/upstream.js';
 
 /** The one place that knows every kind of upstream but the inbox's, which is loaded on demand. */

@@ -1,5 +1,5 @@
 import { printable, quote } from '../../platform/text.js';
-import { isDocumentListing } from '../../upstreams/openapi/load/loaded.js';
+import { isDocumentListing } from '../../upstreams/openapi/load/loader-messages.js';
 import { type Finding, warning } from './finding.js';
 import { nameSome } from './group-problems.js';
 import type { ExaminedServer } from './rebuild-catalog.js';

@@ -8,7 +8,7 @@ import { eraOf } from '../../mcp/protocol.js';
 import { plural, printable, quote } from '../../platform/text.js';
 import { VERSION } from '../../platform/version.js';
 import type { Serving } from '../../store/settings.js';
-import { isDocumentListing } from '../../upstreams/openapi/load/loaded.js';
+import { isDocumentListing } from '../../upstreams/openapi/load/loader-messages.js';
 import { type Finding, fault, note, ok, warning } from './finding.js';
 import type { ExaminedServer } from './rebuild-catalog.js';
 

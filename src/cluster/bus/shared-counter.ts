@@ -1,5 +1,5 @@
 import type { Clock } from '../../platform/clock.js';
-import { createMinuteCounter } from '../../platform/minute-counter.js';
+import { createRateCounter } from '../../platform/rate-counter.js';
 import { Mailbox } from './mailbox.js';
 import type { Replicas } from './replicas.js';
 
@@ -15,8 +15,8 @@ export function createSharedCounter(
   maxKeys: number,
   replicas: Replicas | undefined,
   name: string,
-): ReturnType<typeof createMinuteCounter> {
-  const count = createMinuteCounter(clock, maxKeys);
+): ReturnType<typeof createRateCounter> {
+  const count = createRateCounter(clock, maxKeys);
   if (!replicas) return count;
   const mailbox = new Mailbox<[key: string, times: number][]>(replicas, `count-${name}`);
   const untold = new Map<string, number>();

@@ -1,6 +1,6 @@
 import type { RawJSON, ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Answer, MCPRequest } from '../../mcp/request.js';
-import type { Call, Handshake, Lost } from '../../upstreams/upstream.js';
+import type { Call, Handshake, TransportFailure } from '../../upstreams/upstream.js';
 import { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 
@@ -28,7 +28,7 @@ export interface PackedCall extends Omit<Call, 'request' | 'access'> {
 
 export type PackedOutcome =
   | Extract<Answer, { kind: 'error' | 'cancelled' }>
-  | Omit<Lost, 'resend'>
+  | Omit<TransportFailure, 'resend'>
   | { readonly kind: 'complete'; readonly result: Pairs; readonly code?: string }
   | { readonly kind: 'input_required'; readonly result: Pairs; readonly parked: string | undefined };
 
@@ -102,7 +102,7 @@ export function unpackCall(
   };
 }
 
-export function packOutcome(outcome: Answer | Lost): PackedOutcome {
+export function packOutcome(outcome: Answer | TransportFailure): PackedOutcome {
   if (outcome.kind === 'complete') return { ...outcome, result: [...outcome.result] };
   if (outcome.kind === 'input_required')
     return { kind: outcome.kind, result: [...outcome.result], parked: outcome.parked };
@@ -111,6 +111,6 @@ export function packOutcome(outcome: Answer | Lost): PackedOutcome {
   return rest;
 }
 
-export function unpackOutcome(outcome: PackedOutcome): Answer | Lost {
+export function unpackOutcome(outcome: PackedOutcome): Answer | TransportFailure {
   return 'result' in outcome ? { ...outcome, result: new Map(outcome.result) } : outcome;
 }

@@ -1,7 +1,11 @@
 import type { Answer } from '../../mcp/request.js';
 import { InFlight } from '../../platform/in-flight.js';
-import type { PlacedConnection } from '../../upstreams/placed-connection.js';
-import { type Call, type Lost, lost } from '../../upstreams/upstream.js';
+import {
+  type Call,
+  type PlacedConnection,
+  type TransportFailure,
+  transportFailure,
+} from '../../upstreams/upstream.js';
 import type { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import {
@@ -17,17 +21,17 @@ interface Carried {
   readonly id: number;
   readonly holder: string;
   readonly call: Call;
-  readonly settle: (outcome: Answer | Lost) => void;
+  readonly settle: (outcome: Answer | TransportFailure) => void;
   /** Present once the round has ended with the call parked. */
   withdraw?: () => void;
 }
 
-const CUT_OFF = lost(
+const CUT_OFF = transportFailure(
   'unavailable',
   'the replica of the gateway that holds the server went out of reach during the call, which may or may not have run',
 );
-const NOT_SENT: Lost = {
-  ...lost(
+const NOT_SENT: TransportFailure = {
+  ...transportFailure(
     'unavailable',
     'the replica of the gateway that holds the server has gone, so the call was not sent',
   ),
@@ -75,7 +79,12 @@ export class Carrier {
     for (const { id } of this.#open.values()) this.#end(id, CUT_OFF);
   }
 
-  #carry(server: string, place: Place, call: Call, secrets: readonly string[]): Promise<Answer | Lost> {
+  #carry(
+    server: string,
+    place: Place,
+    call: Call,
+    secrets: readonly string[],
+  ): Promise<Answer | TransportFailure> {
     const { replica: holder } = place;
     const { cancellation } = call.request;
     if (cancellation.cancelled) return Promise.resolve({ kind: 'cancelled' });
@@ -124,7 +133,7 @@ export class Carrier {
   }
 
   /** False if it had ended. */
-  #end(id: number, outcome: Answer | Lost): boolean {
+  #end(id: number, outcome: Answer | TransportFailure): boolean {
     const carried = this.#open.take(id);
     carried?.settle(outcome);
     carried?.withdraw?.();
@@ -133,6 +142,6 @@ export class Carrier {
 }
 
 /** Only for a call that has certainly not run. */
-function offerResend(outcome: Lost, call: Call): Lost {
+function offerResend(outcome: TransportFailure, call: Call): TransportFailure {
   return outcome.unsent ? { ...outcome, resend: { call, needs: [] } } : outcome;
 }

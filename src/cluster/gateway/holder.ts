@@ -2,8 +2,13 @@ import { Cancellation } from '../../mcp/cancellation.js';
 import type { ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Answer } from '../../mcp/request.js';
 import { InFlight } from '../../platform/in-flight.js';
-import type { PlacedConnection } from '../../upstreams/placed-connection.js';
-import { type Call, type Lost, lost, type Upstream } from '../../upstreams/upstream.js';
+import {
+  type Call,
+  type PlacedConnection,
+  type TransportFailure,
+  transportFailure,
+  type Upstream,
+} from '../../upstreams/upstream.js';
 import type { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import {
@@ -26,11 +31,11 @@ interface Held {
   served?: Promise<void>;
 }
 
-const NOT_HELD: Lost = {
-  ...lost('unavailable', 'the connection to the server has ended, so the call was not sent'),
+const NOT_HELD: TransportFailure = {
+  ...transportFailure('unavailable', 'the connection to the server has ended, so the call was not sent'),
   unsent: true,
 };
-const FAILED = lost(
+const FAILED = transportFailure(
   'unavailable',
   'the replica that holds the server failed on the call, which may have run',
 );
@@ -124,7 +129,7 @@ export class Holder {
       });
   }
 
-  async #call({ server, place, secrets }: CallMessage, call: Call): Promise<Answer | Lost> {
+  async #call({ server, place, secrets }: CallMessage, call: Call): Promise<Answer | TransportFailure> {
     const { grantID, access, request } = call;
     const upstream = this.#findUpstream(server);
     const asker = { grantID, client: request.client, ...(access && { userID: access.userID }) };

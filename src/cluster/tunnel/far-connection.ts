@@ -1,8 +1,12 @@
 import { nameConnection } from '../../features/tunnel/tunnel-upstream.js';
 import type { Answer } from '../../mcp/request.js';
 import type { Subscribers } from '../../upstreams/mcp/subscribers.js';
-import type { PlacedConnection } from '../../upstreams/placed-connection.js';
-import type { Handshake, Lost, Subscription } from '../../upstreams/upstream.js';
+import type {
+  Handshake,
+  PlacedConnection,
+  Subscription,
+  TransportFailure,
+} from '../../upstreams/upstream.js';
 import type { Carrier } from '../gateway/carrier.js';
 import type { Follows } from './follows.js';
 import type { Holding } from './tunnel-board.js';
@@ -34,7 +38,7 @@ export class FarConnection {
     subscribers.moveTo(this);
   }
 
-  subscribe(uri: string): Promise<Answer | Lost> {
+  subscribe(uri: string): Promise<Answer | TransportFailure> {
     const { replica, name } = this.holding;
     const subscription = this.#follows.follow(replica, name, uri, (params) =>
       this.#subscribers.deliverTo(uri, params),

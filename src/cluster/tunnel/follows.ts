@@ -1,5 +1,5 @@
 import { type Answer, EMPTY_RESULT } from '../../mcp/request.js';
-import type { Lost, ResourceListener, Subscription } from '../../upstreams/upstream.js';
+import type { ResourceListener, Subscription, TransportFailure } from '../../upstreams/upstream.js';
 import { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import { type PackedOutcome, type Pairs, packOutcome, unpackOutcome } from '../gateway/call-messages.js';
@@ -21,7 +21,10 @@ export class Follows {
   readonly #mailbox: Mailbox<Message>;
   readonly #trickle: Trickle<Message>;
   readonly #offers = new Map<string, FollowHere>();
-  readonly #ours = new Map<number, { listener: ResourceListener; judge(verdict: Answer | Lost): void }>();
+  readonly #ours = new Map<
+    number,
+    { listener: ResourceListener; judge(verdict: Answer | TransportFailure): void }
+  >();
   /** By replica, then by its id for each. */
   readonly #theirs = new Map<string, Map<number, Subscription>>();
   readonly #stops: (() => void)[];
@@ -49,7 +52,9 @@ export class Follows {
 
   follow(holder: string, name: string, uri: string, listener: ResourceListener): Subscription {
     const id = ++this.#lastID;
-    const accepted = new Promise<Answer | Lost>((judge) => this.#ours.set(id, { listener, judge }));
+    const accepted = new Promise<Answer | TransportFailure>((judge) =>
+      this.#ours.set(id, { listener, judge }),
+    );
     void this.#mailbox.send(holder, { type: 'follow', id, name, uri });
     const stop = (): void => {
       this.#ours.get(id)?.judge(EMPTY_RESULT);

@@ -7,18 +7,18 @@ import {
   TunnelUpstream,
 } from '../../features/tunnel/tunnel-upstream.js';
 import { type Clock, within } from '../../platform/clock.js';
-import { LastError } from '../../upstreams/last-error.js';
 import { Subscribers } from '../../upstreams/mcp/subscribers.js';
 import type {
-  Asker,
   Connection,
   Fault,
   Listing,
+  Requester,
   ResourceListener,
   Subscription,
   UpstreamContext,
   UpstreamStatus,
 } from '../../upstreams/upstream.js';
+import { LastError } from '../../upstreams/upstream-state.js';
 import type { Carrier } from '../gateway/carrier.js';
 import { FarConnection } from './far-connection.js';
 import type { Follows } from './follows.js';
@@ -101,7 +101,7 @@ export class SharedTunnel implements TunnelEndpoint {
   }
 
   /** On both sides, since the connection may move from one to the other. */
-  subscribe(asker: Asker, uri: string, listener: ResourceListener): Subscription {
+  subscribe(asker: Requester, uri: string, listener: ResourceListener): Subscription {
     const [own, far] = [this.#own.subscribe(asker, uri, listener), this.#farSubscribers.add(uri, listener)];
     return {
       accepted: (this.#far ? far : own).accepted,

@@ -19,7 +19,7 @@ import {
 } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { makeFolder } from '../../platform/make-folder.js';
+import { makeFolder } from '../../platform/folders.js';
 import { codeOf, OperatorError } from '../../platform/operator-error.js';
 import { decodeText, encodeTextLike } from '../file/text.js';
 import { type ConfigDraft, createDraft } from './draft.js';

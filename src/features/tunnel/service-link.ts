@@ -5,7 +5,7 @@ import { type RawJSON, readString, readValue } from '../../mcp/raw-json.js';
 import type { Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { type DeclaredRoles, readDeclaredRoles } from '../../upstreams/declared-roles.js';
-import { Peer, tryScan, type Wire } from '../../upstreams/mcp/peer.js';
+import { Peer, type PeerTransport, tryScan } from '../../upstreams/mcp/peer.js';
 import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
 import { ServiceSocket, type SocketOptions } from './service-socket.js';
 
@@ -13,7 +13,7 @@ export interface LinkListener {
   /** Runs before a good registration is acknowledged, and may close the link. */
   confirm(): Promise<void>;
   onRegistered(roles: DeclaredRoles): void;
-  readonly onNoise: Wire['onNoise'];
+  readonly onNoise: PeerTransport['onNoise'];
   onEnd(cause: string): void;
 }
 

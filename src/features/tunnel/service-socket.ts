@@ -4,8 +4,7 @@ import type { WebSocket } from 'ws';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { codeOf } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
-import { ExpectedOutput } from '../../upstreams/mcp/expected-output.js';
-import type { TimeShare } from '../../upstreams/mcp/time-share.js';
+import { ExpectedOutput, type TimeShare } from '../../upstreams/mcp/flood-control.js';
 import { CLOSE, type CloseCode } from './close-codes.js';
 
 export interface SocketOptions {

@@ -6,26 +6,26 @@ import { FAMILIES, type Family, MODERN_VERSION } from '../../mcp/protocol.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { DeclaredRoles } from '../../upstreams/declared-roles.js';
-import { LastError } from '../../upstreams/last-error.js';
+import { TimeShare } from '../../upstreams/mcp/flood-control.js';
+import { buildOwnMeta, readDiscovery, SHARED_CAPABILITIES } from '../../upstreams/mcp/handshake.js';
 import { LiveListing } from '../../upstreams/mcp/live-listing.js';
 import { MCPConnection } from '../../upstreams/mcp/mcp-connection.js';
 import type { Peer } from '../../upstreams/mcp/peer.js';
 import { ServerLog } from '../../upstreams/mcp/server-log.js';
-import { buildOwnMeta, readDiscovery, SHARED_OFFER } from '../../upstreams/mcp/shake-hands.js';
 import { Subscribers } from '../../upstreams/mcp/subscribers.js';
-import { TimeShare } from '../../upstreams/mcp/time-share.js';
 import type {
-  Asker,
   Connection,
   Fault,
   Handshake,
   Listing,
+  Requester,
   ResourceListener,
   Subscription,
   Upstream,
   UpstreamContext,
   UpstreamStatus,
 } from '../../upstreams/upstream.js';
+import { LastError } from '../../upstreams/upstream-state.js';
 import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
 import { ServiceLink } from './service-link.js';
 import type { SocketOptions } from './service-socket.js';
@@ -114,7 +114,7 @@ export class TunnelUpstream implements TunnelEndpoint {
     this.#log.conceal(secrets);
   }
 
-  subscribe(asker: Asker | undefined, uri: string, listener: ResourceListener): Subscription {
+  subscribe(asker: Requester | undefined, uri: string, listener: ResourceListener): Subscription {
     if (asker?.userID === undefined) this.#callers.addUnknown();
     else this.#callers.add(asker.userID, asker.grantID);
     return this.#subscribers.add(uri, listener);
@@ -183,7 +183,7 @@ export class TunnelUpstream implements TunnelEndpoint {
       id: this.#connectionID,
       peer: link.peer,
       handshake,
-      offer: SHARED_OFFER,
+      offer: SHARED_CAPABILITIES,
       isIsolated: false,
       callers: this.#callers,
       mayBeOlder: true,
@@ -239,7 +239,10 @@ async function discoverService(
 ): Promise<{ handshake: Handshake; families: readonly Family[] }> {
   const late = new Cancellation();
   const deadline = clock.after(DISCOVER_MS, () => late.cancel('timed out'));
-  const outcome = await peer.request({ method: 'server/discover', meta: buildOwnMeta(SHARED_OFFER) }, late);
+  const outcome = await peer.request(
+    { method: 'server/discover', meta: buildOwnMeta(SHARED_CAPABILITIES) },
+    late,
+  );
   deadline.stop();
   peer.version = MODERN_VERSION;
   const handshake = readDiscovery(outcome);

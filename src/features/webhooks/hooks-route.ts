@@ -2,7 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { ClientGone, NoRoom, readBytes } from '../../http/read-body.js';
 import { sendJSON } from '../../mcp/reply.js';
-import { Allowance, Claim } from '../../platform/allowance.js';
+import { ByteBudget, ByteReservation } from '../../platform/byte-budget.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { describeFault } from '../../store/outage.js';
@@ -30,7 +30,7 @@ const RETRY_SECONDS = 5;
 
 /** Serves `/hooks/ID[/path]`. No body is kept until the URL, the method, the path and the day's count allow it. */
 export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
-  let room = { bytes: 0, allowance: new Allowance(0) };
+  let room = { bytes: 0, allowance: new ByteBudget(0) };
 
   async function receive(
     request: IncomingMessage,
@@ -44,9 +44,9 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
     if (refusal) return refusal;
 
     const bytes = config.bodyBytesInFlight;
-    if (room.bytes !== bytes) room = { bytes, allowance: new Allowance(bytes) };
+    if (room.bytes !== bytes) room = { bytes, allowance: new ByteBudget(bytes) };
     // By user, because one with several URLs could otherwise take the whole allowance.
-    const claim = new Claim(room.allowance, address.userId);
+    const claim = new ByteReservation(room.allowance, address.userId);
     try {
       const body = await readBytes(request, config.bodyBytes, claim);
       return body ? await inbox.accept(address.userId, address.id, { ...head, body }) : refuseLarge(config);

@@ -1,11 +1,11 @@
 import { quote } from '../../platform/text.js';
 import type { Listing } from '../../upstreams/upstream.js';
-import { LINK_TOOL, STAND_IN_HANDSHAKE } from '../../upstreams/user-accounts.js';
+import { LINK_TOOL, PLACEHOLDER_HANDSHAKE } from '../../upstreams/user-accounts.js';
 import { type Build, buildEntries } from '../build-entries.js';
 import { type Entries, type Entry, NO_ENTRIES } from '../entries.js';
 
 /** All that is stored or shown of the lists of a server with an account for each user. */
-export const STAND_IN_LISTING: Listing = { handshake: STAND_IN_HANDSHAKE, tools: [], roles: {} };
+export const STAND_IN_LISTING: Listing = { handshake: PLACEHOLDER_HANDSHAKE, tools: [], roles: {} };
 
 /**
  * The one tool of a user who has not linked. Nobody knows yet what their rules will cover, so any rule for the

@@ -3,7 +3,7 @@ import { type Selectable, sql } from 'kysely';
 import { type Grant, shareOf } from '../../access/grants/grant.js';
 import { canonicalize } from '../../mcp/canonical-json.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
-import { SHARE, SMALL_BYTES } from '../../platform/allowance.js';
+import { HOLDER_SHARE, SMALL_BYTES } from '../../platform/byte-budget.js';
 import { createID, createSecret } from '../../platform/secrets.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database } from '../../store/store.js';
@@ -143,7 +143,7 @@ function hasRoom(open: readonly Sized[], next: Sized, maxBytes: number): boolean
   const fits = (asks: readonly Sized[], limit: number): boolean =>
     asks.length === 0 || asks.reduce((sum, ask) => sum + bytes(ask), bytes(next)) <= limit;
   const own = open.filter((ask) => share(ask) === share(next));
-  return fits(own, maxBytes * SHARE) && (bytes(next) <= SMALL_BYTES || fits(open, maxBytes));
+  return fits(own, maxBytes * HOLDER_SHARE) && (bytes(next) <= SMALL_BYTES || fits(open, maxBytes));
 }
 
 /** Ended asks keep their arguments for their pages only while those take little room. */

@@ -1,3 +1,4 @@
+// The protocol versions and features of the atc daemon.
 import type { Handshake } from '../upstream.js';
 
 export const PROTOCOL_VERSION = 4;

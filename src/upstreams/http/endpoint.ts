@@ -1,13 +1,27 @@
+// The requests to one remote server, with its headers, its sign-in and its redirects.
 import type { Pool } from 'undici';
 import type { HTTPServerConfig } from '../../config/config.js';
 import type { Cancellation } from '../../mcp/cancellation.js';
 import { quote } from '../../platform/text.js';
-import { exchange, type HTTPResponse } from '../exchange.js';
-import { explainFault } from '../explain-fault.js';
-import { type Lost, lost } from '../upstream.js';
-import type { Credentials } from './credentials.js';
+import { explainRequestError, type HTTPResponse, sendHTTP } from '../http-client.js';
+import { type TransportFailure, transportFailure } from '../upstream.js';
 
-export interface HTTPRequest {
+/** A remote server's OAuth sign-in, as its connections use it. */
+export interface Credentials {
+  /** What mends a sign-in that the server refuses. */
+  readonly advice: string;
+  /** The `Authorization` value to send, renewed first if it is about to expire. Undefined if there is no sign-in. */
+  authorization(): Promise<string | undefined>;
+  /**
+   * The server answered 401 to this value. Resolves to whether there is now another to try, after one refresh
+   * however many callers wait. Rejects if the authorization server cannot be reached, which ends no sign-in.
+   */
+  renew(rejected: string | undefined): Promise<boolean>;
+  /** For a shared one: takes up each new sign-in, made in this process or another, and then calls the listener. Returns the way to stop. */
+  onSignIn?(listener: () => void): () => void;
+}
+
+interface HTTPRequest {
   readonly method: 'GET' | 'POST' | 'DELETE';
   /** Defaults to the configured URL's. */
   readonly path?: string | undefined;
@@ -38,7 +52,7 @@ export class Endpoint {
   }
 
   /** Never rejects. A status that says nothing about MCP, such as 401, 429 or 503, is a Lost. */
-  async send(request: HTTPRequest): Promise<HTTPResponse | Lost> {
+  async send(request: HTTPRequest): Promise<HTTPResponse | TransportFailure> {
     const { method, body, cancellation } = request;
     let path = request.path ?? this.#path;
     let renewed = false;
@@ -53,7 +67,7 @@ export class Endpoint {
         );
         if (authorization) headers.authorization = authorization;
         isSent = true;
-        const response = await exchange(this.#pool, { method, path, headers, body }, cancellation);
+        const response = await sendHTTP(this.#pool, { method, path, headers, body }, cancellation);
         const status = response.statusCode;
         if (status < 300 || (status >= 400 && status < 500 && ![401, 403, 408, 429].includes(status)))
           return response;
@@ -81,29 +95,32 @@ export class Endpoint {
         }
       }
     } catch (error) {
-      if (isSent) return explainFault(error);
-      return lost(
+      if (isSent) return explainRequestError(error);
+      return transportFailure(
         'unavailable',
         "the gateway's sign-in to the server could not be renewed just now, so the call was not sent",
       );
     }
   }
 
-  #explainStatus({ statusCode: status, headers }: HTTPResponse): Lost {
+  #explainStatus({ statusCode: status, headers }: HTTPResponse): TransportFailure {
     const wantsScope = status === 403 && String(headers['www-authenticate']).includes('insufficient_scope');
     if (status === 401 || wantsScope) {
       const fix = this.#credentials?.advice ?? 'The gateway\'s operator must check its "headers"';
-      return lost('sign_in_required', `the server asks the gateway to sign in (HTTP ${status}). ${fix}`);
+      return transportFailure(
+        'sign_in_required',
+        `the server asks the gateway to sign in (HTTP ${status}). ${fix}`,
+      );
     }
     if (status < 400)
-      return lost(
+      return transportFailure(
         'unavailable',
         `the server redirects elsewhere (HTTP ${status}). Its "url" must be the final one`,
       );
     const wait = headers['retry-after']
       ? `, and asks to retry after ${quote(String(headers['retry-after']), 40)}`
       : '';
-    return lost('unavailable', `the server answered HTTP ${status}${wait}`);
+    return transportFailure('unavailable', `the server answered HTTP ${status}${wait}`);
   }
 }
 

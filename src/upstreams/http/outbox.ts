@@ -1,9 +1,10 @@
+// The queue of notifications and responses that wait to be posted to a remote server.
 import { Cancellation } from '../../mcp/cancellation.js';
 import type { Clock } from '../../platform/clock.js';
-import type { HTTPResponse } from '../exchange.js';
-import type { Lost } from '../upstream.js';
+import type { HTTPResponse } from '../http-client.js';
+import type { TransportFailure } from '../upstream.js';
 
-type Post = (message: string, cancellation: Cancellation) => Promise<HTTPResponse | Lost>;
+type Post = (message: string, cancellation: Cancellation) => Promise<HTTPResponse | TransportFailure>;
 
 const MAX_POSTS = 32;
 const POST_MS = 30_000;

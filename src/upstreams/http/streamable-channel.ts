@@ -1,20 +1,20 @@
+// The Streamable HTTP transport, in both protocol eras.
 import { Cancellation } from '../../mcp/cancellation.js';
 import { encodeHeaderValue, NAMED_BY, readMirroredValues } from '../../mcp/mirrored-headers.js';
 import { eraOf, META, MODERN_VERSION } from '../../mcp/protocol.js';
 import { readString } from '../../mcp/raw-json.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
-import { type Allowance, Claim, SMALL_BYTES } from '../../platform/allowance.js';
+import { type ByteBudget, ByteReservation, SMALL_BYTES } from '../../platform/byte-budget.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { InFlight } from '../../platform/in-flight.js';
-import type { HTTPResponse } from '../exchange.js';
-import { explainFault } from '../explain-fault.js';
+import { explainRequestError, type HTTPResponse } from '../http-client.js';
 import type { Channel } from '../mcp/dialer.js';
 import { type Outcome, type Outgoing, Peer } from '../mcp/peer.js';
 import type { ServerLog } from '../mcp/server-log.js';
-import { type Lost, lost } from '../upstream.js';
+import { type TransportFailure, transportFailure } from '../upstream.js';
 import { type Endpoint, isEventStream } from './endpoint.js';
 import { Outbox } from './outbox.js';
-import { readRefusal } from './read-refusal.js';
+import { readRefusal } from './refusals.js';
 
 export interface ChannelOptions {
   readonly endpoint: Endpoint;
@@ -22,7 +22,7 @@ export interface ChannelOptions {
   readonly log: ServerLog;
   readonly maxMessageBytes: number;
   /** For the large answers that are still arriving from this server. */
-  readonly arriving: Allowance;
+  readonly arriving: ByteBudget;
 }
 
 type Request = Outgoing & { readonly id: number };
@@ -35,11 +35,11 @@ interface Position {
 
 const RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 30_000;
-const FAREWELL_MS = 1000;
+const CLOSE_GRACE_MS = 1000;
 const STREAM_WAIT_MS = 500;
 /** Our requests' ids start at 1. */
 const NO_REQUEST = 0;
-const NO_ROOM = lost(
+const NO_ROOM = transportFailure(
   'too_large',
   'the call has run, but its answer was dropped, because too many large ones were arriving at once (limits.upstreamMessageBytes)',
 );
@@ -98,13 +98,13 @@ export class StreamableChannel implements Channel {
     this.#outbox.close();
     this.#stream.cancel('it was stopped');
     if (this.#session === undefined) return;
-    const farewell = new Cancellation();
+    const closing = new Cancellation();
     await within(
       clock,
-      FAREWELL_MS,
-      endpoint.send({ method: 'DELETE', headers: this.#legacyHeaders(), cancellation: farewell }),
+      CLOSE_GRACE_MS,
+      endpoint.send({ method: 'DELETE', headers: this.#legacyHeaders(), cancellation: closing }),
     );
-    farewell.cancel('timed out');
+    closing.cancel('timed out');
   }
 
   #send(message: string, request: Request | undefined): boolean {
@@ -114,7 +114,7 @@ export class StreamableChannel implements Channel {
         () => void this.#requests.take(request.id),
         (error) => {
           this.#requests.take(request.id);
-          this.peer.settle(request.id, explainFault(error));
+          this.peer.settle(request.id, explainRequestError(error));
         },
       );
       this.#requests.set(request.id, {
@@ -134,7 +134,7 @@ export class StreamableChannel implements Channel {
     body: string,
     headers: Record<string, string | undefined>,
     cancellation: Cancellation,
-  ): Promise<HTTPResponse | Lost> {
+  ): Promise<HTTPResponse | TransportFailure> {
     headers['content-type'] = 'application/json';
     headers.accept = ACCEPT;
     return this.#options.endpoint.send({ method: 'POST', headers, body, cancellation });
@@ -158,17 +158,17 @@ export class StreamableChannel implements Channel {
       await this.#followAnswer(response, id, cancellation);
     } else {
       const { maxMessageBytes } = this.#options;
-      const claim = new Claim(this.#options.arriving, '');
+      const reservation = new ByteReservation(this.#options.arriving, '');
       const text = await response
-        .text(maxMessageBytes, (size) => this.#reserve(claim, size, id))
-        .finally(() => claim.release());
+        .text(maxMessageBytes, (size) => this.#reserve(reservation, size, id))
+        .finally(() => reservation.release());
       if (!this.peer.isPending(id) && text === undefined) return;
       if (text === undefined) this.peer.receiveOversized({ id, hasMethod: false }, maxMessageBytes);
       else if (/^\s*\{/.test(text)) this.peer.receive(text, id);
       if (this.peer.isPending(id))
         this.peer.settle(
           id,
-          lost('bad_reply', `the server's answer (HTTP ${response.statusCode}) is not MCP`),
+          transportFailure('bad_reply', `the server's answer (HTTP ${response.statusCode}) is not MCP`),
         );
     }
   }
@@ -185,7 +185,7 @@ export class StreamableChannel implements Channel {
   /** A legacy server may close a request's stream early, for the client to take it up again by GET. */
   async #followAnswer(first: HTTPResponse, id: number, cancellation: Cancellation): Promise<void> {
     const position: Position = { lastEventID: undefined, retryMs: RETRY_MS };
-    let response: HTTPResponse | Lost = first;
+    let response: HTTPResponse | TransportFailure = first;
     while (!('kind' in response) && isEventStream(response)) {
       await this.#readEvents(response, position, id);
       if (
@@ -200,7 +200,7 @@ export class StreamableChannel implements Channel {
     if (!('kind' in response)) response.destroy();
     this.peer.settle(
       id,
-      lost(
+      transportFailure(
         'unavailable',
         'the server ended the stream without an answer, so the call may or may not have run',
       ),
@@ -215,7 +215,7 @@ export class StreamableChannel implements Channel {
     return within(this.#options.clock, STREAM_WAIT_MS, first);
   }
 
-  async #keepStream(first: HTTPResponse | Lost, position: Position): Promise<void> {
+  async #keepStream(first: HTTPResponse | TransportFailure, position: Position): Promise<void> {
     let hasOpened = false;
     for (let response = first, failures = 0; ; response = await this.#get(position, this.#stream)) {
       if ('kind' in response) {
@@ -237,7 +237,7 @@ export class StreamableChannel implements Channel {
     }
   }
 
-  #get({ lastEventID }: Position, cancellation: Cancellation): Promise<HTTPResponse | Lost> {
+  #get({ lastEventID }: Position, cancellation: Cancellation): Promise<HTTPResponse | TransportFailure> {
     const headers = { ...this.#legacyHeaders(), accept: 'text/event-stream', 'last-event-id': lastEventID };
     return this.#options.endpoint.send({ method: 'GET', headers, cancellation });
   }
@@ -247,36 +247,37 @@ export class StreamableChannel implements Channel {
     const { maxMessageBytes: maxBytes, clock } = this.#options;
     // Without a session, the server's own stream is shared with its other clients, such as other replicas.
     const owner = related ?? (this.#session === undefined ? NO_REQUEST : undefined);
-    const claim = new Claim(this.#options.arriving, '');
+    const reservation = new ByteReservation(this.#options.arriving, '');
     let eventBytes = 0;
     const feed = createSSEReader({
       maxBytes,
       onEvent: ({ type, data, id, retry }) => {
         eventBytes = 0;
-        if (claim.bytes > 0) claim.release();
+        if (reservation.bytes > 0) reservation.release();
         position.lastEventID = id ?? position.lastEventID;
         position.retryMs = Math.min(Math.max(retry ?? position.retryMs, 100), LONGEST_RETRY_MS);
         if (type === 'message' && data !== '') this.peer.receive(data, owner);
       },
       onOversized: (envelope) => this.peer.receiveOversized(envelope, maxBytes, related),
     });
-    let farewell: Timer | undefined;
+    let closing: Timer | undefined;
     await response.read((chunk) => {
       // The reader keeps no more than `maxBytes` of an event.
       eventBytes = Math.min(eventBytes + chunk.length, maxBytes);
-      if (related !== undefined && !this.#reserve(claim, eventBytes, related)) return response.destroy();
+      if (related !== undefined && !this.#reserve(reservation, eventBytes, related))
+        return response.destroy();
       feed(chunk);
       // Given the time to end by itself, the stream leaves its connection fit for reuse.
       if (related !== undefined && !response.isOver && !this.peer.isPending(related))
-        farewell ??= clock.after(FAREWELL_MS, response.destroy);
+        closing ??= clock.after(CLOSE_GRACE_MS, response.destroy);
     });
-    farewell?.stop();
-    claim.release();
+    closing?.stop();
+    reservation.release();
   }
 
   /** Fails the request if its answer, at this size, finds no room. */
-  #reserve(claim: Claim, bytes: number, id: number): boolean {
-    if (bytes <= SMALL_BYTES || claim.growTo(bytes)) return true;
+  #reserve(reservation: ByteReservation, bytes: number, id: number): boolean {
+    if (bytes <= SMALL_BYTES || reservation.growTo(bytes)) return true;
     this.peer.settle(id, NO_ROOM);
     return false;
   }

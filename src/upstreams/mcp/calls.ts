@@ -1,3 +1,4 @@
+// The interface and helpers that the modern and the legacy way of calling share.
 import { ERROR, LOG_LEVELS } from '../../mcp/protocol.js';
 import type { QuestionFault } from '../../mcp/questions.js';
 import {
@@ -10,7 +11,7 @@ import {
 } from '../../mcp/raw-json.js';
 import { type Answer, errorAnswer, type MCPRequest } from '../../mcp/request.js';
 import { splitObject } from '../../mcp/scan-json.js';
-import { type Call, type Lost, lost } from '../upstream.js';
+import { type Call, type TransportFailure, transportFailure } from '../upstream.js';
 import type { Incoming, Outcome } from './peer.js';
 
 /** The calls on one connection, as one era carries them. */
@@ -60,17 +61,17 @@ export function takeMeta(params: Members, key: string): RawJSON | undefined {
   return value;
 }
 
-export function toRefusal(fault: QuestionFault): Answer | Lost {
+export function toRefusal(fault: QuestionFault): Answer | TransportFailure {
   return fault.kind === 'malformed'
-    ? lost('bad_reply', fault.reason)
+    ? transportFailure('bad_reply', fault.reason)
     : errorAnswer(ERROR.missingCapability, `The server needs to ask for input, but ${fault.reason}.`, {
         requiredCapabilities: fault.required,
       });
 }
 
 /** Running the tool afresh could repeat its effect. */
-export function lostContinuation(): Lost {
-  return lost(
+export function lostContinuation(): TransportFailure {
+  return transportFailure(
     'expired',
     'the call that asked for this input is no longer waiting, and was not started again',
   );

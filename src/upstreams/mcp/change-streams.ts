@@ -1,3 +1,4 @@
+// The streams on which a modern server announces changes.
 import { ERROR, META } from '../../mcp/protocol.js';
 import { isRecord, type ReadonlyMembers, readValue, toMembers } from '../../mcp/raw-json.js';
 import { type Answer, EMPTY_RESULT, errorAnswer } from '../../mcp/request.js';
@@ -41,7 +42,7 @@ export class ChangeStreams {
       stream.decide = resolve;
     });
     this.#streams.add(stream);
-    this.#ask(stream);
+    this.#listen(stream);
     return { accepted, stop: () => this.#stop(stream) };
   }
 
@@ -64,7 +65,7 @@ export class ChangeStreams {
     this.#streams.clear();
   }
 
-  #ask(stream: Stream): void {
+  #listen(stream: Stream): void {
     const params = toMembers({ notifications: stream.filter });
     stream.id = this.#peer.start({ method: 'subscriptions/listen', params, meta: this.#ownMeta }, (outcome) =>
       this.#onEnd(stream, outcome),
@@ -78,7 +79,7 @@ export class ChangeStreams {
     const delay = Math.min(FIRST_DELAY_MS * 2 ** stream.failures++, LONGEST_DELAY_MS);
     stream.retry = this.#clock.after(delay, () => {
       stream.onReopen();
-      this.#ask(stream);
+      this.#listen(stream);
     });
   }
 

@@ -1,3 +1,4 @@
+// The interface between the supervisor and a transport, such as stdio or HTTP.
 import type { Cancellation } from '../../mcp/cancellation.js';
 import type { Handshake } from '../upstream.js';
 import type { Peer } from './peer.js';

@@ -1,3 +1,4 @@
+// Calls to a server of an older revision, and the routing of its questions to the right caller.
 import { LRUCache } from 'lru-cache';
 import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, eraOf } from '../../mcp/protocol.js';
@@ -5,7 +6,7 @@ import { findQuestionFault, type QuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON, readString, readValue } from '../../mcp/raw-json.js';
 import { INPUT_MS, type MCPRequest } from '../../mcp/request.js';
 import type { Clock, Timer } from '../../platform/clock.js';
-import { type Call, lost } from '../upstream.js';
+import { type Call, transportFailure } from '../upstream.js';
 import { type Calls, filterCapabilities, lostContinuation, toRefusal } from './calls.js';
 import { type CallHost, ParkableCall, type Question } from './parkable-call.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
@@ -62,7 +63,7 @@ export class LegacyCalls implements Calls {
       return Promise.resolve(lostContinuation());
     if (this.#parked.size >= PARKED_PER_GRANT && this.#findParked(call.grantID).length >= PARKED_PER_GRANT) {
       return Promise.resolve(
-        lost('unavailable', `${PARKED_PER_GRANT} calls of this grant already wait for input`),
+        transportFailure('unavailable', `${PARKED_PER_GRANT} calls of this grant already wait for input`),
       );
     }
     const roots = this.#askedForRoots;
@@ -109,7 +110,7 @@ export class LegacyCalls implements Calls {
         else
           entry.finish(
             outcome.kind === 'input_required'
-              ? lost('bad_reply', 'a legacy server cannot ask for input in a result')
+              ? transportFailure('bad_reply', 'a legacy server cannot ask for input in a result')
               : outcome,
           );
       },

@@ -1,12 +1,13 @@
+// A connection's lists of tools, prompts and resources, which are read again when they change.
 import { Cancellation } from '../../mcp/cancellation.js';
 import { FAMILIES, type Family } from '../../mcp/protocol.js';
 import { type Clock, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Listing } from '../upstream.js';
-import { ListPace } from './list-pace.js';
+import { RequestFailed } from './handshake.js';
+import { readFamily } from './list-pages.js';
+import { ListThrottle } from './list-throttle.js';
 import type { MCPConnection } from './mcp-connection.js';
-import { readFamily } from './read-lists.js';
-import { RequestFailed } from './shake-hands.js';
 
 export interface LiveListingOptions {
   readonly connection: MCPConnection;
@@ -33,13 +34,13 @@ export class LiveListing {
   readonly #options: LiveListingOptions;
   readonly #stale = new Set<Family>();
   readonly #readAt = new Map<Family, number>();
-  readonly #pace: ListPace;
+  readonly #throttle: ListThrottle;
   #listing: Listing;
   #reading: Promise<void> | undefined;
 
   constructor(options: LiveListingOptions) {
     this.#options = options;
-    this.#pace = new ListPace(options.clock);
+    this.#throttle = new ListThrottle(options.clock);
     this.#listing = { handshake: options.connection.handshake, tools: [], roles: {} };
   }
 
@@ -90,7 +91,7 @@ export class LiveListing {
     const isAnnounced = connection.handshake.features.includes(`${family}.listChanged`);
     const age = clock.monotonic() - (this.#readAt.get(family) ?? Infinity);
     if (isAnnounced ? !isChild && age > REMOTE_FRESH_MS : age > FRESH_MS) this.#markStale(family);
-    return this.#pace.waitMs > 0 ? undefined : this.#reading;
+    return this.#throttle.waitMs > 0 ? undefined : this.#reading;
   }
 
   #markStale(family: Family): void {
@@ -105,13 +106,13 @@ export class LiveListing {
     for (const family of this.#stale) {
       const wait = (this.#readAt.get(family) ?? -Infinity) + GAP_MS - clock.monotonic();
       if (wait > 0) await within(clock, Math.min(wait, GAP_MS), new Promise(() => {}));
-      while (this.#pace.waitMs > 0 && !connection.isClosed)
-        await within(clock, Math.min(this.#pace.waitMs, STEP_MS), new Promise(() => {}));
+      while (this.#throttle.waitMs > 0 && !connection.isClosed)
+        await within(clock, Math.min(this.#throttle.waitMs, STEP_MS), new Promise(() => {}));
       this.#stale.delete(family);
       if (connection.isClosed) break;
       const before = this.#listing;
       await this.#readOrKeep(family);
-      if (this.#pace.charge(before, this.#listing)) onChange(this.#listing);
+      if (this.#throttle.charge(before, this.#listing)) onChange(this.#listing);
     }
     this.#reading = undefined;
   }
@@ -134,7 +135,7 @@ export class LiveListing {
     if (!connection.handshake.features.includes(family)) return;
     this.#readAt.set(family, clock.monotonic());
     const part = await readFamily(
-      (method, params) => connection.ask(method, params, cancellation),
+      (method, params) => connection.request(method, params, cancellation),
       family,
       warn,
     );

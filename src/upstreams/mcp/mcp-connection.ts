@@ -1,16 +1,16 @@
+// One open connection to an MCP server, which hides the difference between the protocol eras.
 import type { Cancellation } from '../../mcp/cancellation.js';
 import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, eraOf, FAMILIES, type Family, META } from '../../mcp/protocol.js';
 import { type ReadonlyMembers, toMembers } from '../../mcp/raw-json.js';
 import type { Clock } from '../../platform/clock.js';
-import type { PlacedConnection } from '../placed-connection.js';
-import type { Call, Handshake, ResourceListener } from '../upstream.js';
+import type { Call, Handshake, PlacedConnection, ResourceListener } from '../upstream.js';
 import { type Calls, takeMeta } from './calls.js';
 import { type ChangeStream, ChangeStreams } from './change-streams.js';
+import { buildOwnMeta } from './handshake.js';
 import { LegacyCalls } from './legacy-calls.js';
 import { ModernCalls } from './modern-calls.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
-import { buildOwnMeta } from './shake-hands.js';
 
 export interface ConnectionOptions {
   readonly id?: string | undefined;
@@ -61,7 +61,7 @@ export class MCPConnection implements PlacedConnection {
       : new LegacyCalls({ peer, clock, callers, isIsolated, warn });
     peer.onMessage = (message) => this.#receive(message);
     // One level serves all callers, so the server sends everything and each caller's level is applied here.
-    if (!ownMeta && hasLogging) void this.ask('logging/setLevel', toMembers({ level: 'debug' }));
+    if (!ownMeta && hasLogging) void this.request('logging/setLevel', toMembers({ level: 'debug' }));
   }
 
   get isClosed(): boolean {
@@ -80,20 +80,20 @@ export class MCPConnection implements PlacedConnection {
   }
 
   /** A request of the gateway's own. */
-  ask(method: string, params?: ReadonlyMembers, cancellation?: Cancellation): Promise<Outcome> {
+  request(method: string, params?: ReadonlyMembers, cancellation?: Cancellation): Promise<Outcome> {
     return this.#options.peer.request({ method, params, meta: this.#ownMeta }, cancellation);
   }
 
   /** Asks for any answer at all. */
   ping(cancellation?: Cancellation): Promise<Outcome> {
-    return this.ask(this.#ownMeta ? 'server/discover' : 'ping', undefined, cancellation);
+    return this.request(this.#ownMeta ? 'server/discover' : 'ping', undefined, cancellation);
   }
 
   /** Whether the server answers. Some ignore pings, so a repeat asks for a list that it has given before. */
   async probe(isRepeat: boolean, cancellation: Cancellation): Promise<boolean> {
     const family = isRepeat && FAMILIES.find((name) => this.handshake.features.includes(name));
     const outcome = await (family
-      ? this.ask(`${family}/list`, undefined, cancellation)
+      ? this.request(`${family}/list`, undefined, cancellation)
       : this.ping(cancellation));
     return outcome.kind === 'lost' ? outcome.code !== 'unavailable' : outcome.kind !== 'cancelled';
   }
@@ -108,7 +108,7 @@ export class MCPConnection implements PlacedConnection {
   }
 
   subscribe(uri: string): Promise<Outcome> {
-    if (!this.#streams) return this.ask('resources/subscribe', toMembers({ uri }));
+    if (!this.#streams) return this.request('resources/subscribe', toMembers({ uri }));
     const stream = this.#streams.open({ resourceSubscriptions: [uri] });
     this.#resourceStreams.set(uri, stream);
     if (!this.#options.mayBeOlder) return stream.accepted;
@@ -116,12 +116,12 @@ export class MCPConnection implements PlacedConnection {
       const isUnknown = verdict.kind === 'error' && JSON.parse(verdict.error).code === ERROR.methodNotFound;
       if (!isUnknown || this.#resourceStreams.get(uri) !== stream) return verdict;
       this.#resourceStreams.delete(uri);
-      return this.ask('resources/subscribe', toMembers({ uri }));
+      return this.request('resources/subscribe', toMembers({ uri }));
     });
   }
 
   unsubscribe(uri: string): void {
-    if (!this.#resourceStreams.has(uri)) void this.ask('resources/unsubscribe', toMembers({ uri }));
+    if (!this.#resourceStreams.has(uri)) void this.request('resources/unsubscribe', toMembers({ uri }));
     this.#resourceStreams.get(uri)?.stop();
     this.#resourceStreams.delete(uri);
   }

@@ -1,25 +1,26 @@
+// The upstream for an MCP server on any transport. It decides which connection serves which grant.
 import type { MCPServerConfig } from '../../config/config.js';
 import type { Family } from '../../mcp/protocol.js';
 import { isRecord } from '../../mcp/raw-json.js';
 import { EMPTY_RESULT } from '../../mcp/request.js';
-import { LastError } from '../last-error.js';
 import {
-  type Asker,
   type Connection,
   type Fault,
   type Listing,
-  type Lost,
-  lost,
+  type Requester,
   type ResourceListener,
   type Subscription,
+  type TransportFailure,
+  transportFailure,
   type Upstream,
   type UpstreamContext,
   type UpstreamStatus,
 } from '../upstream.js';
+import { LastError } from '../upstream-state.js';
 import { filterCapabilities } from './calls.js';
 import type { Dialer } from './dialer.js';
-import { Link, type LinkOptions } from './link.js';
-import { SHARED_OFFER } from './shake-hands.js';
+import { SHARED_CAPABILITIES } from './handshake.js';
+import { Supervisor, type SupervisorOptions } from './supervisor.js';
 
 /** At the cap, a grant's connection gives way to another's only after this long unused, since it may hold state. */
 const EVICT_AFTER_MS = 5 * 60_000;
@@ -35,8 +36,8 @@ export class MCPUpstream implements Upstream {
   readonly #dialer: Dialer;
   readonly #listeners: (() => void)[] = [];
   /** Under isolation it only reads the lists that a grant sees until it has a connection of its own. */
-  readonly #main: Link;
-  readonly #byGrant = new Map<string, Link>();
+  readonly #main: Supervisor;
+  readonly #byGrant = new Map<string, Supervisor>();
   readonly #closing = new Set<Promise<unknown>>();
   readonly #lastError: LastError;
   #lastWarning = { problem: '', at: 0 };
@@ -49,9 +50,9 @@ export class MCPUpstream implements Upstream {
     this.#dialer = dialer;
     this.#lastError = new LastError(context.clock);
     const isShared = config.isolation === 'shared';
-    this.#main = this.#openLink(
+    this.#main = this.#startSupervisor(
       isShared ? 'shared' : 'lists',
-      isShared ? SHARED_OFFER : { ...SHARED_OFFER, roots: {} },
+      isShared ? SHARED_CAPABILITIES : { ...SHARED_CAPABILITIES, roots: {} },
       () => {
         this.#note(this.#main.status);
         this.#announce();
@@ -74,67 +75,68 @@ export class MCPUpstream implements Upstream {
 
   /** After a new sign-in, since sessions and lists belong to the account that they were made under. */
   reconnect(): void {
-    for (const link of [this.#main, ...this.#byGrant.values()]) link.reconnect();
+    for (const supervisor of [this.#main, ...this.#byGrant.values()]) supervisor.reconnect();
   }
 
   restart(): void {
-    for (const link of [this.#main, ...this.#byGrant.values()]) link.restart();
+    for (const supervisor of [this.#main, ...this.#byGrant.values()]) supervisor.restart();
   }
 
-  connect(asker: Asker): Connection | Promise<Connection | undefined> {
+  connect(asker: Requester): Connection | Promise<Connection | undefined> {
     if (this.#isClosed) return Promise.resolve(undefined);
-    return this.#findLink(asker)?.connect() ?? this.#refuseAtCap();
+    return this.#findSupervisor(asker)?.connect() ?? this.#refuseAtCap();
   }
 
-  subscribe(asker: Asker, uri: string, listener: ResourceListener): Subscription {
+  subscribe(asker: Requester, uri: string, listener: ResourceListener): Subscription {
     if (this.#isClosed) return { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
-    const link = this.#findLink(asker);
-    if (!link) return { accepted: Promise.resolve(this.#atCap()), stop() {} };
-    void link.connect();
-    if (asker.userID !== undefined) link.callers.add(asker.userID, asker.grantID);
-    return link.subscribers.add(uri, listener);
+    const supervisor = this.#findSupervisor(asker);
+    if (!supervisor) return { accepted: Promise.resolve(this.#atCap()), stop() {} };
+    void supervisor.connect();
+    if (asker.userID !== undefined) supervisor.callers.add(asker.userID, asker.grantID);
+    return supervisor.subscribers.add(uri, listener);
   }
 
   release(grantID: string): void {
     this.#main.connection?.release(grantID);
-    this.#closeLink(grantID);
+    this.#closeSupervisor(grantID);
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    for (const grantID of [...this.#byGrant.keys()]) this.#closeLink(grantID);
+    for (const grantID of [...this.#byGrant.keys()]) this.#closeSupervisor(grantID);
     await Promise.all([this.#main.close(), ...this.#closing]);
     await this.#dialer.close?.();
   }
 
-  #findLink({ grantID, client }: Asker): Link | undefined {
+  #findSupervisor({ grantID, client }: Requester): Supervisor | undefined {
     if (this.#config.isolation === 'shared') return this.#main;
     const existing = this.#byGrant.get(grantID);
     if (existing || !this.#makeRoom()) return existing;
 
     const { roots, extensions, experimental } = JSON.parse(filterCapabilities(client.capabilities, true));
     const offer = {
-      ...SHARED_OFFER,
+      ...SHARED_CAPABILITIES,
       roots,
       experimental,
-      extensions: { ...SHARED_OFFER.extensions, ...(isRecord(extensions) && extensions) },
+      extensions: { ...SHARED_CAPABILITIES.extensions, ...(isRecord(extensions) && extensions) },
     };
-    const link = this.#openLink('grant', offer, () => {
-      this.#note(link.status);
-      const { state } = link.status;
-      if ((state === 'idle' || state === 'offline') && link.subscribers.isEmpty) this.#closeLink(grantID);
+    const supervisor = this.#startSupervisor('grant', offer, () => {
+      this.#note(supervisor.status);
+      const { state } = supervisor.status;
+      if ((state === 'idle' || state === 'offline') && supervisor.subscribers.isEmpty)
+        this.#closeSupervisor(grantID);
       else this.#announce();
     });
-    this.#byGrant.set(grantID, link);
-    return link;
+    this.#byGrant.set(grantID, supervisor);
+    return supervisor;
   }
 
   #makeRoom(): boolean {
     if (this.#byGrant.size < this.#context.maxChildren) return true;
-    const idleSince = ([, link]: [string, Link]): number => link.idleSince ?? Infinity;
+    const idleSince = ([, supervisor]: [string, Supervisor]): number => supervisor.idleSince ?? Infinity;
     const [oldest] = [...this.#byGrant].sort((a, b) => idleSince(a) - idleSince(b));
     if (!oldest || idleSince(oldest) > this.#context.clock.monotonic() - EVICT_AFTER_MS) return false;
-    this.#closeLink(oldest[0]);
+    this.#closeSupervisor(oldest[0]);
     return true;
   }
 
@@ -143,15 +145,15 @@ export class MCPUpstream implements Upstream {
     return { handshake, call: async () => this.#atCap() };
   }
 
-  #atCap(): Lost {
+  #atCap(): TransportFailure {
     const reason = `${this.#context.maxChildren} other grants each have their own connection (limits.childrenPerServer)`;
     this.#warn(`refused a call, because ${reason}. Raise that limit, or set "idleStopMs"`);
-    return lost('unavailable', `${reason}, so this call was not sent`);
+    return transportFailure('unavailable', `${reason}, so this call was not sent`);
   }
 
-  #openLink(purpose: LinkOptions['purpose'], offer: object, onChange: () => void): Link {
+  #startSupervisor(purpose: SupervisorOptions['purpose'], offer: object, onChange: () => void): Supervisor {
     const { clock } = this.#context;
-    return new Link({
+    return new Supervisor({
       config: this.#config,
       dialer: this.#dialer,
       offer,
@@ -162,7 +164,7 @@ export class MCPUpstream implements Upstream {
     });
   }
 
-  #closeLink(grantID: string): void {
+  #closeSupervisor(grantID: string): void {
     const closed = this.#byGrant.get(grantID)?.close();
     this.#byGrant.delete(grantID);
     if (!closed) return;

@@ -1,3 +1,4 @@
+// Calls to a server of the 2026-07-28 revision.
 import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, META } from '../../mcp/protocol.js';
 import { findQuestionFault } from '../../mcp/questions.js';
@@ -10,7 +11,7 @@ import {
 } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';
 import type { Clock } from '../../platform/clock.js';
-import { type Call, lost } from '../upstream.js';
+import { type Call, transportFailure } from '../upstream.js';
 import { type Calls, filterCapabilities, lostContinuation, takeMeta, toRefusal } from './calls.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
@@ -43,7 +44,9 @@ export class ModernCalls implements Calls {
     const { method, client, logLevel, onProgress, cancellation, inputErrors } = call.request;
     if (call.resumes !== undefined) return Promise.resolve(lostContinuation());
     if (inputErrors?.size)
-      return Promise.resolve(lost('declined', "the client answered the server's question with an error"));
+      return Promise.resolve(
+        transportFailure('declined', "the client answered the server's question with an error"),
+      );
 
     const params = allowRoots ? call.request.params : withoutRoots(call.request.params);
     const capabilities = filterCapabilities(client.capabilities, allowRoots);
@@ -94,7 +97,7 @@ function checkQuestions(result: ReadonlyMembers, capabilities: RawJSON): Outcome
   const state = result.get('requestState');
   const questions = isRawObject(requests) ? [...splitObject(requests).values()] : undefined;
   if (!questions?.every(isRawObject) || (state === undefined ? questions.length === 0 : state[0] !== '"')) {
-    return lost('bad_reply', "the server's request for input is malformed");
+    return transportFailure('bad_reply', "the server's request for input is malformed");
   }
   for (const raw of questions) {
     const question = splitObject(raw);

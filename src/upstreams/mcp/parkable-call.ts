@@ -1,10 +1,11 @@
+// One call to a legacy server, which is parked while its client answers a question.
 import { ERROR } from '../../mcp/protocol.js';
 import type { QuestionFault } from '../../mcp/questions.js';
 import { type RawJSON, readString } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';
 import type { Clock } from '../../platform/clock.js';
 import { createID } from '../../platform/secrets.js';
-import { type Call, lost } from '../upstream.js';
+import { type Call, transportFailure } from '../upstream.js';
 import type { Outcome, Peer } from './peer.js';
 
 export interface Question {
@@ -123,7 +124,10 @@ export class ParkableCall {
         this.#host.peer.respond(question.id, results.has(key) ? 'result' : 'error', answer);
       } else if (readString(splitObject(answer).get('action')) !== 'accept') {
         this.finish(
-          lost('declined', 'the server needs the user to visit a URL first, and the user did not agree'),
+          transportFailure(
+            'declined',
+            'the server needs the user to visit a URL first, and the user did not agree',
+          ),
         );
       }
     }

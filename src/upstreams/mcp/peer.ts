@@ -1,3 +1,4 @@
+// The client's half of JSON-RPC, on raw text.
 import type { Cancellation } from '../../mcp/cancellation.js';
 import { type Envelope, EnvelopeSniffer } from '../../mcp/envelope-sniffer.js';
 import type { MirroredParam } from '../../mcp/mirrored-headers.js';
@@ -19,9 +20,9 @@ import { LENIENT, type ScannedMessage, scanMessage } from '../../mcp/scan-json.j
 import { writeNotification } from '../../mcp/write-message.js';
 import { InFlight } from '../../platform/in-flight.js';
 import { quote } from '../../platform/text.js';
-import { type Lost, lost } from '../upstream.js';
+import { type TransportFailure, transportFailure } from '../upstream.js';
 
-export type Outcome = Answer | Lost;
+export type Outcome = Answer | TransportFailure;
 
 export interface Outgoing {
   readonly method: string;
@@ -32,7 +33,7 @@ export interface Outgoing {
 }
 
 /** What carries a peer's messages. */
-export interface Wire {
+export interface PeerTransport {
   /** `request` is given if the message is one. False if the server has stopped reading, and it was not sent. */
   send(message: string, request?: Outgoing & { readonly id: number }): boolean;
   /** Stops waiting for a request. True if that alone tells the server to cancel it. */
@@ -67,13 +68,13 @@ export class Peer {
   version: string | undefined;
   /** Counts messages, to tell a busy server from a dead one. */
   received = 0;
-  readonly #wire: Wire;
+  readonly #transport: PeerTransport;
   readonly #pending = new InFlight<number, Pending>();
   #nextID = 1;
-  #closed: Lost | undefined;
+  #closed: TransportFailure | undefined;
 
-  constructor(wire: Wire) {
-    this.#wire = wire;
+  constructor(transport: PeerTransport) {
+    this.#transport = transport;
   }
 
   get isClosed(): boolean {
@@ -94,10 +95,10 @@ export class Peer {
     if (metaText) paramsText = appendMember(paramsText, '_meta', `{${metaText}}`);
     const message = `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":{${paramsText}}}`;
     this.#pending.set(id, { settle, onProgress });
-    if (this.#closed || !this.#wire.send(message, { id, method, params, meta, mirrored })) {
+    if (this.#closed || !this.#transport.send(message, { id, method, params, meta, mirrored })) {
       const why = this.#closed ? 'has stopped' : 'has stopped reading';
       queueMicrotask(() =>
-        this.settle(id, lost('unavailable', `the server ${why}, so the call was not sent`)),
+        this.settle(id, transportFailure('unavailable', `the server ${why}, so the call was not sent`)),
       );
     }
     return id;
@@ -111,7 +112,7 @@ export class Peer {
   }
 
   cancel(id: number, reason: string): void {
-    if (!this.settle(id, { kind: 'cancelled' }) || this.#wire.abandon?.(id)) return;
+    if (!this.settle(id, { kind: 'cancelled' }) || this.#transport.abandon?.(id)) return;
     this.notify('notifications/cancelled', toMembers({ requestId: id, reason }));
   }
 
@@ -123,11 +124,11 @@ export class Peer {
   }
 
   notify(method: string, params?: ReadonlyMembers): void {
-    if (!this.#closed) this.#wire.send(writeNotification(method, params));
+    if (!this.#closed) this.#transport.send(writeNotification(method, params));
   }
 
   respond(id: RawJSON, key: 'result' | 'error', value: RawJSON): void {
-    if (!this.#closed) this.#wire.send(`{"jsonrpc":"2.0","id":${id},"${key}":${value}}`);
+    if (!this.#closed) this.#transport.send(`{"jsonrpc":"2.0","id":${id},"${key}":${value}}`);
   }
 
   refuse(id: RawJSON, code: number, message: string): void {
@@ -150,35 +151,35 @@ export class Peer {
       this.onMessage({ id, method, params: body, rawParams: envelope.get('params'), related });
     else if (id === undefined || id === 'null') this.#receiveNoise(text);
     else if (!this.settle(toNumber(id), readAnswer(message)) && !(toNumber(id) < this.#nextID)) {
-      this.#wire.onNoise('an answer to nothing that was asked, with the id', id);
+      this.#transport.onNoise('an answer to nothing that was asked, with the id', id);
     }
   }
 
   receiveOversized({ id, hasMethod }: Envelope, maxBytes: number, related?: number): void {
     const reason = `a message of more than ${maxBytes} bytes (limits.upstreamMessageBytes)`;
-    this.#wire.onNoise(reason);
+    this.#transport.onNoise(reason);
     if (hasMethod && id !== undefined)
       this.refuse(String(id), ERROR.invalidRequest, `Not read: it is ${reason}.`);
     const answered = id ?? related;
     if (answered !== undefined && !hasMethod)
-      this.settle(answered, lost('too_large', `the server answered with ${reason}`));
+      this.settle(answered, transportFailure('too_large', `the server answered with ${reason}`));
   }
 
   /** Fails every request in flight, and all later ones. */
   close(reason: string): void {
-    this.#closed ??= lost('unavailable', reason);
+    this.#closed ??= transportFailure('unavailable', reason);
     for (const id of this.#pending.keys()) this.settle(id, this.#closed);
   }
 
   #receiveNoise(text: string): void {
-    this.#wire.onNoise('a line that is not MCP:', text);
+    this.#transport.onNoise('a line that is not MCP:', text);
     if (!text.includes('"jsonrpc"')) return;
     // A mangled answer fails its call now, which would otherwise wait for its time-out.
     const sniffer = new EnvelopeSniffer();
     sniffer.feed(Buffer.from(text.slice(text.indexOf('{'))));
     const { id, hasMethod } = sniffer.envelope();
     if (id !== undefined && !hasMethod)
-      this.settle(id, lost('bad_reply', "the server's answer is not valid JSON"));
+      this.settle(id, transportFailure('bad_reply', "the server's answer is not valid JSON"));
   }
 
   #relayProgress(params: Members): void {
@@ -209,13 +210,13 @@ export function readAnswer({ envelope, body }: ScannedMessage): Outcome {
     const value = readValue(error);
     return isRecord(value) && Number.isInteger(value.code) && typeof value.message === 'string'
       ? { kind: 'error', error }
-      : lost('bad_reply', 'the server answered with a malformed error');
+      : transportFailure('bad_reply', 'the server answered with a malformed error');
   }
   if (!body || !isRawObject(envelope.get('result')))
-    return lost('bad_reply', "the server's result is not an object");
+    return transportFailure('bad_reply', "the server's result is not an object");
   const kind = readString(body.get('resultType')) ?? 'complete';
   body.delete('resultType');
   return kind === 'complete' || kind === 'input_required'
     ? { kind, result: body }
-    : lost('bad_reply', `the server answered with the unknown result type ${quote(kind)}`);
+    : transportFailure('bad_reply', `the server answered with the unknown result type ${quote(kind)}`);
 }

@@ -1,3 +1,4 @@
+// The record of open calls, which decides whose call a server's question or log line belongs to.
 import type { PastCallers } from '../../mcp/past-callers.js';
 import type { ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Clock } from '../../platform/clock.js';

@@ -1,3 +1,4 @@
+// The log of a server's own output, with secrets masked and a rate limit.
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../platform/clock.js';
 import type { Output } from '../../platform/output.js';

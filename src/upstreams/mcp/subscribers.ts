@@ -1,3 +1,4 @@
+// The subscriptions to a server's resources, which outlast its connections.
 import { type ReadonlyMembers, readString } from '../../mcp/raw-json.js';
 import { EMPTY_RESULT } from '../../mcp/request.js';
 import type { ResourceListener, Subscription } from '../upstream.js';

@@ -1,3 +1,5 @@
+// The types that an OpenAPI document is converted into.
+
 /*
  * What a document is turned into. All of it is plain data, so that it can leave a worker, and none
  * of it points into the document, so that the document can be let go.

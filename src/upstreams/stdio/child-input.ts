@@ -1,3 +1,4 @@
+// The writer for a child's stdin, which bounds what the child has not read.
 import type { Writable } from 'node:stream';
 import type { Clock, Timer } from '../../platform/clock.js';
 
@@ -12,12 +13,12 @@ export interface ChildInput {
 }
 
 const UNREAD_BYTES = 64 * 1024 * 1024;
-const UNREAD_ASIDES = 10_000;
+const UNREAD_NON_REQUESTS = 10_000;
 
 /** Writes a turn's messages to a child's stdin at once, and holds a bounded amount for one that does not read. */
 export function createChildInput(stdin: Writable, clock: Clock, patienceMs: number): ChildInput {
   let batch = '';
-  let asides = 0;
+  let nonRequests = 0;
   let stall: Timer | undefined;
   let giveUp: (cause: string) => void;
   const lost = new Promise<string>((resolve) => {
@@ -51,8 +52,8 @@ export function createChildInput(stdin: Writable, clock: Clock, patienceMs: numb
   return {
     send,
     sendAside(message) {
-      if (stdin.writableLength === 0) asides = 0;
-      return ++asides <= UNREAD_ASIDES && send(message);
+      if (stdin.writableLength === 0) nonRequests = 0;
+      return ++nonRequests <= UNREAD_NON_REQUESTS && send(message);
     },
     end() {
       flush();

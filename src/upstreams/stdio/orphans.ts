@@ -1,3 +1,4 @@
+// The records of running children, from which a new gateway ends those that a killed one left behind.
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Clock, within } from '../../platform/clock.js';
@@ -34,8 +35,16 @@ export function recordChild(server: string, pid: number, context: OrphanContext)
     const table = openProcessTable(context.platform);
     const child = table?.find(pid);
     if (table && child) {
-      const record = { server, gateway: table.find(process.pid), child, heirlooms: table.heirlooms(pid) };
-      path = join(context.dataDir, `child-${process.pid}-${pid}${table.realm && `-${table.realm}`}.json`);
+      const record = {
+        server,
+        gateway: table.find(process.pid),
+        child,
+        heirlooms: table.listInheritedIDs(pid),
+      };
+      path = join(
+        context.dataDir,
+        `child-${process.pid}-${pid}${table.pidNamespace && `-${table.pidNamespace}`}.json`,
+      );
       writeFileSync(path, JSON.stringify(record), { mode: 0o600 });
     }
   } catch (error) {
@@ -57,9 +66,9 @@ export async function endOrphans(context: OrphanContext): Promise<void> {
     const abandoned = new Map<string, ChildRecord | undefined>();
     for (const name of names) {
       const path = join(dataDir, name);
-      const [, pid, realm = table.realm] = RECORD_NAME.exec(name) ?? [];
+      const [, pid, pidNamespace = table.pidNamespace] = RECORD_NAME.exec(name) ?? [];
       // Replicas in other containers, or on other machines, may share the folder.
-      if (realm !== table.realm) {
+      if (pidNamespace !== table.pidNamespace) {
         const writtenAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
         if (writtenAt < clock.now() - FOREIGN_MS) forget(path);
         continue;
@@ -107,7 +116,7 @@ async function endGroups(records: ChildRecord[], table: ProcessTable, context: O
 /** A wrapper such as npx may have gone and left the server, so the child itself is not the only proof. */
 function isOurs(member: RunningProcess, { child, heirlooms }: ChildRecord, table: ProcessTable): boolean {
   if (member.pid === child.pid) return member.birth === child.birth;
-  return table.heirlooms(member.pid).some((mark) => heirlooms.includes(mark));
+  return table.listInheritedIDs(member.pid).some((mark) => heirlooms.includes(mark));
 }
 
 export function signalGroup(group: number, signal: NodeJS.Signals): boolean {

@@ -1,3 +1,4 @@
+// The system's process table, read from /proc or from ps.
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
@@ -13,11 +14,11 @@ export interface RunningProcess {
 /** The system's processes, zombies left out. It throws where it cannot tell, so that none is taken for ended. */
 export interface ProcessTable {
   /** Differs between machines and containers, in which one pid is different processes. Empty if unknown. */
-  readonly realm: string;
+  readonly pidNamespace: string;
   find(pid: number): RunningProcess | undefined;
   list(): RunningProcess[];
   /** What a child hands down to the processes that it starts, and no stranger has. */
-  heirlooms(pid: number): string[];
+  listInheritedIDs(pid: number): string[];
 }
 
 /** Undefined on Windows, which ends a process's children with it. */
@@ -39,10 +40,13 @@ function openProcFolder(): ProcessTable {
   }
 
   return {
-    realm: hash('sha256', `${boot} ${unlessGone(() => readlinkSync('/proc/self/ns/pid'))}`).slice(0, 12),
+    pidNamespace: hash('sha256', `${boot} ${unlessGone(() => readlinkSync('/proc/self/ns/pid'))}`).slice(
+      0,
+      12,
+    ),
     find,
     list: () => readdirSync('/proc').flatMap((name) => (/^\d+$/.test(name) && find(Number(name))) || []),
-    heirlooms(pid) {
+    listInheritedIDs(pid) {
       const streams = [0, 1, 2].map((fd) => unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)));
       // Most kernels number each new session for the scheduler, and never use a number twice.
       const [session = ''] = readText(`/proc/${pid}/autogroup`).split(' ');
@@ -80,10 +84,10 @@ function openPS(): ProcessTable {
     });
   }
   return {
-    realm: '',
+    pidNamespace: '',
     // ps fails when it finds nobody, so it is asked about us too.
     find: (pid) => ask('-p', `${pid},${process.pid}`).find((found) => found.pid === pid),
     list: () => ask('-A'),
-    heirlooms: () => [],
+    listInheritedIDs: () => [],
   };
 }

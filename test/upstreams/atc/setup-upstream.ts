@@ -2,7 +2,7 @@ import { onTestFinished } from 'vitest';
 import { Cancellation } from '../../../src/mcp/cancellation.js';
 import { toMembers } from '../../../src/mcp/raw-json.js';
 import type { Clock } from '../../../src/platform/clock.js';
-import { startAtcUpstream } from '../../../src/upstreams/atc/start-atc-upstream.js';
+import { startAtcUpstream } from '../../../src/upstreams/atc/atc-upstream.js';
 import type { Call } from '../../../src/upstreams/upstream.js';
 import { startAtcDaemon } from '../../fixtures/atc-daemon.js';
 

@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { Cancellation } from '../../../src/mcp/cancellation.js';
 import { writeObject } from '../../../src/mcp/raw-json.js';
-import { createOperationCaller } from '../../../src/upstreams/openapi/call/create-operation-caller.js';
+import { createOperationCaller } from '../../../src/upstreams/openapi/call/operation-caller.js';
 
 /** A loopback API that keeps each request as it arrived. */
 export async function startAPI(answer = (_request, response): unknown => response.end()) {

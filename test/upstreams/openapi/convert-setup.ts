@@ -1,7 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect } from 'vitest';
 import { checkTool } from '../../../src/gateway/check-tool.js';
-import { convertDocument } from '../../../src/upstreams/openapi/convert/convert-document.js';
+import { convertDocument } from '../../../src/upstreams/openapi/convert/converter.js';
 
 const ajv = new Ajv2020({ strictTypes: false, strictTuples: false, validateFormats: false });
 

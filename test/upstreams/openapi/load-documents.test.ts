@@ -1,7 +1,7 @@
 import { truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { loadDocument } from '../../../src/upstreams/openapi/load/load-document.js';
+import { loadDocument } from '../../../src/upstreams/openapi/load/loader.js';
 import { setupFolder } from '../../harness/gateway.js';
 import { buildDocument, get, serve, startService, writeSpec } from './load-setup.js';
 

@@ -1,13 +1,12 @@
 // `gatehouse connect` runs a local stdio server, and publishes it through a gateway's tunnel.
 import { watchStopSignals } from '../../../cli/support/stop-signals.js';
-import { reportStates } from '../../../client/report-states.js';
-import { runTunnel } from '../../../client/run-tunnel.js';
+import { reportStates, runTunnel } from '../../../client/tunnel.js';
 import { DEFAULT_LIMITS } from '../../../config/schema/limits.js';
 import { systemClock as clock } from '../../../platform/clock.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { openServiceOutput } from '../../../platform/service-output.js';
 import { plural } from '../../../platform/text.js';
-import { startStdioUpstream } from '../../../upstreams/stdio/start-stdio-upstream.js';
+import { startStdioUpstream } from '../../../upstreams/stdio/stdio-upstream.js';
 import type { Upstream } from '../../../upstreams/upstream.js';
 import { type ConnectOptions, readConnectOptions } from './options.js';
 import { Publisher } from './publisher.js';

@@ -1,6 +1,6 @@
 // Passes a gateway's calls on to the server that `gatehouse connect` runs.
 import { listSecrets } from '../../../audit/mask.js';
-import type { Line } from '../../../client/dial.js';
+import type { GatewaySocket } from '../../../client/socket.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
 import type { ClientRequest } from '../../../mcp/parse-message.js';
 import { eraOf, LATEST_LEGACY_VERSION, META } from '../../../mcp/protocol.js';
@@ -18,7 +18,12 @@ import { writeNotification } from '../../../mcp/write-message.js';
 import type { Clock, Timer } from '../../../platform/clock.js';
 import { InFlight } from '../../../platform/in-flight.js';
 import { lostContinuation } from '../../../upstreams/mcp/calls.js';
-import { type Listing, type Lost, lost, type Upstream } from '../../../upstreams/upstream.js';
+import {
+  type Listing,
+  type TransportFailure,
+  transportFailure,
+  type Upstream,
+} from '../../../upstreams/upstream.js';
 
 interface Parked {
   readonly owner: string;
@@ -29,14 +34,14 @@ interface Parked {
 /** The calls that one connection brings for the server. They end with it, those that wait for input too. */
 export class ForwardedCalls {
   readonly #upstream: Upstream;
-  readonly #line: Line;
+  readonly #line: GatewaySocket;
   readonly #clock: Clock;
   readonly #open = new InFlight<RawJSON, Cancellation>();
   /** By the `requestState` that continues each. */
   readonly #parked = new Map<string, Parked>();
   readonly #definitions = new WeakMap<Listing, Map<string | undefined, RawJSON[]>>();
 
-  constructor(upstream: Upstream, line: Line, clock: Clock) {
+  constructor(upstream: Upstream, line: GatewaySocket, clock: Clock) {
     this.#upstream = upstream;
     this.#line = line;
     this.#clock = clock;
@@ -70,13 +75,16 @@ export class ForwardedCalls {
     for (const state of [...this.#parked.keys()]) this.#unpark(state)?.cancellation.cancel(reason);
   }
 
-  async #call(request: MCPRequest & { params: Members }): Promise<Answer | Lost> {
+  async #call(request: MCPRequest & { params: Members }): Promise<Answer | TransportFailure> {
     const { params, meta, client, cancellation } = request;
     const owner = meta.get('hub/grant') ?? meta.get('hub/principal') ?? '';
     const connection = await this.#upstream.connect({ grantID: owner, client });
     if (cancellation.cancelled) return { kind: 'cancelled' };
     if (!connection)
-      return lost('unavailable', 'the server has stopped and is being restarted, so the call was not sent');
+      return transportFailure(
+        'unavailable',
+        'the server has stopped and is being restarted, so the call was not sent',
+      );
 
     let resumes: string | undefined;
     // A modern server's state is its own, and passes through.

@@ -2,8 +2,8 @@
 import { basename } from 'node:path';
 import { OptionsError } from '../../../client/errors.js';
 import type { Roles } from '../../../client/options.js';
-import { readTarget, type Target, type TargetOptions } from '../../../client/read-target.js';
-import { TUNNEL_PATH } from '../../../client/run-tunnel.js';
+import { readTarget, type Target, type TargetOptions } from '../../../client/target.js';
+import { TUNNEL_PATH } from '../../../client/tunnel.js';
 import type { StdioServerConfig } from '../../../config/config.js';
 import { findSecrets } from '../../../config/secrets.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from '../../../config/servers/defaults.js';

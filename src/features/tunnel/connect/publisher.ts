@@ -1,7 +1,8 @@
 // The publisher answers a gateway's requests for the server that `gatehouse connect` runs.
-import type { Line, LineListener } from '../../../client/dial.js';
+
 import { TemporaryError } from '../../../client/errors.js';
-import { type Following, ListenStreams } from '../../../client/listen-streams.js';
+import { ListenStreams, type ResourceSubscription } from '../../../client/listen-streams.js';
+import type { GatewaySocket, GatewaySocketListener } from '../../../client/socket.js';
 import { type ClientRequest, parsePost } from '../../../mcp/parse-message.js';
 import { ERROR, FAMILIES, type Family, MODERN_VERSION } from '../../../mcp/protocol.js';
 import { readString, readValue, toMembers } from '../../../mcp/raw-json.js';
@@ -29,7 +30,7 @@ export class Publisher {
   readonly #upstream: Upstream;
   readonly #clock: Clock;
   #listing: Listing | undefined;
-  #line: Line | undefined;
+  #line: GatewaySocket | undefined;
 
   constructor(upstream: Upstream, clock: Clock) {
     this.#upstream = upstream;
@@ -38,7 +39,7 @@ export class Publisher {
     upstream.listen(() => this.#announceChanges());
   }
 
-  attach(line: Line): LineListener {
+  attach(line: GatewaySocket): GatewaySocketListener {
     const calls = new ForwardedCalls(this.#upstream, line, this.#clock);
     const streams = new ListenStreams(line, (uri) => this.#follow(uri, line));
     const reply = (id: string, answer: Answer | undefined): void => {
@@ -96,7 +97,7 @@ export class Publisher {
     if (reading) await within(this.#clock, CATCH_UP_MS, reading);
   }
 
-  #follow(uri: string, line: Line): Following {
+  #follow(uri: string, line: GatewaySocket): ResourceSubscription {
     const subscription = this.#upstream.subscribe?.(GATEWAY, uri, (params) =>
       line.send(writeNotification('notifications/resources/updated', params)),
     );

@@ -1,8 +1,8 @@
 // `gatehouse forward` stays connected to a gateway, and delivers its webhook events to local ports.
 import { watchStopSignals } from '../../../cli/support/stop-signals.js';
 import { FatalError } from '../../../client/errors.js';
-import { keepConnected } from '../../../client/keep-connected.js';
-import { reportStates } from '../../../client/report-states.js';
+import { keepConnected } from '../../../client/reconnect.js';
+import { reportStates } from '../../../client/tunnel.js';
 import { systemClock as clock } from '../../../platform/clock.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { openServiceOutput } from '../../../platform/service-output.js';

@@ -1,7 +1,7 @@
 // The part of `gatehouse forward` that takes deliveries from the gateway and reports their outcomes.
 import { hostname } from 'node:os';
-import type { Line, LineListener } from '../../../client/dial.js';
 import { FatalError } from '../../../client/errors.js';
+import type { GatewaySocket, GatewaySocketListener } from '../../../client/socket.js';
 import { tryParseObject } from '../../../mcp/raw-json.js';
 import type { Clock } from '../../../platform/clock.js';
 import { createID } from '../../../platform/secrets.js';
@@ -19,7 +19,7 @@ export class Forwarder {
   /** What was last said of each port's URL. A port that has an entry is not asked to be created again. */
   readonly #standings = new Map<number, string>();
   readonly #unreachable = new Set<number>();
-  #line: Line | undefined;
+  #line: GatewaySocket | undefined;
 
   constructor(wanted: ForwardSettings, clock: Clock, say: (line: string) => void) {
     this.#wanted = wanted;
@@ -31,7 +31,7 @@ export class Forwarder {
     }
   }
 
-  attach(line: Line, onEnd: () => void): LineListener {
+  attach(line: GatewaySocket, onEnd: () => void): GatewaySocketListener {
     this.#line = line;
     const ports = [...this.#couriers].map(([port, { lastTry }]) => ({
       port,
@@ -59,7 +59,7 @@ export class Forwarder {
     for (const courier of this.#couriers.values()) courier.abort();
   }
 
-  async #serve(line: Line, message: GatewayMessage | undefined): Promise<void> {
+  async #serve(line: GatewaySocket, message: GatewayMessage | undefined): Promise<void> {
     if (message?.type === 'refusal') return line.drop(new FatalError(message.message));
     const courier = message && this.#couriers.get(message.port);
     if (!courier) {

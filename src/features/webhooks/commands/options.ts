@@ -1,6 +1,6 @@
 // Reads and checks the options of `gatehouse forward`.
 import { OptionsError } from '../../../client/errors.js';
-import { readTarget, type Target, type TargetOptions } from '../../../client/read-target.js';
+import { readTarget, type Target, type TargetOptions } from '../../../client/target.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
 import { MAKE_TOKEN } from '../forwarding/forwarding.js';

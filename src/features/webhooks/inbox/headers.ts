@@ -1,5 +1,5 @@
 // Finds the credentials among an event's headers, so that they are masked when shown and sealed apart.
-import { classifyValue } from '../../../platform/classify-value.js';
+import { classifyValue } from '../../../platform/credential-detection.js';
 import type { Sealer } from '../../../store/keyring.js';
 import type { HeaderList } from './model.js';
 

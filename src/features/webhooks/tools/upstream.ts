@@ -7,7 +7,13 @@ import type { Clock } from '../../../platform/clock.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import type { Output } from '../../../platform/output.js';
 import { hideSecrets } from '../../../platform/text.js';
-import { type Call, type Fault, type Lost, lost, type Upstream } from '../../../upstreams/upstream.js';
+import {
+  type Call,
+  type Fault,
+  type TransportFailure,
+  transportFailure,
+  type Upstream,
+} from '../../../upstreams/upstream.js';
 import { type Forwarding, ForwardingRefusal } from '../forwarding/forwarding.js';
 import type { Inbox } from '../inbox/inbox.js';
 import { InboxError } from '../inbox/model.js';
@@ -31,15 +37,15 @@ export function startWebhooksUpstream({
   output,
 }: WebhooksUpstreamOptions): Upstream {
   const listing = buildListing();
-  const open = new Set<(outcome: Lost) => void>();
+  const open = new Set<(outcome: TransportFailure) => void>();
   let fault: Fault | undefined;
   let isClosed = false;
 
-  function call({ name, request, grantID, access }: Call): Promise<Answer | Lost> {
-    if (!access) return Promise.resolve(lost('unavailable', 'the call names no user'));
+  function call({ name, request, grantID, access }: Call): Promise<Answer | TransportFailure> {
+    if (!access) return Promise.resolve(transportFailure('unavailable', 'the call names no user'));
     return new Promise((resolve) => {
       const waits = new AbortController();
-      function end(outcome: Answer | Lost): void {
+      function end(outcome: Answer | TransportFailure): void {
         open.delete(end);
         waits.abort();
         resolve(outcome);
@@ -54,14 +60,14 @@ export function startWebhooksUpstream({
         if (waits.signal.aborted) return;
         fault = { at: clock.now(), cause: `${name} failed: ${messageOf(error)}` };
         output.warn(`webhooks: ${fault.cause}`);
-        end(lost('unavailable', "the webhook inbox failed, and the gateway's log says why"));
+        end(transportFailure('unavailable', "the webhook inbox failed, and the gateway's log says why"));
       });
     });
   }
 
   function endCalls(): void {
     for (const end of open)
-      end(lost('unavailable', 'the webhook inbox was stopped or restarted during the call'));
+      end(transportFailure('unavailable', 'the webhook inbox was stopped or restarted during the call'));
   }
 
   const connection = { handshake: listing.handshake, call };

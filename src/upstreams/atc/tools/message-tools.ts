@@ -1,9 +1,9 @@
+// The atc tools for sending a message to a session and collecting the answer.
 import { printable } from '../../../platform/text.js';
 import type { Caller } from '../../upstream.js';
-import { qualify } from '../resolve-principal.js';
+import { qualify } from '../principals.js';
 import { MESSAGE_SCHEMA, RECEIPT_SCHEMA } from './output-schemas.js';
-import { keyInput, SESSION, waitInput } from './shared-inputs.js';
-import type { AtcTool } from './tool.js';
+import { type AtcTool, keyInput, SESSION, waitInput } from './tool.js';
 
 /** The tools that write to a session's inbox and collect the answer. */
 export const MESSAGE_TOOLS: readonly AtcTool[] = [

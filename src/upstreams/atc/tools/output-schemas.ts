@@ -1,3 +1,5 @@
+// The output schemas of atc's tools.
+
 // Clients reject a result that does not fit its schema, and later daemons add fields, kinds and states.
 // So every object is open, no string is an enum, and only what a caller cannot do without is required.
 

@@ -1,5 +1,5 @@
-import { SESSION } from './shared-inputs.js';
-import type { AtcTool } from './tool.js';
+// The atc tools that control an existing session.
+import { type AtcTool, SESSION } from './tool.js';
 
 /** The tools that drive, tidy, hand over and end a session. */
 export const SESSION_TOOLS: readonly AtcTool[] = [

@@ -1,6 +1,6 @@
+// The atc tools for starting a session.
 import { AGENTS_SCHEMA } from './output-schemas.js';
-import { keyInput } from './shared-inputs.js';
-import type { AtcTool } from './tool.js';
+import { type AtcTool, keyInput } from './tool.js';
 
 const TERMINAL_SIZE = { cols: 100, rows: 30 };
 

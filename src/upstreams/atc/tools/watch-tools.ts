@@ -1,6 +1,6 @@
+// The atc tools that show what sessions are doing.
 import { EVENTS_SCHEMA } from './output-schemas.js';
-import { CURSOR, LIMIT, SESSION, waitInput } from './shared-inputs.js';
-import type { AtcTool } from './tool.js';
+import { type AtcTool, CURSOR, LIMIT, SESSION, waitInput } from './tool.js';
 
 /** The tools that show what sessions are doing. */
 export const WATCH_TOOLS: readonly AtcTool[] = [

@@ -1,17 +1,18 @@
+// The upstream for a remote server at which each user has their own account.
 import type { Family } from '../../../mcp/protocol.js';
 import { EMPTY_RESULT } from '../../../mcp/request.js';
 import type { MCPUpstream } from '../../mcp/mcp-upstream.js';
 import type {
-  Asker,
   Connection,
   Listing,
+  Requester,
   ResourceListener,
   Subscription,
   Upstream,
   UpstreamStatus,
 } from '../../upstream.js';
-import { STAND_IN_HANDSHAKE, type UserAccounts } from '../../user-accounts.js';
-import { dial, findObstacle, type Passage, sendAsUser } from './send-as-user.js';
+import { PLACEHOLDER_HANDSHAKE, type UserAccounts } from '../../user-accounts.js';
+import { type AccountContext, dial, requireLinkedAccount, sendAsUser } from './account-calls.js';
 import { type AccountOptions, UserAccount } from './user-account.js';
 
 /**
@@ -31,10 +32,10 @@ export class AccountsUpstream implements Upstream {
   #isClosed = false;
 
   readonly accounts: UserAccounts = {
-    meet: (grantID) => {
+    discoverGrant: (grantID) => {
       if (this.#byGrant.has(grantID)) return;
       this.#byGrant.set(grantID, undefined);
-      this.#meet(grantID).catch(() => this.#byGrant.get(grantID) ?? this.#byGrant.delete(grantID));
+      this.#loadGrant(grantID).catch(() => this.#byGrant.get(grantID) ?? this.#byGrant.delete(grantID));
     },
     load: async (grantID, userID) => {
       const account = this.#findAccount(grantID, userID);
@@ -42,8 +43,8 @@ export class AccountsUpstream implements Upstream {
       await account?.linked?.started;
     },
     admit: async (holder, request, state) => {
-      const passage = await this.#openPassage(holder);
-      return passage && findObstacle(passage, request, { state, isFirst: state === undefined });
+      const context = await this.#loadContext(holder);
+      return context && requireLinkedAccount(context, request, { state, isFirst: state === undefined });
     },
   };
 
@@ -77,19 +78,19 @@ export class AccountsUpstream implements Upstream {
     for (const { linked } of this.#byUser.values()) linked?.upstream.restart();
   }
 
-  async connect(asker: Asker): Promise<Connection | undefined> {
-    const passage = await this.#openPassage(asker);
-    if (!passage) return undefined;
-    const dialled = await dial(passage);
+  async connect(asker: Requester): Promise<Connection | undefined> {
+    const context = await this.#loadContext(asker);
+    if (!context) return undefined;
+    const dialled = await dial(context);
     if (this.#isClosed) return undefined;
     return {
-      handshake: dialled.connection?.handshake ?? STAND_IN_HANDSHAKE,
-      call: (call) => sendAsUser(passage, dialled, call),
+      handshake: dialled.connection?.handshake ?? PLACEHOLDER_HANDSHAKE,
+      call: (call) => sendAsUser(context, dialled, call),
     };
   }
 
   /** It ends with its link. The grant's lists then change, and whoever follows a resource subscribes again. */
-  subscribe(asker: Asker, uri: string, listener: ResourceListener): Subscription {
+  subscribe(asker: Requester, uri: string, listener: ResourceListener): Subscription {
     const subscription = this.#upstreamOf(asker.grantID)?.subscribe(asker, uri, listener);
     return subscription ?? { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
   }
@@ -111,13 +112,13 @@ export class AccountsUpstream implements Upstream {
     await Promise.all(this.#closing);
   }
 
-  async #meet(grantID: string): Promise<void> {
+  async #loadGrant(grantID: string): Promise<void> {
     const userID = await this.#options.links.findUserOf(grantID);
     if (userID === undefined) this.#byGrant.delete(grantID);
     else if (this.#byGrant.has(grantID)) await this.#findAccount(grantID, userID)?.sync();
   }
 
-  async #openPassage(asker: Asker): Promise<Passage | undefined> {
+  async #loadContext(asker: Requester): Promise<AccountContext | undefined> {
     const account = asker.userID === undefined ? undefined : this.#findAccount(asker.grantID, asker.userID);
     if (!account) return undefined;
     await account.sync();

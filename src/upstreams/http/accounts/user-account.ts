@@ -1,8 +1,9 @@
+// One user's account at a remote server, and the connections that are made with it.
 import type { Cancellation } from '../../../mcp/cancellation.js';
 import { type Clock, within } from '../../../platform/clock.js';
 import type { MCPUpstream } from '../../mcp/mcp-upstream.js';
 import type { Listing } from '../../upstream.js';
-import type { Credentials } from '../credentials.js';
+import type { Credentials } from '../endpoint.js';
 import type { AccountLinks } from '../oauth/account-links.js';
 
 export interface AccountOptions {

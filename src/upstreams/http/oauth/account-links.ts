@@ -1,9 +1,10 @@
+// The users' own sign-ins to one remote server.
 import type { HTTPServerConfig } from '../../../config/config.js';
 import type { Keyring } from '../../../store/keyring.js';
-import type { Credentials } from '../credentials.js';
+import type { Credentials } from '../endpoint.js';
 import type { OAuthContext } from './context.js';
 import { findCredentials, replaceTokens, type StoredCredentials } from './credential-store.js';
-import { type KeptTokens, keepTokens } from './keep-tokens.js';
+import { createTokenRefresher, type TokenRefresher } from './token-refresher.js';
 
 export const ACCOUNTS_PATH = '/dashboard/accounts';
 export const LINK_PATH = `${ACCOUNTS_PATH}/link`;
@@ -46,7 +47,7 @@ export class AccountLinks {
   }
 
   /** They serve that one link. The user's next may be another account, which must not continue these sessions. */
-  credentialsFor(userID: string, linkID: string): Credentials & KeptTokens {
+  credentialsFor(userID: string, linkID: string): Credentials & TokenRefresher {
     const context = this.#context;
     const { name } = this.#config;
     const find = async (): Promise<StoredCredentials | undefined> => {
@@ -55,7 +56,7 @@ export class AccountLinks {
     };
     const warn = (cause: string): void =>
       context.output.warn(`the link of user "${userID}" to server "${name}" has ended, because ${cause}`);
-    const tokens = keepTokens(this.#config, context, {
+    const tokens = createTokenRefresher(this.#config, context, {
       lock: `upstream-refresh:${JSON.stringify([userID, name])}`,
       find,
       onEnded: (error) => warn(`its authorization server refused to renew it (${error})`),

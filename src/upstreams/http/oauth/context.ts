@@ -1,3 +1,4 @@
+// The services that a sign-in to a remote server needs.
 import type { Clock } from '../../../platform/clock.js';
 import type { Output } from '../../../platform/output.js';
 import type { Keyring } from '../../../store/keyring.js';

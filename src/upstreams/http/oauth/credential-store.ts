@@ -1,3 +1,4 @@
+// The store of encrypted sign-ins to remote servers.
 import { createID } from '../../../platform/secrets.js';
 import type { Change, Database } from '../../../store/store.js';
 import { OWNER_ID } from '../../../store/tables.js';

@@ -1,3 +1,4 @@
+// The gateway's OAuth client registration with a remote server, and the tokens that it holds there.
 import type { AuthorizationServerMetadata, OAuthClientInformationMixed } from '@modelcontextprotocol/client';
 
 /** The gateway as a client of one server's authorization server: all that a token request needs. */

@@ -1,3 +1,4 @@
+// The store of sign-ins that wait for the browser to return.
 import { digest } from '../../../platform/secrets.js';
 import type { Database } from '../../../store/store.js';
 import { OWNER_ID } from '../../../store/tables.js';
@@ -12,16 +13,16 @@ export interface WaitingSignIn {
   readonly redirectURI: string;
   readonly codeVerifier: string;
   /** Present if it links one user's own account. */
-  readonly linker?: Linker | undefined;
+  readonly linker?: LinkingUser | undefined;
 }
 
-export interface Linker {
+export interface LinkingUser {
   readonly userID: string;
   /** The dashboard session that began it, which alone can finish it, or `OWNERS_COMMAND`. */
   readonly browser: string;
 }
 
-export type Outcome =
+export type SignInOutcome =
   | { readonly kind: 'signed-in'; readonly canRenew: boolean }
   | { readonly kind: 'failed'; readonly cause: string };
 
@@ -80,7 +81,7 @@ export async function takeWaitingSignIn(
   return text ? JSON.parse(text) : undefined;
 }
 
-export async function recordOutcome(db: Database, state: string, outcome: Outcome): Promise<void> {
+export async function recordOutcome(db: Database, state: string, outcome: SignInOutcome): Promise<void> {
   await db
     .updateTable('upstreamSignIns')
     .set({ outcome: JSON.stringify(outcome) })
@@ -92,7 +93,7 @@ export async function recordOutcome(db: Database, state: string, outcome: Outcom
 export async function findOutcome(
   { store, clock }: OAuthContext,
   state: string,
-): Promise<Outcome | undefined> {
+): Promise<SignInOutcome | undefined> {
   const row = await findRow(store.db, state);
   if (!row) return { kind: 'failed', cause: 'a newer sign-in replaced it, or the server was removed' };
   if (row.outcome) return JSON.parse(row.outcome);

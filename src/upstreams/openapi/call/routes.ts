@@ -1,3 +1,4 @@
+// Route matching, as both strict and forgiving routers do it.
 import { escapeGlob, matchesGlob } from '../../../platform/glob.js';
 import type { DocumentRoute, Operation } from '../operation.js';
 

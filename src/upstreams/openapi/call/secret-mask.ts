@@ -1,3 +1,5 @@
+// The mask for credentials that a REST API repeats in its responses.
+
 /** The longest spelling of one byte, as in `\u0026`. */
 const MAX_SPELLING = 6;
 const ENTITIES: Readonly<Record<string, string>> = { '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' };

@@ -1,3 +1,5 @@
+// The limit on the work that converting a document may take.
+
 /** Counts work, roughly in characters written, and throws once there has been too much. */
 export interface Budget {
   spend(amount: number): void;

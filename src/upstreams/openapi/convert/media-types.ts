@@ -1,3 +1,4 @@
+// The choice of media type for a request body, and the types that a response may have.
 import { quote } from '../../../platform/text.js';
 import type { BodyKind } from '../operation.js';
 import { asNode, type Node, type References } from './references.js';

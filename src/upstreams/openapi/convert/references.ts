@@ -1,3 +1,4 @@
+// The resolver for $ref, which never leaves the document.
 import { $Refs } from '@apidevtools/json-schema-ref-parser';
 import { isRecord } from '../../../mcp/raw-json.js';
 import { quote } from '../../../platform/text.js';

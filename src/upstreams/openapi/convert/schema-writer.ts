@@ -1,10 +1,11 @@
+// The translation of a document's schemas into self-contained JSON Schema 2020-12.
 import { isRecord } from '../../../mcp/raw-json.js';
 import type { Budget } from './budget.js';
-import { allowNull, mergeSchemas, openSplitObject } from './merge-schemas.js';
-import { readKeywords } from './read-keywords.js';
-import { readMembers } from './read-members.js';
+import { readKeywords } from './keywords.js';
 import { asList, asNode, type Node, type References } from './references.js';
 import { ANNOTATIONS, DEFS, type Schema } from './schema.js';
+import { allowNull, mergeSchemas, openSplitObject } from './schema-merge.js';
+import { readMembers } from './subschemas.js';
 
 export interface SchemaWriter {
   /** The document's schema in 2020-12. Its top level is written out, even if it is also a definition. */

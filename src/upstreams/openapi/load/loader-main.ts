@@ -1,10 +1,12 @@
+// The entry point of the loader process.
+
 // The program behind run-loader.ts: a job as a message, the document on stdin, and one message back.
 import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../../platform/operator-error.js';
-import { limitCPU } from './limit-cpu.js';
-import { loadDocument } from './load-document.js';
-import { DocumentFault, type LoadJob, type LoadResult } from './loaded.js';
+import { limitCPU } from './cpu-limit.js';
+import { loadDocument } from './loader.js';
+import { DocumentFault, type LoadJob, type LoadResult } from './loader-messages.js';
 
 function load(bytes: Buffer, job: LoadJob): LoadResult {
   try {

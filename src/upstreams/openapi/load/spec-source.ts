@@ -1,6 +1,12 @@
+// The readers of an OpenAPI document, from a file or from a URL.
 import { readFile, stat } from 'node:fs/promises';
+import type { Dispatcher } from 'undici';
+import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { explainUnreadable } from '../../../config/file/text.js';
-import { MAX_DOCUMENT_BYTES } from './loaded.js';
+import { codeOf, messageOf } from '../../../platform/operator-error.js';
+import { quote } from '../../../platform/text.js';
+import { VERSION } from '../../../platform/version.js';
+import { DocumentFault, MAX_DOCUMENT_BYTES } from './loader-messages.js';
 
 export interface Spec {
   readonly bytes: Buffer;
@@ -9,9 +15,9 @@ export interface Spec {
 }
 
 /** Gives undefined if the document is still the one that `validator` came with. Rejects with the cause and the fix. */
-export type ReadSpec = (validator: string | undefined, signal: AbortSignal) => Promise<Spec | undefined>;
+type ReadSpec = (validator: string | undefined, signal: AbortSignal) => Promise<Spec | undefined>;
 
-export const TOO_LARGE = `is larger than ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB; split it, or remove what is not needed`;
+const TOO_LARGE = `is larger than ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB; split it, or remove what is not needed`;
 
 export function createFileReader(path: string): ReadSpec {
   const explain = (error: unknown): never => {
@@ -30,4 +36,81 @@ export function createFileReader(path: string): ReadSpec {
     if (validator === known || !isAtRest) return undefined;
     return { bytes: await readFile(path).catch(explain), validator };
   };
+}
+
+const MAX_REDIRECTS = 5;
+
+/** The client is bound to the spec's origin, so neither a redirect nor a header can leave it. */
+export function createURLReader(address: string, config: OpenAPIServerConfig): ReadSpec {
+  const { origin } = new URL(address);
+  const isOnAPIOrigin = new URL(config.baseUrl ?? address).origin === origin;
+
+  async function fetchSpec(client: Dispatcher, validator: string | undefined): Promise<Spec | undefined> {
+    const headers = {
+      'user-agent': `gatehouse/${VERSION}`,
+      ...(isOnAPIOrigin && config.headers),
+      accept: 'application/json, application/yaml;q=0.9, */*;q=0.5',
+      ...JSON.parse(validator ?? '{}'),
+    };
+    let url = new URL(address);
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const response = await client.request({ method: 'GET', path: url.pathname + url.search, headers });
+      const {
+        statusCode: status,
+        headers: { location },
+      } = response;
+      if (status === 200) return readSpec(response);
+      await response.body.dump();
+      if (status === 304 && validator) return undefined;
+      const next = status < 400 && typeof location === 'string' ? URL.parse(location, url.href) : null;
+      if (!next) throw new DocumentFault(`answered HTTP ${status}; ${adviseOn(status, isOnAPIOrigin)}`);
+      if (next.origin !== origin)
+        throw new DocumentFault(
+          `redirects to another origin (${quote(next.origin, 200)}); if you trust that, give its URL as "spec"`,
+        );
+      url = next;
+    }
+    throw new DocumentFault(`redirects more than ${MAX_REDIRECTS} times; give the final URL as "spec"`);
+  }
+
+  return async (validator, signal) => {
+    const { Client } = await import('undici');
+    signal.throwIfAborted();
+    const client = new Client(origin, { autoSelectFamily: true });
+    const hangUp = () => void client.destroy();
+    signal.addEventListener('abort', hangUp);
+    try {
+      return await fetchSpec(client, validator);
+    } catch (error) {
+      if (error instanceof DocumentFault) throw error;
+      const why = signal.aborted ? signal.reason : (codeOf(error) ?? messageOf(error));
+      throw new Error(`cannot be fetched (${why}); check "spec", and that the service is running`);
+    } finally {
+      signal.removeEventListener('abort', hangUp);
+      hangUp();
+    }
+  };
+}
+
+async function readSpec({ headers, body }: Dispatcher.ResponseData): Promise<Spec> {
+  // A body that is left unread reports the hang-up as an error.
+  body.on('error', () => {});
+  if (Number(headers['content-length']) > MAX_DOCUMENT_BYTES) throw new DocumentFault(TOO_LARGE);
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    size += chunk.length;
+    if (size > MAX_DOCUMENT_BYTES) throw new DocumentFault(TOO_LARGE);
+    chunks.push(chunk);
+  }
+  const { etag, 'last-modified': modified } = headers;
+  const condition = etag ? { 'if-none-match': etag } : modified && { 'if-modified-since': modified };
+  return { bytes: Buffer.concat(chunks), validator: condition ? JSON.stringify(condition) : undefined };
+}
+
+function adviseOn(status: number, isOnAPIOrigin: boolean): string {
+  if (status !== 401 && status !== 403) return 'check "spec", and that the service is running';
+  return isOnAPIOrigin
+    ? 'put what it asks for under "headers", since "credentials" apply only once the document is read'
+    : '"headers" go only to the origin of "baseUrl", so save the document and give the file as "spec"';
 }

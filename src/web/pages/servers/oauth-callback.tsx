@@ -1,7 +1,7 @@
 // A remote server's authorization server returns the browser here after a sign-in.
 import type { Context, Hono } from 'hono';
+import { finishSignIn } from '../../../upstreams/http/oauth/callback.js';
 import type { OAuthContext } from '../../../upstreams/http/oauth/context.js';
-import { finishSignIn } from '../../../upstreams/http/oauth/finish-sign-in.js';
 import { authCommand } from '../../../upstreams/http/oauth/registration.js';
 import {
   BROWSER_STATE,

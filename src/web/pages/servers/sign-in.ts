@@ -10,8 +10,8 @@ import { AddressRefused } from '../../../platform/address-guard.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import { hideSecrets } from '../../../platform/text.js';
 import { ACCOUNTS_PATH } from '../../../upstreams/http/oauth/account-links.js';
+import type { SignInRequest } from '../../../upstreams/http/oauth/authorization-request.js';
 import { authCommand } from '../../../upstreams/http/oauth/registration.js';
-import type { SignInRequest } from '../../../upstreams/http/oauth/start-sign-in.js';
 import { CALLBACK_PATH } from '../../../upstreams/http/oauth/waiting-sign-ins.js';
 import { abridge } from '../../components/abridge.js';
 
@@ -34,7 +34,7 @@ export async function startServerSignIn(
   // Such a server has no shared sign-in, and whoever asks for one must not replace the owner's own.
   if (server.account === 'user' && !own) return { link: ACCOUNTS_PATH };
   // Loaded on demand, because it brings the SDK's client with it.
-  const { startSignIn } = await import('../../../upstreams/http/oauth/start-sign-in.js');
+  const { startSignIn } = await import('../../../upstreams/http/oauth/authorization-request.js');
   const redirectURI = services.site.origin + CALLBACK_PATH;
   try {
     const { link } = await startSignIn(services, {

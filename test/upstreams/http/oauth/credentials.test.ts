@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
-import { createCredentials } from '../../../../src/upstreams/http/oauth/create-credentials.js';
 import { dropCredentials } from '../../../../src/upstreams/http/oauth/credential-store.js';
+import { createCredentials } from '../../../../src/upstreams/http/oauth/credentials.js';
 import { sendJSON } from './remote-server.js';
 import { setupSignIn } from './setup-sign-in.js';
 

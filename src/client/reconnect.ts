@@ -1,0 +1,87 @@
+// The loop that keeps a WebSocket to the gateway open. Tunnels and webhook forwarders both use it.
+import type { Clock } from '../platform/clock.js';
+import { CredentialsError, TemporaryError } from './errors.js';
+import { dial, type GatewaySocket, type GatewaySocketListener } from './socket.js';
+import type { Target } from './target.js';
+
+/** `stopped` by its own side, or `replaced` by a newer connection of the same service. */
+export type Ending = 'stopped' | 'replaced';
+
+export interface ReconnectOptions {
+  readonly target: Target;
+  readonly signal: AbortSignal;
+  readonly clock: Clock;
+  /** From 0 up to 1. */
+  random(): number;
+  /** The command that makes a token, in quotes. */
+  readonly tokenAdvice?: string;
+  /** Between attempts after a passing fault. Defaults to a minute. */
+  readonly longestDelayMs?: number;
+  onDial(): void;
+  /** Dropping the line with anything but a TemporaryError is final. */
+  onOpen(socket: GatewaySocket): GatewaySocketListener;
+  onWait(error: TemporaryError, delayMs: number): void;
+}
+
+const REPLACED = 4000;
+const BAD_CREDENTIALS = [401, 4001];
+/** Only the operator can end these, so there is no hurry. */
+const DISABLED = [403, 4002];
+
+const FIRST_DELAY_MS = 1000;
+const LONGEST_DELAY_MS = 60_000;
+/** Starting the backoff afresh at each upgrade would hammer a gateway that accepts and then closes. */
+const STABLE_MS = 10_000;
+
+/** Keeps one WebSocket to a gateway open, whatever it carries. Rejects with a FatalError. */
+export async function keepConnected(options: ReconnectOptions): Promise<Ending> {
+  const { target, signal, clock } = options;
+  for (let failures = 0; !signal.aborted; failures++) {
+    let openedAt = Infinity;
+    const attempt = dial(target, clock, (socket) => {
+      openedAt = clock.monotonic();
+      return options.onOpen(socket);
+    });
+    signal.addEventListener('abort', attempt.close);
+    options.onDial();
+    const error = await attempt.ended;
+    signal.removeEventListener('abort', attempt.close);
+
+    if (signal.aborted) break;
+    if (!(error instanceof TemporaryError)) throw error;
+    const { code = 0 } = error;
+    if (code === REPLACED) return 'replaced';
+    if (BAD_CREDENTIALS.includes(code)) throw explainCredentials(code, options.tokenAdvice);
+
+    if (clock.monotonic() - openedAt >= STABLE_MS) failures = 0;
+    const ceiling = DISABLED.includes(code)
+      ? LONGEST_DELAY_MS
+      : Math.min(FIRST_DELAY_MS * 2 ** failures, options.longestDelayMs ?? LONGEST_DELAY_MS);
+    // Full jitter, so that the services of a restarted gateway do not all come back at once.
+    const delayMs = Math.floor(options.random() * ceiling);
+    const waited = wait(clock, delayMs, signal);
+    options.onWait(error, delayMs);
+    await waited;
+  }
+  return 'stopped';
+}
+
+function explainCredentials(code: number, advice = '"gatehouse tunnels"'): CredentialsError {
+  const cause =
+    code === 401
+      ? 'the gateway refused the token: it is unknown, expired, revoked or of another kind'
+      : 'the gateway has revoked the token';
+  return new CredentialsError(`${cause}. Make a new one there with ${advice}.`);
+}
+
+function wait(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      timer.stop();
+      signal.removeEventListener('abort', end);
+      resolve();
+    };
+    const timer = clock.after(ms, end);
+    signal.addEventListener('abort', end);
+  });
+}

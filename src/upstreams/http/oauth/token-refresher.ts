@@ -1,0 +1,112 @@
+// The refresher, which keeps the access token of one stored sign-in valid.
+import type { HTTPServerConfig } from '../../../config/config.js';
+import type { Credentials } from '../endpoint.js';
+import type { OAuthContext } from './context.js';
+import { replaceTokens, type StoredCredentials } from './credential-store.js';
+import type { Tokens } from './registration.js';
+
+/** After an early refresh has failed, calls use the token that is still good for this long before the next try. */
+const EARLY_RETRY_MS = 15_000;
+
+/** One stored sign-in: a server's shared one, or a user's own. */
+export interface SignInSource {
+  readonly lock: string;
+  find(): Promise<StoredCredentials | undefined>;
+  /** Its authorization server has refused to renew it, with this error. */
+  onEnded(error: string): void;
+  /** The server has refused it, and there is no other token to try. */
+  onRefused(): void | Promise<void>;
+}
+
+export interface TokenRefresher extends Pick<Credentials, 'authorization' | 'renew'> {
+  /** Makes the next use read the store. */
+  forget(): void;
+}
+
+/** Keeps a sign-in's access token fresh, with one refresh at a time among all processes. */
+export function createTokenRefresher(
+  config: HTTPServerConfig,
+  context: OAuthContext,
+  source: SignInSource,
+): TokenRefresher {
+  const { store, clock } = context;
+  let cached: Promise<Tokens | undefined> | undefined;
+  let retryEarlyAt = 0;
+  // The lock alone would let each waiting call take its own turn at an authorization server that is down.
+  const renewals = new Map<string | undefined, Promise<Tokens | undefined>>();
+
+  function readTokens(): Promise<Tokens | undefined> {
+    cached ??= source.find().then(
+      (stored) => stored?.tokens,
+      (error) => {
+        cached = undefined;
+        throw error;
+      },
+    );
+    return cached;
+  }
+
+  function renewOnce(stale: string | undefined): Promise<Tokens | undefined> {
+    const renewal =
+      renewals.get(stale) ??
+      store
+        .withLock(
+          source.lock,
+          async () => {
+            await refreshIfCurrent(stale);
+            cached = undefined;
+            return readTokens();
+          },
+          { includingCommands: true },
+        )
+        .finally(() => renewals.delete(stale));
+    renewals.set(stale, renewal);
+    return renewal;
+  }
+
+  async function refreshIfCurrent(stale: string | undefined): Promise<void> {
+    const stored = await source.find();
+    if (!stored?.tokens?.refresh || toHeader(stored.tokens) !== stale) return;
+    const { refreshTokens } = await import('./token-endpoint.js');
+    const answer = await refreshTokens(config, stored.registration, stored.tokens.refresh, clock);
+    if (answer.kind === 'renewed') {
+      await replaceTokens(context, stored, answer.tokens);
+    } else if (await replaceTokens(context, stored, undefined)) {
+      source.onEnded(answer.error);
+    }
+  }
+
+  return {
+    async authorization() {
+      if (!config.oauth) return undefined;
+      const tokens = await readTokens();
+      const now = clock.now();
+      if (!tokens?.refresh || !tokens.lifetime || now < tokens.lifetime.renewAt) return toHeader(tokens);
+      const { expiresAt } = tokens.lifetime;
+      if (now < Math.min(retryEarlyAt, expiresAt)) return toHeader(tokens);
+      try {
+        return toHeader(await renewOnce(toHeader(tokens)));
+      } catch (error) {
+        if (clock.now() >= expiresAt) throw error;
+        retryEarlyAt = clock.now() + EARLY_RETRY_MS;
+        return toHeader(tokens);
+      }
+    },
+
+    async renew(rejected) {
+      if (!config.oauth) return false;
+      const next = toHeader(await renewOnce(rejected));
+      const isRenewed = next !== undefined && next !== rejected;
+      if (!isRenewed) await source.onRefused();
+      return isRenewed;
+    },
+
+    forget() {
+      cached = undefined;
+    },
+  };
+}
+
+function toHeader(tokens: Tokens | undefined): string | undefined {
+  return tokens && `Bearer ${tokens.access}`;
+}

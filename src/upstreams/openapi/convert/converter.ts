@@ -1,0 +1,85 @@
+// The converter from an OpenAPI 3 document to tools and roles.
+import { messageOf } from '../../../platform/operator-error.js';
+import { plural, printable, quote } from '../../../platform/text.js';
+import type { Converted, ConvertedTool, ConvertOptions, SkippedOperation } from '../operation.js';
+import { createBudgets } from './budget.js';
+import { nameRoles, nameTools } from './names.js';
+import { type ListedOperation, listOperations } from './operations.js';
+import { asList, asNode, asText, createReferences } from './references.js';
+import { createIsReserved, readSecuritySchemes } from './security.js';
+import { selectOperations } from './selection.js';
+import { convertOperation } from './tool-definition.js';
+
+/**
+ * Turns an OpenAPI 3.x document into tools. It reads nothing else, and does not change the document. Throws if
+ * that takes far more work than a document of `bytes` should.
+ */
+export function convertDocument(given: unknown, options: ConvertOptions = {}, bytes = 0): Converted {
+  const document = asNode(given);
+  const references = createReferences(document);
+  const schemes = readSecuritySchemes(document, references);
+  const isReserved = createIsReserved(schemes.values(), options.configuredHeaders ?? []);
+  const { operations, unreadable } = listOperations(document, references);
+  const toolNames = nameTools(operations);
+  const roleNames = nameRoles([...new Set(operations.flatMap(({ tags }) => tags))]);
+  const candidates = operations.map((listed) => {
+    const name = toolNames.get(listed) ?? '';
+    const roles = listed.tags.flatMap((tag) => roleNames.get(tag) ?? []);
+    const aliases = [name, listed.label, listed.id ?? name];
+    return {
+      listed,
+      name,
+      roles,
+      tags: [...listed.tags, ...roles],
+      paths: [listed.path],
+      operations: aliases,
+    };
+  });
+  const { selected, warnings } = selectOperations(candidates, options);
+
+  const tools: ConvertedTool[] = [];
+  const members = new Map<string, string[]>();
+  const skipped = unreadable.map(({ path, reason }) => skip(`* ${path}`, reason));
+  const servers = readServers(document.servers);
+  const elsewhere: string[] = [];
+  const budgets = createBudgets(bytes);
+  let costliest = { label: '', spent: 0 };
+  for (const { listed, name, roles } of selected) {
+    const budget = budgets.create();
+    try {
+      tools.push(convertOperation(listed, name, { document, references, isReserved }, budget));
+      for (const role of roles) if (!members.get(role)?.push(name)) members.set(role, [name]);
+      if (hasOwnServer(listed, servers)) elsewhere.push(name);
+    } catch (error) {
+      skipped.push(skip(listed.label, messageOf(error)));
+    }
+    if (budget.spent() > costliest.spent) costliest = { label: listed.label, spent: budget.spent() };
+    if (budgets.isUsedUp())
+      throw new Error(
+        `its references multiply into too many large schemas, as in ${quote(costliest.label, 128)}; leave such operations out with "include" or "exclude"`,
+      );
+  }
+  if (elsewhere[0] !== undefined)
+    warnings.push(
+      `The document gives another server for ${plural(elsewhere.length, 'operation')}, such as ${quote(elsewhere[0])}, but every request goes to the base URL. To reach that server, add an entry with its own "baseUrl" and "include".`,
+    );
+  const [roles, securitySchemes] = [Object.fromEntries(members), Object.fromEntries(schemes)];
+  return { tools, roles, securitySchemes, servers, skipped, warnings };
+}
+
+function skip(operation: string, reason: string): SkippedOperation {
+  return { operation: printable(operation).slice(0, 256), reason: printable(reason).slice(0, 512) };
+}
+
+function readServers(servers: unknown): string[] {
+  return asList(servers).flatMap((server) => {
+    const { url, variables } = asNode(server);
+    const fill = (whole: string, name: string) => String(asNode(asNode(variables)[name]).default ?? whole);
+    return asText(url)?.replace(/\{([^{}]+)\}/g, fill) ?? [];
+  });
+}
+
+function hasOwnServer({ source, pathItem }: ListedOperation, servers: readonly string[]): boolean {
+  const own = readServers(asNode(source).servers ?? pathItem.servers);
+  return own.length > 0 && !own.some((url) => servers.includes(url));
+}

@@ -1,0 +1,162 @@
+// One child process: its environment, its streams, and how it is started and stopped.
+import type { ChildProcess } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
+import spawn from 'cross-spawn';
+import type { StdioServerConfig } from '../../config/config.js';
+import { within } from '../../platform/clock.js';
+import { codeOf, messageOf } from '../../platform/operator-error.js';
+import type { Channel } from '../mcp/dialer.js';
+import { Peer } from '../mcp/peer.js';
+import type { ServerLog } from '../mcp/server-log.js';
+import type { UpstreamContext } from '../upstream.js';
+import { createChildInput } from './child-input.js';
+import { readChildOutput } from './child-output.js';
+import { recordChild, signalGroup } from './orphans.js';
+
+export interface StdioContext extends UpstreamContext {
+  /** Where children are noted, so that those of a killed gateway can be ended. */
+  readonly dataDir: string | undefined;
+}
+
+export interface Child extends Channel {
+  /** False if the command could not be run at all. */
+  readonly started: boolean;
+}
+
+const GRACE_MS = 2000;
+const LAST_OUTPUT_MS = 200;
+const STDERR_LINE_BYTES = 64 * 1024;
+
+/** Starts one process and frames its streams. Throws if the system refuses the command outright. */
+export function spawnChild(config: StdioServerConfig, context: StdioContext, log: ServerLog): Child {
+  const { clock, output, dataDir, maxMessageBytes } = context;
+  const child = spawn(config.command, [...config.args], {
+    cwd: config.cwd,
+    env: buildChildEnvironment(context.env, config.env),
+    // A group of its own, so that what it starts can be stopped with it, and Ctrl-C reaches only us.
+    detached: process.platform !== 'win32',
+    windowsHide: true,
+  });
+  child.on('error', () => {});
+  const { stdin, stdout, stderr } = child;
+  if (!stdin || !stdout || !stderr)
+    throw new Error('the system has no file descriptors left; raise "ulimit -n"');
+  for (const stream of [stdin, stdout, stderr]) stream.on('error', () => {});
+
+  const forget =
+    child.pid && dataDir ? recordChild(config.name, child.pid, { dataDir, clock, output }) : undefined;
+
+  const input = createChildInput(stdin, clock, config.timeoutMs);
+  const peer = new Peer({
+    send(message, request) {
+      if (!request) return input.sendAside(message);
+      if (!input.send(message)) return false;
+      messages.expectReply();
+      diagnostics.expectReply();
+      return true;
+    },
+    onNoise: (description, sample) => log.noise(description, sample),
+  });
+  const messages = readChildOutput(stdout, clock, {
+    maxBytes: maxMessageBytes,
+    onLine: (line) => peer.receive(line),
+    onOversized: (envelope) => peer.receiveOversized(envelope, maxMessageBytes),
+  });
+  const diagnostics = readChildOutput(stderr, clock, {
+    maxBytes: STDERR_LINE_BYTES,
+    onLine: (line) => log.stderr(line),
+    onOversized: () => log.noise('an overlong line to stderr'),
+  });
+  stderr.on('end', diagnostics.endLine);
+  child.once('exit', messages.release).once('exit', diagnostics.release);
+
+  const exited = new Promise<string>((resolve) => {
+    child.once('error', (error) => resolve(explainSpawnFault(error, config)));
+    child.once('exit', (code, signal) =>
+      resolve(signal ? `it was ended by ${signal}` : `it exited with code ${code}`),
+    );
+  });
+  const closed = new Promise((resolve) => child.once('close', resolve));
+  const fellSilent = new Promise<string>((resolve) =>
+    stdout.once('end', () => resolve('it closed its stdout')),
+  );
+  const cutOff = Promise.race([fellSilent, input.lost]).then(
+    async (how) => (await within(clock, LAST_OUTPUT_MS, exited)) ?? how,
+  );
+  const ended = Promise.race([exited, cutOff]).then(async (how) => {
+    // Its last answers may still be in the pipe, which a process that it started can hold open for good.
+    await within(clock, LAST_OUTPUT_MS, closed);
+    peer.close('the server stopped during the call, which may or may not have run');
+    return how;
+  });
+
+  /** Closes stdin, then signals the process group until nothing is left of it. */
+  async function stop(): Promise<void> {
+    input.end();
+    await within(clock, GRACE_MS, exited);
+    if (signalChild(child, 'SIGTERM')) {
+      await within(clock, GRACE_MS, closed);
+      signalChild(child, 'SIGKILL');
+    }
+    await within(clock, GRACE_MS, ended);
+    for (const stream of [stdin, stdout, stderr]) stream?.destroy();
+    forget?.();
+    process.off('exit', killNow).setMaxListeners(process.getMaxListeners() - 1);
+  }
+
+  function killNow(): void {
+    signalChild(child, 'SIGKILL');
+    forget?.();
+  }
+  // One listener for each child is no leak, though Node would warn of one.
+  process.setMaxListeners(process.getMaxListeners() + 1).on('exit', killNow);
+
+  let stopping: Promise<void> | undefined;
+  const stopOnce = (): Promise<void> => (stopping ??= stop());
+  return { peer, started: child.pid !== undefined, ended, stop: stopOnce, retire: stopOnce };
+}
+
+function signalChild(child: ChildProcess, signal: NodeJS.Signals): boolean {
+  if (child.pid === undefined) return false;
+  return process.platform === 'win32' ? child.kill(signal) : signalGroup(child.pid, signal);
+}
+
+export function explainSpawnFault(error: unknown, { command, cwd }: StdioServerConfig): string {
+  const folderFault = findFolderFault(cwd);
+  if (folderFault) return `its folder ${cwd} ${folderFault}, or correct "cwd"`;
+  if (codeOf(error) === 'EACCES')
+    return `the command "${command}" may not be run. Make it executable (chmod +x)`;
+  if (codeOf(error) !== 'ENOENT') return `the command "${command}" could not be started: ${messageOf(error)}`;
+  const fix = /\s/.test(command) ? 'Put its arguments in "args"' : 'Install it, or give its full path';
+  return `the command "${command}" was not found. ${fix}`;
+}
+
+function findFolderFault(path: string): string | undefined {
+  try {
+    if (!statSync(path).isDirectory()) return 'is a file. Make it a folder';
+    accessSync(path, constants.X_OK);
+    return undefined;
+  } catch (error) {
+    return codeOf(error) === 'EACCES'
+      ? "is closed to the gateway's user. Give that user access"
+      : 'does not exist. Create it';
+  }
+}
+
+const INHERITED =
+  /^(PATH|HOME|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE)$/i;
+
+/** What Windows has in place of HOME, and needs to start a program at all. */
+const INHERITED_ON_WINDOWS =
+  /^(USERPROFILE|HOMEDRIVE|HOMEPATH|APPDATA|LOCALAPPDATA|SYSTEMROOT|SYSTEMDRIVE|COMSPEC|PATHEXT|PROGRAMFILES)$/i;
+
+/** A child gets an allow-list, because the gateway's environment holds its secret and other servers' keys. */
+function buildChildEnvironment(
+  parent: Readonly<Record<string, string | undefined>>,
+  own: Readonly<Record<string, string>>,
+): Record<string, string | undefined> {
+  const inherited = Object.entries(parent).filter(
+    ([name]) => INHERITED.test(name) || (process.platform === 'win32' && INHERITED_ON_WINDOWS.test(name)),
+  );
+  return { ...Object.fromEntries(inherited), ...own };
+}
