@@ -1,10 +1,11 @@
 // Opens the store and the keyring, and gathers the services that every part of a gateway runs on.
-import { createClientDocuments } from '../auth/client-documents.js';
-import type { Provider } from '../auth/provider.js';
+
+import type { BetterAuth } from '../auth/better-auth/instance.js';
+import { createClientDocuments } from '../auth/oauth/client-documents.js';
 import type { Services } from '../auth/services.js';
 import { sweep } from '../auth/sweep.js';
 import { startConfirming } from '../features/sso/start-confirming.js';
-import { formatAddress } from '../http/listen-on.js';
+import { formatAddress } from '../http/listener.js';
 import { createSite } from '../http/site.js';
 import type { Clock, Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
@@ -58,10 +59,10 @@ export async function openServices(
     onlyGrantID,
   };
 
-  let loading: Promise<Provider> | undefined;
-  function provider(): Promise<Provider> {
-    loading ??= import('../auth/provider.js')
-      .then(({ createProvider }) => createProvider(services))
+  let loading: Promise<BetterAuth> | undefined;
+  function provider(): Promise<BetterAuth> {
+    loading ??= import('../auth/better-auth/instance.js')
+      .then(({ createBetterAuth: createProvider }) => createProvider(services))
       .catch((error) => {
         loading = undefined;
         throw error;
@@ -83,7 +84,7 @@ export async function openServices(
     keyring,
     clock,
     output,
-    provider,
+    loadBetterAuth: provider,
     clientDocuments,
   };
   if (onlyGrantID !== undefined) return services;

@@ -1,19 +1,19 @@
 // The router checks each request's Host, and hands the request to the MCP route, a feature's route or the web app.
 import type { IncomingMessage } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
-import { findBearerToken } from '../auth/bearer-check.js';
+import { findBearerToken } from '../auth/bearer.js';
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
-import type { Edge } from '../endpoint/exchange.js';
-import { createMCPRoute } from '../endpoint/mcp-route.js';
+import type { MCPEndpoint } from '../endpoint/context.js';
+import { sendJSON } from '../endpoint/reply.js';
+import { createMCPRoute } from '../endpoint/route.js';
 import { type FindWebhooks, WEBHOOKS_OFF } from '../features/webhooks/webhook-routes.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Connections } from '../http/connections.js';
 import { createGuards } from '../http/guards.js';
-import { answerProbe, type Router } from '../http/listen-on.js';
+import { answerProbe, type Router } from '../http/listener.js';
 import { MCP_PATHS } from '../http/site.js';
 import { serveUpgrade, type UpgradeRoutes } from '../http/upgrades.js';
-import { sendJSON } from '../mcp/reply.js';
 import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
@@ -30,7 +30,7 @@ const NOT_FOUND = '{"error":"not_found"}';
 export function createRouter(
   config: Config,
   services: Services,
-  edge: Edge,
+  edge: MCPEndpoint,
   catalog: Catalog,
   upgrades: UpgradeRoutes,
   findWebhooks: FindWebhooks,

@@ -2,11 +2,11 @@
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
 import { dropNoServerWarning } from '../config/servers/list.js';
-import { createEdge } from '../endpoint/create-edge.js';
+import { createEndpoint } from '../endpoint/endpoint.js';
 import type { Metrics } from '../features/metrics/feature.js';
 import { createConnectRoute } from '../features/tunnel/connect-route.js';
 import type { Catalog } from '../gateway/catalog.js';
-import { formatAddress, type Listener, listenOn, type Router } from '../http/listen-on.js';
+import { formatAddress, type Listener, type Router, startListener } from '../http/listener.js';
 import type { Clock } from '../platform/clock.js';
 import type { Fetch } from '../platform/guarded-fetch.js';
 import { createNotifier } from '../platform/notifier.js';
@@ -56,8 +56,8 @@ export async function startGateway(options: StartOptions): Promise<RunningGatewa
     const isPrivate = options.onlyGrantID !== undefined;
     if (!isPrivate && !config.databaseUrl) stops.push(holdDataFolder(config.dataDir).release);
     const listener = await (isPrivate
-      ? listenOn({ ...config, host: '127.0.0.1', port: 0 }, clock, { ...output, log() {} })
-      : listenOn(config, clock, output));
+      ? startListener({ ...config, host: '127.0.0.1', port: 0 }, clock, { ...output, log() {} })
+      : startListener(config, clock, output));
     stops.push(listener.close, listener.abort);
     await serve(options, listener, stops);
     return { port: listener.port, stop };
@@ -90,7 +90,7 @@ async function serve(options: StartOptions, listener: Listener, stops: (() => un
   );
   stops.push(stopGateway);
   metrics?.watchServers(catalog);
-  const edge = createEdge(services, metrics?.countOpenCalls(gateway) ?? gateway);
+  const edge = createEndpoint(services, metrics?.countOpenCalls(gateway) ?? gateway);
   const stopReloading = config.commandLine ? undefined : reloadOnSave({ config, roster, services });
 
   let isStopping = false;

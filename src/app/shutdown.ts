@@ -1,6 +1,6 @@
 // The order in which a running gateway stops, so that the calls in flight can finish.
 import type { Services } from '../auth/services.js';
-import type { Listener } from '../http/listen-on.js';
+import type { Listener } from '../http/listener.js';
 import { within } from '../platform/clock.js';
 import type { StartedServers } from './servers/servers.js';
 

@@ -1,13 +1,13 @@
 // The web app serves the OAuth routes and the pages.
 import { Hono } from 'hono';
-import { createOAuthRoutes } from '../auth/oauth-routes.js';
+import { createOAuthRoutes } from '../auth/oauth/routes.js';
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
 import type { FindWebhooks } from '../features/webhooks/webhook-routes.js';
 import type { Catalog } from '../gateway/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
 import { createGuessLimit, createRateLimit } from '../http/rate-limit.js';
-import { ClientGone, readBody } from '../http/read-body.js';
+import { ClientGone, readBody } from '../http/request-body.js';
 import { messageOf } from '../platform/operator-error.js';
 import { createPages } from '../web/app.js';
 import type { AppEnv } from '../web/context.js';

@@ -1,3 +1,4 @@
+// An agent token is the one long-lived token of a grant, for a client that cannot sign in.
 import { insertGrant, requireGrantee } from '../access/grants/grant-store.js';
 import type { Rule } from '../access/grants/rules.js';
 import { OperatorError } from '../platform/operator-error.js';

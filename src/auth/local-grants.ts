@@ -1,3 +1,4 @@
+// A local grant belongs to one command on this machine, such as `gatehouse stdio`, and ends with its process.
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { endGrant, insertGrant } from '../access/grants/grant-store.js';

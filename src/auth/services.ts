@@ -1,3 +1,4 @@
+// The services are what every part of a running gateway is given: its store, its keys, its clock and so on.
 import type { Setup } from '../access/grants/grant.js';
 import type { Replicas } from '../cluster/bus/replicas.js';
 import type { Config } from '../config/config.js';
@@ -6,8 +7,8 @@ import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
 import type { Keyring } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
-import type { ClientDocuments } from './client-documents.js';
-import type { Provider } from './provider.js';
+import type { BetterAuth } from './better-auth/instance.js';
+import type { ClientDocuments } from './oauth/client-documents.js';
 
 /** What the authorization server runs on. */
 export interface Services {
@@ -28,5 +29,5 @@ export interface Services {
   /** Undefined where client ID metadata documents are not taken. */
   readonly clientDocuments: ClientDocuments | undefined;
   /** Loads better-auth when it is first needed. No MCP request needs it. */
-  provider(): Promise<Provider>;
+  loadBetterAuth(): Promise<BetterAuth>;
 }

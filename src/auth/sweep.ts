@@ -1,11 +1,12 @@
+// The sweep deletes expired tokens, sessions and clients, and revokes the grants that have run out.
 import { endGrantIn, endIfTokenless } from '../access/grants/grant-store.js';
 import { inSlices } from '../store/in-slices.js';
 import type { Change } from '../store/store.js';
 import { CLOCK_SKEW_MS, type TimeBounds } from '../store/time-bounds.js';
-import { pruneUnapprovedClients } from './clients.js';
-import { DASHBOARD_SESSION_MS } from './dashboard-sessions.js';
 import { dropAbandonedLocalGrants } from './local-grants.js';
-import { shortenRefreshTokens } from './refresh-expiry.js';
+import { DASHBOARD_SESSION_MS } from './login/sessions.js';
+import { pruneUnapprovedClients } from './oauth/clients.js';
+import { shortenRefreshTokens } from './oauth/refresh-expiry.js';
 import type { Services } from './services.js';
 
 const DAY_MS = 86_400_000;

@@ -1,6 +1,6 @@
 import { listGrants } from '../access/grants/grant-store.js';
-import { type ClientMetadata, createClient, listClients, removeClient } from '../auth/clients.js';
-import { readClientMetadata } from '../auth/register-client.js';
+import { type ClientMetadata, createClient, listClients, removeClient } from '../auth/oauth/clients.js';
+import { readClientMetadata } from '../auth/oauth/registration.js';
 import type { Config } from '../config/config.js';
 import { messageOf, OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';

@@ -5,7 +5,7 @@ import { endGrant, listGrants } from '../access/grants/grant-store.js';
 import { formatRule, type Rule } from '../access/grants/rules.js';
 import { listUsers } from '../access/users/user-store.js';
 import { dropAbandonedLocalGrants } from '../auth/local-grants.js';
-import { describeDestination } from '../auth/sign-ins.js';
+import { describeDestination } from '../auth/oauth/sign-ins.js';
 import type { Config } from '../config/config.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';

@@ -1,6 +1,6 @@
 import { renderUnicodeCompact } from 'uqr';
 import { requireUser } from '../access/users/user-store.js';
-import { createLoginLink, LOGIN_LINK_MS } from '../auth/login-links.js';
+import { createLoginLink, LOGIN_LINK_MS } from '../auth/login/links.js';
 import type { Config } from '../config/config.js';
 import { createSite } from '../http/site.js';
 import { OperatorError } from '../platform/operator-error.js';

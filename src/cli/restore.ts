@@ -1,6 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { type CarryOutcome, carryRevocations } from '../auth/carry-revocations.js';
+import { type CarryOutcome, carryRevocations } from '../admin/restored-access.js';
 import { rewriteConfigFile } from '../config/edit/file-editor.js';
 import { isTOML, parseConfigText, readConfigFile } from '../config/file/config-file.js';
 import { decodeText, explainUnreadable } from '../config/file/text.js';

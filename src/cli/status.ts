@@ -1,5 +1,5 @@
 import { get } from 'node:http';
-import { describeDestination, listSignIns, readCode } from '../auth/sign-ins.js';
+import { describeDestination, listSignIns, readCode } from '../auth/oauth/sign-ins.js';
 import type { Config } from '../config/config.js';
 import { Restrictions } from '../gateway/restrictions.js';
 import { listUpstreamRecords } from '../gateway/upstream-records.js';

@@ -1,3 +1,4 @@
+// The endpoint answers these methods itself, for clients of the revisions before 2026-07-28.
 import type { ClientRequest } from '../mcp/parse-message.js';
 import {
   ERROR,
@@ -8,14 +9,14 @@ import {
 } from '../mcp/protocol.js';
 import { isRawObject, readString, readValue, toMembers } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer } from '../mcp/request.js';
-import type { Edge, Exchange } from './exchange.js';
-import { MAX_FOLLOWED } from './listen.js';
+import type { MCPEndpoint, RequestContext } from './context.js';
+import { MAX_FOLLOWED } from './streams.js';
 
 const MAX_URI_LENGTH = 8192;
 
 type LegacyMethod = (
-  edge: Edge,
-  exchange: Exchange,
+  edge: MCPEndpoint,
+  exchange: RequestContext,
   message: ClientRequest,
   client: ClientProfile,
 ) => Answer | Promise<Answer>;
@@ -30,8 +31,8 @@ export const LEGACY_METHODS: ReadonlyMap<string, LegacyMethod> = new Map<string,
 ]);
 
 async function initialize(
-  { gateway, sessions }: Edge,
-  { grant, response }: Exchange,
+  { gateway, sessions }: MCPEndpoint,
+  { grant, response }: RequestContext,
   { params }: ClientRequest,
 ): Promise<Answer> {
   const asked = readString(params.get('protocolVersion'));
@@ -50,8 +51,8 @@ async function initialize(
 }
 
 async function setLevel(
-  { sessionStates, spread }: Edge,
-  exchange: Exchange,
+  { sessionStates, spread }: MCPEndpoint,
+  exchange: RequestContext,
   { params }: ClientRequest,
 ): Promise<Answer> {
   const level = LOG_LEVELS.find((known) => known === readString(params.get('level')));
@@ -62,8 +63,8 @@ async function setLevel(
 }
 
 async function subscribe(
-  { gateway, sessionStates, spread }: Edge,
-  exchange: Exchange,
+  { gateway, sessionStates, spread }: MCPEndpoint,
+  exchange: RequestContext,
   { params }: ClientRequest,
   client: ClientProfile,
 ): Promise<Answer> {
@@ -95,8 +96,8 @@ function refuseMore(): Answer {
 }
 
 async function unsubscribe(
-  { sessionStates, spread }: Edge,
-  exchange: Exchange,
+  { sessionStates, spread }: MCPEndpoint,
+  exchange: RequestContext,
   { params }: ClientRequest,
 ): Promise<Answer> {
   const uri = readString(params.get('uri')) ?? '';

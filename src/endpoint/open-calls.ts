@@ -1,3 +1,4 @@
+// This module tracks the calls and streams in flight.
 import { LRUCache } from 'lru-cache';
 import { Cancellation } from '../mcp/cancellation.js';
 import { ERROR } from '../mcp/protocol.js';
@@ -23,7 +24,7 @@ export class OpenCalls {
   readonly #limit: number;
   readonly #byGrant = new Map<string, Set<OpenCall>>();
   /** For a request that passed the bearer check and was still arriving when its grant ended. */
-  readonly #ended = new LRUCache<string, true>({ max: 10_000 });
+  readonly #revoked = new LRUCache<string, true>({ max: 10_000 });
   #lastSerial = 0;
   #onIdle: (() => void) | undefined;
 
@@ -42,7 +43,7 @@ export class OpenCalls {
     id: RawJSON | undefined,
     streamToken?: string,
   ): OpenCall {
-    if (this.hasEnded(grantID)) throw new Refusal(401, ERROR.invalidRequest, 'This grant has been revoked.');
+    if (this.isRevoked(grantID)) throw new Refusal(401, ERROR.invalidRequest, 'This grant has been revoked.');
     if (this.isDraining) throw new Refusal(503, ERROR.internal, 'The gateway is stopping.');
     const calls = this.#byGrant.get(grantID) ?? new Set();
     if (calls.size >= this.#limit) {
@@ -102,13 +103,13 @@ export class OpenCalls {
     return byToken;
   }
 
-  endGrant(grantID: string): void {
-    this.#ended.set(grantID, true);
+  revokeGrant(grantID: string): void {
+    this.#revoked.set(grantID, true);
     for (const call of this.#byGrant.get(grantID) ?? []) call.cancellation.cancel('the grant was revoked');
   }
 
-  hasEnded(grantID: string): boolean {
-    return this.#ended.has(grantID);
+  isRevoked(grantID: string): boolean {
+    return this.#revoked.has(grantID);
   }
 
   /** Takes no more calls, ends the streams, and resolves when the last call has ended too. */

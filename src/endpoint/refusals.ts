@@ -1,3 +1,4 @@
+// The endpoint sends these refusals when a request passes one of its limits.
 import type { Limits } from '../config/schema/limits.js';
 import type { ClientMessage } from '../mcp/parse-message.js';
 import { ERROR } from '../mcp/protocol.js';

@@ -1,11 +1,12 @@
+// This module keeps the log level, subscriptions and streams of each legacy session in memory.
 import type { Grant } from '../access/grants/grant.js';
 import type { Following } from '../gateway/follow-resource.js';
 import type { Gateway } from '../gateway/gateway.js';
-import type { Reply } from '../mcp/reply.js';
 import type { ClientProfile } from '../mcp/request.js';
 import { writeNotification } from '../mcp/write-message.js';
 import type { Clock } from '../platform/clock.js';
-import type { Exchange } from './exchange.js';
+import type { RequestContext } from './context.js';
+import type { Reply } from './reply.js';
 
 /** What a legacy client has asked for in its session, beyond what the sealed id holds. */
 export class SessionState {
@@ -67,13 +68,13 @@ export class SessionStates {
     return this.#byGrant.get(grantID)?.get(sessionID);
   }
 
-  find({ grant, session }: Exchange): SessionState | undefined {
+  find({ grant, session }: RequestContext): SessionState | undefined {
     const state = this.peek(grant.id, session?.id);
     if (state) state.usedAt = this.#clock.monotonic();
     return state;
   }
 
-  require(exchange: Exchange): SessionState {
+  require(exchange: RequestContext): SessionState {
     const known = this.find(exchange);
     if (known) return known;
     const { grant, session } = exchange;
@@ -83,7 +84,7 @@ export class SessionStates {
     return state;
   }
 
-  endGrant(grantID: string): void {
+  revokeGrant(grantID: string): void {
     for (const sessionID of this.#byGrant.get(grantID)?.keys() ?? []) this.end(grantID, sessionID);
   }
 

@@ -1,3 +1,4 @@
+// This module issues and reads the `Mcp-Session-Id` of legacy clients.
 import { LRUCache } from 'lru-cache';
 import { type Members, type RawJSON, writeObject } from '../mcp/raw-json.js';
 import type { ClientProfile } from '../mcp/request.js';

@@ -1,3 +1,4 @@
+// The guards say which Host and Origin headers are allowed.
 import type { Config } from '../config/config.js';
 import { isLoopbackHost } from '../platform/loopback.js';
 import type { Site } from './site.js';

@@ -1,3 +1,4 @@
+// These rate limits count requests by the client's address, as far as trusted proxies vouch for it.
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
 import type { Services } from '../auth/services.js';

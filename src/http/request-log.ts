@@ -1,3 +1,4 @@
+// This module formats the log line of a request, and keeps credentials out of it.
 import type { LogFormat } from '../platform/output.js';
 
 /** What a route learned about a request, for its log line. Each is the client's own text. */

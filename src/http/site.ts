@@ -1,3 +1,4 @@
+// The site is the gateway's public origin, with the other spellings under which clients reach it.
 import { isLoopbackHost, LOOPBACK_HOSTS } from '../platform/loopback.js';
 
 /** The names under which the gateway is reached. All come from the config, and none from a request. */

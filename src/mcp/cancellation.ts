@@ -1,3 +1,5 @@
+// A cancellation tells the work behind one request to stop.
+
 /** Tells the work behind one request to stop. An AbortController does the same at many times the cost. */
 export class Cancellation {
   #reason: string | undefined;

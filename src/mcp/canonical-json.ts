@@ -1,3 +1,4 @@
+// This module gives a JSON value one spelling, so that two copies of it can be compared.
 import type { RawJSON } from './raw-json.js';
 import { splitArray, splitObject } from './scan-json.js';
 

@@ -1,3 +1,5 @@
+// The sniffer finds the id of a message that cannot be parsed, so that its call can fail at once.
+
 export interface Envelope {
   /** The top-level `id`, if it is a whole number, as ours are. */
   readonly id: number | undefined;

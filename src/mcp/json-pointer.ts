@@ -1,3 +1,5 @@
+// This module follows a JSON Pointer (RFC 6901) within one document.
+
 /** What a local `$ref` such as `#/$defs/a` points at. Undefined if that is nothing, or the reference is malformed. */
 export function followPointer(reference: string, root: object): unknown {
   try {

@@ -1,3 +1,4 @@
+// The line reader frames the newline-delimited messages of a byte stream.
 import { type Envelope, EnvelopeSniffer } from './envelope-sniffer.js';
 
 export interface LineReaderOptions {

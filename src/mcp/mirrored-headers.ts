@@ -1,3 +1,4 @@
+// MCP repeats a request's method, name and marked arguments in HTTP headers. This module writes and checks them.
 import type { IncomingHttpHeaders } from 'node:http';
 import type { ClientRequest } from './parse-message.js';
 import { ERROR } from './protocol.js';

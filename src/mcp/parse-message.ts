@@ -1,3 +1,5 @@
+// This module parses the JSON-RPC messages that a client sends, and refuses any that two parsers could read
+// differently.
 import { ERROR, META } from './protocol.js';
 import { isRawObject, type Members, type RawJSON, readString } from './raw-json.js';
 import { Refusal } from './refusal.js';

@@ -1,3 +1,5 @@
+// This module remembers who has used a server, so that its stray messages never reach the wrong caller.
+
 /**
  * Whether more than one user or grant has used a server. A server can speak of a call long after it has ended,
  * so a message that names no call may belong to any of them.

@@ -1,3 +1,4 @@
+// These are MCP's revisions, metadata keys and error codes.
 import { VERSION } from '../platform/version.js';
 
 /** `modern` is 2026-07-28 and later. `legacy` is every revision that starts with `initialize`. */

@@ -1,3 +1,5 @@
+// A question is a server's request to a client, such as an elicitation. This module checks that the client can take
+// it.
 import { isRecord, type RawJSON, readValue } from './raw-json.js';
 
 /** Why a server's request cannot be put to a client. */

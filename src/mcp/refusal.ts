@@ -1,3 +1,4 @@
+// This module has the error that turns an MCP request away.
 import type { RawJSON } from './raw-json.js';
 
 /** A request that is turned away before it is served, with the HTTP status and JSON-RPC error to send. */

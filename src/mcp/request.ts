@@ -1,3 +1,4 @@
+// These are the forms that a request and its answer have inside the gateway, whichever revision the client speaks.
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Cancellation } from './cancellation.js';
 import { ERROR } from './protocol.js';

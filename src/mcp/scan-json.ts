@@ -1,3 +1,4 @@
+// The scanner validates JSON and splits it into members, without parsing their values.
 import type { Members, RawJSON } from './raw-json.js';
 
 export interface ScanRules {

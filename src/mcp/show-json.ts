@@ -1,3 +1,4 @@
+// This module formats JSON for a person who has to judge it, so that nothing in it can hide.
 import type { RawJSON } from './raw-json.js';
 
 /** Of a string, only its opening quote: a pattern for all of it overflows the stack on millions of escapes. */

@@ -1,3 +1,4 @@
+// This module reads a stream of server-sent events.
 import { type Envelope, EnvelopeSniffer } from './envelope-sniffer.js';
 import { createLineReader } from './line-reader.js';
 

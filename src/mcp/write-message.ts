@@ -1,3 +1,4 @@
+// This module writes JSON-RPC responses and notifications.
 import type { Era } from './protocol.js';
 import { appendMembers, isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from './raw-json.js';
 import type { Answer } from './request.js';

@@ -1,7 +1,7 @@
 // This module puts all pages into one app, and turns the errors that they throw into pages.
 import { type Context, Hono } from 'hono';
 import { UserSuspended } from '../access/users/suspension.js';
-import { SIGN_IN_PATH } from '../auth/login-links.js';
+import { SIGN_IN_PATH } from '../auth/login/links.js';
 import { addAccountsRoutes } from '../features/accounts/pages/routes.js';
 import { addSSORoutes } from '../features/sso/pages/routes.js';
 import { addTunnelsRoutes } from '../features/tunnel/pages/routes.js';

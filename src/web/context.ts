@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import type { Level } from '../access/users/user.js';
-import type { Visitor } from '../auth/dashboard-sessions.js';
+import type { SessionUser } from '../auth/login/sessions.js';
 import type { Services } from '../auth/services.js';
 import type { Webhooks } from '../features/webhooks/webhooks.js';
 import type { Catalog } from '../gateway/catalog.js';
@@ -14,7 +14,7 @@ export interface AppEnv {
     /** Those that may use this route, unless it is open. */
     levels?: readonly Level[];
     /** Whom the answer is drawn for, once that is known. */
-    visitor?: Visitor | undefined;
+    visitor?: SessionUser | undefined;
     formBody?: Promise<string | undefined>;
   };
 }

@@ -1,7 +1,7 @@
 // These are the cookies of the dashboard and of consent, with their names and attributes.
 import type { Context } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
-import { SIGN_IN_MS } from '../auth/sign-ins.js';
+import { SIGN_IN_MS } from '../auth/oauth/sign-ins.js';
 import type { Site } from '../http/site.js';
 
 /**

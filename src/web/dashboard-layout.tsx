@@ -3,7 +3,7 @@ import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import type { Visitor } from '../auth/dashboard-sessions.js';
+import type { SessionUser } from '../auth/login/sessions.js';
 import type { Site } from '../http/site.js';
 import { printable } from '../platform/text.js';
 import { listConfigProblems } from '../store/config-problems.js';
@@ -34,7 +34,7 @@ const SECTIONS = {
 type SectionName = keyof typeof SECTIONS;
 
 export interface DashboardPage {
-  readonly visitor: Visitor;
+  readonly visitor: SessionUser;
   readonly section: SectionName;
   readonly title: string;
   /** Constant text, never data. It runs as a module, and may fetch from our own origin. */
@@ -72,7 +72,7 @@ export async function renderDashboard(
   return render(c, layout, page.status, assets);
 }
 
-function listSections({ catalog }: PageContext, visitor: Visitor): SectionName[] {
+function listSections({ catalog }: PageContext, visitor: SessionUser): SectionName[] {
   const { level } = visitor.user;
   const canLink =
     level !== 'viewer' &&

@@ -1,5 +1,5 @@
 // This is the script of every page.
-import { LOGIN_LINK_MS } from '../auth/login-links.js';
+import { LOGIN_LINK_MS } from '../auth/login/links.js';
 
 /** How a session's key travels: in a form or a navigation's query, and in a script's request. */
 export const KEY_FIELD = 'ownerKey';

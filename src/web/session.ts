@@ -1,6 +1,6 @@
 // This module finds the dashboard session of a request, and checks the level of its user.
 import type { Context } from 'hono';
-import { findDashboardSession, type Visitor } from '../auth/dashboard-sessions.js';
+import { findDashboardSession, type SessionUser } from '../auth/login/sessions.js';
 import { digest } from '../platform/secrets.js';
 import type { AppEnv, PageContext } from './context.js';
 import { dashboardCookie } from './cookies.js';
@@ -13,7 +13,10 @@ import { readSessionKey } from './session-key.js';
 export class SignInNeeded extends Error {}
 
 /** On loopback the cookie alone is nobody: see `session-key.tsx`. */
-export async function findSession(c: Context<AppEnv>, context: PageContext): Promise<Visitor | undefined> {
+export async function findSession(
+  c: Context<AppEnv>,
+  context: PageContext,
+): Promise<SessionUser | undefined> {
   const { services } = context;
   const cookie = dashboardCookie(c, services.site, 'owner').get();
   const session = cookie === undefined ? undefined : await findDashboardSession(services, cookie);
@@ -25,7 +28,7 @@ export async function findSession(c: Context<AppEnv>, context: PageContext): Pro
 }
 
 /** For showing a page. Whatever changes something needs `readVisitorForm`. */
-export async function requireSession(c: Context<AppEnv>, context: PageContext): Promise<Visitor> {
+export async function requireSession(c: Context<AppEnv>, context: PageContext): Promise<SessionUser> {
   const visitor = await findSession(c, context);
   if (!visitor) throw new SignInNeeded();
   // An open route names no levels, and a viewer may still not post to it in their own name.
@@ -35,7 +38,7 @@ export async function requireSession(c: Context<AppEnv>, context: PageContext): 
   return visitor;
 }
 
-function levelIsTooLow(c: Context<AppEnv>, { user }: Visitor): Problem {
+function levelIsTooLow(c: Context<AppEnv>, { user }: SessionUser): Problem {
   const isViewer = user.level === 'viewer';
   const reason = isViewer
     ? 'a viewer, who changes nothing and sees nothing private'
@@ -52,7 +55,7 @@ function levelIsTooLow(c: Context<AppEnv>, { user }: Visitor): Problem {
 export async function readSessionForm(
   c: Context<AppEnv>,
   context: PageContext,
-): Promise<{ visitor: Visitor; form: URLSearchParams }> {
+): Promise<{ visitor: SessionUser; form: URLSearchParams }> {
   const form = await readSameOriginForm(c, context);
   form.delete(KEY_FIELD);
   return { visitor: await requireSession(c, context), form };

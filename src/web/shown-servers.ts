@@ -1,6 +1,6 @@
 // This module narrows the catalog's servers to what a user's level and ceilings let them see.
 import { type Ceilings, isWithin, mayReach } from '../access/grants/grant.js';
-import type { Visitor } from '../auth/dashboard-sessions.js';
+import type { SessionUser } from '../auth/login/sessions.js';
 import type { Catalog, ServerSummary } from '../gateway/catalog.js';
 import type { Section } from '../gateway/section.js';
 
@@ -34,13 +34,13 @@ export interface ShownServer extends ServerSummary {
 }
 
 /** A member is shown what they can reach. Only an admin gets a fault's cause, which may quote a command or stderr. */
-export function showServer(section: Section, { user }: Visitor): ShownServer | undefined {
+export function showServer(section: Section, { user }: SessionUser): ShownServer | undefined {
   const whole = section.summarize();
   if (user.level === 'admin') return { ...whole, section };
   const server = user.level === 'viewer' ? whole : narrowServer(whole, user.ceilings);
   return server && { ...server, cause: undefined, section };
 }
 
-export function listShownServers(catalog: Catalog, visitor: Visitor): ShownServer[] {
+export function listShownServers(catalog: Catalog, visitor: SessionUser): ShownServer[] {
   return catalog.sections.flatMap((section) => showServer(section, visitor) ?? []);
 }

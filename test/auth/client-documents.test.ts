@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findDocumentHost, readClientDocument } from '../../src/auth/read-client-document.js';
+import { findDocumentHost, readClientDocument } from '../../src/auth/oauth/client-documents.js';
 import { setupClockedGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { statusOf } from '../harness/mcp.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Page } from 'playwright-core';
 import { expect } from 'vitest';
-import { createLoginLink } from '../../src/auth/login-links.js';
+import { createLoginLink } from '../../src/auth/login/links.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { findSetting } from '../../src/store/settings.js';
 import { OWNER_ID } from '../../src/store/tables.js';

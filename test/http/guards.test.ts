@@ -2,7 +2,7 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfig } from '../../src/config/loader.js';
-import { listenOn } from '../../src/http/listen-on.js';
+import { startListener } from '../../src/http/listener.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { createOutput } from '../../src/platform/output.js';
 import { fixture, setupFolder, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
@@ -137,7 +137,7 @@ test('a body without a valid token is refused before it has arrived', async () =
 test('until the gateway is ready, everything but the liveness probe gets 503', async () => {
   const { dir, env } = setupFolder();
   const sink = { write() {} };
-  const listener = await listenOn(
+  const listener = await startListener(
     loadConfig({ flags: { port: '0' }, env, cwd: dir }),
     systemClock,
     createOutput({ stdout: sink, stderr: sink }),

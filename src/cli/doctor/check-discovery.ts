@@ -1,4 +1,4 @@
-import { RESOURCE_METADATA_PATH } from '../../auth/metadata.js';
+import { RESOURCE_METADATA_PATH } from '../../auth/oauth/metadata.js';
 import { quote } from '../../platform/text.js';
 import { type Finding, fault, ok } from './finding.js';
 import { probe } from './probe.js';

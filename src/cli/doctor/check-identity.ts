@@ -1,4 +1,4 @@
-import { listClients, removeClient } from '../../auth/clients.js';
+import { listClients, removeClient } from '../../auth/oauth/clients.js';
 import { createID } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
 import type { Serving } from '../../store/settings.js';

@@ -10,7 +10,7 @@ export async function checkSSO({ sso, ssoFault }: Config, clock: Clock, origin?:
     return [fault('sso', `single sign-on is off: ${ssoFault}`, 'Mend that, and restart the gateway.')];
   if (!sso) return [];
   const redirectURI = (origin ?? 'http://localhost') + SSO_CALLBACK_PATH;
-  const { findProviderFault } = await import('../../features/sso/check-provider.js');
+  const { findProviderFault } = await import('../../features/sso/provider-check.js');
   const found = await findProviderFault({ sso, clock }, redirectURI);
   if (!found) {
     const reminder = origin ? `, and must allow the redirect URI ${redirectURI}` : '';

@@ -1,9 +1,9 @@
-import type { Edge } from '../../endpoint/exchange.js';
+import type { MCPEndpoint } from '../../endpoint/context.js';
 import type { Store } from '../../store/store.js';
 import type { Replicas } from '../bus/replicas.js';
 
 /** One replica's edge, and its way to the others. */
-export interface SpreadContext extends Omit<Edge, 'spread' | 'sessions'> {
+export interface SpreadContext extends Omit<MCPEndpoint, 'spread' | 'sessions'> {
   readonly replicas: Replicas;
   readonly store: Store;
 }

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Exchange } from '../../endpoint/exchange.js';
+import type { RequestContext } from '../../endpoint/context.js';
 import { UNUSED_MS } from '../../endpoint/session-states.js';
 import { rereadGrant } from '../../gateway/live-grant.js';
 import { LATEST_LEGACY_VERSION } from '../../mcp/protocol.js';
@@ -28,7 +28,10 @@ const TEND_MS = 10 * 60_000;
 const RETRY_MS = 1000;
 const SESSIONLESS = { version: LATEST_LEGACY_VERSION, capabilities: '{}', info: undefined };
 
-const keyOf = ({ grant, session }: Exchange): SessionKey => ({ grantID: grant.id, sessionID: session?.id });
+const keyOf = ({ grant, session }: RequestContext): SessionKey => ({
+  grantID: grant.id,
+  sessionID: session?.id,
+});
 const nameOf = ({ grantID, sessionID }: SessionKey): string => `${grantID} ${sessionID ?? ''}`;
 
 /**
@@ -39,7 +42,7 @@ export class SharedSessions {
   readonly #context: SpreadContext;
   readonly #inquiries: Inquiries<News, void>;
   readonly #known = new LRUCache<string, Known>({ max: 10_000, ttl: UNUSED_MS });
-  readonly #streams = new Set<Exchange>();
+  readonly #streams = new Set<RequestContext>();
   readonly #stops: (() => void)[];
   #retry: Timer | undefined;
 
@@ -60,12 +63,12 @@ export class SharedSessions {
     ];
   }
 
-  async findLogLevel(exchange: Exchange): Promise<string | undefined> {
+  async findLogLevel(exchange: RequestContext): Promise<string | undefined> {
     return (await this.#read(keyOf(exchange)).wishes)?.logLevel;
   }
 
   /** Resolves when it holds on every replica, and to false if `change` declined. */
-  async change(exchange: Exchange, change: (wishes: Wishes) => Wishes | undefined): Promise<boolean> {
+  async change(exchange: RequestContext, change: (wishes: Wishes) => Wishes | undefined): Promise<boolean> {
     const { store, clock } = this.#context;
     const key = keyOf(exchange);
     const isChanged = await changeWishes(
@@ -78,7 +81,7 @@ export class SharedSessions {
     return isChanged;
   }
 
-  async end(exchange: Exchange): Promise<void> {
+  async end(exchange: RequestContext): Promise<void> {
     const key = keyOf(exchange);
     // Most have no row, and a write would wait for the database's one lock.
     if (await this.#read(key).wishes) await dropWishes(this.#context.store.db, key);
@@ -86,7 +89,7 @@ export class SharedSessions {
   }
 
   /** Follows the session's resources here, while this stream of it lasts. */
-  serveStream(exchange: Exchange, ended: Promise<unknown>): void {
+  serveStream(exchange: RequestContext, ended: Promise<unknown>): void {
     this.#streams.add(exchange);
     void ended.then(() => this.#streams.delete(exchange));
     void this.#follow(keyOf(exchange));

@@ -1,6 +1,6 @@
 import { toGrant } from '../../access/grants/grant.js';
 import { findGrant } from '../../access/grants/grant-store.js';
-import type { Exchange } from '../../endpoint/exchange.js';
+import type { RequestContext } from '../../endpoint/context.js';
 import { type RawJSON, type ReadonlyMembers, readString } from '../../mcp/raw-json.js';
 import { type Inquiries, openInquiries } from '../bus/inquiries.js';
 import type { SpreadContext } from './context.js';
@@ -33,7 +33,7 @@ export class Strays {
   }
 
   /** Cancels the call only if it is the one match on all replicas. */
-  async cancel(exchange: Exchange, id: RawJSON, reason: string): Promise<void> {
+  async cancel(exchange: RequestContext, id: RawJSON, reason: string): Promise<void> {
     const key = { grantID: exchange.grant.id, sessionID: exchange.session?.id };
     const own = this.#context.openCalls.find(key.grantID, key.sessionID, id);
     const replies = [...(await this.#inquiries.askAll({ ...key, kind: 'find', id }))];
@@ -49,7 +49,7 @@ export class Strays {
   }
 
   /** A question's id starts with that of the replica which asked it. */
-  async answer({ grant }: Exchange, envelope: ReadonlyMembers): Promise<void> {
+  async answer({ grant }: RequestContext, envelope: ReadonlyMembers): Promise<void> {
     const { replicas } = this.#context;
     const asker = /^(\d+)-/.exec(readString(envelope.get('id')) ?? '')?.[1];
     if (asker === undefined || asker === replicas.id) return;
@@ -58,12 +58,12 @@ export class Strays {
     await this.#inquiries.ask(asker, { ...key, kind: 'answer', envelope: [...envelope] });
   }
 
-  async changeRoots({ grant }: Exchange): Promise<void> {
+  async changeRoots({ grant }: RequestContext): Promise<void> {
     await this.#inquiries.askAll({ grantID: grant.id, sessionID: undefined, kind: 'roots' });
   }
 
   /** Sends a notification on the session's streams elsewhere. Like any without a stream, it may be lost. */
-  notify({ grant, session }: Exchange, message: string): void {
+  notify({ grant, session }: RequestContext, message: string): void {
     const key = { grantID: grant.id, sessionID: session?.id };
     this.#inquiries.askAll({ ...key, kind: 'notice', message }).catch(() => {});
   }

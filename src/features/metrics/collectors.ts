@@ -6,7 +6,7 @@ import { listAsks } from '../../gateway/asks/ask-store.js';
 import type { Catalog } from '../../gateway/catalog.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import type { ServerState } from '../../gateway/upstream-records.js';
-import type { Router } from '../../http/listen-on.js';
+import type { Router } from '../../http/listener.js';
 import { MCP_PATHS } from '../../http/site.js';
 
 /** From a local tool's millisecond to the default timeout. */

@@ -4,7 +4,7 @@ import type { OnWritten } from '../../audit/trail.js';
 import type { Services } from '../../auth/services.js';
 import type { Catalog } from '../../gateway/catalog.js';
 import type { Gateway } from '../../gateway/gateway.js';
-import type { Router } from '../../http/listen-on.js';
+import type { Router } from '../../http/listener.js';
 import { VERSION } from '../../platform/version.js';
 import { countCalls, countOpenCalls, countRequests, watchAsks, watchServers } from './collectors.js';
 import { type MetricsConfig, type MetricsListener, serveMetrics } from './listener.js';

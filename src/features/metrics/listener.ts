@@ -5,7 +5,7 @@ import type { Registry } from 'prom-client';
 import type { Services } from '../../auth/services.js';
 import type { Config } from '../../config/config.js';
 import { createGuards } from '../../http/guards.js';
-import { formatAddress } from '../../http/listen-on.js';
+import { formatAddress } from '../../http/listener.js';
 import { codeOf, messageOf, OperatorError } from '../../platform/operator-error.js';
 
 export type MetricsConfig = Config & { readonly metricsPort: number };

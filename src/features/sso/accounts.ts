@@ -1,7 +1,8 @@
+// This module links people at the identity provider to the gateway's users, and creates users for newcomers.
 import { endAccess } from '../../access/users/end-belongings.js';
 import { setSuspension } from '../../access/users/suspension.js';
-import type { User } from '../../access/users/user.js';
-import { addUser, findUser, requireUser } from '../../access/users/user-store.js';
+import { isUserName, type User } from '../../access/users/user.js';
+import { addUser, findUser, isNameTaken, requireUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import type { SSOConfig } from '../../config/sso.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -10,12 +11,11 @@ import { printable } from '../../platform/text.js';
 import type { Change, Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { findRefusal } from './admission.js';
-import { chooseName } from './choose-name.js';
 import { confirmUser, findConfirmation, type Identity } from './confirmations.js';
-import { actorFor, takeBackAll } from './follow-provider.js';
 import type { Person } from './person.js';
-import { recordRefusal } from './record-refusal.js';
+import { recordRefusal } from './refusal-audit.js';
 import { withSSOColumns } from './tables.js';
+import { actorFor, removeProviderRights } from './user-sync.js';
 
 /** A refusal is a result and no error, because what it changed and its audit entry must commit. */
 export type Verdict =
@@ -109,7 +109,7 @@ export async function unlinkUser(
     .where('providerId', '=', sso.issuer)
     .where('accountId', '=', link.subject)
     .execute();
-  await takeBackAll(change, user, now);
+  await removeProviderRights(change, user, now);
   await db.updateTable('confirmations').set({ refreshToken: null }).where('userId', '=', userID).execute();
   const detail = describeAccount({ issuer: sso.issuer, subject: link.subject });
   await recordEvent(db, now, { kind: 'sign-in', outcome: 'provider unlinked', userId: userID, detail });
@@ -129,7 +129,7 @@ export async function detachUser(change: Change, userID: string, now: number): P
     .where('unlinkedAt', 'is', null)
     .execute();
   await db.deleteFrom('confirmations').where('userId', '=', userID).execute();
-  await takeBackAll(change, user, now);
+  await removeProviderRights(change, user, now);
   const detail = 'via command line';
   await recordEvent(db, now, { kind: 'sign-in', outcome: 'provider unlinked', userId: userID, detail });
   await setSuspension(change, userID, null, now);
@@ -197,4 +197,28 @@ async function refuse(
 
 function describeAccount({ issuer, subject }: Pick<Person, 'issuer' | 'subject'>): string {
   return `subject ${printable(subject)} at ${issuer}`;
+}
+
+const MAX_STEM_LENGTH = 32;
+
+/** A name that nobody has or had, such as `ada` or `ada-2`. */
+async function chooseName(db: Database, { names }: Person): Promise<string> {
+  // People choose their own claims, and "owner-2" would pass for the owner's second account.
+  const stem = names.map(toStem).find((name) => isUserName(name) && !name.startsWith(OWNER_ID)) ?? 'user';
+  for (let count = 1; ; count++) {
+    const name = count === 1 ? stem : `${stem}-${count}`;
+    if (!(await isNameTaken(db, name))) return name;
+  }
+}
+
+function toStem(claim: string): string {
+  return claim
+    .slice(0, 256)
+    .replace(/@.*/s, '')
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
+    .toLowerCase()
+    .replace(/[^a-z0-9._]+/g, '-')
+    .slice(0, MAX_STEM_LENGTH)
+    .replace(/^[._-]+|[._-]+$/g, '');
 }

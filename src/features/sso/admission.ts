@@ -1,3 +1,4 @@
+// This module applies `sso.allow`, which says who may sign in through the identity provider.
 import type { SSOConfig } from '../../config/sso.js';
 import type { Person } from './person.js';
 

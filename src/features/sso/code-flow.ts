@@ -1,13 +1,19 @@
+// This module is the gateway's side of OpenID Connect's authorization code flow.
 import {
   authorizationCodeRequest,
   createAuthorizationURL,
   refreshAccessTokenRequest,
 } from '@better-auth/core/oauth2';
-import { askProvider, type JSONObject, type ProviderContext, UntrustedAnswer } from './ask-provider.js';
 import { REFRESH_MS } from './confirmations.js';
-import { type Discovery, discover } from './discover.js';
+import { type Discovery, discover } from './discovery.js';
+import { verifyIDToken } from './id-token.js';
 import { lacksClaims, type Person, readPerson } from './person.js';
-import { verifyIDToken } from './verify-id-token.js';
+import {
+  fetchFromProvider,
+  type JSONObject,
+  type ProviderContext,
+  UntrustedAnswer,
+} from './provider-client.js';
 
 /** What ties the provider's answer to the browser that asked for it. */
 export interface Binding {
@@ -100,7 +106,7 @@ export async function identify(
   // A failure here ends the sign-in, since going on would take the person out of all their groups.
   if (typeof tokens.access_token !== 'string' || !/^[\x21-\x7e]+$/.test(tokens.access_token))
     throw new UntrustedAnswer('the provider sent no usable access token');
-  const userinfo = await askProvider(context, 'the userinfo', discovery.userinfo_endpoint, {
+  const userinfo = await fetchFromProvider(context, 'the userinfo', discovery.userinfo_endpoint, {
     headers: { authorization: `Bearer ${tokens.access_token}` },
   });
   if (userinfo.sub !== claims.sub) throw new UntrustedAnswer('the userinfo is about another subject ("sub")');
@@ -120,7 +126,7 @@ export async function requestTokens(
     options: { clientId: sso.clientId, clientSecret: sso.clientSecret },
     authentication: chooseAuthentication(discovery),
   });
-  return askProvider(context, 'the tokens', discovery.token_endpoint, {
+  return fetchFromProvider(context, 'the tokens', discovery.token_endpoint, {
     method: 'POST',
     headers,
     body,
@@ -138,7 +144,7 @@ export async function requestRefresh(
     options: { clientId, clientSecret },
     authentication: chooseAuthentication(discovery),
   });
-  return askProvider(context, 'the refreshed tokens', discovery.token_endpoint, {
+  return fetchFromProvider(context, 'the refreshed tokens', discovery.token_endpoint, {
     method: 'POST',
     headers,
     body,

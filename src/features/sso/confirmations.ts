@@ -1,3 +1,4 @@
+// A confirmation is what the identity provider last said of a user. It decides whether the user is suspended.
 import type { Selectable } from 'kysely';
 import { setSuspension } from '../../access/users/suspension.js';
 import type { User } from '../../access/users/user.js';
@@ -5,8 +6,8 @@ import { DEFAULT_SIGN_IN_DAYS, type SSOConfig } from '../../config/sso.js';
 import type { Change, Database } from '../../store/store.js';
 import { OWNER_ID, type Suspension, type Tables } from '../../store/tables.js';
 import { findRefusal } from './admission.js';
-import { followProvider } from './follow-provider.js';
 import type { Person } from './person.js';
+import { syncUser } from './user-sync.js';
 
 export type Confirmation = Selectable<Tables['confirmations']>;
 
@@ -42,7 +43,7 @@ export async function confirmUser(
     isSameAccount &&
     before.groups !== '[]' &&
     (!isOverdue(sso, before, now) || findRefusal(sso, person) !== undefined);
-  if (!keepsGroups) await followProvider(change, user, { sso, person, mayGain }, now);
+  if (!keepsGroups) await syncUser(change, user, { sso, person, mayGain }, now);
   // The owner is whoever has the machine, whatever the provider says.
   if (user.id === OWNER_ID) return null;
 

@@ -1,5 +1,6 @@
+// This module reads who a person is from the claims of an ID token and of the userinfo.
 import { foldCase, type SSOConfig } from '../../config/sso.js';
-import { isObject, type JSONObject } from './ask-provider.js';
+import { isObject, type JSONObject } from './provider-client.js';
 
 /** Someone for whom the provider has just vouched. Only the issuer and the subject identify them. */
 export interface Person {

@@ -9,7 +9,7 @@ export async function startConfirming(services: Services, stops: (() => unknown)
   // Turning single sign-on off must not give its users access for good.
   if (!sso && !(await store.db.selectFrom('confirmations').select('userId').limit(1).executeTakeFirst()))
     return;
-  const { reviewUsers } = await import('./review-users.js');
+  const { reviewUsers } = await import('./review.js');
   await reviewUsers(services);
   const warn = (message: string) => output.warn(`single sign-on: ${message}`);
   const reviewing = startUpkeep(
@@ -21,7 +21,7 @@ export async function startConfirming(services: Services, stops: (() => unknown)
   if (!sso) return;
 
   // It runs apart from the review, which a slow provider must not hold up.
-  const { refreshUsers } = await import('./refresh-users.js');
+  const { refreshUsers } = await import('./refresh.js');
   let lastFault: string | undefined;
   const refreshing = startUpkeep(
     clock,

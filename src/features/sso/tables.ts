@@ -1,3 +1,4 @@
+// This module declares the columns that single sign-on adds to the store's tables.
 import type { Level } from '../../access/users/user.js';
 import type { Database } from '../../store/store.js';
 

@@ -1,7 +1,7 @@
 // The `/hooks/` route, at which senders post their events.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { ClientGone, NoRoom, readBytes } from '../../http/read-body.js';
-import { sendJSON } from '../../mcp/reply.js';
+import { sendJSON } from '../../endpoint/reply.js';
+import { ClientGone, NoRoom, readBytes } from '../../http/request-body.js';
 import { ByteBudget, ByteReservation } from '../../platform/byte-budget.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';

@@ -1,5 +1,5 @@
 // Puts the inbox, its route, its forwarding and its tools together.
-import { createBearerCheck } from '../../auth/bearer-check.js';
+import { createBearerCheck } from '../../auth/bearer.js';
 import type { Services } from '../../auth/services.js';
 import type { WebhooksConfig } from '../../config/schema/webhooks.js';
 import { messageOf } from '../../platform/operator-error.js';

@@ -2,10 +2,10 @@
 import { type Child, createContext, Fragment, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Level } from '../../access/users/user.js';
-import type { Visitor } from '../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../auth/login/sessions.js';
 
 /** Who a page is drawn for, which `render` provides. It decides what is offered, and never what is allowed. */
-export const SessionContext = createContext<Visitor | undefined>(undefined);
+export const SessionContext = createContext<SessionUser | undefined>(undefined);
 
 export function useLevel(): Level | undefined {
   return useContext(SessionContext)?.user.level;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { editUser, removeUser, setGroupCeiling } from '../../../src/access/users/user-store.js';
-import { recordRefusal } from '../../../src/features/sso/record-refusal.js';
+import { recordRefusal } from '../../../src/features/sso/refusal-audit.js';
 import { statusOf } from '../../harness/mcp.js';
 import { signInOwner } from '../../harness/owner.js';
 import { manage } from '../../users/setup-team.js';

@@ -1,6 +1,6 @@
 // This button starts a sign-in at the identity provider.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { SIGN_IN_PATH } from '../../../auth/login-links.js';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 
 export const SSO_SIGN_IN_PATH = `${SIGN_IN_PATH}/sso`;
 

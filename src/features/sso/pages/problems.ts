@@ -1,5 +1,5 @@
 // These are the ways in which single sign-on can fail, each as the page that explains it.
-import { SIGN_IN_PATH } from '../../../auth/login-links.js';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 import type { SSOConfig } from '../../../config/sso.js';
 import { quote } from '../../../platform/text.js';
 import { Problem } from '../../../web/problem.js';

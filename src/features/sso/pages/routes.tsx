@@ -1,6 +1,6 @@
 // These routes send the browser to the identity provider and take it back, to sign in or to link an account.
 import type { Context, Hono } from 'hono';
-import { startDashboardSession } from '../../../auth/dashboard-sessions.js';
+import { startDashboardSession } from '../../../auth/login/sessions.js';
 import { SSO_CALLBACK_PATH, type SSOConfig } from '../../../config/sso.js';
 import { createSecret } from '../../../platform/secrets.js';
 import { plural, quote } from '../../../platform/text.js';
@@ -13,10 +13,10 @@ import { completeSignIn } from '../../../web/pages/sign-in/routes.js';
 import { Problem } from '../../../web/problem.js';
 import { findSession, readSessionForm } from '../../../web/session.js';
 import { admitPerson, linkPerson, unlinkUser, type Verdict } from '../accounts.js';
-import { ProviderFault, UntrustedAnswer } from '../ask-provider.js';
 import { findConfirmation, type Identity } from '../confirmations.js';
 import type { Person } from '../person.js';
-import { recordRefusal } from '../record-refusal.js';
+import { ProviderFault, UntrustedAnswer } from '../provider-client.js';
+import { recordRefusal } from '../refusal-audit.js';
 import { locateSSOSignIn, SSO_SIGN_IN_PATH } from './button.js';
 import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
 import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './problems.js';

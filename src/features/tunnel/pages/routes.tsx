@@ -1,7 +1,7 @@
 // These routes list, create, rotate and revoke tunnels.
 import type { Context, Hono } from 'hono';
 import { listGrantsLosingRules } from '../../../access/grants/server-rules.js';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { plural } from '../../../platform/text.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { renderDashboard } from '../../../web/dashboard-layout.js';
@@ -21,7 +21,11 @@ const PAGE = { section: 'tunnels', styles: TUNNELS_STYLES, script: COPY_SCRIPT }
 export function addTunnelsRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { site, store, clock } = context.services;
 
-  async function showList(c: Context<AppEnv>, visitor: Visitor, refusal?: { notice: Notice; typed: string }) {
+  async function showList(
+    c: Context<AppEnv>,
+    visitor: SessionUser,
+    refusal?: { notice: Notice; typed: string },
+  ) {
     const { find = '', page } = c.req.query();
     const tunnels = await listShownTunnels(context);
     return renderDashboard(
@@ -33,7 +37,7 @@ export function addTunnelsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   }
 
   // A page and not a redirect, so that the token is in no URL, cookie or row.
-  function showToken(c: Context<AppEnv>, visitor: Visitor, name: string, token: string, outcome: string) {
+  function showToken(c: Context<AppEnv>, visitor: SessionUser, name: string, token: string, outcome: string) {
     const notice = { role: 'status', text: `${outcome} Copy the token now: it is not shown again.` } as const;
     return renderDashboard(
       c,
@@ -100,7 +104,7 @@ export function addTunnelsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   });
 }
 
-function toActor({ userID }: Visitor): Actor {
+function toActor({ userID }: SessionUser): Actor {
   return { userID, via: 'dashboard' };
 }
 

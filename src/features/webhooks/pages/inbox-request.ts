@@ -1,7 +1,7 @@
 // This module reads the inbox for a page, in the right user's name, and hides from a viewer what is private.
 import type { Context } from 'hono';
 import { recordEvent } from '../../../audit/entries.js';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { WEBHOOKS_SERVER } from '../../../config/schema/webhooks.js';
 import { hideSecrets } from '../../../platform/text.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
@@ -27,7 +27,7 @@ import { WEBHOOKS_PATH } from './paths.js';
 export interface InboxRequest {
   readonly c: Context<AppEnv>;
   readonly context: PageContext;
-  readonly visitor: Visitor;
+  readonly visitor: SessionUser;
   /** Whose URL or event it is about, which for an admin or a viewer may be another user. */
   readonly userID: string;
   readonly isViewer: boolean;
@@ -55,7 +55,7 @@ export async function openPost(
 async function toInboxRequest(
   c: Context<AppEnv>,
   context: PageContext,
-  visitor: Visitor,
+  visitor: SessionUser,
 ): Promise<Omit<InboxRequest, 'form'>> {
   const webhooks = context.webhooks();
   if (!webhooks) throw new Problem(404, 'Webhooks are off', 'The config has no "webhooks" key.', BACK);

@@ -1,7 +1,7 @@
 // This is the frame of the Webhooks pages, which keep themselves up to date.
 import type { Context } from 'hono';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { UserBadge } from '../../../web/components/current-user.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { renderDashboard } from '../../../web/dashboard-layout.js';
@@ -10,7 +10,7 @@ import type { FormRefusal, Notice } from '../../../web/notice.js';
 import { WEBHOOKS_SCRIPT, WEBHOOKS_STYLES } from './assets.js';
 
 interface Page {
-  readonly visitor: Visitor;
+  readonly visitor: SessionUser;
   readonly title: string;
   /** Why a post that this page answers was refused. */
   readonly refusal?: Notice | undefined;

@@ -1,12 +1,12 @@
 // This module finds out whose webhook URLs and events a page is about.
 import type { Context } from 'hono';
-import { confinedTo, type Visitor } from '../../../auth/dashboard-sessions.js';
+import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
 import type { Database } from '../../../store/store.js';
 import type { AppEnv } from '../../../web/context.js';
 import { EVENTS_PATH } from './paths.js';
 
 /** The users whose URLs the overview lists, the signed-in one first if they have any. Never empty. */
-export async function listShownUsers(db: Database, visitor: Visitor): Promise<string[]> {
+export async function listShownUsers(db: Database, visitor: SessionUser): Promise<string[]> {
   if (confinedTo(visitor) !== undefined) return [visitor.userID];
   const rows = await db.selectFrom('webhookUrls').select('userId').distinct().orderBy('userId').execute();
   const holders = rows.map(({ userId }) => userId);
@@ -15,7 +15,11 @@ export async function listShownUsers(db: Database, visitor: Visitor): Promise<st
 }
 
 /** The user in whose name the inbox is asked for the URL or event in the path. A member only ever asks in their own. */
-export async function findOwnerOfPath(c: Context<AppEnv>, db: Database, visitor: Visitor): Promise<string> {
+export async function findOwnerOfPath(
+  c: Context<AppEnv>,
+  db: Database,
+  visitor: SessionUser,
+): Promise<string> {
   const id = c.req.param('id');
   if (id === undefined || confinedTo(visitor) !== undefined) return visitor.userID;
   const table = c.req.path.startsWith(`${EVENTS_PATH}/`) ? 'webhookEvents' : 'webhookUrls';

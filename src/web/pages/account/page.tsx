@@ -1,7 +1,7 @@
 // The Account page shows a user's passkeys and device keys, and lets them sign out.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { User } from '../../../access/users/user.js';
-import { canHavePasskeys, type Passkey } from '../../../auth/passkeys.js';
+import { canHavePasskeys, type Passkey } from '../../../auth/login/passkeys.js';
 import type { Link } from '../../../features/sso/accounts.js';
 import { SSOCard } from '../../../features/sso/pages/account-card.js';
 import type { Device } from '../../../gateway/asks/devices.js';

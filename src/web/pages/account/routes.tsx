@@ -1,7 +1,7 @@
 // These routes show the Account page, and add and remove device keys.
 import type { Context, Hono } from 'hono';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
-import { listPasskeys } from '../../../auth/passkeys.js';
+import { listPasskeys } from '../../../auth/login/passkeys.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { findLink } from '../../../features/sso/accounts.js';
 import { addDevice, listDevices, removeDevice } from '../../../gateway/asks/devices.js';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -18,7 +18,7 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   async function show(
     c: Context<AppEnv>,
-    visitor: Visitor,
+    visitor: SessionUser,
     refusal?: { form: URLSearchParams; notice: Notice },
   ) {
     const passkeys = await listPasskeys(store.db, visitor.userID);

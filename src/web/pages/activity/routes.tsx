@@ -3,7 +3,7 @@ import type { Hono } from 'hono';
 import { readCallSeries } from '../../../audit/call-series.js';
 import type { AuditEntry } from '../../../audit/entries.js';
 import { searchTrail, type TrailPage } from '../../../audit/search-trail.js';
-import { confinedTo, type Visitor } from '../../../auth/dashboard-sessions.js';
+import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { render } from '../../layout.js';
@@ -19,14 +19,14 @@ const PAGE_SIZE = 50;
 
 export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, clock } = context.services;
-  const confine = (visitor: Visitor, { filter }: ActivityView) => ({
+  const confine = (visitor: SessionUser, { filter }: ActivityView) => ({
     ...filter,
     user: confinedTo(visitor) ?? filter.user,
   });
-  const readSeries = (visitor: Visitor, view: ActivityView) =>
+  const readSeries = (visitor: SessionUser, view: ActivityView) =>
     readCallSeries(store.db, confine(visitor, view), PERIODS[view.period], clock.now());
 
-  async function readTrail(visitor: Visitor, view: ActivityView, afterID?: number): Promise<TrailPage> {
+  async function readTrail(visitor: SessionUser, view: ActivityView, afterID?: number): Promise<TrailPage> {
     const trail = await searchTrail(
       store.db,
       { ...confine(visitor, view), afterID, beforeID: view.before },

@@ -1,7 +1,7 @@
 // These routes list and create agent tokens.
 import type { Context, Hono } from 'hono';
 import { createAgentToken } from '../../../auth/agent-tokens.js';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { GRANT_STYLES } from '../../components/grant-styles.js';
 import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
@@ -25,7 +25,7 @@ export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   function showForm(
     c: Context<AppEnv>,
-    visitor: Visitor,
+    visitor: SessionUser,
     draft: AgentDraft,
     notice?: Notice,
   ): Promise<Response> {

@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Context, Hono } from 'hono';
 import { html } from 'hono/html';
 import { findGrant } from '../../../access/grants/grant-store.js';
-import { maySee, type Visitor } from '../../../auth/dashboard-sessions.js';
+import { maySee, type SessionUser } from '../../../auth/login/sessions.js';
 import { decideAsk, listAsks, readArguments } from '../../../gateway/asks/ask-store.js';
 import { showInPieces } from '../../../mcp/show-json.js';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -20,7 +20,7 @@ const VERDICTS = ['approve', 'allow', 'deny'] as const;
 export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void {
   const { store, keyring, clock, site } = context.services;
 
-  async function requireApproval(id: string, visitor: Visitor) {
+  async function requireApproval(id: string, visitor: SessionUser) {
     const [ask] = await listAsks(store.db, clock.now(), id);
     if (ask && maySee(visitor, ask.userID)) return readArguments(store.db, keyring, ask);
     throw new Problem(
@@ -31,7 +31,12 @@ export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void
     );
   }
 
-  async function show(c: Context<AppEnv>, id: string, visitor: Visitor, error?: string): Promise<Response> {
+  async function show(
+    c: Context<AppEnv>,
+    id: string,
+    visitor: SessionUser,
+    error?: string,
+  ): Promise<Response> {
     const ask = await requireApproval(id, visitor);
     const grant = await findGrant(store.db, ask.grantID);
     const page = <ApprovalPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;

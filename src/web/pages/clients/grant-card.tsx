@@ -1,7 +1,7 @@
 // These components show grants in the lists of clients and of agents.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
-import { describeDestination } from '../../../auth/sign-ins.js';
+import { describeDestination } from '../../../auth/oauth/sign-ins.js';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { ConfirmButton } from '../../components/confirm-button.js';

@@ -2,7 +2,7 @@
 import type { Context, Hono } from 'hono';
 import { editGrantIn, endGrant } from '../../../access/grants/grant-store.js';
 import { recordEvent } from '../../../audit/entries.js';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { listDevices } from '../../../gateway/asks/devices.js';
 import { abridge } from '../../components/abridge.js';
 import { GRANT_STYLES } from '../../components/grant-styles.js';
@@ -33,14 +33,18 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
   const { catalog } = context;
   const { store, clock } = context.services;
 
-  async function requireGrant(visitor: Visitor, id: string, db = store.db): Promise<ShownGrant> {
+  async function requireGrant(visitor: SessionUser, id: string, db = store.db): Promise<ShownGrant> {
     const grant = await findShownGrant(context, visitor, id, db);
     if (!grant) throw grantIsOver();
     return grant;
   }
 
   /** A grant's own entries carry its user, and would not say that an admin did it. */
-  async function recordIfAnothers({ userID }: Visitor, grant: ShownGrant, outcome: string): Promise<void> {
+  async function recordIfAnothers(
+    { userID }: SessionUser,
+    grant: ShownGrant,
+    outcome: string,
+  ): Promise<void> {
     if (grant.userId === userID) return;
     const subject = {
       grantId: grant.id,
@@ -52,7 +56,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   async function showGrant(
     c: Context<AppEnv>,
-    visitor: Visitor,
+    visitor: SessionUser,
     grant: ShownGrant,
     refusal: FormRefusal = {},
   ) {

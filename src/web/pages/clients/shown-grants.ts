@@ -1,7 +1,7 @@
 // This module adds to a stored grant what the pages show of it, such as its title and the cost of its tools.
 import { explainAutomaticAsks, listWrittenAsks } from '../../../access/grants/automatic-asks.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../../access/grants/grant.js';
-import { confinedTo, type Visitor } from '../../../auth/dashboard-sessions.js';
+import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
 import type { ServerSummary } from '../../../gateway/catalog.js';
 import type { Database } from '../../../store/store.js';
 import { abridge } from '../../components/abridge.js';
@@ -35,7 +35,7 @@ const PAGE_SIZE = 50;
 /** One page, newest first. `before` names a place and not a grant, so it outlasts a revocation. */
 export async function listShownGrants(
   context: PageContext,
-  visitor: Visitor,
+  visitor: SessionUser,
   { kind, before }: { kind?: 'agent'; before: string | undefined },
 ): Promise<GrantList> {
   let query = selectShown(context, visitor);
@@ -66,7 +66,7 @@ export async function listShownGrants(
 
 export async function findShownGrant(
   context: PageContext,
-  visitor: Visitor,
+  visitor: SessionUser,
   id: string,
   db: Database,
 ): Promise<ShownGrant | undefined> {
@@ -75,7 +75,7 @@ export async function findShownGrant(
 }
 
 /** The grants in force that this user may see, but for those under which the dashboard tries out tools. */
-function selectShown({ services }: PageContext, visitor: Visitor, db = services.store.db) {
+function selectShown({ services }: PageContext, visitor: SessionUser, db = services.store.db) {
   const userID = confinedTo(visitor);
   return db
     .selectFrom('grants')

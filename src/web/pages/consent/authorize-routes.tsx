@@ -1,14 +1,14 @@
 // These routes take an app's authorization request, and check the approval code.
 import type { Context, Hono } from 'hono';
-import { checkAuthorizationRequest } from '../../../auth/authorization-request.js';
-import { SIGN_IN_PATH } from '../../../auth/login-links.js';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
+import { checkAuthorizationRequest } from '../../../auth/oauth/authorization-request.js';
 import {
   describeDestination,
   enterCode,
   findSignIn,
   type SignIn,
   startSignIn,
-} from '../../../auth/sign-ins.js';
+} from '../../../auth/oauth/sign-ins.js';
 import { plural } from '../../../platform/text.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { consentCookie } from '../../cookies.js';
@@ -30,7 +30,7 @@ export function addAuthorizeRoutes(app: Hono<AppEnv>, context: PageContext): voi
     if (visitor?.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
     const isSignedIn = visitor !== undefined;
     const admit = createAdmission(c, context, query, isSignedIn);
-    const check = await checkAuthorizationRequest(services, query, { admit, isSignedIn });
+    const check = await checkAuthorizationRequest(services, query, { checkRateLimit: admit, isSignedIn });
     if (check.kind === 'redirect') return redirect(c, check.location);
     if (check.kind === 'refused') {
       const { failure, returnTo } = check;

@@ -1,8 +1,8 @@
 // This component says which app asks for access, and how much of that is only its own claim.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { findWebHost } from '../../../access/grants/grant.js';
-import { findDocumentHost } from '../../../auth/read-client-document.js';
-import type { SignIn } from '../../../auth/sign-ins.js';
+import { findDocumentHost } from '../../../auth/oauth/client-documents.js';
+import type { SignIn } from '../../../auth/oauth/sign-ins.js';
 import { abridge } from '../../components/abridge.js';
 
 /** Who asks. The name is only the client's claim; where the browser returns to is the fact. */

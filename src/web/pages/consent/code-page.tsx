@@ -1,7 +1,7 @@
 // The code page asks for the approval code before a browser that is not signed in may give consent.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { SIGN_IN_PATH } from '../../../auth/login-links.js';
-import type { SignIn } from '../../../auth/sign-ins.js';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
+import type { SignIn } from '../../../auth/oauth/sign-ins.js';
 import { SSOButton } from '../../../features/sso/pages/button.js';
 import { Layout } from '../../layout.js';
 import { PasskeyButton, type SignInMethods } from '../sign-in/methods.js';

@@ -1,7 +1,7 @@
 // The consent page lets a user approve or deny an app, and choose what it may use.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { formatRule, type Rule } from '../../../access/grants/rules.js';
-import type { History } from '../../../auth/grant-history.js';
+import type { GrantHistory } from '../../../auth/oauth/grant-history.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { type FormState, type StaleForm, StaleNotice, VersionField } from '../../components/stale-form.js';
 import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
@@ -18,7 +18,7 @@ export const CONSENT_ASSETS = { script: CHOICE_SCRIPT };
 
 interface Props {
   readonly answerer: ConsentingUser;
-  readonly history: History;
+  readonly history: GrantHistory;
   readonly choices: Choices;
   readonly view: ListView;
   readonly action: string;
@@ -31,7 +31,7 @@ export function toConsentState(rules: readonly Rule[], verifyOnDevice: boolean):
   return { 'May use': rules.map(formatRule).sort().join('\n'), 'Device key': verifyOnDevice ? 'yes' : 'no' };
 }
 
-export function toPrefilledState({ last }: History): FormState {
+export function toPrefilledState({ last }: GrantHistory): FormState {
   return toConsentState(JSON.parse(last?.rules ?? '[]'), last?.verifyOnDevice === 1);
 }
 
@@ -121,7 +121,7 @@ export function NothingToGivePage({ answerer, action }: Pick<Props, 'answerer' |
   );
 }
 
-function describeUnknownApp({ isInTeam }: ConsentingUser, { replaceable }: History): string {
+function describeUnknownApp({ isInTeam }: ConsentingUser, { replaceable }: GrantHistory): string {
   // Some clients register anew for each sign-in, and the page then offers to replace their earlier grants.
   if (replaceable.length > 0)
     return 'You have approved an app of this name, but this may not be the same app.';

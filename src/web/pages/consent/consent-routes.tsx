@@ -1,8 +1,8 @@
 // These routes show the consent page, and send the browser back to the app with the decision.
 import type { Context, Hono } from 'hono';
 import type { Rule } from '../../../access/grants/rules.js';
-import { type Decision, decide } from '../../../auth/consent.js';
-import { findHistory } from '../../../auth/grant-history.js';
+import { type Decision, decideSignIn } from '../../../auth/oauth/consent.js';
+import { readGrantHistory } from '../../../auth/oauth/grant-history.js';
 import { requireFreshForm, StaleForm } from '../../components/stale-form.js';
 import { buildChoices, readChoices, withoutOptIns } from '../../components/tool-picker/choices.js';
 import { readSearch } from '../../components/tool-picker/total.js';
@@ -30,7 +30,7 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
     stale?: StaleForm,
   ): Promise<Response> {
     const { signIn, user } = answerer;
-    const history = await findHistory(services.store.db, services.setup, signIn);
+    const history = await readGrantHistory(services.store.db, services.setup, signIn);
     await catalog.settled;
     const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
     const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;
@@ -60,7 +60,7 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const form = await readSameOriginForm(c, context);
     const answerer = await requireConsentingUser(c, context, form);
     try {
-      const location = await decide(services, answerer.signIn, readDecision(form, answerer));
+      const location = await decideSignIn(services, answerer.signIn, readDecision(form, answerer));
       if (location === undefined) throw signInIsOver();
       consentCookie(c, services.site, answerer.signIn.id).clear();
       return redirect(c, location);

@@ -2,8 +2,8 @@
 import type { Context } from 'hono';
 import type { User } from '../../../access/users/user.js';
 import { findUser } from '../../../access/users/user-store.js';
-import { hasOtherUser } from '../../../auth/dashboard-sessions.js';
-import { claimSignIn, findSignIn, isPassFor, type SignIn } from '../../../auth/sign-ins.js';
+import { hasOtherUser } from '../../../auth/login/sessions.js';
+import { claimSignIn, findSignIn, isProofFor, type SignIn } from '../../../auth/oauth/sign-ins.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { consentCookie } from '../../cookies.js';
 import { Problem, signInIsOver } from '../../problem.js';
@@ -32,7 +32,7 @@ export async function requireConsentingUser(
     cookie: consentCookie(c, services.site, signIn.id).get() ?? '',
     key: c.req.query('key') ?? '',
   };
-  if (isPassFor(signIn, pass)) {
+  if (isProofFor(signIn, pass)) {
     const user = await findUser(services.store.db, signIn.userID);
     if (!user) throw signInIsOver();
     return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(services.store.db, user.id) };

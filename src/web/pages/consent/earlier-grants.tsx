@@ -2,13 +2,13 @@
 // them.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { GrantRow } from '../../../access/grants/grant.js';
-import type { History } from '../../../auth/grant-history.js';
+import type { GrantHistory } from '../../../auth/oauth/grant-history.js';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { Rules } from '../../components/rule-list.js';
 
 /** What the new grant takes over from the app's earlier ones. */
-export function InheritedTerms({ history }: { history: History }): JSX.Element {
+export function InheritedTerms({ history }: { history: GrantHistory }): JSX.Element {
   const { askRules, callsPerMinute, label } = history.inherited;
   return (
     <>

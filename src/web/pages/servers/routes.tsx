@@ -3,7 +3,7 @@ import type { Context, Hono } from 'hono';
 import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../../audit/entries.js';
 import { hasSecrets } from '../../../audit/mask.js';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { isTunnelled, linkToTunnel } from '../../../features/tunnel/pages/shown-tunnels.js';
 import type { Entry, RunningServer } from '../../../gateway/entries.js';
 import type { Section } from '../../../gateway/section.js';
@@ -42,7 +42,7 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       content,
     );
 
-  function requireServer(visitor: Visitor, name: string | null): ShownServer {
+  function requireServer(visitor: SessionUser, name: string | null): ShownServer {
     const section = catalog.findSection(name ?? '');
     const server = section && showServer(section, visitor);
     if (server) return server;

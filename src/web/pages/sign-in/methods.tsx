@@ -1,7 +1,7 @@
 // This module finds and offers the ways to sign in that need no terminal.
 import type { Context } from 'hono';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { canSignInWithPasskey } from '../../../auth/passkeys.js';
+import { canSignInWithPasskey } from '../../../auth/login/passkeys.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import type { Assets } from '../../layout.js';
 import { PASSKEY_SCRIPT } from './passkey-script.js';

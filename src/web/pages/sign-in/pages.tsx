@@ -1,6 +1,6 @@
 // These are the pages that a browser passes through while it signs in to the dashboard.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { SIGN_IN_PATH } from '../../../auth/login-links.js';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 import { SSOButton } from '../../../features/sso/pages/button.js';
 import type { Site } from '../../../http/site.js';
 import { Document, Layout } from '../../layout.js';

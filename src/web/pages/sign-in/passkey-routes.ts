@@ -1,15 +1,15 @@
 // These routes sign a user in with a passkey, and add and remove passkeys.
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import { startDashboardSession } from '../../../auth/dashboard-sessions.js';
-import type { Answer } from '../../../auth/passkey-ceremonies.js';
+import type { PasskeyResponse } from '../../../auth/better-auth/passkey-ceremonies.js';
 import {
   addPasskey,
   canHavePasskeys,
   canSignInWithPasskey,
   removePasskey,
   verifyPasskey,
-} from '../../../auth/passkeys.js';
+} from '../../../auth/login/passkeys.js';
+import { startDashboardSession } from '../../../auth/login/sessions.js';
 import { quote } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -40,7 +40,7 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
     if (!(await canSignInWithPasskey(services))) return c.json({ error: 'no_passkeys' }, 400);
     const wait = context.limitChallenges(c.env.incoming);
     if (wait > 0) return c.json({ error: 'too_many_requests' }, 429, { 'retry-after': String(wait) });
-    return c.json(await (await services.provider()).passkeys.startSignIn());
+    return c.json(await (await services.loadBetterAuth()).passkeys.startSignIn());
   });
 
   app.post(PASSKEY_SIGN_IN_PATH, async (c) => {
@@ -60,7 +60,7 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
   app.post(`${ACCOUNT}/passkeys/challenge`, async (c) => {
     const { visitor } = await readSessionForm(c, context);
     if (!canHavePasskeys(services.site)) return c.json({ error: 'no_passkeys' }, 400);
-    return c.json(await (await services.provider()).passkeys.startEnrolment(visitor.userID));
+    return c.json(await (await services.loadBetterAuth()).passkeys.startEnrolment(visitor.userID));
   });
 
   app.post(`${ACCOUNT}/passkeys`, async (c) => {
@@ -83,7 +83,7 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
   });
 }
 
-function tryReadAnswer(form: URLSearchParams): Answer | undefined {
+function tryReadAnswer(form: URLSearchParams): PasskeyResponse | undefined {
   try {
     return {
       ticket: form.get('ticket') ?? '',

@@ -1,5 +1,5 @@
 // This is the script for passkeys.
-import { SIGN_IN_PATH } from '../../../auth/login-links.js';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 
 export const PASSKEY_SIGN_IN_PATH = `${SIGN_IN_PATH}/passkey`;
 

@@ -1,5 +1,5 @@
 // This module decides where a browser goes after signing in, so that no link can send it to another site.
-import { SIGN_IN_PATH } from '../../../auth/login-links.js';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 
 const PAGES = /^\/(?:dashboard(?:\/|$)|asks\/|consent$|oauth2\/authorize$|authorize$)/;
 const MAX_LENGTH = 2000;

@@ -1,12 +1,12 @@
 // These routes sign a browser in to the dashboard with a login link, and sign it out.
 import type { Context, Hono } from 'hono';
+import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../../auth/login/links.js';
 import {
   DASHBOARD_SESSION_MS,
   endDashboardSessions,
   startSessionByLink,
-} from '../../../auth/dashboard-sessions.js';
-import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../../auth/login-links.js';
-import type { Pass } from '../../../auth/sign-ins.js';
+} from '../../../auth/login/sessions.js';
+import type { BrowserProof } from '../../../auth/oauth/sign-ins.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { dashboardCookie } from '../../cookies.js';
 import { readSameOriginForm } from '../../forms.js';
@@ -89,7 +89,7 @@ export async function showSignIn(
 export async function completeSignIn(
   c: Context<AppEnv>,
   { services }: PageContext,
-  pass: Pass,
+  pass: BrowserProof,
   next: string | null | undefined,
 ): Promise<Response> {
   const { site } = services;

@@ -13,8 +13,8 @@ import {
   setGroupCeiling,
 } from '../../../access/users/user-store.js';
 import { recordEvent } from '../../../audit/entries.js';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
-import { createLoginLink } from '../../../auth/login-links.js';
+import { createLoginLink } from '../../../auth/login/links.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { abridge } from '../../components/abridge.js';
@@ -56,7 +56,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   async function showList(
     c: Context<AppEnv>,
-    visitor: Visitor,
+    visitor: SessionUser,
     { notice, status, stale, typed }: FormRefusal = {},
     form: 'typedUser' | 'typedGroup' = 'typedUser',
   ) {
@@ -75,7 +75,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   function showUser(
     c: Context<AppEnv>,
-    visitor: Visitor,
+    visitor: SessionUser,
     user: User,
     { notice, status, stale, typed }: FormRefusal = {},
   ) {
@@ -210,13 +210,13 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
 }
 
 /** So that no slip locks an admin out. */
-function findReasonToKeep({ userID }: Visitor, { id }: User): string | undefined {
+function findReasonToKeep({ userID }: SessionUser, { id }: User): string | undefined {
   if (id === OWNER_ID) return 'The first user is always an admin, and cannot be removed.';
   return id === userID ? 'Only another admin can change your level or remove you.' : undefined;
 }
 
 /** Upstreams give `owner` a reach that no level has, so no other admin may become them. */
-function mayLink({ userID }: Visitor, { id }: User): boolean {
+function mayLink({ userID }: SessionUser, { id }: User): boolean {
   return id !== OWNER_ID || userID === OWNER_ID;
 }
 
@@ -227,6 +227,6 @@ function warnIfNoAccess({ level, ceilings }: User): string {
     : '';
 }
 
-function toActor({ userID }: Visitor): Actor {
+function toActor({ userID }: SessionUser): Actor {
   return { userID, via: 'dashboard' };
 }

@@ -1,6 +1,6 @@
 // These routes show the Waiting page, and accept changed tools.
 import type { Hono } from 'hono';
-import type { Visitor } from '../../../auth/dashboard-sessions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { acceptPins, listPinChanges, type PinChange } from '../../../gateway/pins/pin-store.js';
 import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
@@ -18,7 +18,7 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
   const { commandLine } = setup;
 
   /** Changes whenever the page would. */
-  async function readVersion(visitor: Visitor): Promise<string> {
+  async function readVersion(visitor: SessionUser): Promise<string> {
     const ids = (await listShownApprovals(context, visitor)).map(({ id }) => id);
     return digest([...ids, ...(await listWaitingDigests(context, visitor))].join());
   }

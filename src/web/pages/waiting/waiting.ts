@@ -1,27 +1,27 @@
 // This module finds the held calls and changed tools that wait for a user.
-import { confinedTo, maySee, type Visitor } from '../../../auth/dashboard-sessions.js';
+import { confinedTo, maySee, type SessionUser } from '../../../auth/login/sessions.js';
 import { type Ask, listAsks } from '../../../gateway/asks/ask-store.js';
 import type { PageContext } from '../../context.js';
 
 /** The number beside "Waiting" in the navigation. */
-export async function countWaiting(context: PageContext, visitor: Visitor): Promise<number> {
+export async function countWaiting(context: PageContext, visitor: SessionUser): Promise<number> {
   return (
     (await listShownApprovals(context, visitor)).length + (await listWaitingDigests(context, visitor)).length
   );
 }
 
-export async function listShownApprovals({ services }: PageContext, visitor: Visitor): Promise<Ask[]> {
+export async function listShownApprovals({ services }: PageContext, visitor: SessionUser): Promise<Ask[]> {
   const asks = await listAsks(services.store.db, services.clock.now());
   return asks.filter(({ userID }) => maySee(visitor, userID));
 }
 
 /** Pins are the gateway's, and no member's. */
-export function seesPins(visitor: Visitor): boolean {
+export function seesPins(visitor: SessionUser): boolean {
   return confinedTo(visitor) === undefined;
 }
 
 /** One for each changed tool. Every page needs this, so it works out no diff. */
-export async function listWaitingDigests(context: PageContext, visitor: Visitor): Promise<string[]> {
+export async function listWaitingDigests(context: PageContext, visitor: SessionUser): Promise<string[]> {
   if (!seesPins(visitor)) return [];
   const rows = await selectWaitingPins(context).select('digest').orderBy('digest').execute();
   return rows.map(({ digest }) => digest);

@@ -1,0 +1,41 @@
+// A login link signs one browser in to the dashboard, once.
+import { createSecret, digest } from '../../platform/secrets.js';
+import type { Database } from '../../store/store.js';
+
+export const LOGIN_LINK_MS = 600_000;
+export const SIGN_IN_PATH = '/dashboard/sign-in';
+
+/** The secret is in the query, which no request line has, and is stored only as a hash. */
+export async function createLoginLink(
+  db: Database,
+  { origin, userID }: { origin: string; userID: string },
+  now: number,
+): Promise<string> {
+  const secret = createSecret();
+  await db
+    .insertInto('loginLinks')
+    .values({ secretHash: digest(secret), userId: userID, expiresAt: now + LOGIN_LINK_MS })
+    .execute();
+  return `${origin}${SIGN_IN_PATH}?link=${secret}`;
+}
+
+export async function isLiveLoginLink(db: Database, secret: string, now: number): Promise<boolean> {
+  const link = await db
+    .selectFrom('loginLinks')
+    .select('userId')
+    .where('secretHash', '=', digest(secret))
+    .where('expiresAt', '>', now)
+    .executeTakeFirst();
+  return link !== undefined;
+}
+
+/** The link's user, to one caller only however many race. */
+export async function spendLoginLink(db: Database, secret: string, now: number): Promise<string | undefined> {
+  const link = await db
+    .deleteFrom('loginLinks')
+    .where('secretHash', '=', digest(secret))
+    .where('expiresAt', '>', now)
+    .returning('userId')
+    .executeTakeFirst();
+  return link?.userId;
+}

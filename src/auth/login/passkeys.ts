@@ -1,0 +1,77 @@
+// This module adds, verifies and removes the passkeys with which users sign in to the dashboard.
+import { isIP } from 'node:net';
+import type { Selectable } from 'kysely';
+import { recordEvent } from '../../audit/entries.js';
+import type { Site } from '../../http/site.js';
+import type { Database } from '../../store/store.js';
+import type { Tables } from '../../store/tables.js';
+import type { PasskeyResponse } from '../better-auth/passkey-ceremonies.js';
+import type { Services } from '../services.js';
+
+export type Passkey = Selectable<Tables['passkey']>;
+
+/** WebAuthn binds a passkey to a host's name, and an IP address is none. */
+export function canHavePasskeys(site: Site): boolean {
+  return isIP(new URL(site.origin).hostname.replace(/^\[|\]$/g, '')) === 0;
+}
+
+/** Until it is true, no stranger's request loads better-auth or stores a challenge. */
+export async function canSignInWithPasskey({ site, store }: Services): Promise<boolean> {
+  return (
+    canHavePasskeys(site) && (await store.db.selectFrom('passkey').select('id').limit(1).execute()).length > 0
+  );
+}
+
+export function listPasskeys(db: Database, userID: string): Promise<Passkey[]> {
+  return db.selectFrom('passkey').selectAll().where('userId', '=', userID).orderBy('createdAt').execute();
+}
+
+/** False if the browser's answer is refused. */
+export async function addPasskey(
+  { store: { db }, clock, loadBetterAuth: provider }: Services,
+  { userID, name, answer }: { userID: string; name: string; answer: PasskeyResponse },
+): Promise<boolean> {
+  const id = await (await provider()).passkeys.finishEnrolment(userID, name, answer);
+  if (id === undefined) return false;
+  try {
+    await recordEvent(db, clock.now(), { kind: 'sign-in', outcome: 'passkey added', userId: userID, name });
+  } catch (error) {
+    // The plugin writes outside our transactions, and no way in may exist that the trail does not show.
+    await db.deleteFrom('passkey').where('id', '=', id).execute();
+    throw error;
+  }
+  return true;
+}
+
+/** Whose passkey answered, and what they named it. */
+export async function verifyPasskey(
+  { store, loadBetterAuth: provider }: Services,
+  answer: PasskeyResponse,
+): Promise<{ userID: string; name: string } | undefined> {
+  const userID = await (await provider()).passkeys.finishSignIn(answer);
+  if (userID === undefined) return undefined;
+  const used = (await listPasskeys(store.db, userID)).find(
+    ({ credentialID }) => credentialID === answer.credential.id,
+  );
+  return used && { userID, name: used.name ?? '' };
+}
+
+/** False if the user has no such passkey. */
+export function removePasskey(db: Database, userID: string, id: string, now: number): Promise<boolean> {
+  return db.transaction().execute(async (transaction) => {
+    const removed = await transaction
+      .deleteFrom('passkey')
+      .where('id', '=', id)
+      .where('userId', '=', userID)
+      .returning('name')
+      .executeTakeFirst();
+    if (!removed) return false;
+    await recordEvent(transaction, now, {
+      kind: 'sign-in',
+      outcome: 'passkey removed',
+      userId: userID,
+      name: removed.name,
+    });
+    return true;
+  });
+}

@@ -1,0 +1,114 @@
+// This module stores the dashboard's sessions. They are not better-auth's, because it stores its own in the clear.
+import { UserSuspended } from '../../access/users/suspension.js';
+import type { User } from '../../access/users/user.js';
+import { findUser } from '../../access/users/user-store.js';
+import { recordEvent } from '../../audit/entries.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import { createSecret, digest } from '../../platform/secrets.js';
+import type { Database } from '../../store/store.js';
+import type { BrowserProof } from '../oauth/sign-ins.js';
+import type { Services } from '../services.js';
+import { spendLoginLink } from './links.js';
+
+export const DASHBOARD_SESSION_MS = 7 * 86_400_000;
+
+/** A browser that is signed in to the dashboard. */
+export interface SessionUser {
+  readonly userID: string;
+  /** As they are at this request, so that a new level or ceiling holds at once. */
+  readonly user: User;
+  /** Whether the gateway has any other user. */
+  readonly isInTeam: boolean;
+  readonly cookieHash: string;
+  readonly keyHash: string;
+}
+
+/** `proof` says, for the trail, how the person showed who they are. Throws for a removed or suspended user. */
+export function startDashboardSession(
+  context: Services,
+  userID: string,
+  proof: string,
+): Promise<BrowserProof> {
+  return context.store.db.transaction().execute(async (db) => {
+    const user = await findUser(db, userID);
+    if (!user) throw new OperatorError(`the user "${userID}" has been removed.`);
+    return insertSession(db, context, user, proof);
+  });
+}
+
+/** Undefined for a dead link. A live one is spent only if the session is stored. */
+export function startSessionByLink(context: Services, secret: string): Promise<BrowserProof | undefined> {
+  return context.store.db.transaction().execute(async (db) => {
+    const userID = await spendLoginLink(db, secret, context.clock.now());
+    const user = userID === undefined ? undefined : await findUser(db, userID);
+    return user && insertSession(db, context, user, 'login link');
+  });
+}
+
+async function insertSession(
+  db: Database,
+  { site, clock }: Services,
+  { id: userID, suspension }: User,
+  proof: string,
+): Promise<BrowserProof> {
+  if (suspension) throw new UserSuspended(userID, suspension);
+  const pass = { cookie: createSecret(), key: createSecret() };
+  const now = clock.now();
+  await db
+    .insertInto('ownerSessions')
+    .values({
+      cookieHash: digest(pass.cookie),
+      keyHash: digest(pass.key),
+      userId: userID,
+      origin: site.origin,
+      expiresAt: now + DASHBOARD_SESSION_MS,
+    })
+    .execute();
+  await recordEvent(db, now, { kind: 'sign-in', outcome: 'signed in', userId: userID, detail: proof });
+  return pass;
+}
+
+/** A session holds for one public URL, so a cookie that local servers saw is worthless once that is https. */
+export async function findDashboardSession(
+  { store, site, clock }: Services,
+  cookie: string,
+): Promise<SessionUser | undefined> {
+  const session = await store.db
+    .selectFrom('ownerSessions')
+    .select(['userId as userID', 'cookieHash', 'keyHash'])
+    .where('cookieHash', '=', digest(cookie))
+    .where('origin', '=', site.origin)
+    .where('expiresAt', '>', clock.now())
+    .executeTakeFirst();
+  const user = session && (await findUser(store.db, session.userID));
+  if (!session || !user || user.suspension) return undefined;
+  return { ...session, user, isInTeam: await hasOtherUser(store.db, user.id) };
+}
+
+export async function hasOtherUser(db: Database, userID: string): Promise<boolean> {
+  const others = db.selectFrom('user').select('id').where('id', '!=', userID).where('removedAt', 'is', null);
+  return (await others.limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** The one user whose things these pages show, or undefined for a level that sees everyone's. */
+export function confinedTo({ user }: SessionUser): string | undefined {
+  return user.level === 'admin' || user.level === 'viewer' ? undefined : user.id;
+}
+
+export function maySee(visitor: SessionUser, userID: string): boolean {
+  return (confinedTo(visitor) ?? userID) === userID;
+}
+
+export function endDashboardSessions(
+  { store, clock }: Services,
+  { userID, cookieHash }: SessionUser,
+  which: 'this' | 'all',
+): Promise<void> {
+  return store.db.transaction().execute(async (db) => {
+    const sessions = db.deleteFrom('ownerSessions').where('userId', '=', userID);
+    await (which === 'all' ? sessions : sessions.where('cookieHash', '=', cookieHash)).execute();
+    if (which === 'all') await db.deleteFrom('loginLinks').where('userId', '=', userID).execute();
+    const detail = which === 'all' ? 'every browser' : null;
+    await recordEvent(db, clock.now(), { kind: 'sign-in', outcome: 'signed out', userId: userID, detail });
+  });
+}

@@ -1,0 +1,122 @@
+// The token endpoint exchanges authorization codes and refresh tokens, and the revocation endpoint revokes tokens.
+import { fitsSetup } from '../../access/grants/grant.js';
+import { endGrant, endGrantIn, endIfTokenless, selectGrants } from '../../access/grants/grant-store.js';
+import { digest } from '../../platform/secrets.js';
+import type { Services } from '../services.js';
+import { CODE_SECONDS, hashCode } from './authorization-code.js';
+import { checkResources } from './authorization-request.js';
+import { type AuthenticatedClient, authenticateClient } from './client-authentication.js';
+import { findParam, OAuthError, requireParam } from './errors.js';
+import { refresh, requireActiveUser } from './refresh.js';
+import { extendRefreshToken } from './refresh-expiry.js';
+import { findUnsentAnswer, saveUnsentAnswer, type TokenAnswer } from './unsent-answers.js';
+
+/** The token endpoint. `resource` and `scope` go no further, because the grant has fixed both. */
+export async function answerTokenRequest(
+  context: Services,
+  form: URLSearchParams,
+  authorization: string | undefined,
+): Promise<TokenAnswer> {
+  const grantType = requireParam(form, 'grant_type');
+  if (grantType !== 'authorization_code' && grantType !== 'refresh_token') {
+    throw new OAuthError(
+      'unsupported_grant_type',
+      'The grant_type must be authorization_code or refresh_token.',
+    );
+  }
+  const client = await authenticateClient(context, form, authorization);
+  checkResources(form, context.site);
+  return grantType === 'refresh_token'
+    ? refresh(context, client, requireParam(form, 'refresh_token'))
+    : exchangeCode(context, client, form);
+}
+
+function exchangeCode(
+  context: Services,
+  client: AuthenticatedClient,
+  form: URLSearchParams,
+): Promise<TokenAnswer> {
+  const { store, setup, clock, output } = context;
+  const code = requireParam(form, 'code');
+  const verifier = requireParam(form, 'code_verifier');
+  // An S256 challenge is the verifier's digest.
+  const codeHash = hashCode(code, digest(verifier));
+
+  return store.withLock(`code:${codeHash}`, async () => {
+    const grant = await selectGrants(store.db).where('codeHash', '=', codeHash).executeTakeFirst();
+    if (grant?.clientId !== client.id || grant.endedAt !== null || !fitsSetup(grant, setup))
+      throw invalidCode();
+    requireActiveUser(grant);
+    const redirectURI = findParam(form, 'redirect_uri') ?? grant.redirectUri;
+    const request = { grantID: grant.id, requestHash: codeHash };
+    if (grant.redeemedAt !== null) {
+      const mayRepeat =
+        redirectURI === grant.redirectUri && clock.now() < grant.createdAt + CODE_SECONDS * 1000;
+      const unsent = mayRepeat && (await findUnsentAnswer(context, request));
+      if (unsent) return saveUnsentAnswer(store.db, context, request, unsent);
+      // A second use means that someone else has the code (RFC 6749, 4.1.2).
+      await endGrant(store, grant.id, 'token reused', clock.now());
+      output.warn(`grant ${grant.id} was ended, because its authorization code was used twice`);
+      throw new OAuthError('invalid_grant', 'The code was used before. Sign in again.');
+    }
+    if (redirectURI === null || redirectURI !== grant.redirectUri) {
+      throw new OAuthError(
+        'invalid_grant',
+        'The redirect_uri differs from the one that the code was sent to.',
+      );
+    }
+    const provider = await context.loadBetterAuth();
+    const bounds = await store.readTimeBounds();
+    return store.db.transaction().execute(async (db) => {
+      const { numUpdatedRows } = await db
+        .updateTable('grants')
+        .set({ redeemedAt: clock.now() })
+        .where('id', '=', grant.id)
+        .where('endedAt', 'is', null)
+        .executeTakeFirstOrThrow();
+      if (numUpdatedRows === 0n) throw invalidCode();
+      const tokens = await provider.issueTokens(db, client, {
+        grant_type: 'authorization_code',
+        code,
+        code_verifier: verifier,
+        redirect_uri: redirectURI,
+      });
+      await extendRefreshToken(db, context, tokens, bounds);
+      return saveUnsentAnswer(db, context, request, tokens);
+    });
+  });
+}
+
+function invalidCode(): OAuthError {
+  return new OAuthError(
+    'invalid_grant',
+    'The code is unknown, has expired, was revoked or has another code_verifier. Sign in again.',
+  );
+}
+
+/** RFC 7009. A refresh token ends its whole grant. One that is unknown, or another client's, changes nothing. */
+export async function revokeToken(
+  context: Services,
+  form: URLSearchParams,
+  authorization: string | undefined,
+): Promise<void> {
+  const { store, clock } = context;
+  const client = await authenticateClient(context, form, authorization);
+  const token = digest(requireParam(form, 'token'));
+  await store.transact(async (change) => {
+    const accessToken = await change.db
+      .deleteFrom('oauthAccessToken')
+      .where('token', '=', token)
+      .where('clientId', '=', client.id)
+      .returning('referenceId')
+      .executeTakeFirst();
+    if (accessToken) await endIfTokenless(change, accessToken.referenceId, 'signed out', clock.now());
+    const refreshToken = await change.db
+      .selectFrom('oauthRefreshToken')
+      .select('referenceId')
+      .where('token', '=', token)
+      .where('clientId', '=', client.id)
+      .executeTakeFirst();
+    if (refreshToken) await endGrantIn(change, refreshToken.referenceId, 'signed out', clock.now());
+  });
+}

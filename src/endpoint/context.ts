@@ -1,0 +1,44 @@
+// These types are what the endpoint's handlers are given: the endpoint itself, and one request's context.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Grant } from '../access/grants/grant.js';
+import type { BearerCheck } from '../auth/bearer.js';
+import type { SharedSessions } from '../cluster/endpoint/shared-sessions.js';
+import type { Strays } from '../cluster/endpoint/strays.js';
+import type { Gateway } from '../gateway/gateway.js';
+import type { Clock } from '../platform/clock.js';
+import type { OpenQuestions } from './legacy-questions.js';
+import type { OpenCalls } from './open-calls.js';
+import type { Reply } from './reply.js';
+import type { SessionStates } from './session-states.js';
+import type { Session, Sessions } from './sessions.js';
+
+/** What serves every authenticated MCP request. */
+export interface MCPEndpoint {
+  readonly gateway: Gateway;
+  readonly checkBearer: BearerCheck;
+  readonly sessions: Sessions;
+  readonly sessionStates: SessionStates;
+  readonly openCalls: OpenCalls;
+  readonly openQuestions: OpenQuestions;
+  readonly clock: Clock;
+  /** Undefined unless it is one of several replicas, over which a client's requests are spread. */
+  readonly spread: { readonly sessions: SharedSessions; readonly strays: Strays } | undefined;
+}
+
+/** One authenticated HTTP request to an MCP route. */
+export interface RequestContext {
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  readonly reply: Reply;
+  readonly grant: Grant;
+  readonly session: Session | undefined;
+  readonly token: string;
+  /** 0 until the body has been read. */
+  bodyLength: number;
+}
+
+/** Runs the listener if the client hangs up before its answer has been sent, or already has. */
+export function onHangUp({ response }: RequestContext, listener: () => void): void {
+  if (response.destroyed) listener();
+  else response.on('close', () => void (response.writableEnded || listener()));
+}

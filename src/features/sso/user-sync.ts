@@ -1,0 +1,83 @@
+// This module gives users the groups and the level that the identity provider says they have, and takes them back.
+import { type Actor, isGroupName, type User } from '../../access/users/user.js';
+import { editUser } from '../../access/users/user-store.js';
+import type { SSOConfig } from '../../config/sso.js';
+import type { Change } from '../../store/store.js';
+import type { Person } from './person.js';
+import { withSSOColumns } from './tables.js';
+
+export function actorFor(userID: string): Actor {
+  return { userID, via: 'single sign-on' };
+}
+
+/**
+ * Brings a user's groups, address and level into line with what the provider says now. It takes away only what
+ * the provider gave, so a group or a level that an admin set by hand stays.
+ */
+export async function syncUser(
+  change: Change,
+  user: User,
+  { sso, person, mayGain }: { sso: SSOConfig; person: Person; mayGain: boolean },
+  now: number,
+): Promise<void> {
+  const { groups: before } = await readProviderRights(change, user);
+  const claimed = (person.groups ?? []).filter(isGroupName);
+  const groups = mayGain ? claimed : claimed.filter((group) => before.includes(group));
+  const isAdmin = mayGain && claimed.some((group) => sso.adminGroups.includes(group));
+  // The level goes first, because only a member's own ceiling is narrowed when they leave their groups.
+  if (!isAdmin) await removeProviderAdmin(change, user, now);
+  await setProviderGroups(change, user, { groups, email: person.email }, now);
+  if (isAdmin && user.level !== 'admin') await setLevel(change, user, 'admin', user.level, now);
+}
+
+export async function removeProviderRights(change: Change, user: User, now: number): Promise<void> {
+  await removeProviderAdmin(change, user, now);
+  await setProviderGroups(change, user, { groups: [] }, now);
+}
+
+async function setProviderGroups(
+  change: Change,
+  user: User,
+  { groups, email }: { groups: readonly string[]; email?: string | undefined },
+  now: number,
+): Promise<void> {
+  const { id } = user;
+  const { groups: before } = await readProviderRights(change, user);
+  const byHand = user.groups.filter((group) => !before.includes(group));
+  await withSSOColumns(change.db)
+    .updateTable('user')
+    .set({ providerGroups: JSON.stringify(groups) })
+    .where('id', '=', id)
+    .execute();
+  await editUser(change, id, { email, groups: [...byHand, ...groups] }, actorFor(id), now);
+}
+
+export async function removeProviderAdmin(change: Change, user: User, now: number): Promise<void> {
+  const { levelBeforeAdmin } = await readProviderRights(change, user);
+  if (levelBeforeAdmin)
+    await setLevel(change, user, user.level === 'admin' ? levelBeforeAdmin : user.level, null, now);
+}
+
+async function setLevel(
+  change: Change,
+  { id }: User,
+  level: User['level'],
+  levelBeforeAdmin: User['level'] | null,
+  now: number,
+): Promise<void> {
+  await withSSOColumns(change.db)
+    .updateTable('user')
+    .set({ levelBeforeAdmin })
+    .where('id', '=', id)
+    .execute();
+  await editUser(change, id, { level }, actorFor(id), now);
+}
+
+async function readProviderRights({ db }: Change, { id }: User) {
+  const { providerGroups = '[]', levelBeforeAdmin } = await withSSOColumns(db)
+    .selectFrom('user')
+    .select(['providerGroups', 'levelBeforeAdmin'])
+    .where('id', '=', id)
+    .executeTakeFirstOrThrow();
+  return { groups: JSON.parse(providerGroups) as string[], levelBeforeAdmin };
+}
