@@ -4,7 +4,7 @@ import { pruneTrail } from '../audit/prune.js';
 import { type OnWritten, Trail } from '../audit/trail.js';
 import { indexTrail } from '../audit/trail-index.js';
 import type { Services } from '../auth/services.js';
-import type { Carrier } from '../cluster/gateway/carrier.js';
+import type { RemoteCallClient } from '../cluster/gateway/remote-call-client.js';
 import type { Config } from '../config/config.js';
 import { pruneAsks } from '../gateway/asks/held-calls.js';
 import { createRateCheck } from '../gateway/call-rates.js';
@@ -24,7 +24,7 @@ export function startCallPath(
   services: Services,
   catalog: Catalog,
   notify: Notify,
-  carrier: Carrier | undefined,
+  carrier: RemoteCallClient | undefined,
   onWritten: OnWritten | undefined,
 ): { gateway: Gateway; stop(): Promise<void> } {
   const { store, keyring, site, setup, clock, output } = services;

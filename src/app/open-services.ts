@@ -12,10 +12,10 @@ import { messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
 import { startUpkeep } from '../platform/upkeep.js';
-import { KEEP_COPIES_DAYS, pruneCopies } from '../store/backup/prune-copies.js';
+import { KEEP_COPIES_DAYS, pruneCopies } from '../store/backup/old-copies.js';
 import { createKeyring, openKeyring } from '../store/keyring.js';
-import { recordLocalReplica } from '../store/local-replica.js';
 import { openStore } from '../store/open-store.js';
+import { recordLocalReplica } from '../store/presence.js';
 import { findSetting } from '../store/settings.js';
 import type { Store } from '../store/store.js';
 import type { StartOptions } from './serve.js';
@@ -44,7 +44,7 @@ export async function openServices(
   }
   const replicas =
     config.databaseUrl && onlyGrantID === undefined
-      ? await (await import('../cluster/bus/join-replicas.js')).joinReplicas({
+      ? await (await import('../cluster/bus/replicas.js')).joinReplicas({
           url: config.databaseUrl,
           sealer: keyring.sealer('replica-message'),
           clock,

@@ -1,8 +1,7 @@
 import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import { sql } from 'kysely';
-import { dialectOf } from '../store/dialect-of.js';
 import { findSetting } from '../store/settings.js';
-import type { Database } from '../store/store.js';
+import { type Database, dialectOf } from '../store/store.js';
 import { STEPS, selectSums } from './call-totals.js';
 import { type AuditFilter, findFirstIDSince, findLastID } from './entries.js';
 import { planSearch } from './plan-search.js';

@@ -1,5 +1,5 @@
 import type { Insertable, Selectable } from 'kysely';
-import { settleAppends } from '../store/settle-appends.js';
+import { settleAppends } from '../store/maintenance.js';
 import type { Database } from '../store/store.js';
 import { OWNER_ID, type Tables } from '../store/tables.js';
 

@@ -1,6 +1,6 @@
 import { createID } from '../platform/secrets.js';
 import { findAgeLimit } from '../store/age-limit.js';
-import { inSlices } from '../store/in-slices.js';
+import { inSlices } from '../store/maintenance.js';
 import { findSetting, saveSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';

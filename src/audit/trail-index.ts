@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { inSlices } from '../store/in-slices.js';
+import { inSlices } from '../store/maintenance.js';
 import { findSetting, saveSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
 import { findFirstID, findLastID } from './entries.js';

@@ -1,6 +1,6 @@
 // The sweep deletes expired tokens, sessions and clients, and revokes the grants that have run out.
 import { endGrantIn, endIfTokenless } from '../access/grants/grant-store.js';
-import { inSlices } from '../store/in-slices.js';
+import { inSlices } from '../store/maintenance.js';
 import type { Change } from '../store/store.js';
 import { CLOCK_SKEW_MS, type TimeBounds } from '../store/time-bounds.js';
 import { dropAbandonedLocalGrants } from './local-grants.js';

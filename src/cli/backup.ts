@@ -3,10 +3,9 @@ import { join, resolve } from 'node:path';
 import type { Config } from '../config/config.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
+import { writeBackup } from '../store/backup/backup.js';
 import { looksLikeBackup, type Manifest } from '../store/backup/backup-file.js';
-import { writeBackup } from '../store/backup/write-backup.js';
-import { DATABASE_FILE, KEY_FILE } from '../store/data-folder.js';
-import { requireUnmoved } from '../store/moved-mark.js';
+import { DATABASE_FILE, KEY_FILE, requireUnmoved } from '../store/data-folder.js';
 
 /** Opens no store, since that would migrate the database, or create an empty one in a mistaken folder. */
 export function backup(config: Config, _options: unknown, output: Output, file: string): void {

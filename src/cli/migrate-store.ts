@@ -7,8 +7,8 @@ import { plural } from '../platform/text.js';
 import { KEY_FILE } from '../store/data-folder.js';
 import { describeDatabase } from '../store/database-url.js';
 import { openKeyring } from '../store/keyring.js';
-import { moveStore } from '../store/move/move-store.js';
 import { openStore } from '../store/open-store.js';
+import { moveStore } from '../store/postgres/move-from-sqlite.js';
 import { findSetting } from '../store/settings.js';
 
 export async function migrateStore(config: Config, { to }: { to?: string }, output: Output): Promise<void> {

@@ -8,8 +8,8 @@ import { type ConfigFlags, type LoadConfigOptions, locateConfig, locateDataDir }
 import { OperatorError } from '../platform/operator-error.js';
 import { createOutput, type Output } from '../platform/output.js';
 import { type Backup, explainNewerBackup, readBackup } from '../store/backup/backup-file.js';
-import { KEEP_COPIES_DAYS } from '../store/backup/prune-copies.js';
-import { restoreData } from '../store/backup/restore-data.js';
+import { KEEP_COPIES_DAYS } from '../store/backup/old-copies.js';
+import { restoreData } from '../store/backup/restore.js';
 import { DATABASE_FILE, isDataFolderHeld } from '../store/data-folder.js';
 import { listMigrations } from '../store/migrate.js';
 import { listContents, refusePostgres } from './backup.js';

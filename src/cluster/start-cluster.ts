@@ -1,19 +1,20 @@
+// This module joins the other replicas and builds the shared implementation of each interface that the core declares.
 import type { Services } from '../auth/services.js';
 import type { TunnelServerConfig } from '../config/config.js';
 import type { PinBook } from '../gateway/pins/pin-book.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
 import type { Replicas } from './bus/replicas.js';
-import { Carrier } from './gateway/carrier.js';
-import { Holder } from './gateway/holder.js';
-import { shareSightings } from './gateway/share-sightings.js';
+import { RemoteCallClient } from './gateway/remote-call-client.js';
+import { RemoteCallServer } from './gateway/remote-call-server.js';
+import { sharePins } from './gateway/shared-pins.js';
 import { SharedRecords } from './gateway/shared-records.js';
-import { Follows } from './tunnel/follows.js';
+import { RemoteSubscriptions } from './tunnel/remote-subscriptions.js';
 import { SharedTunnel } from './tunnel/shared-tunnel.js';
-import { TunnelBoard } from './tunnel/tunnel-board.js';
+import { TunnelDirectory } from './tunnel/tunnel-directory.js';
 
 /** What makes one replica's tunnels and parked calls reachable from the others, and keeps their records in step. */
 export interface Sharing {
-  readonly carrier: Carrier;
+  readonly carrier: RemoteCallClient;
   readonly records: SharedRecords;
   startTunnel(config: TunnelServerConfig, context: UpstreamContext): Upstream;
   /** Resolves when the calls that it runs for other replicas have ended. */
@@ -29,14 +30,14 @@ export async function startSharing(
   pins: PinBook,
   findUpstream: (server: string) => Upstream | undefined,
 ): Promise<Sharing> {
-  const carrier = new Carrier(replicas);
-  const holder = new Holder(replicas, findUpstream);
-  const follows = new Follows(replicas);
-  const board = new TunnelBoard(replicas);
+  const carrier = new RemoteCallClient(replicas);
+  const holder = new RemoteCallServer(replicas, findUpstream);
+  const follows = new RemoteSubscriptions(replicas);
+  const board = new TunnelDirectory(replicas);
   await board.greet(clock);
   const records = new SharedRecords(store.db, setup.commandLine, clock);
   const stops = [
-    shareSightings(replicas, store.db, pins),
+    sharePins(replicas, store.db, pins),
     replicas.watch((_, isPresent) => isPresent || records.saveAgain()),
   ];
   return {

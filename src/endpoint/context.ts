@@ -2,8 +2,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Grant } from '../access/grants/grant.js';
 import type { BearerCheck } from '../auth/bearer.js';
+import type { CrossReplicaRouter } from '../cluster/endpoint/cross-replica-router.js';
 import type { SharedSessions } from '../cluster/endpoint/shared-sessions.js';
-import type { Strays } from '../cluster/endpoint/strays.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Clock } from '../platform/clock.js';
 import type { OpenQuestions } from './legacy-questions.js';
@@ -22,7 +22,7 @@ export interface MCPEndpoint {
   readonly openQuestions: OpenQuestions;
   readonly clock: Clock;
   /** Undefined unless it is one of several replicas, over which a client's requests are spread. */
-  readonly spread: { readonly sessions: SharedSessions; readonly strays: Strays } | undefined;
+  readonly spread: { readonly sessions: SharedSessions; readonly strays: CrossReplicaRouter } | undefined;
 }
 
 /** One authenticated HTTP request to an MCP route. */

@@ -1,8 +1,8 @@
 // This module puts the MCP endpoint together, and ends the calls and streams whose access has been revoked.
 import { createBearerCheck } from '../auth/bearer.js';
 import type { Services } from '../auth/services.js';
+import { CrossReplicaRouter } from '../cluster/endpoint/cross-replica-router.js';
 import { SharedSessions } from '../cluster/endpoint/shared-sessions.js';
-import { Strays } from '../cluster/endpoint/strays.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { MCPEndpoint } from './context.js';
 import { OpenQuestions } from './legacy-questions.js';
@@ -37,7 +37,10 @@ export function createEndpoint(
     openQuestions: new OpenQuestions(replicas?.id),
   };
   const context = replicas && { ...own, replicas, store };
-  const spread = context && { sessions: new SharedSessions(context), strays: new Strays(context) };
+  const spread = context && {
+    sessions: new SharedSessions(context),
+    strays: new CrossReplicaRouter(context),
+  };
   // A gateway that has lost its database hears of no revocation, so its streams end.
   const outageChecks = clock.every(
     OUTAGE_CHECK_MS,

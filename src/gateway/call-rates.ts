@@ -1,6 +1,6 @@
 import type { Grant } from '../access/grants/grant.js';
 import type { Replicas } from '../cluster/bus/replicas.js';
-import { createSharedCounter } from '../cluster/bus/shared-counter.js';
+import { createSharedCounter } from '../cluster/shared-counter.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
 import type { Clock } from '../platform/clock.js';

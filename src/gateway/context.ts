@@ -1,7 +1,7 @@
 import type { Grant } from '../access/grants/grant.js';
 import type { Trail } from '../audit/trail.js';
 import type { Replicas } from '../cluster/bus/replicas.js';
-import type { Carrier } from '../cluster/gateway/carrier.js';
+import type { RemoteCallClient } from '../cluster/gateway/remote-call-client.js';
 import type { ByteBudget } from '../platform/byte-budget.js';
 import type { Clock } from '../platform/clock.js';
 import type { Notify } from '../platform/notifier.js';
@@ -16,7 +16,7 @@ export interface GatewayContext {
   /** Undefined on SQLite, and for a private gateway. */
   readonly replicas: Replicas | undefined;
   /** Takes calls to those replicas. */
-  readonly carrier: Carrier | undefined;
+  readonly carrier: RemoteCallClient | undefined;
   readonly keyring: Keyring;
   /** For `requestState`. */
   readonly sealer: Sealer;

@@ -1,5 +1,5 @@
 import type { Grant } from '../access/grants/grant.js';
-import type { Place } from '../cluster/gateway/call-messages.js';
+import type { ConnectionLocation } from '../cluster/gateway/call-messages.js';
 import { canonicalize } from '../mcp/canonical-json.js';
 import { ERROR } from '../mcp/protocol.js';
 import { isRawObject, type RawJSON, readString } from '../mcp/raw-json.js';
@@ -23,7 +23,7 @@ export interface Continuation {
   readonly parked: string | undefined;
   readonly ask: AskStage | undefined;
   /** Among replicas, where the call has to go on, if its state lives in one process. */
-  readonly home: Place | undefined;
+  readonly home: ConnectionLocation | undefined;
 }
 
 /** Undefined for a call's first round, and an answer for a retry that cannot be trusted. */
@@ -83,7 +83,7 @@ export function findHome(
   { replicas }: GatewayContext,
   { handshake: { protocolVersion, features }, isChild }: PlacedConnection,
   { parked }: InputRequired,
-): Place | undefined {
+): ConnectionLocation | undefined {
   if (!replicas || (parked === undefined && !isChild)) return undefined;
   return { replica: replicas.id, handshake: { protocolVersion, features } };
 }
@@ -91,7 +91,7 @@ export function findHome(
 export function findForeignHome(
   { replicas }: GatewayContext,
   continuation: Continuation | undefined,
-): Place | undefined {
+): ConnectionLocation | undefined {
   return continuation?.home?.replica === replicas?.id ? undefined : continuation?.home;
 }
 

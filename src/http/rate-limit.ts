@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
 import type { Services } from '../auth/services.js';
-import { createSharedCounter } from '../cluster/bus/shared-counter.js';
+import { createSharedCounter } from '../cluster/shared-counter.js';
 
 /** Counts a request against its address. Returns 0 if it may go on, and otherwise the seconds to wait. */
 export type RateLimit = (request: IncomingMessage) => number;

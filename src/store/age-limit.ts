@@ -1,3 +1,4 @@
+// This module decides which rows of a growing table are past their retention period.
 import { type Expression, type SqlBool, sql } from 'kysely';
 import { findSetting, saveSetting } from './settings.js';
 import type { Database } from './store.js';

@@ -1,3 +1,5 @@
+// Each `serve` records here what its saved config says that it is not applying, for the dashboard and `gatehouse
+// status`.
 import type { Database } from './store.js';
 
 /** Each `serve` reads its own copy of the config, so each has a row: by its replica id, or by '' on SQLite. */

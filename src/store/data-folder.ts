@@ -1,4 +1,15 @@
-import { accessSync, chmodSync, constants, linkSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+// This module creates and locks the data folder, and explains its faults to the operator.
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  existsSync,
+  linkSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, resolve } from 'node:path';
 import { makeFolder } from '../platform/folders.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
@@ -91,5 +102,21 @@ export function explainStorageFault(error: unknown, path: string): OperatorError
   return new OperatorError(
     `cannot write to the data folder at ${path} (${cause}). ` +
       'Make it a folder that this user can write to, or choose another with --data-dir.',
+  );
+}
+
+const MARK_FILE = 'moved-to-postgres';
+
+export function markMoved(dataDir: string, place: string): void {
+  writeFileSync(join(dataDir, MARK_FILE), `${place}\n`, { mode: 0o600, flush: true });
+}
+
+/** A revocation in the copy that was left behind would seem to work, and a `serve` on it would undo real ones. */
+export function requireUnmoved(dataDir: string): void {
+  const path = join(dataDir, MARK_FILE);
+  if (!existsSync(path)) return;
+  throw new OperatorError(
+    `the store in ${dataDir} was moved to ${readFileSync(path, 'utf8').trim()}. Set GATEHOUSE_DATABASE_URL to use it there. ` +
+      `To go back to it as it was then, without the revocations made since, delete ${path}.`,
   );
 }

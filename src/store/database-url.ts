@@ -1,3 +1,4 @@
+// This module checks GATEHOUSE_DATABASE_URL, and explains why the database that it names cannot be used.
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import { describeOutage, UNREACHABLE } from './outage.js';
 

@@ -1,3 +1,5 @@
+// The event bus tells every process on a store of a change. An event is written in the same transaction as the change
+// that it reports.
 import { randomUUID } from 'node:crypto';
 import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf } from '../platform/operator-error.js';
@@ -10,16 +12,16 @@ const KEEP_MS = 60_000;
 /** These stay whatever their age, so that a step of the clock drops none that another process has yet to read. */
 const KEPT_EVENTS = 200;
 
-type Bus = Pick<Store, 'transact' | 'publish' | 'subscribe'>;
+type PubSub = Pick<Store, 'transact' | 'publish' | 'subscribe'>;
 
-interface Newsroom extends Bus {
+interface EventBus extends PubSub {
   /** Takes a row of `events`, whoever wrote it. */
   receive(event: { topic: string; payload: string; sender: string }): void;
 }
 
 /** Publish and subscribe over a table that is polled, because SQLite cannot notify another process. */
-export async function createEventBus(db: Database, clock: Clock): Promise<Bus & { stop(): void }> {
-  const { receive, ...bus } = createNewsroom(db, clock, KEEP_MS);
+export async function createPolledEventBus(db: Database, clock: Clock): Promise<PubSub & { stop(): void }> {
+  const { receive, ...bus } = createEventBus(db, clock, KEEP_MS);
   const latest = await db.selectFrom('events').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
   let seen = latest?.id ?? 0;
   let poller: Timer | undefined;
@@ -45,7 +47,7 @@ export async function createEventBus(db: Database, clock: Clock): Promise<Bus & 
 }
 
 /** Writes news to the `events` table, and hands it to this process's subscribers. */
-export function createNewsroom(db: Database, clock: Clock, keepMs: number): Newsroom {
+export function createEventBus(db: Database, clock: Clock, keepMs: number): EventBus {
   const ownID = randomUUID();
   /** By change. A commit whose answer was lost may have happened, and then its own rows bring the news. */
   const untold = new Map<string, [topic: string, payload: string][]>();

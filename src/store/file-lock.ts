@@ -1,3 +1,4 @@
+// A file lock excludes other processes on this machine, and ends with the process that holds it.
 import { existsSync } from 'node:fs';
 import SQLite from 'better-sqlite3';
 import { codeOf } from '../platform/operator-error.js';

@@ -1,11 +1,11 @@
+// The keyring derives every encryption key from the gateway's one secret, and checks that the secret fits the store.
 import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { OperatorError } from '../platform/operator-error.js';
 import { createWholeFile, explainStorageFault, KEY_FILE, prepareDataFolder } from './data-folder.js';
-import { dialectOf } from './dialect-of.js';
 import { findSetting, saveSetting } from './settings.js';
-import type { Database } from './store.js';
+import { type Database, dialectOf } from './store.js';
 
 export type Purpose =
   | 'ask'

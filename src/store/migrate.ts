@@ -1,8 +1,9 @@
+// This module lists the migrations in `db/`, and applies them to a SQLite database.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type SQLite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../platform/operator-error.js';
-import { writeBackup } from './backup/write-backup.js';
+import { writeBackup } from './backup/backup.js';
 import { isDataFolderHeldByAnother } from './data-folder.js';
 import type { Dialect } from './store.js';
 

@@ -1,28 +1,28 @@
+// This module opens the store: a SQLite file in the data folder, or a PostgreSQL database.
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
 import type { Clock } from '../platform/clock.js';
-import { DATABASE_FILE, explainStorageFault, prepareDataFolder } from './data-folder.js';
-import { requireDatabaseFile, watchDatabaseFiles } from './database-files.js';
-import { createEventBus } from './event-bus.js';
-import { createHotStatements } from './hot-statements.js';
-import { createLocks } from './locks.js';
+import { DATABASE_FILE, explainStorageFault, prepareDataFolder, requireUnmoved } from './data-folder.js';
+import { createPolledEventBus } from './event-bus.js';
 import { migrate } from './migrate.js';
-import { requireUnmoved } from './moved-mark.js';
-import { LOCK_WAIT_MS, PatientDriver } from './patient-driver.js';
+import { BusyRetryDriver, LOCK_WAIT_MS } from './sqlite/busy-retry-driver.js';
+import { requireDatabaseFile, watchDatabaseFiles } from './sqlite/database-files.js';
+import { createHotStatements } from './sqlite/hot-statements.js';
+import { createLocks } from './sqlite/locks.js';
 import type { Store } from './store.js';
 import type { Tables } from './tables.js';
 import { trackTimeBounds } from './time-bounds.js';
 
 /** With a `databaseUrl` the store is in PostgreSQL, and the data folder is not touched. */
 export async function openStore(dataDir: string, clock: Clock, databaseUrl?: string): Promise<Store> {
-  if (databaseUrl) return (await import('./postgres/open-postgres.js')).openPostgres(databaseUrl, clock);
+  if (databaseUrl) return (await import('./postgres/postgres-store.js')).openPostgres(databaseUrl, clock);
   const sqlite = openDatabase(dataDir);
   const findOutage = watchDatabaseFiles(sqlite.name);
   const dialect = new SqliteDialect({ database: sqlite });
-  dialect.createDriver = () => new PatientDriver(sqlite, clock, findOutage);
+  dialect.createDriver = () => new BusyRetryDriver(sqlite, clock, findOutage);
   const db = new Kysely<Tables>({ dialect });
-  const events = await createEventBus(db, clock);
+  const events = await createPolledEventBus(db, clock);
   const { closeHot, ...hotStatements } = createHotStatements(sqlite.name, findOutage);
 
   return {

@@ -1,3 +1,4 @@
+// This module recognises the errors that mean that the store cannot be used just now.
 import { codeOf } from '../platform/operator-error.js';
 
 /** The code of every fault in reaching the database server. */

@@ -1,5 +1,10 @@
+// This module tells commands which `serve` processes are running on a store, and where a local one listens.
+
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { sql } from 'kysely';
-import { isDataFolderHeld } from './data-folder.js';
+import { explainStorageFault, isDataFolderHeld, prepareDataFolder } from './data-folder.js';
+import { isFileLocked, tryLockFile } from './file-lock.js';
 import type { Store } from './store.js';
 
 /** The first half of the lock that each replica holds. See `replicas/line.ts`. */
@@ -22,4 +27,38 @@ export async function listServes({ dialect, db }: Store, dataDir: string): Promi
     id: string;
   }>`select objid::text as id ${sql.raw(FROM_PRESENT_REPLICAS)}`.execute(db);
   return rows.map(({ id }) => id);
+}
+
+const LOCK_FILE = 'replica.lock';
+const ADDRESS_FILE = 'replica.address';
+
+/**
+ * Tells this machine's commands where a replica listens, since an address in the database may be another
+ * machine's. Of replicas that share a data folder, the first one does. Returns the way to stop.
+ */
+export function recordLocalReplica(dataDir: string, listening: string): () => void {
+  prepareDataFolder(dataDir);
+  const path = join(dataDir, ADDRESS_FILE);
+  try {
+    const lock = tryLockFile(join(dataDir, LOCK_FILE), 50);
+    if (!lock) return () => {};
+    writeFileSync(path, listening, { mode: 0o600 });
+    return () => {
+      rmSync(path, { force: true });
+      lock.release();
+    };
+  } catch (error) {
+    throw explainStorageFault(error, dataDir);
+  }
+}
+
+export function findLocalReplica(dataDir: string): string | undefined {
+  try {
+    return isFileLocked(join(dataDir, LOCK_FILE))
+      ? readFileSync(join(dataDir, ADDRESS_FILE), 'utf8')
+      : undefined;
+  } catch {
+    // It is just starting or stopping.
+    return undefined;
+  }
 }

@@ -1,3 +1,4 @@
+// These queries record which server has each name, so that rules, pins and sign-ins never pass to another server.
 import type { Database } from './store.js';
 
 /** These stand in for a fingerprint where no entry says what runs. */

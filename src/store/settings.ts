@@ -1,3 +1,4 @@
+// The `settings` table holds single values as JSON. This module declares, reads and writes them.
 import type { Checkpoint } from './age-limit.js';
 import type { Database } from './store.js';
 import type { ClockHistory } from './time-bounds.js';

@@ -1,4 +1,5 @@
-import type { Compilable, Kysely } from 'kysely';
+// This is the interface of the store, which SQLite and PostgreSQL both implement.
+import { type Compilable, type Kysely, PostgresAdapter } from 'kysely';
 import type { Tables } from './tables.js';
 import type { TimeBounds } from './time-bounds.js';
 
@@ -6,7 +7,7 @@ export type Database = Kysely<Tables>;
 
 export type Dialect = 'sqlite' | 'postgres';
 
-export type Topic =
+type Topic =
   | 'ask-decided'
   | 'grant-edited'
   | 'grant-ended'
@@ -61,4 +62,9 @@ export interface Store {
   /** Runs one task at a time for each key, among all requests that are served from this store, and if asked among commands too. */
   withLock<T>(key: string, task: () => Promise<T>, options?: { includingCommands: boolean }): Promise<T>;
   close(): Promise<void>;
+}
+
+/** For code that has a database or a transaction, and no store. */
+export function dialectOf(db: Database): Dialect {
+  return db.getExecutor().adapter instanceof PostgresAdapter ? 'postgres' : 'sqlite';
 }

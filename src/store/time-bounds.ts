@@ -1,3 +1,4 @@
+// This module bounds the present time, so that a wrong clock cannot cause data to be deleted early.
 import type { Clock } from '../platform/clock.js';
 import { findSetting, saveSetting } from './settings.js';
 import type { Database } from './store.js';

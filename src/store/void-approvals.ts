@@ -1,3 +1,5 @@
+// An approval holds only for the server and the account that it was given for. This module voids it when either
+// changes.
 import type { Change } from './store.js';
 
 interface Scope {

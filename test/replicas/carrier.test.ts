@@ -1,9 +1,9 @@
 // What no client can bring about on cue: the two ends of a carried call, on a real link, around a scripted connection.
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { joinReplicas } from '../../src/cluster/bus/join-replicas.js';
-import { Carrier } from '../../src/cluster/gateway/carrier.js';
-import { Holder } from '../../src/cluster/gateway/holder.js';
+import { joinReplicas } from '../../src/cluster/bus/replicas.js';
+import { RemoteCallClient } from '../../src/cluster/gateway/remote-call-client.js';
+import { RemoteCallServer } from '../../src/cluster/gateway/remote-call-server.js';
 import { Cancellation } from '../../src/mcp/cancellation.js';
 import { EMPTY_RESULT } from '../../src/mcp/request.js';
 import { systemClock } from '../../src/platform/clock.js';
@@ -25,8 +25,8 @@ async function setup(answer) {
     handshake,
     call: async (call) => arrived.push(call) && answer(call.request),
   };
-  new Holder(holding, () => ({ connect: () => connection }));
-  const carrier = new Carrier(calling);
+  new RemoteCallServer(holding, () => ({ connect: () => connection }));
+  const carrier = new RemoteCallClient(calling);
   const heard = [];
   const request = {
     method: 'tools/call',

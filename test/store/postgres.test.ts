@@ -156,7 +156,7 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
   test('what was read while nobody listened is not current, even if a lock dialled the next session', async () => {
     const url = createDatabase();
     await open(url);
-    const channel = new Channel({ url, onNews() {}, onReach() {} });
+    const channel = new Channel({ url, onEvent() {}, onReachability() {} });
     onTestFinished(() => channel.close(new Error('done')));
     await channel.open();
     channel.connect().cut(new Error('lost'));

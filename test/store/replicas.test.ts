@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { openInquiries } from '../../src/cluster/bus/inquiries.js';
-import { joinReplicas } from '../../src/cluster/bus/join-replicas.js';
+import { joinReplicas } from '../../src/cluster/bus/replicas.js';
+import { openRpc } from '../../src/cluster/bus/rpc.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { createKeyring } from '../../src/store/keyring.js';
 import { createDatabase, POSTGRES_URL, psql } from '../harness/postgres.js';
@@ -63,12 +63,12 @@ describe.skipIf(!POSTGRES_URL)('the link between replicas', () => {
   test('a question is waited for until it has left, so that its asker cannot pile up more', async () => {
     const url = setupDatabase();
     const [first, second] = [await join(url), await join(url)];
-    const inquiries = openInquiries({ replicas: second, clock: systemClock, subject: 'ask', reply() {} });
+    const inquiries = openRpc({ replicas: second, clock: systemClock, subject: 'ask', handle() {} });
     let hasLeft = false;
     void second.send(first.id, 'ask', 'x'.repeat(4 * 2 ** 20)).then(() => {
       hasLeft = true;
     });
-    await inquiries.ask(first.id, 'behind', 0);
+    await inquiries.call(first.id, 'behind', 0);
     expect(hasLeft).toBe(true);
   });
 

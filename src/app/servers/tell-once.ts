@@ -1,6 +1,7 @@
 // Keeps several replicas from sending the same alert.
-import { openInquiries } from '../../cluster/bus/inquiries.js';
+
 import type { Replicas } from '../../cluster/bus/replicas.js';
+import { openRpc } from '../../cluster/bus/rpc.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Notice, Notify } from '../../platform/notifier.js';
 import type { Store } from '../../store/store.js';
@@ -18,18 +19,18 @@ export type TellOnce = (notice: Notice, isKnown: () => boolean) => void;
 export function createTellOnce({ notify, replicas, store, clock }: TellOnceOptions): TellOnce {
   if (!replicas) return (notice) => notify(notice);
   const told = new Map<string, () => boolean>();
-  const inquiries = openInquiries({
+  const inquiries = openRpc({
     replicas,
     clock,
     subject: 'alert',
-    reply: (title: string) => told.get(title)?.() ?? false,
+    handle: (title: string) => told.get(title)?.() ?? false,
   });
 
   return (notice, isKnown) => {
     for (const [title, lasts] of told) if (title === notice.title || !lasts()) told.delete(title);
     void store
       .withLock('alerts', async () => {
-        const replies = await inquiries.askAll(notice.title);
+        const replies = await inquiries.callAll(notice.title);
         told.set(notice.title, isKnown);
         return [...replies.values()].includes(true);
       })

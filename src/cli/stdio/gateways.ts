@@ -6,7 +6,7 @@ import { type Clock, within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { isDataFolderHeld } from '../../store/data-folder.js';
-import { findLocalReplica } from '../../store/local-replica.js';
+import { findLocalReplica } from '../../store/presence.js';
 import { findSetting } from '../../store/settings.js';
 import type { Store } from '../../store/store.js';
 import { type Address, Endpoint } from './endpoint.js';

@@ -1,3 +1,4 @@
+// A mailbox carries one-way messages of one type between replicas.
 import type { Replicas } from './replicas.js';
 
 /** Messages of one type between replicas, in JSON. One that cannot be sent shows as its recipient's going. */

@@ -1,3 +1,4 @@
+// This is what the shared parts of the MCP endpoint are given.
 import type { MCPEndpoint } from '../../endpoint/context.js';
 import type { Store } from '../../store/store.js';
 import type { Replicas } from '../bus/replicas.js';

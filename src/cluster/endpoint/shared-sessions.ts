@@ -1,30 +1,31 @@
+// This session store lets any replica serve any request of a legacy session.
 import { LRUCache } from 'lru-cache';
 import type { RequestContext } from '../../endpoint/context.js';
 import { UNUSED_MS } from '../../endpoint/session-states.js';
 import { rereadGrant } from '../../gateway/live-grant.js';
 import { LATEST_LEGACY_VERSION } from '../../mcp/protocol.js';
 import type { Timer } from '../../platform/clock.js';
-import { type Inquiries, openInquiries } from '../bus/inquiries.js';
+import { openRpc, type Rpc } from '../bus/rpc.js';
 import type { SpreadContext } from './context.js';
 import {
-  changeWishes,
-  dropWishes,
-  findWishes,
+  changeSessionSettings,
+  deleteSessionSettings,
+  findSessionSettings,
+  pruneSessionSettings,
   type SessionKey,
-  tendWishes,
-  type Wishes,
-} from './session-wishes.js';
+  type SessionSettings,
+} from './session-settings.js';
 
-type News = SessionKey & { readonly hasEnded?: true };
+type SessionEvent = SessionKey & { readonly hasEnded?: true };
 
-interface Known {
+interface CachedSession {
   readonly key: SessionKey;
   /** Undefined for a session that has asked for nothing, as most have not. */
-  readonly wishes: Promise<Wishes | undefined>;
+  readonly settings: Promise<SessionSettings | undefined>;
   isUsed: boolean;
 }
 
-const TEND_MS = 10 * 60_000;
+const PRUNE_MS = 10 * 60_000;
 const RETRY_MS = 1000;
 const SESSIONLESS = { version: LATEST_LEGACY_VERSION, capabilities: '{}', info: undefined };
 
@@ -40,8 +41,8 @@ const nameOf = ({ grantID, sessionID }: SessionKey): string => `${grantID} ${ses
  */
 export class SharedSessions {
   readonly #context: SpreadContext;
-  readonly #inquiries: Inquiries<News, void>;
-  readonly #known = new LRUCache<string, Known>({ max: 10_000, ttl: UNUSED_MS });
+  readonly #inquiries: Rpc<SessionEvent, void>;
+  readonly #known = new LRUCache<string, CachedSession>({ max: 10_000, ttl: UNUSED_MS });
   readonly #streams = new Set<RequestContext>();
   readonly #stops: (() => void)[];
   #retry: Timer | undefined;
@@ -49,29 +50,32 @@ export class SharedSessions {
   constructor(context: SpreadContext) {
     const { replicas, clock } = context;
     this.#context = context;
-    this.#inquiries = openInquiries({
+    this.#inquiries = openRpc({
       replicas,
       clock,
       subject: 'session',
-      reply: (news: News) => this.#hear(news),
+      handle: (news: SessionEvent) => this.#hear(news),
     });
     this.#stops = [
       // News may have been missed.
       replicas.watch(() => this.#startOver()),
       // A failure only lets a session be kept longer, or noted at the next turn.
-      clock.every(TEND_MS, () => void this.#tend().catch(() => {})).stop,
+      clock.every(PRUNE_MS, () => void this.#tend().catch(() => {})).stop,
     ];
   }
 
   async findLogLevel(exchange: RequestContext): Promise<string | undefined> {
-    return (await this.#read(keyOf(exchange)).wishes)?.logLevel;
+    return (await this.#read(keyOf(exchange)).settings)?.logLevel;
   }
 
   /** Resolves when it holds on every replica, and to false if `change` declined. */
-  async change(exchange: RequestContext, change: (wishes: Wishes) => Wishes | undefined): Promise<boolean> {
+  async change(
+    exchange: RequestContext,
+    change: (wishes: SessionSettings) => SessionSettings | undefined,
+  ): Promise<boolean> {
     const { store, clock } = this.#context;
     const key = keyOf(exchange);
-    const isChanged = await changeWishes(
+    const isChanged = await changeSessionSettings(
       store.db,
       { ...key, userID: exchange.grant.userID },
       clock.now(),
@@ -84,7 +88,7 @@ export class SharedSessions {
   async end(exchange: RequestContext): Promise<void> {
     const key = keyOf(exchange);
     // Most have no row, and a write would wait for the database's one lock.
-    if (await this.#read(key).wishes) await dropWishes(this.#context.store.db, key);
+    if (await this.#read(key).settings) await deleteSessionSettings(this.#context.store.db, key);
     await this.#tell({ ...key, hasEnded: true });
   }
 
@@ -101,11 +105,11 @@ export class SharedSessions {
     this.#retry?.stop();
   }
 
-  async #tell(news: News): Promise<void> {
-    await Promise.all([this.#hear(news), this.#inquiries.askAll(news)]);
+  async #tell(news: SessionEvent): Promise<void> {
+    await Promise.all([this.#hear(news), this.#inquiries.callAll(news)]);
   }
 
-  async #hear({ hasEnded, ...key }: News): Promise<void> {
+  async #hear({ hasEnded, ...key }: SessionEvent): Promise<void> {
     const { openCalls, sessionStates } = this.#context;
     this.#known.delete(nameOf(key));
     if (!hasEnded) return this.#follow(key);
@@ -113,13 +117,13 @@ export class SharedSessions {
     sessionStates.end(key.grantID, key.sessionID);
   }
 
-  #read(key: SessionKey): Known {
+  #read(key: SessionKey): CachedSession {
     const name = nameOf(key);
     let known = this.#known.get(name);
     if (!known) {
-      known = { key, wishes: findWishes(this.#context.store.db, key), isUsed: true };
+      known = { key, settings: findSessionSettings(this.#context.store.db, key), isUsed: true };
       this.#known.set(name, known);
-      known.wishes.catch(() => this.#known.delete(name));
+      known.settings.catch(() => this.#known.delete(name));
     }
     known.isUsed = true;
     return known;
@@ -133,7 +137,7 @@ export class SharedSessions {
     const stream = [...this.#streams].find((open) => nameOf(keyOf(open)) === nameOf(key));
     try {
       const known = this.#read(key);
-      const uris = (await known.wishes)?.uris ?? [];
+      const uris = (await known.settings)?.uris ?? [];
       // The stream may be hours old.
       const grant = stream && uris.length > 0 ? await rereadGrant(store, stream.grant) : undefined;
       if (sessionStates.peek(key.grantID, key.sessionID) !== state) return;
@@ -158,10 +162,10 @@ export class SharedSessions {
     for (const stream of this.#streams) this.#read(keyOf(stream));
     const used: SessionKey[] = [];
     for (const known of [...this.#known.values()]) {
-      if (known.isUsed && (await known.wishes)) used.push(known.key);
+      if (known.isUsed && (await known.settings)) used.push(known.key);
       known.isUsed = false;
     }
     const { earliest, latest } = await store.readTimeBounds();
-    await tendWishes(store.db, used, { now: latest, before: earliest - UNUSED_MS - TEND_MS });
+    await pruneSessionSettings(store.db, used, { now: latest, before: earliest - UNUSED_MS - PRUNE_MS });
   }
 }

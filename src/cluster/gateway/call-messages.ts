@@ -1,3 +1,4 @@
+// These are the messages that carry a call to the replica that owns its connection, and the outcome back.
 import type { RawJSON, ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Answer, MCPRequest } from '../../mcp/request.js';
 import type { Call, Handshake, TransportFailure } from '../../upstreams/upstream.js';
@@ -5,7 +6,7 @@ import { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 
 /** A connection that one replica holds. */
-export interface Place {
+export interface ConnectionLocation {
   readonly replica: string;
   /** What the gate goes by. The holder takes no call on a connection that can do less. */
   readonly handshake: Handshake;
@@ -36,12 +37,12 @@ export interface CallMessage {
   readonly type: 'call';
   readonly id: number;
   readonly server: string;
-  readonly place: Place;
+  readonly place: ConnectionLocation;
   readonly call: PackedCall;
   readonly secrets: readonly string[];
 }
 
-export type ToHolder =
+export type ToOwner =
   | CallMessage
   | { readonly type: 'cancel'; readonly id: number; readonly reason: string }
   /** The caller has given up its calls up to this one, which may have arrived after it seemed to go. */
@@ -59,7 +60,7 @@ export type ToCaller = { readonly id: number } & (
 
 export function openCallMailboxes(replicas: Replicas) {
   return {
-    toHolder: new Mailbox<ToHolder>(replicas, 'holder'),
+    toHolder: new Mailbox<ToOwner>(replicas, 'holder'),
     // A lane for each call, so that a large result holds up no other.
     toCaller: new Mailbox<ToCaller>(replicas, 'caller', ({ id }) => id),
   };

@@ -1,3 +1,4 @@
+// These functions reconcile the exposed names that different replicas have given to a server's tools and prompts.
 import type { Claims, ExposedNames } from '../../gateway/exposed-names.js';
 
 /** Past this, a catalog starts a server's names afresh. */

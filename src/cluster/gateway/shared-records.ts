@@ -1,3 +1,4 @@
+// This module stores servers' records when several replicas write them.
 import type { Claims } from '../../gateway/exposed-names.js';
 import {
   type RecordChanges,

@@ -1,3 +1,4 @@
+// This is the upstream of a tunnel whose service may be connected to any replica.
 import type { TunnelServerConfig } from '../../config/config.js';
 import { CLOSE, type CloseCode, REPLACED } from '../../features/tunnel/close-codes.js';
 import { rejectReplacedSocket, type ServiceLink } from '../../features/tunnel/service-link.js';
@@ -19,15 +20,15 @@ import type {
   UpstreamStatus,
 } from '../../upstreams/upstream.js';
 import { LastError } from '../../upstreams/upstream-state.js';
-import type { Carrier } from '../gateway/carrier.js';
-import { FarConnection } from './far-connection.js';
-import type { Follows } from './follows.js';
-import type { Holding, Report, TunnelBoard } from './tunnel-board.js';
+import type { RemoteCallClient } from '../gateway/remote-call-client.js';
+import { RemoteConnection } from './remote-connection.js';
+import type { RemoteSubscriptions } from './remote-subscriptions.js';
+import type { ConnectionReport, Placement, TunnelDirectory } from './tunnel-directory.js';
 
-export interface Sharing {
-  readonly board: TunnelBoard;
-  readonly follows: Follows;
-  readonly carrier: Carrier;
+export interface SharedTunnelParts {
+  readonly board: TunnelDirectory;
+  readonly follows: RemoteSubscriptions;
+  readonly carrier: RemoteCallClient;
 }
 
 /** How long calls wait for a service whose replica has gone. It dials again within a second or two. */
@@ -43,14 +44,14 @@ export class SharedTunnel implements TunnelEndpoint {
   readonly outdatedCode = 'unsupported';
   readonly config: TunnelServerConfig;
   readonly #own: TunnelUpstream;
-  readonly #sharing: Sharing;
+  readonly #sharing: SharedTunnelParts;
   readonly #clock: Clock;
   readonly #lastError: LastError;
   readonly #listeners: (() => void)[] = [];
   readonly #waiting: (() => void)[] = [];
   readonly #farSubscribers = new Subscribers();
   readonly #stops: (() => void)[];
-  #far: FarConnection | undefined;
+  #far: RemoteConnection | undefined;
   /** Of the latest connection that came to this replica. */
   #serial = 0;
   #ownListing: Listing | undefined;
@@ -59,7 +60,7 @@ export class SharedTunnel implements TunnelEndpoint {
   #status: UpstreamStatus;
   #lastEnd: { serial: number; status: UpstreamStatus; waitUntil: number };
 
-  constructor(config: TunnelServerConfig, context: UpstreamContext, sharing: Sharing) {
+  constructor(config: TunnelServerConfig, context: UpstreamContext, sharing: SharedTunnelParts) {
     this.config = config;
     this.#own = new TunnelUpstream(config, context);
     this.#sharing = sharing;
@@ -143,11 +144,11 @@ export class SharedTunnel implements TunnelEndpoint {
     if (this.link) this.#onOwnChange();
   }
 
-  #findHolding(): Holding | undefined {
-    return this.#sharing.board.findHolding(this.config.name, this.config.createdAt);
+  #findHolding(): Placement | undefined {
+    return this.#sharing.board.findPlacement(this.config.name, this.config.createdAt);
   }
 
-  #describe(): Report {
+  #describe(): ConnectionReport {
     const { name, createdAt } = this.config;
     const status = this.#own.status();
     const listing = status.state === 'offline' ? undefined : this.#listing;
@@ -166,7 +167,7 @@ export class SharedTunnel implements TunnelEndpoint {
   }
 
   /** Takes its state from the newest open connection, here or elsewhere, and ends its own if that is not it. */
-  #follow(report: Report | undefined): void {
+  #follow(report: ConnectionReport | undefined): void {
     if (report && !report.isOpen && report.serial >= this.#lastEnd.serial) {
       const waitUntil = report.isMoving ? this.#clock.monotonic() + MOVING_MS : 0;
       this.#lastEnd = { serial: report.serial, status: report.status, waitUntil };
@@ -184,7 +185,7 @@ export class SharedTunnel implements TunnelEndpoint {
     if (ready?.serial !== this.#far?.holding.serial) {
       this.#far?.close();
       const parts = { ...this.#sharing, subscribers: this.#farSubscribers };
-      this.#far = ready?.listing && new FarConnection(ready, ready.listing.handshake, parts);
+      this.#far = ready?.listing && new RemoteConnection(ready, ready.listing.handshake, parts);
     }
     for (const listener of [...this.#listeners, ...this.#waiting.splice(0)]) listener();
   }

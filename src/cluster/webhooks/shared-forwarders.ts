@@ -1,3 +1,4 @@
+// This module runs the gateway's own webhook forwarders on every replica.
 import type { ForwardingContext } from '../../features/webhooks/forwarding/context.js';
 import { type ForwarderStatus, ForwardingRefusal } from '../../features/webhooks/forwarding/forwarding.js';
 import {
@@ -14,8 +15,8 @@ import { dropJob, listJobs, saveJob } from '../../features/webhooks/forwarding/j
 import { RENEW_MS } from '../../features/webhooks/forwarding/leases.js';
 import { listHolds } from '../../features/webhooks/forwarding/queue.js';
 import { within } from '../../platform/clock.js';
-import { type Inquiries, openInquiries } from '../bus/inquiries.js';
 import type { Replicas } from '../bus/replicas.js';
+import { openRpc, type Rpc } from '../bus/rpc.js';
 
 interface Question {
   readonly userID: string;
@@ -32,7 +33,7 @@ const REPLY_MS = 1000;
 export class SharedForwarders implements GatewayForwarders {
   readonly #context: ForwardingContext;
   readonly #own: LocalForwarders;
-  readonly #inquiries: Inquiries<Question, ForwarderStatus | undefined>;
+  readonly #inquiries: Rpc<Question, ForwarderStatus | undefined>;
   readonly #stops: (() => void)[];
   #turn: Promise<unknown> = Promise.resolve();
 
@@ -46,11 +47,11 @@ export class SharedForwarders implements GatewayForwarders {
     // If this fails, the errand is taken up again, and found to be lost again.
     const onLoss = (errand: ForwardingJob): void => void dropJob(store.db, errand).catch(() => {});
     this.#own = new LocalForwarders(context, { findPortFault, onLoss });
-    this.#inquiries = openInquiries({
+    this.#inquiries = openRpc({
       replicas,
       clock,
       subject: 'forwarder',
-      reply: (question: Question) => this.#report(question),
+      handle: (question: Question) => this.#report(question),
     });
     // For a replica that was not there to be asked. A failure is made up for at the next turn.
     const catchUp = (): void => void this.#follow().catch(() => {});
@@ -105,7 +106,7 @@ export class SharedForwarders implements GatewayForwarders {
     const question = { userID, channelID };
     const [own, others] = await Promise.all([
       this.#report(question),
-      this.#inquiries.askAll(question, CALLER_WAIT_MS + REPLY_MS),
+      this.#inquiries.callAll(question, CALLER_WAIT_MS + REPLY_MS),
     ]);
     return addUp([own, ...others.values()].flatMap((status) => status ?? []));
   }

@@ -1,7 +1,6 @@
 import { recordEvent } from '../../audit/entries.js';
 import { plural } from '../../platform/text.js';
-import { dialectOf } from '../../store/dialect-of.js';
-import type { Database } from '../../store/store.js';
+import { type Database, dialectOf } from '../../store/store.js';
 import { OWNER_ID, type Tables } from '../../store/tables.js';
 import { nameChangedFields, showName } from './describe-changes.js';
 import { findTreatment, type Pin, type PinMode, type Pins, subjectOf, type Treatment } from './pins.js';

@@ -1,3 +1,4 @@
+// This module reads and writes the file format of a backup.
 import { createHash } from 'node:crypto';
 import { closeSync, fstatSync, fsyncSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { OperatorError } from '../../platform/operator-error.js';

@@ -1,3 +1,4 @@
+// A restore compares the backup with the database that it replaces. This module gives it queries across the two.
 import type SQLite from 'better-sqlite3';
 
 /**

@@ -1,3 +1,4 @@
+// This module appends calls' audit entries in batches, without the writers' lock.
 import type { Append } from '../store.js';
 import type { Connection } from './connection.js';
 import { toStorable } from './dialect.js';

@@ -1,6 +1,7 @@
+// The channel listens for other processes' commits and events, and notices when the database is out of reach.
 import { Connection } from './connection.js';
 
-export interface News {
+export interface StoredEvent {
   readonly id: number;
   readonly topic: string;
   readonly payload: string;
@@ -9,9 +10,9 @@ export interface News {
 
 export interface ChannelOptions {
   readonly url: string;
-  onNews(news: News): void;
+  onEvent(news: StoredEvent): void;
   /** Called with the fault when the database is lost, and with none when it is back. */
-  onReach(fault: Error | undefined): void;
+  onReachability(fault: Error | undefined): void;
 }
 
 /** Every commit that wrote something notifies this. */
@@ -26,7 +27,7 @@ const PAGE = 1000;
 const SETUP = `set idle_session_timeout = 15000; listen ${CHANGES}`;
 
 // Events are written under the writers' lock, so their ids commit in order.
-const READ_NEWS = `select "id", "topic", "payload", "sender" from "events" where "id" > $1 order by "id" limit ${PAGE}`;
+const READ_EVENTS = `select "id", "topic", "payload", "sender" from "events" where "id" > $1 order by "id" limit ${PAGE}`;
 
 /**
  * The connection that listens, and whose health stands for the database's. Its heartbeat is the query for news,
@@ -107,22 +108,22 @@ export class Channel {
       this.#isAnotherDue = false;
       for (const news of await this.#readNews()) {
         this.#seenID = news.id;
-        this.#options.onNews(news);
+        this.#options.onEvent(news);
       }
     }
     this.#isBeating = false;
   }
 
-  async #readNews(): Promise<News[]> {
+  async #readNews(): Promise<StoredEvent[]> {
     const isNew = !this.#connection || this.#connection !== this.#proven;
     const sentAt = performance.now();
     try {
       const connection = this.#connection ?? this.#dial();
       // After a failover or a restore, ids may start again from further back.
       if (isNew) this.#seenID = Math.min(this.#seenID ?? 0, await findLastID(connection));
-      const { rows } = await connection.query<News>({
+      const { rows } = await connection.query<StoredEvent>({
         name: 'news',
-        text: READ_NEWS,
+        text: READ_EVENTS,
         values: [this.#seenID],
       });
       if (connection.fault) throw connection.fault;
@@ -145,7 +146,7 @@ export class Channel {
   #setFault(fault: Error | undefined): void {
     if (this.#isClosed) return;
     this.fault = fault;
-    this.#options.onReach(fault);
+    this.#options.onReachability(fault);
   }
 }
 

@@ -1,3 +1,4 @@
+// This is one PostgreSQL session, which gives up on a server that has gone silent.
 import type { Socket } from 'node:net';
 import pg from 'pg';
 import { codeOf, messageOf } from '../../platform/operator-error.js';

@@ -1,3 +1,4 @@
+// This Kysely dialect gives our queries the same guarantees on PostgreSQL that they have on SQLite.
 import {
   type CompiledQuery,
   type DatabaseConnection,
@@ -9,7 +10,6 @@ import {
   type TransactionSettings,
 } from 'kysely';
 import type { Connection } from './connection.js';
-import { createInOrder, type InOrder } from './in-order.js';
 import type { Pool } from './pool.js';
 import type { Transaction, Writers } from './writers.js';
 
@@ -121,4 +121,21 @@ async function run<Row>(
   } = await connection.query({ text: sql, values: parameters.map(toStorable) });
   const isChange = command === 'INSERT' || command === 'UPDATE' || command === 'DELETE';
   return { rows: rows as Row[], ...(isChange && { numAffectedRows: BigInt(rowCount ?? 0) }) };
+}
+
+type InOrder = <T>(sql: string, result: Promise<T>) => Promise<T>;
+
+/**
+ * Reads run side by side, but those of one kind are answered in the order of asking, as in SQLite. So an older
+ * reload never overwrites a newer one, and no request overtakes another at its first lookup.
+ */
+export function createInOrder(): InOrder {
+  const latest = new Map<string, Promise<void>>();
+  return async (sql, result) => {
+    const turn = Promise.allSettled([latest.get(sql), result]).then(() => {});
+    latest.set(sql, turn);
+    await turn;
+    if (latest.get(sql) === turn) latest.delete(sql);
+    return result;
+  };
 }

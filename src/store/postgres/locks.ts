@@ -1,7 +1,8 @@
+// This module implements the store's named locks for PostgreSQL.
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createQueues } from '../locks.js';
 import { LOCK_TIMEOUT } from '../outage.js';
+import { createQueues } from '../sqlite/locks.js';
 import type { Store } from '../store.js';
 import type { Channel } from './channel.js';
 import type { Connection } from './connection.js';

@@ -1,3 +1,4 @@
+// This module checks a PostgreSQL server, and applies the migrations to its database.
 import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { explainOlderGateway, listMigrations, readMigration } from '../migrate.js';

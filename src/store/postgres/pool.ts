@@ -1,3 +1,4 @@
+// This is a pool of PostgreSQL connections.
 import { Connection } from './connection.js';
 
 const STATEMENT_MS = 30_000;

@@ -1,3 +1,4 @@
+// This module begins write transactions, one at a time among all processes.
 import { CHANGES } from './channel.js';
 import type { Connection } from './connection.js';
 import { HUNG_MS, type Pool } from './pool.js';

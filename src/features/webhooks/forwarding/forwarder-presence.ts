@@ -1,6 +1,7 @@
 // Tracks which `gatehouse forward` commands are connected to other replicas.
-import { type Inquiries, openInquiries } from '../../../cluster/bus/inquiries.js';
+
 import type { Replicas } from '../../../cluster/bus/replicas.js';
+import { openRpc, type Rpc } from '../../../cluster/bus/rpc.js';
 import type { Clock } from '../../../platform/clock.js';
 
 /** A `gatehouse forward` that is connected to this process. */
@@ -20,14 +21,14 @@ interface Question {
 /** Knows of the commands that are connected to other replicas. */
 export class ForwarderPresence {
   readonly #here = new Set<ConnectedForwarder>();
-  readonly #inquiries: Inquiries<Question, boolean>;
+  readonly #inquiries: Rpc<Question, boolean>;
 
   constructor(replicas: Replicas, clock: Clock) {
-    this.#inquiries = openInquiries({
+    this.#inquiries = openRpc({
       replicas,
       clock,
       subject: 'attendance',
-      reply: async ({ userID, forwarderID, isReplaced }: Question) => {
+      handle: async ({ userID, forwarderID, isReplaced }: Question) => {
         const found = [...this.#here].filter(
           (one) => one.userID === userID && one.forwarderID === forwarderID,
         );
@@ -45,12 +46,12 @@ export class ForwarderPresence {
 
   /** Ends this forwarder's earlier connection to another replica, which may not know that it is dead. */
   async replace(userID: string, forwarderID: string): Promise<void> {
-    await this.#inquiries.askAll({ userID, forwarderID, isReplaced: true });
+    await this.#inquiries.callAll({ userID, forwarderID, isReplaced: true });
   }
 
   /** A replica that is silent may have it. */
   async mayBeElsewhere(userID: string, forwarderID: string): Promise<boolean> {
-    const replies = await this.#inquiries.askAll({ userID, forwarderID, isReplaced: false });
+    const replies = await this.#inquiries.callAll({ userID, forwarderID, isReplaced: false });
     return [...replies.values()].some((isThere) => isThere !== false);
   }
 

@@ -1,6 +1,6 @@
 // Reads and searches stored events, and saves their handlers' answers.
 import { sql } from 'kysely';
-import { inSlices } from '../../../store/in-slices.js';
+import { inSlices } from '../../../store/maintenance.js';
 import type { Database } from '../../../store/store.js';
 import { CLOCK_SKEW_MS } from '../../../store/time-bounds.js';
 import { MASK } from './headers.js';

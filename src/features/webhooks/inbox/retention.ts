@@ -1,7 +1,7 @@
 // Deletes the settled events that are too old, or that take a user past the size limit.
 import { type Expression, type SqlBool, sql } from 'kysely';
 import { findAgeLimit } from '../../../store/age-limit.js';
-import { inSlices } from '../../../store/in-slices.js';
+import { inSlices } from '../../../store/maintenance.js';
 import type { Database } from '../../../store/store.js';
 import { DAY_MS, type InboxContext } from './inbox.js';
 

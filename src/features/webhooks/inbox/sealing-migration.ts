@@ -2,7 +2,7 @@
 import { messageOf } from '../../../platform/operator-error.js';
 import type { Output } from '../../../platform/output.js';
 import type { Keyring } from '../../../store/keyring.js';
-import { scrubTables } from '../../../store/scrub-tables.js';
+import { scrubTables } from '../../../store/maintenance.js';
 import { findSetting } from '../../../store/settings.js';
 import type { Database, Store } from '../../../store/store.js';
 import { EventSealer } from './event-sealer.js';

@@ -2,8 +2,7 @@
 import { type Selectable, sql, type Updateable } from 'kysely';
 import { findUser } from '../../../access/users/user-store.js';
 import { createID, digest } from '../../../platform/secrets.js';
-import { inSlices } from '../../../store/in-slices.js';
-import { tryEmptyLog } from '../../../store/scrub-tables.js';
+import { inSlices, tryEmptyLog } from '../../../store/maintenance.js';
 import type { Change, Database } from '../../../store/store.js';
 import type { Tables } from '../../../store/tables.js';
 import { publishChange } from './change-feed.js';

@@ -1,8 +1,9 @@
+// This module copies the rows of every SQLite table into PostgreSQL, and checks their counts.
 import type SQLite from 'better-sqlite3';
 import { sql } from 'kysely';
 import { OperatorError } from '../../platform/operator-error.js';
-import { toStorable } from '../postgres/dialect.js';
 import type { Database } from '../store.js';
+import { toStorable } from './dialect.js';
 
 /** News is for the processes that are running, and none is. */
 const LEFT_BEHIND = ['events'];

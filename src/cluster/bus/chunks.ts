@@ -1,8 +1,9 @@
+// Messages between replicas are stored as encrypted chunks. This module splits them and puts them together again.
 import { createID } from '../../platform/secrets.js';
 import type { Sealer } from '../../store/keyring.js';
 
 /** A row. `other` is the recipient of one that is posted, and the sender of one that is read. */
-export interface Letter {
+export interface Chunk {
   readonly other: string;
   readonly sealed: string;
 }
@@ -13,12 +14,12 @@ export interface Message {
   readonly body: string;
 }
 
-export interface Posting extends Message {
+export interface OutgoingMessage extends Message {
   readonly lane: number | undefined;
   readonly isWanted: (() => boolean) | undefined;
 }
 
-interface Outgoing extends Omit<Posting, 'lane'> {
+interface QueuedMessage extends Omit<OutgoingMessage, 'lane'> {
   readonly serial: number;
   readonly lane: string;
   /** How much of the body has been taken. */
@@ -27,9 +28,9 @@ interface Outgoing extends Omit<Posting, 'lane'> {
   reject(fault: unknown): void;
 }
 
-const PIECE_CHARACTERS = 2 ** 18;
+const CHUNK_CHARACTERS = 2 ** 18;
 /** The half leaves room for small messages beside large ones. */
-const BATCH_CHARACTERS = 4.5 * PIECE_CHARACTERS;
+const BATCH_CHARACTERS = 4.5 * CHUNK_CHARACTERS;
 
 /** Cuts messages into letters, so that a large one makes no statement slow and holds up only its own lane. */
 export class Outbox {
@@ -37,7 +38,7 @@ export class Outbox {
   readonly #sealer: Sealer;
   /** Tells this line's messages from those that an earlier one left unfinished. */
   readonly #run = createID(8);
-  readonly #waiting = new Set<Outgoing>();
+  readonly #waiting = new Set<QueuedMessage>();
   #lastSerial = 0;
 
   constructor(id: string, sealer: Sealer) {
@@ -50,16 +51,16 @@ export class Outbox {
   }
 
   /** Resolves when its last letter has been posted, or it has been dropped. */
-  add(message: Posting): Promise<void> {
+  add(message: OutgoingMessage): Promise<void> {
     const lane = `${message.other} ${message.subject} ${message.lane}`;
     return new Promise((resolve, reject) => {
       this.#waiting.add({ ...message, serial: ++this.#lastSerial, lane, offset: 0, resolve, reject });
     });
   }
 
-  async postBatch(post: (letters: Letter[]) => Promise<unknown>): Promise<void> {
-    const letters: Letter[] = [];
-    const finished: Outgoing[] = [];
+  async postBatch(post: (letters: Chunk[]) => Promise<unknown>): Promise<void> {
+    const letters: Chunk[] = [];
+    const finished: QueuedMessage[] = [];
     const heldUp = new Set<string>();
     let room = BATCH_CHARACTERS;
     for (const message of this.#waiting) {
@@ -69,7 +70,7 @@ export class Outbox {
         finished.push(message);
         continue;
       }
-      const end = findCut(body, offset + PIECE_CHARACTERS);
+      const end = findCut(body, offset + CHUNK_CHARACTERS);
       const isTaken = !heldUp.has(lane) && end - offset <= room;
       if (isTaken) {
         // The seal names both ends, so a row cannot be passed off as another replica's, or for another.
@@ -98,7 +99,7 @@ function findCut(text: string, at: number): number {
 }
 
 /** Puts messages together again. One that lacks a letter is dropped. */
-export class Assembler {
+export class ChunkAssembler {
   readonly #id: string;
   readonly #sealer: Sealer;
   /** By sender, then by serial. */
@@ -110,7 +111,7 @@ export class Assembler {
   }
 
   /** The message that this letter completes, if any. */
-  open({ other, sealed }: Letter): Message | undefined {
+  open({ other, sealed }: Chunk): Message | undefined {
     const text = this.#sealer.open(sealed) ?? '';
     const split = text.indexOf('\n');
     const [from, to, run, serial = '', subject = '', offset, length] = text.slice(0, split).split(' ');

@@ -1,12 +1,13 @@
+// A load balancer may send a client's cancellation or answer to any replica. This module routes it to the right one.
 import { toGrant } from '../../access/grants/grant.js';
 import { findGrant } from '../../access/grants/grant-store.js';
 import type { RequestContext } from '../../endpoint/context.js';
 import { type RawJSON, type ReadonlyMembers, readString } from '../../mcp/raw-json.js';
-import { type Inquiries, openInquiries } from '../bus/inquiries.js';
+import { openRpc, type Rpc } from '../bus/rpc.js';
 import type { SpreadContext } from './context.js';
-import type { SessionKey } from './session-wishes.js';
+import type { SessionKey } from './session-settings.js';
 
-type Stray = SessionKey &
+type RoutedMessage = SessionKey &
   (
     | { readonly kind: 'find'; readonly id: RawJSON }
     | { readonly kind: 'cancel'; readonly id: RawJSON; readonly serial: number; readonly reason: string }
@@ -16,19 +17,19 @@ type Stray = SessionKey &
   );
 
 /** Takes a client's message to the replica that has the call, the question or the stream that it is about. */
-export class Strays {
+export class CrossReplicaRouter {
   readonly #context: SpreadContext;
   /** The reply has the serials of the calls that were looked for. */
-  readonly #inquiries: Inquiries<Stray, number[]>;
+  readonly #inquiries: Rpc<RoutedMessage, number[]>;
 
   constructor(context: SpreadContext) {
     const { replicas, clock } = context;
     this.#context = context;
-    this.#inquiries = openInquiries({
+    this.#inquiries = openRpc({
       replicas,
       clock,
       subject: 'stray',
-      reply: (stray: Stray) => this.#take(stray),
+      handle: (stray: RoutedMessage) => this.#take(stray),
     });
   }
 
@@ -36,7 +37,7 @@ export class Strays {
   async cancel(exchange: RequestContext, id: RawJSON, reason: string): Promise<void> {
     const key = { grantID: exchange.grant.id, sessionID: exchange.session?.id };
     const own = this.#context.openCalls.find(key.grantID, key.sessionID, id);
-    const replies = [...(await this.#inquiries.askAll({ ...key, kind: 'find', id }))];
+    const replies = [...(await this.#inquiries.callAll({ ...key, kind: 'find', id }))];
     // Clients without a session share their ids, so a silent replica may well have the call that was meant.
     if (key.sessionID === undefined && replies.some(([, serials]) => !serials)) return;
     const others = replies.flatMap(([replica, serials = []]) =>
@@ -45,7 +46,7 @@ export class Strays {
     if (own.length + others.length !== 1) return;
     own[0]?.cancellation.cancel(reason);
     for (const { replica, serial } of others)
-      await this.#inquiries.ask(replica, { ...key, kind: 'cancel', id, serial, reason });
+      await this.#inquiries.call(replica, { ...key, kind: 'cancel', id, serial, reason });
   }
 
   /** A question's id starts with that of the replica which asked it. */
@@ -55,20 +56,20 @@ export class Strays {
     if (asker === undefined || asker === replicas.id) return;
     if (!replicas.list().includes(asker) && !(await replicas.isPresent(asker))) return;
     const key = { grantID: grant.id, sessionID: undefined };
-    await this.#inquiries.ask(asker, { ...key, kind: 'answer', envelope: [...envelope] });
+    await this.#inquiries.call(asker, { ...key, kind: 'answer', envelope: [...envelope] });
   }
 
   async changeRoots({ grant }: RequestContext): Promise<void> {
-    await this.#inquiries.askAll({ grantID: grant.id, sessionID: undefined, kind: 'roots' });
+    await this.#inquiries.callAll({ grantID: grant.id, sessionID: undefined, kind: 'roots' });
   }
 
   /** Sends a notification on the session's streams elsewhere. Like any without a stream, it may be lost. */
   notify({ grant, session }: RequestContext, message: string): void {
     const key = { grantID: grant.id, sessionID: session?.id };
-    this.#inquiries.askAll({ ...key, kind: 'notice', message }).catch(() => {});
+    this.#inquiries.callAll({ ...key, kind: 'notice', message }).catch(() => {});
   }
 
-  async #take(stray: Stray): Promise<number[]> {
+  async #take(stray: RoutedMessage): Promise<number[]> {
     const { store, gateway, openCalls, openQuestions, sessionStates } = this.#context;
     const { grantID, sessionID } = stray;
     const calls = 'id' in stray ? openCalls.find(grantID, sessionID, stray.id) : [];

@@ -1,9 +1,10 @@
+// This module runs the few SQLite statements that every call needs, without Kysely.
 import { setTimeout as sleep } from 'node:timers/promises';
 import SQLite from 'better-sqlite3';
 import type { Compilable } from 'kysely';
-import { isBusy } from './outage.js';
-import { LOCK_WAIT_MS, LONGEST_PAUSE_MS } from './patient-driver.js';
-import type { Store } from './store.js';
+import { isBusy } from '../outage.js';
+import type { Store } from '../store.js';
+import { LOCK_WAIT_MS, LONGEST_PAUSE_MS } from './busy-retry-driver.js';
 
 type HotStatements = Pick<Store, 'prepare' | 'prepareAppend' | 'revision'> & { closeHot(): void };
 

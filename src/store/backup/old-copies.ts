@@ -1,3 +1,4 @@
+// Upgrades and restores leave copies of the store in the data folder. This module deletes the old ones.
 import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { findSetting, saveSetting } from '../settings.js';

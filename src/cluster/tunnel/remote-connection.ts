@@ -1,3 +1,4 @@
+// This stands for a tunnelled service's connection to another replica.
 import { nameConnection } from '../../features/tunnel/tunnel-upstream.js';
 import type { Answer } from '../../mcp/request.js';
 import type { Subscribers } from '../../upstreams/mcp/subscribers.js';
@@ -7,23 +8,27 @@ import type {
   Subscription,
   TransportFailure,
 } from '../../upstreams/upstream.js';
-import type { Carrier } from '../gateway/carrier.js';
-import type { Follows } from './follows.js';
-import type { Holding } from './tunnel-board.js';
+import type { RemoteCallClient } from '../gateway/remote-call-client.js';
+import type { RemoteSubscriptions } from './remote-subscriptions.js';
+import type { Placement } from './tunnel-directory.js';
 
 /** A service's connection that another replica holds. It takes calls, and keeps these subscribers informed. */
-export class FarConnection {
-  readonly holding: Holding;
+export class RemoteConnection {
+  readonly holding: Placement;
   readonly handshake: Handshake;
   readonly calls: PlacedConnection;
-  readonly #follows: Follows;
+  readonly #follows: RemoteSubscriptions;
   readonly #subscribers: Subscribers;
   readonly #followed = new Map<string, Subscription>();
 
   constructor(
-    holding: Holding,
+    holding: Placement,
     handshake: Handshake,
-    { carrier, follows, subscribers }: { carrier: Carrier; follows: Follows; subscribers: Subscribers },
+    {
+      carrier,
+      follows,
+      subscribers,
+    }: { carrier: RemoteCallClient; follows: RemoteSubscriptions; subscribers: Subscribers },
   ) {
     const { name, replica, createdAt, serial } = holding;
     this.holding = holding;

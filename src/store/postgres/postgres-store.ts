@@ -1,15 +1,15 @@
+// This module puts the PostgreSQL store together from the parts in this folder.
 import { Kysely } from 'kysely';
 import { type Clock, systemClock, within } from '../../platform/clock.js';
 import { describeDatabase, explainDatabaseFault } from '../database-url.js';
-import { createNewsroom } from '../event-bus.js';
+import { createEventBus } from '../event-bus.js';
 import type { Store } from '../store.js';
 import type { Tables } from '../tables.js';
 import { trackTimeBounds } from '../time-bounds.js';
 import { prepareAppend } from './append.js';
 import { Channel } from './channel.js';
 import { TICK_MS } from './connection.js';
-import { createDialect, toStorable } from './dialect.js';
-import { createInOrder } from './in-order.js';
+import { createDialect, createInOrder, toStorable } from './dialect.js';
 import { createLocks } from './locks.js';
 import { migrate } from './migrate.js';
 import { Pool } from './pool.js';
@@ -19,7 +19,7 @@ const READERS = 5;
 const LAST_WRITES_MS = 2000;
 
 /** A replica that was cut off for less than this misses no news. */
-const KEEP_NEWS_MS = 24 * 3600_000;
+const KEEP_EVENTS_MS = 24 * 3600_000;
 
 export async function openPostgres(url: string, clock: Clock): Promise<Store> {
   const place = describeDatabase(url);
@@ -32,15 +32,15 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
   const [readers, writing, appending] = pools;
   const channel: Channel = new Channel({
     url,
-    onNews: (news) => newsroom.receive(news),
-    onReach(fault) {
+    onEvent: (news) => newsroom.receive(news),
+    onReachability(fault) {
       for (const pool of pools) pool.setFault(fault);
     },
   });
   const { withLock, checkFence } = createLocks(channel);
   const writers = createWriters({ pool: writing, checkFence, onCommit: () => channel.noteChange() });
   const db = new Kysely<Tables>({ dialect: createDialect(readers, writers) });
-  const newsroom = createNewsroom(db, clock, KEEP_NEWS_MS);
+  const newsroom = createEventBus(db, clock, KEEP_EVENTS_MS);
   // Real time, because it measures the network.
   const ticker = systemClock.every(TICK_MS, () => {
     for (const part of [channel, ...pools]) part.tick();

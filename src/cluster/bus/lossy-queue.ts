@@ -1,12 +1,14 @@
-import type { Mailbox } from '../bus/mailbox.js';
-import type { Pairs } from './call-messages.js';
+// This queue bounds the memory that a server's notifications take on their way to another replica.
+
+import type { Pairs } from '../gateway/call-messages.js';
+import type { Mailbox } from './mailbox.js';
 
 const UNSENT_CHARACTERS = 4 * 1024 * 1024;
 /** About what a message costs beside its params. */
 const MESSAGE_CHARACTERS = 512;
 
 /** Sends a server's notifications, and drops those that it writes faster than the database takes them. */
-export class Trickle<Message> {
+export class LossyQueue<Message> {
   readonly #mailbox: Mailbox<Message>;
   #unsent = 0;
 

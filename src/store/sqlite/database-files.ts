@@ -1,9 +1,10 @@
+// This module creates the SQLite file, and notices when it is missing or has been replaced.
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
-import { OperatorError } from '../platform/operator-error.js';
-import { createWholeFile, DATABASE_FILE, KEY_FILE } from './data-folder.js';
-import { FILES_MOVED } from './outage.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import { createWholeFile, DATABASE_FILE, KEY_FILE } from '../data-folder.js';
+import { FILES_MOVED } from '../outage.js';
 
 /**
  * Creates the database of a new data folder, and refuses a folder that has lost its own. SQLite would take an empty

@@ -1,10 +1,11 @@
+// This is the database connection on which a replica holds its presence lock, and writes and reads its messages.
 import { type Clock, systemClock, within } from '../../platform/clock.js';
 import type { Sealer } from '../../store/keyring.js';
 import { Connection, TICK_MS } from '../../store/postgres/connection.js';
 import { FROM_PRESENT_REPLICAS, PRESENCE } from '../../store/presence.js';
-import { Assembler, type Letter, type Message, Outbox, type Posting } from './letters.js';
+import { type Chunk, ChunkAssembler, type Message, Outbox, type OutgoingMessage } from './chunks.js';
 
-export interface LineOptions {
+export interface BusConnectionOptions {
   readonly url: string;
   readonly id: string;
   readonly sealer: Sealer;
@@ -16,17 +17,17 @@ export interface LineOptions {
 }
 
 /** One connection, on which a replica holds the lock that says it is present, and posts and reads its letters. */
-export interface Line {
+export interface BusConnection {
   /** Reads who else is present. */
-  look(): Promise<void>;
-  post(message: Posting): Promise<void>;
+  poll(): Promise<void>;
+  post(message: OutgoingMessage): Promise<void>;
   close(): Promise<void>;
 }
 
 const SILENCE_MS = 5000;
 /** Frees the lock of a replica that hangs, or whose machine is gone. */
 const ABSENCE_MS = 15_000;
-const LAST_LETTERS_MS = 1000;
+const FLUSH_ON_CLOSE_MS = 1000;
 
 const PRESENT = `select objid::int8::int4 as id, pid ${FROM_PRESENT_REPLICAS}`;
 
@@ -40,10 +41,10 @@ const READ = `with read as (delete from "replicaMessages" where "recipient" = $1
 
 const SWEEP = `delete from "replicaMessages" where "recipient" not in (select id from (${PRESENT}) present)`;
 
-export async function openLine(options: LineOptions): Promise<Line> {
+export async function openBusConnection(options: BusConnectionOptions): Promise<BusConnection> {
   const { url, id, sealer, clock, onPresent, onMessage, onLost } = options;
   const outbox = new Outbox(id, sealer);
-  const assembler = new Assembler(id, sealer);
+  const assembler = new ChunkAssembler(id, sealer);
   let isOpen = false;
   let others = new Map<string, string>();
   let looks = 0;
@@ -93,12 +94,12 @@ export async function openLine(options: LineOptions): Promise<Line> {
     others.delete(id);
   }
 
-  async function readLetters(): Promise<Letter[]> {
+  async function readLetters(): Promise<Chunk[]> {
     const { rows } = await connection.query({ name: 'read', text: READ, values: [id] });
     return rows.map(({ sender, sealed }) => ({ other: String(sender), sealed }));
   }
 
-  function tell(letters: Letter[], when: (letter: Letter) => boolean = () => true): void {
+  function tell(letters: Chunk[], when: (letter: Chunk) => boolean = () => true): void {
     for (const letter of letters) {
       const message = isOpen && when(letter) && assembler.open(letter);
       if (message) onMessage(message);
@@ -106,7 +107,7 @@ export async function openLine(options: LineOptions): Promise<Line> {
   }
 
   /** A replica's last letters come before the news that it has gone, and its first after that of its coming. */
-  async function catchUp(earlier: Letter[] = []): Promise<void> {
+  async function catchUp(earlier: Chunk[] = []): Promise<void> {
     const before = others;
     await readPresent();
     const letters = [...earlier, ...(await readLetters())];
@@ -141,7 +142,7 @@ export async function openLine(options: LineOptions): Promise<Line> {
   isOpen = true;
 
   return {
-    look,
+    poll: look,
     post(message) {
       if (connection.fault) return Promise.reject(connection.fault);
       flush().catch(() => {});
@@ -149,7 +150,7 @@ export async function openLine(options: LineOptions): Promise<Line> {
     },
     async close() {
       isOpen = false;
-      await within(clock, LAST_LETTERS_MS, queue);
+      await within(clock, FLUSH_ON_CLOSE_MS, queue);
       connection.cut(new Error('this replica has left'));
     },
   };

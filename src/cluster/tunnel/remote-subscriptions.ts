@@ -1,9 +1,10 @@
+// This module carries resource subscriptions and their updates between replicas.
 import { type Answer, EMPTY_RESULT } from '../../mcp/request.js';
 import type { ResourceListener, Subscription, TransportFailure } from '../../upstreams/upstream.js';
+import { LossyQueue } from '../bus/lossy-queue.js';
 import { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import { type PackedOutcome, type Pairs, packOutcome, unpackOutcome } from '../gateway/call-messages.js';
-import { Trickle } from '../gateway/trickle.js';
 
 type Message = { readonly id: number } & (
   | { readonly type: 'follow'; readonly name: string; readonly uri: string }
@@ -13,14 +14,14 @@ type Message = { readonly id: number } & (
 );
 
 /** Follows a resource on the connection that this replica holds. */
-export type FollowHere = (uri: string, listener: ResourceListener) => Subscription;
+export type LocalSubscribe = (uri: string, listener: ResourceListener) => Subscription;
 
 /** Subscriptions to resources of a service whose connection another replica holds, in both directions. */
-export class Follows {
+export class RemoteSubscriptions {
   readonly #replicas: Replicas;
   readonly #mailbox: Mailbox<Message>;
-  readonly #trickle: Trickle<Message>;
-  readonly #offers = new Map<string, FollowHere>();
+  readonly #trickle: LossyQueue<Message>;
+  readonly #offers = new Map<string, LocalSubscribe>();
   readonly #ours = new Map<
     number,
     { listener: ResourceListener; judge(verdict: Answer | TransportFailure): void }
@@ -33,7 +34,7 @@ export class Follows {
   constructor(replicas: Replicas) {
     this.#replicas = replicas;
     this.#mailbox = new Mailbox(replicas, 'follows');
-    this.#trickle = new Trickle(this.#mailbox);
+    this.#trickle = new LossyQueue(this.#mailbox);
     this.#stops = [
       this.#mailbox.receive((message, from) => this.#receive(message, from)),
       replicas.watch((replica, isPresent) => {
@@ -45,7 +46,7 @@ export class Follows {
   }
 
   /** Returns the way to stop. */
-  offer(name: string, followHere: FollowHere): () => void {
+  offer(name: string, followHere: LocalSubscribe): () => void {
     this.#offers.set(name, followHere);
     return () => void (this.#offers.get(name) === followHere && this.#offers.delete(name));
   }

@@ -1,7 +1,8 @@
-import type { Clock } from '../../platform/clock.js';
-import { createRateCounter } from '../../platform/rate-counter.js';
-import { Mailbox } from './mailbox.js';
-import type { Replicas } from './replicas.js';
+// This rate counter also counts the uses that the other replicas have allowed.
+import type { Clock } from '../platform/clock.js';
+import { createRateCounter } from '../platform/rate-counter.js';
+import { Mailbox } from './bus/mailbox.js';
+import type { Replicas } from './bus/replicas.js';
 
 /** A busy replica tells the others this often, so a burst can pass a limit by what fits in this time. */
 const GAP_MS = 100;

@@ -1,3 +1,4 @@
+// The directory knows which replica owns each tunnelled service's connection.
 import type { CloseCode } from '../../features/tunnel/close-codes.js';
 import { type Clock, within } from '../../platform/clock.js';
 import type { Listing, UpstreamStatus } from '../../upstreams/upstream.js';
@@ -5,7 +6,7 @@ import { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 
 /** What a replica says of a connection that it holds, or has just lost. */
-export interface Report {
+export interface ConnectionReport {
   readonly name: string;
   readonly createdAt: number | undefined;
   /** The connection's number. A newer one has a higher. */
@@ -18,11 +19,11 @@ export interface Report {
   readonly isMoving?: boolean;
 }
 
-export interface Holding extends Report {
+export interface Placement extends ConnectionReport {
   readonly replica: string;
 }
 
-export interface Dismissal {
+export interface DisconnectRequest {
   readonly name: string;
   readonly serial: number;
   readonly code: CloseCode;
@@ -30,29 +31,29 @@ export interface Dismissal {
 }
 
 /** This replica's side of one tunnel. */
-export interface Member {
+export interface TunnelObserver {
   /** Undefined unless it holds a connection. */
-  report(): Report | undefined;
-  onReport(report: Report): void;
-  onDismissal(dismissal: Dismissal): void;
+  report(): ConnectionReport | undefined;
+  onReport(report: ConnectionReport): void;
+  onDismissal(dismissal: DisconnectRequest): void;
 }
 
 type Message =
-  | { readonly type: 'report'; readonly report: Report }
+  | { readonly type: 'report'; readonly report: ConnectionReport }
   /** All that the sender holds. It asks for the same in return where it may have missed that. */
-  | { readonly type: 'holdings'; readonly reports: readonly Report[]; readonly asksBack: boolean }
-  | ({ readonly type: 'dismiss' } & Dismissal);
+  | { readonly type: 'holdings'; readonly reports: readonly ConnectionReport[]; readonly asksBack: boolean }
+  | ({ readonly type: 'dismiss' } & DisconnectRequest);
 
 const FIRST_REPORTS_MS = 2000;
 const HOLDER_GONE = 'the replica that held its connection has gone, and it has not dialled another yet';
 
 /** Which replica holds which service's connection, by their own reports. Nothing of it is stored. */
-export class TunnelBoard {
+export class TunnelDirectory {
   readonly #replicas: Replicas;
   readonly #mailbox: Mailbox<Message>;
-  readonly #members = new Map<string, Member>();
+  readonly #members = new Map<string, TunnelObserver>();
   /** By name, then replica. A report may come before this replica has heard of its tunnel. */
-  readonly #holdings = new Map<string, Map<string, Holding>>();
+  readonly #holdings = new Map<string, Map<string, Placement>>();
   readonly #stops: (() => void)[];
   #onHeard: ((replica: string) => void) | undefined;
 
@@ -77,23 +78,23 @@ export class TunnelBoard {
   }
 
   /** Returns the way to leave. */
-  join(name: string, member: Member): () => void {
+  join(name: string, member: TunnelObserver): () => void {
     this.#members.set(name, member);
     return () => void (this.#members.get(name) === member && this.#members.delete(name));
   }
 
   /** The newest open connection of the other replicas. */
-  findHolding(name: string, createdAt: number | undefined): Holding | undefined {
+  findPlacement(name: string, createdAt: number | undefined): Placement | undefined {
     return [...(this.#holdings.get(name)?.values() ?? [])]
       .filter((holding) => holding.createdAt === createdAt)
       .sort((a, b) => b.serial - a.serial)[0];
   }
 
-  post(report: Report): void {
+  post(report: ConnectionReport): void {
     this.#mailbox.broadcast({ type: 'report', report });
   }
 
-  dismiss({ replica, name, serial }: Holding, code: CloseCode, cause: string): void {
+  dismiss({ replica, name, serial }: Placement, code: CloseCode, cause: string): void {
     void this.#mailbox.send(replica, { type: 'dismiss', name, serial, code, cause });
   }
 
@@ -119,9 +120,9 @@ export class TunnelBoard {
     void this.#mailbox.send(replica, { type: 'holdings', reports, asksBack });
   }
 
-  #note(replica: string, report: Report): void {
+  #note(replica: string, report: ConnectionReport): void {
     const { name, serial } = report;
-    const holdings = this.#holdings.get(name) ?? new Map<string, Holding>();
+    const holdings = this.#holdings.get(name) ?? new Map<string, Placement>();
     const before = holdings.get(replica);
     const listing = report.listing ?? (before?.serial === serial ? before.listing : undefined);
     if (report.isOpen) holdings.set(replica, { ...report, replica, listing });

@@ -1,7 +1,8 @@
+// This Kysely driver retries a query while another process has the SQLite file locked.
 import type SQLite from 'better-sqlite3';
 import { CompiledQuery, type DatabaseConnection, type QueryResult, SqliteDriver } from 'kysely';
-import type { Clock } from '../platform/clock.js';
-import { isBusy } from './outage.js';
+import type { Clock } from '../../platform/clock.js';
+import { isBusy } from '../outage.js';
 
 /** How long a write waits for another process's lock. */
 export const LOCK_WAIT_MS = 5000;
@@ -9,7 +10,7 @@ export const LOCK_WAIT_MS = 5000;
 export const LONGEST_PAUSE_MS = 50;
 
 /** Waits for another process's lock on a timer, because SQLite's own wait would stop the event loop. */
-export class PatientDriver extends SqliteDriver {
+export class BusyRetryDriver extends SqliteDriver {
   readonly #sqlite: SQLite.Database;
   readonly #clock: Clock;
   readonly #findOutage: () => Error | undefined;

@@ -1,3 +1,4 @@
+// This is the calling side of a call whose connection another replica owns.
 import type { Answer } from '../../mcp/request.js';
 import { InFlight } from '../../platform/in-flight.js';
 import {
@@ -9,15 +10,15 @@ import {
 import type { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import {
+  type ConnectionLocation,
   openCallMailboxes,
-  type Place,
   packCall,
   type ToCaller,
-  type ToHolder,
+  type ToOwner,
   unpackOutcome,
 } from './call-messages.js';
 
-interface Carried {
+interface PendingCall {
   readonly id: number;
   readonly holder: string;
   readonly call: Call;
@@ -39,10 +40,10 @@ const NOT_SENT: TransportFailure = {
 };
 
 /** Takes calls that have passed this replica's call path to the replica that holds their connection. */
-export class Carrier {
+export class RemoteCallClient {
   readonly #replicas: Replicas;
-  readonly #toHolder: Mailbox<ToHolder>;
-  readonly #open = new InFlight<number, Carried>();
+  readonly #toHolder: Mailbox<ToOwner>;
+  readonly #open = new InFlight<number, PendingCall>();
   readonly #stops: (() => void)[];
   #lastID = 0;
 
@@ -59,7 +60,7 @@ export class Carrier {
     ];
   }
 
-  connect(server: string, place: Place): PlacedConnection {
+  connect(server: string, place: ConnectionLocation): PlacedConnection {
     const { replica, handshake } = place;
     const { protocolVersion, features } = handshake;
     const brief = { ...place, handshake: { protocolVersion, features } };
@@ -67,7 +68,7 @@ export class Carrier {
   }
 
   /** Undefined if that replica has gone. It rejects if the database cannot say. */
-  reach(server: string, place: Place): PlacedConnection | Promise<PlacedConnection | undefined> {
+  reach(server: string, place: ConnectionLocation): PlacedConnection | Promise<PlacedConnection | undefined> {
     if (this.#replicas.list().includes(place.replica)) return this.connect(server, place);
     return this.#replicas
       .isPresent(place.replica)
@@ -81,7 +82,7 @@ export class Carrier {
 
   #carry(
     server: string,
-    place: Place,
+    place: ConnectionLocation,
     call: Call,
     secrets: readonly string[],
   ): Promise<Answer | TransportFailure> {

@@ -1,7 +1,8 @@
+// These queries store the log level and the subscriptions of each legacy session.
 import type { Database } from '../../store/store.js';
 
 /** What a legacy client has asked for in its session. */
-export interface Wishes {
+export interface SessionSettings {
   readonly logLevel: string | undefined;
   readonly uris: readonly string[];
 }
@@ -12,7 +13,7 @@ export interface SessionKey {
   readonly sessionID: string | undefined;
 }
 
-type WishTables = {
+type SessionTables = {
   sessionWishes: {
     grantId: string;
     sessionId: string;
@@ -26,9 +27,12 @@ type WishTables = {
 /** As many as a lone gateway keeps: those that are idle, and as many again for those with a stream. */
 const SESSIONS_PER_GRANT = 512;
 
-const widen = (db: Database) => db.withTables<WishTables>();
+const widen = (db: Database) => db.withTables<SessionTables>();
 
-export async function findWishes(db: Database, key: SessionKey): Promise<Wishes | undefined> {
+export async function findSessionSettings(
+  db: Database,
+  key: SessionKey,
+): Promise<SessionSettings | undefined> {
   const row = await widen(db)
     .selectFrom('sessionWishes')
     .select(['logLevel', 'uris'])
@@ -39,14 +43,14 @@ export async function findWishes(db: Database, key: SessionKey): Promise<Wishes 
 }
 
 /** False if `change` declines, by returning undefined. */
-export function changeWishes(
+export function changeSessionSettings(
   db: Database,
   key: SessionKey & { readonly userID: string },
   now: number,
-  change: (wishes: Wishes) => Wishes | undefined,
+  change: (wishes: SessionSettings) => SessionSettings | undefined,
 ): Promise<boolean> {
   return db.transaction().execute(async (transaction) => {
-    const before = await findWishes(transaction, key);
+    const before = await findSessionSettings(transaction, key);
     const wishes = change(before ?? { logLevel: undefined, uris: [] });
     if (!wishes) return false;
     const values = { logLevel: wishes.logLevel ?? null, uris: JSON.stringify(wishes.uris), usedAt: now };
@@ -60,7 +64,10 @@ export function changeWishes(
   });
 }
 
-export async function dropWishes(db: Database, { grantID, sessionID = '' }: SessionKey): Promise<void> {
+export async function deleteSessionSettings(
+  db: Database,
+  { grantID, sessionID = '' }: SessionKey,
+): Promise<void> {
   await widen(db)
     .deleteFrom('sessionWishes')
     .where('grantId', '=', grantID)
@@ -69,7 +76,7 @@ export async function dropWishes(db: Database, { grantID, sessionID = '' }: Sess
 }
 
 /** Notes that these sessions are in use, and drops those that no replica has used since `before`. */
-export async function tendWishes(
+export async function pruneSessionSettings(
   db: Database,
   used: readonly SessionKey[],
   { now, before }: { now: number; before: number },

@@ -1,32 +1,31 @@
+// This module sends a request to another replica and waits for its reply.
 import { type Clock, within } from '../../platform/clock.js';
 import { Mailbox } from './mailbox.js';
 import type { Replicas } from './replicas.js';
 
-export interface InquiryOptions<Question, Reply> {
+export interface RpcOptions<Question, Reply> {
   readonly replicas: Replicas;
   readonly clock: Clock;
   /** One word that no other mailbox has. */
   readonly subject: string;
   /** Answers another replica's question. */
-  reply(question: Question): Reply | Promise<Reply>;
+  handle(question: Question): Reply | Promise<Reply>;
 }
 
 /** Questions between replicas, in JSON. A reply is undefined if its replica failed, went or took too long. */
-export interface Inquiries<Question, Reply> {
+export interface Rpc<Question, Reply> {
   /** Rejects if the question may not have been sent. */
-  ask(to: string, question: Question, patienceMs?: number): Promise<Reply | undefined>;
+  call(to: string, question: Question, patienceMs?: number): Promise<Reply | undefined>;
   /** The reply of each of the others, by its id. */
-  askAll(question: Question, patienceMs?: number): Promise<Map<string, Reply | undefined>>;
+  callAll(question: Question, patienceMs?: number): Promise<Map<string, Reply | undefined>>;
   stop(): void;
 }
 
 type Message<Question, Reply> = { serial: number; question: Question } | { serial: number; reply?: Reply };
 
-const PATIENCE_MS = 2000;
+const TIMEOUT_MS = 2000;
 
-export function openInquiries<Question, Reply>(
-  options: InquiryOptions<Question, Reply>,
-): Inquiries<Question, Reply> {
+export function openRpc<Question, Reply>(options: RpcOptions<Question, Reply>): Rpc<Question, Reply> {
   const { replicas, clock, subject } = options;
   const mailbox = new Mailbox<Message<Question, Reply>>(replicas, subject);
   const waiting = new Map<number, { to: string; resolve(reply: Reply | undefined): void }>();
@@ -34,7 +33,7 @@ export function openInquiries<Question, Reply>(
 
   async function serve(from: string, serial: number, question: Question): Promise<void> {
     try {
-      await mailbox.post(from, { serial, reply: await options.reply(question) });
+      await mailbox.post(from, { serial, reply: await options.handle(question) });
     } catch {
       // If this is lost too, the asker sees this replica go.
       await mailbox.send(from, { serial });
@@ -52,7 +51,7 @@ export function openInquiries<Question, Reply>(
     }),
   ];
 
-  async function ask(to: string, question: Question, patienceMs = PATIENCE_MS): Promise<Reply | undefined> {
+  async function ask(to: string, question: Question, patienceMs = TIMEOUT_MS): Promise<Reply | undefined> {
     const serial = ++lastSerial;
     const replied = new Promise<Reply | undefined>((resolve) => waiting.set(serial, { to, resolve }));
     try {
@@ -65,8 +64,8 @@ export function openInquiries<Question, Reply>(
   }
 
   return {
-    ask,
-    async askAll(question, patienceMs) {
+    call: ask,
+    async callAll(question, patienceMs) {
       const replies = replicas.list().map(async (to) => [to, await ask(to, question, patienceMs)] as const);
       return new Map(await Promise.all(replies));
     },

@@ -1,14 +1,21 @@
+// This module moves a SQLite store into an empty PostgreSQL database, for `gatehouse migrate-store`.
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { sql } from 'kysely';
 import type { Clock } from '../../platform/clock.js';
 import { codeOf, OperatorError } from '../../platform/operator-error.js';
-import { DATABASE_FILE, explainStorageFault, holdDataFolder, isDataFolderHeld } from '../data-folder.js';
+import {
+  DATABASE_FILE,
+  explainStorageFault,
+  holdDataFolder,
+  isDataFolderHeld,
+  markMoved,
+  requireUnmoved,
+} from '../data-folder.js';
 import { describeDatabase, explainDatabaseFault } from '../database-url.js';
-import { markMoved, requireUnmoved } from '../moved-mark.js';
 import { openStore } from '../open-store.js';
-import { LOCK_WAIT_MS } from '../patient-driver.js';
+import { LOCK_WAIT_MS } from '../sqlite/busy-retry-driver.js';
 import type { Database } from '../store.js';
 import { copyTables } from './copy-tables.js';
 

@@ -1,8 +1,9 @@
+// This module implements the store's named locks for SQLite.
 import { hash } from 'node:crypto';
 import { join } from 'node:path';
-import type { Clock } from '../platform/clock.js';
-import { tryLockFile } from './file-lock.js';
-import type { Store } from './store.js';
+import type { Clock } from '../../platform/clock.js';
+import { tryLockFile } from '../file-lock.js';
+import type { Store } from '../store.js';
 
 const RETRY_MS = 25;
 

@@ -1,3 +1,4 @@
+// This is the owner replica's side of a call that arrived at another replica.
 import { Cancellation } from '../../mcp/cancellation.js';
 import type { ReadonlyMembers } from '../../mcp/raw-json.js';
 import type { Answer } from '../../mcp/request.js';
@@ -9,20 +10,20 @@ import {
   transportFailure,
   type Upstream,
 } from '../../upstreams/upstream.js';
+import { LossyQueue } from '../bus/lossy-queue.js';
 import type { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import {
   type CallMessage,
+  type ConnectionLocation,
   openCallMailboxes,
-  type Place,
   packOutcome,
   type ToCaller,
-  type ToHolder,
+  type ToOwner,
   unpackCall,
 } from './call-messages.js';
-import { Trickle } from './trickle.js';
 
-interface Held {
+interface ServedCall {
   readonly id: number;
   readonly caller: string;
   readonly cancellation: Cancellation;
@@ -41,12 +42,12 @@ const FAILED = transportFailure(
 );
 
 /** Puts other replicas' calls on this one's connections. They have taken the call path there, so none does here. */
-export class Holder {
+export class RemoteCallServer {
   readonly #replicas: Replicas;
   readonly #findUpstream: (server: string) => Upstream | undefined;
   readonly #toCaller: Mailbox<ToCaller>;
-  readonly #trickle: Trickle<ToCaller>;
-  readonly #held = new InFlight<string, Held>();
+  readonly #trickle: LossyQueue<ToCaller>;
+  readonly #held = new InFlight<string, ServedCall>();
   /** The highest id among each caller's calls. */
   readonly #lastRead = new Map<string, number>();
   readonly #stops: (() => void)[];
@@ -59,7 +60,7 @@ export class Holder {
     this.#replicas = replicas;
     this.#findUpstream = findUpstream;
     this.#toCaller = toCaller;
-    this.#trickle = new Trickle(toCaller);
+    this.#trickle = new LossyQueue(toCaller);
     this.#stops = [
       toHolder.receive((message, from) => this.#receive(message, from)),
       replicas.watch((replica, isPresent) => isPresent || this.#abandon(replica, Infinity)),
@@ -87,14 +88,14 @@ export class Holder {
       void this.#toCaller.send(caller, { type: 'closed', id: this.#lastRead.get(caller) ?? 0 });
   }
 
-  #receive(message: ToHolder, caller: string): void {
+  #receive(message: ToOwner, caller: string): void {
     const { id } = message;
     if (message.type === 'abandon') this.#abandon(caller, id);
     else if (message.type === 'cancel')
       this.#held.get(`${caller} ${id}`)?.cancellation.cancel(message.reason);
     else {
       this.#lastRead.set(caller, Math.max(id, this.#lastRead.get(caller) ?? 0));
-      const held: Held = { id, caller, cancellation: new Cancellation() };
+      const held: ServedCall = { id, caller, cancellation: new Cancellation() };
       this.#held.set(`${caller} ${id}`, held);
       held.served = this.#serve(held, message);
     }
@@ -107,7 +108,7 @@ export class Holder {
         cancellation.cancel("the caller's replica has gone");
   }
 
-  async #serve(held: Held, message: CallMessage): Promise<void> {
+  async #serve(held: ServedCall, message: CallMessage): Promise<void> {
     const { id, caller, cancellation } = held;
     const call = unpackCall(message.call, {
       cancellation,
@@ -142,7 +143,7 @@ export class Holder {
 }
 
 /** The caller's gate has judged the connection that it knew of, and no other may take the call. */
-function isAt({ connectionID, handshake }: Place, connection: PlacedConnection): boolean {
+function isAt({ connectionID, handshake }: ConnectionLocation, connection: PlacedConnection): boolean {
   return (
     connection.replica === undefined &&
     connection.id === connectionID &&

@@ -1,3 +1,4 @@
+// This module puts a backup's database and key into the data folder.
 import {
   chmodSync,
   copyFileSync,
