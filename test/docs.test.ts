@@ -5,8 +5,31 @@ import { ROOT } from './harness/gateway.js';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 
-test('every promise on the security page names a test that exists', () => {
-  const rows = read('docs/security.md').match(/^\| (?!Promise).*/gm);
+const PAGES = readdirSync(join(ROOT, 'docs'), { recursive: true })
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => join('docs', name));
+
+function listLinks(page) {
+  return [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].map(([link, file, anchor]) => ({
+    link,
+    target: file ? join(dirname(page), file) : page,
+    anchor,
+  }));
+}
+
+function listAnchors(page) {
+  return read(page)
+    .match(/^#+ .*/gm)
+    .map((heading) =>
+      heading
+        .replace(/^#+ |[^\w -]/g, '')
+        .toLowerCase()
+        .replaceAll(' ', '-'),
+    );
+}
+
+test('every promise in the reference names a test that exists', () => {
+  const rows = read('docs/reference/promises.md').match(/^\| (?!Promise).*/gm);
   expect(rows.length).toBeGreaterThan(20);
   for (const row of rows) {
     const [, file, title] = /`(\S+\.test\.ts)`: (.*?) +\|$/.exec(row);
@@ -15,23 +38,15 @@ test('every promise on the security page names a test that exists', () => {
 });
 
 test('every link between the pages leads to a page and a heading', () => {
-  const toAnchor = (heading) =>
-    heading
-      .replace(/^#+ |[^\w -]/g, '')
-      .toLowerCase()
-      .replaceAll(' ', '-');
-  const pages = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
-  for (const page of ['README.md', ...pages.map((name) => `docs/${name}`)]) {
-    for (const [link, file, anchor] of read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
-      const target = file ? join(dirname(page), file) : page;
+  for (const page of ['README.md', 'CHANGELOG.md', ...PAGES]) {
+    for (const { link, target, anchor } of listLinks(page)) {
       expect(existsSync(join(ROOT, target)), `${page} ${link}`).toBe(true);
-      if (anchor)
-        expect(
-          read(target)
-            .match(/^#+ .*/gm)
-            .map(toAnchor),
-          `${page} ${link}`,
-        ).toContain(anchor);
+      if (anchor) expect(listAnchors(target), `${page} ${link}`).toContain(anchor);
     }
   }
+});
+
+test("the manual's index links to every page", () => {
+  const linked = new Set(listLinks('docs/README.md').map(({ target }) => target));
+  expect(PAGES.filter((page) => page !== 'docs/README.md' && !linked.has(page))).toEqual([]);
 });

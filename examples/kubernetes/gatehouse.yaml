@@ -1,4 +1,4 @@
-# Three replicas on a PostgreSQL database of yours. It needs the Secret that docs/deployment.md makes.
+# Three replicas on a PostgreSQL database of yours. It needs the Secret that docs/guides/replicas.md makes.
 # Replace the image, mcp.example.com, the ingress class and the range of trusted proxies.
 apiVersion: v1
 kind: ConfigMap

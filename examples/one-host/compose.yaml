@@ -1,4 +1,4 @@
-# One gateway on SQLite, behind Caddy, which obtains the certificate. See docs/deployment.md.
+# One gateway on SQLite, behind Caddy, which obtains the certificate. See docs/guides/docker.md.
 name: gatehouse
 
 services:

@@ -1,4 +1,4 @@
-# Three replicas on PostgreSQL, behind Caddy. See docs/deployment.md.
+# Three replicas on PostgreSQL, behind Caddy. See docs/guides/replicas.md.
 name: gatehouse-replicas
 
 services:

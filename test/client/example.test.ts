@@ -6,7 +6,7 @@ import { createClient } from '../harness/mcp.js';
 import { publishThrough } from './start-service.js';
 
 const EXAMPLE = join(ROOT, 'examples/notes-service.js');
-const PAGE = readFileSync(join(ROOT, 'docs/tunnel.md'), 'utf8');
+const PAGE = readFileSync(join(ROOT, 'docs/guides/write-a-service.md'), 'utf8');
 
 test("the page's example is the file", () => {
   expect(/```js\n(.*?)```/s.exec(PAGE)[1]).toBe(readFileSync(EXAMPLE, 'utf8'));

@@ -7,7 +7,7 @@ const FOLDER = fileURLToPath(new URL('../../.cache/clients', import.meta.url));
 
 export const PROGRAMS_BIN = join(FOLDER, 'node_modules/.bin');
 
-// About a gigabyte together, which is why they are not devDependencies. docs/clients.md names these versions.
+// About a gigabyte together, which is why they are not devDependencies. docs/status.md names these versions.
 const MANIFEST = JSON.stringify({
   private: true,
   dependencies: {

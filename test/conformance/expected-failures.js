@@ -1,4 +1,4 @@
-// Each entry excuses one check, and only when it fails with that message. docs/conformance.md gives the reasons.
+// Each entry excuses one check, and only when it fails with that message. docs/reference/conformance.md gives the reasons.
 export const EXPECTED_FAILURES = {
   /** In the runs of 2026-07-28 against a legacy upstream. */
   legacyUpstream: [

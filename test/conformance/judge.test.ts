@@ -26,7 +26,7 @@ test.each([
 });
 
 test('the docs name the pinned suite and exactly the expected failures', () => {
-  const page = readFileSync(new URL('../../docs/conformance.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/reference/conformance.md', import.meta.url), 'utf8');
   const section = page.split(/^## /m).find((text) => text.startsWith('Expected failures'));
   const listed = [...section.matchAll(/^\| `([^`]+)`/gm)].map((match) => match[1]);
   expect(listed).toEqual(
