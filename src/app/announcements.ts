@@ -2,7 +2,7 @@
 import type { Config } from '../config/config.js';
 import { findExposures } from '../config/exposures.js';
 import { SSO_CALLBACK_PATH } from '../config/sso.js';
-import type { Catalog } from '../gateway/catalog.js';
+import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Site } from '../http/site.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
@@ -44,7 +44,7 @@ export function announceServers(config: Config, catalog: Catalog, output: Output
   );
   // Services dial in when they like, and there may be a thousand.
   const awaited = new Set(
-    servers.filter(({ name, state }) => state === 'offline' && catalog.findSection(name)?.createdAt),
+    servers.filter(({ name, state }) => state === 'offline' && catalog.findServer(name)?.createdAt),
   );
   if (awaited.size > 0) output.say(`gatehouse: waiting for ${plural(awaited.size, 'service')} to dial in`);
   for (const { name, state, cause } of servers.filter((server) => !awaited.has(server))) {
@@ -69,7 +69,7 @@ function announceLateServers(catalog: Catalog, output: Output): void {
   const configured = new Set(initial.map(({ name }) => name));
   const announced = new Set(initial.filter(isUp).map(({ name }) => name));
   catalog.watch((changed) => {
-    for (const name of announced) if (!catalog.findSection(name)) announced.delete(name);
+    for (const name of announced) if (!catalog.findServer(name)) announced.delete(name);
     for (const { name, tools } of changed.map((section) => section.summarize()).filter(isUp)) {
       if (announced.has(name)) continue;
       announced.add(name);

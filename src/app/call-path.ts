@@ -1,14 +1,15 @@
 // Puts the call path together, and keeps the audit trail and the approvals that it stores within their limits.
+
+import { AuditTrail, type OnWritten } from '../audit/audit-trail.js';
+import { indexTrail } from '../audit/block-index.js';
 import { pruneTotals, totalCalls } from '../audit/call-totals.js';
-import { pruneTrail } from '../audit/prune.js';
-import { type OnWritten, Trail } from '../audit/trail.js';
-import { indexTrail } from '../audit/trail-index.js';
+import { pruneTrail } from '../audit/pruning.js';
 import type { Services } from '../auth/services.js';
 import type { RemoteCallClient } from '../cluster/gateway/remote-call-client.js';
 import type { Config } from '../config/config.js';
-import { pruneAsks } from '../gateway/asks/held-calls.js';
-import { createRateCheck } from '../gateway/call-rates.js';
-import type { Catalog } from '../gateway/catalog.js';
+import { pruneHeldCalls } from '../gateway/approvals/held-calls.js';
+import { createRateCheck } from '../gateway/call-rate-limit.js';
+import type { Catalog } from '../gateway/catalog/catalog.js';
 import { createGateway, type Gateway } from '../gateway/gateway.js';
 import { ByteBudget } from '../platform/byte-budget.js';
 import type { Notify } from '../platform/notifier.js';
@@ -36,10 +37,10 @@ export function startCallPath(
     carrier,
     keyring,
     sealer: keyring.sealer('request-state'),
-    trail: new Trail(store, clock, output, onWritten),
+    auditTrail: new AuditTrail(store, clock, output, onWritten),
     bodyBytes: config.audit.bodies ? limits.auditBodyBytes : 0,
     maxRounds: limits.inputRounds,
-    maxAsks: limits.waitingAsksPerGrant,
+    maxHeldCalls: limits.waitingAsksPerGrant,
     maxMemberChanges: limits.memberChangesPerDay,
     maxHeldBytes: limits.requestBytesInFlight,
     parkedCalls: new ByteBudget(limits.requestBytesInFlight),
@@ -57,7 +58,7 @@ export function startCallPath(
     const { earliest } = bounds;
     const keepMs = limits.auditDays * DAY_MS;
     if (isServe) await totalCalls(store.db, earliest, signal);
-    await pruneAsks(store.db, earliest);
+    await pruneHeldCalls(store.db, earliest);
     await pruneTotals(store.db, earliest, earliest - keepMs);
     await pruneTrail(store.db, { keepMs, keep: limits.auditEntries, bounds, now: clock.now() }, signal);
     if (isServe) await indexTrail(store.db, signal);

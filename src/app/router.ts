@@ -8,7 +8,7 @@ import type { MCPEndpoint } from '../endpoint/context.js';
 import { sendJSON } from '../endpoint/reply.js';
 import { createMCPRoute } from '../endpoint/route.js';
 import { type FindWebhooks, WEBHOOKS_OFF } from '../features/webhooks/webhook-routes.js';
-import type { Catalog } from '../gateway/catalog.js';
+import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Connections } from '../http/connections.js';
 import { createGuards } from '../http/guards.js';
 import { answerProbe, type Router } from '../http/listener.js';

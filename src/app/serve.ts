@@ -5,7 +5,7 @@ import { dropNoServerWarning } from '../config/servers/list.js';
 import { createEndpoint } from '../endpoint/endpoint.js';
 import type { Metrics } from '../features/metrics/feature.js';
 import { createConnectRoute } from '../features/tunnel/connect-route.js';
-import type { Catalog } from '../gateway/catalog.js';
+import type { Catalog } from '../gateway/catalog/catalog.js';
 import { formatAddress, type Listener, type Router, startListener } from '../http/listener.js';
 import type { Clock } from '../platform/clock.js';
 import type { Fetch } from '../platform/guarded-fetch.js';

@@ -4,7 +4,7 @@ import { createOAuthRoutes } from '../auth/oauth/routes.js';
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
 import type { FindWebhooks } from '../features/webhooks/webhook-routes.js';
-import type { Catalog } from '../gateway/catalog.js';
+import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
 import { createGuessLimit, createRateLimit } from '../http/rate-limit.js';
 import { ClientGone, readBody } from '../http/request-body.js';

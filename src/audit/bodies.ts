@@ -1,7 +1,8 @@
+// What the audit trail keeps of a call's arguments and result.
 import { isRecord, type RawJSON, type ReadonlyMembers } from '../mcp/raw-json.js';
 import { splitArray } from '../mcp/scan-json.js';
 import { hideSecrets } from '../platform/text.js';
-import { hideWebhookURLs, maskBody, maskResult } from './mask.js';
+import { hideWebhookURLs, maskBody, maskResult } from './masking.js';
 
 export interface Bodies {
   readonly arguments: string | null;

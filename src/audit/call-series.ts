@@ -1,10 +1,11 @@
+// Counts calls over time, for the activity chart.
 import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { findSetting } from '../store/settings.js';
 import { type Database, dialectOf } from '../store/store.js';
 import { STEPS, selectSums } from './call-totals.js';
 import { type AuditFilter, findFirstIDSince, findLastID } from './entries.js';
-import { planSearch } from './plan-search.js';
+import { planSearch } from './search-plan.js';
 
 /** The calls of one stretch of time. */
 export interface CallBucket {

@@ -1,3 +1,4 @@
+// The stored sums of calls, from which the activity chart is drawn.
 import { sql } from 'kysely';
 import { inSlices } from '../store/maintenance.js';
 import { findSetting, saveSetting } from '../store/settings.js';

@@ -1,3 +1,4 @@
+// The entries of the audit trail: their kinds, recording an event, and listing them.
 import type { Insertable, Selectable } from 'kysely';
 import { settleAppends } from '../store/maintenance.js';
 import type { Database } from '../store/store.js';

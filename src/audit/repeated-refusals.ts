@@ -1,8 +1,9 @@
+// Decides when a grant's refused calls are folded into one entry.
 import type { Clock } from '../platform/clock.js';
 import { createRateCounter } from '../platform/rate-counter.js';
 import type { Database } from '../store/store.js';
-import { DISTINCT_ENTRIES, recordFolded } from './fold.js';
-import type { CallEntry } from './trail.js';
+import type { CallEntry } from './audit-trail.js';
+import { DISTINCT_ENTRIES, recordFolded } from './folding.js';
 
 /** A flood costs the store one commit in this time, however fast it is. */
 const GATHER_MS = 20;

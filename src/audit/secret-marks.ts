@@ -1,3 +1,4 @@
+// Finds the values that a JSON Schema marks as writeOnly.
 import { followPointer } from '../mcp/json-pointer.js';
 import { isRecord } from '../mcp/raw-json.js';
 

@@ -1,3 +1,4 @@
+// Counts the audit entries of each grant, so that pruning can take from the heaviest first.
 import { type Selectable, type SqlBool, sql } from 'kysely';
 import { inSlices } from '../store/maintenance.js';
 import { findSetting, saveSetting } from '../store/settings.js';

@@ -1,13 +1,13 @@
 import type { Config } from '../config/config.js';
 import {
-  type Ask,
-  type AskWithArguments,
   type Decision,
-  decideAsk,
-  listAsks,
-  nameHeld,
+  decideHeldCall,
+  describeTool,
+  type HeldCall,
+  type HeldCallWithArguments,
+  listHeldCalls,
   readArguments,
-} from '../gateway/asks/ask-store.js';
+} from '../gateway/approvals/decisions.js';
 import { revealInvisible, showInPieces, showJSON } from '../mcp/show-json.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -23,7 +23,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
     const keyring = isSealed
       ? await openKeyring({ db, dataDir: config.dataDir, secret: process.env.GATEHOUSE_SECRET })
       : undefined;
-    const asks = await listAsks(db, clock.now());
+    const asks = await listHeldCalls(db, clock.now());
     if (asks.length === 0) return output.say(json ? '[]' : 'No call is waiting for approval.');
     if (json) output.say('[');
     for (const listed of asks) {
@@ -35,7 +35,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
   });
 }
 
-function sayAsk(output: Output, ask: AskWithArguments, now: number): void {
+function sayAsk(output: Output, ask: HeldCallWithArguments, now: number): void {
   const sayIndented = (text: string): void =>
     text.split('\n').forEach((line) => void output.say(`    ${line}`));
   output.say(
@@ -61,12 +61,12 @@ export function deny(config: Config, _options: object, output: Output, id: strin
 
 function decide(config: Config, output: Output, id: string, verdict: Decision['verdict']): Promise<void> {
   return withInstallation(config, output, async ({ store, clock }) => {
-    const decided = await decideAsk(
+    const decided = await decideHeldCall(
       store,
       { id, userID: OWNER_ID, verdict, via: 'on the command line' },
       clock.now(),
     );
-    const [ask] = await listAsks(store.db, clock.now(), id);
+    const [ask] = await listHeldCalls(store.db, clock.now(), id);
     if (!ask)
       throw new OperatorError(`there is no ask ${quote(id)}. "gatehouse asks list" shows those that wait.`);
     if (ask.state === 'void')
@@ -78,10 +78,10 @@ function decide(config: Config, output: Output, id: string, verdict: Decision['v
   });
 }
 
-function describe(ask: Ask): string {
+function describe(ask: HeldCall): string {
   const { userID, client, server } = ask;
   return revealInvisible(
-    `${JSON.stringify(client)}${userID === OWNER_ID ? '' : ` of ${userID}`} calls ${nameHeld(ask, JSON.stringify)} on ${JSON.stringify(server)}`,
+    `${JSON.stringify(client)}${userID === OWNER_ID ? '' : ` of ${userID}`} calls ${describeTool(ask, JSON.stringify)} on ${JSON.stringify(server)}`,
   );
 }
 
@@ -97,7 +97,7 @@ function toRecord({
   extras,
   createdAt,
   expiresAt,
-}: AskWithArguments): object {
+}: HeldCallWithArguments): object {
   const times = {
     createdAt: new Date(createdAt).toISOString(),
     expiresAt: new Date(expiresAt).toISOString(),

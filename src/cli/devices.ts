@@ -1,6 +1,6 @@
 import { requireUser } from '../access/users/user-store.js';
 import type { Config } from '../config/config.js';
-import { addDevice, listDevices, removeDevice } from '../gateway/asks/devices.js';
+import { addDevice, listDevices, removeDevice } from '../gateway/approvals/devices.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';

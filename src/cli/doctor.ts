@@ -2,9 +2,9 @@ import type { Config } from '../config/config.js';
 import { dropNoServerWarning } from '../config/servers/list.js';
 import { addTunnels } from '../features/tunnel/add-tunnels.js';
 import { listTunnels } from '../features/tunnel/tunnel-store.js';
+import { listServerRecords } from '../gateway/catalog/server-records.js';
+import { listPinChanges } from '../gateway/pins/pin-changes.js';
 import { loadPins } from '../gateway/pins/pin-records.js';
-import { listPinChanges } from '../gateway/pins/pin-store.js';
-import { listUpstreamRecords } from '../gateway/upstream-records.js';
 import type { Output } from '../platform/output.js';
 import { checkConfig } from './doctor/check-config.js';
 import { checkDocuments } from './doctor/check-documents.js';
@@ -38,7 +38,7 @@ async function examine(written: Config, installation: Installation, output: Outp
   const tunnels = commandLine ? [] : await listTunnels(db);
   const served = addTunnels(written.servers, tunnels);
   const config = tunnels.length > 0 ? dropNoServerWarning({ ...written, servers: served }) : written;
-  const stored = await listUpstreamRecords(db, commandLine);
+  const stored = await listServerRecords(db, commandLine);
   const { records, findings } = running
     ? { records: stored, findings: compareWithRunning(config, running, stored) }
     : await tryServers(config, stored, installation, output);

@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.js';
+import { acceptPins, listPinChanges, type PinChange } from '../gateway/pins/pin-changes.js';
 import { loadPins } from '../gateway/pins/pin-records.js';
-import { acceptPins, listPinChanges, type PinChange } from '../gateway/pins/pin-store.js';
 import type { Treatment } from '../gateway/pins/pins.js';
 import { revealInvisible } from '../mcp/show-json.js';
 import { OperatorError } from '../platform/operator-error.js';

@@ -3,22 +3,22 @@ import type { Config } from '../config/config.js';
 import { WEBHOOK_ROLES, WEBHOOKS_SERVER } from '../config/schema/webhooks.js';
 import { withServerDefaults } from '../config/servers/defaults.js';
 import { listTunnels } from '../features/tunnel/tunnel-store.js';
-import { Restrictions } from '../gateway/restrictions.js';
-import { listUpstreamRecords, type UpstreamRecord } from '../gateway/upstream-records.js';
+import { Restrictions } from '../gateway/catalog/restrictions.js';
+import { listServerRecords, type ServerRecord } from '../gateway/catalog/server-records.js';
 import { matchesGlob } from '../platform/glob.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
 
-type KnownServer = Pick<UpstreamRecord, 'name'> & Partial<Pick<UpstreamRecord, 'listing' | 'claims'>>;
+type KnownServer = Pick<ServerRecord, 'name'> & Partial<Pick<ServerRecord, 'listing' | 'claims'>>;
 
 /** Those that the latest `serve` had, if any, and the tunnels, which need no entry in the config. */
 export async function listKnownServers(
   db: Database,
   commandLine: string | undefined,
 ): Promise<KnownServer[]> {
-  const records = commandLine === undefined ? [] : await listUpstreamRecords(db, commandLine);
+  const records = commandLine === undefined ? [] : await listServerRecords(db, commandLine);
   return [...records, ...(await listTunnels(db))];
 }
 

@@ -6,7 +6,7 @@ import { editConfigFile } from '../config/edit/file-editor.js';
 import { findSources } from '../config/servers/sources.js';
 import { isOfOtherType } from '../features/tunnel/tunnel-names.js';
 import { findTunnel } from '../features/tunnel/tunnel-store.js';
-import { dropPins } from '../gateway/pins/pin-store.js';
+import { dropPins } from '../gateway/pins/pin-changes.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';

@@ -1,8 +1,8 @@
 import { get } from 'node:http';
 import { describeDestination, listSignIns, readCode } from '../auth/oauth/sign-ins.js';
 import type { Config } from '../config/config.js';
-import { Restrictions } from '../gateway/restrictions.js';
-import { listUpstreamRecords } from '../gateway/upstream-records.js';
+import { Restrictions } from '../gateway/catalog/restrictions.js';
+import { listServerRecords } from '../gateway/catalog/server-records.js';
 import type { Output } from '../platform/output.js';
 import { plural, quote } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
@@ -18,7 +18,7 @@ const PROBE_MS = 5000;
 export function status(config: Config, options: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     const { store, serving, isRunning, serves } = installation;
-    const records = serving ? await listUpstreamRecords(store.db, serving.commandLine) : [];
+    const records = serving ? await listServerRecords(store.db, serving.commandLine) : [];
     const report = {
       version: isRunning && serving ? serving.version : VERSION,
       running: isRunning,

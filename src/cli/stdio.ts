@@ -1,6 +1,6 @@
 import { holdLocalGrant, type LocalGrant } from '../auth/local-grants.js';
 import type { Config } from '../config/config.js';
-import { listUpstreamRecords } from '../gateway/upstream-records.js';
+import { listServerRecords } from '../gateway/catalog/server-records.js';
 import { systemClock as clock, within } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
@@ -34,7 +34,7 @@ export async function stdio(config: Config, options: { allow?: string[]; search?
   try {
     await syncServers(store, config, aside);
     const serving = await findSetting(store.db, 'serving');
-    const records = await listUpstreamRecords(store.db, serving?.commandLine ?? '');
+    const records = await listServerRecords(store.db, serving?.commandLine ?? '');
     const grant = await holdLocalGrant(
       { store, clock, dataDir: config.dataDir },
       {

@@ -1,7 +1,7 @@
 // This module joins the other replicas and builds the shared implementation of each interface that the core declares.
 import type { Services } from '../auth/services.js';
 import type { TunnelServerConfig } from '../config/config.js';
-import type { PinBook } from '../gateway/pins/pin-book.js';
+import type { PinRegistry } from '../gateway/pins/pin-registry.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
 import type { Replicas } from './bus/replicas.js';
 import { RemoteCallClient } from './gateway/remote-call-client.js';
@@ -27,7 +27,7 @@ export interface Sharing {
 export async function startSharing(
   replicas: Replicas,
   { store, setup, clock }: Services,
-  pins: PinBook,
+  pins: PinRegistry,
   findUpstream: (server: string) => Upstream | undefined,
 ): Promise<Sharing> {
   const carrier = new RemoteCallClient(replicas);

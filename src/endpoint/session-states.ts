@@ -1,7 +1,7 @@
 // This module keeps the log level, subscriptions and streams of each legacy session in memory.
 import type { Grant } from '../access/grants/grant.js';
-import type { Following } from '../gateway/follow-resource.js';
 import type { Gateway } from '../gateway/gateway.js';
+import type { SubscribeResult } from '../gateway/subscriptions.js';
 import type { ClientProfile } from '../mcp/request.js';
 import { writeNotification } from '../mcp/write-message.js';
 import type { Clock } from '../platform/clock.js';
@@ -14,7 +14,7 @@ export class SessionState {
   usedAt: number;
   /** Its stream ended with its token, so its next one says that anything may have changed in between. */
   wasInterrupted = false;
-  readonly following = new Map<string, Promise<Following>>();
+  readonly following = new Map<string, Promise<SubscribeResult>>();
   readonly streams = new Set<Reply>();
 
   constructor(usedAt: number) {
@@ -29,11 +29,11 @@ export class SessionState {
     gateway: Gateway,
     grant: Grant,
     resource: { uri: string; client: ClientProfile },
-  ): Promise<Following> {
+  ): Promise<SubscribeResult> {
     const { uri } = resource;
     const following =
       this.following.get(uri) ??
-      gateway.followResource(grant, resource, (update) =>
+      gateway.subscribeToResource(grant, resource, (update) =>
         this.send(writeNotification('notifications/resources/updated', update)),
       );
     this.following.set(uri, following);

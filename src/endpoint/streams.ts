@@ -54,7 +54,7 @@ export async function listen(
   const followed: string[] = [];
   await Promise.all(
     [...new Set(uris)].map(async (uri) => {
-      const following = await gateway.followResource(grant, { uri, client }, (update) =>
+      const following = await gateway.subscribeToResource(grant, { uri, client }, (update) =>
         send('notifications/resources/updated', update),
       );
       if (following.kind !== 'following') return;

@@ -1,5 +1,6 @@
+// The parts and limits that the gateway's functions are given.
 import type { Grant } from '../access/grants/grant.js';
-import type { Trail } from '../audit/trail.js';
+import type { AuditTrail } from '../audit/audit-trail.js';
 import type { Replicas } from '../cluster/bus/replicas.js';
 import type { RemoteCallClient } from '../cluster/gateway/remote-call-client.js';
 import type { ByteBudget } from '../platform/byte-budget.js';
@@ -8,7 +9,7 @@ import type { Notify } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
 import type { Keyring, Sealer } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
-import type { Catalog } from './catalog.js';
+import type { Catalog } from './catalog/catalog.js';
 
 export interface GatewayContext {
   readonly catalog: Catalog;
@@ -20,11 +21,11 @@ export interface GatewayContext {
   readonly keyring: Keyring;
   /** For `requestState`. */
   readonly sealer: Sealer;
-  readonly trail: Trail;
+  readonly auditTrail: AuditTrail;
   /** How much of a call's arguments and result the trail keeps; 0 for none. */
   readonly bodyBytes: number;
   readonly maxRounds: number;
-  readonly maxAsks: number;
+  readonly maxHeldCalls: number;
   readonly maxMemberChanges: number;
   /** For the arguments of all held calls together. */
   readonly maxHeldBytes: number;

@@ -1,3 +1,4 @@
+// A call that asks for input takes several rounds. Its state travels with the client between them, sealed.
 import type { Grant } from '../access/grants/grant.js';
 import type { ConnectionLocation } from '../cluster/gateway/call-messages.js';
 import { canonicalize } from '../mcp/canonical-json.js';
@@ -7,7 +8,7 @@ import { type Answer, errorAnswer, INPUT_MS, type InputRequired, type MCPRequest
 import { splitObject } from '../mcp/scan-json.js';
 import { digest } from '../platform/secrets.js';
 import type { PlacedConnection } from '../upstreams/upstream.js';
-import type { AskStage } from './asks/hold-call.js';
+import type { ApprovalStage } from './approvals/approval-flow.js';
 import type { GatewayContext } from './context.js';
 
 /** What a client holds between the rounds of a call, sealed, as its `requestState`. */
@@ -21,7 +22,7 @@ export interface Continuation {
   /** A modern upstream's own `requestState`, as it was spelled. */
   readonly state: RawJSON | undefined;
   readonly parked: string | undefined;
-  readonly ask: AskStage | undefined;
+  readonly ask: ApprovalStage | undefined;
   /** Among replicas, where the call has to go on, if its state lives in one process. */
   readonly home: ConnectionLocation | undefined;
 }

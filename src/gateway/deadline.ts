@@ -1,21 +1,22 @@
+// The time-out of a call.
 import { Cancellation } from '../mcp/cancellation.js';
 import type { ReadonlyMembers } from '../mcp/raw-json.js';
 import { type Answer, failure, type MCPRequest } from '../mcp/request.js';
 import type { Timer } from '../platform/clock.js';
 import { quote } from '../platform/text.js';
+import type { CatalogEntry } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
-import type { Entry } from './entries.js';
 
 /** Cancels one round of a call when its client does, or once its server has been silent on it for `timeoutMs`. */
 export class Deadline {
   readonly cancellation = new Cancellation();
   readonly onProgress: MCPRequest['onProgress'];
   readonly #context: GatewayContext;
-  readonly #entry: Entry;
+  readonly #entry: CatalogEntry;
   readonly #request: MCPRequest;
   #timer: Timer | undefined;
 
-  constructor(context: GatewayContext, entry: Entry, request: MCPRequest) {
+  constructor(context: GatewayContext, entry: CatalogEntry, request: MCPRequest) {
     this.#context = context;
     this.#entry = entry;
     this.#request = request;

@@ -1,3 +1,4 @@
+// An upstream is sent only what its handshake says that it can do.
 import { type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
 import { splitObject } from '../mcp/scan-json.js';
 import type { Caller, Handshake, Needs, TransportFailure } from '../upstreams/upstream.js';

@@ -1,17 +1,18 @@
+// The gateway answers MCP requests from the catalog and the call path. It knows no transport and no kind of upstream.
 import type { Grant } from '../access/grants/grant.js';
 import { ERROR, type Era, eraOf, FAMILIES, type Family } from '../mcp/protocol.js';
 import { type Answer, type ClientProfile, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import type { ResourceListener } from '../upstreams/upstream.js';
-import { auditRefusal } from './audit-call.js';
-import { callUpstream } from './call-path.js';
+import { callUpstream } from './call.js';
+import { auditRefusal } from './call-audit.js';
+import type { ListKind } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
-import type { ListKind } from './entries.js';
-import { type Following, followResource } from './follow-resource.js';
-import { type Introduction, introduce } from './introduce.js';
+import { type Introduction, introduce } from './introduction.js';
 import { watchGrant } from './live-grant.js';
 import { SEARCH_MODE_LIST } from './search/definitions.js';
 import { createSearchMode, toAuditedParams } from './search/search-mode.js';
-import { freshen, loadAccounts } from './targets.js';
+import { type SubscribeResult, subscribeToResource } from './subscriptions.js';
+import { loadAccounts, refreshLists } from './targets.js';
 
 export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
 
@@ -26,11 +27,11 @@ export interface Gateway {
   recordRefusal(grant: Grant, request: Pick<MCPRequest, 'method' | 'params'>, reason: string): Promise<void>;
   /** Calls the listener when one of this grant's lists changes, and not for changes that it cannot see. */
   watchLists(grant: Grant, listener: (family: Family) => void): () => void;
-  followResource(
+  subscribeToResource(
     grant: Grant,
     resource: { uri: string; client: ClientProfile },
     listener: ResourceListener,
-  ): Promise<Following>;
+  ): Promise<SubscribeResult>;
   onRootsChanged(grant: Grant): void;
   /** Lets go of what upstreams hold for a grant that has ended. */
   release(grantID: string): void;
@@ -54,7 +55,7 @@ export function createGateway(context: GatewayContext): Gateway {
       // Clients keep a list for up to a day, so a partial one is worth a short wait to avoid.
       if (kind !== 'tools' || !grant.search) {
         await catalog.settled;
-        await freshen(context, grant, kind === 'resourceTemplates' ? 'resources' : kind);
+        await refreshLists(context, grant, kind === 'resourceTemplates' ? 'resources' : kind);
       }
       const era = eraOf(client.version);
       const result = new Map([[kind as string, list(kind, grant, era)]]);
@@ -80,14 +81,14 @@ export function createGateway(context: GatewayContext): Gateway {
 
   return {
     canCall() {
-      const { trail } = context;
+      const { auditTrail: trail } = context;
       // A balancer sends no call while this is false, so no call would find that the trail works again.
       if (trail.fault !== undefined) void trail.retry();
       return trail.fault === undefined;
     },
     async introduce(grant) {
       // Only for servers that have never been seen: what is known of the others is good enough to start on.
-      if (catalog.sectionsOf(grant).some(({ listing }) => !listing)) await catalog.settled;
+      if (catalog.serversOf(grant).some(({ listing }) => !listing)) await catalog.settled;
       await loadAccounts(context, grant);
       return introduce(catalog, grant);
     },
@@ -121,9 +122,10 @@ export function createGateway(context: GatewayContext): Gateway {
       ];
       return () => stops.forEach((stop) => void stop());
     },
-    followResource: (grant, resource, listener) => followResource(context, grant, resource, listener),
+    subscribeToResource: (grant, resource, listener) =>
+      subscribeToResource(context, grant, resource, listener),
     onRootsChanged(grant) {
-      for (const { running } of catalog.sectionsOf(grant)) running?.upstream.onRootsChanged?.(grant.id);
+      for (const { running } of catalog.serversOf(grant)) running?.upstream.onRootsChanged?.(grant.id);
     },
     release(grantID) {
       for (const { running } of catalog.sections) running?.upstream.release?.(grantID);

@@ -1,3 +1,4 @@
+// Reads a grant again, for calls and streams that outlast their bearer check.
 import { type Grant, toGrant } from '../access/grants/grant.js';
 import { findGrant } from '../access/grants/grant-store.js';
 import type { Store } from '../store/store.js';

@@ -3,14 +3,13 @@ import { type Answer, failure, type InputRequired, type MCPRequest } from '../mc
 import { ByteReservation } from '../platform/byte-budget.js';
 import { quote } from '../platform/text.js';
 import type { PlacedConnection, TransportFailure } from '../upstreams/upstream.js';
-import { adaptAnswer } from './adapt-answer.js';
-import { type AskStage, holdCall } from './asks/hold-call.js';
-import type { Trace } from './audit-call.js';
+import { type ApprovalStage, seekApproval } from './approvals/approval-flow.js';
+import type { CallTrace } from './call-audit.js';
+import type { CatalogEntry } from './catalog/entries.js';
+import { adaptAnswer, failAt, failOutdated } from './client-result.js';
 import type { GatewayContext } from './context.js';
 import { type Continuation, findHome, sealContinuation } from './continuations.js';
 import type { Deadline } from './deadline.js';
-import type { Entry } from './entries.js';
-import { failAt, failOutdated } from './failures.js';
 import { findMissingFeature, listCallNeeds } from './feature-gate.js';
 import type { Target } from './targets.js';
 
@@ -19,13 +18,13 @@ export interface Round {
   readonly context: GatewayContext;
   /** Once it is approved, the call as it was shown. */
   request: MCPRequest;
-  readonly trace: Trace;
+  readonly trace: CallTrace;
   readonly target: Target;
   readonly continuation: Continuation | undefined;
   readonly deadline: Deadline;
   grant: Grant;
-  entry: Entry;
-  ask: AskStage | undefined;
+  entry: CatalogEntry;
+  ask: ApprovalStage | undefined;
   wasCleared: boolean;
   /** How the first attempt ended, if this is a resend. */
   earlier: TransportFailure | undefined;
@@ -52,10 +51,10 @@ export function checkGate(round: Round, { handshake }: PlacedConnection): Answer
 }
 
 /** Undefined once the call may be sent. One that was `decided` while it waited takes the path again. */
-export async function seekApproval(round: Round): Promise<Answer | 'decided' | undefined> {
+export async function applyApproval(round: Round): Promise<Answer | 'decided' | undefined> {
   const { context, request, trace, continuation, deadline, grant, entry } = round;
   deadline.stop();
-  const hold = await holdCall(context, { grant, entry, request, earlier: continuation });
+  const hold = await seekApproval(context, { grant, entry, request, earlier: continuation });
   if (hold.kind === 'decided') return 'decided';
   trace.wasHeld = hold.kind === 'question' || (hold.kind === 'answer' && hold.isHeld);
   if (hold.kind === 'answer') return hold.answer;

@@ -1,3 +1,4 @@
+// A target is what a request names: a tool, a prompt, a resource or a resource template.
 import type { Grant } from '../access/grants/grant.js';
 import { ERROR, eraOf, type Family } from '../mcp/protocol.js';
 import { isRawObject, type Members, readString, writeObject, writeString } from '../mcp/raw-json.js';
@@ -5,19 +6,19 @@ import { type Answer, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { within } from '../platform/clock.js';
 import { quote } from '../platform/text.js';
-import { LinkableTarget } from './accounts/linkable-target.js';
-import type { Catalog } from './catalog.js';
+import { LinkableTarget } from './account-linking.js';
+import type { Catalog } from './catalog/catalog.js';
+import type { CatalogEntry } from './catalog/entries.js';
+import { toOwnURI } from './catalog/qualified-uri.js';
+import { findResource, findTemplate } from './catalog/resource-lookup.js';
 import type { GatewayContext } from './context.js';
-import type { Entry } from './entries.js';
-import { findResource, findTemplate } from './find-resource.js';
-import { toOwnURI } from './qualified-uri.js';
 
 /** What a request is aimed at: all that differs between the methods that reach an upstream. */
 export interface Target {
   readonly family: Family;
-  find(catalog: Catalog, grant: Grant): Entry | undefined;
+  find(catalog: Catalog, grant: Grant): CatalogEntry | undefined;
   /** Makes the params name the entry as its upstream does. */
-  rename(params: Members, entry: Entry): void;
+  rename(params: Members, entry: CatalogEntry): void;
   /** The one answer for unknown and for ungranted. */
   unknown(): Answer;
   /** After a miss, deals with a name that may be of an account that the user has yet to link. */
@@ -63,7 +64,7 @@ function readCompletionTarget(request: MCPRequest): Target | Answer {
     return toNamed('prompts', request, name, (params, entry) => rename(params, 'name', entry.ownName));
   return {
     family: 'resources',
-    find: (catalog, grant) => findTemplate(catalog.sectionsOf(grant), name, grant),
+    find: (catalog, grant) => findTemplate(catalog.serversOf(grant), name, grant),
     rename: (params, entry) => rename(params, 'uri', entry.ownName),
     unknown: () => invalid(`Unknown resource template: ${quote(name, 128)}.`),
   };
@@ -97,7 +98,7 @@ export function toResource(uri: string, { client }: Pick<MCPRequest, 'client'>):
   const code = eraOf(client.version) === 'modern' ? ERROR.invalidParams : ERROR.resourceNotFound;
   return {
     family: 'resources',
-    find: (catalog, grant) => findResource(catalog.sectionsOf(grant), uri, grant),
+    find: (catalog, grant) => findResource(catalog.serversOf(grant), uri, grant),
     rename(params, { server }) {
       const own = toOwnURI(server, uri);
       if (own !== uri) params.set('uri', writeString(own));
@@ -109,11 +110,11 @@ export function toResource(uri: string, { client }: Pick<MCPRequest, 'client'>):
 const FRESHEN_MS = 1000;
 
 /** Gives a grant's servers a moment to bring a list up to date. */
-export async function freshen(context: GatewayContext, grant: Grant, family: Family): Promise<void> {
+export async function refreshLists(context: GatewayContext, grant: Grant, family: Family): Promise<void> {
   const { catalog, clock } = context;
   await loadAccounts(context, grant);
   const reading = catalog
-    .sectionsOf(grant)
+    .serversOf(grant)
     .flatMap(({ running }) => running?.upstream.freshen?.(family, grant.id) ?? []);
   if (reading.length > 0) await within(clock, FRESHEN_MS, Promise.all(reading));
   await catalog.accepted(grant);
@@ -122,7 +123,7 @@ export async function freshen(context: GatewayContext, grant: Grant, family: Fam
 /** Brings up to date what a grant has of its user's own accounts. */
 export function loadAccounts({ catalog }: GatewayContext, grant: Grant): Promise<unknown> {
   return Promise.all(
-    catalog.sectionsOf(grant).flatMap(({ accounts }) => accounts?.load(grant.id, grant.userID) ?? []),
+    catalog.serversOf(grant).flatMap(({ accounts }) => accounts?.load(grant.id, grant.userID) ?? []),
   );
 }
 
@@ -131,13 +132,13 @@ export async function awaitTarget(
   context: GatewayContext,
   grant: Grant,
   target: Target,
-): Promise<Entry | undefined> {
+): Promise<CatalogEntry | undefined> {
   const { catalog } = context;
   let stopWatching = (): void => {};
   await new Promise((resolve, reject) => {
     stopWatching = catalog.watch(() => void (target.find(catalog, grant) && resolve(undefined)));
     const waits = catalog.isSettled
-      ? [freshen(context, grant, target.family)]
+      ? [refreshLists(context, grant, target.family)]
       : [Promise.all([catalog.settled, loadAccounts(context, grant)]).then(() => catalog.accepted(grant))];
     Promise.all(waits).then(resolve, reject);
   }).finally(() => stopWatching());

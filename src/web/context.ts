@@ -5,7 +5,7 @@ import type { Level } from '../access/users/user.js';
 import type { SessionUser } from '../auth/login/sessions.js';
 import type { Services } from '../auth/services.js';
 import type { Webhooks } from '../features/webhooks/webhooks.js';
-import type { Catalog } from '../gateway/catalog.js';
+import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
 
 export interface AppEnv {

@@ -1,8 +1,8 @@
 // This module narrows the catalog's servers to what a user's level and ceilings let them see.
 import { type Ceilings, isWithin, mayReach } from '../access/grants/grant.js';
 import type { SessionUser } from '../auth/login/sessions.js';
-import type { Catalog, ServerSummary } from '../gateway/catalog.js';
-import type { Section } from '../gateway/section.js';
+import type { Catalog, ServerSummary } from '../gateway/catalog/catalog.js';
+import type { ServerCatalog } from '../gateway/catalog/server-catalog.js';
 
 /** A server as it is for whoever has these ceilings. Undefined if they leave nothing of it. */
 function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {
@@ -30,11 +30,11 @@ export function listOfferedServers(catalog: Catalog, ceilings: Ceilings): Server
 }
 
 export interface ShownServer extends ServerSummary {
-  readonly section: Section;
+  readonly section: ServerCatalog;
 }
 
 /** A member is shown what they can reach. Only an admin gets a fault's cause, which may quote a command or stderr. */
-export function showServer(section: Section, { user }: SessionUser): ShownServer | undefined {
+export function showServer(section: ServerCatalog, { user }: SessionUser): ShownServer | undefined {
   const whole = section.summarize();
   if (user.level === 'admin') return { ...whole, section };
   const server = user.level === 'viewer' ? whole : narrowServer(whole, user.ceilings);

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { readCallSeries, sumBuckets } from '../../src/audit/call-series.js';
 import { totalCalls } from '../../src/audit/call-totals.js';
 import { recordEvent } from '../../src/audit/entries.js';
-import { pruneTrail } from '../../src/audit/prune.js';
+import { pruneTrail } from '../../src/audit/pruning.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { createFolder } from '../harness/gateway.js';

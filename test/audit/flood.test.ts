@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { indexTrail } from '../../src/audit/block-index.js';
 import { readCallSeries, sumBuckets } from '../../src/audit/call-series.js';
 import { totalCalls } from '../../src/audit/call-totals.js';
 import { recordEvent } from '../../src/audit/entries.js';
-import { pruneTrail } from '../../src/audit/prune.js';
-import { searchTrail } from '../../src/audit/search-trail.js';
-import { indexTrail } from '../../src/audit/trail-index.js';
+import { pruneTrail } from '../../src/audit/pruning.js';
+import { searchTrail } from '../../src/audit/search.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { createFolder, setupClockedGateway, setupGateway } from '../harness/gateway.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { hasSecrets, maskBody } from '../../src/audit/mask.js';
+import { hasSecrets, maskBody } from '../../src/audit/masking.js';
 import { showJSON } from '../../src/mcp/show-json.js';
 
 const SECRET = { writeOnly: true };

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { sql } from 'kysely';
 import { expect, onTestFinished, test } from 'vitest';
+import { indexTrail } from '../../src/audit/block-index.js';
 import { listEntries, recordEvent } from '../../src/audit/entries.js';
-import { MOST_SEARCHED, planSearch } from '../../src/audit/plan-search.js';
-import { pruneTrail } from '../../src/audit/prune.js';
-import { searchTrail } from '../../src/audit/search-trail.js';
-import { indexTrail } from '../../src/audit/trail-index.js';
+import { pruneTrail } from '../../src/audit/pruning.js';
+import { searchTrail } from '../../src/audit/search.js';
+import { MOST_SEARCHED, planSearch } from '../../src/audit/search-plan.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { createFolder } from '../harness/gateway.js';

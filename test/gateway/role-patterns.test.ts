@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { RoleMatcher } from '../../src/gateway/roles/role-matcher.js';
+import { RoleMatcher } from '../../src/gateway/catalog/role-matcher.js';
 import { readDeclaredRoles } from '../../src/upstreams/declared-roles.js';
 
 test.each([

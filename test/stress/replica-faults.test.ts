@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { decideAsk } from '../../src/gateway/asks/ask-store.js';
+import { decideHeldCall } from '../../src/gateway/approvals/decisions.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { OWNER_ID } from '../../src/store/tables.js';
@@ -74,7 +74,7 @@ test.skipIf(!POSTGRES_URL && !isFull)(
       const write = () => client().call('fx_write', { text });
       const decide = (reply, verdict) => {
         const id = /\/asks\/(\w+)/.exec(textOf(reply))[1];
-        return decideAsk(store, { id, userID: OWNER_ID, verdict, via: 'a test' }, Date.now()).catch(
+        return decideHeldCall(store, { id, userID: OWNER_ID, verdict, via: 'a test' }, Date.now()).catch(
           () => false,
         );
       };

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import SQLite from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MOST_SEARCHED } from '../../src/audit/plan-search.js';
+import { MOST_SEARCHED } from '../../src/audit/search-plan.js';
 import { DAY, roomyConfig } from '../auth/setup-auth.js';
 import { createFolder, setupClockedGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';

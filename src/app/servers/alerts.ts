@@ -1,6 +1,7 @@
 // Alerts tell the owner of the problems with servers that only a person can solve.
-import { isWithholding } from '../../gateway/build-entries.js';
-import type { Catalog } from '../../gateway/catalog.js';
+
+import type { Catalog } from '../../gateway/catalog/catalog.js';
+import { isWithholding } from '../../gateway/catalog/entry-builder.js';
 import { quote } from '../../platform/text.js';
 import { createTellOnce, type TellOnceOptions } from './tell-once.js';
 

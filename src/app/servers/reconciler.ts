@@ -6,7 +6,7 @@ import type { TunnelSlot } from '../../features/tunnel/connect-route.js';
 import { closeIfRevoked } from '../../features/tunnel/revocation.js';
 import { listTunnels, type Tunnel } from '../../features/tunnel/tunnel-store.js';
 import type { TunnelEndpoint } from '../../features/tunnel/tunnel-upstream.js';
-import type { Catalog } from '../../gateway/catalog.js';
+import type { Catalog } from '../../gateway/catalog/catalog.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
@@ -90,7 +90,7 @@ export class ServerReconciler {
     if (this.#findUpstream(name)?.config.createdAt !== createdAt) await this.#queue;
     const upstream = this.#findUpstream(name);
     if (upstream?.config.createdAt === createdAt)
-      return { upstream, earlier: () => this.#catalog?.findSection(name)?.listing };
+      return { upstream, earlier: () => this.#catalog?.findServer(name)?.listing };
 
     const entry = this.#configured.find((configured) => configured.name === name);
     if (entry && (entry.kind === 'broken' || isArchived(entry)) && 'cause' in entry)

@@ -5,11 +5,11 @@ import type { Services } from '../../auth/services.js';
 import type { Sharing } from '../../cluster/start-cluster.js';
 import type { Config, ServerEntry } from '../../config/config.js';
 import { WebhookSwitch } from '../../features/webhooks/feature.js';
-import { voidStaleApprovals } from '../../gateway/asks/approval-target.js';
-import { Catalog, type CatalogOptions } from '../../gateway/catalog.js';
-import { PinBook } from '../../gateway/pins/pin-book.js';
-import { createdAtOf, nameOf } from '../../gateway/section.js';
-import { listUpstreamRecords, saveUpstreamRecords } from '../../gateway/upstream-records.js';
+import { voidStaleApprovals } from '../../gateway/approvals/approval-target.js';
+import { Catalog, type CatalogOptions } from '../../gateway/catalog/catalog.js';
+import { createdAtOf, nameOf } from '../../gateway/catalog/server-catalog.js';
+import { listServerRecords, saveServerRecords } from '../../gateway/catalog/server-records.js';
+import { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import type { Notify } from '../../platform/notifier.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { StartOptions } from '../serve.js';
@@ -44,7 +44,7 @@ export async function startServers(
     for (const line of await syncIdentities(services, next)) output.say(`gatehouse: ${line}`);
   }
   await onSave(config);
-  const records = await listUpstreamRecords(store.db, setup.commandLine);
+  const records = await listServerRecords(store.db, setup.commandLine);
   // A private gateway has no dashboard for an alert to link to.
   const alerts = createAlerts({
     notify: isPrivate ? () => {} : notify,
@@ -54,7 +54,7 @@ export async function startServers(
     clock,
   });
   const { onHeld, onProblem, onSignInNeeded } = alerts;
-  const pins = await PinBook.open({
+  const pins = await PinRegistry.open({
     store,
     keyring: services.keyring,
     commandLine: setup.commandLine,
@@ -100,7 +100,7 @@ export async function startServers(
   stops.push(() => roster.stop());
   const save: CatalogOptions['save'] = async (changes) => {
     if (sharing) await sharing.records.save(changes);
-    else if (!isPrivate) await saveUpstreamRecords(store.db, setup.commandLine, changes);
+    else if (!isPrivate) await saveServerRecords(store.db, setup.commandLine, changes);
   };
   const catalog = await roster.start(
     () => new Catalog({ servers: fleet.servers, records, pins, onProblem, save, clock, output }),

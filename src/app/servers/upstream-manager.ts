@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ServerConfig, ServerEntry } from '../../config/config.js';
 import { connectionOf } from '../../config/reloading.js';
-import { nameOf, type Server } from '../../gateway/section.js';
+import { nameOf, type Server } from '../../gateway/catalog/server-catalog.js';
 import type { Upstream } from '../../upstreams/upstream.js';
 
 export interface ServerChange {

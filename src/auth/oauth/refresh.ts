@@ -3,7 +3,7 @@ import { fitsSetup, type GrantRow } from '../../access/grants/grant.js';
 import { endGrant, findGrant } from '../../access/grants/grant-store.js';
 import { explainSuspension } from '../../access/users/suspension.js';
 import type { Level } from '../../access/users/user.js';
-import { recordFolded } from '../../audit/fold.js';
+import { recordFolded } from '../../audit/folding.js';
 import { digest } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
 import type { Database } from '../../store/store.js';

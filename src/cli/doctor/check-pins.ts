@@ -1,6 +1,6 @@
 import { SERVER_DEFAULTS } from '../../config/servers/defaults.js';
-import { describeChanges, showName } from '../../gateway/pins/describe-changes.js';
-import type { PinChange } from '../../gateway/pins/pin-store.js';
+import { describeChanges, showName } from '../../gateway/pins/change-messages.js';
+import type { PinChange } from '../../gateway/pins/pin-changes.js';
 import { findTreatment } from '../../gateway/pins/pins.js';
 import { type Finding, note, warning } from './finding.js';
 import type { ExaminedServer } from './rebuild-catalog.js';

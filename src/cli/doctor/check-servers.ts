@@ -2,8 +2,8 @@ import { match } from 'ts-pattern';
 import { INBOX_SHADOWED } from '../../app/servers/reconciler.js';
 import type { Config } from '../../config/config.js';
 import type { Tunnel } from '../../features/tunnel/tunnel-store.js';
-import type { ListKind } from '../../gateway/entries.js';
-import type { UpstreamRecord } from '../../gateway/upstream-records.js';
+import type { ListKind } from '../../gateway/catalog/entries.js';
+import type { ServerRecord } from '../../gateway/catalog/server-records.js';
 import { eraOf } from '../../mcp/protocol.js';
 import { plural, printable, quote } from '../../platform/text.js';
 import { VERSION } from '../../platform/version.js';
@@ -78,7 +78,7 @@ export function checkTunnelNames({ servers }: Config, tunnels: readonly Tunnel[]
 export function compareWithRunning(
   config: Config,
   running: Serving,
-  records: readonly UpstreamRecord[],
+  records: readonly ServerRecord[],
 ): Finding[] {
   const { version, pid, listening, commandLine } = running;
   // Those of the replica that started last, which may be gone.

@@ -1,4 +1,4 @@
-import type { Entry } from '../../gateway/entries.js';
+import type { CatalogEntry } from '../../gateway/catalog/entries.js';
 import { isRecord, readValue } from '../../mcp/raw-json.js';
 import { plural, quote } from '../../platform/text.js';
 import { type Finding, ok, warning } from './finding.js';
@@ -52,8 +52,8 @@ export function checkTools(servers: readonly ExaminedServer[]): Finding[] {
     : [ok('tools', `${plural(total, 'tool')}, with no name or schema that is known to trouble a client`)];
 }
 
-function checkNames(server: string, tools: readonly Entry[]): Finding[] {
-  const isOver = (length: number) => (tool: Entry) => tool.exposedName.length > length;
+function checkNames(server: string, tools: readonly CatalogEntry[]): Finding[] {
+  const isOver = (length: number) => (tool: CatalogEntry) => tool.exposedName.length > length;
   const passed = NAME_LIMITS.filter(({ length }) => tools.some(isOver(length)));
   const long = tools.filter((tool) => passed.some(({ length }) => isOver(length)(tool)));
   const effects = passed.map(({ length, effect }) => `${effect} over ${length} characters`).join('; ');
@@ -67,7 +67,7 @@ function checkNames(server: string, tools: readonly Entry[]): Finding[] {
 }
 
 /** The two that the gateway passes on without a word. */
-function checkSchemas(server: string, tools: readonly Entry[]): Finding[] {
+function checkSchemas(server: string, tools: readonly CatalogEntry[]): Finding[] {
   const referring: string[] = [];
   const oddlyNamed: string[] = [];
   for (const { ownName, listed } of tools) {

@@ -1,18 +1,18 @@
 import type { CommonServerConfig, ServerEntry } from '../../config/config.js';
 import { SERVER_DEFAULTS } from '../../config/servers/defaults.js';
-import { buildEntries } from '../../gateway/build-entries.js';
-import { type Entries, NO_ENTRIES } from '../../gateway/entries.js';
-import { ExposedNames } from '../../gateway/exposed-names.js';
+import { type CatalogEntries, NO_ENTRIES } from '../../gateway/catalog/entries.js';
+import { buildEntries } from '../../gateway/catalog/entry-builder.js';
+import { ExposedNames } from '../../gateway/catalog/exposed-names.js';
+import type { ServerRecord } from '../../gateway/catalog/server-records.js';
 import { findUnaccepted, type Pins } from '../../gateway/pins/pins.js';
-import type { UpstreamRecord } from '../../gateway/upstream-records.js';
 import type { Upstream } from '../../upstreams/upstream.js';
 
 export interface ExaminedServer {
-  readonly record: UpstreamRecord;
+  readonly record: ServerRecord;
   /** Undefined for a running server that the file does not have. */
   readonly entry: ServerEntry | undefined;
   /** Its lists as a client with every right sees them. */
-  readonly entries: Entries;
+  readonly entries: CatalogEntries;
   /** What the gateway repaired, left out or warns of, in its own words. */
   readonly problems: readonly string[];
   readonly pins?: Pins | undefined;
@@ -23,7 +23,7 @@ export interface ExaminedServer {
 /** Puts the listings through the gateway's own naming and checks, because it stores neither of their results. */
 export function rebuildCatalog(
   configured: readonly ServerEntry[],
-  records: readonly UpstreamRecord[],
+  records: readonly ServerRecord[],
   pinsByServer: ReadonlyMap<string, Pins>,
 ): ExaminedServer[] {
   const names = { tool: new ExposedNames(), prompt: new ExposedNames() };
@@ -49,7 +49,7 @@ export function rebuildCatalog(
   });
 }
 
-function assumeConfig({ name, claims }: UpstreamRecord): CommonServerConfig {
+function assumeConfig({ name, claims }: ServerRecord): CommonServerConfig {
   const prefix = claims?.prefix ?? name;
   return {
     name,

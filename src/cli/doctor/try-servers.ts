@@ -1,6 +1,6 @@
 import { startUpstream } from '../../app/servers/upstream-kinds.js';
 import type { Config, ServerConfig } from '../../config/config.js';
-import type { UpstreamRecord } from '../../gateway/upstream-records.js';
+import type { ServerRecord } from '../../gateway/catalog/server-records.js';
 import { within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
@@ -13,7 +13,7 @@ import type { Installation } from '../support/installation.js';
 import { STOP_SIGNALS } from '../support/stop-signals.js';
 import { type Finding, fault } from './finding.js';
 
-type Outcome = Pick<UpstreamRecord, 'state' | 'cause' | 'listing'>;
+type Outcome = Pick<ServerRecord, 'state' | 'cause' | 'listing'>;
 
 const PATIENCE_SECONDS = 30;
 const KEPT_LINES = 3;
@@ -21,10 +21,10 @@ const KEPT_LINES = 3;
 /** Starts every server as `serve` would, sees how each fares, and stops them all. The records are not stored. */
 export async function tryServers(
   config: Config,
-  stored: readonly UpstreamRecord[],
+  stored: readonly ServerRecord[],
   installation: Installation,
   output: Output,
-): Promise<{ records: UpstreamRecord[]; findings: Finding[] }> {
+): Promise<{ records: ServerRecord[]; findings: Finding[] }> {
   const { keyring, findings } = await findKeyring(config, installation);
   const services = { ...installation, keyring, output, config };
   const count = config.servers.filter(
@@ -37,7 +37,7 @@ export async function tryServers(
   const exit = (): never => process.exit(1);
   for (const signal of STOP_SIGNALS) process.on(signal, exit);
   try {
-    const records = config.servers.map(async (entry): Promise<UpstreamRecord> => {
+    const records = config.servers.map(async (entry): Promise<ServerRecord> => {
       const { claims, promptClaims } = stored.find(({ name }) => name === entry.name) ?? {};
       const outcome: Outcome =
         'cause' in entry

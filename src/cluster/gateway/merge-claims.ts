@@ -1,11 +1,11 @@
 // These functions reconcile the exposed names that different replicas have given to a server's tools and prompts.
-import type { Claims, ExposedNames } from '../../gateway/exposed-names.js';
+import type { ExposedNames, NameClaims } from '../../gateway/catalog/exposed-names.js';
 
 /** Past this, a catalog starts a server's names afresh. */
 const MERGED_NAMES = 20_000;
 
 /** Every name that it keeps from other servers. */
-export function listClaimed(claims: Claims | undefined): string[] {
+export function listClaimed(claims: NameClaims | undefined): string[] {
   if (!claims) return [];
   return [
     ...claims.names.map(([, exposed]) => exposed),
@@ -14,7 +14,10 @@ export function listClaimed(claims: Claims | undefined): string[] {
 }
 
 /** One replica's names for a server, and those that only others have served. Its own decide where they differ. */
-export function mergeClaims(own: Claims | undefined, others: Claims | undefined): Claims | undefined {
+export function mergeClaims(
+  own: NameClaims | undefined,
+  others: NameClaims | undefined,
+): NameClaims | undefined {
   if (!own || !others) return own ?? others;
   if (own.prefix !== others.prefix || others.names.length > MERGED_NAMES) return own;
   const claimed = new Set(listClaimed(own));
@@ -30,7 +33,7 @@ export function mergeClaims(own: Claims | undefined, others: Claims | undefined)
   };
 }
 
-export function withoutNames(claims: Claims, lost: ReadonlySet<string>): Claims {
+export function withoutNames(claims: NameClaims, lost: ReadonlySet<string>): NameClaims {
   return {
     ...claims,
     names: claims.names.filter(([, exposed]) => !lost.has(exposed)),
@@ -39,7 +42,7 @@ export function withoutNames(claims: Claims, lost: ReadonlySet<string>): Claims 
 }
 
 /** Takes from `loser` the names that the store has for `holder`. */
-export function cedeNames(names: ExposedNames, loser: string, holder: string, stored: Claims): void {
+export function cedeNames(names: ExposedNames, loser: string, holder: string, stored: NameClaims): void {
   const ceding = names.claimsOf(loser);
   const holding = mergeClaims(names.claimsOf(holder), stored) ?? stored;
   names.release(loser);

@@ -1,5 +1,5 @@
 // This module keeps the replicas in agreement about which changed definitions wait for review.
-import type { PinBook } from '../../gateway/pins/pin-book.js';
+import type { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import type { Database } from '../../store/store.js';
 import { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
@@ -8,7 +8,7 @@ import type { Replicas } from '../bus/replicas.js';
  * Keeps a definition waiting for as long as any replica is offered it, since their copies of a server may differ.
  * Returns the way to stop.
  */
-export function sharePins(replicas: Replicas, db: Database, pins: PinBook): () => void {
+export function sharePins(replicas: Replicas, db: Database, pins: PinRegistry): () => void {
   const mailbox = new Mailbox<string>(replicas, 'withdrawn');
   pins.onWithdrawn = (server) => mailbox.broadcast(server);
 

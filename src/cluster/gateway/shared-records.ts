@@ -1,16 +1,16 @@
 // This module stores servers' records when several replicas write them.
-import type { Claims } from '../../gateway/exposed-names.js';
+import type { NameClaims } from '../../gateway/catalog/exposed-names.js';
 import {
   type RecordChanges,
-  type UpstreamRecord,
-  writeUpstreamRecords,
-} from '../../gateway/upstream-records.js';
+  type ServerRecord,
+  writeServerRecords,
+} from '../../gateway/catalog/server-records.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import type { Database } from '../../store/store.js';
 import { listClaimed, mergeClaims, withoutNames } from './merge-claims.js';
 
 type Saved = RecordChanges['changed'][number];
-type Names = Pick<UpstreamRecord, 'claims' | 'promptClaims' | 'createdAt'>;
+type Names = Pick<ServerRecord, 'claims' | 'promptClaims' | 'createdAt'>;
 
 const RETRY_MS = 2000;
 const KEYS = { tool: 'claims', prompt: 'promptClaims' } as const;
@@ -38,9 +38,9 @@ export class SharedRecords {
     for (const record of changed) this.#latest.set(record.name, record);
     try {
       await this.#db.transaction().execute(async (db) => {
-        await writeUpstreamRecords(db, this.#commandLine, { changed: [], dropped });
+        await writeServerRecords(db, this.#commandLine, { changed: [], dropped });
         for (const record of changed)
-          await writeUpstreamRecords(db, this.#commandLine, {
+          await writeServerRecords(db, this.#commandLine, {
             changed: [await this.#merge(db, record)],
             dropped: [],
           });
@@ -92,9 +92,9 @@ export class SharedRecords {
     db: Database,
     loser: string,
     kind: keyof typeof KEYS,
-    own: Claims,
+    own: NameClaims,
     fresh: ReadonlySet<string>,
-  ): Promise<Claims> {
+  ): Promise<NameClaims> {
     let kept = own;
     for (const row of await this.#select(db).where('name', '!=', loser).execute()) {
       const { [KEYS[kind]]: claims, createdAt }: Names = JSON.parse(row.names ?? '{}');

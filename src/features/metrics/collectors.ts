@@ -1,11 +1,11 @@
 // The counters and gauges of calls, HTTP requests, servers and held calls.
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import type { OnWritten } from '../../audit/trail.js';
+import type { OnWritten } from '../../audit/audit-trail.js';
 import type { Services } from '../../auth/services.js';
-import { listAsks } from '../../gateway/asks/ask-store.js';
-import type { Catalog } from '../../gateway/catalog.js';
+import { listHeldCalls } from '../../gateway/approvals/decisions.js';
+import type { Catalog } from '../../gateway/catalog/catalog.js';
+import type { ServerState } from '../../gateway/catalog/server-records.js';
 import type { Gateway } from '../../gateway/gateway.js';
-import type { ServerState } from '../../gateway/upstream-records.js';
 import type { Router } from '../../http/listener.js';
 import { MCP_PATHS } from '../../http/site.js';
 
@@ -131,7 +131,7 @@ export function watchAsks(registry: Registry, { store, clock }: Services): void 
     registers: [registry],
     async collect() {
       // A failing store is when the other figures are needed most, so it must not fail the scrape.
-      const asks = await listAsks(store.db, clock.now()).catch(() => undefined);
+      const asks = await listHeldCalls(store.db, clock.now()).catch(() => undefined);
       this.set(asks?.length ?? Number.NaN);
     },
   });

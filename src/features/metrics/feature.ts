@@ -1,8 +1,8 @@
 // The metrics feature observes the other parts from outside, so a gateway without metrics runs none of it.
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import type { OnWritten } from '../../audit/trail.js';
+import type { OnWritten } from '../../audit/audit-trail.js';
 import type { Services } from '../../auth/services.js';
-import type { Catalog } from '../../gateway/catalog.js';
+import type { Catalog } from '../../gateway/catalog/catalog.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import type { Router } from '../../http/listener.js';
 import { VERSION } from '../../platform/version.js';

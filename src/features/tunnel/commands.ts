@@ -3,7 +3,7 @@ import { listGrantsLosingRules } from '../../access/grants/server-rules.js';
 import { withInstallation } from '../../cli/support/installation.js';
 import { formatTime, sayListing } from '../../cli/support/print.js';
 import type { Config } from '../../config/config.js';
-import { listUpstreamRecords } from '../../gateway/upstream-records.js';
+import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import type { Output } from '../../platform/output.js';
 import { plural } from '../../platform/text.js';
 import { describeTunnels, NOT_SERVED, toTunnelStatus, writeConnectLine } from './descriptions.js';
@@ -55,7 +55,7 @@ export function revoke(config: Config, _options: object, output: Output, name: s
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async ({ store: { db }, clock, serving, isRunning }) => {
-    const records = serving ? await listUpstreamRecords(db, serving.commandLine) : [];
+    const records = serving ? await listServerRecords(db, serving.commandLine) : [];
     const byName = new Map(records.map((record) => [record.name, record]));
     const entries = new Map(config.servers.map((entry) => [entry.name, entry]));
     const toISO = (at: number): string => new Date(at).toISOString();

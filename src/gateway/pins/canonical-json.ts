@@ -1,3 +1,4 @@
+// The canonical text of a definition, from which a pin's digest is made. Stored digests depend on every detail of it.
 import type { RawJSON } from '../../mcp/raw-json.js';
 
 interface Container {

@@ -1,8 +1,9 @@
+// The queries that load pins and record what a server offers.
 import { recordEvent } from '../../audit/entries.js';
 import { plural } from '../../platform/text.js';
 import { type Database, dialectOf } from '../../store/store.js';
 import { OWNER_ID, type Tables } from '../../store/tables.js';
-import { nameChangedFields, showName } from './describe-changes.js';
+import { nameChangedFields, showName } from './change-messages.js';
 import { findTreatment, type Pin, type PinMode, type Pins, subjectOf, type Treatment } from './pins.js';
 import { findBaseline } from './role-pins.js';
 
@@ -15,7 +16,7 @@ export interface PinKey {
 }
 
 /** What a gateway has seen of one server. */
-export interface Sighting {
+export interface ObservedDefinitions {
   readonly mode: PinMode;
   /** The unaccepted definitions in each list that is live, by grant. Undefined if it is no longer reviewed. */
   readonly lists: ReadonlyMap<string, readonly Pin[]> | undefined;
@@ -110,10 +111,10 @@ export function countPins(pins: readonly Pin[]): string {
  * Makes what waits match what is offered. Call it in a transaction. `news` are the definitions not seen before, of
  * which the first `maxEntries` are audited.
  */
-export async function recordSighting(
+export async function recordObserved(
   db: Database,
   key: PinKey,
-  sighting: Sighting,
+  sighting: ObservedDefinitions,
   { now, maxEntries }: { now: number; maxEntries: number },
 ): Promise<{ news: Pin[]; hasWithdrawn: boolean; hasAcceptedOffers: boolean }> {
   const pinned = await db
@@ -218,7 +219,7 @@ async function auditNews(
 }
 
 /** Each definition once, by digest, and as the shared list's if that has it. */
-function mergeLists({ lists, waitingRoles = [] }: Sighting): Map<string, Offer> {
+function mergeLists({ lists, waitingRoles = [] }: ObservedDefinitions): Map<string, Offer> {
   const offered = new Map<string, Offer>();
   for (const [grantId, pins] of [...(lists ?? []), [SHARED, waitingRoles] as const]) {
     for (const pin of pins)

@@ -1,10 +1,10 @@
+// A pin is the accepted definition of a tool, a prompt, a role or a server's instructions.
 import { hash } from 'node:crypto';
 import type { CommonServerConfig } from '../../config/config.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import type { Listing } from '../../upstreams/upstream.js';
-import { checkItem } from '../check-item.js';
-import { checkTool, PROMPT_MARK, ROLE_MARK } from '../check-tool.js';
-import { Restrictions } from '../restrictions.js';
+import { checkItem, checkTool, PROMPT_MARK, ROLE_MARK } from '../catalog/definition-checks.js';
+import { Restrictions } from '../catalog/restrictions.js';
 import { toCanonicalJSON } from './canonical-json.js';
 
 export type PinMode = CommonServerConfig['pin'];
@@ -118,7 +118,7 @@ export function findUnaccepted(config: CommonServerConfig, pins: Pins, listing: 
  * The accepted definition whose prose may stand in for a changed one's. Never one that came from another grant's
  * connection or another user's account, since that may tell of their files or data.
  */
-export function findStandIn(pins: Pins, tool: string, hasAccounts: boolean): Pin | undefined {
+export function findAcceptedWording(pins: Pins, tool: string, hasAccounts: boolean): Pin | undefined {
   const pin = pins.get(tool)?.[0];
   return hasAccounts || pin?.isVariant ? undefined : pin;
 }
@@ -132,7 +132,7 @@ export function chooseInstructions(
 ): string | undefined {
   if (!offered || !pins || findTreatment(mode, pins, INSTRUCTIONS) === 'served') return offered;
   if (isAccepted(pins, findPin(pins, INSTRUCTIONS, writeInstructions(offered)))) return offered;
-  const accepted = findStandIn(pins, INSTRUCTIONS, hasAccounts);
+  const accepted = findAcceptedWording(pins, INSTRUCTIONS, hasAccounts);
   return accepted && JSON.parse(accepted.definition).join('\n');
 }
 

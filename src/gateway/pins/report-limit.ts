@@ -1,3 +1,4 @@
+// Limits how many of a server's changes are reported one by one.
 import type { Clock, Timer } from '../../platform/clock.js';
 
 const REPORT_WINDOW_MS = 10 * 60_000;

@@ -1,7 +1,8 @@
+// Pins for the roles that a server declares.
 import type { CommonServerConfig } from '../../config/config.js';
 import type { DeclaredRole, DeclaredRoles } from '../../upstreams/declared-roles.js';
 import type { Listing } from '../../upstreams/upstream.js';
-import { ROLE_MARK } from '../check-tool.js';
+import { ROLE_MARK } from '../catalog/definition-checks.js';
 import { isAccepted, type Pin, type Pins, toPin } from './pins.js';
 
 /** How a listing's declared roles differ from the accepted ones. */

@@ -1,3 +1,4 @@
+// Abbreviations that are learned from the tools' own descriptions.
 import { isStopWord, splitWords, toTerms } from './words.js';
 
 const LENGTHS = [2, 3];

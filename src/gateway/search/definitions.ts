@@ -1,3 +1,4 @@
+// The definitions of search mode's own tools.
 import type { RawJSON } from '../../mcp/raw-json.js';
 
 export const DEFAULT_LIMIT = 10;

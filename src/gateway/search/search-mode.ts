@@ -1,17 +1,18 @@
+// In search mode, a client gets a few tools that find, describe and call all the others.
 import type { Grant } from '../../access/grants/grant.js';
 import { eraOf } from '../../mcp/protocol.js';
 import { type ReadonlyMembers, readString, toMembers } from '../../mcp/raw-json.js';
 import { type Answer, type MCPRequest, toolError } from '../../mcp/request.js';
 import { quote } from '../../platform/text.js';
-import { auditCall } from '../audit-call.js';
-import { callUpstream } from '../call-path.js';
+import { callUpstream } from '../call.js';
+import { auditCall } from '../call-audit.js';
+import { definitionFor } from '../catalog/entries.js';
 import type { GatewayContext } from '../context.js';
-import { definitionFor } from '../entries.js';
 import { rereadGrant } from '../live-grant.js';
-import { freshen } from '../targets.js';
+import { refreshLists } from '../targets.js';
+import { readArguments, readToolName, refuseArguments, unwrapCall } from './arguments.js';
 import { DEFAULT_LIMIT, MAX_LIMIT } from './definitions.js';
-import { explainGrant } from './explain-grant.js';
-import { readArguments, readToolName, refuseArguments, unwrapCall } from './read-arguments.js';
+import { explainGrant } from './grant-guide.js';
 import type { ToolFinder } from './tool-finder.js';
 
 type Tool = (grant: Grant, request: MCPRequest) => Promise<Answer>;
@@ -27,7 +28,7 @@ export function createSearchMode(context: GatewayContext): Tool {
   /** Waits as a list does. Returns the grant as it stands after that. */
   async function awaitTools(grant: Grant): Promise<Grant> {
     await catalog.settled;
-    await freshen(context, grant, 'tools');
+    await refreshLists(context, grant, 'tools');
     return rereadGrant(context.store, grant);
   }
 

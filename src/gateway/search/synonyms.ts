@@ -1,3 +1,5 @@
+// The words that a query may use in place of a tool's own.
+
 /** Words that stand for each other in the tools of any service. */
 const GROUPS = [
   'create, add, make, new',

@@ -1,11 +1,16 @@
+// Finds tools for a query, and caches the index of each list.
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../platform/secrets.js';
-import type { Entry } from '../entries.js';
-import { rankTools } from './rank-tools.js';
+import type { CatalogEntry } from '../catalog/entries.js';
+import { rankTools } from './ranking.js';
 import { buildIndex, type FoundTool, type ToolIndex } from './tool-index.js';
 
 /** The best of these tools for a query. Nothing else bears on the answer. */
-export type ToolFinder = (tools: readonly Entry[], query: string, limit: number) => Promise<FoundTool[]>;
+export type ToolFinder = (
+  tools: readonly CatalogEntry[],
+  query: string,
+  limit: number,
+) => Promise<FoundTool[]>;
 
 const MAX_INDEXES = 256;
 const MAX_INDEXED_WORDS = 400_000;
@@ -22,17 +27,17 @@ export function createToolFinder(): ToolFinder {
     sizeCalculation: ({ wordCount }) => Math.min(wordCount + 1, MAX_INDEXED_WORDS),
   });
   // The catalog makes new entries at every change, so a set's serial numbers also say whether it is current.
-  const serials = new WeakMap<Entry, number>();
+  const serials = new WeakMap<CatalogEntry, number>();
   let lastSerial = 0;
   let building: Promise<unknown> = Promise.resolve();
 
-  function serialOf(tool: Entry): number {
+  function serialOf(tool: CatalogEntry): number {
     if (!serials.has(tool)) serials.set(tool, ++lastSerial);
     return serials.get(tool) ?? 0;
   }
 
   /** One at a time, so that many first searches at once cost the memory of one. */
-  function queueBuild(key: string, tools: readonly Entry[]): Promise<ToolIndex> {
+  function queueBuild(key: string, tools: readonly CatalogEntry[]): Promise<ToolIndex> {
     const built = building.then(async () => {
       const index = indexes.get(key) ?? (await buildIndex(tools));
       indexes.set(key, index);

@@ -4,7 +4,7 @@ import { onTestFinished } from 'vitest';
 import { tryParseRule } from '../../../src/access/grants/rules.js';
 import { listEntries } from '../../../src/audit/entries.js';
 import { createAgentToken } from '../../../src/auth/agent-tokens.js';
-import { acceptPins, listPinChanges } from '../../../src/gateway/pins/pin-store.js';
+import { acceptPins, listPinChanges } from '../../../src/gateway/pins/pin-changes.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { openStore } from '../../../src/store/open-store.js';
 import { createFolder, fixture, setupClockedGateway } from '../../harness/gateway.js';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { permits, tryParseRule } from '../../../src/access/grants/rules.js';
-import { buildEntries } from '../../../src/gateway/build-entries.js';
-import { ExposedNames } from '../../../src/gateway/exposed-names.js';
-import { diffDefinitions } from '../../../src/gateway/pins/diff-definitions.js';
+import { buildEntries } from '../../../src/gateway/catalog/entry-builder.js';
+import { ExposedNames } from '../../../src/gateway/catalog/exposed-names.js';
+import { diffDefinitions } from '../../../src/gateway/pins/definition-diff.js';
 import { readPins, toPin } from '../../../src/gateway/pins/pins.js';
 import { loadEntry } from '../../config/setup-folder.js';
 import { READ_ONLY, tool } from './setup-pins.js';

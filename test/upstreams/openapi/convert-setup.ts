@@ -1,6 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect } from 'vitest';
-import { checkTool } from '../../../src/gateway/check-tool.js';
+import { checkTool } from '../../../src/gateway/catalog/definition-checks.js';
 import { convertDocument } from '../../../src/upstreams/openapi/convert/converter.js';
 
 const ajv = new Ajv2020({ strictTypes: false, strictTuples: false, validateFormats: false });

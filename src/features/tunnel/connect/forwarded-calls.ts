@@ -1,5 +1,5 @@
 // Passes a gateway's calls on to the server that `gatehouse connect` runs.
-import { listSecrets } from '../../../audit/mask.js';
+import { listSecrets } from '../../../audit/masking.js';
 import type { GatewaySocket } from '../../../client/socket.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
 import type { ClientRequest } from '../../../mcp/parse-message.js';

@@ -1,6 +1,6 @@
 // This module gives the pages each tunnel together with the state of its server.
 import type { ServerConfig, ServerEntry } from '../../../config/config.js';
-import type { Section } from '../../../gateway/section.js';
+import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import type { PageContext } from '../../../web/context.js';
 import {
   type DescribedTunnel,
@@ -20,18 +20,18 @@ export async function listShownTunnels({ services, catalog }: PageContext): Prom
   return tunnels.map((tunnel) => {
     if (services.setup.commandLine !== '')
       return { ...tunnel, ...toTunnelStatus(tunnel, undefined, NOT_SERVED) };
-    const section = catalog.findSection(tunnel.name);
+    const section = catalog.findServer(tunnel.name);
     const summary = section?.summarize();
     const server = summary && { ...summary, toolCount: summary.tools.length };
     return { ...tunnel, ...toTunnelStatus(tunnel, section && entryOf(section), server) };
   });
 }
 
-export function entryOf({ server }: Section): ServerEntry {
+export function entryOf({ server }: ServerCatalog): ServerEntry {
   return 'upstream' in server ? (server.config as ServerConfig) : server;
 }
 
-export function isTunnelled(section: Section): boolean {
+export function isTunnelled(section: ServerCatalog): boolean {
   const entry = entryOf(section);
   return 'cause' in entry ? entry.isTunnel === true : entry.kind === 'tunnel';
 }

@@ -2,7 +2,7 @@
 import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 import type { Grant } from '../../../access/grants/grant.js';
-import { LAST_USE_MS, noteLastUse } from '../../../audit/last-use.js';
+import { LAST_USE_MS, noteLastUse } from '../../../audit/audit-trail.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import { printable } from '../../../platform/text.js';
 import { type InboxChange, InboxError, type WebhookURL } from '../inbox/model.js';

@@ -1,6 +1,6 @@
 // This module turns rules into the tool picker's choices, and a submitted form back into rules.
 import { BUILT_IN_ROLES, type Rule, tryParseRule, withoutRepeats } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
 /**

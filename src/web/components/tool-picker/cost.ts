@@ -1,5 +1,5 @@
 // This module estimates how much of a model's context a list of tools takes.
-import type { Entry } from '../../../gateway/entries.js';
+import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { SEARCH_MODE_LIST } from '../../../gateway/search/definitions.js';
 
 /** The most tools that VS Code takes. */
@@ -31,7 +31,7 @@ function estimateTokens(json: string): number {
 }
 
 /** Reads only the length of the text that the catalog wrote when the tool last changed. */
-export function costOf({ listed }: Entry): Cost {
+export function costOf({ listed }: CatalogEntry): Cost {
   return { tools: 1, tokens: estimateTokens(listed?.modern ?? '') };
 }
 

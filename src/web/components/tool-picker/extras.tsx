@@ -1,6 +1,6 @@
 // This part of the tool picker lists the roles and single tools that can be added to a server's choice.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { isRenamed } from '../../../gateway/overrides.js';
+import { isRenamed } from '../../../gateway/catalog/naming.js';
 import { printable } from '../../../platform/text.js';
 import { abridge } from '../abridge.js';
 import { costOf, formatTokens, formatTools } from './cost.js';

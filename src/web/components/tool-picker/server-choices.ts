@@ -1,7 +1,7 @@
 // This module works out what the tool picker offers for one server, and what each choice costs.
 import { formatRule, permits, type Rule } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog.js';
-import type { Entry } from '../../../gateway/entries.js';
+import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { escapeGlob } from '../../../platform/glob.js';
 import { addCosts, type Cost, costOf, NO_COST } from './cost.js';
 
@@ -37,7 +37,7 @@ export interface Choice {
 
 export interface ToolChoice {
   readonly checked: boolean;
-  readonly entry: Entry;
+  readonly entry: CatalogEntry;
   readonly group: number;
 }
 
@@ -50,7 +50,7 @@ function startsWithRead(summary: ServerSummary): boolean {
   return !isOptIn(summary) && [...summary.tools, ...summary.items].some(({ roles }) => roles.has('read'));
 }
 
-export function toToolRule({ server, ownName }: Entry): string {
+export function toToolRule({ server, ownName }: CatalogEntry): string {
   return formatRule({ kind: 'glob', server, glob: escapeGlob(ownName) });
 }
 
@@ -68,7 +68,7 @@ export function buildServerChoices(
   const shown = new Set(namesTools ? [...summary.tools.map(toToolRule), ...further.map(formatRule)] : []);
   const patterns = own?.filter((rule) => rule.kind === 'glob' && !shown.has(formatRule(rule))) ?? [];
 
-  const groups = new Map<string, { position: number; sample: Entry; costs: Cost[] }>();
+  const groups = new Map<string, { position: number; sample: CatalogEntry; costs: Cost[] }>();
   const tools = summary.tools.map((entry) => {
     const matches = patterns.map((rule) => permits([rule], entry));
     const key = JSON.stringify([permits(further, entry), matches, ...entry.roles]);

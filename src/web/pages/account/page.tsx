@@ -4,7 +4,7 @@ import type { User } from '../../../access/users/user.js';
 import { canHavePasskeys, type Passkey } from '../../../auth/login/passkeys.js';
 import type { Link } from '../../../features/sso/accounts.js';
 import { SSOCard } from '../../../features/sso/pages/account-card.js';
-import type { Device } from '../../../gateway/asks/devices.js';
+import type { Device } from '../../../gateway/approvals/devices.js';
 import type { Site } from '../../../http/site.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
 import { NotForViewers } from '../../components/current-user.js';

@@ -3,7 +3,7 @@ import type { Context, Hono } from 'hono';
 import { listPasskeys } from '../../../auth/login/passkeys.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { findLink } from '../../../features/sso/accounts.js';
-import { addDevice, listDevices, removeDevice } from '../../../gateway/asks/devices.js';
+import { addDevice, listDevices, removeDevice } from '../../../gateway/approvals/devices.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, redirectWithNotice, toAlert } from '../../notice.js';

@@ -2,7 +2,7 @@
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { type CallBucket, type CallSeries, sumBuckets } from '../../../audit/call-series.js';
-import { MOST_SEARCHED } from '../../../audit/plan-search.js';
+import { MOST_SEARCHED } from '../../../audit/search-plan.js';
 import { LocalTime } from '../../components/time.js';
 import { type ActivityView, formatDuration, PERIODS } from './view.js';
 

@@ -2,8 +2,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { CallSeries } from '../../../audit/call-series.js';
 import { AUDIT_KINDS } from '../../../audit/entries.js';
-import { MOST_SEARCHED } from '../../../audit/plan-search.js';
-import type { TrailPage } from '../../../audit/search-trail.js';
+import type { TrailPage } from '../../../audit/search.js';
+import { MOST_SEARCHED } from '../../../audit/search-plan.js';
 import { useLevel, useShowsUsers } from '../../components/current-user.js';
 import { Chart } from './chart.js';
 import { Rows } from './rows.js';

@@ -2,7 +2,7 @@
 import type { Hono } from 'hono';
 import { readCallSeries } from '../../../audit/call-series.js';
 import type { AuditEntry } from '../../../audit/entries.js';
-import { searchTrail, type TrailPage } from '../../../audit/search-trail.js';
+import { searchTrail, type TrailPage } from '../../../audit/search.js';
 import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';

@@ -2,8 +2,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { findWebHost, type GrantRow } from '../../../access/grants/grant.js';
-import { REDACTED } from '../../../audit/mask.js';
-import type { AskWithArguments } from '../../../gateway/asks/ask-store.js';
+import { REDACTED } from '../../../audit/masking.js';
+import type { HeldCallWithArguments } from '../../../gateway/approvals/decisions.js';
 import type { Site } from '../../../http/site.js';
 import { revealInvisible, showInPieces, showJSON } from '../../../mcp/show-json.js';
 import { abridge } from '../../components/abridge.js';
@@ -14,7 +14,7 @@ import { NeedsScript } from '../sign-in/pages.js';
 import { ASK_ASSETS } from './assets.js';
 
 interface Props {
-  readonly ask: AskWithArguments;
+  readonly ask: HeldCallWithArguments;
   readonly grant: GrantRow | undefined;
   readonly site: Site;
   readonly now: number;
@@ -105,7 +105,7 @@ export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Eleme
 }
 
 /** Whole and with no scroll box of their own, so that the buttons are reached only by passing all of them. */
-function Arguments({ ask }: { ask: AskWithArguments }): JSX.Element {
+function Arguments({ ask }: { ask: HeldCallWithArguments }): JSX.Element {
   if (ask.arguments === undefined) {
     return <p class="notice">The arguments can no longer be read, so this call cannot be approved here.</p>;
   }
@@ -137,7 +137,7 @@ function Arguments({ ask }: { ask: AskWithArguments }): JSX.Element {
   );
 }
 
-function Decision({ ask, site }: { ask: AskWithArguments; site: Site }): JSX.Element {
+function Decision({ ask, site }: { ask: HeldCallWithArguments; site: Site }): JSX.Element {
   const canApprove = ask.arguments !== undefined;
   return (
     <SessionForm action={`/asks/${ask.id}`}>

@@ -5,7 +5,7 @@ import type { Context, Hono } from 'hono';
 import { html } from 'hono/html';
 import { findGrant } from '../../../access/grants/grant-store.js';
 import { maySee, type SessionUser } from '../../../auth/login/sessions.js';
-import { decideAsk, listAsks, readArguments } from '../../../gateway/asks/ask-store.js';
+import { decideHeldCall, listHeldCalls, readArguments } from '../../../gateway/approvals/decisions.js';
 import { showInPieces } from '../../../mcp/show-json.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { redirect, render } from '../../layout.js';
@@ -21,7 +21,7 @@ export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void
   const { store, keyring, clock, site } = context.services;
 
   async function requireApproval(id: string, visitor: SessionUser) {
-    const [ask] = await listAsks(store.db, clock.now(), id);
+    const [ask] = await listHeldCalls(store.db, clock.now(), id);
     if (ask && maySee(visitor, ask.userID)) return readArguments(store.db, keyring, ask);
     throw new Problem(
       404,
@@ -58,7 +58,7 @@ export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void
     if (!verdict || (verdict !== 'deny' && shown === undefined))
       return show(c, id, visitor, 'Nothing was decided. Use one of the buttons below.');
     const decision = { id, userID: visitor.userID, verdict, via: 'on the approval page' };
-    return (await decideAsk(store, decision, clock.now()))
+    return (await decideHeldCall(store, decision, clock.now()))
       ? redirect(c, `/asks/${id}`)
       : show(c, id, visitor, 'Your answer changed nothing, because this call no longer waits for one.');
   });

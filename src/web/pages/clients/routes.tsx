@@ -3,7 +3,7 @@ import type { Context, Hono } from 'hono';
 import { editGrantIn, endGrant } from '../../../access/grants/grant-store.js';
 import { recordEvent } from '../../../audit/entries.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { listDevices } from '../../../gateway/asks/devices.js';
+import { listDevices } from '../../../gateway/approvals/devices.js';
 import { abridge } from '../../components/abridge.js';
 import { GRANT_STYLES } from '../../components/grant-styles.js';
 import { requireFreshForm } from '../../components/stale-form.js';

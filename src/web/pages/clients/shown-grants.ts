@@ -2,7 +2,7 @@
 import { explainAutomaticAsks, listWrittenAsks } from '../../../access/grants/automatic-asks.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../../access/grants/grant.js';
 import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
-import type { ServerSummary } from '../../../gateway/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import type { Database } from '../../../store/store.js';
 import { abridge } from '../../components/abridge.js';
 import type { Cost } from '../../components/tool-picker/cost.js';

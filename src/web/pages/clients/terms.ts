@@ -8,8 +8,8 @@ import {
   tryParseRule,
   withoutRepeats,
 } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog.js';
-import type { Entry } from '../../../gateway/entries.js';
+import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { matchesGlob } from '../../../platform/glob.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
@@ -166,7 +166,7 @@ export function warnOfUnmatchedAskRule({ askRules }: Terms, servers: readonly Se
   ]);
   for (const rule of askRules) {
     const asked = held.filter(({ claimed }) => permits([rule], claimed));
-    const isNamed = ({ ownName, exposedName }: Entry): boolean =>
+    const isNamed = ({ ownName, exposedName }: CatalogEntry): boolean =>
       rule.kind !== 'glob' || [ownName, exposedName].some((name) => matchesGlob(rule.glob, name));
     if (asked.some(isNamed)) continue;
     const outcome = asked[0]

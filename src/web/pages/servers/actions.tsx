@@ -1,15 +1,15 @@
 // These are the buttons on a server's page.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { isTunnelled, linkToTunnel } from '../../../features/tunnel/pages/shown-tunnels.js';
-import type { RunningServer } from '../../../gateway/entries.js';
-import type { Section } from '../../../gateway/section.js';
+import type { RunningServer } from '../../../gateway/catalog/entries.js';
+import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { useLevel } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import { SERVERS_PATH } from './list-page.js';
 import { usesOAuth } from './sign-in.js';
 import { hasUserAccounts } from './user-accounts.js';
 
-export function ServerActions({ section }: { section: Section }): JSX.Element | null {
+export function ServerActions({ section }: { section: ServerCatalog }): JSX.Element | null {
   if (useLevel() !== 'admin') {
     return (
       <div class="actions">
@@ -26,7 +26,7 @@ function RestartActions({
   section,
   server: { config, upstream },
 }: {
-  section: Section;
+  section: ServerCatalog;
   server: RunningServer;
 }): JSX.Element {
   const named = <input type="hidden" name="server" value={config.name} />;
@@ -73,7 +73,7 @@ function TunnelActions({ name }: { name: string }): JSX.Element {
   );
 }
 
-function AccountLink({ section }: { section: Section }): JSX.Element | null {
+function AccountLink({ section }: { section: ServerCatalog }): JSX.Element | null {
   if (useLevel() === 'viewer' || !hasUserAccounts(section)) return null;
   return (
     <a class="button" href="/dashboard/accounts">

@@ -1,7 +1,7 @@
 // The Servers page lists the servers that the user may see.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { isTunnelled } from '../../../features/tunnel/pages/shown-tunnels.js';
-import type { Section } from '../../../gateway/section.js';
+import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { useLevel } from '../../components/current-user.js';
@@ -73,7 +73,7 @@ export function ServerList({ page }: { page: Page<ShownServer> }): JSX.Element {
   );
 }
 
-export function StateBadge({ section }: { section: Section }): JSX.Element {
+export function StateBadge({ section }: { section: ServerCatalog }): JSX.Element {
   if (section.running?.upstream.status().needsSignIn) return <span class="badge">Needs sign-in</span>;
   const { label, tone } = STATES[section.summarize().state];
   return <span class={`badge ${tone}`}>{label}</span>;

@@ -2,11 +2,11 @@
 import type { Context, Hono } from 'hono';
 import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../../audit/entries.js';
-import { hasSecrets } from '../../../audit/mask.js';
+import { hasSecrets } from '../../../audit/masking.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { isTunnelled, linkToTunnel } from '../../../features/tunnel/pages/shown-tunnels.js';
-import type { Entry, RunningServer } from '../../../gateway/entries.js';
-import type { Section } from '../../../gateway/section.js';
+import type { CatalogEntry, RunningServer } from '../../../gateway/catalog/entries.js';
+import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
 import type { Clock } from '../../../platform/clock.js';
 import type { Upstream } from '../../../upstreams/upstream.js';
@@ -43,7 +43,7 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     );
 
   function requireServer(visitor: SessionUser, name: string | null): ShownServer {
-    const section = catalog.findSection(name ?? '');
+    const section = catalog.findServer(name ?? '');
     const server = section && showServer(section, visitor);
     if (server) return server;
     throw new Problem(
@@ -136,7 +136,7 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
   });
 }
 
-function requireRunning({ name, running }: Section): RunningServer {
+function requireRunning({ name, running }: ServerCatalog): RunningServer {
   if (running) return running;
   throw new Problem(
     409,
@@ -149,7 +149,7 @@ function requireRunning({ name, running }: Section): RunningServer {
   );
 }
 
-function requireTool({ name, tools }: ShownServer, ownName: string | null): Entry {
+function requireTool({ name, tools }: ShownServer, ownName: string | null): CatalogEntry {
   const tool = tools.find((candidate) => candidate.ownName === ownName);
   if (tool) return tool;
   throw new Problem(

@@ -1,7 +1,7 @@
 // A server's page shows its state, its connection and its tools.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { RunningServer } from '../../../gateway/entries.js';
-import { Restrictions } from '../../../gateway/restrictions.js';
+import type { RunningServer } from '../../../gateway/catalog/entries.js';
+import { Restrictions } from '../../../gateway/catalog/restrictions.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
 import { printable } from '../../../platform/text.js';
 import type { Handshake } from '../../../upstreams/upstream.js';

@@ -1,6 +1,6 @@
 // This is the searchable list of tools on a server's page.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Entry } from '../../../gateway/entries.js';
+import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
 import { abridge } from '../../components/abridge.js';
 import { useLevel } from '../../components/current-user.js';
@@ -20,7 +20,7 @@ export interface ToolQuery {
 
 interface Props {
   readonly server: string;
-  readonly tools: readonly Entry[];
+  readonly tools: readonly CatalogEntry[];
   readonly query: ToolQuery;
 }
 
@@ -73,7 +73,7 @@ export function ToolList({ server, tools, query }: Props): JSX.Element {
   );
 }
 
-function findTools(tools: readonly Entry[], find: string): Entry[] {
+function findTools(tools: readonly CatalogEntry[], find: string): CatalogEntry[] {
   const words = find.toLowerCase().split(/\s+/);
   return tools.filter(({ ownName, exposedName, description }) => {
     const text = `${ownName} ${exposedName} ${description}`.toLowerCase();

@@ -1,8 +1,8 @@
 // A tool's page shows its definition, and a form to try it out.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { hasSecrets } from '../../../audit/mask.js';
-import type { Entry } from '../../../gateway/entries.js';
-import { isRenamed } from '../../../gateway/overrides.js';
+import { hasSecrets } from '../../../audit/masking.js';
+import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
+import { isRenamed } from '../../../gateway/catalog/naming.js';
 import { isRecord, type RawJSON, readString, readValue } from '../../../mcp/raw-json.js';
 import { splitObject } from '../../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../../mcp/show-json.js';
@@ -12,7 +12,7 @@ import { linkToServer, SERVERS_PATH } from './list-page.js';
 import type { TryOutResult } from './try-out.js';
 
 interface Props {
-  readonly tool: Entry;
+  readonly tool: CatalogEntry;
   /** What the form was sent with, unless that may hold a secret. */
   readonly typed?: string | undefined;
   readonly trial?: TryOutResult | undefined;
@@ -102,7 +102,7 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
   );
 }
 
-export function ToolBadges({ tool }: { tool: Entry }): JSX.Element {
+export function ToolBadges({ tool }: { tool: CatalogEntry }): JSX.Element {
   return (
     <>
       {tool.roles.has('read') && <span class="badge plain">read</span>}
@@ -111,7 +111,7 @@ export function ToolBadges({ tool }: { tool: Entry }): JSX.Element {
   );
 }
 
-export function OverrideNote({ tool }: { tool: Entry }): JSX.Element | null {
+export function OverrideNote({ tool }: { tool: CatalogEntry }): JSX.Element | null {
   if (!isRenamed(tool) && !hasOtherDescription(tool)) return null;
   return (
     <small class="override">
@@ -126,11 +126,11 @@ export function OverrideNote({ tool }: { tool: Entry }): JSX.Element | null {
   );
 }
 
-function hasOtherDescription({ source, ownName }: Entry): boolean {
+function hasOtherDescription({ source, ownName }: CatalogEntry): boolean {
   return source.config.overrides.get(ownName)?.description !== undefined;
 }
 
-function readOwnDescription({ schemas: [current] }: Entry): string | undefined {
+function readOwnDescription({ schemas: [current] }: CatalogEntry): string | undefined {
   return readString(splitObject(current ?? '{}').get('description'));
 }
 

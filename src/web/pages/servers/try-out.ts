@@ -1,9 +1,9 @@
 // This module calls a tool for the try-out form, and reduces the answer to what a page may show.
 import { match } from 'ts-pattern';
 import { requireTryOutGrant } from '../../../access/grants/try-out-grant.js';
-import { hasSecrets, maskResult } from '../../../audit/mask.js';
-import { listAsks } from '../../../gateway/asks/ask-store.js';
-import type { Entry } from '../../../gateway/entries.js';
+import { hasSecrets, maskResult } from '../../../audit/masking.js';
+import { listHeldCalls } from '../../../gateway/approvals/decisions.js';
+import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import type { Cancellation } from '../../../mcp/cancellation.js';
 import { MODERN_VERSION } from '../../../mcp/protocol.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, readString } from '../../../mcp/raw-json.js';
@@ -47,7 +47,7 @@ export function readTypedArguments(text: string, maxDepth: number): { args: RawJ
 export async function tryOut(
   { services, gateway, catalog }: PageContext,
   userID: string,
-  tool: Entry,
+  tool: CatalogEntry,
   args: RawJSON,
   cancellation: Cancellation,
 ): Promise<TryOutResult> {
@@ -68,14 +68,14 @@ export async function tryOut(
   const schemas = [...tool.schemas, ...(catalog.findTool(tool.exposedName, grant)?.schemas ?? [])];
   const text = answer.kind === 'complete' ? (readBlocks(answer.result)[0]?.text ?? '') : '';
   // A server can write this code too, so the link is built from an ask that really waits.
-  const waiting = text.startsWith('approval_required:') ? await listAsks(store.db, clock.now()) : [];
+  const waiting = text.startsWith('approval_required:') ? await listHeldCalls(store.db, clock.now()) : [];
   const ask = waiting.find(({ id, grantID }) => grantID === grant.id && text.includes(`/asks/${id}`));
   if (!ask) return describeAnswer(answer, tool.source.upstream.returnsUsersOwnData ? [] : schemas, args);
   const headline = 'This call is held. Approve it, then run it again with the same arguments.';
   return { outcome: 'held', headline, parts: [], askID: ask.id };
 }
 
-function buildRequest(tool: Entry, args: RawJSON, cancellation: Cancellation): MCPRequest {
+function buildRequest(tool: CatalogEntry, args: RawJSON, cancellation: Cancellation): MCPRequest {
   return {
     method: 'tools/call',
     params: new Map([

@@ -2,7 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Ceilings } from '../../../access/grants/grant.js';
 import { formatRule, type Rule } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import { Rules } from '../../components/rule-list.js';
 import { readRuleLines } from '../clients/terms.js';
 

@@ -1,8 +1,8 @@
 // The Waiting page lists held calls, and tools whose definitions have changed.
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Ask } from '../../../gateway/asks/ask-store.js';
-import type { DiffLine, PinChange } from '../../../gateway/pins/pin-store.js';
+import type { HeldCall } from '../../../gateway/approvals/decisions.js';
+import type { DiffLine, PinChange } from '../../../gateway/pins/pin-changes.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
 import { abridge } from '../../components/abridge.js';
 import { NotForViewers, UserBadge, useLevel } from '../../components/current-user.js';
@@ -12,7 +12,7 @@ import { LocalTime } from '../../components/time.js';
 export const WAITING_PATH = '/dashboard/waiting';
 
 interface Props {
-  readonly asks: readonly Ask[];
+  readonly asks: readonly HeldCall[];
   /** Undefined for a member. */
   readonly changes: readonly PinChange[] | undefined;
   readonly version: string;
@@ -34,7 +34,7 @@ export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element
       ) : (
         <ul class="asks">
           {asks.map((ask) => (
-            <HeldCall ask={ask} now={now} />
+            <HeldCallCard ask={ask} now={now} />
           ))}
         </ul>
       )}
@@ -57,7 +57,7 @@ function ChangedTools({ changes }: { changes: readonly PinChange[] }): JSX.Eleme
 }
 
 /** It has no button to approve, because nobody should do that without seeing the arguments. */
-function HeldCall({ ask, now }: { ask: Ask; now: number }): JSX.Element {
+function HeldCallCard({ ask, now }: { ask: HeldCall; now: number }): JSX.Element {
   return (
     <li class="card row">
       <div id={`ask-${ask.id}`}>

@@ -1,7 +1,7 @@
 // These routes show the Waiting page, and accept changed tools.
 import type { Hono } from 'hono';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { acceptPins, listPinChanges, type PinChange } from '../../../gateway/pins/pin-store.js';
+import { acceptPins, listPinChanges, type PinChange } from '../../../gateway/pins/pin-changes.js';
 import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
 import type { AppEnv, PageContext } from '../../context.js';

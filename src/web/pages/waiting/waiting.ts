@@ -1,6 +1,6 @@
 // This module finds the held calls and changed tools that wait for a user.
 import { confinedTo, maySee, type SessionUser } from '../../../auth/login/sessions.js';
-import { type Ask, listAsks } from '../../../gateway/asks/ask-store.js';
+import { type HeldCall, listHeldCalls } from '../../../gateway/approvals/decisions.js';
 import type { PageContext } from '../../context.js';
 
 /** The number beside "Waiting" in the navigation. */
@@ -10,8 +10,11 @@ export async function countWaiting(context: PageContext, visitor: SessionUser): 
   );
 }
 
-export async function listShownApprovals({ services }: PageContext, visitor: SessionUser): Promise<Ask[]> {
-  const asks = await listAsks(services.store.db, services.clock.now());
+export async function listShownApprovals(
+  { services }: PageContext,
+  visitor: SessionUser,
+): Promise<HeldCall[]> {
+  const asks = await listHeldCalls(services.store.db, services.clock.now());
   return asks.filter(({ userID }) => maySee(visitor, userID));
 }
 

@@ -1,0 +1,132 @@
+// Each call gets one entry in the audit trail, which is committed before the answer leaves.
+import type { Grant } from '../access/grants/grant.js';
+import type { AuditTrail, CallEntry } from '../audit/audit-trail.js';
+import { keepBodies, NO_BODIES } from '../audit/bodies.js';
+import { ERROR } from '../mcp/protocol.js';
+import { type ReadonlyMembers, readString } from '../mcp/raw-json.js';
+import { Refusal } from '../mcp/refusal.js';
+import { type Answer, errorCodeOf, failure } from '../mcp/request.js';
+import { printable } from '../platform/text.js';
+import type { CatalogEntry } from './catalog/entries.js';
+import type { GatewayContext } from './context.js';
+
+/** What the call path found out on its way. */
+export interface CallTrace {
+  entry: CatalogEntry | undefined;
+  wasSent: boolean;
+  wasHeld: boolean;
+}
+
+interface Audited {
+  readonly method: string;
+  readonly params: ReadonlyMembers;
+}
+
+const NAME_LENGTH = 256;
+const AUDIT_FAILED = 'audit_failed';
+
+/** Runs a call and answers it only once its entry is written. While the trail cannot be written, nothing runs. */
+export async function auditCall(
+  context: GatewayContext,
+  grant: Grant,
+  request: Audited,
+  run: (trace: CallTrace) => Promise<Answer>,
+): Promise<Answer> {
+  const { auditTrail: trail, clock } = context;
+  const at = clock.now();
+  const startedAt = performance.now();
+  const trace: CallTrace = { entry: undefined, wasSent: false, wasHeld: false };
+  if (trail.fault !== undefined && !(await trail.retry()))
+    throw new Refusal(
+      503,
+      ERROR.internal,
+      `${AUDIT_FAILED}: ${explainFault(trail, 'this call was not sent')}`,
+    );
+
+  trail.expect();
+  let entry: CallEntry;
+  let outcome: Answer;
+  try {
+    outcome = await run(trace);
+    entry = toEntry(context.bodyBytes, grant, request, trace, outcome, at, performance.now() - startedAt);
+  } catch (error) {
+    // Whoever turns a refusal into its HTTP status audits it.
+    if (error instanceof Refusal) trail.withdraw();
+    else {
+      const ms = performance.now() - startedAt;
+      const bare = toEntry(0, grant, request, trace, { kind: 'cancelled' }, at, ms);
+      await trail.record({ ...bare, outcome: 'failed' });
+    }
+    throw error;
+  }
+  if (await trail.record(entry)) return outcome;
+  // Not a 503, which would invite a client to repeat a call that has had its effect.
+  const fate = trace.wasSent ? 'the answer is withheld, although the call has run' : 'this call was not sent';
+  return failure(request.method, AUDIT_FAILED, explainFault(trail, fate));
+}
+
+function explainFault({ fault }: AuditTrail, fate: string): string {
+  return `the gateway cannot write its audit trail (${fault}), so ${fate}. Its operator must mend that.`;
+}
+
+/** For a call that is turned away with an HTTP status. */
+export async function auditRefusal(
+  context: GatewayContext,
+  grant: Grant,
+  request: Audited,
+  reason: string,
+): Promise<void> {
+  const { auditTrail: trail, clock } = context;
+  const trace = { entry: undefined, wasSent: false, wasHeld: false };
+  const entry = toEntry(0, grant, request, trace, { kind: 'cancelled' }, clock.now(), 0);
+  trail.expect();
+  const outcome = reason.startsWith(AUDIT_FAILED) ? AUDIT_FAILED : 'refused';
+  await trail.record({ ...entry, outcome, detail: printable(reason).slice(0, NAME_LENGTH) });
+}
+
+function toEntry(
+  bodyBytes: number,
+  grant: Grant,
+  { method, params }: Audited,
+  trace: CallTrace,
+  answer: Answer,
+  at: number,
+  ms: number,
+): CallEntry {
+  const { entry } = trace;
+  const isTool = method === 'tools/call';
+  const asked = readString(params.get('uri')) ?? entry?.ownName ?? readString(params.get('name')) ?? '';
+  // A server's own words may repeat a secret, so of an error only the code is kept.
+  const code = answer.kind === 'error' ? `error ${errorCodeOf(answer)}` : '';
+  const detail = isTool ? code : `${method} ${code}`.trim();
+  const result = answer.kind === 'complete' && trace.wasSent ? answer.result : undefined;
+  const bodies =
+    bodyBytes && entry && isTool
+      ? keepBodies(entry.schemas, params.get('arguments'), result, {
+          maxBytes: bodyBytes,
+          credentials: entry.source.config.secrets ?? [],
+        })
+      : NO_BODIES;
+  return {
+    at,
+    outcome: toOutcome(answer, trace),
+    userId: grant.userID,
+    grantId: grant.id,
+    client: grant.caller.name,
+    server: entry?.server ?? null,
+    name:
+      entry && isTool ? asked : printable(asked.slice(0, NAME_LENGTH)).replace(/gth_[\w-]{16,}/g, 'gth_***'),
+    durationMs: Math.round(ms * 10) / 10,
+    detail: detail || null,
+    arguments: bodies.arguments,
+    result: bodies.result,
+  };
+}
+
+function toOutcome(answer: Answer, { wasSent, wasHeld }: CallTrace): string {
+  if (wasHeld) return 'held';
+  if (answer.kind === 'cancelled' || answer.kind === 'input_required') return answer.kind;
+  if (answer.code !== undefined) return answer.code;
+  if (answer.kind === 'error') return wasSent ? 'error' : 'refused';
+  return answer.result.get('isError') === 'true' ? 'error' : 'ok';
+}

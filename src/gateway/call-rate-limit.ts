@@ -1,0 +1,24 @@
+// The limit on a grant's calls a minute.
+import type { Grant } from '../access/grants/grant.js';
+import type { Replicas } from '../cluster/bus/replicas.js';
+import { createSharedCounter } from '../cluster/shared-counter.js';
+import { ERROR } from '../mcp/protocol.js';
+import { Refusal } from '../mcp/refusal.js';
+import type { Clock } from '../platform/clock.js';
+
+/** Counts a call against its grant's limit, if that has one. Throws a Refusal. */
+export function createRateCheck(clock: Clock, replicas?: Replicas): (grant: Grant) => void {
+  const count = createSharedCounter(clock, 20_000, replicas, 'calls');
+  return ({ id, callsPerMinute }) => {
+    if (callsPerMinute === undefined) return;
+    const seconds = count(id, callsPerMinute);
+    if (seconds === 0) return;
+    const refusal = new Refusal(
+      429,
+      ERROR.internal,
+      `This grant may make ${callsPerMinute} calls a minute. Try again in ${seconds} s.`,
+    );
+    refusal.retryAfter = seconds;
+    throw refusal;
+  };
+}

@@ -1,0 +1,267 @@
+// The catalog merges the lists of all upstreams, and maps each exposed name to its server.
+import { LRUCache } from 'lru-cache';
+import { covers, type Grant, mayReach } from '../../access/grants/grant.js';
+import type { Era } from '../../mcp/protocol.js';
+import type { RawJSON } from '../../mcp/raw-json.js';
+import { type Clock, within } from '../../platform/clock.js';
+import type { Output } from '../../platform/output.js';
+import { OWNER_ID } from '../../store/tables.js';
+import type { PinRegistry } from '../pins/pin-registry.js';
+import { type CatalogEntry, definitionFor, type ListKind } from './entries.js';
+import { ExposedNames } from './exposed-names.js';
+import { createDefinitionExposer } from './exposed-uris.js';
+import { RecordSaver } from './record-saver.js';
+import { createdAtOf, nameOf, type Server, ServerCatalog, type ServerSummary } from './server-catalog.js';
+import type { RecordChanges, ServerRecord } from './server-records.js';
+
+export type { ServerSummary };
+
+export interface CatalogOptions {
+  readonly servers: readonly Server[];
+  readonly records: readonly ServerRecord[];
+  save(changes: RecordChanges): Promise<void>;
+  readonly pins: PinRegistry;
+  /** Told of each new problem in a server's lists. */
+  onProblem(server: string, problem: string): void;
+  readonly clock: Clock;
+  readonly output: Output;
+}
+
+type Listener = (changed: readonly ServerCatalog[]) => void;
+
+/** Under the 10 s that the most hurried clients allow a server to start. */
+const START_WAIT_MS = 8000;
+const CACHED_LIST_CHARACTERS = 32 * 1024 * 1024;
+
+/** The feature of a connection that runs every request as the owner, and so is not offered to other users. */
+const OWNER_REACH = 'reach.owner';
+
+const CLIENT_LIMITS = [
+  { count: 256, effect: 'Claude Cowork silently drops the rest, and VS Code takes only 128' },
+  { count: 128, effect: 'VS Code takes no more in one request' },
+];
+
+/**
+ * The merged lists of all upstreams, and the table from an exposed name to its entry. Every lookup takes a
+ * grant, and what that does not cover is simply not there, so that no caller can tell ungranted from unknown.
+ */
+export class Catalog {
+  /** Resolves once every upstream has started or failed, or a client could wait no longer. */
+  readonly settled: Promise<unknown>;
+  isSettled = false;
+  /** Resolves once the latest reload has put its servers in place. */
+  replaced: Promise<unknown> = Promise.resolve();
+  readonly #options: CatalogOptions;
+  #sections: readonly ServerCatalog[] = [];
+  readonly #names = { tool: new ExposedNames(), prompt: new ExposedNames() };
+  readonly #sectionsByName = new Map<string, ServerCatalog>();
+  readonly #listeners = new Set<Listener>();
+  readonly #lists = new LRUCache<string, RawJSON>({
+    maxSize: CACHED_LIST_CHARACTERS,
+    sizeCalculation: (list, key) => list.length + key.length,
+  });
+  readonly #saver: RecordSaver;
+  #passedLimit = 0;
+  #stopWaiting = (): void => {};
+
+  constructor(options: CatalogOptions) {
+    this.#options = options;
+    this.#saver = new RecordSaver(options, this.#names);
+    const started = new Promise<void>((resolve) => {
+      this.#stopWaiting = resolve;
+    });
+    this.settled = within(options.clock, START_WAIT_MS, started).then(() => {
+      this.isSettled = true;
+    });
+    for (const { name, claims, promptClaims } of options.records) {
+      if (claims) this.#names.tool.restore(name, claims);
+      if (promptClaims) this.#names.prompt.restore(name, promptClaims);
+    }
+    this.#setServers(options.servers, options.records);
+    options.pins.listen((server) =>
+      this.#update(
+        this.#sections.filter(({ name }) => name === server),
+        true,
+      ),
+    );
+  }
+
+  /** For a reload. A server that stays keeps its names and its last known lists. */
+  replaceServers(coming: Promise<readonly Server[]>): Promise<void> {
+    const replacing = coming.then((servers) => this.#setServers(servers, this.#sections));
+    this.replaced = replacing.catch(() => {});
+    return replacing;
+  }
+
+  findTool(exposedName: string, grant: Grant): CatalogEntry | undefined {
+    const holder = this.#sectionsByName.get(this.#names.tool.holderOf(exposedName) ?? '');
+    const tool = holder?.entriesFor(grant.id).tools.get(exposedName);
+    return tool && covers(grant, tool) ? tool : undefined;
+  }
+
+  findPrompt(exposedName: string, grant: Grant): CatalogEntry | undefined {
+    for (const section of this.#sections) {
+      const entry = section.entriesFor(grant.id).prompts.get(exposedName);
+      if (entry && covers(grant, entry)) return entry;
+    }
+    return undefined;
+  }
+
+  /** A JSON array: by server in config order, then as each server lists them. */
+  list(kind: ListKind, grant: Grant, era: Era): RawJSON {
+    const isLocal = grant.caller.kind === 'local';
+    const isOwn = this.#sections.some((section) => section.hasOwnEntries(grant.id));
+    const key = kind + era + isLocal + (grant.userID === OWNER_ID) + (isOwn ? grant.id : '') + grant.rulesKey;
+    let list = this.#lists.get(key);
+    if (list === undefined) {
+      const listGranted = (other: ListKind): CatalogEntry[] => this.#granted(other, grant);
+      const expose = createDefinitionExposer(this.serversOf(grant), kind, grant, listGranted);
+      const shown = listGranted(kind).flatMap((entry) => {
+        const definition = definitionFor(entry, grant)?.[era];
+        return definition === undefined ? [] : expose(entry, definition);
+      });
+      list = `[${shown.join(',')}]`;
+      this.#lists.set(key, list);
+    }
+    return list;
+  }
+
+  /** The entries behind a grant's list of tools. */
+  listTools(grant: Grant): CatalogEntry[] {
+    return this.#granted('tools', grant).filter((entry) => definitionFor(entry, grant));
+  }
+
+  /** The running servers that a grant has any rule for, and its ceilings too. */
+  serversOf(grant: Grant): ServerCatalog[] {
+    return this.#sections.filter(
+      ({ name, running, listing }) =>
+        running &&
+        mayReach(grant, name) &&
+        (grant.userID === OWNER_ID || !listing?.handshake.features.includes(OWNER_REACH)),
+    );
+  }
+
+  /** Resolves once the new tools that came with an edit or a sign-in have joined this grant's lists. */
+  accepted(grant: Grant): Promise<unknown> {
+    return Promise.all(this.serversOf(grant).flatMap(({ name }) => this.#options.pins.accepting(name) ?? []));
+  }
+
+  get sections(): readonly ServerCatalog[] {
+    return this.#sections;
+  }
+
+  findServer(name: string): ServerCatalog | undefined {
+    return this.#sectionsByName.get(name);
+  }
+
+  /** Calls the listener after any list has changed. Returns the way to stop. */
+  watch(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  describe(): ServerSummary[] {
+    return this.#sections.map((section) => section.summarize());
+  }
+
+  /** Resolves once the store has every change so far. */
+  saved(): Promise<void> {
+    return this.#saver.saved();
+  }
+
+  close(): Promise<void> {
+    this.#stopWaiting();
+    return this.#saver.saved();
+  }
+
+  #granted(kind: ListKind, grant: Grant): CatalogEntry[] {
+    return this.serversOf(grant).flatMap((section) =>
+      [...section.entriesFor(grant.id)[kind].values()].filter((entry) => covers(grant, entry)),
+    );
+  }
+
+  #setServers(
+    servers: readonly Server[],
+    earlier: readonly Pick<ServerRecord, 'name' | 'listing' | 'createdAt'>[],
+  ): void {
+    const coming = new Map(servers.map((server) => [nameOf(server), server]));
+    const heritage = new Map(earlier.map((old) => [old.name, old]));
+    let hasFreedNames = false;
+    for (const { name, createdAt } of earlier) {
+      const server = coming.get(name);
+      const isGone = !server || ('upstream' in server && createdAtOf(server) !== createdAt);
+      if (isGone) {
+        this.#options.pins.review(name, undefined);
+        this.#saver.drop(name);
+        this.#sectionsByName.delete(name);
+        heritage.delete(name);
+      }
+      for (const names of Object.values(this.#names)) {
+        const claims = names.claimsOf(name);
+        if (claims && (isGone || ('upstream' in server && server.config.prefix !== claims.prefix))) {
+          names.release(name);
+          hasFreedNames = true;
+        }
+      }
+    }
+
+    const touched: ServerCatalog[] = [];
+    this.#sections = servers.map((server, position) => {
+      const name = nameOf(server);
+      const known = this.#sectionsByName.get(name);
+      const section = known ?? new ServerCatalog(server, heritage.get(name)?.listing);
+      // A freed name may be one that another server was refused.
+      if (hasFreedNames || known?.server !== server) touched.push(section);
+      if (section.position !== position) this.#saver.save([section]);
+      const listenedTo = known?.running?.upstream;
+      section.server = server;
+      section.position = position;
+      section.createdAt = section.running ? createdAtOf(server) : heritage.get(name)?.createdAt;
+      const upstream = section.running?.upstream;
+      if (upstream !== listenedTo)
+        upstream?.listen(() => this.findServer(name) === section && this.#update([section], false));
+      this.#sectionsByName.set(name, section);
+      return section;
+    });
+    this.#update(touched, true);
+  }
+
+  #update(sections: readonly ServerCatalog[], force: boolean): void {
+    let isRelisted = force;
+    let isRebuilt = force;
+    for (const section of sections) {
+      const { version } = section;
+      const pins = this.#options.pins.review(section.name, section.running);
+      const problems = section.refresh(this.#names, force, pins);
+      for (const problem of problems ?? []) {
+        this.#options.output.warn(`server "${section.name}" ${problem}`);
+        this.#options.onProblem(section.name, problem);
+      }
+      isRelisted ||= problems !== undefined;
+      isRebuilt ||= section.version !== version;
+    }
+    if (isRebuilt) {
+      this.#warnOfCount();
+      this.#lists.clear();
+    }
+    if (isRelisted) for (const listener of this.#listeners) listener(sections);
+    this.#saver.save(sections);
+    if (
+      !this.isSettled &&
+      !this.#sections.some(({ running }) => running?.upstream.status().state === 'starting')
+    )
+      this.#stopWaiting();
+  }
+
+  #warnOfCount(): void {
+    const offered = this.#sections.reduce((sum, { entries }) => sum + entries.tools.size, 0);
+    const limit = CLIENT_LIMITS.find(({ count }) => offered > count);
+    if (limit && limit.count > this.#passedLimit) {
+      this.#options.output.warn(
+        `${offered} tools are offered, more than ${limit.count}: ${limit.effect}. ` +
+          'Grant a client fewer, give it search mode, or set "hide" on a server.',
+      );
+    }
+    this.#passedLimit = limit?.count ?? 0;
+  }
+}

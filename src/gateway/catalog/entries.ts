@@ -1,0 +1,60 @@
+// The types of the catalog's entries.
+import type { Grant } from '../../access/grants/grant.js';
+import type { Grantable } from '../../access/grants/rules.js';
+import type { CommonServerConfig } from '../../config/config.js';
+import type { MirroredParam } from '../../mcp/mirrored-headers.js';
+import type { Era, Family } from '../../mcp/protocol.js';
+import type { RawJSON } from '../../mcp/raw-json.js';
+import type { Needs, Upstream } from '../../upstreams/upstream.js';
+import type { ServerRoles } from './server-roles.js';
+
+export interface RunningServer {
+  readonly config: CommonServerConfig;
+  readonly upstream: Upstream;
+}
+
+/** A tool, prompt, resource or resource template in the catalog. */
+export interface CatalogEntry extends Grantable {
+  readonly family: Family;
+  /** For a resource or a template, both names are its URI or pattern, because results point at those. */
+  readonly ownName: string;
+  readonly exposedName: string;
+  readonly description: string;
+  /** Whether its server's `ask` names it. Only ever true of a tool or a prompt. */
+  readonly asks: boolean;
+  /** A tool's definitions: the current one and, if it differs, the accepted one. Empty for anything else. */
+  readonly schemas: readonly RawJSON[];
+  /** What a grant's ask rules are matched against: all that it is by its current or its accepted definition. */
+  readonly claimed: Grantable;
+  /** For a template of a server that declares roles, which judge each URI that is read through it. */
+  readonly declaredRoles?: ServerRoles | undefined;
+  readonly needs: Needs;
+  readonly mirrored: readonly MirroredParam[];
+  readonly source: RunningServer;
+  /** Absent for a tool that the handshake does not support, and for a `ui://` resource that only a tool names. */
+  readonly listed: Readonly<Record<Era, RawJSON>> | undefined;
+  /** For a tool that the handshake supports for local callers alone. */
+  readonly listedLocally?: Readonly<Record<Era, RawJSON>> | undefined;
+}
+
+/** Undefined for an entry that this grant's lists leave out, even if its rules cover it. */
+export function definitionFor(
+  { listed, listedLocally }: CatalogEntry,
+  { caller }: Grant,
+): CatalogEntry['listed'] {
+  return listed ?? (caller.kind === 'local' ? listedLocally : undefined);
+}
+
+export const LIST_KINDS = ['tools', 'prompts', 'resources', 'resourceTemplates'] as const;
+
+export type ListKind = (typeof LIST_KINDS)[number];
+
+/** One upstream's entries, each kind by exposed name and in the upstream's order. */
+export type CatalogEntries = Readonly<Record<ListKind, ReadonlyMap<string, CatalogEntry>>>;
+
+export const NO_ENTRIES: CatalogEntries = {
+  tools: new Map(),
+  prompts: new Map(),
+  resources: new Map(),
+  resourceTemplates: new Map(),
+};

@@ -1,0 +1,94 @@
+// Saves the catalog's changes to the store in batches.
+import { setImmediate } from 'node:timers/promises';
+import { cedeNames } from '../../cluster/gateway/merge-claims.js';
+import { messageOf } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import type { PinRegistry } from '../pins/pin-registry.js';
+import type { EntrySource } from './entry-builder.js';
+import type { ServerCatalog } from './server-catalog.js';
+import type { NameConflict, RecordChanges } from './server-records.js';
+
+export interface SaverOptions {
+  save(changes: RecordChanges): Promise<void>;
+  readonly pins: PinRegistry;
+  readonly output: Output;
+}
+
+/** Stores the catalog's sections, one transaction at a time for all that has changed meanwhile. */
+export class RecordSaver {
+  readonly #options: SaverOptions;
+  readonly #names: EntrySource['names'];
+  readonly #sections = new Map<string, ServerCatalog>();
+  readonly #unsaved = new Map<string, ServerCatalog>();
+  readonly #dropped = new Set<string>();
+  #saving: Promise<void> = Promise.resolve();
+
+  constructor(options: SaverOptions, names: EntrySource['names']) {
+    this.#options = options;
+    this.#names = names;
+  }
+
+  save(sections: readonly ServerCatalog[]): void {
+    for (const section of sections) {
+      this.#sections.set(section.name, section);
+      this.#unsaved.set(section.name, section);
+      this.#dropped.delete(section.name);
+    }
+    this.#saving = this.#saving.then(() => this.#flush());
+  }
+
+  /** Takes effect with the next save. */
+  drop(name: string): void {
+    this.#sections.delete(name);
+    this.#unsaved.delete(name);
+    this.#dropped.add(name);
+  }
+
+  saved(): Promise<void> {
+    return this.#saving;
+  }
+
+  async #flush(): Promise<void> {
+    const { pins, save, output } = this.#options;
+    // A commit blocks until the disk has it, so all that changes in one turn of the loop shares one.
+    if (this.#unsaved.size > 0) await setImmediate();
+    await pins.saved();
+    const changed = [...this.#unsaved.values()].map((section) => this.#toRecord(section));
+    const dropped = [...this.#dropped];
+    this.#unsaved.clear();
+    if (changed.length === 0 && dropped.length === 0) return;
+    try {
+      await save({ changed, dropped, cede: (contest) => this.#cede(contest) });
+      for (const name of dropped) this.#dropped.delete(name);
+    } catch (error) {
+      output.warn(`the servers' state and lists could not be stored: ${messageOf(error)}`);
+    }
+  }
+
+  #cede({ kind, loser, holder, createdAt, claims }: NameConflict): boolean {
+    const section = this.#sections.get(holder);
+    const prefix = section?.running?.config.prefix ?? claims.prefix;
+    if (!section || section.createdAt !== createdAt || prefix !== claims.prefix) return false;
+    cedeNames(this.#names[kind], loser, holder, claims);
+    for (const server of [loser, holder]) this.#options.pins.rebuild(server);
+    return true;
+  }
+
+  #toRecord(section: ServerCatalog): RecordChanges['changed'][number] {
+    const { name, state, cause, tools } = section.summarize();
+    const { position, listing, createdAt } = section;
+    const claims = this.#names.tool.claimsOf(name);
+    const promptClaims = this.#names.prompt.claimsOf(name);
+    return {
+      name,
+      position,
+      state,
+      cause,
+      toolCount: tools.length,
+      listing,
+      claims,
+      promptClaims,
+      createdAt,
+    };
+  }
+}

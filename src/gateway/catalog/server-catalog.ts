@@ -1,0 +1,152 @@
+// One server's part of the catalog.
+import type { InactiveServer } from '../../config/config.js';
+import type { Listing } from '../../upstreams/upstream.js';
+import type { UserAccounts } from '../../upstreams/user-accounts.js';
+import { chooseInstructions } from '../pins/pins.js';
+import { type CatalogEntries, type CatalogEntry, NO_ENTRIES, type RunningServer } from './entries.js';
+import { buildEntries, type EntrySource, mergeRoles } from './entry-builder.js';
+import { buildLinkEntries, PLACEHOLDER_LISTING, withUnlistedLink } from './link-tool.js';
+import type { ServerState } from './server-records.js';
+
+export type Server = RunningServer | InactiveServer;
+
+export interface ServerSummary {
+  readonly name: string;
+  readonly state: ServerState;
+  readonly cause: string | undefined;
+  /** Beside `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
+  readonly roles: readonly string[];
+  /** Those that are listed. */
+  readonly tools: readonly CatalogEntry[];
+  /** Its prompts, resources and templates. */
+  readonly items: readonly CatalogEntry[];
+}
+
+const WARNINGS_PER_LIST = 20;
+
+export function nameOf(server: Server): string {
+  return 'upstream' in server ? server.config.name : server.name;
+}
+
+/** Set for a server whose name may have been another's, of which it must inherit nothing. */
+export function createdAtOf(server: Server): number | undefined {
+  return 'upstream' in server && 'createdAt' in server.config ? Number(server.config.createdAt) : undefined;
+}
+
+/** One server's part of the catalog. */
+export class ServerCatalog {
+  readonly name: string;
+  server: Server;
+  /** The latest that is known, which may be from an earlier connection or an earlier run. */
+  listing: Listing | undefined;
+  /** Of the server that `listing` came from. */
+  createdAt: number | undefined;
+  position = -1;
+  entries: CatalogEntries = NO_ENTRIES;
+  /** Counts the changes of its entries. */
+  version = 0;
+  #pins: EntrySource['pins'];
+  #byGrant = new Map<string, { listing: Listing; entries: CatalogEntries }>();
+  #warned: ReadonlySet<string> = new Set();
+
+  constructor(server: Server, listing: Listing | undefined) {
+    this.name = nameOf(server);
+    this.server = server;
+    this.listing = listing;
+  }
+
+  get running(): RunningServer | undefined {
+    return 'upstream' in this.server ? this.server : undefined;
+  }
+
+  /** Present if each user has their own account there. `listing` and `entries` are then only the way to link. */
+  get accounts(): UserAccounts | undefined {
+    return this.running?.upstream.accounts;
+  }
+
+  entriesFor(grantID: string): CatalogEntries {
+    return this.#byGrant.get(grantID)?.entries ?? this.entries;
+  }
+
+  hasResources(grantID: string): boolean {
+    const listing = this.#byGrant.get(grantID)?.listing ?? this.listing;
+    return listing?.handshake.features.includes('resources') === true;
+  }
+
+  hasOwnEntries(grantID: string): boolean {
+    // Every list asks this, also for a grant that only holds a stream here and must hear of a link made elsewhere.
+    this.accounts?.discoverGrant(grantID);
+    return this.#byGrant.has(grantID);
+  }
+
+  /** The instructions that this grant gets. Only where each user has an account are they the grant's own. */
+  instructionsFor(grantID: string): string | undefined {
+    const { accounts, running } = this;
+    const listing = (accounts && this.#byGrant.get(grantID)?.listing) ?? this.listing;
+    const offered = listing?.handshake.instructions;
+    return running && chooseInstructions(offered, running.config.pin, this.#pins, accounts !== undefined);
+  }
+
+  /**
+   * Builds entries for each listing that is new, or with `force` for all. Returns the problems that were not
+   * there before, or undefined if nothing has changed.
+   */
+  refresh(names: EntrySource['names'], force: boolean, pins: EntrySource['pins']): string[] | undefined {
+    const { running: source, accounts } = this;
+    const problems = new Set<string>();
+    const warn = (problem: string): void => void problems.add(problem);
+    let changed = force;
+    const build = (listing: Listing | undefined): CatalogEntries => {
+      changed = true;
+      if (!source || !listing) return NO_ENTRIES;
+      if (listing === PLACEHOLDER_LISTING) return buildLinkEntries({ source, names, warn });
+      const entries = buildEntries({ source, listing, names, pins, warn });
+      return accounts ? withUnlistedLink(entries, this.entries) : entries;
+    };
+
+    // The stand-in replaces what a shared sign-in once listed, and is no list of a server that is shared again.
+    const kept = source && this.listing === PLACEHOLDER_LISTING ? undefined : this.listing;
+    const latest = accounts ? PLACEHOLDER_LISTING : (source?.upstream.list() ?? kept);
+    const isNew = latest !== this.listing;
+    // Most reconnections bring the lists that we had, and a thousand servers may reconnect at once.
+    if (force || (isNew && (pins !== this.#pins || JSON.stringify(latest) !== JSON.stringify(this.listing))))
+      this.entries = build(latest);
+    this.#pins = pins;
+    this.listing = latest;
+    const before = this.#byGrant;
+    this.#byGrant = new Map();
+    // A user's grants may have one listing between them.
+    const built = new Map(force ? [] : [...before.values()].map((own) => [own.listing, own]));
+    for (const [grantID, listing] of source?.upstream.listByGrant?.() ?? []) {
+      const own = built.get(listing) ?? { listing, entries: build(listing) };
+      built.set(listing, own);
+      this.#byGrant.set(grantID, own);
+      changed ||= own !== before.get(grantID);
+    }
+    if (!changed && before.size === this.#byGrant.size) return isNew ? [] : undefined;
+    this.version++;
+
+    const news = [...problems].filter((problem) => !this.#warned.has(problem));
+    if (changed) this.#warned = problems;
+    const more = news.length - WARNINGS_PER_LIST;
+    return more > 0 ? [...news.slice(0, WARNINGS_PER_LIST), `has ${more} more problems of such kinds`] : news;
+  }
+
+  summarize(): ServerSummary {
+    const { name, server, listing, entries } = this;
+    if (!('upstream' in server)) {
+      const state = server.kind === 'broken' ? 'offline' : 'disabled';
+      return { name, state, cause: server.cause, roles: [], tools: [], items: [] };
+    }
+    const { state, cause } = server.upstream.status();
+    // Where each user has an account, nobody knows the server's lists before they have linked it.
+    const builtIn = entries.prompts.size > 0 || this.accounts ? ['prompts'] : [];
+    const roles = [...new Set([...builtIn, ...mergeRoles(server.config, listing).keys()])].filter(
+      (role) => role !== 'read' && role !== 'all',
+    );
+    const listed = (kind: keyof CatalogEntries): CatalogEntry[] =>
+      [...entries[kind].values()].filter((entry) => entry.listed);
+    const items = [...listed('prompts'), ...listed('resources'), ...listed('resourceTemplates')];
+    return { name, state, cause, roles, tools: listed('tools'), items };
+  }
+}

@@ -1,0 +1,50 @@
+// The capabilities and instructions that the gateway announces to a client.
+import { covers, type Grant } from '../access/grants/grant.js';
+import { APPS_EXTENSION } from '../mcp/protocol.js';
+import type { Catalog } from './catalog/catalog.js';
+import { LIST_KINDS } from './catalog/entries.js';
+import type { ServerCatalog } from './catalog/server-catalog.js';
+import { SEARCH_INSTRUCTIONS } from './search/definitions.js';
+
+export interface Introduction {
+  readonly capabilities: object;
+  readonly instructions: string | undefined;
+}
+
+/** What the gateway says of itself to one grant: only what that grant's servers can back. */
+export function introduce(catalog: Catalog, grant: Grant): Introduction {
+  const sections = catalog
+    .serversOf(grant)
+    .filter(({ entries }) =>
+      LIST_KINDS.some((kind) => [...entries[kind].values()].some((entry) => covers(grant, entry))),
+    );
+  const has = (feature: string): object | undefined =>
+    sections.some(({ listing }) => listing?.handshake.features.includes(feature)) ? {} : undefined;
+
+  return {
+    // The three lists are always offered, because a reload can fill one while a client is connected.
+    capabilities: {
+      tools: { listChanged: true },
+      prompts: { listChanged: true },
+      resources: { listChanged: true, subscribe: has('resources.subscribe') && true },
+      completions: has('completions'),
+      logging: has('logging'),
+      extensions: has(`extensions.${APPS_EXTENSION}`) && { [APPS_EXTENSION]: {} },
+    },
+    instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(sections, grant) || undefined,
+  };
+}
+
+function mergeInstructions(sections: readonly ServerCatalog[], grant: Grant): string {
+  const parts = sections.flatMap((section) => {
+    const { name, running } = section;
+    const text = section.instructionsFor(grant.id);
+    const prefix = running?.config.prefix;
+    if (!text) return [];
+    if (sections.length === 1 && !prefix) return [text];
+    return [
+      `# Server "${name}"\n${prefix ? `Its tools and prompts are named with the prefix "${prefix}_".\n` : ''}\n${text}`,
+    ];
+  });
+  return parts.join('\n\n');
+}
