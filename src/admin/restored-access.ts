@@ -2,8 +2,8 @@
 // changes from the present database into the backup's.
 import { statSync } from 'node:fs';
 import SQLite from 'better-sqlite3';
-import { intersectRules, isWiderThan } from '../access/grants/compare-rules.js';
 import type { Ceilings } from '../access/grants/grant.js';
+import { intersectRules, isWiderThan } from '../access/grants/rule-comparison.js';
 import type { Rule } from '../access/grants/rules.js';
 import type { Level } from '../access/users/user.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';

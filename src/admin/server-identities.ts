@@ -1,9 +1,9 @@
 // Records which server has each name, so that stored data follows a rename and never passes to another server.
 import { createHmac } from 'node:crypto';
 import {
-  askAboutNewServers,
+  addAutomaticAskRules,
   copyAskRules,
-  dropAutomaticAsks,
+  dropAutomaticAskRules,
   listNamedServers,
 } from '../access/grants/server-rules.js';
 import { recordEvent } from '../audit/entries.js';
@@ -75,8 +75,8 @@ async function applyChanges(change: Change, changes: IdentityChanges): Promise<v
     await moveServer(change, from, to);
   }
   for (const identity of changed) await saveIdentity(change.db, identity);
-  for (const name of returned) await dropAutomaticAsks(change, name);
-  if (added.length > 0) await askAboutNewServers(change, added);
+  for (const name of returned) await dropAutomaticAskRules(change, name);
+  if (added.length > 0) await addAutomaticAskRules(change, added);
 }
 
 async function listServers(db: Database, keyring: Keyring, config: Config): Promise<NamedServer[]> {
@@ -121,5 +121,5 @@ async function recordEarlierServers(change: Change, config: Config): Promise<voi
       hasVanished: vanished.includes(name),
     });
   // Nothing says when those vanished, so any server may have been added since.
-  if (vanished.length > 0) await askAboutNewServers(change, current, vanished);
+  if (vanished.length > 0) await addAutomaticAskRules(change, current, vanished);
 }

@@ -1,8 +1,8 @@
 // A local grant belongs to one command on this machine, such as `gatehouse stdio`, and ends with its process.
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { endGrant, insertGrant } from '../access/grants/grant-store.js';
-import { inheritRestrictions } from '../access/grants/inherit-restrictions.js';
+import { insertGrant, revokeGrant } from '../access/grants/grant-store.js';
+import { inheritRestrictions } from '../access/grants/restrictions.js';
 import type { Rule } from '../access/grants/rules.js';
 import type { Clock } from '../platform/clock.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
@@ -102,7 +102,7 @@ export async function dropAbandonedLocalGrants(context: LocalGrantContext): Prom
  */
 async function dropGrant(context: LocalGrantContext, id: string): Promise<void> {
   const { store, clock } = context;
-  await endGrant(store, id, 'expired', clock.now());
+  await revokeGrant(store, id, 'expired', clock.now());
   rmSync(lockFolderOf(context, id), { recursive: true, force: true });
   await store.db
     .deleteFrom('grants')

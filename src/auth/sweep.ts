@@ -1,5 +1,5 @@
 // The sweep deletes expired tokens, sessions and clients, and revokes the grants that have run out.
-import { endGrantIn, endIfTokenless } from '../access/grants/grant-store.js';
+import { revokeGrantIn, revokeIfTokenless } from '../access/grants/grant-store.js';
 import { inSlices } from '../store/maintenance.js';
 import type { Change } from '../store/store.js';
 import { CLOCK_SKEW_MS, type TimeBounds } from '../store/time-bounds.js';
@@ -73,7 +73,7 @@ async function dropExpiredTokens(change: Change, before: number, now: number): P
       .where('id', 'in', expired.limit(ROWS_PER_SLICE))
       .returning('referenceId')
       .execute();
-    for (const { referenceId } of dropped) await endIfTokenless(change, referenceId, 'expired', now);
+    for (const { referenceId } of dropped) await revokeIfTokenless(change, referenceId, 'expired', now);
     isMoreLeft ||= dropped.length === ROWS_PER_SLICE;
   }
   return isMoreLeft;
@@ -101,6 +101,6 @@ async function endExpiredGrants(change: Change, before: number, now: number): Pr
       ),
     )
     .execute();
-  for (const { id } of [...expired, ...unredeemed]) await endGrantIn(change, id, 'expired', now);
+  for (const { id } of [...expired, ...unredeemed]) await revokeGrantIn(change, id, 'expired', now);
   return Math.max(expired.length, unredeemed.length) === ROWS_PER_SLICE;
 }

@@ -1,11 +1,12 @@
+// This module is the command line's entry point. It parses the arguments, loads the config, runs one command and
+// turns its outcome into an exit code.
 import { Command, CommanderError } from 'commander';
 import type { ConfigFlags } from '../config/loader.js';
 import { messageOf, OperatorError } from '../platform/operator-error.js';
 import { createOutput } from '../platform/output.js';
 import { printable } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
-import { type Action, defineCommands, HELP_HINT } from './define-commands.js';
-import { hintUsage } from './hint-usage.js';
+import { type Action, defineCommands, HELP_HINT } from './definitions/all.js';
 
 /** Runs one command line and returns its exit code. Each command's code is loaded only when it runs. */
 export async function run(argv: readonly string[]): Promise<number> {
@@ -58,7 +59,7 @@ export async function run(argv: readonly string[]): Promise<number> {
     );
 
   defineCommands(program, action);
-  hintUsage(program);
+  addUsageHints(program);
 
   try {
     await program.parseAsync(own, { from: 'user' });
@@ -79,4 +80,28 @@ function splitOffCommandLine(argv: readonly string[]): {
   const own = argv.slice(0, Math.max(split, 0));
   const takesOne = own.includes('serve') || (own.includes('servers') && own.includes('add'));
   return takesOne ? { own, commandLine: argv.slice(split + 1) } : { own: argv };
+}
+
+/** Has each command answer a slip with what it does take. One that has set a hint of its own keeps it. */
+function addUsageHints(parent: Command, path = parent.name()): void {
+  for (const command of parent.commands) {
+    const name = `${path} ${command.name()}`;
+    const write = command.configureOutput().writeErr;
+    command.configureOutput({
+      writeErr: (text) =>
+        write?.(text === `${HELP_HINT}\n` ? `${describeUsage(command, name)} ${text}` : text),
+    });
+    addUsageHints(command, name);
+  }
+}
+
+function describeUsage(command: Command, name: string): string {
+  if (command.commands.length > 0)
+    return `"${name}" has: ${command.commands.map((child) => child.name()).join(', ')}.`;
+  const options = command.options
+    .filter(({ hidden }) => !hidden)
+    .map(({ flags, mandatory }) => (mandatory ? flags : `[${flags}]`));
+  const operands = command.usage().replace('[options]', '').trim();
+  const unnamed = options.filter((flags) => !operands.includes(/--[\w-]+/.exec(flags)?.[0] ?? flags));
+  return `Write "${[name, operands, ...unnamed].filter(Boolean).join(' ')}".`;
 }

@@ -1,6 +1,6 @@
 // Every MCP request enters here. The route checks its origin and its token before it reads the body.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { type Grant, shareOf } from '../access/grants/grant.js';
+import { type Grant, quotaKeyOf } from '../access/grants/grant.js';
 import { findBearerToken } from '../auth/bearer.js';
 import { buildChallenge } from '../auth/oauth/metadata.js';
 import type { Limits } from '../config/schema/limits.js';
@@ -136,7 +136,7 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
         return;
       }
       const grant = await requireGrant(token);
-      const share = shareOf(grant);
+      const share = quotaKeyOf(grant);
       reply.holder = share;
       slots = connections.admit(response, share);
       if (!slots) {

@@ -1,4 +1,4 @@
-import { type Grant, shareOf } from '../access/grants/grant.js';
+import { type Grant, quotaKeyOf } from '../access/grants/grant.js';
 import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { ByteReservation } from '../platform/byte-budget.js';
 import { quote } from '../platform/text.js';
@@ -111,7 +111,7 @@ export function conclude(
 /** A parked call keeps its request in memory after the HTTP request has ended. */
 function reserveParked({ context, grant, request }: Round, { withdrawn }: InputRequired): boolean {
   if (!withdrawn) return true;
-  const claim = new ByteReservation(context.parkedCalls, shareOf(grant));
+  const claim = new ByteReservation(context.parkedCalls, quotaKeyOf(grant));
   void withdrawn.then(() => claim.release());
   return claim.growTo(CALL_BYTES + (request.bodyLength ?? 0));
 }

@@ -1,5 +1,5 @@
 // Subscriptions to resources, which outlast an upstream's restarts.
-import { type Grant, shareOf } from '../access/grants/grant.js';
+import { type Grant, quotaKeyOf } from '../access/grants/grant.js';
 import { ERROR } from '../mcp/protocol.js';
 import { readString } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer, failure } from '../mcp/request.js';
@@ -37,7 +37,7 @@ export async function subscribeToResource(
     return errorAnswer(ERROR.invalidParams, "This resource's server does not announce updates.");
   }
 
-  const claim = new ByteReservation(context.subscriptions, shareOf(grant));
+  const claim = new ByteReservation(context.subscriptions, quotaKeyOf(grant));
   if (!claim.growTo(SUBSCRIPTION_BYTES + 2 * uri.length))
     return errorAnswer(
       ERROR.invalidParams,

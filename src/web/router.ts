@@ -1,6 +1,6 @@
 // The router checks who may use a route before it runs the route.
 import { type Context, Hono } from 'hono';
-import { countChange } from '../access/users/count-change.js';
+import { tryCountChange } from '../access/users/change-limit.js';
 import type { AppEnv, PageContext } from './context.js';
 import { readSameOriginForm } from './forms.js';
 import { Problem } from './problem.js';
@@ -34,7 +34,7 @@ async function limitChanges(c: Context<AppEnv>, context: PageContext): Promise<v
   await readSameOriginForm(c, context);
   const { store, clock, config } = context.services;
   const limit = config.limits.memberChangesPerDay;
-  if (await countChange(store.db, visitor.userID, limit, clock.now())) return;
+  if (await tryCountChange(store.db, visitor.userID, limit, clock.now())) return;
   throw new Problem(
     429,
     'That is too many changes for one day',

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { check } from '../../src/cli/check.js';
+import { check } from '../../src/cli/commands/check.js';
 import type { Config } from '../../src/config/config.js';
 import { createOutput } from '../../src/platform/output.js';
 import { loadEntry, setupFolder } from '../config/setup-folder.js';

@@ -1,7 +1,7 @@
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { backup } from '../../src/cli/backup.js';
+import { backup } from '../../src/cli/commands/backup.js';
 import { create, revoke, rotate } from '../../src/features/tunnel/commands.js';
 import { createFolder, fixture, ROOT, setupFolder, setupGateway } from '../harness/gateway.js';
 import { postForm } from '../harness/http.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { check } from '../../src/cli/check.js';
+import { check } from '../../src/cli/commands/check.js';
 import { setupFolder } from './setup-folder.js';
 
 const setup = (api) => setupFolder({ 'gatehouse.json': { mcpServers: { api } } });

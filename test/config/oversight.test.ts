@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { check } from '../../src/cli/check.js';
+import { check } from '../../src/cli/commands/check.js';
 import { setupFolder } from './setup-folder.js';
 
 test('it reads ask, pin, audit and notify, and check shows all but the URL', () => {

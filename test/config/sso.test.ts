@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { check } from '../../src/cli/check.js';
+import { check } from '../../src/cli/commands/check.js';
 import { SSO_KEYS } from '../../src/config/sso.js';
 import { createOutput } from '../../src/platform/output.js';
 import { setupInProcessGateway } from '../harness/gateway.js';

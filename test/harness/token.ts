@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 /** Runs the code of `gatehouse tokens create` in the test's process, which saves starting one. */
 export async function createToken({ dir, env }, allow: string[], name: string) {
   const [{ create }, { loadConfig }, { createOutput }] = await Promise.all([
-    import('../../src/cli/tokens.js'),
+    import('../../src/cli/commands/tokens.js'),
     import('../../src/config/loader.js'),
     import('../../src/platform/output.js'),
   ]);

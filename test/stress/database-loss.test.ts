@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { endGrant } from '../../src/access/grants/grant-store.js';
+import { revokeGrant } from '../../src/access/grants/grant-store.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { describeOutage } from '../../src/store/outage.js';
@@ -40,7 +40,7 @@ describe.skipIf(!POSTGRES_URL)('a lost database', () => {
         const grant = direct.db.selectFrom('grants').select('id').where('name', '=', name);
 
         lose();
-        await endGrant(direct, (await grant.executeTakeFirstOrThrow()).id, 'revoked', Date.now());
+        await revokeGrant(direct, (await grant.executeTakeFirstOrThrow()).id, 'revoked', Date.now());
         await pause(1000);
         const startedAt = performance.now();
         const answers = await Promise.all([

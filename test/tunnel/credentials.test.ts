@@ -1,9 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { add } from '../../src/cli/servers-add.js';
-import { importServers } from '../../src/cli/servers-import.js';
-import { remove } from '../../src/cli/servers-remove.js';
+import { add, remove } from '../../src/cli/commands/servers.js';
+import { importServers } from '../../src/cli/commands/servers-import.js';
 import * as tunnels from '../../src/features/tunnel/commands.js';
 import {
   fixture,

@@ -1,7 +1,9 @@
+// A ceiling is a list of rules that no grant of a user can exceed. This module works out each user's ceilings from
+// their level, their own ceiling and their groups' ceilings.
 import type { Change, Database } from '../../store/store.js';
 import type { Tables } from '../../store/tables.js';
-import { isWiderThan } from './compare-rules.js';
 import type { Ceilings } from './grant.js';
+import { isWiderThan } from './rule-comparison.js';
 import type { Rule } from './rules.js';
 
 /** The group that every user is in. */

@@ -1,14 +1,15 @@
+// This module reads and writes the grants table. Every write also adds its entry to the audit trail.
 import type { Insertable } from 'kysely';
 import { recordEvent } from '../../audit/entries.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import type { Change, Database, Store } from '../../store/store.js';
 import type { Tables } from '../../store/tables.js';
-import { confirmAsks, listWrittenAsks } from './automatic-asks.js';
+import { confirmAskRules, listWrittenAskRules } from './ask-rules.js';
 import type { GrantRow } from './grant.js';
 import { formatRule, type Rule } from './rules.js';
 
-export type EndReason =
+export type RevocationReason =
   | 'revoked'
   | 'replaced'
   | 'signed out'
@@ -59,7 +60,7 @@ export async function requireGrantee(db: Database, userID: string): Promise<void
 export async function insertGrant(db: Database, values: Insertable<Tables['grants']>): Promise<void> {
   await requireGrantee(db, values.userId);
   const grant = await db.insertInto('grants').values(values).returningAll().executeTakeFirstOrThrow();
-  await recordTerms(db, grant, 'created', grant.createdAt);
+  await auditTerms(db, grant, 'created', grant.createdAt);
 }
 
 export interface GrantEdit {
@@ -73,11 +74,11 @@ export interface GrantEdit {
 
 /** Holds from the grant's next request on, and its open streams are told. False if it has ended. */
 export function editGrant(store: Store, id: string, edit: GrantEdit, now: number): Promise<boolean> {
-  return store.transact((change) => editGrantIn(change, id, edit, now));
+  return store.transact((change) => updateGrant(change, id, edit, now));
 }
 
 /** The same, as a part of a larger change. */
-export async function editGrantIn(
+export async function updateGrant(
   { db, publish }: Change,
   id: string,
   edit: GrantEdit,
@@ -86,7 +87,7 @@ export async function editGrantIn(
   const { label, rules, verifyOnDevice, callsPerMinute, search } = edit;
   const before = rules && (await findGrant(db, id));
   // An edit of either list ends the asks that stood in for rules on a vanished server.
-  const askRules = edit.askRules ?? (before && listWrittenAsks(JSON.parse(before.askRules)));
+  const askRules = edit.askRules ?? (before && listWrittenAskRules(JSON.parse(before.askRules)));
   const grant = await db
     .updateTable('grants')
     .set({
@@ -94,7 +95,7 @@ export async function editGrantIn(
       label,
       callsPerMinute,
       rules: rules && JSON.stringify(rules),
-      askRules: askRules && JSON.stringify(confirmAsks(askRules)),
+      askRules: askRules && JSON.stringify(confirmAskRules(askRules)),
       verifyOnDevice: verifyOnDevice === undefined ? undefined : Number(verifyOnDevice),
       search: search === undefined ? undefined : Number(search),
     })
@@ -102,13 +103,13 @@ export async function editGrantIn(
     .where('endedAt', 'is', null)
     .returningAll()
     .executeTakeFirst();
-  if (grant) await recordTerms(db, grant, 'edited', now);
+  if (grant) await auditTerms(db, grant, 'edited', now);
   if (edit.askRules) await db.deleteFrom('allowances').where('grantId', '=', id).execute();
   if (grant) await publish('grant-edited', id);
   return grant !== undefined;
 }
 
-function recordTerms(db: Database, grant: GrantRow, outcome: string, now: number): Promise<void> {
+function auditTerms(db: Database, grant: GrantRow, outcome: string, now: number): Promise<void> {
   const list = (rules: string): string => (JSON.parse(rules) as Rule[]).map(formatRule).join(' ');
   const detail = [
     `allow ${list(grant.rules) || 'nothing'}`,
@@ -129,15 +130,20 @@ function recordTerms(db: Database, grant: GrantRow, outcome: string, now: number
 }
 
 /** Ends a grant, its tokens and its open streams. False if there was none to end. */
-export function endGrant(store: Store, id: string, endReason: EndReason, now: number): Promise<boolean> {
-  return store.transact((change) => endGrantIn(change, id, endReason, now));
+export function revokeGrant(
+  store: Store,
+  id: string,
+  endReason: RevocationReason,
+  now: number,
+): Promise<boolean> {
+  return store.transact((change) => revokeGrantIn(change, id, endReason, now));
 }
 
 /** The same, as a part of a larger change. */
-export async function endGrantIn(
+export async function revokeGrantIn(
   { db, publish }: Change,
   id: string,
-  endReason: EndReason,
+  endReason: RevocationReason,
   now: number,
 ): Promise<boolean> {
   const grant = await db
@@ -163,17 +169,17 @@ export async function endGrantIn(
 }
 
 /** Ends an OAuth grant if its last token is gone. */
-export async function endIfTokenless(
+export async function revokeIfTokenless(
   change: Change,
   id: string,
-  endReason: EndReason,
+  endReason: RevocationReason,
   now: number,
 ): Promise<void> {
   for (const table of ['oauthRefreshToken', 'oauthAccessToken'] as const) {
     const tokens = change.db.selectFrom(table).select('referenceId').where('referenceId', '=', id);
     if (await tokens.limit(1).executeTakeFirst()) return;
   }
-  await endGrantIn(change, id, endReason, now);
+  await revokeGrantIn(change, id, endReason, now);
 }
 
 /** Binds the agent tokens that were made while nothing was served to what is served now. */

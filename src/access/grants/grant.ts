@@ -1,3 +1,5 @@
+// A grant is one consent: a client or a token, and the rules that say what it may use. `covers` is the check that
+// every call passes.
 import type { Selectable } from 'kysely';
 import { isLoopbackHost } from '../../platform/loopback.js';
 import { OWNER_ID, type Tables } from '../../store/tables.js';
@@ -62,7 +64,7 @@ export function toGrant(
 }
 
 /** Whose share of a common limit a grant uses. Other users can make grants at will, so all of theirs have one share. */
-export function shareOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string {
+export function quotaKeyOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string {
   return userID === OWNER_ID ? id : `user:${userID}`;
 }
 

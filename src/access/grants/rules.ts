@@ -1,3 +1,5 @@
+// A rule names what a grant may use: everything, a role of one server, or a server's tools by a glob. This module
+// parses, prints and matches rules.
 import { match } from 'ts-pattern';
 import { matchesGlob } from '../../platform/glob.js';
 

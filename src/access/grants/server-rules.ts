@@ -1,3 +1,5 @@
+// Rules name servers, so this module rewrites the rules of every grant and ceiling when a server is added, renamed or
+// removed.
 import type { Change, Database } from '../../store/store.js';
 import { recomputeCeilings } from './ceilings.js';
 import { listGrants } from './grant-store.js';
@@ -66,7 +68,7 @@ export function copyAskRules(change: Change, copies: readonly (readonly [string,
  * Any new server may be a vanished one in another form, so a grant whose ask rule names a vanished server is
  * asked about all of its calls. `vanished` defaults to every server that is recorded as such.
  */
-export async function askAboutNewServers(
+export async function addAutomaticAskRules(
   change: Change,
   added: readonly string[],
   vanished?: readonly string[],
@@ -95,7 +97,7 @@ export async function askAboutNewServers(
 }
 
 /** For a vanished server that is back, and to which its ask rules apply again. */
-export function dropAutomaticAsks(change: Change, server: string): Promise<void> {
+export function dropAutomaticAskRules(change: Change, server: string): Promise<void> {
   const askRules: Rewrite = (rules) =>
     rules.some((rule) => namesServer(rule, server) && rule.wasReplaced)
       ? rules

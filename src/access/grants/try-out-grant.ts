@@ -1,3 +1,4 @@
+// This module provides the grant under which a user tries out tools from the dashboard.
 import { createID } from '../../platform/secrets.js';
 import type { Database } from '../../store/store.js';
 import { type Grant, type Setup, toGrant } from './grant.js';

@@ -1,9 +1,11 @@
+// A suspension stops a user's grants, sessions and tunnel tokens without deleting them, until the identity provider
+// confirms the user again.
 import { recordEvent } from '../../audit/entries.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Change } from '../../store/store.js';
 import type { Suspension } from '../../store/tables.js';
 import { listGrantIDs } from '../grants/ceilings.js';
-import { listTunnelsKnownTo } from './end-belongings.js';
+import { listTunnelsKnownTo } from './user-data.js';
 
 const SIGN_IN = 'They can restore it by signing in to the dashboard through the provider.';
 

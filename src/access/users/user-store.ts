@@ -1,3 +1,4 @@
+// This module reads and writes users and their groups' ceilings. Every write also adds its entry to the audit trail.
 import type { Selectable } from 'kysely';
 import { recordEvent } from '../../audit/entries.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -12,8 +13,8 @@ import {
   recomputeCeilings,
 } from '../grants/ceilings.js';
 import { formatRule, type Rule } from '../grants/rules.js';
-import { endBelongings, endTunnelTokens } from './end-belongings.js';
 import { type Actor, isGroupName, isUserName, LEVELS, type Level, type User } from './user.js';
+import { deleteUserData, revokeTunnelTokens } from './user-data.js';
 
 export { listGroupCeilings };
 
@@ -61,7 +62,7 @@ export async function isNameTaken(db: Database, id: string): Promise<boolean> {
   return (await findRow(db, id)) !== undefined;
 }
 
-export async function addUser(change: Change, user: NewUser, actor: Actor, now: number): Promise<User> {
+export async function insertUser(change: Change, user: NewUser, actor: Actor, now: number): Promise<User> {
   const { db } = change;
   const { id } = user;
   if (!isUserName(id)) {
@@ -93,12 +94,12 @@ export async function restoreUser(change: Change, user: NewUser, actor: Actor, n
   if (!row || row.removedAt === null)
     throw new OperatorError(`no user ${quote(user.id)} has been removed, so there is none to restore.`);
   // A request that was under way at the removal may have stored something since.
-  await endBelongings(change, row.id, now);
+  await deleteUserData(change, row.id, now);
   return saveTerms(change, row.id, applyEdit(row, user), 'user restored', actor, now);
 }
 
 /** Holds from their next request on, and their open streams are told. An edit that changes nothing leaves no trace. */
-export async function editUser(
+export async function updateUser(
   change: Change,
   id: string,
   edit: UserEdit,
@@ -123,7 +124,7 @@ export async function editUser(
 }
 
 /** Their row and their link to an identity provider stay, so that signing in there cannot bring them back. */
-export async function removeUser(change: Change, id: string, actor: Actor, now: number): Promise<void> {
+export async function markUserRemoved(change: Change, id: string, actor: Actor, now: number): Promise<void> {
   const { db } = change;
   if (id === OWNER_ID) throw new OperatorError('"owner" cannot be removed.');
   const { shownEmail } = await requireRow(db, id);
@@ -133,12 +134,12 @@ export async function removeUser(change: Change, id: string, actor: Actor, now: 
     .set({ ...NO_TERMS, ...removed })
     .where('id', '=', id)
     .execute();
-  await endBelongings(change, id, now);
-  await record(db, now, actor, 'user removed', id, []);
+  await deleteUserData(change, id, now);
+  await auditChange(db, now, actor, 'user removed', id, []);
 }
 
 /** Null takes the group's ceiling away. Returns the users whose own ceiling lost rules by that. */
-export async function setGroupCeiling(
+export async function saveGroupCeiling(
   change: Change,
   group: string,
   rules: readonly Rule[] | null,
@@ -151,7 +152,7 @@ export async function setGroupCeiling(
   await db.deleteFrom('groupCeilings').where('name', '=', group).execute();
   const ceiling = rules && JSON.stringify(rules);
   if (ceiling !== null) await db.insertInto('groupCeilings').values({ name: group, ceiling }).execute();
-  await record(db, now, actor, 'group edited', group, [describeCeiling(ceiling)]);
+  await auditChange(db, now, actor, 'group edited', group, [describeCeiling(ceiling)]);
 
   const after = await listGroupCeilings(db);
   const narrowed: EditedUser[] = [];
@@ -196,7 +197,7 @@ async function saveTerms(
   const { db } = change;
   const columns = { ...terms, removedAt: null, updatedAt: new Date(now).toISOString() };
   await db.updateTable('user').set(columns).where('id', '=', id).execute();
-  if (terms.level !== 'admin') await endTunnelTokens(change, id, now);
+  if (terms.level !== 'admin') await revokeTunnelTokens(change, id, now);
   await recomputeCeilings(change, id);
   const user = await requireUser(db, id);
   const groups = user.groups.length > 0 ? [`groups ${user.groups.join(', ')}`] : [];
@@ -204,7 +205,12 @@ async function saveTerms(
     droppedRules.length > 0
       ? [`lost ${droppedRules.map(formatRule).join(' ')} with their last group ceiling`]
       : [];
-  await record(db, now, actor, outcome, id, [user.level, describeCeiling(terms.ceiling), ...lost, ...groups]);
+  await auditChange(db, now, actor, outcome, id, [
+    user.level,
+    describeCeiling(terms.ceiling),
+    ...lost,
+    ...groups,
+  ]);
   return { ...user, droppedRules };
 }
 
@@ -230,7 +236,14 @@ function describeCeiling(stored: string | null): string {
   return `ceiling ${(JSON.parse(stored) as Rule[]).map(formatRule).join(' ') || 'nothing'}`;
 }
 
-function record(db: Database, now: number, actor: Actor, outcome: string, name: string, terms: string[]) {
+function auditChange(
+  db: Database,
+  now: number,
+  actor: Actor,
+  outcome: string,
+  name: string,
+  terms: string[],
+) {
   const detail = [...terms, `via ${actor.via}`].join('; ');
   return recordEvent(db, now, { kind: 'config', outcome, userId: actor.userID, name, detail });
 }

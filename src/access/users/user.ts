@@ -1,3 +1,4 @@
+// A user is a person who can sign in. This module defines users, their levels and the names that they may have.
 import { printable } from '../../platform/text.js';
 import type { Suspension } from '../../store/tables.js';
 import type { Ceilings } from '../grants/grant.js';

@@ -1,6 +1,6 @@
 // This module stores OAuth clients, in better-auth's table.
 import type { Insertable, Selectable } from 'kysely';
-import { endGrantIn } from '../../access/grants/grant-store.js';
+import { revokeGrantIn } from '../../access/grants/grant-store.js';
 import { createID, createSecret } from '../../platform/secrets.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database, Store } from '../../store/store.js';
@@ -96,7 +96,7 @@ export function removeClient(store: Store, id: string, now: number): Promise<num
       .where('clientId', '=', id)
       .where('endedAt', 'is', null)
       .execute();
-    for (const grant of grants) await endGrantIn(change, grant.id, 'client removed', now);
+    for (const grant of grants) await revokeGrantIn(change, grant.id, 'client removed', now);
     return numDeletedRows > 0n ? grants.length : undefined;
   });
 }

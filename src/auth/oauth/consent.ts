@@ -1,5 +1,5 @@
 // Consent settles a sign-in. Approving one creates the grant and its authorization code in one transaction.
-import { endGrantIn, insertGrant } from '../../access/grants/grant-store.js';
+import { insertGrant, revokeGrantIn } from '../../access/grants/grant-store.js';
 import { formatRule, type Rule } from '../../access/grants/rules.js';
 import { findUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
@@ -95,7 +95,7 @@ async function approve(
       createdAt: clock.now(),
       ...setup,
     });
-    for (const grant of replaced) await endGrantIn(change, grant.id, 'replaced', clock.now());
+    for (const grant of replaced) await revokeGrantIn(change, grant.id, 'replaced', clock.now());
     await clearPassedRestrictions(db, history);
     return location;
   });

@@ -1,7 +1,7 @@
 // This module finds a user's earlier grants to the same app, whose permissions the consent page offers again and
 // whose restrictions a new grant inherits.
 import { findWebHost, fitsSetup, type GrantRow, type Setup } from '../../access/grants/grant.js';
-import { inheritRestrictions, type Restrictions } from '../../access/grants/inherit-restrictions.js';
+import { inheritRestrictions, type Restrictions } from '../../access/grants/restrictions.js';
 import type { Database } from '../../store/store.js';
 import { findDocumentHost } from './client-documents.js';
 import type { SignIn } from './sign-ins.js';

@@ -1,6 +1,6 @@
 // A refresh token is replaced at each use. This module rotates it, and tells a client's innocent repeat from theft.
 import { fitsSetup, type GrantRow } from '../../access/grants/grant.js';
-import { endGrant, findGrant } from '../../access/grants/grant-store.js';
+import { findGrant, revokeGrant } from '../../access/grants/grant-store.js';
 import { explainSuspension } from '../../access/users/suspension.js';
 import type { Level } from '../../access/users/user.js';
 import { recordFolded } from '../../audit/folding.js';
@@ -139,7 +139,7 @@ async function reportReuse({ store, config, clock, output }: Services, grant: Gr
     output.warn(`${what}, and was refused`);
     return;
   }
-  await endGrant(store, grant.id, 'token reused', clock.now());
+  await revokeGrant(store, grant.id, 'token reused', clock.now());
   output.warn(
     `${what}, so the grant was ended. If that client does this innocently, set "refreshReuse": "refuse".`,
   );

@@ -1,6 +1,11 @@
 // The token endpoint exchanges authorization codes and refresh tokens, and the revocation endpoint revokes tokens.
 import { fitsSetup } from '../../access/grants/grant.js';
-import { endGrant, endGrantIn, endIfTokenless, selectGrants } from '../../access/grants/grant-store.js';
+import {
+  revokeGrant,
+  revokeGrantIn,
+  revokeIfTokenless,
+  selectGrants,
+} from '../../access/grants/grant-store.js';
 import { digest } from '../../platform/secrets.js';
 import type { Services } from '../services.js';
 import { CODE_SECONDS, hashCode } from './authorization-code.js';
@@ -55,7 +60,7 @@ function exchangeCode(
       const unsent = mayRepeat && (await findUnsentAnswer(context, request));
       if (unsent) return saveUnsentAnswer(store.db, context, request, unsent);
       // A second use means that someone else has the code (RFC 6749, 4.1.2).
-      await endGrant(store, grant.id, 'token reused', clock.now());
+      await revokeGrant(store, grant.id, 'token reused', clock.now());
       output.warn(`grant ${grant.id} was ended, because its authorization code was used twice`);
       throw new OAuthError('invalid_grant', 'The code was used before. Sign in again.');
     }
@@ -110,13 +115,13 @@ export async function revokeToken(
       .where('clientId', '=', client.id)
       .returning('referenceId')
       .executeTakeFirst();
-    if (accessToken) await endIfTokenless(change, accessToken.referenceId, 'signed out', clock.now());
+    if (accessToken) await revokeIfTokenless(change, accessToken.referenceId, 'signed out', clock.now());
     const refreshToken = await change.db
       .selectFrom('oauthRefreshToken')
       .select('referenceId')
       .where('token', '=', token)
       .where('clientId', '=', client.id)
       .executeTakeFirst();
-    if (refreshToken) await endGrantIn(change, refreshToken.referenceId, 'signed out', clock.now());
+    if (refreshToken) await revokeGrantIn(change, refreshToken.referenceId, 'signed out', clock.now());
   });
 }

@@ -1,3 +1,4 @@
+// This module sends the doctor's requests to the public URL.
 import { type IncomingMessage, request as requestHTTP } from 'node:http';
 import { request as requestHTTPS } from 'node:https';
 import { isIP } from 'node:net';

@@ -1,3 +1,4 @@
+// The bridge reads each message from the client, and decides how it is relayed to the gateway.
 import type { Limits } from '../../config/schema/limits.js';
 import { Cancellation } from '../../mcp/cancellation.js';
 import { type ClientMessage, type ClientRequest, parsePost } from '../../mcp/parse-message.js';
@@ -10,10 +11,10 @@ import type { Output } from '../../platform/output.js';
 import { BridgedCall } from './bridged-call.js';
 import type { ClientPipe } from './client-pipe.js';
 import type { BridgeContext } from './context.js';
+import { GatewayLink } from './gateway-link.js';
 import type { Gateways } from './gateways.js';
 import { LegacySession } from './legacy-session.js';
-import { Link } from './link.js';
-import { keepSubscription } from './subscription.js';
+import { keepSubscription } from './streams.js';
 
 export interface BridgeOptions {
   readonly pipe: ClientPipe;
@@ -36,7 +37,7 @@ export class Bridge {
   #questions: number[] = [];
 
   constructor({ pipe, gateways, limits, clock, output }: BridgeOptions) {
-    const link = new Link({
+    const link = new GatewayLink({
       gateways,
       clock,
       output,
@@ -83,7 +84,7 @@ export class Bridge {
       return this.#cancel(message.params.get('requestId') ?? '', line);
     // An answer or a notice means nothing to a gateway that has only just started, so it waits for none.
     await this.#setUp;
-    return this.#context.link.current?.tell(line);
+    return this.#context.link.current?.post(line);
   }
 
   #call(request: ClientRequest, line: string): Promise<void> {

@@ -1,10 +1,11 @@
+// This module relays one request to the gateway, and its answer back to the client.
 import type { IncomingMessage } from 'node:http';
 import { ERROR } from '../../mcp/protocol.js';
 import { isRawObject, type RawJSON } from '../../mcp/raw-json.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { BridgeContext } from './context.js';
-import type { Endpoint } from './endpoint.js';
-import { type GatewayMessage, readMessages } from './read-messages.js';
+import type { GatewayEndpoint } from './gateway-endpoint.js';
+import { type GatewayMessage, readMessages } from './response-reader.js';
 
 const DROPPED =
   'unavailable: the connection to the gateway dropped before it answered. This call may have run, and was not sent again.';
@@ -16,7 +17,7 @@ export class BridgedCall {
   readonly #context: BridgeContext;
   readonly #isBatch: boolean;
   #isOver = false;
-  #sending: Promise<{ endpoint: Endpoint; response: IncomingMessage } | undefined> | undefined;
+  #sending: Promise<{ endpoint: GatewayEndpoint; response: IncomingMessage } | undefined> | undefined;
 
   constructor(context: BridgeContext, ids: readonly RawJSON[], isBatch: boolean) {
     this.#context = context;
@@ -64,14 +65,16 @@ export class BridgedCall {
     if (!this.#isBatch) this.#isOver = true;
     // On a connection of its own, the cancellation could overtake its request.
     const sent = await this.#sending;
-    if (sent && !(await sent.endpoint.tell(line))) sent.response.destroy();
+    if (sent && !(await sent.endpoint.post(line))) sent.response.destroy();
   }
 
   fail(message: string): void {
     this.#refuse(JSON.stringify({ code: ERROR.internal, message }));
   }
 
-  async #deliver(line: string): Promise<{ endpoint: Endpoint; response: IncomingMessage } | undefined> {
+  async #deliver(
+    line: string,
+  ): Promise<{ endpoint: GatewayEndpoint; response: IncomingMessage } | undefined> {
     const { link } = this.#context;
     try {
       while (!this.#isOver) {

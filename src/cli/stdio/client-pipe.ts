@@ -1,3 +1,4 @@
+// This module reads from and writes to the client's stdin and stdout, with backpressure.
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { createLineReader } from '../../mcp/line-reader.js';

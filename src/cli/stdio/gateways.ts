@@ -1,3 +1,4 @@
+// This module finds the running gateway, and starts a private one when there is none.
 import { Agent } from 'node:http';
 import type { RunningGateway } from '../../app/serve.js';
 import type { LocalGrant } from '../../auth/local-grants.js';
@@ -9,7 +10,7 @@ import { isDataFolderHeld } from '../../store/data-folder.js';
 import { findLocalReplica } from '../../store/presence.js';
 import { findSetting } from '../../store/settings.js';
 import type { Store } from '../../store/store.js';
-import { type Address, Endpoint } from './endpoint.js';
+import { type Address, GatewayEndpoint } from './gateway-endpoint.js';
 
 export interface GatewaysOptions {
   readonly config: Config;
@@ -23,9 +24,9 @@ export interface GatewaysOptions {
 /** The two gateways that can serve the client: the running `serve`, and a private one in this process. */
 export interface Gateways {
   /** `busy` is a `serve` that holds the data folder and does not answer, as while it starts or stops. */
-  findServe(): Promise<Endpoint | 'busy' | 'absent'>;
+  findServe(): Promise<GatewayEndpoint | 'busy' | 'absent'>;
   /** Starts it, unless it runs. */
-  requirePrivate(): Promise<Endpoint>;
+  requirePrivate(): Promise<GatewayEndpoint>;
   stopPrivate(): Promise<void>;
   close(): Promise<void>;
 }
@@ -65,12 +66,12 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
       const replica = config.databaseUrl ? findLocalReplica(config.dataDir) : undefined;
       if (config.databaseUrl ? !replica : !isDataFolderHeld(config.dataDir)) return 'absent';
       const listening = replica ?? (await findSetting(store.db, 'serving'))?.listening;
-      const endpoint = listening && new Endpoint(toAddress(listening), grant.token, agent);
-      return endpoint && (await within(clock, PING_MS, endpoint.tell(PING))) ? endpoint : 'busy';
+      const endpoint = listening && new GatewayEndpoint(toAddress(listening), grant.token, agent);
+      return endpoint && (await within(clock, PING_MS, endpoint.post(PING))) ? endpoint : 'busy';
     },
     async requirePrivate() {
       own ??= await startPrivate();
-      return new Endpoint({ host: '127.0.0.1', port: own.port }, grant.token, agent);
+      return new GatewayEndpoint({ host: '127.0.0.1', port: own.port }, grant.token, agent);
     },
     stopPrivate,
     close() {

@@ -1,11 +1,12 @@
+// This module remembers a legacy client's session, and sets it up again on each new gateway.
 import { Cancellation } from '../../mcp/cancellation.js';
 import type { ClientRequest } from '../../mcp/parse-message.js';
 import { FAMILIES } from '../../mcp/protocol.js';
 import { readString, toMembers } from '../../mcp/raw-json.js';
 import { writeNotification } from '../../mcp/write-message.js';
 import type { BridgeContext } from './context.js';
-import type { Endpoint } from './endpoint.js';
-import { keepStream } from './keep-stream.js';
+import type { GatewayEndpoint } from './gateway-endpoint.js';
+import { keepStreamOpen } from './streams.js';
 
 /** What a legacy client has set up. It does so once, so each new gateway is told again in its name. */
 export class LegacySession {
@@ -37,12 +38,12 @@ export class LegacySession {
     await this.#listen();
   }
 
-  async restore(endpoint: Endpoint): Promise<void> {
-    for (const line of [this.#initialize, this.#setLevel]) if (line) await endpoint.tell(line);
+  async restore(endpoint: GatewayEndpoint): Promise<void> {
+    for (const line of [this.#initialize, this.#setLevel]) if (line) await endpoint.post(line);
     // Not waited for, since one slow server would hold up the calls to all others.
     for (const [uri, line] of this.#subscribes) {
       const update = writeNotification('notifications/resources/updated', toMembers({ uri }));
-      void endpoint.tell(line).then((wasServed) => wasServed && this.#context.pipe.write(update));
+      void endpoint.post(line).then((wasServed) => wasServed && this.#context.pipe.write(update));
     }
   }
 
@@ -57,7 +58,7 @@ export class LegacySession {
     this.#stopListening = new Cancellation();
     let isFirst = true;
     return new Promise((resolve) => {
-      void keepStream(this.#context, {
+      void keepStreamOpen(this.#context, {
         request: undefined,
         stop: this.#stopListening,
         onTried(isOpen) {

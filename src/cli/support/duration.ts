@@ -1,3 +1,5 @@
+// This module parses the durations that options take, such as `30d`.
+
 const UNIT_MS: Readonly<Record<string, number>> = {
   s: 1000,
   m: 60_000,

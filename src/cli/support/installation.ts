@@ -1,3 +1,4 @@
+// This module opens the gateway's store for a command, which runs outside the gateway's process.
 import type { Config } from '../../config/config.js';
 import { type Clock, systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';

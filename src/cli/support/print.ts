@@ -1,3 +1,4 @@
+// This module prints a command's listings, as a table or as JSON.
 import type { Output } from '../../platform/output.js';
 import { printable } from '../../platform/text.js';
 

@@ -1,3 +1,4 @@
+// This module watches for the signals that stop a long-running command.
 import type { Clock } from '../../platform/clock.js';
 
 export const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;

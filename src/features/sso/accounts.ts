@@ -1,8 +1,9 @@
 // This module links people at the identity provider to the gateway's users, and creates users for newcomers.
-import { endAccess } from '../../access/users/end-belongings.js';
+
 import { setSuspension } from '../../access/users/suspension.js';
 import { isUserName, type User } from '../../access/users/user.js';
-import { addUser, findUser, isNameTaken, requireUser } from '../../access/users/user-store.js';
+import { revokeAccess } from '../../access/users/user-data.js';
+import { findUser, insertUser, isNameTaken, requireUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import type { SSOConfig } from '../../config/sso.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -55,7 +56,7 @@ export async function admitPerson(
   // Someone whose groups are unknown gets in by those that were last confirmed.
   if (!refusal || (!suspension && !isOwner)) return { kind: 'admitted', userID: user.id };
   // The owner is whoever has the machine, whatever the provider says.
-  if (isTakenOut && !isOwner) await endAccess(change, user.id, 'user refused', now);
+  if (isTakenOut && !isOwner) await revokeAccess(change, user.id, 'user refused', now);
   return refuse(db, person, user.id, refusal, now);
 }
 
@@ -162,7 +163,7 @@ function findAccount(db: Database, { issuer, subject }: Person) {
 
 async function addNewcomer(change: Change, { level }: SSOConfig, person: Person, now: number) {
   const id = await chooseName(change.db, person);
-  const user = await addUser(change, { id, level, email: person.email }, actorFor(id), now);
+  const user = await insertUser(change, { id, level, email: person.email }, actorFor(id), now);
   await insertAccount(change.db, person, id, now);
   return user;
 }

@@ -1,6 +1,6 @@
 // This module gives users the groups and the level that the identity provider says they have, and takes them back.
 import { type Actor, isGroupName, type User } from '../../access/users/user.js';
-import { editUser } from '../../access/users/user-store.js';
+import { updateUser } from '../../access/users/user-store.js';
 import type { SSOConfig } from '../../config/sso.js';
 import type { Change } from '../../store/store.js';
 import type { Person } from './person.js';
@@ -49,7 +49,7 @@ async function setProviderGroups(
     .set({ providerGroups: JSON.stringify(groups) })
     .where('id', '=', id)
     .execute();
-  await editUser(change, id, { email, groups: [...byHand, ...groups] }, actorFor(id), now);
+  await updateUser(change, id, { email, groups: [...byHand, ...groups] }, actorFor(id), now);
 }
 
 export async function removeProviderAdmin(change: Change, user: User, now: number): Promise<void> {
@@ -70,7 +70,7 @@ async function setLevel(
     .set({ levelBeforeAdmin })
     .where('id', '=', id)
     .execute();
-  await editUser(change, id, { level }, actorFor(id), now);
+  await updateUser(change, id, { level }, actorFor(id), now);
 }
 
 async function readProviderRights({ db }: Change, { id }: User) {

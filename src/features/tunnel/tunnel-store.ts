@@ -1,5 +1,5 @@
 // The stored tunnels and their tokens.
-import { askAboutNewServers } from '../../access/grants/server-rules.js';
+import { addAutomaticAskRules } from '../../access/grants/server-rules.js';
 import { forgetServer } from '../../admin/server-data.js';
 import { type NewEntry, recordEvent } from '../../audit/entries.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -56,7 +56,7 @@ export function createTunnel(store: Store, name: string, now: number, actor = AT
       );
     await forgetServer(change, name, { wasReplaced: await hasVanished(db, name) });
     await saveIdentity(db, { name, fingerprint: TUNNEL, prefixes: [name], hasVanished: false });
-    await askAboutNewServers(change, [name]);
+    await addAutomaticAskRules(change, [name]);
     await db.insertInto('tunnels').values({ name, userId: actor.userID, createdAt: now }).execute();
     await auditAndPublish(change, now, actor, { kind: 'grant', outcome: 'tunnel created', server: name });
     return issueToken(db, { tunnel: name, userId: actor.userID, serial: 1, createdAt: now });

@@ -1,6 +1,6 @@
 // Approves a held call by a signature from the user's device.
 import type { Grant } from '../../access/grants/grant.js';
-import { countChange } from '../../access/users/count-change.js';
+import { tryCountChange } from '../../access/users/change-limit.js';
 import { recordFolded } from '../../audit/folding.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON } from '../../mcp/raw-json.js';
@@ -38,7 +38,7 @@ export async function buildVerification(
     (await listDevices(db, grant.userID)).length === 0
   )
     return undefined;
-  if (!(await countChange(db, grant.userID, maxMemberChanges, clock.now()))) return undefined;
+  if (!(await tryCountChange(db, grant.userID, maxMemberChanges, clock.now()))) return undefined;
 
   const title =
     Buffer.byteLength(`Approve ${call}?`) <= TITLE_BYTES ? `Approve ${call}?` : 'Approve this call?';

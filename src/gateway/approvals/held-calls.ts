@@ -1,7 +1,7 @@
 // The call path's queries on held calls and standing approvals.
 import { createHmac } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
-import { type Grant, shareOf } from '../../access/grants/grant.js';
+import { type Grant, quotaKeyOf } from '../../access/grants/grant.js';
 import { canonicalize } from '../../mcp/canonical-json.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { HOLDER_SHARE, SMALL_BYTES } from '../../platform/byte-budget.js';
@@ -139,7 +139,7 @@ type Sized = Pick<HeldCallRow, 'grantId' | 'userId'> & { readonly length: number
 
 /** A small call needs room only in its own share, so that nobody else can crowd it out. */
 function hasRoom(open: readonly Sized[], next: Sized, maxBytes: number): boolean {
-  const share = ({ grantId, userId }: Sized): string => shareOf({ id: grantId, userID: userId });
+  const share = ({ grantId, userId }: Sized): string => quotaKeyOf({ id: grantId, userID: userId });
   const bytes = ({ length }: Sized): number => Math.max(length / SEALED_RATIO, MIN_BYTES);
   const fits = (asks: readonly Sized[], limit: number): boolean =>
     asks.length === 0 || asks.reduce((sum, ask) => sum + bytes(ask), bytes(next)) <= limit;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { editUser, removeUser, setGroupCeiling } from '../../../src/access/users/user-store.js';
+import { markUserRemoved, saveGroupCeiling, updateUser } from '../../../src/access/users/user-store.js';
 import { recordRefusal } from '../../../src/features/sso/refusal-audit.js';
 import { statusOf } from '../../harness/mcp.js';
 import { signInOwner } from '../../harness/owner.js';
@@ -40,7 +40,7 @@ test('a verified address, its exact domain or a group gets in, and everyone else
 
 test('a person is a subject: the same address is another user, and a new address is the same one', async () => {
   const { signIn, whoIs, user, change } = await setupSSO({ level: 'viewer' });
-  await change((made) => editUser(made, 'owner', { email: 'boss@example.com' }, BY_HAND, Date.now()));
+  await change((made) => updateUser(made, 'owner', { email: 'boss@example.com' }, BY_HAND, Date.now()));
 
   const both = await Promise.all([signIn(ADA), signIn(ADA)]);
   expect(await Promise.all(both.map(whoIs))).toStrictEqual(['ada', 'ada']);
@@ -70,10 +70,10 @@ test('userinfo fills in what the token lacks, and never vouches for an address t
 
 test('groups follow the provider at every sign-in, a refused one included, and those set by hand stay', async () => {
   const { signIn, user, change, entries } = await setupSSO({ allow: { groups: ['staff'] } });
-  await change((made) => setGroupCeiling(made, 'staff', [{ kind: 'everything' }], BY_HAND, Date.now()));
+  await change((made) => saveGroupCeiling(made, 'staff', [{ kind: 'everything' }], BY_HAND, Date.now()));
   await signIn({ ...ADA, groups: ['staff', 'ops'] });
   expect((await user('ada')).ceilings).not.toStrictEqual([[]]);
-  await change((made) => editUser(made, 'ada', { groups: ['staff', 'ops', 'pilot'] }, BY_HAND, Date.now()));
+  await change((made) => updateUser(made, 'ada', { groups: ['staff', 'ops', 'pilot'] }, BY_HAND, Date.now()));
 
   await signIn({ ...ADA, groups: ['staff', 'sales'] });
   expect((await user('ada')).groups).toStrictEqual(['pilot', 'sales', 'staff']);
@@ -92,8 +92,8 @@ test('a member who has the provider leave out their groups gains nothing by it',
   const read = (server) => ({ kind: 'role', server, role: 'read' }) as const;
   await signIn({ ...ADA, groups: ['interns'] });
   await change(async (made) => {
-    await setGroupCeiling(made, 'interns', [read('files')], BY_HAND, Date.now());
-    await editUser(made, 'ada', { ceiling: [read('files'), read('shell')] }, BY_HAND, Date.now());
+    await saveGroupCeiling(made, 'interns', [read('files')], BY_HAND, Date.now());
+    await updateUser(made, 'ada', { ceiling: [read('files'), read('shell')] }, BY_HAND, Date.now());
   });
   await signIn({ ...ADA, groups: ['interns', 'other'] });
   expect((await user('ada')).ceiling).toHaveLength(2);
@@ -131,7 +131,7 @@ test('a refusal ends the sessions, links, passkeys and tokens of any user but th
 test('leaving adminGroups takes away what it gave, and no more', async () => {
   const { signIn, user, change } = await setupSSO({ adminGroups: ['root'] });
   const levelAfter = async (claims) => (await signIn({ ...ADA, ...claims })) && (await user('ada')).level;
-  const setLevel = (level) => change((made) => editUser(made, 'ada', { level }, BY_HAND, Date.now()));
+  const setLevel = (level) => change((made) => updateUser(made, 'ada', { level }, BY_HAND, Date.now()));
   const root = { groups: ['root'] };
 
   expect([await levelAfter(root), await levelAfter(root), await levelAfter({})]).toStrictEqual([
@@ -149,7 +149,7 @@ test('leaving adminGroups takes away what it gave, and no more', async () => {
 test('a removed user stays out', async () => {
   const { signIn, whoIs, change, names, entries } = await setupSSO();
   const session = await signIn(ADA);
-  await change((made) => removeUser(made, 'ada', BY_HAND, Date.now()));
+  await change((made) => markUserRemoved(made, 'ada', BY_HAND, Date.now()));
 
   const again = await signIn({ ...ADA, email: 'new@example.com' });
   expect([again.status, again.isIn, await whoIs(session)]).toStrictEqual([403, false, undefined]);

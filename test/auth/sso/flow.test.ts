@@ -1,6 +1,6 @@
 import { UnsecuredJWT } from 'jose';
 import { expect, test } from 'vitest';
-import { checkRunningSSO, checkSSO } from '../../../src/cli/doctor/check-sso.js';
+import { checkRunningSSO, checkSSO } from '../../../src/cli/doctor/checks/sso.js';
 import { loadConfig } from '../../../src/config/loader.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { runDoctor } from '../../cli/doctor-setup.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { editUser, removeUser } from '../../../src/access/users/user-store.js';
+import { markUserRemoved, updateUser } from '../../../src/access/users/user-store.js';
 import { postForm } from '../../harness/http.js';
 import { cookiesOf, signInOwner } from '../../harness/owner.js';
 import { manage } from '../../users/setup-team.js';
@@ -65,7 +65,7 @@ test('unlinking keeps nothing that the provider gave, and escapes no removal', a
   expect(await user('ada')).toMatchObject({ level: 'member', groups: [] });
   expect((await signIn(ADA)).isIn).toBe(false);
 
-  await change((made) => removeUser(made, 'ada', BY_HAND, Date.now()));
+  await change((made) => markUserRemoved(made, 'ada', BY_HAND, Date.now()));
   await bo.post(UNLINK);
   for (const answer of [await signIn(ADA), await link(bo, ADA)])
     expect(answer.text).toContain('has been removed');
@@ -75,7 +75,7 @@ test('unlinking keeps nothing that the provider gave, and escapes no removal', a
 test('a viewer neither links nor unlinks', async () => {
   const { gateway, signIn, change } = await setupSSO();
   const ada = await signIn(ADA);
-  await change((made) => editUser(made, 'ada', { level: 'viewer' }, BY_HAND, Date.now()));
+  await change((made) => updateUser(made, 'ada', { level: 'viewer' }, BY_HAND, Date.now()));
   for (const path of ['/dashboard/account/sso', UNLINK]) expect((await ada.post(path)).status).toBe(403);
   expect((await signIn(ADA)).isIn).toBe(true);
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import * as asks from '../../../src/cli/asks.js';
+import * as asks from '../../../src/cli/commands/asks.js';
 import { ACCEPT, askTool, FORM, setupFullInProcess, textOf } from '../../harness/full.js';
 import { createClient, ERAS } from '../../harness/mcp.js';
 import { signInOwner } from '../../harness/owner.js';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import * as grants from '../../../src/cli/grants.js';
-import { edit } from '../../../src/cli/grants-edit.js';
-import { add } from '../../../src/cli/servers-add.js';
+import * as grants from '../../../src/cli/commands/grants.js';
+import { edit } from '../../../src/cli/commands/grants.js';
+import { add } from '../../../src/cli/commands/servers.js';
 import * as tunnels from '../../../src/features/tunnel/commands.js';
 import { signInOwner } from '../../harness/owner.js';
 import { execute } from '../../harness/store.js';

@@ -1,8 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { remove } from '../../../src/cli/servers-remove.js';
-import { rename } from '../../../src/cli/servers-rename.js';
+import { remove, rename } from '../../../src/cli/commands/servers.js';
 import * as tunnels from '../../../src/features/tunnel/commands.js';
 import { setupFolder } from '../../harness/gateway.js';
 import { program, runCommand, setupServers } from './setup-servers.js';

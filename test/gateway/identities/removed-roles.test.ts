@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { edit } from '../../../src/cli/grants-edit.js';
+import { edit } from '../../../src/cli/commands/grants.js';
 import { program, runCommand, setupServers } from './setup-servers.js';
 
 test('an ask rule whose role is gone holds every call to its server, until it is corrected', async () => {

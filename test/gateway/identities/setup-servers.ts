@@ -34,7 +34,7 @@ export function withSteps(gateway) {
   return Object.assign(gateway, {
     started,
     async addClient(terms: { allow: string[]; ask?: string[]; user?: string }) {
-      const { create } = await import('../../../src/cli/tokens.js');
+      const { create } = await import('../../../src/cli/commands/tokens.js');
       const printed = await runCommand(gateway, create, terms, `client-${++tokens}`);
       const client = createClient(gateway, /gth_\S+/.exec(printed)?.[0]);
       /** `ran`, `unknown`, or the code of the tool error. */
@@ -46,7 +46,7 @@ export function withSteps(gateway) {
       return Object.assign(client, { attempt });
     },
     async listGrants() {
-      const { list } = await import('../../../src/cli/grants.js');
+      const { list } = await import('../../../src/cli/commands/grants.js');
       return JSON.parse(await runCommand(gateway, list, { json: true }));
     },
     /** Saves the config, and waits until the gateway has applied it. */

@@ -1,6 +1,6 @@
 // These routes list, edit and revoke grants.
 import type { Context, Hono } from 'hono';
-import { editGrantIn, endGrant } from '../../../access/grants/grant-store.js';
+import { revokeGrant, updateGrant } from '../../../access/grants/grant-store.js';
 import { recordEvent } from '../../../audit/entries.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { listDevices } from '../../../gateway/approvals/devices.js';
@@ -112,7 +112,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
         const current = await requireGrant(visitor, grant.id, change.db);
         const sent = readTerms(form, servers, current.terms);
         requireFreshForm(form, toGrantState(current), toGrantState({ terms: sent, label, verifyOnDevice }));
-        await editGrantIn(change, grant.id, { ...sent, label: label || null, verifyOnDevice }, clock.now());
+        await updateGrant(change, grant.id, { ...sent, label: label || null, verifyOnDevice }, clock.now());
         return sent;
       });
     } catch (error) {
@@ -131,7 +131,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     app.post(`${list}/:id/revoke`, async (c) => {
       const { visitor } = await readSessionForm(c, context);
       const grant = await requireGrant(visitor, c.req.param('id'));
-      await endGrant(store, grant.id, 'revoked', clock.now());
+      await revokeGrant(store, grant.id, 'revoked', clock.now());
       await recordIfAnothers(visitor, grant, 'revoked');
       return redirectWithNotice(c, context, list, { role: 'status', text: `“${grant.title}” was revoked.` });
     });

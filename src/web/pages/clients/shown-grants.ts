@@ -1,5 +1,5 @@
 // This module adds to a stored grant what the pages show of it, such as its title and the cost of its tools.
-import { explainAutomaticAsks, listWrittenAsks } from '../../../access/grants/automatic-asks.js';
+import { explainAutomaticAskRules, listWrittenAskRules } from '../../../access/grants/ask-rules.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../../access/grants/grant.js';
 import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
@@ -97,7 +97,7 @@ function toShown(
 ): ShownGrant {
   const terms = {
     rules: JSON.parse(grant.rules),
-    askRules: listWrittenAsks(JSON.parse(grant.askRules)),
+    askRules: listWrittenAskRules(JSON.parse(grant.askRules)),
     callsPerMinute: grant.callsPerMinute,
     search: grant.search === 1,
   };
@@ -105,7 +105,7 @@ function toShown(
     ...grant,
     title: abridge(grant.label ?? grant.name, 64),
     terms,
-    automaticAsks: explainAutomaticAsks(JSON.parse(grant.askRules)),
+    automaticAsks: explainAutomaticAskRules(JSON.parse(grant.askRules)),
     ceilings: JSON.parse(grant.ceilings),
     cost: costOfRules(terms.rules, servers),
     isActive: fitsSetup(grant, services.setup),

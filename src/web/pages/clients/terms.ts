@@ -1,5 +1,5 @@
 // This module fills a form with a grant's terms, and reads them from a posted form.
-import { CALL_LIMIT_RANGE, tryParseCallLimit } from '../../../access/grants/call-limit.js';
+import { RATE_LIMIT_RANGE, tryParseRateLimit } from '../../../access/grants/restrictions.js';
 import {
   BUILT_IN_ROLES,
   formatRule,
@@ -144,8 +144,8 @@ function readRule(line: string, servers: readonly ServerSummary[]): Rule {
 
 function readLimit(text: string): number | null {
   if (text === '') return null;
-  const limit = tryParseCallLimit(text);
-  if (!limit) throw new OperatorError(`calls a minute must be ${CALL_LIMIT_RANGE}, or empty for no limit`);
+  const limit = tryParseRateLimit(text);
+  if (!limit) throw new OperatorError(`calls a minute must be ${RATE_LIMIT_RANGE}, or empty for no limit`);
   return limit;
 }
 

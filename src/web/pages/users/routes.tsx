@@ -1,16 +1,16 @@
 // These routes add, edit and remove users, and set groups' ceilings.
 import type { Context, Hono } from 'hono';
-import { listTunnelsKnownTo } from '../../../access/users/end-belongings.js';
 import type { Actor, User } from '../../../access/users/user.js';
+import { listTunnelsKnownTo } from '../../../access/users/user-data.js';
 import {
-  addUser,
-  editUser,
   explainDroppedRules,
   findUser,
+  insertUser,
   listGroupCeilings,
   listUsers,
-  removeUser,
-  setGroupCeiling,
+  markUserRemoved,
+  saveGroupCeiling,
+  updateUser,
 } from '../../../access/users/user-store.js';
 import { recordEvent } from '../../../audit/entries.js';
 import { createLoginLink } from '../../../auth/login/links.js';
@@ -102,7 +102,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
     try {
       const edit = readUser(form, catalog.describe());
       const asked = { ...edit, id: (form.get('name') ?? '').trim(), level: edit.level ?? 'member' };
-      const user = await store.transact((change) => addUser(change, asked, toActor(visitor), clock.now()));
+      const user = await store.transact((change) => insertUser(change, asked, toActor(visitor), clock.now()));
       return tell(
         c,
         linkToUser(user.id),
@@ -130,7 +130,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       const saved = await store.transact(async (change) => {
         const current = await requireUser(c, change.db);
         requireFreshForm(form, toUserState(current), toUserState(current, edit));
-        return editUser(change, user.id, edit, toActor(visitor), clock.now());
+        return updateUser(change, user.id, edit, toActor(visitor), clock.now());
       });
       return tell(
         c,
@@ -171,7 +171,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       const protection = findReasonToKeep(visitor, user);
       if (protection) throw new OperatorError(protection);
       const endedTokens = await describeEndingTokens(user);
-      await store.transact((change) => removeUser(change, user.id, toActor(visitor), clock.now()));
+      await store.transact((change) => markUserRemoved(change, user.id, toActor(visitor), clock.now()));
       return tell(c, USERS_PATH, `${user.id} was removed.${endedTokens}`);
     } catch (error) {
       return showList(c, visitor, toFormRefusal('Nobody was removed', error));
@@ -194,7 +194,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
           toGroupState(writeCeiling(ceiling ?? undefined)),
           conflict,
         );
-        const narrowed = await setGroupCeiling(change, group, ceiling, toActor(visitor), clock.now());
+        const narrowed = await saveGroupCeiling(change, group, ceiling, toActor(visitor), clock.now());
         const saved = ceiling ? `The ceiling of ${group} was saved.` : `${group} has no ceiling now.`;
         const count =
           narrowed.length > 1

@@ -1,0 +1,51 @@
+// A grant's ask rules are written by a person, or added automatically when a server that one of them names has
+// vanished. This module tells the two kinds apart.
+import { quote } from '../../platform/text.js';
+import { isAutomatic, type Rule } from './rules.js';
+
+const NAMES_SHOWN = 8;
+
+/** The servers that a grant is asked about only because an ask rule of its names a vanished one. */
+export function listAutomaticAskServers(askRules: readonly Rule[]): string[] {
+  return [
+    ...new Set(
+      askRules.flatMap((rule) => (rule.kind !== 'everything' && isAutomatic(rule) ? rule.server : [])),
+    ),
+  ];
+}
+
+/** Says why a grant is asked about those servers. Undefined if there are none. */
+export function explainAutomaticAskRules(askRules: readonly Rule[]): string | undefined {
+  const vanished = [
+    ...new Set(askRules.flatMap((rule) => (rule.kind === 'everything' ? [] : (rule.addedFor ?? [])))),
+  ];
+  if (vanished.length === 0) return undefined;
+  return (
+    `${listNames(vanished)} ${vanished.length > 1 ? 'are' : 'is'} gone, so every call to a server added since ` +
+    `needs approval: ${listNames(listAutomaticAskServers(askRules))}`
+  );
+}
+
+/** The ask rules that a person wrote. */
+export function listWrittenAskRules(askRules: readonly Rule[]): Rule[] {
+  return askRules.filter((rule) => !isAutomatic(rule));
+}
+
+/** Once a person has saved them, ask rules mean the servers that have those names now. */
+export function confirmAskRules(askRules: readonly Rule[]): Rule[] {
+  return askRules.map((rule) => {
+    if (rule.kind === 'everything') return rule;
+    const { addedFor: _addedFor, wasReplaced: _wasReplaced, ...confirmed } = rule;
+    return confirmed;
+  });
+}
+
+function listNames(names: readonly string[]): string {
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
+  return (
+    names
+      .slice(0, NAMES_SHOWN)
+      .map((name) => quote(name))
+      .join(', ') + more
+  );
+}

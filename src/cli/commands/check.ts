@@ -1,0 +1,203 @@
+// `gatehouse check` prints the config as it was understood, with its secrets masked. It starts nothing.
+import { statSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { match } from 'ts-pattern';
+import which from 'which';
+import type {
+  CommonServerConfig,
+  Config,
+  MCPServerConfig,
+  ServerEntry,
+  StdioServerConfig,
+} from '../../config/config.js';
+import { findExposures } from '../../config/exposures.js';
+import { maskQuery, showSpec } from '../../config/secrets.js';
+import { dropNoServerWarning } from '../../config/servers/list.js';
+import { SSO_CALLBACK_PATH } from '../../config/sso.js';
+import type { Output } from '../../platform/output.js';
+import { hideSecrets, plural, quote } from '../../platform/text.js';
+import { describeDatabase } from '../../store/database-url.js';
+import { sayJSON } from '../support/print.js';
+
+const MASK = '***';
+
+/** Opens the store only for a file with no server, since a config must be checkable where its store is not. */
+export async function checkWithTunnels(
+  config: Config,
+  options: { json?: boolean },
+  output: Output,
+): Promise<number> {
+  if (!config.exists || config.servers.length > 0) return check(config, options, output);
+  const { listTunnelNames } = await import('../list-tunnel-names.js');
+  const tunnels = await listTunnelNames(config).catch(() => new Set());
+  return check(tunnels.size > 0 ? dropNoServerWarning(config) : config, options, output);
+}
+
+/**
+ * Prints the servers as they were understood, and starts nothing. Returns the exit code. The text keeps the
+ * file's order, as serving does; the JSON is sorted, so that it stays the same when a tool reorders the keys.
+ */
+export function check(config: Config, options: { json?: boolean }, output: Output): number {
+  const descriptions = config.servers.map(describe);
+  const faults = config.servers.flatMap((server) => (server.kind === 'broken' ? [server.cause] : []));
+
+  if (options.json)
+    sayJSON(
+      output,
+      descriptions.toSorted((a, b) => compare(a.id, b.id)),
+    );
+  else {
+    for (const { id, type, ...details } of descriptions) sayBlock(`${id} (${type})`, details, output);
+    if (config.sso) {
+      const redirectUri = (config.publicUrl ?? `http://localhost:${config.port}`) + SSO_CALLBACK_PATH;
+      sayBlock('sso:', { ...config.sso, clientSecret: MASK, redirectUri }, output);
+    }
+    if (config.databaseUrl) output.say(`store: ${describeDatabase(config.databaseUrl)}`);
+    if (config.audit.bodies) output.say('audit: arguments and results are kept');
+    if (config.notify) output.say(`notify: ${MASK}`);
+    output.say(`${config.path}: ${plural(descriptions.length, 'server')}, ${faults.length} broken`);
+  }
+
+  for (const warning of findWarnings(config)) output.warn(`warning: ${warning}`);
+  if (config.ssoFault) faults.push(config.ssoFault);
+  for (const fault of faults) output.warn(fault);
+  return faults.length === 0 ? 0 : 2;
+}
+
+function sayBlock(title: string, details: object, output: Output): void {
+  output.say(title);
+  for (const [key, value] of Object.entries(details)) {
+    if (value !== undefined && (!isEmpty(value) || key === 'only')) output.say(`  ${key}: ${show(value)}`);
+  }
+}
+
+function describe(entry: ServerEntry): { readonly id: string; readonly type: string } {
+  const details = match(entry)
+    .with({ kind: 'stdio' }, (server) => ({
+      command: mask(server.command, server),
+      args: server.args.map((arg) => mask(arg, server)),
+      env: maskValues(server.env),
+      cwd: mask(server.cwd, server),
+      ...describeMCP(server),
+    }))
+    .with({ kind: 'http' }, (server) => ({
+      url: maskQuery(mask(server.url, server)),
+      transport: server.transport,
+      headers: maskValues(server.headers),
+      oauth: server.oauth && {
+        ...(server.oauth.clientId && { clientId: server.oauth.clientId }),
+        ...(server.oauth.clientSecret && { clientSecret: MASK }),
+        ...(server.oauth.scopes && { scopes: server.oauth.scopes }),
+      },
+      ...(server.account === 'user' && { account: server.account }),
+      ...describeMCP(server),
+    }))
+    .with({ kind: 'atc' }, (server) => ({
+      ...(server.socket && { socket: server.socket }),
+      principals: toSortedObject(server.principals),
+      ownerReach: server.ownerReach,
+      ...describeCommon(server),
+    }))
+    .with({ kind: 'openapi' }, (server) => ({
+      spec: showSpec(server),
+      ...(server.baseUrl && { baseUrl: mask(server.baseUrl, server) }),
+      headers: maskValues(server.headers),
+      credentials: maskValues(Object.fromEntries(server.credentials)),
+      ...(server.include && { include: server.include }),
+      ...(server.exclude && { exclude: server.exclude }),
+      maxAnswerBytes: server.maxAnswerBytes,
+      ...('url' in server.spec && { pollMs: server.pollMs }),
+      ...describeCommon(server),
+      startupTimeoutMs: server.startupTimeoutMs,
+    }))
+    .with({ kind: 'tunnel' }, describeCommon)
+    .with({ kind: 'webhooks' }, (server) => ({ ...server.settings, ...describeCommon(server) }))
+    .with({ kind: 'disabled' }, { kind: 'broken' }, ({ cause }) => ({ cause }))
+    .exhaustive();
+  return { id: entry.name, type: entry.kind, ...details };
+}
+
+function describeMCP(server: MCPServerConfig) {
+  const { startupTimeoutMs, isolation, idleStopMs } = server;
+  return {
+    ...describeCommon(server),
+    startupTimeoutMs,
+    ...(isolation === 'grant' && { isolation }),
+    ...(idleStopMs && { idleStopMs }),
+  };
+}
+
+function describeCommon(server: CommonServerConfig) {
+  const { prefix, hide, only, ask, pin, roles, itemRoles, overrides, timeoutMs } = server;
+  const written = [...roles].map(
+    ([name, tools]) => [name, itemRoles.has(name) ? { tools, ...itemRoles.get(name) } : tools] as const,
+  );
+  return {
+    prefix,
+    hide,
+    ...(only && { only }),
+    ask,
+    ...(pin !== 'keep' && { pin }),
+    roles: toSortedObject(new Map(written)),
+    ...(overrides.size > 0 && { overrides: toSortedObject(overrides) }),
+    timeoutMs,
+  };
+}
+
+function findWarnings(config: Config): string[] {
+  const isMissing = !config.exists && config.commandLine === undefined;
+  return [
+    ...(isMissing ? [`${config.path} does not exist; create it, or name another file with --config`] : []),
+    ...config.warnings.filter((warning) => warning !== config.ssoFault),
+    ...config.servers.flatMap((server) => (server.kind === 'stdio' ? findStartFaults(server, config) : [])),
+    ...findExposures(config),
+  ];
+}
+
+// These are only warnings, because a config is often checked on another machine than the one that serves it.
+function findStartFaults(server: StdioServerConfig, config: Config): string[] {
+  const { command, cwd } = server;
+  const faults: string[] = [];
+  if (cwd !== config.dataDir && !isFolder(cwd))
+    faults.push(`the folder ${mask(cwd, server)} does not exist; create it, or correct "cwd"`);
+  const isPath = command !== basename(command);
+  if (!which.sync(isPath ? resolve(cwd, command) : command, { nothrow: true, path: server.env.PATH })) {
+    const problem = isPath ? 'is not an executable file' : 'is not on PATH';
+    const fix = /\s/.test(command) ? 'put its arguments in "args"' : 'install it, or give its full path';
+    faults.push(`the command ${quote(mask(command, server), 256)} ${problem}; ${fix}`);
+  }
+  return faults.map((fault) => `server ${quote(server.name)}: ${fault}`);
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+function maskValues(values: Readonly<Record<string, unknown>>): Record<string, string> {
+  return toSortedObject(Object.keys(values).map((name) => [name, MASK] as const));
+}
+
+function mask(text: string, server: Pick<MCPServerConfig, 'secrets'>): string {
+  return hideSecrets(text, server.secrets);
+}
+
+function toSortedObject<T>(entries: Iterable<readonly [string, T]>): Record<string, T> {
+  return Object.fromEntries([...entries].sort(([a], [b]) => compare(a, b)));
+}
+
+// Not `localeCompare`, whose order differs from one machine to the next.
+function compare(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}
+
+function isEmpty(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && Object.keys(value).length === 0;
+}
+
+function show(value: unknown): string {
+  return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);
+}

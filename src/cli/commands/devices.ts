@@ -1,0 +1,65 @@
+// `gatehouse devices` adds, lists and removes the keys of devices that can approve a held call.
+import { requireUser } from '../../access/users/user-store.js';
+import type { Config } from '../../config/config.js';
+import { addDevice, listDevices, removeDevice } from '../../gateway/approvals/devices.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import { quote } from '../../platform/text.js';
+import { OWNER_ID } from '../../store/tables.js';
+import { withInstallation } from '../support/installation.js';
+import { formatTime, sayListing } from '../support/print.js';
+
+export function add(
+  config: Config,
+  { credentialId, publicKey, user = OWNER_ID }: { credentialId: string; publicKey: string; user?: string },
+  output: Output,
+  name: string,
+): Promise<void> {
+  return withInstallation(config, output, async ({ store, clock }) => {
+    await requireUser(store.db, user);
+    await addDevice(store.db, { userId: user, name, credentialId, publicKey }, clock.now());
+    output.say(
+      `Enrolled ${quote(name)}. Switch it on for a grant with "gatehouse grants edit ID --verify-on-device".`,
+    );
+  });
+}
+
+export function list(
+  config: Config,
+  { json, user = OWNER_ID }: { json?: boolean; user?: string },
+  output: Output,
+): Promise<void> {
+  return withInstallation(config, output, async ({ store }) => {
+    await requireUser(store.db, user);
+    const devices = (await listDevices(store.db, user)).map(({ id, name, credentialId, createdAt }) => ({
+      id,
+      name,
+      credentialId,
+      createdAt: new Date(createdAt).toISOString(),
+    }));
+    sayListing(output, devices, {
+      json,
+      empty: 'No devices are enrolled.',
+      columns: {
+        NAME: ({ name }) => name,
+        ADDED: ({ createdAt }) => formatTime(createdAt),
+        'CREDENTIAL ID': ({ credentialId }) => credentialId.slice(0, 64),
+      },
+    });
+  });
+}
+
+export function remove(
+  config: Config,
+  { user = OWNER_ID }: { user?: string },
+  output: Output,
+  name: string,
+): Promise<void> {
+  return withInstallation(config, output, async ({ store, clock }) => {
+    await requireUser(store.db, user);
+    if (!(await removeDevice(store.db, user, name, clock.now()))) {
+      throw new OperatorError(`there is no device ${quote(name)}. "gatehouse devices list" shows them.`);
+    }
+    output.say(`Removed ${quote(name)}.`);
+  });
+}

@@ -1,0 +1,33 @@
+// `gatehouse login` prints a single-use link into the dashboard.
+import { renderUnicodeCompact } from 'uqr';
+import { requireUser } from '../../access/users/user-store.js';
+import { createLoginLink, LOGIN_LINK_MS } from '../../auth/login/links.js';
+import type { Config } from '../../config/config.js';
+import { createSite } from '../../http/site.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import { OWNER_ID } from '../../store/tables.js';
+import { withInstallation } from '../support/installation.js';
+
+/** The link is alone on stdout, so that it can be piped. */
+export function login(config: Config, { user = OWNER_ID }: { user?: string }, output: Output): Promise<void> {
+  return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
+    const { level } = await requireUser(store.db, user);
+    const origin = (isRunning ? serving?.origin : undefined) ?? config.publicUrl ?? serving?.origin;
+    if (origin === undefined) {
+      throw new OperatorError('there is no URL to sign in at yet. Start "gatehouse serve" first.');
+    }
+    const link = await createLoginLink(store.db, { origin, userID: user }, clock.now());
+    output.say(link);
+    output.log(renderUnicodeCompact(link, { border: 2 }));
+    output.warn(
+      `this link works once, for ${LOGIN_LINK_MS / 60_000} minutes. Whoever uses it ${level === 'admin' ? 'controls the gateway' : `is signed in as ${user}`}.`,
+    );
+    if (createSite(origin).isLoopback)
+      output.warn(
+        `it opens on this machine only. For ${user === OWNER_ID ? 'a phone' : "another's machine"}, set "publicUrl".`,
+      );
+    if (!isRunning)
+      output.warn('warning: the gateway is not running. Start "gatehouse serve" to use the link.');
+  });
+}

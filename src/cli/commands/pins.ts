@@ -1,0 +1,96 @@
+// `gatehouse pins` shows and accepts the definitions that are new or have changed.
+import type { Config } from '../../config/config.js';
+import { acceptPins, listPinChanges, type PinChange } from '../../gateway/pins/pin-changes.js';
+import { loadPins } from '../../gateway/pins/pin-records.js';
+import type { Treatment } from '../../gateway/pins/pins.js';
+import { revealInvisible } from '../../mcp/show-json.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import { plural, quote } from '../../platform/text.js';
+import { OWNER_ID } from '../../store/tables.js';
+import { type Installation, withInstallation } from '../support/installation.js';
+import { sayJSON } from '../support/print.js';
+
+const MEANWHILE: Record<Treatment, string> = {
+  held: 'held',
+  kept: 'served without its new wording',
+  served: 'served meanwhile',
+};
+
+export function list(config: Config, options: { json?: boolean }, output: Output): Promise<void> {
+  return withInstallation(config, output, async (installation) => {
+    const { db } = installation.store;
+    const changes = (
+      await Promise.all(listSetups(installation).map((setup) => listPinChanges(db, setup)))
+    ).flat();
+    if (options.json) return sayJSON(output, changes.map(toJSON));
+    for (const change of changes) sayChange(output, change, MEANWHILE[change.treatment]);
+    output.say(
+      changes.length === 0
+        ? 'No tool is new or has changed since it was accepted.'
+        : 'Accept those of one server with "gatehouse pins accept SERVER".',
+    );
+  });
+}
+
+export function accept(config: Config, _options: object, output: Output, typed: string): Promise<void> {
+  const server = typed.normalize();
+  return withInstallation(config, output, async (installation) => {
+    const { store, clock } = installation;
+    const accepted: PinChange[] = [];
+    let isKnown = config.servers.some(({ name }) => name === server);
+    for (const commandLine of listSetups(installation)) {
+      isKnown ||= (await loadPins(store.db, commandLine, server)).has(server);
+      accepted.push(
+        ...(await acceptPins(
+          store,
+          { commandLine, server, userID: OWNER_ID, via: 'command line' },
+          clock.now(),
+        )),
+      );
+    }
+    if (!isKnown)
+      throw new OperatorError(`There is no server ${quote(server)}. "gatehouse pins list" shows what waits.`);
+    for (const change of accepted) sayChange(output, change, 'accepted');
+    output.say(
+      accepted.length === 0
+        ? `Server ${quote(server)} has nothing to accept.`
+        : `Accepted ${plural(accepted.length, 'definition')} of server ${quote(server)}.`,
+    );
+  });
+}
+
+/** The config file's servers, and the one that the latest `serve` was given after `--`. */
+function listSetups({ serving }: Installation): string[] {
+  return [...new Set(['', serving?.commandLine ?? ''])];
+}
+
+function toJSON({ server, shownTool, subject, kind, treatment, grantID, seenAt, digest, diff }: PinChange) {
+  const { type, name } = subject;
+  return {
+    id: `${server}${type === 'role' ? `:${name}` : `/${shownTool}`}${grantID ? `@${grantID}` : ''}`,
+    server,
+    type,
+    tool: type === 'tool' ? shownTool : null,
+    ...((type === 'role' || type === 'prompt') && { [type]: revealInvisible(name) }),
+    kind,
+    held: treatment === 'held',
+    treatment,
+    grant: grantID ?? null,
+    seenAt: new Date(seenAt).toISOString(),
+    digest,
+    diff: diff.map(({ mark, text }) => `${mark} ${text}`),
+  };
+}
+
+function sayChange(
+  output: Output,
+  { server, subject: { type, name }, kind, grantID, diff }: PinChange,
+  fate: string,
+): void {
+  const where = grantID ? `, on the connection of grant ${grantID}` : '';
+  const what = type === 'instructions' ? type : `${type} ${quote(revealInvisible(name), 256)}`;
+  output.say(`${server}: ${kind} ${what}${where} (${fate})`);
+  for (const { mark, text } of diff) output.say(`${mark} ${text}`);
+  output.say('');
+}

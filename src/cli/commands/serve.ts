@@ -1,0 +1,56 @@
+// `gatehouse serve` runs the gateway until a signal stops it.
+import { setFlagsFromString } from 'node:v8';
+import { startGateway } from '../../app/serve.js';
+import type { Config } from '../../config/config.js';
+import { systemClock } from '../../platform/clock.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import { openServiceOutput } from '../../platform/service-output.js';
+import { endOrphans } from '../../upstreams/stdio/orphans.js';
+import { STOP_SIGNALS } from '../support/stop-signals.js';
+
+/** npm and terminals deliver one Ctrl-C more than once. */
+const SAME_SIGNAL_MS = 1000;
+const ERROR_FLUSH_MS = 1000;
+
+export async function serve(config: Config, options: { newSecret?: boolean }): Promise<void> {
+  if (!config.exists && !config.commandLine) {
+    throw new OperatorError(
+      `there is no config at ${config.path}. Create it with your servers under "mcpServers", name another ` +
+        'with --config FILE, or serve one server with "gatehouse serve -- COMMAND".',
+      2,
+    );
+  }
+
+  // Many servers starting at once teach V8 that a request's objects live long, and it then puts every call's
+  // straight into the old generation. That made a call two fifths dearer with 100 servers than with one.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+
+  let signalledAt: number | undefined;
+  const signalled = new Promise<void>((resolve) => {
+    for (const signal of STOP_SIGNALS) {
+      process.on(signal, () => {
+        signalledAt ??= systemClock.monotonic();
+        // Exiting also kills every child's process group.
+        if (systemClock.monotonic() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
+        resolve();
+      });
+    }
+  });
+  const output = openServiceOutput(config.logFormat);
+
+  await endOrphans({ dataDir: config.dataDir, clock: systemClock, output });
+  const gateway = await startGateway({
+    config,
+    env: process.env,
+    clock: systemClock,
+    output,
+    acceptNewSecret: options.newSecret,
+  }).catch((error) => {
+    // The reason goes out through Node's own stream, which would wait for a blocked stderr for good.
+    setTimeout(() => process.exit(), ERROR_FLUSH_MS).unref();
+    throw error;
+  });
+  await signalled;
+  output.warn('stopping once the calls in flight have finished; signal again to stop at once');
+  await gateway.stop();
+}

@@ -1,0 +1,29 @@
+// This module defines the commands that back up, restore and move the store.
+import type { Command } from 'commander';
+import type { Action } from './all.js';
+
+export function defineBackupCommands(program: Command, action: Action): void {
+  program
+    .command('backup <file>')
+    .description(
+      'Copy the database, the key and the config into one private file. The gateway may be running.',
+    )
+    .addHelpText('after', '\nThe file is not encrypted. It replaces an earlier backup, and no other file.')
+    .action(action(async () => (await import('../commands/backup.js')).backup));
+
+  program
+    .command('migrate-store')
+    .description('Move everything from SQLite to an empty PostgreSQL database. The gateway must be stopped.')
+    .option('--to <url>', 'the database (default: GATEHOUSE_DATABASE_URL, which other users cannot see)')
+    .action(action(async () => (await import('../commands/migrate-store.js')).migrateStore));
+
+  program
+    .command('restore <file>')
+    .description('Put a backup in place, and keep what it replaces. The gateway must be stopped.')
+    .option('--undo-revocations', 'also bring back the access that was ended or narrowed after the backup')
+    .addHelpText('after', '\nThe config goes to --config.')
+    // Not through `action`, which loads the config: the one here may be missing, or be what needs restoring.
+    .action(async (file: string, _options, command: Command) =>
+      (await import('../commands/restore.js')).restore(file, command.optsWithGlobals()),
+    );
+}

@@ -1,0 +1,64 @@
+// This module defines the commands that decide held calls, enrol devices and read the audit trail.
+import type { Command } from 'commander';
+import type { Action } from './all.js';
+
+const WHOSE = 'whose device (default: owner)';
+
+/** The commands for watching and steering what clients do. */
+export function defineOversightCommands(program: Command, action: Action): void {
+  const asks = program
+    .command('asks')
+    .description("Decide the calls that are held for approval, any user's.");
+  asks
+    .command('list')
+    .description('List the waiting calls with their arguments, secrets masked.')
+    .option('--json', 'print a JSON array')
+    .action(action(async () => (await import('../commands/asks.js')).list));
+  asks
+    .command('approve <id>')
+    .description('Let one waiting call run, once.')
+    .option('--hour', 'also let that grant call that tool unasked for an hour')
+    .action(action(async () => (await import('../commands/asks.js')).approve));
+  asks
+    .command('deny <id>')
+    .description('Refuse one waiting call.')
+    .action(action(async () => (await import('../commands/asks.js')).deny));
+
+  const devices = program
+    .command('devices')
+    .description('Manage the keys of devices that can approve a held call.');
+  devices
+    .command('add <name>')
+    .description("Enrol a device's public key.")
+    .requiredOption('--credential-id <id>', 'the id under which the client offers it')
+    .requiredOption('--public-key <key>', 'P-256, as SPKI DER in base64url')
+    .option('--user <name>', WHOSE)
+    .action(action(async () => (await import('../commands/devices.js')).add));
+  devices
+    .command('list')
+    .description('List the enrolled devices.')
+    .option('--json', 'print a JSON array')
+    .option('--user <name>', WHOSE)
+    .action(action(async () => (await import('../commands/devices.js')).list));
+  devices
+    .command('remove <name>')
+    .description('Remove a device.')
+    .option('--user <name>', WHOSE)
+    .action(action(async () => (await import('../commands/devices.js')).remove));
+
+  program
+    .command('audit')
+    .description('Print the trail of calls, grants and decisions, oldest first.')
+    .option('--limit <count>', 'only the newest so many (default: 100, and all for an export)')
+    .option('--kind <kind>', 'call, grant, revocation, decision, pin, sign-in or config')
+    .option('--outcome <outcome>', 'such as ok, error, refused or held')
+    .option('--user <name>', 'one user, even a removed one')
+    .option('--client <name>', "a client's name or a grant's id")
+    .option('--server <name>', 'one server')
+    .option('--name <name>', "a tool's or prompt's own name, or a URI")
+    .option('--since <time>', 'an ISO time, or an age such as 2h')
+    .option('--until <time>', 'the same')
+    .option('--json', 'export JSON lines')
+    .option('--csv', 'export CSV')
+    .action(action(async () => (await import('../commands/audit.js')).audit));
+}

@@ -1,0 +1,58 @@
+// `gatehouse doctor` runs every check in checks/ and prints what they find.
+import type { Config } from '../../config/config.js';
+import { dropNoServerWarning } from '../../config/servers/list.js';
+import { addTunnels } from '../../features/tunnel/add-tunnels.js';
+import { listTunnels } from '../../features/tunnel/tunnel-store.js';
+import { listServerRecords } from '../../gateway/catalog/server-records.js';
+import { listPinChanges } from '../../gateway/pins/pin-changes.js';
+import { loadPins } from '../../gateway/pins/pin-records.js';
+import type { Output } from '../../platform/output.js';
+import { type Installation, withInstallation } from '../support/installation.js';
+import { sayJSON } from '../support/print.js';
+import { rebuildCatalog } from './catalog.js';
+import { checkConfig, checkStore } from './checks/config.js';
+import { checkPins } from './checks/pins.js';
+import { checkPublicURL } from './checks/public-url.js';
+import { checkServers, checkTunnelNames, compareWithRunning } from './checks/servers.js';
+import { checkSSO } from './checks/sso.js';
+import { checkDocuments, checkTools } from './checks/tools.js';
+import { type Finding, sayFindings } from './findings.js';
+import { tryServers } from './trial-run.js';
+
+/** Tries the config, each server and the public URL, and says how to mend each fault. Returns the exit code. */
+export function doctor(config: Config, options: { json?: boolean }, output: Output): Promise<number> {
+  return withInstallation(config, output, async (installation) => {
+    const findings = await examine(config, installation, output);
+    if (options.json) sayJSON(output, findings);
+    else sayFindings(output, findings);
+    return findings.some(({ level }) => level === 'fault') ? 1 : 0;
+  });
+}
+
+async function examine(written: Config, installation: Installation, output: Output): Promise<Finding[]> {
+  const running = installation.isRunning ? installation.serving : undefined;
+  const { db } = installation.store;
+  const commandLine = running?.commandLine ?? '';
+  const tunnels = commandLine ? [] : await listTunnels(db);
+  const served = addTunnels(written.servers, tunnels);
+  const config = tunnels.length > 0 ? dropNoServerWarning({ ...written, servers: served }) : written;
+  const stored = await listServerRecords(db, commandLine);
+  const { records, findings } = running
+    ? { records: stored, findings: compareWithRunning(config, running, stored) }
+    : await tryServers(config, stored, installation, output);
+  // The file's entries say nothing about a server that was given after `serve --`.
+  const entries = running?.commandLine ? [] : config.servers;
+  const servers = rebuildCatalog(entries, records, await loadPins(db, commandLine));
+  return [
+    ...checkConfig(config, running),
+    ...checkStore(config, installation),
+    ...(await checkSSO(config, installation.clock, running?.origin ?? config.publicUrl)),
+    ...findings,
+    ...checkServers(servers, running !== undefined),
+    ...checkTunnelNames(written, tunnels),
+    ...checkDocuments(servers),
+    ...checkTools(servers),
+    ...checkPins(servers, await listPinChanges(db, commandLine)),
+    ...(await checkPublicURL(config, installation, running)),
+  ];
+}

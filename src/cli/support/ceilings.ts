@@ -1,0 +1,78 @@
+// This module reads and prints ceilings for the commands that manage users, groups and grants.
+
+import type { Ceilings } from '../../access/grants/grant.js';
+import { selectGrants } from '../../access/grants/grant-store.js';
+import { isWiderThan } from '../../access/grants/rule-comparison.js';
+import { formatRule, type Rule } from '../../access/grants/rules.js';
+import type { Actor, User } from '../../access/users/user.js';
+import { listKnownServers, readRules } from '../../admin/rules.js';
+import type { Config } from '../../config/config.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import { plural } from '../../platform/text.js';
+import { OWNER_ID } from '../../store/tables.js';
+import type { Installation } from './installation.js';
+
+/** Whoever runs commands is the owner. */
+export const AT_TERMINAL: Actor = { userID: OWNER_ID, via: 'command line' };
+
+export interface ListOrNone {
+  readonly operands: readonly string[];
+  readonly none?: boolean;
+}
+
+/** Null for `--none`. Giving neither is refused, so that an empty shell variable lifts no ceiling. */
+export function readListOrNone(
+  { operands, none = false }: ListOrNone,
+  what: string,
+): readonly string[] | null {
+  if (none === operands.length > 0)
+    throw new OperatorError(`give ${what} or --none${none ? ', not both' : ''}.`, 2);
+  return none ? null : operands;
+}
+
+export async function readCeiling(
+  texts: readonly string[],
+  config: Config,
+  { store, serving }: Installation,
+  output: Output,
+): Promise<Rule[]> {
+  return readRules(texts, config, await listKnownServers(store.db, serving?.commandLine), output);
+}
+
+export function formatCeiling(ceiling: readonly Rule[]): string {
+  return [...new Set(ceiling.map(formatRule))].join(' ') || 'nothing';
+}
+
+/** The most that a user's grants reach. */
+export function formatReach(ceilings: Ceilings): string {
+  if (ceilings.length === 0) return 'everything';
+  return ceilings.some((ceiling) => ceiling.length === 0)
+    ? 'nothing'
+    : ceilings.map(formatCeiling).join(', within ');
+}
+
+/** Says where a user stands after a change, and how many of their grants ask for more. */
+export async function sayReach({ store }: Installation, output: Output, user: User): Promise<void> {
+  const { id, level, ceilings } = user;
+  const reach = formatReach(ceilings);
+  output.say(`${id} is ${level === 'admin' ? 'an' : 'a'} ${level}, and can reach ${reach}.`);
+  if (level === 'member' && reach === 'nothing' && user.ceiling === undefined)
+    output.say(
+      `Give them a ceiling with "gatehouse users set-ceiling ${id} RULE...", or one to a group of theirs.`,
+    );
+  const grants = await selectGrants(store.db)
+    .where('userId', '=', id)
+    .where('kind', '!=', 'dashboard')
+    .where('endedAt', 'is', null)
+    .execute();
+  const wider = grants.filter(({ rules }) => isWiderThan(JSON.parse(rules), ceilings)).length;
+  if (wider > 0) output.say(`That bounds ${plural(wider, 'grant')} of theirs, whose rules stay as they are.`);
+}
+
+export function warnIfWider(output: Output, rules: readonly Rule[], { id, ceilings }: User): void {
+  if (isWiderThan(rules, ceilings))
+    output.warn(
+      `warning: these rules may be wider than the ceiling of ${id}, which bounds them to ${formatReach(ceilings)}.`,
+    );
+}
