@@ -39,3 +39,17 @@ export async function within<T>(clock: Clock, ms: number, promise: Promise<T>): 
     timer?.stop();
   }
 }
+
+/** Resolves after `ms`, or as soon as the signal aborts. It never rejects. */
+export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {
+  if (signal?.aborted) return Promise.resolve();
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      timer.stop();
+      signal?.removeEventListener('abort', wake);
+      resolve();
+    };
+    const timer = clock.after(ms, wake);
+    signal?.addEventListener('abort', wake);
+  });
+}
