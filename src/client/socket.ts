@@ -1,7 +1,9 @@
 // One WebSocket to the gateway, with its pings and time-outs.
+
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import WebSocket from 'ws';
+import { CappedBody } from '../platform/capped-body.js';
 import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
@@ -109,19 +111,17 @@ export function dial(
 
 async function readRefusal(response: IncomingMessage): Promise<TemporaryError> {
   const { statusCode, headers } = response;
-  let body = '';
+  // A character takes up to four bytes.
+  const body = new CappedBody(4 * MAX_REASON_LENGTH);
   try {
     // A proxy's error page says no more than its status does.
     if (!headers['content-type']?.includes('html')) {
-      for await (const part of response.setEncoding('utf8')) {
-        body += part;
-        if (body.length > MAX_REASON_LENGTH) break;
-      }
+      for await (const chunk of response) if (!body.add(chunk)) break;
     }
   } catch {
     // The status is enough.
   }
-  const detail = headers.location ? `redirect to ${headers.location}` : body.trim();
+  const detail = headers.location ? `redirect to ${headers.location}` : body.bytes.toString().trim();
   return new TemporaryError(`the gateway answered ${statusCode}${withDetail(detail)}`, statusCode);
 }
 

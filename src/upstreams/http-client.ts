@@ -1,6 +1,8 @@
 // The HTTP client of remote MCP servers and REST APIs, on undici's dispatch interface.
+
 import type { Dispatcher } from 'undici';
 import type { Cancellation } from '../mcp/cancellation.js';
+import { CappedBody } from '../platform/capped-body.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';
 import { type TransportFailure, transportFailure } from './upstream.js';
 
@@ -60,18 +62,15 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
 
   /** The whole body, or undefined past `maxBytes` or a size that does not fit. Rejects if it breaks. */
   async text(maxBytes: number, fits = (_size: number) => true): Promise<string | undefined> {
-    const chunks: Buffer[] = [];
-    let size = 0;
+    const body = new CappedBody(maxBytes, Number(this.headers['content-length']));
     let isRefused = false;
     const error = await this.read((chunk) => {
-      size += chunk.length;
-      isRefused ||= size > maxBytes || !fits(size);
+      isRefused ||= !body.add(chunk) || !fits(body.size);
       if (isRefused) this.destroy();
-      else chunks.push(chunk);
     });
     if (isRefused) return undefined;
     if (error) throw error;
-    return String(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks, size));
+    return body.bytes.toString();
   }
 
   /** Drops the body, and keeps the connection if that is short. */

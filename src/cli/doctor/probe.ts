@@ -1,8 +1,10 @@
 // This module sends the doctor's requests to the public URL.
+
 import { type IncomingMessage, request as requestHTTP } from 'node:http';
 import { request as requestHTTPS } from 'node:https';
 import { isIP } from 'node:net';
 import { tryParseObject } from '../../mcp/raw-json.js';
+import { readCapped } from '../../platform/capped-body.js';
 
 export interface ProbeRequest {
   readonly path: string;
@@ -63,10 +65,6 @@ export function openProbe(
 }
 
 async function readObject(response: IncomingMessage): Promise<Record<string, unknown>> {
-  let body = Buffer.alloc(0);
-  for await (const chunk of response) {
-    body = Buffer.concat([body, chunk]);
-    if (body.length > BODY_BYTES) return {};
-  }
-  return tryParseObject(body.toString()) ?? {};
+  const { bytes, isCut } = await readCapped(response, BODY_BYTES);
+  return isCut ? {} : (tryParseObject(bytes.toString()) ?? {});
 }

@@ -2,6 +2,7 @@
 
 import { type IncomingMessage, request } from 'node:http';
 import { connect, type Socket } from 'node:net';
+import { readCapped } from '../../../platform/capped-body.js';
 import type { Clock } from '../../../platform/clock.js';
 import { codeOf, messageOf } from '../../../platform/operator-error.js';
 import type { HeaderList } from '../inbox/model.js';
@@ -189,18 +190,11 @@ function send(
 async function readAnswer(response: IncomingMessage): Promise<Omit<Answered, 'kind' | 'latencyMs'>> {
   const { statusCode: status = 0, rawHeaders } = response;
   if (status < 200 || status > 599) throw new Error(`${status} is no HTTP status`);
-  const parts: Buffer[] = [];
-  let size = 0;
-  for await (const part of response) {
-    parts.push(part);
-    size += part.length;
-    if (size > MAX_ANSWER_BYTES) break;
-  }
+  const { bytes: body, isCut } = await readCapped(response, MAX_ANSWER_BYTES);
   const headers: HeaderList = rawHeaders.flatMap((name, at) =>
     at % 2 === 0 ? [[name, rawHeaders[at + 1] ?? ''] as const] : [],
   );
-  const body = Buffer.concat(parts, Math.min(size, MAX_ANSWER_BYTES));
-  return { status, headers, body, isCut: size > MAX_ANSWER_BYTES };
+  return { status, headers, body, isCut };
 }
 
 function describeBreak(cause: unknown): string {

@@ -1,6 +1,8 @@
 // The reader of a response's body, which bounds its size before and after decompression.
+
 import type { Transform } from 'node:stream';
 import { constants, createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import { CappedBody, readCapped } from '../../../platform/capped-body.js';
 import { quote } from '../../../platform/text.js';
 import type { HTTPResponse } from '../../http-client.js';
 import { type TransportFailure, transportFailure } from '../../upstream.js';
@@ -16,22 +18,18 @@ export async function readBody(
   response: HTTPResponse,
   maxBytes: number,
 ): Promise<ReadBody | TransportFailure> {
-  const chunks: Buffer[] = [];
-  let size = 0;
+  const body = new CappedBody(maxBytes);
   const error = await response.read((chunk) => {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > maxBytes) response.destroy();
+    if (!body.add(chunk)) response.destroy();
   });
-  const isCut = size > maxBytes;
+  const { bytes, isCut } = body;
   const answered = `the API answered HTTP ${response.statusCode}, but`;
   if (error && !isCut)
     return transportFailure('unavailable', `${answered} the connection broke before the end of the body`);
-  const bytes = Buffer.concat(chunks, Math.min(size, maxBytes));
   const coding = String(response.headers['content-encoding'] ?? '').toLowerCase();
-  if (size === 0 || !/gzip|deflate|br|zstd|compress/.test(coding)) return { bytes, isCut };
+  if (bytes.length === 0 || !/gzip|deflate|br|zstd|compress/.test(coding)) return { bytes, isCut };
   try {
-    const plain = await decompress(createDecoder(coding, bytes, isCut), bytes, maxBytes);
+    const plain = await readCapped(createDecoder(coding, bytes, isCut).end(bytes), maxBytes);
     return { bytes: plain.bytes, isCut: isCut || plain.isCut };
   } catch {
     return transportFailure(
@@ -48,15 +46,4 @@ function createDecoder(coding: string, bytes: Buffer, isCut: boolean): Transform
   // Some servers leave out the zlib header that `deflate` calls for.
   const isRaw = coding === 'deflate' && ((bytes[0] ?? 0) & 0x0f) !== 8;
   return isRaw ? createInflateRaw(options) : createUnzip(options);
-}
-
-async function decompress(decoder: Transform, bytes: Buffer, maxBytes: number): Promise<ReadBody> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of decoder.end(bytes)) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > maxBytes) break;
-  }
-  return { bytes: Buffer.concat(chunks, Math.min(size, maxBytes)), isCut: size > maxBytes };
 }
