@@ -1,5 +1,6 @@
 // The loop that keeps a WebSocket to the gateway open. Tunnels and webhook forwarders both use it.
-import type { Clock } from '../platform/clock.js';
+import { Backoff } from '../platform/backoff.js';
+import { type Clock, sleep } from '../platform/clock.js';
 import { CredentialsError, TemporaryError } from './errors.js';
 import { dial, type GatewaySocket, type GatewaySocketListener } from './socket.js';
 import type { Target } from './target.js';
@@ -30,13 +31,15 @@ const DISABLED = [403, 4002];
 
 const FIRST_DELAY_MS = 1000;
 const LONGEST_DELAY_MS = 60_000;
-/** Starting the backoff afresh at each upgrade would hammer a gateway that accepts and then closes. */
-const STABLE_MS = 10_000;
 
 /** Keeps one WebSocket to a gateway open, whatever it carries. Rejects with a FatalError. */
 export async function keepConnected(options: ReconnectOptions): Promise<Ending> {
   const { target, signal, clock } = options;
-  for (let failures = 0; !signal.aborted; failures++) {
+  const backoff = new Backoff({
+    firstMs: FIRST_DELAY_MS,
+    longestMs: options.longestDelayMs ?? LONGEST_DELAY_MS,
+  });
+  while (!signal.aborted) {
     let openedAt = Infinity;
     const attempt = dial(target, clock, (socket) => {
       openedAt = clock.monotonic();
@@ -53,13 +56,12 @@ export async function keepConnected(options: ReconnectOptions): Promise<Ending> 
     if (code === REPLACED) return 'replaced';
     if (BAD_CREDENTIALS.includes(code)) throw explainCredentials(code, options.tokenAdvice);
 
-    if (clock.monotonic() - openedAt >= STABLE_MS) failures = 0;
-    const ceiling = DISABLED.includes(code)
-      ? LONGEST_DELAY_MS
-      : Math.min(FIRST_DELAY_MS * 2 ** failures, options.longestDelayMs ?? LONGEST_DELAY_MS);
+    backoff.resetIfStable(clock.monotonic() - openedAt);
+    const backoffMs = backoff.next();
+    const ceiling = DISABLED.includes(code) ? LONGEST_DELAY_MS : backoffMs;
     // Full jitter, so that the services of a restarted gateway do not all come back at once.
     const delayMs = Math.floor(options.random() * ceiling);
-    const waited = wait(clock, delayMs, signal);
+    const waited = sleep(clock, delayMs, signal);
     options.onWait(error, delayMs);
     await waited;
   }
@@ -72,16 +74,4 @@ function explainCredentials(code: number, advice = '"gatehouse tunnels"'): Crede
       ? 'the gateway refused the token: it is unknown, expired, revoked or of another kind'
       : 'the gateway has revoked the token';
   return new CredentialsError(`${cause}. Make a new one there with ${advice}.`);
-}
-
-function wait(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const end = (): void => {
-      timer.stop();
-      signal.removeEventListener('abort', end);
-      resolve();
-    };
-    const timer = clock.after(ms, end);
-    signal.addEventListener('abort', end);
-  });
 }

@@ -1,5 +1,7 @@
 // The scheduler of background maintenance, such as pruning old rows.
+
 import type { Clock } from './clock.js';
+import { SerialQueue } from './serial-queue.js';
 
 const UPKEEP_MS = 60_000;
 
@@ -12,23 +14,18 @@ export interface Upkeep {
 /** Runs a chore every minute, behind the requests and never twice at once. */
 export function startUpkeep(
   clock: Clock,
-  chore: (signal: AbortSignal) => Promise<void>,
+  task: (signal: AbortSignal) => Promise<void>,
   onFault: (error: unknown) => void,
 ): Upkeep {
   const stopping = new AbortController();
-  let running = Promise.resolve();
-  let isQueued = false;
-
-  function runNow(): void {
-    if (isQueued) return;
-    isQueued = true;
-    running = running
-      .then(() => {
-        isQueued = false;
-        return stopping.signal.aborted ? undefined : chore(stopping.signal);
-      })
-      .catch(onFault);
-  }
+  const queue = new SerialQueue();
+  const runNow = queue.coalesce(async () => {
+    try {
+      if (!stopping.signal.aborted) await task(stopping.signal);
+    } catch (error) {
+      onFault(error);
+    }
+  });
 
   const timer = clock.every(UPKEEP_MS, runNow);
   return {
@@ -36,7 +33,7 @@ export function startUpkeep(
     stop() {
       timer.stop();
       stopping.abort();
-      return running;
+      return queue.idle();
     },
   };
 }

@@ -1,9 +1,11 @@
 // The Streamable HTTP transport, in both protocol eras.
+
 import { Cancellation } from '../../mcp/cancellation.js';
 import { encodeHeaderValue, NAMED_BY, readMirroredValues } from '../../mcp/mirrored-headers.js';
 import { eraOf, META, MODERN_VERSION } from '../../mcp/protocol.js';
 import { readString } from '../../mcp/raw-json.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
+import { backoffDelay } from '../../platform/backoff.js';
 import { type ByteBudget, ByteReservation, SMALL_BYTES } from '../../platform/byte-budget.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { InFlight } from '../../platform/in-flight.js';
@@ -233,7 +235,9 @@ export class StreamableChannel implements Channel {
         if (response.statusCode !== 409) this.#end('the server no longer knows this connection');
         failures++;
       }
-      if (!(await this.#pause(Math.min(position.retryMs * 2 ** failures, LONGEST_RETRY_MS)))) return;
+      // The server may change the first delay at any time, with an event's `retry` field.
+      const delayMs = backoffDelay(failures, { firstMs: position.retryMs, longestMs: LONGEST_RETRY_MS });
+      if (!(await this.#pause(delayMs))) return;
     }
   }
 

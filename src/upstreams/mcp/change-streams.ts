@@ -1,7 +1,9 @@
 // The streams on which a modern server announces changes.
+
 import { ERROR, META } from '../../mcp/protocol.js';
 import { isRecord, type ReadonlyMembers, readValue, toMembers } from '../../mcp/raw-json.js';
 import { type Answer, EMPTY_RESULT, errorAnswer } from '../../mcp/request.js';
+import { Backoff } from '../../platform/backoff.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import type { Outcome, Peer } from './peer.js';
 
@@ -17,11 +19,10 @@ interface Stream {
   decide(verdict: Answer): void;
   id?: number;
   retry?: Timer;
-  failures: number;
+  readonly backoff: Backoff;
 }
 
-const FIRST_DELAY_MS = 1000;
-const LONGEST_DELAY_MS = 30_000;
+const REOPEN_DELAYS = { firstMs: 1000, longestMs: 30_000 };
 
 /** The `subscriptions/listen` streams from a modern server, each kept open until it is stopped or refused. */
 export class ChangeStreams {
@@ -37,7 +38,7 @@ export class ChangeStreams {
   }
 
   open(filter: object, onReopen = (): void => {}): ChangeStream {
-    const stream: Stream = { filter, onReopen, decide() {}, failures: 0 };
+    const stream: Stream = { filter, onReopen, decide() {}, backoff: new Backoff(REOPEN_DELAYS) };
     const accepted = new Promise<Answer>((resolve) => {
       stream.decide = resolve;
     });
@@ -51,7 +52,7 @@ export class ChangeStreams {
     const id = isRecord(meta) ? meta[META.subscriptionID] : undefined;
     const stream = [...this.#streams].find((candidate) => candidate.id === id);
     if (!stream) return;
-    stream.failures = 0;
+    stream.backoff.reset();
     const honoured = readValue(params.get('notifications'));
     stream.decide(
       isRecord(honoured) && Object.keys(stream.filter).some((key) => key in honoured)
@@ -76,8 +77,7 @@ export class ChangeStreams {
     stream.decide(outcome.kind === 'error' ? outcome : EMPTY_RESULT);
     if (outcome.kind === 'error' || this.#peer.isClosed) this.#streams.delete(stream);
     if (!this.#streams.has(stream)) return;
-    const delay = Math.min(FIRST_DELAY_MS * 2 ** stream.failures++, LONGEST_DELAY_MS);
-    stream.retry = this.#clock.after(delay, () => {
+    stream.retry = this.#clock.after(stream.backoff.next(), () => {
       stream.onReopen();
       this.#listen(stream);
     });

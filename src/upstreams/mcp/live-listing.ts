@@ -1,7 +1,7 @@
 // A connection's lists of tools, prompts and resources, which are read again when they change.
 import { Cancellation } from '../../mcp/cancellation.js';
 import { FAMILIES, type Family } from '../../mcp/protocol.js';
-import { type Clock, within } from '../../platform/clock.js';
+import { type Clock, sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Listing } from '../upstream.js';
 import { RequestFailed } from './handshake.js';
@@ -105,9 +105,9 @@ export class LiveListing {
     await undefined;
     for (const family of this.#stale) {
       const wait = (this.#readAt.get(family) ?? -Infinity) + GAP_MS - clock.monotonic();
-      if (wait > 0) await within(clock, Math.min(wait, GAP_MS), new Promise(() => {}));
+      if (wait > 0) await sleep(clock, Math.min(wait, GAP_MS));
       while (this.#throttle.waitMs > 0 && !connection.isClosed)
-        await within(clock, Math.min(this.#throttle.waitMs, STEP_MS), new Promise(() => {}));
+        await sleep(clock, Math.min(this.#throttle.waitMs, STEP_MS));
       this.#stale.delete(family);
       if (connection.isClosed) break;
       const before = this.#listing;

@@ -1,9 +1,11 @@
 // The supervisor of one connection to an MCP server, which connects, reconnects, detects hangs and stops it when
 // idle.
+
 import type { MCPServerConfig } from '../../config/config.js';
 import { Cancellation } from '../../mcp/cancellation.js';
 import { PastCallers } from '../../mcp/past-callers.js';
 import type { Family } from '../../mcp/protocol.js';
+import { Backoff } from '../../platform/backoff.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { SILENT, watchLiveness } from '../liveness.js';
@@ -31,10 +33,8 @@ interface OpenConnection {
   readonly lists: LiveListing;
 }
 
-const FIRST_DELAY_MS = 250;
-const LONGEST_DELAY_MS = 30_000;
-/** A connection that lasted this long starts the backoff afresh. */
-const STABLE_MS = 10_000;
+/** A silent child gets at least this long to answer before it is restarted, however short its `timeoutMs` is. */
+const MIN_HANG_MS = 10_000;
 
 /** One supervised connection to an MCP server: made, made again with backoff, and dropped while idle. */
 export class Supervisor {
@@ -48,7 +48,7 @@ export class Supervisor {
   readonly #channels = new Set<Channel>();
   #open: OpenConnection | undefined;
   #dialing: { done: Promise<MCPConnection | undefined>; cancellation: Cancellation } | undefined;
-  #failures = 0;
+  readonly #backoff = new Backoff({ firstMs: 250, longestMs: 30_000 });
   /** The next retry while offline, and the idle check while connected. */
   #timer: Timer | undefined;
   /** The process that a restart replaces. It may hold a port or a file that the next one needs. */
@@ -101,7 +101,7 @@ export class Supervisor {
   }
 
   restart(): void {
-    this.#failures = 0;
+    this.#backoff.reset();
     if (this.#dialing) {
       this.#dialing.cancellation.cancel('it was restarted before it was ready');
       return;
@@ -201,7 +201,7 @@ export class Supervisor {
     void open.channel.ended.then((how) => {
       if (this.#open !== open) return;
       this.#drop();
-      if (clock.monotonic() - readyAt >= STABLE_MS) this.#failures = 0;
+      this.#backoff.resetIfStable(clock.monotonic() - readyAt);
       this.#goOffline(how, { wasReady: true, needsSignIn: false });
     });
 
@@ -240,7 +240,7 @@ export class Supervisor {
     const { channel, connection } = this.#open;
     const received = channel.peer.received;
     this.#isCheckingForHang = true;
-    await within(clock, Math.max(config.timeoutMs, STABLE_MS), connection.ping());
+    await within(clock, Math.max(config.timeoutMs, MIN_HANG_MS), connection.ping());
     this.#isCheckingForHang = false;
     if (channel.peer.received > received || connection.isClosed) return;
     warn('has stopped answering, so it is being restarted');
@@ -250,7 +250,7 @@ export class Supervisor {
   #stopWhileIdle(): void {
     void this.#open?.channel.stop();
     this.#drop();
-    this.#failures = 0;
+    this.#backoff.reset();
     this.#setStatus({ state: 'idle' });
   }
 
@@ -266,18 +266,16 @@ export class Supervisor {
     const { clock, dialer, purpose, warn } = this.#options;
     const cause = dialer.explain(how);
     if (cause !== this.status.cause) warn(`${wasReady ? 'stopped' : 'did not start'}: ${cause}`);
-    const failures = this.#failures++;
+    const isFirstFailure = this.#backoff.failures === 0;
+    const delayMs = this.#backoff.next();
     // A grant's own connection is made again by its next call, unless it has resources to follow.
     const retries = purpose !== 'grant' || !this.subscribers.isEmpty;
-    if (retries && wasReady && failures === 0) {
+    if (retries && wasReady && isFirstFailure) {
       void this.redial();
       this.#setStatus({ state: 'starting', cause });
       return;
     }
-    if (retries)
-      this.#timer = clock.after(Math.min(FIRST_DELAY_MS * 2 ** failures, LONGEST_DELAY_MS), () =>
-        this.redial(),
-      );
+    if (retries) this.#timer = clock.after(delayMs, () => this.redial());
     this.#setStatus({ state: 'offline', cause, needsSignIn });
   }
 

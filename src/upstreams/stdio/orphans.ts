@@ -1,7 +1,7 @@
 // The records of running children, from which a new gateway ends those that a killed one left behind.
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Clock, within } from '../../platform/clock.js';
+import { type Clock, sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
@@ -104,7 +104,7 @@ async function endGroups(records: ChildRecord[], table: ProcessTable, context: O
   for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
     for (const { child } of left) signalGroup(child.pid, signal);
     for (const deadline = clock.now() + GRACE_MS; left.length > 0 && clock.now() < deadline; ) {
-      await within(clock, POLL_MS, new Promise(() => {}));
+      await sleep(clock, POLL_MS);
       running = table.list();
       // A group's number is not given out again while it has a member, so one that never emptied is still ours.
       left = left.filter((record) => membersOf(record).length > 0);
