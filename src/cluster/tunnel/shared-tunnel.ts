@@ -1,4 +1,5 @@
 // This is the upstream of a tunnel whose service may be connected to any replica.
+
 import type { TunnelServerConfig } from '../../config/config.js';
 import { CLOSE, type CloseCode, REPLACED } from '../../features/tunnel/close-codes.js';
 import { rejectReplacedSocket, type ServiceLink } from '../../features/tunnel/service-link.js';
@@ -7,11 +8,11 @@ import {
   type TunnelEndpoint,
   TunnelUpstream,
 } from '../../features/tunnel/tunnel-upstream.js';
-import { type Clock, within } from '../../platform/clock.js';
+import { within } from '../../platform/clock.js';
+import { BaseUpstream } from '../../upstreams/base-upstream.js';
 import { Subscribers } from '../../upstreams/mcp/subscribers.js';
 import type {
   Connection,
-  Fault,
   Listing,
   Requester,
   ResourceListener,
@@ -19,7 +20,6 @@ import type {
   UpstreamContext,
   UpstreamStatus,
 } from '../../upstreams/upstream.js';
-import { LastError } from '../../upstreams/upstream-state.js';
 import type { RemoteCallClient } from '../gateway/remote-call-client.js';
 import { RemoteConnection } from './remote-connection.js';
 import type { RemoteSubscriptions } from './remote-subscriptions.js';
@@ -40,14 +40,10 @@ const LET_GO = {
 } as const;
 
 /** A tunnel among replicas. Whichever holds the service's newest connection reports on it, and the others follow. */
-export class SharedTunnel implements TunnelEndpoint {
-  readonly outdatedCode = 'unsupported';
+export class SharedTunnel extends BaseUpstream implements TunnelEndpoint {
   readonly config: TunnelServerConfig;
   readonly #own: TunnelUpstream;
   readonly #sharing: SharedTunnelParts;
-  readonly #clock: Clock;
-  readonly #lastError: LastError;
-  readonly #listeners: (() => void)[] = [];
   readonly #waiting: (() => void)[] = [];
   readonly #farSubscribers = new Subscribers();
   readonly #stops: (() => void)[];
@@ -56,18 +52,15 @@ export class SharedTunnel implements TunnelEndpoint {
   #serial = 0;
   #ownListing: Listing | undefined;
   #postedListing: Listing | undefined;
-  #listing: Listing | undefined;
-  #status: UpstreamStatus;
   #lastEnd: { serial: number; status: UpstreamStatus; waitUntil: number };
 
   constructor(config: TunnelServerConfig, context: UpstreamContext, sharing: SharedTunnelParts) {
+    super(context.clock);
     this.config = config;
     this.#own = new TunnelUpstream(config, context);
     this.#sharing = sharing;
-    this.#clock = context.clock;
-    this.#lastError = new LastError(context.clock);
-    this.#status = this.#own.status();
-    this.#lastEnd = { serial: 0, status: this.#status, waitUntil: 0 };
+    this.currentStatus = this.#own.status();
+    this.#lastEnd = { serial: 0, status: this.currentStatus, waitUntil: 0 };
     this.#own.listen(() => this.#onOwnChange());
     this.#stops = [
       sharing.board.join(config.name, {
@@ -85,20 +78,19 @@ export class SharedTunnel implements TunnelEndpoint {
     return this.#own.link;
   }
 
-  status = (): UpstreamStatus => this.#status;
-  lastError = (): Fault | undefined => this.#lastError.fault;
-  list = (): Listing | undefined => this.#listing;
-  listen = (listener: () => void): void => void this.#listeners.push(listener);
   conceal = (secrets: readonly string[]): void => this.#own.conceal(secrets);
-  restart = (): void => void this.disconnect(CLOSE.restart, 'the owner asked it to reconnect');
 
-  connect(): Connection | Promise<Connection | undefined> {
-    if (this.#status.state === 'ready') return this.#far?.calls ?? this.#own.connect();
-    const waitMs = this.#lastEnd.waitUntil - this.#clock.monotonic();
-    if (this.#status.state === 'offline' && waitMs <= 0) return Promise.resolve(undefined);
+  restart(): void {
+    void this.disconnect(CLOSE.restart, 'the owner asked it to reconnect');
+  }
+
+  protected getConnection(requester: Requester): Connection | Promise<Connection | undefined> {
+    if (this.currentStatus.state === 'ready') return this.#far?.calls ?? this.#own.connect(requester);
+    const waitMs = this.#lastEnd.waitUntil - this.clock.monotonic();
+    if (this.currentStatus.state === 'offline' && waitMs <= 0) return Promise.resolve(undefined);
     const changed = new Promise<void>((resolve) => this.#waiting.push(resolve));
-    const waited = this.#status.state === 'offline' ? within(this.#clock, waitMs, changed) : changed;
-    return waited.then(() => this.connect());
+    const waited = this.currentStatus.state === 'offline' ? within(this.clock, waitMs, changed) : changed;
+    return waited.then(() => this.connect(requester));
   }
 
   /** On both sides, since the connection may move from one to the other. */
@@ -117,7 +109,7 @@ export class SharedTunnel implements TunnelEndpoint {
   }
 
   /** Ends only a connection that this replica holds. */
-  close(): Promise<void> {
+  protected stop(): Promise<void> {
     for (const stop of this.#stops) stop();
     if (this.link)
       this.#sharing.board.post({
@@ -128,7 +120,7 @@ export class SharedTunnel implements TunnelEndpoint {
         listing: undefined,
       });
     this.#lastEnd = { serial: Infinity, status: LET_GO, waitUntil: 0 };
-    this.#status = LET_GO;
+    this.currentStatus = LET_GO;
     this.#far?.close();
     for (const wake of this.#waiting.splice(0)) wake();
     return this.#own.close();
@@ -151,13 +143,13 @@ export class SharedTunnel implements TunnelEndpoint {
   #describe(): ConnectionReport {
     const { name, createdAt } = this.config;
     const status = this.#own.status();
-    const listing = status.state === 'offline' ? undefined : this.#listing;
+    const listing = status.state === 'offline' ? undefined : this.listing;
     return { name, createdAt, serial: this.#serial, isOpen: this.link !== undefined, status, listing };
   }
 
   #onOwnChange(): void {
     // What it listed on an earlier connection may be older than what another replica has reported since.
-    if (this.#own.list() !== this.#ownListing) this.#listing = this.#ownListing = this.#own.list();
+    if (this.#own.list() !== this.#ownListing) this.listing = this.#ownListing = this.#own.list();
     const report = this.#describe();
     this.#sharing.board.post(
       report.listing === this.#postedListing ? { ...report, listing: undefined } : report,
@@ -169,9 +161,9 @@ export class SharedTunnel implements TunnelEndpoint {
   /** Takes its state from the newest open connection, here or elsewhere, and ends its own if that is not it. */
   #follow(report: ConnectionReport | undefined): void {
     if (report && !report.isOpen && report.serial >= this.#lastEnd.serial) {
-      const waitUntil = report.isMoving ? this.#clock.monotonic() + MOVING_MS : 0;
+      const waitUntil = report.isMoving ? this.clock.monotonic() + MOVING_MS : 0;
       this.#lastEnd = { serial: report.serial, status: report.status, waitUntil };
-      this.#lastError.note(report.status);
+      this.noteFailure(report.status);
     }
     const rival = this.#findHolding();
     if (this.link && rival && rival.serial > this.#serial)
@@ -179,14 +171,16 @@ export class SharedTunnel implements TunnelEndpoint {
 
     const holding = this.link ? undefined : rival;
     const open = this.link ? this.#own.status() : holding?.status;
-    this.#status = open?.state === 'offline' ? UNREGISTERED : (open ?? this.#lastEnd.status);
-    this.#listing = holding?.listing ?? this.#listing;
-    const ready = this.#status.state === 'ready' ? holding : undefined;
+    this.currentStatus = open?.state === 'offline' ? UNREGISTERED : (open ?? this.#lastEnd.status);
+    this.listing = holding?.listing ?? this.listing;
+    const ready = this.currentStatus.state === 'ready' ? holding : undefined;
     if (ready?.serial !== this.#far?.holding.serial) {
       this.#far?.close();
       const parts = { ...this.#sharing, subscribers: this.#farSubscribers };
       this.#far = ready?.listing && new RemoteConnection(ready, ready.listing.handshake, parts);
     }
-    for (const listener of [...this.#listeners, ...this.#waiting.splice(0)]) listener();
+    const waiting = this.#waiting.splice(0);
+    this.announce();
+    for (const wake of waiting) wake();
   }
 }

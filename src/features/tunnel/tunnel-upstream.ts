@@ -1,10 +1,12 @@
 // The upstream behind a tunnel. It serves calls over the newest connection that its service has opened.
+
 import type { TunnelServerConfig } from '../../config/config.js';
 import { Cancellation } from '../../mcp/cancellation.js';
 import { PastCallers } from '../../mcp/past-callers.js';
 import { FAMILIES, type Family, MODERN_VERSION } from '../../mcp/protocol.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
+import { BaseUpstream } from '../../upstreams/base-upstream.js';
 import type { DeclaredRoles } from '../../upstreams/declared-roles.js';
 import { TimeShare } from '../../upstreams/mcp/flood-control.js';
 import { buildOwnMeta, readDiscovery, SHARED_CAPABILITIES } from '../../upstreams/mcp/handshake.js';
@@ -15,7 +17,6 @@ import { ServerLog } from '../../upstreams/mcp/server-log.js';
 import { Subscribers } from '../../upstreams/mcp/subscribers.js';
 import type {
   Connection,
-  Fault,
   Handshake,
   Listing,
   Requester,
@@ -23,9 +24,7 @@ import type {
   Subscription,
   Upstream,
   UpstreamContext,
-  UpstreamStatus,
 } from '../../upstreams/upstream.js';
-import { LastError } from '../../upstreams/upstream-state.js';
 import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
 import { ServiceLink } from './service-link.js';
 import type { SocketOptions } from './service-socket.js';
@@ -58,55 +57,32 @@ export function nameConnection(createdAt: number | undefined, serial: number | u
 }
 
 /** A service that dials in. We cannot reach it, so it is offline whenever it has no registered socket. */
-export class TunnelUpstream implements TunnelEndpoint {
-  readonly outdatedCode = 'unsupported';
+export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
   link: ServiceLink | undefined;
   readonly config: TunnelServerConfig;
   readonly #context: UpstreamContext;
-  readonly #listeners: (() => void)[] = [];
   readonly #subscribers = new Subscribers();
   /** A service's process outlasts its sockets. */
   readonly #callers = new PastCallers();
   readonly #share = new TimeShare();
-  readonly #lastError: LastError;
-  #status: UpstreamStatus;
-  #listing: Listing | undefined;
   #connection: MCPConnection | undefined;
   #connectionID: string | undefined;
   /** Present from a registration until its lists are read. */
   #opening: Promise<MCPConnection | undefined> | undefined;
   readonly #log: ServerLog;
   #lastSerial = 0;
-  #isClosed = false;
 
   constructor(config: TunnelServerConfig, context: UpstreamContext) {
-    this.config = config;
-    this.#context = context;
-    this.#lastError = new LastError(context.clock);
-    this.#log = new ServerLog(config.name, [], context.clock, context.output);
     const cause = config.createdAt
       ? 'its service has not dialled in. Start it with its tunnel token'
       : `it has no credential. Run "gatehouse tunnels create ${config.name}"`;
-    this.#status = { state: 'offline', cause };
+    super(context.clock, { state: 'offline', cause });
+    this.config = config;
+    this.#context = context;
+    this.#log = new ServerLog(config.name, [], context.clock, context.output);
   }
 
-  status(): UpstreamStatus {
-    return this.#status;
-  }
-
-  lastError(): Fault | undefined {
-    return this.#lastError.fault;
-  }
-
-  list(): Listing | undefined {
-    return this.#listing;
-  }
-
-  listen(listener: () => void): void {
-    this.#listeners.push(listener);
-  }
-
-  connect(): Connection | Promise<Connection | undefined> {
+  protected getConnection(): Connection | Promise<Connection | undefined> {
     return this.#connection ?? this.#opening ?? Promise.resolve(undefined);
   }
 
@@ -124,8 +100,7 @@ export class TunnelUpstream implements TunnelEndpoint {
     this.link?.close(CLOSE.restart, 'the owner asked it to reconnect');
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true;
+  protected async stop(): Promise<void> {
     await this.disconnect(CLOSE.restart, 'the gateway stopped serving it');
   }
 
@@ -141,7 +116,7 @@ export class TunnelUpstream implements TunnelEndpoint {
     this.link?.close(CLOSE.replaced, REPLACED);
     // An earlier run of the gateway, or another replica, may have sent calls to the same process.
     const hasBeenElsewhere =
-      serial === undefined ? !this.#listing && earlier() !== undefined : serial !== this.#lastSerial + 1;
+      serial === undefined ? !this.listing && earlier() !== undefined : serial !== this.#lastSerial + 1;
     if (hasBeenElsewhere) this.#callers.addUnknown();
     this.#lastSerial = serial ?? 0;
     const link = new ServiceLink({ webSocket, socket, clock, maxMessageBytes, share: this.#share }, tokenID, {
@@ -155,19 +130,19 @@ export class TunnelUpstream implements TunnelEndpoint {
       onEnd: (cause) => this.#goOffline(cause),
     });
     this.link = link;
-    if (this.#isClosed) void this.close();
+    if (this.isClosed) void this.close();
   }
 
   #start(link: ServiceLink, declaredRoles: DeclaredRoles, earlier: Listing | undefined): void {
     // A narrower role holds at once, whatever becomes of the lists.
     if (earlier && JSON.stringify(earlier.declaredRoles) !== JSON.stringify(declaredRoles))
-      this.#listing = { ...earlier, declaredRoles };
+      this.listing = { ...earlier, declaredRoles };
     this.#opening = this.#open(link, declaredRoles, earlier).catch((error) => {
       if (this.link === link) this.#log.warn(`could not be listed: ${messageOf(error)}`);
       link.close(CLOSE.fault, 'its lists could not be read');
       return undefined;
     });
-    this.#setStatus({ state: 'starting' });
+    this.setStatus({ state: 'starting' });
   }
 
   async #open(
@@ -192,8 +167,8 @@ export class TunnelUpstream implements TunnelEndpoint {
     });
     const onChange = (listing: Listing): void => {
       if (this.#connection !== connection) return;
-      this.#listing = { ...listing, declaredRoles };
-      this.#setStatus({ state: 'ready' });
+      this.listing = { ...listing, declaredRoles };
+      this.setStatus({ state: 'ready' });
     };
     const lists = new LiveListing({ ...common, connection, timeoutMs: LIST_MS, onChange });
     await lists.resume(earlier, families);
@@ -211,17 +186,15 @@ export class TunnelUpstream implements TunnelEndpoint {
     this.#connection?.close();
     this.link = this.#connection = this.#opening = undefined;
     this.#subscribers.moveTo(undefined);
-    if (this.#isClosed) return;
-    if (cause !== this.#status.cause) this.#log.warn(`went offline: ${cause}`);
-    this.#setStatus({ state: 'offline', cause });
+    if (this.isClosed) return;
+    if (cause !== this.currentStatus.cause) this.#log.warn(`went offline: ${cause}`);
+    this.setStatus({ state: 'offline', cause });
   }
 
-  #setStatus(status: UpstreamStatus): void {
-    this.#status = status;
-    this.#lastError.note(status);
+  protected override announce(): void {
     // The catalog is rebuilt here, and a service can change large lists as often as it likes.
     const startedAt = performance.now();
-    for (const listener of this.#listeners) listener();
+    super.announce();
     this.link?.charge(startedAt);
   }
 }

@@ -1,130 +1,128 @@
 // The upstream for the atc daemon, which runs coding agents in terminal sessions.
 import type { AtcServerConfig } from '../../config/config.js';
 import { Cancellation } from '../../mcp/cancellation.js';
+import { Backoff } from '../../platform/backoff.js';
 import type { Timer } from '../../platform/clock.js';
+import { BaseUpstream } from '../base-upstream.js';
 import { SILENT, watchLiveness } from '../liveness.js';
-import type { Connection, Listing, Upstream, UpstreamContext, UpstreamStatus } from '../upstream.js';
-import { LastError } from '../upstream-state.js';
+import type { Connection, Upstream, UpstreamContext, UpstreamStatus } from '../upstream.js';
 import { type Daemon, dialDaemon } from './dialer.js';
 import { hasFeature, PROTOCOL_VERSION } from './handshake.js';
 import { buildListing } from './listing.js';
 import { callTool } from './tool-calls.js';
 
 const HELLO_DEADLINE_MS = 5_000;
-const FIRST_RETRY_MS = 250;
-const LAST_RETRY_MS = 10_000;
 const RESTARTED = 'the owner asked for a new connection';
 
-/** Keeps one connection to the atc daemon for all callers. It never starts or restarts the daemon itself. */
 export function startAtcUpstream(config: AtcServerConfig, context: UpstreamContext): Upstream {
-  const { clock, output } = context;
-  const listeners: (() => void)[] = [];
-  const lastError = new LastError(clock);
-  let status: UpstreamStatus = { state: 'starting' };
-  let listing: Listing | undefined;
-  let connection: Connection | undefined;
-  let dialing: Promise<Connection | undefined> | undefined;
-  /** Ends the latest dial, and the connection that came of it. */
-  let hangUp = new Cancellation();
-  let retry: Timer | undefined;
-  let retryMs = FIRST_RETRY_MS;
-  let closed = false;
+  return new AtcUpstream(config, context);
+}
 
-  function connect(): Connection | Promise<Connection | undefined> {
-    if (connection) return connection;
-    if (closed) return Promise.resolve(undefined);
-    dialing ??= dial();
-    return dialing;
+/** Keeps one connection to the atc daemon for all callers. It never starts or restarts the daemon itself. */
+class AtcUpstream extends BaseUpstream {
+  override readonly outdatedCode = 'daemon_outdated';
+  readonly #config: AtcServerConfig;
+  readonly #context: UpstreamContext;
+  readonly #backoff = new Backoff({ firstMs: 250, longestMs: 10_000 });
+  #connection: Connection | undefined;
+  #dialing: Promise<Connection | undefined> | undefined;
+  /** Ends the latest dial, and the connection that came of it. */
+  #hangUp = new Cancellation();
+  #retry: Timer | undefined;
+
+  constructor(config: AtcServerConfig, context: UpstreamContext) {
+    super(context.clock);
+    this.#config = config;
+    this.#context = context;
+    this.#redial();
   }
 
-  async function dial(): Promise<Connection | undefined> {
-    retry?.stop();
-    hangUp = new Cancellation();
-    const deadline = clock.after(HELLO_DEADLINE_MS, () =>
-      hangUp.cancel(`it did not answer within ${HELLO_DEADLINE_MS / 1000} s`),
+  restart(): void {
+    this.#backoff.reset();
+    if (this.#connection) this.#hangUp.cancel(RESTARTED);
+    else this.#redial();
+  }
+
+  protected getConnection(): Connection | Promise<Connection | undefined> {
+    if (this.#connection) return this.#connection;
+    this.#dialing ??= this.#dial();
+    return this.#dialing;
+  }
+
+  protected async stop(): Promise<void> {
+    this.#retry?.stop();
+    this.#hangUp.cancel('the gateway is stopping');
+    await this.#dialing;
+  }
+
+  #redial(): void {
+    if (!this.isClosed) void this.getConnection();
+  }
+
+  async #dial(): Promise<Connection | undefined> {
+    this.#retry?.stop();
+    this.#hangUp = new Cancellation();
+    const deadline = this.clock.after(HELLO_DEADLINE_MS, () =>
+      this.#hangUp.cancel(`it did not answer within ${HELLO_DEADLINE_MS / 1000} s`),
     );
     const dialed = await dialDaemon({
-      socket: config.socket,
-      env: context.env,
-      maxMessageBytes: context.maxMessageBytes,
-      hangUp,
-      onFault: warn,
+      socket: this.#config.socket,
+      env: this.#context.env,
+      maxMessageBytes: this.#context.maxMessageBytes,
+      hangUp: this.#hangUp,
+      onFault: (message) => this.#warn(message),
     });
     deadline.stop();
-    dialing = undefined;
-    if (closed) return undefined;
-    if (dialed.kind === 'connected') goOnline(dialed.daemon);
-    else goOffline(dialed.cause);
-    return connection;
+    this.#dialing = undefined;
+    if (this.isClosed) return undefined;
+    if (dialed.kind === 'connected') this.#goOnline(dialed.daemon);
+    else this.#goOffline(dialed.cause);
+    return this.#connection;
   }
 
-  function goOnline(daemon: Daemon): void {
-    const connectedAt = clock.monotonic();
-    connection = { handshake: daemon.handshake, call: (call) => callTool(daemon, config.principals, call) };
-    listing = buildListing(daemon.handshake, config.ownerReach);
-    const ready = { state: 'ready', cause: describeLimits(daemon, config.ownerReach) } as const;
-    report(ready);
+  #goOnline(daemon: Daemon): void {
+    const { principals, ownerReach } = this.#config;
+    const { wire, handshake, maxLine } = daemon;
+    const connectedAt = this.clock.monotonic();
+    this.#connection = { handshake, call: (call) => callTool(daemon, principals, call) };
+    this.listing = buildListing(handshake, ownerReach);
+    const ready = { state: 'ready', cause: describeLimits(daemon, ownerReach) } as const;
+    this.#report(ready);
     const liveness = watchLiveness({
-      clock,
-      countReceived: () => daemon.wire.received,
+      clock: this.clock,
+      countReceived: () => wire.received,
       probe: (_, cancellation) =>
-        daemon.wire
-          .request({ method: 'daemon.ping', params: {}, cancellation }, daemon.maxLine)
-          .then(() => false),
-      onChange: (isSilent) => report(isSilent ? { state: 'offline', cause: `${SILENT}.` } : ready),
+        wire.request({ method: 'daemon.ping', params: {}, cancellation }, maxLine).then(() => false),
+      onChange: (isSilent) => this.#report(isSilent ? { state: 'offline', cause: `${SILENT}.` } : ready),
     });
-    daemon.wire.onClose((why) => {
+    wire.onClose((why) => {
       liveness.stop();
-      connection = undefined;
-      // A daemon that greets and then drops, over and over, must not keep the delay at its shortest.
-      if (clock.monotonic() - connectedAt >= LAST_RETRY_MS) retryMs = FIRST_RETRY_MS;
+      this.#connection = undefined;
+      this.#backoff.resetIfStable(this.clock.monotonic() - connectedAt);
       if (why === RESTARTED) {
-        void connect();
-        report({ state: 'starting' });
-      } else if (!closed) goOffline(`lost the atc daemon: ${why}. Gatehouse keeps redialling.`);
+        this.#redial();
+        this.#report({ state: 'starting' });
+      } else if (!this.isClosed) {
+        this.#goOffline(`lost the atc daemon: ${why}. Gatehouse keeps redialling.`);
+      }
     });
   }
 
-  function goOffline(cause: string): void {
-    retry = clock.after(retryMs, connect);
-    retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
-    report({ state: 'offline', cause });
+  #goOffline(cause: string): void {
+    this.#retry = this.clock.after(this.#backoff.next(), () => this.#redial());
+    this.#report({ state: 'offline', cause });
   }
 
-  function report(next: UpstreamStatus): void {
-    if (next.state === status.state && next.cause === status.cause) return;
-    if (next.cause !== undefined) warn(next.cause);
-    else if (status.state === 'offline') warn('connected to the atc daemon.');
-    status = next;
-    lastError.note(next);
-    for (const listener of listeners) listener();
+  #report(status: UpstreamStatus): void {
+    if (this.hasStatus(status)) return;
+    if (status.cause !== undefined) this.#warn(status.cause);
+    else if (this.currentStatus.state === 'offline') this.#warn('connected to the atc daemon.');
+    this.setStatus(status);
   }
 
-  function warn(message: string): void {
-    output.warn(`${config.name}: ${message}`);
+  #warn(message: string): void {
+    this.#context.output.warn(`${this.#config.name}: ${message}`);
   }
-
-  void connect();
-
-  return {
-    outdatedCode: 'daemon_outdated',
-    status: () => status,
-    connect,
-    list: () => listing,
-    listen: (listener) => void listeners.push(listener),
-    lastError: () => lastError.fault,
-    restart() {
-      retryMs = FIRST_RETRY_MS;
-      if (connection) hangUp.cancel(RESTARTED);
-      else void connect();
-    },
-    async close() {
-      closed = true;
-      retry?.stop();
-      hangUp.cancel('the gateway is stopping');
-      await dialing;
-    },
-  };
 }
 
 function describeLimits({ handshake }: Daemon, ownerReach: boolean): string | undefined {

@@ -1,22 +1,20 @@
 // The upstream for an MCP server on any transport. It decides which connection serves which grant.
+
 import type { MCPServerConfig } from '../../config/config.js';
 import type { Family } from '../../mcp/protocol.js';
 import { isRecord } from '../../mcp/raw-json.js';
 import { EMPTY_RESULT } from '../../mcp/request.js';
+import { BaseUpstream } from '../base-upstream.js';
 import {
   type Connection,
-  type Fault,
   type Listing,
   type Requester,
   type ResourceListener,
   type Subscription,
   type TransportFailure,
   transportFailure,
-  type Upstream,
   type UpstreamContext,
-  type UpstreamStatus,
 } from '../upstream.js';
-import { LastError } from '../upstream-state.js';
 import { filterCapabilities } from './calls.js';
 import type { Dialer } from './dialer.js';
 import { SHARED_CAPABILITIES } from './handshake.js';
@@ -27,46 +25,38 @@ const EVICT_AFTER_MS = 5 * 60_000;
 const REPEAT_WARNING_MS = 10_000;
 
 /** An MCP server on any transport: one connection for everyone, or with `"isolation": "grant"` one for each grant. */
-export class MCPUpstream implements Upstream {
-  readonly outdatedCode = 'unsupported';
+export class MCPUpstream extends BaseUpstream {
   /** Whether its latest attempt to connect, for whichever grant, was turned away for want of a sign-in. */
   wasRefused = false;
   readonly #config: MCPServerConfig;
   readonly #context: UpstreamContext;
   readonly #dialer: Dialer;
-  readonly #listeners: (() => void)[] = [];
   /** Under isolation it only reads the lists that a grant sees until it has a connection of its own. */
   readonly #main: Supervisor;
   readonly #byGrant = new Map<string, Supervisor>();
-  readonly #closing = new Set<Promise<unknown>>();
-  readonly #lastError: LastError;
   #lastWarning = { problem: '', at: 0 };
-  /** The catalog leads here until a reload has finished, and a connection made by then would never be closed. */
-  #isClosed = false;
 
   constructor(config: MCPServerConfig, context: UpstreamContext, dialer: Dialer) {
+    super(context.clock);
     this.#config = config;
     this.#context = context;
     this.#dialer = dialer;
-    this.#lastError = new LastError(context.clock);
     const isShared = config.isolation === 'shared';
     this.#main = this.#startSupervisor(
       isShared ? 'shared' : 'lists',
       isShared ? SHARED_CAPABILITIES : { ...SHARED_CAPABILITIES, roots: {} },
       () => {
-        this.#note(this.#main.status);
-        this.#announce();
+        const { status, listing } = this.#main;
+        this.wasRefused = status.needsSignIn === true;
+        this.listing = listing;
+        this.setStatus(status);
       },
     );
   }
 
-  status = (): UpstreamStatus => this.#main.status;
-  lastError = (): Fault | undefined => this.#lastError.fault;
   recentStderr = (): readonly string[] | undefined =>
     this.#dialer.isChild ? this.#dialer.log.recent : undefined;
   conceal = (secrets: readonly string[]): void => this.#dialer.log.conceal(secrets);
-  list = (): Listing | undefined => this.#main.listing;
-  listen = (listener: () => void): void => void this.#listeners.push(listener);
   freshen = (family: Family, grantID: string): Promise<void> | undefined =>
     (this.#byGrant.get(grantID) ?? this.#main).freshen(family);
   listByGrant = (): Map<string, Listing> =>
@@ -82,17 +72,16 @@ export class MCPUpstream implements Upstream {
     for (const supervisor of [this.#main, ...this.#byGrant.values()]) supervisor.restart();
   }
 
-  connect(asker: Requester): Connection | Promise<Connection | undefined> {
-    if (this.#isClosed) return Promise.resolve(undefined);
-    return this.#findSupervisor(asker)?.connect() ?? this.#refuseAtCap();
+  protected getConnection(requester: Requester): Connection | Promise<Connection | undefined> {
+    return this.#findSupervisor(requester)?.connect() ?? this.#refuseAtCap();
   }
 
-  subscribe(asker: Requester, uri: string, listener: ResourceListener): Subscription {
-    if (this.#isClosed) return { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
-    const supervisor = this.#findSupervisor(asker);
+  subscribe(requester: Requester, uri: string, listener: ResourceListener): Subscription {
+    if (this.isClosed) return { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
+    const supervisor = this.#findSupervisor(requester);
     if (!supervisor) return { accepted: Promise.resolve(this.#atCap()), stop() {} };
     void supervisor.connect();
-    if (asker.userID !== undefined) supervisor.callers.add(asker.userID, asker.grantID);
+    if (requester.userID !== undefined) supervisor.callers.add(requester.userID, requester.grantID);
     return supervisor.subscribers.add(uri, listener);
   }
 
@@ -101,10 +90,9 @@ export class MCPUpstream implements Upstream {
     this.#closeSupervisor(grantID);
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true;
+  protected async stop(): Promise<void> {
     for (const grantID of [...this.#byGrant.keys()]) this.#closeSupervisor(grantID);
-    await Promise.all([this.#main.close(), ...this.#closing]);
+    await Promise.all([this.#main.close(), this.waitForClosing()]);
     await this.#dialer.close?.();
   }
 
@@ -121,11 +109,12 @@ export class MCPUpstream implements Upstream {
       extensions: { ...SHARED_CAPABILITIES.extensions, ...(isRecord(extensions) && extensions) },
     };
     const supervisor = this.#startSupervisor('grant', offer, () => {
-      this.#note(supervisor.status);
+      this.noteFailure(supervisor.status);
+      this.wasRefused = supervisor.status.needsSignIn === true;
       const { state } = supervisor.status;
       if ((state === 'idle' || state === 'offline') && supervisor.subscribers.isEmpty)
         this.#closeSupervisor(grantID);
-      else this.#announce();
+      else this.announce();
     });
     this.#byGrant.set(grantID, supervisor);
     return supervisor;
@@ -135,7 +124,7 @@ export class MCPUpstream implements Upstream {
     if (this.#byGrant.size < this.#context.maxChildren) return true;
     const idleSince = ([, supervisor]: [string, Supervisor]): number => supervisor.idleSince ?? Infinity;
     const [oldest] = [...this.#byGrant].sort((a, b) => idleSince(a) - idleSince(b));
-    if (!oldest || idleSince(oldest) > this.#context.clock.monotonic() - EVICT_AFTER_MS) return false;
+    if (!oldest || idleSince(oldest) > this.clock.monotonic() - EVICT_AFTER_MS) return false;
     this.#closeSupervisor(oldest[0]);
     return true;
   }
@@ -168,22 +157,12 @@ export class MCPUpstream implements Upstream {
     const closed = this.#byGrant.get(grantID)?.close();
     this.#byGrant.delete(grantID);
     if (!closed) return;
-    this.#announce();
-    this.#closing.add(closed);
-    void closed.then(() => this.#closing.delete(closed));
-  }
-
-  #note(status: UpstreamStatus): void {
-    this.#lastError.note(status);
-    this.wasRefused = status.needsSignIn === true;
-  }
-
-  #announce(): void {
-    for (const listener of this.#listeners) listener();
+    this.announce();
+    this.trackClosing(closed);
   }
 
   #warn(problem: string): void {
-    const at = this.#context.clock.monotonic();
+    const at = this.clock.monotonic();
     if (problem === this.#lastWarning.problem && at - this.#lastWarning.at < REPEAT_WARNING_MS) return;
     this.#lastWarning = { problem, at };
     this.#context.output.warn(`server "${this.#config.name}" ${problem}`);

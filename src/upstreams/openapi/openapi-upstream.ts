@@ -1,119 +1,133 @@
 // The upstream for a REST API, which serves the last good version of its OpenAPI document.
 import type { OpenAPIServerConfig } from '../../config/config.js';
+import { Backoff } from '../../platform/backoff.js';
 import type { Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
 import { hideSecrets } from '../../platform/text.js';
-import type { Connection, Upstream, UpstreamContext, UpstreamStatus } from '../upstream.js';
-import { LastError } from '../upstream-state.js';
+import { BaseUpstream } from '../base-upstream.js';
+import type { Connection, Requester, Upstream, UpstreamContext } from '../upstream.js';
 import type { PollResult } from './load/document-poller.js';
 import type { ServedDocument } from './load/served-document.js';
 
 const FILE_POLL_MS = 250;
-const FIRST_RETRY_MS = 250;
-const LAST_FILE_RETRY_MS = 2000;
-const LAST_RETRY_MS = 30_000;
+const FIRST_RETRY_MS = 500;
+const LONGEST_FILE_RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 30_000;
 
-/** A REST API, by its document. That is followed while the gateway runs, and the last good one is served. */
 export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: UpstreamContext): Upstream {
-  const { clock, output } = context;
-  const listeners: (() => void)[] = [];
-  const lastError = new LastError(clock);
-  const closing = new AbortController();
-  let status: UpstreamStatus = { state: 'starting' };
-  let served: ServedDocument | undefined;
-  /** Earlier versions that calls are still riding. */
-  let retired: ServedDocument['calls'][] = [];
-  let look: (() => Promise<PollResult>) | undefined;
-  let looking: Promise<void> | undefined;
-  let nextLook: Timer | undefined;
-  let retryMs = FIRST_RETRY_MS;
-  const lastRetryMs = 'file' in config.spec ? LAST_FILE_RETRY_MS : Math.min(LAST_RETRY_MS, config.pollMs);
+  return new OpenAPIUpstream(config, context);
+}
 
-  function refresh(): Promise<void> {
-    nextLook?.stop();
-    looking ??= lookOnce().catch((error) => settle({ kind: 'unread', cause: messageOf(error) }));
-    return looking;
+/** A REST API has no connection to supervise. This polls the document instead, and is ready once one has loaded. */
+class OpenAPIUpstream extends BaseUpstream {
+  readonly #config: OpenAPIServerConfig;
+  readonly #output: Output;
+  readonly #backoff: Backoff;
+  readonly #closing = new AbortController();
+  #served: ServedDocument | undefined;
+  /** The earlier versions of the document that still have calls in flight. */
+  #retired: ServedDocument['calls'][] = [];
+  #poller: (() => Promise<PollResult>) | undefined;
+  #polling: Promise<void> | undefined;
+  #nextPoll: Timer | undefined;
+
+  constructor(config: OpenAPIServerConfig, { clock, output }: UpstreamContext) {
+    super(clock);
+    this.#config = config;
+    this.#output = output;
+    const longestMs =
+      'file' in config.spec ? LONGEST_FILE_RETRY_MS : Math.min(LONGEST_RETRY_MS, config.pollMs);
+    this.#backoff = new Backoff({ firstMs: FIRST_RETRY_MS, longestMs });
+    void this.#poll();
   }
 
-  async function lookOnce(): Promise<void> {
-    // Loaded only by a gateway that has such a server.
-    look ??= (await import('./load/document-poller.js')).createDocumentPoller(config, clock, closing.signal);
-    const [sighting, { serveDocument, describeChanges: describeNews }] = await Promise.all([
-      look(),
+  /** A loaded document is handed out even after `close`, because its calls then say that they were not sent. */
+  override connect(requester: Requester): Connection | Promise<Connection | undefined> {
+    return this.#served?.connection ?? super.connect(requester);
+  }
+
+  restart(): void {
+    void this.#endCalls();
+    this.#poller = undefined;
+    void Promise.resolve(this.#polling).then(() => (this.isClosed ? undefined : this.#poll()));
+  }
+
+  protected async getConnection(): Promise<Connection | undefined> {
+    await this.#poll();
+    return this.#served?.connection;
+  }
+
+  protected async stop(): Promise<void> {
+    this.#closing.abort();
+    this.#nextPoll?.stop();
+    await Promise.all([this.#polling, this.#endCalls()]);
+  }
+
+  /** Reads the document now, unless that is under way. */
+  #poll(): Promise<void> {
+    this.#nextPoll?.stop();
+    this.#polling ??= this.#pollOnce().catch((error) =>
+      this.#finishPoll({ kind: 'unread', cause: messageOf(error) }),
+    );
+    return this.#polling;
+  }
+
+  async #pollOnce(): Promise<void> {
+    const config = this.#config;
+    const { signal } = this.#closing;
+    // Only a gateway that has such a server loads these modules.
+    this.#poller ??= (await import('./load/document-poller.js')).createDocumentPoller(
+      config,
+      this.clock,
+      signal,
+    );
+    const [result, { serveDocument, describeChanges }] = await Promise.all([
+      this.#poller(),
       import('./load/served-document.js'),
     ]);
-    if (sighting.kind === 'loaded' && !closing.signal.aborted) {
-      const before = served;
-      served = serveDocument(sighting, config, closing.signal);
-      if (before) retired = [...retired, before.calls].filter((calls) => calls.isBusy);
-      for (const line of describeNews(before, served, config)) warn(line);
+    if (result.kind === 'loaded' && !this.isClosed) {
+      const before = this.#served;
+      this.#served = serveDocument(result, config, signal);
+      this.listing = this.#served.listing;
+      if (before) this.#retired = [...this.#retired, before.calls].filter((calls) => calls.isBusy);
+      for (const line of describeChanges(before, this.#served, config)) this.#warn(line);
     }
-    // In the same tick, so that no call rides the new document while the catalog still judges the old one.
-    settle(sighting);
+    // This runs in the same tick, so that no call uses the new document while the catalog still has the old one.
+    this.#finishPoll(result);
   }
 
-  function settle(sighting: PollResult): void {
-    looking = undefined;
-    if (closing.signal.aborted) return;
-    nextLook?.stop();
-    nextLook = clock.after(chooseDelay(sighting), refresh);
-    report(sighting);
+  #finishPoll(result: PollResult): void {
+    this.#polling = undefined;
+    if (this.isClosed) return;
+    this.#nextPoll?.stop();
+    this.#nextPoll = this.clock.after(this.#chooseDelay(result), () => void this.#poll());
+    this.#report(result);
   }
 
-  function chooseDelay({ kind }: PollResult): number {
-    if ('file' in config.spec && kind !== 'unread') {
-      retryMs = FIRST_RETRY_MS;
-      return FILE_POLL_MS;
-    }
-    // A service that is starting may answer with anything at first.
-    const isFailing = kind === 'unread' || !served;
-    retryMs = isFailing ? Math.min(retryMs * 2, lastRetryMs) : FIRST_RETRY_MS;
-    return isFailing ? retryMs : config.pollMs;
+  #chooseDelay({ kind }: PollResult): number {
+    const isFile = 'file' in this.#config.spec;
+    // A service that is starting may answer with anything at first, so its faulty document is retried too.
+    if (kind === 'unread' || (!isFile && !this.#served)) return this.#backoff.next();
+    this.#backoff.reset();
+    return isFile ? FILE_POLL_MS : this.#config.pollMs;
   }
 
-  function report(sighting: PollResult): void {
-    const fault = 'cause' in sighting ? hideSecrets(sighting.cause, config.secrets) : undefined;
-    const cause = fault && served ? `the last good document is still served, because ${fault}` : fault;
-    const state = served ? 'ready' : 'offline';
-    if (sighting.kind !== 'loaded' && state === status.state && cause === status.cause) return;
-    if (cause) warn(cause);
-    else if (status.cause) warn('its document is in order now');
-    status = { state, cause };
-    lastError.note(status);
-    for (const listener of listeners) listener();
+  #report(result: PollResult): void {
+    const fault = 'cause' in result ? hideSecrets(result.cause, this.#config.secrets) : undefined;
+    const cause = fault && this.#served ? `the last good document is still served, because ${fault}` : fault;
+    const status = { state: this.#served ? 'ready' : 'offline', cause } as const;
+    if (result.kind !== 'loaded' && this.hasStatus(status)) return;
+    if (cause) this.#warn(cause);
+    else if (this.currentStatus.cause) this.#warn('its document is in order now');
+    this.setStatus(status);
   }
 
-  function warn(message: string): void {
-    output.warn(`server "${config.name}": ${hideSecrets(message, config.secrets)}`);
+  #endCalls(): Promise<unknown> {
+    return Promise.all([this.#served?.calls, ...this.#retired.splice(0)].map((calls) => calls?.hangUp()));
   }
 
-  async function waitForDocument(): Promise<Connection | undefined> {
-    if (!closing.signal.aborted) await refresh();
-    return served?.connection;
+  #warn(message: string): void {
+    this.#output.warn(`server "${this.#config.name}": ${hideSecrets(message, this.#config.secrets)}`);
   }
-
-  function hangUp(): Promise<unknown> {
-    return Promise.all([served?.calls, ...retired.splice(0)].map((calls) => calls?.hangUp()));
-  }
-
-  void refresh();
-
-  return {
-    outdatedCode: 'unsupported',
-    status: () => status,
-    connect: () => served?.connection ?? waitForDocument(),
-    list: () => served?.listing,
-    listen: (listener) => void listeners.push(listener),
-    lastError: () => lastError.fault,
-    restart() {
-      void hangUp();
-      look = undefined;
-      void Promise.resolve(looking).then(waitForDocument);
-    },
-    async close() {
-      closing.abort();
-      nextLook?.stop();
-      await Promise.all([looking, hangUp()]);
-    },
-  };
 }

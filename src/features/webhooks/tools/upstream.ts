@@ -7,9 +7,10 @@ import type { Clock } from '../../../platform/clock.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import type { Output } from '../../../platform/output.js';
 import { hideSecrets } from '../../../platform/text.js';
+import { BaseUpstream } from '../../../upstreams/base-upstream.js';
 import {
   type Call,
-  type Fault,
+  type Connection,
   type TransportFailure,
   transportFailure,
   type Upstream,
@@ -29,28 +30,50 @@ interface WebhooksUpstreamOptions {
   readonly output: Output;
 }
 
-/** The inbox as a server. It runs in this process, so it is always ready. */
-export function startWebhooksUpstream({
-  inbox,
-  forwarding,
-  clock,
-  output,
-}: WebhooksUpstreamOptions): Upstream {
-  const listing = buildListing();
-  const open = new Set<(outcome: TransportFailure) => void>();
-  let fault: Fault | undefined;
-  let isClosed = false;
+export function startWebhooksUpstream(options: WebhooksUpstreamOptions): Upstream {
+  return new WebhooksUpstream(options);
+}
 
-  function call({ name, request, grantID, access }: Call): Promise<Answer | TransportFailure> {
+/** The inbox runs in this process, so it is always ready and its list never changes. */
+class WebhooksUpstream extends BaseUpstream {
+  readonly isOptIn = true;
+  readonly returnsUsersOwnData = true;
+  readonly #options: WebhooksUpstreamOptions;
+  readonly #connection: Connection;
+  /** The function that ends each call in flight. */
+  readonly #openCalls = new Set<(outcome: TransportFailure) => void>();
+
+  constructor(options: WebhooksUpstreamOptions) {
+    super(options.clock, { state: 'ready' });
+    this.#options = options;
+    this.listing = buildListing();
+    this.#connection = { handshake: this.listing.handshake, call: (call) => this.#call(call) };
+  }
+
+  restart(): void {
+    for (const end of this.#openCalls)
+      end(transportFailure('unavailable', 'the webhook inbox was stopped or restarted during the call'));
+  }
+
+  protected getConnection(): Connection {
+    return this.#connection;
+  }
+
+  protected async stop(): Promise<void> {
+    this.restart();
+  }
+
+  #call({ name, request, grantID, access }: Call): Promise<Answer | TransportFailure> {
     if (!access) return Promise.resolve(transportFailure('unavailable', 'the call names no user'));
+    const { inbox, forwarding, clock, output } = this.#options;
     return new Promise((resolve) => {
       const waits = new AbortController();
-      function end(outcome: Answer | TransportFailure): void {
-        open.delete(end);
+      const end = (outcome: Answer | TransportFailure): void => {
+        this.#openCalls.delete(end);
         waits.abort();
         resolve(outcome);
-      }
-      open.add(end);
+      };
+      this.#openCalls.add(end);
       request.cancellation.onCancel(() => end({ kind: 'cancelled' }));
       if (waits.signal.aborted) return;
 
@@ -58,34 +81,13 @@ export function startWebhooksUpstream({
       const toolCall = { inbox, forwarding, clock, grantID, ...access, upTo };
       callTool(name, request.params.get('arguments'), toolCall).then(end, (error) => {
         if (waits.signal.aborted) return;
-        fault = { at: clock.now(), cause: `${name} failed: ${messageOf(error)}` };
-        output.warn(`webhooks: ${fault.cause}`);
+        const cause = `${name} failed: ${messageOf(error)}`;
+        this.noteFailure({ state: 'offline', cause });
+        output.warn(`webhooks: ${cause}`);
         end(transportFailure('unavailable', "the webhook inbox failed, and the gateway's log says why"));
       });
     });
   }
-
-  function endCalls(): void {
-    for (const end of open)
-      end(transportFailure('unavailable', 'the webhook inbox was stopped or restarted during the call'));
-  }
-
-  const connection = { handshake: listing.handshake, call };
-  return {
-    outdatedCode: 'unsupported',
-    isOptIn: true,
-    returnsUsersOwnData: true,
-    status: () => ({ state: 'ready' }),
-    connect: () => (isClosed ? Promise.resolve(undefined) : connection),
-    list: () => listing,
-    listen() {},
-    lastError: () => fault,
-    restart: endCalls,
-    async close() {
-      isClosed = true;
-      endCalls();
-    },
-  };
 }
 
 /** Runs a tool. What the caller can mend becomes a tool error, and anything else is thrown. */

@@ -1,16 +1,10 @@
 // The upstream for a remote server at which each user has their own account.
+
 import type { Family } from '../../../mcp/protocol.js';
 import { EMPTY_RESULT } from '../../../mcp/request.js';
+import { BaseUpstream } from '../../base-upstream.js';
 import type { MCPUpstream } from '../../mcp/mcp-upstream.js';
-import type {
-  Connection,
-  Listing,
-  Requester,
-  ResourceListener,
-  Subscription,
-  Upstream,
-  UpstreamStatus,
-} from '../../upstream.js';
+import type { Connection, Listing, Requester, ResourceListener, Subscription } from '../../upstream.js';
 import { PLACEHOLDER_HANDSHAKE, type UserAccounts } from '../../user-accounts.js';
 import { type AccountContext, dial, requireLinkedAccount, sendAsUser } from './account-calls.js';
 import { type AccountOptions, UserAccount } from './user-account.js';
@@ -19,17 +13,13 @@ import { type AccountOptions, UserAccount } from './user-account.js';
  * A remote server at which each user has their own account. It has no connection, list or fault of its own, so
  * nothing that one account yields can show to another user.
  */
-export class AccountsUpstream implements Upstream {
-  readonly outdatedCode = 'unsupported';
+export class AccountsUpstream extends BaseUpstream {
   readonly #server: string;
   readonly #options: AccountOptions;
   readonly #byUser = new Map<string, UserAccount>();
   /** Undefined while the store is asked whose it is. */
   readonly #byGrant = new Map<string, UserAccount | undefined>();
-  readonly #listeners: (() => void)[] = [];
-  readonly #closing = new Set<Promise<void>>();
   readonly #stopWatching: () => void;
-  #isClosed = false;
 
   readonly accounts: UserAccounts = {
     discoverGrant: (grantID) => {
@@ -49,8 +39,9 @@ export class AccountsUpstream implements Upstream {
   };
 
   constructor(server: string, options: Omit<AccountOptions, 'onChange'>) {
+    super(options.clock, { state: 'idle' });
     this.#server = server;
-    this.#options = { ...options, onChange: () => this.#announce() };
+    this.#options = { ...options, onChange: () => this.announce() };
     // Should this read fail, the user's next call or list reads again.
     this.#stopWatching = options.links.watch((userID) =>
       this.#byUser
@@ -60,10 +51,6 @@ export class AccountsUpstream implements Upstream {
     );
   }
 
-  status = (): UpstreamStatus => ({ state: 'idle' });
-  lastError = (): undefined => undefined;
-  list = (): undefined => undefined;
-  listen = (listener: () => void): void => void this.#listeners.push(listener);
   listByGrant = (): Map<string, Listing> =>
     new Map([...this.#byUser.values()].flatMap((account) => account.listByGrant()));
   freshen = (family: Family, grantID: string): Promise<void> | undefined =>
@@ -78,11 +65,11 @@ export class AccountsUpstream implements Upstream {
     for (const { linked } of this.#byUser.values()) linked?.upstream.restart();
   }
 
-  async connect(asker: Requester): Promise<Connection | undefined> {
+  protected async getConnection(asker: Requester): Promise<Connection | undefined> {
     const context = await this.#loadContext(asker);
     if (!context) return undefined;
     const dialled = await dial(context);
-    if (this.#isClosed) return undefined;
+    if (this.isClosed) return undefined;
     return {
       handshake: dialled.connection?.handshake ?? PLACEHOLDER_HANDSHAKE,
       call: (call) => sendAsUser(context, dialled, call),
@@ -102,14 +89,13 @@ export class AccountsUpstream implements Upstream {
     account.grants.delete(grantID);
     account.linked?.upstream.release(grantID);
     if (account.grants.size === 0) this.#closeAccount(account);
-    this.#announce();
+    this.announce();
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true;
+  protected async stop(): Promise<void> {
     this.#stopWatching();
     for (const account of this.#byUser.values()) this.#closeAccount(account);
-    await Promise.all(this.#closing);
+    await this.waitForClosing();
   }
 
   async #loadGrant(grantID: string): Promise<void> {
@@ -126,18 +112,14 @@ export class AccountsUpstream implements Upstream {
   }
 
   #findAccount(grantID: string, userID: string): UserAccount | undefined {
-    if (this.#isClosed) return undefined;
+    if (this.isClosed) return undefined;
     const account = this.#byUser.get(userID) ?? new UserAccount(userID, this.#options);
     if (account.grants.has(grantID)) return account;
     this.#byUser.set(userID, account);
     this.#byGrant.set(grantID, account);
     account.grants.add(grantID);
-    if (account.linked) this.#announce();
+    if (account.linked) this.announce();
     return account;
-  }
-
-  #announce(): void {
-    for (const listener of this.#listeners) listener();
   }
 
   #upstreamOf(grantID: string): MCPUpstream | undefined {
@@ -146,7 +128,6 @@ export class AccountsUpstream implements Upstream {
 
   #closeAccount(account: UserAccount): void {
     this.#byUser.delete(account.userID);
-    const closed = account.close().finally(() => this.#closing.delete(closed));
-    this.#closing.add(closed);
+    this.trackClosing(account.close());
   }
 }
