@@ -10,46 +10,14 @@ import { passkey } from '@better-auth/passkey';
 import { betterAuth } from 'better-auth';
 import { makeSignature } from 'better-auth/crypto';
 import { createSecret, digest } from '../../platform/secrets.js';
-import type { Database } from '../../store/store.js';
 import { CODE_SECONDS } from '../oauth/authorization-code.js';
-import type { AuthorizationRequest } from '../oauth/authorization-request.js';
-import type { AuthenticatedClient } from '../oauth/client-authentication.js';
 import { OAuthError } from '../oauth/errors.js';
 import { SCOPES } from '../oauth/metadata.js';
 import { isRegisteredRedirect } from '../oauth/redirect-uris.js';
 import type { Services } from '../services.js';
+import type { BetterAuth } from './api.js';
 import { createDatabaseProxy } from './database-proxy.js';
-import { createPasskeyCeremonies, type PasskeyCeremonies, type PasskeyRoute } from './passkey-ceremonies.js';
-
-/**
- * All that better-auth is asked to do. No request from outside is handed to it: each function builds its own
- * from checked values, so its other routes, and any cookie or header of a caller's, are out of reach.
- * It writes in the caller's transaction, `db`, so a step that fails midway leaves nothing and can be repeated.
- */
-export interface BetterAuth {
-  issueCode(db: Database, approved: ApprovedRequest): Promise<{ code: string; location: string }>;
-  /** Throws an OAuthError. */
-  issueTokens(
-    db: Database,
-    client: AuthenticatedClient,
-    form: Readonly<Record<string, string>>,
-  ): Promise<Tokens>;
-  readonly passkeys: PasskeyCeremonies;
-}
-
-interface ApprovedRequest extends AuthorizationRequest {
-  readonly userID: string;
-  readonly clientID: string;
-  readonly grantID: string;
-}
-
-export interface Tokens {
-  readonly access_token: string;
-  readonly token_type: string;
-  readonly expires_in: number;
-  readonly refresh_token?: string;
-  readonly scope: string;
-}
+import { createPasskeyCeremonies, type PasskeyRoute } from './passkey-ceremonies.js';
 
 type AllowedRoute = 'GET /oauth2/authorize' | 'POST /oauth2/token' | PasskeyRoute;
 
@@ -214,3 +182,5 @@ async function withAsyncHooks<T>(task: () => Promise<T>): Promise<T> {
     if (--running === 0) for (const storage of storages) storage.disable();
   }
 }
+
+export type { BetterAuth };

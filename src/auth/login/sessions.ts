@@ -6,11 +6,19 @@ import { recordEvent } from '../../audit/entries.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createSecret, digest } from '../../platform/secrets.js';
 import type { Database } from '../../store/store.js';
-import type { BrowserProof } from '../oauth/sign-ins.js';
 import type { Services } from '../services.js';
 import { spendLoginLink } from './links.js';
 
 export const DASHBOARD_SESSION_MS = 7 * 86_400_000;
+
+/**
+ * A browser needs both secrets to change anything. Cookies ignore ports, so on loopback every local server receives
+ * `cookie`, while `key` travels only in our own URLs and forms.
+ */
+export interface BrowserProof {
+  readonly cookie: string;
+  readonly key: string;
+}
 
 /** A browser that is signed in to the dashboard. */
 export interface SessionUser {

@@ -1,7 +1,14 @@
-// This module says how long an authorization code lasts and how it is stored.
+// This module says what an authorization code stands for, how long it lasts and how it is stored.
 import { digest } from '../../platform/secrets.js';
 
-/** How long an authorization code lasts. */
+/** These are the checked terms of an authorization request, for which a code is issued. */
+export interface AuthorizationRequest {
+  readonly redirectURI: string;
+  readonly state: string | undefined;
+  readonly codeChallenge: string;
+  readonly scope: string;
+}
+
 export const CODE_SECONDS = 600;
 
 /**

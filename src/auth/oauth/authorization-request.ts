@@ -1,17 +1,12 @@
 // This module checks an authorization request before anyone is asked for consent.
+
 import type { Site } from '../../http/site.js';
 import type { Services } from '../services.js';
-import { type DocumentRequester, findDocumentHost } from './client-documents.js';
-import { type Client, findClient, wasEverApproved } from './clients.js';
+import type { AuthorizationRequest } from './authorization-code.js';
+import { findDocumentHost } from './client-documents.js';
+import { type Client, type DocumentRequester, findClient, wasEverApproved } from './clients.js';
 import { findParam, OAuthError, requireParam } from './errors.js';
 import { buildErrorRedirect, isRegisteredRedirect } from './redirect-uris.js';
-
-export interface AuthorizationRequest {
-  readonly redirectURI: string;
-  readonly state: string | undefined;
-  readonly codeChallenge: string;
-  readonly scope: string;
-}
 
 export type AuthorizationCheck =
   | { readonly kind: 'valid'; readonly client: Client; readonly request: AuthorizationRequest }

@@ -1,12 +1,8 @@
 // The token and revocation endpoints identify their client here, and check its secret if it has one.
 import { isSameSecret } from '../../platform/secrets.js';
 import type { Services } from '../services.js';
-import { type Client, findClient } from './clients.js';
+import { type AuthenticatedClient, findClient } from './clients.js';
 import { findParam, OAuthError } from './errors.js';
-
-export interface AuthenticatedClient extends Client {
-  readonly secret: string | undefined;
-}
 
 /** Takes a secret from the Basic header or the form, whichever was registered, because clients mix them up. */
 export async function authenticateClient(

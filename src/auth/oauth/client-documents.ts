@@ -8,7 +8,7 @@ import { quote } from '../../platform/text.js';
 import type { Services } from '../services.js';
 import {
   buildClientRow,
-  type Client,
+  type ClientDocuments,
   type ClientMetadata,
   findClient,
   pruneUnapprovedClients,
@@ -18,19 +18,6 @@ import { OAuthError } from './errors.js';
 import { findRedirectFault, isRegisteredRedirect } from './redirect-uris.js';
 import { readClientMetadata } from './registration.js';
 import { endSignIn, listSignIns } from './sign-ins.js';
-
-export interface DocumentRequester {
-  /** The rate limit. It is called, and may throw, before a request makes us fetch anything. */
-  checkRateLimit(): void;
-  /** A signed-in user does not draw on the budget that strangers share. */
-  readonly isSignedIn: boolean;
-}
-
-/** Clients whose id is the URL of their metadata. The last good copy of each is its row among the clients. */
-export interface ClientDocuments {
-  /** Throws an OAuthError if there is no good copy. */
-  load(clientID: string, requester: DocumentRequester): Promise<Client>;
-}
 
 type Context = Pick<Services, 'config' | 'site' | 'store' | 'clock' | 'output'>;
 
@@ -190,3 +177,5 @@ export function readClientDocument(clientID: string, text: string): ClientMetada
 function invalid(description: string): OAuthError {
   return new OAuthError('invalid_client_metadata', description);
 }
+
+export type { ClientDocuments };

@@ -23,6 +23,23 @@ export interface Client extends ClientMetadata {
   readonly createdAt: string;
 }
 
+export interface AuthenticatedClient extends Client {
+  readonly secret: string | undefined;
+}
+
+/** Loads the clients whose id is the URL of their metadata. The last good copy of each is its row among the clients. */
+export interface ClientDocuments {
+  /** Throws an OAuthError if there is no good copy. */
+  load(clientID: string, requester: DocumentRequester): Promise<Client>;
+}
+
+export interface DocumentRequester {
+  /** This is called, and may throw, before a request makes us fetch anything. */
+  checkRateLimit(): void;
+  /** A signed-in user does not draw on the budget that strangers share. */
+  readonly isSignedIn: boolean;
+}
+
 export async function createClient(
   db: Database,
   keyring: Keyring,

@@ -1,4 +1,5 @@
 // A refresh token is replaced at each use. This module rotates it, and tells a client's innocent repeat from theft.
+
 import { fitsSetup, type GrantRow } from '../../access/grants/grant.js';
 import { findGrant, revokeGrant } from '../../access/grants/grant-store.js';
 import { explainSuspension } from '../../access/users/suspension.js';
@@ -8,9 +9,9 @@ import { digest } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
 import type { Database } from '../../store/store.js';
 import type { Suspension, Tables } from '../../store/tables.js';
-import type { Tokens } from '../better-auth/instance.js';
+import type { Tokens } from '../better-auth/api.js';
 import type { Services } from '../services.js';
-import type { AuthenticatedClient } from './client-authentication.js';
+import type { AuthenticatedClient } from './clients.js';
 import { OAuthError } from './errors.js';
 import { extendRefreshToken } from './refresh-expiry.js';
 import {

@@ -1,11 +1,13 @@
 // These are the OAuth routes that programs call: discovery, registration, tokens and revocation.
+import type { IncomingMessage } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { RateLimit } from '../../http/rate-limit.js';
 import { MCP_PATHS } from '../../http/site.js';
 import { describeFault } from '../../store/outage.js';
-import type { AppEnv, RouteContext } from '../../web/context.js';
+import type { Services } from '../services.js';
 import { OAuthError } from './errors.js';
 import {
   buildResourceMetadata,
@@ -16,6 +18,17 @@ import {
 import { registerClient } from './registration.js';
 import { answerTokenRequest, revokeToken } from './tokens.js';
 
+export interface OAuthRouteOptions {
+  readonly services: Services;
+  readonly limitRegistrations: RateLimit;
+  /** Resolves to undefined for a body past `limits.formBytes`. */
+  readForm(request: IncomingMessage): Promise<string | undefined>;
+  /** Tells the operator of a fault that is not the caller's. */
+  report(error: unknown, path: string): void;
+}
+
+type Env = { Bindings: HttpBindings };
+
 const SERVER_METADATA_PATHS = [
   '/.well-known/oauth-authorization-server',
   '/.well-known/oauth-authorization-server/mcp',
@@ -23,11 +36,9 @@ const SERVER_METADATA_PATHS = [
 ];
 
 /** The routes that programs call. They take any origin, because they take no cookie. */
-export function createOAuthRoutes(
-  context: RouteContext & { readonly limitRegistrations: RateLimit },
-): Hono<AppEnv> {
-  const { services, readForm, report, limitRegistrations } = context;
-  const app = new Hono<AppEnv>();
+export function createOAuthRoutes(options: OAuthRouteOptions): Hono<Env> {
+  const { services, readForm, report, limitRegistrations } = options;
+  const app = new Hono<Env>();
   const anyOrigin = cors({
     allowMethods: ['GET', 'POST'],
     exposeHeaders: ['WWW-Authenticate', 'Retry-After'],
@@ -46,7 +57,7 @@ export function createOAuthRoutes(
 
   function post(
     paths: readonly string[],
-    answer: (c: Context<AppEnv>, body: string) => Promise<Response>,
+    answer: (c: Context<Env>, body: string) => Promise<Response>,
   ): void {
     for (const path of paths) {
       app.all(path, anyOrigin, async (c) => {

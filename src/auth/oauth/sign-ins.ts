@@ -1,5 +1,6 @@
 // A sign-in is an authorization request that waits for a person. This module stores sign-ins and checks their
 // approval codes.
+
 import { randomInt } from 'node:crypto';
 import { findWebHost } from '../../access/grants/grant.js';
 import { createID, createSecret, digest, isSameSecret } from '../../platform/secrets.js';
@@ -7,9 +8,9 @@ import { quote } from '../../platform/text.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
-import type { SessionUser } from '../login/sessions.js';
+import type { BrowserProof, SessionUser } from '../login/sessions.js';
 import type { Services } from '../services.js';
-import type { AuthorizationRequest } from './authorization-request.js';
+import type { AuthorizationRequest } from './authorization-code.js';
 import type { Client } from './clients.js';
 
 /** An authorization request that waits for its code, and then for consent. */
@@ -27,15 +28,6 @@ export interface SignIn {
   /** Null until someone has begun to answer, and then of their pass's key or their session's. */
   readonly keyHash: string | null;
   readonly expiresAt: number;
-}
-
-/**
- * What the right code yields. Cookies ignore ports, so on loopback every local server receives `cookie`;
- * `key` travels only in our own URL and form, and consent needs both.
- */
-export interface BrowserProof {
-  readonly cookie: string;
-  readonly key: string;
 }
 
 export const SIGN_IN_MS = 600_000;
@@ -197,3 +189,5 @@ function normalizeCode(typed: string): string {
 function formatCode(code: string): string {
   return `${code.slice(0, 4)}-${code.slice(4)}`;
 }
+
+export type { BrowserProof };

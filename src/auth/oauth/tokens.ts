@@ -1,4 +1,5 @@
 // The token endpoint exchanges authorization codes and refresh tokens, and the revocation endpoint revokes tokens.
+
 import { fitsSetup } from '../../access/grants/grant.js';
 import {
   revokeGrant,
@@ -10,7 +11,8 @@ import { digest } from '../../platform/secrets.js';
 import type { Services } from '../services.js';
 import { CODE_SECONDS, hashCode } from './authorization-code.js';
 import { checkResources } from './authorization-request.js';
-import { type AuthenticatedClient, authenticateClient } from './client-authentication.js';
+import { authenticateClient } from './client-authentication.js';
+import type { AuthenticatedClient } from './clients.js';
 import { findParam, OAuthError, requireParam } from './errors.js';
 import { refresh, requireActiveUser } from './refresh.js';
 import { extendRefreshToken } from './refresh-expiry.js';

@@ -1,7 +1,8 @@
 // A token answer is stored until it has been sent, so that a crash in between does not cost a client its grant.
+
 import { describeOutage } from '../../store/outage.js';
 import type { Database } from '../../store/store.js';
-import type { Tokens } from '../better-auth/instance.js';
+import type { Tokens } from '../better-auth/api.js';
 import type { Services } from '../services.js';
 
 export interface TokenAnswer {

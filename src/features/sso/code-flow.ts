@@ -3,7 +3,7 @@ import {
   authorizationCodeRequest,
   createAuthorizationURL,
   refreshAccessTokenRequest,
-} from '@better-auth/core/oauth2';
+} from '../../auth/better-auth/openid-requests.js';
 import { REFRESH_MS } from './confirmations.js';
 import { type Discovery, discover } from './discovery.js';
 import { verifyIDToken } from './id-token.js';
@@ -23,9 +23,6 @@ export interface Binding {
 }
 
 const ENTRA = /^(login\.microsoftonline\.(com|us)|sts\.windows\.net|.+\.ciamlogin\.com)$/;
-
-// better-auth builds the requests and we send them. Its generic-oauth plugin would dial whatever discovery
-// names, past the address guard, and would do so inside the transaction that it is lent.
 
 /** Where to send the browser. Throws a ProviderFault. */
 export async function buildSignInURL(

@@ -1,6 +1,5 @@
 // This module verifies an ID token against the identity provider's keys.
-import { verifyIdToken } from '@better-auth/core/oauth2/internal';
-import { createLocalJWKSet, type JSONWebKeySet } from 'jose';
+import { createLocalJWKSet, type JSONWebKeySet, jwtVerify } from 'jose';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Discovery } from './discovery.js';
 import {
@@ -16,12 +15,14 @@ const ALGORITHMS = [
   ...['ES256', 'ES384', 'ES512', 'EdDSA', 'Ed25519'],
 ];
 
-/** OpenID Connect Core, section 2. */
+/** OpenID Connect Core, section 2, requires these claims and sets this length. */
+const REQUIRED_CLAIMS = ['iss', 'sub', 'aud', 'exp', 'iat'];
 const MAX_SUBJECT_LENGTH = 255;
+const CLOCK_TOLERANCE_SECONDS = 30;
 
 /**
- * better-auth checks the signature, `iss`, `aud`, `exp`, `nbf` and the nonce, and that `sub` and `iat` are there.
- * It leaves `azp` and the form of `sub` to us. Its exported wrapper is not used, because that hides the reason.
+ * jose checks the signature, `iss`, `aud`, `exp` and `nbf`. The nonce, `azp` and the form of `sub` are checked here.
+ * Only the answer to a refresh has no nonce to compare.
  */
 export async function verifyIDToken(
   context: ProviderContext,
@@ -32,14 +33,18 @@ export async function verifyIDToken(
   const { issuer, clientId } = context.sso;
   if (typeof token !== 'string') throw new UntrustedAnswer('the provider sent no ID token');
   const jwks = await fetchKeys(context, discovery);
-  const { payload } = await verifyIdToken(
-    token,
-    { jwks, issuer, audience: clientId, algorithms: ALGORITHMS },
-    nonce,
-  ).catch((error) => {
+  const { payload } = await jwtVerify(token, jwks, {
+    issuer,
+    audience: clientId,
+    algorithms: ALGORITHMS,
+    requiredClaims: REQUIRED_CLAIMS,
+    clockTolerance: CLOCK_TOLERANCE_SECONDS,
+  }).catch((error) => {
     throw new UntrustedAnswer(`the ID token is not valid: ${messageOf(error).slice(0, 200)}`);
   });
 
+  if (nonce !== undefined && payload.nonce !== nonce)
+    throw new UntrustedAnswer('the ID token is not valid: ID token nonce does not match');
   const { sub, aud, azp } = payload;
   if ((azp !== undefined || [aud].flat().length > 1) && azp !== clientId)
     throw new UntrustedAnswer('the ID token was issued to another client ("azp")');
