@@ -20,19 +20,29 @@ import {
   saveUnsentAnswer,
   sealAnswer,
   type TokenAnswer,
+  type TokenRequest,
   toAnswer,
 } from './unsent-answers.js';
+
+interface RefreshRequest extends TokenRequest {
+  /** The id of the refresh token's row. */
+  readonly refreshID: string;
+  readonly now: number;
+  readonly uptime: number;
+}
+
+type Rotation = Pick<Tables['rotations'], 'rotatedAt' | 'uptime' | 'answer'>;
 
 /**
  * Rotates a refresh token, one at a time for each grant. A rotated token never reaches better-auth, which
  * would answer it by wiping the tokens of every installation that shares the client's id.
  */
 export async function refresh(
-  context: Services,
+  services: Services,
   client: AuthenticatedClient,
   token: string,
 ): Promise<TokenAnswer> {
-  const { store, setup, clock, config } = context;
+  const { store, setup, clock } = services;
   const { db } = store;
   const row = await db
     .selectFrom('oauthRefreshToken')
@@ -45,67 +55,99 @@ export async function refresh(
     const grant = await findGrant(db, row.referenceId);
     if (!grant || grant.endedAt !== null || !fitsSetup(grant, setup)) throw invalidToken();
     requireActiveUser(grant);
-    const request = { grantID: grant.id, requestHash: row.token };
     const bounds = await store.readTimeBounds();
-    const moment = { now: clock.now(), uptime: bounds.uptime };
-    const windowMs = config.refreshReuseSeconds * 1000;
-
-    async function saveRotation(
-      transaction: Database,
-      refreshId: string,
-      tokens: Tokens,
-    ): Promise<TokenAnswer> {
-      const answer = sealAnswer(context, tokens);
-      // A racer that is several rotations behind gets the newest pair, which is the one that will go on working.
-      await transaction
-        .updateTable('rotations')
-        .set({ answer })
-        .where('grantId', '=', request.grantID)
-        .where('rotatedAt', '>', moment.now - windowMs)
-        .where('answer', 'is not', null)
-        .execute();
-      const values = { rotatedAt: clock.now(), uptime: moment.uptime, answer };
-      await transaction
-        .insertInto('rotations')
-        .values({ refreshId, grantId: request.grantID, ...values })
-        .onConflict((conflict) => conflict.column('refreshId').doUpdateSet(values))
-        .execute();
-      return saveUnsentAnswer(transaction, context, request, tokens);
-    }
+    const request = {
+      grantID: grant.id,
+      requestHash: row.token,
+      refreshID: row.id,
+      now: clock.now(),
+      uptime: bounds.uptime,
+    };
 
     const rotation = await db
       .selectFrom('rotations')
       .selectAll()
       .where('refreshId', '=', row.id)
       .executeTakeFirst();
-    if (rotation) {
-      const unsent = await findUnsentAnswer(context, request);
-      if (unsent) return db.transaction().execute((transaction) => saveRotation(transaction, row.id, unsent));
-      const verdict = classifyReuse(rotation, moment, windowMs);
-      const tokens = verdict === 'repeat' && rotation.answer && openAnswer(context, rotation.answer);
-      if (tokens) return toAnswer(context, request, tokens);
-      if (verdict === 'reuse') await reportReuse(context, grant);
-      throw new OAuthError(
-        'invalid_grant',
-        'The refresh token was already replaced by a newer one. Sign in again.',
-      );
-    }
+    if (rotation) return answerRepeat(services, grant, request, rotation);
 
-    const provider = await context.loadBetterAuth();
+    const betterAuth = await services.loadBetterAuth();
     return db.transaction().execute(async (transaction) => {
-      // Finds no row if a revocation came first. It also mends a rotation that an earlier release left half done.
-      const { numUpdatedRows } = await transaction
-        .updateTable('oauthRefreshToken')
-        .set({ revoked: null, rotatedAt: null })
+      // A revocation may have come first.
+      const unspent = await transaction
+        .selectFrom('oauthRefreshToken')
+        .select('id')
         .where('id', '=', row.id)
-        .executeTakeFirstOrThrow();
-      if (numUpdatedRows === 0n) throw invalidToken();
+        .where('revoked', 'is', null)
+        .executeTakeFirst();
+      if (!unspent) throw invalidToken();
       const form = { grant_type: 'refresh_token', refresh_token: token };
-      const tokens = await provider.issueTokens(transaction, client, form);
-      await extendRefreshToken(transaction, context, tokens, bounds);
-      return saveRotation(transaction, row.id, tokens);
+      const tokens = await betterAuth.issueTokens(transaction, client, form);
+      await extendRefreshToken(transaction, services, tokens, bounds);
+      return saveRotation(transaction, services, request, tokens);
     });
   });
+}
+
+/** A token that was rotated before gets the same answer again, if that never left or the reuse window is open. */
+async function answerRepeat(
+  services: Services,
+  grant: GrantRow,
+  request: RefreshRequest,
+  rotation: Rotation,
+): Promise<TokenAnswer> {
+  const { store, config } = services;
+  const unsent = await findUnsentAnswer(services, request);
+  if (unsent) return store.db.transaction().execute((db) => saveRotation(db, services, request, unsent));
+  const verdict = classifyReuse(rotation, request, config.refreshReuseSeconds * 1000);
+  const tokens = verdict === 'repeat' && rotation.answer && openAnswer(services, rotation.answer);
+  if (tokens) return toAnswer(services, request, tokens);
+  if (verdict === 'reuse') await reportReuse(services, grant);
+  throw new OAuthError(
+    'invalid_grant',
+    'The refresh token was already replaced by a newer one. Sign in again.',
+  );
+}
+
+/**
+ * The wall clock may have stepped, and the uptime leaves out sleep and downtime. So a repeat is answered only if both
+ * put it within the window, and it counts as theft only if the uptime puts it outside.
+ */
+function classifyReuse(
+  rotation: Rotation,
+  { now, uptime }: RefreshRequest,
+  windowMs: number,
+): 'repeat' | 'unsure' | 'reuse' {
+  const isRecent = rotation.rotatedAt > now - windowMs;
+  // A restart can set the uptime back a little. A rotation that is older than the column has none.
+  const isRecentByUptime =
+    rotation.uptime === null ? isRecent : Math.abs(uptime - rotation.uptime) < windowMs;
+  if (!isRecentByUptime) return 'reuse';
+  return isRecent ? 'repeat' : 'unsure';
+}
+
+async function saveRotation(
+  db: Database,
+  services: Services,
+  request: RefreshRequest,
+  tokens: Tokens,
+): Promise<TokenAnswer> {
+  const answer = sealAnswer(services, tokens);
+  // A client that is several rotations behind gets the newest pair, which is the one that will go on working.
+  await db
+    .updateTable('rotations')
+    .set({ answer })
+    .where('grantId', '=', request.grantID)
+    .where('rotatedAt', '>', request.now - services.config.refreshReuseSeconds * 1000)
+    .where('answer', 'is not', null)
+    .execute();
+  const values = { rotatedAt: services.clock.now(), uptime: request.uptime, answer };
+  await db
+    .insertInto('rotations')
+    .values({ refreshId: request.refreshID, grantId: request.grantID, ...values })
+    .onConflict((conflict) => conflict.column('refreshId').doUpdateSet(values))
+    .execute();
+  return saveUnsentAnswer(db, services, request, tokens);
 }
 
 /** Refuses a suspended user and a viewer. The grant is kept, so it works again once they are neither. */
@@ -151,27 +193,4 @@ function invalidToken(): OAuthError {
     'invalid_grant',
     'The refresh token is unknown, has expired or was revoked. Sign in again.',
   );
-}
-
-/** A moment by both clocks. */
-interface Moment {
-  readonly now: number;
-  readonly uptime: number;
-}
-
-/**
- * Whether a refresh token was rotated within the reuse window. The wall clock may have stepped, and the uptime
- * leaves out sleep and downtime, so a repeat is answered only if both say so, and is theft only if the uptime does.
- */
-function classifyReuse(
-  rotation: Pick<Tables['rotations'], 'rotatedAt' | 'uptime'>,
-  { now, uptime }: Moment,
-  windowMs: number,
-): 'repeat' | 'unsure' | 'reuse' {
-  const isRecent = rotation.rotatedAt > now - windowMs;
-  // A restart can set the uptime back a little. Rotations from an earlier release have none.
-  const isRecentByUptime =
-    rotation.uptime === null ? isRecent : Math.abs(uptime - rotation.uptime) < windowMs;
-  if (!isRecentByUptime) return 'reuse';
-  return isRecent ? 'repeat' : 'unsure';
 }

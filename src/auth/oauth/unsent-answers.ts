@@ -11,7 +11,7 @@ export interface TokenAnswer {
   onSent(): Promise<void>;
 }
 
-interface TokenRequest {
+export interface TokenRequest {
   readonly grantID: string;
   /** Of the code or refresh token that was spent. */
   readonly requestHash: string;
