@@ -19,7 +19,7 @@ export interface LocalGrantContext {
 }
 
 interface LocalGrantTerms {
-  /** It takes over the restrictions of other local grants of this name. */
+  /** The grant inherits the restrictions of other local grants of this name. */
   readonly name?: string;
   readonly rules: readonly Rule[];
   readonly parentSession: string | undefined;
@@ -97,8 +97,8 @@ export async function dropAbandonedLocalGrants(context: LocalGrantContext): Prom
 }
 
 /**
- * Ended first, so that a gateway lets go of its calls and children. Every run makes one, so it is kept only if it has
- * restrictions for the next.
+ * The grant is revoked first, so that a gateway lets go of its calls and child processes. Every run makes one, so
+ * its row is kept only if it has restrictions for the next.
  */
 async function dropGrant(context: LocalGrantContext, id: string): Promise<void> {
   const { store, clock } = context;

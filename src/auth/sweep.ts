@@ -12,15 +12,15 @@ import type { Services } from './services.js';
 const DAY_MS = 86_400_000;
 const UNAPPROVED_CLIENT_MS = DAY_MS;
 
-/** Longer than an authorization code lasts. */
+/** This is longer than an authorization code lasts. */
 const UNREDEEMED_MS = 15 * 60_000;
 
-/** Ending this many grants takes a few milliseconds. */
+/** Revoking this many grants takes a few milliseconds. */
 const ROWS_PER_SLICE = 8;
 
 /** Deletes what has expired. Every check tests expiry itself, so this only keeps the store and listings tidy. */
-export async function sweep(context: Services, signal?: AbortSignal): Promise<void> {
-  const { store, clock, config } = context;
+export async function sweep(services: Services, signal?: AbortSignal): Promise<void> {
+  const { store, clock, config } = services;
   const { db } = store;
   const bounds = await store.readTimeBounds();
   const { earliest } = bounds;
@@ -38,15 +38,15 @@ export async function sweep(context: Services, signal?: AbortSignal): Promise<vo
     before: earliest - UNAPPROVED_CLIENT_MS,
     keep: config.limits.unapprovedClients,
   });
-  await expirePostdated(context, bounds);
+  await expirePostdated(services, bounds);
   for (const slice of [dropExpiredTokens, endExpiredGrants]) {
     await inSlices(signal, () => store.transact((change) => slice(change, earliest, clock.now())));
   }
 }
 
 /** What was issued while the clock was ahead would otherwise work until the date that it showed. */
-async function expirePostdated(context: Services, bounds: TimeBounds): Promise<void> {
-  const { store, config } = context;
+async function expirePostdated(services: Services, bounds: TimeBounds): Promise<void> {
+  const { store, config } = services;
   const limit = bounds.latest + DAY_MS;
   for (const table of ['signIns', 'loginLinks', 'allowances', 'asks'] as const)
     await store.db.deleteFrom(table).where('expiresAt', '>', limit).execute();
@@ -59,7 +59,7 @@ async function expirePostdated(context: Services, bounds: TimeBounds): Promise<v
     .set({ expiresAt: new Date(0).toISOString() })
     .where('expiresAt', '>', new Date(limit + config.limits.accessTokenSeconds * 1000).toISOString())
     .execute();
-  await shortenRefreshTokens(context, bounds);
+  await shortenRefreshTokens(services, bounds);
 }
 
 /** A grant ends with its last token, so only those that lose one need a look. */

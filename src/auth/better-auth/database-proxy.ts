@@ -3,9 +3,11 @@ import { type CompiledQuery, type DatabaseConnection, DummyDriver, Kysely, Sqlit
 import type { Database } from '../../store/store.js';
 
 export interface DatabaseProxy {
-  /** For better-auth, which takes one database for its lifetime and opens no transaction around a request. */
+  /** better-auth is given this database, and keeps it for its lifetime. */
   readonly db: Kysely<unknown>;
-  /** Runs its queries in `transaction` meanwhile. The store has one transaction at a time, so loans never overlap. */
+  /**
+   * Sends the queries of `step` into `transaction`. The store has one transaction at a time, so steps never overlap.
+   */
   inTransaction<T>(transaction: Database, step: () => Promise<T>): Promise<T>;
 }
 

@@ -38,7 +38,7 @@ export async function createBetterAuth({
     baseURL: site.origin,
     basePath: '/',
     secret,
-    // Also on PostgreSQL, where our schema has SQLite's text for dates and integers for booleans.
+    // This holds on PostgreSQL too, where our schema has SQLite's text for dates and integers for booleans.
     database: { db: proxy.db, type: 'sqlite' },
     telemetry: { enabled: false },
     rateLimit: { enabled: false },
@@ -79,7 +79,7 @@ export async function createBetterAuth({
       }),
       passkey({
         rpName: 'Gatehouse',
-        // With the port, or a page of any local server could use a passkey for localhost.
+        // The origin includes the port, or else a page of any local server could use a passkey for localhost.
         origin: site.origin,
         // A passkey is the only factor, and sign-in asks for no user name.
         authenticatorSelection: { residentKey: 'required', userVerification: 'required' },
@@ -87,7 +87,8 @@ export async function createBetterAuth({
     ],
   });
   const { internalAdapter, authCookies, checkSchema } = await auth.$context;
-  // Begun outside any transaction, so it would wait for the first one, which would wait for it.
+  // The check starts outside any transaction. If it were still running, it and the first one would wait for each
+  // other.
   await checkSchema?.();
 
   function send(route: AllowedRoute, params: URLSearchParams | string, headers: Headers): Promise<Response> {
@@ -162,7 +163,7 @@ export async function createBetterAuth({
   };
 }
 
-// One count for the process, as better-auth's storages are the process's.
+// There is one count for the process, because better-auth's storages are global.
 let running = 0;
 
 /**

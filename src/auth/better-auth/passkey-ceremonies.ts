@@ -7,20 +7,20 @@ export type PasskeyRoute =
   | 'GET /passkey/generate-authenticate-options'
   | 'POST /passkey/verify-authentication';
 
-/** WebAuthn's two ceremonies, in two steps each. A second step gives undefined for an answer that is refused. */
+/** Each ceremony has two steps. The second resolves to undefined if the browser's answer is refused. */
 export interface PasskeyCeremonies {
   startEnrolment(userID: string): Promise<PasskeyChallenge>;
-  /** The new passkey's id. */
+  /** Resolves to the new passkey's id. */
   finishEnrolment(userID: string, name: string, answer: PasskeyResponse): Promise<string | undefined>;
   startSignIn(): Promise<PasskeyChallenge>;
-  /** The passkey's user. */
+  /** Resolves to the passkey's user. */
   finishSignIn(answer: PasskeyResponse): Promise<string | undefined>;
 }
 
 export interface PasskeyChallenge {
-  /** For `navigator.credentials`. */
+  /** The browser passes these to `navigator.credentials`. */
   readonly options: unknown;
-  /** Comes back with the answer, and works once. It is better-auth's cookie, sealed so that no caller can write one. */
+  /** The ticket comes back with the answer, and works once. It is better-auth's cookie, sealed against forgery. */
   readonly ticket: string;
 }
 

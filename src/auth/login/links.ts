@@ -5,7 +5,7 @@ import type { Database } from '../../store/store.js';
 export const LOGIN_LINK_MS = 600_000;
 export const SIGN_IN_PATH = '/dashboard/sign-in';
 
-/** The secret is in the query, which no request line has, and is stored only as a hash. */
+/** The secret is in the query, which the request log leaves out, and is stored only as a hash. */
 export async function createLoginLink(
   db: Database,
   { origin, userID }: { origin: string; userID: string },
@@ -29,7 +29,7 @@ export async function isLiveLoginLink(db: Database, secret: string, now: number)
   return link !== undefined;
 }
 
-/** The link's user, to one caller only however many race. */
+/** Returns the link's user to one caller only, however many race for it. */
 export async function spendLoginLink(db: Database, secret: string, now: number): Promise<string | undefined> {
   const link = await db
     .deleteFrom('loginLinks')

@@ -15,7 +15,7 @@ export function canHavePasskeys(site: Site): boolean {
   return isIP(new URL(site.origin).hostname.replace(/^\[|\]$/g, '')) === 0;
 }
 
-/** Until it is true, no stranger's request loads better-auth or stores a challenge. */
+/** Until this is true, no stranger's request loads better-auth or stores a challenge. */
 export async function canSignInWithPasskey({ site, store }: Services): Promise<boolean> {
   return (
     canHavePasskeys(site) && (await store.db.selectFrom('passkey').select('id').limit(1).execute()).length > 0
@@ -26,29 +26,29 @@ export function listPasskeys(db: Database, userID: string): Promise<Passkey[]> {
   return db.selectFrom('passkey').selectAll().where('userId', '=', userID).orderBy('createdAt').execute();
 }
 
-/** False if the browser's answer is refused. */
+/** Returns false if the browser's answer is refused. */
 export async function addPasskey(
-  { store: { db }, clock, loadBetterAuth: provider }: Services,
+  { store: { db }, clock, loadBetterAuth }: Services,
   { userID, name, answer }: { userID: string; name: string; answer: PasskeyResponse },
 ): Promise<boolean> {
-  const id = await (await provider()).passkeys.finishEnrolment(userID, name, answer);
+  const id = await (await loadBetterAuth()).passkeys.finishEnrolment(userID, name, answer);
   if (id === undefined) return false;
   try {
     await recordEvent(db, clock.now(), { kind: 'sign-in', outcome: 'passkey added', userId: userID, name });
   } catch (error) {
-    // The plugin writes outside our transactions, and no way in may exist that the trail does not show.
+    // The plugin has committed the passkey already, and no credential may exist that the audit trail does not show.
     await db.deleteFrom('passkey').where('id', '=', id).execute();
     throw error;
   }
   return true;
 }
 
-/** Whose passkey answered, and what they named it. */
+/** Finds whose passkey answered, and what they named it. */
 export async function verifyPasskey(
-  { store, loadBetterAuth: provider }: Services,
+  { store, loadBetterAuth }: Services,
   answer: PasskeyResponse,
 ): Promise<{ userID: string; name: string } | undefined> {
-  const userID = await (await provider()).passkeys.finishSignIn(answer);
+  const userID = await (await loadBetterAuth()).passkeys.finishSignIn(answer);
   if (userID === undefined) return undefined;
   const used = (await listPasskeys(store.db, userID)).find(
     ({ credentialID }) => credentialID === answer.credential.id,
@@ -56,7 +56,7 @@ export async function verifyPasskey(
   return used && { userID, name: used.name ?? '' };
 }
 
-/** False if the user has no such passkey. */
+/** Returns false if the user has no such passkey. */
 export function removePasskey(db: Database, userID: string, id: string, now: number): Promise<boolean> {
   return db.transaction().execute(async (transaction) => {
     const removed = await transaction

@@ -20,10 +20,10 @@ export interface BrowserProof {
   readonly key: string;
 }
 
-/** A browser that is signed in to the dashboard. */
+/** This is the user of a browser that is signed in to the dashboard. */
 export interface SessionUser {
   readonly userID: string;
-  /** As they are at this request, so that a new level or ceiling holds at once. */
+  /** The user is read for each request, so that a new level or ceiling holds at once. */
   readonly user: User;
   /** Whether the gateway has any other user. */
   readonly isInTeam: boolean;
@@ -31,25 +31,25 @@ export interface SessionUser {
   readonly keyHash: string;
 }
 
-/** `proof` says, for the trail, how the person showed who they are. Throws for a removed or suspended user. */
+/** `proof` tells the audit trail how the person showed who they are. Throws for a removed or suspended user. */
 export function startDashboardSession(
-  context: Services,
+  services: Services,
   userID: string,
   proof: string,
 ): Promise<BrowserProof> {
-  return context.store.db.transaction().execute(async (db) => {
+  return services.store.db.transaction().execute(async (db) => {
     const user = await findUser(db, userID);
     if (!user) throw new OperatorError(`the user "${userID}" has been removed.`);
-    return insertSession(db, context, user, proof);
+    return insertSession(db, services, user, proof);
   });
 }
 
-/** Undefined for a dead link. A live one is spent only if the session is stored. */
-export function startSessionByLink(context: Services, secret: string): Promise<BrowserProof | undefined> {
-  return context.store.db.transaction().execute(async (db) => {
-    const userID = await spendLoginLink(db, secret, context.clock.now());
+/** Returns undefined for a link that is spent or expired. A valid one is spent only if the session is stored. */
+export function startSessionByLink(services: Services, secret: string): Promise<BrowserProof | undefined> {
+  return services.store.db.transaction().execute(async (db) => {
+    const userID = await spendLoginLink(db, secret, services.clock.now());
     const user = userID === undefined ? undefined : await findUser(db, userID);
-    return user && insertSession(db, context, user, 'login link');
+    return user && insertSession(db, services, user, 'login link');
   });
 }
 
@@ -60,20 +60,20 @@ async function insertSession(
   proof: string,
 ): Promise<BrowserProof> {
   if (suspension) throw new UserSuspended(userID, suspension);
-  const pass = { cookie: createSecret(), key: createSecret() };
+  const secrets = { cookie: createSecret(), key: createSecret() };
   const now = clock.now();
   await db
     .insertInto('ownerSessions')
     .values({
-      cookieHash: digest(pass.cookie),
-      keyHash: digest(pass.key),
+      cookieHash: digest(secrets.cookie),
+      keyHash: digest(secrets.key),
       userId: userID,
       origin: site.origin,
       expiresAt: now + DASHBOARD_SESSION_MS,
     })
     .execute();
   await recordEvent(db, now, { kind: 'sign-in', outcome: 'signed in', userId: userID, detail: proof });
-  return pass;
+  return secrets;
 }
 
 /** A session holds for one public URL, so a cookie that local servers saw is worthless once that is https. */

@@ -10,25 +10,25 @@ import { buildErrorRedirect, isRegisteredRedirect } from './redirect-uris.js';
 
 export type AuthorizationCheck =
   | { readonly kind: 'valid'; readonly client: Client; readonly request: AuthorizationRequest }
-  /** Shown as a page. `returnTo` carries the error to the client, if the person chooses to follow it. */
+  /** The failure is shown as a page. `returnTo` carries it to the client, if the person chooses to follow it. */
   | { readonly kind: 'refused'; readonly failure: OAuthError; readonly returnTo?: string }
   | { readonly kind: 'redirect'; readonly location: string };
 
 const MAX_STATE_LENGTH = 8192;
 
 export async function checkAuthorizationRequest(
-  context: Services,
+  services: Services,
   query: URLSearchParams,
   requester: DocumentRequester,
 ): Promise<AuthorizationCheck> {
-  const { store, site } = context;
+  const { store, site } = services;
   let client: Client | undefined;
   let redirectURI: string | undefined;
   const state = query.get('state') ?? undefined;
   try {
     const id = requireParam(query, 'client_id');
     client = await (findDocumentHost(id)
-      ? context.clientDocuments?.load(id, requester)
+      ? services.clientDocuments?.load(id, requester)
       : findClient(store.db, id));
     if (!client) {
       throw new OAuthError(

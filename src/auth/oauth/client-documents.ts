@@ -23,29 +23,29 @@ type Context = Pick<Services, 'config' | 'site' | 'store' | 'clock' | 'output'>;
 
 interface Attempt {
   readonly nextAt: number;
-  /** Fit for a stranger to read. */
+  /** A stranger may read this. */
   readonly fault?: string;
 }
 
 const MINUTE_MS = 60_000;
 /** Sign-ins are rare, so a longer life would save little, and a withdrawn redirect URI would linger. */
 const MAX_FRESH_MS = 10 * MINUTE_MS;
-/** Short, so that reloading the failure page helps. */
+/** The wait is short, so that reloading the failure page helps. */
 const RETRY_MS = 10_000;
-/** For all addresses together. A client that was ever approved is exempt, so strangers cannot starve it. */
+/** All addresses share this limit. A client that was ever approved is exempt, so strangers cannot starve it. */
 const FETCHES_PER_MINUTE = 60;
 
 const GUARD = { trust: { origins: [], loopback: false }, maxBytes: 32 * 1024, timeoutMs: 5000 };
 
 /**
- * Undefined where documents are not advertised. Clients do not fall back to registering when a fetch fails,
- * and a gateway with no https URL is often one with no way out to the internet.
+ * Returns undefined if documents are turned off, or if the gateway has no https URL. Such a gateway often cannot
+ * reach the internet, and clients do not fall back to registering when a fetch fails.
  */
 export function createClientDocuments(
-  context: Context,
-  fetch: Fetch = createGuardedFetch({ ...GUARD, clock: context.clock }),
+  services: Context,
+  fetch: Fetch = createGuardedFetch({ ...GUARD, clock: services.clock }),
 ): ClientDocuments | undefined {
-  const { config, site, store, clock, output } = context;
+  const { config, site, store, clock, output } = services;
   if (!site.isSecure || !config.clientMetadataDocuments) return undefined;
   const attempts = new LRUCache<string, Attempt>({ max: 1000 });
   const running = new Map<string, Promise<Attempt>>();
@@ -70,7 +70,7 @@ export function createClientDocuments(
       const fault = error instanceof OAuthError ? error.message : "The gateway's log says why.";
       return { nextAt: clock.monotonic() + RETRY_MS, fault };
     }
-    await saveCopy(context, id, fetched.metadata);
+    await saveCopy(services, id, fetched.metadata);
     return { nextAt: clock.monotonic() + fetched.freshMs };
   }
 
@@ -81,11 +81,11 @@ export function createClientDocuments(
   }
 
   return {
-    async load(id, { checkRateLimit: admit, isSignedIn }) {
+    async load(id, { checkRateLimit, isSignedIn }) {
       let client = await findClient(store.db, id);
       let last = attempts.get(id);
       if (!last || last.nextAt <= clock.monotonic() || (!client && !last.fault)) {
-        admit();
+        checkRateLimit();
         last = await attemptOnce(id, isSignedIn);
         attempts.set(id, last);
         client = await findClient(store.db, id);
@@ -139,15 +139,15 @@ async function saveCopy({ store: { db }, config, clock }: Context, id: string, m
 
 const MAX_ID_LENGTH = 512;
 
-/** The host that publishes a client's document. Undefined for a registered client, whose id is no URL. */
+/** Finds the host that publishes a client's document. A registered client has none, because its id is no URL. */
 export function findDocumentHost(clientID: string): string | undefined {
   const url = clientID.length <= MAX_ID_LENGTH ? URL.parse(clientID) : null;
   if (url?.protocol !== 'https:' || url.pathname === '/' || clientID.includes('#')) return undefined;
-  // One spelling only, with no user name or dot segment, so that the id reads as what is fetched.
+  // An id has one spelling, with no user name or dot segment, so that it reads as what is fetched.
   return clientID === url.origin + url.pathname + url.search ? url.host : undefined;
 }
 
-/** A client ID metadata document, as the registration of a public client. Throws an OAuthError. */
+/** Reads a metadata document as the registration of a public client. Throws an OAuthError. */
 export function readClientDocument(clientID: string, text: string): ClientMetadata {
   const document = tryParseObject(text);
   if (!document) throw invalid('It is not a JSON object.');

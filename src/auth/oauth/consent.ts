@@ -19,23 +19,23 @@ interface Consent {
   readonly rules: readonly Rule[];
   readonly search: boolean;
   readonly verifyOnDevice: boolean;
-  /** The ids of the grants to end. Any that is not a look-alike in force is ignored. */
+  /** These are the ids of the grants to revoke. Any that the history does not list as replaceable is ignored. */
   readonly replaces: readonly string[];
   /** Runs in the approval's transaction, and throws to refuse it. */
   readonly check: (history: GrantHistory) => void;
 }
 
-/** Settles a sign-in and says where to send the browser. Undefined if it was settled, or has changed hands. */
+/** Settles a sign-in and returns where to send the browser, unless it was settled before or is now another user's. */
 export function decideSignIn(
-  context: Services,
+  services: Services,
   { id, userID }: SignIn,
   decision: Decision,
 ): Promise<string | undefined> {
-  return withSignIn(context, id, async (signIn) => {
+  return withSignIn(services, id, async (signIn) => {
     if (signIn?.userID !== userID) return undefined;
-    if (decision.kind === 'approve') return approve(context, signIn, decision);
-    await deny(context, signIn);
-    return buildErrorRedirect(signIn.request, context.site.origin, {
+    if (decision.kind === 'approve') return approve(services, signIn, decision);
+    await deny(services, signIn);
+    return buildErrorRedirect(signIn.request, services.site.origin, {
       error: 'access_denied',
       message: 'The user denied access.',
     });
@@ -56,14 +56,14 @@ function deny({ store, clock }: Services, signIn: SignIn): Promise<void> {
 }
 
 async function approve(
-  context: Services,
+  services: Services,
   signIn: SignIn,
   { rules, search, verifyOnDevice, replaces, check }: Consent,
 ): Promise<string | undefined> {
-  const { store, setup, clock, output } = context;
+  const { store, setup, clock, output } = services;
   const { request } = signIn;
   const id = createID(6);
-  const provider = await context.loadBetterAuth();
+  const betterAuth = await services.loadBetterAuth();
   const returnTo = await store.transact(async (change) => {
     const { db } = change;
     if (!(await findUser(db, signIn.userID))) return undefined;
@@ -71,7 +71,7 @@ async function approve(
     check(history);
     const { askRules, callsPerMinute, label } = history.inherited;
     const replaced = history.replaceable.filter((grant) => replaces.includes(grant.id));
-    const { code, location } = await provider.issueCode(db, { ...request, ...signIn, grantID: id });
+    const { code, location } = await betterAuth.issueCode(db, { ...request, ...signIn, grantID: id });
     await db
       .updateTable('oauthClient')
       .set({ wasApproved: 1 })

@@ -10,7 +10,7 @@ export class OAuthError extends Error {
   }
 }
 
-/** A parameter's one value. An empty one counts as absent, and a repeated one is refused (RFC 6749, 3.1). */
+/** Finds a parameter's value. An empty one counts as absent, and a repeated one is refused (RFC 6749, 3.1). */
 export function findParam(params: URLSearchParams, name: string): string | undefined {
   const values = params.getAll(name);
   if (values.length > 1) throw new OAuthError('invalid_request', `Send ${name} only once.`);

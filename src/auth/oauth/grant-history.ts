@@ -6,7 +6,7 @@ import type { Database } from '../../store/store.js';
 import { findDocumentHost } from './client-documents.js';
 import type { SignIn } from './sign-ins.js';
 
-/** How many of a client's latest grants are looked at, beside those with restrictions. Thousands may share its name or id. */
+/** Thousands of grants may share a client's name or id, so only the latest are read, and those with restrictions. */
 const HISTORY_LENGTH = 100;
 
 /** What the user's earlier grants mean for a sign-in. */

@@ -1,7 +1,7 @@
 // This module builds the discovery documents, and the challenge that leads a client to them.
 import type { Site } from '../../http/site.js';
 
-/** Coarse on purpose: what a client may use is in its grant, where an edit holds at once. */
+/** The scopes are coarse on purpose. What a client may use is in its grant, where an edit holds at once. */
 export const SCOPES: readonly string[] = ['mcp', 'offline_access'];
 
 export const AUTH_METHODS = ['none', 'client_secret_post', 'client_secret_basic'] as const;
@@ -10,7 +10,7 @@ export const GRANT_TYPES: readonly string[] = ['authorization_code', 'refresh_to
 
 export const RESOURCE_METADATA_PATH = '/.well-known/oauth-protected-resource';
 
-/** RFC 8414. Our own, because better-auth's advertises endpoints and methods that we do not expose. */
+/** Builds the metadata of RFC 8414. better-auth's own advertises endpoints and methods that we do not expose. */
 export function buildServerMetadata({ origin }: Site, takesDocuments: boolean): object {
   return {
     issuer: origin,
@@ -30,7 +30,7 @@ export function buildServerMetadata({ origin }: Site, takesDocuments: boolean): 
   };
 }
 
-/** RFC 9728, for the MCP URL with this path. */
+/** Builds the metadata of RFC 9728 for the MCP URL with this path. */
 export function buildResourceMetadata(site: Site, host: string | undefined, mcpPath: string): object {
   return {
     resource: site.originFor(host) + resourceSuffix(mcpPath),

@@ -3,11 +3,11 @@ import { isLoopbackHost } from '../../platform/loopback.js';
 
 const MAX_LENGTH = 2000;
 
-/** Schemes that run code, read local data or leave the device unencrypted, instead of opening an app. */
+/** These schemes run code, read local data or leave the device unencrypted, instead of opening an app. */
 const UNSAFE_SCHEME =
   /^(javascript|vbscript|data|file|filesystem|blob|about|view-source|jar|intent|ftp|wss?|mailto):$/;
 
-/** Why a URI cannot be registered, or undefined if it can. */
+/** Finds the reason, if any, why a URI cannot be registered. */
 export function findRedirectFault(uri: string): string | undefined {
   // Parsers disagree about spaces, control characters and backslashes, and about which host results.
   const url = /^[\x21-\x5b\x5d-\x7e]+$/.test(uri) ? URL.parse(uri) : null;
@@ -24,7 +24,7 @@ export function findRedirectFault(uri: string): string | undefined {
   return undefined;
 }
 
-/** An exact match, but for the port of a loopback URI, which an app picks anew each time (RFC 8252, 7.3). */
+/** The match is exact, except for the port of a loopback URI, which an app picks anew each time (RFC 8252, 7.3). */
 export function isRegisteredRedirect(requested: string, registered: readonly string[]): boolean {
   return (
     !findRedirectFault(requested) && registered.some((uri) => withoutPort(uri) === withoutPort(requested))
@@ -35,7 +35,7 @@ function withoutPort(uri: string): string {
   return uri.replace(/^(https?:\/\/(?:localhost|127\.0\.0\.1|\[::1\]))(?::\d+)?(?:\/|(?=\?|$))/, '$1/');
 }
 
-/** The way back to a client, with `state` unchanged and `iss` (RFC 9207). */
+/** Builds the URL that takes an error back to a client, with `state` unchanged and with `iss` (RFC 9207). */
 export function buildErrorRedirect(
   to: { readonly redirectURI: string; readonly state: string | undefined },
   issuer: string,

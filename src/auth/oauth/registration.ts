@@ -10,7 +10,7 @@ import { findRedirectFault } from './redirect-uris.js';
 const MAX_REDIRECT_URIS = 16;
 const MAX_NAME_LENGTH = 200;
 
-/** Dynamic registration (RFC 7591). Only the fields that we act on are kept, and the answer states them. */
+/** Only the fields that we act on are kept, and the answer states them. */
 export async function registerClient(
   { store, keyring, clock, config }: Services,
   body: unknown,

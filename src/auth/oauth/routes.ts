@@ -35,7 +35,7 @@ const SERVER_METADATA_PATHS = [
   '/.well-known/openid-configuration',
 ];
 
-/** The routes that programs call. They take any origin, because they take no cookie. */
+/** The routes accept any origin, because they take no cookie. */
 export function createOAuthRoutes(options: OAuthRouteOptions): Hono<Env> {
   const { services, readForm, report, limitRegistrations } = options;
   const app = new Hono<Env>();

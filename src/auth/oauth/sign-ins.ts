@@ -13,19 +13,19 @@ import type { Services } from '../services.js';
 import type { AuthorizationRequest } from './authorization-code.js';
 import type { Client } from './clients.js';
 
-/** An authorization request that waits for its code, and then for consent. */
+/** A sign-in waits first for its approval code, and then for consent. */
 export interface SignIn {
   readonly id: string;
-  /** Whose grant it will be: `owner`, unless another user has begun to answer it. */
+  /** The grant will be this user's. That is `owner`, unless another user has begun to answer. */
   readonly userID: string;
   readonly clientID: string;
   readonly clientName: string;
   readonly request: AuthorizationRequest;
   readonly sealedCode: string;
   readonly triesLeft: number;
-  /** Null while its code waits to be entered. */
+  /** It is null until the code has been entered. */
   readonly cookieHash: string | null;
-  /** Null until someone has begun to answer, and then of their pass's key or their session's. */
+  /** It is null until someone begins to answer, and then the hash of their browser's key. */
   readonly keyHash: string | null;
   readonly expiresAt: number;
 }
@@ -33,12 +33,15 @@ export interface SignIn {
 export const SIGN_IN_MS = 600_000;
 const CODE_TRIES = 5;
 
-/** Without 0, 1, I, L and O, which are misread. */
+/** The alphabet leaves out 0, 1, I, L and O, which people misread. */
 const ALPHABET = 'ABCDEFGHJKMNPQRSTUVWXYZ23456789';
 
-/** Started in a signed-in browser, it is that user's at once. A code approves for `owner`, so no other gets one. */
+/**
+ * A sign-in that starts in a signed-in browser is that user's at once. A code approves for `owner`, so other users
+ * get none.
+ */
 export async function startSignIn(
-  context: Services,
+  services: Services,
   client: Client,
   request: AuthorizationRequest,
   starter?: SessionUser,
@@ -47,22 +50,22 @@ export async function startSignIn(
   const hasCode = userId === OWNER_ID;
   const id = createID(16);
   const code = Array.from({ length: 8 }, () => ALPHABET[randomInt(ALPHABET.length)]).join('');
-  await context.store.db
+  await services.store.db
     .insertInto('signIns')
     .values({
       id,
       userId,
       clientId: client.id,
       request: JSON.stringify(request),
-      code: context.keyring.sealer('sign-in-code').seal(code),
+      code: services.keyring.sealer('sign-in-code').seal(code),
       triesLeft: hasCode ? CODE_TRIES : 0,
       cookieHash: hasCode ? null : digest(createSecret()),
       keyHash: starter?.keyHash ?? null,
-      expiresAt: context.clock.now() + SIGN_IN_MS,
+      expiresAt: services.clock.now() + SIGN_IN_MS,
     })
     .execute();
   if (!hasCode) return id;
-  context.output.say(
+  services.output.say(
     `approval code ${formatCode(code)} for ${quote(client.name)} returning to ${describeDestination(request.redirectURI)}`,
   );
   return id;
@@ -76,24 +79,24 @@ export async function findSignIn({ store, clock }: Services, id: string): Promis
   return (await listSignIns(store.db, clock.now(), id))[0];
 }
 
-/** Runs one task at a time for each sign-in, with its current state: undefined once it is over. */
+/** Runs one task at a time for each sign-in. The task gets its current state, or undefined once it is over. */
 export function withSignIn<T>(
-  context: Services,
+  services: Services,
   id: string,
   task: (signIn: SignIn | undefined) => Promise<T>,
 ): Promise<T> {
-  return context.store.withLock(`sign-in:${id}`, async () => task(await findSignIn(context, id)));
+  return services.store.withLock(`sign-in:${id}`, async () => task(await findSignIn(services, id)));
 }
 
-/** Makes it this user's to answer. Undefined if it is over, or if someone else has begun. */
+/** Makes a sign-in this user's to answer, and returns it unless it is over or someone else has begun. */
 export async function claimSignIn(
-  context: Services,
+  services: Services,
   id: string,
   { userID, keyHash }: SessionUser,
 ): Promise<SignIn | undefined> {
-  return withSignIn(context, id, async (signIn) => {
+  return withSignIn(services, id, async (signIn) => {
     if (signIn?.keyHash !== null) return signIn?.userID === userID ? signIn : undefined;
-    await context.store.db
+    await services.store.db
       .updateTable('signIns')
       .set({ userId: userID, keyHash })
       .where('id', '=', id)
@@ -102,7 +105,7 @@ export async function claimSignIn(
   });
 }
 
-/** Those that have not expired, nor lost their tries before anyone began to answer, or just the one with this id. */
+/** Lists the open sign-ins. One is over when it expires, or runs out of tries before anyone begins to answer. */
 export async function listSignIns(db: Database, now: number, id?: string): Promise<SignIn[]> {
   const rows = await db
     .selectFrom('signIns')
@@ -139,13 +142,13 @@ export type CodeOutcome =
  * It makes the request `owner`'s, so nobody can keep one from the operator by opening it first.
  */
 export function enterCode(
-  context: Services,
+  services: Services,
   id: string,
   typed: string,
   cookie: string | undefined,
 ): Promise<CodeOutcome> {
-  const { store, keyring, clock } = context;
-  return withSignIn(context, id, async (signIn) => {
+  const { store, keyring, clock } = services;
+  return withSignIn(services, id, async (signIn) => {
     const code = signIn && keyring.sealer('sign-in-code').open(signIn.sealedCode);
     if (!signIn || !code || signIn.triesLeft === 0) return { kind: 'over' };
     if (signIn.cookieHash !== null && signIn.cookieHash !== digest(cookie ?? '')) return { kind: 'over' };

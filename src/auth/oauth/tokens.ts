@@ -18,9 +18,9 @@ import { refresh, requireActiveUser } from './refresh.js';
 import { extendRefreshToken } from './refresh-expiry.js';
 import { findUnsentAnswer, saveUnsentAnswer, type TokenAnswer } from './unsent-answers.js';
 
-/** The token endpoint. `resource` and `scope` go no further, because the grant has fixed both. */
+/** Answers a token request. Its `resource` and `scope` go no further, because the grant has fixed both. */
 export async function answerTokenRequest(
-  context: Services,
+  services: Services,
   form: URLSearchParams,
   authorization: string | undefined,
 ): Promise<TokenAnswer> {
@@ -31,19 +31,19 @@ export async function answerTokenRequest(
       'The grant_type must be authorization_code or refresh_token.',
     );
   }
-  const client = await authenticateClient(context, form, authorization);
-  checkResources(form, context.site);
+  const client = await authenticateClient(services, form, authorization);
+  checkResources(form, services.site);
   return grantType === 'refresh_token'
-    ? refresh(context, client, requireParam(form, 'refresh_token'))
-    : exchangeCode(context, client, form);
+    ? refresh(services, client, requireParam(form, 'refresh_token'))
+    : exchangeCode(services, client, form);
 }
 
 function exchangeCode(
-  context: Services,
+  services: Services,
   client: AuthenticatedClient,
   form: URLSearchParams,
 ): Promise<TokenAnswer> {
-  const { store, setup, clock, output } = context;
+  const { store, setup, clock, output } = services;
   const code = requireParam(form, 'code');
   const verifier = requireParam(form, 'code_verifier');
   // An S256 challenge is the verifier's digest.
@@ -59,8 +59,8 @@ function exchangeCode(
     if (grant.redeemedAt !== null) {
       const mayRepeat =
         redirectURI === grant.redirectUri && clock.now() < grant.createdAt + CODE_SECONDS * 1000;
-      const unsent = mayRepeat && (await findUnsentAnswer(context, request));
-      if (unsent) return saveUnsentAnswer(store.db, context, request, unsent);
+      const unsent = mayRepeat && (await findUnsentAnswer(services, request));
+      if (unsent) return saveUnsentAnswer(store.db, services, request, unsent);
       // A second use means that someone else has the code (RFC 6749, 4.1.2).
       await revokeGrant(store, grant.id, 'token reused', clock.now());
       output.warn(`grant ${grant.id} was ended, because its authorization code was used twice`);
@@ -72,7 +72,7 @@ function exchangeCode(
         'The redirect_uri differs from the one that the code was sent to.',
       );
     }
-    const provider = await context.loadBetterAuth();
+    const betterAuth = await services.loadBetterAuth();
     const bounds = await store.readTimeBounds();
     return store.db.transaction().execute(async (db) => {
       const { numUpdatedRows } = await db
@@ -82,14 +82,14 @@ function exchangeCode(
         .where('endedAt', 'is', null)
         .executeTakeFirstOrThrow();
       if (numUpdatedRows === 0n) throw invalidCode();
-      const tokens = await provider.issueTokens(db, client, {
+      const tokens = await betterAuth.issueTokens(db, client, {
         grant_type: 'authorization_code',
         code,
         code_verifier: verifier,
         redirect_uri: redirectURI,
       });
-      await extendRefreshToken(db, context, tokens, bounds);
-      return saveUnsentAnswer(db, context, request, tokens);
+      await extendRefreshToken(db, services, tokens, bounds);
+      return saveUnsentAnswer(db, services, request, tokens);
     });
   });
 }
@@ -101,14 +101,17 @@ function invalidCode(): OAuthError {
   );
 }
 
-/** RFC 7009. A refresh token ends its whole grant. One that is unknown, or another client's, changes nothing. */
+/**
+ * Revokes a token (RFC 7009). A refresh token revokes its whole grant. A token that is unknown, or another client's,
+ * changes nothing.
+ */
 export async function revokeToken(
-  context: Services,
+  services: Services,
   form: URLSearchParams,
   authorization: string | undefined,
 ): Promise<void> {
-  const { store, clock } = context;
-  const client = await authenticateClient(context, form, authorization);
+  const { store, clock } = services;
+  const client = await authenticateClient(services, form, authorization);
   const token = digest(requireParam(form, 'token'));
   await store.transact(async (change) => {
     const accessToken = await change.db

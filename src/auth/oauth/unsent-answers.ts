@@ -7,13 +7,13 @@ import type { Services } from '../services.js';
 
 export interface TokenAnswer {
   readonly tokens: Tokens;
-  /** To be called once the answer has left the process. */
+  /** Call this once the answer has left the process. */
   onSent(): Promise<void>;
 }
 
 export interface TokenRequest {
   readonly grantID: string;
-  /** Of the code or refresh token that was spent. */
+  /** This is the hash of the code or refresh token that was spent. */
   readonly requestHash: string;
 }
 
@@ -26,20 +26,20 @@ const RETRY_MS = 100;
  */
 export async function saveUnsentAnswer(
   db: Database,
-  context: Services,
+  services: Services,
   request: TokenRequest,
   tokens: Tokens,
 ): Promise<TokenAnswer> {
   const { grantID, requestHash } = request;
-  const values = { requestHash, runId: context.runID, answer: sealAnswer(context, tokens) };
+  const values = { requestHash, runId: services.runID, answer: sealAnswer(services, tokens) };
   await db
     .insertInto('unsentAnswers')
     .values({ grantId: grantID, ...values })
     .onConflict((conflict) => conflict.column('grantId').doUpdateSet(values))
     .execute();
-  const answer = toAnswer(context, request, tokens);
-  if (!context.replicas) return answer;
-  const keep = disownUnlessSent(context, grantID, values.answer);
+  const answer = toAnswer(services, request, tokens);
+  if (!services.replicas) return answer;
+  const keep = disownUnlessSent(services, grantID, values.answer);
   return {
     tokens,
     onSent() {
@@ -70,11 +70,11 @@ function disownUnlessSent({ store, clock }: Services, grantID: string, sealed: s
 
 /** Once any answer to a request is out, none is owed, even if the first never left. */
 export function toAnswer(
-  context: Services,
+  services: Services,
   { grantID, requestHash }: TokenRequest,
   tokens: Tokens,
 ): TokenAnswer {
-  const forget = context.store.db
+  const forget = services.store.db
     .deleteFrom('unsentAnswers')
     .where('grantId', '=', grantID)
     .where('requestHash', '=', requestHash);
@@ -83,18 +83,18 @@ export function toAnswer(
 
 /** Only the answer of a run that has ended counts: while that process lives, a repeat is a reuse. */
 export async function findUnsentAnswer(
-  context: Services,
+  services: Services,
   { grantID, requestHash }: TokenRequest,
 ): Promise<Tokens | undefined> {
-  const row = await context.store.db
+  const row = await services.store.db
     .selectFrom('unsentAnswers')
     .select(['answer', 'runId'])
     .where('grantId', '=', grantID)
     .where('requestHash', '=', requestHash)
-    .where('runId', '!=', context.runID)
+    .where('runId', '!=', services.runID)
     .executeTakeFirst();
-  if (!row || (await context.replicas?.isPresent(row.runId))) return undefined;
-  return openAnswer(context, row.answer);
+  if (!row || (await services.replicas?.isPresent(row.runId))) return undefined;
+  return openAnswer(services, row.answer);
 }
 
 export function sealAnswer({ keyring, clock }: Services, tokens: Tokens): string {

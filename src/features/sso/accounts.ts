@@ -60,7 +60,7 @@ export async function admitPerson(
   return refuse(db, person, user.id, refusal, now);
 }
 
-/** For a user who is signed in, and has just shown that the person is them. */
+/** Links a person to a user who is signed in, and who has just shown that they are that person. */
 export async function linkPerson(
   change: Change,
   sso: SSOConfig,
@@ -202,7 +202,7 @@ function describeAccount({ issuer, subject }: Pick<Person, 'issuer' | 'subject'>
 
 const MAX_STEM_LENGTH = 32;
 
-/** A name that nobody has or had, such as `ada` or `ada-2`. */
+/** Chooses a name that nobody has or had, such as `ada` or `ada-2`. */
 async function chooseName(db: Database, { names }: Person): Promise<string> {
   // People choose their own claims, and "owner-2" would pass for the owner's second account.
   const stem = names.map(toStem).find((name) => isUserName(name) && !name.startsWith(OWNER_ID)) ?? 'user';

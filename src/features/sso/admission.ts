@@ -2,7 +2,7 @@
 import type { SSOConfig } from '../../config/sso.js';
 import type { Person } from './person.js';
 
-/** Why the config does not let this person in, in words for them and for the trail. Undefined if it does. */
+/** Finds the reason, if any, why the config does not let this person in. They and the audit trail both get it. */
 export function findRefusal(
   { allow, groupsClaim }: SSOConfig,
   person: Pick<Person, 'email' | 'groups'> & Partial<Person>,

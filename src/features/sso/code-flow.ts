@@ -15,7 +15,7 @@ import {
   UntrustedAnswer,
 } from './provider-client.js';
 
-/** What ties the provider's answer to the browser that asked for it. */
+/** These secrets tie the provider's answer to the browser that asked for it. */
 export interface Binding {
   readonly state: string;
   readonly nonce: string;
@@ -24,7 +24,7 @@ export interface Binding {
 
 const ENTRA = /^(login\.microsoftonline\.(com|us)|sts\.windows\.net|.+\.ciamlogin\.com)$/;
 
-/** Where to send the browser. Throws a ProviderFault. */
+/** Builds the URL to send the browser to. Throws a ProviderFault. */
 export async function buildSignInURL(
   context: ProviderContext,
   redirectURI: string,
@@ -56,7 +56,7 @@ export async function buildSignInURL(
   return url.href;
 }
 
-/** Who the code stands for, and the token with which to confirm them later. Throws a ProviderFault. */
+/** Finds out who the code stands for, and gets the token with which to confirm them later. Throws a ProviderFault. */
 export async function redeemCode(
   context: ProviderContext,
   redirectURI: string,
@@ -76,7 +76,7 @@ export async function redeemCode(
   };
 }
 
-/** One that would expire before its first use is left out, because its expiry would look like a refusal. */
+/** A token that would expire before its first use is left out, because its expiry would look like a refusal. */
 export function findRefreshToken(tokens: JSONObject): string | undefined {
   // Keycloak sends 0 for a token that does not expire.
   const seconds = Number(tokens.refresh_expires_in ?? tokens.refresh_token_expires_in) || Infinity;
@@ -84,7 +84,10 @@ export function findRefreshToken(tokens: JSONObject): string | undefined {
   return typeof token === 'string' && token !== '' && seconds * 1000 >= 2 * REFRESH_MS ? token : undefined;
 }
 
-/** Who the tokens stand for. A sign-in expects its nonce, and a refresh, which need give no ID token, its subject. */
+/**
+ * Finds out who the tokens stand for. A sign-in must bring its nonce. A refresh must keep its subject, and need
+ * bring no ID token.
+ */
 export async function identify(
   context: ProviderContext,
   discovery: Discovery,

@@ -21,7 +21,7 @@ const DISCOVERY = z.object({
   authorization_response_iss_parameter_supported: z.boolean().optional().catch(undefined),
 });
 
-/** Asked at every step, since sign-ins are rare, and no replica then holds what another lacks. */
+/** The document is fetched at every step, since sign-ins are rare, and no replica then holds what another lacks. */
 export async function discover(context: ProviderContext): Promise<Discovery> {
   const { issuer } = context.sso;
   const url = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`;

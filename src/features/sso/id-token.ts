@@ -53,7 +53,7 @@ export async function verifyIDToken(
   return { ...payload, sub };
 }
 
-/** Fetched for each sign-in, so that a rotated key holds at once. */
+/** The keys are fetched for each sign-in, so that a rotated key holds at once. */
 export async function fetchKeys(context: ProviderContext, discovery: Discovery) {
   const keySet = await fetchFromProvider(context, 'the key set', discovery.jwks_uri);
   if (!Array.isArray(keySet.keys) || keySet.keys.length === 0)

@@ -1,14 +1,16 @@
 // This module reads who a person is from the claims of an ID token and of the userinfo.
+
 import { foldCase, type SSOConfig } from '../../config/sso.js';
-import { isObject, type JSONObject } from './provider-client.js';
+import { isRecord } from '../../mcp/raw-json.js';
+import type { JSONObject } from './provider-client.js';
 
 /** Someone for whom the provider has just vouched. Only the issuer and the subject identify them. */
 export interface Person {
   readonly issuer: string;
   readonly subject: string;
-  /** Verified, and case-folded. */
+  /** The address is verified and case-folded. */
   readonly email: string | undefined;
-  /** Only for saying why it did not count. */
+  /** This serves only to say why the address did not count. */
   readonly unverifiedEmail: string | undefined;
   /** Undefined if the provider sent no such claim. */
   readonly groups: readonly string[] | undefined;
@@ -50,7 +52,7 @@ export function readPerson(
 }
 
 function hasOverageMarker({ _claim_names: names, hasgroups }: JSONObject, claim: string): boolean {
-  return (isObject(names) && Object.hasOwn(names, claim)) || (claim === 'groups' && Boolean(hasgroups));
+  return (isRecord(names) && Object.hasOwn(names, claim)) || (claim === 'groups' && Boolean(hasgroups));
 }
 
 function saysIfVerified(claims: JSONObject): boolean {
@@ -60,7 +62,7 @@ function saysIfVerified(claims: JSONObject): boolean {
 /** A claim's own name may have dots, as a URL does, so it is tried before the path. */
 function findGroups(claims: JSONObject, claim: string): string[] | undefined {
   const step = (value: unknown, key: string) =>
-    isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+    isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
   const value = step(claims, claim) ?? claim.split('.').reduce(step, claims);
   if (value === undefined || value === null) return undefined;
   return [...new Set([value].flat().filter((group) => typeof group === 'string'))];

@@ -10,7 +10,7 @@ import { buildTrust, type ProviderContext, ProviderFault } from './provider-clie
 /** The errors with which a token endpoint refuses the client itself, by RFC 6749. */
 const CLIENT_ERRORS = new Set(['invalid_client', 'unauthorized_client']);
 
-/** Why nobody could sign in through the provider, as far as that shows without a person. Undefined if all is well. */
+/** Finds the reason, if any, why nobody could sign in, as far as that shows without a person. */
 export async function findProviderFault(
   context: ProviderContext,
   redirectURI: string,

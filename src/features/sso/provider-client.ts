@@ -1,5 +1,7 @@
 // Every request to the identity provider leaves through this module, behind the address guard.
+
 import type { SSOConfig } from '../../config/sso.js';
+import { isRecord } from '../../mcp/raw-json.js';
 import type { Trust } from '../../platform/address-guard.js';
 import type { Clock } from '../../platform/clock.js';
 import { createGuardedFetch } from '../../platform/guarded-fetch.js';
@@ -33,7 +35,7 @@ export type JSONObject = Readonly<Record<string, unknown>>;
 const MAX_BYTES = 512 * 1024;
 const TIMEOUT_MS = 10_000;
 
-/** The only way that a request leaves for the provider. `what` names the answer in a ProviderFault. */
+/** Fetches a JSON object. `what` names it in the ProviderFault that any failure throws. */
 export async function fetchFromProvider(
   { sso, clock }: ProviderContext,
   what: string,
@@ -48,10 +50,10 @@ export async function fetchFromProvider(
   });
   const body: unknown = await response.json().catch(() => undefined);
   if (response.ok) {
-    if (isObject(body)) return body;
+    if (isRecord(body)) return body;
     throw new ProviderFault(`${what} is not a JSON object`);
   }
-  const { error, error_description: description } = isObject(body) ? body : ({} as JSONObject);
+  const { error, error_description: description } = isRecord(body) ? body : ({} as JSONObject);
   const words = [error, description].filter((part) => typeof part === 'string').join(': ');
   const said =
     words &&
@@ -67,8 +69,4 @@ export async function fetchFromProvider(
 export function buildTrust({ issuer }: SSOConfig): Trust {
   const { origin, hostname } = new URL(issuer);
   return { origins: [origin], loopback: isLoopbackHost(hostname) };
-}
-
-export function isObject(value: unknown): value is JSONObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

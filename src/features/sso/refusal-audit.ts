@@ -17,8 +17,8 @@ export interface Refusal {
 }
 
 /**
- * Anyone can have an account at a public provider, and the trail drops its oldest entries when it is full. So it
- * takes the same refusal once an hour, and only so many for each user and for all strangers together.
+ * Anyone can have an account at a public provider, and a full audit trail drops its oldest entries. So the same
+ * refusal is recorded once an hour, and only so many for each user and for all strangers together.
  */
 export async function recordRefusal(
   db: Database,
