@@ -83,7 +83,8 @@ function merge(under: unknown, over: unknown): unknown {
 
 function decodeIfValid(reference: string): string {
   try {
-    return decodeURIComponent(reference);
+    // A percent sign that starts no escape stands for itself.
+    return decodeURIComponent(reference.replace(/%(?![\da-f]{2})/gi, '%25'));
   } catch {
     return reference;
   }
