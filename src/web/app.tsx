@@ -1,5 +1,5 @@
 // This module puts all pages into one app, and turns the errors that they throw into pages.
-import { type Context, Hono } from 'hono';
+import type { Context, Hono } from 'hono';
 import { UserSuspended } from '../access/users/suspension.js';
 import { SIGN_IN_PATH } from '../auth/login/links.js';
 import { addAccountsRoutes } from '../features/accounts/pages/routes.js';
@@ -9,6 +9,7 @@ import { addWebhookEventRoutes } from '../features/webhooks/pages/event-routes.j
 import { addWebhookURLRoutes } from '../features/webhooks/pages/url-routes.js';
 import { describeOutage } from '../store/outage.js';
 import { OWNER_ID } from '../store/tables.js';
+import { CALLBACK_PATH } from '../upstreams/http/oauth/waiting-sign-ins.js';
 import type { AppEnv, PageContext } from './context.js';
 import { render } from './layout.js';
 import { addAccountRoutes } from './pages/account/routes.js';
@@ -18,7 +19,7 @@ import { addApprovalRoutes } from './pages/approval/routes.js';
 import { addClientsRoutes } from './pages/clients/routes.js';
 import { addAuthorizeRoutes } from './pages/consent/authorize-routes.js';
 import { addConsentRoutes } from './pages/consent/consent-routes.js';
-import { addUpstreamCallbackRoute } from './pages/servers/oauth-callback.js';
+import { createCallbackHandler } from './pages/servers/oauth-callback.js';
 import { addServersRoutes } from './pages/servers/routes.js';
 import { addPasskeyRoutes } from './pages/sign-in/passkey-routes.js';
 import { toReturnPath } from './pages/sign-in/return-path.js';
@@ -26,39 +27,11 @@ import { addSignInRoutes, askToSignIn } from './pages/sign-in/routes.js';
 import { addUsersRoutes } from './pages/users/routes.js';
 import { addWaitingRoutes } from './pages/waiting/routes.js';
 import { Problem, ProblemPage } from './problem.js';
-import { guardRoutes } from './router.js';
+import { Router } from './router.js';
 import { findSession, SignInNeeded } from './session.js';
 
 export function createPages(context: PageContext): Hono<AppEnv> {
-  const app = new Hono<AppEnv>();
-  addAuthorizeRoutes(app, context);
-  addConsentRoutes(app, context);
-  addUpstreamCallbackRoute(
-    app,
-    context.services,
-    async (c) => (await findSession(c, context))?.userID === OWNER_ID,
-  );
-  addApprovalRoutes(app, context);
-  addWaitingRoutes(app, context);
-  addServersRoutes(app, context);
-  addTunnelsRoutes(app, context);
-  addWebhookURLRoutes(app, context);
-  addWebhookEventRoutes(app, context);
-  addActivityRoutes(app, context);
-  addSignInRoutes(app, context);
-  addPasskeyRoutes(app, context);
-  addAccountRoutes(app, context);
-  addAccountsRoutes(app, context);
-  addSSORoutes(app, context);
-  addClientsRoutes(app, context);
-  addAgentsRoutes(app, context);
-  addUsersRoutes(app, context);
-  app.get('/dashboard/*', () => {
-    const link = { href: '/dashboard', label: 'Go to the dashboard' };
-    throw new Problem(404, 'There is no such page', 'Its address was mistyped, cut or changed.', link);
-  });
-
-  return guardRoutes(app, context).onError((error, c) => {
+  return routePages(context).app.onError((error, c) => {
     if (error instanceof SignInNeeded) return askToSignIn(c, context);
     if (error instanceof UserSuspended) {
       const link = { href: SIGN_IN_PATH, label: 'Back to signing in' };
@@ -70,6 +43,34 @@ export function createPages(context: PageContext): Hono<AppEnv> {
     c.header('retry-after', '1');
     return render(c, <ProblemPage problem={describeFault(c, describeOutage(error))} />, 503);
   });
+}
+
+export function routePages(context: PageContext): Router {
+  const router = new Router(context);
+  addAuthorizeRoutes(router, context);
+  addConsentRoutes(router, context);
+  const isOwner = async (c: Context<AppEnv>) => (await findSession(c, context))?.userID === OWNER_ID;
+  router.get({ path: CALLBACK_PATH, access: 'open' }, createCallbackHandler(context.services, isOwner));
+  addApprovalRoutes(router, context);
+  addWaitingRoutes(router, context);
+  addServersRoutes(router, context);
+  addTunnelsRoutes(router, context);
+  addWebhookURLRoutes(router, context);
+  addWebhookEventRoutes(router, context);
+  addActivityRoutes(router, context);
+  addSignInRoutes(router, context);
+  addPasskeyRoutes(router, context);
+  addAccountRoutes(router, context);
+  addAccountsRoutes(router, context);
+  addSSORoutes(router, context);
+  addClientsRoutes(router, context);
+  addAgentsRoutes(router, context);
+  addUsersRoutes(router, context);
+  router.get({ path: '/dashboard/*', access: 'open' }, () => {
+    const link = { href: '/dashboard', label: 'Go to the dashboard' };
+    throw new Problem(404, 'There is no such page', 'Its address was mistyped, cut or changed.', link);
+  });
+  return router;
 }
 
 function describeFault(c: Context<AppEnv>, outage: string | undefined): Problem {

@@ -11,10 +11,10 @@ import type { Gateway } from '../gateway/gateway.js';
 export interface AppEnv {
   Bindings: HttpBindings;
   Variables: {
-    /** Those that may use this route, unless it is open. */
-    levels?: readonly Level[];
+    /** The dashboard's navigation, in order. */
+    navigation: readonly NavLink[];
     /** Whom the answer is drawn for, once that is known. */
-    visitor?: SessionUser | undefined;
+    session?: SessionUser | undefined;
     formBody?: Promise<string | undefined>;
   };
 }
@@ -40,4 +40,20 @@ export interface PageContext extends RouteContext {
   limitChallenges(request: IncomingMessage): number;
   /** The same for entering an approval code, which also counts for all addresses together. */
   limitGuesses(request: IncomingMessage): number;
+}
+
+/** How a page appears in the dashboard's navigation. */
+export interface NavItem {
+  readonly label: string;
+  /** Items are sorted by this. The positions are ten apart, so that a new item fits between two others. */
+  readonly position: number;
+  /** Hides the item from some of the users who may open the page. */
+  isShown?(session: SessionUser): boolean;
+  /** Gives the number that is shown beside the label. */
+  count?(session: SessionUser): Promise<number>;
+}
+
+export interface NavLink extends NavItem {
+  readonly path: string;
+  readonly levels: readonly Level[];
 }

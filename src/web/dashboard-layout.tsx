@@ -8,34 +8,16 @@ import type { Site } from '../http/site.js';
 import { printable } from '../platform/text.js';
 import { listConfigProblems } from '../store/config-problems.js';
 import { useLevel } from './components/current-user.js';
-import type { AppEnv, PageContext } from './context.js';
+import type { AppEnv, NavLink, PageContext } from './context.js';
 import { DASHBOARD_STYLES } from './dashboard-styles.js';
 import { type Assets, Document, Logo, render } from './layout.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
-import { hasUserAccounts } from './pages/servers/user-accounts.js';
 import { NeedsScript } from './pages/sign-in/pages.js';
-import { countWaiting } from './pages/waiting/waiting.js';
-import { ROUTE_ACCESS } from './route-access.js';
-import { showServer } from './shown-servers.js';
-
-const SECTIONS = {
-  waiting: 'Waiting',
-  servers: 'Servers',
-  tunnels: 'Tunnels',
-  webhooks: 'Webhooks',
-  clients: 'Clients',
-  agents: 'AI agents',
-  activity: 'Activity',
-  users: 'Users',
-  accounts: 'Linked accounts',
-  account: 'Account',
-} as const;
-
-type SectionName = keyof typeof SECTIONS;
 
 export interface DashboardPage {
-  readonly visitor: SessionUser;
-  readonly section: SectionName;
+  readonly session: SessionUser;
+  /** The path of the navigation item that the page belongs to. */
+  readonly section: string;
   readonly title: string;
   /** Constant text, never data. It runs as a module, and may fetch from our own origin. */
   readonly script?: string;
@@ -53,18 +35,12 @@ export async function renderDashboard(
   content: Child,
 ): Promise<Response> {
   const assets = { script: page.script, styles: DASHBOARD_STYLES + (page.styles ?? '') };
-  const waiting = await countWaiting(context, page.visitor);
+  const links = await listLinks(c.get('navigation'), page.session);
   const notice = page.notice ?? takeNotice(c, context);
   const { store, replicas } = context.services;
   const problems = await listConfigProblems(store.db, replicas ? [replicas.id, ...replicas.list()] : ['']);
   const layout = (
-    <DashboardLayout
-      page={{ ...page, notice }}
-      site={context.services.site}
-      assets={assets}
-      waiting={waiting}
-      sections={listSections(context, page.visitor)}
-    >
+    <DashboardLayout page={{ ...page, notice }} site={context.services.site} assets={assets} links={links}>
       <ConfigProblems problems={problems} />
       {content}
     </DashboardLayout>
@@ -72,14 +48,17 @@ export async function renderDashboard(
   return render(c, layout, page.status, assets);
 }
 
-function listSections({ catalog }: PageContext, visitor: SessionUser): SectionName[] {
-  const { level } = visitor.user;
-  const canLink =
-    level !== 'viewer' &&
-    catalog.sections.some((section) => hasUserAccounts(section) && showServer(section, visitor));
-  return (Object.keys(SECTIONS) as SectionName[]).filter(
-    (section) =>
-      ROUTE_ACCESS[`GET /dashboard/${section}`]?.includes(level) && (section !== 'accounts' || canLink),
+interface ShownLink {
+  readonly path: string;
+  readonly label: string;
+  readonly count: number | undefined;
+}
+
+function listLinks(navigation: readonly NavLink[], session: SessionUser): Promise<ShownLink[]> {
+  return Promise.all(
+    navigation
+      .filter(({ levels, isShown }) => levels.includes(session.user.level) && (isShown?.(session) ?? true))
+      .map(async ({ path, label, count }) => ({ path, label, count: await count?.(session) })),
   );
 }
 
@@ -87,13 +66,12 @@ interface Props {
   readonly page: DashboardPage;
   readonly site: Site;
   readonly assets: Assets;
-  readonly waiting: number;
-  readonly sections: readonly SectionName[];
+  readonly links: readonly ShownLink[];
   readonly children: Child;
 }
 
-function DashboardLayout({ page, site, assets, waiting, sections, children }: Props): JSX.Element {
-  const { user, isInTeam } = page.visitor;
+function DashboardLayout({ page, site, assets, links, children }: Props): JSX.Element {
+  const { user, isInTeam } = page.session;
   return (
     <Document title={page.title} assets={assets}>
       <a class="skip" href="#main">
@@ -106,12 +84,12 @@ function DashboardLayout({ page, site, assets, waiting, sections, children }: Pr
           {isInTeam && ` · ${user.level}`}
         </span>
         <nav aria-label="Dashboard">
-          {sections.map((section) => (
-            <a href={`/dashboard/${section}`} aria-current={section === page.section ? 'page' : undefined}>
-              {SECTIONS[section]}
-              {section === 'waiting' && (
-                <span id="waiting-count" class="count" hidden={waiting === 0}>
-                  {waiting}
+          {links.map(({ path, label, count }) => (
+            <a href={path} aria-current={path === page.section ? 'page' : undefined}>
+              {label}
+              {count !== undefined && (
+                <span id={`${label.toLowerCase()}-count`} class="count" hidden={count === 0}>
+                  {count}
                 </span>
               )}
             </a>

@@ -41,7 +41,7 @@ export async function render(
   status: ContentfulStatusCode = 200,
   assets: Assets = {},
 ): Promise<Response> {
-  const drawn = <SessionContext.Provider value={c.get('visitor')}>{page}</SessionContext.Provider>;
+  const drawn = <SessionContext.Provider value={c.get('session')}>{page}</SessionContext.Provider>;
   return c.html(`<!doctype html>${await drawn.toString()}`, status, buildHeaders(assets));
 }
 

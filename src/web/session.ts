@@ -1,5 +1,6 @@
 // This module finds the dashboard session of a request, and checks the level of its user.
 import type { Context } from 'hono';
+import type { Level } from '../access/users/user.js';
 import { findDashboardSession, type SessionUser } from '../auth/login/sessions.js';
 import { digest } from '../platform/secrets.js';
 import type { AppEnv, PageContext } from './context.js';
@@ -19,23 +20,24 @@ export async function findSession(
 ): Promise<SessionUser | undefined> {
   const { services } = context;
   const cookie = dashboardCookie(c, services.site, 'owner').get();
-  const session = cookie === undefined ? undefined : await findDashboardSession(services, cookie);
+  const found = cookie === undefined ? undefined : await findDashboardSession(services, cookie);
   const lacksKey =
-    session && services.site.isLoopback && digest(await readSessionKey(c, context)) !== session.keyHash;
-  const visitor = lacksKey ? undefined : session;
-  c.set('visitor', visitor);
-  return visitor;
+    found && services.site.isLoopback && digest(await readSessionKey(c, context)) !== found.keyHash;
+  const session = lacksKey ? undefined : found;
+  c.set('session', session);
+  return session;
 }
 
-/** For showing a page. Whatever changes something needs `readVisitorForm`. */
-export async function requireSession(c: Context<AppEnv>, context: PageContext): Promise<SessionUser> {
-  const visitor = await findSession(c, context);
-  if (!visitor) throw new SignInNeeded();
-  // An open route names no levels, and a viewer may still not post to it in their own name.
-  const { level } = visitor.user;
-  const isAllowed = c.get('levels')?.includes(level) ?? (c.req.method !== 'POST' || level !== 'viewer');
-  if (!isAllowed) throw levelIsTooLow(c, visitor);
-  return visitor;
+/** Throws unless the browser is signed in as a user of one of these levels. */
+export async function requireSession(
+  c: Context<AppEnv>,
+  context: PageContext,
+  levels: readonly Level[],
+): Promise<SessionUser> {
+  const session = await findSession(c, context);
+  if (!session) throw new SignInNeeded();
+  if (!levels.includes(session.user.level)) throw levelIsTooLow(c, session);
+  return session;
 }
 
 function levelIsTooLow(c: Context<AppEnv>, { user }: SessionUser): Problem {
@@ -51,12 +53,19 @@ function levelIsTooLow(c: Context<AppEnv>, { user }: SessionUser): Problem {
   );
 }
 
-/** A post from a `VisitorForm`. */
-export async function readSessionForm(
+/** A post from a `SessionForm`. */
+export interface SessionPost {
+  readonly session: SessionUser;
+  readonly form: URLSearchParams;
+}
+
+/** Checks the session once the whole form has arrived, since the user's access may have ended meanwhile. */
+export async function readSessionPost(
   c: Context<AppEnv>,
   context: PageContext,
-): Promise<{ visitor: SessionUser; form: URLSearchParams }> {
+  levels: readonly Level[],
+): Promise<SessionPost> {
   const form = await readSameOriginForm(c, context);
   form.delete(KEY_FIELD);
-  return { visitor: await requireSession(c, context), form };
+  return { session: await requireSession(c, context, levels), form };
 }

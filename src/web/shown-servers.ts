@@ -41,6 +41,6 @@ export function showServer(section: ServerCatalog, { user }: SessionUser): Shown
   return server && { ...server, cause: undefined, section };
 }
 
-export function listShownServers(catalog: Catalog, visitor: SessionUser): ShownServer[] {
-  return catalog.sections.flatMap((section) => showServer(section, visitor) ?? []);
+export function listShownServers(catalog: Catalog, session: SessionUser): ShownServer[] {
+  return catalog.sections.flatMap((section) => showServer(section, session) ?? []);
 }

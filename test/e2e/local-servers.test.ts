@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import { ROUTE_ACCESS } from '../../src/web/route-access.js';
 import { launchChromium, NO_CHROMIUM, openPage, startWebServer } from '../harness/browser.js';
 import { postForm, send } from '../harness/http.js';
 import { insertLink, signInPage } from '../harness/owner.js';
 import { PAGE_CASES } from '../web/levels/page-cases.js';
+import { ROUTE_ACCESS } from '../web/levels/route-access.js';
 import { setupWorld } from '../web/levels/setup-world.js';
 
 let chromium: Awaited<ReturnType<typeof launchChromium>>;

@@ -25,7 +25,7 @@ import {
   WAIT_MINUTES,
 } from '../../upstreams/http/oauth/waiting-sign-ins.js';
 import type { AppEnv } from '../../web/context.js';
-import { addUpstreamCallbackRoute } from '../../web/pages/servers/oauth-callback.js';
+import { createCallbackHandler } from '../../web/pages/servers/oauth-callback.js';
 import { withInstallation } from '../support/installation.js';
 
 const POLL_MS = 100;
@@ -156,7 +156,7 @@ async function listenForCallback(
   context: OAuthContext,
 ): Promise<{ origin: string; close(): Promise<void> }> {
   const app = new Hono<AppEnv>().notFound((c) => c.json({ error: 'temporarily_unavailable' }, 503));
-  addUpstreamCallbackRoute(app, context);
+  app.get(CALLBACK_PATH, createCallbackHandler(context));
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
 
   let { publicUrl } = config;

@@ -13,8 +13,8 @@ export function useLevel(): Level | undefined {
 
 /** Whether the page mixes several users' things, and so has to say whose each is. */
 export function useShowsUsers(): boolean {
-  const visitor = useContext(SessionContext);
-  return visitor?.isInTeam === true && visitor.user.level !== 'member';
+  const session = useContext(SessionContext);
+  return session?.isInTeam === true && session.user.level !== 'member';
 }
 
 export function ForAdmins({ children }: { children: Child }): JSX.Element | null {

@@ -10,7 +10,7 @@ interface Props {
   readonly children: Child;
 }
 
-/** A form for `readVisitorForm`. On loopback, the pages' script fills in the key. A viewer gets none that is refused. */
+/** On loopback, the pages' script fills in the key. A viewer gets none that is refused. */
 export function SessionForm({ children, ...attributes }: Props): JSX.Element | null {
   if (useLevel() === 'viewer' && attributes.action !== '/dashboard/sign-out') return null;
   return (

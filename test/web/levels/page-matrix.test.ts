@@ -1,10 +1,9 @@
-import { Hono } from 'hono';
 import { expect, test } from 'vitest';
 import { createPages } from '../../../src/web/app.js';
-import { ROUTE_ACCESS } from '../../../src/web/route-access.js';
-import { guardRoutes } from '../../../src/web/router.js';
+import { Router } from '../../../src/web/router.js';
 import { postForm, send } from '../../harness/http.js';
 import { PAGE_CASES, type PageCase } from './page-cases.js';
+import { anything, ROUTE_ACCESS } from './route-access.js';
 import { setupWorld, signInAs } from './setup-world.js';
 
 const SIGN_OUT = 'POST /dashboard/sign-out';
@@ -34,9 +33,6 @@ async function expectLinksToWork(browser, pages: string[]) {
 }
 
 test('the matrix and the table of access each have exactly the routes of the app', () => {
-  const anything = new Proxy(() => {}, {
-    get: (_, key) => (key === Symbol.toPrimitive ? () => '' : anything),
-  });
   const served = new Set(createPages(anything).routes.map(({ method, path }) => `${method} ${path}`));
 
   expect(new Set(PAGE_CASES.map(({ route }) => route))).toStrictEqual(served);
@@ -44,10 +40,12 @@ test('the matrix and the table of access each have exactly the routes of the app
 });
 
 test('a route that does not say who may use it is never run', async () => {
-  const app = guardRoutes(new Hono().get('/dashboard/new', (c) => c.text('ran')) as never, {} as never);
+  const router = new Router({} as never);
+  router.get({ path: '/dashboard/new' } as never, (c) => c.text('ran'));
+  const { app } = router;
   app.onError((error, c) => c.text(error.message, 503));
 
-  expect(await (await app.request('/dashboard/new')).text()).toContain('has no line in');
+  expect(await (await app.request('/dashboard/new')).text()).toContain('does not say who may use it');
 });
 
 test('a stranger sees and changes nothing, and a member nothing of another’s or of the gateway’s', async () => {

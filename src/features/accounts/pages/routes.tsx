@@ -1,6 +1,7 @@
 // These routes link and unlink a user's own accounts at remote servers.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { recordEvent } from '../../../audit/entries.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { hideSecrets } from '../../../platform/text.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { ACCOUNTS_PATH, LINK_PATH, openInvitation } from '../../../upstreams/http/oauth/account-links.js';
@@ -12,55 +13,65 @@ import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { redirect } from '../../../web/layout.js';
 import { type Notice, redirectWithNotice } from '../../../web/notice.js';
 import { startServerSignIn } from '../../../web/pages/servers/sign-in.js';
+import { hasUserAccounts } from '../../../web/pages/servers/user-accounts.js';
 import { Problem } from '../../../web/problem.js';
-import { findSession, readSessionForm, requireSession } from '../../../web/session.js';
+import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
+import { findSession } from '../../../web/session.js';
+import { showServer } from '../../../web/shown-servers.js';
 import { listAccountServers, listOwnAccounts, mayLink } from './own-accounts.js';
 import { AccountsPage, InvitationPage, toSegment } from './pages.js';
 
 const BACK = { href: ACCOUNTS_PATH, label: 'See your linked accounts' };
 
 /** Each user's own accounts at remote servers. Whose account it is always comes from the session. */
-export function addAccountsRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addAccountsRoutes(router: Router, context: PageContext): void {
   const { services } = context;
   const { store, site, clock } = services;
   const report = (c: Context<AppEnv>, role: Notice['role'], text: string): Response =>
     redirectWithNotice(c, context, ACCOUNTS_PATH, { role, text });
+  const canLink = (session: SessionUser): boolean =>
+    session.user.level !== 'viewer' &&
+    context.catalog.sections.some((server) => hasUserAccounts(server) && showServer(server, session));
 
-  app.get(ACCOUNTS_PATH, async (c) => {
-    const visitor = await requireSession(c, context);
-    const accounts = await listOwnAccounts(context, visitor.user);
-    const page = <AccountsPage user={visitor.user} accounts={accounts} now={clock.now()} />;
-    return renderDashboard(c, context, { visitor, section: 'accounts', title: 'Linked accounts' }, page);
-  });
+  router.get(
+    {
+      path: ACCOUNTS_PATH,
+      access: EVERYONE,
+      nav: { label: 'Linked accounts', position: 90, isShown: canLink },
+    },
+    async (c, session) => {
+      const accounts = await listOwnAccounts(context, session.user);
+      const page = <AccountsPage user={session.user} accounts={accounts} now={clock.now()} />;
+      return renderDashboard(c, context, { session, section: ACCOUNTS_PATH, title: 'Linked accounts' }, page);
+    },
+  );
 
-  app.get(LINK_PATH, async (c) => {
-    const visitor = await requireSession(c, context);
+  router.get({ path: LINK_PATH, access: ADMINS_AND_MEMBERS }, async (c, session) => {
     const invitation = openInvitation(services.keyring, c.req.query('for') ?? '');
     if (!invitation)
       throw new Problem(400, 'That link is incomplete', 'Copy all of it, or link from the list.', BACK);
-    if (invitation.userID !== visitor.userID) throw forAnotherUser(visitor.userID);
-    const accounts = await listOwnAccounts(context, visitor.user);
+    if (invitation.userID !== session.userID) throw forAnotherUser(session.userID);
+    const accounts = await listOwnAccounts(context, session.user);
     const account = accounts.find(({ server }) => server === invitation.server);
     if (!account?.mayLink) throw noSuchServer();
-    const page = <InvitationPage user={visitor.user} account={account} />;
+    const page = <InvitationPage user={session.user} account={account} />;
     return renderDashboard(
       c,
       context,
-      { visitor, section: 'accounts', title: `Link ${account.server}` },
+      { session, section: ACCOUNTS_PATH, title: `Link ${account.server}` },
       page,
     );
   });
 
-  app.post(LINK_PATH, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    const { userID } = visitor;
+  router.post({ path: LINK_PATH, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {
+    const { userID } = session;
     // The browser may have signed in as someone else since it showed the page.
     if ((form.get('user') ?? userID) !== userID) throw forAnotherUser(userID);
     const server = listAccountServers(context).find(({ name }) => name === form.get('server'));
-    if (!server || !mayLink(visitor.user, server.name)) throw noSuchServer();
+    if (!server || !mayLink(session.user, server.name)) throw noSuchServer();
     const owners = await findCredentials(services, server, OWNER_ID);
     const started = await startServerSignIn(services, server, {
-      linker: { userID, browser: visitor.cookieHash },
+      linker: { userID, browser: session.cookieHash },
       // On loopback, the session's cookie is sent only to the spelling of the host that set it.
       redirectURI: site.originFor(c.req.header('host')) + CALLBACK_PATH,
       // What the operator gave with `servers auth --trust` holds for every user of that server.
@@ -71,9 +82,9 @@ export function addAccountsRoutes(app: Hono<AppEnv>, context: PageContext): void
       : report(c, 'alert', `Cannot link ${server.name}: ${started.fault}`);
   });
 
-  app.get(CALLBACK_PATH, async (c) => {
-    const visitor = await findSession(c, context);
-    const browser = visitor?.user.level === 'viewer' ? undefined : visitor?.cookieHash;
+  router.get({ path: CALLBACK_PATH, access: 'open' }, async (c) => {
+    const session = await findSession(c, context);
+    const browser = session?.user.level === 'viewer' ? undefined : session?.cookieHash;
     const finished = await finishSignIn(services, new URL(c.req.url).searchParams, browser);
     if (!finished) {
       const advice = 'It was already answered, it timed out, or a newer one replaced it.';
@@ -85,28 +96,38 @@ export function addAccountsRoutes(app: Hono<AppEnv>, context: PageContext): void
       const advice = `The sign-in failed: ${hideSecrets(outcome.cause, secrets)}.`;
       throw new Problem(400, 'Nothing was linked', advice, BACK);
     }
-    const entry = { kind: 'sign-in', outcome: 'linked', userId: visitor?.userID, server } as const;
+    const entry = { kind: 'sign-in', outcome: 'linked', userId: session?.userID, server } as const;
     await recordEvent(store.db, clock.now(), entry);
     return report(c, 'status', `Your ${server} account is linked. If an app sent you here, go back to it.`);
   });
 
-  app.post(`${ACCOUNTS_PATH}/:server/unlink`, async (c) => {
-    const { userID } = (await readSessionForm(c, context)).visitor;
-    const server = listAccountServers(context).find(({ name }) => toSegment(name) === c.req.param('server'));
-    const wasLinked =
-      server &&
-      (await store.transact(async (change) => {
-        if (!(await dropLink(change, userID, server.name))) return false;
-        const entry = { kind: 'sign-in', outcome: 'unlinked', userId: userID, server: server.name } as const;
-        await recordEvent(change.db, clock.now(), entry);
-        return true;
-      }));
-    return report(
-      c,
-      'status',
-      wasLinked ? `Your ${server.name} account is unlinked.` : 'That account was not linked.',
-    );
-  });
+  router.post(
+    { path: `${ACCOUNTS_PATH}/:server/unlink`, access: ADMINS_AND_MEMBERS },
+    async (c, { session }) => {
+      const { userID } = session;
+      const server = listAccountServers(context).find(
+        ({ name }) => toSegment(name) === c.req.param('server'),
+      );
+      const wasLinked =
+        server &&
+        (await store.transact(async (change) => {
+          if (!(await dropLink(change, userID, server.name))) return false;
+          const entry = {
+            kind: 'sign-in',
+            outcome: 'unlinked',
+            userId: userID,
+            server: server.name,
+          } as const;
+          await recordEvent(change.db, clock.now(), entry);
+          return true;
+        }));
+      return report(
+        c,
+        'status',
+        wasLinked ? `Your ${server.name} account is unlinked.` : 'That account was not linked.',
+      );
+    },
+  );
 }
 
 function forAnotherUser(userID: string): Problem {

@@ -1,5 +1,5 @@
 // These routes send the browser to the identity provider and take it back, to sign in or to link an account.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { startDashboardSession } from '../../../auth/login/sessions.js';
 import { SSO_CALLBACK_PATH, type SSOConfig } from '../../../config/sso.js';
 import { createSecret } from '../../../platform/secrets.js';
@@ -11,7 +11,8 @@ import { redirectWithNotice } from '../../../web/notice.js';
 import { toReturnPath } from '../../../web/pages/sign-in/return-path.js';
 import { completeSignIn } from '../../../web/pages/sign-in/routes.js';
 import { Problem } from '../../../web/problem.js';
-import { findSession, readSessionForm } from '../../../web/session.js';
+import { ADMINS_AND_MEMBERS, type Router } from '../../../web/router.js';
+import { findSession } from '../../../web/session.js';
 import { admitPerson, linkPerson, unlinkUser, type Verdict } from '../accounts.js';
 import { findConfirmation, type Identity } from '../confirmations.js';
 import type { Person } from '../person.js';
@@ -25,13 +26,13 @@ const ACCOUNT = '/dashboard/account';
 const CONSENTED_MS = 365 * 86_400_000;
 
 /** To the team's identity provider and back, to sign in or to link an account. */
-export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addSSORoutes(router: Router, context: PageContext): void {
   const { services } = context;
   const { site, store, clock, output } = services;
   const redirectURI = site.origin + SSO_CALLBACK_PATH;
   const loadCodeFlow = () => import('../code-flow.js');
 
-  app.get(SSO_SIGN_IN_PATH, (c) => {
+  router.get({ path: SSO_SIGN_IN_PATH, access: 'open' }, (c) => {
     const sso = requireSSO();
     const next = toReturnPath(c.req.query('next'));
     // The provider returns to the public origin, which would not get a cookie of its other loopback spelling.
@@ -41,20 +42,18 @@ export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
     return leave(c, sso, { next });
   });
 
-  app.post(`${ACCOUNT}/sso`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
-    return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: visitor.cookieHash });
+  router.post({ path: `${ACCOUNT}/sso`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
+    return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: session.cookieHash });
   });
 
-  app.post(`${ACCOUNT}/sso/unlink`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
+  router.post({ path: `${ACCOUNT}/sso/unlink`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
     const sso = requireSSO();
-    return (await store.transact((change) => unlinkUser(change, sso, visitor.userID, clock.now())))
+    return (await store.transact((change) => unlinkUser(change, sso, session.userID, clock.now())))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `${sso.name} was unlinked.` })
       : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: `${sso.name} was not linked.` });
   });
 
-  app.get(SSO_CALLBACK_PATH, async (c) => {
+  router.get({ path: SSO_CALLBACK_PATH, access: 'open' }, async (c) => {
     const sso = requireSSO();
     limit(c);
     const flow = takeFlow(c, services, c.req.query('state') ?? '');
@@ -69,9 +68,9 @@ export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
   });
 
   async function finishLink(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Response> {
-    const visitor = await findSession(c, context);
-    if (!visitor || visitor.cookieHash !== flow.linkingSession) throw flowIsOver();
-    const link = { ...(await identify(c, sso, flow)), userID: visitor.userID };
+    const session = await findSession(c, context);
+    if (!session || session.cookieHash !== flow.linkingSession) throw flowIsOver();
+    const link = { ...(await identify(c, sso, flow)), userID: session.userID };
     const { person } = link;
     requireAdmitted(
       sso,
@@ -79,7 +78,7 @@ export function addSSORoutes(app: Hono<AppEnv>, context: PageContext): void {
       person,
       await store.transact((change) => linkPerson(change, sso, link, clock.now())),
     );
-    await rememberConsent(c, visitor.userID);
+    await rememberConsent(c, session.userID);
     const text = `${sso.name} now signs you in, as ${person.email ?? quote(person.subject)}.`;
     return redirectWithNotice(c, context, ACCOUNT, { role: 'status', text });
   }

@@ -1,5 +1,5 @@
 // These routes list, create, rotate and revoke tunnels.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { listGrantsLosingRules } from '../../../access/grants/server-rules.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { plural } from '../../../platform/text.js';
@@ -8,7 +8,7 @@ import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { type Notice, redirectWithNotice, toAlert } from '../../../web/notice.js';
 import { COPY_SCRIPT } from '../../../web/pages/agents/connect-guides.js';
 import { Problem } from '../../../web/problem.js';
-import { readSessionForm, requireSession } from '../../../web/session.js';
+import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../../web/router.js';
 import { checkTunnelName } from '../tunnel-names.js';
 import { type Actor, createTunnel, revokeTunnel, rotateTunnel } from '../tunnel-store.js';
 import { TunnelList } from './list-page.js';
@@ -16,14 +16,14 @@ import { entryOf, listShownTunnels, TUNNELS_PATH } from './shown-tunnels.js';
 import { TUNNELS_STYLES } from './styles.js';
 import { TunnelDetail, TunnelTokenPage } from './tunnel-page.js';
 
-const PAGE = { section: 'tunnels', styles: TUNNELS_STYLES, script: COPY_SCRIPT } as const;
+const PAGE = { section: TUNNELS_PATH, styles: TUNNELS_STYLES, script: COPY_SCRIPT } as const;
 
-export function addTunnelsRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addTunnelsRoutes(router: Router, context: PageContext): void {
   const { site, store, clock } = context.services;
 
   async function showList(
     c: Context<AppEnv>,
-    visitor: SessionUser,
+    session: SessionUser,
     refusal?: { notice: Notice; typed: string },
   ) {
     const { find = '', page } = c.req.query();
@@ -31,72 +31,71 @@ export function addTunnelsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return renderDashboard(
       c,
       context,
-      { ...PAGE, visitor, title: 'Tunnels', notice: refusal?.notice, status: refusal && 400 },
+      { ...PAGE, session, title: 'Tunnels', notice: refusal?.notice, status: refusal && 400 },
       <TunnelList tunnels={tunnels} now={clock.now()} find={find} page={page} typed={refusal?.typed} />,
     );
   }
 
   // A page and not a redirect, so that the token is in no URL, cookie or row.
-  function showToken(c: Context<AppEnv>, visitor: SessionUser, name: string, token: string, outcome: string) {
+  function showToken(c: Context<AppEnv>, session: SessionUser, name: string, token: string, outcome: string) {
     const notice = { role: 'status', text: `${outcome} Copy the token now: it is not shown again.` } as const;
     return renderDashboard(
       c,
       context,
-      { ...PAGE, visitor, title: 'Your new token', notice },
+      { ...PAGE, session, title: 'Your new token', notice },
       <TunnelTokenPage site={site} name={name} token={token} />,
     );
   }
 
-  app.get(TUNNELS_PATH, async (c) => showList(c, await requireSession(c, context)));
+  router.get(
+    { path: TUNNELS_PATH, access: ADMINS_AND_VIEWERS, nav: { label: 'Tunnels', position: 30 } },
+    async (c, session) => showList(c, session),
+  );
 
-  app.post(TUNNELS_PATH, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.post({ path: TUNNELS_PATH, access: ADMINS }, async (c, { session, form }) => {
     const name = (form.get('name') ?? '').trim();
     try {
       checkTunnelName(name, context.catalog.sections.map(entryOf));
       const heirs = await listGrantsLosingRules(store.db, name);
-      const token = await createTunnel(store, name, clock.now(), toActor(visitor));
+      const token = await createTunnel(store, name, clock.now(), toActor(session));
       return showToken(
         c,
-        visitor,
+        session,
         name,
         token,
         `The tunnel was created.${describeDroppedRules(heirs.length)}`,
       );
     } catch (error) {
-      return showList(c, visitor, { notice: toAlert('No tunnel was created', error), typed: name });
+      return showList(c, session, { notice: toAlert('No tunnel was created', error), typed: name });
     }
   });
 
-  app.get(`${TUNNELS_PATH}/:name`, async (c) => {
-    const visitor = await requireSession(c, context);
+  router.get({ path: `${TUNNELS_PATH}/:name`, access: ADMINS_AND_VIEWERS }, async (c, session) => {
     const tunnel = (await listShownTunnels(context)).find(({ name }) => name === c.req.param('name'));
     if (!tunnel) {
       const link = { href: TUNNELS_PATH, label: 'See the tunnels' };
       throw new Problem(404, 'There is no such tunnel', 'It was revoked, or has not been created yet.', link);
     }
-    const page = { ...PAGE, visitor, title: tunnel.name };
+    const page = { ...PAGE, session, title: tunnel.name };
     return renderDashboard(c, context, page, <TunnelDetail tunnel={tunnel} now={clock.now()} />);
   });
 
-  app.post(`${TUNNELS_PATH}/:name/rotate`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.post({ path: `${TUNNELS_PATH}/:name/rotate`, access: ADMINS }, async (c, { session, form }) => {
     const rotation = { name: c.req.param('name'), endsOldNow: form.has('now') };
     try {
-      const token = await rotateTunnel(store, rotation, clock.now(), toActor(visitor));
+      const token = await rotateTunnel(store, rotation, clock.now(), toActor(session));
       const outcome = rotation.endsOldNow
         ? 'The old tokens have ended.'
         : 'The old tokens work until this one is first used, and at most 24 hours.';
-      return showToken(c, visitor, rotation.name, token, outcome);
+      return showToken(c, session, rotation.name, token, outcome);
     } catch (error) {
       return redirectWithNotice(c, context, TUNNELS_PATH, toAlert('Nothing was rotated', error));
     }
   });
 
-  app.post(`${TUNNELS_PATH}/:name/revoke`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
+  router.post({ path: `${TUNNELS_PATH}/:name/revoke`, access: ADMINS }, async (c, { session }) => {
     const name = c.req.param('name');
-    const notice = await revokeTunnel(store, name, clock.now(), toActor(visitor)).then(
+    const notice = await revokeTunnel(store, name, clock.now(), toActor(session)).then(
       (grants): Notice => ({ role: 'status', text: `${name} was revoked.${describeDroppedRules(grants)}` }),
       (error) => toAlert('Nothing was revoked', error),
     );

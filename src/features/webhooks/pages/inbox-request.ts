@@ -7,7 +7,7 @@ import { hideSecrets } from '../../../platform/text.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import type { Notice } from '../../../web/notice.js';
 import { Problem } from '../../../web/problem.js';
-import { readSessionForm, requireSession } from '../../../web/session.js';
+import type { SessionPost } from '../../../web/session.js';
 import { type Forwarding, ForwardingRefusal, type Hold } from '../forwarding/forwarding.js';
 import { listCredentials } from '../inbox/credentials.js';
 import type { Inbox } from '../inbox/inbox.js';
@@ -27,46 +27,42 @@ import { WEBHOOKS_PATH } from './paths.js';
 export interface InboxRequest {
   readonly c: Context<AppEnv>;
   readonly context: PageContext;
-  readonly visitor: SessionUser;
+  readonly session: SessionUser;
   /** Whose URL or event it is about, which for an admin or a viewer may be another user. */
   readonly userID: string;
   readonly isViewer: boolean;
   readonly inbox: Inbox;
   readonly forwarding: Forwarding;
-  /** Undefined unless it is a post. */
-  readonly form: URLSearchParams | undefined;
+  /** Only a post has a form. */
+  readonly form?: URLSearchParams;
 }
 
 const PAGE_SIZE = 50;
 const BACK = { href: WEBHOOKS_PATH, label: 'See the webhooks' };
 
-export async function openPage(c: Context<AppEnv>, context: PageContext): Promise<InboxRequest> {
-  return { ...(await toInboxRequest(c, context, await requireSession(c, context))), form: undefined };
-}
-
 export async function openPost(
   c: Context<AppEnv>,
   context: PageContext,
+  { session, form }: SessionPost,
 ): Promise<InboxRequest & { form: URLSearchParams }> {
-  const { visitor, form } = await readSessionForm(c, context);
-  return { ...(await toInboxRequest(c, context, visitor)), form };
+  return { ...(await openPage(c, context, session)), form };
 }
 
-async function toInboxRequest(
+export async function openPage(
   c: Context<AppEnv>,
   context: PageContext,
-  visitor: SessionUser,
-): Promise<Omit<InboxRequest, 'form'>> {
+  session: SessionUser,
+): Promise<InboxRequest> {
   const webhooks = context.webhooks();
   if (!webhooks) throw new Problem(404, 'Webhooks are off', 'The config has no "webhooks" key.', BACK);
   const { inbox, forwarding } = webhooks;
-  const userID = await findOwnerOfPath(c, context.services.store.db, visitor);
-  return { c, context, visitor, userID, isViewer: visitor.user.level === 'viewer', inbox, forwarding };
+  const userID = await findOwnerOfPath(c, context.services.store.db, session);
+  return { c, context, session, userID, isViewer: session.user.level === 'viewer', inbox, forwarding };
 }
 
 /** What a tool does is audited as its call, and this is the same for the pages. `name` is a URL's or an event's id. */
 export function audit(
-  { context, visitor, userID }: InboxRequest,
+  { context, session, userID }: InboxRequest,
   outcome: string,
   name: string,
   detail: string,
@@ -75,10 +71,10 @@ export function audit(
   return recordEvent(store.db, clock.now(), {
     kind: 'config',
     outcome,
-    userId: visitor.userID,
+    userId: session.userID,
     server: WEBHOOKS_SERVER,
     name,
-    detail: `${detail}${userID === visitor.userID ? '' : `, for ${userID}`}, via the dashboard`,
+    detail: `${detail}${userID === session.userID ? '' : `, for ${userID}`}, via the dashboard`,
   });
 }
 

@@ -8,9 +8,10 @@ import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { render } from '../../../web/layout.js';
 import type { FormRefusal, Notice } from '../../../web/notice.js';
 import { WEBHOOKS_SCRIPT, WEBHOOKS_STYLES } from './assets.js';
+import { WEBHOOKS_PATH } from './paths.js';
 
 interface Page {
-  readonly visitor: SessionUser;
+  readonly session: SessionUser;
   readonly title: string;
   /** Why a post that this page answers was refused. */
   readonly refusal?: Notice | undefined;
@@ -21,12 +22,12 @@ interface Page {
 export function renderWebhooks(
   c: Context<AppEnv>,
   context: PageContext,
-  { visitor, title, refusal, status = refusal && 400 }: Page,
+  { session, title, refusal, status = refusal && 400 }: Page,
   content: JSX.Element,
 ): Promise<Response> {
   if (c.req.method === 'GET' && c.req.query('live') !== undefined) return render(c, content);
-  const page = { section: 'webhooks', script: WEBHOOKS_SCRIPT, styles: WEBHOOKS_STYLES } as const;
-  return renderDashboard(c, context, { ...page, visitor, title, notice: refusal, status }, content);
+  const page = { section: WEBHOOKS_PATH, script: WEBHOOKS_SCRIPT, styles: WEBHOOKS_STYLES } as const;
+  return renderDashboard(c, context, { ...page, session, title, notice: refusal, status }, content);
 }
 
 /** A page's title, and the switch for its updates, which it fetches from `source`. */

@@ -6,23 +6,23 @@ import type { AppEnv } from '../../../web/context.js';
 import { EVENTS_PATH } from './paths.js';
 
 /** The users whose URLs the overview lists, the signed-in one first if they have any. Never empty. */
-export async function listShownUsers(db: Database, visitor: SessionUser): Promise<string[]> {
-  if (confinedTo(visitor) !== undefined) return [visitor.userID];
+export async function listShownUsers(db: Database, session: SessionUser): Promise<string[]> {
+  if (confinedTo(session) !== undefined) return [session.userID];
   const rows = await db.selectFrom('webhookUrls').select('userId').distinct().orderBy('userId').execute();
   const holders = rows.map(({ userId }) => userId);
-  const others = holders.filter((userID) => userID !== visitor.userID);
-  return holders.length === 0 || holders.includes(visitor.userID) ? [visitor.userID, ...others] : others;
+  const others = holders.filter((userID) => userID !== session.userID);
+  return holders.length === 0 || holders.includes(session.userID) ? [session.userID, ...others] : others;
 }
 
 /** The user in whose name the inbox is asked for the URL or event in the path. A member only ever asks in their own. */
 export async function findOwnerOfPath(
   c: Context<AppEnv>,
   db: Database,
-  visitor: SessionUser,
+  session: SessionUser,
 ): Promise<string> {
   const id = c.req.param('id');
-  if (id === undefined || confinedTo(visitor) !== undefined) return visitor.userID;
+  if (id === undefined || confinedTo(session) !== undefined) return session.userID;
   const table = c.req.path.startsWith(`${EVENTS_PATH}/`) ? 'webhookEvents' : 'webhookUrls';
   const row = await db.selectFrom(table).select('userId').where('id', '=', id).executeTakeFirst();
-  return row?.userId ?? visitor.userID;
+  return row?.userId ?? session.userID;
 }

@@ -1,10 +1,9 @@
 // These routes list, create, edit and delete webhook URLs.
-import type { Hono } from 'hono';
 import { findUser } from '../../../access/users/user-store.js';
 import { requireFreshForm, StaleForm } from '../../../web/components/stale-form.js';
-import type { AppEnv, PageContext } from '../../../web/context.js';
+import type { PageContext } from '../../../web/context.js';
 import { type FormRefusal, type Notice, redirectWithNotice } from '../../../web/notice.js';
-import { requireSession } from '../../../web/session.js';
+import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
 import { ceilingsCoverForwarding } from '../forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../inbox/model.js';
 import { findSecretFault } from '../tools/providers.js';
@@ -28,138 +27,145 @@ import { readSettings, toSecretState, toSettingsState } from './settings-form.js
 import { SettingsPage } from './settings-page.js';
 import { URLPage } from './url-page.js';
 
-export function addWebhookURLRoutes(app: Hono<AppEnv>, context: PageContext): void {
-  app.get(WEBHOOKS_PATH, async (c) => {
-    if (context.webhooks() || c.req.query('live') !== undefined)
-      return showOverview(await openPage(c, context));
-    const page = { visitor: await requireSession(c, context), title: 'Webhooks' };
-    return renderWebhooks(c, context, page, <WebhooksOffPage />);
-  });
+export function addWebhookURLRoutes(router: Router, context: PageContext): void {
+  router.get(
+    { path: WEBHOOKS_PATH, access: EVERYONE, nav: { label: 'Webhooks', position: 40 } },
+    async (c, session) => {
+      if (context.webhooks() || c.req.query('live') !== undefined)
+        return showOverview(await openPage(c, context, session));
+      const page = { session, title: 'Webhooks' };
+      return renderWebhooks(c, context, page, <WebhooksOffPage />);
+    },
+  );
 
-  app.post(URLS_PATH, async (c) => {
-    const visit = await openPost(c, context);
-    const { inbox, userID, form } = visit;
+  router.post({ path: URLS_PATH, access: ADMINS_AND_MEMBERS }, async (c, post) => {
+    const request = await openPost(c, context, post);
+    const { inbox, userID, form } = request;
     try {
       const port = Number(form.get('port'));
       // This form does not show the label of a URL that the port already has, so it must not replace it.
       const isNew = !(await inbox.listURLs(userID)).some((known) => known.port === port);
       const label = (isNew && form.get('label')?.trim()) || undefined;
       const { url, created } = await inbox.createURL(userID, port, { label });
-      if (created) await audit(visit, 'created', url.id, `the URL for port ${url.port}`);
+      if (created) await audit(request, 'created', url.id, `the URL for port ${url.port}`);
       const text = created ? 'The URL was created.' : `Port ${url.port} already has this URL.`;
       return redirectWithNotice(c, context, linkToURL(url.id), toStatus(text));
     } catch (error) {
-      return showOverview(visit, toRefusal('No URL was created', error));
+      return showOverview(request, toRefusal('No URL was created', error));
     }
   });
 
-  app.get(`${URLS_PATH}/:id`, async (c) => showURL(await openPage(c, context)));
+  router.get({ path: `${URLS_PATH}/:id`, access: EVERYONE }, async (c, session) =>
+    showURL(await openPage(c, context, session)),
+  );
 
-  app.get(`${URLS_PATH}/:id/settings`, async (c) => showSettings(await openPage(c, context)));
+  router.get({ path: `${URLS_PATH}/:id/settings`, access: ADMINS_AND_MEMBERS }, async (c, session) =>
+    showSettings(await openPage(c, context, session)),
+  );
 
-  app.post(`${URLS_PATH}/:id/settings`, async (c) => {
-    const visit = await openPost(c, context);
-    const { form } = visit;
+  router.post({ path: `${URLS_PATH}/:id/settings`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
+    const request = await openPost(c, context, post);
+    const { form } = request;
     const check = (url: WebhookURL) =>
       requireFreshForm(form, toSettingsState(url), toSettingsState(url, form));
-    return save(visit, 'The settings were saved.', () => readSettings(form), { check, typed: form });
+    return save(request, 'The settings were saved.', () => readSettings(form), { check, typed: form });
   });
 
-  app.post(`${URLS_PATH}/:id/secret`, async (c) => {
-    const visit = await openPost(c, context);
-    const signingSecret = visit.form.get('secret')?.trim() ?? '';
+  router.post({ path: `${URLS_PATH}/:id/secret`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
+    const request = await openPost(c, context, post);
+    const signingSecret = request.form.get('secret')?.trim() ?? '';
     // Which provider it is for is not known yet, and GitHub takes any that the others do.
     const fault = signingSecret === '' ? 'is empty.' : findSecretFault('github', signingSecret);
     if (fault)
-      return showSettings(visit, {
+      return showSettings(request, {
         notice: { role: 'alert', text: `Nothing was saved: the secret ${fault}` },
       });
     const check = (url: WebhookURL) =>
-      requireFreshForm(visit.form, toSecretState(url), { 'Signing secret': 'A new one' });
-    return save(visit, 'The secret was saved.', () => ({ signingSecret }), { check });
+      requireFreshForm(request.form, toSecretState(url), { 'Signing secret': 'A new one' });
+    return save(request, 'The secret was saved.', () => ({ signingSecret }), { check });
   });
 
-  app.post(`${URLS_PATH}/:id/secret/remove`, async (c) =>
-    save(await openPost(c, context), 'The secret was removed.', () => ({ signingSecret: null })),
+  router.post({ path: `${URLS_PATH}/:id/secret/remove`, access: ADMINS_AND_MEMBERS }, async (c, post) =>
+    save(await openPost(c, context, post), 'The secret was removed.', () => ({ signingSecret: null })),
   );
 
-  app.post(`${URLS_PATH}/:id/delete`, async (c) => {
-    const visit = await openPost(c, context);
-    const { id, port } = await requireURL(visit);
-    await visit.inbox.deleteURL(visit.userID, id);
-    await audit(visit, 'deleted', id, `the URL for port ${port}`);
+  router.post({ path: `${URLS_PATH}/:id/delete`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
+    const request = await openPost(c, context, post);
+    const { id, port } = await requireURL(request);
+    await request.inbox.deleteURL(request.userID, id);
+    await audit(request, 'deleted', id, `the URL for port ${port}`);
     return redirectWithNotice(c, context, WEBHOOKS_PATH, toStatus(`The URL for port ${port} was deleted.`));
   });
 }
 
 async function save(
-  visit: InboxRequest,
+  request: InboxRequest,
   outcome: string,
   readChanges: () => URLChanges,
   { check, typed }: { check?: (url: WebhookURL) => void; typed?: URLSearchParams } = {},
 ): Promise<Response> {
-  const { id } = await requireURL(visit);
+  const { id } = await requireURL(request);
   try {
     const changes = readChanges();
-    await visit.inbox.updateURL(visit.userID, id, changes, check);
-    await audit(visit, 'updated', id, 'signingSecret' in changes ? 'its signing secret' : 'its settings');
-    return redirectWithNotice(visit.c, visit.context, linkToURL(id), toStatus(outcome));
+    await request.inbox.updateURL(request.userID, id, changes, check);
+    await audit(request, 'updated', id, 'signingSecret' in changes ? 'its signing secret' : 'its settings');
+    return redirectWithNotice(request.c, request.context, linkToURL(id), toStatus(outcome));
   } catch (error) {
-    if (error instanceof StaleForm) return showSettings(visit, { status: 409, stale: error });
-    return showSettings(visit, { notice: toRefusal('Nothing was saved', error), typed });
+    if (error instanceof StaleForm) return showSettings(request, { status: 409, stale: error });
+    return showSettings(request, { notice: toRefusal('Nothing was saved', error), typed });
   }
 }
 
-async function showOverview(visit: InboxRequest, refusal?: Notice): Promise<Response> {
-  const { c, context, visitor, inbox, form } = visit;
-  const users = await listShownUsers(context.services.store.db, visitor);
+async function showOverview(request: InboxRequest, refusal?: Notice): Promise<Response> {
+  const { c, context, session, inbox, form } = request;
+  const users = await listShownUsers(context.services.store.db, session);
   const user = users.find((userID) => userID === c.req.query('user'));
   const view = { ...readEventView(WEBHOOKS_PATH, c.req.query()), user };
   const urls = await Promise.all(users.map((userID) => inbox.listURLs(userID)));
-  const holds = await Promise.all(users.map((userID) => listHolds({ ...visit, userID })));
+  const holds = await Promise.all(users.map((userID) => listHolds({ ...request, userID })));
   return renderWebhooks(
     c,
     context,
-    { visitor, title: 'Webhooks', refusal },
+    { session, title: 'Webhooks', refusal },
     <OverviewPage
       users={users}
       urls={urls.flat()}
       holds={holds.flat()}
       view={view}
-      page={await listEvents({ ...visit, userID: user ?? users[0] ?? visitor.userID }, view)}
+      page={await listEvents({ ...request, userID: user ?? users[0] ?? session.userID }, view)}
       now={context.services.clock.now()}
       typed={form}
     />,
   );
 }
 
-export async function showURL(visit: InboxRequest, refusal?: Notice): Promise<Response> {
-  const { c, context, visitor, userID, forwarding, form } = visit;
-  const url = await requireURL(visit);
+export async function showURL(request: InboxRequest, refusal?: Notice): Promise<Response> {
+  const { c, context, session, userID, forwarding, form } = request;
+  const url = await requireURL(request);
   const view = readEventView(linkToURL(url.id), c.req.query());
   const holder = await findUser(context.services.store.db, userID);
   return renderWebhooks(
     c,
     context,
-    { visitor, title: titleOf(url), refusal },
+    { session, title: titleOf(url), refusal },
     <URLPage
       site={context.services.site}
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
       mayForward={holder !== undefined && ceilingsCoverForwarding(holder.ceilings)}
-      holds={await listHolds(visit, url.id)}
+      holds={await listHolds(request, url.id)}
       view={view}
-      page={await listEvents(visit, view, url.id)}
+      page={await listEvents(request, view, url.id)}
       typed={form}
     />,
   );
 }
 
-async function showSettings(visit: InboxRequest, refusal: FormRefusal = {}): Promise<Response> {
-  const { c, context, visitor } = visit;
-  const url = await requireURL(visit);
+async function showSettings(request: InboxRequest, refusal: FormRefusal = {}): Promise<Response> {
+  const { c, context, session } = request;
+  const url = await requireURL(request);
   const page = {
-    visitor,
+    session,
     title: `Settings · ${titleOf(url)}`,
     refusal: refusal.notice,
     status: refusal.status,

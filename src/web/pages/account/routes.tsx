@@ -1,5 +1,5 @@
 // These routes show the Account page, and add and remove device keys.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { listPasskeys } from '../../../auth/login/passkeys.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { findLink } from '../../../features/sso/accounts.js';
@@ -7,32 +7,32 @@ import { addDevice, listDevices, removeDevice } from '../../../gateway/approvals
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, redirectWithNotice, toAlert } from '../../notice.js';
-import { readSessionForm, requireSession } from '../../session.js';
+import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { PASSKEY_SCRIPT } from '../sign-in/passkey-script.js';
 import { AccountPage } from './page.js';
 
 const PATH = '/dashboard/account';
 
-export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addAccountRoutes(router: Router, context: PageContext): void {
   const { config, site, store, clock } = context.services;
 
   async function show(
     c: Context<AppEnv>,
-    visitor: SessionUser,
+    session: SessionUser,
     refusal?: { form: URLSearchParams; notice: Notice },
   ) {
-    const passkeys = await listPasskeys(store.db, visitor.userID);
-    const devices = await listDevices(store.db, visitor.userID);
+    const passkeys = await listPasskeys(store.db, session.userID);
+    const devices = await listDevices(store.db, session.userID);
     const sso = config.sso && {
       provider: config.sso.name,
-      link: await findLink(store.db, config.sso, visitor.userID),
+      link: await findLink(store.db, config.sso, session.userID),
     };
     return renderDashboard(
       c,
       context,
       {
-        visitor,
-        section: 'account',
+        session,
+        section: PATH,
         title: 'Account',
         script: PASSKEY_SCRIPT,
         notice: refusal?.notice,
@@ -40,7 +40,7 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
       },
       <AccountPage
         site={site}
-        user={visitor.user}
+        user={session.user}
         sso={sso}
         passkeys={passkeys}
         devices={devices}
@@ -50,13 +50,14 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
     );
   }
 
-  app.get(PATH, async (c) => show(c, await requireSession(c, context)));
+  router.get({ path: PATH, access: EVERYONE, nav: { label: 'Account', position: 100 } }, async (c, session) =>
+    show(c, session),
+  );
 
-  app.post(`${PATH}/devices`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.post({ path: `${PATH}/devices`, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {
     const read = (field: string): string => (form.get(field) ?? '').trim();
     const device = {
-      userId: visitor.userID,
+      userId: session.userID,
       name: read('name'),
       credentialId: read('credentialId'),
       publicKey: read('publicKey'),
@@ -64,7 +65,7 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
     try {
       await addDevice(store.db, device, clock.now());
     } catch (error) {
-      return show(c, visitor, { form, notice: toAlert('No key was added', error) });
+      return show(c, session, { form, notice: toAlert('No key was added', error) });
     }
     return redirectWithNotice(c, context, PATH, {
       role: 'status',
@@ -72,9 +73,8 @@ export function addAccountRoutes(app: Hono<AppEnv>, context: PageContext): void 
     });
   });
 
-  app.post(`${PATH}/devices/:id/remove`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
-    return (await removeDevice(store.db, visitor.userID, c.req.param('id'), clock.now()))
+  router.post({ path: `${PATH}/devices/:id/remove`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
+    return (await removeDevice(store.db, session.userID, c.req.param('id'), clock.now()))
       ? redirectWithNotice(c, context, PATH, { role: 'status', text: 'The device key was removed.' })
       : redirectWithNotice(c, context, PATH, { role: 'alert', text: 'That device key was already gone.' });
   });

@@ -1,13 +1,12 @@
 // These routes show the Activity page, and the parts that its script fetches to keep it live.
-import type { Hono } from 'hono';
 import { readCallSeries } from '../../../audit/call-series.js';
 import type { AuditEntry } from '../../../audit/entries.js';
 import { searchTrail, type TrailPage } from '../../../audit/search.js';
 import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
-import type { AppEnv, PageContext } from '../../context.js';
+import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { render } from '../../layout.js';
-import { requireSession } from '../../session.js';
+import { EVERYONE, type Router } from '../../router.js';
 import { listShownServers } from '../../shown-servers.js';
 import { Chart } from './chart.js';
 import { ActivityPage, NewRows } from './page.js';
@@ -17,55 +16,61 @@ import { ACTIVITY_PATH, type ActivityView, PERIODS, readActivityView, readID } f
 
 const PAGE_SIZE = 50;
 
-export function addActivityRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addActivityRoutes(router: Router, context: PageContext): void {
   const { store, clock } = context.services;
-  const confine = (visitor: SessionUser, { filter }: ActivityView) => ({
+  const confine = (session: SessionUser, { filter }: ActivityView) => ({
     ...filter,
-    user: confinedTo(visitor) ?? filter.user,
+    user: confinedTo(session) ?? filter.user,
   });
-  const readSeries = (visitor: SessionUser, view: ActivityView) =>
-    readCallSeries(store.db, confine(visitor, view), PERIODS[view.period], clock.now());
+  const readSeries = (session: SessionUser, view: ActivityView) =>
+    readCallSeries(store.db, confine(session, view), PERIODS[view.period], clock.now());
 
-  async function readTrail(visitor: SessionUser, view: ActivityView, afterID?: number): Promise<TrailPage> {
+  async function readTrail(session: SessionUser, view: ActivityView, afterID?: number): Promise<TrailPage> {
     const trail = await searchTrail(
       store.db,
-      { ...confine(visitor, view), afterID, beforeID: view.before },
+      { ...confine(session, view), afterID, beforeID: view.before },
       PAGE_SIZE,
     );
-    if (visitor.user.level !== 'viewer') return trail;
+    if (session.user.level !== 'viewer') return trail;
     return { ...trail, entries: trail.entries.map(hidePrivate) };
   }
 
-  app.get(ACTIVITY_PATH, async (c) => {
-    const visitor = await requireSession(c, context);
-    const view = readActivityView(c.req.query());
-    const servers = listShownServers(context.catalog, visitor).map(({ name }) => name);
-    return renderDashboard(
-      c,
-      context,
-      { visitor, section: 'activity', title: 'Activity', script: ACTIVITY_SCRIPT, styles: ACTIVITY_STYLES },
-      <ActivityPage
-        view={view}
-        series={await readSeries(visitor, view)}
-        trail={await readTrail(visitor, view)}
-        servers={servers}
-      />,
-    );
-  });
+  router.get(
+    { path: ACTIVITY_PATH, access: EVERYONE, nav: { label: 'Activity', position: 70 } },
+    async (c, session) => {
+      const view = readActivityView(c.req.query());
+      const servers = listShownServers(context.catalog, session).map(({ name }) => name);
+      return renderDashboard(
+        c,
+        context,
+        {
+          session,
+          section: ACTIVITY_PATH,
+          title: 'Activity',
+          script: ACTIVITY_SCRIPT,
+          styles: ACTIVITY_STYLES,
+        },
+        <ActivityPage
+          view={view}
+          series={await readSeries(session, view)}
+          trail={await readTrail(session, view)}
+          servers={servers}
+        />,
+      );
+    },
+  );
 
-  app.get(`${ACTIVITY_PATH}/new`, async (c) => {
-    const visitor = await requireSession(c, context);
+  router.get({ path: `${ACTIVITY_PATH}/new`, access: EVERYONE }, async (c, session) => {
     const view = readActivityView(c.req.query());
     return render(
       c,
-      <NewRows view={view} trail={await readTrail(visitor, view, readID(c.req.query('after')))} />,
+      <NewRows view={view} trail={await readTrail(session, view, readID(c.req.query('after')))} />,
     );
   });
 
-  app.get(`${ACTIVITY_PATH}/chart`, async (c) => {
-    const visitor = await requireSession(c, context);
+  router.get({ path: `${ACTIVITY_PATH}/chart`, access: EVERYONE }, async (c, session) => {
     const view = readActivityView(c.req.query());
-    return render(c, <Chart view={view} series={await readSeries(visitor, view)} />);
+    return render(c, <Chart view={view} series={await readSeries(session, view)} />);
   });
 }
 

@@ -1,5 +1,5 @@
 // These routes list and create agent tokens.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { createAgentToken } from '../../../auth/agent-tokens.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
@@ -8,7 +8,7 @@ import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, toAlert } from '../../notice.js';
-import { readSessionForm, requireSession } from '../../session.js';
+import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
 import { listShownGrants } from '../clients/shown-grants.js';
 import { readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from '../clients/terms.js';
@@ -16,89 +16,92 @@ import { COPY_SCRIPT } from './connect-guides.js';
 import { type AgentDraft, AgentsPage, LIFETIMES, NewAgentPage, TokenPage } from './pages.js';
 
 const PATH = '/dashboard/agents';
-const PAGE = { section: 'agents', styles: GRANT_STYLES, script: COPY_SCRIPT } as const;
+const PAGE = { section: PATH, styles: GRANT_STYLES, script: COPY_SCRIPT } as const;
 
 /** A token is a grant like any other, so the Clients routes edit and revoke it. */
-export function addAgentsRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addAgentsRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
   const { site, store, setup, config, clock } = context.services;
 
   function showForm(
     c: Context<AppEnv>,
-    visitor: SessionUser,
+    session: SessionUser,
     draft: AgentDraft,
     notice?: Notice,
   ): Promise<Response> {
-    const page = { ...PAGE, visitor, title: 'New agent token', script: CHOICE_SCRIPT, notice };
+    const page = { ...PAGE, session, title: 'New agent token', script: CHOICE_SCRIPT, notice };
     return renderDashboard(
       c,
       context,
       { ...page, status: notice && 400 },
-      <NewAgentPage draft={draft} view={c.req.query()} isCapped={visitor.user.ceilings.length > 0} />,
+      <NewAgentPage draft={draft} view={c.req.query()} isCapped={session.user.ceilings.length > 0} />,
     );
   }
 
-  app.get(PATH, async (c) => {
-    const visitor = await requireSession(c, context);
-    const list = await listShownGrants(context, visitor, { kind: 'agent', before: c.req.query('before') });
-    return renderDashboard(
-      c,
-      context,
-      { ...PAGE, visitor, title: 'AI agents' },
-      <AgentsPage site={site} list={list} now={clock.now()} />,
-    );
-  });
+  router.get(
+    { path: PATH, access: EVERYONE, nav: { label: 'AI agents', position: 60 } },
+    async (c, session) => {
+      const list = await listShownGrants(context, session, { kind: 'agent', before: c.req.query('before') });
+      return renderDashboard(
+        c,
+        context,
+        { ...PAGE, session, title: 'AI agents' },
+        <AgentsPage site={site} list={list} now={clock.now()} />,
+      );
+    },
+  );
 
-  app.get(`${PATH}/new`, async (c) => {
-    const visitor = await requireSession(c, context);
-    return showForm(c, visitor, {
-      ...toDraft(undefined, listOfferedServers(catalog, visitor.user.ceilings)),
+  router.get({ path: `${PATH}/new`, access: ADMINS_AND_MEMBERS }, async (c, session) => {
+    return showForm(c, session, {
+      ...toDraft(undefined, listOfferedServers(catalog, session.user.ceilings)),
       name: '',
       lifetime: '90',
     });
   });
 
   // Answered with the page and not a redirect, so that the token is in no URL, cookie or row.
-  app.post(`${PATH}/new`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    const servers = listOfferedServers(catalog, visitor.user.ceilings);
-    const name = (form.get('name') ?? '').trim();
-    const lifetime = form.get('lifetime') ?? '';
-    const now = clock.now();
-    try {
-      const terms = readTerms(form, servers);
-      const token = await createAgentToken(
-        store.db,
-        {
-          ...terms,
-          callsPerMinute: terms.callsPerMinute ?? undefined,
-          userID: visitor.userID,
-          name,
-          commandLine: setup.commandLine,
-          expiresAt: readExpiry(lifetime, now),
-        },
-        { now, limit: config.limits.agentTokensPerUser },
-      );
-      const warning = warnOfUnmatchedAskRule(terms, servers);
-      const notice: Notice = {
-        role: warning ? 'alert' : 'status',
-        text: `The token was created. Copy it now: it is not shown again.${warning}`,
-      };
-      return renderDashboard(
-        c,
-        context,
-        { ...PAGE, visitor, title: 'Your new token', notice },
-        <TokenPage site={site} name={name} token={token} />,
-      );
-    } catch (error) {
-      return showForm(
-        c,
-        visitor,
-        { ...toPostedDraft(form, servers), name, lifetime },
-        toAlert('No token was created', error),
-      );
-    }
-  });
+  router.post(
+    { path: `${PATH}/new`, access: ADMINS_AND_MEMBERS, isCounted: true },
+    async (c, { session, form }) => {
+      const servers = listOfferedServers(catalog, session.user.ceilings);
+      const name = (form.get('name') ?? '').trim();
+      const lifetime = form.get('lifetime') ?? '';
+      const now = clock.now();
+      try {
+        const terms = readTerms(form, servers);
+        const token = await createAgentToken(
+          store.db,
+          {
+            ...terms,
+            callsPerMinute: terms.callsPerMinute ?? undefined,
+            userID: session.userID,
+            name,
+            commandLine: setup.commandLine,
+            expiresAt: readExpiry(lifetime, now),
+          },
+          { now, limit: config.limits.agentTokensPerUser },
+        );
+        const warning = warnOfUnmatchedAskRule(terms, servers);
+        const notice: Notice = {
+          role: warning ? 'alert' : 'status',
+          text: `The token was created. Copy it now: it is not shown again.${warning}`,
+        };
+        return renderDashboard(
+          c,
+          context,
+          { ...PAGE, session, title: 'Your new token', notice },
+          <TokenPage site={site} name={name} token={token} />,
+        );
+      } catch (error) {
+        return showForm(
+          c,
+          session,
+          { ...toPostedDraft(form, servers), name, lifetime },
+          toAlert('No token was created', error),
+        );
+      }
+    },
+  );
 }
 
 function readExpiry(lifetime: string, now: number): number | null {

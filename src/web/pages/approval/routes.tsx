@@ -1,7 +1,7 @@
 // These routes show a held call and record the decision on it.
 import { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { html } from 'hono/html';
 import { findGrant } from '../../../access/grants/grant-store.js';
 import { maySee, type SessionUser } from '../../../auth/login/sessions.js';
@@ -10,19 +10,19 @@ import { showInPieces } from '../../../mcp/show-json.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { redirect, render } from '../../layout.js';
 import { Problem } from '../../problem.js';
-import { readSessionForm, requireSession } from '../../session.js';
+import { ADMINS_AND_MEMBERS, type Router } from '../../router.js';
 import { ASK_ASSETS } from './assets.js';
 import { ApprovalPage } from './page.js';
 
 const VERDICTS = ['approve', 'allow', 'deny'] as const;
 
 /** The approval page. Its link is no secret, since the client has it: only its signed-in user, or an admin, decides. */
-export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addApprovalRoutes(router: Router, context: PageContext): void {
   const { store, keyring, clock, site } = context.services;
 
-  async function requireApproval(id: string, visitor: SessionUser) {
+  async function requireApproval(id: string, session: SessionUser) {
     const [ask] = await listHeldCalls(store.db, clock.now(), id);
-    if (ask && maySee(visitor, ask.userID)) return readArguments(store.db, keyring, ask);
+    if (ask && maySee(session, ask.userID)) return readArguments(store.db, keyring, ask);
     throw new Problem(
       404,
       'There is no such call',
@@ -34,10 +34,10 @@ export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void
   async function show(
     c: Context<AppEnv>,
     id: string,
-    visitor: SessionUser,
+    session: SessionUser,
     error?: string,
   ): Promise<Response> {
-    const ask = await requireApproval(id, visitor);
+    const ask = await requireApproval(id, session);
     const grant = await findGrant(store.db, ask.grantID);
     const page = <ApprovalPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;
     const response = await render(c, page, error ? 409 : 200, ASK_ASSETS);
@@ -49,19 +49,23 @@ export function addApprovalRoutes(app: Hono<AppEnv>, context: PageContext): void
     return new Response(Readable.toWeb(body, { strategy: { highWaterMark: 1 } }) as ReadableStream, response);
   }
 
-  app.get('/asks/:id', async (c) => show(c, c.req.param('id'), await requireSession(c, context)));
+  router.get({ path: '/asks/:id', access: ADMINS_AND_MEMBERS }, async (c, session) =>
+    show(c, c.req.param('id'), session),
+  );
 
-  app.post('/asks/:id', async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    const { id, arguments: shown } = await requireApproval(c.req.param('id'), visitor);
-    const verdict = VERDICTS.find((known) => known === form.get('decision'));
-    if (!verdict || (verdict !== 'deny' && shown === undefined))
-      return show(c, id, visitor, 'Nothing was decided. Use one of the buttons below.');
-    const decision = { id, userID: visitor.userID, verdict, via: 'on the approval page' };
-    return (await decideHeldCall(store, decision, clock.now()))
-      ? redirect(c, `/asks/${id}`)
-      : show(c, id, visitor, 'Your answer changed nothing, because this call no longer waits for one.');
-  });
+  router.post(
+    { path: '/asks/:id', access: ADMINS_AND_MEMBERS, isCounted: true },
+    async (c, { session, form }) => {
+      const { id, arguments: shown } = await requireApproval(c.req.param('id'), session);
+      const verdict = VERDICTS.find((known) => known === form.get('decision'));
+      if (!verdict || (verdict !== 'deny' && shown === undefined))
+        return show(c, id, session, 'Nothing was decided. Use one of the buttons below.');
+      const decision = { id, userID: session.userID, verdict, via: 'on the approval page' };
+      return (await decideHeldCall(store, decision, clock.now()))
+        ? redirect(c, `/asks/${id}`)
+        : show(c, id, session, 'Your answer changed nothing, because this call no longer waits for one.');
+    },
+  );
 }
 
 /** Adds the rest of long arguments to their page, piece by piece, since all at once could fill the heap. */

@@ -1,5 +1,5 @@
 // These routes list, edit and revoke grants.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { revokeGrant, updateGrant } from '../../../access/grants/grant-store.js';
 import { recordEvent } from '../../../audit/entries.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
@@ -13,7 +13,7 @@ import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
 import { Problem } from '../../problem.js';
-import { readSessionForm, requireSession } from '../../session.js';
+import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
 import { ClientsPage, GrantPage, toGrantState } from './pages.js';
 import { findShownGrant, listShownGrants, type ShownGrant } from './shown-grants.js';
@@ -27,14 +27,14 @@ import {
 } from './terms.js';
 
 const PATH = '/dashboard/clients';
-const PAGE = { section: 'clients', styles: GRANT_STYLES } as const;
+const PAGE = { section: PATH, styles: GRANT_STYLES } as const;
 
-export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addClientsRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
   const { store, clock } = context.services;
 
-  async function requireGrant(visitor: SessionUser, id: string, db = store.db): Promise<ShownGrant> {
-    const grant = await findShownGrant(context, visitor, id, db);
+  async function requireGrant(session: SessionUser, id: string, db = store.db): Promise<ShownGrant> {
+    const grant = await findShownGrant(context, session, id, db);
     if (!grant) throw grantIsOver();
     return grant;
   }
@@ -56,7 +56,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
 
   async function showGrant(
     c: Context<AppEnv>,
-    visitor: SessionUser,
+    session: SessionUser,
     grant: ShownGrant,
     refusal: FormRefusal = {},
   ) {
@@ -73,7 +73,7 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return renderDashboard(
       c,
       context,
-      { ...PAGE, visitor, title: grant.title, script: CHOICE_SCRIPT, notice, status },
+      { ...PAGE, session, title: grant.title, script: CHOICE_SCRIPT, notice, status },
       <GrantPage
         grant={grant}
         draft={draft}
@@ -85,54 +85,56 @@ export function addClientsRoutes(app: Hono<AppEnv>, context: PageContext): void 
     );
   }
 
-  app.get(PATH, async (c) => {
-    const visitor = await requireSession(c, context);
-    const list = await listShownGrants(context, visitor, { before: c.req.query('before') });
-    return renderDashboard(
-      c,
-      context,
-      { ...PAGE, visitor, title: 'Clients' },
-      <ClientsPage list={list} now={clock.now()} />,
-    );
+  router.get(
+    { path: PATH, access: EVERYONE, nav: { label: 'Clients', position: 50 } },
+    async (c, session) => {
+      const list = await listShownGrants(context, session, { before: c.req.query('before') });
+      return renderDashboard(
+        c,
+        context,
+        { ...PAGE, session, title: 'Clients' },
+        <ClientsPage list={list} now={clock.now()} />,
+      );
+    },
+  );
+
+  router.get({ path: `${PATH}/:id`, access: ADMINS_AND_MEMBERS }, async (c, session) => {
+    return showGrant(c, session, await requireGrant(session, c.req.param('id')));
   });
 
-  app.get(`${PATH}/:id`, async (c) => {
-    const visitor = await requireSession(c, context);
-    return showGrant(c, visitor, await requireGrant(visitor, c.req.param('id')));
-  });
-
-  app.post(`${PATH}/:id`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    const grant = await requireGrant(visitor, c.req.param('id'));
-    const servers = listOfferedServers(catalog, grant.ceilings);
-    const { label, verifyOnDevice } = readOwnFields(form);
-    let terms: Terms;
-    try {
-      terms = await store.transact(async (change) => {
-        const current = await requireGrant(visitor, grant.id, change.db);
-        const sent = readTerms(form, servers, current.terms);
-        requireFreshForm(form, toGrantState(current), toGrantState({ terms: sent, label, verifyOnDevice }));
-        await updateGrant(change, grant.id, { ...sent, label: label || null, verifyOnDevice }, clock.now());
-        return sent;
+  router.post(
+    { path: `${PATH}/:id`, access: ADMINS_AND_MEMBERS, isCounted: true },
+    async (c, { session, form }) => {
+      const grant = await requireGrant(session, c.req.param('id'));
+      const servers = listOfferedServers(catalog, grant.ceilings);
+      const { label, verifyOnDevice } = readOwnFields(form);
+      let terms: Terms;
+      try {
+        terms = await store.transact(async (change) => {
+          const current = await requireGrant(session, grant.id, change.db);
+          const sent = readTerms(form, servers, current.terms);
+          requireFreshForm(form, toGrantState(current), toGrantState({ terms: sent, label, verifyOnDevice }));
+          await updateGrant(change, grant.id, { ...sent, label: label || null, verifyOnDevice }, clock.now());
+          return sent;
+        });
+      } catch (error) {
+        const refusal = toFormRefusal('Nothing was saved', error, form);
+        return showGrant(c, session, await requireGrant(session, grant.id), refusal);
+      }
+      await recordIfAnothers(session, grant, 'edited');
+      const warning = warnOfUnmatchedAskRule(terms, servers);
+      return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
+        role: warning ? 'alert' : 'status',
+        text: `Saved. It may now use ${formatTools(costOfRules(terms.rules, servers).tools)}${terms.search ? ', in search mode' : ''}.${warning || ' Some clients show that only after you refresh their tool list.'}`,
       });
-    } catch (error) {
-      const refusal = toFormRefusal('Nothing was saved', error, form);
-      return showGrant(c, visitor, await requireGrant(visitor, grant.id), refusal);
-    }
-    await recordIfAnothers(visitor, grant, 'edited');
-    const warning = warnOfUnmatchedAskRule(terms, servers);
-    return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
-      role: warning ? 'alert' : 'status',
-      text: `Saved. It may now use ${formatTools(costOfRules(terms.rules, servers).tools)}${terms.search ? ', in search mode' : ''}.${warning || ' Some clients show that only after you refresh their tool list.'}`,
-    });
-  });
+    },
+  );
 
   for (const list of [PATH, '/dashboard/agents']) {
-    app.post(`${list}/:id/revoke`, async (c) => {
-      const { visitor } = await readSessionForm(c, context);
-      const grant = await requireGrant(visitor, c.req.param('id'));
+    router.post({ path: `${list}/:id/revoke`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
+      const grant = await requireGrant(session, c.req.param('id'));
       await revokeGrant(store, grant.id, 'revoked', clock.now());
-      await recordIfAnothers(visitor, grant, 'revoked');
+      await recordIfAnothers(session, grant, 'revoked');
       return redirectWithNotice(c, context, list, { role: 'status', text: `“${grant.title}” was revoked.` });
     });
   }

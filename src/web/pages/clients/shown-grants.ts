@@ -35,10 +35,10 @@ const PAGE_SIZE = 50;
 /** One page, newest first. `before` names a place and not a grant, so it outlasts a revocation. */
 export async function listShownGrants(
   context: PageContext,
-  visitor: SessionUser,
+  session: SessionUser,
   { kind, before }: { kind?: 'agent'; before: string | undefined },
 ): Promise<GrantList> {
-  let query = selectShown(context, visitor);
+  let query = selectShown(context, session);
   if (kind) query = query.where('grants.kind', '=', kind);
   const [, createdAt, id] = /^(\d{1,15})\.(.+)$/.exec(before ?? '') ?? [];
   if (id !== undefined)
@@ -66,17 +66,17 @@ export async function listShownGrants(
 
 export async function findShownGrant(
   context: PageContext,
-  visitor: SessionUser,
+  session: SessionUser,
   id: string,
   db: Database,
 ): Promise<ShownGrant | undefined> {
-  const row = await selectShown(context, visitor, db).where('grants.id', '=', id).executeTakeFirst();
+  const row = await selectShown(context, session, db).where('grants.id', '=', id).executeTakeFirst();
   return row && toShown(context, row, listOfferedServers(context.catalog, JSON.parse(row.ceilings)));
 }
 
 /** The grants in force that this user may see, but for those under which the dashboard tries out tools. */
-function selectShown({ services }: PageContext, visitor: SessionUser, db = services.store.db) {
-  const userID = confinedTo(visitor);
+function selectShown({ services }: PageContext, session: SessionUser, db = services.store.db) {
+  const userID = confinedTo(session);
   return db
     .selectFrom('grants')
     .innerJoin('user', 'user.id', 'grants.userId')

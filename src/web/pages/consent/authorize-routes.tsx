@@ -1,5 +1,5 @@
 // These routes take an app's authorization request, and check the approval code.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 import { checkAuthorizationRequest } from '../../../auth/oauth/authorization-request.js';
 import {
@@ -15,20 +15,21 @@ import { consentCookie } from '../../cookies.js';
 import { readForm, readSameOriginForm } from '../../forms.js';
 import { redirect, render } from '../../layout.js';
 import { Problem, signInIsOver } from '../../problem.js';
+import type { Router } from '../../router.js';
 import { findSession } from '../../session.js';
 import { findSignInMethods } from '../sign-in/methods.js';
 import { CodePage } from './code-page.js';
 import { viewerCannotConsent } from './consenting-user.js';
 
 /** From an authorization request to the code page, and from the right code to consent. A signed-in user skips the code. */
-export function addAuthorizeRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addAuthorizeRoutes(router: Router, context: PageContext): void {
   const { services } = context;
 
-  app.on(['GET', 'POST'], ['/oauth2/authorize', '/authorize'], async (c) => {
+  async function authorize(c: Context<AppEnv>): Promise<Response> {
     const query = c.req.method === 'POST' ? await readForm(c, context) : new URL(c.req.url).searchParams;
-    const visitor = await findSession(c, context);
-    if (visitor?.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
-    const isSignedIn = visitor !== undefined;
+    const session = await findSession(c, context);
+    if (session?.user.level === 'viewer') throw viewerCannotConsent(session.userID);
+    const isSignedIn = session !== undefined;
     const admit = createAdmission(c, context, query, isSignedIn);
     const check = await checkAuthorizationRequest(services, query, { checkRateLimit: admit, isSignedIn });
     if (check.kind === 'redirect') return redirect(c, check.location);
@@ -42,12 +43,17 @@ export function addAuthorizeRoutes(app: Hono<AppEnv>, context: PageContext): voi
       throw new Problem(400, 'This app cannot sign in', failure.message, link, failure.error);
     }
     admit();
-    const id = await startSignIn(services, check.client, check.request, visitor);
+    const id = await startSignIn(services, check.client, check.request, session);
     return redirect(
       c,
       `${services.site.originFor(c.req.header('host'))}/${isSignedIn ? 'consent' : 'login'}?request=${id}`,
     );
-  });
+  }
+
+  for (const path of ['/oauth2/authorize', '/authorize']) {
+    router.get({ path, access: 'open' }, authorize);
+    router.post({ path, access: 'open' }, authorize);
+  }
 
   async function requireSignIn(c: Context<AppEnv>): Promise<SignIn> {
     const id = c.req.query('request');
@@ -65,18 +71,20 @@ export function addAuthorizeRoutes(app: Hono<AppEnv>, context: PageContext): voi
   }
 
   async function showCodePage(c: Context<AppEnv>, signIn: SignIn, triesLeft?: number): Promise<Response> {
-    const ways = await findSignInMethods(c, context);
-    const page = <CodePage signIn={signIn} origin={services.site.origin} ways={ways} triesLeft={triesLeft} />;
-    return render(c, page, triesLeft === undefined ? 200 : 400, ways);
+    const methods = await findSignInMethods(c, context);
+    const page = (
+      <CodePage signIn={signIn} origin={services.site.origin} methods={methods} triesLeft={triesLeft} />
+    );
+    return render(c, page, triesLeft === undefined ? 200 : 400, methods);
   }
 
-  app.get('/login', async (c) => {
+  router.get({ path: '/login', access: 'open' }, async (c) => {
     const signIn = await requireSignIn(c);
     const skipsCode = c.req.query('by') !== 'code' && (await findSession(c, context)) !== undefined;
     return skipsCode ? redirect(c, `/consent?request=${signIn.id}`) : showCodePage(c, signIn);
   });
 
-  app.post('/login', async (c) => {
+  router.post({ path: '/login', access: 'open' }, async (c) => {
     const form = await readSameOriginForm(c, context);
     const signIn = await requireSignIn(c);
     const wait = context.limitGuesses(c.env.incoming);

@@ -11,27 +11,27 @@ interface Props {
   readonly signIn: SignIn;
   /** The public origin, where the session's cookie and passkeys are, even if this page is at its other spelling. */
   readonly origin: string;
-  readonly ways: SignInMethods;
+  readonly methods: SignInMethods;
   /** Given after a wrong code. */
   readonly triesLeft: number | undefined;
 }
 
-export function CodePage({ signIn, origin, ways, triesLeft }: Props): JSX.Element {
+export function CodePage({ signIn, origin, methods, triesLeft }: Props): JSX.Element {
   const next = `/consent?request=${signIn.id}`;
   const wasWrong = triesLeft !== undefined;
-  const title = ways.provider ? 'Sign in to approve this app' : 'Enter the approval code';
+  const title = methods.provider ? 'Sign in to approve this app' : 'Enter the approval code';
   return (
-    <Layout title={title} step="Step 1 of 2" assets={ways}>
+    <Layout title={title} step="Step 1 of 2" assets={methods}>
       <h1>{title}</h1>
       <p>
         An app wants to use this gateway.{' '}
-        {ways.provider
+        {methods.provider
           ? 'The approval code is for its owner alone.'
           : 'The code shows that the gateway is yours.'}
       </p>
       <ClientFacts signIn={signIn} />
-      {ways.provider && <SSOButton provider={ways.provider} next={next} />}
-      {ways.script && <PasskeyButton next={next} />}
+      {methods.provider && <SSOButton provider={methods.provider} next={next} />}
+      {methods.script && <PasskeyButton next={next} />}
       <form method="post" action={`/login?request=${signIn.id}`}>
         <label for="code">Approval code</label>
         <input
@@ -45,7 +45,7 @@ export function CodePage({ signIn, origin, ways, triesLeft }: Props): JSX.Elemen
           aria-invalid={wasWrong ? 'true' : undefined}
           aria-describedby={wasWrong ? 'wrong' : undefined}
           required
-          autofocus={wasWrong || !ways.provider}
+          autofocus={wasWrong || !methods.provider}
         />
         {wasWrong && (
           <p id="wrong" class="error" role="alert">
@@ -54,12 +54,12 @@ export function CodePage({ signIn, origin, ways, triesLeft }: Props): JSX.Elemen
           </p>
         )}
         <div class="actions">
-          <button type="submit" class={ways.provider || ways.script ? undefined : 'primary'}>
+          <button type="submit" class={methods.provider || methods.script ? undefined : 'primary'}>
             Continue
           </button>
         </div>
       </form>
-      <h2>Where to find {ways.provider ? 'the code' : 'it'}</h2>
+      <h2>Where to find {methods.provider ? 'the code' : 'it'}</h2>
       <ul>
         <li>In Gatehouse’s terminal</li>
         <li>
@@ -73,7 +73,7 @@ export function CodePage({ signIn, origin, ways, triesLeft }: Props): JSX.Elemen
       <p class="muted">
         You need no code once you{' '}
         <a href={`${origin}${SIGN_IN_PATH}?${new URLSearchParams({ next })}`}>sign in to the dashboard</a>.
-        {!ways.provider &&
+        {!methods.provider &&
           ' Do that if the gateway is someone else’s, since the code is for its owner alone.'}
       </p>
     </Layout>

@@ -17,7 +17,7 @@ import { InheritedTerms, ReplaceFields } from './earlier-grants.js';
 export const CONSENT_ASSETS = { script: CHOICE_SCRIPT };
 
 interface Props {
-  readonly answerer: ConsentingUser;
+  readonly consenting: ConsentingUser;
   readonly history: GrantHistory;
   readonly choices: Choices;
   readonly view: ListView;
@@ -36,7 +36,7 @@ export function toPrefilledState({ last }: GrantHistory): FormState {
 }
 
 export function ConsentPage({
-  answerer,
+  consenting,
   history,
   choices,
   view,
@@ -44,15 +44,15 @@ export function ConsentPage({
   isLoopback,
   stale,
 }: Props): JSX.Element {
-  const { signIn, user, isSignedIn } = answerer;
+  const { signIn, user, isSignedIn } = consenting;
   const { isKnown, isAnyonesID, last } = history;
   return (
     <Layout title="Approve this app?" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'} assets={CONSENT_ASSETS}>
       <h1>Approve this app?</h1>
       <StaleNotice stale={stale} />
-      <ClientFacts signIn={signIn} actsAs={describeUser(answerer)} />
+      <ClientFacts signIn={signIn} actsAs={describeUser(consenting)} />
       <p class="notice">
-        {!isKnown && <b>{describeUnknownApp(answerer, history)} </b>}
+        {!isKnown && <b>{describeUnknownApp(consenting, history)} </b>}
         {isAnyonesID && <b>Any program on this device can pose as this app. </b>}
         Deny unless you started this yourself just now.
       </p>
@@ -98,12 +98,12 @@ export function ConsentPage({
 }
 
 /** For a user whose ceilings cover no server. The request keeps waiting, so a reload goes on once they do. */
-export function NothingToGivePage({ answerer, action }: Pick<Props, 'answerer' | 'action'>): JSX.Element {
-  const { signIn, user, isSignedIn } = answerer;
+export function NothingToGivePage({ consenting, action }: Pick<Props, 'consenting' | 'action'>): JSX.Element {
+  const { signIn, user, isSignedIn } = consenting;
   return (
     <Layout title="You have no access to give yet" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'}>
       <h1>You have no access to give yet</h1>
-      <ClientFacts signIn={signIn} actsAs={describeUser(answerer)} />
+      <ClientFacts signIn={signIn} actsAs={describeUser(consenting)} />
       <p class="notice">
         An app gets at most what your ceiling covers, and yours covers no server. An admin can give{' '}
         <b>{user.id}</b>, or a group of yours, a ceiling on the dashboard’s Users page.

@@ -1,5 +1,5 @@
 // These routes show the consent page, and send the browser back to the app with the decision.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import type { Rule } from '../../../access/grants/rules.js';
 import { type Decision, decideSignIn } from '../../../auth/oauth/consent.js';
 import { readGrantHistory } from '../../../auth/oauth/grant-history.js';
@@ -11,6 +11,7 @@ import { consentCookie } from '../../cookies.js';
 import { readSameOriginForm } from '../../forms.js';
 import { redirect, render } from '../../layout.js';
 import { Problem, signInIsOver } from '../../problem.js';
+import type { Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
 import {
   CONSENT_ASSETS,
@@ -21,27 +22,27 @@ import {
 } from './consent-page.js';
 import { type ConsentingUser, requireConsentingUser } from './consenting-user.js';
 
-export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addConsentRoutes(router: Router, context: PageContext): void {
   const { services, catalog } = context;
 
   async function showConsent(
     c: Context<AppEnv>,
-    answerer: ConsentingUser,
+    consenting: ConsentingUser,
     stale?: StaleForm,
   ): Promise<Response> {
-    const { signIn, user } = answerer;
+    const { signIn, user } = consenting;
     const history = await readGrantHistory(services.store.db, services.setup, signIn);
     await catalog.settled;
     const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
     const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;
     const servers = listOfferedServers(catalog, user.ceilings);
     if (servers.length === 0 && user.ceilings.length > 0)
-      return render(c, <NothingToGivePage answerer={answerer} action={action} />);
+      return render(c, <NothingToGivePage consenting={consenting} action={action} />);
     const choices = buildChoices(servers, lastRules && withoutOptIns(lastRules, servers));
     return render(
       c,
       <ConsentPage
-        answerer={answerer}
+        consenting={consenting}
         history={history}
         choices={choices}
         view={c.req.query()}
@@ -54,18 +55,20 @@ export function addConsentRoutes(app: Hono<AppEnv>, context: PageContext): void 
     );
   }
 
-  app.get('/consent', async (c) => showConsent(c, await requireConsentingUser(c, context)));
+  router.get({ path: '/consent', access: 'open' }, async (c) =>
+    showConsent(c, await requireConsentingUser(c, context)),
+  );
 
-  app.post('/consent', async (c) => {
+  router.post({ path: '/consent', access: 'open', isCounted: true }, async (c) => {
     const form = await readSameOriginForm(c, context);
-    const answerer = await requireConsentingUser(c, context, form);
+    const consenting = await requireConsentingUser(c, context, form);
     try {
-      const location = await decideSignIn(services, answerer.signIn, readDecision(form, answerer));
+      const location = await decideSignIn(services, consenting.signIn, readDecision(form, consenting));
       if (location === undefined) throw signInIsOver();
-      consentCookie(c, services.site, answerer.signIn.id).clear();
+      consentCookie(c, services.site, consenting.signIn.id).clear();
       return redirect(c, location);
     } catch (error) {
-      if (error instanceof StaleForm) return showConsent(c, answerer, error);
+      if (error instanceof StaleForm) return showConsent(c, consenting, error);
       throw error;
     }
   });

@@ -38,8 +38,8 @@ export async function requireConsentingUser(
     return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(services.store.db, user.id) };
   }
 
-  const visitor = await findSession(c, context);
-  if (!visitor) {
+  const session = await findSession(c, context);
+  if (!session) {
     throw new Problem(
       403,
       'Enter the code first',
@@ -47,11 +47,11 @@ export async function requireConsentingUser(
       { href: `/login?request=${signIn.id}`, label: 'Enter the code' },
     );
   }
-  if (visitor.user.level === 'viewer') throw viewerCannotConsent(visitor.userID);
+  if (session.user.level === 'viewer') throw viewerCannotConsent(session.userID);
   form?.delete(KEY_FIELD);
-  const claimed = await claimSignIn(services, signIn.id, visitor);
+  const claimed = await claimSignIn(services, signIn.id, session);
   if (!claimed) throw signInIsOver();
-  return { signIn: claimed, user: visitor.user, isSignedIn: true, isInTeam: visitor.isInTeam };
+  return { signIn: claimed, user: session.user, isSignedIn: true, isInTeam: session.isInTeam };
 }
 
 export function viewerCannotConsent(userID: string): Problem {

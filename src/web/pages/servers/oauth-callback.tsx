@@ -1,11 +1,10 @@
 // A remote server's authorization server returns the browser here after a sign-in.
-import type { Context, Hono } from 'hono';
+import type { Context, Next } from 'hono';
 import { finishSignIn } from '../../../upstreams/http/oauth/callback.js';
 import type { OAuthContext } from '../../../upstreams/http/oauth/context.js';
 import { authCommand } from '../../../upstreams/http/oauth/registration.js';
 import {
   BROWSER_STATE,
-  CALLBACK_PATH,
   COMMAND_STATE,
   OWNERS_COMMAND,
 } from '../../../upstreams/http/oauth/waiting-sign-ins.js';
@@ -13,16 +12,15 @@ import type { AppEnv } from '../../context.js';
 import { Layout, render } from '../../layout.js';
 import { Problem, ProblemPage } from '../../problem.js';
 
-/** Where a remote server's authorization server returns the browser. It throws no Problem, so any app can have it. */
-export function addUpstreamCallbackRoute(
-  app: Hono<AppEnv>,
+/** The handler throws no Problem, so that the command line's stand-in for the gateway can use it too. */
+export function createCallbackHandler(
   context: OAuthContext,
   isOwner: (c: Context<AppEnv>) => Promise<boolean> = async () => false,
-): void {
-  app.get(CALLBACK_PATH, async (c, next) => {
+): (c: Context<AppEnv>, next: Next) => Promise<unknown> {
+  return async (c, next) => {
     const query = new URL(c.req.url).searchParams;
     const state = query.get('state') ?? '';
-    // The dashboard finishes what it began.
+    // The Linked accounts page has the next handler for this path, and finishes the sign-ins that it began.
     if (state.startsWith(BROWSER_STATE)) return next();
     const refuse = (title: string, advice: string, status: 400 | 403 = 400) =>
       render(c, <ProblemPage problem={new Problem(status, title, advice)} />, status);
@@ -57,5 +55,5 @@ export function addUpstreamCallbackRoute(
         <p>Gatehouse can now use this server. You can close this tab.</p>
       </Layout>,
     );
-  });
+  };
 }

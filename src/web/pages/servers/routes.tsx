@@ -1,5 +1,5 @@
 // These routes show servers and tools, restart a server, sign in to one, and try out a tool.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../../audit/entries.js';
 import { hasSecrets } from '../../../audit/masking.js';
@@ -17,7 +17,7 @@ import { type DashboardPage, renderDashboard } from '../../dashboard-layout.js';
 import { redirect } from '../../layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
 import { Problem } from '../../problem.js';
-import { readSessionForm, requireSession } from '../../session.js';
+import { ADMINS, ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
 import { SERVERS_SCRIPT, SERVERS_STYLES } from './assets.js';
 import { linkToServer, SERVERS_PATH, ServerList } from './list-page.js';
@@ -32,19 +32,19 @@ const RESTART_WAIT_MS = 5000;
 const RESTART_LOOK_MS = 50;
 
 /** A request only ever names a server. Its command and its address come from the config. */
-export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addServersRoutes(router: Router, context: PageContext): void {
   const { services, catalog } = context;
   const show = (c: Context<AppEnv>, page: Omit<DashboardPage, 'section'>, content: Child) =>
     renderDashboard(
       c,
       context,
-      { ...page, section: 'servers', script: SERVERS_SCRIPT, styles: SERVERS_STYLES },
+      { ...page, section: SERVERS_PATH, script: SERVERS_SCRIPT, styles: SERVERS_STYLES },
       content,
     );
 
-  function requireServer(visitor: SessionUser, name: string | null): ShownServer {
+  function requireServer(session: SessionUser, name: string | null): ShownServer {
     const section = catalog.findServer(name ?? '');
-    const server = section && showServer(section, visitor);
+    const server = section && showServer(section, session);
     if (server) return server;
     throw new Problem(
       404,
@@ -57,29 +57,30 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     );
   }
 
-  app.get(SERVERS_PATH, async (c) => {
-    const visitor = await requireSession(c, context);
-    const { server: name, tool: toolName, page, find } = c.req.query();
-    if (name === undefined)
-      return show(
-        c,
-        { visitor, title: 'Servers' },
-        <ServerList page={toPage(listShownServers(catalog, visitor), page, SERVERS_PER_PAGE)} />,
-      );
-    const server = requireServer(visitor, name);
-    if (toolName === undefined)
-      return show(
-        c,
-        { visitor, title: server.name },
-        <ServerDetail server={server} query={{ page, find }} />,
-      );
-    const tool = requireTool(server, toolName);
-    return show(c, { visitor, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
-  });
+  router.get(
+    { path: SERVERS_PATH, access: EVERYONE, nav: { label: 'Servers', position: 20 } },
+    async (c, session) => {
+      const { server: name, tool: toolName, page, find } = c.req.query();
+      if (name === undefined)
+        return show(
+          c,
+          { session, title: 'Servers' },
+          <ServerList page={toPage(listShownServers(catalog, session), page, SERVERS_PER_PAGE)} />,
+        );
+      const server = requireServer(session, name);
+      if (toolName === undefined)
+        return show(
+          c,
+          { session, title: server.name },
+          <ServerDetail server={server} query={{ page, find }} />,
+        );
+      const tool = requireTool(server, toolName);
+      return show(c, { session, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
+    },
+  );
 
-  app.post(`${SERVERS_PATH}/restart`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    const { section } = requireServer(visitor, form.get('server'));
+  router.post({ path: `${SERVERS_PATH}/restart`, access: ADMINS }, async (c, { session, form }) => {
+    const { section } = requireServer(session, form.get('server'));
     const { upstream } = requireRunning(section);
     if (isTunnelled(section)) {
       const link = { href: linkToTunnel(section.name), label: 'See its tunnel' };
@@ -91,14 +92,13 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
       server: section.name,
       detail: 'from the dashboard',
     } as const;
-    await recordEvent(services.store.db, services.clock.now(), { ...entry, userId: visitor.userID });
+    await recordEvent(services.store.db, services.clock.now(), { ...entry, userId: session.userID });
     const notice = await restart(upstream, section.name, services.clock);
     return redirectWithNotice(c, context, linkToServer(section.name), notice);
   });
 
-  app.post(`${SERVERS_PATH}/sign-in`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    const server = requireServer(visitor, form.get('server'));
+  router.post({ path: `${SERVERS_PATH}/sign-in`, access: ADMINS }, async (c, { session, form }) => {
+    const server = requireServer(session, form.get('server'));
     const { section } = server;
     if (hasUserAccounts(section)) return redirect(c, '/dashboard/accounts');
     const { config } = requireRunning(section);
@@ -109,29 +109,28 @@ export function addServersRoutes(app: Hono<AppEnv>, context: PageContext): void 
     const notice = { role: 'alert', text: `Cannot sign in to ${section.name}: ${started.fault}` } as const;
     return show(
       c,
-      { visitor, title: section.name, notice, status: 409 },
+      { session, title: section.name, notice, status: 409 },
       <ServerDetail server={server} query={{}} />,
     );
   });
 
-  app.post(`${SERVERS_PATH}/try`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    const tool = requireTool(requireServer(visitor, form.get('server')), form.get('tool'));
+  router.post({ path: `${SERVERS_PATH}/try`, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {
+    const tool = requireTool(requireServer(session, form.get('server')), form.get('tool'));
     const typed = form.get('arguments') ?? '';
     const read = readTypedArguments(typed, services.config.limits.jsonDepth);
     const cancellation = new Cancellation();
     const cancel = (): void => cancellation.cancel('the page was left');
     c.env.outgoing.once('close', cancel);
-    const trial: TryOutResult =
+    const result: TryOutResult =
       'args' in read
-        ? await tryOut(context, visitor.userID, tool, read.args, cancellation)
+        ? await tryOut(context, session.userID, tool, read.args, cancellation)
         : { outcome: 'error', headline: `Nothing was sent. ${read.fault}`, parts: [] };
     c.env.outgoing.off('close', cancel);
-    const page = { visitor, title: abridge(tool.ownName, 64), status: 'args' in read ? 200 : 400 } as const;
+    const page = { session, title: abridge(tool.ownName, 64), status: 'args' in read ? 200 : 400 } as const;
     return show(
       c,
       page,
-      <ToolPage tool={tool} typed={hasSecrets(tool.schemas) ? undefined : typed} trial={trial} />,
+      <ToolPage tool={tool} typed={hasSecrets(tool.schemas) ? undefined : typed} result={result} />,
     );
   });
 }

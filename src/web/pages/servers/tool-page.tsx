@@ -15,7 +15,7 @@ interface Props {
   readonly tool: CatalogEntry;
   /** What the form was sent with, unless that may hold a secret. */
   readonly typed?: string | undefined;
-  readonly trial?: TryOutResult | undefined;
+  readonly result?: TryOutResult | undefined;
 }
 
 const PARTS = { inputSchema: 'Input schema', outputSchema: 'Output schema', annotations: 'Annotations' };
@@ -29,7 +29,7 @@ const BLANKS: ReadonlyMap<unknown, unknown> = new Map<unknown, unknown>([
 const TONES = { ok: 'status', error: 'alert', held: '' } as const;
 const SHOWN_CHARACTERS = 100_000;
 
-export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
+export function ToolPage({ tool, typed, result }: Props): JSX.Element {
   const definition = splitObject(tool.listed?.modern ?? '{}');
   const description = readString(definition.get('description'));
   return (
@@ -74,7 +74,7 @@ export function ToolPage({ tool, typed, trial }: Props): JSX.Element {
               </div>
             </SessionForm>
             <p id="progress" class="muted" role="status" />
-            <div id="result">{trial && <Result trial={trial} />}</div>
+            <div id="result">{result && <Result result={result} />}</div>
           </section>
         </NotForViewers>
         <section class="card" aria-labelledby="definition">
@@ -134,7 +134,7 @@ function readOwnDescription({ schemas: [current] }: CatalogEntry): string | unde
   return readString(splitObject(current ?? '{}').get('description'));
 }
 
-function Result({ trial: { outcome, headline, parts, askID } }: { trial: TryOutResult }): JSX.Element {
+function Result({ result: { outcome, headline, parts, askID } }: { result: TryOutResult }): JSX.Element {
   return (
     <>
       <p

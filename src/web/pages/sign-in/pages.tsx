@@ -9,14 +9,14 @@ import { PasskeyButton, type SignInMethods } from './methods.js';
 interface Props {
   readonly site: Site;
   readonly next: string;
-  readonly ways: SignInMethods;
+  readonly methods: SignInMethods;
   readonly error?: string | undefined;
 }
 
 /** Anyone can open this, so it shows nothing but the public URL and the provider's name. */
-export function SignInPage({ site, next, ways, error }: Props): JSX.Element {
+export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
   return (
-    <Layout title="Sign in" assets={ways}>
+    <Layout title="Sign in" assets={methods}>
       <h1>Sign in to Gatehouse</h1>
       {error && (
         <p class="notice" role="alert">
@@ -24,8 +24,8 @@ export function SignInPage({ site, next, ways, error }: Props): JSX.Element {
         </p>
       )}
       <NeedsScript site={site} />
-      {ways.provider && <SSOButton provider={ways.provider} next={next} />}
-      {ways.script && <PasskeyButton next={next} />}
+      {methods.provider && <SSOButton provider={methods.provider} next={next} />}
+      {methods.script && <PasskeyButton next={next} />}
       <p>
         Run <code>gatehouse login</code> on the gateway’s machine, or ask an admin for a sign-in link. Then
         open the link in this browser, or paste it here.
@@ -41,7 +41,7 @@ export function SignInPage({ site, next, ways, error }: Props): JSX.Element {
           <input type="text" name="link" autocomplete="off" spellcheck={false} required />
         </label>
         <div class="actions">
-          <button type="submit" class={ways.provider || ways.script ? undefined : 'primary'}>
+          <button type="submit" class={methods.provider || methods.script ? undefined : 'primary'}>
             Sign in with the link
           </button>
         </div>

@@ -1,5 +1,4 @@
 // These routes sign a user in with a passkey, and add and remove passkeys.
-import type { Hono } from 'hono';
 import { z } from 'zod';
 import type { PasskeyResponse } from '../../../auth/better-auth/passkey-ceremonies.js';
 import {
@@ -12,10 +11,10 @@ import {
 import { startDashboardSession } from '../../../auth/login/sessions.js';
 import { quote } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
-import type { AppEnv, PageContext } from '../../context.js';
+import type { PageContext } from '../../context.js';
 import { readSameOriginForm } from '../../forms.js';
 import { redirectWithNotice } from '../../notice.js';
-import { readSessionForm } from '../../session.js';
+import { ADMINS_AND_MEMBERS, type Router } from '../../router.js';
 import { PASSKEY_SIGN_IN_PATH } from './passkey-script.js';
 import { completeSignIn, showSignIn } from './routes.js';
 
@@ -32,10 +31,10 @@ const CREDENTIAL = z.object({
 });
 
 /** Signing in with a passkey, and adding and removing one. */
-export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addPasskeyRoutes(router: Router, context: PageContext): void {
   const { services } = context;
 
-  app.post(`${PASSKEY_SIGN_IN_PATH}/challenge`, async (c) => {
+  router.post({ path: `${PASSKEY_SIGN_IN_PATH}/challenge`, access: 'open' }, async (c) => {
     await readSameOriginForm(c, context);
     if (!(await canSignInWithPasskey(services))) return c.json({ error: 'no_passkeys' }, 400);
     const wait = context.limitChallenges(c.env.incoming);
@@ -43,7 +42,7 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return c.json(await (await services.loadBetterAuth()).passkeys.startSignIn());
   });
 
-  app.post(PASSKEY_SIGN_IN_PATH, async (c) => {
+  router.post({ path: PASSKEY_SIGN_IN_PATH, access: 'open' }, async (c) => {
     const form = await readSameOriginForm(c, context);
     const next = form.get('next');
     const answer = tryReadAnswer(form);
@@ -57,17 +56,18 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
     return showSignIn(c, context, { next, error }, 400);
   });
 
-  app.post(`${ACCOUNT}/passkeys/challenge`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
-    if (!canHavePasskeys(services.site)) return c.json({ error: 'no_passkeys' }, 400);
-    return c.json(await (await services.loadBetterAuth()).passkeys.startEnrolment(visitor.userID));
-  });
+  router.post(
+    { path: `${ACCOUNT}/passkeys/challenge`, access: ADMINS_AND_MEMBERS },
+    async (c, { session }) => {
+      if (!canHavePasskeys(services.site)) return c.json({ error: 'no_passkeys' }, 400);
+      return c.json(await (await services.loadBetterAuth()).passkeys.startEnrolment(session.userID));
+    },
+  );
 
-  app.post(`${ACCOUNT}/passkeys`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.post({ path: `${ACCOUNT}/passkeys`, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {
     const name = abridge(form.get('name') ?? '', 64).trim() || 'Passkey';
     const answer = tryReadAnswer(form);
-    return answer && (await addPasskey(services, { userID: visitor.userID, name, answer }))
+    return answer && (await addPasskey(services, { userID: session.userID, name, answer }))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `The passkey “${name}” was added.` })
       : redirectWithNotice(c, context, ACCOUNT, {
           role: 'alert',
@@ -75,12 +75,14 @@ export function addPasskeyRoutes(app: Hono<AppEnv>, context: PageContext): void 
         });
   });
 
-  app.post(`${ACCOUNT}/passkeys/:id/remove`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
-    return (await removePasskey(services.store.db, visitor.userID, c.req.param('id'), services.clock.now()))
-      ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: 'The passkey was removed.' })
-      : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: 'That passkey was already gone.' });
-  });
+  router.post(
+    { path: `${ACCOUNT}/passkeys/:id/remove`, access: ADMINS_AND_MEMBERS },
+    async (c, { session }) => {
+      return (await removePasskey(services.store.db, session.userID, c.req.param('id'), services.clock.now()))
+        ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: 'The passkey was removed.' })
+        : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: 'That passkey was already gone.' });
+    },
+  );
 }
 
 function tryReadAnswer(form: URLSearchParams): PasskeyResponse | undefined {

@@ -1,5 +1,5 @@
 // These routes sign a browser in to the dashboard with a login link, and sign it out.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../../auth/login/links.js';
 import {
   DASHBOARD_SESSION_MS,
@@ -11,7 +11,8 @@ import type { AppEnv, PageContext } from '../../context.js';
 import { dashboardCookie } from '../../cookies.js';
 import { readSameOriginForm } from '../../forms.js';
 import { redirect, render } from '../../layout.js';
-import { findSession, readSessionForm } from '../../session.js';
+import { EVERYONE, type Router } from '../../router.js';
+import { findSession } from '../../session.js';
 import { findSignInMethods } from './methods.js';
 import { LinkPage, SignedInPage, SignInPage } from './pages.js';
 import { toReturnPath } from './return-path.js';
@@ -19,17 +20,19 @@ import { toReturnPath } from './return-path.js';
 const DEAD_LINK = 'That link has been used, has expired or is incomplete. Get a new one.';
 
 /** Into the dashboard by a link, and out again. */
-export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addSignInRoutes(router: Router, context: PageContext): void {
   const { services } = context;
   const { site, store, clock } = services;
 
-  app.on('GET', ['/dashboard', '/dashboard/'], async (c) =>
-    (await findSession(c, context))
-      ? redirect(c, '/dashboard/waiting')
-      : showSignIn(c, context, { next: '/dashboard' }),
-  );
+  for (const path of ['/dashboard', '/dashboard/']) {
+    router.get({ path, access: 'open' }, async (c) =>
+      (await findSession(c, context))
+        ? redirect(c, '/dashboard/waiting')
+        : showSignIn(c, context, { next: '/dashboard' }),
+    );
+  }
 
-  app.get(SIGN_IN_PATH, async (c) => {
+  router.get({ path: SIGN_IN_PATH, access: 'open' }, async (c) => {
     const secret = c.req.query('link');
     if (secret === undefined) {
       const next = toReturnPath(c.req.query('next'));
@@ -43,7 +46,7 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
     return response;
   });
 
-  app.post(SIGN_IN_PATH, async (c) => {
+  router.post({ path: SIGN_IN_PATH, access: 'open' }, async (c) => {
     const form = await readSameOriginForm(c, context);
     const next = form.get('next') ?? dashboardCookie(c, site, 'next').get();
     const given = (form.get('link') ?? '').trim();
@@ -53,9 +56,8 @@ export function addSignInRoutes(app: Hono<AppEnv>, context: PageContext): void {
       : showSignIn(c, context, { next, error: DEAD_LINK }, 400);
   });
 
-  app.post('/dashboard/sign-out', async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
-    await endDashboardSessions(services, visitor, form.get('which') === 'all' ? 'all' : 'this');
+  router.post({ path: '/dashboard/sign-out', access: EVERYONE }, async (c, { session, form }) => {
+    await endDashboardSessions(services, session, form.get('which') === 'all' ? 'all' : 'this');
     dashboardCookie(c, site, 'owner').clear();
     return redirect(c, '/dashboard');
   });
@@ -81,8 +83,8 @@ export async function showSignIn(
   // A link from the terminal opens in another tab, which knows where the person was going only by this.
   // On loopback other servers would see it, so there the pages' script keeps it.
   if (next !== '/dashboard' && !site.isLoopback) dashboardCookie(c, site, 'next').set(next, LOGIN_LINK_MS);
-  const ways = await findSignInMethods(c, context);
-  return render(c, <SignInPage site={site} next={next} ways={ways} error={error} />, status, ways);
+  const methods = await findSignInMethods(c, context);
+  return render(c, <SignInPage site={site} next={next} methods={methods} error={error} />, status, methods);
 }
 
 /** Signs in the browser of someone who has just proved who they are. */

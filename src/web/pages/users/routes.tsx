@@ -1,5 +1,5 @@
 // These routes add, edit and remove users, and set groups' ceilings.
-import type { Context, Hono } from 'hono';
+import type { Context } from 'hono';
 import type { Actor, User } from '../../../access/users/user.js';
 import { listTunnelsKnownTo } from '../../../access/users/user-data.js';
 import {
@@ -23,7 +23,7 @@ import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
 import { Problem } from '../../problem.js';
-import { readSessionForm, requireSession } from '../../session.js';
+import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../router.js';
 import { COPY_SCRIPT } from '../agents/connect-guides.js';
 import { readCeiling, writeCeiling } from './ceiling-fields.js';
 import { GROUPS_PATH, toGroupState, UsersPage } from './list-page.js';
@@ -31,10 +31,10 @@ import { USERS_STYLES } from './styles.js';
 import { linkToUser, readUser, toUserState, USERS_PATH } from './user-fields.js';
 import { LinkPage, UserPage } from './user-page.js';
 
-const PAGE = { section: 'users', styles: USERS_STYLES } as const;
+const PAGE = { section: USERS_PATH, styles: USERS_STYLES } as const;
 const BACK = { href: USERS_PATH, label: 'See the users' };
 
-export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addUsersRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
   const { store, site, clock } = context.services;
   const tell = (c: Context<AppEnv>, path: string, text: string) =>
@@ -56,12 +56,12 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   async function showList(
     c: Context<AppEnv>,
-    visitor: SessionUser,
+    session: SessionUser,
     { notice, status, stale, typed }: FormRefusal = {},
     form: 'typedUser' | 'typedGroup' = 'typedUser',
   ) {
     const lists = { users: await listUsers(store.db), groups: await listGroupCeilings(store.db) };
-    const page = { ...PAGE, visitor, title: 'Users', notice, status };
+    const page = { ...PAGE, session, title: 'Users', notice, status };
     return renderDashboard(
       c,
       context,
@@ -75,62 +75,62 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
 
   function showUser(
     c: Context<AppEnv>,
-    visitor: SessionUser,
+    session: SessionUser,
     user: User,
     { notice, status, stale, typed }: FormRefusal = {},
   ) {
     return renderDashboard(
       c,
       context,
-      { ...PAGE, visitor, title: user.id, notice, status },
+      { ...PAGE, session, title: user.id, notice, status },
       <>
         <StaleNotice stale={stale} />
         <UserPage
           user={user}
           typed={typed}
-          protection={findReasonToKeep(visitor, user)}
-          mayLink={mayLink(visitor, user)}
+          protection={findReasonToKeep(session, user)}
+          mayLink={mayLink(session, user)}
         />
       </>,
     );
   }
 
-  app.get(USERS_PATH, async (c) => showList(c, await requireSession(c, context)));
+  router.get(
+    { path: USERS_PATH, access: ADMINS_AND_VIEWERS, nav: { label: 'Users', position: 80 } },
+    async (c, session) => showList(c, session),
+  );
 
-  app.post(USERS_PATH, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.post({ path: USERS_PATH, access: ADMINS }, async (c, { session, form }) => {
     try {
       const edit = readUser(form, catalog.describe());
       const asked = { ...edit, id: (form.get('name') ?? '').trim(), level: edit.level ?? 'member' };
-      const user = await store.transact((change) => insertUser(change, asked, toActor(visitor), clock.now()));
+      const user = await store.transact((change) => insertUser(change, asked, toActor(session), clock.now()));
       return tell(
         c,
         linkToUser(user.id),
         `${user.id} was added. Make them a sign-in link below.${warnIfNoAccess(user)}`,
       );
     } catch (error) {
-      return showList(c, visitor, toFormRefusal('Nobody was added', error, form));
+      return showList(c, session, toFormRefusal('Nobody was added', error, form));
     }
   });
 
-  app.get(`${USERS_PATH}/:id`, async (c) => {
-    const visitor = await requireSession(c, context);
+  router.get({ path: `${USERS_PATH}/:id`, access: ADMINS }, async (c, session) => {
     const user = await requireUser(c);
-    return showUser(c, visitor, user);
+    return showUser(c, session, user);
   });
 
-  app.post(`${USERS_PATH}/:id`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.post({ path: `${USERS_PATH}/:id`, access: ADMINS }, async (c, { session, form }) => {
     const user = await requireUser(c);
     try {
       const edit = readUser(form, catalog.describe(), user);
-      const protection = findReasonToKeep(visitor, user);
+      const protection = findReasonToKeep(session, user);
       if (protection && (edit.level ?? user.level) !== user.level) throw new OperatorError(protection);
       const endedTokens = await describeEndingTokens(user);
       const saved = await store.transact(async (change) => {
         const current = await requireUser(c, change.db);
         requireFreshForm(form, toUserState(current), toUserState(current, edit));
-        return updateUser(change, user.id, edit, toActor(visitor), clock.now());
+        return updateUser(change, user.id, edit, toActor(session), clock.now());
       });
       return tell(
         c,
@@ -138,15 +138,14 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
         `${`Saved. ${explainDroppedRules(saved)}`.trim()}${warnIfNoAccess(saved)}${saved.level === 'admin' ? '' : endedTokens}`,
       );
     } catch (error) {
-      return showUser(c, visitor, await requireUser(c), toFormRefusal('Nothing was saved', error, form));
+      return showUser(c, session, await requireUser(c), toFormRefusal('Nothing was saved', error, form));
     }
   });
 
   // Answered with the page and not a redirect, so that the link is in no cookie.
-  app.post(`${USERS_PATH}/:id/link`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
+  router.post({ path: `${USERS_PATH}/:id/link`, access: ADMINS }, async (c, { session }) => {
     const user = await requireUser(c);
-    if (!mayLink(visitor, user)) {
+    if (!mayLink(session, user)) {
       const advice = 'No other admin can sign in as owner. Run "gatehouse login" on the gateway’s machine.';
       throw new Problem(403, 'No link was made', advice, BACK);
     }
@@ -157,29 +156,27 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
         name: user.id,
         detail: 'via dashboard',
       } as const;
-      await recordEvent(db, clock.now(), { ...entry, userId: visitor.userID });
+      await recordEvent(db, clock.now(), { ...entry, userId: session.userID });
       return createLoginLink(db, { origin: site.origin, userID: user.id }, clock.now());
     });
-    const page = { ...PAGE, visitor, title: 'Sign-in link', script: COPY_SCRIPT };
+    const page = { ...PAGE, session, title: 'Sign-in link', script: COPY_SCRIPT };
     return renderDashboard(c, context, page, <LinkPage id={user.id} link={link} site={site} />);
   });
 
-  app.post(`${USERS_PATH}/:id/remove`, async (c) => {
-    const { visitor } = await readSessionForm(c, context);
+  router.post({ path: `${USERS_PATH}/:id/remove`, access: ADMINS }, async (c, { session }) => {
     const user = await requireUser(c);
     try {
-      const protection = findReasonToKeep(visitor, user);
+      const protection = findReasonToKeep(session, user);
       if (protection) throw new OperatorError(protection);
       const endedTokens = await describeEndingTokens(user);
-      await store.transact((change) => markUserRemoved(change, user.id, toActor(visitor), clock.now()));
+      await store.transact((change) => markUserRemoved(change, user.id, toActor(session), clock.now()));
       return tell(c, USERS_PATH, `${user.id} was removed.${endedTokens}`);
     } catch (error) {
-      return showList(c, visitor, toFormRefusal('Nobody was removed', error));
+      return showList(c, session, toFormRefusal('Nobody was removed', error));
     }
   });
 
-  app.post(GROUPS_PATH, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.post({ path: GROUPS_PATH, access: ADMINS }, async (c, { session, form }) => {
     const group = (form.get('group') ?? '').trim();
     try {
       const text = form.get('ceiling');
@@ -194,7 +191,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
           toGroupState(writeCeiling(ceiling ?? undefined)),
           conflict,
         );
-        const narrowed = await saveGroupCeiling(change, group, ceiling, toActor(visitor), clock.now());
+        const narrowed = await saveGroupCeiling(change, group, ceiling, toActor(session), clock.now());
         const saved = ceiling ? `The ceiling of ${group} was saved.` : `${group} has no ceiling now.`;
         const count =
           narrowed.length > 1
@@ -204,7 +201,7 @@ export function addUsersRoutes(app: Hono<AppEnv>, context: PageContext): void {
       });
       return tell(c, USERS_PATH, outcome);
     } catch (error) {
-      return showList(c, visitor, toFormRefusal('Nothing was saved', error, form), 'typedGroup');
+      return showList(c, session, toFormRefusal('Nothing was saved', error, form), 'typedGroup');
     }
   });
 }

@@ -1,26 +1,31 @@
 // These routes show the Waiting page, and accept changed tools.
-import type { Hono } from 'hono';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { acceptPins, listPinChanges, type PinChange } from '../../../gateway/pins/pin-changes.js';
 import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
-import type { AppEnv, PageContext } from '../../context.js';
+import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { render } from '../../layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
-import { readSessionForm, requireSession } from '../../session.js';
+import { ADMINS, EVERYONE, type Router } from '../../router.js';
 import { WAITING_SCRIPT, WAITING_STYLES } from './assets.js';
 import { WAITING_PATH, WaitingPage } from './page.js';
-import { listShownApprovals, listWaitingDigests, seesPins, selectWaitingPins } from './waiting.js';
+import {
+  countWaiting,
+  listShownApprovals,
+  listWaitingDigests,
+  seesPins,
+  selectWaitingPins,
+} from './waiting.js';
 
-export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void {
+export function addWaitingRoutes(router: Router, context: PageContext): void {
   const { store, clock, setup } = context.services;
   const { commandLine } = setup;
 
   /** Changes whenever the page would. */
-  async function readVersion(visitor: SessionUser): Promise<string> {
-    const ids = (await listShownApprovals(context, visitor)).map(({ id }) => id);
-    return digest([...ids, ...(await listWaitingDigests(context, visitor))].join());
+  async function readVersion(session: SessionUser): Promise<string> {
+    const ids = (await listShownApprovals(context, session)).map(({ id }) => id);
+    return digest([...ids, ...(await listWaitingDigests(context, session))].join());
   }
 
   /** Server by server, since a diff loads every pin in its scope. */
@@ -31,33 +36,38 @@ export function addWaitingRoutes(app: Hono<AppEnv>, context: PageContext): void 
     ).flat();
   }
 
-  app.get(WAITING_PATH, async (c) => {
-    const visitor = await requireSession(c, context);
-    const version = await readVersion(visitor);
-    const changes = seesPins(visitor) ? await listChanges() : undefined;
-    return renderDashboard(
-      c,
-      context,
-      { visitor, section: 'waiting', title: 'Waiting', script: WAITING_SCRIPT, styles: WAITING_STYLES },
-      <WaitingPage
-        asks={await listShownApprovals(context, visitor)}
-        changes={changes}
-        version={version}
-        now={clock.now()}
-      />,
-    );
-  });
-
-  app.get(`${WAITING_PATH}/version`, async (c) =>
-    render(c, <data value={await readVersion(await requireSession(c, context))} />),
+  router.get(
+    {
+      path: WAITING_PATH,
+      access: EVERYONE,
+      nav: { label: 'Waiting', position: 10, count: (session) => countWaiting(context, session) },
+    },
+    async (c, session) => {
+      const version = await readVersion(session);
+      const changes = seesPins(session) ? await listChanges() : undefined;
+      return renderDashboard(
+        c,
+        context,
+        { session, section: WAITING_PATH, title: 'Waiting', script: WAITING_SCRIPT, styles: WAITING_STYLES },
+        <WaitingPage
+          asks={await listShownApprovals(context, session)}
+          changes={changes}
+          version={version}
+          now={clock.now()}
+        />,
+      );
+    },
   );
 
-  app.post(`${WAITING_PATH}/accept`, async (c) => {
-    const { visitor, form } = await readSessionForm(c, context);
+  router.get({ path: `${WAITING_PATH}/version`, access: EVERYONE }, async (c, session) =>
+    render(c, <data value={await readVersion(session)} />),
+  );
+
+  router.post({ path: `${WAITING_PATH}/accept`, access: ADMINS }, async (c, { session, form }) => {
     const server = form.get('server') ?? '';
     // A digest covers its tool's name.
     const only = [...new Set(form.getAll('digest'))].map((shown) => ({ tool: '', digest: shown }));
-    const acceptance = { commandLine, server, only, userID: visitor.userID, via: 'dashboard' };
+    const acceptance = { commandLine, server, only, userID: session.userID, via: 'dashboard' };
     const accepted = new Set(
       (await acceptPins(store, acceptance, clock.now())).map((change) => change.digest),
     );

@@ -4,28 +4,28 @@ import { type HeldCall, listHeldCalls } from '../../../gateway/approvals/decisio
 import type { PageContext } from '../../context.js';
 
 /** The number beside "Waiting" in the navigation. */
-export async function countWaiting(context: PageContext, visitor: SessionUser): Promise<number> {
+export async function countWaiting(context: PageContext, session: SessionUser): Promise<number> {
   return (
-    (await listShownApprovals(context, visitor)).length + (await listWaitingDigests(context, visitor)).length
+    (await listShownApprovals(context, session)).length + (await listWaitingDigests(context, session)).length
   );
 }
 
 export async function listShownApprovals(
   { services }: PageContext,
-  visitor: SessionUser,
+  session: SessionUser,
 ): Promise<HeldCall[]> {
   const asks = await listHeldCalls(services.store.db, services.clock.now());
-  return asks.filter(({ userID }) => maySee(visitor, userID));
+  return asks.filter(({ userID }) => maySee(session, userID));
 }
 
 /** Pins are the gateway's, and no member's. */
-export function seesPins(visitor: SessionUser): boolean {
-  return confinedTo(visitor) === undefined;
+export function seesPins(session: SessionUser): boolean {
+  return confinedTo(session) === undefined;
 }
 
 /** One for each changed tool. Every page needs this, so it works out no diff. */
-export async function listWaitingDigests(context: PageContext, visitor: SessionUser): Promise<string[]> {
-  if (!seesPins(visitor)) return [];
+export async function listWaitingDigests(context: PageContext, session: SessionUser): Promise<string[]> {
+  if (!seesPins(session)) return [];
   const rows = await selectWaitingPins(context).select('digest').orderBy('digest').execute();
   return rows.map(({ digest }) => digest);
 }
