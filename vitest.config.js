@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
+import { inlineAssets } from './scripts/inline-assets.js';
 
 const STORE = fileURLToPath(new URL('test/harness/store.ts', import.meta.url));
 
@@ -12,7 +13,7 @@ const storeOnPostgres = {
 };
 
 export default defineConfig({
-  plugins: process.env.GATEHOUSE_TEST_STORE === 'postgres' ? [storeOnPostgres] : [],
+  plugins: [inlineAssets(), process.env.GATEHOUSE_TEST_STORE === 'postgres' && storeOnPostgres],
   test: {
     include: ['test/**/*.test.ts'],
     // Much of a test's time goes to waiting. A percentage would be capped at the number of cores.

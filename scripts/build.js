@@ -2,6 +2,7 @@
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { build } from 'rolldown';
+import { inlineAssets } from './inline-assets.js';
 import { licenceNotices } from './licence-notices.js';
 import { ROOT } from './run-npm.js';
 
@@ -16,7 +17,7 @@ const { output } = await build({
   external: ['better-sqlite3', 'bufferutil', 'utf-8-validate'],
   // jsonc-parser's main file is UMD, whose requires no bundler can follow.
   resolve: { mainFields: ['module', 'main'] },
-  plugins: [checkOwnURLs(), licenceNotices('THIRD-PARTY-NOTICES.txt')],
+  plugins: [inlineAssets(), checkOwnURLs(), licenceNotices('THIRD-PARTY-NOTICES.txt')],
   output: {
     dir: DIST,
     chunkFileNames: 'chunks/[name]-[hash].js',

@@ -9,7 +9,9 @@ export function licenceNotices(fileName) {
   return {
     name: 'licence-notices',
     generateBundle(_options, bundle) {
-      const modules = Object.values(bundle).flatMap((chunk) => chunk.moduleIds ?? []);
+      const modules = Object.values(bundle)
+        .flatMap((chunk) => chunk.moduleIds ?? [])
+        .flatMap((id) => this.getModuleInfo(id)?.meta.inlined ?? id);
       const folders = new Set(modules.flatMap((id) => PACKAGE_FOLDER.exec(id) ?? []));
       const notices = new Set([...folders].map(describePackage).sort());
       this.emitFile({ type: 'asset', fileName, source: [...notices].join(`\n${'-'.repeat(80)}\n\n`) });

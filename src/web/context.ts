@@ -13,7 +13,7 @@ export interface AppEnv {
   Variables: {
     /** The dashboard's navigation, in order. */
     navigation: readonly NavLink[];
-    /** Whom the answer is drawn for, once that is known. */
+    /** The page is rendered for this user, once the session has been looked up. */
     session?: SessionUser | undefined;
     formBody?: Promise<string | undefined>;
   };
@@ -21,7 +21,7 @@ export interface AppEnv {
 
 export interface RouteContext {
   readonly services: Services;
-  /** Undefined for a body past `limits.formBytes`. */
+  /** Resolves to undefined for a body that is larger than `limits.formBytes`. */
   readForm(request: IncomingMessage): Promise<string | undefined>;
   /** Tells the operator of a fault that is not the caller's. */
   report(error: unknown, path: string): void;
@@ -32,13 +32,13 @@ export interface PageContext extends RouteContext {
   readonly gateway: Gateway;
   /** Undefined while webhooks are off, which a reload can change. */
   webhooks(): Webhooks | undefined;
-  /** 0 if this address may start another sign-in, and otherwise the seconds to wait. */
+  /** Returns 0 if this address may start another sign-in, and otherwise the seconds to wait. */
   limitSignIns(request: IncomingMessage): number;
-  /** The same for signed-in browsers, which count apart so that strangers cannot use up their allowance. */
+  /** Signed-in browsers have a rate limit of their own, so that strangers cannot use it up. */
   limitSessionSignIns(request: IncomingMessage): number;
-  /** The same for the challenges of signing in with a passkey, each of which is stored. */
+  /** This rate limit covers the challenges for signing in with a passkey, each of which is stored. */
   limitChallenges(request: IncomingMessage): number;
-  /** The same for entering an approval code, which also counts for all addresses together. */
+  /** This rate limit covers entered approval codes, and also counts all addresses together. */
   limitGuesses(request: IncomingMessage): number;
 }
 

@@ -5,7 +5,7 @@ import { SIGN_IN_MS } from '../auth/oauth/sign-ins.js';
 import type { Site } from '../http/site.js';
 
 /**
- * One of the dashboard's cookies. It is Lax, because people arrive by links in apps and notifications.
+ * A dashboard cookie is Lax, because people arrive by links in apps and notifications.
  * Its name has the port, or two gateways on one host would overwrite each other's.
  */
 export function dashboardCookie(c: Context, site: Site, purpose: 'owner' | 'next' | 'notice' | 'consented') {
@@ -19,7 +19,7 @@ export function dashboardCookie(c: Context, site: Site, purpose: 'owner' | 'next
   };
 }
 
-/** The cookie half of a sign-in's pass. Each sign-in has its own, so that several can be open in one browser. */
+/** This cookie is half of the proof that a browser entered the code. Each request has its own, so several can be open. */
 export function consentCookie(c: Context, site: Site, signInID: string) {
   const name = `${site.isSecure ? '__Host-' : ''}gatehouse-consent-${signInID.slice(0, 8)}`;
   const options = { path: '/', httpOnly: true, secure: site.isSecure, sameSite: 'Strict' } as const;

@@ -9,20 +9,17 @@ import { printable } from '../platform/text.js';
 import { listConfigProblems } from '../store/config-problems.js';
 import { useLevel } from './components/current-user.js';
 import type { AppEnv, NavLink, PageContext } from './context.js';
-import { DASHBOARD_STYLES } from './dashboard-styles.js';
 import { type Assets, Document, Logo, render } from './layout.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
 import { NeedsScript } from './pages/sign-in/pages.js';
+import dashboardStyles from './styles/dashboard.css?inline';
 
-export interface DashboardPage {
+export interface DashboardPage extends Assets {
   readonly session: SessionUser;
   /** The path of the navigation item that the page belongs to. */
   readonly section: string;
   readonly title: string;
-  /** Constant text, never data. It runs as a module, and may fetch from our own origin. */
-  readonly script?: string;
-  readonly styles?: string;
-  /** For a page that answers a post itself. After `redirectWithNotice` there is no need. */
+  /** A page that answers a post itself sets this. After `redirectWithNotice`, a cookie brings the notice. */
   readonly notice?: Notice | undefined;
   readonly status?: ContentfulStatusCode | undefined;
 }
@@ -34,13 +31,13 @@ export async function renderDashboard(
   page: DashboardPage,
   content: Child,
 ): Promise<Response> {
-  const assets = { script: page.script, styles: DASHBOARD_STYLES + (page.styles ?? '') };
+  const assets = { script: page.script, styles: dashboardStyles + (page.styles ?? '') };
   const links = await listLinks(c.get('navigation'), page.session);
   const notice = page.notice ?? takeNotice(c, context);
   const { store, replicas } = context.services;
   const problems = await listConfigProblems(store.db, replicas ? [replicas.id, ...replicas.list()] : ['']);
   const layout = (
-    <DashboardLayout page={{ ...page, notice }} site={context.services.site} assets={assets} links={links}>
+    <DashboardLayout page={{ ...page, notice }} site={context.services.site} links={links}>
       <ConfigProblems problems={problems} />
       {content}
     </DashboardLayout>
@@ -65,15 +62,14 @@ function listLinks(navigation: readonly NavLink[], session: SessionUser): Promis
 interface Props {
   readonly page: DashboardPage;
   readonly site: Site;
-  readonly assets: Assets;
   readonly links: readonly ShownLink[];
   readonly children: Child;
 }
 
-function DashboardLayout({ page, site, assets, links, children }: Props): JSX.Element {
+function DashboardLayout({ page, site, links, children }: Props): JSX.Element {
   const { user, isInTeam } = page.session;
   return (
-    <Document title={page.title} assets={assets}>
+    <Document title={page.title}>
       <a class="skip" href="#main">
         Skip to the content
       </a>

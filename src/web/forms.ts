@@ -13,7 +13,7 @@ export async function readForm(c: Context<AppEnv>, context: PageContext): Promis
   throw new Problem(413, 'That form is too large', advice);
 }
 
-/** A form from one of our own pages. The port counts, because any local server can serve a page on ours but for that. */
+/** Reads a form only if one of our own pages sent it. The port counts, because other local servers share our host. */
 export function readSameOriginForm(c: Context<AppEnv>, context: PageContext): Promise<URLSearchParams> {
   const { site } = context.services;
   const origin = c.req.header('origin');

@@ -2,31 +2,36 @@
 import { hash } from 'node:crypto';
 import type { Context } from 'hono';
 import { raw } from 'hono/html';
-import type { Child } from 'hono/jsx';
+import { type Child, createContext, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import commonScript from './browser/every-page.ts?inline';
 import { SessionContext } from './components/current-user.js';
-import { SCRIPT } from './script.js';
-import { STYLES } from './styles.js';
+import baseStyles from './styles/base.css?inline';
+import formStyles from './styles/forms.css?inline';
+import listStyles from './styles/lists.css?inline';
 
+const COMMON_STYLES = baseStyles + formStyles + listStyles;
 const GATE = 'M3 21V4h4v3h3V4h4v3h3V4h4v17h-6v-5a3 3 0 0 0-6 0v5z';
 const ICON = `data:image/svg+xml,${encodeURIComponent(
   `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path fill="#1f8a70" d="${GATE}"/></svg>`,
 )}`;
 
-/** What a page adds to the script and styles of all pages. Give the same to `render` and to its layout. */
+/** A page adds these to the script and styles of all pages. They are texts from `?inline` imports, never data. */
 export interface Assets {
   readonly script?: string | undefined;
   readonly styles?: string | undefined;
 }
+
+const AssetsContext = createContext<Assets>({});
 
 const allow = (...sources: (string | undefined)[]): string =>
   sources.flatMap((source) => (source ? [`'sha256-${hash('sha256', source, 'base64')}'`] : [])).join(' ');
 
 function buildHeaders({ script, styles }: Assets): Record<string, string> {
   return {
-    // No form-action: browsers apply it to every redirect after a post, so it would stop the way back to the app.
-    'content-security-policy': `default-src 'none'; style-src ${allow(STYLES, styles)}; script-src ${allow(SCRIPT, script)}; ${script ? "connect-src 'self'; " : ''}img-src data:; base-uri 'none'; frame-ancestors 'none'`,
+    // There is no form-action: browsers apply it to each redirect after a post, which would stop the return to the app.
+    'content-security-policy': `default-src 'none'; style-src ${allow(COMMON_STYLES, styles)}; script-src ${allow(commonScript, script)}; ${script ? "connect-src 'self'; " : ''}img-src data:; base-uri 'none'; frame-ancestors 'none'`,
     'x-frame-options': 'DENY',
     'x-content-type-options': 'nosniff',
     // The consent URL holds a secret. Under "no-referrer", browsers would blank the Origin of our own forms.
@@ -41,7 +46,11 @@ export async function render(
   status: ContentfulStatusCode = 200,
   assets: Assets = {},
 ): Promise<Response> {
-  const drawn = <SessionContext.Provider value={c.get('session')}>{page}</SessionContext.Provider>;
+  const drawn = (
+    <SessionContext.Provider value={c.get('session')}>
+      <AssetsContext.Provider value={assets}>{page}</AssetsContext.Provider>
+    </SessionContext.Provider>
+  );
   return c.html(`<!doctype html>${await drawn.toString()}`, status, buildHeaders(assets));
 }
 
@@ -51,14 +60,13 @@ export function redirect(c: Context, location: string): Response {
 
 interface Props {
   readonly title: string;
-  readonly assets?: Assets | undefined;
   readonly children: Child;
 }
 
-/** One narrow card, for the pages outside the dashboard. */
-export function Layout({ title, step, assets, children }: Props & { step?: string }): JSX.Element {
+/** The pages outside the dashboard are one narrow card. */
+export function Layout({ title, step, children }: Props & { step?: string }): JSX.Element {
   return (
-    <Document title={title} assets={assets}>
+    <Document title={title}>
       <header>
         <Logo />
         {step && <span>{step}</span>}
@@ -68,7 +76,8 @@ export function Layout({ title, step, assets, children }: Props & { step?: strin
   );
 }
 
-export function Document({ title, assets, children }: Props): JSX.Element {
+export function Document({ title, children }: Props): JSX.Element {
+  const assets = useContext(AssetsContext);
   return (
     <html lang="en">
       <head>
@@ -77,13 +86,13 @@ export function Document({ title, assets, children }: Props): JSX.Element {
         <meta name="color-scheme" content="light dark" />
         <title>{`${title} · Gatehouse`}</title>
         <link rel="icon" href={ICON} />
-        <style>{raw(STYLES)}</style>
-        {assets?.styles && <style>{raw(assets.styles)}</style>}
+        <style>{raw(COMMON_STYLES)}</style>
+        {assets.styles && <style>{raw(assets.styles)}</style>}
       </head>
       <body>
         {children}
-        <script>{raw(SCRIPT)}</script>
-        {assets?.script && <script type="module">{raw(assets.script)}</script>}
+        <script>{raw(commonScript)}</script>
+        {assets.script && <script type="module">{raw(assets.script)}</script>}
       </body>
     </html>
   );

@@ -7,7 +7,7 @@ import type { AppEnv, PageContext } from './context.js';
 import { dashboardCookie } from './cookies.js';
 import { redirect } from './layout.js';
 
-/** How a post went: `status` if well, and `alert` if not. */
+/** The role is `status` if the post went well, and `alert` if it did not. */
 export interface Notice {
   readonly role: 'status' | 'alert';
   readonly text: string;
@@ -46,7 +46,7 @@ export function toAlert(outcome: string, error: unknown): Notice {
   return { role: 'alert', text: `${outcome}: ${error.message.replace(/\.?$/, '.')}` };
 }
 
-/** Why a form is shown again. It is empty for one that is shown for the first time. */
+/** This says why a form is shown again. It is empty for one that is shown for the first time. */
 export interface FormRefusal {
   readonly status?: 400 | 409;
   readonly notice?: Notice;

@@ -3,12 +3,12 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { Layout } from './layout.js';
 
-/** Ends a page's request with a page that says, in plain words, what went wrong and what to do. */
+/** The advice says, in plain words, what went wrong and what to do. */
 export class Problem extends Error {
   readonly status: ContentfulStatusCode;
   readonly title: string;
   readonly link: { readonly href: string; readonly label: string } | undefined;
-  /** An OAuth error code, for whoever reports this to the app's makers. */
+  /** This OAuth error code is for whoever reports the problem to the app's makers. */
   readonly code: string | undefined;
 
   constructor(

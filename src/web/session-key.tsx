@@ -1,11 +1,11 @@
 // On loopback, a session needs a key as well as its cookie.
 import type { Context } from 'hono';
+import { KEY_FIELD, KEY_HEADER } from './browser/shared.js';
 import type { AppEnv, PageContext } from './context.js';
 import { dashboardCookie } from './cookies.js';
 import { readForm } from './forms.js';
 import { render } from './layout.js';
 import { KeyPage } from './pages/sign-in/pages.js';
-import { KEY_FIELD, KEY_HEADER } from './script.js';
 
 // Cookies ignore ports, so on loopback every local server receives the session's cookie and can replay it with
 // any headers. There a request counts as signed in only if it also has the session's key, which our origin keeps

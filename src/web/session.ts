@@ -3,17 +3,17 @@ import type { Context } from 'hono';
 import type { Level } from '../access/users/user.js';
 import { findDashboardSession, type SessionUser } from '../auth/login/sessions.js';
 import { digest } from '../platform/secrets.js';
+import { KEY_FIELD } from './browser/shared.js';
 import type { AppEnv, PageContext } from './context.js';
 import { dashboardCookie } from './cookies.js';
 import { readSameOriginForm } from './forms.js';
 import { Problem } from './problem.js';
-import { KEY_FIELD } from './script.js';
 import { readSessionKey } from './session-key.js';
 
-/** Ends a page's request with the way to sign in. */
+/** This error ends a request with the way to sign in. */
 export class SignInNeeded extends Error {}
 
-/** On loopback the cookie alone is nobody: see `session-key.tsx`. */
+/** On loopback the cookie alone signs nobody in. `session-key.tsx` says why. */
 export async function findSession(
   c: Context<AppEnv>,
   context: PageContext,

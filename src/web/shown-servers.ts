@@ -4,7 +4,7 @@ import type { SessionUser } from '../auth/login/sessions.js';
 import type { Catalog, ServerSummary } from '../gateway/catalog/catalog.js';
 import type { ServerCatalog } from '../gateway/catalog/server-catalog.js';
 
-/** A server as it is for whoever has these ceilings. Undefined if they leave nothing of it. */
+/** Narrows a server to what these ceilings cover. Returns undefined if they leave nothing of it. */
 function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {
   if (ceilings.length === 0) return server;
   const { name } = server;
@@ -12,7 +12,7 @@ function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary 
   const tools = server.tools.filter((tool) => isWithin(ceilings, tool));
   const items = server.items.filter((item) => isWithin(ceilings, item));
   const within = [...tools, ...items];
-  // One that has listed nothing yet stays, since it may come to.
+  // A server that has listed nothing yet stays, since it may list something later.
   if (within.length === 0 && server.tools.length + server.items.length > 0) return undefined;
   const roles = server.roles.filter(
     (role) =>
@@ -22,7 +22,7 @@ function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary 
   return { ...server, tools, items, roles };
 }
 
-/** What a grant under these ceilings can be given. */
+/** Lists what a grant under these ceilings can be given. */
 export function listOfferedServers(catalog: Catalog, ceilings: Ceilings): ServerSummary[] {
   return catalog
     .describe()

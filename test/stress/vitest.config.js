@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config';
+import { inlineAssets } from '../../scripts/inline-assets.js';
 
 export default defineConfig({
+  plugins: [inlineAssets()],
   test: {
     include: ['test/stress/**/*.test.ts'],
     env: { STRESS: 'full' },

@@ -8,11 +8,11 @@ interface Props {
   readonly action: string;
   readonly verb: string;
   readonly subject: string;
-  /** What will follow from it. */
+  /** The children say what the action will lead to. */
   readonly children: Child;
 }
 
-/** For what cannot be undone, so that one stray tap does not do it. A popover needs no script. */
+/** Use it for what cannot be undone, so that one stray tap does not do it. A popover needs no script. */
 export function ConfirmButton({ action, verb, subject, children }: Props): JSX.Element | null {
   if (useLevel() === 'viewer') return null;
   const id = `confirm${action.replaceAll('/', '-')}`;

@@ -4,7 +4,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Level } from '../../access/users/user.js';
 import type { SessionUser } from '../../auth/login/sessions.js';
 
-/** Who a page is drawn for, which `render` provides. It decides what is offered, and never what is allowed. */
+/** `render` provides the user that the page is rendered for. */
 export const SessionContext = createContext<SessionUser | undefined>(undefined);
 
 export function useLevel(): Level | undefined {

@@ -3,12 +3,12 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 
 export interface Page<Item> {
   readonly items: readonly Item[];
-  /** From 1. */
+  /** Pages are numbered from 1. */
   readonly number: number;
   readonly last: number;
 }
 
-/** One page of a list that is in memory. A number that the list does not have gives the nearest page. */
+/** A number that the list does not have gives the nearest page. */
 export function toPage<Item>(all: readonly Item[], wanted: string | undefined, size: number): Page<Item> {
   const last = Math.max(1, Math.ceil(all.length / size));
   const number = Math.min(Math.max(Math.trunc(Number(wanted)) || 1, 1), last);
@@ -18,7 +18,7 @@ export function toPage<Item>(all: readonly Item[], wanted: string | undefined, s
 interface Props {
   readonly page: Page<unknown>;
   readonly path: string;
-  /** The filter, which every page keeps. */
+  /** Every page's link keeps this filter. */
   readonly query?: Readonly<Record<string, string>>;
 }
 

@@ -45,7 +45,7 @@ export function VersionField({
   return <input type="hidden" name={FIELD} value={typed?.get(FIELD) ?? versionOf(state)} />;
 }
 
-/** Goes above the form, which then has the current state. It keeps what was typed in sight. */
+/** This notice goes above the form, which then has the current state. It keeps what was typed in sight. */
 export function StaleNotice({ stale }: { stale: StaleForm | undefined }): JSX.Element | null {
   if (!stale) return null;
   const { message, current, sent } = stale;

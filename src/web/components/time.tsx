@@ -2,7 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../platform/text.js';
 
-/** A time in UTC, which `MOMENT_SCRIPT` turns into the reader's own. */
+/** Renders a time in UTC, which browser/local-time.ts turns into the reader's own. */
 export function LocalTime({
   at,
   shows = 'second',
@@ -19,31 +19,13 @@ export function LocalTime({
   );
 }
 
-/** A day stays in UTC, because the chart's days begin at midnight there. */
-export const MOMENT_SCRIPT = `
-function localize(root) {
-  for (const time of root.querySelectorAll('time[data-shows]')) {
-    const at = new Date(time.dateTime);
-    const { shows } = time.dataset;
-    const day = { month: 'short', day: 'numeric' };
-    time.textContent = at.toLocaleString([], shows === 'day' ? { ...day, timeZone: 'UTC' } : {
-      ...(at.toDateString() !== new Date().toDateString() && day),
-      hour: 'numeric',
-      minute: '2-digit',
-      second: shows === 'second' ? '2-digit' : undefined,
-    });
-  }
-}
-localize(document);
-`;
-
 const UNITS = [
   ['day', 86_400_000],
   ['hour', 3_600_000],
   ['minute', 60_000],
 ] as const;
 
-/** Such as "3 hours ago" or "in 30 days", which needs no knowledge of the reader's time zone. */
+/** Renders a text such as "3 hours ago" or "in 30 days", which needs no knowledge of the reader's time zone. */
 export function RelativeTime({ at, now }: { at: number; now: number }): JSX.Element {
   const distance = Math.abs(at - now);
   const unit = UNITS.find(([, ms]) => distance >= ms);

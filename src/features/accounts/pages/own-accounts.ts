@@ -8,11 +8,11 @@ import { type OAuthServer, usesOAuth } from '../../../web/pages/servers/sign-in.
 /** What a page may know of one user's account at one server. */
 export interface OwnAccount {
   readonly server: string;
-  /** Where the server is. The rest of its URL may hold a secret. */
+  /** Only the host is shown, because the rest of the server's URL may hold a secret. */
   readonly host: string;
   readonly state: 'unlinked' | 'linked' | 'ended';
   readonly linkedAt: number | undefined;
-  /** False once their ceiling no longer reaches it. It is then shown only so that they can unlink it. */
+  /** A server that the user's ceiling no longer reaches is shown only so that they can unlink it. */
   readonly mayLink: boolean;
 }
 

@@ -96,7 +96,7 @@ function LinkButton({ user, account: { server, state } }: { user: User; account:
   );
 }
 
-/** Where a client's link leads. */
+/** The link that a client shows leads to this page. */
 export function InvitationPage({ user, account }: { user: User; account: OwnAccount }): JSX.Element {
   const { server, host, state } = account;
   return (

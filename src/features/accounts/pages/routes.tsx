@@ -23,7 +23,7 @@ import { AccountsPage, InvitationPage, toSegment } from './pages.js';
 
 const BACK = { href: ACCOUNTS_PATH, label: 'See your linked accounts' };
 
-/** Each user's own accounts at remote servers. Whose account it is always comes from the session. */
+/** Whose account it is always comes from the session. */
 export function addAccountsRoutes(router: Router, context: PageContext): void {
   const { services } = context;
   const { store, site, clock } = services;
@@ -135,7 +135,7 @@ function forAnotherUser(userID: string): Problem {
   return new Problem(403, 'That link is for another user', advice, BACK);
 }
 
-/** The one answer for a server that is not there and for one beyond the user's ceiling. */
+/** A server that does not exist and one beyond the user's ceiling get the same answer. */
 function noSuchServer(): Problem {
   const advice = 'It may have been removed, or your account may not use it.';
   return new Problem(404, 'There is no such server to link', advice, BACK);

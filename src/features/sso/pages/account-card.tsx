@@ -14,7 +14,6 @@ interface Props {
   readonly now: number;
 }
 
-/** The Account page's section for the identity provider. */
 export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
   const isViewer = user.level === 'viewer';
   return (

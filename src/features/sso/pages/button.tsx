@@ -8,7 +8,7 @@ export function locateSSOSignIn(next: string): string {
   return `${SSO_SIGN_IN_PATH}?${new URLSearchParams({ next })}`;
 }
 
-/** A link, so that a page keeps the one form that scripts fill. */
+/** It is a link, so that a page keeps the one form that scripts fill. */
 export function SSOButton({ provider, next }: { provider: string; next: string }): JSX.Element {
   return (
     <>

@@ -5,10 +5,10 @@ import type { Services } from '../../../auth/services.js';
 import { digest, isSameSecret } from '../../../platform/secrets.js';
 import type { Binding } from '../code-flow.js';
 
-/** One visit to the provider. The browser holds it, sealed, so any replica can finish it and nothing is stored. */
+/** A flow is one visit to the provider. The browser holds it, sealed, so any replica can finish it. */
 export interface Flow extends Binding {
   readonly next: string;
-  /** For linking: the cookie hash of the session that asked. */
+  /** When an account is being linked, this is the cookie hash of the session that asked. */
   readonly linkingSession?: string;
 }
 
@@ -25,7 +25,7 @@ export function keepFlow(c: Context, services: Services, flow: Flow): void {
   setCookie(c, nameFor(flow.state), sealed, { ...options, maxAge: FLOW_MS / 1000 });
 }
 
-/** Undefined unless this browser began it, and in time. */
+/** Returns the flow only if this browser began it, and it has not expired. */
 export function takeFlow(c: Context, services: Services, state: string): Flow | undefined {
   const { nameFor, options } = describeCookies(services);
   const json = services.keyring.sealer('sso').open(getCookie(c, nameFor(state)) ?? '');
@@ -35,7 +35,7 @@ export function takeFlow(c: Context, services: Services, state: string): Flow | 
   return isSameSecret(state, flow.state) && services.clock.now() < expiresAt ? flow : undefined;
 }
 
-/** Lax, because the way back starts on the provider's site. On loopback every server sees the name, so it is a hash. */
+/** The cookies are Lax, since the provider's site leads back. The name is a hash, since local servers see it too. */
 function describeCookies({ site }: Services) {
   const prefix = `${site.isSecure ? '__Host-' : ''}gatehouse-sso-`;
   return {

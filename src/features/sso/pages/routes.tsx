@@ -25,7 +25,6 @@ import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff
 const ACCOUNT = '/dashboard/account';
 const CONSENTED_MS = 365 * 86_400_000;
 
-/** To the team's identity provider and back, to sign in or to link an account. */
 export function addSSORoutes(router: Router, context: PageContext): void {
   const { services } = context;
   const { site, store, clock, output } = services;

@@ -23,7 +23,7 @@ interface Props {
   /** The part of a name that is searched for. */
   readonly find: string;
   readonly page: string | undefined;
-  /** The name that was just refused. */
+  /** If the form was refused, this is the name that was posted. */
   readonly typed: string | undefined;
 }
 

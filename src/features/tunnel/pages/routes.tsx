@@ -3,20 +3,21 @@ import type { Context } from 'hono';
 import { listGrantsLosingRules } from '../../../access/grants/server-rules.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { plural } from '../../../platform/text.js';
+import snippetsScript from '../../../web/browser/snippets.ts?inline';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { type Notice, redirectWithNotice, toAlert } from '../../../web/notice.js';
-import { COPY_SCRIPT } from '../../../web/pages/agents/connect-guides.js';
 import { Problem } from '../../../web/problem.js';
 import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../../web/router.js';
+import editorStyles from '../../../web/styles/editor.css?inline';
 import { checkTunnelName } from '../tunnel-names.js';
 import { type Actor, createTunnel, revokeTunnel, rotateTunnel } from '../tunnel-store.js';
 import { TunnelList } from './list-page.js';
 import { entryOf, listShownTunnels, TUNNELS_PATH } from './shown-tunnels.js';
-import { TUNNELS_STYLES } from './styles.js';
+import tunnelsStyles from './styles.css?inline';
 import { TunnelDetail, TunnelTokenPage } from './tunnel-page.js';
 
-const PAGE = { section: TUNNELS_PATH, styles: TUNNELS_STYLES, script: COPY_SCRIPT } as const;
+const PAGE = { section: TUNNELS_PATH, styles: editorStyles + tunnelsStyles, script: snippetsScript } as const;
 
 export function addTunnelsRoutes(router: Router, context: PageContext): void {
   const { site, store, clock } = context.services;
@@ -36,7 +37,7 @@ export function addTunnelsRoutes(router: Router, context: PageContext): void {
     );
   }
 
-  // A page and not a redirect, so that the token is in no URL, cookie or row.
+  // The answer is a page and not a redirect, so that the token is in no URL, cookie or row.
   function showToken(c: Context<AppEnv>, session: SessionUser, name: string, token: string, outcome: string) {
     const notice = { role: 'status', text: `${outcome} Copy the token now: it is not shown again.` } as const;
     return renderDashboard(

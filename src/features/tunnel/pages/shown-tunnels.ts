@@ -14,7 +14,7 @@ export const TUNNELS_PATH = '/dashboard/tunnels';
 
 export type ShownTunnel = DescribedTunnel & TunnelStatus;
 
-/** By name. */
+/** The tunnels are sorted by name. */
 export async function listShownTunnels({ services, catalog }: PageContext): Promise<ShownTunnel[]> {
   const tunnels = await describeTunnels(services.store.db, services.clock.now());
   return tunnels.map((tunnel) => {

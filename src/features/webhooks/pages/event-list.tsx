@@ -40,9 +40,9 @@ export function nameURL({ label, port }: WebhookURL): string {
 interface Props {
   readonly view: EventView;
   readonly page: EventPage;
-  /** Given where the list mixes several. */
+  /** The URLs are given where the list mixes the events of several. */
   readonly urls?: readonly WebhookURL[];
-  /** Those whose events can be chosen. */
+  /** The list offers to show the events of each of these users. */
   readonly users?: readonly string[];
 }
 

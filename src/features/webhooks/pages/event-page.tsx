@@ -19,12 +19,12 @@ interface Props {
   readonly url: WebhookURL;
 }
 
-/** Differs whenever the page would, so that its script need not fetch large bodies again. */
+/** The version differs whenever the page would, so that its script need not fetch large bodies again. */
 export function versionOf({ state, attempts, error }: EventSummary, url: WebhookURL): string {
   return `${state}.${attempts}.${error !== null}.${url.lease !== null}`;
 }
 
-/** All that a viewer is shown of an event. */
+/** This is all that a viewer is shown of an event. */
 export function EventHeading({ event, url }: { event: EventSummary; url: WebhookURL }): JSX.Element {
   return (
     <>

@@ -34,7 +34,7 @@ export function addWebhookEventRoutes(router: Router, context: PageContext): voi
 
   router.get({ path: `${EVENTS_PATH}/:id`, access: EVERYONE }, async (c, session) => {
     const request = await openPage(c, context, session);
-    const { inbox, session, userID } = request;
+    const { inbox, userID } = request;
     const summary = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
     const url = await requireURL(request, summary.channelID);
     if (c.req.query('live') === versionOf(summary, url))

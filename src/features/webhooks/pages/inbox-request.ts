@@ -23,12 +23,12 @@ import type { EventView } from './event-list.js';
 import { findOwnerOfPath } from './owners.js';
 import { WEBHOOKS_PATH } from './paths.js';
 
-/** A signed-in user's request, while webhooks are on. */
+/** This is a signed-in user's request, while webhooks are on. */
 export interface InboxRequest {
   readonly c: Context<AppEnv>;
   readonly context: PageContext;
   readonly session: SessionUser;
-  /** Whose URL or event it is about, which for an admin or a viewer may be another user. */
+  /** The URL or event belongs to this user, who may be someone else if an admin or a viewer asks. */
   readonly userID: string;
   readonly isViewer: boolean;
   readonly inbox: Inbox;
@@ -128,7 +128,7 @@ export function toStatus(text: string): Notice {
   return { role: 'status', text };
 }
 
-/** For a viewer. A query may hold a credential, and an ordering key is a part of a header or a body. */
+/** A viewer must not see a query, which may hold a credential, or an ordering key, which quotes a header or a body. */
 export function hidePrivateOfEvent(event: EventSummary): EventSummary {
   return { ...event, path: event.path.replace(/\?.*/s, ''), orderKey: '' };
 }
@@ -141,13 +141,13 @@ export interface ShownEvent extends WebhookEvent {
   readonly isAnswerMasked?: boolean;
 }
 
-/** With its credentials masked, also in the answer. */
+/** Reads an event with its credentials masked, also in the answer. */
 export async function readShownEvent({ inbox, userID }: InboxRequest, eventID: string): Promise<ShownEvent> {
   const shown = requireEvent(await inbox.showEvent(userID, eventID));
   if (!shown.answer) return shown;
   const secrets = await listCredentials(inbox, shown);
   const headers = shown.answer.headers.map(([name, value]) => [name, hideSecrets(value, secrets)] as const);
-  // As Latin-1, which keeps every other byte as it is.
+  // The body is read as Latin-1, which keeps every other byte as it is.
   const body = Buffer.from(hideSecrets(shown.answer.body.toString('latin1'), secrets), 'latin1');
   return { ...shown, answer: { headers, body }, isAnswerMasked: !body.equals(shown.answer.body) };
 }

@@ -7,8 +7,11 @@ import type { AppEnv, PageContext } from '../../../web/context.js';
 import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { render } from '../../../web/layout.js';
 import type { FormRefusal, Notice } from '../../../web/notice.js';
-import { WEBHOOKS_SCRIPT, WEBHOOKS_STYLES } from './assets.js';
+import editorStyles from '../../../web/styles/editor.css?inline';
+import liveStyles from '../../../web/styles/live.css?inline';
+import liveScript from '../browser/live.ts?inline';
 import { WEBHOOKS_PATH } from './paths.js';
+import webhooksStyles from './styles.css?inline';
 
 interface Page {
   readonly session: SessionUser;
@@ -26,11 +29,15 @@ export function renderWebhooks(
   content: JSX.Element,
 ): Promise<Response> {
   if (c.req.method === 'GET' && c.req.query('live') !== undefined) return render(c, content);
-  const page = { section: WEBHOOKS_PATH, script: WEBHOOKS_SCRIPT, styles: WEBHOOKS_STYLES } as const;
+  const page = {
+    section: WEBHOOKS_PATH,
+    script: liveScript,
+    styles: editorStyles + liveStyles + webhooksStyles,
+  } as const;
   return renderDashboard(c, context, { ...page, session, title, notice: refusal, status }, content);
 }
 
-/** A page's title, and the switch for its updates, which it fetches from `source`. */
+/** Shows a page's title and the switch for its updates, which the script fetches from `source`. */
 export function LiveHeading({
   title,
   source,

@@ -2,8 +2,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { UserBadge, useLevel } from '../../../web/components/current-user.js';
 import { SessionForm } from '../../../web/components/session-form.js';
+import { Snippet } from '../../../web/components/snippet.js';
 import { RelativeTime } from '../../../web/components/time.js';
-import { Snippet } from '../../../web/pages/agents/connect-guides.js';
 import type { Hold } from '../forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../inbox/model.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
@@ -14,14 +14,14 @@ import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
 const LEAD = 'Public URLs whose events are stored here, and delivered to a port on your own machine.';
 
 interface Props {
-  /** Those whose URLs these are. The events are one user's at a time, at first the first one's. */
+  /** The URLs belong to these users. The page shows one user's events at a time, and starts with the first user. */
   readonly users: readonly string[];
   readonly urls: readonly WebhookURL[];
   readonly holds: readonly Hold[];
   readonly view: EventView;
   readonly page: EventPage;
   readonly now: number;
-  /** The form that was just refused. */
+  /** If the form was refused, this is what was posted. */
   readonly typed: URLSearchParams | undefined;
 }
 

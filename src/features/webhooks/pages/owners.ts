@@ -5,7 +5,7 @@ import type { Database } from '../../../store/store.js';
 import type { AppEnv } from '../../../web/context.js';
 import { EVENTS_PATH } from './paths.js';
 
-/** The users whose URLs the overview lists, the signed-in one first if they have any. Never empty. */
+/** Lists the users whose URLs the overview shows, the signed-in one first if they have any. It is never empty. */
 export async function listShownUsers(db: Database, session: SessionUser): Promise<string[]> {
   if (confinedTo(session) !== undefined) return [session.userID];
   const rows = await db.selectFrom('webhookUrls').select('userId').distinct().orderBy('userId').execute();
@@ -14,7 +14,7 @@ export async function listShownUsers(db: Database, session: SessionUser): Promis
   return holders.length === 0 || holders.includes(session.userID) ? [session.userID, ...others] : others;
 }
 
-/** The user in whose name the inbox is asked for the URL or event in the path. A member only ever asks in their own. */
+/** Finds the user in whose name the inbox is asked for the URL or event in the path. For a member, it is the member. */
 export async function findOwnerOfPath(
   c: Context<AppEnv>,
   db: Database,

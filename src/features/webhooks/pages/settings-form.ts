@@ -2,7 +2,6 @@
 import type { FormState } from '../../../web/components/stale-form.js';
 import { InboxError, type URLChanges, type WebhookURL } from '../inbox/model.js';
 
-/** The settings as their form has them. */
 export function writeSettings(url: WebhookURL): URLSearchParams {
   return new URLSearchParams({
     label: url.label ?? '',
@@ -14,7 +13,7 @@ export function writeSettings(url: WebhookURL): URLSearchParams {
   });
 }
 
-/** What the settings form overwrites, with the values of `form` where it has them. */
+/** Describes what the settings form overwrites, with the values of `form` where it has them. */
 export function toSettingsState(url: WebhookURL, form?: URLSearchParams): FormState {
   const saved = writeSettings(url);
   const read = (name: string): string =>

@@ -15,7 +15,7 @@ const DEEPEST_INDENT = 12;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|[[{]\s*[\]}]|[[\]{},:]|\s+/g;
 const HIDDEN = /(?![\t\n]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
-/** The start of a stranger's bytes, as text for a page. */
+/** Turns the start of a stranger's bytes into text for a page. */
 export function showBody(body: Buffer): ShownBody {
   const start = body.subarray(0, TEXT_BYTES);
   const isWhole = start.length === body.length;
@@ -41,7 +41,7 @@ export function showSize(bytes: number): string {
 
 function tryDecode(bytes: Buffer, isWhole: boolean): string | undefined {
   try {
-    // As a stream, so that a cut through a character does not make the text binary.
+    // The bytes are decoded as a stream, so that a cut through a character does not make the text binary.
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes, { stream: !isWhole });
   } catch {
     return undefined;

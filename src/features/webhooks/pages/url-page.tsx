@@ -4,8 +4,8 @@ import type { Site } from '../../../http/site.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { NotForViewers } from '../../../web/components/current-user.js';
 import { SessionForm } from '../../../web/components/session-form.js';
+import { Snippet } from '../../../web/components/snippet.js';
 import { LocalTime } from '../../../web/components/time.js';
-import { Snippet } from '../../../web/pages/agents/connect-guides.js';
 import type { Attachment, Hold } from '../forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../inbox/model.js';
 import { PROVIDERS } from '../tools/providers.js';
@@ -33,7 +33,7 @@ interface Props {
   readonly holds: readonly Hold[];
   readonly view: EventView;
   readonly page: EventPage;
-  /** The test that was just refused. */
+  /** If the test was refused, this is what was posted. */
   readonly typed: URLSearchParams | undefined;
 }
 

@@ -4,7 +4,7 @@ import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
 /**
- * The consent form. `access` chooses for all servers at once, or leaves it to each server's own fields:
+ * In the form, `access` chooses for all servers at once, or leaves it to each server's own fields:
  * `server:NAME`, a radio button, and `also:NAME`, checkboxes that add to it. Their values are rules. The radio
  * button can also be `custom`, for the checkboxes alone, or `none`, which overrides them.
  */
@@ -13,7 +13,7 @@ export interface Choices {
   readonly servers: readonly ServerChoices[];
 }
 
-/** A returning client's last rules, less whatever would preselect a server that must be chosen each time. */
+/** Removes from a returning client's last rules whatever would preselect a server that must be chosen each time. */
 export function withoutOptIns(
   lastRules: readonly Rule[],
   servers: readonly ServerSummary[],
@@ -44,7 +44,7 @@ export function buildChoices(
   };
 }
 
-/** The rules that a submitted form asks for, or undefined if it names an unknown choice, server or role. */
+/** Returns the rules that a submitted form asks for, or undefined if it names an unknown choice, server or role. */
 export function readChoices(form: URLSearchParams, servers: readonly ServerSummary[]): Rule[] | undefined {
   const access = form.get('access') ?? 'each';
   if (access === 'none') return [];

@@ -2,15 +2,8 @@
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { SEARCH_MODE_LIST } from '../../../gateway/search/definitions.js';
 
-/** The most tools that VS Code takes. */
-export const CLIENT_TOOL_LIMIT = 128;
-
-/** A rule of thumb for JSON in English. Each model has a tokenizer of its own. */
+/** This is a rule of thumb for JSON in English. Each model has a tokenizer of its own. */
 const CHARACTERS_PER_TOKEN = 4;
-
-/** Two digits, such as `340` and `12K`, because more would claim too much. The page's script uses it too. */
-export const ROUGH_FORMAT = { notation: 'compact', maximumSignificantDigits: 2 } as const;
-const ROUGH = new Intl.NumberFormat('en', ROUGH_FORMAT);
 
 /** What a list of tools takes of a model's context. */
 export interface Cost {
@@ -20,7 +13,7 @@ export interface Cost {
 
 export const NO_COST: Cost = { tools: 0, tokens: 0 };
 
-/** What a client in search mode is listed, whatever it may use. */
+/** A client in search mode gets a list of this size, whatever it may use. */
 export const SEARCH_COST: Cost = {
   tools: JSON.parse(SEARCH_MODE_LIST).length,
   tokens: estimateTokens(SEARCH_MODE_LIST),
@@ -37,12 +30,4 @@ export function costOf({ listed }: CatalogEntry): Cost {
 
 export function addCosts(costs: readonly Cost[]): Cost {
   return costs.reduce((a, b) => ({ tools: a.tools + b.tools, tokens: a.tokens + b.tokens }), NO_COST);
-}
-
-export function formatTools(count: number): string {
-  return count === 1 ? '1 tool' : `${count === 0 ? 'no' : count.toLocaleString('en')} tools`;
-}
-
-export function formatTokens(count: number): string {
-  return `${ROUGH.format(count)} tokens`;
 }

@@ -1,6 +1,7 @@
 // These parts of the tool picker say how many tools and tokens one choice gives.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { CLIENT_TOOL_LIMIT, type Cost, formatTokens, formatTools } from './cost.js';
+import { CLIENT_TOOL_LIMIT, formatTokens, formatTools } from '../../browser/shared.js';
+import type { Cost } from './cost.js';
 import type { Choice } from './server-choices.js';
 
 interface Props {
@@ -10,7 +11,7 @@ interface Props {
   readonly expected?: boolean;
 }
 
-/** What one choice gives and costs. */
+/** Shows what one choice gives and costs. */
 export function Count({ cost: { tools, tokens }, suffix, expected }: Props): JSX.Element {
   return (
     <>

@@ -2,8 +2,9 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { isRenamed } from '../../../gateway/catalog/naming.js';
 import { printable } from '../../../platform/text.js';
+import { formatTokens, formatTools } from '../../browser/shared.js';
 import { abridge } from '../abridge.js';
-import { costOf, formatTokens, formatTools } from './cost.js';
+import { costOf } from './cost.js';
 import { Count, describeItems, toAttributes } from './count.js';
 import { type Choice, type ServerChoices, type ToolChoice, toToolRule } from './server-choices.js';
 
@@ -14,7 +15,7 @@ const UNFILTERED_ROWS = 12;
 /** The query of the page's address. Its `tools` names a server whose tools are all listed, however many. */
 export type ListView = Readonly<Record<string, string>>;
 
-/** The servers whose every tool gets a checkbox: the smallest, while there is room. The others' come on request. */
+/** Picks the servers whose every tool gets a checkbox: the smallest, while there is room. The others load on request. */
 export function pickWholeLists(servers: readonly ServerChoices[], view: ListView): Set<ServerChoices> {
   const whole = new Set(servers.filter(({ name }) => name === view.tools));
   let room = TOOLS_PER_PAGE;
@@ -31,7 +32,7 @@ interface Props {
   readonly isWhole: boolean;
 }
 
-/** The checkboxes that add roles and single tools to a server's choice. */
+/** These checkboxes add roles and single tools to a server's choice. */
 export function ExtraChoices({ server, view, isWhole }: Props): JSX.Element | null {
   const { name, read, roles, patterns, tools } = server;
   const count = roles.length + patterns.length + tools.length;

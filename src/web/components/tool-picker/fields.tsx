@@ -14,7 +14,7 @@ interface Props {
   readonly isCapped: boolean;
 }
 
-/** The fields that `readChoices` reads. The page also needs a `ChoiceTotal` and `CHOICE_SCRIPT`. */
+/** `readChoices` reads these fields. The page also needs a `ChoiceTotal` and the script browser/tool-picker.ts. */
 export function ChoiceFields({ choices, view, isPrefilled = false, isCapped }: Props): JSX.Element {
   const whole = pickWholeLists(choices.servers, view);
   return (

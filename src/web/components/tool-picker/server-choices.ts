@@ -10,12 +10,12 @@ export interface ServerChoices {
   readonly isOffline: boolean;
   readonly isOptIn: boolean;
   readonly none: Choice;
-  /** The radio button for what is ticked, and no more. */
+  /** This radio button gives what is ticked, and no more. */
   readonly custom: Choice;
   readonly read: Choice;
   readonly all: Choice;
   readonly roles: readonly Choice[];
-  /** The last rules' globs that stand for no one listed tool. They start ticked. */
+  /** These are the last rules' globs that stand for no single listed tool. They start ticked. */
   readonly patterns: readonly Choice[];
   readonly tools: readonly ToolChoice[];
   /** Tools that the same rules cover form a group, so that a page can add up roles without listing each tool. */
@@ -28,7 +28,7 @@ export interface Choice {
   readonly value: string;
   readonly label: string;
   readonly checked: boolean;
-  /** By position in `groups`. */
+  /** These are positions in `groups`. */
   readonly gives: readonly number[];
   readonly cost: Cost;
   /** How many prompts, resources and templates it gives. */
@@ -117,7 +117,7 @@ export function buildServerChoices(
   };
 }
 
-/** What is ticked, with no tool counted twice. The page's script does the same after each change. */
+/** Adds up what is ticked, with no tool counted twice. The page's script does the same after each change. */
 export function costOfChosen(server: ServerChoices): Cost {
   const { read, all, roles, patterns, tools, groups, further } = server;
   const chosen = [read, all, ...roles, ...patterns].filter(({ checked }) => checked);

@@ -1,7 +1,8 @@
 // This part of the tool picker offers search mode, and adds up the whole selection.
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { CLIENT_TOOL_LIMIT, formatTokens, formatTools } from '../../browser/shared.js';
 import type { Choices } from './choices.js';
-import { addCosts, CLIENT_TOOL_LIMIT, formatTokens, formatTools, SEARCH_COST } from './cost.js';
+import { addCosts, SEARCH_COST } from './cost.js';
 import { costOfChosen } from './server-choices.js';
 
 export function readSearch(form: URLSearchParams): boolean {
@@ -15,7 +16,7 @@ interface Props {
   readonly countedRules?: string;
 }
 
-/** The search mode field, and what the whole selection costs with and without it. */
+/** Shows the search mode field, and what the whole selection costs with and without it. */
 export function ChoiceTotal({ choices, search, countedRules }: Props): JSX.Element {
   const { isEverything, servers } = choices;
   const { tools, tokens } = addCosts(servers.map(isEverything ? ({ all }) => all.cost : costOfChosen));

@@ -18,7 +18,7 @@ interface Props {
   readonly sso: { readonly provider: string; readonly link: Link | undefined } | undefined;
   readonly passkeys: readonly Passkey[];
   readonly devices: readonly Device[];
-  /** The device form as it was posted, if it was refused. */
+  /** If the device form was refused, this is what was posted. */
   readonly refused: URLSearchParams | undefined;
   readonly now: number;
 }

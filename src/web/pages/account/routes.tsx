@@ -4,11 +4,11 @@ import { listPasskeys } from '../../../auth/login/passkeys.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { findLink } from '../../../features/sso/accounts.js';
 import { addDevice, listDevices, removeDevice } from '../../../gateway/approvals/devices.js';
+import passkeysScript from '../../browser/passkeys.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, redirectWithNotice, toAlert } from '../../notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
-import { PASSKEY_SCRIPT } from '../sign-in/passkey-script.js';
 import { AccountPage } from './page.js';
 
 const PATH = '/dashboard/account';
@@ -34,7 +34,7 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
         session,
         section: PATH,
         title: 'Account',
-        script: PASSKEY_SCRIPT,
+        script: passkeysScript,
         notice: refusal?.notice,
         status: refusal && 400,
       },

@@ -171,7 +171,7 @@ function Bar({
   return <rect class={kind} x={index * STEP + 1} y={HEIGHT - height} width={STEP - 2} height={height} />;
 }
 
-/** The next round number, for the top of a scale. */
+/** Returns the next round number, for the top of a scale. */
 function roundUp(value: number): number {
   if (value <= 10) return Math.max(1, Math.ceil(value));
   const unit = 10 ** Math.floor(Math.log10(value)) / 2;

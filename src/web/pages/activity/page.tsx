@@ -104,7 +104,7 @@ export function ActivityPage({ view, trail, series, servers }: Props): JSX.Eleme
   );
 }
 
-/** What the page's script puts at the top of the trail. */
+/** The page's script puts these rows at the top of the audit trail. */
 export function NewRows({ view, trail }: Pick<Props, 'view' | 'trail'>): JSX.Element {
   return (
     <ol data-last={trail.lastID}>
@@ -175,7 +175,7 @@ interface ChoiceProps {
   readonly value: string | undefined;
 }
 
-/** The chosen value is always offered, since the trail outlives a server's entry in the config. */
+/** The chosen value is always offered, since the audit trail outlives a server's entry in the config. */
 function Choice({ label, name, options, value }: ChoiceProps): JSX.Element {
   return (
     <label class="field">

@@ -3,15 +3,16 @@ import { readCallSeries } from '../../../audit/call-series.js';
 import type { AuditEntry } from '../../../audit/entries.js';
 import { searchTrail, type TrailPage } from '../../../audit/search.js';
 import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
+import activityScript from '../../browser/activity.ts?inline';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { render } from '../../layout.js';
 import { EVERYONE, type Router } from '../../router.js';
 import { listShownServers } from '../../shown-servers.js';
+import liveStyles from '../../styles/live.css?inline';
 import { Chart } from './chart.js';
 import { ActivityPage, NewRows } from './page.js';
-import { ACTIVITY_SCRIPT } from './script.js';
-import { ACTIVITY_STYLES } from './styles.js';
+import activityStyles from './styles.css?inline';
 import { ACTIVITY_PATH, type ActivityView, PERIODS, readActivityView, readID } from './view.js';
 
 const PAGE_SIZE = 50;
@@ -47,8 +48,8 @@ export function addActivityRoutes(router: Router, context: PageContext): void {
           session,
           section: ACTIVITY_PATH,
           title: 'Activity',
-          script: ACTIVITY_SCRIPT,
-          styles: ACTIVITY_STYLES,
+          script: activityScript,
+          styles: liveStyles + activityStyles,
         },
         <ActivityPage
           view={view}
@@ -74,7 +75,7 @@ export function addActivityRoutes(router: Router, context: PageContext): void {
   });
 }
 
-/** For a viewer. A URI is a read's argument, and a reload's entry quotes a server's command, URL or fault. */
+/** A viewer must not see a URI, which is a read's argument, or a reload's detail, which quotes a command or a URL. */
 function hidePrivate(entry: AuditEntry): AuditEntry {
   const { kind, server, name, detail } = entry;
   const isURI =

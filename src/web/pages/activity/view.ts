@@ -20,7 +20,7 @@ const FILTERS = ['kind', 'outcome', 'server', 'name', 'client', 'user'] as const
 export interface ActivityView {
   readonly filter: Pick<AuditFilter, (typeof FILTERS)[number]>;
   readonly period: keyof typeof PERIODS;
-  /** Set on every page but the newest, which alone is live. */
+  /** This is set on every page but the newest, which alone is live. */
   readonly before?: number | undefined;
 }
 

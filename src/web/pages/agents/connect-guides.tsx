@@ -1,20 +1,7 @@
 // These guides show how to add the gateway to each well-known client.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../../http/site.js';
-
-export const COPY_SCRIPT = `
-for (const button of navigator.clipboard ? document.querySelectorAll('.snippet button') : []) {
-  button.hidden = false;
-  button.addEventListener('blur', () => { button.firstChild.textContent = 'Copy'; });
-  button.addEventListener('click', async () => {
-    const text = button.previousElementSibling;
-    const isCopied = await navigator.clipboard.writeText(text.textContent).then(() => true, () => false);
-    if (isCopied) button.firstChild.textContent = 'Copied';
-    else getSelection().selectAllChildren(text);
-    document.querySelector('#copied').textContent = isCopied ? 'Copied ' + button.dataset.subject + '.' : 'The text is selected. Copy it yourself.';
-  });
-}
-`;
+import { Snippet } from '../../components/snippet.js';
 
 interface Guide {
   readonly client: string;
@@ -63,7 +50,7 @@ function buildGuides(url: string, token: string | undefined): Guide[] {
   ];
 }
 
-/** How to add the gateway to each client. The page needs `COPY_SCRIPT`. */
+/** The page needs the script browser/snippets.ts. */
 export function ConnectGuides({ site, token }: { site: Site; token?: string }): JSX.Element {
   return (
     <div class="card guides">
@@ -126,18 +113,5 @@ function HostedGuide({
         <Snippet subject={`the URL for ${client}`} text={site.audience} />
       )}
     </details>
-  );
-}
-
-export function Snippet({ subject, text }: { subject: string; text: string }): JSX.Element {
-  return (
-    <div class="snippet">
-      <pre>
-        <code>{text}</code>
-      </pre>
-      <button type="button" data-subject={subject} hidden>
-        <span>Copy</span> <span class="unseen">{subject}</span>
-      </button>
-    </div>
   );
 }

@@ -4,14 +4,15 @@ import type { Site } from '../../../http/site.js';
 import { plural } from '../../../platform/text.js';
 import { NotForViewers } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
+import { Snippet } from '../../components/snippet.js';
 import type { ListView } from '../../components/tool-picker/extras.js';
 import { GrantCard, GrantPaging } from '../clients/grant-card.js';
 import type { GrantList } from '../clients/shown-grants.js';
 import type { Draft } from '../clients/terms.js';
 import { TermsFields } from '../clients/terms-fields.js';
-import { ConnectGuides, Snippet } from './connect-guides.js';
+import { ConnectGuides } from './connect-guides.js';
 
-/** In days. */
+/** The lifetimes are in days. */
 export const LIFETIMES: readonly string[] = ['1', '7', '30', '90', '365', 'never'];
 
 export function AgentsPage({ site, list, now }: { site: Site; list: GrantList; now: number }): JSX.Element {

@@ -3,20 +3,20 @@ import type { Context } from 'hono';
 import { createAgentToken } from '../../../auth/agent-tokens.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
-import { GRANT_STYLES } from '../../components/grant-styles.js';
-import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
+import snippetsScript from '../../browser/snippets.ts?inline';
+import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, toAlert } from '../../notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
+import editorStyles from '../../styles/editor.css?inline';
 import { listShownGrants } from '../clients/shown-grants.js';
 import { readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from '../clients/terms.js';
-import { COPY_SCRIPT } from './connect-guides.js';
 import { type AgentDraft, AgentsPage, LIFETIMES, NewAgentPage, TokenPage } from './pages.js';
 
 const PATH = '/dashboard/agents';
-const PAGE = { section: PATH, styles: GRANT_STYLES, script: COPY_SCRIPT } as const;
+const PAGE = { section: PATH, styles: editorStyles, script: snippetsScript } as const;
 
 /** A token is a grant like any other, so the Clients routes edit and revoke it. */
 export function addAgentsRoutes(router: Router, context: PageContext): void {
@@ -29,7 +29,7 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
     draft: AgentDraft,
     notice?: Notice,
   ): Promise<Response> {
-    const page = { ...PAGE, session, title: 'New agent token', script: CHOICE_SCRIPT, notice };
+    const page = { ...PAGE, session, title: 'New agent token', script: toolPickerScript, notice };
     return renderDashboard(
       c,
       context,
@@ -59,7 +59,7 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
     });
   });
 
-  // Answered with the page and not a redirect, so that the token is in no URL, cookie or row.
+  // The answer is a page and not a redirect, so that the token is in no URL, cookie or row.
   router.post(
     { path: `${PATH}/new`, access: ADMINS_AND_MEMBERS, isCounted: true },
     async (c, { session, form }) => {

@@ -11,7 +11,6 @@ import { useShowsUsers } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import { Layout } from '../../layout.js';
 import { NeedsScript } from '../sign-in/pages.js';
-import { ASK_ASSETS } from './assets.js';
 
 interface Props {
   readonly ask: HeldCallWithArguments;
@@ -51,7 +50,7 @@ export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Eleme
   const msLeft = ask.expiresAt - now;
   const seconds = Math.ceil(msLeft / 1000);
   return (
-    <Layout title={title} assets={ASK_ASSETS}>
+    <Layout title={title}>
       <h1>{title}</h1>
       {(error || text) && (
         <p
@@ -104,7 +103,7 @@ export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Eleme
   );
 }
 
-/** Whole and with no scroll box of their own, so that the buttons are reached only by passing all of them. */
+/** The arguments have no scroll box of their own, so that the user must pass all of them to reach the buttons. */
 function Arguments({ ask }: { ask: HeldCallWithArguments }): JSX.Element {
   if (ask.arguments === undefined) {
     return <p class="notice">The arguments can no longer be read, so this call cannot be approved here.</p>;

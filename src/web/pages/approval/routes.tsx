@@ -7,16 +7,17 @@ import { findGrant } from '../../../access/grants/grant-store.js';
 import { maySee, type SessionUser } from '../../../auth/login/sessions.js';
 import { decideHeldCall, listHeldCalls, readArguments } from '../../../gateway/approvals/decisions.js';
 import { showInPieces } from '../../../mcp/show-json.js';
+import script from '../../browser/approval.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
 import { redirect, render } from '../../layout.js';
 import { Problem } from '../../problem.js';
 import { ADMINS_AND_MEMBERS, type Router } from '../../router.js';
-import { ASK_ASSETS } from './assets.js';
 import { ApprovalPage } from './page.js';
+import styles from './styles.css?inline';
 
 const VERDICTS = ['approve', 'allow', 'deny'] as const;
 
-/** The approval page. Its link is no secret, since the client has it: only its signed-in user, or an admin, decides. */
+/** The page's link is no secret, since the client has it. Only the call's signed-in user, or an admin, decides. */
 export function addApprovalRoutes(router: Router, context: PageContext): void {
   const { store, keyring, clock, site } = context.services;
 
@@ -40,7 +41,7 @@ export function addApprovalRoutes(router: Router, context: PageContext): void {
     const ask = await requireApproval(id, session);
     const grant = await findGrant(store.db, ask.grantID);
     const page = <ApprovalPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;
-    const response = await render(c, page, error ? 409 : 200, ASK_ASSETS);
+    const response = await render(c, page, error ? 409 : 200, { script, styles });
     const pieces = showInPieces(ask.arguments ?? '');
     pieces.next();
     const second = pieces.next().value;

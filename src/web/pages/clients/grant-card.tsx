@@ -3,23 +3,19 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { describeDestination } from '../../../auth/oauth/sign-ins.js';
 import { plural } from '../../../platform/text.js';
+import { CLIENT_TOOL_LIMIT, formatTokens, formatTools } from '../../browser/shared.js';
 import { abridge } from '../../components/abridge.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
 import { NotForViewers, UserBadge } from '../../components/current-user.js';
 import { Rules } from '../../components/rule-list.js';
 import { RelativeTime } from '../../components/time.js';
-import {
-  CLIENT_TOOL_LIMIT,
-  formatTokens,
-  formatTools,
-  SEARCH_COST,
-} from '../../components/tool-picker/cost.js';
+import { SEARCH_COST } from '../../components/tool-picker/cost.js';
 import type { GrantList, ShownGrant } from './shown-grants.js';
 
 interface Props {
   readonly grant: ShownGrant;
   readonly now: number;
-  /** The list that it is in, to which a revocation returns. */
+  /** A revocation returns to this list. */
   readonly section: 'clients' | 'agents';
 }
 

@@ -37,7 +37,7 @@ export interface GrantDraft extends Draft {
   readonly verifyOnDevice: boolean;
 }
 
-/** All that the grant's form overwrites. */
+/** Describes all that the grant's form overwrites. */
 export function toGrantState({
   terms,
   label,

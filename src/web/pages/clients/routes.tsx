@@ -4,17 +4,17 @@ import { revokeGrant, updateGrant } from '../../../access/grants/grant-store.js'
 import { recordEvent } from '../../../audit/entries.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { listDevices } from '../../../gateway/approvals/devices.js';
+import { formatTools } from '../../browser/shared.js';
+import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { abridge } from '../../components/abridge.js';
-import { GRANT_STYLES } from '../../components/grant-styles.js';
 import { requireFreshForm } from '../../components/stale-form.js';
-import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
-import { formatTools } from '../../components/tool-picker/cost.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
 import { Problem } from '../../problem.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
+import editorStyles from '../../styles/editor.css?inline';
 import { ClientsPage, GrantPage, toGrantState } from './pages.js';
 import { findShownGrant, listShownGrants, type ShownGrant } from './shown-grants.js';
 import {
@@ -27,7 +27,7 @@ import {
 } from './terms.js';
 
 const PATH = '/dashboard/clients';
-const PAGE = { section: PATH, styles: GRANT_STYLES } as const;
+const PAGE = { section: PATH, styles: editorStyles } as const;
 
 export function addClientsRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
@@ -73,7 +73,7 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
     return renderDashboard(
       c,
       context,
-      { ...PAGE, session, title: grant.title, script: CHOICE_SCRIPT, notice, status },
+      { ...PAGE, session, title: grant.title, script: toolPickerScript, notice, status },
       <GrantPage
         grant={grant}
         draft={draft}
@@ -140,7 +140,7 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
   }
 }
 
-/** The fields that a new token's form does not share. */
+/** Reads the fields that a new token's form does not have. */
 function readOwnFields(form: URLSearchParams) {
   return { label: abridge(form.get('label') ?? '', 64).trim(), verifyOnDevice: form.has('verifyOnDevice') };
 }

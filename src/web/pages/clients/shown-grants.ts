@@ -11,15 +11,15 @@ import { listOfferedServers } from '../../shown-servers.js';
 import { costOfRules, type Terms } from './terms.js';
 
 export interface ShownGrant extends GrantRow {
-  /** Its label, or else its client's name. */
+  /** The title is its label, or else its client's name. */
   readonly title: string;
   readonly terms: Terms;
   /** Why it is asked about servers that its ask rules do not name, if it is. */
   readonly automaticAsks: string | undefined;
-  /** Its user's. */
+  /** These are the ceilings of its user. */
   readonly ceilings: Ceilings;
   readonly cost: Cost;
-  /** False if it was given for another public URL or command line. */
+  /** A grant is inactive if it was given for another public URL or command line. */
   readonly isActive: boolean;
 }
 

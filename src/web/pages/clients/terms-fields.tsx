@@ -13,7 +13,7 @@ interface Props {
   readonly children?: Child;
 }
 
-/** The fields that `readTerms` reads. `children` follow the ask rules. */
+/** `readTerms` reads these fields. The `children` follow the ask rules. */
 export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Element {
   const example = draft.choices.servers[0]?.name ?? 'files';
   return (

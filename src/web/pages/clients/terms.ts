@@ -23,7 +23,7 @@ import { addCosts, type Cost, costOf } from '../../components/tool-picker/cost.j
 import { toToolRule } from '../../components/tool-picker/server-choices.js';
 import { readSearch } from '../../components/tool-picker/total.js';
 
-/** What a grant may do. */
+/** The terms say what a grant may do. */
 export interface Terms {
   readonly rules: readonly Rule[];
   readonly askRules: readonly Rule[];
@@ -31,12 +31,12 @@ export interface Terms {
   readonly search: boolean;
 }
 
-/** Terms as a form shows them. */
+/** A draft holds terms as a form shows them. */
 export interface Draft {
   readonly choices: Choices;
   /** The rules that no choice stands for, one a line: patterns, and those of tools and servers that are gone. */
   readonly further: string;
-  /** What of `further` the choices have counted. */
+  /** This is the part of `further` that the choices have counted. */
   readonly countedRules: string;
   readonly search: boolean;
   readonly ask: string;
@@ -70,7 +70,7 @@ function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummar
   return rules.filter((rule) => rule.kind !== 'everything' && !offered.has(formatRule(rule)));
 }
 
-/** A refused form as it was filled in, so that one mistake does not cost the rest. */
+/** Fills a refused form in as it was posted, so that one mistake does not cost the rest. */
 export function toPostedDraft(form: URLSearchParams, servers: readonly ServerSummary[]): Draft {
   return {
     choices: buildChoices(servers, readChoices(form, servers) ?? []),

@@ -21,7 +21,7 @@ import { findSignInMethods } from '../sign-in/methods.js';
 import { CodePage } from './code-page.js';
 import { viewerCannotConsent } from './consenting-user.js';
 
-/** From an authorization request to the code page, and from the right code to consent. A signed-in user skips the code. */
+/** An authorization request leads to the code page, and the right code to consent. A signed-in user skips the code. */
 export function addAuthorizeRoutes(router: Router, context: PageContext): void {
   const { services } = context;
 
@@ -129,7 +129,7 @@ function createAdmission(
   };
 }
 
-/** A signed-in browser needs no code, and strangers cannot use up its allowance. */
+/** A signed-in browser needs no code, and strangers cannot use up its rate limit. */
 function linkToDashboard({ services }: PageContext, next: string): Problem['link'] {
   return {
     href: `${services.site.origin}${SIGN_IN_PATH}?${new URLSearchParams({ next })}`,

@@ -5,7 +5,7 @@ import { findDocumentHost } from '../../../auth/oauth/client-documents.js';
 import type { SignIn } from '../../../auth/oauth/sign-ins.js';
 import { abridge } from '../../components/abridge.js';
 
-/** Who asks. The name is only the client's claim; where the browser returns to is the fact. */
+/** The name is only the client's claim. The address that the browser returns to is a fact. */
 export function ClientFacts({
   signIn,
   actsAs,

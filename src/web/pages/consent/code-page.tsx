@@ -12,7 +12,7 @@ interface Props {
   /** The public origin, where the session's cookie and passkeys are, even if this page is at its other spelling. */
   readonly origin: string;
   readonly methods: SignInMethods;
-  /** Given after a wrong code. */
+  /** This is set only after a wrong code. */
   readonly triesLeft: number | undefined;
 }
 
@@ -21,7 +21,7 @@ export function CodePage({ signIn, origin, methods, triesLeft }: Props): JSX.Ele
   const wasWrong = triesLeft !== undefined;
   const title = methods.provider ? 'Sign in to approve this app' : 'Enter the approval code';
   return (
-    <Layout title={title} step="Step 1 of 2" assets={methods}>
+    <Layout title={title} step="Step 1 of 2">
       <h1>{title}</h1>
       <p>
         An app wants to use this gateway.{' '}

@@ -4,7 +4,6 @@ import { formatRule, type Rule } from '../../../access/grants/rules.js';
 import type { GrantHistory } from '../../../auth/oauth/grant-history.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { type FormState, type StaleForm, StaleNotice, VersionField } from '../../components/stale-form.js';
-import { CHOICE_SCRIPT } from '../../components/tool-picker/assets.js';
 import type { Choices } from '../../components/tool-picker/choices.js';
 import type { ListView } from '../../components/tool-picker/extras.js';
 import { ChoiceFields } from '../../components/tool-picker/fields.js';
@@ -13,8 +12,6 @@ import { Layout } from '../../layout.js';
 import { ClientFacts } from './client-facts.js';
 import type { ConsentingUser } from './consenting-user.js';
 import { InheritedTerms, ReplaceFields } from './earlier-grants.js';
-
-export const CONSENT_ASSETS = { script: CHOICE_SCRIPT };
 
 interface Props {
   readonly consenting: ConsentingUser;
@@ -26,7 +23,7 @@ interface Props {
   readonly stale: StaleForm | undefined;
 }
 
-/** The permissions that the form is filled in with, or that it sends. */
+/** Describes the permissions that the form is filled in with, or that it sends. */
 export function toConsentState(rules: readonly Rule[], verifyOnDevice: boolean): FormState {
   return { 'May use': rules.map(formatRule).sort().join('\n'), 'Device key': verifyOnDevice ? 'yes' : 'no' };
 }
@@ -47,7 +44,7 @@ export function ConsentPage({
   const { signIn, user, isSignedIn } = consenting;
   const { isKnown, isAnyonesID, last } = history;
   return (
-    <Layout title="Approve this app?" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'} assets={CONSENT_ASSETS}>
+    <Layout title="Approve this app?" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'}>
       <h1>Approve this app?</h1>
       <StaleNotice stale={stale} />
       <ClientFacts signIn={signIn} actsAs={describeUser(consenting)} />
@@ -97,7 +94,7 @@ export function ConsentPage({
   );
 }
 
-/** For a user whose ceilings cover no server. The request keeps waiting, so a reload goes on once they do. */
+/** A user whose ceilings cover no server gets this page. The request keeps waiting, so a reload can go on later. */
 export function NothingToGivePage({ consenting, action }: Pick<Props, 'consenting' | 'action'>): JSX.Element {
   const { signIn, user, isSignedIn } = consenting;
   return (

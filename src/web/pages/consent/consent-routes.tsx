@@ -3,6 +3,7 @@ import type { Context } from 'hono';
 import type { Rule } from '../../../access/grants/rules.js';
 import { type Decision, decideSignIn } from '../../../auth/oauth/consent.js';
 import { readGrantHistory } from '../../../auth/oauth/grant-history.js';
+import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { requireFreshForm, StaleForm } from '../../components/stale-form.js';
 import { buildChoices, readChoices, withoutOptIns } from '../../components/tool-picker/choices.js';
 import { readSearch } from '../../components/tool-picker/total.js';
@@ -13,13 +14,7 @@ import { redirect, render } from '../../layout.js';
 import { Problem, signInIsOver } from '../../problem.js';
 import type { Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
-import {
-  CONSENT_ASSETS,
-  ConsentPage,
-  NothingToGivePage,
-  toConsentState,
-  toPrefilledState,
-} from './consent-page.js';
+import { ConsentPage, NothingToGivePage, toConsentState, toPrefilledState } from './consent-page.js';
 import { type ConsentingUser, requireConsentingUser } from './consenting-user.js';
 
 export function addConsentRoutes(router: Router, context: PageContext): void {
@@ -51,7 +46,7 @@ export function addConsentRoutes(router: Router, context: PageContext): void {
         stale={stale}
       />,
       stale ? 409 : 200,
-      CONSENT_ASSETS,
+      { script: toolPickerScript },
     );
   }
 

@@ -4,15 +4,15 @@ import type { User } from '../../../access/users/user.js';
 import { findUser } from '../../../access/users/user-store.js';
 import { hasOtherUser } from '../../../auth/login/sessions.js';
 import { claimSignIn, findSignIn, isProofFor, type SignIn } from '../../../auth/oauth/sign-ins.js';
+import { KEY_FIELD } from '../../browser/shared.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { consentCookie } from '../../cookies.js';
 import { Problem, signInIsOver } from '../../problem.js';
-import { KEY_FIELD } from '../../script.js';
 import { findSession } from '../../session.js';
 
 export interface ConsentingUser {
   readonly signIn: SignIn;
-  /** Whose grant it will be. */
+  /** The new grant will belong to this user. */
   readonly user: User;
   /** Whether a signed-in user answers, and not whoever entered the code. */
   readonly isSignedIn: boolean;

@@ -7,7 +7,7 @@ import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { Rules } from '../../components/rule-list.js';
 
-/** What the new grant takes over from the app's earlier ones. */
+/** Shows what the new grant takes over from the app's earlier ones. */
 export function InheritedTerms({ history }: { history: GrantHistory }): JSX.Element {
   const { askRules, callsPerMinute, label } = history.inherited;
   return (

@@ -1,5 +1,5 @@
 // A remote server's authorization server returns the browser here after a sign-in.
-import type { Context, Next } from 'hono';
+import type { Context, MiddlewareHandler } from 'hono';
 import { finishSignIn } from '../../../upstreams/http/oauth/callback.js';
 import type { OAuthContext } from '../../../upstreams/http/oauth/context.js';
 import { authCommand } from '../../../upstreams/http/oauth/registration.js';
@@ -16,7 +16,7 @@ import { Problem, ProblemPage } from '../../problem.js';
 export function createCallbackHandler(
   context: OAuthContext,
   isOwner: (c: Context<AppEnv>) => Promise<boolean> = async () => false,
-): (c: Context<AppEnv>, next: Next) => Promise<unknown> {
+): MiddlewareHandler<AppEnv> {
   return async (c, next) => {
     const query = new URL(c.req.url).searchParams;
     const state = query.get('state') ?? '';

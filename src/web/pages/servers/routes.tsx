@@ -10,6 +10,7 @@ import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
 import type { Clock } from '../../../platform/clock.js';
 import type { Upstream } from '../../../upstreams/upstream.js';
+import serversScript from '../../browser/servers.ts?inline';
 import { abridge } from '../../components/abridge.js';
 import { toPage } from '../../components/paging.js';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -19,10 +20,10 @@ import { type Notice, redirectWithNotice } from '../../notice.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
-import { SERVERS_SCRIPT, SERVERS_STYLES } from './assets.js';
 import { linkToServer, SERVERS_PATH, ServerList } from './list-page.js';
 import { ServerDetail } from './server-page.js';
 import { startServerSignIn, usesOAuth } from './sign-in.js';
+import serversStyles from './styles.css?inline';
 import { ToolPage } from './tool-page.js';
 import { readTypedArguments, type TryOutResult, tryOut } from './try-out.js';
 import { hasUserAccounts } from './user-accounts.js';
@@ -38,7 +39,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     renderDashboard(
       c,
       context,
-      { ...page, section: SERVERS_PATH, script: SERVERS_SCRIPT, styles: SERVERS_STYLES },
+      { ...page, section: SERVERS_PATH, script: serversScript, styles: serversStyles },
       content,
     );
 

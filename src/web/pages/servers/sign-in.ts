@@ -33,7 +33,7 @@ export async function startServerSignIn(
 ): Promise<{ link: string } | { fault: string }> {
   // Such a server has no shared sign-in, and whoever asks for one must not replace the owner's own.
   if (server.account === 'user' && !own) return { link: ACCOUNTS_PATH };
-  // Loaded on demand, because it brings the SDK's client with it.
+  // This module is loaded on demand, because it brings the SDK's client with it.
   const { startSignIn } = await import('../../../upstreams/http/oauth/authorization-request.js');
   const redirectURI = services.site.origin + CALLBACK_PATH;
   try {

@@ -13,7 +13,7 @@ import type { TryOutResult } from './try-out.js';
 
 interface Props {
   readonly tool: CatalogEntry;
-  /** What the form was sent with, unless that may hold a secret. */
+  /** This is what the form was sent with, unless that may hold a secret. */
   readonly typed?: string | undefined;
   readonly result?: TryOutResult | undefined;
 }
@@ -169,7 +169,7 @@ function revealLines(text: string): string {
   return text.replace(/[^\n\t]+/g, (run) => revealInvisible(run.replace(/\r$/, '')));
 }
 
-/** The required arguments with blank values, to save typing on a phone. */
+/** Writes the required arguments with blank values, to save typing on a phone. */
 function draftArguments(inputSchema: RawJSON | undefined): string {
   const schema = readValue(inputSchema);
   if (!isRecord(schema) || !Array.isArray(schema.required)) return '{}';

@@ -23,10 +23,10 @@ export interface TryOutResult {
 
 const CLIENT = { version: MODERN_VERSION, capabilities: '{}', info: undefined };
 
-/** The codes of the gateway's own tool errors. Any other first word may be a secret that a server repeats. */
+/** These are the codes of the gateway's own tool errors. Any other first word may be a secret that a server repeats. */
 const OWN_CODE = /^(unavailable|timeout|sign_in_required|unsupported|daemon_outdated|too_large|bad_reply):/;
 
-/** The typed arguments as they will be sent, with numbers as they are spelled, or else what is wrong with them. */
+/** Returns the typed arguments as they will be sent, with numbers as they are spelled, or what is wrong with them. */
 export function readTypedArguments(text: string, maxDepth: number): { args: RawJSON } | { fault: string } {
   try {
     splitObject(text.trim() || '{}', { maxDepth, uniqueKeys: true });
@@ -43,7 +43,7 @@ export function readTypedArguments(text: string, maxDepth: number): { args: RawJ
   return { args: text.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g, '$1') || '{}' };
 }
 
-/** Calls a tool as any client does, so that the grant, the features, asks, pins and the audit all apply. */
+/** Calls a tool as any client does, so that the grant, the features, ask rules, pins and the audit all apply. */
 export async function tryOut(
   { services, gateway, catalog }: PageContext,
   userID: string,
@@ -58,7 +58,7 @@ export async function tryOut(
   try {
     answer = (await gateway.route('tools/call')?.(grant, request)) ?? { kind: 'cancelled' };
   } catch (error) {
-    // What a client would get as an HTTP status, such as the grant's rate limit.
+    // A client would get this refusal, such as the grant's rate limit, as an HTTP status.
     if (!(error instanceof Refusal)) throw error;
     await gateway.recordRefusal(grant, request, error.message);
     return { outcome: 'error', headline: error.message, parts: [] };
@@ -67,7 +67,7 @@ export async function tryOut(
   // The call may have met a newer definition, which marks other fields as secret.
   const schemas = [...tool.schemas, ...(catalog.findTool(tool.exposedName, grant)?.schemas ?? [])];
   const text = answer.kind === 'complete' ? (readBlocks(answer.result)[0]?.text ?? '') : '';
-  // A server can write this code too, so the link is built from an ask that really waits.
+  // A server can write this code too, so the link is built from a call that is really held.
   const waiting = text.startsWith('approval_required:') ? await listHeldCalls(store.db, clock.now()) : [];
   const ask = waiting.find(({ id, grantID }) => grantID === grant.id && text.includes(`/asks/${id}`));
   if (!ask) return describeAnswer(answer, tool.source.upstream.returnsUsersOwnData ? [] : schemas, args);

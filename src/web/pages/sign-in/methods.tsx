@@ -2,9 +2,9 @@
 import type { Context } from 'hono';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { canSignInWithPasskey } from '../../../auth/login/passkeys.js';
+import passkeysScript from '../../browser/passkeys.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
 import type { Assets } from '../../layout.js';
-import { PASSKEY_SCRIPT } from './passkey-script.js';
 
 /** The ways to sign in without the terminal. There is a script where a passkey could work. */
 export interface SignInMethods extends Assets {
@@ -18,7 +18,7 @@ export async function findSignInMethods(
   { services }: PageContext,
 ): Promise<SignInMethods> {
   const isPublicOrigin = services.site.originFor(c.req.header('host')) === services.site.origin;
-  const script = isPublicOrigin && (await canSignInWithPasskey(services)) ? PASSKEY_SCRIPT : undefined;
+  const script = isPublicOrigin && (await canSignInWithPasskey(services)) ? passkeysScript : undefined;
   return { script, provider: services.config.sso?.name };
 }
 

@@ -16,7 +16,7 @@ interface Props {
 /** Anyone can open this, so it shows nothing but the public URL and the provider's name. */
 export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
   return (
-    <Layout title="Sign in" assets={methods}>
+    <Layout title="Sign in">
       <h1>Sign in to Gatehouse</h1>
       {error && (
         <p class="notice" role="alert">
@@ -78,7 +78,7 @@ export function LinkPage({ site, secret }: { site: Site; secret: string }): JSX.
   );
 }
 
-/** The one answer that holds a session's key. The pages' script stores it and follows the link. */
+/** This is the only answer that holds a session's key. The pages' script stores it and follows the link. */
 export function SignedInPage({ ownerKey, next }: { ownerKey: string; next: string }): JSX.Element {
   return (
     <Layout title="Signed in">

@@ -10,12 +10,12 @@ import {
 } from '../../../auth/login/passkeys.js';
 import { startDashboardSession } from '../../../auth/login/sessions.js';
 import { quote } from '../../../platform/text.js';
+import { PASSKEY_SIGN_IN_PATH } from '../../browser/shared.js';
 import { abridge } from '../../components/abridge.js';
 import type { PageContext } from '../../context.js';
 import { readSameOriginForm } from '../../forms.js';
 import { redirectWithNotice } from '../../notice.js';
 import { ADMINS_AND_MEMBERS, type Router } from '../../router.js';
-import { PASSKEY_SIGN_IN_PATH } from './passkey-script.js';
 import { completeSignIn, showSignIn } from './routes.js';
 
 const ACCOUNT = '/dashboard/account';
@@ -25,12 +25,15 @@ const CREDENTIAL = z.object({
   rawId: z.string(),
   type: z.string(),
   response: z
-    .object({ clientDataJSON: z.base64url(), transports: z.array(z.string()).optional() })
+    .object({
+      clientDataJSON: z.base64url(),
+      transports: z.array(z.string()).optional(),
+      publicKeyAlgorithm: z.number().optional(),
+    })
     .catchall(z.string()),
   clientExtensionResults: z.object({}),
 });
 
-/** Signing in with a passkey, and adding and removing one. */
 export function addPasskeyRoutes(router: Router, context: PageContext): void {
   const { services } = context;
 

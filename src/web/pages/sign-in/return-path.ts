@@ -4,7 +4,7 @@ import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 const PAGES = /^\/(?:dashboard(?:\/|$)|asks\/|consent$|oauth2\/authorize$|authorize$)/;
 const MAX_LENGTH = 2000;
 
-/** Where to go after signing in: one of our own pages, whatever was asked for. */
+/** Returns one of our own pages, whatever was asked for. */
 export function toReturnPath(wanted: string | null | undefined): string {
   const url = URL.parse(wanted ?? '', 'http://gatehouse.invalid');
   const isPage = url !== null && PAGES.test(url.pathname) && !url.pathname.startsWith(SIGN_IN_PATH);

@@ -19,7 +19,6 @@ import { toReturnPath } from './return-path.js';
 
 const DEAD_LINK = 'That link has been used, has expired or is incomplete. Get a new one.';
 
-/** Into the dashboard by a link, and out again. */
 export function addSignInRoutes(router: Router, context: PageContext): void {
   const { services } = context;
   const { site, store, clock } = services;

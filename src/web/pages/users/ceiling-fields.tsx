@@ -13,7 +13,7 @@ export function writeCeiling(ceiling: readonly Rule[] | undefined): string {
   return ceiling === undefined ? '' : ceiling.map(formatRule).join('\n') || NOTHING;
 }
 
-/** Null for none. Throws an OperatorError that says what to correct. */
+/** Returns null for no ceiling. Throws an OperatorError that says what to correct. */
 export function readCeiling(
   text: string,
   servers: readonly ServerSummary[],
@@ -27,7 +27,7 @@ interface Props {
   readonly id: string;
   readonly label: string;
   readonly text: string;
-  /** What an empty field comes to. */
+  /** This says what an empty field means. */
   readonly ifEmpty: string;
 }
 
@@ -54,7 +54,7 @@ export function CeilingField({ id, label, text, ifEmpty }: Props): JSX.Element {
   );
 }
 
-/** The most that grants under these ceilings reach. */
+/** Shows the most that grants under these ceilings can reach. */
 export function CeilingSummary({ ceilings }: { ceilings: Ceilings }): JSX.Element {
   if (ceilings.length === 0) return <>Everything</>;
   if (ceilings.some((rules) => rules.length === 0)) return <>Nothing</>;

@@ -19,7 +19,7 @@ interface Props {
   readonly users: readonly User[];
   readonly groups: readonly GroupCeiling[];
   readonly page: string | undefined;
-  /** The forms as they were posted, if one was refused. */
+  /** If one of the two forms was refused, this is what was posted. */
   readonly typedUser?: URLSearchParams | undefined;
   readonly typedGroup?: URLSearchParams | undefined;
 }
@@ -145,14 +145,14 @@ function NewUserForm({ typed }: { typed: URLSearchParams | undefined }): JSX.Ele
   );
 }
 
-/** A group's form, by the text of its ceiling. The form for another group stands for any that has none. */
+/** Describes a group's form by the text of its ceiling. The form for another group stands for any that has none. */
 export function toGroupState(text: string): FormState {
   return { Ceiling: text };
 }
 
 interface GroupProps {
   readonly id: string;
-  /** Absent for a group that is yet to be named. */
+  /** The form for a new group has no name yet. */
   readonly name?: string;
   readonly text: string;
   readonly typed: URLSearchParams | undefined;

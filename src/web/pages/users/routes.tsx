@@ -17,6 +17,7 @@ import { createLoginLink } from '../../../auth/login/links.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { OWNER_ID } from '../../../store/tables.js';
+import snippetsScript from '../../browser/snippets.ts?inline';
 import { abridge } from '../../components/abridge.js';
 import { requireFreshForm, StaleNotice } from '../../components/stale-form.js';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -24,14 +25,14 @@ import { renderDashboard } from '../../dashboard-layout.js';
 import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../router.js';
-import { COPY_SCRIPT } from '../agents/connect-guides.js';
+import editorStyles from '../../styles/editor.css?inline';
 import { readCeiling, writeCeiling } from './ceiling-fields.js';
 import { GROUPS_PATH, toGroupState, UsersPage } from './list-page.js';
-import { USERS_STYLES } from './styles.js';
+import usersStyles from './styles.css?inline';
 import { linkToUser, readUser, toUserState, USERS_PATH } from './user-fields.js';
 import { LinkPage, UserPage } from './user-page.js';
 
-const PAGE = { section: USERS_PATH, styles: USERS_STYLES } as const;
+const PAGE = { section: USERS_PATH, styles: editorStyles + usersStyles } as const;
 const BACK = { href: USERS_PATH, label: 'See the users' };
 
 export function addUsersRoutes(router: Router, context: PageContext): void {
@@ -142,7 +143,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     }
   });
 
-  // Answered with the page and not a redirect, so that the link is in no cookie.
+  // The answer is a page and not a redirect, so that the link is in no cookie.
   router.post({ path: `${USERS_PATH}/:id/link`, access: ADMINS }, async (c, { session }) => {
     const user = await requireUser(c);
     if (!mayLink(session, user)) {
@@ -159,7 +160,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
       await recordEvent(db, clock.now(), { ...entry, userId: session.userID });
       return createLoginLink(db, { origin: site.origin, userID: user.id }, clock.now());
     });
-    const page = { ...PAGE, session, title: 'Sign-in link', script: COPY_SCRIPT };
+    const page = { ...PAGE, session, title: 'Sign-in link', script: snippetsScript };
     return renderDashboard(c, context, page, <LinkPage id={user.id} link={link} site={site} />);
   });
 
@@ -206,7 +207,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
   });
 }
 
-/** So that no slip locks an admin out. */
+/** Says why this admin can neither demote nor remove the user, so that no slip locks an admin out. */
 function findReasonToKeep({ userID }: SessionUser, { id }: User): string | undefined {
   if (id === OWNER_ID) return 'The first user is always an admin, and cannot be removed.';
   return id === userID ? 'Only another admin can change your level or remove you.' : undefined;

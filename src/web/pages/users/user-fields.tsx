@@ -23,7 +23,7 @@ export function writeUser({ level, groups, ceiling }: User): URLSearchParams {
   return new URLSearchParams({ level, groups: groups.join('\n'), ceiling: writeCeiling(ceiling) });
 }
 
-/** A user as their form shows them, with an edit if one is given. */
+/** Describes a user as their form shows them, with an edit if one is given. */
 export function toUserState(user: User, edit: UserEdit = {}): FormState {
   const { level = user.level, groups = user.groups, ceiling = user.ceiling } = edit;
   return { Level: level, Groups: groups.join('\n'), 'Own ceiling': writeCeiling(ceiling ?? undefined) };

@@ -5,14 +5,14 @@ import type { User } from '../../../access/users/user.js';
 import type { Site } from '../../../http/site.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
 import { SessionForm } from '../../components/session-form.js';
+import { Snippet } from '../../components/snippet.js';
 import { VersionField } from '../../components/stale-form.js';
-import { Snippet } from '../agents/connect-guides.js';
 import { CeilingSummary } from './ceiling-fields.js';
 import { linkToUser, toUserState, USERS_PATH, UserFields, writeUser } from './user-fields.js';
 
 interface Props {
   readonly user: User;
-  /** The form as it was posted, if it was refused for a mistake. */
+  /** If the form was refused for a mistake, this is what was posted. */
   readonly typed: URLSearchParams | undefined;
   /** Why this admin can neither demote nor remove the user, if they cannot. */
   readonly protection: string | undefined;

@@ -13,7 +13,7 @@ export const WAITING_PATH = '/dashboard/waiting';
 
 interface Props {
   readonly asks: readonly HeldCall[];
-  /** Undefined for a member. */
+  /** A member is shown no changes. */
   readonly changes: readonly PinChange[] | undefined;
   readonly version: string;
   readonly now: number;

@@ -3,13 +3,14 @@ import type { SessionUser } from '../../../auth/login/sessions.js';
 import { acceptPins, listPinChanges, type PinChange } from '../../../gateway/pins/pin-changes.js';
 import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
+import waitingScript from '../../browser/waiting.ts?inline';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { render } from '../../layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
 import { ADMINS, EVERYONE, type Router } from '../../router.js';
-import { WAITING_SCRIPT, WAITING_STYLES } from './assets.js';
 import { WAITING_PATH, WaitingPage } from './page.js';
+import waitingStyles from './styles.css?inline';
 import {
   countWaiting,
   listShownApprovals,
@@ -22,13 +23,13 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
   const { store, clock, setup } = context.services;
   const { commandLine } = setup;
 
-  /** Changes whenever the page would. */
+  /** The version changes whenever the page would. */
   async function readVersion(session: SessionUser): Promise<string> {
     const ids = (await listShownApprovals(context, session)).map(({ id }) => id);
     return digest([...ids, ...(await listWaitingDigests(context, session))].join());
   }
 
-  /** Server by server, since a diff loads every pin in its scope. */
+  /** This goes server by server, since a diff loads every pin in its scope. */
   async function listChanges(): Promise<PinChange[]> {
     const servers = await selectWaitingPins(context).select('server').distinct().orderBy('server').execute();
     return (
@@ -48,7 +49,7 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
       return renderDashboard(
         c,
         context,
-        { session, section: WAITING_PATH, title: 'Waiting', script: WAITING_SCRIPT, styles: WAITING_STYLES },
+        { session, section: WAITING_PATH, title: 'Waiting', script: waitingScript, styles: waitingStyles },
         <WaitingPage
           asks={await listShownApprovals(context, session)}
           changes={changes}

@@ -3,7 +3,7 @@ import { confinedTo, maySee, type SessionUser } from '../../../auth/login/sessio
 import { type HeldCall, listHeldCalls } from '../../../gateway/approvals/decisions.js';
 import type { PageContext } from '../../context.js';
 
-/** The number beside "Waiting" in the navigation. */
+/** Gives the number beside "Waiting" in the navigation. */
 export async function countWaiting(context: PageContext, session: SessionUser): Promise<number> {
   return (
     (await listShownApprovals(context, session)).length + (await listWaitingDigests(context, session)).length
@@ -23,7 +23,7 @@ export function seesPins(session: SessionUser): boolean {
   return confinedTo(session) === undefined;
 }
 
-/** One for each changed tool. Every page needs this, so it works out no diff. */
+/** Lists one digest for each changed tool. Every page needs this, so it works out no diff. */
 export async function listWaitingDigests(context: PageContext, session: SessionUser): Promise<string[]> {
   if (!seesPins(session)) return [];
   const rows = await selectWaitingPins(context).select('digest').orderBy('digest').execute();

@@ -1,0 +1,25 @@
+// The server and the browser scripts both use these names and formats, so this file imports nothing.
+
+/** The field, in a form or a navigation's query, that carries a session's key. */
+export const KEY_FIELD = 'ownerKey';
+/** The header that carries the key in a script's request. */
+export const KEY_HEADER = 'gatehouse-key';
+
+export const PASSKEY_SIGN_IN_PATH = '/dashboard/sign-in/passkey';
+
+/** The most tools that VS Code takes. */
+export const CLIENT_TOOL_LIMIT = 128;
+
+const ROUGH = /* @__PURE__ */ new Intl.NumberFormat('en', {
+  notation: 'compact',
+  maximumSignificantDigits: 2,
+});
+
+export function formatTools(count: number): string {
+  return count === 1 ? '1 tool' : `${count === 0 ? 'no' : count.toLocaleString('en')} tools`;
+}
+
+/** Gives two digits, such as `340` and `12K`, because a count of tokens is only an estimate. */
+export function formatTokens(count: number): string {
+  return `${ROUGH.format(count)} tokens`;
+}
