@@ -1,8 +1,8 @@
 // The sweep deletes expired tokens, sessions and clients, and revokes the grants that have run out.
 import { revokeGrantIn, revokeIfTokenless } from '../access/grants/grant-store.js';
 import { inSlices } from '../store/maintenance.js';
-import type { Change } from '../store/store.js';
-import { CLOCK_SKEW_MS, type TimeBounds } from '../store/time-bounds.js';
+import type { Change, TimeBounds } from '../store/store.js';
+import { CLOCK_SKEW_MS } from '../store/time-bounds.js';
 import { dropAbandonedLocalGrants } from './local-grants.js';
 import { DASHBOARD_SESSION_MS } from './login/sessions.js';
 import { pruneUnapprovedClients } from './oauth/clients.js';

@@ -1,14 +1,7 @@
 // This module decides which rows of a growing table are past their retention period.
 import { type Expression, type SqlBool, sql } from 'kysely';
 import { findSetting, saveSetting } from './settings.js';
-import type { Database } from './store.js';
-import type { TimeBounds } from './time-bounds.js';
-
-/** The last id that a table had at a time. */
-export interface Checkpoint {
-  readonly id: number;
-  readonly at: number;
-}
+import type { Database, TimeBounds } from './store.js';
 
 const CHECKPOINTS_PER_PERIOD = 20;
 
@@ -21,7 +14,7 @@ interface Retention {
 }
 
 /**
- * The condition that a row is past its retention. Its own time may come from a wrong clock, so checkpoints say
+ * Builds the condition that a row is past its retention. Its own time may come from a wrong clock, so checkpoints say
  * roughly when each id was really written: a row dated in the past stays, and one dated in the future still goes.
  */
 export async function findAgeLimit(

@@ -19,7 +19,7 @@ interface EventBus extends PubSub {
   receive(event: { topic: string; payload: string; sender: string }): void;
 }
 
-/** Publish and subscribe over a table that is polled, because SQLite cannot notify another process. */
+/** This bus polls the table, because SQLite cannot notify another process. */
 export async function createPolledEventBus(db: Database, clock: Clock): Promise<PubSub & { stop(): void }> {
   const { receive, ...bus } = createEventBus(db, clock, KEEP_MS);
   const latest = await db.selectFrom('events').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
@@ -46,11 +46,11 @@ export async function createPolledEventBus(db: Database, clock: Clock): Promise<
   };
 }
 
-/** Writes news to the `events` table, and hands it to this process's subscribers. */
+/** Writes events to the `events` table, and hands them to this process's subscribers. */
 export function createEventBus(db: Database, clock: Clock, keepMs: number): EventBus {
   const ownID = randomUUID();
-  /** By change. A commit whose answer was lost may have happened, and then its own rows bring the news. */
-  const untold = new Map<string, [topic: string, payload: string][]>();
+  /** The events of each change. A commit whose answer was lost may have happened, and then its rows deliver them. */
+  const undelivered = new Map<string, [topic: string, payload: string][]>();
   let changes = 0;
   const listeners = new Set<{ topic: string; listener: (payload: string) => void }>();
 
@@ -58,10 +58,10 @@ export function createEventBus(db: Database, clock: Clock, keepMs: number): Even
     for (const entry of listeners) if (entry.topic === topic) entry.listener(payload);
   }
 
-  function tell(change: string): void {
-    const news = untold.get(change) ?? [];
-    untold.delete(change);
-    for (const [topic, payload] of news) deliver(topic, payload);
+  function deliverChange(change: string): void {
+    const events = undelivered.get(change) ?? [];
+    undelivered.delete(change);
+    for (const [topic, payload] of events) deliver(topic, payload);
   }
 
   async function record(into: Database, topic: string, payload: string, sender: string): Promise<void> {
@@ -78,25 +78,25 @@ export function createEventBus(db: Database, clock: Clock, keepMs: number): Even
   return {
     async transact(task) {
       const change = `${ownID} ${++changes}`;
-      const news: [topic: string, payload: string][] = [];
+      const events: [topic: string, payload: string][] = [];
       const result = await db
         .transaction()
         .execute(async (transaction) => {
           const outcome = await task({
             db: transaction,
             publish(topic, payload) {
-              news.push([topic, payload]);
+              events.push([topic, payload]);
               return record(transaction, topic, payload, change);
             },
           });
-          if (news.length > 0) untold.set(change, news);
+          if (events.length > 0) undelivered.set(change, events);
           return outcome;
         })
         .catch((error) => {
-          if (codeOf(error) !== UNREACHABLE) untold.delete(change);
+          if (codeOf(error) !== UNREACHABLE) undelivered.delete(change);
           throw error;
         });
-      tell(change);
+      deliverChange(change);
       return result;
     },
     publish(topic, payload) {
@@ -110,10 +110,10 @@ export function createEventBus(db: Database, clock: Clock, keepMs: number): Even
     },
     receive(event) {
       try {
-        if (event.sender.startsWith(ownID)) tell(event.sender);
+        if (event.sender.startsWith(ownID)) deliverChange(event.sender);
         else deliver(event.topic, event.payload);
       } catch {
-        // A subscriber that fails must not stop later news.
+        // A subscriber that fails must not stop later events.
       }
     },
   };

@@ -1,9 +1,9 @@
 // These are tools for background work on the store: running it in slices, erasing deleted data, and waiting for
 // appends.
-import { setTimeout as pause, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { LOCK_TIMEOUT } from './outage.js';
-import { LOCK_WAIT_MS, LONGEST_PAUSE_MS } from './sqlite/busy-retry-driver.js';
+import { BUSY_DELAYS, LOCK_WAIT_MS } from './sqlite/busy-retry-driver.js';
 import { type Database, dialectOf } from './store.js';
 import type { Tables } from './tables.js';
 
@@ -15,7 +15,7 @@ export async function inSlices(
   signal: AbortSignal | undefined,
   slice: () => Promise<boolean>,
 ): Promise<void> {
-  while (!signal?.aborted && (await slice())) await pause(SLICE_PAUSE_MS);
+  while (!signal?.aborted && (await slice())) await sleep(SLICE_PAUSE_MS);
 }
 
 const REWRITE_MS = 10 * 60_000;
@@ -28,20 +28,20 @@ export async function scrubTables(
 ): Promise<void> {
   if (databaseUrl) return vacuumPostgres(databaseUrl, tables);
   await sql`vacuum`.execute(db);
-  for (let waited = 0; !(await tryEmptyLog(db)); waited += LONGEST_PAUSE_MS) {
+  for (let waited = 0; !(await tryEmptyLog(db)); waited += BUSY_DELAYS.longestMs) {
     if (waited >= LOCK_WAIT_MS) throw new Error('another process keeps the database busy');
-    await sleep(LONGEST_PAUSE_MS);
+    await sleep(BUSY_DELAYS.longestMs);
   }
 }
 
-/** SQLite's write-ahead log keeps earlier versions of pages. False if another process is still using it. */
+/** SQLite's write-ahead log keeps earlier versions of pages. This returns false if another process is still using it. */
 export async function tryEmptyLog(db: Database): Promise<boolean> {
   if (dialectOf(db) !== 'sqlite') return true;
   const { rows } = await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db);
   return rows[0]?.busy === 0;
 }
 
-/** On a connection of its own, because the store's writes are transactions and have a time limit. */
+/** This takes a connection of its own, because the store's writes are transactions and have a time limit. */
 async function vacuumPostgres(url: string, tables: readonly string[]): Promise<void> {
   const { Connection } = await import('./postgres/connection.js');
   const setup = `set statement_timeout = ${REWRITE_MS}`;

@@ -1,48 +1,9 @@
-// This module lists the migrations in `db/`, and applies them to a SQLite database.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import type SQLite from 'better-sqlite3';
-import { messageOf, OperatorError } from '../platform/operator-error.js';
-import { writeBackup } from './backup/backup.js';
-import { isDataFolderHeldByAnother } from './data-folder.js';
+// This module reads the numbered migrations in `db/`. Each dialect applies them in its own folder.
+import { readdirSync, readFileSync } from 'node:fs';
+import { OperatorError } from '../platform/operator-error.js';
 import type { Dialect } from './store.js';
 
 const FOLDER = new URL('../../db/', import.meta.url);
-
-/**
- * Applies the migrations that the database lacks, all or none, after a snapshot of it. Its `user_version`, or
- * format, counts those that it has.
- */
-export function migrate(sqlite: SQLite.Database, path: string): void {
-  const files = listMigrations();
-
-  function readFormat(): number {
-    const format = Number(sqlite.pragma('user_version', { simple: true }));
-    if (format <= files.length) return format;
-    const snapshot = locateSnapshot(path, files.length);
-    throw new OperatorError(
-      `${path} was written by a newer release (format ${format}; this one reads up to ${files.length}). ` +
-        'It was left untouched. Upgrade Gatehouse, or choose another folder with --data-dir.' +
-        (existsSync(snapshot)
-          ? ` To go back to before the upgrade, run "gatehouse restore" on ${snapshot}.`
-          : ''),
-    );
-  }
-
-  if (readFormat() === files.length) return;
-  sqlite
-    .transaction(() => {
-      // Asked again under the write lock, since another process may have just done it.
-      const format = readFormat();
-      if (format > 0 && format < files.length) {
-        if (isDataFolderHeldByAnother(dirname(path))) throw explainOlderGateway(path);
-        takeSnapshot(path, format);
-      }
-      for (const file of files.slice(format)) sqlite.exec(readMigration(file));
-      sqlite.pragma(`user_version = ${files.length}`);
-    })
-    .immediate();
-}
 
 /** A running gateway checks the format only at its start, and would go on writing the old one. */
 export function explainOlderGateway(place: string): OperatorError {
@@ -62,18 +23,4 @@ export function listMigrations(dialect: Dialect = 'sqlite'): string[] {
 
 export function readMigration(file: string): string {
   return readFileSync(new URL(file, FOLDER), 'utf8');
-}
-
-function takeSnapshot(path: string, format: number): void {
-  try {
-    writeBackup(dirname(path), locateSnapshot(path, format));
-  } catch (error) {
-    throw new OperatorError(
-      `the database was not upgraded, because its snapshot failed: ${messageOf(error)}`,
-    );
-  }
-}
-
-function locateSnapshot(path: string, format: number): string {
-  return join(dirname(path), `format-${format}.backup`);
 }

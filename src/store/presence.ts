@@ -7,7 +7,7 @@ import { explainStorageFault, isDataFolderHeld, prepareDataFolder } from './data
 import { isFileLocked, tryLockFile } from './file-lock.js';
 import type { Store } from './store.js';
 
-/** The first half of the lock that each replica holds. See `replicas/line.ts`. */
+/** The first half of the lock that each replica holds. Its id is the second half. */
 export const PRESENCE = 0x67617465;
 
 /** The rest of a PostgreSQL query, with one row for each running replica. */

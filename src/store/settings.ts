@@ -1,7 +1,5 @@
 // The `settings` table holds single values as JSON. This module declares, reads and writes them.
-import type { Checkpoint } from './age-limit.js';
 import type { Database } from './store.js';
-import type { ClockHistory } from './time-bounds.js';
 
 interface Settings {
   /** What the latest `serve` recorded for the other commands. */
@@ -37,6 +35,21 @@ export interface Serving {
   readonly commandLine: string;
   readonly version: string;
   readonly pid: number;
+}
+
+/** The last id that a table had at a time. */
+interface Checkpoint {
+  readonly id: number;
+  readonly at: number;
+}
+
+export interface ClockHistory {
+  /** How long gateways have run on this store, by the monotonic clock. Time that several share counts once. */
+  readonly uptime: number;
+  /** The wall clock minus `uptime`. A step of the clock changes it, and so does sleep or downtime. */
+  readonly offset: number;
+  /** Earlier offsets, oldest first, and the uptime until which each may still turn out to be the right one. */
+  readonly earlier: readonly { readonly offset: number; readonly until: number }[];
 }
 
 export async function findSetting<K extends keyof Settings>(

@@ -1,7 +1,6 @@
 // This is the interface of the store, which SQLite and PostgreSQL both implement.
 import { type Compilable, type Kysely, PostgresAdapter } from 'kysely';
 import type { Tables } from './tables.js';
-import type { TimeBounds } from './time-bounds.js';
 
 export type Database = Kysely<Tables>;
 
@@ -29,8 +28,18 @@ export interface Change {
   publish(topic: Topic, payload: string): Promise<void>;
 }
 
-/** `isImpatient` fails at once where the database is locked. */
-export type Append = (rows: readonly (readonly unknown[])[], isImpatient: boolean) => Promise<void>;
+/** `failIfLocked` gives up at once if another process has the database locked. */
+export type Append = (rows: readonly (readonly unknown[])[], failIfLocked: boolean) => Promise<void>;
+
+/** The present time by the slowest and by the fastest of the clocks that may be right. */
+export interface TimeBounds {
+  /** Whatever is deleted or ended because of its age goes by this, never by `clock.now()`. */
+  readonly earliest: number;
+  /** A stored time that is later than this was written under a wrong clock. */
+  readonly latest: number;
+  /** How long gateways have run. It measures a short time between two requests, whichever process took them. */
+  readonly uptime: number;
+}
 
 /** All state that outlives a process or is shared between processes. */
 export interface Store {
@@ -53,7 +62,7 @@ export interface Store {
   findOutage(): Error | undefined;
   /** The time as far as a wrong clock cannot move it. It runs a transaction, so do not call it inside one. */
   readTimeBounds(): Promise<TimeBounds>;
-  /** Makes a change and its news together, or neither. */
+  /** Commits a change and its events together, or neither. */
   transact<T>(task: (change: Change) => Promise<T>): Promise<T>;
   /** Reaches this process's subscribers at once, and those of other processes within a second. */
   publish(topic: Topic, payload: string): Promise<void>;

@@ -1,26 +1,7 @@
 // This module bounds the present time, so that a wrong clock cannot cause data to be deleted early.
 import type { Clock } from '../platform/clock.js';
-import { findSetting, saveSetting } from './settings.js';
-import type { Database } from './store.js';
-
-/** The present time by the slowest and by the fastest of the clocks that may be right. */
-export interface TimeBounds {
-  /** Whatever is deleted or ended because of its age goes by this, never by `clock.now()`. */
-  readonly earliest: number;
-  /** A stored time that is later than this was written under a wrong clock. */
-  readonly latest: number;
-  /** As in `ClockHistory`. It measures a short time between two requests, whichever process took them. */
-  readonly uptime: number;
-}
-
-export interface ClockHistory {
-  /** How long gateways have run on this store, by the monotonic clock. Time that several share counts once. */
-  readonly uptime: number;
-  /** The wall clock minus `uptime`. A step of the clock changes it, and so does sleep or downtime. */
-  readonly offset: number;
-  /** Earlier offsets, oldest first, and the uptime until which each may still turn out to be the right one. */
-  readonly earlier: readonly { readonly offset: number; readonly until: number }[];
-}
+import { type ClockHistory, findSetting, saveSetting } from './settings.js';
+import type { Database, TimeBounds } from './store.js';
 
 /** How far the clocks of replicas may differ. A stored time that is further ahead comes from a wrong clock. */
 export const CLOCK_SKEW_MS = 60_000;

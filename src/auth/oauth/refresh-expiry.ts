@@ -1,8 +1,7 @@
 // This module corrects the expiry of refresh tokens that were issued while the clock was wrong.
 
 import { digest } from '../../platform/secrets.js';
-import type { Database } from '../../store/store.js';
-import type { TimeBounds } from '../../store/time-bounds.js';
+import type { Database, TimeBounds } from '../../store/store.js';
 import type { Tokens } from '../better-auth/api.js';
 import type { Services } from '../services.js';
 

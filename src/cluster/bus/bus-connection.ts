@@ -1,5 +1,6 @@
 // This is the database connection on which a replica holds its presence lock, and writes and reads its messages.
 import { type Clock, systemClock, within } from '../../platform/clock.js';
+import { SerialQueue } from '../../platform/serial-queue.js';
 import type { Sealer } from '../../store/keyring.js';
 import { Connection, TICK_MS } from '../../store/postgres/connection.js';
 import { FROM_PRESENT_REPLICAS, PRESENCE } from '../../store/presence.js';
@@ -12,11 +13,10 @@ export interface BusConnectionOptions {
   readonly clock: Clock;
   onPresent(others: Map<string, string>): void;
   onMessage(message: Message): void;
-  /** Called once, unless the line is closed on purpose. */
+  /** This is called once, unless the connection is closed on purpose. */
   onLost(): void;
 }
 
-/** One connection, on which a replica holds the lock that says it is present, and posts and reads its letters. */
 export interface BusConnection {
   /** Reads who else is present. */
   poll(): Promise<void>;
@@ -47,8 +47,8 @@ export async function openBusConnection(options: BusConnectionOptions): Promise<
   const assembler = new ChunkAssembler(id, sealer);
   let isOpen = false;
   let others = new Map<string, string>();
-  let looks = 0;
-  let queue: Promise<unknown> = Promise.resolve();
+  let polls = 0;
+  const queue = new SerialQueue();
 
   const connection = new Connection({
     url,
@@ -56,7 +56,7 @@ export async function openBusConnection(options: BusConnectionOptions): Promise<
       listen gatehouse_${id}; listen gatehouse_joined`,
     silenceMs: SILENCE_MS,
     onNotification(channel) {
-      if (isOpen) (channel === 'gatehouse_joined' ? look : read)().catch(() => {});
+      if (isOpen) (channel === 'gatehouse_joined' ? poll : read)().catch(() => {});
     },
     onEnd(fault) {
       ticker.stop();
@@ -68,25 +68,13 @@ export async function openBusConnection(options: BusConnectionOptions): Promise<
   });
   const ticker = systemClock.every(TICK_MS, () => connection.tick());
 
-  // Any fault ends the line, because a letter may have gone with it and the others have to learn of that.
-  function lose(error: unknown): never {
+  // Any fault ends the connection, because a chunk may have gone with it and the others have to learn of that.
+  function fail(error: unknown): never {
     connection.cut(error);
     throw connection.fault;
   }
 
-  /** Runs one step at a time. Callers that ask for a step which has not begun share it. */
-  function shared(step: () => Promise<void>): () => Promise<void> {
-    let next: Promise<void> | undefined;
-    return () => {
-      if (next) return next;
-      next = queue.then(() => {
-        next = undefined;
-        return step().catch(lose);
-      });
-      queue = next.catch(() => {});
-      return next;
-    };
-  }
+  const coalesce = (step: () => Promise<void>) => queue.coalesce(() => step().catch(fail));
 
   async function readPresent(): Promise<void> {
     const { rows } = await connection.query({ name: 'present', text: PRESENT });
@@ -94,55 +82,55 @@ export async function openBusConnection(options: BusConnectionOptions): Promise<
     others.delete(id);
   }
 
-  async function readLetters(): Promise<Chunk[]> {
+  async function readChunks(): Promise<Chunk[]> {
     const { rows } = await connection.query({ name: 'read', text: READ, values: [id] });
     return rows.map(({ sender, sealed }) => ({ other: String(sender), sealed }));
   }
 
-  function tell(letters: Chunk[], when: (letter: Chunk) => boolean = () => true): void {
-    for (const letter of letters) {
-      const message = isOpen && when(letter) && assembler.open(letter);
+  function deliver(chunks: Chunk[], when: (chunk: Chunk) => boolean = () => true): void {
+    for (const chunk of chunks) {
+      const message = isOpen && when(chunk) && assembler.open(chunk);
       if (message) onMessage(message);
     }
   }
 
-  /** A replica's last letters come before the news that it has gone, and its first after that of its coming. */
+  /** A replica's last messages are delivered before it is reported gone, and its first after it is reported present. */
   async function catchUp(earlier: Chunk[] = []): Promise<void> {
     const before = others;
     await readPresent();
-    const letters = [...earlier, ...(await readLetters())];
-    tell(letters, ({ other }) => !others.has(other));
+    const chunks = [...earlier, ...(await readChunks())];
+    deliver(chunks, ({ other }) => !others.has(other));
     if (isOpen) onPresent(others);
-    tell(letters, ({ other }) => others.has(other));
+    deliver(chunks, ({ other }) => others.has(other));
     assembler.keepOnly(others);
     const hasOneGone = [...before.keys()].some((other) => !others.has(other));
-    if (hasOneGone || looks++ % 20 === 0) await connection.query(SWEEP);
+    if (hasOneGone || polls++ % 20 === 0) await connection.query(SWEEP);
   }
 
-  const look = shared(catchUp);
-  const read = shared(async () => {
-    const letters = await readLetters();
-    if (letters.every(({ other }) => others.has(other))) tell(letters);
-    else await catchUp(letters);
+  const poll = coalesce(catchUp);
+  const read = coalesce(async () => {
+    const chunks = await readChunks();
+    if (chunks.every(({ other }) => others.has(other))) deliver(chunks);
+    else await catchUp(chunks);
   });
-  // A batch at a time, so that reading goes on while a large message leaves.
-  const flush: () => Promise<void> = shared(async () => {
-    await outbox.postBatch((letters) => {
-      const values = [id, letters.map(({ other }) => other), letters.map(({ sealed }) => sealed)];
+  // One batch is written at a time, so that reading goes on while a large message leaves.
+  const flush: () => Promise<void> = coalesce(async () => {
+    await outbox.postBatch((chunks) => {
+      const values = [id, chunks.map(({ other }) => other), chunks.map(({ sealed }) => sealed)];
       return connection.query({ name: 'post', text: POST, values });
     });
     if (!outbox.isEmpty) flush().catch(() => {});
   });
 
-  // Letters for an earlier line are stale.
+  // Chunks that were meant for an earlier connection are stale.
   await connection
     .query(`select pg_advisory_lock(${PRESENCE}, ${id}); delete from "replicaMessages" where "recipient" = ${id};
       notify gatehouse_joined`)
-    .catch(lose);
+    .catch(fail);
   isOpen = true;
 
   return {
-    poll: look,
+    poll,
     post(message) {
       if (connection.fault) return Promise.reject(connection.fault);
       flush().catch(() => {});
@@ -150,7 +138,7 @@ export async function openBusConnection(options: BusConnectionOptions): Promise<
     },
     async close() {
       isOpen = false;
-      await within(clock, FLUSH_ON_CLOSE_MS, queue);
+      await within(clock, FLUSH_ON_CLOSE_MS, queue.idle());
       connection.cut(new Error('this replica has left'));
     },
   };

@@ -2,7 +2,7 @@
 import { createID } from '../../platform/secrets.js';
 import type { Sealer } from '../../store/keyring.js';
 
-/** A row. `other` is the recipient of one that is posted, and the sender of one that is read. */
+/** A chunk is one row. `other` is the recipient of one that is posted, and the sender of one that is read. */
 export interface Chunk {
   readonly other: string;
   readonly sealed: string;
@@ -32,11 +32,11 @@ const CHUNK_CHARACTERS = 2 ** 18;
 /** The half leaves room for small messages beside large ones. */
 const BATCH_CHARACTERS = 4.5 * CHUNK_CHARACTERS;
 
-/** Cuts messages into letters, so that a large one makes no statement slow and holds up only its own lane. */
+/** Cuts messages into chunks, so that a large one makes no statement slow and holds up only its own lane. */
 export class Outbox {
   readonly #id: string;
   readonly #sealer: Sealer;
-  /** Tells this line's messages from those that an earlier one left unfinished. */
+  /** Tells this connection's messages from those that an earlier one left unfinished. */
   readonly #run = createID(8);
   readonly #waiting = new Set<QueuedMessage>();
   #lastSerial = 0;
@@ -50,7 +50,7 @@ export class Outbox {
     return this.#waiting.size === 0;
   }
 
-  /** Resolves when its last letter has been posted, or it has been dropped. */
+  /** Resolves when its last chunk has been posted, or it has been dropped. */
   add(message: OutgoingMessage): Promise<void> {
     const lane = `${message.other} ${message.subject} ${message.lane}`;
     return new Promise((resolve, reject) => {
@@ -58,8 +58,8 @@ export class Outbox {
     });
   }
 
-  async postBatch(post: (letters: Chunk[]) => Promise<unknown>): Promise<void> {
-    const letters: Chunk[] = [];
+  async postBatch(post: (chunks: Chunk[]) => Promise<unknown>): Promise<void> {
+    const chunks: Chunk[] = [];
     const finished: QueuedMessage[] = [];
     const heldUp = new Set<string>();
     let room = BATCH_CHARACTERS;
@@ -75,14 +75,14 @@ export class Outbox {
       if (isTaken) {
         // The seal names both ends, so a row cannot be passed off as another replica's, or for another.
         const heading = [this.#id, other, this.#run, serial, subject, offset, body.length].join(' ');
-        letters.push({ other, sealed: this.#sealer.seal(`${heading}\n${body.slice(offset, end)}`) });
+        chunks.push({ other, sealed: this.#sealer.seal(`${heading}\n${body.slice(offset, end)}`) });
         room -= end - offset;
         message.offset = end;
       }
       if (isTaken && end === body.length) finished.push(message);
       else heldUp.add(lane);
     }
-    if (letters.length > 0) await post(letters);
+    if (chunks.length > 0) await post(chunks);
     for (const message of finished) if (this.#waiting.delete(message)) message.resolve();
   }
 
@@ -98,7 +98,7 @@ function findCut(text: string, at: number): number {
   return (text.codePointAt(at - 1) ?? 0) > 0xffff ? at - 1 : at;
 }
 
-/** Puts messages together again. One that lacks a letter is dropped. */
+/** Puts messages together again. One that lacks a chunk is dropped. */
 export class ChunkAssembler {
   readonly #id: string;
   readonly #sealer: Sealer;
@@ -110,7 +110,7 @@ export class ChunkAssembler {
     this.#sealer = sealer;
   }
 
-  /** The message that this letter completes, if any. */
+  /** The message that this chunk completes, if any. */
   open({ other, sealed }: Chunk): Message | undefined {
     const text = this.#sealer.open(sealed) ?? '';
     const split = text.indexOf('\n');

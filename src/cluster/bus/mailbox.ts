@@ -1,7 +1,7 @@
 // A mailbox carries one-way messages of one type between replicas.
 import type { Replicas } from './replicas.js';
 
-/** Messages of one type between replicas, in JSON. One that cannot be sent shows as its recipient's going. */
+/** Messages are JSON. If one cannot be sent, the replicas' watchers see its recipient leave. */
 export class Mailbox<Message> {
   readonly #replicas: Replicas;
   readonly #subject: string;
@@ -19,7 +19,7 @@ export class Mailbox<Message> {
     await this.#replicas.send(to, this.#subject, JSON.stringify(message), this.#laneOf?.(message), isWanted);
   }
 
-  /** False if it may not have been sent. */
+  /** Resolves to false if it may not have been sent. */
   send(to: string, message: Message, isWanted?: () => boolean): Promise<boolean> {
     return this.post(to, message, isWanted).then(
       () => true,

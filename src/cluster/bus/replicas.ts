@@ -23,9 +23,9 @@ export interface Replicas {
    */
   watch(listener: (id: string, isPresent: boolean) => void): () => void;
   /**
-   * Encrypted, at most once, and deleted when it is read. Messages of one subject, which is one word, and one
-   * lane keep their order. Rejects if it may not have been sent. One that is no longer wanted when its turn
-   * comes is dropped.
+   * A message is encrypted, delivered at most once, and deleted when it is read. Messages of one subject, which
+   * is one word, and one lane keep their order. One that is no longer wanted when its turn comes is dropped. This
+   * rejects if the message may not have been sent.
    */
   send(to: string, subject: string, body: string, lane?: number, isWanted?: () => boolean): Promise<void>;
   /** Returns the way to stop. A message that nobody listens for is dropped. */
@@ -48,10 +48,10 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
   const id = String(randomInt(1, 2 ** 31));
   const watchers = new Set<(id: string, isPresent: boolean) => void>();
   const receivers = new Set<{ subject: string; listener: (body: string, from: string) => void }>();
-  /** Each with the database's name for its current connection. */
+  /** This maps each replica to the database's name for its current connection. */
   let others = new Map<string, string>();
-  let line: BusConnection | undefined;
-  let redial: Timer | undefined;
+  let connection: BusConnection | undefined;
+  let reconnect: Timer | undefined;
   let hasLeft = false;
 
   function guard(listener: () => void): void {
@@ -62,14 +62,14 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
     }
   }
 
-  function see(present: Map<string, string>): void {
+  function setPresent(present: Map<string, string>): void {
     const before = others;
-    others = new Map([...before].filter(([other, connection]) => present.get(other) === connection));
+    others = new Map([...before].filter(([other, pid]) => present.get(other) === pid));
     const gone = [...before.keys()].filter((other) => !others.has(other));
-    const come = [...present.keys()].filter((other) => !others.has(other));
+    const arrived = [...present.keys()].filter((other) => !others.has(other));
     for (const other of gone) for (const watcher of [...watchers]) guard(() => watcher(other, false));
     others = present;
-    for (const other of come) for (const watcher of [...watchers]) guard(() => watcher(other, true));
+    for (const other of arrived) for (const watcher of [...watchers]) guard(() => watcher(other, true));
   }
 
   function onMessage({ other: from, subject, body }: Message): void {
@@ -77,37 +77,45 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
       if (receiver.subject === subject) guard(() => receiver.listener(body, from));
   }
 
-  async function dial(): Promise<void> {
-    const opened = await openBusConnection({ url, id, sealer, clock, onPresent: see, onMessage, onLost });
+  async function connect(): Promise<void> {
+    const opened = await openBusConnection({
+      url,
+      id,
+      sealer,
+      clock,
+      onPresent: setPresent,
+      onMessage,
+      onLost,
+    });
     if (hasLeft) return opened.close();
-    line = opened;
+    connection = opened;
     await opened.poll();
   }
 
   function onLost(): void {
-    line = undefined;
-    see(new Map());
-    redial?.stop();
-    if (!hasLeft) redial = clock.after(RECONNECT_MS, () => void dial().catch(onLost));
+    connection = undefined;
+    setPresent(new Map());
+    reconnect?.stop();
+    if (!hasLeft) reconnect = clock.after(RECONNECT_MS, () => void connect().catch(onLost));
   }
 
-  function requireLine(): BusConnection {
-    if (!line) throw Object.assign(new Error('the database is out of reach'), { code: UNREACHABLE });
-    return line;
+  function requireConnection(): BusConnection {
+    if (!connection) throw Object.assign(new Error('the database is out of reach'), { code: UNREACHABLE });
+    return connection;
   }
 
-  await dial().catch(async (error) => {
+  await connect().catch(async (error) => {
     hasLeft = true;
-    redial?.stop();
-    await line?.close();
+    reconnect?.stop();
+    await connection?.close();
     throw error;
   });
-  const looker = clock.every(POLL_MS, () => void line?.poll().catch(() => {}));
+  const poller = clock.every(POLL_MS, () => void connection?.poll().catch(() => {}));
   return {
     id,
     list: () => [...others.keys()],
     async isPresent(other) {
-      await requireLine().poll();
+      await requireConnection().poll();
       return other === id || others.has(other);
     },
     watch(listener) {
@@ -115,7 +123,7 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
       return () => void watchers.delete(listener);
     },
     send: async (other, subject, body, lane, isWanted) =>
-      requireLine().post({ other, subject, body, lane, isWanted }),
+      requireConnection().post({ other, subject, body, lane, isWanted }),
     receive(subject, listener) {
       const receiver = { subject, listener };
       receivers.add(receiver);
@@ -123,9 +131,9 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
     },
     async leave() {
       hasLeft = true;
-      looker.stop();
-      redial?.stop();
-      await line?.close();
+      poller.stop();
+      reconnect?.stop();
+      await connection?.close();
     },
   };
 }

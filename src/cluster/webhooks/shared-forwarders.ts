@@ -15,27 +15,25 @@ import { dropJob, listJobs, saveJob } from '../../features/webhooks/forwarding/j
 import { RENEW_MS } from '../../features/webhooks/forwarding/leases.js';
 import { listHolds } from '../../features/webhooks/forwarding/queue.js';
 import { within } from '../../platform/clock.js';
+import { SerialQueue } from '../../platform/serial-queue.js';
 import type { Replicas } from '../bus/replicas.js';
 import { openRpc, type Rpc } from '../bus/rpc.js';
 
-interface Question {
+interface StatusRequest {
   readonly userID: string;
   readonly channelID: string;
 }
 
-/** Beyond the time that a stopping forwarder is given. */
+/** A reply may take this much longer than a stopping forwarder is given. */
 const REPLY_MS = 1000;
 
-/**
- * The gateway's own forwarders, among replicas. The database has their errands, every replica runs each, and the
- * URL's lease picks the one that delivers.
- */
+/** The database has the jobs, every replica runs each of them, and the URL's lease picks the one that delivers. */
 export class SharedForwarders implements GatewayForwarders {
   readonly #context: ForwardingContext;
-  readonly #own: LocalForwarders;
-  readonly #inquiries: Rpc<Question, ForwarderStatus | undefined>;
+  readonly #local: LocalForwarders;
+  readonly #rpc: Rpc<StatusRequest, ForwarderStatus | undefined>;
   readonly #stops: (() => void)[];
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #queue = new SerialQueue();
 
   constructor(
     context: ForwardingContext,
@@ -44,95 +42,91 @@ export class SharedForwarders implements GatewayForwarders {
   ) {
     const { store, clock } = context;
     this.#context = context;
-    // If this fails, the errand is taken up again, and found to be lost again.
-    const onLoss = (errand: ForwardingJob): void => void dropJob(store.db, errand).catch(() => {});
-    this.#own = new LocalForwarders(context, { findPortFault, onLoss });
-    this.#inquiries = openRpc({
+    // If this fails, the job is taken up again, and found to be lost again.
+    const onLoss = (job: ForwardingJob): void => void dropJob(store.db, job).catch(() => {});
+    this.#local = new LocalForwarders(context, { findPortFault, onLoss });
+    this.#rpc = openRpc({
       replicas,
       clock,
       subject: 'forwarder',
-      handle: (question: Question) => this.#report(question),
+      handle: (request: StatusRequest) => this.#report(request),
     });
-    // For a replica that was not there to be asked. A failure is made up for at the next turn.
-    const catchUp = (): void => void this.#follow().catch(() => {});
+    // A replica may have been away when it was asked to sync. A failure is made up for at the next turn.
+    const catchUp = (): void => void this.#sync().catch(() => {});
     this.#stops = [replicas.watch(catchUp), clock.every(RENEW_MS, catchUp).stop];
     catchUp();
   }
 
-  async start(errand: ForwardingJob): Promise<ForwarderStatus> {
+  async start(job: ForwardingJob): Promise<ForwarderStatus> {
     const { store, clock } = this.#context;
-    await saveJob(store.db, errand, clock.now());
-    const status = await this.#gather(errand);
+    await saveJob(store.db, job, clock.now());
+    const status = await this.#gather(job);
     if (!status) throw new ForwardingRefusal('The forwarder was stopped as it started. Try again.');
     return status;
   }
 
   async list(userID: string): Promise<ForwarderStatus[]> {
-    const errands = await listJobs(this.#context.store.db, userID);
-    const statuses = await Promise.all(errands.map((errand) => this.#gather(errand)));
+    const jobs = await listJobs(this.#context.store.db, userID);
+    const statuses = await Promise.all(jobs.map((job) => this.#gather(job)));
     return statuses.flatMap((status) => (status?.forwarding ? status : []));
   }
 
   async status(userID: string, channelID: string): Promise<ForwarderStatus | undefined> {
-    const errand = await this.#find(userID, channelID);
-    return errand && this.#gather(errand);
+    const job = await this.#find(userID, channelID);
+    return job && this.#gather(job);
   }
 
   async stop(userID: string, channelID: string): Promise<ForwarderStatus | undefined> {
     const { db } = this.#context.store;
-    const errand = await this.#find(userID, channelID);
-    if (!errand) return undefined;
-    await dropJob(db, errand);
-    const last = await this.#gather(errand);
+    const job = await this.#find(userID, channelID);
+    if (!job) return undefined;
+    await dropJob(db, job);
+    const last = await this.#gather(job);
     // Every replica may have caught up by itself first, and taken its counts with it.
-    return (
-      last ?? { ...toIdleStatus(errand), blocked: await listHolds(this.#context.inbox, userID, channelID) }
-    );
+    return last ?? { ...toIdleStatus(job), blocked: await listHolds(this.#context.inbox, userID, channelID) };
   }
 
-  async close(patienceMs: number): Promise<void> {
+  async close(waitMs: number): Promise<void> {
     for (const stop of this.#stops.splice(0)) stop();
-    await this.#own.close(patienceMs);
-    this.#inquiries.stop();
+    await this.#local.close(waitMs);
+    this.#rpc.stop();
   }
 
   async #find(userID: string, channelID: string): Promise<ForwardingJob | undefined> {
-    const errands = await listJobs(this.#context.store.db, userID);
-    return errands.find((errand) => errand.channelID === channelID);
+    const jobs = await listJobs(this.#context.store.db, userID);
+    return jobs.find((job) => job.channelID === channelID);
   }
 
   /** Has every replica follow the database, and adds up what they report. */
-  async #gather({ userID, channelID }: Question): Promise<ForwarderStatus | undefined> {
-    const question = { userID, channelID };
+  async #gather({ userID, channelID }: StatusRequest): Promise<ForwarderStatus | undefined> {
+    const request = { userID, channelID };
     const [own, others] = await Promise.all([
-      this.#report(question),
-      this.#inquiries.callAll(question, CALLER_WAIT_MS + REPLY_MS),
+      this.#report(request),
+      this.#rpc.callAll(request, CALLER_WAIT_MS + REPLY_MS),
     ]);
     return addUp([own, ...others.values()].flatMap((status) => status ?? []));
   }
 
-  async #report({ userID, channelID }: Question): Promise<ForwarderStatus | undefined> {
-    const before = this.#own.find(userID, channelID);
-    await this.#follow();
-    const own = this.#own.find(userID, channelID) ?? before;
+  async #report({ userID, channelID }: StatusRequest): Promise<ForwarderStatus | undefined> {
+    const before = this.#local.find(userID, channelID);
+    await this.#sync();
+    const own = this.#local.find(userID, channelID) ?? before;
     if (own) await within(this.#context.clock, CALLER_WAIT_MS, own.isRunning ? own.started : own.ended);
     return own?.status();
   }
 
-  /** Makes this process run the errands that the database has, and no others. */
-  #follow(): Promise<void> {
-    const turn = this.#turn.then(async () => {
-      const errands = await listJobs(this.#context.store.db);
-      for (const own of this.#own.running)
-        if (!errands.some(({ channelID }) => channelID === own.job.channelID)) void own.stop();
-      for (const errand of errands) {
-        const running = this.#own.find(errand.userID, errand.channelID);
+  /** Makes this process run the jobs that the database has, and no others. */
+  #sync(): Promise<void> {
+    return this.#queue.run(async () => {
+      const jobs = await listJobs(this.#context.store.db);
+      for (const own of this.#local.running)
+        if (!jobs.some(({ channelID }) => channelID === own.job.channelID)) void own.stop();
+      for (const job of jobs) {
+        const running = this.#local.find(job.userID, job.channelID);
         const isClosed = this.#stops.length === 0;
-        if (!isClosed && JSON.stringify(running?.job) !== JSON.stringify(errand)) await this.#own.run(errand);
+        if (!isClosed && JSON.stringify(running?.job) !== JSON.stringify(job)) await this.#local.run(job);
       }
     });
-    this.#turn = turn.catch(() => {});
-    return turn;
   }
 }
 

@@ -10,7 +10,7 @@ export interface StoredEvent {
 
 export interface ChannelOptions {
   readonly url: string;
-  onEvent(news: StoredEvent): void;
+  onEvent(event: StoredEvent): void;
   /** Called with the fault when the database is lost, and with none when it is back. */
   onReachability(fault: Error | undefined): void;
 }
@@ -30,7 +30,7 @@ const SETUP = `set idle_session_timeout = 15000; listen ${CHANGES}`;
 const READ_EVENTS = `select "id", "topic", "payload", "sender" from "events" where "id" > $1 order by "id" limit ${PAGE}`;
 
 /**
- * The connection that listens, and whose health stands for the database's. Its heartbeat is the query for news,
+ * The health of this one connection stands for the database's. Its heartbeat is the query for events,
  * so whatever was missed comes with the next one. The server sends notifications before its answer to a later
  * query, so an answered heartbeat proves that every commit before it has been heard of.
  */
@@ -54,7 +54,7 @@ export class Channel {
 
   async open(): Promise<void> {
     this.#seenID = await findLastID(this.connect());
-    await this.#beat();
+    await this.#heartbeat();
   }
 
   /** The current session, which also holds this process's locks. */
@@ -73,7 +73,7 @@ export class Channel {
 
   tick(): void {
     this.#connection?.tick();
-    if (!this.#isBeating) void this.#beat();
+    if (!this.#isBeating) void this.#heartbeat();
   }
 
   close(fault: Error): void {
@@ -89,7 +89,7 @@ export class Channel {
       silenceMs: SILENCE_MS,
       onNotification: () => {
         this.#revision++;
-        void this.#beat();
+        void this.#heartbeat();
       },
       onEnd: () => {
         this.#connection = undefined;
@@ -100,21 +100,21 @@ export class Channel {
     return this.#connection;
   }
 
-  async #beat(): Promise<void> {
+  async #heartbeat(): Promise<void> {
     this.#isAnotherDue = true;
     if (this.#isBeating || this.#seenID === undefined) return;
     this.#isBeating = true;
     while (this.#isAnotherDue && !this.#isClosed) {
       this.#isAnotherDue = false;
-      for (const news of await this.#readNews()) {
-        this.#seenID = news.id;
-        this.#options.onEvent(news);
+      for (const event of await this.#readEvents()) {
+        this.#seenID = event.id;
+        this.#options.onEvent(event);
       }
     }
     this.#isBeating = false;
   }
 
-  async #readNews(): Promise<StoredEvent[]> {
+  async #readEvents(): Promise<StoredEvent[]> {
     const isNew = !this.#connection || this.#connection !== this.#proven;
     const sentAt = performance.now();
     try {
@@ -122,7 +122,7 @@ export class Channel {
       // After a failover or a restore, ids may start again from further back.
       if (isNew) this.#seenID = Math.min(this.#seenID ?? 0, await findLastID(connection));
       const { rows } = await connection.query<StoredEvent>({
-        name: 'news',
+        name: 'events',
         text: READ_EVENTS,
         values: [this.#seenID],
       });

@@ -2,6 +2,7 @@
 import type { Socket } from 'node:net';
 import pg from 'pg';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
+import { SerialQueue } from '../../platform/serial-queue.js';
 import { UNREACHABLE } from '../outage.js';
 
 export type Statement = string | pg.QueryConfig<unknown[]>;
@@ -17,7 +18,7 @@ const WATCH_PEER =
 
 const { INT8, NUMERIC } = pg.types.builtins;
 
-/** The values that SQLite gives. */
+/** Large numbers are parsed as SQLite gives them. */
 const TYPES: pg.CustomTypesConfig = {
   getTypeParser: (oid, format) =>
     oid === INT8 || oid === NUMERIC ? Number : pg.types.getTypeParser(oid, format),
@@ -34,12 +35,12 @@ export interface ConnectionOptions {
   onEnd(fault: Error): void;
 }
 
-/** One session. It runs one query at a time, and once it has ended every query fails with the reason. */
+/** A connection runs one query at a time, and once it has ended every query fails with the reason. */
 export class Connection {
   fault: Error | undefined;
   readonly #options: ConnectionOptions;
+  readonly #queue = new SerialQueue();
   #client: pg.Client | undefined;
-  #last: Promise<unknown>;
   #pending = 0;
   #isDialling = true;
   #quietMs = 0;
@@ -47,7 +48,8 @@ export class Connection {
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
-    this.#last = this.#dial().catch((error) => this.cut(error));
+    const dialled = this.#dial().catch((error) => this.cut(error));
+    void this.#queue.run(() => dialled);
   }
 
   /** How long it has had nothing to do. */
@@ -59,12 +61,10 @@ export class Connection {
     if (this.#pending++ === 0) this.#quietMs = 0;
     const run = () =>
       this.fault || !this.#client ? Promise.reject(this.fault) : this.#client.query<Row>(statement);
-    const result = this.#last.then(run, run);
-    this.#last = result;
     try {
-      return await result;
+      return await this.#queue.run(run);
     } catch (error) {
-      // The classes of a lost connection and of a server that is going away.
+      // These codes mean that the connection is lost, or that the server is going away.
       if (!(error instanceof pg.DatabaseError) || /^(08|57P|25P03)/.test(error.code ?? '')) this.cut(error);
       throw this.fault ?? error;
     } finally {
@@ -87,7 +87,7 @@ export class Connection {
   cut(cause: unknown): void {
     if (this.fault) return;
     this.fault = toUnreachable(cause);
-    // The goodbye keeps a line out of the server's log. Its answer is not waited for.
+    // An orderly close keeps a line out of the server's log. Its answer is not waited for.
     if (this.#pending === 0 && !this.#isDialling) this.#client?.end().catch(() => {});
     this.#client?.connection.stream.destroy();
     this.#options.onEnd(this.fault);
@@ -95,7 +95,7 @@ export class Connection {
 
   async #dial(): Promise<void> {
     const options = this.#options;
-    // Here, because it reads the certificates that the URL names, and may throw.
+    // The client is made here, because it reads the certificates that the URL names, and may throw.
     this.#client = new pg.Client({
       connectionString: options.url,
       fallback_application_name: 'gatehouse',

@@ -5,7 +5,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Database } from '../store.js';
 import { toStorable } from './dialect.js';
 
-/** News is for the processes that are running, and none is. */
+/** Events are for the processes that are running, and none is. */
 const LEFT_BEHIND = ['events'];
 const BATCH_CHARACTERS = 2 ** 20;
 

@@ -1,13 +1,14 @@
 // This module implements the store's named locks for PostgreSQL.
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Backoff } from '../../platform/backoff.js';
+import { KeyedQueue } from '../../platform/serial-queue.js';
 import { LOCK_TIMEOUT } from '../outage.js';
-import { createQueues } from '../sqlite/locks.js';
 import type { Store } from '../store.js';
 import type { Channel } from './channel.js';
 import type { Connection } from './connection.js';
 
-const LONGEST_PAUSE_MS = 50;
+const RETRY_DELAYS = { firstMs: 2, longestMs: 50 };
 const WAIT_MS = 60_000;
 
 export interface Locks {
@@ -16,31 +17,32 @@ export interface Locks {
   checkFence(): void;
 }
 
-/** Advisory locks, all on the channel's session. They are tried and not waited for, so none takes a connection. */
+/** These are advisory locks on the channel's session. They are polled, so that waiting for one takes no connection. */
 export function createLocks(channel: Channel): Locks {
-  const inTurn = createQueues();
+  const queue = new KeyedQueue();
   const fenced = new Set<{ readonly connection: Connection }>();
 
   async function acquire(id: string): Promise<Connection> {
     const deadline = performance.now() + WAIT_MS;
-    for (let pause = 2; performance.now() < deadline; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+    const backoff = new Backoff(RETRY_DELAYS);
+    while (performance.now() < deadline) {
       const connection = channel.connect();
       const { rows } = await connection.query({
         text: 'select pg_try_advisory_lock($1) as won',
         values: [id],
       });
       if (rows[0]?.won) return connection;
-      await sleep(pause);
+      await sleep(backoff.next());
     }
     throw Object.assign(new Error('another process has held a lock for a minute'), { code: LOCK_TIMEOUT });
   }
 
   return {
     withLock: (key, task, options) =>
-      inTurn(key, async () => {
+      queue.run(key, async () => {
         const id = String(hash('sha256', key, 'buffer').readBigInt64BE());
         const held = { connection: await acquire(id) };
-        // Such a task waits on another's server, and what it gets there cannot be had again, so it may still save.
+        // Such a task fetches something that cannot be had again, so it may save that even without its lock.
         if (!options?.includingCommands) fenced.add(held);
         try {
           return await task();

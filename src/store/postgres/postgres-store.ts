@@ -18,7 +18,7 @@ import { createWriters } from './writers.js';
 const READERS = 5;
 const LAST_WRITES_MS = 2000;
 
-/** A replica that was cut off for less than this misses no news. */
+/** A replica that was cut off for less than this misses no event. */
 const KEEP_EVENTS_MS = 24 * 3600_000;
 
 export async function openPostgres(url: string, clock: Clock): Promise<Store> {
@@ -27,12 +27,12 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
     throw explainDatabaseFault(error, url);
   });
 
-  // Apart, so that no kind of work can starve another.
+  // The pools are separate, so that no kind of work can starve another.
   const pools = [new Pool(url, READERS), new Pool(url, 1), new Pool(url, 1)] as const;
   const [readers, writing, appending] = pools;
   const channel: Channel = new Channel({
     url,
-    onEvent: (news) => newsroom.receive(news),
+    onEvent: (event) => events.receive(event),
     onReachability(fault) {
       for (const pool of pools) pool.setFault(fault);
     },
@@ -40,8 +40,8 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
   const { withLock, checkFence } = createLocks(channel);
   const writers = createWriters({ pool: writing, checkFence, onCommit: () => channel.noteChange() });
   const db = new Kysely<Tables>({ dialect: createDialect(readers, writers) });
-  const newsroom = createEventBus(db, clock, KEEP_EVENTS_MS);
-  // Real time, because it measures the network.
+  const events = createEventBus(db, clock, KEEP_EVENTS_MS);
+  // This timer runs on real time, because it measures the network.
   const ticker = systemClock.every(TICK_MS, () => {
     for (const part of [channel, ...pools]) part.tick();
   });
@@ -75,9 +75,9 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
     revision: async () => channel.revision(),
     findOutage: () => channel.fault,
     readTimeBounds: trackTimeBounds(db, clock),
-    transact: newsroom.transact,
-    publish: newsroom.publish,
-    subscribe: newsroom.subscribe,
+    transact: events.transact,
+    publish: events.publish,
+    subscribe: events.subscribe,
     withLock,
     close,
   };

@@ -1,4 +1,5 @@
 // This module begins write transactions, one at a time among all processes.
+import { SerialQueue } from '../../platform/serial-queue.js';
 import { CHANGES } from './channel.js';
 import type { Connection } from './connection.js';
 import { HUNG_MS, type Pool } from './pool.js';
@@ -31,21 +32,16 @@ export interface Writers {
   settled(): Promise<void>;
 }
 
-/** One writer at a time among all processes, as in SQLite. Ours queue here first, so that waiting takes no connection. */
+/** As in SQLite, one transaction writes at a time. Ours queue here first, so that waiting takes no connection. */
 export function createWriters({ pool, checkFence, onCommit }: WritersOptions): Writers {
-  let queue = Promise.resolve();
+  const queue = new SerialQueue();
   let lastLockedAt = 0;
 
   async function begin(): Promise<Transaction> {
     const queuedAt = performance.now();
-    const before = queue;
-    let passTurn = () => {};
-    queue = new Promise((resolve) => {
-      passTurn = resolve;
-    });
-    await before;
+    const release = await queue.acquire();
     const connection = await pool.borrow().catch((error) => {
-      passTurn();
+      release();
       throw error;
     });
 
@@ -53,7 +49,7 @@ export function createWriters({ pool, checkFence, onCommit }: WritersOptions): W
     function finish(): void {
       isOver = true;
       pool.giveBack(connection);
-      passTurn();
+      release();
     }
     async function rollback(): Promise<void> {
       if (isOver) return;
@@ -81,5 +77,5 @@ export function createWriters({ pool, checkFence, onCommit }: WritersOptions): W
     return { connection, commit, rollback };
   }
 
-  return { begin, settled: () => queue };
+  return { begin, settled: () => queue.idle() };
 }

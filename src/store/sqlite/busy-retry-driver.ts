@@ -1,13 +1,14 @@
 // This Kysely driver retries a query while another process has the SQLite file locked.
 import type SQLite from 'better-sqlite3';
 import { CompiledQuery, type DatabaseConnection, type QueryResult, SqliteDriver } from 'kysely';
-import type { Clock } from '../../platform/clock.js';
+import { backoffDelay } from '../../platform/backoff.js';
+import { type Clock, sleep } from '../../platform/clock.js';
 import { isBusy } from '../outage.js';
 
 /** How long a write waits for another process's lock. */
 export const LOCK_WAIT_MS = 5000;
 
-export const LONGEST_PAUSE_MS = 50;
+export const BUSY_DELAYS = { firstMs: 1, longestMs: 50 };
 
 /** Waits for another process's lock on a timer, because SQLite's own wait would stop the event loop. */
 export class BusyRetryDriver extends SqliteDriver {
@@ -41,7 +42,7 @@ export class BusyRetryDriver extends SqliteDriver {
 
   async #execute<Row>(plain: DatabaseConnection, query: CompiledQuery): Promise<QueryResult<Row>> {
     const deadline = this.#clock.monotonic() + LOCK_WAIT_MS;
-    for (let pause = 1; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+    for (let failures = 0; ; failures++) {
       try {
         return await plain.executeQuery<Row>(query);
       } catch (error) {
@@ -49,7 +50,7 @@ export class BusyRetryDriver extends SqliteDriver {
       }
       // Others have the connection meanwhile, so reads go on and waits do not add up.
       await super.releaseConnection();
-      await new Promise<void>((resolve) => this.#clock.after(pause, resolve));
+      await sleep(this.#clock, backoffDelay(failures, BUSY_DELAYS));
       await super.acquireConnection();
     }
   }

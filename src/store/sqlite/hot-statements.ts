@@ -2,9 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import SQLite from 'better-sqlite3';
 import type { Compilable } from 'kysely';
+import { backoffDelay } from '../../platform/backoff.js';
 import { isBusy } from '../outage.js';
 import type { Store } from '../store.js';
-import { LOCK_WAIT_MS, LONGEST_PAUSE_MS } from './busy-retry-driver.js';
+import { BUSY_DELAYS, LOCK_WAIT_MS } from './busy-retry-driver.js';
 
 type HotStatements = Pick<Store, 'prepare' | 'prepareAppend' | 'revision'> & { closeHot(): void };
 
@@ -12,19 +13,19 @@ type HotStatements = Pick<Store, 'prepare' | 'prepareAppend' | 'revision'> & { c
 const RECHECK_MS = 10;
 
 /**
- * The statements that every call runs, prepared once and run without Kysely. They have a connection of their
- * own, so that they see only what is committed, join nobody's transaction, and need not wait for the disk.
+ * The statements are prepared once. They have a connection of their own, so that they see only what is
+ * committed, join nobody's transaction, and need not wait for the disk.
  */
 export function createHotStatements(path: string, findOutage: () => Error | undefined): HotStatements {
   let opened: SQLite.Database | undefined;
   let dataVersion: SQLite.Statement<[], number> | undefined;
-  let soundUntil = 0;
+  let checkedUntil = 0;
 
   function requireFiles(): void {
-    if (performance.now() < soundUntil) return;
+    if (performance.now() < checkedUntil) return;
     const outage = findOutage();
     if (outage) throw outage;
-    soundUntil = performance.now() + RECHECK_MS;
+    checkedUntil = performance.now() + RECHECK_MS;
   }
 
   function connect(): SQLite.Database {
@@ -49,10 +50,10 @@ export function createHotStatements(path: string, findOutage: () => Error | unde
       const insertAll = sqlite.transaction((rows: readonly (readonly unknown[])[]) => {
         for (const row of rows) insert.run(...row);
       }).immediate;
-      return (rows, isImpatient) =>
+      return (rows, failIfLocked) =>
         whenUnlocked(
           () => void (rows.length === 1 ? insert.run(rows[0]) : insertAll(rows)),
-          isImpatient ? 0 : LOCK_WAIT_MS,
+          failIfLocked ? 0 : LOCK_WAIT_MS,
         );
     },
     revision: () =>
@@ -67,12 +68,14 @@ export function createHotStatements(path: string, findOutage: () => Error | unde
 
 /** SQLite's own waiting would stop the event loop, and with it a transaction of ours that holds the lock. */
 async function whenUnlocked<T>(run: () => T, waitMs = LOCK_WAIT_MS): Promise<T> {
-  for (let waited = 0, pause = 1; ; waited += pause, pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+  for (let failures = 0, waited = 0; ; failures++) {
     try {
       return run();
     } catch (error) {
       if (!isBusy(error) || waited >= waitMs) throw error;
     }
-    await sleep(pause);
+    const delay = backoffDelay(failures, BUSY_DELAYS);
+    await sleep(delay);
+    waited += delay;
   }
 }
