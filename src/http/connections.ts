@@ -3,22 +3,23 @@
 import { readFileSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { ByteBudget, ByteReservation } from '../platform/byte-budget.js';
 
 export const SWEEP_MS = 5000;
 
-/** Patience is counted in sweeps, so that a machine that slept or a loop that was busy cuts nobody off. */
+/** Timeouts are counted in sweeps, so that a machine that slept or a loop that was busy cuts nobody off. */
 const READER_SWEEPS = 60_000 / SWEEP_MS;
 const SENDER_SWEEPS = 30_000 / SWEEP_MS;
 const SENDER_BYTES = 64 * 1024;
 
-/** The part of the connections that open MCP requests may take. The rest is left for pages, sign-ins and webhooks. */
+/** Open MCP requests may take this part of the connections. The rest is left for pages, sign-ins and webhooks. */
 const REQUEST_SHARE = 0.8;
-/** The part that connections without a token keep, however many others there are. */
+/** Connections without a token keep this part, however many others there are. */
 const ANONYMOUS_SHARE = 0.15;
 /** A connection that has moved this much since it was last considered for closing is in use. */
 const ACTIVE_BYTES = 16 * 1024;
-/** Pipelined requests that may wait on all connections together, beyond a few on each. */
+/** This many pipelined requests may wait on all connections together, beyond a few on each. */
 const MAX_QUEUED = 4096;
 const FEW_QUEUED = 4;
 
@@ -28,13 +29,17 @@ const TOO_SLOW = JSON.stringify({
     'The request arrived too slowly. Send at least 64 KiB in 30 s, and all of it in 5 minutes.',
 });
 
-/** What Node keeps on a socket. Nothing public tells how far one large write has got. */
+/**
+ * Only Node's own handle tells how far one large write has got. Without it, a slow reader of a large answer could
+ * not be told from one that has stopped.
+ */
 interface HTTPSocket extends Socket {
-  readonly _httpMessage?: ServerResponse | null;
   readonly _handle?: { readonly bytesWritten: number; readonly writeQueueSize: number } | null;
 }
 
 interface Progress {
+  /** The response that last took the socket, until it closes. */
+  response: ServerResponse | undefined;
   sent: number;
   sweepsUnread: number;
   /** The response whose request was still arriving at the last sweep. */
@@ -56,7 +61,7 @@ export class Connections {
   readonly #onDropped: () => void;
   readonly #requests: ByteBudget;
   readonly #open = new Map<HTTPSocket, Progress>();
-  /** Those that have sent no valid token, and those that have. A WebSocket is in neither, so it is never replaced. */
+  /** A connection is anonymous until it sends a valid token. A WebSocket is in neither set, so it is never replaced. */
   readonly #anonymous = new Set<HTTPSocket>();
   readonly #authenticated = new Set<HTTPSocket>();
   #queued = 0;
@@ -69,6 +74,7 @@ export class Connections {
 
   add(socket: Socket): void {
     const progress: Progress = {
+      response: undefined,
       sent: 0,
       sweepsUnread: 0,
       awaited: undefined,
@@ -87,46 +93,64 @@ export class Connections {
     if (this.#open.size > this.#limit) this.#drop(this.#findUnused() ?? socket);
   }
 
-  /** Counts a request with a valid token until its claim is released. Undefined if its share is used up. */
+  /** Counts a request with a valid token until its reservation is released. Returns none if its share is used up. */
   admit({ req: { socket } }: ServerResponse, share: string): ByteReservation | undefined {
-    const claim = new ByteReservation(this.#requests, share);
-    if (!claim.growTo(1)) return undefined;
+    const reservation = new ByteReservation(this.#requests, share);
+    if (!reservation.growTo(1)) return undefined;
     if (this.#anonymous.delete(socket)) this.#authenticated.add(socket);
-    return claim;
+    return reservation;
   }
 
-  /** For an accepted WebSocket, whose own route limits how many there are. */
+  /** Keeps a connection from being replaced. It is for an accepted WebSocket, whose own route limits their number. */
   keep(socket: Socket): void {
     this.#anonymous.delete(socket);
     this.#authenticated.delete(socket);
   }
 
-  /** Node 20 never tells a response that waits behind another that its client has gone. */
-  addQueued(response: ServerResponse): void {
+  /** The response that is being written to a socket, if there is one. */
+  findResponse(socket: Duplex): ServerResponse | undefined {
+    const response = this.#open.get(socket as Socket)?.response;
+    return response?.socket ? response : undefined;
+  }
+
+  /** Responses that wait behind another are noted too, because Node 20 never tells them that their client has gone. */
+  addResponse(response: ServerResponse): void {
     const { socket } = response.req;
     const progress = this.#open.get(socket);
     if (!progress) return;
+    if (response.socket) {
+      progress.response = response;
+      return;
+    }
     progress.queued ??= new Set();
     progress.queued.add(response);
     response.once('socket', () => {
+      progress.response = response;
       if (this.#open.has(socket) && progress.queued?.delete(response)) this.#queued--;
     });
     if (++this.#queued > MAX_QUEUED && progress.queued.size > FEW_QUEUED) socket.destroy();
   }
 
+  /** An idle connection must not keep its last request in memory. */
+  removeResponse(response: ServerResponse): void {
+    const progress = this.#open.get(response.req.socket);
+    if (progress?.response === response) progress.response = undefined;
+  }
+
   #findUnused(): HTTPSocket | undefined {
-    const isIdle = (socket: HTTPSocket): boolean => findResponse(socket)?.writableEnded ?? true;
+    const isIdle = (socket: HTTPSocket): boolean => this.findResponse(socket)?.writableEnded ?? true;
     if (this.#anonymous.size <= this.#limit * ANONYMOUS_SHARE) {
       const idle = this.#findOldest(this.#authenticated, isIdle);
       if (idle) return idle;
     }
     const [oldest] = this.#anonymous;
-    const isUnserved = (socket: HTTPSocket): boolean => isIdle(socket) || !findResponse(socket)?.req.complete;
+    const isUnserved = (socket: HTTPSocket): boolean =>
+      isIdle(socket) || !this.findResponse(socket)?.req.complete;
     // The last to have come gets its chance even if all the others look busy.
     return this.#findOldest(this.#anonymous, isUnserved, this.#anonymous.size - 1) ?? oldest;
   }
 
-  /** Those that it passes over go to the back, so that the next search need not pass them again. */
+  /** The sockets that it passes over go to the back, so that the next search need not pass them again. */
   #findOldest(
     sockets: Set<HTTPSocket>,
     isUnused: (socket: HTTPSocket) => boolean,
@@ -144,7 +168,7 @@ export class Connections {
 
   #isTransferring(socket: HTTPSocket): boolean {
     const progress = this.#open.get(socket);
-    if (!progress || !findResponse(socket)) return false;
+    if (!progress || !this.findResponse(socket)) return false;
     const before = progress.moved;
     progress.moved =
       socket.bytesRead + (socket._handle?.bytesWritten ?? 0) - (socket._handle?.writeQueueSize ?? 0);
@@ -164,8 +188,9 @@ export class Connections {
 
   sweep(): void {
     for (const [socket, progress] of this.#open) {
+      const response = this.findResponse(socket);
       if (hasStoppedReading(socket, progress)) socket.resetAndDestroy();
-      else if (isTrickling(socket, progress)) cutOffSender(socket);
+      else if (isTrickling(socket, response, progress)) cutOffSender(socket, response);
     }
   }
 
@@ -175,15 +200,11 @@ export class Connections {
   }
 }
 
-export function findResponse(socket: object): ServerResponse | undefined {
-  return (socket as HTTPSocket)._httpMessage ?? undefined;
-}
-
 /** Ends a connection whose body is overdue, and says why unless another answer has begun. */
-export function cutOffSender(socket: Socket): void {
-  const response = findResponse(socket);
+export function cutOffSender(socket: Duplex, response: ServerResponse | undefined): void {
   if (response && !response.headersSent && socket.writable) {
-    // Past the response, so that to its route this is a hang-up like any other. The status is for the log.
+    // The answer bypasses the response, so that to its route this is a hang-up like any other. The status is for the
+    // log.
     response.statusCode = 408;
     socket.write(
       'HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Type: application/json\r\n' +
@@ -201,8 +222,7 @@ function hasStoppedReading({ _handle: handle }: HTTPSocket, progress: Progress):
   return progress.sweepsUnread >= READER_SWEEPS;
 }
 
-function isTrickling(socket: HTTPSocket, progress: Progress): boolean {
-  const response = findResponse(socket);
+function isTrickling(socket: Socket, response: ServerResponse | undefined, progress: Progress): boolean {
   const awaited = response?.req.complete === false ? response : undefined;
   if (awaited && awaited === progress.awaited && socket.bytesRead - progress.received < SENDER_BYTES)
     return ++progress.sweepsAwaited >= SENDER_SWEEPS;
@@ -212,7 +232,7 @@ function isTrickling(socket: HTTPSocket, progress: Progress): boolean {
   return false;
 }
 
-/** For the store, the servers' pipes and the like. */
+/** These descriptors are left for the store, the servers' pipes and the like. */
 const RESERVED_FILES = 128;
 const MIN_CONNECTIONS = 16;
 

@@ -4,9 +4,9 @@ import { isLoopbackHost } from '../platform/loopback.js';
 import type { Site } from './site.js';
 
 export interface Guards {
-  /** Against DNS rebinding: a page on a stranger's name must not reach us under that name. */
+  /** This stops DNS rebinding: a page on a stranger's name must not reach us under that name. */
   isAllowedHost(host: string | undefined): boolean;
-  /** For MCP routes. */
+  /** Only the MCP route goes by this. The dashboard allows no origin but its own. */
   isAllowedOrigin(origin: string): boolean;
 }
 

@@ -7,7 +7,7 @@ import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
-import { Connections, cutOffSender, findConnectionLimit, findResponse, SWEEP_MS } from './connections.js';
+import { Connections, cutOffSender, findConnectionLimit, SWEEP_MS } from './connections.js';
 import { formatRequestLine, type Labels } from './request-log.js';
 import { createUpgradeResponse, SelectiveRequest } from './upgrades.js';
 
@@ -33,7 +33,10 @@ export interface Listener {
   abort(): void;
 }
 
-/** Longer than the idle time of common proxies, so that they, and not we, close a connection that they may reuse. */
+/**
+ * This is longer than the idle time of common proxies, so that they, and not we, close a connection that they may
+ * reuse.
+ */
 const KEEP_ALIVE_MS = 125_000;
 const START_MS = 10_000;
 const HEADERS_MS = 60_000;
@@ -41,12 +44,11 @@ const REQUEST_MS = 300_000;
 /** Node takes 16 KiB. The inbox takes 32, and needs some more to be the one that explains a refusal. */
 const WEBHOOK_HEADER_BYTES = 48 * 1024;
 
-/** Binds the port, answers the probes, and logs one line for every answered request. */
 export async function startListener(config: Config, clock: Clock, output: Output): Promise<Listener> {
   let router: Router | undefined;
   let isReady = (): boolean => false;
   let describe = (): string => '';
-  let early: Set<() => void> | undefined = new Set();
+  let waitingForStart: Set<() => void> | undefined = new Set();
   const limit = findConnectionLimit(config.limits.connections);
   const drops = reportDrops(limit, config, clock, output);
   const connections = new Connections(limit, drops.count);
@@ -71,8 +73,9 @@ export async function startListener(config: Config, clock: Clock, output: Output
       tool: undefined,
       version: request.headers['mcp-protocol-version'] as string,
     };
-    if (!response.socket) connections.addQueued(response);
+    connections.addResponse(response);
     response.on('close', () => {
+      connections.removeResponse(response);
       if (!server.listening) server.closeIdleConnections();
       if (response.statusCode === 101) connections.keep(request.socket);
       // 499 is the custom for a client that hung up before it had any answer.
@@ -87,19 +90,20 @@ export async function startListener(config: Config, clock: Clock, output: Output
       output.log(formatRequestLine(line, config.logFormat));
     });
 
-    if (!early || path === '/healthz' || path === '/readyz') dispatch(request, response, path, labels);
+    if (!waitingForStart || path === '/healthz' || path === '/readyz')
+      dispatch(request, response, path, labels);
     else {
-      const goOn = () => dispatch(request, response, path, labels);
-      early.add(goOn);
-      response.on('close', () => early?.delete(goOn));
+      const resume = () => dispatch(request, response, path, labels);
+      waitingForStart.add(resume);
+      response.on('close', () => waitingForStart?.delete(resume));
     }
   }
 
   function endStart(): void {
-    const waiting = early ?? [];
-    early = undefined;
+    const waiting = waitingForStart ?? [];
+    waitingForStart = undefined;
     startTimeout.stop();
-    for (const goOn of waiting) goOn();
+    for (const resume of waiting) resume();
   }
 
   function dispatch(...[request, response, path, labels]: Parameters<Router>): void {
@@ -111,16 +115,16 @@ export async function startListener(config: Config, clock: Clock, output: Output
 
   server.on('connection', (socket) => connections.add(socket));
   server.on('upgrade', (request, socket, head) => {
-    // Behind a pipelined request, whose answer still has the socket.
-    if (findResponse(socket)) socket.destroy();
+    // An upgrade cannot take a socket on which the answer to a pipelined request is still being written.
+    if (connections.findResponse(socket)) socket.destroy();
     else onRequest(request, createUpgradeResponse(request, socket as Socket, head));
   });
   server.on('checkExpectation', onRequest);
   // What Node's parser refuses never becomes a request, and would be answered without a log line.
   server.on('clientError', (error, socket) => {
     const code = codeOf(error) ?? '';
-    const response = findResponse(socket);
-    if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && response) return cutOffSender(socket as Socket);
+    const response = connections.findResponse(socket);
+    if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && response) return cutOffSender(socket, response);
     const status = statusOfFault(code);
     if (!status || response || !socket.writable || (socket as Socket).bytesRead === 0) {
       socket.destroy();
@@ -209,7 +213,7 @@ export function formatAddress(host: string, port: number): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
 }
 
-/** Undefined where the client has gone, and nobody is left to answer. */
+/** Finds the status for a parser's error. There is none where the client has gone, and nobody is left to answer. */
 function statusOfFault(code: string): number | undefined {
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') return 408;
   if (code === 'HPE_HEADER_OVERFLOW') return 431;

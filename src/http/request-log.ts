@@ -10,13 +10,13 @@ export interface Labels {
 
 export interface RequestLine extends Labels {
   readonly method: string;
-  /** Without the query. */
+  /** The path has no query. */
   readonly path: string;
   readonly status: number;
   readonly ms: number;
 }
 
-/** Never a body, a query, a credential or an address. */
+/** A line never holds a body, a query, a credential or an address. */
 export function formatRequestLine(line: RequestLine, format: LogFormat): string {
   const path = sanitize(maskHookID(line.path), 128);
   const rpc = line.rpc && sanitize(line.rpc, 64);
@@ -33,7 +33,7 @@ export function formatRequestLine(line: RequestLine, format: LogFormat): string 
 }
 
 const AFTER_HOOKS = /(\/hooks\/+)[^/]+/gi;
-/** Three quarters of an ID or more, however it is spelt. */
+/** This matches three quarters of a webhook URL's ID or more, however it is spelt. */
 const HEX_RUN = /(?:%(?:25)*[0-9a-f]{2}|[0-9a-f]){24,}/gi;
 
 /** A webhook URL's ID is a credential, also in a path that a sender has mistyped and that reaches no inbox. */

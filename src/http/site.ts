@@ -1,14 +1,14 @@
 // The site is the gateway's public origin, with the other spellings under which clients reach it.
 import { isLoopbackHost, LOOPBACK_HOSTS } from '../platform/loopback.js';
 
-/** The names under which the gateway is reached. All come from the config, and none from a request. */
+/** All of these come from the config, and none from a request. */
 export interface Site {
   /** The public origin, which is also the issuer. */
   readonly origin: string;
   /** What every OAuth token is for, however the client spells it. */
   readonly audience: string;
   readonly isSecure: boolean;
-  /** If so, every local server receives our cookies, since those ignore ports. */
+  /** On loopback every local server receives our cookies, since those ignore ports. */
   readonly isLoopback: boolean;
   /** The public origin or, if that is loopback, its other spelling that this Host header names. */
   originFor(host: string | undefined): string;
