@@ -1,6 +1,6 @@
 // A cancellation tells the work behind one request to stop.
 
-/** Tells the work behind one request to stop. An AbortController does the same at many times the cost. */
+/** An AbortController does the same at many times the cost. */
 export class Cancellation {
   #reason: string | undefined;
   #listeners: ((reason: string) => void)[] = [];
@@ -15,7 +15,7 @@ export class Cancellation {
     else listener(this.#reason);
   }
 
-  /** For a cancellation that outlives its listener. */
+  /** Removes a listener that the cancellation would outlive. */
   forget(listener: (reason: string) => void): void {
     const index = this.#listeners.indexOf(listener);
     if (index !== -1) this.#listeners.splice(index, 1);

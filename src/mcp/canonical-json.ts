@@ -5,7 +5,7 @@ import { splitArray, splitObject } from './scan-json.js';
 /** Each level scans its text again, so below this one the spelling has to stay the same too. */
 const MAX_DEPTH = 8;
 
-/** One spelling of a value, since a client may write it again in another order or spacing. Numbers stay as spelled. */
+/** A client may write a value again in another order or spacing. Numbers stay as they are spelled. */
 export function canonicalize(raw: RawJSON, depth = 0): string {
   if (raw[0] === '"') return JSON.stringify(JSON.parse(raw));
   if (depth > MAX_DEPTH) return raw;

@@ -11,7 +11,7 @@ const QUOTE = 0x22;
 const COMMA = 0x2c;
 const COLON = 0x3a;
 const BACKSLASH = 0x5c;
-/** Holds "method" with every letter escaped. */
+/** This is enough for "method" with every letter escaped. */
 const TOKEN_LENGTH = 40;
 
 /**

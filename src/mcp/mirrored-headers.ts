@@ -37,7 +37,7 @@ export function mismatch(header: string, source: string): Refusal {
 
 const ENCODED = /^=\?base64\?(.*)\?=$/;
 
-/** Undefined for a value whose base64 is malformed. */
+/** Returns undefined for a value whose base64 is malformed. */
 function decodeHeaderValue(value: string): string | undefined {
   const encoded = ENCODED.exec(value)?.[1];
   if (encoded === undefined) return value;
@@ -52,7 +52,7 @@ export function encodeHeaderValue(value: string): string {
 
 /** An argument that a tool's schema marks with `x-mcp-header`. */
 export interface MirroredParam {
-  /** In lower case. */
+  /** The name is in lower case. */
   readonly header: string;
   readonly path: readonly string[];
 }
@@ -60,7 +60,7 @@ export interface MirroredParam {
 /** Every property holds its own path, which in a deep and wide schema would fill the memory. */
 const MAX_PATH_LENGTH = 32;
 
-/** Undefined if a mark breaks the protocol's rules, for which clients must drop the tool. */
+/** Returns undefined if a mark breaks the protocol's rules, for which clients must drop the tool. */
 export function findMirroredParams(inputSchema: Record<string, unknown>): MirroredParam[] | undefined {
   const found = new Map<string, MirroredParam>();
   const queue = [{ schema: inputSchema, path: [] as string[] }];
@@ -83,7 +83,7 @@ export function findMirroredParams(inputSchema: Record<string, unknown>): Mirror
   return [...found.values()];
 }
 
-/** Each mirrored argument's header, with the text that it must carry, or undefined if it must be absent. */
+/** Lists each mirrored argument's header with the text that it must carry, or with undefined if it must be absent. */
 export function readMirroredValues(
   mirrored: readonly MirroredParam[],
   args: RawJSON | undefined,

@@ -11,7 +11,7 @@ export interface ClientRequest {
   readonly kind: 'request';
   readonly id: RawJSON;
   readonly method: string;
-  /** Without `_meta`. */
+  /** `_meta` is moved from the params to `meta`. */
   readonly params: Members;
   readonly meta: Members;
 }
@@ -94,7 +94,7 @@ interface KeySet {
   readonly folded: ReadonlyMap<string, string>;
 }
 
-// Through upper case as well, because some decoders take "ſ" for "s".
+// A key is folded through upper case as well, because some decoders take "ſ" for "s".
 const fold = (key: string): string => key.toUpperCase().toLowerCase();
 
 function keySet(keys: readonly string[]): KeySet {

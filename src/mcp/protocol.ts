@@ -64,5 +64,5 @@ export const LOG_LEVELS: readonly string[] = [
   'emergency',
 ];
 
-/** MCP Apps, which needs nothing of a gateway but resources and untouched metadata. */
+/** MCP Apps needs nothing of a gateway but resources and untouched metadata. */
 export const APPS_EXTENSION = 'io.modelcontextprotocol/ui';

@@ -1,7 +1,5 @@
-/**
- * JSON that is relayed as text. Parsing and writing it again would round integers beyond 2^53 and cost
- * far more, so objects are only split into members, whose values stay as they were sent.
- */
+// JSON is relayed as text. Parsing and writing it again would round integers beyond 2^53 and cost far more, so
+// objects are only split into members, whose values stay as they were sent.
 
 /** One valid JSON value, on one line. */
 export type RawJSON = string;
@@ -29,7 +27,7 @@ export function appendMember(written: string, key: string, value: RawJSON): stri
 
 const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 
-/** As JSON.stringify, in a fraction of the time for a plain name. */
+/** Does what JSON.stringify does, in a fraction of the time for a plain name. */
 export function writeString(text: string): RawJSON {
   return NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text);
 }
@@ -60,7 +58,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** For text that nothing has checked. Undefined unless it is a JSON object. */
+/** Parses text that nothing has checked, and returns undefined unless it is a JSON object. */
 export function tryParseObject(text: string): Record<string, unknown> | undefined {
   try {
     const value: unknown = JSON.parse(text);

@@ -8,7 +8,7 @@ export class Refusal extends Error {
   readonly data: unknown;
   /** The request's id, once it has been read. */
   id: RawJSON | undefined;
-  /** In seconds, for a 429 or 503. */
+  /** A 429 or 503 asks the client to wait this many seconds. */
   retryAfter = 1;
 
   constructor(status: number, code: number, message: string, data?: unknown) {

@@ -22,7 +22,7 @@ export class JSONError extends Error {
   }
 }
 
-/** As deep as the call stack safely allows. */
+/** These rules go as deep as the call stack safely allows. */
 export const LENIENT: ScanRules = { maxDepth: 2000, uniqueKeys: false };
 
 /** Checks a whole JSON-RPC message and splits its top two levels, in one pass. Throws a JSONError. */

@@ -1,7 +1,7 @@
 // This module formats JSON for a person who has to judge it, so that nothing in it can hide.
 import type { RawJSON } from './raw-json.js';
 
-/** Of a string, only its opening quote: a pattern for all of it overflows the stack on millions of escapes. */
+/** A string matches by its opening quote alone. A pattern for all of it overflows the stack on millions of escapes. */
 const TOKEN = /"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+/g;
 const MAX_INDENT = 16;
 
@@ -11,12 +11,12 @@ const INVISIBLE = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 const PIECE_LENGTH = 256 * 1024;
 const STRING_PART = new RegExp(`[^]{1,${PIECE_LENGTH / 16}}`, 'gu');
 
-/** JSON for a person to judge: indented, with numbers as they are spelled and nothing that cannot be seen. */
+/** Indents the value, keeps numbers as they are spelled, and escapes whatever cannot be seen. */
 export function showJSON(raw: RawJSON): string {
   return [...showInPieces(raw)].join('');
 }
 
-/** The same for a large value, whose text can be twenty times as long. */
+/** Does the same in pieces, for a large value, whose text can be twenty times as long. */
 export function* showInPieces(raw: RawJSON): Generator<string, undefined> {
   let text = '';
   for (const part of showTokens(raw)) {
@@ -57,7 +57,7 @@ function* splitTokens(raw: RawJSON): Generator<string> {
   }
 }
 
-/** Writes each as a `\uXXXX` escape. */
+/** Writes each invisible character as a `\uXXXX` escape. */
 export function revealInvisible(text: string): string {
   return text.replace(INVISIBLE, (character) =>
     character

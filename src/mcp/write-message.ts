@@ -3,7 +3,7 @@ import type { Era } from './protocol.js';
 import { appendMembers, isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from './raw-json.js';
 import type { Answer } from './request.js';
 
-/** The outbound edge between the eras: an answer as a client of that era reads it. */
+/** Writes an answer in the form that a client of that era reads. */
 export function writeResponse(id: RawJSON, answer: Exclude<Answer, { kind: 'cancelled' }>, era: Era): string {
   if (answer.kind === 'error') return `{"jsonrpc":"2.0","id":${id},"error":${answer.error}}`;
   const result =
