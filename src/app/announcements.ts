@@ -1,36 +1,45 @@
 // What a gateway prints when it starts, and when its servers become ready.
+
 import type { Config } from '../config/config.js';
 import { findExposures } from '../config/exposures.js';
-import { SSO_CALLBACK_PATH } from '../config/sso.js';
+import { dropNoServerWarning } from '../config/servers/list.js';
 import type { Catalog } from '../gateway/catalog/catalog.js';
-import type { Site } from '../http/site.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { describeDatabase } from '../store/database-url.js';
+import type { Parts } from './life-cycle.js';
 
-export function announceStart(
-  config: Config,
-  site: Site,
-  listening: string,
-  notices: readonly string[],
-  output: Output,
-): void {
+export function announceStart(parts: Parts, listening: string, notices: readonly string[]): void {
+  const {
+    services: { site, output },
+    features,
+    servers,
+  } = parts;
+  // A feature may have added servers to a config that has none.
+  const config = servers.catalog.sections.length > 0 ? dropNoServerWarning(parts.config) : parts.config;
   for (const warning of [...config.warnings, ...findExposures(config)]) output.warn(`warning: ${warning}`);
   output.say(`gatehouse: serving ${site.audience}, listening on ${listening}`);
   output.say(
     `gatehouse: data in ${config.databaseUrl ? describeDatabase(config.databaseUrl) : config.dataDir}`,
   );
-  if (config.sso) {
-    output.say(
-      `gatehouse: single sign-on through ${config.sso.issuer}, which must allow the redirect URI ${site.origin}${SSO_CALLBACK_PATH}`,
-    );
-  }
-  for (const notice of notices) output.say(`gatehouse: ${notice}`);
+  for (const notice of [...features.flatMap((feature) => feature.notice ?? []), ...notices])
+    output.say(`gatehouse: ${notice}`);
   output.say('gatehouse: to connect Claude Code, run this, then sign in with /mcp:');
   output.say(`  claude mcp add --transport http gatehouse ${site.audience}`);
 }
 
-export function announceServers(config: Config, catalog: Catalog, output: Output): void {
+/** Returns a function that cancels the announcement. */
+export function announceServersOnceSettled({ config, services, servers: { catalog } }: Parts): () => void {
+  let isCancelled = false;
+  void catalog.settled
+    .then(() => catalog.saved())
+    .then(() => isCancelled || announceServers(config, catalog, services.output));
+  return () => {
+    isCancelled = true;
+  };
+}
+
+function announceServers(config: Config, catalog: Catalog, output: Output): void {
   announceLateServers(catalog, output);
   const servers = catalog.describe().filter(({ state }) => state !== 'disabled');
   if (servers.length === 0) {
@@ -62,7 +71,7 @@ export function announceServers(config: Config, catalog: Catalog, output: Output
 
 /**
  * A first `npx` run can take minutes, and a server may be added, mended or signed in to at any time. Whoever did
- * that waits for the next word.
+ * that is waiting to hear that it is ready.
  */
 function announceLateServers(catalog: Catalog, output: Output): void {
   const initial = catalog.describe();

@@ -1,7 +1,7 @@
 // Applies each save of the config to the running servers, and reports what changed.
+
 import { isDeepStrictEqual } from 'node:util';
 import { recordEvent } from '../audit/entries.js';
-import type { Services } from '../auth/services.js';
 import type { Config, ServerEntry } from '../config/config.js';
 import { findExposures } from '../config/exposures.js';
 import { isTOML } from '../config/file/config-file.js';
@@ -10,18 +10,12 @@ import { deferLoosening } from '../config/reloading.js';
 import { maskQuery, showSpec } from '../config/secrets.js';
 import type { Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
+import { SerialQueue } from '../platform/serial-queue.js';
 import { hideSecrets, printable } from '../platform/text.js';
-import { saveConfigProblems } from '../store/config-problems.js';
-import type { ServerReconciler } from './servers/reconciler.js';
+import type { Parts } from './life-cycle.js';
 import type { ServerChange } from './servers/upstream-manager.js';
 
-export interface ReloadOptions {
-  readonly config: Config;
-  readonly roster: ServerReconciler;
-  readonly services: Services;
-}
-
-/** What the listener, the guards and the authorization server were built from. */
+/** The listener, the guards and the authorization server are built from these keys, so changing one needs a restart. */
 const START_ONLY = [
   'dataDir',
   'host',
@@ -44,9 +38,16 @@ const START_ONLY = [
 
 const RETRY_MS = 1000;
 
-/** Applies each save of the config to the running servers, and says what it did. Returns the way to stop. */
-export function reloadOnSave({ config, roster, services }: ReloadOptions): () => Promise<void> {
-  const { store, replicas, setup, clock, output } = services;
+/**
+ * Watches the config, unless the gateway serves a command line. `saveProblems` stores what is wrong with the latest
+ * save, for `status` and the dashboard. Returns a function that stops watching.
+ */
+export function reloadOnSave(
+  { config, services, servers }: Parts,
+  saveProblems: (problems: readonly string[]) => Promise<unknown>,
+): () => Promise<void> {
+  if (config.commandLine) return async () => {};
+  const { store, clock, output } = services;
   let latest = config;
   /** The last save that was applied whole. */
   let applied = config;
@@ -54,10 +55,10 @@ export function reloadOnSave({ config, roster, services }: ReloadOptions): () =>
   let waiting: Config | undefined;
   let problems: readonly string[] = [];
   let retry: Timer | undefined;
-  let queue = Promise.resolve();
+  const queue = new SerialQueue();
 
   function enqueue(task: () => Promise<void>): void {
-    queue = queue.then(task).catch(reject);
+    void queue.run(() => task().catch(reject));
   }
 
   async function audit(outcome: string, server: string | null, detail: string): Promise<void> {
@@ -72,11 +73,9 @@ export function reloadOnSave({ config, roster, services }: ReloadOptions): () =>
     return audit(outcome, server, detail);
   }
 
-  /** For `status` and the dashboard, which a private gateway does not have. */
   async function publishProblems(): Promise<void> {
     retry?.stop();
-    if (setup.onlyGrantID !== undefined) return;
-    await saveConfigProblems(store.db, replicas?.id ?? '', problems).catch(() => {
+    await saveProblems(problems).catch(() => {
       retry = clock.after(RETRY_MS, () => enqueue(publishProblems));
     });
   }
@@ -91,7 +90,7 @@ export function reloadOnSave({ config, roster, services }: ReloadOptions): () =>
   }
 
   async function reconfigure(entries: readonly ServerEntry[], whole: Config | undefined): Promise<void> {
-    const changes = await roster.reconfigure(entries, whole);
+    const changes = await servers.reconciler.reconfigure(entries, whole);
     const kept = changes.filter(({ effect }) => effect === 'kept');
     const earlier = new Map(inForce.map((entry) => [entry.name, entry]));
     inForce = entries.map((entry) => (entry.kind === 'broken' && earlier.get(entry.name)) || entry);
@@ -107,10 +106,10 @@ export function reloadOnSave({ config, roster, services }: ReloadOptions): () =>
       if (!warned.includes(warning)) output.warn(`warning: ${warning}`);
     }
     latest = next;
-    const isInDoubt = mayBePartial(applied, next);
-    const entries = deferLoosening(inForce, next.servers, isInDoubt);
+    const mayBeUnfinished = mayBePartial(applied, next);
+    const entries = deferLoosening(inForce, next.servers, mayBeUnfinished);
     waiting = isDeepStrictEqual(entries, next.servers) ? undefined : next;
-    await reconfigure(entries, waiting && isInDoubt ? undefined : next);
+    await reconfigure(entries, waiting && mayBeUnfinished ? undefined : next);
     for (const detail of describeRestart(config, next)) await report('deferred', null, detail);
     if (!waiting) applied = next;
     else
@@ -139,7 +138,7 @@ export function reloadOnSave({ config, roster, services }: ReloadOptions): () =>
   const watcher = watchConfig(config, clock, onSave, () => enqueue(applyRest));
   return async () => {
     watcher.stop();
-    await queue;
+    await queue.idle();
     retry?.stop();
   };
 }
@@ -154,7 +153,7 @@ function mayBePartial(before: Config, after: Config): boolean {
 
 function describeRestart(started: Config, saved: Config): string[] {
   const keys = START_ONLY.filter((key) => !isDeepStrictEqual(started[key], saved[key]));
-  // Whoever takes a name out of `allow` must not believe that the door is shut.
+  // Whoever takes a name out of `allow` must not believe that this person is already locked out.
   const meanwhile = keys.includes('sso') ? '. Until then, who may sign in is unchanged' : '';
   return keys.length > 0 ? [`restart the gateway to apply the change to ${keys.join(', ')}${meanwhile}`] : [];
 }

@@ -1,152 +1,98 @@
 // The run mode of `gatehouse serve`: a gateway with a public address, pages and every feature.
+
+import { scopeToSetup } from '../access/grants/grant-scope.js';
 import type { Services } from '../auth/services.js';
-import type { Config } from '../config/config.js';
-import { dropNoServerWarning } from '../config/servers/list.js';
+import type { Replicas } from '../cluster/bus/replicas.js';
 import { createEndpoint } from '../endpoint/endpoint.js';
-import type { Metrics } from '../features/metrics/feature.js';
-import { createConnectRoute } from '../features/tunnel/connect-route.js';
-import type { Catalog } from '../gateway/catalog/catalog.js';
-import { formatAddress, type Listener, type Router, startListener } from '../http/listener.js';
-import type { Clock } from '../platform/clock.js';
-import type { Fetch } from '../platform/guarded-fetch.js';
+import { saveServerRecords } from '../gateway/catalog/server-records.js';
+import { formatAddress, startListener } from '../http/listener.js';
 import { createNotifier } from '../platform/notifier.js';
-import type { Output } from '../platform/output.js';
-import { plural } from '../platform/text.js';
-import { explainStorageFault, holdDataFolder } from '../store/data-folder.js';
-import { describeOutage } from '../store/outage.js';
-import { announceServers, announceStart } from './announcements.js';
-import { startCallPath } from './call-path.js';
-import { openServices } from './open-services.js';
+import { saveConfigProblems } from '../store/config-problems.js';
+import { holdDataFolder } from '../store/data-folder.js';
+import { openKeyring } from '../store/keyring.js';
+import { recordLocalReplica } from '../store/presence.js';
+import { announceServersOnceSettled, announceStart } from './announcements.js';
+import { createCallPath } from './call-path.js';
+import { SERVE_FEATURES, startFeatures } from './features.js';
+import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
+import { acceptRequests, runStart, shutDown } from './life-cycle.js';
+import { createServices, describeSetup, openWatchedStore } from './open-services.js';
 import { reloadOnSave } from './reload.js';
-import { createRouter } from './router.js';
+import { createPublicRouter } from './router.js';
+import type { SaveRecords } from './servers/servers.js';
 import { startServers } from './servers/servers.js';
 import { recordSetup } from './setup-record.js';
-import { shutDown } from './shutdown.js';
+import { startMaintainingHistory, startSweeping } from './upkeep.js';
 
-export interface StartOptions {
-  readonly config: Config;
-  readonly env: Readonly<Record<string, string | undefined>>;
-  readonly clock: Clock;
-  readonly output: Output;
+export interface ServeOptions extends StartOptions {
   readonly acceptNewSecret?: boolean;
-  /** Replaces the guarded fetch of client ID metadata documents. */
-  readonly fetchClientDocument?: Fetch;
-  /**
-   * Makes it a private gateway, which serves MCP to this one grant on a free loopback port. It neither holds
-   * the data folder nor changes what `serve` has recorded there, but it shares the pins.
-   */
-  readonly onlyGrantID?: string;
 }
 
-export interface RunningGateway {
-  readonly port: number;
-  /** Finishes the calls in flight, then stops every upstream. */
-  stop(): Promise<void>;
-}
+const DRAIN_MS = 30_000;
 
-/** Puts the parts together. What was started is stopped in reverse order, also if a later step fails. */
-export async function startGateway(options: StartOptions): Promise<RunningGateway> {
-  const { config, clock, output } = options;
-  const stops: (() => unknown)[] = [];
-  async function stop(): Promise<void> {
-    for (const step of stops.splice(0).reverse()) await step();
-  }
-
-  try {
-    const isPrivate = options.onlyGrantID !== undefined;
-    if (!isPrivate && !config.databaseUrl) stops.push(holdDataFolder(config.dataDir).release);
-    const listener = await (isPrivate
-      ? startListener({ ...config, host: '127.0.0.1', port: 0 }, clock, { ...output, log() {} })
-      : startListener(config, clock, output));
-    stops.push(listener.close, listener.abort);
-    await serve(options, listener, stops);
-    return { port: listener.port, stop };
-  } catch (error) {
-    await stop();
-    throw describeOutage(error) ? explainStorageFault(error, config.dataDir) : error;
-  }
-}
-
-async function serve(options: StartOptions, listener: Listener, stops: (() => unknown)[]): Promise<void> {
+export function startGateway(options: ServeOptions): Promise<RunningGateway> {
   const { config, env, clock, output } = options;
-  const services = await openServices(options, listener.port, stops);
-  const { store } = services;
-  const listening = `http://${formatAddress(config.host, listener.port)}`;
-  const isPrivate = options.onlyGrantID !== undefined;
-  const metrics = isPrivate ? undefined : await startMetricsIfOn(config, services);
-  if (metrics) stops.push(metrics.stop);
-  const notices = isPrivate ? [] : await recordSetup(services, listening);
-  const notify = createNotifier(config, clock, output);
-  const ownPorts = [listener.port, ...(metrics ? [Number(new URL(metrics.url).port)] : [])];
-  const running = await startServers({ config, env, services, notify, ownPorts }, stops);
-  const { catalog, roster, webhooks, sharing } = running;
-  const { gateway, stop: stopGateway } = startCallPath(
-    config,
-    services,
-    catalog,
-    notify,
-    sharing?.carrier,
-    metrics?.countCalls,
-  );
-  stops.push(stopGateway);
-  metrics?.watchServers(catalog);
-  const edge = createEndpoint(services, metrics?.countOpenCalls(gateway) ?? gateway);
-  const stopReloading = config.commandLine ? undefined : reloadOnSave({ config, roster, services });
+  return runStart(config, async (stops) => {
+    if (!config.databaseUrl) stops.push(holdDataFolder(config.dataDir).release);
+    const listener = await startListener(config, clock, output);
+    stops.push(listener.close, listener.abort);
+    const { port } = listener;
+    const listening = `http://${formatAddress(config.host, port)}`;
 
-  let isStopping = false;
-  stops.push(() => {
-    isStopping = true;
-    return shutDown({ services, listener, edge, running, stopReloading });
+    const services = await openServeServices(options, port, listening, stops);
+    const { store, setup, replicas } = services;
+    const features = await startFeatures(SERVE_FEATURES, { config, services, port }, stops);
+    stops.push(startSweeping(services).stop);
+    const notices = await recordSetup(services, listening);
+
+    const notify = createNotifier(config, clock, output);
+    const saveRecords: SaveRecords = (changes) => saveServerRecords(store.db, setup.commandLine, changes);
+    const servers = await startServers({ config, env, services, features, notify, saveRecords }, stops);
+    const gateway = createCallPath({ config, services, features, servers, notify });
+    stops.push(startMaintainingHistory(config, services).stop);
+    const endpoint = createEndpoint(services, gateway);
+    const parts = { config, services, listener, features, servers, endpoint };
+
+    const stopReloading = reloadOnSave(parts, (problems) =>
+      saveConfigProblems(store.db, replicas?.id ?? '', problems),
+    );
+    stops.push(() => shutDown(parts, DRAIN_MS, stopReloading));
+    await acceptRequests(parts, createPublicRouter(parts));
+    announceStart(parts, listening, notices);
+    for (const feature of features) feature.onServing?.(servers.catalog);
+    stops.push(announceServersOnceSettled(parts));
+    return port;
   });
+}
 
-  await catalog.saved();
-  const connect = createConnectRoute({
+async function openServeServices(
+  options: ServeOptions,
+  port: number,
+  listening: string,
+  stops: Stops,
+): Promise<Services> {
+  const { config, env, clock, output, acceptNewSecret } = options;
+  const { dataDir, databaseUrl } = config;
+  const store = await openWatchedStore(options, stops);
+  if (databaseUrl) stops.push(recordLocalReplica(dataDir, listening));
+  const keyring = await openKeyring({ db: store.db, dataDir, secret: env.GATEHOUSE_SECRET, acceptNewSecret });
+  let replicas: Replicas | undefined;
+  if (databaseUrl) {
+    const { joinReplicas } = await import('../cluster/bus/replicas.js');
+    const sealer = keyring.sealer('replica-message');
+    const joined = await joinReplicas({ url: databaseUrl, sealer, clock, output });
+    stops.push(joined.leave);
+    replicas = joined;
+  }
+  const { site, setup } = describeSetup(config, port);
+  const grantScope = scopeToSetup(store.db, setup);
+  return createServices(options, {
     store,
-    clock,
-    output,
-    maxMessageBytes: config.limits.upstreamMessageBytes,
-    isShared: sharing !== undefined,
-    findBerth: roster.findBerth.bind(roster),
+    keyring,
+    replicas,
+    site,
+    setup,
+    grantScope,
+    pagesOrigin: site.origin,
   });
-  const router = createRouter(
-    config,
-    services,
-    edge,
-    catalog,
-    { '/connect': connect },
-    () => webhooks.find(),
-    listener.connections,
-  );
-  listener.route(
-    isPrivate ? onlyMCP(router) : (metrics?.countRequests(router) ?? router),
-    () => !store.findOutage() && gateway.canCall(),
-    () => describeOffline(catalog),
-  );
-  const announced = catalog.sections.length > 0 ? dropNoServerWarning(config) : config;
-  if (!isPrivate) announceStart(announced, services.site, listening, notices, output);
-  if (metrics) output.say(`gatehouse: metrics at ${metrics.url}`);
-  void catalog.settled
-    .then(catalog.saved.bind(catalog))
-    .then(() => isStopping || announceServers(config, catalog, output));
-}
-
-/** While they are off, prom-client is not even loaded. */
-async function startMetricsIfOn(config: Config, services: Services): Promise<Metrics | undefined> {
-  const { metricsPort } = config;
-  if (metricsPort === undefined) return undefined;
-  const { startMetrics } = await import('../features/metrics/feature.js');
-  return startMetrics({ ...config, metricsPort }, services);
-}
-
-/** For `/readyz`, which anyone can read, so it names none. */
-function describeOffline({ sections }: Catalog): string {
-  const offline = sections.filter(({ server }) =>
-    'upstream' in server ? server.upstream.status().state === 'offline' : server.kind === 'broken',
-  );
-  return offline.length > 0 ? `${offline.length} of ${plural(sections.length, 'server')} offline\n` : '';
-}
-
-function onlyMCP(router: Router): Router {
-  return (request, response, path, labels) =>
-    path === '/mcp' ? router(request, response, path, labels) : void response.writeHead(404).end();
 }

@@ -1,7 +1,8 @@
 // The bearer check turns the token of a request into the grant behind it.
+
 import { LRUCache } from 'lru-cache';
-import { fitsSetup, type Grant, type Setup, toGrant } from '../access/grants/grant.js';
-import { adoptUnboundGrants } from '../access/grants/grant-store.js';
+import { type Grant, toGrant } from '../access/grants/grant.js';
+import type { GrantScope } from '../access/grants/grant-scope.js';
 import { explainSuspension } from '../access/users/suspension.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
@@ -40,7 +41,7 @@ interface CachedGrant {
 }
 
 /** A verdict stands only while nothing in the store has changed, so a revocation holds from the next request on. */
-export function createBearerCheck(store: Store, setup: Setup, clock: Clock): BearerCheck {
+export function createBearerCheck(store: Store, scope: GrantScope, clock: Clock): BearerCheck {
   const live = store.db
     .selectFrom('grants')
     .innerJoin('user', 'user.id', 'grants.userId')
@@ -61,11 +62,11 @@ export function createBearerCheck(store: Store, setup: Setup, clock: Clock): Bea
     const isGrantsOwn = token.startsWith(AGENT_TOKEN_PREFIX) || token.startsWith(LOCAL_TOKEN_PREFIX);
     const row = await (isGrantsOwn ? findByOwnToken : findByAccessToken)(hash);
     // Its command saw no gateway, as happens while one starts or is just back from losing its database.
-    if (row?.commandLine === null && setup.onlyGrantID === undefined) {
-      await adoptUnboundGrants(store.db, setup.commandLine);
+    if (row?.commandLine === null && scope.adoptUnbound) {
+      await scope.adoptUnbound();
       return read(token, hash, revision);
     }
-    if (!row || !fitsSetup(row, setup)) return undefined;
+    if (!row || !scope.includes(row)) return undefined;
     if (row.suspension) {
       // A 401 sends the person to sign in, which is no help while the provider is down.
       const status = row.suspension === 'unconfirmed' ? 503 : 401;

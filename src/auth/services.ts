@@ -1,5 +1,7 @@
 // The services are what every part of a running gateway is given: its store, its keys, its clock and so on.
+
 import type { Setup } from '../access/grants/grant.js';
+import type { GrantScope } from '../access/grants/grant-scope.js';
 import type { Replicas } from '../cluster/bus/replicas.js';
 import type { Config } from '../config/config.js';
 import type { Site } from '../http/site.js';
@@ -10,7 +12,6 @@ import type { Store } from '../store/store.js';
 import type { BetterAuth } from './better-auth/instance.js';
 import type { ClientDocuments } from './oauth/client-documents.js';
 
-/** What the authorization server runs on. */
 export interface Services {
   readonly config: Pick<
     Config,
@@ -18,6 +19,9 @@ export interface Services {
   >;
   readonly site: Site;
   readonly setup: Setup;
+  readonly grantScope: GrantScope;
+  /** Where the gateway's pages are. A private gateway has none. */
+  readonly pagesOrigin: string | undefined;
   /** Tells this run of the process from those before it. */
   readonly runID: string;
   readonly store: Store;

@@ -16,7 +16,7 @@ const TOKEN_CHECK_MS = 1000;
 
 /** `drain` ends the streams, and resolves when the last call has ended too. */
 export function createEndpoint(
-  { store, replicas, keyring, setup, clock, config }: Services,
+  { store, replicas, keyring, grantScope, clock, config }: Services,
   gateway: Gateway,
 ): MCPEndpoint & { drain(): Promise<void> } {
   const openCalls = new OpenCalls(config.limits.openCallsPerGrant);
@@ -27,7 +27,7 @@ export function createEndpoint(
     sessionStates.revokeGrant(grantID);
     gateway.release(grantID);
   });
-  const checkBearer = createBearerCheck(store, setup, clock);
+  const checkBearer = createBearerCheck(store, grantScope, clock);
   const own = {
     gateway,
     checkBearer,

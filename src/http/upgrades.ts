@@ -8,8 +8,6 @@ import type { Upgrade, UpgradeRoute } from '../platform/upgrade.js';
 
 const UPGRADE_PATHS = ['/connect', '/forward'];
 
-export type UpgradeRoutes = Readonly<Record<'/connect', UpgradeRoute>>;
-
 const ERRORS = {
   400: 'invalid_request',
   401: 'invalid_token',

@@ -90,7 +90,7 @@ test('it runs the servers itself only while no gateway does, and leaves its reco
 });
 
 test('a private gateway honours no other grant, and has no other route', async () => {
-  const gateway = await setupClockedGateway({ config: {}, options: { onlyGrantID: 'another' } });
+  const gateway = await setupClockedGateway({ config: {}, options: { grantID: 'another' } });
 
   expect(await statusOf(gateway, await gateway.createToken())).toBe(401);
   expect((await fetch(`${gateway.origin}/.well-known/oauth-authorization-server`)).status).toBe(404);

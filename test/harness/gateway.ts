@@ -131,16 +131,18 @@ export async function setupInProcessGateway({
   env = {},
   options = {},
 } = {}) {
-  const [{ loadConfig }, { createOutput }, { startGateway: startServer }] = await Promise.all([
+  const [{ loadConfig }, { createOutput }, { startGateway }, { startPrivateGateway }] = await Promise.all([
     import('../../src/config/loader.js'),
     import('../../src/platform/output.js'),
     import('../../src/app/serve.js'),
+    import('../../src/app/private-gateway.js'),
   ]);
   const folder = setupFolder({ config, env });
   if (!('GATEHOUSE_DATABASE_URL' in folder.env)) await placeEmptyStore(folder.env.GATEHOUSE_DATA_DIR);
   const gateway = { ...folder, ...addressOf(0), stdout: '', stderr: '' };
   const sink = (name) => ({ write: (text) => Object.assign(gateway, { [name]: gateway[name] + text }) });
-  const running = await startServer({
+  const start = 'grantID' in options ? startPrivateGateway : startGateway;
+  const running = await start({
     config: loadConfig({ flags: { port: '0' }, env: folder.env, cwd: folder.dir }),
     env: folder.env,
     clock: systemClock,

@@ -37,8 +37,6 @@ export interface Setup {
   readonly audience: string;
   /** A hash of the command line after `serve --`, or empty for a config file. */
   readonly commandLine: string;
-  /** For the private gateway of a `gatehouse stdio`, which honours no other grant. */
-  readonly onlyGrantID?: string | undefined;
 }
 
 type CallerColumns = Pick<GrantRow, 'kind' | 'name' | 'clientId' | 'redirectUri' | 'parentSession'>;
@@ -121,7 +119,6 @@ export function fitsSetup(
   grant: Pick<GrantRow, 'id' | 'kind' | 'audience' | 'commandLine'>,
   setup: Setup,
 ): boolean {
-  if (setup.onlyGrantID !== undefined) return grant.id === setup.onlyGrantID;
   // The owner's own client is served whatever the owner serves.
   if (grant.kind === 'local') return true;
   return (

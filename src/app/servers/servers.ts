@@ -1,119 +1,78 @@
 // Starts the servers, and builds the catalog of what they offer.
 
-import { syncIdentities } from '../../admin/server-identities.js';
 import type { Services } from '../../auth/services.js';
 import type { Sharing } from '../../cluster/start-cluster.js';
-import type { Config, ServerEntry } from '../../config/config.js';
-import { WebhookSwitch } from '../../features/webhooks/feature.js';
-import { voidStaleApprovals } from '../../gateway/approvals/approval-target.js';
-import { Catalog, type CatalogOptions } from '../../gateway/catalog/catalog.js';
-import { createdAtOf, nameOf } from '../../gateway/catalog/server-catalog.js';
-import { listServerRecords, saveServerRecords } from '../../gateway/catalog/server-records.js';
+import type { Feature, UpstreamKinds } from '../../features/feature.js';
+import type { CatalogOptions } from '../../gateway/catalog/catalog.js';
+import { Catalog } from '../../gateway/catalog/catalog.js';
+import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import type { Notify } from '../../platform/notifier.js';
-import { messageOf } from '../../platform/operator-error.js';
-import type { StartOptions } from '../serve.js';
+import type { StartOptions, Stops } from '../life-cycle.js';
 import { createAlerts } from './alerts.js';
-import { ServerReconciler } from './reconciler.js';
-import { startUpstream } from './upstream-kinds.js';
+import { followRenames, ServerReconciler } from './reconciler.js';
+import { listBuiltInKinds, startUpstream } from './upstream-kinds.js';
 import { UpstreamManager } from './upstream-manager.js';
+
+export type SaveRecords = CatalogOptions['save'];
 
 export interface ServersOptions extends Pick<StartOptions, 'config' | 'env'> {
   readonly services: Services;
+  readonly features: readonly Feature[];
+  /** Sends the alerts about servers. */
   readonly notify: Notify;
-  /** The ports that the gateway listens on. */
-  readonly ownPorts: readonly number[];
+  /** Stores the servers' states and last lists, for the other commands and the next start. */
+  readonly saveRecords: SaveRecords;
 }
 
 export interface StartedServers {
   readonly catalog: Catalog;
-  readonly roster: ServerReconciler;
-  readonly webhooks: WebhookSwitch;
+  readonly reconciler: ServerReconciler;
   readonly sharing: Sharing | undefined;
   close(): Promise<void>;
 }
 
-/** Starts the servers, and builds the catalog of what they offer. */
-export async function startServers(
-  { config, env, services, notify, ownPorts }: ServersOptions,
-  stops: (() => unknown)[],
-): Promise<StartedServers> {
-  const { store, setup, replicas, site, clock, output } = services;
-  const isPrivate = setup.onlyGrantID !== undefined;
-  async function onSave(next: Config): Promise<void> {
-    for (const line of await syncIdentities(services, next)) output.say(`gatehouse: ${line}`);
-  }
-  await onSave(config);
-  const records = await listServerRecords(store.db, setup.commandLine);
-  // A private gateway has no dashboard for an alert to link to.
-  const alerts = createAlerts({
-    notify: isPrivate ? () => {} : notify,
-    origin: site.origin,
-    replicas,
-    store,
-    clock,
-  });
+export async function startServers(options: ServersOptions, stops: Stops): Promise<StartedServers> {
+  const { config, env, services, features, notify, saveRecords } = options;
+  const { store, keyring, setup, replicas, site, clock, output } = services;
+  const { commandLine } = setup;
+  await followRenames(services, config);
+  const records = await listServerRecords(store.db, commandLine);
+  const alerts = createAlerts({ notify, origin: site.origin, replicas, store, clock });
   const { onHeld, onProblem, onSignInNeeded } = alerts;
-  const pins = await PinRegistry.open({
-    store,
-    keyring: services.keyring,
-    commandLine: setup.commandLine,
-    clock,
-    output,
-    onHeld,
-  });
+  const pins = await PinRegistry.open({ store, keyring, commandLine, clock, output, onHeld });
   stops.push(() => pins.close());
 
-  const webhooks = new WebhookSwitch({ services, ownPorts });
-  stops.push(() => webhooks.stop());
+  let sharing: Sharing | undefined;
   const { upstreamMessageBytes: maxMessageBytes, childrenPerServer: maxChildren } = config.limits;
   const context = { clock, output, env, maxMessageBytes, maxChildren };
-  const fleet: UpstreamManager = new UpstreamManager((entry) =>
-    entry.kind === 'webhooks'
-      ? webhooks.startUpstream()
-      : startUpstream(entry, context, { ...services, onSignInNeeded }, sharing),
-  );
-  let sharing: Sharing | undefined;
+  const upstreams: UpstreamManager = new UpstreamManager((entry) => startUpstream(kinds, entry, context));
   if (replicas) {
     const { startSharing } = await import('../../cluster/start-cluster.js');
-    sharing = await startSharing(replicas, services, pins, (name) => fleet.find(name));
+    sharing = await startSharing(replicas, services, pins, (name) => upstreams.find(name));
     stops.push(sharing.stop);
   }
-  let hasStarted = false;
-  /** Another process may have moved or dropped a new server's pins, which must be known before its list is judged. */
-  async function prepare(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]> {
-    const running = new Map(fleet.servers.map((server) => [nameOf(server), createdAtOf(server)]));
-    for (const entry of hasStarted ? entries : []) {
-      const isNewTunnel = entry.kind === 'tunnel' && entry.createdAt !== running.get(entry.name);
-      if (isNewTunnel || !fleet.find(entry.name)) pins.reload(entry.name);
-    }
-    hasStarted = true;
-    await pins.saved();
-    return webhooks.follow(entries);
-  }
-  // Each call compares its target too, so a failure here lets nothing through.
-  const onConfigured = (): Promise<void> =>
-    voidStaleApprovals(services, fleet.servers).catch((error) =>
-      output.warn(`the approvals of changed servers could not be cleared: ${messageOf(error)}`),
-    );
-  const roster = new ServerReconciler({ config, fleet, prepare, onSave, onConfigured, store, clock, output });
-  stops.push(() => roster.stop());
-  const save: CatalogOptions['save'] = async (changes) => {
-    if (sharing) await sharing.records.save(changes);
-    else if (!isPrivate) await saveServerRecords(store.db, setup.commandLine, changes);
-  };
-  const catalog = await roster.start(
-    () => new Catalog({ servers: fleet.servers, records, pins, onProblem, save, clock, output }),
+  const kinds: UpstreamKinds = Object.assign(
+    listBuiltInKinds({ ...services, onSignInNeeded }, config.dataDir),
+    ...features.map((feature) => feature.upstreamKinds),
+    sharing && { tunnel: sharing.startTunnel },
+  );
+
+  const reconciler = new ServerReconciler({ config, services, features, upstreams, pins });
+  stops.push(() => reconciler.stop());
+  const save: SaveRecords = async (changes) =>
+    sharing ? sharing.records.save(changes) : saveRecords(changes);
+  const catalog = await reconciler.start(
+    (servers) => new Catalog({ servers, records, pins, onProblem, save, clock, output }),
   );
   if (config.notify) stops.push(alerts.watch(catalog));
 
   async function close(): Promise<void> {
-    await roster.stop();
-    await webhooks.stop();
-    const closed = fleet.close();
+    await reconciler.stop();
+    const closed = upstreams.close();
     sharing?.sendBackRefused();
     await closed;
     await catalog.close();
   }
-  return { catalog, roster, webhooks, sharing, close };
+  return { catalog, reconciler, sharing, close };
 }

@@ -1,6 +1,7 @@
 // When no gateway runs, this module starts each server once to see whether it works.
-import { startUpstream } from '../../app/servers/upstream-kinds.js';
+import { listBuiltInKinds, startUpstream } from '../../app/servers/upstream-kinds.js';
 import type { Config, ServerConfig } from '../../config/config.js';
+import { TUNNEL_KIND } from '../../features/tunnel/feature.js';
 import type { ServerRecord } from '../../gateway/catalog/server-records.js';
 import { within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -75,7 +76,11 @@ async function tryServer(entry: ServerConfig, config: Config, services: OAuthCon
   };
   const { upstreamMessageBytes: maxMessageBytes, childrenPerServer: maxChildren } = config.limits;
   const context = { clock, output, env: process.env, maxMessageBytes, maxChildren };
-  const upstream = startUpstream(entry, context, services);
+  const upstream = startUpstream(
+    { ...listBuiltInKinds(services, undefined), ...TUNNEL_KIND },
+    entry,
+    context,
+  );
   try {
     const settled = new Promise<Outcome>((resolve) => {
       function look(): void {

@@ -1,6 +1,6 @@
 // This module finds the running gateway, and starts a private one when there is none.
 import { Agent } from 'node:http';
-import type { RunningGateway } from '../../app/serve.js';
+import type { RunningGateway } from '../../app/life-cycle.js';
 import type { LocalGrant } from '../../auth/local-grants.js';
 import type { Config } from '../../config/config.js';
 import { type Clock, within } from '../../platform/clock.js';
@@ -50,9 +50,9 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
         2,
       );
     }
-    const { startGateway: startServer } = await import('../../app/serve.js');
+    const { startPrivateGateway } = await import('../../app/private-gateway.js');
     await stopping;
-    return startServer({ config: readLatest(config), env, clock, output, onlyGrantID: grant.id });
+    return startPrivateGateway({ config: readLatest(config), env, clock, output, grantID: grant.id });
   }
 
   async function stopPrivate(): Promise<void> {

@@ -11,8 +11,8 @@ import type { TunnelEndpoint } from './tunnel-upstream.js';
 
 /** Where a stored tunnel's socket goes, or why it has nowhere to go. */
 export type TunnelSlot =
-  | { readonly upstream: TunnelEndpoint; earlier(): Listing | undefined }
-  | { readonly isArchived: boolean; readonly cause: string };
+  | { readonly kind: 'served'; readonly upstream: TunnelEndpoint; earlier(): Listing | undefined }
+  | { readonly kind: 'disabled' | 'unserved'; readonly cause: string };
 
 export interface ConnectRouteOptions {
   readonly store: Store;
@@ -21,14 +21,14 @@ export interface ConnectRouteOptions {
   readonly maxMessageBytes: number;
   /** Whether a service may dial other replicas too. */
   readonly isShared: boolean;
-  findBerth(name: string, createdAt: number): Promise<TunnelSlot>;
+  findSlot(name: string, createdAt: number): Promise<TunnelSlot>;
 }
 
 const BAD_TOKEN = 'Send a live tunnel token, from "gatehouse tunnels create", as a bearer token.';
 
-/** `/connect`. A service stops for good on 401, so only a token that will never work gets one. */
+/** A service stops for good on 401, so only a token that will never work gets one. */
 export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
-  const { store, clock, output, maxMessageBytes, isShared, findBerth } = options;
+  const { store, clock, output, maxMessageBytes, isShared, findSlot } = options;
   const warnedOf = new Map<string, string>();
 
   function warnOnce(name: string, cause: string): void {
@@ -46,22 +46,22 @@ export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
       warnOnce(name, `${TOKEN_SUSPENDED}. For a token of your own, run "gatehouse tunnels rotate ${name}"`);
       return refuse(403, `This service is refused for now: ${TOKEN_SUSPENDED}.`);
     }
-    const berth = await findBerth(name, tunnel.createdAt);
-    if ('cause' in berth) {
-      warnOnce(name, berth.cause);
-      return berth.isArchived
+    const slot = await findSlot(name, tunnel.createdAt);
+    if (slot.kind !== 'served') {
+      warnOnce(name, slot.cause);
+      return slot.kind === 'disabled'
         ? refuse(403, 'This service is disabled in the config of the gateway.')
         : refuse(503, 'The gateway does not serve this tunnel now. Its log says why.');
     }
     warnedOf.delete(name);
     const serial = isShared ? await numberConnection(store.db, name) : undefined;
     await accept(maxMessageBytes, (webSocket, socket) =>
-      berth.upstream.accept({
+      slot.upstream.accept({
         webSocket,
         socket,
         tokenID,
         serial,
-        earlier: berth.earlier,
+        earlier: slot.earlier,
         // A revocation that came while the token was being checked found no socket to close.
         confirm: (link) => closeIfRevoked(store.db, name, link),
         onRegistered: () =>

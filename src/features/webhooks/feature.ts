@@ -1,45 +1,69 @@
 // The webhooks feature runs the inbox while the config has a `webhooks` key, and loads none of it before then.
-import type { ServerEntry } from '../../config/config.js';
-import type { Upstream } from '../../upstreams/upstream.js';
-import type { RunningWebhooks, WebhookOptions } from './running-webhooks.js';
 
+import { sendJSON } from '../../endpoint/reply.js';
+import { findSetting } from '../../store/settings.js';
+import type { Feature, FeatureContext, RawRoute } from '../feature.js';
+import type { RunningWebhooks } from './running-webhooks.js';
+
+const WEBHOOKS_OFF = JSON.stringify({
+  error: 'not_found',
+  error_description: 'Webhooks are off here. The operator can add "webhooks": {} to the config.',
+});
 const NEEDS_SERVE = 'webhook URLs are served by "gatehouse serve", which is not running';
 
-/** Keeps the inbox on exactly while its server is among those to be run. Until then none of it is loaded. */
-export class WebhookSwitch {
-  readonly #options: WebhookOptions;
-  #running: RunningWebhooks | undefined;
+export async function startWebhooks(context: FeatureContext): Promise<Feature> {
+  await finishSealingMigration(context);
+  let running: RunningWebhooks | undefined;
 
-  constructor(options: WebhookOptions) {
-    this.#options = options;
+  async function stop(): Promise<void> {
+    const stopping = running;
+    running = undefined;
+    await stopping?.stop();
   }
 
-  find(): RunningWebhooks | undefined {
-    return this.#running;
+  function routeTo(name: 'serveHook' | 'serveForwarder'): RawRoute {
+    return (request, response, hint) =>
+      running ? running[name](request, response, hint) : sendJSON(response, 404, WEBHOOKS_OFF);
   }
 
-  /** Returns the entries to run. A private gateway has no address that a sender could keep, and so no inbox. */
-  async follow(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]> {
-    const entry = entries.find((server) => server.kind === 'webhooks');
-    const { setup, output } = this.#options.services;
-    if (entry && setup.onlyGrantID !== undefined) {
-      output.warn(`server "${entry.name}" is left out: ${NEEDS_SERVE}`);
+  return {
+    upstreamKinds: {
+      webhooks() {
+        if (!running) throw new Error('the inbox has not been started');
+        return running.startUpstream();
+      },
+    },
+    async selectServers(entries) {
+      const entry = entries.find((server) => server.kind === 'webhooks');
+      if (!entry) await stop();
+      else if (running) running.reconfigure(entry.settings);
+      else running = (await import('./running-webhooks.js')).runWebhooks(context, entry.settings);
+      return entries;
+    },
+    routes: { '/hooks/': routeTo('serveHook'), '/forward': routeTo('serveForwarder') },
+    findWebhooks: () => running,
+    drain: () => running?.endWaits(),
+    detach: stop,
+  };
+}
+
+/** For a gateway that has no address that a sender could keep, and so no inbox. */
+export async function leaveOutWebhooks(context: FeatureContext): Promise<Feature> {
+  const { store, output } = context.services;
+  // Until a `serve` has chosen the folder's secret, this gateway's keys are temporary and must seal nothing.
+  if (await findSetting(store.db, 'secretCheck')) await finishSealingMigration(context);
+  return {
+    selectServers(entries) {
+      const entry = entries.find((server) => server.kind === 'webhooks');
+      if (entry) output.warn(`server "${entry.name}" is left out: ${NEEDS_SERVE}`);
       return entries.filter((server) => server !== entry);
-    }
-    if (!entry) await this.stop();
-    else if (this.#running) this.#running.reconfigure(entry.settings);
-    else this.#running = (await import('./running-webhooks.js')).startWebhooks(this.#options, entry.settings);
-    return entries;
-  }
+    },
+  };
+}
 
-  startUpstream(): Upstream {
-    if (!this.#running) throw new Error('the inbox has not been started');
-    return this.#running.startUpstream();
-  }
-
-  async stop(): Promise<void> {
-    const running = this.#running;
-    this.#running = undefined;
-    await running?.stop();
-  }
+async function finishSealingMigration({ config, services }: FeatureContext): Promise<void> {
+  const { store, keyring, output } = services;
+  if (!(await findSetting(store.db, 'hasPlainEvents'))) return;
+  const { sealStoredEvents } = await import('./inbox/sealing-migration.js');
+  await sealStoredEvents({ store, keyring, output, databaseUrl: config.databaseUrl });
 }

@@ -1,4 +1,5 @@
 // The `/hooks/` route, at which senders post their events.
+
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { sendJSON } from '../../endpoint/reply.js';
 import { ClientGone, NoRoom, readBytes } from '../../http/request-body.js';
@@ -6,6 +7,7 @@ import { ByteBudget, ByteReservation } from '../../platform/byte-budget.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { describeFault } from '../../store/outage.js';
+import type { RawRoute } from '../feature.js';
 import {
   checkHead,
   checkIntakePolicy,
@@ -18,18 +20,11 @@ import {
 import { type HeaderList, type IntakeRefusal, type IntakeResult, REFUSAL_STATUS } from './inbox/model.js';
 import type { OpenInbox, ReceivingURL } from './inbox/open-inbox.js';
 
-/** `hint` tells the operator of a fault, and not too often. */
-export type HooksRoute = (
-  request: IncomingMessage,
-  response: ServerResponse,
-  hint: (message: string) => void,
-) => void;
-
 const TARGET = /^\/hooks\/([0-9a-f]{32})([/?].*)?$/s;
 const RETRY_SECONDS = 5;
 
 /** Serves `/hooks/ID[/path]`. No body is kept until the URL, the method, the path and the day's count allow it. */
-export function createHooksRoute(inbox: OpenInbox, clock: Clock): HooksRoute {
+export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
   let room = { bytes: 0, allowance: new ByteBudget(0) };
 
   async function receive(

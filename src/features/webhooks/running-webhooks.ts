@@ -1,39 +1,37 @@
 // Puts the inbox, its route, its forwarding and its tools together.
+
 import { createBearerCheck } from '../../auth/bearer.js';
-import type { Services } from '../../auth/services.js';
 import type { WebhooksConfig } from '../../config/schema/webhooks.js';
+import { serveUpgrade } from '../../http/upgrades.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { startUpkeep } from '../../platform/upkeep.js';
 import type { Upstream } from '../../upstreams/upstream.js';
+import type { FeatureContext, RawRoute } from '../feature.js';
 import { createForwarding } from './forwarding/forwarding-service.js';
 import { createHooksRoute } from './hooks-route.js';
 import { openInbox } from './inbox/open-inbox.js';
 import { startWebhooksUpstream } from './tools/upstream.js';
-import type { ServedWebhooks } from './webhook-routes.js';
+import type { Webhooks } from './webhooks.js';
 
-export interface WebhookOptions {
-  readonly services: Services;
-  /** The ports that the gateway listens on, and so never delivers to. */
-  readonly ownPorts: readonly number[];
-}
-
-export interface RunningWebhooks extends ServedWebhooks {
+export interface RunningWebhooks extends Webhooks {
+  readonly serveHook: RawRoute;
+  readonly serveForwarder: RawRoute;
   reconfigure(config: WebhooksConfig): void;
   startUpstream(): Upstream;
-  /** For the start of a shutdown, which would otherwise wait for every open wait to run out. */
+  /** Ends the open waits, for each of which a shutdown would otherwise wait. */
   endWaits(): Promise<void>;
   stop(): Promise<void>;
 }
 
-/** Puts the inbox, its route, its forwarding and its tools together. */
-export function startWebhooks(
-  { services, ownPorts }: WebhookOptions,
+export function runWebhooks(
+  { services, listOwnPorts }: FeatureContext,
   first: WebhooksConfig,
 ): RunningWebhooks {
-  const { store, replicas, keyring, site, setup, clock, output } = services;
+  const { store, replicas, keyring, site, grantScope, clock, output } = services;
   let config = first;
   const inbox = openInbox({ store, keyring, clock, origin: site.origin, config: () => config });
-  const checkBearer = createBearerCheck(store, setup, clock);
+  const checkBearer = createBearerCheck(store, grantScope, clock);
+  const ownPorts = listOwnPorts();
   const forwarding = createForwarding({ store, replicas, inbox, clock, output, checkBearer, ownPorts });
   const upkeep = startUpkeep(clock, inbox.prune, (error) =>
     output.warn(`pruning webhook events failed: ${messageOf(error)}`),
@@ -44,6 +42,7 @@ export function startWebhooks(
     inbox,
     forwarding,
     serveHook: createHooksRoute(inbox, clock),
+    serveForwarder: (request, response, hint) => serveUpgrade(forwarding.route, request, response, hint),
     reconfigure(next) {
       config = next;
     },

@@ -1,6 +1,7 @@
 // An approval is bound to the command or URL that its server had, and is void once that changes.
+
 import { createHmac } from 'node:crypto';
-import type { Setup } from '../../access/grants/grant.js';
+import type { GrantScope } from '../../access/grants/grant-scope.js';
 import type { CommonServerConfig } from '../../config/config.js';
 import { connectionOf } from '../../config/reloading.js';
 import { toSortedJSON } from '../../config/table.js';
@@ -32,7 +33,7 @@ export function digestTarget(keyring: Keyring, config: CommonServerConfig): stri
 
 /** Voids what was held, approved or allowed for another target than these servers have now. */
 export async function voidStaleApprovals(
-  { store, keyring, setup }: { store: Store; keyring: Keyring; setup: Setup },
+  { store, keyring, grantScope }: { store: Store; keyring: Keyring; grantScope: GrantScope },
   servers: readonly Server[],
 ): Promise<void> {
   const { db } = store;
@@ -45,8 +46,6 @@ export async function voidStaleApprovals(
   for (const { server, target } of given) {
     const running = servers.find((other) => 'config' in other && other.config.name === server);
     if (running && 'config' in running && digestTarget(keyring, running.config) === target) continue;
-    // A private gateway reads the config with its client's variables, so it speaks only for its own grant.
-    const own = setup.onlyGrantID === undefined ? {} : { grantId: setup.onlyGrantID };
-    await store.transact((change) => voidApprovals(change, { server, target, ...own }));
+    await store.transact((change) => voidApprovals(change, { server, target, ...grantScope.approvals }));
   }
 }

@@ -1,7 +1,7 @@
 // These checks report each server's state, and where the running gateway differs from the config.
 import { match } from 'ts-pattern';
-import { INBOX_SHADOWED } from '../../../app/servers/reconciler.js';
 import type { Config } from '../../../config/config.js';
+import { INBOX_SHADOWED } from '../../../features/tunnel/registry.js';
 import type { Tunnel } from '../../../features/tunnel/tunnel-store.js';
 import type { ListKind } from '../../../gateway/catalog/entries.js';
 import type { ServerRecord } from '../../../gateway/catalog/server-records.js';

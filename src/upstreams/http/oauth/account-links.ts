@@ -71,10 +71,10 @@ export class AccountLinks {
 
   /** The page on which this user links. Undefined for a gateway that serves no pages. */
   pageFor(userID: string): string | undefined {
-    const { site, setup, keyring } = this.#context;
-    if (!site || setup?.onlyGrantID !== undefined) return undefined;
+    const { pagesOrigin, keyring } = this.#context;
+    if (!pagesOrigin) return undefined;
     const invitation: Invitation = { userID, server: this.#config.name };
-    return `${site.origin}${LINK_PATH}?for=${keyring.sealer('upstream-link').seal(JSON.stringify(invitation))}`;
+    return `${pagesOrigin}${LINK_PATH}?for=${keyring.sealer('upstream-link').seal(JSON.stringify(invitation))}`;
   }
 
   /** Tells of each user whose link was made, dropped or ended, in any process. Returns the way to stop. */

@@ -10,10 +10,8 @@ export interface OAuthContext {
   readonly keyring: Keyring;
   readonly clock: Clock;
   readonly output: Output;
-  /** Absent in a command. */
-  readonly site?: { readonly origin: string };
-  /** A gateway that honours only one grant serves no pages. */
-  readonly setup?: { readonly onlyGrantID?: string | undefined };
+  /** Where the gateway's pages are. A command and a private gateway have none. */
+  readonly pagesOrigin?: string | undefined;
   /** Told whenever a server refuses the gateway and no refresh can help. */
   onSignInNeeded?(server: string): void;
 }

@@ -1,9 +1,21 @@
-import type { Services } from '../../auth/services.js';
+import { SSO_CALLBACK_PATH } from '../../config/sso.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { startUpkeep } from '../../platform/upkeep.js';
+import type { Feature, FeatureContext } from '../feature.js';
 
-/** Keeps the users of single sign-on in line with the config and the provider, from before the first request. */
-export async function startConfirming(services: Services, stops: (() => unknown)[]): Promise<void> {
+export async function startSSO(context: FeatureContext): Promise<Feature> {
+  const {
+    config: { sso },
+    services: { site },
+  } = context;
+  await startConfirming(context);
+  if (!sso) return {};
+  const redirectURI = site.origin + SSO_CALLBACK_PATH;
+  return { notice: `single sign-on through ${sso.issuer}, which must allow the redirect URI ${redirectURI}` };
+}
+
+/** The first review ends before the gateway answers its first request. */
+async function startConfirming({ services, onStop }: FeatureContext): Promise<void> {
   const { store, clock, output } = services;
   const { sso } = services.config;
   // Turning single sign-on off must not give its users access for good.
@@ -17,7 +29,7 @@ export async function startConfirming(services: Services, stops: (() => unknown)
     () => reviewUsers(services),
     (error) => warn(`users could not be reviewed: ${messageOf(error)}`),
   );
-  stops.push(reviewing.stop);
+  onStop(reviewing.stop);
   if (!sso) return;
 
   // It runs apart from the review, which a slow provider must not hold up.
@@ -35,5 +47,5 @@ export async function startConfirming(services: Services, stops: (() => unknown)
     },
   );
   refreshing.runNow();
-  stops.push(refreshing.stop);
+  onStop(refreshing.stop);
 }

@@ -1,0 +1,34 @@
+// The features of each run mode. A feature's entry point is small, and loads the rest of it only when that is needed.
+
+import type { Services } from '../auth/services.js';
+import type { Config } from '../config/config.js';
+import type { Feature, FeatureContext } from '../features/feature.js';
+import { startMetrics } from '../features/metrics/feature.js';
+import { startSSO } from '../features/sso/feature.js';
+import { startTunnels } from '../features/tunnel/feature.js';
+import { leaveOutWebhooks, startWebhooks } from '../features/webhooks/feature.js';
+import type { Stops } from './life-cycle.js';
+
+type StartFeature = (context: FeatureContext) => Feature | Promise<Feature>;
+
+/** They start in this order. The tunnel comes before webhooks, because a tunnel can take the inbox's name. */
+export const SERVE_FEATURES: readonly StartFeature[] = [startSSO, startMetrics, startTunnels, startWebhooks];
+
+/** A private gateway has no public address. It lists the tunnels as offline, and leaves the inbox out. */
+export const PRIVATE_FEATURES: readonly StartFeature[] = [startTunnels, leaveOutWebhooks];
+
+export async function startFeatures(
+  list: readonly StartFeature[],
+  { config, services, port }: { config: Config; services: Services; port: number },
+  stops: Stops,
+): Promise<Feature[]> {
+  const features: Feature[] = [];
+  const context: FeatureContext = {
+    config,
+    services,
+    listOwnPorts: () => [port, ...features.flatMap(({ ports }) => ports ?? [])],
+    onStop: (step) => stops.push(step),
+  };
+  for (const start of list) features.push(await start(context));
+  return features;
+}

@@ -1,0 +1,76 @@
+// The run mode of `gatehouse stdio` while no `serve` runs: a gateway that serves MCP to one grant, on a free loopback
+// port. It neither holds the data folder nor changes what `serve` has recorded there, but it shares the pins.
+
+import { scopeToGrant } from '../access/grants/grant-scope.js';
+import type { Services } from '../auth/services.js';
+import { createEndpoint } from '../endpoint/endpoint.js';
+import { startListener } from '../http/listener.js';
+import { createNotifier } from '../platform/notifier.js';
+import { createSecret } from '../platform/secrets.js';
+import { createKeyring, openKeyring } from '../store/keyring.js';
+import { findSetting } from '../store/settings.js';
+import { announceServersOnceSettled } from './announcements.js';
+import { createCallPath } from './call-path.js';
+import { PRIVATE_FEATURES, startFeatures } from './features.js';
+import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
+import { acceptRequests, runStart, shutDown } from './life-cycle.js';
+import { createServices, describeSetup, openWatchedStore } from './open-services.js';
+import { reloadOnSave } from './reload.js';
+import { createPrivateRouter } from './router.js';
+import { startServers } from './servers/servers.js';
+import { startPruningHistory } from './upkeep.js';
+
+export interface PrivateOptions extends StartOptions {
+  readonly grantID: string;
+}
+
+/** A private gateway stops when its one client has gone, or has nothing in flight. */
+const DRAIN_MS = 500;
+
+export function startPrivateGateway(options: PrivateOptions): Promise<RunningGateway> {
+  const { config, env, clock, output } = options;
+  return runStart(config, async (stops) => {
+    const address = { ...config, host: '127.0.0.1', port: 0 };
+    const listener = await startListener(address, clock, { ...output, log() {} });
+    stops.push(listener.close, listener.abort);
+    const { port } = listener;
+
+    const services = await openPrivateServices(options, port, stops);
+    const features = await startFeatures(PRIVATE_FEATURES, { config, services, port }, stops);
+
+    // Alerts, servers' records and config problems are for the dashboard and `status`, which it does not have.
+    const discard = async (): Promise<void> => {};
+    const servers = await startServers(
+      { config, env, services, features, notify: discard, saveRecords: discard },
+      stops,
+    );
+    const notify = createNotifier(config, clock, output);
+    const gateway = createCallPath({ config, services, features, servers, notify });
+    stops.push(startPruningHistory(config, services).stop);
+    const endpoint = createEndpoint(services, gateway);
+    const parts = { config, services, listener, features, servers, endpoint };
+
+    const stopReloading = reloadOnSave(parts, discard);
+    stops.push(() => shutDown(parts, DRAIN_MS, stopReloading));
+    await acceptRequests(parts, createPrivateRouter(parts));
+    stops.push(announceServersOnceSettled(parts));
+    return port;
+  });
+}
+
+async function openPrivateServices(options: PrivateOptions, port: number, stops: Stops): Promise<Services> {
+  const { config, env, grantID } = options;
+  const store = await openWatchedStore(options, stops);
+  // The first `serve` decides which secret the folder has. Until then, nothing in the folder is sealed.
+  const keyring = (await findSetting(store.db, 'secretCheck'))
+    ? await openKeyring({ db: store.db, dataDir: config.dataDir, secret: env.GATEHOUSE_SECRET })
+    : createKeyring(createSecret());
+  return createServices(options, {
+    ...describeSetup(config, port),
+    store,
+    keyring,
+    replicas: undefined,
+    grantScope: scopeToGrant(grantID),
+    pagesOrigin: undefined,
+  });
+}
