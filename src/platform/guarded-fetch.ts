@@ -1,9 +1,11 @@
 // A `fetch` that passes the address guard and is limited in time and size.
-import { type IncomingMessage, request as requestHTTP } from 'node:http';
-import { request as requestHTTPS } from 'node:https';
+
 import { isIP, type LookupFunction } from 'node:net';
+import type { Dispatcher } from 'undici';
 import { AddressRefused, type Resolver, requireAllowedAddresses, type Trust } from './address-guard.js';
+import { readCapped } from './capped-body.js';
 import { type Clock, within } from './clock.js';
+import { withHTTPClient } from './http-connections.js';
 import { codeOf, messageOf } from './operator-error.js';
 import { VERSION } from './version.js';
 
@@ -67,17 +69,29 @@ async function exchange(
     ...Object.fromEntries(new Headers(init.headers).entries()),
   };
   const body = init.body ? Buffer.from(await new Response(init.body).arrayBuffer()) : undefined;
-  const request = url.protocol === 'https:' ? requestHTTPS : requestHTTP;
-  const incoming = await new Promise<IncomingMessage>((answered, failed) => {
-    // No agent: a pooled socket could have been opened under another caller's trust.
-    request(url, { method: init.method, headers, agent: false, lookup: pinTo(addresses), signal }, answered)
-      .on('error', failed)
-      .end(body);
+  // A pooled connection could have been opened under another caller's trust, so each request has its own.
+  const connect = { lookup: pinTo(addresses), timeout: 0 };
+  return withHTTPClient(url.origin, { signal, connect }, async (client) => {
+    const path = url.pathname + url.search;
+    const method = init.method?.toUpperCase() ?? 'GET';
+    return toResponse(await client.request({ method, path, headers, body, reset: true }), maxBytes);
   });
-  const bytes = maxBytes === 0 ? Buffer.alloc(0) : await readCapped(incoming, maxBytes);
-  return new Response(bytes.length > 0 ? new Uint8Array(bytes) : null, {
-    status: incoming.statusCode,
-    headers: Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]),
+}
+
+async function toResponse(
+  { statusCode, headers, body }: Dispatcher.ResponseData,
+  maxBytes: number,
+): Promise<Response> {
+  // A body that is left unread reports the end of its connection as an error.
+  body.on('error', () => {});
+  const read = maxBytes > 0 ? await readCapped(body, maxBytes) : undefined;
+  if (read?.isCut) throw new Error(`the answer is larger than ${maxBytes} bytes`);
+  return new Response(read?.size ? new Uint8Array(read.bytes) : null, {
+    status: statusCode,
+    headers: Object.entries(headers).map(([name, value]): [string, string] => [
+      name,
+      [value].flat().join(', '),
+    ]),
   });
 }
 
@@ -88,15 +102,4 @@ function pinTo(addresses: readonly string[]): LookupFunction {
     setImmediate(() =>
       options.all ? callback(null, all) : callback(null, all[0]?.address ?? '', all[0]?.family),
     );
-}
-
-async function readCapped(incoming: IncomingMessage, maxBytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of incoming) {
-    size += chunk.length;
-    if (size > maxBytes) throw new Error(`the answer is larger than ${maxBytes} bytes`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }

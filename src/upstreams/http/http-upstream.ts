@@ -1,7 +1,9 @@
 // The upstream for a remote MCP server, which chooses between the two HTTP transports.
+
 import type { Pool } from 'undici';
 import type { HTTPServerConfig } from '../../config/config.js';
 import { ByteBudget } from '../../platform/byte-budget.js';
+import { POOL_OPTIONS } from '../../platform/http-connections.js';
 import type { Attempt, Dialer } from '../mcp/dialer.js';
 import { negotiate, RequestFailed } from '../mcp/handshake.js';
 import { MCPUpstream } from '../mcp/mcp-upstream.js';
@@ -43,8 +45,7 @@ function startWithCredentials(
   const arriving = new ByteBudget(Math.max(4 * maxMessageBytes, MIN_ARRIVING_BYTES));
   // Loaded only by a gateway that has remote servers. How long a call may take is for `timeoutMs` alone to say.
   const pool: Promise<Pool> = import('undici').then(
-    ({ Pool }) =>
-      new Pool(new URL(config.url).origin, { headersTimeout: 0, bodyTimeout: 0, autoSelectFamily: true }),
+    ({ Pool }) => new Pool(new URL(config.url).origin, POOL_OPTIONS),
   );
 
   async function dial(attempt: Attempt): ReturnType<Dialer['dial']> {

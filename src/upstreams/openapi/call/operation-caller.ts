@@ -1,9 +1,11 @@
 // The caller of a REST API's operations, which checks the arguments, sends the request and renders the response.
+
 import { Pool } from 'undici';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { findCredentials } from '../../../config/secrets.js';
 import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
+import { POOL_OPTIONS } from '../../../platform/http-connections.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import { type Call, type TransportFailure, transportFailure } from '../../upstream.js';
 import type { DocumentRoute, Operation, SecurityScheme } from '../operation.js';
@@ -57,8 +59,7 @@ export function createOperationCaller({
       : [],
   );
   const mask = new SecretMask([...config.secrets, ...findCredentials(keys.map((key) => ['key', key]))]);
-  // How long a call may take is for `timeoutMs` alone to say.
-  const pool = new Pool(base.origin, { headersTimeout: 0, bodyTimeout: 0, autoSelectFamily: true });
+  const pool = new Pool(base.origin, POOL_OPTIONS);
 
   async function call(
     operation: Operation,

@@ -1,8 +1,11 @@
 // The readers of an OpenAPI document, from a file or from a URL.
+
 import { readFile, stat } from 'node:fs/promises';
 import type { Dispatcher } from 'undici';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { explainUnreadable } from '../../../config/file/text.js';
+import { readCapped } from '../../../platform/capped-body.js';
+import { withHTTPClient } from '../../../platform/http-connections.js';
 import { codeOf, messageOf } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
 import { VERSION } from '../../../platform/version.js';
@@ -74,20 +77,12 @@ export function createURLReader(address: string, config: OpenAPIServerConfig): R
   }
 
   return async (validator, signal) => {
-    const { Client } = await import('undici');
-    signal.throwIfAborted();
-    const client = new Client(origin, { autoSelectFamily: true });
-    const hangUp = () => void client.destroy();
-    signal.addEventListener('abort', hangUp);
     try {
-      return await fetchSpec(client, validator);
+      return await withHTTPClient(origin, { signal }, (client) => fetchSpec(client, validator));
     } catch (error) {
       if (error instanceof DocumentFault) throw error;
       const why = signal.aborted ? signal.reason : (codeOf(error) ?? messageOf(error));
       throw new Error(`cannot be fetched (${why}); check "spec", and that the service is running`);
-    } finally {
-      signal.removeEventListener('abort', hangUp);
-      hangUp();
     }
   };
 }
@@ -96,16 +91,11 @@ async function readSpec({ headers, body }: Dispatcher.ResponseData): Promise<Spe
   // A body that is left unread reports the hang-up as an error.
   body.on('error', () => {});
   if (Number(headers['content-length']) > MAX_DOCUMENT_BYTES) throw new DocumentFault(TOO_LARGE);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > MAX_DOCUMENT_BYTES) throw new DocumentFault(TOO_LARGE);
-    chunks.push(chunk);
-  }
+  const { bytes, isCut } = await readCapped(body, MAX_DOCUMENT_BYTES);
+  if (isCut) throw new DocumentFault(TOO_LARGE);
   const { etag, 'last-modified': modified } = headers;
   const condition = etag ? { 'if-none-match': etag } : modified && { 'if-modified-since': modified };
-  return { bytes: Buffer.concat(chunks), validator: condition ? JSON.stringify(condition) : undefined };
+  return { bytes, validator: condition ? JSON.stringify(condition) : undefined };
 }
 
 function adviseOn(status: number, isOnAPIOrigin: boolean): string {
