@@ -8,18 +8,20 @@ import { ConfigFault, describeAt, type Warn } from './faults.js';
 import { readConfigFile, salvageKey } from './file/config-file.js';
 import { fingerprintFile } from './file/watcher.js';
 import { type Environment, expandHome, isClientFile, projectDir } from './paths.js';
-import { readLimits } from './read-limits.js';
-import { readOversight } from './read-oversight.js';
+import { defaultsOf, type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
+import { COMMON, LIFE_CYCLE } from './schema/server.js';
+import { STDIO } from './schema/server-types.js';
+import { TOP_LEVEL } from './schema/top-level.js';
 import { findSecrets } from './secrets.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './servers/defaults.js';
 import { readServers } from './servers/list.js';
 import { SERVER_LISTS, SERVER_SECTIONS } from './servers/sources.js';
 import { readEntryTargets } from './servers/targets.js';
 import { readWebhooks } from './servers/webhooks.js';
-import { readDataDir, readSettings } from './settings.js';
+import { readAudit, readDataDir, readLimits, readNotify, readSettings } from './settings.js';
 import { readSSO } from './sso.js';
 import { isTable, type Table } from './table.js';
-import { type KnownKeys, refuseMisplacedRestriction, reportNearMisses } from './unknown-keys.js';
+import { refuseMisplacedRestriction, reportNearMisses } from './unknown-keys.js';
 
 /** The flags as they were typed. */
 export interface ConfigFlags {
@@ -44,17 +46,11 @@ export interface LoadConfigOptions {
 
 const MIN_SECRET_LENGTH = 32;
 
-const ENTRY_KEYS = ['hide', 'only', 'ask', 'pin', 'roles'];
+const ENTRY_KEYS = keysMarked(COMMON, 'restricts');
 
-export const TOP_LEVEL_KEYS: KnownKeys = {
-  restricting: ['limits', 'refreshReuse', 'refreshReuseSeconds', 'clientMetadataDocuments'],
-  others: [
-    ...SERVER_SECTIONS,
-    ...['dataDir', 'host', 'port', 'publicUrl', 'logFormat', 'metricsHost', 'metricsPort'],
-    ...['allowedHosts', 'allowedOrigins', 'trustedProxies'],
-    ...['audit', 'notify', 'sso', 'webhooks'],
-  ],
-};
+const { restricting, others } = knownKeysOf(TOP_LEVEL);
+
+export const TOP_LEVEL_KEYS: KnownKeys = { restricting, others: [...SERVER_SECTIONS, ...others] };
 
 /** Reads flags, environment and file, and writes nothing. Throws an OperatorError for a fault outside a server's entry. */
 export function loadConfig(options: LoadConfigOptions): Config {
@@ -136,7 +132,8 @@ function readConfig(
       exists: file !== undefined,
       ...settings,
       databaseUrl: env.GATEHOUSE_DATABASE_URL || undefined,
-      ...readOversight(root, topVariables, warn),
+      audit: readAudit(root, warn),
+      notify: readNotify(root, topVariables),
       sso,
       ssoFault,
       limits,
@@ -177,14 +174,15 @@ function checkTopLevelKeys(root: Table, configPath: string, warn: Warn): void {
 
 function buildDefaultServer([command = '', ...args]: readonly string[], cwd: string): StdioServerConfig {
   if (command === '') throw new OperatorError('the command after -- is empty; name the program to run', 2);
+  const { envFile: _envFile, ...stdio } = defaultsOf(STDIO);
   return {
     kind: 'stdio',
     name: 'default',
     prefix: '',
     ...DEFAULT_TIMEOUTS,
-    isolation: 'shared',
-    idleStopMs: undefined,
     ...SERVER_DEFAULTS,
+    ...defaultsOf(LIFE_CYCLE),
+    ...stdio,
     command,
     args,
     env: {},

@@ -1,6 +1,9 @@
 // This module decides how a saved config takes effect: what applies at once, what waits, and what needs a restart.
 import { isDeepStrictEqual } from 'node:util';
-import type { CommonServerConfig, ServerConfig, ServerEntry } from './config.js';
+import type { CommonServerConfig, Config, ServerConfig, ServerEntry } from './config.js';
+import { ENTRY } from './schema/entry.js';
+import { keysMarked } from './schema/keys.js';
+import { TOP_LEVEL } from './schema/top-level.js';
 import { DEFAULT_WEBHOOK_LIMITS, type WebhookLimits, type WebhooksConfig } from './schema/webhooks.js';
 import { buildTunnelServer } from './servers/tunnel.js';
 
@@ -85,23 +88,20 @@ function pickStricterInbox(before: WebhooksConfig, after: WebhooksConfig): Webho
   };
 }
 
-/** Keys that the catalog or the inbox applies, so that changing one leaves the server running. */
+/** The catalog or the inbox applies these members, so changing one leaves the server running. */
 const CATALOG_KEYS = [
-  'prefix',
-  'formerPrefixes',
-  'hide',
-  'only',
-  'roles',
-  'itemRoles',
-  'overrides',
-  'timeoutMs',
-  'ask',
-  'pin',
-  'entryDigest',
-  'isLeaving',
-  'identity',
-  'settings',
+  ...keysMarked(ENTRY, 'reloads'),
+  ...['formerPrefixes', 'itemRoles', 'entryDigest', 'isLeaving', 'settings'],
 ];
+
+/** Lists the top-level keys whose saved value differs from the one in force, and waits for a restart. */
+export function findRestartKeys(started: Config, saved: Config): string[] {
+  const reloading = keysMarked(TOP_LEVEL, 'reloads');
+  return Object.keys(TOP_LEVEL).filter(
+    (key) =>
+      !reloading.includes(key) && !isDeepStrictEqual(Reflect.get(started, key), Reflect.get(saved, key)),
+  );
+}
 
 /** The part of a server's config that its upstream is started from. */
 export function connectionOf(entry: object): Record<string, unknown> {

@@ -1,13 +1,17 @@
 // This module reads the gateway's own settings from the flags, the environment and the top level of the file.
 import { resolve } from 'node:path';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { OperatorError } from '../platform/operator-error.js';
-import type { Config } from './config.js';
+import type { Config, Settings } from './config.js';
+import { ConfigFault, type Warn } from './faults.js';
 import { defaultDataDir, type Environment, expandHome, projectDir } from './paths.js';
-import { allowedHost, allowedOrigin, bindAddress, publicOrigin, trustedProxy } from './schema/addresses.js';
-import { listOf, looseBoolean, nonEmptyText, oneOf, validate, wholeNumber } from './schema/values.js';
+import { knownKeysOf, mapSection, readSection, readValue } from './schema/keys.js';
+import { LIMITS, type Limits } from './schema/limits.js';
+import { AUDIT, FILE_ONLY, SETTINGS } from './schema/top-level.js';
+import { parseHTTPURL, table, validate } from './schema/values.js';
 import type { KeyPath, Table } from './table.js';
-import { expandVariables, toConstantCase } from './variables.js';
+import { refuseUnknownRestrictions, reportNearMisses } from './unknown-keys.js';
+import { expandVariables, toConstantCase, type Variables } from './variables.js';
 
 export interface SettingSources {
   readonly flags: Partial<Readonly<Record<keyof Settings, string | undefined>>>;
@@ -17,60 +21,59 @@ export interface SettingSources {
   readonly configPath: string;
 }
 
-export type Settings = Omit<
-  Config,
-  | 'path'
-  | 'exists'
-  | 'databaseUrl'
-  | 'audit'
-  | 'notify'
-  | 'sso'
-  | 'ssoFault'
-  | 'limits'
-  | 'servers'
-  | 'targets'
-  | 'commandLine'
-  | 'warnings'
-  | 'files'
-  | 'reload'
->;
-
 /** Takes each setting from its flag, else from its variable, else from the file. */
 export function readSettings(sources: SettingSources): Settings {
-  const read = <T>(key: keyof Settings, schema: z.ZodType<T>) =>
-    readOverride(key, schema, sources) ?? readKey(key, schema, sources);
-  const readList = (key: keyof Settings, item: z.ZodType<string>, fallback: string[] = []) =>
-    readOverride(key, commaList(item), sources) ?? readKey(key, listOf(item), sources) ?? fallback;
-  const host = read('host', bindAddress) ?? '127.0.0.1';
-  const publicUrl = read('publicUrl', publicOrigin);
+  const given = mapSection(
+    SETTINGS,
+    (key, schema) => readOverride(key, schema, sources) ?? readFromFile(key, schema, sources),
+  );
   // The gateway does not speak TLS, so every request to such a URL has passed a proxy on this machine.
-  const hasLocalProxy = publicUrl?.startsWith('https:') && /^(localhost|::1|127(\.\d+){3})$/i.test(host);
-
+  const hasLocalProxy =
+    given.publicUrl?.startsWith('https:') && /^(localhost|::1|127(\.\d+){3})$/i.test(given.host);
   return {
+    ...given,
     dataDir: readDataDir(sources),
-    host,
-    port: read('port', wholeNumber(0, 65535)) ?? 8414,
-    metricsHost: read('metricsHost', bindAddress) ?? '127.0.0.1',
-    metricsPort: read('metricsPort', wholeNumber(0, 65535)),
-    publicUrl,
-    allowedHosts: readList('allowedHosts', allowedHost),
-    allowedOrigins: readList('allowedOrigins', allowedOrigin),
-    trustedProxies: readList('trustedProxies', trustedProxy, hasLocalProxy ? ['127.0.0.0/8', '::1'] : []),
-    logFormat: read('logFormat', oneOf('text', 'json')) ?? 'text',
-    refreshReuse: read('refreshReuse', oneOf('revoke', 'refuse')) ?? 'revoke',
-    refreshReuseSeconds: read('refreshReuseSeconds', wholeNumber(0, 3600)) ?? 60,
-    clientMetadataDocuments: read('clientMetadataDocuments', looseBoolean) ?? true,
+    trustedProxies: given.trustedProxies ?? (hasLocalProxy ? ['127.0.0.0/8', '::1'] : []),
   };
 }
 
+/** A relative path starts from the current folder in a flag or a variable, and from the project folder in the file. */
 export function readDataDir(sources: SettingSources): string {
-  const { env, configPath } = sources;
-  const folder = (base: string) => nonEmptyText.transform((path) => resolve(base, expandHome(path, env)));
-  return (
-    readOverride('dataDir', folder(sources.cwd), sources) ??
-    readKey('dataDir', folder(projectDir(configPath)), sources) ??
-    defaultDataDir(configPath, env)
-  );
+  const { env, cwd, configPath } = sources;
+  const override = readOverride('dataDir', SETTINGS.dataDir, sources);
+  const written = override ?? readFromFile('dataDir', SETTINGS.dataDir, sources);
+  if (written === undefined) return defaultDataDir(configPath, env);
+  return resolve(override === undefined ? projectDir(configPath) : cwd, expandHome(written, env));
+}
+
+export function readLimits(root: Table, warn: Warn): Limits {
+  const section = validate(table, root.get('limits') ?? new Map(), ['limits']);
+  const known = Object.keys(LIMITS);
+  reportNearMisses(section, { restricting: known, others: [] }, ['limits'], warn);
+  const unknown = [...section.keys()].find((key) => !known.includes(key) && key !== '//');
+  if (unknown !== undefined)
+    throw new ConfigFault(
+      ['limits', unknown],
+      `there is no such limit; remove it, or use ${known.join(', ')}`,
+    );
+  return readSection(LIMITS, section, ['limits']);
+}
+
+export function readAudit(root: Table, warn: Warn): Config['audit'] {
+  const section = validate(table, root.get('audit') ?? new Map(), ['audit']);
+  reportNearMisses(section, knownKeysOf(AUDIT), ['audit'], warn);
+  refuseUnknownRestrictions(section, Object.keys(AUDIT), ['audit']);
+  return readSection(AUDIT, section, ['audit']);
+}
+
+export function readNotify(root: Table, variables: Variables): string | undefined {
+  const value = root.get('notify') ?? '';
+  // Codex has a `notify` of its own, which is a command line.
+  if (Array.isArray(value) && value.every((word) => typeof word === 'string' && !/^https?:/i.test(word)))
+    return undefined;
+  const path = ['notify'];
+  const written = expandVariables(validate(FILE_ONLY.notify, value, path), path, variables).trim();
+  return written === '' ? undefined : parseHTTPURL(written, path).href;
 }
 
 function readOverride<T>(key: keyof Settings, schema: z.ZodType<T>, sources: SettingSources): T | undefined {
@@ -78,13 +81,14 @@ function readOverride<T>(key: keyof Settings, schema: z.ZodType<T>, sources: Set
   const flag = sources.flags[key];
   const value = flag ?? (sources.env[`GATEHOUSE_${name}`] || undefined);
   if (value === undefined) return undefined;
-  const result = schema.safeParse(value);
+  const isList = (schema instanceof z.ZodDefault ? schema.unwrap() : schema) instanceof z.ZodArray;
+  const result = schema.safeParse(isList ? value.split(',').filter((item) => item.trim() !== '') : value);
   if (result.success) return result.data;
   const source = flag === undefined ? `GATEHOUSE_${name}` : `--${name.toLowerCase().replaceAll('_', '-')}`;
   throw new OperatorError(`${source} ${result.error.issues[0]?.message}`, 2);
 }
 
-function readKey<T>(key: keyof Settings, schema: z.ZodType<T>, sources: SettingSources): T | undefined {
+function readFromFile<T>(key: keyof Settings, schema: z.ZodType<T>, sources: SettingSources): T | undefined {
   const variables = { env: sources.env, projectDir: projectDir(sources.configPath) };
   function expand(value: unknown, path: KeyPath): unknown {
     if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
@@ -92,12 +96,6 @@ function readKey<T>(key: keyof Settings, schema: z.ZodType<T>, sources: SettingS
   }
 
   // An empty value is unset, so that `${PUBLIC_URL:-}` can make a setting optional.
-  const value = expand(sources.root.get(key) ?? '', [key]);
-  return value === '' ? undefined : validate(schema, value, [key]);
-}
-
-function commaList(item: z.ZodType<string>): z.ZodType<string[]> {
-  return nonEmptyText
-    .transform((list): unknown => list.split(',').filter((entry) => entry.trim() !== ''))
-    .pipe(listOf(item));
+  const value = expand(sources.root.get(key), [key]);
+  return readValue(schema, value === '' ? undefined : value, [key]);
 }

@@ -2,63 +2,29 @@
 import { isLoopbackHost } from '../platform/loopback.js';
 import { printable } from '../platform/text.js';
 import { ConfigFault, UnsetVariable, type Warn } from './faults.js';
-import { fields, listOf, looseText, oneOf, table, text, validate, wholeNumber } from './schema/values.js';
+import { defaultsOf, readSection, type ValuesOf } from './schema/keys.js';
+import { SSO, SSO_ALLOW } from './schema/sso.js';
+import { table, validate } from './schema/values.js';
 import { isTable, type KeyPath, type Table } from './table.js';
 import { reportNearMisses } from './unknown-keys.js';
 import { expandVariables, type Variables } from './variables.js';
 
-/** The team's OpenID Connect provider, and who gets in through it. */
-export interface SSOConfig {
-  /** As written, because the provider must spell it the same way. */
+export interface SSOConfig extends ValuesOf<typeof SSO> {
   readonly issuer: string;
   readonly clientId: string;
   readonly clientSecret: string;
-  /** What the button calls the provider. */
   readonly name: string;
-  /** They include `openid`. When absent, they follow from what the provider offers. */
-  readonly scopes: readonly string[] | undefined;
-  readonly groupsClaim: string;
   /** At least one list has an entry. Emails and domains have passed `foldCase`. */
-  readonly allow: Readonly<Record<'emails' | 'domains' | 'groups', readonly string[]>>;
-  /** Of newcomers. */
-  readonly level: 'admin' | 'member' | 'viewer';
-  readonly adminGroups: readonly string[];
-  /** How long a user goes without the provider confirming them before they are suspended. */
-  readonly signInDays: number;
+  readonly allow: Readonly<Record<keyof typeof SSO_ALLOW, readonly string[]>>;
 }
 
-export const DEFAULT_SIGN_IN_DAYS = 7;
+const DEFAULTS = defaultsOf(SSO);
+
+export const DEFAULT_SIGN_IN_DAYS = DEFAULTS.signInDays;
 
 export const SSO_CALLBACK_PATH = '/oauth2/callback/sso';
 
-export const SSO_KEYS: readonly string[] = [
-  ...['issuer', 'clientId', 'clientSecret', 'name', 'scopes'],
-  ...['groupsClaim', 'allow', 'level', 'signInDays', 'adminGroups'],
-];
-
-const ALLOW_KEYS: readonly string[] = ['emails', 'domains', 'groups'];
-
-const schema = fields({
-  issuer: text,
-  clientId: looseText,
-  clientSecret: looseText,
-  name: text,
-  scopes: listOf(text),
-  groupsClaim: text,
-  level: oneOf('admin', 'member', 'viewer'),
-  adminGroups: listOf(looseText),
-  signInDays: wholeNumber(1, 365),
-  allow: fields({
-    emails: listOf(text.regex(/^$|^[^\s@*,]+@[^\s@*,]+$/, 'must be one address, such as ada@example.com')),
-    domains: listOf(
-      text.regex(
-        /^$|^[\w-]+(\.[\w-]+)*$/,
-        'must be one exact domain, such as example.com, with no @ and no wildcard',
-      ),
-    ),
-    groups: listOf(looseText.refine((name) => name !== '*', 'must name one group; there are no wildcards')),
-  }),
-});
+export const SSO_KEYS: readonly string[] = Object.keys(SSO);
 
 interface Sources {
   readonly publicUrl: string | undefined;
@@ -72,7 +38,7 @@ interface Sources {
 export function readSSO(root: Table, sources: Sources, warn: Warn): { sso?: SSOConfig; fault?: string } {
   const value = root.get('sso') ?? undefined;
   try {
-    return value === undefined ? {} : { sso: readSection(value, sources, warn) };
+    return value === undefined ? {} : { sso: readProvider(value, sources, warn) };
   } catch (error) {
     if (error instanceof UnsetVariable)
       return { fault: `${error.message}. Until then, single sign-on is off` };
@@ -80,12 +46,12 @@ export function readSSO(root: Table, sources: Sources, warn: Warn): { sso?: SSOC
   }
 }
 
-function readSection(value: unknown, { publicUrl, variables }: Sources, warn: Warn): SSOConfig {
+function readProvider(value: unknown, { publicUrl, variables }: Sources, warn: Warn): SSOConfig {
   const entry = validate(table, value, ['sso']);
   checkKeys(entry, SSO_KEYS, ['sso']);
   const allowTable = entry.get('allow');
-  if (isTable(allowTable)) checkKeys(allowTable, ALLOW_KEYS, ['sso', 'allow']);
-  const given = validate(schema, expand(entry, ['sso'], variables), ['sso']);
+  if (isTable(allowTable)) checkKeys(allowTable, Object.keys(SSO_ALLOW), ['sso', 'allow']);
+  const { signInDays, ...given } = readSection(SSO, expandTable(entry, ['sso'], variables), ['sso']);
 
   const issuer = given.issuer ?? '';
   const { hostname } = checkIssuer(issuer);
@@ -109,20 +75,20 @@ function readSection(value: unknown, { publicUrl, variables }: Sources, warn: Wa
 
   const scopes = given.scopes?.flatMap((list) => list.match(/\S+/g) ?? []);
   return {
+    ...given,
     issuer,
     clientId,
     clientSecret,
     name: printable(given.name ?? '') || hostname,
     scopes: scopes && [...new Set(['openid', ...scopes])],
-    groupsClaim: given.groupsClaim || 'groups',
+    groupsClaim: given.groupsClaim || DEFAULTS.groupsClaim,
     allow,
-    level: given.level ?? 'member',
     adminGroups: withoutEmpty(given.adminGroups),
-    signInDays: given.signInDays ?? DEFAULT_SIGN_IN_DAYS,
+    signInDays,
   };
 }
 
-/** ASCII alone, because `toLowerCase` turns a look-alike such as the Kelvin sign into a plain letter. */
+/** Folds ASCII alone, because `toLowerCase` turns a look-alike such as the Kelvin sign into a plain letter. */
 export function foldCase(address: string): string {
   return address.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 }
@@ -135,10 +101,13 @@ function checkKeys(entry: Table, keys: readonly string[], path: KeyPath): void {
     throw new ConfigFault([...path, unknown], `unknown key; there are ${keys.join(', ')}`);
 }
 
+function expandTable(entry: Table, path: KeyPath, variables: Variables): Table {
+  return new Map([...entry].map(([key, item]) => [key, expand(item, [...path, key], variables)]));
+}
+
 function expand(value: unknown, path: KeyPath, variables: Variables): unknown {
   if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], variables));
-  if (isTable(value))
-    return new Map([...value].map(([key, item]) => [key, expand(item, [...path, key], variables)]));
+  if (isTable(value)) return expandTable(value, path, variables);
   return typeof value === 'string' ? expandVariables(value, path, variables).trim() : value;
 }
 

@@ -3,6 +3,7 @@
 
 import { findLikelySpelling } from '../platform/near-miss.js';
 import { ConfigFault, type Warn } from './faults.js';
+import type { KnownKeys } from './schema/keys.js';
 import { isTable, type KeyPath, type Table } from './table.js';
 
 interface RestrictionKind {
@@ -123,12 +124,6 @@ function allowsEverything(value: unknown): boolean {
 function isOff(value: unknown): boolean {
   if (isTable(value)) return value.size === 0;
   return Array.isArray(value) ? value.length === 0 : OFF.test(String(value));
-}
-
-export interface KnownKeys {
-  /** Ignoring a misspelling of one of these would allow more than the operator meant to. */
-  readonly restricting: readonly string[];
-  readonly others: readonly string[];
 }
 
 /** Unknown keys belong to other programs and pass in silence, unless they look like one of ours. */

@@ -1,7 +1,7 @@
 // This module replaces the `${…}` references in a config's values.
-import { basename, sep } from 'node:path';
+import { basename, resolve, sep } from 'node:path';
 import { ConfigFault, UnsetVariable } from './faults.js';
-import { type Environment, homeDir } from './paths.js';
+import { type Environment, expandHome, homeDir } from './paths.js';
 import type { KeyPath } from './table.js';
 
 export interface Variables {
@@ -36,6 +36,22 @@ export function expandVariables(text: string, path: KeyPath, variables: Variable
 /** Gemini's files refer to a variable without braces. Only a whole value in capitals is taken for one. */
 export function braceBareVariable(value: string): string {
   return value.replace(/^\$([A-Z_][A-Z\d_]*)$/, '${$1}');
+}
+
+/** In a header, the variable may follow a scheme, as in `Bearer $TOKEN`. */
+export function braceLastWord(value: string): string {
+  return value.replace(/\S+$/, braceBareVariable);
+}
+
+/** Returns variables that note each value which they put in, because any of those may be a secret. */
+export function recordSubstitutions(variables: Variables) {
+  const substituted: [name: string, value: string][] = [];
+  const recording: Variables = { ...variables, onSubstitute: (...pair) => substituted.push(pair) };
+  return { recording, substituted };
+}
+
+export function resolveInProject(path: string, { projectDir, env }: Variables): string {
+  return resolve(projectDir, expandHome(path, env));
 }
 
 /** `publicUrl` and `public-url` both become `PUBLIC_URL`. */

@@ -3,8 +3,8 @@ import { parse } from 'jsonc-parser';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { TOP_LEVEL_KEYS } from '../../src/config/loader.js';
+import { SERVER_KEYS } from '../../src/config/schema/entry.js';
 import { DEFAULT_LIMITS } from '../../src/config/schema/limits.js';
-import { SERVER_KEYS } from '../../src/config/servers/entry.js';
 import * as samples from './client-samples.js';
 import { setupFolder } from './setup-folder.js';
 

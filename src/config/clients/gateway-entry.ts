@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isLoopbackHost } from '../../platform/loopback.js';
 import { ConfigFault } from '../faults.js';
-import { URL_KEYS } from '../servers/http.js';
+import { URL_KEYS } from '../servers/translation.js';
 import type { Table } from '../table.js';
 import { expandVariables, type Variables } from '../variables.js';
 

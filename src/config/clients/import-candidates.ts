@@ -6,7 +6,7 @@ import { anchorPaths } from '../edit/relative-paths.js';
 import { ConfigFault } from '../faults.js';
 import { readConfigFile } from '../file/config-file.js';
 import { type Environment, projectDir } from '../paths.js';
-import { SERVER_KEYS } from '../servers/entry.js';
+import { ENTRY } from '../schema/entry.js';
 import { readInputDefaults } from '../servers/list.js';
 import { findAllSources, listProjectFolders, type ServerSource } from '../servers/sources.js';
 import { findValue, isTable, mapStrings, type Table } from '../table.js';
@@ -99,7 +99,7 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
 
 // A key such as `autoApprove` would seem to work here. A misspelling or a restriction stays, to be reported.
 function isUnderstood([key, value]: readonly [string, unknown]): boolean {
-  const known = [...SERVER_KEYS.restricting, ...SERVER_KEYS.others];
+  const known = Object.keys(ENTRY);
   return value !== null && (findLikelySpelling(key, known) !== undefined || holdsRestriction(key, value));
 }
 

@@ -4,10 +4,9 @@ import { quote } from '../../platform/text.js';
 import { addEntry, type ConfigDraft, setEntryKey } from '../edit/draft.js';
 import { checkEntry } from '../edit/entry-check.js';
 import { ConfigFault } from '../faults.js';
-import { readSafeguards } from '../read-safeguards.js';
-import { findAllowKeys, readToolFilter } from '../read-tool-filter.js';
-import { URL_KEYS } from '../servers/http.js';
 import { findAllSources } from '../servers/sources.js';
+import { findAllowKeys, readRestrictions } from '../servers/tool-restrictions.js';
+import { URL_KEYS } from '../servers/translation.js';
 import { findValue, isTable, type Table } from '../table.js';
 import type { Variables } from '../variables.js';
 import { pointsAtGateway } from './gateway-entry.js';
@@ -103,7 +102,7 @@ function findMissingRestrictions(candidate: Table, kept: Table): Map<string, unk
   const missing = new Map<string, unknown>();
   if (isOff(candidate) && !isOff(kept)) missing.set('disabled', true);
   try {
-    const [theirs, ours] = [readTerms(candidate), readTerms(kept)];
+    const [theirs, ours] = [readRestrictions(candidate, []), readRestrictions(kept, [])];
     for (const key of ['hide', 'ask'] as const) {
       const added = theirs[key].filter((glob) => !ours[key].includes(glob));
       if (added.length > 0) missing.set(key, [kept.get(key) ?? [], added].flat());
@@ -119,8 +118,4 @@ function findMissingRestrictions(candidate: Table, kept: Table): Map<string, unk
     if (!(error instanceof ConfigFault)) throw error;
   }
   return missing;
-}
-
-function readTerms(entry: Table) {
-  return { ...readToolFilter(entry, []), ...readSafeguards(entry, []) };
 }

@@ -1,11 +1,10 @@
 // This module reads the rules of Claude Code, Cursor, Gemini CLI, VS Code and Codex, each in its own format.
 import { isDeepStrictEqual } from 'node:util';
 import { escapeGlob, matchesGlob } from '../../platform/glob.js';
-import { readSafeguards } from '../read-safeguards.js';
-import { readToolFilter } from '../read-tool-filter.js';
-import { listOf, nonEmptyText, validate } from '../schema/values.js';
-import { URL_KEYS } from '../servers/http.js';
+import { names, validate } from '../schema/values.js';
 import type { ServerSource } from '../servers/sources.js';
+import { readRestrictions } from '../servers/tool-restrictions.js';
+import { URL_KEYS } from '../servers/translation.js';
 import { findValue, isTable, type Table } from '../table.js';
 
 /** A restriction of one server, as a glob over its tools' own names. To hide `*` is to switch the server off. */
@@ -42,8 +41,8 @@ export function readRules(settings: Table, server: ServerSource): ClientRule[] {
   ];
 }
 
-function readList(settings: unknown, path: readonly string[]): string[] {
-  return validate(listOf(nonEmptyText), [findValue(settings, path) ?? []].flat(), path);
+function readList(settings: unknown, path: readonly string[]): readonly string[] {
+  return validate(names, [findValue(settings, path) ?? []].flat(), path);
 }
 
 /** Claude Code's `mcp__server__tool`, and Cursor's `Mcp(server:tool)`. */
@@ -116,9 +115,10 @@ function readCodexLayer(settings: Table, { name, value }: ServerSource): ClientR
   const path = ['mcp_servers', name];
   const entry = findValue(settings, path);
   if (!isTable(entry) || isDeepStrictEqual(entry, value)) return [];
+  const { hide, ask } = readRestrictions(entry, path);
   return [
-    ...readToolFilter(entry, path).hide.map((glob) => ({ key: 'hide', glob }) as const),
-    ...readSafeguards(entry, path).ask.map((glob) => ({ key: 'ask', glob }) as const),
+    ...hide.map((glob) => ({ key: 'hide', glob }) as const),
+    ...ask.map((glob) => ({ key: 'ask', glob }) as const),
     ...(entry.get('enabled') === false ? [OFF] : []),
   ];
 }

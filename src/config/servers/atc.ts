@@ -1,32 +1,27 @@
 // This module reads the entry of an atc daemon.
-import { resolve } from 'node:path';
 import type { AtcServerConfig, CommonServerConfig } from '../config.js';
-import { expandHome } from '../paths.js';
-import { fields, nonEmptyText, tableOf, trueOrFalse, validate } from '../schema/values.js';
-import type { KeyPath, Table } from '../table.js';
-import { expandVariables, type Variables } from '../variables.js';
-
-const schema = fields({
-  socket: nonEmptyText,
-  principals: tableOf(nonEmptyText, nonEmptyText),
-  ownerReach: trueOrFalse,
-});
+import { ATC } from '../schema/server-types.js';
+import { nonEmptyText, validate } from '../schema/values.js';
+import type { KeyPath } from '../table.js';
+import { expandVariables, resolveInProject, type Variables } from '../variables.js';
+import { readKeys, type TranslatedEntry } from './translation.js';
 
 export function readAtcServer(
-  entry: Table,
-  path: KeyPath,
+  entry: TranslatedEntry,
   variables: Variables,
 ): Omit<AtcServerConfig, keyof CommonServerConfig> {
-  const given = validate(schema, entry, path);
-  const expand = (value: string, ...keys: KeyPath) =>
-    validate(nonEmptyText, expandVariables(value, [...path, ...keys], variables), [...path, ...keys]);
-  const principals = [...(given.principals ?? [])];
+  const given = readKeys(ATC, entry);
+  function expand(value: string, ...keys: KeyPath): string {
+    const path = [...entry.path, ...keys];
+    return validate(nonEmptyText, expandVariables(value, path, variables), path);
+  }
+
   return {
     kind: 'atc',
-    socket:
-      given.socket &&
-      resolve(variables.projectDir, expandHome(expand(given.socket, 'socket'), variables.env)),
-    principals: new Map(principals.map(([caller, name]) => [caller, expand(name, 'principals', caller)])),
-    ownerReach: given.ownerReach ?? false,
+    ...given,
+    socket: given.socket && resolveInProject(expand(given.socket, 'socket'), variables),
+    principals: new Map(
+      [...given.principals].map(([caller, name]) => [caller, expand(name, 'principals', caller)]),
+    ),
   };
 }

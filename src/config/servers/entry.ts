@@ -3,72 +3,27 @@
 import { hash } from 'node:crypto';
 import { match } from 'ts-pattern';
 import { printable } from '../../platform/text.js';
-import type { ServerEntry } from '../config.js';
+import type { CommonServerConfig, ServerEntry } from '../config.js';
 import { ConfigFault, type Warn } from '../faults.js';
-import { readOverrides } from '../read-overrides.js';
-import { readRoles } from '../read-roles.js';
-import { ASK_KEYS, readSafeguards } from '../read-safeguards.js';
-import { readServerType } from '../read-server-type.js';
-import { readToolFilter, TOOL_FILTER_KEYS } from '../read-tool-filter.js';
-import {
-  fields,
-  MAX_TIMER_MS,
-  oneOf,
-  table,
-  text,
-  trueOrFalse,
-  validate,
-  wholeNumber,
-} from '../schema/values.js';
-import { toSortedJSON } from '../table.js';
-import { type KnownKeys, reportNearMisses } from '../unknown-keys.js';
+import { SERVER_KEYS } from '../schema/entry.js';
+import { readSection } from '../schema/keys.js';
+import { OTHER_SWITCH } from '../schema/other-programs.js';
+import { COMMON, LIFE_CYCLE, SELECTORS } from '../schema/server.js';
+import { table, validate } from '../schema/values.js';
+import { type Table, toSortedJSON } from '../table.js';
+import { reportNearMisses } from '../unknown-keys.js';
 import type { Variables } from '../variables.js';
 import { readAtcServer } from './atc.js';
-import { readTimeouts, TIMEOUT_KEYS } from './defaults.js';
-import { HTTP_KEYS, readHTTPServer } from './http.js';
+import { readHTTPServer } from './http.js';
 import { refuseIgnoredRestrictions } from './ignored-restrictions.js';
-import { OPENAPI_KEYS, readOpenAPIServer } from './openapi.js';
+import { readOpenAPIServer } from './openapi.js';
 import type { ServerSource } from './sources.js';
-import { readStdioServer, STDIO_KEYS } from './stdio.js';
+import { readStdioServer } from './stdio.js';
+import { joinRestrictions } from './tool-restrictions.js';
+import { readKeys, type TranslatedEntry, translateEntry } from './translation.js';
 import { namesTunnelType, readTunnelServer } from './tunnel.js';
 
-export const SERVER_KEYS: KnownKeys = {
-  restricting: [
-    ...TOOL_FILTER_KEYS,
-    ...OPENAPI_KEYS.restricting,
-    'disabled',
-    'enabled',
-    'roles',
-    ...ASK_KEYS,
-    'pin',
-    'isolation',
-    'account',
-    'principals',
-    'sandboxEnabled',
-  ],
-  others: [
-    ...STDIO_KEYS,
-    ...HTTP_KEYS,
-    ...TIMEOUT_KEYS,
-    ...OPENAPI_KEYS.others,
-    'overrides',
-    'type',
-    'prefix',
-    'identity',
-    'idleStopMs',
-    'socket',
-    'ownerReach',
-  ],
-};
-
-const switches = fields({ disabled: trueOrFalse, enabled: trueOrFalse });
-
-const common = fields({
-  prefix: text,
-  identity: trueOrFalse,
-  isolation: oneOf('shared', 'grant'),
-  idleStopMs: wholeNumber(1, MAX_TIMER_MS),
-});
+const SWITCHES = { disabled: SELECTORS.disabled, ...OTHER_SWITCH };
 
 /** Throws a ConfigFault for a faulty entry. One that is switched off is read no further, so it may be incomplete. */
 export function readServer(
@@ -76,80 +31,87 @@ export function readServer(
   variables: Variables,
   warn: Warn,
 ): ServerEntry {
-  const entry = validate(table, value, path);
-  const { disabled, enabled } = validate(switches, entry, path);
+  const written = validate(table, value, path);
+  const { disabled, enabled } = readSection(SWITCHES, written, path);
   if (disabled || enabled === false)
     return {
       kind: 'disabled',
       name,
       cause: disabled ? '"disabled" is true' : '"enabled" is false',
-      ...(namesTunnelType(entry) && { isTunnel: true }),
+      ...(namesTunnelType(written) && { isTunnel: true }),
     };
 
   if (name.trim() === '' || name === '*' || name === '//' || name !== printable(name))
     throw new ConfigFault(path, 'a rule could not name this server; rename it, for example to "files"');
-  reportNearMisses(entry, SERVER_KEYS, path, warn);
-  const { prefix = name, identity = false, isolation, idleStopMs } = validate(common, entry, path);
-  refuseIgnoredRestrictions(entry, [...SERVER_KEYS.restricting, ...SERVER_KEYS.others], path);
+  reportNearMisses(written, SERVER_KEYS, path, warn);
+  refuseIgnoredRestrictions(written, path);
 
-  const { timeoutMs, startupTimeoutMs } = readTimeouts(entry, path, warn);
-  const shared = {
-    name,
-    prefix: prefix.normalize(),
-    timeoutMs,
-    identity,
-    entryDigest: hash('sha256', toSortedJSON(entry), 'hex'),
-    ...readRoles(entry, path),
-    ...readToolFilter(entry, path),
-    ...readSafeguards(entry, path),
-    ...readOverrides(entry, path),
-  };
-  const isPerUser = entry.get('account') === 'user';
-  const mcp = {
-    ...shared,
-    startupTimeoutMs,
-    isolation: isolation ?? (isPerUser ? 'grant' : 'shared'),
-    idleStopMs,
-  };
-  const type = readServerType(entry, path);
-  if (isPerUser && type !== 'http' && type !== 'sse') {
-    throw new ConfigFault(
-      [...path, 'account'],
-      'only a remote MCP server with OAuth has an account for each user; remove this key',
-    );
-  }
-  const filterKey = OPENAPI_KEYS.restricting.find((key) => entry.get(key));
-  if (filterKey && type !== 'openapi')
-    throw new ConfigFault(
-      [...path, filterKey],
-      'only an openapi server has operations; use "only" or "hide"',
-    );
-  if (entry.get('principals') && type !== 'atc')
-    throw new ConfigFault([...path, 'principals'], 'only an atc server has principals; remove this key');
-  return match(type)
+  const entry = translateEntry(written, path, variables.env, warn);
+  const common = readCommonKeys(name, entry, written);
+  const lifeCycle = readKeys(LIFE_CYCLE, entry);
+  refuseRestrictionsOfOtherTypes(entry);
+
+  return match(entry.type)
     .returnType<ServerEntry>()
-    .with('stdio', () => ({ ...mcp, ...readStdioServer(entry, path, variables) }))
-    .with('http', 'sse', () => ({
-      ...mcp,
-      transport: type === 'sse' ? 'sse' : 'auto',
-      ...readHTTPServer(entry, path, variables, warn),
-    }))
+    .with('stdio', () => ({ ...common, ...lifeCycle, ...readStdioServer(entry, variables) }))
+    .with('http', 'sse', () => {
+      const server = readHTTPServer(entry, variables, warn);
+      const isolation = server.account === 'user' ? 'grant' : lifeCycle.isolation;
+      return { ...common, ...lifeCycle, isolation, ...server };
+    })
     .with('atc', () => {
-      if (isolation === 'grant')
+      if (lifeCycle.isolation === 'grant')
         throw new ConfigFault(
           [...path, 'isolation'],
           'there is only one atc daemon; use "principals" instead',
         );
-      if (idleStopMs) warn([...path, 'idleStopMs'], 'the atc daemon is never stopped, so it has no effect');
-      if (entry.get('pin') && shared.pin !== 'off')
+      if (lifeCycle.idleStopMs)
+        warn([...path, 'idleStopMs'], 'the atc daemon is never stopped, so it has no effect');
+      if (written.get('pin') && common.pin !== 'off')
         warn([...path, 'pin'], "the gateway writes the atc daemon's definitions itself, so it has no effect");
-      return { ...shared, pin: 'off', ...readAtcServer(entry, path, variables) };
+      return { ...common, pin: 'off', ...readAtcServer(entry, variables) };
     })
     .with('openapi', () => {
-      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth'].filter((key) => entry.get(key)))
+      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth'].filter((key) => written.get(key)))
         warn([...path, key], 'it is for MCP servers, so it has no effect on a REST API');
-      return { ...shared, startupTimeoutMs, ...readOpenAPIServer(entry, path, variables, warn) };
+      const { startupTimeoutMs } = lifeCycle;
+      return { ...common, startupTimeoutMs, ...readOpenAPIServer(entry, variables, warn) };
     })
-    .with('tunnel', () => readTunnelServer(entry, path, shared, warn))
+    .with('tunnel', () => readTunnelServer(written, path, common, warn))
     .exhaustive();
+}
+
+function readCommonKeys(name: string, entry: TranslatedEntry, written: Table): CommonServerConfig {
+  const given = readKeys(COMMON, entry);
+  const roles = [...given.roles];
+  const withItems = roles.filter(([, globs]) => globs.has('prompts') || globs.has('resources'));
+  return {
+    name,
+    ...given,
+    ...joinRestrictions(given, entry.addedRestrictions),
+    prefix: (given.prefix ?? name).normalize(),
+    roles: new Map(roles.map(([role, globs]) => [role, globs.get('tools') ?? []])),
+    itemRoles: new Map(
+      withItems.map(([role, globs]) => [
+        role,
+        { prompts: globs.get('prompts') ?? [], resources: globs.get('resources') ?? [] },
+      ]),
+    ),
+    entryDigest: hash('sha256', toSortedJSON(written), 'hex'),
+  };
+}
+
+/** Most keys of another type are ignored, but ignoring these would allow more than the operator meant to. */
+function refuseRestrictionsOfOtherTypes({ type, table, pathOf }: TranslatedEntry): void {
+  if (table.get('account') === 'user' && type !== 'http' && type !== 'sse') {
+    throw new ConfigFault(
+      pathOf('account'),
+      'only a remote MCP server with OAuth has an account for each user; remove this key',
+    );
+  }
+  const filterKey = ['include', 'exclude'].find((key) => table.get(key));
+  if (filterKey && type !== 'openapi')
+    throw new ConfigFault(pathOf(filterKey), 'only an openapi server has operations; use "only" or "hide"');
+  if (table.get('principals') && type !== 'atc')
+    throw new ConfigFault(pathOf('principals'), 'only an atc server has principals; remove this key');
 }

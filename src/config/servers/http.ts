@@ -1,43 +1,44 @@
 // This module reads the entry of a remote MCP server.
 import { unescape as percentDecode } from 'node:querystring';
-import type { HTTPServerConfig } from '../config.js';
+import type { HTTPServerConfig, MCPServerConfig, UpstreamOAuthConfig } from '../config.js';
 import { ConfigFault, type Warn } from '../faults.js';
-import { OAUTH_KEYS, readOAuth } from '../read-oauth.js';
-import { oneOf, text, validate } from '../schema/values.js';
+import type { ValuesOf } from '../schema/keys.js';
+import { HTTP } from '../schema/server-types.js';
+import { parseHTTPURL } from '../schema/values.js';
 import { findSecrets } from '../secrets.js';
-import type { KeyPath, Table } from '../table.js';
-import { expandVariables, type Variables } from '../variables.js';
-import { HEADER_KEYS, readHeaders } from './headers.js';
-
-/** Gemini prefers `httpUrl` where an entry also has `url`. */
-export const URL_KEYS: readonly string[] = ['httpUrl', 'url', 'serverUrl'];
-
-export const HTTP_KEYS: readonly string[] = [...URL_KEYS, ...HEADER_KEYS, ...OAUTH_KEYS];
+import type { KeyPath } from '../table.js';
+import { braceBareVariable, expandVariables, recordSubstitutions, type Variables } from '../variables.js';
+import { readHeaders } from './headers.js';
+import { readKeys, type TranslatedEntry } from './translation.js';
 
 // Some hosts give each customer a URL whose path is the credential.
 const SECRET_SEGMENT = /^(?=.*(?:\d|[A-Z].*[A-Z]))[\w%=+~.-]{20,}$/;
 
-type Endpoint = Pick<HTTPServerConfig, 'kind' | 'url' | 'headers' | 'oauth' | 'account' | 'secrets'>;
-
-export function readHTTPServer(entry: Table, path: KeyPath, variables: Variables, warn: Warn): Endpoint {
-  const substituted: [string, string][] = [];
-  const recording: Variables = { ...variables, onSubstitute: (...pair) => substituted.push(pair) };
-  const url = readURL(entry, path, recording);
-  const headers = readHeaders(entry, path, recording, warn);
+export function readHTTPServer(
+  entry: TranslatedEntry,
+  variables: Variables,
+  warn: Warn,
+): Omit<HTTPServerConfig, Exclude<keyof MCPServerConfig, 'secrets'>> {
+  const given = readKeys(HTTP, entry);
+  const { recording, substituted } = recordSubstitutions(variables);
+  if (!given.url)
+    throw new ConfigFault(entry.path, 'has no "url"; add one, such as "url": "https://example.com/mcp"');
+  const url = readURL(given.url, entry.pathOf('url'), recording);
+  const headers = readHeaders(given.headers, entry, recording, warn);
 
   const password = percentDecode(url.password);
   if (url.username || password) {
     if (headers.has('authorization'))
-      throw new ConfigFault(path, 'has both a user in its URL and an Authorization header; remove one');
+      throw new ConfigFault(entry.path, 'has both a user in its URL and an Authorization header; remove one');
     const pair = `${percentDecode(url.username)}:${password}`;
     headers.set('authorization', `Basic ${Buffer.from(pair).toString('base64')}`);
     url.username = '';
     url.password = '';
   }
 
-  const oauth =
-    readOAuth(entry, path, recording, warn) ??
-    (!headers.has('authorization') && { clientId: undefined, clientSecret: undefined, scopes: undefined });
+  const hasAuthorization = headers.has('authorization');
+  const oauth = readOAuth(given.oauth ?? { enabled: !hasAuthorization }, entry.pathOf('oauth'), recording);
+  if (given.account === 'user') checkUserAccounts(entry, oauth !== false && !hasAuthorization);
 
   const credentials = [
     password,
@@ -47,11 +48,12 @@ export function readHTTPServer(entry: Table, path: KeyPath, variables: Variables
   // In a URL, a variable's value may have been percent-encoded.
   const encoded = substituted.map(([name, value]) => [name, encodeURI(value)] as const);
   return {
+    transport: entry.type === 'sse' ? 'sse' : 'auto',
     kind: 'http',
+    ...given,
     url: url.href,
     headers: Object.fromEntries(headers),
     oauth,
-    account: readAccount(entry, path, oauth !== false && !headers.has('authorization')),
     secrets: findSecrets(
       [...headers, ...substituted, ...encoded, ...url.searchParams, ...credentials],
       [url.href],
@@ -59,36 +61,40 @@ export function readHTTPServer(entry: Table, path: KeyPath, variables: Variables
   };
 }
 
-function readAccount(entry: Table, path: KeyPath, isOAuthAlone: boolean): Endpoint['account'] {
-  const at = [...path, 'account'];
-  const account = validate(oneOf('shared', 'user'), entry.get('account') ?? 'shared', at);
-  if (account === 'shared') return account;
-  if (!isOAuthAlone) {
+function readURL(template: string, path: KeyPath, variables: Variables): URL {
+  // RFC 3987 has accents composed before they are percent-encoded.
+  const written = expandVariables(template.normalize(), path, variables).trim();
+  if (/^wss?:/i.test(written))
+    throw new ConfigFault(path, 'this release does not support WebSocket servers; give an https:// URL');
+  const url = parseHTTPURL(written, path);
+  url.hash = '';
+  return url;
+}
+
+function readOAuth(
+  { enabled, ...given }: NonNullable<ValuesOf<typeof HTTP>['oauth']>,
+  path: KeyPath,
+  variables: Variables,
+): UpstreamOAuthConfig | false {
+  if (enabled === false) return false;
+  const expand = (value = '') => expandVariables(braceBareVariable(value), path, variables).trim();
+  const clientId = expand(given.clientId) || undefined;
+  const clientSecret = expand(given.clientSecret) || undefined;
+  if (clientSecret && !clientId) throw new ConfigFault(path, 'has a client secret but no "clientId"; add it');
+  const scopes = [given.scopes ?? []].flat().flatMap((list) => expand(list).match(/\S+/g) ?? []);
+  return { ...given, clientId, clientSecret, scopes: scopes.length > 0 ? scopes : undefined };
+}
+
+function checkUserAccounts(entry: TranslatedEntry, usesOAuthAlone: boolean): void {
+  if (!usesOAuthAlone) {
     throw new ConfigFault(
-      at,
+      entry.pathOf('account'),
       'each user links their account by OAuth; remove "oauth": false and any Authorization header, or remove this key',
     );
   }
-  if (entry.get('isolation') === 'shared')
+  if (entry.table.get('isolation') === 'shared')
     throw new ConfigFault(
-      [...path, 'isolation'],
+      entry.pathOf('isolation'),
       'users with their own accounts share no connection; remove it',
     );
-  return account;
-}
-
-function readURL(entry: Table, path: KeyPath, variables: Variables): URL {
-  const key = URL_KEYS.find((candidate) => entry.get(candidate));
-  if (key === undefined)
-    throw new ConfigFault(path, 'has no "url"; add one, such as "url": "https://example.com/mcp"');
-  const at = [...path, key];
-  // RFC 3987 has accents composed before they are percent-encoded.
-  const written = expandVariables(validate(text, entry.get(key), at).normalize(), at, variables).trim();
-  if (/^wss?:/i.test(written))
-    throw new ConfigFault(at, 'this release does not support WebSocket servers; give an https:// URL');
-  if (!/^https?:\/\/[^/]/i.test(written) || !URL.canParse(written))
-    throw new ConfigFault(at, 'must be a URL that starts with https:// or http://');
-  const url = new URL(written);
-  url.hash = '';
-  return url;
 }

@@ -1,10 +1,10 @@
 // This module refuses an entry that asks for a restriction which the gateway would not apply.
 import { ConfigFault } from '../faults.js';
-import { fields, trueOrFalse, validate } from '../schema/values.js';
+import { ENTRY } from '../schema/entry.js';
+import { readSection } from '../schema/keys.js';
+import { OTHER_SANDBOX, OTHER_SWITCH } from '../schema/other-programs.js';
 import { findValue, isTable, type KeyPath, type Table } from '../table.js';
 import { refuseUnknownRestrictions } from '../unknown-keys.js';
-
-const safeguards = fields({ sandboxEnabled: trueOrFalse });
 
 /** Tables whose keys are names of the operator's choosing, so that a stray restriction would pass for a name. */
 const OPEN_TABLES = [
@@ -29,21 +29,21 @@ const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
 ]);
 
 /** Fails closed: a server must not run without a restriction that its entry asks for. */
-export function refuseIgnoredRestrictions(entry: Table, known: readonly string[], path: KeyPath): void {
-  if (validate(safeguards, entry, path).sandboxEnabled) {
+export function refuseIgnoredRestrictions(entry: Table, path: KeyPath): void {
+  if (readSection(OTHER_SANDBOX, entry, path).sandboxEnabled) {
     throw new ConfigFault(
       [...path, 'sandboxEnabled'],
       'this release does not support a sandbox; remove the key to run the server without one',
     );
   }
-  refuseUnknownRestrictions(entry, known, path);
+  refuseUnknownRestrictions(entry, Object.keys(ENTRY), path);
   for (const key of ['oauth', 'auth'])
     refuseUnknownRestrictions(findTable(entry, key), ['enabled'], [...path, key]);
   for (const [tool, settings] of findTable(entry, 'tools')) {
     const at = [...path, 'tools', tool];
     if (!isTable(settings))
       throw new ConfigFault(at, 'must be the settings of one tool; list tools under "hide", "only" or "ask"');
-    validate(fields({ enabled: trueOrFalse }), settings, at);
+    readSection(OTHER_SWITCH, settings, at);
     refuseUnknownRestrictions(settings, ['enabled', 'approval_mode'], at);
   }
   for (const key of OPEN_TABLES) {

@@ -1,19 +1,12 @@
 // An entry's target is what it runs or calls. The gateway recognises a renamed server by its target.
 
+import type { EntryTargets } from '../config.js';
+import { ENTRY } from '../schema/entry.js';
+import { keysMarked } from '../schema/keys.js';
 import { isTable, type Table, toSortedJSON } from '../table.js';
-import { HTTP_KEYS } from './http.js';
 import { findSources } from './sources.js';
-import { STDIO_KEYS } from './stdio.js';
 
-/** What the file's entries run or call. A server is recognised by that when its name changes. */
-export interface EntryTargets {
-  /** The file, and the project of Claude Code's that is in force. Equal sources list the same servers. */
-  readonly source: string;
-  /** As written, so that processes with different variables agree. It may hold secrets, and is never shown. */
-  readonly byName: ReadonlyMap<string, string>;
-}
-
-const TARGET_KEYS = [...STDIO_KEYS, ...HTTP_KEYS, 'spec', 'baseUrl', 'credentials', 'socket'];
+const TARGET_KEYS = keysMarked(ENTRY, 'isTarget');
 
 export function readEntryTargets(root: Table, configPath: string, cwd: string): EntryTargets {
   const sources = findSources(root, configPath, cwd);

@@ -3,7 +3,7 @@ import type { CommonServerConfig, TunnelServerConfig } from '../config.js';
 import { ConfigFault, type Warn } from '../faults.js';
 import type { KeyPath, Table } from '../table.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './defaults.js';
-import { URL_KEYS } from './http.js';
+import { URL_KEYS } from './translation.js';
 
 /** No underscore, so that the first one in an exposed name ends the service's. No leading dash, as a flag has. */
 export const TUNNEL_NAME = /^[a-z0-9][a-z0-9-]{0,63}$/;
