@@ -44,6 +44,18 @@ export async function run(argv: readonly string[]): Promise<number> {
       }
     };
 
+  try {
+    await createProgram(action).parseAsync(own, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    for (const line of messageOf(error).split('\n')) process.stderr.write(`gatehouse: ${printable(line)}\n`);
+    return error instanceof OperatorError ? error.exitCode : 1;
+  }
+}
+
+/** Defines every command and runs none. The command reference is generated from this too. */
+export function createProgram(action: Action): Command {
   const program = new Command('gatehouse')
     .description('A self-hosted, OAuth-protected gateway for your MCP servers.')
     .version(VERSION)
@@ -60,15 +72,7 @@ export async function run(argv: readonly string[]): Promise<number> {
 
   defineCommands(program, action);
   addUsageHints(program);
-
-  try {
-    await program.parseAsync(own, { from: 'user' });
-    return exitCode;
-  } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-    for (const line of messageOf(error).split('\n')) process.stderr.write(`gatehouse: ${printable(line)}\n`);
-    return error instanceof OperatorError ? error.exitCode : 1;
-  }
+  return program;
 }
 
 /** For `serve` and `servers add`, what follows `--` is another program's command line. Elsewhere it only ends the options. */
