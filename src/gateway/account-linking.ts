@@ -1,5 +1,6 @@
 // Asks a user to link their account when they call a server at which each user has their own.
-import { covers, type Grant } from '../access/grants/grant.js';
+
+import type { Grant } from '../access/grants/grant.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
@@ -7,69 +8,47 @@ import { toExposedName } from './catalog/exposed-names.js';
 import type { ServerCatalog } from './catalog/server-catalog.js';
 import type { GatewayContext } from './context.js';
 import { openContinuation, sealContinuation } from './continuations.js';
+import type { Target } from './targets.js';
 
 /**
- * One request's dealings with servers at which each user has an account. Whoever has not linked has none of such a
- * server's names, yet their client may remember one, and is then to be asked to link rather than told it is unknown.
+ * A user who has not linked has none of such a server's names, yet their client may remember one. Returns the
+ * request to link if the name may be of such a server. Only the prefix is looked at, so that the answer tells
+ * nothing of other users' tools.
  */
-export class LinkableTarget {
-  /** What to answer in place of "unknown". */
-  obstacle: Answer | undefined;
-  readonly #request: MCPRequest;
-  #found: CatalogEntry | undefined;
-
-  constructor(request: MCPRequest) {
-    this.#request = request;
-  }
-
-  /** A link may die while the call connects. Its entry then stays, and the upstream asks for a new link. */
-  keep(entry: CatalogEntry | undefined, catalog: Catalog, grant: Grant): CatalogEntry | undefined {
-    if (entry) {
-      this.#found = entry;
-      return entry;
-    }
-    const found = this.#found;
-    const section = found && catalog.findServer(found.server);
-    const hasDied =
-      section?.accounts && section.running === found?.source && !section.hasOwnEntries(grant.id);
-    return found && hasDied && covers(grant, found) ? found : undefined;
-  }
-
-  /** After a miss. Only the prefix is looked at, so the answer tells nothing of other users' tools. */
-  async admit(context: GatewayContext, grant: Grant, name: string): Promise<void> {
-    const request = this.#request;
-    const section = findUnlisted(context.catalog, grant, name);
-    if (!section?.accounts) return;
-    const continuation = openContinuation(context, grant, request);
-    if (continuation && 'kind' in continuation) {
-      this.obstacle = continuation;
-      return;
-    }
-    const holder = { grantID: grant.id, userID: grant.userID, client: request.client };
-    const obstacle = await section.accounts.admit(
-      holder,
-      request,
-      continuation && (continuation.state ?? '""'),
-    );
-    this.obstacle =
-      obstacle?.kind === 'input_required'
-        ? sealContinuation(
-            context,
-            grant,
-            request,
-            { server: section.name, round: 1, ask: undefined, home: undefined },
-            obstacle,
-          )
-        : obstacle;
-  }
+export async function offerLink(
+  context: GatewayContext,
+  grant: Grant,
+  request: MCPRequest,
+  { family, name }: Target,
+): Promise<Answer | undefined> {
+  const server = family === 'resources' ? undefined : findUnlinked(context.catalog, grant, name);
+  if (!server?.accounts) return undefined;
+  const round = openContinuation(context, grant, request);
+  if (round.kind !== 'opened') return round;
+  const { continuation } = round;
+  const requester = { grantID: grant.id, userID: grant.userID, client: request.client };
+  const answer = await server.accounts.admit(
+    requester,
+    request,
+    continuation && (continuation.state ?? '""'),
+  );
+  return answer?.kind === 'input_required'
+    ? sealContinuation(context, grant, request, { server: server.name, round: 1 }, answer)
+    : answer;
 }
 
-/** Of the grant's servers that have yielded it no lists, the one that the name would belong to. */
-function findUnlisted(catalog: Catalog, grant: Grant, name: string): ServerCatalog | undefined {
+/** Tells whether a tool or prompt has left the catalog because its user's link ended, while its server runs on. */
+export function hasLostLink(catalog: Catalog, grant: Grant, entry: CatalogEntry): boolean {
+  const server = entry.family === 'resources' ? undefined : catalog.findServer(entry.server);
+  return server?.accounts !== undefined && server.running === entry.source && !server.hasOwnEntries(grant.id);
+}
+
+/** Finds the server that a name would belong to by its prefix, if the grant's user has no lists from it. */
+function findUnlinked(catalog: Catalog, grant: Grant, name: string): ServerCatalog | undefined {
   const startOf = ({ running }: ServerCatalog): string => toExposedName(running?.config.prefix ?? '', '');
-  const fitting = catalog.serversOf(grant).filter((section) => name.startsWith(startOf(section)));
-  const longest = Math.max(...fitting.map((section) => startOf(section).length));
+  const fitting = catalog.serversOf(grant).filter((server) => name.startsWith(startOf(server)));
+  const longest = Math.max(...fitting.map((server) => startOf(server).length));
   return fitting.find(
-    (section) => startOf(section).length === longest && section.accounts && !section.hasOwnEntries(grant.id),
+    (server) => startOf(server).length === longest && server.accounts && !server.hasOwnEntries(grant.id),
   );
 }

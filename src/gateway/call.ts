@@ -1,147 +1,120 @@
+// The call path: every tool call, prompt, resource read and completion reaches its upstream through this file.
 import type { Grant } from '../access/grants/grant.js';
-import { listSecrets } from '../audit/masking.js';
 import { checkParamHeaders } from '../mcp/mirrored-headers.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
-import type { PlacedConnection, TransportFailure } from '../upstreams/upstream.js';
-import { mayBeHeld } from './approvals/approval-flow.js';
+import type { TransportFailure } from '../upstreams/upstream.js';
+import { type Approved, seekApproval } from './approvals/approval-flow.js';
+import { authorize, isServerReplaced, needsApproval, reauthorize } from './authorize.js';
 import { auditCall, type CallTrace } from './call-audit.js';
-import { exposeResult } from './catalog/exposed-uris.js';
-import { failAt, failOffline } from './client-result.js';
+import { failOffline, failOwnerGone, toClientResult } from './client-result.js';
 import type { GatewayContext } from './context.js';
-import { findForeignHome, openContinuation } from './continuations.js';
+import { openContinuation } from './continuations.js';
 import { Deadline } from './deadline.js';
+import { checkFeatures } from './feature-gate.js';
 import { rereadGrant } from './live-grant.js';
-import { applyApproval, checkGate, conclude, type Round } from './round.js';
-import { awaitTarget, readTarget } from './targets.js';
-import { buildCall } from './upstream-call.js';
+import { sendCall } from './upstream-call.js';
 
-const HOME_GONE =
-  'held this call on a replica of the gateway that has gone, so it was not continued, and was not started again';
+/** Counts the call against its rate limit, dispatches it, and commits its audit entry before answering. */
+export function callUpstream(context: GatewayContext, grant: Grant, request: MCPRequest): Promise<Answer> {
+  // The gateway itself sends a legacy client's later rounds. They are no new calls, and their grant may be stale.
+  if (!request.isOwnRetry) context.checkRate(grant);
+  const run = request.isOwnRetry ? startOver : dispatch;
+  return auditCall(context, grant, request, (trace) => run(context, grant, request, trace));
+}
 
 /**
- * The one path from a client to an upstream: resolve the name, check the grant, check the features, ask if a
- * rule says so, call, audit. Every round of a call that asks for input takes the whole path again.
+ * Takes one round of a call through every step. A step is awaited only if it has to wait, so a call to a connected
+ * server is checked and sent in one turn of the event loop, and nothing can change in between.
  */
-export function callUpstream(context: GatewayContext, grant: Grant, request: MCPRequest): Promise<Answer> {
-  // A legacy client's later rounds are our own retries, under a bearer check that may be minutes old.
-  const isOwnRetry = request.inputErrors !== undefined;
-  if (!isOwnRetry) context.checkRate(grant);
-  return auditCall(context, grant, request, (trace) =>
-    (isOwnRetry ? travelAgain : travel)(context, grant, request, trace),
-  );
-}
-
-async function travelAgain(
+async function dispatch(
   context: GatewayContext,
-  grant: Grant,
+  checkedGrant: Grant,
   request: MCPRequest,
   trace: CallTrace,
 ): Promise<Answer> {
-  return travel(context, await rereadGrant(context.store, grant), request, trace);
-}
+  const { catalog, router, store } = context;
 
-/** Resolves the name under the grant. */
-async function travel(
-  context: GatewayContext,
-  grant: Grant,
-  request: MCPRequest,
-  trace: CallTrace,
-): Promise<Answer> {
-  const target = readTarget(request, grant);
-  if ('kind' in target) return target;
-  const known = target.find(context.catalog, grant);
-  const entry = known ?? (await awaitTarget(context, grant, target));
-  if (!entry) return target.unknown();
-  trace.entry = entry;
+  // 1. Authorize. A name that the grant does not cover gets the same answer as an unknown one.
+  const authorizing = authorize(context, checkedGrant, request);
+  const authorized = authorizing instanceof Promise ? await authorizing : authorizing;
+  if (authorized.kind !== 'authorized') return authorized;
+  let call = authorized;
+  trace.entry = call.entry;
   // Connecting may start a process, which nothing would stop if the grant has ended meanwhile.
   if (request.cancellation.cancelled) return { kind: 'cancelled' };
 
-  if (request.headers) checkParamHeaders(entry.mirrored, request.params.get('arguments'), request.headers);
-  const continuation = openContinuation(context, grant, request);
-  if (continuation && 'kind' in continuation) return continuation;
-  if (continuation && continuation.server !== entry.server) return target.unknown();
+  // 2. Check that the request's headers and its state from an earlier round belong to these arguments.
+  if (request.headers)
+    checkParamHeaders(call.entry.mirrored, request.params.get('arguments'), request.headers);
+  const round = openContinuation(context, call.grant, request);
+  if (round.kind !== 'opened') return round;
+  const { continuation } = round;
+  if (continuation && continuation.server !== call.entry.server) return call.target.refuseAsUnknown();
 
-  const deadline = new Deadline(context, entry, request);
-  const round: Round = {
-    context,
-    request,
-    trace,
-    target,
-    continuation,
-    deadline,
-    grant,
-    entry,
-    ask: undefined,
-    wasCleared: false,
-    earlier: undefined,
-  };
+  const deadline = new Deadline(context, call.entry, request);
+  let approved: Approved | undefined;
+  let firstFailure: TransportFailure | undefined;
   try {
-    return (await attempt(round, !known)) ?? travelAgain(context, round.grant, request, trace);
+    // The loop repeats at most once, to resend a call whose upstream says that no effect can be repeated.
+    for (;;) {
+      // 3. Connect.
+      const connecting = router.connect(call, continuation?.owner);
+      const connection = connecting instanceof Promise ? await deadline.race(connecting) : connecting;
+      const hasWaited = authorizing instanceof Promise || connecting instanceof Promise;
+      const grant = hasWaited ? await rereadGrant(store, call.grant) : call.grant;
+      if (deadline.cancellation.cancelled) return deadline.toAnswer();
+      if (!connection) {
+        if (router.isElsewhere(continuation?.owner)) return failOwnerGone(call);
+        // A reload stops a server before it starts its successor, and a call that comes in between is for that one.
+        const isReplaced = await isServerReplaced(catalog, call, grant);
+        return isReplaced && !firstFailure
+          ? startOver(context, grant, request, trace)
+          : failOffline(call, firstFailure);
+      }
+
+      // 4. Authorize again, because waiting may have changed the grant, and a new connection the server's lists.
+      const current = reauthorize(catalog, call, grant);
+      if (current.kind !== 'authorized') return current;
+      call = current;
+      trace.entry = call.entry;
+
+      // 5. Send nothing that this connection's handshake does not offer.
+      const features = checkFeatures(call, connection.handshake, firstFailure);
+      if (features.kind !== 'supported') return features;
+
+      // 6. Hold the call if an ask rule covers it. One that may have run already is past asking.
+      if (!approved && (!firstFailure || firstFailure.unsent) && needsApproval(call, continuation)) {
+        deadline.stop();
+        const approval = await seekApproval(context, call, continuation);
+        if (approval.kind === 'decided') return startOver(context, grant, request, trace);
+        trace.wasHeld = approval.kind === 'held';
+        if (approval.kind !== 'approved') return approval.answer;
+        approved = approval;
+        call = { ...call, request: approval.request };
+        deadline.start();
+      }
+
+      // 7. Send.
+      const sending = { continuation, approval: approved?.stage, deadline, connection };
+      trace.wasSent = true;
+      const outcome = await sendCall(catalog, call, sending, firstFailure);
+
+      // 8. Answer, or go round once more.
+      if (outcome.kind !== 'lost' || !outcome.resend || firstFailure)
+        return toClientResult(context, call, sending, outcome);
+      firstFailure = outcome;
+    }
   } finally {
     deadline.stop();
   }
 }
 
-/** Connects, passes the gate, asks and calls. Undefined if the call has to take the whole path again. */
-async function attempt(round: Round, hasWaited: boolean): Promise<Answer | undefined> {
-  const { context, request, continuation, deadline, earlier } = round;
-  const connecting = connect(round);
-  const connection = connecting instanceof Promise ? await deadline.race(connecting) : connecting;
-  // The grant may have been edited while the call waited for its server.
-  if (hasWaited || connecting instanceof Promise) round.grant = await rereadGrant(context.store, round.grant);
-  if (deadline.cancellation.cancelled) return deadline.explain();
-  if (!connection) return explainOffline(round);
-
-  const refusal = checkGate(round, connection);
-  if (refusal) return refusal;
-
-  const held = { grant: round.grant, entry: round.entry, request, earlier: continuation };
-  if (!round.wasCleared && (!earlier || earlier.unsent) && mayBeHeld(held)) {
-    const verdict = await applyApproval(round);
-    if (verdict) return verdict === 'decided' ? undefined : verdict;
-  }
-
-  const outcome = await send(round, connection);
-  if (outcome.kind !== 'lost' || earlier || !outcome.resend)
-    return exposeResult(round, conclude(round, connection, outcome));
-  round.earlier = outcome;
-  return attempt(round, hasWaited);
-}
-
-function connect(round: Round): PlacedConnection | Promise<PlacedConnection | undefined> {
-  const { context, request, grant, entry } = round;
-  const home = findForeignHome(context, round.continuation);
-  if (home) return context.carrier?.reach(entry.server, home) ?? Promise.resolve(undefined);
-  return entry.source.upstream.connect({ grantID: grant.id, userID: grant.userID, client: request.client });
-}
-
-async function explainOffline(round: Round): Promise<Answer | undefined> {
-  const { context, request, target, grant, entry, earlier } = round;
-  if (findForeignHome(context, round.continuation)) return failAt(entry, request, 'unavailable', HOME_GONE);
-  // A reload stops a server before it starts the next, and a call that comes in between is for that one.
-  await context.catalog.replaced;
-  const isReplaced = target.find(context.catalog, grant)?.source.upstream !== entry.source.upstream;
-  return isReplaced && !earlier ? undefined : failOffline(entry, request, earlier);
-}
-
-function send(round: Round, connection: PlacedConnection): Promise<Answer | TransportFailure> {
-  const { request, target, continuation, deadline, grant, entry, ask, earlier } = round;
-  const { upstream } = entry.source;
-  const args = request.params.get('arguments');
-  const secrets = args !== undefined && upstream.conceal ? listSecrets(entry.schemas, args) : undefined;
-  if (secrets) upstream.conceal?.(secrets);
-  round.trace.wasSent = true;
-  const call =
-    earlier?.resend?.call ??
-    buildCall(
-      round.context.catalog,
-      grant,
-      request,
-      target,
-      entry,
-      continuation,
-      deadline,
-      ask !== undefined,
-    );
-  return connection.call(call, secrets);
+/** Dispatches a call from the first step, under its grant as that stands now. */
+async function startOver(
+  context: GatewayContext,
+  grant: Grant,
+  request: MCPRequest,
+  trace: CallTrace,
+): Promise<Answer> {
+  return dispatch(context, await rereadGrant(context.store, grant), request, trace);
 }

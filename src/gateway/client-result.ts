@@ -1,55 +1,123 @@
 // Turns the outcome of a call into the answer that the client receives.
-
+import { shareOf } from '../access/grants/grant.js';
 import { ERROR, eraOf } from '../mcp/protocol.js';
 import { type RawJSON, writeObject } from '../mcp/raw-json.js';
-import { type Answer, failure, type MCPRequest } from '../mcp/request.js';
+import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
+import { ByteReservation } from '../platform/byte-budget.js';
 import { quote } from '../platform/text.js';
 import type { TransportFailure } from '../upstreams/upstream.js';
-import type { CatalogEntry } from './catalog/entries.js';
+import type { AuthorizedCall } from './authorize.js';
+import { exposeResult } from './catalog/exposed-uris.js';
+import type { GatewayContext } from './context.js';
+import { sealContinuation } from './continuations.js';
+import type { Sending } from './upstream-call.js';
 
-export function failAt({ server }: CatalogEntry, { method }: MCPRequest, code: string, what: string): Answer {
-  return failure(method, code, `server ${quote(server)} ${what}.`);
+/** A parked call costs about this much memory beside its request. */
+const PARKED_CALL_BYTES = 8192;
+
+export function toClientResult(
+  context: GatewayContext,
+  call: AuthorizedCall,
+  sending: Sending,
+  outcome: Answer | TransportFailure,
+): Answer {
+  const { request, entry } = call;
+  const { deadline } = sending;
+  switch (outcome.kind) {
+    case 'lost':
+      return failure(request.method, outcome.code, `${outcome.reason} (server ${quote(entry.server)}).`);
+    case 'cancelled':
+      return deadline.cancellation.cancelled
+        ? deadline.toAnswer()
+        : failAt(call, 'unavailable', 'dropped the call');
+    case 'input_required':
+      return askForInput(context, call, sending, outcome);
+    case 'error':
+      return adaptError(outcome.error, request);
+    case 'complete':
+      return exposeResult(context.catalog, call, adaptResult(outcome, request));
+  }
 }
 
-/** `earlier` is how the first attempt ended, if this is a resend. */
-export function failOffline(
-  entry: CatalogEntry,
-  request: MCPRequest,
-  earlier: TransportFailure | undefined,
+/** Passes a server's questions on with the call's sealed state, within the limits on rounds and on memory. */
+function askForInput(
+  context: GatewayContext,
+  call: AuthorizedCall,
+  { continuation, approval, deadline, connection }: Sending,
+  question: InputRequired,
 ): Answer {
-  const fate = explainFate(earlier);
-  return entry.source.upstream.status().needsSignIn
-    ? failAt(
-        entry,
-        request,
-        'sign_in_required',
-        `asks the gateway to sign in, ${fate}. "gatehouse status" says how`,
-      )
-    : failAt(entry, request, 'unavailable', `is offline, ${fate}. "gatehouse status" says why`);
+  const { grant, request, entry } = call;
+  const round = (continuation?.round ?? 0) + 1;
+  if (round > context.maxRounds) {
+    deadline.cancellation.cancel('too many rounds of input');
+    const what = `asked for input more than ${context.maxRounds} times in one call (limits.inputRounds)`;
+    return failAt(call, 'too_many_rounds', what);
+  }
+  if (!reserveMemory(context, call, question)) {
+    deadline.cancellation.cancel('too many calls wait for input');
+    const what =
+      'asked for input, but the calls that already wait for some leave no room (limits.requestBytesInFlight), so this one was cancelled';
+    return failAt(call, 'unavailable', what);
+  }
+  const owner = continuation?.owner ?? context.router.findOwner(connection, question);
+  return sealContinuation(
+    context,
+    grant,
+    request,
+    { server: entry.server, round, approval, owner },
+    question,
+  );
+}
+
+/** A parked call keeps its request in memory after the HTTP request has ended. */
+function reserveMemory(
+  context: GatewayContext,
+  { grant, request }: AuthorizedCall,
+  { withdrawn }: InputRequired,
+): boolean {
+  if (!withdrawn) return true;
+  const reservation = new ByteReservation(context.parkedCalls, shareOf(grant));
+  void withdrawn.then(() => reservation.release());
+  return reservation.growTo(PARKED_CALL_BYTES + (request.bodyLength ?? 0));
+}
+
+export function failOffline(call: AuthorizedCall, firstFailure: TransportFailure | undefined): Answer {
+  const fate = explainFate(firstFailure);
+  return call.entry.source.upstream.status().needsSignIn
+    ? failAt(call, 'sign_in_required', `asks the gateway to sign in, ${fate}. "gatehouse status" says how`)
+    : failAt(call, 'unavailable', `is offline, ${fate}. "gatehouse status" says why`);
+}
+
+export function failOwnerGone(call: AuthorizedCall): Answer {
+  const what =
+    'held this call on a replica of the gateway that has gone, so it was not continued, and was not started again';
+  return failAt(call, 'unavailable', what);
 }
 
 export function failOutdated(
-  entry: CatalogEntry,
-  request: MCPRequest,
+  call: AuthorizedCall,
   feature: string,
-  earlier: TransportFailure | undefined,
+  firstFailure: TransportFailure | undefined,
 ): Answer {
-  const what = `lacks the feature "${feature}", ${explainFate(earlier)}${earlier ? '' : '. Upgrade that server'}`;
-  return failAt(entry, request, entry.source.upstream.outdatedCode, what);
+  const what = `lacks the feature "${feature}", ${explainFate(firstFailure)}${firstFailure ? '' : '. Upgrade that server'}`;
+  return failAt(call, call.entry.source.upstream.outdatedCode, what);
+}
+
+function failAt({ request, entry }: AuthorizedCall, code: string, what: string): Answer {
+  return failure(request.method, code, `server ${quote(entry.server)} ${what}.`);
 }
 
 /** A model that takes a lost call for an unsent one would repeat its effect. */
-function explainFate(earlier: TransportFailure | undefined): string {
-  return earlier && !earlier.unsent
+function explainFate(firstFailure: TransportFailure | undefined): string {
+  return firstFailure && !firstFailure.unsent
     ? 'so this call, which may have run before the connection dropped, was not sent again'
     : 'so this call was not sent';
 }
 
-/** An upstream's final answer, changed only where the client's era would misread it. */
-export function adaptAnswer(answer: Answer, request: MCPRequest): Answer {
-  if (answer.kind === 'error') return adaptError(answer.error, request);
-  if (answer.kind !== 'complete' || request.method !== 'resources/read') return answer;
+/** Changes a result only where the client's era would misread it. */
+function adaptResult(answer: Extract<Answer, { kind: 'complete' }>, request: MCPRequest): Answer {
+  if (request.method !== 'resources/read') return answer;
   const result = new Map(answer.result);
   if (eraOf(request.client.version) === 'modern') {
     // What a grant may read is its own, whatever the upstream thinks of sharing it.

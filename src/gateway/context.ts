@@ -1,23 +1,20 @@
 // The parts and limits that the gateway's functions are given.
+
 import type { Grant } from '../access/grants/grant.js';
 import type { AuditTrail } from '../audit/audit-trail.js';
-import type { Replicas } from '../cluster/bus/replicas.js';
-import type { RemoteCallClient } from '../cluster/gateway/remote-call-client.js';
 import type { ByteBudget } from '../platform/byte-budget.js';
 import type { Clock } from '../platform/clock.js';
 import type { Notify } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
 import type { Keyring, Sealer } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
+import type { CallRouter } from './call-router.js';
 import type { Catalog } from './catalog/catalog.js';
 
 export interface GatewayContext {
   readonly catalog: Catalog;
   readonly store: Store;
-  /** Undefined on SQLite, and for a private gateway. */
-  readonly replicas: Replicas | undefined;
-  /** Takes calls to those replicas. */
-  readonly carrier: RemoteCallClient | undefined;
+  readonly router: CallRouter;
   readonly keyring: Keyring;
   /** For `requestState`. */
   readonly sealer: Sealer;

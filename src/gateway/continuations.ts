@@ -1,14 +1,13 @@
 // A call that asks for input takes several rounds. Its state travels with the client between them, sealed.
+
 import type { Grant } from '../access/grants/grant.js';
-import type { ConnectionLocation } from '../cluster/gateway/call-messages.js';
 import { canonicalize } from '../mcp/canonical-json.js';
 import { ERROR } from '../mcp/protocol.js';
 import { isRawObject, type RawJSON, readString } from '../mcp/raw-json.js';
 import { type Answer, errorAnswer, INPUT_MS, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { digest } from '../platform/secrets.js';
-import type { PlacedConnection } from '../upstreams/upstream.js';
-import type { ApprovalStage } from './approvals/approval-flow.js';
+import type { CallOwner } from './call-router.js';
 import type { GatewayContext } from './context.js';
 
 /** What a client holds between the rounds of a call, sealed, as its `requestState`. */
@@ -21,18 +20,33 @@ export interface Continuation {
   readonly expiresAt: number;
   /** A modern upstream's own `requestState`, as it was spelled. */
   readonly state: RawJSON | undefined;
+  /** Names the call, if it is still running in a legacy upstream and waits there for this round. */
   readonly parked: string | undefined;
-  readonly ask: ApprovalStage | undefined;
-  /** Among replicas, where the call has to go on, if its state lives in one process. */
-  readonly home: ConnectionLocation | undefined;
+  readonly approval?: ApprovalStage | undefined;
+  readonly owner?: CallOwner | undefined;
 }
 
-/** Undefined for a call's first round, and an answer for a retry that cannot be trusted. */
+/** Where a held call stands between its rounds. */
+export type ApprovalStage =
+  | { readonly id: string; readonly stage: 'device'; readonly challenge: string }
+  | { readonly id: string; readonly stage: 'link' }
+  /** The call was approved and sent, so its further rounds are the upstream's. */
+  | { readonly id: string; readonly stage: 'running' };
+
+interface OpenedRound {
+  readonly kind: 'opened';
+  /** A call's first round has none. */
+  readonly continuation?: Continuation;
+}
+
+const FIRST_ROUND: OpenedRound = { kind: 'opened' };
+
+/** Opens the request's `requestState`, or gives the answer to a retry that cannot be trusted. */
 export function openContinuation(
   { sealer, clock }: GatewayContext,
   grant: Grant,
   request: MCPRequest,
-): Continuation | Answer | undefined {
+): OpenedRound | Answer {
   const responses = request.params.get('inputResponses');
   if (
     responses !== undefined &&
@@ -41,7 +55,7 @@ export function openContinuation(
     return errorAnswer(ERROR.invalidParams, '"inputResponses" must be an object of results.');
   }
   const sealed = request.params.get('requestState');
-  if (sealed === undefined) return undefined;
+  if (sealed === undefined) return FIRST_ROUND;
   const continuation: Continuation | null = JSON.parse(sealer.open(readString(sealed) ?? '') ?? 'null');
   if (continuation?.binding !== bind(grant, request)) {
     return errorAnswer(
@@ -50,7 +64,7 @@ export function openContinuation(
     );
   }
   return continuation.expiresAt > clock.now()
-    ? continuation
+    ? { kind: 'opened', continuation }
     : errorAnswer(
         ERROR.invalidParams,
         'This "requestState" has expired, and the call was not started again.',
@@ -61,7 +75,7 @@ export function sealContinuation(
   { sealer, clock }: GatewayContext,
   grant: Grant,
   request: MCPRequest,
-  { server, round, ask, home }: Pick<Continuation, 'server' | 'round' | 'ask' | 'home'>,
+  { server, round, approval, owner }: Pick<Continuation, 'server' | 'round' | 'approval' | 'owner'>,
   { result, parked, withdrawn }: InputRequired,
 ): InputRequired {
   const state = result.get('requestState');
@@ -72,28 +86,11 @@ export function sealContinuation(
     expiresAt: clock.now() + INPUT_MS,
     state,
     parked,
-    ask,
-    home,
+    approval,
+    owner,
   };
   const sealed = `"${sealer.seal(JSON.stringify(continuation))}"`;
   return { kind: 'input_required', result: new Map(result).set('requestState', sealed), withdrawn };
-}
-
-/** A service's state needs none, since every call to it goes to whichever replica holds its connection. */
-export function findHome(
-  { replicas }: GatewayContext,
-  { handshake: { protocolVersion, features }, isChild }: PlacedConnection,
-  { parked }: InputRequired,
-): ConnectionLocation | undefined {
-  if (!replicas || (parked === undefined && !isChild)) return undefined;
-  return { replica: replicas.id, handshake: { protocolVersion, features } };
-}
-
-export function findForeignHome(
-  { replicas }: GatewayContext,
-  continuation: Continuation | undefined,
-): ConnectionLocation | undefined {
-  return continuation?.home?.replica === replicas?.id ? undefined : continuation?.home;
 }
 
 function bind(grant: Grant, { method, params }: MCPRequest): string {

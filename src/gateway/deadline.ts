@@ -33,8 +33,8 @@ export class Deadline {
     ]);
   }
 
-  /** The answer for a call that was cancelled. */
-  explain(): Answer {
+  /** Gives the answer for a call that was cancelled or has timed out. */
+  toAnswer(): Answer {
     if (this.#request.cancellation.cancelled) return { kind: 'cancelled' };
     const { server, ownName, source } = this.#entry;
     const what = `server ${quote(server)} gave no answer or progress for ${source.config.timeoutMs} ms (its "timeoutMs")`;

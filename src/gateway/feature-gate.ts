@@ -1,22 +1,30 @@
 // An upstream is sent only what its handshake says that it can do.
-import { type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../mcp/raw-json.js';
+import { type RawJSON, readValue } from '../mcp/raw-json.js';
+import type { Answer } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
-import type { Caller, Handshake, Needs, TransportFailure } from '../upstreams/upstream.js';
+import type { Handshake, Needs, TransportFailure } from '../upstreams/upstream.js';
+import type { AuthorizedCall } from './authorize.js';
+import { findMissingFeature } from './catalog/supported-definitions.js';
+import { failOutdated } from './client-result.js';
 
-/** What a tool needs to serve anyone but the owner's own client. */
-function toRemoteNeeds(needs: Needs): Needs {
-  return needs.remoteCaller ? { ...needs, tool: [...needs.remoteCaller, ...needs.tool] } : needs;
-}
+const SUPPORTED = { kind: 'supported' } as const;
+const NO_COMPLETIONS: Answer = { kind: 'complete', result: new Map([['completion', '{"values":[]}']]) };
 
-/** The features that a call needs. `earlier` is how its first attempt ended, if this is a resend. */
-export function listCallNeeds(
-  needs: Needs,
-  caller: Caller,
-  args: RawJSON | undefined,
-  earlier: TransportFailure | undefined,
-): readonly string[] {
-  const needed = listNeededFeatures(caller.kind === 'local' ? needs : toRemoteNeeds(needs), args);
-  return earlier?.resend ? [...needed, ...earlier.resend.needs] : needed;
+/** Checks a call against a handshake. `firstFailure` is how its first attempt ended, if this is a resend. */
+export function checkFeatures(
+  call: AuthorizedCall,
+  handshake: Handshake,
+  firstFailure: TransportFailure | undefined,
+): typeof SUPPORTED | Answer {
+  const { grant, request, entry } = call;
+  if (request.method === 'completion/complete' && !handshake.features.includes('completions'))
+    return NO_COMPLETIONS;
+  const remoteNeeds = grant.caller.kind === 'local' ? [] : (entry.needs.remoteCaller ?? []);
+  const missing =
+    findMissingFeature(remoteNeeds, handshake) ??
+    findMissingFeature(listNeededFeatures(entry.needs, request.params.get('arguments')), handshake) ??
+    findMissingFeature(firstFailure?.resend?.needs ?? [], handshake);
+  return missing ? failOutdated(call, missing, firstFailure) : SUPPORTED;
 }
 
 function listNeededFeatures(needs: Needs, args: RawJSON | undefined): readonly string[] {
@@ -26,28 +34,4 @@ function listNeededFeatures(needs: Needs, args: RawJSON | undefined): readonly s
     ({ name, idle }) => given.has(name) && readValue(given.get(name)) !== idle,
   );
   return [...needs.tool, ...used.map(({ feature }) => feature)];
-}
-
-export function findMissingFeature(needed: readonly string[], handshake: Handshake): string | undefined {
-  return needed.find((feature) => !handshake.features.includes(feature));
-}
-
-/** The definition with only what the handshake supports, or undefined if that is not the tool itself. */
-export function gateDefinition(
-  definition: ReadonlyMembers,
-  needs: Needs,
-  handshake: Handshake,
-): ReadonlyMembers | undefined {
-  if (findMissingFeature(needs.tool, handshake)) return undefined;
-  const gated = new Map(definition);
-  if (findMissingFeature(needs.outputSchema ?? [], handshake)) gated.delete('outputSchema');
-
-  const unsupported = needs.arguments?.filter(({ feature }) => !handshake.features.includes(feature)) ?? [];
-  if (unsupported.length > 0) {
-    const schema = splitObject(definition.get('inputSchema') ?? '{}');
-    const properties = splitObject(schema.get('properties') ?? '{}');
-    for (const { name } of unsupported) properties.delete(name);
-    gated.set('inputSchema', writeObject(schema.set('properties', writeObject(properties))));
-  }
-  return gated;
 }

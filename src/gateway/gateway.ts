@@ -8,11 +8,11 @@ import { auditRefusal } from './call-audit.js';
 import type { ListKind } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
 import { type Introduction, introduce } from './introduction.js';
+import { loadAccounts, refreshLists } from './list-refresh.js';
 import { watchGrant } from './live-grant.js';
 import { SEARCH_MODE_LIST } from './search/definitions.js';
 import { createSearchMode, toAuditedParams } from './search/search-mode.js';
 import { type SubscribeResult, subscribeToResource } from './subscriptions.js';
-import { loadAccounts, refreshLists } from './targets.js';
 
 export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
 

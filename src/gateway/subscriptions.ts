@@ -6,12 +6,14 @@ import { type Answer, type ClientProfile, EMPTY_RESULT, errorAnswer, failure } f
 import { ByteReservation } from '../platform/byte-budget.js';
 import { within } from '../platform/clock.js';
 import type { ResourceListener, Subscription, Upstream } from '../upstreams/upstream.js';
+import { findGranted } from './authorize.js';
 import { exposeURI } from './catalog/exposed-uris.js';
 import { toOwnURI } from './catalog/qualified-uri.js';
 import { findResource } from './catalog/resource-lookup.js';
 import type { GatewayContext } from './context.js';
+import { waitForLists } from './list-refresh.js';
 import { watchGrant } from './live-grant.js';
-import { awaitTarget, toResource } from './targets.js';
+import { toResource } from './targets.js';
 
 export type SubscribeResult = { readonly kind: 'following'; stop(): void } | Answer;
 
@@ -30,8 +32,10 @@ export async function subscribeToResource(
   const { catalog, clock } = context;
   let grant = first;
   const target = toResource(uri, { client });
-  const entry = target.find(catalog, grant) ?? (await awaitTarget(context, grant, target));
-  if (!entry) return target.unknown();
+  const find = () => findGranted(catalog, grant, target);
+  if (!find()) await waitForLists(context, grant, target.family, find);
+  const entry = find();
+  if (!entry) return target.refuseAsUnknown();
   const listing = catalog.sections.find(({ name }) => name === entry.server)?.listing;
   if (!listing?.handshake.features.includes('resources.subscribe')) {
     return errorAnswer(ERROR.invalidParams, "This resource's server does not announce updates.");
@@ -54,7 +58,7 @@ export async function subscribeToResource(
     listener(exposed === own ? params : new Map(params).set('uri', JSON.stringify(exposed)));
   }
   function attach(): void {
-    const found = target.find(catalog, grant);
+    const found = find();
     const upstream = found?.source.upstream;
     if (current && upstream === current.upstream) return;
     current?.subscription?.stop();

@@ -1,33 +1,50 @@
-// Builds the call that an upstream receives, with its own names and the caller's identity.
+// Builds and sends the call that an upstream receives, with its own names and the caller's identity.
+
 import { covers, type Grant, listHeldRoles } from '../access/grants/grant.js';
+import { listSecrets } from '../audit/masking.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from '../mcp/raw-json.js';
-import type { MCPRequest } from '../mcp/request.js';
+import type { Answer, MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
-import type { Access, Call } from '../upstreams/upstream.js';
-import { mayBeHeld } from './approvals/approval-flow.js';
+import type { Access, Call, PlacedConnection, TransportFailure } from '../upstreams/upstream.js';
+import { type AuthorizedCall, needsApproval } from './authorize.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
-import type { Continuation } from './continuations.js';
+import type { ApprovalStage, Continuation } from './continuations.js';
 import type { Deadline } from './deadline.js';
-import type { Target } from './targets.js';
 
-/** The request as its upstream gets it. */
-export function buildCall(
+/** What the earlier steps of the call path have settled by the time that a call is sent. */
+export interface Sending {
+  readonly continuation: Continuation | undefined;
+  readonly approval: ApprovalStage | undefined;
+  readonly deadline: Deadline;
+  readonly connection: PlacedConnection;
+}
+
+/** Sends a call, or the form of it that the upstream offered for a resend when `firstFailure` ended it. */
+export function sendCall(
   catalog: Catalog,
-  grant: Grant,
-  request: MCPRequest,
-  target: Target,
-  entry: CatalogEntry,
-  continuation: Continuation | undefined,
-  { onProgress, cancellation }: Deadline,
-  wasApproved: boolean,
+  call: AuthorizedCall,
+  sending: Sending,
+  firstFailure: TransportFailure | undefined,
+): Promise<Answer | TransportFailure> {
+  const { upstream } = call.entry.source;
+  const args = call.request.params.get('arguments');
+  const secrets = args !== undefined && upstream.conceal ? listSecrets(call.entry.schemas, args) : undefined;
+  if (secrets) upstream.conceal?.(secrets);
+  return sending.connection.call(firstFailure?.resend?.call ?? buildCall(catalog, call, sending), secrets);
+}
+
+function buildCall(
+  catalog: Catalog,
+  { grant, request, target, entry }: AuthorizedCall,
+  { continuation, approval, deadline: { onProgress, cancellation } }: Sending,
 ): Call {
   const params = new Map(request.params);
   target.rename(params, entry);
   // We route no `tasks/*` method, so a task could never be collected.
   params.delete('task');
   // An approval is for the arguments, and not for answers that the server has yet to ask for.
-  if (wasApproved && continuation?.ask?.stage !== 'running') params.delete('inputResponses');
+  if (approval && continuation?.approval?.stage !== 'running') params.delete('inputResponses');
   const responses = params.get('inputResponses');
   if (responses !== undefined) params.set('inputResponses', dropIdentityFromResponses(responses));
   if (continuation?.state === undefined) params.delete('requestState');
@@ -51,7 +68,7 @@ export function buildCall(
 
 function describeAccess(catalog: Catalog, grant: Grant, request: MCPRequest, server: string): Access {
   let granted: ReadonlyMap<string, CatalogEntry> | undefined;
-  // Built on demand, because few calls ask.
+  // The map is built on demand, because few upstreams ask.
   function findGranted(ownName: string): CatalogEntry | undefined {
     granted ??= new Map(
       [...(catalog.findServer(server)?.entriesFor(grant.id).tools.values() ?? [])]
@@ -65,7 +82,7 @@ function describeAccess(catalog: Catalog, grant: Grant, request: MCPRequest, ser
     mayCall: (ownName) => findGranted(ownName) !== undefined,
     mayCallUnasked(ownName) {
       const tool = findGranted(ownName);
-      return tool !== undefined && !mayBeHeld({ grant, entry: tool, request, earlier: undefined });
+      return tool !== undefined && !needsApproval({ grant, entry: tool, request });
     },
   };
 }

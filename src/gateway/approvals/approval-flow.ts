@@ -1,15 +1,14 @@
 // The approval step of a call: it holds the call, sends the person to decide it, and lets it through once.
-import type { Grant } from '../../access/grants/grant.js';
-import { permits } from '../../access/grants/rules.js';
+
 import { hideWebhookURLs, maskBody } from '../../audit/masking.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON, readValue, toMembers } from '../../mcp/raw-json.js';
-import { type Answer, failure, type InputRequired, type MCPRequest } from '../../mcp/request.js';
+import { type Answer, failure, type MCPRequest } from '../../mcp/request.js';
 import { within } from '../../platform/clock.js';
 import { quote } from '../../platform/text.js';
-import type { CatalogEntry } from '../catalog/entries.js';
+import type { AuthorizedCall } from '../authorize.js';
 import type { GatewayContext } from '../context.js';
-import type { Continuation } from '../continuations.js';
+import { type ApprovalStage, type Continuation, sealContinuation } from '../continuations.js';
 import { digestTarget } from './approval-target.js';
 import { MAX_EXTRAS_BYTES, openExtras, readExtras, sealExtras, withExtras } from './call-extras.js';
 import { describeTool, readStoredName, toStoredName } from './decisions.js';
@@ -26,29 +25,26 @@ import {
   spendApproval,
 } from './held-calls.js';
 
-/** Where a held call stands between its rounds. It travels in the sealed `requestState`. */
-export type ApprovalStage =
-  | { readonly id: string; readonly stage: 'device'; readonly challenge: string }
-  | { readonly id: string; readonly stage: 'link' }
-  /** Approved and sent; the rounds are now the upstream's. */
-  | { readonly id: string; readonly stage: 'running' };
+/** The call may be sent now. */
+export interface Approved {
+  readonly kind: 'approved';
+  /** This is the call as it was shown, in place of the retry that brought it here. */
+  readonly request: MCPRequest;
+  /** A standing approval has no stage, since it is for no particular call. */
+  readonly stage?: ApprovalStage;
+}
 
 export type ApprovalResult =
-  /** The call may be sent now, under an allowance. */
-  | { readonly kind: 'allowed' }
-  /** The same under an approval. `request` is the call as it was shown. */
-  | { readonly kind: 'approved'; readonly ask: ApprovalStage; readonly request: MCPRequest }
-  /** The client is asked to get the approval. */
-  | { readonly kind: 'question'; readonly ask: ApprovalStage; readonly question: InputRequired }
-  /** It was decided while it waited, during which anything may have changed, so it takes the path again. */
-  | { readonly kind: 'decided' }
-  | { readonly kind: 'answer'; readonly answer: Answer; readonly isHeld: boolean };
+  | Approved
+  /** The call is held, and the answer tells the client how to get it approved. */
+  | { readonly kind: 'held'; readonly answer: Answer }
+  | { readonly kind: 'refused'; readonly answer: Answer }
+  /** It was decided while it waited. Anything may have changed meanwhile, so it must be dispatched again. */
+  | { readonly kind: 'decided' };
 
-export interface PendingCall {
-  readonly grant: Grant;
-  readonly entry: CatalogEntry;
+interface PendingCall extends CallScope {
   readonly request: MCPRequest;
-  readonly earlier: Pick<Continuation, 'ask' | 'round' | 'parked'> | undefined;
+  readonly continuation: Continuation | undefined;
 }
 
 const QUESTION_KEY = 'gatehouse_approval';
@@ -56,31 +52,24 @@ const QUESTION_KEY = 'gatehouse_approval';
 /** Under the 60 s after which many clients give a call up, so that the model hears of the link instead. */
 const WAIT_MS = 50_000;
 
-export function mayBeHeld({ grant, entry, request, earlier }: PendingCall): boolean {
-  if (earlier?.ask) return true;
-  // A parked call is already running and goes on once. Any other round sends the call again, as often as asked.
-  if (earlier?.parked !== undefined) return false;
-  return (
-    (request.method === 'tools/call' || request.method === 'prompts/get') &&
-    (entry.asks || (grant.askRules.length > 0 && permits(grant.askRules, entry.claimed)))
-  );
-}
-
 /** Holds a call until its user has approved exactly these arguments, and lets it through once. */
-export async function seekApproval(context: GatewayContext, held: PendingCall): Promise<ApprovalResult> {
+export async function seekApproval(
+  context: GatewayContext,
+  { grant, entry, request }: AuthorizedCall,
+  continuation: Continuation | undefined,
+): Promise<ApprovalResult> {
   const { store, keyring, clock } = context;
-  const { entry, request, earlier } = held;
-  const call = { ...held, target: digestTarget(keyring, entry.source.config) };
-  if (earlier?.ask?.stage === 'running') {
-    const ask = await findHeldCall(store.db, earlier.ask.id);
+  const call = { grant, entry, request, continuation, target: digestTarget(keyring, entry.source.config) };
+  if (continuation?.approval?.stage === 'running') {
+    const ask = await findHeldCall(store.db, continuation.approval.id);
     if (ask && ask.target !== call.target) return voided(request);
-    return ask && (await claimRound(store.db, ask.id, earlier.round))
+    return ask && (await claimRound(store.db, ask.id, continuation.round))
       ? approved(context, request, ask)
       : spent(request);
   }
-  if (earlier && !earlier.ask) {
+  if (continuation && !continuation.approval) {
     return (await hasStandingApproval(store.db, call, clock.now()))
-      ? { kind: 'allowed' }
+      ? { kind: 'approved', request }
       : refuse(request, 'expired', 'this call now needs approval, so it was not continued. Make it anew.');
   }
 
@@ -100,7 +89,7 @@ export async function seekApproval(context: GatewayContext, held: PendingCall): 
       (ask) => ask?.state !== 'waiting' || within(clock, Math.min(WAIT_MS, expiresAt - clock.now()), ended),
     )
     .finally(stopListening);
-  if (request.cancellation.cancelled) return { kind: 'answer', answer: { kind: 'cancelled' }, isHeld: false };
+  if (request.cancellation.cancelled) return { kind: 'refused', answer: { kind: 'cancelled' } };
   return wasDecided || expiresAt <= clock.now()
     ? { kind: 'decided' }
     : pointToLink(context, request, step.ask);
@@ -108,14 +97,14 @@ export async function seekApproval(context: GatewayContext, held: PendingCall): 
 
 async function takeStep(
   context: GatewayContext,
-  call: PendingCall & CallScope,
+  call: PendingCall,
   args: RawJSON,
   binding: string,
 ): Promise<ApprovalResult | { kind: 'wait'; ask: HeldCallRow }> {
   const { store, clock } = context;
   const { db } = store;
-  const { grant, entry, request, earlier } = call;
-  const stage = earlier?.ask;
+  const { grant, entry, request, continuation } = call;
+  const stage = continuation?.approval;
   const responses = readValue(request.params.get('inputResponses'));
   const response = stage && isRecord(responses) ? responses[QUESTION_KEY] : undefined;
 
@@ -143,7 +132,7 @@ async function takeStep(
   if (ask?.state === 'approved')
     return (await spendApproval(db, ask.id, clock.now())) ? approved(context, request, ask) : spent(request);
   if (ask && stage?.stage === 'link') return { kind: 'wait', ask };
-  if (!stage && (await hasStandingApproval(db, call, clock.now()))) return { kind: 'allowed' };
+  if (!stage && (await hasStandingApproval(db, call, clock.now()))) return { kind: 'approved', request };
 
   const shown = maskBody(entry.schemas, 'inputSchema', hideWebhookURLs(args));
   if (shown === undefined) {
@@ -181,10 +170,12 @@ async function takeStep(
     : await buildVerification(context, grant, request.client, ask, shown);
   if (verification)
     return toQuestion(
+      context,
+      call,
       { id: ask.id, stage: 'device', challenge: verification.challenge },
       verification.question,
     );
-  return askByURL(context, request, ask) ?? pointToLink(context, request, ask);
+  return askByURL(context, call, ask) ?? pointToLink(context, request, ask);
 }
 
 async function holdCall(
@@ -214,22 +205,25 @@ async function holdCall(
   return ask;
 }
 
-function askByURL(
-  context: GatewayContext,
-  { client }: MCPRequest,
-  ask: HeldCallRow,
-): ApprovalResult | undefined {
+function askByURL(context: GatewayContext, call: PendingCall, ask: HeldCallRow): ApprovalResult | undefined {
   const message = `The call to ${describeTool(readStoredName(ask.tool), quote)} on ${quote(ask.server)} needs your approval.`;
   const params = { mode: 'url', message, url: linkTo(context, ask) };
-  if (findQuestionFault('elicitation/create', JSON.stringify(params), client.capabilities)) return undefined;
-  return toQuestion({ id: ask.id, stage: 'link' }, { method: 'elicitation/create', params });
+  if (findQuestionFault('elicitation/create', JSON.stringify(params), call.request.client.capabilities))
+    return undefined;
+  return toQuestion(context, call, { id: ask.id, stage: 'link' }, { method: 'elicitation/create', params });
 }
 
-function toQuestion(ask: ApprovalStage, question: object): ApprovalResult {
+function toQuestion(
+  context: GatewayContext,
+  { grant, request, entry }: PendingCall,
+  approval: ApprovalStage,
+  question: object,
+): ApprovalResult {
+  const result = toMembers({ inputRequests: { [QUESTION_KEY]: question } });
+  const state = { server: entry.server, round: 0, approval };
   return {
-    kind: 'question',
-    ask,
-    question: { kind: 'input_required', result: toMembers({ inputRequests: { [QUESTION_KEY]: question } }) },
+    kind: 'held',
+    answer: sealContinuation(context, grant, request, state, { kind: 'input_required', result }),
   };
 }
 
@@ -237,7 +231,7 @@ function pointToLink(context: GatewayContext, { method }: MCPRequest, ask: HeldC
   const link = linkTo(context, ask);
   const where = link ? `Give them this link: ${link}` : 'Tell them to look at "gatehouse asks list".';
   const advice = `the user must approve this call, and it has not been sent. ${where} \nOnce they have approved it, repeat the same call with exactly the same arguments.`;
-  return { kind: 'answer', answer: failure(method, 'approval_required', advice), isHeld: true };
+  return { kind: 'held', answer: failure(method, 'approval_required', advice) };
 }
 
 function linkTo({ pagesOrigin }: GatewayContext, { id }: HeldCallRow): string | undefined {
@@ -250,7 +244,7 @@ function approved(
   { id, extras }: HeldCallRow,
 ): ApprovalResult {
   const request = withExtras(retry, openExtras(keyring, extras));
-  return { kind: 'approved', ask: { id, stage: 'running' }, request };
+  return { kind: 'approved', request, stage: { id, stage: 'running' } };
 }
 
 function voided(request: MCPRequest): ApprovalResult {
@@ -263,5 +257,5 @@ function spent(request: MCPRequest): ApprovalResult {
 }
 
 function refuse({ method }: MCPRequest, code: string, message: string): ApprovalResult {
-  return { kind: 'answer', answer: failure(method, code, message), isHeld: false };
+  return { kind: 'refused', answer: failure(method, code, message) };
 }

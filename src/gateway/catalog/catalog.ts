@@ -41,10 +41,7 @@ const CLIENT_LIMITS = [
   { count: 128, effect: 'VS Code takes no more in one request' },
 ];
 
-/**
- * The merged lists of all upstreams, and the table from an exposed name to its entry. Every lookup takes a
- * grant, and what that does not cover is simply not there, so that no caller can tell ungranted from unknown.
- */
+/** A grant's lists leave out what it does not cover, so that no client can tell ungranted from unknown. */
 export class Catalog {
   /** Resolves once every upstream has started or failed, or a client could wait no longer. */
   readonly settled: Promise<unknown>;
@@ -93,18 +90,17 @@ export class Catalog {
     return replacing;
   }
 
-  findTool(exposedName: string, grant: Grant): CatalogEntry | undefined {
+  /** Lists the entries that have an exposed name. It checks no rule, so the caller must. */
+  listCandidates(family: 'tools' | 'prompts', exposedName: string, grantID: string): CatalogEntry[] {
+    if (family === 'prompts')
+      return this.#sections.flatMap((server) => server.entriesFor(grantID).prompts.get(exposedName) ?? []);
     const holder = this.#sectionsByName.get(this.#names.tool.holderOf(exposedName) ?? '');
-    const tool = holder?.entriesFor(grant.id).tools.get(exposedName);
-    return tool && covers(grant, tool) ? tool : undefined;
+    const tool = holder?.entriesFor(grantID).tools.get(exposedName);
+    return tool ? [tool] : [];
   }
 
-  findPrompt(exposedName: string, grant: Grant): CatalogEntry | undefined {
-    for (const section of this.#sections) {
-      const entry = section.entriesFor(grant.id).prompts.get(exposedName);
-      if (entry && covers(grant, entry)) return entry;
-    }
-    return undefined;
+  findTool(exposedName: string, grant: Grant): CatalogEntry | undefined {
+    return this.listCandidates('tools', exposedName, grant.id).find((tool) => covers(grant, tool));
   }
 
   /** A JSON array: by server in config order, then as each server lists them. */

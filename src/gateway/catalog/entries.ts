@@ -1,11 +1,14 @@
 // The types of the catalog's entries.
+
 import type { Grant } from '../../access/grants/grant.js';
 import type { Grantable } from '../../access/grants/rules.js';
 import type { CommonServerConfig } from '../../config/config.js';
 import type { MirroredParam } from '../../mcp/mirrored-headers.js';
 import type { Era, Family } from '../../mcp/protocol.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
-import type { Needs, Upstream } from '../../upstreams/upstream.js';
+import type { Listing, Needs, Upstream } from '../../upstreams/upstream.js';
+import type { Pins } from '../pins/pins.js';
+import type { ExposedNames } from './exposed-names.js';
 import type { ServerRoles } from './server-roles.js';
 
 export interface RunningServer {
@@ -58,3 +61,13 @@ export const NO_ENTRIES: CatalogEntries = {
   resources: new Map(),
   resourceTemplates: new Map(),
 };
+
+/** What one server's entries are built from. */
+export interface EntrySource {
+  readonly source: RunningServer;
+  readonly listing: Listing;
+  readonly names: Readonly<Record<'tool' | 'prompt', ExposedNames>>;
+  /** Without them, every definition counts as accepted. */
+  readonly pins: Pins | undefined;
+  warn(problem: string): void;
+}

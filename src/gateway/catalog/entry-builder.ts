@@ -3,25 +3,14 @@ import type { Grantable } from '../../access/grants/rules.js';
 import type { Era } from '../../mcp/protocol.js';
 import { isRecord, type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../../mcp/raw-json.js';
 import { quote } from '../../platform/text.js';
-import type { Listing, UpstreamTool } from '../../upstreams/upstream.js';
-import { findMissingFeature, gateDefinition } from '../feature-gate.js';
+import type { UpstreamTool } from '../../upstreams/upstream.js';
 import { applyPromptPins, applyToolPins, type PinStatus } from '../pins/pin-status.js';
-import type { Pins } from '../pins/pins.js';
 import { type CheckedItem, checkItem, checkTool, isLegacyOutputSchema } from './definition-checks.js';
-import type { CatalogEntries, CatalogEntry, RunningServer } from './entries.js';
-import type { ExposedNames } from './exposed-names.js';
+import type { CatalogEntries, CatalogEntry, EntrySource } from './entries.js';
 import { assignNames, chooseRenames, isNameConflict, warnOfIdleOverrides } from './naming.js';
 import { hidesURI, type NamedKind, Restrictions } from './restrictions.js';
 import { mergeRoles, ServerRoles } from './server-roles.js';
-
-export interface EntrySource {
-  readonly source: RunningServer;
-  readonly listing: Listing;
-  readonly names: Readonly<Record<'tool' | 'prompt', ExposedNames>>;
-  /** Without them, every definition counts as accepted. */
-  readonly pins: Pins | undefined;
-  warn(problem: string): void;
-}
+import { findMissingFeature, gateDefinition } from './supported-definitions.js';
 
 export { isNameConflict as isWithholding, mergeRoles };
 

@@ -1,9 +1,8 @@
 // Rewrites URIs in lists and results, so that each leads to its own server when two servers use the same one.
 import type { Grant } from '../../access/grants/grant.js';
 import { isRawObject, type RawJSON, readString, writeObject } from '../../mcp/raw-json.js';
-import type { Answer } from '../../mcp/request.js';
+import type { Answer, MCPRequest } from '../../mcp/request.js';
 import { splitArray, splitObject } from '../../mcp/scan-json.js';
-import type { Round } from '../round.js';
 import type { CatalogEntry, ListKind } from './entries.js';
 import { qualifyURI, readQualifiedURI, toOwnURI } from './qualified-uri.js';
 import { findResource, matchesTemplate } from './resource-lookup.js';
@@ -41,7 +40,8 @@ export function exposeURI(
 
 /** Makes the links in a server's result lead back to that server. What was read keeps the URI that was asked for. */
 export function exposeResult(
-  { context: { catalog }, grant, entry: { server }, request }: Round,
+  catalog: { serversOf(grant: Grant): ServerCatalog[]; findServer(name: string): ServerCatalog | undefined },
+  { grant, entry: { server }, request }: { grant: Grant; entry: CatalogEntry; request: MCPRequest },
   answer: Answer,
 ): Answer {
   if (answer.kind !== 'complete') return answer;

@@ -2,8 +2,8 @@
 import { quote } from '../../platform/text.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import { LINK_TOOL, PLACEHOLDER_HANDSHAKE } from '../../upstreams/user-accounts.js';
-import { type CatalogEntries, type CatalogEntry, NO_ENTRIES } from './entries.js';
-import { buildEntries, type EntrySource } from './entry-builder.js';
+import { type CatalogEntries, type CatalogEntry, type EntrySource, NO_ENTRIES } from './entries.js';
+import { buildEntries } from './entry-builder.js';
 
 /** All that is stored or shown of the lists of a server with an account for each user. */
 export const PLACEHOLDER_LISTING: Listing = { handshake: PLACEHOLDER_HANDSHAKE, tools: [], roles: {} };

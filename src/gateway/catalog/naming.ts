@@ -1,8 +1,7 @@
 // Gives tools and prompts their exposed names, applies the config's overrides, and reports conflicts.
 import { quote } from '../../platform/text.js';
 import type { CheckedItem } from './definition-checks.js';
-import type { CatalogEntry } from './entries.js';
-import type { EntrySource } from './entry-builder.js';
+import type { CatalogEntry, EntrySource } from './entries.js';
 import { toExposedName } from './exposed-names.js';
 
 /** `listAll` has hidden tools too, whose overrides are no mistake. */

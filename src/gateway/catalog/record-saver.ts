@@ -1,10 +1,11 @@
 // Saves the catalog's changes to the store in batches.
+
 import { setImmediate } from 'node:timers/promises';
 import { cedeNames } from '../../cluster/gateway/merge-claims.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import type { PinRegistry } from '../pins/pin-registry.js';
-import type { EntrySource } from './entry-builder.js';
+import type { EntrySource } from './entries.js';
 import type { ServerCatalog } from './server-catalog.js';
 import type { NameConflict, RecordChanges } from './server-records.js';
 

@@ -5,72 +5,64 @@ import { readQualifiedURI } from './qualified-uri.js';
 import { hidesURI } from './restrictions.js';
 import type { ServerCatalog } from './server-catalog.js';
 
-/** The entry through which a grant reads a URI, among the servers that it reaches. */
+/** Finds the entry through which a grant reads a URI, among the servers that it reaches. */
 export function findResource(
-  reached: readonly ServerCatalog[],
-  asked: string,
+  servers: readonly ServerCatalog[],
+  uri: string,
   grant: Grant,
 ): CatalogEntry | undefined {
-  const { sections, uri } = narrow(reached, asked);
-  return findExact(sections, 'resources', uri, grant) ?? findByTemplate(sections, uri, grant);
+  for (const entry of listResourceCandidates(servers, uri, grant.id)) if (covers(grant, entry)) return entry;
+  return undefined;
 }
 
-/** For a completion, which names a template or a resource. */
-export function findTemplate(
+/** Lists the resources with this URI, and then the templates that match it. It checks no rule. */
+export function* listResourceCandidates(
   reached: readonly ServerCatalog[],
   asked: string,
-  grant: Grant,
-): CatalogEntry | undefined {
-  const { sections, uri } = narrow(reached, asked);
-  return findExact(sections, 'resourceTemplates', uri, grant) ?? findExact(sections, 'resources', uri, grant);
+  grantID: string,
+): Generator<CatalogEntry> {
+  const { servers, uri } = narrow(reached, asked);
+  yield* servers.flatMap((server) => server.entriesFor(grantID).resources.get(uri) ?? []);
+  for (const server of servers) yield* matchTemplates(server, uri, grantID);
+}
+
+/** A completion names a template by its own text, or else a resource. This checks no rule. */
+export function listCompletionCandidates(
+  reached: readonly ServerCatalog[],
+  asked: string,
+  grantID: string,
+): CatalogEntry[] {
+  const { servers, uri } = narrow(reached, asked);
+  return (['resourceTemplates', 'resources'] as const).flatMap((kind) =>
+    servers.flatMap((server) => server.entriesFor(grantID)[kind].get(uri) ?? []),
+  );
 }
 
 /** A qualified URI goes to its server or nowhere. One that names no server here may be another gateway's. */
 function narrow(
   reached: readonly ServerCatalog[],
   uri: string,
-): { sections: readonly ServerCatalog[]; uri: string } {
+): { servers: readonly ServerCatalog[]; uri: string } {
   const qualified = readQualifiedURI(uri);
-  const section = qualified && reached.find(({ name }) => name === qualified.server);
-  return qualified && section ? { sections: [section], uri: qualified.uri } : { sections: reached, uri };
-}
-
-function findExact(
-  sections: readonly ServerCatalog[],
-  kind: 'resources' | 'resourceTemplates',
-  uri: string,
-  grant: Grant,
-): CatalogEntry | undefined {
-  for (const section of sections) {
-    const entry = section.entriesFor(grant.id)[kind].get(uri);
-    if (entry && covers(grant, entry)) return entry;
-  }
-  return undefined;
+  const server = qualified && reached.find(({ name }) => name === qualified.server);
+  return qualified && server ? { servers: [server], uri: qualified.uri } : { servers: reached, uri };
 }
 
 /**
  * Where roles are declared, the URI decides and not its template: a pattern can match a template's text and not
  * its expansions, or some expansions and not the text.
  */
-function findByTemplate(
-  sections: readonly ServerCatalog[],
-  uri: string,
-  grant: Grant,
-): CatalogEntry | undefined {
-  for (const section of sections) {
-    const templates = [...section.entriesFor(grant.id).resourceTemplates.values()].filter(({ ownName }) =>
-      matchesTemplate(ownName, uri),
-    );
-    const [first] = templates;
-    if (!first || hidesURI(first.source.config, uri)) continue;
-    const roles = first.declaredRoles?.ofURI(
-      uri,
-      templates.map(({ ownName }) => ownName),
-    );
-    const found = templates.find((template) => covers(grant, roles ? { ...template, roles } : template));
-    if (found) return found;
-  }
-  return undefined;
+function matchTemplates(server: ServerCatalog, uri: string, grantID: string): CatalogEntry[] {
+  const templates = [...server.entriesFor(grantID).resourceTemplates.values()].filter(({ ownName }) =>
+    matchesTemplate(ownName, uri),
+  );
+  const [first] = templates;
+  if (!first || hidesURI(first.source.config, uri)) return [];
+  const roles = first.declaredRoles?.ofURI(
+    uri,
+    templates.map(({ ownName }) => ownName),
+  );
+  return roles ? templates.map((template) => ({ ...template, roles })) : templates;
 }
 
 const MAX_URI_LENGTH = 8192;

@@ -3,8 +3,14 @@ import type { InactiveServer } from '../../config/config.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import type { UserAccounts } from '../../upstreams/user-accounts.js';
 import { chooseInstructions } from '../pins/pins.js';
-import { type CatalogEntries, type CatalogEntry, NO_ENTRIES, type RunningServer } from './entries.js';
-import { buildEntries, type EntrySource, mergeRoles } from './entry-builder.js';
+import {
+  type CatalogEntries,
+  type CatalogEntry,
+  type EntrySource,
+  NO_ENTRIES,
+  type RunningServer,
+} from './entries.js';
+import { buildEntries, mergeRoles } from './entry-builder.js';
 import { buildLinkEntries, PLACEHOLDER_LISTING, withUnlistedLink } from './link-tool.js';
 import type { ServerState } from './server-records.js';
 

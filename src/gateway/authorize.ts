@@ -1,0 +1,91 @@
+// Decides whether a grant may reach what a request names, and whether a person has to approve the call first.
+import { covers, type Grant } from '../access/grants/grant.js';
+import { permits } from '../access/grants/rules.js';
+import type { Answer, MCPRequest } from '../mcp/request.js';
+import { hasLostLink, offerLink } from './account-linking.js';
+import type { Catalog } from './catalog/catalog.js';
+import type { CatalogEntry } from './catalog/entries.js';
+import type { GatewayContext } from './context.js';
+import type { Continuation } from './continuations.js';
+import { waitForLists } from './list-refresh.js';
+import { readTarget, type Target } from './targets.js';
+
+/** A request, with the catalog entry that it names and that its grant covers. */
+export interface AuthorizedCall {
+  readonly kind: 'authorized';
+  readonly grant: Grant;
+  readonly request: MCPRequest;
+  readonly target: Target;
+  readonly entry: CatalogEntry;
+}
+
+/** An answer is a refusal, which the client receives as it is. */
+type Authorization = AuthorizedCall | Answer;
+
+/** Returns a promise only after a miss, because the name may be about to appear. */
+export function authorize(
+  context: GatewayContext,
+  grant: Grant,
+  request: MCPRequest,
+): Authorization | Promise<Authorization> {
+  const target = readTarget(request, grant);
+  if (target.kind !== 'target') return target;
+  const entry = findGranted(context.catalog, grant, target);
+  return entry
+    ? { kind: 'authorized', grant, request, target, entry }
+    : authorizeAfterMiss(context, grant, request, target);
+}
+
+/** This is the check that decides: the grant's rules and every ceiling of its user must cover the entry. */
+export function findGranted(catalog: Catalog, grant: Grant, target: Target): CatalogEntry | undefined {
+  for (const entry of target.listCandidates(catalog, grant)) if (covers(grant, entry)) return entry;
+  return undefined;
+}
+
+/** Waits alike for an unknown name and an ungranted one, so that the delay does not tell them apart. */
+async function authorizeAfterMiss(
+  context: GatewayContext,
+  grant: Grant,
+  request: MCPRequest,
+  target: Target,
+): Promise<Authorization> {
+  const find = (): CatalogEntry | undefined => findGranted(context.catalog, grant, target);
+  await waitForLists(context, grant, target.family, find);
+  const linkOffer = find() ? undefined : await offerLink(context, grant, request, target);
+  const entry = find();
+  if (entry) return { kind: 'authorized', grant, request, target, entry };
+  return linkOffer ?? target.refuseAsUnknown();
+}
+
+/** Checks a call against the present grant and catalog. Its name must still lead to the same upstream. */
+export function reauthorize(catalog: Catalog, call: AuthorizedCall, grant: Grant): Authorization {
+  const entry = findGranted(catalog, grant, call.target);
+  if (entry === call.entry && grant === call.grant) return call;
+  if (entry && entry.source.upstream === call.entry.source.upstream) return { ...call, grant, entry };
+  // A user's entries go when their link to the server ends. The upstream then asks them to link again.
+  if (!entry && hasLostLink(catalog, grant, call.entry) && covers(grant, call.entry))
+    return { ...call, grant };
+  return call.target.refuseAsUnknown();
+}
+
+/** Waits for a reload that is under way, and tells whether the call's name has left its upstream. */
+export async function isServerReplaced(
+  catalog: Catalog,
+  call: AuthorizedCall,
+  grant: Grant,
+): Promise<boolean> {
+  await catalog.replaced;
+  return reauthorize(catalog, call, grant).kind !== 'authorized';
+}
+
+/** Tells whether the server's `ask` or one of the grant's ask rules covers this round of a call. */
+export function needsApproval(
+  { grant, request, entry }: Pick<AuthorizedCall, 'grant' | 'request' | 'entry'>,
+  continuation?: Continuation,
+): boolean {
+  if (continuation?.approval) return true;
+  // A parked call is already running and goes on once. Any other round sends the call again.
+  if (continuation?.parked !== undefined) return false;
+  if (request.method !== 'tools/call' && request.method !== 'prompts/get') return false;
+  return entry.asks || permits(grant.askRules, entry.claimed);
+}
