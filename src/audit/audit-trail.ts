@@ -5,10 +5,8 @@ import { codeOf, messageOf } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { UNREACHABLE } from '../store/outage.js';
 import type { Append, Database, Store } from '../store/store.js';
-import type { AuditEntry } from './entries.js';
+import type { CallEntry } from './entries.js';
 import { RepeatedRefusals } from './repeated-refusals.js';
-
-export type CallEntry = Omit<AuditEntry, 'id' | 'kind' | 'count'>;
 
 export type OnWritten = (entries: readonly CallEntry[]) => void;
 
@@ -85,7 +83,7 @@ export class AuditTrail {
     );
   }
 
-  /** Tries again what could not be written, and resolves to whether the trail works again. */
+  /** Tries again what could not be written, and resolves to whether the audit trail works again. */
   retry(): Promise<boolean> {
     // With no entries here, another attempt has them. Writing none would succeed even on a full disk.
     return this.#entries.length === 0 ? this.#lastWritten : this.#join(true);
@@ -146,7 +144,7 @@ export class AuditTrail {
   }
 }
 
-/** In the order of `COLUMNS`. */
+/** The values are in the order of `COLUMNS`. */
 function toRow(entry: CallEntry): unknown[] {
   const { at, outcome, userId, grantId, client, server, name, durationMs, detail, result } = entry;
   return [

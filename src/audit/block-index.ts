@@ -48,7 +48,7 @@ export async function indexTrail(db: Database, signal?: AbortSignal): Promise<vo
   });
 }
 
-/** After these ids, in rising order, were pruned from amid others. Searches would otherwise read emptied blocks. */
+/** Indexes again the blocks of these pruned ids, given in rising order. Searches would otherwise read emptied blocks. */
 export async function reindexBlocks(db: Database, ids: readonly number[]): Promise<void> {
   const [first, last] = [ids[0], ids.at(-1)];
   if (first === undefined || last === undefined) return;

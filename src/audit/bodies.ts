@@ -17,7 +17,7 @@ interface Keeping {
 
 export const NO_BODIES: Bodies = { arguments: null, result: null };
 
-/** What the trail may keep of a tool call: masked, then cut. Free text cannot be masked, so only its type and size. */
+/** What the audit trail may keep of a tool call: masked, then cut. Free text cannot be masked, so only its type and size. */
 export function keepBodies(
   definitions: readonly RawJSON[],
   args: RawJSON | undefined,

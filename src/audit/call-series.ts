@@ -24,7 +24,7 @@ export interface Period {
 }
 
 export interface CallSeries {
-  /** Oldest first. The last one holds the present, and each starts at a round time. */
+  /** The buckets are oldest first. The last one holds the present, and each starts at a round time. */
   readonly buckets: readonly CallBucket[];
   /** Whether more than `MOST_SEARCHED` entries had to be read, and only the newest were counted. */
   readonly isCutShort: boolean;

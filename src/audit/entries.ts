@@ -24,6 +24,8 @@ export type AuditKind = (typeof AUDIT_KINDS)[number];
  */
 export type AuditEntry = Selectable<Tables['auditEntries']>;
 
+export type CallEntry = Omit<AuditEntry, 'id' | 'kind' | 'count'>;
+
 export type NewEntry = Omit<Insertable<Tables['auditEntries']>, 'id' | 'at' | 'userId'> & {
   readonly kind: AuditKind;
   readonly userId?: string;
@@ -37,7 +39,7 @@ export async function recordEvent(db: Database, at: number, entry: NewEntry): Pr
     .execute();
 }
 
-/** Undefined for an entry that stands only for itself. */
+/** Describes a folded entry's count. There is none for an entry that stands only for itself. */
 export function describeCount({ kind, count }: AuditEntry): string | undefined {
   if (kind !== 'pruning' && count === 1) return undefined;
   const number = count.toLocaleString('en-US');
@@ -54,7 +56,7 @@ export interface AuditFilter {
   readonly user?: string | undefined;
   readonly since?: number | undefined;
   readonly until?: number | undefined;
-  /** For paging, and for following the trail live. */
+  /** The ids serve paging, and following the audit trail live. */
   readonly beforeID?: number | undefined;
   readonly afterID?: number | undefined;
 }
@@ -76,19 +78,19 @@ export function selectEntries(db: Database, filter: AuditFilter) {
   return query;
 }
 
-/** Newest first. */
+/** Lists the entries newest first. */
 export function listEntries(db: Database, filter: AuditFilter, limit: number): Promise<AuditEntry[]> {
   return selectEntries(db, filter).selectAll().orderBy('id', 'desc').limit(limit).execute();
 }
 
-/** 0 for an empty trail. No entry with a lower id is still to come, so a reader can go on from here later. */
+/** Returns 0 if there are no entries. No entry with a lower id is still to come, so a reader can go on from here later. */
 export async function findLastID(db: Database): Promise<number> {
   const last = await db.selectFrom('auditEntries').select('id').orderBy('id', 'desc').limit(1).execute();
   await settleAppends(db, 'auditEntries');
   return last[0]?.id ?? 0;
 }
 
-/** 1 for an empty trail. */
+/** Returns 1 if there are no entries. */
 export async function findFirstID(db: Database): Promise<number> {
   const first = await db.selectFrom('auditEntries').select('id').orderBy('id').limit(1).execute();
   return first[0]?.id ?? 1;

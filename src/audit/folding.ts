@@ -14,7 +14,7 @@ const MINUTE_MS = 60_000;
 export type RepeatedEntry = NewEntry & { readonly userId: string; readonly at: number };
 
 interface Folded {
-  /** Undefined until the entry is in the store. */
+  /** An entry has none until it is in the store. */
   readonly id?: number;
   readonly entry: RepeatedEntry;
   added: number;

@@ -17,7 +17,7 @@ const MIN_SOUGHT_LENGTH = 4;
 /** Each is sought in the whole result, so past this many the result is masked whole. */
 const MAX_SOUGHT = 100;
 
-/** In valid JSON: a string, with its colon if it is a key, or a number. */
+/** In valid JSON, this matches a string, with its colon if it is a key, or a number. */
 const SCALAR = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.eE+-]*/g;
 
 const knownMarks = new WeakMap<readonly RawJSON[], { side: Side; marks: SecretMarks }[]>();

@@ -65,7 +65,7 @@ async function pruneByAge(
   );
 }
 
-/** Reads the trail once, from its oldest end, for all the sources that have too many entries. */
+/** Reads the audit trail once, from its oldest end, for all the sources that have too many entries. */
 async function pruneByCount(
   db: Database,
   lastID: number,

@@ -1,8 +1,8 @@
 // Decides when a grant's refused calls are folded into one entry.
-import type { Clock } from '../platform/clock.js';
+import { type Clock, sleep } from '../platform/clock.js';
 import { createRateCounter } from '../platform/rate-counter.js';
 import type { Database } from '../store/store.js';
-import type { CallEntry } from './audit-trail.js';
+import type { CallEntry } from './entries.js';
 import { DISTINCT_ENTRIES, recordFolded } from './folding.js';
 
 /** A flood costs the store one commit in this time, however fast it is. */
@@ -21,7 +21,7 @@ export class RepeatedRefusals {
     this.#countUse = createRateCounter(clock, 20_000);
   }
 
-  /** Resolves once the refusal is counted in the store. Undefined for one that is to have an entry of its own. */
+  /** Resolves once the refusal is counted in the store. Returns nothing for one that is to have an entry of its own. */
   fold(entry: CallEntry): Promise<void> | undefined {
     if (this.#countUse(entry.grantId ?? entry.userId, DISTINCT_ENTRIES) === 0) return undefined;
     if (!this.#batch) {
@@ -33,7 +33,7 @@ export class RepeatedRefusals {
   }
 
   async #write(entries: readonly CallEntry[]): Promise<void> {
-    await new Promise<void>((resolve) => this.#clock.after(GATHER_MS, resolve));
+    await sleep(this.#clock, GATHER_MS);
     this.#batch = undefined;
     const bare = entries.map((entry) => ({
       ...entry,

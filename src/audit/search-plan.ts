@@ -19,7 +19,7 @@ type Query = ReturnType<typeof selectEntries>;
 export interface SearchPlan {
   /** Together they read, newest first, every match down to `stopID`. */
   readonly queries: readonly { readonly matches: Query; readonly newestFirst: Query }[];
-  /** Set if `most` did not reach to the start of the span. */
+  /** This is set if `most` did not reach to the start of the span. */
   readonly stopID: number | undefined;
 }
 

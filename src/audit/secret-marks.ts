@@ -15,7 +15,7 @@ const MAX_STEPS = 200_000;
 /** Finds the `writeOnly` marks of one schema. Where a schema is unsure which part applies, every part does. */
 export class SecretMarks {
   readonly hasAny: boolean;
-  /** False if a mark could be somewhere that we cannot follow. */
+  /** This is false if a mark could be somewhere that cannot be followed. */
   readonly isSound: boolean;
   readonly root: Schema;
   #steps = 0;

@@ -17,7 +17,7 @@ export const IS_EVICTABLE = sql<SqlBool>`("kind" not in ('grant', 'revocation', 
 /** Entries without a grant are kept apart by outcome, so that strangers' refusals do not evict sign-ins. */
 export const SOURCE = sql<string>`coalesce("grantId", "kind" || ' ' || "outcome")`;
 
-/** Adds the entries that are new since last time to `auditSources`, so that neither a call nor pruning counts the trail. */
+/** Adds the entries that are new since last time to `auditSources`, so that neither a call nor pruning counts the audit trail. */
 export async function countSources(db: Database, lastID: number, signal?: AbortSignal): Promise<void> {
   const firstID = await findFirstID(db);
   await inSlices(signal, () =>

@@ -1,6 +1,7 @@
 // Each call gets one entry in the audit trail, which is committed before the answer leaves.
 import type { Grant } from '../access/grants/grant.js';
-import type { AuditTrail, CallEntry } from '../audit/audit-trail.js';
+import type { AuditTrail } from '../audit/audit-trail.js';
+import type { CallEntry } from '../audit/entries.js';
 import { keepBodies, NO_BODIES } from '../audit/bodies.js';
 import { ERROR } from '../mcp/protocol.js';
 import { type ReadonlyMembers, readString } from '../mcp/raw-json.js';
@@ -25,25 +26,25 @@ interface Audited {
 const NAME_LENGTH = 256;
 const AUDIT_FAILED = 'audit_failed';
 
-/** Runs a call and answers it only once its entry is written. While the trail cannot be written, nothing runs. */
+/** Runs a call and answers it only once its entry is written. While the audit trail cannot be written, nothing runs. */
 export async function auditCall(
   context: GatewayContext,
   grant: Grant,
   request: Audited,
   run: (trace: CallTrace) => Promise<Answer>,
 ): Promise<Answer> {
-  const { auditTrail: trail, clock } = context;
+  const { auditTrail, clock } = context;
   const at = clock.now();
   const startedAt = performance.now();
   const trace: CallTrace = { entry: undefined, wasSent: false, wasHeld: false };
-  if (trail.fault !== undefined && !(await trail.retry()))
+  if (auditTrail.fault !== undefined && !(await auditTrail.retry()))
     throw new Refusal(
       503,
       ERROR.internal,
-      `${AUDIT_FAILED}: ${explainFault(trail, 'this call was not sent')}`,
+      `${AUDIT_FAILED}: ${explainFault(auditTrail, 'this call was not sent')}`,
     );
 
-  trail.expect();
+  auditTrail.expect();
   let entry: CallEntry;
   let outcome: Answer;
   try {
@@ -51,37 +52,37 @@ export async function auditCall(
     entry = toEntry(context.bodyBytes, grant, request, trace, outcome, at, performance.now() - startedAt);
   } catch (error) {
     // Whoever turns a refusal into its HTTP status audits it.
-    if (error instanceof Refusal) trail.withdraw();
+    if (error instanceof Refusal) auditTrail.withdraw();
     else {
       const ms = performance.now() - startedAt;
       const bare = toEntry(0, grant, request, trace, { kind: 'cancelled' }, at, ms);
-      await trail.record({ ...bare, outcome: 'failed' });
+      await auditTrail.record({ ...bare, outcome: 'failed' });
     }
     throw error;
   }
-  if (await trail.record(entry)) return outcome;
-  // Not a 503, which would invite a client to repeat a call that has had its effect.
+  if (await auditTrail.record(entry)) return outcome;
+  // The answer is no 503, which would invite a client to repeat a call that has had its effect.
   const fate = trace.wasSent ? 'the answer is withheld, although the call has run' : 'this call was not sent';
-  return failure(request.method, AUDIT_FAILED, explainFault(trail, fate));
+  return failure(request.method, AUDIT_FAILED, explainFault(auditTrail, fate));
 }
 
 function explainFault({ fault }: AuditTrail, fate: string): string {
   return `the gateway cannot write its audit trail (${fault}), so ${fate}. Its operator must mend that.`;
 }
 
-/** For a call that is turned away with an HTTP status. */
+/** Audits a call that is turned away with an HTTP status. */
 export async function auditRefusal(
   context: GatewayContext,
   grant: Grant,
   request: Audited,
   reason: string,
 ): Promise<void> {
-  const { auditTrail: trail, clock } = context;
+  const { auditTrail: auditTrail, clock } = context;
   const trace = { entry: undefined, wasSent: false, wasHeld: false };
   const entry = toEntry(0, grant, request, trace, { kind: 'cancelled' }, clock.now(), 0);
-  trail.expect();
+  auditTrail.expect();
   const outcome = reason.startsWith(AUDIT_FAILED) ? AUDIT_FAILED : 'refused';
-  await trail.record({ ...entry, outcome, detail: printable(reason).slice(0, NAME_LENGTH) });
+  await auditTrail.record({ ...entry, outcome, detail: printable(reason).slice(0, NAME_LENGTH) });
 }
 
 function toEntry(

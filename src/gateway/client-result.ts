@@ -1,5 +1,5 @@
 // Turns the outcome of a call into the answer that the client receives.
-import { shareOf } from '../access/grants/grant.js';
+import { quotaKeyOf } from '../access/grants/grant.js';
 import { ERROR, eraOf } from '../mcp/protocol.js';
 import { type RawJSON, writeObject } from '../mcp/raw-json.js';
 import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
@@ -77,7 +77,7 @@ function reserveMemory(
   { withdrawn }: InputRequired,
 ): boolean {
   if (!withdrawn) return true;
-  const reservation = new ByteReservation(context.parkedCalls, shareOf(grant));
+  const reservation = new ByteReservation(context.parkedCalls, quotaKeyOf(grant));
   void withdrawn.then(() => reservation.release());
   return reservation.growTo(PARKED_CALL_BYTES + (request.bodyLength ?? 0));
 }

@@ -16,19 +16,19 @@ export interface GatewayContext {
   readonly store: Store;
   readonly router: CallRouter;
   readonly keyring: Keyring;
-  /** For `requestState`. */
+  /** It seals `requestState`. */
   readonly sealer: Sealer;
   readonly auditTrail: AuditTrail;
-  /** How much of a call's arguments and result the trail keeps; 0 for none. */
+  /** How much of a call's arguments and result the audit trail keeps; 0 for none. */
   readonly bodyBytes: number;
   readonly maxRounds: number;
   readonly maxHeldCalls: number;
   readonly maxMemberChanges: number;
-  /** For the arguments of all held calls together. */
+  /** This limits the arguments of all held calls together. */
   readonly maxHeldBytes: number;
-  /** For the requests of calls that wait in a legacy server for their client's answer. */
+  /** This budget covers the requests of calls that wait in a legacy server for their client's answer. */
   readonly parkedCalls: ByteBudget;
-  /** For the subscriptions to resources. */
+  /** This budget covers the subscriptions to resources. */
   readonly subscriptions: ByteBudget;
   /** Where held calls are approved. Undefined for a gateway that serves no pages. */
   readonly pagesOrigin: string | undefined;

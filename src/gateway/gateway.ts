@@ -18,10 +18,10 @@ export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
 
 /** Answers requests in the one inner form. It knows no transport and no kind of upstream. */
 export interface Gateway {
-  /** False while calls are refused because the trail cannot be written. */
+  /** Returns false while calls are refused because the audit trail cannot be written. */
   canCall(): boolean;
   introduce(grant: Grant): Promise<Introduction>;
-  /** Undefined for a method that it does not route. */
+  /** Returns nothing for a method that the gateway does not route. */
   route(method: string): Route | undefined;
   /** Audits a call that is turned away with an HTTP status. Other methods are only logged. */
   recordRefusal(grant: Grant, request: Pick<MCPRequest, 'method' | 'params'>, reason: string): Promise<void>;
@@ -82,12 +82,12 @@ export function createGateway(context: GatewayContext): Gateway {
   return {
     canCall() {
       const { auditTrail: trail } = context;
-      // A balancer sends no call while this is false, so no call would find that the trail works again.
+      // A balancer sends no call while this is false, so no call would find that the audit trail works again.
       if (trail.fault !== undefined) void trail.retry();
       return trail.fault === undefined;
     },
     async introduce(grant) {
-      // Only for servers that have never been seen: what is known of the others is good enough to start on.
+      // It waits only for servers that have never been seen. What is known of the others is good enough to start on.
       if (catalog.serversOf(grant).some(({ listing }) => !listing)) await catalog.settled;
       await loadAccounts(context, grant);
       return introduce(catalog, grant);

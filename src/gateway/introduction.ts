@@ -36,9 +36,9 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
 }
 
 function mergeInstructions(sections: readonly ServerCatalog[], grant: Grant): string {
-  const parts = sections.flatMap((section) => {
-    const { name, running } = section;
-    const text = section.instructionsFor(grant.id);
+  const parts = sections.flatMap((serverCatalog) => {
+    const { name, running } = serverCatalog;
+    const text = serverCatalog.instructionsFor(grant.id);
     const prefix = running?.config.prefix;
     if (!text) return [];
     if (sections.length === 1 && !prefix) return [text];

@@ -19,7 +19,7 @@ export type SubscribeResult = { readonly kind: 'following'; stop(): void } | Ans
 
 /** How long a subscription waits for its upstream's verdict before it is taken as accepted. */
 const VERDICT_MS = 5000;
-/** About what a subscription costs in memory beside its URI, of which it keeps a few copies. */
+/** A subscription costs about this much memory beside its URI, of which it keeps a few copies. */
 const SUBSCRIPTION_BYTES = 4096;
 
 /** Follows a resource for a grant. It goes on across its upstream's restarts and across reloads. */
@@ -41,8 +41,8 @@ export async function subscribeToResource(
     return errorAnswer(ERROR.invalidParams, "This resource's server does not announce updates.");
   }
 
-  const claim = new ByteReservation(context.subscriptions, quotaKeyOf(grant));
-  if (!claim.growTo(SUBSCRIPTION_BYTES + 2 * uri.length))
+  const reservation = new ByteReservation(context.subscriptions, quotaKeyOf(grant));
+  if (!reservation.growTo(SUBSCRIPTION_BYTES + 2 * uri.length))
     return errorAnswer(
       ERROR.invalidParams,
       'Too many resources are followed at once. Unsubscribe from some.',
@@ -76,7 +76,7 @@ export async function subscribeToResource(
     attach();
   });
   const stop = (): void => {
-    claim.release();
+    reservation.release();
     stopWatching();
     stopWatchingGrant();
     current?.subscription?.stop();

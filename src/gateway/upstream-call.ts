@@ -87,7 +87,7 @@ function describeAccess(catalog: Catalog, grant: Grant, request: MCPRequest, ser
   };
 }
 
-/** In any case, because some decoders ignore it. A key's escapes are decoded by now. */
+/** This matches in any letter case, because some decoders ignore that. A key's escapes are decoded by now. */
 const OWN_KEY = /^hub\//i;
 
 /** A request's `_meta` as its upstream gets it. Servers trust `hub/*` keys, so a caller's own never pass. */
@@ -101,8 +101,8 @@ function identifyCaller(
   const identified = dropOwnKeys(meta)
     .set('hub/principal', JSON.stringify(grant.principal))
     .set('hub/roles', JSON.stringify(listHeldRoles(grant, name)));
-  if (!('kind' in source.config && source.config.kind === 'tunnel')) return identified;
-  // `gatehouse connect` needs these to keep users and their clients apart, and to ask each as its era does.
+  if (!source.upstream.needsCallerDetails) return identified;
+  // An upstream that relays calls needs these to keep users and their clients apart, and to ask each as its era does.
   return identified
     .set('hub/user', JSON.stringify(grant.userID))
     .set('hub/grant', JSON.stringify(grant.id))

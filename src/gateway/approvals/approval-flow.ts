@@ -49,7 +49,7 @@ interface PendingCall extends CallScope {
 
 const QUESTION_KEY = 'gatehouse_approval';
 
-/** Under the 60 s after which many clients give a call up, so that the model hears of the link instead. */
+/** This is under the 60 s after which many clients give a call up, so that the model hears of the link instead. */
 const WAIT_MS = 50_000;
 
 /** Holds a call until its user has approved exactly these arguments, and lets it through once. */
@@ -61,10 +61,10 @@ export async function seekApproval(
   const { store, keyring, clock } = context;
   const call = { grant, entry, request, continuation, target: digestTarget(keyring, entry.source.config) };
   if (continuation?.approval?.stage === 'running') {
-    const ask = await findHeldCall(store.db, continuation.approval.id);
-    if (ask && ask.target !== call.target) return voided(request);
-    return ask && (await claimRound(store.db, ask.id, continuation.round))
-      ? approved(context, request, ask)
+    const held = await findHeldCall(store.db, continuation.approval.id);
+    if (held && held.target !== call.target) return voided(request);
+    return held && (await claimRound(store.db, held.id, continuation.round))
+      ? approved(context, request, held)
       : spent(request);
   }
   if (continuation && !continuation.approval) {
@@ -78,7 +78,7 @@ export async function seekApproval(
   const step = await store.withLock(`ask:${binding}`, () => takeStep(context, call, args, binding));
   if (step.kind !== 'wait') return step;
 
-  const { id, expiresAt } = step.ask;
+  const { id, expiresAt } = step.held;
   let stopListening = (): void => {};
   const ended = new Promise<unknown>((resolve) => {
     stopListening = store.subscribe('ask-decided', (decided) => decided === id && resolve(true));
@@ -86,13 +86,13 @@ export async function seekApproval(
   });
   const wasDecided = await findHeldCall(store.db, id)
     .then(
-      (ask) => ask?.state !== 'waiting' || within(clock, Math.min(WAIT_MS, expiresAt - clock.now()), ended),
+      (held) => held?.state !== 'waiting' || within(clock, Math.min(WAIT_MS, expiresAt - clock.now()), ended),
     )
     .finally(stopListening);
   if (request.cancellation.cancelled) return { kind: 'refused', answer: { kind: 'cancelled' } };
   return wasDecided || expiresAt <= clock.now()
     ? { kind: 'decided' }
-    : pointToLink(context, request, step.ask);
+    : pointToLink(context, request, step.held);
 }
 
 async function takeStep(
@@ -100,7 +100,7 @@ async function takeStep(
   call: PendingCall,
   args: RawJSON,
   binding: string,
-): Promise<ApprovalResult | { kind: 'wait'; ask: HeldCallRow }> {
+): Promise<ApprovalResult | { kind: 'wait'; held: HeldCallRow }> {
   const { store, clock } = context;
   const { db } = store;
   const { grant, entry, request, continuation } = call;
@@ -108,30 +108,30 @@ async function takeStep(
   const responses = readValue(request.params.get('inputResponses'));
   const response = stage && isRecord(responses) ? responses[QUESTION_KEY] : undefined;
 
-  let ask = await (stage ? findHeldCall(db, stage.id) : findOpenHeldCall(db, call, binding, clock.now()));
-  if (ask && ask.target !== call.target) return voided(request);
-  if (ask?.state === 'waiting' && stage?.stage === 'device') {
-    await judgeVerification(context, grant, ask, stage.challenge, response);
-    ask = await findHeldCall(db, ask.id);
+  let held = await (stage ? findHeldCall(db, stage.id) : findOpenHeldCall(db, call, binding, clock.now()));
+  if (held && held.target !== call.target) return voided(request);
+  if (held?.state === 'waiting' && stage?.stage === 'device') {
+    await judgeVerification(context, grant, held, stage.challenge, response);
+    held = await findHeldCall(db, held.id);
   }
-  if (ask?.state === 'denied') {
-    await claimRound(db, ask.id, 1);
+  if (held?.state === 'denied') {
+    await claimRound(db, held.id, 1);
     return refuse(
       request,
       'denied',
       'the user denied this call, so it was not sent. Do not repeat it unless they ask you to.',
     );
   }
-  if (stage && (!ask || ask.state === 'used')) return spent(request);
-  if (ask && ask.expiresAt <= clock.now())
+  if (stage && (!held || held.state === 'used')) return spent(request);
+  if (held && held.expiresAt <= clock.now())
     return refuse(request, 'expired', 'nobody approved this call in time, so it was not sent.');
 
   // The client's answer only says whether to go on. It approves nothing.
-  if (ask && stage?.stage === 'link' && !(isRecord(response) && response.action === 'accept'))
-    return pointToLink(context, request, ask);
-  if (ask?.state === 'approved')
-    return (await spendApproval(db, ask.id, clock.now())) ? approved(context, request, ask) : spent(request);
-  if (ask && stage?.stage === 'link') return { kind: 'wait', ask };
+  if (held && stage?.stage === 'link' && !(isRecord(response) && response.action === 'accept'))
+    return pointToLink(context, request, held);
+  if (held?.state === 'approved')
+    return (await spendApproval(db, held.id, clock.now())) ? approved(context, request, held) : spent(request);
+  if (held && stage?.stage === 'link') return { kind: 'wait', held };
   if (!stage && (await hasStandingApproval(db, call, clock.now()))) return { kind: 'approved', request };
 
   const shown = maskBody(entry.schemas, 'inputSchema', hideWebhookURLs(args));
@@ -143,14 +143,14 @@ async function takeStep(
     );
   }
   const extras = readExtras(request);
-  if (!ask && Buffer.byteLength(extras) > MAX_EXTRAS_BYTES) {
+  if (!held && Buffer.byteLength(extras) > MAX_EXTRAS_BYTES) {
     return refuse(
       request,
       'too_large',
       `this call needs approval, and its "_meta" and further params are over ${MAX_EXTRAS_BYTES} bytes, so it was not held. Send less of them.`,
     );
   }
-  if (!ask) {
+  if (!held) {
     const opened = await holdCall(context, call, { binding, shown, extras });
     if (typeof opened === 'string') {
       const why =
@@ -163,19 +163,19 @@ async function takeStep(
         `${why}, so this one was not held. Try again once they are decided.`,
       );
     }
-    ask = opened;
+    held = opened;
   }
   const verification = stage
     ? undefined
-    : await buildVerification(context, grant, request.client, ask, shown);
+    : await buildVerification(context, grant, request.client, held, shown);
   if (verification)
     return toQuestion(
       context,
       call,
-      { id: ask.id, stage: 'device', challenge: verification.challenge },
+      { id: held.id, stage: 'device', challenge: verification.challenge },
       verification.question,
     );
-  return askByURL(context, call, ask) ?? pointToLink(context, request, ask);
+  return askByURL(context, call, held) ?? pointToLink(context, request, held);
 }
 
 async function holdCall(
@@ -196,21 +196,21 @@ async function holdCall(
     shown: keyring.sealer('ask').seal(shown),
     extras: sealExtras(keyring, extras),
   };
-  const ask = await createHeldCall(store.db, values, { now: clock.now(), maxAsks, maxBytes: maxHeldBytes });
-  if (typeof ask === 'string') return ask;
+  const held = await createHeldCall(store.db, values, { now: clock.now(), maxAsks, maxBytes: maxHeldBytes });
+  if (typeof held === 'string') return held;
   const title = `${quote(grant.caller.name)} waits for approval to run ${describeTool(readStoredName(tool), quote)} on ${quote(server)}`;
-  const link = linkTo(context, ask);
+  const link = linkTo(context, held);
   output.say(`gatehouse: ${title}: ${link ?? `see "gatehouse asks list"`}`);
   if (link) notify({ event: 'ask', title, link });
-  return ask;
+  return held;
 }
 
-function askByURL(context: GatewayContext, call: PendingCall, ask: HeldCallRow): ApprovalResult | undefined {
-  const message = `The call to ${describeTool(readStoredName(ask.tool), quote)} on ${quote(ask.server)} needs your approval.`;
-  const params = { mode: 'url', message, url: linkTo(context, ask) };
+function askByURL(context: GatewayContext, call: PendingCall, held: HeldCallRow): ApprovalResult | undefined {
+  const message = `The call to ${describeTool(readStoredName(held.tool), quote)} on ${quote(held.server)} needs your approval.`;
+  const params = { mode: 'url', message, url: linkTo(context, held) };
   if (findQuestionFault('elicitation/create', JSON.stringify(params), call.request.client.capabilities))
     return undefined;
-  return toQuestion(context, call, { id: ask.id, stage: 'link' }, { method: 'elicitation/create', params });
+  return toQuestion(context, call, { id: held.id, stage: 'link' }, { method: 'elicitation/create', params });
 }
 
 function toQuestion(
@@ -227,8 +227,8 @@ function toQuestion(
   };
 }
 
-function pointToLink(context: GatewayContext, { method }: MCPRequest, ask: HeldCallRow): ApprovalResult {
-  const link = linkTo(context, ask);
+function pointToLink(context: GatewayContext, { method }: MCPRequest, held: HeldCallRow): ApprovalResult {
+  const link = linkTo(context, held);
   const where = link ? `Give them this link: ${link}` : 'Tell them to look at "gatehouse asks list".';
   const advice = `the user must approve this call, and it has not been sent. ${where} \nOnce they have approved it, repeat the same call with exactly the same arguments.`;
   return { kind: 'held', answer: failure(method, 'approval_required', advice) };

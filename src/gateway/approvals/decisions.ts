@@ -35,7 +35,7 @@ export interface HeldCallWithArguments extends HeldCall {
   readonly extras: string | undefined;
 }
 
-/** The `tool` of an ask or an allowance. A prompt may have a tool's name, and must not share its approvals. */
+/** Gives the `tool` column of a held call or a standing approval. A prompt may have a tool's name, and must not share its approvals. */
 export function toStoredName({ family, ownName }: Pick<CatalogEntry, 'family' | 'ownName'>): string {
   return family === 'prompts' ? PROMPT_MARK + ownName : ownName;
 }
@@ -54,7 +54,7 @@ export function describeTool(
   return kind === 'prompt' ? `the prompt ${write(tool)}` : write(tool);
 }
 
-/** Oldest first: those that wait for a decision, or just the one with this id, in any state. */
+/** Lists the calls that wait for a decision, oldest first, or just the one with this id, in any state. */
 export async function listHeldCalls(db: Database, now: number, id?: string): Promise<HeldCall[]> {
   const all = db
     .selectFrom('asks')
@@ -95,15 +95,15 @@ export async function listHeldCalls(db: Database, now: number, id?: string): Pro
 export async function readArguments(
   db: Database,
   keyring: Keyring | undefined,
-  ask: HeldCall,
+  held: HeldCall,
 ): Promise<HeldCallWithArguments> {
   const row = await db
     .selectFrom('asks')
     .select(['shown', 'extras'])
-    .where('id', '=', ask.id)
+    .where('id', '=', held.id)
     .executeTakeFirst();
   return {
-    ...ask,
+    ...held,
     arguments: row && keyring?.sealer('ask').open(row.shown),
     extras: row && showExtras(keyring, row.extras),
   };
@@ -116,26 +116,26 @@ export function showExtras(keyring: Keyring | undefined, sealed: string | null):
 
 export interface Decision {
   readonly id: string;
-  /** Who decides: the ask's own user, or an admin. */
+  /** The person who decides is the call's own user, or an admin. */
   readonly userID: string;
   /** `allow` approves this call, and lets the grant call this tool unasked for an hour. */
   readonly verdict: 'approve' | 'allow' | 'deny';
-  /** For the trail: where it was decided. */
+  /** The audit trail records where it was decided. */
   readonly via: string;
 }
 
-/** False if the ask is not this user's to decide, or no longer waits. */
+/** Returns false if the held call is not this user's to decide, or no longer waits. */
 export async function decideHeldCall(
   store: Store,
   { id, userID, verdict, via }: Decision,
   now: number,
 ): Promise<boolean> {
   return store.transact(async ({ db, publish }) => {
-    const [ask] = await listHeldCalls(db, now, id);
-    if (ask?.state !== 'waiting') return false;
-    const isOwn = ask.userID === userID;
+    const [held] = await listHeldCalls(db, now, id);
+    if (held?.state !== 'waiting') return false;
+    const isOwn = held.userID === userID;
     if (!isOwn && (await findUser(db, userID))?.level !== 'admin') return false;
-    const { grantID: grantId, server, kind, tool, client } = ask;
+    const { grantID: grantId, server, kind, tool, client } = held;
     const state = verdict === 'deny' ? 'denied' : 'approved';
     const decided = await db
       .updateTable('asks')
@@ -150,7 +150,7 @@ export async function decideHeldCall(
       const terms = { target: decided.target, expiresAt: now + STANDING_APPROVAL_MS };
       await db
         .insertInto('allowances')
-        .values({ userId: ask.userID, grantId, server, tool: decided.tool, ...terms })
+        .values({ userId: held.userID, grantId, server, tool: decided.tool, ...terms })
         .onConflict((conflict) => conflict.columns(['grantId', 'server', 'tool']).doUpdateSet(terms))
         .execute();
     }
@@ -158,7 +158,7 @@ export async function decideHeldCall(
     await recordEvent(db, now, {
       kind: 'decision',
       outcome: state,
-      userId: ask.userID,
+      userId: held.userID,
       grantId,
       client,
       server,

@@ -22,15 +22,15 @@ export async function buildVerification(
   { store: { db }, keyring, clock, maxMemberChanges }: GatewayContext,
   grant: Grant,
   client: ClientProfile,
-  ask: HeldCallRow,
+  held: HeldCallRow,
   shown: RawJSON,
 ): Promise<{ question: object; challenge: string } | undefined> {
   if (!grant.verifyOnDevice || shown.length > DESCRIPTION_BYTES * 8) return undefined;
   if (findQuestionFault(METHOD, JSON.stringify({ mode: MODE }), client.capabilities)) return undefined;
   const call = revealInvisible(
-    `${describeTool(readStoredName(ask.tool), JSON.stringify)} on ${JSON.stringify(ask.server)}`,
+    `${describeTool(readStoredName(held.tool), JSON.stringify)} on ${JSON.stringify(held.server)}`,
   );
-  const extras = showExtras(keyring, ask.extras);
+  const extras = showExtras(keyring, held.extras);
   const description = `Run ${call} with:\n${showJSON(shown)}${extras ? `\nAlso sent:\n${showJSON(extras)}` : ''}`;
   // A person must never sign for something of which they saw a part.
   if (
@@ -42,24 +42,24 @@ export async function buildVerification(
 
   const title =
     Buffer.byteLength(`Approve ${call}?`) <= TITLE_BYTES ? `Approve ${call}?` : 'Approve this call?';
-  const challenge = await issueChallenge(db, ask);
+  const challenge = await issueChallenge(db, held);
   return { challenge, question: { method: METHOD, params: { mode: MODE, title, description, challenge } } };
 }
 
-/** Decides the ask if the answer is a valid proof or the person's own refusal. Anything else is only audited. */
+/** Decides the held call if the answer is a valid proof or the person's own refusal. Anything else is only audited. */
 export async function judgeVerification(
   context: GatewayContext,
   grant: Grant,
-  ask: HeldCallRow,
+  held: HeldCallRow,
   challenge: string,
   answer: unknown,
 ): Promise<void> {
   const { store, clock } = context;
-  const verdict = (await takeChallenge(store.db, ask.id, challenge))
+  const verdict = (await takeChallenge(store.db, held.id, challenge))
     ? await readVerdict(context, grant, challenge, isRecord(answer) ? answer : {})
     : { failure: 'its challenge was used before' };
   if ('verdict' in verdict) {
-    await decideHeldCall(store, { id: ask.id, userID: grant.userID, ...verdict }, clock.now());
+    await decideHeldCall(store, { id: held.id, userID: grant.userID, ...verdict }, clock.now());
     return;
   }
   const entry = {
@@ -69,9 +69,9 @@ export async function judgeVerification(
     userId: grant.userID,
     grantId: grant.id,
     client: grant.caller.name,
-    server: ask.server,
-    name: readStoredName(ask.tool).tool,
-    detail: `ask ${ask.id}: ${verdict.failure}`,
+    server: held.server,
+    name: readStoredName(held.tool).tool,
+    detail: `ask ${held.id}: ${verdict.failure}`,
   } as const;
   await store.db.transaction().execute((db) => recordFolded(db, [entry]));
 }

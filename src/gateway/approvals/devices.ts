@@ -46,7 +46,7 @@ export async function addDevice(
   });
 }
 
-/** By name or id. False if there is none. */
+/** Removes a device by name or id, and returns false if there is none. */
 export function removeDevice(db: Database, userID: string, which: string, now: number): Promise<boolean> {
   return db.transaction().execute(async (transaction) => {
     const device = (await listDevices(transaction, userID)).find(

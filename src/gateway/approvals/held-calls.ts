@@ -12,7 +12,7 @@ import type { Tables } from '../../store/tables.js';
 import type { CatalogEntry } from '../catalog/entries.js';
 import { HOLD_MS, toStoredName } from './decisions.js';
 
-/** Without the arguments, which a waiting call would otherwise keep in memory a second time. */
+/** The row leaves out the arguments, which a waiting call would otherwise keep in memory a second time. */
 export type HeldCallRow = Omit<Selectable<Tables['asks']>, 'shown'>;
 
 const COLUMNS = [
@@ -36,18 +36,18 @@ const SEALED_RATIO = 4 / 3;
 /** What a held call counts at least, so that a limit on bytes also limits their number. */
 const MIN_BYTES = 16 * 1024;
 
-/** An ended ask stays this long, so that its page can say how it ended. */
+/** A held call that has ended stays this long, so that its page can say how it ended. */
 const KEPT_MS = 24 * 3_600_000;
 
 /** Whose call it is, and where it would go. */
 export interface CallScope {
   readonly grant: Grant;
   readonly entry: CatalogEntry;
-  /** From `digestTarget`. */
+  /** It comes from `digestTarget`. */
   readonly target: string;
 }
 
-/** Keyed, so that the store gives no way to guess a secret argument. */
+/** The hash is keyed, so that the store gives no way to guess a secret argument. */
 export function bindCall(keyring: Keyring, { grant, entry, target }: CallScope, args: RawJSON): string {
   const call = JSON.stringify([grant.id, target, toStoredName(entry), canonicalize(args)]);
   return createHmac('sha256', keyring.key('ask-binding')).update(call).digest('base64url');
@@ -58,7 +58,7 @@ export async function hasStandingApproval(
   { grant, entry, target }: CallScope,
   now: number,
 ): Promise<boolean> {
-  const allowance = await db
+  const standingApproval = await db
     .selectFrom('allowances')
     .select('expiresAt')
     .where('grantId', '=', grant.id)
@@ -66,7 +66,7 @@ export async function hasStandingApproval(
     .where('tool', '=', toStoredName(entry))
     .where('target', '=', target)
     .executeTakeFirst();
-  return allowance !== undefined && allowance.expiresAt > now;
+  return standingApproval !== undefined && standingApproval.expiresAt > now;
 }
 
 export function findHeldCall(db: Database, id: string): Promise<HeldCallRow | undefined> {
@@ -109,7 +109,7 @@ export function createHeldCall(
     if (waiting.length >= maxAsks) return 'too many';
     if (!hasRoom(open, { ...values, length: shown.length }, maxBytes)) return 'no room';
     await dropEndedArguments(transaction, now, maxBytes);
-    const ask: HeldCallRow = {
+    const held: HeldCallRow = {
       ...values,
       id: createID(8),
       state: 'waiting',
@@ -120,9 +120,9 @@ export function createHeldCall(
     };
     await transaction
       .insertInto('asks')
-      .values({ ...ask, shown })
+      .values({ ...held, shown })
       .execute();
-    return ask;
+    return held;
   });
 }
 
@@ -142,12 +142,12 @@ function hasRoom(open: readonly Sized[], next: Sized, maxBytes: number): boolean
   const share = ({ grantId, userId }: Sized): string => quotaKeyOf({ id: grantId, userID: userId });
   const bytes = ({ length }: Sized): number => Math.max(length / SEALED_RATIO, MIN_BYTES);
   const fits = (asks: readonly Sized[], limit: number): boolean =>
-    asks.length === 0 || asks.reduce((sum, ask) => sum + bytes(ask), bytes(next)) <= limit;
-  const own = open.filter((ask) => share(ask) === share(next));
+    asks.length === 0 || asks.reduce((sum, held) => sum + bytes(held), bytes(next)) <= limit;
+  const own = open.filter((held) => share(held) === share(next));
   return fits(own, maxBytes * HOLDER_SHARE) && (bytes(next) <= SMALL_BYTES || fits(open, maxBytes));
 }
 
-/** Ended asks keep their arguments for their pages only while those take little room. */
+/** Held calls that have ended keep their arguments for their pages only while those take little room. */
 async function dropEndedArguments(db: Database, now: number, maxBytes: number): Promise<void> {
   const open = selectOpen(db, now).select('asks.id');
   const { length } = await db
@@ -159,7 +159,7 @@ async function dropEndedArguments(db: Database, now: number, maxBytes: number): 
     await db.updateTable('asks').set({ shown: '' }).where('id', 'not in', open).execute();
 }
 
-/** True for one of any number of racing callers, in any process. */
+/** Returns true for exactly one of any number of racing callers, in any process. */
 export async function spendApproval(db: Database, id: string, now: number): Promise<boolean> {
   const update = db.updateTable('asks').set({ state: 'used' }).where('id', '=', id);
   const { numUpdatedRows } = await update
@@ -169,15 +169,15 @@ export async function spendApproval(db: Database, id: string, now: number): Prom
   return numUpdatedRows > 0n;
 }
 
-/** Takes one step of a decided call, once: a round of its input, or the news of its denial. */
+/** Takes one step of a decided call, once: a round of its input, or the report of its denial. */
 export async function claimRound(db: Database, id: string, round: number): Promise<boolean> {
   const update = db.updateTable('asks').set({ round }).where('id', '=', id).where('round', '<', round);
   return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
-export async function issueChallenge(db: Database, ask: HeldCallRow): Promise<string> {
-  const challenge = ask.challenge ?? createSecret();
-  await db.updateTable('asks').set({ challenge }).where('id', '=', ask.id).execute();
+export async function issueChallenge(db: Database, held: HeldCallRow): Promise<string> {
+  const challenge = held.challenge ?? createSecret();
+  await db.updateTable('asks').set({ challenge }).where('id', '=', held.id).execute();
   return challenge;
 }
 

@@ -21,7 +21,7 @@ export interface CatalogOptions {
   readonly records: readonly ServerRecord[];
   save(changes: RecordChanges): Promise<void>;
   readonly pins: PinRegistry;
-  /** Told of each new problem in a server's lists. */
+  /** This is called with each new problem in a server's lists. */
   onProblem(server: string, problem: string): void;
   readonly clock: Clock;
   readonly output: Output;
@@ -29,7 +29,7 @@ export interface CatalogOptions {
 
 type Listener = (changed: readonly ServerCatalog[]) => void;
 
-/** Under the 10 s that the most hurried clients allow a server to start. */
+/** This is under the 10 s that the most hurried clients allow a server to start. */
 const START_WAIT_MS = 8000;
 const CACHED_LIST_CHARACTERS = 32 * 1024 * 1024;
 
@@ -49,9 +49,9 @@ export class Catalog {
   /** Resolves once the latest reload has put its servers in place. */
   replaced: Promise<unknown> = Promise.resolve();
   readonly #options: CatalogOptions;
-  #sections: readonly ServerCatalog[] = [];
+  #servers: readonly ServerCatalog[] = [];
   readonly #names = { tool: new ExposedNames(), prompt: new ExposedNames() };
-  readonly #sectionsByName = new Map<string, ServerCatalog>();
+  readonly #serversByName = new Map<string, ServerCatalog>();
   readonly #listeners = new Set<Listener>();
   readonly #lists = new LRUCache<string, RawJSON>({
     maxSize: CACHED_LIST_CHARACTERS,
@@ -77,15 +77,15 @@ export class Catalog {
     this.#setServers(options.servers, options.records);
     options.pins.listen((server) =>
       this.#update(
-        this.#sections.filter(({ name }) => name === server),
+        this.#servers.filter(({ name }) => name === server),
         true,
       ),
     );
   }
 
-  /** For a reload. A server that stays keeps its names and its last known lists. */
+  /** Puts a reload's servers in place. A server that stays keeps its names and its last known lists. */
   replaceServers(coming: Promise<readonly Server[]>): Promise<void> {
-    const replacing = coming.then((servers) => this.#setServers(servers, this.#sections));
+    const replacing = coming.then((servers) => this.#setServers(servers, this.#servers));
     this.replaced = replacing.catch(() => {});
     return replacing;
   }
@@ -93,8 +93,8 @@ export class Catalog {
   /** Lists the entries that have an exposed name. It checks no rule, so the caller must. */
   listCandidates(family: 'tools' | 'prompts', exposedName: string, grantID: string): CatalogEntry[] {
     if (family === 'prompts')
-      return this.#sections.flatMap((server) => server.entriesFor(grantID).prompts.get(exposedName) ?? []);
-    const holder = this.#sectionsByName.get(this.#names.tool.holderOf(exposedName) ?? '');
+      return this.#servers.flatMap((server) => server.entriesFor(grantID).prompts.get(exposedName) ?? []);
+    const holder = this.#serversByName.get(this.#names.tool.holderOf(exposedName) ?? '');
     const tool = holder?.entriesFor(grantID).tools.get(exposedName);
     return tool ? [tool] : [];
   }
@@ -106,7 +106,7 @@ export class Catalog {
   /** A JSON array: by server in config order, then as each server lists them. */
   list(kind: ListKind, grant: Grant, era: Era): RawJSON {
     const isLocal = grant.caller.kind === 'local';
-    const isOwn = this.#sections.some((section) => section.hasOwnEntries(grant.id));
+    const isOwn = this.#servers.some((serverCatalog) => serverCatalog.hasOwnEntries(grant.id));
     const key = kind + era + isLocal + (grant.userID === OWNER_ID) + (isOwn ? grant.id : '') + grant.rulesKey;
     let list = this.#lists.get(key);
     if (list === undefined) {
@@ -129,7 +129,7 @@ export class Catalog {
 
   /** The running servers that a grant has any rule for, and its ceilings too. */
   serversOf(grant: Grant): ServerCatalog[] {
-    return this.#sections.filter(
+    return this.#servers.filter(
       ({ name, running, listing }) =>
         running &&
         mayReach(grant, name) &&
@@ -143,11 +143,11 @@ export class Catalog {
   }
 
   get sections(): readonly ServerCatalog[] {
-    return this.#sections;
+    return this.#servers;
   }
 
   findServer(name: string): ServerCatalog | undefined {
-    return this.#sectionsByName.get(name);
+    return this.#serversByName.get(name);
   }
 
   /** Calls the listener after any list has changed. Returns the way to stop. */
@@ -157,7 +157,7 @@ export class Catalog {
   }
 
   describe(): ServerSummary[] {
-    return this.#sections.map((section) => section.summarize());
+    return this.#servers.map((serverCatalog) => serverCatalog.summarize());
   }
 
   /** Resolves once the store has every change so far. */
@@ -171,8 +171,8 @@ export class Catalog {
   }
 
   #granted(kind: ListKind, grant: Grant): CatalogEntry[] {
-    return this.serversOf(grant).flatMap((section) =>
-      [...section.entriesFor(grant.id)[kind].values()].filter((entry) => covers(grant, entry)),
+    return this.serversOf(grant).flatMap((serverCatalog) =>
+      [...serverCatalog.entriesFor(grant.id)[kind].values()].filter((entry) => covers(grant, entry)),
     );
   }
 
@@ -181,7 +181,7 @@ export class Catalog {
     earlier: readonly Pick<ServerRecord, 'name' | 'listing' | 'createdAt'>[],
   ): void {
     const coming = new Map(servers.map((server) => [nameOf(server), server]));
-    const heritage = new Map(earlier.map((old) => [old.name, old]));
+    const inherited = new Map(earlier.map((old) => [old.name, old]));
     let hasFreedNames = false;
     for (const { name, createdAt } of earlier) {
       const server = coming.get(name);
@@ -189,8 +189,8 @@ export class Catalog {
       if (isGone) {
         this.#options.pins.review(name, undefined);
         this.#saver.drop(name);
-        this.#sectionsByName.delete(name);
-        heritage.delete(name);
+        this.#serversByName.delete(name);
+        inherited.delete(name);
       }
       for (const names of Object.values(this.#names)) {
         const claims = names.claimsOf(name);
@@ -202,22 +202,22 @@ export class Catalog {
     }
 
     const touched: ServerCatalog[] = [];
-    this.#sections = servers.map((server, position) => {
+    this.#servers = servers.map((server, position) => {
       const name = nameOf(server);
-      const known = this.#sectionsByName.get(name);
-      const section = known ?? new ServerCatalog(server, heritage.get(name)?.listing);
+      const known = this.#serversByName.get(name);
+      const serverCatalog = known ?? new ServerCatalog(server, inherited.get(name)?.listing);
       // A freed name may be one that another server was refused.
-      if (hasFreedNames || known?.server !== server) touched.push(section);
-      if (section.position !== position) this.#saver.save([section]);
+      if (hasFreedNames || known?.server !== server) touched.push(serverCatalog);
+      if (serverCatalog.position !== position) this.#saver.save([serverCatalog]);
       const listenedTo = known?.running?.upstream;
-      section.server = server;
-      section.position = position;
-      section.createdAt = section.running ? createdAtOf(server) : heritage.get(name)?.createdAt;
-      const upstream = section.running?.upstream;
+      serverCatalog.server = server;
+      serverCatalog.position = position;
+      serverCatalog.createdAt = serverCatalog.running ? createdAtOf(server) : inherited.get(name)?.createdAt;
+      const upstream = serverCatalog.running?.upstream;
       if (upstream !== listenedTo)
-        upstream?.listen(() => this.findServer(name) === section && this.#update([section], false));
-      this.#sectionsByName.set(name, section);
-      return section;
+        upstream?.listen(() => this.findServer(name) === serverCatalog && this.#update([serverCatalog], false));
+      this.#serversByName.set(name, serverCatalog);
+      return serverCatalog;
     });
     this.#update(touched, true);
   }
@@ -225,16 +225,16 @@ export class Catalog {
   #update(sections: readonly ServerCatalog[], force: boolean): void {
     let isRelisted = force;
     let isRebuilt = force;
-    for (const section of sections) {
-      const { version } = section;
-      const pins = this.#options.pins.review(section.name, section.running);
-      const problems = section.refresh(this.#names, force, pins);
+    for (const serverCatalog of sections) {
+      const { version } = serverCatalog;
+      const pins = this.#options.pins.review(serverCatalog.name, serverCatalog.running);
+      const problems = serverCatalog.refresh(this.#names, force, pins);
       for (const problem of problems ?? []) {
-        this.#options.output.warn(`server "${section.name}" ${problem}`);
-        this.#options.onProblem(section.name, problem);
+        this.#options.output.warn(`server "${serverCatalog.name}" ${problem}`);
+        this.#options.onProblem(serverCatalog.name, problem);
       }
       isRelisted ||= problems !== undefined;
-      isRebuilt ||= section.version !== version;
+      isRebuilt ||= serverCatalog.version !== version;
     }
     if (isRebuilt) {
       this.#warnOfCount();
@@ -244,13 +244,13 @@ export class Catalog {
     this.#saver.save(sections);
     if (
       !this.isSettled &&
-      !this.#sections.some(({ running }) => running?.upstream.status().state === 'starting')
+      !this.#servers.some(({ running }) => running?.upstream.status().state === 'starting')
     )
       this.#stopWaiting();
   }
 
   #warnOfCount(): void {
-    const offered = this.#sections.reduce((sum, { entries }) => sum + entries.tools.size, 0);
+    const offered = this.#servers.reduce((sum, { entries }) => sum + entries.tools.size, 0);
     const limit = CLIENT_LIMITS.find(({ count }) => offered > count);
     if (limit && limit.count > this.#passedLimit) {
       this.#options.output.warn(

@@ -211,7 +211,7 @@ const KINDS = {
   template: { key: 'uriTemplate', fields: RESOURCE_FIELDS },
 } as const;
 
-/** As for a tool: a malformed prompt, resource or template is repaired or left out, and a sound one is not changed. */
+/** A malformed prompt, resource or template is repaired or left out, and a sound one is not changed. */
 export function checkItem(
   kind: keyof typeof KINDS,
   raw: RawJSON,

@@ -29,18 +29,18 @@ export interface CatalogEntry extends Grantable {
   readonly schemas: readonly RawJSON[];
   /** What a grant's ask rules are matched against: all that it is by its current or its accepted definition. */
   readonly claimed: Grantable;
-  /** For a template of a server that declares roles, which judge each URI that is read through it. */
+  /** A template has these if its server declares roles, which then judge each URI that is read through it. */
   readonly declaredRoles?: ServerRoles | undefined;
   readonly needs: Needs;
   readonly mirrored: readonly MirroredParam[];
   readonly source: RunningServer;
-  /** Absent for a tool that the handshake does not support, and for a `ui://` resource that only a tool names. */
+  /** A definition is absent for a tool that the handshake does not support, and for a `ui://` resource that only a tool names. */
   readonly listed: Readonly<Record<Era, RawJSON>> | undefined;
-  /** For a tool that the handshake supports for local callers alone. */
+  /** A tool has this instead if the handshake supports it for local callers alone. */
   readonly listedLocally?: Readonly<Record<Era, RawJSON>> | undefined;
 }
 
-/** Undefined for an entry that this grant's lists leave out, even if its rules cover it. */
+/** Returns nothing for an entry that this grant's lists leave out, even if its rules cover it. */
 export function definitionFor(
   { listed, listedLocally }: CatalogEntry,
   { caller }: Grant,

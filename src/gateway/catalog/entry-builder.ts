@@ -32,14 +32,14 @@ export function buildEntries(given: EntrySource): CatalogEntries {
   const isShown = (uri: string): boolean => !hidesURI(source.config, uri);
   const unlisted = (uri: string): CatalogEntry => toItemEntry(build, 'resource', uri, uri, undefined);
   // Whoever may call a tool may read the views that its accepted definition names.
-  for (const { entry, standing } of tools) {
-    for (const uri of standing.views.filter(isShown)) {
+  for (const { entry, status } of tools) {
+    for (const uri of status.views.filter(isShown)) {
       const view = resources.get(uri) ?? unlisted(uri);
       resources.set(uri, { ...view, ...unite(view, entry), claimed: unite(view.claimed, entry.claimed) });
     }
   }
-  for (const { entry, standing } of tools) {
-    for (const uri of standing.unacceptedViews.filter(isShown)) {
+  for (const { entry, status } of tools) {
+    for (const uri of status.unacceptedViews.filter(isShown)) {
       const view = resources.get(uri) ?? { ...unlisted(uri), roles: new Set(['all']) };
       resources.set(uri, { ...view, claimed: unite(view.claimed, entry.claimed) });
     }
@@ -67,7 +67,7 @@ function unite(a: Grantable, b: Grantable): Grantable {
   };
 }
 
-function buildTools(build: RoleBuild): { entry: CatalogEntry; standing: PinStatus }[] {
+function buildTools(build: RoleBuild): { entry: CatalogEntry; status: PinStatus }[] {
   const { source, listing } = build;
   const { config } = source;
   const visible = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
@@ -78,13 +78,13 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; standing: PinStatu
   const ownNames = new Set(visible.map(({ name }) => name));
   warnOfIdleOverrides(build, ownNames, () => listing.tools.flatMap((tool) => readToolName(tool) ?? []));
   const renames = chooseRenames(build, ownNames);
-  const served = visible.filter(({ standing }) => !standing.isHeld);
+  const served = visible.filter(({ status }) => !status.isHeld);
 
   return assignNames(build, 'tool', served, renames).map(([exposedName, tool]) => {
-    const { name: ownName, definition, needs, mirrored, standing } = tool;
+    const { name: ownName, definition, needs, mirrored, status } = tool;
     const description = config.overrides.get(ownName)?.description;
     if (description !== undefined) definition.set('description', JSON.stringify(description));
-    const { kind, readOnly, claimsReadOnly } = standing;
+    const { kind, readOnly, claimsReadOnly } = status;
     const { granted, claimed } = build.roles.ofTool(ownName, readOnly, claimsReadOnly);
     const roles = kind === 'new' ? new Set(['all']) : granted;
     const gated = gateDefinition(definition, needs, listing.handshake);
@@ -92,7 +92,7 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; standing: PinStatu
     const isLocalOnly = findMissingFeature(needs.remoteCaller ?? [], listing.handshake) !== undefined;
     const toolNames = kind === 'new' ? [] : [ownName];
     return {
-      standing,
+      status,
       entry: {
         family: 'tools',
         server: config.name,
@@ -102,7 +102,7 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; standing: PinStatu
         description: description ?? tool.description,
         roles,
         asks: build.restrictions.asks('tool', ownName, readOnly),
-        schemas: standing.definitions,
+        schemas: status.definitions,
         claimed: toClaimed(build, 'tool', ownName, claimed),
         needs,
         mirrored,
@@ -189,7 +189,7 @@ function toItemEntry(
   };
 }
 
-/** Those that are sound and not hidden, each name once. A hidden one's faults are nobody's concern. */
+/** Keeps the items that are sound and not hidden, each name once. A hidden one's faults are nobody's concern. */
 function keepVisible<Raw extends RawJSON | UpstreamTool, Item extends CheckedItem>(
   { source: { config }, restrictions, warn }: RoleBuild,
   kind: 'tool' | ItemKind,

@@ -24,11 +24,11 @@ interface Holdings {
   readonly retired: Map<string, string>;
 }
 
-/** Each by own name. */
+/** Each map is keyed by a tool's own name. */
 export interface ClaimOutcome {
-  /** Those whose name another server holds. */
+  /** These get no name, because another server holds it. */
   readonly withheld: Map<string, { name: string; holder: string }>;
-  /** Those that were given a name that used to lead to another tool of the server. */
+  /** These were given a name that used to lead to another tool of the server. */
   readonly reaimed: Map<string, { name: string; former: string }>;
 }
 

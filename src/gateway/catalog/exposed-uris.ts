@@ -22,7 +22,7 @@ const IN_DEFINITION = {
   resourceTemplates: { uriTemplate: 'uri' },
 } as const;
 
-const CONTEST_TESTS = { resources: createResourceTest, resourceTemplates: createTemplateTest };
+const CONFLICT_TESTS = { resources: createResourceTest, resourceTemplates: createTemplateTest };
 
 /** Most results have no URI, and are not parsed. */
 const MAY_HAVE_URI = /[uU]ri"|outputTemplate"/;
@@ -69,12 +69,12 @@ export function createDefinitionExposer(
   listGranted: (kind: ListKind) => CatalogEntry[],
 ): (entry: CatalogEntry, definition: RawJSON) => RawJSON {
   if (kind === 'prompts') return (_entry, definition) => definition;
-  const isContested = kind === 'tools' ? undefined : CONTEST_TESTS[kind](listGranted);
+  const hasConflict = kind === 'tools' ? undefined : CONFLICT_TESTS[kind](listGranted);
   return (entry, definition) => {
     if (kind === 'tools' && !MAY_HAVE_URI.test(definition)) return definition;
     return rewrite(definition, IN_DEFINITION[kind], (uri) => {
-      if (!isContested) return exposeURI(reached, entry.server, uri, grant);
-      return isContested(entry) || namesServer(reached, uri) ? qualifyURI(entry.server, uri) : uri;
+      if (!hasConflict) return exposeURI(reached, entry.server, uri, grant);
+      return hasConflict(entry) || namesServer(reached, uri) ? qualifyURI(entry.server, uri) : uri;
     });
   };
 }

@@ -1,4 +1,5 @@
 // Saves the catalog's changes to the store in batches.
+import { SerialQueue } from '../../platform/serial-queue.js';
 
 import { setImmediate } from 'node:timers/promises';
 import { cedeNames } from '../../cluster/gateway/merge-claims.js';
@@ -15,14 +16,14 @@ export interface SaverOptions {
   readonly output: Output;
 }
 
-/** Stores the catalog's sections, one transaction at a time for all that has changed meanwhile. */
+/** Stores the servers' records, one transaction at a time for all that has changed meanwhile. */
 export class RecordSaver {
   readonly #options: SaverOptions;
   readonly #names: EntrySource['names'];
-  readonly #sections = new Map<string, ServerCatalog>();
+  readonly #servers = new Map<string, ServerCatalog>();
   readonly #unsaved = new Map<string, ServerCatalog>();
   readonly #dropped = new Set<string>();
-  #saving: Promise<void> = Promise.resolve();
+  readonly #saves = new SerialQueue();
 
   constructor(options: SaverOptions, names: EntrySource['names']) {
     this.#options = options;
@@ -30,23 +31,23 @@ export class RecordSaver {
   }
 
   save(sections: readonly ServerCatalog[]): void {
-    for (const section of sections) {
-      this.#sections.set(section.name, section);
-      this.#unsaved.set(section.name, section);
-      this.#dropped.delete(section.name);
+    for (const serverCatalog of sections) {
+      this.#servers.set(serverCatalog.name, serverCatalog);
+      this.#unsaved.set(serverCatalog.name, serverCatalog);
+      this.#dropped.delete(serverCatalog.name);
     }
-    this.#saving = this.#saving.then(() => this.#flush());
+    void this.#saves.run(() => this.#flush());
   }
 
   /** Takes effect with the next save. */
   drop(name: string): void {
-    this.#sections.delete(name);
+    this.#servers.delete(name);
     this.#unsaved.delete(name);
     this.#dropped.add(name);
   }
 
   saved(): Promise<void> {
-    return this.#saving;
+    return this.#saves.idle();
   }
 
   async #flush(): Promise<void> {
@@ -54,30 +55,30 @@ export class RecordSaver {
     // A commit blocks until the disk has it, so all that changes in one turn of the loop shares one.
     if (this.#unsaved.size > 0) await setImmediate();
     await pins.saved();
-    const changed = [...this.#unsaved.values()].map((section) => this.#toRecord(section));
+    const changed = [...this.#unsaved.values()].map((serverCatalog) => this.#toRecord(serverCatalog));
     const dropped = [...this.#dropped];
     this.#unsaved.clear();
     if (changed.length === 0 && dropped.length === 0) return;
     try {
-      await save({ changed, dropped, cede: (contest) => this.#cede(contest) });
+      await save({ changed, dropped, cede: (conflict) => this.#yieldNames(conflict) });
       for (const name of dropped) this.#dropped.delete(name);
     } catch (error) {
       output.warn(`the servers' state and lists could not be stored: ${messageOf(error)}`);
     }
   }
 
-  #cede({ kind, loser, holder, createdAt, claims }: NameConflict): boolean {
-    const section = this.#sections.get(holder);
-    const prefix = section?.running?.config.prefix ?? claims.prefix;
-    if (!section || section.createdAt !== createdAt || prefix !== claims.prefix) return false;
+  #yieldNames({ kind, loser, holder, createdAt, claims }: NameConflict): boolean {
+    const serverCatalog = this.#servers.get(holder);
+    const prefix = serverCatalog?.running?.config.prefix ?? claims.prefix;
+    if (!serverCatalog || serverCatalog.createdAt !== createdAt || prefix !== claims.prefix) return false;
     cedeNames(this.#names[kind], loser, holder, claims);
     for (const server of [loser, holder]) this.#options.pins.rebuild(server);
     return true;
   }
 
-  #toRecord(section: ServerCatalog): RecordChanges['changed'][number] {
-    const { name, state, cause, tools } = section.summarize();
-    const { position, listing, createdAt } = section;
+  #toRecord(serverCatalog: ServerCatalog): RecordChanges['changed'][number] {
+    const { name, state, cause, tools } = serverCatalog.summarize();
+    const { position, listing, createdAt } = serverCatalog;
     const claims = this.#names.tool.claimsOf(name);
     const promptClaims = this.#names.prompt.claimsOf(name);
     return {

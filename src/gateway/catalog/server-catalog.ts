@@ -20,9 +20,9 @@ export interface ServerSummary {
   readonly name: string;
   readonly state: ServerState;
   readonly cause: string | undefined;
-  /** Beside `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
+  /** The list leaves out `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
   readonly roles: readonly string[];
-  /** Those that are listed. */
+  /** These are the tools that clients are shown. */
   readonly tools: readonly CatalogEntry[];
   /** Its prompts, resources and templates. */
   readonly items: readonly CatalogEntry[];
@@ -34,7 +34,7 @@ export function nameOf(server: Server): string {
   return 'upstream' in server ? server.config.name : server.name;
 }
 
-/** Set for a server whose name may have been another's, of which it must inherit nothing. */
+/** Only a server has one whose name may have been another's, of which it must inherit nothing. */
 export function createdAtOf(server: Server): number | undefined {
   return 'upstream' in server && 'createdAt' in server.config ? Number(server.config.createdAt) : undefined;
 }
@@ -45,7 +45,7 @@ export class ServerCatalog {
   server: Server;
   /** The latest that is known, which may be from an earlier connection or an earlier run. */
   listing: Listing | undefined;
-  /** Of the server that `listing` came from. */
+  /** This is the creation time of the server that `listing` came from. */
   createdAt: number | undefined;
   position = -1;
   entries: CatalogEntries = NO_ENTRIES;
@@ -65,7 +65,7 @@ export class ServerCatalog {
     return 'upstream' in this.server ? this.server : undefined;
   }
 
-  /** Present if each user has their own account there. `listing` and `entries` are then only the way to link. */
+  /** A server has these if each user has their own account there. `listing` and `entries` are then only the way to link. */
   get accounts(): UserAccounts | undefined {
     return this.running?.upstream.accounts;
   }
@@ -110,7 +110,7 @@ export class ServerCatalog {
       return accounts ? withUnlistedLink(entries, this.entries) : entries;
     };
 
-    // The stand-in replaces what a shared sign-in once listed, and is no list of a server that is shared again.
+    // The placeholder replaces what a shared sign-in once listed, and is no list of a server that is shared again.
     const kept = source && this.listing === PLACEHOLDER_LISTING ? undefined : this.listing;
     const latest = accounts ? PLACEHOLDER_LISTING : (source?.upstream.list() ?? kept);
     const isNew = latest !== this.listing;
@@ -132,10 +132,10 @@ export class ServerCatalog {
     if (!changed && before.size === this.#byGrant.size) return isNew ? [] : undefined;
     this.version++;
 
-    const news = [...problems].filter((problem) => !this.#warned.has(problem));
+    const newProblems = [...problems].filter((problem) => !this.#warned.has(problem));
     if (changed) this.#warned = problems;
-    const more = news.length - WARNINGS_PER_LIST;
-    return more > 0 ? [...news.slice(0, WARNINGS_PER_LIST), `has ${more} more problems of such kinds`] : news;
+    const more = newProblems.length - WARNINGS_PER_LIST;
+    return more > 0 ? [...newProblems.slice(0, WARNINGS_PER_LIST), `has ${more} more problems of such kinds`] : newProblems;
   }
 
   summarize(): ServerSummary {

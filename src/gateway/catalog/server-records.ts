@@ -15,7 +15,7 @@ export interface ServerRecord {
   readonly listing: Listing | undefined;
   readonly claims: NameClaims | undefined;
   readonly promptClaims: NameClaims | undefined;
-  /** For a server whose name may pass to another: which of them the lists and names belong to. */
+  /** If a name may pass to another server, this says which of them the lists and names belong to. */
   readonly createdAt?: number | undefined;
 }
 
@@ -24,7 +24,7 @@ export interface RecordChanges {
   /** The names of servers that have gone. */
   readonly dropped: readonly string[];
   /** Has the catalog give names up to their stored holder. False if that is no server of this replica's. */
-  cede(contest: NameConflict): boolean;
+  cede(conflict: NameConflict): boolean;
 }
 
 /** Names that this replica has given one server, and another replica had given another. */

@@ -11,9 +11,9 @@ import { RoleMatcher, type StepBudget } from './role-matcher.js';
 
 /** The roles that cover one tool, prompt, resource or template. */
 export interface Coverage {
-  /** For what a grant allows: by both the current declaration and the accepted one. */
+  /** Permissions go by the roles that both the current declaration and the accepted one give. */
   readonly granted: ReadonlySet<string>;
-  /** For what a grant asks about: by either. */
+  /** Ask rules go by the roles that either gives. */
   readonly claimed: ReadonlySet<string>;
 }
 
@@ -99,7 +99,7 @@ export class ServerRoles {
     );
   }
 
-  /** For a URI that is read through templates. A declared pattern must cover the URI itself. */
+  /** Finds the roles of a URI that is read through templates. A declared pattern must cover the URI itself. */
   ofURI(uri: string, templates: readonly string[]): ReadonlySet<string> {
     const climbs = CLIMBS.test(uri.replace(/[\t\n\r]/g, ''));
     const matches = climbs ? [] : this.#match('resources', uri, { steps: STEPS_PER_URI });

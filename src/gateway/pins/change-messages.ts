@@ -58,7 +58,7 @@ function listNames(all: readonly string[]): string {
   return names.join(', ') + (all.length > names.length ? ` and ${all.length - names.length} more` : '');
 }
 
-/** For the trail, which outlasts the diff. Both definitions are canonical. */
+/** Names the changed fields for the audit trail, which outlasts the diff. Both definitions are canonical. */
 export function nameChangedFields(accepted: RawJSON, offered: RawJSON): string {
   if (offered[0] === '[') return 'its text';
   const [before, after] = [splitObject(accepted), splitObject(offered)];

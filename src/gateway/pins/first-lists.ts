@@ -14,9 +14,9 @@ export interface ReviewedList {
 /** The lists that a server has just given. */
 export interface NewLists {
   readonly mode: PinMode;
-  /** Absent once this process has reported it, so that a replica with an older config does not keep undoing an edit. */
+  /** It is absent once this process has reported it, so that a replica with an older config does not keep undoing an edit. */
   readonly entryDigest: string | undefined;
-  /** By grant. The shared list comes first. */
+  /** The lists are keyed by grant, and the shared one comes first. */
   readonly lists: ReadonlyMap<string, ReviewedList>;
 }
 
@@ -83,7 +83,7 @@ async function leaveOutKnown(db: Database, key: PinKey, pins: readonly Pin[]): P
   return pins.filter(({ tool }) => !known.has(tool));
 }
 
-/** Of these lists, by grant, those that are the first of an account since it signed in. Each sign-in counts once. */
+/** Finds the grants whose list is the first of an account since it signed in. Each sign-in counts once. */
 async function takeSignIns(db: Database, key: PinKey, grantIDs: readonly string[]): Promise<string[]> {
   // A command after `serve --` has no sign-in, whatever its name.
   if (key.commandLine !== '') return [];

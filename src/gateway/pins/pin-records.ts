@@ -22,11 +22,11 @@ export interface ObservedDefinitions {
   readonly lists: ReadonlyMap<string, readonly Pin[]> | undefined;
   /** The declared roles whose changes would give some grant more. */
   readonly waitingRoles?: readonly Pin[] | undefined;
-  /** It repeats an earlier sighting, and withdraws nothing, since another replica may be offered that. */
+  /** It repeats an earlier report, and withdraws nothing, since another replica may be offered that. */
   readonly isReminder?: boolean;
 }
 
-/** Enough that a server that goes back and forth is audited once, and one that never repeats fills no disk. */
+/** This many are enough that a server that goes back and forth is audited once, and one that never repeats fills no disk. */
 const WITHDRAWN_PER_SERVER = 1000;
 
 const ROWS_PER_STATEMENT = 100;
@@ -37,7 +37,7 @@ const MEANWHILE: Record<Treatment, string> = {
   served: 'served',
 };
 
-/** By server. One whose first list was empty has an empty map. */
+/** Loads the accepted pins by server. One whose first list was empty has an empty map. */
 export async function loadPins(
   db: Database,
   commandLine: string,
@@ -95,7 +95,7 @@ export async function recordFirstList(
   return true;
 }
 
-/** As in "2 tools and 1 prompt". */
+/** Counts them in words, as in "2 tools and 1 prompt". */
 export function countPins(pins: readonly Pin[]): string {
   const types = pins.map(({ tool }) => subjectOf(tool).type);
   const parts = (['tool', 'prompt', 'role', 'instructions'] as const).flatMap((type) => {
@@ -108,25 +108,25 @@ export function countPins(pins: readonly Pin[]): string {
 }
 
 /**
- * Makes what waits match what is offered. Call it in a transaction. `news` are the definitions not seen before, of
+ * Makes what waits match what is offered. Call it in a transaction. `unseen` are the definitions not seen before, of
  * which the first `maxEntries` are audited.
  */
 export async function recordObserved(
   db: Database,
   key: PinKey,
-  sighting: ObservedDefinitions,
+  observed: ObservedDefinitions,
   { now, maxEntries }: { now: number; maxEntries: number },
-): Promise<{ news: Pin[]; hasWithdrawn: boolean; hasAcceptedOffers: boolean }> {
+): Promise<{ unseen: Pin[]; hasWithdrawn: boolean; hasAcceptedOffers: boolean }> {
   const pinned = await db
     .selectFrom('pinnedServers')
     .select('mode')
     .where((eb) => eb.and(key))
     .executeTakeFirst();
-  if (!pinned) return { news: [], hasWithdrawn: false, hasAcceptedOffers: false };
-  if (!sighting.isReminder && pinned.mode !== sighting.mode) {
+  if (!pinned) return { unseen: [], hasWithdrawn: false, hasAcceptedOffers: false };
+  if (!observed.isReminder && pinned.mode !== observed.mode) {
     await db
       .updateTable('pinnedServers')
-      .set({ mode: sighting.mode })
+      .set({ mode: observed.mode })
       .where((eb) => eb.and(key))
       .execute();
   }
@@ -138,7 +138,7 @@ export async function recordObserved(
     .where('server', '=', key.server)
     .execute();
   const known = new Map(rows.map((row) => [row.digest, row]));
-  const offered = mergeLists(sighting);
+  const offered = mergeLists(observed);
   const unrecorded = [...offered.values()].filter(({ pin, grantId }) => {
     const row = known.get(pin.digest);
     return row?.state !== 'accepted' && !(row?.state === 'waiting' && row.grantId === grantId);
@@ -147,20 +147,20 @@ export async function recordObserved(
     const pins = unrecorded.flatMap((offer) => (offer.grantId === grantId ? offer.pin : []));
     await writePins(db, key, pins, { state: 'waiting', grantId, seenAt: now });
   }
-  const news = unrecorded.filter(({ pin }) => !known.has(pin.digest));
-  await auditNews(db, key, sighting.mode, news.slice(0, maxEntries), now);
+  const unseen = unrecorded.filter(({ pin }) => !known.has(pin.digest));
+  await auditNews(db, key, observed.mode, unseen.slice(0, maxEntries), now);
 
   // What a stopped connection listed keeps waiting, or it would come and go with each idle spell.
   const withdrawn = rows.filter(
     ({ state, digest, grantId, endedAt }) =>
       state === 'waiting' &&
       !offered.has(digest) &&
-      ((sighting.lists?.has(grantId) ?? true) || endedAt !== null),
+      ((observed.lists?.has(grantId) ?? true) || endedAt !== null),
   );
-  const hasWithdrawn = withdrawn.length > 0 && !sighting.isReminder;
+  const hasWithdrawn = withdrawn.length > 0 && !observed.isReminder;
   if (hasWithdrawn) await withdraw(db, key, withdrawn);
   const hasAcceptedOffers = [...offered.keys()].some((digest) => known.get(digest)?.state === 'accepted');
-  return { news: news.map(({ pin }) => pin), hasWithdrawn, hasAcceptedOffers };
+  return { unseen: unseen.map(({ pin }) => pin), hasWithdrawn, hasAcceptedOffers };
 }
 
 /** Stores the definitions in this state, whether or not they have rows already. */
@@ -198,12 +198,12 @@ async function auditNews(
   db: Database,
   key: PinKey,
   mode: PinMode,
-  news: readonly Offer[],
+  unseen: readonly Offer[],
   now: number,
 ): Promise<void> {
-  if (news.length === 0) return;
+  if (unseen.length === 0) return;
   const accepted = (await loadPins(db, key.commandLine, key.server)).get(key.server);
-  for (const { pin, grantId } of news) {
+  for (const { pin, grantId } of unseen) {
     const before = findBaseline(accepted, pin.tool);
     const fields = before ? ` differs in ${nameChangedFields(before.definition, pin.definition)}` : '';
     const meanwhile = MEANWHILE[findTreatment(mode, accepted, pin.tool)];

@@ -1,4 +1,5 @@
 // Compares each list that arrives with the accepted definitions, and keeps those in step with the store.
+import { SerialQueue } from '../../platform/serial-queue.js';
 import { createHmac } from 'node:crypto';
 import { recordEvent } from '../../audit/entries.js';
 import type { CommonServerConfig } from '../../config/config.js';
@@ -39,7 +40,7 @@ export interface PinRegistryOptions {
   readonly commandLine: string;
   readonly clock: Clock;
   readonly output: Output;
-  /** Told in a sentence of the changes that clients do not get in full, each once, also across restarts. */
+  /** This is called with a sentence on the changes that clients do not get in full, each once, also across restarts. */
   onHeld(description: string): void;
 }
 
@@ -48,7 +49,7 @@ interface Review {
   readonly config: CommonServerConfig;
   readonly pins: Pins;
   readonly lists: ReadonlyMap<string, ReviewedList>;
-  readonly sighting: NonNullable<PendingWork['sighting']>;
+  readonly observed: NonNullable<PendingWork['observed']>;
   /** The entry under which this process last had a list. */
   readonly entryDigest: string | undefined;
 }
@@ -57,7 +58,7 @@ interface Review {
 interface PendingWork {
   readonly firstList?: FirstList;
   readonly newLists?: NewLists;
-  readonly sighting?: ObservedDefinitions & { readonly roles?: RoleDifferences | undefined };
+  readonly observed?: ObservedDefinitions & { readonly roles?: RoleDifferences | undefined };
   readonly isStale?: boolean;
 }
 
@@ -69,28 +70,28 @@ const SEE_DIFFS = '"gatehouse pins list" shows what differs';
  * change is served while the store catches up.
  */
 export class PinRegistry {
-  /** Told when definitions stop waiting, which another replica's copy of the server may still offer. */
+  /** This is called when definitions stop waiting, which another replica's copy of the server may still offer. */
   onWithdrawn: ((server: string) => void) | undefined;
   readonly #options: PinRegistryOptions;
   readonly #pins = new Map<string, Pins>();
   readonly #reviews = new Map<string, Review>();
-  readonly #backlog = new Map<string, PendingWork>();
-  /** By server, the saves that may yet accept a tool that its entries leave out. */
+  readonly #pending = new Map<string, PendingWork>();
+  /** These are the saves, by server, that may yet accept a tool that its entries leave out. */
   readonly #accepting = new Map<string, Promise<void>>();
-  /** By server, the `pin` under which the log has named all that waits. After that it names only news. */
+  /** Each server's `pin` mode under which the log has named all that waits. After that it names only new changes. */
   readonly #warnedUnder = new Map<string, PinMode>();
   readonly #reports: ReportLimit;
   readonly #unsubscribe: () => void;
   #listener: ((server: string) => void) | undefined;
-  #saving: Promise<void> = Promise.resolve();
+  readonly #saves = new SerialQueue();
   #retry: Timer | undefined;
   #isClosed = false;
 
   static async open(options: PinRegistryOptions): Promise<PinRegistry> {
-    const book = new PinRegistry(options);
+    const registry = new PinRegistry(options);
     for (const [server, pins] of await loadPins(options.store.db, options.commandLine))
-      book.#pins.set(server, pins);
-    return book;
+      registry.#pins.set(server, pins);
+    return registry;
   }
 
   private constructor(options: PinRegistryOptions) {
@@ -115,7 +116,7 @@ export class PinRegistry {
     if (!source || source.config.pin === 'off') {
       this.#reviews.delete(server);
       this.#warnedUnder.delete(server);
-      if (this.#pins.has(server)) this.#queue(server, { sighting: { mode: 'off', lists: undefined } });
+      if (this.#pins.has(server)) this.#queue(server, { observed: { mode: 'off', lists: undefined } });
       return undefined;
     }
 
@@ -143,11 +144,11 @@ export class PinRegistry {
     );
     const unaccepted = new Map([...lists].map(([grantID, list]) => [grantID, list.unaccepted]));
     const roles = shared && compareRoles(config, pins, shared);
-    const sighting = { mode: config.pin, lists: unaccepted, roles };
+    const observed = { mode: config.pin, lists: unaccepted, roles };
     const arrived = new Map([...lists].filter(([grantID, { listing }]) => !isKnown([grantID, listing])));
     const entryDigest = arrived.size > 0 ? this.#digestEntry(config) : before?.entryDigest;
-    this.#reviews.set(server, { config, pins, lists, sighting, entryDigest });
-    this.#queue(server, { sighting });
+    this.#reviews.set(server, { config, pins, lists, observed, entryDigest });
+    this.#queue(server, { observed });
     if (arrived.size > 0) {
       const unreported = entryDigest === before?.entryDigest ? undefined : entryDigest;
       this.#queueNewLists(server, pins, { mode: config.pin, entryDigest: unreported, lists: arrived });
@@ -155,7 +156,7 @@ export class PinRegistry {
     return pins;
   }
 
-  /** Present while the store decides whether a server's new tools came with an edit or a sign-in. */
+  /** Returns a promise while the store decides whether a server's new tools came with an edit or a sign-in. */
   accepting(server: string): Promise<void> | undefined {
     return this.#accepting.get(server);
   }
@@ -172,11 +173,11 @@ export class PinRegistry {
 
   /** Tells the store again what a server offers here, after another replica has said otherwise. */
   remind(server: string, { isReminder }: { isReminder: boolean }): void {
-    const sighting = this.#reviews.get(server)?.sighting;
-    const pending = this.#backlog.get(server)?.sighting;
-    const isNews = !isReminder || sighting?.roles || [...(sighting?.lists?.values() ?? [])].flat().length > 0;
-    if (sighting && isNews && (!pending || pending.isReminder))
-      this.#queue(server, { sighting: { ...sighting, isReminder } });
+    const observed = this.#reviews.get(server)?.observed;
+    const pending = this.#pending.get(server)?.observed;
+    const isNew = !isReminder || observed?.roles || [...(observed?.lists?.values() ?? [])].flat().length > 0;
+    if (observed && isNew && (!pending || pending.isReminder))
+      this.#queue(server, { observed: { ...observed, isReminder } });
   }
 
   get servers(): string[] {
@@ -185,16 +186,16 @@ export class PinRegistry {
 
   /** Resolves once the store has been offered every change so far. */
   saved(): Promise<void> {
-    return this.#saving;
+    return this.#saves.idle();
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#unsubscribe();
     this.#retry?.stop();
-    await this.#saving;
+    await this.#saves.idle();
     this.#reports.close();
-    await this.#saving;
+    await this.#saves.idle();
   }
 
   #pinFirst(config: CommonServerConfig, listing: Listing | undefined): Pins {
@@ -206,70 +207,70 @@ export class PinRegistry {
     return pins;
   }
 
-  /** Keyed, so that the store gives no way to guess a password in the entry. */
+  /** The hash is keyed, so that the store gives no way to guess a password in the entry. */
   #digestEntry({ entryDigest = '' }: CommonServerConfig): string {
     return createHmac('sha256', this.#options.keyring.key('pinned-entry')).update(entryDigest).digest('hex');
   }
 
   #queueNewLists(server: string, pins: Pins, next: NewLists): void {
     // Of two lists under one entry, only the earlier can be the first since an edit or a sign-in.
-    const earlier = next.entryDigest === undefined ? this.#backlog.get(server)?.newLists : undefined;
+    const earlier = next.entryDigest === undefined ? this.#pending.get(server)?.newLists : undefined;
     const newLists = earlier ? { ...earlier, lists: new Map([...next.lists, ...earlier.lists]) } : next;
     this.#queue(server, { newLists });
     const hasNew = ({ unaccepted }: ReviewedList): boolean => unaccepted.some(({ tool }) => !pins.has(tool));
     if (next.mode !== 'keep' || ![...next.lists.values()].some(hasNew)) return;
-    const saving = this.#saving;
+    const saving = this.#saves.idle();
     this.#accepting.set(server, saving);
     void saving.then(() => this.#accepting.get(server) === saving && this.#accepting.delete(server));
   }
 
   #queue(server: string, work: PendingWork): void {
     if (this.#isClosed) return;
-    this.#backlog.set(server, { ...this.#backlog.get(server), ...work });
-    this.#saving = this.#saving.then(() => this.#save(server));
+    this.#pending.set(server, { ...this.#pending.get(server), ...work });
+    void this.#saves.run(() => this.#save(server));
   }
 
   async #save(server: string): Promise<void> {
-    const work = this.#backlog.get(server);
-    this.#backlog.delete(server);
+    const work = this.#pending.get(server);
+    this.#pending.delete(server);
     try {
       if (work) await this.#exchange(server, work);
     } catch (error) {
-      this.#backlog.set(server, { ...work, ...this.#backlog.get(server) });
+      this.#pending.set(server, { ...work, ...this.#pending.get(server) });
       if (this.#retry || this.#isClosed) return;
       this.#options.output.warn(`the pins of server "${server}" could not be stored: ${messageOf(error)}`);
       this.#retry = this.#options.clock.after(RETRY_MS, () => {
         this.#retry = undefined;
-        for (const name of this.#backlog.keys()) this.#queue(name, {});
+        for (const name of this.#pending.keys()) this.#queue(name, {});
       });
     }
   }
 
-  async #exchange(server: string, { firstList, newLists, sighting, isStale }: PendingWork): Promise<void> {
+  async #exchange(server: string, { firstList, newLists, observed, isStale }: PendingWork): Promise<void> {
     const { store, commandLine, clock } = this.#options;
     const key = { commandLine, server };
     let mustReload = isStale;
-    let news: readonly Pin[] = [];
-    if (firstList || sighting) {
+    let unseen: readonly Pin[] = [];
+    if (firstList || observed) {
       const recorded = await store.transact(async ({ db, publish }) => {
         const now = clock.now();
         const isFirst = firstList !== undefined && (await recordFirstList(db, key, firstList, now));
         const hasAccepted = newLists !== undefined && (await acceptFirstLists(db, key, newLists, now));
-        const settled = sighting?.roles && (await acceptHarmlessRoles(db, key, sighting.roles, now));
+        const settled = observed?.roles && (await acceptHarmlessRoles(db, key, observed.roles, now));
         // A replica that has not listed the server yet would take its own first list for the accepted one.
         if ((isFirst && store.dialect === 'postgres') || hasAccepted || settled?.hasWritten)
           await publish('pins-changed', server);
         mustReload ||= hasAccepted || (firstList !== undefined && !isFirst);
         const limits = { now, maxEntries: this.#reports.left(server) };
-        return sighting && recordObserved(db, key, { ...sighting, waitingRoles: settled?.waiting }, limits);
+        return observed && recordObserved(db, key, { ...observed, waitingRoles: settled?.waiting }, limits);
       });
       if (recorded?.hasWithdrawn) this.onWithdrawn?.(server);
-      news = recorded?.news ?? [];
+      unseen = recorded?.unseen ?? [];
       // Another replica may have accepted these a moment ago, and its event is still on its way.
       mustReload ||= recorded?.hasAcceptedOffers;
     }
     if (mustReload) await this.#reload(server);
-    if (sighting) this.#report(server, sighting, news);
+    if (observed) this.#report(server, observed, unseen);
   }
 
   async #reload(server: string): Promise<void> {
@@ -278,12 +279,12 @@ export class PinRegistry {
     if (stored) {
       this.#pins.set(server, stored);
       this.#listener?.(server);
-    } else if (!this.#backlog.get(server)?.firstList) {
+    } else if (!this.#pending.get(server)?.firstList) {
       this.#pins.delete(server);
     }
   }
 
-  #report(server: string, { mode, lists }: ObservedDefinitions, news: readonly Pin[]): void {
+  #report(server: string, { mode, lists }: ObservedDefinitions, unseen: readonly Pin[]): void {
     const { output, onHeld } = this.#options;
     const pins = this.#pins.get(server);
     if (!pins || !lists?.size) return;
@@ -296,11 +297,11 @@ export class PinRegistry {
       );
     const waiting = this.#warnedUnder.get(server) === mode ? [] : [...lists.values()].flat();
     this.#warnedUnder.set(server, mode);
-    const reported = this.#reports.left(server) > 0 ? news : [];
+    const reported = this.#reports.left(server) > 0 ? unseen : [];
     const warned = [...waiting.filter((pin) => !isAccepted(pins, pin)), ...reported];
     if (warned.length > 0) output.warn(`warning: ${describe(warned)}. ${SEE_DIFFS}`);
     if (mode !== 'warn' && reported.length > 0) onHeld(describe(reported));
-    this.#reports.spend(server, news.length);
+    this.#reports.spend(server, unseen.length);
   }
 
   #summarize(server: string, count: number): void {
@@ -309,8 +310,8 @@ export class PinRegistry {
     const description = `server ${quote(server)} has changed ${detail}`;
     output.warn(`warning: ${description}. ${SEE_DIFFS}`);
     if (this.#reviews.get(server)?.config.pin !== 'warn') onHeld(description);
-    this.#saving = this.#saving
-      .then(() => recordEvent(store.db, clock.now(), { kind: 'pin', outcome: 'changed', server, detail }))
+    this.#saves
+      .run(() => recordEvent(store.db, clock.now(), { kind: 'pin', outcome: 'changed', server, detail }))
       .catch((error) =>
         output.warn(`the changes of server "${server}" were not audited: ${messageOf(error)}`),
       );

@@ -15,15 +15,15 @@ import { type Accepted, keepPrompt, keepTool } from './prose-filter.js';
 export interface PinStatus {
   /** A `new` tool has no accepted definition, so no glob and no role but `all` covers it. */
   readonly kind: 'accepted' | 'changed' | 'new';
-  /** Neither listed nor callable. */
+  /** A held tool is neither listed nor callable. */
   readonly isHeld: boolean;
-  /** By both its definitions, so that it gains nothing by a claim and is not trusted once it drops one. */
+  /** Both definitions must say so, so that it gains nothing by a claim and is not trusted once it drops one. */
   readonly readOnly: boolean;
-  /** By either definition. */
+  /** One of the two definitions says so. */
   readonly claimsReadOnly: boolean;
-  /** Those that its accepted definition names. */
+  /** These are the views that its accepted definition names. */
   readonly views: readonly string[];
-  /** Those that only its current definition names, if clients get that. */
+  /** These are the views that only its current definition names, if clients get that. */
   readonly unacceptedViews: readonly string[];
   readonly definitions: readonly RawJSON[];
 }
@@ -39,18 +39,18 @@ export function applyToolPins(
   review: Review,
   tool: CheckedTool,
   raw: RawJSON,
-): CheckedTool & { standing: PinStatus } {
+): CheckedTool & { status: PinStatus } {
   const { source, pins } = review;
   const { name, readOnly, views } = tool;
   if (!pins || isAccepted(pins, findPin(pins, name, raw))) {
     const claims = { readOnly, claimsReadOnly: readOnly, views, unacceptedViews: [] };
-    return { ...tool, standing: { kind: 'accepted', isHeld: false, ...claims, definitions: [raw] } };
+    return { ...tool, status: { kind: 'accepted', isHeld: false, ...claims, definitions: [raw] } };
   }
 
   const treatment = findTreatment(source.config.pin, pins, name);
   const pinned = pins.get(name)?.[0]?.definition;
   const accepted = pinned === undefined ? undefined : checkTool(pinned, () => {});
-  const standing: PinStatus = {
+  const status: PinStatus = {
     kind: accepted ? 'changed' : 'new',
     isHeld: treatment === 'held',
     readOnly: readOnly && accepted?.readOnly === true,
@@ -59,9 +59,9 @@ export function applyToolPins(
     unacceptedViews: treatment === 'served' ? views.filter((view) => !accepted?.views.includes(view)) : [],
     definitions: pinned === undefined ? [raw] : [raw, pinned],
   };
-  if (treatment !== 'kept') return { ...tool, standing };
+  if (treatment !== 'kept') return { ...tool, status };
   const definition = keepTool(tool.definition, toAccepted(source, pins, name, accepted));
-  return { ...tool, definition, description: JSON.parse(definition.get('description') ?? '""'), standing };
+  return { ...tool, definition, description: JSON.parse(definition.get('description') ?? '""'), status };
 }
 
 /** The prompt as clients are to see it. One that is `new` has no role but `all`, like a new tool. */
@@ -90,6 +90,6 @@ function toAccepted(
   name: string,
   item: CheckedItem | undefined,
 ): Accepted {
-  const standIn = findAcceptedWording(pins, name, source.upstream.accounts !== undefined);
-  return { definition: item?.definition ?? new Map(), standsIn: standIn !== undefined };
+  const wording = findAcceptedWording(pins, name, source.upstream.accounts !== undefined);
+  return { definition: item?.definition ?? new Map(), hasWording: wording !== undefined };
 }

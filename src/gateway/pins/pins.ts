@@ -16,7 +16,7 @@ export interface Pin {
   /** Canonical. */
   readonly definition: RawJSON;
   readonly digest: string;
-  /** Set on an accepted definition that only one grant's own connection listed. */
+  /** This marks an accepted definition that only one grant's own connection listed. */
   readonly isVariant?: boolean;
   /** The text that it was last listed as. Comparing that spares a long list being made canonical again. */
   listedAs?: RawJSON;
@@ -33,7 +33,7 @@ export interface Pins extends ReadonlyMap<string, readonly Pin[]> {
 
 export interface PinSubject {
   readonly type: 'tool' | 'prompt' | 'instructions' | 'role';
-  /** Empty for instructions. */
+  /** The name is empty for instructions. */
   readonly name: string;
 }
 
@@ -136,7 +136,7 @@ export function chooseInstructions(
   return accepted && JSON.parse(accepted.definition).join('\n');
 }
 
-/** As a list of lines, so that a diff shows which of them have changed. */
+/** Writes them as a list of lines, so that a diff shows which of them have changed. */
 function writeInstructions(text: string): RawJSON {
   return JSON.stringify(text.split('\n'));
 }

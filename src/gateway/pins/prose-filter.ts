@@ -14,10 +14,10 @@ import { readTokens, toCanonicalJSON } from './canonical-json.js';
 export interface Accepted {
   readonly definition: ReadonlyMembers;
   /** Whether its prose may replace the current one's. If not, only the prose that both have is served. */
-  readonly standsIn: boolean;
+  readonly hasWording: boolean;
 }
 
-/** Too plain to be a sentence: a name, a number, a path, a media type or a URL without a query. */
+/** This matches text that is too plain to be a sentence: a name, a number, a path, a media type or a URL without a query. */
 const IDENTIFIER = /^[\w.:/+@$#*[\]-]{0,64}$/;
 const MAX_DEPTH = 32;
 
@@ -90,11 +90,11 @@ type Choice = RawJSON | typeof PROSE | typeof OMIT;
 class ProseFilter {
   /** How many parts of schemas have been left out. */
   omissions = 0;
-  readonly #standsIn: boolean;
+  readonly #hasWording: boolean;
   readonly #acceptedStrings: ReadonlySet<string>;
 
-  constructor({ definition, standsIn }: Accepted) {
-    this.#standsIn = standsIn;
+  constructor({ definition, hasWording }: Accepted) {
+    this.#hasWording = hasWording;
     this.#acceptedStrings = new Set(listStrings(writeObject(definition)));
   }
 
@@ -114,12 +114,12 @@ class ProseFilter {
       const choice = choose(key, now ?? then ?? '');
       if (typeof choice === 'string' && now !== undefined) merged.set(key, choice);
       if (choice !== PROSE || then === undefined) continue;
-      if (this.#standsIn || (now !== undefined && toCanonicalJSON(now) === then)) merged.set(key, then);
+      if (this.#hasWording || (now !== undefined && toCanonicalJSON(now) === then)) merged.set(key, then);
     }
     return merged;
   }
 
-  /** For an object whose structure is these members, each of which has been checked already. */
+  /** Merges an object whose structure is these members, each of which has been checked already. */
   mergeObjects(raw: RawJSON, before: RawJSON | undefined, ...structure: string[]): Members {
     return this.merge(splitObject(raw), toMembers(before), (key, value) =>
       structure.includes(key) ? value : PROSE,

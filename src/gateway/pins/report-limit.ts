@@ -13,7 +13,7 @@ interface Window {
 
 /**
  * Bounds how many of a server's changes are audited and announced one by one. The rest are counted, and summarised
- * once a window, so that a server that never stops changing cannot flood the trail, the log or `notify`.
+ * once a window, so that a server that never stops changing cannot flood the audit trail, the log or `notify`.
  */
 export class ReportLimit {
   readonly #clock: Clock;
@@ -49,7 +49,7 @@ export class ReportLimit {
     const timer = this.#clock.after(REPORT_WINDOW_MS, () => {
       const { unreported } = window;
       this.#windows.delete(server);
-      // Only a window in which nothing went unreported gives the server its allowance back.
+      // Only a window in which nothing went unreported resets the server's limit.
       if (unreported > 0) this.#flush(server, Object.assign(this.#open(server, 0), { unreported }));
     });
     const window: Window = { left, unreported: 0, hasSummary: false, timer };

@@ -92,7 +92,7 @@ async function listHeldRoles(
   };
 }
 
-/** False only where it is certain that one version of a role covers nothing that the other does not. */
+/** Returns false only where it is certain that one version of a role covers nothing that the other does not. */
 function mayExceed(one: Pin, other: Pin | undefined, pins: Pins, budget: StepBudget): boolean {
   const role = toDeclaredRole(one);
   if (!role) return !other || toDeclaredRole(other) !== undefined;

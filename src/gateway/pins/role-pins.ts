@@ -33,7 +33,7 @@ export function readRolePins({ declaredRoles = [] }: Listing): Pin[] {
   );
 }
 
-/** Undefined for the built-in `read`. */
+/** Returns nothing for the built-in `read`. */
 export function toDeclaredRole({ definition }: Pin): DeclaredRole | undefined {
   const { role, builtIn, tools, prompts, resources } = JSON.parse(definition);
   return builtIn ? undefined : { name: role, tools, prompts, resources };
@@ -48,7 +48,7 @@ export function readAcceptedRoles(pins: Pins): DeclaredRoles {
   return listAccepted(pins).flatMap((pin) => toDeclaredRole(pin) ?? []);
 }
 
-/** Undefined if they are the same. A role that the config replaces is nobody's concern until it counts again. */
+/** Returns nothing if they are the same. A role that the config replaces is nobody's concern until it counts again. */
 export function compareRoles(
   config: CommonServerConfig,
   pins: Pins,

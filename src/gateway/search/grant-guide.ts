@@ -17,7 +17,7 @@ const APPROVAL =
 
 /** The text of `how_it_works`. Every name and count in it comes from what the grant covers. */
 export function explainGrant(catalog: Catalog, grant: Grant): string {
-  const servers = catalog.serversOf(grant).map((section) => explainServer(section, grant));
+  const servers = catalog.serversOf(grant).map((serverCatalog) => explainServer(serverCatalog, grant));
   const { callsPerMinute } = grant;
   return joinLines(
     [
@@ -33,9 +33,9 @@ export function explainGrant(catalog: Catalog, grant: Grant): string {
   );
 }
 
-function explainServer(section: ServerCatalog, grant: Grant): string {
-  const { name, running } = section;
-  const entries = section.entriesFor(grant.id);
+function explainServer(serverCatalog: ServerCatalog, grant: Grant): string {
+  const { name, running } = serverCatalog;
+  const entries = serverCatalog.entriesFor(grant.id);
   const granted = (kind: ListKind): CatalogEntry[] =>
     [...entries[kind].values()].filter((entry) => definitionFor(entry, grant) && covers(grant, entry));
   const tools = granted('tools');
@@ -48,7 +48,7 @@ function explainServer(section: ServerCatalog, grant: Grant): string {
     .filter((glob) => !isBounded || tools.some(({ ownName }) => matchesGlob(glob, ownName)));
   const prefix = running?.config.prefix;
   // As at `initialize`, a server speaks only to those who may use some part of it.
-  const instructions = tools.length + prompts + resources > 0 && section.instructionsFor(grant.id);
+  const instructions = tools.length + prompts + resources > 0 && serverCatalog.instructionsFor(grant.id);
   return joinLines([
     `# Server ${quote(name)}`,
     `State: ${running?.upstream.status().state}.`,
@@ -57,12 +57,12 @@ function explainServer(section: ServerCatalog, grant: Grant): string {
     roles.length > 0 && `Your roles: ${roles.join(', ')}.`,
     globs.length > 0 && `Granted by name: ${listSome(globs, MAX_NAMED_TOOLS)}.`,
     roles.includes('all') && explainParts(tools),
-    explainAsks(section, grant, tools),
+    explainAsks(serverCatalog, grant, tools),
     instructions && `\nIts own instructions:\n${instructions}`,
   ]);
 }
 
-/** For a grant of the whole server, whose roles say what there is to search for. */
+/** Describes a grant of the whole server, whose roles say what there is to search for. */
 function explainParts(tools: readonly CatalogEntry[]): string | false {
   const counts = new Map<string, number>();
   for (const { roles } of tools) for (const role of roles) counts.set(role, (counts.get(role) ?? 0) + 1);

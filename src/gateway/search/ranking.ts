@@ -6,9 +6,9 @@ import type { FoundTool, IndexedTool, ToolIndex } from './tool-index.js';
 /** How much a tool gains if the query leaves none of its heading unsaid. */
 const COVERAGE_WEIGHT = 2;
 const GIST_SHARE = 0.3;
-/** For a tool that only reads, if the query is a question. */
+/** This weight applies to a tool that only reads, if the query is a question. */
 const ANSWER_BOOST = 1.3;
-/** For one that lists, if the question is about several things, and for the others if not. */
+/** This weight applies to a tool that lists, if the question is about several things, and for the others if not. */
 const NUMBER_BOOST = 1.15;
 const UNASKED_ANSWER_WEIGHT = 0.85;
 /** A service's everyday tools have its short names. */
@@ -21,7 +21,7 @@ interface Match {
   readonly score: number;
 }
 
-/** Best first, and in the list's order where two are as good. */
+/** Returns the best first, and keeps the list's order where two are as good. */
 export async function rankTools(index: ToolIndex, text: string, limit: number): Promise<FoundTool[]> {
   const query = readQuery(text, index);
   const { concepts } = query;

@@ -90,7 +90,7 @@ export function createSearchMode(context: GatewayContext): Tool {
     callUpstream(context, grant, request);
 }
 
-/** The params under which the trail knows a `tools/call` in search mode. */
+/** The params under which the audit trail knows a `tools/call` in search mode. */
 export function toAuditedParams(params: ReadonlyMembers): ReadonlyMembers {
   const unwrapped = readString(params.get('name')) === 'call_tool' ? unwrapCall(params) : params;
   return 'kind' in unwrapped ? params : unwrapped;

@@ -1,4 +1,5 @@
 // Finds tools for a query, and caches the index of each list.
+import { SerialQueue } from '../../platform/serial-queue.js';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../platform/secrets.js';
 import type { CatalogEntry } from '../catalog/entries.js';
@@ -29,25 +30,20 @@ export function createToolFinder(): ToolFinder {
   // The catalog makes new entries at every change, so a set's serial numbers also say whether it is current.
   const serials = new WeakMap<CatalogEntry, number>();
   let lastSerial = 0;
-  let building: Promise<unknown> = Promise.resolve();
+  const builds = new SerialQueue();
 
   function serialOf(tool: CatalogEntry): number {
     if (!serials.has(tool)) serials.set(tool, ++lastSerial);
     return serials.get(tool) ?? 0;
   }
 
-  /** One at a time, so that many first searches at once cost the memory of one. */
+  /** Indexes are built one at a time, so that many first searches at once cost the memory of one. */
   function queueBuild(key: string, tools: readonly CatalogEntry[]): Promise<ToolIndex> {
-    const built = building.then(async () => {
+    return builds.run(async () => {
       const index = indexes.get(key) ?? (await buildIndex(tools));
       indexes.set(key, index);
       return index;
     });
-    building = built.then(
-      () => {},
-      () => {},
-    );
-    return built;
   }
 
   return async (tools, query, limit) => {

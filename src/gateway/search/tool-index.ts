@@ -16,7 +16,7 @@ export interface FoundTool {
 export interface IndexedTool extends FoundTool {
   readonly nameTerms: readonly string[];
   readonly lineTerms: readonly string[];
-  /** Of its line up to the first preposition, which is what it does without where. */
+  /** These come from its first line up to a preposition, which says what the tool does and not where. */
   readonly gistTerms: readonly string[];
   readonly onlyReads: boolean;
   readonly isList: boolean;
@@ -114,7 +114,7 @@ const FIELD_LENGTH = 600;
 const LINE_LENGTH = 160;
 const NOTE_LENGTH = 100;
 
-/** Undefined for a tool that is only for an app's view, which clients keep from the model. */
+/** Returns nothing for a tool that is only for an app's view, which clients keep from the model. */
 function readTexts(entry: CatalogEntry): ToolTexts | undefined {
   const { exposedName, server, source, listed, listedLocally } = entry;
   const tool = tryParseObject((listed ?? listedLocally)?.modern ?? '') ?? {};
