@@ -3,6 +3,7 @@
 import type { OnWritten } from '../audit/audit-trail.js';
 import { AuditTrail } from '../audit/audit-trail.js';
 import { createRateCheck } from '../gateway/call-rate-limit.js';
+import { LOCAL_CALL_ROUTER } from '../gateway/call-router.js';
 import type { Gateway } from '../gateway/gateway.js';
 import { createGateway } from '../gateway/gateway.js';
 import { ByteBudget } from '../platform/byte-budget.js';
@@ -26,8 +27,7 @@ export function createCallPath({ config, services, features, servers, notify }: 
   const gateway = createGateway({
     catalog: servers.catalog,
     store,
-    replicas: services.replicas,
-    carrier: servers.sharing?.carrier,
+    router: servers.sharing?.router ?? LOCAL_CALL_ROUTER,
     keyring,
     sealer: keyring.sealer('request-state'),
     auditTrail: new AuditTrail(store, clock, output, onWritten),

@@ -1,9 +1,12 @@
 // This module joins the other replicas and builds the shared implementation of each interface that the core declares.
+
 import type { Services } from '../auth/services.js';
 import type { TunnelServerConfig } from '../config/config.js';
+import type { CallRouter } from '../gateway/call-router.js';
 import type { PinRegistry } from '../gateway/pins/pin-registry.js';
 import type { Upstream, UpstreamContext } from '../upstreams/upstream.js';
 import type { Replicas } from './bus/replicas.js';
+import { createCrossReplicaRouter } from './gateway/cross-replica-router.js';
 import { RemoteCallClient } from './gateway/remote-call-client.js';
 import { RemoteCallServer } from './gateway/remote-call-server.js';
 import { sharePins } from './gateway/shared-pins.js';
@@ -14,7 +17,7 @@ import { TunnelDirectory } from './tunnel/tunnel-directory.js';
 
 /** What makes one replica's tunnels and parked calls reachable from the others, and keeps their records in step. */
 export interface Sharing {
-  readonly carrier: RemoteCallClient;
+  readonly router: CallRouter;
   readonly records: SharedRecords;
   startTunnel(config: TunnelServerConfig, context: UpstreamContext): Upstream;
   /** Resolves when the calls that it runs for other replicas have ended. */
@@ -41,7 +44,7 @@ export async function startSharing(
     replicas.watch((_, isPresent) => isPresent || records.saveAgain()),
   ];
   return {
-    carrier,
+    router: createCrossReplicaRouter(replicas.id, carrier),
     records,
     startTunnel: (config, context) => new SharedTunnel(config, context, { board, follows, carrier }),
     drain: () => holder.drain(),

@@ -77,7 +77,12 @@ export async function answerQuestions(
     }
     const params = new Map(request.params).set('requestState', answer.result.get('requestState') ?? '""');
     if (replies.results.size > 0) params.set('inputResponses', writeObject(replies.results));
-    answer = await route(exchange.grant, { ...request, params, inputErrors: replies.errors });
+    answer = await route(exchange.grant, {
+      ...request,
+      params,
+      isOwnRetry: true,
+      inputErrors: replies.errors,
+    });
   }
 }
 

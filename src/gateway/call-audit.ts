@@ -1,8 +1,8 @@
 // Each call gets one entry in the audit trail, which is committed before the answer leaves.
 import type { Grant } from '../access/grants/grant.js';
 import type { AuditTrail } from '../audit/audit-trail.js';
-import type { CallEntry } from '../audit/entries.js';
 import { keepBodies, NO_BODIES } from '../audit/bodies.js';
+import type { CallEntry } from '../audit/entries.js';
 import { ERROR } from '../mcp/protocol.js';
 import { type ReadonlyMembers, readString } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
@@ -77,7 +77,7 @@ export async function auditRefusal(
   request: Audited,
   reason: string,
 ): Promise<void> {
-  const { auditTrail: auditTrail, clock } = context;
+  const { auditTrail, clock } = context;
   const trace = { entry: undefined, wasSent: false, wasHeld: false };
   const entry = toEntry(0, grant, request, trace, { kind: 'cancelled' }, clock.now(), 0);
   auditTrail.expect();

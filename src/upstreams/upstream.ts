@@ -16,6 +16,8 @@ export interface Upstream {
   readonly isOptIn?: boolean;
   /** Its results hold only what the dashboard shows their user anyway, so a try-out does not mask them. */
   readonly returnsUsersOwnData?: boolean;
+  /** It may relay calls to a server of its own, and so is told each caller's user, grant and protocol version. */
+  readonly needsCallerDetails?: boolean;
   /** Present if each user has their own account there. */
   readonly accounts?: UserAccounts;
   status(): UpstreamStatus;

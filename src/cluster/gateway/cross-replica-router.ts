@@ -11,7 +11,9 @@ export function createCrossReplicaRouter(replicaID: string, remoteCalls: RemoteC
   return {
     isElsewhere,
     connect: (call, owner) =>
-      isElsewhere(owner) ? remoteCalls.reach(call.entry.server, owner) : LOCAL_CALL_ROUTER.connect(call, owner),
+      isElsewhere(owner)
+        ? remoteCalls.reach(call.entry.server, owner)
+        : LOCAL_CALL_ROUTER.connect(call, owner),
     // A tunnelled call needs no owner, since every round goes to whichever replica holds the tunnel.
     findOwner({ handshake: { protocolVersion, features }, isChild }, { parked }) {
       if (parked === undefined && !isChild) return undefined;

@@ -41,6 +41,7 @@ const LET_GO = {
 
 /** A tunnel among replicas. Whichever holds the service's newest connection reports on it, and the others follow. */
 export class SharedTunnel extends BaseUpstream implements TunnelEndpoint {
+  readonly needsCallerDetails = true;
   readonly config: TunnelServerConfig;
   readonly #own: TunnelUpstream;
   readonly #sharing: SharedTunnelParts;

@@ -58,6 +58,7 @@ export function nameConnection(createdAt: number | undefined, serial: number | u
 
 /** A service that dials in. We cannot reach it, so it is offline whenever it has no registered socket. */
 export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
+  readonly needsCallerDetails = true;
   link: ServiceLink | undefined;
   readonly config: TunnelServerConfig;
   readonly #context: UpstreamContext;

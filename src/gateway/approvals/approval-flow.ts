@@ -130,7 +130,9 @@ async function takeStep(
   if (held && stage?.stage === 'link' && !(isRecord(response) && response.action === 'accept'))
     return pointToLink(context, request, held);
   if (held?.state === 'approved')
-    return (await spendApproval(db, held.id, clock.now())) ? approved(context, request, held) : spent(request);
+    return (await spendApproval(db, held.id, clock.now()))
+      ? approved(context, request, held)
+      : spent(request);
   if (held && stage?.stage === 'link') return { kind: 'wait', held };
   if (!stage && (await hasStandingApproval(db, call, clock.now()))) return { kind: 'approved', request };
 

@@ -215,7 +215,9 @@ export class Catalog {
       serverCatalog.createdAt = serverCatalog.running ? createdAtOf(server) : inherited.get(name)?.createdAt;
       const upstream = serverCatalog.running?.upstream;
       if (upstream !== listenedTo)
-        upstream?.listen(() => this.findServer(name) === serverCatalog && this.#update([serverCatalog], false));
+        upstream?.listen(
+          () => this.findServer(name) === serverCatalog && this.#update([serverCatalog], false),
+        );
       this.#serversByName.set(name, serverCatalog);
       return serverCatalog;
     });

@@ -1,10 +1,10 @@
 // Saves the catalog's changes to the store in batches.
-import { SerialQueue } from '../../platform/serial-queue.js';
 
 import { setImmediate } from 'node:timers/promises';
 import { cedeNames } from '../../cluster/gateway/merge-claims.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
+import { SerialQueue } from '../../platform/serial-queue.js';
 import type { PinRegistry } from '../pins/pin-registry.js';
 import type { EntrySource } from './entries.js';
 import type { ServerCatalog } from './server-catalog.js';

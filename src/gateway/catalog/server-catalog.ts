@@ -135,7 +135,9 @@ export class ServerCatalog {
     const newProblems = [...problems].filter((problem) => !this.#warned.has(problem));
     if (changed) this.#warned = problems;
     const more = newProblems.length - WARNINGS_PER_LIST;
-    return more > 0 ? [...newProblems.slice(0, WARNINGS_PER_LIST), `has ${more} more problems of such kinds`] : newProblems;
+    return more > 0
+      ? [...newProblems.slice(0, WARNINGS_PER_LIST), `has ${more} more problems of such kinds`]
+      : newProblems;
   }
 
   summarize(): ServerSummary {

@@ -1,11 +1,12 @@
 // Compares each list that arrives with the accepted definitions, and keeps those in step with the store.
-import { SerialQueue } from '../../platform/serial-queue.js';
+
 import { createHmac } from 'node:crypto';
 import { recordEvent } from '../../audit/entries.js';
 import type { CommonServerConfig } from '../../config/config.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
+import { SerialQueue } from '../../platform/serial-queue.js';
 import { plural, quote } from '../../platform/text.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Store } from '../../store/store.js';

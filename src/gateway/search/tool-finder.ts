@@ -1,7 +1,8 @@
 // Finds tools for a query, and caches the index of each list.
-import { SerialQueue } from '../../platform/serial-queue.js';
+
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../platform/secrets.js';
+import { SerialQueue } from '../../platform/serial-queue.js';
 import type { CatalogEntry } from '../catalog/entries.js';
 import { rankTools } from './ranking.js';
 import { buildIndex, type FoundTool, type ToolIndex } from './tool-index.js';
