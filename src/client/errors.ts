@@ -1,6 +1,6 @@
 // The library's errors.
 
-/** A fault that trying again cannot mend. Its message names the cause and the fix. */
+/** An error that trying again cannot fix. Its message names the cause and the fix. */
 export class FatalError extends Error {
   override name = 'FatalError';
 }

@@ -68,7 +68,7 @@ export class HubTransport {
         ...this.#options,
         target: this.#target,
         signal: this.#stopper.signal,
-        onOnline: (line) => this.#adapter.attach(line),
+        onOnline: (socket) => this.#adapter.attach(socket),
         onState: (change: TunnelState) => {
           this.#guard(() => onState(change));
           if (change.state === 'online') onOnline();

@@ -12,14 +12,14 @@ export interface ReconnectOptions {
   readonly target: Target;
   readonly signal: AbortSignal;
   readonly clock: Clock;
-  /** From 0 up to 1. */
+  /** Returns a number from 0 up to 1. */
   random(): number;
   /** The command that makes a token, in quotes. */
   readonly tokenAdvice?: string;
-  /** Between attempts after a passing fault. Defaults to a minute. */
+  /** The longest delay between attempts after a temporary error. The default is a minute. */
   readonly longestDelayMs?: number;
   onDial(): void;
-  /** Dropping the line with anything but a TemporaryError is final. */
+  /** Dropping the socket with anything but a TemporaryError is final. */
   onOpen(socket: GatewaySocket): GatewaySocketListener;
   onWait(error: TemporaryError, delayMs: number): void;
 }
@@ -59,7 +59,7 @@ export async function keepConnected(options: ReconnectOptions): Promise<Ending> 
     backoff.resetIfStable(clock.monotonic() - openedAt);
     const backoffMs = backoff.next();
     const ceiling = DISABLED.includes(code) ? LONGEST_DELAY_MS : backoffMs;
-    // Full jitter, so that the services of a restarted gateway do not all come back at once.
+    // The delay is random, so that the services of a restarted gateway do not all come back at once.
     const delayMs = Math.floor(options.random() * ceiling);
     const waited = sleep(clock, delayMs, signal);
     options.onWait(error, delayMs);

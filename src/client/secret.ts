@@ -36,7 +36,7 @@ export function sensitive<Schema extends object>(schema: Schema, paths: readonly
   }, schema);
 }
 
-/** Undefined if the path leads nowhere. */
+/** Returns undefined if the path leads nowhere. */
 function mark(schema: unknown, keys: readonly string[]): object | undefined {
   if (Array.isArray(schema)) {
     const branches = schema.map((branch) => mark(branch, keys));

@@ -31,19 +31,19 @@ export function asRecord(value: unknown): Record<string, unknown> {
 /** One request of the gateway's. A call has several if its handler asks questions. */
 interface Round {
   readonly id: unknown;
-  readonly line: GatewaySocket;
+  readonly socket: GatewaySocket;
   readonly meta: Record<string, unknown>;
 }
 
 interface Call {
   /** What the server knows it by, also as its progress token. The gateway's ids start again on each connection. */
   readonly id: number;
-  /** Its grant, since all of a user's clients share a principal. The principal, from a hub that names no grant. */
+  /** The call's grant, since a user's clients share a principal. If the hub names no grant, it is the principal. */
   readonly owner: string;
   readonly capabilities: unknown;
-  /** By the key that the gateway knows each by. */
+  /** The open questions, by the key under which the gateway knows each. */
   readonly questions: Map<string, Message>;
-  /** Undefined between rounds. */
+  /** This is undefined between rounds. */
   round: Round | undefined;
   parked?: { readonly state: string; readonly expiry: Timer } | undefined;
   answer?: Message;
@@ -68,10 +68,10 @@ export class ServedCalls {
     this.#clock = clock;
   }
 
-  start({ id, method, params }: Message, line: GatewaySocket): void {
+  start({ id, method, params }: Message, socket: GatewaySocket): void {
     const given = asRecord(params);
     const meta = asRecord(given._meta);
-    const round = { id, line, meta };
+    const round = { id, socket, meta };
     const { principal } = caller(meta);
     const owner = typeof meta['hub/grant'] === 'string' ? meta['hub/grant'] : principal;
     // The gateway's own requests, such as for the lists, have no caller.
@@ -118,7 +118,7 @@ export class ServedCalls {
     const round = this.#calls.get(params.progressToken)?.round;
     const progressToken = round?.meta.progressToken;
     if (progressToken !== undefined)
-      round?.line.send(writeMessage({ ...message, params: { ...params, progressToken } }));
+      round?.socket.send(writeMessage({ ...message, params: { ...params, progressToken } }));
   }
 
   log(message: Message, related: unknown): void {
@@ -126,7 +126,7 @@ export class ServedCalls {
     if (!round || (related === undefined && this.#callers.hasSeveralGrants)) return;
     const params = asRecord(message.params);
     const _meta = { ...asRecord(params._meta), [META.relatedRequest]: round.id };
-    round.line.send(writeMessage({ ...message, params: { ...params, _meta } }));
+    round.socket.send(writeMessage({ ...message, params: { ...params, _meta } }));
   }
 
   cancel(requestID: unknown, reason: unknown): void {
@@ -164,7 +164,7 @@ export class ServedCalls {
     if (!round || (!answer && questions.size === 0)) return;
     call.round = undefined;
     if (answer) this.#calls.take(call.id);
-    round.line.send(writeMessage({ ...(answer ?? { result: this.#park(call) }), id: round.id }));
+    round.socket.send(writeMessage({ ...(answer ?? { result: this.#park(call) }), id: round.id }));
   }
 
   #park(call: Call): object {
@@ -184,7 +184,7 @@ export class ServedCalls {
       const why = 'the call that asked for this input is no longer waiting, and was not started again.';
       const answer = failure(method, 'expired', why);
       if (answer.kind !== 'cancelled')
-        round.line.send(writeResponse(JSON.stringify(round.id), answer, 'modern'));
+        round.socket.send(writeResponse(JSON.stringify(round.id), answer, 'modern'));
       return;
     }
     call.parked?.expiry.stop();

@@ -25,7 +25,7 @@ export interface GatewaySocketListener {
 export interface Attempt {
   /** Resolves to the reason, once the socket is gone. */
   readonly ended: Promise<Error>;
-  /** Says goodbye, and does not wait long for the answer. */
+  /** Sends a close frame, and does not wait long for the answer. */
   close(): void;
 }
 
@@ -41,7 +41,7 @@ const MAX_REASON_LENGTH = 300;
 export function dial(
   { url, token }: Target,
   clock: Clock,
-  onOpen: (line: GatewaySocket) => GatewaySocketListener,
+  onOpen: (socket: GatewaySocket) => GatewaySocketListener,
 ): Attempt {
   const socket = new WebSocket(url, {
     headers: { authorization: `Bearer ${token}` },

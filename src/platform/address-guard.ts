@@ -6,7 +6,7 @@ import { isLoopbackHost } from './loopback.js';
 /** What the operator has vouched for. Every other URL must be https on a public address. */
 export interface Trust {
   readonly origins: readonly string[];
-  /** Every port of this machine. */
+  /** Whether every port of this machine is trusted. */
   readonly loopback: boolean;
 }
 

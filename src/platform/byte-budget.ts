@@ -6,7 +6,7 @@ export const SMALL_BYTES = 64 * 1024;
 /** What one holder may fill. The rest is left for the others, whatever it does. */
 export const HOLDER_SHARE = 3 / 4;
 
-/** Bytes of memory that many holders share. */
+/** A number of bytes that many holders share. */
 export class ByteBudget {
   readonly #limit: number;
   readonly #byHolder = new Map<string, number>();
@@ -16,7 +16,7 @@ export class ByteBudget {
     this.#limit = limit;
   }
 
-  /** Takes `bytes` for a claim that has `held` so far. A claim that is alone always fits. */
+  /** Takes `bytes` for a reservation that has `held` so far. A reservation that is alone always fits. */
   take(holder: string, bytes: number, held: number): boolean {
     const own = this.#byHolder.get(holder) ?? 0;
     const fitsTotal = this.#total === held || this.#total + bytes <= this.#limit;
@@ -35,7 +35,7 @@ export class ByteBudget {
   }
 }
 
-/** The part of an allowance that one request or response holds. */
+/** The part of a budget that one request or response holds. */
 export class ByteReservation {
   readonly #budget: ByteBudget;
   readonly #holder: string;
@@ -50,7 +50,7 @@ export class ByteReservation {
     return this.#bytes;
   }
 
-  /** False, and unchanged, if there is no room. */
+  /** Returns false, and reserves nothing more, if there is no room. */
   growTo(bytes: number): boolean {
     if (bytes <= this.#bytes) return true;
     if (!this.#budget.take(this.#holder, bytes - this.#bytes, this.#bytes)) return false;

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from './operator-error.js';
 
-/** `mkdir -p`. Node's own spins for ever where a file system answers ENOENT under a parent that exists, as /proc does. */
+/** Does `mkdir -p`. Node's own loops for ever on ENOENT under a parent that exists, as in /proc. */
 export function makeFolder(path: string, mode?: number): void {
   if (!existsSync(dirname(path)) && dirname(path) !== path) makeFolder(dirname(path), mode);
   try {

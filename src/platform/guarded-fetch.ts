@@ -13,11 +13,11 @@ export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>
 
 export interface GuardedFetchOptions {
   readonly trust: Trust;
-  /** Added to requests for this origin, and to no other. */
+  /** These headers are added to requests for this origin, and for no other. */
   readonly configured?: { readonly origin: string; readonly headers: Readonly<Record<string, string>> };
   /** With 0 the body is not waited for, and comes back empty. */
   readonly maxBytes: number;
-  /** For the whole exchange, from the name lookup to the last byte. */
+  /** This limits the whole exchange, from the name lookup to the last byte. */
   readonly timeoutMs: number;
   readonly clock: Clock;
   readonly resolve?: Resolver;
@@ -45,7 +45,7 @@ export function createGuardedFetch(options: GuardedFetchOptions): Fetch {
   };
 }
 
-/** No whole answer came. */
+/** The request got no complete response. */
 export class FetchFailed extends Error {}
 
 function explain(error: unknown): string | undefined {

@@ -34,7 +34,7 @@ export class InFlight<Key, Value> {
     return [...this.#boxes.keys()];
   }
 
-  /** Oldest first. */
+  /** Returns the values, oldest first. */
   values(): Value[] {
     return Array.from(this.#boxes.values(), ({ value }) => value as Value);
   }

@@ -1,6 +1,6 @@
 // The error that tells the operator a cause and its fix, and helpers that read any error.
 
-/** A fault that the operator can mend. Its message names the cause and the fix, and is printed without a stack. */
+/** An error that the operator can fix. Its message names the cause and the fix, and is printed without a stack. */
 export class OperatorError extends Error {
   /** 1 for a failure, 2 for bad usage or a bad config. */
   readonly exitCode: 1 | 2;

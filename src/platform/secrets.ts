@@ -1,7 +1,7 @@
 // Random secrets and ids, and their hashing and comparison.
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
 
-/** 256 random bits. */
+/** Returns 256 random bits. */
 export function createSecret(): string {
   return randomBytes(32).toString('base64url');
 }

@@ -33,7 +33,7 @@ export function openServiceOutput(format: LogFormat): Output {
 const BACKLOG_BYTES = 1024 * 1024;
 const RETRY_MS = 20;
 
-/** process.stdout or process.stderr. A file has no handle. */
+/** This is process.stdout or process.stderr. It has no handle if it is a file. */
 interface StandardStream {
   readonly fd: number;
   readonly _handle?: { setBlocking?(blocking: boolean): unknown };
@@ -68,7 +68,7 @@ class LossySink {
     if (!this.#retry) this.drain();
   }
 
-  /** Writes what the reader takes now. False if more is waiting. */
+  /** Writes what the reader takes now. Returns false if more is waiting. */
   drain(): boolean {
     clearTimeout(this.#retry);
     this.#retry = undefined;
@@ -79,7 +79,7 @@ class LossySink {
         this.#retry = setTimeout(() => this.drain(), RETRY_MS).unref();
         return false;
       }
-      // The reader has gone or the disk is full. Either can mend, so the next write tries again.
+      // The reader has gone or the disk is full. Either can pass, so the next write tries again.
       for (const lost of this.#backlog.splice(0)) this.#dropped += countLines(lost);
       this.#bytes = 0;
       return true;
@@ -89,7 +89,7 @@ class LossySink {
 
   #writeBacklog(): void {
     if (this.#bytes === 0) return;
-    // Each time, because any process that shares the pipe can make it block again.
+    // Any process that shares the pipe can make it block again, and Node has no public way to undo that.
     this.#stream._handle?.setBlocking?.(false);
     for (let next = this.#backlog[0]; next; next = this.#backlog[0]) {
       const written = writeSync(this.#stream.fd, next);

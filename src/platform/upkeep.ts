@@ -7,11 +7,11 @@ const UPKEEP_MS = 60_000;
 
 export interface Upkeep {
   runNow(): void;
-  /** Waits only for the slice at hand. */
+  /** Aborts the task, and waits only until it notices that. */
   stop(): Promise<void>;
 }
 
-/** Runs a chore every minute, behind the requests and never twice at once. */
+/** Runs a task every minute, in the background and never twice at once. */
 export function startUpkeep(
   clock: Clock,
   task: (signal: AbortSignal) => Promise<void>,

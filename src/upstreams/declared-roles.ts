@@ -16,7 +16,7 @@ export interface DeclaredRole extends Readonly<Record<RoleFamily, readonly strin
   readonly name: string;
 }
 
-/** Plain data. It is a list because `__proto__` is a legal role name. */
+/** The roles are plain data. They are a list because `__proto__` is a legal role name. */
 export type DeclaredRoles = readonly DeclaredRole[];
 
 const PATTERN_LENGTH = 128;
@@ -45,7 +45,7 @@ export async function readDeclaredRoles(
   return fault === undefined ? { roles } : { fault };
 }
 
-/** The role, or its fault. */
+/** Returns the role, or a sentence that says what is wrong with it. */
 function readRole(name: string, given: unknown): DeclaredRole | string {
   if (name === 'all') return 'role name "all" is not allowed: it is built in, and covers everything';
   if (!/^[a-z0-9_-]{1,64}$/.test(name))

@@ -60,7 +60,7 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
     });
   }
 
-  /** The whole body, or undefined past `maxBytes` or a size that does not fit. Rejects if it breaks. */
+  /** Returns the whole body, or undefined if it exceeds `maxBytes` or does not fit. Rejects if it breaks. */
   async text(maxBytes: number, fits = (_size: number) => true): Promise<string | undefined> {
     const body = new CappedBody(maxBytes, Number(this.headers['content-length']));
     let isRefused = false;
@@ -125,11 +125,11 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
   }
 }
 
-/** Faults that come before any byte of a request has left. */
+/** These errors come before any byte of a request has left. */
 const NOT_CONNECTED =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|ERR_(TLS|SSL)_/;
 
-/** By code alone where there is one, because a message may hold the server's address. */
+/** Describes an error by its code alone where it has one, because its message may hold the server's address. */
 export function explainRequestError(error: unknown): TransportFailure {
   const code = codeOf(error) ?? (error instanceof AggregateError ? codeOf(error.errors[0]) : undefined);
   const hint =

@@ -41,7 +41,7 @@ function dropNeedlessEscape(token: string): string {
   return NEEDLESS_ESCAPE.test(token) ? token.slice(1) : token;
 }
 
-/** Roughly how long it is with its repeats written out. Compiling does that, so this is asked first. */
+/** Estimates an expression's length with its repeats written out. Compiling does that, so ask this first. */
 export function estimateSize(source: string): number {
   let [length, factor] = [source.length, 1];
   for (const [, group, least, most] of source.matchAll(/(\)?)\{(\d+)(?:,(\d*))?\}/g)) {
@@ -55,9 +55,9 @@ export function estimateSize(source: string): number {
 /** Throws if it is not a regular expression, or is one that cannot be matched in linear time. */
 export function compileExpression(source: string): Expression {
   if (/(?<!\\)\(\?[a-z-]/i.test(source)) throw new Error('flags are not allowed');
-  // Parsed and never run: services write their patterns for JavaScript.
+  // Services write their patterns for JavaScript, so its parser checks them, though it never runs one.
   void new RegExp(source);
-  // Not `import()`, because stored lists are built synchronously. Without an expression it is never loaded.
+  // Stored lists are built synchronously, so `import()` would not do. Without an expression it is never loaded.
   const engine: typeof RE2JS = createRequire(import.meta.url)('re2js').RE2JS;
   const compiled = engine.compile(engine.translateRegExp(source));
   // `testExact` would keep a cache of up to 8 MB for each expression.

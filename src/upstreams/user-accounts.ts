@@ -3,7 +3,7 @@ import { APPS_EXTENSION } from '../mcp/protocol.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
 
-/** The own name of the tool that stands in for a server's tools until a user has linked their account. */
+/** The own name of the placeholder that replaces a server's tools until a user has linked their account. */
 export const LINK_TOOL = 'gatehouse_link';
 
 /** What is said of such a server to everyone. The feature gate still checks each user's own connection. */
@@ -33,7 +33,7 @@ export interface UserAccounts {
   /** Reads the user's link from the store, and gives a new one a few seconds to yield its lists. */
   load(grantID: string, userID: string): Promise<void>;
   /**
-   * For a call by a grant that has no lists: the way to link, or why there are none. Undefined once it has them.
+   * Answers a call by a grant that has no lists, with the way to link or the reason. It is undefined once it has.
    * `state` is the upstream's `requestState`, and is present for any round but the first.
    */
   admit(holder: AccountHolder, request: MCPRequest, state: RawJSON | undefined): Promise<Answer | undefined>;

@@ -87,7 +87,7 @@ export class DaemonSocket {
     });
   }
 
-  /** Runs the listener once the wire is closed, and before any request hears of it. */
+  /** Runs the listener once the socket is closed, and before any request hears of it. */
   onClose(listener: (why: string) => void): void {
     this.#closing.onCancel(listener);
   }

@@ -13,7 +13,7 @@ import type { Handshake, UpstreamContext } from '../upstream.js';
 import { DaemonSocket, type Reply } from './daemon-socket.js';
 import { buildHandshake, PROTOCOL_VERSION } from './handshake.js';
 
-/** One connection that the daemon has greeted. */
+/** One connection on which the daemon has answered the hello. */
 export interface Daemon {
   readonly wire: DaemonSocket;
   readonly handshake: Handshake;

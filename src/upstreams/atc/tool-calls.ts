@@ -1,10 +1,12 @@
 // The translation of a tool call into a request to the atc daemon, and of its reply into a tool result.
+
 import { hash, randomUUID } from 'node:crypto';
 import { match } from 'ts-pattern';
+import { ERROR } from '../../mcp/protocol.js';
 import { isRecord, toMembers } from '../../mcp/raw-json.js';
 import { type Answer, errorAnswer, toolError } from '../../mcp/request.js';
 import { OWNER_ID } from '../../store/tables.js';
-import type { Call, Handshake, TransportFailure } from '../upstream.js';
+import { type Call, type Handshake, type TransportFailure, transportFailure } from '../upstream.js';
 import { readArguments } from './arguments.js';
 import type { Reply } from './daemon-socket.js';
 import type { Daemon } from './dialer.js';
@@ -13,10 +15,8 @@ import { TOOLS } from './listing.js';
 import { resolvePrincipal } from './principals.js';
 import type { Arguments, AtcTool, Rendering } from './tools/tool.js';
 
-const INVALID_PARAMS = -32602;
 const OWNER_ONLY =
   'the atc daemon lacks request.principal, so it cannot keep users apart and serves only the owner. The call was not sent. Upgrade atc and restart its daemon.';
-const DROPPED = 'the connection to the atc daemon dropped before it answered';
 
 /** Sends one tool call to the daemon. The call path has checked the features, and does any resending. */
 export async function callTool(
@@ -26,7 +26,7 @@ export async function callTool(
 ): Promise<Answer | TransportFailure> {
   const { handshake, maxLine } = daemon;
   const tool = TOOLS.find(({ name }) => name === call.name);
-  if (!tool) return errorAnswer(INVALID_PARAMS, 'Unknown tool');
+  if (!tool) return errorAnswer(ERROR.invalidParams, 'Unknown tool');
   const userID = call.access?.userID ?? OWNER_ID;
   // "ownerReach" lends the owner's reach to the owner's own clients, and to nobody else's.
   if (userID !== OWNER_ID && !hasFeature(handshake, 'request.principal'))
@@ -62,12 +62,10 @@ export async function callTool(
     )
     .with({ kind: 'unreadable' }, unreadable)
     .with({ kind: 'oversized' }, () =>
-      resendableFailure('too_large', 'the reply of the atc daemon is over limits.upstreamMessageBytes'),
+      transportFailure('too_large', 'the reply of the atc daemon is over limits.upstreamMessageBytes'),
     )
-    .with({ kind: 'closed' }, () => resendableFailure('unavailable', DROPPED, { call, needs: [] }))
-    .with({ kind: 'dropped' }, () =>
-      resendableFailure('unavailable', DROPPED, findSafeResend(tool, call, args, handshake)),
-    )
+    .with({ kind: 'closed' }, () => dropped({ call, needs: [] }))
+    .with({ kind: 'dropped' }, () => dropped(findSafeResend(tool, call, args, handshake)))
     .exhaustive();
 }
 
@@ -118,15 +116,14 @@ function findLongest(args: Arguments): string {
 }
 
 function unreadable(): TransportFailure {
-  return resendableFailure('bad_reply', 'the reply of the atc daemon could not be read');
+  return transportFailure('bad_reply', 'the reply of the atc daemon could not be read');
 }
 
-function resendableFailure(
-  code: TransportFailure['code'],
-  reason: string,
-  resend?: TransportFailure['resend'],
-): TransportFailure {
-  return { kind: 'lost', code, reason, resend };
+function dropped(resend: TransportFailure['resend']): TransportFailure {
+  return {
+    ...transportFailure('unavailable', 'the connection to the atc daemon dropped before it answered'),
+    resend,
+  };
 }
 
 const ERROR_CODES: ReadonlySet<string> = new Set([

@@ -8,7 +8,7 @@ import { type TransportFailure, transportFailure } from '../upstream.js';
 
 /** A remote server's OAuth sign-in, as its connections use it. */
 export interface Credentials {
-  /** What mends a sign-in that the server refuses. */
+  /** A sentence that says how to fix a sign-in that the server refuses. */
   readonly advice: string;
   /** The `Authorization` value to send, renewed first if it is about to expire. Undefined if there is no sign-in. */
   authorization(): Promise<string | undefined>;
@@ -17,7 +17,7 @@ export interface Credentials {
    * however many callers wait. Rejects if the authorization server cannot be reached, which ends no sign-in.
    */
   renew(rejected: string | undefined): Promise<boolean>;
-  /** For a shared one: takes up each new sign-in, made in this process or another, and then calls the listener. Returns the way to stop. */
+  /** Shared credentials take up each new sign-in from any process, and then call the listener. */
   onSignIn?(listener: () => void): () => void;
 }
 
@@ -51,7 +51,7 @@ export class Endpoint {
     this.#path = this.url.pathname + this.url.search;
   }
 
-  /** Never rejects. A status that says nothing about MCP, such as 401, 429 or 503, is a Lost. */
+  /** Never rejects. A status that says nothing about MCP, such as 401, 429 or 503, is a TransportFailure. */
   async send(request: HTTPRequest): Promise<HTTPResponse | TransportFailure> {
     const { method, body, cancellation } = request;
     let path = request.path ?? this.#path;

@@ -43,7 +43,7 @@ function startWithCredentials(
   const { clock, output, maxMessageBytes } = context;
   const log = new ServerLog(config.name, config.secrets, clock, output);
   const arriving = new ByteBudget(Math.max(4 * maxMessageBytes, MIN_ARRIVING_BYTES));
-  // Loaded only by a gateway that has remote servers. How long a call may take is for `timeoutMs` alone to say.
+  // Only a gateway that has remote servers loads undici for this.
   const pool: Promise<Pool> = import('undici').then(
     ({ Pool }) => new Pool(new URL(config.url).origin, POOL_OPTIONS),
   );

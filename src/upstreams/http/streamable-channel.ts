@@ -286,7 +286,7 @@ export class StreamableChannel implements Channel {
     return false;
   }
 
-  /** False, and at once, if the channel has ended. */
+  /** Waits and returns true. It returns false as soon as the channel has ended. */
   async #pause(ms: number): Promise<boolean> {
     return (await within(this.#options.clock, ms, this.ended)) === undefined;
   }
@@ -296,7 +296,7 @@ export class StreamableChannel implements Channel {
   }
 }
 
-/** Rebuilt from the body that we send, never copied from the client's. */
+/** The headers are built from the body that we send, and never copied from the client's. */
 function buildModernHeaders({ method, params, mirrored = [] }: Request): Record<string, string | undefined> {
   const namedBy = NAMED_BY.get(method);
   const name = namedBy && readString(params?.get(namedBy));

@@ -14,14 +14,14 @@ import { splitObject } from '../../mcp/scan-json.js';
 import { type Call, type TransportFailure, transportFailure } from '../upstream.js';
 import type { Incoming, Outcome } from './peer.js';
 
-/** The calls on one connection, as one era carries them. */
+/** The calls on one connection. Each protocol era has an implementation. */
 export interface Calls {
   call(call: Call): Promise<Outcome>;
   /** A request or notification of the server's that may belong to a call. */
   receive(message: Incoming): void;
   /** Ends the calls that are parked for a grant. */
   release(grantID: string): void;
-  /** The connection has ended. */
+  /** Ends the parked calls, because the connection has ended. */
   close(): void;
   readonly isBusy: boolean;
 }
@@ -69,7 +69,7 @@ export function toRefusal(fault: QuestionFault): Answer | TransportFailure {
       });
 }
 
-/** Running the tool afresh could repeat its effect. */
+/** The failure of a retry whose call has gone. Running the tool afresh could repeat its effect. */
 export function lostContinuation(): TransportFailure {
   return transportFailure(
     'expired',

@@ -8,7 +8,7 @@ import type { ServerLog } from './server-log.js';
 export interface Dialer {
   /** Whether each connection is a process of ours. It is then redialled only by the backoff, never by a call. */
   readonly isChild: boolean;
-  /** Connects and shakes hands. Throws an error whose message tells the operator the cause and the fix. */
+  /** Connects and completes the handshake. Throws an error whose message tells the operator the cause and the fix. */
   dial(attempt: Attempt): Promise<{ channel: Channel; handshake: Handshake }>;
   /** Completes a cause for the operator, with whatever else is known and without secrets. */
   explain(cause: string): string;
@@ -20,7 +20,7 @@ export interface Dialer {
 export interface Attempt {
   /** The client capabilities to declare. */
   readonly offer: object;
-  /** Cancelled when the attempt is given up. */
+  /** This is cancelled when the attempt is given up. */
   readonly cancellation: Cancellation;
   /** Takes each channel as soon as it exists, so that it is stopped whatever becomes of the attempt. */
   track(channel: Channel): void;

@@ -42,7 +42,7 @@ const LONGEST_PAUSE_MS = 1000;
 
 /** What one stream has taken of the event loop. */
 export class TimeShare {
-  /** When the time spent so far will have been earned. */
+  /** The time at which the time spent so far is paid off. */
   #paidAt = 0;
 
   /** Charges the time since `startedAt`, a `performance.now()`. Returns how long to pause for. */

@@ -15,7 +15,7 @@ import type { Outcome, Peer } from './peer.js';
 
 /**
  * What a server is told that its client can do, when it may be any client. Some servers list a tool only
- * for such a client. Never `roots`: servers widen their file access from them.
+ * for such a client. It leaves out `roots`, since servers widen their file access from them.
  */
 export const SHARED_CAPABILITIES = {
   elicitation: { form: {}, url: {} },
@@ -40,7 +40,7 @@ export interface NegotiationOptions {
 
 /** A request of the gateway's own got no result. */
 export class RequestFailed extends Error {
-  /** `refused` if the server answered with an error. */
+  /** This is `refused` if the server answered with an error. */
   readonly code: TransportFailure['code'] | 'refused';
 
   constructor(code: RequestFailed['code'], message: string) {

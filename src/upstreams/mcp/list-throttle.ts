@@ -18,7 +18,7 @@ const LONGEST_WAIT_MS = 60_000;
  */
 export class ListThrottle {
   readonly #clock: Clock;
-  /** When the readings so far will have been earned. */
+  /** The time at which the cost of the readings so far is paid off. */
   #paidAt = -Infinity;
 
   constructor(clock: Clock) {

@@ -22,7 +22,7 @@ export interface LiveListingOptions {
 const GAP_MS = 100;
 /** A longer wait is taken in steps, so that no timer outlasts its connection for long. */
 const STEP_MS = 1000;
-/** How long the list of a server that announces no changes is believed. */
+/** How long the list of a server that announces no changes is cached. */
 const FRESH_MS = 5000;
 /** A remote server may promise announcements and have no stream for them, or be replaced behind its address. */
 const REMOTE_FRESH_MS = 60_000;

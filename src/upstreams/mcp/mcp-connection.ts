@@ -30,14 +30,14 @@ export interface ConnectionOptions {
   warn(problem: string): void;
 }
 
-/** The upstream edge between the eras: everything in the one inner form, said as this server understands it. */
+/** Takes every request in the 2026-07-28 form, and sends it as this server's era requires. */
 export class MCPConnection implements PlacedConnection {
   readonly id: string | undefined;
   readonly isChild: boolean;
   readonly handshake: Handshake;
   lastUsedAt: number;
   readonly #options: ConnectionOptions;
-  /** Present for a modern server. */
+  /** This is present only for a modern server. */
   readonly #ownMeta: ReadonlyMembers | undefined;
   readonly #streams: ChangeStreams | undefined;
   readonly #calls: Calls;
@@ -89,7 +89,7 @@ export class MCPConnection implements PlacedConnection {
     return this.request(this.#ownMeta ? 'server/discover' : 'ping', undefined, cancellation);
   }
 
-  /** Whether the server answers. Some ignore pings, so a repeat asks for a list that it has given before. */
+  /** Checks whether the server answers. Some ignore pings, so a repeat asks for a list that it has given before. */
   async probe(isRepeat: boolean, cancellation: Cancellation): Promise<boolean> {
     const family = isRepeat && FAMILIES.find((name) => this.handshake.features.includes(name));
     const outcome = await (family

@@ -63,7 +63,7 @@ export class MCPUpstream extends BaseUpstream {
     new Map([...this.#byGrant].flatMap(([grantID, { listing }]) => (listing ? [[grantID, listing]] : [])));
   onRootsChanged = (grantID: string): void => this.#byGrant.get(grantID)?.connection?.onRootsChanged();
 
-  /** After a new sign-in, since sessions and lists belong to the account that they were made under. */
+  /** Reconnects after a new sign-in, since sessions and lists belong to the account that they were made under. */
   reconnect(): void {
     for (const supervisor of [this.#main, ...this.#byGrant.values()]) supervisor.reconnect();
   }

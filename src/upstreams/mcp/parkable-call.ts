@@ -9,7 +9,7 @@ import { type Call, transportFailure } from '../upstream.js';
 import type { Outcome, Peer } from './peer.js';
 
 export interface Question {
-  /** The server's id for it. Undefined for a URL that the server named in an error, and awaits no answer to. */
+  /** The server's id for it. This is undefined for a URL that the server named in an error, and awaits no answer to. */
   readonly id: RawJSON | undefined;
   readonly method: string;
   readonly params: RawJSON | undefined;
@@ -32,7 +32,7 @@ const GATHER_MS = 10;
  * ends as `input_required` while the server's call runs on, and the retry picks that call up again.
  */
 export class ParkableCall {
-  /** The latest round's. */
+  /** The call as its latest round sent it. */
   call: Call;
   /** A question of the server's that this client could not be asked. */
   refused: QuestionFault | undefined;

@@ -34,11 +34,11 @@ export interface Outgoing {
 
 /** What carries a peer's messages. */
 export interface PeerTransport {
-  /** `request` is given if the message is one. False if the server has stopped reading, and it was not sent. */
+  /** `request` is given if the message is one. Returns false if the server has stopped reading. */
   send(message: string, request?: Outgoing & { readonly id: number }): boolean;
-  /** Stops waiting for a request. True if that alone tells the server to cancel it. */
+  /** Stops waiting for a request. Returns true if that alone tells the server to cancel it. */
   abandon?(id: number): boolean;
-  /** Something arrived that is not MCP. */
+  /** Reports output that is not MCP. */
   onNoise(description: string, sample?: string): void;
 }
 
@@ -116,7 +116,7 @@ export class Peer {
     this.notify('notifications/cancelled', toMembers({ requestId: id, reason }));
   }
 
-  /** Ends a request. False if it had ended. */
+  /** Ends a request. Returns false if it had already ended. */
   settle(id: number, outcome: Outcome): boolean {
     const pending = this.#pending.take(id);
     pending?.settle(outcome);
@@ -190,7 +190,7 @@ export class Peer {
 }
 
 export function tryScan(text: string): ScannedMessage | undefined {
-  // Checked first, so that a flood of plain text costs no exception for each line.
+  // This check comes first, so that a flood of plain text costs no exception for each line.
   if (text[0] !== '{' && !text.trimStart().startsWith('{')) return undefined;
   try {
     return scanMessage(text.trimStart(), LENIENT);

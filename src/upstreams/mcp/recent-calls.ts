@@ -12,7 +12,7 @@ const CANCELLED_MS = 30_000;
 
 /** The calls that a server's request or log line may belong to, when it does not say which. */
 export class RecentCalls<Entry extends { readonly call: Call }> {
-  /** By our request id, oldest first. */
+  /** The open calls by our request id, oldest first. */
   readonly #open = new InFlight<number, Entry>();
   readonly #cancelledUntil = new Map<string, number>();
   readonly #clock: Clock;
@@ -53,7 +53,7 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
     owner?.call.request.notify('notifications/message', params);
   }
 
-  /** Oldest first. Undefined if a guess could reach the wrong user, or another of their grants that is calling too. */
+  /** Returns the possible owners, oldest first, or undefined if a guess could reach the wrong user or grant. */
   findOwners(related: number | undefined): Entry[] | undefined {
     if (related !== undefined) return [this.#open.get(related) ?? []].flat() as Entry[];
     if (this.#callers.hasSeveralUsers) return undefined;

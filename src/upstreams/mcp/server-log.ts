@@ -54,12 +54,12 @@ export class ServerLog {
     else if (sample?.trim() !== '') this.#write(`wrote ${description}`, sample ?? '');
   }
 
-  /** Our own words on a server that can cause them as often as it likes. */
+  /** Logs a warning of the gateway's. It has the same rate limit, because the server can cause it at will. */
   warn(problem: string): void {
     this.#write(problem, '');
   }
 
-  /** Its last words on stderr, which are forgotten once taken. */
+  /** Returns its last lines on stderr, and forgets them. */
   takeLastLines(): string {
     return this.#lastLines
       .splice(0)

@@ -41,10 +41,10 @@ export class Supervisor {
   status: UpstreamStatus = { state: 'starting' };
   listing: Listing | undefined;
   readonly subscribers = new Subscribers();
-  /** Of the current process or session. */
+  /** The callers who have used the current process or session. */
   callers = new PastCallers();
   readonly #options: SupervisorOptions;
-  /** Those that are still being stopped included. */
+  /** Every channel, including those that are still being stopped. */
   readonly #channels = new Set<Channel>();
   #open: OpenConnection | undefined;
   #dialing: { done: Promise<MCPConnection | undefined>; cancellation: Cancellation } | undefined;

@@ -1,13 +1,9 @@
-// The types that an OpenAPI document is converted into.
-
-/*
- * What a document is turned into. All of it is plain data, so that it can leave a worker, and none
- * of it points into the document, so that the document can be let go.
- */
+// The types that an OpenAPI document is converted into. They are plain data, so that they can leave the
+// loader process, and none points into the document, so that it can be freed.
 
 /** Everything that is needed to make a request from a tool's arguments. */
 export interface Operation {
-  /** In upper case. */
+  /** The method is in upper case. */
   readonly method: string;
   /** Starts with `/`, and has no query, fragment or dot segment. Each `{name}` has a parameter. */
   readonly path: string;

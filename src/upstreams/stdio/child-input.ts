@@ -3,9 +3,9 @@ import type { Writable } from 'node:stream';
 import type { Clock, Timer } from '../../platform/clock.js';
 
 export interface ChildInput {
-  /** False if the child has too much unread, and the message was not sent. */
+  /** Returns false, and does not send the message, if the child has too much unread. */
   send(message: string): boolean;
-  /** For a reply or a notification. A child can ask for replies faster than it reads them, so fewer may wait. */
+  /** Sends a reply or a notification. A child can ask for replies faster than it reads them, so fewer may wait. */
   sendAside(message: string): boolean;
   end(): void;
   /** Resolves, to the cause, once nothing more can reach the child. */

@@ -19,7 +19,7 @@ export interface StdioContext extends UpstreamContext {
 }
 
 export interface Child extends Channel {
-  /** False if the command could not be run at all. */
+  /** This is false if the command could not be run at all. */
   readonly started: boolean;
 }
 
@@ -33,7 +33,7 @@ export function spawnChild(config: StdioServerConfig, context: StdioContext, log
   const child = spawn(config.command, [...config.args], {
     cwd: config.cwd,
     env: buildChildEnvironment(context.env, config.env),
-    // A group of its own, so that what it starts can be stopped with it, and Ctrl-C reaches only us.
+    // It gets its own group, so that what it starts can be stopped with it, and Ctrl-C reaches only us.
     detached: process.platform !== 'win32',
     windowsHide: true,
   });

@@ -19,11 +19,12 @@ interface ChildRecord {
   readonly server: string;
   readonly gateway: RunningProcess;
   readonly child: RunningProcess;
+  /** The child's `listInheritedIDs`. Records on disk have it under this name. */
   readonly heirlooms: readonly string[];
 }
 
 const RECORD_NAME = /^child-(\d+)-\d+(?:-(\w+))?\.json$/;
-/** Nobody can tell whether another realm's gateway lives, so its records go only by age. */
+/** Nobody can tell whether a gateway in another pid namespace lives, so its records are removed only by age. */
 const FOREIGN_MS = 30 * 86_400_000;
 const GRACE_MS = 2000;
 const POLL_MS = 25;

@@ -7,21 +7,21 @@ import { codeOf } from '../../platform/operator-error.js';
 export interface RunningProcess {
   readonly pid: number;
   readonly group: number;
-  /** When, and in which boot, it started: what tells it from a later process with its pid. */
+  /** Its boot and start time, which tell it from a later process with its pid. Child records store this name. */
   readonly birth: string;
 }
 
 /** The system's processes, zombies left out. It throws where it cannot tell, so that none is taken for ended. */
 export interface ProcessTable {
-  /** Differs between machines and containers, in which one pid is different processes. Empty if unknown. */
+  /** Identifies the machine and container, since one pid is a different process in each. It is empty if unknown. */
   readonly pidNamespace: string;
   find(pid: number): RunningProcess | undefined;
   list(): RunningProcess[];
-  /** What a child hands down to the processes that it starts, and no stranger has. */
+  /** Lists the sockets and the session that a child's descendants inherit, and no other process has. */
   listInheritedIDs(pid: number): string[];
 }
 
-/** Undefined on Windows, which ends a process's children with it. */
+/** Returns undefined on Windows, which ends a process's children with it. */
 export function openProcessTable(platform = process.platform): ProcessTable | undefined {
   if (platform === 'win32') return undefined;
   return platform === 'linux' ? openProcFolder() : openPS();

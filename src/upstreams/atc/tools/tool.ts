@@ -11,7 +11,7 @@ export interface AtcTool {
   readonly role: 'read' | 'message' | 'spawn' | 'kill';
   readonly destructive?: true;
   readonly openWorld?: true;
-  /** Needed to list or call it. */
+  /** The daemon needs this feature for the tool to be listed or called. */
   readonly feature?: Feature;
   readonly inputs: Readonly<Record<string, Input>>;
   /** The schema is declared only for a daemon with the feature, whose results are sure to fit it. */
@@ -30,10 +30,10 @@ export interface Input {
     | { readonly type: 'string'; readonly minLength?: 1; readonly maxLength?: number }
     | { readonly type: 'integer'; readonly minimum: number; readonly maximum: number }
     | { readonly type: 'boolean' };
-  /** Kept out of the schema, because clients disagree on regular expressions. The rule follows "must". */
+  /** This is kept out of the schema, because clients disagree on regular expressions. The rule follows "must". */
   readonly check?: { readonly pattern: RegExp; readonly rule: string };
   readonly required?: true;
-  /** Needed to list it, or to send any value but `idle`. */
+  /** The daemon needs this feature for the input to be listed, or to have any value but `idle`. */
   readonly feature?: Feature;
   /** The value that means the same as leaving it out. */
   readonly idle?: string | number;

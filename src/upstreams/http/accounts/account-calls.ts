@@ -13,25 +13,25 @@ import { LINK_TOOL } from '../../user-accounts.js';
 import { askToLink, readLinkRound, withoutLinkRound } from './link-prompt.js';
 import type { Linked, UserAccount } from './user-account.js';
 
-/** One grant's way to its user's account. */
+/** What a grant's call needs in order to use its user's account. */
 export interface AccountContext {
   readonly server: string;
   readonly account: UserAccount;
-  readonly asker: Requester;
+  readonly requester: Requester;
   page(): string | undefined;
 }
 
-/** What came of connecting under one link. */
+/** The link under which a connection was attempted, and the connection if that worked. */
 export interface AccountConnection {
   readonly linked: Linked | undefined;
   readonly connection: Connection | undefined;
 }
 
-/** Under the 60 s after which many clients give a call up, so that the model hears of the link instead. */
+/** This is under the 60 s after which many clients give a call up, so that the model hears of the link instead. */
 const WAIT_MS = 50_000;
 
-export async function dial({ account: { linked }, asker }: AccountContext): Promise<AccountConnection> {
-  return { linked, connection: await linked?.upstream.connect(asker) };
+export async function dial({ account: { linked }, requester }: AccountContext): Promise<AccountConnection> {
+  return { linked, connection: await linked?.upstream.connect(requester) };
 }
 
 /** Sends a call under its user's link, or asks them for one. */
@@ -68,7 +68,7 @@ export async function sendAsUser(
   return { ...transportFailure('unavailable', reason), unsent: true, resend: { call, needs: [] } };
 }
 
-/** Undefined once the grant has a connection under a link that works. Waits for a user who has gone to link. */
+/** Returns the answer that replaces the call, or undefined if the link works. It waits for a user who is linking. */
 export async function requireLinkedAccount(
   context: AccountContext,
   request: MCPRequest,

@@ -17,7 +17,7 @@ export class AccountsUpstream extends BaseUpstream {
   readonly #server: string;
   readonly #options: AccountOptions;
   readonly #byUser = new Map<string, UserAccount>();
-  /** Undefined while the store is asked whose it is. */
+  /** A grant's entry is undefined while the store is asked whose it is. */
   readonly #byGrant = new Map<string, UserAccount | undefined>();
   readonly #stopWatching: () => void;
 
@@ -65,8 +65,8 @@ export class AccountsUpstream extends BaseUpstream {
     for (const { linked } of this.#byUser.values()) linked?.upstream.restart();
   }
 
-  protected async getConnection(asker: Requester): Promise<Connection | undefined> {
-    const context = await this.#loadContext(asker);
+  protected async getConnection(requester: Requester): Promise<Connection | undefined> {
+    const context = await this.#loadContext(requester);
     if (!context) return undefined;
     const dialled = await dial(context);
     if (this.isClosed) return undefined;
@@ -77,8 +77,8 @@ export class AccountsUpstream extends BaseUpstream {
   }
 
   /** It ends with its link. The grant's lists then change, and whoever follows a resource subscribes again. */
-  subscribe(asker: Requester, uri: string, listener: ResourceListener): Subscription {
-    const subscription = this.#upstreamOf(asker.grantID)?.subscribe(asker, uri, listener);
+  subscribe(requester: Requester, uri: string, listener: ResourceListener): Subscription {
+    const subscription = this.#upstreamOf(requester.grantID)?.subscribe(requester, uri, listener);
     return subscription ?? { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
   }
 
@@ -104,11 +104,17 @@ export class AccountsUpstream extends BaseUpstream {
     else if (this.#byGrant.has(grantID)) await this.#findAccount(grantID, userID)?.sync();
   }
 
-  async #loadContext(asker: Requester): Promise<AccountContext | undefined> {
-    const account = asker.userID === undefined ? undefined : this.#findAccount(asker.grantID, asker.userID);
+  async #loadContext(requester: Requester): Promise<AccountContext | undefined> {
+    const account =
+      requester.userID === undefined ? undefined : this.#findAccount(requester.grantID, requester.userID);
     if (!account) return undefined;
     await account.sync();
-    return { server: this.#server, account, asker, page: () => this.#options.links.pageFor(account.userID) };
+    return {
+      server: this.#server,
+      account,
+      requester,
+      page: () => this.#options.links.pageFor(account.userID),
+    };
   }
 
   #findAccount(grantID: string, userID: string): UserAccount | undefined {

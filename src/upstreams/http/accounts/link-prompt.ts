@@ -15,7 +15,7 @@ export interface LinkRound {
 
 export interface LinkRequest {
   readonly server: string;
-  /** Undefined for a gateway that serves no pages. */
+  /** This is undefined for a gateway that serves no pages. */
   readonly page: string | undefined;
   readonly refusedID: string | undefined;
   /** Only a call's first round may ask. Going on from a later one would start the call again. */

@@ -23,18 +23,18 @@ export interface Linked {
   forgetTokens(): void;
 }
 
-/** Under the 10 s that the most hurried clients allow for a list. */
+/** This is under the 10 s that the most hurried clients allow for a list. */
 const START_WAIT_MS = 7000;
 
-/** One user's standing with one server. Nothing in it is shared with another user, not even a socket. */
+/** One user's link to one server. Nothing in it is shared with another user, not even a socket. */
 export class UserAccount {
   readonly userID: string;
   readonly grants = new Set<string>();
-  /** Undefined while they have no live link. */
+  /** This is undefined while they have no live link. */
   linked: Linked | undefined;
   readonly #options: AccountOptions;
   readonly #waiting = new Set<() => void>();
-  /** Those of earlier links, until they have closed. */
+  /** The upstreams of earlier links, until they have closed. */
   readonly #retiring = new Set<MCPUpstream>();
   #readsStarted = 0;
   #latestRead = 0;
@@ -45,7 +45,7 @@ export class UserAccount {
     this.#options = options;
   }
 
-  /** Follows the store. Each call does so, so that an unlink holds before the news of it arrives. */
+  /** Reads the link from the store. Each call does so, so that an unlink holds before its event arrives. */
   async sync(): Promise<void> {
     const read = ++this.#readsStarted;
     const link = await this.#options.links.find(this.userID);

@@ -30,7 +30,7 @@ export class AccountLinks {
     this.#context = context;
   }
 
-  /** Undefined if the user has not linked. One that is not live has ended, and must be made again. */
+  /** Returns undefined if the user has not linked. A link that is not live has ended, and must be made again. */
   async find(userID: string): Promise<{ id: string; isLive: boolean } | undefined> {
     const stored = await findCredentials(this.#context, this.#config, userID);
     return stored && { id: idOf(stored), isLive: stored.tokens !== undefined };
@@ -46,7 +46,7 @@ export class AccountLinks {
     return grant?.userId;
   }
 
-  /** They serve that one link. The user's next may be another account, which must not continue these sessions. */
+  /** These serve only that link. The user's next link may be another account, which must not continue these sessions. */
   credentialsFor(userID: string, linkID: string): Credentials & TokenRefresher {
     const context = this.#context;
     const { name } = this.#config;
@@ -69,7 +69,7 @@ export class AccountLinks {
     return { ...tokens, advice: 'Its user must link their account again' };
   }
 
-  /** The page on which this user links. Undefined for a gateway that serves no pages. */
+  /** Returns the page on which this user links, or undefined if the gateway serves no pages. */
   pageFor(userID: string): string | undefined {
     const { pagesOrigin, keyring } = this.#context;
     if (!pagesOrigin) return undefined;

@@ -29,7 +29,7 @@ export interface SignInRequest {
   readonly oauth: UpstreamOAuthConfig;
   readonly redirectURI: string;
   readonly trustedOrigins: readonly string[];
-  /** For a server with an account for each user. It defaults to the owner, at their command. */
+  /** Who links, if the server has an account for each user. The default is the owner, through a command. */
   readonly linker?: LinkingUser | undefined;
 }
 
@@ -98,7 +98,7 @@ async function requireConfiguredClient(
   return { client_id: clientID, client_secret: oauth.clientSecret };
 }
 
-/** Anew for each sign-in: a registration that the server has since dropped would fail only in the browser. */
+/** Registers anew for each sign-in, since a registration that the server has dropped would fail only in the browser. */
 async function register(
   metadata: AuthorizationServerMetadata,
   redirectURI: string,

@@ -11,8 +11,8 @@ import {
 } from './waiting-sign-ins.js';
 
 /**
- * Acts on the query that the browser returned with, and `browser` is who brings it, as a `Linker` names them.
- * Undefined if no sign-in waits for it.
+ * Acts on the query that the browser returned with, and `browser` is who brings it, as a `LinkingUser` names them.
+ * Returns undefined if no sign-in waits for it.
  */
 export async function finishSignIn(
   context: OAuthContext,
@@ -40,7 +40,7 @@ async function redeem(
     throw new Error('it was begun in another browser, or by a session that has ended');
   const { metadata } = signIn.registration;
   const iss = query.get('iss') ?? undefined;
-  // Before anything else is read: another issuer's error must not even be shown (RFC 9207, 2.4).
+  // This comes first, because another issuer's error must not even be shown (RFC 9207, 2.4).
   if (iss === undefined ? metadata.authorization_response_iss_parameter_supported : iss !== metadata.issuer) {
     throw new Error(
       `the answer does not name ${quote(metadata.issuer, 200)} as its issuer, so it was ignored`,

@@ -12,6 +12,6 @@ export interface OAuthContext {
   readonly output: Output;
   /** Where the gateway's pages are. A command and a private gateway have none. */
   readonly pagesOrigin?: string | undefined;
-  /** Told whenever a server refuses the gateway and no refresh can help. */
+  /** This is called whenever a server refuses the gateway and no refresh can help. */
   onSignInNeeded?(server: string): void;
 }

@@ -8,9 +8,9 @@ import type { Registration, Tokens } from './registration.js';
 
 export interface StoredCredentials {
   readonly registration: Registration;
-  /** Undefined once the sign-in has ended. The registration stays, to tie a configured client to its issuer. */
+  /** These are undefined once the sign-in has ended. The registration stays, to tie a client to its issuer. */
   readonly tokens: Tokens | undefined;
-  /** Present for a user's own account. `id` outlasts refreshes, and is new each time that they link. */
+  /** This is present for a user's own account. `id` outlasts refreshes, and is new each time that they link. */
   readonly link?: { readonly id: string; readonly userID: string; readonly at: number } | undefined;
   /** The row as it was read. */
   readonly sealed: string;
@@ -100,7 +100,7 @@ export function replaceTokens(
     const { numUpdatedRows } = await change.db
       .updateTable('upstreamCredentials')
       .set({ sealed: seal(context, { registration, tokens, link }), sealedName: server })
-      // Not by name: the server may have been renamed during the refresh, and the old token is spent.
+      // The name is not matched, because the server may have been renamed while the old token was being spent.
       .where((eb) => eb.and({ userId, sealed }))
       .executeTakeFirstOrThrow();
     if (numUpdatedRows > 0n && !tokens) await announce(change, userId, server);
@@ -108,7 +108,7 @@ export function replaceTokens(
   });
 }
 
-/** Forgets one user's link, and any that still waits for their browser. False if they had none. */
+/** Forgets one user's link, and any that still waits for their browser. Returns false if they had none. */
 export async function dropLink(change: Change, userId: string, server: string): Promise<boolean> {
   const key = { userId, server };
   await change.db

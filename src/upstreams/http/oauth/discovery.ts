@@ -21,7 +21,7 @@ export interface Discovery {
   readonly scopes: readonly string[];
 }
 
-/** From the server's own challenge to an authorization server that is fit to use. */
+/** Follows the server's challenge to its authorization server, and checks that this is fit to use. */
 export async function discover(target: OAuthTarget, clock: Clock): Promise<Discovery> {
   const url = new URL(target.url);
   const fetchFn = createOAuthFetch(target, clock);
@@ -84,7 +84,7 @@ async function findResourceMetadata(
   }
 }
 
-/** Now rather than after the person has signed in, and the link too, since a browser will open it. */
+/** Checks both endpoints before the person signs in. The authorization link counts, since a browser opens it. */
 async function checkAuthorizationServer(
   metadata: AuthorizationServerMetadata,
   target: OAuthTarget,

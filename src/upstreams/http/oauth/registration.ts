@@ -8,7 +8,7 @@ export interface Registration {
   readonly url: string;
   /** What tokens are asked for (RFC 8707). */
   readonly resource: string;
-  /** As it was at the sign-in, so that the server cannot later send the tokens elsewhere. */
+  /** The metadata is kept from the sign-in, so that the server cannot later send the tokens elsewhere. */
   readonly metadata: AuthorizationServerMetadata;
   readonly client: OAuthClientInformationMixed;
   /** The origins that the operator gave with `--trust`. */
@@ -18,7 +18,7 @@ export interface Registration {
 export interface Tokens {
   readonly access: string;
   readonly refresh: string | undefined;
-  /** Undefined if the authorization server named no lifetime. */
+  /** This is undefined if the authorization server named no lifetime. */
   readonly lifetime: { readonly renewAt: number; readonly expiresAt: number } | undefined;
 }
 

@@ -99,7 +99,7 @@ function readTokens(answer: OAuthTokens, now: number): Tokens {
   };
 }
 
-/** Never the answer's own text: some servers repeat the token in it, and this reaches logs and clients. */
+/** This never quotes the answer, since some servers repeat the token in it, and logs and clients see this. */
 function describeFault(error: unknown): string {
   if (error instanceof FetchFailed || error instanceof AddressRefused || error instanceof UnusableToken) {
     return error.message;

@@ -12,7 +12,7 @@ export interface WaitingSignIn {
   readonly headers: Readonly<Record<string, string>>;
   readonly redirectURI: string;
   readonly codeVerifier: string;
-  /** Present if it links one user's own account. */
+  /** This is present if the sign-in links one user's own account. */
   readonly linker?: LinkingUser | undefined;
 }
 
@@ -89,7 +89,7 @@ export async function recordOutcome(db: Database, state: string, outcome: SignIn
     .execute();
 }
 
-/** Undefined while the sign-in still waits. */
+/** Returns undefined while the sign-in still waits. */
 export async function findOutcome(
   { store, clock }: OAuthContext,
   state: string,

@@ -82,7 +82,7 @@ function split(args: RawJSON): Members {
 
 function compile(definition: RawJSON): Checker {
   const { inputSchema } = JSON.parse(definition);
-  // One for each tool, because an Ajv never lets go of what it has compiled.
+  // Each tool has its own, because an Ajv never lets go of what it has compiled.
   const ajv = new Ajv2020({
     strict: false,
     strictNumbers: true,

@@ -86,7 +86,7 @@ function listMembers({ fields, argument = 'body' }: Body, whole: RawJSON, { guar
 }
 
 function writeMultipart(mediaType: string, entries: readonly Entry[], args: ReadonlyMembers): Payload {
-  // Random, so that no value can hold it and start a part of its own.
+  // The boundary is random, so that no value can hold it and start a part of its own.
   const boundary = `gatehouse-${randomUUID()}`;
   const chunks = entries.flatMap(([field, value]) => {
     const filenames = listItems(args.get(field.filenameArgument ?? '') ?? 'null').map(toText);
@@ -128,7 +128,7 @@ function findPartType({ contentType, binary }: BodyField, item: RawJSON): string
   return item[0] === '{' || item[0] === '[' ? 'application/json' : undefined;
 }
 
-/** As browsers do, and the backslash too, which would escape the closing quote. */
+/** Escapes what browsers do, and the backslash too, which would escape the closing quote. */
 function escapeName(name: string): string {
   return name.replace(/["\\\p{Cc}]/gu, encodeURIComponent);
 }

@@ -11,7 +11,7 @@ import { encode, joinPairs, type Pair, writeInline, writePairs } from './seriali
 
 /** What is the same for every call of one server. */
 export interface API {
-  /** With no trailing slash, so empty at the root. */
+  /** The base path has no trailing slash, so it is empty at the root. */
   readonly basePath: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly credentials: ReadonlyMap<string, Credential>;

@@ -5,7 +5,7 @@ import type { DocumentRoute, Operation } from '../operation.js';
 /** One segment of a path template. */
 interface Template {
   readonly exactGlob: string;
-  /** In lower case. */
+  /** The same glob in lower case. */
   readonly glob: string;
   /** Routers prefer the higher: a fixed segment, then one such as `{id}:cancel`, then a bare value. */
   readonly rank: number;
@@ -19,7 +19,7 @@ const FIXED = Number.POSITIVE_INFINITY;
 /** Some routers set aside a format's ending, or everything from a semicolon on, before they match. */
 const IGNORED_END = /(?:\.json|\.xml)?(?:;.*)?$/s;
 
-/** Split once, since each call is compared with every route. */
+/** Splits a route's path once, since each call is compared with every route. */
 export function toRoute(route: DocumentRoute): Route {
   return { ...route, templates: splitPath(route.spelling ?? route.path) };
 }

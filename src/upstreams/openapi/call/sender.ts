@@ -147,7 +147,7 @@ function findRedirectFault(
   // A path that the document lacks may be an alias of any operation.
   const possible =
     strict.length > 0 ? [...loose, ...strict] : routes.filter((route) => mayAnswer(route.method, method));
-  // One wording for every cause, so that an ungranted operation looks like an unknown one.
+  // Every cause has the same wording, so that an ungranted operation looks like an unknown one.
   return possible.every(({ tools }) => tools.every(mayCallUnasked))
     ? undefined
     : 'it leads to a place that this call may not read. If you have a tool for that location, call it';

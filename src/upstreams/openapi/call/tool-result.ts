@@ -74,7 +74,7 @@ export async function renderAnswer(sent: Sent, rendering: Rendering): Promise<An
   const text = (...lines: unknown[]): object => ({ type: 'text', text: lines.filter(Boolean).join('\n') });
 
   const result = new Map<string, RawJSON>();
-  // For programs that read only the structured content.
+  // This tells programs that read only the structured content.
   if (isMasked) result.set('_meta', '{"gatehouse/masked":true}');
   if (isFailure) {
     const content = [text(statusLine, shown.text), ...(notes.length > 0 ? [text(...notes)] : [])];
@@ -111,7 +111,7 @@ function showText(body: ReadBody, type: string, charset: string | undefined, ren
       structured: /json$/.test(type) ? toStructured(text) : undefined,
     };
   }
-  // As a stream, so that a character that the cut splits is left out.
+  // It is decoded as a stream, so that a character that the cut splits is left out.
   const kept = createDecoder(charset).decode(body.bytes.subarray(0, maxAnswerBytes), { stream: true });
   const text = mask.hide(whole, kept.length);
   return {

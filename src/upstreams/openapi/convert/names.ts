@@ -39,7 +39,7 @@ export function nameRoles(tags: readonly string[]): Map<string, string> {
 
 /**
  * Each round gives a name to those who alone ask for it. A name that two ask for goes to nobody, so order
- * never decides. Whoever is left gets their last wish with a hash of their identity.
+ * never decides. An item that is left gets its last proposal with a hash of its identity.
  */
 function assignNames<Item>(
   items: readonly Item[],

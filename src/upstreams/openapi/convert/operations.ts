@@ -4,7 +4,7 @@ import { asList, asNode, asText, type Node, type References } from './references
 
 /** An operation as the document has it. Nothing that it refers to has been read. */
 export interface ListedOperation {
-  /** In upper case. */
+  /** The method is in upper case. */
   readonly method: string;
   readonly path: string;
   /** The two together, which no other operation has. */

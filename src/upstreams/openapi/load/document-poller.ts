@@ -18,7 +18,7 @@ export type PollResult =
   /** A `faulty` one stays so until it changes. An `unread` one may be readable in a moment. */
   | { readonly kind: 'faulty' | 'unread'; readonly cause: string };
 
-/** Gives what looks at the document, one look at a time. Only content that is new is parsed. */
+/** Returns a function that polls the document, and must not run twice at once. It parses only new content. */
 export function createDocumentPoller(config: OpenAPIServerConfig, clock: Clock, closing: AbortSignal) {
   const { spec, include, exclude, baseUrl, startupTimeoutMs } = config;
   const read = 'file' in spec ? createFileReader(spec.file) : createURLReader(spec.url, config);

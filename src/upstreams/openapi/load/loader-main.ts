@@ -1,6 +1,5 @@
 // The entry point of the loader process.
-
-// The program behind run-loader.ts: a job as a message, the document on stdin, and one message back.
+// It takes a job as a message and the document on stdin, and sends one message back.
 import { once } from 'node:events';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../../platform/operator-error.js';

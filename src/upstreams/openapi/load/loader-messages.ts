@@ -9,7 +9,7 @@ export const MAX_DOCUMENT_BYTES = 50 * 1024 * 1024;
 export interface LoadJob extends Pick<OpenAPIServerConfig, 'include' | 'exclude' | 'baseUrl'> {
   /** The document's name in errors. */
   readonly label: string;
-  /** Without its query. Absent for a file. */
+  /** The document's URL without its query. It is undefined for a file. */
   readonly specURL: string | undefined;
   readonly configuredHeaders: readonly string[];
 }
@@ -19,7 +19,7 @@ export interface LoadedDocument extends Omit<Converted, 'servers'> {
   readonly format: string;
   readonly baseUrl: string;
   readonly instructions: string | undefined;
-  /** Of every operation, also one that is left out or skipped. */
+  /** The routes of all operations, including those that are left out or skipped. */
   readonly routes: readonly DocumentRoute[];
 }
 

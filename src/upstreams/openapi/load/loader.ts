@@ -14,7 +14,7 @@ const MAX_DEFINITIONS_BYTES = 32 * 1024 * 1024;
 /** Some descriptions are a whole manual, and every client is sent this as it connects. */
 const MAX_INSTRUCTIONS = 1000;
 
-/** From a document's bytes to its tools. Throws, with a DocumentFault where it can name the place. */
+/** Turns a document's bytes into its tools. Throws, with a DocumentFault where it can name the place. */
 export function loadDocument(bytes: Buffer, job: LoadJob): LoadedDocument {
   const parsed = parseDocument(bytes, job.label);
   const root = isRecord(parsed) ? parsed : {};

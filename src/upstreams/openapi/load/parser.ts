@@ -9,7 +9,7 @@ import { DocumentFault } from './loader-messages.js';
 const MAX_ALIAS_GROWTH = 16 * 1024 * 1024;
 const NODE_SIZE = 4;
 
-/** JSON or YAML, told apart by the content, since a URL has no ending to go by. */
+/** Parses JSON or YAML, which it tells apart by the content, since a URL has no ending to go by. */
 export function parseDocument(bytes: Buffer, label: string): unknown {
   let text: string;
   try {

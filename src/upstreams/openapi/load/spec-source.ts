@@ -33,7 +33,7 @@ export function createFileReader(path: string): ReadSpec {
     if (!stats.isFile()) throw new Error('is not a file; name one');
     if (stats.size > MAX_DOCUMENT_BYTES) throw new Error(TOO_LARGE);
     const validator = `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
-    // A save may take several writes, so a changed file must rest from one look to the next.
+    // A save may take several writes, so a changed file must stay the same from one poll to the next.
     const isAtRest = known === undefined || validator === lastSeen;
     lastSeen = validator;
     if (validator === known || !isAtRest) return undefined;
