@@ -6,7 +6,7 @@ let migrated: Promise<Buffer> | undefined;
 async function migrateInMemory() {
   const [{ default: SQLite }, { migrate }] = await Promise.all([
     import('better-sqlite3'),
-    import('../../src/store/migrate.js'),
+    import('../../src/store/sqlite/migrate.js'),
   ]);
   const sqlite = new SQLite(':memory:');
   migrate(sqlite, sqlite.name);
