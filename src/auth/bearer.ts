@@ -1,4 +1,5 @@
-// The bearer check turns the token of a request into the grant behind it.
+// The bearer check turns the token of a request into the grant behind it. It hashes the token and reads one row,
+// which it caches only while nothing in the store changes, so a revocation holds from the next request on.
 
 import { LRUCache } from 'lru-cache';
 import { type Grant, toGrant } from '../access/grants/grant.js';
@@ -9,96 +10,66 @@ import { Refusal } from '../mcp/refusal.js';
 import type { Clock } from '../platform/clock.js';
 import { digest } from '../platform/secrets.js';
 import type { Store } from '../store/store.js';
-import { AGENT_TOKEN_PREFIX } from './agent-tokens.js';
-import { LOCAL_TOKEN_PREFIX } from './local-grants.js';
+import { prepareTokenLookup } from './token-lookup.js';
 
-/** The grant behind a token, or undefined for a bad one. It rejects if the store fails, and with a Refusal for a suspended user. */
+/**
+ * Finds no grant for a token that is unknown, expired or revoked. It rejects with a Refusal if the token's user is
+ * suspended, and with the store's error if that cannot be read.
+ */
 export type BearerCheck = (token: string) => Promise<Grant | undefined>;
-
-const COLUMNS = [
-  'grants.id',
-  'grants.kind',
-  'grants.name',
-  'grants.userId',
-  'grants.rules',
-  'grants.askRules',
-  'grants.verifyOnDevice',
-  'grants.callsPerMinute',
-  'grants.search',
-  'grants.clientId',
-  'grants.redirectUri',
-  'grants.audience',
-  'grants.commandLine',
-  'grants.parentSession',
-  'user.ceilings',
-  'user.suspension',
-] as const;
 
 interface CachedGrant {
   readonly grant: Grant;
   readonly expiresAt: number;
+  /** The store's revision before the grant was read. Every commit changes it. */
   readonly revision: number;
 }
 
-/** A verdict stands only while nothing in the store has changed, so a revocation holds from the next request on. */
 export function createBearerCheck(store: Store, scope: GrantScope, clock: Clock): BearerCheck {
-  const live = store.db
-    .selectFrom('grants')
-    .innerJoin('user', 'user.id', 'grants.userId')
-    .select(COLUMNS)
-    .where('grants.endedAt', 'is', null)
-    .where('user.removedAt', 'is', null);
-  const findByOwnToken = store.prepare(live.select('grants.expiresAt').where('tokenHash', '=', ''));
-  const findByAccessToken = store.prepare(
-    live
-      .innerJoin('oauthAccessToken', 'oauthAccessToken.referenceId', 'grants.id')
-      .select('oauthAccessToken.expiresAt')
-      .where('oauthAccessToken.revoked', 'is', null)
-      .where('oauthAccessToken.token', '=', ''),
-  );
-  const verdicts = new LRUCache<string, CachedGrant>({ max: 20_000 });
+  const findUnrevokedGrant = prepareTokenLookup(store);
+  const cache = new LRUCache<string, CachedGrant>({ max: 20_000 });
+  let nextRevision: Promise<number> | undefined;
 
-  async function read(token: string, hash: string, revision: number): Promise<CachedGrant | undefined> {
-    const isGrantsOwn = token.startsWith(AGENT_TOKEN_PREFIX) || token.startsWith(LOCAL_TOKEN_PREFIX);
-    const row = await (isGrantsOwn ? findByOwnToken : findByAccessToken)(hash);
-    // Its command saw no gateway, as happens while one starts or is just back from losing its database.
+  async function checkBearer(token: string): Promise<Grant | undefined> {
+    const hash = digest(token);
+    const revision = await readRevision();
+    const cached = cache.get(hash);
+    const found = cached?.revision === revision ? cached : await readGrant(token, hash, revision);
+    return found && found.expiresAt > clock.now() ? found.grant : undefined;
+  }
+
+  async function readGrant(token: string, hash: string, revision: number): Promise<CachedGrant | undefined> {
+    const row = await findUnrevokedGrant(token, hash);
+    // A token that was created while no gateway ran is bound to the first gateway that sees it.
     if (row?.commandLine === null && scope.adoptUnbound) {
       await scope.adoptUnbound();
-      return read(token, hash, revision);
+      return readGrant(token, hash, revision);
     }
+    // A gateway honours only the grants that were given for its public URL and its command line.
     if (!row || !scope.includes(row)) return undefined;
     if (row.suspension) {
-      // A 401 sends the person to sign in, which is no help while the provider is down.
+      // A 401 sends the person to sign in, which is no help while the identity provider is down.
       const status = row.suspension === 'unconfirmed' ? 503 : 401;
       throw new Refusal(status, ERROR.invalidRequest, explainSuspension(row.userId, row.suspension));
     }
-    const expiresAt =
-      typeof row.expiresAt === 'string' ? Date.parse(row.expiresAt) : (row.expiresAt ?? Infinity);
-    const verdict = { grant: toGrant(row), expiresAt, revision };
-    verdicts.set(hash, verdict);
-    return verdict;
+    const found = { grant: toGrant(row), expiresAt: row.expiresAt, revision };
+    cache.set(hash, found);
+    return found;
   }
 
-  // Requests that arrive in one turn of the event loop share a reading of the revision. It is taken after the
-  // last of them has arrived, so it still shows every revocation that came before any of them.
-  let coming: Promise<number> | undefined;
+  // Requests that arrive in one turn of the event loop share a reading. It is taken after the last of them has
+  // arrived, so it still shows every revocation that came before any of them.
   function readRevision(): Promise<number> {
-    coming ??= new Promise((resolve) => {
+    nextRevision ??= new Promise((resolve) => {
       setImmediate(() => {
-        coming = undefined;
+        nextRevision = undefined;
         resolve(store.revision());
       });
     });
-    return coming;
+    return nextRevision;
   }
 
-  return async (token) => {
-    const hash = digest(token);
-    const revision = await readRevision();
-    const known = verdicts.get(hash);
-    const verdict = known?.revision === revision ? known : await read(token, hash, revision);
-    return verdict && verdict.expiresAt > clock.now() ? verdict.grant : undefined;
-  };
+  return checkBearer;
 }
 
 export function findBearerToken(authorization: string | undefined): string | undefined {
