@@ -1,7 +1,7 @@
 // The steps with which both run modes open the services that every part of a gateway runs on.
 
 import type { Setup } from '../access/grants/grant.js';
-import type { BetterAuth } from '../auth/better-auth/instance.js';
+import type { BetterAuth } from '../auth/better-auth/api.js';
 import { createClientDocuments } from '../auth/oauth/client-documents.js';
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';

@@ -9,8 +9,8 @@ import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
 import type { Keyring } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
-import type { BetterAuth } from './better-auth/instance.js';
-import type { ClientDocuments } from './oauth/client-documents.js';
+import type { BetterAuth } from './better-auth/api.js';
+import type { ClientDocuments } from './oauth/clients.js';
 
 export interface Services {
   readonly config: Pick<

@@ -183,5 +183,3 @@ async function withAsyncHooks<T>(task: () => Promise<T>): Promise<T> {
     if (--running === 0) for (const storage of storages) storage.disable();
   }
 }
-
-export type { BetterAuth };

@@ -177,5 +177,3 @@ export function readClientDocument(clientID: string, text: string): ClientMetada
 function invalid(description: string): OAuthError {
   return new OAuthError('invalid_client_metadata', description);
 }
-
-export type { ClientDocuments };

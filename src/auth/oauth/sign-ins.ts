@@ -192,5 +192,3 @@ function normalizeCode(typed: string): string {
 function formatCode(code: string): string {
   return `${code.slice(0, 4)}-${code.slice(4)}`;
 }
-
-export type { BrowserProof };

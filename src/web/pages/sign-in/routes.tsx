@@ -2,11 +2,11 @@
 import type { Context } from 'hono';
 import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../../auth/login/links.js';
 import {
+  type BrowserProof,
   DASHBOARD_SESSION_MS,
   endDashboardSessions,
   startSessionByLink,
 } from '../../../auth/login/sessions.js';
-import type { BrowserProof } from '../../../auth/oauth/sign-ins.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { dashboardCookie } from '../../cookies.js';
 import { readSameOriginForm } from '../../forms.js';
