@@ -6,7 +6,7 @@ import type { Config, ServerEntry } from '../config/config.js';
 import { findExposures } from '../config/exposures.js';
 import { isTOML } from '../config/file/config-file.js';
 import { REST_MS, watchConfig } from '../config/file/watcher.js';
-import { deferLoosening } from '../config/reloading.js';
+import { deferLoosening, findRestartKeys } from '../config/reloading.js';
 import { maskQuery, showSpec } from '../config/secrets.js';
 import type { Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
@@ -14,27 +14,6 @@ import { SerialQueue } from '../platform/serial-queue.js';
 import { hideSecrets, printable } from '../platform/text.js';
 import type { Parts } from './life-cycle.js';
 import type { ServerChange } from './servers/upstream-manager.js';
-
-/** The listener, the guards and the authorization server are built from these keys, so changing one needs a restart. */
-const START_ONLY = [
-  'dataDir',
-  'host',
-  'port',
-  'metricsHost',
-  'metricsPort',
-  'publicUrl',
-  'allowedHosts',
-  'allowedOrigins',
-  'trustedProxies',
-  'logFormat',
-  'refreshReuse',
-  'refreshReuseSeconds',
-  'clientMetadataDocuments',
-  'audit',
-  'notify',
-  'sso',
-  'limits',
-] as const;
 
 const RETRY_MS = 1000;
 
@@ -152,7 +131,7 @@ function mayBePartial(before: Config, after: Config): boolean {
 }
 
 function describeRestart(started: Config, saved: Config): string[] {
-  const keys = START_ONLY.filter((key) => !isDeepStrictEqual(started[key], saved[key]));
+  const keys = findRestartKeys(started, saved);
   // Whoever takes a name out of `allow` must not believe that this person is already locked out.
   const meanwhile = keys.includes('sso') ? '. Until then, who may sign in is unchanged' : '';
   return keys.length > 0 ? [`restart the gateway to apply the change to ${keys.join(', ')}${meanwhile}`] : [];

@@ -1,7 +1,7 @@
 // These errors and warnings name the key of the config that they are about.
 import type { KeyPath } from './table.js';
 
-/** A fault at one key. Whoever catches it decides whether it ends one server or the whole config. */
+/** This is a fault at one key. Whoever catches it decides whether it ends one server or the whole config. */
 export class ConfigFault extends Error {
   constructor(path: KeyPath, problem: string) {
     super(describeAt(path, problem));

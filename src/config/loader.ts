@@ -3,19 +3,17 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findLikelySpelling } from '../platform/near-miss.js';
 import { OperatorError } from '../platform/operator-error.js';
-import type { Config, StdioServerConfig } from './config.js';
+import type { Config } from './config.js';
 import { ConfigFault, describeAt, type Warn } from './faults.js';
 import { readConfigFile, salvageKey } from './file/config-file.js';
 import { fingerprintFile } from './file/watcher.js';
 import { type Environment, expandHome, isClientFile, projectDir } from './paths.js';
-import { defaultsOf, type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
-import { COMMON, LIFE_CYCLE } from './schema/server.js';
-import { STDIO } from './schema/server-types.js';
+import { type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
+import { COMMON } from './schema/server.js';
 import { TOP_LEVEL } from './schema/top-level.js';
-import { findSecrets } from './secrets.js';
-import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './servers/defaults.js';
 import { readServers } from './servers/list.js';
 import { SERVER_LISTS, SERVER_SECTIONS } from './servers/sources.js';
+import { buildCommandLineServer } from './servers/stdio.js';
 import { readEntryTargets } from './servers/targets.js';
 import { readWebhooks } from './servers/webhooks.js';
 import { readAudit, readDataDir, readLimits, readNotify, readSettings } from './settings.js';
@@ -23,7 +21,7 @@ import { readSSO } from './sso.js';
 import { isTable, type Table } from './table.js';
 import { refuseMisplacedRestriction, reportNearMisses } from './unknown-keys.js';
 
-/** The flags as they were typed. */
+/** The flags are given as they were typed. */
 export interface ConfigFlags {
   readonly config?: string | undefined;
   readonly dataDir?: string | undefined;
@@ -40,7 +38,7 @@ export interface LoadConfigOptions {
   readonly env: Environment;
   readonly cwd: string;
   readonly commandLine?: readonly string[] | undefined;
-  /** For commands that create the file. */
+  /** A command that creates the file sets this. */
   readonly mayBeMissing?: boolean;
 }
 
@@ -59,7 +57,7 @@ export function loadConfig(options: LoadConfigOptions): Config {
 }
 
 /**
- * For a command that must reach a running gateway although the file no longer loads. With a `fault`, nothing but
+ * Lets a command reach a running gateway although the file no longer loads. With a `fault`, nothing but
  * `dataDir` is taken from the file. It throws that fault if there is no store to reach.
  */
 export function loadStoreConfig(options: LoadConfigOptions): { config: Config; fault?: OperatorError } {
@@ -85,7 +83,7 @@ export function locateConfig({ flags, env, cwd }: LoadConfigOptions): {
   };
 }
 
-/** The data folder that a config with this content would have, whatever else in it cannot be resolved here. */
+/** Returns the data folder that a config with this content would have, whatever else in it cannot be resolved here. */
 export function locateDataDir(options: LoadConfigOptions, root: Table = new Map()): string {
   const { configPath } = locateConfig(options);
   try {
@@ -119,7 +117,7 @@ function readConfig(
     const variables = { env, dataDir: settings.dataDir, onReadFile };
     const topVariables = { env, projectDir: projectDir(configPath) };
     const servers = commandLine
-      ? [buildDefaultServer(commandLine, cwd)]
+      ? [buildCommandLineServer(commandLine, cwd)]
       : file && readServers(file, { configPath, cwd, variables, warn });
     const { sso, fault } = readSSO(root, { publicUrl: settings.publicUrl, variables: topVariables }, warn);
     const ssoFault = fault && `${configPath}: ${fault}`;
@@ -170,24 +168,4 @@ function checkTopLevelKeys(root: Table, configPath: string, warn: Warn): void {
     for (const [inner, item] of isTable(value) ? value : [])
       if (!SERVER_LISTS.includes(`${key}.${inner}`)) refuseMisplacedRestriction(inner, item, [key]);
   }
-}
-
-function buildDefaultServer([command = '', ...args]: readonly string[], cwd: string): StdioServerConfig {
-  if (command === '') throw new OperatorError('the command after -- is empty; name the program to run', 2);
-  const { envFile: _envFile, ...stdio } = defaultsOf(STDIO);
-  return {
-    kind: 'stdio',
-    name: 'default',
-    prefix: '',
-    ...DEFAULT_TIMEOUTS,
-    ...SERVER_DEFAULTS,
-    ...defaultsOf(LIFE_CYCLE),
-    ...stdio,
-    command,
-    args,
-    env: {},
-    cwd: resolve(cwd),
-    cwdIsExplicit: false,
-    secrets: findSecrets([], args),
-  };
 }

@@ -8,19 +8,19 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 const CLIENT_FOLDERS: readonly string[] = ['.vscode', '.cursor', '.gemini', '.codex', '.roo'];
 const CLIENT_FILES: readonly string[] = ['.claude.json', 'claude_desktop_config.json', 'settings.json'];
 
-/** Keyed by the config's path, so that two set-ups never share grants. */
+/** The folder depends on the config's path, so that two setups never share grants. */
 export function defaultDataDir(configPath: string, env: Environment): string {
   const key = createHash('sha256').update(configPath).digest('hex').slice(0, 16);
   return join(userDataDir(env), 'gatehouse', key);
 }
 
-/** The folder that a config's relative paths start from. Clients keep theirs one level below the project. */
+/** Returns the folder that a config's relative paths start from. Clients keep theirs one level below the project. */
 export function projectDir(configPath: string): string {
   const folder = dirname(configPath);
   return CLIENT_FOLDERS.includes(basename(folder)) ? dirname(folder) : folder;
 }
 
-/** Whether the path is one at which a client keeps its own settings beside its servers. */
+/** Checks whether the path is one at which a client keeps its own settings beside its servers. */
 export function isClientFile(path: string): boolean {
   return CLIENT_FOLDERS.includes(basename(dirname(path))) || CLIENT_FILES.includes(basename(path));
 }

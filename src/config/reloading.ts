@@ -9,14 +9,14 @@ import { buildTunnelServer } from './servers/tunnel.js';
 
 type Restrictions = Pick<CommonServerConfig, 'hide' | 'only' | 'ask' | 'pin'>;
 
-/** From the loosest to the strictest. */
+/** The modes go from the loosest to the strictest. */
 const PINS = ['off', 'warn', 'keep', 'hold'];
 
-/** Keys whose globs cannot be compared, so that any change may allow more. */
+/** The globs of these keys cannot be compared, so any change may allow more. */
 const OPAQUE_KEYS = ['roles', 'itemRoles', 'include', 'exclude', 'principals'];
 
 /**
- * The servers to run until the saved files have rested: those in force, with only what the save tightens.
+ * Returns the servers to run until the saved files have rested: those in force, with only what the save tightens.
  * `mayBePartial` is for TOML and env files, which still parse when they are cut short. There a missing argument,
  * variable or line can loosen a server in ways that cannot be seen, so every other change waits too.
  */
@@ -103,7 +103,7 @@ export function findRestartKeys(started: Config, saved: Config): string[] {
   );
 }
 
-/** The part of a server's config that its upstream is started from. */
+/** Returns the part of a server's config that its upstream is started from. */
 export function connectionOf(entry: object): Record<string, unknown> {
   return Object.fromEntries(Object.entries(entry).filter(([key]) => !CATALOG_KEYS.includes(key)));
 }

@@ -16,7 +16,7 @@ const COOKIE = /([^\s=;]+)=([^;]+)/g;
 // `--token=x`, `API_KEY=x`, `?key=x`, `X-Api-Key: x` and `"apiKey": "x"`.
 const ASSIGNMENT = /(?<![\w-])([\w-]+)(?=["']?[=:] *["']?([^\s&;"']+))/g;
 
-/** For logs and the trail, where masking too much costs little: all that is not plainly a setting. */
+/** Finds all that is not plainly a setting. Masking too much costs little in logs and the audit trail. */
 export function findSecrets(variables: readonly NamedValue[], args: readonly string[]): string[] {
   const suspects = variables.filter(
     ([name, value]) =>
@@ -29,7 +29,7 @@ export function findSecrets(variables: readonly NamedValue[], args: readonly str
   ]);
 }
 
-/** For answers, where masking anything else would corrupt data: only what is plainly a credential. */
+/** Finds only what is plainly a credential, because masking anything else in an answer would corrupt data. */
 export function findCredentials(variables: readonly NamedValue[], urls: readonly string[] = []): string[] {
   const cookies = variables
     .filter(([name]) => name === 'cookie')
@@ -51,7 +51,7 @@ export function findCredentials(variables: readonly NamedValue[], urls: readonly
 }
 
 /**
- * Longest first, so that a value that contains another is masked whole. Short values and paths are left out:
+ * Sorts the longest first, so that a value that contains another is masked whole. Short values and paths are left out:
  * masking every "1" or "/tmp" would make a server's messages unreadable.
  */
 function tidy(secrets: readonly string[]): string[] {

@@ -7,11 +7,11 @@ import type { KnownKeys } from './schema/keys.js';
 import { isTable, type KeyPath, type Table } from './table.js';
 
 interface RestrictionKind {
-  /** Matches a word of the key. */
+  /** This matches a word of the key. */
   readonly words: RegExp;
-  /** Whether the key says what is allowed, so that `false` and a list restrict, and `true` does not. */
+  /** The key says what is allowed, so `false` and a list restrict, and `true` does not. */
   readonly allows?: true;
-  /** Whether the word is common in harmless keys too, such as `disableTelemetry`. */
+  /** The word is common in harmless keys too, such as `disableTelemetry`. */
   readonly isVague?: true;
   readonly fix: string;
 }
@@ -53,7 +53,7 @@ const RESTRICTION_KINDS: readonly RestrictionKind[] = [
   },
 ];
 
-/** What a restriction may be about, and the small words around it. */
+/** These words name what a restriction may be about, and the small words around it. */
 const SUBJECTS =
   /^((tool|prompt|resource|operation|command|server|path|dir|folder|file|host|domain|user|group|call|list|name)s?|directories|mcp|require[sd]?|is|can|per|minute)$/;
 
@@ -71,7 +71,7 @@ export function refuseUnknownRestrictions(table: Table, known: readonly string[]
   }
 }
 
-/** For a table that holds many keys of other kinds, so that only one that is nothing but a restriction counts. */
+/** Refuses only a key that is nothing but a restriction, because this table holds many keys of other kinds. */
 export function refuseMisplacedRestriction(key: string, value: unknown, path: KeyPath): void {
   refuse([...path, key], findKind(key, value, { isStrict: true }));
 }

@@ -7,13 +7,13 @@ import type { KeyPath } from './table.js';
 export interface Variables {
   readonly env: Environment;
   readonly projectDir: string;
-  /** Absent while the data folder itself is being read. */
+  /** This is unset while the data folder itself is being read. */
   readonly dataDir?: string;
-  /** The defaults of VS Code's `inputs`, by id. */
+  /** These are the defaults of VS Code's `inputs`, by id. */
   readonly inputDefaults?: ReadonlyMap<string, string>;
-  /** Told of each value that came from outside the text, since it may be a secret. */
+  /** This is called with each value that came from outside the text, since it may be a secret. */
   readonly onSubstitute?: (name: string, value: string) => void;
-  /** Told of each file that an entry is about to read, so that it can be watched. */
+  /** This is called with each file that an entry is about to read, so that it can be watched. */
   readonly onReadFile?: (path: string) => void;
 }
 

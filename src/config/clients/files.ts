@@ -6,7 +6,7 @@ import { type Environment, homeDir } from '../paths.js';
 
 const EDITIONS = ['Code', 'Code - Insiders'];
 
-/** Where other programs keep the servers that apply in every project, whether or not a file is there. */
+/** Lists where other programs keep the servers that apply in every project, whether or not a file is there. */
 export function listUserFiles(env: Environment, platform: NodeJS.Platform): string[] {
   const home = homeDir(env);
   const settings = findSettingsFolder(env, platform);
@@ -22,7 +22,7 @@ export function listUserFiles(env: Environment, platform: NodeJS.Platform): stri
   ];
 }
 
-/** Where they keep the servers of one project. */
+/** Lists where they keep the servers of one project. */
 export function listProjectFiles(folder: string): string[] {
   return [
     '.mcp.json',
@@ -48,7 +48,7 @@ function findSettingsFolder(env: Environment, platform: NodeJS.Platform): string
   return env.XDG_CONFIG_HOME || join(homeDir(env), '.config');
 }
 
-/** Where the client that owns `file` keeps rules for its servers, in these projects and for the user. */
+/** Lists where the client that owns `file` keeps rules for its servers, in these projects and for the user. */
 export function listSettingsFiles(file: string, projects: readonly string[], env: Environment): string[] {
   const home = homeDir(env);
   const folder = basename(dirname(file));

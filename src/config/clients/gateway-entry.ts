@@ -10,7 +10,7 @@ import { expandVariables, type Variables } from '../variables.js';
 const OWN_PROGRAM = /(^|[\\/])gatehouse(@[^\\/]*|\.cmd|\.exe|:[\w.-]+)?$/i;
 
 /**
- * Whether the entry is a client's way to this gateway: by URL, by a bridge such as mcp-remote that is given the
+ * Checks whether the entry is a client's way to this gateway: by URL, by a bridge such as mcp-remote that is given the
  * URL, or by `gatehouse stdio`. It looks at the entry as written, which may be switched off or lack a variable.
  */
 export function pointsAtGateway(entry: Table, origins: readonly string[], variables: Variables): boolean {

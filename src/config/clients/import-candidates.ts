@@ -14,20 +14,20 @@ import { holdsRestriction } from '../unknown-keys.js';
 import { findClaudeCodeFile, listProjectFiles } from './files.js';
 import { addRestrictions, createRuleReader } from './restrictions.js';
 
-/** A server in another program's file, rewritten so that it means the same in the gateway's config. */
+/** A candidate is a server of another program's file, rewritten so that it means the same in the gateway's config. */
 export interface ImportCandidate {
   readonly name: string;
-  /** Undefined if what is written there is not an object. */
+  /** There is no entry if what is written there is not an object. */
   readonly entry: Table | undefined;
-  /** The folder of its project, if the file holds several. */
+  /** This is the folder of its project, if the file holds several. */
   readonly project: string | undefined;
   readonly notes: readonly string[];
 }
 
 interface CandidateOptions {
-  /** Whether the file applies in whichever project is open. */
+  /** A user's file applies in whichever project is open. */
   readonly isUserFile: boolean;
-  /** The project folder of the config that takes the servers. */
+  /** This is the project folder of the config that takes the servers. */
   readonly destination: string;
   readonly env: Environment;
   readonly cwd: string;
@@ -103,7 +103,7 @@ function isUnderstood([key, value]: readonly [string, unknown]): boolean {
   return value !== null && (findLikelySpelling(key, known) !== undefined || holdsRestriction(key, value));
 }
 
-/** The servers of a `.mcp.json` that were declined in Claude Code. The file is shared, so that is recorded elsewhere. */
+/** Lists the servers of a `.mcp.json` that were declined. That file is shared, so Claude Code records this in its own. */
 function findDeclinedServers(file: string, env: Environment): unknown[] {
   if (basename(file) !== '.mcp.json') return [];
   const root = readConfigFile(findClaudeCodeFile(env), { required: false });

@@ -13,7 +13,7 @@ import { pointsAtGateway } from './gateway-entry.js';
 import type { ImportCandidate } from './import-candidates.js';
 
 export interface ImportingGateway {
-  /** Every origin at which it is known to answer. */
+  /** The gateway is known to answer at these origins. */
   readonly origins: readonly string[];
   readonly variables: Variables;
 }
@@ -21,7 +21,7 @@ export interface ImportingGateway {
 export interface ImportResult {
   readonly draft: ConfigDraft;
   readonly isImported: boolean;
-  /** What became of the server. It quotes no value but tools' names. */
+  /** This says what became of the server. It quotes no value but tools' names. */
   readonly summary: string;
 }
 
@@ -76,7 +76,7 @@ export function importCandidate(
   return { draft: addEntry(draft, name, entry), isImported: true, summary: facts.join('; ') };
 }
 
-/** What an entry runs or dials, in whichever program's spelling. */
+/** Returns what an entry runs or dials, in whichever program's spelling. */
 function identify(entry: Table): unknown {
   const read = (...keys: readonly string[]) => keys.map((key) => entry.get(key)).find(isFilled);
   return {
@@ -97,7 +97,7 @@ function isOff(entry: Table): boolean {
   return findValue(entry, ['disabled']) === true || findValue(entry, ['enabled']) === false;
 }
 
-/** The keys to set in `kept`, with their whole new values, for it to allow no more than `offered`. */
+/** Returns the keys to set in `kept`, with their whole new values, for it to allow no more than `candidate`. */
 function findMissingRestrictions(candidate: Table, kept: Table): Map<string, unknown> {
   const missing = new Map<string, unknown>();
   if (isOff(candidate) && !isOff(kept)) missing.set('disabled', true);

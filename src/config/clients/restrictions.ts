@@ -9,12 +9,12 @@ import type { Table } from '../table.js';
 import { listSettingsFiles } from './files.js';
 import { readRules } from './rule-formats.js';
 
-/** What a client's settings restrict of one server, outside that server's entry. */
+/** A client's settings can restrict a server from outside that server's entry. */
 export interface ClientRestrictions {
   readonly hide: readonly string[];
   readonly ask: readonly string[];
   readonly isOff: boolean;
-  /** The files that say so. */
+  /** These are the files that the restrictions come from. */
   readonly files: readonly string[];
 }
 
@@ -63,7 +63,7 @@ export function createRuleReader(
   };
 }
 
-/** The entry with these globs added to its `hide` and `ask`. A faulty list stays faulty. */
+/** Returns the entry with these globs added to its `hide` and `ask`. A faulty list stays faulty. */
 export function addRestrictions(entry: Table, added: Pick<ClientRestrictions, 'hide' | 'ask'>): Table {
   const copy = new Map(entry);
   for (const key of ['hide', 'ask'] as const) {

@@ -7,7 +7,7 @@ import { readRestrictions } from '../servers/tool-restrictions.js';
 import { URL_KEYS } from '../servers/translation.js';
 import { findValue, isTable, type Table } from '../table.js';
 
-/** A restriction of one server, as a glob over its tools' own names. To hide `*` is to switch the server off. */
+/** A rule restricts one server, with a glob over its tools' own names. To hide `*` is to switch the server off. */
 export interface ClientRule {
   readonly key: 'hide' | 'ask';
   readonly glob: string;
@@ -19,7 +19,7 @@ const OFF: ClientRule = { key: 'hide', glob: '*' };
 const BUILT_IN_TOOL =
   /^(run_shell_command|web_fetch|google_web_search|save_memory|write_todos|read_many_files|[A-Z]\w*Tool|run[A-Z]\w*)$/;
 
-/** What one file of a client's settings says of a server, in any client's spelling. */
+/** Reads what one file of a client's settings says of a server, in any client's spelling. */
 export function readRules(settings: Table, server: ServerSource): ClientRule[] {
   const { name } = server;
   const rulesOf = (key: ClientRule['key'], path: string, match: (rule: string, name: string) => string[]) =>
@@ -45,7 +45,7 @@ function readList(settings: unknown, path: readonly string[]): readonly string[]
   return validate(names, [findValue(settings, path) ?? []].flat(), path);
 }
 
-/** Claude Code's `mcp__server__tool`, and Cursor's `Mcp(server:tool)`. */
+/** Matches Claude Code's `mcp__server__tool`, and Cursor's `Mcp(server:tool)`. */
 function matchPermission(rule: string, name: string): string[] {
   const [, server, tool = '*'] = /^Mcp\(([^:]*)(?::(.*))?\)$/is.exec(rule) ?? [];
   if (server !== undefined) return matchesGlob(server.toLowerCase(), name.toLowerCase()) ? [tool] : [];
@@ -54,7 +54,7 @@ function matchPermission(rule: string, name: string): string[] {
   return heads.flatMap((head) => (matchesGlob(glob, head) ? ['*'] : listTails(glob, `${head}__`)));
 }
 
-/** `mcp_server_tool`, the older `server__tool`, or a bare name, which stands for that tool of any server. */
+/** Matches `mcp_server_tool`, the older `server__tool`, or a bare name, which stands for that tool of any server. */
 function matchGeminiTool(rule: string, name: string): string[] {
   const glob = dropArguments(rule);
   if (!/^mcp_|__/.test(glob)) return BUILT_IN_TOOL.test(glob) ? [] : [glob];
@@ -68,7 +68,7 @@ function dropArguments(rule: string): string {
   return rule.replace(/\(.*\)$/s, '').trim();
 }
 
-/** The globs that the rest of a name must match, for `glob` to match a name that starts with `head`. */
+/** Lists the globs that the rest of a name must match, for `glob` to match a name that starts with `head`. */
 function listTails(glob: string, head: string): string[] {
   const tails = Array.from(glob, (_, index) => index + 1)
     .filter((end) => matchesGlob(glob.slice(0, end), head))
@@ -79,7 +79,7 @@ function listTails(glob: string, head: string): string[] {
   return tails.includes('*') ? ['*'] : tails;
 }
 
-/** Gemini CLI's `[[rule]]`. An `allow` of higher priority is not read, which leaves the server stricter. */
+/** Reads Gemini CLI's `[[rule]]`. An `allow` of higher priority is not read, which leaves the server stricter. */
 function readPolicies(settings: Table, name: string): ClientRule[] {
   return [settings.get('rule') ?? []].flat().flatMap((rule) => {
     const decision = findValue(rule, ['decision']);
@@ -136,7 +136,7 @@ function isSwitchedOff(settings: Table, server: ServerSource): boolean {
   );
 }
 
-/** An item of Claude Code's lists, which names a server by its name, its command line or its URL. */
+/** An item of Claude Code's lists names a server by its name, its command line or its URL. */
 function namesServer(item: unknown, { name, value }: ServerSource): boolean {
   const commandLine = ['command', 'args'].flatMap((key) => findValue(value, [key]) ?? []);
   const urls = URL_KEYS.map((key) => findValue(value, [key])).filter((url) => typeof url === 'string');

@@ -9,7 +9,7 @@ import { findValue, isTable, type Table, toPlain } from '../table.js';
 import { insertJSON, removeJSON, renameJSON } from './json.js';
 import { insertTOML, removeTOML, renameTOML } from './toml.js';
 
-/** A config's text while it is being edited, and what that text says. */
+/** A draft holds a config's text while it is being edited, and what that text says. */
 export interface ConfigDraft {
   readonly path: string;
   readonly text: string;
@@ -94,7 +94,7 @@ export function setEntryKey(
 ): ConfigDraft {
   const path = [...entryPath, key];
   const rest = findValue(draft.root, path) === undefined ? draft : removeEntry(draft, path);
-  const eol = /\r\n?|\n/.exec(rest.text)?.[0] ?? '\n';
+  const eol = findLineEnd(rest.text);
   const texts = isTOML(draft.path)
     ? insertAfterEachHeader(rest.text, stringify({ [key]: value }).trim() + eol)
     : [insertJSON(rest.text, path, value, eol)];

@@ -101,7 +101,7 @@ function copyAccess({ uid, gid, mode }: Stats, descriptor: number): void {
   fchmodSync(descriptor, mode);
 }
 
-/** False if the file had to be written in place: one that is itself mounted into a container cannot be replaced. */
+/** Returns false if the file had to be written in place: one that is itself mounted into a container cannot be replaced. */
 function replace(file: string, replacement: string): boolean {
   try {
     renameSync(replacement, file);

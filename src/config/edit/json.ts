@@ -56,7 +56,7 @@ function endOf(node: Node): number {
   return node.offset + node.length;
 }
 
-/** The offset of the next token, if that is a comma. */
+/** Returns the offset of the next token, if that is a comma. */
 function findComma(text: string, from: number): number | undefined {
   const scanner = createScanner(text, true);
   scanner.setPosition(from);
@@ -81,7 +81,7 @@ function cut(text: string, start: number, end: number): string {
   return text.slice(0, start) + text.slice(end);
 }
 
-/** Also takes the line, where it would be left blank. */
+/** Cuts the text, and its line too where it would be left blank. */
 function cutLines(text: string, start: number, end: number): string {
   const [tail = '', lineEnd] = /^[ \t]*(\r\n?|\n)?/.exec(text.slice(end)) ?? [];
   if (!lineEnd) return cut(text, start, end + tail.length);

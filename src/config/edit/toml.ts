@@ -61,7 +61,7 @@ function splitStatements(text: string): string[] {
   return [...statements, pending];
 }
 
-/** The keys that all of a statement lies below: `a.b = 1` and `[a.b]` both give a and b, and a comment none. */
+/** Returns the keys that all of a statement lies below: `a.b = 1` and `[a.b]` both give a and b, and a comment none. */
 function findKeys(statement: string): string[] {
   const keys: string[] = [];
   let value: unknown = tryParse(statement);

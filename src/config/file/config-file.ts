@@ -7,7 +7,7 @@ import { parseJSON } from './json.js';
 import { explainUnreadable, readText } from './text.js';
 import { parseTOML } from './toml.js';
 
-/** Undefined if the file is missing and need not be there. */
+/** Returns undefined if the file is missing and need not be there. */
 export function readConfigFile(
   path: string,
   options: { readonly required: boolean; readonly refuseBlank?: boolean },
@@ -25,7 +25,7 @@ export function readConfigFile(
   return parseConfigText(text, path);
 }
 
-/** The one key, if a file that does not parse still sets it to some text. */
+/** Returns a table with the one key, if a file that does not parse still sets it to some text. */
 export function salvageKey(path: string, key: string): Table {
   try {
     const pair = new RegExp(`(?:^|[{,])\\s*("?${key}"?\\s*[:=]\\s*(?:"(?:\\\\.|[^"\\\\])*"|'[^']*'))`, 'm');

@@ -21,7 +21,7 @@ export function encodeTextLike(text: string, original: Buffer): Buffer {
   return Buffer.from(mark === 'efbbbf' ? `\ufeff${text}` : text);
 }
 
-/** The cause and the fix for an error of `readText`, to follow the file's name. */
+/** Returns the cause and the fix for an error of `readText`, to follow the file's name. */
 export function explainUnreadable(error: unknown): string {
   switch (codeOf(error)) {
     case 'ENOENT':

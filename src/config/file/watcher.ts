@@ -57,7 +57,7 @@ export function watchConfig(
   });
 }
 
-/** Far cheaper than reading the file, and different after any write. */
+/** A stamp is far cheaper than reading the file, and differs after any write. */
 function stampFile(path: string): string {
   try {
     const { ino, size, mtimeMs, ctimeMs } = statSync(path);
@@ -67,7 +67,7 @@ function stampFile(path: string): string {
   }
 }
 
-/** Changes when the file's content does, or when it becomes readable or unreadable. */
+/** A fingerprint changes when the file's content does, or when it becomes readable or unreadable. */
 export function fingerprintFile(path: string): string {
   try {
     // Reading a pipe would take its content away, or wait for ever.

@@ -54,7 +54,7 @@ function address(problem: string, normalize: (value: string) => string | undefin
   });
 }
 
-/** A URL that has a scheme, one host and perhaps a port, and nothing else. */
+/** Parses a URL that has a scheme, one host and perhaps a port, and nothing else. */
 function parseBareURL(value: string): URL | undefined {
   if (!URL.canParse(value)) return undefined;
   const url = new URL(value);

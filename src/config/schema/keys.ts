@@ -6,9 +6,9 @@ import type { KeyPath, Table } from '../table.js';
 import { validate } from './values.js';
 
 declare module 'zod' {
-  /** What a key says of itself in `.meta()`. Its `description` is Markdown, in whole sentences. */
+  /** A key gives these facts in `.meta()`. Its `description` is Markdown, in whole sentences. */
   interface GlobalMeta {
-    /** Describes the default where that is no fixed value. */
+    /** This describes the default where that is no fixed value. */
     defaultText?: string;
     /** The key takes something away, so a misspelling of it is a fault and not just a warning. */
     restricts?: true;
@@ -22,17 +22,17 @@ declare module 'zod' {
     section?: unknown;
     /** This object takes no keys but its own. */
     isClosed?: true;
-    /** Tells editors what may be written, as a zod or JSON schema, where the key's own schema does not show it. */
+    /** This tells editors what may be written, as a zod or JSON schema, where the key's own schema does not show it. */
     accepts?: unknown;
-    /** Tells editors of a short form that is expanded before the key's own schema sees it. */
+    /** This tells editors of a short form that is expanded before the key's own schema sees it. */
     alsoAccepts?: unknown;
   }
 }
 
-/** The declarations of the keys that one object of the config holds. */
+/** A section declares the keys that one object of the config holds. */
 export type Section = Readonly<Record<string, z.ZodType>>;
 
-/** What a section's keys hold once they are read. A key that has no default may be unset. */
+/** These are the values of a section's keys once they are read. A key that has no default may be unset. */
 export type ValuesOf<S extends Section> = {
   readonly [Key in keyof S]: z.output<S[Key]> | (S[Key] extends z.ZodDefault ? never : undefined);
 };
@@ -65,7 +65,7 @@ export function defaultsOf<S extends Section>(section: S): ValuesOf<S> {
   return readSection(section, new Map(), []);
 }
 
-/** The names of the keys that are declared with this mark. */
+/** Lists the keys that are declared with this mark. */
 export function keysMarked(section: Section, mark: 'restricts' | 'reloads' | 'isTarget'): string[] {
   return Object.keys(section).filter((key) => section[key]?.meta()?.[mark]);
 }

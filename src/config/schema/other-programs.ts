@@ -74,7 +74,7 @@ export const OTHER_APPROVALS = {
   }),
 };
 
-/** The keys under Codex's `tools.NAME`. */
+/** These keys go under Codex's `tools.NAME`. */
 export const CODEX_TOOL = { approval_mode: approvalMode };
 
 export const OTHER_TIMEOUTS = {
@@ -117,7 +117,7 @@ export const OTHER_SCOPES = {
   scopes: scopeList.meta({ description: 'It works like `oauth.scopes`.', isTarget: true }),
 };
 
-/** The keys inside `oauth` or `auth`. */
+/** These keys go inside `oauth` or `auth`. */
 export const OTHER_OAUTH = {
   client_id: looseText,
   CLIENT_ID: looseText,

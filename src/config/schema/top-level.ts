@@ -78,7 +78,7 @@ export const AUDIT = {
     ),
 };
 
-/** The keys that only the file can set. */
+/** Only the file can set these keys. */
 export const FILE_ONLY = {
   audit: table.meta({ description: 'It says what the audit trail keeps.', section: AUDIT }),
   notify: text.meta({

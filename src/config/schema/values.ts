@@ -49,12 +49,12 @@ export function listOf<T>(item: z.ZodType<T>): z.ZodType<readonly T[]> {
   return z.array(item, 'must be a list, such as ["one", "two"]');
 }
 
-/** An object whose keys the operator chooses. */
+/** Describes an object whose keys the operator chooses. */
 export function tableOf<T>(key: z.ZodType<string>, value: z.ZodType<T>): z.ZodType<ReadonlyMap<string, T>> {
   return z.map(key, value, 'must be an object, such as { "key": … }');
 }
 
-/** An object with known keys, all optional. Other keys are dropped, and a null counts as unset. */
+/** Describes an object with known keys, all optional. Other keys are dropped, and a null counts as unset. */
 export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess(
     (value) => (isTable(value) ? Object.fromEntries([...value].filter(([, item]) => item !== null)) : value),
@@ -62,7 +62,7 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   );
 }
 
-/** Like `fields`, for an object that is ours alone, where an unknown key can only be a mistake. */
+/** Works like `fields`, for an object that is ours alone, where an unknown key can only be a mistake. */
 export function closedFields<Shape extends Record<string, z.ZodType>>(shape: Shape) {
   const keys = Object.keys(shape);
   const named = keys.map((key) => `"${key}"`).join(', ');

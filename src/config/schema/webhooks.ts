@@ -3,10 +3,10 @@ import { defaultsOf, type ValuesOf } from './keys.js';
 import { COMMON } from './server.js';
 import { byteSize, count, listOf, MIB, text, trueOrFalse, wholeNumber } from './values.js';
 
-/** The name of the built-in server. */
+/** This is the name of the built-in server. */
 export const WEBHOOKS_SERVER = 'webhooks';
 
-/** Its roles besides `all`. Commands check a rule against these before the server has ever run. */
+/** These are its roles besides `all`. Commands check a rule against these before the server has ever run. */
 export const WEBHOOK_ROLES = ['read', 'build', 'forward'];
 
 export const ALLOWED_PATH = {
@@ -48,7 +48,7 @@ const INBOX_LIMITS = {
   }),
 };
 
-/** The keys that the inbox itself applies. */
+/** The inbox itself applies these keys. */
 export const INBOX = {
   ...INBOX_LIMITS,
   forwardPorts: listOf(wholeNumber(1, 65_535)).default([]).meta({
@@ -63,7 +63,7 @@ export const INBOX = {
   }),
 };
 
-/** The keys that the inbox's built-in server shares with other servers. */
+/** The inbox's built-in server shares these keys with other servers. */
 export const INBOX_SERVER = {
   prefix: text.default('').describe("It goes before the names of the inbox's tools."),
   disabled: trueOrFalse.default(false).meta({

@@ -6,7 +6,7 @@ import { OTHER_SANDBOX, OTHER_SWITCH } from '../schema/other-programs.js';
 import { findValue, isTable, type KeyPath, type Table } from '../table.js';
 import { refuseUnknownRestrictions } from '../unknown-keys.js';
 
-/** Tables whose keys are names of the operator's choosing, so that a stray restriction would pass for a name. */
+/** The operator chooses the keys of these tables, so a misplaced restriction would pass for a name. */
 const OPEN_TABLES = [
   'env',
   'headers',
@@ -17,7 +17,7 @@ const OPEN_TABLES = [
   'roles',
 ];
 
-/** Our restrictions, each with the values by which it is told from a variable or a header of that name. */
+/** This maps each of our restrictions to the values that tell it from a variable or a header of that name. */
 const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
   ...['hide', 'only', 'ask', 'disabled_tools', 'enabled_tools'].map((key) => [key, /^/] as const),
   ['pin', /^(keep|hold)$/],
@@ -28,7 +28,7 @@ const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
   ['default_tools_approval_mode', /^/],
 ]);
 
-/** Fails closed: a server must not run without a restriction that its entry asks for. */
+/** A server must not run without a restriction that its entry asks for. */
 export function refuseIgnoredRestrictions(entry: Table, path: KeyPath): void {
   if (readSection(OTHER_SANDBOX, entry, path).sandboxEnabled) {
     throw new ConfigFault(

@@ -17,12 +17,12 @@ export interface ServersContext {
 
 const NO_SERVER = 'no server is configured; add one under "mcpServers"';
 
-/** For a gateway that has tunnels, whose file may rightly name no server. */
+/** The file of a gateway that has tunnels may rightly name no server. */
 export function dropNoServerWarning(config: Config): Config {
   return { ...config, warnings: config.warnings.filter((warning) => !warning.endsWith(NO_SERVER)) };
 }
 
-/** Every server in the file's order. A fault in an entry marks that one as broken, and spares the rest. */
+/** Reads every server, in the file's order. A fault in an entry marks that one as broken, and spares the rest. */
 export function readServers(
   root: Table,
   { configPath, cwd, variables, warn }: ServersContext,
@@ -59,7 +59,7 @@ export function readServers(
   });
 }
 
-/** The defaults of VS Code's `inputs`, by id. */
+/** Reads the defaults of VS Code's `inputs`, by id. */
 export function readInputDefaults(root: Table): Map<string, string> {
   const defaults = new Map<string, string>();
   for (const input of [root.get('inputs'), findValue(root, ['mcp', 'inputs'])].flat()) {

@@ -6,18 +6,18 @@ import { listOf, table, text, validate } from '../schema/values.js';
 import { findValue, isTable, mapStrings, type Table } from '../table.js';
 import { refuseMisplacedRestriction } from '../unknown-keys.js';
 
-/** A server's entry as it was written, and what the rest of the file says of it. */
+/** A source is a server's entry as it was written, and what the rest of the file says of it. */
 export interface ServerSource {
   readonly name: string;
   readonly value: unknown;
   readonly path: readonly string[];
-  /** Where its relative paths start from. */
+  /** Its relative paths start from this folder. */
   readonly projectDir: string;
-  /** The list that switches it off from outside its entry, if one does. */
+  /** This names the list that switches it off from outside its entry, if one does. */
   readonly excludedBy: string | undefined;
 }
 
-/** A table that holds servers: the file's top level, or one of the `projects` in Claude Code's file. */
+/** A scope is a table that holds servers: the file's top level, or one of the `projects` in Claude Code's file. */
 interface Scope {
   readonly path: readonly string[];
   readonly table: Table;
@@ -32,7 +32,7 @@ const DENY_LISTS = ['mcp.excluded', 'excludeMCPServers', 'disabledMcpServers', '
 
 export const SERVER_LISTS: readonly string[] = [...ALLOW_LISTS, ...DENY_LISTS];
 
-/** The servers in force in `cwd`, in the file's order. Those of its project replace their namesakes at the top level. */
+/** Lists the servers in force in `cwd`, in the file's order. A project's servers replace top-level ones of their name. */
 export function findSources(root: Table, configPath: string, cwd: string): ServerSource[] {
   const [project] = listProjects(root)
     .filter((scope) => `${resolve(cwd)}${sep}`.startsWith(`${scope.projectDir}${sep}`))
@@ -42,13 +42,13 @@ export function findSources(root: Table, configPath: string, cwd: string): Serve
   return [...new Map(sources.map((source) => [source.name, source])).values()];
 }
 
-/** The servers of the top level and of every project, whose names may repeat. */
+/** Lists the servers of the top level and of every project, whose names may repeat. */
 export function findAllSources(root: Table, configPath: string): ServerSource[] {
   const top = topLevel(root, configPath);
   return [top, ...listProjects(root)].flatMap((scope) => listEntries(scope, [top, scope], configPath));
 }
 
-/** The folders that Claude Code's file knows as projects. */
+/** Lists the folders that Claude Code's file knows as projects. */
 export function listProjectFolders(root: Table): string[] {
   return listProjects(root).map((scope) => scope.projectDir);
 }

@@ -1,8 +1,12 @@
 // This module reads the entry of a server that the gateway runs as a local command.
+import { resolve } from 'node:path';
+import { OperatorError } from '../../platform/operator-error.js';
 import type { MCPServerConfig, StdioServerConfig } from '../config.js';
 import { ConfigFault } from '../faults.js';
 import { readEnvFile } from '../file/env-file.js';
 import { expandHome } from '../paths.js';
+import { defaultsOf } from '../schema/keys.js';
+import { LIFE_CYCLE } from '../schema/server.js';
 import { STDIO } from '../schema/server-types.js';
 import { findSecrets } from '../secrets.js';
 import type { KeyPath } from '../table.js';
@@ -13,6 +17,7 @@ import {
   resolveInProject,
   type Variables,
 } from '../variables.js';
+import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './defaults.js';
 import { readKeys, type TranslatedEntry } from './translation.js';
 
 export function readStdioServer(
@@ -60,6 +65,30 @@ export function readStdioServer(
     cwd,
     cwdIsExplicit: Boolean(given.cwd),
     secrets: findSecrets([...env, ...substituted], args),
+  };
+}
+
+/** Describes the one server of `serve -- COMMAND`. */
+export function buildCommandLineServer(
+  [command = '', ...args]: readonly string[],
+  cwd: string,
+): StdioServerConfig {
+  if (command === '') throw new OperatorError('the command after -- is empty; name the program to run', 2);
+  const { envFile: _envFile, ...stdio } = defaultsOf(STDIO);
+  return {
+    kind: 'stdio',
+    name: 'default',
+    prefix: '',
+    ...DEFAULT_TIMEOUTS,
+    ...SERVER_DEFAULTS,
+    ...defaultsOf(LIFE_CYCLE),
+    ...stdio,
+    command,
+    args,
+    env: {},
+    cwd: resolve(cwd),
+    cwdIsExplicit: false,
+    secrets: findSecrets([], args),
   };
 }
 

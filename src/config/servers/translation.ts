@@ -18,28 +18,28 @@ import { type ToolRestrictions, translateRestrictions } from './tool-restriction
 
 export interface TranslatedEntry {
   readonly type: ServerType;
-  /** Holds the entry under our own keys. */
+  /** This holds the entry under our own keys. */
   readonly table: Table;
-  /** Is the place of the entry in the file. */
+  /** This is the place of the entry in the file. */
   readonly path: KeyPath;
   /** Gives the place where one of our keys was written, so that a message names the key that the operator sees. */
   readonly pathOf: (key: string) => KeyPath;
-  /** Holds what other programs' keys add to `hide`, `only` and `ask`. */
+  /** This holds what other programs' keys add to `hide`, `only` and `ask`. */
   readonly addedRestrictions: ToolRestrictions;
-  /** Lists the headers that Codex's keys add to `headers`. */
+  /** Codex's keys add these to `headers`. */
   readonly addedHeaders: readonly HeaderSource[];
-  /** Lists the variables that Codex's `env_vars` passes on from the gateway's environment. */
+  /** Codex's `env_vars` passes these on from the gateway's environment. */
   readonly passedVariables: readonly string[];
 }
 
 export interface HeaderSource {
   readonly name: string;
-  /** Is the value before its variables are replaced. */
+  /** This is the value before its variables are replaced. */
   readonly template: string;
   readonly path: KeyPath;
   /** The header takes the place of an earlier one of its name. */
   readonly replaces?: true;
-  /** Names a variable that must be set and not empty. */
+  /** This variable must be set and not empty. */
   readonly needs?: string;
 }
 

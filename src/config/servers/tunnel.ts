@@ -5,7 +5,7 @@ import type { KeyPath, Table } from '../table.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './defaults.js';
 import { URL_KEYS } from './translation.js';
 
-/** No underscore, so that the first one in an exposed name ends the service's. No leading dash, as a flag has. */
+/** A name has no underscore, so the first one in an exposed name ends it. It cannot start with a dash like a flag. */
 export const TUNNEL_NAME = /^[a-z0-9][a-z0-9-]{0,63}$/;
 
 const TARGET_KEYS = ['command', ...URL_KEYS];
@@ -33,13 +33,13 @@ export function readTunnelServer(
   return { ...common, identity: true, kind: 'tunnel', createdAt: 0 };
 }
 
-/** A stored tunnel that has no entry in the file. */
+/** Describes a stored tunnel that has no entry in the file. */
 export function buildTunnelServer(name: string, createdAt: number): TunnelServerConfig {
   const { timeoutMs } = DEFAULT_TIMEOUTS;
   return { name, prefix: name, timeoutMs, ...SERVER_DEFAULTS, identity: true, kind: 'tunnel', createdAt };
 }
 
-/** For an entry that is switched off, and so may be incomplete. */
+/** Checks the type of an entry that is switched off, and so may be incomplete. */
 export function namesTunnelType(entry: Table): boolean {
   const type = entry.get('type');
   return typeof type === 'string' && type.trim().toLowerCase() === 'tunnel';
