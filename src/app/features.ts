@@ -2,6 +2,7 @@
 
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
+import { startAccounts } from '../features/accounts/feature.js';
 import type { Feature, FeatureContext } from '../features/feature.js';
 import { startMetrics } from '../features/metrics/feature.js';
 import { startSSO } from '../features/sso/feature.js';
@@ -12,7 +13,13 @@ import type { Stops } from './life-cycle.js';
 type StartFeature = (context: FeatureContext) => Feature | Promise<Feature>;
 
 /** They start in this order. The tunnel comes before webhooks, because a tunnel can take the inbox's name. */
-export const SERVE_FEATURES: readonly StartFeature[] = [startSSO, startMetrics, startTunnels, startWebhooks];
+export const SERVE_FEATURES: readonly StartFeature[] = [
+  startSSO,
+  startMetrics,
+  startTunnels,
+  startWebhooks,
+  startAccounts,
+];
 
 /** A private gateway has no public address. It lists the tunnels as offline, and leaves the inbox out. */
 export const PRIVATE_FEATURES: readonly StartFeature[] = [startTunnels, leaveOutWebhooks];

@@ -25,18 +25,20 @@ export function createWebApp({ config, services, features, servers, endpoint }: 
     createRateLimit(name, perMinute, trustedProxies, services);
 
   const limitRegistrations = limit('registrations', limits.registrationsPerMinute);
-  const pages = createPages({
-    services,
-    catalog: servers.catalog,
-    gateway: endpoint.gateway,
-    webhooks: () => features.find((feature) => feature.findWebhooks)?.findWebhooks?.(),
-    readForm,
-    report,
-    limitSignIns: limit('sign-ins', limits.signInsPerMinute),
-    limitSessionSignIns: limit('owner-sign-ins', limits.signInsPerMinute),
-    limitChallenges: limit('challenges', CHALLENGES_PER_MINUTE),
-    limitGuesses: createGuessLimit(limits.signInsPerMinute, trustedProxies, services),
-  });
+  const pages = createPages(
+    {
+      services,
+      catalog: servers.catalog,
+      gateway: endpoint.gateway,
+      readForm,
+      report,
+      limitSignIns: limit('sign-ins', limits.signInsPerMinute),
+      limitSessionSignIns: limit('owner-sign-ins', limits.signInsPerMinute),
+      limitChallenges: limit('challenges', CHALLENGES_PER_MINUTE),
+      limitGuesses: createGuessLimit(limits.signInsPerMinute, trustedProxies, services),
+    },
+    features.flatMap(({ pages }) => pages ?? []),
+  );
   const app = new Hono<AppEnv>()
     .route('/', createOAuthRoutes({ services, readForm, report, limitRegistrations }))
     .route('/', pages)

@@ -8,7 +8,7 @@ import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Router } from '../http/listener.js';
 import type { Listing, Upstream, UpstreamContext } from '../upstreams/upstream.js';
-import type { Webhooks } from './webhooks/webhooks.js';
+import type { FeaturePages } from '../web/app.js';
 
 /** A started feature. Every member is optional, and they are listed in the order in which a gateway uses them. */
 export interface Feature {
@@ -23,8 +23,7 @@ export interface Feature {
 
   /** Routes on Node's own request and response, by path. A path that ends in "/" covers everything below it. */
   readonly routes?: Readonly<Record<string, RawRoute>>;
-  /** The running inbox, for the dashboard. */
-  findWebhooks?(): Webhooks | undefined;
+  readonly pages?: FeaturePages;
   wrapRouter?(router: Router): Router;
   wrapGateway?(gateway: Gateway): Gateway;
   readonly onAudited?: OnWritten;

@@ -2,16 +2,12 @@
 import type { Context, Hono } from 'hono';
 import { UserSuspended } from '../access/users/suspension.js';
 import { SIGN_IN_PATH } from '../auth/login/links.js';
-import { addAccountsRoutes } from '../features/accounts/pages/routes.js';
-import { addSSORoutes } from '../features/sso/pages/routes.js';
-import { addTunnelsRoutes } from '../features/tunnel/pages/routes.js';
-import { addWebhookEventRoutes } from '../features/webhooks/pages/event-routes.js';
-import { addWebhookURLRoutes } from '../features/webhooks/pages/url-routes.js';
 import { describeOutage } from '../store/outage.js';
 import { OWNER_ID } from '../store/tables.js';
 import { CALLBACK_PATH } from '../upstreams/http/oauth/waiting-sign-ins.js';
 import type { AppEnv, PageContext } from './context.js';
 import { render } from './layout.js';
+import type { PageParts } from './page-parts.js';
 import { addAccountRoutes } from './pages/account/routes.js';
 import { addActivityRoutes } from './pages/activity/routes.js';
 import { addAgentsRoutes } from './pages/agents/routes.js';
@@ -30,8 +26,17 @@ import { Problem, ProblemPage } from './problem.js';
 import { Router } from './router.js';
 import { findSession, SignInNeeded } from './session.js';
 
-export function createPages(context: PageContext): Hono<AppEnv> {
-  return routePages(context).app.onError((error, c) => {
+/** This is all that a feature hands to the web pages: its own routes, and its parts of the core's pages. */
+export interface FeaturePages extends PageParts {
+  addRoutes(router: Router, context: PageContext): void;
+}
+
+export function createPages(
+  core: Omit<PageContext, 'features'>,
+  features: readonly FeaturePages[],
+): Hono<AppEnv> {
+  const context = { ...core, features };
+  return routePages(context, features).app.onError((error, c) => {
     if (error instanceof SignInNeeded) return askToSignIn(c, context);
     if (error instanceof UserSuspended) {
       const link = { href: SIGN_IN_PATH, label: 'Back to signing in' };
@@ -45,7 +50,7 @@ export function createPages(context: PageContext): Hono<AppEnv> {
   });
 }
 
-export function routePages(context: PageContext): Router {
+export function routePages(context: PageContext, features: readonly FeaturePages[]): Router {
   const router = new Router(context);
   addAuthorizeRoutes(router, context);
   addConsentRoutes(router, context);
@@ -54,18 +59,14 @@ export function routePages(context: PageContext): Router {
   addApprovalRoutes(router, context);
   addWaitingRoutes(router, context);
   addServersRoutes(router, context);
-  addTunnelsRoutes(router, context);
-  addWebhookURLRoutes(router, context);
-  addWebhookEventRoutes(router, context);
   addActivityRoutes(router, context);
   addSignInRoutes(router, context);
   addPasskeyRoutes(router, context);
   addAccountRoutes(router, context);
-  addAccountsRoutes(router, context);
-  addSSORoutes(router, context);
   addClientsRoutes(router, context);
   addAgentsRoutes(router, context);
   addUsersRoutes(router, context);
+  for (const feature of features) feature.addRoutes(router, context);
   router.get({ path: '/dashboard/*', access: 'open' }, () => {
     const link = { href: '/dashboard', label: 'Go to the dashboard' };
     throw new Problem(404, 'There is no such page', 'Its address was mistyped, cut or changed.', link);

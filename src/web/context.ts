@@ -4,9 +4,9 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Level } from '../access/users/user.js';
 import type { SessionUser } from '../auth/login/sessions.js';
 import type { Services } from '../auth/services.js';
-import type { Webhooks } from '../features/webhooks/webhooks.js';
 import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
+import type { PageParts } from './page-parts.js';
 
 export interface AppEnv {
   Bindings: HttpBindings;
@@ -30,8 +30,7 @@ export interface RouteContext {
 export interface PageContext extends RouteContext {
   readonly catalog: Catalog;
   readonly gateway: Gateway;
-  /** Undefined while webhooks are off, which a reload can change. */
-  webhooks(): Webhooks | undefined;
+  readonly features: readonly PageParts[];
   /** Returns 0 if this address may start another sign-in, and otherwise the seconds to wait. */
   limitSignIns(request: IncomingMessage): number;
   /** Signed-in browsers have a rate limit of their own, so that strangers cannot use it up. */

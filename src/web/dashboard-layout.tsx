@@ -8,10 +8,10 @@ import type { Site } from '../http/site.js';
 import { printable } from '../platform/text.js';
 import { listConfigProblems } from '../store/config-problems.js';
 import { useLevel } from './components/current-user.js';
+import { NeedsScript } from './components/session-form.js';
 import type { AppEnv, NavLink, PageContext } from './context.js';
 import { type Assets, Document, Logo, render } from './layout.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
-import { NeedsScript } from './pages/sign-in/pages.js';
 import dashboardStyles from './styles/dashboard.css?inline';
 
 export interface DashboardPage extends Assets {

@@ -1,11 +1,11 @@
 // On loopback, a session needs a key as well as its cookie.
 import type { Context } from 'hono';
+import type { JSX } from 'hono/jsx/jsx-runtime';
 import { KEY_FIELD, KEY_HEADER } from './browser/shared.js';
 import type { AppEnv, PageContext } from './context.js';
 import { dashboardCookie } from './cookies.js';
 import { readForm } from './forms.js';
-import { render } from './layout.js';
-import { KeyPage } from './pages/sign-in/pages.js';
+import { Document, render } from './layout.js';
 
 // Cookies ignore ports, so on loopback every local server receives the session's cookie and can replay it with
 // any headers. There a request counts as signed in only if it also has the session's key, which our origin keeps
@@ -47,4 +47,20 @@ export async function readSessionKey(c: Context<AppEnv>, context: PageContext): 
   const key =
     c.req.method === 'POST' ? (await readForm(c, context)).get(KEY_FIELD) : c.req.header(KEY_HEADER);
   return key ?? '';
+}
+
+/** The pages' script adds the key to `path` and goes there. It is blank, because it shows only for a moment. */
+function KeyPage({ path }: { path: string }): JSX.Element {
+  return (
+    <Document title="Opening">
+      <div data-key-needed={path} />
+      <noscript>
+        <main>
+          <h1>This page needs JavaScript</h1>
+          <p>On a local address, the browser needs it to show that you are signed in.</p>
+          <a href={path}>Continue without signing in</a>
+        </main>
+      </noscript>
+    </Document>
+  );
 }

@@ -1,6 +1,7 @@
 // This module narrows the catalog's servers to what a user's level and ceilings let them see.
 import { type Ceilings, isWithin, mayReach } from '../access/grants/grant.js';
 import type { SessionUser } from '../auth/login/sessions.js';
+import type { ServerConfig, ServerEntry } from '../config/config.js';
 import type { Catalog, ServerSummary } from '../gateway/catalog/catalog.js';
 import type { ServerCatalog } from '../gateway/catalog/server-catalog.js';
 
@@ -43,4 +44,9 @@ export function showServer(section: ServerCatalog, { user }: SessionUser): Shown
 
 export function listShownServers(catalog: Catalog, session: SessionUser): ShownServer[] {
   return catalog.sections.flatMap((section) => showServer(section, session) ?? []);
+}
+
+/** Gives the server's entry in the config, whether or not it runs. */
+export function entryOf({ server }: ServerCatalog): ServerEntry {
+  return 'upstream' in server ? (server.config as ServerConfig) : server;
 }

@@ -2,6 +2,7 @@ import { SSO_CALLBACK_PATH } from '../../config/sso.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { startUpkeep } from '../../platform/upkeep.js';
 import type { Feature, FeatureContext } from '../feature.js';
+import { createSSOPages } from './pages/index.js';
 
 export async function startSSO(context: FeatureContext): Promise<Feature> {
   const {
@@ -9,9 +10,13 @@ export async function startSSO(context: FeatureContext): Promise<Feature> {
     services: { site },
   } = context;
   await startConfirming(context);
-  if (!sso) return {};
+  const pages = createSSOPages();
+  if (!sso) return { pages };
   const redirectURI = site.origin + SSO_CALLBACK_PATH;
-  return { notice: `single sign-on through ${sso.issuer}, which must allow the redirect URI ${redirectURI}` };
+  return {
+    pages,
+    notice: `single sign-on through ${sso.issuer}, which must allow the redirect URI ${redirectURI}`,
+  };
 }
 
 /** The first review ends before the gateway answers its first request. */

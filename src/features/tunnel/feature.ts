@@ -3,6 +3,7 @@
 import { serveUpgrade } from '../../http/upgrades.js';
 import type { Feature, FeatureContext, UpstreamKinds } from '../feature.js';
 import { createConnectRoute } from './connect-route.js';
+import { createTunnelPages } from './pages/index.js';
 import { TunnelRegistry } from './registry.js';
 import { TunnelUpstream } from './tunnel-upstream.js';
 
@@ -23,6 +24,7 @@ export function startTunnels({ config, services }: FeatureContext): Feature {
   });
   return {
     upstreamKinds: TUNNEL_KIND,
+    pages: createTunnelPages(),
     attach: (servers) => registry.attach(servers),
     selectServers: (entries) => registry.addTo(entries),
     routes: { '/connect': (request, response, hint) => serveUpgrade(connect, request, response, hint) },

@@ -3,6 +3,7 @@
 import { sendJSON } from '../../endpoint/reply.js';
 import { findSetting } from '../../store/settings.js';
 import type { Feature, FeatureContext, RawRoute } from '../feature.js';
+import { createWebhookPages } from './pages/index.js';
 import type { RunningWebhooks } from './running-webhooks.js';
 
 const WEBHOOKS_OFF = JSON.stringify({
@@ -41,7 +42,7 @@ export async function startWebhooks(context: FeatureContext): Promise<Feature> {
       return entries;
     },
     routes: { '/hooks/': routeTo('serveHook'), '/forward': routeTo('serveForwarder') },
-    findWebhooks: () => running,
+    pages: createWebhookPages(() => running),
     drain: () => running?.endWaits(),
     detach: stop,
   };

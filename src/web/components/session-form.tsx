@@ -1,6 +1,7 @@
 // This is the form that a signed-in user posts.
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Site } from '../../http/site.js';
 import { useLevel } from './current-user.js';
 
 interface Props {
@@ -18,5 +19,17 @@ export function SessionForm({ children, ...attributes }: Props): JSX.Element | n
       <input type="hidden" name="ownerKey" value="" />
       {children}
     </form>
+  );
+}
+
+export function NeedsScript({ site }: { site: Site }): JSX.Element {
+  return (
+    <>
+      {site.isLoopback && (
+        <noscript>
+          <p class="notice">On a local address, the dashboard needs JavaScript.</p>
+        </noscript>
+      )}
+    </>
   );
 }

@@ -3,7 +3,7 @@ import { createPages } from '../../../src/web/app.js';
 import { Router } from '../../../src/web/router.js';
 import { postForm, send } from '../../harness/http.js';
 import { PAGE_CASES, type PageCase } from './page-cases.js';
-import { anything, ROUTE_ACCESS } from './route-access.js';
+import { CONTEXT, FEATURES, ROUTE_ACCESS } from './route-access.js';
 import { setupWorld, signInAs } from './setup-world.js';
 
 const SIGN_OUT = 'POST /dashboard/sign-out';
@@ -33,7 +33,9 @@ async function expectLinksToWork(browser, pages: string[]) {
 }
 
 test('the matrix and the table of access each have exactly the routes of the app', () => {
-  const served = new Set(createPages(anything).routes.map(({ method, path }) => `${method} ${path}`));
+  const served = new Set(
+    createPages(CONTEXT, FEATURES).routes.map(({ method, path }) => `${method} ${path}`),
+  );
 
   expect(new Set(PAGE_CASES.map(({ route }) => route))).toStrictEqual(served);
   expect(new Set(Object.keys(ROUTE_ACCESS))).toStrictEqual(served);

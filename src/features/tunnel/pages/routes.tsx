@@ -9,11 +9,12 @@ import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { type Notice, redirectWithNotice, toAlert } from '../../../web/notice.js';
 import { Problem } from '../../../web/problem.js';
 import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../../web/router.js';
+import { entryOf } from '../../../web/shown-servers.js';
 import editorStyles from '../../../web/styles/editor.css?inline';
 import { checkTunnelName } from '../tunnel-names.js';
 import { type Actor, createTunnel, revokeTunnel, rotateTunnel } from '../tunnel-store.js';
 import { TunnelList } from './list-page.js';
-import { entryOf, listShownTunnels, TUNNELS_PATH } from './shown-tunnels.js';
+import { listShownTunnels, TUNNELS_PATH } from './shown-tunnels.js';
 import tunnelsStyles from './styles.css?inline';
 import { TunnelDetail, TunnelTokenPage } from './tunnel-page.js';
 

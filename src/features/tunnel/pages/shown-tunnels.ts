@@ -1,7 +1,6 @@
 // This module gives the pages each tunnel together with the state of its server.
-import type { ServerConfig, ServerEntry } from '../../../config/config.js';
-import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import type { PageContext } from '../../../web/context.js';
+import { entryOf } from '../../../web/shown-servers.js';
 import {
   type DescribedTunnel,
   describeTunnels,
@@ -25,15 +24,6 @@ export async function listShownTunnels({ services, catalog }: PageContext): Prom
     const server = summary && { ...summary, toolCount: summary.tools.length };
     return { ...tunnel, ...toTunnelStatus(tunnel, section && entryOf(section), server) };
   });
-}
-
-export function entryOf({ server }: ServerCatalog): ServerEntry {
-  return 'upstream' in server ? (server.config as ServerConfig) : server;
-}
-
-export function isTunnelled(section: ServerCatalog): boolean {
-  const entry = entryOf(section);
-  return 'cause' in entry ? entry.isTunnel === true : entry.kind === 'tunnel';
 }
 
 export function linkToTunnel(name: string): string {

@@ -1,9 +1,9 @@
 // These routes show, download, replay and skip events, and send a test event.
-import type { PageContext } from '../../../web/context.js';
 import { redirectWithNotice } from '../../../web/notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
 import { PROVIDERS } from '../tools/providers.js';
 import { EventHeading, EventPage, versionOf } from './event-page.js';
+import type { WebhookPageContext } from './inbox-request.js';
 import {
   audit,
   hidePrivateOfEvent,
@@ -29,7 +29,7 @@ const DOWNLOAD = {
   'cache-control': 'no-store',
 };
 
-export function addWebhookEventRoutes(router: Router, context: PageContext): void {
+export function addWebhookEventRoutes(router: Router, context: WebhookPageContext): void {
   const { clock } = context.services;
 
   router.get({ path: `${EVENTS_PATH}/:id`, access: EVERYONE }, async (c, session) => {

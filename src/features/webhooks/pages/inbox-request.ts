@@ -19,14 +19,20 @@ import {
   type WebhookURL,
 } from '../inbox/model.js';
 import { ToolFault } from '../tools/tool-fault.js';
+import type { Webhooks } from '../webhooks.js';
 import type { EventView } from './event-list.js';
 import { findOwnerOfPath } from './owners.js';
 import { WEBHOOKS_PATH } from './paths.js';
 
+export interface WebhookPageContext extends PageContext {
+  /** Gives undefined while webhooks are off, which a reload can change. */
+  webhooks(): Webhooks | undefined;
+}
+
 /** This is a signed-in user's request, while webhooks are on. */
 export interface InboxRequest {
   readonly c: Context<AppEnv>;
-  readonly context: PageContext;
+  readonly context: WebhookPageContext;
   readonly session: SessionUser;
   /** The URL or event belongs to this user, who may be someone else if an admin or a viewer asks. */
   readonly userID: string;
@@ -42,7 +48,7 @@ const BACK = { href: WEBHOOKS_PATH, label: 'See the webhooks' };
 
 export async function openPost(
   c: Context<AppEnv>,
-  context: PageContext,
+  context: WebhookPageContext,
   { session, form }: SessionPost,
 ): Promise<InboxRequest & { form: URLSearchParams }> {
   return { ...(await openPage(c, context, session)), form };
@@ -50,7 +56,7 @@ export async function openPost(
 
 export async function openPage(
   c: Context<AppEnv>,
-  context: PageContext,
+  context: WebhookPageContext,
   session: SessionUser,
 ): Promise<InboxRequest> {
   const webhooks = context.webhooks();

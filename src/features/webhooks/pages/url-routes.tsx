@@ -1,13 +1,13 @@
 // These routes list, create, edit and delete webhook URLs.
 import { findUser } from '../../../access/users/user-store.js';
 import { requireFreshForm, StaleForm } from '../../../web/components/stale-form.js';
-import type { PageContext } from '../../../web/context.js';
 import { type FormRefusal, type Notice, redirectWithNotice } from '../../../web/notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
 import { ceilingsCoverForwarding } from '../forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../inbox/model.js';
 import { findSecretFault } from '../tools/providers.js';
 import { readEventView } from './event-list.js';
+import type { WebhookPageContext } from './inbox-request.js';
 import {
   audit,
   type InboxRequest,
@@ -27,7 +27,7 @@ import { readSettings, toSecretState, toSettingsState } from './settings-form.js
 import { SettingsPage } from './settings-page.js';
 import { URLPage } from './url-page.js';
 
-export function addWebhookURLRoutes(router: Router, context: PageContext): void {
+export function addWebhookURLRoutes(router: Router, context: WebhookPageContext): void {
   router.get(
     { path: WEBHOOKS_PATH, access: EVERYONE, nav: { label: 'Webhooks', position: 40 } },
     async (c, session) => {

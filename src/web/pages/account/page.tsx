@@ -1,9 +1,9 @@
 // The Account page shows a user's passkeys and device keys, and lets them sign out.
+
+import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { User } from '../../../access/users/user.js';
 import { canHavePasskeys, type Passkey } from '../../../auth/login/passkeys.js';
-import type { Link } from '../../../features/sso/accounts.js';
-import { SSOCard } from '../../../features/sso/pages/account-card.js';
 import type { Device } from '../../../gateway/approvals/devices.js';
 import type { Site } from '../../../http/site.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
@@ -14,8 +14,7 @@ import { RelativeTime } from '../../components/time.js';
 interface Props {
   readonly site: Site;
   readonly user: User;
-  /** Undefined without an identity provider. */
-  readonly sso: { readonly provider: string; readonly link: Link | undefined } | undefined;
+  readonly featureCards: Child[];
   readonly passkeys: readonly Passkey[];
   readonly devices: readonly Device[];
   /** If the device form was refused, this is what was posted. */
@@ -24,7 +23,7 @@ interface Props {
 }
 
 export function AccountPage(props: Props): JSX.Element {
-  const { user, sso, now } = props;
+  const { user, featureCards } = props;
   return (
     <>
       <h1>Account</h1>
@@ -32,7 +31,7 @@ export function AccountPage(props: Props): JSX.Element {
         You are <b>{user.id}</b>, {user.level === 'admin' ? 'an' : 'a'} {user.level}. This is how you prove
         it; the gateway has no passwords.
       </p>
-      {sso && <SSOCard {...sso} user={user} now={now} />}
+      {featureCards}
       {(user.level !== 'viewer' || props.passkeys.length > 0) && <Passkeys {...props} />}
       {user.level !== 'viewer' && <Devices {...props} />}
       <section class="card">

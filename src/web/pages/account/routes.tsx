@@ -2,7 +2,6 @@
 import type { Context } from 'hono';
 import { listPasskeys } from '../../../auth/login/passkeys.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { findLink } from '../../../features/sso/accounts.js';
 import { addDevice, listDevices, removeDevice } from '../../../gateway/approvals/devices.js';
 import passkeysScript from '../../browser/passkeys.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -14,7 +13,7 @@ import { AccountPage } from './page.js';
 const PATH = '/dashboard/account';
 
 export function addAccountRoutes(router: Router, context: PageContext): void {
-  const { config, site, store, clock } = context.services;
+  const { site, store, clock } = context.services;
 
   async function show(
     c: Context<AppEnv>,
@@ -23,10 +22,9 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
   ) {
     const passkeys = await listPasskeys(store.db, session.userID);
     const devices = await listDevices(store.db, session.userID);
-    const sso = config.sso && {
-      provider: config.sso.name,
-      link: await findLink(store.db, config.sso, session.userID),
-    };
+    const cards = await Promise.all(
+      context.features.map((feature) => feature.accountCard?.(context.services, session.user)),
+    );
     return renderDashboard(
       c,
       context,
@@ -41,7 +39,7 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
       <AccountPage
         site={site}
         user={session.user}
-        sso={sso}
+        featureCards={cards}
         passkeys={passkeys}
         devices={devices}
         refused={refusal?.form}

@@ -8,9 +8,8 @@ import type { Site } from '../../../http/site.js';
 import { revealInvisible, showInPieces, showJSON } from '../../../mcp/show-json.js';
 import { abridge } from '../../components/abridge.js';
 import { useShowsUsers } from '../../components/current-user.js';
-import { SessionForm } from '../../components/session-form.js';
+import { NeedsScript, SessionForm } from '../../components/session-form.js';
 import { Layout } from '../../layout.js';
-import { NeedsScript } from '../sign-in/pages.js';
 
 interface Props {
   readonly ask: HeldCallWithArguments;

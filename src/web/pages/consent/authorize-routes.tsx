@@ -71,11 +71,11 @@ export function addAuthorizeRoutes(router: Router, context: PageContext): void {
   }
 
   async function showCodePage(c: Context<AppEnv>, signIn: SignIn, triesLeft?: number): Promise<Response> {
-    const methods = await findSignInMethods(c, context);
+    const methods = await findSignInMethods(c, context, `/consent?request=${signIn.id}`);
     const page = (
       <CodePage signIn={signIn} origin={services.site.origin} methods={methods} triesLeft={triesLeft} />
     );
-    return render(c, page, triesLeft === undefined ? 200 : 400, methods);
+    return render(c, page, triesLeft === undefined ? 200 : 400, methods.assets);
   }
 
   router.get({ path: '/login', access: 'open' }, async (c) => {

@@ -2,7 +2,6 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 import type { SignIn } from '../../../auth/oauth/sign-ins.js';
-import { SSOButton } from '../../../features/sso/pages/button.js';
 import { Layout } from '../../layout.js';
 import { PasskeyButton, type SignInMethods } from '../sign-in/methods.js';
 import { ClientFacts } from './client-facts.js';
@@ -17,21 +16,22 @@ interface Props {
 }
 
 export function CodePage({ signIn, origin, methods, triesLeft }: Props): JSX.Element {
+  const hasProvider = methods.providerButtons.length > 0;
   const next = `/consent?request=${signIn.id}`;
   const wasWrong = triesLeft !== undefined;
-  const title = methods.provider ? 'Sign in to approve this app' : 'Enter the approval code';
+  const title = hasProvider ? 'Sign in to approve this app' : 'Enter the approval code';
   return (
     <Layout title={title} step="Step 1 of 2">
       <h1>{title}</h1>
       <p>
         An app wants to use this gateway.{' '}
-        {methods.provider
+        {hasProvider
           ? 'The approval code is for its owner alone.'
           : 'The code shows that the gateway is yours.'}
       </p>
       <ClientFacts signIn={signIn} />
-      {methods.provider && <SSOButton provider={methods.provider} next={next} />}
-      {methods.script && <PasskeyButton next={next} />}
+      {methods.providerButtons}
+      {methods.hasPasskeys && <PasskeyButton next={next} />}
       <form method="post" action={`/login?request=${signIn.id}`}>
         <label for="code">Approval code</label>
         <input
@@ -45,7 +45,7 @@ export function CodePage({ signIn, origin, methods, triesLeft }: Props): JSX.Ele
           aria-invalid={wasWrong ? 'true' : undefined}
           aria-describedby={wasWrong ? 'wrong' : undefined}
           required
-          autofocus={wasWrong || !methods.provider}
+          autofocus={wasWrong || !hasProvider}
         />
         {wasWrong && (
           <p id="wrong" class="error" role="alert">
@@ -54,12 +54,12 @@ export function CodePage({ signIn, origin, methods, triesLeft }: Props): JSX.Ele
           </p>
         )}
         <div class="actions">
-          <button type="submit" class={methods.provider || methods.script ? undefined : 'primary'}>
+          <button type="submit" class={hasProvider || methods.hasPasskeys ? undefined : 'primary'}>
             Continue
           </button>
         </div>
       </form>
-      <h2>Where to find {methods.provider ? 'the code' : 'it'}</h2>
+      <h2>Where to find {hasProvider ? 'the code' : 'it'}</h2>
       <ul>
         <li>In Gatehouse’s terminal</li>
         <li>
@@ -73,8 +73,7 @@ export function CodePage({ signIn, origin, methods, triesLeft }: Props): JSX.Ele
       <p class="muted">
         You need no code once you{' '}
         <a href={`${origin}${SIGN_IN_PATH}?${new URLSearchParams({ next })}`}>sign in to the dashboard</a>.
-        {!methods.provider &&
-          ' Do that if the gateway is someone else’s, since the code is for its owner alone.'}
+        {!hasProvider && ' Do that if the gateway is someone else’s, since the code is for its owner alone.'}
       </p>
     </Layout>
   );

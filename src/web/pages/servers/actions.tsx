@@ -1,15 +1,20 @@
 // These are the buttons on a server's page.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { isTunnelled, linkToTunnel } from '../../../features/tunnel/pages/shown-tunnels.js';
 import type { RunningServer } from '../../../gateway/catalog/entries.js';
 import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { useLevel } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
+import type { FeatureServer } from '../../page-parts.js';
 import { SERVERS_PATH } from './list-page.js';
 import { usesOAuth } from './sign-in.js';
 import { hasUserAccounts } from './user-accounts.js';
 
-export function ServerActions({ section }: { section: ServerCatalog }): JSX.Element | null {
+interface Props {
+  readonly section: ServerCatalog;
+  readonly featureServer: FeatureServer | undefined;
+}
+
+export function ServerActions({ section, featureServer }: Props): JSX.Element | null {
   if (useLevel() !== 'admin') {
     return (
       <div class="actions">
@@ -18,7 +23,7 @@ export function ServerActions({ section }: { section: ServerCatalog }): JSX.Elem
       </div>
     );
   }
-  if (isTunnelled(section)) return <TunnelActions name={section.name} />;
+  if (featureServer) return <FeatureActions name={section.name} server={featureServer} />;
   return section.running ? <RestartActions section={section} server={section.running} /> : null;
 }
 
@@ -59,16 +64,22 @@ function RestartActions({
   );
 }
 
-function TunnelActions({ name }: { name: string }): JSX.Element {
+function FeatureActions({
+  name,
+  server: { button, note },
+}: {
+  name: string;
+  server: FeatureServer;
+}): JSX.Element {
   return (
     <>
       <div class="actions">
-        <a class="button" href={linkToTunnel(name)}>
-          Manage its token
+        <a class="button" href={button.href}>
+          {button.label}
         </a>
         <ActivityLink name={name} />
       </div>
-      <p class="muted">It dials in through a tunnel, so it is started and stopped where it runs.</p>
+      <p class="muted">{note}</p>
     </>
   );
 }

@@ -1,11 +1,11 @@
 // The Servers page lists the servers that the user may see.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { isTunnelled } from '../../../features/tunnel/pages/shown-tunnels.js';
 import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { useLevel } from '../../components/current-user.js';
 import { type Page, Paging } from '../../components/paging.js';
+import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
 
 export const SERVERS_PATH = '/dashboard/servers';
@@ -18,7 +18,12 @@ const STATES = {
   disabled: { label: 'Disabled', tone: 'plain' },
 } as const;
 
-export function ServerList({ page }: { page: Page<ShownServer> }): JSX.Element {
+interface Props {
+  readonly page: Page<ShownServer>;
+  describeServer(server: ServerCatalog): FeatureServer | undefined;
+}
+
+export function ServerList({ page, describeServer }: Props): JSX.Element {
   const servers = page.items;
   const isMember = useLevel() === 'member';
   return (
@@ -48,6 +53,7 @@ export function ServerList({ page }: { page: Page<ShownServer> }): JSX.Element {
       ) : (
         <ul class="servers">
           {servers.map(({ section, name, cause, tools }) => {
+            const kind = describeServer(section)?.label;
             const version = section.listing?.handshake.protocolVersion;
             return (
               <li class="card">
@@ -58,7 +64,7 @@ export function ServerList({ page }: { page: Page<ShownServer> }): JSX.Element {
                   <StateBadge section={section} />
                 </div>
                 <p class="muted">
-                  {!isMember && isTunnelled(section) && 'Tunnel · '}
+                  {!isMember && kind && `${kind} · `}
                   {plural(tools.length, 'tool')}
                   {version && ` · protocol ${abridge(version, 32)}`}
                 </p>

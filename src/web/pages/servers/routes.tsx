@@ -4,7 +4,6 @@ import type { Child } from 'hono/jsx';
 import { recordEvent } from '../../../audit/entries.js';
 import { hasSecrets } from '../../../audit/masking.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { isTunnelled, linkToTunnel } from '../../../features/tunnel/pages/shown-tunnels.js';
 import type { CatalogEntry, RunningServer } from '../../../gateway/catalog/entries.js';
 import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
@@ -17,6 +16,7 @@ import type { AppEnv, PageContext } from '../../context.js';
 import { type DashboardPage, renderDashboard } from '../../dashboard-layout.js';
 import { redirect } from '../../layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
+import type { FeatureServer } from '../../page-parts.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
@@ -42,6 +42,8 @@ export function addServersRoutes(router: Router, context: PageContext): void {
       { ...page, section: SERVERS_PATH, script: serversScript, styles: serversStyles },
       content,
     );
+  const describeServer = (server: ServerCatalog): FeatureServer | undefined =>
+    context.features.flatMap((feature) => feature.describeServer?.(server) ?? [])[0];
 
   function requireServer(session: SessionUser, name: string | null): ShownServer {
     const section = catalog.findServer(name ?? '');
@@ -66,14 +68,21 @@ export function addServersRoutes(router: Router, context: PageContext): void {
         return show(
           c,
           { session, title: 'Servers' },
-          <ServerList page={toPage(listShownServers(catalog, session), page, SERVERS_PER_PAGE)} />,
+          <ServerList
+            describeServer={describeServer}
+            page={toPage(listShownServers(catalog, session), page, SERVERS_PER_PAGE)}
+          />,
         );
       const server = requireServer(session, name);
       if (toolName === undefined)
         return show(
           c,
           { session, title: server.name },
-          <ServerDetail server={server} query={{ page, find }} />,
+          <ServerDetail
+            server={server}
+            featureServer={describeServer(server.section)}
+            query={{ page, find }}
+          />,
         );
       const tool = requireTool(server, toolName);
       return show(c, { session, title: abridge(tool.ownName, 64) }, <ToolPage tool={tool} />);
@@ -83,10 +92,8 @@ export function addServersRoutes(router: Router, context: PageContext): void {
   router.post({ path: `${SERVERS_PATH}/restart`, access: ADMINS }, async (c, { session, form }) => {
     const { section } = requireServer(session, form.get('server'));
     const { upstream } = requireRunning(section);
-    if (isTunnelled(section)) {
-      const link = { href: linkToTunnel(section.name), label: 'See its tunnel' };
-      throw new Problem(409, 'That server dials in', 'Restart it on the machine where it runs.', link);
-    }
+    const featureServer = describeServer(section);
+    if (featureServer) throw featureServer.refuseRestart();
     const entry = {
       kind: 'config',
       outcome: 'restarted',
@@ -111,7 +118,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     return show(
       c,
       { session, title: section.name, notice, status: 409 },
-      <ServerDetail server={server} query={{}} />,
+      <ServerDetail server={server} featureServer={describeServer(server.section)} query={{}} />,
     );
   });
 

@@ -8,12 +8,19 @@ import type { Handshake } from '../../../upstreams/upstream.js';
 import { abridge } from '../../components/abridge.js';
 import { ForAdmins, useLevel } from '../../components/current-user.js';
 import { LocalTime } from '../../components/time.js';
+import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
 import { ServerActions } from './actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './list-page.js';
 import { ToolList, type ToolQuery } from './tool-list.js';
 
-export function ServerDetail({ server, query }: { server: ShownServer; query: ToolQuery }): JSX.Element {
+interface Props {
+  readonly server: ShownServer;
+  readonly featureServer: FeatureServer | undefined;
+  readonly query: ToolQuery;
+}
+
+export function ServerDetail({ server, featureServer, query }: Props): JSX.Element {
   const { section, name, state, cause, tools, roles } = server;
   const level = useLevel();
   const { running, listing } = section;
@@ -37,7 +44,7 @@ export function ServerDetail({ server, query }: { server: ShownServer; query: To
       {unmatched.map((problem) => (
         <p class="notice">Its entry {problem}.</p>
       ))}
-      <ServerActions section={section} />
+      <ServerActions featureServer={featureServer} section={section} />
       {!running && level === 'admin' && (
         <p>Change its entry in the config. A save takes effect without a restart.</p>
       )}

@@ -6,23 +6,28 @@ import passkeysScript from '../../browser/passkeys.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
 import type { Assets } from '../../layout.js';
 
-/** The ways to sign in without the terminal. There is a script where a passkey could work. */
-export interface SignInMethods extends Assets {
-  /** The identity provider's name. */
-  readonly provider: string | undefined;
+export interface SignInMethods {
+  /** These lead to other sites that sign people in, such as the identity provider. */
+  readonly providerButtons: JSX.Element[];
+  readonly hasPasskeys: boolean;
+  readonly assets: Assets;
 }
 
-/** What a page needs for a `PasskeyButton` and an `SSOButton`. */
 export async function findSignInMethods(
   c: Context<AppEnv>,
-  { services }: PageContext,
+  { services, features }: PageContext,
+  next: string,
 ): Promise<SignInMethods> {
   const isPublicOrigin = services.site.originFor(c.req.header('host')) === services.site.origin;
-  const script = isPublicOrigin && (await canSignInWithPasskey(services)) ? passkeysScript : undefined;
-  return { script, provider: services.config.sso?.name };
+  const hasPasskeys = isPublicOrigin && (await canSignInWithPasskey(services));
+  return {
+    providerButtons: features.flatMap((feature) => feature.signInButton?.(services, next) ?? []),
+    hasPasskeys,
+    assets: hasPasskeys ? { script: passkeysScript } : {},
+  };
 }
 
-/** Not a form, so that a page keeps the one form that scripts fill. */
+/** It is not a form, so that a page keeps the one form that scripts fill. */
 export function PasskeyButton({ next }: { next: string }): JSX.Element {
   return (
     <div class="passkey" hidden>

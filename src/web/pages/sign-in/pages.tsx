@@ -1,9 +1,9 @@
 // These are the pages that a browser passes through while it signs in to the dashboard.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../../../auth/login/links.js';
-import { SSOButton } from '../../../features/sso/pages/button.js';
 import type { Site } from '../../../http/site.js';
-import { Document, Layout } from '../../layout.js';
+import { NeedsScript } from '../../components/session-form.js';
+import { Layout } from '../../layout.js';
 import { PasskeyButton, type SignInMethods } from './methods.js';
 
 interface Props {
@@ -15,6 +15,7 @@ interface Props {
 
 /** Anyone can open this, so it shows nothing but the public URL and the provider's name. */
 export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
+  const hasProvider = methods.providerButtons.length > 0;
   return (
     <Layout title="Sign in">
       <h1>Sign in to Gatehouse</h1>
@@ -24,8 +25,8 @@ export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
         </p>
       )}
       <NeedsScript site={site} />
-      {methods.provider && <SSOButton provider={methods.provider} next={next} />}
-      {methods.script && <PasskeyButton next={next} />}
+      {methods.providerButtons}
+      {methods.hasPasskeys && <PasskeyButton next={next} />}
       <p>
         Run <code>gatehouse login</code> on the gateway’s machine, or ask an admin for a sign-in link. Then
         open the link in this browser, or paste it here.
@@ -41,7 +42,7 @@ export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
           <input type="text" name="link" autocomplete="off" spellcheck={false} required />
         </label>
         <div class="actions">
-          <button type="submit" class={methods.provider || methods.script ? undefined : 'primary'}>
+          <button type="submit" class={hasProvider || methods.hasPasskeys ? undefined : 'primary'}>
             Sign in with the link
           </button>
         </div>
@@ -89,33 +90,5 @@ export function SignedInPage({ ownerKey, next }: { ownerKey: string; next: strin
         </a>
       </div>
     </Layout>
-  );
-}
-
-/** The pages' script adds the key to `path` and goes there. It is blank, because it shows only for a moment. */
-export function KeyPage({ path }: { path: string }): JSX.Element {
-  return (
-    <Document title="Opening">
-      <div data-key-needed={path} />
-      <noscript>
-        <main>
-          <h1>This page needs JavaScript</h1>
-          <p>On a local address, the browser needs it to show that you are signed in.</p>
-          <a href={path}>Continue without signing in</a>
-        </main>
-      </noscript>
-    </Document>
-  );
-}
-
-export function NeedsScript({ site }: { site: Site }): JSX.Element {
-  return (
-    <>
-      {site.isLoopback && (
-        <noscript>
-          <p class="notice">On a local address, the dashboard needs JavaScript.</p>
-        </noscript>
-      )}
-    </>
   );
 }

@@ -82,8 +82,13 @@ export async function showSignIn(
   // A link from the terminal opens in another tab, which knows where the person was going only by this.
   // On loopback other servers would see it, so there the pages' script keeps it.
   if (next !== '/dashboard' && !site.isLoopback) dashboardCookie(c, site, 'next').set(next, LOGIN_LINK_MS);
-  const methods = await findSignInMethods(c, context);
-  return render(c, <SignInPage site={site} next={next} methods={methods} error={error} />, status, methods);
+  const methods = await findSignInMethods(c, context, next);
+  return render(
+    c,
+    <SignInPage site={site} next={next} methods={methods} error={error} />,
+    status,
+    methods.assets,
+  );
 }
 
 /** Signs in the browser of someone who has just proved who they are. */

@@ -1,0 +1,33 @@
+// The tunnel hands its pages to web/ here, and says how the Servers pages show a server that dials in.
+
+import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
+import type { FeaturePages } from '../../../web/app.js';
+import type { FeatureServer } from '../../../web/page-parts.js';
+import { Problem } from '../../../web/problem.js';
+import { entryOf } from '../../../web/shown-servers.js';
+import { addTunnelsRoutes } from './routes.js';
+import { linkToTunnel } from './shown-tunnels.js';
+
+export function createTunnelPages(): FeaturePages {
+  return { addRoutes: addTunnelsRoutes, describeServer };
+}
+
+function describeServer(server: ServerCatalog): FeatureServer | undefined {
+  if (!isTunnelled(server)) return undefined;
+  const href = linkToTunnel(server.name);
+  return {
+    label: 'Tunnel',
+    button: { href, label: 'Manage its token' },
+    note: 'It dials in through a tunnel, so it is started and stopped where it runs.',
+    refuseRestart: () =>
+      new Problem(409, 'That server dials in', 'Restart it on the machine where it runs.', {
+        href,
+        label: 'See its tunnel',
+      }),
+  };
+}
+
+function isTunnelled(section: ServerCatalog): boolean {
+  const entry = entryOf(section);
+  return 'cause' in entry ? entry.isTunnel === true : entry.kind === 'tunnel';
+}
