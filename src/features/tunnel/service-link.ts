@@ -21,7 +21,7 @@ const REGISTER_MS = 10_000;
 const DECLARATION_CHARACTERS = 1024 * 1024;
 const REPLACED_NOTICE = '{"jsonrpc":"2.0","method":"hub/replaced"}';
 
-/** For a socket that a newer one has replaced before it was taken in. */
+/** Closes a socket that a newer one replaced before it was accepted. */
 export function rejectReplacedSocket(webSocket: WebSocket): void {
   webSocket.on('error', () => {}).send(REPLACED_NOTICE);
   webSocket.close(CLOSE.replaced, REPLACED);
@@ -35,7 +35,7 @@ export class ServiceLink {
   readonly #socket: ServiceSocket;
   readonly #listener: LinkListener;
   readonly #deadline: Timer;
-  #hasSpoken = false;
+  #hasFirstFrame = false;
 
   constructor(options: SocketOptions, tokenID: string, listener: LinkListener) {
     this.tokenID = tokenID;
@@ -49,7 +49,7 @@ export class ServiceLink {
       onNoise: listener.onNoise,
     });
     this.#socket = new ServiceSocket(options, {
-      onText: (text) => (this.#hasSpoken ? this.peer.receive(text) : this.#readFirst(text)),
+      onText: (text) => (this.#hasFirstFrame ? this.peer.receive(text) : this.#readFirst(text)),
       onEnd: (cause) => {
         this.#deadline.stop();
         this.peer.close('the service went away during the call, which may or may not have run');
@@ -67,13 +67,13 @@ export class ServiceLink {
     this.#socket.close(code, cause);
   }
 
-  /** For work that the service caused, since `startedAt`. Past its share, it is not read for a while. */
+  /** Counts the work that the service has caused since `startedAt`. Past its share, it is not read for a while. */
   charge(startedAt: number): void {
     this.#socket.throttle.charge(startedAt);
   }
 
   #readFirst(text: string): void {
-    this.#hasSpoken = true;
+    this.#hasFirstFrame = true;
     const message = tryScan(text);
     const id = message?.envelope.get('id');
     if (id === undefined || readString(message?.envelope.get('method')) !== 'hub/register') {
@@ -85,7 +85,7 @@ export class ServiceLink {
       this.close(CLOSE.protocol, 'its first frame was not a hub/register request');
       return;
     }
-    // Any error in reply stops a service for good, so a fault of ours gets none.
+    // An error reply stops a service for good, so a fault of the gateway's only closes the socket.
     this.#register(id, message?.body?.get('roles') ?? '{}').catch((error) => {
       this.#listener.onNoise('a registration that the gateway could not take:', messageOf(error));
       this.close(CLOSE.fault, 'the gateway could not take its registration');

@@ -12,7 +12,7 @@ export interface SocketOptions {
   readonly socket: Socket;
   readonly clock: Clock;
   readonly maxMessageBytes: number;
-  /** The service's own, which outlasts its sockets. */
+  /** The service's share of the event loop, which outlasts its sockets. */
   readonly share: TimeShare;
 }
 
@@ -22,10 +22,10 @@ interface SocketListener {
   onEnd(cause: string): void;
 }
 
-/** Patience is counted in pings, so that a gateway that slept or was busy cuts nobody off. */
+/** Timeouts are counted in pings, so that a gateway that slept or was busy disconnects nobody. */
 const PING_MS = 15_000;
 const SILENT_PINGS = 3;
-/** For a service that still writes. A ping may wait behind large calls on a slow line. */
+/** This applies to a service that still writes. A ping may wait behind large calls on a slow connection. */
 const UNANSWERED_PINGS = 8;
 const UNREAD_BYTES = 32 * 1024 * 1024;
 const UNREAD_REPLIES = 10_000;
@@ -41,7 +41,7 @@ export class ServiceSocket {
   readonly #pinger: Timer;
   #isEnded = false;
   #isCorked = false;
-  #asides = 0;
+  #unreadReplies = 0;
   #bytesRead = 0;
   #silentPings = 0;
   #unansweredPings = 0;
@@ -61,7 +61,7 @@ export class ServiceSocket {
       })
       .on('ping', (data) => {
         this.throttle.countFrame();
-        if (this.#mayWriteAside()) webSocket.pong(data);
+        if (this.#mayWriteReply()) webSocket.pong(data);
       })
       .on('pong', () => {
         this.throttle.countFrame();
@@ -88,7 +88,7 @@ export class ServiceSocket {
     return this.#isEnded;
   }
 
-  /** False if the service has too much unread, and the request was not sent. */
+  /** Returns false, and sends nothing, if the service has too much unread. */
   sendRequest(message: string): boolean {
     if (this.#isEnded || this.#options.socket.writableLength > UNREAD_BYTES) return false;
     this.throttle.expectReply();
@@ -96,9 +96,8 @@ export class ServiceSocket {
     return true;
   }
 
-  /** For a reply or a notification. */
   sendReplyOrNotification(message: string): boolean {
-    if (!this.#mayWriteAside()) return false;
+    if (!this.#mayWriteReply()) return false;
     this.#write(message);
     return true;
   }
@@ -110,7 +109,7 @@ export class ServiceSocket {
     this.#end(cause);
   }
 
-  /** A turn's messages leave in one system call. */
+  /** The messages of one turn of the event loop leave in one system call. */
   #write(message: string): void {
     const { socket, webSocket } = this.#options;
     if (!this.#isCorked) {
@@ -125,11 +124,11 @@ export class ServiceSocket {
   }
 
   /** A service can ask for replies faster than it reads them. */
-  #mayWriteAside(): boolean {
+  #mayWriteReply(): boolean {
     const unread = this.#options.socket.writableLength;
-    if (unread === 0) this.#asides = 0;
+    if (unread === 0) this.#unreadReplies = 0;
     const isTooMuch = unread > 2 * UNREAD_BYTES + this.#options.maxMessageBytes;
-    if (++this.#asides > UNREAD_REPLIES || isTooMuch) this.#drop(NOT_READING);
+    if (++this.#unreadReplies > UNREAD_REPLIES || isTooMuch) this.#drop(NOT_READING);
     return !this.#isEnded;
   }
 
@@ -153,15 +152,15 @@ export class ServiceSocket {
     const { webSocket, clock } = this.#options;
     this.#isEnded = true;
     this.#pinger.stop();
-    const goodbye = clock.after(CLOSE_TIMEOUT_MS, () => webSocket.terminate());
-    void this.closed.then(() => goodbye.stop());
+    const closeTimeout = clock.after(CLOSE_TIMEOUT_MS, () => webSocket.terminate());
+    void this.closed.then(() => closeTimeout.stop());
     this.#listener.onEnd(cause);
   }
 }
 
 /**
- * Charges frames that nobody asked for the time that they take, and past their share pauses the socket, so
- * that a flood of any kind blocks its writer and not our event loop.
+ * Measures the time spent on frames that nobody asked for, and pauses the socket once that passes the service's
+ * share. A flood then blocks its writer and not the gateway's event loop.
  */
 class ReadThrottle {
   readonly #expected: ExpectedOutput;
@@ -184,7 +183,7 @@ class ReadThrottle {
       if (this.#expected.takeExcess()) this.charge(startedAt);
     });
     socket.once('close', () => this.#pause?.stop());
-    // What an earlier socket of the service took is still owed.
+    // The time that an earlier socket of the service used still counts.
     this.charge(performance.now());
   }
 

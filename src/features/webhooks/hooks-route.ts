@@ -25,26 +25,26 @@ const RETRY_SECONDS = 5;
 
 /** Serves `/hooks/ID[/path]`. No body is kept until the URL, the method, the path and the day's count allow it. */
 export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
-  let room = { bytes: 0, allowance: new ByteBudget(0) };
+  let inFlight = { bytes: 0, allowance: new ByteBudget(0) };
 
   async function receive(
     request: IncomingMessage,
-    address: ReceivingURL,
+    url: ReceivingURL,
     path: string,
   ): Promise<IntakeResult> {
     const config = inbox.config();
-    const isLiveAsync = address.replyMode === 'async';
+    const isLiveAsync = url.replyMode === 'async';
     const head = { method: request.method ?? '', path, headers: toPairs(request.rawHeaders), isLiveAsync };
-    const refusal = checkHead(head) ?? checkIntakePolicy(address, path, config, clock.now());
+    const refusal = checkHead(head) ?? checkIntakePolicy(url, path, config, clock.now());
     if (refusal) return refusal;
 
     const bytes = config.bodyBytesInFlight;
-    if (room.bytes !== bytes) room = { bytes, allowance: new ByteBudget(bytes) };
-    // By user, because one with several URLs could otherwise take the whole allowance.
-    const claim = new ByteReservation(room.allowance, address.userId);
+    if (inFlight.bytes !== bytes) inFlight = { bytes, allowance: new ByteBudget(bytes) };
+    // The share is by user, because a user with several URLs could otherwise take the whole budget.
+    const claim = new ByteReservation(inFlight.allowance, url.userId);
     try {
       const body = await readBytes(request, config.bodyBytes, claim);
-      return body ? await inbox.accept(address.userId, address.id, { ...head, body }) : refuseLarge(config);
+      return body ? await inbox.accept(url.userId, url.id, { ...head, body }) : refuseLarge(config);
     } catch (error) {
       if (!(error instanceof NoRoom)) throw error;
       const message =
@@ -57,26 +57,26 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [, secret, rest = ''] = TARGET.exec(request.url ?? '') ?? [];
-    const address = secret && (await inbox.findBySecret(secret));
-    if (!address) return sendRefusal(response, refuseUnknown());
-    if (address.isPaused) return sendRefusal(response, refuseUser());
-    const { id: channelId, replyMode } = address;
+    const url = secret && (await inbox.findBySecret(secret));
+    if (!url) return sendRefusal(response, refuseUnknown());
+    if (url.isPaused) return sendRefusal(response, refuseUser());
+    const { id: channelId, replyMode } = url;
     if (replyMode === 'async' && (request.method === 'GET' || request.method === 'HEAD')) {
       const description =
         'A webhook URL. POST, PUT, PATCH and DELETE create an event; GET does only in sync mode.';
       return sendJSON(response, 200, JSON.stringify({ channelId, replyMode, description }));
     }
 
-    const intake = await receive(request, address, rest.startsWith('/') ? rest : `/${rest}`);
-    if (intake.kind === 'refused') return sendRefusal(response, intake);
+    const result = await receive(request, url, rest.startsWith('/') ? rest : `/${rest}`);
+    if (result.kind === 'refused') return sendRefusal(response, result);
     if (replyMode === 'async')
-      return sendJSON(response, 202, JSON.stringify({ received: true, eventId: intake.event.id, channelId }));
+      return sendJSON(response, 202, JSON.stringify({ received: true, eventId: result.event.id, channelId }));
 
     if (response.destroyed) return;
     const hangUp = new AbortController();
     response.once('close', () => response.writableEnded || hangUp.abort());
-    const wait = { timeoutMs: address.syncTimeoutSeconds * 1000, signal: hangUp.signal };
-    const { status, headers, body } = await inbox.waitForReply(intake.event, wait);
+    const wait = { timeoutMs: url.syncTimeoutSeconds * 1000, signal: hangUp.signal };
+    const { status, headers, body } = await inbox.waitForReply(result.event, wait);
     response.statusCode = status;
     for (const [name, value] of headers) response.appendHeader(name, value);
     response.end(body);

@@ -29,7 +29,7 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
     await untilStarted(upstream, signal);
     if (signal.aborted) return;
     const listing = upstream.list();
-    // Its cause has been printed. A command that has never worked is a mistake, and no passing fault.
+    // Its cause has been printed. A command that has never worked is a mistake, so it is not retried.
     if (!listing)
       throw new OperatorError('nothing was published. Mend the command after "--", and try again.');
     say(`the server is ready, with ${plural(listing.tools.length, 'tool')}`);
@@ -63,5 +63,5 @@ const OWN_ADVICE = [
 ] as const;
 
 function rewordAdvice(message: string): string {
-  return OWN_ADVICE.reduce((text, [theirs, ours]) => text.replace(theirs, ours), message);
+  return OWN_ADVICE.reduce((text, [original, reworded]) => text.replace(original, reworded), message);
 }

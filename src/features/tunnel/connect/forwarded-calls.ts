@@ -37,7 +37,7 @@ export class ForwardedCalls {
   readonly #line: GatewaySocket;
   readonly #clock: Clock;
   readonly #open = new InFlight<RawJSON, Cancellation>();
-  /** By the `requestState` that continues each. */
+  /** Each key is the `requestState` that continues the call. */
   readonly #parked = new Map<string, Parked>();
   readonly #definitions = new WeakMap<Listing, Map<string | undefined, RawJSON[]>>();
 
@@ -52,7 +52,7 @@ export class ForwardedCalls {
     const cancellation = new Cancellation();
     this.#open.set(id, cancellation);
     const request = toRequest(message, cancellation, (name, params) => {
-      // A parked call's server talks on, and the gateway would take that for somebody else's.
+      // The server of a parked call may go on sending, and the gateway would take that for another call's.
       if (this.#open.get(id) !== cancellation) return;
       this.#line.send(
         writeNotification(name, name === 'notifications/message' ? nameCall(params, id) : params),

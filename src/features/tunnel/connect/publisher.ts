@@ -17,7 +17,7 @@ import { ForwardedCalls } from './forwarded-calls.js';
 
 const FORWARDED = ['tools/call', 'prompts/get', 'resources/read', 'completion/complete'];
 
-/** Lists and subscriptions are the gateway's own, and no caller's. */
+/** Lists and subscriptions are requested for the gateway itself, and not for a caller. */
 const GATEWAY = {
   grantID: 'gateway',
   client: { version: MODERN_VERSION, capabilities: '{}', info: undefined },

@@ -12,16 +12,16 @@ import { type ForwardOptions, readForwardOptions } from './options.js';
 
 /** How long a stop waits for the deliveries in progress to be stored. */
 const LEAVE_MS = 5000;
-/** Well within the time for which a restarted gateway keeps our lease, and with it our unacknowledged event. */
+/** This is well within the time for which a restarted gateway keeps the command's lease and its unacknowledged event. */
 const REDIAL_MS = 5000;
 
 /** Delivers a gateway's webhook events to local ports, until it is stopped or its token ends. */
 export async function forward(options: ForwardOptions): Promise<void> {
-  const { target, ...wanted } = readForwardOptions(options);
+  const { target, ...settings } = readForwardOptions(options);
   const output = openServiceOutput('text');
   const report = reportStates(target.url, (line) => output.say(`gatehouse: ${line}`));
   const stopper = new AbortController();
-  const forwarder = new Forwarder(wanted, clock, output.say);
+  const forwarder = new Forwarder(settings, clock, output.say);
   let isLeaving = false;
   watchStopSignals(clock).addEventListener('abort', () => {
     isLeaving = true;

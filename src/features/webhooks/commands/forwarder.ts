@@ -10,33 +10,33 @@ import { LocalDeliverer } from '../forwarding/local-deliverer.js';
 import { encodeBody, type GatewayMessage, readGatewayMessage, WIRE_VERSION } from '../forwarding/wire.js';
 import type { ForwardSettings } from './options.js';
 
-/** The command's end of the wire. It reaches only the ports of its own command line, whatever the gateway says. */
+/** It delivers only to the ports on its own command line, whatever the gateway says. */
 export class Forwarder {
   readonly #id = createID(16);
-  readonly #wanted: ForwardSettings;
+  readonly #options: ForwardSettings;
   readonly #say: (line: string) => void;
-  readonly #couriers = new Map<number, LocalDeliverer>();
-  /** What was last said of each port's URL. A port that has an entry is not asked to be created again. */
-  readonly #standings = new Map<number, string>();
+  readonly #deliverers = new Map<number, LocalDeliverer>();
+  /** The last line printed about each port's URL. The gateway is not asked again to create a URL that has one. */
+  readonly #statusLines = new Map<number, string>();
   readonly #unreachable = new Set<number>();
   #line: GatewaySocket | undefined;
 
-  constructor(wanted: ForwardSettings, clock: Clock, say: (line: string) => void) {
-    this.#wanted = wanted;
+  constructor(options: ForwardSettings, clock: Clock, say: (line: string) => void) {
+    this.#options = options;
     this.#say = say;
-    for (const port of wanted.ports) {
-      const target = () => ({ port, path: wanted.path });
+    for (const port of options.ports) {
+      const target = () => ({ port, path: options.path });
       const onPosted = (delivery: Delivery, outcome: Outcome) => this.#sayOutcome(port, delivery, outcome);
-      this.#couriers.set(port, new LocalDeliverer({ clock, target, onPosted }));
+      this.#deliverers.set(port, new LocalDeliverer({ clock, target, onPosted }));
     }
   }
 
   attach(line: GatewaySocket, onEnd: () => void): GatewaySocketListener {
     this.#line = line;
-    const ports = [...this.#couriers].map(([port, { lastTry }]) => ({
+    const ports = [...this.#deliverers].map(([port, { lastTry }]) => ({
       port,
       lastTry,
-      create: this.#standings.has(port) ? undefined : this.#wanted.settings,
+      create: this.#statusLines.has(port) ? undefined : this.#options.settings,
     }));
     const self = { id: this.#id, host: hostname(), pid: process.pid };
     line.send(JSON.stringify({ type: 'hello', version: WIRE_VERSION, ...self, ports }));
@@ -56,46 +56,46 @@ export class Forwarder {
   }
 
   abort(): void {
-    for (const courier of this.#couriers.values()) courier.abort();
+    for (const deliverer of this.#deliverers.values()) deliverer.abort();
   }
 
   async #serve(line: GatewaySocket, message: GatewayMessage | undefined): Promise<void> {
     if (message?.type === 'refusal') return line.drop(new FatalError(message.message));
-    const courier = message && this.#couriers.get(message.port);
-    if (!courier) {
+    const deliverer = message && this.#deliverers.get(message.port);
+    if (!deliverer) {
       const fault = 'the gateway asked for something that this command does not do';
       return line.drop(new FatalError(`${fault}. Use the same release for both.`));
     }
 
     const { port } = message;
     if (message.type === 'attached') {
-      const standing = message.otherHolder
+      const note = message.otherHolder
         ? `standing by, because ${message.otherHolder} delivers its events`
         : message.policy === 'retry_until_2xx' && 'retrying until a 2xx';
-      this.#sayStanding(port, `forwarding ${message.url} to port ${port}${standing ? ` (${standing})` : ''}`);
+      this.#sayStatus(port, `forwarding ${message.url} to port ${port}${note ? ` (${note})` : ''}`);
     } else if (message.type === 'no-url') {
-      this.#sayStanding(
+      this.#sayStatus(
         port,
         `the URL of port ${port} has been deleted. Restart this command to make a new one`,
       );
     } else if (message.type === 'deliver') {
-      const outcome = await courier.deliver(message.delivery);
-      const fit = outcome.kind === 'answered' ? encodeBody(outcome) : outcome;
-      line.send(JSON.stringify({ type: 'outcome', ask: message.ask, outcome: fit }));
+      const outcome = await deliverer.deliver(message.delivery);
+      const encoded = outcome.kind === 'answered' ? encodeBody(outcome) : outcome;
+      line.send(JSON.stringify({ type: 'outcome', ask: message.ask, outcome: encoded }));
     } else {
       const isSo = await (message.type === 'has-ended'
-        ? courier.hasEnded(message.pid)
-        : courier.isListening());
+        ? deliverer.hasEnded(message.pid)
+        : deliverer.isListening());
       line.send(JSON.stringify({ type: 'verdict', ask: message.ask, isSo }));
     }
   }
 
-  #sayStanding(port: number, text: string): void {
-    if (this.#standings.get(port) !== text) this.#say(`gatehouse: ${text}`);
-    this.#standings.set(port, text);
+  #sayStatus(port: number, text: string): void {
+    if (this.#statusLines.get(port) !== text) this.#say(`gatehouse: ${text}`);
+    this.#statusLines.set(port, text);
   }
 
-  /** Without the query, which may hold a secret. A closed port is said once, and not at each try. */
+  /** The query is left out, because it may hold a secret. A closed port is reported once, and not at each attempt. */
   #sayOutcome(port: number, { method, path, eventID }: Delivery, outcome: Outcome): void {
     if (outcome.kind === 'unreachable') {
       if (!this.#unreachable.has(port)) this.#say(`gatehouse: ${outcome.error}, so its events wait`);

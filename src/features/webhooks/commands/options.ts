@@ -19,7 +19,7 @@ export interface ForwardOptions extends TargetOptions {
 export interface ForwardSettings {
   readonly ports: readonly number[];
   readonly path: string;
-  /** For each port's URL. What is not given stays as it is. */
+  /** These apply to each port's URL. A setting that is not given stays as it is. */
   readonly settings: NonNullable<PortRequest['create']>;
 }
 
@@ -32,8 +32,8 @@ export function readForwardOptions(options: ForwardOptions): ForwardSettings & {
     throw usage(`one command takes ${MAX_PORTS} ports. Start another for the rest.`);
   const fault = findPrefixFault(path);
   if (fault) throw usage(`--path: ${fault}.`);
-  const strictness = retryUntil2xx ? 'retry_until_2xx' : 'any_answer';
-  const settings = { policy: retryUntil2xx === undefined ? undefined : strictness, orderBy } as const;
+  const policy = retryUntil2xx ? 'retry_until_2xx' : 'any_answer';
+  const settings = { policy: retryUntil2xx === undefined ? undefined : policy, orderBy } as const;
   try {
     checkChanges(settings);
     return { ports, path, settings, target: readTarget(options, FORWARD_PATH, MAKE_TOKEN) };

@@ -1,11 +1,11 @@
 // Checks an event's path against a list of allowed paths.
 
-/** Enough for any chain of proxies and frameworks that each decode once. */
+/** This is enough for any chain of proxies and frameworks that each decode once. */
 const MAX_DECODINGS = 4;
 const ESCAPE = /%([0-9a-f]{2})/gi;
 /** Some servers drop a segment's parameters or trailing blanks before they resolve it. */
 const DOT_SEGMENT = /[/\\][\s+]*\.[.\s+]*(?:[/\\;?#]|$)/;
-/** Controls, `%uXXXX`, and overlong or look-alike spellings of a dot or a slash, as UTF-8 bytes. */
+/** Matches control characters, `%uXXXX`, and overlong or look-alike UTF-8 spellings of a dot or a slash. */
 const DISGUISE =
   /[^\x20-\xff]|%u[0-9a-f]{4}|[\xc0\xc1]|\xe0[\x80-\x9f]|\xf0[\x80-\x8f]|\xef\xb8\xb0|\xef\xb9[\x92\xa8]|\xef\xbc[\x8e\x8f\xbc]|\xe2\x80[\xa4\xa5]/i;
 

@@ -7,13 +7,13 @@ const TOPICS = ['webhook-received', 'webhook-settled', 'webhook-url-changed'] as
 
 export type WebhookTopic = (typeof TOPICS)[number];
 
-type Listener = (news: InboxChange, topic: WebhookTopic) => void;
+type Listener = (change: InboxChange, topic: WebhookTopic) => void;
 
-export function publishChange(change: Change, topic: WebhookTopic, news: InboxChange): Promise<void> {
-  return change.publish(topic, JSON.stringify(news));
+export function publishChange(transaction: Change, topic: WebhookTopic, change: InboxChange): Promise<void> {
+  return transaction.publish(topic, JSON.stringify(change));
 }
 
-/** Hands the store's news to those who watch a user's inbox. */
+/** Passes the published changes to the listeners that watch a user's inbox. */
 export class ChangeFeed {
   readonly #watchers = new InFlight<object, { userID: string; listener: Listener }>();
   readonly #stops: (() => void)[];
@@ -21,9 +21,9 @@ export class ChangeFeed {
   constructor(store: Store) {
     this.#stops = TOPICS.map((topic) =>
       store.subscribe(topic, (payload) => {
-        const news: InboxChange = JSON.parse(payload);
+        const change: InboxChange = JSON.parse(payload);
         for (const { userID, listener } of this.#watchers.values())
-          if (userID === news.userID) listener(news, topic);
+          if (userID === change.userID) listener(change, topic);
       }),
     );
   }

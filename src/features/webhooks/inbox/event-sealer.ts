@@ -18,7 +18,7 @@ const UNREADABLE = 'the event cannot be read, because the secret that encrypted 
 const NO_MESSAGE: Message = { headers: [], body: Buffer.alloc(0) };
 const DIGEST_BYTES = 16;
 
-/** Encrypts all that a sender or a handler wrote, on its way to the store, and decrypts it on the way back. */
+/** Everything that a sender or a handler wrote is encrypted. */
 export class EventSealer {
   readonly #content: Sealer;
   readonly #credentials: Sealer;

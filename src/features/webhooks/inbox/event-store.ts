@@ -20,7 +20,7 @@ export function createEventStore(context: InboxContext): EventStore {
     sealers,
   } = context;
 
-  /** One query, so that a status is never paired with the body of another attempt. */
+  /** It uses one query, so that a status is never paired with the body of another attempt. */
   async function read(
     userID: string,
     eventID: string,
@@ -102,8 +102,8 @@ export function createEventStore(context: InboxContext): EventStore {
       if (!secret) return event;
       return {
         ...event,
-        request: hide(secret, event.request),
-        answer: event.answer && hide(secret, event.answer),
+        request: maskURLSecret(secret, event.request),
+        answer: event.answer && maskURLSecret(secret, event.answer),
       };
     },
     async saveAnswer(into, { seq, userID }, answer) {
@@ -129,7 +129,7 @@ export async function findLastArrival(db: Database, userID: string, now: number)
 }
 
 /** Some providers repeat the URL in the body, as GitHub does in its ping, and not every reader may know it. */
-function hide(secret: string, message: Message): Message {
+function maskURLSecret(secret: string, message: Message): Message {
   if (!message.body.includes(secret)) return message;
   return {
     ...message,
@@ -190,7 +190,7 @@ export async function findEvents(
   return found;
 }
 
-/** A query has one owner's condition, the user's or the URL's, so that it can only take that one's index. */
+/** The query filters by the user or by the URL, never both, so that the database picks the matching index. */
 function selectRange(
   db: Database,
   userID: string,

@@ -17,7 +17,7 @@ export interface PackedHeaders {
   readonly sealedCredentials: string | null;
 }
 
-/** A signature is none: it fits one body, and whoever debugs a handler needs to see it. */
+/** A signature is not a credential: it fits only one body, and whoever debugs a handler needs to see it. */
 export function isCredentialHeader(name: string): boolean {
   return CREDENTIAL.test(name);
 }

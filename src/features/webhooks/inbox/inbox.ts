@@ -40,15 +40,15 @@ export interface Inbox {
     changes: URLChanges,
     check?: (current: WebhookURL) => void,
   ): Promise<WebhookURL | undefined>;
-  /** Newest first. */
+  /** Lists the newest first. */
   listURLs(userID: string): Promise<WebhookURL[]>;
   findURL(userID: string, channelID: string): Promise<WebhookURL | undefined>;
   findURLByPort(userID: string, port: number): Promise<WebhookURL | undefined>;
-  /** With its events, pending ones included. False if there is no such URL. */
+  /** Deletes the URL and its events, pending ones included. Returns false if there is no such URL. */
   deleteURL(userID: string, channelID: string): Promise<boolean>;
   readSigningSecret(userID: string, channelID: string): Promise<string | undefined>;
 
-  /** The one way in, for senders, test events and replays. An accepted event is on disk. */
+  /** Takes the events of senders, test events and replays alike. An accepted event is already on disk. */
   accept(userID: string, channelID: string, event: NewEvent): Promise<IntakeResult>;
 
   findEvent(userID: string, eventID: string): Promise<EventSummary | undefined>;
@@ -60,11 +60,11 @@ export interface Inbox {
   ): Promise<EventPage>;
   /** The oldest event of each ordering key that a failure holds, longest held first. */
   listHeld(userID: string, channelID?: string): Promise<EventSummary[]>;
-  /** With the real headers, for delivering and replaying. Never to be shown. */
+  /** Returns the event with its real headers, for delivery and replay. The result must never be shown. */
   readEvent(userID: string, eventID: string): Promise<WebhookEvent | undefined>;
-  /** With the values of credential headers masked. */
+  /** Returns the event with the values of its credential headers masked. */
   showEvent(userID: string, eventID: string): Promise<WebhookEvent | undefined>;
-  /** Replaces the event's answer. For the transaction that records an attempt and publishes `webhook-settled`. */
+  /** Replaces the event's answer. Call it in the transaction that records an attempt and publishes `webhook-settled`. */
   saveAnswer(
     db: Database,
     event: Pick<EventSummary, 'seq' | 'userID'>,
@@ -82,8 +82,8 @@ export interface Inbox {
   waitForAnswer(userID: string, eventID: string, wait: Wait): Promise<EventSummary | undefined>;
   /** What a sync sender gets, with a 504 when the wait runs out. */
   waitForReply(event: EventSummary, wait: Wait): Promise<SyncReply>;
-  /** Tells of every change to the user's URLs and events. Returns the way to stop. */
-  watch(userID: string, listener: (news: InboxChange) => void): () => void;
+  /** Reports every change to the user's URLs and events. Returns a function that stops watching. */
+  watch(userID: string, listener: (change: InboxChange) => void): () => void;
 }
 
 /** What the parts of the inbox run on. */

@@ -46,7 +46,7 @@ export function refuseFull({ storedBytes }: WebhooksConfig): IntakeRefusal {
   return refuse('inbox-full', message, FULL_RETRY_SECONDS);
 }
 
-/** What no URL takes. A test event or a replay has passed no HTTP parser, and could otherwise never be delivered. */
+/** Checks what applies to every URL. A test event or a replay has passed no HTTP parser, and might be undeliverable. */
 export function checkHead({ method, path, headers }: Omit<NewEvent, 'body'>): IntakeRefusal | undefined {
   if (!METHODS.includes(method))
     return refuse('method-not-allowed', `The method must be one of ${METHODS.join(', ')}.`);

@@ -25,23 +25,23 @@ import { pruneOldest, readUsage } from './retention.js';
 const BATCH_EVENTS = 256;
 const BATCH_BYTES = 4 * 1024 * 1024;
 
-interface Waiting extends IncomingEvent {
-  resolve(intake: IntakeResult): void;
+interface QueuedEvent extends IncomingEvent {
+  resolve(result: IntakeResult): void;
   reject(error: unknown): void;
 }
 
 /** Events that arrive together share a commit, and so one wait for the disk. */
 export function createIntake(context: InboxContext): Inbox['accept'] {
-  const queue: Waiting[] = [];
+  const queue: QueuedEvent[] = [];
   let isCommitting = false;
 
   async function commitNext(): Promise<void> {
     const batch = queue.splice(0, countFitting(queue));
     try {
-      const intakes = await context.store.transact((change) => commitEvents(context, change, batch));
-      for (const [arrival, intake] of intakes) arrival.resolve(intake);
+      const results = await context.store.transact((change) => commitEvents(context, change, batch));
+      for (const [incoming, result] of results) incoming.resolve(result);
     } catch (error) {
-      for (const arrival of batch) arrival.reject(error);
+      for (const incoming of batch) incoming.reject(error);
     }
     isCommitting = queue.length > 0;
     if (isCommitting) setImmediate(commitNext);
@@ -85,60 +85,60 @@ const ROW_BYTES = 512;
 /** How far `receivedAt` may run ahead of the clock to give each event of a burst a time of its own. */
 const MAX_LEAD_MS = 1000;
 
-/** Stores or refuses each arrival, in their order. The limits are checked here, where nothing can race them. */
+/** Stores or refuses each event, in order. The limits are checked here, where nothing can race them. */
 async function commitEvents<A extends IncomingEvent>(
   context: InboxContext,
   change: Change,
-  arrivals: readonly A[],
+  batch: readonly A[],
 ): Promise<Map<A, IntakeResult>> {
-  const intakes = new Map<A, IntakeResult>();
-  for (const userID of new Set(arrivals.map((arrival) => arrival.userID))) {
-    const own = arrivals.filter((arrival) => arrival.userID === userID);
-    for (const [arrival, intake] of await commitForUser(context, change, userID, own))
-      intakes.set(arrival, intake);
+  const results = new Map<A, IntakeResult>();
+  for (const userID of new Set(batch.map((incoming) => incoming.userID))) {
+    const own = batch.filter((incoming) => incoming.userID === userID);
+    for (const [incoming, result] of await commitForUser(context, change, userID, own))
+      results.set(incoming, result);
   }
-  return intakes;
+  return results;
 }
 
 async function commitForUser<A extends IncomingEvent>(
   context: InboxContext,
   change: Change,
   userId: string,
-  arrivals: readonly A[],
+  batch: readonly A[],
 ): Promise<[A, IntakeResult][]> {
   const { db } = change;
   const config = context.config();
   const now = context.clock.now();
   const today = Math.floor(now / DAY_MS);
   const sealer = context.sealers.event;
-  const urls = await readURLs(db, userId, arrivals);
+  const urls = await readURLs(db, userId, batch);
   if (urls.length > 0 && !mayReceive(await findUser(db, userId)))
-    return arrivals.map((arrival) => [arrival, refuseUser()]);
+    return batch.map((incoming) => [incoming, refuseUser()]);
   const usage = await readUsage(db, userId);
   let receivedAt = await findLastArrival(db, userId, now);
   let addedBytes = 0;
-  const intakes: [A, IntakeResult][] = [];
+  const results: [A, IntakeResult][] = [];
   const admitted = [];
 
-  for (const arrival of arrivals) {
-    const { method, path, headers, body, replayOf = null } = arrival.event;
-    const url = urls.find(({ id }) => id === arrival.channelID);
+  for (const incoming of batch) {
+    const { method, path, headers, body, replayOf = null } = incoming.event;
+    const url = urls.find(({ id }) => id === incoming.channelID);
     const refusal = url && checkIntakePolicy(url, path, config, now);
     if (!url || refusal) {
-      intakes.push([arrival, refusal ?? refuseUnknown()]);
+      results.push([incoming, refusal ?? refuseUnknown()]);
       continue;
     }
-    // From the masked headers, because keys are shown.
+    // The key is read from the masked headers, because keys are shown.
     const orderKey = url.orderBy ? findOrderKey(url.orderBy, { headers: maskHeaders(headers), body }) : '';
-    const text = { path, eventType: findEventType(arrival.event), orderKey };
+    const text = { path, eventType: findEventType(incoming.event), orderKey };
     const summary = sealer.sealSummary(url.id, text);
-    const request = sealer.sealMessage(arrival.event);
+    const request = sealer.sealMessage(incoming.event);
     const storedBytes = [summary.sealedSummary, ...Object.values(request)].reduce(
       (bytes, column) => bytes + (column?.length ?? 0),
       ROW_BYTES,
     );
     if (usage.pendingBytes + addedBytes + storedBytes > config.storedBytes) {
-      intakes.push([arrival, refuseFull(config)]);
+      results.push([incoming, refuseFull(config)]);
       continue;
     }
     addedBytes += storedBytes;
@@ -152,14 +152,14 @@ async function commitForUser<A extends IncomingEvent>(
       ...{ id: createID(8), userId, channelId: url.id, method, replayOf, storedBytes, receivedAt },
       ...summary,
       kind: replayOf === null ? ('live' as const) : ('replay' as const),
-      isLiveAsync: arrival.event.isLiveAsync ? 1 : 0,
+      isLiveAsync: incoming.event.isLiveAsync ? 1 : 0,
       bodyBytes: body.length,
     };
-    admitted.push({ arrival, url, text, row, request: { ...request, userId } });
+    admitted.push({ incoming, url, text, row, request: { ...request, userId } });
   }
-  if (admitted.length === 0) return intakes;
+  if (admitted.length === 0) return results;
 
-  // Only the room for these is made here. A lowered limit is for the upkeep, which works in slices.
+  // This frees only the room that these events need. The upkeep, which works in slices, applies a lowered limit.
   await pruneOldest(db, userId, Math.min(addedBytes, usage.storedBytes + addedBytes - config.storedBytes));
   const inserted = await db
     .insertInto('webhookEvents')
@@ -167,10 +167,10 @@ async function commitForUser<A extends IncomingEvent>(
     .returningAll()
     .execute();
   const stored = new Map(inserted.map((row) => [row.id, row]));
-  const requests = admitted.map(({ arrival, text, row, request }) => {
+  const requests = admitted.map(({ incoming, text, row, request }) => {
     const event = stored.get(row.id);
     if (!event) throw new Error('an event was not stored');
-    intakes.push([arrival, { kind: 'accepted', event: toSummary(event, text) }]);
+    results.push([incoming, { kind: 'accepted', event: toSummary(event, text) }]);
     return { ...request, seq: event.seq };
   });
   await db.insertInto('webhookRequests').values(requests).execute();
@@ -178,14 +178,14 @@ async function commitForUser<A extends IncomingEvent>(
     await db.updateTable('webhookUrls').set({ day, dayCount, lastEventAt }).where('id', '=', id).execute();
     await publishChange(change, 'webhook-received', { userID: userId, channelID: id });
   }
-  return intakes;
+  return results;
 }
 
-function readURLs(db: Database, userID: string, arrivals: readonly IncomingEvent[]) {
+function readURLs(db: Database, userID: string, batch: readonly IncomingEvent[]) {
   return db
     .selectFrom('webhookUrls')
     .select(['id', 'orderBy', 'allowedPaths', 'day', 'dayCount', 'lastEventAt'])
-    .where('id', 'in', [...new Set(arrivals.map(({ channelID }) => channelID))])
+    .where('id', 'in', [...new Set(batch.map(({ channelID }) => channelID))])
     .where('userId', '=', userID)
     .execute();
 }

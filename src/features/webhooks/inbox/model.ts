@@ -1,6 +1,6 @@
 // The types of webhook URLs and events.
 
-/** In the order and spelling in which they came, repeats included. Values are Latin-1, as on the wire. */
+/** Headers keep the order and spelling in which they came, repeats included. Values are Latin-1, as on the wire. */
 export type HeaderList = readonly (readonly [name: string, value: string])[];
 
 export type ReplyMode = 'async' | 'sync';
@@ -33,7 +33,7 @@ export interface WebhookURL extends URLSettings {
   readonly url: string;
   readonly maskedURL: string;
   readonly hasSigningSecret: boolean;
-  /** Of the current UTC day. */
+  /** The count is for the current UTC day. */
   readonly eventsToday: number;
   readonly lastEventAt: number | null;
   /** The forwarder whose lease has not run out. */
@@ -69,17 +69,17 @@ export interface EventSummary {
   /** Empty for the whole URL, and for an event that lacks the URL's `orderBy`. */
   readonly orderKey: string;
   readonly bodyBytes: number;
-  /** Never falls within a user's events, and rises strictly except in a burst of over a thousand. */
+  /** Among a user's events it never falls, and it rises strictly except in a burst of over a thousand. */
   readonly receivedAt: number;
   readonly state: EventState;
   readonly attempts: number;
-  /** 0 for at once. */
+  /** 0 means at once. */
   readonly nextAttemptAt: number;
   /** The first failure of an event that holds its key. */
   readonly heldSince: number | null;
   /** How much of the default policy's time for retries is used up, by attempts and the waits after them. */
   readonly retriedMs: number;
-  /** Of the last attempt, like the three below. A held event has one too. */
+  /** This and the next three fields describe the last attempt. A held event has them too. */
   readonly responseStatus: number | null;
   readonly latencyMs: number | null;
   readonly error: string | null;
@@ -135,7 +135,7 @@ export interface SyncReply extends Message {
 
 export interface EventFilter {
   readonly channelID?: string | undefined;
-  /** In upper case. */
+  /** The method is in upper case. */
   readonly method?: string | undefined;
   /** A literal substring, query included. */
   readonly pathContains?: string | undefined;

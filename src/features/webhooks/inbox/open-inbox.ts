@@ -25,7 +25,7 @@ export interface InboxOptions {
   config(): WebhooksConfig;
 }
 
-/** A URL as a sender meets it. */
+/** The columns of a URL that the `/hooks/` route needs. */
 export interface ReceivingURL extends IntakePolicy {
   readonly id: string;
   readonly userId: string;
@@ -35,7 +35,7 @@ export interface ReceivingURL extends IntakePolicy {
   readonly isPaused: boolean;
 }
 
-/** The inbox as the process that holds it sees it, across users. */
+/** The inbox, with the operations that are not for one user. */
 export interface OpenInbox extends Inbox {
   findBySecret(secret: string): Promise<ReceivingURL | undefined>;
   prune(signal: AbortSignal): Promise<void>;
@@ -55,9 +55,9 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
       signingSecret: keyring.sealer('webhook-signing-secret'),
     },
   };
-  const news = new ChangeFeed(store);
+  const feed = new ChangeFeed(store);
   const events = createEventStore(context);
-  const { endAll, ...waits } = createWaits(context, news, events.findEvent);
+  const { endAll, ...waits } = createWaits(context, feed, events.findEvent);
   const findByHash = store.prepare(
     store.db
       .selectFrom('webhookUrls')
@@ -74,7 +74,7 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
       .select(['level', 'ceilings'])
       .where('secretHash', '=', ''),
   );
-  const awaited = new Set<Promise<unknown>>();
+  const awaitedReplies = new Set<Promise<unknown>>();
 
   return {
     config,
@@ -84,9 +84,9 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
     accept: createIntake(context),
     async waitForReply({ userID, id }, wait) {
       const answered = waits.waitForAnswer(userID, id, wait);
-      awaited.add(answered);
+      awaitedReplies.add(answered);
       try {
-        await answered.finally(() => awaited.delete(answered));
+        await answered.finally(() => awaitedReplies.delete(answered));
         return await buildSyncReply(id, await events.readEvent(userID, id), config().bodyBytes);
       } catch (error) {
         // A 503 would tell the sender that nothing was stored.
@@ -94,7 +94,7 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
         throw error;
       }
     },
-    watch: (userID, listener) => news.watch(userID, (heard) => listener(heard)),
+    watch: (userID, listener) => feed.watch(userID, (change) => listener(change)),
     async findBySecret(secret) {
       const row = await findByHash(digest(secret));
       return (
@@ -103,9 +103,9 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
     },
     prune: (signal) => pruneInboxes(context, signal),
     async close() {
-      await within(clock, LAST_REPLIES_MS, Promise.allSettled(awaited));
+      await within(clock, LAST_REPLIES_MS, Promise.allSettled(awaitedReplies));
       endAll();
-      news.close();
+      feed.close();
     },
   };
 }

@@ -17,7 +17,7 @@ const MAX_TYPE_LENGTH = 80;
 const MAX_TYPED_BYTES = 256 * 1024;
 const TYPE_PATHS = [['type'], ['event'], ['message', 'type']];
 
-/** Undefined for text that is neither a header nor a JSON path. */
+/** Returns undefined for text that names neither a header nor a JSON path. */
 export function parseOrderBy(text: string): OrderBy | undefined {
   const header = /^header: ?([\w.-]+)$/i.exec(text)?.[1];
   if (header) return { header: header.toLowerCase(), steps: undefined };
@@ -43,7 +43,7 @@ export function findEventType({ headers, body }: Message): string | null {
   return type?.slice(0, MAX_TYPE_LENGTH) || null;
 }
 
-/** Scanned and not parsed, so that a long numeric id keeps its digits. */
+/** The text is scanned and not parsed, so that a long numeric id keeps its digits. */
 function findScalar(text: string, steps: readonly string[]): string | undefined {
   let value: RawJSON | undefined = text.trim();
   try {

@@ -27,8 +27,8 @@ export async function pruneOldest(
   bytes: number,
   isTooOld: Expression<SqlBool> = sql.lit(true),
 ): Promise<boolean> {
-  let owed = bytes;
-  while (owed > 0) {
+  let bytesLeft = bytes;
+  while (bytesLeft > 0) {
     const oldest = await db
       .selectFrom('webhookEvents')
       .select(['seq', 'storedBytes'])
@@ -39,13 +39,13 @@ export async function pruneOldest(
       .limit(SLICE_EVENTS)
       .execute();
     if (oldest.length === 0) return false;
-    const doomed: number[] = [];
+    const toDelete: number[] = [];
     for (const { seq, storedBytes } of oldest) {
-      if (owed <= 0) break;
-      owed -= storedBytes;
-      doomed.push(seq);
+      if (bytesLeft <= 0) break;
+      bytesLeft -= storedBytes;
+      toDelete.push(seq);
     }
-    await db.deleteFrom('webhookEvents').where('seq', 'in', doomed).execute();
+    await db.deleteFrom('webhookEvents').where('seq', 'in', toDelete).execute();
   }
   return true;
 }

@@ -5,7 +5,7 @@ import { findHeader } from './headers.js';
 import type { HeaderList, Message, SyncReply, WebhookEvent } from './model.js';
 
 const KEPT = /^(?:content-type$|retry-after$|x-)/i;
-/** Those that we set, and those that tell a proxy in front of us to serve a file or another route. */
+/** The gateway sets some of these itself. The others tell a proxy in front of it to serve a file or another route. */
 const DROPPED = /^x-(?:accel-|sendfile|lighttpd-|litespeed-|reproxy-|gatehouse-|content-type-options$)/i;
 
 const BODILESS = [204, 205, 304];
@@ -24,7 +24,7 @@ export async function buildSyncReply(
   maxBytes: number,
 ): Promise<SyncReply> {
   const fail = (detail: string) =>
-    explain(eventID, 502, 'Delivery failed', { detail: detail.slice(0, MAX_DETAIL_LENGTH) });
+    buildErrorReply(eventID, 502, 'Delivery failed', { detail: detail.slice(0, MAX_DETAIL_LENGTH) });
 
   if (!event) return fail('The event was deleted before the handler answered.');
   const { responseStatus: status, answer, state } = event;
@@ -39,24 +39,24 @@ export async function buildSyncReply(
     event.method === 'HEAD' || BODILESS.includes(status) ? Buffer.alloc(0) : await decode(answer, maxBytes);
   if (!body) return fail("The handler's answer has a Content-Encoding that could not be undone.");
   const kept = answer.headers.filter(([name]) => KEPT.test(name) && !DROPPED.test(name));
-  return { status, headers: [...kept, ...listOurs(eventID)], body };
+  return { status, headers: [...kept, ...listOwnHeaders(eventID)], body };
 }
 
 export function buildLateReply(eventID: string): SyncReply {
   const hint =
     'The event stays queued and will be delivered. Check that the forwarder and the handler are running.';
-  return explain(eventID, 504, 'The handler did not answer in time', { hint });
+  return buildErrorReply(eventID, 504, 'The handler did not answer in time', { hint });
 }
 
-function explain(eventID: string, status: number, error: string, more: object): SyncReply {
+function buildErrorReply(eventID: string, status: number, error: string, more: object): SyncReply {
   return {
     status,
-    headers: [['Content-Type', 'application/json'], ...listOurs(eventID)],
+    headers: [['Content-Type', 'application/json'], ...listOwnHeaders(eventID)],
     body: Buffer.from(JSON.stringify({ error, eventId: eventID, ...more })),
   };
 }
 
-function listOurs(eventID: string): HeaderList {
+function listOwnHeaders(eventID: string): HeaderList {
   return [...SANDBOX, ['X-Gatehouse-Event-Id', eventID]];
 }
 

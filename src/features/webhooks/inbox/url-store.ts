@@ -36,7 +36,7 @@ export function createURLStore(context: InboxContext): URLStore {
   const findRow = (db: Database, userID: string, id: string) =>
     owned(db, userID).where('id', '=', id).executeTakeFirst();
   const show = (row: Row | undefined) => row && toURL(context, row);
-  const announce = (change: Change, row: Row) =>
+  const publishURLChange = (change: Change, row: Row) =>
     publishChange(change, 'webhook-url-changed', { userID: row.userId, channelID: row.id });
 
   async function apply(change: Change, row: Row, changes: URLChanges): Promise<Row> {
@@ -47,7 +47,7 @@ export function createURLStore(context: InboxContext): URLStore {
     const columns: Partial<Row> = Object.fromEntries(differing);
     await change.db.updateTable('webhookUrls').set(columns).where('id', '=', row.id).execute();
     if (columns.orderBy !== undefined) await rekeyPending(change.db, sealers.event, row.id, columns.orderBy);
-    await announce(change, row);
+    await publishURLChange(change, row);
     return { ...row, ...columns };
   }
 
@@ -78,7 +78,7 @@ export function createURLStore(context: InboxContext): URLStore {
       })
       .returningAll()
       .executeTakeFirstOrThrow();
-    await announce(change, row);
+    await publishURLChange(change, row);
     return row;
   }
 
@@ -116,7 +116,7 @@ export function createURLStore(context: InboxContext): URLStore {
       await inSlices(undefined, () => deleteNewest(store.db, channelID));
       await store.transact(async (change) => {
         await change.db.deleteFrom('webhookUrls').where('id', '=', channelID).execute();
-        await announce(change, row);
+        await publishURLChange(change, row);
       });
       await tryEmptyLog(store.db);
       return true;
@@ -128,7 +128,7 @@ export function createURLStore(context: InboxContext): URLStore {
   };
 }
 
-/** Newest first, so that what a crash leaves still has the head of each key. Says whether more may be left. */
+/** Deletes the newest events first, so that a crash leaves the head of each key. Returns true if more may be left. */
 async function deleteNewest(db: Database, channelID: string): Promise<boolean> {
   const newest = db
     .selectFrom('webhookEvents')
@@ -146,15 +146,15 @@ async function deleteNewest(db: Database, channelID: string): Promise<boolean> {
 
 function toColumns({ sealers }: InboxContext, changes: URLChanges): Record<string, unknown> {
   const { label, replyMode, syncTimeoutSeconds, policy, orderBy, allowedPaths, signingSecret } = changes;
-  const clearing = (text: string | null | undefined) => (text === '' ? null : text);
+  const emptyToNull = (text: string | null | undefined) => (text === '' ? null : text);
   return {
-    label: clearing(label),
+    label: emptyToNull(label),
     replyMode,
     syncTimeoutSeconds,
     policy,
-    orderBy: clearing(orderBy),
+    orderBy: emptyToNull(orderBy),
     allowedPaths: allowedPaths && JSON.stringify(allowedPaths),
-    sealedSigningSecret: clearing(signingSecret && sealers.signingSecret.seal(signingSecret)),
+    sealedSigningSecret: emptyToNull(signingSecret && sealers.signingSecret.seal(signingSecret)),
   } satisfies Partial<Record<keyof Updateable<Tables['webhookUrls']>, unknown>>;
 }
 
@@ -193,7 +193,7 @@ async function rekeyPending(
     .orderBy('seq')
     .execute();
   const seen = new Set<string>();
-  // One at a time, since each body may be large.
+  // The events are read one at a time, since each body may be large.
   for (const { seq } of pending) {
     const row = await db
       .selectFrom('webhookEvents as event')
@@ -204,13 +204,13 @@ async function rekeyPending(
       .executeTakeFirstOrThrow();
     const event = sealer.openSummary(row);
     const orderKey = findOrderKey(orderBy, sealer.openMessage(row, 'masked'));
-    const standing = seen.has(orderKey) ? { isHead: 0, heldSince: null, nextAttemptAt: 0 } : { isHead: 1 };
+    const position = seen.has(orderKey) ? { isHead: 0, heldSince: null, nextAttemptAt: 0 } : { isHead: 1 };
     seen.add(orderKey);
     await db
       .updateTable('webhookEvents')
       .set({
         ...(event.isReadable ? sealer.sealSummary(channelID, { ...event, orderKey }) : NO_KEY),
-        ...standing,
+        ...position,
       })
       .where('seq', '=', seq)
       .execute();

@@ -58,6 +58,6 @@ function checkOrderBy(text: string): void {
   );
 }
 
-function assertValid(isSound: boolean, problem: string): void {
-  if (!isSound) throw new InboxError(problem);
+function assertValid(isValid: boolean, problem: string): void {
+  if (!isValid) throw new InboxError(problem);
 }

@@ -15,8 +15,8 @@ type Waits = Pick<Inbox, 'waitForEvent' | 'waitForAnswer'> & {
 
 const OUTAGE_PAUSE_MS = 500;
 
-/** A wait reads the store when it begins and when news concerns it, and on a timer only to outlast an outage. */
-export function createWaits(context: InboxContext, news: ChangeFeed, findEvent: Inbox['findEvent']): Waits {
+/** A wait reads the store when it begins and when a change concerns it. It polls only during an outage. */
+export function createWaits(context: InboxContext, feed: ChangeFeed, findEvent: Inbox['findEvent']): Waits {
   const {
     store: { db },
     clock,
@@ -24,12 +24,12 @@ export function createWaits(context: InboxContext, news: ChangeFeed, findEvent: 
   const open = new InFlight<object, () => void>();
   let hasEnded = false;
 
-  /** Looks until `look` says that it is done, and once more when the time is up. */
+  /** Runs `check` until it returns true, and once more when the time is up. */
   async function watchUntil(
     userID: string,
     { timeoutMs, signal }: Wait,
-    concerns: (news: InboxChange, topic: WebhookTopic) => boolean,
-    look: () => Promise<boolean>,
+    concerns: (change: InboxChange, topic: WebhookTopic) => boolean,
+    check: () => Promise<boolean>,
   ): Promise<void> {
     let isOver = hasEnded || timeoutMs <= 0 || signal?.aborted === true;
     let wake = (): void => {};
@@ -37,18 +37,18 @@ export function createWaits(context: InboxContext, news: ChangeFeed, findEvent: 
       isOver = true;
       wake();
     }
-    const unwatch = news.watch(userID, (heard, topic) => concerns(heard, topic) && wake());
+    const unwatch = feed.watch(userID, (change, topic) => concerns(change, topic) && wake());
     const timer = clock.after(timeoutMs, end);
     signal?.addEventListener('abort', end);
     open.set(end, end);
     try {
       for (;;) {
-        // Set before looking, so that news that comes meanwhile is not missed.
+        // This is set before the check, so that a change that comes meanwhile is not missed.
         const woken = new Promise<void>((resolve) => {
           wake = resolve;
         });
         const isLast = isOver;
-        const isDone = await look().catch((error) => {
+        const isDone = await check().catch((error) => {
           if (isLast || !describeOutage(error)) throw error;
         });
         if (isDone || isLast) return;
@@ -93,7 +93,7 @@ export function createWaits(context: InboxContext, news: ChangeFeed, findEvent: 
       await watchUntil(
         userID,
         wait,
-        (heard, topic) => heard.eventID === eventID || topic === 'webhook-url-changed',
+        (change, topic) => change.eventID === eventID || topic === 'webhook-url-changed',
         async () => {
           event = await findEvent(userID, eventID);
           return event?.state !== 'pending' || Boolean(event.responseStatus);

@@ -68,7 +68,7 @@ export async function sendTestEvent(
 
   const now = clock.now();
   const payload = buildPayload(provider, type, now);
-  // Indented, so that a handler that verifies re-serialized JSON fails here and not in production.
+  // The body is indented, so that a handler that verifies re-serialized JSON fails here and not in production.
   const body = Buffer.from(test.body ?? JSON.stringify(payload.body, null, 2));
   const signable = {
     body,

@@ -32,7 +32,7 @@ export async function listHiddenURLs(call: ToolCall): Promise<string[]> {
   return urls.map(({ url }) => url.slice(url.lastIndexOf('/') + 1));
 }
 
-/** An event as the caller may see it, and the means to show another body of its exchange. */
+/** Returns an event as the caller may see it, and a function that shows another body of the same exchange. */
 export async function viewEvent(
   call: ToolCall,
   eventID: string,
@@ -74,7 +74,7 @@ export async function viewEvent(
   return { event, showBody };
 }
 
-/** Secrets go first, since a cut or base64 would leave one that can no longer be found. */
+/** Secrets are hidden first, because they could no longer be found after a cut or in base64. */
 function toShownBody(body: Buffer, secrets: readonly string[]): ShownBody {
   if (body.length === 0) return { text: null };
   const cutNote = (length: number, unit: string): string => `\n… (cut; the whole body has ${length} ${unit})`;
@@ -123,7 +123,7 @@ function describeLateness(
   now: number,
 ): string | undefined {
   const provider = findProvider(request.headers);
-  // Theirs hold no time.
+  // These providers' signatures hold no time.
   if (provider === 'github' || provider === 'vapi') return undefined;
   const signedAt = findSigningTime(request.headers);
   const age = (state === 'pending' ? now : (deliveredAt ?? receivedAt)) - (signedAt ?? receivedAt);

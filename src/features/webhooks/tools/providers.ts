@@ -64,7 +64,7 @@ const SIGNATURES: readonly (readonly [Provider, string])[] = [
   ['vapi', 'x-vapi-secret'],
 ];
 
-/** By lower-case name, with repeats joined as HTTP allows. */
+/** Maps each lower-case name to its value, with repeats joined as HTTP allows. */
 export function joinHeaders(headers: HeaderList): Map<string, string> {
   const joined = new Map<string, string>();
   for (const [name, value] of headers) {
@@ -74,7 +74,7 @@ export function joinHeaders(headers: HeaderList): Map<string, string> {
   return joined;
 }
 
-/** Whose signature a request carries. */
+/** Finds the provider whose signature a request carries. */
 export function findProvider(headers: HeaderList): Provider | undefined {
   const joined = joinHeaders(headers);
   return SIGNATURES.find(([, name]) => joined.has(name))?.[0];

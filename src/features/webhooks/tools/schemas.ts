@@ -4,7 +4,7 @@ import type { URLChanges, WebhookURL } from '../inbox/model.js';
 import { PROVIDERS } from './providers.js';
 
 /**
- * Keeps a value out of the audit trail and out of asks. Beside secrets and URLs, that goes for whatever a sender
+ * Keeps a value out of the audit trail and out of held calls. Beside secrets and URLs, that goes for whatever a sender
  * or a handler wrote, which may repeat them.
  */
 export const UNRECORDED = { writeOnly: true } as const;
@@ -63,7 +63,7 @@ export const POLICY_INPUTS = {
     ),
 };
 
-const WRITTEN = z.string().meta(UNRECORDED);
+const UNRECORDED_TEXT = z.string().meta(UNRECORDED);
 const HEADERS = z.record(z.string(), z.string()).meta(UNRECORDED);
 const ENCODING = z.literal('base64').optional().describe('Present for a body that is not UTF-8.');
 const MASKED = z.string().optional().describe('Present if a body is not shown as it was sent.');
@@ -82,13 +82,13 @@ export const EVENT = z.object({
   id: z.string(),
   channelId: z.string(),
   method: z.string(),
-  path: WRITTEN,
+  path: UNRECORDED_TEXT,
   requestHeaders: HEADERS,
-  requestBody: WRITTEN.nullable(),
+  requestBody: UNRECORDED_TEXT.nullable(),
   requestBodyEncoding: ENCODING,
   responseStatus: z.number().nullable(),
   responseHeaders: HEADERS.nullable(),
-  responseBody: WRITTEN.nullable(),
+  responseBody: UNRECORDED_TEXT.nullable(),
   responseBodyEncoding: ENCODING,
   note: MASKED,
   latencyMs: z.number().nullable(),
@@ -107,8 +107,8 @@ export const LISTED_EVENT = z.object({
   event_id: z.string(),
   channel_id: z.string(),
   method: z.string(),
-  path: WRITTEN,
-  event_type: WRITTEN.nullable(),
+  path: UNRECORDED_TEXT,
+  event_type: UNRECORDED_TEXT.nullable(),
   state: STATE,
   response_status: z.number().nullable(),
   latency_ms: z.number().nullable(),
@@ -120,13 +120,13 @@ export const LISTED_EVENT = z.object({
 export const SYNC_REPLY = z.object({
   status: z.number(),
   event_id: z.string(),
-  content_type: WRITTEN.nullable(),
-  body: WRITTEN.nullable(),
+  content_type: UNRECORDED_TEXT.nullable(),
+  body: UNRECORDED_TEXT.nullable(),
   body_encoding: ENCODING,
   note: MASKED,
 });
 
-const KEYED = { sessionId: WRITTEN, event: WRITTEN, httpStatus: z.number().optional() };
+const KEYED = { sessionId: UNRECORDED_TEXT, event: UNRECORDED_TEXT, httpStatus: z.number().optional() };
 
 export const HOLDS = z
   .array(

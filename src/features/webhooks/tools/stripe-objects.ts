@@ -8,7 +8,7 @@ const MONTH_SECONDS = 30 * 86_400;
 const EMAIL = 'customer@example.com';
 const DECLINE = { type: 'card_error', code: 'card_declined', message: 'The card was declined.' };
 
-/** By the part of an event's type before its last dot. */
+/** Each key is the part of an event's type before its last dot. */
 const SHAPES: ReadonlyMap<string, Shape> = new Map([
   ['checkout.session', checkoutSession],
   ['payment_intent', paymentIntent],

@@ -15,7 +15,7 @@ export const DEFAULT_TYPES: Readonly<Record<Provider, string>> = {
 
 export interface Payload {
   readonly body: object;
-  /** Those that the provider sends whether or not it signs. */
+  /** The provider sends these whether or not it signs. */
   readonly headers?: Readonly<Record<string, string>>;
 }
 

@@ -66,12 +66,12 @@ export function defineTool<Inputs extends z.ZodRawShape, Output extends z.ZodTyp
   };
 }
 
-/** Without `$schema`, which the validators of older clients refuse. */
+/** The result has no `$schema`, which the validators of older clients refuse. */
 function toSchema(schema: z.ZodType): object {
   return { ...z.toJSONSchema(schema, { io: 'input' }), $schema: undefined };
 }
 
-/** It never repeats a value, which may be a secret. */
+/** The message never repeats a value, which may be a secret. */
 function explainIssue(issue: z.core.$ZodIssue): string {
   if (issue.code === 'unrecognized_keys')
     return `${quote(issue.keys[0] ?? '')} is not an argument of this tool`;

@@ -96,7 +96,7 @@ export async function callTool(name: string, args: RawJSON | undefined, call: To
   if (!tool) return errorAnswer(ERROR.invalidParams, 'Unknown tool');
   try {
     const value = await tool.run(dropNulls(readValue(args) ?? {}), call);
-    // Here and not in each tool, since a path, a label or an ordering key may repeat a URL too.
+    // URLs are hidden here and not in each tool, since a path, a label or an ordering key may repeat a URL too.
     const text = hideSecrets(JSON.stringify(value, null, 2), await listHiddenURLs(call));
     const result = new Map([
       ['content', JSON.stringify([{ type: 'text', text }])],
