@@ -8,6 +8,7 @@ import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { describeFault } from '../../store/outage.js';
 import type { RawRoute } from '../feature.js';
+import { toHeaderList } from './inbox/headers.js';
 import {
   checkHead,
   checkIntakePolicy,
@@ -17,7 +18,7 @@ import {
   refuseUnknown,
   refuseUser,
 } from './inbox/intake-policy.js';
-import { type HeaderList, type IntakeRefusal, type IntakeResult, REFUSAL_STATUS } from './inbox/model.js';
+import { type IntakeRefusal, type IntakeResult, REFUSAL_STATUS } from './inbox/model.js';
 import type { OpenInbox, ReceivingURL } from './inbox/open-inbox.js';
 
 const TARGET = /^\/hooks\/([0-9a-f]{32})([/?].*)?$/s;
@@ -27,14 +28,15 @@ const RETRY_SECONDS = 5;
 export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
   let inFlight = { bytes: 0, allowance: new ByteBudget(0) };
 
-  async function receive(
-    request: IncomingMessage,
-    url: ReceivingURL,
-    path: string,
-  ): Promise<IntakeResult> {
+  async function receive(request: IncomingMessage, url: ReceivingURL, path: string): Promise<IntakeResult> {
     const config = inbox.config();
     const isLiveAsync = url.replyMode === 'async';
-    const head = { method: request.method ?? '', path, headers: toPairs(request.rawHeaders), isLiveAsync };
+    const head = {
+      method: request.method ?? '',
+      path,
+      headers: toHeaderList(request.rawHeaders),
+      isLiveAsync,
+    };
     const refusal = checkHead(head) ?? checkIntakePolicy(url, path, config, clock.now());
     if (refusal) return refusal;
 
@@ -95,8 +97,4 @@ function sendRefusal(response: ServerResponse, { reason, message, retryAfterSeco
   if (reason === 'method-not-allowed') response.setHeader('allow', METHODS.join(', '));
   if (retryAfterSeconds) response.setHeader('retry-after', retryAfterSeconds);
   sendJSON(response, REFUSAL_STATUS[reason], JSON.stringify({ error: message }));
-}
-
-function toPairs(raw: readonly string[]): HeaderList {
-  return Array.from({ length: raw.length / 2 }, (_, pair) => [raw[2 * pair] ?? '', raw[2 * pair + 1] ?? '']);
 }

@@ -1,7 +1,7 @@
 // The types of one attempt to deliver an event, and of its outcome.
 import type { HeaderList } from '../inbox/model.js';
 
-/** One try at one event. The count rises when the try's outcome is stored, so the pair names a try for good. */
+/** Identifies one attempt at one event. The count rises when an outcome is stored, so no pair is used twice. */
 export interface AttemptID {
   readonly eventID: string;
   readonly attempts: number;
@@ -34,11 +34,11 @@ export interface Unanswered {
 
 export type Outcome = Answered | Unanswered;
 
-/** The end of a forwarder that is next to the handler: in this process, or behind a socket. */
+/** The part of a forwarder that is next to the handler: in this process, or behind a socket. */
 export interface Deliverer {
   deliver(delivery: Delivery): Promise<Outcome>;
   isListening(): Promise<boolean>;
-  /** Whether the forwarder that ran as this process, on the far end's machine, has ended. */
+  /** Whether the forwarder that ran as this process, on the deliverer's machine, has ended. */
   hasEnded(pid: number): Promise<boolean>;
 }
 

@@ -4,7 +4,7 @@ import { Refusal } from '../../../mcp/refusal.js';
 import { within } from '../../../platform/clock.js';
 import type { UpgradeRoute } from '../../../platform/upgrade.js';
 import type { ForwardingContext } from './context.js';
-import type { Session } from './forwarder-session.js';
+import type { ForwarderSession } from './forwarder-session.js';
 import { MAKE_TOKEN } from './forwarding.js';
 import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding } from './permission.js';
 
@@ -14,8 +14,9 @@ const SESSIONS_PER_USER = 100;
 
 /** `/forward`. The command stops for good on 401, so only a token that will never work gets one. */
 export function createForwardRoute(context: ForwardingContext, checkBearer: CheckBearer) {
-  const sessions = new Set<Session>();
-  const listOwn = (userID: string): Session[] => [...sessions].filter((other) => other.userID === userID);
+  const sessions = new Set<ForwarderSession>();
+  const listOwn = (userID: string): ForwarderSession[] =>
+    [...sessions].filter((other) => other.userID === userID);
   let isClosed = false;
 
   const route: UpgradeRoute = async ({ bearerToken, refuse, accept }) => {
@@ -36,13 +37,13 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
     if (listOwn(grant.userID).length >= SESSIONS_PER_USER)
       return refuse(503, `You already have ${SESSIONS_PER_USER} forwarders connected. Stop one.`);
 
-    const [{ Session }, { CLOSE, MAX_FORWARDER_MESSAGE_BYTES }] = await Promise.all([
+    const [{ ForwarderSession }, { CLOSE, MAX_FORWARDER_MESSAGE_BYTES }] = await Promise.all([
       import('./forwarder-session.js'),
       import('./wire.js'),
     ]);
     await accept(MAX_FORWARDER_MESSAGE_BYTES, (webSocket, socket) => {
       if (isClosed) return webSocket.terminate();
-      const session: Session = new Session(context, {
+      const session: ForwarderSession = new ForwarderSession(context, {
         grant,
         webSocket,
         socket,
@@ -56,12 +57,12 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Chec
     });
   };
 
-  async function close(patienceMs: number): Promise<void> {
+  async function close(waitMs: number): Promise<void> {
     isClosed = true;
     const open = [...sessions];
     if (open.length === 0) return;
     const { CLOSE } = await import('./wire.js');
-    await within(context.clock, patienceMs, Promise.all(open.map((session) => session.finish())));
+    await within(context.clock, waitMs, Promise.all(open.map((session) => session.finish())));
     await Promise.all(open.map((session) => session.close(CLOSE.goingAway, 'the gateway is stopping')));
   }
 

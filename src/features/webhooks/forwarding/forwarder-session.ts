@@ -1,9 +1,11 @@
 // The gateway's state for one connected `gatehouse forward`.
+
 import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 import type { Grant } from '../../../access/grants/grant.js';
 import { LAST_USE_MS, noteLastUse } from '../../../audit/audit-trail.js';
 import { messageOf } from '../../../platform/operator-error.js';
+import { SerialQueue } from '../../../platform/serial-queue.js';
 import { printable } from '../../../platform/text.js';
 import { type InboxChange, InboxError, type WebhookURL } from '../inbox/model.js';
 import type { ForwardingContext } from './context.js';
@@ -36,7 +38,7 @@ const LOSSES = {
 } as const;
 
 /** One connection of `gatehouse forward`, with a dispatcher for the URL of each of its ports. */
-export class Session implements ConnectedForwarder {
+export class ForwarderSession implements ConnectedForwarder {
   readonly userID: string;
   forwarderID: string | undefined;
   readonly #context: ForwardingContext;
@@ -44,7 +46,7 @@ export class Session implements ConnectedForwarder {
   readonly #permission: PermissionWatch;
   readonly #dispatchers = new Map<number, { readonly channelID: string; readonly dispatcher: Dispatcher }>();
   #hello: Hello | undefined;
-  #work: Promise<void> = Promise.resolve();
+  readonly #queue = new SerialQueue();
   #isLeaving = false;
 
   constructor(context: ForwardingContext, { grant, webSocket, socket, replace, onEnd }: SessionOptions) {
@@ -52,28 +54,28 @@ export class Session implements ConnectedForwarder {
     this.#context = context;
     const leave = context.attendance?.enter(this);
     const noteUse = (): void => noteLastUse(context.store.db, grant.id, context.clock.now());
-    const noting = context.clock.every(LAST_USE_MS, noteUse);
+    const lastUseTimer = context.clock.every(LAST_USE_MS, noteUse);
     noteUse();
     const unsubscribe = context.store.subscribe('webhook-url-changed', (payload) => {
       const { userID, channelID }: InboxChange = JSON.parse(payload);
-      if (userID === this.userID) this.#queue(() => this.#followURL(channelID));
+      if (userID === this.userID) this.#enqueue(() => this.#followURL(channelID));
     });
     this.#socket = new ForwarderSocket(webSocket, socket, context.clock, {
       onHello: (hello) =>
-        this.#queue(async () => {
+        this.#enqueue(async () => {
           await Promise.all([replace(hello.id), context.attendance?.replace(this.userID, hello.id)]);
           this.forwarderID = hello.id;
           await this.#permission.checked;
-          await this.#greet(hello);
+          await this.#attachAll(hello);
         }),
       onLeave: () => void (this.#isLeaving || this.finish().then(() => this.close(CLOSE.done, 'goodbye'))),
       onEnd: () => {
         this.#isLeaving = true;
         this.#permission.stop();
-        noting.stop();
+        lastUseTimer.stop();
         unsubscribe();
         leave?.();
-        void this.#each((dispatcher) => dispatcher.abort()).then(onEnd);
+        void this.#forEachDispatcher((dispatcher) => dispatcher.abort()).then(onEnd);
       },
     });
     const isEnough = (now: Grant): boolean => coversForwarding(now.rules) && !asksBeforeForwarding(now);
@@ -86,7 +88,7 @@ export class Session implements ConnectedForwarder {
   /** Resolves when the deliveries in progress are stored. No more follow. */
   finish(): Promise<unknown> {
     this.#isLeaving = true;
-    return this.#each((dispatcher) => dispatcher.stop());
+    return this.#forEachDispatcher((dispatcher) => dispatcher.stop());
   }
 
   closeAsReplaced(): Promise<unknown> {
@@ -95,16 +97,16 @@ export class Session implements ConnectedForwarder {
 
   close(code: number, reason: string): Promise<unknown> {
     this.#socket.close(code, reason);
-    return this.#each((dispatcher) => dispatcher.ended);
+    return this.#forEachDispatcher((dispatcher) => dispatcher.ended);
   }
 
-  #each(act: (dispatcher: Dispatcher) => Promise<void>): Promise<unknown> {
+  #forEachDispatcher(act: (dispatcher: Dispatcher) => Promise<void>): Promise<unknown> {
     return Promise.all([...this.#dispatchers.values()].map(({ dispatcher }) => act(dispatcher)));
   }
 
-  #queue(task: () => Promise<void>): void {
-    this.#work = this.#work
-      .then(() => (this.#isLeaving ? undefined : task()))
+  #enqueue(task: () => Promise<void>): void {
+    this.#queue
+      .run(() => (this.#isLeaving ? undefined : task()))
       .catch((error) => {
         if (error instanceof InboxError) return this.#socket.refuse(error.message);
         this.#context.output.warn(`a webhook forwarder could not be attached: ${messageOf(error)}`);
@@ -112,16 +114,16 @@ export class Session implements ConnectedForwarder {
       });
   }
 
-  async #greet(hello: Hello): Promise<void> {
+  async #attachAll(hello: Hello): Promise<void> {
     const { inbox } = this.#context;
     this.#hello = hello;
-    for (const wish of hello.ports) {
+    for (const requested of hello.ports) {
       if (this.#isLeaving) return;
-      const url = wish.create
-        ? (await inbox.createURL(this.userID, wish.port, wish.create)).url
-        : await inbox.findURLByPort(this.userID, wish.port);
-      if (url) this.#attach(hello, wish, url);
-      else this.#socket.send({ type: 'no-url', port: wish.port });
+      const url = requested.create
+        ? (await inbox.createURL(this.userID, requested.port, requested.create)).url
+        : await inbox.findURLByPort(this.userID, requested.port);
+      if (url) this.#attach(hello, requested, url);
+      else this.#socket.send({ type: 'no-url', port: requested.port });
     }
   }
 
@@ -129,14 +131,14 @@ export class Session implements ConnectedForwarder {
   async #followURL(channelID: string): Promise<void> {
     if (!this.#hello) return;
     const url = await this.#context.inbox.findURL(this.userID, channelID);
-    for (const wish of this.#hello.ports) {
-      const attached = this.#dispatchers.get(wish.port);
-      const isNew = url?.port === wish.port && attached?.channelID !== channelID;
+    for (const requested of this.#hello.ports) {
+      const attached = this.#dispatchers.get(requested.port);
+      const isNew = url?.port === requested.port && attached?.channelID !== channelID;
       if (!isNew && (url || attached?.channelID !== channelID)) continue;
       await attached?.dispatcher.abort();
-      this.#dispatchers.delete(wish.port);
-      if (url) this.#attach(this.#hello, wish, url);
-      else this.#socket.send({ type: 'no-url', port: wish.port });
+      this.#dispatchers.delete(requested.port);
+      if (url) this.#attach(this.#hello, requested, url);
+      else this.#socket.send({ type: 'no-url', port: requested.port });
     }
   }
 

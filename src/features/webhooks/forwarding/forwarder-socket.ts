@@ -34,9 +34,9 @@ export class ForwarderSocket {
   readonly #clock: Clock;
   readonly #listener: SocketListener;
   readonly #stopPinging: () => void;
-  /** By port, since each has one question open at most. */
-  readonly #asks = new Map<number, { readonly ask: number; onReply(reply: Reply): void }>();
-  #lastAsk = 0;
+  /** The requests that wait for a reply, by port. Each port has at most one. */
+  readonly #pending = new Map<number, { readonly ask: number; onReply(reply: Reply): void }>();
+  #lastRequestID = 0;
   #hasHello = false;
   #isEnded = false;
 
@@ -56,7 +56,7 @@ export class ForwarderSocket {
     }).stop;
     webSocket
       .on('message', (data) => this.#isEnded || this.#read(tryParseObject(data.toString())))
-      // Whatever waits unread will do for a pong.
+      // Any data that is still unsent shows that the gateway is alive, so it needs no pong as well.
       .on('ping', (data) => socket.writableLength === 0 && webSocket.pong(data))
       .on('error', () => this.close(CLOSE.protocol, 'the forwarder sent a faulty frame'))
       .on('close', () => this.#end());
@@ -79,21 +79,21 @@ export class ForwarderSocket {
   close(code: number, reason: string): void {
     if (this.#isEnded) return;
     this.#webSocket.close(code, reason);
-    const goodbye = this.#clock.after(CLOSE_TIMEOUT_MS, () => this.#webSocket.terminate());
-    this.#webSocket.once('close', () => goodbye.stop());
+    const closeTimeout = this.#clock.after(CLOSE_TIMEOUT_MS, () => this.#webSocket.terminate());
+    this.#webSocket.once('close', () => closeTimeout.stop());
     this.#end();
   }
 
   /** Its promises never settle once the socket has ended. */
   createDeliverer(port: number): Deliverer {
-    const ask = <Type extends Reply['type']>(type: Type, question: object) =>
+    const send = <Type extends Reply['type']>(type: Type, request: object) =>
       new Promise<Extract<Reply, { type: Type }>>((resolve) => {
         const onReply = (reply: Reply): void =>
           reply.type === type
             ? resolve(reply as Extract<Reply, { type: Type }>)
             : this.close(CLOSE.protocol, 'the reply does not fit the question');
-        this.#asks.set(port, { ask: ++this.#lastAsk, onReply });
-        this.send({ ...question, port, ask: this.#lastAsk });
+        this.#pending.set(port, { ask: ++this.#lastRequestID, onReply });
+        this.send({ ...request, port, ask: this.#lastRequestID });
       });
     return {
       async deliver(delivery) {
@@ -101,10 +101,10 @@ export class ForwarderSocket {
           const error = `"gatehouse forward" carries bodies of up to ${MAX_EVENT_BYTES} bytes`;
           return { kind: 'broken', error, latencyMs: 0 };
         }
-        return (await ask('outcome', { type: 'deliver', delivery: encodeBody(delivery) })).outcome;
+        return (await send('outcome', { type: 'deliver', delivery: encodeBody(delivery) })).outcome;
       },
-      isListening: async () => (await ask('verdict', { type: 'is-listening' })).isSo,
-      hasEnded: async (pid) => (await ask('verdict', { type: 'has-ended', pid })).isSo,
+      isListening: async () => (await send('verdict', { type: 'is-listening' })).isSo,
+      hasEnded: async (pid) => (await send('verdict', { type: 'has-ended', pid })).isSo,
     };
   }
 
@@ -120,9 +120,9 @@ export class ForwarderSocket {
     } else if (message.type === 'leave') {
       this.#listener.onLeave();
     } else {
-      for (const [port, { ask, onReply }] of this.#asks) {
+      for (const [port, { ask, onReply }] of this.#pending) {
         if (ask !== message.ask) continue;
-        this.#asks.delete(port);
+        this.#pending.delete(port);
         onReply(message);
       }
     }

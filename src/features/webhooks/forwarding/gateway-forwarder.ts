@@ -15,10 +15,10 @@ import { describeFailure, listHolds, nameEvent } from './queue.js';
 import type { Verdict } from './retry-policy.js';
 
 export interface GatewayForwarderOptions {
-  /** Asked before each connection, since a reload can take a port away. */
+  /** Runs before each connection, since a reload can take a port away. */
   findPortFault(port: number): string | undefined;
   /** Called when it stops because its grant or its user may no longer forward. */
-  onLoss?(errand: ForwardingJob): void;
+  onLoss?(job: ForwardingJob): void;
 }
 
 export const RECENT_ATTEMPTS = 10;
@@ -33,7 +33,7 @@ export class GatewayForwarder {
   readonly #context: ForwardingContext;
   readonly #options: GatewayForwarderOptions;
   readonly #dispatcher: Dispatcher;
-  #errand: ForwardingJob;
+  #job: ForwardingJob;
   #permission: PermissionWatch | undefined;
   #recheck: Timer | undefined;
   #isUnchecked = false;
@@ -44,31 +44,31 @@ export class GatewayForwarder {
   #lastError: string | undefined;
   #recent: Attempt[] = [];
 
-  constructor(context: ForwardingContext, errand: ForwardingJob, options: GatewayForwarderOptions) {
+  constructor(context: ForwardingContext, job: ForwardingJob, options: GatewayForwarderOptions) {
     const { clock } = context;
     this.#context = context;
     this.#options = options;
-    this.#errand = errand;
+    this.#job = job;
     this.#watch();
-    const findPortFault = () => options.findPortFault(this.#errand.target.port);
-    const courier = new LocalDeliverer({ clock, target: () => this.#errand.target });
+    const findPortFault = () => options.findPortFault(this.#job.target.port);
+    const local = new LocalDeliverer({ clock, target: () => this.#job.target });
     const self = { id: createID(16), host: hostname(), pid: process.pid, since: clock.now() };
     let onLease = (): void => {};
     const leased = new Promise<void>((resolve) => {
       onLease = resolve;
     });
     this.#dispatcher = new Dispatcher(context, {
-      userID: errand.userID,
-      channelID: errand.channelID,
-      holder: () => ({ ...self, kind: 'gateway', port: this.#errand.target.port }),
+      userID: job.userID,
+      channelID: job.channelID,
+      holder: () => ({ ...self, kind: 'gateway', port: this.#job.target.port }),
       mayDeliver: () => this.#mayDeliver(),
       deliverer: {
         deliver: async (delivery) => {
           const error = findPortFault();
-          return error ? { kind: 'unreachable', error, latencyMs: 0 } : courier.deliver(delivery);
+          return error ? { kind: 'unreachable', error, latencyMs: 0 } : local.deliver(delivery);
         },
-        isListening: async () => !findPortFault() && courier.isListening(),
-        hasEnded: (pid) => courier.hasEnded(pid),
+        isListening: async () => !findPortFault() && local.isListening(),
+        hasEnded: (pid) => local.hasEnded(pid),
       },
       onLease: () => onLease(),
       onAttempt: (event, verdict) => this.#count(event, verdict),
@@ -77,13 +77,13 @@ export class GatewayForwarder {
       this.#isRunning = false;
       this.#permission?.stop();
       this.#recheck?.stop();
-      courier.abort();
+      local.abort();
     });
     this.started = Promise.race([leased, this.ended]);
   }
 
   get job(): ForwardingJob {
-    return this.#errand;
+    return this.#job;
   }
 
   get isRunning(): boolean {
@@ -91,8 +91,8 @@ export class GatewayForwarder {
   }
 
   /** From now on it runs under the grant that chose the target. */
-  retarget(errand: ForwardingJob): Promise<void> {
-    this.#errand = errand;
+  retarget(job: ForwardingJob): Promise<void> {
+    this.#job = job;
     this.#watch();
     return this.#dispatcher.noteNewTarget();
   }
@@ -110,7 +110,7 @@ export class GatewayForwarder {
 
   async status(): Promise<ForwarderStatus> {
     const { leases, inbox } = this.#context;
-    const { userID, channelID, target } = this.#errand;
+    const { userID, channelID, target } = this.#job;
     const lease = this.#isRunning ? (await leases.read(userID, channelID))?.lease : undefined;
     const isOwn = lease?.holder.id === this.#dispatcher.holderID;
     return {
@@ -132,13 +132,13 @@ export class GatewayForwarder {
 
   #watch(): void {
     const { clock, output } = this.#context;
-    const errand = this.#errand;
+    const job = this.#job;
     this.#permission?.stop();
     this.#recheck?.stop();
     this.#isUnchecked = false;
-    const isEnough = (grant: Grant): boolean => stillAllows(errand, grant);
-    const permission = watchPermission(this.#context, errand.grantID, isEnough, (loss) => {
-      if (loss === 'ended' || loss === 'narrowed') return this.#lose();
+    const isEnough = (grant: Grant): boolean => stillAllows(job, grant);
+    const permission = watchPermission(this.#context, job.grantID, isEnough, (loss) => {
+      if (loss === 'ended' || loss === 'narrowed') return this.#stopForLostPermission();
       if (!this.#recheck) output.warn(`forwarding webhooks is held up: ${UNCHECKED}`);
       this.#isUnchecked = true;
       if (this.#isRunning) this.#recheck = clock.after(RECHECK_MS, () => this.#watch());
@@ -149,18 +149,18 @@ export class GatewayForwarder {
     });
   }
 
-  #lose(): void {
+  #stopForLostPermission(): void {
     this.#isLost = true;
     void this.stop();
-    this.#options.onLoss?.(this.#errand);
+    this.#options.onLoss?.(this.#job);
   }
 
   /** False once the grant or its user may no longer forward. Throws while the store cannot say. */
   async #mayDeliver(): Promise<boolean> {
-    const isAdmin = await mayUseGatewayPorts(this.#context.store.db, this.#errand.userID);
+    const isAdmin = await mayUseGatewayPorts(this.#context.store.db, this.#job.userID);
     await this.#permission?.checked;
     if (this.#isUnchecked) throw new Error(UNCHECKED);
-    if (!isAdmin && !this.#isLost) this.#lose();
+    if (!isAdmin && !this.#isLost) this.#stopForLostPermission();
     return !this.#isLost;
   }
 

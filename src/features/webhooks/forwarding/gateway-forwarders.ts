@@ -7,18 +7,18 @@ import type { ForwardingJob } from './job.js';
 
 /** The forwarders inside the gateway, whether that is one process or several. */
 export interface GatewayForwarders extends Pick<Forwarding, 'list' | 'status' | 'stop'> {
-  start(errand: ForwardingJob): Promise<ForwarderStatus>;
-  close(patienceMs: number): Promise<void>;
+  start(job: ForwardingJob): Promise<ForwarderStatus>;
+  close(waitMs: number): Promise<void>;
 }
 
 /** A handler at a breakpoint must not hang the caller. Its delivery still ends as usual. */
 export const CALLER_WAIT_MS = 10_000;
 
-/** Those that run in this process. */
+/** The forwarders that run in this process. */
 export class LocalForwarders implements GatewayForwarders {
   readonly #context: ForwardingContext;
   readonly #options: GatewayForwarderOptions;
-  /** One that has been stopped stays until its last delivery has ended. */
+  /** A forwarder that has been stopped stays here until its last delivery has ended. */
   readonly #all = new Set<GatewayForwarder>();
 
   constructor(context: ForwardingContext, options: GatewayForwarderOptions) {
@@ -27,35 +27,35 @@ export class LocalForwarders implements GatewayForwarders {
   }
 
   get running(): GatewayForwarder[] {
-    return [...this.#all].filter((own) => own.isRunning);
+    return [...this.#all].filter((forwarder) => forwarder.isRunning);
   }
 
   find(userID: string, channelID: string): GatewayForwarder | undefined {
-    return this.running.find(({ job: errand }) => errand.userID === userID && errand.channelID === channelID);
+    return this.running.find(({ job }) => job.userID === userID && job.channelID === channelID);
   }
 
-  /** Starts a URL's forwarder, or gives the one that runs this errand instead. */
-  async run(errand: ForwardingJob): Promise<GatewayForwarder> {
-    const running = this.find(errand.userID, errand.channelID);
+  /** Starts a URL's forwarder, or gives the one that runs this job instead. */
+  async run(job: ForwardingJob): Promise<GatewayForwarder> {
+    const running = this.find(job.userID, job.channelID);
     if (running) {
-      await running.retarget(errand);
+      await running.retarget(job);
       return running;
     }
-    const own = new GatewayForwarder(this.#context, errand, this.#options);
-    this.#all.add(own);
-    void own.ended.then(() => this.#all.delete(own));
-    return own;
+    const forwarder = new GatewayForwarder(this.#context, job, this.#options);
+    this.#all.add(forwarder);
+    void forwarder.ended.then(() => this.#all.delete(forwarder));
+    return forwarder;
   }
 
-  async start(errand: ForwardingJob): Promise<ForwarderStatus> {
-    const own = await this.run(errand);
-    await within(this.#context.clock, CALLER_WAIT_MS, own.started);
-    return own.status();
+  async start(job: ForwardingJob): Promise<ForwarderStatus> {
+    const forwarder = await this.run(job);
+    await within(this.#context.clock, CALLER_WAIT_MS, forwarder.started);
+    return forwarder.status();
   }
 
   list(userID: string): Promise<ForwarderStatus[]> {
     return Promise.all(
-      this.running.filter(({ job: errand }) => errand.userID === userID).map((own) => own.status()),
+      this.running.filter(({ job }) => job.userID === userID).map((forwarder) => forwarder.status()),
     );
   }
 
@@ -64,14 +64,14 @@ export class LocalForwarders implements GatewayForwarders {
   }
 
   async stop(userID: string, channelID: string): Promise<ForwarderStatus | undefined> {
-    const own = this.find(userID, channelID);
-    if (own) await within(this.#context.clock, CALLER_WAIT_MS, own.stop());
-    return own?.status();
+    const forwarder = this.find(userID, channelID);
+    if (forwarder) await within(this.#context.clock, CALLER_WAIT_MS, forwarder.stop());
+    return forwarder?.status();
   }
 
-  async close(patienceMs: number): Promise<void> {
+  async close(waitMs: number): Promise<void> {
     const all = [...this.#all];
-    await within(this.#context.clock, patienceMs, Promise.all(all.map((own) => own.stop())));
-    await Promise.all(all.map((own) => own.abort()));
+    await within(this.#context.clock, waitMs, Promise.all(all.map((forwarder) => forwarder.stop())));
+    await Promise.all(all.map((forwarder) => forwarder.abort()));
   }
 }

@@ -14,7 +14,7 @@ export interface ForwardingJob {
   readonly channelID: string;
   readonly grantID: string;
   readonly target: LocalTarget;
-  /** The grant's rules and each of its ceilings, as they were when they allowed the call. */
+  /** The grant's rules and each of its ceilings, as they were when they allowed the call that started the job. */
   readonly basis: readonly (readonly string[])[];
 }
 

@@ -1,10 +1,11 @@
 // A lease gives one forwarder at a time the right to deliver a URL's events.
+
 import type { Clock } from '../../../platform/clock.js';
-import type { Database, Store } from '../../../store/store.js';
+import type { Change, Database, Store } from '../../../store/store.js';
 import { CLOCK_SKEW_MS } from '../../../store/time-bounds.js';
+import { publishChange } from '../inbox/change-feed.js';
 import type { ForwarderPresence } from './forwarder-presence.js';
 import type { Attachment } from './forwarding.js';
-import { writeNews } from './queue.js';
 
 /** A forwarder, as a lease names it. Its `id` lasts as long as its memory does: across sockets, not processes. */
 export interface LeaseHolder extends Attachment {
@@ -18,7 +19,7 @@ export interface Lease {
   readonly expiresAt: number;
 }
 
-/** One forwarder's wish to deliver one URL's events. */
+/** One forwarder's request to deliver one URL's events. */
 export interface LeaseClaim {
   readonly userID: string;
   readonly channelID: string;
@@ -38,7 +39,7 @@ export class Leases {
   readonly #clock: Clock;
   readonly #attendance: ForwarderPresence | undefined;
   readonly #startedAt: number;
-  #troubledAt = -Infinity;
+  #lastFaultAt = -Infinity;
   /** The claims of the forwarders that are connected to this process. */
   readonly #present = new Set<LeaseClaim>();
 
@@ -49,7 +50,7 @@ export class Leases {
     this.#startedAt = clock.monotonic();
   }
 
-  /** Undefined if the URL is gone. The lease may have run out. */
+  /** Resolves to undefined if the URL is gone. The lease may have run out. */
   async read(userID: string, channelID: string) {
     const row = await this.#store.db
       .selectFrom('webhookUrls')
@@ -74,7 +75,7 @@ export class Leases {
 
   /** While the store fails, no holder can renew. Each is given a turn to do so before its lease is taken. */
   noteFault(): void {
-    this.#troubledAt = this.#clock.monotonic();
+    this.#lastFaultAt = this.#clock.monotonic();
   }
 
   /** How long another's lease still keeps the claim out. */
@@ -90,10 +91,10 @@ export class Leases {
     const graceEndsAt = holder.kind === 'command' ? this.#startedAt + LEASE_MS : 0;
     const waitMs = Math.max(
       lease.expiresAt - this.#clock.now(),
-      Math.max(graceEndsAt, this.#troubledAt + 2 * RENEW_MS) - this.#clock.monotonic(),
+      Math.max(graceEndsAt, this.#lastFaultAt + 2 * RENEW_MS) - this.#clock.monotonic(),
     );
     if (waitMs <= 0) return 0;
-    // A forwarder that was killed and started again need not wait for its own ghost.
+    // A forwarder that was killed and started again need not wait for the lease of its earlier process.
     if (holder.host !== claim.holder().host) return waitMs;
     // Containers may share a host's name and a pid, so among replicas those prove nothing.
     const attendance = this.#attendance;
@@ -109,12 +110,11 @@ export class Leases {
   take(claim: LeaseClaim, seen: Lease | undefined): Promise<void> {
     const holder = claim.holder();
     const leaseHolder = JSON.stringify(holder);
-    return this.#store.transact(async ({ db, publish }) => {
-      await updateIfHeldBy(db, claim, seen?.holder)
+    return this.#store.transact(async (change) => {
+      await updateIfHeldBy(change.db, claim, seen?.holder)
         .set({ leaseHolder, leaseName: describeHolder(holder), leaseExpiresAt: this.#clock.now() + LEASE_MS })
         .execute();
-      if (leaseHolder !== JSON.stringify(seen?.holder))
-        await publish('webhook-url-changed', writeNews(claim.userID, claim.channelID));
+      if (leaseHolder !== JSON.stringify(seen?.holder)) await publishLeaseChange(change, claim);
     });
   }
 
@@ -128,10 +128,10 @@ export class Leases {
     this.#present.delete(claim);
     const lease = await this.#readOwn(claim);
     if (!lease) return;
-    await this.#store.transact(async ({ db, publish }) => {
+    await this.#store.transact(async (change) => {
       const free = { leaseHolder: null, leaseName: null, leaseExpiresAt: null };
-      if (!keepsLease) await updateIfHeldBy(db, claim, lease.holder).set(free).execute();
-      await publish('webhook-url-changed', writeNews(claim.userID, claim.channelID));
+      if (!keepsLease) await updateIfHeldBy(change.db, claim, lease.holder).set(free).execute();
+      await publishLeaseChange(change, claim);
     });
   }
 
@@ -139,6 +139,10 @@ export class Leases {
     const lease = (await this.read(claim.userID, claim.channelID))?.lease;
     return lease?.holder.id === claim.holder().id ? lease : undefined;
   }
+}
+
+function publishLeaseChange(change: Change, { userID, channelID }: LeaseClaim): Promise<void> {
+  return publishChange(change, 'webhook-url-changed', { userID, channelID });
 }
 
 function updateIfHeldBy(db: Database, { channelID }: LeaseClaim, holder: LeaseHolder | undefined) {

@@ -5,7 +5,7 @@ import { connect, type Socket } from 'node:net';
 import { readCapped } from '../../../platform/capped-body.js';
 import type { Clock } from '../../../platform/clock.js';
 import { codeOf, messageOf } from '../../../platform/operator-error.js';
-import type { HeaderList } from '../inbox/model.js';
+import { toHeaderList } from '../inbox/headers.js';
 import {
   type Answered,
   type AttemptID,
@@ -25,17 +25,19 @@ export interface LocalTarget {
 interface LocalDelivererOptions {
   readonly clock: Clock;
   target(): LocalTarget;
-  /** Called for each new try, with the path that the handler saw or would have seen. */
+  /** Called for each new attempt, with the path that the handler saw or would have seen. */
   onPosted?(delivery: Delivery, outcome: Outcome): void;
 }
 
 /**
- * Posts one URL's events to a local port. It remembers its last try, so that one whose outcome the gateway
- * never stored is answered again and not posted again. The next try is the acknowledgement.
+ * Posts one URL's events to a local port. It remembers its last attempt, so that one whose outcome the gateway
+ * never stored is answered again and not posted again. The next attempt is the acknowledgement.
  */
 export class LocalDeliverer implements Deliverer {
   readonly #options: LocalDelivererOptions;
-  #last: (AttemptID & { readonly outcome: Promise<Outcome>; readonly stopper: AbortController }) | undefined;
+  #last:
+    | (AttemptID & { readonly outcome: Promise<Outcome>; readonly controller: AbortController })
+    | undefined;
 
   constructor(options: LocalDelivererOptions) {
     this.#options = options;
@@ -49,8 +51,8 @@ export class LocalDeliverer implements Deliverer {
     const { eventID, attempts } = delivery;
     if (this.#last?.eventID === eventID && this.#last.attempts === attempts) return this.#last.outcome;
     this.abort();
-    const stopper = new AbortController();
-    this.#last = { eventID, attempts, stopper, outcome: this.#post(delivery, stopper.signal) };
+    const controller = new AbortController();
+    this.#last = { eventID, attempts, controller, outcome: this.#post(delivery, controller.signal) };
     return this.#last.outcome;
   }
 
@@ -73,41 +75,41 @@ export class LocalDeliverer implements Deliverer {
 
   /** Hangs up on the handler, if it is still at work. */
   abort(): void {
-    this.#last?.stopper.abort();
+    this.#last?.controller.abort();
     this.#last = undefined;
   }
 
   async #post(delivery: Delivery, signal: AbortSignal): Promise<Outcome> {
     const { clock, target, onPosted } = this.#options;
     const { port, path } = target();
-    const aimed = { ...delivery, path: joinPath(path, delivery.path) };
+    const joined = { ...delivery, path: joinPath(path, delivery.path) };
     const fault = findEscape(path, delivery.path);
     const outcome: Outcome = fault
       ? { kind: 'refused', error: `the event was not delivered, because ${fault}`, latencyMs: 0 }
-      : await postEvent(port, aimed, clock, signal);
+      : await postEvent(port, joined, clock, signal);
     if (signal.aborted) return outcome;
     if (outcome.kind === 'unreachable') this.#last = undefined;
-    onPosted?.(aimed, outcome);
+    onPosted?.(joined, outcome);
     return outcome;
   }
 }
 
-/** Long enough for a breakpoint in the handler. */
+/** This is long enough for a breakpoint in the handler. */
 const ANSWER_MS = 5 * 60_000;
 const CONNECT_MS = 10_000;
 const MAX_HEADER_BYTES = 32 * 1024;
 
-/** Addresses, not a name, so that no resolver has a say in where an event goes. */
+/** These are addresses and not a name, so that no resolver decides where an event goes. */
 const LOOPBACK = ['127.0.0.1', '::1'];
 
-const OF_ONE_HOP =
+const HOP_BY_HOP =
   /^(host|connection|keep-alive|content-length|transfer-encoding|te|trailer|upgrade|expect|accept-encoding|http2-settings)$/i;
 const ADDED_BY_PROXIES =
   /^(forwarded|via|cdn-loop|x-real-ip|true-client-ip|(x-forwarded|proxy)-.*|cf-(connecting-ip|connecting-ipv6|ipcountry|ray|visitor|warp-tag-id))$/i;
 /** Some frameworks route by these in place of the path, and some servers read `_` as `-`. */
 const REPLACES_PATH = /^x[-_](original|rewrite)[-_]ur[il]$/i;
 
-/** Undefined if nothing listens on the port. */
+/** Resolves to undefined if nothing listens on the port. */
 async function connectToLoopback(port: number): Promise<Socket | undefined> {
   for (const host of LOOPBACK) {
     const socket = connect({ host, port, noDelay: true, timeout: CONNECT_MS });
@@ -168,10 +170,10 @@ function send(
   { method, path, headers, body }: Delivery,
 ): Promise<IncomingMessage> {
   const kept = headers.filter(
-    ([name]) => ![OF_ONE_HOP, ADDED_BY_PROXIES, REPLACES_PATH].some((pattern) => pattern.test(name)),
+    ([name]) => ![HOP_BY_HOP, ADDED_BY_PROXIES, REPLACES_PATH].some((pattern) => pattern.test(name)),
   );
   const hasLength = body.length > 0 || (method !== 'GET' && method !== 'HEAD');
-  // As a list, which Node sends in this order and spelling.
+  // Node sends a list of headers in its own order and spelling.
   const lines = [
     ['Host', `localhost:${port}`],
     ...kept,
@@ -191,9 +193,7 @@ async function readAnswer(response: IncomingMessage): Promise<Omit<Answered, 'ki
   const { statusCode: status = 0, rawHeaders } = response;
   if (status < 200 || status > 599) throw new Error(`${status} is no HTTP status`);
   const { bytes: body, isCut } = await readCapped(response, MAX_ANSWER_BYTES);
-  const headers: HeaderList = rawHeaders.flatMap((name, at) =>
-    at % 2 === 0 ? [[name, rawHeaders[at + 1] ?? ''] as const] : [],
-  );
+  const headers = toHeaderList(rawHeaders);
   return { status, headers, body, isCut };
 }
 

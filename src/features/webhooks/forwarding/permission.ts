@@ -6,7 +6,7 @@ import { WEBHOOKS_SERVER } from '../../../config/schema/webhooks.js';
 import type { Timer } from '../../../platform/clock.js';
 import type { ForwardingContext } from './context.js';
 
-/** `unknown` is a store that failed. */
+/** `unknown` means that the store failed. */
 export type PermissionLoss = 'ended' | 'narrowed' | 'suspended' | 'unknown';
 
 export const PROXY_TOOL = 'proxy_callback_events';
@@ -14,7 +14,7 @@ export const PROXY_TOOL = 'proxy_callback_events';
 /** A longer timer would overflow. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Of one list of rules: a grant's own, or one of its ceilings. */
+/** Checks one list of rules: a grant's own, or one of its ceilings. */
 export function coversForwarding(rules: readonly Rule[], toolNames: readonly string[] = []): boolean {
   return permits(rules, { server: WEBHOOKS_SERVER, toolNames, roles: new Set(['forward', 'all']) });
 }

@@ -1,9 +1,11 @@
 // The queries that treat a URL's pending events as one queue for each ordering key.
+
 import { sql } from 'kysely';
 import { quote } from '../../../platform/text.js';
 import type { Database, Store } from '../../../store/store.js';
+import { publishChange } from '../inbox/change-feed.js';
 import type { Inbox } from '../inbox/inbox.js';
-import type { EventSummary, InboxChange, Message } from '../inbox/model.js';
+import type { EventSummary, Message } from '../inbox/model.js';
 import type { AttemptID } from './delivery.js';
 import { ForwardingRefusal, type Hold } from './forwarding.js';
 import type { Verdict } from './retry-policy.js';
@@ -13,7 +15,7 @@ function selectHeads(db: Database) {
   return db.selectFrom('webhookEvents').where('isHead', '=', sql.lit(1));
 }
 
-/** The oldest head that no ladder keeps waiting. */
+/** Finds the oldest head that is not waiting for a retry. */
 export function findFresh(db: Database, channelID: string) {
   const heads = selectHeads(db).select(['id', 'bodyBytes']).where('channelId', '=', channelID);
   return heads.where('nextAttemptAt', '=', 0).orderBy('seq').limit(1).executeTakeFirst();
@@ -44,7 +46,8 @@ export function recordVerdict(
   verdict: Verdict,
   answer: Message | null,
 ): Promise<void> {
-  return store.transact(async ({ db, publish }) => {
+  return store.transact(async (change) => {
+    const { db } = change;
     const { numUpdatedRows } = await db
       .updateTable('webhookEvents')
       .set(verdict)
@@ -54,12 +57,17 @@ export function recordVerdict(
       .executeTakeFirst();
     if (numUpdatedRows === 0n) return;
     await inbox.saveAnswer(db, event, answer);
-    await publish('webhook-settled', writeNews(event.userID, event.channelID, event.id));
+    await publishChange(change, 'webhook-settled', {
+      userID: event.userID,
+      channelID: event.channelID,
+      eventID: event.id,
+    });
   });
 }
 
 export function skipEvent(store: Store, userID: string, eventID: string): Promise<void> {
-  return store.transact(async ({ db, publish }) => {
+  return store.transact(async (change) => {
+    const { db } = change;
     const event = await db
       .selectFrom('webhookEvents')
       .select(['seq', 'channelId', 'state'])
@@ -74,7 +82,7 @@ export function skipEvent(store: Store, userID: string, eventID: string): Promis
       .set({ state: 'skipped', heldSince: null, nextAttemptAt: 0 })
       .where('seq', '=', event.seq)
       .execute();
-    await publish('webhook-settled', writeNews(userID, event.channelId, eventID));
+    await publishChange(change, 'webhook-settled', { userID, channelID: event.channelId, eventID });
   });
 }
 
@@ -104,8 +112,4 @@ export function describeFailure({
   error,
 }: Pick<Verdict, 'responseStatus' | 'error'>): string {
   return responseStatus ? `HTTP ${responseStatus}` : (error ?? 'no answer');
-}
-
-export function writeNews(userID: string, channelID: string, eventID?: string): string {
-  return JSON.stringify({ userID, channelID, ...(eventID && { eventID }) } satisfies InboxChange);
 }

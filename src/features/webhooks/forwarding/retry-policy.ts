@@ -1,9 +1,10 @@
 // Decides from an attempt's outcome whether its event is complete, has failed or is tried again.
+import { backoffDelay } from '../../../platform/backoff.js';
 import { findHeader } from '../inbox/headers.js';
 import type { EventSummary, Policy } from '../inbox/model.js';
 import { type Answered, MAX_ANSWER_BYTES, type Outcome } from './delivery.js';
 
-/** What an attempt makes of its event. */
+/** The columns of an event that an attempt changes. */
 export type Verdict = Pick<
   EventSummary,
   | 'state'
@@ -25,11 +26,10 @@ export const RETRY_WINDOW_MS = 5 * 60_000;
 
 /** The handler, or a proxy in front of it, cannot take the event just now. */
 const TRY_LATER = [429, 502, 503, 504];
-const FIRST_HOLD_MS = 2000;
-const LONGEST_HOLD_MS = 30_000;
+const HOLDS = { firstMs: 2000, longestMs: 30_000 };
 const MAX_BREAKS = 3;
 
-/** The two delivery policies. */
+/** Applies the URL's policy, `any_answer` or `retry_until_2xx`. */
 export function judgeOutcome(policy: Policy, event: EventSummary, outcome: Outcome, now: number): Verdict {
   const isStrict = policy === 'retry_until_2xx';
   const heldSince = event.heldSince ?? now;
@@ -41,7 +41,7 @@ export function judgeOutcome(policy: Policy, event: EventSummary, outcome: Outco
     retriedMs,
     responseStatus: null,
   } as const;
-  // It is the port that fails and not the event, so the event keeps its place and its rung on the ladder.
+  // It is the port that fails and not the event, so the event keeps its place and its backoff.
   if (outcome.kind === 'unreachable') {
     const { attempts, nextAttemptAt } = event;
     const isHeld = isStrict || (event.isLiveAsync && event.heldSince !== null);
@@ -64,7 +64,7 @@ export function judgeOutcome(policy: Policy, event: EventSummary, outcome: Outco
     error: isAnswered ? describeCut(outcome) : outcome.error,
   };
   const failed = { ...tried, state: 'failed', responseStatus: tried.responseStatus ?? 0 } as const;
-  const holdMs = Math.min(FIRST_HOLD_MS * 2 ** event.attempts, LONGEST_HOLD_MS);
+  const holdMs = backoffDelay(event.attempts, HOLDS);
   if (isStrict) {
     return isAnswered && outcome.status < 300
       ? { ...tried, state: 'answered' }
@@ -88,7 +88,7 @@ function describeCut({ isCut }: Answered): string | null {
   return isCut ? `the handler's answer was cut at ${MAX_ANSWER_BYTES} bytes` : null;
 }
 
-/** In milliseconds, from either seconds or a date. */
+/** Returns milliseconds. The header holds either seconds or a date. */
 function readRetryAfter({ headers }: Answered, now: number): number {
   const value = findHeader(headers, 'retry-after') ?? '';
   return /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - now || 0;

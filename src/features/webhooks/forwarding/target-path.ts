@@ -4,7 +4,7 @@ import { isPlainPath } from '../inbox/allowed-paths.js';
 
 const MAX_PREFIX_LENGTH = 500;
 
-/** Why this cannot go before an event's path, if it cannot. */
+/** Returns the reason why a prefix cannot go before an event's path, if there is one. */
 export function findPrefixFault(prefix: string): string | undefined {
   if (prefix.length > MAX_PREFIX_LENGTH) return `the path has more than ${MAX_PREFIX_LENGTH} characters`;
   if (!prefix.startsWith('/') || prefix.startsWith('//'))
@@ -14,7 +14,7 @@ export function findPrefixFault(prefix: string): string | undefined {
   return undefined;
 }
 
-/** Why an event's path could take it to another route than those below the prefix, if it could. */
+/** Returns the reason why an event's path could reach a route that is not below the prefix, if there is one. */
 export function findEscape(prefix: string, eventPath: string): string | undefined {
   if (prefix === '/') return undefined;
   const [rest, query] = splitQuery(eventPath);

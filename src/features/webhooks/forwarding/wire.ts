@@ -1,8 +1,9 @@
 // The JSON messages between `gatehouse forward` and the gateway. Both ends must have the same WIRE_VERSION.
+
 import { z } from 'zod';
+import { HEADER_NAME, HEADER_VALUE } from '../inbox/headers.js';
 import { MAX_ANSWER_BYTES } from './delivery.js';
 
-/** What `gatehouse forward` and the gateway say to each other, as JSON text. It is private to one version. */
 export const WIRE_VERSION = 2;
 export const FORWARD_PATH = '/forward';
 export const MAX_PORTS = 32;
@@ -17,9 +18,9 @@ export const CLOSE = {
   protocol: 4004,
 } as const;
 
-/** An answer in base64, and its headers. */
+/** This fits an answer in base64, and its headers. */
 export const MAX_FORWARDER_MESSAGE_BYTES = Math.ceil((MAX_ANSWER_BYTES * 4) / 3) + 256 * 1024;
-/** In base64 it still fits the largest message that the client reads. */
+/** An event of this size in base64 still fits the largest message that the client reads. */
 export const MAX_EVENT_BYTES = 180 * 1024 * 1024;
 
 const port = z.int().min(1).max(65_535);
@@ -29,9 +30,7 @@ const pid = z
   .min(1)
   .max(2 ** 31 - 1);
 const bytes = z.string().transform((text) => Buffer.from(text, 'base64'));
-const headers = z.array(
-  z.tuple([z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/), z.string().regex(/^[\t -~\x80-\xff]*$/)]),
-);
+const headers = z.array(z.tuple([z.string().regex(HEADER_NAME), z.string().regex(HEADER_VALUE)]));
 const attemptID = z.object({ eventID: z.string().max(64), attempts: count });
 const latencyMs = z.int().transform((ms) => Math.min(Math.max(ms, 0), 2 ** 31 - 1));
 

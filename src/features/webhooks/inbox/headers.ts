@@ -5,6 +5,10 @@ import type { HeaderList } from './model.js';
 
 export const MASK = '***';
 
+/** What HTTP allows in a header's name, and in its value. */
+export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+export const HEADER_VALUE = /^[\t -~\x80-\xff]*$/;
+
 const CREDENTIAL =
   /auth(?!or(?!iz|is))|cookie|secret|token|passw|passphrase|credential|jwt|assertion|api_?key|(?<!idempotency)[-_]key$/i;
 /** Proxies repeat the request's URL in headers of their own. */
@@ -20,6 +24,11 @@ export interface PackedHeaders {
 /** A signature is not a credential: it fits only one body, and whoever debugs a handler needs to see it. */
 export function isCredentialHeader(name: string): boolean {
   return CREDENTIAL.test(name);
+}
+
+/** Pairs up Node's `rawHeaders`. */
+export function toHeaderList(raw: readonly string[]): HeaderList {
+  return Array.from({ length: raw.length / 2 }, (_, pair) => [raw[2 * pair] ?? '', raw[2 * pair + 1] ?? '']);
 }
 
 export function findHeader(headers: HeaderList, lowerCaseName: string): string | undefined {

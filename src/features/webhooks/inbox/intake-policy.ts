@@ -4,6 +4,7 @@ import { type Grantable, permits } from '../../../access/grants/rules.js';
 import type { User } from '../../../access/users/user.js';
 import { WEBHOOKS_SERVER, type WebhooksConfig } from '../../../config/schema/webhooks.js';
 import { isPathAllowed } from './allowed-paths.js';
+import { HEADER_NAME, HEADER_VALUE } from './headers.js';
 import { DAY_MS } from './inbox.js';
 import type { IntakeRefusal, NewEvent } from './model.js';
 
@@ -57,9 +58,9 @@ export function checkHead({ method, path, headers }: Omit<NewEvent, 'body'>): In
     );
   let bytes = path.length;
   for (const [name, value] of headers) {
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name))
+    if (!HEADER_NAME.test(name))
       return refuse('bad-request', 'A header name must have only letters, digits and signs such as "-".');
-    if (/[^\t\x20-\x7e\x80-\xff]/.test(value))
+    if (!HEADER_VALUE.test(value))
       return refuse('bad-request', `The header ${name} must be one line of Latin-1 text.`);
     bytes += name.length + value.length + 4;
   }

@@ -1,7 +1,8 @@
 // Builds, signs and queues test events and replays, for the tools and the dashboard.
+
 import type { Clock } from '../../../platform/clock.js';
 import { VERSION } from '../../../platform/version.js';
-import { findHeader, MASK } from '../inbox/headers.js';
+import { findHeader, HEADER_NAME, HEADER_VALUE, MASK } from '../inbox/headers.js';
 import type { Inbox } from '../inbox/inbox.js';
 import {
   type EventSummary,
@@ -164,7 +165,7 @@ function readHeaders(given: Readonly<Record<string, string>>, original: HeaderLi
   return Object.entries(given).map(([name, value]) => {
     const real = value === MASK ? findHeader(original, name.toLowerCase()) : undefined;
     if (real !== undefined) return [name, real];
-    if (/^[\w!#$%&'*+.^`|~-]+$/.test(name) && !/[^\t -~\x80-\xff]/.test(value)) return [name, value];
+    if (HEADER_NAME.test(name) && HEADER_VALUE.test(value)) return [name, value];
     throw new ToolFault(
       'bad_args',
       'headers must have HTTP header names, and values without line breaks or characters beyond Latin-1.',
