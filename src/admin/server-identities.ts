@@ -8,8 +8,6 @@ import {
 } from '../access/grants/server-rules.js';
 import { recordEvent } from '../audit/entries.js';
 import type { Config, ServerEntry } from '../config/config.js';
-import { addTunnels } from '../features/tunnel/add-tunnels.js';
-import { listTunnels } from '../features/tunnel/tunnel-store.js';
 import type { Clock } from '../platform/clock.js';
 import { quote } from '../platform/text.js';
 import type { Keyring } from '../store/keyring.js';
@@ -18,6 +16,7 @@ import { findSetting, saveSetting } from '../store/settings.js';
 import type { Change, Database, Store } from '../store/store.js';
 import { type IdentityChanges, type NamedServer, planChanges } from './identity-changes.js';
 import { dropPinsAndSignIns, forgetServer, moveServer } from './server-data.js';
+import { addTunnels, listTunnels } from './servers/tunnels.js';
 
 export interface SyncContext {
   readonly store: Store;

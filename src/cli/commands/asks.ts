@@ -1,4 +1,5 @@
 // `gatehouse asks` lists, approves and denies held calls.
+import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import {
   type Decision,
@@ -16,7 +17,6 @@ import { plural, quote } from '../../platform/text.js';
 import { openKeyring } from '../../store/keyring.js';
 import { findSetting } from '../../store/settings.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { withInstallation } from '../support/installation.js';
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async ({ store: { db }, clock }) => {

@@ -1,6 +1,7 @@
 // `gatehouse audit` prints or exports the audit trail.
 import { stringify } from 'csv-stringify/sync';
 import { isNameTaken } from '../../access/users/user-store.js';
+import { withInstallation } from '../../admin/installation.js';
 import {
   AUDIT_KINDS,
   type AuditEntry,
@@ -16,7 +17,6 @@ import { printable, quote } from '../../platform/text.js';
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { tryParseDuration } from '../support/duration.js';
-import { withInstallation } from '../support/installation.js';
 
 interface AuditOptions extends Pick<AuditFilter, 'kind' | 'outcome' | 'server' | 'name' | 'client'> {
   readonly user?: string;

@@ -1,74 +1,58 @@
-// `gatehouse backup` copies the database, the key and the config into one file.
-import { readFileSync, realpathSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+// `gatehouse backup` copies the database, the key and the config into one file, and `gatehouse restore` puts them back.
+import { createBackup, restoreBackup } from '../../admin/backups.js';
+import type { CarryOutcome } from '../../admin/restored-access.js';
 import type { Config } from '../../config/config.js';
-import { OperatorError } from '../../platform/operator-error.js';
-import type { Output } from '../../platform/output.js';
-import { writeBackup } from '../../store/backup/backup.js';
-import { looksLikeBackup, type Manifest } from '../../store/backup/backup-file.js';
-import { DATABASE_FILE, KEY_FILE, requireUnmoved } from '../../store/data-folder.js';
+import type { ConfigFlags } from '../../config/loader.js';
+import { createOutput, type Output } from '../../platform/output.js';
+import type { Backup, Manifest } from '../../store/backup/backup-file.js';
+import { KEEP_COPIES_DAYS } from '../../store/backup/old-copies.js';
+import { formatTime } from '../support/print.js';
 
-/** Opens no store, since that would migrate the database, or create an empty one in a mistaken folder. */
 export function backup(config: Config, _options: unknown, output: Output, file: string): void {
-  refusePostgres(
-    config.databaseUrl,
-    'Back it up with pg_dump, and keep the secret and the config beside that.',
-  );
-  requireUnmoved(config.dataDir);
-  if (!statSync(join(config.dataDir, DATABASE_FILE), { throwIfNoEntry: false })?.size) {
-    throw new OperatorError(
-      `there is no database in ${config.dataDir}. Give the same --config or --data-dir as "gatehouse serve" has.`,
-    );
-  }
-  const path = chooseTarget(resolve(file));
-  const saved = config.exists
-    ? { path: config.path, base64: readFileSync(config.path, 'base64') }
-    : undefined;
-  const manifest = writeBackup(config.dataDir, path, saved);
+  const { path, manifest, warnings } = createBackup(config, file);
   output.say(`Saved ${listContents(manifest)} to ${path}. It is not encrypted, so keep it private.`);
-  for (const gap of listGaps(config, manifest)) output.warn(`warning: ${gap}`);
+  for (const warning of warnings) output.warn(`warning: ${warning}`);
 }
 
-export function refusePostgres(databaseUrl: string | undefined, advice: string): void {
-  if (!databaseUrl) return;
-  throw new OperatorError(
-    `this command is for SQLite, and GATEHOUSE_DATABASE_URL puts the store in PostgreSQL. ${advice}`,
-    2,
-  );
+export async function restore(
+  file: string,
+  flags: ConfigFlags & { undoRevocations?: boolean },
+): Promise<void> {
+  const restored = await restoreBackup(file, { flags, env: process.env, cwd: process.cwd() }, flags);
+  const { backup: saved, dataDir, configPath, keptDir } = restored;
+  const output = createOutput(process, 'text');
+  output.say(`Restored ${listContents(saved)} as of ${formatTime(saved.createdAt)}.`);
+  output.say(`The data is in ${dataDir}${configPath ? `, and the config at ${configPath}` : ''}.`);
+  if (keptDir)
+    output.say(`What it replaced is in ${keptDir}, which is deleted after ${KEEP_COPIES_DAYS} days.`);
+  reportAccess(saved, restored.carried, output);
+  if (restored.needsUpgrade)
+    output.say(
+      'The next command will upgrade this database. To go back, install the older release before that.',
+    );
+  for (const warning of restored.warnings) output.warn(`warning: ${warning}`);
+  output.flush();
 }
 
-export function listContents({ key, config }: Manifest): string {
+function reportAccess({ createdAt, origin }: Backup, carried: CarryOutcome, output: Output): void {
+  if (origin) output.say(`Sign-ins are bound to the public URL ${origin}, so keep that.`);
+  if (carried.kind === 'impossible') {
+    output.warn(
+      `warning: ${carried.reason}, so revocations made after ${formatTime(createdAt)} are undone, and those tokens work again. ` +
+        'Review "gatehouse grants list", "tokens list" and "users list" before you start the gateway. ' +
+        'Clients that have refreshed their token or signed in since then must sign in again.',
+    );
+    return;
+  }
+  output.say('Clients stay signed in, except those whose sign-in is newer than the backup.');
+  if (carried.kept.length > 0)
+    output.say(
+      `What was taken away since the backup stays so: ${carried.kept.join(', ')}. ` +
+        'To bring that back too, restore again with --undo-revocations.',
+    );
+}
+
+function listContents({ key, config }: Manifest): string {
   const parts = ['the database', ...(key ? ['the key'] : []), ...(config ? ['the config'] : [])];
   return parts.join(', ').replace(/, (?!.*, )/, ' and ');
-}
-
-/** A slip of the hand must not replace the config or the database. An empty file is what `mktemp` leaves. */
-function chooseTarget(path: string): string {
-  const existing = statSync(path, { throwIfNoEntry: false });
-  if (!existing) return path;
-  if (existing.isFile() && (existing.size === 0 || looksLikeBackup(path))) return realpathSync(path);
-  throw new OperatorError(`${path} exists and is not a backup, so it was left alone. Name a new file.`, 2);
-}
-
-/** What a restored gateway needs, and the backup lacks. */
-function listGaps(config: Config, { key, needsKey }: Manifest): string[] {
-  const gaps: string[] = [];
-  if (needsKey && !key) {
-    gaps.push(
-      `the backup has no key, because ${join(config.dataDir, KEY_FILE)} does not hold the one in use. ` +
-        'Keep the value of GATEHOUSE_SECRET safe, and set it again after a restore.',
-    );
-  }
-  if (!config.exists)
-    gaps.push(`there is no config at ${config.path}. If you have one, name it with --config.`);
-  for (const file of config.files.keys())
-    if (file !== config.path) gaps.push(`the env file ${file} is not in the backup. Copy it too.`);
-  for (const server of config.servers) {
-    const values = server.kind === 'stdio' ? [...server.args, ...Object.values(server.env), server.cwd] : [];
-    if (values.some((value) => value.includes(config.dataDir)))
-      gaps.push(
-        `the files that server "${server.name}" keeps in ${config.dataDir} are not in the backup. Copy them too.`,
-      );
-  }
-  return gaps;
 }

@@ -28,7 +28,7 @@ export async function checkWithTunnels(
   output: Output,
 ): Promise<number> {
   if (!config.exists || config.servers.length > 0) return check(config, options, output);
-  const { listTunnelNames } = await import('../list-tunnel-names.js');
+  const { listTunnelNames } = await import('../../admin/servers/adding.js');
   const tunnels = await listTunnelNames(config).catch(() => new Set());
   return check(tunnels.size > 0 ? dropNoServerWarning(config) : config, options, output);
 }

@@ -1,5 +1,6 @@
 // `gatehouse clients` adds, lists and removes OAuth clients.
 import { listGrants } from '../../access/grants/grant-store.js';
+import { withInstallation } from '../../admin/installation.js';
 import { type ClientMetadata, createClient, listClients, removeClient } from '../../auth/oauth/clients.js';
 import { readClientMetadata } from '../../auth/oauth/registration.js';
 import type { Config } from '../../config/config.js';
@@ -8,7 +9,6 @@ import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
 import { openKeyring } from '../../store/keyring.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { withInstallation } from '../support/installation.js';
 import { sayJSON, sayListing } from '../support/print.js';
 
 interface AddOptions {

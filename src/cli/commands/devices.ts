@@ -1,12 +1,12 @@
 // `gatehouse devices` adds, lists and removes the keys of devices that can approve a held call.
 import { requireUser } from '../../access/users/user-store.js';
+import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import { addDevice, listDevices, removeDevice } from '../../gateway/approvals/devices.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { withInstallation } from '../support/installation.js';
 import { formatTime, sayListing } from '../support/print.js';
 
 export function add(

@@ -6,11 +6,11 @@ import {
 } from '../../access/grants/ask-rules.js';
 import { fitsSetup, type GrantRow } from '../../access/grants/grant.js';
 import { editGrant, findGrant, listGrants, revokeGrant } from '../../access/grants/grant-store.js';
-import { RATE_LIMIT_RANGE, tryParseRateLimit } from '../../access/grants/restrictions.js';
 import { isWiderThan } from '../../access/grants/rule-comparison.js';
 import { formatRule, type Rule } from '../../access/grants/rules.js';
 import { listUsers, requireUser } from '../../access/users/user-store.js';
-import { listKnownServers, readRules } from '../../admin/rules.js';
+import { type Installation, withInstallation } from '../../admin/installation.js';
+import { loadKnownServers } from '../../admin/known-servers.js';
 import { dropAbandonedLocalGrants } from '../../auth/local-grants.js';
 import { describeDestination } from '../../auth/oauth/sign-ins.js';
 import type { Config } from '../../config/config.js';
@@ -18,8 +18,8 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
 import { warnIfWider } from '../support/ceilings.js';
-import { type Installation, withInstallation } from '../support/installation.js';
 import { formatTime, sayListing } from '../support/print.js';
+import { readRateLimit, readRules } from '../support/rules.js';
 
 interface ListedGrant {
   readonly id: string;
@@ -135,10 +135,10 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
     throw new OperatorError('say what to change; "gatehouse grants edit --help" lists the options.', 2);
   }
   return withInstallation(config, output, async ({ store, clock, serving }) => {
-    const records = await listKnownServers(store.db, serving?.commandLine);
+    const known = await loadKnownServers({ store, config, serving });
     const changes = {
-      rules: allow && readRules(allow, config, records, output),
-      askRules: ask === undefined ? undefined : readRules(ask || [], config, records, output, 'ask'),
+      rules: allow && readRules(allow, known, output),
+      askRules: ask === undefined ? undefined : readRules(ask || [], known, output, 'ask'),
       label: label === undefined ? undefined : label.slice(0, 64) || null,
       verifyOnDevice,
       search,
@@ -163,11 +163,4 @@ export function edit(config: Config, options: EditOptions, output: Output, id: s
       );
     if (grant && changes.rules) warnIfWider(output, changes.rules, await requireUser(store.db, grant.userId));
   });
-}
-
-export function readRateLimit(text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  const limit = tryParseRateLimit(text);
-  if (!limit) throw new OperatorError(`--calls-per-minute must be ${RATE_LIMIT_RANGE}.`, 2);
-  return limit;
 }

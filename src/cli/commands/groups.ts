@@ -8,18 +8,18 @@ import {
   listUsers,
   saveGroupCeiling,
 } from '../../access/users/user-store.js';
+import { COMMAND_LINE } from '../../admin/context.js';
+import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import {
-  AT_TERMINAL,
   formatCeiling,
   type ListOrNone,
   readCeiling,
   readListOrNone,
   sayReach,
 } from '../support/ceilings.js';
-import { withInstallation } from '../support/installation.js';
 import { sayListing } from '../support/print.js';
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
@@ -53,9 +53,9 @@ export function setCeiling(
   const texts = readListOrNone(options, 'rules');
   return withInstallation(config, output, async (installation) => {
     const { store, clock } = installation;
-    const ceiling = texts && (await readCeiling(texts, config, installation, output));
+    const ceiling = texts && (await readCeiling(texts, installation, output));
     const narrowed = await store.transact((change) =>
-      saveGroupCeiling(change, group, ceiling, AT_TERMINAL, clock.now()),
+      saveGroupCeiling(change, group, ceiling, COMMAND_LINE, clock.now()),
     );
     output.say(
       `The group ${quote(group)} has ${ceiling ? `the ceiling ${formatCeiling(ceiling)}` : 'no ceiling'}.`,

@@ -1,13 +1,13 @@
 // `gatehouse login` prints a single-use link into the dashboard.
 import { renderUnicodeCompact } from 'uqr';
 import { requireUser } from '../../access/users/user-store.js';
+import { withInstallation } from '../../admin/installation.js';
 import { createLoginLink, LOGIN_LINK_MS } from '../../auth/login/links.js';
 import type { Config } from '../../config/config.js';
 import { createSite } from '../../http/site.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { withInstallation } from '../support/installation.js';
 
 /** The link is alone on stdout, so that it can be piped. */
 export function login(config: Config, { user = OWNER_ID }: { user?: string }, output: Output): Promise<void> {

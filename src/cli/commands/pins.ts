@@ -1,4 +1,5 @@
 // `gatehouse pins` shows and accepts the definitions that are new or have changed.
+import { type Installation, withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import { acceptPins, listPinChanges, type PinChange } from '../../gateway/pins/pin-changes.js';
 import { loadPins } from '../../gateway/pins/pin-records.js';
@@ -8,7 +9,6 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { type Installation, withInstallation } from '../support/installation.js';
 import { sayJSON } from '../support/print.js';
 
 const MEANWHILE: Record<Treatment, string> = {

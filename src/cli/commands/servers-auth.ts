@@ -6,13 +6,13 @@ import type { AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import { AddressRefused } from '../../platform/address-guard.js';
 import { within } from '../../platform/clock.js';
 import { messageOf, OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
-import { openKeyring } from '../../store/keyring.js';
 import { type SignInRequest, startSignIn } from '../../upstreams/http/oauth/authorization-request.js';
 import { finishSignIn } from '../../upstreams/http/oauth/callback.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
@@ -26,7 +26,6 @@ import {
 } from '../../upstreams/http/oauth/waiting-sign-ins.js';
 import type { AppEnv } from '../../web/context.js';
 import { createCallbackHandler } from '../../web/pages/servers/oauth-callback.js';
-import { withInstallation } from '../support/installation.js';
 
 const POLL_MS = 100;
 
@@ -38,10 +37,8 @@ export function auth(
 ): Promise<void> {
   const target = requireOAuthServer(config, name);
   const trustedOrigins = (options.trust ?? []).map(readOrigin);
-  return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
-    const { dataDir } = config;
-    const keyring = await openKeyring({ db: store.db, dataDir, secret: process.env.GATEHOUSE_SECRET });
-    const context = { store, keyring, clock, output };
+  return withInstallation(config, output, async ({ store, clock, serving, isRunning, openKeyring }) => {
+    const context = { store, keyring: await openKeyring(), clock, output };
     const receiver =
       isRunning && serving
         ? { origin: serving.origin, close: async () => {} }

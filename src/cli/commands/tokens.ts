@@ -1,7 +1,8 @@
 // `gatehouse tokens` creates, lists and revokes agent tokens.
 import { revokeGrant } from '../../access/grants/grant-store.js';
 import { requireUser } from '../../access/users/user-store.js';
-import { listKnownServers, readRules } from '../../admin/rules.js';
+import { withInstallation } from '../../admin/installation.js';
+import { loadKnownServers } from '../../admin/known-servers.js';
 import { createAgentToken } from '../../auth/agent-tokens.js';
 import type { Config } from '../../config/config.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -10,9 +11,9 @@ import { quote } from '../../platform/text.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { warnIfWider } from '../support/ceilings.js';
 import { tryParseDuration } from '../support/duration.js';
-import { withInstallation } from '../support/installation.js';
 import { formatTime, sayListing } from '../support/print.js';
-import { describeGrants, formatRules, readRateLimit } from './grants.js';
+import { readRateLimit, readRules } from '../support/rules.js';
+import { describeGrants, formatRules } from './grants.js';
 
 interface CreateOptions {
   readonly allow: string[];
@@ -27,13 +28,13 @@ export function create(config: Config, options: CreateOptions, output: Output, n
   const lifetime = options.expires === undefined ? undefined : readLifetime(options.expires);
   return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
     const user = await requireUser(store.db, options.user ?? OWNER_ID);
-    const records = await listKnownServers(store.db, serving?.commandLine);
+    const known = await loadKnownServers({ store, config, serving });
     const now = clock.now();
     const terms = {
       userID: user.id,
       name,
-      rules: readRules(options.allow, config, records, output),
-      askRules: readRules(options.ask ?? [], config, records, output, 'ask'),
+      rules: readRules(options.allow, known, output),
+      askRules: readRules(options.ask ?? [], known, output, 'ask'),
       callsPerMinute: readRateLimit(options.callsPerMinute),
       search: options.search,
       commandLine: isRunning && serving ? serving.commandLine : null,

@@ -11,19 +11,13 @@ import {
   type UserEdit,
   updateUser,
 } from '../../access/users/user-store.js';
+import { COMMAND_LINE } from '../../admin/context.js';
+import { type Installation, withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import { detachUser } from '../../features/sso/accounts.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
-import {
-  AT_TERMINAL,
-  formatReach,
-  type ListOrNone,
-  readCeiling,
-  readListOrNone,
-  sayReach,
-} from '../support/ceilings.js';
-import { type Installation, withInstallation } from '../support/installation.js';
+import { formatReach, type ListOrNone, readCeiling, readListOrNone, sayReach } from '../support/ceilings.js';
 import { sayListing } from '../support/print.js';
 
 interface AddOptions {
@@ -38,9 +32,9 @@ export function add(config: Config, options: AddOptions, output: Output, id: str
   const { level = 'member', group: groups, restore } = options;
   return withInstallation(config, output, async (installation) => {
     const { store, clock } = installation;
-    const ceiling = options.ceiling && (await readCeiling(options.ceiling, config, installation, output));
+    const ceiling = options.ceiling && (await readCeiling(options.ceiling, installation, output));
     const user = await store.transact((change) =>
-      (restore ? restoreUser : insertUser)(change, { id, level, groups, ceiling }, AT_TERMINAL, clock.now()),
+      (restore ? restoreUser : insertUser)(change, { id, level, groups, ceiling }, COMMAND_LINE, clock.now()),
     );
     output.say(`${restore ? 'Restored' : 'Added'} ${id}.`);
     await sayReach(installation, output, user);
@@ -80,7 +74,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
 export function remove(config: Config, _options: object, output: Output, id: string): Promise<void> {
   return withInstallation(config, output, async ({ store, clock }) => {
     const tunnels = await listTunnelsKnownTo(store.db, id);
-    await store.transact((change) => markUserRemoved(change, id, AT_TERMINAL, clock.now()));
+    await store.transact((change) => markUserRemoved(change, id, COMMAND_LINE, clock.now()));
     output.say(
       `Removed ${id}, with their grants, sessions, passkeys, devices, webhook URLs and linked accounts.`,
     );
@@ -121,7 +115,7 @@ function reportEndedTokens(output: Output, tunnels: readonly string[]): void {
 export function setCeiling(config: Config, options: ListOrNone, output: Output, id: string): Promise<void> {
   const texts = readListOrNone(options, 'rules');
   return withInstallation(config, output, async (installation) => {
-    const ceiling = texts && (await readCeiling(texts, config, installation, output));
+    const ceiling = texts && (await readCeiling(texts, installation, output));
     await edit(installation, output, id, { ceiling });
   });
 }
@@ -133,7 +127,7 @@ export function setGroups(config: Config, options: ListOrNone, output: Output, i
 
 async function edit(installation: Installation, output: Output, id: string, terms: UserEdit): Promise<void> {
   const { store, clock } = installation;
-  const user = await store.transact((change) => updateUser(change, id, terms, AT_TERMINAL, clock.now()));
+  const user = await store.transact((change) => updateUser(change, id, terms, COMMAND_LINE, clock.now()));
   if (user.droppedRules.length > 0) output.say(explainDroppedRules(user));
   await sayReach(installation, output, user);
 }

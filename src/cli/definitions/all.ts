@@ -1,24 +1,12 @@
 // This module lists every command with its options and its help. It imports no command's code, so that `--help` stays
 // fast.
 import type { Command } from 'commander';
-import type { Config } from '../../config/config.js';
 import { defineTunnelCommands } from '../../features/tunnel/command-definitions.js';
 import { defineForwardCommand } from '../../features/webhooks/commands/command-definition.js';
-import type { Output } from '../../platform/output.js';
+import { type Action, HELP_HINT } from '../support/action.js';
 import { defineBackupCommands } from './backup.js';
 import { defineOversightCommands } from './oversight.js';
 import { defineUserCommands } from './users.js';
-
-/** A command. `subject` is its first argument, if it takes one. It may return an exit code. */
-export type Task<Options> = (config: Config, options: Options, output: Output, subject: string) => unknown;
-
-/** Turns a task into a handler, which loads the task's code only when it runs. */
-export type Action = <Options>(
-  load: () => Promise<Task<Options>>,
-  traits?: { readonly createsConfig?: boolean; readonly needsOnlyStore?: boolean },
-) => (this: Command) => Promise<void>;
-
-export const HELP_HINT = 'Add --help for usage.';
 
 const RULES_HELP = `
 A rule is one of:
@@ -237,3 +225,5 @@ function defineAccessCommands(program: Command, action: Action): void {
     .description('End a grant, its tokens and its open streams.')
     .action(action(async () => (await import('../commands/grants.js')).revoke));
 }
+
+export { type Action, HELP_HINT };

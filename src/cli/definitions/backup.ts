@@ -1,6 +1,6 @@
 // This module defines the commands that back up, restore and move the store.
 import type { Command } from 'commander';
-import type { Action } from './all.js';
+import type { Action } from '../support/action.js';
 
 export function defineBackupCommands(program: Command, action: Action): void {
   program
@@ -24,6 +24,6 @@ export function defineBackupCommands(program: Command, action: Action): void {
     .addHelpText('after', '\nThe config goes to --config.')
     // Not through `action`, which loads the config: the one here may be missing, or be what needs restoring.
     .action(async (file: string, _options, command: Command) =>
-      (await import('../commands/restore.js')).restore(file, command.optsWithGlobals()),
+      (await import('../commands/backup.js')).restore(file, command.optsWithGlobals()),
     );
 }

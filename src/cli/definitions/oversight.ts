@@ -1,6 +1,6 @@
 // This module defines the commands that decide held calls, enrol devices and read the audit trail.
 import type { Command } from 'commander';
-import type { Action } from './all.js';
+import type { Action } from '../support/action.js';
 
 const WHOSE = 'whose device (default: owner)';
 

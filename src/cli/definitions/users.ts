@@ -1,6 +1,6 @@
 // This module defines the commands that manage users and groups.
 import type { Command } from 'commander';
-import type { Action } from './all.js';
+import type { Action } from '../support/action.js';
 
 const LEVELS_HELP = `
 A level is one of:

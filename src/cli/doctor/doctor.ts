@@ -1,13 +1,12 @@
 // `gatehouse doctor` runs every check in checks/ and prints what they find.
+import { type Installation, withInstallation } from '../../admin/installation.js';
+import { addTunnels, listTunnels } from '../../admin/servers/tunnels.js';
 import type { Config } from '../../config/config.js';
 import { dropNoServerWarning } from '../../config/servers/list.js';
-import { addTunnels } from '../../features/tunnel/add-tunnels.js';
-import { listTunnels } from '../../features/tunnel/tunnel-store.js';
 import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import { listPinChanges } from '../../gateway/pins/pin-changes.js';
 import { loadPins } from '../../gateway/pins/pin-records.js';
 import type { Output } from '../../platform/output.js';
-import { type Installation, withInstallation } from '../support/installation.js';
 import { sayJSON } from '../support/print.js';
 import { rebuildCatalog } from './catalog.js';
 import { checkConfig, checkStore } from './checks/config.js';

@@ -11,7 +11,6 @@ import { plural } from '../../platform/text.js';
 import { createKeyring, type Keyring, openKeyring } from '../../store/keyring.js';
 import { findSetting } from '../../store/settings.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
-import type { Installation } from '../support/installation.js';
 import { STOP_SIGNALS } from '../support/stop-signals.js';
 import { type Finding, fault } from './findings.js';
 

@@ -2,11 +2,11 @@
 
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
-import { readRules } from '../../admin/rules.js';
+import { loadKnownServers } from '../../admin/known-servers.js';
+import { syncServers } from '../../admin/servers/identity-sync.js';
 import { holdLocalGrant, type LocalGrant } from '../../auth/local-grants.js';
 import { pointsAtGateway } from '../../config/clients/gateway-entry.js';
 import type { Config, ServerEntry } from '../../config/config.js';
-import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import { IMPLEMENTATION } from '../../mcp/protocol.js';
 import { systemClock as clock, within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -16,8 +16,8 @@ import { openStore } from '../../store/open-store.js';
 import { findSetting } from '../../store/settings.js';
 import type { Store } from '../../store/store.js';
 import { endOrphans } from '../../upstreams/stdio/orphans.js';
+import { readRules } from '../support/rules.js';
 import { STOP_SIGNALS } from '../support/stop-signals.js';
-import { syncServers } from '../sync-servers.js';
 import { Bridge } from './bridge.js';
 import { ClientPipe } from './client-pipe.js';
 import { createGateways } from './gateways.js';
@@ -39,11 +39,11 @@ export async function stdio(config: Config, options: { allow?: string[]; search?
   try {
     await syncServers(store, config, aside);
     const serving = await findSetting(store.db, 'serving');
-    const records = await listServerRecords(store.db, serving?.commandLine ?? '');
+    const known = await loadKnownServers({ store, config, serving });
     const grant = await holdLocalGrant(
       { store, clock, dataDir: config.dataDir },
       {
-        rules: readRules(options.allow ?? ['*'], config, records, aside),
+        rules: readRules(options.allow ?? ['*'], known, aside),
         parentSession: process.env.ATC_SESSION_ID || undefined,
         search: options.search,
       },

@@ -4,17 +4,13 @@ import type { Ceilings } from '../../access/grants/grant.js';
 import { selectGrants } from '../../access/grants/grant-store.js';
 import { isWiderThan } from '../../access/grants/rule-comparison.js';
 import { formatRule, type Rule } from '../../access/grants/rules.js';
-import type { Actor, User } from '../../access/users/user.js';
-import { listKnownServers, readRules } from '../../admin/rules.js';
-import type { Config } from '../../config/config.js';
+import type { User } from '../../access/users/user.js';
+import type { Installation } from '../../admin/installation.js';
+import { loadKnownServers } from '../../admin/known-servers.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural } from '../../platform/text.js';
-import { OWNER_ID } from '../../store/tables.js';
-import type { Installation } from './installation.js';
-
-/** Whoever runs commands is the owner. */
-export const AT_TERMINAL: Actor = { userID: OWNER_ID, via: 'command line' };
+import { readRules } from './rules.js';
 
 export interface ListOrNone {
   readonly operands: readonly string[];
@@ -33,11 +29,10 @@ export function readListOrNone(
 
 export async function readCeiling(
   texts: readonly string[],
-  config: Config,
-  { store, serving }: Installation,
+  installation: Installation,
   output: Output,
 ): Promise<Rule[]> {
-  return readRules(texts, config, await listKnownServers(store.db, serving?.commandLine), output);
+  return readRules(texts, await loadKnownServers(installation), output);
 }
 
 export function formatCeiling(ceiling: readonly Rule[]): string {

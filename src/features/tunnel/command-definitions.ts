@@ -1,6 +1,6 @@
 // Declares the `tunnels` and `connect` commands, whose code is loaded only when they run.
 import type { Command } from 'commander';
-import type { Action } from '../../cli/definitions/all.js';
+import type { Action } from '../../cli/support/action.js';
 import type { ConnectOptions } from './connect/options.js';
 
 /** The commands for servers that dial in: the gateway's side, and the server's. */

@@ -1,6 +1,6 @@
 // The `gatehouse tunnels` commands.
 import { listGrantsLosingRules } from '../../access/grants/server-rules.js';
-import { withInstallation } from '../../cli/support/installation.js';
+import { withInstallation } from '../../admin/installation.js';
 import { formatTime, sayListing } from '../../cli/support/print.js';
 import type { Config } from '../../config/config.js';
 import { listServerRecords } from '../../gateway/catalog/server-records.js';

@@ -1,4 +1,5 @@
 // The `/connect` route checks a service's tunnel token, and hands its WebSocket to the tunnel's upstream.
+import { findTunnel } from '../../admin/servers/tunnels.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
@@ -6,7 +7,7 @@ import type { UpgradeRoute } from '../../platform/upgrade.js';
 import type { Store } from '../../store/store.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import { closeIfRevoked, isTokenSuspended, TOKEN_SUSPENDED } from './revocation.js';
-import { checkTunnelToken, findTunnel, noteTunnelRegistered, numberConnection } from './tunnel-store.js';
+import { checkTunnelToken, noteTunnelRegistered, numberConnection } from './tunnel-store.js';
 import type { TunnelEndpoint } from './tunnel-upstream.js';
 
 /** Where a stored tunnel's socket goes, or why it has nowhere to go. */

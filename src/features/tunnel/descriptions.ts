@@ -1,8 +1,7 @@
 // What the command line and the dashboard show of a tunnel.
+import { isOfOtherType, type Tunnel } from '../../admin/servers/tunnels.js';
 import type { ServerEntry } from '../../config/config.js';
 import type { Database } from '../../store/store.js';
-import { isOfOtherType } from './tunnel-names.js';
-import type { Tunnel } from './tunnel-store.js';
 
 export interface DescribedTunnel extends Tunnel {
   /** Of its latest token. Null if its tokens ended with the admin who was shown them. */

@@ -1,15 +1,13 @@
 // The registry keeps the running servers in step with the stored tunnels, which any process can create or revoke.
+import { addTunnels, listTunnels, type Tunnel } from '../../admin/servers/tunnels.js';
 import type { Services } from '../../auth/services.js';
 import type { Config, ServerEntry } from '../../config/config.js';
 import type { Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { RunningServers } from '../feature.js';
-import { addTunnels } from './add-tunnels.js';
 import { CLOSE } from './close-codes.js';
 import type { TunnelSlot } from './connect-route.js';
 import { closeIfRevoked } from './revocation.js';
-import type { Tunnel } from './tunnel-store.js';
-import { listTunnels } from './tunnel-store.js';
 import type { TunnelEndpoint } from './tunnel-upstream.js';
 
 export const INBOX_SHADOWED = {

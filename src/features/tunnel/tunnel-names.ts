@@ -1,4 +1,5 @@
 // Tunnels share their names with the servers in the config. These rules decide which of them has a name.
+import { isOfOtherType } from '../../admin/servers/tunnels.js';
 import type { ServerEntry } from '../../config/config.js';
 import { TUNNEL_NAME } from '../../config/servers/tunnel.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -30,10 +31,4 @@ export function checkTunnelName(name: string, entries: readonly ServerEntry[]): 
         `Choose another name, or remove that one first with "gatehouse servers remove ${name}".`,
     );
   }
-}
-
-/** Such an entry keeps its name from a tunnel. A faulty one is not known to be of any type, and the inbox gives way. */
-export function isOfOtherType(entry: ServerEntry | undefined): boolean {
-  if (entry?.kind === 'disabled') return !entry.isTunnel;
-  return entry !== undefined && !['tunnel', 'broken', 'webhooks'].includes(entry.kind);
 }

@@ -1,6 +1,7 @@
 // The stored tunnels and their tokens.
 import { addAutomaticAskRules } from '../../access/grants/server-rules.js';
 import { forgetServer } from '../../admin/server-data.js';
+import { findTunnel } from '../../admin/servers/tunnels.js';
 import { type NewEntry, recordEvent } from '../../audit/entries.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createID, createSecret, digest } from '../../platform/secrets.js';
@@ -21,29 +22,10 @@ export interface Actor {
 
 const AT_TERMINAL: Actor = { userID: OWNER_ID, via: 'command line' };
 
-export interface Tunnel {
-  readonly name: string;
-  readonly createdAt: number;
-}
-
 /** The service that a token stands for, and which of its tokens that is. */
 export interface TunnelCredential {
   readonly name: string;
   readonly tokenID: string;
-}
-
-/** Oldest first. */
-export function listTunnels(db: Database): Promise<Tunnel[]> {
-  return db
-    .selectFrom('tunnels')
-    .select(['name', 'createdAt'])
-    .orderBy('createdAt')
-    .orderBy('name')
-    .execute();
-}
-
-export async function findTunnel(db: Database, name: string): Promise<Tunnel | undefined> {
-  return db.selectFrom('tunnels').select(['name', 'createdAt']).where('name', '=', name).executeTakeFirst();
 }
 
 /** Returns the token, which is stored only as a hash. The caller has checked the name. */

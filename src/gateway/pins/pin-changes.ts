@@ -115,13 +115,3 @@ export async function acceptPins(store: Store, acceptance: Acceptance, now: numb
     return changes;
   });
 }
-
-/** Forgets a server of the config file, so that its next list is a first one. False if nothing was pinned. */
-export async function dropPins(store: Store, server: string): Promise<boolean> {
-  const { numDeletedRows } = await store.db
-    .deleteFrom('pinnedServers')
-    .where((eb) => eb.and({ commandLine: '', server }))
-    .executeTakeFirstOrThrow();
-  await store.publish('pins-changed', server);
-  return numDeletedRows > 0n;
-}

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { findUser, listUsers } from '../../../src/access/users/user-store.js';
-import { withInstallation } from '../../../src/cli/support/installation.js';
+import { withInstallation } from '../../../src/admin/installation.js';
 import { loadConfig } from '../../../src/config/loader.js';
 import { createOutput } from '../../../src/platform/output.js';
 import type { Change } from '../../../src/store/store.js';

@@ -1,10 +1,10 @@
 // These checks cover the config file and the store that it names.
+import type { Installation } from '../../../admin/installation.js';
 import type { Config } from '../../../config/config.js';
 import { findExposures } from '../../../config/exposures.js';
 import { plural, quote } from '../../../platform/text.js';
 import { describeDatabase } from '../../../store/database-url.js';
 import type { Serving } from '../../../store/settings.js';
-import type { Installation } from '../../support/installation.js';
 import { type Finding, fault, ok, warning } from '../findings.js';
 
 export function checkConfig(config: Config, running: Serving | undefined): Finding[] {

@@ -1,9 +1,9 @@
 // These checks prove that the public URL reaches this gateway, and that a foreign Host does not.
+import type { Installation } from '../../../admin/installation.js';
 import { listClients, removeClient } from '../../../auth/oauth/clients.js';
 import { createID } from '../../../platform/secrets.js';
 import { quote } from '../../../platform/text.js';
 import type { Serving } from '../../../store/settings.js';
-import type { Installation } from '../../support/installation.js';
 import { type Finding, fault, ok, warning } from '../findings.js';
 import { type ProbeAnswer, probe } from '../probe.js';
 

@@ -1,10 +1,10 @@
 // This module runs the checks of the public URL in order, and explains a request that fails.
+import type { Installation } from '../../../admin/installation.js';
 import type { Config } from '../../../config/config.js';
 import { isLoopbackHost } from '../../../platform/loopback.js';
 import { codeOf, messageOf } from '../../../platform/operator-error.js';
 import { UNREACHABLE } from '../../../store/outage.js';
 import type { Serving } from '../../../store/settings.js';
-import type { Installation } from '../../support/installation.js';
 import { type Finding, fault, note, ok, warning } from '../findings.js';
 import { checkAuthorization, checkChallenge, checkMetadata } from './discovery.js';
 import { checkForeignHost, checkIdentity, explainOtherAnswer } from './identity.js';

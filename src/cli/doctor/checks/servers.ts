@@ -1,8 +1,8 @@
 // These checks report each server's state, and where the running gateway differs from the config.
 import { match } from 'ts-pattern';
+import type { Tunnel } from '../../../admin/servers/tunnels.js';
 import type { Config } from '../../../config/config.js';
 import { INBOX_SHADOWED } from '../../../features/tunnel/registry.js';
-import type { Tunnel } from '../../../features/tunnel/tunnel-store.js';
 import type { ListKind } from '../../../gateway/catalog/entries.js';
 import type { ServerRecord } from '../../../gateway/catalog/server-records.js';
 import { eraOf } from '../../../mcp/protocol.js';

@@ -1,17 +1,17 @@
-import { existsSync, statSync } from 'node:fs';
+// A command may run before any gateway has seen the latest config, so it first records the config's changes itself.
+import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { syncIdentities } from '../admin/server-identities.js';
-import type { Config } from '../config/config.js';
-import { isTOML } from '../config/file/config-file.js';
-import { fingerprintFile, POLL_MS, REST_MS } from '../config/file/watcher.js';
-import { systemClock } from '../platform/clock.js';
-import { OperatorError } from '../platform/operator-error.js';
-import type { Output } from '../platform/output.js';
-import { openKeyring } from '../store/keyring.js';
-import { openStore } from '../store/open-store.js';
-import { listIdentities, TUNNEL } from '../store/server-identities.js';
-import { findSetting } from '../store/settings.js';
-import type { Database, Store } from '../store/store.js';
+import type { Config } from '../../config/config.js';
+import { isTOML } from '../../config/file/config-file.js';
+import { fingerprintFile, POLL_MS, REST_MS } from '../../config/file/watcher.js';
+import { systemClock } from '../../platform/clock.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import type { Output } from '../../platform/output.js';
+import { openKeyring } from '../../store/keyring.js';
+import { listIdentities, TUNNEL } from '../../store/server-identities.js';
+import { findSetting } from '../../store/settings.js';
+import type { Database, Store } from '../../store/store.js';
+import { syncIdentities } from '../server-identities.js';
 
 /**
  * Records the renames and removals that no gateway has applied yet, so that what a command stores under a name
@@ -43,12 +43,4 @@ async function wasReadHalfWay(db: Database, { path, servers, files }: Config): P
     await sleep(POLL_MS);
   }
   return true;
-}
-
-/** Without it, an entry that was deleted by hand and one that is added under its name would pass for an edit. */
-export async function syncBeforeAdding(config: Config, output: Output): Promise<void> {
-  const { dataDir, databaseUrl } = config;
-  if (!databaseUrl && !existsSync(dataDir)) return;
-  const store = await openStore(dataDir, systemClock, databaseUrl);
-  await syncServers(store, config, output).finally(() => store.close());
 }

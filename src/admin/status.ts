@@ -1,0 +1,79 @@
+// This module reports on a gateway from outside its process.
+import { get } from 'node:http';
+import { describeDestination, listSignIns, readCode } from '../auth/oauth/sign-ins.js';
+import { Restrictions } from '../gateway/catalog/restrictions.js';
+import { listServerRecords } from '../gateway/catalog/server-records.js';
+import { quote } from '../platform/text.js';
+import { VERSION } from '../platform/version.js';
+import { listConfigProblems } from '../store/config-problems.js';
+import { listServes } from '../store/presence.js';
+import type { Installation } from './installation.js';
+
+const PROBE_MS = 5000;
+
+/** The report is also what `gatehouse status --json` prints. */
+export async function readStatus(installation: Installation) {
+  const { store, config, serving, isRunning, serves } = installation;
+  const records = serving ? await listServerRecords(store.db, serving.commandLine) : [];
+  const report = {
+    version: isRunning && serving ? serving.version : VERSION,
+    running: isRunning,
+    // Of several replicas, the store has only the last one's address.
+    problem: isRunning && serving && !config.databaseUrl ? await findProblem(serving.listening) : null,
+    url: serving ? `${serving.origin}/mcp` : null,
+    listening: isRunning && serving ? serving.listening : null,
+    dataDir: config.dataDir,
+    store: store.dialect,
+    replicas: serves,
+    configProblems: await listConfigProblems(store.db, await listServes(store, config.dataDir)),
+    servers: records.map(({ name, state, toolCount, cause }) => ({
+      id: name,
+      state: isRunning || state === 'disabled' ? state : 'stopped',
+      tools: toolCount,
+      cause: (isRunning && cause) || null,
+    })),
+    signIns: await listWaitingSignIns(installation),
+  };
+  const warnings: string[] = [];
+  for (const { name, listing } of records) {
+    const entry = config.servers.find((server) => server.name === name);
+    if (!listing || !entry || 'cause' in entry) continue;
+    for (const problem of new Restrictions(entry, listing).listProblems())
+      warnings.push(`server ${quote(name)} ${problem}`);
+  }
+  return { report, warnings };
+}
+
+/** A process that is stopped or hung still holds its data folder, so only an answer shows that it serves. */
+function findProblem(listening: string): Promise<string | null> {
+  return new Promise((resolve) => {
+    const signal = AbortSignal.timeout(PROBE_MS);
+    get(`${listening}/readyz`, { agent: false, signal }, (response) =>
+      resolve(
+        response.resume().statusCode === 503
+          ? 'takes no calls. It is starting or stopping, or its log says why.'
+          : null,
+      ),
+    ).on('error', () =>
+      // Any other error says only that this command runs elsewhere, such as in another container.
+      resolve(
+        signal.aborted
+          ? `does not answer at ${listening}. It may be stopped or hung, and the states below may be old.`
+          : null,
+      ),
+    );
+  });
+}
+
+async function listWaitingSignIns({ store: { db }, clock, openKeyring }: Installation) {
+  const waiting = (await listSignIns(db, clock.now())).filter(({ cookieHash }) => cookieHash === null);
+  if (waiting.length === 0) return [];
+  const keyring = await openKeyring();
+  return waiting.map((signIn) => ({
+    id: signIn.id,
+    code: readCode(keyring, signIn),
+    client: signIn.clientName,
+    returnsTo: describeDestination(signIn.request.redirectURI),
+    expiresAt: new Date(signIn.expiresAt).toISOString(),
+  }));
+}

@@ -1,0 +1,15 @@
+// This module declares the shape of a command, for the core's commands and for the features'.
+import type { Command } from 'commander';
+import type { Config } from '../../config/config.js';
+import type { Output } from '../../platform/output.js';
+
+/** A command. `subject` is its first argument, if it takes one. It may return an exit code. */
+export type Task<Options> = (config: Config, options: Options, output: Output, subject: string) => unknown;
+
+/** Turns a task into a handler, which loads the task's code only when it runs. */
+export type Action = <Options>(
+  load: () => Promise<Task<Options>>,
+  traits?: { readonly createsConfig?: boolean; readonly needsOnlyStore?: boolean },
+) => (this: Command) => Promise<void>;
+
+export const HELP_HINT = 'Add --help for usage.';
