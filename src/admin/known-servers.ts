@@ -20,12 +20,12 @@ export interface KnownServers extends RuleScope {
 type KnownServer = Pick<ServerRecord, 'name'> & Partial<Pick<ServerRecord, 'listing' | 'claims'>>;
 
 export async function loadKnownServers({
-  store: { db },
+  store,
   config,
   serving,
 }: Pick<Installation, 'store' | 'config' | 'serving'>): Promise<KnownServers> {
-  const served = serving ? await listServerRecords(db, serving.commandLine) : [];
-  const records: KnownServer[] = [...served, ...(await listTunnels(db))];
+  const served = await listServedServers({ store, serving });
+  const records: KnownServer[] = [...served, ...(await listTunnels(store.db))];
   const servers = [...new Set([...config.servers, ...records].map(({ name }) => name))];
   const find = (server: string) => ({
     ...records.find(({ name }) => name === server),
@@ -76,4 +76,12 @@ export async function loadKnownServers({
       return undefined;
     },
   };
+}
+
+/** Lists what the latest `serve` recorded of its servers. */
+export async function listServedServers({
+  store,
+  serving,
+}: Pick<Installation, 'store' | 'serving'>): Promise<ServerRecord[]> {
+  return serving ? listServerRecords(store.db, serving.commandLine) : [];
 }

@@ -2,19 +2,19 @@
 import { get } from 'node:http';
 import { describeDestination, listSignIns, readCode } from '../auth/oauth/sign-ins.js';
 import { Restrictions } from '../gateway/catalog/restrictions.js';
-import { listServerRecords } from '../gateway/catalog/server-records.js';
 import { quote } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
 import { listConfigProblems } from '../store/config-problems.js';
 import { listServes } from '../store/presence.js';
 import type { Installation } from './installation.js';
+import { listServedServers } from './known-servers.js';
 
 const PROBE_MS = 5000;
 
 /** The report is also what `gatehouse status --json` prints. */
 export async function readStatus(installation: Installation) {
   const { store, config, serving, isRunning, serves } = installation;
-  const records = serving ? await listServerRecords(store.db, serving.commandLine) : [];
+  const records = await listServedServers(installation);
   const report = {
     version: isRunning && serving ? serving.version : VERSION,
     running: isRunning,

@@ -1,9 +1,11 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { editGrant, listGrants } from '../../src/access/grants/grant-store.js';
+import { listGrants } from '../../src/access/grants/grant-store.js';
 import { tryParseRule } from '../../src/access/grants/rules.js';
-import { createAgentToken } from '../../src/auth/agent-tokens.js';
+import { editGrant } from '../../src/admin/grants.js';
+import { createAgentToken } from '../../src/admin/tokens.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
+import { asOwner } from '../harness/admin.js';
 import { ABLE, askTool, connect, converse, FORM, textOf } from '../harness/full.js';
 import { fixture, setupInProcessGateway } from '../harness/gateway.js';
 import { ERAS } from '../harness/mcp.js';
@@ -44,11 +46,7 @@ async function setup(mcpServers: object = { fx: fixture({ tools: TOOLS }) }, con
       expiresAt: null,
       search: true,
     };
-    const token = await createAgentToken(
-      store.db,
-      { ...terms, rules, askRules, ...more },
-      { now: Date.now(), limit: 50 },
-    );
+    const token = await createAgentToken(asOwner(store), { ...terms, rules, askRules, ...more }, 50);
     const client = await connect(gateway, token, era, capabilities);
     const find = async (query, limit?) =>
       (await client.call('search_tools', { query, limit })).result.structuredContent.tools.map(
@@ -56,7 +54,8 @@ async function setup(mcpServers: object = { fx: fixture({ tools: TOOLS }) }, con
       );
     return { ...client, find, run: (name, args?) => client.call('call_tool', { name, arguments: args }) };
   }
-  const edit = async (changes) => editGrant(store, (await listGrants(store.db))[0].id, changes, Date.now());
+  const edit = async (changes) =>
+    editGrant(asOwner(store), (await listGrants(store.db))[0].id, () => changes);
   return { gateway, as, edit };
 }
 

@@ -2,12 +2,14 @@ import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { tryParseRule } from '../../src/access/grants/rules.js';
+import { acceptPins } from '../../src/admin/pins.js';
+import { createAgentToken } from '../../src/admin/tokens.js';
 import { listEntries } from '../../src/audit/entries.js';
-import { createAgentToken } from '../../src/auth/agent-tokens.js';
-import { createTunnel } from '../../src/features/tunnel/tunnel-store.js';
-import { acceptPins, listPinChanges } from '../../src/gateway/pins/pin-changes.js';
+import { createTunnel } from '../../src/features/tunnel/admin.js';
+import { listPinChanges } from '../../src/gateway/pins/pin-changes.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
+import { asOwner } from '../harness/admin.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 
@@ -41,7 +43,7 @@ export async function setupDeclaring(entry?: object, servers = {}) {
   let gateway = await setupInProcessGateway({ config });
   const store = await openStore(gateway.dataDir, systemClock);
   onTestFinished(store.close);
-  const tunnelToken = await createTunnel(store, 'svc', Date.now());
+  const { token: tunnelToken } = await createTunnel(asOwner(store), 'svc', []);
   let tokens = 0;
 
   async function as(allow: string[], ask: string[] = [], era = 'legacy') {
@@ -54,7 +56,7 @@ export async function setupDeclaring(entry?: object, servers = {}) {
       commandLine: '',
       expiresAt: null,
     };
-    const token = await createAgentToken(store.db, terms, { now: Date.now(), limit: 50 });
+    const token = await createAgentToken(asOwner(store), terms, 50);
     const client = () => createClient(gateway, token, { era });
     return {
       name: terms.name,
@@ -92,8 +94,7 @@ export async function setupDeclaring(entry?: object, servers = {}) {
     declare,
     changes,
     waiting: async () => (await changes()).map(({ kind, shownTool }) => `${kind} ${shownTool}`),
-    accept: () =>
-      acceptPins(store, { commandLine: '', server: 'svc', userID: 'owner', via: 'test' }, Date.now()),
+    accept: () => acceptPins(asOwner(store, { via: 'test' }), { commandLine: '', server: 'svc' }),
     trail: async () => (await listEntries(store.db, { kind: 'pin' }, 100)).reverse(),
     async restart() {
       await gateway.stop();

@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { revokeTunnel, rotateTunnel } from '../../src/features/tunnel/tunnel-store.js';
+import { revokeTunnel, rotateTunnel } from '../../src/features/tunnel/admin.js';
+import { asOwner } from '../harness/admin.js';
 import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import { execute } from '../harness/store.js';
 import { addTunnel, connectService, dial, listTools, NO_SERVERS, withStore } from './raw-service.js';
 
-const revoke = (gateway) => withStore(gateway, (store) => revokeTunnel(store, 'notes', Date.now()));
+const revoke = (gateway) => withStore(gateway, (store) => revokeTunnel(asOwner(store), 'notes'));
 
 test('an upgrade is guarded and logged, and a tunnel token opens the tunnel alone', async () => {
   const gateway = await setupInProcessGateway({ config: NO_SERVERS });
@@ -77,7 +78,7 @@ test('the newest socket wins before it registers, and each way to end has its co
 
   const third = await connectService(gateway, await addTunnel(gateway));
   const newer = await withStore(gateway, (store) =>
-    rotateTunnel(store, { name: 'notes', endsOldNow: true }, Date.now()),
+    rotateTunnel(asOwner(store), { name: 'notes', endsOldNow: true }),
   );
   expect(await third.closed).toBe(4001);
 

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
-import { createTunnel } from '../../src/features/tunnel/tunnel-store.js';
+import { createTunnel } from '../../src/features/tunnel/admin.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
+import { asOwner } from '../harness/admin.js';
 
 export const NO_SERVERS = { mcpServers: {} };
 
@@ -18,7 +19,7 @@ export async function withStore({ dataDir }, task) {
 }
 
 export const addTunnel = (gateway, name = 'notes') =>
-  withStore(gateway, (store) => createTunnel(store, name, Date.now()));
+  withStore(gateway, async (store) => (await createTunnel(asOwner(store), name, [])).token);
 
 export const listTools = (...names) => ({
   tools: names.map((name) => ({ name, inputSchema: { type: 'object' } })),

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { createTunnel } from '../../src/features/tunnel/tunnel-store.js';
+import { createTunnel } from '../../src/features/tunnel/admin.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
+import { asOwner } from '../harness/admin.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { postForm } from '../harness/http.js';
 import { readTrail, signInOwner } from '../harness/owner.js';
@@ -54,7 +55,7 @@ test('many tunnels are paged and searched', async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
   const owner = await signInOwner(gateway);
   const store = await openStore(gateway.dataDir, systemClock);
-  for (let n = 100; n < 221; n++) await createTunnel(store, `t${n}`, n);
+  for (let n = 100; n < 221; n++) await createTunnel(asOwner(store, { now: n }), `t${n}`, []);
   await store.close();
   const namesAt = async (path) => (await owner.get(path)).text.match(/(?<=">)t\d+(?=<\/a>)/g) ?? [];
 

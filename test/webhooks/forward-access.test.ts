@@ -3,9 +3,11 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { editGrant, listGrants, revokeGrant } from '../../src/access/grants/grant-store.js';
+import { listGrants, revokeGrant } from '../../src/access/grants/grant-store.js';
+import { editGrant } from '../../src/admin/grants.js';
 import { readForwardOptions } from '../../src/features/webhooks/commands/options.js';
 import { WIRE_VERSION } from '../../src/features/webhooks/forwarding/wire.js';
+import { asOwner } from '../harness/admin.js';
 import { signIn } from '../harness/oauth.js';
 import { addTunnel, dial, withStore } from '../tunnel/raw-service.js';
 import { runForwarder, setupForwarding, startRawHandler } from './setup-forward.js';
@@ -18,7 +20,7 @@ const ASK_ALL = [{ kind: 'everything' }] as const;
 function changeGrant(gateway, name: string, edit?) {
   return withStore(gateway, async (store) => {
     const { id } = (await listGrants(store.db)).find((grant) => grant.name === name);
-    await (edit ? editGrant(store, id, edit, Date.now()) : revokeGrant(store, id, 'revoked', Date.now()));
+    await (edit ? editGrant(asOwner(store), id, () => edit) : revokeGrant(store, id, 'revoked', Date.now()));
   });
 }
 

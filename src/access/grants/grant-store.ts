@@ -72,12 +72,7 @@ export interface GrantEdit {
   readonly search?: boolean;
 }
 
-/** Holds from the grant's next request on, and its open streams are told. False if it has ended. */
-export function editGrant(store: Store, id: string, edit: GrantEdit, now: number): Promise<boolean> {
-  return store.transact((change) => updateGrant(change, id, edit, now));
-}
-
-/** The same, as a part of a larger change. */
+/** The edit holds from the grant's next request on, and its open streams are told. Returns false if it has ended. */
 export async function updateGrant(
   { db, publish }: Change,
   id: string,

@@ -16,8 +16,6 @@ import { formatRule, type Rule } from '../grants/rules.js';
 import { type Actor, isGroupName, isUserName, LEVELS, type Level, type User } from './user.js';
 import { deleteUserData, revokeTunnelTokens } from './user-data.js';
 
-export { listGroupCeilings };
-
 export interface UserEdit {
   readonly level?: Level | undefined;
   readonly email?: string | undefined;

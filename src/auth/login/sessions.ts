@@ -98,15 +98,6 @@ export async function hasOtherUser(db: Database, userID: string): Promise<boolea
   return (await others.limit(1).executeTakeFirst()) !== undefined;
 }
 
-/** The one user whose things these pages show, or undefined for a level that sees everyone's. */
-export function confinedTo({ user }: SessionUser): string | undefined {
-  return user.level === 'admin' || user.level === 'viewer' ? undefined : user.id;
-}
-
-export function maySee(visitor: SessionUser, userID: string): boolean {
-  return (confinedTo(visitor) ?? userID) === userID;
-}
-
 export function endDashboardSessions(
   { store, clock }: Services,
   { userID, cookieHash }: SessionUser,

@@ -1,9 +1,8 @@
 // This module stores OAuth clients, in better-auth's table.
 import type { Insertable, Selectable } from 'kysely';
-import { revokeGrantIn } from '../../access/grants/grant-store.js';
 import { createID, createSecret } from '../../platform/secrets.js';
 import type { Keyring } from '../../store/keyring.js';
-import type { Database, Store } from '../../store/store.js';
+import type { Database } from '../../store/store.js';
 import type { Tables } from '../../store/tables.js';
 import type { AUTH_METHODS } from './metadata.js';
 
@@ -97,25 +96,6 @@ export async function wasEverApproved(db: Database, clientID: string): Promise<b
     .limit(1)
     .executeTakeFirst();
   return grant !== undefined;
-}
-
-/** Removes a client and ends its grants. Undefined if there is no such client, and otherwise their number. */
-export function removeClient(store: Store, id: string, now: number): Promise<number | undefined> {
-  return store.transact(async (change) => {
-    const { db } = change;
-    const { numDeletedRows } = await db
-      .deleteFrom('oauthClient')
-      .where('clientId', '=', id)
-      .executeTakeFirstOrThrow();
-    const grants = await db
-      .selectFrom('grants')
-      .select('id')
-      .where('clientId', '=', id)
-      .where('endedAt', 'is', null)
-      .execute();
-    for (const grant of grants) await revokeGrantIn(change, grant.id, 'client removed', now);
-    return numDeletedRows > 0n ? grants.length : undefined;
-  });
 }
 
 /** Drops self-registered clients that were never approved: the old, and the oldest past the cap. */

@@ -1,50 +1,42 @@
 // `gatehouse asks` lists, approves and denies held calls.
+import { decideCall, listWaitingCalls } from '../../admin/held-calls.js';
 import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import {
   type Decision,
-  decideHeldCall,
   describeTool,
   type HeldCall,
   type HeldCallWithArguments,
-  listHeldCalls,
-  readArguments,
 } from '../../gateway/approvals/decisions.js';
 import { revealInvisible, showInPieces, showJSON } from '../../mcp/show-json.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
-import { openKeyring } from '../../store/keyring.js';
-import { findSetting } from '../../store/settings.js';
 import { OWNER_ID } from '../../store/tables.js';
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
-  return withInstallation(config, output, async ({ store: { db }, clock }) => {
-    const isSealed = (await findSetting(db, 'secretCheck')) !== undefined;
-    const keyring = isSealed
-      ? await openKeyring({ db, dataDir: config.dataDir, secret: process.env.GATEHOUSE_SECRET })
-      : undefined;
-    const asks = await listHeldCalls(db, clock.now());
-    if (asks.length === 0) return output.say(json ? '[]' : 'No call is waiting for approval.');
+  return withInstallation(config, output, async (installation) => {
+    const calls = await listWaitingCalls(installation);
+    if (calls.length === 0) return output.say(json ? '[]' : 'No call is waiting for approval.');
     if (json) output.say('[');
-    for (const listed of asks) {
-      const ask = await readArguments(db, keyring, listed);
-      if (json) output.say(`  ${JSON.stringify(toRecord(ask))}${listed === asks.at(-1) ? '' : ','}`);
-      else sayAsk(output, ask, clock.now());
+    for (const read of calls) {
+      const call = await read();
+      if (json) output.say(`  ${JSON.stringify(toRecord(call))}${read === calls.at(-1) ? '' : ','}`);
+      else sayCall(output, call, installation.clock.now());
     }
     if (json) output.say(']');
   });
 }
 
-function sayAsk(output: Output, ask: HeldCallWithArguments, now: number): void {
+function sayCall(output: Output, call: HeldCallWithArguments, now: number): void {
   const sayIndented = (text: string): void =>
     text.split('\n').forEach((line) => void output.say(`    ${line}`));
   output.say(
-    `${ask.id}  ${describe(ask)}  (${plural(Math.ceil((ask.expiresAt - now) / 60_000), 'minute')} left)`,
+    `${call.id}  ${describe(call)}  (${plural(Math.ceil((call.expiresAt - now) / 60_000), 'minute')} left)`,
   );
-  if (ask.arguments === undefined) sayIndented("(its arguments cannot be read under this folder's secret)");
-  else for (const piece of showInPieces(ask.arguments)) sayIndented(piece);
-  if (ask.extras !== undefined) sayIndented(`also sent: ${showJSON(ask.extras)}`);
+  if (call.arguments === undefined) sayIndented("(its arguments cannot be read under this folder's secret)");
+  else for (const piece of showInPieces(call.arguments)) sayIndented(piece);
+  if (call.extras !== undefined) sayIndented(`also sent: ${showJSON(call.extras)}`);
 }
 
 export function approve(
@@ -61,28 +53,23 @@ export function deny(config: Config, _options: object, output: Output, id: strin
 }
 
 function decide(config: Config, output: Output, id: string, verdict: Decision['verdict']): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock }) => {
-    const decided = await decideHeldCall(
-      store,
-      { id, userID: OWNER_ID, verdict, via: 'on the command line' },
-      clock.now(),
-    );
-    const [ask] = await listHeldCalls(store.db, clock.now(), id);
-    if (!ask)
+  return withInstallation(config, output, async (installation) => {
+    const { wasDecided, call } = await decideCall(installation, id, verdict);
+    if (!call)
       throw new OperatorError(`there is no ask ${quote(id)}. "gatehouse asks list" shows those that wait.`);
-    if (ask.state === 'void')
-      throw new OperatorError(`ask ${ask.id} is void: its server has changed since the call was held.`);
-    if (!decided) throw new OperatorError(`ask ${ask.id} no longer waits: it is ${ask.state}.`);
+    if (call.state === 'void')
+      throw new OperatorError(`ask ${call.id} is void: its server has changed since the call was held.`);
+    if (!wasDecided) throw new OperatorError(`ask ${call.id} no longer waits: it is ${call.state}.`);
     output.say(
-      `${verdict === 'deny' ? 'Denied' : 'Approved'}: ${describe(ask)}${verdict === 'allow' ? ', and any such call for an hour' : ''}.`,
+      `${verdict === 'deny' ? 'Denied' : 'Approved'}: ${describe(call)}${verdict === 'allow' ? ', and any such call for an hour' : ''}.`,
     );
   });
 }
 
-function describe(ask: HeldCall): string {
-  const { userID, client, server } = ask;
+function describe(call: HeldCall): string {
+  const { userID, client, server } = call;
   return revealInvisible(
-    `${JSON.stringify(client)}${userID === OWNER_ID ? '' : ` of ${userID}`} calls ${describeTool(ask, JSON.stringify)} on ${JSON.stringify(server)}`,
+    `${JSON.stringify(client)}${userID === OWNER_ID ? '' : ` of ${userID}`} calls ${describeTool(call, JSON.stringify)} on ${JSON.stringify(server)}`,
   );
 }
 

@@ -1,20 +1,13 @@
 // `gatehouse audit` prints or exports the audit trail.
 import { stringify } from 'csv-stringify/sync';
-import { isNameTaken } from '../../access/users/user-store.js';
+import { readAuditTrail, requireAuditedUser } from '../../admin/audit-trail.js';
 import { withInstallation } from '../../admin/installation.js';
-import {
-  AUDIT_KINDS,
-  type AuditEntry,
-  type AuditFilter,
-  describeCount,
-  selectEntries,
-} from '../../audit/entries.js';
+import { AUDIT_KINDS, type AuditEntry, type AuditFilter, describeCount } from '../../audit/entries.js';
 import type { Config } from '../../config/config.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { printable, quote } from '../../platform/text.js';
-import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { tryParseDuration } from '../support/duration.js';
 
@@ -28,8 +21,6 @@ interface AuditOptions extends Pick<AuditFilter, 'kind' | 'outcome' | 'server' |
 }
 
 const DEFAULT_LIMIT = 100;
-const PAGE = 2000;
-
 /** The newest entries that match, oldest first. An export has them all unless `--limit` says otherwise. */
 export function audit(config: Config, options: AuditOptions, output: Output): Promise<void> {
   const { json, csv, kind, user } = options;
@@ -42,11 +33,9 @@ export function audit(config: Config, options: AuditOptions, output: Output): Pr
   const limit =
     options.limit === undefined ? (json || csv ? undefined : DEFAULT_LIMIT) : Number(options.limit);
 
-  return withInstallation(config, output, async ({ store, clock }) => {
-    if (user !== undefined && !(await isNameTaken(store.db, user)))
-      throw new OperatorError(
-        `there has never been a user ${quote(user)}. "gatehouse users list" shows those that there are.`,
-      );
+  return withInstallation(config, output, async (installation) => {
+    const { clock } = installation;
+    if (user !== undefined) await requireAuditedUser(installation, user);
     const filter = {
       ...options,
       since: readTime('--since', options.since, clock.now()),
@@ -54,7 +43,7 @@ export function audit(config: Config, options: AuditOptions, output: Output): Pr
     };
     if (csv) output.say(COLUMNS.join(','));
     let count = 0;
-    for await (const entry of readEntries(store.db, filter, limit)) {
+    for await (const entry of readAuditTrail(installation, filter, limit)) {
       output.say(
         json ? revealInvisible(JSON.stringify(toRecord(entry))) : csv ? toCSV(entry) : toLine(entry),
       );
@@ -62,27 +51,6 @@ export function audit(config: Config, options: AuditOptions, output: Output): Pr
     }
     if (count === 0 && !json && !csv) output.say('No entries match.');
   });
-}
-
-async function* readEntries(
-  db: Database,
-  filter: AuditFilter,
-  limit: number | undefined,
-): AsyncGenerator<AuditEntry> {
-  const select = (range: AuditFilter = {}) => selectEntries(db, { ...filter, ...range });
-  const newestFirst = select().select('id').orderBy('id', 'desc').limit(1);
-  const newest = await newestFirst.executeTakeFirst();
-  const beforeID = (newest?.id ?? 0) + 1;
-  let afterID =
-    limit === undefined
-      ? undefined
-      : (await newestFirst.where('id', '<', beforeID).offset(limit).executeTakeFirst())?.id;
-  for (;;) {
-    const page = await select({ afterID, beforeID }).selectAll().orderBy('id').limit(PAGE).execute();
-    yield* page;
-    if (page.length < PAGE) return;
-    afterID = page.at(-1)?.id;
-  }
 }
 
 const COLUMNS = [

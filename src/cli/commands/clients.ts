@@ -1,14 +1,10 @@
 // `gatehouse clients` adds, lists and removes OAuth clients.
-import { listGrants } from '../../access/grants/grant-store.js';
+import { addClient, describeClients, removeClient, validateClient } from '../../admin/clients.js';
 import { withInstallation } from '../../admin/installation.js';
-import { type ClientMetadata, createClient, listClients, removeClient } from '../../auth/oauth/clients.js';
-import { readClientMetadata } from '../../auth/oauth/registration.js';
 import type { Config } from '../../config/config.js';
-import { messageOf, OperatorError } from '../../platform/operator-error.js';
+import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
-import { openKeyring } from '../../store/keyring.js';
-import { OWNER_ID } from '../../store/tables.js';
 import { sayJSON, sayListing } from '../support/print.js';
 
 interface AddOptions {
@@ -18,11 +14,9 @@ interface AddOptions {
 }
 
 export function add(config: Config, options: AddOptions, output: Output, name: string): Promise<void> {
-  const metadata = readMetadata(name, options);
-  return withInstallation(config, output, async ({ store: { db }, clock }) => {
-    const { dataDir } = config;
-    const keyring = await openKeyring({ db, dataDir, secret: process.env.GATEHOUSE_SECRET });
-    const { id, secret } = await createClient(db, keyring, metadata, { now: clock.now(), addedBy: OWNER_ID });
+  const metadata = validateClient(name, options.redirectUri, options.secret === true);
+  return withInstallation(config, output, async (installation) => {
+    const { id, secret } = await addClient(installation, metadata);
     if (options.json) return sayJSON(output, { id, name: metadata.name, secret });
     output.say(id);
     if (secret) output.say(secret);
@@ -35,18 +29,8 @@ export function add(config: Config, options: AddOptions, output: Output, name: s
 }
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
-  return withInstallation(config, output, async ({ store: { db } }) => {
-    const grants = await listGrants(db);
-    const clients = (await listClients(db)).map((client) => ({
-      id: client.id,
-      name: client.name,
-      redirectUris: client.redirectURIs,
-      authMethod: client.authMethod,
-      addedByHand: client.addedByHand,
-      grants: grants.filter(({ clientId }) => clientId === client.id).length,
-      createdAt: client.createdAt,
-    }));
-    sayListing(output, clients, {
+  return withInstallation(config, output, async (installation) => {
+    sayListing(output, await describeClients(installation), {
       json,
       empty: 'No clients yet. Most register themselves when they first connect.',
       columns: {
@@ -61,23 +45,10 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
 }
 
 export function remove(config: Config, _options: object, output: Output, id: string): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock }) => {
-    const ended = await removeClient(store, id, clock.now());
-    if (ended === undefined)
+  return withInstallation(config, output, async (installation) => {
+    const { wasRegistered, revokedGrants } = await removeClient(installation, id);
+    if (!wasRegistered)
       throw new OperatorError(`there is no client ${quote(id)}. "gatehouse clients list" shows the ids.`);
-    output.say(`Removed client ${id} and revoked ${plural(ended, 'grant')}.`);
+    output.say(`Removed client ${id} and revoked ${plural(revokedGrants, 'grant')}.`);
   });
-}
-
-function readMetadata(name: string, { redirectUri, secret }: AddOptions): ClientMetadata {
-  try {
-    const method = secret ? 'client_secret_post' : 'none';
-    return readClientMetadata({
-      client_name: name,
-      redirect_uris: redirectUri,
-      token_endpoint_auth_method: method,
-    });
-  } catch (error) {
-    throw new OperatorError(messageOf(error), 2);
-  }
 }

@@ -1,8 +1,8 @@
 // `gatehouse devices` adds, lists and removes the keys of devices that can approve a held call.
-import { requireUser } from '../../access/users/user-store.js';
+import { addDevice, listUserDevices, removeDevice } from '../../admin/devices.js';
 import { withInstallation } from '../../admin/installation.js';
+import { getUser } from '../../admin/users.js';
 import type { Config } from '../../config/config.js';
-import { addDevice, listDevices, removeDevice } from '../../gateway/approvals/devices.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
@@ -15,9 +15,9 @@ export function add(
   output: Output,
   name: string,
 ): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock }) => {
-    await requireUser(store.db, user);
-    await addDevice(store.db, { userId: user, name, credentialId, publicKey }, clock.now());
+  return withInstallation(config, output, async (installation) => {
+    await getUser(installation, user);
+    await addDevice(installation, { userId: user, name, credentialId, publicKey });
     output.say(
       `Enrolled ${quote(name)}. Switch it on for a grant with "gatehouse grants edit ID --verify-on-device".`,
     );
@@ -29,14 +29,16 @@ export function list(
   { json, user = OWNER_ID }: { json?: boolean; user?: string },
   output: Output,
 ): Promise<void> {
-  return withInstallation(config, output, async ({ store }) => {
-    await requireUser(store.db, user);
-    const devices = (await listDevices(store.db, user)).map(({ id, name, credentialId, createdAt }) => ({
-      id,
-      name,
-      credentialId,
-      createdAt: new Date(createdAt).toISOString(),
-    }));
+  return withInstallation(config, output, async (installation) => {
+    await getUser(installation, user);
+    const devices = (await listUserDevices(installation, user)).map(
+      ({ id, name, credentialId, createdAt }) => ({
+        id,
+        name,
+        credentialId,
+        createdAt: new Date(createdAt).toISOString(),
+      }),
+    );
     sayListing(output, devices, {
       json,
       empty: 'No devices are enrolled.',
@@ -55,9 +57,9 @@ export function remove(
   output: Output,
   name: string,
 ): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock }) => {
-    await requireUser(store.db, user);
-    if (!(await removeDevice(store.db, user, name, clock.now()))) {
+  return withInstallation(config, output, async (installation) => {
+    await getUser(installation, user);
+    if (!(await removeDevice(installation, user, name))) {
       throw new OperatorError(`there is no device ${quote(name)}. "gatehouse devices list" shows them.`);
     }
     output.say(`Removed ${quote(name)}.`);

@@ -1,8 +1,8 @@
 // `gatehouse login` prints a single-use link into the dashboard.
 import { renderUnicodeCompact } from 'uqr';
-import { requireUser } from '../../access/users/user-store.js';
 import { withInstallation } from '../../admin/installation.js';
-import { createLoginLink, LOGIN_LINK_MS } from '../../auth/login/links.js';
+import { getUser, issueLoginLink } from '../../admin/users.js';
+import { LOGIN_LINK_MS } from '../../auth/login/links.js';
 import type { Config } from '../../config/config.js';
 import { createSite } from '../../http/site.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -11,13 +11,14 @@ import { OWNER_ID } from '../../store/tables.js';
 
 /** The link is alone on stdout, so that it can be piped. */
 export function login(config: Config, { user = OWNER_ID }: { user?: string }, output: Output): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
-    const { level } = await requireUser(store.db, user);
+  return withInstallation(config, output, async (installation) => {
+    const { serving, isRunning } = installation;
+    const { level } = await getUser(installation, user);
     const origin = (isRunning ? serving?.origin : undefined) ?? config.publicUrl ?? serving?.origin;
     if (origin === undefined) {
       throw new OperatorError('there is no URL to sign in at yet. Start "gatehouse serve" first.');
     }
-    const link = await createLoginLink(store.db, { origin, userID: user }, clock.now());
+    const link = await issueLoginLink(installation, user, origin);
     output.say(link);
     output.log(renderUnicodeCompact(link, { border: 2 }));
     output.warn(

@@ -1,14 +1,12 @@
 // `gatehouse pins` shows and accepts the definitions that are new or have changed.
-import { type Installation, withInstallation } from '../../admin/installation.js';
+import { withInstallation } from '../../admin/installation.js';
+import { acceptServerPins, listAllPinChanges } from '../../admin/pins.js';
 import type { Config } from '../../config/config.js';
-import { acceptPins, listPinChanges, type PinChange } from '../../gateway/pins/pin-changes.js';
-import { loadPins } from '../../gateway/pins/pin-records.js';
+import type { PinChange } from '../../gateway/pins/pin-changes.js';
 import type { Treatment } from '../../gateway/pins/pins.js';
 import { revealInvisible } from '../../mcp/show-json.js';
-import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
-import { OWNER_ID } from '../../store/tables.js';
 import { sayJSON } from '../support/print.js';
 
 const MEANWHILE: Record<Treatment, string> = {
@@ -19,10 +17,7 @@ const MEANWHILE: Record<Treatment, string> = {
 
 export function list(config: Config, options: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    const { db } = installation.store;
-    const changes = (
-      await Promise.all(listSetups(installation).map((setup) => listPinChanges(db, setup)))
-    ).flat();
+    const changes = await listAllPinChanges(installation);
     if (options.json) return sayJSON(output, changes.map(toJSON));
     for (const change of changes) sayChange(output, change, MEANWHILE[change.treatment]);
     output.say(
@@ -36,21 +31,7 @@ export function list(config: Config, options: { json?: boolean }, output: Output
 export function accept(config: Config, _options: object, output: Output, typed: string): Promise<void> {
   const server = typed.normalize();
   return withInstallation(config, output, async (installation) => {
-    const { store, clock } = installation;
-    const accepted: PinChange[] = [];
-    let isKnown = config.servers.some(({ name }) => name === server);
-    for (const commandLine of listSetups(installation)) {
-      isKnown ||= (await loadPins(store.db, commandLine, server)).has(server);
-      accepted.push(
-        ...(await acceptPins(
-          store,
-          { commandLine, server, userID: OWNER_ID, via: 'command line' },
-          clock.now(),
-        )),
-      );
-    }
-    if (!isKnown)
-      throw new OperatorError(`There is no server ${quote(server)}. "gatehouse pins list" shows what waits.`);
+    const accepted = await acceptServerPins(installation, server);
     for (const change of accepted) sayChange(output, change, 'accepted');
     output.say(
       accepted.length === 0
@@ -58,11 +39,6 @@ export function accept(config: Config, _options: object, output: Output, typed: 
         : `Accepted ${plural(accepted.length, 'definition')} of server ${quote(server)}.`,
     );
   });
-}
-
-/** The config file's servers, and the one that the latest `serve` was given after `--`. */
-function listSetups({ serving }: Installation): string[] {
-  return [...new Set(['', serving?.commandLine ?? ''])];
 }
 
 function toJSON({ server, shownTool, subject, kind, treatment, grantID, seenAt, digest, diff }: PinChange) {

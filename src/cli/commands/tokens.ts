@@ -1,9 +1,8 @@
 // `gatehouse tokens` creates, lists and revokes agent tokens.
-import { revokeGrant } from '../../access/grants/grant-store.js';
-import { requireUser } from '../../access/users/user-store.js';
 import { withInstallation } from '../../admin/installation.js';
 import { loadKnownServers } from '../../admin/known-servers.js';
-import { createAgentToken } from '../../auth/agent-tokens.js';
+import { createAgentToken, describeAgentTokens, revokeAgentToken } from '../../admin/tokens.js';
+import { getUser } from '../../admin/users.js';
 import type { Config } from '../../config/config.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
@@ -13,7 +12,7 @@ import { warnIfWider } from '../support/ceilings.js';
 import { tryParseDuration } from '../support/duration.js';
 import { formatTime, sayListing } from '../support/print.js';
 import { readRateLimit, readRules } from '../support/rules.js';
-import { describeGrants, formatRules } from './grants.js';
+import { formatRules } from './grants.js';
 
 interface CreateOptions {
   readonly allow: string[];
@@ -25,11 +24,11 @@ interface CreateOptions {
 }
 
 export function create(config: Config, options: CreateOptions, output: Output, name: string): Promise<void> {
-  const lifetime = options.expires === undefined ? undefined : readLifetime(options.expires);
-  return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
-    const user = await requireUser(store.db, options.user ?? OWNER_ID);
-    const known = await loadKnownServers({ store, config, serving });
-    const now = clock.now();
+  const lifetimeMs = options.expires === undefined ? undefined : readLifetime(options.expires);
+  return withInstallation(config, output, async (installation) => {
+    const { serving, isRunning } = installation;
+    const user = await getUser(installation, options.user ?? OWNER_ID);
+    const known = await loadKnownServers(installation);
     const terms = {
       userID: user.id,
       name,
@@ -38,9 +37,9 @@ export function create(config: Config, options: CreateOptions, output: Output, n
       callsPerMinute: readRateLimit(options.callsPerMinute),
       search: options.search,
       commandLine: isRunning && serving ? serving.commandLine : null,
-      expiresAt: lifetime === undefined ? null : now + lifetime,
+      lifetimeMs,
     };
-    output.say(await createAgentToken(store.db, terms, { now, limit: config.limits.agentTokensPerUser }));
+    output.say(await createAgentToken(installation, terms, config.limits.agentTokensPerUser));
     warnIfWider(output, terms.rules, user);
     output.warn('this token is not shown again. Send it as the header "Authorization: Bearer TOKEN".');
   });
@@ -48,7 +47,7 @@ export function create(config: Config, options: CreateOptions, output: Output, n
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    const tokens = (await describeGrants(installation)).filter(({ kind }) => kind === 'agent');
+    const tokens = await describeAgentTokens(installation);
     sayListing(output, tokens, {
       json,
       empty: 'No agent tokens. Make one with "gatehouse tokens create NAME --allow RULE".',
@@ -70,22 +69,7 @@ export function revoke(
   name: string,
 ): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    const tokens = (await describeGrants(installation)).filter(({ kind }) => kind === 'agent');
-    const namesakes = tokens.filter((grant) => grant.name === name);
-    const token =
-      namesakes.find((grant) => grant.user === (user ?? OWNER_ID)) ??
-      tokens.find((grant) => grant.id === name && grant.user === (user ?? grant.user));
-    if (!token && namesakes.length > 0) {
-      throw new OperatorError(
-        `${quote(user ?? OWNER_ID)} has no token ${quote(name)} in force. For another's, add ${namesakes.map((grant) => `--user ${grant.user}`).join(' or ')}.`,
-      );
-    }
-    if (!token || !(await revokeGrant(installation.store, token.id, 'revoked', installation.clock.now()))) {
-      throw new OperatorError(
-        `no token ${quote(name)} is in force. "gatehouse tokens list" shows those that are.`,
-      );
-    }
-    output.say(`Revoked token ${token.name}.`);
+    output.say(`Revoked token ${await revokeAgentToken(installation, name, user)}.`);
   });
 }
 

@@ -1,20 +1,11 @@
 // `gatehouse users` adds, lists, edits and removes users.
 import { formatRule } from '../../access/grants/rules.js';
 import type { Level } from '../../access/users/user.js';
-import { listTunnelsKnownTo } from '../../access/users/user-data.js';
-import {
-  explainDroppedRules,
-  insertUser,
-  listUsers,
-  markUserRemoved,
-  restoreUser,
-  type UserEdit,
-  updateUser,
-} from '../../access/users/user-store.js';
-import { COMMAND_LINE } from '../../admin/context.js';
+import { explainDroppedRules, type UserEdit } from '../../access/users/user-store.js';
 import { type Installation, withInstallation } from '../../admin/installation.js';
+import { addUser, editUser, listAllUsers, removeUser } from '../../admin/users.js';
 import type { Config } from '../../config/config.js';
-import { detachUser } from '../../features/sso/accounts.js';
+import { detachFromProviders } from '../../features/sso/admin.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { formatReach, type ListOrNone, readCeiling, readListOrNone, sayReach } from '../support/ceilings.js';
@@ -31,11 +22,8 @@ interface AddOptions {
 export function add(config: Config, options: AddOptions, output: Output, id: string): Promise<void> {
   const { level = 'member', group: groups, restore } = options;
   return withInstallation(config, output, async (installation) => {
-    const { store, clock } = installation;
     const ceiling = options.ceiling && (await readCeiling(options.ceiling, installation, output));
-    const user = await store.transact((change) =>
-      (restore ? restoreUser : insertUser)(change, { id, level, groups, ceiling }, COMMAND_LINE, clock.now()),
-    );
+    const user = await addUser(installation, { id, level, groups, ceiling }, { restore });
     output.say(`${restore ? 'Restored' : 'Added'} ${id}.`);
     await sayReach(installation, output, user);
     output.say(`To let them in, send them the link from "gatehouse login --user ${id}".`);
@@ -43,8 +31,8 @@ export function add(config: Config, options: AddOptions, output: Output, id: str
 }
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
-  return withInstallation(config, output, async ({ store }) => {
-    const users = (await listUsers(store.db)).map(
+  return withInstallation(config, output, async (installation) => {
+    const users = (await listAllUsers(installation)).map(
       ({ id, level, email, groups, ceiling, ceilings, suspension }) => ({
         id,
         level,
@@ -72,20 +60,18 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
 }
 
 export function remove(config: Config, _options: object, output: Output, id: string): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock }) => {
-    const tunnels = await listTunnelsKnownTo(store.db, id);
-    await store.transact((change) => markUserRemoved(change, id, COMMAND_LINE, clock.now()));
+  return withInstallation(config, output, async (installation) => {
+    const { revokedTunnels } = await removeUser(installation, id);
     output.say(
       `Removed ${id}, with their grants, sessions, passkeys, devices, webhook URLs and linked accounts.`,
     );
-    reportEndedTokens(output, tunnels);
+    reportEndedTokens(output, revokedTunnels);
   });
 }
 
 export function unlink(config: Config, _options: object, output: Output, id: string): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    const { store, clock } = installation;
-    const user = await store.transact((change) => detachUser(change, id, clock.now()));
+    const user = await detachFromProviders(installation, id);
     output.say(`Unlinked ${id}. The identity provider no longer signs them in, or has to confirm them.`);
     await sayReach(installation, output, user);
   });
@@ -98,10 +84,7 @@ export function setLevel(
   id: string,
 ): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    const [level] = operands;
-    const tunnels = await listTunnelsKnownTo(installation.store.db, id);
-    await edit(installation, output, id, { level });
-    if (level !== 'admin') reportEndedTokens(output, tunnels);
+    await edit(installation, output, id, { level: operands[0] });
   });
 }
 
@@ -126,8 +109,8 @@ export function setGroups(config: Config, options: ListOrNone, output: Output, i
 }
 
 async function edit(installation: Installation, output: Output, id: string, terms: UserEdit): Promise<void> {
-  const { store, clock } = installation;
-  const user = await store.transact((change) => updateUser(change, id, terms, COMMAND_LINE, clock.now()));
+  const user = await editUser(installation, id, () => terms);
   if (user.droppedRules.length > 0) output.say(explainDroppedRules(user));
   await sayReach(installation, output, user);
+  reportEndedTokens(output, user.revokedTunnels);
 }

@@ -1,4 +1,5 @@
 // When no gateway runs, this module starts each server once to see whether it works.
+import type { Installation } from '../../admin/installation.js';
 import { listBuiltInKinds, startUpstream } from '../../app/servers/upstream-kinds.js';
 import type { Config, ServerConfig } from '../../config/config.js';
 import { TUNNEL_KIND } from '../../features/tunnel/feature.js';

@@ -1,10 +1,10 @@
 // This module reads and prints ceilings for the commands that manage users, groups and grants.
 
 import type { Ceilings } from '../../access/grants/grant.js';
-import { selectGrants } from '../../access/grants/grant-store.js';
 import { isWiderThan } from '../../access/grants/rule-comparison.js';
 import { formatRule, type Rule } from '../../access/grants/rules.js';
 import type { User } from '../../access/users/user.js';
+import { countBoundedGrants } from '../../admin/grant-listings.js';
 import type { Installation } from '../../admin/installation.js';
 import { loadKnownServers } from '../../admin/known-servers.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -48,7 +48,7 @@ export function formatReach(ceilings: Ceilings): string {
 }
 
 /** Says where a user stands after a change, and how many of their grants ask for more. */
-export async function sayReach({ store }: Installation, output: Output, user: User): Promise<void> {
+export async function sayReach(installation: Installation, output: Output, user: User): Promise<void> {
   const { id, level, ceilings } = user;
   const reach = formatReach(ceilings);
   output.say(`${id} is ${level === 'admin' ? 'an' : 'a'} ${level}, and can reach ${reach}.`);
@@ -56,12 +56,7 @@ export async function sayReach({ store }: Installation, output: Output, user: Us
     output.say(
       `Give them a ceiling with "gatehouse users set-ceiling ${id} RULE...", or one to a group of theirs.`,
     );
-  const grants = await selectGrants(store.db)
-    .where('userId', '=', id)
-    .where('kind', '!=', 'dashboard')
-    .where('endedAt', 'is', null)
-    .execute();
-  const wider = grants.filter(({ rules }) => isWiderThan(JSON.parse(rules), ceilings)).length;
+  const wider = await countBoundedGrants(installation, user);
   if (wider > 0) output.say(`That bounds ${plural(wider, 'grant')} of theirs, whose rules stay as they are.`);
 }
 

@@ -1,22 +1,22 @@
 // The `gatehouse tunnels` commands.
-import { listGrantsLosingRules } from '../../access/grants/server-rules.js';
 import { withInstallation } from '../../admin/installation.js';
+import { listServedServers } from '../../admin/known-servers.js';
 import { formatTime, sayListing } from '../../cli/support/print.js';
 import type { Config } from '../../config/config.js';
-import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import type { Output } from '../../platform/output.js';
 import { plural } from '../../platform/text.js';
+import { checkTunnelName, createTunnel, revokeTunnel, rotateTunnel } from './admin.js';
 import { describeTunnels, NOT_SERVED, toTunnelStatus, writeConnectLine } from './descriptions.js';
-import { checkTunnelName } from './tunnel-names.js';
-import { createTunnel, revokeTunnel, rotateTunnel } from './tunnel-store.js';
 
 export function create(config: Config, _options: object, output: Output, name: string): Promise<void> {
+  // Bad usage is reported before a store is opened.
   checkTunnelName(name, config.servers);
-  return withInstallation(config, output, async ({ store, clock, serving, isRunning }) => {
-    const heirs = await listGrantsLosingRules(store.db, name);
-    output.say(await createTunnel(store, name, clock.now()));
-    if (heirs.length > 0)
-      output.warn(`dropped the earlier rules for "${name}" from ${plural(heirs.length, 'grant')}.`);
+  return withInstallation(config, output, async (installation) => {
+    const { serving, isRunning } = installation;
+    const { token, narrowedGrants } = await createTunnel(installation, name, config.servers);
+    output.say(token);
+    if (narrowedGrants > 0)
+      output.warn(`dropped the earlier rules for "${name}" from ${plural(narrowedGrants, 'grant')}.`);
     if (isRunning && serving?.commandLine) output.warn(`warning: ${NOT_SERVED.cause}.`);
     const origin = serving?.origin ?? config.publicUrl ?? `http://localhost:${config.port}`;
     output.warn(
@@ -31,8 +31,8 @@ export function rotate(
   output: Output,
   name: string,
 ): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock }) => {
-    output.say(await rotateTunnel(store, { name, endsOldNow: options.now === true }, clock.now()));
+  return withInstallation(config, output, async (installation) => {
+    output.say(await rotateTunnel(installation, { name, endsOldNow: options.now === true }));
     output.warn(
       options.now
         ? 'this token is not shown again. The old ones have ended.'
@@ -42,8 +42,8 @@ export function rotate(
 }
 
 export function revoke(config: Config, _options: object, output: Output, name: string): Promise<void> {
-  return withInstallation(config, output, async ({ store, clock }) => {
-    const grants = await revokeTunnel(store, name, clock.now());
+  return withInstallation(config, output, async (installation) => {
+    const grants = await revokeTunnel(installation, name);
     output.say(`Revoked tunnel ${name}.`);
     if (grants > 0) output.say(`Dropped its rules from ${plural(grants, 'grant')}.`);
     if (config.servers.some((server) => server.name === name))
@@ -54,8 +54,9 @@ export function revoke(config: Config, _options: object, output: Output, name: s
 }
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
-  return withInstallation(config, output, async ({ store: { db }, clock, serving, isRunning }) => {
-    const records = serving ? await listServerRecords(db, serving.commandLine) : [];
+  return withInstallation(config, output, async (installation) => {
+    const { serving, isRunning } = installation;
+    const records = await listServedServers(installation);
     const byName = new Map(records.map((record) => [record.name, record]));
     const entries = new Map(config.servers.map((entry) => [entry.name, entry]));
     const toISO = (at: number): string => new Date(at).toISOString();
@@ -66,7 +67,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
       return { state: 'offline', cause: 'the gateway is not running', toolCount };
     }
 
-    const tunnels = (await describeTunnels(db, clock.now())).map((tunnel) => {
+    const tunnels = (await describeTunnels(installation)).map((tunnel) => {
       const { name, createdAt, tokenIssuedAt, oldTokensEndAt } = tunnel;
       return {
         id: name,

@@ -1,7 +1,7 @@
 // What the command line and the dashboard show of a tunnel.
+import type { QueryContext } from '../../admin/context.js';
 import { isOfOtherType, type Tunnel } from '../../admin/servers/tunnels.js';
 import type { ServerEntry } from '../../config/config.js';
-import type { Database } from '../../store/store.js';
 
 export interface DescribedTunnel extends Tunnel {
   /** Of its latest token. Null if its tokens ended with the admin who was shown them. */
@@ -24,8 +24,8 @@ export const NOT_SERVED = {
 } as const;
 
 /** By name. */
-export async function describeTunnels(db: Database, now: number): Promise<DescribedTunnel[]> {
-  const rows = await db
+export async function describeTunnels({ store, clock }: QueryContext): Promise<DescribedTunnel[]> {
+  const rows = await store.db
     .selectFrom('tunnels')
     .leftJoin('tunnelTokens', 'tunnelTokens.tunnel', 'tunnels.name')
     .select(({ fn }) => [
@@ -39,7 +39,7 @@ export async function describeTunnels(db: Database, now: number): Promise<Descri
     .execute();
   return rows.map(({ endAt, ...tunnel }) => ({
     ...tunnel,
-    oldTokensEndAt: endAt !== null && endAt > now ? endAt : undefined,
+    oldTokensEndAt: endAt !== null && endAt > clock.now() ? endAt : undefined,
   }));
 }
 

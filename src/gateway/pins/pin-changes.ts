@@ -1,6 +1,5 @@
 // The definitions that wait for a person: listing them with a diff, and accepting them.
-import { recordEvent } from '../../audit/entries.js';
-import type { Database, Store } from '../../store/store.js';
+import type { Database } from '../../store/store.js';
 import { showName } from './change-messages.js';
 import { type DiffLine, diffDefinitions } from './definition-diff.js';
 import { loadPins } from './pin-records.js';
@@ -26,16 +25,6 @@ export interface PinChange {
   /** Of the waiting definition. It covers the tool's name, so it is unique within its server. */
   readonly digest: string;
   readonly diff: readonly DiffLine[];
-}
-
-export interface Acceptance {
-  readonly commandLine: string;
-  readonly server: string;
-  /** What the person saw. A definition that has changed again since then keeps waiting. */
-  readonly only?: readonly { readonly tool: string; readonly digest: string }[] | undefined;
-  readonly userID: string;
-  /** For the trail, such as `dashboard` or `command line`. */
-  readonly via: string;
 }
 
 /** By server and tool. */
@@ -76,42 +65,5 @@ export async function listPinChanges(
       digest: row.digest,
       diff: diffDefinitions(accepted?.definition, row.definition),
     };
-  });
-}
-
-/** Returns what it accepted. A running gateway serves that within a second. */
-export async function acceptPins(store: Store, acceptance: Acceptance, now: number): Promise<PinChange[]> {
-  const { commandLine, server, only, userID, via } = acceptance;
-  // The digest alone decides: it covers the name, which a form may not carry back unchanged.
-  const seen = only && new Set(only.map(({ digest }) => digest));
-  return store.transact(async ({ db, publish }) => {
-    const waiting = await listPinChanges(db, commandLine, server);
-    const changes = waiting.filter(({ digest }) => seen?.has(digest) ?? true);
-    for (const { tool, shownTool, kind, digest, grantID } of changes) {
-      const ofTool = { commandLine, server, tool };
-      // A grant's variant stands beside the shared one, or accepting each would turn the other into a change.
-      // The shared one sorts first, so it ends no variant that is accepted with it.
-      if (grantID === undefined) {
-        await db
-          .deleteFrom('pins')
-          .where((eb) => eb.and({ ...ofTool, state: 'accepted' }))
-          .execute();
-      }
-      await db
-        .updateTable('pins')
-        .set({ state: 'accepted' })
-        .where((eb) => eb.and({ ...ofTool, digest }))
-        .execute();
-      await recordEvent(db, now, {
-        kind: 'pin',
-        outcome: 'accepted',
-        userId: userID,
-        server,
-        name: shownTool.slice(0, 256),
-        detail: `${kind} definition ${digest.slice(0, 12)}, via ${via}`,
-      });
-    }
-    if (changes.length > 0) await publish('pins-changed', server);
-    return changes;
   });
 }

@@ -2,11 +2,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { tryParseRule } from '../../../src/access/grants/rules.js';
+import { acceptPins } from '../../../src/admin/pins.js';
+import { createAgentToken } from '../../../src/admin/tokens.js';
 import { listEntries } from '../../../src/audit/entries.js';
-import { createAgentToken } from '../../../src/auth/agent-tokens.js';
-import { acceptPins, listPinChanges } from '../../../src/gateway/pins/pin-changes.js';
+import { listPinChanges } from '../../../src/gateway/pins/pin-changes.js';
 import { systemClock } from '../../../src/platform/clock.js';
 import { openStore } from '../../../src/store/open-store.js';
+import { asOwner } from '../../harness/admin.js';
 import { createFolder, fixture, setupClockedGateway } from '../../harness/gateway.js';
 import { createClient } from '../../harness/mcp.js';
 
@@ -44,10 +46,7 @@ export async function setupPins(
       commandLine: '',
       expiresAt: null,
     };
-    const client = createClient(
-      gateway,
-      await createAgentToken(store.db, terms, { now: Date.now(), limit: 10 }),
-    );
+    const client = createClient(gateway, await createAgentToken(asOwner(store), terms, 10));
     return Object.assign(client, {
       names: async () => (await client.listNames()).filter((name) => name !== 'setTools'),
       setTools: (next) => client.call('setTools', { tools: ['setTools', ...next] }),
@@ -67,7 +66,11 @@ export async function setupPins(
     changes,
     waiting: async () => (await changes()).map(({ kind, tool: name }) => `${kind} ${name}`),
     accept: (only?) =>
-      acceptPins(store, { commandLine: '', server: 'fx', only, userID: 'owner', via: 'test' }, Date.now()),
+      acceptPins(asOwner(store, { via: 'test' }), {
+        commandLine: '',
+        server: 'fx',
+        digests: only?.map(({ digest }) => digest),
+      }),
     /** Oldest first. */
     trail: async (kind = 'pin') => (await listEntries(store.db, { kind }, 100)).reverse(),
   };

@@ -1,6 +1,6 @@
 // These checks prove that the public URL reaches this gateway, and that a foreign Host does not.
+import { describeClients, removeClient } from '../../../admin/clients.js';
 import type { Installation } from '../../../admin/installation.js';
-import { listClients, removeClient } from '../../../auth/oauth/clients.js';
 import { createID } from '../../../platform/secrets.js';
 import { quote } from '../../../platform/text.js';
 import type { Serving } from '../../../store/settings.js';
@@ -17,7 +17,7 @@ const FOREIGN_HOST = 'gatehouse-doctor.invalid';
  * a forgotten gateway with the same public URL serves the same. Returns the answer if the client is not there.
  */
 export async function checkIdentity(
-  { store, clock }: Installation,
+  installation: Installation,
   origin: string,
 ): Promise<'ours' | ProbeAnswer> {
   const name = `gatehouse doctor ${createID(16)}`;
@@ -27,8 +27,8 @@ export async function checkIdentity(
     token_endpoint_auth_method: 'none',
   };
   const [outcome] = await Promise.allSettled([probe(origin, { path: '/oauth2/register', body })]);
-  const arrived = (await listClients(store.db)).filter((client) => client.name === name);
-  for (const { id } of arrived) await removeClient(store, id, clock.now());
+  const arrived = (await describeClients(installation)).filter((client) => client.name === name);
+  for (const { id } of arrived) await removeClient(installation, id);
   if (outcome.status === 'rejected') throw outcome.reason;
   return arrived.length > 0 ? 'ours' : outcome.value;
 }

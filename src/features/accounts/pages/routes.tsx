@@ -1,12 +1,11 @@
 // These routes link and unlink a user's own accounts at remote servers.
 import type { Context } from 'hono';
-import { recordEvent } from '../../../audit/entries.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { hideSecrets } from '../../../platform/text.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { ACCOUNTS_PATH, LINK_PATH, openInvitation } from '../../../upstreams/http/oauth/account-links.js';
 import { finishSignIn } from '../../../upstreams/http/oauth/callback.js';
-import { dropLink, findCredentials } from '../../../upstreams/http/oauth/credential-store.js';
+import { findCredentials } from '../../../upstreams/http/oauth/credential-store.js';
 import { CALLBACK_PATH } from '../../../upstreams/http/oauth/waiting-sign-ins.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { renderDashboard } from '../../../web/dashboard-layout.js';
@@ -18,6 +17,7 @@ import { Problem } from '../../../web/problem.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
 import { findSession } from '../../../web/session.js';
 import { showServer } from '../../../web/shown-servers.js';
+import { auditLinkedAccount, unlinkAccount } from '../admin.js';
 import { listAccountServers, listOwnAccounts, mayLink } from './own-accounts.js';
 import { AccountsPage, InvitationPage, toSegment } from './pages.js';
 
@@ -26,7 +26,7 @@ const BACK = { href: ACCOUNTS_PATH, label: 'See your linked accounts' };
 /** Whose account it is always comes from the session. */
 export function addAccountsRoutes(router: Router, context: PageContext): void {
   const { services } = context;
-  const { store, site, clock } = services;
+  const { site, clock } = services;
   const report = (c: Context<AppEnv>, role: Notice['role'], text: string): Response =>
     redirectWithNotice(c, context, ACCOUNTS_PATH, { role, text });
   const canLink = (session: SessionUser): boolean =>
@@ -96,8 +96,7 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
       const advice = `The sign-in failed: ${hideSecrets(outcome.cause, secrets)}.`;
       throw new Problem(400, 'Nothing was linked', advice, BACK);
     }
-    const entry = { kind: 'sign-in', outcome: 'linked', userId: session?.userID, server } as const;
-    await recordEvent(store.db, clock.now(), entry);
+    await auditLinkedAccount(services, session?.userID, server);
     return report(c, 'status', `Your ${server} account is linked. If an app sent you here, go back to it.`);
   });
 
@@ -108,19 +107,7 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
       const server = listAccountServers(context).find(
         ({ name }) => toSegment(name) === c.req.param('server'),
       );
-      const wasLinked =
-        server &&
-        (await store.transact(async (change) => {
-          if (!(await dropLink(change, userID, server.name))) return false;
-          const entry = {
-            kind: 'sign-in',
-            outcome: 'unlinked',
-            userId: userID,
-            server: server.name,
-          } as const;
-          await recordEvent(change.db, clock.now(), entry);
-          return true;
-        }));
+      const wasLinked = server && (await unlinkAccount(services, userID, server.name));
       return report(
         c,
         'status',

@@ -1,6 +1,6 @@
 // Single sign-on hands its routes to web/ here, with its button for the sign-in pages and its card for the Account page.
 import type { FeaturePages } from '../../../web/app.js';
-import { findLink } from '../accounts.js';
+import { findProviderLink } from '../admin.js';
 import { SSOCard } from './account-card.js';
 import { SSOButton } from './button.js';
 import { addSSORoutes } from './routes.js';
@@ -11,7 +11,7 @@ export function createSSOPages(): FeaturePages {
     signInButton: ({ config: { sso } }, next) => sso && <SSOButton provider={sso.name} next={next} />,
     async accountCard({ config: { sso }, store, clock }, user) {
       if (!sso) return undefined;
-      const link = await findLink(store.db, sso, user.id);
+      const link = await findProviderLink({ store, clock }, sso, user.id);
       return <SSOCard provider={sso.name} link={link} user={user} now={clock.now()} />;
     },
   };

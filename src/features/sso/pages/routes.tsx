@@ -13,11 +13,17 @@ import { completeSignIn } from '../../../web/pages/sign-in/routes.js';
 import { Problem } from '../../../web/problem.js';
 import { ADMINS_AND_MEMBERS, type Router } from '../../../web/router.js';
 import { findSession } from '../../../web/session.js';
-import { admitPerson, linkPerson, unlinkUser, type Verdict } from '../accounts.js';
-import { findConfirmation, type Identity } from '../confirmations.js';
+import type { Verdict } from '../accounts.js';
+import {
+  auditUntrustedAnswer,
+  lacksRefreshToken,
+  linkProvider,
+  signInPerson,
+  unlinkProvider,
+} from '../admin.js';
+import type { Identity } from '../confirmations.js';
 import type { Person } from '../person.js';
 import { ProviderFault, UntrustedAnswer } from '../provider-client.js';
-import { recordRefusal } from '../refusal-audit.js';
 import { locateSSOSignIn, SSO_SIGN_IN_PATH } from './button.js';
 import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
 import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './problems.js';
@@ -27,7 +33,7 @@ const CONSENTED_MS = 365 * 86_400_000;
 
 export function addSSORoutes(router: Router, context: PageContext): void {
   const { services } = context;
-  const { site, store, clock, output } = services;
+  const { site, clock, output } = services;
   const redirectURI = site.origin + SSO_CALLBACK_PATH;
   const loadCodeFlow = () => import('../code-flow.js');
 
@@ -47,7 +53,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
 
   router.post({ path: `${ACCOUNT}/sso/unlink`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
     const sso = requireSSO();
-    return (await store.transact((change) => unlinkUser(change, sso, session.userID, clock.now())))
+    return (await unlinkProvider(services, sso, session.userID))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `${sso.name} was unlinked.` })
       : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: `${sso.name} was not linked.` });
   });
@@ -59,7 +65,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     if (!flow) throw flowIsOver();
     if (flow.linkingSession !== undefined) return finishLink(c, sso, flow);
     const identity = await identify(c, sso, flow);
-    const verdict = await store.transact((change) => admitPerson(change, sso, identity, clock.now()));
+    const verdict = await signInPerson(services, sso, identity);
     const userID = requireAdmitted(sso, flow, identity.person, verdict);
     const pass = await startDashboardSession(services, userID, 'single sign-on');
     await rememberConsent(c, userID);
@@ -71,12 +77,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     if (!session || session.cookieHash !== flow.linkingSession) throw flowIsOver();
     const link = { ...(await identify(c, sso, flow)), userID: session.userID };
     const { person } = link;
-    requireAdmitted(
-      sso,
-      flow,
-      person,
-      await store.transact((change) => linkPerson(change, sso, link, clock.now())),
-    );
+    requireAdmitted(sso, flow, person, await linkProvider(services, sso, link));
     await rememberConsent(c, session.userID);
     const text = `${sso.name} now signs you in, as ${person.email ?? quote(person.subject)}.`;
     return redirectWithNotice(c, context, ACCOUNT, { role: 'status', text });
@@ -85,7 +86,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
   /** A refresh token costs the person a consent page at the provider, so a browser asks only while one is lacking. */
   async function rememberConsent(c: Context<AppEnv>, userID: string): Promise<void> {
     const cookie = dashboardCookie(c, site, 'consented');
-    if ((await findConfirmation(store.db, userID))?.refreshToken === null) cookie.clear();
+    if (await lacksRefreshToken(services, userID)) cookie.clear();
     else cookie.set('1', CONSENTED_MS);
   }
 
@@ -125,10 +126,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     if (!(error instanceof ProviderFault)) throw error;
     output.warn(`single sign-on: ${error.message}`);
     const isUntrusted = error instanceof UntrustedAnswer;
-    if (isUntrusted) {
-      const refusal = { userID: undefined, name: undefined, reason: error.message };
-      await store.transact(({ db }) => recordRefusal(db, refusal, clock.now()));
-    }
+    if (isUntrusted) await auditUntrustedAnswer(services, error.message);
     throw providerFailed(sso, flow, isUntrusted, error.code);
   }
 

@@ -1,6 +1,6 @@
 // These routes list, create, rotate and revoke tunnels.
 import type { Context } from 'hono';
-import { listGrantsLosingRules } from '../../../access/grants/server-rules.js';
+import { viaDashboard } from '../../../admin/context.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { plural } from '../../../platform/text.js';
 import snippetsScript from '../../../web/browser/snippets.ts?inline';
@@ -11,8 +11,7 @@ import { Problem } from '../../../web/problem.js';
 import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../../web/router.js';
 import { entryOf } from '../../../web/shown-servers.js';
 import editorStyles from '../../../web/styles/editor.css?inline';
-import { checkTunnelName } from '../tunnel-names.js';
-import { type Actor, createTunnel, revokeTunnel, rotateTunnel } from '../tunnel-store.js';
+import { createTunnel, revokeTunnel, rotateTunnel } from '../admin.js';
 import { TunnelList } from './list-page.js';
 import { listShownTunnels, TUNNELS_PATH } from './shown-tunnels.js';
 import tunnelsStyles from './styles.css?inline';
@@ -21,7 +20,7 @@ import { TunnelDetail, TunnelTokenPage } from './tunnel-page.js';
 const PAGE = { section: TUNNELS_PATH, styles: editorStyles + tunnelsStyles, script: snippetsScript } as const;
 
 export function addTunnelsRoutes(router: Router, context: PageContext): void {
-  const { site, store, clock } = context.services;
+  const { site, clock } = context.services;
 
   async function showList(
     c: Context<AppEnv>,
@@ -57,15 +56,18 @@ export function addTunnelsRoutes(router: Router, context: PageContext): void {
   router.post({ path: TUNNELS_PATH, access: ADMINS }, async (c, { session, form }) => {
     const name = (form.get('name') ?? '').trim();
     try {
-      checkTunnelName(name, context.catalog.sections.map(entryOf));
-      const heirs = await listGrantsLosingRules(store.db, name);
-      const token = await createTunnel(store, name, clock.now(), toActor(session));
+      const entries = context.catalog.sections.map(entryOf);
+      const { token, narrowedGrants } = await createTunnel(
+        viaDashboard(context.services, session),
+        name,
+        entries,
+      );
       return showToken(
         c,
         session,
         name,
         token,
-        `The tunnel was created.${describeDroppedRules(heirs.length)}`,
+        `The tunnel was created.${describeDroppedRules(narrowedGrants)}`,
       );
     } catch (error) {
       return showList(c, session, { notice: toAlert('No tunnel was created', error), typed: name });
@@ -85,7 +87,7 @@ export function addTunnelsRoutes(router: Router, context: PageContext): void {
   router.post({ path: `${TUNNELS_PATH}/:name/rotate`, access: ADMINS }, async (c, { session, form }) => {
     const rotation = { name: c.req.param('name'), endsOldNow: form.has('now') };
     try {
-      const token = await rotateTunnel(store, rotation, clock.now(), toActor(session));
+      const token = await rotateTunnel(viaDashboard(context.services, session), rotation);
       const outcome = rotation.endsOldNow
         ? 'The old tokens have ended.'
         : 'The old tokens work until this one is first used, and at most 24 hours.';
@@ -97,16 +99,12 @@ export function addTunnelsRoutes(router: Router, context: PageContext): void {
 
   router.post({ path: `${TUNNELS_PATH}/:name/revoke`, access: ADMINS }, async (c, { session }) => {
     const name = c.req.param('name');
-    const notice = await revokeTunnel(store, name, clock.now(), toActor(session)).then(
+    const notice = await revokeTunnel(viaDashboard(context.services, session), name).then(
       (grants): Notice => ({ role: 'status', text: `${name} was revoked.${describeDroppedRules(grants)}` }),
       (error) => toAlert('Nothing was revoked', error),
     );
     return redirectWithNotice(c, context, TUNNELS_PATH, notice);
   });
-}
-
-function toActor({ userID }: SessionUser): Actor {
-  return { userID, via: 'dashboard' };
 }
 
 function describeDroppedRules(grants: number): string {

@@ -15,7 +15,7 @@ export type ShownTunnel = DescribedTunnel & TunnelStatus;
 
 /** The tunnels are sorted by name. */
 export async function listShownTunnels({ services, catalog }: PageContext): Promise<ShownTunnel[]> {
-  const tunnels = await describeTunnels(services.store.db, services.clock.now());
+  const tunnels = await describeTunnels(services);
   return tunnels.map((tunnel) => {
     if (services.setup.commandLine !== '')
       return { ...tunnel, ...toTunnelStatus(tunnel, undefined, NOT_SERVED) };

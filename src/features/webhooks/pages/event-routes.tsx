@@ -1,11 +1,10 @@
 // These routes show, download, replay and skip events, and send a test event.
 import { redirectWithNotice } from '../../../web/notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
+import { replayWebhook, sendTestWebhook, skipWebhook } from '../admin.js';
 import { PROVIDERS } from '../tools/providers.js';
 import { EventHeading, EventPage, versionOf } from './event-page.js';
-import type { WebhookPageContext } from './inbox-request.js';
 import {
-  audit,
   hidePrivateOfEvent,
   openPage,
   openPost,
@@ -14,6 +13,7 @@ import {
   requireURL,
   toRefusal,
   toStatus,
+  type WebhookPageContext,
 } from './inbox-request.js';
 import { renderWebhooks } from './layout.js';
 import { EVENTS_PATH, linkToEvent, linkToURL, URLS_PATH } from './paths.js';
@@ -30,8 +30,6 @@ const DOWNLOAD = {
 };
 
 export function addWebhookEventRoutes(router: Router, context: WebhookPageContext): void {
-  const { clock } = context.services;
-
   router.get({ path: `${EVENTS_PATH}/:id`, access: EVERYONE }, async (c, session) => {
     const request = await openPage(c, context, session);
     const { inbox, userID } = request;
@@ -64,11 +62,11 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
 
   router.post({ path: `${URLS_PATH}/:id/test`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
-    const { inbox, userID, form } = request;
+    const { form } = request;
     const { id: channelID } = await requireURL(request);
-    const { sendTestEvent } = await import('../tools/event-sender.js');
+
     try {
-      const { event, signed } = await sendTestEvent({ inbox, clock }, userID, {
+      const { event, signed } = await sendTestWebhook(request, {
         channelID,
         provider: choose('provider', form.get('provider'), PROVIDERS),
         eventType: form.get('type')?.trim(),
@@ -76,7 +74,7 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
         // A browser sends every line break of a text area as CRLF.
         body: form.get('body')?.replaceAll('\r\n', '\n') || undefined,
       });
-      await audit(request, 'sent', event.id, 'a test event');
+
       const text = `The test event was sent, ${signed ? 'signed' : 'unsigned'}.`;
       return redirectWithNotice(c, context, linkToEvent(event.id), toStatus(text));
     } catch (error) {
@@ -88,11 +86,11 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
     const request = await openPost(c, context, post);
     const { inbox, userID, form } = request;
     const { id: eventID } = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
-    const { replayEvent } = await import('../tools/event-sender.js');
+
     try {
       const provider = form.get('provider') ? choose('provider', form.get('provider'), PROVIDERS) : undefined;
-      const { event, signed } = await replayEvent({ inbox, clock }, userID, { eventID, provider });
-      await audit(request, 'sent', event.id, `a replay of ${eventID}`);
+      const { event, signed } = await replayWebhook(request, { eventID, provider });
+
       const text = `This is the replay${signed ? ', signed afresh' : ''}.`;
       return redirectWithNotice(c, context, linkToEvent(event.id), toStatus(text));
     } catch (error) {
@@ -102,10 +100,10 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
 
   router.post({ path: `${EVENTS_PATH}/:id/skip`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
-    const { inbox, forwarding, userID } = request;
+    const { inbox, userID } = request;
     const { id, channelID } = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
-    const notice = await forwarding.skip(userID, id).then(
-      () => audit(request, 'skipped', id, 'an event').then(() => toStatus('The event was skipped.')),
+    const notice = await skipWebhook(request, id).then(
+      () => toStatus('The event was skipped.'),
       (error) => toRefusal('Nothing was skipped', error),
     );
     return redirectWithNotice(c, context, linkToURL(channelID), notice);

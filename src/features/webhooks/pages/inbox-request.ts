@@ -1,16 +1,15 @@
 // This module reads the inbox for a page, in the right user's name, and hides from a viewer what is private.
 import type { Context } from 'hono';
-import { recordEvent } from '../../../audit/entries.js';
+import { viaDashboard } from '../../../admin/context.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { WEBHOOKS_SERVER } from '../../../config/schema/webhooks.js';
 import { hideSecrets } from '../../../platform/text.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import type { Notice } from '../../../web/notice.js';
 import { Problem } from '../../../web/problem.js';
 import type { SessionPost } from '../../../web/session.js';
-import { type Forwarding, ForwardingRefusal, type Hold } from '../forwarding/forwarding.js';
+import { findVisibleOwner, type InboxAdminContext } from '../admin.js';
+import { ForwardingRefusal, type Hold } from '../forwarding/forwarding.js';
 import { listCredentials } from '../inbox/credentials.js';
-import type { Inbox } from '../inbox/inbox.js';
 import {
   type EventPage,
   type EventSummary,
@@ -21,8 +20,7 @@ import {
 import { ToolFault } from '../tools/tool-fault.js';
 import type { Webhooks } from '../webhooks.js';
 import type { EventView } from './event-list.js';
-import { findOwnerOfPath } from './owners.js';
-import { WEBHOOKS_PATH } from './paths.js';
+import { EVENTS_PATH, WEBHOOKS_PATH } from './paths.js';
 
 export interface WebhookPageContext extends PageContext {
   /** Gives undefined while webhooks are off, which a reload can change. */
@@ -30,15 +28,13 @@ export interface WebhookPageContext extends PageContext {
 }
 
 /** This is a signed-in user's request, while webhooks are on. */
-export interface InboxRequest {
+export interface InboxRequest extends InboxAdminContext {
   readonly c: Context<AppEnv>;
   readonly context: WebhookPageContext;
   readonly session: SessionUser;
-  /** The URL or event belongs to this user, who may be someone else if an admin or a viewer asks. */
-  readonly userID: string;
+
   readonly isViewer: boolean;
-  readonly inbox: Inbox;
-  readonly forwarding: Forwarding;
+
   /** Only a post has a form. */
   readonly form?: URLSearchParams;
 }
@@ -62,26 +58,18 @@ export async function openPage(
   const webhooks = context.webhooks();
   if (!webhooks) throw new Problem(404, 'Webhooks are off', 'The config has no "webhooks" key.', BACK);
   const { inbox, forwarding } = webhooks;
-  const userID = await findOwnerOfPath(c, context.services.store.db, session);
-  return { c, context, session, userID, isViewer: session.user.level === 'viewer', inbox, forwarding };
-}
-
-/** What a tool does is audited as its call, and this is the same for the pages. `name` is a URL's or an event's id. */
-export function audit(
-  { context, session, userID }: InboxRequest,
-  outcome: string,
-  name: string,
-  detail: string,
-): Promise<void> {
-  const { store, clock } = context.services;
-  return recordEvent(store.db, clock.now(), {
-    kind: 'config',
-    outcome,
-    userId: session.userID,
-    server: WEBHOOKS_SERVER,
-    name,
-    detail: `${detail}${userID === session.userID ? '' : `, for ${userID}`}, via the dashboard`,
-  });
+  const kind = c.req.path.startsWith(`${EVENTS_PATH}/`) ? 'event' : 'url';
+  const userID = await findVisibleOwner(context.services, session, kind, c.req.param('id'));
+  return {
+    ...viaDashboard(context.services, session),
+    c,
+    context,
+    session,
+    userID,
+    isViewer: session.user.level === 'viewer',
+    inbox,
+    forwarding,
+  };
 }
 
 export async function requireURL(

@@ -1,15 +1,15 @@
 // These routes list, create, edit and delete webhook URLs.
-import { findUser } from '../../../access/users/user-store.js';
+import { findUserByID } from '../../../admin/users.js';
 import { requireFreshForm, StaleForm } from '../../../web/components/stale-form.js';
 import { type FormRefusal, type Notice, redirectWithNotice } from '../../../web/notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
+import { createWebhookURL, deleteWebhookURL, listVisibleOwners, updateWebhookURL } from '../admin.js';
 import { ceilingsCoverForwarding } from '../forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../inbox/model.js';
 import { findSecretFault } from '../tools/providers.js';
 import { readEventView } from './event-list.js';
 import type { WebhookPageContext } from './inbox-request.js';
 import {
-  audit,
   type InboxRequest,
   listEvents,
   listHolds,
@@ -21,7 +21,6 @@ import {
 } from './inbox-request.js';
 import { renderWebhooks } from './layout.js';
 import { OverviewPage, WebhooksOffPage } from './overview-page.js';
-import { listShownUsers } from './owners.js';
 import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
 import { readSettings, toSecretState, toSettingsState } from './settings-form.js';
 import { SettingsPage } from './settings-page.js';
@@ -40,14 +39,13 @@ export function addWebhookURLRoutes(router: Router, context: WebhookPageContext)
 
   router.post({ path: URLS_PATH, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
-    const { inbox, userID, form } = request;
+    const { form } = request;
     try {
-      const port = Number(form.get('port'));
-      // This form does not show the label of a URL that the port already has, so it must not replace it.
-      const isNew = !(await inbox.listURLs(userID)).some((known) => known.port === port);
-      const label = (isNew && form.get('label')?.trim()) || undefined;
-      const { url, created } = await inbox.createURL(userID, port, { label });
-      if (created) await audit(request, 'created', url.id, `the URL for port ${url.port}`);
+      const { url, created } = await createWebhookURL(
+        request,
+        Number(form.get('port')),
+        form.get('label')?.trim(),
+      );
       const text = created ? 'The URL was created.' : `Port ${url.port} already has this URL.`;
       return redirectWithNotice(c, context, linkToURL(url.id), toStatus(text));
     } catch (error) {
@@ -91,10 +89,14 @@ export function addWebhookURLRoutes(router: Router, context: WebhookPageContext)
 
   router.post({ path: `${URLS_PATH}/:id/delete`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
-    const { id, port } = await requireURL(request);
-    await request.inbox.deleteURL(request.userID, id);
-    await audit(request, 'deleted', id, `the URL for port ${port}`);
-    return redirectWithNotice(c, context, WEBHOOKS_PATH, toStatus(`The URL for port ${port} was deleted.`));
+    const url = await requireURL(request);
+    await deleteWebhookURL(request, url);
+    return redirectWithNotice(
+      c,
+      context,
+      WEBHOOKS_PATH,
+      toStatus(`The URL for port ${url.port} was deleted.`),
+    );
   });
 }
 
@@ -106,9 +108,7 @@ async function save(
 ): Promise<Response> {
   const { id } = await requireURL(request);
   try {
-    const changes = readChanges();
-    await request.inbox.updateURL(request.userID, id, changes, check);
-    await audit(request, 'updated', id, 'signingSecret' in changes ? 'its signing secret' : 'its settings');
+    await updateWebhookURL(request, id, readChanges(), check);
     return redirectWithNotice(request.c, request.context, linkToURL(id), toStatus(outcome));
   } catch (error) {
     if (error instanceof StaleForm) return showSettings(request, { status: 409, stale: error });
@@ -118,7 +118,7 @@ async function save(
 
 async function showOverview(request: InboxRequest, refusal?: Notice): Promise<Response> {
   const { c, context, session, inbox, form } = request;
-  const users = await listShownUsers(context.services.store.db, session);
+  const users = await listVisibleOwners(request, session);
   const user = users.find((userID) => userID === c.req.query('user'));
   const view = { ...readEventView(WEBHOOKS_PATH, c.req.query()), user };
   const urls = await Promise.all(users.map((userID) => inbox.listURLs(userID)));
@@ -143,7 +143,7 @@ export async function showURL(request: InboxRequest, refusal?: Notice): Promise<
   const { c, context, session, userID, forwarding, form } = request;
   const url = await requireURL(request);
   const view = readEventView(linkToURL(url.id), c.req.query());
-  const holder = await findUser(context.services.store.db, userID);
+  const holder = await findUserByID(request, userID);
   return renderWebhooks(
     c,
     context,

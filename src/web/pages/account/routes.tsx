@@ -1,8 +1,8 @@
 // These routes show the Account page, and add and remove device keys.
 import type { Context } from 'hono';
+import { addDevice, listUserDevices, removeDevice } from '../../../admin/devices.js';
 import { listPasskeys } from '../../../auth/login/passkeys.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { addDevice, listDevices, removeDevice } from '../../../gateway/approvals/devices.js';
 import passkeysScript from '../../browser/passkeys.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
@@ -21,7 +21,7 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
     refusal?: { form: URLSearchParams; notice: Notice },
   ) {
     const passkeys = await listPasskeys(store.db, session.userID);
-    const devices = await listDevices(store.db, session.userID);
+    const devices = await listUserDevices(context.services, session.userID);
     const cards = await Promise.all(
       context.features.map((feature) => feature.accountCard?.(context.services, session.user)),
     );
@@ -61,7 +61,7 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
       publicKey: read('publicKey'),
     };
     try {
-      await addDevice(store.db, device, clock.now());
+      await addDevice(context.services, device);
     } catch (error) {
       return show(c, session, { form, notice: toAlert('No key was added', error) });
     }
@@ -72,7 +72,7 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
   });
 
   router.post({ path: `${PATH}/devices/:id/remove`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
-    return (await removeDevice(store.db, session.userID, c.req.param('id'), clock.now()))
+    return (await removeDevice(context.services, session.userID, c.req.param('id')))
       ? redirectWithNotice(c, context, PATH, { role: 'status', text: 'The device key was removed.' })
       : redirectWithNotice(c, context, PATH, { role: 'alert', text: 'That device key was already gone.' });
   });

@@ -1,8 +1,7 @@
 // These routes show the Activity page, and the parts that its script fetches to keep it live.
-import { readCallSeries } from '../../../audit/call-series.js';
-import type { AuditEntry } from '../../../audit/entries.js';
-import { searchTrail, type TrailPage } from '../../../audit/search.js';
-import { confinedTo, type SessionUser } from '../../../auth/login/sessions.js';
+import { readVisibleCallSeries, searchVisibleEntries } from '../../../admin/audit-trail.js';
+import type { TrailPage } from '../../../audit/search.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import activityScript from '../../browser/activity.ts?inline';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
@@ -18,22 +17,16 @@ import { ACTIVITY_PATH, type ActivityView, PERIODS, readActivityView, readID } f
 const PAGE_SIZE = 50;
 
 export function addActivityRoutes(router: Router, context: PageContext): void {
-  const { store, clock } = context.services;
-  const confine = (session: SessionUser, { filter }: ActivityView) => ({
-    ...filter,
-    user: confinedTo(session) ?? filter.user,
-  });
   const readSeries = (session: SessionUser, view: ActivityView) =>
-    readCallSeries(store.db, confine(session, view), PERIODS[view.period], clock.now());
+    readVisibleCallSeries(context.services, session, view.filter, PERIODS[view.period]);
 
   async function readTrail(session: SessionUser, view: ActivityView, afterID?: number): Promise<TrailPage> {
-    const trail = await searchTrail(
-      store.db,
-      { ...confine(session, view), afterID, beforeID: view.before },
+    return searchVisibleEntries(
+      context.services,
+      session,
+      { ...view.filter, afterID, beforeID: view.before },
       PAGE_SIZE,
     );
-    if (session.user.level !== 'viewer') return trail;
-    return { ...trail, entries: trail.entries.map(hidePrivate) };
   }
 
   router.get(
@@ -73,19 +66,4 @@ export function addActivityRoutes(router: Router, context: PageContext): void {
     const view = readActivityView(c.req.query());
     return render(c, <Chart view={view} series={await readSeries(session, view)} />);
   });
-}
-
-/** A viewer must not see a URI, which is a read's argument, or a reload's detail, which quotes a command or a URL. */
-function hidePrivate(entry: AuditEntry): AuditEntry {
-  const { kind, server, name, detail } = entry;
-  const isURI =
-    kind === 'call' && /[:/]/.test(name ?? '') && (server === null || detail?.startsWith('resources/'));
-  const isReload = kind === 'config' && name === null && (server !== null || entry.outcome === 'rejected');
-  return {
-    ...entry,
-    name: isURI ? null : name,
-    detail: isReload ? null : detail,
-    arguments: null,
-    result: null,
-  };
 }

@@ -1,6 +1,6 @@
 // These routes list and create agent tokens.
 import type { Context } from 'hono';
-import { createAgentToken } from '../../../auth/agent-tokens.js';
+import { createAgentToken } from '../../../admin/tokens.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import snippetsScript from '../../browser/snippets.ts?inline';
@@ -21,7 +21,7 @@ const PAGE = { section: PATH, styles: editorStyles, script: snippetsScript } as 
 /** A token is a grant like any other, so the Clients routes edit and revoke it. */
 export function addAgentsRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
-  const { site, store, setup, config, clock } = context.services;
+  const { site, setup, config, clock } = context.services;
 
   function showForm(
     c: Context<AppEnv>,
@@ -66,20 +66,19 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
       const servers = listOfferedServers(catalog, session.user.ceilings);
       const name = (form.get('name') ?? '').trim();
       const lifetime = form.get('lifetime') ?? '';
-      const now = clock.now();
+
       try {
         const terms = readTerms(form, servers);
         const token = await createAgentToken(
-          store.db,
+          context.services,
           {
             ...terms,
-            callsPerMinute: terms.callsPerMinute ?? undefined,
             userID: session.userID,
             name,
             commandLine: setup.commandLine,
-            expiresAt: readExpiry(lifetime, now),
+            lifetimeMs: readLifetime(lifetime),
           },
-          { now, limit: config.limits.agentTokensPerUser },
+          config.limits.agentTokensPerUser,
         );
         const warning = warnOfUnmatchedAskRule(terms, servers);
         const notice: Notice = {
@@ -104,7 +103,7 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
   );
 }
 
-function readExpiry(lifetime: string, now: number): number | null {
-  if (!LIFETIMES.includes(lifetime)) throw new OperatorError('choose when it expires');
-  return lifetime === 'never' ? null : now + Number(lifetime) * 86_400_000;
+function readLifetime(choice: string): number | undefined {
+  if (!LIFETIMES.includes(choice)) throw new OperatorError('choose when it expires');
+  return choice === 'never' ? undefined : Number(choice) * 86_400_000;
 }

@@ -3,9 +3,9 @@ import { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import type { Context } from 'hono';
 import { html } from 'hono/html';
-import { findGrant } from '../../../access/grants/grant-store.js';
-import { maySee, type SessionUser } from '../../../auth/login/sessions.js';
-import { decideHeldCall, listHeldCalls, readArguments } from '../../../gateway/approvals/decisions.js';
+import { viaDashboard } from '../../../admin/context.js';
+import { decideCall, findGrantOfCall, findVisibleHeldCall } from '../../../admin/held-calls.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import { showInPieces } from '../../../mcp/show-json.js';
 import script from '../../browser/approval.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -19,11 +19,11 @@ const VERDICTS = ['approve', 'allow', 'deny'] as const;
 
 /** The page's link is no secret, since the client has it. Only the call's signed-in user, or an admin, decides. */
 export function addApprovalRoutes(router: Router, context: PageContext): void {
-  const { store, keyring, clock, site } = context.services;
+  const { clock, site } = context.services;
 
   async function requireApproval(id: string, session: SessionUser) {
-    const [ask] = await listHeldCalls(store.db, clock.now(), id);
-    if (ask && maySee(session, ask.userID)) return readArguments(store.db, keyring, ask);
+    const call = await findVisibleHeldCall(context.services, session, id);
+    if (call) return call;
     throw new Problem(
       404,
       'There is no such call',
@@ -39,7 +39,7 @@ export function addApprovalRoutes(router: Router, context: PageContext): void {
     error?: string,
   ): Promise<Response> {
     const ask = await requireApproval(id, session);
-    const grant = await findGrant(store.db, ask.grantID);
+    const grant = await findGrantOfCall(context.services, ask);
     const page = <ApprovalPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;
     const response = await render(c, page, error ? 409 : 200, { script, styles });
     const pieces = showInPieces(ask.arguments ?? '');
@@ -61,8 +61,8 @@ export function addApprovalRoutes(router: Router, context: PageContext): void {
       const verdict = VERDICTS.find((known) => known === form.get('decision'));
       if (!verdict || (verdict !== 'deny' && shown === undefined))
         return show(c, id, session, 'Nothing was decided. Use one of the buttons below.');
-      const decision = { id, userID: session.userID, verdict, via: 'on the approval page' };
-      return (await decideHeldCall(store, decision, clock.now()))
+      const { wasDecided } = await decideCall(viaDashboard(context.services, session), id, verdict);
+      return wasDecided
         ? redirect(c, `/asks/${id}`)
         : show(c, id, session, 'Your answer changed nothing, because this call no longer waits for one.');
     },

@@ -1,9 +1,9 @@
 // These routes list, edit and revoke grants.
 import type { Context } from 'hono';
-import { revokeGrant, updateGrant } from '../../../access/grants/grant-store.js';
-import { recordEvent } from '../../../audit/entries.js';
+import { viaDashboard } from '../../../admin/context.js';
+import { listUserDevices } from '../../../admin/devices.js';
+import { editGrant, revokeGrantByID } from '../../../admin/grants.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { listDevices } from '../../../gateway/approvals/devices.js';
 import { formatTools } from '../../browser/shared.js';
 import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { abridge } from '../../components/abridge.js';
@@ -16,42 +16,20 @@ import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
 import editorStyles from '../../styles/editor.css?inline';
 import { ClientsPage, GrantPage, toGrantState } from './pages.js';
-import { findShownGrant, listShownGrants, type ShownGrant } from './shown-grants.js';
-import {
-  costOfRules,
-  readTerms,
-  type Terms,
-  toDraft,
-  toPostedDraft,
-  warnOfUnmatchedAskRule,
-} from './terms.js';
+import { findShownGrant, listShownGrants, type ShownGrant, toTerms } from './shown-grants.js';
+import { costOfRules, readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from './terms.js';
 
 const PATH = '/dashboard/clients';
 const PAGE = { section: PATH, styles: editorStyles } as const;
 
 export function addClientsRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
-  const { store, clock } = context.services;
+  const { clock } = context.services;
 
-  async function requireGrant(session: SessionUser, id: string, db = store.db): Promise<ShownGrant> {
-    const grant = await findShownGrant(context, session, id, db);
+  async function requireGrant(session: SessionUser, id: string): Promise<ShownGrant> {
+    const grant = await findShownGrant(context, session, id);
     if (!grant) throw grantIsOver();
     return grant;
-  }
-
-  /** A grant's own entries carry its user, and would not say that an admin did it. */
-  async function recordIfAnothers(
-    { userID }: SessionUser,
-    grant: ShownGrant,
-    outcome: string,
-  ): Promise<void> {
-    if (grant.userId === userID) return;
-    const subject = {
-      grantId: grant.id,
-      client: grant.name,
-      detail: `a grant of ${grant.userId}, via the dashboard`,
-    };
-    await recordEvent(store.db, clock.now(), { kind: 'config', outcome, userId: userID, ...subject });
   }
 
   async function showGrant(
@@ -69,7 +47,7 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
           label: grant.label ?? '',
           verifyOnDevice: grant.verifyOnDevice === 1,
         };
-    const hasDevices = (await listDevices(store.db, grant.userId)).length > 0;
+    const hasDevices = (await listUserDevices(context.services, grant.userId)).length > 0;
     return renderDashboard(
       c,
       context,
@@ -108,20 +86,19 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
       const grant = await requireGrant(session, c.req.param('id'));
       const servers = listOfferedServers(catalog, grant.ceilings);
       const { label, verifyOnDevice } = readOwnFields(form);
-      let terms: Terms;
+      let terms = grant.terms;
       try {
-        terms = await store.transact(async (change) => {
-          const current = await requireGrant(session, grant.id, change.db);
-          const sent = readTerms(form, servers, current.terms);
-          requireFreshForm(form, toGrantState(current), toGrantState({ terms: sent, label, verifyOnDevice }));
-          await updateGrant(change, grant.id, { ...sent, label: label || null, verifyOnDevice }, clock.now());
-          return sent;
+        await editGrant(viaDashboard(context.services, session), grant.id, (row) => {
+          const current = { terms: toTerms(row), label: row.label, verifyOnDevice: row.verifyOnDevice };
+          terms = readTerms(form, servers, current.terms);
+          requireFreshForm(form, toGrantState(current), toGrantState({ terms, label, verifyOnDevice }));
+          return { ...terms, label: label || null, verifyOnDevice };
         });
       } catch (error) {
         const refusal = toFormRefusal('Nothing was saved', error, form);
         return showGrant(c, session, await requireGrant(session, grant.id), refusal);
       }
-      await recordIfAnothers(session, grant, 'edited');
+
       const warning = warnOfUnmatchedAskRule(terms, servers);
       return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
         role: warning ? 'alert' : 'status',
@@ -133,8 +110,7 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
   for (const list of [PATH, '/dashboard/agents']) {
     router.post({ path: `${list}/:id/revoke`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
       const grant = await requireGrant(session, c.req.param('id'));
-      await revokeGrant(store, grant.id, 'revoked', clock.now());
-      await recordIfAnothers(session, grant, 'revoked');
+      await revokeGrantByID(viaDashboard(context.services, session), grant.id);
       return redirectWithNotice(c, context, list, { role: 'status', text: `“${grant.title}” was revoked.` });
     });
   }

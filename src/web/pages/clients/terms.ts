@@ -1,13 +1,7 @@
 // This module fills a form with a grant's terms, and reads them from a posted form.
 import { RATE_LIMIT_RANGE, tryParseRateLimit } from '../../../access/grants/restrictions.js';
-import {
-  BUILT_IN_ROLES,
-  formatRule,
-  permits,
-  type Rule,
-  tryParseRule,
-  withoutRepeats,
-} from '../../../access/grants/rules.js';
+import { formatRule, permits, type Rule, withoutRepeats } from '../../../access/grants/rules.js';
+import { toRuleScope, validateRule } from '../../../admin/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { matchesGlob } from '../../../platform/glob.js';
@@ -125,21 +119,13 @@ export function readRuleLines(
 }
 
 function readRule(line: string, servers: readonly ServerSummary[]): Rule {
-  const names = servers.map(({ name }) => name);
-  const rule = tryParseRule(line, names);
-  if (!rule)
-    throw new OperatorError(
-      `${quote(line)} is not a rule. Write *, SERVER:ROLE or SERVER/PATTERN, one a line`,
-    );
-  if (rule.kind === 'everything') return rule;
-  const server = servers.find(({ name }) => name === rule.server);
-  if (!server)
-    throw new OperatorError(`${quote(line)} names no known server. There are: ${names.join(', ') || 'none'}`);
-  const roles = [...new Set([...BUILT_IN_ROLES, ...server.roles])];
-  if (rule.kind === 'role' && !roles.includes(rule.role)) {
-    throw new OperatorError(`${quote(line)} names no known role. That server has: ${roles.join(', ')}`);
-  }
-  return rule;
+  const result = validateRule(line, toRuleScope(servers));
+  if (result.kind === 'valid') return result.rule;
+  throw new OperatorError(
+    result.kind === 'malformed'
+      ? `${quote(line)} is not a rule. Write *, SERVER:ROLE or SERVER/PATTERN, one a line`
+      : result.problem,
+  );
 }
 
 function readLimit(text: string): number | null {

@@ -1,14 +1,13 @@
 // These routes show servers and tools, restart a server, sign in to one, and try out a tool.
 import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
-import { recordEvent } from '../../../audit/entries.js';
+import { viaDashboard } from '../../../admin/context.js';
+import { restartServer } from '../../../admin/servers/restart.js';
 import { hasSecrets } from '../../../audit/masking.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { CatalogEntry, RunningServer } from '../../../gateway/catalog/entries.js';
 import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
-import type { Clock } from '../../../platform/clock.js';
-import type { Upstream } from '../../../upstreams/upstream.js';
 import serversScript from '../../browser/servers.ts?inline';
 import { abridge } from '../../components/abridge.js';
 import { toPage } from '../../components/paging.js';
@@ -29,9 +28,12 @@ import { readTypedArguments, type TryOutResult, tryOut } from './try-out.js';
 import { hasUserAccounts } from './user-accounts.js';
 
 const SERVERS_PER_PAGE = 120;
-const RESTART_WAIT_MS = 5000;
-const RESTART_LOOK_MS = 50;
 
+const RESTART_OUTCOMES = {
+  restarted: 'was restarted.',
+  offline: 'has not come back. The reason is below, and Gatehouse keeps trying.',
+  starting: 'is still starting. Reload this page in a moment.',
+};
 /** A request only ever names a server. Its command and its address come from the config. */
 export function addServersRoutes(router: Router, context: PageContext): void {
   const { services, catalog } = context;
@@ -94,14 +96,11 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     const { upstream } = requireRunning(section);
     const featureServer = describeServer(section);
     if (featureServer) throw featureServer.refuseRestart();
-    const entry = {
-      kind: 'config',
-      outcome: 'restarted',
-      server: section.name,
-      detail: 'from the dashboard',
-    } as const;
-    await recordEvent(services.store.db, services.clock.now(), { ...entry, userId: session.userID });
-    const notice = await restart(upstream, section.name, services.clock);
+    const outcome = await restartServer(viaDashboard(services, session), section.name, upstream);
+    const notice: Notice = {
+      role: outcome === 'offline' ? 'alert' : 'status',
+      text: `${section.name} ${RESTART_OUTCOMES[outcome]}`,
+    };
     return redirectWithNotice(c, context, linkToServer(section.name), notice);
   });
 
@@ -168,21 +167,4 @@ function requireTool({ name, tools }: ShownServer, ownName: string | null): Cata
       label: 'See the server’s tools',
     },
   );
-}
-
-/** Waits a little for the outcome, so that the next page can tell it. */
-async function restart(upstream: Upstream, name: string, clock: Clock): Promise<Notice> {
-  const startedAt = clock.now();
-  upstream.restart();
-  for (let waited = 0; waited < RESTART_WAIT_MS; waited += RESTART_LOOK_MS) {
-    await new Promise<void>((resolve) => clock.after(RESTART_LOOK_MS, resolve));
-    const { state } = upstream.status();
-    if (state === 'ready' || state === 'idle') return { role: 'status', text: `${name} was restarted.` };
-    // A server that was offline says so until its new attempt has ended, and some need a second one.
-    const failedAt = upstream.lastError()?.at ?? 0;
-    if (state === 'offline' && failedAt >= startedAt && waited >= RESTART_WAIT_MS / 5) break;
-  }
-  return upstream.status().state === 'offline'
-    ? { role: 'alert', text: `${name} has not come back. The reason is below, and Gatehouse keeps trying.` }
-    : { role: 'status', text: `${name} is still starting. Reload this page in a moment.` };
 }

@@ -1,22 +1,21 @@
 // These routes add, edit and remove users, and set groups' ceilings.
 import type { Context } from 'hono';
-import type { Actor, User } from '../../../access/users/user.js';
-import { listTunnelsKnownTo } from '../../../access/users/user-data.js';
+import { findProtection, mayCreateLoginLink } from '../../../access/users/levels.js';
+import type { User } from '../../../access/users/user.js';
+import { type EditedUser, explainDroppedRules } from '../../../access/users/user-store.js';
+import { viaDashboard } from '../../../admin/context.js';
+import { listAllGroupCeilings, setGroupCeiling } from '../../../admin/groups.js';
 import {
-  explainDroppedRules,
-  findUser,
-  insertUser,
-  listGroupCeilings,
-  listUsers,
-  markUserRemoved,
-  saveGroupCeiling,
-  updateUser,
-} from '../../../access/users/user-store.js';
-import { recordEvent } from '../../../audit/entries.js';
-import { createLoginLink } from '../../../auth/login/links.js';
+  addUser,
+  editUser,
+  findUserByID,
+  issueLoginLink,
+  listAllUsers,
+  removeUser,
+  type UserChangeEffects,
+} from '../../../admin/users.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
-import { OWNER_ID } from '../../../store/tables.js';
 import snippetsScript from '../../browser/snippets.ts?inline';
 import { abridge } from '../../components/abridge.js';
 import { requireFreshForm, StaleNotice } from '../../components/stale-form.js';
@@ -37,22 +36,14 @@ const BACK = { href: USERS_PATH, label: 'See the users' };
 
 export function addUsersRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
-  const { store, site, clock } = context.services;
+  const { site } = context.services;
   const tell = (c: Context<AppEnv>, path: string, text: string) =>
     redirectWithNotice(c, context, path, { role: 'status', text });
 
-  async function requireUser(c: Context<AppEnv>, db = store.db): Promise<User> {
-    const user = await findUser(db, c.req.param('id') ?? '');
+  async function requireUser(c: Context<AppEnv>): Promise<User> {
+    const user = await findUserByID(context.services, c.req.param('id') ?? '');
     if (!user) throw new Problem(404, 'There is no such user', 'They were removed, or never added.', BACK);
     return user;
-  }
-
-  /** Says which tunnel tokens end if this user stops being an admin. */
-  async function describeEndingTokens({ id }: User): Promise<string> {
-    const names = abridge((await listTunnelsKnownTo(store.db, id)).join(', '), 300);
-    return (
-      names && ` Rotate the token of ${names} on the Tunnels page: the one that they were shown has ended.`
-    );
   }
 
   async function showList(
@@ -61,7 +52,10 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     { notice, status, stale, typed }: FormRefusal = {},
     form: 'typedUser' | 'typedGroup' = 'typedUser',
   ) {
-    const lists = { users: await listUsers(store.db), groups: await listGroupCeilings(store.db) };
+    const lists = {
+      users: await listAllUsers(context.services),
+      groups: await listAllGroupCeilings(context.services),
+    };
     const page = { ...PAGE, session, title: 'Users', notice, status };
     return renderDashboard(
       c,
@@ -89,8 +83,8 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
         <UserPage
           user={user}
           typed={typed}
-          protection={findReasonToKeep(session, user)}
-          mayLink={mayLink(session, user)}
+          protection={findProtection(session.userID, user.id)}
+          mayLink={mayCreateLoginLink(session.userID, user.id)}
         />
       </>,
     );
@@ -105,7 +99,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     try {
       const edit = readUser(form, catalog.describe());
       const asked = { ...edit, id: (form.get('name') ?? '').trim(), level: edit.level ?? 'member' };
-      const user = await store.transact((change) => insertUser(change, asked, toActor(session), clock.now()));
+      const user = await addUser(viaDashboard(context.services, session), asked);
       return tell(
         c,
         linkToUser(user.id),
@@ -125,18 +119,14 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     const user = await requireUser(c);
     try {
       const edit = readUser(form, catalog.describe(), user);
-      const protection = findReasonToKeep(session, user);
-      if (protection && (edit.level ?? user.level) !== user.level) throw new OperatorError(protection);
-      const endedTokens = await describeEndingTokens(user);
-      const saved = await store.transact(async (change) => {
-        const current = await requireUser(c, change.db);
+      const saved = await editUser(viaDashboard(context.services, session), user.id, (current) => {
         requireFreshForm(form, toUserState(current), toUserState(current, edit));
-        return updateUser(change, user.id, edit, toActor(session), clock.now());
+        return edit;
       });
       return tell(
         c,
         linkToUser(user.id),
-        `${`Saved. ${explainDroppedRules(saved)}`.trim()}${warnIfNoAccess(saved)}${saved.level === 'admin' ? '' : endedTokens}`,
+        `${`Saved. ${explainDroppedRules(saved)}`.trim()}${warnIfNoAccess(saved)}${describeRevokedTunnels(saved)}`,
       );
     } catch (error) {
       return showUser(c, session, await requireUser(c), toFormRefusal('Nothing was saved', error, form));
@@ -146,20 +136,11 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
   // The answer is a page and not a redirect, so that the link is in no cookie.
   router.post({ path: `${USERS_PATH}/:id/link`, access: ADMINS }, async (c, { session }) => {
     const user = await requireUser(c);
-    if (!mayLink(session, user)) {
+    if (!mayCreateLoginLink(session.userID, user.id)) {
       const advice = 'No other admin can sign in as owner. Run "gatehouse login" on the gateway’s machine.';
       throw new Problem(403, 'No link was made', advice, BACK);
     }
-    const link = await store.transact(async ({ db }) => {
-      const entry = {
-        kind: 'sign-in',
-        outcome: 'link made',
-        name: user.id,
-        detail: 'via dashboard',
-      } as const;
-      await recordEvent(db, clock.now(), { ...entry, userId: session.userID });
-      return createLoginLink(db, { origin: site.origin, userID: user.id }, clock.now());
-    });
+    const link = await issueLoginLink(viaDashboard(context.services, session), user.id, site.origin);
     const page = { ...PAGE, session, title: 'Sign-in link', script: snippetsScript };
     return renderDashboard(c, context, page, <LinkPage id={user.id} link={link} site={site} />);
   });
@@ -167,11 +148,8 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
   router.post({ path: `${USERS_PATH}/:id/remove`, access: ADMINS }, async (c, { session }) => {
     const user = await requireUser(c);
     try {
-      const protection = findReasonToKeep(session, user);
-      if (protection) throw new OperatorError(protection);
-      const endedTokens = await describeEndingTokens(user);
-      await store.transact((change) => markUserRemoved(change, user.id, toActor(session), clock.now()));
-      return tell(c, USERS_PATH, `${user.id} was removed.${endedTokens}`);
+      const effects = await removeUser(viaDashboard(context.services, session), user.id);
+      return tell(c, USERS_PATH, `${user.id} was removed.${describeRevokedTunnels(effects)}`);
     } catch (error) {
       return showList(c, session, toFormRefusal('Nobody was removed', error));
     }
@@ -182,8 +160,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     try {
       const text = form.get('ceiling');
       if (text === null) throw new OperatorError('the form has no "ceiling" field');
-      const outcome = await store.transact(async (change) => {
-        const before = (await listGroupCeilings(change.db)).find((known) => known.group === group)?.ceiling;
+      const saved = await setGroupCeiling(viaDashboard(context.services, session), group, (before) => {
         const ceiling = readCeiling(text, catalog.describe(), before);
         const conflict = `${group} ${before ? 'already has a ceiling that the form did not show' : 'no longer has a ceiling'}`;
         requireFreshForm(
@@ -192,30 +169,13 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
           toGroupState(writeCeiling(ceiling ?? undefined)),
           conflict,
         );
-        const narrowed = await saveGroupCeiling(change, group, ceiling, toActor(session), clock.now());
-        const saved = ceiling ? `The ceiling of ${group} was saved.` : `${group} has no ceiling now.`;
-        const count =
-          narrowed.length > 1
-            ? [`${narrowed.length} users’ own ceilings were narrowed; Activity lists each.`]
-            : [];
-        return [saved, ...count, ...narrowed.slice(0, 1).map(explainDroppedRules)].join(' ');
+        return ceiling;
       });
-      return tell(c, USERS_PATH, outcome);
+      return tell(c, USERS_PATH, describeSavedGroup(group, saved.ceiling !== null, saved.narrowed));
     } catch (error) {
       return showList(c, session, toFormRefusal('Nothing was saved', error, form), 'typedGroup');
     }
   });
-}
-
-/** Says why this admin can neither demote nor remove the user, so that no slip locks an admin out. */
-function findReasonToKeep({ userID }: SessionUser, { id }: User): string | undefined {
-  if (id === OWNER_ID) return 'The first user is always an admin, and cannot be removed.';
-  return id === userID ? 'Only another admin can change your level or remove you.' : undefined;
-}
-
-/** Upstreams give `owner` a reach that no level has, so no other admin may become them. */
-function mayLink({ userID }: SessionUser, { id }: User): boolean {
-  return id !== OWNER_ID || userID === OWNER_ID;
 }
 
 function warnIfNoAccess({ level, ceilings }: User): string {
@@ -225,6 +185,16 @@ function warnIfNoAccess({ level, ceilings }: User): string {
     : '';
 }
 
-function toActor({ userID }: SessionUser): Actor {
-  return { userID, via: 'dashboard' };
+function describeRevokedTunnels({ revokedTunnels }: UserChangeEffects): string {
+  const names = abridge(revokedTunnels.join(', '), 300);
+  return (
+    names && ` Rotate the token of ${names} on the Tunnels page: the one that they were shown has ended.`
+  );
+}
+
+function describeSavedGroup(group: string, hasCeiling: boolean, narrowed: readonly EditedUser[]): string {
+  const saved = hasCeiling ? `The ceiling of ${group} was saved.` : `${group} has no ceiling now.`;
+  const count =
+    narrowed.length > 1 ? [`${narrowed.length} users’ own ceilings were narrowed; Activity lists each.`] : [];
+  return [saved, ...count, ...narrowed.slice(0, 1).map(explainDroppedRules)].join(' ');
 }

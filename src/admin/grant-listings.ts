@@ -1,0 +1,139 @@
+// This module lists the grants that are in force: all of them for the command line, and a page at a time for the dashboard.
+import {
+  explainAutomaticAskRules,
+  listAutomaticAskServers,
+  listWrittenAskRules,
+} from '../access/grants/ask-rules.js';
+import { fitsSetup, type GrantRow } from '../access/grants/grant.js';
+import { listGrants, selectGrants } from '../access/grants/grant-store.js';
+import { isWiderThan } from '../access/grants/rule-comparison.js';
+import { formatRule, type Rule } from '../access/grants/rules.js';
+import { confinedTo, type Viewpoint } from '../access/users/levels.js';
+import type { User } from '../access/users/user.js';
+import { listUsers } from '../access/users/user-store.js';
+import { describeDestination } from '../auth/oauth/sign-ins.js';
+import type { QueryContext } from './context.js';
+import type { Installation } from './installation.js';
+
+export interface ListedGrant {
+  readonly id: string;
+  readonly kind: GrantRow['kind'];
+  readonly name: string;
+  readonly user: string;
+  readonly clientId: string | null;
+  readonly returnsTo: string | null;
+  readonly label: string | null;
+  readonly rules: readonly string[];
+  /** Whether its user's ceiling may cut something off those rules. */
+  readonly bounded: boolean;
+  readonly ask: readonly string[];
+  /** The servers whose every call is held, because an ask rule names a server that vanished before they came. */
+  readonly askedAbout: readonly string[];
+  readonly askedBecause: string | null;
+  readonly verifyOnDevice: boolean;
+  readonly callsPerMinute: number | null;
+  readonly search: boolean;
+  readonly lastUsedAt: string | null;
+  /** False if it was given for another public URL or command line than the one last served. */
+  readonly active: boolean;
+  readonly createdAt: string;
+  readonly expiresAt: string | null;
+}
+
+export async function describeGrants({ store, clock, serving }: Installation): Promise<ListedGrant[]> {
+  const setup = serving && { audience: `${serving.origin}/mcp`, commandLine: serving.commandLine };
+  const grants = (await listGrants(store.db)).filter(
+    ({ expiresAt }) => (expiresAt ?? Infinity) > clock.now(),
+  );
+  const ceilings = new Map((await listUsers(store.db)).map((user) => [user.id, user.ceilings]));
+  return grants.map((grant) => ({
+    id: grant.id,
+    kind: grant.kind,
+    name: grant.name,
+    user: grant.userId,
+    clientId: grant.clientId,
+    returnsTo: grant.redirectUri === null ? null : describeDestination(grant.redirectUri),
+    rules: (JSON.parse(grant.rules) as Rule[]).map(formatRule),
+    bounded: isWiderThan(JSON.parse(grant.rules), ceilings.get(grant.userId) ?? [[]]),
+    label: grant.label,
+    ask: listWrittenAskRules(JSON.parse(grant.askRules)).map(formatRule),
+    askedAbout: listAutomaticAskServers(JSON.parse(grant.askRules)),
+    askedBecause: explainAutomaticAskRules(JSON.parse(grant.askRules)) ?? null,
+    verifyOnDevice: grant.verifyOnDevice === 1,
+    callsPerMinute: grant.callsPerMinute,
+    search: grant.search === 1,
+    lastUsedAt: grant.lastUsedAt === null ? null : new Date(grant.lastUsedAt).toISOString(),
+    active: !setup || grant.commandLine === null || fitsSetup(grant, setup),
+    createdAt: new Date(grant.createdAt).toISOString(),
+    expiresAt: grant.expiresAt === null ? null : new Date(grant.expiresAt).toISOString(),
+  }));
+}
+
+export type GrantWithCeilings = GrantRow & { readonly ceilings: string };
+
+export interface GrantsPage {
+  readonly rows: readonly GrantWithCeilings[];
+  readonly isNewest: boolean;
+  /** The `before` of the next page, if there is one. */
+  readonly olderThan: string | undefined;
+}
+
+const PAGE_SIZE = 50;
+
+/** Lists one page, newest first. `before` names a position and not a grant, so it outlasts a revocation. */
+export async function listVisibleGrants(
+  context: QueryContext,
+  viewpoint: Viewpoint,
+  { kind, before }: { kind?: 'agent'; before: string | undefined },
+): Promise<GrantsPage> {
+  let query = selectVisibleGrants(context, viewpoint);
+  if (kind) query = query.where('grants.kind', '=', kind);
+  const [, createdAt, id] = /^(\d{1,15})\.(.+)$/.exec(before ?? '') ?? [];
+  if (id !== undefined)
+    query = query.where(({ eb, refTuple, tuple }) =>
+      eb(refTuple('grants.createdAt', 'grants.id'), '<', tuple(Number(createdAt), id)),
+    );
+  const rows = await query
+    .orderBy('grants.createdAt', 'desc')
+    .orderBy('grants.id', 'desc')
+    .limit(PAGE_SIZE + 1)
+    .execute();
+  const last = rows.length > PAGE_SIZE ? rows[PAGE_SIZE - 1] : undefined;
+  return {
+    rows: rows.slice(0, PAGE_SIZE),
+    isNewest: id === undefined,
+    olderThan: last && `${last.createdAt}.${last.id}`,
+  };
+}
+
+export function findVisibleGrant(
+  context: QueryContext,
+  viewpoint: Viewpoint,
+  id: string,
+): Promise<GrantWithCeilings | undefined> {
+  return selectVisibleGrants(context, viewpoint).where('grants.id', '=', id).executeTakeFirst();
+}
+
+/** Counts a user's grants whose rules may be wider than their ceilings. */
+export async function countBoundedGrants({ store }: QueryContext, { id, ceilings }: User): Promise<number> {
+  const grants = await selectGrants(store.db)
+    .where('userId', '=', id)
+    .where('kind', '!=', 'dashboard')
+    .where('endedAt', 'is', null)
+    .execute();
+  return grants.filter(({ rules }) => isWiderThan(JSON.parse(rules), ceilings)).length;
+}
+
+/** Selects the grants in force that this user may see, except those under which the dashboard tries out tools. */
+function selectVisibleGrants({ store, clock }: QueryContext, viewpoint: Viewpoint) {
+  const userID = confinedTo(viewpoint);
+  return store.db
+    .selectFrom('grants')
+    .innerJoin('user', 'user.id', 'grants.userId')
+    .selectAll('grants')
+    .select('user.ceilings')
+    .where('endedAt', 'is', null)
+    .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
+    .where('kind', '!=', 'dashboard')
+    .where((eb) => eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', clock.now()));
+}

@@ -1,0 +1,87 @@
+// This module edits and revokes grants. A member can change only their own, and an admin anyone's.
+import { listAutomaticAskServers } from '../access/grants/ask-rules.js';
+import type { GrantRow } from '../access/grants/grant.js';
+import { findGrant, type GrantEdit, revokeGrantIn, updateGrant } from '../access/grants/grant-store.js';
+import type { Actor, User } from '../access/users/user.js';
+import { findUser, requireUser } from '../access/users/user-store.js';
+import { recordEvent } from '../audit/entries.js';
+import { OperatorError } from '../platform/operator-error.js';
+import { quote } from '../platform/text.js';
+import type { Database } from '../store/store.js';
+import type { AdminContext } from './context.js';
+
+export interface EditedGrant {
+  readonly kind: GrantRow['kind'];
+  readonly user: User;
+  /** The servers whose calls were all held by automatic ask rules, which this edit has ended. */
+  readonly endedAutomaticAsks: readonly string[];
+}
+
+/**
+ * Changes a grant from its next request on. `decide` runs inside the transaction, so it sees the very grant that its
+ * edit replaces, and it can throw to refuse.
+ */
+export function editGrant(
+  context: AdminContext,
+  id: string,
+  decide: (current: GrantRow) => GrantEdit,
+): Promise<EditedGrant> {
+  const { store, clock, actor } = context;
+  return store.transact(async (change) => {
+    const { db } = change;
+    const grant = await findChangeableGrant(db, actor, id);
+    if (!grant || (grant.expiresAt ?? Infinity) <= clock.now()) throw noSuchGrant(id);
+    const edit = decide(grant);
+    await updateGrant(change, id, edit, clock.now());
+    await auditIfAnothers(db, context, grant, 'edited');
+    return {
+      kind: grant.kind,
+      user: await requireUser(db, grant.userId),
+      endedAutomaticAsks:
+        edit.rules || edit.askRules ? listAutomaticAskServers(JSON.parse(grant.askRules)) : [],
+    };
+  });
+}
+
+/** Revokes a grant with its tokens and its open streams. Returns false if the actor has no such grant to revoke. */
+export function revokeGrantByID(context: AdminContext, id: string): Promise<boolean> {
+  const { store, clock, actor } = context;
+  return store.transact(async (change) => {
+    const grant = await findChangeableGrant(change.db, actor, id);
+    if (!grant) return false;
+    await revokeGrantIn(change, id, 'revoked', clock.now());
+    await auditIfAnothers(change.db, context, grant, 'revoked');
+    return true;
+  });
+}
+
+export function noSuchGrant(id: string): OperatorError {
+  return new OperatorError(
+    `no grant ${quote(id)} is in force. "gatehouse grants list" shows those that are.`,
+  );
+}
+
+async function findChangeableGrant(db: Database, actor: Actor, id: string): Promise<GrantRow | undefined> {
+  const grant = await findGrant(db, id);
+  if (!grant || grant.endedAt !== null) return undefined;
+  const mayChange = grant.userId === actor.userID || (await findUser(db, actor.userID))?.level === 'admin';
+  return mayChange ? grant : undefined;
+}
+
+/** A grant's own audit entries name its user, so they would not show that an admin made the change. */
+async function auditIfAnothers(
+  db: Database,
+  { actor, clock }: AdminContext,
+  grant: GrantRow,
+  outcome: string,
+): Promise<void> {
+  if (grant.userId === actor.userID) return;
+  await recordEvent(db, clock.now(), {
+    kind: 'config',
+    outcome,
+    userId: actor.userID,
+    grantId: grant.id,
+    client: grant.name,
+    detail: `a grant of ${grant.userId}, via the ${actor.via}`,
+  });
+}

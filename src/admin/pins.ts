@@ -1,0 +1,105 @@
+// This module lists and accepts the definitions that servers offer and that nobody has accepted yet.
+import { recordEvent } from '../audit/entries.js';
+import { listPinChanges, type PinChange } from '../gateway/pins/pin-changes.js';
+import { loadPins } from '../gateway/pins/pin-records.js';
+import { OperatorError } from '../platform/operator-error.js';
+import { quote } from '../platform/text.js';
+import type { Database } from '../store/store.js';
+import type { AdminContext, QueryContext } from './context.js';
+import type { Installation } from './installation.js';
+
+export interface Acceptance {
+  readonly commandLine: string;
+  readonly server: string;
+  /** The digests of what the person saw. A definition that has changed again since then keeps waiting. */
+  readonly digests?: readonly string[] | undefined;
+}
+
+/** Returns what it accepted. A running gateway serves that within a second. */
+export async function acceptPins(
+  { store, clock, actor }: AdminContext,
+  { commandLine, server, digests }: Acceptance,
+): Promise<PinChange[]> {
+  const seen = digests && new Set(digests);
+  return store.transact(async ({ db, publish }) => {
+    const waiting = await listPinChanges(db, commandLine, server);
+    const changes = waiting.filter(({ digest }) => seen?.has(digest) ?? true);
+    for (const { tool, shownTool, kind, digest, grantID } of changes) {
+      const ofTool = { commandLine, server, tool };
+      // A grant's variant stands beside the shared one, or accepting each would turn the other into a change.
+      // The shared one sorts first, so it ends no variant that is accepted with it.
+      if (grantID === undefined) {
+        await db
+          .deleteFrom('pins')
+          .where((eb) => eb.and({ ...ofTool, state: 'accepted' }))
+          .execute();
+      }
+      await db
+        .updateTable('pins')
+        .set({ state: 'accepted' })
+        .where((eb) => eb.and({ ...ofTool, digest }))
+        .execute();
+      await recordEvent(db, clock.now(), {
+        kind: 'pin',
+        outcome: 'accepted',
+        userId: actor.userID,
+        server,
+        name: shownTool.slice(0, 256),
+        detail: `${kind} definition ${digest.slice(0, 12)}, via ${actor.via}`,
+      });
+    }
+    if (changes.length > 0) await publish('pins-changed', server);
+    return changes;
+  });
+}
+
+/** Accepts all that waits for one server, whether it is the config's or was given after `serve --`. */
+export async function acceptServerPins(installation: Installation, server: string): Promise<PinChange[]> {
+  const accepted: PinChange[] = [];
+  let isKnown = installation.config.servers.some(({ name }) => name === server);
+  for (const commandLine of listCommandLines(installation)) {
+    isKnown ||= (await loadPins(installation.store.db, commandLine, server)).has(server);
+    accepted.push(...(await acceptPins(installation, { commandLine, server })));
+  }
+  if (!isKnown)
+    throw new OperatorError(`There is no server ${quote(server)}. "gatehouse pins list" shows what waits.`);
+  return accepted;
+}
+
+export async function listAllPinChanges(installation: Installation): Promise<PinChange[]> {
+  const lists = listCommandLines(installation).map((commandLine) =>
+    listPinChanges(installation.store.db, commandLine),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+/** Lists the changes of a running gateway. It goes server by server, since a diff loads every pin in its scope. */
+export async function listWaitingPinChanges(
+  { store: { db } }: QueryContext,
+  commandLine: string,
+): Promise<PinChange[]> {
+  const servers = await selectWaiting(db, commandLine)
+    .select('server')
+    .distinct()
+    .orderBy('server')
+    .execute();
+  return (await Promise.all(servers.map(({ server }) => listPinChanges(db, commandLine, server)))).flat();
+}
+
+/** Lists one digest for each change. Every page counts them, so this works out no diff. */
+export async function listWaitingPinDigests(
+  { store: { db } }: QueryContext,
+  commandLine: string,
+): Promise<string[]> {
+  const rows = await selectWaiting(db, commandLine).select('digest').orderBy('digest').execute();
+  return rows.map(({ digest }) => digest);
+}
+
+function selectWaiting(db: Database, commandLine: string) {
+  return db.selectFrom('pins').where('commandLine', '=', commandLine).where('state', '=', 'waiting');
+}
+
+/** The config's servers have the empty command line, and the latest `serve` may have been given another. */
+function listCommandLines({ serving }: Installation): string[] {
+  return [...new Set(['', serving?.commandLine ?? ''])];
+}
