@@ -18,12 +18,12 @@ export interface Upstream {
   readonly returnsUsersOwnData?: boolean;
   /** It may relay calls to a server of its own, and so is told each caller's user, grant and protocol version. */
   readonly needsCallerDetails?: boolean;
-  /** Present if each user has their own account there. */
+  /** This is present if each user has their own account at the server. */
   readonly accounts?: UserAccounts;
   status(): UpstreamStatus;
-  /** The connection that a call would ride now. Waits for one that is being made; undefined while offline. */
-  connect(asker: Requester): Connection | Promise<Connection | undefined>;
-  /** What the latest connection offered. It outlasts that connection; undefined before the first. */
+  /** Returns the connection for a call, and waits for one that is being made. It is undefined while offline. */
+  connect(requester: Requester): Connection | Promise<Connection | undefined>;
+  /** Returns what the latest connection offered, even after it has ended. It is undefined before the first. */
   list(): Listing | undefined;
   /** Calls the listener after each change of `status()` or `list()`. */
   listen(listener: () => void): void;
@@ -32,7 +32,7 @@ export interface Upstream {
   restart(): void;
   /** Why it last went down or failed to start, even if it has recovered since. */
   lastError(): Fault | undefined;
-  /** For a child process: its latest lines on stderr, oldest first and without the config's secrets. */
+  /** Returns a child process's latest lines on stderr, oldest first and without the config's secrets. */
   recentStderr?(): readonly string[] | undefined;
   /** Keeps the secret arguments of a call that is about to be sent out of what is logged and shown of it. */
   conceal?(secrets: readonly string[]): void;
@@ -41,17 +41,17 @@ export interface Upstream {
   /** Brings a grant's list up to date, if it may be behind. */
   freshen?(family: Family, grantID: string): Promise<void> | undefined;
   /** Follows a resource, across reconnects. */
-  subscribe?(asker: Requester, uri: string, listener: ResourceListener): Subscription;
-  /** A grant's client has new roots. */
+  subscribe?(requester: Requester, uri: string, listener: ResourceListener): Subscription;
+  /** Tells the server that a grant's client has new roots. */
   onRootsChanged?(grantID: string): void;
-  /** A grant has ended, so whatever is held for it can go. */
+  /** Frees whatever is held for a grant that has ended. */
   release?(grantID: string): void;
 }
 
 /** Whom a connection is wanted for, since a grant may have its own. */
 export interface Requester {
   readonly grantID: string;
-  /** Absent outside a gateway, as under `gatehouse connect`. */
+  /** This is absent outside a gateway, as under `gatehouse connect`. */
   readonly userID?: string;
   readonly client: ClientProfile;
 }
@@ -60,7 +60,7 @@ export interface Requester {
 export type ResourceListener = (params: ReadonlyMembers) => void;
 
 export interface Subscription {
-  /** The upstream's verdict. */
+  /** Resolves to the upstream's answer to the subscription. */
   readonly accepted: Promise<Answer | TransportFailure>;
   stop(): void;
 }
@@ -71,15 +71,15 @@ export interface UpstreamContext {
   readonly output: Output;
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly maxMessageBytes: number;
-  /** For one server whose grants each have their own connection. */
+  /** The most connections that one server may have, if each grant has its own. */
   readonly maxChildren: number;
 }
 
 export interface UpstreamStatus {
-  /** `idle` is stopped on purpose, until the next call. */
+  /** An `idle` server was stopped on purpose, and starts again at the next call. */
   readonly state: 'starting' | 'ready' | 'idle' | 'offline';
   readonly needsSignIn?: boolean;
-  /** For the operator: why it is offline, or what limits it while ready, and the fix. */
+  /** Tells the operator why it is offline, or what limits it while ready, and how to fix that. */
   readonly cause?: string;
 }
 
@@ -108,7 +108,7 @@ export interface Call {
   readonly request: MCPRequest;
   readonly grantID: string;
   readonly caller: Caller;
-  /** Absent outside a gateway, as under `gatehouse connect`. */
+  /** This is absent outside a gateway, as under `gatehouse connect`. */
   readonly access?: Access;
   /** The parked call that this one continues. */
   readonly resumes?: string | undefined;
@@ -120,7 +120,7 @@ export interface Access {
   readonly userID: string;
   /** Whether the grant also covers another of this upstream's tools. */
   mayCall(ownName: string): boolean;
-  /** The same, and no ask rule would hold that call. Absent where the grant is not known. */
+  /** Whether the grant covers a tool and no ask rule would hold its call. This is absent for an unknown grant. */
   mayCallUnasked?(ownName: string): boolean;
 }
 
@@ -149,9 +149,9 @@ export interface TransportFailure {
   readonly code: 'unavailable' | 'too_large' | 'bad_reply' | 'expired' | 'declined' | 'sign_in_required';
   /** The upstream turned it away unread, so it has certainly not run. */
   readonly unsent?: boolean;
-  /** Shown to the client, so it holds no path, command or output of the server's. */
+  /** The client sees this, so it holds no path, command or output of the server's. */
   readonly reason: string;
-  /** Present only if sending it again cannot repeat an effect. The call path does so once, through the gate. */
+  /** This is present only if a resend cannot repeat an effect. The call path resends once, after its checks. */
   readonly resend?: { readonly call: Call; readonly needs: readonly string[] };
 }
 
@@ -159,7 +159,7 @@ export function transportFailure(code: TransportFailure['code'], reason: string)
   return { kind: 'lost', code, reason };
 }
 
-/** Plain data, because it is stored and served while its upstream is offline. */
+/** What an upstream offers. It is plain data, because it is stored and served while its upstream is offline. */
 export interface Listing {
   readonly handshake: Handshake;
   /** Every tool, whatever the features. The catalog leaves out what the handshake does not support. */
@@ -167,7 +167,7 @@ export interface Listing {
   readonly prompts?: readonly RawJSON[];
   readonly resources?: readonly RawJSON[];
   readonly resourceTemplates?: readonly RawJSON[];
-  /** Role name to globs over tools' own names. */
+  /** Maps each role's name to globs over the tools' own names. */
   readonly roles: Readonly<Record<string, readonly string[]>>;
   /** What a tunnelled service said when it registered. Unlike `roles`, these are untrusted, and so are pinned. */
   readonly declaredRoles?: DeclaredRoles;
@@ -181,17 +181,17 @@ export interface UpstreamTool {
 
 /** The features that a tool depends on. The gate in the call path enforces them; an upstream only declares them. */
 export interface Needs {
-  /** To be listed or called at all. */
+  /** The tool needs these to be listed or called at all. */
   readonly tool: readonly string[];
-  /** The same, for every caller but a local one. */
+  /** It needs these too, for every caller but a local one. */
   readonly remoteCaller?: readonly string[];
-  /** To list or send an argument. A call needs no feature for the argument's `idle` value. */
+  /** An argument needs its feature to be listed or sent. A call needs no feature for the argument's `idle` value. */
   readonly arguments?: readonly {
     readonly name: string;
     readonly feature: string;
     readonly idle?: string | number;
   }[];
-  /** To declare the output schema. */
+  /** The tool needs these to declare its output schema. */
   readonly outputSchema?: readonly string[];
 }
 

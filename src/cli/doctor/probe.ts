@@ -36,7 +36,10 @@ export async function probe(origin: string, request: ProbeRequest): Promise<Prob
   }
 }
 
-/** Not `fetch`, which cannot set Host. It follows no redirect, so a token goes nowhere but to `origin`. */
+/**
+ * Sends a request and follows no redirect, so a token goes nowhere but to `origin`. It uses node:http, which
+ * can send any Host header with another name for TLS, or with none.
+ */
 export function openProbe(
   origin: string,
   { path, headers, body }: ProbeRequest,

@@ -10,7 +10,10 @@ export interface Address {
 /** `unsent` has certainly not run, and `dropped` may have. */
 export type SendResult = IncomingMessage | 'unsent' | 'dropped';
 
-/** One gateway's MCP route, and the legacy session that it has given us. */
+/**
+ * One gateway's MCP route, and the legacy session that it has given us. It uses node:http, because a client
+ * waits for this command at every start, and loading undici would delay it.
+ */
 export class GatewayEndpoint {
   readonly #address: Address;
   readonly #token: string;
