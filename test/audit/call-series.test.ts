@@ -20,7 +20,7 @@ async function setupTrail() {
   return store.db;
 }
 
-test('it counts calls and errors by the minute, and times only what a server answered', async () => {
+test('each minute sums the calls that fell in it', async () => {
   const db = await setupTrail();
   expect(sumBuckets(await readBuckets(db, {}, PERIOD, 12.5 * MINUTE)).calls).toBe(0);
   const calls = [
@@ -42,7 +42,7 @@ test('it counts calls and errors by the minute, and times only what a server ans
   expect(sumBuckets(await readBuckets(db, { server: 'ok' }, PERIOD, 12.5 * MINUTE)).calls).toBe(1);
 });
 
-test('it reads only the period out of a long trail, and misses nothing between its queries', async () => {
+test('a period is read exactly out of a long audit trail, one query to a bucket', async () => {
   const db = await setupTrail();
   await sql`with recursive n(i) as (select 1 union all select i + 1 from n where i < 199999)
     insert into "auditEntries" ("at", "kind", "outcome", "userId", "durationMs")
@@ -62,7 +62,7 @@ test('it reads only the period out of a long trail, and misses nothing between i
   expect(sums).toBe(3);
 });
 
-test('the totals give the figures of the entries, count none twice, and outlast an emptied trail', async () => {
+test('the totals keep the figures of the entries, even after those are pruned', async () => {
   const db = await setupTrail();
   const now = 300 * MINUTE;
   const addCalls = (from) =>

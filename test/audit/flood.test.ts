@@ -59,7 +59,7 @@ test('the chart and the Activity page count folded refusals', async () => {
   expect((await (await signInOwner(gateway)).get('/dashboard/activity')).text).toContain('41 times');
 });
 
-test('a member can add only so many lasting entries a day, and can always revoke', async () => {
+test("a member's daily limit on changes stops everything but revoking", async () => {
   const gateway = await setupClockedGateway({ config: { limits: { memberChangesPerDay: 3 } } });
   const team = manage(gateway);
   for (const name of ['bob', 'mia']) await team.add(name, { ceiling: ['*'] });
@@ -108,7 +108,7 @@ async function setupTrail() {
   };
 }
 
-test('past the count the heaviest grant loses its oldest entries first, and the loss is recorded', async () => {
+test('past the count the heaviest grant loses its oldest entries first', async () => {
   const { add, prune, read } = await setupTrail();
   add(10, 'owner', "'quiet'");
   add(2500, 'owner', "'busy'");
@@ -160,7 +160,7 @@ test("a client's chart counts the calls from before the clock was set back and c
   expect(sumBuckets(buckets).calls).toBe(7);
 });
 
-test('the entries from before a pruned flood are on the first page, and the index forgets the flood', async () => {
+test('a pruned flood no longer hides older entries from a search', async () => {
   const { db, now, add, prune, dataDir } = await setupTrail();
   add(1, 'owner', "'quiet'");
   add(1000, 'eve', "'busy'");

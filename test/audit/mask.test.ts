@@ -52,7 +52,7 @@ test.each([
   expect(hasSecrets([JSON.stringify({ inputSchema: schema })])).toBe(true);
 });
 
-test('a mark in any definition counts, on its own side, and other values keep their spelling', () => {
+test('masking hides exactly the values that any definition marks on that side', () => {
   const definitions = [
     '{"inputSchema":{}}',
     JSON.stringify({

@@ -58,7 +58,7 @@ test('a secret stays masked when a model sends its object as JSON text', async (
   });
 });
 
-test('a secret argument that a server logs reaches neither the log, the pages nor the data folder', async () => {
+test('a secret argument that a server logs is kept nowhere', async () => {
   const { gateway, client, owner, readKept } = await setup(false);
   const lines = `signing in with ${SECRET}\ngot ${JSON.stringify({ password: SECRET })}\n`;
   await client.call('fx_scribble', { password: SECRET, stdout: lines });

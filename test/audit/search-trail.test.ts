@@ -28,7 +28,7 @@ async function setup() {
 
 const idsOf = (entries) => entries.map(({ id }) => id);
 
-test('paging with the index finds what a plain query does, in a trail that is pruned and indexed in part', async () => {
+test('paging with a partial index finds what a plain query does', async () => {
   const { db, add } = await setup();
   add(1, 2700);
   await indexTrail(db);
@@ -68,7 +68,7 @@ test('paging with the index finds what a plain query does, in a trail that is pr
   expect(oldest?.start).toBe(256);
 });
 
-test('one search reaches a rare entry at any distance, and a new one in an emptied trail', async () => {
+test('with the index one search reaches a rare entry at any distance', async () => {
   const { db, add } = await setup();
   add(1, MOST_SEARCHED + 500);
   expect(await searchTrail(db, { client: 'c1' }, 50)).toMatchObject({ entries: [], isCutShort: true });

@@ -13,7 +13,7 @@ async function readTrail(gateway, ...flags) {
     .map((line) => JSON.parse(line));
 }
 
-test('calls, refusals, grants and revocations each have an entry, without bodies, and can be filtered and exported', async () => {
+test('the audit command reports every call, refusal, grant and revocation', async () => {
   const gateway = await setupGateway();
   const client = createClient(gateway, await gateway.createToken(['fx/echo', 'fx/fail', 'fx/crash'], 'ci'), {
     era: 'modern',
@@ -54,7 +54,7 @@ test('calls, refusals, grants and revocations each have an entry, without bodies
   expect((await gateway.run('audit', '--since', 'tuesday')).code).toBe(2);
 });
 
-test('bodies are kept only masked and capped, and no secret reaches the data folder or the logs', async () => {
+test('bodies are kept only masked and capped', async () => {
   const secretly = (name) => ({ type: 'object', properties: { [name]: { writeOnly: true } } });
   const inputSchema = {
     type: 'object',
@@ -122,7 +122,7 @@ test('every call that was answered has its entry after kill -9', async () => {
   expect(echoes(names)).toBeGreaterThanOrEqual(echoes(answered));
 });
 
-test('while the trail cannot be written calls are refused with the reason, and afterwards none is missing from it', async () => {
+test('no call goes unrecorded while the audit trail cannot be written', async () => {
   const gateway = await setupGateway();
   const client = createClient(gateway, await gateway.createToken());
   const mend = failInserts(gateway, 'auditEntries', 'disk is full');
@@ -196,7 +196,7 @@ test('the oldest entries go, past the count and past the days', async () => {
   );
 });
 
-test('past its calls a minute a grant gets 429 with the wait, and an edit holds at once, on its open stream too', async () => {
+test('a grant is held to its current limit of calls a minute', async () => {
   const gateway = await setupClockedGateway();
   const created = await gateway.run(
     'tokens',

@@ -27,7 +27,7 @@ const BAD_REQUESTS = [
   [{ prompt: 'none' }, 'consent_required'],
 ] as const;
 
-test('a loopback redirect matches on any port, and the code goes to the port asked for', async () => {
+test('a loopback redirect works on whichever port the client asks for', async () => {
   const gateway = await setupAuth();
   for (const [registered, asked] of [
     ['http://localhost/callback', 'http://localhost:50123/callback'],
@@ -72,7 +72,7 @@ test('an unregistered redirect or an unknown client gets a page that leads nowhe
   expect(printedCodes(gateway)).toHaveLength(1);
 });
 
-test('approval, denial and errors all return with iss, the state as sent and the query as registered', async () => {
+test('every redirect carries iss, the state as sent and the query as registered', async () => {
   const gateway = await setupAuth();
   const client = await register(gateway, { redirect_uris: [`${CALLBACK}?tenant=7`] });
   const paramsOf = (location) => Object.fromEntries(new URL(location).searchParams);
@@ -92,7 +92,7 @@ test('approval, denial and errors all return with iss, the state as sent and the
   expect(await gateway.list('grants')).toHaveLength(3);
 });
 
-test('an error is not redirected to a client that was never approved, and only a web address is linked', async () => {
+test('an error is not redirected to a client that was never approved', async () => {
   const gateway = await setupAuth();
   const client = await register(gateway, { redirect_uris: ['https://app.example/back', 'someapp://back'] });
   await (await reachConsent(gateway, buildAuthorization(client).url)).submit({ decision: 'deny' });
@@ -109,7 +109,7 @@ test('an error is not redirected to a client that was never approved, and only a
   expect(text).not.toContain('someapp:');
 });
 
-test('an authorization request can be posted, and a repeated parameter is refused', async () => {
+test('an authorization request is read from a form or a query, each parameter once', async () => {
   const gateway = await setupAuth();
   const { url } = buildAuthorization(await register(gateway));
   const posted = await postForm(gateway, '/oauth2/authorize', [...new URLSearchParams(url.split('?')[1])]);
@@ -119,7 +119,7 @@ test('an authorization request can be posted, and a repeated parameter is refuse
   }
 });
 
-test('any scope is accepted, unknown ones grant nothing, and a refresh token comes unasked', async () => {
+test('the scope that a client asks for changes nothing that it is given', async () => {
   const gateway = await setupAuth();
   for (const scope of [undefined, '', 'mcp', 'mcp offline_access', 'openid email profile', '* fx:all']) {
     const tokens = await signIn(gateway, { params: { scope }, choices: { access: 'read' } });
@@ -139,7 +139,7 @@ test('any scope is accepted, unknown ones grant nothing, and a refresh token com
   expect([once.scope, once.refresh_token]).toEqual(['mcp', undefined]);
 });
 
-test('the resource may be spelt differently at each step, or left out, but not name another server', async () => {
+test('the resource may be any spelling of this gateway, but no other server', async () => {
   const gateway = await setupAuth();
   const client = await register(gateway);
   const paths = ['', '/', '/mcp', '/mcp/', '/mcp?x=1', '/?x=1'];
@@ -170,7 +170,7 @@ test('the resource may be spelt differently at each step, or left out, but not n
   }
 });
 
-test('a code needs its own client, verifier and redirect URI, and lasts ten minutes', async () => {
+test('a code works only for ten minutes, with its own client, verifier and redirect URI', async () => {
   const gateway = await setupAuth();
   const [client, other] = [await register(gateway), await register(gateway)];
   const [form, late] = [await obtainCode(gateway, client), await obtainCode(gateway, client)];
@@ -192,7 +192,7 @@ test('a code needs its own client, verifier and redirect URI, and lasts ten minu
   expect(outcomeOf(await postToken(gateway, client, late))).toBe('400 invalid_grant');
 });
 
-test('a replayed code ends its own grant, but not for someone who saw the code and lacks the verifier', async () => {
+test('a replayed code revokes its own grant only if the verifier comes with it', async () => {
   const gateway = await setupAuth();
   const bystander = await signIn(gateway);
   const { client } = bystander;

@@ -66,7 +66,7 @@ test.for([{ publicUrl: undefined }, { [SWITCH]: false }])(
   },
 );
 
-test("an old refresh token ends one installation's grant, and not another's under the same id", async () => {
+test("an old refresh token revokes only its own installation's grant", async () => {
   const { gateway } = await setupDocuments();
   const [laptop, desktop] = [
     await signIn(gateway, { client: CODEX }),
@@ -79,7 +79,7 @@ test("an old refresh token ends one installation's grant, and not another's unde
   expect(outcomeOf(await refresh(gateway, desktop))).toBe('200');
 });
 
-test('the failure page names the switch, and leaves what the network said to the log', async () => {
+test("the failure page names the switch in place of the network's error", async () => {
   const { gateway, web, authorize } = await setupDocuments();
   web.answer = () => Promise.reject(new Error('it is not on a public address'));
   const page = await authorize(CLAUDE_CODE);
@@ -149,7 +149,7 @@ test("fetches count against an address's sign-ins, once for each request", async
   expect(web.fetched).toHaveLength(3);
 });
 
-test("strangers share one allowance of fetches, which an approved client's document does not need", async () => {
+test('the rate limit on fetching documents binds only strangers', async () => {
   const { gateway, web, authorize } = await setupDocuments();
   await signIn(gateway, { client: CLAUDE });
   gateway.clock.advance(MINUTE);
@@ -170,7 +170,7 @@ test('copies that were never approved are capped like registrations', async () =
   expect(await gateway.list('clients')).toHaveLength(2);
 });
 
-test("consent shows the document's host, and remembers a client that returns to the same site", async () => {
+test('consent recognises a client by the host of its document', async () => {
   const { gateway, consentPage } = await setupDocuments();
   expect(await consentPage(CLAUDE)).toMatch(/Described by<\/dt><dd>claude\.ai<.*never been seen/s);
   await signIn(gateway, { client: CLAUDE });

@@ -42,7 +42,7 @@ test('a request without a token is challenged before anything else about it is c
   }
 });
 
-test('each challenge leads to a document that names the URL dialled, and one token serves them all', async () => {
+test('each challenge leads to a document for the URL that was dialled', async () => {
   const gateway = await setupAuth();
   const { access_token } = await signIn(gateway);
   for (const origin of [gateway.origin, `http://127.0.0.1:${gateway.port}`]) {
@@ -58,7 +58,7 @@ test('each challenge leads to a document that names the URL dialled, and one tok
   expect(await statusOf(gateway, access_token, '/mcp?x=1')).toBe(200);
 });
 
-test('the metadata names the public origin at all three paths, whatever Host and proxy headers say', async () => {
+test('the metadata names the public origin, whatever Host and proxy headers say', async () => {
   const gateway = await setupAuth({
     publicUrl: `${PUBLIC}/`,
     allowedHosts: ['inner.example'],
@@ -134,7 +134,7 @@ test('discovery, registration and the token endpoint do not wait for a server th
   expect(gateway.stdout).not.toMatch(/servers? ready/);
 });
 
-test('a page on any origin can read metadata and OAuth answers, refusals included, without cookies', async () => {
+test('a page on any origin can read metadata and OAuth answers without cookies', async () => {
   const gateway = await setupAuth();
   const origin = 'https://inspector.example';
   for (const path of [SERVER, RESOURCE, '/oauth2/register', '/oauth2/token', '/oauth2/revoke']) {

@@ -34,7 +34,7 @@ test('a form past formBytes gets 413 that names the limit, whether or not it sta
   expect((await consent.submit(atTheLimit)).status).toBe(303);
 });
 
-test('past signInsPerMinute no code is printed, waiting sign-ins go on, and a minute later there is room', async () => {
+test('past signInsPerMinute only new sign-ins have to wait', async () => {
   const gateway = await setupAuth({ limits: { signInsPerMinute: 2 } });
   const { url } = buildAuthorization(await register(gateway));
   const { loginURL, code, origin } = await startSignIn(gateway, url);
@@ -92,7 +92,7 @@ test('behind trusted proxies, each caller has its own allowance and cannot claim
   }
 });
 
-test('past unapprovedClients the oldest goes, but none that is approved, waiting or added by hand', async () => {
+test('past unapprovedClients only the oldest unused registrations are evicted', async () => {
   const gateway = await setupAuth({ limits: { unapprovedClients: 3 } });
   await gateway.run('clients', 'add', 'by hand', '--redirect-uri', 'https://app.example/back');
   const approved = await signIn(gateway, { metadata: { client_name: 'approved' } });

@@ -14,7 +14,7 @@ import {
 } from '../harness/oauth.js';
 import { HOUR, setupAuth } from './setup-auth.js';
 
-test('a client registers with any authentication method or none, and the method in the answer works', async () => {
+test('a client can sign in by the authentication method that its registration names', async () => {
   const gateway = await setupAuth();
   for (const [asked, inForce] of [
     ['none', 'none'],
@@ -29,7 +29,7 @@ test('a client registers with any authentication method or none, and the method 
   }
 });
 
-test('a secret is taken in the header or the form, and a wrong or missing one spends no code', async () => {
+test('only the right client secret spends a code, in the header or the form', async () => {
   const gateway = await setupAuth();
   for (const [registered, used] of [
     ['client_secret_post', 'client_secret_basic'],
@@ -46,7 +46,7 @@ test('a secret is taken in the header or the form, and a wrong or missing one sp
   }
 });
 
-test('https, loopback and custom-scheme redirects register together, and each completes a flow', async () => {
+test('https, loopback and custom-scheme redirects of one client all complete a flow', async () => {
   const gateway = await setupAuth();
   const redirect_uris = [
     'cursor://anysphere.cursor-mcp/oauth/callback',
@@ -91,7 +91,7 @@ test('a redirect URI that could run code, leak the code or be misread is refused
   }
 });
 
-test('unsupported grants and unknown fields are dropped, and none can skip consent or PKCE', async () => {
+test('a registration gains nothing from unsupported grants or unknown fields', async () => {
   const gateway = await setupAuth();
   const client = await register(gateway, {
     grant_types: [
@@ -152,7 +152,7 @@ test('a malformed registration gets 400 with the cause', async () => {
   }
 });
 
-test('a burst of registrations all stay valid, and a day later only the approved one is known', async () => {
+test('a registration that nobody approves lasts a day, even in a burst', async () => {
   const gateway = await setupAuth({ limits: { registrationsPerMinute: undefined } });
   const clients = await Promise.all(Array.from({ length: 20 }, () => register(gateway)));
   const probe = async (client) => outcomeOf(await refresh(gateway, { client, refresh_token: 'none' }));

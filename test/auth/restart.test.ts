@@ -16,7 +16,7 @@ import {
 import { IS_ON_POSTGRES } from '../harness/postgres.js';
 import { failInserts, roomyConfig } from './setup-auth.js';
 
-test('after kill -9, every client, token, code and open consent still works, as does a refresh cut short', async () => {
+test('every client, token, code and open consent outlasts kill -9', async () => {
   const gateway = await setupGateway({ config: roomyConfig() });
   const metadata = { token_endpoint_auth_method: 'client_secret_post' };
   const session = await signIn(gateway, { metadata });
@@ -51,7 +51,7 @@ test('after kill -9, every client, token, code and open consent still works, as 
 });
 
 test.skipIf(IS_ON_POSTGRES)(
-  'an answer that a crash kept from its client is given again once, however late, and a sent one is not',
+  'only an answer that a crash kept from its client is given again, once',
   async () => {
     const gateway = await setupGateway({ config: roomyConfig({ refreshReuseSeconds: 0 }) });
     const [unanswered, answered] = [await signIn(gateway), await signIn(gateway)];
@@ -115,7 +115,7 @@ test.each([
     notice: 'the command line differs from the one that was served before',
     agentStatus: 401,
   },
-])('a changed $change needs new consent, says so, and can be changed back', async (example) => {
+])('grants from before a changed $change work only once it is changed back', async (example) => {
   const gateway = await setupGateway({ config: {}, args: example.before });
   const session = await signIn(gateway);
   const agentToken = await gateway.createToken();

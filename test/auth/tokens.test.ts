@@ -37,7 +37,7 @@ test('within the window, a token two rotations behind gets the newest pair and i
   expect(late.expires_in).toBeCloseTo(3600 - 540, -1);
 });
 
-test("after the window, a rotated token ends its own grant and not the client's other installations", async () => {
+test('after the window, a rotated token revokes only its own grant', async () => {
   const gateway = await setupAuth();
   const laptop = await signIn(gateway);
   const phone = await signIn(gateway, { client: laptop.client });
@@ -80,7 +80,7 @@ test('a token works only in its own place and for its own client', async () => {
   expect(outcomeOf(await refresh(gateway, session))).toBe('200');
 });
 
-test('an access token lasts an hour, and a refresh token 90 days from its last use', async () => {
+test('each kind of OAuth token works for exactly its lifetime', async () => {
   const gateway = await setupAuth();
   let session = await signIn(gateway);
   gateway.clock.advance(59 * MINUTE);
@@ -110,7 +110,7 @@ test('both lifetimes follow the config', async () => {
   expect(outcomeOf(await refresh(gateway, session))).toBe('400 invalid_grant');
 });
 
-test('revoking a refresh token, even a rotated one, ends every token and stream of that grant alone', async () => {
+test('revoking any refresh token of a grant revokes all of that grant alone', async () => {
   const gateway = await setupAuth();
   const bystander = await signIn(gateway);
   const { client } = bystander;

@@ -27,7 +27,7 @@ async function backUp(folder) {
   return { file, ...done };
 }
 
-test('a backup taken under calls is restored at another path, where old tokens and upstream sign-ins work', async () => {
+test('a backup taken under calls restores a working gateway at another path', async () => {
   const { issuer, config } = await setupProtectedServer();
   // With no data folder named, each config path has its own.
   const gateway = await setupGateway({ config, env: { GATEHOUSE_DATA_DIR: '' } });
@@ -71,7 +71,7 @@ test('a backup taken under calls is restored at another path, where old tokens a
   expect(who).not.toMatch(/sign_in_required|unavailable/);
 });
 
-test('restore refuses a running gateway, then keeps a revocation that a crash left in the log, and keeps what it replaces', async () => {
+test('restore loses nothing of the installation that it replaces', async () => {
   const gateway = await setupGateway({ config: {} });
   const token = await gateway.createToken(['*'], 'early');
   const { file } = await backUp(gateway);
@@ -107,7 +107,7 @@ test('restore leaves alone a config that is unchanged, so its folder need not be
   expect(await folder.run('restore', file)).toMatchObject({ code: 0 });
 });
 
-test('a backup that is damaged, cut short, newer or of no use here is refused, and nothing changes', async () => {
+test('restore refuses an unusable backup without changing anything', async () => {
   const folder = setupFolder({ config: {} });
   await createDatabase(folder);
   const { file } = await backUp(folder);
@@ -137,7 +137,7 @@ test('a backup that is damaged, cut short, newer or of no use here is refused, a
   expect(readTree(folder.dir)).toStrictEqual(before);
 });
 
-test('backup says what it lacks, and restore follows the data folder that the restored config names', async () => {
+test('backup and restore both say what the backup lacks', async () => {
   const old = await setupClockedGateway({
     config: { dataDir: 'data', mcpServers: {} },
     env: { GATEHOUSE_SECRET: SECRET, GATEHOUSE_DATA_DIR: '' },
@@ -158,7 +158,7 @@ test('backup says what it lacks, and restore follows the data folder that the re
   expect(readdirSync(fresh.dataDir).sort()).toStrictEqual(['gatehouse.db', 'serve.lock']);
 });
 
-test('backup replaces only an earlier backup, and one that fails leaves that and no part of its own', async () => {
+test('backup destroys nothing but an earlier backup, once the new one is whole', async () => {
   const folder = setupFolder({ config: {} });
   expect((await folder.run('backup', 'copy')).stderr).toMatch(/no database.*--data-dir/);
   await createDatabase(folder);

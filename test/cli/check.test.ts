@@ -17,7 +17,7 @@ function runCheck(config: Config, options: { json?: boolean } = {}) {
   return { ...written, exitCode };
 }
 
-test('it prints each server as understood, and starts none', () => {
+test('it prints each server as understood without starting it', () => {
   const { dir, path, load } = setupFolder({
     'gatehouse.json': { mcpServers: { notes: { command: './run', only: [] }, old: { disabled: true } } },
     run: '#!/bin/sh\ntouch started\n',
@@ -42,7 +42,7 @@ ${path}: 2 servers, 0 broken
   expect(existsSync(join(dir, 'started'))).toBe(false);
 });
 
-test('it lists every entry as JSON, and exits with 2 if one is broken', () => {
+test('its JSON report fails with 2 on a broken entry, which it still lists', () => {
   const mcpServers = { bad: { command: '${UNSET}' }, atc: { type: 'atc', roles: { look: ['*_list'] } } };
 
   const result = runCheck(setupFolder({ 'gatehouse.json': { mcpServers } }).load(), { json: true });
@@ -55,7 +55,7 @@ test('it lists every entry as JSON, and exits with 2 if one is broken', () => {
   ]);
 });
 
-test('it masks every env value, and the secrets in arguments', () => {
+test('it masks the secrets in env values and arguments', () => {
   const entry = { command: 'x', args: ['--token', 'hunter2', '--id=${ID}'], env: { PIN: '731' } };
   const { config } = loadEntry(entry, { ID: 'hunter2-and-more' });
 

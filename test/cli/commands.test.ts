@@ -5,7 +5,7 @@ import { buildAuthorization, CALLBACK, register, signIn, startSignIn } from '../
 
 const config = { mcpServers: { fx: fixture() } };
 
-test('every command has help, and bad usage exits with 2', async () => {
+test('the command line answers --help with help and bad usage with exit code 2', async () => {
   const { run } = setupFolder({ config });
   for (const [command, expected] of [
     ['', /serve[\s\S]*status[\s\S]*check[\s\S]*tokens[\s\S]*clients[\s\S]*grants/],
@@ -41,7 +41,7 @@ test.each([
   expect(await run(...line.split(' '))).toMatchObject({ code: 2, stderr: expect.stringContaining(hint) });
 });
 
-test('a token made before the first start is printed alone, works, and its name is never reused', async () => {
+test('a token made before the first start works until it is revoked for good', async () => {
   const gateway = await setupGateway();
   await gateway.stop();
   const elsewhere = ['--data-dir', 'fresh'];
@@ -66,7 +66,7 @@ test('a token made before the first start is printed alone, works, and its name 
   expect((await gateway.run('tokens', 'revoke', 'ci')).code).toBe(1);
 });
 
-test('a misspelt rule, name or lifetime makes no token, and says what would do', async () => {
+test('a misspelt rule, name or lifetime is refused with what would do', async () => {
   const folder = setupFolder({ config });
   for (const [args, message] of [
     [['ci', '--allow', 'fx'], /not a rule.*SERVER:ROLE, such as fx:read/],
@@ -106,7 +106,7 @@ test('an agent token stops working when it expires', async () => {
   expect(await statusOf(gateway, token)).toBe(401);
 });
 
-test('a client added by hand signs in, with or without a secret, and removing it ends its grants', async () => {
+test('a client added by hand has access until it is removed', async () => {
   const gateway = await setupGateway();
   for (const flags of [[], ['--secret']]) {
     const added = await gateway.run('clients', 'add', 'Mine', '--redirect-uri', CALLBACK, ...flags);
@@ -132,7 +132,7 @@ test('a client added by hand signs in, with or without a secret, and removing it
   expect((await gateway.run('grants', 'revoke', 'nothing')).code).toBe(1);
 });
 
-test("status shows the URL, each server's state and the waiting codes, and knows a killed gateway", async () => {
+test('status reports the present state of the gateway and its servers', async () => {
   const gateway = await setupGateway({
     config: { mcpServers: { fx: fixture({ tools: ['echo'] }), gone: { command: 'no-such-command' } } },
   });

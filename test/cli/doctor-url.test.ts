@@ -15,7 +15,7 @@ function countRows(gateway, table) {
   return count;
 }
 
-test('a faithful proxy passes, at the limit of agent tokens too, and no client or grant is left', async () => {
+test('a faithful proxy passes without a client or grant being left behind', async () => {
   const { gateway } = await setupProxiedGateway({}, { limits: { agentTokensPerUser: 1 } });
   await gateway.createToken(['*'], 'doctor');
 
@@ -37,7 +37,7 @@ test('a faithful proxy passes, at the limit of agent tokens too, and no client o
   expect(countRows(gateway, 'oauthClient')).toBe(0);
 });
 
-test('a proxy that holds a stream back is a fault, and the grant is gone all the same', async () => {
+test('a proxy that holds a stream back is a fault', async () => {
   const { gateway } = await setupProxiedGateway({
     onAnswer: (answer) => isStream(answer) && new PassThrough(),
   });
@@ -115,7 +115,7 @@ test('a proxy that sends a Host which the gateway refuses is a fault', async () 
   expect(byID['url:reach'].fix).toContain('allowedHosts');
 });
 
-test('it warns of a proxy that lets any Host in, and of one that is not trusted', async () => {
+test('it warns of a proxy that is loosely set up', async () => {
   const { gateway } = await setupProxiedGateway(
     { onRequest: ({ headers }) => Object.assign(headers, { host: 'localhost' }) },
     { trustedProxies: [] },
@@ -127,7 +127,7 @@ test('it warns of a proxy that lets any Host in, and of one that is not trusted'
   expect([byID['url:host'].level, byID['url:trusted-proxies'].level]).toStrictEqual(['warning', 'warning']);
 });
 
-test('another gateway with the same public URL is told apart, and is sent no token', async () => {
+test('another gateway with the same public URL is sent no token', async () => {
   const { gateway, proxy } = await setupProxiedGateway();
   proxy.target = (await setupClockedGateway({ config: { publicUrl: proxy.origin, mcpServers: {} } })).port;
 
@@ -162,7 +162,7 @@ test('a public URL where nothing listens is a fault that says where to point the
   expect(byID['url:reach'].fix).toContain(`http://127.0.0.1:${gateway.port}`);
 });
 
-test('it tries the URL that is served, and warns when the config has another', async () => {
+test('it tries the URL that is served when the config has another', async () => {
   const { gateway } = await setupProxiedGateway();
   gateway.writeConfig({ publicUrl: gateway.origin, mcpServers: {} });
 

@@ -17,7 +17,7 @@ const silent = {
 const readPID = ({ dir }) => (existsSync(join(dir, 'pid')) ? Number(readFileSync(join(dir, 'pid'))) : 0);
 const tool = (name, schema) => ({ name, inputSchema: { type: 'object', ...schema } });
 
-test('with no gateway it tries each server, and shows a handshake or the last lines', async () => {
+test('with no gateway it reports how each server starts', async () => {
   const mcpServers = {
     old: fixture({ tools: ['echo', 'write'] }, { hide: ['write'] }),
     new: fixture({ era: 'modern' }),
@@ -35,7 +35,7 @@ test('with no gateway it tries each server, and shows a handshake or the last li
   expect(findings.filter(({ level, fix }) => level !== 'ok' && !fix)).toStrictEqual([]);
 });
 
-test('a sound set-up exits with 0, and its data folder is bound to no secret', async () => {
+test('a sound set-up passes without a key being created', async () => {
   const folder = setupFolder({ config: { mcpServers: { fx: fixture() } } });
 
   const { code, stdout } = await folder.run('doctor');
@@ -46,7 +46,7 @@ test('a sound set-up exits with 0, and its data folder is bound to no secret', a
   expect(existsSync(join(folder.dataDir, 'secret.key'))).toBe(false);
 });
 
-test('it reports a broken entry once, a near miss, and a server that can reach the config', async () => {
+test('it reports each mistake in the config once', async () => {
   const exposed = fixture({}, { cwd: '.', timeoutMS: 5 });
 
   const { faults, byID } = await runDoctor(setupFolder({ config: { mcpServers: { empty: {}, exposed } } }));
@@ -69,7 +69,7 @@ test('a server that never answers is given up and stopped', async () => {
   expect(isAlive(readPID(folder))).toBe(false);
 });
 
-test('it does not hold the data folder, and an interruption leaves no server running', async () => {
+test('an interrupted run leaves no lock or server behind', async () => {
   const folder = setupFolder({ config: { mcpServers: { silent } } });
   const doctor = spawn(process.execPath, [MAIN, 'doctor'], { cwd: folder.dir, env: folder.env });
   await expect.poll(() => readPID(folder)).toBeGreaterThan(0);
@@ -82,7 +82,7 @@ test('it does not hold the data folder, and an interruption leaves no server run
   await expect.poll(() => isAlive(readPID(folder))).toBe(false);
 });
 
-test("it reads a running gateway's servers, and starts no second copy", async () => {
+test("it reads a running gateway's servers without starting a second copy", async () => {
   const gateway = await setupGateway({ config: { mcpServers: { fx: fixture(), failing } } });
   await gateway.settled();
 

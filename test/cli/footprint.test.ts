@@ -36,7 +36,7 @@ test.for(['--help', 'check'])('%s loads neither the database nor better-auth', a
   expect(loaded.filter((name) => /better-|kysely/.test(name))).toStrictEqual([]);
 });
 
-test('serve loads better-auth at the first sign-in, and no HTTP client for local servers', async () => {
+test('serve loads heavy libraries only when they are needed', async () => {
   const gateway = await setupGateway();
   await gateway.stop();
   const takeLoaded = watchLoads(gateway);

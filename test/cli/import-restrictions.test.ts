@@ -33,7 +33,7 @@ async function importFrom(project: Record<string, unknown>, user = {}, config = 
 
 const FREE = { hide: [], ask: [] };
 
-test('a tool that Claude Code denies cannot be called after an import, and one that it asks about is held', async () => {
+test("Claude Code's deny and ask rules hold after an import", async () => {
   const mcpServers = { db: fixture({ tools: ['about', 'echo', 'write'] }) };
   const { dir } = await importFrom({
     '.mcp.json': { mcpServers },
@@ -62,7 +62,7 @@ test.each([
   expect(terms).toStrictEqual({ db, 'my.web': web });
 });
 
-test("a user's server takes the rules of every project, and a project's server only its own", async () => {
+test('an imported server takes the rules of the projects that can use it', async () => {
   const [one, two] = [createFolder(), createFolder()];
   write(one, { '.claude/settings.local.json': { permissions: { deny: ['mcp__db__wipe', 'mcp__b__x'] } } });
   const projects = { [one]: {}, [two]: { mcpServers: { b: { command: 'b' } } } };
@@ -161,7 +161,7 @@ test.each(['gatehouse.json', 'gatehouse.toml'])(
   },
 );
 
-test('an entry that was there gains the denied tools, keeps its comments, and is not switched off', async () => {
+test('an entry that was there changes only by gaining the denied tools', async () => {
   const { terms, dir } = await importFrom({
     'gatehouse.json':
       '{ "mcpServers": { "db": { "command": "db" /* ours */ }, "my.web": { "command": "web" } } }',

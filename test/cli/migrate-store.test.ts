@@ -27,7 +27,7 @@ function dump(gateway, tables) {
 }
 
 describe.skipIf(!POSTGRES_URL || IS_ON_POSTGRES)('migrate-store', () => {
-  test('moves every row, and tokens, secrets and webhooks go on working', async () => {
+  test('the gateway works as before once its store is moved', async () => {
     const gateway = await setupGateway({ config: { mcpServers: { fx: fixture() }, webhooks: {} } });
     const url = createDatabase();
     const [agent, revoked] = [await gateway.createToken(), await gateway.createToken(['*'], 'gone')];
@@ -79,7 +79,7 @@ describe.skipIf(!POSTGRES_URL || IS_ON_POSTGRES)('migrate-store', () => {
     expect(psql(url, 'select "seq", "isHead" from "webhookEvents" order by 1')).toBe('1|1\n2|0\n3|0');
   });
 
-  test('refuses a database in use, a missing store and a bad URL, and moves all or nothing', async () => {
+  test('a move that cannot be completed changes neither store', async () => {
     const url = createDatabase();
     const folder = setupFolder({ config: { mcpServers: { fx: fixture() } } });
     const move = async (to = url) => (await folder.run('migrate-store', '--to', to)).stderr;

@@ -78,7 +78,7 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     expect(stdout).toMatch(/2 removed users.*3 ended grants/);
   });
 
-  test('a grant or user that was narrowed since stays narrow, and one that was widened does not stay wide', async () => {
+  test('a restore gives each grant and user the narrower of their old and new access', async () => {
     const { gateway, team, backUp, restore } = await setup({ mcpServers: { fx: fixture() } });
     await team.add('eve', { level: 'admin' });
     const eves = await team.token('eve');
@@ -140,7 +140,7 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     expect(stdout).toContain('1 suspended user');
   });
 
-  test('a client that has refreshed since the backup stays signed in, and its old token stays spent', async () => {
+  test('a refresh made since the backup outlasts the restore', async () => {
     const { gateway, backUp, restore } = await setup({ refreshReuse: 'refuse' });
     const first = await signIn(gateway);
     const file = await backUp();
@@ -175,7 +175,7 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     expect(stderr).toMatch(/revocations made after .* are undone.*refreshed.*sign in again/s);
   });
 
-  test('--undo-revocations brings back what was revoked by mistake, and a damaged database cannot prevent a restore', async () => {
+  test('a restore undoes revocations when told to or when the database is damaged', async () => {
     const { gateway, team, backUp, restore } = await setup();
     const token = await team.token('owner', { name: 'laptop' });
     const file = await backUp();

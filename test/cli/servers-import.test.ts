@@ -14,7 +14,7 @@ function write(path: string, content: unknown): string {
 
 const readServers = (dir: string) => JSON.parse(readFileSync(join(dir, 'gatehouse.json'), 'utf8')).mcpServers;
 
-test("it finds every program's files, changes none, prints no secret, and adds nothing the second time", async () => {
+test('it safely imports the servers of every program, once', async () => {
   const home = createFolder();
   const { run, dir, env } = setupFolder({ env: { HOME: home, TOKEN: 'env-secret' } });
   const [desktop = ''] = listUserFiles(env, process.platform);
@@ -75,7 +75,7 @@ test.each([
   expect(load('gatehouse.json')).toStrictEqual(load(file));
 });
 
-test('it skips what points back at this gateway, and what it could not serve', async () => {
+test('it skips the servers that this gateway could not serve', async () => {
   const { run, dir } = setupFolder({ config: { publicUrl: 'https://mcp.example.com', port: 9000 } });
   const own = {
     public: { url: 'https://MCP.example.com/mcp/', headers: { Authorization: 'Bearer ${UNSET}' } },
@@ -133,7 +133,7 @@ test('a server of .mcp.json that was declined in Claude Code arrives disabled', 
   ]);
 });
 
-test('it goes on past a file that it cannot read, and refuses the config as its own source', async () => {
+test('a source that it cannot use fails alone', async () => {
   const { run, dir } = setupFolder();
   write(join(dir, '.cursor/mcp.json'), '{');
   write(join(dir, '.mcp.json'), { mcpServers: { a: { command: 'x' } } });

@@ -5,7 +5,7 @@ import { setupFolder } from '../harness/gateway.js';
 
 const readServers = (...path: string[]) => JSON.parse(readFileSync(join(...path), 'utf8')).mcpServers;
 
-test('servers add creates the config, and loses nothing when two run at once', async () => {
+test('two runs of servers add at once both reach a new config', async () => {
   const { run, dir } = setupFolder();
 
   const [local, remote] = await Promise.all([

@@ -68,7 +68,7 @@ test("a run's ask rules and call limit hold for the next run, until they are lif
   expect(await folder.list('grants')).toMatchObject([{ ask: [], callsPerMinute: 30 }]);
 });
 
-test('it runs the servers itself only while no gateway does, and leaves its records alone', async () => {
+test('it runs the servers itself only while no gateway does', async () => {
   const args = ['--public-url', 'https://mcp.example.com', '--host', '0.0.0.0'];
   const gateway = await setupGateway({ config, args });
   const remote = () => createClient(gateway, token);
@@ -89,7 +89,7 @@ test('it runs the servers itself only while no gateway does, and leaves its reco
   expect(await serverPID(stdio)).toBe(await serverPID(remote()));
 });
 
-test('a private gateway honours no other grant, and has no other route', async () => {
+test('a private gateway serves nothing but MCP for its own grant', async () => {
   const gateway = await setupClockedGateway({ config: {}, options: { grantID: 'another' } });
 
   expect(await statusOf(gateway, await gateway.createToken())).toBe(401);

@@ -47,7 +47,7 @@ test.each([
     .toContain(id);
 });
 
-test.each(ERAS)('a %s client outlasts a restart, and only its call in flight fails', async (era) => {
+test.each(ERAS)('a %s client loses only its call in flight to a restart', async (era) => {
   const gateway = await setupGateway({ config: { mcpServers: { full: fullFixture() } } });
   const { call, heard, follow } = await connectOfficial(gateway, era);
   await follow(NOTE);
@@ -71,7 +71,7 @@ test.each(ERAS)('a %s client outlasts a restart, and only its call in flight fai
   );
 });
 
-test('values arrive as they were spelled, and a bad or oversized line fails alone', async () => {
+test('every sound line is relayed as spelled, whatever bad lines come between', async () => {
   const folder = setupFolder({
     config: { mcpServers: { fx: fixture() }, limits: { requestBytes: 4_000_000 } },
   });
@@ -117,7 +117,7 @@ test('a remote server gets the headers that mirror a call made on stdio', async 
   expect(headers.authorization).toBeUndefined();
 });
 
-test('a script can pipe its requests in, however many, and close stdin at once', async () => {
+test('a script that closes stdin at once still gets every answer', async () => {
   const stdio = startStdio(setupFolder({ config: { mcpServers: { fx: fixture() } } }));
   stdio.send('initialize', { protocolVersion: '2025-03-26', capabilities: {} });
   const cancelled = stdio.send('tools/call', { name: 'fx_hold', arguments: { key: 'a' } });

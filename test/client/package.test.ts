@@ -9,7 +9,7 @@ import { createFolder, ROOT } from '../harness/gateway.js';
 const node = (args, cwd) =>
   promisify(execFile)(process.execPath, args, { cwd }).catch((error) => error as Record<string, string>);
 
-test('gatehouse/client loads with nothing beside it but ws, and holds none of the server', async () => {
+test('gatehouse/client needs nothing but ws', async () => {
   const dir = createFolder();
   const installed = join(dir, 'node_modules/gatehouse');
   mkdirSync(join(installed, 'dist'), { recursive: true });

@@ -35,7 +35,7 @@ function setEnv(env) {
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value as string);
 }
 
-test('it dials /connect with the URL and token of the environment, and registers its roles', async () => {
+test('it registers with the URL and token of the environment', async () => {
   const hub = await startScriptedHub();
   setEnv({ GATEHOUSE_URL: `${hub.url}/mcp`, GATEHOUSE_TOKEN: `${TOKEN}\n` });
   const roles = { viewer: ['list_*'], editor: { resources: ['notes://*'] } };
@@ -65,7 +65,7 @@ test('plain http to another host is taken when it is allowed', () => {
   expect(() => new HubTransport(options)).not.toThrow();
 });
 
-test('the wait is a random part of a ceiling that doubles to a minute, and starts afresh after a stable connection', async () => {
+test('the wait to reconnect backs off with jitter until a connection is stable', async () => {
   const hub = await startScriptedHub();
   hub.refusals = [503, 403, 404, 302, 503, 503, 503];
   const { transport, waits, clock } = open(hub);
@@ -108,7 +108,7 @@ test.each([
   expect(waits()).toEqual([]);
 });
 
-test('a gateway is kept while it answers pings, and dropped when it stops', async () => {
+test('a gateway is kept only while it answers pings', async () => {
   const hub = await startScriptedHub({ autoPong: false });
   const { transport, clock, waits } = open(hub);
   await transport.start();

@@ -18,14 +18,14 @@ const account = (mark = (schema) => schema) =>
 const PATHS = ['key', 'logins.password', 'auth.pin'];
 const MARKED = toJSON(account((schema) => schema.meta({ writeOnly: true })));
 
-test('secret marks a copy, and the mark outlasts later refinements', () => {
+test('secret gives a copy whose mark outlasts later refinements', () => {
   const plain = z.string().describe('A key');
   expect(toJSON(secret(plain).min(3).optional())).toMatchObject({ writeOnly: true, description: 'A key' });
   expect(toJSON(plain).writeOnly).toBeUndefined();
   expect(secret(Object.freeze({ type: 'string' }))).toEqual({ type: 'string', writeOnly: true });
 });
 
-test('sensitive marks paths in a zod object, a zod shape and a JSON Schema, and changes nothing else', () => {
+test('sensitive marks only the given paths in every kind of schema', () => {
   const schema = account();
   const json = z.toJSONSchema(schema);
   expect(toJSON(sensitive(schema, PATHS))).toEqual(MARKED);

@@ -70,7 +70,7 @@ describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
   test.each([
     ['high', (server) => server],
     ['low', (server) => server.server],
-  ])('a %s-level server is discovered whole, and sees its caller', async (_, level) => {
+  ])('a %s-level server works whole through the tunnel', async (_, level) => {
     const { line } = await setup(level);
     expect((await line.request('server/discover')).result).toMatchObject({
       supportedVersions: ['2026-07-28'],
@@ -123,7 +123,7 @@ describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
     await line.heard('notifications/resources/updated');
   });
 
-  test("a dropped connection's call is aborted, and nothing of it goes out on the next", async () => {
+  test('a call does not outlive its dropped connection', async () => {
     const { server, hub, line, hold } = await setup();
     const old = await hold(line, { progressToken: 1 });
     line.socket.terminate();
@@ -142,7 +142,7 @@ describe.each(SDKS)('$name', ({ Server, read, ask, subscribe }) => {
     expect(next.messages.map(textOf)).toEqual(['"fresh"']);
   });
 
-  test('a question becomes a round of input, which only its own caller can continue, and only once', async () => {
+  test('a question becomes a round of input that only its caller can continue, once', async () => {
     const { line } = await setup();
     const { inputRequests, requestState } = (await line.call('ask')).result;
     expect(Object.values(inputRequests)).toMatchObject([FORM]);

@@ -96,7 +96,7 @@ test("it reads Codex's file", () => {
   });
 });
 
-test("it composes the accents in a server's name, but not those in a path", () => {
+test('it composes the accents of a name while a path keeps its own', () => {
   const { servers } = loadSample('c.json', samples.CLAUDE_DESKTOP.normalize('NFD'));
 
   expect(servers[0]).toMatchObject({

@@ -40,7 +40,7 @@ x = 1
 A = "1"
 `;
 
-test("it adds to JSON in the file's own section and indentation, and moves no comment", () => {
+test('it adds to JSON without disturbing the layout or the comments', () => {
   expect(addNew(createDraft('c.json', JSON_TEXT)).text).toBe(
     JSON_TEXT.replace('} // After b\n', '}, // After b\n\t\t"new": {\n\t\t\t"command": "x"\n\t\t}\n'),
   );
@@ -88,7 +88,7 @@ test('it adds a table to TOML', () => {
   );
 });
 
-test("it removes a server's tables from TOML wherever they are, but no string that looks like one", () => {
+test("it removes exactly a server's tables from TOML, wherever they are", () => {
   expect(removeEntry(createDraft('c.toml', TOML_TEXT), ['mcp_servers', 'b']).text).toBe(
     `${TOML_TEXT.slice(0, TOML_TEXT.indexOf('[mcp_servers."b"]'))}\n[tui]\nx = 1\n`,
   );
@@ -102,7 +102,7 @@ test.each([
   expect(removeEntry(createDraft('c.toml', text), ['mcp_servers', 'a']).text).toBe('[mcp_servers]\n');
 });
 
-test('it refuses a layout that it cannot edit, and leaves the file alone', async () => {
+test('it leaves alone a file whose layout it cannot edit', async () => {
   const text = 'mcp_servers = { a = { command = "a" }, b = { command = "b" } }\n';
   const { dir } = setupFolder({ 'c.toml': text });
   const path = join(dir, 'c.toml');

@@ -45,7 +45,7 @@ test.each([
   expect(setupFolder({ 'c.toml': line }).refusal({ flags: { config: 'c.toml' } })).toContain(cause);
 });
 
-test('it reads TOML with carriage returns for line ends, and decomposed accents in a URL and a header', () => {
+test('it reads TOML that has carriage returns and decomposed accents', () => {
   const toml = '[mcp_servers.a]\rurl = "https://example.com/é"\rhttp_headers = { team = "Zoë" }\r';
 
   const { servers } = setupFolder({ 'c.toml': toml.normalize('NFD') }).load({ flags: { config: 'c.toml' } });
@@ -123,7 +123,7 @@ test.each([
   expect(server).toHaveProperty('env', { A: 'one two', PORT: '80', KEY: 'k' });
 });
 
-test("it honours Gemini's lists of servers and tools, and its bare variables", () => {
+test("it reads Gemini's settings as Gemini does", () => {
   const notes = {
     command: 'x',
     env: { A: '$KEY' },
@@ -145,7 +145,7 @@ test("it honours Gemini's lists of servers and tools, and its bare variables", (
   ]);
 });
 
-test('it reads a small timeout as seconds, and warns where either unit is plausible', () => {
+test('it infers the unit of a timeout, with a warning where that is unclear', () => {
   const small = loadEntry({ command: 'x', timeout: 60, autoApprove: [], transportType: 'stdio' });
   const unclear = loadEntry({ command: 'x', timeout: 3000 });
 

@@ -5,7 +5,7 @@ import { setupFolder } from './setup-folder.js';
 
 const setup = (api) => setupFolder({ 'gatehouse.json': { mcpServers: { api } } });
 
-test('"spec" implies the type, and is found from the project folder', () => {
+test('an entry with "spec" is read as an OpenAPI server', () => {
   const overrides = { listPets: { name: 'pets' } };
   const { dir, load } = setup({
     spec: 'a.yaml',

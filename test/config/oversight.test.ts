@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { check } from '../../src/cli/commands/check.js';
 import { setupFolder } from './setup-folder.js';
 
-test('it reads ask, pin, audit and notify, and check shows all but the URL', () => {
+test('the oversight settings reach check with the notify URL masked', () => {
   const mcpServers = { notes: { command: 'node', ask: ['@writes', '\\@x'], pin: 'hold' } };
   const file = { mcpServers, audit: { bodies: true }, notify: 'https://ntfy.example.com/${TOPIC}' };
   const config = setupFolder({ 'gatehouse.json': file }).load({ env: { TOPIC: 'abc' } });

@@ -72,7 +72,7 @@ test.each([
 });
 
 test.each(['Content-Length', 'Transfer-Encoding', 'Host', 'Accept', 'Mcp-Session-Id'])(
-  'it drops the header %s, and says so',
+  'it drops the header %s with a warning',
   (name) => {
     const { config, server } = loadEntry({ url, headers: { [name]: '1' } });
 

@@ -79,7 +79,7 @@ test("Codex's approval modes are ask rules", () => {
   });
 });
 
-test('an env file keeps the variable after a line of spaces or an indented comment, and no comment is one', () => {
+test('blank lines and comments in an env file change no variable', () => {
   const { load } = setupFolder({
     'gatehouse.json': { mcpServers: { a: { command: 'x', envFile: '.env' } } },
     '.env': 'A=1\n   \nB=2\n  # note\nREAD_ONLY=1\n# X=1',
@@ -89,7 +89,7 @@ test('an env file keeps the variable after a line of spaces or an indented comme
 });
 
 test.each(['READ_ONLY 1', 'set READ_ONLY=1', '$env:READ_ONLY="1"'])(
-  'the line %s of an env file is a fault, and the lines of a quoted value are not',
+  'the line %s of an env file is a fault outside a quoted value',
   (line) => {
     const { load } = setupFolder({
       'gatehouse.json': { mcpServers: { a: { command: 'x', envFile: '.env' } } },

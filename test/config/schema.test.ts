@@ -32,7 +32,7 @@ function listProbes(property): unknown[] {
   return [...bounds, ...choices, ...examples, ...(choices.length > 0 ? ['other'] : []), [[]]];
 }
 
-test('the schema names every key that is read, and no other', () => {
+test('the schema names exactly the keys that are read', () => {
   const topLevel = [...TOP_LEVEL_KEYS.restricting, ...TOP_LEVEL_KEYS.others].filter(
     (key) => !key.includes('.'),
   );

@@ -31,7 +31,7 @@ test('a stdio server needs only a command', () => {
   });
 });
 
-test('it keeps our own globs as written, and lets the read role be replaced', () => {
+test("it keeps an entry's own globs and roles as written", () => {
   const entry = { command: 'x', prefix: '', cwd: '~/notes', hide: ['drop_*'], roles: { read: ['get_*'] } };
 
   const { home, server } = loadEntry(entry);

@@ -123,7 +123,7 @@ test('it spells addresses as requests will, from comma lists in variables', () =
   });
 });
 
-test('settings in the file take variables, and an empty one is unset', () => {
+test('settings in the file take variables, of which an empty one is unset', () => {
   const { load } = setupFolder({ 'gatehouse.json': { port: '${PORT}', publicUrl: '${URL:-}' } });
 
   expect(load({ env: { PORT: '80' } })).toMatchObject({ port: 80, publicUrl: undefined });
@@ -154,7 +154,7 @@ test.each([
   expect(refusal()).toContain(`${path}: ${message}`);
 });
 
-test('it warns of misspelt settings, but not of the keys of other programs', () => {
+test('it warns only of the unknown keys that look like misspelt settings', () => {
   const { path, load } = setupFolder({
     'gatehouse.json': { publicURL: 'x', theme: 'dark', hooks: {} },
   });

@@ -26,7 +26,7 @@ function runCheck(config) {
   return { code, printed };
 }
 
-test('variables are filled in, the issuer stays as written, and the schema has every key', () => {
+test('the sso section is read with its variables and defaults filled in', () => {
   const { sso } = folderWith({ scopes: ['email roles'], adminGroups: ['${ADMINS:-}', 42] }).load({ env });
   expect(sso).toStrictEqual({
     issuer: 'https://id.example.com/',
@@ -67,7 +67,7 @@ test.each([
   expect(folderWith(changes).refusal({ env })).toContain(words);
 });
 
-test('check masks the secret, gives the redirect URI, and warns where that is localhost', () => {
+test('check shows the redirect URI to register without showing the secret', () => {
   const { code, printed } = runCheck(folderWith().load({ env }));
   expect(code).toBe(0);
   expect(printed).toContain('clientSecret: ***');
@@ -76,7 +76,7 @@ test('check masks the secret, gives the redirect URI, and warns where that is lo
   expect(runCheck(folderWith({}, {}).load({ env })).printed).toContain('set "publicUrl"');
 });
 
-test('an unset variable turns single sign-on off and fails check, but stops no other command', () => {
+test('an unset variable turns single sign-on off, which only check fails on', () => {
   const config = folderWith().load();
   expect(config.sso).toBeUndefined();
   const { code, printed } = runCheck(config);

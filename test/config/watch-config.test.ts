@@ -35,7 +35,7 @@ function setupWatch() {
   return { ...folder, settle, look: () => look() };
 }
 
-test('it reports a save once, with the same flags, and not one that changes nothing', () => {
+test('it reports each save that changes something once', () => {
   const { path, settle } = setupWatch();
 
   writeFileSync(path, naming('bb'));
@@ -56,7 +56,7 @@ test('it waits for a save that takes several steps', () => {
   expect(settle()).toMatchObject([{ servers: [{ name: 'b' }] }]);
 });
 
-test('it follows a link that is pointed elsewhere, and edits of its target', () => {
+test('it follows a link to its current target', () => {
   const { dir, path, settle } = setupWatch();
   writeFileSync(join(dir, 'real.json'), naming('b'));
   symlinkSync('real.json', join(dir, 'link'));
@@ -76,7 +76,7 @@ test('it watches an env file from the save that names it, even before it exists'
   expect(settle()).toMatchObject([{ servers: [{ env: { A: '1' } }] }]);
 });
 
-test('it refuses a broken, blank or missing save, and takes the next good one', () => {
+test('it refuses bad saves until a good one comes', () => {
   const { path, settle } = setupWatch();
 
   writeFileSync(path, '{');

@@ -58,7 +58,7 @@ async function approveAndReturn(page, app) {
   return new URL(page.url()).searchParams;
 }
 
-test('the official client signs in, reads a file, refreshes, and gets 401 once its grant is revoked', async () => {
+test('the official client has access from sign-in until its grant is revoked', async () => {
   const path = join(createFolder(), 'note.txt');
   writeFileSync(path, 'from the disk');
   const files = { command: process.execPath, args: [FILESYSTEM, join(path, '..')] };
@@ -105,7 +105,7 @@ test('the official client signs in, reads a file, refreshes, and gets 401 once i
   expect(callStatuses).toEqual([200, 401, 200, 401]);
 });
 
-test('approving reaches an https, a loopback and a custom-scheme callback, and one that redirects again', async () => {
+test('approving reaches every kind of callback', async () => {
   const gateway = await setupAuth();
   const app = await startWebServer();
   const relay = await startWebServer((request, response) => {
@@ -165,7 +165,7 @@ test('with JavaScript off, a wrong code, the right one and a choice of single to
   expect(await createClient(gateway, access_token).listNames()).toEqual(['fx_echo', 'fx_move']);
 });
 
-test('the total follows the choice, counts no tool twice, and warns when it gives none', async () => {
+test('the total counts the distinct tools of the current choice', async () => {
   const notes = fixture({ tools: ['echo', 'write', 'move'] }, { roles: { editor: ['echo', 'write'] } });
   const gateway = await setupAuth({ mcpServers: { notes } });
   const { page } = await openPage(chromium.browser);
@@ -183,7 +183,7 @@ test('the total follows the choice, counts no tool twice, and warns when it give
   }
 });
 
-test('at 375 px no page scrolls sideways or breaks its own security policy, however long the names', async () => {
+test('every sign-in page works at 375 px, however long the names', async () => {
   const long = 'W'.repeat(120);
   const tools = [{ name: long, description: long, inputSchema: { type: 'object' } }];
   const servers = {

@@ -31,7 +31,7 @@ async function signInAgain(terms) {
   return { team, id, page, faults, approve, returned: () => page.waitForURL(/\/back\?code=/) };
 }
 
-test('"Nothing" unticks a server\'s tools, and a tick then chooses "Custom"', async () => {
+test("a server's choice stays in step with its ticked tools", async () => {
   const { team, page, faults, approve, returned } = await signInAgain({ allow: ['fx/wr*', 'fx/echo'] });
   const server = page.getByRole('group', { name: 'fx' });
   const total = () => page.locator('#total-tools').innerText();

@@ -74,7 +74,7 @@ test('another local server learns nothing from what a signed-in browser sends it
   expect(started.headers.location).toContain('/login?');
 });
 
-test('on loopback, links, reload, back, new tabs and downloads work, and the key stays out of the address', async () => {
+test('ordinary browsing works on loopback without the key showing in the address', async () => {
   const { gateway, ids } = await setupWorld();
   const { page, faults } = await openPage(chromium.browser, { viewport: { width: 800, height: 300 } });
   const event = `${gateway.origin}/dashboard/webhooks/events/${ids.event}?from=a%20notice`;

@@ -13,7 +13,7 @@ beforeAll(async () => {
 beforeEach(({ skip }) => skip(!chromium, NO_CHROMIUM));
 afterAll(() => chromium?.close());
 
-test('the editor fetches and filters a long list, and its live total is what the server then counts', async () => {
+test("the editor's live total of a long list is what the server then counts", async () => {
   const gateway = await setupAuth({ mcpServers: { big: manyTools(320, 4) } });
   const token = await gateway.createToken(['big:read', 'big/area1_operation5', 'big/*operation7']);
   const { page, faults } = await openPage(chromium.browser);
@@ -40,7 +40,7 @@ test('the editor fetches and filters a long list, and its live total is what the
   expect(faults).toEqual([]);
 });
 
-test('without JavaScript a link lists the tools, and ticking search mode ends the warning', async () => {
+test('a long list of tools can be chosen from without JavaScript', async () => {
   const gateway = await setupAuth({ mcpServers: { big: manyTools(320, 4) } });
   const { page } = await openPage(chromium.browser, { javaScriptEnabled: false });
   await openConsentPage(page, gateway, buildAuthorization(await register(gateway)).url);

@@ -55,7 +55,7 @@ async function setupPages() {
   };
 }
 
-test('held calls are approved, denied, allowed and left to expire, and a changed tool is accepted as shown', async () => {
+test('the owner decides held calls and changed tools in a browser', async () => {
   const { gateway, agent, page, visit, heading, press, tickUntil, expectSound, expectNoSecrets } =
     await setupPages();
   const args = { note: `${MARKUP}\u202e`, password: 'hunter2-secret' };
@@ -120,7 +120,7 @@ test('held calls are approved, denied, allowed and left to expire, and a changed
   await expectNoSecrets();
 });
 
-test('a server is inspected, restarted and tried out, and the trail follows without moving the reader', async () => {
+test('the owner operates a server and follows its activity in a browser', async () => {
   const { agent, page, visit, heading, press, tickUntil, expectSound, expectNoSecrets } = await setupPages();
   await agent.call('fx_scribble', { stderr: `${MARKUP} with sk-upstream-secret\n` });
   const readPID = async () => JSON.parse(await agent.callText('fx_about')).pid;

@@ -29,7 +29,7 @@ async function pressByKeyboard(page: Page, target: Locator, key = 'Enter') {
   await page.keyboard.press(key);
 }
 
-test('a passkey is enrolled, signs in, approves an app without its code, answers each challenge once, and is removed', async () => {
+test('a passkey signs the owner in from its enrolment to its removal', async () => {
   const gateway = await setupAuth();
   const { origin } = gateway;
   const app = await startWebServer();
@@ -98,7 +98,7 @@ test('a passkey is enrolled, signs in, approves an app without its code, answers
   expect(faults).toEqual([]);
 });
 
-test('a grant is edited while its client is connected, by keyboard, and keeps the rules that no choice stands for', async () => {
+test('the owner manages grants and agent tokens in a browser', async () => {
   const gateway = await setupAuth();
   const { page, faults } = await openPage(chromium.browser);
   const { access_token } = await signIn(gateway, {

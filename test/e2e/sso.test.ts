@@ -41,7 +41,7 @@ async function logIn(page, login) {
   await page.getByRole('button', { name: 'Sign in' }).click();
 }
 
-test("a newcomer goes from an app's authorize URL through oidc-provider to a token within their group's ceiling", async () => {
+test('a newcomer signs in through oidc-provider to a token within their ceiling', async () => {
   const { gateway, page, faults } = await setup(setupGateway);
   const { code, stderr } = await gateway.run('groups', 'set-ceiling', 'engineering', 'fx/echo');
   expect(code, stderr).toBe(0);
@@ -82,7 +82,7 @@ test("a newcomer goes from an app's authorize URL through oidc-provider to a tok
   expect(faults).toStrictEqual([]);
 });
 
-test('the owner links the provider on the Account page, signs in with it, and unlinks it', async () => {
+test('the owner manages their link to the provider on the Account page', async () => {
   const { gateway, page, faults } = await setup(setupInProcessGateway);
   await signInPage(page, gateway, '/dashboard/account');
   await page.getByRole('button', { name: 'Link Acme' }).click();

@@ -12,7 +12,7 @@ beforeAll(async () => {
 beforeEach(({ skip }) => skip(!chromium, NO_CHROMIUM));
 afterAll(() => chromium?.close());
 
-test('a tunnel is created, rotated and revoked in a browser, and its token is shown once', async () => {
+test('the owner manages a tunnel and its token in a browser', async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
   const { page, faults } = await openPage(chromium.browser);
   const click = (role, name) => page.getByRole(role, { name, exact: true }).click();

@@ -16,7 +16,7 @@ beforeAll(async () => {
 beforeEach(({ skip }) => skip(!chromium, NO_CHROMIUM));
 afterAll(() => chromium?.close());
 
-test('a handler is tried in a browser: a held test event, a skip, and a replay signed afresh', async () => {
+test('the owner debugs a webhook handler in a browser', async () => {
   const handler = await startWebServer(async (request, response) => {
     const mac = createHmac('sha256', SECRET).update(await text(request));
     const isSigned = request.headers['x-hub-signature-256'] === `sha256=${mac.digest('hex')}`;

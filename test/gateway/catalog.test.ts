@@ -12,7 +12,7 @@ async function setup(mcpServers, start = setupInProcessGateway) {
   return { gateway, token, client: createClient(gateway, token) };
 }
 
-test('exposed names are safe, short and unique, reach their own tool, and are the same after a restart', async () => {
+test('every tool gets a safe, unique and lasting exposed name', async () => {
   const tools = ['a.b', 'a_b', 'größe 😀', `${'l'.repeat(80)}1`, `${'l'.repeat(80)}2`];
   const { gateway, client } = await setup(
     {
@@ -39,7 +39,7 @@ test('exposed names are safe, short and unique, reach their own tool, and are th
   expect(await client.listNames()).toStrictEqual(names);
 });
 
-test('a served name stays with its server, even while that is offline, and the latecomer is reported', async () => {
+test('an exposed name stays with its server, even while that is offline', async () => {
   const holder = fixture({ record: 'holder', tools: ['send'], failIf: 'down' }, { prefix: '' });
   const { gateway, client } = await setup({ holder }, setupGateway);
   await client.listTools();
@@ -59,7 +59,7 @@ test('a served name stays with its server, even while that is offline, and the l
   await expect.poll(() => client.callText('send')).toBe('holder ran send');
 });
 
-test('the list is one page of all upstream pages, in config order, and the operator can filter it', async () => {
+test('the list is one page of every tool that is not hidden, in config order', async () => {
   const many = Array.from({ length: 300 }, (_, index) => `t${index}`);
   const { gateway, client } = await setup({
     z: fixture({ tools: many, pageSize: 7 }),
@@ -92,7 +92,7 @@ test('the operator is warned past 128 tools', async () => {
     .toStrictEqual(['129 tools are offered, more than 128']);
 });
 
-test('a list just after start-up waits for a slow server, but not for long, and calls to others do not wait', async () => {
+test('a slow server at start-up delays only the list and its own calls, briefly', async () => {
   const mcpServers = {
     quick: fixture({ tools: ['echo'] }),
     slow: fixture({ tools: ['echo'], waitFor: 'go' }),
@@ -120,7 +120,7 @@ test('a call to a tool that has gone gets a readable error', async () => {
   });
 });
 
-test('roles and globs limit both the list and the calls, and an ungranted tool looks like an unknown one', async () => {
+test("a tool outside a grant's roles and globs looks like an unknown one", async () => {
   const tools = ['echo', 'write', 'list_a', 'list_b', '*'];
   const { gateway } = await setup({
     fx: fixture({ tools }, { roles: { browse: ['list_*'] } }),
@@ -178,7 +178,7 @@ test("a server's own error is relayed as that call's error, never as our 401", a
   ]);
 });
 
-test('malformed tools are repaired or left out with a warning, and the official client takes the list', async () => {
+test('malformed tools never spoil the list for the official client', async () => {
   const object = { type: 'object' };
   const tools = [
     null,

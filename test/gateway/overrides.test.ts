@@ -14,7 +14,7 @@ async function setup(config, start = setupInProcessGateway) {
   return { gateway, client: createClient(gateway, await gateway.createToken()) };
 }
 
-test('clients see the new name and description, and rules, roles, asks, hide and the trail keep the own name', async () => {
+test('an override changes only what clients see', async () => {
   const overrides = {
     echo: { name: 'say', description: 'Repeats "it".' },
     write: { name: 'save' },
@@ -52,7 +52,7 @@ test('a pin notices a change of the description that an override covers', async 
   await expect.poll(client.listNames).toEqual(['fx_echo', 'fx_setTools']);
 });
 
-test('a reload renames at once without a restart, tells clients, and says when a name leads elsewhere', async () => {
+test('a reload applies an override without restarting the server', async () => {
   const { gateway, client } = await setup(configWith({}));
   await client.initialize();
   const stream = await client.listen();
@@ -91,7 +91,7 @@ test("no override takes another server's name, even one that a rename has retire
     .toMatchObject({ name: 'fx_echo', description: 'Again.' });
 });
 
-test('a served rename outlasts a restart and a newcomer of that name, and doctor shows each mistake', async () => {
+test('a disputed exposed name stays with the tool that was served under it', async () => {
   const overrides = {
     echo: { name: 'say' },
     write: { name: 'say' },
@@ -118,7 +118,7 @@ test('a served rename outlasts a restart and a newcomer of that name, and doctor
   expect(gateway.stderr).toContain('so the tool "say" is served with a hash');
 });
 
-test('the webhook inbox takes overrides too, and doctor names one that is idle', async () => {
+test('the webhook inbox takes overrides like any server', async () => {
   const overrides = { list_events: { name: 'inbox' }, nothing: { name: 'other' } };
   const { gateway, client } = await setup({ webhooks: { overrides } }, setupGateway);
   const names = (await client.listTools()).map(({ name }) => name);

@@ -20,7 +20,7 @@ async function setup(entry = {}) {
   return { ...full, team, as };
 }
 
-test('the role read gives no prompt, and the role prompts gives nothing else', async () => {
+test('prompts come with the role prompts alone', async () => {
   const { as, team, received } = await setup();
   const reader = await as({ allow: ['full:read'] });
   expect(await promptsOf(reader)).toStrictEqual([]);
@@ -44,7 +44,7 @@ test("the config's own role named prompts replaces the built-in one", async () =
   expect([await client.listNames(), await promptsOf(client)]).toStrictEqual([['full_echo'], ['full_ask']]);
 });
 
-test('a service widens no grant by declaring or dropping a role named prompts, or by adding prompts to read', async () => {
+test('a service widens no grant by declaring roles for prompts', async () => {
   const { as, declare, waiting, accept } = await setupDeclaring();
   await declare({ viewer: ['list'] });
   const [holder, reader] = [await as(['svc:prompts']), await as(['svc:read'])];

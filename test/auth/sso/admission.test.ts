@@ -6,7 +6,7 @@ import { signInOwner } from '../../harness/owner.js';
 import { manage } from '../../users/setup-team.js';
 import { ADA, BY_HAND, setupSSO } from './setup-sso.js';
 
-test('a verified address, its exact domain or a group gets in, and everyone else is told why and audited', async () => {
+test('only a verified address, its exact domain or an allowed group gets in', async () => {
   const allow = { emails: ['Kim@other.test'], domains: ['Example.com'], groups: ['staff'] };
   const { signIn, names, entries } = await setupSSO({ allow });
   const verified = (email) => ({ email, email_verified: true });
@@ -38,7 +38,7 @@ test('a verified address, its exact domain or a group gets in, and everyone else
   expect(await names()).toStrictEqual(['owner', 'ada', 'kim', 'zoe-ng']);
 });
 
-test('a person is a subject: the same address is another user, and a new address is the same one', async () => {
+test('a person is known by their subject, whatever their address', async () => {
   const { signIn, whoIs, user, change } = await setupSSO({ level: 'viewer' });
   await change((made) => updateUser(made, 'owner', { email: 'boss@example.com' }, BY_HAND, Date.now()));
 
@@ -54,7 +54,7 @@ test('a person is a subject: the same address is another user, and a new address
   );
 });
 
-test('userinfo fills in what the token lacks, and never vouches for an address that it does not name', async () => {
+test('userinfo fills in only what it can vouch for', async () => {
   const allow = { domains: ['example.com'] };
   const { signIn, user } = await setupSSO({ allow, groupsClaim: 'realm_access.roles' });
   const userinfo = { email: ADA.email, email_verified: true, realm_access: { roles: ['ops', 7, ''] } };
@@ -68,7 +68,7 @@ test('userinfo fills in what the token lacks, and never vouches for an address t
     expect((await signIn({ sub: 'b', email: 'bo@example.com' }, { userinfo: other })).status).toBe(403);
 });
 
-test('groups follow the provider at every sign-in, a refused one included, and those set by hand stay', async () => {
+test('every sign-in, even a refused one, updates the groups that the provider gave', async () => {
   const { signIn, user, change, entries } = await setupSSO({ allow: { groups: ['staff'] } });
   await change((made) => saveGroupCeiling(made, 'staff', [{ kind: 'everything' }], BY_HAND, Date.now()));
   await signIn({ ...ADA, groups: ['staff', 'ops'] });
@@ -128,7 +128,7 @@ test('a refusal ends the sessions, links, passkeys and tokens of any user but th
   expect(await whoIs(await signIn(ADA))).toBe('ada');
 });
 
-test('leaving adminGroups takes away what it gave, and no more', async () => {
+test('leaving adminGroups takes away only what it gave', async () => {
   const { signIn, user, change } = await setupSSO({ adminGroups: ['root'] });
   const levelAfter = async (claims) => (await signIn({ ...ADA, ...claims })) && (await user('ada')).level;
   const setLevel = (level) => change((made) => updateUser(made, 'ada', { level }, BY_HAND, Date.now()));

@@ -57,7 +57,7 @@ async function setupAda({ settings = {}, claims = ADA as object, refreshes = fal
   };
 }
 
-test('allow applies to stored users from the first request, and undoing the change loses nothing', async () => {
+test('a stored user is suspended for as long as allow leaves them out', async () => {
   const { gateway, restart, status, token, signIn, team, entries } = await setupAda();
   await restart({ allow: { domains: ['exmaple.com'] } });
 
@@ -83,7 +83,7 @@ test('a group that is taken out of adminGroups makes no more admins', async () =
   expect((await user('ada')).level).toBe('member');
 });
 
-test('someone who is disabled at the provider is suspended within the hour, with their streams and tunnel tokens', async () => {
+test('someone who is disabled at the provider loses all access within the hour', async () => {
   const { gateway, provider, session, token, refreshAfter, status, whoIs } = await setupAda({
     refreshes: true,
     config: { webhooks: {} },
@@ -113,7 +113,7 @@ test('someone who is disabled at the provider is suspended within the hour, with
   expect([await status(), (await dial(gateway, tunnelToken)).status]).toStrictEqual([200, 101]);
 });
 
-test('a refresh token keeps a user confirmed, brings their groups up to date, and is stored sealed', async () => {
+test('a refresh token keeps a user as the provider now describes them', async () => {
   const settings = { allow: { groups: ['staff'] } };
   const world = await setupAda({ settings, claims: STAFF, refreshes: true });
   const { gateway, provider, refreshAfter, status, user } = world;
@@ -127,7 +127,7 @@ test('a refresh token keeps a user confirmed, brings their groups up to date, an
   expect(await status()).toBe(401);
 });
 
-test('consent is asked for until there is a refresh token, which a later sign-in without one keeps', async () => {
+test('consent is asked for only until there is a refresh token', async () => {
   const { gateway, provider, session, signIn, refreshAfter, status } = await setupAda({ refreshes: true });
   provider.discovery = { scopes_supported: ['offline_access'] };
   async function asksConsent({ cookie, key }) {
@@ -195,7 +195,7 @@ test.for([
     'names another subject',
     (provider) => provider.people.set(ADA.sub, { ...ADA, sub: 'another' }).set('another', ADA),
   ],
-] as const)('a provider that %s has refused nobody, and confirms nobody', async ([, breakProvider]) => {
+] as const)('a provider that %s neither refuses nor confirms anybody', async ([, breakProvider]) => {
   const { gateway, provider, clock, status, expectStatus, refreshAfter } = await setupAda({
     refreshes: true,
   });
@@ -212,7 +212,7 @@ test.for([
   expect(await status()).toBe(200);
 });
 
-test("Entra's overage marker takes nothing away, and confirms no group", async () => {
+test("Entra's overage marker neither removes nor confirms a group", async () => {
   const settings = { level: 'member', allow: { groups: ['staff'] }, adminGroups: ['staff'] };
   const world = await setupAda({ settings, claims: STAFF, refreshes: true });
   const { provider, signIn, status, user, refreshAfter } = world;
@@ -229,7 +229,7 @@ test("Entra's overage marker takes nothing away, and confirms no group", async (
   expect(await status()).toBe(200);
 });
 
-test('a sign-in without the groups claim suspends, and ends nothing', async () => {
+test('a sign-in without the groups claim suspends only until the next good one', async () => {
   const { signIn, status } = await setupAda({ settings: { allow: { groups: ['staff'] } }, claims: STAFF });
   expect([(await signIn({ sub: ADA.sub })).status, await status()]).toStrictEqual([403, 401]);
   await signIn(STAFF);
@@ -270,7 +270,7 @@ test('a sign-in under a clock that is ahead does not last for longer', async () 
   expect(await status()).toBe(401);
 });
 
-test('neither unlinking nor turning single sign-on off escapes the check, but "users unlink" ends it', async () => {
+test('only "users unlink" frees a user from being confirmed by the provider', async () => {
   const { gateway, clock, session, restart, status } = await setupAda({ refreshes: true });
   await session.post('/dashboard/account/sso/unlink');
   clock.advance(8 * DAY);
@@ -313,7 +313,7 @@ test.skipIf(IS_ON_POSTGRES)('a restore keeps the newest refresh token', async ()
 });
 
 test.skipIf(IS_ON_POSTGRES)(
-  'users from format 17 come under allow, and have signInDays from the upgrade on',
+  'users from format 17 come under allow and signInDays from the upgrade on',
   async () => {
     const dataDir = join(createFolder(), 'data');
     cpSync(join(ROOT, 'test/fixtures/format-17/data'), dataDir, { recursive: true });

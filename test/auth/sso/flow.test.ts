@@ -11,7 +11,7 @@ import { createReplicaEnv, POSTGRES_URL } from '../../harness/postgres.js';
 import { CLIENT, createKey, sign, startMockProvider } from './mock-provider.js';
 import { ADA, setupSSO } from './setup-sso.js';
 
-test('no ID token that fails a check signs anyone in, and each is audited', async () => {
+test('no ID token that fails a check signs anyone in', async () => {
   const { signIn, provider, names, entries } = await setupSSO();
   const now = Math.floor(Date.now() / 1000);
   const cases = [
@@ -46,7 +46,7 @@ test('no ID token that fails a check signs anyone in, and each is audited', asyn
   expect((await signIn(ADA)).isIn).toBe(true);
 });
 
-test('the way back works once, in time, in the browser that left, and with its own code', async () => {
+test('the way back from the provider serves only the sign-in that left, once', async () => {
   const { begin, finish, provider, gateway } = await setupSSO({}, { start: setupClockedGateway });
   const [mine, theirs, late] = [await begin(), await begin(), await begin()];
   const wayBack = provider.authorize(mine.url, ADA);
@@ -69,7 +69,7 @@ test('the way back works once, in time, in the browser that left, and with its o
   );
 });
 
-test('on https it ends at one of our own pages, and a browser holds three sign-ins at most', async () => {
+test('sign-ins on https keep to three secure cookies and our own pages', async () => {
   const { gateway, provider, begin, finish } = await setupSSO(
     {},
     { config: { publicUrl: 'https://mcp.example.com' } },
@@ -93,7 +93,7 @@ test('on https it ends at one of our own pages, and a browser holds three sign-i
   ]);
 });
 
-test('a provider that is down or set up wrongly is named in the log and to doctor, and stops nothing else', async () => {
+test("a provider's fault is explained without stopping other ways to sign in", async () => {
   const { gateway, provider, signIn } = await setupSSO();
   const config = loadConfig({ flags: {}, env: gateway.env, cwd: gateway.dir });
   const findFault = async (changes = {}) => {
@@ -159,7 +159,7 @@ test('scopes, the way to send the secret and the need for "iss" follow discovery
   expect((await signIn(ADA)).status).toBe(403);
 });
 
-test('without "sso" there is no button and no way in, and doctor says what a section that is added lacks', async () => {
+test('single sign-on is off until a restart with a sound "sso" section', async () => {
   const gateway = await setupInProcessGateway({ config: {} });
   expect((await send(gateway, '/dashboard')).text).not.toContain('/sso');
   for (const path of ['/dashboard/sign-in/sso', '/oauth2/callback/sso?code=a&state=b'])
@@ -174,7 +174,7 @@ test('without "sso" there is no button and no way in, and doctor says what a sec
   expect(byID['sso:running'].fix).toContain('Restart');
 });
 
-test.skipIf(!POSTGRES_URL)('one replica finishes what another began, and a race makes one user', async () => {
+test.skipIf(!POSTGRES_URL)('sign-ins that race across replicas make one user', async () => {
   const env = createReplicaEnv();
   const config = { publicUrl: 'https://mcp.example.com' };
   const { provider, gateway, sso, begin, names, whoIs } = await setupSSO({}, { config, env });

@@ -9,7 +9,7 @@ import { ADA, BY_HAND, setupSSO } from './setup-sso.js';
 const UNLINK = '/dashboard/account/sso/unlink';
 const BO = { ...ADA, sub: 'bo-1', email: 'bo@example.com' };
 
-test('the owner links an account that may get in, signs in with it, and unlinks it', async () => {
+test('the owner signs in by the provider only while an allowed account is linked', async () => {
   const { gateway, link, signIn, whoIs, names, user, entries } = await setupSSO({ adminGroups: ['root'] });
   const owner = await signInOwner(gateway);
   expect((await link(owner, { ...ADA, email: 'ada@other.test' })).text).toContain('was not linked');
@@ -28,7 +28,7 @@ test('the owner links an account that may get in, signs in with it, and unlinks 
     ]);
 });
 
-test('linking needs the key on loopback, and ends in the session that began it', async () => {
+test('only the session that began a link can finish it', async () => {
   const { gateway, provider, signIn, finish, entries } = await setupSSO();
   const [owner, bo] = [await signInOwner(gateway), await signIn(BO)];
   const headers = { origin: gateway.origin, cookie: bo.cookie };
@@ -58,7 +58,7 @@ test('an account moves to another user only once its own has let it go', async (
   expect(await whoIs(await signIn(ADA))).toBe('owner');
 });
 
-test('unlinking keeps nothing that the provider gave, and escapes no removal', async () => {
+test('unlinking gains a user nothing', async () => {
   const { link, signIn, user, change, names } = await setupSSO({ adminGroups: ['root'] });
   const [ada, bo] = [await signIn({ ...ADA, groups: ['root'] }), await signIn(BO)];
   await ada.post(UNLINK);

@@ -87,7 +87,7 @@ test('a denial, ten minutes, the limit and a schema that cannot be masked each r
   expect(ran()).toBe(0);
 });
 
-test("a grant's own ask rule holds its calls, and a tool can be allowed for an hour", async () => {
+test("a standing approval lifts a grant's own ask rule for one tool for an hour", async () => {
   const { gateway } = await setup({ ask: [] });
   const created = await gateway.run(
     'tokens',
@@ -111,7 +111,7 @@ test("a grant's own ask rule holds its calls, and a tool can be allowed for an h
   expect(await client.callText('fx_write')).toMatch(/^approval_required:/);
 });
 
-test.each(ERAS)('a %s client is sent to the link, and its own accept approves nothing', async (era) => {
+test.each(ERAS)('a %s client that is sent to the link cannot approve its own call', async (era) => {
   const { gateway, as, ran } = await setup();
   const client = await as(era, ABLE);
   const hold = (n, onLink, action = 'accept') =>
@@ -136,7 +136,7 @@ test.each(ERAS)('a %s client is sent to the link, and its own accept approves no
   ]);
 });
 
-test('an approved call goes through its own questions unheld, and each of its rounds works once', async () => {
+test("one approval covers each round of a call's own questions once", async () => {
   const {
     gateway,
     connect: connectAs,
@@ -210,7 +210,7 @@ test('a device signs for a call only where that is switched on and the whole cal
   expect(ran()).toBe(2);
 });
 
-test("a device's decisions count towards a member's changes, and the link takes over", async () => {
+test("past a member's limit on changes the link replaces the device", async () => {
   const { gateway, as, switchOn } = await setupDevice({ limits: { memberChangesPerDay: 1 } });
   await switchOn();
   execute(
@@ -225,7 +225,7 @@ test("a device's decisions count towards a member's changes, and the link takes 
   expect([await modeFor(1), await modeFor(2)]).toStrictEqual(['openai/userVerification', 'url']);
 });
 
-test("a proof for other arguments, from another user's key or used before runs nothing, and only a refusal denies", async () => {
+test("a held call runs only on a fresh proof from its user's own device", async () => {
   const { gateway, as, prove, theirs, ran, switchOn } = await setupDevice();
   await switchOn();
   const client = await as('modern', VERIFIES);

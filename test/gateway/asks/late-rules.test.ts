@@ -26,7 +26,7 @@ test('a state from before an ask rule does not carry a call past it', async () =
   expect(received('tools/call')).toHaveLength(1);
 });
 
-test('the rounds of an allowed call go on for that hour, and no longer', async () => {
+test('the rounds of a call under a standing approval end with its hour', async () => {
   const full = await setupFull('stdio modern', { entry: { ask: ['ask'] }, start: setupClockedGateway });
   const { gateway } = full;
   const client = await full.connect('modern', { elicitation: {} });

@@ -11,7 +11,7 @@ const idIn = (held) => /\/asks\/(\w+)/.exec(held)[1];
 const approve = (gateway, held, hour = false) => runCommand(gateway, asks.approve, { hour }, idIn(held));
 const db = (record, entry = {}) => ({ db: program(record, { ask: ['write'], ...entry }) });
 
-test('what was approved or allowed for one target runs on no other, nor again once it is back', async () => {
+test('a change of target voids every approval for good', async () => {
   const gateway = await setupServers(db('staging'));
   const once = await gateway.addClient({ allow: ['*'] });
   const hourly = await gateway.addClient({ allow: ['*'] });
@@ -28,7 +28,7 @@ test('what was approved or allowed for one target runs on no other, nor again on
   for (const client of [once, hourly]) expect(await client.attempt('db_write')).toBe('approval_required');
 });
 
-test('an approval outlasts a restart and an edit of the safeguards, but not a changed variable', async () => {
+test('an approval lasts for as long as its server has the same target', async () => {
   const gateway = await setupServers(db('db', { env: { TARGET: '${STAGE:-staging}' } }));
   const client = await gateway.addClient({ allow: ['*'] });
   await approve(gateway, await client.callText('db_write'), true);
@@ -58,7 +58,7 @@ test('the later rounds of an approved call do not follow its server to another t
   expect(full.received('tools/call')).toHaveLength(1);
 });
 
-test("linking another account voids that user's allowances, and nobody else's", async () => {
+test("linking another account voids only that user's standing approvals", async () => {
   const { gateway, addUser } = await setupAccounts({ entry: { ask: ['whoami'] } });
   const [ada, bob] = [await addUser('ada'), await addUser('bob')];
   for (const [name, { browser, client }] of Object.entries({ ada, bob })) {
@@ -73,7 +73,7 @@ test("linking another account voids that user's allowances, and nobody else's", 
   expect(await bob.client.callText('notes_whoami')).toBe('bob');
 });
 
-test.each(ERAS)('a %s retry with a new call id matches, and sends only what was shown', async (era) => {
+test.each(ERAS)('a %s retry with a new call id sends only what was shown', async (era) => {
   const gateway = await setupServers(db('db'));
   const client = createClient(gateway, await gateway.createToken(), { era });
   const call = { name: 'db_write', arguments: { row: 1 } };

@@ -40,7 +40,7 @@ test('an entry that is put back has its rules again, also after it was faulty or
   expect((await gateway.listGrants())[0]).toMatchObject({ ask: ['db/write'], askedAbout: [] });
 });
 
-test('a grant whose ask rule names a vanished server is asked about each new one, until it is edited', async () => {
+test('an ask rule for a vanished server covers each new one until it is edited', async () => {
   const gateway = await setupServers({ db: program('db'), kept: program('kept') });
   const client = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });
   const other = await gateway.addClient({ allow: ['*'] });
@@ -69,7 +69,7 @@ test('a grant whose ask rule names a vanished server is asked about each new one
   for (const tool of ['store_echo', 'later_write']) expect(await client.attempt(tool), tool).toBe('ran');
 });
 
-test('a save that could be either of two renames carries no permission, and asks about both', async () => {
+test('a save that could be either of two renames carries only restrictions', async () => {
   const gateway = await setupServers({ db: program('db') });
   const wide = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });
   const narrow = await gateway.addClient({ allow: ['db:all'] });
@@ -142,7 +142,7 @@ test('"serve -- COMMAND" in between changes nothing for the servers of the confi
   expect(await client.attempt('db_echo')).toBe('ran');
 });
 
-test('on data with no record of identities, servers keep their rules, and a missing one counts as vanished', async () => {
+test('data with no record of identities keeps its restrictions', async () => {
   const gateway = await setupServers({ db: program('db'), kept: program('kept') });
   const narrow = await gateway.addClient({ allow: ['db:all', 'kept:read'] });
   const wide = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });

@@ -54,7 +54,7 @@ test.each(Object.keys(WAYS))('a rename by %s carries rules, ceilings and allowan
     expect(readFileSync(join(gateway.dataDir, file), 'latin1')).not.toContain('hunter2');
 });
 
-test("a rename carries a group's ceiling, and the rules that a client's next sign-in starts from", async () => {
+test('a rename carries group ceilings and the rules kept for a returning client', async () => {
   const gateway = await setupServers({ db: program('db') });
   const team = manage(gateway);
   await team.setGroupCeiling('ops', 'db:read');
@@ -231,7 +231,7 @@ test('an edit in place keeps the rules, also if it gives one entry what another 
   await expect.poll(() => client.listNames()).toStrictEqual(['staging_echo', 'staging_write', 'live_echo']);
 });
 
-test("a copy of an entry gets the original's ask rules, and none of its permissions", async () => {
+test("a copy of an entry gets only the original's ask rules", async () => {
   const gateway = await setupServers({ db: program('db') });
   const wide = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });
   const narrow = await gateway.addClient({ allow: ['db:all'] });
@@ -242,7 +242,7 @@ test("a copy of an entry gets the original's ask rules, and none of its permissi
   expect(await narrow.attempt('copy_echo')).toBe('unknown');
 });
 
-test('a server of your own called "webhooks" takes its rules along, and the inbox gets none', async () => {
+test('the rules of your own server "webhooks" follow it and never reach the inbox', async () => {
   const gateway = await setupServers({ webhooks: program('own') }, { webhooks: {} });
   const client = await gateway.addClient({ allow: ['webhooks:all'] });
 
@@ -269,7 +269,7 @@ test('the command changes the name alone, in JSON and in TOML', async () => {
   }
 });
 
-test('the command refuses what it cannot do safely, and changes nothing', async () => {
+test('the command refuses an unsafe rename without changing anything', async () => {
   const mcpServers = { db: program('db'), b: program('b'), off: program('off'), nas: { type: 'tunnel' } };
   const config = { mcpServers, webhooks: {}, disabledMcpServers: ['off'] };
   const folder = setupFolder({ config });

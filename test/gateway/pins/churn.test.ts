@@ -4,7 +4,7 @@ import { setupPins, tool } from './setup-pins.js';
 const version = (count, description) =>
   Array.from({ length: count }, (_, n) => tool(`t${n}`, { description }));
 
-test('a server that keeps changing a long list is read ever less often, and its last list still arrives', async () => {
+test('a server that keeps changing a long list is read ever less often', async () => {
   const { gateway, owner } = await setupPins([], { pin: 'off' });
   const shown = async () => (await owner.listTools())[1]?.description;
   for (const description of ['one', 'two']) {
@@ -23,7 +23,7 @@ test('a server that keeps changing a long list is read ever less often, and its 
   expect(gateway.received('tools/list')).toHaveLength(readings + 1);
 });
 
-test('a flood of changes is summarised in the trail, and every one of them still waits', async () => {
+test('a flood of changes is summarised in the audit trail without losing any', async () => {
   const { gateway, owner, store, changes } = await setupPins(version(300, 'one'));
   const details = async () =>
     (await store.db.selectFrom('auditEntries').select('detail').where('kind', '=', 'pin').execute()).map(

@@ -56,7 +56,7 @@ test('a held tool is neither listed nor callable until it is accepted, also afte
   ]);
 });
 
-test('a tool gains no role by a new claim, and a new tool reaches only grants of everything', async () => {
+test('a new or changed tool joins no role or glob until it is accepted', async () => {
   const first = [tool('get', READ_ONLY), tool('get_more', READ_ONLY), tool('wipe')];
   const { owner, as, accept, waiting } = await setupPins(first, {
     pin: 'warn',
@@ -86,7 +86,7 @@ test('a tool gains no role by a new claim, and a new tool reaches only grants of
     ]);
 });
 
-test('only the definition that the person saw is accepted, and each is audited once', async () => {
+test('only the definition that the person saw is accepted', async () => {
   const version = (description) => [tool('edit', { description })];
   const { owner, changes, accept, trail } = await setupPins(version('one'), { pin: 'hold' });
   async function offer(description) {
@@ -107,7 +107,7 @@ test('only the definition that the person saw is accepted, and each is audited o
   expect((await trail())[1].detail).toContain('differs in "description"; held');
 });
 
-test("an isolated grant's own list is reviewed too, and accepting it leaves the shared one accepted", async () => {
+test("an isolated grant's own list is reviewed apart from the shared one", async () => {
   const entry = { pin: 'hold', isolation: 'grant' };
   const { owner, as, changes, waiting, accept } = await setupPins([tool('edit')], entry);
   const other = await as('*');
@@ -122,7 +122,7 @@ test("an isolated grant's own list is reviewed too, and accepting it leaves the 
   expect([await other.names(), await changes()]).toStrictEqual([['edit'], []]);
 });
 
-test('a reload keeps the pins and is audited, and removing the server drops all that was approved for it', async () => {
+test("a server's pins and approvals last until it is removed", async () => {
   const { gateway, owner, store, storeTools, configWith, waiting, trail } = await setupPins([tool('edit')]);
   storeTools([tool('edit', { title: 'Other' })]);
   const { fx } = configWith({ pin: 'hold' }).mcpServers;
