@@ -15,6 +15,7 @@ import { SerialQueue } from '../../platform/serial-queue.js';
 import { listIdentities } from '../../store/server-identities.js';
 import type { Listing, Upstream } from '../../upstreams/upstream.js';
 import type { ServerChange, UpstreamManager } from './upstream-manager.js';
+import { isStored } from './upstream-manager.js';
 
 export interface ReconcilerOptions {
   readonly config: Config;
@@ -118,7 +119,7 @@ export class ServerReconciler implements RunningServers {
     const { upstreams, pins } = this.#options;
     const running = new Map(upstreams.servers.map((server) => [nameOf(server), createdAtOf(server)]));
     for (const entry of entries) {
-      const wasCreatedAgain = 'createdAt' in entry && entry.createdAt !== running.get(entry.name);
+      const wasCreatedAgain = isStored(entry) && entry.createdAt !== running.get(entry.name);
       if (wasCreatedAgain || !upstreams.find(entry.name)) pins.reload(entry.name);
     }
     await pins.saved();

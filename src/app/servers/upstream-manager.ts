@@ -8,11 +8,10 @@ import type { Upstream } from '../../upstreams/upstream.js';
 export interface ServerChange {
   readonly before: ServerEntry | undefined;
   readonly after: ServerEntry | undefined;
-  /** `kept` is a running server whose new entry is faulty. */
+  /** `kept` means that the server keeps running, because its new entry is faulty. */
   readonly effect: 'started' | 'restarted' | 'updated' | 'stopped' | 'kept';
 }
 
-/** The running upstreams, kept in step with the config. */
 export class UpstreamManager {
   servers: readonly Server[] = [];
   readonly #start: (config: ServerConfig) => Upstream;
@@ -31,13 +30,8 @@ export class UpstreamManager {
     // The old process may hold a port or a file that the new one needs.
     await Promise.all(
       changes.map(({ before, effect }) => {
-        const server = before && running.get(before.name);
-        return (
-          (effect === 'stopped' || effect === 'restarted') &&
-          server &&
-          'upstream' in server &&
-          this.#close(server.upstream)
-        );
+        const upstream = before && this.find(before.name);
+        return upstream && (effect === 'stopped' || effect === 'restarted') && this.#close(upstream);
       }),
     );
 
@@ -88,10 +82,15 @@ export class UpstreamManager {
   }
 }
 
+/** Whether a server comes from the store, as a tunnel does, and its entry in the config only adds terms to it. */
+export function isStored(entry: ServerEntry): entry is Extract<ServerEntry, { createdAt: number }> {
+  return 'createdAt' in entry;
+}
+
 function findEffect(before: ServerEntry | undefined, after: ServerEntry | undefined): ServerChange['effect'] {
   const wasRunning = before !== undefined && !('cause' in before);
-  // A tunnel runs without any entry, so the faulty one may hold the first safeguards that it was ever given.
-  const mayBeKept = wasRunning && before.kind !== 'tunnel';
+  // A stored server runs without any entry, so the faulty one may hold the first safeguards that it was ever given.
+  const mayBeKept = wasRunning && !isStored(before);
   if (!after || 'cause' in after) return mayBeKept && after?.kind === 'broken' ? 'kept' : 'stopped';
   if (!wasRunning) return 'started';
   return isDeepStrictEqual(connectionOf(before), connectionOf(after)) ? 'updated' : 'restarted';

@@ -9,11 +9,11 @@ import type { Gateway } from '../../gateway/gateway.js';
 import type { Router } from '../../http/listener.js';
 import { MCP_PATHS } from '../../http/site.js';
 
-/** From a local tool's millisecond to the default timeout. */
+/** The buckets range from a local tool's millisecond to the default timeout. */
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300];
 
 /**
- * Counts each call as its audit entry is written, so that the metrics and the trail agree. An entry's server is a
+ * Counts each call as its audit entry is written, so that the metrics and the audit trail agree. An entry's server is a
  * name from the config and its outcome a fixed code. The fields that hold a client's text are not read.
  */
 export function countCalls(registry: Registry): OnWritten {
@@ -109,7 +109,7 @@ function kindOf(path: string): string {
 
 const STATES: readonly ServerState[] = ['starting', 'ready', 'idle', 'offline', 'disabled'];
 
-/** Read at each scrape, so that a server that a reload has removed is gone from the next. */
+/** The states are read at each scrape, so a server that a reload has removed is gone from the next one. */
 export function watchServers(registry: Registry, catalog: Catalog): void {
   new Gauge({
     name: 'gatehouse_server_state',
@@ -124,15 +124,15 @@ export function watchServers(registry: Registry, catalog: Catalog): void {
   });
 }
 
-export function watchAsks(registry: Registry, { store, clock }: Services): void {
+export function watchHeldCalls(registry: Registry, { store, clock }: Services): void {
   new Gauge({
     name: 'gatehouse_waiting_asks',
     help: 'Held calls that wait for a decision. NaN while the store cannot be read.',
     registers: [registry],
     async collect() {
       // A failing store is when the other figures are needed most, so it must not fail the scrape.
-      const asks = await listHeldCalls(store.db, clock.now()).catch(() => undefined);
-      this.set(asks?.length ?? Number.NaN);
+      const held = await listHeldCalls(store.db, clock.now()).catch(() => undefined);
+      this.set(held?.length ?? Number.NaN);
     },
   });
 }

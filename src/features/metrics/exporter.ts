@@ -3,7 +3,7 @@
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { VERSION } from '../../platform/version.js';
 import type { Feature, FeatureContext } from '../feature.js';
-import { countCalls, countOpenCalls, countRequests, watchAsks, watchServers } from './collectors.js';
+import { countCalls, countOpenCalls, countRequests, watchHeldCalls, watchServers } from './collectors.js';
 import type { MetricsConfig } from './listener.js';
 import { serveMetrics } from './listener.js';
 
@@ -25,7 +25,7 @@ export async function startExporter(
     labelNames: ['version'],
     registers: [registry],
   }).set({ version: VERSION }, 1);
-  watchAsks(registry, services);
+  watchHeldCalls(registry, services);
 
   return {
     ports: [Number(new URL(listener.url).port)],
