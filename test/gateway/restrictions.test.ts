@@ -84,7 +84,7 @@ test('a name that matches a tool holds none that is like it', async () => {
   ]);
 });
 
-test('a near miss in hide hides until it is corrected, and any other name applies once its tool appears', async () => {
+test('hide covers a near miss as well as a tool that appears later', async () => {
   const entry = (hide: string[]) => fixture({ tools: ['setTools', 'write'] }, { hide, pin: 'off' });
   const gateway = await setupInProcessGateway({ config: { mcpServers: { db: entry(['wirte', 'drop']) } } });
   const client = await connect(gateway, await gateway.createToken(), 'modern');

@@ -56,7 +56,7 @@ test("the feature gate reads the real tool's arguments inside call_tool", async 
   expect(daemon.requests).toHaveLength(1);
 });
 
-test('a server is told who calls through call_tool, and not who the caller claims to be', async () => {
+test('a server is told the true caller through call_tool', async () => {
   const fx = fixture({}, { identity: true });
   const gateway = await setupInProcessGateway({ config: { mcpServers: { fx } } });
   const client = await connectSeeker(gateway, 'fx:all');

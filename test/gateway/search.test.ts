@@ -59,7 +59,7 @@ async function setup(mcpServers: object = { fx: fixture({ tools: TOOLS }) }, con
   return { gateway, as, edit };
 }
 
-test('search mode is off by default, and the command line switches it under an open stream', async () => {
+test('a grant is in search mode only while the command line says so', async () => {
   const { gateway } = await setup();
   const plain = await connect(gateway, await gateway.createToken(), 'legacy');
   expect(await plain.listNames()).toHaveLength(TOOLS.length);
@@ -76,7 +76,7 @@ test('search mode is off by default, and the command line switches it under an o
   expect(await client.listNames()).toHaveLength(TOOLS.length);
 });
 
-test('a search answers with exposed names and a line each, and follows the catalog', async () => {
+test('a search finds the current tools that its words describe', async () => {
   const client = await (await setup({ fx: fixture({ tools: TOOLS }, { pin: 'warn' }) })).as();
   expect(await client.callText('search_tools', { query: 'show my calendar', limit: 1 })).toBe(
     'fx_listCalendarEvents: Lists the events of a day.',
@@ -103,7 +103,7 @@ test('a search answers with exposed names and a line each, and follows the catal
   expect(await client.find('calendar')).toStrictEqual([]);
 });
 
-test('an ungranted tool is not found, described or called, and does not change the order', async () => {
+test('an ungranted tool leaves no trace in search mode', async () => {
   const pair = [tool('mine_1', 'Apple.'), tool('mine_2', 'Pear.')];
   const apples = Array.from({ length: 20 }, (_, n) => tool(`secret_${n}`, 'Apple.'));
   const { gateway, as, edit } = await setup({ fx: fixture({ tools: [...pair, ...apples] }) });
@@ -145,7 +145,7 @@ test('call_tool is held, masked, counted and audited as the real tool, once', as
   expect(trail[2].arguments).toBe('{"password":"‹redacted›"}');
 });
 
-test('call_tool relays raw arguments, takes one name only, and reaches a tool of its own name', async () => {
+test('call_tool relays only a well-formed call, exactly as it was written', async () => {
   const { gateway, as } = await setup({ fx: fixture({ tools: ['echo', ...FOUR] }, { prefix: '' }) });
   const client = await as();
   const send = (args) =>

@@ -71,7 +71,7 @@ test('each of two overlapping templates expands and completes at its own server'
   ]);
 });
 
-test('an update of a shared URI comes from the server that was followed, under the URI that was followed', async () => {
+test('an update of a shared URI arrives under the URI that was followed', async () => {
   const client = await (await setupPair())(['*'], 'legacy');
   const uri = await client.link('b', SHARED);
   const stream = await client.listen();
@@ -82,7 +82,7 @@ test('an update of a shared URI comes from the server that was followed, under t
   await expect.poll(() => stream.messages.map(({ params }) => params.uri)).toStrictEqual([uri]);
 });
 
-test('a URI is unchanged unless the grant reaches another server by it, and a qualified one widens no grant', async () => {
+test('a URI is qualified only to tell apart servers that the grant reaches', async () => {
   const as = await setupPair();
   const [all, onlyA, onlyB] = [await as(), await as(['a:all']), await as(['b:all'])];
 

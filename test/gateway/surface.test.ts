@@ -25,41 +25,39 @@ const readerOf = async (client, uri) =>
 const complete = (client, ref) =>
   client.request('completion/complete', { ref, argument: { name: 'who', value: '' } });
 
-test.each(ERAS)(
-  'a %s client sees the prompts, resources and templates of all servers, and each reaches its own',
-  async (era) => {
-    const client = await (await setupPair()).as(['*'], era);
+test.each(ERAS)('a %s client reaches each prompt, resource and template at its own server', async (era) => {
+  const client = await (await setupPair()).as(['*'], era);
 
-    expect(await listOf(client, 'prompts/list', 'prompts', 'name')).toStrictEqual([
-      'a_greet',
-      'a_ask',
-      'b_greet',
-      'b_ask',
-    ]);
-    expect(await listOf(client, 'resources/list', 'resources', 'uri')).toStrictEqual([
-      'note://shared',
-      'note://a',
-      'gatehouse://resource/b/note://shared',
-      'note://b',
-    ]);
-    expect(
-      await listOf(client, 'resources/templates/list', 'resourceTemplates', 'uriTemplate'),
-    ).toStrictEqual(['gatehouse://resource/a/note://{name}', 'b://items/{id}']);
+  expect(await listOf(client, 'prompts/list', 'prompts', 'name')).toStrictEqual([
+    'a_greet',
+    'a_ask',
+    'b_greet',
+    'b_ask',
+  ]);
+  expect(await listOf(client, 'resources/list', 'resources', 'uri')).toStrictEqual([
+    'note://shared',
+    'note://a',
+    'gatehouse://resource/b/note://shared',
+    'note://b',
+  ]);
+  expect(await listOf(client, 'resources/templates/list', 'resourceTemplates', 'uriTemplate')).toStrictEqual([
+    'gatehouse://resource/a/note://{name}',
+    'b://items/{id}',
+  ]);
 
-    const { result } = await client.request('prompts/get', { name: 'b_greet', arguments: { who: 'Ada' } });
-    expect(result.messages[0].content.text).toBe('b greets Ada');
-    const readers = await Promise.all(
-      ['note://shared', 'note://b', 'note://other', 'b://items/7'].map((uri) => readerOf(client, uri)),
-    );
-    expect(readers).toStrictEqual(['a', 'b', 'a', 'b']);
-    expect(
-      (await complete(client, { type: 'ref/prompt', name: 'a_greet' })).result.completion.values,
-    ).toStrictEqual(['a greet']);
-    expect(
-      (await complete(client, { type: 'ref/resource', uri: 'b://items/{id}' })).result.completion.values,
-    ).toStrictEqual(['b b://items/{id}']);
-  },
-);
+  const { result } = await client.request('prompts/get', { name: 'b_greet', arguments: { who: 'Ada' } });
+  expect(result.messages[0].content.text).toBe('b greets Ada');
+  const readers = await Promise.all(
+    ['note://shared', 'note://b', 'note://other', 'b://items/7'].map((uri) => readerOf(client, uri)),
+  );
+  expect(readers).toStrictEqual(['a', 'b', 'a', 'b']);
+  expect(
+    (await complete(client, { type: 'ref/prompt', name: 'a_greet' })).result.completion.values,
+  ).toStrictEqual(['a greet']);
+  expect(
+    (await complete(client, { type: 'ref/resource', uri: 'b://items/{id}' })).result.completion.values,
+  ).toStrictEqual(['b b://items/{id}']);
+});
 
 test.each(['stdio legacy', 'stdio modern'])(
   "over %s, cache hints and a missing resource's code suit the client's era",
@@ -114,7 +112,7 @@ test('the grant limits prompts, resources, completions, subscriptions and instru
   ]);
 });
 
-test("a tool's view can be read by whoever has that tool, and a hidden resource by nobody", async () => {
+test('a resource is readable only as its tool and hide allow', async () => {
   const { as } = await setupPair({ hide: ['note://secret', 'ask'] });
   expect(await readerOf(await as(['a/app']), 'ui://app/view.html')).toBe('a');
   expect(await readerOf(await as(['a/echo']), 'ui://app/view.html')).toBeUndefined();
@@ -126,7 +124,7 @@ test("a tool's view can be read by whoever has that tool, and a hidden resource 
   expect(await listOf(all, 'prompts/list', 'prompts', 'name')).toStrictEqual(['a_greet']);
 });
 
-test('only what a granted server has is advertised, and nothing else is sent to it', async () => {
+test('the gateway offers and uses only the capabilities that a server has', async () => {
   const { connect: connectAs, received } = await setupFullInProcess('stdio legacy', {
     options: { capabilities: { prompts: {}, resources: {}, tasks: {} } },
   });
@@ -227,7 +225,7 @@ test.each(TRANSPORTS)(
 
 // A replica follows a resource only while the session has a stream there, so it unsubscribes more often.
 test.skipIf(IS_ON_POSTGRES)(
-  "a subscription outlasts its server's crash, and ends there when the last client has left",
+  'a subscription lasts until its last client leaves, even across a crash',
   async () => {
     const { connect: connectAs, received } = await setupFullInProcess('stdio legacy');
     const uri = 'note://shared';

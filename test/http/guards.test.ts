@@ -20,7 +20,7 @@ const sendRaw = (gateway, bytes) => text(connect(gateway.port, '127.0.0.1').end(
 const requestLines = (gateway) =>
   gateway.stderr.split('\n').filter((line) => line && !line.startsWith('gatehouse: '));
 
-test('a Host that is not ours gets 403 on every route but the probes, with one hint for the operator', async () => {
+test('a Host that is not ours gets 403 on every route but the probes', async () => {
   const gateway = await setupGateway({ config });
   const client = createClient(gateway, await gateway.createToken());
   const statusAt = async (host) => (await client.request('ping', {}, { headers: { host } })).status;
@@ -63,7 +63,7 @@ test('a Host that is not ours gets 403 on every route but the probes, with one h
   expect(gateway.stderr.match(/"evil.example".*allowedHosts/g)).toHaveLength(1);
 });
 
-test('MCP is served to our own, loopback, hosted and listed origins, and to no other', async () => {
+test('MCP is served only to our own, loopback, hosted and listed origins', async () => {
   const gateway = await setupInProcessGateway({ config });
   const client = createClient(gateway, await gateway.createToken());
   const from = (origin) => client.call('fx_echo', {}, { headers: { origin } });

@@ -35,7 +35,7 @@ test.each(ERAS)(
   },
 );
 
-test("a cancellation reaches only its own session's call, and none if it matches several", async () => {
+test('a cancellation reaches only the one call that it matches in its session', async () => {
   const gateway = await setupInProcessGateway();
   const token = await gateway.createToken();
   const [first, second] = [createClient(gateway, token), createClient(gateway, token)];
@@ -58,7 +58,7 @@ test("a cancellation reaches only its own session's call, and none if it matches
   for (const twin of twins) expect((await twin.done).result.content[0].text).toMatch(/^twin/);
 });
 
-test('hanging up cancels a modern call, leaves a legacy one running, and runs neither again', async () => {
+test('hanging up cancels only a modern call', async () => {
   const gateway = await setupInProcessGateway();
   const token = await gateway.createToken();
   const [modern, legacy] = ERAS.map((era) => createClient(gateway, token, { era }));
@@ -74,7 +74,7 @@ test('hanging up cancels a modern call, leaves a legacy one running, and runs ne
   expect(gateway.received('tools/call').filter(({ params }) => params.name === 'hold')).toHaveLength(3);
 });
 
-test("past a grant's open calls it gets 429, can still cancel, and other grants are served", async () => {
+test("the limit on open calls refuses only that grant's new calls", async () => {
   const gateway = await setupInProcessGateway({
     config: { mcpServers: { fx: fixture() }, limits: { openCallsPerGrant: 2 } },
   });
@@ -93,7 +93,7 @@ test("past a grant's open calls it gets 429, can still cancel, and other grants 
   expect(await client.callText('fx_write')).toBe('written');
 });
 
-test("revoking from the command line ends that grant's open calls and streams, and no other's", async () => {
+test('revoking a grant ends only its own open calls and streams', async () => {
   const gateway = await setupGateway();
   const doomed = createClient(gateway, await gateway.createToken(['*'], 'doomed'));
   const other = createClient(gateway, await gateway.createToken());

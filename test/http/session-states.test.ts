@@ -4,7 +4,7 @@ import { systemClock } from '../../src/platform/clock.js';
 
 const exchangeOf = (grantID, id) => ({ grant: { id: grantID }, session: { id } });
 
-test("a grant's abandoned sessions push out neither another grant's nor one that has a stream open", async () => {
+test("a grant's abandoned sessions push out only its own idle ones", async () => {
   const states = new SessionStates(systemClock);
   const [theirs, streaming, oldest] = [exchangeOf('b', 'b'), exchangeOf('a', 's'), exchangeOf('a', 'o')];
   let isStopped = false;

@@ -15,7 +15,7 @@ const ENDINGS = {
 };
 
 test.for(ERAS.flatMap((era) => Object.keys(ENDINGS).map((ending) => [era, ending])))(
-  'a %s stream ends when its access token %s, while its call and the refreshed client carry on',
+  'a %s client loses only its stream when its access token %s',
   async ([era, ending]) => {
     const gateway = await setupClockedGateway({
       config: { mcpServers: { fx: fixture() }, limits: { accessTokenSeconds: 60 } },

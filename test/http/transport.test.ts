@@ -25,7 +25,7 @@ test('a post is served whatever its Accept header says, in a form that it accept
   }
 });
 
-test('initialize agrees to each legacy version, and offers its newest for an unknown one', async () => {
+test('initialize agrees on a legacy version that the gateway speaks', async () => {
   const { client } = await setup();
   for (const [asked, agreed] of [
     ['2025-03-26', '2025-03-26'],
@@ -63,7 +63,7 @@ test('server/discover is answered as the first request, with or without its head
   }
 });
 
-test("a modern request is refused with the protocol's own codes when its headers or version are wrong", async () => {
+test("a modern request with wrong headers or version gets the protocol's own code", async () => {
   const { gateway, token, client } = await setup();
   const modern = createClient(gateway, token, { era: 'modern' });
   const refusal = ({ status, error }) => [status, error?.code];
@@ -99,7 +99,7 @@ test("a modern request is refused with the protocol's own codes when its headers
   );
 });
 
-test('malformed JSON and JSON-RPC get 400 with the cause, and reach no server', async () => {
+test('malformed JSON and JSON-RPC are refused with the cause', async () => {
   const { gateway, client } = await setup();
   const call = (params) => `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":${params}}`;
   for (const [body, code, message] of [
@@ -168,7 +168,7 @@ test('a batch is answered for 2025-03-26 and refused for later versions', async 
   expect((await client.send(batch, { headers: { 'mcp-protocol-version': '2025-06-18' } })).status).toBe(400);
 });
 
-test("a request is served with an unknown, ended or foreign session id, under its own token's grant", async () => {
+test("a request is served under its own token's grant, whatever its session id", async () => {
   const { gateway, client } = await setup();
   const reader = createClient(gateway, await gateway.createToken(['fx:read']));
   await client.initialize();
@@ -194,31 +194,28 @@ test('a thousand abandoned sessions start no process and store nothing', async (
   expect(gateway.received('initialize')).toHaveLength(1);
 });
 
-test.each(ERAS)(
-  'a %s client is told of a changed list on every open stream, if its grant can see the change',
-  async (era) => {
-    const { gateway, token, client } = await setup({
-      config: { mcpServers: { fx: fixture({ era }, { pin: 'warn' }) } },
-    });
-    const listener = createClient(gateway, token, { era });
-    if (era === 'legacy') await listener.initialize();
-    await listener.listTools();
-    const streams = [await listener.listen(), await listener.listen()];
-    const blind = await createClient(gateway, await gateway.createToken(['fx:read']), { era }).listen();
+test.each(ERAS)("a %s client's streams are told of the list changes that its grant can see", async (era) => {
+  const { gateway, token, client } = await setup({
+    config: { mcpServers: { fx: fixture({ era }, { pin: 'warn' }) } },
+  });
+  const listener = createClient(gateway, token, { era });
+  if (era === 'legacy') await listener.initialize();
+  await listener.listTools();
+  const streams = [await listener.listen(), await listener.listen()];
+  const blind = await createClient(gateway, await gateway.createToken(['fx:read']), { era }).listen();
 
-    await client.call('fx_setTools', { tools: ['echo', 'fresh'] });
+  await client.call('fx_setTools', { tools: ['echo', 'fresh'] });
 
-    for (const stream of streams) {
-      expect([stream.status, stream.headers['content-type']]).toStrictEqual([200, 'text/event-stream']);
-      await expect.poll(stream.methods).toContain('notifications/tools/list_changed');
-    }
-    expect(await listener.listNames()).toStrictEqual(['fx_echo', 'fx_fresh']);
-    await gateway.stop();
-    expect((await blind.done).text).not.toContain('list_changed');
-  },
-);
+  for (const stream of streams) {
+    expect([stream.status, stream.headers['content-type']]).toStrictEqual([200, 'text/event-stream']);
+    await expect.poll(stream.methods).toContain('notifications/tools/list_changed');
+  }
+  expect(await listener.listNames()).toStrictEqual(['fx_echo', 'fx_fresh']);
+  await gateway.stop();
+  expect((await blind.done).text).not.toContain('list_changed');
+});
 
-test('other methods get 405 with a token, and so does a GET that takes no stream', async () => {
+test('a method that MCP does not use gets 405', async () => {
   const { gateway, token } = await setup();
   for (const [method, accept] of [['PUT'], ['HEAD'], ['GET', 'application/json']]) {
     const { status, headers } = await send(gateway, '/mcp', {
@@ -229,7 +226,7 @@ test('other methods get 405 with a token, and so does a GET that takes no stream
   }
 });
 
-test('megabytes pass intact both ways, and a request over the limit gets a JSON error that names it', async () => {
+test('a request passes intact only up to limits.requestBytes', async () => {
   const { gateway, client } = await setup({
     config: { mcpServers: { fx: fixture() }, limits: { requestBytes: 8_000_000 } },
   });
@@ -243,7 +240,7 @@ test('megabytes pass intact both ways, and a request over the limit gets a JSON 
   expect(gateway.received('tools/call')).toHaveLength(1);
 });
 
-test('a slow call gets its headers early and a comment every 15 s, and can run for over ten minutes', async () => {
+test('a slow call is kept alive for over ten minutes', async () => {
   const gateway = await setupClockedGateway({
     config: { mcpServers: { fx: fixture({}, { timeoutMs: 900_000 }) } },
   });

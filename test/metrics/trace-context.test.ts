@@ -4,7 +4,7 @@ import { setupClockedGateway } from '../harness/gateway.js';
 import { ERAS } from '../harness/mcp.js';
 import { startRemoteServer } from '../harness/remote-server.js';
 
-test('trace context in _meta reaches a server of either era and transport from a client of either era', async () => {
+test('trace context in _meta reaches the server in every era and transport', async () => {
   const mcpServers = {};
   const received = {};
   for (const era of ERAS) {

@@ -51,7 +51,7 @@ test('a trusted origin may be private, which says nothing of its other ports', a
   await expect(judge('https://wiki.example:82/a', options)).rejects.toThrow('is not on a public address');
 });
 
-test('trusting loopback opens its ports, and no other private address', async () => {
+test('trusting loopback opens no other private address', async () => {
   const options = { trust: { origins: [], loopback: true }, answers: ['127.0.0.1'] };
   expect(await judge('http://localhost:9000', options)).toStrictEqual(['127.0.0.1']);
   await expect(judge('https://10.0.0.1', options)).rejects.toThrow('is not on a public address');

@@ -10,7 +10,7 @@ test('a body of exactly the limit is whole', async () => {
 });
 
 test.each([[['abcdefg']], [['ab', 'cdefg']], [['abc', 'def', 'g']]])(
-  'a body past the limit is cut there, and its stream is destroyed: %j',
+  'reading stops for good at the limit: %j',
   async (parts) => {
     const stream = streamOf(...parts, 'never read');
     const { bytes, isCut } = await readCapped(stream, 6);

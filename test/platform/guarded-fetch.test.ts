@@ -30,7 +30,7 @@ async function setupFetch(answer = (_request, response) => response.end('ok'), o
   return { fetch, own, other, port, requests, resolve, clock, connections: () => connections };
 }
 
-test('a name is resolved once, and dialled at that address', async () => {
+test('a name is dialled at the address that its one lookup gave', async () => {
   const { fetch, own, port, requests, resolve } = await setupFetch();
   expect(await (await fetch(`${own}/a?b`)).text()).toBe('ok');
   expect(resolve.mock.calls).toStrictEqual([['own.test']]);
@@ -58,14 +58,14 @@ test('a redirect is handed back, not followed', async () => {
   expect(requests).toHaveLength(1);
 });
 
-test('an answer past the cap fails without waiting for its end, and without naming the path', async () => {
+test('an answer past the cap fails at once with an error that names only the origin', async () => {
   const { fetch, own } = await setupFetch((_, response) => response.write('x'.repeat(101)));
   await expect(fetch(`${own}/secret-path`)).rejects.toThrow(
     `a request to ${own} failed: the answer is larger than 100 bytes`,
   );
 });
 
-test('the time limit covers a body that never ends, and closes the connection', async () => {
+test('the time limit cuts off a body that never ends', async () => {
   const { fetch, own, requests, clock } = await setupFetch((_, response) => response.write('x'));
   const failed = expect(fetch(own)).rejects.toThrow('no answer within 30 s');
   await expect.poll(() => requests).toHaveLength(1);

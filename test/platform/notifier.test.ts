@@ -30,7 +30,7 @@ test('a name cannot put markup, a mention, a link or a header in a notice', asyn
   expect(JSON.stringify(received[0].headers)).not.toMatch(/actions|evil/i);
 });
 
-test('a notice follows no redirect, gives up in time, and keeps its URL out of the log', async () => {
+test('a notice that is redirected or unanswered fails without its URL being logged', async () => {
   const moved = await setupNotices((response) => response.writeHead(307, { location: '/next' }).end());
   const silent = await setupNotices(() => {});
   const [first, second] = [setup(moved.url), setup(silent.url)];
@@ -46,7 +46,7 @@ test('a notice follows no redirect, gives up in time, and keeps its URL out of t
   expect(moved.received).toHaveLength(1);
 });
 
-test('a flood of one event is cut off, and silences no other', async () => {
+test('the rate limit on notices applies to each event alone', async () => {
   const { url, received } = await setupNotices();
   const { notify, warnings, clock } = setup(url);
 

@@ -51,7 +51,7 @@ test('a task waits only for those with its own key', async () => {
   expect(await Promise.race([queues.run('a', () => 'a'), queues.run('b', () => 'b')])).toBe('b');
 });
 
-test('a backoff doubles up to its longest delay, and only a stable connection resets it', () => {
+test('a backoff doubles up to its longest delay until a connection is stable', () => {
   const backoff = new Backoff({ firstMs: 250, longestMs: 900 });
 
   expect([backoff.next(), backoff.next(), backoff.next()]).toStrictEqual([250, 500, 900]);

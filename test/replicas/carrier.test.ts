@@ -43,7 +43,7 @@ async function setup(answer) {
 }
 
 describe.skipIf(!POSTGRES_URL)('a carried call', () => {
-  test('still talks while it is parked, and has its question withdrawn', async () => {
+  test('stays in touch with its caller while it is parked', async () => {
     let withdraw = () => {};
     const withdrawn = new Promise<void>((resolve) => {
       withdraw = resolve;
@@ -57,7 +57,7 @@ describe.skipIf(!POSTGRES_URL)('a carried call', () => {
     await expect.poll(() => heard).toEqual(['notifications/message', 'withdrawn']);
   });
 
-  test('rides no connection but the one that its gate judged, and may then be sent again', async () => {
+  test('uses only the connection that it was authorized for', async () => {
     const { call, arrived } = await setup(() => EMPTY_RESULT);
     const wider = { ...handshake, features: ['tools', 'prompts'] };
     for (const place of [{ connectionID: 'old' }, { handshake: wider }, { replica: '1' }])
@@ -75,7 +75,7 @@ describe.skipIf(!POSTGRES_URL)('a carried call', () => {
     expect(arrived.map(({ request }) => request.method)).toEqual(['tools/call']);
   });
 
-  test('loses part of a flood of notifications, and not its answer', async () => {
+  test('keeps its answer through a flood of notifications', async () => {
     const { call, heard } = await setup(({ notify }) => {
       const params = new Map([['data', `"${'x'.repeat(2 ** 20)}"`]]);
       for (let line = 0; line < 50; line++) notify('notifications/message', params);

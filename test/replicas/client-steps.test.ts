@@ -30,7 +30,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect(JSON.parse(textOf(done))).toStrictEqual(Array(4).fill(ACCEPT));
   });
 
-  test("a question takes no answer from another grant, and an answer to nobody's is taken quietly", async () => {
+  test('a question takes an answer only from its own grant', async () => {
     const { replicas, on, createToken } = await setupSteps({ size: 2 });
     const [a, b] = replicas;
     const call = await on(a).start('tools/call', askTool(FORM));
@@ -78,7 +78,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect(calls('echo')).toHaveLength(1);
   });
 
-  test('a cancellation finds its call, and cancels none if it matches one on each of two', async () => {
+  test('a cancellation reaches its call only if one replica has a match', async () => {
     const { replicas, on, calls, createToken } = await setupSteps();
     const [a, b, c] = replicas;
     const hold = (replica, key) =>
@@ -131,7 +131,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect(await levels(await add())).toStrictEqual(['debug', 'info', 'error']);
   });
 
-  test("a session's stream gets each update once, wherever it subscribed, until it unsubscribes or ends", async () => {
+  test("a session's stream follows its subscriptions, wherever they were made", async () => {
     const { replicas, on } = await setupSteps();
     const [a, b, c] = replicas;
     const [shared, own] = [{ uri: 'note://shared' }, { uri: 'note://full' }];
@@ -153,7 +153,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
       .toBe(own.uri);
   });
 
-  test('DELETE ends the stream and forgets the session, and a change of roots reaches every connection', async () => {
+  test('a change to a session takes effect on every replica', async () => {
     const entry = { isolation: 'grant' };
     const { replicas, on, remote } = await setupSteps({ era: 'legacy', entry, size: 2 });
     const [a, b] = replicas;

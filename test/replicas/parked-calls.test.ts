@@ -34,7 +34,7 @@ describe.skipIf(!POSTGRES_URL)('a call whose state lives on one replica', () => 
     expect(outcomes).toEqual([...Array(3).fill('input_required'), 'ok']);
   });
 
-  test('continues once for racing retries, and says so when its replica has gone', async () => {
+  test('is never run twice, whether retries race or its replica has gone', async () => {
     const { replicas } = await setupReplicas(3, withFull('legacy'));
     const retry = await park(replicas[0]);
     const answers = await Promise.all(replicas.map(({ client }) => client.request('tools/call', retry)));
@@ -52,7 +52,7 @@ describe.skipIf(!POSTGRES_URL)('a call whose state lives on one replica', () => 
     expect(countCalls(replicas)).toEqual([2, 0, 0]);
   });
 
-  test('outlasts the replica that carried its last round, and the database', async () => {
+  test("outlasts the loss of the database and of its last round's replica", async () => {
     const { replicas, cutDatabase } = await setupReplicas(3, withFull('legacy'));
     const retry = await park(replicas[1], await park(replicas[0], askTool(FORM, 2)));
     await replicas[1].stop();

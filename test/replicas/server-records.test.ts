@@ -15,7 +15,7 @@ const withTools = (tools, options = {}) => ({
 });
 
 describe.skipIf(!POSTGRES_URL)('what replicas store of their servers', () => {
-  test('keeps the names and lists of the others, and the state of those that stay', async () => {
+  test('leaves the records of the other replicas intact', async () => {
     const { replicas, add, query } = await setupReplicas(1, withTools(['echo', 'rare']));
     const read = () =>
       query(`select state, "toolCount", names like '%fx_rare%', listing is not null from upstreams`);
@@ -50,7 +50,7 @@ describe.skipIf(!POSTGRES_URL)('what replicas store of their servers', () => {
     for (const { client } of replicas) expect(await client.callText('find')).toBe('one ran find');
   });
 
-  test('keeps a changed tool waiting while any replica is offered it, and audits it once', async () => {
+  test('keeps a changed tool waiting while any replica is offered it', async () => {
     const { replicas, add, query } = await setupReplicas(1, withTools(['echo', LONG]));
     const readState = () => query(`select state from pins where tool = 'fresh'`);
     await expect.poll(() => readTrail(replicas[0], 'pin')).toHaveLength(1);

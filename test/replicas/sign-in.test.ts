@@ -17,7 +17,7 @@ import { setupCluster } from './setup-cluster.js';
 const statusesOf = (replicas, token) => Promise.all(replicas.map((replica) => statusOf(replica, token)));
 
 describe.skipIf(!POSTGRES_URL)('across replicas', () => {
-  test('a sign-in takes each step on another, racing refreshes get one pair, and a revocation ends every stream', async () => {
+  test('replicas act as one from a sign-in to its revocation', async () => {
     const { replicas, balancer } = await setupCluster({ mcpServers: {} });
     const first = await signIn(balancer);
     for (const { stderr } of replicas) expect(stderr).toMatch(/^(GET|POST) \/(oauth2|login|consent)/m);
@@ -53,7 +53,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect((await postToken(b, client, unheard)).json).toMatchObject({ access_token });
   });
 
-  test('a refresh that was committed as the database went may be repeated, even with no reuse window', async () => {
+  test('a refresh that was committed as the database went may be repeated', async () => {
     const { env, replicas } = await setupCluster({ mcpServers: {}, refreshReuseSeconds: 0 }, { size: 2 });
     const [a, b] = replicas;
     const first = await signIn(a);
@@ -77,7 +77,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect(await begin(b)).toBe(429);
   });
 
-  test('one that loses the database is not ready, ends its streams, and comes back by itself', async () => {
+  test('a replica is out of service for just as long as it lacks the database', async () => {
     const { replicas, createToken } = await setupCluster({ mcpServers: {} }, { size: 2 });
     const [a, b] = replicas;
     const token = await createToken();

@@ -38,7 +38,7 @@ describe.skipIf(!POSTGRES_URL)('behind a balancer that checks no health', () => 
     expect(await call).toBe('kept');
   });
 
-  test('one that is stopping closes its port at once, and its call can still be cancelled', async () => {
+  test('a call can be cancelled on a stopping replica whose port has closed', async () => {
     const { replicas, createToken } = await setupCluster(CONFIG, { size: 2 });
     const [leaving, staying] = replicas;
     const token = await createToken();

@@ -17,7 +17,7 @@ async function setup(count, options = {}, config?) {
 }
 
 describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds', () => {
-  test('arrives once with its caller, is answered byte for byte, and leaves nothing readable', async () => {
+  test('crosses between replicas unchanged and sealed', async () => {
     const { replicas, service, query } = await setup(2);
     const [holder, other] = replicas;
     query(`create table seen (sealed text);
@@ -52,7 +52,7 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     expect((await replicas[1].client.callText('notes_echo', { text })) === text + text).toBe(true);
   });
 
-  test('has its progress, log lines and cancellation cross, and its secrets kept out of the log', async () => {
+  test('behaves across replicas as a local call does while it runs', async () => {
     const inputSchema = { type: 'object', properties: { key: { type: 'string', writeOnly: true } } };
     const handlers = { 'tools/list': () => ({ tools: [{ name: 'echo', inputSchema }] }) };
     const { replicas, service } = await setup(2, { handlers });
@@ -76,7 +76,7 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
       .toMatchObject([{ params: { requestId: service.received('tools/call')[0].id } }]);
   });
 
-  test('is held for approval where it arrives, and runs once', async () => {
+  test('runs once when it is approved, on whichever replica', async () => {
     const config = { mcpServers: { notes: { type: 'tunnel', ask: ['echo'] } } };
     const { replicas, service } = await setup(3, {}, config);
     const text = await replicas[1].client.callText('notes_echo');
@@ -89,7 +89,7 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     expect(service.received('tools/call')).toHaveLength(1);
   });
 
-  test('fails once when the service drops or the database goes, and is not sent again', async () => {
+  test('is not sent again when the service drops or the database goes', async () => {
     const { replicas, service, token, cutDatabase } = await setup(2);
     const [holder, { client }] = replicas;
     const cutOff = client.call('notes_hang');
@@ -109,7 +109,7 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     expect((await connectService(holder, token)).received('tools/call')).toEqual([]);
   });
 
-  test('fails when its holder is killed, and is cancelled when its own replica is', async () => {
+  test('ends when either of its replicas is killed', async () => {
     const { replicas, add, createTunnel, listTunnels } = await setupReplicas(1);
     const [survivor] = replicas;
     const [holder, caller] = await Promise.all([add({ isReal: true }), add({ isReal: true })]);
@@ -137,7 +137,7 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     expect(next.received('tools/call')).toHaveLength(1);
   });
 
-  test('is finished by a holder that stops, and the next waits for the service to move', async () => {
+  test('is not lost to a holder that stops', async () => {
     const { replicas, service, token } = await setup(2);
     const call = replicas[1].client.callText('notes_hang');
     await expect.poll(() => service.received('tools/call')).toHaveLength(1);
@@ -189,7 +189,7 @@ describe.skipIf(!POSTGRES_URL)('a call to a service that another replica holds',
     expect([result.completion.values, service.received('completion/complete')]).toEqual([[], []]);
   });
 
-  test('is parked by "gatehouse connect", and continued through any replica', async () => {
+  test('can be continued through any replica once "gatehouse connect" parks it', async () => {
     const { replicas } = await setupReplicas(3);
     const { command, args } = fullFixture({ era: 'legacy' });
     await publishThrough(replicas[0], 'full', [MAIN, 'connect', '--', command, ...args]);

@@ -10,7 +10,7 @@ import { setupCluster } from './setup-cluster.js';
 const saying = (text) => ({ handlers: { 'tools/call': () => toText(text) } });
 
 describe.skipIf(!POSTGRES_URL)("a service's connection among replicas", () => {
-  test('is known to one that starts later, and outlasts the stop of another', async () => {
+  test('is known to every replica, as others start and stop', async () => {
     const { replicas, add, createTunnel, listTunnels } = await setupReplicas(2);
     const service = await connectService(replicas[0], await createTunnel());
     const late = await add();
@@ -63,7 +63,7 @@ describe.skipIf(!POSTGRES_URL)("a service's connection among replicas", () => {
       .toMatchObject([{ params: { uri: uris[0] } }]);
   });
 
-  test('is replaced by a newer one elsewhere, and a race has one winner', async () => {
+  test('gives way to the one newest connection on any replica', async () => {
     const { replicas, createTunnel } = await setupReplicas(3);
     const token = await createTunnel();
     const old = await connectService(replicas[0], token);
@@ -130,7 +130,7 @@ describe.skipIf(!POSTGRES_URL)("a service's connection among replicas", () => {
     await expect.poll(() => service.socket.readyState).toBe(service.socket.CLOSED);
   });
 
-  test('has its changed tool audited once, and its roles pinned for all', async () => {
+  test('has one set of pins for all replicas', async () => {
     const { replicas, createTunnel } = await setupReplicas(3);
     const token = await createTunnel();
     async function register(replica, roles, handlers = {}) {

@@ -33,7 +33,7 @@ async function setupHooks({ url = {}, ...cluster }: { url?: object; size?: numbe
 const paths = (count) => Array.from({ length: count }, (_, index) => `/${index}`);
 
 describe.skipIf(!POSTGRES_URL)('across replicas', () => {
-  test('events arrive on any, and are delivered once each, in the order in which they were stored', async () => {
+  test('events from every replica are delivered once each, in stored order', async () => {
     const { replicas, balancer, handler, port, use, post, proxy } = await setupHooks();
     await proxy(replicas[0], { port });
     for (const path of paths(9))
@@ -73,7 +73,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect(await reply).toMatchObject({ status: 504, json: { eventId: id } });
   });
 
-  test('a command on another stands by, though it has the same host and pid, and takes over', async () => {
+  test('a forwarder on another replica stands by until the first is gone', async () => {
     const { replicas, balancer, handler, post, forward } = await setupHooks({ size: 2 });
     const [first, second] = [await forward(replicas[0]), await forward(replicas[1])];
     expect(second.lines[0]).toContain('standing by');
@@ -128,7 +128,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect(handler.paths()).toHaveLength(2);
   });
 
-  test("the gateway's forwarder passes on when its replica is killed, and ends on all with its grant", async () => {
+  test("the gateway's forwarder outlasts its replica for as long as its grant lasts", async () => {
     const clock = createTestClock();
     const { replicas, add, run, handler, port, post, proxy } = await setupHooks({
       size: 1,

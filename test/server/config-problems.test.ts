@@ -47,7 +47,7 @@ test.each([
   expect(await readProblems(gateway)).toStrictEqual([]);
 });
 
-test('a member learns that a save was rejected, and not why', async () => {
+test('a member learns of a rejected save without its details', async () => {
   const gateway = await setupInProcessGateway();
   await gateway.run('users', 'add', 'mia', '--level', 'member');
   const link = (await gateway.run('login', '--user', 'mia')).stdout.trim();
@@ -84,7 +84,7 @@ test('a restart ends the problems of the run before it', async () => {
   expect(await readProblems(gateway)).toStrictEqual([]);
 });
 
-test.skipIf(!POSTGRES_URL)("one replica's rejected save shows on the others, while it runs", async () => {
+test.skipIf(!POSTGRES_URL)("a running replica's rejected save shows on the others", async () => {
   const { replicas } = await setupCluster(GOOD, { size: 2 });
   const [sound, faulty] = replicas;
 

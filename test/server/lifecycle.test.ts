@@ -14,7 +14,7 @@ function expectRefusal({ code, stderr }, exitCode, message) {
   expect(stderr).not.toMatch(/\n\s+at /);
 }
 
-test('start-up prints the URL, the data folder and the line for Claude Code, and keeps its files private', async () => {
+test('start-up prints how to connect and where its private files are', async () => {
   const gateway = await setupGateway();
   await gateway.settled();
 
@@ -125,7 +125,7 @@ test('a database from a newer release, or a damaged one, is refused untouched', 
   }
 });
 
-test('a changed secret is refused with the fix, and --new-secret keeps the tokens working', async () => {
+test('a changed secret is refused until --new-secret is given', async () => {
   const gateway = await setupGateway({ env: { GATEHOUSE_SECRET: 'a'.repeat(32) } });
   const client = createClient(gateway, await gateway.createToken());
   await gateway.stop();
@@ -140,7 +140,7 @@ test('a changed secret is refused with the fix, and --new-secret keeps the token
   expect(await client.callText('fx_write')).toBe('written');
 });
 
-test('while it stops, it takes no new call but still takes the answer that a call in flight waits for', async () => {
+test('a stopping gateway takes only what its calls in flight need', async () => {
   const { gateway, connect } = await setupFull('stdio legacy');
   const client = await connect('legacy');
   const call = await client.start('tools/call', askTool(FORM));

@@ -13,7 +13,7 @@ async function setup(mcpServers) {
   return { gateway, client, pidOf };
 }
 
-test('a save starts, stops and restarts only the servers that changed, and tells clients and the operator', async () => {
+test('a save touches only the servers that changed', async () => {
   const { gateway, client, pidOf } = await setup({
     same: server(),
     filtered: server(),
@@ -64,7 +64,7 @@ test('a save starts, stops and restarts only the servers that changed, and tells
   expect(gateway.stdout.match(/ is ready/g)).toHaveLength(1);
 });
 
-test('a broken save keeps what is running and says why, and the next good one is applied', async () => {
+test('a broken save leaves the servers running until a good one comes', async () => {
   const { gateway, client, pidOf } = await setup({ fx: server() });
   const pid = await pidOf('fx');
 

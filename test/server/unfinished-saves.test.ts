@@ -38,7 +38,7 @@ test('a TOML save that stalls half-way loses no restriction and stops no server'
   expect(gateway.stdout).not.toMatch(/"a" was|was (removed|restarted|started)/);
 });
 
-test('a new TOML entry is not started before its last lines, and each write starts the wait again', async () => {
+test('a new TOML entry is not started until the file has rested', async () => {
   const first = stringify({ mcp_servers: { a: server({ only: ['echo'] }) } });
   const text = `${first}\n${stringify({ mcp_servers: { b: server({ hide: ['write', 'about'] }) } })}`;
   const { gateway, client, saveAndStall } = await setup('gatehouse.toml', { 'gatehouse.toml': first });
@@ -70,7 +70,7 @@ test('what waits is dropped when the next save does not load', async () => {
   expect(await client.listNames()).toStrictEqual(['a_about', 'a_echo']);
 });
 
-test('what a save tightens applies at once, and what it loosens once the file has rested', async () => {
+test('a save tightens at once but loosens only once the file has rested', async () => {
   const write = (entry: object) => JSON.stringify({ mcpServers: { a: server(entry) } });
   const { gateway, client, saveAndStall } = await setup('gatehouse.json', {
     'gatehouse.json': write({ hide: ['write'] }),
@@ -102,7 +102,7 @@ test.each([
   await expect.poll(() => gateway.stdout, { timeout: 2000 }).toContain('"a" was');
 });
 
-test("the inbox's lower limit applies at once, while a new port in the same save waits", async () => {
+test('a save of the inbox tightens at once but loosens only later', async () => {
   const write = (webhooks: object) => JSON.stringify({ webhooks });
   const { client, saveAndStall } = await setup('gatehouse.json', { 'gatehouse.json': write({}) });
 

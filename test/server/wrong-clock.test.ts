@@ -30,7 +30,7 @@ const listCalls = (gateway) => readTrail(gateway, 'call').map(({ name }) => name
 test.each([
   ['ahead', YEAR],
   ['behind', -YEAR],
-])('a start with the clock a year %s loses nothing, and all works once it is corrected', async (_, step) => {
+])('a start with the clock a year %s loses nothing', async (_, step) => {
   const first = await setupClockedGateway({ config });
   const { clock } = first;
   const tokens = await signIn(first);
@@ -66,7 +66,7 @@ test.each([
   ).toStrictEqual([{ endedAt: null }]);
 });
 
-test('tokens are refused while the clock is a year ahead, and work again afterwards', async () => {
+test('tokens are refused only while the clock is a year ahead', async () => {
   const gateway = await setupClockedGateway({ config });
   const tokens = await signIn(gateway);
 

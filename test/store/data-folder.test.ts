@@ -27,7 +27,7 @@ describe.skipIf(IS_ON_POSTGRES)('on SQLite', () => {
     ['data folder', '.'],
     ['database', 'gatehouse.db'],
     ['write-ahead log', 'gatehouse.db-wal'],
-  ])('a gateway whose %s is deleted accepts no webhook, and is not ready', async (_what, name) => {
+  ])('a gateway whose %s is deleted goes out of service', async (_what, name) => {
     const { gateway, post } = await setupWebhooks();
     expect((await post('', { body: 'kept' })).status).toBe(202);
 

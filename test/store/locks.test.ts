@@ -3,7 +3,7 @@ import { systemClock } from '../../src/platform/clock.js';
 import { openStore } from '../../src/store/open-store.js';
 import { createFolder } from '../harness/gateway.js';
 
-test('a lock that includes commands is held by one store at a time, and is let go after a failure', async () => {
+test('a lock that includes commands passes from store to store, even after failures', async () => {
   const folder = createFolder();
   const stores = [await openStore(folder, systemClock), await openStore(folder, systemClock)];
   for (const store of stores) onTestFinished(store.close);

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { describeFault } from '../../src/store/outage.js';
 import { createFolder } from '../harness/gateway.js';
 
-test("a 503 blames the database when it is full, locked or read-only, and never repeats an error's own words", () => {
+test("a 503 names the database's fault in the gateway's own words", () => {
   const path = join(createFolder(), 'a.db');
   const [db, other] = [new SQLite(path, { timeout: 0 }), new SQLite(path)];
   onTestFinished(() => void [db.close(), other.close()]);

@@ -31,14 +31,14 @@ test.each([
   'postgres://me:12/hunter2@db/gatehouse',
   'postgres://me:12#hunter2@db/gatehouse',
   'host=db password=hunter2',
-])('%s is refused, and not repeated', async (url) => {
+])('%s is refused without being repeated', async (url) => {
   const { message, exitCode } = await open(url).catch((error) => error);
   expect([exitCode, message]).toEqual([2, expect.stringContaining('not a PostgreSQL URL')]);
   expect(message).not.toContain('hunter2');
 });
 
 describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
-  test("replicas that start together get SQLite's tables and columns, and one secret", async () => {
+  test("replicas that start together set up one database with SQLite's columns", async () => {
     const url = createDatabase();
     const stores = await Promise.all([open(url), open(url), open(url)]);
     const sqlite = await open('');
@@ -64,7 +64,7 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     );
   });
 
-  test('a database that cannot be used is explained without its password, and left as it was', async () => {
+  test('a database that cannot be used is refused safely, with the fix', async () => {
     const url = createDatabase();
     async function explain(changes = {}) {
       const changed = Object.assign(new URL(url), changes);
@@ -105,7 +105,7 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     );
   });
 
-  test('transactions, and tasks under one lock, take turns among replicas', async () => {
+  test('replicas take turns in transactions and under a lock', async () => {
     const stores = await openTwo();
     async function count(db) {
       await saveSetting(db, 'totalledID', ((await findSetting(db, 'totalledID')) ?? 0) + 1);
@@ -120,7 +120,7 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     expect(seen).toEqual(Array(30).fill(60));
   });
 
-  test('a write outside a transaction waits for one, and a read or an append does not', async () => {
+  test("only a write waits for another replica's transaction", async () => {
     const [one, other] = await openTwo();
     let write: Promise<void>;
     await one.transact(async ({ db }) => {
@@ -134,7 +134,7 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     expect(await findSetting(one.db, 'totalledID')).toBe(1);
   });
 
-  test("the revision stands still until something is written, and news of what was undone isn't told", async () => {
+  test('other replicas learn of exactly what was committed', async () => {
     const [one, other] = await openTwo();
     const heard = [];
     other.subscribe('grant-ended', (id) => heard.push(id));
@@ -153,7 +153,7 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     await expect.poll(() => heard).toEqual(['x'.repeat(10_000)]);
   });
 
-  test('what was read while nobody listened is not current, even if a lock dialled the next session', async () => {
+  test('what was read while nobody listened is never taken as current', async () => {
     const url = createDatabase();
     await open(url);
     const channel = new Channel({ url, onEvent() {}, onReachability() {} });

@@ -25,7 +25,7 @@ async function join(url, secret = 'one') {
 const countLetters = (url) => Number(psql(url, 'select count(*) from "replicaMessages"'));
 
 describe.skipIf(!POSTGRES_URL)('the link between replicas', () => {
-  test("delivers in order, between the news of a sender's coming and going, and keeps nothing", async () => {
+  test("delivers each message once, in order with its sender's coming and going", async () => {
     const url = setupDatabase();
     const first = await join(url);
     const second = await join(url);
@@ -45,7 +45,7 @@ describe.skipIf(!POSTGRES_URL)('the link between replicas', () => {
     expect(countLetters(url)).toBe(0);
   });
 
-  test('a large message holds up only its own lane, and one that is cut short is dropped whole', async () => {
+  test('a large message that stalls or is cut short harms no other lane', async () => {
     const url = setupDatabase();
     const [first, second] = [await join(url), await join(url)];
     const large = second.send(first.id, 'calls', 'x'.repeat(64 * 2 ** 20), 1).catch((error) => error.code);
@@ -72,7 +72,7 @@ describe.skipIf(!POSTGRES_URL)('the link between replicas', () => {
     expect(hasLeft).toBe(true);
   });
 
-  test('a letter is unreadable while it waits, useless to any other, and swept when nobody comes for it', async () => {
+  test('a waiting message is of no use to anyone but its recipient', async () => {
     const url = setupDatabase();
     const [first, second] = [await join(url), await join(url)];
     await first.send('7', 'calls', 'the launch codes');

@@ -44,23 +44,20 @@ function setupOldFolder() {
 
 const open = async (dataDir) => (await openStore(dataDir, systemClock)).close();
 
-test.skipIf(IS_ON_POSTGRES)(
-  'a migration leaves a snapshot, and restoring that brings the older format back',
-  async () => {
-    const { dataDir, inspect, snapshot, run } = setupOldFolder();
-    const before = inspect();
+test.skipIf(IS_ON_POSTGRES)('the snapshot that a migration leaves restores the older format', async () => {
+  const { dataDir, inspect, snapshot, run } = setupOldFolder();
+  const before = inspect();
 
-    await open(dataDir);
+  await open(dataDir);
 
-    expect(inspect().format).toBe(listMigrations().length);
-    expect(statSync(snapshot).mode & 0o777).toBe(0o600);
-    expect(await run('restore', snapshot)).toMatchObject({
-      code: 0,
-      stdout: expect.stringContaining('install the older release before'),
-    });
-    expect(inspect()).toStrictEqual(before);
-  },
-);
+  expect(inspect().format).toBe(listMigrations().length);
+  expect(statSync(snapshot).mode & 0o777).toBe(0o600);
+  expect(await run('restore', snapshot)).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('install the older release before'),
+  });
+  expect(inspect()).toStrictEqual(before);
+});
 
 test.skipIf(IS_ON_POSTGRES)('without a snapshot nothing is migrated', async () => {
   const { dataDir, inspect, snapshot } = setupOldFolder();
@@ -92,7 +89,7 @@ const awaitSeen = (gateway, count) =>
     select(gateway, `select "key" from "settings" where "key" like 'copySeenAt%'`),
   ).toHaveLength(count);
 
-test('snapshots and what a restore replaced go after 14 days, but not because the clock jumps', async () => {
+test('automatic copies go after 14 real days, however the clock jumps', async () => {
   const DAY = 86_400_000;
   const gateway = await setupClockedGateway({ config: {} });
   const { dataDir, clock } = gateway;

@@ -69,7 +69,7 @@ const countLogged = (text) => text.match(/^GET \/x{126} 404 \d+ms$/gm)?.length ?
 const countDropped = (text) =>
   Number(/dropped (\d+) lines while stderr was blocked or closed/.exec(text)?.[1]);
 
-test('an unread or closed stderr costs lines and no calls, and the log says how many once it flows', async () => {
+test('an unread or closed stderr costs only log lines, which are counted', async () => {
   const folder = setupFolder({ config });
   const fifo = createFIFO(folder.dir);
   const gateway = start(folder, ['ignore', 'pipe', fifo.writer]);
@@ -101,7 +101,7 @@ test('an unread or closed stderr costs lines and no calls, and the log says how 
   expect(await once(gateway, 'exit')).toStrictEqual([0, null]);
 });
 
-test('with stdout and stderr blocked from the start, it starts and stops, and a start that fails exits', async () => {
+test('it starts and exits with stdout and stderr blocked from the start', async () => {
   const folder = setupFolder({ config });
   const fifo = createFIFO(folder.dir);
   onTestFinished(() => closeSync(fifo.reader));

@@ -24,46 +24,43 @@ const FLOODS = [
   ['lines', 'stderr', 'y\n'],
 ];
 
-test.runIf(process.platform === 'linux')(
-  'a child that floods is held back, and calls to others go on',
-  async () => {
-    const gateway = await setupGateway({
-      config: { mcpServers, limits: { upstreamMessageBytes: sized(1_000_000, undefined) } },
-      env: { NODE_OPTIONS: '--max-old-space-size=128' },
-    });
-    const client = createClient(gateway, await gateway.createToken());
-    const pid = await client.callText('bad_pid');
-    const { peakMB } = readUse(gateway.pid);
+test.runIf(process.platform === 'linux')('a child that floods does not starve calls to others', async () => {
+  const gateway = await setupGateway({
+    config: { mcpServers, limits: { upstreamMessageBytes: sized(1_000_000, undefined) } },
+    env: { NODE_OPTIONS: '--max-old-space-size=128' },
+  });
+  const client = createClient(gateway, await gateway.createToken());
+  const pid = await client.callText('bad_pid');
+  const { peakMB } = readUse(gateway.pid);
 
-    for (const [name, stream, text] of FLOODS) {
-      expect(await client.callText('bad_flood', { stream, text })).toBe('flooding');
-      const [before, startedAt] = [readUse(gateway.pid), performance.now()];
-      const waits = [];
-      while (performance.now() - startedAt < sized(400, 5000)) {
-        const sentAt = performance.now();
-        expect(await client.callText('good_echo', { text: name })).toBe(name);
-        waits.push(performance.now() - sentAt);
-        await new Promise((resolve) => setTimeout(resolve, 100));
-      }
-      const share = (readUse(gateway.pid).cpuMs - before.cpuMs) / (performance.now() - startedAt);
-      const written = Number(await client.callText('bad_calm'));
-
-      // Unbraked, a flood takes all that it can get. A busy machine can only lower this figure.
-      expect(share, `${name} on ${stream}`).toBeLessThan(0.45);
-      expect(written).toBeGreaterThan(0);
-      if (!isFull) continue;
-      waits.sort((a, b) => a - b);
-      console.log(
-        `${name} on ${stream}: ${(written / 1e6).toFixed(1)} MB read, ${Math.round(share * 100)}% of the event loop, ` +
-          `peak memory +${readUse(gateway.pid).peakMB - peakMB} MB; other calls' median ` +
-          `${waits[waits.length >> 1].toFixed(1)} ms, longest ${waits.at(-1).toFixed(1)} ms`,
-      );
+  for (const [name, stream, text] of FLOODS) {
+    expect(await client.callText('bad_flood', { stream, text })).toBe('flooding');
+    const [before, startedAt] = [readUse(gateway.pid), performance.now()];
+    const waits = [];
+    while (performance.now() - startedAt < sized(400, 5000)) {
+      const sentAt = performance.now();
+      expect(await client.callText('good_echo', { text: name })).toBe(name);
+      waits.push(performance.now() - sentAt);
+      await new Promise((resolve) => setTimeout(resolve, 100));
     }
-    expect(await client.callText('bad_pid')).toBe(pid);
-    expect(readUse(gateway.pid).peakMB - peakMB).toBeLessThan(sized(80, 200));
-    expect(gateway.stderr.match(/server "bad"/g).length).toBeLessThan(sized(500, 1500));
-  },
-);
+    const share = (readUse(gateway.pid).cpuMs - before.cpuMs) / (performance.now() - startedAt);
+    const written = Number(await client.callText('bad_calm'));
+
+    // Unbraked, a flood takes all that it can get. A busy machine can only lower this figure.
+    expect(share, `${name} on ${stream}`).toBeLessThan(0.45);
+    expect(written).toBeGreaterThan(0);
+    if (!isFull) continue;
+    waits.sort((a, b) => a - b);
+    console.log(
+      `${name} on ${stream}: ${(written / 1e6).toFixed(1)} MB read, ${Math.round(share * 100)}% of the event loop, ` +
+        `peak memory +${readUse(gateway.pid).peakMB - peakMB} MB; other calls' median ` +
+        `${waits[waits.length >> 1].toFixed(1)} ms, longest ${waits.at(-1).toFixed(1)} ms`,
+    );
+  }
+  expect(await client.callText('bad_pid')).toBe(pid);
+  expect(readUse(gateway.pid).peakMB - peakMB).toBeLessThan(sized(80, 200));
+  expect(gateway.stderr.match(/server "bad"/g).length).toBeLessThan(sized(500, 1500));
+});
 
 async function setupDeaf(close) {
   const gateway = await setupClockedGateway({ config: { mcpServers } });
@@ -79,7 +76,7 @@ async function setupDeaf(close) {
   return { gateway, client, expectReplaced };
 }
 
-test('a child that stops reading is held 64 MiB at most, and then given up', async () => {
+test('a child that stops reading is given up with 64 MiB queued at most', async () => {
   const child = spawn('sleep', ['60']);
   onTestFinished(() => void child.kill());
   const clock = createTestClock();
@@ -110,7 +107,7 @@ test.runIf(isFull)(
   },
 );
 
-test('a child that closes its stdin fails the next call at once, and is replaced', async () => {
+test('a child that closes its stdin is replaced at the next call', async () => {
   const { client, expectReplaced } = await setupDeaf(true);
   expect(await client.callText('bad_pid')).toMatch(/^unavailable: /);
   await expectReplaced('it closed its stdin');

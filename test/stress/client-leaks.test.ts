@@ -46,7 +46,7 @@ async function setup() {
   return { gateway, token, dial, ask, leave, modern, initialize, listen };
 }
 
-test('clients that initialize and vanish, and idle streams, leave nothing behind', async () => {
+test('vanished clients and idle streams leave nothing behind', async () => {
   const { gateway, token, leave, initialize, listen } = await setup();
   const vanish = (count) => inLanes(count, 16, async (index) => leave(await initialize(index), index));
   const idle = await gateway.vitals();

@@ -25,7 +25,7 @@ async function setupLink() {
 }
 
 describe.skipIf(!POSTGRES_URL)('a lost database', () => {
-  test('gets 503 within a second of a revocation that the replica cannot hear of, and then it recovers', async () => {
+  test('gets 503 within a second, for as long as the replica could miss a revocation', async () => {
     const { direct, proxy } = await setupLink();
     const gateway = await setupGateway({ env: { GATEHOUSE_DATABASE_URL: proxy.url } });
     const session = await signIn(gateway);
@@ -63,7 +63,7 @@ describe.skipIf(!POSTGRES_URL)('a lost database', () => {
     if (isFull) console.log(`the slowest 503 took ${Math.round(slowest)} ms`);
   });
 
-  test('loses no news, and a task whose lock went with it cannot write', async () => {
+  test('costs a task its lock without losing any event', async () => {
     const { direct, proxy } = await setupLink();
     const store = await open(proxy.url);
     const heard = [];
@@ -85,7 +85,7 @@ describe.skipIf(!POSTGRES_URL)('a lost database', () => {
     await store.withLock('key', () => saveSetting(store.db, 'totalledID', 2));
   });
 
-  test("a replica that hangs in a transaction loses the writers' lock, and its change", async () => {
+  test('a replica that hangs in a transaction gives way to other writers', async () => {
     const url = createDatabase();
     const [hung, other] = [await open(url), await open(url)];
 

@@ -16,7 +16,7 @@ const DELAYS = fc.sample(fc.noBias(fc.integer({ min: 0, max: sized(250, 1500) })
   numRuns: KILLS,
 });
 
-test(`kill -9 at ${KILLS} random moments loses no token or entry, and undoes no revocation`, async () => {
+test(`kill -9 at ${KILLS} random moments undoes nothing that a client was told`, async () => {
   // With no reuse window, every downtime outlasts it.
   const config = roomyConfig({ refreshReuseSeconds: 0, mcpServers: { fx: fixture({ record: '' }) } });
   const gateway = await setupGateway({ config });

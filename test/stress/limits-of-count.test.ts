@@ -39,7 +39,7 @@ async function expectLimit(name, attempt, { width = 1, served = limits[name] } =
   expect(tally(outcomes)).toStrictEqual({ served, [name]: limits[name] * 10 - served });
 }
 
-test('each limit on a count serves up to it, and refuses the rest of ten times as many by name', async () => {
+test('each limit on a count holds exactly under ten times the load', async () => {
   const gateway = await setupWatchedGateway({
     mcpServers: {
       fx: fixture({ record: false }, { ask: ['write'], timeoutMs: sized(1000, 3000) }),
@@ -125,51 +125,42 @@ test.runIf(isFull)('tokens, children and unapproved clients stay within their li
   report('unapprovedClients', await gateway.vitals());
 });
 
-test.runIf(isFull)(
-  'a server gets its startupTimeoutMs and no more, and the trail cuts long bodies',
-  async () => {
-    const gateway = await setupWatchedGateway({
-      mcpServers: {
-        fx: fixture({ record: false }, { startupTimeoutMs: 5000 }),
-        late: fixture({ waitFor: 'never' }, { startupTimeoutMs: 500 }),
-      },
-      audit: { bodies: true },
-    });
-    expect(gateway.stdout + gateway.stderr).toMatch(/"late".*startupTimeoutMs/);
-    const client = createClient(gateway, await gateway.createToken());
-    for (const bytes of [limits.auditBodyBytes - 20, limits.auditBodyBytes * 10])
-      expect(await client.callText('fx_echo', { text: 'x'.repeat(bytes) })).toHaveLength(bytes);
-    const { stdout } = await gateway.run('audit', '--json', '--kind', 'call');
-    const entries = stdout.trim().split('\n');
-    expect(entries.map((line) => JSON.parse(line).arguments.includes('cut from'))).toStrictEqual([
-      false,
-      true,
-    ]);
-  },
-);
+test.runIf(isFull)('startupTimeoutMs and auditBodyBytes hold at their limits', async () => {
+  const gateway = await setupWatchedGateway({
+    mcpServers: {
+      fx: fixture({ record: false }, { startupTimeoutMs: 5000 }),
+      late: fixture({ waitFor: 'never' }, { startupTimeoutMs: 500 }),
+    },
+    audit: { bodies: true },
+  });
+  expect(gateway.stdout + gateway.stderr).toMatch(/"late".*startupTimeoutMs/);
+  const client = createClient(gateway, await gateway.createToken());
+  for (const bytes of [limits.auditBodyBytes - 20, limits.auditBodyBytes * 10])
+    expect(await client.callText('fx_echo', { text: 'x'.repeat(bytes) })).toHaveLength(bytes);
+  const { stdout } = await gateway.run('audit', '--json', '--kind', 'call');
+  const entries = stdout.trim().split('\n');
+  expect(entries.map((line) => JSON.parse(line).arguments.includes('cut from'))).toStrictEqual([false, true]);
+});
 
-test.runIf(isFull)(
-  'tokens and audit entries last until just before their limits, and are gone at ten times',
-  async () => {
-    const auditEntries = 1000;
-    const { accessTokenSeconds, refreshTokenDays, auditDays } = limits;
-    const gateway = await setupAuth({ limits: { auditEntries } });
-    const first = await signIn(gateway);
-    const client = createClient(gateway, first.access_token);
-    const entries = () => readTrail(gateway, 'call').length + readTrail(gateway, 'pin').length;
-    await inLanes(auditEntries * 10, 16, () => client.call('fx_echo'));
+test.runIf(isFull)('tokens and audit entries last only as long as their limits say', async () => {
+  const auditEntries = 1000;
+  const { accessTokenSeconds, refreshTokenDays, auditDays } = limits;
+  const gateway = await setupAuth({ limits: { auditEntries } });
+  const first = await signIn(gateway);
+  const client = createClient(gateway, first.access_token);
+  const entries = () => readTrail(gateway, 'call').length + readTrail(gateway, 'pin').length;
+  await inLanes(auditEntries * 10, 16, () => client.call('fx_echo'));
 
-    gateway.clock.advance(accessTokenSeconds * 900);
-    expect(await statusOf(gateway, first.access_token)).toBe(200);
-    gateway.clock.advance(accessTokenSeconds * 9100);
-    expect(await statusOf(gateway, first.access_token)).toBe(401);
+  gateway.clock.advance(accessTokenSeconds * 900);
+  expect(await statusOf(gateway, first.access_token)).toBe(200);
+  gateway.clock.advance(accessTokenSeconds * 9100);
+  expect(await statusOf(gateway, first.access_token)).toBe(401);
 
-    gateway.clock.advance((Math.min(refreshTokenDays, auditDays) - 1) * DAY);
-    await expect.poll(entries).toBe(auditEntries);
-    const renewed = await refresh(gateway, first);
-    expect(outcomeOf(renewed)).toBe('200');
-    gateway.clock.advance(Math.max(refreshTokenDays, auditDays) * 10 * DAY);
-    expect(outcomeOf(await refresh(gateway, { ...first, ...renewed.json }))).toBe('400 invalid_grant');
-    await expect.poll(entries).toBe(0);
-  },
-);
+  gateway.clock.advance((Math.min(refreshTokenDays, auditDays) - 1) * DAY);
+  await expect.poll(entries).toBe(auditEntries);
+  const renewed = await refresh(gateway, first);
+  expect(outcomeOf(renewed)).toBe('200');
+  gateway.clock.advance(Math.max(refreshTokenDays, auditDays) * 10 * DAY);
+  expect(outcomeOf(await refresh(gateway, { ...first, ...renewed.json }))).toBe('400 invalid_grant');
+  await expect.poll(entries).toBe(0);
+});

@@ -31,7 +31,7 @@ function outcomeOf({ status, text, error, result }) {
   return isServed ? 'served' : `${status} ${/limits\.(\w+)/.exec(text)?.[1] ?? text.slice(0, 200)}`;
 }
 
-test('each limit on size serves what is just under it, and refuses ten times as much by name', async () => {
+test('each limit on size refuses only what is over it, by name', async () => {
   const { gateway, tokens, clients, level } = await setup({ requestBytesInFlight: requestBytes / 2 });
   const [client] = clients;
   const post = async (body, headers = {}) => outcomeOf(await client.send(body, { headers }));
@@ -81,7 +81,7 @@ test('each limit on size serves what is just under it, and refuses ten times as 
   report('limits on size', { before: level, after: await gateway.vitals() });
 });
 
-test('many large requests and answers at once are served or refused by name, and small ones always served', async () => {
+test('many large messages at once never crowd out small ones', async () => {
   const { gateway, clients, level } = await setup();
   const flood = async (count, body, headers = {}) =>
     tally(await times(count, async (n) => outcomeOf(await clients[n % 2].send(body, { headers }))));

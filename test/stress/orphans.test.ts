@@ -42,7 +42,7 @@ test('what outlives a killed gateway is ended at the next start, with its proces
   if (isFull) console.log(`${rounds} kills: no process and no record left`);
 });
 
-test("a private gateway's children are left alone while it lives, and ended once it is killed", async () => {
+test("a private gateway's children are ended only once it is dead", async () => {
   const { dir, dataDir, env } = setupFolder({ config: { mcpServers: { fx: fixture() } } });
   const context = { dataDir, clock: systemClock, output: { warn() {} } };
   const bridge = spawn(process.execPath, [MAIN, 'stdio'], { cwd: dir, env });

@@ -9,7 +9,7 @@ import { KIB, MIB, report, setupWatchedGateway, times } from './watched-gateway.
 const fx = fixture({ record: false });
 const SWEEP_MS = 5000;
 
-test('readers that stall and senders that trickle hold bounded memory, and harm no other call', async () => {
+test('readers that stall and senders that trickle hold bounded memory', async () => {
   const upstreamMessageBytes = sized(8 * MIB, 64 * MIB);
   const room = (4 * upstreamMessageBytes) / MIB;
   const gateway = await setupWatchedGateway({
@@ -68,7 +68,7 @@ test('readers that stall and senders that trickle hold bounded memory, and harm 
   await hangUp(senders);
 });
 
-test('a reader that takes nothing for a minute is cut off, but neither a slow one nor an idle stream', async () => {
+test('only a reader that takes nothing for a minute is cut off', async () => {
   const gateway = await setupClockedGateway({ config: { mcpServers: { fx } } });
   const token = await gateway.createToken();
   const dial = createDialer(gateway);
@@ -96,7 +96,7 @@ test('a reader that takes nothing for a minute is cut off, but neither a slow on
   expect(idle.isClosed).toBe(false);
 });
 
-test('a grant that trickles leaves room for others, and loses its own after 30 s; a steady sender is served', async () => {
+test('a sender that trickles cannot keep the byte budget from others', async () => {
   const gateway = await setupClockedGateway({
     config: { mcpServers: { fx }, limits: { requestBytes: MIB, requestBytesInFlight: 4 * MIB } },
   });
@@ -129,21 +129,18 @@ test('a grant that trickles leaves room for others, and loses its own after 30 s
 });
 
 // Node's own timer ends these, and no test clock moves it.
-test.runIf(isFull)(
-  'headers that trickle get 408 after a minute, and a silent connection is closed',
-  async () => {
-    const gateway = await setupWatchedGateway({ mcpServers: { fx } });
-    const dial = createDialer(gateway);
-    const level = await gateway.vitals();
-    const startedAt = Date.now();
-    const silent = await dial('');
-    const peers = await times(200, () => dial('POST /mcp HTTP/1.1\r\nX-Slow: '));
-    const dripping = setInterval(() => peers.map(({ write }) => write('x')), 7000);
-    await Promise.all(peers.map((peer) => peer.until('408 Request Timeout'))).finally(() =>
-      clearInterval(dripping),
-    );
-    await expect.poll(() => silent.isClosed).toBe(true);
-    const seconds = (Date.now() - startedAt) / 1000;
-    report('200 senders of slow headers', { seconds, after: await gateway.returnsTo(level, 4) });
-  },
-);
+test.runIf(isFull)('a connection that never finishes its headers is closed after a minute', async () => {
+  const gateway = await setupWatchedGateway({ mcpServers: { fx } });
+  const dial = createDialer(gateway);
+  const level = await gateway.vitals();
+  const startedAt = Date.now();
+  const silent = await dial('');
+  const peers = await times(200, () => dial('POST /mcp HTTP/1.1\r\nX-Slow: '));
+  const dripping = setInterval(() => peers.map(({ write }) => write('x')), 7000);
+  await Promise.all(peers.map((peer) => peer.until('408 Request Timeout'))).finally(() =>
+    clearInterval(dripping),
+  );
+  await expect.poll(() => silent.isClosed).toBe(true);
+  const seconds = (Date.now() - startedAt) / 1000;
+  report('200 senders of slow headers', { seconds, after: await gateway.returnsTo(level, 4) });
+});

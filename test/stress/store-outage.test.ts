@@ -94,7 +94,7 @@ async function expectRecovered({ gateway, mcp, ended }) {
   for (const { access_token } of ended) expect(await statusOf(gateway, access_token)).toBe(401);
 }
 
-test('while another process locks the database, writes get 503 and reads go on; then all of them work', async () => {
+test('a database that another process locks refuses only writes, until it is free', async () => {
   const setup = await setupWrites();
   const { gateway, owner, writes, db, dump, mcp } = setup;
   db.exec('begin immediate');

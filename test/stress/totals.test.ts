@@ -48,7 +48,7 @@ test("held calls share one room, of which all of a member's grants get one part"
   expect(await hold('ann', 200 * KIB)).toMatch(/^approval_required/);
 });
 
-test('ended held calls give up their arguments once those outgrow the room, and waiting ones keep theirs', async () => {
+test('only ended held calls give up their arguments to make room', async () => {
   const { gateway, team, as } = await setupTeam(ASKING, { requestBytesInFlight: MIB });
   const [client, owner] = [await as('owner'), await signInOwner(gateway)];
   const hold = async (text) => idIn(await client.callText('fx_write', { text }));

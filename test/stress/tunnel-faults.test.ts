@@ -32,7 +32,7 @@ test('a bad frame costs at most its own connection, with a logged reason', async
   }
 });
 
-test('a service that writes but has stopped reading is refused calls, and then dropped', async () => {
+test('a service that writes but has stopped reading is dropped', async () => {
   const { gateway, client, connect } = await setup(setupClockedGateway, { requestBytesInFlight: 2 ** 28 });
   const service = await connect();
   service.socket.pause();

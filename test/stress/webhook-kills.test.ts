@@ -66,7 +66,7 @@ function findUnexplained(repeats, kills) {
   });
 }
 
-test('every event that got a 202 is delivered, in order per key, while all three processes are killed', async () => {
+test('every accepted event is delivered in order, whichever process is killed', async () => {
   const { gateway, urls, victims, readLines, list } = await setup();
   const startedAt = performance.now();
   const accepted: number[] = [];

@@ -10,7 +10,7 @@ import { addTunnel, connectService, dial, listTools, NO_SERVERS, withStore } fro
 
 const revoke = (gateway) => withStore(gateway, (store) => revokeTunnel(asOwner(store), 'notes'));
 
-test('an upgrade is guarded and logged, and a tunnel token opens the tunnel alone', async () => {
+test('only a tunnel token at /connect opens a tunnel', async () => {
   const gateway = await setupInProcessGateway({ config: NO_SERVERS });
   const token = await addTunnel(gateway);
   const agent = await gateway.createToken();
@@ -36,7 +36,7 @@ test('an upgrade is guarded and logged, and a tunnel token opens the tunnel alon
   expect((await createClient(gateway, agent).request('ping', {}, { headers })).result).toEqual({});
 });
 
-test('a store that fails gives 503 at the upgrade, and no error reply to a registration', async () => {
+test('a store that fails turns a service away only for the time being', async () => {
   const gateway = await setupInProcessGateway({ config: NO_SERVERS });
   const token = await addTunnel(gateway);
   const service = await dial(gateway, token);
@@ -67,7 +67,7 @@ test('a socket must register first, in time and with valid roles', async () => {
   expect([await silent.closed, silent.frames]).toEqual([4004, []]);
 });
 
-test('the newest socket wins before it registers, and each way to end has its code', async () => {
+test('each way for a tunnel to end has its own close code', async () => {
   const gateway = await setupInProcessGateway({ config: NO_SERVERS });
   const token = await addTunnel(gateway);
   const first = await connectService(gateway, token);
@@ -87,7 +87,7 @@ test('the newest socket wins before it registers, and each way to end has its co
   expect(await last.closed).toBe(1012);
 });
 
-test('a revoked name is closed with 4001, and passes nothing on to the next tunnel of that name', async () => {
+test('a revoked tunnel passes nothing on to the next of its name', async () => {
   const gateway = await setupInProcessGateway({ config: NO_SERVERS });
   const client = createClient(gateway, await gateway.createToken());
   const token = await addTunnel(gateway);
@@ -103,7 +103,7 @@ test('a revoked name is closed with 4001, and passes nothing on to the next tunn
   expect((await dial(gateway, token)).status).toBe(401);
 });
 
-test('an entry adds its terms while serving, and one that is disabled, faulty or another server keeps the service out', async () => {
+test('a running tunnel obeys each save of its config entry', async () => {
   const gateway = await setupClockedGateway({ config: NO_SERVERS });
   const client = createClient(gateway, await gateway.createToken());
   const token = await addTunnel(gateway);
@@ -132,7 +132,7 @@ test('an entry adds its terms while serving, and one that is disabled, faulty or
   await expect.poll(() => gateway.stderr).toContain('a server of another type has its name');
 });
 
-test('a peer that answers no ping is dropped, and one that does is kept', async () => {
+test('only a peer that answers no ping is dropped', async () => {
   const gateway = await setupClockedGateway({ config: NO_SERVERS });
   const live = await connectService(gateway, await addTunnel(gateway, 'live'));
   const dead = await connectService(gateway, await addTunnel(gateway, 'dead'), { autoPong: false });
@@ -146,7 +146,7 @@ test('a peer that answers no ping is dropped, and one that does is kept', async 
   await expect.poll(() => gateway.stderr).toContain('"dead" went offline: it answered no ping for 45 s');
 });
 
-test('the real process keeps lists over a restart, explains itself, and serves no tunnel beside a lone command', async () => {
+test('the real process accounts for its tunnels across restarts', async () => {
   const gateway = await setupGateway({ config: { mcpServers: { later: { type: 'tunnel' } } } });
   await gateway.settled();
   await expect.poll(() => gateway.stdout).toContain('Run "gatehouse tunnels create later"');

@@ -22,7 +22,7 @@ function retryOf({ result: { requestState, inputRequests } }) {
   return { name: 'ask', requestState, inputResponses: { [Object.keys(inputRequests)[0]]: ACCEPT } };
 }
 
-test('it declares its roles, restarts its child, prints its states, and ends the child when it is stopped', async () => {
+test('it looks after its child from registration until it is stopped', async () => {
   const { hub, service } = await setup(['--role', 'viewer=echo,p{1,2}id', '--role', 'viewer=raw', ...FULL]);
   const line = await hub.line();
   expect(line.registration.params.roles).toEqual({ viewer: ['echo', 'p{1,2}id', 'raw'] });
@@ -57,7 +57,7 @@ test('with isolation, each caller has a child of its own', async () => {
     expect(JSON.parse(textOf(await line.request('tools/call', retry, meta)))).toEqual([ACCEPT]);
 });
 
-test("a dropped connection's calls are cancelled, and never answered on the next; a replaced copy exits 0", async () => {
+test('calls do not outlive their dropped connection', async () => {
   const { hub, service } = await setup();
   const line = await hub.line();
   await line.call('ask', { question: FORM });
@@ -74,7 +74,7 @@ test("a dropped connection's calls are cancelled, and never answered on the next
   expect(service.stdout).toMatch(/offline: the connection was lost.*\n.*online.*\n.*replaced/);
 });
 
-test('the child gets the variables that are named, and no other; one that cannot start is fatal', async () => {
+test('the child gets only the variables that are named', async () => {
   const script = 'console.error(Object.keys(process.env).sort().join())';
   const env = { API_KEY: 'key', OTHER: 'other' };
   const { hub, service } = await setup(['--pass-env', 'API_KEY', '--', process.execPath, '-e', script], env);
@@ -87,7 +87,7 @@ test('the child gets the variables that are named, and no other; one that cannot
 test.each([
   [[process.execPath, '-e', 'process.stdin.resume()'], /within 300 ms.*raise GATEHOUSE_STARTUP_TIMEOUT_MS/],
   [['no-such-server --stdio'], /was not found. Write its arguments outside the quotes/],
-])('a failed start %# advises what connect has, and no key of a config', async (command, advice) => {
+])('a failed start %# advises only settings that connect has', async (command, advice) => {
   const { service } = await setup(['--', ...command], { GATEHOUSE_STARTUP_TIMEOUT_MS: '300' });
   expect([await service.exited, service.stderr]).toEqual([1, expect.stringMatching(advice)]);
 });

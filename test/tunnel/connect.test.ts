@@ -52,7 +52,7 @@ test.each(ERAS)('everything that a %s server does crosses the tunnel', async (er
   expect(isAlive(pid)).toBe(false);
 });
 
-test("a user's OAuth clients are kept apart, and a modern one is asked to visit a URL", async () => {
+test("each of a user's OAuth clients is asked only its own questions", async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
   const { command, args } = fullFixture();
   await publishThrough(gateway, 'full', [MAIN, 'connect', '--', command, ...args]);

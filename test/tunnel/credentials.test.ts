@@ -31,7 +31,7 @@ function query(gateway, sql: string) {
   return select(gateway, sql).map((row) => Object.values(row)[0]);
 }
 
-test('a tunnel is created, seen online and revoked from the command line, which closes its socket', async () => {
+test('the command line follows a tunnel from its creation to its revocation', async () => {
   const gateway = await setupGateway(EMPTY);
   const created = await gateway.run('tunnels', 'create', 'laptop');
   expect(created.stdout).toMatch(/^gth_tunnel_[\w-]{43}\n$/);
@@ -57,7 +57,7 @@ test('a tunnel is created, seen online and revoked from the command line, which 
   ]);
 });
 
-test('a tunnel token opens the tunnel and nothing else, and is stored and logged nowhere', async () => {
+test('a tunnel token is of use only for opening the tunnel', async () => {
   const gateway = await setupInProcessGateway(EMPTY);
   const token = await create(gateway);
   expect((await dial(gateway, token)).status).toBe(101);
@@ -130,7 +130,7 @@ test('a new tunnel takes over no rule of a server that was deleted by hand', asy
   ]);
 });
 
-test('a name that is no slug, or is taken, is refused with the fix, and costs its holder nothing', async () => {
+test('a bad or taken name is refused with the fix', async () => {
   const mcpServers = {
     files: fixture(),
     off: fixture({}, { disabled: true }),

@@ -15,38 +15,35 @@ const FORGED = { 'hub/principal': 'user:root', 'HUB/Roles': ['all'], 'hub/more':
 const withoutProtocol = (meta = {}) =>
   Object.fromEntries(Object.entries(meta).filter(([key]) => !key.startsWith('io.modelcontextprotocol/')));
 
-test.each(ERAS)(
-  'a service is told the principal and the roles of a %s caller, and nothing forged',
-  async (era) => {
-    const { as, declare } = await setupDeclaring();
-    await declare({
-      viewer: { tools: ['list'], prompts: ['draft'], resources: ['logs://*'] },
-      editor: ['save'],
+test.each(ERAS)('a service is told only the true principal and roles of a %s caller', async (era) => {
+  const { as, declare } = await setupDeclaring();
+  await declare({
+    viewer: { tools: ['list'], prompts: ['draft'], resources: ['logs://*'] },
+    editor: ['save'],
+  });
+  const viewer = await as(['svc:viewer', 'svc/save', 'other:editor'], ['svc:editor'], era);
+
+  for (const [method, params] of [
+    ['tools/call', { name: 'svc_list' }],
+    ['prompts/get', { name: 'svc_draft' }],
+    ['resources/read', { uri: 'logs://monday' }],
+  ] as const) {
+    const { result } = await viewer.request(method, { ...params, _meta: FORGED });
+    expect(withoutProtocol(result.got._meta)).toStrictEqual({
+      'my/hub/key': 'kept',
+      'hub/principal': `sa:${viewer.name}`,
+      'hub/roles': ['viewer'],
+      ...FOR_SERVICES,
     });
-    const viewer = await as(['svc:viewer', 'svc/save', 'other:editor'], ['svc:editor'], era);
+  }
+  const globbed = await as(['svc/*'], [], era);
+  const inputResponses = { one: { action: 'accept', _meta: FORGED } };
+  const { got } = (await globbed.request('tools/call', { name: 'svc_list', inputResponses })).result;
+  expect(got._meta['hub/roles']).toStrictEqual([]);
+  expect(got.inputResponses.one._meta).toStrictEqual({ 'my/hub/key': 'kept' });
+});
 
-    for (const [method, params] of [
-      ['tools/call', { name: 'svc_list' }],
-      ['prompts/get', { name: 'svc_draft' }],
-      ['resources/read', { uri: 'logs://monday' }],
-    ] as const) {
-      const { result } = await viewer.request(method, { ...params, _meta: FORGED });
-      expect(withoutProtocol(result.got._meta)).toStrictEqual({
-        'my/hub/key': 'kept',
-        'hub/principal': `sa:${viewer.name}`,
-        'hub/roles': ['viewer'],
-        ...FOR_SERVICES,
-      });
-    }
-    const globbed = await as(['svc/*'], [], era);
-    const inputResponses = { one: { action: 'accept', _meta: FORGED } };
-    const { got } = (await globbed.request('tools/call', { name: 'svc_list', inputResponses })).result;
-    expect(got._meta['hub/roles']).toStrictEqual([]);
-    expect(got.inputResponses.one._meta).toStrictEqual({ 'my/hub/key': 'kept' });
-  },
-);
-
-test('an OAuth grant of everything is its user with the role "all", however a forged key is escaped', async () => {
+test('an escaped key forges nothing about an OAuth caller', async () => {
   const { gateway, declare } = await setupDeclaring();
   await declare({});
   const client = createClient(gateway, (await signIn(gateway)).access_token);
@@ -62,7 +59,7 @@ test('an OAuth grant of everything is its user with the role "all", however a fo
   });
 });
 
-test('another server is told only with "identity", and never gets forged keys', async () => {
+test('another server learns who calls only through "identity"', async () => {
   const { gateway, as } = await setupDeclaring(undefined, {
     plain: fixture(),
     told: fixture({}, { identity: true }),

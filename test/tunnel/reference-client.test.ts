@@ -23,7 +23,7 @@ function createServer(Server, copy) {
   return server;
 }
 
-test('@ahrzb/personal-mcp-client registers, sees its caller, is replaced, and stops when revoked', async () => {
+test('@ahrzb/personal-mcp-client works from registration to revocation', async () => {
   const gateway = await setupGateway({ config: NO_SERVERS });
   const token = (await gateway.run('tunnels', 'create', 'notes')).stdout.trim();
   const options = { url: gateway.origin, token, roles };
@@ -54,22 +54,19 @@ test('@ahrzb/personal-mcp-client registers, sees its caller, is replaced, and st
 test.for([
   ['sdk', LegacyServer],
   ['server', ModernServer],
-])(
-  'the low-level server of %s is discovered, announces a new tool, and is refused bad roles',
-  async ([, Server]) => {
-    const config = { mcpServers: { notes: { type: 'tunnel', pin: 'warn' } } };
-    const gateway = await setupInProcessGateway({ config });
-    const client = createClient(gateway, await gateway.createToken());
-    const options = { url: gateway.origin, token: await addTunnel(gateway) };
-    await expect(serve(createServer(Server, 1), { ...options, roles: { all: [] } })).rejects.toThrow(
-      RegistrationError,
-    );
+])('the low-level server of %s works through the reference client', async ([, Server]) => {
+  const config = { mcpServers: { notes: { type: 'tunnel', pin: 'warn' } } };
+  const gateway = await setupInProcessGateway({ config });
+  const client = createClient(gateway, await gateway.createToken());
+  const options = { url: gateway.origin, token: await addTunnel(gateway) };
+  await expect(serve(createServer(Server, 1), { ...options, roles: { all: [] } })).rejects.toThrow(
+    RegistrationError,
+  );
 
-    const server = createServer(Server, 2);
-    void serve(server.server, options);
-    await expect.poll(() => countConnections(gateway)).toBe(1);
-    expect((await client.request('prompts/get', { name: 'notes_greet' })).result.messages).toHaveLength(1);
-    server.registerTool('fresh', {}, () => toText('new'));
-    await expect.poll(client.listNames).toContain('notes_fresh');
-  },
-);
+  const server = createServer(Server, 2);
+  void serve(server.server, options);
+  await expect.poll(() => countConnections(gateway)).toBe(1);
+  expect((await client.request('prompts/get', { name: 'notes_greet' })).result.messages).toHaveLength(1);
+  server.registerTool('fresh', {}, () => toText('new'));
+  await expect.poll(client.listNames).toContain('notes_fresh');
+});

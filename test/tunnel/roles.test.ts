@@ -3,7 +3,7 @@ import { setupDeclaring, TOOLS } from '../gateway/setup-declaring.js';
 import { createClient } from '../harness/mcp.js';
 import { buildAuthorization, reachConsent, register, signIn } from '../harness/oauth.js';
 
-test('declared roles are offered at consent, and cover each family by its own patterns', async () => {
+test('a declared role grants exactly what its patterns match', async () => {
   const { gateway, as, declare } = await setupDeclaring({ roles: { mine: ['save'] } });
   await declare({
     ['__proto__']: ['list', 'find_*'],
@@ -41,7 +41,7 @@ test('declared roles are offered at consent, and cover each family by its own pa
     expect(await reads(uri), uri).toBe(false);
 });
 
-test('the command line knows a tunnel before it connects, its roles after, and their changes', async () => {
+test("the command line knows a tunnel's roles as they are declared and changed", async () => {
   const { gateway, declare, waiting } = await setupDeclaring();
   const create = (name, rule) => gateway.run('tokens', 'create', name, '--allow', rule);
   expect((await create('early', 'svc:viewer')).stdout).toMatch(/^gth_/);
@@ -57,7 +57,7 @@ test('the command line knows a tunnel before it connects, its roles after, and t
   expect((await gateway.run('pins', 'accept', 'svc')).stdout).toMatch(/changed role "viewer".*\n\+ +"wipe"/s);
 });
 
-test('a held role loses at once, and gains only when accepted, also across a restart', async () => {
+test('a role in use gains nothing until it is accepted, even across a restart', async () => {
   const { gateway, as, declare, waiting, accept, trail, restart } = await setupDeclaring();
   await declare({ viewer: ['list', 'find_a'], spare: ['list'] });
   const viewer = await as(['svc:viewer']);
@@ -96,7 +96,7 @@ test('a role that is narrowed, dropped or new does not come back wider unseen', 
   await expect.poll(holder.tools).toStrictEqual(['list', 'find_a']);
 });
 
-test('declaring "read" can widen it, and so can no longer declaring it', async () => {
+test('any change that widens the role "read" waits to be accepted', async () => {
   const { as, declare, waiting, accept } = await setupDeclaring();
   await declare({});
   const reader = await as(['svc:read']);

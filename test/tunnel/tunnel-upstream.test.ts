@@ -11,7 +11,7 @@ async function setup(start = setupInProcessGateway, clientOptions = {}, config =
   return { gateway, client, token: await addTunnel(gateway) };
 }
 
-test('discovery decides which lists are read, and only its result clears one', async () => {
+test('a list is cleared only when discovery says that it is gone', async () => {
   const config = { mcpServers: { notes: { type: 'tunnel', pin: 'warn' } } };
   const { gateway, client, token } = await setup(setupClockedGateway, {}, config);
   const listPrompts = async () =>
@@ -41,7 +41,7 @@ test('discovery decides which lists are read, and only its result clears one', a
   await expect.poll(client.listNames).toEqual(['notes_mended']);
 });
 
-test('a drop fails the call in flight once, and nothing is queued for the next connection', async () => {
+test('no call is carried over from a dropped connection to the next', async () => {
   const { gateway, client, token } = await setup();
   const service = await connectService(gateway, token);
   const call = client.callText('notes_hang');

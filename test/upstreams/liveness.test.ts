@@ -84,7 +84,7 @@ test.for(['http legacy', 'http modern', 'sse legacy'])(
   },
 );
 
-test('a server that only ignores pings is asked for a list, and stays ready', async () => {
+test('a server that only ignores pings stays ready', async () => {
   const { gateway, remote, connect } = await setupFull('http legacy', { start: setupClockedGateway });
   const client = await connect('modern');
   await client.call('full_echo');
@@ -108,7 +108,7 @@ test('an atc daemon that answers nothing is offline, until it answers', async ()
   await expect.poll(() => readyz(gateway)).toBe('200 ok\n');
 });
 
-test('a gateway that refuses calls for want of a trail is not ready, and recovers without one', async () => {
+test('a gateway is not ready while it cannot write its audit trail', async () => {
   const gateway = await setupClockedGateway();
   const client = createClient(gateway, await gateway.createToken());
   await client.call('fx_echo');

@@ -56,7 +56,7 @@ test('each role has its own tools and implies no other', async () => {
   expect(daemon.requests).toEqual([]);
 });
 
-test('a caller is its client id or its token, and signs messages with its own name', async () => {
+test('each client and token reaches the daemon as itself', async () => {
   const { asClient, asToken } = await setupCallers();
 
   const { clientID, ...seen } = await asClient(CALLBACK, 'Laptop');
@@ -65,7 +65,7 @@ test('a caller is its client id or its token, and signs messages with its own na
   expect(await asToken('local')).toEqual({ principal: 'token:local', from: 'local' });
 });
 
-test('a mapped redirect host keeps its principal across registrations, and so does a mapped token', async () => {
+test('a mapped redirect host or token always gets its mapped principal', async () => {
   const { asClient, asToken } = await setupCallers({
     'Chat.example': 'phone',
     deploy: 'robots',

@@ -43,7 +43,7 @@ test('it falls back on the recorded socket when the usual one is a leftover', as
 });
 
 test.each(['{"socketPath":', 'null', '{"socketPath":8080}', '{"socketPath":"8080"}'])(
-  'it treats the record %s as none, and says where it looked',
+  'it falls back to the default socket on the record %s',
   async (record) => {
     const { dir } = await setupDaemon({ socketName: 'moved.sock' });
     await writeRecord(dir, record);

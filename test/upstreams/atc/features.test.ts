@@ -130,7 +130,7 @@ test('a listening client hears of an upgraded daemon without making a call', asy
 });
 
 test.each([{ version: 4, features: featuresWithout('request.principal') }, { version: 2 }])(
-  'a protocol $version daemon that cannot limit reach serves nobody, and the operator is told the fix',
+  'a protocol $version daemon that cannot limit reach serves nobody',
   async (build) => {
     const { daemon, gateway, call, listTools } = await setupAtc({ daemon: build });
 
@@ -141,7 +141,7 @@ test.each([{ version: 4, features: featuresWithout('request.principal') }, { ver
   },
 );
 
-test('with ownerReach, an older daemon is redialled at its own version and serves its eight tools', async () => {
+test('with ownerReach, an older daemon is served at its own version', async () => {
   const { daemon, call, listTools } = await setupAtc({
     daemon: { version: 2, features: ['protocol.4'] },
     server: { ownerReach: true },

@@ -40,7 +40,7 @@ test('a daemon that cannot limit reach serves a local caller and no other', asyn
   expect(await call('session_list')).toMatchObject(failure('daemon_outdated:'));
 });
 
-test('a spawn whose parent has gone starts at the top level once, unless its key has already spawned', async () => {
+test('a spawn whose parent has gone starts at the top level at most once', async () => {
   const { daemon, gateway } = await setupAtc();
   const stdio = startStdio(gateway, INSIDE);
   const spawn = (idempotencyKey) => stdio.call('atc_session_spawn', { cwd: '/srv', idempotencyKey });

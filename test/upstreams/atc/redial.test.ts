@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { featuresWithout } from '../../fixtures/atc-replies.js';
 import { buildCall, setupDaemon, setupUpstream } from './setup-upstream.js';
 
-test('callers share one dial, and listeners see the new list before any of them continues', async () => {
+test('callers share one dial that ends only after listeners have the new list', async () => {
   const daemon = await setupDaemon();
   const { upstream } = setupUpstream({ socket: daemon.socketPath });
   await upstream.connect();
@@ -18,7 +18,7 @@ test('callers share one dial, and listeners see the new list before any of them 
   expect(daemon.hellos).toHaveLength(2);
 });
 
-test('it redials by itself with a doubling delay, and warns once for each cause', async () => {
+test('it redials with a doubling delay until the daemon is back', async () => {
   const daemon = await setupDaemon();
   const { upstream, warnings, advance, delays } = setupUpstream({ socket: daemon.socketPath });
   await upstream.connect();
@@ -57,7 +57,7 @@ test('the delay starts afresh only after a connection that lasted', async () => 
   }
 });
 
-test('it gives up on a hello that gets no answer, and the next dial works', async () => {
+test('a hello that gets no answer does not block the next dial', async () => {
   const daemon = await setupDaemon();
   daemon.intercept('daemon.hello', ({ socket }) => socket.write('220 mail ready\n'));
   const { upstream, advance, warnings } = setupUpstream({ socket: daemon.socketPath });
@@ -90,7 +90,7 @@ test('it tells the operator why the daemon refused the hello', async () => {
   expect(upstream.status().cause).toContain('refused the hello with "unauthorized: go away"');
 });
 
-test('a call on a connection that has already dropped is unsent, and so may go again', async () => {
+test('a call on a connection that has already dropped may be sent again', async () => {
   const daemon = await setupDaemon();
   const { upstream } = setupUpstream({ socket: daemon.socketPath });
   const stale = await upstream.connect();

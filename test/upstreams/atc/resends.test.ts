@@ -32,7 +32,7 @@ function keysOf(daemon: AtcDaemon): unknown[] {
   return daemon.requests.map(({ p }) => p?.idempotencyKey);
 }
 
-test('a read is resent after a drop, but only once', async () => {
+test('a read is resent once after a drop', async () => {
   const { daemon, call } = await setupAtc();
 
   crashAfter(daemon, 'session.list');
@@ -68,7 +68,7 @@ test('input, update, kill and ack are never resent', async () => {
   }
 });
 
-test.each(KEYED)('$tool is resent under one key, made up or given, and takes effect once', async (row) => {
+test.each(KEYED)('$tool takes effect once when it is resent', async (row) => {
   const { daemon, call } = await setupAtc();
 
   for (const idempotencyKey of [undefined, undefined, 'mine']) {
@@ -108,7 +108,7 @@ test.each([
   expect(daemon.effects).toHaveLength(1);
 });
 
-test("a caller's own retry under its key has no second effect, and other arguments conflict", async () => {
+test("a caller's own idempotency key has one effect at most", async () => {
   const { daemon, call } = await setupAtc();
   const args = { session, text: 'hi', idempotencyKey: 'k'.repeat(180) };
 
@@ -119,7 +119,7 @@ test("a caller's own retry under its key has no second effect, and other argumen
   expect(daemon.effects).toHaveLength(1);
 });
 
-test('while the daemon is down its tools stay listed, and the first call after its return works', async () => {
+test('an outage of the daemon fails only the calls made during it', async () => {
   const { daemon, call, listTools } = await setupAtc();
   await listTools();
 

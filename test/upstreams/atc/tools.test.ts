@@ -147,7 +147,7 @@ test("a daemon's refusal is a tool error with its code, or internal for a code w
   expect(await call('session_kill', { session })).toEqual({ ...text('internal: try later'), isError: true });
 });
 
-test('bad arguments are refused by name, and nothing is sent', async () => {
+test('bad arguments are refused by name before anything is sent', async () => {
   const { daemon, call } = await setupAtc();
   const cwd = '/srv/shop';
 
@@ -175,7 +175,7 @@ test('bad arguments are refused by name, and nothing is sent', async () => {
   expect(daemon.requests).toEqual([]);
 });
 
-test("a request over the daemon's line limit is refused unsent, and the connection lives on", async () => {
+test("a request over the daemon's line limit fails alone, unsent", async () => {
   const { daemon, call } = await setupAtc({ daemon: { maxLine: 1000 } });
 
   // Each quote takes two characters on the wire.

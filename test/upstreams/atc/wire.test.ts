@@ -40,7 +40,7 @@ test('it reads a reply that is split inside a character', async () => {
   expect(await connection.call(buildCall('session_screen', { session: 's1' }))).toEqual(textResult('☕'));
 });
 
-test('a cancelled call settles at once, and its late reply goes to nobody', async () => {
+test('a cancelled call is done with at once, whatever reply comes later', async () => {
   const { daemon, connection, warnings } = await setupConnection();
   const cancellation = new Cancellation();
   daemon.intercept('session.screen', ({ reply }) => {
@@ -66,7 +66,7 @@ test('a call that was cancelled while it waited is never sent', async () => {
   expect(daemon.requests.map(({ m }) => m)).toEqual(['session.list']);
 });
 
-test('it skips garbage, stray replies and events that carry an id, and warns once', async () => {
+test('it skips lines that answer no call, with one warning', async () => {
   const { daemon, connection, warnings } = await setupConnection();
   daemon.intercept('session.screen', ({ socket, reply, request }) => {
     socket.write(Buffer.from([0xff, 0x00, 0x0a]));
@@ -84,7 +84,7 @@ test.each([
   ['of the wrong shape', '"ok":{"sessions":7}}', 'bad_reply'],
   ['nested too deeply', `"ok":{"sessions":${'['.repeat(100_000)}${']'.repeat(100_000)}}}`, 'bad_reply'],
   ['too large', `"ok":{"sessions":["${'x'.repeat(300_000)}"]}}`, 'too_large'],
-])('a reply that is %s fails its own call, and the connection lives on', async (_, rest, code) => {
+])('a reply that is %s fails only its own call', async (_, rest, code) => {
   const { daemon, connection } = await setupConnection(250_000);
   daemon.intercept('session.list', ({ socket, request }) =>
     socket.write(`{"v":4,"id":${request.id},${rest}\n`),
@@ -94,7 +94,7 @@ test.each([
   expect(await connection.call(buildCall('session_ack', { session: 's1' }))).toEqual(textResult('acked'));
 });
 
-test('a refusal without an id ends the connection, and the operator sees it', async () => {
+test('a refusal without an id ends the connection with a warning', async () => {
   const { daemon, connection, warnings } = await setupConnection();
   daemon.intercept('session.kill', ({ socket }) =>
     socket.write('{"v":4,"id":0,"err":{"code":"bad_args","msg":"bad line"}}\n'),

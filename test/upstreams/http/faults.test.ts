@@ -29,7 +29,7 @@ function holdStream(held) {
   };
 }
 
-test("a call's own error under HTTP 400 or 404 is its answer, and it is not run again", async () => {
+test("a call's own error under HTTP 400 or 404 is its final answer", async () => {
   const { remote, connect: connectAs, received } = await setupFullInProcess('http legacy');
   const client = await connectAs('legacy');
   const cases = [
@@ -66,7 +66,7 @@ test("a question from a call whose connection broke does not go to another grant
   expect((await call.done).text).not.toContain(FORM.method);
 });
 
-test("a server's flood of requests holds few connections, and they are let go if it never answers", async () => {
+test("a server's flood of requests holds few connections for a limited time", async () => {
   const held = {};
   const isPong = ({ id }) => id === 'ping';
   const { remote, gateway, client } = await setupRemote(

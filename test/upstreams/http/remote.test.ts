@@ -17,7 +17,7 @@ const REMOTES = ['http legacy', 'http modern', 'sse legacy'];
 const onCall = (answer) => (entry, response) =>
   entry.method === 'tools/call' && (answer(response, entry) ?? true);
 
-test.each(REMOTES)("over %s, the configured headers arrive, and none of the client's", async (transport) => {
+test.each(REMOTES)("over %s, the configured headers arrive in place of the client's", async (transport) => {
   const {
     connect: connectAs,
     received,
@@ -38,7 +38,7 @@ test.each(REMOTES)("over %s, the configured headers arrive, and none of the clie
   expect(received('server/discover')).toHaveLength(1);
 });
 
-test('the Mcp headers are checked against the body inbound, and rebuilt from it outbound', async () => {
+test('the Mcp headers always agree with the body, in both directions', async () => {
   const { connect: connectAs, received } = await setupFullInProcess('http modern');
   const [modern, legacy] = [await connectAs('modern'), await connectAs('legacy')];
   const encoded = `=?base64?${Buffer.from('süd\n').toString('base64')}?=`;
@@ -64,7 +64,7 @@ test('the Mcp headers are checked against the body inbound, and rebuilt from it 
 });
 
 test.each(REMOTES)(
-  "over %s, a client does not see its server's restart, and a call while it is down fails unsent",
+  "over %s, a server's restart fails only the calls made while it is down",
   async (transport) => {
     const { remote, connect: connectAs, received } = await setupFullInProcess(transport);
     const client = await connectAs('legacy');
@@ -141,7 +141,7 @@ test('a 401, a 429, a 5xx or silence on the probe says nothing of the era', asyn
   }
 });
 
-test("a server's refusal, fault or broken answer is a tool error, never our status, and is not sent again", async () => {
+test("a server's refusal, fault or broken answer becomes one tool error", async () => {
   const {
     remote,
     connect: connectAs,
@@ -192,7 +192,7 @@ test.each(ERAS)(
   },
 );
 
-test('a cancellation reaches a modern server as a hang-up, and a legacy one as a notification', async () => {
+test('a cancellation reaches a server in the form that its era expects', async () => {
   for (const era of ERAS) {
     const { connect: connectAs, received } = await setupFullInProcess(`http ${era}`);
     const held = await (await connectAs('modern')).start('tools/call', {
@@ -222,7 +222,7 @@ test('an answer is taken up by GET when a legacy server closes its stream early'
   expect(await (await connectAs('modern')).callText('full_echo')).toBe('resumed');
 });
 
-test('a redirect or an SSE endpoint is followed within the origin, and never to another', async () => {
+test('a redirect or an SSE endpoint is followed only within the origin', async () => {
   const [moved, away, astray, wrong, elsewhere] = await Promise.all(
     [{}, {}, { sse: true }, {}, {}].map(startRemoteServer),
   );

@@ -84,7 +84,7 @@ test('an overlong answer is cut between characters with a note, however it was c
   });
 });
 
-test('a secret that the API echoes is hidden in each spelling, and at a cut', async () => {
+test('a secret that the API echoes is hidden however it is spelled or cut', async () => {
   const reply = await setupReplies();
   const body = `{"a":"${SECRET}","b":"k3y\\/with\\u0026marks","day":"2022-11-28"}`;
   const { result, text } = await reply(
@@ -98,7 +98,7 @@ test('a secret that the API echoes is hidden in each spelling, and at a cut', as
   expect((await reply(200, {}, `\0${SECRET}`)).text).toContain('holds a secret');
 });
 
-test('a redirect is followed only under the base URL, and never repeats a write elsewhere', async () => {
+test('a redirect is followed only under the base URL, without repeating a write', async () => {
   const other = await startAPI();
   let next: [number, string];
   const { call, seen } = await setupCaller({
@@ -128,7 +128,7 @@ test('a redirect is followed only under the base URL, and never repeats a write 
   expect(other.seen).toEqual([]);
 });
 
-test('cancelling aborts the request, and a dropped one is not sent again', async () => {
+test('a request that is cancelled or dropped is not sent again', async () => {
   const cancellation = new Cancellation();
   let wasAborted = false;
   const { call, stop } = await setupCaller({

@@ -4,7 +4,7 @@ import { bodyOf, convert, convertBody, object, ref } from './convert-setup.js';
 
 const text = { type: 'string' };
 
-test('references are inlined, and examples and extensions dropped, but not members named like them', () => {
+test('an inlined schema drops examples and extensions, not members named like them', () => {
   const { schema } = convertBody(object({ a: ref('Id'), example: text, 'x-b': text, $ref: text }), {
     Id: { type: 'integer', format: 'int64', example: 1, examples: [1], 'x-go-name': 'ID', xml: {} },
   });
@@ -15,7 +15,7 @@ test('references are inlined, and examples and extensions dropped, but not membe
   });
 });
 
-test('a circular schema has its members as arguments, and is checked at every depth', () => {
+test('a circular schema is checked at every depth', () => {
   const { takes, schema } = convertBody(ref('Node'), {
     Node: object(
       { id: { ...text, readOnly: true }, name: text, children: { type: 'array', items: ref('Node') } },
@@ -37,7 +37,7 @@ test('a parent that lists the children which extend it does not send a validator
   expect(takes({ pet: { name: 'a', lives: 9, friend: { name: 'b' } } })).toBe(false);
 });
 
-test('allOf is merged, and a member that one part makes read-only is not required by another', () => {
+test('allOf is merged into one schema without its read-only members', () => {
   const { schema } = convertBody(
     { allOf: [ref('Base'), object({ size: { maximum: 5 }, tag: text }, { required: ['id', 'tag'] })] },
     {
@@ -62,7 +62,7 @@ test.for([
   ['an allOf', { allOf: [ref('Word')] }],
   ['a oneOf', { oneOf: [text, { type: 'boolean' }] }],
   ['a circular reference', ref('Loop')],
-])('nullable admits null beside %s, and nothing else', ([, schema]) => {
+])('nullable admits only null beside %s', ([, schema]) => {
   const schemas = { Word: text, Loop: object({ next: ref('Loop') }) };
   const { takes } = convertBody(object({ a: { ...(schema as object), nullable: true }, b: schema }), schemas);
   expect([{ a: null }, { a: 1 }, { b: null }].map((value) => takes(value))).toEqual([true, false, false]);
@@ -125,27 +125,22 @@ test.for([
   ['members', (next) => object({ a: next, b: next, c: next })],
   ['allOf', (next) => ({ allOf: [next, next, next] })],
   ['anyOf', (next) => ({ anyOf: [next, next, next] })],
-])(
-  'a reference explosion through %s skips that operation alone, and many refuse the document',
-  ([, wrap]) => {
-    const levels = Array.from({ length: 20 }, (_, at) => [
-      `L${at}`,
-      (wrap as (next) => object)(ref(`L${at + 1}`)),
-    ]);
-    const schemas = { ...Object.fromEntries(levels), L20: text };
-    const post = { requestBody: bodyOf(ref('L0')) };
-    const { tools, skipped } = convert({ '/a': { post, get: {} } }, { schemas });
-    expect(skipped).toEqual([
-      { operation: 'POST /a', reason: expect.stringContaining('references multiply') },
-    ]);
-    expect(tools.map(({ name }) => name)).toEqual(['get_a']);
+])('a reference explosion through %s is stopped at a bounded cost', ([, wrap]) => {
+  const levels = Array.from({ length: 20 }, (_, at) => [
+    `L${at}`,
+    (wrap as (next) => object)(ref(`L${at + 1}`)),
+  ]);
+  const schemas = { ...Object.fromEntries(levels), L20: text };
+  const post = { requestBody: bodyOf(ref('L0')) };
+  const { tools, skipped } = convert({ '/a': { post, get: {} } }, { schemas });
+  expect(skipped).toEqual([{ operation: 'POST /a', reason: expect.stringContaining('references multiply') }]);
+  expect(tools.map(({ name }) => name)).toEqual(['get_a']);
 
-    const many = Object.fromEntries(Array.from({ length: 500 }, (_, at) => [`/p${at}`, { post }]));
-    expect(() => convert(many, { schemas })).toThrow(/multiply.*"POST \/p0".*"exclude"/);
-  },
-);
+  const many = Object.fromEntries(Array.from({ length: 500 }, (_, at) => [`/p${at}`, { post }]));
+  expect(() => convert(many, { schemas })).toThrow(/multiply.*"POST \/p0".*"exclude"/);
+});
 
-test('any tangle of references gives a schema that compiles, and a check that ends', () => {
+test('any tangle of references gives a schema that can be checked', () => {
   const names = ['A', 'B', 'C', 'D'];
   const { schema } = fc.letrec((tie) => {
     const inner = fc.oneof({ maxDepth: 2 }, fc.constantFrom(...names).map(ref), tie('schema'));

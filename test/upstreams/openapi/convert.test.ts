@@ -34,7 +34,7 @@ test('names come from the operationId or the route, whatever the order and the f
   expect(namesOf(convert(PATHS, { options }))).toEqual({ 'GET /users': 'list_get_users' });
 });
 
-test('each tag is a role of its own, and none replaces a built-in one', () => {
+test('each tag is a role that replaces no built-in one', () => {
   const entries = Object.entries(convert(PATHS).roles);
   expect(entries).toEqual([
     [expect.stringMatching(/^pet-store_[0-9a-f]{6}$/), ['list_get_pets', 'get_pets_by_id']],
@@ -54,7 +54,7 @@ test.for([
   expect([Object.keys(namesOf(converted)), converted.warnings]).toEqual([expected, []]);
 });
 
-test('a filter that matches nothing is a warning, and such an include lets nothing in', () => {
+test('a filter that matches nothing still applies, with a warning', () => {
   const { tools, warnings } = convert(PATHS, {
     options: { include: { tags: ['x'] }, exclude: { paths: ['/y'] } },
   });
@@ -139,7 +139,7 @@ test.for([
   expect([tool.body.argument, tool.schema.required]).toEqual(['body', ['body']]);
 });
 
-test('an optional body may be left out, but not sent without its required members', () => {
+test('an optional body needs its required members only if it is sent', () => {
   const { content } = bodyOf(object({ title: text, note: text }, { required: ['title'] }));
   const { takes } = convertOne({ requestBody: { content } });
   expect([{}, { title: 'a' }, { note: 'b' }].map((value) => takes(value))).toEqual([true, true, false]);
@@ -186,7 +186,7 @@ test.for([
   expect([tools.length, roles]).toEqual([1, { t: ['get_ok'] }]);
 });
 
-test('servers have their defaults filled in, and an operation with its own is a warning', () => {
+test("only the document's own servers are used, with their defaults filled in", () => {
   const servers = [{ url: '/{version}', variables: { version: { default: 'v2' } } }];
   const converted = convert({ '/a': { get: { servers: [{ url: '/other' }] } } }, { servers });
   expect(converted).toMatchObject({ servers: ['/v2'], warnings: [expect.stringContaining('"get_a"')] });

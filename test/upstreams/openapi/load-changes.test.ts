@@ -4,7 +4,7 @@ import { buildDocument, get, serve, startService, writeSpec } from './load-setup
 
 const KEY = { type: 'apiKey', in: 'header', name: 'X-Key' };
 
-test('a changed file is reloaded, a re-aimed tool is held, and a bad save keeps the last good one', async () => {
+test("a changed file never silently changes where a tool's calls go", async () => {
   const { origin: baseUrl, requests } = await startService();
   const build = ({ path = '/toys', tags = ['staff'], key = KEY }) =>
     buildDocument(
@@ -34,7 +34,7 @@ test('a changed file is reloaded, a re-aimed tool is held, and a bad save keeps 
   expect(gateway.stderr).toContain('the credential "key" was sent as header X-Key, and now as query X-Key');
 });
 
-test('a URL is retried, then polled conditionally, and cannot move the calls to another origin', async () => {
+test('a document polled from a URL cannot move the calls to another origin', async () => {
   const other = await startService();
   let document: object | undefined;
   const statuses = [];
@@ -71,7 +71,7 @@ test('a URL is retried, then polled conditionally, and cannot move the calls to 
   expect(other.requests).toStrictEqual([]);
 });
 
-test("a spec's fetch takes no header to another origin, follows no redirect there, and is capped", async () => {
+test('fetching a document is confined to its origin and to 50 MiB', async () => {
   const api = await startService();
   const docs = await startService({
     '/moved': (_, response) => response.writeHead(307, { location: `${api.origin}/api.json` }).end(),

@@ -26,7 +26,7 @@ async function callUntilAsked(client, era, name) {
 }
 
 describe.each(ERAS)('a %s client', (era) => {
-  test('is asked by URL, and its call goes on once the user has linked', async () => {
+  test('has its call wait until the user has linked by URL', async () => {
     const { addUser, issuer, remote } = await setupAccounts();
     const { client, browser } = await addUser('alice', { era, capabilities: TAKES_URLS });
     const declined = await callUntilAsked(client, era, 'notes_whoami');
@@ -48,7 +48,7 @@ describe.each(ERAS)('a %s client', (era) => {
     expect(remote.calls).toStrictEqual(['ada', 'lovelace', 'lovelace']);
   });
 
-  test("finds one tool that links, and is told when the server's own replace it", async () => {
+  test('sees only a tool that links until the user has linked', async () => {
     const { addUser } = await setupAccounts();
     const { client, browser } = await addUser('alice', { era, capabilities: TAKES_URLS });
     const stream = await client.listen();

@@ -71,7 +71,7 @@ test('what one account lists, says or suffers reaches no other user', async () =
   expect(await carol.client.callText('notes_whoami')).toBe('ada');
 });
 
-test("prompts, resources, completions, subscriptions and parked calls stay with their user's account", async () => {
+test("prompts, resources and parked calls stay with their user's account", async () => {
   const { remote, addUser } = await setupAccounts({ entry: { pin: 'off' } });
   for (const label of ['ada', 'babbage', 'curie'])
     remote.backends[label] = await startRemoteServer({ label });
@@ -154,7 +154,7 @@ test("a credential that is moved into another user's row serves nobody", async (
   expect(remote.calls).toStrictEqual([]);
 });
 
-test('relinking, unlinking and removal hold for the next call, and for that user alone', async () => {
+test("a change to a linked account holds for that user's next call alone", async () => {
   const { alice, bob, gateway, team } = await setupTwo();
   expect(await alice.client.callText('notes_whoami')).toBe('ada');
   await alice.browser.link('lovelace');
@@ -202,7 +202,7 @@ test('a forwarded link links nothing, at either step', async () => {
   expect(select(gateway, 'select * from "upstreamCredentials"')).toEqual([]);
 });
 
-test('ceilings and rules bound who may link and what a link gives, and a viewer changes nothing', async () => {
+test('a linked account gives no more than ceilings, rules and levels allow', async () => {
   const { addUser, team, gateway } = await setupAccounts();
   const narrow = await addUser('narrow', {
     ceiling: ['notes/who*'],
@@ -226,7 +226,7 @@ test('ceilings and rules bound who may link and what a link gives, and a viewer 
   expect(select(gateway, 'select "userId" from "upstreamCredentials"')).toEqual([{ userId: 'narrow' }]);
 });
 
-test("the first account's tools are pinned, and another's further ones wait", async () => {
+test('a tool that only a later account has waits to be accepted', async () => {
   const { addUser, gateway } = await setupAccounts({ entry: { pin: 'hold' } });
   const [alice, bob] = [await addUser('alice'), await addUser('bob')];
   await alice.browser.link('ada');
@@ -240,7 +240,7 @@ test("the first account's tools are pinned, and another's further ones wait", as
   expect(await alice.client.listNames()).toStrictEqual(['notes_whoami', 'notes_of_ada']);
 });
 
-test("a shared sign-in becomes the owner's alone, and the owner's own never becomes shared", async () => {
+test('switching "account" never shares the owner\'s own linked account', async () => {
   const { gateway, config, addUser, team, signIn } = await setupAccounts({
     entry: { account: 'shared' },
     start: setupGateway,

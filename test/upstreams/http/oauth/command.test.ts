@@ -18,7 +18,7 @@ test("it takes a free port if the gateway's is in use", async () => {
   expect(await done).toMatchObject({ code: 0, stderr: expect.stringContaining('a free port') });
 });
 
-test('the address that a browser could not load can be pasted, and a wrong paste does no harm', async () => {
+test('only the right pasted address finishes a sign-in', async () => {
   const { folder, issuer } = await setupProtectedServer({ entry: { account: 'user' } });
   const { link, done, child } = await startAuthCommand(folder, 'notes');
   const wayBack = issuer.approve(link);
@@ -28,7 +28,7 @@ test('the address that a browser could not load can be pasted, and a wrong paste
   expect(await done).toMatchObject({ code: 0, stderr: expect.stringContaining('still waiting') });
 });
 
-test('a denial is shown as text in the browser, and fails the command', async () => {
+test('a denial is reported in both the browser and the command', async () => {
   const { folder, issuer } = await setupProtectedServer();
   const { link, done } = await startAuthCommand(folder, 'notes');
   const page = await fetch(issuer.approve(link, { error: 'access_denied', error_description: '<i>no' }));

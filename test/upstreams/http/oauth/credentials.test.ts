@@ -48,7 +48,7 @@ test('a rejected token is refreshed once, for two connections and for a latecome
   expect(refreshes()).toHaveLength(1);
 });
 
-test('a rotated refresh token replaces the old, and one that is not rotated is kept', async () => {
+test('each refresh uses the newest refresh token that was issued', async () => {
   const { credentials, issuer, refreshes } = await setupSignedIn();
   await credentials.renew(FIRST);
   issuer.answer = { refresh_token: undefined };
@@ -76,7 +76,7 @@ test.for([
   ['hangs up', hangUp],
   ['answers 503', refuseWith(503, 'no capacity for refresh-1')],
   ['answers nonsense', refuseWith(200, [])],
-])('an authorization server that %s is tried once, and ends nothing', async ([, intercept]) => {
+])('an authorization server that %s costs only one failed refresh', async ([, intercept]) => {
   const { credentials, issuer, clock, warnings, refreshes } = await setupSignedIn();
   issuer.intercept = intercept;
   clock.advance(HOUR);

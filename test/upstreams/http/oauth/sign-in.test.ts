@@ -16,7 +16,7 @@ test("the link asks for the challenge's scope and the server's resource, with PK
   });
 });
 
-test('configured scopes replace those, and offline_access is added where it is offered', async () => {
+test('it asks for the configured scopes plus offline_access where that is offered', async () => {
   const { start } = await setupSignIn({
     entry: { oauth: { scopes: ['read'] } },
     metadata: { scopes_supported: ['read', 'offline_access'] },
@@ -72,7 +72,7 @@ test('a wrong state leaves the sign-in waiting', async () => {
   expect(await finish(link)).toMatchObject({ kind: 'signed-in' });
 });
 
-test('a link ends when a newer one is printed, and after ten minutes', async () => {
+test('only the newest link works, for ten minutes', async () => {
   const { start, finish, clock } = await setupSignIn();
   const [older, newer] = [await start(), await start()];
   expect(await finish(older)).toBeUndefined();
@@ -86,7 +86,7 @@ test.for([undefined, 'https://other.example'])('with the issuer %s, the code is 
   expect(issuer.tokenForms()).toStrictEqual([]);
 });
 
-test("an issuer that does not promise iss may leave it out, but another issuer's error is not shown", async () => {
+test('an optional iss is checked whenever it is given', async () => {
   const metadata = { authorization_response_iss_parameter_supported: undefined };
   const { start, finish } = await setupSignIn({ metadata });
   expect(await finish(await start(), { iss: undefined })).toMatchObject({ kind: 'signed-in' });
@@ -119,7 +119,7 @@ test.for([
   [{ registration_endpoint: undefined }, 'redirect URI http://localhost:1/oauth2/callback/upstream'],
   [{ authorization_endpoint: 'file:///sign-in' }, 'cannot be used'],
   [{ token_endpoint: 'http://sso.example/token' }, 'plain http'],
-])('the metadata %j gives no link, and the reason', async ([metadata, reason]) => {
+])('the metadata %j is refused with the reason', async ([metadata, reason]) => {
   const { start } = await setupSignIn({ metadata });
   await expect(start()).rejects.toThrow(reason);
 });

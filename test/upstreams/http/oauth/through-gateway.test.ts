@@ -25,7 +25,7 @@ async function setupBehindOIDC({ clients = [], entry = {}, notify = '' } = {}) {
   return { issuer, remote, gateway, client, signIn };
 }
 
-test('a running gateway takes up a sign-in at oidc-provider, and keeps it over a restart', async () => {
+test('a sign-in at oidc-provider works both before and after a restart', async () => {
   const { gateway, client, signIn, issuer, remote } = await setupBehindOIDC();
   await expect.poll(() => gateway.stdout).toContain('gatehouse servers auth notes');
   await signIn();
@@ -37,7 +37,7 @@ test('a running gateway takes up a sign-in at oidc-provider, and keeps it over a
   await expect.poll(() => client.callText('notes_whoami')).toBe('ada');
 });
 
-test('calls that meet a revoked access token share one refresh, and all succeed', async () => {
+test('calls that meet a revoked access token share one refresh', async () => {
   const { client, signIn, issuer } = await setupBehindOIDC();
   await signIn();
   await issuer.revoke('access');
@@ -46,7 +46,7 @@ test('calls that meet a revoked access token share one refresh, and all succeed'
   expect(issuer.issued.access).toHaveLength(2);
 });
 
-test('an ended sign-in is a tool error that names the command, and a new one mends it', async () => {
+test('an ended sign-in is reported with the command that mends it', async () => {
   const notices = await setupNotices();
   const { gateway, client, signIn, issuer } = await setupBehindOIDC({ notify: notices.url });
   await signIn();
@@ -80,7 +80,7 @@ test('a client that was registered by hand at oidc-provider signs in and refresh
   expect(issuer.issued.access).toMatchObject([{ clientId: 'by-hand' }, { clientId: 'by-hand' }]);
 });
 
-test('one gateway signs in to another, and is signed out when that one revokes the grant', async () => {
+test('one gateway can use another until that one revokes the grant', async () => {
   const inner = await setupGateway();
   // Dialled by number, so its issuer, localhost, is another origin.
   const url = `http://127.0.0.1:${inner.port}/mcp`;
