@@ -3,21 +3,29 @@
 import type { OnWritten } from '../audit/audit-trail.js';
 import { AuditTrail } from '../audit/audit-trail.js';
 import { createRateCheck } from '../gateway/call-rate-limit.js';
-import { LOCAL_CALL_ROUTER } from '../gateway/call-router.js';
 import type { Gateway } from '../gateway/gateway.js';
 import { createGateway } from '../gateway/gateway.js';
 import { ByteBudget } from '../platform/byte-budget.js';
 import type { Notify } from '../platform/notifier.js';
+import type { Deployment } from './deployment.js';
 import type { Parts } from './life-cycle.js';
 
 const SUBSCRIPTION_BYTES = 64 * 1024 * 1024;
 
 export interface CallPathOptions extends Pick<Parts, 'config' | 'services' | 'features' | 'servers'> {
+  readonly deployment: Deployment;
   /** Tells the owner of held calls. */
   readonly notify: Notify;
 }
 
-export function createCallPath({ config, services, features, servers, notify }: CallPathOptions): Gateway {
+export function createCallPath({
+  config,
+  services,
+  deployment,
+  features,
+  servers,
+  notify,
+}: CallPathOptions): Gateway {
   const listeners = features.flatMap((feature) => feature.onAudited ?? []);
   const onWritten: OnWritten = (entries) => {
     for (const listener of listeners) listener(entries);
@@ -27,7 +35,7 @@ export function createCallPath({ config, services, features, servers, notify }: 
   const gateway = createGateway({
     catalog: servers.catalog,
     store,
-    router: servers.sharing?.router ?? LOCAL_CALL_ROUTER,
+    router: deployment.callRouter,
     keyring,
     sealer: keyring.sealer('request-state'),
     auditTrail: new AuditTrail(store, clock, output, onWritten),
@@ -39,7 +47,7 @@ export function createCallPath({ config, services, features, servers, notify }: 
     parkedCalls: new ByteBudget(limits.requestBytesInFlight),
     subscriptions: new ByteBudget(SUBSCRIPTION_BYTES),
     pagesOrigin,
-    checkRate: createRateCheck(clock, services.replicas),
+    checkRate: createRateCheck(services),
     notify,
     clock,
     output,

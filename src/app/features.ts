@@ -8,25 +8,35 @@ import { startMetrics } from '../features/metrics/feature.js';
 import { startSSO } from '../features/sso/feature.js';
 import { startTunnels } from '../features/tunnel/feature.js';
 import { leaveOutWebhooks, startWebhooks } from '../features/webhooks/feature.js';
+import type { Deployment } from './deployment.js';
 import type { Stops } from './life-cycle.js';
 
-type StartFeature = (context: FeatureContext) => Feature | Promise<Feature>;
+type StartFeature = (context: FeatureContext, deployment: Deployment) => Feature | Promise<Feature>;
+
+const tunnels: StartFeature = (context, deployment) => startTunnels(context, deployment.tunnels);
+const webhooks: StartFeature = (context, deployment) =>
+  startWebhooks(context, deployment.loadForwarderHosting);
 
 /** They start in this order. The tunnel comes before webhooks, because a tunnel can take the inbox's name. */
 export const SERVE_FEATURES: readonly StartFeature[] = [
   startSSO,
   startMetrics,
-  startTunnels,
-  startWebhooks,
+  tunnels,
+  webhooks,
   startAccounts,
 ];
 
 /** A private gateway has no public address. It lists the tunnels as offline, and leaves the inbox out. */
-export const PRIVATE_FEATURES: readonly StartFeature[] = [startTunnels, leaveOutWebhooks];
+export const PRIVATE_FEATURES: readonly StartFeature[] = [tunnels, leaveOutWebhooks];
 
 export async function startFeatures(
   list: readonly StartFeature[],
-  { config, services, port }: { config: Config; services: Services; port: number },
+  {
+    config,
+    services,
+    deployment,
+    port,
+  }: { config: Config; services: Services; deployment: Deployment; port: number },
   stops: Stops,
 ): Promise<Feature[]> {
   const features: Feature[] = [];
@@ -36,6 +46,6 @@ export async function startFeatures(
     listOwnPorts: () => [port, ...features.flatMap(({ ports }) => ports ?? [])],
     onStop: (step) => stops.push(step),
   };
-  for (const start of list) features.push(await start(context));
+  for (const start of list) features.push(await start(context, deployment));
   return features;
 }

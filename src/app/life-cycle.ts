@@ -77,17 +77,17 @@ export async function acceptRequests(parts: Parts, router: Router): Promise<void
 /** Gives the calls in flight `drainMs` to finish, then stops every upstream. */
 export async function shutDown(parts: Parts, drainMs: number, stopReloading: () => unknown): Promise<void> {
   const { services, listener, features, endpoint, servers } = parts;
-  const { replicas, clock } = services;
+  const { presence, clock } = services;
   const { sharing } = servers;
-  sharing?.records.stop();
+  sharing.beginShutdown();
   // The port stays open, because a call in flight may need its client's answer or cancellation.
   listener.reportNotReady();
   // Another replica can pass those on, and only a closed port makes every balancer turn to it.
-  if (replicas?.list().length) void listener.close();
+  if (presence.list().length > 0) void listener.close();
   await Promise.all([
     stopReloading(),
     ...features.map((feature) => feature.drain?.()),
-    within(clock, drainMs, endpoint.drain().then(sharing?.drain)),
+    within(clock, drainMs, endpoint.drain().then(sharing.drain)),
   ]);
   listener.refuse();
   const closed = listener.close();

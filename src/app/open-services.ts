@@ -10,13 +10,11 @@ import { createSite } from '../http/site.js';
 import { createID, digest } from '../platform/secrets.js';
 import { openStore } from '../store/open-store.js';
 import type { Store } from '../store/store.js';
+import type { Deployment } from './deployment.js';
 import type { StartOptions, Stops } from './life-cycle.js';
 
 /** The services that differ between the run modes. */
-type ModeServices = Pick<
-  Services,
-  'store' | 'keyring' | 'replicas' | 'site' | 'setup' | 'grantScope' | 'pagesOrigin'
->;
+type ModeServices = Pick<Services, 'store' | 'keyring' | 'site' | 'setup' | 'grantScope' | 'pagesOrigin'>;
 
 const OUTAGE_CHECK_MS = 500;
 
@@ -47,16 +45,19 @@ export function describeSetup(
   return { site, setup: { audience: site.audience, commandLine: hash } };
 }
 
-export function createServices(options: StartOptions, own: ModeServices): Services {
+export function createServices(options: StartOptions, deployment: Deployment, own: ModeServices): Services {
   const { config, clock, output, fetchClientDocument } = options;
-  const { site, store, replicas } = own;
+  const { site, store } = own;
+  const { presence, createRateCounter } = deployment;
   let betterAuth: Promise<BetterAuth> | undefined;
   const services: Services = {
     ...own,
     config,
     clock,
     output,
-    runID: replicas?.id ?? createID(8),
+    presence,
+    createRateCounter,
+    runID: presence.id || createID(8),
     clientDocuments: createClientDocuments({ config, site, store, clock, output }, fetchClientDocument),
     loadBetterAuth() {
       betterAuth ??= import('../auth/better-auth/instance.js')

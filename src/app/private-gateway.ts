@@ -11,6 +11,7 @@ import { createKeyring, openKeyring } from '../store/keyring.js';
 import { findSetting } from '../store/settings.js';
 import { announceServersOnceSettled } from './announcements.js';
 import { createCallPath } from './call-path.js';
+import { type Deployment, deployAlone } from './deployment.js';
 import { PRIVATE_FEATURES, startFeatures } from './features.js';
 import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
 import { acceptRequests, runStart, shutDown } from './life-cycle.js';
@@ -35,19 +36,20 @@ export function startPrivateGateway(options: PrivateOptions): Promise<RunningGat
     stops.push(listener.close, listener.abort);
     const { port } = listener;
 
-    const services = await openPrivateServices(options, port, stops);
-    const features = await startFeatures(PRIVATE_FEATURES, { config, services, port }, stops);
+    const deployment = deployAlone(clock);
+    const services = await openPrivateServices(options, deployment, port, stops);
+    const features = await startFeatures(PRIVATE_FEATURES, { config, services, deployment, port }, stops);
 
     // Alerts, servers' records and config problems are for the dashboard and `status`, which it does not have.
     const discard = async (): Promise<void> => {};
     const servers = await startServers(
-      { config, env, services, features, notify: discard, saveRecords: discard },
+      { config, env, services, deployment, features, notify: discard, saveRecords: discard },
       stops,
     );
     const notify = createNotifier(config, clock, output);
-    const gateway = createCallPath({ config, services, features, servers, notify });
+    const gateway = createCallPath({ config, services, deployment, features, servers, notify });
     stops.push(startPruningHistory(config, services).stop);
-    const endpoint = createEndpoint(services, gateway);
+    const endpoint = createEndpoint(services, gateway, deployment.trackClients);
     const parts = { config, services, listener, features, servers, endpoint };
 
     const stopReloading = reloadOnSave(parts, discard);
@@ -58,18 +60,22 @@ export function startPrivateGateway(options: PrivateOptions): Promise<RunningGat
   });
 }
 
-async function openPrivateServices(options: PrivateOptions, port: number, stops: Stops): Promise<Services> {
+async function openPrivateServices(
+  options: PrivateOptions,
+  deployment: Deployment,
+  port: number,
+  stops: Stops,
+): Promise<Services> {
   const { config, env, grantID } = options;
   const store = await openWatchedStore(options, stops);
   // The first `serve` decides which secret the folder has. Until then, nothing in the folder is sealed.
   const keyring = (await findSetting(store.db, 'secretCheck'))
     ? await openKeyring({ db: store.db, dataDir: config.dataDir, secret: env.GATEHOUSE_SECRET })
     : createKeyring(createSecret());
-  return createServices(options, {
+  return createServices(options, deployment, {
     ...describeSetup(config, port),
     store,
     keyring,
-    replicas: undefined,
     grantScope: scopeToGrant(grantID),
     pagesOrigin: undefined,
   });

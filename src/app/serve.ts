@@ -2,7 +2,6 @@
 
 import { scopeToSetup } from '../access/grants/grant-scope.js';
 import type { Services } from '../auth/services.js';
-import type { Replicas } from '../cluster/bus/replicas.js';
 import { createEndpoint } from '../endpoint/endpoint.js';
 import { saveServerRecords } from '../gateway/catalog/server-records.js';
 import { formatAddress, startListener } from '../http/listener.js';
@@ -13,6 +12,7 @@ import { openKeyring } from '../store/keyring.js';
 import { recordLocalReplica } from '../store/presence.js';
 import { announceServersOnceSettled, announceStart } from './announcements.js';
 import { createCallPath } from './call-path.js';
+import { chooseDeployment, type Deployment } from './deployment.js';
 import { SERVE_FEATURES, startFeatures } from './features.js';
 import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
 import { acceptRequests, runStart, shutDown } from './life-cycle.js';
@@ -39,22 +39,25 @@ export function startGateway(options: ServeOptions): Promise<RunningGateway> {
     const { port } = listener;
     const listening = `http://${formatAddress(config.host, port)}`;
 
-    const services = await openServeServices(options, port, listening, stops);
-    const { store, setup, replicas } = services;
-    const features = await startFeatures(SERVE_FEATURES, { config, services, port }, stops);
+    const { services, deployment } = await openServeServices(options, port, listening, stops);
+    const { store, setup, presence } = services;
+    const features = await startFeatures(SERVE_FEATURES, { config, services, deployment, port }, stops);
     stops.push(startSweeping(services).stop);
     const notices = await recordSetup(services, listening);
 
     const notify = createNotifier(config, clock, output);
     const saveRecords: SaveRecords = (changes) => saveServerRecords(store.db, setup.commandLine, changes);
-    const servers = await startServers({ config, env, services, features, notify, saveRecords }, stops);
-    const gateway = createCallPath({ config, services, features, servers, notify });
+    const servers = await startServers(
+      { config, env, services, deployment, features, notify, saveRecords },
+      stops,
+    );
+    const gateway = createCallPath({ config, services, deployment, features, servers, notify });
     stops.push(startMaintainingHistory(config, services).stop);
-    const endpoint = createEndpoint(services, gateway);
+    const endpoint = createEndpoint(services, gateway, deployment.trackClients);
     const parts = { config, services, listener, features, servers, endpoint };
 
     const stopReloading = reloadOnSave(parts, (problems) =>
-      saveConfigProblems(store.db, replicas?.id ?? '', problems),
+      saveConfigProblems(store.db, presence.id, problems),
     );
     stops.push(() => shutDown(parts, DRAIN_MS, stopReloading));
     await acceptRequests(parts, createPublicRouter(parts));
@@ -70,29 +73,23 @@ async function openServeServices(
   port: number,
   listening: string,
   stops: Stops,
-): Promise<Services> {
+): Promise<{ services: Services; deployment: Deployment }> {
   const { config, env, clock, output, acceptNewSecret } = options;
   const { dataDir, databaseUrl } = config;
   const store = await openWatchedStore(options, stops);
   if (databaseUrl) stops.push(recordLocalReplica(dataDir, listening));
   const keyring = await openKeyring({ db: store.db, dataDir, secret: env.GATEHOUSE_SECRET, acceptNewSecret });
-  let replicas: Replicas | undefined;
-  if (databaseUrl) {
-    const { joinReplicas } = await import('../cluster/bus/replicas.js');
-    const sealer = keyring.sealer('replica-message');
-    const joined = await joinReplicas({ url: databaseUrl, sealer, clock, output });
-    stops.push(joined.leave);
-    replicas = joined;
-  }
+  const deployment = await chooseDeployment(databaseUrl, { store, keyring, clock, output });
+  stops.push(deployment.leave);
   const { site, setup } = describeSetup(config, port);
   const grantScope = scopeToSetup(store.db, setup);
-  return createServices(options, {
+  const services = createServices(options, deployment, {
     store,
     keyring,
-    replicas,
     site,
     setup,
     grantScope,
     pagesOrigin: site.origin,
   });
+  return { services, deployment };
 }

@@ -12,18 +12,18 @@ import { findSetting, saveSetting } from '../store/settings.js';
  * command line has ended. Those are kept, so that a start with a forgotten flag loses nothing.
  */
 export async function recordSetup(
-  { store: { db }, site, setup, replicas }: Services,
+  { store: { db }, site, setup, presence }: Services,
   listening: string,
 ): Promise<string[]> {
   const before = await findSetting(db, 'serving');
   const { origin } = site;
   const { commandLine } = setup;
   await saveSetting(db, 'serving', { origin, listening, commandLine, version: VERSION, pid: process.pid });
-  await pruneConfigProblems(db, replicas?.list() ?? []);
+  await pruneConfigProblems(db, presence.list());
   await adoptUnboundGrants(db, commandLine);
   if (!before || (before.origin === origin && before.commandLine === commandLine)) return [];
 
-  if (replicas?.list().length) {
+  if (presence.list().length > 0) {
     const difference =
       before.origin === origin ? 'another command line' : `${before.origin}, and this one ${origin}`;
     return [

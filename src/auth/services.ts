@@ -2,17 +2,18 @@
 
 import type { Setup } from '../access/grants/grant.js';
 import type { GrantScope } from '../access/grants/grant-scope.js';
-import type { Replicas } from '../cluster/bus/replicas.js';
 import type { Config } from '../config/config.js';
 import type { Site } from '../http/site.js';
 import type { Clock } from '../platform/clock.js';
 import type { Output } from '../platform/output.js';
+import type { RateCounters } from '../platform/rate-counter.js';
 import type { Keyring } from '../store/keyring.js';
+import type { Presence } from '../store/presence.js';
 import type { Store } from '../store/store.js';
 import type { BetterAuth } from './better-auth/api.js';
 import type { ClientDocuments } from './oauth/clients.js';
 
-export interface Services {
+export interface Services extends RateCounters {
   readonly config: Pick<
     Config,
     'limits' | 'clientMetadataDocuments' | 'dataDir' | 'refreshReuse' | 'refreshReuseSeconds' | 'sso'
@@ -25,8 +26,7 @@ export interface Services {
   /** Tells this run of the process from those before it. */
   readonly runID: string;
   readonly store: Store;
-  /** Undefined on SQLite, and for a private gateway. */
-  readonly replicas: Replicas | undefined;
+  readonly presence: Presence;
   readonly keyring: Keyring;
   readonly clock: Clock;
   readonly output: Output;

@@ -1,46 +1,40 @@
 // This rate counter also counts the uses that the other replicas have allowed.
-import type { Clock } from '../platform/clock.js';
-import { createRateCounter } from '../platform/rate-counter.js';
+import { createRateCounter, type RateCounter } from '../platform/rate-counter.js';
 import { Mailbox } from './bus/mailbox.js';
-import type { Replicas } from './bus/replicas.js';
+import type { ClusterContext } from './context.js';
 
-/** A busy replica tells the others this often, so a burst can pass a limit by what fits in this time. */
+/** A busy replica reports to the others this often, so a burst can pass a limit by what fits in this time. */
 const GAP_MS = 100;
 
-/**
- * A minute counter that also counts what the other replicas have let through. No use waits for the database.
- * `name` is one word, and the same on each replica.
- */
+/** No use waits for the database. `name` is one word, and the same on each replica. */
 export function createSharedCounter(
-  clock: Clock,
-  maxKeys: number,
-  replicas: Replicas | undefined,
+  { replicas, clock }: ClusterContext,
   name: string,
-): ReturnType<typeof createRateCounter> {
+  maxKeys: number,
+): RateCounter {
   const count = createRateCounter(clock, maxKeys);
-  if (!replicas) return count;
   const mailbox = new Mailbox<[key: string, times: number][]>(replicas, `count-${name}`);
-  const untold = new Map<string, number>();
-  let isResting = false;
+  const unsent = new Map<string, number>();
+  let isWaiting = false;
 
   mailbox.receive((uses) => {
     for (const [key, times] of uses) for (let use = 0; use < times; use++) count(key, Infinity);
   });
 
-  function tell(): void {
-    isResting = untold.size > 0;
-    if (!isResting) return;
+  function broadcast(): void {
+    isWaiting = unsent.size > 0;
+    if (!isWaiting) return;
     // While the database is out of reach, each replica still keeps the limit by itself.
-    mailbox.broadcast([...untold]);
-    untold.clear();
-    clock.after(GAP_MS, tell);
+    mailbox.broadcast([...unsent]);
+    unsent.clear();
+    clock.after(GAP_MS, broadcast);
   }
 
   return (key, limit) => {
     const seconds = count(key, limit);
     if (seconds > 0) return seconds;
-    untold.set(key, (untold.get(key) ?? 0) + 1);
-    if (!isResting) tell();
+    unsent.set(key, (unsent.get(key) ?? 0) + 1);
+    if (!isWaiting) broadcast();
     return 0;
   };
 }

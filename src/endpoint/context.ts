@@ -2,14 +2,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Grant } from '../access/grants/grant.js';
 import type { BearerCheck } from '../auth/bearer.js';
-import type { CrossReplicaRouter } from '../cluster/endpoint/cross-replica-router.js';
-import type { SharedSessions } from '../cluster/endpoint/shared-sessions.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Clock } from '../platform/clock.js';
-import type { OpenQuestions } from './legacy-questions.js';
+import type { MessageRouter } from './message-router.js';
 import type { OpenCalls } from './open-calls.js';
 import type { Reply } from './reply.js';
 import type { SessionStates } from './session-states.js';
+import type { SessionStore } from './session-store.js';
 import type { Session, Sessions } from './sessions.js';
 
 /** What serves every authenticated MCP request. */
@@ -19,10 +18,9 @@ export interface MCPEndpoint {
   readonly sessions: Sessions;
   readonly sessionStates: SessionStates;
   readonly openCalls: OpenCalls;
-  readonly openQuestions: OpenQuestions;
+  readonly sessionStore: SessionStore;
+  readonly messageRouter: MessageRouter;
   readonly clock: Clock;
-  /** Undefined unless it is one of several replicas, over which a client's requests are spread. */
-  readonly spread: { readonly sessions: SharedSessions; readonly strays: CrossReplicaRouter } | undefined;
 }
 
 /** One authenticated HTTP request to an MCP route. */

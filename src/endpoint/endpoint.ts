@@ -1,23 +1,31 @@
 // This module puts the MCP endpoint together, and ends the calls and streams whose access has been revoked.
 import { createBearerCheck } from '../auth/bearer.js';
 import type { Services } from '../auth/services.js';
-import { CrossReplicaRouter } from '../cluster/endpoint/cross-replica-router.js';
-import { SharedSessions } from '../cluster/endpoint/shared-sessions.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { MCPEndpoint } from './context.js';
-import { OpenQuestions } from './legacy-questions.js';
+import { createLocalMessageRouter, type LocalState } from './message-router.js';
 import { OpenCalls, TOKEN_ENDED } from './open-calls.js';
 import { SessionStates } from './session-states.js';
+import { createLocalSessionStore } from './session-store.js';
 import { createSessions } from './sessions.js';
 
 const SWEEP_MS = 60_000;
 const OUTAGE_CHECK_MS = 250;
 const TOKEN_CHECK_MS = 1000;
 
+/** Builds the parts that have to know of a client's earlier requests, wherever those were served. */
+export type TrackClients = (state: LocalState) => Pick<MCPEndpoint, 'sessionStore' | 'messageRouter'>;
+
+export const trackClientsLocally: TrackClients = (state) => ({
+  sessionStore: createLocalSessionStore(state.sessionStates, state.openCalls),
+  messageRouter: createLocalMessageRouter(state),
+});
+
 /** `drain` ends the streams, and resolves when the last call has ended too. */
 export function createEndpoint(
-  { store, replicas, keyring, grantScope, clock, config }: Services,
+  { store, keyring, grantScope, clock, config }: Services,
   gateway: Gateway,
+  trackClients: TrackClients,
 ): MCPEndpoint & { drain(): Promise<void> } {
   const openCalls = new OpenCalls(config.limits.openCallsPerGrant);
   const sessionStates = new SessionStates(clock);
@@ -28,19 +36,7 @@ export function createEndpoint(
     gateway.release(grantID);
   });
   const checkBearer = createBearerCheck(store, grantScope, clock);
-  const own = {
-    gateway,
-    checkBearer,
-    clock,
-    openCalls,
-    sessionStates,
-    openQuestions: new OpenQuestions(replicas?.id),
-  };
-  const context = replicas && { ...own, replicas, store };
-  const spread = context && {
-    sessions: new SharedSessions(context),
-    strays: new CrossReplicaRouter(context),
-  };
+  const { sessionStore, messageRouter } = trackClients({ gateway, openCalls, sessionStates });
   // A gateway that has lost its database hears of no revocation, so its streams end.
   const outageChecks = clock.every(
     OUTAGE_CHECK_MS,
@@ -61,14 +57,19 @@ export function createEndpoint(
   }
   const tokenChecks = clock.every(TOKEN_CHECK_MS, checkStreams);
   return {
-    ...own,
-    spread,
+    gateway,
+    checkBearer,
+    clock,
+    openCalls,
+    sessionStates,
+    sessionStore,
+    messageRouter,
     sessions: createSessions(keyring.sealer('session')),
     drain() {
       sweeper.stop();
       outageChecks.stop();
       tokenChecks.stop();
-      spread?.sessions.stop();
+      sessionStore.stop();
       return openCalls.drain();
     },
   };

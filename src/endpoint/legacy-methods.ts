@@ -51,19 +51,18 @@ async function initialize(
 }
 
 async function setLevel(
-  { sessionStates, spread }: MCPEndpoint,
+  { sessionStore }: MCPEndpoint,
   exchange: RequestContext,
   { params }: ClientRequest,
 ): Promise<Answer> {
   const level = LOG_LEVELS.find((known) => known === readString(params.get('level')));
   if (!level) return errorAnswer(ERROR.invalidParams, `"level" must be one of ${LOG_LEVELS.join(', ')}.`);
-  if (spread) await spread.sessions.change(exchange, (wishes) => ({ ...wishes, logLevel: level }));
-  else sessionStates.require(exchange).logLevel = level;
+  await sessionStore.setLogLevel(exchange, level);
   return EMPTY_RESULT;
 }
 
 async function subscribe(
-  { gateway, sessionStates, spread }: MCPEndpoint,
+  { gateway, sessionStates, sessionStore }: MCPEndpoint,
   exchange: RequestContext,
   { params }: ClientRequest,
   client: ClientProfile,
@@ -81,11 +80,7 @@ async function subscribe(
   if (!state.following.has(uri) && state.following.size >= MAX_FOLLOWED) return refuseMore();
   const outcome = await state.follow(gateway, exchange.grant, { uri, client });
   if (outcome.kind !== 'following') return outcome;
-  const isKept = await spread?.sessions.change(exchange, (wishes) => {
-    const uris = [...new Set(wishes.uris).add(uri)];
-    return uris.length > MAX_FOLLOWED ? undefined : { ...wishes, uris };
-  });
-  return isKept === false ? refuseMore() : EMPTY_RESULT;
+  return (await sessionStore.addSubscription(exchange, uri)) ? EMPTY_RESULT : refuseMore();
 }
 
 function refuseMore(): Answer {
@@ -96,14 +91,10 @@ function refuseMore(): Answer {
 }
 
 async function unsubscribe(
-  { sessionStates, spread }: MCPEndpoint,
+  { sessionStore }: MCPEndpoint,
   exchange: RequestContext,
   { params }: ClientRequest,
 ): Promise<Answer> {
-  const uri = readString(params.get('uri')) ?? '';
-  sessionStates.find(exchange)?.unfollow(uri);
-  await spread?.sessions.change(exchange, (wishes) =>
-    wishes.uris.includes(uri) ? { ...wishes, uris: wishes.uris.filter((other) => other !== uri) } : undefined,
-  );
+  await sessionStore.removeSubscription(exchange, readString(params.get('uri')) ?? '');
   return EMPTY_RESULT;
 }

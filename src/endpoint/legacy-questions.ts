@@ -13,36 +13,7 @@ import { type Answer, failure, INPUT_MS, type InputRequired, type MCPRequest } f
 import { splitObject } from '../mcp/scan-json.js';
 import { writeNotification } from '../mcp/write-message.js';
 import { within } from '../platform/clock.js';
-import { createID } from '../platform/secrets.js';
 import { type MCPEndpoint, onHangUp, type RequestContext } from './context.js';
-
-/** The questions that legacy clients have been sent and not yet answered, by the id that we gave each. */
-export class OpenQuestions {
-  readonly #waiting = new Map<RawJSON, { grantID: string; answer(envelope: ReadonlyMembers): void }>();
-  readonly #prefix: string;
-
-  /** With a replica's id in it, any other replica knows where an answer belongs. */
-  constructor(replicaID: string | undefined) {
-    this.#prefix = replicaID === undefined ? '' : `${replicaID}-`;
-  }
-
-  open(grantID: string, answer: (envelope: ReadonlyMembers) => void): RawJSON {
-    const id = `"${this.#prefix}${createID(12)}"`;
-    this.#waiting.set(id, { grantID, answer });
-    return id;
-  }
-
-  answer(grantID: string, envelope: ReadonlyMembers): void {
-    const id = envelope.get('id') ?? '';
-    const question = this.#waiting.get(id);
-    if (question?.grantID === grantID && this.close(id)) question.answer(envelope);
-  }
-
-  /** False if it had been answered. */
-  close(id: RawJSON): boolean {
-    return this.#waiting.delete(id);
-  }
-}
 
 /** A server may send a state and no question, to shed load. */
 const RETRY_MS = 200;
@@ -88,7 +59,7 @@ export async function answerQuestions(
 
 /** Undefined if the client could not be asked, or took too long. */
 async function sendQuestions(
-  { openQuestions, clock }: MCPEndpoint,
+  { messageRouter: { questions: openQuestions }, clock }: MCPEndpoint,
   { grant, reply }: RequestContext,
   { result, withdrawn }: InputRequired,
   cancelled: Promise<unknown>,

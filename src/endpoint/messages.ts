@@ -33,10 +33,7 @@ export async function serveMessage(
   message: ClientMessage,
 ): Promise<string | undefined> {
   const { grant, session, request, reply } = exchange;
-  if (message.kind === 'response') {
-    edge.openQuestions.answer(grant.id, message.envelope);
-    await edge.spread?.strays.answer(exchange, message.envelope);
-  }
+  if (message.kind === 'response') await edge.messageRouter.answer(exchange, message.envelope);
   if (message.kind === 'notification') await takeNotification(edge, exchange, message);
   if (message.kind !== 'request') return undefined;
   try {
@@ -55,20 +52,15 @@ export async function serveMessage(
 }
 
 async function takeNotification(
-  { openCalls, gateway, spread }: MCPEndpoint,
+  { messageRouter }: MCPEndpoint,
   exchange: RequestContext,
   { method, params }: ClientNotification,
 ): Promise<void> {
-  const { grant, session } = exchange;
   const id = params.get('requestId');
-  if (method === 'notifications/roots/list_changed') {
-    gateway.onRootsChanged(grant);
-    await spread?.strays.changeRoots(exchange);
-  }
+  if (method === 'notifications/roots/list_changed') await messageRouter.changeRoots(exchange);
   if (method === 'notifications/cancelled' && id) {
     const reason = readString(params.get('reason')) ?? 'the client cancelled';
-    if (spread) await spread.strays.cancel(exchange, id, reason);
-    else openCalls.cancel(grant.id, session?.id, id, reason);
+    await messageRouter.cancel(exchange, id, reason);
   }
 }
 
@@ -98,7 +90,7 @@ async function relay(
   client: ClientProfile,
   route: Route,
 ): Promise<Answer> {
-  const { openCalls, sessionStates, spread } = edge;
+  const { openCalls, sessionStore, messageRouter } = edge;
   const { grant, session, reply } = exchange;
   const { headers } = exchange.request;
   const isModern = eraOf(client.version) === 'modern';
@@ -110,34 +102,33 @@ async function relay(
     const message = writeNotification(name, members);
     // That a URL elicitation is complete is usually heard after its call has ended.
     if (reply.send(message) || name !== 'notifications/elicitation/complete') return;
-    sessionStates.find(exchange)?.send(message);
-    spread?.strays.notify(exchange, message);
+    messageRouter.notify(exchange, message);
   }
 
   const call = openCalls.open(grant.id, session?.id, id);
-  let request: MCPRequest = {
-    method,
-    params,
-    meta,
-    // A legacy client is asked over the call's stream, so without one it can be asked nothing.
-    client: isModern || reply.canStream ? client : { ...client, capabilities: '{}' },
-    onProgress:
-      token !== undefined && isID(token)
-        ? (progress) => notify('notifications/progress', new Map([[META.progressToken, token], ...progress]))
-        : undefined,
-    logLevel: isModern ? ownLevel : (sessionStates.find(exchange)?.logLevel ?? 'info'),
-    notify,
-    cancellation: call.cancellation,
-    bodyLength: exchange.bodyLength,
-    headers: isModern && headers['mcp-protocol-version'] !== undefined ? headers : undefined,
-  };
   // Hanging up is how a modern client cancels. For a legacy one it means nothing, and its call runs on.
   if (isModern) onHangUp(exchange, () => call.cancellation.cancel('the client hung up'));
   reply.wait();
   try {
-    // Only now, so that a cancellation finds the call while this is read.
-    if (spread && !isModern)
-      request = { ...request, logLevel: (await spread.sessions.findLogLevel(exchange)) ?? 'info' };
+    // The call is open by now, so a cancellation finds it while the session's level is read.
+    const level = isModern ? ownLevel : sessionStore.findLogLevel(exchange);
+    const request: MCPRequest = {
+      method,
+      params,
+      meta,
+      // A legacy client is asked over the call's stream, so without one it can be asked nothing.
+      client: isModern || reply.canStream ? client : { ...client, capabilities: '{}' },
+      onProgress:
+        token !== undefined && isID(token)
+          ? (progress) =>
+              notify('notifications/progress', new Map([[META.progressToken, token], ...progress]))
+          : undefined,
+      logLevel: level instanceof Promise ? await level : level,
+      notify,
+      cancellation: call.cancellation,
+      bodyLength: exchange.bodyLength,
+      headers: isModern && headers['mcp-protocol-version'] !== undefined ? headers : undefined,
+    };
     let answer = await route(grant, request);
     if (answer.kind === 'input_required' && !isModern)
       answer = await answerQuestions(edge, exchange, route, request, answer);

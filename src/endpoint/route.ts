@@ -157,11 +157,7 @@ export function createMCPRoute(options: MCPRouteOptions): MCPRoute {
       if (method === 'POST') await post(exchange, labels, claim, slots);
       else if (method === 'GET' && reply.canStream) await listenByGET(edge, exchange);
       else if (method === 'DELETE') {
-        if (session) {
-          edge.openCalls.endStreams(grant.id, session.id);
-          edge.sessionStates.end(grant.id, session.id);
-          await edge.spread?.sessions.end(exchange);
-        }
+        if (session) await edge.sessionStore.end(exchange);
         response.writeHead(204).end();
       } else throw new Refusal(405, ERROR.invalidRequest, 'POST JSON-RPC here, or GET an event stream.');
     } catch (error) {

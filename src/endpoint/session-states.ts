@@ -5,8 +5,8 @@ import type { SubscribeResult } from '../gateway/subscriptions.js';
 import type { ClientProfile } from '../mcp/request.js';
 import { writeNotification } from '../mcp/write-message.js';
 import type { Clock } from '../platform/clock.js';
-import type { RequestContext } from './context.js';
 import type { Reply } from './reply.js';
+import type { Caller } from './sessions.js';
 
 /** What a legacy client has asked for in its session, beyond what the sealed id holds. */
 export class SessionState {
@@ -68,16 +68,16 @@ export class SessionStates {
     return this.#byGrant.get(grantID)?.get(sessionID);
   }
 
-  find({ grant, session }: RequestContext): SessionState | undefined {
+  find({ grant, session }: Caller): SessionState | undefined {
     const state = this.peek(grant.id, session?.id);
     if (state) state.usedAt = this.#clock.monotonic();
     return state;
   }
 
-  require(exchange: RequestContext): SessionState {
-    const known = this.find(exchange);
+  require(caller: Caller): SessionState {
+    const known = this.find(caller);
     if (known) return known;
-    const { grant, session } = exchange;
+    const { grant, session } = caller;
     this.#makeRoom(grant.id);
     const state = new SessionState(this.#clock.monotonic());
     this.#byGrant.set(grant.id, (this.#byGrant.get(grant.id) ?? new Map()).set(session?.id, state));

@@ -1,5 +1,7 @@
 // This module issues and reads the `Mcp-Session-Id` of legacy clients.
+
 import { LRUCache } from 'lru-cache';
+import type { Grant } from '../access/grants/grant.js';
 import { type Members, type RawJSON, writeObject } from '../mcp/raw-json.js';
 import type { ClientProfile } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
@@ -54,4 +56,10 @@ function keepWhatFits(capabilities: RawJSON): RawJSON {
     kept.set(name, value);
   }
   return writeObject(kept);
+}
+
+/** Who sent a request. A client without a session shares its grant's state with other such clients. */
+export interface Caller {
+  readonly grant: Grant;
+  readonly session: Session | undefined;
 }

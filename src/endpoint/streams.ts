@@ -109,7 +109,7 @@ export async function listenByGET(edge: MCPEndpoint, exchange: RequestContext): 
     for (const uri of state.following.keys())
       reply.send(writeNotification('notifications/resources/updated', toMembers({ uri })));
   }
-  edge.spread?.sessions.serveStream(exchange, ended);
+  edge.sessionStore.attachStream(exchange, ended);
   const stopWatching = edge.gateway.watchLists(grant, (family) =>
     reply.send(writeNotification(`notifications/${family}/list_changed`)),
   );

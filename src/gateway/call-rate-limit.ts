@@ -1,14 +1,12 @@
 // The limit on a grant's calls a minute.
 import type { Grant } from '../access/grants/grant.js';
-import type { Replicas } from '../cluster/bus/replicas.js';
-import { createSharedCounter } from '../cluster/shared-counter.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
-import type { Clock } from '../platform/clock.js';
+import type { RateCounters } from '../platform/rate-counter.js';
 
 /** Counts a call against its grant's limit, if that has one. Throws a Refusal. */
-export function createRateCheck(clock: Clock, replicas?: Replicas): (grant: Grant) => void {
-  const count = createSharedCounter(clock, 20_000, replicas, 'calls');
+export function createRateCheck(counters: RateCounters): (grant: Grant) => void {
+  const count = counters.createRateCounter('calls', 20_000);
   return ({ id, callsPerMinute }) => {
     if (callsPerMinute === undefined) return;
     const seconds = count(id, callsPerMinute);

@@ -1,8 +1,7 @@
 // These rate limits count requests by the client's address, as far as trusted proxies vouch for it.
 import type { IncomingMessage } from 'node:http';
 import ipaddr from 'ipaddr.js';
-import type { Services } from '../auth/services.js';
-import { createSharedCounter } from '../cluster/shared-counter.js';
+import type { RateCounters } from '../platform/rate-counter.js';
 
 /** Counts a request against its address. Returns 0 if it may go on, and otherwise the seconds to wait. */
 export type RateLimit = (request: IncomingMessage) => number;
@@ -11,9 +10,9 @@ export function createRateLimit(
   name: string,
   perMinute: number,
   trustedProxies: readonly string[],
-  { clock, replicas }: Pick<Services, 'clock' | 'replicas'>,
+  counters: RateCounters,
 ): RateLimit {
-  const count = createSharedCounter(clock, 10_000, replicas, name);
+  const count = counters.createRateCounter(name, 10_000);
   return (request) => {
     const forwardedFor = String(request.headers['x-forwarded-for'] ?? '');
     const address = findClientNetwork(request.socket.remoteAddress ?? '', forwardedFor, trustedProxies);
@@ -28,11 +27,11 @@ export function createRateLimit(
 export function createGuessLimit(
   signInsPerMinute: number,
   trustedProxies: readonly string[],
-  context: Pick<Services, 'clock' | 'replicas'>,
+  counters: RateCounters,
 ): RateLimit {
   const perAddress = Math.max(2 * signInsPerMinute, 10);
-  const limitAddress = createRateLimit('guesses', perAddress, trustedProxies, context);
-  const countAll = createSharedCounter(context.clock, 1, context.replicas, 'all-guesses');
+  const limitAddress = createRateLimit('guesses', perAddress, trustedProxies, counters);
+  const countAll = counters.createRateCounter('all-guesses', 1);
   return (request) => limitAddress(request) || countAll('all', 10 * perAddress);
 }
 

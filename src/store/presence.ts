@@ -1,4 +1,4 @@
-// This module tells commands which `serve` processes are running on a store, and where a local one listens.
+// This module tells which `serve` processes are running on a store, and where a local one listens.
 
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,6 +6,19 @@ import { sql } from 'kysely';
 import { explainStorageFault, isDataFolderHeld, prepareDataFolder } from './data-folder.js';
 import { isFileLocked, tryLockFile } from './file-lock.js';
 import type { Store } from './store.js';
+
+/** What one `serve` knows of the others on its store. */
+export interface Presence {
+  /** This process's id, for as long as it lives. */
+  readonly id: string;
+  /** Lists the others as of the last second. The list is empty while the database is out of reach. */
+  list(): string[];
+  /** Asks the database, and rejects if that is out of reach. */
+  isPresent(id: string): Promise<boolean>;
+}
+
+/** A SQLite store has one `serve` at most, which needs no id. */
+export const SOLE_PRESENCE: Presence = { id: '', list: () => [], isPresent: async () => false };
 
 /** The first half of the lock that each replica holds. Its id is the second half. */
 export const PRESENCE = 0x67617465;

@@ -34,8 +34,8 @@ export async function renderDashboard(
   const assets = { script: page.script, styles: dashboardStyles + (page.styles ?? '') };
   const links = await listLinks(c.get('navigation'), page.session);
   const notice = page.notice ?? takeNotice(c, context);
-  const { store, replicas } = context.services;
-  const problems = await listConfigProblems(store.db, replicas ? [replicas.id, ...replicas.list()] : ['']);
+  const { store, presence } = context.services;
+  const problems = await listConfigProblems(store.db, [presence.id, ...presence.list()]);
   const layout = (
     <DashboardLayout page={{ ...page, notice }} site={context.services.site} links={links}>
       <ConfigProblems problems={problems} />

@@ -2,8 +2,10 @@
 
 import type { Catalog } from '../../gateway/catalog/catalog.js';
 import { isWithholding } from '../../gateway/catalog/entry-builder.js';
+import type { Clock } from '../../platform/clock.js';
+import type { Notice, Notify } from '../../platform/notifier.js';
 import { quote } from '../../platform/text.js';
-import { createTellOnce, type TellOnceOptions } from './tell-once.js';
+import type { Store } from '../../store/store.js';
 
 /** Tells the owner of the troubles with servers that only a person can end. */
 export interface Alerts {
@@ -15,7 +17,14 @@ export interface Alerts {
   watch(catalog: Catalog): () => void;
 }
 
-export interface AlertOptions extends TellOnceOptions {
+/** Sends an alert unless its problem has been reported already. `isOngoing` tells whether that problem lasts. */
+export type AlertSender = (notice: Notice, isOngoing: () => boolean) => void;
+
+export interface AlertOptions {
+  readonly notify: Notify;
+  readonly sendAlert: AlertSender;
+  readonly store: Store;
+  readonly clock: Clock;
   /** The public origin. */
   readonly origin: string;
 }
@@ -27,8 +36,7 @@ const LOOK_MS = 1000;
 const SAME_PROBLEM_MS = 3_600_000;
 
 export function createAlerts(options: AlertOptions): Alerts {
-  const { notify, origin, store, clock } = options;
-  const tellOnce = createTellOnce(options);
+  const { notify, sendAlert, origin, store, clock } = options;
   const serversLink = `${origin}/dashboard/servers`;
   const awaitingSignIn = new Set<string>();
   let outages = new Map<string, { since: number; isTold: boolean }>();
@@ -47,7 +55,7 @@ export function createAlerts(options: AlertOptions): Alerts {
       if (outage.isTold || wasToldWhy || clock.monotonic() - outage.since < DOWN_MS) continue;
       outage.isTold = true;
       const title = `Server ${quote(name)} has been down for ${DOWN_MS / 60_000} minutes`;
-      tellOnce({ event: 'server-down', title, link: serversLink }, () => outages.get(name) === outage);
+      sendAlert({ event: 'server-down', title, link: serversLink }, () => outages.get(name) === outage);
     }
   }
 
@@ -61,13 +69,13 @@ export function createAlerts(options: AlertOptions): Alerts {
       if (!isWithholding(problem)) return;
       const until = clock.monotonic() + SAME_PROBLEM_MS;
       const title = `Server ${quote(server)} ${problem}`;
-      tellOnce({ event: 'withheld', title, link: serversLink }, () => clock.monotonic() < until);
+      sendAlert({ event: 'withheld', title, link: serversLink }, () => clock.monotonic() < until);
     },
     onSignInNeeded(server) {
       if (awaitingSignIn.has(server)) return;
       awaitingSignIn.add(server);
       const title = `Server ${quote(server)} needs you to sign in`;
-      tellOnce({ event: 'server-sign-in', title, link: serversLink }, () => awaitingSignIn.has(server));
+      sendAlert({ event: 'server-sign-in', title, link: serversLink }, () => awaitingSignIn.has(server));
     },
     watch(catalog) {
       look(catalog);

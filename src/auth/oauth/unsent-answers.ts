@@ -38,7 +38,7 @@ export async function saveUnsentAnswer(
     .onConflict((conflict) => conflict.column('grantId').doUpdateSet(values))
     .execute();
   const answer = toAnswer(services, request, tokens);
-  if (!services.replicas) return answer;
+  if (services.store.dialect === 'sqlite') return answer;
   const keep = disownUnlessSent(services, grantID, values.answer);
   return {
     tokens,
@@ -93,7 +93,7 @@ export async function findUnsentAnswer(
     .where('requestHash', '=', requestHash)
     .where('runId', '!=', services.runID)
     .executeTakeFirst();
-  if (!row || (await services.replicas?.isPresent(row.runId))) return undefined;
+  if (!row || (await services.presence.isPresent(row.runId))) return undefined;
   return openAnswer(services, row.answer);
 }
 

@@ -2,7 +2,7 @@
 import type { Installation } from '../../admin/installation.js';
 import { listBuiltInKinds, startUpstream } from '../../app/servers/upstream-kinds.js';
 import type { Config, ServerConfig } from '../../config/config.js';
-import { TUNNEL_KIND } from '../../features/tunnel/feature.js';
+import { LOCAL_TUNNELS } from '../../features/tunnel/feature.js';
 import type { ServerRecord } from '../../gateway/catalog/server-records.js';
 import { within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -77,7 +77,7 @@ async function tryServer(entry: ServerConfig, config: Config, services: OAuthCon
   const { upstreamMessageBytes: maxMessageBytes, childrenPerServer: maxChildren } = config.limits;
   const context = { clock, output, env: process.env, maxMessageBytes, maxChildren };
   const upstream = startUpstream(
-    { ...listBuiltInKinds(services, undefined), ...TUNNEL_KIND },
+    { ...listBuiltInKinds(services, undefined), tunnel: LOCAL_TUNNELS.startUpstream },
     entry,
     context,
   );

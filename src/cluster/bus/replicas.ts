@@ -1,22 +1,18 @@
 // This module makes the process one of a database's replicas. It tracks which others are present, and exchanges
 // messages with them.
+
 import { randomInt } from 'node:crypto';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import type { Sealer } from '../../store/keyring.js';
 import { UNREACHABLE } from '../../store/outage.js';
+import type { Presence } from '../../store/presence.js';
 import { type BusConnection, openBusConnection } from './bus-connection.js';
 import type { Message } from './chunks.js';
 
 /** The other `serve` processes on one PostgreSQL database. */
-export interface Replicas {
-  /** This one's id, for as long as its process lives. */
-  readonly id: string;
-  /** The others, as of the last second. It is empty while the database is out of reach. */
-  list(): string[];
-  /** Asks the database. Rejects if that is out of reach. */
-  isPresent(id: string): Promise<boolean>;
+export interface Replicas extends Presence {
   /**
    * Tells of each replica that comes or goes, and returns the way to stop. Where a message may have been lost,
    * each side sees the other go and come again, so nobody waits for an answer that will not come.

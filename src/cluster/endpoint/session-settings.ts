@@ -1,4 +1,5 @@
 // These queries store the log level and the subscriptions of each legacy session.
+import type { Caller } from '../../endpoint/sessions.js';
 import type { Database } from '../../store/store.js';
 
 /** What a legacy client has asked for in its session. */
@@ -9,7 +10,7 @@ export interface SessionSettings {
 
 export interface SessionKey {
   readonly grantID: string;
-  /** Undefined for a client without a session, which has its grant's. */
+  /** This is undefined for a client without a session, which uses its grant's settings. */
   readonly sessionID: string | undefined;
 }
 
@@ -24,8 +25,13 @@ type SessionTables = {
   };
 };
 
-/** As many as a lone gateway keeps: those that are idle, and as many again for those with a stream. */
+/** A lone gateway keeps as many: 256 that are idle, and as many again that have a stream. */
 const SESSIONS_PER_GRANT = 512;
+
+export const keyOf = ({ grant, session }: Caller): SessionKey => ({
+  grantID: grant.id,
+  sessionID: session?.id,
+});
 
 const widen = (db: Database) => db.withTables<SessionTables>();
 
@@ -42,18 +48,18 @@ export async function findSessionSettings(
   return row && { logLevel: row.logLevel ?? undefined, uris: JSON.parse(row.uris) };
 }
 
-/** False if `change` declines, by returning undefined. */
+/** Resolves to false if `change` declines by returning undefined. */
 export function changeSessionSettings(
   db: Database,
   key: SessionKey & { readonly userID: string },
   now: number,
-  change: (wishes: SessionSettings) => SessionSettings | undefined,
+  change: (settings: SessionSettings) => SessionSettings | undefined,
 ): Promise<boolean> {
   return db.transaction().execute(async (transaction) => {
     const before = await findSessionSettings(transaction, key);
-    const wishes = change(before ?? { logLevel: undefined, uris: [] });
-    if (!wishes) return false;
-    const values = { logLevel: wishes.logLevel ?? null, uris: JSON.stringify(wishes.uris), usedAt: now };
+    const settings = change(before ?? { logLevel: undefined, uris: [] });
+    if (!settings) return false;
+    const values = { logLevel: settings.logLevel ?? null, uris: JSON.stringify(settings.uris), usedAt: now };
     if (!before) await makeRoom(transaction, key.grantID);
     await widen(transaction)
       .insertInto('sessionWishes')

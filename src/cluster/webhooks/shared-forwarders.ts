@@ -1,4 +1,5 @@
 // This module runs the gateway's own webhook forwarders on every replica.
+
 import type { ForwardingContext } from '../../features/webhooks/forwarding/context.js';
 import { type ForwarderStatus, ForwardingRefusal } from '../../features/webhooks/forwarding/forwarding.js';
 import {
@@ -7,6 +8,7 @@ import {
 } from '../../features/webhooks/forwarding/gateway-forwarder.js';
 import {
   CALLER_WAIT_MS,
+  type ForwarderHosting,
   type GatewayForwarders,
   LocalForwarders,
 } from '../../features/webhooks/forwarding/gateway-forwarders.js';
@@ -18,6 +20,8 @@ import { within } from '../../platform/clock.js';
 import { SerialQueue } from '../../platform/serial-queue.js';
 import type { Replicas } from '../bus/replicas.js';
 import { openRpc, type Rpc } from '../bus/rpc.js';
+import type { ClusterContext } from '../context.js';
+import { createSharedPresence } from './shared-presence.js';
 
 interface StatusRequest {
   readonly userID: string;
@@ -27,8 +31,16 @@ interface StatusRequest {
 /** A reply may take this much longer than a stopping forwarder is given. */
 const REPLY_MS = 1000;
 
+export function createSharedHosting(cluster: ClusterContext): ForwarderHosting {
+  return {
+    createPresence: () => createSharedPresence(cluster),
+    createForwarders: (context, findPortFault) =>
+      new SharedForwarders(context, cluster.replicas, findPortFault),
+  };
+}
+
 /** The database has the jobs, every replica runs each of them, and the URL's lease picks the one that delivers. */
-export class SharedForwarders implements GatewayForwarders {
+class SharedForwarders implements GatewayForwarders {
   readonly #context: ForwardingContext;
   readonly #local: LocalForwarders;
   readonly #rpc: Rpc<StatusRequest, ForwarderStatus | undefined>;

@@ -7,7 +7,7 @@ import type { UpgradeRoute } from '../../platform/upgrade.js';
 import type { Store } from '../../store/store.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import { closeIfRevoked, isTokenSuspended, TOKEN_SUSPENDED } from './revocation.js';
-import { checkTunnelToken, noteTunnelRegistered, numberConnection } from './tunnel-store.js';
+import { checkTunnelToken, noteTunnelRegistered } from './tunnel-store.js';
 import type { TunnelEndpoint } from './tunnel-upstream.js';
 
 /** Where a stored tunnel's socket goes, or why it has nowhere to go. */
@@ -20,8 +20,7 @@ export interface ConnectRouteOptions {
   readonly clock: Clock;
   readonly output: Output;
   readonly maxMessageBytes: number;
-  /** Whether a service may dial other replicas too. */
-  readonly isShared: boolean;
+  numberConnection(name: string): Promise<number | undefined>;
   findSlot(name: string, createdAt: number): Promise<TunnelSlot>;
 }
 
@@ -29,7 +28,7 @@ const BAD_TOKEN = 'Send a live tunnel token, from "gatehouse tunnels create", as
 
 /** A service stops for good on 401, so only a token that will never work gets one. */
 export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
-  const { store, clock, output, maxMessageBytes, isShared, findSlot } = options;
+  const { store, clock, output, maxMessageBytes, numberConnection, findSlot } = options;
   const warnedOf = new Map<string, string>();
 
   function warnOnce(name: string, cause: string): void {
@@ -55,7 +54,7 @@ export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
         : refuse(503, 'The gateway does not serve this tunnel now. Its log says why.');
     }
     warnedOf.delete(name);
-    const serial = isShared ? await numberConnection(store.db, name) : undefined;
+    const serial = await numberConnection(name);
     await accept(maxMessageBytes, (webSocket, socket) =>
       slot.upstream.accept({
         webSocket,

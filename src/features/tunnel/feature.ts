@@ -1,29 +1,39 @@
 // The tunnel feature serves MCP servers that dial in to the gateway, because it cannot reach them.
 
+import type { TunnelServerConfig } from '../../config/config.js';
 import { serveUpgrade } from '../../http/upgrades.js';
-import type { Feature, FeatureContext, UpstreamKinds } from '../feature.js';
+import type { Upstream, UpstreamContext } from '../../upstreams/upstream.js';
+import type { Feature, FeatureContext } from '../feature.js';
 import { createConnectRoute } from './connect-route.js';
 import { createTunnelPages } from './pages/index.js';
 import { TunnelRegistry } from './registry.js';
 import { TunnelUpstream } from './tunnel-upstream.js';
 
-export const TUNNEL_KIND: UpstreamKinds = {
-  tunnel: (config, context) => new TunnelUpstream(config, context),
+/** Decides which process has a service's socket, when the service may dial several. */
+export interface TunnelPlacement {
+  startUpstream(config: TunnelServerConfig, context: UpstreamContext): Upstream;
+  /** Numbers a new connection, so that the newest one wins. A lone gateway needs no number to tell. */
+  numberConnection(name: string): Promise<number | undefined>;
+}
+
+export const LOCAL_TUNNELS: TunnelPlacement = {
+  startUpstream: (config, context) => new TunnelUpstream(config, context),
+  numberConnection: async () => undefined,
 };
 
-export function startTunnels({ config, services }: FeatureContext): Feature {
-  const { store, replicas, clock, output } = services;
+export function startTunnels({ config, services }: FeatureContext, placement: TunnelPlacement): Feature {
+  const { store, clock, output } = services;
   const registry = new TunnelRegistry(config, services);
   const connect = createConnectRoute({
     store,
     clock,
     output,
     maxMessageBytes: config.limits.upstreamMessageBytes,
-    isShared: replicas !== undefined,
+    numberConnection: placement.numberConnection,
     findSlot: (name, createdAt) => registry.findSlot(name, createdAt),
   });
   return {
-    upstreamKinds: TUNNEL_KIND,
+    upstreamKinds: { tunnel: placement.startUpstream },
     pages: createTunnelPages(),
     attach: (servers) => registry.attach(servers),
     selectServers: (entries) => registry.addTo(entries),

@@ -3,6 +3,7 @@
 import { sendJSON } from '../../endpoint/reply.js';
 import { findSetting } from '../../store/settings.js';
 import type { Feature, FeatureContext, RawRoute } from '../feature.js';
+import type { ForwarderHosting } from './forwarding/gateway-forwarders.js';
 import { createWebhookPages } from './pages/index.js';
 import type { RunningWebhooks } from './running-webhooks.js';
 
@@ -12,7 +13,10 @@ const WEBHOOKS_OFF = JSON.stringify({
 });
 const NEEDS_SERVE = 'webhook URLs are served by "gatehouse serve", which is not running';
 
-export async function startWebhooks(context: FeatureContext): Promise<Feature> {
+export async function startWebhooks(
+  context: FeatureContext,
+  loadHosting: () => Promise<ForwarderHosting>,
+): Promise<Feature> {
   await finishSealingMigration(context);
   let running: RunningWebhooks | undefined;
 
@@ -38,7 +42,10 @@ export async function startWebhooks(context: FeatureContext): Promise<Feature> {
       const entry = entries.find((server) => server.kind === 'webhooks');
       if (!entry) await stop();
       else if (running) running.reconfigure(entry.settings);
-      else running = (await import('./running-webhooks.js')).runWebhooks(context, entry.settings);
+      else {
+        const { runWebhooks } = await import('./running-webhooks.js');
+        running = runWebhooks(context, await loadHosting(), entry.settings);
+      }
       return entries;
     },
     routes: { '/hooks/': routeTo('serveHook'), '/forward': routeTo('serveForwarder') },

@@ -8,6 +8,7 @@ import { startUpkeep } from '../../platform/upkeep.js';
 import type { Upstream } from '../../upstreams/upstream.js';
 import type { FeatureContext, RawRoute } from '../feature.js';
 import { createForwarding } from './forwarding/forwarding-service.js';
+import type { ForwarderHosting } from './forwarding/gateway-forwarders.js';
 import { createHooksRoute } from './hooks-route.js';
 import { openInbox } from './inbox/open-inbox.js';
 import { startWebhooksUpstream } from './tools/upstream.js';
@@ -25,14 +26,15 @@ export interface RunningWebhooks extends Webhooks {
 
 export function runWebhooks(
   { services, listOwnPorts }: FeatureContext,
+  hosting: ForwarderHosting,
   first: WebhooksConfig,
 ): RunningWebhooks {
-  const { store, replicas, keyring, site, grantScope, clock, output } = services;
+  const { store, keyring, site, grantScope, clock, output } = services;
   let config = first;
   const inbox = openInbox({ store, keyring, clock, origin: site.origin, config: () => config });
   const checkBearer = createBearerCheck(store, grantScope, clock);
   const ownPorts = listOwnPorts();
-  const forwarding = createForwarding({ store, replicas, inbox, clock, output, checkBearer, ownPorts });
+  const forwarding = createForwarding({ store, hosting, inbox, clock, output, checkBearer, ownPorts });
   const upkeep = startUpkeep(clock, inbox.prune, (error) =>
     output.warn(`pruning webhook events failed: ${messageOf(error)}`),
   );

@@ -10,8 +10,7 @@ export interface ForwardingContext {
   readonly store: Store;
   readonly inbox: Inbox;
   readonly leases: Leases;
-  /** Undefined unless there may be other replicas. */
-  readonly attendance: ForwarderPresence | undefined;
+  readonly presence: ForwarderPresence;
   readonly clock: Clock;
   readonly output: Output;
 }

@@ -52,7 +52,7 @@ export class ForwarderSession implements ConnectedForwarder {
   constructor(context: ForwardingContext, { grant, webSocket, socket, replace, onEnd }: SessionOptions) {
     this.userID = grant.userID;
     this.#context = context;
-    const leave = context.attendance?.enter(this);
+    const leave = context.presence.register(this);
     const noteUse = (): void => noteLastUse(context.store.db, grant.id, context.clock.now());
     const lastUseTimer = context.clock.every(LAST_USE_MS, noteUse);
     noteUse();
@@ -63,7 +63,7 @@ export class ForwarderSession implements ConnectedForwarder {
     this.#socket = new ForwarderSocket(webSocket, socket, context.clock, {
       onHello: (hello) =>
         this.#enqueue(async () => {
-          await Promise.all([replace(hello.id), context.attendance?.replace(this.userID, hello.id)]);
+          await Promise.all([replace(hello.id), context.presence.replace(this.userID, hello.id)]);
           this.forwarderID = hello.id;
           await this.#permission.checked;
           await this.#attachAll(hello);

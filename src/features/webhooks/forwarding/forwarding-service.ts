@@ -1,18 +1,15 @@
 // Builds the forwarding service from the `/forward` route and the gateway's own forwarders.
-import type { Replicas } from '../../../cluster/bus/replicas.js';
-import { SharedForwarders } from '../../../cluster/webhooks/shared-forwarders.js';
 import type { ForwardingContext } from './context.js';
 import { type CheckBearer, createForwardRoute } from './forward-route.js';
-import { ForwarderPresence } from './forwarder-presence.js';
 import { type Forwarding, ForwardingRefusal } from './forwarding.js';
-import { LocalForwarders } from './gateway-forwarders.js';
+import type { ForwarderHosting } from './gateway-forwarders.js';
 import { mayUseGatewayPorts, readBasis } from './job.js';
 import { Leases } from './leases.js';
 import { listHolds, skipEvent } from './queue.js';
 import { findPrefixFault } from './target-path.js';
 
-export interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'attendance'> {
-  readonly replicas: Replicas | undefined;
+export interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'presence'> {
+  readonly hosting: ForwarderHosting;
   readonly checkBearer: CheckBearer;
   /** The ports that the gateway listens on, as bound: its own, and that of its metrics. */
   readonly ownPorts: readonly number[];
@@ -21,14 +18,12 @@ export interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'a
 const SHUTDOWN_WAIT_MS = 2000;
 
 export function createForwarding(options: ForwardingOptions): Forwarding {
-  const { store, replicas, inbox, clock, output, checkBearer, ownPorts } = options;
-  const attendance = replicas && new ForwarderPresence(replicas, clock);
-  const leases = new Leases(store, clock, attendance);
-  const context = { store, inbox, leases, attendance, clock, output };
+  const { store, hosting, inbox, clock, output, checkBearer, ownPorts } = options;
+  const presence = hosting.createPresence();
+  const leases = new Leases(store, clock, presence);
+  const context = { store, inbox, leases, presence, clock, output };
   const commands = createForwardRoute(context, checkBearer);
-  const own = replicas
-    ? new SharedForwarders(context, replicas, findPortFault)
-    : new LocalForwarders(context, { findPortFault });
+  const own = hosting.createForwarders(context, findPortFault);
   let isClosed = false;
 
   function findPortFault(port: number): string | undefined {
@@ -77,7 +72,7 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
     async close() {
       isClosed = true;
       await Promise.all([commands.close(SHUTDOWN_WAIT_MS), own.close(SHUTDOWN_WAIT_MS)]);
-      attendance?.stop();
+      presence.stop();
     },
   };
 }

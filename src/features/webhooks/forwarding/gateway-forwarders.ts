@@ -1,6 +1,8 @@
 // The set of forwarders that run inside the gateway.
+
 import { within } from '../../../platform/clock.js';
 import type { ForwardingContext } from './context.js';
+import { type ForwarderPresence, LOCAL_PRESENCE } from './forwarder-presence.js';
 import type { ForwarderStatus, Forwarding } from './forwarding.js';
 import { GatewayForwarder, type GatewayForwarderOptions } from './gateway-forwarder.js';
 import type { ForwardingJob } from './job.js';
@@ -75,3 +77,17 @@ export class LocalForwarders implements GatewayForwarders {
     await Promise.all(all.map((forwarder) => forwarder.abort()));
   }
 }
+
+/** Builds the parts of forwarding that depend on how many processes serve the inbox. */
+export interface ForwarderHosting {
+  createPresence(): ForwarderPresence;
+  createForwarders(
+    context: ForwardingContext,
+    findPortFault: GatewayForwarderOptions['findPortFault'],
+  ): GatewayForwarders;
+}
+
+export const LOCAL_HOSTING: ForwarderHosting = {
+  createPresence: () => LOCAL_PRESENCE,
+  createForwarders: (context, findPortFault) => new LocalForwarders(context, { findPortFault }),
+};

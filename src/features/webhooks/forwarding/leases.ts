@@ -37,14 +37,14 @@ export function describeHolder({ kind, host }: LeaseHolder): string {
 export class Leases {
   readonly #store: Store;
   readonly #clock: Clock;
-  readonly #attendance: ForwarderPresence | undefined;
+  readonly #presence: ForwarderPresence;
   readonly #startedAt: number;
   #lastFaultAt = -Infinity;
   /** The claims of the forwarders that are connected to this process. */
   readonly #present = new Set<LeaseClaim>();
 
-  constructor(store: Store, clock: Clock, attendance: ForwarderPresence | undefined) {
-    this.#attendance = attendance;
+  constructor(store: Store, clock: Clock, presence: ForwarderPresence) {
+    this.#presence = presence;
     this.#store = store;
     this.#clock = clock;
     this.#startedAt = clock.monotonic();
@@ -96,13 +96,8 @@ export class Leases {
     if (waitMs <= 0) return 0;
     // A forwarder that was killed and started again need not wait for the lease of its earlier process.
     if (holder.host !== claim.holder().host) return waitMs;
-    // Containers may share a host's name and a pid, so among replicas those prove nothing.
-    const attendance = this.#attendance;
-    if (
-      attendance &&
-      (holder.kind === 'gateway' || (await attendance.mayBeElsewhere(claim.userID, holder.id)))
-    )
-      return waitMs;
+    // Containers may share a host's name and a pid, so those prove nothing of another process's forwarder.
+    if (await this.#presence.mayBeElsewhere(claim.userID, holder)) return waitMs;
     return (await hasEnded(holder.pid)) ? 0 : waitMs;
   }
 
