@@ -1,14 +1,15 @@
 // This module edits and revokes grants. A member can change only their own, and an admin anyone's.
 import { listAutomaticAskServers } from '../access/grants/ask-rules.js';
-import type { GrantRow } from '../access/grants/grant.js';
+import type { Grant, GrantRow, Setup } from '../access/grants/grant.js';
 import { findGrant, type GrantEdit, revokeGrantIn, updateGrant } from '../access/grants/grant-store.js';
+import { requireTryOutGrant } from '../access/grants/try-out-grant.js';
 import type { Actor, User } from '../access/users/user.js';
 import { findUser, requireUser } from '../access/users/user-store.js';
 import { recordEvent } from '../audit/entries.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
-import type { AdminContext } from './context.js';
+import type { AdminContext, QueryContext } from './context.js';
 
 export interface EditedGrant {
   readonly kind: GrantRow['kind'];
@@ -84,4 +85,12 @@ async function auditIfAnothers(
     client: grant.name,
     detail: `a grant of ${grant.userId}, via the ${actor.via}`,
   });
+}
+
+/** Finds or creates the grant under which the dashboard tries out tools for this user. */
+export function openTryOutGrant(
+  { store, clock, setup }: QueryContext & { readonly setup: Setup },
+  userID: string,
+): Promise<Grant> {
+  return requireTryOutGrant(store.db, userID, setup, clock.now());
 }

@@ -1,4 +1,6 @@
 // This module adds, edits and removes users, and makes the links with which they sign in.
+
+import { tryCountChange } from '../access/users/change-limit.js';
 import { findProtection, mayCreateLoginLink } from '../access/users/levels.js';
 import type { Actor, User } from '../access/users/user.js';
 import { listTunnelsKnownTo } from '../access/users/user-data.js';
@@ -96,4 +98,13 @@ function refuseLockOut(actor: Actor, id: string): void {
   // The store itself refuses to demote or remove the owner.
   const protection = id === OWNER_ID ? undefined : findProtection(actor.userID, id);
   if (protection) throw new OperatorError(protection);
+}
+
+/** Counts one change of a member's towards the daily limit. Resolves to false if the limit has been reached. */
+export function countUserChange(
+  { store, clock }: QueryContext,
+  userID: string,
+  limit: number,
+): Promise<boolean> {
+  return tryCountChange(store.db, userID, limit, clock.now());
 }

@@ -46,12 +46,12 @@ export async function render(
   status: ContentfulStatusCode = 200,
   assets: Assets = {},
 ): Promise<Response> {
-  const drawn = (
+  const provided = (
     <SessionContext.Provider value={c.get('session')}>
       <AssetsContext.Provider value={assets}>{page}</AssetsContext.Provider>
     </SessionContext.Provider>
   );
-  return c.html(`<!doctype html>${await drawn.toString()}`, status, buildHeaders(assets));
+  return c.html(`<!doctype html>${await provided.toString()}`, status, buildHeaders(assets));
 }
 
 export function redirect(c: Context, location: string): Response {

@@ -1,7 +1,7 @@
 // The router takes each route together with who may use it, and checks that before it runs the route's handler.
 import { type Context, Hono, type Next } from 'hono';
-import { tryCountChange } from '../access/users/change-limit.js';
 import type { Level } from '../access/users/user.js';
+import { countUserChange } from '../admin/users.js';
 import type { SessionUser } from '../auth/login/sessions.js';
 import type { AppEnv, NavItem, NavLink, PageContext } from './context.js';
 import { readSameOriginForm } from './forms.js';
@@ -94,9 +94,8 @@ async function limitChanges(
   if (!session) return;
   // Another site's post must not use up the day's changes.
   await readSameOriginForm(c, context);
-  const { store, clock, config } = context.services;
-  const limit = config.limits.memberChangesPerDay;
-  if (await tryCountChange(store.db, session.userID, limit, clock.now())) return;
+  const limit = context.services.config.limits.memberChangesPerDay;
+  if (await countUserChange(context.services, session.userID, limit)) return;
   throw new Problem(
     429,
     'That is too many changes for one day',

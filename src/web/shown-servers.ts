@@ -31,22 +31,28 @@ export function listOfferedServers(catalog: Catalog, ceilings: Ceilings): Server
 }
 
 export interface ShownServer extends ServerSummary {
-  readonly section: ServerCatalog;
+  readonly serverCatalog: ServerCatalog;
 }
 
 /** A member is shown what they can reach. Only an admin gets a fault's cause, which may quote a command or stderr. */
-export function showServer(section: ServerCatalog, { user }: SessionUser): ShownServer | undefined {
-  const whole = section.summarize();
-  if (user.level === 'admin') return { ...whole, section };
+export function showServer(serverCatalog: ServerCatalog, { user }: SessionUser): ShownServer | undefined {
+  const whole = serverCatalog.summarize();
+  if (user.level === 'admin') return { ...whole, serverCatalog };
   const server = user.level === 'viewer' ? whole : narrowServer(whole, user.ceilings);
-  return server && { ...server, cause: undefined, section };
+  return server && { ...server, cause: undefined, serverCatalog };
 }
 
 export function listShownServers(catalog: Catalog, session: SessionUser): ShownServer[] {
-  return catalog.sections.flatMap((section) => showServer(section, session) ?? []);
+  return catalog.sections.flatMap((serverCatalog) => showServer(serverCatalog, session) ?? []);
 }
 
 /** Gives the server's entry in the config, whether or not it runs. */
 export function entryOf({ server }: ServerCatalog): ServerEntry {
   return 'upstream' in server ? (server.config as ServerConfig) : server;
+}
+
+/** Whether each user signs in to this server for themselves. */
+export function hasUserAccounts(serverCatalog: ServerCatalog): boolean {
+  const entry = entryOf(serverCatalog);
+  return 'account' in entry && entry.account === 'user';
 }

@@ -1,6 +1,7 @@
 // A login link signs one browser in to the dashboard, once.
 import { createSecret, digest } from '../../platform/secrets.js';
 import type { Database } from '../../store/store.js';
+import type { Services } from '../services.js';
 
 export const LOGIN_LINK_MS = 600_000;
 export const SIGN_IN_PATH = '/dashboard/sign-in';
@@ -19,12 +20,12 @@ export async function createLoginLink(
   return `${origin}${SIGN_IN_PATH}?link=${secret}`;
 }
 
-export async function isLiveLoginLink(db: Database, secret: string, now: number): Promise<boolean> {
-  const link = await db
+export async function isLiveLoginLink({ store, clock }: Services, secret: string): Promise<boolean> {
+  const link = await store.db
     .selectFrom('loginLinks')
     .select('userId')
     .where('secretHash', '=', digest(secret))
-    .where('expiresAt', '>', now)
+    .where('expiresAt', '>', clock.now())
     .executeTakeFirst();
   return link !== undefined;
 }

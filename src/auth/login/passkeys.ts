@@ -3,7 +3,6 @@ import { isIP } from 'node:net';
 import type { Selectable } from 'kysely';
 import { recordEvent } from '../../audit/entries.js';
 import type { Site } from '../../http/site.js';
-import type { Database } from '../../store/store.js';
 import type { Tables } from '../../store/tables.js';
 import type { PasskeyResponse } from '../better-auth/passkey-ceremonies.js';
 import type { Services } from '../services.js';
@@ -22,8 +21,13 @@ export async function canSignInWithPasskey({ site, store }: Services): Promise<b
   );
 }
 
-export function listPasskeys(db: Database, userID: string): Promise<Passkey[]> {
-  return db.selectFrom('passkey').selectAll().where('userId', '=', userID).orderBy('createdAt').execute();
+export function listPasskeys({ store }: Pick<Services, 'store'>, userID: string): Promise<Passkey[]> {
+  return store.db
+    .selectFrom('passkey')
+    .selectAll()
+    .where('userId', '=', userID)
+    .orderBy('createdAt')
+    .execute();
 }
 
 /** Returns false if the browser's answer is refused. */
@@ -50,15 +54,15 @@ export async function verifyPasskey(
 ): Promise<{ userID: string; name: string } | undefined> {
   const userID = await (await loadBetterAuth()).passkeys.finishSignIn(answer);
   if (userID === undefined) return undefined;
-  const used = (await listPasskeys(store.db, userID)).find(
+  const used = (await listPasskeys({ store }, userID)).find(
     ({ credentialID }) => credentialID === answer.credential.id,
   );
   return used && { userID, name: used.name ?? '' };
 }
 
 /** Returns false if the user has no such passkey. */
-export function removePasskey(db: Database, userID: string, id: string, now: number): Promise<boolean> {
-  return db.transaction().execute(async (transaction) => {
+export function removePasskey({ store, clock }: Services, userID: string, id: string): Promise<boolean> {
+  return store.db.transaction().execute(async (transaction) => {
     const removed = await transaction
       .deleteFrom('passkey')
       .where('id', '=', id)
@@ -66,7 +70,7 @@ export function removePasskey(db: Database, userID: string, id: string, now: num
       .returning('name')
       .executeTakeFirst();
     if (!removed) return false;
-    await recordEvent(transaction, now, {
+    await recordEvent(transaction, clock.now(), {
       kind: 'sign-in',
       outcome: 'passkey removed',
       userId: userID,

@@ -90,11 +90,15 @@ export async function findDashboardSession(
     .executeTakeFirst();
   const user = session && (await findUser(store.db, session.userID));
   if (!session || !user || user.suspension) return undefined;
-  return { ...session, user, isInTeam: await hasOtherUser(store.db, user.id) };
+  return { ...session, user, isInTeam: await hasOtherUser({ store }, user.id) };
 }
 
-export async function hasOtherUser(db: Database, userID: string): Promise<boolean> {
-  const others = db.selectFrom('user').select('id').where('id', '!=', userID).where('removedAt', 'is', null);
+export async function hasOtherUser({ store }: Pick<Services, 'store'>, userID: string): Promise<boolean> {
+  const others = store.db
+    .selectFrom('user')
+    .select('id')
+    .where('id', '!=', userID)
+    .where('removedAt', 'is', null);
   return (await others.limit(1).executeTakeFirst()) !== undefined;
 }
 

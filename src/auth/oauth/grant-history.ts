@@ -3,6 +3,7 @@
 import { findWebHost, fitsSetup, type GrantRow, type Setup } from '../../access/grants/grant.js';
 import { inheritRestrictions, type Restrictions } from '../../access/grants/restrictions.js';
 import type { Database } from '../../store/store.js';
+import type { Services } from '../services.js';
 import { findDocumentHost } from './client-documents.js';
 import type { SignIn } from './sign-ins.js';
 
@@ -53,6 +54,11 @@ export async function readGrantHistory(db: Database, setup: Setup, signIn: SignI
     restricted,
     inherited: { ...inheritRestrictions(restricted), label: labelled?.label ?? null },
   };
+}
+
+/** Reads the history for the consent page. The decision reads it again, inside its own transaction. */
+export function previewGrantHistory({ store, setup }: Services, signIn: SignIn): Promise<GrantHistory> {
+  return readGrantHistory(store.db, setup, signIn);
 }
 
 /** An ended grant cannot be edited, so it passes its restrictions on only once. They could never be lifted otherwise. */

@@ -2,7 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { digest } from '../../platform/secrets.js';
 
-/** What a form would overwrite: each field's label, and its value as text. */
+/** The state is what a form would overwrite: each field's label, and its value as text. */
 export type FormState = Readonly<Record<string, string>>;
 
 const FIELD = 'version';
@@ -20,7 +20,7 @@ export class StaleForm extends Error {
 }
 
 /**
- * Throws a StaleForm unless the form was drawn from the current state, or asks for just that. Call it in the
+ * Throws a StaleForm unless the form was rendered from the current state, or asks for just that. Call it in the
  * transaction that writes. A post without a version is a script's, which like a command was shown nothing.
  */
 export function requireFreshForm(

@@ -5,7 +5,7 @@ import { findCredentials, type StoredCredentials } from '../../../upstreams/http
 import type { PageContext } from '../../../web/context.js';
 import { type OAuthServer, usesOAuth } from '../../../web/pages/servers/sign-in.js';
 
-/** What a page may know of one user's account at one server. */
+/** This is what a page may know of one user's account at one server. */
 export interface OwnAccount {
   readonly server: string;
   /** Only the host is shown, because the rest of the server's URL may hold a secret. */

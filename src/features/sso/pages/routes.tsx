@@ -67,9 +67,9 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     const identity = await identify(c, sso, flow);
     const verdict = await signInPerson(services, sso, identity);
     const userID = requireAdmitted(sso, flow, identity.person, verdict);
-    const pass = await startDashboardSession(services, userID, 'single sign-on');
+    const proof = await startDashboardSession(services, userID, 'single sign-on');
     await rememberConsent(c, userID);
-    return completeSignIn(c, context, pass, flow.next);
+    return completeSignIn(c, context, proof, flow.next);
   });
 
   async function finishLink(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Response> {

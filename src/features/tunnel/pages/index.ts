@@ -27,7 +27,7 @@ function describeServer(server: ServerCatalog): FeatureServer | undefined {
   };
 }
 
-function isTunnelled(section: ServerCatalog): boolean {
-  const entry = entryOf(section);
+function isTunnelled(serverCatalog: ServerCatalog): boolean {
+  const entry = entryOf(serverCatalog);
   return 'cause' in entry ? entry.isTunnel === true : entry.kind === 'tunnel';
 }

@@ -19,10 +19,10 @@ export async function listShownTunnels({ services, catalog }: PageContext): Prom
   return tunnels.map((tunnel) => {
     if (services.setup.commandLine !== '')
       return { ...tunnel, ...toTunnelStatus(tunnel, undefined, NOT_SERVED) };
-    const section = catalog.findServer(tunnel.name);
-    const summary = section?.summarize();
+    const serverCatalog = catalog.findServer(tunnel.name);
+    const summary = serverCatalog?.summarize();
     const server = summary && { ...summary, toolCount: summary.tools.length };
-    return { ...tunnel, ...toTunnelStatus(tunnel, section && entryOf(section), server) };
+    return { ...tunnel, ...toTunnelStatus(tunnel, serverCatalog && entryOf(serverCatalog), server) };
   });
 }
 

@@ -14,7 +14,7 @@ const STATES: Readonly<Record<EventState, string>> = {
   skipped: 'Skipped',
 };
 
-/** Which events a page lists, as its query has it. */
+/** A page's query says which events it lists. */
 export interface EventView {
   readonly path: string;
   readonly state: EventState | undefined;

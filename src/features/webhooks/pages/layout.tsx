@@ -16,7 +16,7 @@ import webhooksStyles from './styles.css?inline';
 interface Page {
   readonly session: SessionUser;
   readonly title: string;
-  /** Why a post that this page answers was refused. */
+  /** This says why a post that this page answers was refused. */
   readonly refusal?: Notice | undefined;
   readonly status?: FormRefusal['status'];
 }

@@ -3,7 +3,7 @@
 export interface ShownBody {
   readonly kind: 'text' | 'json' | 'binary';
   readonly text: string;
-  /** How much of the body `text` stands for. */
+  /** This says how much of the body `text` stands for. */
   readonly bytes: number;
 }
 

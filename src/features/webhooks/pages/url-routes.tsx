@@ -143,7 +143,7 @@ export async function showURL(request: InboxRequest, refusal?: Notice): Promise<
   const { c, context, session, userID, forwarding, form } = request;
   const url = await requireURL(request);
   const view = readEventView(linkToURL(url.id), c.req.query());
-  const holder = await findUserByID(request, userID);
+  const owner = await findUserByID(request, userID);
   return renderWebhooks(
     c,
     context,
@@ -152,7 +152,7 @@ export async function showURL(request: InboxRequest, refusal?: Notice): Promise<
       site={context.services.site}
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
-      mayForward={holder !== undefined && ceilingsCoverForwarding(holder.ceilings)}
+      mayForward={owner !== undefined && ceilingsCoverForwarding(owner.ceilings)}
       holds={await listHolds(request, url.id)}
       view={view}
       page={await listEvents(request, view, url.id)}

@@ -5,7 +5,7 @@ import { SEARCH_MODE_LIST } from '../../../gateway/search/definitions.js';
 /** This is a rule of thumb for JSON in English. Each model has a tokenizer of its own. */
 const CHARACTERS_PER_TOKEN = 4;
 
-/** What a list of tools takes of a model's context. */
+/** A cost is what a list of tools takes of a model's context. */
 export interface Cost {
   readonly tools: number;
   readonly tokens: number;

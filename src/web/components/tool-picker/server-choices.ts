@@ -31,7 +31,7 @@ export interface Choice {
   /** These are positions in `groups`. */
   readonly gives: readonly number[];
   readonly cost: Cost;
-  /** How many prompts, resources and templates it gives. */
+  /** This is how many prompts, resources and templates it gives. */
   readonly items: number;
 }
 

@@ -13,14 +13,14 @@ import { AccountPage } from './page.js';
 const PATH = '/dashboard/account';
 
 export function addAccountRoutes(router: Router, context: PageContext): void {
-  const { site, store, clock } = context.services;
+  const { site, clock } = context.services;
 
   async function show(
     c: Context<AppEnv>,
     session: SessionUser,
     refusal?: { form: URLSearchParams; notice: Notice },
   ) {
-    const passkeys = await listPasskeys(store.db, session.userID);
+    const passkeys = await listPasskeys(context.services, session.userID);
     const devices = await listUserDevices(context.services, session.userID);
     const cards = await Promise.all(
       context.features.map((feature) => feature.accountCard?.(context.services, session.user)),

@@ -16,7 +16,7 @@ export const PERIODS = {
 
 const FILTERS = ['kind', 'outcome', 'server', 'name', 'client', 'user'] as const;
 
-/** What the page's address asks for. */
+/** This is what the page's address asks for. */
 export interface ActivityView {
   readonly filter: Pick<AuditFilter, (typeof FILTERS)[number]>;
   readonly period: keyof typeof PERIODS;

@@ -12,7 +12,7 @@ import { NeedsScript, SessionForm } from '../../components/session-form.js';
 import { Layout } from '../../layout.js';
 
 interface Props {
-  readonly ask: HeldCallWithArguments;
+  readonly call: HeldCallWithArguments;
   readonly grant: GrantRow | undefined;
   readonly site: Site;
   readonly now: number;
@@ -44,9 +44,9 @@ const STATES = {
   },
 } as const;
 
-export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Element {
-  const { title, tone, text } = STATES[ask.state];
-  const msLeft = ask.expiresAt - now;
+export function ApprovalPage({ call, grant, site, now, error }: Props): JSX.Element {
+  const { title, tone, text } = STATES[call.state];
+  const msLeft = call.expiresAt - now;
   const seconds = Math.ceil(msLeft / 1000);
   return (
     <Layout title={title}>
@@ -65,24 +65,24 @@ export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Eleme
       <dl>
         <dt>Asked by</dt>
         <dd>
-          <bdi>{abridge(ask.client, 64)}</bdi>
+          <bdi>{abridge(call.client, 64)}</bdi>
           {grant && <small>{describeGrant(grant)}</small>}
         </dd>
         {useShowsUsers() && (
           <>
             <dt>User</dt>
-            <dd>{ask.userID}</dd>
+            <dd>{call.userID}</dd>
           </>
         )}
         <dt>Server</dt>
         <dd>
-          <bdi>{revealInvisible(ask.server)}</bdi>
+          <bdi>{revealInvisible(call.server)}</bdi>
         </dd>
-        <dt>{ask.kind === 'prompt' ? 'Prompt' : 'Tool'}</dt>
+        <dt>{call.kind === 'prompt' ? 'Prompt' : 'Tool'}</dt>
         <dd>
-          <code>{revealInvisible(ask.tool)}</code>
+          <code>{revealInvisible(call.tool)}</code>
         </dd>
-        {ask.state === 'waiting' && (
+        {call.state === 'waiting' && (
           <>
             <dt>Time left</dt>
             <dd>
@@ -93,8 +93,8 @@ export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Eleme
           </>
         )}
       </dl>
-      <Arguments ask={ask} />
-      {ask.state === 'waiting' && <Decision ask={ask} site={site} />}
+      <Arguments call={call} />
+      {call.state === 'waiting' && <Decision call={call} site={site} />}
       <p>
         <a href="/dashboard/waiting">See all that is waiting</a>
       </p>
@@ -103,19 +103,19 @@ export function ApprovalPage({ ask, grant, site, now, error }: Props): JSX.Eleme
 }
 
 /** The arguments have no scroll box of their own, so that the user must pass all of them to reach the buttons. */
-function Arguments({ ask }: { ask: HeldCallWithArguments }): JSX.Element {
-  if (ask.arguments === undefined) {
+function Arguments({ call }: { call: HeldCallWithArguments }): JSX.Element {
+  if (call.arguments === undefined) {
     return <p class="notice">The arguments can no longer be read, so this call cannot be approved here.</p>;
   }
   // The route streams any further pieces into the page.
-  const [shown = '', more] = showInPieces(ask.arguments);
+  const [shown = '', more] = showInPieces(call.arguments);
   const length = more
-    ? `over ${Math.max(shown.length, ask.arguments.length).toLocaleString('en')}`
+    ? `over ${Math.max(shown.length, call.arguments.length).toLocaleString('en')}`
     : shown.length.toLocaleString('en');
-  const extras = showJSON(ask.extras ?? '');
+  const extras = showJSON(call.extras ?? '');
   return (
     <>
-      <h2>{ask.state === 'waiting' ? 'Arguments, as they will be sent' : 'Arguments'}</h2>
+      <h2>{call.state === 'waiting' ? 'Arguments, as they will be sent' : 'Arguments'}</h2>
       {shown.length > 1000 && <p class="muted">They are {length} characters long, and shown in full.</p>}
       <pre id="arguments">{shown}</pre>
       {extras && (
@@ -125,7 +125,7 @@ function Arguments({ ask }: { ask: HeldCallWithArguments }): JSX.Element {
           <p class="muted">The app sends this beside the arguments, and the server may act on it.</p>
         </>
       )}
-      {ask.arguments.includes(REDACTED) && (
+      {call.arguments.includes(REDACTED) && (
         <p class="muted">‹redacted› stands for a value that may be secret. The real one is sent.</p>
       )}
       {(more || /\\u[\da-f]{4}/.test(shown + extras)) && (
@@ -135,10 +135,10 @@ function Arguments({ ask }: { ask: HeldCallWithArguments }): JSX.Element {
   );
 }
 
-function Decision({ ask, site }: { ask: HeldCallWithArguments; site: Site }): JSX.Element {
-  const canApprove = ask.arguments !== undefined;
+function Decision({ call, site }: { call: HeldCallWithArguments; site: Site }): JSX.Element {
+  const canApprove = call.arguments !== undefined;
   return (
-    <SessionForm action={`/asks/${ask.id}`}>
+    <SessionForm action={`/asks/${call.id}`}>
       <NeedsScript site={site} />
       <div class="actions">
         <button type="submit" name="decision" value="deny">
@@ -154,11 +154,11 @@ function Decision({ ask, site }: { ask: HeldCallWithArguments; site: Site }): JS
         <>
           <div class="actions">
             <button type="submit" name="decision" value="allow" aria-describedby="allow-note">
-              Allow this {ask.kind} for an hour
+              Allow this {call.kind} for an hour
             </button>
           </div>
           <p id="allow-note" class="muted">
-            For that hour, this client can call this {ask.kind} with any arguments, and you are not asked.
+            For that hour, this client can call this {call.kind} with any arguments, and you are not asked.
           </p>
         </>
       )}

@@ -38,11 +38,11 @@ export function addApprovalRoutes(router: Router, context: PageContext): void {
     session: SessionUser,
     error?: string,
   ): Promise<Response> {
-    const ask = await requireApproval(id, session);
-    const grant = await findGrantOfCall(context.services, ask);
-    const page = <ApprovalPage ask={ask} grant={grant} site={site} now={clock.now()} error={error} />;
+    const call = await requireApproval(id, session);
+    const grant = await findGrantOfCall(context.services, call);
+    const page = <ApprovalPage call={call} grant={grant} site={site} now={clock.now()} error={error} />;
     const response = await render(c, page, error ? 409 : 200, { script, styles });
-    const pieces = showInPieces(ask.arguments ?? '');
+    const pieces = showInPieces(call.arguments ?? '');
     pieces.next();
     const second = pieces.next().value;
     if (second === undefined) return response;

@@ -18,7 +18,7 @@ export interface ShownGrant extends GrantRow {
   /** The title is its label, or else its client's name. */
   readonly title: string;
   readonly terms: Terms;
-  /** Why it is asked about servers that its ask rules do not name, if it is. */
+  /** This says why its calls to servers that its ask rules do not name are held, if they are. */
   readonly automaticAsks: string | undefined;
   /** These are the ceilings of its user. */
   readonly ceilings: Ceilings;

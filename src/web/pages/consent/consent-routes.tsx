@@ -2,7 +2,7 @@
 import type { Context } from 'hono';
 import type { Rule } from '../../../access/grants/rules.js';
 import { type Decision, decideSignIn } from '../../../auth/oauth/consent.js';
-import { readGrantHistory } from '../../../auth/oauth/grant-history.js';
+import { previewGrantHistory } from '../../../auth/oauth/grant-history.js';
 import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { requireFreshForm, StaleForm } from '../../components/stale-form.js';
 import { buildChoices, readChoices, withoutOptIns } from '../../components/tool-picker/choices.js';
@@ -26,7 +26,7 @@ export function addConsentRoutes(router: Router, context: PageContext): void {
     stale?: StaleForm,
   ): Promise<Response> {
     const { signIn, user } = consenting;
-    const history = await readGrantHistory(services.store.db, services.setup, signIn);
+    const history = await previewGrantHistory(services, signIn);
     await catalog.settled;
     const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
     const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;

@@ -1,7 +1,7 @@
 // This module finds the user who may answer an authorization request in this browser.
 import type { Context } from 'hono';
 import type { User } from '../../../access/users/user.js';
-import { findUser } from '../../../access/users/user-store.js';
+import { findUserByID } from '../../../admin/users.js';
 import { hasOtherUser } from '../../../auth/login/sessions.js';
 import { claimSignIn, findSignIn, isProofFor, type SignIn } from '../../../auth/oauth/sign-ins.js';
 import { KEY_FIELD } from '../../browser/shared.js';
@@ -28,14 +28,14 @@ export async function requireConsentingUser(
   const { services } = context;
   const signIn = await findSignIn(services, c.req.query('request') ?? '');
   if (!signIn) throw signInIsOver();
-  const pass = {
+  const proof = {
     cookie: consentCookie(c, services.site, signIn.id).get() ?? '',
     key: c.req.query('key') ?? '',
   };
-  if (isProofFor(signIn, pass)) {
-    const user = await findUser(services.store.db, signIn.userID);
+  if (isProofFor(signIn, proof)) {
+    const user = await findUserByID(services, signIn.userID);
     if (!user) throw signInIsOver();
-    return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(services.store.db, user.id) };
+    return { signIn, user, isSignedIn: false, isInTeam: await hasOtherUser(services, user.id) };
   }
 
   const session = await findSession(c, context);

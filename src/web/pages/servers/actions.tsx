@@ -5,33 +5,35 @@ import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { useLevel } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import type { FeatureServer } from '../../page-parts.js';
+import { hasUserAccounts } from '../../shown-servers.js';
 import { SERVERS_PATH } from './list-page.js';
 import { usesOAuth } from './sign-in.js';
-import { hasUserAccounts } from './user-accounts.js';
 
 interface Props {
-  readonly section: ServerCatalog;
+  readonly serverCatalog: ServerCatalog;
   readonly featureServer: FeatureServer | undefined;
 }
 
-export function ServerActions({ section, featureServer }: Props): JSX.Element | null {
+export function ServerActions({ serverCatalog, featureServer }: Props): JSX.Element | null {
   if (useLevel() !== 'admin') {
     return (
       <div class="actions">
-        <AccountLink section={section} />
-        <ActivityLink name={section.name} />
+        <AccountLink serverCatalog={serverCatalog} />
+        <ActivityLink name={serverCatalog.name} />
       </div>
     );
   }
-  if (featureServer) return <FeatureActions name={section.name} server={featureServer} />;
-  return section.running ? <RestartActions section={section} server={section.running} /> : null;
+  if (featureServer) return <FeatureActions name={serverCatalog.name} server={featureServer} />;
+  return serverCatalog.running ? (
+    <RestartActions serverCatalog={serverCatalog} server={serverCatalog.running} />
+  ) : null;
 }
 
 function RestartActions({
-  section,
+  serverCatalog,
   server: { config, upstream },
 }: {
-  section: ServerCatalog;
+  serverCatalog: ServerCatalog;
   server: RunningServer;
 }): JSX.Element {
   const named = <input type="hidden" name="server" value={config.name} />;
@@ -39,8 +41,8 @@ function RestartActions({
   return (
     <>
       <div class="actions">
-        <AccountLink section={section} />
-        {usesOAuth(config) && !hasUserAccounts(section) && (
+        <AccountLink serverCatalog={serverCatalog} />
+        {usesOAuth(config) && !hasUserAccounts(serverCatalog) && (
           <SessionForm action={`${SERVERS_PATH}/sign-in`}>
             {named}
             <button type="submit" class={upstream.status().needsSignIn ? 'primary' : undefined}>
@@ -84,8 +86,8 @@ function FeatureActions({
   );
 }
 
-function AccountLink({ section }: { section: ServerCatalog }): JSX.Element | null {
-  if (useLevel() === 'viewer' || !hasUserAccounts(section)) return null;
+function AccountLink({ serverCatalog }: { serverCatalog: ServerCatalog }): JSX.Element | null {
+  if (useLevel() === 'viewer' || !hasUserAccounts(serverCatalog)) return null;
   return (
     <a class="button" href="/dashboard/accounts">
       Your linked account

@@ -52,16 +52,16 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
         </p>
       ) : (
         <ul class="servers">
-          {servers.map(({ section, name, cause, tools }) => {
-            const kind = describeServer(section)?.label;
-            const version = section.listing?.handshake.protocolVersion;
+          {servers.map(({ serverCatalog, name, cause, tools }) => {
+            const kind = describeServer(serverCatalog)?.label;
+            const version = serverCatalog.listing?.handshake.protocolVersion;
             return (
               <li class="card">
                 <div class="row">
                   <h2>
                     <a href={linkToServer(name)}>{name}</a>
                   </h2>
-                  <StateBadge section={section} />
+                  <StateBadge serverCatalog={serverCatalog} />
                 </div>
                 <p class="muted">
                   {!isMember && kind && `${kind} · `}
@@ -79,9 +79,9 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
   );
 }
 
-export function StateBadge({ section }: { section: ServerCatalog }): JSX.Element {
-  if (section.running?.upstream.status().needsSignIn) return <span class="badge">Needs sign-in</span>;
-  const { label, tone } = STATES[section.summarize().state];
+export function StateBadge({ serverCatalog }: { serverCatalog: ServerCatalog }): JSX.Element {
+  if (serverCatalog.running?.upstream.status().needsSignIn) return <span class="badge">Needs sign-in</span>;
+  const { label, tone } = STATES[serverCatalog.summarize().state];
   return <span class={`badge ${tone}`}>{label}</span>;
 }
 

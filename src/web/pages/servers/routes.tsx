@@ -18,14 +18,13 @@ import { type Notice, redirectWithNotice } from '../../notice.js';
 import type { FeatureServer } from '../../page-parts.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
-import { listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
+import { hasUserAccounts, listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
 import { linkToServer, SERVERS_PATH, ServerList } from './list-page.js';
 import { ServerDetail } from './server-page.js';
 import { startServerSignIn, usesOAuth } from './sign-in.js';
 import serversStyles from './styles.css?inline';
 import { ToolPage } from './tool-page.js';
 import { readTypedArguments, type TryOutResult, tryOut } from './try-out.js';
-import { hasUserAccounts } from './user-accounts.js';
 
 const SERVERS_PER_PAGE = 120;
 
@@ -34,6 +33,7 @@ const RESTART_OUTCOMES = {
   offline: 'has not come back. The reason is below, and Gatehouse keeps trying.',
   starting: 'is still starting. Reload this page in a moment.',
 };
+
 /** A request only ever names a server. Its command and its address come from the config. */
 export function addServersRoutes(router: Router, context: PageContext): void {
   const { services, catalog } = context;
@@ -48,8 +48,8 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     context.features.flatMap((feature) => feature.describeServer?.(server) ?? [])[0];
 
   function requireServer(session: SessionUser, name: string | null): ShownServer {
-    const section = catalog.findServer(name ?? '');
-    const server = section && showServer(section, session);
+    const serverCatalog = catalog.findServer(name ?? '');
+    const server = serverCatalog && showServer(serverCatalog, session);
     if (server) return server;
     throw new Problem(
       404,
@@ -82,7 +82,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
           { session, title: server.name },
           <ServerDetail
             server={server}
-            featureServer={describeServer(server.section)}
+            featureServer={describeServer(server.serverCatalog)}
             query={{ page, find }}
           />,
         );
@@ -92,32 +92,35 @@ export function addServersRoutes(router: Router, context: PageContext): void {
   );
 
   router.post({ path: `${SERVERS_PATH}/restart`, access: ADMINS }, async (c, { session, form }) => {
-    const { section } = requireServer(session, form.get('server'));
-    const { upstream } = requireRunning(section);
-    const featureServer = describeServer(section);
+    const { serverCatalog } = requireServer(session, form.get('server'));
+    const { upstream } = requireRunning(serverCatalog);
+    const featureServer = describeServer(serverCatalog);
     if (featureServer) throw featureServer.refuseRestart();
-    const outcome = await restartServer(viaDashboard(services, session), section.name, upstream);
+    const outcome = await restartServer(viaDashboard(services, session), serverCatalog.name, upstream);
     const notice: Notice = {
       role: outcome === 'offline' ? 'alert' : 'status',
-      text: `${section.name} ${RESTART_OUTCOMES[outcome]}`,
+      text: `${serverCatalog.name} ${RESTART_OUTCOMES[outcome]}`,
     };
-    return redirectWithNotice(c, context, linkToServer(section.name), notice);
+    return redirectWithNotice(c, context, linkToServer(serverCatalog.name), notice);
   });
 
   router.post({ path: `${SERVERS_PATH}/sign-in`, access: ADMINS }, async (c, { session, form }) => {
     const server = requireServer(session, form.get('server'));
-    const { section } = server;
-    if (hasUserAccounts(section)) return redirect(c, '/dashboard/accounts');
-    const { config } = requireRunning(section);
+    const { serverCatalog } = server;
+    if (hasUserAccounts(serverCatalog)) return redirect(c, '/dashboard/accounts');
+    const { config } = requireRunning(serverCatalog);
     const started = usesOAuth(config)
       ? await startServerSignIn(services, config)
       : { fault: 'it does not use OAuth.' };
     if ('link' in started) return redirect(c, started.link);
-    const notice = { role: 'alert', text: `Cannot sign in to ${section.name}: ${started.fault}` } as const;
+    const notice = {
+      role: 'alert',
+      text: `Cannot sign in to ${serverCatalog.name}: ${started.fault}`,
+    } as const;
     return show(
       c,
-      { session, title: section.name, notice, status: 409 },
-      <ServerDetail server={server} featureServer={describeServer(server.section)} query={{}} />,
+      { session, title: serverCatalog.name, notice, status: 409 },
+      <ServerDetail server={server} featureServer={describeServer(server.serverCatalog)} query={{}} />,
     );
   });
 
@@ -130,7 +133,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     c.env.outgoing.once('close', cancel);
     const result: TryOutResult =
       'args' in read
-        ? await tryOut(context, session.userID, tool, read.args, cancellation)
+        ? await tryOut(context, session, tool, read.args, cancellation)
         : { outcome: 'error', headline: `Nothing was sent. ${read.fault}`, parts: [] };
     c.env.outgoing.off('close', cancel);
     const page = { session, title: abridge(tool.ownName, 64), status: 'args' in read ? 200 : 400 } as const;

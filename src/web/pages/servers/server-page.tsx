@@ -21,9 +21,9 @@ interface Props {
 }
 
 export function ServerDetail({ server, featureServer, query }: Props): JSX.Element {
-  const { section, name, state, cause, tools, roles } = server;
+  const { serverCatalog, name, state, cause, tools, roles } = server;
   const level = useLevel();
-  const { running, listing } = section;
+  const { running, listing } = serverCatalog;
   const unmatched =
     running && listing && level === 'admin' ? new Restrictions(running.config, listing).listProblems() : [];
   return (
@@ -32,7 +32,7 @@ export function ServerDetail({ server, featureServer, query }: Props): JSX.Eleme
         ← Servers
       </a>
       <h1>
-        {name} <StateBadge section={section} />
+        {name} <StateBadge serverCatalog={serverCatalog} />
       </h1>
       {cause && <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>{abridge(cause, 2000)}</p>}
       {state === 'offline' && level !== 'admin' && <p class="notice">It is offline. An admin can see why.</p>}
@@ -44,7 +44,7 @@ export function ServerDetail({ server, featureServer, query }: Props): JSX.Eleme
       {unmatched.map((problem) => (
         <p class="notice">Its entry {problem}.</p>
       ))}
-      <ServerActions featureServer={featureServer} section={section} />
+      <ServerActions featureServer={featureServer} serverCatalog={serverCatalog} />
       {!running && level === 'admin' && (
         <p>Change its entry in the config. A save takes effect without a restart.</p>
       )}

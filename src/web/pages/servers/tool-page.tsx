@@ -134,7 +134,7 @@ function readOwnDescription({ schemas: [current] }: CatalogEntry): string | unde
   return readString(splitObject(current ?? '{}').get('description'));
 }
 
-function Result({ result: { outcome, headline, parts, askID } }: { result: TryOutResult }): JSX.Element {
+function Result({ result: { outcome, headline, parts, heldCallID } }: { result: TryOutResult }): JSX.Element {
   return (
     <>
       <p
@@ -145,8 +145,8 @@ function Result({ result: { outcome, headline, parts, askID } }: { result: TryOu
       >
         {headline}
       </p>
-      {askID && (
-        <a class="button" href={`/asks/${askID}`} target="_blank" rel="noopener">
+      {heldCallID && (
+        <a class="button" href={`/asks/${heldCallID}`} target="_blank" rel="noopener">
           Review it in a new tab
         </a>
       )}

@@ -1,8 +1,9 @@
 // This module calls a tool for the try-out form, and reduces the answer to what a page may show.
 import { match } from 'ts-pattern';
-import { requireTryOutGrant } from '../../../access/grants/try-out-grant.js';
+import { openTryOutGrant } from '../../../admin/grants.js';
+import { listVisibleHeldCalls } from '../../../admin/held-calls.js';
 import { hasSecrets, maskResult } from '../../../audit/masking.js';
-import { listHeldCalls } from '../../../gateway/approvals/decisions.js';
+import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import type { Cancellation } from '../../../mcp/cancellation.js';
 import { MODERN_VERSION } from '../../../mcp/protocol.js';
@@ -13,12 +14,12 @@ import { JSONError, splitArray, splitObject } from '../../../mcp/scan-json.js';
 import { showJSON } from '../../../mcp/show-json.js';
 import type { PageContext } from '../../context.js';
 
-/** What a page may show of a call's answer. */
+/** This is what a page may show of a call's answer. */
 export interface TryOutResult {
   readonly outcome: 'ok' | 'error' | 'held';
   readonly headline: string;
   readonly parts: readonly { readonly label: string; readonly text?: string | undefined }[];
-  readonly askID?: string | undefined;
+  readonly heldCallID?: string | undefined;
 }
 
 const CLIENT = { version: MODERN_VERSION, capabilities: '{}', info: undefined };
@@ -39,20 +40,19 @@ export function readTypedArguments(text: string, maxDepth: number): { args: RawJ
       .exhaustive();
     return { fault };
   }
-  // Layout goes, so that an approved call is still the same call when it is typed again.
+  // White space is removed, so that an approved call is still the same call when it is typed again.
   return { args: text.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g, '$1') || '{}' };
 }
 
 /** Calls a tool as any client does, so that the grant, the features, ask rules, pins and the audit all apply. */
 export async function tryOut(
   { services, gateway, catalog }: PageContext,
-  userID: string,
+  session: SessionUser,
   tool: CatalogEntry,
   args: RawJSON,
   cancellation: Cancellation,
 ): Promise<TryOutResult> {
-  const { store, setup, clock } = services;
-  const grant = await requireTryOutGrant(store.db, userID, setup, clock.now());
+  const grant = await openTryOutGrant(services, session.userID);
   const request = buildRequest(tool, args, cancellation);
   let answer: Answer;
   try {
@@ -68,11 +68,11 @@ export async function tryOut(
   const schemas = [...tool.schemas, ...(catalog.findTool(tool.exposedName, grant)?.schemas ?? [])];
   const text = answer.kind === 'complete' ? (readBlocks(answer.result)[0]?.text ?? '') : '';
   // A server can write this code too, so the link is built from a call that is really held.
-  const waiting = text.startsWith('approval_required:') ? await listHeldCalls(store.db, clock.now()) : [];
-  const ask = waiting.find(({ id, grantID }) => grantID === grant.id && text.includes(`/asks/${id}`));
-  if (!ask) return describeAnswer(answer, tool.source.upstream.returnsUsersOwnData ? [] : schemas, args);
+  const waiting = text.startsWith('approval_required:') ? await listVisibleHeldCalls(services, session) : [];
+  const held = waiting.find(({ id, grantID }) => grantID === grant.id && text.includes(`/asks/${id}`));
+  if (!held) return describeAnswer(answer, tool.source.upstream.returnsUsersOwnData ? [] : schemas, args);
   const headline = 'This call is held. Approve it, then run it again with the same arguments.';
-  return { outcome: 'held', headline, parts: [], askID: ask.id };
+  return { outcome: 'held', headline, parts: [], heldCallID: held.id };
 }
 
 function buildRequest(tool: CatalogEntry, args: RawJSON, cancellation: Cancellation): MCPRequest {

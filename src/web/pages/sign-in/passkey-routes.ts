@@ -52,8 +52,8 @@ export function addPasskeyRoutes(router: Router, context: PageContext): void {
     const passkey =
       answer && (await canSignInWithPasskey(services)) && (await verifyPasskey(services, answer));
     if (passkey) {
-      const pass = await startDashboardSession(services, passkey.userID, `passkey ${quote(passkey.name)}`);
-      return completeSignIn(c, context, pass, next);
+      const proof = await startDashboardSession(services, passkey.userID, `passkey ${quote(passkey.name)}`);
+      return completeSignIn(c, context, proof, next);
     }
     const error = 'That passkey was not accepted. It may have been removed. Try again, or use a link.';
     return showSignIn(c, context, { next, error }, 400);
@@ -81,7 +81,7 @@ export function addPasskeyRoutes(router: Router, context: PageContext): void {
   router.post(
     { path: `${ACCOUNT}/passkeys/:id/remove`, access: ADMINS_AND_MEMBERS },
     async (c, { session }) => {
-      return (await removePasskey(services.store.db, session.userID, c.req.param('id'), services.clock.now()))
+      return (await removePasskey(services, session.userID, c.req.param('id')))
         ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: 'The passkey was removed.' })
         : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: 'That passkey was already gone.' });
     },

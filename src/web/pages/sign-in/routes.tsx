@@ -21,7 +21,7 @@ const DEAD_LINK = 'That link has been used, has expired or is incomplete. Get a 
 
 export function addSignInRoutes(router: Router, context: PageContext): void {
   const { services } = context;
-  const { site, store, clock } = services;
+  const { site } = services;
 
   for (const path of ['/dashboard', '/dashboard/']) {
     router.get({ path, access: 'open' }, async (c) =>
@@ -37,7 +37,7 @@ export function addSignInRoutes(router: Router, context: PageContext): void {
       const next = toReturnPath(c.req.query('next'));
       return (await findSession(c, context)) ? redirect(c, next) : showSignIn(c, context, { next });
     }
-    const response = (await isLiveLoginLink(store.db, secret, clock.now()))
+    const response = (await isLiveLoginLink(services, secret))
       ? await render(c, <LinkPage site={site} secret={secret} />)
       : await showSignIn(c, context, { next: dashboardCookie(c, site, 'next').get(), error: DEAD_LINK }, 400);
     // This URL holds the secret, which must not be in a Referer even to ourselves: a proxy may log that.
@@ -49,9 +49,9 @@ export function addSignInRoutes(router: Router, context: PageContext): void {
     const form = await readSameOriginForm(c, context);
     const next = form.get('next') ?? dashboardCookie(c, site, 'next').get();
     const given = (form.get('link') ?? '').trim();
-    const pass = await startSessionByLink(services, URL.parse(given)?.searchParams.get('link') ?? given);
-    return pass
-      ? completeSignIn(c, context, pass, next)
+    const proof = await startSessionByLink(services, URL.parse(given)?.searchParams.get('link') ?? given);
+    return proof
+      ? completeSignIn(c, context, proof, next)
       : showSignIn(c, context, { next, error: DEAD_LINK }, 400);
   });
 
@@ -95,13 +95,13 @@ export async function showSignIn(
 export async function completeSignIn(
   c: Context<AppEnv>,
   { services }: PageContext,
-  pass: BrowserProof,
+  proof: BrowserProof,
   next: string | null | undefined,
 ): Promise<Response> {
   const { site } = services;
-  dashboardCookie(c, site, 'owner').set(pass.cookie, DASHBOARD_SESSION_MS);
+  dashboardCookie(c, site, 'owner').set(proof.cookie, DASHBOARD_SESSION_MS);
   dashboardCookie(c, site, 'next').clear();
   return site.isLoopback
-    ? render(c, <SignedInPage ownerKey={pass.key} next={toReturnPath(next)} />)
+    ? render(c, <SignedInPage ownerKey={proof.key} next={toReturnPath(next)} />)
     : redirect(c, toReturnPath(next));
 }

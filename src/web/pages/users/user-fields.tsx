@@ -44,7 +44,7 @@ export function readUser(form: URLSearchParams, servers: readonly ServerSummary[
 
 interface Props {
   readonly values: URLSearchParams;
-  /** Why the level cannot be changed, if it cannot. */
+  /** This says why the level cannot be changed, if it cannot. */
   readonly levelIsFixed?: string | undefined;
 }
 

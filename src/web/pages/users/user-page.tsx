@@ -14,7 +14,7 @@ interface Props {
   readonly user: User;
   /** If the form was refused for a mistake, this is what was posted. */
   readonly typed: URLSearchParams | undefined;
-  /** Why this admin can neither demote nor remove the user, if they cannot. */
+  /** This says why this admin can neither demote nor remove the user, if they cannot. */
   readonly protection: string | undefined;
   readonly mayLink: boolean;
 }

@@ -12,14 +12,14 @@ import { LocalTime } from '../../components/time.js';
 export const WAITING_PATH = '/dashboard/waiting';
 
 interface Props {
-  readonly asks: readonly HeldCall[];
+  readonly calls: readonly HeldCall[];
   /** A member is shown no changes. */
   readonly changes: readonly PinChange[] | undefined;
   readonly version: string;
   readonly now: number;
 }
 
-export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element {
+export function WaitingPage({ calls, changes, version, now }: Props): JSX.Element {
   const whose = useLevel() === 'viewer' ? 'an' : 'your';
   return (
     <>
@@ -29,12 +29,12 @@ export function WaitingPage({ asks, changes, version, now }: Props): JSX.Element
       </p>
       <div id="news" role="status" data-version={version} />
       <h2>Held calls</h2>
-      {asks.length === 0 ? (
+      {calls.length === 0 ? (
         <p class="empty">No call is waiting. One that an ask rule holds appears here.</p>
       ) : (
         <ul class="asks">
-          {asks.map((ask) => (
-            <HeldCallCard ask={ask} now={now} />
+          {calls.map((call) => (
+            <HeldCallCard call={call} now={now} />
           ))}
         </ul>
       )}
@@ -57,22 +57,24 @@ function ChangedTools({ changes }: { changes: readonly PinChange[] }): JSX.Eleme
 }
 
 /** It has no button to approve, because nobody should do that without seeing the arguments. */
-function HeldCallCard({ ask, now }: { ask: HeldCall; now: number }): JSX.Element {
+function HeldCallCard({ call, now }: { call: HeldCall; now: number }): JSX.Element {
   return (
     <li class="card row">
-      <div id={`ask-${ask.id}`}>
+      <div id={`ask-${call.id}`}>
         <b>
-          <bdi>{ask.server}</bdi> / {ask.kind === 'prompt' && 'prompt '}
-          <code>{revealInvisible(ask.tool)}</code>
+          <bdi>{call.server}</bdi> / {call.kind === 'prompt' && 'prompt '}
+          <code>{revealInvisible(call.tool)}</code>
         </b>
-        <UserBadge userID={ask.userID} />
+        <UserBadge userID={call.userID} />
         <small>
-          <bdi>{abridge(ask.client, 64)}</bdi> ·{' '}
-          <span data-ends-in={ask.expiresAt - now}>{Math.ceil((ask.expiresAt - now) / 60_000)} min left</span>
+          <bdi>{abridge(call.client, 64)}</bdi> ·{' '}
+          <span data-ends-in={call.expiresAt - now}>
+            {Math.ceil((call.expiresAt - now) / 60_000)} min left
+          </span>
         </small>
       </div>
       <NotForViewers>
-        <a class="button" href={`/asks/${ask.id}`} aria-describedby={`ask-${ask.id}`}>
+        <a class="button" href={`/asks/${call.id}`} aria-describedby={`ask-${call.id}`}>
           Review
         </a>
       </NotForViewers>

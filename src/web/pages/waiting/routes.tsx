@@ -42,7 +42,7 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
         context,
         { session, section: WAITING_PATH, title: 'Waiting', script: waitingScript, styles: waitingStyles },
         <WaitingPage
-          asks={await listVisibleHeldCalls(context.services, session)}
+          calls={await listVisibleHeldCalls(context.services, session)}
           changes={changes}
           version={version}
           now={clock.now()}
