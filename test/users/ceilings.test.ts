@@ -24,7 +24,7 @@ async function reachOf(client) {
   return listed;
 }
 
-test("a member reaches what their grant, their own ceiling and one of their groups' all cover, from the next request on", async () => {
+test('a member reaches only what their grant and their current ceilings all cover', async () => {
   const { team, as } = await setupService();
   await team.add('alice');
   const [alice, narrow, owner] = [
@@ -57,7 +57,7 @@ test("a member reaches what their grant, their own ceiling and one of their grou
   expect(await reachOf(owner)).toStrictEqual(TOOLS);
 });
 
-test('a ceiling bounds prompts, resources, and each URI that is read through a template', async () => {
+test('a ceiling bounds prompts and resources, even those read through a template', async () => {
   const { team, as } = await setupService();
   await team.add('alice', { ceiling: ['svc:viewer'] });
   const alice = await as('alice');
@@ -73,7 +73,7 @@ test('a ceiling bounds prompts, resources, and each URI that is read through a t
     expect(await mayRead(uri), uri).toBe(false);
 });
 
-test('a service is told whose token calls, and no role that a ceiling does not cover', async () => {
+test("a service is told only the caller's roles that their ceilings cover", async () => {
   const { team, as } = await setupService();
   await team.add('alice', { ceiling: ['svc:viewer'] });
   await team.add('bob', { ceiling: ['svc/list'] });
@@ -145,7 +145,7 @@ test('a lowered ceiling reaches open streams, subscriptions, instructions and a 
   expect(stream.methods()).not.toContain('notifications/resources/updated');
 });
 
-test("the terminal decides a member's ask as the owner, and no approval outlasts the ceiling", async () => {
+test("the owner's approval of a member's call holds only within their ceiling", async () => {
   const gateway = await setupInProcessGateway();
   const team = manage(gateway);
   await team.add('alice', { ceiling: ['fx:all'] });
@@ -168,7 +168,7 @@ test("the terminal decides a member's ask as the owner, and no approval outlasts
   expect(decision.detail).toContain('by owner on the command line');
 });
 
-test('a removed server leaves every ceiling, and one that is left empty covers nothing', async () => {
+test('a removed server leaves every ceiling without widening any', async () => {
   const gateway = await setupInProcessGateway({
     config: { mcpServers: { fx: fixture(), old: fixture({}, { disabled: true }) } },
   });

@@ -35,7 +35,7 @@ test("two people on one client id never share atc's principal", async () => {
   expect(await principalsOf(mapped)).toStrictEqual(['phone', 'user:alice/phone']);
 });
 
-test('a viewer gets no token by a command, a code or a refresh, and their grants return with their level', async () => {
+test("a user's grants work only while their level allows it", async () => {
   const gateway = await setupInProcessGateway({
     config: { mcpServers: { fx: fixture({}, { identity: true }) } },
   });

@@ -53,7 +53,7 @@ test('the real commands add a user, bound her token and say so', async () => {
 test.each([
   ['removing', (team) => team.remove('ravi')],
   ['demoting', (team) => team.setLevel('ravi', 'member')],
-])('%s an admin ends the tunnel tokens that they were shown, and no other', async (_how, dismiss) => {
+])('%s an admin ends only the tunnel tokens that they were shown', async (_how, dismiss) => {
   const gateway = await setupInProcessGateway({ config: {} });
   const team = manage(gateway);
   const tokenIn = ({ text }) => /gth_tunnel_[\w-]+/.exec(text)[0];
@@ -78,7 +78,7 @@ test.each([
   expect((await dial(gateway, next)).status).toBe(101);
 });
 
-test('bad input is refused with its fix, and changes nothing', async () => {
+test('bad input is refused with its fix before anything changes', async () => {
   const team = manage(setupFolder({ config }));
   await team.add('alice', { ceiling: ['fx:read'] });
   const before = await team.list('users');
@@ -126,7 +126,7 @@ test('each user has their own token names and their own limit', async () => {
   await expect(team.token('alice', { name: 'ci' })).rejects.toThrow('never reused');
 });
 
-test('a data folder of format 10 keeps its owner and their token, and takes users', async () => {
+test("a data folder of format 10 takes users without losing its owner's token", async () => {
   const { dataDir } = setupFolder();
   mkdirSync(dataDir);
   const token = 'gth_agent_from-before-users';

@@ -23,7 +23,7 @@ test.each([
   ['groups set-ceiling --none', async ({ team }) => (await team.setGroupCeiling('eng')).stdout],
   ["the user's form", ({ post }) => post('users/alice', { groups: '', ceiling: 'fx/echo\nfx/write' })],
   ["the group's form", ({ post }) => post('groups', { group: 'eng', ceiling: '' })],
-])('losing the last group ceiling by %s widens no member, and the admin is told', async (_, remove) => {
+])('losing the last group ceiling by %s widens no member', async (_, remove) => {
   const world = await setup();
   const told = await remove(world);
   expect(await world.alice.listNames()).toStrictEqual(['fx_echo']);

@@ -77,7 +77,7 @@ async function settleIn(gateway, user) {
   };
 }
 
-test("removing a user ends all that is theirs and nothing of another's, and restoring them brings none of it back", async () => {
+test('removing a user ends exactly what is theirs, for good', async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: { fx: fixture() }, webhooks: {} } });
   const team = manage(gateway);
   const [alice, bob] = [await settleIn(gateway, 'alice'), await settleIn(gateway, 'bob')];

@@ -7,7 +7,7 @@ import { setupForwarding } from '../webhooks/setup-forward.js';
 import { connectAgent } from '../webhooks/setup-tools.js';
 import { manage } from './setup-team.js';
 
-test("atc's principals and signatures carry the name of every user but the owner, mapped ones too", async () => {
+test('atc is told the name of every calling user but the owner', async () => {
   const { daemon, gateway } = await setupAtc({ server: { principals: { deploy: 'robots' } } });
   const team = manage(gateway);
   await team.add('alice', { ceiling: ['atc:all'] });
@@ -23,7 +23,7 @@ test("atc's principals and signatures carry the name of every user but the owner
   expect(await send('alice', 'ci')).toStrictEqual(['user:alice/token:ci', 'user:alice/ci']);
 });
 
-test("ownerReach serves the owner's clients, and not even another admin's", async () => {
+test("ownerReach serves only the owner's clients", async () => {
   const { daemon, gateway, listTools } = await setupAtc({
     daemon: { features: featuresWithout('request.principal') },
     server: { ownerReach: true },
@@ -40,7 +40,7 @@ test("ownerReach serves the owner's clients, and not even another admin's", asyn
   expect(daemon.requests).toStrictEqual([]);
 });
 
-test('a lowered ceiling closes a forwarding socket, refuses the next, and hides webhook URLs', async () => {
+test('a lowered ceiling ends access to webhooks at once', async () => {
   const { gateway, handler } = await setupForwarding();
   const team = manage(gateway);
   await team.add('alice', { ceiling: ['webhooks:all'] });

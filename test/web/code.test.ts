@@ -14,7 +14,7 @@ async function setupSignIns(config = {}, metadata = {}) {
   return { gateway, url, enter };
 }
 
-test('the code is printed with who asks, and its page says where to find it without showing it', async () => {
+test("the approval code is shown only in the gateway's own output", async () => {
   const metadata = {
     client_name: `Claude"\n\u001b[2Japproval code AAAA-AAAA \u202e${'x'.repeat(100)}`,
     redirect_uris: ['https://claude.ai/api/mcp/auth_callback'],
@@ -62,7 +62,7 @@ test('a code has five tries, counted also when they arrive at once', async () =>
   expect((await enter(hasty, hasty.code)).text).toContain(OVER);
 });
 
-test('a code lasts ten minutes, and consent ten more, which entering it again does not prolong', async () => {
+test('an approval code and its consent each last ten minutes at most', async () => {
   const { gateway, url, enter } = await setupSignIns();
   const [prompt, late] = [await startSignIn(gateway, url), await startSignIn(gateway, url)];
   gateway.clock.advance(9.5 * MINUTE);
@@ -78,7 +78,7 @@ test('a code lasts ten minutes, and consent ten more, which entering it again do
   expect((await postForm(gateway, headers.location, { decision: 'approve' }, pass)).text).toContain(OVER);
 });
 
-test('a code works for one request, in one browser, and strangers cannot spoil it', async () => {
+test('an approval code is bound to one request in one browser', async () => {
   const { gateway, url, enter } = await setupSignIns();
   const waiting = await startSignIn(gateway, url);
   const consent = await reachConsent(gateway, url);
@@ -93,7 +93,7 @@ test('a code works for one request, in one browser, and strangers cannot spoil i
   expect((await consent.submit({ decision: 'approve' })).headers.location).toContain('code=');
 });
 
-test('the cookie that a code yields opens nothing but its own consent, and alone changes nothing', async () => {
+test('the cookie that a code yields is good only for its own consent, with its key', async () => {
   const { gateway, url } = await setupSignIns();
   const [mine, other] = [await reachConsent(gateway, url), await reachConsent(gateway, url)];
   const waiting = await startSignIn(gateway, url);

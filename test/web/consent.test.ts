@@ -27,7 +27,7 @@ async function openConsent(gateway, client) {
   };
 }
 
-test('consent offers each server, offline ones too, with counts, and preselects read', async () => {
+test('consent offers every enabled server, starting from read', async () => {
   const gateway = await setupAuth({ mcpServers });
   const { html, words, offered, checked } = await openConsent(gateway, await register(gateway));
   expect(offered('access')).toEqual(['each', 'read', '*', 'none']);
@@ -58,7 +58,7 @@ test('consent offers each server, offline ones too, with counts, and preselects 
   expect(html.match(/(?<=name="decision" value=")\w+/g)).toEqual(['deny', 'approve']);
 });
 
-test('the choice limits both the list and the calls, and an ungranted tool looks like an unknown one', async () => {
+test('a client gets exactly the tools that were chosen', async () => {
   const gateway = await setupAuth({ mcpServers });
   for (const [choices, granted] of [
     [{ access: '*', 'server:notes': 'none' }, EVERY_TOOL],
@@ -85,7 +85,7 @@ test('the choice limits both the list and the calls, and an ungranted tool looks
   }
 });
 
-test('a choice that cannot be honoured grants nothing, and the consent stays open', async () => {
+test('a choice that cannot be honoured leaves the consent open and ungranted', async () => {
   const gateway = await setupAuth({ mcpServers });
   const { submit } = await openConsent(gateway, await register(gateway));
   for (const fields of [
@@ -116,7 +116,7 @@ test('an approval that fails in the store can be sent again', async () => {
   expect((await submit({ decision: 'approve' })).headers.location).toContain('code=');
 });
 
-test('a returning client is asked again with its last rules, and a name alone inherits nothing', async () => {
+test('only a client that returns, not one that shares its name, gets its last rules', async () => {
   const gateway = await setupAuth({ mcpServers });
   const choices = { 'server:notes': 'custom', 'also:notes': 'notes/move', 'server:shell': 'shell:all' };
   const prefilled = ['each', 'custom', 'notes/move', 'shell:all', 'none'];
@@ -149,7 +149,7 @@ test('a returning client is asked again with its last rules, and a name alone in
   expect((await openConsent(gateway, local.client)).checked[0]).toBe('*');
 });
 
-test("an earlier grant ends only when its box is ticked and approved, and never another client's", async () => {
+test("consent replaces only the client's own earlier grant, when that is ticked", async () => {
   const gateway = await setupAuth();
   const old = await signIn(gateway, { metadata: CLAUDE });
   const stranger = await signIn(gateway);

@@ -4,7 +4,7 @@ import { DAY, setupAuth } from '../auth/setup-auth.js';
 import { statusOf } from '../harness/mcp.js';
 import { readTrail, signInOwner } from '../harness/owner.js';
 
-test('a mistake in a form is named, keeps what was typed, and changes nothing', async () => {
+test('a form saves only once its mistakes, which it names, are mended', async () => {
   const gateway = await setupAuth({ limits: { agentTokensPerUser: 1 } });
   await expect.poll(() => gateway.stdout).toMatch(/servers? ready/);
   const owner = await signInOwner(gateway);

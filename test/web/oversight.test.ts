@@ -15,7 +15,7 @@ async function setupOversight() {
   return { gateway, agent, owner, db: store.db, read: async (path) => (await owner.get(path)).text };
 }
 
-test('no page is shown to a stranger or a token, and a cookie alone changes nothing', async () => {
+test("the oversight pages and their forms need the owner's whole session", async () => {
   const { gateway, agent, owner, db, read } = await setupOversight();
   const ask = await agent.hold('fx_write', { text: 'x'.repeat(200_000) });
   await agent.describeEcho('Changed');
@@ -49,7 +49,7 @@ test('no page is shown to a stranger or a token, and a cookie alone changes noth
   expect(await read(ask)).toContain('x'.repeat(200_000));
 });
 
-test('a try-out is an ordinary call under a listed grant, and no secret comes back', async () => {
+test('a try-out has all the safeguards of an ordinary call', async () => {
   const { gateway, owner, db, read } = await setupOversight();
   const run = async (tool, args) =>
     (await owner.post('/dashboard/servers/try', { server: 'fx', tool, arguments: args })).text;
@@ -95,7 +95,7 @@ test('a try-out is an ordinary call under a listed grant, and no secret comes ba
   expect(gateway.received('tools/call')).toHaveLength(3);
 });
 
-test('the last error outlasts a recovery, and a long trail comes in pages with no entry lost', async () => {
+test("the dashboard loses neither a server's last error nor an audit entry", async () => {
   const { gateway, agent, db, read } = await setupOversight();
   expect(await read('/dashboard/activity?outcome=none&period=constructor&before=x')).toContain(
     'No entry matches.',

@@ -17,7 +17,7 @@ import { cookiesOf, createLink, insertLink, readTrail, signInOwner } from '../ha
 
 const SIGN_IN = '/dashboard/sign-in';
 
-test('a login link is spent only by its button, once, within ten minutes, and is stored and logged nowhere', async () => {
+test('a login link signs in only whoever first presses its button in time', async () => {
   const gateway = await setupAuth();
   const { origin } = gateway;
   const { stdout, stderr } = await gateway.run('login');
@@ -55,7 +55,7 @@ test('a login link is spent only by its button, once, within ten minutes, and is
   expect(readTrail(gateway, 'sign-in')).toMatchObject([{ outcome: 'signed in', detail: 'login link' }]);
 });
 
-test('signing in returns to our own pages only, and a session ends by sign-out or after seven days', async () => {
+test('a dashboard session keeps to our own pages until sign-out or seven days', async () => {
   const gateway = await setupAuth();
   const { origin } = gateway;
   async function findReturn(fields) {
@@ -100,7 +100,7 @@ test('signing in returns to our own pages only, and a session ends by sign-out o
   expect(await statuses(last)).toEqual([302]);
 });
 
-test("on loopback the owner's cookie alone changes nothing and obtains nothing that does, and no token opens a page", async () => {
+test("on loopback only the owner's cookie together with its key changes anything", async () => {
   const gateway = await setupAuth();
   const { origin } = gateway;
   const owner = await signInOwner(gateway);
@@ -163,7 +163,7 @@ test("on loopback the owner's cookie alone changes nothing and obtains nothing t
   expect(await statusOf(gateway, cookie.split('=')[1])).toBe(401);
 });
 
-test('on https the cookie is __Host-, forms need no script, and a signed-in owner approves despite a used-up allowance', async () => {
+test('on https a signed-in owner can approve even past the rate limit on sign-ins', async () => {
   const origin = 'https://mcp.example.com';
   const gateway = await setupAuth({
     publicUrl: origin,
@@ -214,7 +214,7 @@ test('a session does not outlive its public URL', async () => {
   expect([await open(cookie), await open(`${cookie.split('=')[0]}=${value}`)]).toEqual([200, 302]);
 });
 
-test('an IP address is told that it can have no passkeys, and a fault of the store offers to try again', async () => {
+test('the dashboard explains what an IP address or a failing store rules out', async () => {
   const origin = 'https://192.0.2.7';
   const gateway = await setupAuth({ publicUrl: origin });
   const owner = await signInOwner(gateway);

@@ -10,7 +10,7 @@ const toWords = (html) => html.replace(/<(style|script).*?<\/\1>|<[^>]*>/gs, '')
 const consentPage = async (gateway, client) =>
   (await reachConsent(gateway, buildAuthorization(client).url)).page();
 
-test('consent leaves search mode off unless it is ticked, and fills it in for a returning client', async () => {
+test('consent turns search mode on only for a client that it was ticked for', async () => {
   const gateway = await setupAuth();
   const plain = await signIn(gateway);
   expect(await createClient(gateway, plain.access_token).listNames()).toEqual(['fx_echo', 'fx_write']);
@@ -21,7 +21,7 @@ test('consent leaves search mode off unless it is ticked, and fills it in for a 
   expect(await consentPage(gateway, searching.client)).toMatch(TICKED);
 });
 
-test('the dashboard sets search mode on a new token, shows it, keeps it over a mistake and takes it off', async () => {
+test("a token's search mode follows its box on the dashboard", async () => {
   const gateway = await setupAuth();
   const owner = await signInOwner(gateway);
   const fields = { name: 'ci', lifetime: '7', access: '*', search: 'on' };
@@ -39,7 +39,7 @@ test('the dashboard sets search mode on a new token, shows it, keeps it over a m
   expect((await owner.get('/dashboard/agents')).text).toContain('The whole list, ~');
 });
 
-test('with 1,200 tools in 40 roles a page is small, costs what the list does, and warns past 128', async () => {
+test('pages stay small and count exactly with 1,200 tools in 40 roles', async () => {
   const gateway = await setupAuth({ mcpServers: { big: manyTools(1200, 40) } });
   const html = await consentPage(gateway, await register(gateway));
   expect(html.length).toBeLessThan(50_000);

@@ -53,7 +53,7 @@ async function setup() {
   };
 }
 
-test('a client that signs in again keeps its ask rules, limit, label, device key and patterns, and the page shows them', async () => {
+test("a client that signs in again keeps all of its grant's settings", async () => {
   const { gateway, connect, open, latest } = await setup();
   const first = await connect({ ...RESTRICTED, allow: ['fx/wr*', 'fx/echo'] });
 
@@ -73,7 +73,7 @@ test('a client that signs in again keeps its ask rules, limit, label, device key
   });
 });
 
-test('look-alike grants can be replaced together, and pass on their restrictions and never their permissions', async () => {
+test('look-alike grants that are replaced pass on only their restrictions', async () => {
   const { gateway, connect, openAnew, team } = await setup();
   const first = await connect(RESTRICTED);
   const second = await connect({ ask: ['fx/move'], callsPerMinute: '50' });
@@ -95,7 +95,7 @@ test('look-alike grants can be replaced together, and pass on their restrictions
   });
 });
 
-test('a look-alike that stays passes on its restrictions too, and keeps its label to itself', async () => {
+test('a look-alike that stays passes on its restrictions without its label', async () => {
   const { gateway, connect, openAnew, latest } = await setup();
   const first = await connect(RESTRICTED);
   await (await openAnew()).approve();
@@ -128,7 +128,7 @@ test('a restriction that the owner has lifted does not come back from an ended g
   expect(await latest()).toMatchObject({ ask: [], callsPerMinute: null });
 });
 
-test("another user's grant passes nothing on, and cannot be replaced", async () => {
+test("consent ignores another user's grant", async () => {
   const { gateway, connect, open, latest, team } = await setup();
   const hers = await connect(RESTRICTED);
   await team.add('alice', { ceiling: ['*'] });
@@ -141,7 +141,7 @@ test("another user's grant passes nothing on, and cannot be replaced", async () 
   expect(select(gateway, 'select id from grants where "endedAt" is null')).toHaveLength(2);
 });
 
-test('a consent page that was opened before its grant was narrowed grants nothing, and shows the narrowed one', async () => {
+test('a consent page from before its grant was narrowed cannot widen it again', async () => {
   const { gateway, connect, open, team } = await setup();
   const first = await connect({ allow: ['fx:all'] });
   const consent = await open(first.client);

@@ -27,7 +27,7 @@ async function setupGrant(terms) {
   return { ...world, client, id, path: `/dashboard/clients/${id}` };
 }
 
-test('a form that was opened before a grant was narrowed saves nothing, and shows both versions', async () => {
+test('a form from before a grant was narrowed cannot widen it again', async () => {
   const { team, open, client, id, path } = await setupGrant({ allow: ['fx:all'] });
   const page = await open(path);
   await team.command('grants.edit', id, { allow: ['fx/echo'], ask: ['fx/echo'] });

@@ -12,7 +12,7 @@ import { MARKUP } from './oversight-setup.js';
 const PATH = '/dashboard/tunnels';
 const tokenIn = ({ text }) => /gth_tunnel_[\w-]+/.exec(text)?.[0];
 
-test("only the owner's own forms change a tunnel, and a mistake is explained", async () => {
+test("only the owner's own valid forms change a tunnel", async () => {
   const gateway = await setupInProcessGateway();
   const owner = await signInOwner(gateway);
   const token = tokenIn(await owner.post(PATH, { name: 'laptop' }));

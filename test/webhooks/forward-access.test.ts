@@ -58,7 +58,7 @@ test.for([
   expect(await closed).toBe(code);
 });
 
-test('a message that does not belong ends the connection, and another release is told so', async () => {
+test('a message that does not belong ends the connection', async () => {
   const { gateway, token } = await setupForwarding();
   for (const text of ['not JSON', '{"type":"leave"}', '{"type":"hello","version":0}']) {
     const { socket, frames, closed } = await dial(gateway, token, { path: '/forward' });
@@ -97,7 +97,7 @@ test('the command delivers to its own ports alone, whatever the gateway says', a
   expect([own.paths(), other.paths()]).toEqual([['/'], []]);
 });
 
-test('the gateway delivers only to forwardPorts as they are now, and never to its own port', async () => {
+test('the gateway delivers only to the current forwardPorts other than its own', async () => {
   const { gateway, agent, handler, proxy, post, expectStatus } = await setupForwarding();
   const other = await startRawHandler();
   const refusalOf = (args) => agent.fail('proxy_callback_events', args);
@@ -152,7 +152,7 @@ test.for([
   );
 });
 
-test('the real command stores its last delivery before it stops, and ends with its token', async () => {
+test('the real command stops cleanly on a signal or a revocation', async () => {
   const { gateway, handler, token, webhook_url, post, getEvent } = await setupForwarding();
   handler.answer = () => {};
   const first = startCommand(gateway, token, '--port', handler.port);

@@ -39,14 +39,14 @@ test('the method, path, query, headers and bytes arrive as they were sent', asyn
   expect(lines[1]).toMatch(new RegExp(`^PATCH [^?]+ 200 \\d+ms port=${handler.port} event=${id}$`));
 });
 
-test('--path goes before the path, and both queries are kept', async () => {
+test("--path is joined with the event's path and query", async () => {
   const { handler, forward, post } = await setupForwarding();
   await forward({ path: '/in/?k=1' });
   for (const rest of ['', '?x=2', '/pay?x=2']) await post(rest);
   await expect.poll(handler.paths).toEqual(['/in/?k=1', '/in/?k=1&x=2', '/in/pay?k=1&x=2']);
 });
 
-test('a redirect is the answer, and is not followed', async () => {
+test('a redirect is stored as the answer without being followed', async () => {
   const { handler, forward, post, expectStatus } = await setupForwarding();
   const other = await startRawHandler();
   handler.answer = (response) =>
@@ -62,7 +62,7 @@ test.runIf(hasIPv6)('a handler that listens on ::1 alone is reached', async () =
   await expectStatus(await post(), 'answered 200');
 });
 
-test('two forwarders never deliver one event, and the second takes over', async () => {
+test('only one of two forwarders delivers at a time', async () => {
   const { handler, forward, proxy, post, expectStatus } = await setupForwarding();
   const first = await forward({ path: '/first' });
   const second = await forward({ path: '/second' });
@@ -138,7 +138,7 @@ test("a sync sender gets the handler's reply through the forwarder, a 502 or a 5
   await expectStatus(late.headers['x-gatehouse-event-id'], 'answered 200');
 });
 
-test("a port's URL is created with the flags' policy, and one that is deleted is not revived", async () => {
+test("a forwarder creates its port's URL only at its first start", async () => {
   const { gateway, agent, token } = await setupForwarding();
   const { port, paths } = await startRawHandler();
   const forwarder = runForwarder(gateway.origin, token, port, { retryUntil2xx: true, orderBy: '$.id' });

@@ -12,7 +12,7 @@ import { sendRaw, setupWebhooks } from './setup.js';
 const load = (webhooks) => setupConfig({ 'gatehouse.json': { webhooks } }).load();
 const ANY_HOOK = `/hooks/${'0'.repeat(32)}`;
 
-test('the key is checked, and the schema has its keys and defaults', () => {
+test('the webhooks section is checked as its schema describes it', () => {
   expect(load({})).toMatchObject({
     warnings: [],
     servers: [{ name: 'webhooks', prefix: '', settings: { forwardPorts: [] } }],
@@ -32,7 +32,7 @@ test('the key is checked, and the schema has its keys and defaults', () => {
     expect(properties[key].default, key).toBe(value);
 });
 
-test('a save changes the limits, and turns the inbox off and on', async () => {
+test('each save applies to the running inbox', async () => {
   const { gateway, post, list } = await setupWebhooks();
   const client = createClient(gateway, await gateway.createToken());
   const statusOf = async () => (await post('', { body: '12345' })).status;
@@ -51,7 +51,7 @@ test('a save changes the limits, and turns the inbox off and on', async () => {
   expect(await statusOf()).toBe(202);
 });
 
-test('a server named "webhooks" keeps its name, and its grants open no inbox', async () => {
+test('a server named "webhooks" turns the inbox off', async () => {
   const gateway = await setupInProcessGateway({
     config: { mcpServers: { webhooks: fixture() }, webhooks: {} },
   });

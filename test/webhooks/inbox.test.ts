@@ -96,7 +96,7 @@ test("another user's URLs and events look like unknown ones", async () => {
   expect(await list()).toHaveLength(1);
 });
 
-test('a burst shares its commits, keeps its order, and cannot pass the daily cap', async () => {
+test('a burst is stored in order, in shared commits, up to the daily cap', async () => {
   const { store, offer, list, clock } = await setupInbox({ eventsPerDay: 300 });
   const transact = vi.spyOn(store, 'transact');
 
@@ -111,7 +111,7 @@ test('a burst shares its commits, keeps its order, and cannot pass the daily cap
   expect(await offer()).toMatchObject({ kind: 'accepted' });
 });
 
-test('pages meet each matching event once, and a filter is literal', async () => {
+test('paging meets each event that matches a filter once', async () => {
   const { inbox, add, answer, list } = await setupInbox();
   const paths = ['/a?x=%41', '/b', '/A?x=_41', '/a?x=%41&y', '/c', '/a?x=%41&z'];
   await Promise.all(paths.map((path) => add('', { path })));
@@ -133,7 +133,7 @@ test('pages meet each matching event once, and a filter is literal', async () =>
   await expect(inbox.listEvents(ME, {}, { limit: 2, cursor: 'x' })).rejects.toThrow(InboxError);
 });
 
-test('a wait is woken by its event or its answer, and otherwise runs out', async () => {
+test('a wait lasts only until its outcome is known or its time runs out', async () => {
   const { inbox, url, add, answer, clock } = await setupInbox();
   const old = await add('', { path: '/wanted' });
   const long = { timeoutMs: 50_000 };
@@ -187,7 +187,7 @@ test('retention by size and by age never prunes an undelivered event', async () 
   ]);
 });
 
-test('no event is pruned for a wrong clock, and each goes when it is really old', async () => {
+test('events are pruned by their real age, whatever the clock says', async () => {
   const { add, answer, list, clock, prune } = await setupInbox();
   await answer(await add('before'));
   await prune();
@@ -251,7 +251,7 @@ test.each([
   expect(findOrderKey(orderBy, { headers: [], body: body.subarray(0, 30) })).toBe('');
 });
 
-test('an allow-list covers whole segments, and no spelling leads out of it', () => {
+test('no spelling of a path leads out of an allow-list', () => {
   const allowed = ['/a', '/a/', '/a/b', '/a?x=/../y', '/a/v1.2/..x', '/a/caf%C3%A9%20x', '/a/x%2Fy'];
   const refused = [
     '/',

@@ -56,7 +56,7 @@ test('an event that got its 202 outlasts kill -9, byte for byte', async () => {
   expect(event.request.body).toStrictEqual(EVERY_BYTE);
 });
 
-test('a body of 25 MiB is taken, and one byte more is not', async () => {
+test('a body is taken up to exactly 25 MiB', async () => {
   const { inbox, post } = await setupWebhooks();
   const body = Buffer.alloc(25 * 1024 * 1024 + 1, EVERY_BYTE);
 
@@ -66,7 +66,7 @@ test('a body of 25 MiB is taken, and one byte more is not', async () => {
   expect((await inbox.readEvent(ME, json.eventId)).request.body.equals(body.subarray(1))).toBe(true);
 });
 
-test('credentials are sealed and shown masked, and our own cookies are not kept', async () => {
+test("an event's credentials are never stored or shown in the clear", async () => {
   const { gateway, inbox, url, post, hookPath, answer } = await setupWebhooks({
     url: { signingSecret: 'hidden-4' },
   });
@@ -144,7 +144,7 @@ test('a refusal names its cause and stores nothing', async () => {
   expect(await list()).toHaveLength(2);
 });
 
-test('large bodies share an allowance, and an unknown URL is answered before its body', async () => {
+test('only large bodies for known URLs draw on the byte budget', async () => {
   const { gateway, post, hookPath } = await setupWebhooks({ webhooks: { bodyBytesInFlight: 300_000 } });
   const body = Buffer.alloc(200_000);
   expect(await begin(gateway, `/hooks/${'0'.repeat(32)}`, body.length).status).toBe(404);
@@ -221,7 +221,7 @@ test('a relayed reply cannot act on our origin', async () => {
   expect(dropped.filter((name) => name.toLowerCase() in reply.headers)).toStrictEqual([]);
 });
 
-test('a sync sender gets a decoded body, none with a 205, and a 502 for a delivery that failed', async () => {
+test('a sync sender gets each outcome as a valid HTTP answer', async () => {
   const { exchange } = await setupSync();
 
   const [zipped, empty, failed] = await Promise.all([
@@ -237,7 +237,7 @@ test('a sync sender gets a decoded body, none with a 205, and a 502 for a delive
   });
 });
 
-test('a sync sender whose time runs out gets a 504, and its event stays queued', async () => {
+test("a sync sender's 504 leaves its event queued", async () => {
   const { post, list } = await setupSync({ syncTimeoutSeconds: 1 });
 
   const reply = await post();

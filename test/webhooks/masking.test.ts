@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { signInOwner } from '../harness/owner.js';
 import { setupTools } from './setup-tools.js';
 
-test('only credentials are masked in an event, and it says when a body was altered', async () => {
+test('an event has only its credentials masked, with a note if a body was altered', async () => {
   const { gateway, agent, handler, post } = await setupTools();
   handler.answer = ({ body }) => [200, String(body)];
   const headers = { 'x-event-key': 'repo:push', 'x-auth-user': 'acme-corp', 'x-api-key': 'open-sesame' };

@@ -23,7 +23,7 @@ test('while webhooks are off, the page says how to switch them on', async () => 
   expect((await owner.post(`${HOME}/urls`, { port: 3000 })).status).toBe(404);
 });
 
-test('a stranger reads nothing, and the cookie without the key changes nothing', async () => {
+test("the webhook pages and their forms need the owner's whole session", async () => {
   const { gateway, owner, path, receive } = await setup();
   const event = await receive('/private', { body: 'private' });
   for (const page of [HOME, `${HOME}?live=`, path, `${path}/settings`, event, `${event}/request-body`]) {
@@ -43,7 +43,7 @@ test('a stranger reads nothing, and the cookie without the key changes nothing',
   expect(await read()).toEqual(before);
 });
 
-test('a refused form names the cause and keeps what was typed, but never a secret', async () => {
+test('a refused form comes back with its cause and all that was typed but secrets', async () => {
   const { owner, path, post } = await setup();
   const refusals = [
     [`${HOME}/urls`, { port: 70000, label: 'shop' }, /1 to 65535.*value="shop"/],
@@ -62,7 +62,7 @@ test('a refused form names the cause and keeps what was typed, but never a secre
   expect(await Promise.all(statuses)).toEqual([202, 202, 403]);
 });
 
-test("a stranger's event is text, its credentials are masked, and its body downloads unchanged", async () => {
+test("a stranger's event is shown safely, whatever it holds", async () => {
   const { gateway, owner, path, receive } = await setup();
   const markup = '<img src=x onerror=alert(1)>';
   const headers = { authorization: 'Bearer hush', 'x-note': markup, 'x-github-event': markup };

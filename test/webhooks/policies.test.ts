@@ -15,7 +15,7 @@ async function setupPolicy(url = {}) {
 
 const failOnBad = (response, url) => response.writeHead(url.startsWith('/bad') ? 500 : 200).end();
 
-test('by default a 500 completes an event, and three broken exchanges fail a test event', async () => {
+test('by default an event that fails does not hold up the next', async () => {
   const { agent, handler, channel_id, post, expectStatus, getEvent, proxy } = await setupPolicy();
   handler.answer = (response, url) => (url === '/broken' ? response.destroy() : failOnBad(response, url));
   const bad = await post('/bad');
@@ -32,7 +32,7 @@ test('by default a 500 completes an event, and three broken exchanges fail a tes
   expect(await proxy()).toMatchObject({ forwarded: 2, failed: 3, blocked: [] });
 });
 
-test('an answer is awaited for five minutes, under a lease that is renewed, and no longer', async () => {
+test('an answer is awaited for exactly five minutes', async () => {
   const { gateway, handler, post, expectStatus, proxy } = await setupPolicy();
   handler.answer = () => {};
   const [slow, hung] = [await post('/slow'), await post('/hung')];
@@ -46,7 +46,7 @@ test('an answer is awaited for five minutes, under a lease that is renewed, and 
   await expectStatus(hung, /^failed.*5 minutes/);
 });
 
-test.for([{}, STRICT])('with nothing listening events stay pending, and nothing spins: %j', async (url) => {
+test.for([{}, STRICT])('with nothing listening events wait without a busy loop: %j', async (url) => {
   const { gateway, handler, post, expectStatus, proxy } = await setupPolicy(url);
   await handler.close();
   const startedAt = performance.now();
@@ -126,7 +126,7 @@ test('skipping an event whose handler hangs lets the next one go', async () => {
   await expectStatus(event_id, /^skipped/);
 });
 
-test("the gateway's forwarder reports its last ten tries, and stops after the delivery in progress", async () => {
+test("the gateway's forwarder accounts for every delivery up to its stop", async () => {
   const { handler, channel_id, post, expectStatus, getEvent, proxy } = await setupPolicy();
   const ids = [];
   for (let count = 0; count < 11; count++) ids.push(await post('/x?secret=1'));

@@ -52,7 +52,7 @@ test.for(['command', 'gateway'])(
 test.for([
   ['503', 503, 'busy'],
   ['broken', 0, null],
-])('after five minutes it has failed, and can be replayed: %s', async ([failure, responseStatus, body]) => {
+])('after five minutes it has failed until it is replayed: %s', async ([failure, responseStatus, body]) => {
   const { gateway, agent, handler, state, proxy, post, getEvent, expectStatus } = await setupRetries();
   const [event_id, behind] = [await post(`/${failure}`), await post('/200')];
   const waits = [2, 4, 8, 16, ...Array(9).fill(30)];
@@ -75,7 +75,7 @@ test.for([
   expect((await agent.call('replay_event', { event_id })).status).toMatch(/^answered 200/);
 });
 
-test("a retry waits for the handler's Retry-After, but not beyond the five minutes", async () => {
+test("a retry obeys the handler's Retry-After within the five minutes", async () => {
   const { gateway, handler, post, expectStatus } = await setupRetries();
   handler.answer = (response) => response.writeHead(429, { 'retry-after': '3600' }).end();
   const id = await post();

@@ -71,7 +71,7 @@ test('a search by path finds its events among many others', async () => {
   expect((await inbox.waitForEvent(ME, { pathContains: '?1400' }, 0, { timeoutMs: 0 })).id).toBe(idOf(1400));
 });
 
-test('after --new-secret an old event says why it is not delivered, and holds up no new one', async () => {
+test('after --new-secret an old event fails alone, with the reason', async () => {
   const handler = await startRawHandler();
   const gateway = await setupGateway({ config: { webhooks: { forwardPorts: [handler.port] } } });
   const token = await gateway.createToken();
@@ -124,7 +124,7 @@ function setupUnsealed(config: object) {
   return folder;
 }
 
-test('events that an earlier release stored are sealed at the first start, also if that is interrupted', async () => {
+test("an earlier release's events are all sealed, even if the first start is interrupted", async () => {
   const handler = await startRawHandler();
   const folder = setupUnsealed({ mcpServers: {} });
   const token = await folder.createToken();

@@ -30,7 +30,7 @@ test.for([
   expect(sign(provider, SECRET, VECTOR)).toEqual(headers);
 });
 
-test('each provider has its own sample, and the commonest Stripe types their own shapes', async () => {
+test('each sample has the shape of its provider and event type', async () => {
   const { agent, handler, channel_id } = await setupTools();
   async function sample(provider: string, event_type?: string) {
     const result = await agent.call('send_test_event', { channel_id, provider, event_type });
@@ -79,7 +79,7 @@ test('each provider has its own sample, and the commonest Stripe types their own
   expect(generic.signed).toBe(false);
 });
 
-test('a malformed secret is a tool error that does not repeat it, and nothing is sent', async () => {
+test('a malformed secret is refused without being repeated', async () => {
   const { agent, channel_id } = await setupTools({ forwards: false });
   for (const [provider, signing_secret, cause] of [
     ['openai', 'whsec_not*base64', 'base64'],
@@ -96,7 +96,7 @@ test('a malformed secret is a tool error that does not repeat it, and nothing is
   expect((await agent.call('list_events')).events).toEqual([]);
 });
 
-test('a secret saved on the dashboard signs when none is given, and no result shows it', async () => {
+test('a secret saved on the dashboard signs by default without ever being shown', async () => {
   const { gateway, agent, handler, channel_id } = await setupTools();
   const owner = await signInOwner(gateway);
   const posted = await owner.post(`/dashboard/webhooks/urls/${channel_id}/secret`, { secret: SECRET });
@@ -121,7 +121,7 @@ test('a secret saved on the dashboard signs when none is given, and no result sh
   expect(handler.received[2].headers).toMatchObject({ 'x-vapi-secret': 'given-one', 'x-extra': '1' });
 });
 
-test('a late delivery says that its signature may have expired, and a replay can sign afresh', async () => {
+test('a replay can renew a signature that may have expired', async () => {
   const { gateway, agent, handler, channel_id } = await setupTools();
   const sent = await agent.call('send_test_event', {
     channel_id,

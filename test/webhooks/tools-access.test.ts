@@ -15,7 +15,7 @@ const BUILD = [
   'delete_webhook_url',
 ];
 
-test('each role has its own tools, and only those that read are marked so', async () => {
+test('each role has exactly its own tools', async () => {
   const { agent, connect } = await setupTools({ forwards: false });
   const namesOf = async (rule: string) => (await connect(rule)).tools.map(({ name }) => name).sort();
   expect(await namesOf('webhooks:read')).toEqual(READ.toSorted());
@@ -133,7 +133,7 @@ test('a cancelled wait ends at once', async () => {
     .toMatchObject({ name: 'wait_for_webhook', outcome: 'cancelled' });
 });
 
-test('consent never preselects the inbox, and "Read on all" leaves it out', async () => {
+test('consent grants the inbox only when it is chosen on purpose', async () => {
   const { gateway } = await setupTools({ forwards: false });
   const client = await register(gateway, { redirect_uris: ['https://app.example.com/callback'] });
   async function listChecked(): Promise<string[]> {

@@ -55,7 +55,7 @@ test('a bad argument is a tool error that names it', async () => {
   expect((await agent.call('list_webhook_urls')).channels).toHaveLength(1);
 });
 
-test('with no forwarder, sending and replaying say so without waiting, and the events are kept', async () => {
+test('with no forwarder, sending and replaying queue their event without waiting', async () => {
   const { gateway, agent, handler, channel_id } = await setupTools({ forwards: false });
   const next_step = expect.stringContaining(
     `gatehouse forward --url ${gateway.origin} --port ${handler.port}`,
@@ -117,7 +117,7 @@ test('waiting returns the oldest match after since, or says that none came', asy
   await expect.poll(() => gateway.clock.advance(10_000) ?? outcome).toMatchObject({ received: false });
 });
 
-test('events are listed in pages, and long or binary bodies are shown safely', async () => {
+test('every event can be listed and read, however long or binary its body', async () => {
   const { agent, post } = await setupTools({ forwards: false });
   const ids = [
     await post('/a', 'é'.repeat(20_000)),

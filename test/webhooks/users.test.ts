@@ -21,7 +21,7 @@ async function setupAlice(level: string, webhooks = {}) {
   return { ...tools, run, alice, hers, postHers };
 }
 
-test("a member's tools neither show, change nor count another's URLs and events, and reach no port of the gateway's", async () => {
+test("a member's tools reach only their own URLs and events", async () => {
   const { agent, alice, hers, handler, channel_id, post, postHers } = await setupAlice('member');
   const event_id = await post('/owners');
   await agent.call('proxy_callback_events', { port: handler.port });
@@ -77,7 +77,7 @@ test("the gateway's forwarder delivers nothing more for an admin who is made a m
   expect(handler.received).toHaveLength(1);
 });
 
-test("the gateway's forwarder waits, and says so, while the store cannot check its grant", async () => {
+test("the gateway's forwarder waits while the store cannot check its grant", async () => {
   const { gateway, handler, post } = await setupTools();
   const store = await openStore(gateway.dataDir, systemClock);
   onTestFinished(store.close);
@@ -94,7 +94,7 @@ test("the gateway's forwarder waits, and says so, while the store cannot check i
   await expect.poll(() => handler.received.length).toBe(1);
 });
 
-test('a member whose ceilings do not cover the inbox makes no URL and stores no event, and loses none', async () => {
+test("a member's inbox takes nothing new while their ceilings do not cover it", async () => {
   const { gateway, alice, hers, run, postHers } = await setupAlice('member');
   const { inbox } = await openInboxAt(gateway);
   const kept = (await postHers('/kept')).json.eventId;

@@ -76,7 +76,7 @@ test.each([
   expect((await load(text)).baseUrl).toBe('http://api.test');
 });
 
-test('a Swagger 2.0 document in YAML is called, while bad documents take down only their own servers', async () => {
+test('a Swagger 2.0 document in YAML is served beside bad documents that fail alone', async () => {
   const { origin: baseUrl, requests } = await startService();
   const huge = writeSpec('');
   truncateSync(huge, 50 * 2 ** 20 + 1);
@@ -121,7 +121,7 @@ test('a load that takes too long is ended', async () => {
   expect(gateway.stderr).toMatch(/"slow": .*within 0.02 s/);
 });
 
-test('no reference reads a file or a URL, and doctor shows what is skipped', async () => {
+test('no reference reads a file or a URL', async () => {
   const parameter = { name: 'q', in: 'query', schema: { type: 'string' } };
   const service = await startService({ '/q.json': (_, response) => response.end(JSON.stringify(parameter)) });
   const paths = {

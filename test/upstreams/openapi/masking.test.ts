@@ -52,7 +52,7 @@ test('a setting that is no credential is left alone, in the answer and in the tr
   expect([trail.includes(text), trail.includes('***')]).toEqual([true, false]);
 });
 
-test('a credential is masked wherever it was configured, and the answer says that it was altered', async () => {
+test('an answer says when a credential in it was masked, wherever that was configured', async () => {
   const headers = {
     Authorization: 'token ${GH}',
     'X-Api-Key': 'open sesame',

@@ -57,7 +57,7 @@ test.for<[string, object, string[]?]>([
   expect(reached()).toEqual(['/keys/public', '/keys/7/size/']);
 });
 
-test('a caller that may read everything is redirected anywhere under the base URL, but as a read', async () => {
+test('a caller that may read everything follows any redirect that stays a read', async () => {
   const { follow, reached } = await setup({ ask: ['@writes'] }, ['--allow', 'api:read']);
   for (const to of ['/keys/7', '/k/7', '/keys/7?_method=DELETE']) await follow(to);
   expect(reached()).toEqual(['/keys/7', '/k/7']);
@@ -70,7 +70,7 @@ test('a redirect reads no excluded operation that shares its path with an offere
   expect(reached()).toEqual([]);
 });
 
-test('an approval covers a redirect that only adds a slash, and none to other values', async () => {
+test('an approval covers only a redirect that adds a slash', async () => {
   const { gateway, client, reached } = await setup({ ask: ['key'] });
   for (const id of ['slash', 'latest']) {
     await client.call('api_key', { id });

@@ -43,7 +43,7 @@ test('each style of a path, a query, a header and a cookie is written as the spe
   expect(sent.headers).toMatchObject({ 'x-a': 'a,b', cookie: 'c=a%3B%20b%3Dc' });
 });
 
-test('arguments are checked before anything is sent, and the error names the field', async () => {
+test('a bad argument is refused by name before anything is sent', async () => {
   const { call } = await setupCaller();
   const schema = {
     properties: {
@@ -118,7 +118,7 @@ test('a slash is sent encoded, unless a server that decodes it would see another
     );
 });
 
-test('credentials go where their schemes say, and no argument replaces one', async () => {
+test('only configured credentials reach the places that their schemes name', async () => {
   const securitySchemes = {
     h: { type: 'apiKey', in: 'header', name: 'X-Key' },
     q: { type: 'apiKey', in: 'query', name: 'api_key' },

@@ -93,7 +93,7 @@ test.each(['stdio legacy', 'stdio modern'])(
   },
 );
 
-test('each round reaches a modern server under a new id, with its arguments, _meta and state intact', async () => {
+test('each round reaches a modern server intact under a new id', async () => {
   const { connect, received } = await setupFullInProcess('stdio modern');
   for (const era of ERAS) {
     const before = received('tools/call').length;
@@ -144,7 +144,7 @@ test.each(['stdio legacy', 'stdio modern'])(
   },
 );
 
-test('a parked call continues once, and a lost continuation never restarts the tool', async () => {
+test("a parked call's tool never runs twice", async () => {
   const { connect, received } = await setupFullInProcess('stdio legacy');
   const client = await connect('modern');
   const asks = () => received('tools/call').filter(({ params }) => params.name === 'ask').length;
@@ -189,7 +189,7 @@ test.each(['stdio legacy', 'http modern'])(
 );
 
 test.each(['http legacy', 'stdio modern'])(
-  'over %s, cancelling one waiting call leaves the others, and no other grant can answer them',
+  'over %s, a waiting call is ended only by its own answer or cancellation',
   async (transport) => {
     const { gateway, connect } = await setupFullInProcess(transport);
     const client = await connect('legacy');
@@ -240,7 +240,7 @@ test("a shared child's question or log line goes to nobody while it could be ano
   expect((await converse(mine, 'tools/call', askTool(FORM))).questions).toHaveLength(1);
 });
 
-test("within one grant, a shared child's question goes to the oldest call whose client can take it", async () => {
+test("a shared child's question goes to the grant's oldest call that can take it", async () => {
   const { connect } = await setupFullInProcess('stdio legacy');
   const unable = await connect('legacy', {});
   const held = await unable.start('tools/call', {
@@ -270,7 +270,7 @@ test('over HTTP each question names its call, so two grants are asked at once, e
   }
 });
 
-test("a legacy client's error reaches a legacy server, and a question that is taken back is cancelled", async () => {
+test("a question's failure on either side reaches the other legacy side", async () => {
   const { connect } = await setupFullInProcess('stdio legacy');
   const client = await connect('legacy');
   const error = { code: -1, message: 'User rejected sampling' };
@@ -289,7 +289,7 @@ test("a legacy client's error reaches a legacy server, and a question that is ta
   ]);
 });
 
-test("a legacy server's demand for a visit becomes a modern client's question, and the call is then sent again", async () => {
+test("a legacy server's demand for a visit becomes a modern client's question", async () => {
   for (const [action, text] of [
     ['accept', /^visited/],
     ['decline', /^declined:/],
@@ -306,7 +306,7 @@ test("a legacy server's demand for a visit becomes a modern client's question, a
   }
 });
 
-test('a legacy client gets that demand as it is, and it alone hears later that the visit is complete', async () => {
+test('a demand for a visit and its completion reach only the legacy client that called', async () => {
   const { gateway, connect } = await setupFullInProcess('stdio legacy');
   const clients = [await connect('legacy'), await connect('legacy', ABLE, await gateway.createToken())];
   const [mine, theirs] = [await clients[0].listen(), await clients[1].listen()];

@@ -10,7 +10,7 @@ const ROOTED = { ...ABLE, roots: {} };
 const ROOTS = { roots: [{ uri: 'file:///work' }] };
 const pidOf = async (client) => Number(await client.callText('full_pid'));
 
-test('each grant gets its own child, is asked its own questions, and loses the child when it ends', async () => {
+test('each grant has a child of its own for as long as it lasts', async () => {
   const { gateway, connect } = await setupFull('stdio legacy', { entry: ISOLATED });
   const mine = await connect('legacy');
   const theirs = await connect('legacy', ABLE, await gateway.createToken(['*'], 'theirs'));
@@ -93,37 +93,34 @@ test('at the cap a further grant is refused by name, until a child has long been
   await expect.poll(() => isAlive(first)).toBe(false);
 });
 
-test.each([[{}], [ISOLATED]])(
-  'with %j an idle child is stopped, stays listed and starts on the next call; a busy one is not',
-  async (entry) => {
-    const { gateway, connect } = await setupFullInProcess('stdio legacy', {
-      entry: { ...entry, idleStopMs: 60_000 },
-      start: setupClockedGateway,
-    });
-    const client = await connect('modern');
-    const names = await client.listNames();
-    const pid = await pidOf(client);
-    const held = await client.start('tools/call', {
-      name: 'full_hold',
-      arguments: { key: 'k' },
-      _meta: { progressToken: 1 },
-    });
+test.each([[{}], [ISOLATED]])('with %j a child is stopped only while it is idle', async (entry) => {
+  const { gateway, connect } = await setupFullInProcess('stdio legacy', {
+    entry: { ...entry, idleStopMs: 60_000 },
+    start: setupClockedGateway,
+  });
+  const client = await connect('modern');
+  const names = await client.listNames();
+  const pid = await pidOf(client);
+  const held = await client.start('tools/call', {
+    name: 'full_hold',
+    arguments: { key: 'k' },
+    _meta: { progressToken: 1 },
+  });
 
-    gateway.clock.advance(61_000);
-    await client.call('full_release', { key: 'k' });
-    expect(textOf(await held.done)).toBe('k');
-    gateway.clock.advance(59_000);
-    expect(await pidOf(client)).toBe(pid);
+  gateway.clock.advance(61_000);
+  await client.call('full_release', { key: 'k' });
+  expect(textOf(await held.done)).toBe('k');
+  gateway.clock.advance(59_000);
+  expect(await pidOf(client)).toBe(pid);
 
-    gateway.clock.advance(61_000);
-    await expect.poll(() => isAlive(pid)).toBe(false);
-    expect(await client.listNames()).toStrictEqual(names);
-    expect((await gateway.run('status')).stdout).toMatch(/^full +idle/m);
-    expect([pid, Number.NaN]).not.toContain(await pidOf(client));
-  },
-);
+  gateway.clock.advance(61_000);
+  await expect.poll(() => isAlive(pid)).toBe(false);
+  expect(await client.listNames()).toStrictEqual(names);
+  expect((await gateway.run('status')).stdout).toMatch(/^full +idle/m);
+  expect([pid, Number.NaN]).not.toContain(await pidOf(client));
+});
 
-test("what a grant's own child adds to its lists is announced to that grant, and stays unknown to others", async () => {
+test('only its own grant learns what an isolated child adds to its lists', async () => {
   const { gateway, connect } = await setupFullInProcess('stdio legacy', {
     entry: { ...ISOLATED, pin: 'warn' },
   });

@@ -36,7 +36,7 @@ test.for([
   ['HTTP+SSE', () => setupFullInProcess('sse legacy')],
   ['gatehouse connect', publishByConnect],
 ] as const)(
-  'a log line that names no call reaches nobody after a second grant, nor a question after a second user: %s',
+  'a message that names no call reaches nobody once a connection is shared: %s',
   async ([, setup]) => {
     const { first, second, ann } = await connectTeam((await setup()).gateway);
     expect(await hearsLog(first)).toBe(true);
@@ -53,7 +53,7 @@ test.for([
   },
 );
 
-test("an HTTP session's own stream reaches no other user, while a call's stream still reaches its caller", async () => {
+test("a shared HTTP session relays only what comes on a call's own stream", async () => {
   const { gateway, remote } = await setupFullInProcess('http legacy');
   const { first, ann } = await connectTeam(gateway);
   await ann.call('full_echo');
@@ -72,7 +72,7 @@ test("an HTTP session's own stream reaches no other user, while a call's stream 
   expect([await hearsLog(first), await isAsked(ann)]).toStrictEqual([true, true]);
 });
 
-test('a subscription counts as use, and a new process starts afresh', async () => {
+test('a subscription makes a process shared until it is replaced', async () => {
   const { gateway } = await setupFullInProcess('stdio legacy');
   const { first, ann } = await connectTeam(gateway);
   const stream = await ann.listen({ resourceSubscriptions: ['note://full'] });
@@ -85,7 +85,7 @@ test('a subscription counts as use, and a new process starts afresh', async () =
   await expect.poll(() => hearsLog(first)).toBe(true);
 });
 
-test("a service's log line needs to name its call once another grant has used it, also on an earlier connection", async () => {
+test('a service that two grants have ever used must name the call of each log line', async () => {
   const gateway = await setupInProcessGateway({ config: NO_SERVERS });
   const { first, ann } = await connectTeam(gateway);
   const token = await addTunnel(gateway);

@@ -13,7 +13,7 @@ test('roots that a client volunteers as an answer do not reach a shared child', 
   expect(received('tools/call')[0].params.inputResponses).toStrictEqual({ q: ACCEPT });
 });
 
-test("a second question goes to the call that is already asking, if the grant's other calls cannot take it", async () => {
+test('a second question goes to the call that is asking, if no other can take it', async () => {
   const gateway = await setupInProcessGateway();
   const token = await gateway.createToken();
   const unable = await connect(gateway, token, 'modern', {});
@@ -40,7 +40,7 @@ test('a question that is too large to read is refused, so that its server does n
     .toContain('limits.upstreamMessageBytes');
 });
 
-test('a question that the running call cannot take is refused, and not left with an abandoned one', async () => {
+test('a question that the running call cannot take never goes to an abandoned one', async () => {
   const { connect: connectAs } = await setupFullInProcess('stdio legacy', { entry: { timeoutMs: 5000 } });
   await (await connectAs('modern')).request('tools/call', askTool(FORM));
   const unable = await connectAs('modern', {});

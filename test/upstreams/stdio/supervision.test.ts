@@ -11,7 +11,7 @@ async function setup(mcpServers, { start = setupGateway, env = {}, limits = {} }
 
 const about = async (client, server = 'fx') => JSON.parse(await client.callText(`${server}_about`));
 
-test('a child inherits the allow-listed variables and its own, and nothing else', async () => {
+test('a child inherits only the allow-listed variables and its own', async () => {
   const env = {
     GATEHOUSE_SECRET: 's'.repeat(32),
     OTHER_KEY: 'private',
@@ -62,7 +62,7 @@ test('a server without the tools capability is never asked for tools', async () 
   expect(gateway.received('tools/list')).toStrictEqual([]);
 });
 
-test("a crash fails that server's calls once, shows the operator why, and the server comes back", async () => {
+test("a crash costs only that server's calls in flight", async () => {
   const { gateway, client } = await setup({ fx: fixture(), other: fixture({ record: 'other' }) });
   const orphan = Number(await client.callText('fx_spawn'));
   const bystander = await client.start('tools/call', { name: 'other_hold', arguments: { key: 'safe' } });
@@ -85,7 +85,7 @@ test("a crash fails that server's calls once, shows the operator why, and the se
   await expect.poll(() => isAlive(orphan)).toBe(false);
 });
 
-test('a silent call times out and is cancelled upstream, and progress puts that off', async () => {
+test('only a call that reports no progress times out', async () => {
   const { gateway, client } = await setup(
     { fx: fixture({}, { timeoutMs: 60_000 }) },
     { start: setupClockedGateway },
@@ -110,7 +110,7 @@ test('a silent call times out and is cancelled upstream, and progress puts that 
   expect((await about(client)).pid).toBe(pid);
 });
 
-test('a frozen child delays no other server, and is replaced', async () => {
+test('a frozen child is replaced without delaying other servers', async () => {
   const servers = { fx: fixture({}, { timeoutMs: 60_000 }), other: fixture({ record: 'other' }) };
   const { gateway, client } = await setup(servers, { start: setupClockedGateway });
   const { pid } = await about(client);
@@ -127,7 +127,7 @@ test('a frozen child delays no other server, and is replaced', async () => {
   expect(gateway.stderr).toContain('server "fx" has stopped answering');
 });
 
-test('whatever a child writes, the gateway and that child go on, and the log stays bounded and clean', async () => {
+test('nothing that a child writes harms the gateway or its log', async () => {
   const { gateway, client } = await setup({ fx: fixture({}, { env: { API_KEY: 'hunter2-hunter2' } }) });
   const { pid } = await about(client);
   for (const stdout of [
@@ -173,7 +173,7 @@ test('an oversized answer fails only its own call', async () => {
   expect((await held.done).result.content[0].text).toBe('safe');
 });
 
-test('with some servers broken the rest are served, and each cause is printed', async () => {
+test('each broken server fails alone, with its cause printed', async () => {
   const { gateway, client } = await setup({
     good: fixture({ tools: ['echo'] }),
     missing: { command: 'no-such-command-anywhere' },

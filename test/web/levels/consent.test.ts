@@ -37,7 +37,7 @@ async function begin(gateway, browser, client) {
   };
 }
 
-test('a member consents for themselves, within their ceiling, from their own history and with no code', async () => {
+test('a member consents only for themselves, within their ceiling', async () => {
   const { gateway } = await setupTeam();
   const [bob, mia] = [await signInAs(gateway, 'bob'), await signInAs(gateway, 'mia')];
   const client = await register(gateway);
@@ -62,7 +62,7 @@ test('a member consents for themselves, within their ceiling, from their own his
   expect(printedCodes(gateway)).toStrictEqual([]);
 });
 
-test('a member takes over and cancels no sign-in that another has begun, and a code approves for owner', async () => {
+test('a member cannot interfere with a sign-in that another has begun', async () => {
   const { gateway } = await setupTeam();
   const { origin } = gateway;
   const [owner, bob, mia] = [
@@ -103,7 +103,7 @@ test('a member takes over and cancels no sign-in that another has begun, and a c
   expect(listGrants(gateway).map(({ userId }) => userId)).toStrictEqual(['owner', 'owner', 'bob', 'owner']);
 });
 
-test('a member with no ceiling is told what to ask for, and goes on once they have one', async () => {
+test("a member's consent waits until they have a ceiling", async () => {
   const { gateway, team } = await setupTeam();
   await team.setCeiling('bob');
   const consent = await begin(gateway, await signInAs(gateway, 'bob'), await register(gateway));

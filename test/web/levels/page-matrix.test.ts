@@ -50,7 +50,7 @@ test('a route that does not say who may use it is never run', async () => {
   expect(await (await app.request('/dashboard/new')).text()).toContain('does not say who may use it');
 });
 
-test('a stranger sees and changes nothing, and a member nothing of another’s or of the gateway’s', async () => {
+test('strangers and members reach nothing that is not their own', async () => {
   const { gateway, ids, hookSecret, dump } = await setupWorld();
   const stranger = {
     get: (path) => send(gateway, path),
@@ -110,7 +110,7 @@ test('a member’s counts and chart leave out another’s calls and asks', async
   }
 });
 
-test('a member sees no other’s linked account, and the server’s page leads to their own', async () => {
+test('each user sees only their own linked account', async () => {
   const { gateway } = await setupWorld();
   for (const [user, state] of [
     ['bob', '>Linked<'],
@@ -125,7 +125,7 @@ test('a member sees no other’s linked account, and the server’s page leads t
   }
 });
 
-test('a viewer sees what is not private, is offered no change, and makes none but signing out', async () => {
+test('a viewer can only look at what is not private', async () => {
   const { gateway, team, ids, hookSecret, authorization, dump } = await setupWorld();
   // Bob as a viewer has things of his own, which he can change no more than another's.
   await team.setLevel('bob', 'viewer');
@@ -179,7 +179,7 @@ test.each(['bob', 'ada'])('the same requests work for %s, who may make them', as
   }
 });
 
-test('an admin is shown what the others are not, and whose each thing is', async () => {
+test("an admin sees everyone's private details with their owner's name", async () => {
   const { gateway, ids, hookSecret } = await setupWorld();
   const ada = await signInAs(gateway, 'ada');
   const whose = 'belongs to </span>bob';

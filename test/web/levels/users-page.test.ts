@@ -4,7 +4,7 @@ import { createClient, statusOf } from '../../harness/mcp.js';
 import { readTrail } from '../../harness/owner.js';
 import { setupTeam, signInAs } from './setup-world.js';
 
-test('an admin adds, bounds, demotes and removes a user, and each holds at once', async () => {
+test('each change that an admin makes to a user holds at once', async () => {
   const { gateway, team } = await setupTeam();
   const ada = await signInAs(gateway, 'ada');
   const save = async (path, fields = {}) =>
@@ -42,7 +42,7 @@ test('an admin adds, bounds, demotes and removes a user, and each holds at once'
   });
 });
 
-test('a mistake is named and keeps what was typed, and no admin locks themselves out or becomes owner', async () => {
+test('a mistaken or forbidden change to a user is refused with the reason', async () => {
   const { gateway, team } = await setupTeam();
   const ada = await signInAs(gateway, 'ada');
   const before = await team.list('users');
@@ -74,7 +74,7 @@ test('a mistake is named and keeps what was typed, and no admin locks themselves
   expect((await ada.post('/dashboard/users/bob/link')).text).toContain('on the gateway’s machine only');
 });
 
-test('an admin’s answer to a member’s ask runs it, and the trail has both names', async () => {
+test("an admin's approval runs a member's held call under both names", async () => {
   const { gateway, team } = await setupTeam();
   const { callText } = createClient(gateway, await team.token('bob'));
   const [path] = /\/asks\/[\w-]+/.exec(await callText('fx_write'));
@@ -86,7 +86,7 @@ test('an admin’s answer to a member’s ask runs it, and the trail has both na
   ]);
 });
 
-test('a lone owner is not told whose each thing is, and has no linked accounts to visit', async () => {
+test('a lone owner is shown nothing that is meant for teams', async () => {
   const gateway = await setupInProcessGateway();
   await gateway.createToken(['*'], 'mine');
   const { text } = await (await signInAs(gateway, 'owner')).get('/dashboard/clients');
