@@ -1,14 +1,12 @@
 // The router checks each request's Host, and hands the request to the MCP route, a feature's route or the web app.
 
 import type { IncomingMessage } from 'node:http';
-import { findBearerToken } from '../auth/bearer.js';
 import type { Services } from '../auth/services.js';
-import { sendJSON } from '../endpoint/reply.js';
 import { createMCPRoute } from '../endpoint/route.js';
 import type { Guards } from '../http/guards.js';
-import { createGuards } from '../http/guards.js';
+import { createGuards, findBearerToken } from '../http/guards.js';
 import type { Router } from '../http/listener.js';
-import { answerProbe } from '../http/listener.js';
+import { answerProbe, sendJSON } from '../http/responses.js';
 import { MCP_PATHS } from '../http/site.js';
 import { quote } from '../platform/text.js';
 import type { Parts } from './life-cycle.js';
@@ -67,15 +65,15 @@ function checkHost(services: Services, guards: Guards, next: Router): Router {
 }
 
 function createMCPRouter(
-  { config: { limits }, services: { site, store, clock }, listener: { connections }, endpoint }: Parts,
+  { config: { limits }, services: { site, store }, listener: { connections }, endpoint }: Parts,
   guards: Guards,
   hint: (message: string) => void,
 ): Router {
-  const serveMCP = createMCPRoute({ edge: endpoint, site, guards, connections, limits, clock, hint });
+  const serveMCP = createMCPRoute({ endpoint, site, guards, connections, limits, hint });
   return (request, response, path, labels) => {
     // During an outage, a challenge would send its client into a sign-in that cannot work.
     if (store.findOutage() && !findBearerToken(request.headers.authorization)) answerProbe(response, false);
-    else void serveMCP(request, response, path, labels);
+    else serveMCP(request, response, path, labels);
   };
 }
 

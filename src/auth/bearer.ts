@@ -71,7 +71,3 @@ export function createBearerCheck(store: Store, scope: GrantScope, clock: Clock)
 
   return checkBearer;
 }
-
-export function findBearerToken(authorization: string | undefined): string | undefined {
-  return authorization === undefined ? undefined : /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-}

@@ -15,8 +15,8 @@ import { Refusal } from '../mcp/refusal.js';
 import type { ClientProfile } from '../mcp/request.js';
 
 /**
- * The inbound edge between the eras. A modern request says who sends it in `_meta`, which this moves into
- * the profile; a legacy one has only its session. Throws a Refusal.
+ * A modern request says who sends it in `_meta`, and those keys are moved into the profile. A legacy one has only
+ * its session. Throws a Refusal.
  */
 export function identifyClient(
   message: ClientRequest,

@@ -1,8 +1,13 @@
 // These types are what the endpoint's handlers are given: the endpoint itself, and one request's context.
+
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Grant } from '../access/grants/grant.js';
 import type { BearerCheck } from '../auth/bearer.js';
+import type { Limits } from '../config/schema/limits.js';
 import type { Gateway } from '../gateway/gateway.js';
+import type { Connections } from '../http/connections.js';
+import type { Guards } from '../http/guards.js';
+import type { Site } from '../http/site.js';
 import type { Clock } from '../platform/clock.js';
 import type { MessageRouter } from './message-router.js';
 import type { OpenCalls } from './open-calls.js';
@@ -11,7 +16,7 @@ import type { SessionStates } from './session-states.js';
 import type { SessionStore } from './session-store.js';
 import type { Session, Sessions } from './sessions.js';
 
-/** What serves every authenticated MCP request. */
+/** The endpoint is what all MCP requests share. */
 export interface MCPEndpoint {
   readonly gateway: Gateway;
   readonly checkBearer: BearerCheck;
@@ -23,7 +28,17 @@ export interface MCPEndpoint {
   readonly clock: Clock;
 }
 
-/** One authenticated HTTP request to an MCP route. */
+export interface RouteOptions {
+  readonly endpoint: MCPEndpoint;
+  readonly site: Site;
+  readonly guards: Guards;
+  readonly connections: Connections;
+  readonly limits: Limits;
+  /** Tells the operator, but not once for every request. */
+  hint(message: string): void;
+}
+
+/** This is one HTTP request to the MCP route, once its token has been checked. */
 export interface RequestContext {
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
@@ -31,8 +46,8 @@ export interface RequestContext {
   readonly grant: Grant;
   readonly session: Session | undefined;
   readonly token: string;
-  /** 0 until the body has been read. */
-  bodyLength: number;
+  /** It is 0 for a request that is not a POST. */
+  readonly bodyLength: number;
 }
 
 /** Runs the listener if the client hangs up before its answer has been sent, or already has. */

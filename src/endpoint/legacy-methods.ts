@@ -15,13 +15,13 @@ import { MAX_FOLLOWED } from './streams.js';
 const MAX_URI_LENGTH = 8192;
 
 type LegacyMethod = (
-  edge: MCPEndpoint,
-  exchange: RequestContext,
+  endpoint: MCPEndpoint,
+  context: RequestContext,
   message: ClientRequest,
   client: ClientProfile,
 ) => Answer | Promise<Answer>;
 
-/** The methods that only the legacy era has. They set up what a modern client says in each request. */
+/** These methods set up what a modern client says in each request. */
 export const LEGACY_METHODS: ReadonlyMap<string, LegacyMethod> = new Map<string, LegacyMethod>([
   ['initialize', initialize],
   ['ping', () => EMPTY_RESULT],
@@ -52,23 +52,23 @@ async function initialize(
 
 async function setLevel(
   { sessionStore }: MCPEndpoint,
-  exchange: RequestContext,
+  context: RequestContext,
   { params }: ClientRequest,
 ): Promise<Answer> {
   const level = LOG_LEVELS.find((known) => known === readString(params.get('level')));
   if (!level) return errorAnswer(ERROR.invalidParams, `"level" must be one of ${LOG_LEVELS.join(', ')}.`);
-  await sessionStore.setLogLevel(exchange, level);
+  await sessionStore.setLogLevel(context, level);
   return EMPTY_RESULT;
 }
 
 async function subscribe(
   { gateway, sessionStates, sessionStore }: MCPEndpoint,
-  exchange: RequestContext,
+  context: RequestContext,
   { params }: ClientRequest,
   client: ClientProfile,
 ): Promise<Answer> {
   const raw = params.get('uri') ?? 'null';
-  // Parsed into a string of its own: a slice would keep its whole request in memory for as long as the session.
+  // The URI is parsed into a string of its own, because a slice would keep its whole request in memory.
   const uri = raw.length <= MAX_URI_LENGTH + 2 ? readValue(raw) : undefined;
   if (typeof uri !== 'string') {
     return errorAnswer(
@@ -76,11 +76,11 @@ async function subscribe(
       `resources/subscribe needs a string "uri" of at most ${MAX_URI_LENGTH} characters.`,
     );
   }
-  const state = sessionStates.require(exchange);
+  const state = sessionStates.require(context);
   if (!state.following.has(uri) && state.following.size >= MAX_FOLLOWED) return refuseMore();
-  const outcome = await state.follow(gateway, exchange.grant, { uri, client });
+  const outcome = await state.follow(gateway, context.grant, { uri, client });
   if (outcome.kind !== 'following') return outcome;
-  return (await sessionStore.addSubscription(exchange, uri)) ? EMPTY_RESULT : refuseMore();
+  return (await sessionStore.addSubscription(context, uri)) ? EMPTY_RESULT : refuseMore();
 }
 
 function refuseMore(): Answer {
@@ -92,9 +92,15 @@ function refuseMore(): Answer {
 
 async function unsubscribe(
   { sessionStore }: MCPEndpoint,
-  exchange: RequestContext,
+  context: RequestContext,
   { params }: ClientRequest,
 ): Promise<Answer> {
-  await sessionStore.removeSubscription(exchange, readString(params.get('uri')) ?? '');
+  await sessionStore.removeSubscription(context, readString(params.get('uri')) ?? '');
   return EMPTY_RESULT;
+}
+
+/** Answers the DELETE with which a client ends its session. */
+export async function endSession(endpoint: MCPEndpoint, context: RequestContext): Promise<void> {
+  if (context.session) await endpoint.sessionStore.end(context);
+  context.response.writeHead(204).end();
 }

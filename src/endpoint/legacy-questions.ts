@@ -20,8 +20,8 @@ const RETRY_MS = 200;
 
 /** For a legacy client, does what a modern one does itself: puts each round's questions to it, and retries. */
 export async function answerQuestions(
-  edge: MCPEndpoint,
-  exchange: RequestContext,
+  endpoint: MCPEndpoint,
+  context: RequestContext,
   route: Route,
   request: MCPRequest,
   first: InputRequired,
@@ -29,13 +29,13 @@ export async function answerQuestions(
   const { method, cancellation } = request;
   let isAsking = false;
   // Without its stream, the client can neither be asked nor hear how the call ended.
-  onHangUp(exchange, () => isAsking && cancellation.cancel('the client hung up'));
+  onHangUp(context, () => isAsking && cancellation.cancel('the client hung up'));
   const cancelled = new Promise<unknown>((resolve) => cancellation.onCancel(resolve));
 
   for (let answer: Answer = first; ; ) {
     if (answer.kind !== 'input_required') return answer;
     isAsking = true;
-    const replies = await sendQuestions(edge, exchange, answer, cancelled);
+    const replies = await sendQuestions(endpoint, context, answer, cancelled);
     isAsking = false;
     if (cancellation.cancelled) return { kind: 'cancelled' };
     if (!replies) {
@@ -48,7 +48,7 @@ export async function answerQuestions(
     }
     const params = new Map(request.params).set('requestState', answer.result.get('requestState') ?? '""');
     if (replies.results.size > 0) params.set('inputResponses', writeObject(replies.results));
-    answer = await route(exchange.grant, {
+    answer = await route(context.grant, {
       ...request,
       params,
       isOwnRetry: true,
@@ -57,7 +57,7 @@ export async function answerQuestions(
   }
 }
 
-/** Undefined if the client could not be asked, or took too long. */
+/** Resolves to undefined if the client could not be asked, or took too long. */
 async function sendQuestions(
   { messageRouter: { questions: openQuestions }, clock }: MCPEndpoint,
   { grant, reply }: RequestContext,

@@ -1,5 +1,7 @@
 // This module serves the JSON-RPC messages of an authenticated request, and hands each call to the gateway.
+
 import type { Route } from '../gateway/gateway.js';
+import type { Labels } from '../http/request-log.js';
 import {
   type ClientMessage,
   type ClientNotification,
@@ -26,73 +28,129 @@ import { answerQuestions } from './legacy-questions.js';
 import { withholdAnswer } from './refusals.js';
 import { listen } from './streams.js';
 
+export async function answerMessage(
+  endpoint: MCPEndpoint,
+  context: RequestContext,
+  message: ClientMessage,
+): Promise<void> {
+  const answer = await serveMessage(endpoint, context, message);
+  if (message.kind !== 'request') context.response.writeHead(202).end();
+  else if (!context.reply.end(answer)) throw withholdAnswer(message);
+}
+
+/** A batch's answers wait in memory for the last, so together they get the room of one: `maxBytes`. */
+export async function answerBatch(
+  endpoint: MCPEndpoint,
+  context: RequestContext,
+  messages: readonly ClientMessage[],
+  maxBytes: number,
+): Promise<void> {
+  const version = context.request.headers['mcp-protocol-version'] ?? context.session?.client.version;
+  if (version !== undefined && version > '2025-03-26') {
+    throw new Refusal(
+      400,
+      ERROR.invalidRequest,
+      'MCP has had no batches since 2025-06-18. Send one message in each request.',
+    );
+  }
+
+  let kept = 0;
+  async function serve(message: ClientMessage): Promise<string | undefined> {
+    try {
+      const answer = await serveMessage(endpoint, context, message);
+      if (answer === undefined || answer.length <= SMALL_BYTES) return answer;
+      if ((kept > 0 && kept + answer.length > maxBytes) || !context.reply.reserve(answer.length))
+        throw withholdAnswer(message);
+      kept += answer.length;
+      return answer;
+    } catch (error) {
+      if (error instanceof Refusal) return error.toResponse();
+      throw error;
+    }
+  }
+
+  const given = (await Promise.all(messages.map(serve))).filter((answer) => answer !== undefined);
+  const answers = given.length === 0 ? undefined : `[${given.join(',')}]`;
+  if (!context.reply.end(answers, 200)) throw withholdAnswer();
+}
+
+/** Notes the method and the tool for the request's log line. */
+export function labelMessages(labels: Labels, posted: ClientMessage | ClientMessage[]): void {
+  if (Array.isArray(posted)) labels.rpc = 'batch';
+  else if (posted.kind !== 'response') {
+    labels.rpc = posted.method;
+    if (posted.kind === 'request' && posted.method === 'tools/call')
+      labels.tool = readString(posted.params.get('name'));
+  }
+}
+
 /** Serves one message from a client, and returns the response to send, if it has one. Throws a Refusal. */
-export async function serveMessage(
-  edge: MCPEndpoint,
-  exchange: RequestContext,
+async function serveMessage(
+  endpoint: MCPEndpoint,
+  context: RequestContext,
   message: ClientMessage,
 ): Promise<string | undefined> {
-  const { grant, session, request, reply } = exchange;
-  if (message.kind === 'response') await edge.messageRouter.answer(exchange, message.envelope);
-  if (message.kind === 'notification') await takeNotification(edge, exchange, message);
+  const { grant, session, request, reply } = context;
+  if (message.kind === 'response') await endpoint.messageRouter.answer(context, message.envelope);
+  if (message.kind === 'notification') await takeNotification(endpoint, context, message);
   if (message.kind !== 'request') return undefined;
   try {
     const client = identifyClient(message, request.headers, session?.client);
     const era = eraOf(client.version);
-    const answer = await answerRequest(edge, exchange, message, client);
+    const answer = await answerRequest(endpoint, context, message, client);
     if (answer.kind === 'error' && era === 'modern' && errorCodeOf(answer) === ERROR.missingCapability)
       reply.status = 400;
     return answer.kind === 'cancelled' ? undefined : writeResponse(message.id, answer, era);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     error.id = message.id;
-    await edge.gateway.recordRefusal(grant, message, error.message);
+    await endpoint.gateway.recordRefusal(grant, message, error.message);
     throw error;
   }
 }
 
 async function takeNotification(
   { messageRouter }: MCPEndpoint,
-  exchange: RequestContext,
+  context: RequestContext,
   { method, params }: ClientNotification,
 ): Promise<void> {
   const id = params.get('requestId');
-  if (method === 'notifications/roots/list_changed') await messageRouter.changeRoots(exchange);
+  if (method === 'notifications/roots/list_changed') await messageRouter.changeRoots(context);
   if (method === 'notifications/cancelled' && id) {
     const reason = readString(params.get('reason')) ?? 'the client cancelled';
-    await messageRouter.cancel(exchange, id, reason);
+    await messageRouter.cancel(context, id, reason);
   }
 }
 
 function answerRequest(
-  edge: MCPEndpoint,
-  exchange: RequestContext,
+  endpoint: MCPEndpoint,
+  context: RequestContext,
   message: ClientRequest,
   client: ClientProfile,
 ): Answer | Promise<Answer> {
   const { method } = message;
-  const route = edge.gateway.route(method);
-  if (route) return relay(edge, exchange, message, client, route);
+  const route = endpoint.gateway.route(method);
+  if (route) return relay(endpoint, context, message, client, route);
 
   const isModern = eraOf(client.version) === 'modern';
   const legacyMethod = isModern ? undefined : LEGACY_METHODS.get(method);
-  if (legacyMethod) return legacyMethod(edge, exchange, message, client);
-  if (isModern && method === 'server/discover') return discover(edge, exchange);
-  if (isModern && method === 'subscriptions/listen') return listen(edge, exchange, message, client);
+  if (legacyMethod) return legacyMethod(endpoint, context, message, client);
+  if (isModern && method === 'server/discover') return discover(endpoint, context);
+  if (isModern && method === 'subscriptions/listen') return listen(endpoint, context, message, client);
   // To a legacy client, 404 would mean that its session has gone.
   throw new Refusal(isModern ? 404 : 200, ERROR.methodNotFound, `Method not found: ${quote(method)}.`);
 }
 
 async function relay(
-  edge: MCPEndpoint,
-  exchange: RequestContext,
+  endpoint: MCPEndpoint,
+  context: RequestContext,
   { id, method, params, meta }: ClientRequest,
   client: ClientProfile,
   route: Route,
 ): Promise<Answer> {
-  const { openCalls, sessionStore, messageRouter } = edge;
-  const { grant, session, reply } = exchange;
-  const { headers } = exchange.request;
+  const { openCalls, sessionStore, messageRouter } = endpoint;
+  const { grant, session, reply } = context;
+  const { headers } = context.request;
   const isModern = eraOf(client.version) === 'modern';
   const ownLevel = takeLogLevel(meta);
   const token = meta.get(META.progressToken);
@@ -102,16 +160,16 @@ async function relay(
     const message = writeNotification(name, members);
     // That a URL elicitation is complete is usually heard after its call has ended.
     if (reply.send(message) || name !== 'notifications/elicitation/complete') return;
-    messageRouter.notify(exchange, message);
+    messageRouter.notify(context, message);
   }
 
   const call = openCalls.open(grant.id, session?.id, id);
   // Hanging up is how a modern client cancels. For a legacy one it means nothing, and its call runs on.
-  if (isModern) onHangUp(exchange, () => call.cancellation.cancel('the client hung up'));
+  if (isModern) onHangUp(context, () => call.cancellation.cancel('the client hung up'));
   reply.wait();
   try {
     // The call is open by now, so a cancellation finds it while the session's level is read.
-    const level = isModern ? ownLevel : sessionStore.findLogLevel(exchange);
+    const level = isModern ? ownLevel : sessionStore.findLogLevel(context);
     const request: MCPRequest = {
       method,
       params,
@@ -126,12 +184,12 @@ async function relay(
       logLevel: level instanceof Promise ? await level : level,
       notify,
       cancellation: call.cancellation,
-      bodyLength: exchange.bodyLength,
+      bodyLength: context.bodyLength,
       headers: isModern && headers['mcp-protocol-version'] !== undefined ? headers : undefined,
     };
     let answer = await route(grant, request);
     if (answer.kind === 'input_required' && !isModern)
-      answer = await answerQuestions(edge, exchange, route, request, answer);
+      answer = await answerQuestions(endpoint, context, route, request, answer);
     return openCalls.isRevoked(grant.id)
       ? errorAnswer(ERROR.internal, 'This grant was revoked during the call.')
       : answer;
@@ -159,39 +217,4 @@ async function discover({ gateway }: MCPEndpoint, { grant }: RequestContext): Pr
     _meta: { [META.serverInfo]: IMPLEMENTATION },
   });
   return { kind: 'complete', result };
-}
-
-/** A batch's answers wait in memory for the last, so together they get the room of one: `maxBytes`. */
-export async function serveBatch(
-  edge: MCPEndpoint,
-  exchange: RequestContext,
-  messages: readonly ClientMessage[],
-  maxBytes: number,
-): Promise<string | undefined> {
-  const version = exchange.request.headers['mcp-protocol-version'] ?? exchange.session?.client.version;
-  if (version !== undefined && version > '2025-03-26') {
-    throw new Refusal(
-      400,
-      ERROR.invalidRequest,
-      'MCP has had no batches since 2025-06-18. Send one message in each request.',
-    );
-  }
-
-  let kept = 0;
-  async function serve(message: ClientMessage): Promise<string | undefined> {
-    try {
-      const answer = await serveMessage(edge, exchange, message);
-      if (answer === undefined || answer.length <= SMALL_BYTES) return answer;
-      if ((kept > 0 && kept + answer.length > maxBytes) || !exchange.reply.reserve(answer.length))
-        throw withholdAnswer(message);
-      kept += answer.length;
-      return answer;
-    } catch (error) {
-      if (error instanceof Refusal) return error.toResponse();
-      throw error;
-    }
-  }
-
-  const given = (await Promise.all(messages.map(serve))).filter((answer) => answer !== undefined);
-  return given.length === 0 ? undefined : `[${given.join(',')}]`;
 }

@@ -8,22 +8,24 @@ import { Refusal } from '../mcp/refusal.js';
 export const TOKEN_ENDED = 'its token is no longer valid';
 
 export interface OpenCall {
-  /** Tells it from a later call with the same id. */
+  /** The serial number tells it from a later call with the same id. */
   readonly serial: number;
   readonly grantID: string;
   readonly sessionID: string | undefined;
-  /** Undefined for a GET stream. */
+  /** A GET stream has no id. */
   readonly id: RawJSON | undefined;
-  /** Present for a stream of notifications, which lasts until this token ends. */
+  /** Only a stream of notifications has this. It lasts as long as the token is valid. */
   readonly streamToken: string | undefined;
   readonly cancellation: Cancellation;
 }
 
-/** The calls and streams in flight, by grant: to limit them, cancel them, and wait for them at shutdown. */
+/** They are kept by grant, in order to limit them, cancel them, and wait for them at shutdown. */
 export class OpenCalls {
   readonly #limit: number;
   readonly #byGrant = new Map<string, Set<OpenCall>>();
-  /** For a request that passed the bearer check and was still arriving when its grant ended. */
+  /**
+   * These grants are remembered for a request that passed the bearer check and was still arriving at the revocation.
+   */
   readonly #revoked = new LRUCache<string, true>({ max: 10_000 });
   #lastSerial = 0;
   #onIdle: (() => void) | undefined;

@@ -1,22 +1,45 @@
-// The endpoint sends these refusals when a request passes one of its limits.
+// This module turns whatever stopped an MCP request into its HTTP answer, and words the refusals of the limits.
+
+import type { ServerResponse } from 'node:http';
+import { buildChallenge } from '../auth/oauth/metadata.js';
 import type { Limits } from '../config/schema/limits.js';
+import { findBearerToken } from '../http/guards.js';
+import { ClientGone, NoRoom } from '../http/request-body.js';
 import type { ClientMessage } from '../mcp/parse-message.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
+import { messageOf } from '../platform/operator-error.js';
+import { describeFault } from '../store/outage.js';
+import type { RouteOptions } from './context.js';
+import { METHODS } from './cors.js';
+import type { Reply } from './reply.js';
 
-const MAX_MEMBERS = 1000;
+/** An error that is no Refusal is our own fault. The operator is told, and the client gets 503, never 401. */
+export function sendRefusal(
+  error: unknown,
+  { response, reply, path }: { response: ServerResponse; reply: Reply; path: string },
+  options: RouteOptions,
+): void {
+  if (error instanceof ClientGone) return;
+  const refusal = toRefusal(error, path, options);
+  const { status } = refusal;
+  if (!response.headersSent) {
+    const { host, authorization } = response.req.headers;
+    const hadToken = findBearerToken(authorization) !== undefined;
+    if (status === 401)
+      response.setHeader('www-authenticate', buildChallenge(options.site, host, path, hadToken));
+    if (status === 503 && options.endpoint.openCalls.isDraining) response.setHeader('connection', 'close');
+    if (status === 405) response.setHeader('allow', METHODS);
+    if (status === 429 || status === 503) response.setHeader('retry-after', refusal.retryAfter);
+  }
+  if (!reply.end(refusal.toResponse(), status)) response.destroy();
+}
 
-/**
- * The members of these objects are held one by one, at ten times their size on the wire, so that a few
- * requests within limits.requestBytesInFlight could fill the heap. Throws a Refusal.
- */
-export function checkMemberCount(message: ClientMessage): void {
-  const { size } = message.kind === 'response' ? message.envelope : message.params;
-  if (size + (message.kind === 'request' ? message.meta.size : 0) <= MAX_MEMBERS) return;
-  const fix = `"params" and "_meta" hold at most ${MAX_MEMBERS} members together. Put data in "arguments"`;
-  const refusal = new Refusal(400, ERROR.invalidRequest, `Invalid request: ${fix}.`);
-  if (message.kind === 'request') refusal.id = message.id;
-  throw refusal;
+function toRefusal(error: unknown, path: string, { limits, hint }: RouteOptions): Refusal {
+  if (error instanceof Refusal) return error;
+  if (error instanceof NoRoom) return refuseCrowded(limits);
+  hint(`a request to ${path} failed: ${messageOf(error)}`);
+  return new Refusal(503, ERROR.internal, describeFault(error));
 }
 
 export function refuseOversized({ requestBytes }: Limits): Refusal {
@@ -24,7 +47,7 @@ export function refuseOversized({ requestBytes }: Limits): Refusal {
   return new Refusal(413, ERROR.invalidRequest, message);
 }
 
-export function refuseCrowded({ requestBytesInFlight }: Limits): Refusal {
+function refuseCrowded({ requestBytesInFlight }: Limits): Refusal {
   return new Refusal(
     503,
     ERROR.internal,
@@ -39,7 +62,7 @@ export function refuseBusy(): Refusal {
   return new Refusal(429, ERROR.internal, message);
 }
 
-/** Not a 503, which would invite a client to repeat a call that has had its effect. */
+/** This is not a 503, which would invite a client to repeat a call that has had its effect. */
 export function withholdAnswer(message?: ClientMessage): Refusal {
   const refusal = new Refusal(
     200,

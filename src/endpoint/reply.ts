@@ -1,5 +1,7 @@
 // This module writes the answer to an MCP request, as JSON or as an event stream.
+
 import type { ServerResponse } from 'node:http';
+import { sendJSON } from '../http/responses.js';
 import { type ByteBudget, ByteReservation, SMALL_BYTES } from '../platform/byte-budget.js';
 import type { Clock, Timer } from '../platform/clock.js';
 
@@ -19,11 +21,11 @@ export class Reply {
   readonly #unread: ByteBudget;
   readonly #takesJSON: boolean;
   readonly canStream: boolean;
-  /** For the answer, if the headers have not gone out by then. */
+  /** The answer gets this status, if the headers have not gone out by then. */
   status = 200;
-  /** Whose share of the room for unread answers this one uses. */
-  holder = '';
-  #claim: ByteReservation | undefined;
+  /** This says whose share of the budget for unread answers the reply uses. */
+  quotaKey = '';
+  #reservation: ByteReservation | undefined;
   #timer: Timer | undefined;
   #begun = false;
 
@@ -72,7 +74,7 @@ export class Reply {
   }
 
   /**
-   * Ends with the answer, or without one for a request that was cancelled. False, with the response still
+   * Ends with the answer, or without one for a request that was cancelled. Returns false, with the response still
    * open, for a large answer that finds no room among the unread ones.
    */
   end(answer?: string, status = this.status): boolean {
@@ -94,36 +96,28 @@ export class Reply {
   /** Takes room among the unread answers, until the client has read all that was sent or has gone. */
   reserve(bytes: number): boolean {
     if (this.#isOver()) return false;
-    if (!this.#claim) {
-      const release = (): void => this.#claim?.release();
-      this.#claim = new ByteReservation(this.#unread, this.holder);
+    if (!this.#reservation) {
+      const release = (): void => this.#reservation?.release();
+      this.#reservation = new ByteReservation(this.#unread, this.quotaKey);
       this.#response.on('drain', release).on('close', release);
     }
-    return this.#claim.growTo(this.#claim.bytes + bytes);
+    return this.#reservation.growTo(this.#reservation.bytes + bytes);
   }
 
-  /** As bytes, which wait for a slow reader outside the heap. */
+  /** Turns a message into bytes, which wait for a slow reader outside the heap, if the budget has room. */
   #keep(text: string): Buffer | undefined {
     return this.reserve(Buffer.byteLength(text) + WRITE_BYTES) ? Buffer.from(text) : undefined;
   }
 
   /** The answer takes the place of whatever was reserved for its parts. */
   #keepLast(text: string): Buffer | undefined {
-    if (this.#response.writableLength <= SMALL_BYTES) this.#claim?.release();
+    if (this.#response.writableLength <= SMALL_BYTES) this.#reservation?.release();
     return this.#keep(text);
   }
 
   #isOver(): boolean {
     return this.#response.writableEnded || this.#response.destroyed;
   }
-}
-
-export function sendJSON(response: ServerResponse, status: number, body: string | Buffer): void {
-  response.writeHead(status, {
-    'content-type': 'application/json',
-    'content-length': Buffer.byteLength(body),
-  });
-  response.end(body);
 }
 
 function toEvent(message: string): string {

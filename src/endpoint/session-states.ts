@@ -52,8 +52,8 @@ const STATES_PER_GRANT = 256;
 export const UNUSED_MS = 3_600_000;
 
 /**
- * Expiring, because many clients never end a session, and bounded for each grant, so that none can push out
- * another's. A client without a session has its grant's.
+ * States expire, because many clients never end a session. They are bounded for each grant, so that none can push
+ * out another's. Clients without a session share one state for their grant.
  */
 export class SessionStates {
   readonly #clock: Clock;
@@ -63,7 +63,7 @@ export class SessionStates {
     this.#clock = clock;
   }
 
-  /** Does not count as use. */
+  /** Finds a state without counting that as a use. */
   peek(grantID: string, sessionID: string | undefined): SessionState | undefined {
     return this.#byGrant.get(grantID)?.get(sessionID);
   }
@@ -96,7 +96,7 @@ export class SessionStates {
     }
   }
 
-  /** Those with a stream open stay, since the limit on open calls bounds them. */
+  /** States with an open stream stay, since the limit on open calls bounds them. */
   #makeRoom(grantID: string): void {
     const idle = [...(this.#byGrant.get(grantID) ?? [])].filter(([, { streams }]) => streams.size === 0);
     if (idle.length < STATES_PER_GRANT) return;

@@ -14,10 +14,10 @@ export interface Session {
   readonly client: ClientProfile;
 }
 
-/** Legacy sessions. The id is the session itself, sealed, so abandoned ones cost nothing and all outlast a restart. */
+/** The id is the session itself, sealed, so abandoned sessions cost nothing and all of them outlast a restart. */
 export interface Sessions {
   start(grantID: string, client: ClientProfile): string;
-  /** Undefined for an id that is missing, unreadable or another grant's. */
+  /** Finds no session for an id that is missing, unreadable or another grant's. */
   find(header: string | string[] | undefined, grantID: string): Session | undefined;
 }
 

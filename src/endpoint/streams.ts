@@ -19,15 +19,15 @@ import { TOKEN_ENDED } from './open-calls.js';
 export const MAX_FOLLOWED = 256;
 const MAX_FILTER_LENGTH = 1024 * 1024;
 
-/** `subscriptions/listen`, the modern stream of changes. Its answer marks a graceful end. */
+/** Serves `subscriptions/listen`, the modern stream of changes. Its answer marks a graceful end. */
 export async function listen(
-  edge: MCPEndpoint,
-  exchange: RequestContext,
+  endpoint: MCPEndpoint,
+  context: RequestContext,
   { id, params }: ClientRequest,
   client: ClientProfile,
 ): Promise<Answer> {
-  const { gateway } = edge;
-  const { grant, reply } = exchange;
+  const { gateway } = endpoint;
+  const { grant, reply } = context;
   const { families, uris } = readFilter(params.get('notifications'));
   if (!reply.canStream) throw new Refusal(406, ERROR.invalidRequest, 'Accept text/event-stream to listen.');
 
@@ -44,7 +44,7 @@ export async function listen(
     else reply.send(message);
   }
 
-  const ended = holdStream(edge, exchange, id);
+  const ended = holdStream(endpoint, context, id);
   const stops = [
     gateway.watchLists(
       grant,
@@ -96,11 +96,11 @@ function readFilter(raw: RawJSON = 'null') {
   return { families: FAMILIES.filter((family) => filter[`${family}ListChanged`] === true), uris };
 }
 
-/** The legacy stream of changes, which a GET opens. */
-export async function listenByGET(edge: MCPEndpoint, exchange: RequestContext): Promise<void> {
-  const { grant, reply } = exchange;
-  const ended = holdStream(edge, exchange, undefined);
-  const state = edge.sessionStates.require(exchange);
+/** Serves the legacy stream of changes, which a GET opens. */
+export async function listenByGET(endpoint: MCPEndpoint, context: RequestContext): Promise<void> {
+  const { grant, reply } = context;
+  const ended = holdStream(endpoint, context, undefined);
+  const state = endpoint.sessionStates.require(context);
   const { streams } = state;
   streams.add(reply);
   if (state.wasInterrupted) {
@@ -109,27 +109,27 @@ export async function listenByGET(edge: MCPEndpoint, exchange: RequestContext): 
     for (const uri of state.following.keys())
       reply.send(writeNotification('notifications/resources/updated', toMembers({ uri })));
   }
-  edge.sessionStore.attachStream(exchange, ended);
-  const stopWatching = edge.gateway.watchLists(grant, (family) =>
+  endpoint.sessionStore.attachStream(context, ended);
+  const stopWatching = endpoint.gateway.watchLists(grant, (family) =>
     reply.send(writeNotification(`notifications/${family}/list_changed`)),
   );
   if ((await ended) === TOKEN_ENDED) state.wasInterrupted = true;
   stopWatching();
   streams.delete(reply);
-  // Counts as use, so that a client that reopens its stream finds its subscriptions.
-  edge.sessionStates.find(exchange);
+  // Finding the state counts as a use, so that a client that reopens its stream still has its subscriptions.
+  endpoint.sessionStates.find(context);
   reply.end();
 }
 
 /** Opens the stream, and resolves to the reason when the client, its token or the gateway ends it. Throws a Refusal. */
 function holdStream(
   { openCalls }: MCPEndpoint,
-  exchange: RequestContext,
+  context: RequestContext,
   id: RawJSON | undefined,
 ): Promise<string> {
-  const stream = openCalls.open(exchange.grant.id, exchange.session?.id, id, exchange.token);
-  exchange.reply.begin();
-  onHangUp(exchange, () => stream.cancellation.cancel('the client hung up'));
+  const stream = openCalls.open(context.grant.id, context.session?.id, id, context.token);
+  context.reply.begin();
+  onHangUp(context, () => stream.cancellation.cancel('the client hung up'));
   return new Promise((resolve) => {
     stream.cancellation.onCancel((reason) => {
       openCalls.close(stream);

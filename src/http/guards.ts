@@ -1,4 +1,4 @@
-// The guards say which Host and Origin headers are allowed.
+// This module reads the headers that decide whether a request may go on: Host, Origin and Authorization.
 import type { Config } from '../config/config.js';
 import { isLoopbackHost } from '../platform/loopback.js';
 import type { Site } from './site.js';
@@ -30,4 +30,8 @@ export function createGuards(site: Site, config: Pick<Config, 'allowedHosts' | '
       return url?.origin === origin && url.protocol.startsWith('http') && isLoopbackHost(url.hostname);
     },
   };
+}
+
+export function findBearerToken(authorization: string | undefined): string | undefined {
+  return authorization === undefined ? undefined : /^Bearer +(\S+)$/i.exec(authorization)?.[1];
 }

@@ -1,14 +1,15 @@
 // The listener binds the port, answers the health probes, logs each request and hands it to the router.
+
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import type { Config } from '../config/config.js';
-import { sendJSON } from '../endpoint/reply.js';
 import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { Connections, cutOffSender, findConnectionLimit, SWEEP_MS } from './connections.js';
 import { formatRequestLine, type Labels } from './request-log.js';
+import { answerProbe } from './responses.js';
 import { createUpgradeResponse, SelectiveRequest } from './upgrades.js';
 
 export type Router = (
@@ -194,19 +195,6 @@ function reportDrops(limit: number, config: Config, clock: Clock, output: Output
     },
     stop: () => timer?.stop(),
   };
-}
-
-export function answerProbe(response: ServerResponse, isWell: boolean, note = ''): void {
-  if (isWell) {
-    response.writeHead(200, { 'content-type': 'text/plain', 'cache-control': 'no-store' }).end(`ok\n${note}`);
-    return;
-  }
-  response.setHeader('retry-after', '1').setHeader('connection', 'close');
-  sendJSON(
-    response,
-    503,
-    '{"error":"temporarily_unavailable","error_description":"The gateway is not ready."}',
-  );
 }
 
 export function formatAddress(host: string, port: number): string {

@@ -36,8 +36,8 @@ export function createGuessLimit(
 }
 
 /**
- * The nearest hop that is not a trusted proxy; what stands before it in X-Forwarded-For is its own claim.
- * An IPv6 address counts by its /64, all of which one subscriber usually holds.
+ * The client is the nearest hop that is not a trusted proxy. Whatever stands before it in X-Forwarded-For is its own
+ * claim. An IPv6 address counts by its /64, all of which one subscriber usually holds.
  */
 function findClientNetwork(peer: string, forwardedFor: string, trustedProxies: readonly string[]): string {
   if (!ipaddr.isValid(peer)) return peer;

@@ -1,10 +1,11 @@
 // This module lets WebSocket handshakes pass the same guards and log as any other request.
+
 import { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { findBearerToken } from '../auth/bearer.js';
-import { sendJSON } from '../endpoint/reply.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Upgrade, UpgradeRoute } from '../platform/upgrade.js';
+import { findBearerToken } from './guards.js';
+import { sendJSON } from './responses.js';
 
 const UPGRADE_PATHS = ['/connect', '/forward'];
 

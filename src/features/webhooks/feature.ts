@@ -1,6 +1,6 @@
 // The webhooks feature runs the inbox while the config has a `webhooks` key, and loads none of it before then.
 
-import { sendJSON } from '../../endpoint/reply.js';
+import { sendJSON } from '../../http/responses.js';
 import { findSetting } from '../../store/settings.js';
 import type { Feature, FeatureContext, RawRoute } from '../feature.js';
 import type { ForwarderHosting } from './forwarding/gateway-forwarders.js';

@@ -1,8 +1,8 @@
 // The `/hooks/` route, at which senders post their events.
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { sendJSON } from '../../endpoint/reply.js';
 import { ClientGone, NoRoom, readBytes } from '../../http/request-body.js';
+import { sendJSON } from '../../http/responses.js';
 import { ByteBudget, ByteReservation } from '../../platform/byte-budget.js';
 import type { Clock } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
