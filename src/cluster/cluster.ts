@@ -39,9 +39,9 @@ export async function joinCluster(
   const replicas = await joinReplicas({ url, sealer: keyring.sealer('replica-message'), clock, output });
   const context: ClusterContext = { replicas, store, clock };
   const parts: SharedTunnelParts = {
-    carrier: new RemoteCallClient(replicas),
-    follows: new RemoteSubscriptions(replicas),
-    board: new TunnelDirectory(replicas),
+    calls: new RemoteCallClient(replicas),
+    subscriptions: new RemoteSubscriptions(replicas),
+    directory: new TunnelDirectory(replicas),
   };
   const tunnels: TunnelPlacement = {
     startUpstream: (config, upstreamContext) => new SharedTunnel(config, upstreamContext, parts),
@@ -49,7 +49,7 @@ export async function joinCluster(
   };
   return {
     presence: replicas,
-    callRouter: createCrossReplicaRouter(replicas.id, parts.carrier),
+    callRouter: createCrossReplicaRouter(replicas.id, parts.calls),
     trackClients: (state: LocalState) => ({
       sessionStore: new SharedSessions({ ...context, ...state }),
       messageRouter: new SharedMessageRouter({ ...context, ...state }),
@@ -67,11 +67,11 @@ export async function joinCluster(
 /** Makes this replica's tunnels and parked calls reachable from the others, and keeps pins and records in step. */
 async function shareServers(
   { replicas, store, clock }: ClusterContext,
-  { carrier, follows, board }: SharedTunnelParts,
+  { calls, subscriptions, directory }: SharedTunnelParts,
   { commandLine, pins, findUpstream }: LocalServers,
 ) {
   const callServer = new RemoteCallServer(replicas, findUpstream);
-  await board.greet(clock);
+  await directory.load(clock);
   const records = new SharedRecords(store.db, commandLine, clock);
   const stops = [
     sharePins(replicas, store.db, pins),
@@ -81,11 +81,11 @@ async function shareServers(
     saveRecords: (changes: RecordChanges) => records.save(changes),
     beginShutdown: () => records.stop(),
     drain: () => callServer.drain(),
-    returnRefusedCalls: () => callServer.sendBackRefused(),
+    returnRefusedCalls: () => callServer.returnRefusedCalls(),
     stop() {
       records.stop();
       for (const stop of stops) stop();
-      for (const part of [board, follows, callServer, carrier]) part.close();
+      for (const part of [directory, subscriptions, callServer, calls]) part.close();
     },
   };
 }

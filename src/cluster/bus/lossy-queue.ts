@@ -1,6 +1,5 @@
 // This queue bounds the memory that a server's notifications take on their way to another replica.
 
-import type { Pairs } from '../gateway/call-messages.js';
 import type { Mailbox } from './mailbox.js';
 
 const UNSENT_CHARACTERS = 4 * 1024 * 1024;
@@ -16,7 +15,7 @@ export class LossyQueue<Message> {
     this.#mailbox = mailbox;
   }
 
-  send(to: string, message: Message & { readonly params: Pairs }): void {
+  send(to: string, message: Message & { readonly params: readonly (readonly [string, string])[] }): void {
     if (this.#unsent > UNSENT_CHARACTERS) return;
     const size = message.params.reduce(
       (sum, [key, value]) => sum + key.length + value.length,

@@ -5,12 +5,12 @@ import type { Call, Handshake, TransportFailure } from '../../upstreams/upstream
 import { Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 
-/** A connection that one replica holds. */
+/** This locates a connection on its owner replica. */
 export interface ConnectionLocation {
   readonly replica: string;
-  /** What the gate goes by. The holder takes no call on a connection that can do less. */
+  /** The caller's feature gate has judged this handshake. The owner takes no call on a connection that can do less. */
   readonly handshake: Handshake;
-  /** Set if no other connection of its server will do. */
+  /** This is set if no other connection of its server will do. */
   readonly connectionID?: string;
 }
 
@@ -52,16 +52,16 @@ export type ToCaller = { readonly id: number } & (
   | { readonly type: 'progress'; readonly params: Pairs }
   | { readonly type: 'notify'; readonly method: string; readonly params: Pairs }
   | { readonly type: 'outcome'; readonly outcome: PackedOutcome }
-  /** The last word on a round that ended with its call parked. */
+  /** This is the last message about a round that ended with its call parked. */
   | { readonly type: 'withdrawn' }
-  /** The holder stops, and has read none of the calls after this one. */
+  /** The owner stops, and has read none of the calls after this one. */
   | { readonly type: 'closed' }
 );
 
 export function openCallMailboxes(replicas: Replicas) {
   return {
-    toHolder: new Mailbox<ToOwner>(replicas, 'holder'),
-    // A lane for each call, so that a large result holds up no other.
+    toOwner: new Mailbox<ToOwner>(replicas, 'holder'),
+    // Each call has a lane, so that a large result holds up no other.
     toCaller: new Mailbox<ToCaller>(replicas, 'caller', ({ id }) => id),
   };
 }

@@ -4,7 +4,7 @@ import type { ExposedNames, NameClaims } from '../../gateway/catalog/exposed-nam
 /** Past this, a catalog starts a server's names afresh. */
 const MERGED_NAMES = 20_000;
 
-/** Every name that it keeps from other servers. */
+/** Lists every name that a server keeps from the others. */
 export function listClaimed(claims: NameClaims | undefined): string[] {
   if (!claims) return [];
   return [
@@ -13,7 +13,7 @@ export function listClaimed(claims: NameClaims | undefined): string[] {
   ];
 }
 
-/** One replica's names for a server, and those that only others have served. Its own decide where they differ. */
+/** Adds the names that only other replicas have served. Where they differ, this replica's own names win. */
 export function mergeClaims(
   own: NameClaims | undefined,
   others: NameClaims | undefined,

@@ -20,10 +20,10 @@ import {
 
 interface PendingCall {
   readonly id: number;
-  readonly holder: string;
+  readonly owner: string;
   readonly call: Call;
   readonly settle: (outcome: Answer | TransportFailure) => void;
-  /** Present once the round has ended with the call parked. */
+  /** This is set once the round has ended with the call parked. */
   withdraw?: () => void;
 }
 
@@ -39,23 +39,23 @@ const NOT_SENT: TransportFailure = {
   unsent: true,
 };
 
-/** Takes calls that have passed this replica's call path to the replica that holds their connection. */
+/** Takes calls that have passed this replica's call path to the replica that owns their connection. */
 export class RemoteCallClient {
   readonly #replicas: Replicas;
-  readonly #toHolder: Mailbox<ToOwner>;
+  readonly #toOwner: Mailbox<ToOwner>;
   readonly #open = new InFlight<number, PendingCall>();
   readonly #stops: (() => void)[];
   #lastID = 0;
 
   constructor(replicas: Replicas) {
-    const { toHolder, toCaller } = openCallMailboxes(replicas);
+    const { toOwner, toCaller } = openCallMailboxes(replicas);
     this.#replicas = replicas;
-    this.#toHolder = toHolder;
+    this.#toOwner = toOwner;
     this.#stops = [
       toCaller.receive((message, from) => this.#receive(message, from)),
       replicas.watch((replica, isPresent) => {
-        if (isPresent) void toHolder.send(replica, { type: 'abandon', id: this.#lastID });
-        else for (const { id, holder } of this.#open.values()) if (holder === replica) this.#end(id, CUT_OFF);
+        if (isPresent) void toOwner.send(replica, { type: 'abandon', id: this.#lastID });
+        else for (const { id, owner } of this.#open.values()) if (owner === replica) this.#end(id, CUT_OFF);
       }),
     ];
   }
@@ -64,10 +64,10 @@ export class RemoteCallClient {
     const { replica, handshake } = place;
     const { protocolVersion, features } = handshake;
     const brief = { ...place, handshake: { protocolVersion, features } };
-    return { replica, handshake, call: (call, secrets = []) => this.#carry(server, brief, call, secrets) };
+    return { replica, handshake, call: (call, secrets = []) => this.#send(server, brief, call, secrets) };
   }
 
-  /** Undefined if that replica has gone. It rejects if the database cannot say. */
+  /** Resolves to undefined if that replica has gone. It rejects if the database cannot say. */
   reach(server: string, place: ConnectionLocation): PlacedConnection | Promise<PlacedConnection | undefined> {
     if (this.#replicas.list().includes(place.replica)) return this.connect(server, place);
     return this.#replicas
@@ -80,37 +80,37 @@ export class RemoteCallClient {
     for (const { id } of this.#open.values()) this.#end(id, CUT_OFF);
   }
 
-  #carry(
+  #send(
     server: string,
     place: ConnectionLocation,
     call: Call,
     secrets: readonly string[],
   ): Promise<Answer | TransportFailure> {
-    const { replica: holder } = place;
+    const { replica: owner } = place;
     const { cancellation } = call.request;
     if (cancellation.cancelled) return Promise.resolve({ kind: 'cancelled' });
-    // Nothing would end a call to a replica whose going has been told already.
-    if (!this.#replicas.list().includes(holder)) return Promise.resolve(offerResend(NOT_SENT, call));
+    // Nothing would end a call to a replica that has already been reported gone.
+    if (!this.#replicas.list().includes(owner)) return Promise.resolve(offerResend(NOT_SENT, call));
     const id = ++this.#lastID;
     return new Promise((settle) => {
-      this.#open.set(id, { id, holder, call, settle });
+      this.#open.set(id, { id, owner, call, settle });
       // A call that has ended counts against no limit, so it must not stay in the queue.
       const isOpen = (): boolean => this.#open.get(id) !== undefined;
-      void this.#toHolder
-        .send(holder, { type: 'call', id, server, place, call: packCall(call), secrets }, isOpen)
+      void this.#toOwner
+        .send(owner, { type: 'call', id, server, place, call: packCall(call), secrets }, isOpen)
         .then((wasSent) => wasSent || this.#end(id, CUT_OFF));
       cancellation.onCancel((reason) => {
         if (this.#end(id, { kind: 'cancelled' }))
-          void this.#toHolder.send(holder, { type: 'cancel', id, reason });
+          void this.#toOwner.send(owner, { type: 'cancel', id, reason });
       });
     });
   }
 
   #receive(message: ToCaller, from: string): void {
-    if (message.type === 'closed') return void this.#takeBack(from, message.id);
-    const carried = this.#open.get(message.id);
-    if (carried?.holder !== from) return;
-    const { id, call } = carried;
+    if (message.type === 'closed') return void this.#failUnread(from, message.id);
+    const pending = this.#open.get(message.id);
+    if (pending?.owner !== from) return;
+    const { id, call } = pending;
     if (message.type === 'progress') call.request.onProgress?.(new Map(message.params));
     else if (message.type === 'notify') call.request.notify(message.method, new Map(message.params));
     else if (message.type === 'withdrawn') this.#end(id, CUT_OFF);
@@ -122,27 +122,27 @@ export class RemoteCallClient {
       }
       // It stays open, since a parked call still talks and can still be cancelled.
       const withdrawn = new Promise<void>((resolve) => {
-        carried.withdraw = resolve;
+        pending.withdraw = resolve;
       });
-      carried.settle({ ...outcome, withdrawn });
+      pending.settle({ ...outcome, withdrawn });
     }
   }
 
-  #takeBack(from: string, lastReadID: number): void {
-    for (const { id, holder, call } of this.#open.values())
-      if (holder === from && id > lastReadID) this.#end(id, offerResend(NOT_SENT, call));
+  #failUnread(from: string, lastReadID: number): void {
+    for (const { id, owner, call } of this.#open.values())
+      if (owner === from && id > lastReadID) this.#end(id, offerResend(NOT_SENT, call));
   }
 
-  /** False if it had ended. */
+  /** Returns false if the call had ended. */
   #end(id: number, outcome: Answer | TransportFailure): boolean {
-    const carried = this.#open.take(id);
-    carried?.settle(outcome);
-    carried?.withdraw?.();
-    return carried !== undefined;
+    const pending = this.#open.take(id);
+    pending?.settle(outcome);
+    pending?.withdraw?.();
+    return pending !== undefined;
   }
 }
 
-/** Only for a call that has certainly not run. */
+/** Only a call that has certainly not run may be sent again. */
 function offerResend(outcome: TransportFailure, call: Call): TransportFailure {
   return outcome.unsent ? { ...outcome, resend: { call, needs: [] } } : outcome;
 }

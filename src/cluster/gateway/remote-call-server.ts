@@ -29,10 +29,10 @@ interface ServedCall {
   readonly cancellation: Cancellation;
   isAnswered?: true;
   /** Resolves when its round's answer has left. */
-  served?: Promise<void>;
+  answered?: Promise<void>;
 }
 
-const NOT_HELD: TransportFailure = {
+const NOT_CONNECTED: TransportFailure = {
   ...transportFailure('unavailable', 'the connection to the server has ended, so the call was not sent'),
   unsent: true,
 };
@@ -41,42 +41,42 @@ const FAILED = transportFailure(
   'the replica that holds the server failed on the call, which may have run',
 );
 
-/** Puts other replicas' calls on this one's connections. They have taken the call path there, so none does here. */
+/** These calls have been authorized and audited where they arrived, so the server only sends them. */
 export class RemoteCallServer {
   readonly #replicas: Replicas;
   readonly #findUpstream: (server: string) => Upstream | undefined;
   readonly #toCaller: Mailbox<ToCaller>;
-  readonly #trickle: LossyQueue<ToCaller>;
-  readonly #held = new InFlight<string, ServedCall>();
+  readonly #notifications: LossyQueue<ToCaller>;
+  readonly #calls = new InFlight<string, ServedCall>();
   /** The highest id among each caller's calls. */
   readonly #lastRead = new Map<string, number>();
   readonly #stops: (() => void)[];
   #isRefusing = false;
-  /** The calls that have been refused, and not been told yet. Undefined once they have. */
+  /** These refusals have not been sent yet. The list is undefined once they have. */
   #refused: (() => void)[] | undefined = [];
 
   constructor(replicas: Replicas, findUpstream: (server: string) => Upstream | undefined) {
-    const { toHolder, toCaller } = openCallMailboxes(replicas);
+    const { toOwner, toCaller } = openCallMailboxes(replicas);
     this.#replicas = replicas;
     this.#findUpstream = findUpstream;
     this.#toCaller = toCaller;
-    this.#trickle = new LossyQueue(toCaller);
+    this.#notifications = new LossyQueue(toCaller);
     this.#stops = [
-      toHolder.receive((message, from) => this.#receive(message, from)),
+      toOwner.receive((message, from) => this.#receive(message, from)),
       replicas.watch((replica, isPresent) => isPresent || this.#abandon(replica, Infinity)),
     ];
   }
 
-  /** Serves on while its calls in flight finish, and then refuses new ones while those that came meanwhile do. */
+  /** Keeps serving until the calls in flight have finished. It then refuses new ones, and waits for the rest. */
   async drain(): Promise<void> {
-    const finish = () => Promise.all(this.#held.values().map(({ served }) => served));
+    const finish = () => Promise.all(this.#calls.values().map(({ answered }) => answered));
     await finish();
     this.#isRefusing = true;
     await finish();
   }
 
-  /** For when the others have been told that its services move. Sooner, a refused call would only come back. */
-  sendBackRefused(): void {
+  /** Call this once the others know that the tunnels are moving. Any sooner, a refused call would only come back. */
+  returnRefusedCalls(): void {
     for (const sendBack of this.#refused ?? []) sendBack();
     this.#refused = undefined;
   }
@@ -92,40 +92,41 @@ export class RemoteCallServer {
     const { id } = message;
     if (message.type === 'abandon') this.#abandon(caller, id);
     else if (message.type === 'cancel')
-      this.#held.get(`${caller} ${id}`)?.cancellation.cancel(message.reason);
+      this.#calls.get(`${caller} ${id}`)?.cancellation.cancel(message.reason);
     else {
       this.#lastRead.set(caller, Math.max(id, this.#lastRead.get(caller) ?? 0));
-      const held: ServedCall = { id, caller, cancellation: new Cancellation() };
-      this.#held.set(`${caller} ${id}`, held);
-      held.served = this.#serve(held, message);
+      const served: ServedCall = { id, caller, cancellation: new Cancellation() };
+      this.#calls.set(`${caller} ${id}`, served);
+      served.answered = this.#serve(served, message);
     }
   }
 
   /** A parked call is left waiting, since its client may retry through any replica. */
   #abandon(replica: string, upTo: number): void {
-    for (const { id, caller, cancellation, isAnswered } of this.#held.values())
+    for (const { id, caller, cancellation, isAnswered } of this.#calls.values())
       if (caller === replica && id <= upTo && !isAnswered)
         cancellation.cancel("the caller's replica has gone");
   }
 
-  async #serve(held: ServedCall, message: CallMessage): Promise<void> {
-    const { id, caller, cancellation } = held;
+  async #serve(served: ServedCall, message: CallMessage): Promise<void> {
+    const { id, caller, cancellation } = served;
     const call = unpackCall(message.call, {
       cancellation,
-      onProgress: (params) => this.#trickle.send(caller, { type: 'progress', id, params: [...params] }),
+      onProgress: (params) => this.#notifications.send(caller, { type: 'progress', id, params: [...params] }),
       notify: (method: string, params: ReadonlyMembers) =>
-        this.#trickle.send(caller, { type: 'notify', id, method, params: [...params] }),
+        this.#notifications.send(caller, { type: 'notify', id, method, params: [...params] }),
     });
     // Nothing would cancel the call of a replica that is not seen to be there.
     const isTaken = !this.#isRefusing && this.#replicas.list().includes(caller);
     if (this.#isRefusing) await new Promise<void>((resolve) => this.#refused?.push(resolve) ?? resolve());
-    const outcome = await (isTaken ? this.#call(message, call).catch(() => FAILED) : NOT_HELD);
-    held.isAnswered = true;
+    const outcome = await (isTaken ? this.#call(message, call).catch(() => FAILED) : NOT_CONNECTED);
+    served.isAnswered = true;
     await this.#toCaller.send(caller, { type: 'outcome', id, outcome: packOutcome(outcome) });
-    if (outcome.kind !== 'input_required' || outcome.parked === undefined) this.#held.take(`${caller} ${id}`);
+    if (outcome.kind !== 'input_required' || outcome.parked === undefined)
+      this.#calls.take(`${caller} ${id}`);
     else
       void outcome.withdrawn?.then(() => {
-        this.#held.take(`${caller} ${id}`);
+        this.#calls.take(`${caller} ${id}`);
         return this.#toCaller.send(caller, { type: 'withdrawn', id });
       });
   }
@@ -133,10 +134,10 @@ export class RemoteCallServer {
   async #call({ server, place, secrets }: CallMessage, call: Call): Promise<Answer | TransportFailure> {
     const { grantID, access, request } = call;
     const upstream = this.#findUpstream(server);
-    const asker = { grantID, client: request.client, ...(access && { userID: access.userID }) };
-    const connection = await upstream?.connect(asker);
+    const requester = { grantID, client: request.client, ...(access && { userID: access.userID }) };
+    const connection = await upstream?.connect(requester);
     if (request.cancellation.cancelled) return { kind: 'cancelled' };
-    if (!connection || !isAt(place, connection)) return NOT_HELD;
+    if (!connection || !isAt(place, connection)) return NOT_CONNECTED;
     upstream?.conceal?.(secrets);
     return connection.call(call);
   }

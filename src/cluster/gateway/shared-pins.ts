@@ -12,7 +12,7 @@ export function sharePins(replicas: Replicas, db: Database, pins: PinRegistry): 
   const mailbox = new Mailbox<string>(replicas, 'withdrawn');
   pins.onWithdrawn = (server) => mailbox.broadcast(server);
 
-  /** What only a replica that has gone was offered waits no longer. */
+  /** A definition stops waiting if only a replica that has gone was offered it. */
   async function reviewWaiting(): Promise<void> {
     const rows = await db
       .selectFrom('pins')

@@ -1,5 +1,5 @@
 // This module stores servers' records when several replicas write them.
-import type { NameClaims } from '../../gateway/catalog/exposed-names.js';
+import type { ExposedNames, NameClaims } from '../../gateway/catalog/exposed-names.js';
 import {
   type RecordChanges,
   type ServerRecord,
@@ -7,7 +7,7 @@ import {
 } from '../../gateway/catalog/server-records.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import type { Database } from '../../store/store.js';
-import { listClaimed, mergeClaims, withoutNames } from './merge-claims.js';
+import { cedeNames, listClaimed, mergeClaims, withoutNames } from './merge-claims.js';
 
 type Saved = RecordChanges['changed'][number];
 type Names = Pick<ServerRecord, 'claims' | 'promptClaims' | 'createdAt'>;
@@ -15,7 +15,7 @@ type Names = Pick<ServerRecord, 'claims' | 'promptClaims' | 'createdAt'>;
 const RETRY_MS = 2000;
 const KEYS = { tool: 'claims', prompt: 'promptClaims' } as const;
 
-/** Stores servers' records where other replicas store them too, so that none undoes what another knows. */
+/** Each record is merged with the stored one, so that no replica undoes what another knows. */
 export class SharedRecords {
   readonly #db: Database;
   readonly #commandLine: string;
@@ -52,7 +52,7 @@ export class SharedRecords {
     }
   }
 
-  /** For when the last word on a server may be that of a replica that has gone. */
+  /** The stored state of a server may come from a replica that has gone, so this writes ours again. */
   saveAgain(): void {
     this.save({ changed: [...this.#latest.values()], dropped: [], cede: this.#cede }).catch(() => {});
   }
@@ -81,14 +81,15 @@ export class SharedRecords {
       const [own, before] = [record[KEYS[kind]], stored[KEYS[kind]]];
       const known = new Set(listClaimed(before));
       const fresh = new Set(listClaimed(own).filter((exposed) => !known.has(exposed)));
-      const kept = own && fresh.size > 0 ? await this.#giveWay(db, record.name, kind, own, fresh) : own;
+      const kept =
+        own && fresh.size > 0 ? await this.#yieldContested(db, record.name, kind, own, fresh) : own;
       merged[KEYS[kind]] = mergeClaims(kept, before);
     }
     return merged;
   }
 
   /** Replicas may see two servers' lists in different orders. The name's first holder in the store keeps it on all. */
-  async #giveWay(
+  async #yieldContested(
     db: Database,
     loser: string,
     kind: keyof typeof KEYS,
@@ -99,7 +100,10 @@ export class SharedRecords {
     for (const row of await this.#select(db).where('name', '!=', loser).execute()) {
       const { [KEYS[kind]]: claims, createdAt }: Names = JSON.parse(row.names ?? '{}');
       const contested = new Set(listClaimed(claims).filter((exposed) => fresh.has(exposed)));
-      if (claims && contested.size > 0 && this.#cede({ kind, loser, holder: row.name, createdAt, claims }))
+      if (!claims || contested.size === 0) continue;
+      const holder = row.name;
+      const reassign = (names: ExposedNames): void => cedeNames(names, loser, holder, claims);
+      if (this.#cede({ kind, loser, holder, createdAt, claims, reassign }))
         kept = withoutNames(kept, contested);
     }
     return kept;

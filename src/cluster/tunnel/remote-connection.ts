@@ -12,53 +12,55 @@ import type { RemoteCallClient } from '../gateway/remote-call-client.js';
 import type { RemoteSubscriptions } from './remote-subscriptions.js';
 import type { Placement } from './tunnel-directory.js';
 
-/** A service's connection that another replica holds. It takes calls, and keeps these subscribers informed. */
+interface RemoteConnectionOptions {
+  readonly calls: RemoteCallClient;
+  readonly subscriptions: RemoteSubscriptions;
+  /** These clients are told of the resources' updates. */
+  readonly subscribers: Subscribers;
+}
+
 export class RemoteConnection {
-  readonly holding: Placement;
+  readonly placement: Placement;
   readonly handshake: Handshake;
   readonly calls: PlacedConnection;
-  readonly #follows: RemoteSubscriptions;
+  readonly #subscriptions: RemoteSubscriptions;
   readonly #subscribers: Subscribers;
-  readonly #followed = new Map<string, Subscription>();
+  readonly #active = new Map<string, Subscription>();
 
   constructor(
-    holding: Placement,
+    placement: Placement,
     handshake: Handshake,
-    {
-      carrier,
-      follows,
-      subscribers,
-    }: { carrier: RemoteCallClient; follows: RemoteSubscriptions; subscribers: Subscribers },
+    { calls, subscriptions, subscribers }: RemoteConnectionOptions,
   ) {
-    const { name, replica, createdAt, serial } = holding;
-    this.holding = holding;
+    const { name, replica, createdAt, serial } = placement;
+    this.placement = placement;
     this.handshake = handshake;
-    this.calls = carrier.connect(name, {
+    this.calls = calls.connect(name, {
       replica,
       handshake,
       connectionID: nameConnection(createdAt, serial),
     });
-    this.#follows = follows;
+    this.#subscriptions = subscriptions;
     this.#subscribers = subscribers;
     subscribers.moveTo(this);
   }
 
   subscribe(uri: string): Promise<Answer | TransportFailure> {
-    const { replica, name } = this.holding;
-    const subscription = this.#follows.follow(replica, name, uri, (params) =>
+    const { replica, name } = this.placement;
+    const subscription = this.#subscriptions.subscribe(replica, name, uri, (params) =>
       this.#subscribers.deliverTo(uri, params),
     );
-    this.#followed.set(uri, subscription);
+    this.#active.set(uri, subscription);
     return subscription.accepted;
   }
 
   unsubscribe(uri: string): void {
-    this.#followed.get(uri)?.stop();
-    this.#followed.delete(uri);
+    this.#active.get(uri)?.stop();
+    this.#active.delete(uri);
   }
 
   close(): void {
     this.#subscribers.moveTo(undefined);
-    for (const uri of [...this.#followed.keys()]) this.unsubscribe(uri);
+    for (const uri of [...this.#active.keys()]) this.unsubscribe(uri);
   }
 }

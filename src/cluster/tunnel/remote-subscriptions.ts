@@ -13,53 +13,53 @@ type Message = { readonly id: number } & (
   | { readonly type: 'update'; readonly params: Pairs }
 );
 
-/** Follows a resource on the connection that this replica holds. */
+/** Subscribes to a resource on the connection that this replica owns. */
 export type LocalSubscribe = (uri: string, listener: ResourceListener) => Subscription;
 
-/** Subscriptions to resources of a service whose connection another replica holds, in both directions. */
+/** It subscribes on other replicas' connections, and serves their subscriptions on this one's. */
 export class RemoteSubscriptions {
   readonly #replicas: Replicas;
   readonly #mailbox: Mailbox<Message>;
-  readonly #trickle: LossyQueue<Message>;
+  readonly #updates: LossyQueue<Message>;
   readonly #offers = new Map<string, LocalSubscribe>();
-  readonly #ours = new Map<
+  readonly #outgoing = new Map<
     number,
-    { listener: ResourceListener; judge(verdict: Answer | TransportFailure): void }
+    { listener: ResourceListener; settle(verdict: Answer | TransportFailure): void }
   >();
   /** By replica, then by its id for each. */
-  readonly #theirs = new Map<string, Map<number, Subscription>>();
+  readonly #incoming = new Map<string, Map<number, Subscription>>();
   readonly #stops: (() => void)[];
   #lastID = 0;
 
   constructor(replicas: Replicas) {
     this.#replicas = replicas;
     this.#mailbox = new Mailbox(replicas, 'follows');
-    this.#trickle = new LossyQueue(this.#mailbox);
+    this.#updates = new LossyQueue(this.#mailbox);
     this.#stops = [
       this.#mailbox.receive((message, from) => this.#receive(message, from)),
       replicas.watch((replica, isPresent) => {
         if (isPresent) return;
-        for (const subscription of this.#theirs.get(replica)?.values() ?? []) subscription.stop();
-        this.#theirs.delete(replica);
+        for (const subscription of this.#incoming.get(replica)?.values() ?? []) subscription.stop();
+        this.#incoming.delete(replica);
       }),
     ];
   }
 
   /** Returns the way to stop. */
-  offer(name: string, followHere: LocalSubscribe): () => void {
-    this.#offers.set(name, followHere);
-    return () => void (this.#offers.get(name) === followHere && this.#offers.delete(name));
+  offer(name: string, subscribe: LocalSubscribe): () => void {
+    this.#offers.set(name, subscribe);
+    return () => void (this.#offers.get(name) === subscribe && this.#offers.delete(name));
   }
 
-  follow(holder: string, name: string, uri: string, listener: ResourceListener): Subscription {
+  subscribe(owner: string, name: string, uri: string, listener: ResourceListener): Subscription {
     const id = ++this.#lastID;
-    const accepted = new Promise<Answer | TransportFailure>((judge) =>
-      this.#ours.set(id, { listener, judge }),
+    const accepted = new Promise<Answer | TransportFailure>((settle) =>
+      this.#outgoing.set(id, { listener, settle }),
     );
-    void this.#mailbox.send(holder, { type: 'follow', id, name, uri });
+    void this.#mailbox.send(owner, { type: 'follow', id, name, uri });
     const stop = (): void => {
-      this.#ours.get(id)?.judge(EMPTY_RESULT);
-      if (this.#ours.delete(id)) void this.#mailbox.send(holder, { type: 'unfollow', id });
+      this.#outgoing.get(id)?.settle(EMPTY_RESULT);
+      if (this.#outgoing.delete(id)) void this.#mailbox.send(owner, { type: 'unfollow', id });
     };
     return { accepted, stop };
   }
@@ -70,16 +70,17 @@ export class RemoteSubscriptions {
 
   #receive(message: Message, from: string): void {
     const { id } = message;
-    if (message.type === 'verdict') this.#ours.get(id)?.judge(unpackOutcome(message.outcome));
-    else if (message.type === 'update') this.#ours.get(id)?.listener(new Map(message.params));
+    if (message.type === 'verdict') this.#outgoing.get(id)?.settle(unpackOutcome(message.outcome));
+    else if (message.type === 'update') this.#outgoing.get(id)?.listener(new Map(message.params));
     else if (message.type === 'unfollow') {
-      this.#theirs.get(from)?.get(id)?.stop();
-      this.#theirs.get(from)?.delete(id);
+      this.#incoming.get(from)?.get(id)?.stop();
+      this.#incoming.get(from)?.delete(id);
     } else if (this.#replicas.list().includes(from)) {
       const subscription = this.#offers.get(message.name)?.(message.uri, (params) =>
-        this.#trickle.send(from, { type: 'update', id, params: [...params] }),
+        this.#updates.send(from, { type: 'update', id, params: [...params] }),
       );
-      if (subscription) this.#theirs.set(from, (this.#theirs.get(from) ?? new Map()).set(id, subscription));
+      if (subscription)
+        this.#incoming.set(from, (this.#incoming.get(from) ?? new Map()).set(id, subscription));
       void (subscription?.accepted ?? Promise.resolve(EMPTY_RESULT)).then((verdict) =>
         this.#mailbox.send(from, { type: 'verdict', id, outcome: packOutcome(verdict) }),
       );

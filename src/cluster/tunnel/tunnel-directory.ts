@@ -9,11 +9,11 @@ import type { Replicas } from '../bus/replicas.js';
 export interface ConnectionReport {
   readonly name: string;
   readonly createdAt: number | undefined;
-  /** The connection's number. A newer one has a higher. */
+  /** The connection's number. A newer connection has a higher one. */
   readonly serial: number;
   readonly isOpen: boolean;
   readonly status: UpstreamStatus;
-  /** Left out if it is as last reported. */
+  /** This is left out if it has not changed since the last report. */
   readonly listing?: Listing | undefined;
   /** It was the replica that went, so the service is about to dial another. */
   readonly isMoving?: boolean;
@@ -32,28 +32,28 @@ export interface DisconnectRequest {
 
 /** This replica's side of one tunnel. */
 export interface TunnelObserver {
-  /** Undefined unless it holds a connection. */
+  /** Returns undefined unless this replica has a connection. */
   report(): ConnectionReport | undefined;
   onReport(report: ConnectionReport): void;
-  onDismissal(dismissal: DisconnectRequest): void;
+  onDisconnectRequest(request: DisconnectRequest): void;
 }
 
 type Message =
   | { readonly type: 'report'; readonly report: ConnectionReport }
-  /** All that the sender holds. It asks for the same in return where it may have missed that. */
+  /** This lists all of the sender's connections. It asks for the same in return where it may have missed that. */
   | { readonly type: 'holdings'; readonly reports: readonly ConnectionReport[]; readonly asksBack: boolean }
   | ({ readonly type: 'dismiss' } & DisconnectRequest);
 
 const FIRST_REPORTS_MS = 2000;
-const HOLDER_GONE = 'the replica that held its connection has gone, and it has not dialled another yet';
+const OWNER_GONE = 'the replica that held its connection has gone, and it has not dialled another yet';
 
-/** Which replica holds which service's connection, by their own reports. Nothing of it is stored. */
+/** It goes by the replicas' own reports, and stores nothing. */
 export class TunnelDirectory {
   readonly #replicas: Replicas;
   readonly #mailbox: Mailbox<Message>;
-  readonly #members = new Map<string, TunnelObserver>();
+  readonly #observers = new Map<string, TunnelObserver>();
   /** By name, then replica. A report may come before this replica has heard of its tunnel. */
-  readonly #holdings = new Map<string, Map<string, Placement>>();
+  readonly #placements = new Map<string, Map<string, Placement>>();
   readonly #stops: (() => void)[];
   #onHeard: ((replica: string) => void) | undefined;
 
@@ -62,12 +62,14 @@ export class TunnelDirectory {
     this.#mailbox = new Mailbox(replicas, 'board');
     this.#stops = [
       this.#mailbox.receive((message, from) => this.#receive(message, from)),
-      replicas.watch((replica, isPresent) => (isPresent ? this.#tell(replica, true) : this.#forget(replica))),
+      replicas.watch((replica, isPresent) =>
+        isPresent ? this.#sendReports(replica, true) : this.#forget(replica),
+      ),
     ];
   }
 
   /** Resolves once the others have said what they hold, so that this replica never starts by calling it offline. */
-  async greet(clock: Clock): Promise<void> {
+  async load(clock: Clock): Promise<void> {
     const silent = new Set(this.#replicas.list());
     this.#mailbox.broadcast({ type: 'holdings', reports: [], asksBack: true });
     if (silent.size === 0) return;
@@ -77,24 +79,24 @@ export class TunnelDirectory {
     await within(clock, FIRST_REPORTS_MS, heard);
   }
 
-  /** Returns the way to leave. */
-  join(name: string, member: TunnelObserver): () => void {
-    this.#members.set(name, member);
-    return () => void (this.#members.get(name) === member && this.#members.delete(name));
+  /** Returns the way to stop. */
+  observe(name: string, observer: TunnelObserver): () => void {
+    this.#observers.set(name, observer);
+    return () => void (this.#observers.get(name) === observer && this.#observers.delete(name));
   }
 
-  /** The newest open connection of the other replicas. */
+  /** Finds the newest open connection among the other replicas. */
   findPlacement(name: string, createdAt: number | undefined): Placement | undefined {
-    return [...(this.#holdings.get(name)?.values() ?? [])]
-      .filter((holding) => holding.createdAt === createdAt)
+    return [...(this.#placements.get(name)?.values() ?? [])]
+      .filter((placement) => placement.createdAt === createdAt)
       .sort((a, b) => b.serial - a.serial)[0];
   }
 
-  post(report: ConnectionReport): void {
+  publish(report: ConnectionReport): void {
     this.#mailbox.broadcast({ type: 'report', report });
   }
 
-  dismiss({ replica, name, serial }: Placement, code: CloseCode, cause: string): void {
+  requestDisconnect({ replica, name, serial }: Placement, code: CloseCode, cause: string): void {
     void this.#mailbox.send(replica, { type: 'dismiss', name, serial, code, cause });
   }
 
@@ -103,42 +105,42 @@ export class TunnelDirectory {
   }
 
   #receive(message: Message, from: string): void {
-    if (message.type === 'dismiss') this.#members.get(message.name)?.onDismissal(message);
-    // Nothing would ever withdraw the report of a replica whose going has been told already.
+    if (message.type === 'dismiss') this.#observers.get(message.name)?.onDisconnectRequest(message);
+    // Nothing would ever withdraw the report of a replica that has already been reported gone.
     else if (!this.#replicas.list().includes(from)) return;
-    else if (message.type === 'report') this.#note(from, message.report);
+    else if (message.type === 'report') this.#record(from, message.report);
     else {
-      for (const report of message.reports) this.#note(from, report);
-      if (message.asksBack) this.#tell(from, false);
+      for (const report of message.reports) this.#record(from, report);
+      if (message.asksBack) this.#sendReports(from, false);
       const held = new Set(message.reports.map(({ name }) => name));
       this.#forget(from, held);
     }
   }
 
-  #tell(replica: string, asksBack: boolean): void {
-    const reports = [...this.#members.values()].flatMap((member) => member.report() ?? []);
+  #sendReports(replica: string, asksBack: boolean): void {
+    const reports = [...this.#observers.values()].flatMap((observer) => observer.report() ?? []);
     void this.#mailbox.send(replica, { type: 'holdings', reports, asksBack });
   }
 
-  #note(replica: string, report: ConnectionReport): void {
+  #record(replica: string, report: ConnectionReport): void {
     const { name, serial } = report;
-    const holdings = this.#holdings.get(name) ?? new Map<string, Placement>();
-    const before = holdings.get(replica);
+    const placements = this.#placements.get(name) ?? new Map<string, Placement>();
+    const before = placements.get(replica);
     const listing = report.listing ?? (before?.serial === serial ? before.listing : undefined);
-    if (report.isOpen) holdings.set(replica, { ...report, replica, listing });
-    else holdings.delete(replica);
-    if (holdings.size > 0) this.#holdings.set(name, holdings);
-    else this.#holdings.delete(name);
-    this.#members.get(name)?.onReport(report);
+    if (report.isOpen) placements.set(replica, { ...report, replica, listing });
+    else placements.delete(replica);
+    if (placements.size > 0) this.#placements.set(name, placements);
+    else this.#placements.delete(name);
+    this.#observers.get(name)?.onReport(report);
   }
 
   #forget(replica: string, kept?: ReadonlySet<string>): void {
     this.#onHeard?.(replica);
-    const status = { state: 'offline', cause: HOLDER_GONE } as const;
-    for (const [name, holdings] of [...this.#holdings]) {
-      const holding = holdings.get(replica);
-      if (holding && !kept?.has(name))
-        this.#note(replica, { ...holding, isOpen: false, isMoving: true, status });
+    const status = { state: 'offline', cause: OWNER_GONE } as const;
+    for (const [name, placements] of [...this.#placements]) {
+      const placement = placements.get(replica);
+      if (placement && !kept?.has(name))
+        this.#record(replica, { ...placement, isOpen: false, isMoving: true, status });
     }
   }
 }

@@ -1,7 +1,6 @@
 // Saves the catalog's changes to the store in batches.
 
 import { setImmediate } from 'node:timers/promises';
-import { cedeNames } from '../../cluster/gateway/merge-claims.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { SerialQueue } from '../../platform/serial-queue.js';
@@ -67,11 +66,11 @@ export class RecordSaver {
     }
   }
 
-  #yieldNames({ kind, loser, holder, createdAt, claims }: NameConflict): boolean {
+  #yieldNames({ kind, loser, holder, createdAt, claims, reassign }: NameConflict): boolean {
     const serverCatalog = this.#servers.get(holder);
     const prefix = serverCatalog?.running?.config.prefix ?? claims.prefix;
     if (!serverCatalog || serverCatalog.createdAt !== createdAt || prefix !== claims.prefix) return false;
-    cedeNames(this.#names[kind], loser, holder, claims);
+    reassign(this.#names[kind]);
     for (const server of [loser, holder]) this.#options.pins.rebuild(server);
     return true;
   }

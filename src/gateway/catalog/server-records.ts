@@ -2,7 +2,7 @@
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
 import type { Listing, UpstreamStatus } from '../../upstreams/upstream.js';
-import type { NameClaims } from './exposed-names.js';
+import type { ExposedNames, NameClaims } from './exposed-names.js';
 
 export type ServerState = UpstreamStatus['state'] | 'disabled';
 
@@ -23,11 +23,11 @@ export interface RecordChanges {
   readonly changed: readonly (ServerRecord & { readonly position: number })[];
   /** The names of servers that have gone. */
   readonly dropped: readonly string[];
-  /** Has the catalog give names up to their stored holder. False if that is no server of this replica's. */
+  /** Has the catalog give names up to their stored holder. Returns false if that server does not run here. */
   cede(conflict: NameConflict): boolean;
 }
 
-/** Names that this replica has given one server, and another replica had given another. */
+/** Names that this process has given to one server, and that the store has for another. */
 export interface NameConflict {
   readonly kind: 'tool' | 'prompt';
   readonly loser: string;
@@ -35,6 +35,8 @@ export interface NameConflict {
   /** The holder's, as stored. */
   readonly createdAt: number | undefined;
   readonly claims: NameClaims;
+  /** Moves the contested names from the loser to the holder. */
+  reassign(names: ExposedNames): void;
 }
 
 export async function listServerRecords(db: Database, commandLine: string): Promise<ServerRecord[]> {
