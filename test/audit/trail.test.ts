@@ -144,7 +144,7 @@ test('no call goes unrecorded while the audit trail cannot be written', async ()
   ]);
 });
 
-test('calls that arrive together while the trail cannot be written are all refused unsent', async () => {
+test('a batch of calls is refused unsent while the audit trail cannot be written', async () => {
   const gateway = await setupClockedGateway();
   const token = await gateway.createToken();
   failInserts(gateway, 'auditEntries', 'no');

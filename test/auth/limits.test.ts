@@ -66,7 +66,7 @@ test('past registrationsPerMinute an address gets 429, whatever it claims to for
   await register(gateway);
 });
 
-test('behind trusted proxies, each caller has its own allowance and cannot claim another', async () => {
+test('behind trusted proxies, each caller is rate-limited by its true address', async () => {
   const trustedProxies = ['127.0.0.1', '10.0.0.0/8'];
   const gateway = await setupAuth({ trustedProxies, limits: { registrationsPerMinute: 1 } });
   for (const [forwardedFor, status] of [

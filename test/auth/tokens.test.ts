@@ -54,7 +54,7 @@ test('after the window, a rotated token revokes only its own grant', async () =>
   expect(gateway.stderr).toMatch(/old refresh token .*"Test client".* the grant was ended/);
 });
 
-test('with refreshReuse set to refuse, a stale token is refused and its grant lives on', async () => {
+test('with refreshReuse set to refuse, a stale token does not revoke its grant', async () => {
   const gateway = await setupAuth({ refreshReuse: 'refuse', refreshReuseSeconds: 0 });
   const stale = await signIn(gateway);
   const successor = await rotate(gateway, stale);
@@ -133,7 +133,7 @@ test('revoking any refresh token of a grant revokes all of that grant alone', as
   expect(await statusOf(gateway, bystander.access_token)).toBe(200);
 });
 
-test('revoking an access token ends that token and leaves the grant', async () => {
+test('revoking an access token ends only that token', async () => {
   const gateway = await setupAuth();
   const session = await signIn(gateway);
   await revoke(gateway, session.client, session.access_token);

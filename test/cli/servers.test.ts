@@ -40,7 +40,7 @@ test.each([
   [['new', '--env', 'hunter2', '--', 'x'], 2, '--env takes NAME=value'],
   [['*', '--', 'x'], 2, 'a rule could not name this server'],
   [['old', '--', 'x'], 1, 'already has a server "old"'],
-])('servers add refuses %j and changes nothing', async (args, code, message) => {
+])('servers add refuses %j without changing anything', async (args, code, message) => {
   const mcpServers = { old: { command: 'old' } };
   const { run, dir } = setupFolder({ config: { mcpServers } });
 

@@ -12,7 +12,7 @@ test("the page's example is the file", () => {
   expect(/```js\n(.*?)```/s.exec(PAGE)[1]).toBe(readFileSync(EXAMPLE, 'utf8'));
 });
 
-test("the example runs under the page's config entry, with its roles, its caller and its secret", async () => {
+test('the example works as its page describes it', async () => {
   const { mcpServers } = JSON.parse(/```json\n(.*?)```/s.exec(PAGE)[1]);
   const gateway = await setupInProcessGateway({ config: { mcpServers, audit: { bodies: true } } });
   const service = await publishThrough(gateway, 'notes', [EXAMPLE]);

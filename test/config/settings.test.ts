@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { DEFAULT_LIMITS } from '../../src/config/schema/limits.js';
 import { setupFolder } from './setup-folder.js';
 
-test('it gives the defaults and creates nothing when there is no config', () => {
+test('with no config it gives the defaults without creating anything', () => {
   const { root, path, load } = setupFolder();
 
   expect(load()).toStrictEqual({
@@ -73,7 +73,7 @@ test('a named config must exist, unless a command line stands in for it', () => 
   expect(load({ flags, commandLine: ['notes'] }).exists).toBe(false);
 });
 
-test("a command line replaces the file's servers, keeps its settings and is taken as typed", () => {
+test("a command line, taken as typed, replaces only the file's servers", () => {
   const { dir, load } = setupFolder({ 'etc/g.json': { port: 9, mcpServers: { broken: {} } } });
 
   const config = load({ flags: { config: 'etc/g.json' }, commandLine: ['notes', '${UNSET}'] });

@@ -11,7 +11,7 @@ beforeAll(async () => {
 beforeEach(({ skip }) => skip(!chromium, NO_CHROMIUM));
 afterAll(() => chromium?.close());
 
-test('an admin adds a member in a browser, who signs in by the link and connects an app', async () => {
+test("an admin manages a member's access in a browser", async () => {
   const { gateway } = await setupTeam();
   const { page: admin, faults } = await openPage(chromium.browser);
   const press = (page, name) => page.getByRole('button', { name, exact: true }).click();

@@ -97,7 +97,7 @@ test.each(ERAS)('a %s client is sent to the approval page of a held prompt', asy
   expect(text).toContain('full greets Ada');
 });
 
-test("a tool's approval or allowance does not serve the prompt of the same name", async () => {
+test('no approval of a tool serves the prompt of the same name', async () => {
   const { as, team, received } = await setup({ ask: ['ask'] });
   const client = await as({});
   const params = { name: 'full_ask', arguments: {} };

@@ -95,7 +95,7 @@ test('MCP is served only to our own, loopback, hosted and listed origins', async
   }
 });
 
-test('a preflight needs no token, allows the MCP headers and never allows credentials', async () => {
+test('a preflight allows the MCP headers without a token or credentials', async () => {
   const gateway = await setupInProcessGateway();
   const preflight = {
     'access-control-request-method': 'POST',

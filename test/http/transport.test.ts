@@ -153,7 +153,7 @@ test('an id comes back with its value and type', async () => {
   }
 });
 
-test('a batch is answered for 2025-03-26 and refused for later versions', async () => {
+test('a batch is answered only for 2025-03-26', async () => {
   const { client } = await setup();
   await client.listTools();
   const batch = [
@@ -181,7 +181,7 @@ test("a request is served under its own token's grant, whatever its session id",
   expect(await client.callText('fx_write')).toBe('written');
 });
 
-test('a thousand abandoned sessions start no process and store nothing', async () => {
+test('a thousand abandoned sessions start no process', async () => {
   const { gateway, client } = await setup();
   const before = await client.callText('fx_about');
   const sessions = new Set();

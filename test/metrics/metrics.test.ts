@@ -19,7 +19,7 @@ async function setupMetrics(entry = {}) {
   return { gateway, client, ...findMetrics(gateway) };
 }
 
-test('metrics follow requests, calls, asks and servers', async () => {
+test('metrics follow requests, calls, held calls and servers', async () => {
   const { gateway, client, lines, scrape } = await setupMetrics({ ask: ['pid'] });
   await client.call('full_echo');
   await client.call('full_raw', { result: '{"content":[],"isError":true}' });
@@ -81,7 +81,7 @@ test('nothing that a client sends becomes a label or adds a series', async () =>
   expect(await scrape()).not.toContain('mine');
 });
 
-test('metrics are on their own listener alone, which checks the Host and serves nothing else', async () => {
+test('metrics are served only on their own guarded listener', async () => {
   const gateway = await setupClockedGateway({ config: { metricsPort: 0, allowedHosts: ['gateway'] } });
   const { listener } = findMetrics(gateway);
   const statusAs = async (host) => (await send(listener, '/metrics', { headers: { host } })).status;

@@ -104,7 +104,7 @@ describe.skipIf(!POSTGRES_URL)("a service's connection among replicas", () => {
     for (const { client } of replicas) await expect.poll(client.listNames).toEqual([]);
   });
 
-  test('is shown, tried and revoked on the dashboard of a replica that does not hold it', async () => {
+  test('is managed from the dashboard of a replica that does not hold it', async () => {
     const { replicas, createTunnel } = await setupReplicas(2);
     const service = await connectService(replicas[0], await createTunnel(), saying('from afar'));
     await awaitTool('notes_echo', replicas[1]);

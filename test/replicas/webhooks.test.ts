@@ -109,7 +109,7 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     expect(old.frames).toHaveLength(1);
   });
 
-  test("the gateway's forwarder is started, aimed, read and stopped on any", async () => {
+  test("the gateway's forwarder is controlled from any replica", async () => {
     const { replicas, handler, port, use, post, proxy } = await setupHooks();
     const [a, b, c] = replicas;
     expect(await proxy(a, { port })).toMatchObject({ forwarding: true, listener: {} });

@@ -46,7 +46,7 @@ test('a server whose argument holds the config or the data folder draws a warnin
   await expect.poll(() => gateway.stderr).toMatch(/warning: .*"fx"/);
 });
 
-test('SIGTERM finishes the calls in flight, ends the streams and leaves no process behind', async () => {
+test('SIGTERM stops everything once the calls in flight have finished', async () => {
   const gateway = await setupGateway({
     config: { mcpServers: { fx: fixture(), stubborn: fixture({ stubborn: true }) } },
   });

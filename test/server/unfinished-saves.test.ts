@@ -23,7 +23,7 @@ async function setup(name: string, files: Record<string, string>) {
   return { gateway, client, save, saveAndStall };
 }
 
-test('a TOML save that stalls half-way loses no restriction and stops no server', async () => {
+test('a TOML save that stalls half-way loosens nothing for a running server', async () => {
   const text = stringify({ mcp_servers: { a: server({ hide: ['write'] }), b: server({ only: ['echo'] }) } });
   const { gateway, client, saveAndStall } = await setup('gatehouse.toml', { 'gatehouse.toml': text });
   expect(await client.listNames()).toStrictEqual(['a_about', 'a_echo', 'b_echo']);

@@ -84,7 +84,7 @@ describe.skipIf(IS_ON_POSTGRES).each(Object.entries(WAYS))('format 17, from %s:'
     );
   });
 
-  test('ask rules, pins and the trail are whole', async () => {
+  test('ask rules, pins and the audit trail are whole', async () => {
     const { as, team } = await upgrade(placeData);
     const [asking, everything] = [as(tokens.asking), as(tokens.everything)];
 

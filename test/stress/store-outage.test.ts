@@ -127,36 +127,33 @@ test('a database that another process locks refuses only writes, until it is fre
     console.log(`locked: the slowest of ${probeMs.length} probes took ${Math.max(...probeMs).toFixed(0)} ms`);
 });
 
-test.skipIf(!PRLIMIT)(
-  'a disk that fills at any point of a write gives 503 and keeps none of it',
-  async () => {
-    const setup = await setupWrites();
-    const { gateway, owner, writes, db, dump } = setup;
-    const limitFiles = (bytes) => execFileSync(PRLIMIT, [`--pid=${gateway.pid}`, `--fsize=${bytes}:`]);
-    let refusals = 0;
+test.skipIf(!PRLIMIT)('a write that meets a full disk at any point is refused whole', async () => {
+  const setup = await setupWrites();
+  const { gateway, owner, writes, db, dump } = setup;
+  const limitFiles = (bytes) => execFileSync(PRLIMIT, [`--pid=${gateway.pid}`, `--fsize=${bytes}:`]);
+  let refusals = 0;
 
-    for (const [name, status, post] of writes) {
-      // The log starts again, so that the limit is the room that this write has.
-      db.pragma('wal_checkpoint(truncate)');
-      expect(statSync(`${db.name}-wal`).size).toBe(0);
-      const before = dump();
-      for (let frames = 0; ; frames += sized(4, 1)) {
-        limitFiles(frames * FRAME_BYTES);
-        const response = await post();
-        if (frames > 0 && response.status === status) break;
-        expectRefusal(response, name, /disk is full/);
-        expect(dump(), `${name} with room for ${frames} pages`).toEqual(before);
-        refusals++;
-      }
-      limitFiles('unlimited');
+  for (const [name, status, post] of writes) {
+    // The log starts again, so that the limit is the room that this write has.
+    db.pragma('wal_checkpoint(truncate)');
+    expect(statSync(`${db.name}-wal`).size).toBe(0);
+    const before = dump();
+    for (let frames = 0; ; frames += sized(4, 1)) {
+      limitFiles(frames * FRAME_BYTES);
+      const response = await post();
+      if (frames > 0 && response.status === status) break;
+      expectRefusal(response, name, /disk is full/);
+      expect(dump(), `${name} with room for ${frames} pages`).toEqual(before);
+      refusals++;
     }
-
-    limitFiles(0);
-    await expectCallsRefused(setup, /disk/);
-    for (const page of ['clients', 'activity'])
-      expect((await owner.get(`/dashboard/${page}`)).status).toBe(200);
     limitFiles('unlimited');
-    await expectRecovered(setup);
-    if (isFull) console.log(`full disk: ${writes.length} kinds of write were refused at ${refusals} points`);
-  },
-);
+  }
+
+  limitFiles(0);
+  await expectCallsRefused(setup, /disk/);
+  for (const page of ['clients', 'activity'])
+    expect((await owner.get(`/dashboard/${page}`)).status).toBe(200);
+  limitFiles('unlimited');
+  await expectRecovered(setup);
+  if (isFull) console.log(`full disk: ${writes.length} kinds of write were refused at ${refusals} points`);
+});

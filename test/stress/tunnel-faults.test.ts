@@ -59,7 +59,7 @@ const FLOODS = {
   pings: (socket) => socket.ping(),
 };
 
-test('a flood of any frame leaves other calls answered and the log short', async () => {
+test("a service's flood of any frame is contained", async () => {
   const { gateway, client } = await setup(setupGateway);
   async function timeCalls() {
     const times = [];

@@ -37,7 +37,7 @@ async function setupStoppedChild() {
   return { gateway, client, pid };
 }
 
-test('a stopped child is offline and takes no call, until it continues', async () => {
+test('a stopped child is offline until it continues', async () => {
   const { gateway, client, pid } = await setupStoppedChild();
   process.kill(pid, 'SIGSTOP');
   await expectOffline(gateway);

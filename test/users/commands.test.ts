@@ -11,7 +11,7 @@ import { manage } from './setup-team.js';
 
 const config = { mcpServers: { fx: fixture() } };
 
-test('the real commands add a user, bound her token and say so', async () => {
+test("the real commands manage a user's ceiling and explain its effect", async () => {
   const gateway = await setupInProcessGateway();
   const team = manage(gateway);
 

@@ -136,7 +136,7 @@ test('the cookie that a code yields is good only for its own consent, with its k
   expect((await mine.submit({ decision: 'approve' })).text).toContain(OVER);
 });
 
-test('a form from another origin or port, or from none, is refused and costs no try', async () => {
+test('a form from any origin but our own is refused without costing a try', async () => {
   const { gateway, url, enter } = await setupSignIns();
   const signIn = await startSignIn(gateway, url);
   const { consentURL, cookie, submit } = await reachConsent(gateway, url);
@@ -159,7 +159,7 @@ test.each([
   [undefined, 'gatehouse', []],
   ['https://gw.example', '__Host-gatehouse', ['Secure']],
 ])(
-  'with the public URL %s, the cookie is named %s and is kept from scripts and other sites',
+  'with the public URL %s, the cookie %s is kept from scripts and other sites',
   async (publicUrl, prefix, more) => {
     const { gateway, url } = await setupSignIns({ publicUrl });
     const [pair, ...attributes] = (await reachConsent(gateway, url)).setCookie.split('; ');

@@ -107,7 +107,7 @@ test("an event's credentials are never stored or shown in the clear", async () =
   );
 });
 
-test('a refusal names its cause and stores nothing', async () => {
+test('an event is refused unstored, with the cause', async () => {
   const { gateway, url, post, list } = await setupWebhooks({
     webhooks: { bodyBytes: 2000, eventsPerDay: 2, storedBytes: 3000, allowedPaths: ['/a', '/b'] },
     url: { allowedPaths: ['/a', '/c'] },

@@ -74,7 +74,7 @@ test("the providers' own verifiers accept test events at the far end of gatehous
   }
 });
 
-test('an agent creates a URL, sends, sees a 400, fixes the handler, replays and sees a 200', async () => {
+test('an agent can debug a failing handler with the tools alone', async () => {
   const { agent, handler, channel_id } = await setupLoop();
   expect(agent.client.getInstructions()).toMatch(
     /create_webhook_url.*send_test_event.*replay_event.*stranger's text/s,

@@ -106,7 +106,7 @@ test('the audit trail keeps bodies without the URL or a signing secret', async (
   expect(trail).not.toContain(SECRET);
 });
 
-test('a URL in an argument reaches neither an ask nor the audit trail', async () => {
+test('a URL in an argument reaches neither a held call nor the audit trail', async () => {
   const { gateway, agent, channel_id, webhook_url, urlSecret } = await setupTools({
     forwards: false,
     config: { audit: { bodies: true } },

@@ -137,7 +137,7 @@ test('every event can be listed and read, however long or binary its body', asyn
   expect(empty.requestBody).toBeNull();
 });
 
-test("the gateway's forwarder starts, holds a key, skips, retargets and stops", async () => {
+test("an agent controls the gateway's forwarder through its tools", async () => {
   const { agent, handler, other, channel_id, post } = await setupTools({ forwards: false });
   expect(await agent.call('proxy_callback_events', { stop: true })).toEqual({ forwarding: false });
   expect(await agent.fail('proxy_callback_events')).toContain('No forwarder');

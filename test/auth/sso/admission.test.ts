@@ -158,7 +158,7 @@ test('a removed user stays out', async () => {
   expect(await entries('refused')).toMatchObject([{ userId: 'ada' }]);
 });
 
-test('strangers cannot fill the trail, or keep the refusal of a user out of it', async () => {
+test("strangers' refusals cannot crowd a user's out of the audit trail", async () => {
   const { signIn, change, entries } = await setupSSO();
   await signIn(ADA);
   for (let round = 0; round < 3; round++) await signIn({ sub: 'stranger' });

@@ -68,7 +68,7 @@ test('a held call runs once for twenty racing retries, with exactly the approved
   );
 });
 
-test('a denial, ten minutes, the limit and a schema that cannot be masked each run nothing', async () => {
+test('a held call that is denied, expired or refused never runs', async () => {
   const { gateway, as, ran } = await setup({ limits: { waitingAsksPerGrant: 2 } });
   const client = await as('modern');
   const call = (n) => client.callText('fx_write', { n });

@@ -41,7 +41,7 @@ test('the rounds of a call under a standing approval end with its hour', async (
   expect(textOf(await client.request('tools/call', retry))).toMatch(/^expired:/);
 });
 
-test("saving a grant's ask rules ends what was allowed for an hour", async () => {
+test("saving a grant's ask rules ends its standing approvals", async () => {
   const gateway = await setupClockedGateway({
     config: { mcpServers: { fx: fixture({}, { ask: ['write'] }) } },
   });

@@ -173,7 +173,7 @@ test('on such data, an ask rule whose server went before the upgrade covers ever
   expect(await client.attempt('store_write')).toBe('approval_required');
 });
 
-test('a form that was opened before a server came does not end the asks about it', async () => {
+test('a form from before a server came cannot lift the asking about it', async () => {
   const gateway = await setupServers({ db: program('db') });
   const client = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });
   const owner = await signInOwner(gateway);

@@ -31,7 +31,7 @@ const WAYS = {
   'the command while stopped': (gateway) => gateway.restart(() => rename(gateway, 'db', 'store')),
 };
 
-test.each(Object.keys(WAYS))('a rename by %s carries rules, ceilings and allowances', async (way) => {
+test.each(Object.keys(WAYS))('a rename by %s carries rules, ceilings and standing approvals', async (way) => {
   const entry = program('db', { env: { PASSWORD: 'hunter2-hunter2' } });
   const gateway = await setupServers({ db: entry });
   const team = manage(gateway);

@@ -26,7 +26,7 @@ async function setup(servers) {
   return { gateway, write, saveAndRest };
 }
 
-test('a rename in a TOML file keeps an allowance', async () => {
+test('a rename in a TOML file keeps a standing approval', async () => {
   const { gateway, saveAndRest } = await setup({ db: program('db') });
   const client = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });
   const [, id] = /\/asks\/(\w+)/.exec(await client.callText('db_write'));

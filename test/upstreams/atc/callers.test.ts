@@ -44,7 +44,7 @@ async function setupCallers(principals: Record<string, string> = {}) {
   };
 }
 
-test('each role has its own tools and implies no other', async () => {
+test('each role has exactly its own tools', async () => {
   const { daemon, gateway } = await setupAtc();
 
   for (const [role, tools] of Object.entries(ROLES)) {

@@ -8,7 +8,7 @@ import { failure, setupAtc } from './setup-atc.js';
 const INSIDE = { extraEnv: { ATC_SESSION_ID: 'home' } };
 const GONE = { code: 'no_such_session', msg: 'gone' };
 
-test('only a local caller has the reach of the owner, chooses its sender and nests its spawns', async () => {
+test('only a local caller acts as the owner inside their session', async () => {
   const { daemon, gateway, call } = await setupAtc({}, setupGateway);
   const stdio = startStdio(gateway, INSIDE);
 

@@ -82,7 +82,7 @@ test.each(REMOTES)(
 );
 
 test.each([404, 400])(
-  'calls that meet a lost session, told by %i, share one new session and each run once',
+  'calls that meet a lost session, told by %i, share one new session',
   async (lostStatus) => {
     const {
       remote,

@@ -31,7 +31,7 @@ async function setup(entry, path = '') {
   return { gateway, client, echo: async (text) => (await client.call('api_echo', { text })).result };
 }
 
-test('a setting that is no credential is left alone, in the answer and in the trail', async () => {
+test('a setting that is no credential is never masked', async () => {
   const headers = {
     'X-Org': 'acme-corp',
     'X-Tenant-Id': TENANT,

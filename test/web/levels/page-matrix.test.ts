@@ -90,7 +90,7 @@ test('strangers and members reach nothing that is not their own', async () => {
   ).toStrictEqual([]);
 });
 
-test('a member’s counts and chart leave out another’s calls and asks', async () => {
+test('a member’s counts and chart include only their own calls', async () => {
   const { gateway, agent } = await setupWorld();
   const [mia, bob] = [await signInAs(gateway, 'mia'), await signInAs(gateway, 'bob')];
   const readVersions = () =>
