@@ -48,6 +48,7 @@ export async function readStatus(installation: Installation) {
 function findProblem(listening: string): Promise<string | null> {
   return new Promise((resolve) => {
     const signal = AbortSignal.timeout(PROBE_MS);
+    // This uses node:http, because loading undici would take longer than the request.
     get(`${listening}/readyz`, { agent: false, signal }, (response) =>
       resolve(
         response.resume().statusCode === 503

@@ -9,7 +9,7 @@ import { Hono } from 'hono';
 import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import { AddressRefused } from '../../platform/address-guard.js';
-import { within } from '../../platform/clock.js';
+import { sleep, within } from '../../platform/clock.js';
 import { messageOf, OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
@@ -94,7 +94,7 @@ async function waitForOutcome(context: OAuthContext, state: string): Promise<Sig
       }
       const outcome = await findOutcome(context, state);
       if (outcome) return outcome;
-      await new Promise<void>((resolve) => clock.after(POLL_MS, resolve));
+      await sleep(clock, POLL_MS);
     }
     return { kind: 'failed', cause: 'it was interrupted, and its link no longer works' };
   } finally {

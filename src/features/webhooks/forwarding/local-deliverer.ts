@@ -173,7 +173,7 @@ function send(
     ([name]) => ![HOP_BY_HOP, ADDED_BY_PROXIES, REPLACES_PATH].some((pattern) => pattern.test(name)),
   );
   const hasLength = body.length > 0 || (method !== 'GET' && method !== 'HEAD');
-  // Node sends a list of headers in its own order and spelling.
+  // node:http keeps the order and spelling of a list of headers, whereas undici would rewrite some of them.
   const lines = [
     ['Host', `localhost:${port}`],
     ...kept,
