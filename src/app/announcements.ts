@@ -7,7 +7,7 @@ import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { describeDatabase } from '../store/database-url.js';
-import type { Parts } from './life-cycle.js';
+import type { Parts } from './parts.js';
 
 export function announceStart(parts: Parts, listening: string, notices: readonly string[]): void {
   const {

@@ -7,25 +7,17 @@ import type { Gateway } from '../gateway/gateway.js';
 import { createGateway } from '../gateway/gateway.js';
 import { ByteBudget } from '../platform/byte-budget.js';
 import type { Notify } from '../platform/notifier.js';
-import type { Deployment } from './deployment.js';
-import type { Parts } from './life-cycle.js';
+import type { Foundation } from './life-cycle.js';
+import type { StartedServers } from './servers/servers.js';
 
 const SUBSCRIPTION_BYTES = 64 * 1024 * 1024;
 
-export interface CallPathOptions extends Pick<Parts, 'config' | 'services' | 'features' | 'servers'> {
-  readonly deployment: Deployment;
-  /** Tells the owner of held calls. */
-  readonly notify: Notify;
-}
-
-export function createCallPath({
-  config,
-  services,
-  deployment,
-  features,
-  servers,
-  notify,
-}: CallPathOptions): Gateway {
+/** `notify` tells the owner of held calls. */
+export function createCallPath(
+  { config, services, deployment, features }: Foundation,
+  servers: StartedServers,
+  notify: Notify,
+): Gateway {
   const listeners = features.flatMap((feature) => feature.onAudited ?? []);
   const onWritten: OnWritten = (entries) => {
     for (const listener of listeners) listener(entries);

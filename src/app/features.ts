@@ -1,7 +1,5 @@
 // The features of each run mode. A feature's entry point is small, and loads the rest of it only when that is needed.
 
-import type { Services } from '../auth/services.js';
-import type { Config } from '../config/config.js';
 import { startAccounts } from '../features/accounts/feature.js';
 import type { Feature, FeatureContext } from '../features/feature.js';
 import { startMetrics } from '../features/metrics/feature.js';
@@ -9,7 +7,7 @@ import { startSSO } from '../features/sso/feature.js';
 import { startTunnels } from '../features/tunnel/feature.js';
 import { leaveOutWebhooks, startWebhooks } from '../features/webhooks/feature.js';
 import type { Deployment } from './deployment.js';
-import type { Stops } from './life-cycle.js';
+import type { Foundation, Stops } from './life-cycle.js';
 
 type StartFeature = (context: FeatureContext, deployment: Deployment) => Feature | Promise<Feature>;
 
@@ -31,19 +29,14 @@ export const PRIVATE_FEATURES: readonly StartFeature[] = [tunnels, leaveOutWebho
 
 export async function startFeatures(
   list: readonly StartFeature[],
-  {
-    config,
-    services,
-    deployment,
-    port,
-  }: { config: Config; services: Services; deployment: Deployment; port: number },
+  { config, listener, services, deployment }: Omit<Foundation, 'features'>,
   stops: Stops,
 ): Promise<Feature[]> {
   const features: Feature[] = [];
   const context: FeatureContext = {
     config,
     services,
-    listOwnPorts: () => [port, ...features.flatMap(({ ports }) => ports ?? [])],
+    listOwnPorts: () => [listener.port, ...features.flatMap(({ ports }) => ports ?? [])],
     onStop: (step) => stops.push(step),
   };
   for (const start of list) features.push(await start(context, deployment));

@@ -1,19 +1,15 @@
-// How a gateway starts and stops, in either run mode.
+// What both run modes start with, and how a gateway undoes its start.
 
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
-import type { MCPEndpoint } from '../endpoint/context.js';
 import type { Feature } from '../features/feature.js';
-import type { Catalog } from '../gateway/catalog/catalog.js';
-import type { Listener, Router } from '../http/listener.js';
+import type { Listener } from '../http/listener.js';
 import type { Clock } from '../platform/clock.js';
-import { within } from '../platform/clock.js';
 import type { Fetch } from '../platform/guarded-fetch.js';
 import type { Output } from '../platform/output.js';
-import { plural } from '../platform/text.js';
 import { explainStorageFault } from '../store/data-folder.js';
 import { describeOutage } from '../store/outage.js';
-import type { StartedServers } from './servers/servers.js';
+import type { Deployment } from './deployment.js';
 
 export interface StartOptions {
   readonly config: Config;
@@ -33,7 +29,13 @@ export interface RunningGateway {
 /** Each part that starts adds the step that stops it. The steps run in reverse order. */
 export type Stops = (() => unknown)[];
 
-const LAST_ANSWERS_MS = 2000;
+/** What a run mode has opened before it starts any server. */
+export interface Foundation extends Pick<StartOptions, 'config' | 'env'> {
+  readonly listener: Listener;
+  readonly services: Services;
+  readonly deployment: Deployment;
+  readonly features: readonly Feature[];
+}
 
 /** Runs `start`, which returns the port that it listens on. If it fails, whatever it has started is stopped. */
 export async function runStart(
@@ -51,54 +53,4 @@ export async function runStart(
     await stop();
     throw describeOutage(error) ? explainStorageFault(error, dataDir) : error;
   }
-}
-
-/** The parts of a gateway that has started. */
-export interface Parts {
-  readonly config: Config;
-  readonly services: Services;
-  readonly listener: Listener;
-  readonly features: readonly Feature[];
-  readonly servers: StartedServers;
-  readonly endpoint: MCPEndpoint & { drain(): Promise<void> };
-}
-
-/** Lets requests in. Until then the listener answers only its probes. */
-export async function acceptRequests(parts: Parts, router: Router): Promise<void> {
-  const { services, listener, endpoint, servers } = parts;
-  await servers.catalog.saved();
-  listener.route(
-    router,
-    () => !services.store.findOutage() && endpoint.gateway.canCall(),
-    () => describeOffline(servers.catalog),
-  );
-}
-
-/** Gives the calls in flight `drainMs` to finish, then stops every upstream. */
-export async function shutDown(parts: Parts, drainMs: number, stopReloading: () => unknown): Promise<void> {
-  const { services, listener, features, endpoint, servers } = parts;
-  const { presence, clock } = services;
-  const { sharing } = servers;
-  sharing.beginShutdown();
-  // The port stays open, because a call in flight may need its client's answer or cancellation.
-  listener.reportNotReady();
-  // Another replica can pass those on, and only a closed port makes every balancer turn to it.
-  if (presence.list().length > 0) void listener.close();
-  await Promise.all([
-    stopReloading(),
-    ...features.map((feature) => feature.drain?.()),
-    within(clock, drainMs, endpoint.drain().then(sharing.drain)),
-  ]);
-  listener.refuse();
-  const closed = listener.close();
-  await servers.close();
-  await within(clock, LAST_ANSWERS_MS, closed);
-}
-
-/** Anyone can read `/readyz`, so this names no server. */
-function describeOffline({ sections }: Catalog): string {
-  const offline = sections.filter(({ server }) =>
-    'upstream' in server ? server.upstream.status().state === 'offline' : server.kind === 'broken',
-  );
-  return offline.length > 0 ? `${offline.length} of ${plural(sections.length, 'server')} offline\n` : '';
 }

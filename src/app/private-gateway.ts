@@ -14,8 +14,9 @@ import { createCallPath } from './call-path.js';
 import { type Deployment, deployAlone } from './deployment.js';
 import { PRIVATE_FEATURES, startFeatures } from './features.js';
 import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
-import { acceptRequests, runStart, shutDown } from './life-cycle.js';
+import { runStart } from './life-cycle.js';
 import { createServices, describeSetup, openWatchedStore } from './open-services.js';
+import { acceptRequests, shutDown } from './parts.js';
 import { reloadOnSave } from './reload.js';
 import { createPrivateRouter } from './router.js';
 import { startServers } from './servers/servers.js';
@@ -38,19 +39,16 @@ export function startPrivateGateway(options: PrivateOptions): Promise<RunningGat
 
     const deployment = deployAlone(clock);
     const services = await openPrivateServices(options, deployment, port, stops);
-    const features = await startFeatures(PRIVATE_FEATURES, { config, services, deployment, port }, stops);
+    const opened = { config, env, listener, services, deployment };
+    const foundation = { ...opened, features: await startFeatures(PRIVATE_FEATURES, opened, stops) };
 
     // Alerts, servers' records and config problems are for the dashboard and `status`, which it does not have.
     const discard = async (): Promise<void> => {};
-    const servers = await startServers(
-      { config, env, services, deployment, features, notify: discard, saveRecords: discard },
-      stops,
-    );
-    const notify = createNotifier(config, clock, output);
-    const gateway = createCallPath({ config, services, deployment, features, servers, notify });
+    const servers = await startServers(foundation, { notify: discard, saveRecords: discard }, stops);
+    const gateway = createCallPath(foundation, servers, createNotifier(config, clock, output));
     stops.push(startPruningHistory(config, services).stop);
     const endpoint = createEndpoint(services, gateway, deployment.trackClients);
-    const parts = { config, services, listener, features, servers, endpoint };
+    const parts = { ...foundation, servers, endpoint };
 
     const stopReloading = reloadOnSave(parts, discard);
     stops.push(() => shutDown(parts, DRAIN_MS, stopReloading));

@@ -12,7 +12,7 @@ import type { Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { SerialQueue } from '../platform/serial-queue.js';
 import { hideSecrets, printable } from '../platform/text.js';
-import type { Parts } from './life-cycle.js';
+import type { Parts } from './parts.js';
 import type { ServerChange } from './servers/upstream-manager.js';
 
 const RETRY_MS = 1000;

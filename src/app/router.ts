@@ -9,7 +9,7 @@ import type { Router } from '../http/listener.js';
 import { answerProbe, sendJSON } from '../http/responses.js';
 import { MCP_PATHS } from '../http/site.js';
 import { quote } from '../platform/text.js';
-import type { Parts } from './life-cycle.js';
+import type { Parts } from './parts.js';
 import { createWebApp } from './web-app.js';
 
 const BAD_HOST = JSON.stringify({

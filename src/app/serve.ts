@@ -15,8 +15,9 @@ import { createCallPath } from './call-path.js';
 import { chooseDeployment, type Deployment } from './deployment.js';
 import { SERVE_FEATURES, startFeatures } from './features.js';
 import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
-import { acceptRequests, runStart, shutDown } from './life-cycle.js';
+import { runStart } from './life-cycle.js';
 import { createServices, describeSetup, openWatchedStore } from './open-services.js';
+import { acceptRequests, shutDown } from './parts.js';
 import { reloadOnSave } from './reload.js';
 import { createPublicRouter } from './router.js';
 import type { SaveRecords } from './servers/servers.js';
@@ -41,20 +42,18 @@ export function startGateway(options: ServeOptions): Promise<RunningGateway> {
 
     const { services, deployment } = await openServeServices(options, port, listening, stops);
     const { store, setup, presence } = services;
-    const features = await startFeatures(SERVE_FEATURES, { config, services, deployment, port }, stops);
+    const opened = { config, env, listener, services, deployment };
+    const foundation = { ...opened, features: await startFeatures(SERVE_FEATURES, opened, stops) };
     stops.push(startSweeping(services).stop);
     const notices = await recordSetup(services, listening);
 
     const notify = createNotifier(config, clock, output);
     const saveRecords: SaveRecords = (changes) => saveServerRecords(store.db, setup.commandLine, changes);
-    const servers = await startServers(
-      { config, env, services, deployment, features, notify, saveRecords },
-      stops,
-    );
-    const gateway = createCallPath({ config, services, deployment, features, servers, notify });
+    const servers = await startServers(foundation, { notify, saveRecords }, stops);
+    const gateway = createCallPath(foundation, servers, notify);
     stops.push(startMaintainingHistory(config, services).stop);
     const endpoint = createEndpoint(services, gateway, deployment.trackClients);
-    const parts = { config, services, listener, features, servers, endpoint };
+    const parts = { ...foundation, servers, endpoint };
 
     const stopReloading = reloadOnSave(parts, (problems) =>
       saveConfigProblems(store.db, presence.id, problems),
@@ -62,7 +61,7 @@ export function startGateway(options: ServeOptions): Promise<RunningGateway> {
     stops.push(() => shutDown(parts, DRAIN_MS, stopReloading));
     await acceptRequests(parts, createPublicRouter(parts));
     announceStart(parts, listening, notices);
-    for (const feature of features) feature.onServing?.(servers.catalog);
+    for (const feature of parts.features) feature.onServing?.(servers.catalog);
     stops.push(announceServersOnceSettled(parts));
     return port;
   });

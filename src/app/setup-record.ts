@@ -8,8 +8,8 @@ import { pruneConfigProblems } from '../store/config-problems.js';
 import { findSetting, saveSetting } from '../store/settings.js';
 
 /**
- * Records what is being served, for the other commands, and returns lines on the grants that a changed URL or
- * command line has ended. Those are kept, so that a start with a forgotten flag loses nothing.
+ * Returns notices about the grants that a changed URL or command line no longer honours. Those grants are kept, so
+ * that a start with a forgotten flag loses nothing.
  */
 export async function recordSetup(
   { store: { db }, site, setup, presence }: Services,

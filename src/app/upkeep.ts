@@ -44,7 +44,7 @@ export function startMaintainingHistory(config: Config, services: Services): Upk
   return upkeep;
 }
 
-/** Only prunes, and not during the first minute. */
+/** Prunes the same history from the second minute on, and leaves the totals and the index to `serve`. */
 export function startPruningHistory(config: Config, services: Services): Upkeep {
   return startHistoryUpkeep(services, async (signal) =>
     pruneHistory(config, services, await services.store.readTimeBounds(), signal),

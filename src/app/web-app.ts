@@ -9,7 +9,7 @@ import { ClientGone, readBody } from '../http/request-body.js';
 import { messageOf } from '../platform/operator-error.js';
 import { createPages } from '../web/app.js';
 import type { AppEnv } from '../web/context.js';
-import type { Parts } from './life-cycle.js';
+import type { Parts } from './parts.js';
 
 const CHALLENGES_PER_MINUTE = 120;
 

@@ -1,4 +1,4 @@
-// What a feature can contribute to a gateway. app/features.ts lists the features, and nothing else in app/ names one.
+// What a feature can contribute to a gateway. app/features.ts lists the features.
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { OnWritten } from '../audit/audit-trail.js';

@@ -7,13 +7,12 @@ import type { Notice, Notify } from '../../platform/notifier.js';
 import { quote } from '../../platform/text.js';
 import type { Store } from '../../store/store.js';
 
-/** Tells the owner of the troubles with servers that only a person can end. */
 export interface Alerts {
   onHeld(description: string): void;
   /** Takes each problem that the catalog finds in a server's lists. */
   onProblem(server: string, problem: string): void;
   onSignInNeeded(server: string): void;
-  /** Looks out for servers that stay down. Returns the way to stop. */
+  /** Watches for servers that stay down. Returns a function that stops watching. */
   watch(catalog: Catalog): () => void;
 }
 
@@ -29,19 +28,19 @@ export interface AlertOptions {
   readonly origin: string;
 }
 
-/** Long enough for a restart or a deploy to pass unremarked. */
+/** This is long enough that a restart or a deploy causes no alert. */
 const DOWN_MS = 5 * 60_000;
-const LOOK_MS = 1000;
-/** How far apart replicas may come upon one problem in a server's lists, for it to count as one. */
+const CHECK_MS = 1000;
+/** Replicas that find the same problem in a server's lists within this time report it once. */
 const SAME_PROBLEM_MS = 3_600_000;
 
 export function createAlerts(options: AlertOptions): Alerts {
   const { notify, sendAlert, origin, store, clock } = options;
   const serversLink = `${origin}/dashboard/servers`;
   const awaitingSignIn = new Set<string>();
-  let outages = new Map<string, { since: number; isTold: boolean }>();
+  let outages = new Map<string, { since: number; isReported: boolean }>();
 
-  function look(catalog: Catalog): void {
+  function checkOutages(catalog: Catalog): void {
     const before = outages;
     outages = new Map();
     for (const { name, server } of catalog.sections) {
@@ -49,11 +48,11 @@ export function createAlerts(options: AlertOptions): Alerts {
         'upstream' in server ? server.upstream.status() : { state: server.kind, needsSignIn: false };
       // A server that fails again and again is `starting` for part of the time.
       if (state !== 'offline' && state !== 'starting' && state !== 'broken') continue;
-      const wasToldWhy = awaitingSignIn.has(name) && (needsSignIn || state === 'starting');
-      const outage = before.get(name) ?? { since: clock.monotonic(), isTold: false };
+      const wasSignInReported = awaitingSignIn.has(name) && (needsSignIn || state === 'starting');
+      const outage = before.get(name) ?? { since: clock.monotonic(), isReported: false };
       outages.set(name, outage);
-      if (outage.isTold || wasToldWhy || clock.monotonic() - outage.since < DOWN_MS) continue;
-      outage.isTold = true;
+      if (outage.isReported || wasSignInReported || clock.monotonic() - outage.since < DOWN_MS) continue;
+      outage.isReported = true;
       const title = `Server ${quote(name)} has been down for ${DOWN_MS / 60_000} minutes`;
       sendAlert({ event: 'server-down', title, link: serversLink }, () => outages.get(name) === outage);
     }
@@ -78,8 +77,8 @@ export function createAlerts(options: AlertOptions): Alerts {
       sendAlert({ event: 'server-sign-in', title, link: serversLink }, () => awaitingSignIn.has(server));
     },
     watch(catalog) {
-      look(catalog);
-      const timer = clock.every(LOOK_MS, () => look(catalog));
+      checkOutages(catalog);
+      const timer = clock.every(CHECK_MS, () => checkOutages(catalog));
       const unsubscribe = store.subscribe('upstream-signed-in', (server) => awaitingSignIn.delete(server));
       return () => {
         timer.stop();

@@ -1,14 +1,13 @@
 // Starts the servers, and builds the catalog of what they offer.
 
-import type { Services } from '../../auth/services.js';
-import type { Feature, UpstreamKinds } from '../../features/feature.js';
+import type { UpstreamKinds } from '../../features/feature.js';
 import type { CatalogOptions } from '../../gateway/catalog/catalog.js';
 import { Catalog } from '../../gateway/catalog/catalog.js';
 import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import type { Notify } from '../../platform/notifier.js';
-import type { Deployment, ServerSharing } from '../deployment.js';
-import type { StartOptions, Stops } from '../life-cycle.js';
+import type { ServerSharing } from '../deployment.js';
+import type { Foundation, Stops } from '../life-cycle.js';
 import { createAlerts } from './alerts.js';
 import { followRenames, ServerReconciler } from './reconciler.js';
 import { listBuiltInKinds, startUpstream } from './upstream-kinds.js';
@@ -16,10 +15,8 @@ import { UpstreamManager } from './upstream-manager.js';
 
 export type SaveRecords = CatalogOptions['save'];
 
-export interface ServersOptions extends Pick<StartOptions, 'config' | 'env'> {
-  readonly services: Services;
-  readonly deployment: Deployment;
-  readonly features: readonly Feature[];
+/** Where a run mode reports on its servers. */
+export interface ServerReporting {
   /** Sends the alerts about servers. */
   readonly notify: Notify;
   /** Stores the servers' states and last lists, for the other commands and the next start. */
@@ -33,8 +30,12 @@ export interface StartedServers {
   close(): Promise<void>;
 }
 
-export async function startServers(options: ServersOptions, stops: Stops): Promise<StartedServers> {
-  const { config, env, services, deployment, features, notify, saveRecords } = options;
+export async function startServers(
+  foundation: Foundation,
+  { notify, saveRecords }: ServerReporting,
+  stops: Stops,
+): Promise<StartedServers> {
+  const { config, env, services, deployment, features } = foundation;
   const { store, keyring, setup, site, clock, output } = services;
   const { commandLine } = setup;
   await followRenames(services, config);

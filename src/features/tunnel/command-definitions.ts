@@ -60,7 +60,7 @@ export function defineTunnelCommands(program: Command, action: Action): void {
       '\nOther users of a machine can see a command line, so prefer the variable to --token.\n' +
         '\nExample:\n  gatehouse connect --url https://mcp.example.com -- npx -y @modelcontextprotocol/server-memory',
     )
-    // Not through `action`, which loads the config: this machine need not have a gateway.
+    // This skips `action`, which loads the config, because this machine need not have a gateway.
     .action(async (commandLine: string[], options: ConnectOptions) => {
       await (await import('./connect/command.js')).connect(commandLine, options);
     });

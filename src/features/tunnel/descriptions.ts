@@ -4,7 +4,7 @@ import { isOfOtherType, type Tunnel } from '../../admin/servers/tunnels.js';
 import type { ServerEntry } from '../../config/config.js';
 
 export interface DescribedTunnel extends Tunnel {
-  /** Of its latest token. Null if its tokens ended with the admin who was shown them. */
+  /** When its latest token was issued, or null if its tokens ended with the admin who was shown them. */
   readonly tokenIssuedAt: number | null;
   /** Set while a token that was rotated away still opens it. */
   readonly oldTokensEndAt: number | undefined;
@@ -23,7 +23,7 @@ export const NOT_SERVED = {
   toolCount: 0,
 } as const;
 
-/** By name. */
+/** Lists the tunnels by name. */
 export async function describeTunnels({ store, clock }: QueryContext): Promise<DescribedTunnel[]> {
   const rows = await store.db
     .selectFrom('tunnels')

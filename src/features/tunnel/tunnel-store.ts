@@ -9,7 +9,7 @@ export interface TunnelCredential {
   readonly tokenID: string;
 }
 
-/** Undefined for a token that opens no tunnel. It rejects only if the store fails. */
+/** Resolves to undefined for a token that opens no tunnel. It rejects only if the store fails. */
 export async function checkTunnelToken(
   store: Store,
   token: string,
@@ -29,7 +29,7 @@ export async function listLiveTokenIDs(db: Database, name: string): Promise<stri
   return rows.map(({ id }) => id);
 }
 
-/** Higher for each connection of a service, whichever replica takes it. */
+/** Returns a higher number for each connection of a service, whichever replica takes it. */
 export async function numberConnection(db: Database, name: string): Promise<number> {
   const row = await db
     .withTables<{ tunnels: { connections: number } }>()

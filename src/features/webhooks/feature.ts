@@ -55,7 +55,7 @@ export async function startWebhooks(
   };
 }
 
-/** For a gateway that has no address that a sender could keep, and so no inbox. */
+/** A private gateway has no address that a sender could keep, so it runs no inbox. */
 export async function leaveOutWebhooks(context: FeatureContext): Promise<Feature> {
   const { store, output } = context.services;
   // Until a `serve` has chosen the folder's secret, this gateway's keys are temporary and must seal nothing.

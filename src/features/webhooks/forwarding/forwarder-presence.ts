@@ -9,7 +9,7 @@ export interface ConnectedForwarder {
 }
 
 export interface ForwarderPresence {
-  /** Makes a forwarder known to the other processes, and returns the way to undo that. */
+  /** Makes a forwarder known to the other processes, and returns a function that undoes that. */
   register(forwarder: ConnectedForwarder): () => void;
   /** Ends this forwarder's earlier connection to another process, which may not know that it is dead. */
   replace(userID: string, forwarderID: string): Promise<void>;

@@ -76,13 +76,13 @@ export interface Forwarding {
    * stay. A URL has at most one. Throws a ForwardingRefusal.
    */
   start(options: StartOptions): Promise<ForwarderStatus>;
-  /** Those of the gateway's own forwarders that run for this user, oldest first. */
+  /** Lists the gateway's own forwarders that run for this user, oldest first. */
   list(userID: string): Promise<ForwarderStatus[]>;
-  /** Undefined if none runs. */
+  /** Resolves to undefined if none runs. */
   status(userID: string, channelID: string): Promise<ForwarderStatus | undefined>;
   /** Stops after the delivery in progress, and returns the last status, or undefined if none ran. */
   stop(userID: string, channelID: string): Promise<ForwarderStatus | undefined>;
-  /** The held keys, oldest first, whichever forwarder is attached, if any. */
+  /** Lists the held keys, oldest first, whether or not a forwarder is attached. */
   listHolds(userID: string, channelID?: string): Promise<Hold[]>;
   /** Ends a pending event as skipped, so that those behind it flow. Throws a ForwardingRefusal. */
   skip(userID: string, eventID: string): Promise<void>;

@@ -155,7 +155,7 @@ export class GatewayForwarder {
     this.#options.onLoss?.(this.#job);
   }
 
-  /** False once the grant or its user may no longer forward. Throws while the store cannot say. */
+  /** Returns false once the grant or its user may no longer forward, and throws while that cannot be checked. */
   async #mayDeliver(): Promise<boolean> {
     const isAdmin = await mayUseGatewayPorts(this.#context.store.db, this.#job.userID);
     await this.#permission?.checked;

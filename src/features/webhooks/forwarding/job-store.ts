@@ -2,33 +2,34 @@
 import type { Database } from '../../../store/store.js';
 import type { ForwardingJob } from './job.js';
 
+/** The column `errand` holds the job as JSON. */
 type JobTables = {
   ownForwarders: { channelId: string; userId: string; errand: string; createdAt: number };
 };
 
 const widen = (db: Database) => db.withTables<JobTables>();
 
-/** Oldest first. */
+/** Lists the oldest first. */
 export async function listJobs(db: Database, userID?: string): Promise<ForwardingJob[]> {
   const all = widen(db).selectFrom('ownForwarders').select('errand').orderBy('createdAt');
   const rows = await (userID === undefined ? all : all.where('userId', '=', userID)).execute();
   return rows.map(({ errand }) => JSON.parse(errand));
 }
 
-export async function saveJob(db: Database, errand: ForwardingJob, now: number): Promise<void> {
-  const text = JSON.stringify(errand);
+export async function saveJob(db: Database, job: ForwardingJob, now: number): Promise<void> {
+  const text = JSON.stringify(job);
   await widen(db)
     .insertInto('ownForwarders')
-    .values({ channelId: errand.channelID, userId: errand.userID, errand: text, createdAt: now })
+    .values({ channelId: job.channelID, userId: job.userID, errand: text, createdAt: now })
     .onConflict((conflict) => conflict.column('channelId').doUpdateSet({ errand: text }))
     .execute();
 }
 
-/** Does nothing if the URL has been given another errand since. */
-export async function dropJob(db: Database, errand: ForwardingJob): Promise<void> {
+/** Does nothing if the URL has been given another job since. */
+export async function dropJob(db: Database, job: ForwardingJob): Promise<void> {
   await widen(db)
     .deleteFrom('ownForwarders')
-    .where('channelId', '=', errand.channelID)
-    .where('errand', '=', JSON.stringify(errand))
+    .where('channelId', '=', job.channelID)
+    .where('errand', '=', JSON.stringify(job))
     .execute();
 }
