@@ -139,7 +139,7 @@ test('the scope that a client asks for changes nothing that it is given', async 
   expect([once.scope, once.refresh_token]).toEqual(['mcp', undefined]);
 });
 
-test('the resource may be any spelling of this gateway, but no other server', async () => {
+test('the resource must name this gateway, in any spelling', async () => {
   const gateway = await setupAuth();
   const client = await register(gateway);
   const paths = ['', '/', '/mcp', '/mcp/', '/mcp?x=1', '/?x=1'];

@@ -145,11 +145,15 @@ test("it reads Gemini's settings as Gemini does", () => {
   ]);
 });
 
-test('it infers the unit of a timeout, with a warning where that is unclear', () => {
+test('it reads a small timeout as seconds', () => {
   const small = loadEntry({ command: 'x', timeout: 60, autoApprove: [], transportType: 'stdio' });
-  const unclear = loadEntry({ command: 'x', timeout: 3000 });
 
   expect(small.config).toMatchObject({ servers: [{ timeoutMs: 60_000 }], warnings: [] });
+});
+
+test('it warns of a timeout that is plausible in either unit', () => {
+  const unclear = loadEntry({ command: 'x', timeout: 3000 });
+
   expect(unclear.server).toMatchObject({ timeoutMs: 3000 });
   expect(unclear.config.warnings).toStrictEqual([expect.stringContaining('read as milliseconds')]);
 });
@@ -159,11 +163,14 @@ test("it reads Copilot's local type and its list of tools", () => {
   expect(loadEntry({ type: 'local', command: 'x', tools: ['a'] }).server).toMatchObject({ only: ['a'] });
 });
 
-test('it splits a whole command line, but not a path with spaces', () => {
+test('it splits a whole command line', () => {
   expect(loadEntry({ command: 'npx -y notes' }).server).toMatchObject({
     command: 'npx',
     args: ['-y', 'notes'],
   });
+});
+
+test('it does not split a path with spaces', () => {
   expect(loadEntry({ command: '/My Apps/notes' }).server).toMatchObject({
     command: '/My Apps/notes',
     args: [],

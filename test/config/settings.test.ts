@@ -165,9 +165,14 @@ test('it warns only of the unknown keys that look like misspelt settings', () =>
   ]);
 });
 
-test('it refuses a short GATEHOUSE_SECRET, and keeps a long one out of the config', () => {
-  const { load, refusal } = setupFolder();
+test('it refuses a short GATEHOUSE_SECRET', () => {
+  const { refusal } = setupFolder();
 
   expect(refusal({ env: { GATEHOUSE_SECRET: 'x'.repeat(31) } })).toContain('32 characters or more');
+});
+
+test('it keeps GATEHOUSE_SECRET out of the config', () => {
+  const { load } = setupFolder();
+
   expect(JSON.stringify(load({ env: { GATEHOUSE_SECRET: 'x'.repeat(32) } }))).not.toContain('x'.repeat(32));
 });

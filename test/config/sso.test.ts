@@ -40,6 +40,9 @@ test('the sso section is read with its variables and defaults filled in', () => 
     adminGroups: ['42'],
     signInDays: 7,
   });
+});
+
+test('the schema has every key of the sso section', () => {
   const schema = JSON.parse(readFileSync(new URL('../../gatehouse.schema.json', import.meta.url), 'utf8'));
   expect(Object.keys(schema.properties.sso.properties)).toStrictEqual(SSO_KEYS);
 });

@@ -12,7 +12,7 @@ import { sendRaw, setupWebhooks } from './setup.js';
 const load = (webhooks) => setupConfig({ 'gatehouse.json': { webhooks } }).load();
 const ANY_HOOK = `/hooks/${'0'.repeat(32)}`;
 
-test('the webhooks section is checked as its schema describes it', () => {
+test('the webhooks section is checked when it is read', () => {
   expect(load({})).toMatchObject({
     warnings: [],
     servers: [{ name: 'webhooks', prefix: '', settings: { forwardPorts: [] } }],
@@ -24,7 +24,9 @@ test('the webhooks section is checked as its schema describes it', () => {
   expect(() => load({ allowedPath: ['/a'] })).toThrow('did you mean "allowedPaths"');
   expect(() => load({ forwardPorts: [70_000] })).toThrow('webhooks.forwardPorts[0]');
   expect(() => load(true)).toThrow('must be an object');
+});
 
+test('the schema has the keys and defaults of the webhooks section', () => {
   const { properties } = JSON.parse(readFileSync(join(ROOT, 'gatehouse.schema.json'), 'utf8')).properties
     .webhooks;
   expect(new Set(Object.keys(properties))).toStrictEqual(new Set(Object.values(WEBHOOK_KEYS).flat()));
