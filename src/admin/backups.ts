@@ -115,7 +115,7 @@ function chooseTarget(path: string): string {
   throw new OperatorError(`${path} exists and is not a backup, so it was left alone. Name a new file.`, 2);
 }
 
-/** What a restored gateway needs, and the backup lacks. */
+/** Lists what a restored gateway needs and the backup lacks. */
 function listGaps(config: Config, { key, needsKey }: Manifest): string[] {
   const gaps: string[] = [];
   if (needsKey && !key) {

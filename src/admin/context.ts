@@ -4,13 +4,13 @@ import type { Clock } from '../platform/clock.js';
 import type { Store } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
 
-/** What a query needs. */
+/** A query needs only the store and the clock. */
 export interface QueryContext {
   readonly store: Store;
   readonly clock: Clock;
 }
 
-/** What a change needs. The audit trail names its actor. */
+/** A change also needs its actor, whom the audit trail names. */
 export interface AdminContext extends QueryContext {
   readonly actor: Actor;
 }

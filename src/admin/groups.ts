@@ -2,7 +2,8 @@
 import { EVERYONE, type GroupCeiling, listGroupCeilings } from '../access/grants/ceilings.js';
 import type { Rule } from '../access/grants/rules.js';
 import type { User } from '../access/users/user.js';
-import { type EditedUser, listUsers, saveGroupCeiling } from '../access/users/user-store.js';
+import { type EditedUser, saveGroupCeiling } from '../access/users/user-changes.js';
+import { listUsers } from '../access/users/user-store.js';
 import type { AdminContext, QueryContext } from './context.js';
 
 export interface Group {

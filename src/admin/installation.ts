@@ -14,10 +14,10 @@ import type { Store } from '../store/store.js';
 import { type AdminContext, COMMAND_LINE } from './context.js';
 import { syncServers } from './servers/identity-sync.js';
 
-/** A store, as a command sees it from outside the gateway's process. */
+/** This is the context of a command: the store and the config, seen from outside the gateway's process. */
 export interface Installation extends AdminContext {
   readonly config: Config;
-  /** What the latest `serve` recorded. */
+  /** The latest `serve` recorded this. */
   readonly serving: Serving | undefined;
   readonly isRunning: boolean;
   /** How many gateways run. Only PostgreSQL allows more than one. */
@@ -34,7 +34,7 @@ export async function withInstallation<T>(
   const { dataDir, databaseUrl } = config;
   const store = await openStore(dataDir, systemClock, databaseUrl);
   try {
-    const serving = await findSetting(store.db, 'serving');
+    const serving = await findServing(store);
     if (!serving) {
       output.warn(
         `warning: no "gatehouse serve" has ever used ${databaseUrl ? describeDatabase(databaseUrl) : `the data folder ${dataDir}`}. ` +
@@ -76,4 +76,32 @@ export async function withStoreIfAny<T>(
 /** Opens the keyring only if the store has one. A new data folder is left for `serve` to bind to its own secret. */
 export async function findKeyring(installation: Installation): Promise<Keyring | undefined> {
   return (await findSetting(installation.store.db, 'secretCheck')) && installation.openKeyring();
+}
+
+/** Finds what the latest `serve` recorded of itself. */
+export function findServing({ db }: Store): Promise<Serving | undefined> {
+  return findSetting(db, 'serving');
+}
+
+/** Says where a store's secret came from, and whether GATEHOUSE_SECRET in this shell is another one. */
+export async function inspectSecret(
+  dataDir: string,
+  databaseUrl: string,
+): Promise<{ source: 'none' | 'file' | 'variable'; differsHere: boolean }> {
+  const { db, close } = await openStore(dataDir, systemClock, databaseUrl);
+  try {
+    const known = await findSetting(db, 'secretCheck');
+    if (!known) return { source: 'none', differsHere: false };
+    const source = known.source === 'file' ? 'file' : 'variable';
+    const secret = process.env.GATEHOUSE_SECRET;
+    try {
+      if (secret) await openKeyring({ db, dataDir, secret });
+      return { source, differsHere: false };
+    } catch (error) {
+      if (error instanceof OperatorError) return { source, differsHere: true };
+      throw error;
+    }
+  } finally {
+    await close();
+  }
 }

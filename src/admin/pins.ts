@@ -103,3 +103,8 @@ function selectWaiting(db: Database, commandLine: string) {
 function listCommandLines({ serving }: Installation): string[] {
   return [...new Set(['', serving?.commandLine ?? ''])];
 }
+
+/** Reads the accepted definitions of every server, and the changes that wait. */
+export async function readPinState({ store: { db } }: QueryContext, commandLine: string) {
+  return { accepted: await loadPins(db, commandLine), changes: await listPinChanges(db, commandLine) };
+}

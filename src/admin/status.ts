@@ -2,12 +2,15 @@
 import { get } from 'node:http';
 import { describeDestination, listSignIns, readCode } from '../auth/oauth/sign-ins.js';
 import { Restrictions } from '../gateway/catalog/restrictions.js';
+import { listServerRecords } from '../gateway/catalog/server-records.js';
 import { quote } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
 import { listConfigProblems } from '../store/config-problems.js';
 import { listServes } from '../store/presence.js';
+import type { QueryContext } from './context.js';
 import type { Installation } from './installation.js';
 import { listServedServers } from './known-servers.js';
+import { listTunnels } from './servers/tunnels.js';
 
 const PROBE_MS = 5000;
 
@@ -77,4 +80,12 @@ async function listWaitingSignIns({ store: { db }, clock, openKeyring }: Install
     returnsTo: describeDestination(signIn.request.redirectURI),
     expiresAt: new Date(signIn.expiresAt).toISOString(),
   }));
+}
+
+/** Reads what is stored about the servers of a config, or about the one that was given after `serve --`. */
+export async function readStoredServers({ store: { db } }: QueryContext, commandLine: string) {
+  return {
+    tunnels: commandLine ? [] : await listTunnels(db),
+    records: await listServerRecords(db, commandLine),
+  };
 }

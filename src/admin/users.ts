@@ -3,24 +3,21 @@
 import { tryCountChange } from '../access/users/change-limit.js';
 import { findProtection, mayCreateLoginLink } from '../access/users/levels.js';
 import type { Actor, User } from '../access/users/user.js';
-import { listTunnelsKnownTo } from '../access/users/user-data.js';
 import {
   type EditedUser,
-  findUser,
   insertUser,
-  listUsers,
   markUserRemoved,
   type NewUser,
-  requireUser,
   restoreUser,
   type UserEdit,
   updateUser,
-} from '../access/users/user-store.js';
+} from '../access/users/user-changes.js';
+import { listTunnelsKnownTo } from '../access/users/user-data.js';
+import { findUser, listUsers, requireUser } from '../access/users/user-store.js';
 import { recordEvent } from '../audit/entries.js';
 import { createLoginLink } from '../auth/login/links.js';
 import { OperatorError } from '../platform/operator-error.js';
-import { OWNER_ID } from '../store/tables.js';
-import type { AdminContext, QueryContext } from './context.js';
+import { type AdminContext, COMMAND_LINE, type QueryContext } from './context.js';
 
 export interface UserChangeEffects {
   /** The tunnels whose token was revoked, because the user had been shown it and is no longer an admin. */
@@ -95,8 +92,8 @@ export function issueLoginLink(
 }
 
 function refuseLockOut(actor: Actor, id: string): void {
-  // The store itself refuses to demote or remove the owner.
-  const protection = id === OWNER_ID ? undefined : findProtection(actor.userID, id);
+  // The command line can lock out only the owner, and the change itself refuses that.
+  const protection = actor === COMMAND_LINE ? undefined : findProtection(actor.userID, id);
   if (protection) throw new OperatorError(protection);
 }
 

@@ -24,6 +24,8 @@ interface LocalGrantTerms {
   readonly rules: readonly Rule[];
   readonly parentSession: string | undefined;
   readonly search?: boolean;
+  /** With this time, the grant ends even if its process is killed and nobody clears up. */
+  readonly expiresAt?: number;
 }
 
 export interface LocalGrant {
@@ -39,7 +41,7 @@ export interface LocalGrant {
  */
 export async function holdLocalGrant(
   context: LocalGrantContext,
-  { name = 'stdio', rules, parentSession, search = false }: LocalGrantTerms,
+  { name = 'stdio', rules, parentSession, search = false, expiresAt }: LocalGrantTerms,
 ): Promise<LocalGrant> {
   await dropAbandonedLocalGrants(context);
   const id = createID(6);
@@ -67,6 +69,7 @@ export async function holdLocalGrant(
       commandLine: '',
       tokenHash: digest(token),
       parentSession,
+      expiresAt,
       search: Number(search),
       createdAt: context.clock.now(),
     });

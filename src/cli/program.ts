@@ -6,7 +6,8 @@ import { messageOf, OperatorError } from '../platform/operator-error.js';
 import { createOutput } from '../platform/output.js';
 import { printable } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
-import { type Action, defineCommands, HELP_HINT } from './definitions/all.js';
+import { defineCommands } from './definitions/all.js';
+import { type Action, HELP_HINT } from './support/action.js';
 
 /** Runs one command line and returns its exit code. Each command's code is loaded only when it runs. */
 export async function run(argv: readonly string[]): Promise<number> {

@@ -5,7 +5,7 @@ import { isAutomatic, type Rule } from './rules.js';
 
 const NAMES_SHOWN = 8;
 
-/** The servers that a grant is asked about only because an ask rule of its names a vanished one. */
+/** Lists the servers whose calls are held only because one of the grant's ask rules names a vanished server. */
 export function listAutomaticAskServers(askRules: readonly Rule[]): string[] {
   return [
     ...new Set(
@@ -14,7 +14,7 @@ export function listAutomaticAskServers(askRules: readonly Rule[]): string[] {
   ];
 }
 
-/** Says why a grant is asked about those servers. Undefined if there are none. */
+/** Says why a grant has automatic ask rules, if it has any. */
 export function explainAutomaticAskRules(askRules: readonly Rule[]): string | undefined {
   const vanished = [
     ...new Set(askRules.flatMap((rule) => (rule.kind === 'everything' ? [] : (rule.addedFor ?? [])))),
@@ -26,7 +26,7 @@ export function explainAutomaticAskRules(askRules: readonly Rule[]): string | un
   );
 }
 
-/** The ask rules that a person wrote. */
+/** Lists the ask rules that a person wrote. */
 export function listWrittenAskRules(askRules: readonly Rule[]): Rule[] {
   return askRules.filter((rule) => !isAutomatic(rule));
 }

@@ -14,13 +14,13 @@ export interface GroupCeiling {
   readonly ceiling: readonly Rule[];
 }
 
-/** By name. */
+/** Lists them by name. */
 export async function listGroupCeilings(db: Database): Promise<GroupCeiling[]> {
   const rows = await db.selectFrom('groupCeilings').selectAll().orderBy('name').execute();
   return rows.map(({ name, ceiling }) => ({ group: name, ceiling: JSON.parse(ceiling) }));
 }
 
-/** Comes last in that transaction: brings `user.ceilings` up to date, for one user or all, and tells their open streams. */
+/** Updates `user.ceilings` for one user or all, and tells their open streams. Call it last in a transaction. */
 export async function recomputeCeilings({ db, publish }: Change, userID?: string): Promise<void> {
   const groups = await listGroupCeilings(db);
   const everyone = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
@@ -33,7 +33,7 @@ export async function recomputeCeilings({ db, publish }: Change, userID?: string
   }
 }
 
-/** The ceilings that bind a member of these groups. */
+/** Picks the ceilings that bind a member of these groups. */
 export function pickGroups(all: readonly GroupCeiling[], groups: readonly string[]): GroupCeiling[] {
   return all.filter(({ group }) => group === EVERYONE || groups.includes(group));
 }
@@ -52,7 +52,7 @@ export function findUncoveredRules(
   return own.filter((rule) => isWiderThan([rule], [covered]));
 }
 
-/** Those of one user's grants that have not ended. */
+/** Lists the ids of one user's grants that have not ended. */
 export async function listGrantIDs(db: Database, userID: string): Promise<string[]> {
   const grants = db.selectFrom('grants').select('id').where('userId', '=', userID);
   return (await grants.where('endedAt', 'is', null).execute()).map(({ id }) => id);

@@ -19,12 +19,12 @@ export type RevocationReason =
   | 'token reused'
   | 'expired';
 
-/** The grants that have not ended, oldest first. */
+/** Lists the grants that have not ended, oldest first. */
 export function listGrants(db: Database): Promise<GrantRow[]> {
   return db.selectFrom('grants').selectAll().where('endedAt', 'is', null).orderBy('createdAt').execute();
 }
 
-/** Grants with their users' level, ceilings and suspension. */
+/** Selects grants with their users' level, ceilings and suspension. */
 export function selectGrants(db: Database) {
   return db
     .selectFrom('grants')
@@ -56,7 +56,7 @@ export async function requireGrantee(db: Database, userID: string): Promise<void
     );
 }
 
-/** Call it in a transaction, so that no grant is without its entry in the trail. */
+/** Call it in a transaction, so that every grant has its entry in the audit trail. */
 export async function insertGrant(db: Database, values: Insertable<Tables['grants']>): Promise<void> {
   await requireGrantee(db, values.userId);
   const grant = await db.insertInto('grants').values(values).returningAll().executeTakeFirstOrThrow();
@@ -81,7 +81,7 @@ export async function updateGrant(
 ): Promise<boolean> {
   const { label, rules, verifyOnDevice, callsPerMinute, search } = edit;
   const before = rules && (await findGrant(db, id));
-  // An edit of either list ends the asks that stood in for rules on a vanished server.
+  // An edit of either list ends the automatic ask rules that stood in for rules on a vanished server.
   const askRules = edit.askRules ?? (before && listWrittenAskRules(JSON.parse(before.askRules)));
   const grant = await db
     .updateTable('grants')
@@ -124,7 +124,7 @@ function auditTerms(db: Database, grant: GrantRow, outcome: string, now: number)
   });
 }
 
-/** Ends a grant, its tokens and its open streams. False if there was none to end. */
+/** Revokes a grant, its tokens and its open streams. Returns false if it had already ended. */
 export function revokeGrant(
   store: Store,
   id: string,
@@ -134,7 +134,7 @@ export function revokeGrant(
   return store.transact((change) => revokeGrantIn(change, id, endReason, now));
 }
 
-/** The same, as a part of a larger change. */
+/** Revokes a grant as a part of a larger change. Returns false if it had already ended. */
 export async function revokeGrantIn(
   { db, publish }: Change,
   id: string,
@@ -163,7 +163,7 @@ export async function revokeGrantIn(
   return true;
 }
 
-/** Ends an OAuth grant if its last token is gone. */
+/** Revokes an OAuth grant if its last token is gone. */
 export async function revokeIfTokenless(
   change: Change,
   id: string,

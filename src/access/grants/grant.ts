@@ -6,20 +6,20 @@ import { OWNER_ID, type Tables } from '../../store/tables.js';
 import type { Caller } from '../../upstreams/upstream.js';
 import { type Grantable, listGrantedRoles, permits, type Rule } from './rules.js';
 
-/** What bounds all of a user's grants: lists of rules, each of which must cover a call. With no list, nothing does. */
+/** Each of these lists of rules must cover a call. A user who has no list is not bounded at all. */
 export type Ceilings = readonly (readonly Rule[])[];
 
-/** One consent, as the call path needs it. */
+/** This is a grant in the form that the call path needs. */
 export interface Grant {
   readonly id: string;
   readonly userID: string;
   readonly caller: Caller;
   /** Its `hub/principal`. A user acts through every kind of grant but an agent token. */
   readonly principal: string;
-  /** What was consented to. They decide nothing alone: use `covers`. */
+  /** The user consented to these rules. They decide nothing alone, so use `covers`. */
   readonly rules: readonly Rule[];
   readonly ceilings: Ceilings;
-  /** The same for grants with the same rules and ceilings, which can share their lists. */
+  /** Grants with the same rules and ceilings have the same key, and can share their lists. */
   readonly rulesKey: string;
   /** The calls that are held for approval, beside those that a server's `ask` names. */
   readonly askRules: readonly Rule[];
@@ -31,7 +31,7 @@ export interface Grant {
 
 export type GrantRow = Selectable<Tables['grants']>;
 
-/** What a grant was given for. It is honoured only by a gateway that runs in the same setup. */
+/** A grant is given for one public URL and command line, and only a gateway that has the same ones honours it. */
 export interface Setup {
   /** `<origin>/mcp` */
   readonly audience: string;
@@ -61,7 +61,7 @@ export function toGrant(
   };
 }
 
-/** Whose share of a common limit a grant uses. Other users can make grants at will, so all of theirs have one share. */
+/** Names the quota that a grant uses. Users other than the owner can make grants at will, so all of theirs share one. */
 export function quotaKeyOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string {
   return userID === OWNER_ID ? id : `user:${userID}`;
 }
@@ -75,7 +75,7 @@ export function isWithin(ceilings: Ceilings, item: Grantable): boolean {
   return true;
 }
 
-/** Whether its rules and every ceiling have some rule for a server. */
+/** Checks that the grant's rules and every ceiling have some rule for a server. */
 export function mayReach({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, server: string): boolean {
   return [rules, ...ceilings].every((list) =>
     list.some((rule) => rule.kind === 'everything' || rule.server === server),

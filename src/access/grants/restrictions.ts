@@ -8,7 +8,7 @@ export interface Restrictions {
   readonly callsPerMinute: number | null;
 }
 
-/** What a new grant takes over from earlier ones: all of their ask rules, and the lowest call limit. */
+/** A new grant takes over all the ask rules of earlier ones, and the lowest of their rate limits. */
 export function inheritRestrictions(earlier: readonly GrantRow[]): Restrictions {
   const [limit] = earlier.flatMap(({ callsPerMinute }) => callsPerMinute ?? []).sort((a, b) => a - b);
   return {
@@ -17,12 +17,12 @@ export function inheritRestrictions(earlier: readonly GrantRow[]): Restrictions 
   };
 }
 
-/** What an integer column holds in every store. */
+/** An integer column holds such a number in every store. */
 const WHOLE_NUMBER = /^[1-9]\d{0,8}$/;
 
 export const RATE_LIMIT_RANGE = 'a whole number from 1 to 999,999,999';
 
-/** A grant's calls a minute, as typed at the terminal or on a page. */
+/** Parses a grant's calls a minute, as typed at the terminal or on a page. */
 export function tryParseRateLimit(text: string): number | undefined {
   return WHOLE_NUMBER.test(text) ? Number(text) : undefined;
 }

@@ -11,7 +11,7 @@ export function isWiderThan(rules: readonly Rule[], ceilings: Ceilings): boolean
   return ceilings.some((ceiling) => rules.some((rule) => !ceiling.some((limit) => contains(limit, rule))));
 }
 
-/** Rules that allow only what both lists do. Where two rules merely overlap, neither is kept. */
+/** Returns rules that allow only what both lists do. Where two rules merely overlap, neither is kept. */
 export function intersectRules(first: readonly Rule[], second: readonly Rule[]): readonly Rule[] {
   const kept = first.filter((rule) => !isWiderThan([rule], [second]));
   const added = second.filter((rule) => !isWiderThan([rule], [first]) && isWiderThan([rule], [kept]));

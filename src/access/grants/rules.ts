@@ -12,7 +12,7 @@ type ServerRule = AskHistory &
     | { readonly kind: 'glob'; readonly server: string; readonly glob: string }
   );
 
-/** What changes to the config have done to an ask rule. No other rule has these. */
+/** These fields record what changes to the config have done to an ask rule. No other rule has them. */
 interface AskHistory {
   /** The server's earlier names, under which a process that has not applied the rename yet still serves it. */
   readonly formerNames?: readonly string[];
@@ -25,15 +25,15 @@ interface AskHistory {
 /** Every server has these. A role of the config's or the server's own replaces `read` or `prompts`. */
 export const BUILT_IN_ROLES: readonly string[] = ['all', 'read', 'prompts'];
 
-/** What a rule is matched against. */
+/** A rule is matched against one of these: a tool, a prompt or a resource. */
 export interface Grantable {
   readonly server: string;
-  /** What a glob is matched against: a tool's own name, or those of the tools that name a `ui://` resource. */
+  /** A glob is matched against these: a tool's own name, or those of the tools that name a `ui://` resource. */
   readonly toolNames: readonly string[];
   readonly roles: ReadonlySet<string>;
-  /** Set only where ask rules are matched, which also know a tool by its other names and by a near miss. */
+  /** This is set only for matching ask rules, which also know a tool by its other names and by a near miss. */
   readonly isNamedBy?: ((glob: string) => boolean) | undefined;
-  /** Set only where ask rules are matched. One whose role the server no longer has may have meant anything. */
+  /** This is set only for matching ask rules. One whose role the server no longer has may have meant anything. */
   readonly serverRoles?: ReadonlySet<string>;
   /** Any rule for its server covers it. */
   readonly isOpen?: boolean;

@@ -36,7 +36,7 @@ export async function dropServerRules(
   return length;
 }
 
-/** Gives a server's rules, held calls and allowances to its new name. */
+/** Gives a server's rules, held calls and standing approvals to its new name. */
 export async function moveServerRules(change: Change, from: string, to: string): Promise<void> {
   for (const table of ['asks', 'allowances'] as const)
     await change.db.updateTable(table).set({ server: to }).where('server', '=', from).execute();
@@ -51,7 +51,7 @@ export async function moveServerRules(change: Change, from: string, to: string):
   await rewriteGrants(change, { rules: move, askRules: moveAsks });
 }
 
-/** For a server that runs what another does or did. A copy must not be a way round the ask rules. */
+/** A server that runs what another does or did gets its ask rules, so that a copy is no way round them. */
 export function copyAskRules(change: Change, copies: readonly (readonly [string, string])[]): Promise<void> {
   const askRules: Rewrite = (rules) => {
     const copied = copies.flatMap(([from, to]) =>
@@ -96,7 +96,7 @@ export async function addAutomaticAskRules(
   await rewriteGrants(change, { askRules });
 }
 
-/** For a vanished server that is back, and to which its ask rules apply again. */
+/** When a vanished server is back, its own ask rules apply again, so the automatic ones are dropped. */
 export function dropAutomaticAskRules(change: Change, server: string): Promise<void> {
   const askRules: Rewrite = (rules) =>
     rules.some((rule) => namesServer(rule, server) && rule.wasReplaced)

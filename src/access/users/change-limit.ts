@@ -7,7 +7,7 @@ const DAY_MS = 86_400_000;
 
 /**
  * Counts a change whose audit entry is never pruned by count, so that a member cannot fill the disk with those.
- * False once they have made `limit` in this UTC day. Admins are not counted.
+ * Returns false once they have made `limit` in this UTC day. Admins are not counted.
  */
 export async function tryCountChange(
   db: Database,

@@ -5,10 +5,10 @@ import { listGrantIDs } from '../grants/ceilings.js';
 import { type RevocationReason, revokeGrantIn } from '../grants/grant-store.js';
 
 const CREDENTIAL_TABLES = ['ownerSessions', 'loginLinks', 'signIns', 'passkey'] as const;
-/** Those whose rows nobody waits on. */
+/** No process waits on a row of these tables, so deleting one needs no event. */
 const UNWATCHED_TABLES = ['devices', 'allowances', 'upstreamSignIns'] as const;
 
-/** Ends all that lets a user, or a client of theirs, in. */
+/** Revokes every grant, session, link and passkey of a user. */
 export async function revokeAccess(
   change: Change,
   userID: string,
@@ -26,7 +26,7 @@ export async function revokeAccess(
 }
 
 /**
- * Ends all that lets a user in or works in their name. The trail stays, and so do the tunnels and clients that
+ * Revokes a user's access and deletes their data. The audit trail stays, and so do the tunnels and clients that
  * they added as an admin, which are the gateway's.
  */
 export async function deleteUserData(change: Change, userID: string, now: number): Promise<void> {

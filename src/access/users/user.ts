@@ -16,29 +16,29 @@ export interface User {
   readonly level: Level;
   /** It is shown, and identifies nobody. */
   readonly email: string | undefined;
-  /** Without `everyone`. */
+  /** This leaves out `everyone`. */
   readonly groups: readonly string[];
-  /** Their own. An empty one covers nothing. */
+  /** This is their own ceiling. An empty one covers nothing. */
   readonly ceiling: readonly Rule[] | undefined;
-  /** What their level, their own ceiling and their groups' come to. */
+  /** These follow from their level, their own ceiling and their groups' ceilings. */
   readonly ceilings: Ceilings;
-  /** Why their grants, sessions and tunnel tokens do not work for now. */
+  /** This says why their grants, sessions and tunnel tokens do not work for now. */
   readonly suspension: Suspension | undefined;
 }
 
-/** Who makes a change, and where, for the trail. */
+/** The audit trail records who made each change, and where. */
 export interface Actor {
   readonly userID: string;
-  /** Such as `command line` or `dashboard`. */
+  /** This is a place such as `command line` or `dashboard`. */
   readonly via: string;
 }
 
-/** In one case, so that no upstream takes two users for one, and without the `:` and `/` that build principals. */
+/** A name is in lower case, so that no upstream takes two users for one, and lacks the `:` and `/` of principals. */
 export function isUserName(text: string): boolean {
   return /^[a-z0-9][a-z0-9._-]{0,63}$/.test(text);
 }
 
-/** Wide, because identity providers choose these. */
+/** Almost any name is allowed, because identity providers choose them. */
 export function isGroupName(text: string): boolean {
   return text.trim() !== '' && text.length <= 256 && printable(text) === text;
 }

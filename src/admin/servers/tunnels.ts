@@ -9,7 +9,7 @@ export interface Tunnel {
   readonly createdAt: number;
 }
 
-/** Oldest first. */
+/** Lists the tunnels, oldest first. */
 export function listTunnels(db: Database): Promise<Tunnel[]> {
   return db
     .selectFrom('tunnels')

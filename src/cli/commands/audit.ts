@@ -85,7 +85,7 @@ function toRecord({
 
 function toCSV(entry: AuditEntry): string {
   const record = toRecord(entry);
-  // Trimmed first, so that nothing can hide the sign with which a spreadsheet's formula starts.
+  // Cells are trimmed first, so that nothing can hide the sign with which a spreadsheet's formula starts.
   const cells = COLUMNS.map((column) =>
     typeof record[column] === 'string' ? revealInvisible(record[column]).trim() : record[column],
   );

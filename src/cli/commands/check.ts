@@ -189,7 +189,7 @@ function toSortedObject<T>(entries: Iterable<readonly [string, T]>): Record<stri
   return Object.fromEntries([...entries].sort(([a], [b]) => compare(a, b)));
 }
 
-// Not `localeCompare`, whose order differs from one machine to the next.
+// The order of `localeCompare` would differ from one machine to the next.
 function compare(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }

@@ -54,7 +54,7 @@ export function formatRules(grant: ListedGrant): string {
 
 interface EditOptions {
   readonly allow?: string[];
-  /** False for `--no-ask`. */
+  /** `--no-ask` makes this false. */
   readonly ask?: string[] | false;
   readonly label?: string;
   readonly verifyOnDevice?: boolean;

@@ -1,6 +1,6 @@
 // `gatehouse groups` lists groups and sets their ceilings.
 import { formatRule } from '../../access/grants/rules.js';
-import { explainDroppedRules } from '../../access/users/user-store.js';
+import { explainDroppedRules } from '../../access/users/user-changes.js';
 import { listGroups, setGroupCeiling } from '../../admin/groups.js';
 import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';

@@ -1,5 +1,6 @@
 // `gatehouse migrate-store` moves everything from SQLite to PostgreSQL.
 import { join } from 'node:path';
+import { inspectSecret } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
 import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -7,10 +8,7 @@ import type { Output } from '../../platform/output.js';
 import { plural } from '../../platform/text.js';
 import { KEY_FILE } from '../../store/data-folder.js';
 import { describeDatabase } from '../../store/database-url.js';
-import { openKeyring } from '../../store/keyring.js';
-import { openStore } from '../../store/open-store.js';
 import { moveStore } from '../../store/postgres/move-from-sqlite.js';
-import { findSetting } from '../../store/settings.js';
 
 export async function migrateStore(config: Config, { to }: { to?: string }, output: Output): Promise<void> {
   const url = to ?? config.databaseUrl;
@@ -31,26 +29,15 @@ export async function migrateStore(config: Config, { to }: { to?: string }, outp
   await adviseOnSecret(config.dataDir, url, output);
 }
 
-/** Goes by what the store was written under, since this shell may have a new secret, or none. */
+/** The advice goes by what the store was written under, since this shell may have a new secret, or none. */
 async function adviseOnSecret(dataDir: string, url: string, output: Output): Promise<void> {
-  const { db, close } = await openStore(dataDir, systemClock, url);
-  try {
-    const known = await findSetting(db, 'secretCheck');
-    if (!known) return output.say('Give every replica the same GATEHOUSE_SECRET.');
-    const value =
-      known.source === 'file'
-        ? `the text in ${join(dataDir, KEY_FILE)}`
-        : 'the value that "gatehouse serve" had';
-    output.say(`Keep the secret: on every replica, set GATEHOUSE_SECRET to ${value}.`);
-    const secret = process.env.GATEHOUSE_SECRET;
-    if (!secret) return;
-    await openKeyring({ db, dataDir, secret }).catch((error) => {
-      if (!(error instanceof OperatorError)) throw error;
-      output.warn(
-        'warning: GATEHOUSE_SECRET has another value here, with which "gatehouse serve" will not start.',
-      );
-    });
-  } finally {
-    await close();
-  }
+  const { source, differsHere } = await inspectSecret(dataDir, url);
+  if (source === 'none') return output.say('Give every replica the same GATEHOUSE_SECRET.');
+  const value =
+    source === 'file' ? `the text in ${join(dataDir, KEY_FILE)}` : 'the value that "gatehouse serve" had';
+  output.say(`Keep the secret: on every replica, set GATEHOUSE_SECRET to ${value}.`);
+  if (differsHere)
+    output.warn(
+      'warning: GATEHOUSE_SECRET has another value here, with which "gatehouse serve" will not start.',
+    );
 }

@@ -1,4 +1,5 @@
 // `gatehouse serve` runs the gateway until a signal stops it.
+import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { startGateway } from '../../app/serve.js';
 import type { Config } from '../../config/config.js';
@@ -6,10 +7,8 @@ import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { openServiceOutput } from '../../platform/service-output.js';
 import { endOrphans } from '../../upstreams/stdio/orphans.js';
-import { STOP_SIGNALS } from '../support/stop-signals.js';
+import { watchStopSignals } from '../support/stop-signals.js';
 
-/** npm and terminals deliver one Ctrl-C more than once. */
-const SAME_SIGNAL_MS = 1000;
 const ERROR_FLUSH_MS = 1000;
 
 export async function serve(config: Config, options: { newSecret?: boolean }): Promise<void> {
@@ -25,17 +24,7 @@ export async function serve(config: Config, options: { newSecret?: boolean }): P
   // straight into the old generation. That made a call two fifths dearer with 100 servers than with one.
   setFlagsFromString('--no-allocation-site-pretenuring');
 
-  let signalledAt: number | undefined;
-  const signalled = new Promise<void>((resolve) => {
-    for (const signal of STOP_SIGNALS) {
-      process.on(signal, () => {
-        signalledAt ??= systemClock.monotonic();
-        // Exiting also kills every child's process group.
-        if (systemClock.monotonic() - signalledAt > SAME_SIGNAL_MS) process.exit(1);
-        resolve();
-      });
-    }
-  });
+  const signalled = once(watchStopSignals(systemClock), 'abort');
   const output = openServiceOutput(config.logFormat);
 
   await endOrphans({ dataDir: config.dataDir, clock: systemClock, output });

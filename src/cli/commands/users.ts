@@ -1,7 +1,7 @@
 // `gatehouse users` adds, lists, edits and removes users.
 import { formatRule } from '../../access/grants/rules.js';
 import type { Level } from '../../access/users/user.js';
-import { explainDroppedRules, type UserEdit } from '../../access/users/user-store.js';
+import { explainDroppedRules, type UserEdit } from '../../access/users/user-changes.js';
 import { type Installation, withInstallation } from '../../admin/installation.js';
 import { addUser, editUser, listAllUsers, removeUser } from '../../admin/users.js';
 import type { Config } from '../../config/config.js';
@@ -12,7 +12,7 @@ import { formatReach, type ListOrNone, readCeiling, readListOrNone, sayReach } f
 import { sayListing } from '../support/print.js';
 
 interface AddOptions {
-  /** As typed. The store refuses any other. */
+  /** This is as it was typed. An unknown level is refused when the user is added. */
   readonly level?: Level;
   readonly ceiling?: string[];
   readonly group?: string[];

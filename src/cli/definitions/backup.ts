@@ -22,7 +22,7 @@ export function defineBackupCommands(program: Command, action: Action): void {
     .description('Put a backup in place, and keep what it replaces. The gateway must be stopped.')
     .option('--undo-revocations', 'also bring back the access that was ended or narrowed after the backup')
     .addHelpText('after', '\nThe config goes to --config.')
-    // Not through `action`, which loads the config: the one here may be missing, or be what needs restoring.
+    // `action` would load the config, which may be missing, or be what needs restoring.
     .action(async (file: string, _options, command: Command) =>
       (await import('../commands/backup.js')).restore(file, command.optsWithGlobals()),
     );

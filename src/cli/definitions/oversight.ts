@@ -4,7 +4,6 @@ import type { Action } from '../support/action.js';
 
 const WHOSE = 'whose device (default: owner)';
 
-/** The commands for watching and steering what clients do. */
 export function defineOversightCommands(program: Command, action: Action): void {
   const asks = program
     .command('asks')

@@ -1,6 +1,7 @@
 // This module defines the commands that manage users and groups.
 import type { Command } from 'commander';
 import type { Action } from '../support/action.js';
+import { RULES_HELP } from './help.js';
 
 const LEVELS_HELP = `
 A level is one of:
@@ -8,8 +9,7 @@ A level is one of:
   member  has their own grants, tokens, webhooks, asks and activity
   viewer  looks, and changes nothing`;
 
-/** The commands for a team. */
-export function defineUserCommands(program: Command, action: Action, rulesHelp: string): void {
+export function defineUserCommands(program: Command, action: Action): void {
   const users = program
     .command('users')
     .description('Manage who may sign in, and how far their grants can reach.');
@@ -24,7 +24,7 @@ export function defineUserCommands(program: Command, action: Action, rulesHelp: 
     .option('--restore', 'let a removed user in again, on these terms')
     .addHelpText(
       'after',
-      `${LEVELS_HELP}\n${rulesHelp}\n\nExample:\n  gatehouse users add alice --ceiling files:read memory:all`,
+      `${LEVELS_HELP}\n${RULES_HELP}\n\nExample:\n  gatehouse users add alice --ceiling files:read memory:all`,
     )
     .action(action(async () => (await import('../commands/users.js')).add));
   users
@@ -50,7 +50,7 @@ export function defineUserCommands(program: Command, action: Action, rulesHelp: 
     .description("Replace a user's own ceiling, from their next request on.")
     .usage('NAME (RULE... | --none)')
     .option('--none', "take it away, which leaves a member with their groups' and an admin with none")
-    .addHelpText('after', rulesHelp)
+    .addHelpText('after', RULES_HELP)
     .action(action(async () => (await import('../commands/users.js')).setCeiling));
   users
     .command('set-groups <name> [group...]')
@@ -72,6 +72,6 @@ export function defineUserCommands(program: Command, action: Action, rulesHelp: 
     .description("Replace a group's ceiling, from its members' next request on.")
     .usage('GROUP (RULE... | --none)')
     .option('--none', 'take it away')
-    .addHelpText('after', `${rulesHelp}\n\nExample:\n  gatehouse groups set-ceiling everyone files:read`)
+    .addHelpText('after', `${RULES_HELP}\n\nExample:\n  gatehouse groups set-ceiling everyone files:read`)
     .action(action(async () => (await import('../commands/groups.js')).setCeiling));
 }

@@ -10,7 +10,7 @@ import type { Upstream } from '../../upstreams/upstream.js';
 
 export interface ExaminedServer {
   readonly record: ServerRecord;
-  /** Undefined for a running server that the file does not have. */
+  /** A running server that the file does not have has no entry. */
   readonly entry: ServerEntry | undefined;
   /** Its lists as a client with every right sees them. */
   readonly entries: CatalogEntries;

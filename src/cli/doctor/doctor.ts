@@ -1,11 +1,10 @@
 // `gatehouse doctor` runs every check in checks/ and prints what they find.
 import { type Installation, withInstallation } from '../../admin/installation.js';
-import { addTunnels, listTunnels } from '../../admin/servers/tunnels.js';
+import { readPinState } from '../../admin/pins.js';
+import { addTunnels } from '../../admin/servers/tunnels.js';
+import { readStoredServers } from '../../admin/status.js';
 import type { Config } from '../../config/config.js';
 import { dropNoServerWarning } from '../../config/servers/list.js';
-import { listServerRecords } from '../../gateway/catalog/server-records.js';
-import { listPinChanges } from '../../gateway/pins/pin-changes.js';
-import { loadPins } from '../../gateway/pins/pin-records.js';
 import type { Output } from '../../platform/output.js';
 import { sayJSON } from '../support/print.js';
 import { rebuildCatalog } from './catalog.js';
@@ -30,18 +29,19 @@ export function doctor(config: Config, options: { json?: boolean }, output: Outp
 
 async function examine(written: Config, installation: Installation, output: Output): Promise<Finding[]> {
   const running = installation.isRunning ? installation.serving : undefined;
-  const { db } = installation.store;
+
   const commandLine = running?.commandLine ?? '';
-  const tunnels = commandLine ? [] : await listTunnels(db);
+  const { tunnels, records: stored } = await readStoredServers(installation, commandLine);
   const served = addTunnels(written.servers, tunnels);
   const config = tunnels.length > 0 ? dropNoServerWarning({ ...written, servers: served }) : written;
-  const stored = await listServerRecords(db, commandLine);
+
   const { records, findings } = running
     ? { records: stored, findings: compareWithRunning(config, running, stored) }
     : await tryServers(config, stored, installation, output);
   // The file's entries say nothing about a server that was given after `serve --`.
   const entries = running?.commandLine ? [] : config.servers;
-  const servers = rebuildCatalog(entries, records, await loadPins(db, commandLine));
+  const pins = await readPinState(installation, commandLine);
+  const servers = rebuildCatalog(entries, records, pins.accepted);
   return [
     ...checkConfig(config, running),
     ...checkStore(config, installation),
@@ -51,7 +51,7 @@ async function examine(written: Config, installation: Installation, output: Outp
     ...checkTunnelNames(written, tunnels),
     ...checkDocuments(servers),
     ...checkTools(servers),
-    ...checkPins(servers, await listPinChanges(db, commandLine)),
+    ...checkPins(servers, pins.changes),
     ...(await checkPublicURL(config, installation, running)),
   ];
 }

@@ -17,14 +17,14 @@ export interface ProbeAnswer {
   readonly status: number;
   readonly challenge: string;
   readonly location: string | undefined;
-  /** Empty unless the body is a JSON object. */
+  /** This is empty unless the body is a JSON object. */
   readonly json: Readonly<Record<string, unknown>>;
 }
 
 const PROBE_MS = 10_000;
 const BODY_BYTES = 64 * 1024;
 
-/** One request to the public URL, bounded in time and size. Rejects if no whole answer comes. */
+/** Sends one request to the public URL, bounded in time and size. Rejects if no whole answer comes. */
 export async function probe(origin: string, request: ProbeRequest): Promise<ProbeAnswer> {
   const signal = AbortSignal.timeout(PROBE_MS);
   try {

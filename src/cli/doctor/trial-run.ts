@@ -1,5 +1,5 @@
 // When no gateway runs, this module starts each server once to see whether it works.
-import type { Installation } from '../../admin/installation.js';
+import { findKeyring, type Installation } from '../../admin/installation.js';
 import { listBuiltInKinds, startUpstream } from '../../app/servers/upstream-kinds.js';
 import type { Config, ServerConfig } from '../../config/config.js';
 import { LOCAL_TUNNELS } from '../../features/tunnel/feature.js';
@@ -9,8 +9,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { createSecret } from '../../platform/secrets.js';
 import { plural } from '../../platform/text.js';
-import { createKeyring, type Keyring, openKeyring } from '../../store/keyring.js';
-import { findSetting } from '../../store/settings.js';
+import { createKeyring, type Keyring } from '../../store/keyring.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
 import { STOP_SIGNALS } from '../support/stop-signals.js';
 import { type Finding, fault } from './findings.js';
@@ -27,7 +26,7 @@ export async function tryServers(
   installation: Installation,
   output: Output,
 ): Promise<{ records: ServerRecord[]; findings: Finding[] }> {
-  const { keyring, findings } = await findKeyring(config, installation);
+  const { keyring, findings } = await chooseKeyring(installation);
   const services = { ...installation, keyring, output, config };
   const count = config.servers.filter(
     (entry) => !('cause' in entry) && entry.kind !== 'tunnel' && entry.kind !== 'webhooks',
@@ -102,18 +101,11 @@ async function tryServer(entry: ServerConfig, config: Config, services: OAuthCon
   }
 }
 
-/** A new data folder holds no credentials, and is left for `serve` to bind to its own secret. */
-async function findKeyring(
-  { dataDir }: Config,
-  { store: { db } }: Installation,
-): Promise<{ keyring: Keyring; findings: Finding[] }> {
+/** Without the store's own keyring, the servers are tried with one that opens nothing. */
+async function chooseKeyring(installation: Installation): Promise<{ keyring: Keyring; findings: Finding[] }> {
   const throwaway = createKeyring(createSecret());
-  if (!(await findSetting(db, 'secretCheck'))) return { keyring: throwaway, findings: [] };
   try {
-    return {
-      keyring: await openKeyring({ db, dataDir, secret: process.env.GATEHOUSE_SECRET }),
-      findings: [],
-    };
+    return { keyring: (await findKeyring(installation)) ?? throwaway, findings: [] };
   } catch (error) {
     if (!(error instanceof OperatorError)) throw error;
     const fix = 'Settle this first: without the secret, servers that use OAuth seem to be signed out.';

@@ -33,7 +33,7 @@ export class Bridge {
   readonly #subscriptions = new Map<Cancellation, RawJSON>();
   /** A client may write without waiting, and HTTP requests do not keep their order. */
   #setUp: Promise<unknown> = Promise.resolve();
-  /** When each question that a modern client has yet to answer expires. Its call may be parked in the gateway. */
+  /** Each question that a modern client has yet to answer expires at one of these times. Its call may be parked in the gateway. */
   #questions: number[] = [];
 
   constructor({ pipe, gateways, limits, clock, output }: BridgeOptions) {

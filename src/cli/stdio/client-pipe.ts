@@ -5,7 +5,7 @@ import { createLineReader } from '../../mcp/line-reader.js';
 import { ERROR } from '../../mcp/protocol.js';
 import { Refusal } from '../../mcp/refusal.js';
 
-/** What a message costs beside its text, a socket above all, so that a flood of small ones is held back too. */
+/** Each message counts this much beside its text, for its socket, so that a flood of small ones is held back too. */
 const MESSAGE_WEIGHT = 128 * 1024;
 const MAX_HELD = 16 * 1024 * 1024;
 
@@ -64,7 +64,7 @@ export class ClientPipe {
     this.#hold(0);
   }
 
-  /** Undefined while the client keeps up. */
+  /** Returns a promise only while the client is behind with reading. */
   drained(): Promise<void> | undefined {
     return this.#draining;
   }

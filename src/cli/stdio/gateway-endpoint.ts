@@ -62,7 +62,7 @@ export class GatewayEndpoint {
   }
 }
 
-/** By a gateway that is starting or stopping, or by another one that has taken over the port. */
+/** A gateway turns a request away while it starts or stops, and so does another that has taken over the port. */
 function isTurnedAway({ statusCode, headers }: IncomingMessage): boolean {
   return statusCode === 401 || (statusCode === 503 && headers.connection === 'close');
 }

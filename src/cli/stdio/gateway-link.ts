@@ -16,16 +16,16 @@ export interface GatewayLinkOptions {
 }
 
 interface Waiter {
-  /** When a call gives up. A stream has no such time: it waits for good, and starts no private gateway. */
+  /** A call gives up at this time. A stream has no deadline: it waits for good, and starts no private gateway. */
   readonly deadline: number | undefined;
   resolve(endpoint: GatewayEndpoint): void;
   reject(error: unknown): void;
 }
 
 const POLL_MS = 250;
-/** How long a `serve` that has gone may take to come back before its servers are started here. */
+/** A `serve` that has gone has this long to come back before its servers are started here. */
 const RESTART_MS = 3000;
-/** Longer than a `serve` takes to finish its calls and stop. */
+/** This is longer than a `serve` takes to finish its calls and stop. */
 const BUSY_MS = 45_000;
 
 /** Keeps the client attached to a gateway: to `serve` whenever one runs, and otherwise to a private one. */
@@ -36,12 +36,12 @@ export class GatewayLink {
   readonly #timer: Timer;
   #isPrivate = false;
   #privateFrom = 0;
-  #looking: Promise<void> | undefined;
+  #polling: Promise<void> | undefined;
   #closed: Error | undefined;
 
   constructor(options: GatewayLinkOptions) {
     this.#options = options;
-    this.#timer = options.clock.every(POLL_MS, () => this.#look());
+    this.#timer = options.clock.every(POLL_MS, () => this.#poll());
   }
 
   /** The gateway for a call. Rejects if none can be had. */
@@ -54,10 +54,10 @@ export class GatewayLink {
     return this.#wait(undefined);
   }
 
-  /** Attaches for the first time, without waiting for the next look. */
+  /** Attaches for the first time, without waiting for the next poll. */
   start(): Promise<GatewayEndpoint> {
     const attached = this.require();
-    this.#look();
+    this.#poll();
     return attached;
   }
 
@@ -73,8 +73,8 @@ export class GatewayLink {
     this.#timer.stop();
     this.current = undefined;
     for (const waiter of this.#take(() => true)) waiter.reject(this.#closed);
-    // The first ends what a look is waiting for, and the second stops what it went on to start.
-    await Promise.all([gateways.close(), this.#looking]);
+    // The first close ends what a poll is waiting for, and the second stops what it went on to start.
+    await Promise.all([gateways.close(), this.#polling]);
     await gateways.close();
   }
 
@@ -84,13 +84,13 @@ export class GatewayLink {
     return new Promise((resolve, reject) => this.#waiters.add({ deadline, resolve, reject }));
   }
 
-  #look(): void {
-    this.#looking ??= this.#attach()
+  #poll(): void {
+    this.#polling ??= this.#attach()
       .catch((error) => {
         for (const waiter of this.#take(isCall)) waiter.reject(error);
       })
       .finally(() => {
-        this.#looking = undefined;
+        this.#polling = undefined;
       });
   }
 

@@ -1,5 +1,6 @@
 // This module finds the running gateway, and starts a private one when there is none.
 import { Agent } from 'node:http';
+import { findServing } from '../../admin/installation.js';
 import type { RunningGateway } from '../../app/life-cycle.js';
 import type { LocalGrant } from '../../auth/local-grants.js';
 import type { Config } from '../../config/config.js';
@@ -8,7 +9,6 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { isDataFolderHeld } from '../../store/data-folder.js';
 import { findLocalReplica } from '../../store/presence.js';
-import { findSetting } from '../../store/settings.js';
 import type { Store } from '../../store/store.js';
 import { type Address, GatewayEndpoint } from './gateway-endpoint.js';
 
@@ -34,7 +34,7 @@ export interface Gateways {
 const PING = '{"jsonrpc":"2.0","id":0,"method":"ping"}';
 const PING_MS = 5000;
 
-/** Shorter than the gateway's, so that it never closes a connection that we are about to use. */
+/** This is shorter than the gateway's timeout, so that it never closes a connection that we are about to use. */
 const IDLE_SOCKET_MS = 60_000;
 
 export function createGateways({ config, store, grant, env, clock, output }: GatewaysOptions): Gateways {
@@ -65,7 +65,7 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
     async findServe() {
       const replica = config.databaseUrl ? findLocalReplica(config.dataDir) : undefined;
       if (config.databaseUrl ? !replica : !isDataFolderHeld(config.dataDir)) return 'absent';
-      const listening = replica ?? (await findSetting(store.db, 'serving'))?.listening;
+      const listening = replica ?? (await findServing(store))?.listening;
       const endpoint = listening && new GatewayEndpoint(toAddress(listening), grant.token, agent);
       return endpoint && (await within(clock, PING_MS, endpoint.post(PING))) ? endpoint : 'busy';
     },
@@ -90,7 +90,7 @@ function readLatest(config: Config): Config {
   }
 }
 
-/** Not by `URL`, which refuses an IPv6 zone. A wildcard cannot be dialled everywhere, and both take IPv4. */
+/** `URL` would refuse an IPv6 zone. A wildcard address cannot be dialled everywhere, so IPv4 loopback replaces it. */
 function toAddress(listening: string): Address {
   const [, host = '', port] = /^http:\/\/\[?(.*?)\]?:(\d+)$/.exec(listening) ?? [];
   return { host: /^[0.:]+$/.test(host) ? '127.0.0.1' : host, port: Number(port) };

@@ -8,7 +8,7 @@ import type { BridgeContext } from './context.js';
 import type { GatewayEndpoint } from './gateway-endpoint.js';
 import { keepStreamOpen } from './streams.js';
 
-/** What a legacy client has set up. It does so once, so each new gateway is told again in its name. */
+/** A legacy client sets up its session only once, so each new gateway is told again in its name. */
 export class LegacySession {
   readonly #context: BridgeContext;
   #initialize: string | undefined;
@@ -40,7 +40,7 @@ export class LegacySession {
 
   async restore(endpoint: GatewayEndpoint): Promise<void> {
     for (const line of [this.#initialize, this.#setLevel]) if (line) await endpoint.post(line);
-    // Not waited for, since one slow server would hold up the calls to all others.
+    // These are not awaited, since one slow server would hold up the calls to all others.
     for (const [uri, line] of this.#subscribes) {
       const update = writeNotification('notifications/resources/updated', toMembers({ uri }));
       void endpoint.post(line).then((wasServed) => wasServed && this.#context.pipe.write(update));

@@ -9,9 +9,9 @@ import type { ClientPipe } from './client-pipe.js';
 
 export interface GatewayMessage {
   readonly text: RawJSON;
-  /** Undefined for an answer. */
+  /** An answer has no method. */
   readonly method: string | undefined;
-  /** Empty for the answer to a batch. */
+  /** This is empty for the answer to a batch. */
   readonly envelope: Members;
 }
 

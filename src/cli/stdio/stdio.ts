@@ -2,6 +2,7 @@
 
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
+import { findServing } from '../../admin/installation.js';
 import { loadKnownServers } from '../../admin/known-servers.js';
 import { syncServers } from '../../admin/servers/identity-sync.js';
 import { holdLocalGrant, type LocalGrant } from '../../auth/local-grants.js';
@@ -13,7 +14,6 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { openServiceOutput } from '../../platform/service-output.js';
 import { openStore } from '../../store/open-store.js';
-import { findSetting } from '../../store/settings.js';
 import type { Store } from '../../store/store.js';
 import { endOrphans } from '../../upstreams/stdio/orphans.js';
 import { readRules } from '../support/rules.js';
@@ -22,7 +22,7 @@ import { Bridge } from './bridge.js';
 import { ClientPipe } from './client-pipe.js';
 import { createGateways } from './gateways.js';
 
-/** For a script that pipes its requests in and closes stdin at once. */
+/** A script may pipe its requests in and close stdin at once, so their answers get this long to arrive. */
 const LAST_ANSWERS_MS = 5000;
 
 /** Clients follow SIGTERM with SIGKILL after 2 s, which would leave a stubborn server running. */
@@ -38,7 +38,7 @@ export async function stdio(config: Config, options: { allow?: string[]; search?
   const store = await openStore(config.dataDir, clock, config.databaseUrl);
   try {
     await syncServers(store, config, aside);
-    const serving = await findSetting(store.db, 'serving');
+    const serving = await findServing(store);
     const known = await loadKnownServers({ store, config, serving });
     const grant = await holdLocalGrant(
       { store, clock, dataDir: config.dataDir },

@@ -17,7 +17,7 @@ export interface ListOrNone {
   readonly none?: boolean;
 }
 
-/** Null for `--none`. Giving neither is refused, so that an empty shell variable lifts no ceiling. */
+/** Returns null for `--none`. Giving neither is refused, so that an empty shell variable lifts no ceiling. */
 export function readListOrNone(
   { operands, none = false }: ListOrNone,
   what: string,

@@ -8,7 +8,7 @@ const UNIT_MS: Readonly<Record<string, number>> = {
   w: 604_800_000,
 };
 
-/** Milliseconds, from a number and a unit, such as `30d`. */
+/** Parses a number and a unit, such as `30d`, into milliseconds. */
 export function tryParseDuration(text: string): number | undefined {
   const [, count, unit = ''] = /^([1-9]\d{0,5})([smhdw])$/.exec(text) ?? [];
   const ms = UNIT_MS[unit];

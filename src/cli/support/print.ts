@@ -23,7 +23,7 @@ export function sayTable(
   }
 }
 
-/** One array of objects with `--json`, and otherwise a table, or a line that says what to do about an empty one. */
+/** Prints a JSON array with `--json`, and otherwise a table, or a line that says what to do about an empty one. */
 export function sayListing<T extends { readonly id: string }>(
   output: Output,
   items: readonly T[],
@@ -40,7 +40,7 @@ export function sayListing<T extends { readonly id: string }>(
   else sayTable(output, Object.keys(view.columns), rows);
 }
 
-/** An ISO time to the minute, in UTC. */
+/** Shortens an ISO time to the minute, in UTC. */
 export function formatTime(iso: string): string {
   return `${iso.slice(0, 16)}Z`;
 }

@@ -2,8 +2,9 @@
 
 import { setSuspension } from '../../access/users/suspension.js';
 import { isUserName, type User } from '../../access/users/user.js';
+import { insertUser } from '../../access/users/user-changes.js';
 import { revokeAccess } from '../../access/users/user-data.js';
-import { findUser, insertUser, isNameTaken, requireUser } from '../../access/users/user-store.js';
+import { findUser, isNameTaken, requireUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import type { SSOConfig } from '../../config/sso.js';
 import { OperatorError } from '../../platform/operator-error.js';

@@ -1,6 +1,6 @@
 // This module gives users the groups and the level that the identity provider says they have, and takes them back.
 import { type Actor, isGroupName, type User } from '../../access/users/user.js';
-import { updateUser } from '../../access/users/user-store.js';
+import { updateUser } from '../../access/users/user-changes.js';
 import type { SSOConfig } from '../../config/sso.js';
 import type { Change } from '../../store/store.js';
 import type { Person } from './person.js';

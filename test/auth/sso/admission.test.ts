@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { markUserRemoved, saveGroupCeiling, updateUser } from '../../../src/access/users/user-store.js';
+import { markUserRemoved, saveGroupCeiling, updateUser } from '../../../src/access/users/user-changes.js';
 import { recordRefusal } from '../../../src/features/sso/refusal-audit.js';
 import { statusOf } from '../../harness/mcp.js';
 import { signInOwner } from '../../harness/owner.js';

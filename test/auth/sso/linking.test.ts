@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { markUserRemoved, updateUser } from '../../../src/access/users/user-store.js';
+import { markUserRemoved, updateUser } from '../../../src/access/users/user-changes.js';
 import { postForm } from '../../harness/http.js';
 import { cookiesOf, signInOwner } from '../../harness/owner.js';
 import { manage } from '../../users/setup-team.js';

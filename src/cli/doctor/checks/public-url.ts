@@ -41,7 +41,7 @@ async function tryURL(config: Config, installation: Installation, running: Servi
       ? ok('url:reach', `${origin} reaches this gateway`)
       : explainOtherAnswer(answer, running);
   });
-  // What a stranger answers says nothing about this gateway, and a stranger must get no token.
+  // What another server answers says nothing about this gateway, and that server must get no token.
   if (identity.level !== 'ok') return [identity];
 
   const [metadata, challenge, host, authorization] = await Promise.all([

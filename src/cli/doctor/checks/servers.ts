@@ -75,14 +75,14 @@ export function checkTunnelNames({ servers }: Config, tunnels: readonly Tunnel[]
     );
 }
 
-/** Where the running gateway, whose records are reported, differs from the file and from this command. */
+/** Reports where the running gateway, whose records are reported, differs from the file and from this command. */
 export function compareWithRunning(
   config: Config,
   running: Serving,
   records: readonly ServerRecord[],
 ): Finding[] {
   const { version, pid, listening, commandLine } = running;
-  // Those of the replica that started last, which may be gone.
+  // The stored process and address are those of the replica that started last, which may be gone.
   const place = config.databaseUrl ? '' : ` as process ${pid}, listening on ${listening}`;
   const gateway = `Gatehouse ${version} is running${place}`;
   const lacked = config.servers.filter(

@@ -8,7 +8,7 @@ import { openProbe, probe } from '../probe.js';
 
 const ID = 'url:stream';
 
-/** Far longer than a round trip, and far shorter than the gateway's next keep-alive. */
+/** This is far longer than a round trip, and far shorter than the gateway's next keep-alive. */
 const FIRST_BYTES_MS = 4000;
 
 /** The gateway starts a stream with a short comment and then falls silent, so a proxy that buffers delivers nothing. */
@@ -63,14 +63,15 @@ async function withEmptyGrant<T>(
   context: LocalGrantContext,
   task: (token: string) => Promise<T>,
 ): Promise<T> {
-  const grant = await holdLocalGrant(context, { name: 'doctor', rules: [], parentSession: undefined });
+  // This token crosses the network, so it must expire even if we are killed.
+  const expiresAt = context.clock.now() + LIFETIME_MS;
+  const grant = await holdLocalGrant(context, {
+    name: 'doctor',
+    rules: [],
+    parentSession: undefined,
+    expiresAt,
+  });
   try {
-    // This token crosses the network, so it must expire even if we are killed.
-    await context.store.db
-      .updateTable('grants')
-      .set({ expiresAt: context.clock.now() + LIFETIME_MS })
-      .where('id', '=', grant.id)
-      .execute();
     return await task(grant.token);
   } finally {
     await grant.drop();

@@ -7,7 +7,7 @@ import type { ExaminedServer } from '../catalog.js';
 import { type Finding, ok, warning } from '../findings.js';
 import { groupProblems, HIDE_OR_REPORT, nameSome } from '../problem-groups.js';
 
-/** What the docs tell users to call the gateway in their client, which puts it before every tool's name. */
+/** The docs tell users to give the gateway this name in their client, which puts it before every tool's name. */
 const CONNECTION = 'gatehouse';
 
 const NAME_LIMITS = [
@@ -25,7 +25,7 @@ const COUNT_LIMITS = [
 
 const PROPERTY_NAME = /^[A-Za-z0-9_.-]{1,64}$/;
 
-/** What a known client would choke on: one finding for each server and kind of trouble, however many tools have it. */
+/** Finds what a known client cannot handle. There is one finding for each server and kind of trouble. */
 export function checkTools(servers: readonly ExaminedServer[]): Finding[] {
   const lists = servers.map(({ record, entries, problems }) => ({
     server: record.name,
@@ -112,7 +112,7 @@ function report(
   return [{ ...warning(`tools:${server}:${kind}`, message, fix), names }];
 }
 
-/** What could not be made of each OpenAPI document. Operations that are skipped for one reason share a finding. */
+/** Reports what was skipped in each OpenAPI document. Operations that are skipped for one reason share a finding. */
 export function checkDocuments(servers: readonly ExaminedServer[]): Finding[] {
   return servers.flatMap(({ record: { name, state, listing } }) => {
     if (state !== 'ready' || !isDocumentListing(listing)) return [];

@@ -2,7 +2,7 @@
 import type { Context } from 'hono';
 import { findProtection, mayCreateLoginLink } from '../../../access/users/levels.js';
 import type { User } from '../../../access/users/user.js';
-import { type EditedUser, explainDroppedRules } from '../../../access/users/user-store.js';
+import { type EditedUser, explainDroppedRules } from '../../../access/users/user-changes.js';
 import { viaDashboard } from '../../../admin/context.js';
 import { listAllGroupCeilings, setGroupCeiling } from '../../../admin/groups.js';
 import {

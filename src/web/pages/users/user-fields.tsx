@@ -1,7 +1,7 @@
 // These fields edit a user's level, groups and ceiling.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { LEVELS, type Level, type User } from '../../../access/users/user.js';
-import type { UserEdit } from '../../../access/users/user-store.js';
+import type { UserEdit } from '../../../access/users/user-changes.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import type { FormState } from '../../components/stale-form.js';
