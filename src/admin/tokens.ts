@@ -2,7 +2,7 @@
 // and revokes such tokens.
 import { insertGrant, requireGrantee } from '../access/grants/grant-store.js';
 import type { Rule } from '../access/grants/rules.js';
-import { AGENT_TOKEN_PREFIX } from '../auth/agent-tokens.js';
+import { AGENT_TOKEN_PREFIX } from '../auth/token-lookup.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
 import { quote } from '../platform/text.js';

@@ -1,4 +1,5 @@
 // A local grant belongs to one command on this machine, such as `gatehouse stdio`, and ends with its process.
+
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { insertGrant, revokeGrant } from '../access/grants/grant-store.js';
@@ -9,8 +10,7 @@ import { createID, createSecret, digest } from '../platform/secrets.js';
 import { holdDataFolder, isDataFolderHeld } from '../store/data-folder.js';
 import type { Store } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
-
-export const LOCAL_TOKEN_PREFIX = 'gth_local_';
+import { LOCAL_TOKEN_PREFIX } from './token-lookup.js';
 
 export interface LocalGrantContext {
   readonly store: Store;

@@ -1,7 +1,9 @@
 // The sweep deletes expired tokens, sessions and clients, and revokes the grants that have run out.
+import type { ExpressionBuilder } from 'kysely';
 import { revokeGrantIn, revokeIfTokenless } from '../access/grants/grant-store.js';
 import { inSlices } from '../store/maintenance.js';
 import type { Change, TimeBounds } from '../store/store.js';
+import type { Tables } from '../store/tables.js';
 import { CLOCK_SKEW_MS } from '../store/time-bounds.js';
 import { dropAbandonedLocalGrants } from './local-grants.js';
 import { DASHBOARD_SESSION_MS } from './login/sessions.js';
@@ -18,7 +20,7 @@ const UNREDEEMED_MS = 15 * 60_000;
 /** Revoking this many grants takes a few milliseconds. */
 const ROWS_PER_SLICE = 8;
 
-/** Deletes what has expired. Every check tests expiry itself, so this only keeps the store and listings tidy. */
+/** Every check tests expiry itself, so this only keeps the store and the listings tidy. */
 export async function sweep(services: Services, signal?: AbortSignal): Promise<void> {
   const { store, clock, config } = services;
   const { db } = store;
@@ -82,24 +84,15 @@ async function dropExpiredTokens(change: Change, before: number, now: number): P
 async function endExpiredGrants(change: Change, before: number, now: number): Promise<boolean> {
   const live = change.db.selectFrom('grants').select('id').where('endedAt', 'is', null).limit(ROWS_PER_SLICE);
   const expired = await live.where('expiresAt', '<', before).execute();
+  const hasNo =
+    (table: 'oauthAccessToken' | 'oauthRefreshToken') => (eb: ExpressionBuilder<Tables, 'grants'>) =>
+      eb.not(eb.exists(eb.selectFrom(table).select('referenceId').whereRef('referenceId', '=', 'grants.id')));
   const unredeemed = await live
     .where('kind', '=', 'oauth')
     .where('redeemedAt', 'is', null)
     .where('createdAt', '<', before - UNREDEEMED_MS)
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('oauthAccessToken').select('referenceId').whereRef('referenceId', '=', 'grants.id'),
-        ),
-      ),
-    )
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('oauthRefreshToken').select('referenceId').whereRef('referenceId', '=', 'grants.id'),
-        ),
-      ),
-    )
+    .where(hasNo('oauthAccessToken'))
+    .where(hasNo('oauthRefreshToken'))
     .execute();
   for (const { id } of [...expired, ...unredeemed]) await revokeGrantIn(change, id, 'expired', now);
   return Math.max(expired.length, unredeemed.length) === ROWS_PER_SLICE;

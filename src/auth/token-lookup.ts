@@ -1,7 +1,8 @@
 // This is the bearer check's one query. It finds a token's grant, unless the token, the grant or its user is gone.
 import type { Store } from '../store/store.js';
-import { AGENT_TOKEN_PREFIX } from './agent-tokens.js';
-import { LOCAL_TOKEN_PREFIX } from './local-grants.js';
+
+export const AGENT_TOKEN_PREFIX = 'gth_agent_';
+export const LOCAL_TOKEN_PREFIX = 'gth_local_';
 
 const COLUMNS = [
   'grants.id',

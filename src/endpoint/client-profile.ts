@@ -43,15 +43,9 @@ export function identifyClient(
     return session ?? { version: version ?? OLDEST_LEGACY_VERSION, capabilities: '{}', info: undefined };
   }
   if (version !== MODERN_VERSION) {
-    throw new Refusal(
-      400,
-      ERROR.unsupportedVersion,
-      'Unsupported protocol version. Use one of those listed.',
-      {
-        supported: SUPPORTED_VERSIONS,
-        requested: version,
-      },
-    );
+    const advice = 'Unsupported protocol version. Use one of those listed.';
+    const data = { supported: SUPPORTED_VERSIONS, requested: version };
+    throw new Refusal(400, ERROR.unsupportedVersion, advice, data);
   }
   if (declared === undefined || capabilities === undefined || !isRawObject(capabilities)) {
     const missing = declared === undefined ? META.version : META.capabilities;

@@ -7,7 +7,7 @@ import { Refusal } from '../mcp/refusal.js';
 
 export const TOKEN_ENDED = 'its token is no longer valid';
 
-export interface OpenCall {
+interface OpenCall {
   /** The serial number tells it from a later call with the same id. */
   readonly serial: number;
   readonly grantID: string;

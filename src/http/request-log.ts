@@ -8,7 +8,7 @@ export interface Labels {
   version?: string | undefined;
 }
 
-export interface RequestLine extends Labels {
+interface RequestLine extends Labels {
   readonly method: string;
   /** The path has no query. */
   readonly path: string;

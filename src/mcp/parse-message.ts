@@ -22,7 +22,7 @@ export interface ClientNotification {
   readonly params: Members;
 }
 
-export interface ClientResponse {
+interface ClientResponse {
   readonly kind: 'response';
   readonly envelope: Members;
 }

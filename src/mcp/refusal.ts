@@ -1,7 +1,7 @@
 // This module has the error that turns an MCP request away.
 import type { RawJSON } from './raw-json.js';
 
-/** A request that is turned away before it is served, with the HTTP status and JSON-RPC error to send. */
+/** A Refusal carries the HTTP status and the JSON-RPC error to send. */
 export class Refusal extends Error {
   readonly status: number;
   readonly code: number;

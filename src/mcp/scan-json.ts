@@ -1,7 +1,7 @@
 // The scanner validates JSON and splits it into members, without parsing their values.
 import type { Members, RawJSON } from './raw-json.js';
 
-export interface ScanRules {
+interface ScanRules {
   readonly maxDepth: number;
   /** Refuses an object that repeats a key, because parsers disagree on which value counts. */
   readonly uniqueKeys: boolean;

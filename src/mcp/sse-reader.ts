@@ -2,14 +2,14 @@
 import { type Envelope, EnvelopeSniffer } from './envelope-sniffer.js';
 import { createLineReader } from './line-reader.js';
 
-export interface SSEEvent {
+interface SSEEvent {
   readonly type: string;
   readonly data: string;
   readonly id: string | undefined;
   readonly retry: number | undefined;
 }
 
-export interface SSEReaderOptions {
+interface SSEReaderOptions {
   readonly maxBytes: number;
   onEvent(event: SSEEvent): void;
   onOversized(envelope: Envelope): void;

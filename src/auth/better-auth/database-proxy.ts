@@ -2,7 +2,7 @@
 import { type CompiledQuery, type DatabaseConnection, DummyDriver, Kysely, SqliteIntrospector } from 'kysely';
 import type { Database } from '../../store/store.js';
 
-export interface DatabaseProxy {
+interface DatabaseProxy {
   /** better-auth is given this database, and keeps it for its lifetime. */
   readonly db: Kysely<unknown>;
   /**

@@ -17,7 +17,7 @@ export interface PasskeyCeremonies {
   finishSignIn(answer: PasskeyResponse): Promise<string | undefined>;
 }
 
-export interface PasskeyChallenge {
+interface PasskeyChallenge {
   /** The browser passes these to `navigator.credentials`. */
   readonly options: unknown;
   /** The ticket comes back with the answer, and works once. It is better-auth's cookie, sealed against forgery. */

@@ -8,7 +8,7 @@ import { type Client, type DocumentRequester, findClient, wasEverApproved } from
 import { findParam, OAuthError, requireParam } from './errors.js';
 import { buildErrorRedirect, isRegisteredRedirect } from './redirect-uris.js';
 
-export type AuthorizationCheck =
+type AuthorizationCheck =
   | { readonly kind: 'valid'; readonly client: Client; readonly request: AuthorizationRequest }
   /** The failure is shown as a page. `returnTo` carries it to the client, if the person chooses to follow it. */
   | { readonly kind: 'refused'; readonly failure: OAuthError; readonly returnTo?: string }

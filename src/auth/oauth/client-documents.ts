@@ -16,7 +16,7 @@ import {
 } from './clients.js';
 import { OAuthError } from './errors.js';
 import { findRedirectFault, isRegisteredRedirect } from './redirect-uris.js';
-import { readClientMetadata } from './registration.js';
+import { invalidMetadata, readClientMetadata } from './registration.js';
 import { endSignIn, listSignIns } from './sign-ins.js';
 
 type Context = Pick<Services, 'config' | 'site' | 'store' | 'clock' | 'output'>;
@@ -150,17 +150,19 @@ export function findDocumentHost(clientID: string): string | undefined {
 /** Reads a metadata document as the registration of a public client. Throws an OAuthError. */
 export function readClientDocument(clientID: string, text: string): ClientMetadata {
   const document = tryParseObject(text);
-  if (!document) throw invalid('It is not a JSON object.');
-  if (document.client_id !== clientID) throw invalid('Its client_id is not its own URL.');
-  if (typeof document.client_name !== 'string') throw invalid('It has no client_name.');
-  if ('client_secret' in document) throw invalid('It holds a client_secret, which anyone can read there.');
+  if (!document) throw invalidMetadata('It is not a JSON object.');
+  if (document.client_id !== clientID) throw invalidMetadata('Its client_id is not its own URL.');
+  if (typeof document.client_name !== 'string') throw invalidMetadata('It has no client_name.');
+  if ('client_secret' in document)
+    throw invalidMetadata('It holds a client_secret, which anyone can read there.');
 
   // ChatGPT names private_key_jwt, lists none beside it, and uses what our metadata offers.
   const methods = [
     document.token_endpoint_auth_method ?? 'none',
     document.token_endpoint_auth_methods_supported,
   ];
-  if (!methods.flat().includes('none')) throw invalid('It does not allow the token endpoint method "none".');
+  if (!methods.flat().includes('none'))
+    throw invalidMetadata('It does not allow the token endpoint method "none".');
 
   // Refusing the whole document for one new URI would keep the old copy, and its withdrawn URIs, in force.
   const listed = document.redirect_uris;
@@ -172,8 +174,4 @@ export function readClientDocument(clientID: string, text: string): ClientMetada
     token_endpoint_auth_method: 'none',
     redirect_uris: usable.length > 0 ? usable : listed,
   });
-}
-
-function invalid(description: string): OAuthError {
-  return new OAuthError('invalid_client_metadata', description);
 }

@@ -6,7 +6,7 @@ import type { Database } from '../../store/store.js';
 import type { Tables } from '../../store/tables.js';
 import type { AUTH_METHODS } from './metadata.js';
 
-export type AuthMethod = (typeof AUTH_METHODS)[number];
+type AuthMethod = (typeof AUTH_METHODS)[number];
 
 export interface ClientMetadata {
   readonly name: string;

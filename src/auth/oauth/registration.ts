@@ -34,14 +34,15 @@ export async function registerClient(
 }
 
 export function readClientMetadata(body: unknown): ClientMetadata {
-  if (!isRecord(body)) throw invalid('Send the registration as a JSON object.');
+  if (!isRecord(body)) throw invalidMetadata('Send the registration as a JSON object.');
   const method = body.token_endpoint_auth_method ?? 'client_secret_basic';
   const authMethod = AUTH_METHODS.find((known) => known === method);
-  if (!authMethod) throw invalid(`token_endpoint_auth_method must be one of ${AUTH_METHODS.join(', ')}.`);
+  if (!authMethod)
+    throw invalidMetadata(`token_endpoint_auth_method must be one of ${AUTH_METHODS.join(', ')}.`);
 
   const asked = body.grant_types ?? GRANT_TYPES;
   if (!Array.isArray(asked) || !asked.includes('authorization_code')) {
-    throw invalid('grant_types must include authorization_code.');
+    throw invalidMetadata('grant_types must include authorization_code.');
   }
   const name =
     typeof body.client_name === 'string' ? printable(body.client_name.slice(0, MAX_NAME_LENGTH)).trim() : '';
@@ -54,25 +55,17 @@ export function readClientMetadata(body: unknown): ClientMetadata {
 }
 
 function readRedirectURIs(uris: unknown): string[] {
-  if (!Array.isArray(uris) || uris.length === 0 || uris.length > MAX_REDIRECT_URIS) {
-    throw new OAuthError(
-      'invalid_redirect_uri',
-      `redirect_uris must be an array of 1 to ${MAX_REDIRECT_URIS} URIs.`,
-    );
-  }
+  const refuse = (description: string) => new OAuthError('invalid_redirect_uri', description);
+  if (!Array.isArray(uris) || uris.length === 0 || uris.length > MAX_REDIRECT_URIS)
+    throw refuse(`redirect_uris must be an array of 1 to ${MAX_REDIRECT_URIS} URIs.`);
   for (const uri of uris) {
-    if (typeof uri !== 'string')
-      throw new OAuthError('invalid_redirect_uri', 'Each redirect URI must be a string.');
+    if (typeof uri !== 'string') throw refuse('Each redirect URI must be a string.');
     const fault = findRedirectFault(uri);
-    if (fault)
-      throw new OAuthError(
-        'invalid_redirect_uri',
-        `The redirect URI ${quote(uri, 200)} is refused: ${fault}.`,
-      );
+    if (fault) throw refuse(`The redirect URI ${quote(uri, 200)} is refused: ${fault}.`);
   }
   return uris;
 }
 
-function invalid(description: string): OAuthError {
+export function invalidMetadata(description: string): OAuthError {
   return new OAuthError('invalid_client_metadata', description);
 }

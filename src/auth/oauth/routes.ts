@@ -18,7 +18,7 @@ import {
 import { registerClient } from './registration.js';
 import { answerTokenRequest, revokeToken } from './tokens.js';
 
-export interface OAuthRouteOptions {
+interface OAuthRouteOptions {
   readonly services: Services;
   readonly limitRegistrations: RateLimit;
   /** Resolves to undefined for a body past `limits.formBytes`. */

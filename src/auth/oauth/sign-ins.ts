@@ -132,7 +132,7 @@ export function readCode(keyring: Keyring, signIn: SignIn): string | undefined {
   return code && formatCode(code);
 }
 
-export type CodeOutcome =
+type CodeOutcome =
   | { readonly kind: 'right'; readonly pass: BrowserProof }
   | { readonly kind: 'wrong'; readonly triesLeft: number }
   | { readonly kind: 'over' };
