@@ -240,7 +240,7 @@ test('a tool that only a later account has waits to be accepted', async () => {
   expect(await alice.client.listNames()).toStrictEqual(['notes_whoami', 'notes_of_ada']);
 });
 
-test('switching "account" never shares the owner\'s own linked account', async () => {
+test('the owner alone can link or use their own account', async () => {
   const { gateway, config, addUser, team, signIn } = await setupAccounts({
     entry: { account: 'shared' },
     start: setupGateway,
