@@ -17,7 +17,7 @@ import {
 } from '../store/backup/backup-file.js';
 import { restoreData } from '../store/backup/restore.js';
 import { DATABASE_FILE, isDataFolderHeld, KEY_FILE, requireUnmoved } from '../store/data-folder.js';
-import { listMigrations } from '../store/migrate.js';
+import { listMigrations } from '../store/migrations.js';
 import { type CarryOutcome, carryRevocations } from './restored-access.js';
 
 export interface Restoration {

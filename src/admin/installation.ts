@@ -8,7 +8,7 @@ import { explainStorageFault } from '../store/data-folder.js';
 import { describeDatabase, explainDatabaseFault, isDatabaseFault } from '../store/database-url.js';
 import { type Keyring, openKeyring } from '../store/keyring.js';
 import { openStore } from '../store/open-store.js';
-import { countServes } from '../store/presence.js';
+import { listServes } from '../store/presence.js';
 import { findSetting, type Serving } from '../store/settings.js';
 import type { Store } from '../store/store.js';
 import { type AdminContext, COMMAND_LINE } from './context.js';
@@ -42,7 +42,7 @@ export async function withInstallation<T>(
       );
     }
     await syncServers(store, config, output);
-    const serves = await countServes(store, dataDir);
+    const serves = (await listServes(store, dataDir)).length;
     return await task({
       store,
       clock: systemClock,

@@ -1,11 +1,11 @@
 // A gateway runs alone, or as one of the replicas that share a PostgreSQL database. This module lists all that
 // differs between the two and chooses once, so that no other part has to ask which it is.
+import type { LocalServers } from '../cluster/cluster.js';
 import { type TrackClients, trackClientsLocally } from '../endpoint/endpoint.js';
 import { LOCAL_TUNNELS, type TunnelPlacement } from '../features/tunnel/feature.js';
 import type { ForwarderHosting } from '../features/webhooks/forwarding/gateway-forwarders.js';
 import { type CallRouter, LOCAL_CALL_ROUTER } from '../gateway/call-router.js';
 import type { RecordChanges } from '../gateway/catalog/server-records.js';
-import type { PinRegistry } from '../gateway/pins/pin-registry.js';
 import type { Clock } from '../platform/clock.js';
 import type { Notify } from '../platform/notifier.js';
 import type { Output } from '../platform/output.js';
@@ -13,7 +13,6 @@ import { createRateCounter, type RateCounters } from '../platform/rate-counter.j
 import type { Keyring } from '../store/keyring.js';
 import { type Presence, SOLE_PRESENCE } from '../store/presence.js';
 import type { Store } from '../store/store.js';
-import type { Upstream } from '../upstreams/upstream.js';
 import type { AlertSender } from './servers/alerts.js';
 
 export interface Deployment extends RateCounters {
@@ -27,14 +26,6 @@ export interface Deployment extends RateCounters {
   /** Runs once, before the first server starts. */
   shareServers(servers: LocalServers): Promise<ServerSharing>;
   leave(): Promise<void>;
-}
-
-interface LocalServers {
-  readonly commandLine: string;
-  readonly pins: PinRegistry;
-  findUpstream(name: string): Upstream | undefined;
-  /** Stores the servers' records as if no other process wrote them. */
-  saveRecords(changes: RecordChanges): Promise<void>;
 }
 
 /** How this process shares its servers with others. The steps of a shutdown are listed in their order. */

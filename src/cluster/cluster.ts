@@ -11,8 +11,7 @@ import type { Output } from '../platform/output.js';
 import type { Keyring } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
 import type { Upstream } from '../upstreams/upstream.js';
-import { joinReplicas } from './bus/replicas.js';
-import type { ClusterContext } from './context.js';
+import { type ClusterContext, joinReplicas } from './bus/replicas.js';
 import { SharedMessageRouter } from './endpoint/shared-message-router.js';
 import { SharedSessions } from './endpoint/shared-sessions.js';
 import { createCrossReplicaRouter } from './gateway/cross-replica-router.js';
@@ -26,10 +25,12 @@ import { RemoteSubscriptions } from './tunnel/remote-subscriptions.js';
 import { SharedTunnel, type SharedTunnelParts } from './tunnel/shared-tunnel.js';
 import { TunnelDirectory } from './tunnel/tunnel-directory.js';
 
-interface LocalServers {
+export interface LocalServers {
   readonly commandLine: string;
   readonly pins: PinRegistry;
   findUpstream(name: string): Upstream | undefined;
+  /** Stores the servers' records as if no other process wrote them, as a lone gateway does. */
+  saveRecords(changes: RecordChanges): Promise<void>;
 }
 
 export async function joinCluster(

@@ -1,7 +1,7 @@
 // Several replicas may notice one problem with a server. This module lets only the first of them send the alert.
 import type { Notice, Notify } from '../platform/notifier.js';
+import type { ClusterContext } from './bus/replicas.js';
 import { openRpc } from './bus/rpc.js';
-import type { ClusterContext } from './context.js';
 
 export function createSharedAlertSender({ replicas, store, clock }: ClusterContext, notify: Notify) {
   /** This maps the title of each alert that was raised here to a check of whether its problem lasts. */

@@ -1,7 +1,7 @@
 // This rate counter also counts the uses that the other replicas have allowed.
 import { createRateCounter, type RateCounter } from '../platform/rate-counter.js';
 import { Mailbox } from './bus/mailbox.js';
-import type { ClusterContext } from './context.js';
+import type { ClusterContext } from './bus/replicas.js';
 
 /** A busy replica reports to the others this often, so a burst can pass a limit by what fits in this time. */
 const GAP_MS = 100;

@@ -1,25 +1,20 @@
 // Each `serve` records here what its saved config says that it is not applying, for the dashboard and `gatehouse
 // status`.
+import { saveSetting } from './settings.js';
 import type { Database } from './store.js';
 
 /** Each `serve` reads its own copy of the config, so each has a row: by its replica id, or by '' on SQLite. */
 const PREFIX = 'configProblems:';
 
-/** Records what the saved config says that this `serve` is not applying. */
-export async function saveConfigProblems(
+export function saveConfigProblems(
   db: Database,
   serveID: string,
   problems: readonly string[],
 ): Promise<void> {
-  const value = JSON.stringify(problems);
-  await db
-    .insertInto('settings')
-    .values({ key: PREFIX + serveID, value })
-    .onConflict((conflict) => conflict.column('key').doUpdateSet({ value }))
-    .execute();
+  return saveSetting(db, `${PREFIX}${serveID}`, problems);
 }
 
-/** Those of the given `serve` processes, each once. */
+/** Lists the problems of the given `serve` processes, each once. */
 export async function listConfigProblems(db: Database, serveIDs: readonly string[]): Promise<string[]> {
   if (serveIDs.length === 0) return [];
   const keys = serveIDs.map((id) => PREFIX + id);

@@ -20,7 +20,10 @@ interface EventBus extends PubSub {
 }
 
 /** This bus polls the table, because SQLite cannot notify another process. */
-export async function createPolledEventBus(db: Database, clock: Clock): Promise<PubSub & { stop(): void }> {
+export async function createPolledEventBus(
+  db: Database,
+  clock: Clock,
+): Promise<PubSub & { stopPolling(): void }> {
   const { receive, ...bus } = createEventBus(db, clock, KEEP_MS);
   const latest = await db.selectFrom('events').select('id').orderBy('id', 'desc').limit(1).executeTakeFirst();
   let seen = latest?.id ?? 0;
@@ -42,7 +45,7 @@ export async function createPolledEventBus(db: Database, clock: Clock): Promise<
       poller ??= clock.every(POLL_MS, () => void poll().catch(() => {}));
       return bus.subscribe(topic, listener);
     },
-    stop: () => poller?.stop(),
+    stopPolling: () => poller?.stop(),
   };
 }
 

@@ -7,7 +7,7 @@ import { createWholeFile, explainStorageFault, KEY_FILE, prepareDataFolder } fro
 import { findSetting, saveSetting } from './settings.js';
 import { type Database, dialectOf } from './store.js';
 
-export type Purpose =
+type Purpose =
   | 'ask'
   | 'ask-binding'
   | 'better-auth'
@@ -47,7 +47,7 @@ export interface Sealer {
   openBytes(sealed: Buffer): Buffer | undefined;
 }
 
-export interface KeyringOptions {
+interface KeyringOptions {
   readonly db: Database;
   readonly dataDir: string;
   /** GATEHOUSE_SECRET, which replaces the key file. */

@@ -23,6 +23,8 @@ interface Settings {
   clockHistory: ClockHistory;
   /** For each snapshot and `replaced-*` folder. */
   [copy: `copySeenAt ${string}`]: number;
+  /** For each `serve`, by its id. */
+  [serve: `configProblems:${string}`]: readonly string[];
   /** For each member, towards `limits.memberChangesPerDay`. */
   [user: `changes ${string}`]: { readonly day: number; readonly count: number };
 }

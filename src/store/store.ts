@@ -73,7 +73,7 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** For code that has a database or a transaction, and no store. */
+/** This serves code that has a database or a transaction, and no store. */
 export function dialectOf(db: Database): Dialect {
   return db.getExecutor().adapter instanceof PostgresAdapter ? 'postgres' : 'sqlite';
 }

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { totalCalls } from '../../src/audit/call-totals.js';
 import { systemClock } from '../../src/platform/clock.js';
 import { openKeyring } from '../../src/store/keyring.js';
-import { listMigrations } from '../../src/store/migrate.js';
+import { listMigrations } from '../../src/store/migrations.js';
 import { openStore } from '../../src/store/open-store.js';
 import { Channel } from '../../src/store/postgres/channel.js';
 import { findSetting, saveSetting } from '../../src/store/settings.js';

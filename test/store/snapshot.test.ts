@@ -13,7 +13,7 @@ import { setTimeout } from 'node:timers/promises';
 import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
-import { listMigrations } from '../../src/store/migrate.js';
+import { listMigrations } from '../../src/store/migrations.js';
 import { openStore } from '../../src/store/open-store.js';
 import { ROOT, setupClockedGateway, setupFolder } from '../harness/gateway.js';
 import { IS_ON_POSTGRES } from '../harness/postgres.js';

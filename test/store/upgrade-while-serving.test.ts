@@ -5,7 +5,7 @@ import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { tryLockFile } from '../../src/store/file-lock.js';
-import { listMigrations, readMigration } from '../../src/store/migrate.js';
+import { listMigrations, readMigration } from '../../src/store/migrations.js';
 import { openStore } from '../../src/store/open-store.js';
 import { PRESENCE } from '../../src/store/presence.js';
 import { createFolder, setupFolder } from '../harness/gateway.js';

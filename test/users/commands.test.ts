@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { digest } from '../../src/platform/secrets.js';
-import { listMigrations } from '../../src/store/migrate.js';
+import { listMigrations } from '../../src/store/migrations.js';
 import { fixture, ROOT, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import { dial } from '../tunnel/credentials-setup.js';

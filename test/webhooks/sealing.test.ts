@@ -2,7 +2,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
-import { listMigrations, readMigration } from '../../src/store/migrate.js';
+import { listMigrations, readMigration } from '../../src/store/migrations.js';
 import { OWNER_ID as ME } from '../../src/store/tables.js';
 import { setupFolder, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { readDataFolder } from '../harness/leaks.js';

@@ -6,7 +6,7 @@ import { Connection, TICK_MS } from '../../store/postgres/connection.js';
 import { FROM_PRESENT_REPLICAS, PRESENCE } from '../../store/presence.js';
 import { type Chunk, ChunkAssembler, type Message, Outbox, type OutgoingMessage } from './chunks.js';
 
-export interface BusConnectionOptions {
+interface BusConnectionOptions {
   readonly url: string;
   readonly id: string;
   readonly sealer: Sealer;

@@ -3,7 +3,7 @@ import { type Clock, within } from '../../platform/clock.js';
 import { Mailbox } from './mailbox.js';
 import type { Replicas } from './replicas.js';
 
-export interface RpcOptions<Request, Reply> {
+interface RpcOptions<Request, Reply> {
   readonly replicas: Replicas;
   readonly clock: Clock;
   /** One word that no other mailbox has. */

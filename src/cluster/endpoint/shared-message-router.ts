@@ -9,8 +9,8 @@ import {
 import { OpenQuestions } from '../../endpoint/open-questions.js';
 import type { Caller } from '../../endpoint/sessions.js';
 import { type RawJSON, type ReadonlyMembers, readString } from '../../mcp/raw-json.js';
+import type { ClusterContext } from '../bus/replicas.js';
 import { openRpc, type Rpc } from '../bus/rpc.js';
-import type { ClusterContext } from '../context.js';
 import { keyOf, type SessionKey } from './session-settings.js';
 
 type RoutedMessage = SessionKey &

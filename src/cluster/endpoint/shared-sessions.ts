@@ -8,8 +8,8 @@ import { MAX_FOLLOWED } from '../../endpoint/streams.js';
 import { rereadGrant } from '../../gateway/live-grant.js';
 import { LATEST_LEGACY_VERSION } from '../../mcp/protocol.js';
 import type { Timer } from '../../platform/clock.js';
+import type { ClusterContext } from '../bus/replicas.js';
 import { openRpc, type Rpc } from '../bus/rpc.js';
-import type { ClusterContext } from '../context.js';
 import {
   changeSessionSettings,
   deleteSessionSettings,

@@ -17,7 +17,7 @@ export interface ConnectionLocation {
 /** Raw values travel as strings, and so arrive as they were spelled. */
 export type Pairs = readonly (readonly [string, RawJSON])[];
 
-export interface PackedCall extends Omit<Call, 'request' | 'access'> {
+interface PackedCall extends Omit<Call, 'request' | 'access'> {
   readonly userID: string | undefined;
   readonly request: Pick<MCPRequest, 'method' | 'client' | 'logLevel'> & {
     readonly params: Pairs;

@@ -10,8 +10,7 @@ import {
   transportFailure,
   type Upstream,
 } from '../../upstreams/upstream.js';
-import { LossyQueue } from '../bus/lossy-queue.js';
-import type { Mailbox } from '../bus/mailbox.js';
+import { LossyQueue, type Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import {
   type CallMessage,

@@ -1,8 +1,7 @@
 // This module carries resource subscriptions and their updates between replicas.
 import { type Answer, EMPTY_RESULT } from '../../mcp/request.js';
 import type { ResourceListener, Subscription, TransportFailure } from '../../upstreams/upstream.js';
-import { LossyQueue } from '../bus/lossy-queue.js';
-import { Mailbox } from '../bus/mailbox.js';
+import { LossyQueue, Mailbox } from '../bus/mailbox.js';
 import type { Replicas } from '../bus/replicas.js';
 import { type PackedOutcome, type Pairs, packOutcome, unpackOutcome } from '../gateway/call-messages.js';
 
@@ -14,7 +13,7 @@ type Message = { readonly id: number } & (
 );
 
 /** Subscribes to a resource on the connection that this replica owns. */
-export type LocalSubscribe = (uri: string, listener: ResourceListener) => Subscription;
+type LocalSubscribe = (uri: string, listener: ResourceListener) => Subscription;
 
 /** It subscribes on other replicas' connections, and serves their subscriptions on this one's. */
 export class RemoteSubscriptions {

@@ -23,7 +23,7 @@ export interface Placement extends ConnectionReport {
   readonly replica: string;
 }
 
-export interface DisconnectRequest {
+interface DisconnectRequest {
   readonly name: string;
   readonly serial: number;
   readonly code: CloseCode;
@@ -31,7 +31,7 @@ export interface DisconnectRequest {
 }
 
 /** This replica's side of one tunnel. */
-export interface TunnelObserver {
+interface TunnelObserver {
   /** Returns undefined unless this replica has a connection. */
   report(): ConnectionReport | undefined;
   onReport(report: ConnectionReport): void;

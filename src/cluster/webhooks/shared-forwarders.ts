@@ -18,9 +18,8 @@ import { RENEW_MS } from '../../features/webhooks/forwarding/leases.js';
 import { listHolds } from '../../features/webhooks/forwarding/queue.js';
 import { within } from '../../platform/clock.js';
 import { SerialQueue } from '../../platform/serial-queue.js';
-import type { Replicas } from '../bus/replicas.js';
+import type { ClusterContext, Replicas } from '../bus/replicas.js';
 import { openRpc, type Rpc } from '../bus/rpc.js';
-import type { ClusterContext } from '../context.js';
 import { createSharedPresence } from './shared-presence.js';
 
 interface StatusRequest {

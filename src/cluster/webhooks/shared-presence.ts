@@ -3,8 +3,8 @@ import type {
   ConnectedForwarder,
   ForwarderPresence,
 } from '../../features/webhooks/forwarding/forwarder-presence.js';
+import type { ClusterContext } from '../bus/replicas.js';
 import { openRpc } from '../bus/rpc.js';
-import type { ClusterContext } from '../context.js';
 
 interface PresenceRequest {
   readonly userID: string;

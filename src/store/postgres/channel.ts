@@ -1,7 +1,7 @@
 // The channel listens for other processes' commits and events, and notices when the database is out of reach.
 import { Connection } from './connection.js';
 
-export interface StoredEvent {
+interface StoredEvent {
   readonly id: number;
   readonly topic: string;
   readonly payload: string;

@@ -19,7 +19,6 @@ interface Backing {
   readonly inOrder: InOrder;
 }
 
-/** Kysely on PostgreSQL, with the guarantees that our queries have on SQLite. */
 export function createDialect(readers: Pool, writers: Writers): Dialect {
   const backing = { readers, writers, inOrder: createInOrder() };
   return {
@@ -51,7 +50,7 @@ class Compiler extends PostgresQueryCompiler {
   }
 }
 
-/** What Kysely takes for a connection. It has a real one only during a query or a transaction. */
+/** Kysely takes this for a connection. It has a real one only during a query or a transaction. */
 class Session implements DatabaseConnection {
   transaction: Transaction | undefined;
   readonly #backing: Backing;
@@ -114,11 +113,8 @@ async function run<Row>(
   connection: Connection,
   { sql, parameters }: CompiledQuery,
 ): Promise<QueryResult<Row>> {
-  const {
-    command,
-    rowCount,
-    rows = [],
-  } = await connection.query({ text: sql, values: parameters.map(toStorable) });
+  const result = await connection.query({ text: sql, values: parameters.map(toStorable) });
+  const { command, rowCount, rows = [] } = result;
   const isChange = command === 'INSERT' || command === 'UPDATE' || command === 'DELETE';
   return { rows: rows as Row[], ...(isChange && { numAffectedRows: BigInt(rowCount ?? 0) }) };
 }

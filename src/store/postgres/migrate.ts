@@ -1,7 +1,7 @@
 // This module checks a PostgreSQL server, and applies the migrations to its database.
 import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
-import { explainOlderGateway, listMigrations, readMigration } from '../migrate.js';
+import { explainOlderGateway, listMigrations, readMigration } from '../migrations.js';
 import { FROM_PRESENT_REPLICAS } from '../presence.js';
 import { Connection, TICK_MS } from './connection.js';
 import { WRITERS_LOCK } from './writers.js';

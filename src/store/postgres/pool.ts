@@ -11,7 +11,7 @@ const SETUP = `set statement_timeout = ${STATEMENT_MS}; set idle_in_transaction_
   set idle_session_timeout = ${2 * IDLE_MS}; set tcp_user_timeout = ${HUNG_MS}; set jit = off;
   set default_transaction_isolation = 'read committed'`;
 
-/** Lends connections. Unlike the driver's own pool, it can fail all who use or await one when the database is lost. */
+/** Unlike the driver's own pool, this one can fail all who use or await one when the database is lost. */
 export class Pool {
   readonly #url: string;
   readonly #size: number;

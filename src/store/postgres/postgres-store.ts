@@ -32,7 +32,7 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
   const [readers, writing, appending] = pools;
   const channel: Channel = new Channel({
     url,
-    onEvent: (event) => events.receive(event),
+    onEvent: (event) => receive(event),
     onReachability(fault) {
       for (const pool of pools) pool.setFault(fault);
     },
@@ -40,7 +40,7 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
   const { withLock, checkFence } = createLocks(channel);
   const writers = createWriters({ pool: writing, checkFence, onCommit: () => channel.noteChange() });
   const db = new Kysely<Tables>({ dialect: createDialect(readers, writers) });
-  const events = createEventBus(db, clock, KEEP_EVENTS_MS);
+  const { receive, ...events } = createEventBus(db, clock, KEEP_EVENTS_MS);
   // This timer runs on real time, because it measures the network.
   const ticker = systemClock.every(TICK_MS, () => {
     for (const part of [channel, ...pools]) part.tick();
@@ -75,9 +75,7 @@ export async function openPostgres(url: string, clock: Clock): Promise<Store> {
     revision: async () => channel.revision(),
     findOutage: () => channel.fault,
     readTimeBounds: trackTimeBounds(db, clock),
-    transact: events.transact,
-    publish: events.publish,
-    subscribe: events.subscribe,
+    ...events,
     withLock,
     close,
   };

@@ -19,7 +19,7 @@ export interface Transaction {
   rollback(): Promise<void>;
 }
 
-export interface WritersOptions {
+interface WritersOptions {
   readonly pool: Pool;
   /** Throws where this process must not commit. */
   checkFence(): void;

@@ -10,7 +10,7 @@ export const LOCK_WAIT_MS = 5000;
 
 export const BUSY_DELAYS = { firstMs: 1, longestMs: 50 };
 
-/** Waits for another process's lock on a timer, because SQLite's own wait would stop the event loop. */
+/** It waits on a timer, because SQLite's own wait would stop the event loop. */
 export class BusyRetryDriver extends SqliteDriver {
   readonly #sqlite: SQLite.Database;
   readonly #clock: Clock;

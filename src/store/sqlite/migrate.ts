@@ -5,7 +5,7 @@ import type SQLite from 'better-sqlite3';
 import { messageOf, OperatorError } from '../../platform/operator-error.js';
 import { writeBackup } from '../backup/backup.js';
 import { isDataFolderHeldByAnother } from '../data-folder.js';
-import { explainOlderGateway, listMigrations, readMigration } from '../migrate.js';
+import { explainOlderGateway, listMigrations, readMigration } from '../migrations.js';
 
 /**
  * Applies the migrations that the database lacks, all or none, after a snapshot of it. Its `user_version`, or

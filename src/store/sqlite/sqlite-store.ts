@@ -1,17 +1,21 @@
 // This module puts the SQLite store together from the parts in this folder.
+
+// This module implements the store's named locks for SQLite.
+import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import SQLite from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, sleep } from '../../platform/clock.js';
+import { KeyedQueue } from '../../platform/serial-queue.js';
 import { DATABASE_FILE, explainStorageFault, prepareDataFolder, requireUnmoved } from '../data-folder.js';
 import { createPolledEventBus } from '../event-bus.js';
+import { tryLockFile } from '../file-lock.js';
 import type { Store } from '../store.js';
 import type { Tables } from '../tables.js';
 import { trackTimeBounds } from '../time-bounds.js';
 import { BusyRetryDriver, LOCK_WAIT_MS } from './busy-retry-driver.js';
 import { requireDatabaseFile, watchDatabaseFiles } from './database-files.js';
 import { createHotStatements } from './hot-statements.js';
-import { createLocks } from './locks.js';
 import { migrate } from './migrate.js';
 
 export async function openSQLite(dataDir: string, clock: Clock): Promise<Store> {
@@ -20,7 +24,7 @@ export async function openSQLite(dataDir: string, clock: Clock): Promise<Store> 
   const dialect = new SqliteDialect({ database: sqlite });
   dialect.createDriver = () => new BusyRetryDriver(sqlite, clock, findOutage);
   const db = new Kysely<Tables>({ dialect });
-  const events = await createPolledEventBus(db, clock);
+  const { stopPolling, ...events } = await createPolledEventBus(db, clock);
   const { closeHot, ...hotStatements } = createHotStatements(sqlite.name, findOutage);
 
   return {
@@ -29,12 +33,10 @@ export async function openSQLite(dataDir: string, clock: Clock): Promise<Store> 
     findOutage,
     ...hotStatements,
     readTimeBounds: trackTimeBounds(db, clock),
-    transact: events.transact,
-    publish: events.publish,
-    subscribe: events.subscribe,
+    ...events,
     withLock: createLocks(dataDir, clock),
     async close() {
-      events.stop();
+      stopPolling();
       closeHot();
       await db.destroy();
     },
@@ -65,4 +67,21 @@ function openDatabase(dataDir: string): SQLite.Database {
     sqlite?.close();
     throw explainStorageFault(error, path);
   }
+}
+
+const RETRY_MS = 25;
+
+/** Only one process serves requests from a SQLite folder, so for those a queue in memory is the whole lock. */
+function createLocks(dataDir: string, clock: Clock): Store['withLock'] {
+  const queue = new KeyedQueue();
+
+  async function withFile<T>(key: string, task: () => Promise<T>): Promise<T> {
+    const lock = tryLockFile(join(dataDir, `${hash('sha256', key, 'hex').slice(0, 16)}.lock`), 0);
+    if (lock) return task().finally(lock.release);
+    await sleep(clock, RETRY_MS);
+    return withFile(key, task);
+  }
+
+  return (key, task, options) =>
+    queue.run(key, options?.includingCommands ? () => withFile(key, task) : task);
 }
