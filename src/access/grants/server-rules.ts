@@ -105,8 +105,8 @@ export function dropAutomaticAskRules(change: Change, server: string): Promise<v
   return rewriteGrants(change, { askRules });
 }
 
-/** The grants in force from which `dropServerRules` takes a rule or an ask rule. */
-export async function listGrantsLosingRules(db: Database, server: string) {
+/** Lists the grants in force from which `dropServerRules` takes a rule or an ask rule. */
+async function listGrantsLosingRules(db: Database, server: string) {
   return (await listGrants(db)).filter((grant) => {
     const rules = parse(grant.rules);
     const asks = allowsEverything(rules) ? [] : parse(grant.askRules);
@@ -118,7 +118,7 @@ function allowsEverything(rules: readonly Rule[]): boolean {
   return rules.some(({ kind }) => kind === 'everything');
 }
 
-/** The servers that some grant or ceiling names. */
+/** Lists the servers that some grant or ceiling names. */
 export async function listNamedServers(db: Database): Promise<string[]> {
   const grants = await selectConfigGrants(db).execute();
   const ceilings = await db

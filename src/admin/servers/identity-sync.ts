@@ -11,7 +11,7 @@ import { openKeyring } from '../../store/keyring.js';
 import { listIdentities, TUNNEL } from '../../store/server-identities.js';
 import { findSetting } from '../../store/settings.js';
 import type { Database, Store } from '../../store/store.js';
-import { syncIdentities } from '../server-identities.js';
+import { syncIdentities } from './identities.js';
 
 /**
  * Records the renames and removals that no gateway has applied yet, so that what a command stores under a name

@@ -10,7 +10,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import type { Database } from '../../store/store.js';
 import type { Installation } from '../installation.js';
-import { forgetServer } from '../server-data.js';
+import { forgetServer } from './stored-data.js';
 import { findTunnel, isOfOtherType } from './tunnels.js';
 
 export interface ServerRemoval {

@@ -11,8 +11,8 @@ import { printable, quote } from '../../platform/text.js';
 import { listIdentities, saveIdentity } from '../../store/server-identities.js';
 import type { Database } from '../../store/store.js';
 import type { Installation } from '../installation.js';
-import { forgetServer, moveServer } from '../server-data.js';
-import { describeRename } from '../server-identities.js';
+import { describeRename } from './identities.js';
+import { forgetServer, moveServer } from './stored-data.js';
 import { findTunnel } from './tunnels.js';
 
 /** Throws unless a rule could name a server that has this name. */

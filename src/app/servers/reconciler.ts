@@ -1,21 +1,19 @@
 // The reconciler decides which servers run, and applies one change at a time to the upstreams and the catalog.
 
-import { syncIdentities } from '../../admin/server-identities.js';
+import { syncIdentities } from '../../admin/servers/identities.js';
 import type { Services } from '../../auth/services.js';
 import type { Config, ServerEntry } from '../../config/config.js';
 import type { Feature, RunningServers } from '../../features/feature.js';
 import { voidStaleApprovals } from '../../gateway/approvals/approval-target.js';
 import type { Catalog } from '../../gateway/catalog/catalog.js';
-import type { Server } from '../../gateway/catalog/server-catalog.js';
-import { createdAtOf, nameOf } from '../../gateway/catalog/server-catalog.js';
+import { createdAtOf, nameOf, type Server } from '../../gateway/catalog/server-catalog.js';
 import type { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { SerialQueue } from '../../platform/serial-queue.js';
 import { listIdentities } from '../../store/server-identities.js';
 import type { Listing, Upstream } from '../../upstreams/upstream.js';
-import type { ServerChange, UpstreamManager } from './upstream-manager.js';
-import { isStored } from './upstream-manager.js';
+import { isStored, type ServerChange, type UpstreamManager } from './upstream-manager.js';
 
 export interface ReconcilerOptions {
   readonly config: Config;

@@ -2,7 +2,7 @@
 import { addAutomaticAskRules } from '../../access/grants/server-rules.js';
 import type { Actor } from '../../access/users/user.js';
 import type { AdminContext } from '../../admin/context.js';
-import { forgetServer } from '../../admin/server-data.js';
+import { forgetServer } from '../../admin/servers/stored-data.js';
 import { findTunnel, isOfOtherType } from '../../admin/servers/tunnels.js';
 import { type NewEntry, recordEvent } from '../../audit/entries.js';
 import type { ServerEntry } from '../../config/config.js';

@@ -1,9 +1,9 @@
 // This module finds the state of a user's account at each server that needs one.
 import { mayReach } from '../../../access/grants/grant.js';
 import type { User } from '../../../access/users/user.js';
+import { type OAuthServer, usesOAuth } from '../../../admin/servers/sign-in.js';
 import { findCredentials, type StoredCredentials } from '../../../upstreams/http/oauth/credential-store.js';
 import type { PageContext } from '../../../web/context.js';
-import { type OAuthServer, usesOAuth } from '../../../web/pages/servers/sign-in.js';
 
 /** This is what a page may know of one user's account at one server. */
 export interface OwnAccount {

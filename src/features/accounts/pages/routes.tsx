@@ -1,5 +1,6 @@
 // These routes link and unlink a user's own accounts at remote servers.
 import type { Context } from 'hono';
+import { startServerSignIn } from '../../../admin/servers/sign-in.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { hideSecrets } from '../../../platform/text.js';
 import { OWNER_ID } from '../../../store/tables.js';
@@ -7,11 +8,11 @@ import { ACCOUNTS_PATH, LINK_PATH, openInvitation } from '../../../upstreams/htt
 import { finishSignIn } from '../../../upstreams/http/oauth/callback.js';
 import { findCredentials } from '../../../upstreams/http/oauth/credential-store.js';
 import { CALLBACK_PATH } from '../../../upstreams/http/oauth/waiting-sign-ins.js';
+import { abridge } from '../../../web/components/abridge.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { redirect } from '../../../web/layout.js';
 import { type Notice, redirectWithNotice } from '../../../web/notice.js';
-import { startServerSignIn } from '../../../web/pages/servers/sign-in.js';
 import { Problem } from '../../../web/problem.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
 import { findSession } from '../../../web/session.js';
@@ -78,7 +79,7 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
     });
     return 'link' in started
       ? redirect(c, started.link)
-      : report(c, 'alert', `Cannot link ${server.name}: ${started.fault}`);
+      : report(c, 'alert', `Cannot link ${server.name}: ${abridge(started.fault, 1000)}`);
   });
 
   router.get({ path: CALLBACK_PATH, access: 'open' }, async (c) => {

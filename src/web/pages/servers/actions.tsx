@@ -1,5 +1,6 @@
 // These are the buttons on a server's page.
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { usesOAuth } from '../../../admin/servers/sign-in.js';
 import type { RunningServer } from '../../../gateway/catalog/entries.js';
 import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { useLevel } from '../../components/current-user.js';
@@ -7,7 +8,6 @@ import { SessionForm } from '../../components/session-form.js';
 import type { FeatureServer } from '../../page-parts.js';
 import { hasUserAccounts } from '../../shown-servers.js';
 import { SERVERS_PATH } from './list-page.js';
-import { usesOAuth } from './sign-in.js';
 
 interface Props {
   readonly serverCatalog: ServerCatalog;

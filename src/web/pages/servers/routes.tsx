@@ -3,6 +3,7 @@ import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import { viaDashboard } from '../../../admin/context.js';
 import { restartServer } from '../../../admin/servers/restart.js';
+import { startServerSignIn, usesOAuth } from '../../../admin/servers/sign-in.js';
 import { hasSecrets } from '../../../audit/masking.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { CatalogEntry, RunningServer } from '../../../gateway/catalog/entries.js';
@@ -21,7 +22,6 @@ import { ADMINS, ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.
 import { hasUserAccounts, listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
 import { linkToServer, SERVERS_PATH, ServerList } from './list-page.js';
 import { ServerDetail } from './server-page.js';
-import { startServerSignIn, usesOAuth } from './sign-in.js';
 import serversStyles from './styles.css?inline';
 import { ToolPage } from './tool-page.js';
 import { readTypedArguments, type TryOutResult, tryOut } from './try-out.js';
@@ -115,7 +115,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     if ('link' in started) return redirect(c, started.link);
     const notice = {
       role: 'alert',
-      text: `Cannot sign in to ${serverCatalog.name}: ${started.fault}`,
+      text: `Cannot sign in to ${serverCatalog.name}: ${abridge(started.fault, 1000)}`,
     } as const;
     return show(
       c,

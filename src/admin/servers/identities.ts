@@ -5,18 +5,18 @@ import {
   copyAskRules,
   dropAutomaticAskRules,
   listNamedServers,
-} from '../access/grants/server-rules.js';
-import { recordEvent } from '../audit/entries.js';
-import type { Config, ServerEntry } from '../config/config.js';
-import type { Clock } from '../platform/clock.js';
-import { quote } from '../platform/text.js';
-import type { Keyring } from '../store/keyring.js';
-import { INBOX, listIdentities, saveIdentity, TUNNEL } from '../store/server-identities.js';
-import { findSetting, saveSetting } from '../store/settings.js';
-import type { Change, Database, Store } from '../store/store.js';
+} from '../../access/grants/server-rules.js';
+import { recordEvent } from '../../audit/entries.js';
+import type { Config, ServerEntry } from '../../config/config.js';
+import type { Clock } from '../../platform/clock.js';
+import { quote } from '../../platform/text.js';
+import type { Keyring } from '../../store/keyring.js';
+import { INBOX, listIdentities, saveIdentity, TUNNEL } from '../../store/server-identities.js';
+import { findSetting, saveSetting } from '../../store/settings.js';
+import type { Change, Database, Store } from '../../store/store.js';
 import { type IdentityChanges, type NamedServer, planChanges } from './identity-changes.js';
-import { dropPinsAndSignIns, forgetServer, moveServer } from './server-data.js';
-import { addTunnels, listTunnels } from './servers/tunnels.js';
+import { dropPinsAndSignIns, forgetServer, moveServer } from './stored-data.js';
+import { addTunnels, listTunnels } from './tunnels.js';
 
 export interface SyncContext {
   readonly store: Store;

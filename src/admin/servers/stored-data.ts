@@ -1,8 +1,8 @@
 // Rules, pins and sign-ins are stored under a server's name. These functions move or drop all of them together.
-import { dropServerRules, moveServerRules } from '../access/grants/server-rules.js';
-import { dropIdentity } from '../store/server-identities.js';
-import type { Change } from '../store/store.js';
-import { dropCredentials, moveCredentials } from '../upstreams/http/oauth/credential-store.js';
+import { dropServerRules, moveServerRules } from '../../access/grants/server-rules.js';
+import { dropIdentity } from '../../store/server-identities.js';
+import type { Change } from '../../store/store.js';
+import { dropCredentials, moveCredentials } from '../../upstreams/http/oauth/credential-store.js';
 
 /**
  * Drops all that is stored under a server's name, so that the next server of that name starts with nothing.

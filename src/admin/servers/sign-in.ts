@@ -1,19 +1,18 @@
 // This module starts an OAuth sign-in to a remote server from a page.
-import type { Services } from '../../../auth/services.js';
+import type { Services } from '../../auth/services.js';
 import type {
   CommonServerConfig,
   HTTPServerConfig,
   ServerConfig,
   UpstreamOAuthConfig,
-} from '../../../config/config.js';
-import { AddressRefused } from '../../../platform/address-guard.js';
-import { messageOf } from '../../../platform/operator-error.js';
-import { hideSecrets } from '../../../platform/text.js';
-import { ACCOUNTS_PATH } from '../../../upstreams/http/oauth/account-links.js';
-import type { SignInRequest } from '../../../upstreams/http/oauth/authorization-request.js';
-import { authCommand } from '../../../upstreams/http/oauth/registration.js';
-import { CALLBACK_PATH } from '../../../upstreams/http/oauth/waiting-sign-ins.js';
-import { abridge } from '../../components/abridge.js';
+} from '../../config/config.js';
+import { AddressRefused } from '../../platform/address-guard.js';
+import { messageOf } from '../../platform/operator-error.js';
+import { hideSecrets } from '../../platform/text.js';
+import { ACCOUNTS_PATH } from '../../upstreams/http/oauth/account-links.js';
+import type { SignInRequest } from '../../upstreams/http/oauth/authorization-request.js';
+import { authCommand } from '../../upstreams/http/oauth/registration.js';
+import { CALLBACK_PATH } from '../../upstreams/http/oauth/waiting-sign-ins.js';
 
 export type OAuthServer = HTTPServerConfig & { readonly oauth: UpstreamOAuthConfig };
 
@@ -34,7 +33,7 @@ export async function startServerSignIn(
   // Such a server has no shared sign-in, and whoever asks for one must not replace the owner's own.
   if (server.account === 'user' && !own) return { link: ACCOUNTS_PATH };
   // This module is loaded on demand, because it brings the SDK's client with it.
-  const { startSignIn } = await import('../../../upstreams/http/oauth/authorization-request.js');
+  const { startSignIn } = await import('../../upstreams/http/oauth/authorization-request.js');
   const redirectURI = services.site.origin + CALLBACK_PATH;
   try {
     const { link } = await startSignIn(services, {
@@ -46,8 +45,7 @@ export async function startServerSignIn(
     });
     return /^https?:/.test(link) ? { link } : { fault: 'its sign-in page is not a web address.' };
   } catch (error) {
-    const fault = hideSecrets(explain(error, server), server.secrets);
-    return { fault: abridge(fault, 1000) };
+    return { fault: hideSecrets(explain(error, server), server.secrets) };
   }
 }
 

@@ -1,6 +1,6 @@
 // Compares the recorded servers with the current ones, to find those that were renamed, replaced, copied or added.
 import { isDeepStrictEqual } from 'node:util';
-import { INBOX, type ServerIdentity, TUNNEL } from '../store/server-identities.js';
+import { INBOX, type ServerIdentity, TUNNEL } from '../../store/server-identities.js';
 
 /** A server that has a name now. Without a fingerprint, its entry says too little to tell which it is. */
 export interface NamedServer {
