@@ -3,10 +3,10 @@ import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { listCurrentConfigProblems } from '../admin/config-problems.js';
 import type { SessionUser } from '../auth/login/sessions.js';
 import type { Site } from '../http/site.js';
 import { printable } from '../platform/text.js';
-import { listConfigProblems } from '../store/config-problems.js';
 import { useLevel } from './components/current-user.js';
 import { NeedsScript } from './components/session-form.js';
 import type { AppEnv, NavLink, PageContext } from './context.js';
@@ -34,8 +34,7 @@ export async function renderDashboard(
   const assets = { script: page.script, styles: dashboardStyles + (page.styles ?? '') };
   const links = await listLinks(c.get('navigation'), page.session);
   const notice = page.notice ?? takeNotice(c, context);
-  const { store, presence } = context.services;
-  const problems = await listConfigProblems(store.db, [presence.id, ...presence.list()]);
+  const problems = await listCurrentConfigProblems(context.services);
   const layout = (
     <DashboardLayout page={{ ...page, notice }} site={context.services.site} links={links}>
       <ConfigProblems problems={problems} />
