@@ -1,4 +1,5 @@
 // Masks the secrets in a call's arguments and result before they are stored or shown.
+import { readTokens } from '../mcp/json-tokens.js';
 import { isRecord, type RawJSON, readString, writeObject } from '../mcp/raw-json.js';
 import { JSONError, splitArray, splitObject } from '../mcp/scan-json.js';
 import { type Schema, SecretMarks } from './secret-marks.js';
@@ -17,8 +18,8 @@ const MIN_SOUGHT_LENGTH = 4;
 /** Each is sought in the whole result, so past this many the result is masked whole. */
 const MAX_SOUGHT = 100;
 
-/** In valid JSON, this matches a string, with its colon if it is a key, or a number. */
-const SCALAR = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.eE+-]*/g;
+/** A token that starts like this is a string or a number. */
+const SCALAR = /^["\d-]/;
 
 const knownMarks = new WeakMap<readonly RawJSON[], { side: Side; marks: SecretMarks }[]>();
 
@@ -48,12 +49,14 @@ export function maskResult(
   const secrets = listSecrets(definitions, args);
   if (masked === undefined || secrets.length === 0) return masked;
   if (secrets.length > MAX_SOUGHT) return REDACTED;
-  return masked.replace(SCALAR, (token, string?: string, colon = '') => {
-    const text = readString(string) ?? token;
+  const maskToken = (token: string): string => {
+    if (!SCALAR.test(token)) return token;
+    const text = readString(token) ?? token;
     const repeats = (secret: string): boolean =>
       secret.length < MIN_SOUGHT_LENGTH ? text === secret : text.includes(secret);
-    return secrets.some(repeats) ? REDACTED + colon : token;
-  });
+    return secrets.some(repeats) ? REDACTED : token;
+  };
+  return Array.from(readTokens(masked), maskToken).join('');
 }
 
 /** The strings and numbers in a call's secret arguments. If the marks cannot be followed, those in all of them. */
@@ -63,8 +66,9 @@ export function listSecrets(definitions: readonly RawJSON[], args: RawJSON): str
   if (maskBody(definitions, 'inputSchema', args, (secret) => values.push(secret)) === undefined)
     values.push(args);
   const texts = values
-    .flatMap((value) => [...value.matchAll(SCALAR)])
-    .flatMap(([token, string, colon]) => (colon ? [] : (readString(string) ?? token)));
+    .flatMap((value) => [...readTokens(value)])
+    .filter((token, at, tokens) => SCALAR.test(token) && tokens[at + 1] !== ':')
+    .map((token) => readString(token) ?? token);
   return [...new Set(texts)].filter((text) => text !== '');
 }
 

@@ -1,8 +1,7 @@
 // This module formats JSON for a person who has to judge it, so that nothing in it can hide.
+import { readTokens } from './json-tokens.js';
 import type { RawJSON } from './raw-json.js';
 
-/** A string matches by its opening quote alone. A pattern for all of it overflows the stack on millions of escapes. */
-const TOKEN = /"|\{\s*\}|\[\s*\]|[{}[\],:]|[^\s"{}[\],:]+/g;
 const MAX_INDENT = 16;
 
 /** Characters that show as nothing, as an ordinary space, or that reorder what is around them. */
@@ -41,20 +40,20 @@ function* showTokens(raw: RawJSON): Generator<string> {
         yield revealInvisible(part);
     } else if (token === '{' || token === '[' || token === ',') yield token + newline();
     else if (token === '}' || token === ']') yield newline() + token;
-    else yield token === ':' ? ': ' : token.replace(/\s/g, '');
+    else yield token === ':' ? ': ' : token;
   }
 }
 
+/** Joins the brackets of an empty object or array, which is shown on one line. */
 function* splitTokens(raw: RawJSON): Generator<string> {
-  const pattern = new RegExp(TOKEN);
-  for (let found = pattern.exec(raw); found; found = pattern.exec(raw)) {
-    if (found[0] === '"') {
-      let end = pattern.lastIndex;
-      while (end < raw.length && raw[end] !== '"') end += raw[end] === '\\' ? 2 : 1;
-      pattern.lastIndex = end + 1;
-    }
-    yield raw.slice(found.index, pattern.lastIndex);
+  let opened = '';
+  for (const token of readTokens(raw)) {
+    const closes = token === '}' || token === ']';
+    if (opened && !closes) yield opened;
+    if (token !== '{' && token !== '[') yield closes ? opened + token : token;
+    opened = token === '{' || token === '[' ? token : '';
   }
+  if (opened) yield opened;
 }
 
 /** Writes each invisible character as a `\uXXXX` escape. */

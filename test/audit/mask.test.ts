@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { hasSecrets, maskBody } from '../../src/audit/masking.js';
+import { hasSecrets, maskBody, maskResult } from '../../src/audit/masking.js';
 import { showJSON } from '../../src/mcp/show-json.js';
 
 const SECRET = { writeOnly: true };
@@ -70,4 +70,13 @@ test('arguments are shown with nothing invisible, nothing disguised and no numbe
   expect(showJSON('{"a":"\\u0072m\u202e\u00a0\u{e0041}é \\n","b":[9007199254740993,{}]}')).toBe(
     '{\n  "a": "rm\\u202e\\u00a0\\udb40\\udc41é \\n",\n  "b": [\n    9007199254740993,\n    {}\n  ]\n}',
   );
+});
+
+test('a secret is masked in a result that also has a string of millions of escapes', () => {
+  const definitions = [JSON.stringify({ inputSchema: { properties: { key: SECRET } } })];
+  const result = JSON.stringify({ lines: '\n'.repeat(7_000_000), echo: 'hunter2-hunter2', size: -1.5e3 });
+
+  const { lines, ...rest } = JSON.parse(maskResult(definitions, '{"key":"hunter2-hunter2"}', result));
+
+  expect([lines.length, rest]).toStrictEqual([7_000_000, { echo: X, size: -1500 }]);
 });

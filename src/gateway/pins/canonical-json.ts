@@ -1,4 +1,5 @@
 // The canonical text of a definition, from which a pin's digest is made. Stored digests depend on every detail of it.
+import { readTokens } from '../../mcp/json-tokens.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 
 interface Container {
@@ -15,6 +16,7 @@ export function toCanonicalJSON(raw: RawJSON): RawJSON {
   const root: Container = { isObject: false, parts: [] };
   const open: Container[] = [];
   for (const token of readTokens(raw)) {
+    if (token === ',' || token === ':') continue;
     if (token === '{' || token === '[') {
       open.push({ isObject: token === '{', parts: [] });
       continue;
@@ -23,18 +25,6 @@ export function toCanonicalJSON(raw: RawJSON): RawJSON {
     (open.at(-1) ?? root).parts.push(closed ? writeContainer(closed) : writeScalar(token));
   }
   return root.parts.join('');
-}
-
-export function* readTokens(raw: RawJSON): Generator<string> {
-  const next = /["{}[\]]|[^\s"{}[\],:]+/g;
-  for (let found = next.exec(raw); found; found = next.exec(raw)) {
-    if (found[0] === '"') {
-      let end = next.lastIndex;
-      while (end < raw.length && raw[end] !== '"') end += raw[end] === '\\' ? 2 : 1;
-      next.lastIndex = end + 1;
-    }
-    yield raw.slice(found.index, next.lastIndex);
-  }
 }
 
 function writeScalar(token: string): string {

@@ -1,4 +1,5 @@
 // Under "pin": "keep", a changed definition is served with its current structure and its accepted prose.
+import { readTokens } from '../../mcp/json-tokens.js';
 import {
   isRawObject,
   type Members,
@@ -8,7 +9,7 @@ import {
   writeObject,
 } from '../../mcp/raw-json.js';
 import { splitArray, splitObject } from '../../mcp/scan-json.js';
-import { readTokens, toCanonicalJSON } from './canonical-json.js';
+import { toCanonicalJSON } from './canonical-json.js';
 
 /** The accepted definition that a changed one is compared with. */
 export interface Accepted {

@@ -1,4 +1,5 @@
 // This module calls a tool for the try-out form, and reduces the answer to what a page may show.
+
 import { match } from 'ts-pattern';
 import { openTryOutGrant } from '../../../admin/grants.js';
 import { listVisibleHeldCalls } from '../../../admin/held-calls.js';
@@ -6,6 +7,7 @@ import { hasSecrets, maskResult } from '../../../audit/masking.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import type { Cancellation } from '../../../mcp/cancellation.js';
+import { readTokens } from '../../../mcp/json-tokens.js';
 import { MODERN_VERSION } from '../../../mcp/protocol.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, readString } from '../../../mcp/raw-json.js';
 import { Refusal } from '../../../mcp/refusal.js';
@@ -41,7 +43,7 @@ export function readTypedArguments(text: string, maxDepth: number): { args: RawJ
     return { fault };
   }
   // White space is removed, so that an approved call is still the same call when it is typed again.
-  return { args: text.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g, '$1') || '{}' };
+  return { args: [...readTokens(text)].join('') || '{}' };
 }
 
 /** Calls a tool as any client does, so that the grant, the features, ask rules, pins and the audit all apply. */
