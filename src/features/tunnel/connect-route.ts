@@ -1,34 +1,21 @@
 // The `/connect` route checks a service's tunnel token, and hands its WebSocket to the tunnel's upstream.
+
 import { findTunnel } from '../../admin/servers/tunnels.js';
-import type { Clock } from '../../platform/clock.js';
+import type { Services } from '../../auth/services.js';
 import { messageOf } from '../../platform/operator-error.js';
-import type { Output } from '../../platform/output.js';
 import type { UpgradeRoute } from '../../platform/upgrade.js';
-import type { Store } from '../../store/store.js';
-import type { Listing } from '../../upstreams/upstream.js';
+import type { TunnelRegistry } from './registry.js';
 import { closeIfRevoked, isTokenSuspended, TOKEN_SUSPENDED } from './revocation.js';
 import { checkTunnelToken, noteTunnelRegistered } from './tunnel-store.js';
-import type { TunnelEndpoint } from './tunnel-upstream.js';
-
-/** Where a stored tunnel's socket goes, or why it has nowhere to go. */
-export type TunnelSlot =
-  | { readonly kind: 'served'; readonly upstream: TunnelEndpoint; earlier(): Listing | undefined }
-  | { readonly kind: 'disabled' | 'unserved'; readonly cause: string };
-
-export interface ConnectRouteOptions {
-  readonly store: Store;
-  readonly clock: Clock;
-  readonly output: Output;
-  readonly maxMessageBytes: number;
-  numberConnection(name: string): Promise<number | undefined>;
-  findSlot(name: string, createdAt: number): Promise<TunnelSlot>;
-}
 
 const BAD_TOKEN = 'Send a live tunnel token, from "gatehouse tunnels create", as a bearer token.';
 
 /** A service stops for good on 401, so only a token that will never work gets one. */
-export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
-  const { store, clock, output, maxMessageBytes, numberConnection, findSlot } = options;
+export function createConnectRoute(
+  { config, store, clock, output }: Services,
+  registry: TunnelRegistry,
+  numberConnection: (name: string) => Promise<number | undefined>,
+): UpgradeRoute {
   const warnedOf = new Map<string, string>();
 
   function warnOnce(name: string, cause: string): void {
@@ -46,7 +33,7 @@ export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
       warnOnce(name, `${TOKEN_SUSPENDED}. For a token of your own, run "gatehouse tunnels rotate ${name}"`);
       return refuse(403, `This service is refused for now: ${TOKEN_SUSPENDED}.`);
     }
-    const slot = await findSlot(name, tunnel.createdAt);
+    const slot = await registry.findSlot(name, tunnel.createdAt);
     if (slot.kind !== 'served') {
       warnOnce(name, slot.cause);
       return slot.kind === 'disabled'
@@ -55,7 +42,7 @@ export function createConnectRoute(options: ConnectRouteOptions): UpgradeRoute {
     }
     warnedOf.delete(name);
     const serial = await numberConnection(name);
-    await accept(maxMessageBytes, (webSocket, socket) =>
+    await accept(config.limits.upstreamMessageBytes, (webSocket, socket) =>
       slot.upstream.accept({
         webSocket,
         socket,

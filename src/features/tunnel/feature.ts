@@ -22,16 +22,8 @@ export const LOCAL_TUNNELS: TunnelPlacement = {
 };
 
 export function startTunnels({ config, services }: FeatureContext, placement: TunnelPlacement): Feature {
-  const { store, clock, output } = services;
   const registry = new TunnelRegistry(config, services);
-  const connect = createConnectRoute({
-    store,
-    clock,
-    output,
-    maxMessageBytes: config.limits.upstreamMessageBytes,
-    numberConnection: placement.numberConnection,
-    findSlot: (name, createdAt) => registry.findSlot(name, createdAt),
-  });
+  const connect = createConnectRoute(services, registry, placement.numberConnection);
   return {
     upstreamKinds: { tunnel: placement.startUpstream },
     pages: createTunnelPages(),

@@ -1,14 +1,20 @@
 // The registry keeps the running servers in step with the stored tunnels, which any process can create or revoke.
+
 import { addTunnels, listTunnels, type Tunnel } from '../../admin/servers/tunnels.js';
 import type { Services } from '../../auth/services.js';
 import type { Config, ServerEntry } from '../../config/config.js';
 import type { Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
+import type { Listing } from '../../upstreams/upstream.js';
 import type { RunningServers } from '../feature.js';
 import { CLOSE } from './close-codes.js';
-import type { TunnelSlot } from './connect-route.js';
 import { closeIfRevoked } from './revocation.js';
 import type { TunnelEndpoint } from './tunnel-upstream.js';
+
+/** Where a stored tunnel's socket goes, or why it has nowhere to go. */
+type TunnelSlot =
+  | { readonly kind: 'served'; readonly upstream: TunnelEndpoint; earlier(): Listing | undefined }
+  | { readonly kind: 'disabled' | 'unserved'; readonly cause: string };
 
 export const INBOX_SHADOWED = {
   problem: 'the webhook inbox is off, because a tunnel has the name "webhooks"',

@@ -7,12 +7,18 @@ import { messageOf } from '../../platform/operator-error.js';
 import { startUpkeep } from '../../platform/upkeep.js';
 import type { Upstream } from '../../upstreams/upstream.js';
 import type { FeatureContext, RawRoute } from '../feature.js';
+import type { Forwarding } from './forwarding/forwarding.js';
 import { createForwarding } from './forwarding/forwarding-service.js';
 import type { ForwarderHosting } from './forwarding/gateway-forwarders.js';
 import { createHooksRoute } from './hooks-route.js';
+import type { Inbox } from './inbox/inbox.js';
 import { openInbox } from './inbox/open-inbox.js';
 import { startWebhooksUpstream } from './tools/upstream.js';
-import type { Webhooks } from './webhooks.js';
+
+export interface Webhooks {
+  readonly inbox: Inbox;
+  readonly forwarding: Forwarding;
+}
 
 export interface RunningWebhooks extends Webhooks {
   readonly serveHook: RawRoute;

@@ -11,7 +11,7 @@ import type { Upstream } from '../../../upstreams/upstream.js';
 import { type ConnectOptions, readConnectOptions } from './options.js';
 import { Publisher } from './publisher.js';
 
-/** Publishes one stdio server through a gateway's tunnel, until it is stopped or replaced. */
+/** Runs until it is stopped, or until another connection replaces it. */
 export async function connect(commandLine: readonly string[], options: ConnectOptions): Promise<void> {
   const { target, roles, server } = readConnectOptions(commandLine, options, process.env);
   const signal = watchStopSignals(clock);

@@ -15,7 +15,7 @@ const LEAVE_MS = 5000;
 /** This is well within the time for which a restarted gateway keeps the command's lease and its unacknowledged event. */
 const REDIAL_MS = 5000;
 
-/** Delivers a gateway's webhook events to local ports, until it is stopped or its token ends. */
+/** Runs until it is stopped, or until its token ends. */
 export async function forward(options: ForwardOptions): Promise<void> {
   const { target, ...settings } = readForwardOptions(options);
   const output = openServiceOutput('text');

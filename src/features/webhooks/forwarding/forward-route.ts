@@ -1,5 +1,5 @@
 // The `/forward` route checks the token of a `gatehouse forward`, and opens a session for it.
-import type { Grant } from '../../../access/grants/grant.js';
+import type { BearerCheck } from '../../../auth/bearer.js';
 import { Refusal } from '../../../mcp/refusal.js';
 import { within } from '../../../platform/clock.js';
 import type { UpgradeRoute } from '../../../platform/upgrade.js';
@@ -8,12 +8,10 @@ import type { ForwarderSession } from './forwarder-session.js';
 import { MAKE_TOKEN } from './forwarding.js';
 import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding } from './permission.js';
 
-export type CheckBearer = (token: string) => Promise<Grant | undefined>;
-
 const SESSIONS_PER_USER = 100;
 
-/** `/forward`. The command stops for good on 401, so only a token that will never work gets one. */
-export function createForwardRoute(context: ForwardingContext, checkBearer: CheckBearer) {
+/** The command stops for good on 401, so only a token that will never work gets one. */
+export function createForwardRoute(context: ForwardingContext, checkBearer: BearerCheck) {
   const sessions = new Set<ForwarderSession>();
   const listOwn = (userID: string): ForwarderSession[] =>
     [...sessions].filter((other) => other.userID === userID);

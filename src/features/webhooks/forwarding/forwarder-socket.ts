@@ -62,10 +62,6 @@ export class ForwarderSocket {
       .on('close', () => this.#end());
   }
 
-  get isEnded(): boolean {
-    return this.#isEnded;
-  }
-
   send(message: object): void {
     if (!this.#isEnded) this.#webSocket.send(JSON.stringify(message));
   }

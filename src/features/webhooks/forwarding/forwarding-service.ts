@@ -1,6 +1,7 @@
 // Builds the forwarding service from the `/forward` route and the gateway's own forwarders.
+import type { BearerCheck } from '../../../auth/bearer.js';
 import type { ForwardingContext } from './context.js';
-import { type CheckBearer, createForwardRoute } from './forward-route.js';
+import { createForwardRoute } from './forward-route.js';
 import { type Forwarding, ForwardingRefusal } from './forwarding.js';
 import type { ForwarderHosting } from './gateway-forwarders.js';
 import { mayUseGatewayPorts, readBasis } from './job.js';
@@ -10,7 +11,7 @@ import { findPrefixFault } from './target-path.js';
 
 export interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'presence'> {
   readonly hosting: ForwarderHosting;
-  readonly checkBearer: CheckBearer;
+  readonly checkBearer: BearerCheck;
   /** The ports that the gateway listens on, as bound: its own, and that of its metrics. */
   readonly ownPorts: readonly number[];
 }

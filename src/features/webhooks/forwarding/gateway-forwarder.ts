@@ -25,7 +25,6 @@ export const RECENT_ATTEMPTS = 10;
 const RECHECK_MS = 1000;
 const UNCHECKED = "the forwarder's grant cannot be checked while the store fails, or its user is suspended";
 
-/** The forwarder of one URL that runs inside the gateway. */
 export class GatewayForwarder {
   /** Resolves once it has the lease, or knows who has. */
   readonly started: Promise<unknown>;

@@ -33,7 +33,6 @@ export function describeHolder({ kind, host }: LeaseHolder): string {
   return kind === 'gateway' ? 'the gateway itself' : `gatehouse forward on ${host}`;
 }
 
-/** The right to deliver a URL's events, which one forwarder has at a time. */
 export class Leases {
   readonly #store: Store;
   readonly #clock: Clock;

@@ -17,8 +17,8 @@ import {
   type WebhookEvent,
   type WebhookURL,
 } from '../inbox/model.js';
+import type { Webhooks } from '../running-webhooks.js';
 import { ToolFault } from '../tools/tool-fault.js';
-import type { Webhooks } from '../webhooks.js';
 import type { EventView } from './event-list.js';
 import { EVENTS_PATH, WEBHOOKS_PATH } from './paths.js';
 
