@@ -6,7 +6,6 @@ export const SMALL_BYTES = 64 * 1024;
 /** What one holder may fill. The rest is left for the others, whatever it does. */
 export const HOLDER_SHARE = 3 / 4;
 
-/** A number of bytes that many holders share. */
 export class ByteBudget {
   readonly #limit: number;
   readonly #byHolder = new Map<string, number>();

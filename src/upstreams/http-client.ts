@@ -4,7 +4,7 @@ import type { Dispatcher } from 'undici';
 import type { Cancellation } from '../mcp/cancellation.js';
 import { CappedBody } from '../platform/capped-body.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';
-import { type TransportFailure, transportFailure } from './upstream.js';
+import { type TransportFailure, transportFailure, unsentFailure } from './upstream.js';
 
 export type Headers = Readonly<Record<string, string | string[] | undefined>>;
 
@@ -135,7 +135,7 @@ export function explainRequestError(error: unknown): TransportFailure {
   const hint =
     code === 'ERR_SSL_WRONG_VERSION_NUMBER' ? ': it does not speak TLS, so try http:// in its URL' : '';
   return code && NOT_CONNECTED.test(code)
-    ? { ...transportFailure('unavailable', `the server cannot be reached (${code})${hint}`), unsent: true }
+    ? unsentFailure(`the server cannot be reached (${code})${hint}`)
     : transportFailure(
         'unavailable',
         `the connection failed (${code ?? messageOf(error)}), so the call may or may not have run`,

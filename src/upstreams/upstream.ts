@@ -159,6 +159,11 @@ export function transportFailure(code: TransportFailure['code'], reason: string)
   return { kind: 'lost', code, reason };
 }
 
+/** The failure of a call that has certainly not run. */
+export function unsentFailure(reason: string): TransportFailure {
+  return { kind: 'lost', code: 'unavailable', reason, unsent: true };
+}
+
 /** What an upstream offers. It is plain data, because it is stored and served while its upstream is offline. */
 export interface Listing {
   readonly handshake: Handshake;

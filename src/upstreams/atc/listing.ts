@@ -10,7 +10,6 @@ import { WATCH_TOOLS } from './tools/watch-tools.js';
 
 export const TOOLS: readonly AtcTool[] = [...WATCH_TOOLS, ...SPAWN_TOOLS, ...MESSAGE_TOOLS, ...SESSION_TOOLS];
 
-/** Every tool with the features that it needs, and the roles that group them. */
 export function buildListing(handshake: Handshake, ownerReach: boolean): Listing {
   // A daemon without this feature ignores `as`, and would answer a remote caller as it answers its owner.
   const remoteCaller: readonly Feature[] = ownerReach ? [] : ['request.principal'];

@@ -17,7 +17,6 @@ import { type ChannelOptions, StreamableChannel } from './streamable-channel.js'
 
 const MIN_ARRIVING_BYTES = 16 * 1024 * 1024;
 
-/** A remote server, on Streamable HTTP or else on the older HTTP+SSE. */
 export function startHTTPUpstream(
   config: HTTPServerConfig,
   context: UpstreamContext,

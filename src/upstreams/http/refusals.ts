@@ -4,7 +4,7 @@ import { errorCodeOf } from '../../mcp/request.js';
 import { quote } from '../../platform/text.js';
 import type { HTTPResponse } from '../http-client.js';
 import { type Outcome, readAnswer, tryScan } from '../mcp/peer.js';
-import { transportFailure } from '../upstream.js';
+import { transportFailure, unsentFailure } from '../upstream.js';
 
 const ERROR_BYTES = 1024 * 1024;
 
@@ -42,10 +42,7 @@ export async function readRefusal(
   }
 
   if (version !== undefined && isForgotten()) {
-    return {
-      ...transportFailure('unavailable', `the server no longer knows this connection (HTTP ${status})`),
-      unsent: true,
-    };
+    return unsentFailure(`the server no longer knows this connection (HTTP ${status})`);
   }
   if (answer?.kind !== 'error') return transportFailure('bad_reply', `the server answered HTTP ${status}`);
   // A server of the HTTP+SSE transport may turn the handshake away in JSON-RPC's form, without having read it.

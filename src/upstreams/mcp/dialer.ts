@@ -4,7 +4,6 @@ import type { Handshake } from '../upstream.js';
 import type { Peer } from './peer.js';
 import type { ServerLog } from './server-log.js';
 
-/** All that differs between the transports of MCP servers: how a connection is made and ended. */
 export interface Dialer {
   /** Whether each connection is a process of ours. It is then redialled only by the backoff, never by a call. */
   readonly isChild: boolean;

@@ -26,7 +26,6 @@ const WAITING_QUESTIONS = 64;
 const AMBIGUOUS =
   'several users have used this server or calls of several grants are open, and the question does not say whose it is. Set "isolation": "grant" for this server in Gatehouse';
 
-/** Calls to a server of the `initialize` era, which asks its questions as requests in mid-call. */
 export class LegacyCalls implements Calls {
   readonly #options: LegacyOptions;
   readonly #host: CallHost;

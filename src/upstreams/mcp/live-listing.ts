@@ -1,15 +1,15 @@
 // A connection's lists of tools, prompts and resources, which are read again when they change.
 import { Cancellation } from '../../mcp/cancellation.js';
 import { FAMILIES, type Family } from '../../mcp/protocol.js';
+import type { RawJSON } from '../../mcp/raw-json.js';
 import { type Clock, sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Listing } from '../upstream.js';
 import { RequestFailed } from './handshake.js';
 import { readFamily } from './list-pages.js';
-import { ListThrottle } from './list-throttle.js';
 import type { MCPConnection } from './mcp-connection.js';
 
-export interface LiveListingOptions {
+interface LiveListingOptions {
   readonly connection: MCPConnection;
   readonly clock: Clock;
   readonly timeoutMs: number;
@@ -29,7 +29,6 @@ const REMOTE_FRESH_MS = 60_000;
 /** How long a starting server's prompts and resources may keep its tools waiting. */
 const OTHER_LISTS_MS = 30_000;
 
-/** One connection's lists, read again when its server says that they have changed. */
 export class LiveListing {
   readonly #options: LiveListingOptions;
   readonly #stale = new Set<Family>();
@@ -141,4 +140,54 @@ export class LiveListing {
     );
     this.#listing = { ...this.#listing, ...part };
   }
+}
+
+const MS_PER_READING = 200;
+/** Each is about a hundred times what the work takes: a changed definition is also pinned and stored. */
+const MS_PER_DEFINITION = { changed: 40, rebuilt: 3, compared: 0.5 };
+/** A longer definition counts as several. */
+const CHARACTERS_PER_DEFINITION = 2000;
+/** What may be spent without a wait, so that a few changes in a row are taken up at once. */
+const BURST_MS = 60_000;
+const LONGEST_WAIT_MS = 60_000;
+
+/**
+ * Spaces out the readings of one connection's lists by the work that they cause. Every server's calls wait while a
+ * changed list is taken up, so a server that never stops changing must get only a small share of the gateway's time.
+ */
+class ListThrottle {
+  readonly #clock: Clock;
+  /** The time at which the cost of the readings so far is paid off. */
+  #paidAt = -Infinity;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  get waitMs(): number {
+    return Math.max(this.#paidAt - BURST_MS - this.#clock.monotonic(), 0);
+  }
+
+  /** Charges one reading, and returns whether it changed anything. */
+  charge(before: Listing, after: Listing): boolean {
+    const hasChanged = JSON.stringify(before) !== JSON.stringify(after);
+    const known = new Set(listDefinitions(before));
+    let cost = MS_PER_READING;
+    for (const definition of listDefinitions(after)) {
+      const work = !hasChanged ? 'compared' : known.has(definition) ? 'rebuilt' : 'changed';
+      cost += MS_PER_DEFINITION[work] * Math.ceil(definition.length / CHARACTERS_PER_DEFINITION);
+    }
+    const now = this.#clock.monotonic();
+    this.#paidAt = Math.min(Math.max(this.#paidAt, now) + cost, now + BURST_MS + LONGEST_WAIT_MS);
+    return hasChanged;
+  }
+}
+
+function listDefinitions({
+  tools,
+  prompts = [],
+  resources = [],
+  resourceTemplates = [],
+}: Listing): RawJSON[] {
+  return [...tools.map(({ definition }) => definition), ...prompts, ...resources, ...resourceTemplates];
 }

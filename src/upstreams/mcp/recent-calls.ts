@@ -10,7 +10,6 @@ import type { Outcome } from './peer.js';
 /** A server may go on with a call that was cancelled or cut off, and never says when it has stopped. */
 const CANCELLED_MS = 30_000;
 
-/** The calls that a server's request or log line may belong to, when it does not say which. */
 export class RecentCalls<Entry extends { readonly call: Call }> {
   /** The open calls by our request id, oldest first. */
   readonly #open = new InFlight<number, Entry>();

@@ -14,7 +14,6 @@ const RECENT_LINES = 50;
 /** Hiding a shorter argument would shred every line, and so give it away. */
 const MIN_CONCEALED_LENGTH = 4;
 
-/** Passes on what one server says for itself: without its secrets, and not so fast that it drowns the log. */
 export class ServerLog {
   /** Its latest lines on stderr, masked, for the dashboard. */
   readonly recent: string[] = [];

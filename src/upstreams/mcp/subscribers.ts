@@ -7,7 +7,6 @@ import type { Outcome } from './peer.js';
 
 type Source = Pick<MCPConnection, 'handshake' | 'subscribe' | 'unsubscribe'>;
 
-/** Who follows which resource. The server sees one subscription for each, renewed on every new connection. */
 export class Subscribers {
   readonly #byURI = new Map<string, { listeners: Set<ResourceListener>; accepted: Promise<Outcome> }>();
   #connection: Source | undefined;

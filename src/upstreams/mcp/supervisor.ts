@@ -36,7 +36,6 @@ interface OpenConnection {
 /** A silent child gets at least this long to answer before it is restarted, however short its `timeoutMs` is. */
 const MIN_HANG_MS = 10_000;
 
-/** One supervised connection to an MCP server: made, made again with backoff, and dropped while idle. */
 export class Supervisor {
   status: UpstreamStatus = { state: 'starting' };
   listing: Listing | undefined;

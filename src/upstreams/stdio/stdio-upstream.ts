@@ -9,7 +9,6 @@ import { type Child, explainSpawnFault, type StdioContext, spawnChild } from './
 
 const PROBE_MS = 3000;
 
-/** A server that is a child process. */
 export function startStdioUpstream(config: StdioServerConfig, context: StdioContext): Upstream {
   const { clock, output } = context;
   const log = new ServerLog(config.name, config.secrets, clock, output);

@@ -5,7 +5,6 @@ import { qualify } from '../principals.js';
 import { MESSAGE_SCHEMA, RECEIPT_SCHEMA } from './output-schemas.js';
 import { type AtcTool, keyInput, SESSION, waitInput } from './tool.js';
 
-/** The tools that write to a session's inbox and collect the answer. */
 export const MESSAGE_TOOLS: readonly AtcTool[] = [
   {
     name: 'session_message',

@@ -1,7 +1,6 @@
 // The atc tools that control an existing session.
 import { type AtcTool, SESSION } from './tool.js';
 
-/** The tools that drive, tidy, hand over and end a session. */
 export const SESSION_TOOLS: readonly AtcTool[] = [
   {
     name: 'session_input',

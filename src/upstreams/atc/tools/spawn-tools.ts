@@ -4,7 +4,6 @@ import { type AtcTool, keyInput } from './tool.js';
 
 const TERMINAL_SIZE = { cols: 100, rows: 30 };
 
-/** The tool that starts a session, and those that show what it can be started with. */
 export const SPAWN_TOOLS: readonly AtcTool[] = [
   {
     name: 'dirs_list',

@@ -2,7 +2,6 @@
 import { EVENTS_SCHEMA } from './output-schemas.js';
 import { type AtcTool, CURSOR, LIMIT, SESSION, waitInput } from './tool.js';
 
-/** The tools that show what sessions are doing. */
 export const WATCH_TOOLS: readonly AtcTool[] = [
   {
     name: 'session_list',

@@ -7,7 +7,7 @@ import {
   type Connection,
   type Requester,
   type TransportFailure,
-  transportFailure,
+  unsentFailure,
 } from '../../upstream.js';
 import { LINK_TOOL } from '../../user-accounts.js';
 import { askToLink, readLinkRound, withoutLinkRound } from './link-prompt.js';
@@ -65,7 +65,7 @@ export async function sendAsUser(
   }
   // It takes the call path again, because the new account's lists decide what the grant covers.
   const reason = 'the account was linked anew, and the call was not sent';
-  return { ...transportFailure('unavailable', reason), unsent: true, resend: { call, needs: [] } };
+  return { ...unsentFailure(reason), resend: { call, needs: [] } };
 }
 
 /** Returns the answer that replaces the call, or undefined if the link works. It waits for a user who is linking. */

@@ -20,7 +20,6 @@ export function openInvitation(keyring: Keyring, sealed: string): Invitation | u
   return text === undefined ? undefined : JSON.parse(text);
 }
 
-/** The users' own sign-ins to one server, as its connections use them. */
 export class AccountLinks {
   readonly #config: HTTPServerConfig;
   readonly #context: OAuthContext;

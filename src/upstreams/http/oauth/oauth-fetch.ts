@@ -14,7 +14,6 @@ export interface OAuthTarget {
 const MAX_BYTES = 256 * 1024;
 const TIMEOUT_MS = 20_000;
 
-/** The only way that discovery, registration and token requests leave the gateway. */
 export function createOAuthFetch(target: OAuthTarget, clock: Clock, maxBytes = MAX_BYTES): Fetch {
   // A configured Authorization header would hide the server's challenge, and pass for the client's secret.
   const { authorization: _, ...headers } = target.headers;

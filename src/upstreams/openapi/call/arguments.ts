@@ -7,7 +7,6 @@ import { isRecord, type Members, type RawJSON } from '../../../mcp/raw-json.js';
 import { JSONError, splitObject } from '../../../mcp/scan-json.js';
 import { quote } from '../../../platform/text.js';
 import { estimateSize } from '../../role-patterns.js';
-import { describeErrors } from './schema-errors.js';
 
 /** With a repeated key, the value that was checked might not be the one that the API reads. */
 const RULES = { maxDepth: 200, uniqueKeys: true };
@@ -121,3 +120,38 @@ function compilePattern(source: string): { test(text: string): boolean; toString
 
 /** An argument that cannot be sent. Its message names the field and never repeats the value, which may be secret. */
 export class BadArgument extends Error {}
+
+const MAX_SHOWN = 8;
+const MAX_LINE = 400;
+
+function describeErrors(errors: readonly ErrorObject[]): string {
+  const lines = [...new Set(errors.slice(0, 100).map((error) => describe(error).slice(0, MAX_LINE)))];
+  return lines.slice(0, MAX_SHOWN).join('; ') + (lines.length > MAX_SHOWN ? '; and more' : '');
+}
+
+function describe({ instancePath, keyword, params, message }: ErrorObject): string {
+  const steps = instancePath
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const field = (...more: string[]): string => {
+    const path = [...steps, ...more];
+    return path.length === 0 ? 'the arguments' : quote(path.join('.'), 200);
+  };
+  switch (keyword) {
+    case 'required':
+      return `${field(params.missingProperty)} is required`;
+    case 'additionalProperties':
+    case 'unevaluatedProperties':
+      return `${field(params.additionalProperty ?? params.unevaluatedProperty)} is not a known field`;
+    case 'enum':
+      return `${field()} must be one of ${JSON.stringify(params.allowedValues)}`;
+    case 'const':
+      return `${field()} must be ${JSON.stringify(params.allowedValue)}`;
+    case 'anyOf':
+    case 'oneOf':
+      return `${field()} must fit ${params.passingSchemas ? 'only ' : ''}one of the forms that its schema lists`;
+    default:
+      return `${field()} ${message}`;
+  }
+}

@@ -7,7 +7,7 @@ import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
 import { POOL_OPTIONS } from '../../../platform/http-connections.js';
 import { messageOf } from '../../../platform/operator-error.js';
-import { type Call, type TransportFailure, transportFailure } from '../../upstream.js';
+import { type Call, type TransportFailure, unsentFailure } from '../../upstream.js';
 import type { DocumentRoute, Operation, SecurityScheme } from '../operation.js';
 import { BadArgument, createArgumentCheck } from './arguments.js';
 import { placeCredentials } from './credentials.js';
@@ -74,13 +74,9 @@ export function createOperationCaller({
     } catch (error) {
       if (error instanceof BadArgument) return toolError('bad_args', error.message);
       const cause = mask.hide(messageOf(error), 200);
-      return {
-        ...transportFailure(
-          'unavailable',
-          `the arguments could not be checked against the document (${cause}), so the call was not sent`,
-        ),
-        unsent: true,
-      };
+      return unsentFailure(
+        `the arguments could not be checked against the document (${cause}), so the call was not sent`,
+      );
     }
     const mayCallUnasked = access?.mayCallUnasked ?? (() => false);
     const sent = await sendRequest({ pool, base, routes: api.routes, mayCallUnasked }, built, cancellation);

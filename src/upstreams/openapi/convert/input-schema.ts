@@ -23,7 +23,6 @@ interface Argument extends NameRequest {
   readonly required: boolean;
 }
 
-/** The tool's input schema, and where each of its arguments goes. */
 export function buildInput(
   declared: readonly DeclaredParameter[],
   requestBody: Node,

@@ -7,7 +7,6 @@ import type { ConvertedTool, DocumentRoute } from '../operation.js';
 const INNER_VARIABLE = /(?<!\/)\{([^{}]+)\}|\{([^{}]+)\}(?!\/|$)/g;
 const MAX_SPELLINGS = 32;
 
-/** Lists the routes of all operations, including those that are excluded or skipped. */
 export function listRoutes(document: Node, tools: readonly ConvertedTool[]): DocumentRoute[] {
   const references = createReferences(document);
   const offered = new Map<string, string[]>();

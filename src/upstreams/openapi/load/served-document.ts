@@ -2,7 +2,7 @@
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import type { Answer } from '../../../mcp/request.js';
 import { plural, quote } from '../../../platform/text.js';
-import { type Call, type Connection, type TransportFailure, transportFailure } from '../../upstream.js';
+import { type Call, type Connection, type TransportFailure, unsentFailure } from '../../upstream.js';
 import type { CallerOptions, OperationCaller } from '../call/operation-caller.js';
 import type { ConvertedTool } from '../operation.js';
 import type { DocumentListing, LoadedDocument } from './loader-messages.js';
@@ -133,5 +133,5 @@ class DocumentCalls {
 }
 
 function unsent(why: string): TransportFailure {
-  return { ...transportFailure('unavailable', `${why}, so the call was not sent`), unsent: true };
+  return unsentFailure(`${why}, so the call was not sent`);
 }
