@@ -19,15 +19,12 @@ export interface AppEnv {
   };
 }
 
-export interface RouteContext {
+export interface PageContext {
   readonly services: Services;
   /** Resolves to undefined for a body that is larger than `limits.formBytes`. */
   readForm(request: IncomingMessage): Promise<string | undefined>;
   /** Tells the operator of a fault that is not the caller's. */
   report(error: unknown, path: string): void;
-}
-
-export interface PageContext extends RouteContext {
   readonly catalog: Catalog;
   readonly gateway: Gateway;
   readonly features: readonly PageParts[];

@@ -32,7 +32,7 @@ export function ClientsPage({ list, now }: { list: GrantList; now: number }): JS
   );
 }
 
-export interface GrantDraft extends Draft {
+interface GrantDraft extends Draft {
   readonly label: string;
   readonly verifyOnDevice: boolean;
 }
