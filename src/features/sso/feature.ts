@@ -1,3 +1,4 @@
+// Single sign-on lets people sign in through an OpenID Connect provider, and keeps their users in line with it.
 import { SSO_CALLBACK_PATH } from '../../config/sso.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { startUpkeep } from '../../platform/upkeep.js';
