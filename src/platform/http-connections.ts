@@ -1,4 +1,4 @@
-// The HTTP connections that the gateway opens. All are undici's, which is loaded only at the first request.
+// The HTTP connections that the gateway opens to servers and to guarded URLs. undici is loaded at the first request.
 // Commands and the webhook forwarder use node:http instead, each for a reason that it gives.
 import type { LookupFunction } from 'node:net';
 import type { Dispatcher, Pool } from 'undici';

@@ -1,11 +1,8 @@
-// The notifier, which posts short notices to the config's "notify" URL.
-
+// The notifier posts short notices to the config's "notify" URL.
 import { unescape as percentDecode } from 'node:querystring';
 import type { Clock } from './clock.js';
-import { withHTTPClient } from './http-connections.js';
 import type { Output } from './output.js';
 import { printable } from './text.js';
-import { VERSION } from './version.js';
 
 export interface Notice {
   /** Our own word for what happened, such as `ask`. Each has a rate limit of its own. */
@@ -59,14 +56,15 @@ export function createNotifier(
 async function post(address: string, notice: Notice, signal: AbortSignal): Promise<number> {
   const url = new URL(address);
   const credentials = `${percentDecode(url.username)}:${percentDecode(url.password)}`;
+  url.username = '';
+  url.password = '';
   const title = toInertText(notice.title);
   const link = new URL(notice.link).href;
-  const request = {
+  const response = await fetch(url, {
     method: 'POST',
-    path: url.pathname + url.search,
+    redirect: 'manual',
+    signal,
     headers: {
-      'user-agent': `gatehouse/${VERSION}`,
-      accept: '*/*',
       'content-type': 'application/json',
       ...(credentials !== ':' && { authorization: `Basic ${Buffer.from(credentials).toString('base64')}` }),
       // With these, ntfy shows the body's `text` and not the whole JSON. No header holds anyone else's words.
@@ -84,13 +82,9 @@ async function post(address: string, notice: Notice, signal: AbortSignal): Promi
       mrkdwn: false,
       unfurl_links: false,
     }),
-  };
-  return withHTTPClient(url.origin, { signal }, async (client) => {
-    const { statusCode, body } = await client.request(request);
-    // The body is left unread, and would report the end of its connection as an error.
-    body.on('error', () => {});
-    return statusCode;
   });
+  await response.body?.cancel();
+  return response.status;
 }
 
 /** Keeps what no chat app takes for markup or a mention. Apps also link a bare domain, so its dots go too. */
