@@ -27,6 +27,8 @@ export interface Restoration {
   readonly configPath: string | undefined;
   /** Where the files that were replaced are kept, if there were any. */
   readonly keptDir: string | undefined;
+  /** The config that was replaced is kept here, if it had been edited since the backup. */
+  readonly replacedConfig: string | undefined;
   readonly carried: CarryOutcome;
   readonly needsUpgrade: boolean;
   readonly warnings: readonly string[];
@@ -78,13 +80,15 @@ export async function restoreBackup(
   requireStopped(unlessFaulty(findCurrentDataDir) ?? dataDir);
 
   let carried: CarryOutcome = { kind: 'impossible', reason: 'you gave --undo-revocations' };
+  let replacedConfig: string | undefined;
   const keptDir = await restoreData(backup, dataDir, async ({ stagedDatabase, keptDir: folder }) => {
     if (!undoRevocations) carried = carryRevocations(stagedDatabase, join(dataDir, DATABASE_FILE));
     // The config may be mounted read-only, or belong to another user.
     if (!config || holds(configPath, config)) return;
     await rewriteConfigFile(configPath, (before) => {
-      if (before.length > 0 && !before.equals(config))
-        writeFileSync(join(folder, basename(configPath)), before, { mode: 0o600, flush: true });
+      if (before.length === 0 || before.equals(config)) return config;
+      replacedConfig = join(folder, basename(configPath));
+      writeFileSync(replacedConfig, before, { mode: 0o600, flush: true });
       return config;
     });
   });
@@ -93,6 +97,7 @@ export async function restoreBackup(
     dataDir,
     configPath: config && configPath,
     keptDir,
+    replacedConfig,
     carried,
     needsUpgrade: backup.format < listMigrations().length,
     warnings: listWarnings(backup, options),

@@ -26,6 +26,10 @@ export async function restore(
   if (keptDir)
     output.say(`What it replaced is in ${keptDir}, which is deleted after ${KEEP_COPIES_DAYS} days.`);
   reportAccess(saved, restored.carried, output);
+  if (restored.replacedConfig)
+    output.warn(
+      `warning: the config had been edited since the backup. Before you start the gateway, copy any "hide", "ask" or other restriction that you still want from ${restored.replacedConfig}.`,
+    );
   if (restored.needsUpgrade)
     output.say(
       'The next command will upgrade this database. To go back, install the older release before that.',
