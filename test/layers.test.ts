@@ -52,13 +52,12 @@ test('the linter does not take a subfolder for the layer of the same name', () =
 
 test('the linter refuses a cycle of type imports', () => {
   const folder = writeTree({
-    '.gitignore': '',
     'a.ts': "import type { B } from './b.js';\nexport type A = { b: B };\n",
     'b.ts': "import type { A } from './a.js';\nexport type B = { a: A };\n",
   });
   copyFileSync(join(ROOT, 'biome.json'), join(folder, 'biome.json'));
   const biome = join(ROOT, 'node_modules/@biomejs/biome/bin/biome');
-  const { status, stderr } = spawnSync(process.execPath, [biome, 'lint', '.'], {
+  const { status, stderr } = spawnSync(process.execPath, [biome, 'lint', '--vcs-enabled=false', '.'], {
     cwd: folder,
     encoding: 'utf8',
   });

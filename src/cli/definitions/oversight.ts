@@ -49,7 +49,7 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .command('audit')
     .description('Print the trail of calls, grants and decisions, oldest first.')
     .option('--limit <count>', 'only the newest so many (default: 100, and all for an export)')
-    .option('--kind <kind>', 'call, grant, revocation, decision, pin, sign-in or config')
+    .option('--kind <kind>', 'call, grant, revocation, decision, pin, sign-in, config or pruning')
     .option('--outcome <outcome>', 'such as ok, error, refused or held')
     .option('--user <name>', 'one user, even a removed one')
     .option('--client <name>', "a client's name or a grant's id")
