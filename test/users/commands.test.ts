@@ -155,3 +155,12 @@ test("a data folder of format 10 takes users without losing its owner's token", 
   await team.add('alice');
   expect(await statusOf(gateway, await team.token('alice', { name: 'ci' }))).toBe(200);
 });
+
+test('a sign-in link that is made on the command line is audited', async () => {
+  const team = manage(await setupInProcessGateway({ config: {} }));
+  await team.add('alice');
+
+  await team.command('.login', '', { user: 'alice' });
+
+  expect(await team.trail({ kind: 'sign-in' })).toMatchObject([{ outcome: 'link made' }]);
+});
