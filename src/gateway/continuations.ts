@@ -26,6 +26,12 @@ export interface Continuation {
   readonly owner?: CallOwner | undefined;
 }
 
+/** A client may hold its state across an upgrade, so the sealed keys keep their released spelling. */
+interface SealedContinuation extends Omit<Continuation, 'approval' | 'owner'> {
+  readonly ask: Continuation['approval'];
+  readonly home: Continuation['owner'];
+}
+
 /** Where a held call stands between its rounds. */
 export type ApprovalStage =
   | { readonly id: string; readonly stage: 'device'; readonly challenge: string }
@@ -56,15 +62,16 @@ export function openContinuation(
   }
   const sealed = request.params.get('requestState');
   if (sealed === undefined) return FIRST_ROUND;
-  const continuation: Continuation | null = JSON.parse(sealer.open(readString(sealed) ?? '') ?? 'null');
-  if (continuation?.binding !== bind(grant, request)) {
+  const opened: SealedContinuation | null = JSON.parse(sealer.open(readString(sealed) ?? '') ?? 'null');
+  if (opened?.binding !== bind(grant, request)) {
     return errorAnswer(
       ERROR.invalidParams,
       'This "requestState" is not for this call. Send it back unchanged, with the same arguments.',
     );
   }
-  return continuation.expiresAt > clock.now()
-    ? { kind: 'opened', continuation }
+  const { ask, home, ...rest } = opened;
+  return opened.expiresAt > clock.now()
+    ? { kind: 'opened', continuation: { ...rest, approval: ask, owner: home } }
     : errorAnswer(
         ERROR.invalidParams,
         'This "requestState" has expired, and the call was not started again.',
@@ -79,15 +86,15 @@ export function sealContinuation(
   { result, parked, withdrawn }: InputRequired,
 ): InputRequired {
   const state = result.get('requestState');
-  const continuation: Continuation = {
+  const continuation: SealedContinuation = {
     binding: bind(grant, request),
     server,
     round,
     expiresAt: clock.now() + INPUT_MS,
     state,
     parked,
-    approval,
-    owner,
+    ask: approval,
+    home: owner,
   };
   const sealed = `"${sealer.seal(JSON.stringify(continuation))}"`;
   return { kind: 'input_required', result: new Map(result).set('requestState', sealed), withdrawn };
