@@ -45,10 +45,11 @@ export function createBearerCheck(store: Store, scope: GrantScope, clock: Clock)
       await scope.adoptUnbound();
       return readGrant(token, hash, revision);
     }
-    // A gateway honours only the grants that were given for its public URL and its command line.
+    // A gateway honours only the grants that were given for its public URL and for the command after `serve --`,
+    // if it has one. A private gateway honours only its own client's grant.
     if (!row || !scope.includes(row)) return undefined;
     if (row.suspension) {
-      // A 401 sends the person to sign in, which is no help while the identity provider is down.
+      // A 401 sends the person to sign in, which is no help if the identity provider could not be reached.
       const status = row.suspension === 'unconfirmed' ? 503 : 401;
       throw new Refusal(status, ERROR.invalidRequest, explainSuspension(row.userId, row.suspension));
     }

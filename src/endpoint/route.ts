@@ -1,7 +1,8 @@
 // Every MCP request enters here. The route checks its origin and its token before it reads the body.
 //
 // From token to server, a call passes auth/bearer.ts, which finds its grant, and then gateway/call.ts, which asks
-// gateway/authorize.ts whether the grant covers it. In between, messages.ts only translates the protocol.
+// gateway/authorize.ts whether the grant covers it. In between, messages.ts and gateway/gateway.ts only choose
+// the handler for the request's method.
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Grant } from '../access/grants/grant.js';
@@ -38,6 +39,7 @@ export function createMCPRoute(options: RouteOptions): Router {
       if (token === undefined)
         throw new Refusal(401, ERROR.invalidRequest, 'Sign in, or send a bearer token.');
       const grant = await requireGrant(token);
+      // Each grant has a share of the connections and the memory, which a request holds until it ends.
       reservation = limits.reserve(grant, response, reply);
 
       // A session gives no access. It only remembers what a legacy client said of itself.
@@ -54,6 +56,7 @@ export function createMCPRoute(options: RouteOptions): Router {
     }
   }
 
+  /** `checkBearer` is the check in auth/bearer.ts. */
   async function requireGrant(token: string): Promise<Grant> {
     const grant = await endpoint.checkBearer(token);
     if (!grant) throw new Refusal(401, ERROR.invalidRequest, 'The token is unknown, expired or revoked.');
@@ -63,11 +66,11 @@ export function createMCPRoute(options: RouteOptions): Router {
   async function servePost(context: RequestContext, reservation: Reservation, labels: Labels): Promise<void> {
     const checkedAt = performance.now();
     const body = await limits.readBody(context.request, reservation);
-    // A client can hold its body back for minutes, and must not keep the grant's old terms that way.
+    // A client can hold its body back for minutes, so the token is checked again after a slow one.
     const isSlow = performance.now() - checkedAt > SLOW_BODY_MS;
     const grant = isSlow ? await requireGrant(context.token) : context.grant;
     const posted = limits.parse(body);
-    labelMessages(labels, posted);
+    labelMessages(labels, posted); // The labels are for the request log.
     const checked = { ...context, grant, bodyLength: body.length };
     if (!Array.isArray(posted)) await answerMessage(endpoint, checked, posted);
     else {

@@ -19,10 +19,10 @@ export interface AuthorizedCall {
   readonly entry: CatalogEntry;
 }
 
-/** An answer is a refusal, which the client receives as it is. */
+/** A request that is not authorized gets an answer, which the client receives as it is. */
 type Authorization = AuthorizedCall | Answer;
 
-/** Returns a promise only after a miss, because the name may be about to appear. */
+/** Returns a promise only if no granted entry has the name, because a server may be about to list it. */
 export function authorize(
   context: GatewayContext,
   grant: Grant,
@@ -51,6 +51,7 @@ async function authorizeAfterMiss(
 ): Promise<Authorization> {
   const find = (): CatalogEntry | undefined => findGranted(context.catalog, grant, target);
   await waitForLists(context, grant, target.family, find);
+  // At a server where each user has their own account, a user who has not linked theirs is asked to.
   const linkOffer = find() ? undefined : await offerLink(context, grant, request, target);
   const entry = find();
   if (entry) return { kind: 'authorized', grant, request, target, entry };
@@ -62,7 +63,7 @@ export function reauthorize(catalog: Catalog, call: AuthorizedCall, grant: Grant
   const entry = findGranted(catalog, grant, call.target);
   if (entry === call.entry && grant === call.grant) return call;
   if (entry && entry.source.upstream === call.entry.source.upstream) return { ...call, grant, entry };
-  // A user's entries go when their link to the server ends. The upstream then asks them to link again.
+  // A user's entries go when their account is unlinked. The call goes on, so that the upstream asks for a new link.
   if (!entry && hasLostLink(catalog, grant, call.entry) && covers(grant, call.entry))
     return { ...call, grant };
   return call.target.refuseAsUnknown();
@@ -83,9 +84,11 @@ export function needsApproval(
   { grant, request, entry }: Pick<AuthorizedCall, 'grant' | 'request' | 'entry'>,
   continuation?: Continuation,
 ): boolean {
+  // A call that was held has its approval checked in every later round.
   if (continuation?.approval) return true;
-  // A parked call is already running and goes on once. Any other round sends the call again.
+  // A parked call is already running in a legacy server, and only gets its input. Any other round sends the call anew.
   if (continuation?.parked !== undefined) return false;
   if (request.method !== 'tools/call' && request.method !== 'prompts/get') return false;
+  // `claimed` covers both the current and the pinned definition, so that a server cannot escape a rule by changing one.
   return entry.asks || permits(grant.askRules, entry.claimed);
 }

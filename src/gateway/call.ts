@@ -1,4 +1,8 @@
 // The call path: every tool call, prompt, resource read and completion reaches its upstream through this file.
+//
+// A call that asks its client for input takes several requests, called rounds, and each round takes the whole path.
+// The continuation is the sealed state that the client brings back from the round before.
+
 import type { Grant } from '../access/grants/grant.js';
 import { checkParamHeaders } from '../mcp/mirrored-headers.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
@@ -16,7 +20,8 @@ import { sendCall } from './upstream-call.js';
 
 /** Counts the call against its rate limit, dispatches it, and commits its audit entry before answering. */
 export function callUpstream(context: GatewayContext, grant: Grant, request: MCPRequest): Promise<Answer> {
-  // The gateway itself sends a legacy client's later rounds. They are no new calls, and their grant may be stale.
+  // A legacy client cannot send later rounds, so the gateway sends them. They do not count as new calls, and their
+  // token was checked before the first round, so their grant is read again.
   if (!request.isOwnRetry) context.checkRate(grant);
   const run = request.isOwnRetry ? startOver : dispatch;
   return auditCall(context, grant, request, (trace) => run(context, grant, request, trace));
@@ -24,7 +29,8 @@ export function callUpstream(context: GatewayContext, grant: Grant, request: MCP
 
 /**
  * Takes one round of a call through every step. A step is awaited only if it has to wait, so a call to a connected
- * server is checked and sent in one turn of the event loop, and nothing can change in between.
+ * server is checked and sent in one turn of the event loop, and nothing can change in between. `trace` collects
+ * what the audit entry will say.
  */
 async function dispatch(
   context: GatewayContext,
@@ -40,10 +46,10 @@ async function dispatch(
   if (authorized.kind !== 'authorized') return authorized;
   let call = authorized;
   trace.entry = call.entry;
-  // Connecting may start a process, which nothing would stop if the grant has ended meanwhile.
+  // Connecting may start a process, so a call that was cancelled meanwhile, as by a revocation, ends here.
   if (request.cancellation.cancelled) return { kind: 'cancelled' };
 
-  // 2. Check that the request's headers and its state from an earlier round belong to these arguments.
+  // 2. Check that the `Mcp-Param-*` headers and the continuation match these arguments.
   if (request.headers)
     checkParamHeaders(call.entry.mirrored, request.params.get('arguments'), request.headers);
   const round = openContinuation(context, call.grant, request);
@@ -55,9 +61,9 @@ async function dispatch(
   let approved: Approved | undefined;
   let firstFailure: TransportFailure | undefined;
   try {
-    // The loop repeats at most once, to resend a call whose upstream says that no effect can be repeated.
+    // The loop repeats at most once, if the call is lost and its upstream knows that resending it is safe.
     for (;;) {
-      // 3. Connect.
+      // 3. Connect. Among replicas, a later round goes to the owner replica, which has the call's state.
       const connecting = router.connect(call, continuation?.owner);
       const connection = connecting instanceof Promise ? await deadline.race(connecting) : connecting;
       const hasWaited = authorizing instanceof Promise || connecting instanceof Promise;
@@ -78,14 +84,16 @@ async function dispatch(
       call = current;
       trace.entry = call.entry;
 
-      // 5. Send nothing that this connection's handshake does not offer.
+      // 5. Check that the server, as it is now connected, supports what the call needs.
       const features = checkFeatures(call, connection.handshake, firstFailure);
       if (features.kind !== 'supported') return features;
 
-      // 6. Hold the call if an ask rule covers it. One that may have run already is past asking.
-      if (!approved && (!firstFailure || firstFailure.unsent) && needsApproval(call, continuation)) {
+      // 6. Hold the call for approval if an ask rule covers it, unless it is too late to ask.
+      const mayHaveRun = firstFailure !== undefined && !firstFailure.unsent;
+      if (!approved && !mayHaveRun && needsApproval(call, continuation)) {
         deadline.stop();
         const approval = await seekApproval(context, call, continuation);
+        // The call has waited for a person's decision, so every check is made again before that is acted on.
         if (approval.kind === 'decided') return startOver(context, grant, request, trace);
         trace.wasHeld = approval.kind === 'held';
         if (approval.kind !== 'approved') return approval.answer;
@@ -99,7 +107,7 @@ async function dispatch(
       trace.wasSent = true;
       const outcome = await sendCall(catalog, call, sending, firstFailure);
 
-      // 8. Answer, or go round once more.
+      // 8. Answer, or resend.
       if (outcome.kind !== 'lost' || !outcome.resend || firstFailure)
         return toClientResult(context, call, sending, outcome);
       firstFailure = outcome;

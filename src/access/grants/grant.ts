@@ -6,7 +6,7 @@ import { OWNER_ID, type Tables } from '../../store/tables.js';
 import type { Caller } from '../../upstreams/upstream.js';
 import { type Grantable, listGrantedRoles, permits, type Rule } from './rules.js';
 
-/** Each of these lists of rules must cover a call. A user who has no list is not bounded at all. */
+/** A ceiling is a list of rules, set for a user or a group, that limits all of a user's grants. There may be none. */
 export type Ceilings = readonly (readonly Rule[])[];
 
 /** This is a grant in the form that the call path needs. */
@@ -14,7 +14,7 @@ export interface Grant {
   readonly id: string;
   readonly userID: string;
   readonly caller: Caller;
-  /** Its `hub/principal`. A user acts through every kind of grant but an agent token. */
+  /** Servers are told this name as `hub/principal`. It names the token for an agent token, and otherwise the user. */
   readonly principal: string;
   /** The user consented to these rules. They decide nothing alone, so use `covers`. */
   readonly rules: readonly Rule[];
@@ -66,6 +66,7 @@ export function quotaKeyOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string
   return userID === OWNER_ID ? id : `user:${userID}`;
 }
 
+/** Tells whether some rule of the grant, and some rule of each ceiling, matches a tool, prompt or resource. */
 export function covers({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, item: Grantable): boolean {
   return permits(rules, item) && isWithin(ceilings, item);
 }
@@ -96,7 +97,7 @@ export function listHeldRoles(
   return held;
 }
 
-/** Neither a user's name nor a token's has a `/`, so no two of these can be spelled alike. */
+/** `sa` is a service account. Neither a user's name nor a token's has a `/`, so no two principals are alike. */
 function toPrincipal({ kind, name, userId }: Pick<GrantRow, 'kind' | 'name' | 'userId'>): string {
   if (kind !== 'agent') return `user:${userId}`;
   return userId === OWNER_ID ? `sa:${name}` : `sa:${userId}/${name}`;
