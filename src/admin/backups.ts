@@ -20,7 +20,7 @@ import { DATABASE_FILE, isDataFolderHeld, KEY_FILE, requireUnmoved } from '../st
 import { listMigrations } from '../store/migrations.js';
 import { type CarryOutcome, carryRevocations } from './restored-access.js';
 
-export interface Restoration {
+interface Restoration {
   readonly backup: Backup;
   readonly dataDir: string;
   /** Where the config was put, if the backup has one. */

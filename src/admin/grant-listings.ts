@@ -71,7 +71,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
 
 export type GrantWithCeilings = GrantRow & { readonly ceilings: string };
 
-export interface GrantsPage {
+interface GrantsPage {
   readonly rows: readonly GrantWithCeilings[];
   readonly isNewest: boolean;
   /** The `before` of the next page, if there is one. */

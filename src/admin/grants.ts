@@ -11,7 +11,7 @@ import { quote } from '../platform/text.js';
 import type { Database } from '../store/store.js';
 import type { AdminContext, QueryContext } from './context.js';
 
-export interface EditedGrant {
+interface EditedGrant {
   readonly kind: GrantRow['kind'];
   readonly user: User;
   /** The servers whose calls were all held by automatic ask rules, which this edit has ended. */

@@ -6,7 +6,7 @@ import { type EditedUser, saveGroupCeiling } from '../access/users/user-changes.
 import { listUsers } from '../access/users/user-store.js';
 import type { AdminContext, QueryContext } from './context.js';
 
-export interface Group {
+interface Group {
   readonly name: string;
   readonly ceiling: readonly Rule[] | undefined;
   readonly users: readonly User[];

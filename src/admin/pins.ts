@@ -8,7 +8,7 @@ import type { Database } from '../store/store.js';
 import type { AdminContext, QueryContext } from './context.js';
 import type { Installation } from './installation.js';
 
-export interface Acceptance {
+interface Acceptance {
   readonly commandLine: string;
   readonly server: string;
   /** The digests of what the person saw. A definition that has changed again since then keeps waiting. */

@@ -11,7 +11,7 @@ export interface RuleScope {
   listRoles(server: string): readonly string[] | 'unknown';
 }
 
-export type RuleValidation =
+type RuleValidation =
   | { readonly kind: 'valid'; readonly rule: Rule }
   | { readonly kind: 'malformed' }
   | { readonly kind: 'unknown server'; readonly server: string; readonly problem: string }

@@ -12,7 +12,7 @@ import { describeGrants, type ListedGrant } from './grant-listings.js';
 import { revokeGrantByID } from './grants.js';
 import type { Installation } from './installation.js';
 
-export interface AgentTokenTerms {
+interface AgentTokenTerms {
   readonly userID: string;
   readonly name: string;
   readonly rules: readonly Rule[];

@@ -16,7 +16,7 @@ export function announceStart(parts: Parts, listening: string, notices: readonly
     servers,
   } = parts;
   // A feature may have added servers to a config that has none.
-  const config = servers.catalog.sections.length > 0 ? dropNoServerWarning(parts.config) : parts.config;
+  const config = servers.catalog.servers.length > 0 ? dropNoServerWarning(parts.config) : parts.config;
   for (const warning of [...config.warnings, ...findExposures(config)]) output.warn(`warning: ${warning}`);
   output.say(`gatehouse: serving ${site.audience}, listening on ${listening}`);
   output.say(

@@ -22,7 +22,7 @@ import { createPrivateRouter } from './router.js';
 import { startServers } from './servers/servers.js';
 import { startPruningHistory } from './upkeep.js';
 
-export interface PrivateOptions extends StartOptions {
+interface PrivateOptions extends StartOptions {
   readonly grantID: string;
 }
 

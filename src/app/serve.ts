@@ -25,7 +25,7 @@ import { startServers } from './servers/servers.js';
 import { recordSetup } from './setup-record.js';
 import { startMaintainingHistory, startSweeping } from './upkeep.js';
 
-export interface ServeOptions extends StartOptions {
+interface ServeOptions extends StartOptions {
   readonly acceptNewSecret?: boolean;
 }
 

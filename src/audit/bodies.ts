@@ -4,7 +4,7 @@ import { splitArray } from '../mcp/scan-json.js';
 import { hideSecrets } from '../platform/text.js';
 import { hideWebhookURLs, maskBody, maskResult } from './masking.js';
 
-export interface Bodies {
+interface Bodies {
   readonly arguments: string | null;
   readonly result: string | null;
 }

@@ -15,7 +15,7 @@ export const AUDIT_KINDS = [
   'pruning',
 ] as const;
 
-export type AuditKind = (typeof AUDIT_KINDS)[number];
+type AuditKind = (typeof AUDIT_KINDS)[number];
 
 /**
  * For a call, `outcome` is `ok`, `error` (the server's), `cancelled`, `input_required`, `held`, `refused`

@@ -11,7 +11,7 @@ const RECENT_IDS = 5000;
 
 const MINUTE_MS = 60_000;
 
-export type RepeatedEntry = NewEntry & { readonly userId: string; readonly at: number };
+type RepeatedEntry = NewEntry & { readonly userId: string; readonly at: number };
 
 interface Folded {
   /** An entry has none until it is in the store. */

@@ -16,7 +16,7 @@ type Span = [from: number, to: number];
 
 type Query = ReturnType<typeof selectEntries>;
 
-export interface SearchPlan {
+interface SearchPlan {
   /** Together they read, newest first, every match down to `stopID`. */
   readonly queries: readonly { readonly matches: Query; readonly newestFirst: Query }[];
   /** This is set if `most` did not reach to the start of the span. */

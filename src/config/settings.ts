@@ -13,7 +13,7 @@ import type { KeyPath, Table } from './table.js';
 import { refuseUnknownRestrictions, reportNearMisses } from './unknown-keys.js';
 import { expandVariables, toConstantCase, type Variables } from './variables.js';
 
-export interface SettingSources {
+interface SettingSources {
   readonly flags: Partial<Readonly<Record<keyof Settings, string | undefined>>>;
   readonly env: Environment;
   readonly cwd: string;

@@ -9,7 +9,7 @@ import type { Reply } from './reply.js';
 import type { Caller } from './sessions.js';
 
 /** What a legacy client has asked for in its session, beyond what the sealed id holds. */
-export class SessionState {
+class SessionState {
   logLevel: string | undefined;
   usedAt: number;
   /** Its stream ended with its token, so its next one says that anything may have changed in between. */

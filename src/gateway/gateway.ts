@@ -128,7 +128,7 @@ export function createGateway(context: GatewayContext): Gateway {
       for (const { running } of catalog.serversOf(grant)) running?.upstream.onRootsChanged?.(grant.id);
     },
     release(grantID) {
-      for (const { running } of catalog.sections) running?.upstream.release?.(grantID);
+      for (const { running } of catalog.servers) running?.upstream.release?.(grantID);
     },
   };
 }

@@ -13,13 +13,13 @@ export interface Introduction {
 
 /** What the gateway says of itself to one grant: only what that grant's servers can back. */
 export function introduce(catalog: Catalog, grant: Grant): Introduction {
-  const sections = catalog
+  const servers = catalog
     .serversOf(grant)
     .filter(({ entries }) =>
       LIST_KINDS.some((kind) => [...entries[kind].values()].some((entry) => covers(grant, entry))),
     );
   const has = (feature: string): object | undefined =>
-    sections.some(({ listing }) => listing?.handshake.features.includes(feature)) ? {} : undefined;
+    servers.some(({ listing }) => listing?.handshake.features.includes(feature)) ? {} : undefined;
 
   return {
     // The three lists are always offered, because a reload can fill one while a client is connected.
@@ -31,17 +31,17 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
       logging: has('logging'),
       extensions: has(`extensions.${APPS_EXTENSION}`) && { [APPS_EXTENSION]: {} },
     },
-    instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(sections, grant) || undefined,
+    instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(servers, grant) || undefined,
   };
 }
 
-function mergeInstructions(sections: readonly ServerCatalog[], grant: Grant): string {
-  const parts = sections.flatMap((serverCatalog) => {
+function mergeInstructions(servers: readonly ServerCatalog[], grant: Grant): string {
+  const parts = servers.flatMap((serverCatalog) => {
     const { name, running } = serverCatalog;
     const text = serverCatalog.instructionsFor(grant.id);
     const prefix = running?.config.prefix;
     if (!text) return [];
-    if (sections.length === 1 && !prefix) return [text];
+    if (servers.length === 1 && !prefix) return [text];
     return [
       `# Server "${name}"\n${prefix ? `Its tools and prompts are named with the prefix "${prefix}_".\n` : ''}\n${text}`,
     ];

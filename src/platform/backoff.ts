@@ -1,6 +1,6 @@
 // Exponential backoff. It only computes delays; callers wait for them on their clock.
 
-export interface BackoffRange {
+interface BackoffRange {
   readonly firstMs: number;
   readonly longestMs: number;
 }

@@ -11,7 +11,7 @@ import { VERSION } from './version.js';
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
-export interface GuardedFetchOptions {
+interface GuardedFetchOptions {
   readonly trust: Trust;
   /** These headers are added to requests for this origin, and for no other. */
   readonly configured?: { readonly origin: string; readonly headers: Readonly<Record<string, string>> };

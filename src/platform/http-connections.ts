@@ -6,7 +6,7 @@ import type { Dispatcher, Pool } from 'undici';
 /** The options of a pool for calls. They have no time-outs here, because the server's `timeoutMs` limits them. */
 export const POOL_OPTIONS: Pool.Options = { headersTimeout: 0, bodyTimeout: 0, autoSelectFamily: true };
 
-export interface ClientOptions {
+interface ClientOptions {
   /** Ends the connection, at whichever stage it is. */
   readonly signal: AbortSignal;
   /** A `timeout` of 0 turns off undici's limit of 10 s for connecting. */

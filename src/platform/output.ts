@@ -13,7 +13,7 @@ export interface Output {
   flush(): void;
 }
 
-export interface Sinks {
+interface Sinks {
   readonly stdout: { write(text: string): unknown };
   readonly stderr: { write(text: string): unknown };
 }

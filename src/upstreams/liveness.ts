@@ -2,7 +2,7 @@
 import { Cancellation } from '../mcp/cancellation.js';
 import type { Clock, Timer } from '../platform/clock.js';
 
-export interface LivenessOptions {
+interface LivenessOptions {
   readonly clock: Clock;
   /** Grows with every message from the server. */
   countReceived(): number;

@@ -8,7 +8,7 @@ export const ROLE_FAMILIES = ['tools', 'prompts', 'resources'] as const;
 export type RoleFamily = (typeof ROLE_FAMILIES)[number];
 
 /** Most patterns are a name, or a prefix and a star, and need no engine. */
-export type RolePattern =
+type RolePattern =
   | { readonly kind: 'exact' | 'prefix'; readonly text: string }
   | { readonly kind: 'expression'; readonly source: string };
 

@@ -20,7 +20,7 @@ export const PLACEHOLDER_HANDSHAKE = {
   ],
 };
 
-export interface AccountHolder {
+interface AccountHolder {
   readonly grantID: string;
   readonly userID: string;
   readonly client: ClientProfile;

@@ -43,7 +43,7 @@ export function showServer(serverCatalog: ServerCatalog, { user }: SessionUser):
 }
 
 export function listShownServers(catalog: Catalog, session: SessionUser): ShownServer[] {
-  return catalog.sections.flatMap((serverCatalog) => showServer(serverCatalog, session) ?? []);
+  return catalog.servers.flatMap((serverCatalog) => showServer(serverCatalog, session) ?? []);
 }
 
 /** Gives the server's entry in the config, whether or not it runs. */

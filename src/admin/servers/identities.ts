@@ -18,7 +18,7 @@ import { type IdentityChanges, type NamedServer, planChanges } from './identity-
 import { dropPinsAndSignIns, forgetServer, moveServer } from './stored-data.js';
 import { addTunnels, listTunnels } from './tunnels.js';
 
-export interface SyncContext {
+interface SyncContext {
   readonly store: Store;
   readonly keyring: Keyring;
   readonly clock: Clock;

@@ -13,7 +13,7 @@ import type { Installation } from '../installation.js';
 import { forgetServer } from './stored-data.js';
 import { findTunnel, isOfOtherType } from './tunnels.js';
 
-export interface ServerRemoval {
+interface ServerRemoval {
   /** False if its entry had already been deleted by hand. */
   readonly wasConfigured: boolean;
   /** How many grants lost a rule. */

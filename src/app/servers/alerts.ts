@@ -7,7 +7,7 @@ import type { Notice, Notify } from '../../platform/notifier.js';
 import { quote } from '../../platform/text.js';
 import type { Store } from '../../store/store.js';
 
-export interface Alerts {
+interface Alerts {
   onHeld(description: string): void;
   /** Takes each problem that the catalog finds in a server's lists. */
   onProblem(server: string, problem: string): void;
@@ -19,7 +19,7 @@ export interface Alerts {
 /** Sends an alert unless its problem has been reported already. `isOngoing` tells whether that problem lasts. */
 export type AlertSender = (notice: Notice, isOngoing: () => boolean) => void;
 
-export interface AlertOptions {
+interface AlertOptions {
   readonly notify: Notify;
   readonly sendAlert: AlertSender;
   readonly store: Store;
@@ -43,7 +43,7 @@ export function createAlerts(options: AlertOptions): Alerts {
   function checkOutages(catalog: Catalog): void {
     const before = outages;
     outages = new Map();
-    for (const { name, server } of catalog.sections) {
+    for (const { name, server } of catalog.servers) {
       const { state, needsSignIn } =
         'upstream' in server ? server.upstream.status() : { state: server.kind, needsSignIn: false };
       // A server that fails again and again is `starting` for part of the time.

@@ -15,7 +15,7 @@ import { listIdentities } from '../../store/server-identities.js';
 import type { Listing, Upstream } from '../../upstreams/upstream.js';
 import { isStored, type ServerChange, type UpstreamManager } from './upstream-manager.js';
 
-export interface ReconcilerOptions {
+interface ReconcilerOptions {
   readonly config: Config;
   readonly services: Services;
   readonly features: readonly Feature[];

@@ -16,7 +16,7 @@ import { UpstreamManager } from './upstream-manager.js';
 export type SaveRecords = CatalogOptions['save'];
 
 /** Where a run mode reports on its servers. */
-export interface ServerReporting {
+interface ServerReporting {
   /** Sends the alerts about servers. */
   readonly notify: Notify;
   /** Stores the servers' states and last lists, for the other commands and the next start. */

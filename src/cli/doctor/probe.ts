@@ -6,7 +6,7 @@ import { isIP } from 'node:net';
 import { tryParseObject } from '../../mcp/raw-json.js';
 import { readCapped } from '../../platform/capped-body.js';
 
-export interface ProbeRequest {
+interface ProbeRequest {
   readonly path: string;
   readonly headers?: Readonly<Record<string, string>>;
   /** Makes it a POST of this JSON. */

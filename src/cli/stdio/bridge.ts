@@ -16,7 +16,7 @@ import type { Gateways } from './gateways.js';
 import { LegacySession } from './legacy-session.js';
 import { keepSubscription } from './streams.js';
 
-export interface BridgeOptions {
+interface BridgeOptions {
   readonly pipe: ClientPipe;
   readonly gateways: Gateways;
   readonly limits: Limits;

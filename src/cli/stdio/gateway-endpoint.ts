@@ -8,7 +8,7 @@ export interface Address {
 }
 
 /** `unsent` has certainly not run, and `dropped` may have. */
-export type SendResult = IncomingMessage | 'unsent' | 'dropped';
+type SendResult = IncomingMessage | 'unsent' | 'dropped';
 
 /**
  * One gateway's MCP route, and the legacy session that it has given us. It uses node:http, because a client

@@ -5,7 +5,7 @@ import type { Output } from '../../platform/output.js';
 import type { GatewayEndpoint } from './gateway-endpoint.js';
 import type { Gateways } from './gateways.js';
 
-export interface GatewayLinkOptions {
+interface GatewayLinkOptions {
   readonly gateways: Gateways;
   readonly clock: Clock;
   readonly output: Output;

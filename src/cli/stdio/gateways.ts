@@ -12,7 +12,7 @@ import { findLocalReplica } from '../../store/presence.js';
 import type { Store } from '../../store/store.js';
 import { type Address, GatewayEndpoint } from './gateway-endpoint.js';
 
-export interface GatewaysOptions {
+interface GatewaysOptions {
   readonly config: Config;
   readonly store: Store;
   readonly grant: LocalGrant;

@@ -4,7 +4,7 @@ import type { Config } from '../../config/config.js';
 import type { Output } from '../../platform/output.js';
 
 /** A command. `subject` is its first argument, if it takes one. It may return an exit code. */
-export type Task<Options> = (config: Config, options: Options, output: Output, subject: string) => unknown;
+type Task<Options> = (config: Config, options: Options, output: Output, subject: string) => unknown;
 
 /** Turns a task into a handler, which loads the task's code only when it runs. */
 export type Action = <Options>(

@@ -22,7 +22,7 @@ export class SharedRecords {
   readonly #commandLine: string;
   readonly #clock: Clock;
   readonly #latest = new Map<string, Saved>();
-  #cede: RecordChanges['cede'] = () => false;
+  #yieldNames: RecordChanges['yieldNames'] = () => false;
   #retry: Timer | undefined;
   #isStopped = false;
 
@@ -32,9 +32,9 @@ export class SharedRecords {
     this.#clock = clock;
   }
 
-  async save({ changed, dropped, cede }: RecordChanges): Promise<void> {
+  async save({ changed, dropped, yieldNames }: RecordChanges): Promise<void> {
     if (this.#isStopped) return;
-    this.#cede = cede;
+    this.#yieldNames = yieldNames;
     for (const name of dropped) this.#latest.delete(name);
     for (const record of changed) this.#latest.set(record.name, record);
     try {
@@ -55,7 +55,7 @@ export class SharedRecords {
 
   /** The stored state of a server may come from a replica that has gone, so this writes ours again. */
   saveAgain(): void {
-    this.save({ changed: [...this.#latest.values()], dropped: [], cede: this.#cede }).catch(() => {});
+    this.save({ changed: [...this.#latest.values()], dropped: [], yieldNames: this.#yieldNames }).catch(() => {});
   }
 
   /** What becomes of this replica's servers from now on says nothing of the others'. */
@@ -103,8 +103,8 @@ export class SharedRecords {
       const contested = new Set(listClaimed(claims).filter((exposed) => fresh.has(exposed)));
       if (!claims || contested.size === 0) continue;
       const holder = row.name;
-      const reassign = (names: ExposedNames): void => cedeNames(names, loser, holder, claims);
-      if (this.#cede({ kind, loser, holder, createdAt, claims, reassign }))
+      const reassign = (names: ExposedNames): void => reassignNames(names, loser, holder, claims);
+      if (this.#yieldNames({ kind, loser, holder, createdAt, claims, reassign }))
         kept = withoutNames(kept, contested);
     }
     return kept;
@@ -153,7 +153,7 @@ function withoutNames(claims: NameClaims, lost: ReadonlySet<string>): NameClaims
 }
 
 /** Takes from `loser` the names that the store has for `holder`. */
-function cedeNames(names: ExposedNames, loser: string, holder: string, stored: NameClaims): void {
+function reassignNames(names: ExposedNames, loser: string, holder: string, stored: NameClaims): void {
   const ceding = names.claimsOf(loser);
   const holding = mergeClaims(names.claimsOf(holder), stored) ?? stored;
   names.release(loser);

@@ -12,7 +12,7 @@ import type { Variables } from '../variables.js';
 import { pointsAtGateway } from './gateway-entry.js';
 import type { ImportCandidate } from './import-candidates.js';
 
-export interface ImportingGateway {
+interface ImportingGateway {
   /** The gateway is known to answer at these origins. */
   readonly origins: readonly string[];
   readonly variables: Variables;

@@ -10,7 +10,7 @@ import { listSettingsFiles } from './files.js';
 import { readRules } from './rule-formats.js';
 
 /** A client's settings can restrict a server from outside that server's entry. */
-export interface ClientRestrictions {
+interface ClientRestrictions {
   readonly hide: readonly string[];
   readonly ask: readonly string[];
   readonly isOff: boolean;

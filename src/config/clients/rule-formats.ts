@@ -8,7 +8,7 @@ import { URL_KEYS } from '../servers/translation.js';
 import { findValue, isTable, type Table } from '../table.js';
 
 /** A rule restricts one server, with a glob over its tools' own names. To hide `*` is to switch the server off. */
-export interface ClientRule {
+interface ClientRule {
   readonly key: 'hide' | 'ask';
   readonly glob: string;
 }

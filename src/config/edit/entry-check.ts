@@ -4,7 +4,7 @@ import { readServer } from '../servers/entry.js';
 import type { Table } from '../table.js';
 import type { Variables } from '../variables.js';
 
-export type EntryCheck =
+type EntryCheck =
   | { readonly kind: 'sound'; readonly notes: readonly string[] }
   | { readonly kind: 'faulty'; readonly problem: string };
 

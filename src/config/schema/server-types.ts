@@ -50,7 +50,7 @@ export const STDIO = {
 };
 
 /** Remote servers and REST APIs both have this key. */
-export const HEADERS = {
+const HEADERS = {
   headers: tableOf(headerName, looseText.nullable()).default(new Map()).meta({
     description:
       "It sets headers that are sent with every request. A REST API's are also sent with the request for `spec`, if that is on the API's origin. Headers that the transport sets are dropped with a warning: `Mcp-*`, `Host`, `Accept`, `Content-Type`, `Last-Event-ID`, and those for framing and encoding.",

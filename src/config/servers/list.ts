@@ -8,7 +8,7 @@ import type { Variables } from '../variables.js';
 import { readServer } from './entry.js';
 import { findAllSources, findSources } from './sources.js';
 
-export interface ServersContext {
+interface ServersContext {
   readonly configPath: string;
   readonly cwd: string;
   readonly variables: Omit<Variables, 'projectDir'>;

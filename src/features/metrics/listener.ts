@@ -10,7 +10,7 @@ import { codeOf, messageOf, OperatorError } from '../../platform/operator-error.
 
 export type MetricsConfig = Config & { readonly metricsPort: number };
 
-export interface MetricsListener {
+interface MetricsListener {
   readonly url: string;
   stop(): Promise<void>;
 }

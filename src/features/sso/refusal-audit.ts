@@ -8,7 +8,7 @@ import { withSSOColumns } from './tables.js';
 const WINDOW_MS = 3_600_000;
 const PER_WINDOW = 100;
 
-export interface Refusal {
+interface Refusal {
   /** Undefined for someone who is no user. */
   readonly userID: string | undefined;
   /** Their address or subject, if the provider has vouched for one. */

@@ -9,7 +9,7 @@ import { Peer, type PeerTransport, tryScan } from '../../upstreams/mcp/peer.js';
 import { CLOSE, type CloseCode, REPLACED } from './close-codes.js';
 import { ServiceSocket, type SocketOptions } from './service-socket.js';
 
-export interface LinkListener {
+interface LinkListener {
   /** Runs before a good registration is acknowledged, and may close the link. */
   confirm(): Promise<void>;
   onRegistered(roles: DeclaredRoles): void;

@@ -4,7 +4,7 @@ import { digest } from '../../platform/secrets.js';
 import type { Database, Store } from '../../store/store.js';
 
 /** The service that a token stands for, and which of its tokens that is. */
-export interface TunnelCredential {
+interface TunnelCredential {
   readonly name: string;
   readonly tokenID: string;
 }

@@ -34,7 +34,7 @@ export interface Approved {
   readonly stage?: ApprovalStage;
 }
 
-export type ApprovalResult =
+type ApprovalResult =
   | Approved
   /** The call is held, and the answer tells the client how to get it approved. */
   | { readonly kind: 'held'; readonly answer: Answer }

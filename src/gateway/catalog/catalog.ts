@@ -142,7 +142,7 @@ export class Catalog {
     return Promise.all(this.serversOf(grant).flatMap(({ name }) => this.#options.pins.accepting(name) ?? []));
   }
 
-  get sections(): readonly ServerCatalog[] {
+  get servers(): readonly ServerCatalog[] {
     return this.#servers;
   }
 
@@ -224,10 +224,10 @@ export class Catalog {
     this.#update(touched, true);
   }
 
-  #update(sections: readonly ServerCatalog[], force: boolean): void {
+  #update(servers: readonly ServerCatalog[], force: boolean): void {
     let isRelisted = force;
     let isRebuilt = force;
-    for (const serverCatalog of sections) {
+    for (const serverCatalog of servers) {
       const { version } = serverCatalog;
       const pins = this.#options.pins.review(serverCatalog.name, serverCatalog.running);
       const problems = serverCatalog.refresh(this.#names, force, pins);
@@ -242,8 +242,8 @@ export class Catalog {
       this.#warnOfCount();
       this.#lists.clear();
     }
-    if (isRelisted) for (const listener of this.#listeners) listener(sections);
-    this.#saver.save(sections);
+    if (isRelisted) for (const listener of this.#listeners) listener(servers);
+    this.#saver.save(servers);
     if (
       !this.isSettled &&
       !this.#servers.some(({ running }) => running?.upstream.status().state === 'starting')

@@ -25,7 +25,7 @@ interface Holdings {
 }
 
 /** Each map is keyed by a tool's own name. */
-export interface ClaimOutcome {
+interface ClaimOutcome {
   /** These get no name, because another server holds it. */
   readonly withheld: Map<string, { name: string; holder: string }>;
   /** These were given a name that used to lead to another tool of the server. */

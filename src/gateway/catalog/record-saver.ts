@@ -9,7 +9,7 @@ import type { EntrySource } from './entries.js';
 import type { ServerCatalog } from './server-catalog.js';
 import type { NameConflict, RecordChanges } from './server-records.js';
 
-export interface SaverOptions {
+interface SaverOptions {
   save(changes: RecordChanges): Promise<void>;
   readonly pins: PinRegistry;
   readonly output: Output;
@@ -29,8 +29,8 @@ export class RecordSaver {
     this.#names = names;
   }
 
-  save(sections: readonly ServerCatalog[]): void {
-    for (const serverCatalog of sections) {
+  save(servers: readonly ServerCatalog[]): void {
+    for (const serverCatalog of servers) {
       this.#servers.set(serverCatalog.name, serverCatalog);
       this.#unsaved.set(serverCatalog.name, serverCatalog);
       this.#dropped.delete(serverCatalog.name);
@@ -59,7 +59,7 @@ export class RecordSaver {
     this.#unsaved.clear();
     if (changed.length === 0 && dropped.length === 0) return;
     try {
-      await save({ changed, dropped, cede: (conflict) => this.#yieldNames(conflict) });
+      await save({ changed, dropped, yieldNames: (conflict) => this.#yieldNames(conflict) });
       for (const name of dropped) this.#dropped.delete(name);
     } catch (error) {
       output.warn(`the servers' state and lists could not be stored: ${messageOf(error)}`);

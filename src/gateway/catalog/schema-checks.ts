@@ -2,7 +2,7 @@
 import { followPointer } from '../../mcp/json-pointer.js';
 import { isRecord } from '../../mcp/raw-json.js';
 
-export interface SchemaFindings {
+interface SchemaFindings {
   /** Why a validator would refuse to compile it. */
   fault?: string;
   hasArrayWithoutItems?: boolean;

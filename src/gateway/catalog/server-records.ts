@@ -24,7 +24,7 @@ export interface RecordChanges {
   /** The names of servers that have gone. */
   readonly dropped: readonly string[];
   /** Has the catalog give names up to their stored holder. Returns false if that server does not run here. */
-  cede(conflict: NameConflict): boolean;
+  yieldNames(conflict: NameConflict): boolean;
 }
 
 /** Names that this process has given to one server, and that the store has for another. */
@@ -63,7 +63,7 @@ export function saveServerRecords(db: Database, commandLine: string, changes: Re
 export async function writeServerRecords(
   transaction: Database,
   commandLine: string,
-  { changed, dropped }: Omit<RecordChanges, 'cede'>,
+  { changed, dropped }: Omit<RecordChanges, 'yieldNames'>,
 ): Promise<void> {
   for (const name of dropped)
     await transaction

@@ -10,7 +10,7 @@ import { compareRoles, readAcceptedRoles } from '../pins/role-pins.js';
 import { RoleMatcher, type StepBudget } from './role-matcher.js';
 
 /** The roles that cover one tool, prompt, resource or template. */
-export interface Coverage {
+interface Coverage {
   /** Permissions go by the roles that both the current declaration and the accepted one give. */
   readonly granted: ReadonlySet<string>;
   /** Ask rules go by the roles that either gives. */

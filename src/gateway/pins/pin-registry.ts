@@ -35,7 +35,7 @@ import { ReportLimit } from './report-limit.js';
 import { acceptHarmlessRoles } from './role-changes.js';
 import { compareRoles, type RoleDifferences, readRolePins } from './role-pins.js';
 
-export interface PinRegistryOptions {
+interface PinRegistryOptions {
   readonly store: Store;
   readonly keyring: Keyring;
   readonly commandLine: string;

@@ -8,7 +8,7 @@ interface StoredEvent {
   readonly sender: string;
 }
 
-export interface ChannelOptions {
+interface ChannelOptions {
   readonly url: string;
   onEvent(event: StoredEvent): void;
   /** Called with the fault when the database is lost, and with none when it is back. */

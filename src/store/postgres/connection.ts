@@ -5,7 +5,7 @@ import { codeOf, messageOf } from '../../platform/operator-error.js';
 import { SerialQueue } from '../../platform/serial-queue.js';
 import { UNREACHABLE } from '../outage.js';
 
-export type Statement = string | pg.QueryConfig<unknown[]>;
+type Statement = string | pg.QueryConfig<unknown[]>;
 
 /** Time is counted in ticks of one timer, so that a query needs none of its own and a stalled process blames nobody. */
 export const TICK_MS = 250;
@@ -24,7 +24,7 @@ const TYPES: pg.CustomTypesConfig = {
     oid === INT8 || oid === NUMERIC ? Number : pg.types.getTypeParser(oid, format),
 };
 
-export interface ConnectionOptions {
+interface ConnectionOptions {
   readonly url: string;
   /** Run before the first query. */
   readonly setup: string;

@@ -11,7 +11,7 @@ import type { Connection } from './connection.js';
 const RETRY_DELAYS = { firstMs: 2, longestMs: 50 };
 const WAIT_MS = 60_000;
 
-export interface Locks {
+interface Locks {
   readonly withLock: Store['withLock'];
   /** Throws while a task runs whose lock has gone with its session, since another replica may have that by now. */
   checkFence(): void;

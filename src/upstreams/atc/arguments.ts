@@ -4,7 +4,7 @@ import { isRecord, type RawJSON, readValue } from '../../mcp/raw-json.js';
 import { quote } from '../../platform/text.js';
 import type { Arguments, AtcTool, Input } from './tools/tool.js';
 
-export type ArgumentsResult =
+type ArgumentsResult =
   | { readonly kind: 'valid'; readonly args: Arguments }
   | { readonly kind: 'invalid'; readonly problem: string };
 

@@ -6,14 +6,14 @@ import { createLineReader } from '../../mcp/line-reader.js';
 import { isRecord, tryParseObject } from '../../mcp/raw-json.js';
 import { quote } from '../../platform/text.js';
 
-export interface DaemonSocketOptions {
+interface DaemonSocketOptions {
   readonly version: number;
   readonly maxBytes: number;
   /** Hears of each kind of misbehaviour once. */
   onFault(message: string): void;
 }
 
-export interface DaemonRequest {
+interface DaemonRequest {
   readonly method: string;
   readonly params: Readonly<Record<string, unknown>>;
   readonly principal?: string;

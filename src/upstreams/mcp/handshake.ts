@@ -32,7 +32,7 @@ export function buildOwnMeta(offer: object): ReadonlyMembers {
   });
 }
 
-export interface NegotiationOptions {
+interface NegotiationOptions {
   readonly offer: object;
   /** Whether to ask for the modern era first, and for how long. Over HTTP, silence says nothing of the era. */
   readonly probe: 'never' | 'patiently' | { readonly clock: Clock; readonly ms: number };

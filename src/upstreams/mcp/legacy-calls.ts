@@ -12,7 +12,7 @@ import { type CallHost, ParkableCall, type Question } from './parkable-call.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
 
-export interface LegacyOptions {
+interface LegacyOptions {
   readonly peer: Peer;
   readonly clock: Clock;
   readonly callers: PastCallers;

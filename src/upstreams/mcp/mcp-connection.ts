@@ -12,7 +12,7 @@ import { LegacyCalls } from './legacy-calls.js';
 import { ModernCalls } from './modern-calls.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 
-export interface ConnectionOptions {
+interface ConnectionOptions {
   readonly id?: string | undefined;
   readonly peer: Peer;
   readonly handshake: Handshake;

@@ -16,7 +16,7 @@ import { type Calls, filterCapabilities, lostContinuation, takeMeta, toRefusal }
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
 
-export interface ModernOptions {
+interface ModernOptions {
   readonly peer: Peer;
   readonly clock: Clock;
   readonly callers: PastCallers;

@@ -2,7 +2,7 @@
 import type { Writable } from 'node:stream';
 import type { Clock, Timer } from '../../platform/clock.js';
 
-export interface ChildInput {
+interface ChildInput {
   /** Returns false, and does not send the message, if the child has too much unread. */
   send(message: string): boolean;
   /** Sends a reply or a notification. A child can ask for replies faster than it reads them, so fewer may wait. */

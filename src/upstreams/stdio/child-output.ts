@@ -4,7 +4,7 @@ import { createLineReader, type LineReaderOptions } from '../../mcp/line-reader.
 import type { Clock, Timer } from '../../platform/clock.js';
 import { ExpectedOutput, TimeShare } from '../mcp/flood-control.js';
 
-export interface ChildOutput {
+interface ChildOutput {
   expectReply(): void;
   /** The child has ended, and what is left in its pipe is wanted at once. */
   release(): void;

@@ -7,7 +7,7 @@ import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { openProcessTable, type ProcessTable, type RunningProcess } from './process-table.js';
 
-export interface OrphanContext {
+interface OrphanContext {
   readonly dataDir: string;
   readonly clock: Clock;
   readonly output: Output;

@@ -17,7 +17,7 @@ export interface OwnAccount {
 }
 
 export function listAccountServers({ catalog }: PageContext): OAuthServer[] {
-  return catalog.sections.flatMap(({ running }) =>
+  return catalog.servers.flatMap(({ running }) =>
     running && usesOAuth(running.config) && running.config.account === 'user' ? running.config : [],
   );
 }

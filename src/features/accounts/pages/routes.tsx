@@ -31,7 +31,7 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
     redirectWithNotice(c, context, ACCOUNTS_PATH, { role, text });
   const canLink = (session: SessionUser): boolean =>
     session.user.level !== 'viewer' &&
-    context.catalog.sections.some((server) => hasUserAccounts(server) && showServer(server, session));
+    context.catalog.servers.some((server) => hasUserAccounts(server) && showServer(server, session));
 
   router.get(
     {

@@ -56,7 +56,7 @@ export function addTunnelsRoutes(router: Router, context: PageContext): void {
   router.post({ path: TUNNELS_PATH, access: ADMINS }, async (c, { session, form }) => {
     const name = (form.get('name') ?? '').trim();
     try {
-      const entries = context.catalog.sections.map(entryOf);
+      const entries = context.catalog.servers.map(entryOf);
       const { token, narrowedGrants } = await createTunnel(
         viaDashboard(context.services, session),
         name,

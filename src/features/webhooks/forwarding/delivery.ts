@@ -26,7 +26,7 @@ export interface Answered {
 }
 
 /** The handler has seen nothing of an event that is `unreachable`, or `refused` as one that must never be sent. */
-export interface Unanswered {
+interface Unanswered {
   readonly kind: 'unreachable' | 'refused' | 'broken' | 'timeout';
   readonly error: string;
   readonly latencyMs: number;

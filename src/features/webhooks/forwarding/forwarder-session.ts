@@ -21,7 +21,7 @@ import {
 } from './permission.js';
 import { CLOSE, type Hello, type PortRequest } from './wire.js';
 
-export interface SessionOptions {
+interface SessionOptions {
   readonly grant: Grant;
   readonly webSocket: WebSocket;
   readonly socket: Socket;

@@ -14,7 +14,7 @@ import {
   WIRE_VERSION,
 } from './wire.js';
 
-export interface SocketListener {
+interface SocketListener {
   onHello(hello: Hello): void;
   onLeave(): void;
   /** Called once, as soon as either side has ended it. */

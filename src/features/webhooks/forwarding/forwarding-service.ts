@@ -9,7 +9,7 @@ import { Leases } from './leases.js';
 import { listHolds, skipEvent } from './queue.js';
 import { findPrefixFault } from './target-path.js';
 
-export interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'presence'> {
+interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'presence'> {
   readonly hosting: ForwarderHosting;
   readonly checkBearer: BearerCheck;
   /** The ports that the gateway listens on, as bound: its own, and that of its metrics. */

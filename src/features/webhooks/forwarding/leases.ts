@@ -14,7 +14,7 @@ export interface LeaseHolder extends Attachment {
   readonly pid: number;
 }
 
-export interface Lease {
+interface Lease {
   readonly holder: LeaseHolder;
   readonly expiresAt: number;
 }

@@ -7,7 +7,7 @@ import type { Timer } from '../../../platform/clock.js';
 import type { ForwardingContext } from './context.js';
 
 /** `unknown` means that the store failed. */
-export type PermissionLoss = 'ended' | 'narrowed' | 'suspended' | 'unknown';
+type PermissionLoss = 'ended' | 'narrowed' | 'suspended' | 'unknown';
 
 export const PROXY_TOOL = 'proxy_callback_events';
 

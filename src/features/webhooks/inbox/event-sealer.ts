@@ -6,7 +6,7 @@ import type { Tables } from '../../../store/tables.js';
 import { packHeaders, unpackHeaders } from './headers.js';
 import type { EventSummary, Message } from './model.js';
 
-export type EventRow = Selectable<Tables['webhookEvents']>;
+type EventRow = Selectable<Tables['webhookEvents']>;
 
 /** What is listed of an event and comes from its sender. */
 type SenderText = Pick<EventSummary, 'path' | 'eventType' | 'orderKey'>;

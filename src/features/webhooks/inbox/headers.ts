@@ -15,7 +15,7 @@ const CREDENTIAL =
 const HOOK_URL = /hooks(?:\/|%2f)[0-9a-f]{32}/i;
 const OWN_COOKIE = /^\s*(?:__Host-)?gatehouse-/i;
 
-export interface PackedHeaders {
+interface PackedHeaders {
   /** JSON, with the credentials masked. */
   readonly headers: string;
   readonly sealedCredentials: string | null;

@@ -8,7 +8,7 @@ export type ReplyMode = 'async' | 'sync';
 /** What completes an event: any HTTP answer but one that asks for a live async event again, or only a 2xx. */
 export type Policy = 'any_answer' | 'retry_until_2xx';
 
-export interface URLSettings {
+interface URLSettings {
   readonly label: string | null;
   readonly replyMode: ReplyMode;
   readonly syncTimeoutSeconds: number;

@@ -17,7 +17,7 @@ import { buildLateReply, buildSyncReply } from './sync-reply.js';
 import { createURLStore } from './url-store.js';
 import { createWaits } from './waits.js';
 
-export interface InboxOptions {
+interface InboxOptions {
   readonly store: Store;
   readonly keyring: Keyring;
   readonly clock: Clock;

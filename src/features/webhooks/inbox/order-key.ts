@@ -6,7 +6,7 @@ import { findHeader } from './headers.js';
 import type { Message } from './model.js';
 
 /** Where a key is looked for. A bare name is both: a header if the event has one, or else a member of the body. */
-export interface OrderBy {
+interface OrderBy {
   readonly header: string | undefined;
   readonly steps: readonly string[] | undefined;
 }

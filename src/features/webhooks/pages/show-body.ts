@@ -1,6 +1,6 @@
 // This module turns the body of a request or an answer into text that is safe to show.
 
-export interface ShownBody {
+interface ShownBody {
   readonly kind: 'text' | 'json' | 'binary';
   readonly text: string;
   /** This says how much of the body `text` stands for. */

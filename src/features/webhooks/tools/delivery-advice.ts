@@ -3,7 +3,7 @@ import { OWNER_ID } from '../../../store/tables.js';
 import type { WebhookURL } from '../inbox/model.js';
 import type { ToolCall } from './tool.js';
 
-export interface DeliveryAdvice {
+interface DeliveryAdvice {
   readonly forwarder_attached: boolean;
   readonly next_step?: string;
 }

@@ -13,7 +13,7 @@ export const DEFAULT_TYPES: Readonly<Record<Provider, string>> = {
   generic: 'test.event',
 };
 
-export interface Payload {
+interface Payload {
   readonly body: object;
   /** The provider sends these whether or not it signs. */
   readonly headers?: Readonly<Record<string, string>>;

@@ -22,7 +22,7 @@ export interface AccountContext {
 }
 
 /** The link under which a connection was attempted, and the connection if that worked. */
-export interface AccountConnection {
+interface AccountConnection {
   readonly linked: Linked | undefined;
   readonly connection: Connection | undefined;
 }

@@ -7,13 +7,13 @@ import type { Call } from '../../upstream.js';
 import { authCommand } from '../oauth/registration.js';
 
 /** The round in which a call comes back from asking its user to link. */
-export interface LinkRound {
+interface LinkRound {
   /** The link that the server had refused, if there was one. */
   readonly refusedID: string | undefined;
   readonly isAccepted: boolean;
 }
 
-export interface LinkRequest {
+interface LinkRequest {
   readonly server: string;
   /** This is undefined for a gateway that serves no pages. */
   readonly page: string | undefined;

@@ -10,7 +10,7 @@ export const ACCOUNTS_PATH = '/dashboard/accounts';
 export const LINK_PATH = `${ACCOUNTS_PATH}/link`;
 
 /** Whom a link to the page was given to. It grants nothing: the page needs that user's own session. */
-export interface Invitation {
+interface Invitation {
   readonly userID: string;
   readonly server: string;
 }

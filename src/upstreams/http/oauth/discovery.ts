@@ -14,7 +14,7 @@ import { isLoopbackHost } from '../../../platform/loopback.js';
 import { quote } from '../../../platform/text.js';
 import { buildTrust, createOAuthFetch, type OAuthTarget } from './oauth-fetch.js';
 
-export interface Discovery {
+interface Discovery {
   readonly metadata: AuthorizationServerMetadata;
   readonly resource: string;
   /** What the server asks for, in its challenge or else in its metadata. */

@@ -14,7 +14,7 @@ import { createOAuthFetch } from './oauth-fetch.js';
 import type { Registration, Tokens } from './registration.js';
 import type { WaitingSignIn } from './waiting-sign-ins.js';
 
-export type RefreshAnswer =
+type RefreshAnswer =
   { readonly kind: 'renewed'; readonly tokens: Tokens } | { readonly kind: 'dead'; readonly error: string };
 
 /** Refusals that no later try would change. The last two are not in RFC 6749, but servers send them. */

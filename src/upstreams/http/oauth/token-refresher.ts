@@ -9,7 +9,7 @@ import type { Tokens } from './registration.js';
 const EARLY_RETRY_MS = 15_000;
 
 /** One stored sign-in: a server's shared one, or a user's own. */
-export interface SignInSource {
+interface SignInSource {
   readonly lock: string;
   find(): Promise<StoredCredentials | undefined>;
   /** Its authorization server has refused to renew it, with this error. */

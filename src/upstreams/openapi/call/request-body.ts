@@ -13,7 +13,7 @@ export interface Payload {
 }
 
 /** Many servers read a form and the query as one, so a form's names are guarded as the query's are. */
-export interface FormNames {
+interface FormNames {
   /** Throws if the caller chose a name that it may not. */
   guard(pairs: readonly Pair[], field: BodyField): void;
   isCredential(name: string): boolean;

@@ -25,7 +25,7 @@ const MAX_HEADER_LENGTH = 2000;
 const MASKED_NOTE =
   'The gateway altered this answer: where it repeated a credential of this server, that was replaced with ***. Do not send such a value back as data.';
 
-export interface Rendering {
+interface Rendering {
   readonly maxAnswerBytes: number;
   readonly mask: SecretMask;
   /** Names a binary answer. */

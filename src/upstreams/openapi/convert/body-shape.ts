@@ -6,7 +6,7 @@ import { asNode, asText } from './references.js';
 import { dropReadOnly, listBranches, type Schema, typesOf, withNote } from './schema.js';
 import type { SchemaWriter } from './schema-writer.js';
 
-export interface ShapedField {
+interface ShapedField {
   readonly wire: Omit<BodyField, 'argument'>;
   readonly schema: Schema;
   readonly required: boolean;

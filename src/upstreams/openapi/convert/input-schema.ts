@@ -10,7 +10,7 @@ import { dropReadOnly, pickDefinitions, type Schema, withNote } from './schema.j
 import { createSchemaWriter, type SchemaWriter, type Shared } from './schema-writer.js';
 import { markPassword } from './subschemas.js';
 
-export interface Input {
+interface Input {
   readonly schema: Schema;
   readonly parameters: Parameter[];
   readonly body?: Body;

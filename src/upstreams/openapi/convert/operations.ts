@@ -15,7 +15,7 @@ export interface ListedOperation {
   readonly pathItem: Node;
 }
 
-export interface UnreadablePath {
+interface UnreadablePath {
   readonly path: string;
   readonly reason: string;
 }

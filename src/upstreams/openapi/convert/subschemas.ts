@@ -4,7 +4,7 @@ import { readNames, repairPattern } from './keywords.js';
 import { asList, asNode, type Node } from './references.js';
 import { type Schema, typesOf } from './schema.js';
 
-export interface Writers {
+interface Writers {
   /** For a member or an item of the value. */
   child(source: unknown): Schema;
   /** For the value itself. */

@@ -10,7 +10,7 @@ import { readPath } from './path-template.js';
 import { asText, type Node, type References } from './references.js';
 import { readRequirements } from './security.js';
 
-export interface Context {
+interface Context {
   readonly document: Node;
   readonly references: References;
   readonly isReserved: IsReserved;

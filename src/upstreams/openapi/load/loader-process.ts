@@ -8,7 +8,7 @@ import type { LoadJob, LoadResult } from './loader-messages.js';
 
 const HEAP_MEGABYTES = 1024;
 
-export interface LoaderLimits {
+interface LoaderLimits {
   readonly clock: Clock;
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
