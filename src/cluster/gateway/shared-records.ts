@@ -55,7 +55,9 @@ export class SharedRecords {
 
   /** The stored state of a server may come from a replica that has gone, so this writes ours again. */
   saveAgain(): void {
-    this.save({ changed: [...this.#latest.values()], dropped: [], yieldNames: this.#yieldNames }).catch(() => {});
+    this.save({ changed: [...this.#latest.values()], dropped: [], yieldNames: this.#yieldNames }).catch(
+      () => {},
+    );
   }
 
   /** What becomes of this replica's servers from now on says nothing of the others'. */

@@ -1,5 +1,7 @@
 // These routes list, edit and revoke grants.
+
 import type { Context } from 'hono';
+import { explainAutomaticAskRules } from '../../../access/grants/ask-rules.js';
 import { viaDashboard } from '../../../admin/context.js';
 import { listUserDevices } from '../../../admin/devices.js';
 import { editGrant, revokeGrantByID } from '../../../admin/grants.js';
@@ -89,7 +91,8 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
       let terms = grant.terms;
       try {
         await editGrant(viaDashboard(context.services, session), grant.id, (row) => {
-          const current = { terms: toTerms(row), label: row.label, verifyOnDevice: row.verifyOnDevice };
+          const automaticAsks = explainAutomaticAskRules(JSON.parse(row.askRules));
+          const current = { ...row, terms: toTerms(row), automaticAsks };
           terms = readTerms(form, servers, current.terms);
           requireFreshForm(form, toGrantState(current), toGrantState({ terms, label, verifyOnDevice }));
           return { ...terms, label: label || null, verifyOnDevice };
