@@ -48,9 +48,9 @@ export async function shutDown(parts: Parts, drainMs: number, stopReloading: () 
 }
 
 /** Anyone can read `/readyz`, so this names no server. */
-function describeOffline({ sections }: Catalog): string {
-  const offline = sections.filter(({ server }) =>
+function describeOffline({ servers }: Catalog): string {
+  const offline = servers.filter(({ server }) =>
     'upstream' in server ? server.upstream.status().state === 'offline' : server.kind === 'broken',
   );
-  return offline.length > 0 ? `${offline.length} of ${plural(sections.length, 'server')} offline\n` : '';
+  return offline.length > 0 ? `${offline.length} of ${plural(servers.length, 'server')} offline\n` : '';
 }

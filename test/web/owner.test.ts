@@ -52,7 +52,10 @@ test('a login link signs in only whoever first presses its button in time', asyn
   const late = await insertLink(gateway);
   gateway.clock.advance(11 * MINUTE);
   expect((await postForm(gateway, SIGN_IN, { link: late }, { origin })).status).toBe(400);
-  expect(readTrail(gateway, 'sign-in')).toMatchObject([{ outcome: 'signed in', detail: 'login link' }]);
+  expect(readTrail(gateway, 'sign-in')).toMatchObject([
+    { outcome: 'link made' },
+    { outcome: 'signed in', detail: 'login link' },
+  ]);
 });
 
 test('a dashboard session keeps to our own pages until sign-out or seven days', async () => {

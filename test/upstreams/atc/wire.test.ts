@@ -90,7 +90,8 @@ test.each([
     socket.write(`{"v":4,"id":${request.id},${rest}\n`),
   );
 
-  expect(await connection.call(buildCall('session_list'))).toMatchObject({ code, resend: undefined });
+  const answer = await connection.call(buildCall('session_list'));
+  expect([answer.code, answer.resend]).toStrictEqual([code, undefined]);
   expect(await connection.call(buildCall('session_ack', { session: 's1' }))).toEqual(textResult('acked'));
 });
 
