@@ -56,7 +56,7 @@ export async function run(argv: readonly string[]): Promise<number> {
 }
 
 /** Defines every command and runs none. The command reference is generated from this too. */
-function createProgram(action: Action): Command {
+export function createProgram(action: Action): Command {
   const program = new Command('gatehouse')
     .description('A self-hosted, OAuth-protected gateway for your MCP servers.')
     .version(VERSION)
