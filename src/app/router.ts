@@ -72,7 +72,8 @@ function createMCPRouter(
   const serveMCP = createMCPRoute({ endpoint, site, guards, connections, limits, hint });
   return (request, response, path, labels) => {
     // During an outage, a challenge would send its client into a sign-in that cannot work.
-    if (store.findOutage() && !findBearerToken(request.headers.authorization)) answerProbe(response, false);
+    // The token is looked for first, because finding an outage on SQLite reads the disk.
+    if (!findBearerToken(request.headers.authorization) && store.findOutage()) answerProbe(response, false);
     else serveMCP(request, response, path, labels);
   };
 }
