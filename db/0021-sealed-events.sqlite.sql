@@ -1,4 +1,4 @@
--- Only the gateway has the key, so it seals the stored events as it starts (src/webhooks/seal-stored-events.ts).
+-- Only the gateway has the key, so it seals the stored events as it starts.
 -- Until then an event has no "pathDigest", and its other columns hold plain text.
 alter table "webhookEvents" rename column "path" to "sealedSummary";
 alter table "webhookEvents" rename column "orderKey" to "orderDigest";
