@@ -58,6 +58,8 @@ async function signIn(context: OAuthContext, request: SignInRequest): Promise<vo
   const { link, state } = await startSignIn(context, request).catch((error) => {
     throw new OperatorError(`cannot sign in to "${name}": ${explain(error)}.`);
   });
+  // The wait begins before the link is printed, so that an immediate Ctrl-C still ends the link.
+  const waiting = waitForOutcome(context, state);
   if (request.server.account === 'user')
     output.say(
       "This links the owner's own account. Unless the browser is signed in to the dashboard as owner, paste the address that it ends on here. Other users link theirs in the dashboard.",
@@ -66,7 +68,7 @@ async function signIn(context: OAuthContext, request: SignInRequest): Promise<vo
   output.say(link);
   output.say("Waiting. If the browser ends on a page that does not load, paste that page's address here.");
 
-  const outcome = await waitForOutcome(context, state);
+  const outcome = await waiting;
   if (outcome.kind === 'failed') throw new OperatorError(`not signed in to "${name}": ${outcome.cause}.`);
   output.say(`Signed in to "${name}".`);
   if (!outcome.canRenew) {
