@@ -169,3 +169,24 @@ test('the real process accounts for its tunnels across restarts', async () => {
   await gateway.start(['--', command, ...args]);
   expect((await dial(gateway, token)).status).toBe(503);
 });
+
+test('a call waits for the list that a service has just announced', async () => {
+  const gateway = await setupInProcessGateway({
+    config: { mcpServers: { notes: { type: 'tunnel', pin: 'off' } } },
+  });
+  const client = createClient(gateway, await gateway.createToken());
+  const service = await connectService(gateway, await addTunnel(gateway));
+  const listed = service.received('tools/list').length;
+  service.handlers['tools/list'] = () => undefined;
+  service.handlers['tools/call'] = () => ({ content: [{ type: 'text', text: 'ran' }] });
+  service.send({ method: 'notifications/tools/list_changed' });
+  await expect.poll(() => service.received('tools/list').length).toBe(listed + 1);
+
+  const calling = client.callText('notes_fresh');
+  // Two further round trips let the call arrive first.
+  await statusOf(gateway, 'unknown');
+  await statusOf(gateway, 'unknown');
+  service.send({ id: service.received('tools/list').at(-1).id, result: listTools('fresh') });
+
+  expect(await calling).toBe('ran');
+});

@@ -102,6 +102,10 @@ export class SharedTunnel extends BaseUpstream implements TunnelEndpoint {
   }
 
   /** Subscribes both here and remotely, since the connection may move from one to the other. */
+  freshen(): Promise<void> | undefined {
+    return this.#local.freshen();
+  }
+
   subscribe(requester: Requester, uri: string, listener: ResourceListener): Subscription {
     const [local, remote] = [
       this.#local.subscribe(requester, uri, listener),

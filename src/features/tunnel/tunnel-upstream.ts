@@ -67,6 +67,7 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
   readonly #callers = new PastCallers();
   readonly #share = new TimeShare();
   #connection: MCPConnection | undefined;
+  #lists: LiveListing | undefined;
   #connectionID: string | undefined;
   /** Present from a registration until its lists are read. */
   #opening: Promise<MCPConnection | undefined> | undefined;
@@ -85,6 +86,11 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
 
   protected getConnection(): Connection | Promise<Connection | undefined> {
     return this.#connection ?? this.#opening ?? Promise.resolve(undefined);
+  }
+
+  /** A service's lists are read only when it announces a change, so this just waits for such a reading. */
+  freshen(): Promise<void> | undefined {
+    return this.#lists?.reading;
   }
 
   conceal(secrets: readonly string[]): void {
@@ -176,6 +182,7 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
     if (this.link !== link) return void connection.close();
 
     this.#connection = connection;
+    this.#lists = lists;
     this.#opening = undefined;
     this.#subscribers.moveTo(connection);
     this.#log.warn('is connected');
@@ -185,7 +192,7 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
 
   #goOffline(cause: string): void {
     this.#connection?.close();
-    this.link = this.#connection = this.#opening = undefined;
+    this.link = this.#connection = this.#lists = this.#opening = undefined;
     this.#subscribers.moveTo(undefined);
     if (this.isClosed) return;
     if (cause !== this.currentStatus.cause) this.#log.warn(`went offline: ${cause}`);

@@ -90,6 +90,11 @@ export class LiveListing {
     const isAnnounced = connection.handshake.features.includes(`${family}.listChanged`);
     const age = clock.monotonic() - (this.#readAt.get(family) ?? Infinity);
     if (isAnnounced ? !isChild && age > REMOTE_FRESH_MS : age > FRESH_MS) this.#markStale(family);
+    return this.reading;
+  }
+
+  /** The reading that is under way, unless the throttle holds it back. */
+  get reading(): Promise<void> | undefined {
     return this.#throttle.waitMs > 0 ? undefined : this.#reading;
   }
 
