@@ -36,7 +36,7 @@ export async function subscribeToResource(
   if (!find()) await waitForLists(context, grant, target.family, find);
   const entry = find();
   if (!entry) return target.refuseAsUnknown();
-  const listing = catalog.servers.find(({ name }) => name === entry.server)?.listing;
+  const listing = catalog.findServer(entry.server)?.listing;
   if (!listing?.handshake.features.includes('resources.subscribe')) {
     return errorAnswer(ERROR.invalidParams, "This resource's server does not announce updates.");
   }
