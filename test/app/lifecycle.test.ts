@@ -18,11 +18,13 @@ test('start-up prints how to connect and where its private files are', async () 
   const gateway = await setupGateway();
   await gateway.settled();
 
-  expect(gateway.stdout).toContain(
-    `gatehouse: serving ${gateway.url}, listening on http://127.0.0.1:${gateway.port}\n`,
-  );
-  expect(gateway.stdout).toContain(gateway.dataDir);
-  expect(gateway.stdout).toContain(`claude mcp add --transport http gatehouse ${gateway.url}\n`);
+  await expect
+    .poll(() => gateway.stdout)
+    .toContain(`gatehouse: serving ${gateway.url}, listening on http://127.0.0.1:${gateway.port}\n`);
+  await expect.poll(() => gateway.stdout).toContain(gateway.dataDir);
+  await expect
+    .poll(() => gateway.stdout)
+    .toContain(`claude mcp add --transport http gatehouse ${gateway.url}\n`);
   const modes = ['.', 'gatehouse.db', 'gatehouse.db-wal', 'secret.key'].map(
     (file) => statSync(join(gateway.dataDir, file)).mode & 0o777,
   );

@@ -57,7 +57,7 @@ test('a save touches only the servers that changed', async () => {
     /"gone" was removed/,
     /restart the gateway.*allowedHosts/,
   ]) {
-    expect(gateway.stdout).toMatch(line);
+    await expect.poll(() => gateway.stdout).toMatch(line);
   }
   expect(gateway.stdout).not.toMatch(/hunter2|"same"/);
   await expect.poll(() => gateway.stdout).toMatch(/"added" is ready, 2 tools.*If it is new.*edit its grant/);

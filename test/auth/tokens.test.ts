@@ -51,7 +51,7 @@ test('after the window, a rotated token revokes only its own grant', async () =>
   expect(outcomeOf(await refresh(gateway, successor))).toBe('400 invalid_grant');
   expect(await statusOf(gateway, phone.access_token)).toBe(200);
   expect(outcomeOf(await refresh(gateway, phone))).toBe('200');
-  expect(gateway.stderr).toMatch(/old refresh token .*"Test client".* the grant was ended/);
+  await expect.poll(() => gateway.stderr).toMatch(/old refresh token .*"Test client".* the grant was ended/);
 });
 
 test('with refreshReuse set to refuse, a stale token does not revoke its grant', async () => {
@@ -61,7 +61,7 @@ test('with refreshReuse set to refuse, a stale token does not revoke its grant',
   expect(outcomeOf(await refresh(gateway, stale))).toBe('400 invalid_grant');
   expect(await statusOf(gateway, successor.access_token)).toBe(200);
   expect(outcomeOf(await refresh(gateway, successor))).toBe('200');
-  expect(gateway.stderr).toContain('was used again, and was refused');
+  await expect.poll(() => gateway.stderr).toContain('was used again, and was refused');
 });
 
 test('a token works only in its own place and for its own client', async () => {

@@ -28,7 +28,7 @@ test('it has a listed grant with the rules given, which a revocation ends', asyn
   expect(grant).toMatchObject({ kind: 'local', name: 'stdio', rules: ['fx:read', 'fx/hold'], active: true });
   expect((await held).error.message).toContain('revoked');
   expect(await stdio.exited).toBe(1);
-  expect(stdio.stderr()).toContain(`grant ${grant.id} was revoked`);
+  await expect.poll(() => stdio.stderr()).toContain(`grant ${grant.id} was revoked`);
 });
 
 test('neither a grant nor a secret is left behind, even by kill -9', async () => {
@@ -121,6 +121,6 @@ test('it says on stderr why it cannot start', async () => {
   const stdio = startStdio(setupFolder());
 
   expect(await stdio.exited).toBe(2);
-  expect(stdio.stderr()).toContain('give --config an absolute path');
+  await expect.poll(() => stdio.stderr()).toContain('give --config an absolute path');
   expect(stdio.messages).toEqual([]);
 });

@@ -53,7 +53,9 @@ test('an exposed name stays with its server, even while that is offline', async 
   expect(await client.listNames()).toStrictEqual(['other', 'send']);
   expect(await client.callText('send')).toMatch(/^unavailable: server "holder"/);
   expect(gateway.received('tools/call', 'late')).toStrictEqual([]);
-  expect(gateway.stderr).toContain('"send" that is withheld, because server "holder" holds the name');
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('"send" that is withheld, because server "holder" holds the name');
 
   rmSync(join(gateway.dir, 'down'));
   await expect.poll(() => client.callText('send')).toBe('holder ran send');
@@ -76,7 +78,7 @@ test('the list is one page of every tool that is not hidden, in config order', a
   expect((await client.call('a_drop_1')).error.code).toBe(-32602);
   expect(gateway.received('tools/call', 'a')).toStrictEqual([]);
   expect(gateway.stderr).not.toContain('drop_2');
-  expect(gateway.stderr).toMatch(/30[01] tools are offered, more than 256/);
+  await expect.poll(() => gateway.stderr).toMatch(/30[01] tools are offered, more than 256/);
 });
 
 test('the operator is warned past 128 tools', async () => {
@@ -226,6 +228,6 @@ test('malformed tools never spoil the list for the official client', async () =>
     /"union".*no "items"/,
     /"union" twice/,
   ]) {
-    expect(gateway.stderr).toMatch(warning);
+    await expect.poll(() => gateway.stderr).toMatch(warning);
   }
 });

@@ -68,7 +68,9 @@ test('a reload applies an override without restarting the server', async () => {
   gateway.writeConfig(configWith({ echo: { name: 'write' }, write: { name: 'echo' } }));
   await expect.poll(client.listNames).toEqual(['fx_write', 'fx_echo', 'fx_setTools']);
   expect(await client.callText('fx_echo')).toBe('written');
-  expect(gateway.stderr).toContain('fx_echo now leads to the tool "write", and no longer to "echo"');
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('fx_echo now leads to the tool "write", and no longer to "echo"');
   expect(gateway.received('initialize')).toHaveLength(1);
 });
 
@@ -79,9 +81,9 @@ test("no override takes another server's name, even one that a rename has retire
   const { gateway, client } = await setup(configWith({}, {}, other({})));
   gateway.writeConfig(configWith({ echo: { name: 'raw' } }, {}, other({ raw: { name: 'cooked' } })));
   await expect.poll(client.listNames).toEqual(['fx_echo', 'fx_write', 'fx_setTools', 'fx_cooked']);
-  expect(gateway.stderr).toContain(
-    '"echo" whose name is not used, because server "other" holds the name fx_raw',
-  );
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('"echo" whose name is not used, because server "other" holds the name fx_raw');
 
   gateway.writeConfig(
     configWith({ echo: { name: 'raw', description: 'Again.' } }, {}, other({ raw: { name: 'cooked' } })),
@@ -105,7 +107,7 @@ test('a disputed exposed name stays with the tool that was served under it', asy
     '"setTools" whose name is not used, because fx_write is the name of the tool "write"',
     '"fx_echo", but lists no such tool. Write the own name, "echo"',
   ])
-    expect(gateway.stderr).toContain(problem);
+    await expect.poll(() => gateway.stderr).toContain(problem);
   const findings = JSON.parse((await gateway.run('doctor', '--json')).stdout);
   expect(findings.flatMap(({ names = [] }) => names).sort()).toEqual(['fx_echo', 'setTools', 'write']);
 
@@ -115,7 +117,7 @@ test('a disputed exposed name stays with the tool that was served under it', asy
   expect(await client.callText('fx_say', { text: 'still' })).toBe('still');
   await client.call('fx_setTools', { tools: ['say', 'echo'] });
   await expect.poll(client.listNames).toEqual([expect.stringMatching(/^fx_say_\w{8}$/), 'fx_say']);
-  expect(gateway.stderr).toContain('so the tool "say" is served with a hash');
+  await expect.poll(() => gateway.stderr).toContain('so the tool "say" is served with a hash');
 });
 
 test('the webhook inbox takes overrides like any server', async () => {

@@ -42,7 +42,7 @@ test.for([
   expect(flood.filter(({ isClosed }) => !isClosed).length).toBeLessThan(CONNECTIONS);
   expect(gateway.stderr.match(/limits.connections/g)).toHaveLength(1);
   gateway.clock.advance(60_000);
-  expect(gateway.stderr).toMatch(/closed \d\d+ connections/);
+  await expect.poll(() => gateway.stderr).toMatch(/closed \d\d+ connections/);
 });
 
 test("neither one grant's nor one user's streams take all the connections", async () => {

@@ -20,7 +20,8 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
   test('replicas act as one from a sign-in to its revocation', async () => {
     const { replicas, balancer } = await setupCluster({ mcpServers: {} });
     const first = await signIn(balancer);
-    for (const { stderr } of replicas) expect(stderr).toMatch(/^(GET|POST) \/(oauth2|login|consent)/m);
+    for (const replica of replicas)
+      await expect.poll(() => replica.stderr).toMatch(/^(GET|POST) \/(oauth2|login|consent)/m);
 
     const racers = await Promise.all([...replicas, ...replicas].map((replica) => refresh(replica, first)));
     expect(racers.map(outcomeOf)).toStrictEqual(Array(6).fill('200'));

@@ -34,7 +34,9 @@ test('what outlives a killed gateway is ended at the next start, with its proces
     await gateway.start();
 
     expect(orphans.filter(isAlive)).toStrictEqual([]);
-    expect(gateway.stderr).toContain(`ending server "stubborn" (process group ${orphans[0]})`);
+    await expect
+      .poll(() => gateway.stderr)
+      .toContain(`ending server "stubborn" (process group ${orphans[0]})`);
   }
   expect(listRecords(gateway.dataDir)).toHaveLength(1);
   await gateway.stop();

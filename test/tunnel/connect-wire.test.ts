@@ -32,8 +32,10 @@ test('it looks after its child from registration until it is stopped', async () 
 
   expect(await service.stop()).toBe(0);
   expect([await line.closed, isAlive(pid)]).toEqual([1000, false]);
-  expect(service.stdout).toMatch(/is ready, with \d+ tools\n.*connecting to ws:.*\n.*online.*\n.*stopped\n$/);
-  expect(service.stderr).toContain('stopped: it exited with code 1');
+  await expect
+    .poll(() => service.stdout)
+    .toMatch(/is ready, with \d+ tools\n.*connecting to ws:.*\n.*online.*\n.*stopped\n$/);
+  await expect.poll(() => service.stderr).toContain('stopped: it exited with code 1');
   expect(readdirSync(service.dir)).toEqual(['full.jsonl']);
 });
 
@@ -71,7 +73,9 @@ test('calls do not outlive their dropped connection', async () => {
 
   next.socket.close(4000);
   expect(await service.exited).toBe(0);
-  expect(service.stdout).toMatch(/offline: the connection was lost.*\n.*online.*\n.*replaced/);
+  await expect
+    .poll(() => service.stdout)
+    .toMatch(/offline: the connection was lost.*\n.*online.*\n.*replaced/);
 });
 
 test('the child gets only the variables that are named', async () => {
@@ -79,8 +83,10 @@ test('the child gets only the variables that are named', async () => {
   const env = { API_KEY: 'key', OTHER: 'other' };
   const { hub, service } = await setup(['--pass-env', 'API_KEY', '--', process.execPath, '-e', script], env);
   expect(await service.exited).toBe(1);
-  expect(service.stderr).toMatch(/says: API_KEY,HOME,PATH(,__CF\w+)?\n/);
-  expect(service.stderr).toMatch(/did not start: it exited with code 0.*\n.*nothing was published/);
+  await expect.poll(() => service.stderr).toMatch(/says: API_KEY,HOME,PATH(,__CF\w+)?\n/);
+  await expect
+    .poll(() => service.stderr)
+    .toMatch(/did not start: it exited with code 0.*\n.*nothing was published/);
   expect(hub.upgrades).toEqual([]);
 });
 

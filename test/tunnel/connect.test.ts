@@ -48,7 +48,7 @@ test.each(ERAS)('everything that a %s server does crosses the tunnel', async (er
   const pid = Number(await modern.callText('full_pid'));
   expect((await gateway.run('tunnels', 'revoke', 'full')).code).toBe(0);
   expect(await service.exited).toBe(1);
-  expect(service.stderr).toMatch(/revoked the token.*gatehouse tunnels/);
+  await expect.poll(() => service.stderr).toMatch(/revoked the token.*gatehouse tunnels/);
   expect(isAlive(pid)).toBe(false);
 });
 

@@ -67,7 +67,7 @@ test('a role in use gains nothing until it is accepted, even across a restart', 
 
   expect(await viewer.tools()).toStrictEqual(['list']);
   await expect.poll(waiting).toStrictEqual(['changed role viewer']);
-  expect(gateway.stderr).toContain('server "svc" has changed a role in use');
+  await expect.poll(() => gateway.stderr).toContain('server "svc" has changed a role in use');
   await expect.poll((await as(['svc:spare'])).tools).toStrictEqual(TOOLS);
   await restart();
   expect(await viewer.tools()).toStrictEqual(['list']);
@@ -147,5 +147,7 @@ test('patterns that cost too much to match stop granting, with a logged reason',
 
   expect(await (await as(['svc:slow'])).tools()).toStrictEqual(['list']);
   expect(await (await as(['svc:all'])).tools()).toHaveLength(3);
-  expect(gateway.stderr).toContain('server "svc" declares roles that take too long to match');
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('server "svc" declares roles that take too long to match');
 });

@@ -61,7 +61,9 @@ test('a server named "webhooks" turns the inbox off', async () => {
   const names = await createClient(gateway, await gateway.createToken()).listNames();
 
   expect(new Set(names.map((name) => name.split('_')[0]))).toStrictEqual(new Set(['webhooks']));
-  expect(gateway.stderr).toContain('the inbox is off, because one of your servers has the name "webhooks"');
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('the inbox is off, because one of your servers has the name "webhooks"');
   expect((await sendRaw(gateway, '/forward')).status).toBe(404);
 });
 

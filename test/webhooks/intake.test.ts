@@ -177,7 +177,7 @@ test("a URL's ID is in no log line, however it is asked for", async () => {
   for (const path of spellings) await sendRaw(gateway, path);
 
   await expect.poll(() => gateway.stderr.match(/^(POST|TRACE) \S*\*\*\*/gm)?.length).toBe(9);
-  expect(gateway.stderr).toContain('POST /hooks/***/pay 202');
+  await expect.poll(() => gateway.stderr).toContain('POST /hooks/***/pay 202');
   for (const part of [id.slice(0, 12), encoded.slice(0, 24)])
     expect(gateway.stderr.toLowerCase()).not.toContain(part);
 });

@@ -17,7 +17,7 @@ test('a held tool is neither listed nor callable until it is accepted, also afte
   await expect.poll(owner.names).toStrictEqual(['same']);
   await owner.setTools(next);
   await expect.poll(waiting).toStrictEqual(['changed edit', 'new fresh']);
-  expect(gateway.stderr).toContain('held until accepted: "edit", "fresh"');
+  await expect.poll(() => gateway.stderr).toContain('held until accepted: "edit", "fresh"');
   storeTools(next);
   await gateway.stop('SIGKILL');
   await gateway.start();

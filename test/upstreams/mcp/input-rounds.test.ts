@@ -234,7 +234,7 @@ test("a shared child's question or log line goes to nobody while it could be ano
   await theirs.notify('notifications/cancelled', { requestId: 7 });
   await expectRefused();
   expect((await held.done).messages.map(({ method }) => method)).toStrictEqual(['notifications/progress']);
-  expect(gateway.stderr).toContain('"isolation": "grant"');
+  await expect.poll(() => gateway.stderr).toContain('"isolation": "grant"');
 
   gateway.clock.advance(31_000);
   expect((await converse(mine, 'tools/call', askTool(FORM))).questions).toHaveLength(1);

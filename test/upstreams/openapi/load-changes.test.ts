@@ -31,7 +31,9 @@ test("a changed file never silently changes where a tool's calls go", async () =
   await expect.poll(client.listNames).toStrictEqual(['api_listPets']);
   await client.call('api_listToys');
   expect(requests).toHaveLength(1);
-  expect(gateway.stderr).toContain('the credential "key" was sent as header X-Key, and now as query X-Key');
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('the credential "key" was sent as header X-Key, and now as query X-Key');
 });
 
 test('a document polled from a URL cannot move the calls to another origin', async () => {
@@ -55,7 +57,7 @@ test('a document polled from a URL cannot move the calls to another origin', asy
       gateway.clock.advance(statuses.at(-1) === 503 ? 1000 : 0);
       return read();
     });
-  expect(gateway.stderr).toContain('answered HTTP 503');
+  await expect.poll(() => gateway.stderr).toContain('answered HTTP 503');
 
   document = buildDocument(undefined, { servers: [{ url: '/v1' }] });
   await afterPolls(client.listNames).toStrictEqual(['api_listPets']);
@@ -90,9 +92,9 @@ test('fetching a document is confined to its origin and to 50 MiB', async () => 
     endless: entry('/endless'),
   });
 
-  expect(gateway.stderr).toMatch(/"moved": .*token=\*\*\* redirects to another origin/);
-  expect(gateway.stderr).toMatch(/"huge": .*larger than 50 MiB/);
-  expect(gateway.stderr).toMatch(/"endless": .*larger than 50 MiB/);
+  await expect.poll(() => gateway.stderr).toMatch(/"moved": .*token=\*\*\* redirects to another origin/);
+  await expect.poll(() => gateway.stderr).toMatch(/"huge": .*larger than 50 MiB/);
+  await expect.poll(() => gateway.stderr).toMatch(/"endless": .*larger than 50 MiB/);
   expect(docs.requests.filter(({ headers }) => headers['x-key'])).toStrictEqual([]);
   expect(api.requests).toStrictEqual([]);
 });

@@ -101,9 +101,9 @@ test('a Swagger 2.0 document in YAML is served beside bad documents that fail al
     { url: '/pets', body: '{"name":"Rex"}', headers: { authorization: 'Basic YTpi' } },
     { url: '/pets/7?parts=a%09b', body: expect.stringMatching(/^colours=red(\||%7C)tan$/) },
   ]);
-  expect(gateway.stderr).toMatch(/"bomb": .*aliases would add/);
-  expect(gateway.stderr).toMatch(/"huge": .*larger than 50 MiB/);
-  expect(gateway.stderr).toMatch(/"gone": .*does not exist/);
+  await expect.poll(() => gateway.stderr).toMatch(/"bomb": .*aliases would add/);
+  await expect.poll(() => gateway.stderr).toMatch(/"huge": .*larger than 50 MiB/);
+  await expect.poll(() => gateway.stderr).toMatch(/"gone": .*does not exist/);
 });
 
 test('a malformed Swagger operation is skipped with its reason, unless it is excluded', async () => {
@@ -118,7 +118,7 @@ test('a load that takes too long is ended', async () => {
     slow: { spec: writeSpec(buildDocument()), baseUrl: 'http://api.test', startupTimeoutMs: 20 },
   });
 
-  expect(gateway.stderr).toMatch(/"slow": .*within 0.02 s/);
+  await expect.poll(() => gateway.stderr).toMatch(/"slow": .*within 0.02 s/);
 });
 
 test('no reference reads a file or a URL', async () => {

@@ -79,7 +79,9 @@ test("a crash costs only that server's calls in flight", async () => {
     'crash',
     'echo',
   ]);
-  expect(gateway.stderr).toMatch(/server "fx" stopped: it exited with code 7.*out of biscuits/);
+  await expect
+    .poll(() => gateway.stderr)
+    .toMatch(/server "fx" stopped: it exited with code 7.*out of biscuits/);
   await client.call('other_release', { key: 'safe' });
   expect((await bystander.done).result.content[0].text).toBe('safe');
   await expect.poll(() => isAlive(orphan)).toBe(false);
@@ -124,7 +126,7 @@ test('a frozen child is replaced without delaying other servers', async () => {
   await expect.poll(() => gateway.received('initialize')).toHaveLength(2);
   expect(isAlive(pid)).toBe(false);
   expect(await client.callText('fx_write')).toBe('written');
-  expect(gateway.stderr).toContain('server "fx" has stopped answering');
+  await expect.poll(() => gateway.stderr).toContain('server "fx" has stopped answering');
 });
 
 test('nothing that a child writes harms the gateway or its log', async () => {
@@ -156,7 +158,9 @@ test('nothing that a child writes harms the gateway or its log', async () => {
     expect(await client.callText('fx_scribble', { stdout, thenAnswer: false })).toMatch(/^bad_reply: /);
   }
   expect((await about(client)).pid).toBe(pid);
-  expect(gateway.stderr).toContain('server "fx" wrote a line that is not MCP: Listening with *** [31m');
+  await expect
+    .poll(() => gateway.stderr)
+    .toContain('server "fx" wrote a line that is not MCP: Listening with *** [31m');
   expect(gateway.stderr).not.toMatch(/^POST \/forged|hunter2/m);
   expect(gateway.stderr.split('\n').length).toBeLessThan(400);
 });
