@@ -9,8 +9,10 @@ import { startOpenAPIUpstream } from '../../upstreams/openapi/openapi-upstream.j
 import { startStdioUpstream } from '../../upstreams/stdio/stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../../upstreams/upstream.js';
 
-/** The kinds that every gateway has. Features add the others. */
-export function listBuiltInKinds(services: OAuthContext, dataDir: string | undefined): UpstreamKinds {
+/** Every kind but those that features add, so that a new kind does not compile until it is listed. */
+type BuiltInKinds = Required<Omit<UpstreamKinds, 'tunnel' | 'webhooks'>>;
+
+export function listBuiltInKinds(services: OAuthContext, dataDir: string | undefined): BuiltInKinds {
   return {
     stdio: (config, context) => startStdioUpstream(config, { ...context, dataDir }),
     http: (config, context) =>
