@@ -77,7 +77,7 @@ async function signIn(context: OAuthContext, request: SignInRequest): Promise<vo
 }
 
 async function waitForOutcome(context: OAuthContext, state: string): Promise<SignInOutcome> {
-  const { store, clock, output } = context;
+  const { clock, output } = context;
   const pasted: string[] = [];
   const lines = createInterface({ input: process.stdin }).on('line', (line) => pasted.push(line.trim()));
   let isInterrupted = false;
@@ -102,7 +102,7 @@ async function waitForOutcome(context: OAuthContext, state: string): Promise<Sig
   } finally {
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
     lines.close();
-    await dropWaitingSignIn(store.db, state);
+    await dropWaitingSignIn(context, state);
   }
 }
 

@@ -6,8 +6,9 @@ import { recordEvent } from '../../audit/entries.js';
 import { WEBHOOKS_SERVER } from '../../config/schema/webhooks.js';
 import type { Forwarding } from './forwarding/forwarding.js';
 import type { Inbox } from './inbox/inbox.js';
-import type { URLChanges, WebhookURL } from './inbox/model.js';
+import { InboxError, type URLChanges, type WebhookURL } from './inbox/model.js';
 import type { replayEvent, sendTestEvent } from './tools/event-sender.js';
+import { findSecretFault } from './tools/providers.js';
 
 export interface InboxAdminContext extends AdminContext {
   readonly inbox: Inbox;
@@ -32,8 +33,15 @@ export async function updateWebhookURL(
   changes: URLChanges,
   check?: (url: WebhookURL) => void,
 ): Promise<void> {
+  if (typeof changes.signingSecret === 'string') checkSigningSecret(changes.signingSecret);
   await context.inbox.updateURL(context.userID, id, changes, check);
   await audit(context, 'updated', id, 'signingSecret' in changes ? 'its signing secret' : 'its settings');
+}
+
+function checkSigningSecret(secret: string): void {
+  // Which provider it is for is not known yet, and GitHub takes any that the others do.
+  const fault = secret === '' ? 'is empty.' : findSecretFault('github', secret);
+  if (fault) throw new InboxError(`the secret ${fault}`);
 }
 
 export async function deleteWebhookURL(context: InboxAdminContext, { id, port }: WebhookURL): Promise<void> {

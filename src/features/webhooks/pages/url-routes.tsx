@@ -6,7 +6,6 @@ import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.j
 import { createWebhookURL, deleteWebhookURL, listVisibleOwners, updateWebhookURL } from '../admin.js';
 import { ceilingsCoverForwarding } from '../forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../inbox/model.js';
-import { findSecretFault } from '../tools/providers.js';
 import { readEventView } from './event-list.js';
 import type { WebhookPageContext } from './inbox-request.js';
 import {
@@ -72,12 +71,6 @@ export function addWebhookURLRoutes(router: Router, context: WebhookPageContext)
   router.post({ path: `${URLS_PATH}/:id/secret`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
     const signingSecret = request.form.get('secret')?.trim() ?? '';
-    // Which provider it is for is not known yet, and GitHub takes any that the others do.
-    const fault = signingSecret === '' ? 'is empty.' : findSecretFault('github', signingSecret);
-    if (fault)
-      return showSettings(request, {
-        notice: { role: 'alert', text: `Nothing was saved: the secret ${fault}` },
-      });
     const check = (url: WebhookURL) =>
       requireFreshForm(request.form, toSecretState(url), { 'Signing secret': 'A new one' });
     return save(request, 'The secret was saved.', () => ({ signingSecret }), { check });

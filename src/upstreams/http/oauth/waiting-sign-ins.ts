@@ -104,8 +104,8 @@ export async function findOutcome(
   return { kind: 'failed', cause };
 }
 
-export async function dropWaitingSignIn(db: Database, state: string): Promise<void> {
-  await db.deleteFrom('upstreamSignIns').where('stateHash', '=', digest(state)).execute();
+export async function dropWaitingSignIn({ store }: OAuthContext, state: string): Promise<void> {
+  await store.db.deleteFrom('upstreamSignIns').where('stateHash', '=', digest(state)).execute();
 }
 
 function findRow(db: Database, state: string) {
