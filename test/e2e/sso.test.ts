@@ -32,7 +32,6 @@ async function setup(start, people: object = PEOPLE) {
   const env = { SSO_SECRET: CLIENT.clientSecret };
   const gateway = await start({ config: { sso, mcpServers: { fx: fixture() } }, env });
   await expect.poll(() => gateway.stdout).toContain('redirect URI');
-  await expect.poll(() => gateway.stdout).toContain('redirect URI');
   provider.register(/redirect URI (\S+)/.exec(gateway.stdout)[1]);
   return { gateway, ...(await openPage(chromium.browser)) };
 }

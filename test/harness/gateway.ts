@@ -110,8 +110,9 @@ export async function setupGateway({
         child.kill(signal as NodeJS.Signals);
         return closed;
       };
+      // The start-up message is several writes, and this is its last line.
       await expect
-        .poll(() => child.exitCode !== null || gateway.stdout.includes('listening on'), { interval: 10 })
+        .poll(() => child.exitCode !== null || gateway.stdout.includes('claude mcp add'), { interval: 10 })
         .toBe(true);
       const port = /listening on http:\S+:(\d+)/.exec(gateway.stdout)?.[1];
       if (!port) throw new Error(`the gateway did not start: ${gateway.stderr}`);

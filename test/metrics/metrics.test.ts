@@ -6,7 +6,6 @@ import { send } from '../harness/http.js';
 import { createClient } from '../harness/mcp.js';
 
 function findMetrics(gateway) {
-  await expect.poll(() => gateway.stdout).toContain('metrics at');
   const [, origin, port] = /metrics at (http:\/\/127\.0\.0\.1:(\d+))\/metrics/.exec(gateway.stdout);
   const listener = { origin, port: Number(port) };
   const scrape = async () => (await send(listener, '/metrics')).text;
