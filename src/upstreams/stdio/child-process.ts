@@ -9,6 +9,7 @@ import type { Channel } from '../mcp/dialer.js';
 import { Peer } from '../mcp/peer.js';
 import type { ServerLog } from '../mcp/server-log.js';
 import type { UpstreamContext } from '../upstream.js';
+import { buildChildEnvironment } from './child-environment.js';
 import { createChildInput } from './child-input.js';
 import { readChildOutput } from './child-output.js';
 import { recordChild, signalGroup } from './orphans.js';
@@ -32,7 +33,7 @@ export function spawnChild(config: StdioServerConfig, context: StdioContext, log
   const { clock, output, dataDir, maxMessageBytes } = context;
   const child = spawn(config.command, [...config.args], {
     cwd: config.cwd,
-    env: buildChildEnvironment(context.env, config.env),
+    env: buildChildEnvironment(context.env, config),
     // It gets its own group, so that what it starts can be stopped with it, and Ctrl-C reaches only us.
     detached: process.platform !== 'win32',
     windowsHide: true,
@@ -141,22 +142,4 @@ function findFolderFault(path: string): string | undefined {
       ? "is closed to the gateway's user. Give that user access"
       : 'does not exist. Create it';
   }
-}
-
-const INHERITED =
-  /^(PATH|HOME|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE)$/i;
-
-/** What Windows has in place of HOME, and needs to start a program at all. */
-const INHERITED_ON_WINDOWS =
-  /^(USERPROFILE|HOMEDRIVE|HOMEPATH|APPDATA|LOCALAPPDATA|SYSTEMROOT|SYSTEMDRIVE|COMSPEC|PATHEXT|PROGRAMFILES)$/i;
-
-/** A child gets an allow-list, because the gateway's environment holds its secret and other servers' keys. */
-function buildChildEnvironment(
-  parent: Readonly<Record<string, string | undefined>>,
-  own: Readonly<Record<string, string>>,
-): Record<string, string | undefined> {
-  const inherited = Object.entries(parent).filter(
-    ([name]) => INHERITED.test(name) || (process.platform === 'win32' && INHERITED_ON_WINDOWS.test(name)),
-  );
-  return { ...Object.fromEntries(inherited), ...own };
 }

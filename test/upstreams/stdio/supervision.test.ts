@@ -1,7 +1,14 @@
-import { writeFileSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { FIXTURE, fixture, isAlive, setupClockedGateway, setupGateway } from '../../harness/gateway.js';
+import {
+  createFolder,
+  FIXTURE,
+  fixture,
+  isAlive,
+  setupClockedGateway,
+  setupGateway,
+} from '../../harness/gateway.js';
 import { createClient } from '../../harness/mcp.js';
 
 async function setup(mcpServers, { start = setupGateway, env = {}, limits = {} } = {}) {
@@ -12,9 +19,12 @@ async function setup(mcpServers, { start = setupGateway, env = {}, limits = {} }
 const about = async (client, server = 'fx') => JSON.parse(await client.callText(`${server}_about`));
 
 test('a child inherits only the allow-listed variables and its own', async () => {
+  const login = { USER: 'ada', LOGNAME: 'ada', SHELL: '/bin/sh', TERM: 'dumb' };
   const env = {
+    ...login,
     GATEHOUSE_SECRET: 's'.repeat(32),
     OTHER_KEY: 'private',
+    DOCKER_HOST: 'unix:///none',
     LC_ALL: 'C',
     https_proxy: 'http://proxy.example',
   };
@@ -23,10 +33,21 @@ test('a child inherits only the allow-listed variables and its own', async () =>
   expect((await about(client)).env).toStrictEqual({
     PATH,
     HOME,
+    ...login,
     LC_ALL: 'C',
     https_proxy: env.https_proxy,
     OWN: 'mine',
   });
+});
+
+test('a docker command also inherits the variables that find its daemon', async () => {
+  const command = join(createFolder(), 'docker');
+  symlinkSync(process.execPath, command);
+  const daemon = { DOCKER_HOST: 'unix:///none', DOCKER_CONTEXT: 'colima' };
+  const env = { ...daemon, DOCKER_PASSWORD: 'private' };
+  const { client } = await setup({ fx: fixture({}, { command }) }, { env, start: setupClockedGateway });
+  const inherited = Object.entries((await about(client)).env).filter(([name]) => name.startsWith('DOCKER_'));
+  expect(Object.fromEntries(inherited)).toStrictEqual(daemon);
 });
 
 test('a legacy server that ignores the era probe, or dies of it, is served all the same', async () => {
