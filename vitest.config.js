@@ -23,6 +23,7 @@ export default defineConfig({
     // Room for short-lived objects saves the workers many collections.
     execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=64'],
     onConsoleLog: (text) => !text.includes('oidc-provider WARNING: a quick start'),
+    setupFiles: ['test/harness/no-proxy.js'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
     expect: { poll: { timeout: 15_000, interval: 20 } },

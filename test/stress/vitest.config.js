@@ -6,6 +6,7 @@ export default defineConfig({
   test: {
     include: ['test/stress/**/*.test.ts'],
     env: { STRESS: 'full' },
+    setupFiles: ['test/harness/no-proxy.js'],
     fileParallelism: false,
     reporters: 'verbose',
     testTimeout: 1_200_000,
