@@ -90,7 +90,9 @@ export interface MCPServerConfig extends CommonServerConfig, ValuesOf<typeof LIF
   readonly secrets: readonly string[];
 }
 
-export interface StdioServerConfig extends MCPServerConfig, Omit<ValuesOf<typeof STDIO>, 'env' | 'envFile'> {
+export interface StdioServerConfig
+  extends MCPServerConfig,
+    Omit<ValuesOf<typeof STDIO>, 'env' | 'envFile' | 'sandbox'> {
   readonly kind: 'stdio';
   readonly command: string;
   /** This includes the variables of `envFile`. */
@@ -99,6 +101,18 @@ export interface StdioServerConfig extends MCPServerConfig, Omit<ValuesOf<typeof
   readonly cwd: string;
   /** An entry that names its folder suggests that the server works on the files there. */
   readonly cwdIsExplicit: boolean;
+  /** An entry that says nothing gets the default sandbox, where there is one. */
+  readonly sandbox: SandboxConfig | false | undefined;
+}
+
+/** These are the rules of a strict sandbox. Paths are absolute, and hosts are as they were written. */
+export interface SandboxConfig {
+  readonly read: readonly string[];
+  readonly write: readonly string[];
+  readonly denyRead: readonly string[];
+  readonly denyWrite: readonly string[];
+  readonly network: boolean | readonly string[];
+  readonly denyHosts: readonly string[];
 }
 
 export interface HTTPServerConfig extends MCPServerConfig, Omit<ValuesOf<typeof HTTP>, 'headers' | 'oauth'> {

@@ -12,6 +12,7 @@ import { type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
 import { COMMON } from './schema/server.js';
 import { TOP_LEVEL } from './schema/top-level.js';
 import { readServers } from './servers/list.js';
+import { isVSCodeSandbox } from './servers/sandbox.js';
 import { SERVER_LISTS, SERVER_SECTIONS } from './servers/sources.js';
 import { buildCommandLineServer } from './servers/stdio.js';
 import { readEntryTargets } from './servers/targets.js';
@@ -163,7 +164,7 @@ function checkTopLevelKeys(root: Table, configPath: string, warn: Warn): void {
   for (const [key, value] of root) {
     if (ENTRY_KEYS.includes(key) || (isOurs && !known.includes(key) && findLikelySpelling(key, ENTRY_KEYS)))
       throw new ConfigFault([key], "restricts nothing here; move it into a server's entry");
-    if (!isOurs || known.includes(key)) continue;
+    if (!isOurs || known.includes(key) || (key === 'sandbox' && isVSCodeSandbox(value))) continue;
     refuseMisplacedRestriction(key, value, []);
     for (const [inner, item] of isTable(value) ? value : [])
       if (!SERVER_LISTS.includes(`${key}.${inner}`)) refuseMisplacedRestriction(inner, item, [key]);

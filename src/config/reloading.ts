@@ -1,6 +1,6 @@
 // This module decides how a saved config takes effect: what applies at once, what waits, and what needs a restart.
 import { isDeepStrictEqual } from 'node:util';
-import type { CommonServerConfig, Config, ServerConfig, ServerEntry } from './config.js';
+import type { CommonServerConfig, Config, ServerConfig, ServerEntry, StdioServerConfig } from './config.js';
 import { ENTRY } from './schema/entry.js';
 import { keysMarked } from './schema/keys.js';
 import { TOP_LEVEL } from './schema/top-level.js';
@@ -70,8 +70,16 @@ function loosensOtherKeys(before: ServerConfig, after: ServerConfig): boolean {
     leaves('isolation', 'grant') ||
     leaves('account', 'user') ||
     leaves('ownerReach', false) ||
+    (before.kind === 'stdio' && after.kind === 'stdio' && mayLoosenSandbox(before, after)) ||
     OPAQUE_KEYS.some((key) => !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)))
   );
+}
+
+function mayLoosenSandbox(
+  { sandbox: before }: StdioServerConfig,
+  { sandbox: after }: StdioServerConfig,
+): boolean {
+  return before ? !isDeepStrictEqual(before, after) : before === undefined && after === false;
 }
 
 function pickStricterInbox(before: WebhooksConfig, after: WebhooksConfig): WebhooksConfig {

@@ -18,7 +18,7 @@ interface RestrictionKind {
 
 const HIDE = 'list those tools under "hide" in the server\'s entry';
 const ONLY = 'list the allowed tools under "only" in the server\'s entry, or use the server\'s own options';
-const CONFINE = 'this release has no sandbox, so confine the server in its "command", as with a container';
+const CONFINE = 'set "sandbox" in the entry of a local server';
 
 const RESTRICTION_KINDS: readonly RestrictionKind[] = [
   {
@@ -130,7 +130,7 @@ function isOff(value: unknown): boolean {
 export function reportNearMisses(table: Table, known: KnownKeys, path: KeyPath, warn: Warn): void {
   const keys = [...known.restricting, ...known.others];
   for (const key of table.keys()) {
-    const likely = keys.includes(key) ? undefined : findLikelySpelling(key, keys);
+    const likely = keys.includes(key) || isComment(key) ? undefined : findLikelySpelling(key, keys);
     if (likely === undefined) continue;
     if (known.restricting.includes(likely))
       throw new ConfigFault([...path, key], `unknown key; did you mean "${likely}"? Rename or remove it`);

@@ -10,7 +10,7 @@ const KINDS = [
 ];
 
 test.each([
-  [{ network: false }, /network: restricts nothing here; this release has no sandbox/],
+  [{ network: false }, /network: restricts nothing here; set "sandbox"/],
   [{ readOnly: true }, /readOnly: restricts nothing here; set "ask": \["@writes"\]/],
   [{ read_only: 'true' }, /read_only: .*@writes/],
   [{ deny: ['wipe'] }, /deny: restricts nothing here; list those tools under "hide"/],
@@ -19,7 +19,7 @@ test.each([
   [{ requireApproval: 'always' }, /requireApproval: .*"ask"/],
   [{ allowedDirectories: [] }, /allowedDirectories: .*"only"/],
   [{ allowWrites: false }, /allowWrites: /],
-  [{ sandbox: { read: ['/srv'] } }, /sandbox: .*no sandbox/],
+  [{ env: { sandbox: true } }, /env\.sandbox: restricts nothing inside/],
   [{ permissions: { deny: ['wipe'] } }, /permissions: /],
   [{ options: { readOnly: true } }, /options\.readOnly: /],
   [{ pinned: true }, /pinned: .*"pin"/],

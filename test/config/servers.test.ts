@@ -14,6 +14,7 @@ test('a stdio server needs only a command', () => {
     env: {},
     cwd: dir,
     cwdIsExplicit: false,
+    sandbox: undefined,
     timeoutMs: 300_000,
     startupTimeoutMs: 120_000,
     isolation: 'shared',
@@ -91,7 +92,6 @@ test.each([
   [{ type: 'atc', ask: ['@write'] }, '.ask[0]: the only word after "@" is "@writes"'],
   [{ pin: 'held' }, '.pin: must be "keep" or "warn" or "hold" or "off"'],
   [{ type: 'atc', isolation: 'grant' }, '.isolation: there is only one atc daemon'],
-  [{ sandboxEnabled: true }, '.sandboxEnabled: this release does not support'],
 ])('the fault %j takes down that server alone', (fault, message) => {
   const mcpServers = { bad: { command: 'x', ...fault }, good: { command: 'x' } };
   const { path, load } = setupFolder({ 'gatehouse.json': { mcpServers } });

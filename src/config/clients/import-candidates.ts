@@ -8,6 +8,7 @@ import { readConfigFile } from '../file/config-file.js';
 import { type Environment, projectDir } from '../paths.js';
 import { ENTRY } from '../schema/entry.js';
 import { readInputDefaults } from '../servers/list.js';
+import { addSharedDenials } from '../servers/sandbox.js';
 import { findAllSources, listProjectFolders, type ServerSource } from '../servers/sources.js';
 import { findValue, isTable, mapStrings, type Table } from '../table.js';
 import { holdsRestriction } from '../unknown-keys.js';
@@ -73,7 +74,7 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
     );
     const others = restrictions.files.filter((path) => path !== file);
     if (others.length > 0) notes.add(`with the restrictions of ${others.join(' and ')}`);
-    const understood = [...value].filter(isUnderstood);
+    const understood = [...addSharedDenials(value, root)].filter(isUnderstood);
     const entry = new Map(
       addRestrictions(
         new Map(understood.map(([key, item]) => [key, mapStrings(item, rewrite)])),

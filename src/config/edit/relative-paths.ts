@@ -1,7 +1,7 @@
 // This module rewrites an entry's relative paths, so that the entry can move to a config in another folder.
 import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
-import type { Table } from '../table.js';
+import { isTable, mapStrings, type Table } from '../table.js';
 
 const PATH_KEYS = ['cwd', 'envFile', 'socket', 'spec'];
 
@@ -19,10 +19,22 @@ export function anchorPaths(
     const value = entry.get(key);
     if (typeof value === 'string' && isRelative(value)) anchored.set(key, resolve(folder, value));
   }
+  if (entry.has('sandbox')) anchored.set('sandbox', anchorSandbox(entry.get('sandbox'), folder));
   const needsFolder = entry.has('command') && !entry.get('cwd');
   if (needsFolder && (options.alwaysRunsThere || namesRelativePath(entry, folder)))
     anchored.set('cwd', folder);
   return anchored;
+}
+
+function anchorSandbox(rules: unknown, folder: string): unknown {
+  if (!isTable(rules)) return rules;
+  const anchor = (path: string) => (isRelative(path) ? resolve(folder, path) : path);
+  return new Map(
+    [...rules].map(([key, value]) => [
+      key,
+      /^(network|denyHosts)$/.test(key) ? value : mapStrings(value, anchor),
+    ]),
+  );
 }
 
 function isRelative(path: string): boolean {

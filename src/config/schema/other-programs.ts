@@ -41,8 +41,7 @@ export const OTHER_SWITCH = {
 
 export const OTHER_SANDBOX = {
   sandboxEnabled: trueOrFalse.meta({
-    description: 'It is not supported. `true` is a fault, because this release has no sandbox.',
-    accepts: { const: false },
+    description: 'It works like `sandbox` when it is `true`.',
     restricts: true,
   }),
 };

@@ -1,5 +1,6 @@
 // This module declares the keys that each type of server adds to its entry.
 import { z } from 'zod';
+import { sandbox } from './sandbox.js';
 import {
   closedFields,
   fields,
@@ -47,6 +48,7 @@ export const STDIO = {
     defaultText: 'the project folder',
     isTarget: true,
   }),
+  sandbox,
 };
 
 /** Remote servers and REST APIs both have this key. */

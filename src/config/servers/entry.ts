@@ -112,6 +112,14 @@ function refuseRestrictionsOfOtherTypes({ type, table, pathOf }: TranslatedEntry
   const filterKey = ['include', 'exclude'].find((key) => table.get(key));
   if (filterKey && type !== 'openapi')
     throw new ConfigFault(pathOf(filterKey), 'only an openapi server has operations; use "only" or "hide"');
+  const sandboxKey = ['sandbox', 'sandboxEnabled'].find((key) => table.get(key));
+  if (sandboxKey && type !== 'stdio')
+    throw new ConfigFault(
+      pathOf(sandboxKey),
+      type === 'tunnel'
+        ? 'this server runs on another machine; give --sandbox to its "gatehouse connect", and remove this key'
+        : 'only a server with a "command" can have a sandbox; remove this key',
+    );
   if (table.get('principals') && type !== 'atc')
     throw new ConfigFault(pathOf('principals'), 'only an atc server has principals; remove this key');
 }

@@ -2,7 +2,7 @@
 import { ConfigFault } from '../faults.js';
 import { ENTRY } from '../schema/entry.js';
 import { readSection } from '../schema/keys.js';
-import { OTHER_SANDBOX, OTHER_SWITCH } from '../schema/other-programs.js';
+import { OTHER_SWITCH } from '../schema/other-programs.js';
 import { findValue, isTable, type KeyPath, type Table } from '../table.js';
 import { refuseUnknownRestrictions } from '../unknown-keys.js';
 
@@ -22,6 +22,7 @@ const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
   ...['hide', 'only', 'ask', 'disabled_tools', 'enabled_tools'].map((key) => [key, /^/] as const),
   ['pin', /^(keep|hold)$/],
   ['disabled', /^true$/],
+  ['sandbox', /^(true|\[object Map\])$/],
   ['enabled', /^false$/],
   ['isolation', /^grant$/],
   ['account', /^user$/],
@@ -30,12 +31,6 @@ const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
 
 /** A server must not run without a restriction that its entry asks for. */
 export function refuseIgnoredRestrictions(entry: Table, path: KeyPath): void {
-  if (readSection(OTHER_SANDBOX, entry, path).sandboxEnabled) {
-    throw new ConfigFault(
-      [...path, 'sandboxEnabled'],
-      'this release does not support a sandbox; remove the key to run the server without one',
-    );
-  }
   refuseUnknownRestrictions(entry, Object.keys(ENTRY), path);
   for (const key of ['oauth', 'auth'])
     refuseUnknownRestrictions(findTable(entry, key), ['enabled'], [...path, key]);

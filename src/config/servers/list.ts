@@ -6,6 +6,7 @@ import { ConfigFault, type Warn } from '../faults.js';
 import { findValue, isTable, type Table } from '../table.js';
 import type { Variables } from '../variables.js';
 import { readServer } from './entry.js';
+import { addSharedDenials } from './sandbox.js';
 import { findAllSources, findSources } from './sources.js';
 
 interface ServersContext {
@@ -49,7 +50,9 @@ export function readServers(
     if (excludedBy !== undefined) return { kind: 'disabled', name, cause: `"${excludedBy}" rules it out` };
     // A client that reaches a server through this gateway has its own copy switched off, so `isOff` is not for us.
     const restrictions = readRestrictions(source, [projectDir, cwd]);
-    const value = isTable(source.value) ? addRestrictions(source.value, restrictions) : source.value;
+    const value = isTable(source.value)
+      ? addRestrictions(addSharedDenials(source.value, root), restrictions)
+      : source.value;
     try {
       return readServer({ ...source, value }, { ...variables, projectDir, inputDefaults }, warn);
     } catch (error) {

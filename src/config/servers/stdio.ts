@@ -18,6 +18,7 @@ import {
   type Variables,
 } from '../variables.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './defaults.js';
+import { readSandbox } from './sandbox.js';
 import { readKeys, type TranslatedEntry } from './translation.js';
 
 export function readStdioServer(
@@ -25,7 +26,8 @@ export function readStdioServer(
   variables: Variables,
 ): Omit<StdioServerConfig, Exclude<keyof MCPServerConfig, 'secrets'>> {
   const { path } = entry;
-  const { envFile, ...given } = readKeys(STDIO, entry);
+  const { sandbox: _sandbox, ...keys } = STDIO;
+  const { envFile, ...given } = readKeys(keys, entry);
   const { recording, substituted } = recordSubstitutions(variables);
   function expand(value: string, ...keys: KeyPath): string {
     const expanded = expandVariables(value, [...path, ...keys], recording);
@@ -64,6 +66,9 @@ export function readStdioServer(
     env: Object.fromEntries(env),
     cwd,
     cwdIsExplicit: Boolean(given.cwd),
+    sandbox: readSandbox(entry.table, path, (written) =>
+      resolveInProject(expandVariables(written, [...path, 'sandbox'], variables), variables),
+    ),
     secrets: findSecrets([...env, ...substituted], args),
   };
 }
@@ -88,6 +93,7 @@ export function buildCommandLineServer(
     env: {},
     cwd: resolve(cwd),
     cwdIsExplicit: false,
+    sandbox: undefined,
     secrets: findSecrets([], args),
   };
 }

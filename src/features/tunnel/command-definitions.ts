@@ -54,6 +54,15 @@ export function defineTunnelCommands(program: Command, action: Action): void {
       '--isolation <mode>',
       'shared, or grant for a process for each caller (default: GATEHOUSE_ISOLATION, or shared)',
     )
+    .option('--sandbox', 'confine the server to the system, its own program and the paths in its arguments')
+    .option('--sandbox-read <path>', 'confine it, and let it read this path too; may be repeated', collect)
+    .option('--sandbox-write <path>', 'confine it, and let it write this path too; may be repeated', collect)
+    .option(
+      '--sandbox-network <hosts>',
+      'confine it, and let it reach these hosts, or all with "true"; may be repeated',
+      collect,
+    )
+    .option('--no-sandbox', 'run the server unconfined')
     .option('--allow-http', 'send the token unencrypted to another host (default: GATEHOUSE_ALLOW_HTTP)')
     .addHelpText(
       'after',

@@ -1,12 +1,15 @@
 // Reads and checks the options and environment variables of `gatehouse connect`.
-import { basename } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { OptionsError } from '../../../client/errors.js';
 import type { Roles } from '../../../client/options.js';
 import { readTarget, type Target, type TargetOptions } from '../../../client/target.js';
 import { TUNNEL_PATH } from '../../../client/tunnel.js';
 import type { StdioServerConfig } from '../../../config/config.js';
+import { ConfigFault } from '../../../config/faults.js';
+import { expandHome } from '../../../config/paths.js';
 import { findSecrets } from '../../../config/secrets.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from '../../../config/servers/defaults.js';
+import { readSandbox } from '../../../config/servers/sandbox.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
 
@@ -14,6 +17,10 @@ export interface ConnectOptions extends TargetOptions {
   readonly role?: readonly string[] | undefined;
   readonly passEnv?: readonly string[] | undefined;
   readonly isolation?: string | undefined;
+  readonly sandbox?: boolean | undefined;
+  readonly sandboxRead?: readonly string[] | undefined;
+  readonly sandboxWrite?: readonly string[] | undefined;
+  readonly sandboxNetwork?: readonly string[] | undefined;
 }
 
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -50,6 +57,7 @@ export function readConnectOptions(
       env: Object.fromEntries(passed),
       cwd: process.cwd(),
       cwdIsExplicit: false,
+      sandbox: readSandboxFlags(options, env),
       secrets: findSecrets(passed, args),
     },
   };
@@ -75,6 +83,23 @@ function readPassedVariables(lists: readonly string[], env: Environment, token: 
       throw usage(`${quote(name)} holds the tunnel's token, which the server must not see. Leave it out.`);
     return [name, value];
   });
+}
+
+/** Any rule asks for a strict sandbox, as an object does in the config. */
+function readSandboxFlags(options: ConnectOptions, env: Environment): StdioServerConfig['sandbox'] {
+  const { sandbox, sandboxRead, sandboxWrite, sandboxNetwork } = options;
+  if (!sandboxRead && !sandboxWrite && !sandboxNetwork && !sandbox) return sandbox;
+  if (sandbox === false) throw usage('--no-sandbox contradicts the other --sandbox options. Leave it out.');
+  const hosts = sandboxNetwork?.flatMap((list) => list.split(',')).map((host) => host.trim());
+  const network = /^(true|false)$/.test(String(hosts)) ? String(hosts) === 'true' : hosts;
+  const rules = new Map(Object.entries({ read: sandboxRead, write: sandboxWrite, network }));
+  try {
+    return readSandbox(new Map([['sandbox', rules]]), [], (path) => resolve(expandHome(path, env)));
+  } catch (error) {
+    throw error instanceof ConfigFault
+      ? usage(error.message.replace(/^sandbox\.(\w+)\S*/, '--sandbox-$1'))
+      : error;
+  }
 }
 
 function readStartupTimeout(given: string | undefined): number {

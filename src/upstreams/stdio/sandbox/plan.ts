@@ -1,0 +1,41 @@
+// A plan says what one sandboxed process runs and may reach. A backend enforces it on one operating system.
+import type { ChildProcess } from 'node:child_process';
+
+export interface Launch {
+  readonly command: string;
+  readonly args: readonly string[];
+  /** This is the whole environment. */
+  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly cwd: string;
+}
+
+export interface SandboxPlan extends Launch {
+  /** A strict sandbox has only the files of `read` and `write`. The default one has all but the hidden ones. */
+  readonly isStrict: boolean;
+  /** Paths are absolute, and may lead through links. Where two contain a file, the nearer one decides. */
+  readonly read: readonly string[];
+  readonly write: readonly string[];
+  /** These may be created and replaced, although the rest of their folder is out of reach. */
+  readonly files: readonly string[];
+  /** These cannot be changed, whatever contains them. They grant nothing. */
+  readonly readOnly: readonly string[];
+  /** Lists what cannot be read or written, except for the grants inside it. The list grows when the config does. */
+  listHidden(): readonly string[];
+  /** Without the host's network, a process has a loopback interface of its own and nothing else. */
+  readonly hasNetwork: boolean;
+  /** Gives the process Node's IPC channel, on descriptor 3. */
+  readonly hasIPC?: boolean;
+}
+
+export interface SandboxBackend {
+  /** Whether a server that asks for no sandbox gets the default one. */
+  readonly isDefault: boolean;
+  spawn(plan: SandboxPlan): ServerProcess;
+}
+
+/** A server's process, in a sandbox or not. It leads a process group, and its standard streams are pipes. */
+export interface ServerProcess {
+  readonly child: ChildProcess;
+  /** Signals the server and what it has started. Returns false if nothing is left of them. */
+  signal(signal: NodeJS.Signals): boolean;
+}
