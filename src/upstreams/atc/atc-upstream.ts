@@ -10,6 +10,7 @@ import { type Daemon, dialDaemon } from './dialer.js';
 import { hasFeature, PROTOCOL_VERSION } from './handshake.js';
 import { buildListing } from './listing.js';
 import { callTool } from './tool-calls.js';
+import { OLDER_DAEMON_ADVICE } from './version-advice.js';
 
 const HELLO_DEADLINE_MS = 5_000;
 const RESTARTED = 'the owner asked for a new connection';
@@ -129,7 +130,7 @@ function describeLimits({ handshake }: Daemon, ownerReach: boolean): string | un
   const cannotLimit = 'the atc daemon cannot limit what a caller reaches (it lacks request.principal)';
   const limitsReach = hasFeature(handshake, 'request.principal');
   if (!limitsReach && !ownerReach) {
-    return `${cannotLimit}, so none of its tools is served, except to "gatehouse stdio". Upgrade atc and restart its daemon, or set "ownerReach": true to give the owner's remote clients the same reach.`;
+    return `${cannotLimit}, so none of its tools is served, except to "gatehouse stdio". ${OLDER_DAEMON_ADVICE}, or set "ownerReach": true to give the owner's remote clients the same reach.`;
   }
   const limits: string[] = [];
   if (!limitsReach)
@@ -141,5 +142,5 @@ function describeLimits({ handshake }: Daemon, ownerReach: boolean): string | un
       `the daemon speaks protocol ${handshake.protocolVersion}, not ${PROTOCOL_VERSION}, so some tools are not served`,
     );
   }
-  return limits.length === 0 ? undefined : `${limits.join('; ')}. Upgrade atc and restart its daemon.`;
+  return limits.length === 0 ? undefined : `${limits.join('; ')}. ${OLDER_DAEMON_ADVICE}.`;
 }

@@ -5,13 +5,14 @@ import { connect } from 'node:net';
 import { isAbsolute, join } from 'node:path';
 import { match } from 'ts-pattern';
 import type { Cancellation } from '../../mcp/cancellation.js';
-import { isRecord } from '../../mcp/raw-json.js';
+import { isRecord, tryParseObject } from '../../mcp/raw-json.js';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { VERSION } from '../../platform/version.js';
 import type { Handshake, UpstreamContext } from '../upstream.js';
 import { DaemonSocket, type Reply } from './daemon-socket.js';
 import { buildHandshake, PROTOCOL_VERSION } from './handshake.js';
+import { NEWER_DAEMON_ADVICE } from './version-advice.js';
 
 /** One connection on which the daemon has answered the hello. */
 export interface Daemon {
@@ -84,24 +85,35 @@ async function greet(path: string, version: number, options: DialOptions): Promi
 
   // The refusal's own `v` is the daemon's version. We know what older ones lack, but not what a newer one changed.
   if (reply.kind === 'error' && reply.code === 'protocol_mismatch' && reply.version !== undefined) {
-    if (reply.version > PROTOCOL_VERSION) {
-      return failed(
-        `the atc daemon speaks protocol ${reply.version}, and Gatehouse knows only up to ${PROTOCOL_VERSION}. Upgrade Gatehouse.`,
-      );
-    }
+    if (reply.version > PROTOCOL_VERSION) return failedAsNewer(`speaks protocol ${reply.version}`);
     if (version === PROTOCOL_VERSION && reply.version < version) return greet(path, reply.version, options);
   }
-  return failed(`${path} ${describeFailure(reply)}. Check that it is the socket of the atc daemon.`);
+
+  // A daemon of the newer wire cannot answer our hello. Its record is read only now, because it can outlive a crash.
+  const { socketPath, protocol, major } = await readRecord(options.env);
+  if (socketPath === path && typeof protocol === 'number' && protocol > PROTOCOL_VERSION)
+    return failedAsNewer(`speaks protocol ${protocol}`);
+  if (socketPath === path && typeof major === 'number') return failedAsNewer(`is of atc ${major}`);
+  return failed(`${path} ${describeFailure(reply)}`);
 }
 
 function describeFailure(reply: Reply): string {
+  const check = 'Check that it is the socket of the atc daemon.';
   return match(reply)
     .with(
       { kind: 'error' },
-      ({ code, message }) => `refused the hello with ${quote(`${code}: ${message}`, 200)}`,
+      ({ code, message }) => `refused the hello with ${quote(`${code}: ${message}`, 200)}. ${check}`,
     )
-    .with({ kind: 'dropped' }, { kind: 'closed' }, () => 'closed the connection before answering the hello')
-    .otherwise(() => 'gave no readable answer to the hello');
+    .with(
+      { kind: 'dropped' },
+      { kind: 'closed' },
+      () => `closed the connection before answering the hello, as a newer atc does. ${NEWER_DAEMON_ADVICE}`,
+    )
+    .otherwise(() => `gave no readable answer to the hello. ${check}`);
+}
+
+function failedAsNewer(fact: string): DialResult {
+  return failed(`the atc daemon ${fact}, and ${NEWER_DAEMON_ADVICE}`);
 }
 
 function readMaxLine(limits: unknown): number {
@@ -114,24 +126,19 @@ function failed(cause: string): DialResult {
 }
 
 const SOCKET_NAME = 'atc-daemon.sock';
+const STATE_DIR = '.local/state/atc';
 
 /** Where the daemon may listen, in the order that atc tries. The record is read only if the first path fails. */
 async function* findSockets(env: UpstreamContext['env']): AsyncGenerator<string> {
-  const stateDir = env.HOME ? join(env.HOME, '.local', 'state', 'atc') : undefined;
-  const socketDir = env.XDG_RUNTIME_DIR || stateDir;
+  const socketDir = env.XDG_RUNTIME_DIR || (env.HOME && join(env.HOME, STATE_DIR));
   const usual = socketDir && join(socketDir, SOCKET_NAME);
   if (usual) yield usual;
-  const recorded = stateDir && (await findRecordedSocket(join(stateDir, 'daemon.json')));
-  if (recorded && recorded !== usual) yield recorded;
+  const { socketPath } = await readRecord(env);
+  if (typeof socketPath === 'string' && isAbsolute(socketPath) && socketPath !== usual) yield socketPath;
 }
 
-async function findRecordedSocket(recordPath: string): Promise<string | undefined> {
-  try {
-    const record: unknown = JSON.parse(await readFile(recordPath, 'utf8'));
-    const path = isRecord(record) ? record.socketPath : undefined;
-    return typeof path === 'string' && isAbsolute(path) ? path : undefined;
-  } catch {
-    // Old daemons write no record, and a crash can leave half of one.
-    return undefined;
-  }
+/** Reads `daemon.json`. Old daemons write none, and a crash can leave half of one. */
+async function readRecord({ HOME }: UpstreamContext['env']): Promise<Readonly<Record<string, unknown>>> {
+  const text = HOME && (await readFile(join(HOME, STATE_DIR, 'daemon.json'), 'utf8').catch(() => ''));
+  return tryParseObject(text ?? '') ?? {};
 }

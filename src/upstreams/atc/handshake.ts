@@ -12,6 +12,7 @@ const ANNOUNCED_FEATURES = [
   'message.turn',
   'message.wait',
   'request.principal',
+  'session.submit',
   'spawn.idempotency',
   'spawn.options',
   'spawn.target',

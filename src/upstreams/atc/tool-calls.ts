@@ -14,9 +14,9 @@ import { type Feature, hasFeature } from './handshake.js';
 import { TOOLS } from './listing.js';
 import { resolvePrincipal } from './principals.js';
 import type { Arguments, AtcTool, Rendering } from './tools/tool.js';
+import { OLDER_DAEMON_ADVICE } from './version-advice.js';
 
-const OWNER_ONLY =
-  'the atc daemon lacks request.principal, so it cannot keep users apart and serves only the owner. The call was not sent. Upgrade atc and restart its daemon.';
+const OWNER_ONLY = `the atc daemon lacks request.principal, so it cannot keep users apart and serves only the owner. The call was not sent. ${OLDER_DAEMON_ADVICE}.`;
 
 /** Sends one tool call to the daemon. The call path has checked the features, and does any resending. */
 export async function callTool(
@@ -36,8 +36,9 @@ export async function callTool(
 
   const args = withKey(tool, read.args, handshake);
   const request = {
-    method: tool.method,
-    params: tool.toParams?.(args, call.caller, userID) ?? args,
+    ...(tool.newerMethod && hasFeature(handshake, tool.newerMethod)
+      ? { method: tool.newerMethod, params: args }
+      : { method: tool.method, params: tool.toParams?.(args, call.caller, userID) ?? args }),
     principal: hasFeature(handshake, 'request.principal')
       ? resolvePrincipal(principals, call.caller, userID)
       : undefined,
@@ -163,10 +164,11 @@ function tryRenderResult(rendering: Rendering, ok: Readonly<Record<string, unkno
     .exhaustive();
 }
 
-/** An unknown code becomes `internal`, so that a daemon's refusal cannot pass for one of the gateway's. */
+/** The caller gets any code. An unknown one is audited as a plain error, so that it cannot pass for another outcome. */
 function renderError(code: string, message: string, effectRef: string | undefined): Answer {
   const effect = effectRef === undefined ? '' : `\neffectRef: ${effectRef}`;
-  return toolError(ERROR_CODES.has(code) ? code : 'internal', message + effect);
+  const answer = toolError(/^[a-z][a-z\d_]{0,63}$/.test(code) ? code : 'internal', message + effect);
+  return ERROR_CODES.has(code) ? answer : Object.assign(answer, { code: 'error' });
 }
 
 function tryRenderJSON(shown: unknown, structuredContent: object): Answer | undefined {

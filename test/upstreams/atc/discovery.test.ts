@@ -1,6 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { connect } from '../../harness/full.js';
+import { fixture, setupInProcessGateway } from '../../harness/gateway.js';
 import { setupDaemon, setupUpstream } from './setup-upstream.js';
 
 const STATE_DIR = '.local/state/atc';
@@ -72,4 +74,43 @@ test('it asks for "socket" when the environment gives no place to look', async (
 
   expect(await upstream.connect()).toBeUndefined();
   expect(upstream.status().cause).toContain('Set "socket"');
+});
+
+/** A daemon that closes on the hello, as those of the newer wire do. */
+async function dialNewerDaemon(record: object) {
+  const daemon = await setupDaemon();
+  daemon.intercept('daemon.hello', ({ socket }) => socket.destroy());
+  await writeRecord(daemon.dir, JSON.stringify({ socketPath: daemon.socketPath, ...record }));
+  const { upstream } = setupUpstream({ socket: daemon.socketPath, env: { HOME: daemon.dir } });
+  await upstream.connect();
+  return upstream.status().cause;
+}
+
+test.each([
+  [{ protocol: 15, major: 9 }, 'speaks protocol 15'],
+  [{ major: 10 }, 'is of atc 10'],
+  [{ protocol: 15, socketPath: '/other.sock' }, 'closed the connection before answering the hello'],
+])('a daemon that closes on the hello is described by its own record, %j', async (record, fact) => {
+  const cause = await dialNewerDaemon(record);
+
+  expect(cause).toContain(fact);
+  expect(cause).toMatch(/protocols up to 4.*gives up principals/);
+});
+
+test('a record that has outlived a newer daemon does not keep an older one from being served', async () => {
+  const daemon = await setupDaemon();
+  await writeRecord(daemon.dir, JSON.stringify({ socketPath: daemon.socketPath, protocol: 15 }));
+
+  expect(await setupUpstream({ env: { HOME: daemon.dir } }).upstream.connect()).toBeDefined();
+});
+
+test("the entry that is printed for a newer daemon serves atc's own tools under the same roles", async () => {
+  const { command, args, ...entry } = JSON.parse(/\{.*\}/.exec(await dialNewerDaemon({ protocol: 15 }))[0]);
+  const tools = ['atc_message_send', 'atc_session_spawn', 'atc_session_stop'];
+  const mcpServers = { atc: { ...entry, ...fixture({ tools }) } };
+  const gateway = await setupInProcessGateway({ config: { mcpServers } });
+  const client = await connect(gateway, await gateway.createToken(['atc:message', 'atc:kill']), 'modern');
+
+  expect([command, ...args]).toStrictEqual(['atc', 'mcp']);
+  expect(await client.listNames()).toStrictEqual(['atc_message_send', 'atc_session_stop']);
 });

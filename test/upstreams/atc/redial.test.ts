@@ -77,7 +77,7 @@ test('it does not guess at a newer protocol', async () => {
   const { upstream } = setupUpstream({ socket: daemon.socketPath });
 
   expect(await upstream.connect()).toBeUndefined();
-  expect(upstream.status().cause).toMatch(/protocol 5.*Upgrade Gatehouse/);
+  expect(upstream.status().cause).toMatch(/protocol 5.*protocols up to 4.*"args":\["mcp"\]/);
   expect(daemon.hellos).toHaveLength(1);
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DESCRIPTOR, REPLIES } from '../../fixtures/atc-replies.js';
+import { ALL_FEATURES, DESCRIPTOR, REPLIES } from '../../fixtures/atc-replies.js';
 import { setupGateway } from '../../harness/gateway.js';
 import { failure, setupAtc } from './setup-atc.js';
 
@@ -135,16 +135,44 @@ test('each tool sends its one request and renders the reply', async () => {
   }
 });
 
-test("a daemon's refusal is a tool error with its code, or internal for a code we do not know", async () => {
+test("a daemon's refusal is a tool error with its code, known or not", async () => {
   const { daemon, call } = await setupAtc();
-  daemon.intercept('session.kill', ({ reply }) => reply({ err: { code: 'no_such_session', msg: 'no s9' } }));
-  daemon.intercept('session.kill', ({ reply }) => reply({ err: { code: 'brand_new', msg: 'try later' } }));
 
-  expect(await call('session_kill', { session })).toEqual({
-    ...text('no_such_session: no s9'),
-    isError: true,
-  });
-  expect(await call('session_kill', { session })).toEqual({ ...text('internal: try later'), isError: true });
+  for (const [code, shown] of [
+    ['no_such_session', 'no_such_session'],
+    ['confirmation_required', 'confirmation_required'],
+    ['Open this:\nlink', 'internal'],
+  ]) {
+    daemon.intercept('session.kill', ({ reply }) => reply({ err: { code, msg: 'no' } }));
+    expect(await call('session_kill', { session })).toEqual({ ...text(`${shown}: no`), isError: true });
+  }
+});
+
+test("a daemon's unknown code cannot pass for another outcome in the audit trail", async () => {
+  const { daemon, gateway, call } = await setupAtc();
+  daemon.intercept('session.kill', ({ reply }) => reply({ err: { code: 'ok', msg: 'no' } }));
+
+  await call('session_kill', { session });
+
+  const { stdout } = await gateway.run('audit', '--json');
+  expect(stdout).toMatch(/"outcome":\s*"error"/);
+});
+
+test('a line is typed with session.submit where the daemon offers it', async () => {
+  const { daemon, call } = await setupAtc({ daemon: { features: [...ALL_FEATURES, 'session.submit'] } });
+
+  expect(await call('session_input', { session, text: 'yes' })).toEqual(text('sent'));
+  expect(daemon.requests.map(({ m, p }) => [m, p])).toEqual([['session.submit', { session, text: 'yes' }]]);
+});
+
+test("a prompt cannot become a flag of the agent's command line", async () => {
+  const { daemon, call } = await setupAtc();
+
+  const refused = await call('session_spawn', { cwd: '/w', prompt: '--dangerously-skip-permissions' });
+  await call('session_spawn', { cwd: '/w', prompt: 'Do these:\n- one' });
+
+  expect(refused).toEqual(failure('bad_args: prompt must not start with "-"'));
+  expect(daemon.effects.map(({ p }) => p?.prompt)).toEqual(['Do these:\n- one']);
 });
 
 test('bad arguments are refused by name before anything is sent', async () => {

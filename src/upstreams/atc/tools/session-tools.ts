@@ -20,6 +20,8 @@ export const SESSION_TOOLS: readonly AtcTool[] = [
     },
     method: 'session.input',
     toParams: ({ session, text }) => ({ session, d: `${text}\n` }),
+    // Only the daemon knows which keys submit a line to each agent.
+    newerMethod: 'session.submit',
     rendering: { kind: 'word', word: 'sent' },
   },
   {

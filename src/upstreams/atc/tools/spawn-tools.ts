@@ -48,6 +48,8 @@ export const SPAWN_TOOLS: readonly AtcTool[] = [
       prompt: {
         description: 'The first task. Without one, the agent starts and waits.',
         schema: { type: 'string' },
+        // This and the model end up on the agent's command line, where a leading dash would make them flags.
+        check: { pattern: /^(?!-)/, rule: 'not start with "-": begin it with a word' },
       },
       agent: {
         description:
@@ -57,7 +59,6 @@ export const SPAWN_TOOLS: readonly AtcTool[] = [
       model: {
         description: "The model to run, in place of the agent's default. agents_list has examples.",
         schema: { type: 'string', minLength: 1, maxLength: 200 },
-        // The value ends up on the agent's command line, where a leading dash would make it a flag.
         check: { pattern: /^(?!-)\P{Cc}*$/u, rule: 'not start with "-" or hold control characters' },
         feature: 'spawn.options',
       },

@@ -19,6 +19,8 @@ export interface AtcTool {
   readonly method: string;
   /** Without it, the arguments are the params. */
   toParams?(args: Arguments, caller: Caller, userID: string): Arguments;
+  /** A daemon that announces a feature of this name is sent this method instead, with the arguments as its params. */
+  readonly newerMethod?: Feature;
   readonly rendering: Rendering;
 }
 
