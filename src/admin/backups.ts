@@ -1,5 +1,6 @@
 // This module backs up and restores an installation on SQLite: its database, its key and its config.
-import { readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Config } from '../config/config.js';
 import { rewriteConfigFile } from '../config/edit/file-editor.js';
@@ -11,10 +12,17 @@ import { writeBackup } from '../store/backup/backup.js';
 import {
   type Backup,
   explainNewerBackup,
+  findEncryption,
   looksLikeBackup,
   type Manifest,
   readBackup,
 } from '../store/backup/backup-file.js';
+import {
+  type Decryption,
+  decryptFile,
+  type Encryption,
+  prepareEncryption,
+} from '../store/backup/encryption.js';
 import { restoreData } from '../store/backup/restore.js';
 import { DATABASE_FILE, isDataFolderHeld, KEY_FILE, requireUnmoved } from '../store/data-folder.js';
 import { listMigrations } from '../store/migrations.js';
@@ -35,10 +43,11 @@ interface Restoration {
 }
 
 /** It opens no store, since that would migrate the database, or create an empty one in a mistaken folder. */
-export function createBackup(
+export async function createBackup(
   config: Config,
   file: string,
-): { path: string; manifest: Manifest; warnings: string[] } {
+  encryption?: Encryption,
+): Promise<{ path: string; manifest: Manifest; warnings: string[] }> {
   refusePostgres(
     config.databaseUrl,
     'Back it up with pg_dump, and keep the secret and the config beside that.',
@@ -49,26 +58,56 @@ export function createBackup(
       `there is no database in ${config.dataDir}. Give the same --config or --data-dir as "gatehouse serve" has.`,
     );
   }
-  const path = chooseTarget(resolve(file));
+  const path = chooseTarget(resolve(file), encryption !== undefined);
+  const encrypt = encryption && prepareEncryption(encryption);
   const saved = config.exists
     ? { path: config.path, base64: readFileSync(config.path, 'base64') }
     : undefined;
-  const manifest = writeBackup(config.dataDir, path, saved);
+  // The target folder may be synchronised to another machine, so the plain copy stays in the data folder.
+  const manifest = encrypt
+    ? await withScratchFile(config.dataDir, async (plain) => {
+        const written = writeBackup(config.dataDir, plain, saved);
+        await encrypt(plain, path);
+        return written;
+      })
+    : writeBackup(config.dataDir, path, saved);
   return { path, manifest, warnings: listGaps(config, manifest) };
+}
+
+interface RestoreChoices {
+  readonly undoRevocations: boolean;
+  /** Asked only for an encrypted backup. */
+  readKey(kind: 'passphrase' | 'recipients'): Promise<Decryption>;
 }
 
 /** It leaves the database in the backup's format, so that the release that wrote it can serve it again. */
 export async function restoreBackup(
   file: string,
   options: LoadConfigOptions,
-  { undoRevocations = false },
+  { undoRevocations, readKey }: RestoreChoices,
 ): Promise<Restoration> {
   refusePostgres(
     options.env.GATEHOUSE_DATABASE_URL,
     'Use pg_restore. For a file from "gatehouse backup", unset the variable, restore it, and run "gatehouse migrate-store".',
   );
+  const path = resolve(file);
+  const kind = inspectBackup(path);
+  if (!kind) return putInPlace(readBackup(path), path, options, undoRevocations);
+  const key = await readKey(kind);
+  return withScratchFile(tmpdir(), async (plain) => {
+    await decryptFile(path, plain, key);
+    return putInPlace(readBackup(plain, path), path, options, undoRevocations);
+  });
+}
+
+async function putInPlace(
+  backup: Backup,
+  name: string,
+  options: LoadConfigOptions,
+  undoRevocations: boolean,
+): Promise<Restoration> {
+  if (backup.format > listMigrations().length) throw explainNewerBackup(name);
   const { configPath } = locateConfig(options);
-  const backup = openBackup(resolve(file));
   const config = readSavedConfig(backup, configPath);
   const findCurrentDataDir = () => locateDataDir(options, readConfigFile(configPath, { required: false }));
   // The restored config may name a data folder of its own, and that is where `serve` will look.
@@ -104,6 +143,16 @@ export async function restoreBackup(
   };
 }
 
+/** Runs a task with a path in a private folder, which is deleted afterwards. */
+async function withScratchFile<T>(parent: string, task: (path: string) => Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(parent, 'unencrypted-'));
+  try {
+    return await task(join(folder, 'backup'));
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
 function refusePostgres(databaseUrl: string | undefined, advice: string): void {
   if (!databaseUrl) return;
   throw new OperatorError(
@@ -113,10 +162,18 @@ function refusePostgres(databaseUrl: string | undefined, advice: string): void {
 }
 
 /** A slip of the hand must not replace the config or the database. An empty file is what `mktemp` leaves. */
-function chooseTarget(path: string): string {
+function chooseTarget(path: string, isEncrypted: boolean): string {
   const existing = statSync(path, { throwIfNoEntry: false });
+  const wasEncrypted = existing?.isFile() && findEncryption(path) !== undefined;
+  if (!isEncrypted && (wasEncrypted || path.endsWith('.age'))) {
+    throw new OperatorError(
+      `${path} names an encrypted file, and this backup would not be one. Add --passphrase or --recipient, or name another file.`,
+      2,
+    );
+  }
   if (!existing) return path;
-  if (existing.isFile() && (existing.size === 0 || looksLikeBackup(path))) return realpathSync(path);
+  if (wasEncrypted || (existing.isFile() && (existing.size === 0 || looksLikeBackup(path))))
+    return realpathSync(path);
   throw new OperatorError(`${path} exists and is not a backup, so it was left alone. Name a new file.`, 2);
 }
 
@@ -143,13 +200,12 @@ function listGaps(config: Config, { key, needsKey }: Manifest): string[] {
   return gaps;
 }
 
-function openBackup(path: string): Backup {
+/** Checks that the file can be read, and says what it is encrypted to, if anything. */
+function inspectBackup(path: string): ReturnType<typeof findEncryption> {
   try {
     if (!statSync(path).isFile())
       throw new OperatorError(`${path} is not a file. Name one from "gatehouse backup".`);
-    const backup = readBackup(path);
-    if (backup.format > listMigrations().length) throw explainNewerBackup(path);
-    return backup;
+    return findEncryption(path);
   } catch (error) {
     throw error instanceof OperatorError ? error : new OperatorError(`${path} ${explainUnreadable(error)}`);
   }

@@ -2,23 +2,62 @@
 import { createBackup, restoreBackup } from '../../admin/backups.js';
 import type { CarryOutcome } from '../../admin/restored-access.js';
 import type { Config } from '../../config/config.js';
+import { explainUnreadable, readText } from '../../config/file/text.js';
 import type { ConfigFlags } from '../../config/loader.js';
+import { OperatorError } from '../../platform/operator-error.js';
 import { createOutput, type Output } from '../../platform/output.js';
 import type { Backup, Manifest } from '../../store/backup/backup-file.js';
 import { KEEP_COPIES_DAYS } from '../../store/backup/old-copies.js';
+import { readHiddenInput } from '../support/hidden-input.js';
 import { formatTime } from '../support/print.js';
 
-export function backup(config: Config, _options: unknown, output: Output, file: string): void {
-  const { path, manifest, warnings } = createBackup(config, file);
-  output.say(`Saved ${listContents(manifest)} to ${path}. It is not encrypted, so keep it private.`);
+const SHORTEST_PASSPHRASE = 12;
+
+export async function backup(
+  config: Config,
+  options: { passphrase?: boolean; recipient?: string[] },
+  output: Output,
+  file: string,
+): Promise<void> {
+  const encryption = options.passphrase
+    ? { passphrase: await readNewPassphrase() }
+    : options.recipient && { recipients: options.recipient };
+  const { path, manifest, warnings } = await createBackup(config, file, encryption);
+  const advice = encryption
+    ? `It cannot be restored without the ${options.passphrase ? 'passphrase' : 'private key'}.`
+    : 'It is not encrypted, so keep it private, or add --passphrase.';
+  output.say(`Saved ${listContents(manifest)} to ${path}. ${advice}`);
   for (const warning of warnings) output.warn(`warning: ${warning}`);
+}
+
+async function readNewPassphrase(): Promise<string> {
+  const passphrase = await readHiddenInput('Passphrase');
+  if (passphrase.length < SHORTEST_PASSPHRASE || passphrase.includes('\n')) {
+    throw new OperatorError(
+      `the passphrase must be one line of ${SHORTEST_PASSPHRASE} characters or more. Type it, or pipe it in.`,
+      2,
+    );
+  }
+  if (process.stdin.isTTY && (await readHiddenInput('The same again')) !== passphrase)
+    throw new OperatorError('the two passphrases differ. Nothing was saved. Try again.', 2);
+  return passphrase;
 }
 
 export async function restore(
   file: string,
-  flags: ConfigFlags & { undoRevocations?: boolean },
+  flags: ConfigFlags & { undoRevocations?: boolean; identity?: string },
 ): Promise<void> {
-  const restored = await restoreBackup(file, { flags, env: process.env, cwd: process.cwd() }, flags);
+  const restored = await restoreBackup(
+    file,
+    { flags, env: process.env, cwd: process.cwd() },
+    {
+      undoRevocations: flags.undoRevocations ?? false,
+      readKey: async (kind) =>
+        kind === 'passphrase'
+          ? { passphrase: await readHiddenInput('Passphrase') }
+          : { identities: readIdentities(file, flags.identity) },
+    },
+  );
   const { backup: saved, dataDir, configPath, keptDir } = restored;
   const output = createOutput(process, 'text');
   output.say(`Restored ${listContents(saved)} as of ${formatTime(saved.createdAt)}.`);
@@ -36,6 +75,23 @@ export async function restore(
     );
   for (const warning of restored.warnings) output.warn(`warning: ${warning}`);
   output.flush();
+}
+
+function readIdentities(file: string, path: string | undefined): string[] {
+  if (path === undefined)
+    throw new OperatorError(
+      `${file} is encrypted to a recipient. Name the private key's file with --identity.`,
+      2,
+    );
+  try {
+    const lines = readText(path)
+      .split('\n')
+      .map((line) => line.trim());
+    return lines.filter((line) => line !== '' && !line.startsWith('#'));
+  } catch (error) {
+    // The value is not repeated, because a common mistake is to give the key in place of its file.
+    throw new OperatorError(`the file that --identity names ${explainUnreadable(error)}.`, 2);
+  }
 }
 
 function reportAccess({ createdAt, origin }: Backup, carried: CarryOutcome, output: Output): void {

@@ -1,5 +1,5 @@
 // This module defines the commands that back up, restore and move the store.
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Action } from '../support/action.js';
 
 export function defineBackupCommands(program: Command, action: Action): void {
@@ -8,7 +8,18 @@ export function defineBackupCommands(program: Command, action: Action): void {
     .description(
       'Copy the database, the key and the config into one private file. The gateway may be running.',
     )
-    .addHelpText('after', '\nThe file is not encrypted. It replaces an earlier backup, and no other file.')
+    .addOption(
+      new Option(
+        '--passphrase',
+        'encrypt it with a passphrase, which is asked for or read from stdin',
+      ).conflicts('recipient'),
+    )
+    .option(
+      '--recipient <key>',
+      'encrypt it to a public age key; may be repeated',
+      (key, earlier: string[] = []) => [...earlier, key],
+    )
+    .addHelpText('after', '\nThe file replaces an earlier backup, and no other file.')
     .action(action(async () => (await import('../commands/backup.js')).backup));
 
   program
@@ -21,7 +32,8 @@ export function defineBackupCommands(program: Command, action: Action): void {
     .command('restore <file>')
     .description('Put a backup in place, and keep what it replaces. The gateway must be stopped.')
     .option('--undo-revocations', 'also bring back the access that was ended or narrowed after the backup')
-    .addHelpText('after', '\nThe config goes to --config.')
+    .option('--identity <file>', 'the private age key, for a backup that is encrypted to a recipient')
+    .addHelpText('after', '\nThe config goes to --config. A passphrase is asked for, or read from stdin.')
     // `action` would load the config, which may be missing, or be what needs restoring.
     .action(async (file: string, _options, command: Command) =>
       (await import('../commands/backup.js')).restore(file, command.optsWithGlobals()),

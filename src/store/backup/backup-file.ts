@@ -48,16 +48,16 @@ export function appendManifest(path: string, manifest: Manifest): void {
   });
 }
 
-/** Checks every byte, a chunk at a time. */
-export function readBackup(path: string): Backup {
+/** Checks every byte, a chunk at a time. Errors use `name`, since `path` may be a decrypted copy. */
+export function readBackup(path: string, name = path): Backup {
   return withFile(path, 'r', (file, size) => {
     const mark = readMark(file, size);
     if (!ANY_MARK.test(mark.toString())) {
       throw new OperatorError(
-        `${path} is not a backup, or was cut short. Nothing was changed. Name a whole file from "gatehouse backup".`,
+        `${name} is not a backup, or was cut short. Nothing was changed. Name a whole file from "gatehouse backup".`,
       );
     }
-    if (!mark.equals(MARK)) throw explainNewerBackup(path);
+    if (!mark.equals(MARK)) throw explainNewerBackup(name);
     const digestAt = Math.max(size - MARK.length - DIGEST_BYTES, 0);
     if (
       !hashStart(file, digestAt)
@@ -65,7 +65,7 @@ export function readBackup(path: string): Backup {
         .equals(readAt(file, digestAt, DIGEST_BYTES))
     ) {
       throw new OperatorError(
-        `${path} is damaged: its checksum does not match. Nothing was changed. Copy it again, or use another backup.`,
+        `${name} is damaged: its checksum does not match. Nothing was changed. Copy it again, or use another backup.`,
       );
     }
     const length = readAt(file, digestAt - LENGTH_BYTES, LENGTH_BYTES).readUInt32BE();
@@ -83,6 +83,13 @@ export function explainNewerBackup(path: string): OperatorError {
 
 export function looksLikeBackup(path: string): boolean {
   return withFile(path, 'r', (file, size) => ANY_MARK.test(readMark(file, size).toString()));
+}
+
+/** What an age file is encrypted to, according to its header. Any other file gives undefined. */
+export function findEncryption(path: string): 'passphrase' | 'recipients' | undefined {
+  const header = withFile(path, 'r', (file) => readAt(file, 0, 32).toString());
+  if (!header.startsWith('age-encryption.org/v1\n')) return undefined;
+  return header.includes('-> scrypt ') ? 'passphrase' : 'recipients';
 }
 
 /** For a file's content, or a folder's entries. Windows cannot flush a folder, and needs no such step. */

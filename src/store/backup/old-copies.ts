@@ -6,8 +6,8 @@ import type { Store } from '../store.js';
 
 export const KEEP_COPIES_DAYS = 14;
 
-/** An upgrade's snapshot, the draft of one that was interrupted, and the folder of what a restore replaced. */
-const COPY = /^(format-\d+\.backup(\.\w{8}\.partial)?|replaced-\d{4}-\d\d-\d\d-\w{6})$/;
+/** An upgrade's snapshot, what an interrupted snapshot or encrypted backup left, and what a restore replaced. */
+const COPY = /^(format-\d+\.backup(\.\w{8}\.partial)?|unencrypted-\w{6}|replaced-\d{4}-\d\d-\d\d-\w{6})$/;
 
 /**
  * Deletes the gateway's own old copies of the store, which hold the key and all that has been deleted since.
