@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import pg from 'pg';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
 import { SerialQueue } from '../../platform/serial-queue.js';
+import { toDriverURL } from '../database-url.js';
 import { UNREACHABLE } from '../outage.js';
 
 type Statement = string | pg.QueryConfig<unknown[]>;
@@ -97,7 +98,7 @@ export class Connection {
     const options = this.#options;
     // The client is made here, because it reads the certificates that the URL names, and may throw.
     this.#client = new pg.Client({
-      connectionString: options.url,
+      connectionString: toDriverURL(options.url),
       fallback_application_name: 'gatehouse',
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,

@@ -17,8 +17,12 @@ const HAS_FORMAT = `select from pg_tables where tablename = 'gatehouseFormat' an
 
 /** Checks the server, then applies the migrations that the database lacks, all or none. */
 export async function migrate(url: string, place: string): Promise<void> {
-  const connection = new Connection({ url, setup: 'select', silenceMs: MIGRATION_MS, onEnd() {} });
-  const ticker = systemClock.every(TICK_MS, () => connection.tick());
+  const dial = () => new Connection({ url, setup: 'select', silenceMs: MIGRATION_MS, onEnd() {} });
+  const [connection, other] = [dial(), dial()];
+  const ticker = systemClock.every(TICK_MS, () => {
+    connection.tick();
+    other.tick();
+  });
   const files = listMigrations('postgres');
 
   async function readFormat(): Promise<number> {
@@ -33,6 +37,7 @@ export async function migrate(url: string, place: string): Promise<void> {
 
   try {
     await checkServer(connection, place);
+    await requireOwnSessions(connection, other, place);
     if ((await readFormat()) === files.length) return;
     await connection.query(`begin isolation level read committed; set local statement_timeout = ${MIGRATION_MS};
       set local idle_in_transaction_session_timeout = 15000; select pg_advisory_xact_lock(${WRITERS_LOCK})`);
@@ -45,7 +50,7 @@ export async function migrate(url: string, place: string): Promise<void> {
     await connection.query(`update "gatehouseFormat" set "format" = ${files.length}; commit`);
   } finally {
     ticker.stop();
-    connection.cut(new Error('done'));
+    for (const each of [connection, other]) each.cut(new Error('done'));
   }
 }
 
@@ -61,6 +66,19 @@ async function checkServer(connection: Connection, place: string): Promise<void>
   }
   if (isReadOnly)
     throw new OperatorError(`${place} is read-only. Name the primary server in GATEHOUSE_DATABASE_URL.`);
+}
+
+/** Locks and notifications belong to a session. A pooler in transaction mode shares sessions out, or rotates them. */
+async function requireOwnSessions(one: Connection, other: Connection, place: string): Promise<void> {
+  const findSession = async (connection: Connection) =>
+    (await connection.query('select pg_backend_pid() as pid')).rows[0]?.pid;
+  const others = await findSession(other);
+  const own = await findSession(one);
+  if (own !== others && own === (await findSession(one)) && others === (await findSession(other))) return;
+  throw new OperatorError(
+    `${place} is behind a pooler in transaction mode, which breaks locks and notifications. ` +
+      "Name the server's direct address in GATEHOUSE_DATABASE_URL, or a pooler in session mode.",
+  );
 }
 
 /** Text columns compare as they do in SQLite, whatever the database's locale, in the portable files too. */
