@@ -10,6 +10,7 @@ import type { Output } from '../platform/output.js';
 import { explainStorageFault } from '../store/data-folder.js';
 import { describeOutage } from '../store/outage.js';
 import type { Deployment } from './deployment.js';
+import type { SecretResolver } from './secrets/secret-resolver.js';
 
 export interface StartOptions {
   readonly config: Config;
@@ -35,6 +36,7 @@ export interface Foundation extends Pick<StartOptions, 'config' | 'env'> {
   readonly services: Services;
   readonly deployment: Deployment;
   readonly features: readonly Feature[];
+  readonly secrets: SecretResolver;
 }
 
 /** Runs `start`, which returns the port that it listens on. If it fails, whatever it has started is stopped. */

@@ -12,11 +12,23 @@ import { openStore } from '../store/open-store.js';
 import type { Store } from '../store/store.js';
 import type { Deployment } from './deployment.js';
 import type { StartOptions, Stops } from './life-cycle.js';
+import { SecretResolver } from './secrets/secret-resolver.js';
 
 /** The services that differ between the run modes. */
 type ModeServices = Pick<Services, 'store' | 'keyring' | 'site' | 'setup' | 'grantScope' | 'pagesOrigin'>;
 
 const OUTAGE_CHECK_MS = 500;
+
+/** Fills in the config's secrets. The resolver goes on to serve each reload. */
+export async function openSecrets(
+  options: StartOptions,
+  stops: Stops,
+): Promise<{ config: Config; secrets: SecretResolver }> {
+  const secrets = new SecretResolver(options);
+  stops.push(() => secrets.stop());
+  const { dataDir } = options.config;
+  return { config: { ...(await secrets.resolve(options.config, 'start')), dataDir }, secrets };
+}
 
 /** Opens the store, and tells the operator once when its database is lost, and once when it is back. */
 export async function openWatchedStore(

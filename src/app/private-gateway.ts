@@ -15,7 +15,7 @@ import { type Deployment, deployAlone } from './deployment.js';
 import { PRIVATE_FEATURES, startFeatures } from './features.js';
 import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
 import { runStart } from './life-cycle.js';
-import { createServices, describeSetup, openWatchedStore } from './open-services.js';
+import { createServices, describeSetup, openSecrets, openWatchedStore } from './open-services.js';
 import { acceptRequests, shutDown } from './parts.js';
 import { reloadOnSave } from './reload.js';
 import { createPrivateRouter } from './router.js';
@@ -29,9 +29,12 @@ interface PrivateOptions extends StartOptions {
 /** A private gateway stops when its one client has gone, or has nothing in flight. */
 const DRAIN_MS = 500;
 
-export function startPrivateGateway(options: PrivateOptions): Promise<RunningGateway> {
-  const { config, env, clock, output } = options;
-  return runStart(config, async (stops) => {
+export function startPrivateGateway(given: PrivateOptions): Promise<RunningGateway> {
+  const { env, clock, output } = given;
+  return runStart(given.config, async (stops) => {
+    const { config, secrets } = await openSecrets(given, stops);
+    if (config.serveFault) output.warn(`warning: ${config.serveFault}`);
+    const options = { ...given, config };
     const address = { ...config, host: '127.0.0.1', port: 0 };
     const listener = await startListener(address, clock, { ...output, log() {} });
     stops.push(listener.close, listener.abort);
@@ -39,7 +42,7 @@ export function startPrivateGateway(options: PrivateOptions): Promise<RunningGat
 
     const deployment = deployAlone(clock);
     const services = await openPrivateServices(options, deployment, port, stops);
-    const opened = { config, env, listener, services, deployment };
+    const opened = { config, env, listener, services, deployment, secrets };
     const foundation = { ...opened, features: await startFeatures(PRIVATE_FEATURES, opened, stops) };
 
     // Alerts, servers' records and config problems are for the dashboard and `status`, which it does not have.

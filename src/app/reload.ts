@@ -1,4 +1,4 @@
-// Applies each save of the config to the running servers, and reports what changed.
+// Applies each save of the config, and each change of a secret, to the running servers, and reports what changed.
 
 import { isDeepStrictEqual } from 'node:util';
 import { recordEvent } from '../audit/entries.js';
@@ -22,7 +22,7 @@ const RETRY_MS = 1000;
  * save, for `status` and the dashboard. Returns a function that stops watching.
  */
 export function reloadOnSave(
-  { config, services, servers }: Parts,
+  { config, services, servers, secrets }: Parts,
   saveProblems: (problems: readonly string[]) => Promise<unknown>,
 ): () => Promise<void> {
   if (config.commandLine) return async () => {};
@@ -32,6 +32,8 @@ export function reloadOnSave(
   let applied = config;
   let inForce = config.servers;
   let waiting: Config | undefined;
+  /** Why the latest save was not applied. */
+  let rejection: string[] = [];
   let problems: readonly string[] = [];
   let retry: Timer | undefined;
   const queue = new SerialQueue();
@@ -62,7 +64,8 @@ export function reloadOnSave(
   async function reject(error: unknown): Promise<void> {
     const problem = `the saved config was not applied, and the running one is kept: ${messageOf(error)}`;
     waiting = undefined;
-    problems = [problem];
+    rejection = [problem];
+    problems = rejection;
     await publishProblems();
     output.say(`gatehouse: ${problem}`);
     await audit('rejected', null, problem);
@@ -72,14 +75,30 @@ export function reloadOnSave(
     const changes = await servers.reconciler.reconfigure(entries, whole);
     const kept = changes.filter(({ effect }) => effect === 'kept');
     const earlier = new Map(inForce.map((entry) => [entry.name, entry]));
-    inForce = entries.map((entry) => (entry.kind === 'broken' && earlier.get(entry.name)) || entry);
-    problems = [...kept.map(describe), ...describeRestart(config, latest)];
+    inForce = entries.map(
+      (entry) => (entry.kind === 'broken' && !entry.lacksSecret && earlier.get(entry.name)) || entry,
+    );
+    problems = [...rejection, ...kept.map(describe), ...describeRestart(config, latest)];
     await publishProblems();
     for (const change of changes)
       await report(change.effect, (change.after ?? change.before)?.name ?? null, describe(change));
   }
 
-  async function applySave(next: Config): Promise<void> {
+  async function applySave(saved: Config): Promise<void> {
+    if (saved.serveFault && !config.serveFault) throw new Error(saved.serveFault);
+    rejection = [];
+    await apply(await secrets.resolve(saved, 'start', store));
+  }
+
+  /** The file is not read again, so a faulty save does not hold a secret back. */
+  async function applySecrets(): Promise<void> {
+    const before = waiting ?? applied;
+    const next = await secrets.resolve(before, 'start', store);
+    if (!isDeepStrictEqual(before.servers, next.servers) || findRestartKeys(before, next).length > 0)
+      await apply(next);
+  }
+
+  async function apply(next: Config): Promise<void> {
     const warned = [...latest.warnings, ...findExposures(latest)];
     for (const warning of [...next.warnings, ...findExposures(next)]) {
       if (!warned.includes(warning)) output.warn(`warning: ${warning}`);
@@ -115,8 +134,14 @@ export function reloadOnSave(
   }
 
   const watcher = watchConfig(config, clock, onSave, () => enqueue(applyRest));
+  const unsubscribe = store.subscribe('secret-changed', (name) => secrets.refresh(name));
+  secrets.onChange = () => enqueue(applySecrets);
+  // A secret may have changed while the gateway started.
+  if (config.secretUses.size > 0) secrets.onChange();
   return async () => {
     watcher.stop();
+    unsubscribe();
+    secrets.onChange = () => {};
     await queue.idle();
     retry?.stop();
   };
@@ -124,10 +149,10 @@ export function reloadOnSave(
 
 /** JSON that is cut short does not parse. */
 function mayBePartial(before: Config, after: Config): boolean {
-  const hasChangedEnvFile = [...after.files].some(
-    ([path, fingerprint]) => path !== after.path && (before.files.get(path) ?? fingerprint) !== fingerprint,
+  return [...after.files].some(
+    ([path, fingerprint]) =>
+      (path !== after.path || isTOML(path)) && (before.files.get(path) ?? fingerprint) !== fingerprint,
   );
-  return isTOML(after.path) || hasChangedEnvFile;
 }
 
 function describeRestart(started: Config, saved: Config): string[] {
@@ -148,6 +173,7 @@ function describe({ before, after, effect }: ServerChange): string {
   const keys = Object.keys(after).filter(
     (key) =>
       key !== 'secrets' &&
+      key !== 'ownSecrets' &&
       key !== 'entryDigest' &&
       key !== 'isLeaving' &&
       key !== 'formerPrefixes' &&

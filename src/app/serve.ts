@@ -6,6 +6,7 @@ import { createEndpoint } from '../endpoint/endpoint.js';
 import { saveServerRecords } from '../gateway/catalog/server-records.js';
 import { formatAddress, startListener } from '../http/listener.js';
 import { createNotifier } from '../platform/notifier.js';
+import { OperatorError } from '../platform/operator-error.js';
 import { saveConfigProblems } from '../store/config-problems.js';
 import { holdDataFolder } from '../store/data-folder.js';
 import { openKeyring } from '../store/keyring.js';
@@ -16,7 +17,7 @@ import { chooseDeployment, type Deployment } from './deployment.js';
 import { SERVE_FEATURES, startFeatures } from './features.js';
 import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
 import { runStart } from './life-cycle.js';
-import { createServices, describeSetup, openWatchedStore } from './open-services.js';
+import { createServices, describeSetup, openSecrets, openWatchedStore } from './open-services.js';
 import { acceptRequests, shutDown } from './parts.js';
 import { reloadOnSave } from './reload.js';
 import { createPublicRouter } from './router.js';
@@ -31,10 +32,13 @@ interface ServeOptions extends StartOptions {
 
 const DRAIN_MS = 30_000;
 
-export function startGateway(options: ServeOptions): Promise<RunningGateway> {
-  const { config, env, clock, output } = options;
-  return runStart(config, async (stops) => {
-    if (!config.databaseUrl) stops.push(holdDataFolder(config.dataDir).release);
+export function startGateway(given: ServeOptions): Promise<RunningGateway> {
+  const { env, clock, output } = given;
+  return runStart(given.config, async (stops) => {
+    if (!given.config.databaseUrl) stops.push(holdDataFolder(given.config.dataDir).release);
+    const { config, secrets } = await openSecrets(given, stops);
+    if (config.serveFault) throw new OperatorError(config.serveFault, 2);
+    const options = { ...given, config };
     const listener = await startListener(config, clock, output);
     stops.push(listener.close, listener.abort);
     const { port } = listener;
@@ -42,7 +46,7 @@ export function startGateway(options: ServeOptions): Promise<RunningGateway> {
 
     const { services, deployment } = await openServeServices(options, port, listening, stops);
     const { store, setup, presence } = services;
-    const opened = { config, env, listener, services, deployment };
+    const opened = { config, env, listener, services, deployment, secrets };
     const foundation = { ...opened, features: await startFeatures(SERVE_FEATURES, opened, stops) };
     stops.push(startSweeping(services).stop);
     const notices = await recordSetup(services, listening);

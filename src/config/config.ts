@@ -6,6 +6,8 @@ import type { COMMON, LIFE_CYCLE } from './schema/server.js';
 import type { ATC, HTTP, OPENAPI, STDIO } from './schema/server-types.js';
 import type { AUDIT, SETTINGS } from './schema/top-level.js';
 import type { WebhooksConfig } from './schema/webhooks.js';
+import type { FindSecret } from './secret-references.js';
+import type { ServerSecrets } from './secrets.js';
 import type { SSOConfig } from './sso.js';
 
 export interface Settings extends ValuesOf<typeof SETTINGS> {
@@ -27,6 +29,12 @@ export interface Config extends Settings {
   readonly sso: SSOConfig | undefined;
   /** This says why `sso` is off although the file has it. It is among the warnings too. */
   readonly ssoFault: string | undefined;
+  /** A setting or `notify` needs a value that this process lacks, and has its default. That stops only `serve`. */
+  readonly serveFault: string | undefined;
+  /** This maps the name of each secret that a secret manager gives to its command, as written. */
+  readonly secretCommands: ReadonlyMap<string, readonly string[]>;
+  /** This maps the name in each `${secret:NAME}` to the places where it is written. */
+  readonly secretUses: ReadonlyMap<string, readonly string[]>;
   readonly limits: Limits;
   /** The servers are in the file's order. */
   readonly servers: readonly ServerEntry[];
@@ -35,10 +43,12 @@ export interface Config extends Settings {
   /** The command line after `--` replaces the file's servers. */
   readonly commandLine: readonly string[] | undefined;
   readonly warnings: readonly string[];
-  /** This maps the config and its env files to the fingerprints that they had when they were read. */
+  /** This maps the config, its env files and the files of `${file:PATH}` to the fingerprints that they had when they were read. */
   readonly files: ReadonlyMap<string, string>;
   /** Reads the file again, with the same flags and environment. Throws an OperatorError if it is faulty, gone or blank. */
   reload(): Config;
+  /** Reads the same save with these secrets. A config that is loaded or reloaded has stand-ins for them. */
+  withSecrets(find: FindSecret): Config;
 }
 
 /** A target is what an entry runs or calls. A server is recognised by its target when its name changes. */
@@ -65,11 +75,13 @@ export interface InactiveServer {
   readonly name: string;
   /** For a broken entry, this gives the file, the place and the fix. */
   readonly cause: string;
+  /** The entry is broken by a missing secret, so its server must not go on with the old one. */
+  readonly lacksSecret?: true;
   /** This is set on a disabled entry of that type. */
   readonly isTunnel?: true;
 }
 
-export interface CommonServerConfig extends Omit<ValuesOf<typeof COMMON>, 'roles'> {
+export interface CommonServerConfig extends Partial<ServerSecrets>, Omit<ValuesOf<typeof COMMON>, 'roles'> {
   readonly name: string;
   readonly prefix: string;
   /** These come from the store. A restriction that uses the names that clients saw under one of them still applies. */
@@ -82,12 +94,11 @@ export interface CommonServerConfig extends Omit<ValuesOf<typeof COMMON>, 'roles
   readonly roles: ReadonlyMap<string, readonly string[]>;
   /** This maps a role that is written as an object to its globs over prompts' names, and over URIs and templates. */
   readonly itemRoles: ReadonlyMap<string, Readonly<Record<'prompts' | 'resources', readonly string[]>>>;
-  /** These values are masked in what the server writes and in `check`. Some types of server have none. */
-  readonly secrets?: readonly string[];
 }
 
 export interface MCPServerConfig extends CommonServerConfig, ValuesOf<typeof LIFE_CYCLE> {
-  readonly secrets: readonly string[];
+  readonly secrets: ServerSecrets['secrets'];
+  readonly ownSecrets: ServerSecrets['ownSecrets'];
 }
 
 export interface StdioServerConfig
@@ -145,7 +156,8 @@ export interface OpenAPIServerConfig
   readonly include: OperationFilter | undefined;
   readonly exclude: OperationFilter | undefined;
   readonly startupTimeoutMs: number;
-  readonly secrets: readonly string[];
+  readonly secrets: ServerSecrets['secrets'];
+  readonly ownSecrets: ServerSecrets['ownSecrets'];
 }
 
 /** A credential is a key or a token, or the pair for HTTP Basic. */

@@ -8,7 +8,10 @@ export class ConfigFault extends Error {
   }
 }
 
-export class UnsetVariable extends ConfigFault {
+/** The config is sound, but this process lacks a value that it refers to. Another process may have it. */
+export class MissingValue extends ConfigFault {}
+
+export class UnsetVariable extends MissingValue {
   readonly variable: string;
 
   constructor(path: KeyPath, variable: string, fix: string) {
@@ -17,12 +20,19 @@ export class UnsetVariable extends ConfigFault {
   }
 }
 
+/** A `${secret:NAME}` or a `${file:PATH}` has no value. */
+export class MissingSecret extends MissingValue {}
+
 /** Reports something that is worth mending but stops nothing. */
 export type Warn = (path: KeyPath, problem: string) => void;
 
 export function describeAt(path: KeyPath, problem: string): string {
+  return path.length === 0 ? problem : `${describePath(path)}: ${problem}`;
+}
+
+export function describePath(path: KeyPath): string {
   const steps = path.map((key) =>
     typeof key === 'string' && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`,
   );
-  return path.length === 0 ? problem : `${steps.join('').replace(/^\./, '')}: ${problem}`;
+  return steps.join('').replace(/^\./, '');
 }

@@ -4,23 +4,32 @@ import { resolve } from 'node:path';
 import { findLikelySpelling } from '../platform/near-miss.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Config } from './config.js';
-import { ConfigFault, describeAt, type Warn } from './faults.js';
+import { ConfigFault, describeAt, describePath, type Warn } from './faults.js';
 import { readConfigFile, salvageKey } from './file/config-file.js';
 import { fingerprintFile } from './file/watcher.js';
 import { type Environment, expandHome, isClientFile, projectDir } from './paths.js';
 import { type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
 import { COMMON } from './schema/server.js';
 import { TOP_LEVEL } from './schema/top-level.js';
+import type { FindSecret, SecretValue } from './secret-references.js';
 import { readServers } from './servers/list.js';
 import { isVSCodeSandbox } from './servers/sandbox.js';
 import { SERVER_LISTS, SERVER_SECTIONS } from './servers/sources.js';
 import { buildCommandLineServer } from './servers/stdio.js';
 import { readEntryTargets } from './servers/targets.js';
 import { readWebhooks } from './servers/webhooks.js';
-import { readAudit, readDataDir, readLimits, readNotify, readSettings } from './settings.js';
+import {
+  readAudit,
+  readDataDir,
+  readLimits,
+  readNotify,
+  readSecretCommands,
+  readSettings,
+} from './settings.js';
 import { readSSO } from './sso.js';
-import { isTable, type Table } from './table.js';
+import { isTable, type KeyPath, type Table } from './table.js';
 import { refuseMisplacedRestriction, reportNearMisses } from './unknown-keys.js';
+import { expandVariables } from './variables.js';
 
 /** The flags are given as they were typed. */
 export interface ConfigFlags {
@@ -41,6 +50,14 @@ export interface LoadConfigOptions {
   readonly commandLine?: readonly string[] | undefined;
   /** A command that creates the file sets this. */
   readonly mayBeMissing?: boolean;
+}
+
+interface Reading {
+  readonly isReload: boolean;
+  /** This takes the place of the file's content, and `files` has the fingerprints from when that was read. */
+  readonly root?: Table;
+  readonly files?: Config['files'];
+  readonly findSecret?: FindSecret;
 }
 
 const MIN_SECRET_LENGTH = 32;
@@ -96,14 +113,14 @@ export function locateDataDir(options: LoadConfigOptions, root: Table = new Map(
 
 function readConfig(
   options: LoadConfigOptions,
-  { isReload, root: given }: { readonly isReload: boolean; readonly root?: Table },
+  { isReload, root: given, files: known, findSecret: findValue }: Reading,
 ): Config {
   const { flags, env, cwd } = options;
   const commandLine = options.commandLine?.length ? options.commandLine : undefined;
   const { configPath, isNamed } = locateConfig(options);
-  const files = new Map<string, string>();
+  const files = new Map(known);
   const onReadFile = (path: string) => files.set(path, fingerprintFile(path));
-  onReadFile(configPath);
+  if (!known) onReadFile(configPath);
   // A file that is gone or blank in mid-save must not pass for a config with no servers.
   const required = isReload || (isNamed && !commandLine && !options.mayBeMissing);
   const file = given ?? readConfigFile(configPath, { required, refuseBlank: isReload });
@@ -113,10 +130,23 @@ function readConfig(
 
   try {
     checkTopLevelKeys(root, configPath, warn);
-    const settings = readSettings({ flags, env, cwd, root, configPath });
+    const sources = { flags, env, cwd, root, configPath };
+    const basics = { env, projectDir: projectDir(configPath), onReadFile };
+    const secretCommands = readSecretCommands(root);
+    const secretUses = new Map<string, string[]>();
+    function findSecret(name: string, path: KeyPath): SecretValue {
+      secretUses.set(name, [...(secretUses.get(name) ?? []), describePath(path)]);
+      if (!findValue) return { kind: 'unread' };
+      const expand = (word: string) =>
+        expandHome(expandVariables(word, ['secrets', name, 'command'], basics), env);
+      return findValue(name, secretCommands.get(name)?.map(expand));
+    }
+    const missing: string[] = [];
+    const onMissing = ({ message }: Error) => missing.push(`${configPath}: ${message}`);
+    const topVariables = { ...basics, findSecret, onMissing };
+    const settings = readSettings(sources, topVariables);
     const limits = readLimits(root, warn);
-    const variables = { env, dataDir: settings.dataDir, onReadFile };
-    const topVariables = { env, projectDir: projectDir(configPath) };
+    const variables = { env, dataDir: settings.dataDir, onReadFile, findSecret };
     const servers = commandLine
       ? [buildCommandLineServer(commandLine, cwd)]
       : file && readServers(file, { configPath, cwd, variables, warn });
@@ -126,15 +156,19 @@ function readConfig(
     const builtIn = readWebhooks(root, servers ?? [], warn);
     if (commandLine && builtIn.length > 0)
       warn(['webhooks'], 'the inbox is off, because "-- COMMAND" serves that command alone');
+    const notify = readNotify(root, topVariables);
     return {
       path: configPath,
       exists: file !== undefined,
       ...settings,
       databaseUrl: env.GATEHOUSE_DATABASE_URL || undefined,
       audit: readAudit(root, warn),
-      notify: readNotify(root, topVariables),
+      notify,
       sso,
       ssoFault,
+      serveFault: missing[0],
+      secretCommands,
+      secretUses,
       limits,
       servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
       targets: file && !commandLine ? readEntryTargets(file, configPath, cwd) : undefined,
@@ -142,6 +176,7 @@ function readConfig(
       warnings,
       files,
       reload: () => readConfig(options, { isReload: true }),
+      withSecrets: (find) => readConfig(options, { isReload, root, files, findSecret: find }),
     };
   } catch (error) {
     throw error instanceof ConfigFault ? new OperatorError(`${configPath}: ${error.message}`, 2) : error;

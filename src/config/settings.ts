@@ -3,12 +3,13 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Config, Settings } from './config.js';
-import { ConfigFault, type Warn } from './faults.js';
+import { ConfigFault, MissingValue, type Warn } from './faults.js';
 import { defaultDataDir, type Environment, expandHome, projectDir } from './paths.js';
 import { knownKeysOf, mapSection, readSection, readValue } from './schema/keys.js';
 import { LIMITS, type Limits } from './schema/limits.js';
 import { AUDIT, FILE_ONLY, SETTINGS } from './schema/top-level.js';
 import { parseHTTPURL, table, validate } from './schema/values.js';
+import type { SecretValue } from './secret-references.js';
 import type { KeyPath, Table } from './table.js';
 import { refuseUnknownRestrictions, reportNearMisses } from './unknown-keys.js';
 import { expandVariables, toConstantCase, type Variables } from './variables.js';
@@ -21,11 +22,19 @@ interface SettingSources {
   readonly configPath: string;
 }
 
+/** Only `serve` needs these values, so one that is missing is reported, and its key counts as unset. */
+export interface ServeVariables extends Variables {
+  findSecret(name: string, path: KeyPath): SecretValue;
+  onMissing(fault: MissingValue): void;
+}
+
 /** Takes each setting from its flag, else from its variable, else from the file. */
-export function readSettings(sources: SettingSources): Settings {
+export function readSettings(sources: SettingSources, variables: ServeVariables): Settings {
   const given = mapSection(
     SETTINGS,
-    (key, schema) => readOverride(key, schema, sources) ?? readFromFile(key, schema, sources),
+    (key, schema) =>
+      readOverride(key, schema, sources) ??
+      readFromFile(key, schema, expandSetting(key, sources.root, variables)),
   );
   // The gateway does not speak TLS, so every request to such a URL has passed a proxy on this machine.
   const hasLocalProxy =
@@ -41,7 +50,10 @@ export function readSettings(sources: SettingSources): Settings {
 export function readDataDir(sources: SettingSources): string {
   const { env, cwd, configPath } = sources;
   const override = readOverride('dataDir', SETTINGS.dataDir, sources);
-  const written = override ?? readFromFile('dataDir', SETTINGS.dataDir, sources);
+  const variables = { env, projectDir: projectDir(configPath) };
+  const written =
+    override ??
+    readFromFile('dataDir', SETTINGS.dataDir, expand(sources.root.get('dataDir'), ['dataDir'], variables));
   if (written === undefined) return defaultDataDir(configPath, env);
   return resolve(override === undefined ? projectDir(configPath) : cwd, expandHome(written, env));
 }
@@ -59,6 +71,11 @@ export function readLimits(root: Table, warn: Warn): Limits {
   return readSection(LIMITS, section, ['limits']);
 }
 
+export function readSecretCommands(root: Table): Config['secretCommands'] {
+  const section = validate(FILE_ONLY.secrets, root.get('secrets') ?? new Map(), ['secrets']);
+  return new Map([...section].map(([name, { command = [] }]) => [name, command]));
+}
+
 export function readAudit(root: Table, warn: Warn): Config['audit'] {
   const section = validate(table, root.get('audit') ?? new Map(), ['audit']);
   reportNearMisses(section, knownKeysOf(AUDIT), ['audit'], warn);
@@ -66,13 +83,14 @@ export function readAudit(root: Table, warn: Warn): Config['audit'] {
   return readSection(AUDIT, section, ['audit']);
 }
 
-export function readNotify(root: Table, variables: Variables): string | undefined {
+export function readNotify(root: Table, variables: ServeVariables): string | undefined {
   const value = root.get('notify') ?? '';
   // Codex has a `notify` of its own, which is a command line.
   if (Array.isArray(value) && value.every((word) => typeof word === 'string' && !/^https?:/i.test(word)))
     return undefined;
   const path = ['notify'];
-  const written = expandVariables(validate(FILE_ONLY.notify, value, path), path, variables).trim();
+  const template = validate(FILE_ONLY.notify, value, path);
+  const written = unlessMissing(variables, () => expandVariables(template, path, variables).trim()) ?? '';
   return written === '' ? undefined : parseHTTPURL(written, path).href;
 }
 
@@ -88,14 +106,34 @@ function readOverride<T>(key: keyof Settings, schema: z.ZodType<T>, sources: Set
   throw new OperatorError(`${source} ${result.error.issues[0]?.message}`, 2);
 }
 
-function readFromFile<T>(key: keyof Settings, schema: z.ZodType<T>, sources: SettingSources): T | undefined {
-  const variables = { env: sources.env, projectDir: projectDir(sources.configPath) };
-  function expand(value: unknown, path: KeyPath): unknown {
-    if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
-    return typeof value === 'string' ? expandVariables(value, path, variables) : value;
-  }
-
+function readFromFile<T>(key: keyof Settings, schema: z.ZodType<T>, value: unknown): T | undefined {
   // An empty value is unset, so that `${PUBLIC_URL:-}` can make a setting optional.
-  const value = expand(sources.root.get(key), [key]);
   return readValue(schema, value === '' ? undefined : value, [key]);
+}
+
+/** No stand-in would be valid for every setting, so one whose secret is unread counts as unset. */
+function expandSetting(key: keyof Settings, root: Table, variables: ServeVariables): unknown {
+  let isUnread = false;
+  function findSecret(name: string, path: KeyPath): SecretValue {
+    const secret = variables.findSecret(name, path);
+    isUnread ||= secret.kind === 'unread';
+    return secret;
+  }
+  const value = unlessMissing(variables, () => expand(root.get(key), [key], { ...variables, findSecret }));
+  return isUnread ? undefined : value;
+}
+
+function expand(value: unknown, path: KeyPath, variables: Variables): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], variables));
+  return typeof value === 'string' ? expandVariables(value, path, variables) : value;
+}
+
+function unlessMissing<T>({ onMissing }: ServeVariables, read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof MissingValue)) throw error;
+    onMissing(error);
+    return undefined;
+  }
 }

@@ -1,7 +1,7 @@
 // This module reads the `sso` section, which configures single sign-on.
 import { isLoopbackHost } from '../platform/loopback.js';
 import { printable } from '../platform/text.js';
-import { ConfigFault, UnsetVariable, type Warn } from './faults.js';
+import { ConfigFault, MissingValue, type Warn } from './faults.js';
 import { defaultsOf, readSection, type ValuesOf } from './schema/keys.js';
 import { SSO, SSO_ALLOW } from './schema/sso.js';
 import { table, validate } from './schema/values.js';
@@ -32,7 +32,7 @@ interface Sources {
 }
 
 /**
- * An unset variable only turns single sign-on off, and is returned as the fault. A shell often lacks the
+ * A missing variable or secret only turns single sign-on off, and is returned as the fault. A shell often lacks the
  * service's secret, and `gatehouse login` is the way in when all else fails.
  */
 export function readSSO(root: Table, sources: Sources, warn: Warn): { sso?: SSOConfig; fault?: string } {
@@ -40,7 +40,7 @@ export function readSSO(root: Table, sources: Sources, warn: Warn): { sso?: SSOC
   try {
     return value === undefined ? {} : { sso: readProvider(value, sources, warn) };
   } catch (error) {
-    if (error instanceof UnsetVariable)
+    if (error instanceof MissingValue)
       return { fault: `${error.message}. Until then, single sign-on is off` };
     throw error;
   }

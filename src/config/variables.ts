@@ -1,7 +1,9 @@
 // This module replaces the `${…}` references in a config's values.
 import { basename, resolve, sep } from 'node:path';
-import { ConfigFault, UnsetVariable } from './faults.js';
+import { ConfigFault, MissingSecret, UnsetVariable } from './faults.js';
 import { type Environment, expandHome, homeDir } from './paths.js';
+import { readSecretFile, SECRET_NAME, SECRET_NAME_RULE, type SecretValue } from './secret-references.js';
+import type { NamedSecret } from './secrets.js';
 import type { KeyPath } from './table.js';
 
 export interface Variables {
@@ -13,17 +15,34 @@ export interface Variables {
   readonly inputDefaults?: ReadonlyMap<string, string>;
   /** This is called with each value that came from outside the text, since it may be a secret. */
   readonly onSubstitute?: (name: string, value: string) => void;
+  /** This is unset where no secret can be used. */
+  readonly findSecret?: (name: string, path: KeyPath) => SecretValue;
+  /** This is called with the value of each `${secret:NAME}` and `${file:PATH}`. */
+  readonly onSecret?: (secret: NamedSecret) => void;
   /** This is called with each file that an entry is about to read, so that it can be watched. */
   readonly onReadFile?: (path: string) => void;
 }
 
 // Other forms, such as the `${1}` or `${file%.md}` of a shell script, are left for the server to read.
-const REFERENCE = /\$\$\{|\$\{(\/|[A-Za-z_]\w*(?::[\w.][\w. -]*)?)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
+const REFERENCE =
+  /\$\$\{|\$\{(\/|(?:file|secret):(?:[A-Za-z]:[\\/]|(?=[\w./~\\$]))(?:[^{}:]|\{[^{}]*\})+|[A-Za-z_]\w*(?::[\w.][\w. -]*)?)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
+
+/** The stand-in for a secret must be a URL where it starts the value of one of these keys. */
+const URL_KEY = /(url|spec|notify|issuer)$/i;
 
 /** Replaces each `${…}`, once: a value that was put in is never searched again. `$${` is a literal `${`. */
 export function expandVariables(text: string, path: KeyPath, variables: Variables): string {
-  return text.replace(REFERENCE, (_, name: string | undefined, fallback: string | undefined) => {
+  return text.replace(REFERENCE, (_, name: string | undefined, fallback: string | undefined, at: number) => {
     if (name === undefined) return '${';
+    if (/^(secret|file):/.test(name)) {
+      const secret = readSecret(name, path, variables);
+      if (secret.kind === 'unread')
+        return at === 0 && URL_KEY.test(String(path.at(-1))) ? 'https://unread.invalid' : 'unread';
+      if (secret.kind === 'found' && (secret.value || fallback === undefined)) return secret.value;
+      if (secret.kind === 'failed' || (secret.kind === 'unset' && fallback === undefined))
+        throw new MissingSecret(path, secret.problem);
+      return expandVariables(fallback ?? '', path, variables);
+    }
     const value = findBuiltIn(name, variables) ?? findOutside(name, path, variables);
     if (fallback !== undefined) return value || expandVariables(fallback, path, variables);
     if (value !== undefined) return value;
@@ -46,8 +65,13 @@ export function braceLastWord(value: string): string {
 /** Returns variables that note each value which they put in, because any of those may be a secret. */
 export function recordSubstitutions(variables: Variables) {
   const substituted: [name: string, value: string][] = [];
-  const recording: Variables = { ...variables, onSubstitute: (...pair) => substituted.push(pair) };
-  return { recording, substituted };
+  const referenced: NamedSecret[] = [];
+  const recording: Variables = {
+    ...variables,
+    onSubstitute: (...pair) => substituted.push(pair),
+    onSecret: (secret) => referenced.push(secret),
+  };
+  return { recording, substituted, referenced };
 }
 
 export function resolveInProject(path: string, { projectDir, env }: Variables): string {
@@ -60,6 +84,24 @@ export function toConstantCase(name: string): string {
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')
     .replace(/\W/g, '_')
     .toUpperCase();
+}
+
+function readSecret(reference: string, path: KeyPath, variables: Variables): SecretValue {
+  const id = reference.replace(/^\w+:/, '');
+  const note = (name: string, secret: SecretValue): SecretValue => {
+    if (secret.kind === 'found') variables.onSecret?.({ name, value: secret.value, isReferenced: true });
+    return secret;
+  };
+  if (reference.startsWith('file:')) {
+    const file = resolveInProject(expandVariables(id, path, variables), variables);
+    variables.onReadFile?.(file);
+    return note(basename(file), readSecretFile(file));
+  }
+  if (!SECRET_NAME.test(id))
+    throw new ConfigFault(path, `\${${reference}} names no secret; ${SECRET_NAME_RULE}`);
+  if (!variables.findSecret)
+    throw new ConfigFault(path, 'is needed before any secret can be read; use ${file:PATH} or ${VARIABLE}');
+  return note(id, variables.findSecret(id, path));
 }
 
 function findBuiltIn(name: string, variables: Variables): string | undefined {

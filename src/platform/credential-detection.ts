@@ -5,9 +5,10 @@ const SECRET_NAME =
 const AUTH_NAME = /auth(?!or(?!iz|is))|(^|[-_])(sig|signature|sid)$/i;
 /** The last word says what a value is, as in `X-Auth-Email`. */
 const SETTING_NAME =
-  /(^|[-_])(org|organi[sz]ation|tenant|account|project|workspace|team|owner|repo|user|username|email|name|stage|env|environment|region|zone|host|version|level|mode|agent|language|locale|origin)([-_]id)?$/i;
+  /(^|[-_])(org|organi[sz]ation|tenant|account|project|workspace|team|owner|repo|user|username|email|name|stage|env|environment|region|zone|host|version|level|mode|agent|language|locale|origin|model|bucket|table|dataset|index|cluster|branch|commit|revision)([-_]id)?$/i;
 /** These hold a word of SECRET_NAME, but in another sense. */
-const SETTING_PHRASE = /(project|space|partition|routing|event|cache|public)[-_]key$|[-_]type$/i;
+const SETTING_PHRASE =
+  /(project|space|partition|routing|event|cache|public)[-_]key$|[-_](type|method|file|dir)$/i;
 
 const LONG_CODE = /(?=[a-z]{0,15}\d)[a-z\d]{16}/i;
 const CLASS_CHANGE = /[a-z][A-Z\d]|[A-Z]\d|\d[A-Za-z]/g;

@@ -24,6 +24,7 @@ type Purpose =
   | 'sign-in-code'
   | 'sso'
   | 'sso-refresh-token'
+  | 'stored-secret'
   | 'upstream-credentials'
   | 'upstream-link'
   | 'upstream-sign-in'

@@ -11,6 +11,8 @@ type Topic =
   | 'grant-edited'
   | 'grant-ended'
   | 'pins-changed'
+  /** Carries the secret's name. */
+  | 'secret-changed'
   | 'tunnels-changed'
   | 'upstream-signed-in'
   /** Carries the user's id and the server's name, as a JSON pair. */

@@ -34,6 +34,7 @@ export interface Tables extends WebhookTables {
     refreshAt: number;
     isRefused: number;
   };
+  secrets: { name: string; sealed: string; updatedAt: number };
   groupCeilings: { name: string; ceiling: string };
   account: {
     id: string;

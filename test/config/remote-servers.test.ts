@@ -27,6 +27,7 @@ test('a remote server needs only a URL', () => {
     itemRoles: new Map(),
     overrides: new Map(),
     secrets: [],
+    ownSecrets: [],
   });
 });
 

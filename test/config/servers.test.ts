@@ -29,6 +29,7 @@ test('a stdio server needs only a command', () => {
     itemRoles: new Map(),
     overrides: new Map(),
     secrets: [],
+    ownSecrets: [],
   });
 });
 

@@ -70,7 +70,12 @@ export async function listTunnelNames(config: Config): Promise<ReadonlySet<strin
 }
 
 function listVariables({ path, dataDir }: Config) {
-  return { env: process.env, projectDir: projectDir(path), dataDir };
+  return {
+    env: process.env,
+    projectDir: projectDir(path),
+    dataDir,
+    findSecret: () => ({ kind: 'unread' }) as const,
+  };
 }
 
 /** Undoes an import that took a tunnel's name, and with it the rules that name that tunnel. */

@@ -91,7 +91,8 @@ function findEffect(before: ServerEntry | undefined, after: ServerEntry | undefi
   const wasRunning = before !== undefined && !('cause' in before);
   // A stored server runs without any entry, so the faulty one may hold the first safeguards that it was ever given.
   const mayBeKept = wasRunning && !isStored(before);
-  if (!after || 'cause' in after) return mayBeKept && after?.kind === 'broken' ? 'kept' : 'stopped';
+  if (!after || 'cause' in after)
+    return mayBeKept && after?.kind === 'broken' && !after.lacksSecret ? 'kept' : 'stopped';
   if (!wasRunning) return 'started';
   return isDeepStrictEqual(connectionOf(before), connectionOf(after)) ? 'updated' : 'restarted';
 }

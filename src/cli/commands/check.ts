@@ -21,12 +21,16 @@ import { sayJSON } from '../support/print.js';
 
 const MASK = '***';
 
-/** Opens the store only for a file with no server, since a config must be checkable where its store is not. */
+/** Opens the store only for a file that has secrets or no server, since a config must be checkable where its store is not. */
 export async function checkWithTunnels(
-  config: Config,
+  written: Config,
   options: { json?: boolean },
   output: Output,
 ): Promise<number> {
+  const config =
+    written.secretUses.size > 0
+      ? await (await import('../../app/secrets/secret-resolver.js')).resolveSecrets(written, 'skip')
+      : written;
   if (!config.exists || config.servers.length > 0) return check(config, options, output);
   const { listTunnelNames } = await import('../../admin/servers/adding.js');
   const tunnels = await listTunnelNames(config).catch(() => new Set());
@@ -59,7 +63,7 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
   }
 
   for (const warning of findWarnings(config)) output.warn(`warning: ${warning}`);
-  if (config.ssoFault) faults.push(config.ssoFault);
+  faults.push(...[config.ssoFault ?? [], config.serveFault ?? []].flat());
   for (const fault of faults) output.warn(fault);
   return faults.length === 0 ? 0 : 2;
 }

@@ -7,6 +7,7 @@ import { createInterface } from 'node:readline';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import { withInstallation } from '../../admin/installation.js';
+import { resolveSecrets } from '../../app/secrets/secret-resolver.js';
 import type { Config } from '../../config/config.js';
 import { AddressRefused } from '../../platform/address-guard.js';
 import { sleep, within } from '../../platform/clock.js';
@@ -29,12 +30,13 @@ import { createCallbackHandler } from '../../web/pages/servers/oauth-callback.js
 
 const POLL_MS = 100;
 
-export function auth(
-  config: Config,
+export async function auth(
+  written: Config,
   options: { readonly trust?: readonly string[] },
   output: Output,
   name: string,
 ): Promise<void> {
+  const config = await resolveSecrets(written, 'wait');
   const target = requireOAuthServer(config, name);
   const trustedOrigins = (options.trust ?? []).map(readOrigin);
   return withInstallation(config, output, async ({ store, clock, serving, isRunning, openKeyring }) => {

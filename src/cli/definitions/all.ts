@@ -8,12 +8,14 @@ import { defineAccessCommands } from './access.js';
 import { defineBackupCommands } from './backup.js';
 import { defineGatewayCommands } from './gateway.js';
 import { defineOversightCommands } from './oversight.js';
+import { defineSecretCommands } from './secrets.js';
 import { definePinCommands, defineServerCommands } from './servers.js';
 import { defineUserCommands } from './users.js';
 
 export function defineCommands(program: Command, action: Action): void {
   defineGatewayCommands(program, action);
   defineServerCommands(program, action);
+  defineSecretCommands(program, action);
   defineTunnelCommands(program, action);
   defineForwardCommand(program);
   definePinCommands(program, action);

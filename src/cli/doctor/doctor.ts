@@ -3,6 +3,7 @@ import { type Installation, withInstallation } from '../../admin/installation.js
 import { readPinState } from '../../admin/pins.js';
 import { addTunnels } from '../../admin/servers/tunnels.js';
 import { readStoredServers } from '../../admin/status.js';
+import { resolveSecrets } from '../../app/secrets/secret-resolver.js';
 import type { Config } from '../../config/config.js';
 import { dropNoServerWarning } from '../../config/servers/list.js';
 import type { Output } from '../../platform/output.js';
@@ -20,7 +21,7 @@ import { tryServers } from './trial-run.js';
 /** Tries the config, each server and the public URL, and says how to mend each fault. Returns the exit code. */
 export function doctor(config: Config, options: { json?: boolean }, output: Output): Promise<number> {
   return withInstallation(config, output, async (installation) => {
-    const findings = await examine(config, installation, output);
+    const findings = await examine(await resolveSecrets(config, 'wait'), installation, output);
     if (options.json) sayJSON(output, findings);
     else sayFindings(output, findings);
     return findings.some(({ level }) => level === 'fault') ? 1 : 0;

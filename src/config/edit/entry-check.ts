@@ -1,5 +1,5 @@
 // This module checks a server's entry before a command writes it into the config.
-import { ConfigFault, describeAt, UnsetVariable } from '../faults.js';
+import { ConfigFault, describeAt, MissingSecret, UnsetVariable } from '../faults.js';
 import { readServer } from '../servers/entry.js';
 import type { Table } from '../table.js';
 import type { Variables } from '../variables.js';
@@ -24,6 +24,7 @@ export function checkEntry(name: string, entry: Table, variables: Variables): En
   } catch (error) {
     if (error instanceof UnsetVariable)
       notes.push(`needs the variable ${error.variable}, which is not set here`);
+    else if (error instanceof MissingSecret) notes.push(error.message);
     else if (error instanceof ConfigFault) return { kind: 'faulty', problem: error.message };
     else throw error;
   }

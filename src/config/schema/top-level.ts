@@ -1,6 +1,7 @@
 // This module declares the keys at the top level of the config.
 import { allowedHost, allowedOrigin, bindAddress, publicOrigin, trustedProxy } from './addresses.js';
 import { LIMITS } from './limits.js';
+import { SECRETS } from './secrets.js';
 import { SSO } from './sso.js';
 import {
   listOf,
@@ -90,6 +91,11 @@ export const FILE_ONLY = {
         { type: 'array', items: { type: 'string' } },
       ],
     },
+  }),
+  secrets: SECRETS.meta({
+    description:
+      'It maps the name of a [secret](secrets.md#secret-managers) to the command that prints it, as in `{ "KEY": { "command": ["op", "read", "op://home/tracker/key"] } }`.',
+    reloads: true,
   }),
   sso: table.meta({
     description:

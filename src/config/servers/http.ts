@@ -5,22 +5,19 @@ import { ConfigFault, type Warn } from '../faults.js';
 import type { ValuesOf } from '../schema/keys.js';
 import { HTTP } from '../schema/server-types.js';
 import { parseHTTPURL } from '../schema/values.js';
-import { findSecrets } from '../secrets.js';
+import { findInURL, findServerSecrets, type ServerSecrets } from '../secrets.js';
 import type { KeyPath } from '../table.js';
 import { braceBareVariable, expandVariables, recordSubstitutions, type Variables } from '../variables.js';
 import { readHeaders } from './headers.js';
 import { readKeys, type TranslatedEntry } from './translation.js';
 
-// Some hosts give each customer a URL whose path is the credential.
-const SECRET_SEGMENT = /^(?=.*(?:\d|[A-Z].*[A-Z]))[\w%=+~.-]{20,}$/;
-
 export function readHTTPServer(
   entry: TranslatedEntry,
   variables: Variables,
   warn: Warn,
-): Omit<HTTPServerConfig, Exclude<keyof MCPServerConfig, 'secrets'>> {
+): Omit<HTTPServerConfig, Exclude<keyof MCPServerConfig, keyof ServerSecrets>> {
   const given = readKeys(HTTP, entry);
-  const { recording, substituted } = recordSubstitutions(variables);
+  const { recording, substituted, referenced } = recordSubstitutions(variables);
   if (!given.url)
     throw new ConfigFault(entry.path, 'has no "url"; add one, such as "url": "https://example.com/mcp"');
   const url = readURL(given.url, entry.pathOf('url'), recording);
@@ -41,12 +38,15 @@ export function readHTTPServer(
   if (given.account === 'user') checkUserAccounts(entry, oauth !== false && !hasAuthorization);
 
   const credentials = [
-    password,
-    oauth ? (oauth.clientSecret ?? '') : '',
-    ...url.pathname.split('/').filter((segment) => SECRET_SEGMENT.test(segment)),
-  ].map((value) => ['secret', value] as const);
+    ...referenced,
+    { name: 'password', value: password },
+    { name: 'clientSecret', value: oauth ? (oauth.clientSecret ?? '') : '' },
+    ...findInURL(url.href),
+  ];
   // In a URL, a variable's value may have been percent-encoded.
-  const encoded = substituted.map(([name, value]) => [name, encodeURI(value)] as const);
+  const encoded = [...substituted, ...referenced.map(({ value }) => ['secret', value] as const)].map(
+    ([name, value]) => [name, encodeURI(value)] as const,
+  );
   return {
     transport: entry.type === 'sse' ? 'sse' : 'auto',
     kind: 'http',
@@ -54,10 +54,7 @@ export function readHTTPServer(
     url: url.href,
     headers: Object.fromEntries(headers),
     oauth,
-    secrets: findSecrets(
-      [...headers, ...substituted, ...encoded, ...url.searchParams, ...credentials],
-      [url.href],
-    ),
+    ...findServerSecrets([...substituted, ...encoded, ...headers, ...url.searchParams], [], credentials),
   };
 }
 

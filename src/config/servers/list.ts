@@ -2,7 +2,7 @@
 import { plural } from '../../platform/text.js';
 import { addRestrictions, createRuleReader } from '../clients/restrictions.js';
 import type { Config, ServerEntry } from '../config.js';
-import { ConfigFault, type Warn } from '../faults.js';
+import { ConfigFault, MissingSecret, type Warn } from '../faults.js';
 import { findValue, isTable, type Table } from '../table.js';
 import type { Variables } from '../variables.js';
 import { readServer } from './entry.js';
@@ -57,7 +57,8 @@ export function readServers(
       return readServer({ ...source, value }, { ...variables, projectDir, inputDefaults }, warn);
     } catch (error) {
       if (!(error instanceof ConfigFault)) throw error;
-      return { kind: 'broken', name, cause: `${configPath}: ${error.message}` };
+      const cause = `${configPath}: ${error.message}`;
+      return { kind: 'broken', name, cause, ...(error instanceof MissingSecret && { lacksSecret: true }) };
     }
   });
 }

@@ -9,7 +9,7 @@ import type {
 import { ConfigFault, type Warn } from '../faults.js';
 import { credentialKey, credentialLogin, OPENAPI } from '../schema/server-types.js';
 import { nonEmptyText, parseHTTPURL, validate } from '../schema/values.js';
-import { findCredentials } from '../secrets.js';
+import { findCredentials, findEmbeddedKeys, longestFirst, type ServerSecrets } from '../secrets.js';
 import { isTable, type KeyPath } from '../table.js';
 import {
   braceBareVariable,
@@ -25,10 +25,10 @@ export function readOpenAPIServer(
   entry: TranslatedEntry,
   variables: Variables,
   warn: Warn,
-): Omit<OpenAPIServerConfig, Exclude<keyof CommonServerConfig, 'secrets'> | 'startupTimeoutMs'> {
+): Omit<OpenAPIServerConfig, Exclude<keyof CommonServerConfig, keyof ServerSecrets> | 'startupTimeoutMs'> {
   const { path, pathOf } = entry;
   const given = readKeys(OPENAPI, entry);
-  const { recording, substituted } = recordSubstitutions(variables);
+  const { recording, substituted, referenced } = recordSubstitutions(variables);
 
   if (!given.spec)
     throw new ConfigFault(path, 'has no "spec"; add the file or URL, such as "spec": "./openapi.yaml"');
@@ -47,6 +47,22 @@ export function readOpenAPIServer(
     throw new ConfigFault(pathOf('include'), 'names nothing; list "tags", "paths" or "operations" in it');
 
   const specURL = 'url' in spec ? [new URL(spec.url)] : [];
+  const ownSecrets = findCredentials(
+    [
+      ...substituted,
+      ...headers,
+      ...specURL.flatMap((url) => [...url.searchParams]),
+      // Some APIs take their key as the user, beside a fixed password.
+      ...[...credentials.values()].flatMap((each) =>
+        typeof each === 'string' ? [] : [['login', each.username] as const],
+      ),
+    ],
+    [
+      ...referenced,
+      ...specURL.flatMap(({ href }) => findEmbeddedKeys('spec', href)),
+      ...[...credentials].flatMap(([name, each]) => listSpellings(each).map((value) => ({ name, value }))),
+    ],
+  );
   return {
     kind: 'openapi',
     ...given,
@@ -56,20 +72,8 @@ export function readOpenAPIServer(
     credentials,
     include,
     exclude: readFilter(given.exclude),
-    secrets: findCredentials(
-      [
-        ...headers,
-        // An address in a variable is no secret, and errors have to name it.
-        ...substituted.filter(([, value]) => !/^https?:\/\/[^?]*$/i.test(value)),
-        ...specURL.flatMap((url) => [...url.searchParams]),
-        ...[...credentials.values()].flatMap(listSpellings).map((value) => ['secret', value] as const),
-        // Some APIs take their key as the user, beside a fixed password.
-        ...[...credentials.values()].flatMap((each) =>
-          typeof each === 'string' ? [] : [['login', each.username] as const],
-        ),
-      ],
-      specURL.map(({ href }) => href),
-    ),
+    ownSecrets,
+    secrets: longestFirst(ownSecrets.map(({ value }) => value)),
   };
 }
 

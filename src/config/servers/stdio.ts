@@ -8,7 +8,7 @@ import { expandHome } from '../paths.js';
 import { defaultsOf } from '../schema/keys.js';
 import { LIFE_CYCLE } from '../schema/server.js';
 import { STDIO } from '../schema/server-types.js';
-import { findSecrets } from '../secrets.js';
+import { findServerSecrets, type ServerSecrets } from '../secrets.js';
 import type { KeyPath } from '../table.js';
 import {
   braceBareVariable,
@@ -24,11 +24,11 @@ import { readKeys, type TranslatedEntry } from './translation.js';
 export function readStdioServer(
   entry: TranslatedEntry,
   variables: Variables,
-): Omit<StdioServerConfig, Exclude<keyof MCPServerConfig, 'secrets'>> {
+): Omit<StdioServerConfig, Exclude<keyof MCPServerConfig, keyof ServerSecrets>> {
   const { path } = entry;
   const { sandbox: _sandbox, ...keys } = STDIO;
   const { envFile, ...given } = readKeys(keys, entry);
-  const { recording, substituted } = recordSubstitutions(variables);
+  const { recording, substituted, referenced } = recordSubstitutions(variables);
   function expand(value: string, ...keys: KeyPath): string {
     const expanded = expandVariables(value, [...path, ...keys], recording);
     if (expanded.includes('\0'))
@@ -69,7 +69,7 @@ export function readStdioServer(
     sandbox: readSandbox(entry.table, path, (written) =>
       resolveInProject(expandVariables(written, [...path, 'sandbox'], variables), variables),
     ),
-    secrets: findSecrets([...env, ...substituted], args),
+    ...findServerSecrets([...env, ...substituted], args, referenced),
   };
 }
 
@@ -94,7 +94,7 @@ export function buildCommandLineServer(
     cwd: resolve(cwd),
     cwdIsExplicit: false,
     sandbox: undefined,
-    secrets: findSecrets([], args),
+    ...findServerSecrets([], args),
   };
 }
 

@@ -14,6 +14,7 @@ import type { Server } from '../catalog/server-catalog.js';
 const IGNORED_KEYS = [
   'name',
   'secrets',
+  'ownSecrets',
   'startupTimeoutMs',
   'idleStopMs',
   'pollMs',
@@ -28,7 +29,15 @@ export function digestTarget(keyring: Keyring, config: CommonServerConfig): stri
   for (const key of IGNORED_KEYS) delete target[key];
   // The default is the config's own folder, which may differ between replicas.
   if (!target.cwdIsExplicit) delete target.cwd;
-  return createHmac('sha256', keyring.key('ask-binding')).update(toSortedJSON(target)).digest('base64url');
+  // A new key leads to the same server. A secret that is an address may not, so its value counts.
+  const keys = (config.ownSecrets ?? []).filter(
+    ({ isReferenced, value }) => isReferenced && !value.includes('://'),
+  );
+  const text = keys.reduce(
+    (rest, { name, value }) => rest.replaceAll(JSON.stringify(value).slice(1, -1), `\0${name}`),
+    toSortedJSON(target),
+  );
+  return createHmac('sha256', keyring.key('ask-binding')).update(text).digest('base64url');
 }
 
 /** Voids what was held, approved or allowed for another target than these servers have now. */
@@ -44,6 +53,8 @@ export async function voidStaleApprovals(
     .union(db.selectFrom('allowances').select(['server', 'target']))
     .execute();
   for (const { server, target } of given) {
+    // Its target is not known until the secret is back.
+    if (servers.some((other) => 'lacksSecret' in other && other.name === server)) continue;
     const running = servers.find((other) => 'config' in other && other.config.name === server);
     if (running && 'config' in running && digestTarget(keyring, running.config) === target) continue;
     await store.transact((change) => voidApprovals(change, { server, target, ...grantScope.approvals }));

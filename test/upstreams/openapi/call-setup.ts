@@ -44,7 +44,7 @@ export async function setupCaller({
       headers: {},
       credentials: new Map(),
       maxAnswerBytes: 1000,
-      secrets: [],
+      ownSecrets: [],
       ...config,
     },
     baseUrl: `${api.origin}/v1`,

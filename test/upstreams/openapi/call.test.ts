@@ -9,7 +9,7 @@ const KEYED = {
   securitySchemes: { key: { type: 'apiKey', in: 'query', name: 'key' } },
   config: {
     credentials: new Map([['key', SECRET]]),
-    secrets: [SECRET],
+    ownSecrets: [{ name: 'key', value: SECRET }],
     headers: { 'api-version': '2022-11-28' },
   },
 };
@@ -92,8 +92,8 @@ test('a secret that the API echoes is hidden however it is spelled or cut', asyn
     { ...JSON_TYPE, link: `<?key=${encodeURIComponent(SECRET)}>` },
     body,
   );
-  expect(result.structuredContent).toEqual({ a: '***', b: '***', day: '2022-11-28' });
-  expect(text).toContain('link: <?key=***>');
+  expect(result.structuredContent).toEqual({ a: '[secret:key]', b: '[secret:key]', day: '2022-11-28' });
+  expect(text).toContain('link: <?key=[secret:key]>');
   expect((await reply(500, JSON_TYPE, 'x'.repeat(990) + SECRET.repeat(99))).text).not.toContain('k3y');
   expect((await reply(200, {}, `\0${SECRET}`)).text).toContain('holds a secret');
 });

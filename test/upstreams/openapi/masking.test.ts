@@ -49,7 +49,7 @@ test('a setting that is no credential is never masked', async () => {
   expect(content).toEqual([{ type: 'text', text: JSON.stringify({ text }) }]);
   expect([structuredContent, _meta?.['gatehouse/masked']]).toEqual([{ text }, undefined]);
   const trail = (await gateway.run('audit', '--json')).stdout;
-  expect([trail.includes(text), trail.includes('***')]).toEqual([true, false]);
+  expect([trail.includes(text), /\*\*\*|\[secret:/.test(trail)]).toEqual([true, false]);
 });
 
 test('an answer says when a credential in it was masked, wherever that was configured', async () => {
@@ -62,17 +62,26 @@ test('an answer says when a credential in it was masked, wherever that was confi
   };
   const credentials = { login: { username: 'u8Hq3Zr7Yt2Mn6Bv', password: 'X' } };
   const { client, echo } = await setup({ headers, credentials }, '/${PATH_TOKEN}');
-  const secrets = [ENV.GH, ENV.PATH_TOKEN, 'open sesame', 'by-its-scheme', RANDOM, 'crumbs'];
+  const secrets = {
+    authorization: ENV.GH,
+    PATH_TOKEN: ENV.PATH_TOKEN,
+    'x-api-key': 'open sesame',
+    key: 'by-its-scheme',
+    'x-door': RANDOM,
+    session: 'crumbs',
+    login: credentials.login.username,
+  };
 
-  for (const secret of [...secrets, credentials.login.username]) {
+  for (const [name, secret] of Object.entries(secrets)) {
+    const text = `en-US [secret:${name}]`;
     const { content, structuredContent, _meta } = await echo(`en-US ${secret}`);
-    expect([structuredContent, _meta?.['gatehouse/masked']], secret).toEqual([{ text: 'en-US ***' }, true]);
+    expect([structuredContent, _meta?.['gatehouse/masked']], secret).toEqual([{ text }, true]);
     expect(content.map(({ text }) => text)).toEqual([
-      '{"text":"en-US ***"}',
+      JSON.stringify({ text }),
       expect.stringContaining('The gateway altered this answer'),
     ]);
   }
   const { content } = (await client.call('api_tag', {})).result;
-  expect(content[1].text).toMatch(/etag: \*\*\*\nThe gateway altered this answer/);
-  expect((await echo('*** as the API wrote it')).content).toHaveLength(1);
+  expect(content[1].text).toMatch(/etag: \[secret:x-door\]\nThe gateway altered this answer/);
+  expect((await echo('[secret:key] as the API wrote it')).content).toHaveLength(1);
 });

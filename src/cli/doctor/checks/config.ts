@@ -22,6 +22,15 @@ export function checkConfig(config: Config, running: Serving | undefined): Findi
     ? 'Correct the entry and save. If only this shell lacks a variable, run doctor with the environment of "serve".'
     : 'Correct the entry, or remove it.';
   const findings = [
+    ...(config.serveFault
+      ? [
+          fault(
+            'config:serve',
+            config.serveFault,
+            '"serve" does not start without it. If only this shell lacks it, run doctor with the environment of "serve".',
+          ),
+        ]
+      : []),
     ...config.servers.flatMap((entry) =>
       entry.kind === 'broken'
         ? fault(`config:server:${entry.name}`, `server ${quote(entry.name)} is broken: ${entry.cause}`, mend)

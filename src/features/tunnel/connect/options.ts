@@ -7,7 +7,7 @@ import { TUNNEL_PATH } from '../../../client/tunnel.js';
 import type { StdioServerConfig } from '../../../config/config.js';
 import { ConfigFault } from '../../../config/faults.js';
 import { expandHome } from '../../../config/paths.js';
-import { findSecrets } from '../../../config/secrets.js';
+import { findServerSecrets } from '../../../config/secrets.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from '../../../config/servers/defaults.js';
 import { readSandbox } from '../../../config/servers/sandbox.js';
 import { OperatorError } from '../../../platform/operator-error.js';
@@ -58,7 +58,7 @@ export function readConnectOptions(
       cwd: process.cwd(),
       cwdIsExplicit: false,
       sandbox: readSandboxFlags(options, env),
-      secrets: findSecrets(passed, args),
+      ...findServerSecrets(passed, args),
     },
   };
 }

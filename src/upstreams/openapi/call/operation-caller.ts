@@ -7,20 +7,20 @@ import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
 import { POOL_OPTIONS } from '../../../platform/http-connections.js';
 import { messageOf } from '../../../platform/operator-error.js';
+import { SecretMask } from '../../secret-mask.js';
 import { type Call, type TransportFailure, unsentFailure } from '../../upstream.js';
 import type { DocumentRoute, Operation, SecurityScheme } from '../operation.js';
 import { BadArgument, createArgumentCheck } from './arguments.js';
 import { placeCredentials } from './credentials.js';
 import { type API, type APIRequest, buildRequest } from './request.js';
 import { toRoute } from './routes.js';
-import { SecretMask } from './secret-mask.js';
 import { sendRequest } from './sender.js';
 import { renderAnswer } from './tool-result.js';
 
 export interface CallerOptions {
   readonly config: Pick<
     OpenAPIServerConfig,
-    'name' | 'headers' | 'credentials' | 'maxAnswerBytes' | 'secrets'
+    'name' | 'headers' | 'credentials' | 'maxAnswerBytes' | 'ownSecrets'
   >;
   /** The config's, or else the document's. */
   readonly baseUrl: string;
@@ -58,7 +58,12 @@ export function createOperationCaller({
       ? (config.headers[scheme.name.toLowerCase()] ?? [])
       : [],
   );
-  const mask = new SecretMask([...config.secrets, ...findCredentials(keys.map((key) => ['key', key]))]);
+  const mask = new SecretMask(
+    findCredentials(
+      keys.map((key) => ['key', key]),
+      config.ownSecrets,
+    ),
+  );
   const pool = new Pool(base.origin, POOL_OPTIONS);
 
   async function call(

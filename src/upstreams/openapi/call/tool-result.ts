@@ -6,9 +6,9 @@ import type { RawJSON } from '../../../mcp/raw-json.js';
 import type { Answer } from '../../../mcp/request.js';
 import { JSONError, splitArray } from '../../../mcp/scan-json.js';
 import type { Headers } from '../../http-client.js';
+import type { SecretMask } from '../../secret-mask.js';
 import type { TransportFailure } from '../../upstream.js';
 import { type ReadBody, readBody } from './response-body.js';
-import type { SecretMask } from './secret-mask.js';
 import type { Sent } from './sender.js';
 
 /** The kinds that models take. A client would fail on any other. */
@@ -23,7 +23,7 @@ const SHOWN_IF_EMPTY = /^(content-(type|length)|last-modified|allow)$/;
 const SHOWN_IF_FAILED = /^(x-)?rate-?limit|^allow$/;
 const MAX_HEADER_LENGTH = 2000;
 const MASKED_NOTE =
-  'The gateway altered this answer: where it repeated a credential of this server, that was replaced with ***. Do not send such a value back as data.';
+  'The gateway altered this answer: where it repeated a credential of this server, that was replaced with a marker such as [secret:NAME]. Do not send such a value back as data.';
 
 interface Rendering {
   readonly maxAnswerBytes: number;
