@@ -33,6 +33,7 @@ const HEADER_CREDENTIAL = /\b(?:Bearer|Basic) +([^\s"']+)/gi;
 const SCHEME = /^[\w-]+ +(?=\S{8,}$)/;
 // Some hosts give each customer a URL whose path is the credential.
 const SECRET_SEGMENT = /^(?=.*(?:\d|[A-Z].*[A-Z]))[\w%=+~.-]{20,}$/;
+const SLUG = /^[a-z]+\d*(-([a-z]+\d*|\d+))+$/;
 const COOKIE = /([^\s=;]+)=([^;]+)/g;
 // `--token=x`, `API_KEY=x`, `?key=x`, `X-Api-Key: x` and `"apiKey": "x"`.
 const ASSIGNMENT = /(?<![\w-])([\w-]+)(?=["']?[=:] *["']?([^\s&;"']+))/g;
@@ -106,10 +107,13 @@ export function findInValue(name: string, text: string): NamedSecret[] {
 /** Only a flag, a `NAME=` or a known form marks an argument as a credential, since many are ids. */
 export function findInArgument(args: readonly string[], index: number): NamedSecret[] {
   const [before = '', arg = ''] = [args[index - 1], args[index]];
-  const [, key = '', assigned = ''] = /^-*([\w-]+)=(.*)$/s.exec(arg) ?? [];
+  const [, key = '', assigned = ''] = /^-*([\w-]+)=(\S*)$/.exec(arg) ?? [];
   if (SECRET_NAME.test(key)) return findInValue(key, assigned);
   if (isSecretFlag(before) && !arg.startsWith('--')) return findInValue(before.replace(/^-+/, ''), arg);
-  return findEmbeddedKeys(/:\/\/[^/]*@/.test(arg) ? 'PASSWORD' : 'KEY', arg);
+  // In a shell's command line, more follows a variable's value.
+  return findEmbeddedKeys(/:\/\/[^/]*@/.test(arg) ? 'PASSWORD' : 'KEY', arg).filter(
+    ({ value }) => !value.includes(' '),
+  );
 }
 
 /** Finds the parts of a server's URL that are credentials. */
@@ -118,7 +122,9 @@ export function findInURL(url: string): NamedSecret[] {
   return [
     ...query.split('&').flatMap((pair) => findInArgument([pair], 0)),
     ...findEmbeddedKeys('KEY', url),
-    ...path.split('/').flatMap((value) => (SECRET_SEGMENT.test(value) ? [{ name: 'KEY', value }] : [])),
+    ...path
+      .split('/')
+      .flatMap((value) => (SECRET_SEGMENT.test(value) && !SLUG.test(value) ? [{ name: 'KEY', value }] : [])),
   ];
 }
 

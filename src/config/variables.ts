@@ -27,6 +27,9 @@ export interface Variables {
 const REFERENCE =
   /\$\$\{|\$\{(\/|(?:file|secret):(?:[A-Za-z]:[\\/]|(?=[\w./~\\$]))(?:[^{}:]|\{[^{}]*\})+|[A-Za-z_]\w*(?::[\w.][\w. -]*)?)(?::-((?:[^{}]|\{[^{}]*\})*))?\}/g;
 
+/** This takes the place of a secret that has not been read. */
+export const STAND_IN = 'unread-secret';
+
 /** The stand-in for a secret must be a URL where it starts the value of one of these keys. */
 const URL_KEY = /(url|spec|notify|issuer)$/i;
 
@@ -37,7 +40,7 @@ export function expandVariables(text: string, path: KeyPath, variables: Variable
     if (/^(secret|file):/.test(name)) {
       const secret = readSecret(name, path, variables);
       if (secret.kind === 'unread')
-        return at === 0 && URL_KEY.test(String(path.at(-1))) ? 'https://unread.invalid' : 'unread';
+        return at === 0 && URL_KEY.test(String(path.at(-1))) ? `https://${STAND_IN}.invalid` : STAND_IN;
       if (secret.kind === 'found' && (secret.value || fallback === undefined)) return secret.value;
       if (secret.kind === 'failed' || (secret.kind === 'unset' && fallback === undefined))
         throw new MissingSecret(path, secret.problem);

@@ -70,7 +70,7 @@ test.each([
       ({ cwdIsExplicit, entryDigest, cause, ...server }) => server,
     );
 
-  await run('servers', 'import', file);
+  await run('servers', 'import', file, '--keep-keys');
 
   expect(load('gatehouse.json')).toStrictEqual(load(file));
 });

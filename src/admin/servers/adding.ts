@@ -1,5 +1,4 @@
 // This module adds servers to the config, one at a time or from other programs' files. None may take a tunnel's name.
-import { existsSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import type { ImportCandidate } from '../../config/clients/import-candidates.js';
 import { type ImportResult, importCandidate } from '../../config/clients/importer.js';
@@ -7,24 +6,34 @@ import type { Config } from '../../config/config.js';
 import { addEntry, type ConfigDraft } from '../../config/edit/draft.js';
 import { checkEntry } from '../../config/edit/entry-check.js';
 import { editConfigFile } from '../../config/edit/file-editor.js';
+import { extractKeys, type KnownSecrets } from '../../config/edit/written-keys.js';
 import { projectDir } from '../../config/paths.js';
 import { findAllSources, findSources } from '../../config/servers/sources.js';
 import type { Table } from '../../config/table.js';
+import type { Variables } from '../../config/variables.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
-import { withInstallation, withStoreIfAny } from '../installation.js';
+import { findServing, withStoreIfAny } from '../installation.js';
 import { syncServers } from './identity-sync.js';
+import { listKnownSecrets, mayMoveKeys, storeKeys } from './key-storage.js';
 import { listTunnels } from './tunnels.js';
 
-/** Adds an entry to the config, and returns the warnings about it. */
+export interface KeyOptions {
+  /** The keys stay written out in the config. */
+  readonly keepKeys?: boolean | undefined;
+}
+
+/** Adds an entry to the config. Returns the warnings about it, and the names of the secrets that its keys became. */
 export async function addServer(
   config: Config,
   name: string,
-  entry: Table,
+  written: Table,
   output: Output,
-): Promise<readonly string[]> {
-  const verdict = checkEntry(name, entry, listVariables(config));
+  { keepKeys }: KeyOptions = {},
+): Promise<{ notes: readonly string[]; moved: string[] }> {
+  const secrets = await listKnownSecrets(config);
+  const verdict = checkEntry(name, written, listVariables(config, secrets));
   if (verdict.kind === 'faulty') throw new OperatorError(`cannot add ${quote(name)}: ${verdict.problem}`, 2);
   if ((await listTunnelNames(config)).has(name)) {
     throw new OperatorError(
@@ -33,14 +42,20 @@ export async function addServer(
   }
   // Without this, an entry that was deleted by hand and one that is added under its name would pass for an edit.
   await withStoreIfAny(config, (store) => syncServers(store, config, output));
-  await editConfigFile(config.path, (draft) => {
+  const { entry, keys } =
+    keepKeys || !mayMoveKeys(config)
+      ? { entry: written, keys: new Map() }
+      : extractKeys(name, written, secrets);
+  await editConfigFile(config.path, async (draft) => {
     if (findSources(draft.root, config.path, process.cwd()).some((source) => source.name === name))
       throw new OperatorError(
         `${config.path} already has a server ${quote(name)}; choose another name, or remove that one first.`,
       );
-    return addEntry(draft, name, entry);
+    const edited = addEntry(draft, name, entry);
+    await storeKeys(config, keys);
+    return edited;
   });
-  return verdict.notes;
+  return { notes: verdict.notes, moved: [...keys.keys()] };
 }
 
 /** Copies other programs' servers into the config in one save, and returns what became of each. */
@@ -48,17 +63,26 @@ export async function importServerEntries(
   config: Config,
   offers: readonly ImportCandidate[],
   output: Output,
+  { keepKeys }: KeyOptions = {},
 ): Promise<Map<ImportCandidate, ImportResult>> {
-  const gateway = { origins: await findOwnOrigins(config, output), variables: listVariables(config) };
+  const secrets = new Map(await listKnownSecrets(config));
+  const gateway = {
+    origins: await findOwnOrigins(config, output),
+    variables: listVariables(config, secrets),
+    secrets,
+    movesKeys: !keepKeys && mayMoveKeys(config),
+  };
   const tunnels = await listTunnelNames(config);
   const outcomes = new Map<ImportCandidate, ImportResult>();
-  await editConfigFile(config.path, (original) => {
+  await editConfigFile(config.path, async (original) => {
     let draft = original;
     for (const offer of offers) {
       const outcome = spareTunnels(draft, importCandidate({ original, draft }, offer, gateway), tunnels);
       outcomes.set(offer, outcome);
       draft = outcome.draft;
+      for (const [name, value] of outcome.keys ?? []) secrets.set(name, value);
     }
+    await storeKeys(config, new Map([...outcomes.values()].flatMap(({ keys }) => [...(keys ?? [])])));
     return draft;
   });
   return outcomes;
@@ -69,12 +93,15 @@ export async function listTunnelNames(config: Config): Promise<ReadonlySet<strin
   return new Set(tunnels?.map(({ name }) => name));
 }
 
-function listVariables({ path, dataDir }: Config) {
+function listVariables({ path, dataDir }: Config, secrets: KnownSecrets): Variables {
   return {
     env: process.env,
     projectDir: projectDir(path),
     dataDir,
-    findSecret: () => ({ kind: 'unread' }) as const,
+    findSecret: (name) =>
+      secrets.has(name)
+        ? { kind: 'unread' }
+        : { kind: 'unset', problem: `needs the secret ${name}; run "gatehouse secrets set ${name}"` },
   };
 }
 
@@ -94,10 +121,11 @@ function spareTunnels(
 
 /** The latest `serve` may have been given its addresses by flags, which only its record shows. */
 async function findOwnOrigins(config: Config, output: Output): Promise<string[]> {
-  const { host, port, publicUrl, allowedHosts, dataDir } = config;
-  const serving = existsSync(dataDir)
-    ? await withInstallation(config, output, async (found) => found.serving)
-    : undefined;
+  const { host, port, publicUrl, allowedHosts } = config;
+  const serving = await withStoreIfAny(config, async (store) => {
+    await syncServers(store, config, output);
+    return findServing(store);
+  });
   return [
     `http://localhost:${port}`,
     `http://${isIPv6(host) ? `[${host}]` : host}:${port}`,

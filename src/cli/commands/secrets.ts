@@ -8,11 +8,10 @@ import {
   setSecrets,
 } from '../../admin/secrets.js';
 import type { Config } from '../../config/config.js';
-import { decodeText } from '../../config/file/text.js';
-import { dropLastLineEnd, MAX_SECRET_BYTES } from '../../config/secret-references.js';
 import { MIN_LENGTH_IN_RESULTS, MIN_MASKED_LENGTH } from '../../config/secrets.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
+import { readHiddenInput } from '../support/hidden-input.js';
 import { formatTime, sayListing } from '../support/print.js';
 
 export async function set(
@@ -28,7 +27,7 @@ export async function set(
     );
   }
   checkSecretName(config, name);
-  const value = process.stdin.isTTY ? await promptFor(name) : await readStdin();
+  const value = await readHiddenInput(`The value of ${name}`);
   await withInstallation(config, output, (installation) =>
     setSecrets(installation, new Map([[name, value]])),
   );
@@ -82,26 +81,4 @@ export function refresh(config: Config, _options: object, output: Output, name: 
         : `No gateway is running. "gatehouse serve" runs the command of ${name} when it starts.`,
     );
   });
-}
-
-async function promptFor(name: string): Promise<string> {
-  const { password } = await import('@clack/prompts');
-  const value = await password({ message: `The value of ${name}`, output: process.stderr });
-  if (typeof value === 'symbol') throw new OperatorError('nothing was stored.');
-  return value ?? '';
-}
-
-async function readStdin(): Promise<string> {
-  let bytes = Buffer.alloc(0);
-  for await (const chunk of process.stdin) {
-    bytes = Buffer.concat([bytes, chunk]);
-    // UTF-16 takes twice the bytes, so the exact limit is checked on the text.
-    if (bytes.length > 4 * MAX_SECRET_BYTES)
-      throw new OperatorError('the value is over 64 KiB; give only the secret.', 2);
-  }
-  try {
-    return dropLastLineEnd(decodeText(bytes));
-  } catch {
-    throw new OperatorError('the value is not UTF-8; give it as text, such as base64.', 2);
-  }
 }

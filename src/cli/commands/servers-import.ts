@@ -1,19 +1,21 @@
 // `gatehouse servers import` copies the servers of other programs into the config.
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { importServerEntries } from '../../admin/servers/adding.js';
+import { importServerEntries, type KeyOptions } from '../../admin/servers/adding.js';
 import { listProjectFiles, listUserFiles } from '../../config/clients/files.js';
 import { readImportCandidates } from '../../config/clients/import-candidates.js';
 import type { Config } from '../../config/config.js';
 import { expandHome, projectDir } from '../../config/paths.js';
+import { STAND_IN } from '../../config/variables.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
+import { sayMovedKeys } from '../support/moved-keys.js';
 
 /** Copies the servers of one file, or of every known program's. Returns 1 if a file that it found cannot be read. */
 export async function importServers(
   config: Config,
-  _options: object,
+  options: KeyOptions,
   output: Output,
   named: string,
 ): Promise<number> {
@@ -68,6 +70,7 @@ export async function importServers(
     config,
     found.flatMap(({ offers }) => offers),
     output,
+    options,
   );
   for (const { file, offers } of found) {
     output.say(file);
@@ -78,6 +81,10 @@ export async function importServers(
   }
   const imported = [...outcomes.values()].filter(({ isImported }) => isImported).length;
   output.say(`Imported ${plural(imported, 'server')} into ${config.path}.`);
+  const moved = [...outcomes.values()].flatMap(({ keys }) => [...(keys?.keys() ?? [])]);
+  sayMovedKeys(config, moved, output);
+  if (moved.length > 0)
+    output.say('The files above still hold them. Remove a server there once its client uses the gateway.');
   if (imported > 0) warnIfExposed(config, output);
   return exitCode;
 }
@@ -88,7 +95,8 @@ function isSameFile(one: string, other: string): boolean {
 
 function warnIfExposed(config: Config, output: Output): void {
   const isReadable = process.platform !== 'win32' && (statSync(config.path).mode & 0o044) !== 0;
-  if (isReadable && config.reload().servers.some((server) => 'secrets' in server && server.secrets?.length))
+  const secrets = config.reload().servers.flatMap((server) => ('secrets' in server && server.secrets) || []);
+  if (isReadable && secrets.some((secret) => !secret.includes(STAND_IN)))
     output.warn(
       `warning: other users can read ${config.path}, which may now hold secrets; make it private with chmod 600`,
     );

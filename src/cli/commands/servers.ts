@@ -1,7 +1,7 @@
 // `gatehouse servers` adds, renames and removes the config's servers.
 
 import { withInstallation } from '../../admin/installation.js';
-import { addServer } from '../../admin/servers/adding.js';
+import { addServer, type KeyOptions } from '../../admin/servers/adding.js';
 import { removeServer } from '../../admin/servers/removal.js';
 import { renameServer, validateServerName } from '../../admin/servers/renaming.js';
 import type { Config } from '../../config/config.js';
@@ -11,8 +11,9 @@ import type { Table } from '../../config/table.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
+import { sayMovedKeys } from '../support/moved-keys.js';
 
-interface AddOptions {
+interface AddOptions extends KeyOptions {
   /** The arguments after the name. */
   readonly operands: readonly string[];
   readonly commandLine: readonly string[] | undefined;
@@ -25,8 +26,9 @@ export async function add(config: Config, options: AddOptions, output: Output, t
   const cwd = process.cwd();
   const built = buildEntry(options);
   const entry = cwd === projectDir(config.path) ? built : anchorPaths(built, cwd, { alwaysRunsThere: false });
-  const notes = await addServer(config, name, entry, output);
+  const { notes, moved } = await addServer(config, name, entry, output, options);
   output.say(`Added ${quote(name)} to ${config.path}.`);
+  sayMovedKeys(config, moved, output);
   for (const note of notes) output.warn(`warning: server ${quote(name)}: ${note}`);
   const added = config.reload().servers.find((server) => server.name === name);
   if (added?.kind === 'disabled')

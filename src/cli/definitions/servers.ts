@@ -2,6 +2,8 @@
 import type { Command } from 'commander';
 import { type Action, HELP_HINT } from '../support/action.js';
 
+const KEEP_KEYS_HELP = 'leave keys written out in the config (default: move them into the secret store)';
+
 export function defineServerCommands(program: Command, action: Action): void {
   const servers = program.command('servers').description("Edit the config's servers, and sign in to them.");
   const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
@@ -12,6 +14,7 @@ export function defineServerCommands(program: Command, action: Action): void {
     .showHelpAfterError(`Write "servers add NAME URL" or "servers add NAME -- COMMAND ARG...". ${HELP_HINT}`)
     .option('--env <name=value>', 'a variable for the command; may be repeated', collect)
     .option('--header <header>', "a header for the URL, as 'Name: value'; may be repeated", collect)
+    .option('--keep-keys', KEEP_KEYS_HELP)
     .addHelpText(
       'after',
       '\nExamples:\n  gatehouse servers add memory -- npx -y @modelcontextprotocol/server-memory\n' +
@@ -31,9 +34,10 @@ export function defineServerCommands(program: Command, action: Action): void {
   servers
     .command('import [file]')
     .description('Copy the servers of Claude Desktop, Claude Code, Cursor, VS Code, Gemini CLI and Codex.')
+    .option('--keep-keys', KEEP_KEYS_HELP)
     .addHelpText(
       'after',
-      '\nWith no file, it looks in your home and in the current folder. It changes only the config.',
+      '\nWith no file, it looks in your home and in the current folder. It changes none of their files.',
     )
     .action(
       action(async () => (await import('../commands/servers-import.js')).importServers, {

@@ -1,7 +1,7 @@
 // This module reads a value that must not appear on the screen or in a list of processes.
-import { buffer } from 'node:stream/consumers';
 import { isCancel, password } from '@clack/prompts';
 import { decodeText, explainUnreadable } from '../../config/file/text.js';
+import { dropLastLineEnd, MAX_SECRET_BYTES } from '../../config/secret-references.js';
 import { OperatorError } from '../../platform/operator-error.js';
 
 /** Asks at a terminal. Otherwise it reads all of stdin, without the last line end. */
@@ -11,8 +11,14 @@ export async function readHiddenInput(message: string): Promise<string> {
     if (isCancel(typed)) throw new OperatorError('cancelled. Nothing was changed.');
     return typed ?? '';
   }
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of process.stdin) {
+    bytes = Buffer.concat([bytes, chunk]);
+    if (bytes.length > MAX_SECRET_BYTES)
+      throw new OperatorError('the input is over 64 KiB; give only the secret.', 2);
+  }
   try {
-    return decodeText(await buffer(process.stdin)).replace(/\r?\n$/, '');
+    return dropLastLineEnd(decodeText(bytes));
   } catch (error) {
     throw new OperatorError(`the input ${explainUnreadable(error)}.`, 2);
   }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { quote } from '../../platform/text.js';
 import { addEntry, type ConfigDraft, setEntryKey } from '../edit/draft.js';
 import { checkEntry } from '../edit/entry-check.js';
+import { extractKeys, insertKeys, type KnownSecrets } from '../edit/written-keys.js';
 import { ConfigFault } from '../faults.js';
 import { findAllSources } from '../servers/sources.js';
 import { findAllowKeys, readRestrictions } from '../servers/tool-restrictions.js';
@@ -16,11 +17,15 @@ interface ImportingGateway {
   /** The gateway is known to answer at these origins. */
   readonly origins: readonly string[];
   readonly variables: Variables;
+  readonly secrets: KnownSecrets;
+  readonly movesKeys: boolean;
 }
 
 export interface ImportResult {
   readonly draft: ConfigDraft;
   readonly isImported: boolean;
+  /** The entry refers to these by name, so they must be stored. */
+  readonly keys?: ReadonlyMap<string, string>;
   /** This says what became of the server. It quotes no value but tools' names. */
   readonly summary: string;
 }
@@ -29,7 +34,7 @@ export interface ImportResult {
 export function importCandidate(
   { original, draft }: Readonly<Record<'original' | 'draft', ConfigDraft>>,
   candidate: ImportCandidate,
-  { origins, variables }: ImportingGateway,
+  { origins, variables, secrets, movesKeys }: ImportingGateway,
 ): ImportResult {
   const { entry } = candidate;
   const leave = (summary: string): ImportResult => ({ draft, isImported: false, summary });
@@ -39,11 +44,12 @@ export function importCandidate(
   if (verdict.kind === 'faulty') return leave(`skipped: ${verdict.problem}`);
 
   const present = new Map(findAllSources(draft.root, draft.path).map((source) => [source.name, source]));
+  const identifyWhole = (table: Table) => identify(insertKeys(table, secrets));
   let name = candidate.name;
   for (let number = 2; present.has(name); number++) {
     const namesake = present.get(name);
     // Restrictions are not compared: a second copy would get round those that the operator has added since.
-    if (isTable(namesake?.value) && isDeepStrictEqual(identify(namesake.value), identify(entry))) {
+    if (isTable(namesake?.value) && isDeepStrictEqual(identifyWhole(namesake.value), identifyWhole(entry))) {
       const { path, value } = namesake;
       const missing = findMissingRestrictions(entry, value);
       // People switch a server off in their client once the gateway serves it, and that must not stop it here.
@@ -73,7 +79,8 @@ export function importCandidate(
     ...candidate.notes,
     ...verdict.notes,
   ];
-  return { draft: addEntry(draft, name, entry), isImported: true, summary: facts.join('; ') };
+  const { entry: added, keys } = movesKeys ? extractKeys(name, entry, secrets) : { entry, keys: undefined };
+  return { draft: addEntry(draft, name, added), isImported: true, keys, summary: facts.join('; ') };
 }
 
 /** Returns what an entry runs or dials, in whichever program's spelling. */

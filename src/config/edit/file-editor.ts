@@ -28,10 +28,13 @@ const LOCK_TRIES = 60;
 const LOCK_RETRY_MS = 50;
 
 /** Edits the file's text, and keeps its encoding. */
-export function editConfigFile(path: string, edit: (draft: ConfigDraft) => ConfigDraft): Promise<void> {
-  return rewriteConfigFile(path, (before) => {
+export function editConfigFile(
+  path: string,
+  edit: (draft: ConfigDraft) => ConfigDraft | Promise<ConfigDraft>,
+): Promise<void> {
+  return rewriteConfigFile(path, async (before) => {
     const draft = createDraft(path, decodeText(before));
-    const { text } = edit(draft);
+    const { text } = await edit(draft);
     return text === draft.text ? before : encodeTextLike(text, before);
   });
 }
@@ -40,7 +43,10 @@ export function editConfigFile(path: string, edit: (draft: ConfigDraft) => Confi
  * Replaces the file in one step, and keeps its mode, owner and the links to it. A missing file is
  * created, private. The new text is written to `<file>.lock`, which also keeps two commands from losing an edit.
  */
-export async function rewriteConfigFile(path: string, rewrite: (before: Buffer) => Buffer): Promise<void> {
+export async function rewriteConfigFile(
+  path: string,
+  rewrite: (before: Buffer) => Buffer | Promise<Buffer>,
+): Promise<void> {
   try {
     const file = followLinks(path);
     const lockPath = `${file}.lock`;
@@ -50,7 +56,7 @@ export async function rewriteConfigFile(path: string, rewrite: (before: Buffer) 
     try {
       const stats = statSync(file, { throwIfNoEntry: false });
       const before = stats ? readFileSync(file) : Buffer.alloc(0);
-      const after = rewrite(before);
+      const after = await rewrite(before);
       if (after.equals(before)) return;
       if (stats) {
         // A rename would get round a file that was made read-only.
