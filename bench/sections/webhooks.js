@@ -37,7 +37,10 @@ async function measureIntake(bench) {
     formatFigure(loaded, key).replace('calls', 'events'),
   );
   return [
-    { measure: 'Webhook intake, 1 kB, on disk before the 202', figures: `${rate}, ${cpu} each, p99 ${p99}` },
+    {
+      measure: 'Webhook intake, 1 kB, on disk before the reply',
+      figures: `${rate}, ${cpu} each, p99 ${p99}`,
+    },
     {
       measure: 'Webhook intake, one sender',
       figures: `${formatNumber(alone.rate)} events/s, ${formatNumber(alone.p50)} ms each`,
@@ -138,16 +141,12 @@ async function startInbox(bench, label, urlOptions = { port: 3000 }) {
   const { value } = await withConnection(target, (connection) =>
     client.callTool(connection, 'create_webhook_url', urlOptions, ({ created }) => created),
   );
-  const sender = createSender(
-    target,
-    new URL(value.webhook_url).pathname,
-    value.reply_mode === 'sync' ? 200 : 202,
-  );
+  const sender = createSender(target, new URL(value.webhook_url).pathname);
   return { target, token, client, sender, channelID: value.channel_id };
 }
 
 /** Has the shape of the load generator's clients. */
-function createSender({ name, port }, path, status) {
+function createSender({ name, port }, path) {
   const request = `POST ${path} HTTP/1.1\r\nhost: 127.0.0.1:${port}\r\ncontent-type: application/json\r\ncontent-length: ${BODY.length}\r\n\r\n${BODY}`;
   let sent = 0;
   return {
@@ -155,7 +154,7 @@ function createSender({ name, port }, path, status) {
     async echo(connection) {
       sent++;
       const response = await connection.send(request);
-      if (response.status !== status)
+      if (response.status !== 200)
         throw new Error(`${name} answered ${response.status}: ${readText(response)}`);
       return response;
     },

@@ -259,6 +259,9 @@ interface WebhookTables {
     secretHash: string;
     sealedSecret: string;
     replyMode: 'async' | 'sync';
+    replyStatus: number;
+    /** Null stands for the JSON receipt. */
+    replyBody: string | null;
     syncTimeoutSeconds: number;
     policy: 'any_answer' | 'retry_until_2xx';
     orderBy: string | null;

@@ -37,7 +37,7 @@ describe.skipIf(!POSTGRES_URL || IS_ON_POSTGRES)('migrate-store', () => {
     expect(await createClient(gateway, agent).callText('fx_echo', { text: 'before' })).toBe('before');
     const hook = (await (await openInboxAt(gateway)).inbox.createURL(OWNER_ID, 3000, {})).url.url;
     const post = async () => (await send(gateway, hook, { method: 'POST', body: BODY })).status;
-    expect([await post(), await post()]).toStrictEqual([202, 202]);
+    expect([await post(), await post()]).toStrictEqual([200, 200]);
 
     expect(await gateway.run('migrate-store', '--to', url)).toMatchObject({
       code: 1,
@@ -75,7 +75,7 @@ describe.skipIf(!POSTGRES_URL || IS_ON_POSTGRES)('migrate-store', () => {
       expect(await createClient(gateway, token).callText('fx_echo', { text: 'after' })).toBe('after');
     expect(await statusOf(gateway, revoked)).toBe(401);
     expect((await gateway.run('status')).stdout).toContain(`is serving ${gateway.url}\n`);
-    expect(await post()).toBe(202);
+    expect(await post()).toBe(200);
     expect(psql(url, 'select "seq", "isHead" from "webhookEvents" order by 1')).toBe('1|1\n2|0\n3|0');
   });
 

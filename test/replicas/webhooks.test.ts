@@ -37,9 +37,9 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
     const { replicas, balancer, handler, port, use, post, proxy } = await setupHooks();
     await proxy(replicas[0], { port });
     for (const path of paths(9))
-      expect((await post(balancer, path, '{"type":"a\\u0000b"}')).status).toBe(202);
+      expect((await post(balancer, path, '{"type":"a\\u0000b"}')).status).toBe(200);
     const burst = await Promise.all(paths(30).map((path) => post(balancer, `/burst${path}`)));
-    expect(burst.filter(({ status }) => status !== 202)).toStrictEqual([]);
+    expect(burst.filter(({ status }) => status !== 200)).toStrictEqual([]);
 
     await expect.poll(async () => (await proxy(balancer)).forwarded).toBe(39);
     const page = await use(balancer, 'list_events', { limit: 20 });

@@ -29,7 +29,7 @@ describe.skipIf(IS_ON_POSTGRES)('on SQLite', () => {
     ['write-ahead log', 'gatehouse.db-wal'],
   ])('a gateway whose %s is deleted goes out of service', async (_what, name) => {
     const { gateway, post } = await setupWebhooks();
-    expect((await post('', { body: 'kept' })).status).toBe(202);
+    expect((await post('', { body: 'kept' })).status).toBe(200);
 
     rmSync(join(gateway.dataDir, name), { recursive: true });
 
@@ -61,7 +61,7 @@ describe.skipIf(IS_ON_POSTGRES)('on SQLite', () => {
 
     renameSync(`${gateway.dataDir}.old`, gateway.dataDir);
 
-    expect((await post()).status).toBe(202);
+    expect((await post()).status).toBe(200);
     expect((await send(gateway, '/readyz')).status).toBe(200);
     expect(await list()).toHaveLength(1);
   });

@@ -94,9 +94,9 @@ test.skipIf(!POSTGRES_URL && !isFull)(
         'webhook',
         body,
         () => send(front, hook, { method: 'POST', body }),
-        ({ status }) => status === 202,
+        ({ status }) => status === 200,
       );
-      if (reply.status === 202) accepted.push(JSON.parse(reply.text).eventId);
+      if (reply.status === 200) accepted.push(JSON.parse(reply.text).eventId);
     }
 
     const works = [

@@ -97,7 +97,7 @@ test('every accepted event is delivered in order, whichever process is killed', 
         await setTimeout(50);
         continue;
       }
-      expect(reply.status, reply.text).toBe(202);
+      expect(reply.status, reply.text).toBe(200);
       accepted.push(number);
       left--;
     }

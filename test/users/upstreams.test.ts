@@ -50,7 +50,7 @@ test('a lowered ceiling ends access to webhooks at once', async () => {
   const listURLs = async () => JSON.stringify(await agent.call('list_webhook_urls'));
   expect(await listURLs()).toContain(webhook_url);
   const { socket, frames, closed } = await dial(gateway, token, { path: '/forward' });
-  const hello = { type: 'hello', version: 2, id: 'x'.repeat(16), host: 'test', pid: process.pid };
+  const hello = { type: 'hello', version: 3, id: 'x'.repeat(16), host: 'test', pid: process.pid };
   socket.send(JSON.stringify({ ...hello, ports: [{ port: handler.port }] }));
   await expect.poll(() => frames).toMatchObject([{ type: 'attached' }]);
 

@@ -8,7 +8,7 @@ const hasIPv6 = Object.values(networkInterfaces()).some((list) =>
 );
 
 test('the method, path, query, headers and bytes arrive as they were sent', async () => {
-  const { handler, forward, post, expectStatus } = await setupForwarding();
+  const { handler, forward, post, expectStatus, webhook_url } = await setupForwarding();
   const { lines } = await forward();
   const body = Buffer.from(Array.from({ length: 70_000 }, (_, place) => place % 256));
   const path = "/a%2Fb//c/../%7e?x=1&x=%zz+'y'&";
@@ -32,6 +32,7 @@ test('the method, path, query, headers and bytes arrive as they were sent', asyn
     [
       ['Host', `localhost:${handler.port}`],
       ...kept,
+      ['X-Gatehouse-Url', webhook_url + path],
       ['Content-Length', '70000'],
       ['Connection', 'close'],
     ].flat(),

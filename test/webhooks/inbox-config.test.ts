@@ -38,7 +38,7 @@ test('each save applies to the running inbox', async () => {
   const { gateway, post, list } = await setupWebhooks();
   const client = createClient(gateway, await gateway.createToken());
   const statusOf = async () => (await post('', { body: '12345' })).status;
-  expect(await statusOf()).toBe(202);
+  expect(await statusOf()).toBe(200);
 
   gateway.writeConfig({ webhooks: { bodyBytes: 4 } });
   await expect.poll(statusOf).toBe(413);
@@ -50,7 +50,7 @@ test('each save applies to the running inbox', async () => {
   gateway.writeConfig({ webhooks: {} });
   await expect.poll(client.listNames).toContain('create_webhook_url');
   expect(await list()).toStrictEqual(stored);
-  expect(await statusOf()).toBe(202);
+  expect(await statusOf()).toBe(200);
 });
 
 test('a server named "webhooks" turns the inbox off', async () => {

@@ -34,7 +34,7 @@ function begin({ port }, path, bytes) {
   };
 }
 
-test('an event that got its 202 outlasts kill -9, byte for byte', async () => {
+test('an event that got its reply outlasts kill -9, byte for byte', async () => {
   const { gateway, inbox, url, post } = await setupWebhooks({ start: setupGateway });
   const path = '/pay//%2e%2e/../hook?x=%zz&x=a+b&';
   const headers = [
@@ -47,7 +47,7 @@ test('an event that got its 202 outlasts kill -9, byte for byte', async () => {
   await gateway.stop('SIGKILL');
 
   expect({ status, json }).toStrictEqual({
-    status: 202,
+    status: 200,
     json: { received: true, eventId: expect.stringMatching(/^[0-9a-f]{16}$/), channelId: url.id },
   });
   const event = await inbox.readEvent(ME, json.eventId);
@@ -83,13 +83,13 @@ test("an event's credentials are never stored or shown in the clear", async () =
   const real = await inbox.readEvent(ME, json.eventId);
   await answer(real, { headers: [['Set-Cookie', 'b=hidden-5']] });
 
-  expect(real.request.headers.slice(2, -1)).toStrictEqual([
+  expect(real.request.headers.slice(2, -2)).toStrictEqual([
     ...headers,
     ['Cookie', 'a=hidden-3'],
     ['Idempotency-Key', 'k'],
   ]);
   const shown = await inbox.showEvent(ME, json.eventId);
-  expect(shown.request.headers.slice(2, -1).map(([, value]) => value)).toStrictEqual([
+  expect(shown.request.headers.slice(2, -2).map(([, value]) => value)).toStrictEqual([
     '***',
     '***',
     '***',
@@ -133,11 +133,11 @@ test('an event is refused unstored, with the cause', async () => {
   expect(await post('/a', { method: 'GET' })).toMatchObject({ status: 200, json: { channelId: url.id } });
   expect(await list()).toStrictEqual([]);
 
-  expect((await post('/a', { body: large.slice(1000) })).status).toBe(202);
+  expect((await post('/a', { body: large.slice(1000) })).status).toBe(200);
   expect(await post('/a', { body: large.slice(1) })).toMatchObject(
     refusal(503, 'webhooks.storedBytes', { 'retry-after': '60' }),
   );
-  expect((await post('/a')).status).toBe(202);
+  expect((await post('/a')).status).toBe(200);
   expect(await post('/a')).toMatchObject(
     refusal(429, 'webhooks.eventsPerDay', { 'retry-after': expect.any(String) }),
   );
@@ -153,9 +153,9 @@ test('only large bodies for known URLs draw on the byte budget', async () => {
   await expect
     .poll(async () => (await post('', { body })).json.error)
     .toContain('webhooks.bodyBytesInFlight');
-  expect((await post('', { body: 'small' })).status).toBe(202);
+  expect((await post('', { body: 'small' })).status).toBe(200);
   slow.outgoing.destroy();
-  await expect.poll(async () => (await post('', { body })).status).toBe(202);
+  await expect.poll(async () => (await post('', { body })).status).toBe(200);
 });
 
 test("a URL's ID is in no log line, however it is asked for", async () => {
@@ -177,7 +177,7 @@ test("a URL's ID is in no log line, however it is asked for", async () => {
   for (const path of spellings) await sendRaw(gateway, path);
 
   await expect.poll(() => gateway.stderr.match(/^(POST|TRACE) \S*\*\*\*/gm)?.length).toBe(9);
-  await expect.poll(() => gateway.stderr).toContain('POST /hooks/***/pay 202');
+  await expect.poll(() => gateway.stderr).toContain('POST /hooks/***/pay 200');
   for (const part of [id.slice(0, 12), encoded.slice(0, 24)])
     expect(gateway.stderr.toLowerCase()).not.toContain(part);
 });

@@ -59,7 +59,7 @@ test('a refused form comes back with its cause and all that was typed but secret
 
   await owner.post(`${path}/settings`, { allowedPaths: '/pay\r\n\r\n /ship ' });
   const statuses = ['/pay/1', '/ship', '/other'].map(async (rest) => (await post(rest)).status);
-  expect(await Promise.all(statuses)).toEqual([202, 202, 403]);
+  expect(await Promise.all(statuses)).toEqual([200, 200, 403]);
 });
 
 test("a stranger's event is shown safely, whatever it holds", async () => {

@@ -80,7 +80,7 @@ export async function setupTools({ forwards = true, config = {}, webhooks = {} }
   /** Sends as a provider does, and returns the event's id. */
   async function post(path = '/', body: string | Buffer = '{}', headers = {}): Promise<string> {
     const response = await send(gateway, webhook_url + path, { method: 'POST', body, headers });
-    expect(response.status, response.text).toBe(202);
+    expect(response.status, response.text).toBe(200);
     return response.json.eventId;
   }
   const urlSecret: string = webhook_url.split('/').at(-1);

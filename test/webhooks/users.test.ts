@@ -111,7 +111,7 @@ test("a member's inbox takes nothing new while their ceilings do not cover it", 
   expect((await alice.call('list_events')).events).toMatchObject([{ event_id: kept }]);
 
   await run('users', 'set-ceiling', 'alice', 'webhooks:forward');
-  expect((await postHers('/again')).status).toBe(202);
+  expect((await postHers('/again')).status).toBe(200);
 });
 
 test("one user's events neither push out nor keep out another's", async () => {

@@ -5,28 +5,37 @@ import { ClientGone, NoRoom, readBytes } from '../../http/request-body.js';
 import { sendJSON } from '../../http/responses.js';
 import { ByteBudget, ByteReservation } from '../../platform/byte-budget.js';
 import type { Clock } from '../../platform/clock.js';
+import { isLoopbackHost } from '../../platform/loopback.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { describeFault } from '../../store/outage.js';
 import type { RawRoute } from '../feature.js';
-import { toHeaderList } from './inbox/headers.js';
+import { toHeaderList, withOriginalURL } from './inbox/headers.js';
 import {
   checkHead,
   checkIntakePolicy,
-  METHODS,
+  listMethods,
   refuse,
   refuseLarge,
   refuseUnknown,
   refuseUser,
 } from './inbox/intake-policy.js';
-import { type IntakeRefusal, type IntakeResult, REFUSAL_STATUS } from './inbox/model.js';
+import { type IntakeRefusal, type IntakeResult, REFUSAL_STATUS, type Reply } from './inbox/model.js';
 import type { OpenInbox, ReceivingURL } from './inbox/open-inbox.js';
+import { buildFixedReply } from './inbox/replies.js';
 
 const TARGET = /^\/hooks\/([0-9a-f]{32})([/?].*)?$/s;
 const RETRY_SECONDS = 5;
 
 /** Serves `/hooks/ID[/path]`. No body is kept until the URL, the method, the path and the day's count allow it. */
-export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
+export function createHooksRoute(inbox: OpenInbox, origin: string, clock: Clock): RawRoute {
+  const isPublic = !isLoopbackHost(new URL(origin).hostname);
   let inFlight = { bytes: 0, allowance: new ByteBudget(0) };
+
+  /** A proxy may rewrite the Host, so that header is used only if there is no public URL. The router has checked it. */
+  function findOriginalURL({ headers, url }: IncomingMessage): string {
+    const scheme = headers['x-forwarded-proto'] === 'https' ? 'https' : 'http';
+    return (isPublic ? origin : `${scheme}://${headers.host}`) + url;
+  }
 
   async function receive(request: IncomingMessage, url: ReceivingURL, path: string): Promise<IntakeResult> {
     const config = inbox.config();
@@ -34,7 +43,7 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
     const head = {
       method: request.method ?? '',
       path,
-      headers: toHeaderList(request.rawHeaders),
+      headers: withOriginalURL(toHeaderList(request.rawHeaders), findOriginalURL(request)),
       isLiveAsync,
     };
     const refusal = checkHead(head) ?? checkIntakePolicy(url, path, config, clock.now());
@@ -70,18 +79,18 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
     }
 
     const result = await receive(request, url, rest.startsWith('/') ? rest : `/${rest}`);
-    if (result.kind === 'refused') return sendRefusal(response, result);
-    if (replyMode === 'async')
-      return sendJSON(response, 202, JSON.stringify({ received: true, eventId: result.event.id, channelId }));
+    if (result.kind === 'refused') {
+      if (result.reason === 'method-not-allowed')
+        response.setHeader('allow', listMethods(replyMode === 'async').join(', '));
+      return sendRefusal(response, result);
+    }
+    if (replyMode === 'async') return sendReply(response, buildFixedReply(url, result.event));
 
     if (response.destroyed) return;
     const hangUp = new AbortController();
     response.once('close', () => response.writableEnded || hangUp.abort());
     const wait = { timeoutMs: url.syncTimeoutSeconds * 1000, signal: hangUp.signal };
-    const { status, headers, body } = await inbox.waitForReply(result.event, wait);
-    response.statusCode = status;
-    for (const [name, value] of headers) response.appendHeader(name, value);
-    response.end(body);
+    sendReply(response, await inbox.waitForReply(result.event, wait));
   }
 
   return (request, response, hint) =>
@@ -93,8 +102,13 @@ export function createHooksRoute(inbox: OpenInbox, clock: Clock): RawRoute {
     });
 }
 
+function sendReply(response: ServerResponse, { status, headers, body }: Reply): void {
+  response.statusCode = status;
+  for (const [name, value] of headers) response.appendHeader(name, value);
+  response.end(body);
+}
+
 function sendRefusal(response: ServerResponse, { reason, message, retryAfterSeconds }: IntakeRefusal): void {
-  if (reason === 'method-not-allowed') response.setHeader('allow', METHODS.join(', '));
   if (retryAfterSeconds) response.setHeader('retry-after', retryAfterSeconds);
   sendJSON(response, REFUSAL_STATUS[reason], JSON.stringify({ error: message }));
 }

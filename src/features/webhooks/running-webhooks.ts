@@ -49,7 +49,7 @@ export function runWebhooks(
   return {
     inbox,
     forwarding,
-    serveHook: createHooksRoute(inbox, clock),
+    serveHook: createHooksRoute(inbox, site.origin, clock),
     serveForwarder: (request, response, hint) => serveUpgrade(forwarding.route, request, response, hint),
     reconfigure(next) {
       config = next;

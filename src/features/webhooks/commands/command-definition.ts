@@ -1,5 +1,5 @@
 // Declares the `forward` command, whose code is loaded only when it runs.
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 
 export function defineForwardCommand(program: Command): void {
   program
@@ -13,6 +13,11 @@ export function defineForwardCommand(program: Command): void {
     .option('--retry-until-2xx', 'retry an event until it gets a 2xx, and hold later ones of its key')
     .option('--no-retry-until-2xx', 'let any answer complete an event, as a new URL does')
     .option('--order-by <key>', "the ordering key: header:NAME, or a JSON path such as '$.data.object.id'")
+    .option('--reply-status <code>', 'what senders get once an event is stored, from 200 to 299')
+    .option('--reply-body <text>', "the text that they get, such as '<Response/>' for Twilio")
+    .addOption(
+      new Option('--reply-receipt', 'give them the JSON receipt, as a new URL does').conflicts('replyBody'),
+    )
     .option('--allow-http', 'send the token unencrypted to another host (default: GATEHOUSE_ALLOW_HTTP)')
     .addHelpText(
       'after',

@@ -6,7 +6,7 @@ import { quote } from '../../../platform/text.js';
 import { MAKE_TOKEN } from '../forwarding/forwarding.js';
 import { findPrefixFault } from '../forwarding/target-path.js';
 import { FORWARD_PATH, MAX_PORTS, type PortRequest } from '../forwarding/wire.js';
-import { InboxError } from '../inbox/model.js';
+import { InboxError, type URLChanges } from '../inbox/model.js';
 import { checkChanges } from '../inbox/url-validation.js';
 
 export interface ForwardOptions extends TargetOptions {
@@ -14,6 +14,9 @@ export interface ForwardOptions extends TargetOptions {
   readonly path?: string | undefined;
   readonly retryUntil2xx?: boolean | undefined;
   readonly orderBy?: string | undefined;
+  readonly replyStatus?: string | undefined;
+  readonly replyBody?: string | undefined;
+  readonly replyReceipt?: boolean | undefined;
 }
 
 export interface ForwardSettings {
@@ -33,13 +36,26 @@ export function readForwardOptions(options: ForwardOptions): ForwardSettings & {
   const fault = findPrefixFault(path);
   if (fault) throw usage(`--path: ${fault}.`);
   const policy = retryUntil2xx ? 'retry_until_2xx' : 'any_answer';
-  const settings = { policy: retryUntil2xx === undefined ? undefined : policy, orderBy } as const;
+  const replyStatus = options.replyStatus === undefined ? undefined : Number(options.replyStatus);
+  const settings = {
+    policy: retryUntil2xx === undefined ? undefined : policy,
+    ...checkFlag('--order-by', { orderBy }),
+    ...checkFlag('--reply-status', { replyStatus }),
+    ...checkFlag('--reply-body', { replyBody: options.replyReceipt ? null : options.replyBody }),
+  } as const;
   try {
-    checkChanges(settings);
     return { ports, path, settings, target: readTarget(options, FORWARD_PATH, MAKE_TOKEN) };
   } catch (error) {
-    if (error instanceof InboxError) throw usage(`--order-by: ${error.message}`);
     throw error instanceof OptionsError ? usage(error.message) : error;
+  }
+}
+
+function checkFlag<Changes extends URLChanges>(flag: string, changes: Changes): Changes {
+  try {
+    checkChanges(changes);
+    return changes;
+  } catch (error) {
+    throw error instanceof InboxError ? usage(`${flag}: ${error.message}`) : error;
   }
 }
 

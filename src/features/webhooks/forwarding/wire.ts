@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { HEADER_NAME, HEADER_VALUE } from '../inbox/headers.js';
 import { MAX_ANSWER_BYTES } from './delivery.js';
 
-export const WIRE_VERSION = 2;
+export const WIRE_VERSION = 3;
 export const FORWARD_PATH = '/forward';
 export const MAX_PORTS = 32;
 
@@ -59,6 +59,8 @@ const portRequest = z.object({
       orderBy: z.string().optional(),
       label: z.string().optional(),
       replyMode: z.enum(['async', 'sync']).optional(),
+      replyStatus: z.number().optional(),
+      replyBody: z.string().nullable().optional(),
     })
     .optional(),
   lastTry: attemptID.optional(),
@@ -82,7 +84,7 @@ const fromForwarder = z.discriminatedUnion('type', [
 const delivery = attemptID.extend({
   eventType: z.string().nullable(),
   // Anything else could make a local proxy reach further than the port that the user named.
-  method: z.enum(['POST', 'PUT', 'PATCH', 'DELETE', 'GET', 'HEAD']),
+  method: z.enum(['POST', 'PUT', 'PATCH', 'DELETE', 'GET', 'HEAD', 'OPTIONS']),
   path: z.string().startsWith('/'),
   headers: z.array(z.tuple([z.string(), z.string()])),
   body: bytes,

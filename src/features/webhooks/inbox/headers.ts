@@ -11,8 +11,10 @@ export const HEADER_VALUE = /^[\t -~\x80-\xff]*$/;
 
 const CREDENTIAL =
   /auth(?!or(?!iz|is))|cookie|secret|token|passw|passphrase|credential|jwt|assertion|api_?key|(?<!idempotency)[-_]key$/i;
-/** Proxies repeat the request's URL in headers of their own. */
-const HOOK_URL = /hooks(?:\/|%2f)[0-9a-f]{32}/i;
+/** The gateway and proxies repeat the request's URL in headers of their own. */
+export const HOOK_URL = /hooks(?:\/|%2f)([0-9a-f]{32})/i;
+/** Some servers read `_` as `-`. */
+const ORIGINAL_URL = /^x[-_]gatehouse[-_]url$/i;
 const OWN_COOKIE = /^\s*(?:__Host-)?gatehouse-/i;
 
 interface PackedHeaders {
@@ -33,6 +35,11 @@ export function toHeaderList(raw: readonly string[]): HeaderList {
 
 export function findHeader(headers: HeaderList, lowerCaseName: string): string | undefined {
   return headers.find(([name]) => name.toLowerCase() === lowerCaseName)?.[1];
+}
+
+/** Tells the handler the URL that the sender called, which some senders sign. A sender cannot name another. */
+export function withOriginalURL(headers: HeaderList, url: string): HeaderList {
+  return [...headers.filter(([name]) => !ORIGINAL_URL.test(name)), ['X-Gatehouse-Url', url]];
 }
 
 /** A browser that is signed in to the dashboard sends its cookies to every path of our origin. */

@@ -12,7 +12,7 @@ import type {
   IntakeResult,
   Message,
   NewEvent,
-  SyncReply,
+  Reply,
   URLChanges,
   Wait,
   WebhookEvent,
@@ -81,7 +81,7 @@ export interface Inbox {
   /** The event once it is settled or has a `responseStatus`, or as it is when the wait runs out. Undefined if it is gone. */
   waitForAnswer(userID: string, eventID: string, wait: Wait): Promise<EventSummary | undefined>;
   /** What a sync sender gets, with a 504 when the wait runs out. */
-  waitForReply(event: EventSummary, wait: Wait): Promise<SyncReply>;
+  waitForReply(event: EventSummary, wait: Wait): Promise<Reply>;
   /** Reports every change to the user's URLs and events. Returns a function that stops watching. */
   watch(userID: string, listener: (change: InboxChange) => void): () => void;
 }

@@ -8,7 +8,10 @@ import { HEADER_NAME, HEADER_VALUE } from './headers.js';
 import { DAY_MS } from './inbox.js';
 import type { IntakeRefusal, NewEvent } from './model.js';
 
-export const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'];
+/** OPTIONS is a handshake, which only a handler can agree to, so it needs sync mode. */
+export function listMethods(isLiveAsync = false): readonly string[] {
+  return ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', ...(isLiveAsync ? [] : ['OPTIONS'])];
+}
 
 const MAX_HEADER_BYTES = 32 * 1024;
 const FULL_RETRY_SECONDS = 60;
@@ -48,9 +51,13 @@ export function refuseFull({ storedBytes }: WebhooksConfig): IntakeRefusal {
 }
 
 /** Checks what applies to every URL. A test event or a replay has passed no HTTP parser, and might be undeliverable. */
-export function checkHead({ method, path, headers }: Omit<NewEvent, 'body'>): IntakeRefusal | undefined {
-  if (!METHODS.includes(method))
-    return refuse('method-not-allowed', `The method must be one of ${METHODS.join(', ')}.`);
+export function checkHead(head: Omit<NewEvent, 'body'>): IntakeRefusal | undefined {
+  const { method, path, headers } = head;
+  const methods = listMethods(head.isLiveAsync);
+  if (!methods.includes(method)) {
+    const hint = method === 'OPTIONS' ? " For a handshake, set the URL's reply mode to sync." : '';
+    return refuse('method-not-allowed', `The method must be one of ${methods.join(', ')}.${hint}`);
+  }
   if (!/^\/[\x21-\x7e\x80-\xff]*$/.test(path))
     return refuse(
       'bad-request',

@@ -8,7 +8,14 @@ export type ReplyMode = 'async' | 'sync';
 /** What completes an event: any HTTP answer but one that asks for a live async event again, or only a 2xx. */
 export type Policy = 'any_answer' | 'retry_until_2xx';
 
-interface URLSettings {
+/** What the sender of an async event gets once the event is stored. */
+export interface FixedReply {
+  readonly replyStatus: number;
+  /** Null stands for the receipt, which is JSON with the event's id. */
+  readonly replyBody: string | null;
+}
+
+interface URLSettings extends FixedReply {
   readonly label: string | null;
   readonly replyMode: ReplyMode;
   readonly syncTimeoutSeconds: number;
@@ -57,7 +64,7 @@ export interface EventSummary {
   readonly channelID: string;
   readonly kind: 'live' | 'replay';
   readonly replayOf: string | null;
-  /** Its sender got a 202, and so will not send it again. False for a sync, test or replayed event. */
+  /** Its sender got the fixed reply, and so will not send it again. False for a sync, test or replayed event. */
   readonly isLiveAsync: boolean;
   /** False if it was stored before `serve --new-secret`. Its path, headers and bodies are then placeholders. */
   readonly isReadable: boolean;
@@ -128,8 +135,8 @@ export interface IntakeRefusal {
 
 export type IntakeResult = { readonly kind: 'accepted'; readonly event: EventSummary } | IntakeRefusal;
 
-/** What the sender of a sync event gets: the handler's answer made safe, or our 502 or 504. */
-export interface SyncReply extends Message {
+/** What a sender gets: the fixed reply, or in sync mode the handler's answer made safe, or our 502 or 504. */
+export interface Reply extends Message {
   readonly status: number;
 }
 

@@ -11,9 +11,9 @@ import { createEventStore } from './event-store.js';
 import type { Inbox, InboxContext } from './inbox.js';
 import { createIntake } from './intake.js';
 import { type IntakePolicy, mayReceive } from './intake-policy.js';
-import type { ReplyMode } from './model.js';
+import type { FixedReply, ReplyMode } from './model.js';
+import { buildLateReply, buildSyncReply } from './replies.js';
 import { pruneInboxes } from './retention.js';
-import { buildLateReply, buildSyncReply } from './sync-reply.js';
 import { createURLStore } from './url-store.js';
 import { createWaits } from './waits.js';
 
@@ -26,7 +26,7 @@ interface InboxOptions {
 }
 
 /** The columns of a URL that the `/hooks/` route needs. */
-export interface ReceivingURL extends IntakePolicy {
+export interface ReceivingURL extends IntakePolicy, FixedReply {
   readonly id: string;
   readonly userId: string;
   readonly replyMode: ReplyMode;
@@ -71,7 +71,7 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
         'day',
         'dayCount',
       ])
-      .select(['level', 'ceilings'])
+      .select(['replyStatus', 'replyBody', 'level', 'ceilings'])
       .where('secretHash', '=', ''),
   );
   const awaitedReplies = new Set<Promise<unknown>>();

@@ -23,6 +23,7 @@ type URLStore = Pick<
 
 const DEFAULTS = {
   replyMode: 'async',
+  replyStatus: 200,
   syncTimeoutSeconds: 25,
   policy: 'any_answer',
   allowedPaths: '[]',
@@ -150,6 +151,8 @@ function toColumns({ sealers }: InboxContext, changes: URLChanges): Record<strin
   return {
     label: emptyToNull(label),
     replyMode,
+    replyStatus: changes.replyStatus,
+    replyBody: changes.replyBody,
     syncTimeoutSeconds,
     policy,
     orderBy: emptyToNull(orderBy),
@@ -165,6 +168,8 @@ function toURL({ origin, sealers, clock }: InboxContext, row: Row): WebhookURL {
   return {
     ...{ id, port, label, replyMode, syncTimeoutSeconds, policy, orderBy, lastEventAt, createdAt },
     userID: row.userId,
+    replyStatus: row.replyStatus,
+    replyBody: row.replyBody,
     // After `serve --new-secret` the URL still takes events, but cannot be shown again.
     url: `${origin}/hooks/${sealers.url.open(row.sealedSecret) ?? MASK}`,
     maskedURL: `${origin}/hooks/${MASK}`,

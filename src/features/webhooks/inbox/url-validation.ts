@@ -6,6 +6,7 @@ import { InboxError, type URLChanges } from './model.js';
 import { parseOrderBy } from './order-key.js';
 
 const MAX_PATHS = 32;
+export const MAX_REPLY_LENGTH = 4096;
 
 export function checkPort(port: number): void {
   assertValid(
@@ -35,6 +36,7 @@ export function checkChanges(changes: URLChanges): void {
   );
   assertValid((signingSecret ?? '').length <= 256, 'A signing secret has at most 256 characters.');
   if (changes.orderBy) checkOrderBy(changes.orderBy);
+  checkFixedReply(changes.replyStatus ?? 200, changes.replyBody ?? '');
 
   const paths = changes.allowedPaths ?? [];
   assertValid(
@@ -43,6 +45,15 @@ export function checkChanges(changes: URLChanges): void {
   );
   for (const path of paths)
     assertValid(ALLOWED_PATH.pattern.test(path), `The allowed path ${quote(path)} ${ALLOWED_PATH.problem}.`);
+}
+
+function checkFixedReply(status: number, body: string): void {
+  assertValid(
+    Number.isInteger(status) && status >= 200 && status <= 299,
+    'The reply status must be from 200 to 299, since the event has been stored.',
+  );
+  assertValid(body.length <= MAX_REPLY_LENGTH, `A reply has at most ${MAX_REPLY_LENGTH} characters.`);
+  assertValid(!/[^\P{Cc}\t\r\n]/u.test(body), 'A reply has no control characters but tabs and line breaks.');
 }
 
 function checkOrderBy(text: string): void {

@@ -6,6 +6,9 @@ export function writeSettings(url: WebhookURL): URLSearchParams {
   return new URLSearchParams({
     label: url.label ?? '',
     replyMode: url.replyMode,
+    replyStatus: String(url.replyStatus),
+    replyKind: url.replyBody === null ? 'receipt' : 'text',
+    replyBody: url.replyBody ?? '',
     syncTimeoutSeconds: String(url.syncTimeoutSeconds),
     policy: url.policy,
     orderBy: url.orderBy ?? '',
@@ -22,6 +25,8 @@ export function toSettingsState(url: WebhookURL, form?: URLSearchParams): FormSt
     Label: read('label'),
     'Allowed paths': read('allowedPaths'),
     'Reply mode': read('replyMode'),
+    'Status of an async reply': read('replyStatus'),
+    'Body of an async reply': read('replyKind') === 'text' ? `Text: ${read('replyBody')}` : 'Receipt',
     'Seconds that a sync sender waits': read('syncTimeoutSeconds'),
     'Delivery policy': read('policy'),
     'Ordering key': read('orderBy'),
@@ -41,6 +46,10 @@ export function readSettings(form: URLSearchParams): URLChanges {
   return {
     label: read('label', (text) => text || null),
     replyMode: read('replyMode', (text) => choose('reply mode', text, ['async', 'sync'])),
+    replyStatus: read('replyStatus', Number),
+    replyBody: read('replyKind', (kind) =>
+      kind === 'text' ? (form.get('replyBody') ?? '').replaceAll('\r\n', '\n') : null,
+    ),
     syncTimeoutSeconds: read('syncTimeoutSeconds', Number),
     policy: read('policy', (text) => choose('policy', text, ['any_answer', 'retry_until_2xx'])),
     orderBy: read('orderBy', (text) => text || null),

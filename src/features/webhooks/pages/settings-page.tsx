@@ -6,13 +6,19 @@ import { SessionForm } from '../../../web/components/session-form.js';
 import { StaleNotice, VersionField } from '../../../web/components/stale-form.js';
 import type { FormRefusal } from '../../../web/notice.js';
 import type { WebhookURL } from '../inbox/model.js';
+import { MAX_REPLY_LENGTH } from '../inbox/url-validation.js';
 import { nameURL } from './event-list.js';
 import { linkToURL } from './paths.js';
 import { toSecretState, toSettingsState, writeSettings } from './settings-form.js';
 
 const REPLY_MODES = [
-  ['async', 'Async', 'The sender gets 202 once the event is stored.'],
+  ['async', 'Async', 'The sender gets a fixed reply once the event is stored.'],
   ['sync', 'Sync', 'The sender waits for your handler’s own answer.'],
+] as const;
+
+const REPLY_KINDS = [
+  ['receipt', 'Receipt', 'It is JSON with the event’s id.'],
+  ['text', 'Your text', 'It is the text below, which may be empty.'],
 ] as const;
 
 const POLICIES = [
@@ -51,6 +57,26 @@ export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormR
           One a line. /pay covers /pay and /pay/hook, and any other path gets 403. Empty allows all.
         </small>
         <Choices legend="Reply mode" name="replyMode" choices={REPLY_MODES} values={values} />
+        <label class="field">
+          Status of an async reply
+          <input type="number" class="short" {...field('replyStatus')} min={200} max={299} required />
+        </label>
+        <Choices legend="Body of an async reply" name="replyKind" choices={REPLY_KINDS} values={values} />
+        <label class="field">
+          Reply text
+          <textarea
+            name="replyBody"
+            rows={2}
+            maxlength={MAX_REPLY_LENGTH}
+            spellcheck={false}
+            aria-describedby="reply-hint"
+          >
+            {values.get('replyBody')}
+          </textarea>
+        </label>
+        <small id="reply-hint">
+          It is sent as JSON, XML or plain text, whichever it is. Twilio takes {'<Response/>'}.
+        </small>
         <label class="field">
           Seconds that a sync sender waits
           <input

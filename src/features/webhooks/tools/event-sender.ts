@@ -2,7 +2,7 @@
 
 import type { Clock } from '../../../platform/clock.js';
 import { VERSION } from '../../../platform/version.js';
-import { findHeader, HEADER_NAME, HEADER_VALUE, MASK } from '../inbox/headers.js';
+import { findHeader, HEADER_NAME, HEADER_VALUE, MASK, withOriginalURL } from '../inbox/headers.js';
 import type { Inbox } from '../inbox/inbox.js';
 import {
   type EventSummary,
@@ -36,7 +36,10 @@ export async function requireURL(inbox: Inbox, userID: string, channelID: string
 
 /** Passes an event through the intake that senders use, so that it is stored and limited like theirs. */
 async function queueEvent(inbox: Inbox, url: WebhookURL, event: NewEvent): Promise<EventSummary> {
-  const intake = await inbox.accept(url.userID, url.id, event);
+  // A replay keeps the URL that its sender signed.
+  const called = findHeader(event.headers, 'x-gatehouse-url') ?? url.url + event.path;
+  const headers = withOriginalURL(event.headers, called);
+  const intake = await inbox.accept(url.userID, url.id, { ...event, headers });
   if (intake.kind === 'accepted') return intake.event;
   throw new ToolFault(
     'refused',

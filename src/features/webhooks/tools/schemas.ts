@@ -1,6 +1,7 @@
 // The input and output schemas that several webhook tools share.
 import { z } from 'zod';
 import type { URLChanges, WebhookURL } from '../inbox/model.js';
+import { MAX_REPLY_LENGTH } from '../inbox/url-validation.js';
 import { PROVIDERS } from './providers.js';
 
 /**
@@ -18,7 +19,7 @@ export const BODY = z.string().max(1_048_576);
 export const REPLY_MODE = z
   .enum(['async', 'sync'])
   .describe(
-    "async answers the sender 202 at once. sync keeps it waiting and gives it the handler's own answer.",
+    "async gives the sender the URL's fixed reply at once. sync keeps it waiting and gives it the handler's own answer.",
   );
 
 export const SYNC_TIMEOUT = z
@@ -27,6 +28,26 @@ export const SYNC_TIMEOUT = z
   .max(100)
   .optional()
   .describe('How long a sender waits in sync mode before it gets 504. 25 for a new URL.');
+
+export const FIXED_REPLY_INPUTS = {
+  reply_status: z
+    .int()
+    .min(200)
+    .max(299)
+    .optional()
+    .describe('The status of an async reply. 200 for a new URL.'),
+  reply_body: z
+    .string()
+    .max(MAX_REPLY_LENGTH)
+    .optional()
+    .describe(
+      'The body of an async reply, such as "<Response/>" for Twilio. It is sent as JSON, XML or plain text, whichever it is.',
+    ),
+  reply_receipt: z
+    .boolean()
+    .optional()
+    .describe('True sends a JSON receipt in place of a text, as a new URL does.'),
+};
 
 export const PATH_CONTAINS = z.string().max(200).optional().describe('A literal part of the path or query.');
 
@@ -156,6 +177,13 @@ export function readPolicy({ retry_until_2xx: retries, order_by: orderBy }: Poli
   return {
     policy: retries === undefined ? undefined : retries ? 'retry_until_2xx' : 'any_answer',
     orderBy: orderBy === '' ? null : orderBy,
+  };
+}
+
+export function readFixedReply(args: z.output<z.ZodObject<typeof FIXED_REPLY_INPUTS>>): URLChanges {
+  return {
+    replyStatus: args.reply_status,
+    replyBody: args.reply_body ?? (args.reply_receipt ? null : undefined),
   };
 }
 

@@ -6,11 +6,13 @@ import { seesURLs } from './event-view.js';
 import {
   CHANNEL_ID,
   DELIVERY_ADVICE,
+  FIXED_REPLY_INPUTS,
   HOLDS,
   POLICY,
   POLICY_INPUTS,
   PORT,
   REPLY_MODE,
+  readFixedReply,
   readPolicy,
   SYNC_TIMEOUT,
   showPolicy,
@@ -25,6 +27,8 @@ const CHANNEL = z.object({
   local_port: z.number(),
   label: z.string().nullable(),
   reply_mode: REPLY_MODE,
+  reply_status: z.number(),
+  reply_body: z.string().nullable(),
   sync_timeout_seconds: z.number(),
   last_event_at: z.string().nullable(),
   ...POLICY,
@@ -58,13 +62,14 @@ export const CREATE_URL = defineTool({
   name: 'create_webhook_url',
   title: 'Create a webhook URL',
   description:
-    'Get the permanent public URL whose requests are stored and delivered to a local port. Whatever a sender appends to it is the path that the handler sees. One port always has one URL, so a repeat call returns it and applies the options given. With retry_until_2xx, have the handler answer 2xx for a permanent failure, or that event holds those behind it.',
+    'Get the permanent public URL whose requests are stored and delivered to a local port. Whatever a sender appends to it is the path that the handler sees, and the header X-Gatehouse-Url has the whole URL. One port always has one URL, so a repeat call returns it and applies the options given. With retry_until_2xx, have the handler answer 2xx for a permanent failure, or that event holds those behind it.',
   role: 'build',
   hints: { idempotentHint: true },
   inputs: {
     port: PORT.describe('Where the handler listens, on localhost.'),
     label: z.string().max(64).optional().describe('A name for people. Empty removes it.'),
     reply_mode: REPLY_MODE.optional(),
+    ...FIXED_REPLY_INPUTS,
     sync_timeout_seconds: SYNC_TIMEOUT,
     ...POLICY_INPUTS,
     allowed_paths: z
@@ -77,6 +82,7 @@ export const CREATE_URL = defineTool({
     const { url, created } = await call.inbox.createURL(call.userID, args.port, {
       label: args.label === '' ? null : args.label,
       replyMode: args.reply_mode,
+      ...readFixedReply(args),
       syncTimeoutSeconds: args.sync_timeout_seconds,
       allowedPaths: args.allowed_paths,
       ...readPolicy(args),
@@ -94,13 +100,22 @@ export const SET_RESPONSE_MODE = defineTool({
   name: 'set_response_mode',
   title: 'Set what the sender gets',
   description:
-    "Choose whether a URL's sender gets 202 at once, or waits for the handler's own answer, as verification challenges and Vapi tool calls need.",
+    "Choose whether a URL's sender gets a fixed reply at once, or waits for the handler's own answer, as verification challenges and Vapi tool calls need.",
   role: 'build',
   hints: { idempotentHint: true },
-  inputs: { channel_id: CHANNEL_ID, reply_mode: REPLY_MODE, sync_timeout_seconds: SYNC_TIMEOUT },
+  inputs: {
+    channel_id: CHANNEL_ID,
+    reply_mode: REPLY_MODE,
+    ...FIXED_REPLY_INPUTS,
+    sync_timeout_seconds: SYNC_TIMEOUT,
+  },
   output: CHANNEL.pick({ channel_id: true, reply_mode: true, sync_timeout_seconds: true }),
   async run(args, { inbox, userID }) {
-    const changes = { replyMode: args.reply_mode, syncTimeoutSeconds: args.sync_timeout_seconds };
+    const changes = {
+      replyMode: args.reply_mode,
+      ...readFixedReply(args),
+      syncTimeoutSeconds: args.sync_timeout_seconds,
+    };
     const url = await inbox.updateURL(userID, args.channel_id, changes);
     if (!url) throw unknownChannel();
     return { channel_id: url.id, reply_mode: url.replyMode, sync_timeout_seconds: url.syncTimeoutSeconds };
@@ -129,6 +144,8 @@ function showChannel(url: WebhookURL, call: ToolCall): z.output<typeof CHANNEL> 
     local_port: url.port,
     label: url.label,
     reply_mode: url.replyMode,
+    reply_status: url.replyStatus,
+    reply_body: url.replyBody,
     sync_timeout_seconds: url.syncTimeoutSeconds,
     last_event_at: url.lastEventAt === null ? null : new Date(url.lastEventAt).toISOString(),
     ...showPolicy(url),

@@ -1,28 +1,43 @@
-// Builds the reply to a sender that waits for the handler's answer, and makes that answer safe to relay.
+// Builds what a sender gets: a URL's fixed reply, or the handler's answer. Neither may act on our origin.
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
+import { tryParseObject } from '../../../mcp/raw-json.js';
 import { findHeader } from './headers.js';
-import type { HeaderList, Message, SyncReply, WebhookEvent } from './model.js';
+import type { EventSummary, FixedReply, HeaderList, Message, Reply, WebhookEvent } from './model.js';
 
-const KEPT = /^(?:content-type$|retry-after$|x-)/i;
+/** Senders name the headers of their handshakes with words that no browser or proxy acts on, as in WebHook-Allowed-Origin. */
+const KEPT = /^(?:content-type$|retry-after$|allow$|x-)|hook|validation|verification/i;
 /** The gateway sets some of these itself. The others tell a proxy in front of it to serve a file or another route. */
 const DROPPED = /^x-(?:accel-|sendfile|lighttpd-|litespeed-|reproxy-|gatehouse-|content-type-options$)/i;
 
 const BODILESS = [204, 205, 304];
 const MAX_DETAIL_LENGTH = 500;
 
-/** A handler's output is served from our origin, and must not run as one of our pages. */
+/** A user's or a handler's text is served from our origin, and must not run as one of our pages. */
 const SANDBOX: HeaderList = [
   ['Content-Security-Policy', "sandbox; default-src 'none'"],
   ['X-Content-Type-Options', 'nosniff'],
 ];
 
-/** What the sender gets for an event as it now stands. It is undefined if it has been deleted. */
+export function buildFixedReply({ replyStatus: status, replyBody }: FixedReply, event: EventSummary): Reply {
+  const headers = listOwnHeaders(event.id);
+  if (BODILESS.includes(status)) return { status, headers, body: Buffer.alloc(0) };
+  const text = replyBody ?? JSON.stringify({ received: true, eventId: event.id, channelId: event.channelID });
+  return { status, headers: [['Content-Type', findMediaType(text)], ...headers], body: Buffer.from(text) };
+}
+
+/** The type follows from the text, so that no setting can make it a page or a script. */
+function findMediaType(text: string): string {
+  if (tryParseObject(text)) return 'application/json';
+  return `text/${text.trimStart().startsWith('<') ? 'xml' : 'plain'}; charset=utf-8`;
+}
+
+/** What a sync sender gets for an event as it now stands. It is undefined if it has been deleted. */
 export async function buildSyncReply(
   eventID: string,
   event: WebhookEvent | undefined,
   maxBytes: number,
-): Promise<SyncReply> {
+): Promise<Reply> {
   const fail = (detail: string) =>
     buildErrorReply(eventID, 502, 'Delivery failed', { detail: detail.slice(0, MAX_DETAIL_LENGTH) });
 
@@ -42,13 +57,13 @@ export async function buildSyncReply(
   return { status, headers: [...kept, ...listOwnHeaders(eventID)], body };
 }
 
-export function buildLateReply(eventID: string): SyncReply {
+export function buildLateReply(eventID: string): Reply {
   const hint =
     'The event stays queued and will be delivered. Check that the forwarder and the handler are running.';
   return buildErrorReply(eventID, 504, 'The handler did not answer in time', { hint });
 }
 
-function buildErrorReply(eventID: string, status: number, error: string, more: object): SyncReply {
+function buildErrorReply(eventID: string, status: number, error: string, more: object): Reply {
   return {
     status,
     headers: [['Content-Type', 'application/json'], ...listOwnHeaders(eventID)],
