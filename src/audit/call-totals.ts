@@ -15,7 +15,13 @@ export const STEPS = [
 ] as const;
 
 /** Every other outcome of a call counts as an error. */
-export const UNFAILED_OUTCOMES: readonly string[] = ['ok', 'held', 'input_required', 'cancelled'];
+export const UNFAILED_OUTCOMES: readonly string[] = [
+  'ok',
+  'held',
+  'input_required',
+  'task_started',
+  'cancelled',
+];
 
 const IDS_PER_SLICE = 2000;
 

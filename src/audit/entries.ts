@@ -18,8 +18,8 @@ export const AUDIT_KINDS = [
 type AuditKind = (typeof AUDIT_KINDS)[number];
 
 /**
- * For a call, `outcome` is `ok`, `error` (the server's), `cancelled`, `input_required`, `held`, `refused`
- * (unknown, ungranted, malformed or over a limit), `failed` (a fault of ours), or the code of the gateway's
+ * For a call, `outcome` is `ok`, `error` (the server's), `cancelled`, `input_required`, `task_started`, `held`,
+ * `refused` (unknown, ungranted, malformed or over a limit), `failed` (a fault of ours), or the code of the gateway's
  * tool error, such as `timeout`.
  */
 export type AuditEntry = Selectable<Tables['auditEntries']>;

@@ -45,7 +45,7 @@ async function initialize(
   const result = toMembers({
     protocolVersion: version,
     serverInfo: IMPLEMENTATION,
-    ...(await gateway.introduce(grant)),
+    ...(await gateway.introduce(grant, version)),
   });
   return { kind: 'complete', result };
 }

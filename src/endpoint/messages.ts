@@ -8,7 +8,15 @@ import {
   type ClientRequest,
   isID,
 } from '../mcp/parse-message.js';
-import { ERROR, eraOf, IMPLEMENTATION, LOG_LEVELS, META, SUPPORTED_VERSIONS } from '../mcp/protocol.js';
+import {
+  ERROR,
+  eraOf,
+  IMPLEMENTATION,
+  LOG_LEVELS,
+  META,
+  MODERN_VERSION,
+  SUPPORTED_VERSIONS,
+} from '../mcp/protocol.js';
 import { type Members, type ReadonlyMembers, readString, toMembers } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 import {
@@ -211,7 +219,7 @@ function takeLogLevel(meta: Members): string | undefined {
 async function discover({ gateway }: MCPEndpoint, { grant }: RequestContext): Promise<Answer> {
   const result = toMembers({
     supportedVersions: SUPPORTED_VERSIONS,
-    ...(await gateway.introduce(grant)),
+    ...(await gateway.introduce(grant, MODERN_VERSION)),
     ttlMs: 0,
     cacheScope: 'private',
     _meta: { [META.serverInfo]: IMPLEMENTATION },

@@ -1,7 +1,9 @@
 // Decides whether a grant may reach what a request names, and whether a person has to approve the call first.
+
 import { covers, type Grant } from '../access/grants/grant.js';
 import { permits } from '../access/grants/rules.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
+import { isTaskMethod } from '../mcp/tasks.js';
 import { hasLostLink, offerLink } from './account-linking.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
@@ -9,6 +11,7 @@ import type { GatewayContext } from './context.js';
 import type { Continuation } from './continuations.js';
 import { waitForLists } from './list-refresh.js';
 import { readTarget, type Target } from './targets.js';
+import { readTaskTarget } from './tasks.js';
 
 /** A request, with the catalog entry that it names and that its grant covers. */
 export interface AuthorizedCall {
@@ -28,7 +31,9 @@ export function authorize(
   grant: Grant,
   request: MCPRequest,
 ): Authorization | Promise<Authorization> {
-  const target = readTarget(request, grant);
+  const target = isTaskMethod(request.method)
+    ? readTaskTarget(context, grant, request)
+    : readTarget(request, grant);
   if (target.kind !== 'target') return target;
   const entry = findGranted(context.catalog, grant, target);
   return entry

@@ -1,12 +1,15 @@
 // Each call gets one entry in the audit trail, which is committed before the answer leaves.
+
 import type { Grant } from '../access/grants/grant.js';
 import type { AuditTrail } from '../audit/audit-trail.js';
 import { keepBodies, NO_BODIES } from '../audit/bodies.js';
 import type { CallEntry } from '../audit/entries.js';
 import { ERROR } from '../mcp/protocol.js';
-import { type ReadonlyMembers, readString } from '../mcp/raw-json.js';
+import { type ReadonlyMembers, readString, tryParseObject } from '../mcp/raw-json.js';
 import { Refusal } from '../mcp/refusal.js';
 import { type Answer, errorCodeOf, failure } from '../mcp/request.js';
+import { findStartedTask, isTaskMethod, readTaskEnding } from '../mcp/tasks.js';
+import { digest } from '../platform/secrets.js';
 import { printable } from '../platform/text.js';
 import type { CatalogEntry } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
@@ -25,6 +28,9 @@ interface Audited {
 
 const NAME_LENGTH = 256;
 const AUDIT_FAILED = 'audit_failed';
+/** A client may poll a task every second, so a poll gets an entry only if it finds the task ended. */
+const TASK_RUNNING = 'task_running';
+const TASK_OUTCOMES = { completed: 'ok', failed: 'error', cancelled: 'cancelled' } as const;
 
 /** Runs a call and answers it only once its entry is written. While the audit trail cannot be written, nothing runs. */
 export async function auditCall(
@@ -59,6 +65,10 @@ export async function auditCall(
       await auditTrail.record({ ...bare, outcome: 'failed' });
     }
     throw error;
+  }
+  if (entry.outcome === TASK_RUNNING) {
+    auditTrail.withdraw();
+    return outcome;
   }
   if (await auditTrail.record(entry)) return outcome;
   // The answer is no 503, which would invite a client to repeat a call that has had its effect.
@@ -99,8 +109,12 @@ function toEntry(
   const asked = readString(params.get('uri')) ?? entry?.ownName ?? readString(params.get('name')) ?? '';
   // A server's own words may repeat a secret, so of an error only the code is kept.
   const code = answer.kind === 'error' ? `error ${errorCodeOf(answer)}` : '';
-  const detail = isTool ? code : `${method} ${code}`.trim();
   const result = answer.kind === 'complete' && trace.wasSent ? answer.result : undefined;
+  const started = result && findStartedTask({ params }, result);
+  // The digest lets a reader match a task's entries with each other.
+  const taskID = readString((started ?? (isTaskMethod(method) ? params : undefined))?.get('taskId'));
+  const task = taskID === undefined ? '' : ` (task ${digest(taskID).slice(0, 8)})`;
+  const detail = `${isTool ? code : `${method} ${code}`.trim()}${task}`.trim();
   const bodies =
     bodyBytes && entry && isTool
       ? keepBodies(entry.schemas, params.get('arguments'), result, {
@@ -110,7 +124,7 @@ function toEntry(
       : NO_BODIES;
   return {
     at,
-    outcome: toOutcome(answer, trace),
+    outcome: started ? toTaskOutcome(started, 'task_started') : toOutcome(method, answer, trace),
     userId: grant.userID,
     grantId: grant.id,
     client: grant.caller.name,
@@ -124,10 +138,19 @@ function toEntry(
   };
 }
 
-function toOutcome(answer: Answer, { wasSent, wasHeld }: CallTrace): string {
+function toOutcome(method: string, answer: Answer, { wasSent, wasHeld }: CallTrace): string {
   if (wasHeld) return 'held';
   if (answer.kind === 'cancelled' || answer.kind === 'input_required') return answer.kind;
   if (answer.code !== undefined) return answer.code;
   if (answer.kind === 'error') return wasSent ? 'error' : 'refused';
+  if (method === 'tasks/get') return toTaskOutcome(answer.result, TASK_RUNNING);
+  if (method === 'tasks/cancel') return 'cancelled';
   return answer.result.get('isError') === 'true' ? 'error' : 'ok';
+}
+
+function toTaskOutcome(task: ReadonlyMembers, whileRunning: string): string {
+  const ending = readTaskEnding(task);
+  if (!ending) return whileRunning;
+  // A modern task counts as completed even if its tool has failed.
+  return tryParseObject(task.get('result') ?? '{}')?.isError === true ? 'error' : TASK_OUTCOMES[ending];
 }

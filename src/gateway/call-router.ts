@@ -1,6 +1,6 @@
 // Chooses the connection for a call. A lone gateway owns every call itself, and cluster/ has the other router.
 import type { Grant } from '../access/grants/grant.js';
-import type { InputRequired, MCPRequest } from '../mcp/request.js';
+import type { MCPRequest } from '../mcp/request.js';
 import type { PlacedConnection } from '../upstreams/upstream.js';
 import type { CatalogEntry } from './catalog/entries.js';
 
@@ -19,8 +19,11 @@ export interface CallRouter {
     call: RoutedCall,
     owner: CallOwner | undefined,
   ): PlacedConnection | Promise<PlacedConnection | undefined>;
-  /** Finds the owner of a call that has asked for input. There is none if any process can take its next round. */
-  findOwner(connection: PlacedConnection, question: InputRequired): CallOwner | undefined;
+  /**
+   * Finds the owner of a call that has asked for input or started a task. There is none if any process can go on
+   * with it. `isInSession` says that its state is in a legacy server's session.
+   */
+  findOwner(connection: PlacedConnection, isInSession: boolean): CallOwner | undefined;
   /** Tells whether a call's owner is another process. */
   isElsewhere(owner: CallOwner | undefined): boolean;
 }

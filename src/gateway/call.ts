@@ -1,7 +1,8 @@
 // The call path: every tool call, prompt, resource read and completion reaches its upstream through this file.
 //
 // A call that asks its client for input takes several requests, called rounds, and each round takes the whole path.
-// The continuation is the sealed state that the client brings back from the round before.
+// The continuation is the sealed state that the client brings back from the round before. A request about a task
+// takes the path too, as the tool that started it.
 
 import type { Grant } from '../access/grants/grant.js';
 import { checkParamHeaders } from '../mcp/mirrored-headers.js';
@@ -21,8 +22,8 @@ import { sendCall } from './upstream-call.js';
 /** Counts the call against its rate limit, dispatches it, and commits its audit entry before answering. */
 export function callUpstream(context: GatewayContext, grant: Grant, request: MCPRequest): Promise<Answer> {
   // A legacy client cannot send later rounds, so the gateway sends them. They do not count as new calls, and their
-  // token was checked before the first round, so their grant is read again.
-  if (!request.isOwnRetry) context.checkRate(grant);
+  // token was checked before the first round, so their grant is read again. Nor does polling a task count.
+  if (!request.isOwnRetry && request.method !== 'tasks/get') context.checkRate(grant);
   const run = request.isOwnRetry ? startOver : dispatch;
   return auditCall(context, grant, request, (trace) => run(context, grant, request, trace));
 }
@@ -57,20 +58,21 @@ async function dispatch(
   const { continuation } = round;
   if (continuation && continuation.server !== call.entry.server) return call.target.refuseAsUnknown();
 
+  const owner = continuation?.owner ?? call.target.owner;
   const deadline = new Deadline(context, call.entry, request);
   let approved: Approved | undefined;
   let firstFailure: TransportFailure | undefined;
   try {
     // The loop repeats at most once, if the call is lost and its upstream knows that resending it is safe.
     for (;;) {
-      // 3. Connect. Among replicas, a later round goes to the owner replica, which has the call's state.
-      const connecting = router.connect(call, continuation?.owner);
+      // 3. Connect. Among replicas, a later round or a task goes to the owner replica, which has its state.
+      const connecting = router.connect(call, owner);
       const connection = connecting instanceof Promise ? await deadline.race(connecting) : connecting;
       const hasWaited = authorizing instanceof Promise || connecting instanceof Promise;
       const grant = hasWaited ? await rereadGrant(store, call.grant) : call.grant;
       if (deadline.cancellation.cancelled) return deadline.toAnswer();
       if (!connection) {
-        if (router.isElsewhere(continuation?.owner)) return failOwnerGone(call);
+        if (router.isElsewhere(owner)) return failOwnerGone(call);
         // A reload stops a server before it starts its successor, and a call that comes in between is for that one.
         const isReplaced = await isServerReplaced(catalog, call, grant);
         return isReplaced && !firstFailure

@@ -1,9 +1,11 @@
 // Turns the outcome of a call into the answer that the client receives.
+
 import { quotaKeyOf } from '../access/grants/grant.js';
 import { ERROR, eraOf } from '../mcp/protocol.js';
-import { type RawJSON, writeObject } from '../mcp/raw-json.js';
+import { type RawJSON, type ReadonlyMembers, readString, writeObject } from '../mcp/raw-json.js';
 import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
+import { findClientTasks, findStartedTask, isTaskMethod } from '../mcp/tasks.js';
 import { ByteReservation } from '../platform/byte-budget.js';
 import { quote } from '../platform/text.js';
 import type { TransportFailure } from '../upstreams/upstream.js';
@@ -11,6 +13,7 @@ import type { AuthorizedCall } from './authorize.js';
 import { exposeResult } from './catalog/exposed-uris.js';
 import type { GatewayContext } from './context.js';
 import { sealContinuation } from './continuations.js';
+import { exposeTaskID, sealTask } from './tasks.js';
 import type { Sending } from './upstream-call.js';
 
 /** A parked call costs about this much memory beside its request. */
@@ -32,12 +35,47 @@ export function toClientResult(
         ? deadline.toAnswer()
         : failAt(call, 'unavailable', 'dropped the call');
     case 'input_required':
-      return askForInput(context, call, sending, outcome);
+      return askForInput(context, call, sending, keepTaskID(outcome, request));
     case 'error':
       return adaptError(outcome.error, request);
-    case 'complete':
-      return exposeResult(context.catalog, call, adaptResult(outcome, request));
+    case 'complete': {
+      const task = findStartedTask(request, outcome.result);
+      const answer = task
+        ? handOverTask(context, call, sending, outcome.result, task)
+        : keepTaskID(outcome, request);
+      return exposeResult(context.catalog, call, adaptResult(answer, request));
+    }
   }
+}
+
+/** Gives the client its id for a task that the call has started. */
+function handOverTask(
+  context: GatewayContext,
+  call: AuthorizedCall,
+  { connection }: Sending,
+  result: ReadonlyMembers,
+  task: ReadonlyMembers,
+): Answer {
+  const { method, client } = call.request;
+  const ownID = readString(task.get('taskId'));
+  const isExpected = method === 'tools/call' && (task !== result || findClientTasks(client) === 'modern');
+  if (!ownID || !isExpected)
+    return failAt(
+      call,
+      'bad_reply',
+      'answered with a task that has no id, or that this client did not ask for',
+    );
+  const owner = context.router.findOwner(
+    connection,
+    eraOf(connection.handshake.protocolVersion) === 'legacy',
+  );
+  return { kind: 'complete', result: exposeTaskID(result, sealTask(context, call, ownID, owner)) };
+}
+
+/** The answer to a request about a task names that task as the request did. */
+function keepTaskID<Given extends { result: ReadonlyMembers }>(answer: Given, request: MCPRequest): Given {
+  const id = isTaskMethod(request.method) && readString(request.params.get('taskId'));
+  return id ? { ...answer, result: exposeTaskID(answer.result, id) } : answer;
 }
 
 /** Passes a server's questions on with the call's sealed state, within the limits on rounds and on memory. */
@@ -47,7 +85,7 @@ function askForInput(
   { continuation, approval, deadline, connection }: Sending,
   question: InputRequired,
 ): Answer {
-  const { grant, request, entry } = call;
+  const { grant, request, entry, target } = call;
   const round = (continuation?.round ?? 0) + 1;
   if (round > context.maxRounds) {
     deadline.cancellation.cancel('too many rounds of input');
@@ -60,7 +98,10 @@ function askForInput(
       'asked for input, but the calls that already wait for some leave no room (limits.requestBytesInFlight), so this one was cancelled';
     return failAt(call, 'unavailable', what);
   }
-  const owner = continuation?.owner ?? context.router.findOwner(connection, question);
+  const owner =
+    continuation?.owner ??
+    target.owner ??
+    context.router.findOwner(connection, question.parked !== undefined);
   return sealContinuation(
     context,
     grant,
@@ -116,8 +157,8 @@ function explainFate(firstFailure: TransportFailure | undefined): string {
 }
 
 /** Changes a result only where the client's era would misread it. */
-function adaptResult(answer: Extract<Answer, { kind: 'complete' }>, request: MCPRequest): Answer {
-  if (request.method !== 'resources/read') return answer;
+function adaptResult(answer: Answer, request: MCPRequest): Answer {
+  if (request.method !== 'resources/read' || answer.kind !== 'complete') return answer;
   const result = new Map(answer.result);
   if (eraOf(request.client.version) === 'modern') {
     // What a grant may read is its own, whatever the upstream thinks of sharing it.

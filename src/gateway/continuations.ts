@@ -6,13 +6,14 @@ import { ERROR } from '../mcp/protocol.js';
 import { isRawObject, type RawJSON, readString } from '../mcp/raw-json.js';
 import { type Answer, errorAnswer, INPUT_MS, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
+import { isTaskMethod } from '../mcp/tasks.js';
 import { digest } from '../platform/secrets.js';
 import type { CallOwner } from './call-router.js';
 import type { GatewayContext } from './context.js';
 
 /** What a client holds between the rounds of a call, sealed, as its `requestState`. */
 export interface Continuation {
-  /** A hash of the grant, the method, the name and the arguments. */
+  /** A hash of the grant, the method, and the name and the arguments or the task. */
   readonly binding: string;
   readonly server: string;
   /** How many rounds of input there have been. */
@@ -102,5 +103,6 @@ export function sealContinuation(
 
 function bind(grant: Grant, { method, params }: MCPRequest): string {
   const bound = ['name', 'uri', 'arguments'].map((key) => canonicalize(params.get(key) ?? '{}'));
+  if (isTaskMethod(method)) bound.push(params.get('taskId') ?? '');
   return digest(JSON.stringify([grant.id, method, ...bound]));
 }

@@ -1,7 +1,9 @@
 // An upstream is sent only what its handshake says that it can do.
+import { eraOf } from '../mcp/protocol.js';
 import { type RawJSON, readValue } from '../mcp/raw-json.js';
-import type { Answer } from '../mcp/request.js';
+import { type Answer, failure } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
+import { TASK_VERSIONS } from '../mcp/tasks.js';
 import type { Handshake, Needs, TransportFailure } from '../upstreams/upstream.js';
 import type { AuthorizedCall } from './authorize.js';
 import { findMissingFeature } from './catalog/supported-definitions.js';
@@ -19,6 +21,10 @@ export function checkFeatures(
   const { grant, request, entry } = call;
   if (request.method === 'completion/complete' && !handshake.features.includes('completions'))
     return NO_COMPLETIONS;
+  if (entry.onlyAsTask && entry.onlyAsTask !== eraOf(request.client.version)) {
+    const why = `this tool runs only as a task of MCP ${TASK_VERSIONS[entry.onlyAsTask]}, which this client does not speak, so the call was not sent.`;
+    return failure(request.method, 'unsupported', why);
+  }
   const remoteNeeds = grant.caller.kind === 'local' ? [] : (entry.needs.remoteCaller ?? []);
   const missing =
     findMissingFeature(remoteNeeds, handshake) ??

@@ -1,7 +1,9 @@
 // The gateway answers MCP requests from the catalog and the call path. It knows no transport and no kind of upstream.
+
 import type { Grant } from '../access/grants/grant.js';
 import { ERROR, type Era, eraOf, FAMILIES, type Family } from '../mcp/protocol.js';
 import { type Answer, type ClientProfile, errorAnswer, type MCPRequest } from '../mcp/request.js';
+import { ALL_TASK_METHODS, findClientTasks } from '../mcp/tasks.js';
 import type { ResourceListener } from '../upstreams/upstream.js';
 import { callUpstream } from './call.js';
 import { auditRefusal } from './call-audit.js';
@@ -20,7 +22,7 @@ export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
 export interface Gateway {
   /** Returns false while calls are refused because the audit trail cannot be written. */
   canCall(): boolean;
-  introduce(grant: Grant): Promise<Introduction>;
+  introduce(grant: Grant, version: string): Promise<Introduction>;
   /** Returns nothing for a method that the gateway does not route. */
   route(method: string): Route | undefined;
   /** Audits a call that is turned away with an HTTP status. Other methods are only logged. */
@@ -40,8 +42,8 @@ export interface Gateway {
 export function createGateway(context: GatewayContext): Gateway {
   const { catalog } = context;
 
-  const list = (kind: ListKind, grant: Grant, era: Era): string =>
-    kind === 'tools' && grant.search ? SEARCH_MODE_LIST : catalog.list(kind, grant, era);
+  const list = (kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): string =>
+    kind === 'tools' && grant.search ? SEARCH_MODE_LIST : catalog.list(kind, grant, era, tasks);
 
   function listRoute(kind: ListKind): Route {
     return async (grant, { params, client }) => {
@@ -58,7 +60,9 @@ export function createGateway(context: GatewayContext): Gateway {
         await refreshLists(context, grant, kind === 'resourceTemplates' ? 'resources' : kind);
       }
       const era = eraOf(client.version);
-      const result = new Map([[kind as string, list(kind, grant, era)]]);
+      const result = new Map([
+        [kind as string, list(kind, grant, era, findClientTasks(client) ? [era] : [])],
+      ]);
       if (era === 'modern') result.set('ttlMs', '0').set('cacheScope', '"private"');
       return { kind: 'complete', result };
     };
@@ -77,6 +81,7 @@ export function createGateway(context: GatewayContext): Gateway {
     ['prompts/get', call],
     ['resources/read', call],
     ['completion/complete', call],
+    ...ALL_TASK_METHODS.map((method) => [method, call] as const),
   ]);
 
   return {
@@ -86,11 +91,11 @@ export function createGateway(context: GatewayContext): Gateway {
       if (trail.fault !== undefined) void trail.retry();
       return trail.fault === undefined;
     },
-    async introduce(grant) {
+    async introduce(grant, version) {
       // It waits only for servers that have never been seen. What is known of the others is good enough to start on.
       if (catalog.serversOf(grant).some(({ listing }) => !listing)) await catalog.settled;
       await loadAccounts(context, grant);
-      return introduce(catalog, grant);
+      return introduce(catalog, grant, version);
     },
     route: (method) => routes.get(method),
     async recordRefusal(grant, { method, params }, reason) {
@@ -103,7 +108,7 @@ export function createGateway(context: GatewayContext): Gateway {
       let grant = first;
       const read = (family: Family): string[] =>
         (family === 'resources' ? (['resources', 'resourceTemplates'] as const) : [family]).map((kind) =>
-          list(kind, grant, 'modern'),
+          list(kind, grant, 'modern', ['modern', 'legacy']),
         );
       const seen = new Map(FAMILIES.map((family) => [family, read(family)]));
       function compare(): void {

@@ -1,6 +1,8 @@
 // The capabilities and instructions that the gateway announces to a client.
+
 import { covers, type Grant } from '../access/grants/grant.js';
-import { APPS_EXTENSION } from '../mcp/protocol.js';
+import { APPS_EXTENSION, type Era } from '../mcp/protocol.js';
+import { findServerTasks, TASK_CAPABILITIES, TASK_VERSIONS } from '../mcp/tasks.js';
 import type { Catalog } from './catalog/catalog.js';
 import { LIST_KINDS } from './catalog/entries.js';
 import type { ServerCatalog } from './catalog/server-catalog.js';
@@ -12,7 +14,7 @@ export interface Introduction {
 }
 
 /** What the gateway says of itself to one grant: only what that grant's servers can back. */
-export function introduce(catalog: Catalog, grant: Grant): Introduction {
+export function introduce(catalog: Catalog, grant: Grant, version: string): Introduction {
   const servers = catalog
     .serversOf(grant)
     .filter(({ entries }) =>
@@ -20,6 +22,13 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
     );
   const has = (feature: string): object | undefined =>
     servers.some(({ listing }) => listing?.handshake.features.includes(feature)) ? {} : undefined;
+  const hasTasks = (era: Era): boolean =>
+    version === TASK_VERSIONS[era] &&
+    servers.some(({ listing }) => listing && findServerTasks(listing.handshake) === era);
+  const extensions = {
+    ...(has(`extensions.${APPS_EXTENSION}`) && { [APPS_EXTENSION]: {} }),
+    ...(hasTasks('modern') && TASK_CAPABILITIES.modern.extensions),
+  };
 
   return {
     // The three lists are always offered, because a reload can fill one while a client is connected.
@@ -29,7 +38,8 @@ export function introduce(catalog: Catalog, grant: Grant): Introduction {
       resources: { listChanged: true, subscribe: has('resources.subscribe') && true },
       completions: has('completions'),
       logging: has('logging'),
-      extensions: has(`extensions.${APPS_EXTENSION}`) && { [APPS_EXTENSION]: {} },
+      ...(hasTasks('legacy') && TASK_CAPABILITIES.legacy),
+      ...(Object.keys(extensions).length > 0 && { extensions }),
     },
     instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(servers, grant) || undefined,
   };

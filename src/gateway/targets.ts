@@ -1,10 +1,12 @@
 // A target is what a request names: a tool, a prompt, a resource or a resource template.
+
 import type { Grant } from '../access/grants/grant.js';
 import { ERROR, eraOf, type Family } from '../mcp/protocol.js';
 import { isRawObject, type Members, readString, writeObject, writeString } from '../mcp/raw-json.js';
 import { type Answer, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { quote } from '../platform/text.js';
+import type { CallOwner } from './call-router.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
 import { toOwnURI } from './catalog/qualified-uri.js';
@@ -16,6 +18,8 @@ export interface Target {
   readonly family: Family;
   /** The exposed name of the tool or prompt, or the URI. */
   readonly name: string;
+  /** Among replicas, this one has the task that the request is about. */
+  readonly owner?: CallOwner | undefined;
   /** Lists the entries that the name may lead to, best first, whether or not the grant covers them. */
   listCandidates(catalog: Catalog, grant: Grant): Iterable<CatalogEntry>;
   /** Makes the params name the entry as its upstream does. */

@@ -2,9 +2,11 @@
 
 import { covers, type Grant, listHeldRoles } from '../access/grants/grant.js';
 import { listSecrets } from '../audit/masking.js';
+import { eraOf } from '../mcp/protocol.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, writeObject } from '../mcp/raw-json.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
+import { findServerTasks } from '../mcp/tasks.js';
 import type { Access, Call, PlacedConnection, TransportFailure } from '../upstreams/upstream.js';
 import { type AuthorizedCall, needsApproval } from './authorize.js';
 import type { Catalog } from './catalog/catalog.js';
@@ -37,12 +39,15 @@ export function sendCall(
 function buildCall(
   catalog: Catalog,
   { grant, request, target, entry }: AuthorizedCall,
-  { continuation, approval, deadline: { onProgress, cancellation } }: Sending,
+  { continuation, approval, connection, deadline: { onProgress, cancellation } }: Sending,
 ): Call {
   const params = new Map(request.params);
   target.rename(params, entry);
-  // We route no `tasks/*` method, so a task could never be collected.
-  params.delete('task');
+  // Only a legacy tool call asks for a task, and only a server with that form of them can be asked.
+  if (params.has('task')) {
+    const eras = [eraOf(request.client.version), findServerTasks(connection.handshake)];
+    if (request.method !== 'tools/call' || eras.some((era) => era !== 'legacy')) params.delete('task');
+  }
   // An approval is for the arguments, and not for answers that the server has yet to ask for.
   if (approval && continuation?.approval?.stage !== 'running') params.delete('inputResponses');
   const responses = params.get('inputResponses');
@@ -87,10 +92,13 @@ function describeAccess(catalog: Catalog, grant: Grant, request: MCPRequest, ser
   };
 }
 
-/** This matches in any letter case, because some decoders ignore that. A key's escapes are decoded by now. */
-const OWN_KEY = /^hub\//i;
+/**
+ * Servers trust `hub/*` keys, and a related task could be another grant's. This matches in any letter case, because
+ * some decoders ignore that. A key's escapes are decoded by now.
+ */
+const OWN_KEY = /^(?:hub\/|io\.modelcontextprotocol\/related-task$)/iu;
 
-/** A request's `_meta` as its upstream gets it. Servers trust `hub/*` keys, so a caller's own never pass. */
+/** A request's `_meta` as its upstream gets it. */
 function identifyCaller(
   { meta, client }: MCPRequest,
   grant: Grant,

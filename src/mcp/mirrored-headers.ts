@@ -1,16 +1,19 @@
 // MCP repeats a request's method, name and marked arguments in HTTP headers. This module writes and checks them.
+
 import type { IncomingHttpHeaders } from 'node:http';
 import type { ClientRequest } from './parse-message.js';
 import { ERROR } from './protocol.js';
 import { isRawObject, isRecord, type RawJSON, readString } from './raw-json.js';
 import { Refusal } from './refusal.js';
 import { splitObject } from './scan-json.js';
+import { TASK_METHODS } from './tasks.js';
 
 /** For each method that has an `Mcp-Name` header, the param that it mirrors. */
 export const NAMED_BY: ReadonlyMap<string, string> = new Map([
   ['tools/call', 'name'],
   ['prompts/get', 'name'],
   ['resources/read', 'uri'],
+  ...TASK_METHODS.modern.map((method) => [method, 'taskId'] as const),
 ]);
 
 /** A proxy in front may have acted on these headers, so they must say what the body says. */

@@ -110,6 +110,7 @@ const PARAMS_KEYS = keySet([
   'ref',
   'cursor',
   'task',
+  'taskId',
   'requestState',
   'inputResponses',
 ]);

@@ -36,7 +36,10 @@ export interface MCPRequest {
   readonly inputErrors?: ReadonlyMembers;
 }
 
-/** How a request ends. A result is without its `resultType`, which each era's edge writes or omits. `code` marks a failure of our own. */
+/**
+ * How a request ends. A result is without its `resultType`, which each era's edge writes or omits, unless that is
+ * `task`. `code` marks a failure of our own.
+ */
 export type Answer =
   | { readonly kind: 'complete'; readonly result: ReadonlyMembers; readonly code?: string }
   | InputRequired

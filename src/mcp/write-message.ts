@@ -8,7 +8,7 @@ export function writeResponse(id: RawJSON, answer: Exclude<Answer, { kind: 'canc
   if (answer.kind === 'error') return `{"jsonrpc":"2.0","id":${id},"error":${answer.error}}`;
   const result =
     era === 'modern'
-      ? `{${appendMembers(`"resultType":"${answer.kind}"`, answer.result)}}`
+      ? `{${appendMembers(answer.result.has('resultType') ? '' : `"resultType":"${answer.kind}"`, answer.result)}}`
       : writeObject(withoutModernContent(answer.result));
   return `{"jsonrpc":"2.0","id":${id},"result":${result}}`;
 }

@@ -25,6 +25,7 @@ type Purpose =
   | 'sso'
   | 'sso-refresh-token'
   | 'stored-secret'
+  | 'task'
   | 'upstream-credentials'
   | 'upstream-link'
   | 'upstream-sign-in'

@@ -2,8 +2,8 @@
 // The gateway either runs it, or reaches it through a tunnel from `gatehouse connect`.
 //
 // What cannot be the same:
-// - Tasks. The gateway passes on neither side's `tasks` capability, so this client declares none. The everything
-//   server then leaves out its two `-async` tools, and refuses the one tool that requires a task.
+// - Tasks. A server cannot start a task in the client, so this client offers none, and the everything server leaves
+//   out its two `-async` tools. The tool that requires a task is called without one, and gateway/tasks.test.ts runs it.
 // - Roots. A shared child is never offered them, so this client declares none, and `get-roots-list` is left out.
 // - The environment. A child inherits only a few variables, so the direct run is given just those. Their order
 //   is the launcher's, and is not compared.
@@ -247,7 +247,7 @@ async function survey(transport, server, prefix) {
 
 /** The official client. `heard` collects the questions and the progress that reach it. */
 async function connectClient(transport) {
-  const capabilities = { sampling: {}, elicitation: { form: {}, url: {} } };
+  const capabilities = { sampling: {}, elicitation: { form: {}, url: {} }, tasks: {} };
   const client = new Client({ name: 'survey', version: '1' }, { capabilities });
   const heard = [];
   client.setRequestHandler(CreateMessageRequestSchema, ({ params }) => {

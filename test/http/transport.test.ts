@@ -89,8 +89,8 @@ test("a modern request with wrong headers or version gets the protocol's own cod
   expect(
     refusal(await client.request('tools/list', {}, { headers: { 'mcp-protocol-version': MODERN } })),
   ).toStrictEqual([400, -32602]);
-  expect(refusal(await modern.request('tasks/get'))).toStrictEqual([404, -32601]);
-  expect(refusal(await client.request('tasks/get'))).toStrictEqual([200, -32601]);
+  expect(refusal(await modern.request('tasks/result'))).toStrictEqual([404, -32601]);
+  expect(refusal(await client.request('tasks/list'))).toStrictEqual([200, -32601]);
   expect(gateway.received('tools/call')).toStrictEqual([]);
 
   const encoded = { 'mcp-name': `=?base64?${btoa('fx_echo')}?=` };

@@ -15,8 +15,8 @@ export function createCrossReplicaRouter(replicaID: string, remoteCalls: RemoteC
         ? remoteCalls.reach(call.entry.server, owner)
         : LOCAL_CALL_ROUTER.connect(call, owner),
     // A tunnelled call needs no owner, since every round goes to whichever replica holds the tunnel.
-    findOwner({ handshake: { protocolVersion, features }, isChild }, { parked }) {
-      if (parked === undefined && !isChild) return undefined;
+    findOwner({ handshake: { protocolVersion, features }, isChild }, isInSession) {
+      if (!isInSession && !isChild) return undefined;
       return { replica: replicaID, handshake: { protocolVersion, features } } satisfies ConnectionLocation;
     },
   };

@@ -7,7 +7,7 @@ import { type Clock, within } from '../../platform/clock.js';
 import type { Output } from '../../platform/output.js';
 import { OWNER_ID } from '../../store/tables.js';
 import type { PinRegistry } from '../pins/pin-registry.js';
-import { type CatalogEntry, definitionFor, type ListKind } from './entries.js';
+import { type CatalogEntry, definitionFor, isUsableWith, type ListKind } from './entries.js';
 import { ExposedNames } from './exposed-names.js';
 import { createDefinitionExposer } from './exposed-uris.js';
 import { RecordSaver } from './record-saver.js';
@@ -103,18 +103,19 @@ export class Catalog {
     return this.listCandidates('tools', exposedName, grant.id).find((tool) => covers(grant, tool));
   }
 
-  /** A JSON array: by server in config order, then as each server lists them. */
-  list(kind: ListKind, grant: Grant, era: Era): RawJSON {
+  /** A JSON array: by server in config order, then as each server lists them. The client can run `tasks`. */
+  list(kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): RawJSON {
     const isLocal = grant.caller.kind === 'local';
     const isOwn = this.#servers.some((serverCatalog) => serverCatalog.hasOwnEntries(grant.id));
-    const key = kind + era + isLocal + (grant.userID === OWNER_ID) + (isOwn ? grant.id : '') + grant.rulesKey;
+    const key =
+      kind + era + tasks + isLocal + (grant.userID === OWNER_ID) + (isOwn ? grant.id : '') + grant.rulesKey;
     let list = this.#lists.get(key);
     if (list === undefined) {
       const listGranted = (other: ListKind): CatalogEntry[] => this.#granted(other, grant);
       const expose = createDefinitionExposer(this.serversOf(grant), kind, grant, listGranted);
       const shown = listGranted(kind).flatMap((entry) => {
         const definition = definitionFor(entry, grant)?.[era];
-        return definition === undefined ? [] : expose(entry, definition);
+        return definition === undefined || !isUsableWith(entry, tasks) ? [] : expose(entry, definition);
       });
       list = `[${shown.join(',')}]`;
       this.#lists.set(key, list);

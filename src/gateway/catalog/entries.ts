@@ -32,6 +32,8 @@ export interface CatalogEntry extends Grantable {
   /** A template has these if its server declares roles, which then judge each URI that is read through it. */
   readonly declaredRoles?: ServerRoles | undefined;
   readonly needs: Needs;
+  /** This is set for a tool that runs only as a task, and names the form of task. */
+  readonly onlyAsTask?: Era | undefined;
   readonly mirrored: readonly MirroredParam[];
   readonly source: RunningServer;
   /** A definition is absent for a tool that the handshake does not support, and for a `ui://` resource that only a tool names. */
@@ -46,6 +48,11 @@ export function definitionFor(
   { caller }: Grant,
 ): CatalogEntry['listed'] {
   return listed ?? (caller.kind === 'local' ? listedLocally : undefined);
+}
+
+/** Tells whether a client that can run these forms of task can use an entry. */
+export function isUsableWith({ onlyAsTask }: CatalogEntry, tasks: readonly Era[]): boolean {
+  return !onlyAsTask || tasks.includes(onlyAsTask);
 }
 
 export const LIST_KINDS = ['tools', 'prompts', 'resources', 'resourceTemplates'] as const;

@@ -1,7 +1,16 @@
 // Builds catalog entries from an upstream's lists, applying its restrictions, pins, roles and names.
+
 import type { Grantable } from '../../access/grants/rules.js';
 import type { Era } from '../../mcp/protocol.js';
-import { isRecord, type RawJSON, type ReadonlyMembers, readValue, writeObject } from '../../mcp/raw-json.js';
+import {
+  isRecord,
+  type RawJSON,
+  type ReadonlyMembers,
+  readValue,
+  tryParseObject,
+  writeObject,
+} from '../../mcp/raw-json.js';
+import { findServerTasks } from '../../mcp/tasks.js';
 import { quote } from '../../platform/text.js';
 import type { UpstreamTool } from '../../upstreams/upstream.js';
 import { applyPromptPins, applyToolPins, type PinStatus } from '../pins/pin-status.js';
@@ -79,6 +88,7 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; status: PinStatus 
   warnOfIdleOverrides(build, ownNames, () => listing.tools.flatMap((tool) => readToolName(tool) ?? []));
   const renames = chooseRenames(build, ownNames);
   const served = visible.filter(({ status }) => !status.isHeld);
+  const tasks = findServerTasks(listing.handshake);
 
   return assignNames(build, 'tool', served, renames).map(([exposedName, tool]) => {
     const { name: ownName, definition, needs, mirrored, status } = tool;
@@ -88,7 +98,8 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; status: PinStatus 
     const { granted, claimed } = build.roles.ofTool(ownName, readOnly, claimsReadOnly);
     const roles = kind === 'new' ? new Set(['all']) : granted;
     const gated = gateDefinition(definition, needs, listing.handshake);
-    const written = gated && writeForEachEra(gated);
+    const { taskSupport = 'forbidden' } = tryParseObject(definition.get('execution') ?? '{}') ?? {};
+    const written = gated && writeForEachEra(gated, taskSupport !== 'forbidden' && tasks !== 'legacy');
     const isLocalOnly = findMissingFeature(needs.remoteCaller ?? [], listing.handshake) !== undefined;
     const toolNames = kind === 'new' ? [] : [ownName];
     return {
@@ -105,6 +116,7 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; status: PinStatus 
         schemas: status.definitions,
         claimed: toClaimed(build, 'tool', ownName, claimed),
         needs,
+        onlyAsTask: taskSupport === 'required' ? tasks : undefined,
         mirrored,
         source,
         listed: isLocalOnly ? undefined : written,
@@ -222,9 +234,12 @@ function byName(entries: readonly CatalogEntry[]): Map<string, CatalogEntry> {
   return new Map(entries.map((entry) => [entry.exposedName, entry]));
 }
 
-function writeForEachEra(definition: ReadonlyMembers): Record<Era, RawJSON> {
+/** With `hidesTasks`, a legacy client is not told to ask for a task that it would not get. */
+function writeForEachEra(definition: ReadonlyMembers, hidesTasks: boolean): Record<Era, RawJSON> {
   const modern = writeObject(definition);
+  const legacy = new Map(definition);
   const outputSchema = definition.get('outputSchema');
-  if (outputSchema === undefined || isLegacyOutputSchema(outputSchema)) return { modern, legacy: modern };
-  return { modern, legacy: writeObject(new Map([...definition].filter(([key]) => key !== 'outputSchema'))) };
+  if (outputSchema !== undefined && !isLegacyOutputSchema(outputSchema)) legacy.delete('outputSchema');
+  if (hidesTasks) legacy.delete('execution');
+  return { modern, legacy: legacy.size === definition.size ? modern : writeObject(legacy) };
 }

@@ -1,25 +1,27 @@
 // Rewrites URIs in lists and results, so that each leads to its own server when two servers use the same one.
 import type { Grant } from '../../access/grants/grant.js';
-import { isRawObject, type RawJSON, readString, writeObject } from '../../mcp/raw-json.js';
+import { type RawJSON, readString } from '../../mcp/raw-json.js';
 import type { Answer, MCPRequest } from '../../mcp/request.js';
-import { splitArray, splitObject } from '../../mcp/scan-json.js';
+import { type Places, rewriteStrings } from '../../mcp/rewrite-strings.js';
 import type { CatalogEntry, ListKind } from './entries.js';
 import { qualifyURI, readQualifiedURI, toOwnURI } from './qualified-uri.js';
 import { findResource, matchesTemplate } from './resource-lookup.js';
 import type { ServerCatalog } from './server-catalog.js';
 
-type Expose = (uri: string) => string;
-
-/** Where a value has URIs: it is one, or these members have some. A list has them in each item. */
-type Places = 'uri' | { readonly [key: string]: Places };
-
-const VIEWS: Places = { ui: { resourceUri: 'uri' }, 'ui/resourceUri': 'uri', 'openai/outputTemplate': 'uri' };
-const BLOCK: Places = { uri: 'uri', resource: { uri: 'uri' } };
-const IN_RESULT = { content: BLOCK, contents: BLOCK, messages: { content: BLOCK }, _meta: VIEWS } as const;
+const VIEWS: Places = { ui: { resourceUri: true }, 'ui/resourceUri': true, 'openai/outputTemplate': true };
+const BLOCK: Places = { uri: true, resource: { uri: true } };
+const IN_TOOL_RESULT = { content: BLOCK, _meta: VIEWS } as const;
+/** A modern task has its tool's result under `result`. */
+const IN_RESULT = {
+  ...IN_TOOL_RESULT,
+  contents: BLOCK,
+  messages: { content: BLOCK },
+  result: IN_TOOL_RESULT,
+} as const;
 const IN_DEFINITION = {
   tools: { _meta: VIEWS },
-  resources: { uri: 'uri' },
-  resourceTemplates: { uriTemplate: 'uri' },
+  resources: { uri: true },
+  resourceTemplates: { uriTemplate: true },
 } as const;
 
 const CONFLICT_TESTS = { resources: createResourceTest, resourceTemplates: createTemplateTest };
@@ -53,7 +55,7 @@ export function exposeResult(
     if (!catalog.findServer(server)?.hasResources(grant.id)) return answer;
     const reached = catalog.serversOf(grant);
     const asked = key === 'contents' ? readString(request.params.get('uri')) : undefined;
-    const exposed = rewrite(raw, IN_RESULT[key as keyof typeof IN_RESULT], (uri) =>
+    const exposed = rewriteStrings(raw, IN_RESULT[key as keyof typeof IN_RESULT], (uri) =>
       asked !== undefined && uri === toOwnURI(server, asked) ? asked : exposeURI(reached, server, uri, grant),
     );
     if (exposed !== raw) result = new Map(result).set(key, exposed);
@@ -72,7 +74,7 @@ export function createDefinitionExposer(
   const hasConflict = kind === 'tools' ? undefined : CONFLICT_TESTS[kind](listGranted);
   return (entry, definition) => {
     if (kind === 'tools' && !MAY_HAVE_URI.test(definition)) return definition;
-    return rewrite(definition, IN_DEFINITION[kind], (uri) => {
+    return rewriteStrings(definition, IN_DEFINITION[kind], (uri) => {
       if (!hasConflict) return exposeURI(reached, entry.server, uri, grant);
       return hasConflict(entry) || namesServer(reached, uri) ? qualifyURI(entry.server, uri) : uri;
     });
@@ -114,29 +116,4 @@ function createTemplateTest(
 function namesServer(reached: readonly ServerCatalog[], uri: string): boolean {
   const server = readQualifiedURI(uri)?.server;
   return server !== undefined && reached.some(({ name }) => name === server);
-}
-
-/** Returns the very same text if no URI changes. */
-function rewrite(raw: RawJSON, places: Places, expose: Expose): RawJSON {
-  if (places === 'uri') {
-    const uri = readString(raw);
-    const exposed = uri && expose(uri);
-    return exposed === uri ? raw : JSON.stringify(exposed);
-  }
-  if (raw[0] === '[') {
-    const items = splitArray(raw);
-    const exposed = items.map((item) => (isRawObject(item) ? rewrite(item, places, expose) : item));
-    return exposed.every((item, at) => item === items[at]) ? raw : `[${exposed.join(',')}]`;
-  }
-  if (!isRawObject(raw)) return raw;
-  const members = splitObject(raw);
-  let hasChanged = false;
-  for (const [key, within] of Object.entries(places)) {
-    const value = members.get(key);
-    const exposed = value && rewrite(value, within, expose);
-    if (exposed === undefined || exposed === value) continue;
-    members.set(key, exposed);
-    hasChanged = true;
-  }
-  return hasChanged ? writeObject(members) : raw;
 }

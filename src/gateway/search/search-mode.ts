@@ -1,12 +1,14 @@
 // In search mode, a client gets a few tools that find, describe and call all the others.
+
 import type { Grant } from '../../access/grants/grant.js';
 import { eraOf } from '../../mcp/protocol.js';
 import { type ReadonlyMembers, readString, toMembers } from '../../mcp/raw-json.js';
-import { type Answer, type MCPRequest, toolError } from '../../mcp/request.js';
+import { type Answer, type ClientProfile, type MCPRequest, toolError } from '../../mcp/request.js';
+import { findClientTasks } from '../../mcp/tasks.js';
 import { quote } from '../../platform/text.js';
 import { callUpstream } from '../call.js';
 import { auditCall } from '../call-audit.js';
-import { definitionFor } from '../catalog/entries.js';
+import { type CatalogEntry, definitionFor, isUsableWith } from '../catalog/entries.js';
 import type { GatewayContext } from '../context.js';
 import { refreshLists } from '../list-refresh.js';
 import { rereadGrant } from '../live-grant.js';
@@ -32,7 +34,7 @@ export function createSearchMode(context: GatewayContext): Tool {
     return rereadGrant(context.store, grant);
   }
 
-  const searchTools: Tool = async (grant, { params }) => {
+  const searchTools: Tool = async (grant, { params, client }) => {
     const given = readArguments(params, ['query', 'limit']);
     if ('kind' in given) return given;
     const query = readString(given.get('query'))?.trim();
@@ -42,7 +44,8 @@ export function createSearchMode(context: GatewayContext): Tool {
 
     finder ??= import('./tool-finder.js').then(({ createToolFinder }) => createToolFinder());
     const find = await finder;
-    const tools = await find(catalog.listTools(await awaitTools(grant)), query, limit);
+    const callable = catalog.listTools(await awaitTools(grant)).filter((tool) => isCallable(tool, client));
+    const tools = await find(callable, query, limit);
     const lines = tools.map(({ name, description }) => (description ? `${name}: ${description}` : name));
     const text =
       lines.join('\n') || 'No tool matches. Try other words, or see how_it_works for what there is.';
@@ -59,7 +62,8 @@ export function createSearchMode(context: GatewayContext): Tool {
     if (typeof name !== 'string') return name;
     const grant = await awaitTools(checked);
     const entry = catalog.findTool(name, grant);
-    const definition = entry && definitionFor(entry, grant)?.[eraOf(client.version)];
+    const definition =
+      entry && isCallable(entry, client) ? definitionFor(entry, grant)?.[eraOf(client.version)] : undefined;
     return definition === undefined
       ? toolError('unknown_tool', `there is no tool ${quote(name, 128)}. Find its name with search_tools.`)
       : { kind: 'complete', result: toTextResult(definition).set('structuredContent', definition) };
@@ -94,6 +98,11 @@ export function createSearchMode(context: GatewayContext): Tool {
 export function toAuditedParams(params: ReadonlyMembers): ReadonlyMembers {
   const unwrapped = readString(params.get('name')) === 'call_tool' ? unwrapCall(params) : params;
   return 'kind' in unwrapped ? params : unwrapped;
+}
+
+/** A legacy client asks for a task only where a tool's definition says so, and that of call_tool cannot. */
+function isCallable(tool: CatalogEntry, client: ClientProfile): boolean {
+  return isUsableWith(tool, findClientTasks(client) === 'modern' ? ['modern'] : []);
 }
 
 function readLimit(given: ReadonlyMembers): number | undefined {

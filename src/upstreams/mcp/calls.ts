@@ -1,4 +1,5 @@
 // The interface and helpers that the modern and the legacy way of calling share.
+
 import { ERROR, LOG_LEVELS } from '../../mcp/protocol.js';
 import type { QuestionFault } from '../../mcp/questions.js';
 import {
@@ -11,6 +12,7 @@ import {
 } from '../../mcp/raw-json.js';
 import { type Answer, errorAnswer, type MCPRequest } from '../../mcp/request.js';
 import { splitObject } from '../../mcp/scan-json.js';
+import { TASKS_EXTENSION } from '../../mcp/tasks.js';
 import { type Call, type TransportFailure, transportFailure } from '../upstream.js';
 import type { Incoming, Outcome } from './peer.js';
 
@@ -27,7 +29,7 @@ export interface Calls {
 }
 
 /** A client's capabilities, less those that we cannot serve or that this server must not be given. */
-export function filterCapabilities(capabilities: RawJSON, allowRoots: boolean): RawJSON {
+export function filterCapabilities(capabilities: RawJSON, allowRoots: boolean, allowTasks = false): RawJSON {
   if (!/tasks|roots|\\/.test(capabilities)) return capabilities;
   const members = splitObject(capabilities);
   members.delete('tasks');
@@ -36,7 +38,7 @@ export function filterCapabilities(capabilities: RawJSON, allowRoots: boolean): 
     const held = members.get(group);
     if (held?.[0] !== '{') continue;
     const rest = [...splitObject(held)].filter(
-      ([name]) => name !== 'tasks' && name !== 'io.modelcontextprotocol/tasks',
+      ([name]) => name !== 'tasks' && (allowTasks || name !== TASKS_EXTENSION),
     );
     members.set(group, writeObject(new Map(rest)));
   }

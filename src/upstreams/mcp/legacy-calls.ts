@@ -1,21 +1,25 @@
 // Calls to a server of an older revision, and the routing of its questions to the right caller.
+
 import { LRUCache } from 'lru-cache';
 import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, eraOf } from '../../mcp/protocol.js';
 import { findQuestionFault, type QuestionFault } from '../../mcp/questions.js';
 import { isRecord, type RawJSON, readString, readValue } from '../../mcp/raw-json.js';
 import { INPUT_MS, type MCPRequest } from '../../mcp/request.js';
+import { readRelatedTask } from '../../mcp/tasks.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { type Call, transportFailure } from '../upstream.js';
 import { type Calls, filterCapabilities, lostContinuation, toRefusal } from './calls.js';
 import { type CallHost, ParkableCall, type Question } from './parkable-call.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
+import type { StartedTask, StartedTasks } from './started-tasks.js';
 
 interface LegacyOptions {
   readonly peer: Peer;
   readonly clock: Clock;
   readonly callers: PastCallers;
+  readonly tasks: StartedTasks;
   /** Whether the connection serves one grant alone. */
   readonly isIsolated: boolean;
   warn(problem: string): void;
@@ -105,6 +109,7 @@ export class LegacyCalls implements Calls {
       { method, params: own, meta, onProgress: relayProgress },
       (outcome) => {
         this.#sent.remove(id, outcome);
+        this.#options.tasks.note(entry.call, outcome);
         if (outcome.kind === 'error') this.#finishWithError(entry, outcome);
         else
           entry.finish(
@@ -115,6 +120,8 @@ export class LegacyCalls implements Calls {
       },
     );
     this.#sent.add(id, entry);
+    const early = method === 'tasks/result' ? this.#options.tasks.findFor(entry.call)?.questions : undefined;
+    for (const question of early?.splice(0) ?? []) this.#route(question, question.id ?? '', id);
     return id;
   }
 
@@ -136,8 +143,9 @@ export class LegacyCalls implements Calls {
   }
 
   #route(question: Question, id: RawJSON, related: number | undefined): void {
-    const { peer, isIsolated, warn } = this.#options;
-    const candidates = this.#isClosed ? [] : this.#sent.findOwners(related);
+    const { peer, tasks, isIsolated, warn } = this.#options;
+    const task = related === undefined ? tasks.find(readRelatedTask(question.params)) : undefined;
+    const candidates = this.#isClosed ? [] : this.#findCandidates(related, task);
     // A parked call may have been abandoned, and would hold this question up for good.
     const running = candidates?.filter(({ isParked }) => !isParked);
     const owners = (running?.length ? running : candidates)?.toSorted(
@@ -159,6 +167,8 @@ export class LegacyCalls implements Calls {
         fault.kind === 'malformed' ? ERROR.invalidParams : ERROR.methodNotFound,
         `Not asked, because ${fault.reason}.`,
       );
+    } else if (task && task.questions.length < WAITING_QUESTIONS) {
+      task.questions.push(question);
     } else if (isIsolated && question.method === 'roots/list') {
       const earlier = this.#askedForRoots?.id;
       if (earlier !== undefined) peer.refuse(earlier, ERROR.invalidRequest, 'Replaced by a later request.');
@@ -166,6 +176,15 @@ export class LegacyCalls implements Calls {
     } else {
       peer.refuse(id, ERROR.invalidRequest, 'Not asked, because no open call can take it.');
     }
+  }
+
+  /** Finds the calls that a question may belong to, or nothing if a guess could reach the wrong user or grant. */
+  #findCandidates(related: number | undefined, task: StartedTask | undefined): ParkableCall[] | undefined {
+    const { tasks } = this.#options;
+    if (!task) return this.#sent.findOwners(related, tasks.listRunning());
+    return [...this.#sent.values()].filter(
+      ({ call }) => call.request.method === 'tasks/result' && tasks.findFor(call) === task,
+    );
   }
 
   #findFault({ method, params }: Question, { request }: Call): QuestionFault | undefined {

@@ -1,8 +1,11 @@
 // One open connection to an MCP server, which hides the difference between the protocol eras.
+
 import type { Cancellation } from '../../mcp/cancellation.js';
 import type { PastCallers } from '../../mcp/past-callers.js';
 import { ERROR, eraOf, FAMILIES, type Family, META } from '../../mcp/protocol.js';
 import { type ReadonlyMembers, toMembers } from '../../mcp/raw-json.js';
+import { errorAnswer } from '../../mcp/request.js';
+import { isTaskMethod, TASK_CAPABILITIES } from '../../mcp/tasks.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Call, Handshake, PlacedConnection, ResourceListener } from '../upstream.js';
 import { type Calls, takeMeta } from './calls.js';
@@ -11,6 +14,7 @@ import { buildOwnMeta } from './handshake.js';
 import { LegacyCalls } from './legacy-calls.js';
 import { ModernCalls } from './modern-calls.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
+import { StartedTasks } from './started-tasks.js';
 
 interface ConnectionOptions {
   readonly id?: string | undefined;
@@ -30,6 +34,11 @@ interface ConnectionOptions {
   warn(problem: string): void;
 }
 
+const LOST_TASK = errorAnswer(
+  ERROR.invalidParams,
+  'This task has gone, because the process or session of its server has ended.',
+);
+
 /** Takes every request in the 2026-07-28 form, and sends it as this server's era requires. */
 export class MCPConnection implements PlacedConnection {
   readonly id: string | undefined;
@@ -41,6 +50,7 @@ export class MCPConnection implements PlacedConnection {
   readonly #ownMeta: ReadonlyMembers | undefined;
   readonly #streams: ChangeStreams | undefined;
   readonly #calls: Calls;
+  readonly #tasks: StartedTasks;
   readonly #resourceStreams = new Map<string, ChangeStream>();
   #isClosed = false;
   #onListChanged: (family: Family) => void = () => {};
@@ -56,9 +66,19 @@ export class MCPConnection implements PlacedConnection {
     this.#options = options;
     this.#ownMeta = ownMeta;
     this.#streams = ownMeta && new ChangeStreams(peer, ownMeta, clock);
+    const tasks = new StartedTasks(clock);
+    this.#tasks = tasks;
     this.#calls = ownMeta
-      ? new ModernCalls({ peer, clock, callers, ownMeta, hasLogging, allowRoots: isIsolated || !isChild })
-      : new LegacyCalls({ peer, clock, callers, isIsolated, warn });
+      ? new ModernCalls({
+          peer,
+          clock,
+          callers,
+          tasks,
+          ownMeta,
+          hasLogging,
+          allowRoots: isIsolated || !isChild,
+        })
+      : new LegacyCalls({ peer, clock, callers, tasks, isIsolated, warn });
     peer.onMessage = (message) => this.#receive(message);
     // One level serves all callers, so the server sends everything and each caller's level is applied here.
     if (!ownMeta && hasLogging) void this.request('logging/setLevel', toMembers({ level: 'debug' }));
@@ -72,7 +92,14 @@ export class MCPConnection implements PlacedConnection {
     return this.#calls.isBusy;
   }
 
+  get hasRunningTasks(): boolean {
+    return this.#tasks.listRunning().length > 0;
+  }
+
   async call(call: Call): Promise<Outcome> {
+    // A task ends with its process or session, whose successor may give the same id to another grant's.
+    const keepsTasks = this.isChild || !this.#ownMeta;
+    if (keepsTasks && isTaskMethod(call.request.method) && !this.#tasks.findFor(call)) return LOST_TASK;
     const outcome = await this.#calls.call(call);
     this.lastUsedAt = this.#options.clock.monotonic();
     if (outcome.kind === 'cancelled') this.#options.onGivenUp();
@@ -132,6 +159,16 @@ export class MCPConnection implements PlacedConnection {
 
   release(grantID: string): void {
     this.#calls.release(grantID);
+    const meta = this.#ownMeta && buildOwnMeta(TASK_CAPABILITIES.modern);
+    for (const task of this.#tasks.listRunning()) {
+      if (task.grantID !== grantID) continue;
+      task.runsUntil = 0;
+      void this.#options.peer.request({
+        method: 'tasks/cancel',
+        params: toMembers({ taskId: task.id }),
+        meta,
+      });
+    }
   }
 
   close(): void {

@@ -1,6 +1,6 @@
 // Calls to a server of the 2026-07-28 revision.
 import type { PastCallers } from '../../mcp/past-callers.js';
-import { ERROR, META } from '../../mcp/protocol.js';
+import { ERROR, eraOf, META } from '../../mcp/protocol.js';
 import { findQuestionFault } from '../../mcp/questions.js';
 import {
   isRawObject,
@@ -15,11 +15,13 @@ import { type Call, transportFailure } from '../upstream.js';
 import { type Calls, filterCapabilities, lostContinuation, takeMeta, toRefusal } from './calls.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
+import type { StartedTasks } from './started-tasks.js';
 
 interface ModernOptions {
   readonly peer: Peer;
   readonly clock: Clock;
   readonly callers: PastCallers;
+  readonly tasks: StartedTasks;
   readonly ownMeta: ReadonlyMembers;
   readonly allowRoots: boolean;
   readonly hasLogging: boolean;
@@ -49,18 +51,23 @@ export class ModernCalls implements Calls {
       );
 
     const params = allowRoots ? call.request.params : withoutRoots(call.request.params);
-    const capabilities = filterCapabilities(client.capabilities, allowRoots);
+    const capabilities = filterCapabilities(
+      client.capabilities,
+      allowRoots,
+      eraOf(client.version) === 'modern',
+    );
     const meta = new Map([...call.request.meta, ...ownMeta]).set(META.capabilities, capabilities);
     if (client.info) meta.set(META.clientInfo, client.info);
     if (logLevel && hasLogging) meta.set(META.logLevel, `"${logLevel}"`);
     return new Promise((resolve) => {
       const id = peer.start({ method, params, meta, onProgress, mirrored: call.mirrored }, (outcome) => {
         this.#calls.remove(id, outcome);
-        resolve(
-          outcome.kind === 'input_required'
-            ? (checkQuestions(outcome.result, capabilities) ?? outcome)
-            : outcome,
-        );
+        this.#options.tasks.note(call, outcome);
+        // A task's questions come in a result that is complete.
+        const asks =
+          outcome.kind === 'input_required' ||
+          (outcome.kind === 'complete' && outcome.result.get('inputRequests')?.includes('"') === true);
+        resolve((asks && checkQuestions(outcome.result, capabilities)) || outcome);
       });
       this.#calls.add(id, { call });
       cancellation.onCancel((reason) => peer.cancel(id, reason));

@@ -215,6 +215,7 @@ export function readAnswer({ envelope, body }: ScannedMessage): Outcome {
   if (!body || !isRawObject(envelope.get('result')))
     return transportFailure('bad_reply', "the server's result is not an object");
   const kind = readString(body.get('resultType')) ?? 'complete';
+  if (kind === 'task') return { kind: 'complete', result: body };
   body.delete('resultType');
   return kind === 'complete' || kind === 'input_required'
     ? { kind, result: body }

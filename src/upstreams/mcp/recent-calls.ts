@@ -53,12 +53,16 @@ export class RecentCalls<Entry extends { readonly call: Call }> {
   }
 
   /** Returns the possible owners, oldest first, or undefined if a guess could reach the wrong user or grant. */
-  findOwners(related: number | undefined): Entry[] | undefined {
+  findOwners(
+    related: number | undefined,
+    runningTasks: readonly { grantID: string }[] = [],
+  ): Entry[] | undefined {
     if (related !== undefined) return [this.#open.get(related) ?? []].flat() as Entry[];
     if (this.#callers.hasSeveralUsers) return undefined;
     this.#forgetOldCancellations();
     const entries = this.#open.values();
     const grants = new Set([...entries.map(({ call }) => call.grantID), ...this.#cancelledUntil.keys()]);
+    for (const { grantID } of runningTasks) grants.add(grantID);
     return grants.size > 1 ? undefined : entries;
   }
 

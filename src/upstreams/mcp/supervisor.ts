@@ -68,7 +68,9 @@ export class Supervisor {
   /** When it was last used, or undefined while it is in use. */
   get idleSince(): number | undefined {
     const { connection } = this;
-    return connection && !connection.isBusy && this.subscribers.isEmpty ? connection.lastUsedAt : undefined;
+    const isIdle =
+      connection && !connection.isBusy && !connection.hasRunningTasks && this.subscribers.isEmpty;
+    return isIdle ? connection.lastUsedAt : undefined;
   }
 
   connect(): MCPConnection | Promise<MCPConnection | undefined> {

@@ -1,6 +1,8 @@
 // These checks report the tools that known clients cannot handle, and the OpenAPI operations that were skipped.
+
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { isRecord, readValue } from '../../../mcp/raw-json.js';
+import { TASK_VERSIONS } from '../../../mcp/tasks.js';
 import { plural, printable, quote } from '../../../platform/text.js';
 import { isDocumentListing } from '../../../upstreams/openapi/load/loader-messages.js';
 import type { ExaminedServer } from '../catalog.js';
@@ -36,6 +38,7 @@ export function checkTools(servers: readonly ExaminedServer[]): Finding[] {
     ...groupProblems(server, problems),
     ...checkNames(server, tools),
     ...checkSchemas(server, tools),
+    ...checkTasks(server, tools),
   ]);
   const total = lists.reduce((sum, { tools }) => sum + tools.length, 0);
   const passed = COUNT_LIMITS.filter(({ count }) => total > count);
@@ -65,6 +68,18 @@ function checkNames(server: string, tools: readonly CatalogEntry[]): Finding[] {
     long.map(({ exposedName }) => exposedName),
     `whose name is too long once a client adds its own prefix (${effects})`,
     `Give the server a shorter "prefix", or call the gateway something shorter than "${CONNECTION}" in the client.`,
+  );
+}
+
+function checkTasks(server: string, tools: readonly CatalogEntry[]): Finding[] {
+  return (['legacy', 'modern'] as const).flatMap((era) =>
+    report(
+      server,
+      `${era}-task`,
+      tools.filter(({ onlyAsTask }) => onlyAsTask === era).map(({ ownName }) => ownName),
+      `that runs only as a task, so it is shown only to a client that speaks MCP ${TASK_VERSIONS[era]} and declares tasks`,
+      'Use such a client for it, or list it under "hide". The other tools are not affected.',
+    ),
   );
 }
 

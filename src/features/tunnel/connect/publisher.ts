@@ -9,13 +9,14 @@ import { readString, readValue, toMembers } from '../../../mcp/raw-json.js';
 import { Refusal } from '../../../mcp/refusal.js';
 import { type Answer, EMPTY_RESULT, errorAnswer } from '../../../mcp/request.js';
 import { LENIENT } from '../../../mcp/scan-json.js';
+import { ALL_TASK_METHODS, findServerTasks, TASK_CAPABILITIES } from '../../../mcp/tasks.js';
 import { writeNotification, writeResponse } from '../../../mcp/write-message.js';
 import { type Clock, within } from '../../../platform/clock.js';
 import { quote } from '../../../platform/text.js';
 import type { Listing, Upstream } from '../../../upstreams/upstream.js';
 import { ForwardedCalls } from './forwarded-calls.js';
 
-const FORWARDED = ['tools/call', 'prompts/get', 'resources/read', 'completion/complete'];
+const FORWARDED = ['tools/call', 'prompts/get', 'resources/read', 'completion/complete', ...ALL_TASK_METHODS];
 
 /** Lists and subscriptions are requested for the gateway itself, and not for a caller. */
 const GATEWAY = {
@@ -157,6 +158,8 @@ function answerDiscover(listing: Listing | undefined): Answer {
   const capabilities = Object.fromEntries(
     RELAYED_CAPABILITIES.filter((name) => features.includes(name)).map((name) => [name, flagsOf(name)]),
   );
+  const tasks = listing && findServerTasks(listing.handshake);
+  if (tasks) Object.assign(capabilities, TASK_CAPABILITIES[tasks]);
   const result = toMembers({ supportedVersions: [MODERN_VERSION], capabilities, instructions, ...UNCACHED });
   return { kind: 'complete', result };
 }
