@@ -24,6 +24,7 @@ const DELETABLE = [
   { table: 'oauthClient', key: 'id', noun: 'removed client' },
   { table: 'passkey', key: 'id', noun: 'removed passkey' },
   { table: 'devices', key: 'id', noun: 'removed device' },
+  { table: 'allowedHosts', key: 'createdAt, destination', noun: 'removed host' },
   { table: 'tunnels', key: 'createdAt, name', noun: 'revoked tunnel' },
   { table: 'webhookUrls', key: 'id', noun: 'deleted webhook URL' },
 ] as const;

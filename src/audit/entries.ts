@@ -10,6 +10,7 @@ export const AUDIT_KINDS = [
   'revocation',
   'decision',
   'pin',
+  'sandbox',
   'sign-in',
   'config',
   'pruning',

@@ -10,6 +10,8 @@ type Topic =
   | 'ask-decided'
   | 'grant-edited'
   | 'grant-ended'
+  /** Carries the server's name and the destination, as a JSON object. */
+  | 'host-removed'
   | 'pins-changed'
   /** Carries the secret's name. */
   | 'secret-changed'

@@ -149,6 +149,14 @@ export interface Tables extends WebhookTables {
     prefixes: string;
     hasVanished: number;
   };
+  allowedHosts: { server: string; destination: string; createdAt: number };
+  refusedHosts: {
+    server: string;
+    destination: string;
+    privateAddress: string | null;
+    isDismissed: number;
+    at: number;
+  };
   upstreamCredentials: {
     userId: string;
     server: string;

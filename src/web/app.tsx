@@ -15,6 +15,7 @@ import { addApprovalRoutes } from './pages/approval/routes.js';
 import { addClientsRoutes } from './pages/clients/routes.js';
 import { addAuthorizeRoutes } from './pages/consent/authorize-routes.js';
 import { addConsentRoutes } from './pages/consent/consent-routes.js';
+import { addHostRoutes } from './pages/hosts/routes.js';
 import { createCallbackHandler } from './pages/servers/oauth-callback.js';
 import { addServersRoutes } from './pages/servers/routes.js';
 import { addPasskeyRoutes } from './pages/sign-in/passkey-routes.js';
@@ -59,6 +60,7 @@ export function routePages(context: PageContext, features: readonly FeaturePages
   addApprovalRoutes(router, context);
   addWaitingRoutes(router, context);
   addServersRoutes(router, context);
+  addHostRoutes(router, context);
   addActivityRoutes(router, context);
   addSignInRoutes(router, context);
   addPasskeyRoutes(router, context);

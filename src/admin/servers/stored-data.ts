@@ -3,6 +3,7 @@ import { dropServerRules, moveServerRules } from '../../access/grants/server-rul
 import { dropIdentity } from '../../store/server-identities.js';
 import type { Change } from '../../store/store.js';
 import { dropCredentials, moveCredentials } from '../../upstreams/http/oauth/credential-store.js';
+import { dropHosts, moveHosts } from './hosts.js';
 
 /**
  * Drops all that is stored under a server's name, so that the next server of that name starts with nothing.
@@ -18,9 +19,10 @@ export async function forgetServer(
   return dropServerRules(change, name, { wasReplaced });
 }
 
-/** Also drops the server's last lists. */
+/** Also drops the server's last lists, and its allowed and refused hosts. */
 export async function dropPinsAndSignIns({ db, publish }: Change, name: string): Promise<void> {
   await dropCredentials(db, name);
+  await dropHosts(db, name);
   await db
     .deleteFrom('upstreams')
     .where((eb) => eb.and({ commandLine: '', name }))
@@ -29,10 +31,11 @@ export async function dropPinsAndSignIns({ db, publish }: Change, name: string):
   if ((await pinned.executeTakeFirstOrThrow()).numDeletedRows > 0n) await publish('pins-changed', name);
 }
 
-/** Gives a server's rules, approvals, sign-ins and pins to its new name, under which nothing may be stored. */
+/** Gives a server's rules, approvals, sign-ins, hosts and pins to its new name, under which nothing may be stored. */
 export async function moveServer(change: Change, from: string, to: string): Promise<void> {
   await moveServerRules(change, from, to);
   await moveCredentials(change.db, from, to);
+  await moveHosts(change.db, from, to);
   await movePins(change, from, to);
   await dropIdentity(change.db, from);
 }

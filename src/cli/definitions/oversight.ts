@@ -23,6 +23,23 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .description('Refuse one waiting call.')
     .action(action(async () => (await import('../commands/asks.js')).deny));
 
+  const hosts = program
+    .command('hosts')
+    .description("Decide on the hosts that servers' sandboxes have refused.");
+  hosts
+    .command('list')
+    .description('List the refused hosts, and those that were allowed.')
+    .option('--json', 'print a JSON array')
+    .action(action(async () => (await import('../commands/hosts.js')).list));
+  hosts
+    .command('allow <server> <host:port>')
+    .description('Let a server reach a public host that its sandbox has refused.')
+    .action(action(async () => (await import('../commands/hosts.js')).allow));
+  hosts
+    .command('remove <server> <host:port>')
+    .description('Take back a host that was allowed, and end the connections to it.')
+    .action(action(async () => (await import('../commands/hosts.js')).remove));
+
   const devices = program
     .command('devices')
     .description('Manage the keys of devices that can approve a held call.');
@@ -49,7 +66,7 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .command('audit')
     .description('Print the trail of calls, grants and decisions, oldest first.')
     .option('--limit <count>', 'only the newest so many (default: 100, and all for an export)')
-    .option('--kind <kind>', 'call, grant, revocation, decision, pin, sign-in, config or pruning')
+    .option('--kind <kind>', 'call, grant, revocation, decision, pin, sandbox, sign-in, config or pruning')
     .option('--outcome <outcome>', 'such as ok, error, refused or held')
     .option('--user <name>', 'one user, even a removed one')
     .option('--client <name>', "a client's name or a grant's id")

@@ -101,6 +101,11 @@ export const PAGE_CASES: readonly PageCase[] = [
   bobs('GET /asks/:id', 'ask', { shows: 'bobs-private-ask', ...CLOSED }),
   bobs('POST /asks/:id', 'ask', { fields: { decision: 'allow' } }),
   admin('POST /dashboard/waiting/accept', { fields: { server: 'fx', digest: '{pin}' } }),
+  ...['dismiss', 'allow', 'remove'].map((verb) =>
+    admin(`POST /dashboard/hosts/${verb}`, {
+      fields: { server: 'broken', destination: 'offlimits.example:443' },
+    }),
+  ),
 
   own('GET /dashboard/servers', { shows: 'broken' }),
   own('GET /dashboard/servers', { path: '/dashboard/servers?server=fx', shows: 'echo' }),

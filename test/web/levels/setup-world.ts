@@ -25,7 +25,7 @@ const CONFIG = {
   mcpServers: {
     fx: fixture({ tools: TOOLS }, { ask: ['write'], pin: 'hold' }),
     'offlimits-server': fixture({ tools: ['echo'], record: 'other' }),
-    broken: { command: 'offlimits-private-command' },
+    broken: { command: 'offlimits-private-command', sandbox: { network: ['listed.example'] } },
   },
 };
 
@@ -126,6 +126,7 @@ export async function setupWorld() {
     server: 'broken',
     detail: reloaded,
   });
+  execute(gateway, `insert into "refusedHosts" values ('broken', 'offlimits.example:443', null, 0, 0)`);
   const changed = {
     name: 'offlimits_tool',
     description: 'offlimits-change',

@@ -2,6 +2,7 @@
 import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import { viaDashboard } from '../../../admin/context.js';
+import { listHosts } from '../../../admin/servers/hosts.js';
 import { restartServer } from '../../../admin/servers/restart.js';
 import { startServerSignIn, usesOAuth } from '../../../admin/servers/sign-in.js';
 import { hasSecrets } from '../../../audit/masking.js';
@@ -76,6 +77,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
           />,
         );
       const server = requireServer(session, name);
+      const { running } = server.serverCatalog;
       if (toolName === undefined)
         return show(
           c,
@@ -84,6 +86,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
             server={server}
             featureServer={describeServer(server.serverCatalog)}
             query={{ page, find }}
+            hosts={await listHosts(services.store.db, running ? [running.config] : [])}
           />,
         );
       const tool = requireTool(server, toolName);

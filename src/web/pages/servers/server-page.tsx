@@ -1,5 +1,6 @@
 // A server's page shows its state, its connection and its tools.
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { ServerHost } from '../../../admin/servers/hosts.js';
 import type { RunningServer } from '../../../gateway/catalog/entries.js';
 import { Restrictions } from '../../../gateway/catalog/restrictions.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
@@ -10,6 +11,7 @@ import { ForAdmins, useLevel } from '../../components/current-user.js';
 import { LocalTime } from '../../components/time.js';
 import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
+import { HostList } from '../hosts/host-list.js';
 import { ServerActions } from './actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './list-page.js';
 import { ToolList, type ToolQuery } from './tool-list.js';
@@ -18,9 +20,10 @@ interface Props {
   readonly server: ShownServer;
   readonly featureServer: FeatureServer | undefined;
   readonly query: ToolQuery;
+  readonly hosts?: readonly ServerHost[];
 }
 
-export function ServerDetail({ server, featureServer, query }: Props): JSX.Element {
+export function ServerDetail({ server, featureServer, query, hosts = [] }: Props): JSX.Element {
   const { serverCatalog, name, state, cause, tools, roles } = server;
   const level = useLevel();
   const { running, listing } = serverCatalog;
@@ -47,6 +50,12 @@ export function ServerDetail({ server, featureServer, query }: Props): JSX.Eleme
       <ServerActions featureServer={featureServer} serverCatalog={serverCatalog} />
       {!running && level === 'admin' && (
         <p>Change its entry in the config. A save takes effect without a restart.</p>
+      )}
+      {hosts.length > 0 && (
+        <ForAdmins>
+          <h2>Hosts beyond its list</h2>
+          <HostList hosts={hosts} page="server" />
+        </ForAdmins>
       )}
       <div class="columns">
         {running && level !== 'member' && (

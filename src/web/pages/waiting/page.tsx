@@ -1,6 +1,7 @@
-// The Waiting page lists held calls, and tools whose definitions have changed.
+// The Waiting page lists held calls, refused hosts, and tools whose definitions have changed.
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { ServerHost } from '../../../admin/servers/hosts.js';
 import type { HeldCall } from '../../../gateway/approvals/decisions.js';
 import type { DiffLine, PinChange } from '../../../gateway/pins/pin-changes.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
@@ -8,18 +9,20 @@ import { abridge } from '../../components/abridge.js';
 import { NotForViewers, UserBadge, useLevel } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import { LocalTime } from '../../components/time.js';
+import { HostList } from '../hosts/host-list.js';
 
 export const WAITING_PATH = '/dashboard/waiting';
 
 interface Props {
   readonly calls: readonly HeldCall[];
+  readonly hosts: readonly ServerHost[];
   /** A member is shown no changes. */
   readonly changes: readonly PinChange[] | undefined;
   readonly version: string;
   readonly now: number;
 }
 
-export function WaitingPage({ calls, changes, version, now }: Props): JSX.Element {
+export function WaitingPage({ calls, hosts, changes, version, now }: Props): JSX.Element {
   const whose = useLevel() === 'viewer' ? 'an' : 'your';
   return (
     <>
@@ -37,6 +40,13 @@ export function WaitingPage({ calls, changes, version, now }: Props): JSX.Elemen
             <HeldCallCard call={call} now={now} />
           ))}
         </ul>
+      )}
+      {hosts.length > 0 && (
+        <>
+          <h2>Refused hosts</h2>
+          <p class="muted">A server can send whatever it knows to a host that you allow.</p>
+          <HostList hosts={hosts} page="waiting" />
+        </>
       )}
       {changes && <ChangedTools changes={changes} />}
     </>

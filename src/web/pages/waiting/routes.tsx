@@ -14,7 +14,7 @@ import { type Notice, redirectWithNotice } from '../../notice.js';
 import { ADMINS, EVERYONE, type Router } from '../../router.js';
 import { WAITING_PATH, WaitingPage } from './page.js';
 import waitingStyles from './styles.css?inline';
-import { countWaiting, listWaitingDigests } from './waiting.js';
+import { countWaiting, listWaitingDigests, listWaitingHosts } from './waiting.js';
 
 export function addWaitingRoutes(router: Router, context: PageContext): void {
   const { clock, setup } = context.services;
@@ -23,7 +23,8 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
   /** The version changes whenever the page would. */
   async function readVersion(session: SessionUser): Promise<string> {
     const ids = (await listVisibleHeldCalls(context.services, session)).map(({ id }) => id);
-    return digest([...ids, ...(await listWaitingDigests(context, session))].join());
+    const hosts = (await listWaitingHosts(context, session)).map(({ destination }) => destination);
+    return digest([...ids, ...hosts, ...(await listWaitingDigests(context, session))].join());
   }
 
   router.get(
@@ -43,6 +44,7 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
         { session, section: WAITING_PATH, title: 'Waiting', script: waitingScript, styles: waitingStyles },
         <WaitingPage
           calls={await listVisibleHeldCalls(context.services, session)}
+          hosts={await listWaitingHosts(context, session)}
           changes={changes}
           version={version}
           now={clock.now()}
