@@ -4,6 +4,9 @@ import {
   createAuthorizationURL,
   refreshAccessTokenRequest,
 } from '../../auth/better-auth/openid-requests.js';
+import type { SSOConfig } from '../../config/sso.js';
+import { isGoogle, needsConsentPrompt } from '../../platform/offline-access.js';
+import { findRefusal } from './admission.js';
 import { REFRESH_MS } from './confirmations.js';
 import { type Discovery, discover } from './discovery.js';
 import { verifyIDToken } from './id-token.js';
@@ -12,6 +15,7 @@ import {
   fetchFromProvider,
   type JSONObject,
   type ProviderContext,
+  ProviderFault,
   UntrustedAnswer,
 } from './provider-client.js';
 
@@ -22,33 +26,36 @@ export interface Binding {
   readonly verifier: string;
 }
 
-const ENTRA = /^(login\.microsoftonline\.(com|us)|sts\.windows\.net|.+\.ciamlogin\.com)$/;
+/**
+ * Lists the scopes to ask for, and then those to fall back on. Some providers send no groups or refresh token without
+ * these two scopes, and Keycloak lists every scope of its realm but refuses those that the client was not given.
+ */
+export function listScopeChoices({ scopes }: SSOConfig, discovery: Discovery): (readonly string[])[] {
+  if (scopes) return [scopes];
+  return [['groups', 'offline_access'], ['offline_access'], ['groups'], []]
+    .filter((extras) => extras.every((scope) => discovery.scopes_supported?.includes(scope)))
+    .map((extras) => ['openid', 'email', 'profile', ...extras]);
+}
 
-/** Builds the URL to send the browser to. Throws a ProviderFault. */
+/** Builds the URL to send the browser to. */
 export async function buildSignInURL(
-  context: ProviderContext,
-  redirectURI: string,
+  { clientId }: SSOConfig,
+  { authorization_endpoint: authorizationEndpoint }: Discovery,
+  {
+    redirectURI,
+    scopes,
+    hasConsented,
+  }: { redirectURI: string; scopes: readonly string[]; hasConsented: boolean },
   { state, nonce, verifier }: Binding,
-  hasConsented: boolean,
 ): Promise<string> {
-  const { clientId, issuer } = context.sso;
-  const discovery = await discover(context);
-  // Some providers refuse a scope that they do not know, and others send no groups or refresh token without these.
-  const offered = ['groups', 'offline_access'].filter((scope) => discovery.scopes_supported?.includes(scope));
-  const scopes = [...(context.sso.scopes ?? ['openid', 'email', 'profile', ...offered])];
-  // Google has a parameter in place of the scope. OpenID Connect wants consent with either, but Entra needs none,
-  // and would turn away everyone in a tenant where only admins may consent.
-  const isGoogle = issuer === 'https://accounts.google.com';
-  const needsConsent =
-    isGoogle || (scopes.includes('offline_access') && !ENTRA.test(new URL(issuer).hostname));
   const url = await createAuthorizationURL({
     id: 'sso',
     options: { clientId },
-    authorizationEndpoint: discovery.authorization_endpoint,
+    authorizationEndpoint,
     redirectURI,
-    scopes,
-    ...(isGoogle && { accessType: 'offline' }),
-    ...(needsConsent && !hasConsented && { prompt: 'consent' }),
+    scopes: [...scopes],
+    ...(isGoogle(authorizationEndpoint) && { accessType: 'offline' }),
+    ...(needsConsentPrompt(authorizationEndpoint, scopes) && !hasConsented && { prompt: 'consent' }),
     state,
     nonce,
     codeVerifier: verifier,
@@ -103,14 +110,32 @@ export async function identify(
     throw new UntrustedAnswer('the ID token is about another subject ("sub")');
   if (!lacksClaims(sso, claims) || !discovery.userinfo_endpoint) return readPerson(sso, claims);
 
-  // A failure here ends the sign-in, since going on would take the person out of all their groups.
-  if (typeof tokens.access_token !== 'string' || !/^[\x21-\x7e]+$/.test(tokens.access_token))
-    throw new UntrustedAnswer('the provider sent no usable access token');
-  const userinfo = await fetchFromProvider(context, 'the userinfo', discovery.userinfo_endpoint, {
-    headers: { authorization: `Bearer ${tokens.access_token}` },
-  });
+  const userinfo = await fetchUserinfo(context, discovery.userinfo_endpoint, tokens.access_token).catch(
+    (error) => {
+      if (error instanceof ProviderFault) return error;
+      throw error;
+    },
+  );
+  if (userinfo instanceof ProviderFault) {
+    const person = readPerson(sso, claims);
+    if (findRefusal(sso, person)) throw userinfo;
+    // The token lets them in by itself. Groups that it lacks are unknown, so the person neither gains nor loses any.
+    return { ...person, areGroupsUnknown: !person.groups, userinfoFault: userinfo.message };
+  }
   if (userinfo.sub !== claims.sub) throw new UntrustedAnswer('the userinfo is about another subject ("sub")');
   return readPerson(sso, claims, userinfo);
+}
+
+async function fetchUserinfo(
+  context: ProviderContext,
+  endpoint: string,
+  token: unknown,
+): Promise<JSONObject> {
+  if (typeof token !== 'string' || !/^[\x21-\x7e]+$/.test(token))
+    throw new UntrustedAnswer('the provider sent no usable access token');
+  return fetchFromProvider(context, 'the userinfo', endpoint, {
+    headers: { authorization: `Bearer ${token}` },
+  });
 }
 
 export async function requestTokens(

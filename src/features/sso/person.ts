@@ -14,8 +14,10 @@ export interface Person {
   readonly unverifiedEmail: string | undefined;
   /** Undefined if the provider sent no such claim. */
   readonly groups: readonly string[] | undefined;
-  /** The provider left the groups out although the person may have some, as Entra does for over 200. */
+  /** The person may have groups that were not given: Entra leaves out over 200, or the userinfo failed. */
   readonly areGroupsUnknown: boolean;
+  /** Why the userinfo could not be read, if the ID token alone had to do. */
+  readonly userinfoFault?: string;
   /** What a newcomer's name may be made from, best first. */
   readonly names: readonly string[];
 }

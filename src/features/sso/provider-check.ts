@@ -1,8 +1,9 @@
 // `gatehouse doctor` checks the identity provider with this module.
 import { requireAllowedAddresses } from '../../platform/address-guard.js';
+import { createGuardedFetch } from '../../platform/guarded-fetch.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { createSecret } from '../../platform/secrets.js';
-import { requestTokens } from './code-flow.js';
+import { buildSignInURL, listScopeChoices, requestTokens } from './code-flow.js';
 import { type Discovery, discover } from './discovery.js';
 import { fetchKeys } from './id-token.js';
 import { buildTrust, type ProviderContext, ProviderFault } from './provider-client.js';
@@ -46,4 +47,31 @@ async function findClientFault(
     if (!(error instanceof ProviderFault)) throw error;
     return CLIENT_ERRORS.has(error.code ?? '') ? error.message : undefined;
   }
+}
+
+export interface SignInTrial {
+  /** The scopes that a sign-in asks for first. */
+  readonly wanted: readonly string[];
+  /** The first choice of scopes that the provider does not refuse, if there is one. */
+  readonly accepted: readonly string[] | undefined;
+  /** The provider showed an error page, as it must for a redirect URI that it does not know. */
+  readonly isRejected: boolean;
+}
+
+/** Opens the provider's sign-in page as a browser would, and signs nobody in. Throws a ProviderFault. */
+export async function trySignInPage(context: ProviderContext, redirectURI: string): Promise<SignInTrial> {
+  const { sso, clock } = context;
+  const discovery = await discover(context);
+  const fetch = createGuardedFetch({ trust: buildTrust(sso), maxBytes: 0, timeoutMs: 10_000, clock });
+  const binding = { state: createSecret(), nonce: createSecret(), verifier: createSecret() };
+  const choices = listScopeChoices(sso, discovery);
+  const [wanted = []] = choices;
+  for (const scopes of choices) {
+    const url = await buildSignInURL(sso, discovery, { redirectURI, scopes, hasConsented: true }, binding);
+    // Only browsers have to reach the page, so it is no fault if this machine cannot.
+    const response = await fetch(url).catch(() => undefined);
+    const error = URL.parse(response?.headers.get('location') ?? '')?.searchParams.get('error');
+    if (error !== 'invalid_scope') return { wanted, accepted: scopes, isRejected: response?.status === 400 };
+  }
+  return { wanted, accepted: undefined, isRejected: false };
 }

@@ -68,6 +68,20 @@ test('userinfo fills in only what it can vouch for', async () => {
     expect((await signIn({ sub: 'b', email: 'bo@example.com' }, { userinfo: other })).status).toBe(403);
 });
 
+test('a person whose ID token is enough gets in while userinfo fails, with the groups that they had', async () => {
+  const { signIn, user, gateway } = await setupSSO();
+  const { groups: _, ...claims } = ADA;
+  await signIn(claims, { userinfo: { groups: ['ops'] } });
+
+  expect((await signIn(claims, { userinfo: null })).isIn).toBe(true);
+
+  expect((await user('ada')).groups).toStrictEqual(['ops']);
+  expect(gateway.stderr).toMatch(/only the ID token.*userinfo was answered with 500/);
+  expect((await signIn({ ...claims, sub: 'bo', email: 'bo@other.test' }, { userinfo: null })).status).toBe(
+    503,
+  );
+});
+
 test('every sign-in, even a refused one, updates the groups that the provider gave', async () => {
   const { signIn, user, change, entries } = await setupSSO({ allow: { groups: ['staff'] } });
   await change((made) => saveGroupCeiling(made, 'staff', [{ kind: 'everything' }], BY_HAND, Date.now()));

@@ -202,3 +202,45 @@ test('a refresh token is asked for where it is offered, unless the config names 
   expect(await ask({})).toStrictEqual(['openid email profile offline_access', 'consent']);
   expect(await ask({ scopes: ['email'] })).toStrictEqual(['openid email', null]);
 });
+
+async function setupKeycloak(settings = {}) {
+  const setup = await setupSSO(settings);
+  const { provider, begin, finish } = setup;
+  provider.discovery = { scopes_supported: ['openid', 'groups', 'offline_access'] };
+  /** Follows each redirect to the provider, and notes the scopes that it asks for. */
+  async function signIn() {
+    const asked = [];
+    for (let { url, cookie } = await begin(); ; ) {
+      asked.push(new URL(url).searchParams.get('scope').replace('openid email profile', '').trim());
+      const back = await finish(provider.authorize(url, ADA), cookie);
+      if (!back.headers.location?.startsWith(provider.issuer)) return { asked, isIn: back.isIn };
+      [url, cookie] = [back.headers.location, back.cookie];
+    }
+  }
+  return { ...setup, signIn };
+}
+
+test('a sign-in goes on without a scope that the gateway added and the provider refuses', async () => {
+  const { provider, signIn } = await setupKeycloak();
+  const all = ['groups offline_access', 'offline_access', 'groups', ''];
+  provider.refusedScopes = ['groups'];
+  expect(await signIn()).toStrictEqual({ asked: all.slice(0, 2), isIn: true });
+  provider.refusesOfflineTokens = true;
+  expect(await signIn()).toStrictEqual({ asked: all, isIn: true });
+  provider.refusedScopes = ['email'];
+  expect(await signIn()).toStrictEqual({ asked: all, isIn: false });
+});
+
+test('doctor names the scopes that the provider refuses', async () => {
+  const { provider, gateway, sso } = await setupKeycloak();
+  provider.refusedScopes = ['groups'];
+  expect((await runDoctor(gateway)).byID.sso).toMatchObject({
+    level: 'warning',
+    message: expect.stringContaining('refuses the scopes "groups"'),
+  });
+  gateway.writeConfig({ sso: { ...sso, scopes: ['groups'] } });
+  expect((await runDoctor(gateway)).byID.sso).toMatchObject({
+    level: 'fault',
+    fix: expect.stringContaining('"sso.scopes"'),
+  });
+});

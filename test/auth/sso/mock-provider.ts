@@ -15,6 +15,8 @@ export async function startMockProvider() {
   const userinfos = new Map();
   const refreshTokens = new Map();
   const { origin: issuer, requests } = await startWebServer(async (request, response) => {
+    const refusal = request.url.startsWith('/authorize?') && refuseScopes(issuer + request.url);
+    if (refusal) return void response.writeHead(302, { location: refusal }).end();
     const [status, body] = provider.isDown ? [502, 'Bad gateway'] : await answer(request);
     response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
   });
@@ -32,14 +34,26 @@ export async function startMockProvider() {
     refreshTokens,
     /** Replaces fields of the discovery document. */
     discovery: {} as Record<string, unknown>,
+    /** As in Keycloak, the client was not given these scopes. */
+    refusedScopes: [] as string[],
+    /** As in Keycloak, the person lacks the role for `offline_access`, which shows only when the code is redeemed. */
+    refusesOfflineTokens: false,
     /** Plays the person at the provider's page, and returns the way back. */
     authorize(url, claims, { userinfo = undefined, mint = undefined } = {}) {
       const query = Object.fromEntries(new URL(url).searchParams);
       const code = randomUUID();
       codes.set(code, { query, claims, userinfo, mint });
-      return `${query.redirect_uri}?${new URLSearchParams({ code, state: query.state })}`;
+      return (
+        refuseScopes(url) ?? `${query.redirect_uri}?${new URLSearchParams({ code, state: query.state })}`
+      );
     },
   };
+
+  function refuseScopes(url) {
+    const { scope, redirect_uri, state } = Object.fromEntries(new URL(url).searchParams);
+    if (!scope.split(' ').some((each) => provider.refusedScopes.includes(each))) return undefined;
+    return `${redirect_uri}?${new URLSearchParams({ error: 'invalid_scope', state })}`;
+  }
 
   async function answer(request): Promise<[number, unknown]> {
     if (request.url === '/token') return issueTokens(request);
@@ -69,6 +83,8 @@ export async function startMockProvider() {
     const challenge = hash('sha256', form.get('code_verifier') ?? '', 'base64url');
     if (query?.code_challenge !== challenge || query.redirect_uri !== form.get('redirect_uri'))
       return [400, { error: 'invalid_grant' }];
+    if (provider.refusesOfflineTokens && query.scope.includes('offline_access'))
+      return [400, { error: 'not_allowed' }];
     return [200, await buildTokens({ nonce: query.nonce, ...claims }, userinfo, mint)];
   }
 

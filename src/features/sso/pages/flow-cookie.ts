@@ -10,6 +10,8 @@ export interface Flow extends Binding {
   readonly next: string;
   /** When an account is being linked, this is the cookie hash of the session that asked. */
   readonly linkingSession?: string;
+  /** The scopes to ask for next, in order, if the provider refuses those of this visit. */
+  readonly fallbackScopes?: readonly (readonly string[])[];
 }
 
 const FLOW_MS = 600_000;

@@ -21,6 +21,7 @@ import {
   signInPerson,
   unlinkProvider,
 } from '../admin.js';
+import type { Binding } from '../code-flow.js';
 import type { Identity } from '../confirmations.js';
 import type { Person } from '../person.js';
 import { ProviderFault, UntrustedAnswer } from '../provider-client.js';
@@ -30,6 +31,8 @@ import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff
 
 const ACCOUNT = '/dashboard/account';
 const CONSENTED_MS = 365 * 86_400_000;
+/** Keycloak sends the second for the code of a person who may not have `offline_access`. */
+const SCOPE_ERRORS = ['invalid_scope', 'not_allowed'];
 
 export function addSSORoutes(router: Router, context: PageContext): void {
   const { services } = context;
@@ -65,6 +68,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     if (!flow) throw flowIsOver();
     if (flow.linkingSession !== undefined) return finishLink(c, sso, flow);
     const identity = await identify(c, sso, flow);
+    if (identity instanceof Response) return identity;
     const verdict = await signInPerson(services, sso, identity);
     const userID = requireAdmitted(sso, flow, identity.person, verdict);
     const proof = await startDashboardSession(services, userID, 'single sign-on');
@@ -75,7 +79,9 @@ export function addSSORoutes(router: Router, context: PageContext): void {
   async function finishLink(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Response> {
     const session = await findSession(c, context);
     if (!session || session.cookieHash !== flow.linkingSession) throw flowIsOver();
-    const link = { ...(await identify(c, sso, flow)), userID: session.userID };
+    const identity = await identify(c, sso, flow);
+    if (identity instanceof Response) return identity;
+    const link = { ...identity, userID: session.userID };
     const { person } = link;
     requireAdmitted(sso, flow, person, await linkProvider(services, sso, link));
     await rememberConsent(c, session.userID);
@@ -90,19 +96,26 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     else cookie.set('1', CONSENTED_MS);
   }
 
-  async function leave(c: Context<AppEnv>, sso: SSOConfig, journey: Pick<Flow, 'next' | 'linkingSession'>) {
+  async function leave(c: Context<AppEnv>, sso: SSOConfig, journey: Omit<Flow, keyof Binding>) {
     const flow = { ...journey, state: createSecret(), nonce: createSecret(), verifier: createSecret() };
-    const { buildSignInURL } = await loadCodeFlow();
+    const [{ buildSignInURL, listScopeChoices }, { discover }] = await Promise.all([
+      loadCodeFlow(),
+      import('../discovery.js'),
+    ]);
+    const discovery = await discover({ sso, clock }).catch((error) => fail(sso, flow, error));
+    const [scopes = [], ...fallbackScopes] = journey.fallbackScopes ?? listScopeChoices(sso, discovery);
     const hasConsented = dashboardCookie(c, site, 'consented').get() !== undefined;
-    const url = await buildSignInURL({ sso, clock }, redirectURI, flow, hasConsented).catch((error) =>
-      fail(sso, flow, error),
-    );
-    keepFlow(c, services, flow);
+    const url = await buildSignInURL(sso, discovery, { redirectURI, scopes, hasConsented }, flow);
+    keepFlow(c, services, { ...flow, fallbackScopes });
     return redirect(c, url);
   }
 
-  async function identify(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Identity> {
+  /** Sends the browser back to the provider instead, if that refused a scope which the gateway added by itself. */
+  async function identify(c: Context<AppEnv>, sso: SSOConfig, flow: Flow): Promise<Identity | Response> {
     const { code, iss, error, error_description: description } = c.req.query();
+    const mayAskForLess = (refusal = '') =>
+      SCOPE_ERRORS.includes(refusal) && Boolean(flow.fallbackScopes?.length);
+    if (mayAskForLess(error)) return leave(c, sso, flow);
     if (error !== undefined || !code) {
       output.warn(
         `single sign-on: the provider sent back ${quote(error ?? 'no code')} ${quote(description ?? '', 300)}`,
@@ -110,10 +123,16 @@ export function addSSORoutes(router: Router, context: PageContext): void {
       throw providerDeclined(sso, flow, error ?? '', description);
     }
     const { redeemCode } = await loadCodeFlow();
-    const { person, refreshToken } = await redeemCode({ sso, clock }, redirectURI, flow, { code, iss }).catch(
-      (fault) => fail(sso, flow, fault),
+    const redeemed = await redeemCode({ sso, clock }, redirectURI, flow, { code, iss }).catch((fault) =>
+      fault instanceof ProviderFault && mayAskForLess(fault.code) ? undefined : fail(sso, flow, fault),
     );
-    if (person.areGroupsUnknown) {
+    if (!redeemed) return leave(c, sso, flow);
+    const { person, refreshToken } = redeemed;
+    if (person.userinfoFault) {
+      output.warn(
+        `single sign-on: only the ID token of ${quote(person.subject)} was used: ${person.userinfoFault}`,
+      );
+    } else if (person.areGroupsUnknown) {
       output.warn(
         `single sign-on: the subject ${quote(person.subject)} is in too many groups for the provider to list. Have it send only the groups that are assigned to this application.`,
       );
