@@ -138,16 +138,19 @@ export interface HTTPServerConfig extends MCPServerConfig, Omit<ValuesOf<typeof 
 }
 
 export interface UpstreamOAuthConfig
-  extends Readonly<Omit<NonNullable<ValuesOf<typeof HTTP>['oauth']>, 'enabled'>> {
+  extends Readonly<Omit<NonNullable<ValuesOf<typeof HTTP>['oauth']>, 'enabled' | `${string}Params`>> {
   readonly clientId: string | undefined;
   readonly clientSecret: string | undefined;
   readonly scopes: readonly string[] | undefined;
+  readonly authorizationParams: Readonly<Record<string, string>> | undefined;
+  readonly tokenParams: Readonly<Record<string, string>> | undefined;
 }
 
 export interface OpenAPIServerConfig
   extends CommonServerConfig,
-    Omit<ValuesOf<typeof OPENAPI>, 'spec' | 'headers'> {
+    Omit<ValuesOf<typeof OPENAPI>, 'spec' | 'headers' | 'oauth'> {
   readonly kind: 'openapi';
+  readonly oauth: UpstreamOAuthConfig | false;
   /** The document is at an absolute path, or at a URL with no user or password. A query may hold secrets. */
   readonly spec: { readonly file: string } | { readonly url: string };
   /** Names are in lower case. */

@@ -12,7 +12,7 @@ test('a remote server needs only a URL', () => {
     url,
     transport: 'auto',
     headers: {},
-    oauth: { clientId: undefined, clientSecret: undefined, scopes: undefined },
+    oauth: expect.objectContaining({ clientId: undefined, clientSecret: undefined, scopes: undefined }),
     timeoutMs: 300_000,
     startupTimeoutMs: 120_000,
     isolation: 'shared',
@@ -63,6 +63,20 @@ test.each([
   [
     { url: 'https://me:hunter2@example.com', headers: { Authorization: 'x' } },
     ': has both a user in its URL',
+  ],
+  [
+    { url, oauth: { authorizationParams: { state: 'x' } } },
+    '.oauth.authorizationParams.state: is set by the gateway',
+  ],
+  [{ url, oauth: { tokenUrl: 'http://sso.example/token' } }, '.oauth.tokenUrl: must start with https://'],
+  [{ url, oauth: { grantType: 'client_credentials', clientId: 'a' } }, '.oauth: client credentials need'],
+  [
+    { url, account: 'user', oauth: { grantType: 'client_credentials', clientId: 'a', clientSecret: 'b' } },
+    '.account: client credentials are one account',
+  ],
+  [
+    { spec: url, oauth: { clientId: 'a', clientSecret: 'b' } },
+    '.oauth: does not say where tokens are issued',
   ],
   [{ url, oauth: { clientSecret: 'hunter2' } }, '.oauth: has a client secret but no "clientId"'],
 ])('it refuses %j without repeating a value', (entry, message) => {

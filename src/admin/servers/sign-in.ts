@@ -11,14 +11,15 @@ import { messageOf } from '../../platform/operator-error.js';
 import { hideSecrets } from '../../platform/text.js';
 import { ACCOUNTS_PATH } from '../../upstreams/http/oauth/account-links.js';
 import type { SignInRequest } from '../../upstreams/http/oauth/authorization-request.js';
-import { authCommand } from '../../upstreams/http/oauth/registration.js';
+import { authCommand, usesClientCredentials } from '../../upstreams/http/oauth/registration.js';
 import { CALLBACK_PATH } from '../../upstreams/http/oauth/waiting-sign-ins.js';
 
 export type OAuthServer = HTTPServerConfig & { readonly oauth: UpstreamOAuthConfig };
 
+/** Whether a person signs in to it. With client credentials, the gateway does so by itself. */
 export function usesOAuth(config: CommonServerConfig): config is OAuthServer {
   const server = config as ServerConfig;
-  return server.kind === 'http' && Boolean(server.oauth);
+  return server.kind === 'http' && Boolean(server.oauth) && !usesClientCredentials(server);
 }
 
 /**
@@ -53,6 +54,5 @@ function explain(error: unknown, { name }: OAuthServer): string {
   if (error instanceof AddressRefused) {
     return `it sent Gatehouse to another origin, and ${error.message}. A page cannot trust an origin. If that one is yours, run ${authCommand(name)} with --trust ${error.origin}`;
   }
-  const isMalformed = error instanceof Error && (error.name === 'ZodError' || error.name === 'SyntaxError');
-  return isMalformed ? "its authorization server's answer is malformed." : `${messageOf(error)}.`;
+  return `${messageOf(error)}.`;
 }

@@ -4,7 +4,7 @@ import type { ServerConfigs, UpstreamKinds } from '../../features/feature.js';
 import { startAtcUpstream } from '../../upstreams/atc/atc-upstream.js';
 import { startHTTPUpstream } from '../../upstreams/http/http-upstream.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
-import { createCredentials } from '../../upstreams/http/oauth/credentials.js';
+import { createAPICredentials, createCredentials } from '../../upstreams/http/oauth/credentials.js';
 import { startOpenAPIUpstream } from '../../upstreams/openapi/openapi-upstream.js';
 import { startStdioUpstream } from '../../upstreams/stdio/stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../../upstreams/upstream.js';
@@ -18,7 +18,8 @@ export function listBuiltInKinds(services: OAuthContext, dataDir: string | undef
     http: (config, context) =>
       startHTTPUpstream(config, context, config.oauth ? createCredentials(config, services) : undefined),
     atc: startAtcUpstream,
-    openapi: startOpenAPIUpstream,
+    openapi: (config, context) =>
+      startOpenAPIUpstream(config, context, createAPICredentials(config, services)),
   };
 }
 

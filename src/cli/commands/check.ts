@@ -6,7 +6,9 @@ import which from 'which';
 import type {
   CommonServerConfig,
   Config,
+  HTTPServerConfig,
   MCPServerConfig,
+  OpenAPIServerConfig,
   ServerEntry,
   StdioServerConfig,
 } from '../../config/config.js';
@@ -88,11 +90,7 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
       url: maskQuery(mask(server.url, server)),
       transport: server.transport,
       headers: maskValues(server.headers),
-      oauth: server.oauth && {
-        ...(server.oauth.clientId && { clientId: server.oauth.clientId }),
-        ...(server.oauth.clientSecret && { clientSecret: MASK }),
-        ...(server.oauth.scopes && { scopes: server.oauth.scopes }),
-      },
+      oauth: describeOAuth(server),
       ...(server.account === 'user' && { account: server.account }),
       ...describeMCP(server),
     }))
@@ -107,6 +105,7 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
       ...(server.baseUrl && { baseUrl: mask(server.baseUrl, server) }),
       headers: maskValues(server.headers),
       credentials: maskValues(Object.fromEntries(server.credentials)),
+      ...(server.oauth && { oauth: describeOAuth(server) }),
       ...(server.include && { include: server.include }),
       ...(server.exclude && { exclude: server.exclude }),
       maxAnswerBytes: server.maxAnswerBytes,
@@ -204,4 +203,20 @@ function isEmpty(value: unknown): boolean {
 
 function show(value: unknown): string {
   return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);
+}
+
+function describeOAuth(server: HTTPServerConfig | OpenAPIServerConfig) {
+  if (!server.oauth) return false;
+  const { clientSecret, authorizationParams, tokenParams, ...others } = server.oauth;
+  const shown = {
+    ...others,
+    clientSecret: clientSecret && MASK,
+    authorizationParams: authorizationParams && maskValues(authorizationParams),
+    tokenParams: tokenParams && maskValues(tokenParams),
+  };
+  return Object.fromEntries(
+    Object.entries(shown)
+      .filter(([, value]) => value !== undefined)
+      .map(([key, value]) => [key, key.endsWith('Url') ? maskQuery(mask(String(value), server)) : value]),
+  );
 }

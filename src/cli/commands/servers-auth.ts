@@ -16,7 +16,11 @@ import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { type SignInRequest, startSignIn } from '../../upstreams/http/oauth/authorization-request.js';
 import { finishSignIn } from '../../upstreams/http/oauth/callback.js';
+import { obtainClientTokens } from '../../upstreams/http/oauth/client-credentials.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
+import { saveCredentials } from '../../upstreams/http/oauth/credential-store.js';
+import type { DiscoveryRequest } from '../../upstreams/http/oauth/discovery.js';
+import { usesClientCredentials } from '../../upstreams/http/oauth/registration.js';
 import {
   CALLBACK_PATH,
   dropWaitingSignIn,
@@ -41,6 +45,7 @@ export async function auth(
   const trustedOrigins = (options.trust ?? []).map(readOrigin);
   return withInstallation(config, output, async ({ store, clock, serving, isRunning, openKeyring }) => {
     const context = { store, keyring: await openKeyring(), clock, output };
+    if (usesClientCredentials(target.server)) return signInAsClient(context, { ...target, trustedOrigins });
     const receiver =
       isRunning && serving
         ? { origin: serving.origin, close: async () => {} }
@@ -52,6 +57,18 @@ export async function auth(
       await receiver.close();
     }
   });
+}
+
+/** The gateway needs no command for this. It checks the settings, and takes up what the server now asks for. */
+async function signInAsClient(context: OAuthContext, request: DiscoveryRequest): Promise<void> {
+  const { name } = request.server;
+  const { registration, tokens } = await obtainClientTokens(context, request).catch((error) => {
+    throw new OperatorError(`cannot sign in to "${name}": ${explain(error)}.`);
+  });
+  await saveCredentials(context, registration, tokens);
+  context.output.say(
+    `Signed in to "${name}" with its client credentials. The gateway renews the token by itself.`,
+  );
 }
 
 async function signIn(context: OAuthContext, request: SignInRequest): Promise<void> {
@@ -117,6 +134,8 @@ function requireOAuthServer(config: Config, name: string): Pick<SignInRequest, '
   }
   if (server.kind === 'broken') throw new OperatorError(server.cause, 2);
   if (server.kind === 'disabled') throw new OperatorError(`server "${name}" is disabled. Enable it first.`);
+  if (server.kind === 'openapi' && server.oauth)
+    throw new OperatorError(`server "${name}" needs no sign-in, since it gets a token at its first call.`);
   if (server.kind !== 'http') {
     throw new OperatorError(`server "${name}" has no "url", and only a remote server has an OAuth sign-in.`);
   }
@@ -141,9 +160,7 @@ function explain(error: unknown): string {
   if (error instanceof AddressRefused) {
     return `it sent Gatehouse to another origin, and ${error.message}. If that origin is yours, add --trust ${error.origin}`;
   }
-  // The library's parsers describe a bad document in many lines, none of which the operator can act on.
-  const isMalformed = error instanceof Error && (error.name === 'ZodError' || error.name === 'SyntaxError');
-  return isMalformed ? "its authorization server's answer is malformed" : messageOf(error).slice(0, 1000);
+  return messageOf(error).slice(0, 1000);
 }
 
 const LAST_PAGE_MS = 500;

@@ -11,6 +11,8 @@ export const ENTRY = {
   ...STDIO,
   ...HTTP,
   ...OPENAPI,
+  // Both types have this key, and only this declaration lists the keys inside it.
+  oauth: HTTP.oauth,
   ...ATC,
   ...OTHER_PROGRAMS,
 };

@@ -1,8 +1,10 @@
 // This module declares the keys that other programs write in a server's entry. servers/translation.ts turns them
 // into ours before the entry is read.
+
 import { z } from 'zod';
 import { findValue } from '../table.js';
-import { HTTP, headerName, scopeList, variableName } from './server-types.js';
+import { OAUTH, scopeList } from './oauth.js';
+import { HTTP, headerName, variableName } from './server-types.js';
 import {
   listOf,
   looseText,
@@ -122,6 +124,7 @@ export const OTHER_OAUTH = {
   CLIENT_ID: looseText,
   client_secret: looseText,
   CLIENT_SECRET: looseText,
+  grant_type: OAUTH.grantType,
   scope: scopeList,
 };
 
@@ -137,7 +140,7 @@ export const OTHER_PROGRAMS = {
   ...OTHER_HEADERS,
   auth: HTTP.oauth.meta({
     description:
-      'It works like `oauth` when it is an object. Both also take `client_id`, `CLIENT_ID`, `client_secret`, `CLIENT_SECRET` and `scope`. Endpoints that are given by hand get a warning and have no effect.',
+      'It works like `oauth` when it is an object. Both also take `client_id`, `CLIENT_ID`, `client_secret`, `CLIENT_SECRET`, `grant_type` and `scope`.',
     alsoAccepts: text,
   }),
   ...OTHER_SCOPES,

@@ -1,5 +1,6 @@
 // This module declares the keys that each type of server adds to its entry.
 import { z } from 'zod';
+import { OAUTH } from './oauth.js';
 import { sandbox } from './sandbox.js';
 import {
   closedFields,
@@ -20,8 +21,6 @@ import {
 export const variableName = text.regex(/^[^=\0]+$/, 'is not a variable name; write "NAME": "value"');
 
 export const headerName = text.regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a header name; write "Name": "value"');
-
-export const scopeList = z.union([text, listOf(text)], 'must be a list of scopes, such as ["read", "write"]');
 
 export const STDIO = {
   command: nonEmptyText.meta({
@@ -60,22 +59,10 @@ const HEADERS = {
   }),
 };
 
-const OAUTH = {
-  enabled: trueOrFalse.meta({
-    description: 'It switches OAuth off if it is `false`.',
-    defaultText: '`true`',
-  }),
-  clientId: looseText.meta({
-    description: 'It names a client that you registered at the server. A change needs a new sign-in.',
-    defaultText: 'the gateway registers anew at each sign-in',
-  }),
-  clientSecret: looseText.describe("It gives that client's secret. A change holds from the next refresh."),
-  scopes: scopeList.meta({
-    description: 'It lists the scopes to ask for. A change needs a new sign-in.',
-    defaultText:
-      "those in the server's 401 challenge, or else in its metadata, plus `offline_access` where it is offered",
-  }),
-};
+const oauth = z.preprocess(
+  (value) => (typeof value === 'boolean' ? new Map([['enabled', value]]) : value),
+  fields(OAUTH),
+);
 
 export const HTTP = {
   url: text.meta({
@@ -85,19 +72,14 @@ export const HTTP = {
     isTarget: true,
   }),
   ...HEADERS,
-  oauth: z
-    .preprocess(
-      (value) => (typeof value === 'boolean' ? new Map([['enabled', value]]) : value),
-      fields(OAUTH),
-    )
-    .meta({
-      description:
-        'It says how `gatehouse servers auth NAME` signs in to the server. `false` switches OAuth off.',
-      defaultText: 'on, unless the entry has an `Authorization` header',
-      section: OAUTH,
-      alsoAccepts: trueOrFalse,
-      isTarget: true,
-    }),
+  oauth: oauth.meta({
+    description:
+      'It says how the gateway signs in to the server. `false` switches OAuth off. A change holds from the next sign-in, or at once with client credentials.',
+    defaultText: 'on, unless the entry has an `Authorization` header',
+    section: OAUTH,
+    alsoAccepts: trueOrFalse,
+    isTarget: true,
+  }),
   account: oneOf('shared', 'user').default('shared').meta({
     description:
       'With `shared`, everyone uses one OAuth sign-in at the server. With `user`, each user links their own account there.',
@@ -142,6 +124,12 @@ export const OPENAPI = {
     description:
       "It gives a credential for each security scheme in the document, under the scheme's name. A credential is a key or token, or an object with `username` and `password`.",
     accepts: tableOf(text, z.union([nonEmptyText, credentialLogin])),
+    isTarget: true,
+  }),
+  oauth: oauth.meta({
+    description:
+      "It has the gateway get a bearer token by the client credentials grant, and send it with every call. It has the keys of a remote server's `oauth`, and needs `clientId`, `clientSecret`, and `tokenUrl` or `issuer`.",
+    accepts: { type: 'object' },
     isTarget: true,
   }),
   include: operationFilter.meta({

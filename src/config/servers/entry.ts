@@ -72,7 +72,7 @@ export function readServer(
       return { ...common, pin: 'off', ...readAtcServer(entry, variables) };
     })
     .with('openapi', () => {
-      for (const key of ['isolation', 'idleStopMs', 'identity', 'oauth'].filter((key) => written.get(key)))
+      for (const key of ['isolation', 'idleStopMs', 'identity'].filter((key) => written.get(key)))
         warn([...path, key], 'it is for MCP servers, so it has no effect on a REST API');
       const { startupTimeoutMs } = lifeCycle;
       return { ...common, startupTimeoutMs, ...readOpenAPIServer(entry, variables, warn) };

@@ -2,13 +2,13 @@
 import { unescape as percentDecode } from 'node:querystring';
 import type { HTTPServerConfig, MCPServerConfig, UpstreamOAuthConfig } from '../config.js';
 import { ConfigFault, type Warn } from '../faults.js';
-import type { ValuesOf } from '../schema/keys.js';
 import { HTTP } from '../schema/server-types.js';
 import { parseHTTPURL } from '../schema/values.js';
 import { findInURL, findServerSecrets, type ServerSecrets } from '../secrets.js';
 import type { KeyPath } from '../table.js';
-import { braceBareVariable, expandVariables, recordSubstitutions, type Variables } from '../variables.js';
+import { expandVariables, recordSubstitutions, type Variables } from '../variables.js';
 import { readHeaders } from './headers.js';
+import { readOAuth } from './oauth.js';
 import { readKeys, type TranslatedEntry } from './translation.js';
 
 export function readHTTPServer(
@@ -35,7 +35,7 @@ export function readHTTPServer(
 
   const hasAuthorization = headers.has('authorization');
   const oauth = readOAuth(given.oauth ?? { enabled: !hasAuthorization }, entry.pathOf('oauth'), recording);
-  if (given.account === 'user') checkUserAccounts(entry, oauth !== false && !hasAuthorization);
+  if (given.account === 'user') checkUserAccounts(entry, oauth, hasAuthorization);
 
   const credentials = [
     ...referenced,
@@ -68,27 +68,22 @@ function readURL(template: string, path: KeyPath, variables: Variables): URL {
   return url;
 }
 
-function readOAuth(
-  { enabled, ...given }: NonNullable<ValuesOf<typeof HTTP>['oauth']>,
-  path: KeyPath,
-  variables: Variables,
-): UpstreamOAuthConfig | false {
-  if (enabled === false) return false;
-  const expand = (value = '') => expandVariables(braceBareVariable(value), path, variables).trim();
-  const clientId = expand(given.clientId) || undefined;
-  const clientSecret = expand(given.clientSecret) || undefined;
-  if (clientSecret && !clientId) throw new ConfigFault(path, 'has a client secret but no "clientId"; add it');
-  const scopes = [given.scopes ?? []].flat().flatMap((list) => expand(list).match(/\S+/g) ?? []);
-  return { ...given, clientId, clientSecret, scopes: scopes.length > 0 ? scopes : undefined };
-}
-
-function checkUserAccounts(entry: TranslatedEntry, usesOAuthAlone: boolean): void {
-  if (!usesOAuthAlone) {
+function checkUserAccounts(
+  entry: TranslatedEntry,
+  oauth: UpstreamOAuthConfig | false,
+  hasAuthorization: boolean,
+): void {
+  if (!oauth || hasAuthorization) {
     throw new ConfigFault(
       entry.pathOf('account'),
       'each user links their account by OAuth; remove "oauth": false and any Authorization header, or remove this key',
     );
   }
+  if (oauth.grantType === 'client_credentials')
+    throw new ConfigFault(
+      entry.pathOf('account'),
+      'client credentials are one account for everyone; remove "grantType" or this key',
+    );
   if (entry.table.get('isolation') === 'shared')
     throw new ConfigFault(
       entry.pathOf('isolation'),

@@ -2,6 +2,7 @@
 import { ConfigFault } from '../faults.js';
 import { ENTRY } from '../schema/entry.js';
 import { readSection } from '../schema/keys.js';
+import { OAUTH } from '../schema/oauth.js';
 import { OTHER_SWITCH } from '../schema/other-programs.js';
 import { findValue, isTable, type KeyPath, type Table } from '../table.js';
 import { refuseUnknownRestrictions } from '../unknown-keys.js';
@@ -33,7 +34,7 @@ const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
 export function refuseIgnoredRestrictions(entry: Table, path: KeyPath): void {
   refuseUnknownRestrictions(entry, Object.keys(ENTRY), path);
   for (const key of ['oauth', 'auth'])
-    refuseUnknownRestrictions(findTable(entry, key), ['enabled'], [...path, key]);
+    refuseUnknownRestrictions(findTable(entry, key), Object.keys(OAUTH), [...path, key]);
   for (const [tool, settings] of findTable(entry, 'tools')) {
     const at = [...path, 'tools', tool];
     if (!isTable(settings))

@@ -19,6 +19,7 @@ import {
   type Variables,
 } from '../variables.js';
 import { NOT_IN_A_HEADER, readHeaders } from './headers.js';
+import { readAPIOAuth } from './oauth.js';
 import { readKeys, type TranslatedEntry } from './translation.js';
 
 export function readOpenAPIServer(
@@ -35,6 +36,9 @@ export function readOpenAPIServer(
   const spec = readSpec(given.spec, pathOf('spec'), recording);
   const baseUrl = given.baseUrl && readBaseURL(given.baseUrl, pathOf('baseUrl'), recording);
   const headers = readHeaders(given.headers, entry, recording, warn);
+  const oauth = readAPIOAuth(given.oauth, pathOf('oauth'), recording);
+  if (oauth && headers.has('authorization'))
+    throw new ConfigFault(path, 'has both "oauth" and an Authorization header; remove one');
   const credentials = new Map(
     [...given.credentials].map(([name, value]) => [
       name,
@@ -59,6 +63,7 @@ export function readOpenAPIServer(
     ],
     [
       ...referenced,
+      { name: 'clientSecret', value: oauth ? (oauth.clientSecret ?? '') : '' },
       ...specURL.flatMap(({ href }) => findEmbeddedKeys('spec', href)),
       ...[...credentials].flatMap(([name, each]) => listSpellings(each).map((value) => ({ name, value }))),
     ],
@@ -70,6 +75,7 @@ export function readOpenAPIServer(
     baseUrl,
     headers: Object.fromEntries(headers),
     credentials,
+    oauth,
     include,
     exclude: readFilter(given.exclude),
     ownSecrets,

@@ -2,7 +2,15 @@
 // is read, so the readers know only our spelling.
 import { ConfigFault, type Warn } from '../faults.js';
 import type { Environment } from '../paths.js';
-import { mapSection, readSection, readValue, type Section, type ValuesOf } from '../schema/keys.js';
+import {
+  knownKeysOf,
+  mapSection,
+  readSection,
+  readValue,
+  type Section,
+  type ValuesOf,
+} from '../schema/keys.js';
+import { OAUTH } from '../schema/oauth.js';
 import {
   OTHER_HEADER_HELPERS,
   OTHER_HEADERS,
@@ -13,6 +21,7 @@ import {
 } from '../schema/other-programs.js';
 import { SELECTORS, SERVER_TYPES, type ServerType } from '../schema/server.js';
 import { findValue, isTable, type KeyPath, type Table } from '../table.js';
+import { reportNearMisses } from '../unknown-keys.js';
 import { braceLastWord } from '../variables.js';
 import { type ToolRestrictions, translateRestrictions } from './tool-restrictions.js';
 
@@ -56,7 +65,7 @@ const TYPE_SPELLINGS: ReadonlyMap<string, ServerType> = new Map([
   ['swagger', 'openapi'],
 ]);
 
-const OAUTH_ENDPOINT_KEYS = ['authorizationUrl', 'tokenUrl', 'authServerMetadataUrl'];
+const OAUTH_KEYS = knownKeysOf({ ...OAUTH, ...OTHER_OAUTH });
 
 /** Translates only the keys that the entry's type reads, so that a leftover key of another type does no harm. */
 export function translateEntry(written: Table, path: KeyPath, env: Environment, warn: Warn): TranslatedEntry {
@@ -71,8 +80,8 @@ export function translateEntry(written: Table, path: KeyPath, env: Environment, 
   const addedHeaders = isRemote || type === 'openapi' ? translateHeaders(written, path, env, warn) : [];
   const ours = {
     ...timeouts,
-    ...(isRemote && {
-      url: urlKey && written.get(urlKey),
+    ...(isRemote && { url: urlKey && written.get(urlKey) }),
+    ...((isRemote || (type === 'openapi' && written.has('oauth'))) && {
       oauth: translateOAuth(written, path, oauthKey, warn),
     }),
   };
@@ -168,12 +177,10 @@ function translateOAuth(written: Table, path: KeyPath, key: string, warn: Warn):
   const oauth = value === true || (value === undefined && scopes !== undefined) ? new Map() : value;
   if (!isTable(oauth)) return oauth;
   const other = readSection(OTHER_OAUTH, oauth, [...path, key]);
-  for (const name of OAUTH_ENDPOINT_KEYS) {
-    if (oauth.get(name) && oauth.get('enabled') !== false)
-      warn([...path, key, name], 'endpoints are found by discovery, so it has no effect');
-  }
+  if (oauth.get('enabled') !== false) reportNearMisses(oauth, OAUTH_KEYS, [...path, key], warn);
   return new Map(oauth)
     .set('clientId', oauth.get('clientId') ?? other.client_id ?? other.CLIENT_ID)
     .set('clientSecret', oauth.get('clientSecret') ?? other.client_secret ?? other.CLIENT_SECRET)
+    .set('grantType', oauth.get('grantType') ?? other.grant_type)
     .set('scopes', oauth.get('scopes') ?? other.scope ?? scopes);
 }

@@ -6,6 +6,7 @@ import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { hideSecrets } from '../../platform/text.js';
 import { BaseUpstream } from '../base-upstream.js';
+import type { Credentials } from '../http/endpoint.js';
 import type { Connection, Requester, Upstream, UpstreamContext } from '../upstream.js';
 import type { PollResult } from './load/document-poller.js';
 import type { ServedDocument } from './load/served-document.js';
@@ -15,13 +16,18 @@ const FIRST_RETRY_MS = 500;
 const LONGEST_FILE_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 30_000;
 
-export function startOpenAPIUpstream(config: OpenAPIServerConfig, context: UpstreamContext): Upstream {
-  return new OpenAPIUpstream(config, context);
+export function startOpenAPIUpstream(
+  config: OpenAPIServerConfig,
+  context: UpstreamContext,
+  oauth?: Credentials,
+): Upstream {
+  return new OpenAPIUpstream(config, context, oauth);
 }
 
 /** A REST API has no connection to supervise. This polls the document instead, and is ready once one has loaded. */
 class OpenAPIUpstream extends BaseUpstream {
   readonly #config: OpenAPIServerConfig;
+  readonly #oauth: Credentials | undefined;
   readonly #output: Output;
   readonly #backoff: Backoff;
   readonly #closing = new AbortController();
@@ -32,9 +38,14 @@ class OpenAPIUpstream extends BaseUpstream {
   #polling: Promise<void> | undefined;
   #nextPoll: Timer | undefined;
 
-  constructor(config: OpenAPIServerConfig, { clock, output }: UpstreamContext) {
+  constructor(
+    config: OpenAPIServerConfig,
+    { clock, output }: UpstreamContext,
+    oauth: Credentials | undefined,
+  ) {
     super(clock);
     this.#config = config;
+    this.#oauth = oauth;
     this.#output = output;
     const longestMs =
       'file' in config.spec ? LONGEST_FILE_RETRY_MS : Math.min(LONGEST_RETRY_MS, config.pollMs);
@@ -88,7 +99,7 @@ class OpenAPIUpstream extends BaseUpstream {
     ]);
     if (result.kind === 'loaded' && !this.isClosed) {
       const before = this.#served;
-      this.#served = serveDocument(result, config, signal);
+      this.#served = serveDocument(result, { config, oauth: this.#oauth }, signal);
       this.listing = this.#served.listing;
       if (before) this.#retired = [...this.#retired, before.calls].filter((calls) => calls.isBusy);
       for (const line of describeChanges(before, this.#served, config)) this.#warn(line);

@@ -1,21 +1,13 @@
 // The first half of a sign-in to a remote server, which registers a client and builds the link for the browser.
-import {
-  type AuthorizationServerMetadata,
-  type OAuthClientInformationMixed,
-  RegistrationRejectedError,
-  registerClient,
-  startAuthorization,
-} from '@modelcontextprotocol/client';
 import type { HTTPServerConfig, UpstreamOAuthConfig } from '../../../config/config.js';
-import type { Fetch } from '../../../platform/guarded-fetch.js';
-import { isLoopbackHost } from '../../../platform/loopback.js';
-import { createSecret } from '../../../platform/secrets.js';
-import { quote } from '../../../platform/text.js';
+import { needsConsentPrompt } from '../../../platform/offline-access.js';
+import { createSecret, digest } from '../../../platform/secrets.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import type { OAuthContext } from './context.js';
-import { findEarlierRegistration } from './credential-store.js';
-import { discover } from './discovery.js';
+import { type DiscoveryRequest, discover } from './discovery.js';
+import { registerClient } from './dynamic-registration.js';
 import { createOAuthFetch } from './oauth-fetch.js';
+import type { Registration, ServerMetadata } from './registration.js';
 import {
   BROWSER_STATE,
   COMMAND_STATE,
@@ -24,11 +16,9 @@ import {
   saveWaitingSignIn,
 } from './waiting-sign-ins.js';
 
-export interface SignInRequest {
+export interface SignInRequest extends DiscoveryRequest {
   readonly server: HTTPServerConfig;
-  readonly oauth: UpstreamOAuthConfig;
   readonly redirectURI: string;
-  readonly trustedOrigins: readonly string[];
   /** Who links, if the server has an account for each user. The default is the owner, through a command. */
   readonly linker?: LinkingUser | undefined;
 }
@@ -38,29 +28,50 @@ export async function startSignIn(
   context: OAuthContext,
   request: SignInRequest,
 ): Promise<{ link: string; state: string }> {
-  const { server, oauth, redirectURI, trustedOrigins } = request;
-  const { name, url, headers } = server;
-  const target = { url, headers, trustedOrigins };
-  const { metadata, resource, scopes } = await discover(target, context.clock);
-  const scope = chooseScope(oauth.scopes, scopes, metadata);
-  const client = oauth.clientId
-    ? await requireConfiguredClient(context, request, oauth.clientId, metadata)
-    : await register(metadata, redirectURI, scope, createOAuthFetch(target, context.clock));
-
+  const { server, oauth, redirectURI } = request;
+  const { headers } = server;
   const linker =
     server.account === 'user' ? (request.linker ?? { userID: OWNER_ID, browser: OWNERS_COMMAND }) : undefined;
+  const found = await discover(context, request, linker?.userID);
+  const { metadata } = found;
+  const endpoint = metadata.authorization_endpoint;
+  if (!endpoint) {
+    throw new Error(
+      'its authorization server names no sign-in page. Give that as the server\'s "oauth.authorizationUrl", or set "oauth.grantType" to "client_credentials"',
+    );
+  }
+  const codeVerifier = createCodeVerifier(metadata, oauth);
+  const scopes = chooseScopes(found, oauth);
+  const scope = scopes.join(' ') || undefined;
+  const client = oauth.clientId
+    ? { client_id: oauth.clientId, client_secret: oauth.clientSecret }
+    : await registerClient(
+        createOAuthFetch({ ...found, headers }, context.clock),
+        metadata,
+        redirectURI,
+        scope,
+      );
+
   const state = chooseStatePrefix(linker) + createSecret();
-  const { authorizationUrl, codeVerifier } = await startAuthorization(metadata.issuer, {
-    metadata,
-    clientInformation: client,
-    redirectUrl: redirectURI,
-    scope,
+  const params = {
+    response_type: 'code',
+    client_id: client.client_id,
+    redirect_uri: redirectURI,
     state,
-    resource,
-  });
-  const registration = { server: name, url, resource, metadata, client, trustedOrigins };
+    code_challenge: codeVerifier && digest(codeVerifier),
+    code_challenge_method: codeVerifier && 'S256',
+    scope,
+    resource: found.resource,
+    // Google, and those who follow it, have this in place of the scope. Others must ignore it (RFC 6749, 3.1).
+    access_type: scopes.includes('offline_access') ? undefined : 'offline',
+    prompt: needsConsentPrompt(endpoint, scopes) ? 'consent' : undefined,
+    ...oauth.authorizationParams,
+  };
+  const link = new URL(endpoint);
+  for (const [name, value] of Object.entries(params)) if (value) link.searchParams.set(name, value);
+  const registration = { ...found, client };
   await saveWaitingSignIn(context, state, { registration, headers, redirectURI, codeVerifier, linker });
-  return { link: authorizationUrl.href, state };
+  return { link: link.href, state };
 }
 
 function chooseStatePrefix(linker: LinkingUser | undefined): string {
@@ -68,66 +79,24 @@ function chooseStatePrefix(linker: LinkingUser | undefined): string {
   return linker.browser === OWNERS_COMMAND ? COMMAND_STATE : BROWSER_STATE;
 }
 
-function chooseScope(
-  configured: readonly string[] | undefined,
-  wanted: readonly string[],
-  metadata: AuthorizationServerMetadata,
-): string | undefined {
-  const scopes = new Set(configured ?? wanted);
+/** Entra, Cognito and Salesforce check PKCE and list no methods, so only a list that lacks S256 is a refusal. */
+function createCodeVerifier(metadata: ServerMetadata, oauth: UpstreamOAuthConfig): string | undefined {
+  if (oauth.pkce === false) return undefined;
+  if (metadata.code_challenge_methods_supported?.includes('S256') === false) {
+    throw new Error(
+      'its authorization server does not offer PKCE with S256, which keeps a stolen code from being used. To sign in without it, set the server\'s "oauth.pkce" to false',
+    );
+  }
+  return createSecret();
+}
+
+function chooseScopes(
+  { scopes = [], metadata }: Omit<Registration, 'client'>,
+  { authorizationParams }: UpstreamOAuthConfig,
+): readonly string[] {
+  const exact = authorizationParams?.scope;
+  if (exact !== undefined) return exact.match(/\S+/g) ?? [];
   // Nobody is there to sign a gateway in again every hour. Alone, though, it would replace the default scopes.
-  if (scopes.size > 0 && metadata.scopes_supported?.includes('offline_access')) scopes.add('offline_access');
-  return [...scopes].join(' ') || undefined;
-}
-
-/** A client belongs to one issuer. A server that names a new one must not thereby obtain the client's secret. */
-async function requireConfiguredClient(
-  context: OAuthContext,
-  { server, oauth, trustedOrigins }: SignInRequest,
-  clientID: string,
-  { issuer }: AuthorizationServerMetadata,
-): Promise<OAuthClientInformationMixed> {
-  const earlier = await findEarlierRegistration(context, server);
-  const { origin } = new URL(issuer);
-  const hasMoved = earlier?.client.client_id === clientID && earlier.metadata.issuer !== issuer;
-  if (hasMoved && !trustedOrigins.includes(origin)) {
-    throw new Error(
-      `it now names the authorization server ${quote(issuer, 200)}, but its "clientId" was used with ` +
-        `${quote(earlier.metadata.issuer, 200)}. If the client is valid at the new one, add --trust ${origin}`,
-    );
-  }
-  return { client_id: clientID, client_secret: oauth.clientSecret };
-}
-
-/** Registers anew for each sign-in, since a registration that the server has dropped would fail only in the browser. */
-async function register(
-  metadata: AuthorizationServerMetadata,
-  redirectURI: string,
-  scope: string | undefined,
-  fetchFn: Fetch,
-): Promise<OAuthClientInformationMixed> {
-  const byHand = `Register a client there with the redirect URI ${redirectURI}, and give its "clientId" and any "clientSecret" under the server's "oauth"`;
-  if (!metadata.registration_endpoint) {
-    throw new Error(`its authorization server does not let clients register themselves. ${byHand}`);
-  }
-  const offered = metadata.token_endpoint_auth_methods_supported ?? ['client_secret_basic'];
-  const clientMetadata = {
-    client_name: 'Gatehouse',
-    redirect_uris: [redirectURI],
-    application_type: isLoopbackHost(new URL(redirectURI).hostname) ? 'native' : 'web',
-    response_types: ['code'],
-    grant_types: ['authorization_code', 'refresh_token'].filter(
-      (type) => metadata.grant_types_supported?.includes(type) ?? true,
-    ),
-    token_endpoint_auth_method: ['none', 'client_secret_post', 'client_secret_basic'].find((method) =>
-      offered.includes(method),
-    ),
-  };
-  try {
-    return await registerClient(metadata.issuer, { metadata, clientMetadata, scope, fetchFn });
-  } catch (error) {
-    if (!(error instanceof RegistrationRejectedError)) throw error;
-    throw new Error(
-      `its authorization server refused the registration (HTTP ${error.status}, ${quote(error.body, 300)}). ${byHand}`,
-    );
-  }
+  const isOffered = scopes.length > 0 && metadata.scopes_supported?.includes('offline_access');
+  return isOffered ? [...new Set([...scopes, 'offline_access'])] : scopes;
 }

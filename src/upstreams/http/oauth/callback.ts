@@ -3,6 +3,9 @@ import { messageOf } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
 import type { OAuthContext } from './context.js';
 import { saveCredentials } from './credential-store.js';
+import { isSameIssuer } from './issuers.js';
+import { describeOAuthError } from './oauth-errors.js';
+import type { ServerMetadata } from './registration.js';
 import {
   recordOutcome,
   type SignInOutcome,
@@ -38,25 +41,30 @@ async function redeem(
   // The sign-in is spent by now, so the code is of no use to whoever began it either.
   if (signIn.linker && signIn.linker.browser !== browser)
     throw new Error('it was begun in another browser, or by a session that has ended');
-  const { metadata } = signIn.registration;
-  const iss = query.get('iss') ?? undefined;
   // This comes first, because another issuer's error must not even be shown (RFC 9207, 2.4).
-  if (iss === undefined ? metadata.authorization_response_iss_parameter_supported : iss !== metadata.issuer) {
-    throw new Error(
-      `the answer does not name ${quote(metadata.issuer, 200)} as its issuer, so it was ignored`,
-    );
-  }
+  checkIssuer(signIn.registration.metadata, query.get('iss'));
   const error = query.get('error');
-  if (error !== null) {
-    const description = query.get('error_description');
-    const detail = description ? `: ${quote(description, 300)}` : '';
-    throw new Error(`the authorization server answered ${quote(error, 40)}${detail}`);
-  }
+  if (error !== null) throw new Error(describeOAuthError(error, query.get('error_description') ?? ''));
   const code = query.get('code');
   if (!code) throw new Error('the browser returned without a code');
 
   const { exchangeCode } = await import('./token-endpoint.js');
-  const tokens = await exchangeCode(signIn, { code, iss }, context.clock);
+  const tokens = await exchangeCode(signIn, code, context.clock);
   await saveCredentials(context, signIn.registration, tokens, signIn.linker?.userID);
   return { kind: 'signed-in', canRenew: tokens.refresh !== undefined };
+}
+
+function checkIssuer(metadata: ServerMetadata, iss: string | null): void {
+  const { issuer, locatedAt } = metadata;
+  if (issuer === undefined) return;
+  const isExpected =
+    iss === null
+      ? !metadata.authorization_response_iss_parameter_supported
+      : isSameIssuer(issuer, iss) || isSameIssuer(locatedAt, iss);
+  if (isExpected) return;
+  const fix =
+    iss === null
+      ? 'If it never names one, give its "authorizationUrl" and "tokenUrl" under the server\'s "oauth"'
+      : `If your account is at ${quote(iss, 200)}, make that the server's "oauth.issuer"`;
+  throw new Error(`the answer does not name ${quote(issuer, 200)} as its issuer, so it was ignored. ${fix}`);
 }

@@ -1,10 +1,15 @@
 // The store of encrypted sign-ins to remote servers.
-import { createID } from '../../../platform/secrets.js';
+import { createID, digest } from '../../../platform/secrets.js';
 import type { Change, Database } from '../../../store/store.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { voidApprovals } from '../../../store/void-approvals.js';
 import type { OAuthContext } from './context.js';
-import type { Registration, Tokens } from './registration.js';
+import {
+  type ProtectedServer,
+  type Registration,
+  type Tokens,
+  usesClientCredentials,
+} from './registration.js';
 
 export interface StoredCredentials {
   readonly registration: Registration;
@@ -16,14 +21,11 @@ export interface StoredCredentials {
   readonly sealed: string;
 }
 
-interface Server {
-  readonly name: string;
-  readonly url: string;
-}
+type Server = Pick<ProtectedServer, 'name' | 'url' | 'oauth'>;
 
 /**
  * A user's own, or without one the shared sign-in, which is in the owner's row. Undefined also if they were given
- * for another name, URL or user, or sealed under another secret.
+ * for another name, URL, user or client credentials, or sealed under another secret.
  */
 export async function findCredentials(
   context: OAuthContext,
@@ -39,7 +41,12 @@ export async function findCredentials(
   const stored = row && open(context, server, row);
   // A shared sign-in can become the owner's own, but nobody's own ever becomes shared.
   const isTheirs = stored?.link ? stored.link.userID === userID : (userID ?? OWNER_ID) === OWNER_ID;
-  return isTheirs ? stored : undefined;
+  return isTheirs && stored?.registration.settingsDigest === digestSettings(server) ? stored : undefined;
+}
+
+/** A token from client credentials serves only the settings that it was obtained under. */
+export function digestSettings(server: Server): string | undefined {
+  return usesClientCredentials(server) ? digest(JSON.stringify(server.oauth)) : undefined;
 }
 
 /** Where the gateway has signed in to this server before: as the owner, or else as anyone. */
@@ -86,6 +93,20 @@ export function saveCredentials(
     if (link) await announce(change, userId, server);
     else await change.publish('upstream-signed-in', server);
   });
+}
+
+/** Stores the first token of client credentials. Nobody signed in, so no pin or approval is affected. */
+export async function saveClientTokens(
+  context: OAuthContext,
+  registration: Registration,
+  tokens: Tokens,
+): Promise<void> {
+  const row = { sealed: seal(context, { registration, tokens }), sealedName: null, awaitsList: 0 };
+  await context.store.db
+    .insertInto('upstreamCredentials')
+    .values({ userId: OWNER_ID, server: registration.server, ...row })
+    .onConflict((conflict) => conflict.columns(['userId', 'server']).doUpdateSet(row))
+    .execute();
 }
 
 /** Does nothing, and returns false, if the sign-in has been replaced or removed since it was read. */

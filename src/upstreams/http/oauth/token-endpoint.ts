@@ -1,110 +1,173 @@
 // The requests to an authorization server's token endpoint. This module is loaded on demand.
-import {
-  exchangeAuthorization,
-  OAuthError,
-  type OAuthTokens,
-  refreshAuthorization,
-} from '@modelcontextprotocol/client';
-import type { HTTPServerConfig } from '../../../config/config.js';
-import { AddressRefused } from '../../../platform/address-guard.js';
+import { isRecord } from '../../../mcp/raw-json.js';
 import type { Clock } from '../../../platform/clock.js';
-import { FetchFailed } from '../../../platform/guarded-fetch.js';
-import { quote } from '../../../platform/text.js';
+import { messageOf } from '../../../platform/operator-error.js';
+import { hideSecrets } from '../../../platform/text.js';
+import { CLIENT_ERRORS, describeOAuthError } from './oauth-errors.js';
 import { createOAuthFetch } from './oauth-fetch.js';
-import type { Registration, Tokens } from './registration.js';
+import { type OAuthAnswer, sendOAuthRequest, textOf } from './oauth-request.js';
+import type { ProtectedServer, Registration, Tokens } from './registration.js';
 import type { WaitingSignIn } from './waiting-sign-ins.js';
 
 type RefreshAnswer =
   { readonly kind: 'renewed'; readonly tokens: Tokens } | { readonly kind: 'dead'; readonly error: string };
 
-/** Refusals that no later try would change. The last two are not in RFC 6749, but servers send them. */
-const FINAL_ERRORS = [
+type Fields = Readonly<Record<string, string | undefined>>;
+
+/** Refusals that no later try would change. Only the first is in RFC 6749, but servers send the others. */
+const GRANT_ERRORS = [
   'invalid_grant',
-  'invalid_client',
-  'unauthorized_client',
   'invalid_token',
   'bad_refresh_token',
+  'invalid_refresh_token',
+  'token_revoked',
 ];
 
 const RENEW_AHEAD_MS = 60_000;
 
 /** Rejects if the authorization server gave no verdict on the token. */
 export async function refreshTokens(
-  config: HTTPServerConfig,
+  { oauth, headers }: ProtectedServer,
   registration: Registration,
   refreshToken: string,
   clock: Clock,
 ): Promise<RefreshAnswer> {
-  const { metadata, client, resource } = registration;
-  const { oauth, headers } = config;
   // A secret that was rotated in the config holds without a new sign-in.
-  const secret = oauth && oauth.clientId === client.client_id ? oauth.clientSecret : undefined;
+  const secret = oauth && oauth.clientId === registration.client.client_id ? oauth.clientSecret : undefined;
+  const client = { ...registration.client, client_secret: secret ?? registration.client.client_secret };
   try {
-    const answer = await refreshAuthorization(metadata.issuer, {
-      metadata,
-      clientInformation: { ...client, client_secret: secret ?? client.client_secret },
-      refreshToken,
-      resource,
-      fetchFn: createOAuthFetch({ ...registration, headers }, clock),
-    });
-    return { kind: 'renewed', tokens: readTokens(answer, clock.now()) };
+    const grant = { grant_type: 'refresh_token', refresh_token: refreshToken };
+    const answer = await post({ ...registration, client }, headers, grant, clock);
+    const error = textOf(answer.fields.error);
+    if (error && [...GRANT_ERRORS, ...CLIENT_ERRORS].includes(error)) return { kind: 'dead', error };
+    // The description is left out, since some servers repeat the token in it, and logs and clients see this.
+    const tokens = readTokens(answer, clock.now(), () => undefined);
+    return { kind: 'renewed', tokens: { ...tokens, refresh: tokens.refresh ?? refreshToken } };
   } catch (error) {
-    if (error instanceof OAuthError && FINAL_ERRORS.includes(error.code)) {
-      return { kind: 'dead', error: error.code };
-    }
-    throw new Error(`the sign-in could not be renewed: ${describeFault(error)}`);
+    throw new Error(`the sign-in could not be renewed: ${messageOf(error)}`);
   }
 }
 
-export async function exchangeCode(
+export function exchangeCode(
   { registration, headers, codeVerifier, redirectURI }: WaitingSignIn,
-  { code, iss }: { readonly code: string; readonly iss: string | undefined },
+  code: string,
   clock: Clock,
 ): Promise<Tokens> {
-  const { metadata, client, resource } = registration;
-  try {
-    const answer = await exchangeAuthorization(metadata.issuer, {
-      metadata,
-      clientInformation: client,
-      authorizationCode: code,
-      iss,
-      codeVerifier,
-      redirectUri: redirectURI,
-      resource,
-      fetchFn: createOAuthFetch({ ...registration, headers }, clock),
-    });
-    return readTokens(answer, clock.now());
-  } catch (error) {
-    const isBadClient = error instanceof OAuthError && error.code === 'invalid_client';
-    const fix = isBadClient ? '. Check "clientId" and "clientSecret" under the server\'s "oauth"' : '';
-    throw new Error(`the code could not be exchanged: ${describeFault(error)}${fix}`);
-  }
+  const grant = {
+    grant_type: 'authorization_code',
+    code,
+    code_verifier: codeVerifier,
+    redirect_uri: redirectURI,
+  };
+  return requestTokens(registration, headers, grant, clock).catch((error) => {
+    throw new Error(`the code could not be exchanged: ${messageOf(error)}`);
+  });
 }
 
-class UnusableToken extends Error {}
+export async function requestTokens(
+  registration: Registration,
+  headers: ProtectedServer['headers'],
+  grant: Fields,
+  clock: Clock,
+): Promise<Tokens> {
+  const { client_id: id, client_secret: secret } = registration.client;
+  const sent = [secret, grant.code, grant.code_verifier].flatMap((value) => value ?? []);
+  const spellings = [...listBasicValues(id, secret), ...sent.map(formEncode), ...sent];
+  const answer = await post(registration, headers, grant, clock);
+  return readTokens(answer, clock.now(), (description) => hideSecrets(description, spellings));
+}
 
-function readTokens(answer: OAuthTokens, now: number): Tokens {
-  if (!/^[\x21-\x7e]+$/.test(answer.access_token)) {
-    throw new UnusableToken('the access token cannot be sent in a header');
+/** Metadata often misstates how a client proves itself, so a refused client tries each other way at the same URL. */
+async function post(
+  registration: Registration,
+  headers: ProtectedServer['headers'],
+  grant: Fields,
+  clock: Clock,
+): Promise<OAuthAnswer> {
+  const { metadata, resource, tokenParams } = registration;
+  const fetch = createOAuthFetch({ ...registration, headers }, clock);
+  function send({ basic, fields }: Authentication): Promise<OAuthAnswer> {
+    const form = new URLSearchParams();
+    for (const [name, value] of Object.entries({ ...grant, resource, ...tokenParams, ...fields }))
+      if (value) form.set(name, value);
+    return sendOAuthRequest(fetch, metadata.token_endpoint, {
+      headers: {
+        'content-type': 'application/x-www-form-urlencoded',
+        ...(basic && { authorization: `Basic ${basic}` }),
+      },
+      body: form.toString(),
+    });
   }
-  if (answer.token_type.toLowerCase() === 'dpop') {
-    throw new UnusableToken('the access token needs DPoP, which Gatehouse does not support');
+
+  const [preferred, ...others] = listAuthentications(registration);
+  const first = await send(preferred);
+  for (const other of mayRefuseClient(first) ? others : []) {
+    const answer = await send(other);
+    if (!mayRefuseClient(answer)) return answer;
   }
-  const ms = (answer.expires_in ?? 0) * 1000;
+  return first;
+}
+
+interface Authentication {
+  readonly basic?: string;
+  readonly fields?: Fields;
+}
+
+function listAuthentications({ client, metadata }: Registration): [Authentication, ...Authentication[]] {
+  const { client_id, client_secret } = client;
+  const asPublic = { fields: { client_id } };
+  const inForm = { fields: { client_id, client_secret } };
+  const [basic, ...otherBasics] = listBasicValues(client_id, client_secret).map((value) => ({
+    basic: value,
+  }));
+  if (!basic) return [asPublic];
+  const methods = [
+    client.token_endpoint_auth_method ??
+      metadata.token_endpoint_auth_methods_supported ??
+      'client_secret_basic',
+  ].flat();
+  if (methods.includes('client_secret_basic')) return [basic, inForm, ...otherBasics];
+  if (client.token_endpoint_auth_method === 'none') return [asPublic, inForm, basic, ...otherBasics];
+  return [inForm, basic, ...otherBasics];
+}
+
+/** RFC 6749 has the id and the secret form-encoded first, and many servers do not decode them. */
+function listBasicValues(id: string, secret: string | undefined): string[] {
+  const pairs = secret ? [`${id}:${secret}`, `${formEncode(id)}:${formEncode(secret)}`] : [];
+  return [...new Set(pairs)].map((pair) => Buffer.from(pair).toString('base64'));
+}
+
+function formEncode(text: string): string {
+  return new URLSearchParams({ '': text }).toString().slice(1);
+}
+
+function mayRefuseClient({ status, fields }: OAuthAnswer): boolean {
+  const error = textOf(fields.error);
+  if (error && GRANT_ERRORS.includes(error)) return false;
+  return status === 401 || (error ? [...CLIENT_ERRORS, 'invalid_request'].includes(error) : status === 400);
+}
+
+/** GitHub and Slack report an error with status 200, and Slack gives a user's token under `authed_user`. */
+function readTokens(
+  { status, isOK, fields }: OAuthAnswer,
+  now: number,
+  show: (description: string) => string | undefined,
+): Tokens {
+  const issued = !fields.access_token && isRecord(fields.authed_user) ? fields.authed_user : fields;
+  const access = isOK && textOf(issued.access_token);
+  if (!access) {
+    const error = textOf(fields.error);
+    if (error) throw new Error(describeOAuthError(error, show(textOf(fields.error_description) ?? '')));
+    throw new Error(`the authorization server answered HTTP ${status}, with no access token`);
+  }
+  if (!/^[\x21-\x7e]+$/.test(access)) throw new Error('the access token cannot be sent in a header');
+  if (textOf(issued.token_type)?.toLowerCase() === 'dpop')
+    throw new Error('the access token needs DPoP, which Gatehouse does not support');
+  const ms = Number(textOf(issued.expires_in)) * 1000;
   const lifetime = { renewAt: now + ms - Math.min(RENEW_AHEAD_MS, ms / 2), expiresAt: now + ms };
   return {
-    access: answer.access_token,
-    refresh: answer.refresh_token,
-    lifetime: ms > 0 ? lifetime : undefined,
+    access,
+    refresh: textOf(issued.refresh_token),
+    lifetime: Number.isFinite(ms) && ms > 0 ? lifetime : undefined,
   };
-}
-
-/** This never quotes the answer, since some servers repeat the token in it, and logs and clients see this. */
-function describeFault(error: unknown): string {
-  if (error instanceof FetchFailed || error instanceof AddressRefused || error instanceof UnusableToken) {
-    return error.message;
-  }
-  return error instanceof OAuthError
-    ? `the authorization server answered ${quote(error.code, 40)}`
-    : "the authorization server's answer was not understood";
 }

@@ -1,12 +1,14 @@
 // The refresher, which keeps the access token of one stored sign-in valid.
-import type { HTTPServerConfig } from '../../../config/config.js';
+import { messageOf } from '../../../platform/operator-error.js';
 import type { Credentials } from '../endpoint.js';
 import type { OAuthContext } from './context.js';
 import { replaceTokens, type StoredCredentials } from './credential-store.js';
-import type { Tokens } from './registration.js';
+import { type ProtectedServer, type Tokens, usesClientCredentials } from './registration.js';
 
 /** After an early refresh has failed, calls use the token that is still good for this long before the next try. */
 const EARLY_RETRY_MS = 15_000;
+
+const MAX_REQUIRED_SCOPES = 100;
 
 /** One stored sign-in: a server's shared one, or a user's own. */
 interface SignInSource {
@@ -19,17 +21,20 @@ interface SignInSource {
 }
 
 export interface TokenRefresher extends Pick<Credentials, 'authorization' | 'renew'> {
+  requireScope(scope: string): Promise<void>;
   /** Makes the next use read the store. */
   forget(): void;
 }
 
 /** Keeps a sign-in's access token fresh, with one refresh at a time among all processes. */
 export function createTokenRefresher(
-  config: HTTPServerConfig,
+  config: ProtectedServer,
   context: OAuthContext,
   source: SignInSource,
 ): TokenRefresher {
   const { store, clock } = context;
+  const { oauth } = config;
+  const isClientCredentials = usesClientCredentials(config);
   let cached: Promise<Tokens | undefined> | undefined;
   let retryEarlyAt = 0;
   // The lock alone would let each waiting call take its own turn at an authorization server that is down.
@@ -66,7 +71,13 @@ export function createTokenRefresher(
 
   async function refreshIfCurrent(stale: string | undefined): Promise<void> {
     const stored = await source.find();
-    if (!stored?.tokens?.refresh || toHeader(stored.tokens) !== stale) return;
+    // Another process may have renewed it meanwhile.
+    if (stored?.tokens && toHeader(stored.tokens) !== stale && !isDue(stored.tokens)) return;
+    if (oauth && isClientCredentials) {
+      const { renewClientTokens } = await import('./client-credentials.js');
+      return renewClientTokens(context, { server: config, oauth }, stored);
+    }
+    if (!stored?.tokens?.refresh) return;
     const { refreshTokens } = await import('./token-endpoint.js');
     const answer = await refreshTokens(config, stored.registration, stored.tokens.refresh, clock);
     if (answer.kind === 'renewed') {
@@ -76,14 +87,27 @@ export function createTokenRefresher(
     }
   }
 
+  function isDue({ lifetime }: Tokens): boolean {
+    return lifetime !== undefined && clock.now() >= lifetime.renewAt;
+  }
+
+  async function addRequiredScopes(scopes: readonly string[]): Promise<void> {
+    const stored = await source.find();
+    const known = stored?.registration.requiredScopes ?? [];
+    if (!stored?.tokens || scopes.every((scope) => known.includes(scope))) return;
+    const requiredScopes = [...new Set([...known, ...scopes])].slice(-MAX_REQUIRED_SCOPES);
+    const registration = { ...stored.registration, requiredScopes };
+    await replaceTokens(context, { ...stored, registration }, stored.tokens);
+  }
+
   return {
     async authorization() {
-      if (!config.oauth) return undefined;
+      if (!oauth) return undefined;
       const tokens = await readTokens();
-      const now = clock.now();
-      if (!tokens?.refresh || !tokens.lifetime || now < tokens.lifetime.renewAt) return toHeader(tokens);
-      const { expiresAt } = tokens.lifetime;
-      if (now < Math.min(retryEarlyAt, expiresAt)) return toHeader(tokens);
+      if (!tokens) return isClientCredentials ? toHeader(await renewOnce(undefined)) : undefined;
+      if (!isDue(tokens) || !(tokens.refresh || isClientCredentials)) return toHeader(tokens);
+      const expiresAt = tokens.lifetime?.expiresAt ?? 0;
+      if (clock.now() < Math.min(retryEarlyAt, expiresAt)) return toHeader(tokens);
       try {
         return toHeader(await renewOnce(toHeader(tokens)));
       } catch (error) {
@@ -94,12 +118,24 @@ export function createTokenRefresher(
     },
 
     async renew(rejected) {
-      if (!config.oauth) return false;
+      if (!oauth) return false;
       const next = toHeader(await renewOnce(rejected));
       const isRenewed = next !== undefined && next !== rejected;
       if (!isRenewed) await source.onRefused();
       return isRenewed;
     },
+
+    // The lock keeps this write from making a refresh lose its new tokens.
+    requireScope: (scope) =>
+      store
+        .withLock(source.lock, () => addRequiredScopes(scope.match(/\S+/g) ?? []), {
+          includingCommands: true,
+        })
+        .catch((error) =>
+          context.output.warn(
+            `the scope that server "${config.name}" asks for was not stored: ${messageOf(error)}`,
+          ),
+        ),
 
     forget() {
       cached = undefined;

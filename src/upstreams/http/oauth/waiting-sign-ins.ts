@@ -11,7 +11,7 @@ export interface WaitingSignIn {
   /** The server's configured headers. */
   readonly headers: Readonly<Record<string, string>>;
   readonly redirectURI: string;
-  readonly codeVerifier: string;
+  readonly codeVerifier: string | undefined;
   /** This is present if the sign-in links one user's own account. */
   readonly linker?: LinkingUser | undefined;
 }

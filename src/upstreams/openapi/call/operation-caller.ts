@@ -7,10 +7,12 @@ import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
 import { POOL_OPTIONS } from '../../../platform/http-connections.js';
 import { messageOf } from '../../../platform/operator-error.js';
+import type { Credentials } from '../../http/endpoint.js';
 import { SecretMask } from '../../secret-mask.js';
 import { type Call, type TransportFailure, unsentFailure } from '../../upstream.js';
 import type { DocumentRoute, Operation, SecurityScheme } from '../operation.js';
 import { BadArgument, createArgumentCheck } from './arguments.js';
+import { sendWithToken } from './bearer-token.js';
 import { placeCredentials } from './credentials.js';
 import { type API, type APIRequest, buildRequest } from './request.js';
 import { toRoute } from './routes.js';
@@ -22,6 +24,8 @@ export interface CallerOptions {
     OpenAPIServerConfig,
     'name' | 'headers' | 'credentials' | 'maxAnswerBytes' | 'ownSecrets'
   >;
+  /** This gives the bearer token of an API that has `oauth`. */
+  readonly oauth?: Credentials | undefined;
   /** The config's, or else the document's. */
   readonly baseUrl: string;
   readonly securitySchemes: Readonly<Record<string, SecurityScheme>>;
@@ -39,6 +43,7 @@ export interface OperationCaller {
 /** Calls the operations of one document. Load it with `import()`: it brings in undici, Ajv and RE2. */
 export function createOperationCaller({
   config,
+  oauth,
   baseUrl,
   securitySchemes,
   routes,
@@ -58,13 +63,20 @@ export function createOperationCaller({
       ? (config.headers[scheme.name.toLowerCase()] ?? [])
       : [],
   );
-  const mask = new SecretMask(
-    findCredentials(
-      keys.map((key) => ['key', key]),
-      config.ownSecrets,
-    ),
+  const secrets = findCredentials(
+    keys.map((key) => ['key', key]),
+    config.ownSecrets,
   );
+  let mask = new SecretMask(secrets);
+  let tokens: string[] = [];
   const pool = new Pool(base.origin, POOL_OPTIONS);
+
+  /** The token before it stays masked too, for the calls that are still in flight. */
+  function maskToken(token: string): void {
+    if (tokens.includes(token)) return;
+    tokens = [token, ...tokens.slice(0, 1)];
+    mask = new SecretMask([...secrets, ...tokens.map((value) => ({ name: 'oauth', value }))]);
+  }
 
   async function call(
     operation: Operation,
@@ -84,7 +96,12 @@ export function createOperationCaller({
       );
     }
     const mayCallUnasked = access?.mayCallUnasked ?? (() => false);
-    const sent = await sendRequest({ pool, base, routes: api.routes, mayCallUnasked }, built, cancellation);
+    const send = (each: APIRequest) =>
+      sendRequest({ pool, base, routes: api.routes, mayCallUnasked }, each, cancellation);
+    // A credential of the operation's own scheme may have taken the header.
+    const sent = await (oauth && !built.headers.authorization
+      ? sendWithToken(oauth, built, send, maskToken)
+      : send(built));
     const uri = `gatehouse://answers/${encodeURIComponent(config.name)}/${encodeURIComponent(name)}`;
     const outcome =
       'kind' in sent ? sent : await renderAnswer(sent, { maxAnswerBytes: config.maxAnswerBytes, mask, uri });

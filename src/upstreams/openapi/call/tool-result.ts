@@ -68,7 +68,8 @@ export async function renderAnswer(sent: Sent, rendering: Rendering): Promise<An
     sent.unfollowed && `The redirect was not followed: ${sent.unfollowed}.`,
     sent.isAfterWrite &&
       'The API took the call and pointed to another page. This is the answer of that page.',
-    status === 401 && 'The gateway\'s operator must check the "credentials" or "headers" of this server.',
+    status === 401 &&
+      'The gateway\'s operator must check the "credentials", "headers" or "oauth" of this server.',
     shown.note,
   ].filter(Boolean);
   const text = (...lines: unknown[]): object => ({ type: 'text', text: lines.filter(Boolean).join('\n') });

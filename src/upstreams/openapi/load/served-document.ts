@@ -15,16 +15,18 @@ export interface ServedDocument extends Pick<LoadedDocument, 'baseUrl' | 'securi
   readonly calls: DocumentCalls;
 }
 
+type Server = Pick<CallerOptions, 'oauth'> & { readonly config: OpenAPIServerConfig };
+
 export function serveDocument(
   { loaded, digest }: { readonly loaded: LoadedDocument; readonly digest: string },
-  config: OpenAPIServerConfig,
+  server: Server,
   closing: AbortSignal,
 ): ServedDocument {
   const { format, baseUrl, securitySchemes, tools, roles, skipped, instructions } = loaded;
   const handshake = { protocolVersion: `${format} #${digest.slice(0, 16)}`, features: [], instructions };
-  const calls = new DocumentCalls(loaded, config, closing);
+  const calls = new DocumentCalls(loaded, server, closing);
   const needs = { tool: [] };
-  const warnings = [...loaded.warnings, ...findIdleCredentials(config, loaded)];
+  const warnings = [...loaded.warnings, ...findIdleCredentials(server.config, loaded)];
   return {
     baseUrl,
     securitySchemes,
@@ -98,10 +100,10 @@ class DocumentCalls {
   #caller: Promise<OperationCaller> | undefined;
   #inFlight = 0;
 
-  constructor(loaded: LoadedDocument, config: OpenAPIServerConfig, closing: AbortSignal) {
+  constructor(loaded: LoadedDocument, server: Server, closing: AbortSignal) {
     const { tools, baseUrl, securitySchemes, routes } = loaded;
     this.#tools = new Map(tools.map((tool) => [tool.name, tool]));
-    this.#options = { config, baseUrl, securitySchemes, routes };
+    this.#options = { ...server, baseUrl, securitySchemes, routes };
     this.#closing = closing;
   }
 

@@ -45,6 +45,10 @@ export async function setupRemoteServer({ issuer, identify, host = undefined, is
     if (remote.backends[user]) return passOn(remote.backends[user].url, request, body, response);
     if (request.method !== 'POST') return response.writeHead(405).end();
     const { id, method } = JSON.parse(body);
+    if (method === 'tools/call' && remote.lackedScope) {
+      const challenge = `Bearer error="insufficient_scope", scope="${remote.lackedScope}"`;
+      return sendJSON(response, 403, {}, { 'www-authenticate': challenge });
+    }
     if (method === 'tools/call') remote.calls.push(user);
     const own = isPersonal ? [{ name: `of_${user}`, inputSchema: { type: 'object' } }] : [];
     if (id === undefined) return response.writeHead(202).end();
@@ -68,6 +72,8 @@ export async function setupRemoteServer({ issuer, identify, host = undefined, is
     issuer,
     requests: [],
     calls: [],
+    /** Calls are refused for lack of this scope. */
+    lackedScope: undefined,
     failing: new Set(),
     /** By user, a server that answers in this one's place. */
     backends: {},

@@ -8,6 +8,7 @@ export async function setupScriptedIssuer(metadata = {}) {
     const body = await text(request);
     issuer.requests.push({ url: request.url, headers: request.headers, body });
     if (request.url === '/register') {
+      if (issuer.register) return sendJSON(response, ...issuer.register(JSON.parse(body)));
       return sendJSON(response, 201, {
         ...JSON.parse(body),
         client_id: 'made',
@@ -15,11 +16,12 @@ export async function setupScriptedIssuer(metadata = {}) {
       });
     }
     if (request.url === '/token') {
-      if (await issuer.intercept?.(response)) return;
+      if (await issuer.intercept?.(response, issuer.requests.at(-1))) return;
       issued++;
       const tokens = { access_token: `access-${issued}`, refresh_token: `refresh-${issued}` };
       return sendJSON(response, 200, { token_type: 'Bearer', expires_in: 3600, ...tokens, ...issuer.answer });
     }
+    if (!issuer.publishesAt(request.url)) return response.end('<html>Welcome</html>');
     sendJSON(response, 200, {
       issuer: origin,
       authorization_endpoint: `${origin}/authorize`,
@@ -28,13 +30,18 @@ export async function setupScriptedIssuer(metadata = {}) {
       response_types_supported: ['code'],
       code_challenge_methods_supported: ['S256'],
       authorization_response_iss_parameter_supported: true,
-      ...metadata,
+      ...issuer.metadata,
     });
   });
 
   const issuer = {
     origin,
     requests: [],
+    /** Fields that replace those of the metadata. */
+    metadata,
+    publishesAt: (_path) => true,
+    /** Gives the status and the body of the answer to a registration. */
+    register: undefined as ((client) => [number, object]) | undefined,
     /** Fields that replace those of a token answer. */
     answer: {},
     /** Answers a token request itself, if it returns anything. */

@@ -12,11 +12,12 @@ import { MAIN, setupFolder } from '../../../harness/gateway.js';
 import { setupRemoteServer } from './remote-server.js';
 import { setupScriptedIssuer } from './scripted-issuer.js';
 
-/** A folder whose config has the one server `notes`, which a scripted issuer protects. */
+/** A folder whose config has the one server `notes`, which a scripted issuer protects. `entry` may be a function of its origin. */
 export async function setupProtectedServer({ entry = {}, metadata = {}, host = undefined } = {}) {
   const issuer = await setupScriptedIssuer(metadata);
   const remote = await setupRemoteServer({ issuer: issuer.origin, identify: issuer.identify, host });
-  const config = { port: 0, mcpServers: { notes: { url: remote.url, ...entry } } };
+  const keys = typeof entry === 'function' ? entry(issuer.origin) : entry;
+  const config = { port: 0, mcpServers: { notes: { url: remote.url, ...keys } } };
   return { issuer, remote, config, folder: setupFolder({ config }) };
 }
 

@@ -114,8 +114,8 @@ test("a server cannot ask for another server's tokens", async () => {
 });
 
 test.for([
-  [{ code_challenge_methods_supported: undefined }, 'does not advertise PKCE'],
-  [{ issuer: 'https://other.example' }, /issuer/i],
+  [{ code_challenge_methods_supported: ['plain'] }, '"oauth.pkce" to false'],
+  [{ issuer: 'https://other.example' }, /"https:\/\/other.example".*"oauth.issuer"/],
   [{ registration_endpoint: undefined }, 'redirect URI http://localhost:1/oauth2/callback/upstream'],
   [{ authorization_endpoint: 'file:///sign-in' }, 'cannot be used'],
   [{ token_endpoint: 'http://sso.example/token' }, 'plain http'],
