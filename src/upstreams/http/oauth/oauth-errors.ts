@@ -25,6 +25,6 @@ function findFix(error: string, description: string): string | undefined {
   )
     return 'If it takes no "resource" parameter, set the server\'s "oauth.resource" to false';
   if (error === 'invalid_scope' || /\boffline_access\b|^offline tokens/i.test(description))
-    return 'List the scopes in the server\'s "oauth.scopes". To leave out "offline_access", give the exact "scope" in "oauth.authorizationParams"';
+    return 'List the scopes in the server\'s "oauth.scopes". A "scope" in "oauth.authorizationParams" is sent with nothing added';
   return undefined;
 }
