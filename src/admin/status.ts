@@ -29,10 +29,11 @@ export async function readStatus(installation: Installation) {
     store: store.dialect,
     replicas: serves,
     configProblems: await listConfigProblems(store.db, await listServes(store, config.dataDir)),
-    servers: records.map(({ name, state, toolCount, cause }) => ({
+    servers: records.map(({ name, state, toolCount, cause, confinement }) => ({
       id: name,
       state: isRunning || state === 'disabled' ? state : 'stopped',
       tools: toolCount,
+      sandbox: confinement?.level,
       cause: (isRunning && cause) || null,
     })),
     signIns: await listWaitingSignIns(installation),

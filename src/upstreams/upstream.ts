@@ -34,6 +34,8 @@ export interface Upstream {
   lastError(): Fault | undefined;
   /** Returns a child process's latest lines on stderr, oldest first and without the config's secrets. */
   recentStderr?(): readonly string[] | undefined;
+  /** Says how a child process is confined, once that has been decided. */
+  confinement?(): Confinement | undefined;
   /** Keeps the secret arguments of a call that is about to be sent out of what is logged and shown of it. */
   conceal?(secrets: readonly string[]): void;
   /** The lists of grants that have a connection of their own. For such a grant, its own replaces `list()`. */
@@ -81,6 +83,14 @@ export interface UpstreamStatus {
   readonly needsSignIn?: boolean;
   /** Tells the operator why it is offline, or what limits it while ready, and how to fix that. */
   readonly cause?: string;
+}
+
+export interface Confinement {
+  readonly level: 'strict' | 'default' | 'none';
+  /** This is a whole sentence. Consent shows it, so it names no path. */
+  readonly description: string;
+  /** Tells the operator how to get a sandbox, where there is none. */
+  readonly fix?: string;
 }
 
 export interface Fault {

@@ -37,13 +37,14 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
     }
     if (report.servers.length > 0) {
       output.say('');
-      const rows = report.servers.map(({ id, state, tools, cause }) => [
+      const rows = report.servers.map(({ id, state, tools, sandbox, cause }) => [
         id,
         state,
         String(tools),
+        sandbox ?? '-',
         cause ?? '',
       ]);
-      sayTable(output, ['SERVER', 'STATE', 'TOOLS', ''], rows);
+      sayTable(output, ['SERVER', 'STATE', 'TOOLS', 'SANDBOX', ''], rows);
     }
     output.say('');
     if (report.signIns.length === 0) output.say('No sign-in is waiting for a code.');

@@ -12,7 +12,7 @@ import { rebuildCatalog } from './catalog.js';
 import { checkConfig, checkStore } from './checks/config.js';
 import { checkPins } from './checks/pins.js';
 import { checkPublicURL } from './checks/public-url.js';
-import { checkServers, checkTunnelNames, compareWithRunning } from './checks/servers.js';
+import { checkSandboxes, checkServers, checkTunnelNames, compareWithRunning } from './checks/servers.js';
 import { checkSSO } from './checks/sso.js';
 import { checkDocuments, checkTools } from './checks/tools.js';
 import { type Finding, sayFindings } from './findings.js';
@@ -49,6 +49,7 @@ async function examine(written: Config, installation: Installation, output: Outp
     ...(await checkSSO(config, installation.clock, running?.origin ?? config.publicUrl)),
     ...findings,
     ...checkServers(servers, running !== undefined),
+    ...checkSandboxes(servers),
     ...checkTunnelNames(written, tunnels),
     ...checkDocuments(servers),
     ...checkTools(servers),

@@ -76,7 +76,7 @@ export class RecordSaver {
   }
 
   #toRecord(serverCatalog: ServerCatalog): RecordChanges['changed'][number] {
-    const { name, state, cause, tools } = serverCatalog.summarize();
+    const { name, state, cause, confinement, tools } = serverCatalog.summarize();
     const { position, listing, createdAt } = serverCatalog;
     const claims = this.#names.tool.claimsOf(name);
     const promptClaims = this.#names.prompt.claimsOf(name);
@@ -85,6 +85,7 @@ export class RecordSaver {
       position,
       state,
       cause,
+      confinement,
       toolCount: tools.length,
       listing,
       claims,

@@ -1,6 +1,6 @@
 // One server's part of the catalog.
 import type { InactiveServer } from '../../config/config.js';
-import type { Listing } from '../../upstreams/upstream.js';
+import type { Confinement, Listing } from '../../upstreams/upstream.js';
 import type { UserAccounts } from '../../upstreams/user-accounts.js';
 import { chooseInstructions } from '../pins/pins.js';
 import {
@@ -20,6 +20,7 @@ export interface ServerSummary {
   readonly name: string;
   readonly state: ServerState;
   readonly cause: string | undefined;
+  readonly confinement?: Confinement | undefined;
   /** The list leaves out `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
   readonly roles: readonly string[];
   /** These are the tools that clients are shown. */
@@ -155,6 +156,7 @@ export class ServerCatalog {
     const listed = (kind: keyof CatalogEntries): CatalogEntry[] =>
       [...entries[kind].values()].filter((entry) => entry.listed);
     const items = [...listed('prompts'), ...listed('resources'), ...listed('resourceTemplates')];
-    return { name, state, cause, roles, tools: listed('tools'), items };
+    const confinement = server.upstream.confinement?.();
+    return { name, state, cause, confinement, roles, tools: listed('tools'), items };
   }
 }

@@ -1,7 +1,7 @@
 // The stored record of each server: its state, its last lists and its exposed names.
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
-import type { Listing, UpstreamStatus } from '../../upstreams/upstream.js';
+import type { Confinement, Listing, UpstreamStatus } from '../../upstreams/upstream.js';
 import type { ExposedNames, NameClaims } from './exposed-names.js';
 
 export type ServerState = UpstreamStatus['state'] | 'disabled';
@@ -11,6 +11,7 @@ export interface ServerRecord {
   readonly name: string;
   readonly state: ServerState;
   readonly cause: string | undefined;
+  readonly confinement?: Confinement | undefined;
   readonly toolCount: number;
   readonly listing: Listing | undefined;
   readonly claims: NameClaims | undefined;
@@ -76,6 +77,7 @@ export async function writeServerRecords(
     position,
     state,
     cause,
+    confinement,
     toolCount,
     listing,
     claims,
@@ -88,7 +90,7 @@ export async function writeServerRecords(
       cause: cause ?? null,
       toolCount,
       listing: listing ? JSON.stringify(listing) : null,
-      names: JSON.stringify({ claims, promptClaims, createdAt }),
+      names: JSON.stringify({ claims, promptClaims, createdAt, confinement }),
     };
     await transaction
       .insertInto('upstreams')

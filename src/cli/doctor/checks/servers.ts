@@ -60,6 +60,17 @@ export function checkServers(servers: readonly ExaminedServer[], isRunning: bool
   });
 }
 
+/** Says how each local server is confined, and how to confine one that is not. */
+export function checkSandboxes(servers: readonly ExaminedServer[]): Finding[] {
+  return servers.flatMap(({ record: { name, confinement } }) => {
+    if (!confinement) return [];
+    const message = `server ${quote(name)}: ${confinement.description}`;
+    return confinement.fix
+      ? note(`sandbox:${name}`, message, confinement.fix)
+      : ok(`sandbox:${name}`, message);
+  });
+}
+
 export function checkTunnelNames({ servers }: Config, tunnels: readonly Tunnel[]): Finding[] {
   const stored = new Set(tunnels.map(({ name }) => name));
   return servers

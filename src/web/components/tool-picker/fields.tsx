@@ -93,7 +93,7 @@ function Server(props: {
   isWhole: boolean;
   isCapped: boolean;
 }): JSX.Element {
-  const { name, none, read, all, custom, groups, further, isOffline, isOptIn } = props.server;
+  const { name, none, read, all, custom, groups, further, isOffline, isOptIn, confinement } = props.server;
   return (
     <fieldset
       class="server"
@@ -119,6 +119,7 @@ function Server(props: {
           </label>
         ))}
       </div>
+      {confinement && <p class="muted">{confinement}</p>}
       {isOptIn && <p class="muted">It holds what other services send you, so consent never preselects it.</p>}
       {all.items > 0 && (
         <p class="muted">

@@ -9,6 +9,7 @@ export interface ServerChoices {
   readonly name: string;
   readonly isOffline: boolean;
   readonly isOptIn: boolean;
+  readonly confinement: string | undefined;
   readonly none: Choice;
   /** This radio button gives what is ticked, and no more. */
   readonly custom: Choice;
@@ -105,6 +106,7 @@ export function buildServerChoices(
     name: server,
     isOffline: summary.state !== 'ready' && summary.state !== 'idle',
     isOptIn: isOptIn(summary),
+    confinement: summary.confinement?.description,
     none: { ...empty, value: 'none', label: 'Nothing', checked: !hasBase && !hasExtras },
     custom: { ...empty, value: 'custom', label: 'Custom', checked: !hasBase && hasExtras },
     read: { ...read, checked: read.checked && !all.checked },

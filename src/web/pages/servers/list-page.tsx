@@ -52,7 +52,7 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
         </p>
       ) : (
         <ul class="servers">
-          {servers.map(({ serverCatalog, name, cause, tools }) => {
+          {servers.map(({ serverCatalog, name, cause, confinement, tools }) => {
             const kind = describeServer(serverCatalog)?.label;
             const version = serverCatalog.listing?.handshake.protocolVersion;
             return (
@@ -68,6 +68,7 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
                   {plural(tools.length, 'tool')}
                   {version && ` · protocol ${abridge(version, 32)}`}
                 </p>
+                {confinement && <p class="muted">{confinement.description}</p>}
                 {cause && <p class="cause">{abridge(cause, 160)}</p>}
               </li>
             );

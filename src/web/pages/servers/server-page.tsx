@@ -24,7 +24,7 @@ interface Props {
 }
 
 export function ServerDetail({ server, featureServer, query, hosts = [] }: Props): JSX.Element {
-  const { serverCatalog, name, state, cause, tools, roles } = server;
+  const { serverCatalog, name, state, cause, confinement, tools, roles } = server;
   const level = useLevel();
   const { running, listing } = serverCatalog;
   const unmatched =
@@ -63,6 +63,15 @@ export function ServerDetail({ server, featureServer, query, hosts = [] }: Props
             <h2 id="connection">Connection</h2>
             <dl class="facts">
               <HandshakeFacts handshake={listing?.handshake} isCurrent={state === 'ready'} />
+              {confinement && (
+                <>
+                  <dt>Sandbox</dt>
+                  <dd>
+                    {confinement.description}
+                    <ForAdmins>{confinement.fix && <small>{confinement.fix}</small>}</ForAdmins>
+                  </dd>
+                </>
+              )}
               {roles.length > 0 && (
                 <>
                   <dt>Roles</dt>
