@@ -1,4 +1,5 @@
 // This module lists the grants that are in force: all of them for the command line, and a page at a time for the dashboard.
+
 import {
   explainAutomaticAskRules,
   listAutomaticAskServers,
@@ -12,6 +13,7 @@ import { confinedTo, type Viewpoint } from '../access/users/levels.js';
 import type { User } from '../access/users/user.js';
 import { listUsers } from '../access/users/user-store.js';
 import { describeDestination } from '../auth/oauth/sign-ins.js';
+import { type ListedAllowance, listAllowances } from './allowances.js';
 import type { QueryContext } from './context.js';
 import type { Installation } from './installation.js';
 
@@ -30,6 +32,8 @@ export interface ListedGrant {
   /** The servers whose every call is held, because an ask rule names a server that vanished before they came. */
   readonly askedAbout: readonly string[];
   readonly askedBecause: string | null;
+  /** Their terms are sealed, and a listing of grants needs no secret. */
+  readonly allowances: readonly Omit<ListedAllowance, 'grant' | 'terms'>[];
   readonly verifyOnDevice: boolean;
   readonly callsPerMinute: number | null;
   readonly search: boolean;
@@ -46,6 +50,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
     ({ expiresAt }) => (expiresAt ?? Infinity) > clock.now(),
   );
   const ceilings = new Map((await listUsers(store.db)).map((user) => [user.id, user.ceilings]));
+  const allowances = await listAllowances({ store, clock, keyring: undefined });
   return grants.map((grant) => ({
     id: grant.id,
     kind: grant.kind,
@@ -59,6 +64,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
     ask: listWrittenAskRules(JSON.parse(grant.askRules)).map(formatRule),
     askedAbout: listAutomaticAskServers(JSON.parse(grant.askRules)),
     askedBecause: explainAutomaticAskRules(JSON.parse(grant.askRules)) ?? null,
+    allowances: allowances.flatMap(({ grant: id, terms: _terms, ...rest }) => (id === grant.id ? rest : [])),
     verifyOnDevice: grant.verifyOnDevice === 1,
     callsPerMinute: grant.callsPerMinute,
     search: grant.search === 1,

@@ -62,7 +62,11 @@ export function noSuchGrant(id: string): OperatorError {
   );
 }
 
-async function findChangeableGrant(db: Database, actor: Actor, id: string): Promise<GrantRow | undefined> {
+export async function findChangeableGrant(
+  db: Database,
+  actor: Actor,
+  id: string,
+): Promise<GrantRow | undefined> {
   const grant = await findGrant(db, id);
   if (!grant || grant.endedAt !== null) return undefined;
   const mayChange = grant.userId === actor.userID || (await findUser(db, actor.userID))?.level === 'admin';

@@ -1,7 +1,9 @@
 // These types describe a config after it has been read. Most of their members come from the keys that schema/
 // declares. The members that are written out here are those that a reader resolves or adds.
+
 import type { ValuesOf } from './schema/keys.js';
 import type { Limits } from './schema/limits.js';
+import type { PolicyRule } from './schema/policy.js';
 import type { COMMON, LIFE_CYCLE } from './schema/server.js';
 import type { ATC, HTTP, OPENAPI, STDIO } from './schema/server-types.js';
 import type { AUDIT, SETTINGS } from './schema/top-level.js';
@@ -86,6 +88,8 @@ export interface CommonServerConfig extends Partial<ServerSecrets>, Omit<ValuesO
   readonly prefix: string;
   /** These come from the store. A restriction that uses the names that clients saw under one of them still applies. */
   readonly formerPrefixes?: readonly string[];
+  /** Until a save has rested, the lists that `policy` replaced apply beside it. */
+  readonly formerPolicies?: readonly (readonly PolicyRule[])[];
   /** This is a digest of the entry as written, so only an edit changes it. A server with no entry has none. */
   readonly entryDigest?: string;
   /** The server's entry is missing from a save that may be unfinished. */

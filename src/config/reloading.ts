@@ -7,7 +7,7 @@ import { TOP_LEVEL } from './schema/top-level.js';
 import { DEFAULT_WEBHOOK_LIMITS, type WebhookLimits, type WebhooksConfig } from './schema/webhooks.js';
 import { buildTunnelServer } from './servers/tunnel.js';
 
-type Restrictions = Pick<CommonServerConfig, 'hide' | 'only' | 'ask' | 'pin'>;
+type Restrictions = Pick<CommonServerConfig, 'hide' | 'only' | 'ask' | 'policy' | 'formerPolicies' | 'pin'>;
 
 /** The modes go from the loosest to the strictest. */
 const PINS = ['off', 'warn', 'keep', 'hold'];
@@ -53,9 +53,15 @@ function pickStricterRestrictions(before: ServerConfig, after: ServerConfig): Re
     ...after[key],
     ...before[key].filter((glob) => !after[key].includes(glob)),
   ];
+  // Two lists of ordered rules cannot be joined, so both apply.
+  const formerPolicies = [before.policy, ...(before.formerPolicies ?? [])].filter(
+    (policy) => !isDeepStrictEqual(policy, after.policy),
+  );
   return {
     hide: join('hide'),
     ask: join('ask'),
+    policy: after.policy,
+    ...(formerPolicies.length > 0 && { formerPolicies }),
     only: after.only?.filter((glob) => before.only?.includes(glob) ?? true) ?? before.only,
     pin: PINS.indexOf(before.pin) > PINS.indexOf(after.pin) ? before.pin : after.pin,
     ...(before.kind === 'webhooks' &&
@@ -99,7 +105,7 @@ function pickStricterInbox(before: WebhooksConfig, after: WebhooksConfig): Webho
 /** The catalog or the inbox applies these members, so changing one leaves the server running. */
 const CATALOG_KEYS = [
   ...keysMarked(ENTRY, 'reloads'),
-  ...['formerPrefixes', 'itemRoles', 'entryDigest', 'isLeaving', 'settings'],
+  ...['formerPrefixes', 'formerPolicies', 'itemRoles', 'entryDigest', 'isLeaving', 'settings'],
 ];
 
 /** Lists the top-level keys whose saved value differs from the one in force, and waits for a restart. */

@@ -40,7 +40,7 @@ const RESTRICTION_KINDS: readonly RestrictionKind[] = [
   { words: /^(ratelimits?|throttle|quota)$/, fix: 'give the grant a limit of calls a minute' },
   {
     words: /^(restrict|permission|polic(y|ies)$|acl$|guard|protect|safemode$|only$)/,
-    fix: 'use "hide", "only" or "ask" in the server\'s entry',
+    fix: 'use "hide", "only", "ask" or "policy" in the server\'s entry',
   },
   { words: /^(allow|whitelist|permit)/, allows: true, fix: ONLY },
   { words: /^(disabled?|excluded?|excludes|ignored?|block|ban|skip|no|locked)$/, isVague: true, fix: HIDE },

@@ -1,14 +1,12 @@
-// Decides whether a grant may reach what a request names, and whether a person has to approve the call first.
+// Decides whether a grant may reach what a request names.
 
 import { covers, type Grant } from '../access/grants/grant.js';
-import { permits } from '../access/grants/rules.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
 import { isTaskMethod } from '../mcp/tasks.js';
 import { hasLostLink, offerLink } from './account-linking.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
-import type { Continuation } from './continuations.js';
 import { waitForLists } from './list-refresh.js';
 import { readTarget, type Target } from './targets.js';
 import { readTaskTarget } from './tasks.js';
@@ -82,18 +80,4 @@ export async function isServerReplaced(
 ): Promise<boolean> {
   await catalog.replaced;
   return reauthorize(catalog, call, grant).kind !== 'authorized';
-}
-
-/** Tells whether the server's `ask` or one of the grant's ask rules covers this round of a call. */
-export function needsApproval(
-  { grant, request, entry }: Pick<AuthorizedCall, 'grant' | 'request' | 'entry'>,
-  continuation?: Continuation,
-): boolean {
-  // A call that was held has its approval checked in every later round.
-  if (continuation?.approval) return true;
-  // A parked call is already running in a legacy server, and only gets its input. Any other round sends the call anew.
-  if (continuation?.parked !== undefined) return false;
-  if (request.method !== 'tools/call' && request.method !== 'prompts/get') return false;
-  // `claimed` covers both the current and the pinned definition, so that a server cannot escape a rule by changing one.
-  return entry.asks || permits(grant.askRules, entry.claimed);
 }

@@ -19,6 +19,10 @@ export interface CallTrace {
   entry: CatalogEntry | undefined;
   wasSent: boolean;
   wasHeld: boolean;
+  /** This names the rule that allowed, held or denied the call. */
+  rule?: string | undefined;
+  /** This names the approval or the allowance that let a call through which would have been held. */
+  approvedBy?: string;
 }
 
 interface Audited {
@@ -114,7 +118,8 @@ function toEntry(
   // The digest lets a reader match a task's entries with each other.
   const taskID = readString((started ?? (isTaskMethod(method) ? params : undefined))?.get('taskId'));
   const task = taskID === undefined ? '' : ` (task ${digest(taskID).slice(0, 8)})`;
-  const detail = `${isTool ? code : `${method} ${code}`.trim()}${task}`.trim();
+  const what = `${isTool ? code : `${method} ${code}`.trim()}${task}`.trim();
+  const detail = [what, trace.rule, trace.approvedBy].filter(Boolean).join(', ');
   const bodies =
     bodyBytes && entry && isTool
       ? keepBodies(entry.schemas, params.get('arguments'), result, {

@@ -9,14 +9,15 @@ import { checkParamHeaders } from '../mcp/mirrored-headers.js';
 import type { Answer, MCPRequest } from '../mcp/request.js';
 import type { TransportFailure } from '../upstreams/upstream.js';
 import { type Approved, seekApproval } from './approvals/approval-flow.js';
-import { authorize, isServerReplaced, needsApproval, reauthorize } from './authorize.js';
+import { authorize, isServerReplaced, reauthorize } from './authorize.js';
 import { auditCall, type CallTrace } from './call-audit.js';
-import { failOffline, failOwnerGone, toClientResult } from './client-result.js';
+import { failDenied, failOffline, failOwnerGone, toClientResult } from './client-result.js';
 import type { GatewayContext } from './context.js';
 import { openContinuation } from './continuations.js';
 import { Deadline } from './deadline.js';
 import { checkFeatures } from './feature-gate.js';
 import { rereadGrant } from './live-grant.js';
+import { judgeRound } from './policy/verdict.js';
 import { sendCall } from './upstream-call.js';
 
 /** Counts the call against its rate limit, dispatches it, and commits its audit entry before answering. */
@@ -90,26 +91,32 @@ async function dispatch(
       const features = checkFeatures(call, connection.handshake, firstFailure);
       if (features.kind !== 'supported') return features;
 
-      // 6. Hold the call for approval if an ask rule covers it, unless it is too late to ask.
+      // 6. Judge the arguments by the server's policy, and the call by the ask rules.
+      const { verdict, rule } = judgeRound(call, continuation);
+      trace.rule = rule;
+      if (verdict === 'deny') return failDenied(call, rule, firstFailure);
+
+      // 7. Hold the call for approval if that is the verdict, unless it is too late to ask.
       const mayHaveRun = firstFailure !== undefined && !firstFailure.unsent;
-      if (!approved && !mayHaveRun && needsApproval(call, continuation)) {
+      if (verdict === 'ask' && !approved && !mayHaveRun) {
         deadline.stop();
-        const approval = await seekApproval(context, call, continuation);
+        const approval = await seekApproval(context, call, continuation, rule);
         // The call has waited for a person's decision, so every check is made again before that is acted on.
         if (approval.kind === 'decided') return startOver(context, grant, request, trace);
         trace.wasHeld = approval.kind === 'held';
         if (approval.kind !== 'approved') return approval.answer;
         approved = approval;
+        trace.approvedBy = approval.approvedBy;
         call = { ...call, request: approval.request };
         deadline.start();
       }
 
-      // 7. Send.
+      // 8. Send.
       const sending = { continuation, approval: approved?.stage, deadline, connection };
       trace.wasSent = true;
       const outcome = await sendCall(catalog, call, sending, firstFailure);
 
-      // 8. Answer, or resend.
+      // 9. Answer, or resend.
       if (outcome.kind !== 'lost' || !outcome.resend || firstFailure)
         return toClientResult(context, call, sending, outcome);
       firstFailure = outcome;

@@ -130,6 +130,14 @@ export function failOffline(call: AuthorizedCall, firstFailure: TransportFailure
     : failAt(call, 'unavailable', `is offline, ${fate}. "gatehouse status" says why`);
 }
 
+export function failDenied(
+  call: AuthorizedCall,
+  rule: string | undefined,
+  firstFailure: TransportFailure | undefined,
+): Answer {
+  return failAt(call, 'denied', `refuses it by ${rule}, ${explainFate(firstFailure)}`);
+}
+
 export function failOwnerGone(call: AuthorizedCall): Answer {
   const what =
     'held this call on a replica of the gateway that has gone, so it was not continued, and was not started again';

@@ -8,11 +8,12 @@ import type { Answer, MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
 import { findServerTasks } from '../mcp/tasks.js';
 import type { Access, Call, PlacedConnection, TransportFailure } from '../upstreams/upstream.js';
-import { type AuthorizedCall, needsApproval } from './authorize.js';
+import type { AuthorizedCall } from './authorize.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
 import type { ApprovalStage, Continuation } from './continuations.js';
 import type { Deadline } from './deadline.js';
+import { judgeCall } from './policy/verdict.js';
 
 /** What the earlier steps of the call path have settled by the time that a call is sent. */
 export interface Sending {
@@ -65,13 +66,13 @@ function buildCall(
     },
     grantID: grant.id,
     caller: grant.caller,
-    access: describeAccess(catalog, grant, request, entry.server),
+    access: describeAccess(catalog, grant, entry.server),
     resumes: continuation?.parked,
     mirrored: entry.mirrored,
   };
 }
 
-function describeAccess(catalog: Catalog, grant: Grant, request: MCPRequest, server: string): Access {
+function describeAccess(catalog: Catalog, grant: Grant, server: string): Access {
   let granted: ReadonlyMap<string, CatalogEntry> | undefined;
   // The map is built on demand, because few upstreams ask.
   function findGranted(ownName: string): CatalogEntry | undefined {
@@ -87,7 +88,7 @@ function describeAccess(catalog: Catalog, grant: Grant, request: MCPRequest, ser
     mayCall: (ownName) => findGranted(ownName) !== undefined,
     mayCallUnasked(ownName) {
       const tool = findGranted(ownName);
-      return tool !== undefined && !needsApproval({ grant, entry: tool, request });
+      return tool !== undefined && judgeCall(grant, tool).verdict === 'allow';
     },
   };
 }

@@ -213,6 +213,8 @@ export interface Tables extends WebhookTables {
     target: string;
     shown: string;
     extras: string | null;
+    rule: string | null;
+    proposal: string | null;
     state: 'waiting' | 'approved' | 'denied' | 'used' | 'void';
     challenge: string | null;
     round: number;
@@ -220,12 +222,14 @@ export interface Tables extends WebhookTables {
     expiresAt: number;
   };
   allowances: {
+    id: string;
     userId: string;
     grantId: string;
     server: string;
     tool: string;
     target: string;
-    expiresAt: number;
+    terms: string | null;
+    expiresAt: number | null;
   };
   devices: {
     id: string;

@@ -80,7 +80,7 @@ export async function updateGrant(
   now: number,
 ): Promise<boolean> {
   const { label, rules, verifyOnDevice, callsPerMinute, search } = edit;
-  const before = rules && (await findGrant(db, id));
+  const before = (rules ?? edit.askRules) && (await findGrant(db, id));
   // An edit of either list ends the automatic ask rules that stood in for rules on a vanished server.
   const askRules = edit.askRules ?? (before && listWrittenAskRules(JSON.parse(before.askRules)));
   const grant = await db
@@ -99,7 +99,10 @@ export async function updateGrant(
     .returningAll()
     .executeTakeFirst();
   if (grant) await auditTerms(db, grant, 'edited', now);
-  if (edit.askRules) await db.deleteFrom('allowances').where('grantId', '=', id).execute();
+  // A new ask rule must hold what it names. The dashboard saves the unchanged ones with every edit.
+  const known = (JSON.parse(before?.askRules ?? '[]') as Rule[]).map(formatRule);
+  if (edit.askRules?.some((rule) => !known.includes(formatRule(rule))))
+    await db.deleteFrom('allowances').where('grantId', '=', id).execute();
   if (grant) await publish('grant-edited', id);
   return grant !== undefined;
 }

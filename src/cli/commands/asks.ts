@@ -1,7 +1,10 @@
 // `gatehouse asks` lists, approves and denies held calls.
-import { decideCall, listWaitingCalls } from '../../admin/held-calls.js';
+
+import { type AllowanceRequest, decideCall, listWaitingCalls } from '../../admin/held-calls.js';
 import { withInstallation } from '../../admin/installation.js';
 import type { Config } from '../../config/config.js';
+import { parseJSON } from '../../config/file/json.js';
+import { describeTerms } from '../../gateway/approvals/allowance-terms.js';
 import {
   type Decision,
   describeTool,
@@ -34,35 +37,51 @@ function sayCall(output: Output, call: HeldCallWithArguments, now: number): void
   output.say(
     `${call.id}  ${describe(call)}  (${plural(Math.ceil((call.expiresAt - now) / 60_000), 'minute')} left)`,
   );
+  if (call.rule) sayIndented(`held by ${call.rule}`);
   if (call.arguments === undefined) sayIndented("(its arguments cannot be read under this folder's secret)");
   else for (const piece of showInPieces(call.arguments)) sayIndented(piece);
   if (call.extras !== undefined) sayIndented(`also sent: ${showJSON(call.extras)}`);
+  if (call.proposal) sayIndented(`calls like this: ${describeTerms(call.proposal).join(', ')}`);
 }
 
-export function approve(
-  config: Config,
-  { hour }: { hour?: boolean },
-  output: Output,
-  id: string,
-): Promise<void> {
-  return decide(config, output, id, hour ? 'allow' : 'approve');
+interface ApproveOptions {
+  readonly hour?: boolean;
+  readonly always?: boolean;
+  readonly when?: string;
+  readonly anyArguments?: boolean;
+}
+
+export function approve(config: Config, options: ApproveOptions, output: Output, id: string): Promise<void> {
+  const { hour = false, always = false, when, anyArguments = false } = options;
+  if (!hour && !always && when === undefined && !anyArguments) return decide(config, output, id, 'approve');
+  if (hour === always) throw new OperatorError('say for how long, with either --hour or --always.', 2);
+  if (anyArguments && when !== undefined)
+    throw new OperatorError('give either --when or --any-arguments.', 2);
+  const changes = anyArguments ? 'any' : parseJSON(when ?? '{}', '--when');
+  return decide(config, output, id, 'approve', { isStanding: always, changes });
 }
 
 export function deny(config: Config, _options: object, output: Output, id: string): Promise<void> {
   return decide(config, output, id, 'deny');
 }
 
-function decide(config: Config, output: Output, id: string, verdict: Decision['verdict']): Promise<void> {
+function decide(
+  config: Config,
+  output: Output,
+  id: string,
+  verdict: Decision['verdict'],
+  allowance?: Omit<AllowanceRequest, 'keyring'>,
+): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    const { wasDecided, call } = await decideCall(installation, id, verdict);
+    const request = allowance && { ...allowance, keyring: await installation.openKeyring() };
+    const { wasDecided, call, allowed } = await decideCall(installation, id, verdict, request);
     if (!call)
       throw new OperatorError(`there is no ask ${quote(id)}. "gatehouse asks list" shows those that wait.`);
     if (call.state === 'void')
       throw new OperatorError(`ask ${call.id} is void: its server has changed since the call was held.`);
     if (!wasDecided) throw new OperatorError(`ask ${call.id} no longer waits: it is ${call.state}.`);
-    output.say(
-      `${verdict === 'deny' ? 'Denied' : 'Approved'}: ${describe(call)}${verdict === 'allow' ? ', and any such call for an hour' : ''}.`,
-    );
+    output.say(`${verdict === 'deny' ? 'Denied' : 'Approved'}: ${describe(call)}.`);
+    if (allowed) output.say(`Calls like this are allowed ${allowed}.`);
   });
 }
 
@@ -81,6 +100,7 @@ function toRecord({
   server,
   kind,
   tool,
+  rule,
   arguments: args,
   extras,
   createdAt,
@@ -98,6 +118,7 @@ function toRecord({
     server,
     kind,
     tool,
+    rule,
     arguments: args === undefined ? null : revealInvisible(args),
     extras: extras === undefined ? null : revealInvisible(extras),
     ...times,

@@ -1,4 +1,5 @@
 // `gatehouse check` prints the config as it was understood, with its secrets masked. It starts nothing.
+
 import { statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { match } from 'ts-pattern';
@@ -16,6 +17,7 @@ import { findExposures } from '../../config/exposures.js';
 import { maskQuery, showSpec } from '../../config/secrets.js';
 import { dropNoServerWarning } from '../../config/servers/list.js';
 import { SSO_CALLBACK_PATH } from '../../config/sso.js';
+import { toPlain } from '../../config/table.js';
 import type { Output } from '../../platform/output.js';
 import { hideSecrets, plural, quote } from '../../platform/text.js';
 import { describeDatabase } from '../../store/database-url.js';
@@ -131,7 +133,7 @@ function describeMCP(server: MCPServerConfig) {
 }
 
 function describeCommon(server: CommonServerConfig) {
-  const { prefix, hide, only, ask, pin, roles, itemRoles, overrides, timeoutMs } = server;
+  const { prefix, hide, only, ask, policy, pin, roles, itemRoles, overrides, timeoutMs } = server;
   const written = [...roles].map(
     ([name, tools]) => [name, itemRoles.has(name) ? { tools, ...itemRoles.get(name) } : tools] as const,
   );
@@ -140,6 +142,7 @@ function describeCommon(server: CommonServerConfig) {
     hide,
     ...(only && { only }),
     ask,
+    ...(policy.length > 0 && { policy: policy.map((rule) => ({ ...rule, when: toPlain(rule.when) })) }),
     ...(pin !== 'keep' && { pin }),
     roles: toSortedObject(new Map(written)),
     ...(overrides.size > 0 && { overrides: toSortedObject(overrides) }),

@@ -40,12 +40,13 @@ export function revoke(config: Config, _options: object, output: Output, id: str
 }
 
 export function formatRules(grant: ListedGrant): string {
-  const { rules, bounded, ask, askedBecause, callsPerMinute, search, active } = grant;
+  const { rules, bounded, ask, askedBecause, allowances, callsPerMinute, search, active } = grant;
   return (
     (rules.join(' ') || '(nothing)') +
     (bounded ? '  (bounded by a ceiling)' : '') +
     (ask.length > 0 ? `  (asks: ${ask.join(' ')})` : '') +
     (askedBecause ? `  (until you edit its rules: ${askedBecause})` : '') +
+    allowances.map(({ id, server, tool }) => `  (allowance ${id}: ${server}/${tool})`).join('') +
     (callsPerMinute ? `  (${plural(callsPerMinute, 'call')} a minute)` : '') +
     (search ? '  (search mode)' : '') +
     (active ? '' : '  (inactive: given for another URL or command line)')

@@ -1,4 +1,4 @@
-// This module defines the commands that decide held calls, enrol devices and read the audit trail.
+// This module defines the commands that decide held calls, test a policy, enrol devices and read the audit trail.
 import type { Command } from 'commander';
 import type { Action } from '../support/action.js';
 
@@ -16,7 +16,14 @@ export function defineOversightCommands(program: Command, action: Action): void 
   asks
     .command('approve <id>')
     .description('Let one waiting call run, once.')
-    .option('--hour', 'also let that grant call that tool unasked for an hour')
+    .option('--hour', 'also let that grant make calls like this unasked, for an hour')
+    .option('--always', 'the same, until you end the allowance')
+    .option('--when <json>', 'change what counts as "like this", for some arguments')
+    .option('--any-arguments', 'count every call of that tool as "like this"')
+    .addHelpText(
+      'after',
+      `\nExample:\n  gatehouse asks approve ID --always --when '{"path": {"under": "/srv/notes"}, "content": "any"}'`,
+    )
     .action(action(async () => (await import('../commands/asks.js')).approve));
   asks
     .command('deny <id>')
@@ -39,6 +46,34 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .command('remove <server> <host:port>')
     .description('Take back a host that was allowed, and end the connections to it.')
     .action(action(async () => (await import('../commands/hosts.js')).remove));
+
+  const allowances = program
+    .command('allowances')
+    .description('Manage the calls that a grant may make without being held.');
+  allowances
+    .command('list')
+    .description('List the hourly and the standing allowances.')
+    .option('--grant <id>', "only one grant's")
+    .option('--json', 'print a JSON array')
+    .action(action(async () => (await import('../commands/allowances.js')).list));
+  allowances
+    .command('end <id>')
+    .description('End an allowance, so that its calls are held again.')
+    .action(action(async () => (await import('../commands/allowances.js')).end));
+
+  program
+    .command('policy')
+    .description("Check the rules on calls' arguments.")
+    .command('test <tool>')
+    .description('Say which rule would decide a call, and call nothing.')
+    .option('--args <json>', "the call's arguments (default: {})")
+    .option('--grant <id>', "also apply this grant's rules and allowances")
+    .option('--json', 'print one JSON object')
+    .addHelpText(
+      'after',
+      `\nExample:\n  gatehouse policy test files_write_file --args '{"path": "/srv/notes/a.md"}'`,
+    )
+    .action(action(async () => (await import('../commands/policy.js')).test));
 
   const devices = program
     .command('devices')

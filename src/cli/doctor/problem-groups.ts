@@ -27,6 +27,12 @@ const KINDS: readonly Kind[] = [
     fix: 'Correct the name in the config, or remove it.',
   },
   {
+    id: 'idle-allow',
+    pattern: /which restricts nothing/,
+    level: 'fault',
+    fix: 'Follow it with an "ask" or "deny" rule for the same tool.',
+  },
+  {
     id: 'override-idle',
     pattern: /^has an override .*lists no such tool/,
     level: 'warning',

@@ -1,5 +1,7 @@
 // This module declares the keys of a server's entry that do not depend on its type.
+
 import { z } from 'zod';
+import { policy, toolPattern } from './policy.js';
 import {
   closedFields,
   listOf,
@@ -31,14 +33,6 @@ const roleLists = z.map(
 const role = z
   .preprocess((value) => (Array.isArray(value) ? new Map([['tools', value]]) : value), roleLists)
   .meta({ alsoAccepts: names });
-
-// Taken as a glob, a misspelt `@writes` would match nothing, and so hold nothing.
-const askPattern = nonEmptyText
-  .refine(
-    (pattern) => !pattern.startsWith('@') || pattern === '@writes',
-    'the only word after "@" is "@writes"; for a tool whose name starts with "@", put a backslash first',
-  )
-  .meta({ accepts: { type: 'string', pattern: '^(@writes$|[^@])' } });
 
 const override = closedFields({
   name: text
@@ -97,7 +91,7 @@ export const COMMON = {
     restricts: true,
     reloads: true,
   }),
-  ask: listOf(askPattern)
+  ask: listOf(toolPattern)
     .default([])
     .meta({
       description:
@@ -106,6 +100,12 @@ export const COMMON = {
       restricts: true,
       reloads: true,
     }),
+  policy: policy.default([]).meta({
+    description:
+      'It lists [rules](policy.md) that allow, hold or deny a call by its arguments. The first rule that matches decides, and `ask` applies if none does.',
+    restricts: true,
+    reloads: true,
+  }),
   pin: oneOf('keep', 'warn', 'hold', 'off').default('keep').meta({
     description:
       'It says what happens to a new or changed tool until you accept its definition. With `keep`, a changed tool is served without its new wording, and a new one waits. `warn` serves both, `hold` withholds both, and `off` checks nothing.',

@@ -73,6 +73,7 @@ export const INBOX_SERVER = {
   hide: COMMON.hide,
   only: COMMON.only,
   ask: COMMON.ask,
+  policy: COMMON.policy,
   overrides: COMMON.overrides,
 };
 

@@ -1,5 +1,6 @@
 // This module reads one server's entry. It reads the keys that every server has, and leaves the rest to the reader
 // for the entry's type.
+
 import { hash } from 'node:crypto';
 import { match } from 'ts-pattern';
 import { printable } from '../../platform/text.js';
@@ -17,6 +18,7 @@ import { readAtcServer } from './atc.js';
 import { readHTTPServer } from './http.js';
 import { refuseIgnoredRestrictions } from './ignored-restrictions.js';
 import { readOpenAPIServer } from './openapi.js';
+import { readPolicy } from './policy.js';
 import type { ServerSource } from './sources.js';
 import { readStdioServer } from './stdio.js';
 import { joinRestrictions } from './tool-restrictions.js';
@@ -47,7 +49,7 @@ export function readServer(
   refuseIgnoredRestrictions(written, path);
 
   const entry = translateEntry(written, path, variables.env, warn);
-  const common = readCommonKeys(name, entry, written);
+  const common = readCommonKeys(name, entry, written, variables);
   const lifeCycle = readKeys(LIFE_CYCLE, entry);
   refuseRestrictionsOfOtherTypes(entry);
 
@@ -81,14 +83,21 @@ export function readServer(
     .exhaustive();
 }
 
-function readCommonKeys(name: string, entry: TranslatedEntry, written: Table): CommonServerConfig {
+function readCommonKeys(
+  name: string,
+  entry: TranslatedEntry,
+  written: Table,
+  variables: Variables,
+): CommonServerConfig {
   const given = readKeys(COMMON, entry);
+  const restrictions = joinRestrictions(given, entry.addedRestrictions);
   const roles = [...given.roles];
   const withItems = roles.filter(([, globs]) => globs.has('prompts') || globs.has('resources'));
   return {
     name,
     ...given,
-    ...joinRestrictions(given, entry.addedRestrictions),
+    ...restrictions,
+    policy: readPolicy({ ...given, ...restrictions }, entry.path, variables),
     prefix: (given.prefix ?? name).normalize(),
     roles: new Map(roles.map(([role, globs]) => [role, globs.get('tools') ?? []])),
     itemRoles: new Map(

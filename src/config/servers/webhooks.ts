@@ -1,4 +1,5 @@
 // This module reads the `webhooks` section, which adds the inbox as a built-in server.
+
 import type { ServerEntry, WebhooksServerConfig } from '../config.js';
 import type { Warn } from '../faults.js';
 import { knownKeysOf, readSection } from '../schema/keys.js';
@@ -7,6 +8,7 @@ import { INBOX, INBOX_SERVER, WEBHOOKS, WEBHOOKS_SERVER } from '../schema/webhoo
 import { findValue, type Table } from '../table.js';
 import { refuseUnknownRestrictions, reportNearMisses } from '../unknown-keys.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from './defaults.js';
+import { readPolicy } from './policy.js';
 
 const PATH = ['webhooks'];
 
@@ -41,6 +43,7 @@ export function readWebhooks(
       timeoutMs: DEFAULT_TIMEOUTS.timeoutMs,
       ...SERVER_DEFAULTS,
       ...given,
+      policy: readPolicy(given, PATH),
       pin: 'off',
       settings,
     },

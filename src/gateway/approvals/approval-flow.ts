@@ -9,6 +9,8 @@ import { quote } from '../../platform/text.js';
 import type { AuthorizedCall } from '../authorize.js';
 import type { GatewayContext } from '../context.js';
 import { type ApprovalStage, type Continuation, sealContinuation } from '../continuations.js';
+import { proposeTerms, sealTerms } from './allowance-terms.js';
+import { findAllowance } from './allowances.js';
 import { digestTarget } from './approval-target.js';
 import { MAX_EXTRAS_BYTES, openExtras, readExtras, sealExtras, withExtras } from './call-extras.js';
 import { describeTool, readStoredName, toStoredName } from './decisions.js';
@@ -21,7 +23,6 @@ import {
   findHeldCall,
   findOpenHeldCall,
   type HeldCallRow,
-  hasStandingApproval,
   spendApproval,
 } from './held-calls.js';
 
@@ -30,7 +31,9 @@ export interface Approved {
   readonly kind: 'approved';
   /** This is the call as it was shown, in place of the retry that brought it here. */
   readonly request: MCPRequest;
-  /** A standing approval has no stage, since it is for no particular call. */
+  /** This names the approval or the allowance, for the audit trail. */
+  readonly approvedBy: string;
+  /** An allowance has no stage, since it is for no particular call. */
   readonly stage?: ApprovalStage;
 }
 
@@ -45,6 +48,8 @@ type ApprovalResult =
 interface PendingCall extends CallScope {
   readonly request: MCPRequest;
   readonly continuation: Continuation | undefined;
+  /** This names the rule that holds the call. */
+  readonly rule: string | undefined;
 }
 
 const QUESTION_KEY = 'gatehouse_approval';
@@ -57,9 +62,12 @@ export async function seekApproval(
   context: GatewayContext,
   { grant, entry, request }: AuthorizedCall,
   continuation: Continuation | undefined,
+  rule: string | undefined,
 ): Promise<ApprovalResult> {
   const { store, keyring, clock } = context;
-  const call = { grant, entry, request, continuation, target: digestTarget(keyring, entry.source.config) };
+  const target = digestTarget(keyring, entry.source.config);
+  const call = { grant, entry, request, continuation, rule, target };
+  const args = request.params.get('arguments') ?? '{}';
   if (continuation?.approval?.stage === 'running') {
     const held = await findHeldCall(store.db, continuation.approval.id);
     if (held && held.target !== call.target) return voided(request);
@@ -68,12 +76,12 @@ export async function seekApproval(
       : spent(request);
   }
   if (continuation && !continuation.approval) {
-    return (await hasStandingApproval(store.db, call, clock.now()))
-      ? { kind: 'approved', request }
-      : refuse(request, 'expired', 'this call now needs approval, so it was not continued. Make it anew.');
+    return (
+      (await tryAllowances(context, call, args)) ??
+      refuse(request, 'expired', 'this call now needs approval, so it was not continued. Make it anew.')
+    );
   }
 
-  const args = request.params.get('arguments') ?? '{}';
   const binding = bindCall(keyring, call, args);
   const step = await store.withLock(`ask:${binding}`, () => takeStep(context, call, args, binding));
   if (step.kind !== 'wait') return step;
@@ -134,7 +142,8 @@ async function takeStep(
       ? approved(context, request, held)
       : spent(request);
   if (held && stage?.stage === 'link') return { kind: 'wait', held };
-  if (!stage && (await hasStandingApproval(db, call, clock.now()))) return { kind: 'approved', request };
+  const allowed = stage ? undefined : await tryAllowances(context, call, args);
+  if (allowed) return allowed;
 
   const shown = maskBody(entry.schemas, 'inputSchema', hideWebhookURLs(args));
   if (shown === undefined) {
@@ -153,7 +162,7 @@ async function takeStep(
     );
   }
   if (!held) {
-    const opened = await holdCall(context, call, { binding, shown, extras });
+    const opened = await holdCall(context, call, { binding, args, shown, extras });
     if (typeof opened === 'string') {
       const why =
         opened === 'too many'
@@ -180,14 +189,26 @@ async function takeStep(
   return askByURL(context, call, held) ?? pointToLink(context, request, held);
 }
 
+async function tryAllowances(
+  context: GatewayContext,
+  call: PendingCall,
+  args: RawJSON,
+): Promise<Approved | undefined> {
+  const id = await findAllowance(context, call, args);
+  return id === undefined
+    ? undefined
+    : { kind: 'approved', request: call.request, approvedBy: `allowance ${id}` };
+}
+
 async function holdCall(
   context: GatewayContext,
-  { grant, entry, target }: CallScope,
-  { binding, shown, extras }: { binding: string; shown: RawJSON; extras: RawJSON },
+  { grant, entry, target, rule }: PendingCall,
+  { binding, args, shown, extras }: { binding: string; args: RawJSON; shown: RawJSON; extras: RawJSON },
 ): ReturnType<typeof createHeldCall> {
   const { store, keyring, clock, output, maxHeldCalls: maxAsks, maxHeldBytes, notify } = context;
   const { server } = entry;
   const tool = toStoredName(entry);
+  const proposal = proposeTerms(keyring, entry.source.config, args, shown);
   const values = {
     userId: grant.userID,
     grantId: grant.id,
@@ -197,6 +218,8 @@ async function holdCall(
     target,
     shown: keyring.sealer('ask').seal(shown),
     extras: sealExtras(keyring, extras),
+    rule: rule ?? null,
+    proposal: proposal ? sealTerms(keyring, proposal) : null,
   };
   const held = await createHeldCall(store.db, values, { now: clock.now(), maxAsks, maxBytes: maxHeldBytes });
   if (typeof held === 'string') return held;
@@ -246,7 +269,7 @@ function approved(
   { id, extras }: HeldCallRow,
 ): ApprovalResult {
   const request = withExtras(retry, openExtras(keyring, extras));
-  return { kind: 'approved', request, stage: { id, stage: 'running' } };
+  return { kind: 'approved', request, approvedBy: `approval ${id}`, stage: { id, stage: 'running' } };
 }
 
 function voided(request: MCPRequest): ApprovalResult {

@@ -1,15 +1,17 @@
 // Held calls as a person sees them, and the decision that approves or denies one.
+
 import { findUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
 import { hideWebhookURLs } from '../../audit/masking.js';
+import { createID } from '../../platform/secrets.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database, Store } from '../../store/store.js';
 import { PROMPT_MARK } from '../catalog/definition-checks.js';
 import type { CatalogEntry } from '../catalog/entries.js';
+import { openTerms, type Term } from './allowance-terms.js';
 import { NO_EXTRAS, openExtras } from './call-extras.js';
 
 export const HOLD_MS = 600_000;
-const STANDING_APPROVAL_MS = 3_600_000;
 
 /** One held call, as its user is shown it. */
 export interface HeldCall {
@@ -22,6 +24,8 @@ export interface HeldCall {
   readonly kind: 'tool' | 'prompt';
   /** The tool's or the prompt's own name. */
   readonly tool: string;
+  /** This names the rule that held it. */
+  readonly rule: string | null;
   /** `used` is approved and run, and `void` is for a target that has changed. An ended grant's count as expired. */
   readonly state: 'waiting' | 'approved' | 'denied' | 'used' | 'void' | 'expired';
   readonly createdAt: number;
@@ -33,9 +37,11 @@ export interface HeldCallWithArguments extends HeldCall {
   readonly arguments: string | undefined;
   /** The `_meta` and further params that will be sent with them, as JSON text. Undefined if there are none. */
   readonly extras: string | undefined;
+  /** These are the terms that an allowance of calls like this one would have. */
+  readonly proposal: readonly Term[] | undefined;
 }
 
-/** Gives the `tool` column of a held call or a standing approval. A prompt may have a tool's name, and must not share its approvals. */
+/** Gives the `tool` column of a held call or an allowance. A prompt may have a tool's name, and must not share its approvals. */
 export function toStoredName({ family, ownName }: Pick<CatalogEntry, 'family' | 'ownName'>): string {
   return family === 'prompts' ? PROMPT_MARK + ownName : ownName;
 }
@@ -65,6 +71,7 @@ export async function listHeldCalls(db: Database, now: number, id?: string): Pro
       'grantId',
       'server',
       'tool',
+      'rule',
       'state',
       'asks.createdAt',
       'asks.expiresAt',
@@ -84,6 +91,7 @@ export async function listHeldCalls(db: Database, now: number, id?: string): Pro
       client: row.label ?? row.name,
       server: row.server,
       ...readStoredName(row.tool),
+      rule: row.rule,
       state: isOpen && (row.expiresAt <= now || row.endedAt !== null) ? 'expired' : row.state,
       createdAt: row.createdAt,
       expiresAt: row.expiresAt,
@@ -99,13 +107,14 @@ export async function readArguments(
 ): Promise<HeldCallWithArguments> {
   const row = await db
     .selectFrom('asks')
-    .select(['shown', 'extras'])
+    .select(['shown', 'extras', 'proposal'])
     .where('id', '=', held.id)
     .executeTakeFirst();
   return {
     ...held,
     arguments: row && keyring?.sealer('ask').open(row.shown),
     extras: row && showExtras(keyring, row.extras),
+    proposal: row && openTerms<Term[]>(keyring, row.proposal),
   };
 }
 
@@ -118,8 +127,9 @@ export interface Decision {
   readonly id: string;
   /** The person who decides is the call's own user, or an admin. */
   readonly userID: string;
-  /** `allow` approves this call, and lets the grant call this tool unasked for an hour. */
-  readonly verdict: 'approve' | 'allow' | 'deny';
+  readonly verdict: 'approve' | 'deny';
+  /** An approval may let later calls through too. `terms` is sealed, and `summary` is for the audit trail. */
+  readonly allowance?: { terms: string; expiresAt: number | null; summary: string } | undefined;
   /** The audit trail records where it was decided. */
   readonly via: string;
 }
@@ -127,7 +137,7 @@ export interface Decision {
 /** Returns false if the held call is not this user's to decide, or no longer waits. */
 export async function decideHeldCall(
   store: Store,
-  { id, userID, verdict, via }: Decision,
+  { id, userID, verdict, allowance, via }: Decision,
   now: number,
 ): Promise<boolean> {
   return store.transact(async ({ db, publish }) => {
@@ -146,15 +156,13 @@ export async function decideHeldCall(
       .returning(['tool', 'target'])
       .executeTakeFirst();
     if (!decided) return false;
-    if (verdict === 'allow') {
-      const terms = { target: decided.target, expiresAt: now + STANDING_APPROVAL_MS };
-      await db
-        .insertInto('allowances')
-        .values({ userId: held.userID, grantId, server, tool: decided.tool, ...terms })
-        .onConflict((conflict) => conflict.columns(['grantId', 'server', 'tool']).doUpdateSet(terms))
-        .execute();
+    let detail = `ask ${id}${kind === 'prompt' ? ' for a prompt' : ''}, ${isOwn ? '' : `by ${userID} `}${via}`;
+    if (allowance) {
+      const { terms, expiresAt, summary } = allowance;
+      const values = { id: createID(6), userId: held.userID, grantId, server, terms, expiresAt, ...decided };
+      await db.insertInto('allowances').values(values).execute();
+      detail += `, with allowance ${values.id} ${summary}`;
     }
-    const detail = `ask ${id}${kind === 'prompt' ? ' for a prompt' : ''}, ${isOwn ? '' : `by ${userID} `}${via}${verdict === 'allow' ? `, with the ${kind} allowed for an hour` : ''}`;
     await recordEvent(db, now, {
       kind: 'decision',
       outcome: state,

@@ -1,4 +1,4 @@
-// The call path's queries on held calls and standing approvals.
+// The call path's queries on held calls.
 import { createHmac } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
 import { type Grant, quotaKeyOf } from '../../access/grants/grant.js';
@@ -13,7 +13,7 @@ import type { CatalogEntry } from '../catalog/entries.js';
 import { HOLD_MS, toStoredName } from './decisions.js';
 
 /** The row leaves out the arguments, which a waiting call would otherwise keep in memory a second time. */
-export type HeldCallRow = Omit<Selectable<Tables['asks']>, 'shown'>;
+export type HeldCallRow = Omit<Selectable<Tables['asks']>, 'shown' | 'rule' | 'proposal'>;
 
 const COLUMNS = [
   'id',
@@ -53,22 +53,6 @@ export function bindCall(keyring: Keyring, { grant, entry, target }: CallScope, 
   return createHmac('sha256', keyring.key('ask-binding')).update(call).digest('base64url');
 }
 
-export async function hasStandingApproval(
-  db: Database,
-  { grant, entry, target }: CallScope,
-  now: number,
-): Promise<boolean> {
-  const standingApproval = await db
-    .selectFrom('allowances')
-    .select('expiresAt')
-    .where('grantId', '=', grant.id)
-    .where('server', '=', entry.server)
-    .where('tool', '=', toStoredName(entry))
-    .where('target', '=', target)
-    .executeTakeFirst();
-  return standingApproval !== undefined && standingApproval.expiresAt > now;
-}
-
 export function findHeldCall(db: Database, id: string): Promise<HeldCallRow | undefined> {
   return db.selectFrom('asks').select(COLUMNS).where('id', '=', id).executeTakeFirst();
 }
@@ -98,7 +82,7 @@ type NewHeldCall = Omit<Tables['asks'], 'id' | 'state' | 'challenge' | 'round' |
 /** Refuses a call past its grant's `maxAsks`, or past the `maxBytes` that all open asks share. */
 export function createHeldCall(
   db: Database,
-  { shown, ...values }: NewHeldCall,
+  { shown, rule, proposal, ...values }: NewHeldCall,
   { now, maxAsks, maxBytes }: { now: number; maxAsks: number; maxBytes: number },
 ): Promise<HeldCallRow | 'too many' | 'no room'> {
   return db.transaction().execute(async (transaction) => {
@@ -120,7 +104,7 @@ export function createHeldCall(
     };
     await transaction
       .insertInto('asks')
-      .values({ ...held, shown })
+      .values({ ...held, shown, rule, proposal })
       .execute();
     return held;
   });
@@ -156,7 +140,7 @@ async function dropEndedArguments(db: Database, now: number, maxBytes: number): 
     .where('id', 'not in', open)
     .executeTakeFirstOrThrow();
   if (Number(length) / SEALED_RATIO > maxBytes)
-    await db.updateTable('asks').set({ shown: '' }).where('id', 'not in', open).execute();
+    await db.updateTable('asks').set({ shown: '', proposal: null }).where('id', 'not in', open).execute();
 }
 
 /** Returns true for exactly one of any number of racing callers, in any process. */

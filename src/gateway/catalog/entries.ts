@@ -8,6 +8,7 @@ import type { Era, Family } from '../../mcp/protocol.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import type { Listing, Needs, Upstream } from '../../upstreams/upstream.js';
 import type { Pins } from '../pins/pins.js';
+import type { ToolRule } from '../policy/rules.js';
 import type { ExposedNames } from './exposed-names.js';
 import type { ServerRoles } from './server-roles.js';
 
@@ -25,6 +26,8 @@ export interface CatalogEntry extends Grantable {
   readonly description: string;
   /** Whether its server's `ask` names it. Only ever true of a tool or a prompt. */
   readonly asks: boolean;
+  /** Each list has those rules of one policy that name it. There are no lists if no rule does. */
+  readonly policies: readonly (readonly ToolRule[])[];
   /** A tool's definitions: the current one and, if it differs, the accepted one. Empty for anything else. */
   readonly schemas: readonly RawJSON[];
   /** What a grant's ask rules are matched against: all that it is by its current or its accepted definition. */

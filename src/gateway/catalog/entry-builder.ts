@@ -14,6 +14,7 @@ import { findServerTasks } from '../../mcp/tasks.js';
 import { quote } from '../../platform/text.js';
 import type { UpstreamTool } from '../../upstreams/upstream.js';
 import { applyPromptPins, applyToolPins, type PinStatus } from '../pins/pin-status.js';
+import { compilePolicy, type Subject } from '../policy/compile.js';
 import { type CheckedItem, checkItem, checkTool, isLegacyOutputSchema } from './definition-checks.js';
 import type { CatalogEntries, CatalogEntry, EntrySource } from './entries.js';
 import { assignNames, chooseRenames, isNameConflict, warnOfIdleOverrides } from './naming.js';
@@ -36,6 +37,7 @@ export function buildEntries(given: EntrySource): CatalogEntries {
   for (const problem of restrictions.listProblems()) build.warn(problem);
   const tools = buildTools(build);
   const prompts = buildPrompts(build);
+  const withPolicies = compilePolicies(build, [...tools, ...prompts]);
   const resources = byName(buildResources(build, 'resource', listing.resources));
 
   const isShown = (uri: string): boolean => !hidesURI(source.config, uri);
@@ -61,11 +63,31 @@ export function buildEntries(given: EntrySource): CatalogEntries {
     );
   }
   return {
-    tools: byName(tools.map(({ entry }) => entry)),
-    prompts: byName(prompts),
+    tools: byName(tools.map(withPolicies)),
+    prompts: byName(prompts.map(withPolicies)),
     resources,
     resourceTemplates,
   };
+}
+
+/** This is a tool or a prompt, whose entry has no rules of `policy` yet. */
+interface Callable {
+  readonly entry: CatalogEntry;
+  readonly subject: Subject;
+}
+
+function compilePolicies(
+  { source: { config }, restrictions, warn }: RoleBuild,
+  callables: readonly Callable[],
+): (callable: Callable) => CatalogEntry {
+  const subjects = callables.map(({ subject }) => subject);
+  const compiled = [config.policy, ...(config.formerPolicies ?? [])].map((policy, index) =>
+    compilePolicy(policy, { config, restrictions, subjects, warn: index === 0 ? warn : () => {} }),
+  );
+  return ({ entry, subject }) =>
+    compiled.some((rules) => rules.has(subject))
+      ? { ...entry, policies: compiled.map((rules) => rules.get(subject) ?? []) }
+      : entry;
 }
 
 function unite(a: Grantable, b: Grantable): Grantable {
@@ -76,7 +98,7 @@ function unite(a: Grantable, b: Grantable): Grantable {
   };
 }
 
-function buildTools(build: RoleBuild): { entry: CatalogEntry; status: PinStatus }[] {
+function buildTools(build: RoleBuild): (Callable & { status: PinStatus })[] {
   const { source, listing } = build;
   const { config } = source;
   const visible = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
@@ -104,6 +126,13 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; status: PinStatus 
     const toolNames = kind === 'new' ? [] : [ownName];
     return {
       status,
+      subject: {
+        kind: 'tool',
+        ownName,
+        isReadOnly: readOnly,
+        isNew: kind === 'new',
+        definitions: status.definitions,
+      },
       entry: {
         family: 'tools',
         server: config.name,
@@ -113,6 +142,7 @@ function buildTools(build: RoleBuild): { entry: CatalogEntry; status: PinStatus 
         description: description ?? tool.description,
         roles,
         asks: build.restrictions.asks('tool', ownName, readOnly),
+        policies: [],
         schemas: status.definitions,
         claimed: toClaimed(build, 'tool', ownName, claimed),
         needs,
@@ -144,15 +174,19 @@ function toClaimed(
 
 type ItemKind = Parameters<typeof checkItem>[0];
 
-function buildPrompts(build: RoleBuild): CatalogEntry[] {
+function buildPrompts(build: RoleBuild): Callable[] {
   const visible = keepVisible(build, 'prompt', build.listing.prompts ?? [], (raw, warn) => {
     const prompt = checkItem('prompt', raw, warn);
     return prompt && applyPromptPins(build, prompt, raw);
   });
   const served = visible.filter(({ isHeld }) => !isHeld);
   return assignNames(build, 'prompt', served).map(([exposedName, { name, definition, kind }]) => {
-    const entry = toItemEntry(build, 'prompt', name, exposedName, writeObject(definition));
-    return kind === 'new' ? { ...entry, roles: new Set(['all']) } : entry;
+    const [json, isNew] = [writeObject(definition), kind === 'new'];
+    const entry = toItemEntry(build, 'prompt', name, exposedName, json);
+    return {
+      entry: isNew ? { ...entry, roles: new Set(['all']) } : entry,
+      subject: { kind: 'prompt', ownName: name, isReadOnly: false, isNew, definitions: [json] },
+    };
   });
 }
 
@@ -190,6 +224,7 @@ function toItemEntry(
     roles: granted,
     declaredRoles: kind === 'template' && roles.areDeclared ? roles : undefined,
     asks: isPrompt && restrictions.asks(kind, ownName, false),
+    policies: [],
     schemas: [],
     claimed: isPrompt
       ? toClaimed(build, kind, ownName, claimed)

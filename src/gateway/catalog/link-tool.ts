@@ -26,7 +26,18 @@ export function buildLinkEntries({
     annotations: { readOnlyHint: true },
   });
   const { tools } = buildEntries({
-    source: { ...source, config: { ...config, hide: [], only: undefined, ask: [], overrides: new Map() } },
+    source: {
+      ...source,
+      config: {
+        ...config,
+        hide: [],
+        only: undefined,
+        ask: [],
+        policy: [],
+        formerPolicies: [],
+        overrides: new Map(),
+      },
+    },
     listing: { ...PLACEHOLDER_LISTING, tools: [{ definition, needs: { tool: [] } }] },
     names,
     pins: undefined,

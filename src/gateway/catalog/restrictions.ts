@@ -1,4 +1,4 @@
-// Matches a server's "hide", "only" and "ask" against its tools and prompts, by every name that they have.
+// Matches a server's "hide", "only", "ask" and "policy" against its tools and prompts, by every name that they have.
 import type { CommonServerConfig } from '../../config/config.js';
 import { isRecord, type RawJSON, readValue } from '../../mcp/raw-json.js';
 import { matchesAny, matchesGlob } from '../../platform/glob.js';
@@ -17,6 +17,7 @@ interface Listed {
 }
 
 const SHOWN_NAMES = 3;
+const OWN_NAME_FIX = "Write a tool's own name, without the prefix";
 
 /**
  * Matches the globs of `hide`, `ask` and a grant's ask rules against one server's lists. A restriction applies by
@@ -75,7 +76,7 @@ export class Restrictions {
   }
 
   /** Says what comes of a glob that matches nothing. */
-  explainUnmatched(glob: string, effect: 'hidden' | 'held for approval'): string {
+  explainUnmatched(glob: string, effect: 'hidden' | 'held for approval' | 'under that rule'): string {
     const meant = this.#list().filter((item) => this.#isMeantFor(glob, item));
     if (meant.length === 0) return 'It stays in force; correct or remove it';
     const shown = meant.slice(0, SHOWN_NAMES).map(({ ownName }) => quote(ownName));
@@ -85,9 +86,9 @@ export class Restrictions {
 
   /** One for each name in the config that matches nothing, worded to follow the server's name. */
   listProblems(): string[] {
-    const { hide, ask, only = [] } = this.#config;
+    const { hide, ask, policy, only = [] } = this.#config;
     // A server with an account for each user has no list of its own to judge by.
-    if (hide.length + ask.length + only.length === 0 || this.#list().length === 0) return [];
+    if (hide.length + ask.length + policy.length + only.length === 0 || this.#list().length === 0) return [];
     const report = (key: string, glob: string, outcome: string): string =>
       `has ${quote(glob, 128)} in "${key}", which matches nothing that it lists. ${outcome}`;
     const isUnmatched = (glob: string): boolean => !this.matchesAnything(glob);
@@ -99,7 +100,17 @@ export class Restrictions {
         .map((glob) => report('ask', glob, this.explainUnmatched(glob, 'held for approval'))),
       ...only
         .filter((glob) => !tools.some(({ ownName }) => matchesGlob(glob, ownName)))
-        .map((glob) => report('only', glob, "Write a tool's own name, without the prefix")),
+        .map((glob) => report('only', glob, OWN_NAME_FIX)),
+      ...policy.flatMap(({ tool, then }) => {
+        if (tool === '@writes') return [];
+        if (then !== 'allow')
+          return isUnmatched(tool)
+            ? report('policy', tool, this.explainUnmatched(tool, 'under that rule'))
+            : [];
+        return this.#list().some(({ ownName }) => matchesGlob(tool, ownName))
+          ? []
+          : report('policy', tool, OWN_NAME_FIX);
+      }),
     ];
   }
 

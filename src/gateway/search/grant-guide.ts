@@ -78,7 +78,11 @@ function explainAsks(
   tools: readonly CatalogEntry[],
 ): string {
   const held = tools.filter(({ asks, claimed }) => asks || permits(askRules, claimed));
-  if (held.length === 0) return 'None of your calls to it needs approval.';
+  const judged = tools.filter(({ policies }) => policies.length > 0).map(({ exposedName }) => exposedName);
+  const policy =
+    judged.length > 0 &&
+    `Its policy may allow, hold or deny a call of these tools, by its arguments: ${listSome(judged, MAX_NAMED_TOOLS)}.`;
+  if (held.length === 0) return policy || 'None of your calls to it needs approval.';
   const serversOwn = (running?.config.ask ?? []).filter((glob) =>
     held.some(({ asks, claimed }) => asks && (glob === '@writes' || claimed.isNamedBy?.(glob))),
   );
@@ -90,6 +94,7 @@ function explainAsks(
   return joinLines([
     `Ask rules: ${listSome(rules, MAX_NAMED_TOOLS)}.`,
     `Approval is needed for ${plural(held.length, 'tool')}: ${listSome(names, MAX_NAMED_TOOLS)}.`,
+    policy,
   ]);
 }
 

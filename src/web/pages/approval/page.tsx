@@ -1,22 +1,29 @@
 // The approval page shows one held call with all of its arguments, and the buttons that decide it.
+
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { findWebHost, type GrantRow } from '../../../access/grants/grant.js';
+import type { ListedAllowance } from '../../../admin/allowances.js';
 import { REDACTED } from '../../../audit/masking.js';
 import type { HeldCallWithArguments } from '../../../gateway/approvals/decisions.js';
 import type { Site } from '../../../http/site.js';
 import { revealInvisible, showInPieces, showJSON } from '../../../mcp/show-json.js';
 import { abridge } from '../../components/abridge.js';
+import { AllowanceList } from '../../components/allowance-list.js';
 import { useShowsUsers } from '../../components/current-user.js';
 import { NeedsScript, SessionForm } from '../../components/session-form.js';
 import { Layout } from '../../layout.js';
+import { AllowanceForm } from './allowance-form.js';
 
 interface Props {
   readonly call: HeldCallWithArguments;
   readonly grant: GrantRow | undefined;
   readonly site: Site;
   readonly now: number;
+  /** These are the grant's allowances for this tool. */
+  readonly allowances: readonly ListedAllowance[];
   readonly error: string | undefined;
+  readonly typed: URLSearchParams | undefined;
 }
 
 const STATES = {
@@ -29,7 +36,7 @@ const STATES = {
   used: {
     title: 'Approved and sent',
     tone: 'good',
-    text: 'The approval has been used. Another call needs another one.',
+    text: 'The approval has been used. It served this one call.',
   },
   denied: { title: 'Denied', tone: 'bad', text: 'This call was not sent, and will not be.' },
   void: {
@@ -44,7 +51,7 @@ const STATES = {
   },
 } as const;
 
-export function ApprovalPage({ call, grant, site, now, error }: Props): JSX.Element {
+export function ApprovalPage({ call, grant, site, now, allowances, error, typed }: Props): JSX.Element {
   const { title, tone, text } = STATES[call.state];
   const msLeft = call.expiresAt - now;
   const seconds = Math.ceil(msLeft / 1000);
@@ -82,6 +89,12 @@ export function ApprovalPage({ call, grant, site, now, error }: Props): JSX.Elem
         <dd>
           <code>{revealInvisible(call.tool)}</code>
         </dd>
+        {call.rule && (
+          <>
+            <dt>Held by</dt>
+            <dd>{call.rule}</dd>
+          </>
+        )}
         {call.state === 'waiting' && (
           <>
             <dt>Time left</dt>
@@ -95,6 +108,10 @@ export function ApprovalPage({ call, grant, site, now, error }: Props): JSX.Elem
       </dl>
       <Arguments call={call} />
       {call.state === 'waiting' && <Decision call={call} site={site} />}
+      {call.state === 'waiting' && call.arguments !== undefined && (
+        <AllowanceForm call={call} isLocal={grant?.kind === 'local'} typed={typed} />
+      )}
+      <AllowanceList allowances={allowances} now={now} />
       <p>
         <a href="/dashboard/waiting">See all that is waiting</a>
       </p>
@@ -150,18 +167,6 @@ function Decision({ call, site }: { call: HeldCallWithArguments; site: Site }): 
           </button>
         )}
       </div>
-      {canApprove && (
-        <>
-          <div class="actions">
-            <button type="submit" name="decision" value="allow" aria-describedby="allow-note">
-              Allow this {call.kind} for an hour
-            </button>
-          </div>
-          <p id="allow-note" class="muted">
-            For that hour, this client can call this {call.kind} with any arguments, and you are not asked.
-          </p>
-        </>
-      )}
     </SessionForm>
   );
 }

@@ -1,10 +1,12 @@
 // These components show grants in the lists of clients and of agents.
+
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { describeDestination } from '../../../auth/oauth/sign-ins.js';
 import { plural } from '../../../platform/text.js';
 import { CLIENT_TOOL_LIMIT, formatTokens, formatTools } from '../../browser/shared.js';
 import { abridge } from '../../components/abridge.js';
+import { AllowanceList } from '../../components/allowance-list.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
 import { NotForViewers, UserBadge } from '../../components/current-user.js';
 import { Rules } from '../../components/rule-list.js';
@@ -65,6 +67,7 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
           </>
         )}
       </dl>
+      <AllowanceList allowances={grant.allowances} now={now} />
       <NotForViewers>
         <div class="actions">
           <a class="button" href={`/dashboard/clients/${id}`} aria-label={`Edit ${title}`}>

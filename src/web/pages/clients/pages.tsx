@@ -1,6 +1,8 @@
 // These pages list the grants in force, and edit one.
+
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { formatRule } from '../../../access/grants/rules.js';
+import { AllowanceList } from '../../components/allowance-list.js';
 import { NotForViewers, UserBadge } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import { type FormState, StaleNotice, VersionField } from '../../components/stale-form.js';
@@ -92,6 +94,7 @@ export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Prop
           those servers.
         </p>
       )}
+      <AllowanceList allowances={grant.allowances} now={now} />
       <SessionForm action={`/dashboard/clients/${grant.id}`}>
         <VersionField state={toGrantState(grant)} typed={refusal.typed} />
         <section class="card">

@@ -1,7 +1,8 @@
-// These routes list, edit and revoke grants.
+// These routes list, edit and revoke grants, and end their allowances.
 
 import type { Context } from 'hono';
 import { explainAutomaticAskRules } from '../../../access/grants/ask-rules.js';
+import { endAllowance } from '../../../admin/allowances.js';
 import { viaDashboard } from '../../../admin/context.js';
 import { listUserDevices } from '../../../admin/devices.js';
 import { editGrant, revokeGrantByID } from '../../../admin/grants.js';
@@ -22,6 +23,7 @@ import { findShownGrant, listShownGrants, type ShownGrant, toTerms } from './sho
 import { costOfRules, readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from './terms.js';
 
 const PATH = '/dashboard/clients';
+const ALL_CLIENTS = { href: PATH, label: 'All clients' };
 const PAGE = { section: PATH, styles: editorStyles } as const;
 
 export function addClientsRoutes(router: Router, context: PageContext): void {
@@ -110,6 +112,21 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
     },
   );
 
+  router.post(
+    { path: '/dashboard/allowances/:id/end', access: ADMINS_AND_MEMBERS },
+    async (c, { session }) => {
+      if (!(await endAllowance(viaDashboard(context.services, session), c.req.param('id'))))
+        throw new Problem(
+          404,
+          'There is no such allowance',
+          'It has ended already, or is not yours.',
+          ALL_CLIENTS,
+        );
+      const text = 'The allowance has ended. Its calls need approval again.';
+      return redirectWithNotice(c, context, PATH, { role: 'status', text });
+    },
+  );
+
   for (const list of [PATH, '/dashboard/agents']) {
     router.post({ path: `${list}/:id/revoke`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
       const grant = await requireGrant(session, c.req.param('id'));
@@ -129,9 +146,6 @@ function grantIsOver(): Problem {
     404,
     'This client has no access',
     'Its grant was revoked or has expired, or there never was one. Nothing was changed.',
-    {
-      href: PATH,
-      label: 'All clients',
-    },
+    ALL_CLIENTS,
   );
 }

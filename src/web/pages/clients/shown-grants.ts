@@ -1,6 +1,8 @@
 // This module adds to a stored grant what the pages show of it, such as its title and the cost of its tools.
+
 import { explainAutomaticAskRules, listWrittenAskRules } from '../../../access/grants/ask-rules.js';
 import { type Ceilings, fitsSetup, type GrantRow } from '../../../access/grants/grant.js';
+import { type ListedAllowance, listAllowances } from '../../../admin/allowances.js';
 import {
   findVisibleGrant,
   type GrantWithCeilings,
@@ -20,6 +22,7 @@ export interface ShownGrant extends GrantRow {
   readonly terms: Terms;
   /** This says why its calls to servers that its ask rules do not name are held, if they are. */
   readonly automaticAsks: string | undefined;
+  readonly allowances: readonly ListedAllowance[];
   /** These are the ceilings of its user. */
   readonly ceilings: Ceilings;
   readonly cost: Cost;
@@ -47,7 +50,14 @@ export async function listShownGrants(
       listOfferedServers(context.catalog, JSON.parse(ceilings)),
     ]),
   );
-  return { ...position, grants: rows.map((row) => toShown(context, row, offered.get(row.ceilings) ?? [])) };
+  const allowances = await listAllowances(
+    context.services,
+    rows.map(({ id }) => id),
+  );
+  return {
+    ...position,
+    grants: rows.map((row) => toShown(context, row, offered.get(row.ceilings) ?? [], allowances)),
+  };
 }
 
 export async function findShownGrant(
@@ -56,13 +66,16 @@ export async function findShownGrant(
   id: string,
 ): Promise<ShownGrant | undefined> {
   const row = await findVisibleGrant(context.services, session, id);
-  return row && toShown(context, row, listOfferedServers(context.catalog, JSON.parse(row.ceilings)));
+  if (!row) return undefined;
+  const servers = listOfferedServers(context.catalog, JSON.parse(row.ceilings));
+  return toShown(context, row, servers, await listAllowances(context.services, [id]));
 }
 
 function toShown(
   { services }: PageContext,
   grant: GrantWithCeilings,
   servers: readonly ServerSummary[],
+  allowances: readonly ListedAllowance[],
 ): ShownGrant {
   const terms = toTerms(grant);
   return {
@@ -70,6 +83,7 @@ function toShown(
     title: abridge(grant.label ?? grant.name, 64),
     terms,
     automaticAsks: explainAutomaticAskRules(JSON.parse(grant.askRules)),
+    allowances: allowances.filter((allowance) => allowance.grant === grant.id),
     ceilings: JSON.parse(grant.ceilings),
     cost: costOfRules(terms.rules, servers),
     isActive: fitsSetup(grant, services.setup),

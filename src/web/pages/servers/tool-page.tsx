@@ -107,6 +107,7 @@ export function ToolBadges({ tool }: { tool: CatalogEntry }): JSX.Element {
     <>
       {tool.roles.has('read') && <span class="badge plain">read</span>}
       {tool.asks && <span class="badge">asks first</span>}
+      {tool.policies.length > 0 && <span class="badge">has a policy</span>}
     </>
   );
 }

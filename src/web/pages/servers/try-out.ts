@@ -27,7 +27,8 @@ export interface TryOutResult {
 const CLIENT = { version: MODERN_VERSION, capabilities: '{}', info: undefined };
 
 /** These are the codes of the gateway's own tool errors. Any other first word may be a secret that a server repeats. */
-const OWN_CODE = /^(unavailable|timeout|sign_in_required|unsupported|daemon_outdated|too_large|bad_reply):/;
+const OWN_CODE =
+  /^(denied|unavailable|timeout|sign_in_required|unsupported|daemon_outdated|too_large|bad_reply):/;
 
 /** Returns the typed arguments as they will be sent, with numbers as they are spelled, or what is wrong with them. */
 export function readTypedArguments(text: string, maxDepth: number): { args: RawJSON } | { fault: string } {

@@ -1,0 +1,147 @@
+// Compiles a matcher into a test of one value.
+import { posix } from 'node:path';
+import type { Matcher } from '../../config/schema/policy.js';
+import { type RawJSON, readString } from '../../mcp/raw-json.js';
+import { matchesAny } from '../../platform/glob.js';
+import { coversDestination, findDestination, parseHostPattern } from '../../platform/host-patterns.js';
+import { trySplitCommand } from '../../platform/shell-words.js';
+import { findPlaces, foldPath, isInside } from './paths.js';
+
+/** A value matches or does not. If it cannot be judged, the finding is text that says why. */
+export type Finding = boolean | string;
+
+export type Test = (value: Value) => Finding;
+
+/** A server may compare a longer number exactly, where JavaScript rounds it. */
+const SHORT_NUMBER = /^-?[\d.]{1,15}(?:e[+-]?\d\d?)?$/i;
+
+/** URL parsers disagree on the host of a URL with a user, a backslash, a space or an escape in it. */
+const PLAIN_URL = /^https?:\/\/([\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:[?#][^@/]*)?(?:\/|$)/i;
+const NOT_IN_URL = /[\s\\\p{Cc}]/u;
+
+/** Resolving every folder for every call would cost more than the rest of the call. */
+const FOLDER_CACHE_MS = 1000;
+
+/** This is one value of a call's arguments. It remembers what is costly to work out, since many rules may ask. */
+export class Value {
+  /** It is undefined for null, an object, and a text or number that a server may read differently. */
+  readonly scalar: string | number | boolean | undefined;
+  readonly #isLocal: boolean;
+  #places?: ReturnType<typeof readPlaces>;
+  #destination?: ReturnType<typeof readDestination>;
+  #words?: string[] | undefined;
+
+  constructor(raw: RawJSON, isLocal: boolean) {
+    this.scalar = readScalar(raw);
+    this.#isLocal = isLocal;
+  }
+
+  get places(): ReturnType<typeof readPlaces> {
+    if (typeof this.scalar === 'string') this.#places ??= readPlaces(this.scalar, this.#isLocal);
+    return this.#places;
+  }
+
+  get destination(): ReturnType<typeof readDestination> {
+    if (typeof this.scalar === 'string') this.#destination ??= readDestination(this.scalar);
+    return this.#destination;
+  }
+
+  get words(): readonly string[] | undefined {
+    if (typeof this.scalar === 'string') this.#words ??= trySplitCommand(this.scalar);
+    return this.#words;
+  }
+}
+
+/** `isLocal` says whether the server sees this machine's symbolic links. */
+export function compileMatcher(matcher: Matcher, isLocal: boolean): Test {
+  const { equals, oneOf, glob, min, max, under, host, runs } = matcher;
+  const tests = [
+    equals !== undefined && testOneOf([equals]),
+    oneOf && testOneOf(oneOf),
+    glob && testGlob(glob),
+    (min !== undefined || max !== undefined) && testRange(min, max),
+    under && testUnder(under, isLocal),
+    host && testHost(host),
+    runs && testRuns(runs),
+  ].filter((test) => typeof test === 'function');
+  return (value) => findForAll(tests, (test) => test(value));
+}
+
+/** All of the items must match. One that does not settles it, even if another cannot be judged. */
+export function findForAll<T>(items: readonly T[], find: (item: T) => Finding): Finding {
+  let all: Finding = true;
+  for (const item of items) {
+    const finding = find(item);
+    if (finding === false) return false;
+    if (all === true) all = finding;
+  }
+  return all;
+}
+
+function testOneOf(choices: readonly Value['scalar'][]): Test {
+  const types = new Set(choices.map((choice) => typeof choice));
+  // Many servers take "true" for true, and "5" for 5.
+  return ({ scalar }) => (types.has(typeof scalar) ? choices.includes(scalar) : 'is of another type');
+}
+
+function testGlob(globs: readonly string[]): Test {
+  return ({ scalar }) => (typeof scalar === 'string' ? matchesAny(globs, scalar) : 'is not text');
+}
+
+function testRange(min = -Infinity, max = Infinity): Test {
+  return ({ scalar }) =>
+    typeof scalar === 'number' ? scalar >= min && scalar <= max : 'is not a number of up to 15 digits';
+}
+
+function testUnder(written: readonly string[], isLocal: boolean): Test {
+  let [folders, folded, resolvedAt]: [string[], string[], number] = [[], [], -Infinity];
+  return ({ places }) => {
+    if (!places) return 'is not an absolute path that can be resolved';
+    if (places.at - resolvedAt > FOLDER_CACHE_MS) {
+      folders = written.flatMap((folder) => findPlaces(folder, isLocal)?.reached ?? posix.resolve(folder));
+      folded = [...folders, ...written.map((folder) => posix.resolve(folder))].map(foldPath);
+      resolvedAt = places.at;
+    }
+    if (places.reached.every((path) => folders.some((folder) => isInside(folder, path)))) return true;
+    const mayBeInside = places.folded.some((path) => folded.some((folder) => isInside(folder, path)));
+    return mayBeInside && 'may lead both into the folder and out of it';
+  };
+}
+
+function testHost(hosts: readonly string[]): Test {
+  const patterns = hosts.flatMap((host) => parseHostPattern(host) ?? []);
+  return ({ destination }) =>
+    destination
+      ? patterns.some((pattern) =>
+          coversDestination({ ...pattern, port: pattern.port ?? destination.port }, destination),
+        )
+      : 'is not a plain http or https URL';
+}
+
+function testRuns(commands: readonly string[]): Test {
+  const starts = commands.map(trySplitCommand);
+  return ({ words }) =>
+    words
+      ? starts.some((start) => start?.every((word, index) => word === words[index]))
+      : 'is not one simple command';
+}
+
+function readScalar(raw: RawJSON): Value['scalar'] {
+  const text = readString(raw);
+  if (text !== undefined) return /[\0\p{Cs}]/u.test(text) ? undefined : text;
+  if (raw === 'true' || raw === 'false') return raw === 'true';
+  return SHORT_NUMBER.test(raw) || String(Number(raw)) === raw ? Number(raw) : undefined;
+}
+
+function readPlaces(path: string, isLocal: boolean) {
+  const places = findPlaces(path, isLocal);
+  if (!places) return undefined;
+  const { written, reached } = places;
+  return { reached, folded: [...new Set([written, ...reached])].map(foldPath), at: performance.now() };
+}
+
+function readDestination(text: string) {
+  const url = NOT_IN_URL.test(text) ? null : URL.parse(text);
+  // An address such as 0x7f.1 is a name to some parsers.
+  return url && url.hostname === PLAIN_URL.exec(text)?.[1]?.toLowerCase() ? findDestination(url) : undefined;
+}

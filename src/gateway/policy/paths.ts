@@ -1,0 +1,79 @@
+// Works out the places that a path may lead to, since servers disagree on when to resolve `..` and symbolic links.
+import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { posix } from 'node:path';
+
+const MAX_LENGTH = 4096;
+/** This counts the names in links too, so it also ends a loop of links. */
+const MAX_NAMES = 128;
+
+/** Some servers end a path at a NUL, read `\` as `/`, decode `%2e`, or trim spaces and quotes. */
+const AMBIGUOUS = /[\p{Cc}\\]|%(?:2e|2f|5c)|[\s'"]$/iu;
+
+/** These characters have a second Unicode spelling, and some servers open a file under either. */
+const HAS_EQUIVALENT = /[^ -~]|[K;`]/;
+
+export interface Places {
+  /** This is the path with `..` resolved, and no link. */
+  readonly written: string;
+  /** The server acts on one of these. */
+  readonly reached: readonly string[];
+}
+
+/** Returns nothing for a path that is relative or ambiguous, or whose links cannot be followed. */
+export function findPlaces(path: string, isLocal: boolean): Places | undefined {
+  if (path[0] !== '/' || path.length > MAX_LENGTH || AMBIGUOUS.test(path)) return undefined;
+  const written = posix.resolve(path);
+  if (!isLocal) return { written, reached: [written] };
+  // The system follows a link before the `..` behind it, and many programs drop the two first.
+  const spellings = path === written ? [path] : [path, written];
+  try {
+    return { written, reached: spellings.flatMap(followLinks) };
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Lists where a path ends, which need not exist yet. If its last name is a link, that is listed first, because
+ * moving or deleting acts on the link itself. Throws if the way cannot be followed.
+ */
+function followLinks(path: string): string[] {
+  const names = path.split('/').filter(Boolean).reverse();
+  const ends: string[] = [];
+  let folder = '';
+  let count = 0;
+  for (let name = names.pop(); name !== undefined; name = names.pop()) {
+    if (++count > MAX_NAMES) throw new Error('the way is too long');
+    if (name === '.') continue;
+    const next = name === '..' ? folder.slice(0, Math.max(folder.lastIndexOf('/'), 0)) : `${folder}/${name}`;
+    const stats = lstatSync(next || '/', { throwIfNoEntry: false });
+    if (!stats && hasEquivalent(folder, name)) throw new Error('another file has an equivalent name');
+    if (!stats?.isSymbolicLink()) {
+      folder = next;
+      continue;
+    }
+    if (names.length === 0 && ends.length === 0) ends.push(next);
+    const target = readlinkSync(next);
+    // A link under /proc leads elsewhere for the server, and a name that is not UTF-8 would be looked up as another.
+    if (next.startsWith('/proc/') || target.includes('\ufffd'))
+      throw new Error('the link cannot be followed');
+    if (target[0] === '/') folder = '';
+    names.push(...target.split('/').filter(Boolean).reverse());
+  }
+  return [...ends, folder || '/'];
+}
+
+function hasEquivalent(folder: string, name: string): boolean {
+  if (!HAS_EQUIVALENT.test(name) || !lstatSync(folder || '/', { throwIfNoEntry: false })) return false;
+  const normal = name.normalize();
+  return readdirSync(folder || '/').some((other) => other.normalize() === normal);
+}
+
+export function isInside(folder: string, path: string): boolean {
+  return path.startsWith(folder) && (folder === '/' || (path[folder.length] ?? '/') === '/');
+}
+
+/** Some file systems ignore letter case, and Unicode's equivalent spellings. */
+export function foldPath(path: string): string {
+  return path.normalize().toUpperCase().toLowerCase();
+}

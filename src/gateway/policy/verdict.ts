@@ -1,0 +1,62 @@
+// The policy step of a call: it decides whether the call is sent, held for approval or denied, and says why.
+import type { Grant } from '../../access/grants/grant.js';
+import { formatRule, permits } from '../../access/grants/rules.js';
+import type { Verdict } from '../../config/schema/policy.js';
+import { isLocalServer } from '../../config/servers/policy.js';
+import type { RawJSON } from '../../mcp/raw-json.js';
+import { quote } from '../../platform/text.js';
+import type { AuthorizedCall } from '../authorize.js';
+import type { CatalogEntry } from '../catalog/entries.js';
+import type { Continuation } from '../continuations.js';
+import { CallArguments } from './arguments.js';
+import { findRuling, type ToolRule } from './rules.js';
+
+export interface Judgement {
+  readonly verdict: Verdict;
+  /** This names the rule that decided, as the audit trail and the approval page show it. */
+  readonly rule: string | undefined;
+}
+
+const UNRESTRICTED: Judgement = { verdict: 'allow', rule: undefined };
+const SERVER_ASKS: Judgement = { verdict: 'ask', rule: 'the server\'s "ask"' };
+const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
+
+/** Judges one round of a call. Every round is judged anew, since the rules and the files may have changed. */
+export function judgeRound(
+  { grant, request, entry }: AuthorizedCall,
+  continuation?: Continuation,
+): Judgement {
+  if (request.method !== 'tools/call' && request.method !== 'prompts/get') return UNRESTRICTED;
+  const judgement = judgeCall(grant, entry, request.params.get('arguments') ?? '{}');
+  if (judgement.verdict === 'deny') return judgement;
+  // A call that was held has its approval checked in every later round.
+  if (continuation?.approval) return { ...judgement, verdict: 'ask' };
+  // A parked call is already running in a legacy server, and only gets its input. Any other round sends the call anew.
+  return continuation?.parked === undefined ? judgement : { ...judgement, verdict: 'allow' };
+}
+
+/** Without `args`, it gives a verdict that is strict enough for any arguments. */
+export function judgeCall(grant: Pick<Grant, 'askRules'>, entry: CatalogEntry, args?: RawJSON): Judgement {
+  const byServer = judgeByServer(entry, args);
+  if (byServer.verdict !== 'allow') return byServer;
+  // `claimed` covers both the current and the pinned definition, so that a server cannot escape a rule by changing one.
+  const askRule = grant.askRules.find((rule) => permits([rule], entry.claimed));
+  return askRule ? { verdict: 'ask', rule: `the grant's ask rule ${quote(formatRule(askRule))}` } : byServer;
+}
+
+/** The strictest verdict of the server's lists wins. Where no rule of a list matches, the server's `ask` applies. */
+function judgeByServer({ policies, asks, source }: CatalogEntry, raw: RawJSON | undefined): Judgement {
+  const fallback = asks ? SERVER_ASKS : UNRESTRICTED;
+  if (policies.length === 0) return fallback;
+  const args = raw === undefined ? undefined : new CallArguments(raw, isLocalServer(source.config));
+  return policies
+    .map((rules) => judgeByList(rules, args) ?? fallback)
+    .reduce((a, b) => (STRICTNESS[b.verdict] > STRICTNESS[a.verdict] ? b : a));
+}
+
+function judgeByList(rules: readonly ToolRule[], args: CallArguments | undefined): Judgement | undefined {
+  const ruling = findRuling(rules, args);
+  if (!ruling) return undefined;
+  const { rule, doubt } = ruling;
+  return { verdict: rule.verdict, rule: `policy rule ${rule.number}${doubt ? ` (${doubt})` : ''}` };
+}
