@@ -1,6 +1,6 @@
 // A connection's lists of tools, prompts and resources, which are read again when they change.
 import { Cancellation } from '../../mcp/cancellation.js';
-import { FAMILIES, type Family } from '../../mcp/protocol.js';
+import { eraOf, FAMILIES, type Family } from '../../mcp/protocol.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { type Clock, sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
@@ -141,7 +141,7 @@ export class LiveListing {
     const part = await readFamily(
       (method, params) => connection.request(method, params, cancellation),
       family,
-      warn,
+      { era: eraOf(connection.handshake.protocolVersion), warn },
     );
     this.#listing = { ...this.#listing, ...part };
   }
