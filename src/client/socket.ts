@@ -1,12 +1,15 @@
 // One WebSocket to the gateway, with its pings and time-outs.
 
-import type { IncomingMessage } from 'node:http';
-import type { Socket } from 'node:net';
+import type { ClientRequestArgs, IncomingMessage } from 'node:http';
+import { isIP, type Socket } from 'node:net';
+import { connect as connectTLS } from 'node:tls';
 import WebSocket from 'ws';
 import { CappedBody } from '../platform/capped-body.js';
 import type { Clock, Timer } from '../platform/clock.js';
-import { codeOf } from '../platform/operator-error.js';
+import { describeConnectError } from '../platform/connect-errors.js';
+import { openTunnel } from '../platform/proxy.js';
 import { quote } from '../platform/text.js';
+import { VERSION } from '../platform/version.js';
 import { TemporaryError } from './errors.js';
 import type { Target } from './target.js';
 
@@ -39,12 +42,14 @@ const MAX_REASON_LENGTH = 300;
 
 /** Makes one connection, and ends it if the other side falls silent. It follows no redirect. */
 export function dial(
-  { url, token }: Target,
+  { url, token, proxy }: Target,
   clock: Clock,
   onOpen: (socket: GatewaySocket) => GatewaySocketListener,
 ): Attempt {
+  const closed = new AbortController();
   const socket = new WebSocket(url, {
-    headers: { authorization: `Bearer ${token}` },
+    headers: { authorization: `Bearer ${token}`, 'user-agent': `gatehouse/${VERSION}` },
+    ...(proxy && { createConnection: throughProxy(proxy, new URL(url), closed.signal) }),
     perMessageDeflate: false,
     maxPayload: MAX_MESSAGE_BYTES,
   });
@@ -76,7 +81,7 @@ export function dial(
   }
 
   socket.on('error', (error) => {
-    cause ??= new TemporaryError(`the connection failed: ${error.message.trim() || codeOf(error)}`);
+    cause ??= new TemporaryError(`the connection failed: ${describeConnectError(error)}`);
   });
   socket.on('unexpected-response', (_, response) => void readRefusal(response).then(drop));
   socket.once('upgrade', (response) => {
@@ -93,6 +98,7 @@ export function dial(
   const ended = new Promise<Error>((resolve) => {
     socket.once('close', (code, reason) => {
       timer.stop();
+      closed.abort();
       listener?.onEnd();
       resolve(cause ?? explainClose(code, reason.toString()));
     });
@@ -107,6 +113,19 @@ export function dial(
   }
 
   return { ended, close };
+}
+
+function throughProxy(proxy: URL, url: URL, signal: AbortSignal): ClientRequestArgs['createConnection'] {
+  const isSecure = url.protocol === 'wss:';
+  const host = url.hostname.replace(/^\[|\]$/g, '');
+  return (_, done) => {
+    openTunnel(proxy, `${url.hostname}:${url.port || (isSecure ? 443 : 80)}`, signal).then(
+      (socket) =>
+        done(null, isSecure ? connectTLS({ socket, host, servername: isIP(host) ? '' : host }) : socket),
+      (error) => done(error, undefined as never),
+    );
+    return undefined;
+  };
 }
 
 async function readRefusal(response: IncomingMessage): Promise<TemporaryError> {

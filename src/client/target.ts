@@ -1,5 +1,7 @@
 // Validation of the gateway's URL and the token.
 import { isLoopbackHost } from '../platform/loopback.js';
+import { messageOf } from '../platform/operator-error.js';
+import { findProxy } from '../platform/proxy.js';
 import { OptionsError } from './errors.js';
 
 export interface TargetOptions {
@@ -15,6 +17,7 @@ export interface Target {
   /** A ws: or wss: URL. */
   readonly url: string;
   readonly token: string;
+  readonly proxy?: URL | undefined;
 }
 
 /** Where to dial `path`, and with which token. No message repeats what was given, which may be a misplaced token. */
@@ -48,5 +51,9 @@ export function readTarget(
   }
   if (!/^[!-~]+$/.test(token))
     throw new OptionsError('the token has a space or a character that no token has. Copy it again.');
-  return { url: `${isEncrypted ? 'wss' : 'ws'}://${url.host}${path}`, token };
+  try {
+    return { url: `${isEncrypted ? 'wss' : 'ws'}://${url.host}${path}`, token, proxy: findProxy(url) };
+  } catch (error) {
+    throw new OptionsError(`${messageOf(error)}.`);
+  }
 }

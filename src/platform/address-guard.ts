@@ -2,6 +2,7 @@
 import { lookup } from 'node:dns/promises';
 import ipaddr from 'ipaddr.js';
 import { isLoopbackHost } from './loopback.js';
+import { findProxy } from './proxy.js';
 
 /** What the operator has vouched for. Every other URL must be https on a public address. */
 export interface Trust {
@@ -14,7 +15,8 @@ export type Resolver = (hostname: string) => Promise<readonly string[]>;
 
 /**
  * The addresses at which a URL that someone else named may be dialled. Dial these and not the name, which
- * could resolve differently the second time. Throws an AddressRefused.
+ * could resolve differently the second time. There are none for a trusted URL that goes through a proxy, which
+ * resolves its name. Throws an AddressRefused.
  */
 export async function requireAllowedAddresses(
   url: URL,
@@ -28,8 +30,18 @@ export async function requireAllowedAddresses(
   const isTrusted = trust.origins.includes(url.origin) || (trust.loopback && isLoopbackHost(url.hostname));
   if (!isTrusted && url.protocol !== 'https:') throw new AddressRefused(url.origin, 'is not https');
 
+  const isProxied = findProxy(url) !== undefined;
+  if (isTrusted && isProxied) return [];
   const host = url.hostname.replace(/^\[|\]$/g, '');
-  const addresses = ipaddr.isValid(host) ? [host] : await resolve(host);
+  const addresses = ipaddr.isValid(host)
+    ? [host]
+    : await resolve(host).catch((error) => {
+        if (!isProxied) throw error;
+        throw new AddressRefused(
+          url.origin,
+          'has no address on this machine, so it cannot be checked before it goes to the proxy',
+        );
+      });
   if (addresses.length === 0) throw new Error(`${host} has no address`);
   if (!isTrusted && !addresses.every(isPublicAddress)) {
     throw new AddressRefused(url.origin, 'is not on a public address');
@@ -57,6 +69,6 @@ export function isPublicAddress(text: string): boolean {
   return address.range() === 'unicast' && address.match(ipaddr.parseCIDR('2000::/3'));
 }
 
-async function resolveBySystem(hostname: string): Promise<string[]> {
+export async function resolveBySystem(hostname: string): Promise<string[]> {
   return (await lookup(hostname, { all: true })).map(({ address }) => address);
 }

@@ -1,13 +1,10 @@
 // A `fetch` that passes the address guard and is limited in time and size.
 
-import { isIP, type LookupFunction } from 'node:net';
-import type { Dispatcher } from 'undici';
 import { AddressRefused, type Resolver, requireAllowedAddresses, type Trust } from './address-guard.js';
-import { readCapped } from './capped-body.js';
 import { type Clock, within } from './clock.js';
-import { withHTTPClient } from './http-connections.js';
-import { codeOf, messageOf } from './operator-error.js';
-import { VERSION } from './version.js';
+import { describeConnectError } from './connect-errors.js';
+import { withHTTPClient } from './http-client.js';
+import type { HTTPResponse } from './http-response.js';
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
@@ -38,7 +35,7 @@ export function createGuardedFetch(options: GuardedFetchOptions): Fetch {
       return response;
     } catch (error) {
       if (error instanceof AddressRefused) throw error;
-      throw new FetchFailed(`a request to ${url.origin} failed: ${explain(error)}`);
+      throw new FetchFailed(`a request to ${url.origin} failed: ${describeConnectError(error)}`);
     } finally {
       abort.abort();
     }
@@ -48,13 +45,6 @@ export function createGuardedFetch(options: GuardedFetchOptions): Fetch {
 /** The request got no complete response. */
 export class FetchFailed extends Error {}
 
-function explain(error: unknown): string | undefined {
-  const message = messageOf(error);
-  if (message.includes('wrong version number')) return 'it does not speak TLS, so check its scheme and port';
-  // Failing at each of several addresses gives an error with a code and no message.
-  return message || codeOf(error);
-}
-
 async function exchange(
   url: URL,
   init: RequestInit,
@@ -62,29 +52,22 @@ async function exchange(
   signal: AbortSignal,
 ): Promise<Response> {
   const addresses = await requireAllowedAddresses(url, trust, resolve);
-  signal.throwIfAborted();
   const headers = {
-    'user-agent': `gatehouse/${VERSION}`,
     ...(url.origin === configured?.origin && configured.headers),
     ...Object.fromEntries(new Headers(init.headers).entries()),
   };
   const body = init.body ? Buffer.from(await new Response(init.body).arrayBuffer()) : undefined;
   // A pooled connection could have been opened under another caller's trust, so each request has its own.
-  const connect = { lookup: pinTo(addresses), timeout: 0 };
-  return withHTTPClient(url.origin, { signal, connect }, async (client) => {
+  return withHTTPClient(url.origin, { signal, addresses }, async (client) => {
     const path = url.pathname + url.search;
     const method = init.method?.toUpperCase() ?? 'GET';
-    return toResponse(await client.request({ method, path, headers, body, reset: true }), maxBytes);
+    return toResponse(await client.send({ method, path, headers, body }), maxBytes);
   });
 }
 
-async function toResponse(
-  { statusCode, headers, body }: Dispatcher.ResponseData,
-  maxBytes: number,
-): Promise<Response> {
-  // A body that is left unread reports the end of its connection as an error.
-  body.on('error', () => {});
-  const read = maxBytes > 0 ? await readCapped(body, maxBytes) : undefined;
+async function toResponse(response: HTTPResponse, maxBytes: number): Promise<Response> {
+  const { statusCode, headers } = response;
+  const read = maxBytes > 0 ? await response.readCapped(maxBytes) : undefined;
   if (read?.isCut) throw new Error(`the answer is larger than ${maxBytes} bytes`);
   return new Response(read?.size ? new Uint8Array(read.bytes) : null, {
     status: statusCode,
@@ -93,13 +76,4 @@ async function toResponse(
       [value].flat().join(', '),
     ]),
   });
-}
-
-function pinTo(addresses: readonly string[]): LookupFunction {
-  const all = addresses.map((address) => ({ address, family: isIP(address) }));
-  return (_hostname, options, callback) =>
-    // Sockets expect a lookup to answer later, and would report a failed connect before anyone listens.
-    setImmediate(() =>
-      options.all ? callback(null, all) : callback(null, all[0]?.address ?? '', all[0]?.family),
-    );
 }

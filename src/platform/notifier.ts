@@ -1,7 +1,9 @@
 // The notifier posts short notices to the config's "notify" URL.
-import { unescape as percentDecode } from 'node:querystring';
 import type { Clock } from './clock.js';
+import { ConnectFailed } from './connect-errors.js';
+import { withHTTPClient } from './http-client.js';
 import type { Output } from './output.js';
+import { toBasicAuthorization } from './proxy.js';
 import { printable } from './text.js';
 
 export interface Notice {
@@ -46,8 +48,7 @@ export function createNotifier(
     void post(url, notice, abort.signal)
       .then(
         (status) => status >= 300 && warn(`it answered HTTP ${status}`),
-        // An error's message may quote the URL, which is a credential.
-        () => warn(abort.signal.aborted ? 'it did not answer in time' : 'the connection failed'),
+        (error) => warn(abort.signal.aborted ? 'it did not answer in time' : explainFailure(error)),
       )
       .finally(timer.stop);
   };
@@ -55,18 +56,14 @@ export function createNotifier(
 
 async function post(address: string, notice: Notice, signal: AbortSignal): Promise<number> {
   const url = new URL(address);
-  const credentials = `${percentDecode(url.username)}:${percentDecode(url.password)}`;
-  url.username = '';
-  url.password = '';
   const title = toInertText(notice.title);
   const link = new URL(notice.link).href;
-  const response = await fetch(url, {
+  const request = {
     method: 'POST',
-    redirect: 'manual',
-    signal,
+    path: url.pathname + url.search,
     headers: {
       'content-type': 'application/json',
-      ...(credentials !== ':' && { authorization: `Basic ${Buffer.from(credentials).toString('base64')}` }),
+      authorization: toBasicAuthorization(url),
       // With these, ntfy shows the body's `text` and not the whole JSON. No header holds anyone else's words.
       'x-template': 'yes',
       'x-title': 'Gatehouse',
@@ -82,9 +79,13 @@ async function post(address: string, notice: Notice, signal: AbortSignal): Promi
       mrkdwn: false,
       unfurl_links: false,
     }),
-  });
-  await response.body?.cancel();
-  return response.status;
+  };
+  return (await withHTTPClient(url.origin, { signal }, (client) => client.send(request))).statusCode;
+}
+
+/** Any other error's message may quote the URL, which is a credential. */
+function explainFailure(error: unknown): string {
+  return `the connection failed${error instanceof ConnectFailed ? ` (${error.message})` : ''}`;
 }
 
 /** Keeps what no chat app takes for markup or a mention. Apps also link a bare domain, so its dots go too. */

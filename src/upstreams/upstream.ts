@@ -159,6 +159,8 @@ export interface TransportFailure {
   readonly code: 'unavailable' | 'too_large' | 'bad_reply' | 'expired' | 'declined' | 'sign_in_required';
   /** The upstream turned it away unread, so it has certainly not run. */
   readonly unsent?: boolean;
+  /** The HTTP status with which the upstream refused it. */
+  readonly status?: number;
   /** The client sees this, so it holds no path, command or output of the server's. */
   readonly reason: string;
   /** This is present only if a resend cannot repeat an effect. The call path resends once, after its checks. */

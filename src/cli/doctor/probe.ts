@@ -1,16 +1,16 @@
 // This module sends the doctor's requests to the public URL.
 
-import { type IncomingMessage, request as requestHTTP } from 'node:http';
-import { request as requestHTTPS } from 'node:https';
-import { isIP } from 'node:net';
 import { tryParseObject } from '../../mcp/raw-json.js';
-import { readCapped } from '../../platform/capped-body.js';
+import { withHTTPClient } from '../../platform/http-client.js';
+import type { HTTPResponse } from '../../platform/http-response.js';
 
 interface ProbeRequest {
   readonly path: string;
   readonly headers?: Readonly<Record<string, string>>;
   /** Makes it a POST of this JSON. */
   readonly body?: object;
+  /** The protocol to ask for, such as `websocket`. */
+  readonly upgrade?: string;
 }
 
 export interface ProbeAnswer {
@@ -28,46 +28,32 @@ const BODY_BYTES = 64 * 1024;
 export async function probe(origin: string, request: ProbeRequest): Promise<ProbeAnswer> {
   const signal = AbortSignal.timeout(PROBE_MS);
   try {
-    const response = await openProbe(origin, request, signal);
-    const { location, 'www-authenticate': challenge = '' } = response.headers;
-    return { status: response.statusCode ?? 0, challenge, location, json: await readObject(response) };
+    return await openProbe(origin, request, signal, readAnswer);
   } catch (error) {
     throw signal.aborted ? new Error(`no answer came within ${PROBE_MS / 1000} s`) : error;
   }
 }
 
-/**
- * Sends a request and follows no redirect, so a token goes nowhere but to `origin`. It uses node:http, which
- * can send any Host header with another name for TLS, or with none.
- */
-export function openProbe(
+/** Sends a request, whose connection lasts as long as `read`. It follows no redirect, so a token stays at `origin`. */
+export function openProbe<T>(
   origin: string,
-  { path, headers, body }: ProbeRequest,
+  { path, headers: given, body, upgrade }: ProbeRequest,
   signal: AbortSignal,
-): Promise<IncomingMessage> {
-  const url = new URL(path, origin);
-  const isAddress = url.hostname.startsWith('[') || isIP(url.hostname) !== 0;
-  const options = {
-    method: body ? 'POST' : 'GET',
-    headers: {
-      'user-agent': 'gatehouse-doctor',
-      accept: 'application/json, text/event-stream',
-      ...(body && { 'content-type': 'application/json' }),
-      ...headers,
-    },
-    // Node would take the name for TLS from the Host header, and one check sends a foreign one.
-    servername: isAddress ? '' : url.hostname,
-    agent: false,
-    signal,
+  read: (response: HTTPResponse) => Promise<T>,
+): Promise<T> {
+  const headers = {
+    'user-agent': 'gatehouse-doctor',
+    accept: 'application/json, text/event-stream',
+    ...(body && { 'content-type': 'application/json' }),
+    ...given,
   };
-  return new Promise((resolve, reject) => {
-    (url.protocol === 'https:' ? requestHTTPS : requestHTTP)(url, options, resolve)
-      .on('error', reject)
-      .end(body && JSON.stringify(body));
-  });
+  const request = { method: body ? 'POST' : 'GET', path, headers, body: JSON.stringify(body), upgrade };
+  return withHTTPClient(origin, { signal }, (client) => client.send(request).then(read));
 }
 
-async function readObject(response: IncomingMessage): Promise<Record<string, unknown>> {
-  const { bytes, isCut } = await readCapped(response, BODY_BYTES);
-  return isCut ? {} : (tryParseObject(bytes.toString()) ?? {});
+async function readAnswer(response: HTTPResponse): Promise<ProbeAnswer> {
+  const { location, 'www-authenticate': challenge = '' } = response.headers;
+  const { bytes, isCut } = await response.readCapped(BODY_BYTES);
+  const json = (isCut ? undefined : tryParseObject(bytes.toString())) ?? {};
+  return { status: response.statusCode, challenge: String(challenge), location: location?.toString(), json };
 }

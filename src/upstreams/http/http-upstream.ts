@@ -1,9 +1,8 @@
 // The upstream for a remote MCP server, which chooses between the two HTTP transports.
 
-import type { Pool } from 'undici';
 import type { HTTPServerConfig } from '../../config/config.js';
 import { ByteBudget } from '../../platform/byte-budget.js';
-import { POOL_OPTIONS } from '../../platform/http-connections.js';
+import { HTTPClient } from '../../platform/http-client.js';
 import type { Attempt, Dialer } from '../mcp/dialer.js';
 import { negotiate, RequestFailed } from '../mcp/handshake.js';
 import { MCPUpstream } from '../mcp/mcp-upstream.js';
@@ -15,6 +14,7 @@ import { AccountLinks } from './oauth/account-links.js';
 import { openSSEChannel } from './sse-channel.js';
 import { type ChannelOptions, StreamableChannel } from './streamable-channel.js';
 
+const PROBE_MS = 3000;
 const MIN_ARRIVING_BYTES = 16 * 1024 * 1024;
 
 export function startHTTPUpstream(
@@ -42,50 +42,58 @@ function startWithCredentials(
   const { clock, output, maxMessageBytes } = context;
   const log = new ServerLog(config.name, config.secrets, clock, output);
   const arriving = new ByteBudget(Math.max(4 * maxMessageBytes, MIN_ARRIVING_BYTES));
-  // Only a gateway that has remote servers loads undici for this.
-  const pool: Promise<Pool> = import('undici').then(
-    ({ Pool }) => new Pool(new URL(config.url).origin, POOL_OPTIONS),
-  );
+  const client = new HTTPClient(new URL(config.url).origin);
 
   async function dial(attempt: Attempt): ReturnType<Dialer['dial']> {
-    const options = {
-      endpoint: new Endpoint(config, await pool, credentials),
-      clock,
-      log,
-      maxMessageBytes,
-      arriving,
-    };
-    if (config.transport === 'sse') return dialSSE(options, attempt);
-    const channel = new StreamableChannel(options);
-    attempt.track(channel);
-    try {
-      return {
-        channel,
-        handshake: await negotiate(channel.peer, { offer: attempt.offer, probe: 'patiently' }),
-      };
-    } catch (error) {
-      if (!isNotMCP(error)) throw error;
-      await channel.stop();
-      return dialSSE(options, attempt).catch((fallback) => {
-        throw isNotMCP(fallback)
-          ? new Error(`no MCP server answers at its "url" (${error.message}). Check the path`)
-          : fallback;
-      });
-    }
+    const { CookieJar } = await import('./cookie-jar.js');
+    const cookies = new CookieJar(clock, config.headers.cookie);
+    const endpoint = new Endpoint({ config, client, credentials, cookies, log, clock });
+    const options = { endpoint, clock, log, maxMessageBytes, arriving };
+    const dialled = await (config.transport === 'sse'
+      ? dialSSE(options, attempt)
+      : dialStreamable(options, attempt, config.startupTimeoutMs));
+    // A balancer has set its cookie by now. One that a call earns must not go out with another user's calls.
+    if (config.isolation === 'shared') cookies.refuseNewNames();
+    return dialled;
   }
 
   const explain = (cause: string): string =>
     log.mask(
-      `${cause}${cause.includes('cannot be reached') ? '. Check its "url", and that it is running' : ''}.`,
+      `${cause}${/cannot be reached \(\w+\)/.test(cause) ? '. Check its "url", and that it is running' : ''}.`,
     );
   async function close(): Promise<void> {
     stopWatching?.();
-    await (await pool).destroy();
+    await client.close();
   }
 
   const upstream = new MCPUpstream(config, context, { isChild: false, dial, explain, log, close });
   const stopWatching = credentials?.onSignIn?.(() => upstream.reconnect());
   return upstream;
+}
+
+async function dialStreamable(
+  options: ChannelOptions,
+  attempt: Attempt,
+  startupTimeoutMs: number,
+): ReturnType<Dialer['dial']> {
+  const channel = new StreamableChannel(options);
+  attempt.track(channel);
+  const probe = {
+    clock: options.clock,
+    ms: Math.min(PROBE_MS, startupTimeoutMs / 3),
+    lateMs: startupTimeoutMs / 2,
+  };
+  try {
+    return { channel, handshake: await negotiate(channel.peer, { offer: attempt.offer, probe }) };
+  } catch (error) {
+    if (!isNotMCP(error)) throw error;
+    await channel.stop();
+    return dialSSE(options, attempt).catch((fallback) => {
+      throw isNotMCP(fallback)
+        ? new Error(`no MCP server answers at its "url" (${error.message}). Check the path`)
+        : fallback;
+    });
+  }
 }
 
 async function dialSSE(options: ChannelOptions, attempt: Attempt): ReturnType<Dialer['dial']> {

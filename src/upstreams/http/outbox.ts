@@ -1,7 +1,7 @@
 // The queue of notifications and responses that wait to be posted to a remote server.
 import { Cancellation } from '../../mcp/cancellation.js';
 import type { Clock } from '../../platform/clock.js';
-import type { HTTPResponse } from '../http-client.js';
+import type { HTTPResponse } from '../../platform/http-response.js';
 import type { TransportFailure } from '../upstream.js';
 
 type Post = (message: string, cancellation: Cancellation) => Promise<HTTPResponse | TransportFailure>;

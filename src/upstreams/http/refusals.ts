@@ -1,10 +1,10 @@
 // The interpretation of a 4xx response, which is either an answer or a sign that the server lost the session.
 import { ERROR, MODERN_VERSION } from '../../mcp/protocol.js';
 import { errorCodeOf } from '../../mcp/request.js';
-import { quote } from '../../platform/text.js';
-import type { HTTPResponse } from '../http-client.js';
+import type { HTTPResponse } from '../../platform/http-response.js';
 import { type Outcome, readAnswer, tryScan } from '../mcp/peer.js';
 import { transportFailure, unsentFailure } from '../upstream.js';
+import type { Endpoint } from './endpoint.js';
 
 const ERROR_BYTES = 1024 * 1024;
 
@@ -18,6 +18,7 @@ const HANDLER_ERRORS: readonly unknown[] = [
 
 /** A 4xx is the server's answer to this request, or else a sign that it has restarted or changed its era. */
 export async function readRefusal(
+  endpoint: Endpoint,
   response: HTTPResponse,
   id: number,
   version: string | undefined,
@@ -41,16 +42,12 @@ export async function readRefusal(
     );
   }
 
+  const reason = endpoint.quoteReason(text);
   if (version !== undefined && isForgotten()) {
-    return unsentFailure(`the server no longer knows this connection (HTTP ${status})`);
+    return unsentFailure(`the server no longer knows this connection (HTTP ${status})${reason}`);
   }
-  if (answer?.kind !== 'error') return transportFailure('bad_reply', `the server answered HTTP ${status}`);
   // A server of the HTTP+SSE transport may turn the handshake away in JSON-RPC's form, without having read it.
   const isUnread = version === undefined && !isOurs && status <= 405 && code !== ERROR.unsupportedVersion;
-  return isUnread
-    ? transportFailure(
-        'bad_reply',
-        `the server answered HTTP ${status}: ${quote(JSON.parse(answer.error).message, 300)}`,
-      )
-    : answer;
+  if (answer?.kind === 'error' && !isUnread) return answer;
+  return { ...transportFailure('bad_reply', `the server answered HTTP ${status}${reason}`), status };
 }

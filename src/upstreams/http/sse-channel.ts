@@ -1,12 +1,11 @@
 // The older HTTP+SSE transport.
 import { Cancellation } from '../../mcp/cancellation.js';
 import { createSSEReader } from '../../mcp/sse-reader.js';
-import type { HTTPResponse } from '../http-client.js';
+import type { HTTPResponse } from '../../platform/http-response.js';
 import type { Attempt, Channel } from '../mcp/dialer.js';
 import { RequestFailed } from '../mcp/handshake.js';
 import { Peer } from '../mcp/peer.js';
 import { type TransportFailure, transportFailure } from '../upstream.js';
-import { isEventStream } from './endpoint.js';
 import { Outbox } from './outbox.js';
 import type { ChannelOptions } from './streamable-channel.js';
 
@@ -29,13 +28,16 @@ export async function openSSEChannel(options: ChannelOptions, attempt: Attempt):
   async function postRequest(body: string, id: number): Promise<void> {
     await initialized;
     const response = await post(body, cancellation);
-    if (!('kind' in response)) await response.dump();
-    if (!('kind' in response) && response.statusCode < 300) return;
+    if (!('kind' in response) && response.statusCode < 300) return response.dump();
     const failure =
       'kind' in response
         ? response
         : {
-            ...transportFailure('unavailable', `the server answered HTTP ${response.statusCode}`),
+            ...transportFailure(
+              'unavailable',
+              `the server answered HTTP ${response.statusCode}${endpoint.quoteReason(await endpoint.readBody(response))}`,
+            ),
+            status: response.statusCode,
             unsent: response.statusCode === 404,
           };
     if (failure.unsent) end(failure.reason);
@@ -67,7 +69,7 @@ export async function openSSEChannel(options: ChannelOptions, attempt: Attempt):
     cancellation,
   });
   if ('kind' in stream) throw new RequestFailed(stream.code, stream.reason);
-  if (!isEventStream(stream))
+  if (!stream.isEventStream)
     throw new RequestFailed('bad_reply', `it answered HTTP ${stream.statusCode} with no event stream`);
 
   const named = new Promise<URL | null>((resolve) => {

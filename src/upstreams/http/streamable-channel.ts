@@ -8,13 +8,14 @@ import { createSSEReader } from '../../mcp/sse-reader.js';
 import { backoffDelay } from '../../platform/backoff.js';
 import { type ByteBudget, ByteReservation, SMALL_BYTES } from '../../platform/byte-budget.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
+import type { HTTPResponse } from '../../platform/http-response.js';
 import { InFlight } from '../../platform/in-flight.js';
-import { explainRequestError, type HTTPResponse } from '../http-client.js';
 import type { Channel } from '../mcp/dialer.js';
 import { type Outcome, type Outgoing, Peer } from '../mcp/peer.js';
 import type { ServerLog } from '../mcp/server-log.js';
+import { explainRequestError } from '../request-errors.js';
 import { type TransportFailure, transportFailure } from '../upstream.js';
-import { type Endpoint, isEventStream } from './endpoint.js';
+import type { Endpoint } from './endpoint.js';
 import { Outbox } from './outbox.js';
 import { readRefusal } from './refusals.js';
 
@@ -136,27 +137,35 @@ export class StreamableChannel implements Channel {
     body: string,
     headers: Record<string, string | undefined>,
     cancellation: Cancellation,
+    isProbe = false,
   ): Promise<HTTPResponse | TransportFailure> {
     headers['content-type'] = 'application/json';
     headers.accept = ACCEPT;
-    return this.#options.endpoint.send({ method: 'POST', headers, body, cancellation });
+    return this.#options.endpoint.send({ method: 'POST', headers, body, cancellation, isProbe });
   }
 
   async #request(message: string, request: Request, cancellation: Cancellation): Promise<void> {
     const { id, method, meta } = request;
+    const { endpoint } = this.#options;
     await this.#initialized;
+    // An earlier try may have been refused with a session.
+    if (method === 'initialize') this.#session = undefined;
     const response = await this.#post(
       message,
       meta?.has(META.version) ? buildModernHeaders(request) : this.#legacyHeaders(),
       cancellation,
+      this.peer.version === undefined && method === 'server/discover',
     );
     if ('kind' in response || response.statusCode >= 400) {
-      this.#fail(id, 'kind' in response ? response : await readRefusal(response, id, this.peer.version));
+      this.#fail(
+        id,
+        'kind' in response ? response : await readRefusal(endpoint, response, id, this.peer.version),
+      );
       return;
     }
     if (method === 'initialize') this.#session = response.headers['mcp-session-id']?.toString();
 
-    if (isEventStream(response)) {
+    if (response.isEventStream) {
       await this.#followAnswer(response, id, cancellation);
     } else {
       const { maxMessageBytes } = this.#options;
@@ -170,7 +179,10 @@ export class StreamableChannel implements Channel {
       if (this.peer.isPending(id))
         this.peer.settle(
           id,
-          transportFailure('bad_reply', `the server's answer (HTTP ${response.statusCode}) is not MCP`),
+          transportFailure(
+            'bad_reply',
+            `the server's answer (HTTP ${response.statusCode}) is not MCP${endpoint.quoteReason(text ?? '')}`,
+          ),
         );
     }
   }
@@ -188,7 +200,7 @@ export class StreamableChannel implements Channel {
   async #followAnswer(first: HTTPResponse, id: number, cancellation: Cancellation): Promise<void> {
     const position: Position = { lastEventID: undefined, retryMs: RETRY_MS };
     let response: HTTPResponse | TransportFailure = first;
-    while (!('kind' in response) && isEventStream(response)) {
+    while (!('kind' in response) && response.isEventStream) {
       await this.#readEvents(response, position, id);
       if (
         !this.peer.isPending(id) ||
@@ -223,7 +235,7 @@ export class StreamableChannel implements Channel {
       if ('kind' in response) {
         if (response.unsent) this.#end(response.reason);
         failures++;
-      } else if (isEventStream(response)) {
+      } else if (response.isEventStream) {
         hasOpened = true;
         failures = 0;
         await this.#readEvents(response, position, undefined);

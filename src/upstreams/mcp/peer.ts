@@ -116,6 +116,11 @@ export class Peer {
     this.notify('notifications/cancelled', toMembers({ requestId: id, reason }));
   }
 
+  /** Stops waiting for a request, without a notification to a server that may never have understood it. */
+  abandon(id: number): void {
+    if (this.settle(id, { kind: 'cancelled' })) this.#transport.abandon?.(id);
+  }
+
   /** Ends a request. Returns false if it had already ended. */
   settle(id: number, outcome: Outcome): boolean {
     const pending = this.#pending.take(id);
@@ -149,8 +154,12 @@ export class Peer {
     else if (method === 'notifications/progress') this.#relayProgress(body);
     else if (method !== undefined)
       this.onMessage({ id, method, params: body, rawParams: envelope.get('params'), related });
-    else if (id === undefined || id === 'null') this.#receiveNoise(text);
-    else if (!this.settle(toNumber(id), readAnswer(message)) && !(toNumber(id) < this.#nextID)) {
+    else if (id === undefined || id === 'null') {
+      // A server that could not read a request names no id. In the handshake, no caller's request is in flight.
+      const unread = related ?? (this.version === undefined ? this.#pending.keys()[0] : undefined);
+      const isError = envelope.has('jsonrpc') && envelope.has('error');
+      if (!(isError && unread && this.settle(unread, readAnswer(message)))) this.#receiveNoise(text);
+    } else if (!this.settle(toNumber(id), readAnswer(message)) && !(toNumber(id) < this.#nextID)) {
       this.#transport.onNoise('an answer to nothing that was asked, with the id', id);
     }
   }

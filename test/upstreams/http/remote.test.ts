@@ -114,7 +114,7 @@ test('a server that comes back in the other era is probed again', async () => {
   }
 });
 
-test('a 401, a 429, a 5xx or silence on the probe says nothing of the era', async () => {
+test('a 401, a 429, a 5xx or silence throughout the handshake says nothing of the era', async () => {
   const remotes = await Promise.all([401, 429, 503, 0].map(() => startRemoteServer({ era: 'modern' })));
   for (const [index, status] of [401, 429, 503, 0].entries())
     remotes[index].intercept = (_, response) => !status || response.writeHead(status).end();
@@ -137,7 +137,7 @@ test('a 401, a 429, a 5xx or silence on the probe says nothing of the era', asyn
   gateway.clock.advance(30_000);
   for (const [index, remote] of remotes.entries()) {
     await expect.poll(() => client.callText(`s${index}_echo`)).toBe('full');
-    expect(remote.received('initialize')).toStrictEqual([]);
+    expect(remote.received('tools/call')[0].headers['mcp-protocol-version']).toBe('2026-07-28');
   }
 });
 

@@ -1,6 +1,7 @@
 // This module runs the checks of the public URL in order, and explains a request that fails.
 import type { Installation } from '../../../admin/installation.js';
 import type { Config } from '../../../config/config.js';
+import { ConnectFailed } from '../../../platform/connect-errors.js';
 import { isLoopbackHost } from '../../../platform/loopback.js';
 import { codeOf, messageOf } from '../../../platform/operator-error.js';
 import { UNREACHABLE } from '../../../store/outage.js';
@@ -65,7 +66,7 @@ async function tryURL(config: Config, installation: Installation, running: Servi
 }
 
 function explainFailure(id: string, error: unknown, { origin, listening }: Serving): Finding {
-  const code = codeOf(error) ?? '';
+  const code = codeOf(error instanceof ConnectFailed ? error.cause : error) ?? '';
   // A fault of the store is not the URL's.
   if (code.startsWith('SQLITE_') || code === UNREACHABLE) throw error;
   return fault(

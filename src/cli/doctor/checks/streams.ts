@@ -1,7 +1,4 @@
 // These checks prove that event streams and WebSockets get through the proxy.
-import type { IncomingMessage } from 'node:http';
-import { pipeline } from 'node:stream';
-import { createGunzip } from 'node:zlib';
 import { holdLocalGrant, type LocalGrantContext } from '../../../auth/local-grants.js';
 import { type Finding, fault, ok } from '../findings.js';
 import { openProbe, probe } from '../probe.js';
@@ -23,18 +20,13 @@ export function checkStream(context: LocalGrantContext, origin: string): Promise
     };
     const signal = AbortSignal.timeout(FIRST_BYTES_MS);
     const startedAt = clock.now();
-    let response: IncomingMessage | undefined;
     try {
-      response = await openProbe(origin, { path: '/mcp', headers }, signal);
-      if (response.statusCode !== 200 || !response.headers['content-type']?.startsWith('text/event-stream'))
-        return refused(`was answered with ${response.statusCode} and no stream`);
-      const body =
-        response.headers['content-encoding'] === 'gzip'
-          ? pipeline(response, createGunzip(), () => {})
-          : response;
-      const first = await body[Symbol.asyncIterator]().next();
-      if (first.done) return refused('ended before its first bytes');
-      return ok(ID, `an event stream's first bytes arrived after ${clock.now() - startedAt} ms`);
+      return await openProbe(origin, { path: '/mcp', headers }, signal, async (response) => {
+        if (!response.isEventStream) return refused(`was answered with ${response.statusCode} and no stream`);
+        // With no room for a body, the reading ends at its first byte.
+        if (!(await response.readCapped(0)).isCut) return refused('ended before its first bytes');
+        return ok(ID, `an event stream's first bytes arrived after ${clock.now() - startedAt} ms`);
+      });
     } catch (error) {
       if (!signal.aborted) throw error;
       return fault(
@@ -42,8 +34,6 @@ export function checkStream(context: LocalGrantContext, origin: string): Promise
         `an event stream delivered nothing for ${FIRST_BYTES_MS / 1000} s: the proxy buffers it, so progress and questions come late, and slow calls time out`,
         'Switch off buffering and compression for text/event-stream (nginx: proxy_buffering off; Caddy: no "encode").',
       );
-    } finally {
-      response?.destroy();
     }
   });
 }
@@ -81,12 +71,10 @@ async function withEmptyGrant<T>(
 /** An upgrade with no token gets 401 if it arrives as one, and 426 if a proxy has made it a plain request. */
 export async function checkWebSocket(origin: string): Promise<Finding> {
   const headers = {
-    connection: 'Upgrade',
-    upgrade: 'websocket',
     'sec-websocket-version': '13',
     'sec-websocket-key': Buffer.alloc(16).toString('base64'),
   };
-  const { status } = await probe(origin, { path: '/connect', headers });
+  const { status } = await probe(origin, { path: '/connect', headers, upgrade: 'websocket' });
   return status === 401
     ? ok('url:websocket', 'WebSockets get through, so services can dial in')
     : fault(

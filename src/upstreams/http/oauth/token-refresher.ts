@@ -117,11 +117,11 @@ export function createTokenRefresher(
       }
     },
 
-    async renew(rejected) {
+    async renew(rejected, isProbe) {
       if (!oauth) return false;
       const next = toHeader(await renewOnce(rejected));
       const isRenewed = next !== undefined && next !== rejected;
-      if (!isRenewed) await source.onRefused();
+      if (!isRenewed && !isProbe) await source.onRefused();
       return isRenewed;
     },
 

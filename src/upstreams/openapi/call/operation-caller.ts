@@ -1,11 +1,10 @@
 // The caller of a REST API's operations, which checks the arguments, sends the request and renders the response.
 
-import { Pool } from 'undici';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { findCredentials } from '../../../config/secrets.js';
 import type { RawJSON } from '../../../mcp/raw-json.js';
 import { type Answer, toolError } from '../../../mcp/request.js';
-import { POOL_OPTIONS } from '../../../platform/http-connections.js';
+import { HTTPClient } from '../../../platform/http-client.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import type { Credentials } from '../../http/endpoint.js';
 import { SecretMask } from '../../secret-mask.js';
@@ -40,7 +39,7 @@ export interface OperationCaller {
   close(): Promise<void>;
 }
 
-/** Calls the operations of one document. Load it with `import()`: it brings in undici, Ajv and RE2. */
+/** Calls the operations of one document. Load it with `import()`: it brings in Ajv and RE2. */
 export function createOperationCaller({
   config,
   oauth,
@@ -69,7 +68,7 @@ export function createOperationCaller({
   );
   let mask = new SecretMask(secrets);
   let tokens: string[] = [];
-  const pool = new Pool(base.origin, POOL_OPTIONS);
+  const client = new HTTPClient(base.origin);
 
   /** The token before it stays masked too, for the calls that are still in flight. */
   function maskToken(token: string): void {
@@ -97,7 +96,7 @@ export function createOperationCaller({
     }
     const mayCallUnasked = access?.mayCallUnasked ?? (() => false);
     const send = (each: APIRequest) =>
-      sendRequest({ pool, base, routes: api.routes, mayCallUnasked }, each, cancellation);
+      sendRequest({ client, base, routes: api.routes, mayCallUnasked }, each, cancellation);
     // A credential of the operation's own scheme may have taken the header.
     const sent = await (oauth && !built.headers.authorization
       ? sendWithToken(oauth, built, send, maskToken)
@@ -109,5 +108,5 @@ export function createOperationCaller({
     return outcome.kind === 'lost' ? { ...outcome, reason: mask.hide(outcome.reason) } : outcome;
   }
 
-  return { call, close: () => pool.destroy() };
+  return { call, close: () => client.close() };
 }

@@ -1,10 +1,10 @@
 // The sender of a request, and the rules for which redirects it may follow.
 
 import { unescape as decode } from 'node:querystring';
-import type { Dispatcher } from 'undici';
 import type { Cancellation } from '../../../mcp/cancellation.js';
-import { VERSION } from '../../../platform/version.js';
-import { explainRequestError, type HTTPResponse, sendHTTP } from '../../http-client.js';
+import type { HTTPClient, HTTPRequest } from '../../../platform/http-client.js';
+import type { HTTPResponse } from '../../../platform/http-response.js';
+import { explainRequestError } from '../../request-errors.js';
 import { type TransportFailure, transportFailure } from '../../upstream.js';
 import { foldName, METHOD_OVERRIDES } from './name-guard.js';
 import type { APIRequest } from './request.js';
@@ -16,7 +16,7 @@ const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
 interface Service extends ReadAccess {
-  readonly pool: Dispatcher;
+  readonly client: HTTPClient;
   readonly base: URL;
 }
 
@@ -28,18 +28,18 @@ export interface Sent {
   readonly isAfterWrite: boolean;
 }
 
-/** Never rejects. The pool is bound to the origin of `base`, so no credential can leave it. */
+/** Never rejects. The client is bound to the origin of `base`, so no credential can leave it. */
 export async function sendRequest(
   service: Service,
   first: APIRequest,
   cancellation: Cancellation,
 ): Promise<Sent | TransportFailure> {
-  const { pool, base } = service;
+  const { client, base } = service;
   for (let request = first, redirects = 0; ; redirects++) {
     const isAfterWrite = request.method !== first.method;
     let response: HTTPResponse;
     try {
-      response = await sendHTTP(pool, toOptions(request), cancellation);
+      response = await client.send(toHTTPRequest(request), cancellation);
     } catch (error) {
       if (!isAfterWrite) return explainRequestError(error);
       return transportFailure(
@@ -60,20 +60,12 @@ export async function sendRequest(
   }
 }
 
-function toOptions({
-  method,
-  path,
-  query,
-  secretQuery,
-  headers,
-  body,
-}: APIRequest): Dispatcher.DispatchOptions {
+function toHTTPRequest({ method, path, query, secretQuery, headers, body }: APIRequest): HTTPRequest {
   const search = [query, joinPairs(secretQuery, '&')].filter(Boolean).join('&');
   return {
     method,
     path: search ? `${path}?${search}` : path,
     headers: {
-      'user-agent': `gatehouse/${VERSION}`,
       ...headers,
       'accept-encoding': 'gzip, br',
       ...(body && { 'content-type': body.contentType }),

@@ -5,10 +5,10 @@ import { TextDecoder } from 'node:util';
 import type { RawJSON } from '../../../mcp/raw-json.js';
 import type { Answer } from '../../../mcp/request.js';
 import { JSONError, splitArray } from '../../../mcp/scan-json.js';
-import type { Headers } from '../../http-client.js';
+import type { CappedBody } from '../../../platform/capped-body.js';
+import { type Headers, UndecodableBody } from '../../../platform/http-response.js';
 import type { SecretMask } from '../../secret-mask.js';
-import type { TransportFailure } from '../../upstream.js';
-import { type ReadBody, readBody } from './response-body.js';
+import { type TransportFailure, transportFailure } from '../../upstream.js';
 import type { Sent } from './sender.js';
 
 /** The kinds that models take. A client would fail on any other. */
@@ -47,7 +47,9 @@ export async function renderAnswer(sent: Sent, rendering: Rendering): Promise<An
   const contentType = String(headers['content-type'] ?? '').toLowerCase();
   const type = /^[\w.+-]+\/[\w.+-]+/.exec(contentType)?.[0] ?? 'application/octet-stream';
   const limit = IMAGE.test(type) ? Math.max(maxAnswerBytes, MAX_IMAGE_BYTES) : maxAnswerBytes;
-  const body = await readBody(sent.response, limit + mask.reach);
+  const body = await sent.response
+    .readCapped(limit + mask.reach)
+    .catch((error) => explainBrokenBody(error, status));
   if ('kind' in body) return body;
 
   const isEmpty = body.bytes.length === 0;
@@ -91,8 +93,15 @@ export async function renderAnswer(sent: Sent, rendering: Rendering): Promise<An
   return { kind: 'complete', result };
 }
 
+function explainBrokenBody(error: unknown, status: number): TransportFailure {
+  const answered = `the API answered HTTP ${status}, but`;
+  return error instanceof UndecodableBody
+    ? transportFailure('bad_reply', `${answered} ${error.message}`)
+    : transportFailure('unavailable', `${answered} the connection broke before the end of the body`);
+}
+
 /** Files are often served as `application/octet-stream`, whatever they hold. */
-function isText(type: string, charset: string | undefined, { bytes, isCut }: ReadBody): boolean {
+function isText(type: string, charset: string | undefined, { bytes, isCut }: CappedBody): boolean {
   if (TEXT.test(type)) return true;
   if (/^(image|audio|video)\/|\/pdf$/.test(type)) return false;
   if (charset?.startsWith('utf-16')) return true;
@@ -101,7 +110,7 @@ function isText(type: string, charset: string | undefined, { bytes, isCut }: Rea
   return !hasControl && ends.some((spare) => isUtf8(bytes.subarray(0, bytes.length - spare)));
 }
 
-function showText(body: ReadBody, type: string, charset: string | undefined, rendering: Rendering): Shown {
+function showText(body: CappedBody, type: string, charset: string | undefined, rendering: Rendering): Shown {
   const { maxAnswerBytes, mask } = rendering;
   const whole = createDecoder(charset).decode(body.bytes, { stream: body.isCut });
   if (!body.isCut && body.bytes.length <= maxAnswerBytes) {
@@ -143,7 +152,7 @@ function toStructured(text: string): RawJSON | undefined {
 }
 
 function showBinary(
-  { bytes, isCut }: ReadBody,
+  { bytes, isCut }: CappedBody,
   mimeType: string,
   limit: number,
   { mask, uri }: Rendering,

@@ -1,14 +1,12 @@
 // The readers of an OpenAPI document, from a file or from a URL.
 
 import { readFile, stat } from 'node:fs/promises';
-import type { Dispatcher } from 'undici';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { explainUnreadable } from '../../../config/file/text.js';
-import { readCapped } from '../../../platform/capped-body.js';
-import { withHTTPClient } from '../../../platform/http-connections.js';
-import { codeOf, messageOf } from '../../../platform/operator-error.js';
+import { describeConnectError } from '../../../platform/connect-errors.js';
+import { type HTTPClient, withHTTPClient } from '../../../platform/http-client.js';
+import type { HTTPResponse } from '../../../platform/http-response.js';
 import { quote } from '../../../platform/text.js';
-import { VERSION } from '../../../platform/version.js';
 import { DocumentFault, MAX_DOCUMENT_BYTES } from './loader-messages.js';
 
 export interface Spec {
@@ -48,22 +46,21 @@ export function createURLReader(address: string, config: OpenAPIServerConfig): R
   const { origin } = new URL(address);
   const isOnAPIOrigin = new URL(config.baseUrl ?? address).origin === origin;
 
-  async function fetchSpec(client: Dispatcher, validator: string | undefined): Promise<Spec | undefined> {
+  async function fetchSpec(client: HTTPClient, validator: string | undefined): Promise<Spec | undefined> {
     const headers = {
-      'user-agent': `gatehouse/${VERSION}`,
       ...(isOnAPIOrigin && config.headers),
       accept: 'application/json, application/yaml;q=0.9, */*;q=0.5',
       ...JSON.parse(validator ?? '{}'),
     };
     let url = new URL(address);
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const response = await client.request({ method: 'GET', path: url.pathname + url.search, headers });
+      const response = await client.send({ method: 'GET', path: url.pathname + url.search, headers });
       const {
         statusCode: status,
         headers: { location },
       } = response;
       if (status === 200) return readSpec(response);
-      await response.body.dump();
+      await response.dump();
       if (status === 304 && validator) return undefined;
       const next = status < 400 && typeof location === 'string' ? URL.parse(location, url.href) : null;
       if (!next) throw new DocumentFault(`answered HTTP ${status}; ${adviseOn(status, isOnAPIOrigin)}`);
@@ -81,17 +78,16 @@ export function createURLReader(address: string, config: OpenAPIServerConfig): R
       return await withHTTPClient(origin, { signal }, (client) => fetchSpec(client, validator));
     } catch (error) {
       if (error instanceof DocumentFault) throw error;
-      const why = signal.aborted ? signal.reason : (codeOf(error) ?? messageOf(error));
+      const why = signal.aborted ? signal.reason : describeConnectError(error);
       throw new Error(`cannot be fetched (${why}); check "spec", and that the service is running`);
     }
   };
 }
 
-async function readSpec({ headers, body }: Dispatcher.ResponseData): Promise<Spec> {
-  // A body that is left unread reports the hang-up as an error.
-  body.on('error', () => {});
+async function readSpec(response: HTTPResponse): Promise<Spec> {
+  const { headers } = response;
   if (Number(headers['content-length']) > MAX_DOCUMENT_BYTES) throw new DocumentFault(TOO_LARGE);
-  const { bytes, isCut } = await readCapped(body, MAX_DOCUMENT_BYTES);
+  const { bytes, isCut } = await response.readCapped(MAX_DOCUMENT_BYTES);
   if (isCut) throw new DocumentFault(TOO_LARGE);
   const { etag, 'last-modified': modified } = headers;
   const condition = etag ? { 'if-none-match': etag } : modified && { 'if-modified-since': modified };
