@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findLikelySpelling } from '../platform/near-miss.js';
 import { OperatorError } from '../platform/operator-error.js';
+import { isOpencodeFile } from './clients/entry-formats.js';
 import type { Config } from './config.js';
 import { ConfigFault, describeAt, describePath, type Warn } from './faults.js';
 import { readConfigFile, salvageKey } from './file/config-file.js';
@@ -61,6 +62,9 @@ interface Reading {
 }
 
 const MIN_SECRET_LENGTH = 32;
+
+/** Codex's file may be anywhere and have any name. */
+const CODEX_KEYS = ['approval_policy', 'notice', 'profile'];
 
 const ENTRY_KEYS = keysMarked(COMMON, 'restricts');
 
@@ -192,11 +196,12 @@ function requireStrongSecret({ GATEHOUSE_SECRET: secret }: Environment): void {
 }
 
 function checkTopLevelKeys(root: Table, configPath: string, warn: Warn): void {
-  reportNearMisses(root, TOP_LEVEL_KEYS, [], warn);
-  const known = [...TOP_LEVEL_KEYS.restricting, ...TOP_LEVEL_KEYS.others, ...SERVER_LISTS, 'approval_policy'];
-  // The top level of a client's own file is full of settings that restrict the client itself.
-  const isOurs = !isClientFile(configPath);
-  for (const [key, value] of root) {
+  // The top level of a client's own file is full of its settings, which may resemble ours or restrict the client itself.
+  const isOurs = !isClientFile(configPath) && !isOpencodeFile(configPath, root);
+  const checked = new Map([...root].filter(([key]) => !CODEX_KEYS.includes(key)));
+  reportNearMisses(checked, TOP_LEVEL_KEYS, [], isOurs ? warn : () => {});
+  const known = [...TOP_LEVEL_KEYS.restricting, ...TOP_LEVEL_KEYS.others, ...SERVER_LISTS];
+  for (const [key, value] of checked) {
     if (ENTRY_KEYS.includes(key) || (isOurs && !known.includes(key) && findLikelySpelling(key, ENTRY_KEYS)))
       throw new ConfigFault([key], "restricts nothing here; move it into a server's entry");
     if (!isOurs || known.includes(key) || (key === 'sandbox' && isVSCodeSandbox(value))) continue;

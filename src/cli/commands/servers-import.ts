@@ -5,6 +5,7 @@ import { importServerEntries, type KeyOptions } from '../../admin/servers/adding
 import { listProjectFiles, listUserFiles } from '../../config/clients/files.js';
 import { readImportCandidates } from '../../config/clients/import-candidates.js';
 import type { Config } from '../../config/config.js';
+import { describeAt, type Warn } from '../../config/faults.js';
 import { expandHome, projectDir } from '../../config/paths.js';
 import { STAND_IN } from '../../config/variables.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -34,17 +35,21 @@ export async function importServers(
 
   const destination = projectDir(config.path);
   let exitCode = 0;
+  const unread: string[] = [];
   const found = files
     .flatMap((file) => {
       try {
+        const onUnread: Warn = (path, problem) => unread.push(`${file}: ${describeAt(path, problem)}`);
+        const isUserFile = userFiles.includes(file);
         return [
           {
             file,
             offers: readImportCandidates(file, {
-              isUserFile: userFiles.includes(file),
+              isUserFile,
               destination,
               env,
               cwd: process.cwd(),
+              onUnread,
             }),
           },
         ];
@@ -56,11 +61,13 @@ export async function importServers(
       }
     })
     .filter(({ offers }) => offers.length > 0);
+  for (const line of unread) output.say(line);
   if (found.length === 0) {
+    const none = `Found no ${unread.length > 0 ? 'other ' : ''}servers in`;
     output.say(
       named
-        ? `Found no servers in ${files[0]}.`
-        : 'Found no servers in the files of Claude Desktop, Claude Code, Cursor, VS Code, Gemini CLI or Codex. ' +
+        ? `${none} ${files[0]}.`
+        : `${none} the files of Claude, Cursor, VS Code, Gemini CLI, Codex, opencode, Zed or Windsurf. ` +
             'Name a file with "gatehouse servers import FILE".',
     );
     return exitCode;

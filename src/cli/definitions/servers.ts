@@ -33,7 +33,9 @@ export function defineServerCommands(program: Command, action: Action): void {
     .action(action(async () => (await import('../commands/servers.js')).remove));
   servers
     .command('import [file]')
-    .description('Copy the servers of Claude Desktop, Claude Code, Cursor, VS Code, Gemini CLI and Codex.')
+    .description(
+      'Copy the servers of Claude, Cursor, VS Code, Gemini CLI, Codex, opencode, Zed and Windsurf.',
+    )
     .option('--keep-keys', KEEP_KEYS_HELP)
     .addHelpText(
       'after',

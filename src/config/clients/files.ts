@@ -1,10 +1,12 @@
 // This module lists the files in which MCP clients keep their servers and their rules.
 
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { type Environment, homeDir } from '../paths.js';
+import { OPENCODE_FILES } from './entry-formats.js';
 
 const EDITIONS = ['Code', 'Code - Insiders'];
+const OPENCODE_PROJECT_FILES = OPENCODE_FILES.flatMap((name) => [name, `.opencode/${name}`]);
 
 /** Lists where other programs keep the servers that apply in every project, whether or not a file is there. */
 export function listUserFiles(env: Environment, platform: NodeJS.Platform): string[] {
@@ -12,6 +14,7 @@ export function listUserFiles(env: Environment, platform: NodeJS.Platform): stri
   const settings = findSettingsFolder(env, platform);
   return [
     join(settings, 'Claude', 'claude_desktop_config.json'),
+    ...(platform === 'win32' ? listPackagedClaudeFiles(env) : []),
     findClaudeCodeFile(env),
     join(home, '.cursor', 'mcp.json'),
     ...EDITIONS.flatMap((edition) =>
@@ -19,6 +22,9 @@ export function listUserFiles(env: Environment, platform: NodeJS.Platform): stri
     ),
     join(home, '.gemini', 'settings.json'),
     join(env.CODEX_HOME || join(home, '.codex'), 'config.toml'),
+    ...listOpencodeFiles(env),
+    findZedFile(env, platform),
+    join(home, '.codeium', 'windsurf', 'mcp_config.json'),
   ];
 }
 
@@ -31,7 +37,29 @@ export function listProjectFiles(folder: string): string[] {
     '.vscode/settings.json',
     '.gemini/settings.json',
     '.codex/config.toml',
+    ...OPENCODE_PROJECT_FILES,
+    '.zed/settings.json',
   ].map((name) => join(folder, name));
+}
+
+/** Windows gives an MSIX package a private copy of `%APPDATA%`, in a folder whose name ends with its publisher's id. */
+function listPackagedClaudeFiles(env: Environment): string[] {
+  const packages = join(env.LOCALAPPDATA || join(homeDir(env), 'AppData', 'Local'), 'Packages');
+  return (existsSync(packages) ? readdirSync(packages) : [])
+    .filter((name) => /^(Claude|Anthropic\w*\.Claude\w*)_/.test(name))
+    .map((name) => join(packages, name, 'LocalCache', 'Roaming', 'Claude', 'claude_desktop_config.json'));
+}
+
+/** opencode uses the same folder on every system. */
+function listOpencodeFiles(env: Environment): string[] {
+  const folder = join(findSettingsFolder(env, 'linux'), 'opencode');
+  const named = env.OPENCODE_CONFIG ? [resolve(env.OPENCODE_CONFIG)] : [];
+  return [...[...OPENCODE_FILES, 'config.json'].map((name) => join(folder, name)), ...named];
+}
+
+function findZedFile(env: Environment, platform: NodeJS.Platform): string {
+  const settings = platform === 'darwin' ? join(homeDir(env), '.config') : findSettingsFolder(env, platform);
+  return join(settings, platform === 'win32' ? 'Zed' : 'zed', 'settings.json');
 }
 
 function listEditorSettings(env: Environment, platform: NodeJS.Platform): string[] {
@@ -72,6 +100,10 @@ export function listSettingsFiles(file: string, projects: readonly string[], env
     return [...listEditorSettings(env, process.platform), ...within(projects, '.vscode/settings.json')];
   if (folder === '.codex' || dirname(file) === env.CODEX_HOME)
     return within([env.CODEX_HOME || join(home, '.codex'), ...within(projects, '.codex')], 'config.toml');
+  if (OPENCODE_FILES.includes(basename(file)) || listOpencodeFiles(env).includes(file))
+    return [...listOpencodeFiles(env), ...within(projects, ...OPENCODE_PROJECT_FILES)];
+  if (/^\.?zed$/i.test(folder) && basename(file) === 'settings.json')
+    return [findZedFile(env, process.platform), ...within(projects, '.zed/settings.json')];
   return [];
 }
 

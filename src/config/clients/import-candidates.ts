@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import { findLikelySpelling } from '../../platform/near-miss.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { anchorPaths } from '../edit/relative-paths.js';
-import { ConfigFault } from '../faults.js';
+import { ConfigFault, type Warn } from '../faults.js';
 import { readConfigFile } from '../file/config-file.js';
 import { type Environment, projectDir } from '../paths.js';
 import { ENTRY } from '../schema/entry.js';
@@ -14,6 +14,7 @@ import { findValue, isTable, mapStrings, type Table } from '../table.js';
 import { holdsRestriction } from '../unknown-keys.js';
 import { findClaudeCodeFile, listProjectFiles } from './files.js';
 import { addRestrictions, createRuleReader } from './restrictions.js';
+import { reportUnreadServers } from './unread-servers.js';
 
 /** A candidate is a server of another program's file, rewritten so that it means the same in the gateway's config. */
 export interface ImportCandidate {
@@ -32,6 +33,8 @@ interface CandidateOptions {
   readonly destination: string;
   readonly env: Environment;
   readonly cwd: string;
+  /** This is called for each place that looks like a server and was not read. */
+  readonly onUnread?: Warn;
 }
 
 const WORKSPACE = /(?<!\$)\$\{workspace(?:Folder|Root)(Basename)?\}/g;
@@ -92,6 +95,7 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
   }
 
   try {
+    if (options.onUnread) reportUnreadServers(root, file, options.onUnread);
     return findAllSources(root, file).map(toCandidate);
   } catch (error) {
     throw error instanceof ConfigFault ? new OperatorError(`${file}: ${error.message}`, 2) : error;

@@ -1,5 +1,6 @@
 // This module gathers the restrictions that a client's own settings put on a server, so that the gateway keeps them.
 import { existsSync } from 'node:fs';
+import { matchesAny } from '../../platform/glob.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { ConfigFault } from '../faults.js';
 import { readConfigFile } from '../file/config-file.js';
@@ -13,6 +14,7 @@ import { readRules } from './rule-formats.js';
 interface ClientRestrictions {
   readonly hide: readonly string[];
   readonly ask: readonly string[];
+  readonly only: readonly string[] | undefined;
   readonly isOff: boolean;
   /** These are the files that the restrictions come from. */
   readonly files: readonly string[];
@@ -54,18 +56,33 @@ export function createRuleReader(
       ...new Set(rules.filter(({ key }) => key === wanted).map(({ glob }) => glob)),
     ];
     const hide = globsOf('hide');
+    const lists = [...new Set(rules.map(({ path }) => path))].map((path) =>
+      rules.filter((rule) => rule.key === 'only' && rule.path === path).map(({ glob }) => glob),
+    );
+    const [first, ...others] = lists.filter((list) => list.length > 0);
     return {
       hide: hide.filter((glob) => glob !== '*'),
       ask: globsOf('ask'),
+      only: first?.filter((glob) => others.every((list) => matchesAny(list, glob))),
       isOff: hide.includes('*'),
       files: [...new Set(rules.map(({ path }) => path))],
     };
   };
 }
 
-/** Returns the entry with these globs added to its `hide` and `ask`. A faulty list stays faulty. */
-export function addRestrictions(entry: Table, added: Pick<ClientRestrictions, 'hide' | 'ask'>): Table {
+/** Returns the entry with these globs added to its `hide` and `ask`, and its `only` narrowed. A faulty list stays faulty. */
+export function addRestrictions(
+  entry: Table,
+  added: Pick<ClientRestrictions, 'hide' | 'ask' | 'only'>,
+): Table {
   const copy = new Map(entry);
+  const { only } = added;
+  const listed = entry.get('only') ?? only;
+  if (only && Array.isArray(listed))
+    copy.set(
+      'only',
+      listed.filter((glob) => matchesAny(only, String(glob))),
+    );
   for (const key of ['hide', 'ask'] as const) {
     const own = entry.get(key) ?? [];
     if (added[key].length > 0 && Array.isArray(own)) copy.set(key, [...new Set([...own, ...added[key]])]);

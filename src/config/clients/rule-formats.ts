@@ -1,4 +1,4 @@
-// This module reads the rules of Claude Code, Cursor, Gemini CLI, VS Code and Codex, each in its own format.
+// This module reads the rules of Claude Code, Cursor, Gemini CLI, VS Code, Codex, opencode and Zed, each in its own format.
 import { isDeepStrictEqual } from 'node:util';
 import { escapeGlob, matchesGlob } from '../../platform/glob.js';
 import { names, validate } from '../schema/values.js';
@@ -9,7 +9,7 @@ import { findValue, isTable, type Table } from '../table.js';
 
 /** A rule restricts one server, with a glob over its tools' own names. To hide `*` is to switch the server off. */
 interface ClientRule {
-  readonly key: 'hide' | 'ask';
+  readonly key: 'hide' | 'ask' | 'only';
   readonly glob: string;
 }
 
@@ -37,6 +37,9 @@ export function readRules(settings: Table, server: ServerSource): ClientRule[] {
     ...readPolicies(settings, name),
     ...readEditorApprovals(settings, name),
     ...readCodexLayer(settings, server),
+    ...(server.path[0] === 'mcp' ? readOpencodeRules(settings, name) : []),
+    ...readZedPermissions(settings, name),
+    ...readZedProfile(settings, name),
     ...(isSwitchedOff(settings, server) ? [OFF] : []),
   ];
 }
@@ -123,6 +126,81 @@ function readCodexLayer(settings: Table, { name, value }: ServerSource): ClientR
   ];
 }
 
+/** opencode names a tool `server_tool`, and the last rule that matches decides. */
+function readOpencodeRules(settings: Table, name: string): ClientRule[] {
+  let rules: ClientRule[] = [];
+  /** This is set while a rule denies the whole server, and holds the exceptions that follow it. */
+  let allowed: string[] | undefined;
+  for (const [action, effect] of listOpencodeRules(settings)) {
+    for (const glob of listTails(action, `${name.replace(/[^\w-]/g, '_')}_`)) {
+      if (effect !== 'depends') rules = rules.filter((rule) => glob !== '*' && glob !== rule.glob);
+      if (effect === 'ask' || effect === 'depends') rules.push({ key: 'ask', glob });
+      if (effect === 'depends') continue;
+      if (glob === '*') allowed = effect === 'deny' ? [] : undefined;
+      else if (effect === 'deny') rules.push({ key: 'hide', glob });
+      else allowed?.push(glob);
+    }
+  }
+  return [...rules, ...(allowed ? allowOnly(allowed) : [])];
+}
+
+/** The effect `depends` stands for a restriction on a call's arguments. */
+function listOpencodeRules(settings: Table): (readonly [action: string, effect: string])[] {
+  const permission = settings.get('permission');
+  const rules = [
+    ...listPairs(settings.get('tools')).map(([action, isOn]) => [action, '*', isOn ? 'allow' : 'deny']),
+    ...listPairs(permission).flatMap(([action, effects]) =>
+      listPairs(effects).map((pair) => [action, ...pair]),
+    ),
+    ...[settings.get('permissions') ?? []]
+      .flat()
+      .map((rule) => ['action', 'resource', 'effect'].map((key) => findValue(rule, [key]))),
+  ];
+  return rules.flatMap(([action, resource = '*', effect]) => {
+    if (typeof action !== 'string' || (resource !== '*' && effect === 'allow')) return [];
+    const known = effect === 'allow' || effect === 'ask' ? effect : 'deny';
+    return [[action, resource === '*' ? known : 'depends'] as const];
+  });
+}
+
+/** A lone word stands for a table that gives it to `*`. */
+function listPairs(value: unknown): [string, unknown][] {
+  if (typeof value === 'string') return [['*', value]];
+  return isTable(value) ? [...value] : [];
+}
+
+function allowOnly(globs: readonly string[]): ClientRule[] {
+  return globs.length === 0 ? [OFF] : globs.map((glob) => ({ key: 'only', glob }));
+}
+
+/** Zed names a tool `mcp:server:tool`. Its patterns judge a call's arguments. */
+function readZedPermissions(settings: Table, name: string): ClientRule[] {
+  const head = `mcp:${name}:`;
+  return listPairs(findValue(settings, ['agent', 'tool_permissions', 'tools'])).flatMap(
+    ([tool, rule]): ClientRule[] => {
+      if (!tool.startsWith(head)) return [];
+      const glob = escapeGlob(tool.slice(head.length));
+      const mode = findValue(rule, ['default']);
+      const hasPatterns = ['always_deny', 'always_confirm'].some(
+        (key) => [findValue(rule, [key]) ?? []].flat().length > 0,
+      );
+      if (mode === 'deny') return [{ key: 'hide', glob }];
+      return mode === 'confirm' || hasPatterns ? [{ key: 'ask', glob }] : [];
+    },
+  );
+}
+
+/** Reads the tools that are ticked and unticked in the profile that Zed starts with. */
+function readZedProfile(settings: Table, name: string): ClientRule[] {
+  const chosen = findValue(settings, ['agent', 'default_profile']) ?? 'write';
+  const profile = findValue(settings, ['agent', 'profiles', String(chosen)]);
+  const tools = listPairs(findValue(profile, ['context_servers', name, 'tools']));
+  const listGlobs = (isOn: boolean) =>
+    tools.filter(([, value]) => value === isOn).map(([tool]) => escapeGlob(tool));
+  if (findValue(profile, ['enable_all_context_servers']) === false) return allowOnly(listGlobs(true));
+  return listGlobs(false).map((glob) => ({ key: 'hide', glob }));
+}
+
 function isSwitchedOff(settings: Table, server: ServerSource): boolean {
   const isListed = (key: string) => {
     const list = settings.get(key);
@@ -131,6 +209,10 @@ function isSwitchedOff(settings: Table, server: ServerSource): boolean {
   return (
     isListed('deniedMcpServers') === true ||
     isListed('allowedMcpServers') === false ||
+    // In opencode and Zed, a project's file can switch off a server of the user's.
+    (['mcp', 'context_servers'].includes(server.path[0] ?? '') &&
+      (findValue(settings, [...server.path, 'enabled']) === false ||
+        findValue(settings, [...server.path, 'disabled']) === true)) ||
     // Gemini CLI's mcp-server-enablement.json has nothing but `"server": { "enabled": false }`.
     isDeepStrictEqual(settings.get(server.name.toLowerCase().trim()), new Map([['enabled', false]]))
   );

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'smol-toml';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
+import { isOpencodeFile } from '../clients/entry-formats.js';
 import { isTOML, parseConfigText } from '../file/config-file.js';
 import { SERVER_SECTIONS } from '../servers/sources.js';
 import { findValue, isTable, type Table, toPlain } from '../table.js';
@@ -22,6 +23,11 @@ export function createDraft(path: string, text: string): ConfigDraft {
 
 /** Adds a server to the section that the file already uses. */
 export function addEntry(draft: ConfigDraft, name: string, entry: Table): ConfigDraft {
+  if (isOpencodeFile(draft.path, draft.root)) {
+    throw new OperatorError(
+      `${draft.path} is opencode's, which refuses entries in our form. Add the server with "opencode mcp add", or use another --config.`,
+    );
+  }
   const section = SERVER_SECTIONS.map((keys) => keys.split('.')).find((keys) => findValue(draft.root, keys));
   const path = [...(section ?? [isTOML(draft.path) ? 'mcp_servers' : 'mcpServers']), name];
   const insert = isTOML(draft.path) ? insertTOML : insertJSON;

@@ -1,6 +1,7 @@
 // This module reads all the servers of a config file.
 import { plural } from '../../platform/text.js';
 import { addRestrictions, createRuleReader } from '../clients/restrictions.js';
+import { reportUnreadServers } from '../clients/unread-servers.js';
 import type { Config, ServerEntry } from '../config.js';
 import { ConfigFault, MissingSecret, type Warn } from '../faults.js';
 import { findValue, isTable, type Table } from '../table.js';
@@ -42,6 +43,7 @@ export function readServers(
         'or gather them all with "gatehouse servers import"',
     );
   }
+  reportUnreadServers(root, configPath, warn);
   if (sources.length === 0 && !root.get('webhooks')) warn([], NO_SERVER);
 
   const readRestrictions = createRuleReader({ file: configPath, root }, variables.env, variables.onReadFile);

@@ -1,5 +1,12 @@
 // This module finds the servers' entries in a config file, in whichever section a program keeps them.
 import { basename, dirname, isAbsolute, resolve, sep } from 'node:path';
+import {
+  isOpencodeEntry,
+  isOpencodeFile,
+  isZedExtension,
+  translateOpencodeEntry,
+  translateZedEntry,
+} from '../clients/entry-formats.js';
 import { ConfigFault } from '../faults.js';
 import { projectDir } from '../paths.js';
 import { listOf, table, text, validate } from '../schema/values.js';
@@ -24,7 +31,13 @@ interface Scope {
   readonly projectDir: string;
 }
 
-export const SERVER_SECTIONS: readonly string[] = ['mcpServers', 'servers', 'mcp_servers', 'mcp.servers'];
+export const SERVER_SECTIONS: readonly string[] = [
+  'mcpServers',
+  'servers',
+  'mcp_servers',
+  'mcp.servers',
+  'context_servers',
+];
 
 // Gemini and Claude Code switch servers off from outside their entries.
 const ALLOW_LISTS = ['mcp.allowed', 'allowMCPServers'];
@@ -68,22 +81,27 @@ function listProjects(root: Table): Scope[] {
 
 function listEntries(scope: Scope, inForce: readonly Scope[], configPath: string): ServerSource[] {
   const isGemini = basename(dirname(configPath)) === '.gemini';
+  const isOpencode = isOpencodeFile(configPath, scope.table);
+  function translate(value: unknown, [key]: readonly string[]): unknown {
+    if (isGemini) return mapStrings(value, braceVariables);
+    if (isTable(value) && key === 'mcp' && isOpencode) return translateOpencodeEntry(value, configPath);
+    return isTable(value) && key === 'context_servers' ? translateZedEntry(value) : value;
+  }
+
   const sources = new Map<string, ServerSource>();
-  for (const key of scope.table.keys()) {
-    const keys = key === 'mcp' ? [key, 'servers'] : [key];
-    if (!SERVER_SECTIONS.includes(keys.join('.'))) continue;
+  for (const [keys, entries] of listSections(scope)) {
     const section = [...scope.path, ...keys];
-    for (const [written, value] of validate(table, findValue(scope.table, keys) ?? new Map(), section)) {
+    for (const [written, value] of entries) {
       // An accent can be saved in two ways that look alike, and a grant must name the server either way.
       const name = written.normalize();
       const path = [...section, written];
       if (sources.has(name)) throw new ConfigFault(path, 'another section has this name too; rename one');
-      if (name === '//') continue;
+      if (name === '//' || (keys[0] === 'context_servers' && isZedExtension(value))) continue;
       // As a faulty server of its own, it would leave the server that it was meant for running without it.
       if (!isTable(value)) refuseMisplacedRestriction(written, value, section);
       sources.set(name, {
         name,
-        value: isGemini ? mapStrings(value, braceVariables) : value,
+        value: translate(value, keys),
         path,
         projectDir: scope.projectDir,
         excludedBy: inForce.map((other) => findExcludingList(other, name)).find(Boolean),
@@ -91,6 +109,17 @@ function listEntries(scope: Scope, inForce: readonly Scope[], configPath: string
     }
   }
   return [...sources.values()];
+}
+
+function listSections(scope: Scope): (readonly [keys: readonly string[], entries: Table])[] {
+  const read = (...keys: string[]) =>
+    [keys, validate(table, findValue(scope.table, keys) ?? new Map(), [...scope.path, ...keys])] as const;
+  return [...scope.table].flatMap(([key, value]) => {
+    if (SERVER_SECTIONS.includes(key)) return [read(key)];
+    if (key !== 'mcp' || !isTable(value)) return [];
+    const direct = new Map([...value].filter(([, entry]) => isOpencodeEntry(entry)));
+    return [[[key], direct] as const, ...(direct.has('servers') ? [] : [read(key, 'servers')])];
+  });
 }
 
 // Gemini reads `$NAME` anywhere in a value. In another program's file, that may be meant for a shell.
