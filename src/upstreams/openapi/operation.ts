@@ -57,6 +57,8 @@ export interface Body {
   readonly kind: BodyKind;
   /** The Content-Type to send, never a range. A multipart one still needs its boundary. */
   readonly mediaType: string;
+  /** The types and ranges from which a binary body's type is chosen instead, if the document leaves a choice. */
+  readonly fileTypes?: readonly string[];
   /** If so, a body made of fields is sent even when no field is given. */
   readonly required: boolean;
   /** The argument that is the whole body. Without one, the body is an object made of `fields`. */
@@ -71,6 +73,8 @@ export interface BodyField extends Serialization {
   readonly name: string;
   /** A file in a multipart body: the value, or each item of it, is base64. */
   readonly binary?: boolean;
+  /** The types and ranges from which a file's type is chosen, if the document leaves a choice. */
+  readonly fileTypes?: readonly string[];
   /** For a file, the optional argument that has its name, or for several files their names. */
   readonly filenameArgument?: string;
 }

@@ -161,7 +161,7 @@ test('files and binary bodies are base64', () => {
   ]);
   expect(properties.more.items.contentEncoding).toBe('base64');
   const raw = convertOne({ requestBody: bodyOf(file, 'image/*') });
-  expect(raw.body).toMatchObject({ kind: 'binary', mediaType: 'application/octet-stream', argument: 'body' });
+  expect(raw.body).toMatchObject({ kind: 'binary', fileTypes: ['image/*'], argument: 'body' });
   expect(raw.properties.body.contentEncoding).toBe('base64');
 });
 

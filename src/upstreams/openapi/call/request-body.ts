@@ -5,6 +5,7 @@ import { splitObject } from '../../../mcp/scan-json.js';
 import { quote } from '../../../platform/text.js';
 import type { Body, BodyField } from '../operation.js';
 import { BadArgument } from './arguments.js';
+import { chooseFileType } from './file-type.js';
 import { joinPairs, listItems, type Pair, toContent, toText, writePairs } from './serialization.js';
 
 export interface Payload {
@@ -46,7 +47,10 @@ export function buildBody(body: Body, args: ReadonlyMembers, names: FormNames): 
     if (/urlencoded/i.test(body.mediaType)) guardWrittenForm(text, body, names);
     return send(text);
   }
-  if (body.kind === 'binary') return send(readBase64(whole ?? '""', body.argument ?? 'body'));
+  if (body.kind === 'binary') {
+    const { bytes, type } = readFile(whole ?? '""', body);
+    return { contentType: type ?? body.mediaType, bytes };
+  }
   const members = whole === undefined ? given : listMembers(body, whole, names);
   const entries = members.filter(([{ name }]) => !names.isCredential(name));
   if (body.kind === 'multipart') return writeMultipart(body.mediaType, entries, args);
@@ -98,11 +102,12 @@ function writeMultipart(mediaType: string, entries: readonly Entry[], args: Read
         : joinItems(field, value);
     return items.flatMap((item, index) => {
       const filename = field.binary ? `; filename="${escapeName(filenames[index] || field.name)}"` : '';
-      const type = findPartType(field, item);
+      const file = field.binary ? readFile(item, field) : undefined;
+      const type = file?.type ?? findPartType(field, item);
       const head = `Content-Disposition: form-data; name="${escapeName(field.name)}"${filename}\r\n`;
       return [
         Buffer.from(`--${boundary}\r\n${head}${type ? `Content-Type: ${type}\r\n` : ''}\r\n`),
-        field.binary ? readBase64(item, field.argument) : Buffer.from(toContent(type ?? '', item)),
+        file?.bytes ?? Buffer.from(toContent(type ?? '', item)),
         Buffer.from('\r\n'),
       ];
     });
@@ -131,6 +136,11 @@ function findPartType({ contentType, binary }: BodyField, item: RawJSON): string
 /** Escapes what browsers do, and the backslash too, which would escape the closing quote. */
 function escapeName(name: string): string {
   return name.replace(/["\\\p{Cc}]/gu, encodeURIComponent);
+}
+
+function readFile(value: RawJSON, { argument = 'body', fileTypes }: Body | BodyField) {
+  const bytes = readBase64(value, argument);
+  return { bytes, type: fileTypes && chooseFileType(fileTypes, { argument, value, bytes }) };
 }
 
 /** Node would skip what is not base64, and so upload a damaged file. */

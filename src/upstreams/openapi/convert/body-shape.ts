@@ -1,6 +1,6 @@
 // The choice between one argument for a whole request body and an argument for each field.
 import type { BodyField } from '../operation.js';
-import type { ChosenMedia } from './media-types.js';
+import { type ChosenMedia, findFileTypes } from './media-types.js';
 import { readSerialization } from './parameters.js';
 import { asNode, asText } from './references.js';
 import { dropReadOnly, listBranches, type Schema, typesOf, withNote } from './schema.js';
@@ -24,7 +24,7 @@ export interface ShapedBody {
 export function shapeBody(chosen: ChosenMedia, writer: SchemaWriter): ShapedBody {
   const { kind, mediaType, media } = chosen;
   if (kind === 'binary')
-    return { whole: asBase64({ contentMediaType: mediaType }), fields: [], alternatives: [] };
+    return { whole: asBase64({}, mediaType, chosen.fileTypes), fields: [], alternatives: [] };
   const schema = writer.write(media.schema);
   dropReadOnly(schema);
   if (kind === 'text') {
@@ -90,11 +90,12 @@ function shapeField(name: string, schema: Schema, { kind }: ChosenMedia, given: 
   const wire = { name, ...readSerialization(encoding, 'query'), ...(contentType && { contentType }) };
   if (!file) return { wire, schema };
   const { description } = value;
-  const bytes = asBase64({
-    ...(description && { description }),
-    ...(contentType && { contentMediaType: contentType }),
-  });
-  return { wire: { ...wire, binary: true }, schema: isList ? { ...schema, items: bytes } : bytes };
+  const fileTypes = findFileTypes((declared ?? asText(file.contentMediaType) ?? '').split(','));
+  const bytes = asBase64(description ? { description } : {}, contentType, fileTypes);
+  return {
+    wire: { ...wire, binary: true, ...(fileTypes && { fileTypes }) },
+    schema: isList ? { ...schema, items: bytes } : bytes,
+  };
 }
 
 /** 3.0 marks a file's format; 3.1 gives its media type, and may give no type at all. */
@@ -105,6 +106,13 @@ function findFile(schema: Schema, contentType: string | undefined): Schema | und
   return isUntyped && !/json|^text\//.test(contentType ?? '') ? schema : undefined;
 }
 
-function asBase64(schema: Schema): Schema {
-  return withNote({ type: 'string', ...schema, contentEncoding: 'base64' }, 'The bytes, in base64.');
+function asBase64(schema: Schema, contentMediaType?: string, fileTypes?: readonly string[]): Schema {
+  const fixed = contentMediaType && !fileTypes ? { contentMediaType } : {};
+  const choice = fileTypes
+    ? ` Any file of the type ${fileTypes.join(' or ')}. To name its type, put "data:TYPE;base64," in front.`
+    : '';
+  return withNote(
+    { type: 'string', ...schema, ...fixed, contentEncoding: 'base64' },
+    `The bytes, in base64.${choice}`,
+  );
 }

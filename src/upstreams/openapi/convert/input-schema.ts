@@ -77,7 +77,8 @@ function assemble(
   }));
   if (!chosen || !shaped) return { schema, parameters };
 
-  const body = { kind: chosen.kind, mediaType: chosen.mediaType, required: requestBody.required === true };
+  const { kind, mediaType, fileTypes } = chosen;
+  const body = { kind, mediaType, ...(fileTypes && { fileTypes }), required: requestBody.required === true };
   if (shaped.whole) {
     const fields = shaped.fields.map(({ wire }) => ({ ...wire, argument: wire.name }));
     return { schema, parameters, body: { ...body, argument: nameOf('body', 'body'), fields } };

@@ -8,6 +8,7 @@ export interface ChosenMedia {
   readonly mediaType: string;
   /** The document's media type object. */
   readonly media: Node;
+  readonly fileTypes?: readonly string[];
 }
 
 const MEDIA_TYPE = /^[\w.+*-]+\/[\w.+*-]+\s*(;[ -~]*)?$/;
@@ -22,7 +23,7 @@ export function chooseMedia(content: unknown, references: References): ChosenMed
   if (!first) return undefined;
   const choices = offered
     .filter(([type]) => MEDIA_TYPE.test(type))
-    .map(([type, media]) => classify(type, asNode(media), references));
+    .map(([type, media]) => ({ declared: type, ...classify(type, asNode(media), references) }));
   const rank = ({ kind, mediaType, media }: ChosenMedia) => {
     // Only a multipart body can carry a file.
     if (kind === 'multipart' && hasFile(media, references)) return -1;
@@ -30,7 +31,16 @@ export function chooseMedia(content: unknown, references: References): ChosenMed
   };
   const [best] = choices.sort((a, b) => rank(a) - rank(b));
   if (!best) throw new Error(`its body has the type ${quote(first[0])}, which is not a media type`);
-  return best;
+  const binary = choices.filter(({ kind }) => kind === 'binary').map(({ declared }) => declared);
+  const fileTypes = best.kind === 'binary' && !JSON_TYPE.test(best.mediaType) && findFileTypes(binary);
+  return { ...best, ...(fileTypes && { fileTypes }) };
+}
+
+/** Returns the types and ranges without their parameters, unless they leave no choice. */
+export function findFileTypes(declared: readonly string[]): string[] | undefined {
+  const valid = declared.map((type) => type.trim().toLowerCase()).filter((type) => MEDIA_TYPE.test(type));
+  const types = [...new Set(valid.map((type) => type.replace(/\s*;.*/, '')))];
+  return types.length > 1 || types[0]?.includes('*') ? types : undefined;
 }
 
 /** The media types of the successful responses, JSON first. */
