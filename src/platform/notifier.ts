@@ -78,6 +78,9 @@ async function post(address: string, notice: Notice, signal: AbortSignal): Promi
       text: `${title}\n${link}`,
       mrkdwn: false,
       unfurl_links: false,
+      // Discord shows `content`, in which underscores are markup, and fetches no link that is in angle brackets.
+      content: `${title.replaceAll('_', '\\_')}\n<${link}>`,
+      allowed_mentions: { parse: [] },
     }),
   };
   return (await withHTTPClient(url.origin, { signal }, (client) => client.send(request))).statusCode;

@@ -58,3 +58,15 @@ test('the rate limit on notices applies to each event alone', async () => {
 
   await expect.poll(() => received).toHaveLength(12);
 });
+
+test('a notice has the message that Discord requires, and may ping nobody', async () => {
+  const { url, received } = await setupNotices();
+
+  setup(url).notify({ event: 'ask', title: '@everyone <@&12> calls mcp__db__drop.', link });
+
+  await expect.poll(() => received).toHaveLength(1);
+  expect(received[0]).toMatchObject({
+    content: `everyone 12 calls mcp\\_\\_db\\_\\_drop.\n<${link}>`,
+    allowed_mentions: { parse: [] },
+  });
+});
