@@ -52,6 +52,12 @@ export async function startSignIn(
         scope,
       );
 
+  if (codeVerifier && !metadata.code_challenge_methods_supported && !client.client_secret) {
+    context.output.warn(
+      `warning: the authorization server of "${server.name}" does not say that it checks PKCE, and the client has no secret. If it does not check, a stolen code is usable.`,
+    );
+  }
+
   const state = chooseStatePrefix(linker) + createSecret();
   const params = {
     response_type: 'code',

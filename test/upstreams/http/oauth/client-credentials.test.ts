@@ -37,6 +37,13 @@ test('a server is ready with no sign-in, and a revoked token is replaced', async
   expect((await gateway.run('servers', 'auth', 'notes')).stdout).toContain('with its client credentials');
 });
 
+test("a refused client is reported with the authorization server's reason and the keys", async () => {
+  const { issuer, config } = await setupServer();
+  issuer.intercept = (response) => sendJSON(response, 401, { error: 'invalid_client' }) ?? true;
+  const gateway = await setupInProcessGateway({ config });
+  await expect.poll(() => gateway.stdout + gateway.stderr).toMatch(/"invalid_client"\. Check "clientId"/);
+});
+
 test.skipIf(!POSTGRES_URL)('replicas share one token, and one renewal', async () => {
   const { issuer, revoked, config } = await setupServer();
   const setup = { config: { ...config, publicUrl: 'https://mcp.example.com' }, env: createReplicaEnv() };

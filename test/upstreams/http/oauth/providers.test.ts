@@ -1,6 +1,7 @@
 // The habits of hosted authorization servers, each modelled on its vendor's docs or on public bug reports.
 import { expect, test } from 'vitest';
 import { needsConsentPrompt } from '../../../../src/platform/offline-access.js';
+import { setupAccounts } from '../accounts/setup-accounts.js';
 import { sendJSON } from './remote-server.js';
 import { setupScriptedIssuer } from './scripted-issuer.js';
 import { setupSignIn } from './setup-sign-in.js';
@@ -67,6 +68,14 @@ test('a refusal of the resource parameter names the key that leaves it out', asy
     error_description: "AADSTS901002: The 'resource' request parameter is not supported.",
   };
   expect((await finish(await start(), refusal)).cause).toContain('"oauth.resource" to false');
+});
+
+test('a client without a secret is warned that PKCE may go unchecked', async () => {
+  const { signIn, issuer, warnings } = await setupSignIn({ entry: { oauth: { clientId: 'me' } } });
+  await signIn();
+  issuer.metadata = { code_challenge_methods_supported: undefined };
+  await signIn();
+  expect(warnings).toStrictEqual([expect.stringContaining('does not say that it checks PKCE')]);
 });
 
 test('PKCE is left out only for a server whose entry says so', async () => {
@@ -233,4 +242,19 @@ test('later sign-ins ask for a scope that the server has required', async () => 
   expect(await credentials.authorization()).toBe('Bearer access-2');
   await signIn();
   expect(queryOf(await start()).scope).toBe('notes notes:write');
+});
+
+test("a scope that one user's call lacked is asked for in that user's next link alone", async () => {
+  const { remote, addUser } = await setupAccounts();
+  const [ada, bo] = [await addUser('ada'), await addUser('bo')];
+  await ada.browser.link('ada');
+  await expect.poll(() => ada.client.callText('notes_whoami')).toBe('ada');
+  remote.lackedScope = 'notes:write';
+
+  expect(await ada.client.callText('notes_whoami')).toContain('sign_in_required');
+
+  const nextScopes = async ({ browser }) =>
+    queryOf((await browser.post('/dashboard/accounts/link', { server: 'notes' })).headers.location).scope;
+  expect(await nextScopes(ada)).toBe('notes notes:write offline_access');
+  expect(await nextScopes(bo)).toBe('notes offline_access');
 });
