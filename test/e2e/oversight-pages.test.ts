@@ -112,9 +112,24 @@ test('the owner decides held calls and changed tools in a browser', async () => 
   await heading('This call has expired');
 
   await visit(await agent.hold('fx_write', { text: 'allowed' }));
-  await press('Allow this tool for an hour');
+  await page.getByText('Held by').waitFor();
+  await page.getByLabel('text', { exact: true }).selectOption('under');
+  await page.getByLabel('What text must match').press('Enter');
+  await press('Always allow calls like this');
+  await page.getByRole('alert').getByText('must be an absolute folder').waitFor();
+  await expectAccessible(page);
+  await page.getByLabel('text', { exact: true }).selectOption('glob');
+  await page.getByLabel('What text must match').fill('un*');
+  await press('Always allow calls like this');
   await heading('Approved');
   await agent.call('fx_write', { text: 'unasked' });
+  await agent.hold('fx_write', { text: 'asked' });
+  await visit('/dashboard/clients');
+  await page.getByText('"text" glob "un*"').waitFor();
+  await expectAccessible(page);
+  await page.getByRole('button', { name: 'End', exact: true }).click();
+  await page.getByText('The allowance has ended').waitFor();
+  await agent.hold('fx_write', { text: 'unasked' });
   const sent = gateway.received('tools/call').filter(({ params }) => params.name !== 'setTools');
   expect(sent.map(({ params }) => params.arguments)).toStrictEqual([args, { text: 'unasked' }]);
   await expectNoSecrets();

@@ -93,7 +93,7 @@ test.each(ERAS)('a %s client is sent to the approval page of a held prompt', asy
     });
     return { result: { action: 'accept' } };
   });
-  expect(await deciding).toMatch(/<dt>Prompt<\/dt>.*greet.*Ada.*Allow this prompt for an hour/s);
+  expect(await deciding).toMatch(/<dt>Prompt<\/dt>.*greet.*Ada.*repeat the prompt unasked/s);
   expect(text).toContain('full greets Ada');
 });
 

@@ -36,7 +36,7 @@ export async function dropServerRules(
   return length;
 }
 
-/** Gives a server's rules, held calls and standing approvals to its new name. */
+/** Gives a server's rules, held calls and allowances to its new name. */
 export async function moveServerRules(change: Change, from: string, to: string): Promise<void> {
   for (const table of ['asks', 'allowances'] as const)
     await change.db.updateTable(table).set({ server: to }).where('server', '=', from).execute();

@@ -61,6 +61,9 @@ export function importCandidate(
         ...(copied.length < missing.size
           ? ['the restrictions of a list of allowed tools or an off switch in this file were not copied']
           : []),
+        ...(entry.has('policy') && !isDeepStrictEqual(entry.get('policy'), value.get('policy'))
+          ? ['its "policy" in this file was not copied, since the order of rules matters; merge it by hand']
+          : []),
       ];
       return {
         draft: copied.reduce((next, [key, item]) => setEntryKey(next, path, key, item), draft),

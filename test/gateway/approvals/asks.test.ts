@@ -87,7 +87,7 @@ test('a held call that is denied, expired or refused never runs', async () => {
   expect(ran()).toBe(0);
 });
 
-test("a standing approval lifts a grant's own ask rule for one tool for an hour", async () => {
+test("an allowance lifts a grant's own ask rule for one tool for an hour", async () => {
   const { gateway } = await setup({ ask: [] });
   const created = await gateway.run(
     'tokens',
@@ -101,7 +101,7 @@ test("a standing approval lifts a grant's own ask rule for one tool for an hour"
   );
   const client = await connect(gateway, created.stdout.trim(), 'modern');
 
-  await gateway.run('asks', 'approve', '--hour', idIn(await client.callText('fx_write')));
+  await gateway.run('asks', 'approve', '--hour', '--any-arguments', idIn(await client.callText('fx_write')));
   expect([await client.callText('fx_write'), await client.callText('fx_write', { other: 1 })]).toStrictEqual([
     'written',
     'written',

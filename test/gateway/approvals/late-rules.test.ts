@@ -26,12 +26,12 @@ test('a state from before an ask rule does not carry a call past it', async () =
   expect(received('tools/call')).toHaveLength(1);
 });
 
-test('the rounds of a call under a standing approval end with its hour', async () => {
+test('the rounds of a call under an allowance end with its hour', async () => {
   const full = await setupFull('stdio modern', { entry: { ask: ['ask'] }, start: setupClockedGateway });
   const { gateway } = full;
   const client = await full.connect('modern', { elicitation: {} });
   const held = textOf(await client.request('tools/call', askTool(FORM, 2)));
-  await gateway.run('asks', 'approve', '--hour', idIn(held));
+  await gateway.run('asks', 'approve', '--hour', '--any-arguments', idIn(held));
   gateway.clock.advance(3_400_000);
 
   const { result } = await client.request('tools/call', askTool(FORM));
@@ -41,12 +41,12 @@ test('the rounds of a call under a standing approval end with its hour', async (
   expect(textOf(await client.request('tools/call', retry))).toMatch(/^expired:/);
 });
 
-test("saving a grant's ask rules ends its standing approvals", async () => {
+test("a grant's new ask rule ends its allowances", async () => {
   const gateway = await setupClockedGateway({
     config: { mcpServers: { fx: fixture({}, { ask: ['write'] }) } },
   });
   const client = await connect(gateway, await gateway.createToken(), 'modern');
-  await gateway.run('asks', 'approve', '--hour', idIn(await client.callText('fx_write')));
+  await gateway.run('asks', 'approve', '--hour', '--any-arguments', idIn(await client.callText('fx_write')));
   expect(await client.callText('fx_write')).toBe('written');
 
   await askAbout(gateway, 'fx/write');

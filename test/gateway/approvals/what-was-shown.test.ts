@@ -8,7 +8,8 @@ import { setupAccounts } from '../../upstreams/http/accounts/setup-accounts.js';
 import { program, runCommand, setupServers } from '../identities/setup-servers.js';
 
 const idIn = (held) => /\/asks\/(\w+)/.exec(held)[1];
-const approve = (gateway, held, hour = false) => runCommand(gateway, asks.approve, { hour }, idIn(held));
+const approve = (gateway, held, hour = false) =>
+  runCommand(gateway, asks.approve, { hour, anyArguments: hour }, idIn(held));
 const db = (record, entry = {}) => ({ db: program(record, { ask: ['write'], ...entry }) });
 
 test('a change of target voids every approval for good', async () => {
@@ -58,7 +59,7 @@ test('the later rounds of an approved call do not follow its server to another t
   expect(full.received('tools/call')).toHaveLength(1);
 });
 
-test("linking another account voids only that user's standing approvals", async () => {
+test("linking another account voids only that user's allowances", async () => {
   const { gateway, addUser } = await setupAccounts({ entry: { ask: ['whoami'] } });
   const [ada, bob] = [await addUser('ada'), await addUser('bob')];
   for (const [name, { browser, client }] of Object.entries({ ada, bob })) {

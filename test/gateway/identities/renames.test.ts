@@ -31,7 +31,7 @@ const WAYS = {
   'the command while stopped': (gateway) => gateway.restart(() => rename(gateway, 'db', 'store')),
 };
 
-test.each(Object.keys(WAYS))('a rename by %s carries rules, ceilings and standing approvals', async (way) => {
+test.each(Object.keys(WAYS))('a rename by %s carries rules, ceilings and allowances', async (way) => {
   const entry = program('db', { env: { PASSWORD: 'hunter2-hunter2' } });
   const gateway = await setupServers({ db: entry });
   const team = manage(gateway);
@@ -41,7 +41,7 @@ test.each(Object.keys(WAYS))('a rename by %s carries rules, ceilings and standin
   const allowed = await gateway.addClient({ allow: ['db:all'], ask: ['db/write'] });
   const member = await gateway.addClient({ allow: ['*'], user: 'ada' });
   const [, id] = /\/asks\/(\w+)/.exec(await allowed.callText('db_write'));
-  await runCommand(gateway, asks.approve, { hour: true }, id);
+  await runCommand(gateway, asks.approve, { hour: true, anyArguments: true }, id);
 
   await WAYS[way](gateway, entry);
 

@@ -26,11 +26,11 @@ async function setup(servers) {
   return { gateway, write, saveAndRest };
 }
 
-test('a rename in a TOML file keeps a standing approval', async () => {
+test('a rename in a TOML file keeps an allowance', async () => {
   const { gateway, saveAndRest } = await setup({ db: program('db') });
   const client = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });
   const [, id] = /\/asks\/(\w+)/.exec(await client.callText('db_write'));
-  await runCommand(gateway, asks.approve, { hour: true }, id);
+  await runCommand(gateway, asks.approve, { hour: true, anyArguments: true }, id);
 
   await saveAndRest(() => runCommand(gateway, rename, { operands: ['store'] }, 'db'), '"db" was removed');
   await gateway.started(['store']);

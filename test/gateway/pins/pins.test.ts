@@ -141,7 +141,15 @@ test("a server's pins and approvals last until it is removed", async () => {
     .set({ askRules })
     .returning('id')
     .executeTakeFirst();
-  const allowance = { userId: 'owner', grantId, server: 'fx', tool: 'edit', expiresAt: Date.now() + 60_000 };
+  const allowance = {
+    id: 'a',
+    target: '',
+    userId: 'owner',
+    grantId,
+    server: 'fx',
+    tool: 'edit',
+    expiresAt: Date.now() + 60_000,
+  };
   await store.db.insertInto('allowances').values(allowance).execute();
   await gateway.run('servers', 'remove', 'fx');
   await expect.poll(() => gateway.stdout).toContain('was removed');

@@ -100,6 +100,7 @@ export const PAGE_CASES: readonly PageCase[] = [
   own('GET /dashboard/waiting/version', { shows: '<data value' }),
   bobs('GET /asks/:id', 'ask', { shows: 'bobs-private-ask', ...CLOSED }),
   bobs('POST /asks/:id', 'ask', { fields: { decision: 'allow' } }),
+  bobs('POST /dashboard/allowances/:id/end', 'allowance'),
   admin('POST /dashboard/waiting/accept', { fields: { server: 'fx', digest: '{pin}' } }),
   ...['dismiss', 'allow', 'remove'].map((verb) =>
     admin(`POST /dashboard/hosts/${verb}`, {

@@ -87,6 +87,8 @@ export async function setupWorld() {
   await team.token('bob', { name: 'bobs-spare' });
   await agent.call('fx_echo', { text: 'bobs-private-argument' });
   await agent.request('resources/read', { uri: 'note://bobs-private-uri' });
+  const [allowed] = /\/asks\/\w+/.exec(await agent.callText('fx_write', { text: 'bobs-private-allowance' }));
+  await bob.post(allowed, { decision: 'allow' });
   await agent.call('fx_write', { text: 'bobs-private-ask' });
 
   const made = await agent.call('create_webhook_url', { port: PORT, label: 'bobs-hook' });
@@ -140,7 +142,8 @@ export async function setupWorld() {
     url,
     grant: idOf('grants', `"name" = 'bobs-token'`),
     spare: idOf('grants', `"name" = 'bobs-spare'`),
-    ask: idOf('asks'),
+    ask: idOf('asks', `"state" = 'waiting'`),
+    allowance: idOf('allowances'),
     event: idOf('webhookEvents'),
     device: idOf('devices'),
     passkey: 'pk1',

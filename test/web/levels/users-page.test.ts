@@ -86,6 +86,19 @@ test("an admin's approval runs a member's held call under both names", async () 
   ]);
 });
 
+test('only an admin can always allow calls', async () => {
+  const { gateway, team } = await setupTeam();
+  const { callText } = createClient(gateway, await team.token('bob'));
+  const [path] = /\/asks\/[\w-]+/.exec(await callText('fx_write'));
+  const bob = await signInAs(gateway, 'bob');
+
+  expect((await bob.get(path)).text).not.toContain('Always allow');
+  expect((await bob.post(path, { decision: 'always' })).text).toContain('only an admin');
+  expect(await callText('fx_write')).toMatch(/^approval_required:/);
+  await (await signInAs(gateway, 'ada')).post(path, { decision: 'always' });
+  expect([await callText('fx_write'), await callText('fx_write')]).toStrictEqual(['written', 'written']);
+});
+
 test('a lone owner is shown nothing that is meant for teams', async () => {
   const gateway = await setupInProcessGateway();
   await gateway.createToken(['*'], 'mine');
