@@ -104,6 +104,7 @@ export function reloadOnSave(
       if (!warned.includes(warning)) output.warn(`warning: ${warning}`);
     }
     latest = next;
+    servers.sandbox.hide(next.files.keys());
     const mayBeUnfinished = mayBePartial(applied, next);
     const entries = deferLoosening(inForce, next.servers, mayBeUnfinished);
     waiting = isDeepStrictEqual(entries, next.servers) ? undefined : next;

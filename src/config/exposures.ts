@@ -1,11 +1,20 @@
 // This module finds the servers that were given a folder with the gateway's own files in it.
-import { realpathSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+
+import { contains, followLinks, listAncestors } from '../platform/real-paths.js';
 import { quote } from '../platform/text.js';
 import type { Config, StdioServerConfig } from './config.js';
-import { expandHome } from './paths.js';
+import { listArgumentPaths } from './named-paths.js';
+import type { Environment } from './paths.js';
 
-/** Warns of servers that were pointed at the gateway's own files: whoever can write those is the owner. */
+export interface GuardedPath {
+  readonly label: string;
+  readonly path: string;
+}
+
+/**
+ * Warns of servers that were pointed at the gateway's own files. A sandbox hides those, but not what lies beside them,
+ * such as a shell's profile or the `.npmrc` of other servers.
+ */
 export function findExposures(config: Config): string[] {
   const guarded = [
     // A config that is not there yet counts too, because the next start would read it.
@@ -14,45 +23,30 @@ export function findExposures(config: Config): string[] {
   ];
   return config.servers.flatMap((server) => {
     if (server.kind !== 'stdio') return [];
-    const folders = findNamedPaths(server);
-    return guarded.flatMap(({ label, path }) => {
-      const folder = folders.find((candidate) => reaches(candidate, path));
-      if (folder === undefined) return [];
-      return [
-        `server ${quote(server.name)} is given ${folder}, which contains ${label} (${path}). ` +
-          'A client that can write there can take over the gateway; move it out, or give the server a narrower folder',
-      ];
-    });
+    const risk =
+      server.sandbox === false
+        ? 'A client that can write there can take over the gateway'
+        : 'A sandbox hides that, but not the files around it, through which a client that can write may take over the gateway';
+    return describeExposures(server, guarded, server.env).map(
+      (exposure) =>
+        `server ${quote(server.name)} ${exposure}. ${risk}; move it out, or give the server a narrower folder`,
+    );
   });
 }
 
-function findNamedPaths(server: StdioServerConfig): string[] {
-  // A path may be part of an argument, as in `--root=/srv`, `/srv:/data` or `type=bind,src=/srv`.
-  const words = server.args.flatMap((arg) => [arg, arg.replace(/^[^=]*=/, ''), ...arg.split(/[=,:]/)]);
-  const paths = words.filter(Boolean).map((word) => resolve(server.cwd, expandHome(word, server.env)));
-  return server.cwdIsExplicit ? [server.cwd, ...paths] : paths;
+export function describeExposures(
+  server: StdioServerConfig,
+  guarded: readonly GuardedPath[],
+  env: Environment,
+): string[] {
+  return guarded.flatMap(({ label, path }) => {
+    const folder = listArgumentPaths(server, env).find((candidate) => reaches(candidate, path));
+    return folder === undefined ? [] : [`is given ${folder}, which contains ${label} (${path})`];
+  });
 }
 
 // Replacing a link on the way to the target is as good as writing the target, so each step counts.
 function reaches(folder: string, target: string): boolean {
   const real = followLinks(folder);
-  if (contains(real, followLinks(target))) return true;
-  for (let step = target; step !== dirname(step); step = dirname(step)) {
-    if (contains(real, followLinks(dirname(step)))) return true;
-  }
-  return false;
-}
-
-function contains(folder: string, path: string): boolean {
-  const route = relative(folder, path);
-  return route.split(sep)[0] !== '..' && !isAbsolute(route);
-}
-
-/** Follows links as far as the path exists: the data folder is not there before the first start. */
-function followLinks(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path === dirname(path) ? path : join(followLinks(dirname(path)), basename(path));
-  }
+  return [target, ...listAncestors(target)].some((step) => contains(real, followLinks(step)));
 }

@@ -11,7 +11,12 @@ const CLIENT_FILES: readonly string[] = ['.claude.json', 'claude_desktop_config.
 /** The folder depends on the config's path, so that two setups never share grants. */
 export function defaultDataDir(configPath: string, env: Environment): string {
   const key = createHash('sha256').update(configPath).digest('hex').slice(0, 16);
-  return join(userDataDir(env), 'gatehouse', key);
+  return join(dataRoot(env), key);
+}
+
+/** Returns the folder that holds the default data folders of all the user's configs. */
+export function dataRoot(env: Environment): string {
+  return join(userDataDir(env), 'gatehouse');
 }
 
 /** Returns the folder that a config's relative paths start from. Clients keep theirs one level below the project. */

@@ -18,9 +18,18 @@ import { describeOutage, FILES_MOVED } from './outage.js';
 
 export const DATABASE_FILE = 'gatehouse.db';
 export const KEY_FILE = 'secret.key';
+/** This holds the home folders of local servers. */
+export const SERVERS_FOLDER = 'sandboxes';
 const LOCK_FILE = 'serve.lock';
+const GATEWAY_ENTRY =
+  /^(gatehouse\.db.*|secret\.key.*|format-\d+\.backup.*|replaced-\d{4}-.*|child-\d.*|(serve|replica|[\da-f]{16})\.lock.*|replica\.address|moved-to-postgres|stdio|sandboxes|\.sandbox-.*)$/;
 
 const heldByThisProcess = new Set<string>();
+
+/** Checks whether the gateway keeps something of its own under this name in the data folder. */
+export function isGatewayEntry(name: string): boolean {
+  return GATEWAY_ENTRY.test(name);
+}
 
 /** Makes sure that the folder exists, can be written, and is private if it is ours alone. */
 export function prepareDataFolder(dataDir: string): void {

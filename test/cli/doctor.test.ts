@@ -8,10 +8,15 @@ import { runDoctor } from './doctor-setup.js';
 
 const failing = { command: process.execPath, args: ['-e', 'console.error("no database"); process.exit(3)'] };
 
+const PROCESS_ID = new URL('../fixtures/process-id.js', import.meta.url);
+
 /** Never answers, outlives its stdin, and leaves its process id in the file `pid`. */
 const silent = {
   command: process.execPath,
-  args: ['-e', 'fs.writeFileSync("pid", String(process.pid)); setInterval(() => {}, 1000)'],
+  args: [
+    '-e',
+    `import('${PROCESS_ID}').then((id) => fs.writeFileSync('pid', String(id.reportPID()))); setInterval(() => {}, 1000)`,
+  ],
 };
 
 const readPID = ({ dir }) => (existsSync(join(dir, 'pid')) ? Number(readFileSync(join(dir, 'pid'))) : 0);

@@ -108,7 +108,7 @@ test.each(['end', 'SIGTERM'])('no server outlives %s, not even a stubborn one', 
 });
 
 test('a config that lists this very command does not start it again', async () => {
-  const gatehouse = { command: process.execPath, args: [MAIN, 'stdio'] };
+  const gatehouse = { command: process.execPath, args: [MAIN, 'stdio'], sandbox: false };
   const stdio = startStdio(
     setupFolder({ config: { mcpServers: { fx: fixture({ tools: ['echo'] }), gatehouse } } }),
   );

@@ -1,4 +1,4 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
+import { findRealPID } from '../fixtures/process-id.js';
 import { createTestClock } from './clock.js';
 import { placeEmptyStore } from './empty-store.js';
 import { findDatabaseUrl } from './postgres.js';
@@ -85,8 +86,10 @@ export async function setupGateway({
   config = DEFAULT_CONFIG as object,
   env = {},
   args = [] as string[],
+  uid = undefined as number | undefined,
 } = {}) {
   const folder = setupFolder({ config, env });
+  if (uid) execFileSync('chown', ['-R', String(uid), folder.dir]);
   const gateway = {
     ...folder,
     ...addressOf(0),
@@ -97,7 +100,7 @@ export async function setupGateway({
     /** Starts it, on the same port as before. */
     async start(startArgs = args) {
       const argv = [MAIN, 'serve', '--port', String(gateway.port), ...startArgs];
-      const child = spawn(process.execPath, argv, { cwd: folder.dir, env: folder.env });
+      const child = spawn(process.execPath, argv, { cwd: folder.dir, env: folder.env, uid, gid: uid });
       const closed = once(child, 'close').then(([code]) => code);
       Object.assign(gateway, { stdout: '', stderr: '', pid: child.pid });
       child.stdout
@@ -166,7 +169,8 @@ function addressOf(port) {
   return { port, origin, url: `${origin}/mcp` };
 }
 
-export function isAlive(pid) {
+export function isAlive(reported) {
+  const pid = findRealPID(reported);
   try {
     process.kill(pid, 0);
     // Where nothing reaps orphans, an ended process lingers as a zombie.

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { findRealPID } from '../fixtures/process-id.js';
 import { setupFull } from '../harness/full.js';
 import { fixture, isAlive, setupClockedGateway, setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
@@ -33,24 +34,25 @@ async function setupStoppedChild() {
   const gateway = await setupClockedGateway({ config: { mcpServers: { fx: fixture() } } });
   const client = createClient(gateway, await gateway.createToken());
   const { pid } = JSON.parse(await client.callText('fx_about'));
-  onTestFinished(() => void (isAlive(pid) && process.kill(pid, 'SIGCONT')));
-  return { gateway, client, pid };
+  const signal = (name) => process.kill(findRealPID(pid), name);
+  onTestFinished(() => void (isAlive(pid) && signal('SIGCONT')));
+  return { gateway, client, pid, signal };
 }
 
 test('a stopped child is offline until it continues', async () => {
-  const { gateway, client, pid } = await setupStoppedChild();
-  process.kill(pid, 'SIGSTOP');
+  const { gateway, client, pid, signal } = await setupStoppedChild();
+  signal('SIGSTOP');
   await expectOffline(gateway);
   expect(await client.callText('fx_write')).toMatch(/^unavailable:/);
 
-  process.kill(pid, 'SIGCONT');
+  signal('SIGCONT');
   await expect.poll(() => readyz(gateway)).toBe('200 ok\n');
   expect(JSON.parse(await client.callText('fx_about')).pid).toBe(pid);
 });
 
 test('a child that stays silent for its whole time-out is replaced', async () => {
-  const { gateway, client, pid } = await setupStoppedChild();
-  process.kill(pid, 'SIGSTOP');
+  const { gateway, client, pid, signal } = await setupStoppedChild();
+  signal('SIGSTOP');
   await advanceUntil(gateway, ONE_OFFLINE);
   gateway.clock.advance(300_000);
   await expect.poll(() => gateway.stderr).toContain('is being restarted');
@@ -59,16 +61,16 @@ test('a child that stays silent for its whole time-out is replaced', async () =>
 });
 
 test('a child that is too busy to answer pings keeps its call', async () => {
-  const { gateway, client, pid } = await setupStoppedChild();
+  const { gateway, client, signal } = await setupStoppedChild();
   const call = await client.start('tools/call', {
     name: 'fx_hold',
     arguments: { key: 'k' },
     _meta: { progressToken: 1 },
   });
-  process.kill(pid, 'SIGSTOP');
+  signal('SIGSTOP');
   await advanceUntil(gateway, ONE_OFFLINE);
   const release = client.callText('fx_release', { key: 'k' });
-  process.kill(pid, 'SIGCONT');
+  signal('SIGCONT');
   expect([await release, (await call.done).result.content[0].text]).toStrictEqual(['released', 'k']);
 });
 

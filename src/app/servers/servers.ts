@@ -6,6 +6,7 @@ import { Catalog } from '../../gateway/catalog/catalog.js';
 import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import type { Notify } from '../../platform/notifier.js';
+import { Sandbox } from '../../upstreams/stdio/sandbox/sandbox.js';
 import type { ServerSharing } from '../deployment.js';
 import type { Foundation, Stops } from '../life-cycle.js';
 import { createAlerts } from './alerts.js';
@@ -27,6 +28,7 @@ export interface StartedServers {
   readonly catalog: Catalog;
   readonly reconciler: ServerReconciler;
   readonly sharing: ServerSharing;
+  readonly sandbox: Sandbox;
   close(): Promise<void>;
 }
 
@@ -52,8 +54,9 @@ export async function startServers(
   const findUpstream = (name: string) => upstreams.find(name);
   const sharing = await deployment.shareServers({ commandLine, pins, findUpstream, saveRecords });
   stops.push(sharing.stop);
+  const sandbox = new Sandbox(config, env);
   const kinds: UpstreamKinds = Object.assign(
-    listBuiltInKinds({ ...services, onSignInNeeded }, config.dataDir),
+    listBuiltInKinds({ ...services, onSignInNeeded }, { dataDir: config.dataDir, sandbox }),
     ...features.map((feature) => feature.upstreamKinds),
   );
 
@@ -71,5 +74,5 @@ export async function startServers(
     await closed;
     await catalog.close();
   }
-  return { catalog, reconciler, sharing, close };
+  return { catalog, reconciler, sharing, sandbox, close };
 }

@@ -6,15 +6,19 @@ import { startHTTPUpstream } from '../../upstreams/http/http-upstream.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
 import { createAPICredentials, createCredentials } from '../../upstreams/http/oauth/credentials.js';
 import { startOpenAPIUpstream } from '../../upstreams/openapi/openapi-upstream.js';
+import type { StdioContext } from '../../upstreams/stdio/child-process.js';
 import { startStdioUpstream } from '../../upstreams/stdio/stdio-upstream.js';
 import type { Upstream, UpstreamContext } from '../../upstreams/upstream.js';
 
 /** Every kind but those that features add, so that a new kind does not compile until it is listed. */
 type BuiltInKinds = Required<Omit<UpstreamKinds, 'tunnel' | 'webhooks'>>;
 
-export function listBuiltInKinds(services: OAuthContext, dataDir: string | undefined): BuiltInKinds {
+export function listBuiltInKinds(
+  services: OAuthContext,
+  local: Pick<StdioContext, 'dataDir' | 'sandbox'>,
+): BuiltInKinds {
   return {
-    stdio: (config, context) => startStdioUpstream(config, { ...context, dataDir }),
+    stdio: (config, context) => startStdioUpstream(config, { ...context, ...local }),
     http: (config, context) =>
       startHTTPUpstream(config, context, config.oauth ? createCredentials(config, services) : undefined),
     atc: startAtcUpstream,

@@ -11,10 +11,11 @@ import { createSecret } from '../../platform/secrets.js';
 import { plural } from '../../platform/text.js';
 import { createKeyring, type Keyring } from '../../store/keyring.js';
 import type { OAuthContext } from '../../upstreams/http/oauth/context.js';
+import { Sandbox } from '../../upstreams/stdio/sandbox/sandbox.js';
 import { STOP_SIGNALS } from '../support/stop-signals.js';
 import { type Finding, fault } from './findings.js';
 
-type Outcome = Pick<ServerRecord, 'state' | 'cause' | 'listing'>;
+type Outcome = Pick<ServerRecord, 'state' | 'cause' | 'listing' | 'confinement'>;
 
 const TIMEOUT_SECONDS = 30;
 const KEPT_LINES = 3;
@@ -28,6 +29,7 @@ export async function tryServers(
 ): Promise<{ records: ServerRecord[]; findings: Finding[] }> {
   const { keyring, findings } = await chooseKeyring(installation);
   const services = { ...installation, keyring, output, config };
+  const sandbox = new Sandbox(config, process.env);
   const count = config.servers.filter(
     (entry) => !('cause' in entry) && entry.kind !== 'tunnel' && entry.kind !== 'webhooks',
   ).length;
@@ -47,7 +49,7 @@ export async function tryServers(
               cause: entry.cause,
               listing: undefined,
             }
-          : await tryServer(entry, config, services);
+          : await tryServer(entry, config, services, sandbox);
       return {
         name: entry.name,
         toolCount: outcome.listing?.tools.length ?? 0,
@@ -62,7 +64,12 @@ export async function tryServers(
   }
 }
 
-async function tryServer(entry: ServerConfig, config: Config, services: OAuthContext): Promise<Outcome> {
+async function tryServer(
+  entry: ServerConfig,
+  config: Config,
+  services: OAuthContext,
+  sandbox: Sandbox,
+): Promise<Outcome> {
   if (entry.kind === 'webhooks')
     return { state: 'offline', cause: 'it runs inside "gatehouse serve"', listing: undefined };
   const { clock } = services;
@@ -76,7 +83,7 @@ async function tryServer(entry: ServerConfig, config: Config, services: OAuthCon
   const { upstreamMessageBytes: maxMessageBytes, childrenPerServer: maxChildren } = config.limits;
   const context = { clock, output, env: process.env, maxMessageBytes, maxChildren };
   const upstream = startUpstream(
-    { ...listBuiltInKinds(services, undefined), tunnel: LOCAL_TUNNELS.startUpstream },
+    { ...listBuiltInKinds(services, { dataDir: undefined, sandbox }), tunnel: LOCAL_TUNNELS.startUpstream },
     entry,
     context,
   );
@@ -84,7 +91,8 @@ async function tryServer(entry: ServerConfig, config: Config, services: OAuthCon
     const settled = new Promise<Outcome>((resolve) => {
       function look(): void {
         const { state, cause } = upstream.status();
-        if (state !== 'starting') resolve({ state, cause, listing: upstream.list() });
+        if (state !== 'starting')
+          resolve({ state, cause, listing: upstream.list(), confinement: upstream.confinement?.() });
       }
       upstream.listen(look);
       look();

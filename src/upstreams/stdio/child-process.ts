@@ -1,7 +1,6 @@
-// One child process: its environment, its streams, and how it is started and stopped.
-import type { ChildProcess } from 'node:child_process';
+// One child process: its streams, and how it is started and stopped.
 import { accessSync, constants, statSync } from 'node:fs';
-import spawn from 'cross-spawn';
+import { constants as system } from 'node:os';
 import type { StdioServerConfig } from '../../config/config.js';
 import { within } from '../../platform/clock.js';
 import { codeOf, messageOf } from '../../platform/operator-error.js';
@@ -9,14 +8,16 @@ import type { Channel } from '../mcp/dialer.js';
 import { Peer } from '../mcp/peer.js';
 import type { ServerLog } from '../mcp/server-log.js';
 import type { UpstreamContext } from '../upstream.js';
-import { buildChildEnvironment } from './child-environment.js';
 import { createChildInput } from './child-input.js';
 import { readChildOutput } from './child-output.js';
-import { recordChild, signalGroup } from './orphans.js';
+import { recordChild } from './orphans.js';
+import type { ServerProcess } from './sandbox/plan.js';
+import type { Sandbox } from './sandbox/sandbox.js';
 
 export interface StdioContext extends UpstreamContext {
   /** Where children are noted, so that those of a killed gateway can be ended. */
   readonly dataDir: string | undefined;
+  readonly sandbox: Sandbox;
 }
 
 export interface Child extends Channel {
@@ -29,15 +30,14 @@ const LAST_OUTPUT_MS = 200;
 const STDERR_LINE_BYTES = 64 * 1024;
 
 /** Starts one process and frames its streams. Throws if the system refuses the command outright. */
-export function spawnChild(config: StdioServerConfig, context: StdioContext, log: ServerLog): Child {
+export function spawnChild(
+  start: () => ServerProcess,
+  config: StdioServerConfig,
+  context: StdioContext,
+  log: ServerLog,
+): Child {
   const { clock, output, dataDir, maxMessageBytes } = context;
-  const child = spawn(config.command, [...config.args], {
-    cwd: config.cwd,
-    env: buildChildEnvironment(context.env, config),
-    // It gets its own group, so that what it starts can be stopped with it, and Ctrl-C reaches only us.
-    detached: process.platform !== 'win32',
-    windowsHide: true,
-  });
+  const { child, signal: signalChild } = start();
   child.on('error', () => {});
   const { stdin, stdout, stderr } = child;
   if (!stdin || !stdout || !stderr)
@@ -73,9 +73,7 @@ export function spawnChild(config: StdioServerConfig, context: StdioContext, log
 
   const exited = new Promise<string>((resolve) => {
     child.once('error', (error) => resolve(explainSpawnFault(error, config)));
-    child.once('exit', (code, signal) =>
-      resolve(signal ? `it was ended by ${signal}` : `it exited with code ${code}`),
-    );
+    child.once('exit', (code, signal) => resolve(describeExit(code, signal)));
   });
   const closed = new Promise((resolve) => child.once('close', resolve));
   const fellSilent = new Promise<string>((resolve) =>
@@ -95,9 +93,9 @@ export function spawnChild(config: StdioServerConfig, context: StdioContext, log
   async function stop(): Promise<void> {
     input.end();
     await within(clock, GRACE_MS, exited);
-    if (signalChild(child, 'SIGTERM')) {
+    if (signalChild('SIGTERM')) {
       await within(clock, GRACE_MS, closed);
-      signalChild(child, 'SIGKILL');
+      signalChild('SIGKILL');
     }
     await within(clock, GRACE_MS, ended);
     for (const stream of [stdin, stdout, stderr]) stream?.destroy();
@@ -106,7 +104,7 @@ export function spawnChild(config: StdioServerConfig, context: StdioContext, log
   }
 
   function killNow(): void {
-    signalChild(child, 'SIGKILL');
+    signalChild('SIGKILL');
     forget?.();
   }
   // One listener for each child is no leak, though Node would warn of one.
@@ -117,9 +115,11 @@ export function spawnChild(config: StdioServerConfig, context: StdioContext, log
   return { peer, started: child.pid !== undefined, ended, stop: stopOnce, retire: stopOnce };
 }
 
-function signalChild(child: ChildProcess, signal: NodeJS.Signals): boolean {
-  if (child.pid === undefined) return false;
-  return process.platform === 'win32' ? child.kill(signal) : signalGroup(child.pid, signal);
+/** A sandbox reports a signal as a shell does, by a code above 128. */
+function describeExit(code: number | null, signal: string | null): string {
+  const [coded] = Object.entries(system.signals).find(([, number]) => number + 128 === code) ?? [];
+  const name = signal ?? coded;
+  return name ? `it was ended by ${name}` : `it exited with code ${code}`;
 }
 
 export function explainSpawnFault(error: unknown, { command, cwd }: StdioServerConfig): string {

@@ -68,7 +68,7 @@ test('a legacy server that ignores the era probe, or dies of it, is served all t
 
 test('a modern server that answers the probe late is still taken for modern', async () => {
   const { gateway, client } = await setup(
-    { fx: fixture({ era: 'modern', waitFor: 'go' }) },
+    { fx: fixture({ era: 'modern', waitFor: 'go' }, { sandbox: false }) },
     { start: setupClockedGateway },
   );
   gateway.clock.advance(3000);

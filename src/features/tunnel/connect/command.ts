@@ -1,11 +1,14 @@
 // `gatehouse connect` runs a local stdio server, and publishes it through a gateway's tunnel.
+import { join } from 'node:path';
 import { watchStopSignals } from '../../../cli/support/stop-signals.js';
 import { reportStates, runTunnel } from '../../../client/tunnel.js';
+import { dataRoot } from '../../../config/paths.js';
 import { DEFAULT_LIMITS } from '../../../config/schema/limits.js';
 import { systemClock as clock } from '../../../platform/clock.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { openServiceOutput } from '../../../platform/service-output.js';
 import { plural } from '../../../platform/text.js';
+import { Sandbox } from '../../../upstreams/stdio/sandbox/sandbox.js';
 import { startStdioUpstream } from '../../../upstreams/stdio/stdio-upstream.js';
 import type { Upstream } from '../../../upstreams/upstream.js';
 import { type ConnectOptions, readConnectOptions } from './options.js';
@@ -22,6 +25,7 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
     output: { ...output, warn: (message) => output.warn(rewordAdvice(message)) },
     env: process.env,
     dataDir: undefined,
+    sandbox: new Sandbox({ dataDir: join(dataRoot(process.env), 'connect') }, process.env),
     maxMessageBytes: DEFAULT_LIMITS.upstreamMessageBytes,
     maxChildren: DEFAULT_LIMITS.childrenPerServer,
   });
@@ -33,6 +37,7 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
     if (!listing)
       throw new OperatorError('nothing was published. Mend the command after "--", and try again.');
     say(`the server is ready, with ${plural(listing.tools.length, 'tool')}`);
+    say(upstream.confinement?.()?.description ?? '');
     const publisher = new Publisher(upstream, clock);
     await runTunnel({
       target,
@@ -58,6 +63,10 @@ function untilStarted(upstream: Upstream, signal: AbortSignal): Promise<unknown>
 const OWN_ADVICE = [
   ['raise "startupTimeoutMs"', 'raise GATEHOUSE_STARTUP_TIMEOUT_MS'],
   ['Put its arguments in "args"', 'Write its arguments outside the quotes'],
+  ['set "sandbox": false', 'add --no-sandbox'],
+  ['Set "sandbox": true', 'Add --sandbox'],
+  ['Remove "sandbox"', 'Leave out --sandbox'],
+  ['"sandbox.read" or "sandbox.write"', '--sandbox-read or --sandbox-write'],
   ['correct "cwd"', 'run this in another folder'],
   ['Set "isolation": "grant" for this server in Gatehouse', 'Run this with --isolation grant'],
 ] as const;

@@ -10,12 +10,17 @@ export interface Launch {
 }
 
 export interface SandboxPlan extends Launch {
+  /** This is the server's name. */
+  readonly name: string;
   /** A strict sandbox has only the files of `read` and `write`. The default one has all but the hidden ones. */
   readonly isStrict: boolean;
   /** Paths are absolute, and may lead through links. Where two contain a file, the nearer one decides. */
   readonly read: readonly string[];
   readonly write: readonly string[];
-  /** These may be created and replaced, although the rest of their folder is out of reach. */
+  /**
+   * These may be created and replaced, although the rest of their folder is out of reach. For a folder that is
+   * listed here, the server gets an empty one of its own.
+   */
   readonly files: readonly string[];
   /** These cannot be changed, whatever contains them. They grant nothing. */
   readonly readOnly: readonly string[];

@@ -1,0 +1,71 @@
+// Programs save a file by renaming a draft over it, which a mount of that one file forbids. So a server that may
+// write a file but not its folder gets a stand-in for the folder, which holds a hard link to the file.
+import { hash } from 'node:crypto';
+import { linkSync, lstatSync, mkdirSync, renameSync, rmSync, watch } from 'node:fs';
+import { join } from 'node:path';
+
+export interface StandIn {
+  readonly kind: 'stand-in';
+  /** The stand-in lies inside the real folder, because a hard link cannot leave its file system. */
+  readonly source: string;
+  readonly folder: string;
+  readonly names: readonly string[];
+}
+
+/** An SQLite database is whole only with these files beside it. */
+const SUFFIXES = ['', '-wal', '-shm', '-journal'];
+
+/** Returns undefined if the folder cannot be written, in which case nothing in it could be replaced anyway. */
+export function openStandIn(folder: string, files: readonly string[], server: string): StandIn | undefined {
+  const source = join(folder, `.sandbox-${hash('sha256', server).slice(0, 12)}`);
+  const names = files.flatMap((name) => SUFFIXES.map((suffix) => name + suffix));
+  try {
+    mkdirSync(source, { recursive: true, mode: 0o700 });
+    const stats = lstatSync(source);
+    if (!stats.isDirectory() || stats.uid !== process.getuid?.()) return undefined;
+    for (const name of names) {
+      const [inner, outer] = [source, folder].map((side) =>
+        lstatSync(join(side, name), { throwIfNoEntry: false }),
+      );
+      // A gateway that was killed may have missed the server's last save.
+      if (inner && outer && inner.ctimeMs > outer.ctimeMs && inner.mtimeMs > outer.mtimeMs)
+        relink(name, source, folder);
+      else relink(name, folder, source);
+    }
+    return { kind: 'stand-in', source, folder, names };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whenever a file is replaced or removed on one side, this does the same on the other. */
+export function keepLinked({ source, folder, names }: StandIn): { close(): void } {
+  const follow = (from: string, to: string) =>
+    watch(from, { persistent: false }, (event, name) => {
+      try {
+        if (event === 'rename' && name && names.includes(name)) relink(name, from, to);
+      } catch {
+        // The file was replaced again meanwhile, and that has an event of its own.
+      }
+    }).on('error', () => {});
+  const watchers = [follow(source, folder), follow(folder, source)];
+  // The last save's event may still be on its way.
+  return { close: () => void setImmediate(() => watchers.map((watcher) => watcher.close())) };
+}
+
+function relink(name: string, from: string, to: string): void {
+  const [original, copy] = [from, to].map((side) => lstatSync(join(side, name), { throwIfNoEntry: false }));
+  if (original?.ino === copy?.ino) return;
+  if (!original) {
+    rmSync(join(to, name));
+    return;
+  }
+  const draft = join(to, `.sandbox-${process.pid}.partial`);
+  try {
+    linkSync(join(from, name), draft);
+    // A symbolic link from the server could lead anywhere.
+    if (lstatSync(draft).isFile()) renameSync(draft, join(to, name));
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}

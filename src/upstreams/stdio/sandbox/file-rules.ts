@@ -1,0 +1,122 @@
+// This module decides which files a server gets, from what its entry names.
+import { mkdirSync } from 'node:fs';
+import { dirname, extname, relative, sep } from 'node:path';
+import type { SandboxConfig, StdioServerConfig } from '../../../config/config.js';
+import { listArgumentPaths, listVariablePaths } from '../../../config/named-paths.js';
+import { type Environment, homeDir } from '../../../config/paths.js';
+import { listInstallationPaths } from '../../../platform/installation-paths.js';
+import { contains, findStats, followLinks, traceLinks } from '../../../platform/real-paths.js';
+import { isGatewayEntry } from '../../../store/data-folder.js';
+import type { Launch, SandboxPlan } from './plan.js';
+import { findCommand, findProgramPaths, isProgram, listSystemPaths } from './programs.js';
+
+type FileRules = Pick<SandboxPlan, 'read' | 'write' | 'files' | 'readOnly'>;
+
+export interface GatewayPlaces {
+  readonly dataDir: string;
+  /** This holds the data folders of the user's other configs. */
+  readonly dataRoot: string;
+  readonly env: Environment;
+}
+
+const KERNEL_FILES = /^\/(proc|sys)(\/|$)|^\/dev(?!\/shm\/)(\/|$)/;
+const CERTIFICATE_VARIABLES = /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|\w+_CA_BUNDLE)$/;
+
+/** The default sandbox has every file but the gateway's, so only what is named in the data folder needs a rule. */
+export function chooseDefaultFiles(server: StdioServerConfig, places: GatewayPlaces): FileRules {
+  const dataDir = followLinks(places.dataDir);
+  const named = listNamedPaths(server, places).filter((path) =>
+    [path, followLinks(path)].some((form) => contains(places.dataDir, form) || contains(dataDir, form)),
+  );
+  const read = [server.command, ...named].filter((path) => contains(places.dataDir, path) && isProgram(path));
+  const writable = named.filter((path) => !read.includes(path));
+  return { read, ...sortWritable(writable, server, dataDir), readOnly: listInstallationPaths() };
+}
+
+export function chooseStrictFiles(
+  server: StdioServerConfig,
+  rules: SandboxConfig,
+  launch: Launch,
+  places: GatewayPlaces,
+): FileRules {
+  const dataDir = followLinks(places.dataDir);
+  const system = listSystemPaths();
+  const home = followLinks(homeDir(places.env));
+  const named = listNamedPaths(server, places).filter((path) => {
+    const real = followLinks(path);
+    return !contains(real, home) && !KERNEL_FILES.test(real) && !findStats(real)?.isSocket();
+  });
+  const readOnly = [...listInstallationPaths(), ...rules.denyWrite];
+  const certificates = Object.entries(launch.env).flatMap(([name, path]) =>
+    path?.startsWith('/') && CERTIFICATE_VARIABLES.test(name) ? [path] : [],
+  );
+  const isUnchangeable = within(['/etc', ...system, ...certificates, ...rules.read]);
+  const isReadOnly = within(readOnly);
+  const writable = [
+    ...named.filter((path) => !isProgram(path) && !isUnchangeable(path)),
+    ...rules.write,
+  ].filter((path) => !isReadOnly(path));
+
+  // The server could have put a link where it may write, to be given that link's target at its next start.
+  const writableFolders = writable.map(followLinks);
+  const isDenied = within(rules.denyRead);
+  const isAllowed = (path: string): boolean =>
+    !isDenied(path) &&
+    !isGatewayData(path, places) &&
+    traceLinks(path).links.every((link) => !writableFolders.some((folder) => contains(folder, link.path)));
+  const programs = [findCommand(launch.command, launch) ?? [], named.filter(isProgram)]
+    .flat()
+    .filter(isAllowed)
+    .flatMap((file) => findProgramPaths(file, launch));
+  const readable = [...programs, ...certificates, ...named, ...rules.read, ...rules.write].filter(
+    (path) => !writable.includes(path) && followLinks(path) !== dataDir,
+  );
+  return {
+    read: [...system.filter((path) => !isDenied(path)), ...readable.filter(isAllowed)],
+    ...sortWritable(writable.filter(isAllowed), server, dataDir),
+    readOnly,
+  };
+}
+
+function listNamedPaths(server: StdioServerConfig, places: GatewayPlaces): string[] {
+  const paths = [...listArgumentPaths(server, places.env), ...listVariablePaths(server, places.env)];
+  // A value such as `/srv:/data` is a path as a whole only if there is such a file.
+  const isPath = (path: string): boolean => !/[=,:]/.test(path) || findStats(dirname(path)) !== undefined;
+  return [...new Set(paths)].filter(
+    (path) => !server.secrets.includes(path) && isPath(path) && !isGatewayData(path, places),
+  );
+}
+
+/** Checks for the gateway's own part of its data folder, and for any part of another config's. */
+function isGatewayData(path: string, { dataDir, dataRoot }: GatewayPlaces): boolean {
+  const [real, folder] = [followLinks(path), followLinks(dataDir)];
+  if (!contains(folder, real)) return contains(followLinks(dataRoot), real);
+  return isGatewayEntry(relative(folder, real).split(sep)[0] ?? '');
+}
+
+/** Tells folders from files. A path that is missing is taken for a file if it has an extension. */
+function sortWritable(paths: readonly string[], { cwd }: StdioServerConfig, dataDir: string) {
+  const write: string[] = [];
+  const files: string[] = [];
+  for (const path of paths) {
+    const real = followLinks(path);
+    const isData = contains(dataDir, real);
+    if (!findStats(real)) {
+      // Elsewhere, a word such as `/api/v1` may be no path at all.
+      const isPlausible = dirname(real) !== '/' && findStats(dirname(real)) && !/[=,:]/.test(real);
+      if (path === cwd || !(isData || isPlausible)) continue;
+      mkdirSync(extname(real) ? dirname(real) : real, { recursive: true });
+    }
+    const stats = findStats(real);
+    (real === dataDir || !stats || stats.isFile() ? files : write).push(path);
+  }
+  return { write, files };
+}
+
+function within(folders: readonly string[]): (path: string) => boolean {
+  const real = folders.map(followLinks);
+  return (path) => {
+    const target = followLinks(path);
+    return real.some((folder) => contains(folder, target));
+  };
+}

@@ -1,0 +1,301 @@
+// Real servers under bubblewrap. The gateway's config, data folder and working folder are all in its home.
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { publishThrough } from '../../client/start-service.js';
+import {
+  createFolder,
+  isAlive,
+  MAIN,
+  ROOT,
+  setupGateway,
+  setupInProcessGateway,
+} from '../../harness/gateway.js';
+import { createClient } from '../../harness/mcp.js';
+import { buildAuthorization, reachConsent, register } from '../../harness/oauth.js';
+import { signInOwner } from '../../harness/owner.js';
+import { HAS_SANDBOX, listSandboxUsers, scriptServer } from '../../harness/sandbox.js';
+
+const official = (name: string, args: string[], entry = {}) => ({
+  command: join(ROOT, `node_modules/.bin/mcp-server-${name}`),
+  args,
+  ...entry,
+});
+
+async function connectTo(gateway) {
+  const client = createClient(gateway, await gateway.createToken());
+  const run = (code: string, server = 'script') => client.callText(`${server}_run`, { code });
+  return {
+    client,
+    run,
+    read: (path: string, server?: string) => run(`fs.readFileSync('${path}', 'utf8')`, server),
+    write: (path: string, server?: string) => run(`fs.writeFileSync('${path}', 'new') ?? 'ok'`, server),
+    dial: (target: string | number, server?: string) =>
+      run(
+        `new Promise((ok, fail) => net.connect(${JSON.stringify(target)}, () => ok('ok')).on('error', fail))`,
+        server,
+      ),
+  };
+}
+
+function createFiles(files: Record<string, string>, uid?: number): string {
+  const folder = createFolder();
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(join(folder, name, '..'), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+  if (uid) execFileSync('chown', ['-R', String(uid), folder]);
+  return folder;
+}
+
+async function listenAt(path: string): Promise<string> {
+  const server = createServer((socket) => socket.destroy()).listen(path);
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  chmodSync(path, 0o777);
+  return path;
+}
+
+function saveByRename(path: string, text: string): void {
+  writeFileSync(`${path}.draft`, text, { mode: 0o666 });
+  renameSync(`${path}.draft`, path);
+}
+
+describe.each(listSandboxUsers())('as $name', ({ uid }) => {
+  async function setup(mcpServers: object, env = {}) {
+    const gateway = await setupGateway({ config: { mcpServers }, env, uid });
+    await gateway.settled();
+    return { gateway, configPath: join(gateway.dir, 'gatehouse.json'), ...(await connectTo(gateway)) };
+  }
+
+  test("by default a server reaches every file but the gateway's, and not its process", async () => {
+    const keys = createFiles({ 'other.env': 'KEY=of-another-server' }, uid);
+    const { gateway, configPath, run, read, write, dial } = await setup(
+      { script: scriptServer(), other: scriptServer({ envFile: join(keys, 'other.env'), idleStopMs: 1 }) },
+      { OTHER_KEY: 'in-the-environment' },
+    );
+    writeFileSync(join(gateway.dataDir, 'later.backup'), 'backup');
+
+    for (const name of ['secret.key', 'gatehouse.db', 'later.backup'])
+      expect(await read(join(gateway.dataDir, name))).toBe('ENOENT');
+    expect(await write(join(gateway.dataDir, 'gatehouse.db-journal'))).toBe('EROFS');
+    expect(await read(join(keys, 'other.env'))).toBe('EACCES');
+    expect([await read(configPath), await write(configPath)]).toStrictEqual(['EACCES', 'EACCES']);
+    expect(await run(`fs.rmSync('${configPath}')`)).toBe('EBUSY');
+    expect(await run(`fs.renameSync('${gateway.dir}', '${gateway.dir}-moved')`)).toBe('EBUSY');
+    expect(await run(`cp.spawnSync('umount', ['${configPath}']).status`)).not.toBe('0');
+    expect(await run(`fs.accessSync('${MAIN}', fs.constants.W_OK)`)).toMatch(/EROFS|EACCES/);
+    expect(await read(`/proc/${gateway.pid}/environ`)).toBe('ENOENT');
+    expect(await run(`cp.execSync('cat /proc/*/environ; true')`)).not.toContain('in-the-environment');
+
+    expect(await write('beside-the-config')).toBe('ok');
+    expect(await run(`fs.renameSync('beside-the-config', '${keys}/moved')`)).toBe('undefined');
+    expect(readFileSync(join(keys, 'moved'), 'utf8')).toBe('new');
+    expect(await dial(gateway.port)).toBe('ok');
+  });
+
+  test('a config that an editor replaces, and an env file that it adds, are hidden from running servers', async () => {
+    const servers = {
+      script: scriptServer(),
+      strict: scriptServer({ sandbox: { write: ['.'] } }),
+    };
+    const { gateway, configPath, run, read } = await setup(servers);
+    const listPIDs = async () => [await run('reportPID()'), await run('reportPID()', 'strict')];
+    const pids = await listPIDs();
+    const envFile = join(gateway.dir, 'late.env');
+    writeFileSync(envFile, 'KEY=late');
+
+    for (const extra of [{}, { late: { command: 'true', envFile } }]) {
+      saveByRename(configPath, JSON.stringify({ mcpServers: { ...servers, ...extra } }));
+      for (const server of ['script', 'strict']) expect(await read(configPath, server)).toBe('EACCES');
+    }
+
+    for (const server of ['script', 'strict']) await expect.poll(() => read(envFile, server)).toBe('EACCES');
+    expect(await listPIDs()).toStrictEqual(pids);
+  });
+
+  test('a strict sandbox holds only what its entry names', async () => {
+    const files = {
+      'named/a': 'a',
+      'listed/b': 'b',
+      'listed/named/c': 'c',
+      'named/denied': 'd',
+      'bin/e': 'e',
+    };
+    const folder = createFiles({ ...files, 'private/f': 'f' }, uid);
+    const at = (name: string) => join(folder, name);
+    const sockets = await Promise.all(['named.sock', 'listed/inner.sock'].map((name) => listenAt(at(name))));
+    symlinkSync(at('private'), at('named/planted'));
+    const { gateway, configPath, run, read, write, dial } = await setup({
+      script: scriptServer({
+        args: [
+          `--root=${at('named')}`,
+          at('listed/named'),
+          at('named/planted'),
+          '/',
+          '~',
+          '${dataDir}/secret.key',
+        ],
+        env: { PATH: `${at('bin')}:/usr/bin:/bin`, SOCKET: sockets[0] },
+        sandbox: { read: [at('listed')], denyRead: [at('named/denied')] },
+      }),
+      online: scriptServer({ sandbox: { network: true } }),
+    });
+
+    expect([await read(at('named/a')), await write(at('named/new'))]).toStrictEqual(['a', 'ok']);
+    expect(readFileSync(at('named/new'), 'utf8')).toBe('new');
+    expect([await read(at('listed/b')), await write(at('listed/named/c'))]).toStrictEqual(['b', 'EROFS']);
+    expect(await read(at('named/denied'))).toBe('EACCES');
+    const key = join(gateway.dataDir, 'secret.key');
+    for (const path of [at('private/f'), at('named/planted/f'), at('bin/e'), configPath, key, '/etc/shadow'])
+      expect(await read(path), path).toBe('ENOENT');
+    expect(await run("fs.accessSync('/usr/bin', fs.constants.W_OK)")).toMatch(/EROFS|EACCES/);
+    for (const target of [...sockets, gateway.port]) expect(await dial(target)).toMatch(/^E[A-Z]+$/);
+    expect(await dial(gateway.port, 'online')).toBe('ok');
+    expect(await run(`process.kill(${gateway.pid}, 0)`)).toBe('ESRCH');
+
+    const note = `${await run('process.env.HOME')}/note`;
+    expect([await write(note), await write('/tmp/note')]).toStrictEqual(['ok', 'ok']);
+    for (const path of [note, '/tmp/note']) expect(await read(path, 'online')).toBe('ENOENT');
+    expect(readFileSync(note, 'utf8')).toBe('new');
+  });
+
+  test('the official servers work in both sandboxes, and their files stay where they were', async () => {
+    const old = '{"type":"entity","name":"old","entityType":"t","observations":[]}';
+    const folder = createFiles({ 'memory.jsonl': old, 'notes/a': 'a' }, uid);
+    const { gateway, configPath, client } = await setup({
+      memory: official('memory', [], { env: { MEMORY_FILE_PATH: '${dataDir}/memory.jsonl' } }),
+      kept: official('memory', [], {
+        env: { MEMORY_FILE_PATH: join(folder, 'memory.jsonl') },
+        sandbox: true,
+      }),
+      home: official('filesystem', ['${HOME}']),
+      notes: official('filesystem', [join(folder, 'notes')], { sandbox: true }),
+      everything: official('everything', ['stdio'], { sandbox: true }),
+    });
+
+    for (const name of ['first', 'second'])
+      for (const server of ['memory', 'kept'])
+        await client.call(`${server}_create_entities`, {
+          entities: [{ name, entityType: 't', observations: [] }],
+        });
+    await client.call('notes_write_file', { path: join(folder, 'notes/a'), content: 'changed' });
+
+    const stored = (parent: string) => () => readFileSync(join(parent, 'memory.jsonl'), 'utf8');
+    await expect.poll(stored(gateway.dataDir)).toMatch(/first.*second/s);
+    await expect.poll(stored(folder)).toMatch(/old.*first.*second/s);
+    expect(readFileSync(join(folder, 'notes/a'), 'utf8')).toBe('changed');
+    expect(await client.callText('home_read_text_file', { path: configPath })).toContain('EACCES');
+    expect(await client.callText('everything_echo', { message: 'hi' })).toContain('hi');
+  });
+
+  test.each(['SIGTERM', 'SIGKILL'])('%s of the gateway leaves no process behind', async (signal) => {
+    const { gateway, run } = await setup({ script: scriptServer(), strict: scriptServer({ sandbox: true }) });
+    const daemon = "reportPID(cp.spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).pid)";
+    const pids = [Number(await run(daemon)), Number(await run(daemon, 'strict'))];
+    expect(pids.map(isAlive)).toStrictEqual([true, true]);
+
+    await gateway.stop(signal);
+
+    await expect.poll(() => pids.map(isAlive)).toStrictEqual([false, false]);
+  });
+});
+
+describe.runIf(HAS_SANDBOX)('with bubblewrap', () => {
+  test('status, doctor, consent and the dashboard say how each server is confined', async () => {
+    const launchers = createFiles({ sudo: '#!/bin/sh\nexec "$@"\n' });
+    chmodSync(join(launchers, 'sudo'), 0o755);
+    const { command, args } = scriptServer();
+    const mcpServers = {
+      script: scriptServer(),
+      strict: scriptServer({ sandbox: true }),
+      raised: { command: join(launchers, 'sudo'), args: [command, ...args] },
+    };
+    const gateway = await setupInProcessGateway({ config: { mcpServers } });
+    await expect.poll(() => gateway.stdout).toContain('3 of 3 servers ready');
+
+    const owner = await signInOwner(gateway);
+    const texts = [
+      (await gateway.run('doctor')).stdout,
+      await (await reachConsent(gateway, buildAuthorization(await register(gateway)).url)).page(),
+      (await owner.get('/dashboard/servers')).text,
+    ];
+
+    expect((await gateway.run('status')).stdout).toMatch(
+      /^script .* default\b.*^strict .* strict\b.*^raised .* none\b/ms,
+    );
+    for (const text of texts)
+      for (const phrase of [/Default sandbox/, /Strict sandbox.*no network/, /Not confined: sudo/])
+        expect(text).toMatch(phrase);
+    expect(await (await connectTo(gateway)).read('gatehouse.json', 'raised')).toContain('mcpServers');
+  });
+
+  test('connect confines its server as its flags say', async () => {
+    const folder = createFiles({ 'listed/a': 'a', 'private/b': 'b' });
+    const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+    const { command, args } = scriptServer();
+    const flags = ['--sandbox-read', join(folder, 'listed')];
+    await publishThrough(gateway, 'script', [MAIN, 'connect', ...flags, '--', command, ...args]);
+    const { read, write } = await connectTo(gateway);
+
+    expect(await read(join(folder, 'listed/a'))).toBe('a');
+    expect(await write(join(folder, 'listed/a'))).toBe('EROFS');
+    expect(await read(join(folder, 'private/b'))).toBe('ENOENT');
+  });
+});
+
+describe.runIf(process.platform === 'linux')('without a sandbox', () => {
+  async function setupWithPrograms(programs: Record<string, string>, mcpServers: object) {
+    const PATH = createFiles(programs);
+    for (const name of Object.keys(programs)) chmodSync(join(PATH, name), 0o755);
+    const gateway = await setupInProcessGateway({ config: { mcpServers }, env: { PATH } });
+    await expect.poll(() => gateway.stdout).toMatch(/servers? ready/);
+    return { gateway, ...(await connectTo(gateway)) };
+  }
+
+  test("a server that asks for one, or that is given the gateway's files, does not start", async () => {
+    const { gateway, read } = await setupWithPrograms(
+      {},
+      {
+        asks: scriptServer({ sandbox: true }),
+        given: scriptServer({ args: ['~'] }),
+        data: scriptServer({ cwd: '${dataDir}' }),
+        script: scriptServer({ args: ['~'], sandbox: false }),
+        plain: scriptServer({ args: ['${dataDir}/memory.jsonl'] }),
+      },
+    );
+
+    expect(gateway.stdout).toContain('2 of 5 servers ready');
+    expect(gateway.stdout).toMatch(/"asks" is not ready: it asks for a sandbox.*apt install bubblewrap/);
+    expect(gateway.stdout).toMatch(
+      /"given" is not ready: .*contains the config.*bubblewrap.*"sandbox": false/,
+    );
+    expect(gateway.stdout).toMatch(/"data" is not ready: .*contains the key/);
+    expect(await read('gatehouse.json')).toContain('mcpServers');
+  });
+
+  test('a bubblewrap that hides nothing is not trusted', async () => {
+    const bwrap = '#!/bin/sh\nshift 3\necho \'{"child-pid":\'$$\'}\' >&5\nexec "$@"\n';
+
+    const { gateway } = await setupWithPrograms({ bwrap }, { asks: scriptServer({ sandbox: true }) });
+
+    expect(gateway.stdout).toMatch(/"asks" is not ready: .*it did not hide a file/);
+  });
+
+  test('a registry package runs in a folder of its own, unless it has a relative argument', async () => {
+    const { command, args } = scriptServer();
+    const { gateway, run } = await setupWithPrograms(
+      { npx: `#!/bin/sh\nexec '${command}' '${args[0]}'\n` },
+      {
+        script: { command: 'npx', args: ['-y', 'notes-mcp'] },
+        relative: { command: 'npx', args: ['-y', 'notes-mcp', './notes'] },
+      },
+    );
+
+    expect(await run('process.cwd()')).toContain(join(gateway.dataDir, 'sandboxes/script-'));
+    expect(await run('process.cwd()', 'relative')).toBe(gateway.dir);
+  });
+});
