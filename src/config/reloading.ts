@@ -73,7 +73,8 @@ function loosensOtherKeys(before: ServerConfig, after: ServerConfig): boolean {
   const leaves = (key: string, strict: unknown) =>
     Reflect.get(before, key) === strict && Reflect.get(after, key) !== strict;
   return (
-    leaves('isolation', 'grant') ||
+    leaves('isolation', 'project') ||
+    (leaves('isolation', 'grant') && Reflect.get(after, 'isolation') !== 'project') ||
     leaves('account', 'user') ||
     leaves('ownerReach', false) ||
     (before.kind === 'stdio' && after.kind === 'stdio' && mayLoosenSandbox(before, after)) ||

@@ -14,8 +14,6 @@ export interface MessageRouter {
   answer(caller: Caller, envelope: ReadonlyMembers): Promise<void>;
   /** Cancels the caller's call with this id, unless several have it. */
   cancel(caller: Caller, id: RawJSON, reason: string): Promise<void>;
-  /** Tells the grant's servers that the client's roots have changed. */
-  changeRoots(caller: Caller): Promise<void>;
   /** Sends a notification on the session's streams. It is lost if none is open. */
   notify(caller: Caller, message: string): void;
 }
@@ -28,14 +26,13 @@ export interface LocalState {
 }
 
 export function createLocalMessageRouter(
-  { gateway, openCalls, sessionStates }: LocalState,
+  { openCalls, sessionStates }: LocalState,
   questions = new OpenQuestions(),
 ): MessageRouter {
   return {
     questions,
     answer: async ({ grant }, envelope) => questions.answer(grant.id, envelope),
     cancel: async ({ grant, session }, id, reason) => openCalls.cancel(grant.id, session?.id, id, reason),
-    changeRoots: async ({ grant }) => gateway.onRootsChanged(grant),
     notify: (caller, message) => sessionStates.find(caller)?.send(message),
   };
 }

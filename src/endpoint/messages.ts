@@ -123,7 +123,6 @@ async function takeNotification(
   { method, params }: ClientNotification,
 ): Promise<void> {
   const id = params.get('requestId');
-  if (method === 'notifications/roots/list_changed') await messageRouter.changeRoots(context);
   if (method === 'notifications/cancelled' && id) {
     const reason = readString(params.get('reason')) ?? 'the client cancelled';
     await messageRouter.cancel(context, id, reason);

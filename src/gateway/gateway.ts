@@ -34,7 +34,6 @@ export interface Gateway {
     resource: { uri: string; client: ClientProfile },
     listener: ResourceListener,
   ): Promise<SubscribeResult>;
-  onRootsChanged(grant: Grant): void;
   /** Lets go of what upstreams hold for a grant that has ended. */
   release(grantID: string): void;
 }
@@ -129,9 +128,6 @@ export function createGateway(context: GatewayContext): Gateway {
     },
     subscribeToResource: (grant, resource, listener) =>
       subscribeToResource(context, grant, resource, listener),
-    onRootsChanged(grant) {
-      for (const { running } of catalog.serversOf(grant)) running?.upstream.onRootsChanged?.(grant.id);
-    },
     release(grantID) {
       for (const { running } of catalog.servers) running?.upstream.release?.(grantID);
     },

@@ -44,8 +44,6 @@ export interface Upstream {
   freshen?(family: Family, grantID: string): Promise<void> | undefined;
   /** Follows a resource, across reconnects. */
   subscribe?(requester: Requester, uri: string, listener: ResourceListener): Subscription;
-  /** Tells the server that a grant's client has new roots. */
-  onRootsChanged?(grantID: string): void;
   /** Frees whatever is held for a grant that has ended. */
   release?(grantID: string): void;
 }

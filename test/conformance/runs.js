@@ -59,13 +59,19 @@ function gatewayRun(suite, { client, upstream, transport }) {
   };
 }
 
-/** Roots never reach a shared child or session, so their tools come from a second entry. The rest stay shared. */
+/**
+ * Roots never reach a shared child or session, so their tools come from isolated entries. Each has its own, because
+ * the calls to a server that has asked for roots start with a round that the suite does not expect.
+ */
 function isolateRoots(fixture) {
   const tools = ['test_input_required_result_list_roots', 'test_input_required_result_multiple_inputs'];
-  return {
-    fixture: { ...fixture, hide: tools },
-    isolated: { ...fixture, isolation: 'grant', only: tools, hide: ['*prompt*', 'test://*'] },
-  };
+  const isolate = (tool) => ({
+    ...fixture,
+    isolation: 'grant',
+    only: [tool],
+    hide: ['*prompt*', 'test://*'],
+  });
+  return { fixture: { ...fixture, hide: tools }, roots: isolate(tools[0]), inputs: isolate(tools[1]) };
 }
 
 function authorizationRun(suite) {

@@ -154,13 +154,10 @@ describe.skipIf(!POSTGRES_URL)('across replicas', () => {
   });
 
   test('a change to a session takes effect on every replica', async () => {
-    const entry = { isolation: 'grant' };
-    const { replicas, on, remote } = await setupSteps({ era: 'legacy', entry, size: 2 });
+    const { replicas, on } = await setupSteps({ era: 'legacy', size: 2 });
     const [a, b] = replicas;
     await on(a).request('logging/setLevel', { level: 'error' });
     expect((await on(a).call('full_log')).messages).toHaveLength(2);
-    await on(b).notify('notifications/roots/list_changed');
-    await expect.poll(() => remote.received('notifications/roots/list_changed')).toHaveLength(1);
 
     const stream = await on(a).listen();
     expect((await on(b).send(undefined, { method: 'DELETE' })).status).toBe(204);

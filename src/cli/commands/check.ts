@@ -127,7 +127,7 @@ function describeMCP(server: MCPServerConfig) {
   return {
     ...describeCommon(server),
     startupTimeoutMs,
-    ...(isolation === 'grant' && { isolation }),
+    ...(isolation !== 'shared' && { isolation }),
     ...(idleStopMs && { idleStopMs }),
   };
 }

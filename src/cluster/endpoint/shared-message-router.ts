@@ -1,6 +1,4 @@
 // A load balancer may send a client's cancellation or answer to any replica. This module routes it to the right one.
-import { toGrant } from '../../access/grants/grant.js';
-import { findGrant } from '../../access/grants/grant-store.js';
 import {
   createLocalMessageRouter,
   type LocalState,
@@ -19,7 +17,6 @@ type RoutedMessage = SessionKey &
     | { readonly kind: 'cancel'; readonly id: RawJSON; readonly serial: number; readonly reason: string }
     | { readonly kind: 'answer'; readonly envelope: [string, RawJSON][] }
     | { readonly kind: 'notice'; readonly message: string }
-    | { readonly kind: 'roots' }
   );
 
 export class SharedMessageRouter implements MessageRouter {
@@ -69,28 +66,19 @@ export class SharedMessageRouter implements MessageRouter {
       await this.#rpc.call(replica, { ...key, kind: 'cancel', id, serial, reason });
   }
 
-  async changeRoots(caller: Caller): Promise<void> {
-    await this.#local.changeRoots(caller);
-    await this.#rpc.callAll({ grantID: caller.grant.id, sessionID: undefined, kind: 'roots' });
-  }
-
   notify(caller: Caller, message: string): void {
     this.#local.notify(caller, message);
     this.#rpc.callAll({ ...keyOf(caller), kind: 'notice', message }).catch(() => {});
   }
 
   async #receive(routed: RoutedMessage): Promise<number[]> {
-    const { store, gateway, openCalls, sessionStates } = this.#context;
+    const { openCalls, sessionStates } = this.#context;
     const { grantID, sessionID } = routed;
     const calls = 'id' in routed ? openCalls.find(grantID, sessionID, routed.id) : [];
     if (routed.kind === 'cancel')
       calls.find(({ serial }) => serial === routed.serial)?.cancellation.cancel(routed.reason);
     if (routed.kind === 'answer') this.questions.answer(grantID, new Map(routed.envelope));
     if (routed.kind === 'notice') sessionStates.peek(grantID, sessionID)?.send(routed.message);
-    if (routed.kind === 'roots') {
-      const row = await findGrant(store.db, grantID);
-      if (row?.endedAt === null) gateway.onRootsChanged(toGrant(row));
-    }
     return calls.map(({ serial }) => serial);
   }
 }

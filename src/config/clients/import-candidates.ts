@@ -1,4 +1,5 @@
 // This module reads the servers of another program's file as candidates for `servers import`.
+
 import { basename, dirname } from 'node:path';
 import { findLikelySpelling } from '../../platform/near-miss.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -14,6 +15,7 @@ import { findValue, isTable, mapStrings, type Table } from '../table.js';
 import { holdsRestriction } from '../unknown-keys.js';
 import { findClaudeCodeFile, listProjectFiles } from './files.js';
 import { addRestrictions, createRuleReader } from './restrictions.js';
+import { takesFoldersFromRoots } from './roots.js';
 import { reportUnreadServers } from './unread-servers.js';
 
 /** A candidate is a server of another program's file, rewritten so that it means the same in the gateway's config. */
@@ -85,6 +87,10 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
       ),
     );
     if (source.excludedBy || restrictions.isOff || declined.includes(name)) entry.set('disabled', true);
+    if (!entry.has('isolation') && takesFoldersFromRoots(value, hasWorkspace)) {
+      entry.set('isolation', 'project');
+      notes.add('with "isolation": "project", so each client chooses its folders by its roots');
+    }
     const alwaysRunsThere = isProjectFile || project !== undefined;
     return {
       name,

@@ -38,7 +38,7 @@ export const LIMITS = {
   childrenPerServer: count
     .default(16)
     .describe(
-      'It limits the processes or sessions of one server with `"isolation": "grant"`. For a server with `"account": "user"`, it limits each user\'s sessions. Past the limit, no further one is started.',
+      'It limits the processes or sessions of one isolated server. For a server with `"account": "user"`, it limits each user\'s sessions. Past the limit, no further one is started.',
     ),
   signInsPerMinute: count
     .default(10)

@@ -126,9 +126,9 @@ export const LIFE_CYCLE = {
     .describe(
       'It sets how long the server may take to start. A REST API has this key too: fetching its document may take this long, and so may converting it.',
     ),
-  isolation: oneOf('shared', 'grant').default('shared').meta({
+  isolation: oneOf('shared', 'grant', 'project').default('shared').meta({
     description:
-      'With `grant`, each grant has a process or a session of its own, up to `limits.childrenPerServer`. `"account": "user"` implies `grant`.',
+      'With `grant`, each grant has a process or a session of its own. With `project`, it has one for each set of roots that its clients have. `limits.childrenPerServer` limits both. `"account": "user"` implies `grant`.',
     restricts: true,
   }),
   idleStopMs: milliseconds.meta({

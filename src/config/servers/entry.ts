@@ -58,11 +58,12 @@ export function readServer(
     .with('stdio', () => ({ ...common, ...lifeCycle, ...readStdioServer(entry, variables) }))
     .with('http', 'sse', () => {
       const server = readHTTPServer(entry, variables, warn);
-      const isolation = server.account === 'user' ? 'grant' : lifeCycle.isolation;
+      const isolation =
+        server.account === 'user' && lifeCycle.isolation === 'shared' ? 'grant' : lifeCycle.isolation;
       return { ...common, ...lifeCycle, isolation, ...server };
     })
     .with('atc', () => {
-      if (lifeCycle.isolation === 'grant')
+      if (lifeCycle.isolation !== 'shared')
         throw new ConfigFault(
           [...path, 'isolation'],
           'there is only one atc daemon; use "principals" instead',

@@ -25,7 +25,7 @@ const MISPLACED_RESTRICTIONS: ReadonlyMap<string, RegExp> = new Map([
   ['disabled', /^true$/],
   ['sandbox', /^(true|\[object Map\])$/],
   ['enabled', /^false$/],
-  ['isolation', /^grant$/],
+  ['isolation', /^(grant|project)$/],
   ['account', /^user$/],
   ['default_tools_approval_mode', /^/],
 ]);

@@ -21,7 +21,7 @@ export function readTunnelServer(
       path,
       'no tunnel can have this name; use up to 64 lower-case letters, digits and "-"',
     );
-  if (entry.get('isolation') === 'grant')
+  if (entry.get('isolation') === 'grant' || entry.get('isolation') === 'project')
     throw new ConfigFault(
       [...path, 'isolation'],
       'a service has one connection for all grants; remove the key',

@@ -52,7 +52,7 @@ export function defineTunnelCommands(program: Command, action: Action): void {
     )
     .option(
       '--isolation <mode>',
-      'shared, or grant for a process for each caller (default: GATEHOUSE_ISOLATION, or shared)',
+      "shared, grant for a process for each caller, or project for one for each of a caller's sets of roots (default: GATEHOUSE_ISOLATION, or shared)",
     )
     .option('--sandbox', 'confine the server to the system, its own program and the paths in its arguments')
     .option('--sandbox-read <path>', 'confine it, and let it read this path too; may be repeated', collect)

@@ -166,7 +166,6 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
       peer: link.peer,
       handshake,
       offer: SHARED_CAPABILITIES,
-      isIsolated: false,
       callers: this.#callers,
       mayBeOlder: true,
       onResourceUpdated: (params) => this.#subscribers.deliver(params),

@@ -21,6 +21,7 @@ export interface Calls {
   call(call: Call): Promise<Outcome>;
   /** A request or notification of the server's that may belong to a call. */
   receive(message: Incoming): void;
+  isParked(token: string | undefined): boolean;
   /** Ends the calls that are parked for a grant. */
   release(grantID: string): void;
   /** Ends the parked calls, because the connection has ended. */

@@ -10,6 +10,7 @@ import { readRelatedTask } from '../../mcp/tasks.js';
 import type { Clock, Timer } from '../../platform/clock.js';
 import { type Call, transportFailure } from '../upstream.js';
 import { type Calls, filterCapabilities, lostContinuation, toRefusal } from './calls.js';
+import { type GivenRoots, readRoots } from './given-roots.js';
 import { type CallHost, ParkableCall, type Question } from './parkable-call.js';
 import type { Incoming, Outcome, Peer } from './peer.js';
 import { RecentCalls } from './recent-calls.js';
@@ -20,8 +21,8 @@ interface LegacyOptions {
   readonly clock: Clock;
   readonly callers: PastCallers;
   readonly tasks: StartedTasks;
-  /** Whether the connection serves one grant alone. */
-  readonly isIsolated: boolean;
+  /** Only a connection that serves one grant alone has these. */
+  readonly roots: GivenRoots | undefined;
   warn(problem: string): void;
 }
 
@@ -35,8 +36,6 @@ export class LegacyCalls implements Calls {
   readonly #host: CallHost;
   readonly #sent: RecentCalls<ParkableCall>;
   readonly #parked = new Map<string, { entry: ParkableCall; expiry: Timer }>();
-  /** A server asks for roots when it starts, before any call whose client could be asked. */
-  #askedForRoots: Question | undefined;
   /** Whom to tell that a URL elicitation is complete, which may be long after the call. Each keeps its request in memory. */
   readonly #elicited = new LRUCache<string, MCPRequest['notify']>({ max: 256, maxSize: 16 * 1024 * 1024 });
   /** Calls in flight may still be answered then, but a retry would go to the next connection. */
@@ -49,6 +48,7 @@ export class LegacyCalls implements Calls {
       peer: options.peer,
       clock: options.clock,
       send: (entry) => this.#send(entry),
+      onRoots: (answer) => options.roots?.set(readRoots(answer)),
       park: (token, entry) => this.#park(token, entry),
       unpark: (token) => this.#unpark(token),
     };
@@ -69,10 +69,7 @@ export class LegacyCalls implements Calls {
         transportFailure('unavailable', `${PARKED_PER_GRANT} calls of this grant already wait for input`),
       );
     }
-    const roots = this.#askedForRoots;
-    const asksFirst = roots !== undefined && !this.#findFault(roots, call);
-    if (asksFirst) this.#askedForRoots = undefined;
-    return new ParkableCall(this.#host, call, asksFirst ? [roots] : []).runRound(call);
+    return new ParkableCall(this.#host, call).runRound(call);
   }
 
   receive({ id, method, params, rawParams, related }: Incoming): void {
@@ -80,13 +77,16 @@ export class LegacyCalls implements Calls {
     else if (method === 'notifications/message') this.#sent.deliverLog(params, related);
     else if (method === 'notifications/cancelled') {
       const questionID = params.get('requestId') ?? '';
-      if (this.#askedForRoots?.id === questionID) this.#askedForRoots = undefined;
       for (const entry of this.#sent.values()) entry.withdraw(questionID);
     } else if (method === 'notifications/elicitation/complete') {
       const key = readString(params.get('elicitationId')) ?? '';
       this.#elicited.get(key)?.(method, params);
       this.#elicited.delete(key);
     }
+  }
+
+  isParked(token: string | undefined): boolean {
+    return token !== undefined && this.#parked.has(token);
   }
 
   release(grantID: string): void {
@@ -143,7 +143,9 @@ export class LegacyCalls implements Calls {
   }
 
   #route(question: Question, id: RawJSON, related: number | undefined): void {
-    const { peer, tasks, isIsolated, warn } = this.#options;
+    const { peer, tasks, roots, warn } = this.#options;
+    const open = this.#sent.size + tasks.listRunning().length;
+    if (question.method === 'roots/list' && roots?.take(peer, id, open)) return;
     const task = related === undefined ? tasks.find(readRelatedTask(question.params)) : undefined;
     const candidates = this.#isClosed ? [] : this.#findCandidates(related, task);
     // A parked call may have been abandoned, and would hold this question up for good.
@@ -169,10 +171,6 @@ export class LegacyCalls implements Calls {
       );
     } else if (task && task.questions.length < WAITING_QUESTIONS) {
       task.questions.push(question);
-    } else if (isIsolated && question.method === 'roots/list') {
-      const earlier = this.#askedForRoots?.id;
-      if (earlier !== undefined) peer.refuse(earlier, ERROR.invalidRequest, 'Replaced by a later request.');
-      this.#askedForRoots = question;
     } else {
       peer.refuse(id, ERROR.invalidRequest, 'Not asked, because no open call can take it.');
     }
@@ -191,7 +189,7 @@ export class LegacyCalls implements Calls {
     return findQuestionFault(
       method,
       params,
-      filterCapabilities(request.client.capabilities, this.#options.isIsolated),
+      filterCapabilities(request.client.capabilities, this.#options.roots !== undefined),
     );
   }
 

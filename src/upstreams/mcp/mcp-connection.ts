@@ -10,6 +10,7 @@ import type { Clock } from '../../platform/clock.js';
 import type { Call, Handshake, PlacedConnection, ResourceListener } from '../upstream.js';
 import { type Calls, takeMeta } from './calls.js';
 import { type ChangeStream, ChangeStreams } from './change-streams.js';
+import type { GivenRoots } from './given-roots.js';
 import { buildOwnMeta } from './handshake.js';
 import { LegacyCalls } from './legacy-calls.js';
 import { ModernCalls } from './modern-calls.js';
@@ -21,7 +22,8 @@ interface ConnectionOptions {
   readonly peer: Peer;
   readonly handshake: Handshake;
   readonly offer: object;
-  readonly isIsolated: boolean;
+  /** Only a connection that serves one grant alone has these. */
+  readonly roots?: GivenRoots | undefined;
   readonly callers: PastCallers;
   /** Whether the server is a process of ours, whose file access a shared caller must not widen. */
   readonly isChild: boolean;
@@ -56,7 +58,7 @@ export class MCPConnection implements PlacedConnection {
   #onListChanged: (family: Family) => void = () => {};
 
   constructor(options: ConnectionOptions) {
-    const { peer, handshake, offer, isIsolated, callers, isChild, clock, warn } = options;
+    const { peer, handshake, offer, roots, callers, isChild, clock, warn } = options;
     const hasLogging = handshake.features.includes('logging');
     const ownMeta = eraOf(handshake.protocolVersion) === 'modern' ? buildOwnMeta(offer) : undefined;
     this.id = options.id;
@@ -76,9 +78,9 @@ export class MCPConnection implements PlacedConnection {
           tasks,
           ownMeta,
           hasLogging,
-          allowRoots: isIsolated || !isChild,
+          allowRoots: roots !== undefined || !isChild,
         })
-      : new LegacyCalls({ peer, clock, callers, tasks, isIsolated, warn });
+      : new LegacyCalls({ peer, clock, callers, tasks, roots, warn });
     peer.onMessage = (message) => this.#receive(message);
     // One level serves all callers, so the server sends everything and each caller's level is applied here.
     if (!ownMeta && hasLogging) void this.request('logging/setLevel', toMembers({ level: 'debug' }));
@@ -94,6 +96,11 @@ export class MCPConnection implements PlacedConnection {
 
   get hasRunningTasks(): boolean {
     return this.#tasks.listRunning().length > 0;
+  }
+
+  /** Whether the call goes on with a parked call or a task of this connection's. */
+  holds(call: Call): boolean {
+    return this.#calls.isParked(call.resumes) || this.#tasks.findFor(call) !== undefined;
   }
 
   async call(call: Call): Promise<Outcome> {
@@ -151,10 +158,6 @@ export class MCPConnection implements PlacedConnection {
     if (!this.#resourceStreams.has(uri)) void this.request('resources/unsubscribe', toMembers({ uri }));
     this.#resourceStreams.get(uri)?.stop();
     this.#resourceStreams.delete(uri);
-  }
-
-  onRootsChanged(): void {
-    if (!this.#ownMeta) this.#options.peer.notify('notifications/roots/list_changed');
   }
 
   release(grantID: string): void {

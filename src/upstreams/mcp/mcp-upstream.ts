@@ -1,30 +1,45 @@
-// The upstream for an MCP server on any transport. It decides which connection serves which grant.
+// The upstream for an MCP server on any transport. It decides which connection serves which grant and roots.
 
 import type { MCPServerConfig } from '../../config/config.js';
 import type { Family } from '../../mcp/protocol.js';
 import { isRecord } from '../../mcp/raw-json.js';
 import { EMPTY_RESULT } from '../../mcp/request.js';
+import { isTaskMethod } from '../../mcp/tasks.js';
 import { BaseUpstream } from '../base-upstream.js';
 import {
+  type Call,
   type Connection,
+  type Handshake,
   type Listing,
+  type PlacedConnection,
   type Requester,
   type ResourceListener,
   type Subscription,
   type TransportFailure,
   transportFailure,
   type UpstreamContext,
+  unsentFailure,
 } from '../upstream.js';
-import { filterCapabilities } from './calls.js';
+import { filterCapabilities, lostContinuation } from './calls.js';
 import type { Dialer } from './dialer.js';
+import { GivenRoots, type Roots } from './given-roots.js';
 import { SHARED_CAPABILITIES } from './handshake.js';
+import type { Outcome } from './peer.js';
+import { findRoots, keepRoots } from './roots-round.js';
 import { Supervisor, type SupervisorOptions } from './supervisor.js';
 
 /** At the cap, a grant's connection gives way to another's only after this long unused, since it may hold state. */
 const EVICT_AFTER_MS = 5 * 60_000;
 const REPEAT_WARNING_MS = 10_000;
 
-/** An MCP server on any transport: one connection for everyone, or with `"isolation": "grant"` one for each grant. */
+/** A process or session that serves one grant, and within that grant one set of roots. */
+interface Instance {
+  readonly grantID: string;
+  readonly supervisor: Supervisor;
+  readonly roots: GivenRoots;
+}
+
+/** An MCP server on any transport: one connection for everyone, or under isolation an instance for each caller. */
 export class MCPUpstream extends BaseUpstream {
   /** Whether its latest attempt to connect, for whichever grant, was turned away for want of a sign-in. */
   wasRefused = false;
@@ -33,7 +48,10 @@ export class MCPUpstream extends BaseUpstream {
   readonly #dialer: Dialer;
   /** Under isolation it only reads the lists that a grant sees until it has a connection of its own. */
   readonly #main: Supervisor;
-  readonly #byGrant = new Map<string, Supervisor>();
+  /** These are in the order in which they were started. */
+  readonly #instances = new Set<Instance>();
+  /** Whether a call's roots choose its instance. Under `grant` they do once the server has asked for some. */
+  #takesRoots: boolean;
   #lastWarning = { problem: '', at: 0 };
 
   constructor(config: MCPServerConfig, context: UpstreamContext, dialer: Dialer) {
@@ -42,9 +60,11 @@ export class MCPUpstream extends BaseUpstream {
     this.#context = context;
     this.#dialer = dialer;
     const isShared = config.isolation === 'shared';
+    this.#takesRoots = config.isolation === 'project';
     this.#main = this.#startSupervisor(
       isShared ? 'shared' : 'lists',
       isShared ? SHARED_CAPABILITIES : { ...SHARED_CAPABILITIES, roots: {} },
+      isShared ? undefined : this.#createRoots(),
       () => {
         const { status, listing } = this.#main;
         this.wasRefused = status.needsSignIn === true;
@@ -58,27 +78,43 @@ export class MCPUpstream extends BaseUpstream {
     this.#dialer.isChild ? this.#dialer.log.recent : undefined;
   conceal = (secrets: readonly string[]): void => this.#dialer.log.conceal(secrets);
   freshen = (family: Family, grantID: string): Promise<void> | undefined =>
-    (this.#byGrant.get(grantID) ?? this.#main).freshen(family);
+    (this.#listInstances(grantID).at(-1)?.supervisor ?? this.#main).freshen(family);
   listByGrant = (): Map<string, Listing> =>
-    new Map([...this.#byGrant].flatMap(([grantID, { listing }]) => (listing ? [[grantID, listing]] : [])));
-  onRootsChanged = (grantID: string): void => this.#byGrant.get(grantID)?.connection?.onRootsChanged();
+    new Map(
+      [...this.#instances].flatMap(({ grantID, supervisor: { listing } }) =>
+        listing ? [[grantID, listing]] : [],
+      ),
+    );
 
   /** Reconnects after a new sign-in, since sessions and lists belong to the account that they were made under. */
   reconnect(): void {
-    for (const supervisor of [this.#main, ...this.#byGrant.values()]) supervisor.reconnect();
+    for (const supervisor of this.#listSupervisors()) supervisor.reconnect();
   }
 
   restart(): void {
-    for (const supervisor of [this.#main, ...this.#byGrant.values()]) supervisor.restart();
+    for (const supervisor of this.#listSupervisors()) supervisor.restart();
   }
 
   protected getConnection(requester: Requester): Connection | Promise<Connection | undefined> {
-    return this.#findSupervisor(requester)?.connect() ?? this.#refuseAtCap();
+    if (this.#config.isolation === 'shared') return this.#main.connect();
+    // The instance is chosen when the call is sent, since that may take a round with the client first.
+    const toConnection = ({ handshake }: { handshake: Handshake }): PlacedConnection => ({
+      handshake,
+      isChild: this.#dialer.isChild,
+      call: (call) => this.#callInstance(requester, call),
+    });
+    const supervisor = this.#takesRoots ? undefined : this.#findInstance(requester)?.supervisor;
+    if (!supervisor && this.listing) return toConnection(this.listing);
+    const connecting = (supervisor ?? this.#main).connect();
+    return connecting instanceof Promise
+      ? connecting.then((connection) => connection && toConnection(connection))
+      : toConnection(connecting);
   }
 
   subscribe(requester: Requester, uri: string, listener: ResourceListener): Subscription {
     if (this.isClosed) return { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
-    const supervisor = this.#findSupervisor(requester);
+    const isShared = this.#config.isolation === 'shared';
+    const supervisor = isShared ? this.#main : this.#findInstance(requester)?.supervisor;
     if (!supervisor) return { accepted: Promise.resolve(this.#atCap()), stop() {} };
     void supervisor.connect();
     if (requester.userID !== undefined) supervisor.callers.add(requester.userID, requester.grantID);
@@ -87,20 +123,50 @@ export class MCPUpstream extends BaseUpstream {
 
   release(grantID: string): void {
     this.#main.connection?.release(grantID);
-    this.#closeSupervisor(grantID);
+    for (const instance of this.#listInstances(grantID)) {
+      instance.supervisor.connection?.release(grantID);
+      this.#closeInstance(instance);
+    }
   }
 
   protected async stop(): Promise<void> {
-    for (const grantID of [...this.#byGrant.keys()]) this.#closeSupervisor(grantID);
+    for (const instance of this.#instances) this.#closeInstance(instance);
     await Promise.all([this.#main.close(), this.waitForClosing()]);
     await this.#dialer.close?.();
   }
 
-  #findSupervisor({ grantID, client }: Requester): Supervisor | undefined {
-    if (this.#config.isolation === 'shared') return this.#main;
-    const existing = this.#byGrant.get(grantID);
-    if (existing || !this.#makeRoom()) return existing;
+  async #callInstance(requester: Requester, call: Call): Promise<Outcome> {
+    // A parked call or a task stays with the instance that has it.
+    for (const { supervisor } of this.#listInstances(call.grantID))
+      if (supervisor.connection?.holds(call)) return supervisor.connection.call(call);
+    if (call.resumes !== undefined) return lostContinuation();
 
+    const rooted = this.#takesRoots && !isTaskMethod(call.request.method) ? findRoots(call) : undefined;
+    if (rooted && rooted.kind !== 'rooted') return rooted;
+    const instance = this.#findInstance(requester, rooted?.roots);
+    if (!instance) return this.#atCap();
+    const { connection } = instance.supervisor;
+    if (!connection || instance.roots.settling) return waitAndResend(instance, call);
+
+    const outcome = await connection.call(rooted?.call ?? call);
+    const goesOn = rooted && outcome.kind === 'input_required' && outcome.parked === undefined;
+    return goesOn ? keepRoots(outcome, rooted.roots) : outcome;
+  }
+
+  /** Finds or starts a grant's instance for these roots. Without any, its latest will do. There is none at the cap. */
+  #findInstance(requester: Requester, roots?: Roots): Instance | undefined {
+    const own = this.#listInstances(requester.grantID);
+    if (!roots) return own.at(-1) ?? this.#startInstance(requester);
+    const instance =
+      own.find((other) => other.roots.equal(roots)) ??
+      own.find((other) => !other.roots.areSet && !other.supervisor.connection?.isBusy) ??
+      this.#startInstance(requester);
+    instance?.roots.set(roots);
+    return instance;
+  }
+
+  #startInstance({ grantID, client }: Requester): Instance | undefined {
+    if (!this.#makeRoom()) return undefined;
     const { roots, extensions, experimental } = JSON.parse(filterCapabilities(client.capabilities, true));
     const offer = {
       ...SHARED_CAPABILITIES,
@@ -108,44 +174,63 @@ export class MCPUpstream extends BaseUpstream {
       experimental,
       extensions: { ...SHARED_CAPABILITIES.extensions, ...(isRecord(extensions) && extensions) },
     };
-    const supervisor = this.#startSupervisor('grant', offer, () => {
+    const given = this.#createRoots();
+    // A server that is not offered roots never asks, so it must not be taken for one that has yet to get some.
+    if (!roots) given.set([]);
+    const supervisor = this.#startSupervisor('grant', offer, given, () => {
       this.noteFailure(supervisor.status);
       this.wasRefused = supervisor.status.needsSignIn === true;
       const { state } = supervisor.status;
       if ((state === 'idle' || state === 'offline') && supervisor.subscribers.isEmpty)
-        this.#closeSupervisor(grantID);
+        this.#closeInstance(instance);
       else this.announce();
     });
-    this.#byGrant.set(grantID, supervisor);
-    return supervisor;
+    const instance = { grantID, supervisor, roots: given };
+    this.#instances.add(instance);
+    return instance;
+  }
+
+  #createRoots(): GivenRoots {
+    return new GivenRoots(this.clock, () => {
+      this.#takesRoots = true;
+    });
+  }
+
+  #listInstances(grantID: string): Instance[] {
+    return [...this.#instances].filter((instance) => instance.grantID === grantID);
+  }
+
+  #listSupervisors(): Supervisor[] {
+    return [this.#main, ...[...this.#instances].map(({ supervisor }) => supervisor)];
   }
 
   #makeRoom(): boolean {
-    if (this.#byGrant.size < this.#context.maxChildren) return true;
-    const idleSince = ([, supervisor]: [string, Supervisor]): number => supervisor.idleSince ?? Infinity;
-    const [oldest] = [...this.#byGrant].sort((a, b) => idleSince(a) - idleSince(b));
+    if (this.#instances.size < this.#context.maxChildren) return true;
+    const idleSince = ({ supervisor }: Instance): number => supervisor.idleSince ?? Infinity;
+    const [oldest] = [...this.#instances].sort((a, b) => idleSince(a) - idleSince(b));
     if (!oldest || idleSince(oldest) > this.clock.monotonic() - EVICT_AFTER_MS) return false;
-    this.#closeSupervisor(oldest[0]);
+    this.#closeInstance(oldest);
     return true;
   }
 
-  #refuseAtCap(): Connection {
-    const handshake = this.list()?.handshake ?? { protocolVersion: '', features: [] };
-    return { handshake, call: async () => this.#atCap() };
-  }
-
   #atCap(): TransportFailure {
-    const reason = `${this.#context.maxChildren} other grants each have their own connection (limits.childrenPerServer)`;
+    const reason = `${this.#context.maxChildren} other grants or projects each have their own connection (limits.childrenPerServer)`;
     this.#warn(`refused a call, because ${reason}. Raise that limit, or set "idleStopMs"`);
     return transportFailure('unavailable', `${reason}, so this call was not sent`);
   }
 
-  #startSupervisor(purpose: SupervisorOptions['purpose'], offer: object, onChange: () => void): Supervisor {
+  #startSupervisor(
+    purpose: SupervisorOptions['purpose'],
+    offer: object,
+    roots: GivenRoots | undefined,
+    onChange: () => void,
+  ): Supervisor {
     const { clock } = this.#context;
     return new Supervisor({
       config: this.#config,
       dialer: this.#dialer,
       offer,
+      roots,
       purpose,
       clock,
       onChange,
@@ -153,10 +238,9 @@ export class MCPUpstream extends BaseUpstream {
     });
   }
 
-  #closeSupervisor(grantID: string): void {
-    const closed = this.#byGrant.get(grantID)?.close();
-    this.#byGrant.delete(grantID);
-    if (!closed) return;
+  #closeInstance(instance: Instance): void {
+    if (!this.#instances.delete(instance)) return;
+    const closed = instance.supervisor.close();
     this.announce();
     this.trackClosing(closed);
   }
@@ -167,4 +251,26 @@ export class MCPUpstream extends BaseUpstream {
     this.#lastWarning = { problem, at };
     this.#context.output.warn(`server "${this.#config.name}" ${problem}`);
   }
+}
+
+/** Waits until an instance can take a call. The call then takes the call path again, since its grant may have changed. */
+async function waitAndResend({ supervisor, roots }: Instance, call: Call): Promise<Outcome> {
+  const ready = Promise.resolve(supervisor.connect()).then(async (connection): Promise<Outcome> => {
+    if (!connection) {
+      const code = supervisor.status.needsSignIn ? 'sign_in_required' : 'unavailable';
+      return transportFailure(
+        code,
+        "the server did not start, so this call was not sent. The gateway's log says why",
+      );
+    }
+    await roots.settling;
+    return {
+      ...unsentFailure('the server was still starting, so this call was not sent'),
+      resend: { call, needs: [] },
+    };
+  });
+  const cancelled = new Promise<Outcome>((resolve) =>
+    call.request.cancellation.onCancel(() => resolve({ kind: 'cancelled' })),
+  );
+  return Promise.race([ready, cancelled]);
 }

@@ -84,6 +84,7 @@ export class ModernCalls implements Calls {
   }
 
   // A modern call holds nothing here between its rounds.
+  isParked = (): boolean => false;
   release(): void {}
   close(): void {}
 }

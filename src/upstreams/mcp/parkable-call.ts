@@ -20,6 +20,8 @@ export interface CallHost {
   readonly clock: Clock;
   /** Sends the call's request, and returns its id. */
   send(entry: ParkableCall): number;
+  /** Takes the answer that the client has given to `roots/list`. */
+  onRoots(answer: RawJSON): void;
   park(token: string, entry: ParkableCall): void;
   unpark(token: string): void;
 }
@@ -37,7 +39,7 @@ export class ParkableCall {
   /** A question of the server's that this client could not be asked. */
   refused: QuestionFault | undefined;
   readonly #host: CallHost;
-  readonly #questions: Set<Question>;
+  readonly #questions = new Set<Question>();
   #id: number | undefined;
   #asked:
     | { readonly questions: ReadonlyMap<string, Question>; readonly token: string; withdraw(): void }
@@ -46,11 +48,9 @@ export class ParkableCall {
   #endRound: ((outcome: Outcome) => void) | undefined;
   #outcome: Outcome | undefined;
 
-  /** `questions` are put before the request is sent. */
-  constructor(host: CallHost, call: Call, questions: Question[]) {
+  constructor(host: CallHost, call: Call) {
     this.#host = host;
     this.call = call;
-    this.#questions = new Set(questions);
   }
 
   runRound(call: Call): Promise<Outcome> {
@@ -120,6 +120,7 @@ export class ParkableCall {
     for (const [key, question] of asked.questions) {
       const answer = results.get(key) ?? inputErrors?.get(key);
       if (answer === undefined || !this.#questions.delete(question)) continue;
+      if (question.method === 'roots/list') this.#host.onRoots(answer);
       if (question.id !== undefined) {
         this.#host.peer.respond(question.id, results.has(key) ? 'result' : 'error', answer);
       } else if (readString(splitObject(answer).get('action')) !== 'accept') {

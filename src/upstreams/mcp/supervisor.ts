@@ -11,6 +11,7 @@ import { messageOf } from '../../platform/operator-error.js';
 import { SILENT, watchLiveness } from '../liveness.js';
 import type { Listing, UpstreamStatus } from '../upstream.js';
 import type { Channel, Dialer } from './dialer.js';
+import type { GivenRoots } from './given-roots.js';
 import { RequestFailed } from './handshake.js';
 import { LiveListing } from './live-listing.js';
 import { MCPConnection } from './mcp-connection.js';
@@ -20,6 +21,8 @@ export interface SupervisorOptions {
   readonly config: MCPServerConfig;
   readonly dialer: Dialer;
   readonly offer: object;
+  /** A shared connection has none. */
+  readonly roots: GivenRoots | undefined;
   /** `shared` serves everyone, `grant` serves one grant, and `lists` only reads the lists. */
   readonly purpose: 'shared' | 'lists' | 'grant';
   readonly clock: Clock;
@@ -153,7 +156,7 @@ export class Supervisor {
   }
 
   async #establish(cancellation: Cancellation): Promise<OpenConnection> {
-    const { config, dialer, offer, purpose, clock, warn } = this.#options;
+    const { config, dialer, offer, roots, clock, warn } = this.#options;
     const track = (channel: Channel): void => {
       this.#channels.add(channel);
       const forget = (): void => void this.#channels.delete(channel);
@@ -169,7 +172,7 @@ export class Supervisor {
       peer: channel.peer,
       handshake,
       offer,
-      isIsolated: purpose !== 'shared',
+      roots,
       callers: this.callers,
       isChild: dialer.isChild,
       clock,

@@ -72,10 +72,10 @@ test('a child that asks for roots when it starts has them before its first call'
   expect(textOf(await converse(client, 'tools/call', { name: 'full_echo' }, () => ({ result: ROOTS })))).toBe(
     'full',
   );
-  expect(received().slice(-2)).toMatchObject([{ result: ROOTS }, { method: 'tools/call' }]);
-
-  await client.notify('notifications/roots/list_changed');
-  await expect.poll(() => received('notifications/roots/list_changed')).toHaveLength(1);
+  expect(received().filter(({ result, method }) => result?.roots || method === 'tools/call')).toMatchObject([
+    { result: ROOTS },
+    { method: 'tools/call' },
+  ]);
 });
 
 test('at the cap a further grant is refused by name, until a child has long been idle', async () => {

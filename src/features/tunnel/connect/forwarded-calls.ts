@@ -3,7 +3,7 @@ import { listSecrets } from '../../../audit/masking.js';
 import type { GatewaySocket } from '../../../client/socket.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
 import type { ClientRequest } from '../../../mcp/parse-message.js';
-import { eraOf, LATEST_LEGACY_VERSION, META } from '../../../mcp/protocol.js';
+import { LATEST_LEGACY_VERSION, META } from '../../../mcp/protocol.js';
 import {
   isRawObject,
   type Members,
@@ -17,7 +17,6 @@ import { splitObject } from '../../../mcp/scan-json.js';
 import { writeNotification } from '../../../mcp/write-message.js';
 import type { Clock, Timer } from '../../../platform/clock.js';
 import { InFlight } from '../../../platform/in-flight.js';
-import { lostContinuation } from '../../../upstreams/mcp/calls.js';
 import {
   type Listing,
   type TransportFailure,
@@ -78,7 +77,8 @@ export class ForwardedCalls {
   async #call(request: MCPRequest & { params: Members }): Promise<Answer | TransportFailure> {
     const { params, meta, client, cancellation } = request;
     const owner = meta.get('hub/grant') ?? meta.get('hub/principal') ?? '';
-    const connection = await this.#upstream.connect({ grantID: owner, client });
+    const requester = { grantID: owner, client };
+    const connection = await this.#upstream.connect(requester);
     if (cancellation.cancelled) return { kind: 'cancelled' };
     if (!connection)
       return transportFailure(
@@ -86,11 +86,10 @@ export class ForwardedCalls {
         'the server has stopped and is being restarted, so the call was not sent',
       );
 
-    let resumes: string | undefined;
-    // A modern server's state is its own, and passes through.
-    if (params.has('requestState') && eraOf(connection.handshake.protocolVersion) === 'legacy') {
-      resumes = readString(params.get('requestState')) ?? '';
-      if (this.#parked.get(resumes)?.owner !== owner) return lostContinuation();
+    const given = readString(params.get('requestState')) ?? '';
+    const resumes = this.#parked.get(given)?.owner === owner ? given : undefined;
+    // Any other state is the upstream's own, and passes through.
+    if (resumes !== undefined) {
       this.#unpark(resumes);
       params.delete('requestState');
     }
@@ -98,7 +97,9 @@ export class ForwardedCalls {
     this.#conceal(name, params.get('arguments'));
     const caller = { kind: 'agent', name: owner } as const;
     const access = { userID: meta.get('hub/user') ?? meta.get('hub/principal') ?? '', mayCall: () => false };
-    const outcome = await connection.call({ name, request, grantID: owner, caller, access, resumes });
+    let outcome = await connection.call({ name, request, grantID: owner, caller, access, resumes });
+    if (outcome.kind === 'lost' && outcome.resend)
+      outcome = (await (await this.#upstream.connect(requester))?.call(outcome.resend.call)) ?? outcome;
     if (outcome.kind !== 'input_required' || outcome.parked === undefined) return outcome;
 
     const state = outcome.parked;

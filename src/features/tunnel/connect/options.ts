@@ -38,8 +38,8 @@ export function readConnectOptions(
   const target = requireTarget(options);
   const passed = readPassedVariables(options.passEnv ?? [env.GATEHOUSE_PASS_ENV ?? ''], env, target.token);
   const isolation = options.isolation ?? (env.GATEHOUSE_ISOLATION || 'shared');
-  if (isolation !== 'shared' && isolation !== 'grant')
-    throw usage(`the isolation ${quote(isolation)} is unknown. Write "shared" or "grant".`);
+  if (isolation !== 'shared' && isolation !== 'grant' && isolation !== 'project')
+    throw usage(`the isolation ${quote(isolation)} is unknown. Write "shared", "grant" or "project".`);
   return {
     target,
     roles: readRoles(options.role ?? []),

@@ -55,7 +55,6 @@ export class AccountsUpstream extends BaseUpstream {
     new Map([...this.#byUser.values()].flatMap((account) => account.listByGrant()));
   freshen = (family: Family, grantID: string): Promise<void> | undefined =>
     this.#upstreamOf(grantID)?.freshen(family, grantID);
-  onRootsChanged = (grantID: string): void => this.#upstreamOf(grantID)?.onRootsChanged(grantID);
 
   conceal(secrets: readonly string[]): void {
     for (const { linked } of this.#byUser.values()) linked?.upstream.conceal(secrets);
