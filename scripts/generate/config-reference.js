@@ -91,7 +91,7 @@ function describeType(json, name) {
   if (json.items)
     return json.items.type === 'integer'
       ? `list of whole numbers ${describeRange(json.items, name)}`
-      : 'list of text';
+      : `list of ${json.items.type === 'object' ? 'objects' : 'text'}`;
   const [type] = [json.type].flat();
   return [TYPE_NAMES[type] ?? type, ...('maximum' in json ? [describeRange(json, name)] : [])].join(' ');
 }

@@ -20,6 +20,7 @@ test('a remote server needs only a URL', () => {
     hide: [],
     only: undefined,
     ask: [],
+    policy: [],
     pin: 'keep',
     entryDigest: expect.any(String),
     identity: false,

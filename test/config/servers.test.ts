@@ -22,6 +22,7 @@ test('a stdio server needs only a command', () => {
     hide: [],
     only: undefined,
     ask: [],
+    policy: [],
     pin: 'keep',
     entryDigest: expect.any(String),
     identity: false,

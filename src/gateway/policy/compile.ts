@@ -64,9 +64,10 @@ function compileRule(rule: PolicyRule, number: number, compilation: Compilation)
     }
     return paths.map((path) => ({ path, test, isOptional: matcher.optional === true && !isMisspelt }));
   });
+  const name = `policy rule ${number} for ${quote(rule.tool)}`;
   return named.map((subject, index) => [
     subject,
-    { number, verdict: rule.then, conditions: conditions.flatMap((forEach) => forEach[index] ?? []) },
+    { number, name, verdict: rule.then, conditions: conditions.flatMap((forEach) => forEach[index] ?? []) },
   ]);
 }
 

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { Matcher } from '../../config/schema/policy.js';
 import { type RawJSON, readString } from '../../mcp/raw-json.js';
 import { matchesAny } from '../../platform/glob.js';
-import { coversDestination, findDestination, parseHostPattern } from '../../platform/host-patterns.js';
+import { type Destination, parseHostPattern } from '../../platform/host-patterns.js';
 import { trySplitCommand } from '../../platform/shell-words.js';
 import { findPlaces, foldPath, isInside } from './paths.js';
 
@@ -16,7 +16,8 @@ export type Test = (value: Value) => Finding;
 const SHORT_NUMBER = /^-?[\d.]{1,15}(?:e[+-]?\d\d?)?$/i;
 
 /** URL parsers disagree on the host of a URL with a user, a backslash, a space or an escape in it. */
-const PLAIN_URL = /^https?:\/\/([\w.-]+|\[[\da-f:]+\])(?::\d+)?(?:[?#][^@/]*)?(?:\/|$)/i;
+const PLAIN_URL =
+  /^https?:\/\/((?:[\w-]{1,63}\.){0,32}[\w-]{1,63}\.?|\[[\da-f:]+\])(?::\d+)?(?:[?#][^@/]*)?(?:\/|$)/i;
 const NOT_IN_URL = /[\s\\\p{Cc}]/u;
 
 /** Resolving every folder for every call would cost more than the rest of the call. */
@@ -28,7 +29,7 @@ export class Value {
   readonly scalar: string | number | boolean | undefined;
   readonly #isLocal: boolean;
   #places?: ReturnType<typeof readPlaces>;
-  #destination?: ReturnType<typeof readDestination>;
+  #destination?: Destination | undefined;
   #words?: string[] | undefined;
 
   constructor(raw: RawJSON, isLocal: boolean) {
@@ -41,7 +42,7 @@ export class Value {
     return this.#places;
   }
 
-  get destination(): ReturnType<typeof readDestination> {
+  get destination(): Destination | undefined {
     if (typeof this.scalar === 'string') this.#destination ??= readDestination(this.scalar);
     return this.#destination;
   }
@@ -108,14 +109,17 @@ function testUnder(written: readonly string[], isLocal: boolean): Test {
   };
 }
 
+/** Unlike a sandbox's list, a host here covers every port, or a `deny` would miss the others. */
 function testHost(hosts: readonly string[]): Test {
   const patterns = hosts.flatMap((host) => parseHostPattern(host) ?? []);
-  return ({ destination }) =>
-    destination
-      ? patterns.some((pattern) =>
-          coversDestination({ ...pattern, port: pattern.port ?? destination.port }, destination),
-        )
-      : 'is not a plain http or https URL';
+  return ({ destination }) => {
+    if (!destination) return 'is not a plain http or https URL';
+    return patterns.some(
+      ({ host, port, isWildcard }) =>
+        (isWildcard ? destination.host.endsWith(`.${host}`) : destination.host === host) &&
+        (port === undefined || port === destination.port),
+    );
+  };
 }
 
 function testRuns(commands: readonly string[]): Test {
@@ -140,8 +144,13 @@ function readPlaces(path: string, isLocal: boolean) {
   return { reached, folded: [...new Set([written, ...reached])].map(foldPath), at: performance.now() };
 }
 
-function readDestination(text: string) {
+function readDestination(text: string): Destination | undefined {
   const url = NOT_IN_URL.test(text) ? null : URL.parse(text);
+  const host = url?.hostname;
   // An address such as 0x7f.1 is a name to some parsers.
-  return url && url.hostname === PLAIN_URL.exec(text)?.[1]?.toLowerCase() ? findDestination(url) : undefined;
+  if (!url || !host || host !== PLAIN_URL.exec(text)?.[1]?.toLowerCase()) return undefined;
+  return {
+    host: host.replace(/^\[|[\].]$/g, ''),
+    port: Number(url.port || (url.protocol === 'https:' ? 443 : 80)),
+  };
 }

@@ -8,6 +8,8 @@ import { type Finding, findForAll, type Test } from './matchers.js';
 export interface ToolRule {
   /** It counts from 1, in the order of the config. */
   readonly number: number;
+  /** People are shown this, as in `policy rule 2 for "@writes"`. */
+  readonly name: string;
   readonly verdict: Verdict;
   readonly conditions: readonly Condition[];
 }

@@ -58,5 +58,5 @@ function judgeByList(rules: readonly ToolRule[], args: CallArguments | undefined
   const ruling = findRuling(rules, args);
   if (!ruling) return undefined;
   const { rule, doubt } = ruling;
-  return { verdict: rule.verdict, rule: `policy rule ${rule.number}${doubt ? ` (${doubt})` : ''}` };
+  return { verdict: rule.verdict, rule: doubt ? `${rule.name} (${doubt})` : rule.name };
 }

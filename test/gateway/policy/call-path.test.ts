@@ -31,9 +31,9 @@ test('the first rule that matches decides, and the audit trail names it', async 
   await narrow.call('fx_run', { command: 'git status' });
 
   expect(readTrail(gateway, 'call').map(({ outcome, detail }) => [outcome, detail])).toStrictEqual([
-    ['ok', 'policy rule 1'],
-    ['held', 'policy rule 3'],
-    ['denied', 'policy rule 2 ("path" is not an absolute path that can be resolved)'],
+    ['ok', 'policy rule 1 for "run"'],
+    ['held', 'policy rule 3 for "run"'],
+    ['denied', 'policy rule 2 for "save" ("path" is not an absolute path that can be resolved)'],
     ['held', 'the server\'s "ask"'],
     ['ok', null],
     ['held', 'the grant\'s ask rule "fx/run"'],
@@ -189,10 +189,10 @@ test('policy test explains a verdict and calls nothing, also before any gateway 
 
   const { stdout } = await folder.run('policy', 'test', 'fx_run', '--args', '{"command":"git status; ls"}');
   expect(stdout).toMatch(
-    /^ask: decided by policy rule 3\n.*Rule 1 does not match, because "command" is not one simple command.*git status.*Rule 3 matches/s,
+    /^ask: decided by policy rule 3 for "run"\n.*Rule 1 does not match, because "command" is not one simple command.*git status.*Rule 3 matches/s,
   );
   expect(await explain('fx/save', { path: `${folder.dir}/keys/a` })).toMatch(
-    /^ask: decided by policy rule 4$/m,
+    /^ask: decided by policy rule 4 /m,
   );
   await expect(explain('fx_sav', {})).rejects.toThrow('Did you mean "fx_save"?');
   await expect(explain('fx_save', [])).rejects.toThrow('--args must be one JSON object');
