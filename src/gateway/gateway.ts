@@ -2,6 +2,7 @@
 
 import type { Grant } from '../access/grants/grant.js';
 import { ERROR, type Era, eraOf, FAMILIES, type Family } from '../mcp/protocol.js';
+import { readString, toMembers } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import { ALL_TASK_METHODS, findClientTasks } from '../mcp/tasks.js';
 import type { ResourceListener } from '../upstreams/upstream.js';
@@ -9,7 +10,8 @@ import { callUpstream } from './call.js';
 import { auditRefusal } from './call-audit.js';
 import type { ListKind } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
-import { type Introduction, introduce } from './introduction.js';
+import { INSTRUCTIONS_RESOURCE } from './instructions.js';
+import { type Introduction, introduce, readWholeInstructions } from './introduction.js';
 import { loadAccounts, refreshLists } from './list-refresh.js';
 import { watchGrant } from './live-grant.js';
 import { SEARCH_MODE_LIST } from './search/definitions.js';
@@ -41,8 +43,12 @@ export interface Gateway {
 export function createGateway(context: GatewayContext): Gateway {
   const { catalog } = context;
 
-  const list = (kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): string =>
-    kind === 'tools' && grant.search ? SEARCH_MODE_LIST : catalog.list(kind, grant, era, tasks);
+  function list(kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): string {
+    if (kind === 'tools' && grant.search) return SEARCH_MODE_LIST;
+    const listed = catalog.list(kind, grant, era, tasks);
+    if (kind !== 'resources' || readWholeInstructions(catalog, grant) === undefined) return listed;
+    return `${listed.slice(0, -1)}${listed === '[]' ? '' : ','}${JSON.stringify(INSTRUCTIONS_RESOURCE)}]`;
+  }
 
   function listRoute(kind: ListKind): Route {
     return async (grant, { params, client }) => {
@@ -71,6 +77,13 @@ export function createGateway(context: GatewayContext): Gateway {
   const callInSearchMode = createSearchMode(context);
   const callTool: Route = (grant, request) =>
     grant.search ? callInSearchMode(grant, request) : callUpstream(context, grant, request);
+  const readResource: Route = async (grant, request) => {
+    const { uri, mimeType } = INSTRUCTIONS_RESOURCE;
+    const text = readString(request.params.get('uri')) === uri && readWholeInstructions(catalog, grant);
+    if (!text) return call(grant, request);
+    const caching = eraOf(request.client.version) === 'modern' && { ttlMs: 0, cacheScope: 'private' };
+    return { kind: 'complete', result: toMembers({ contents: [{ uri, mimeType, text }], ...caching }) };
+  };
   const routes = new Map([
     ['tools/list', listRoute('tools')],
     ['prompts/list', listRoute('prompts')],
@@ -78,7 +91,7 @@ export function createGateway(context: GatewayContext): Gateway {
     ['resources/templates/list', listRoute('resourceTemplates')],
     ['tools/call', callTool],
     ['prompts/get', call],
-    ['resources/read', call],
+    ['resources/read', readResource],
     ['completion/complete', call],
     ...ALL_TASK_METHODS.map((method) => [method, call] as const),
   ]);
@@ -99,7 +112,7 @@ export function createGateway(context: GatewayContext): Gateway {
     route: (method) => routes.get(method),
     async recordRefusal(grant, { method, params }, reason) {
       const route = routes.get(method);
-      if (route !== call && route !== callTool) return;
+      if (!route || method.endsWith('/list')) return;
       const audited = route === callTool && grant.search ? toAuditedParams(params) : params;
       await auditRefusal(context, grant, { method, params: audited }, reason);
     },

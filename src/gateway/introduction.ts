@@ -6,6 +6,7 @@ import { findServerTasks, TASK_CAPABILITIES, TASK_VERSIONS } from '../mcp/tasks.
 import type { Catalog } from './catalog/catalog.js';
 import { LIST_KINDS } from './catalog/entries.js';
 import type { ServerCatalog } from './catalog/server-catalog.js';
+import { mergeInstructions } from './instructions.js';
 import { SEARCH_INSTRUCTIONS } from './search/definitions.js';
 
 export interface Introduction {
@@ -15,11 +16,7 @@ export interface Introduction {
 
 /** What the gateway says of itself to one grant: only what that grant's servers can back. */
 export function introduce(catalog: Catalog, grant: Grant, version: string): Introduction {
-  const servers = catalog
-    .serversOf(grant)
-    .filter(({ entries }) =>
-      LIST_KINDS.some((kind) => [...entries[kind].values()].some((entry) => covers(grant, entry))),
-    );
+  const servers = listUsableServers(catalog, grant);
   const has = (feature: string): object | undefined =>
     servers.some(({ listing }) => listing?.handshake.features.includes(feature)) ? {} : undefined;
   const hasTasks = (era: Era): boolean =>
@@ -41,20 +38,22 @@ export function introduce(catalog: Catalog, grant: Grant, version: string): Intr
       ...(hasTasks('legacy') && TASK_CAPABILITIES.legacy),
       ...(Object.keys(extensions).length > 0 && { extensions }),
     },
-    instructions: grant.search ? SEARCH_INSTRUCTIONS : mergeInstructions(servers, grant) || undefined,
+    instructions: grant.search
+      ? SEARCH_INSTRUCTIONS
+      : mergeInstructions(servers, grant).announced || undefined,
   };
 }
 
-function mergeInstructions(servers: readonly ServerCatalog[], grant: Grant): string {
-  const parts = servers.flatMap((serverCatalog) => {
-    const { name, running } = serverCatalog;
-    const text = serverCatalog.instructionsFor(grant.id);
-    const prefix = running?.config.prefix;
-    if (!text) return [];
-    if (servers.length === 1 && !prefix) return [text];
-    return [
-      `# Server "${name}"\n${prefix ? `Its tools and prompts are named with the prefix "${prefix}_".\n` : ''}\n${text}`,
-    ];
-  });
-  return parts.join('\n\n');
+/** Returns the text of the resource with the whole instructions, if this grant has that resource. */
+export function readWholeInstructions(catalog: Catalog, grant: Grant): string | undefined {
+  return grant.search ? undefined : mergeInstructions(listUsableServers(catalog, grant), grant).whole;
+}
+
+/** A server speaks only to those who may use some part of it. */
+function listUsableServers(catalog: Catalog, grant: Grant): ServerCatalog[] {
+  return catalog
+    .serversOf(grant)
+    .filter(({ entries }) =>
+      LIST_KINDS.some((kind) => [...entries[kind].values()].some((entry) => covers(grant, entry))),
+    );
 }
