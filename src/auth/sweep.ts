@@ -27,7 +27,7 @@ export async function sweep(services: Services, signal?: AbortSignal): Promise<v
   const bounds = await store.readTimeBounds();
   const { earliest } = bounds;
   await dropAbandonedLocalGrants({ store, clock, dataDir: config.dataDir });
-  for (const table of ['signIns', 'loginLinks', 'ownerSessions'] as const) {
+  for (const table of ['signIns', 'loginLinks', 'ownerSessions', 'resourceLinks'] as const) {
     await db.deleteFrom(table).where('expiresAt', '<', earliest).execute();
   }
   for (const table of ['session', 'verification'] as const) {

@@ -6,9 +6,11 @@ import { isTaskMethod } from '../mcp/tasks.js';
 import { hasLostLink, offerLink } from './account-linking.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
+import { listViewTools } from './catalog/view-tools.js';
 import type { GatewayContext } from './context.js';
 import { waitForLists } from './list-refresh.js';
-import { readTarget, type Target } from './targets.js';
+import { findLinkingServers } from './resource-links.js';
+import { readTarget, refuseAsAmbiguous, type Target, toResource } from './targets.js';
 import { readTaskTarget } from './tasks.js';
 
 /** A request, with the catalog entry that it names and that its grant covers. */
@@ -54,11 +56,35 @@ async function authorizeAfterMiss(
 ): Promise<Authorization> {
   const find = (): CatalogEntry | undefined => findGranted(context.catalog, grant, target);
   await waitForLists(context, grant, target.family, find);
+  const unlisted = find() ? undefined : await authorizeUnlisted(context, grant, request, target);
+  if (unlisted) return unlisted;
   // At a server where each user has their own account, a user who has not linked theirs is asked to.
   const linkOffer = find() ? undefined : await offerLink(context, grant, request, target);
   const entry = find();
   if (entry) return { kind: 'authorized', grant, request, target, entry };
   return linkOffer ?? target.refuseAsUnknown();
+}
+
+/** A view calls a tool by its own name, and a result may link to a resource that no list has. */
+async function authorizeUnlisted(
+  context: GatewayContext,
+  grant: Grant,
+  request: MCPRequest,
+  listed: Target,
+): Promise<Authorization | undefined> {
+  const { catalog } = context;
+  let target = listed;
+  if (request.method === 'resources/read')
+    target = toResource(listed.name, request, await findLinkingServers(context, grant, listed.name));
+  if (request.method === 'tools/call') {
+    const tools = listViewTools(catalog, grant, listed.name);
+    const names = tools.flatMap((tool) => (tool && covers(grant, tool) ? tool.exposedName : []));
+    if (names.length > 1) return refuseAsAmbiguous(listed.name, names);
+    if (tools.length === 1)
+      target = { ...listed, listCandidates: () => catalog.listCandidates('tools', names[0] ?? '', grant.id) };
+  }
+  const entry = findGranted(catalog, grant, target);
+  return entry && { kind: 'authorized', grant, request, target, entry };
 }
 
 /** Checks a call against the present grant and catalog. Its name must still lead to the same upstream. */

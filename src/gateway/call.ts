@@ -18,6 +18,7 @@ import { Deadline } from './deadline.js';
 import { checkFeatures } from './feature-gate.js';
 import { rereadGrant } from './live-grant.js';
 import { judgeRound } from './policy/verdict.js';
+import { rememberLinks } from './resource-links.js';
 import { sendCall } from './upstream-call.js';
 
 /** Counts the call against its rate limit, dispatches it, and commits its audit entry before answering. */
@@ -116,7 +117,11 @@ async function dispatch(
       trace.wasSent = true;
       const outcome = await sendCall(catalog, call, sending, firstFailure);
 
-      // 9. Answer, or resend.
+      // 9. Remember the result's links to unlisted resources, so that the client can read them.
+      const remembering = rememberLinks(context, call, outcome);
+      if (remembering) await remembering;
+
+      // 10. Answer, or resend.
       if (outcome.kind !== 'lost' || !outcome.resend || firstFailure)
         return toClientResult(context, call, sending, outcome);
       firstFailure = outcome;

@@ -94,19 +94,30 @@ function toNamed(
   };
 }
 
-export function toResource(uri: string, { client }: Pick<MCPRequest, 'client'>): Target {
+export function toResource(
+  uri: string,
+  { client }: Pick<MCPRequest, 'client'>,
+  linkedBy?: readonly string[],
+): Target {
   const code = eraOf(client.version) === 'modern' ? ERROR.invalidParams : ERROR.resourceNotFound;
   return {
     kind: 'target',
     family: 'resources',
     name: uri,
-    listCandidates: (catalog, grant) => listResourceCandidates(catalog.serversOf(grant), uri, grant.id),
+    listCandidates: (catalog, grant) =>
+      listResourceCandidates(catalog.serversOf(grant), uri, grant.id, linkedBy),
     rename(params, { server }) {
       const own = toOwnURI(server, uri);
       if (own !== uri) params.set('uri', writeString(own));
     },
     refuseAsUnknown: () => errorAnswer(code, `Resource not found: ${quote(uri, 256)}.`, { uri }),
   };
+}
+
+export function refuseAsAmbiguous(ownName: string, exposedNames: readonly string[]): Answer {
+  return invalid(
+    `Ambiguous tool: several servers have ${quote(ownName, 128)}. Call it as ${exposedNames.join(' or ')}, or grant this client only one of those servers.`,
+  );
 }
 
 function invalid(message: string): Answer {

@@ -326,6 +326,7 @@ interface WebhookTables {
   webhookAnswers: MessageColumns;
   /** Kept by triggers. */
   webhookUsage: { userId: string; storedBytes: number; pendingBytes: number };
+  resourceLinks: { userId: string; uriDigest: string; server: string; expiresAt: number };
 }
 
 interface MessageColumns {

@@ -64,7 +64,7 @@ test('each of two overlapping templates expands and completes at its own server'
   expect((await client.read(first.replace('{+path}', 'docs/x'))).text).toBe('a');
   expect((await client.read(second.replace('{name}', 'x'))).text).toBe('b');
   expect((await client.read(await client.link('b', 'file:///docs/x'))).text).toBe('b');
-  expect(await client.read(await client.link('b', 'file:///unlisted'))).toBeUndefined();
+  expect((await client.read(await client.link('b', 'file:///unlisted'))).text).toBe('b');
   const completing = { ref: { type: 'ref/resource', uri: second }, argument: { name: 'name', value: '' } };
   expect((await client.request('completion/complete', completing)).result.completion.values).toStrictEqual([
     'b file:///docs/{name}',

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { matchesTemplate } from '../../src/gateway/catalog/resource-lookup.js';
+import { matchesTemplate } from '../../src/gateway/catalog/uri-templates.js';
 import { connect, fullFixture, setupFullInProcess, TRANSPORTS } from '../harness/full.js';
 import { setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { ERAS } from '../harness/mcp.js';

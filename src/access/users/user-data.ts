@@ -6,7 +6,7 @@ import { type RevocationReason, revokeGrantIn } from '../grants/grant-store.js';
 
 const CREDENTIAL_TABLES = ['ownerSessions', 'loginLinks', 'signIns', 'passkey'] as const;
 /** No process waits on a row of these tables, so deleting one needs no event. */
-const UNWATCHED_TABLES = ['devices', 'allowances', 'upstreamSignIns'] as const;
+const UNWATCHED_TABLES = ['devices', 'allowances', 'upstreamSignIns', 'resourceLinks'] as const;
 
 /** Revokes every grant, session, link and passkey of a user. */
 export async function revokeAccess(

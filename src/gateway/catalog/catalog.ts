@@ -94,9 +94,14 @@ export class Catalog {
   listCandidates(family: 'tools' | 'prompts', exposedName: string, grantID: string): CatalogEntry[] {
     if (family === 'prompts')
       return this.#servers.flatMap((server) => server.entriesFor(grantID).prompts.get(exposedName) ?? []);
-    const holder = this.#serversByName.get(this.#names.tool.holderOf(exposedName) ?? '');
+    const holder = this.#serversByName.get(this.findHolder(exposedName) ?? '');
     const tool = holder?.entriesFor(grantID).tools.get(exposedName);
     return tool ? [tool] : [];
+  }
+
+  /** Finds the server that a tool's exposed name belongs to. */
+  findHolder(exposedName: string): string | undefined {
+    return this.#names.tool.holderOf(exposedName);
   }
 
   findTool(exposedName: string, grant: Grant): CatalogEntry | undefined {

@@ -63,7 +63,10 @@ export const LIST_KINDS = ['tools', 'prompts', 'resources', 'resourceTemplates']
 export type ListKind = (typeof LIST_KINDS)[number];
 
 /** One upstream's entries, each kind by exposed name and in the upstream's order. */
-export type CatalogEntries = Readonly<Record<ListKind, ReadonlyMap<string, CatalogEntry>>>;
+export interface CatalogEntries extends Readonly<Record<ListKind, ReadonlyMap<string, CatalogEntry>>> {
+  /** Gives the entry for an unlisted resource that the server has linked to, unless that is hidden. */
+  findLinked?(uri: string): CatalogEntry | undefined;
+}
 
 export const NO_ENTRIES: CatalogEntries = {
   tools: new Map(),

@@ -18,9 +18,10 @@ import { compilePolicy, type Subject } from '../policy/compile.js';
 import { type CheckedItem, checkItem, checkTool, isLegacyOutputSchema } from './definition-checks.js';
 import type { CatalogEntries, CatalogEntry, EntrySource } from './entries.js';
 import { assignNames, chooseRenames, isNameConflict, warnOfIdleOverrides } from './naming.js';
-import { hidesURI, type NamedKind, Restrictions } from './restrictions.js';
+import { hidesURI, type NamedKind, Restrictions, readNames } from './restrictions.js';
 import { mergeRoles, ServerRoles } from './server-roles.js';
 import { findMissingFeature, gateDefinition } from './supported-definitions.js';
+import { matchesTemplate } from './uri-templates.js';
 
 export { isNameConflict as isWithholding, mergeRoles };
 
@@ -67,6 +68,13 @@ export function buildEntries(given: EntrySource): CatalogEntries {
     prompts: byName(prompts.map(withPolicies)),
     resources,
     resourceTemplates,
+    findLinked(uri) {
+      const templates = readNames(listing.resourceTemplates, 'uriTemplate');
+      const isHidden = [uri, ...templates.filter((text) => matchesTemplate(text, uri))].some(
+        (name) => !isShown(name),
+      );
+      return isHidden ? undefined : { ...unlisted(uri), roles: build.roles.ofURI(uri, [uri]) };
+    },
   };
 }
 

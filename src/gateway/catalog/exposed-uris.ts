@@ -5,8 +5,9 @@ import type { Answer, MCPRequest } from '../../mcp/request.js';
 import { type Places, rewriteStrings } from '../../mcp/rewrite-strings.js';
 import type { CatalogEntry, ListKind } from './entries.js';
 import { qualifyURI, readQualifiedURI, toOwnURI } from './qualified-uri.js';
-import { findResource, matchesTemplate } from './resource-lookup.js';
+import { findResource } from './resource-lookup.js';
 import type { ServerCatalog } from './server-catalog.js';
+import { matchesTemplate } from './uri-templates.js';
 
 const VIEWS: Places = { ui: { resourceUri: true }, 'ui/resourceUri': true, 'openai/outputTemplate': true };
 const BLOCK: Places = { uri: true, resource: { uri: true } };

@@ -178,7 +178,7 @@ function toOwnGlob(glob: string): string {
   return readQualifiedURI(glob)?.uri ?? glob;
 }
 
-function readNames(definitions: readonly RawJSON[] | undefined, key: string): string[] {
+export function readNames(definitions: readonly RawJSON[] | undefined, key: string): string[] {
   return (definitions ?? []).flatMap((raw) => {
     const item = readValue(raw);
     const name = isRecord(item) ? item[key] : undefined;

@@ -7,6 +7,7 @@ import {
   type CatalogEntries,
   type CatalogEntry,
   type EntrySource,
+  type ListKind,
   NO_ENTRIES,
   type RunningServer,
 } from './entries.js';
@@ -75,9 +76,12 @@ export class ServerCatalog {
     return this.#byGrant.get(grantID)?.entries ?? this.entries;
   }
 
+  listingFor(grantID: string): Listing | undefined {
+    return this.#byGrant.get(grantID)?.listing ?? this.listing;
+  }
+
   hasResources(grantID: string): boolean {
-    const listing = this.#byGrant.get(grantID)?.listing ?? this.listing;
-    return listing?.handshake.features.includes('resources') === true;
+    return this.listingFor(grantID)?.handshake.features.includes('resources') === true;
   }
 
   hasOwnEntries(grantID: string): boolean {
@@ -153,7 +157,7 @@ export class ServerCatalog {
     const roles = [...new Set([...builtIn, ...mergeRoles(server.config, listing).keys()])].filter(
       (role) => role !== 'read' && role !== 'all',
     );
-    const listed = (kind: keyof CatalogEntries): CatalogEntry[] =>
+    const listed = (kind: ListKind): CatalogEntry[] =>
       [...entries[kind].values()].filter((entry) => entry.listed);
     const items = [...listed('prompts'), ...listed('resources'), ...listed('resourceTemplates')];
     const confinement = server.upstream.confinement?.();
