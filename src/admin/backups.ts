@@ -189,7 +189,8 @@ function listGaps(config: Config, { key, needsKey }: Manifest): string[] {
   if (!config.exists)
     gaps.push(`there is no config at ${config.path}. If you have one, name it with --config.`);
   for (const file of config.files.keys())
-    if (file !== config.path) gaps.push(`the config reads ${file}, which is not in the backup. Copy it too.`);
+    if (file !== config.path)
+      gaps.push(`${file} is not in the backup, and the config reads it. Copy it too.`);
   for (const server of config.servers) {
     const values = server.kind === 'stdio' ? [...server.args, ...Object.values(server.env), server.cwd] : [];
     if (values.some((value) => value.includes(config.dataDir)))

@@ -56,10 +56,14 @@ export class SecretMask {
     this.reach = MAX_SPELLING * Math.max(0, ...secrets.map(({ value }) => Buffer.byteLength(value)));
   }
 
+  get isEmpty(): boolean {
+    return this.#stems.length === 0;
+  }
+
   /** Rules out nearly every text without decoding it, so that it can run on each message. */
   mayBeIn(text: string): boolean {
     for (const stem of this.#stems) if (text.includes(stem)) return true;
-    return this.#stems.length > 0 && text.includes('\\u00') && ESCAPED_LETTER_OR_DIGIT.test(text);
+    return !this.isEmpty && text.includes('\\u00') && ESCAPED_LETTER_OR_DIGIT.test(text);
   }
 
   /** Returns the text up to `end`, with no half of a secret left at the cut. */

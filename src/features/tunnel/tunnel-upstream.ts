@@ -81,7 +81,7 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
     super(context.clock, { state: 'offline', cause });
     this.config = config;
     this.#context = context;
-    this.#log = new ServerLog(config.name, [], context.clock, context.output);
+    this.#log = new ServerLog(config, context.clock, context.output);
   }
 
   protected getConnection(): Connection | Promise<Connection | undefined> {

@@ -5,7 +5,8 @@ import { type Clock, within } from '../../platform/clock.js';
 import type { HTTPClient } from '../../platform/http-client.js';
 import type { HTTPResponse } from '../../platform/http-response.js';
 import { messageOf } from '../../platform/operator-error.js';
-import { hideSecrets, quote } from '../../platform/text.js';
+import { quote } from '../../platform/text.js';
+import type { MessageMask } from '../mcp/message-mask.js';
 import type { ServerLog } from '../mcp/server-log.js';
 import { explainRequestError } from '../request-errors.js';
 import { type TransportFailure, transportFailure } from '../upstream.js';
@@ -63,13 +64,13 @@ const SCOPE = /^[ !#-[\]-~]{1,1000}$/;
  */
 export class Endpoint {
   readonly url: URL;
+  readonly mask: MessageMask;
   readonly #options: EndpointOptions;
   #path: string;
-  /** The latest value that was sent, which a refusal may repeat. */
-  #authorization: string | undefined;
 
   constructor(options: EndpointOptions) {
     this.url = new URL(options.config.url);
+    this.mask = options.log.ownSecrets;
     this.#options = options;
     this.#path = this.url.pathname + this.url.search;
   }
@@ -89,7 +90,10 @@ export class Endpoint {
           config.headers,
           request.headers,
         );
-        if (authorization) headers.authorization = this.#authorization = authorization;
+        if (authorization) {
+          headers.authorization = authorization;
+          this.mask.addAuthorization(authorization);
+        }
         const cookie = cookies.toHeader();
         if (cookie) headers.cookie = cookie;
         isSent = true;
@@ -137,8 +141,7 @@ export class Endpoint {
 
   /** The server's own reason in a body, without secrets, as a clause to end a sentence with. It may be empty. */
   quoteReason(body: string): string {
-    const token = this.#authorization?.replace(/^\S+ /, '');
-    const reason = this.#options.log.mask(hideSecrets(readReason(body), token ? [token] : []));
+    const reason = this.#options.log.mask(readReason(body));
     const line = reason.replace(/\s+/g, ' ').trim();
     return line && `: ${quote(line, REASON_LENGTH)}`;
   }

@@ -40,7 +40,7 @@ function startWithCredentials(
   context: UpstreamContext,
 ): MCPUpstream {
   const { clock, output, maxMessageBytes } = context;
-  const log = new ServerLog(config.name, config.secrets, clock, output);
+  const log = new ServerLog(config, clock, output);
   const arriving = new ByteBudget(Math.max(4 * maxMessageBytes, MIN_ARRIVING_BYTES));
   const client = new HTTPClient(new URL(config.url).origin);
 

@@ -26,6 +26,7 @@ export async function readRefusal(
   const status = response.statusCode;
   const text = (await response.text(ERROR_BYTES)) ?? '';
   const message = tryScan(text);
+  if (message) endpoint.mask.apply(message);
   const answer = message?.envelope.has('error') ? readAnswer(message) : undefined;
   const code = answer?.kind === 'error' ? errorCodeOf(answer) : undefined;
   const isOurs = message?.envelope.get('id') === String(id);

@@ -52,6 +52,7 @@ export async function openSSEChannel(options: ChannelOptions, attempt: Attempt):
       return true;
     },
     onNoise: (description, sample) => log.noise(description, sample),
+    mask: log.ownSecrets,
   });
 
   async function stop(): Promise<void> {

@@ -82,6 +82,7 @@ export class StreamableChannel implements Channel {
         return this.peer.version === MODERN_VERSION;
       },
       onNoise: (description, sample) => options.log.noise(description, sample),
+      mask: options.log.ownSecrets,
     });
   }
 

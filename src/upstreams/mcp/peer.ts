@@ -21,6 +21,7 @@ import { writeNotification } from '../../mcp/write-message.js';
 import { InFlight } from '../../platform/in-flight.js';
 import { quote } from '../../platform/text.js';
 import { type TransportFailure, transportFailure } from '../upstream.js';
+import type { MessageMask } from './message-mask.js';
 
 export type Outcome = Answer | TransportFailure;
 
@@ -38,6 +39,8 @@ export interface PeerTransport {
   send(message: string, request?: Outgoing & { readonly id: number }): boolean;
   /** Stops waiting for a request. Returns true if that alone tells the server to cancel it. */
   abandon?(id: number): boolean;
+  /** This is absent if the gateway has given the server no secret. */
+  readonly mask?: MessageMask;
   /** Reports output that is not MCP. */
   onNoise(description: string, sample?: string): void;
 }
@@ -52,6 +55,7 @@ export interface Incoming {
 }
 
 interface Pending {
+  readonly method: string;
   settle(outcome: Outcome): void;
   readonly onProgress: Outgoing['onProgress'];
 }
@@ -94,7 +98,7 @@ export class Peer {
     let paramsText = appendMembers('', params);
     if (metaText) paramsText = appendMember(paramsText, '_meta', `{${metaText}}`);
     const message = `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":{${paramsText}}}`;
-    this.#pending.set(id, { settle, onProgress });
+    this.#pending.set(id, { method, settle, onProgress });
     if (this.#closed || !this.#transport.send(message, { id, method, params, meta, mirrored })) {
       const why = this.#closed ? 'has stopped' : 'has stopped reading';
       queueMicrotask(() =>
@@ -150,6 +154,8 @@ export class Peer {
     const { envelope, body = new Map() } = message;
     const method = readString(envelope.get('method'));
     const id = envelope.get('id');
+    const { mask } = this.#transport;
+    if (mask?.mayBeIn(text)) mask.apply(message, method ?? this.#pending.get(toNumber(id ?? ''))?.method);
     if (method === 'ping' && id !== undefined) this.respond(id, 'result', '{}');
     else if (method === 'notifications/progress') this.#relayProgress(body);
     else if (method !== undefined)

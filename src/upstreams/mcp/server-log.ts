@@ -1,8 +1,10 @@
 // The log of a server's own output, with secrets masked and a rate limit.
 import { LRUCache } from 'lru-cache';
+import type { ServerSecrets } from '../../config/secrets.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Output } from '../../platform/output.js';
 import { hideSecrets } from '../../platform/text.js';
+import { MessageMask } from './message-mask.js';
 
 const LINES_PER_WINDOW = 100;
 const WINDOW_MS = 10_000;
@@ -17,6 +19,8 @@ const MIN_CONCEALED_LENGTH = 4;
 export class ServerLog {
   /** Its latest lines on stderr, masked, for the dashboard. */
   readonly recent: string[] = [];
+  /** This knows the server's own secrets, and masks its messages too. */
+  readonly ownSecrets: MessageMask;
   readonly #name: string;
   readonly #secrets: readonly string[];
   /** The secret arguments of its latest calls, since servers log what they get. */
@@ -27,11 +31,16 @@ export class ServerLog {
   #written = 0;
   #lastLines: string[] = [];
 
-  constructor(name: string, secrets: readonly string[], clock: Clock, output: Output) {
+  constructor(
+    { name, secrets = [], ownSecrets = [] }: Partial<ServerSecrets> & { readonly name: string },
+    clock: Clock,
+    output: Output,
+  ) {
     this.#name = name;
+    this.ownSecrets = new MessageMask(ownSecrets);
     this.#secrets = secrets
       .flatMap((secret) => secret.split(/\r?\n/))
-      .filter(Boolean)
+      .filter((line) => line !== '' && !ownSecrets.some(({ value }) => value === line))
       .sort((a, b) => b.length - a.length);
     this.#clock = clock;
     this.#output = output;
@@ -76,7 +85,7 @@ export class ServerLog {
   }
 
   mask(text: string): string {
-    const masked = hideSecrets(text, this.#secrets);
+    const masked = hideSecrets(this.ownSecrets.hide(text), this.#secrets);
     const repeated = [...(this.#sent?.keys() ?? [])].filter((secret) => masked.includes(secret));
     return hideSecrets(
       masked,

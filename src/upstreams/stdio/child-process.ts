@@ -57,6 +57,7 @@ export function spawnChild(
       return true;
     },
     onNoise: (description, sample) => log.noise(description, sample),
+    mask: log.ownSecrets,
   });
   const messages = readChildOutput(stdout, clock, {
     maxBytes: maxMessageBytes,

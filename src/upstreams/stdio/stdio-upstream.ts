@@ -19,7 +19,7 @@ const SANDBOX_ADVICE = {
 
 export function startStdioUpstream(config: StdioServerConfig, context: StdioContext): Upstream {
   const { clock, output } = context;
-  const log = new ServerLog(config.name, config.secrets, clock, output);
+  const log = new ServerLog(config, clock, output);
   let survivesProbe = true;
   let confinement: Confinement | undefined;
 

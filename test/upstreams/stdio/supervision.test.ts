@@ -181,7 +181,7 @@ test('nothing that a child writes harms the gateway or its log', async () => {
   expect((await about(client)).pid).toBe(pid);
   await expect
     .poll(() => gateway.stderr)
-    .toContain('server "fx" wrote a line that is not MCP: Listening with *** [31m');
+    .toContain('server "fx" wrote a line that is not MCP: Listening with [secret:API_KEY] [31m');
   expect(gateway.stderr).not.toMatch(/^POST \/forged|hunter2/m);
   expect(gateway.stderr.split('\n').length).toBeLessThan(400);
 });
@@ -218,7 +218,7 @@ test('each broken server fails alone, with its cause printed', async () => {
     /"missing" is not ready: the command "no-such-command-anywhere" was not found. Install it/,
     /"unrunnable" is not ready: .*chmod/,
     /"nowhere" is not ready: .*\/no\/such\/folder does not exist/,
-    /"dying" is not ready: it exited with code 3.*cannot open the database with key \*\*\*/,
+    /"dying" is not ready: it exited with code 3.*cannot open the database with key \[secret:API_KEY\]/,
     /"mute" is not ready: .*startupTimeoutMs/,
     /"unset" is not ready: .*NOT_SET/,
   ]) {
