@@ -86,6 +86,8 @@ test('the dashboard sets the fixed reply, and shows it as text', async () => {
   expect((await owner.post(`${page}/settings`, { replyStatus: 302 })).text).toContain('from 200 to 299');
   await owner.post(`${page}/settings`, { replyKind: 'receipt', replyBody });
   expect((await sendRaw(gateway, hook)).json.received).toBe(true);
+  const unchosen = await owner.post(`${page}/settings`, { replyKind: 'receipt', replyBody: 'typed' });
+  expect([unchosen.status, unchosen.text]).toEqual([400, expect.stringMatching(/Choose .*>typed</s)]);
 });
 
 test.each(['forward', 'proxy'])("a handler can check Twilio's signature behind %s", async (kind) => {

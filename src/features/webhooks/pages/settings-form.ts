@@ -57,6 +57,12 @@ export function readSettings(form: URLSearchParams): URLChanges {
   };
 }
 
+/** A text that was typed while the receipt stayed chosen would be lost. */
+export function refuseUnchosenReply(form: URLSearchParams, url: WebhookURL): void {
+  if (url.replyBody === null && form.get('replyKind') === 'receipt' && form.get('replyBody')?.trim())
+    throw new InboxError('A reply text was typed. Choose "Your text" to send it, or clear it.');
+}
+
 export function choose<const Choice extends string>(
   subject: string,
   given: string | null,

@@ -21,7 +21,7 @@ import {
 import { renderWebhooks } from './layout.js';
 import { OverviewPage, WebhooksOffPage } from './overview-page.js';
 import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
-import { readSettings, toSecretState, toSettingsState } from './settings-form.js';
+import { readSettings, refuseUnchosenReply, toSecretState, toSettingsState } from './settings-form.js';
 import { SettingsPage } from './settings-page.js';
 import { URLPage } from './url-page.js';
 
@@ -63,8 +63,10 @@ export function addWebhookURLRoutes(router: Router, context: WebhookPageContext)
   router.post({ path: `${URLS_PATH}/:id/settings`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
     const { form } = request;
-    const check = (url: WebhookURL) =>
+    function check(url: WebhookURL): void {
       requireFreshForm(form, toSettingsState(url), toSettingsState(url, form));
+      refuseUnchosenReply(form, url);
+    }
     return save(request, 'The settings were saved.', () => readSettings(form), { check, typed: form });
   });
 
