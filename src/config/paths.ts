@@ -5,8 +5,23 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-const CLIENT_FOLDERS: readonly string[] = ['.vscode', '.cursor', '.gemini', '.codex', '.roo'];
-const CLIENT_FILES: readonly string[] = ['.claude.json', 'claude_desktop_config.json', 'settings.json'];
+const CLIENT_FOLDERS: readonly string[] = [
+  '.vscode',
+  '.cursor',
+  '.gemini',
+  '.codex',
+  '.roo',
+  '.opencode',
+  '.zed',
+];
+const CLIENT_FILES: readonly string[] = [
+  '.claude.json',
+  'claude_desktop_config.json',
+  'settings.json',
+  'mcp_config.json',
+  'opencode.json',
+  'opencode.jsonc',
+];
 
 /** The folder depends on the config's path, so that two setups never share grants. */
 export function defaultDataDir(configPath: string, env: Environment): string {

@@ -137,9 +137,19 @@ test.each([
 test("a Zed profile that lists its servers' tools allows only those", () => {
   const write = { enable_all_context_servers: false, context_servers: { db: { tools: { get: true } } } };
   const settings = { agent: { profiles: { write } }, context_servers: { db: { command: 'db' } } };
-  const { load } = setupFiles({ '.zed/settings.json': settings });
+  const { load, dir } = setupFiles({ '.zed/settings.json': settings });
 
-  expect(load({ flags: { config: '.zed/settings.json' } }).servers).toMatchObject([{ only: ['get'] }]);
+  expect(load({ flags: { config: '.zed/settings.json' } }).servers).toMatchObject([
+    { only: ['get'], cwd: dir },
+  ]);
+});
+
+test("a Zed permission that is misspelt, or whose server's accents are decomposed, still restricts", () => {
+  const name = 'café'.normalize('NFD');
+  const agent = { tool_permissions: { tools: { [`mcp:${name}:drop`]: { default: 'Deny' } } } };
+  const { load } = setupFiles({ 'settings.json': { agent, context_servers: { [name]: { command: 'db' } } } });
+
+  expect(load({ flags: { config: 'settings.json' } }).servers).toMatchObject([{ hide: ['drop'] }]);
 });
 
 test("a project's file restricts the servers of the user's, and the other way round", async () => {

@@ -22,6 +22,7 @@ const BUILT_IN_TOOL =
 /** Reads what one file of a client's settings says of a server, in any client's spelling. */
 export function readRules(settings: Table, server: ServerSource): ClientRule[] {
   const { name } = server;
+  const written = server.path.at(-1) ?? name;
   const rulesOf = (key: ClientRule['key'], path: string, match: (rule: string, name: string) => string[]) =>
     readList(settings, path.split('.')).flatMap((rule) =>
       // A rule on arguments cannot be judged here, so a person decides each call.
@@ -37,9 +38,9 @@ export function readRules(settings: Table, server: ServerSource): ClientRule[] {
     ...readPolicies(settings, name),
     ...readEditorApprovals(settings, name),
     ...readCodexLayer(settings, server),
-    ...(server.path[0] === 'mcp' ? readOpencodeRules(settings, name) : []),
-    ...readZedPermissions(settings, name),
-    ...readZedProfile(settings, name),
+    ...(server.path[0] === 'mcp' ? readOpencodeRules(settings, written) : []),
+    ...readZedPermissions(settings, written),
+    ...readZedProfile(settings, written),
     ...(isSwitchedOff(settings, server) ? [OFF] : []),
   ];
 }
@@ -180,11 +181,11 @@ function readZedPermissions(settings: Table, name: string): ClientRule[] {
     ([tool, rule]): ClientRule[] => {
       if (!tool.startsWith(head)) return [];
       const glob = escapeGlob(tool.slice(head.length));
-      const mode = findValue(rule, ['default']);
+      const mode = findValue(rule, ['default']) ?? 'allow';
       const hasPatterns = ['always_deny', 'always_confirm'].some(
         (key) => [findValue(rule, [key]) ?? []].flat().length > 0,
       );
-      if (mode === 'deny') return [{ key: 'hide', glob }];
+      if (mode !== 'allow' && mode !== 'confirm') return [{ key: 'hide', glob }];
       return mode === 'confirm' || hasPatterns ? [{ key: 'ask', glob }] : [];
     },
   );
