@@ -84,7 +84,7 @@ export const FILE_ONLY = {
   audit: table.meta({ description: 'It says what the audit trail keeps.', section: AUDIT }),
   notify: text.meta({
     description:
-      "It names an `https` or `http` URL, such as an ntfy topic or a Slack incoming webhook, that gets a POST when something needs a person: a held call, a new or withheld tool, or a server that is down or needs a sign-in. The one URL hears of every user's held calls. It is never printed or logged. Codex's own `notify`, which is a list, is ignored.",
+      "It names an `https` or `http` URL, such as an ntfy topic or a Slack or Discord webhook, that gets a POST when something needs a person: a held call, a new or withheld tool, or a server that is down or needs a sign-in. The one URL hears of every user's held calls. It is never printed or logged. Codex's own `notify`, which is a list, is ignored.",
     accepts: {
       anyOf: [
         { type: 'string', examples: ['https://ntfy.example.com/topic'] },
