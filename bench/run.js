@@ -11,6 +11,7 @@ import { measureHTTP } from './sections/http.js';
 import { measureLarge } from './sections/large.js';
 import { measureOpenAPI } from './sections/openapi.js';
 import { measurePostgres } from './sections/postgres.js';
+import { measureSafeguards } from './sections/safeguards.js';
 import { measureScale } from './sections/scale.js';
 import { measureTunnel } from './sections/tunnel.js';
 import { measureWebhooks } from './sections/webhooks.js';
@@ -19,6 +20,7 @@ import { installPeers, PEER_VERSIONS } from './targets/peers.js';
 /** Each takes { scope, options, pace } and gives rows. */
 const SECTIONS = {
   calls: measureCalls,
+  safeguards: measureSafeguards,
   http: measureHTTP,
   large: measureLarge,
   scale: measureScale,

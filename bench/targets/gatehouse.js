@@ -32,10 +32,11 @@ export async function installGatehouse(
       return startProcess(scope, { name: 'Gatehouse', folder, port, args, env: { ...DATA_DIR, ...env } });
     },
     /** Runs another command to its end, and gives its stdout. */
-    run: (args, env) =>
+    run: (args, env, input) =>
       execFileSync(process.execPath, [MAIN, ...args], {
         cwd: folder,
         env: { ...makeEnvironment(folder), ...DATA_DIR, ...env },
+        input,
         encoding: 'utf8',
         stdio: 'pipe',
       }).trim(),

@@ -32,6 +32,13 @@ export function readStat(pid) {
   return { own: sum(11), reaped: sum(13) };
 }
 
+/** The RSS of a process and all its descendants. Pages that they share count once for each. */
+function sumResidentMegabytes(pid) {
+  const own = (/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) * 1024;
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? [];
+  return children.reduce((sum, child) => sum + sumResidentMegabytes(child), own / 1e6);
+}
+
 /** Starts a measured process and waits until it listens. Its stderr goes to the file `log` in its folder. */
 export async function startProcess(scope, { name, folder, port, command = process.execPath, args, env }) {
   const logPath = join(folder, 'log');
@@ -73,6 +80,7 @@ export async function startProcess(scope, { name, folder, port, command = proces
     /** User and system time of all its threads, and none of its children's. */
     readCPUMicroseconds: () => readStat(child.pid).own,
     readResidentMegabytes: () => readMegabytes('VmRSS'),
+    readTreeMegabytes: () => sumResidentMegabytes(child.pid),
     readPeakMegabytes: () => readMegabytes('VmHWM'),
     resetPeak: () => writeFileSync(`/proc/${child.pid}/clear_refs`, '5'),
     /** The first group of the next line of its stdout that matches. */
