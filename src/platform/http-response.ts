@@ -1,6 +1,6 @@
 // A response of the HTTP client, whose body is decompressed as it is read.
 import type { Duplex, Transform } from 'node:stream';
-import { createBrotliDecompress, createInflateRaw, createUnzip } from 'node:zlib';
+import { createBrotliDecompress, createInflateRaw, createUnzip, type Zlib } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { CappedBody } from './capped-body.js';
 import { quote } from './text.js';
@@ -13,9 +13,19 @@ export interface Cancellable {
 }
 
 export class UndecodableBody extends Error {}
+export class OverexpandedBody extends Error {}
+
+/** Ordinary text shrinks to about a tenth. A body that expands far more costs its reader and not its sender. */
+const MAX_EXPANSION = 100;
 
 /** Servers put other words in Content-Encoding too, such as `identity` or a character set. */
-const COMPRESSED = /gzip|deflate|br|zstd|compress/i;
+const COMPRESSED = /gzip|deflate|br|zstd|compress/;
+
+interface Decoding {
+  onChunk(chunk: Buffer): void;
+  readonly coding: string;
+  readonly freeBytes: number;
+}
 
 /** Past this, a body that nobody reads is paused, and one that is to be dropped costs its connection. */
 const UNREAD_BYTES = 128 * 1024;
@@ -53,10 +63,14 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
     return this.statusCode === 200 && String(this.headers['content-type']).startsWith('text/event-stream');
   }
 
-  /** Feeds the body to `onChunk`. Resolves at its end, to the error if it broke or was destroyed. Call it once. */
-  read(onChunk: (chunk: Buffer) => void): Promise<Error | undefined> {
-    const coding = this.headers['content-encoding']?.toString();
-    return coding && COMPRESSED.test(coding) ? this.#readDecoded(onChunk, coding) : this.#readRaw(onChunk);
+  /**
+   * Feeds the body to `onChunk`. Resolves at its end, to the error if it broke or was destroyed. Call it once.
+   * A stream has no limit of its own, so past `freeBytes` it may expand only in proportion to what was sent.
+   */
+  read(onChunk: (chunk: Buffer) => void, freeBytes = Infinity): Promise<Error | undefined> {
+    const coding = this.headers['content-encoding']?.toString().toLowerCase();
+    if (!coding || !COMPRESSED.test(coding)) return this.#readRaw(onChunk);
+    return this.#readDecoded({ onChunk, coding, freeBytes });
   }
 
   /** Returns the first `maxBytes` of the body, and downloads no more. Rejects if it breaks before that. */
@@ -141,11 +155,11 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
   }
 
   /** undici's own interceptor is experimental, and would cost each call whether or not its answer is compressed. */
-  async #readDecoded(onChunk: (chunk: Buffer) => void, coding: string): Promise<Error | undefined> {
+  async #readDecoded(decoding: Decoding): Promise<Error | undefined> {
     let decoded: Promise<Error | undefined> | undefined;
     const broken = await this.#readRaw((chunk) => {
       if (chunk.length === 0) return;
-      decoded ??= this.#decode(createDecoder(coding.toLowerCase(), chunk), onChunk, coding);
+      decoded ??= this.#decode(createDecoder(decoding.coding, chunk), decoding);
       if (this.#decoder?.write(chunk) === false) this.#controller?.pause();
     });
     // What arrived before a connection broke may still hold a whole event.
@@ -155,17 +169,24 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
   }
 
   async #decode(
-    decoder: Transform,
-    onChunk: (chunk: Buffer) => void,
-    coding: string,
+    decoder: Transform & Zlib,
+    { onChunk, coding, freeBytes }: Decoding,
   ): Promise<Error | undefined> {
     this.#decoder = decoder.on('drain', () => this.#end || this.#controller?.resume());
     // A short body can go on expanding long after its last byte has arrived.
     const stop = (): void => this.destroy();
     this.#cancellation?.onCancel(stop);
     let error: Error | undefined;
+    let size = 0;
     try {
-      for await (const chunk of decoder) onChunk(chunk);
+      for await (const chunk of decoder) {
+        size += chunk.length;
+        if (size > freeBytes + MAX_EXPANSION * decoder.bytesWritten) {
+          error = new OverexpandedBody('its body expands too far');
+          break;
+        }
+        onChunk(chunk);
+      }
     } catch {
       error = new UndecodableBody(`its body could not be decompressed as ${quote(coding)}`);
     }
@@ -188,7 +209,7 @@ export class HTTPResponse implements Dispatcher.DispatchHandler {
   }
 }
 
-function createDecoder(coding: string, [firstByte = 0]: Buffer): Transform {
+function createDecoder(coding: string, [firstByte = 0]: Buffer): Transform & Zlib {
   if (coding === 'br') return createBrotliDecompress();
   // Some servers leave out the zlib header that `deflate` calls for.
   return coding === 'deflate' && (firstByte & 0x0f) !== 8 ? createInflateRaw() : createUnzip();

@@ -82,7 +82,7 @@ export async function openSSEChannel(options: ChannelOptions, attempt: Attempt):
       },
       onOversized: (envelope) => peer.receiveOversized(envelope, maxBytes),
     });
-    void stream.read(feed).then(() => end('the server ended its event stream'));
+    void stream.read(feed, maxBytes).then(() => end('the server ended its event stream'));
     void ended.then(() => resolve(null));
   });
   const target = await named;

@@ -8,7 +8,7 @@ import { createSSEReader } from '../../mcp/sse-reader.js';
 import { backoffDelay } from '../../platform/backoff.js';
 import { type ByteBudget, ByteReservation, SMALL_BYTES } from '../../platform/byte-budget.js';
 import { type Clock, type Timer, within } from '../../platform/clock.js';
-import type { HTTPResponse } from '../../platform/http-response.js';
+import { type HTTPResponse, OverexpandedBody } from '../../platform/http-response.js';
 import { InFlight } from '../../platform/in-flight.js';
 import type { Channel } from '../mcp/dialer.js';
 import { type Outcome, type Outgoing, Peer } from '../mcp/peer.js';
@@ -278,7 +278,7 @@ export class StreamableChannel implements Channel {
       onOversized: (envelope) => this.peer.receiveOversized(envelope, maxBytes, related),
     });
     let closing: Timer | undefined;
-    await response.read((chunk) => {
+    const error = await response.read((chunk) => {
       // The reader keeps no more than `maxBytes` of an event.
       eventBytes = Math.min(eventBytes + chunk.length, maxBytes);
       if (related !== undefined && !this.#reserve(reservation, eventBytes, related))
@@ -287,7 +287,9 @@ export class StreamableChannel implements Channel {
       // Given the time to end by itself, the stream leaves its connection fit for reuse.
       if (related !== undefined && !response.isOver && !this.peer.isPending(related))
         closing ??= clock.after(CLOSE_GRACE_MS, response.destroy);
-    });
+    }, maxBytes);
+    if (error instanceof OverexpandedBody)
+      this.peer.receiveOversized({ id: related, hasMethod: false }, maxBytes);
     closing?.stop();
     reservation.release();
   }

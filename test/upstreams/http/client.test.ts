@@ -51,6 +51,15 @@ test('a compressed answer or stream is read, and limited by its size after decom
   expect(await answered(compressed(JSON_TYPE, 'gzip', String, 'hi'))).toMatch(/^bad_reply: .*decompressed/);
 });
 
+test('a stream that expands far past the limit is given up before its event ends', async () => {
+  const { answered } = await setupAnswers('http modern', { limits: { upstreamMessageBytes: 50_000 } });
+  const text = await answered((response) => {
+    response.writeHead(200, { 'content-type': STREAM_TYPE, 'content-encoding': 'gzip' });
+    response.write(gzipSync(`data: ${'x'.repeat(3_000_000)}`));
+  });
+  expect(text).toMatch(/^too_large: /);
+});
+
 test('an event of a compressed stream arrives while the stream is open', async () => {
   const { answered } = await setupAnswers('http modern');
   const text = await answered((response, id) => {
@@ -108,7 +117,11 @@ test.each(['http modern', 'sse legacy'])(
     const key = 'key-0123456789';
     const { answered } = await setupAnswers(transport, { entry: { headers: { 'X-API-Key': key } } });
     const cases = [
-      [403, `{"error":{"message":"${key} is over its quota"}}`, 'HTTP 403: "*** is over its quota"'],
+      [
+        403,
+        `{"error":{"message":"${key} is over its quota"}}`,
+        'HTTP 403: "[secret:x-api-key] is over its quota"',
+      ],
       [403, '<html><title>Blocked by policy</title><body>Noise', 'HTTP 403: "Blocked by policy"'],
       [401, '{"error":"invalid_token","error_description":"Revoked"}', '(HTTP 401): "Revoked". '],
       [406, 'Two\nlines', 'HTTP 406: "Two lines"'],
