@@ -34,8 +34,17 @@ const library = await build({
   plugins: [inlineVersion()],
   output: { dir: DIST },
 });
+// Sandboxed servers load this one file with --require, and can read no other of ours.
+const preload = await build({
+  cwd: ROOT,
+  input: 'src/upstreams/stdio/sandbox/network/preload.ts',
+  platform: 'node',
+  output: { file: join(DIST, 'sandbox-preload.cjs'), format: 'cjs', codeSplitting: false, minify: true },
+});
 chmodSync(join(DIST, 'main.js'), 0o755);
-removeLeftovers(new Set([...output, ...library.output].map(({ fileName }) => join(DIST, fileName))));
+removeLeftovers(
+  new Set([...output, ...library.output, ...preload.output].map(({ fileName }) => join(DIST, fileName))),
+);
 
 /** A service may bundle the library, which then has no package.json to read. */
 function inlineVersion() {

@@ -10,6 +10,7 @@ import { Sandbox } from '../../upstreams/stdio/sandbox/sandbox.js';
 import type { ServerSharing } from '../deployment.js';
 import type { Foundation, Stops } from '../life-cycle.js';
 import { createAlerts } from './alerts.js';
+import { createHostRecords } from './host-records.js';
 import { followRenames, ServerReconciler } from './reconciler.js';
 import { listBuiltInKinds, startUpstream } from './upstream-kinds.js';
 import { UpstreamManager } from './upstream-manager.js';
@@ -54,7 +55,7 @@ export async function startServers(
   const findUpstream = (name: string) => upstreams.find(name);
   const sharing = await deployment.shareServers({ commandLine, pins, findUpstream, saveRecords });
   stops.push(sharing.stop);
-  const sandbox = new Sandbox(config, env);
+  const sandbox = new Sandbox(config, env, createHostRecords(services, notify, site.origin));
   const kinds: UpstreamKinds = Object.assign(
     listBuiltInKinds({ ...services, onSignInNeeded }, { dataDir: config.dataDir, sandbox }),
     ...features.map((feature) => feature.upstreamKinds),

@@ -1,5 +1,6 @@
 // When no gateway runs, this module starts each server once to see whether it works.
 import { findKeyring, type Installation } from '../../admin/installation.js';
+import { createHostRecords } from '../../app/servers/host-records.js';
 import { listBuiltInKinds, startUpstream } from '../../app/servers/upstream-kinds.js';
 import type { Config, ServerConfig } from '../../config/config.js';
 import { LOCAL_TUNNELS } from '../../features/tunnel/feature.js';
@@ -29,7 +30,11 @@ export async function tryServers(
 ): Promise<{ records: ServerRecord[]; findings: Finding[] }> {
   const { keyring, findings } = await chooseKeyring(installation);
   const services = { ...installation, keyring, output, config };
-  const sandbox = new Sandbox(config, process.env);
+  const sandbox = new Sandbox(
+    config,
+    process.env,
+    createHostRecords(installation, () => {}, ''),
+  );
   const count = config.servers.filter(
     (entry) => !('cause' in entry) && entry.kind !== 'tunnel' && entry.kind !== 'webhooks',
   ).length;

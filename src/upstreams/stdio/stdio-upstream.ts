@@ -24,7 +24,11 @@ export function startStdioUpstream(config: StdioServerConfig, context: StdioCont
   let confinement: Confinement | undefined;
 
   async function spawn(attempt: Attempt): Promise<Child> {
-    const prepared = await context.sandbox.prepare(config);
+    const prepared = await context.sandbox.prepare(config, {
+      clock,
+      log,
+      cancellation: attempt.cancellation,
+    });
     confinement = prepared.confinement;
     if (attempt.cancellation.cancelled) throw new Error('the attempt was given up');
     try {

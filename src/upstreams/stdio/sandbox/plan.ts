@@ -30,11 +30,15 @@ export interface SandboxPlan extends Launch {
   readonly hasNetwork: boolean;
   /** Gives the process Node's IPC channel, on descriptor 3. */
   readonly hasIPC?: boolean;
+  /** The one port that a process may reach on a loopback interface that it shares with the host. */
+  readonly proxyPort?: number;
 }
 
 export interface SandboxBackend {
   /** Whether a server that asks for no sandbox gets the default one. */
   readonly isDefault: boolean;
+  /** Whether a process without the network is on the host's loopback interface, and not on its own. */
+  readonly sharesLoopback?: boolean;
   spawn(plan: SandboxPlan): ServerProcess;
 }
 

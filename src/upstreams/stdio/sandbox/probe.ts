@@ -17,6 +17,13 @@ const PROBE_MS = 20_000;
 const READ_BOTH = 'for file in shown hidden; do read -r line < "$file" && echo "$line"; done';
 
 export async function findSandbox(env: Environment): Promise<Availability> {
+  if (process.platform === 'darwin') {
+    const { SEATBELT } = await import('./seatbelt.js');
+    const failure = await probe(SEATBELT).catch(messageOf);
+    return failure
+      ? { problem: `Seatbelt does not work here (${failure}). Run the gateway outside any other sandbox` }
+      : { backend: SEATBELT };
+  }
   if (process.platform !== 'linux')
     return { problem: 'Gatehouse has none for this system. Run the gateway on Linux, as in WSL 2' };
   const program = findCommand('bwrap', { env, cwd: '/' });

@@ -14,6 +14,8 @@ import type { Confinement } from '../../upstream.js';
 import { buildChildEnvironment } from '../child-environment.js';
 import { signalGroup } from '../orphans.js';
 import { chooseDefaultFiles, chooseStrictFiles, type GatewayPlaces } from './file-rules.js';
+import { findHostList } from './network/host-check.js';
+import type { HostRecords, StrictStart } from './network/network.js';
 import type { Launch, SandboxBackend, SandboxPlan, ServerProcess } from './plan.js';
 import { type Availability, findSandbox } from './probe.js';
 import { findCommand } from './programs.js';
@@ -33,11 +35,13 @@ const PACKAGE_RUNNERS = /^(npx|uvx)(\.cmd|\.exe)?$/;
 export class Sandbox {
   readonly #setup: SandboxSetup;
   readonly #places: GatewayPlaces;
+  readonly #hosts: HostRecords | undefined;
   readonly #configFiles = new Set<string>();
   #probing: Promise<Availability> | undefined;
 
-  constructor(setup: SandboxSetup, env: Environment) {
+  constructor(setup: SandboxSetup, env: Environment, hosts?: HostRecords) {
     this.#setup = setup;
+    this.#hosts = hosts;
     this.#places = { dataDir: setup.dataDir, dataRoot: dataRoot(env), env };
     this.hide(setup.files?.keys() ?? []);
     if (setup.path) this.hide(listEditorCopies(setup.path));
@@ -55,7 +59,10 @@ export class Sandbox {
   }
 
   /** Throws an error that names the fix if the server must not start. */
-  async prepare(server: StdioServerConfig): Promise<{ confinement: Confinement; start(): ServerProcess }> {
+  async prepare(
+    server: StdioServerConfig,
+    attempt: Pick<StrictStart, 'clock' | 'log' | 'cancellation'>,
+  ): Promise<{ confinement: Confinement; start(): ServerProcess }> {
     const env = buildChildEnvironment(this.#places.env, server);
     const launch = { command: server.command, args: server.args, env, cwd: server.cwd };
     const choice = await this.#choose(server, launch);
@@ -65,13 +72,19 @@ export class Sandbox {
       return { confinement, start: () => spawnUnconfined({ ...launch, cwd }) };
     }
     const { backend } = choice;
-    const plan =
+    const spawnConfined =
       choice.level === 'strict'
-        ? this.#planStrict(server, choice.rules, launch)
-        : this.#planDefault(server, launch);
+        ? await this.#prepareStrict(this.#planStrict(server, choice.rules, launch), {
+            ...attempt,
+            server,
+            backend,
+            env: this.#places.env,
+            hosts: this.#hosts,
+          })
+        : backend.spawn.bind(backend, this.#planDefault(server, launch));
     function start(): ServerProcess {
       requireCommand(launch);
-      return backend.spawn(plan);
+      return spawnConfined();
     }
     return { confinement, start };
   }
@@ -96,6 +109,20 @@ export class Sandbox {
       reason: 'this system uses one only on request. Set "sandbox": true',
       isUnavailable: true,
     };
+  }
+
+  /** Installs the server's package and gives it a proxy, where it needs those. */
+  async #prepareStrict(planned: SandboxPlan, start: StrictStart): Promise<() => ServerProcess> {
+    const { server, backend } = start;
+    const plan = PACKAGE_RUNNERS.test(basename(server.command))
+      ? await (await import('./install/install.js')).installPackage(
+          planned,
+          dirname(this.#createHome(server)),
+          start,
+        )
+      : planned;
+    if (!findHostList(server)) return () => backend.spawn(plan);
+    return (await import('./network/network.js')).prepareProxy(plan, start);
   }
 
   #planDefault(server: StdioServerConfig, launch: Launch): SandboxPlan {

@@ -1,0 +1,96 @@
+// Installs the package of an `npx` command line with npm, and finds the program that npx would run.
+import { constants, existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Launch } from '../plan.js';
+import { dropCredentials, type InstallCommand, type Installer, splitOptions } from './installer.js';
+
+interface Lockfile {
+  readonly packages: Record<
+    string,
+    { readonly dependencies?: object; readonly bin?: Record<string, string> } | undefined
+  >;
+}
+
+const VALUED = /^(-p|-c|--(package|call|registry|loglevel|cache|prefix|userconfig|before|tag|node-options))$/;
+const PACKAGE = /^(-p|--package)$/;
+const NO_INSTALL = /^(-c|--(call|no|no-install))$/;
+const NOT_FOR_INSTALL = /^(-[pyq]|--(package|yes|quiet|silent|offline|cache|prefix|.*_auth.*|.*_password))$/;
+
+/** These of the user's settings apply to an install. The others may hold credentials, or name files. */
+const SETTINGS =
+  /^((@.+:)?registry|cafile|strict-ssl|ignore-scripts|before|min-release-age|legacy-peer-deps)$/;
+
+/** Returns undefined if npx would install nothing. `launch.env` has the user's settings. */
+export function createNpxInstaller(launch: Launch, npm: string): Installer | undefined {
+  const { command, args, paths, valuesOf, allBut } = splitOptions(launch, VALUED);
+  const packages = valuesOf(PACKAGE);
+  const isLocal =
+    packages.length === 0 &&
+    ['.bin', ''].some((folder) => existsSync(join(launch.cwd, 'node_modules', folder, command)));
+  if (!command || isLocal || valuesOf(NO_INSTALL).length > 0) return undefined;
+  const specs = (packages.length > 0 ? packages : [command]).map(dropCredentials);
+  const options = allBut(NOT_FOR_INSTALL);
+  return {
+    request: [...options, ...specs],
+    args,
+    paths,
+    read: [],
+    binFolder: 'node_modules/.bin',
+    async install(folder, run) {
+      const settings = pickSettings(await run(listSettings(npm, options, launch)));
+      await run({
+        command: npm,
+        args: [
+          'install',
+          `--prefix=${folder}`,
+          // With the usual range, an update would stop at the next major version.
+          '--save-prefix=>=',
+          ...['--no-audit', '--no-fund', '--no-update-notifier', '--loglevel=error', '--fetch-retries=0'],
+          ...settings.map(([name, value]) => `--${name}=${value}`),
+          ...options,
+          '--',
+          ...specs,
+        ],
+        env: {},
+        registries: settings.flatMap(([name, value]) => (name.endsWith('registry') ? [value] : [])),
+        read: settings.flatMap(([name, value]) => (name === 'cafile' ? [value] : [])),
+      });
+    },
+    findProgram: async (folder) => (packages.length > 0 ? command : findDefaultProgram(folder)),
+  };
+}
+
+/** Only this command sees the user's `.npmrc`, and it runs no package's code. */
+function listSettings(npm: string, options: readonly string[], { env }: Launch): InstallCommand {
+  const named = Object.entries(env).flatMap(([name, path = '']) =>
+    /^npm_config_(user|global)config$/i.test(name) ? [path] : [],
+  );
+  return {
+    command: npm,
+    args: ['config', 'list', '--json', '--no-update-notifier', '--logs-max=0', ...options],
+    env,
+    read: [...named, join(env.HOME ?? '/', '.npmrc'), join(npm, '../../etc/npmrc'), '/etc/npmrc'],
+  };
+}
+
+function pickSettings(json: string): [string, string][] {
+  return Object.entries(JSON.parse(json))
+    .filter(([name, value]) => SETTINGS.test(name) && value !== null)
+    .map(([name, value]) => [name, dropCredentials(String(value))]);
+}
+
+/** npx runs a package's only program, or else the one with the package's name. */
+async function findDefaultProgram(folder: string): Promise<string> {
+  // An install script could have put a link or a pipe in the file's place.
+  const flag = constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  const { packages }: Lockfile = JSON.parse(
+    await readFile(join(folder, 'package-lock.json'), { encoding: 'utf8', flag }),
+  );
+  const [name = ''] = Object.keys(packages['']?.dependencies ?? {});
+  const programs = packages[`node_modules/${name}`]?.bin ?? {};
+  const isSingle = new Set(Object.values(programs)).size === 1;
+  const program = Object.keys(programs).find((found) => isSingle || found === name.split('/').at(-1));
+  if (program) return program;
+  throw new Error('its package has no program, or several. Name one, as in "npx -y -p PACKAGE PROGRAM"');
+}
