@@ -14,7 +14,7 @@ RUN npm run build \
 FROM node:24-bookworm-slim
 # tini reaps what the servers leave behind. The rest is for the servers themselves.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates git python3 tini \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates git python3 tini \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=astral/uv:0.13.7 /uv /uvx /usr/local/bin/
 

@@ -63,7 +63,9 @@ test.runIf(process.platform === 'linux')('a child that floods does not starve ca
 });
 
 async function setupDeaf(close) {
-  const gateway = await setupClockedGateway({ config: { mcpServers } });
+  // A sandbox holds stdin open, so there a child that closes it is one that stops reading.
+  const bad = { ...flooder, sandbox: close ? false : undefined };
+  const gateway = await setupClockedGateway({ config: { mcpServers: { ...mcpServers, bad } } });
   const client = createClient(gateway, await gateway.createToken(), { era: 'modern' });
   const pid = Number(await client.callText('bad_pid'));
   expect(await client.callText('bad_deafen', { close })).toBe('deaf');

@@ -9,12 +9,14 @@ import { createFolder, fixture, isAlive, MAIN, setupFolder, setupGateway } from 
 import { createClient } from '../harness/mcp.js';
 import { isFull, sized } from './size.js';
 
+/** A sandbox ends with its gateway, and so leaves no orphans. */
+const UNCONFINED = { sandbox: false };
 const listRecords = (dataDir) => readdirSync(dataDir).filter((name) => name.startsWith('child-'));
 const killAtEnd = (pids) =>
   onTestFinished(() => pids.filter(isAlive).forEach((pid) => void process.kill(pid, 9)));
 
 test('what outlives a killed gateway is ended at the next start, with its process group', async () => {
-  const mcpServers = { stubborn: fixture({ stubborn: true }), wrapper: fixture() };
+  const mcpServers = { stubborn: fixture({ stubborn: true }, UNCONFINED), wrapper: fixture({}, UNCONFINED) };
   const gateway = await setupGateway({ config: { mcpServers } });
   const client = createClient(gateway, await gateway.createToken());
   const rounds = sized(1, 10);
@@ -45,7 +47,7 @@ test('what outlives a killed gateway is ended at the next start, with its proces
 });
 
 test("a private gateway's children are ended only once it is dead", async () => {
-  const { dir, dataDir, env } = setupFolder({ config: { mcpServers: { fx: fixture() } } });
+  const { dir, dataDir, env } = setupFolder({ config: { mcpServers: { fx: fixture({}, UNCONFINED) } } });
   const context = { dataDir, clock: systemClock, output: { warn() {} } };
   const bridge = spawn(process.execPath, [MAIN, 'stdio'], { cwd: dir, env });
   onTestFinished(() => void bridge.kill());

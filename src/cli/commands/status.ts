@@ -8,6 +8,12 @@ import { VERSION } from '../../platform/version.js';
 import { describeDatabase } from '../../store/database-url.js';
 import { sayJSON, sayTable } from '../support/print.js';
 
+const SANDBOX_LABELS = {
+  strict: 'In a strict sandbox',
+  default: "In the default sandbox, which hides the gateway's files",
+  none: 'Not confined ("gatehouse doctor" says why)',
+};
+
 export function status(config: Config, options: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     const { isRunning, serves } = installation;
@@ -37,14 +43,17 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
     }
     if (report.servers.length > 0) {
       output.say('');
-      const rows = report.servers.map(({ id, state, tools, sandbox, cause }) => [
+      const rows = report.servers.map(({ id, state, tools, cause }) => [
         id,
         state,
         String(tools),
-        sandbox ?? '-',
         cause ?? '',
       ]);
-      sayTable(output, ['SERVER', 'STATE', 'TOOLS', 'SANDBOX', ''], rows);
+      sayTable(output, ['SERVER', 'STATE', 'TOOLS', ''], rows);
+      for (const [level, label] of Object.entries(SANDBOX_LABELS)) {
+        const names = report.servers.flatMap(({ id, sandbox }) => (sandbox === level ? [id] : []));
+        if (names.length > 0) output.say(`${label}: ${names.join(', ')}`);
+      }
     }
     output.say('');
     if (report.signIns.length === 0) output.say('No sign-in is waiting for a code.');

@@ -225,7 +225,7 @@ describe.runIf(HAS_SANDBOX)('with bubblewrap', () => {
     ];
 
     expect((await gateway.run('status')).stdout).toMatch(
-      /^script .* default\b.*^strict .* strict\b.*^raised .* none\b/ms,
+      /strict sandbox: strict\n.*default sandbox.*: script\nNot confined.*: raised\n/,
     );
     for (const text of texts)
       for (const phrase of [/Default sandbox/, /Strict sandbox.*no network/, /Not confined: sudo/])

@@ -1,5 +1,5 @@
 // `gatehouse connect` runs a local stdio server, and publishes it through a gateway's tunnel.
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { watchStopSignals } from '../../../cli/support/stop-signals.js';
 import { reportStates, runTunnel } from '../../../client/tunnel.js';
 import { dataRoot } from '../../../config/paths.js';
@@ -20,12 +20,18 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
   const signal = watchStopSignals(clock);
   const output = openServiceOutput('text');
   const say = (line: string): void => output.say(`gatehouse: ${line}`);
+  const sandbox = new Sandbox({ dataDir: join(dataRoot(process.env), 'connect') }, process.env);
+  // This machine may run a gateway too.
+  const { GATEHOUSE_CONFIG, GATEHOUSE_DATA_DIR } = process.env;
+  sandbox.hide(
+    [GATEHOUSE_CONFIG || 'gatehouse.json', GATEHOUSE_DATA_DIR || []].flat().map((path) => resolve(path)),
+  );
   const upstream = startStdioUpstream(server, {
     clock,
     output: { ...output, warn: (message) => output.warn(rewordAdvice(message)) },
     env: process.env,
     dataDir: undefined,
-    sandbox: new Sandbox({ dataDir: join(dataRoot(process.env), 'connect') }, process.env),
+    sandbox,
     maxMessageBytes: DEFAULT_LIMITS.upstreamMessageBytes,
     maxChildren: DEFAULT_LIMITS.childrenPerServer,
   });
@@ -36,8 +42,8 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
     // Its cause has been printed. A command that has never worked is a mistake, so it is not retried.
     if (!listing)
       throw new OperatorError('nothing was published. Mend the command after "--", and try again.');
-    say(`the server is ready, with ${plural(listing.tools.length, 'tool')}`);
     say(upstream.confinement?.()?.description ?? '');
+    say(`the server is ready, with ${plural(listing.tools.length, 'tool')}`);
     const publisher = new Publisher(upstream, clock);
     await runTunnel({
       target,

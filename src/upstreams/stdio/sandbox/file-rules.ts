@@ -1,6 +1,6 @@
 // This module decides which files a server gets, from what its entry names.
 import { mkdirSync } from 'node:fs';
-import { dirname, extname, relative, sep } from 'node:path';
+import { dirname, extname, relative, resolve, sep } from 'node:path';
 import type { SandboxConfig, StdioServerConfig } from '../../../config/config.js';
 import { listArgumentPaths, listVariablePaths } from '../../../config/named-paths.js';
 import { type Environment, homeDir } from '../../../config/paths.js';
@@ -28,9 +28,17 @@ export function chooseDefaultFiles(server: StdioServerConfig, places: GatewayPla
   const named = listNamedPaths(server, places).filter((path) =>
     [path, followLinks(path)].some((form) => contains(places.dataDir, form) || contains(dataDir, form)),
   );
-  const read = [server.command, ...named].filter((path) => contains(places.dataDir, path) && isProgram(path));
-  const writable = named.filter((path) => !read.includes(path));
-  return { read, ...sortWritable(writable, server, dataDir), readOnly: listInstallationPaths() };
+  const isData = within([dataDir]);
+  const read = [resolve(server.cwd, server.command), ...named]
+    .filter((path) => isData(dirname(path)) && isProgram(path))
+    .flatMap((file) => findProgramPaths(file, { env: places.env, cwd: server.cwd }))
+    .filter((path) => isData(dirname(path)) && !isGatewayData(path, places));
+  const writable = named.filter((path) => !isProgram(path));
+  return {
+    read: read.filter((path) => !writable.includes(path)),
+    ...sortWritable(writable, server, dataDir),
+    readOnly: listInstallationPaths(),
+  };
 }
 
 export function chooseStrictFiles(

@@ -22,6 +22,7 @@ const SYSTEM_SETTINGS =
 /** These are the parts of an installation such as a virtual environment. Its `share` may hold the user's data. */
 const PREFIX_PARTS = ['bin', 'lib', 'lib64', 'libexec', 'ssl', 'pyvenv.cfg'];
 const SCRIPT = /\.([cm]?[jt]s|py|sh|rb|php|pl|jar)$/;
+const STICKY = 0o1000;
 const MAX_INTERPRETERS = 4;
 
 export function listSystemPaths(): string[] {
@@ -43,8 +44,9 @@ export function isProgram(path: string): boolean {
 export function findProgramPaths(file: string, place: Place, depth = 0): string[] {
   const { real, links } = traceLinks(file);
   const interpreter = depth < MAX_INTERPRETERS ? readInterpreter(real, place) : undefined;
-  // A folder that holds the user's home is nobody's package.
-  const isNarrow = (folder: string): boolean => !contains(folder, homeDir(place.env));
+  // A folder that holds the user's home is nobody's package, and neither is one that everybody shares, such as /tmp.
+  const isNarrow = (path: string): boolean =>
+    !contains(path, homeDir(place.env)) && !((findStats(path)?.mode ?? 0) & STICKY);
   return [
     file,
     ...[...links.map(({ path }) => path), real].flatMap(findInstallation),

@@ -35,19 +35,23 @@ function spawnInSandbox(program: string, plan: SandboxPlan): ServerProcess {
       value === undefined ? [] : ['--setenv', name, value],
     ),
   ];
+  const watchers = mounts.standIns.map(keepLinked);
   const child = spawn(program, ['--args', String(OPTIONS), '--', ...buildCommandLine(plan)], {
     cwd: plan.cwd,
     env: {},
     detached: true,
     stdio: ['pipe', 'pipe', 'pipe', plan.hasIPC ? 'ipc' : 'ignore', 'pipe', 'pipe', 'pipe'],
   });
+  const stopWatching = (): void => {
+    for (const watcher of watchers.splice(0)) watcher.close();
+  };
+  child.once('exit', stopWatching).once('error', stopWatching);
   const { pid } = child;
   if (pid === undefined) return { child, signal: () => false };
   findPipe(child, OPTIONS).end(options.map((option) => `${option}\0`).join(''));
 
   /** This is the sandbox's first process, by its id out here. It leads the group of all that runs inside. */
   let init: number | undefined;
-  const watchers = mounts.standIns.map(keepLinked);
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
   const kill = (): boolean => signalGroup(pid, 'SIGKILL');
   const hold = findPipe(child, HOLD);
@@ -60,10 +64,7 @@ function spawnInSandbox(program: string, plan: SandboxPlan): ServerProcess {
     })
     // It has failed, and its stderr says why.
     .catch(kill);
-  child.once('exit', () => {
-    hold.destroy();
-    for (const watcher of watchers) watcher.close();
-  });
+  child.once('exit', () => hold.destroy());
 
   return {
     child,

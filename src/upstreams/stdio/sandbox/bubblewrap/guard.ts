@@ -8,8 +8,9 @@ import { findStats, followLinks } from '../../../../platform/real-paths.js';
 import { signalGroup } from '../../orphans.js';
 import type { SandboxPlan } from '../plan.js';
 
+const POLL_MS = 250;
 /** Change events are lost on a network disk, and when a folder on the way is replaced. */
-const POLL_MS = 500;
+const POLLS_PER_CHECK = 20;
 
 /** It must be called while bubblewrap is still setting up, and so is in the user namespace that owns the mounts. */
 export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildProcess): { close(): void } {
@@ -17,12 +18,15 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
   const owner = process.getuid?.() === 0 ? undefined : openSync(`/proc/${init}/ns/user`, 'r');
   const watchers = new Map<string, FSWatcher | undefined>();
   let names = new Set<string>();
+  let hiddenCount = 0;
+  let polls = 0;
   let isCovering = false;
   let isClosed = false;
 
   /** Returns the arguments of `mount` for each file that needs one. */
   function findExposed(): string[][] {
     const hidden = plan.listHidden().map(followLinks);
+    hiddenCount = hidden.length;
     const readOnly = plan.readOnly.map(followLinks);
     watchFolders([...plan.listHidden(), ...hidden, ...readOnly]);
     // Until bubblewrap has set up, this is our own /proc or none.
@@ -39,13 +43,15 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
 
   function isReachable(path: string): boolean {
     const [outer, inner] = [findStats(path), findStats(root + path)];
-    return outer !== undefined && outer.ino === inner?.ino && outer.dev === inner.dev;
+    return (
+      outer !== undefined && !outer.isCharacterDevice() && outer.ino === inner?.ino && outer.dev === inner.dev
+    );
   }
 
   function watchFolders(paths: readonly string[]): void {
     names = new Set(paths.map((path) => basename(path)));
     for (const folder of paths.map(dirname)) {
-      if (watchers.has(folder)) continue;
+      if (watchers.get(folder) || !findStats(folder)) continue;
       watchers.set(
         folder,
         tryWatch(folder, (name) => names.has(name) && check()),
@@ -80,7 +86,10 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
     });
   }
 
-  const timer = setInterval(check, POLL_MS).unref();
+  const timer = setInterval(() => {
+    const isBlind = [...watchers.values()].includes(undefined);
+    if (isBlind || ++polls % POLLS_PER_CHECK === 0 || plan.listHidden().length !== hiddenCount) check();
+  }, POLL_MS).unref();
   check();
   // A file may have been replaced while bubblewrap was setting up. No call is sent before the server has answered.
   bubblewrap.stdout?.once('data', check);

@@ -57,7 +57,7 @@ function chooseMounts(plan: SandboxPlan): Mounts {
     for (const path of listExisting(plan[kind])) mounts.set(path, { kind });
   for (const path of listExisting(plan.readOnly))
     if (findMount(mounts, path)?.kind === 'write') mounts.set(path, { kind: 'read' });
-  const hidden = listExisting(plan.listHidden());
+  const hidden = listExisting(plan.listHidden()).filter((path) => !findStats(path)?.isCharacterDevice());
   const sockets = plan.isStrict ? listSockets().filter((path) => !mounts.has(path)) : [];
   for (const path of [...hidden, ...sockets]) if (isShown(mounts, path)) mounts.set(path, { kind: 'hidden' });
   mountFiles(mounts, plan, hidden);

@@ -14,6 +14,7 @@ export interface StandIn {
 
 /** An SQLite database is whole only with these files beside it. */
 const SUFFIXES = ['', '-wal', '-shm', '-journal'];
+const SAVE_MS = 1000;
 
 /** Returns undefined if the folder cannot be written, in which case nothing in it could be replaced anyway. */
 export function openStandIn(folder: string, files: readonly string[], server: string): StandIn | undefined {
@@ -24,12 +25,10 @@ export function openStandIn(folder: string, files: readonly string[], server: st
     const stats = lstatSync(source);
     if (!stats.isDirectory() || stats.uid !== process.getuid?.()) return undefined;
     for (const name of names) {
-      const [inner, outer] = [source, folder].map((side) =>
-        lstatSync(join(side, name), { throwIfNoEntry: false }),
-      );
-      // A gateway that was killed may have missed the server's last save.
-      if (inner && outer && inner.ctimeMs > outer.ctimeMs && inner.mtimeMs > outer.mtimeMs)
-        relink(name, source, folder);
+      const [inner, outer] = findBoth(name, source, folder);
+      // A save may not have been followed yet, because it was a moment ago or the gateway was killed.
+      const isSaved = inner && outer && inner.mtimeMs > Math.max(outer.mtimeMs, outer.ctimeMs - SAVE_MS);
+      if (isSaved) relink(name, source, folder);
       else relink(name, folder, source);
     }
     return { kind: 'stand-in', source, folder, names };
@@ -38,23 +37,30 @@ export function openStandIn(folder: string, files: readonly string[], server: st
   }
 }
 
-/** Whenever a file is replaced or removed on one side, this does the same on the other. */
+/** Passes the server's saves and removals on to the real folder, and newer files from there to the server. */
 export function keepLinked({ source, folder, names }: StandIn): { close(): void } {
-  const follow = (from: string, to: string) =>
-    watch(from, { persistent: false }, (event, name) => {
+  const onReplaced = (side: string, follow: (name: string) => void) =>
+    watch(side, { persistent: false }, (event, name) => {
       try {
-        if (event === 'rename' && name && names.includes(name)) relink(name, from, to);
+        if (event === 'rename' && name && names.includes(name)) follow(name);
       } catch {
         // The file was replaced again meanwhile, and that has an event of its own.
       }
     }).on('error', () => {});
-  const watchers = [follow(source, folder), follow(folder, source)];
+  const watchers = [
+    onReplaced(source, (name) => relink(name, source, folder)),
+    // Our own links raise these events too, when the server may already have saved again.
+    onReplaced(folder, (name) => {
+      const [inner, outer] = findBoth(name, source, folder);
+      if (inner && outer && outer.mtimeMs > inner.mtimeMs) relink(name, folder, source);
+    }),
+  ];
   // The last save's event may still be on its way.
   return { close: () => void setImmediate(() => watchers.map((watcher) => watcher.close())) };
 }
 
 function relink(name: string, from: string, to: string): void {
-  const [original, copy] = [from, to].map((side) => lstatSync(join(side, name), { throwIfNoEntry: false }));
+  const [original, copy] = findBoth(name, from, to);
   if (original?.ino === copy?.ino) return;
   if (!original) {
     rmSync(join(to, name));
@@ -68,4 +74,8 @@ function relink(name: string, from: string, to: string): void {
   } finally {
     rmSync(draft, { force: true });
   }
+}
+
+function findBoth(name: string, ...sides: [string, string]) {
+  return sides.map((side) => lstatSync(join(side, name), { throwIfNoEntry: false }));
 }
