@@ -34,7 +34,7 @@ export const STDIO = {
     .meta({ description: "It lists the program's arguments.", isTarget: true }),
   env: tableOf(variableName, looseText.nullable()).default(new Map()).meta({
     description:
-      'It sets variables for the program. From the gateway it inherits only `PATH`, `HOME`, and the variables for the locale, time zone, temp folder, proxy and certificate authorities.',
+      'It sets variables for the program. From the gateway it inherits only a few, such as `PATH`, `HOME`, `USER` and those for the locale and the proxy.',
     isTarget: true,
   }),
   envFile: nonEmptyText.meta({
