@@ -8,6 +8,7 @@ import { createFolder, fixture, ROOT, setupInProcessGateway } from '../harness/g
 import { readDataFolder } from '../harness/leaks.js';
 import { createClient } from '../harness/mcp.js';
 import { startRemoteServer } from '../harness/remote-server.js';
+import { setupSignIn } from '../upstreams/http/oauth/setup-sign-in.js';
 import { KEY } from './setup-secrets.js';
 
 const ODD = 'pä"ss\\w/rd&<0123456789';
@@ -156,6 +157,29 @@ test("a remote server's lists, resources, questions and refusals are masked, and
     expect([text.includes('[secret:authorization]'), text.includes(KEY)], text).toEqual([true, false]);
   expect(remote.received('prompts/get').at(-1).params.requestState).toBe(KEY);
   expect(readDataFolder(gateway)).not.toContain(KEY);
+});
+
+test('the access token of a sign-in is masked where its server repeats it', async () => {
+  const { remote, folder, signIn } = await setupSignIn();
+  await signIn();
+  remote.backends.ada = await startRemoteServer();
+  remote.backends.ada.intercept = ({ id, method }, response) => {
+    const error = { code: 1, message: `got ${remote.requests.at(-1).headers.authorization}` };
+    const headers = { 'content-type': 'application/json' };
+    return (
+      method === 'prompts/get' &&
+      response.writeHead(200, headers).end(JSON.stringify({ jsonrpc: '2.0', id, error }))
+    );
+  };
+  const gateway = await setupInProcessGateway({
+    config: { mcpServers: { notes: { url: remote.url } } },
+    env: { GATEHOUSE_DATA_DIR: folder.dataDir },
+  });
+  const client = createClient(gateway, await gateway.createToken(), { era: 'modern' });
+
+  const { error } = await client.request('prompts/get', { name: 'notes_greet' });
+
+  expect(error.message).toBe('got Bearer [secret:access_token]');
 });
 
 test.for([
