@@ -1,5 +1,5 @@
 // Lists the secrets that must be hidden wherever an event is shown.
-import { HOOK_URL, MASK } from './headers.js';
+import { MASK } from './headers.js';
 import type { Inbox } from './inbox.js';
 import type { WebhookEvent } from './model.js';
 
@@ -14,9 +14,7 @@ export async function listCredentials(inbox: Inbox, shown: WebhookEvent): Promis
   const isMasked = shown.request.headers.map(([, value]) => value === MASK);
   const real = isMasked.includes(true) ? await inbox.readEvent(shown.userID, shown.id) : undefined;
   const values = (real?.request.headers ?? []).flatMap(([, value], place) =>
-    isMasked[place]
-      ? [value, value.replace(/^(?:bearer|basic) +/i, ''), HOOK_URL.exec(value)?.[1] ?? '']
-      : [],
+    isMasked[place] ? [value, value.replace(/^(?:bearer|basic) +/i, '')] : [],
   );
   const saved = (await inbox.readSigningSecret(shown.userID, shown.channelID)) ?? '';
   // Headers and binary bodies are searched as Latin-1.

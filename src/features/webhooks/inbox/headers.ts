@@ -12,7 +12,7 @@ export const HEADER_VALUE = /^[\t -~\x80-\xff]*$/;
 const CREDENTIAL =
   /auth(?!or(?!iz|is))|cookie|secret|token|passw|passphrase|credential|jwt|assertion|api_?key|(?<!idempotency)[-_]key$/i;
 /** The gateway and proxies repeat the request's URL in headers of their own. */
-export const HOOK_URL = /hooks(?:\/|%2f)([0-9a-f]{32})/i;
+const HOOK_URL = /hooks(?:\/|%2f)[0-9a-f]{32}/i;
 /** Some servers read `_` as `-`. */
 const ORIGINAL_URL = /^x[-_]gatehouse[-_]url$/i;
 const OWN_COOKIE = /^\s*(?:__Host-)?gatehouse-/i;
