@@ -233,6 +233,32 @@ describe.runIf(HAS_SANDBOX)('with bubblewrap', () => {
     expect(await (await connectTo(gateway)).read('gatehouse.json', 'raised')).toContain('mcpServers');
   });
 
+  test("a data folder that is also the home hides only the gateway's files", async () => {
+    const folder = createFiles({ 'notes.txt': 'notes' });
+    const config = { mcpServers: { script: scriptServer() } };
+    const gateway = await setupInProcessGateway({
+      config,
+      env: { GATEHOUSE_DATA_DIR: folder, HOME: folder },
+    });
+    const { read } = await connectTo(gateway);
+
+    writeFileSync(join(folder, 'format-1.backup'), 'snapshot');
+
+    expect(await read(join(folder, 'notes.txt'))).toBe('notes');
+    expect(await read(join(folder, 'secret.key'))).toBe('EACCES');
+    await expect.poll(() => read(join(folder, 'format-1.backup'))).toBe('EACCES');
+  });
+
+  test('a server that outlives its stdin gets SIGTERM and time to tidy up', async () => {
+    const gateway = await setupInProcessGateway({ config: { mcpServers: { script: scriptServer() } } });
+    const tidy = "() => setTimeout(() => process.exit(fs.writeFileSync('tidied', 'yes')), 50)";
+    await (await connectTo(gateway)).run(`setInterval(() => {}, 1000), process.on('SIGTERM', ${tidy})`);
+
+    await gateway.stop();
+
+    expect(readFileSync(join(gateway.dir, 'tidied'), 'utf8')).toBe('yes');
+  });
+
   test('connect confines its server as its flags say', async () => {
     const folder = createFiles({ 'listed/a': 'a', 'private/b': 'b' });
     const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });

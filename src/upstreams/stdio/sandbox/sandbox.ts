@@ -1,15 +1,15 @@
 // The Sandbox decides how each local server is confined, and starts its process accordingly.
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import spawn from 'cross-spawn';
 import type { Config, SandboxConfig, StdioServerConfig } from '../../../config/config.js';
 import { describeExposures } from '../../../config/exposures.js';
 import { listArgumentPaths, needsWorkingFolder } from '../../../config/named-paths.js';
-import { dataRoot, type Environment, isClientFile } from '../../../config/paths.js';
+import { dataRoot, type Environment, homeDir, isClientFile } from '../../../config/paths.js';
 import { contains, findStats, followLinks } from '../../../platform/real-paths.js';
 import { plural } from '../../../platform/text.js';
-import { DATABASE_FILE, KEY_FILE, SERVERS_FOLDER } from '../../../store/data-folder.js';
+import { DATABASE_FILE, isGatewayEntry, KEY_FILE, SERVERS_FOLDER } from '../../../store/data-folder.js';
 import type { Confinement } from '../../upstream.js';
 import { buildChildEnvironment } from '../child-environment.js';
 import { signalGroup } from '../orphans.js';
@@ -52,12 +52,6 @@ export class Sandbox {
     for (const file of files) this.#configFiles.add(file);
   }
 
-  /** The probe runs once, when the first server needs it. */
-  probe(): Promise<Availability> {
-    this.#probing ??= findSandbox(this.#places.env);
-    return this.#probing;
-  }
-
   /** Throws an error that names the fix if the server must not start. */
   async prepare(
     server: StdioServerConfig,
@@ -97,7 +91,9 @@ export class Sandbox {
         `it asks for a sandbox, in which ${launcher} cannot work. Remove "sandbox", or run the server itself`,
       );
     if (launcher) return { level: 'none', reason: `${launcher} cannot work in a sandbox` };
-    const found = await this.probe();
+    // The probe runs once, when the first server needs it.
+    this.#probing ??= findSandbox(this.#places.env);
+    const found = await this.#probing;
     if ('problem' in found) {
       if (rules) throw new Error(`it asks for a sandbox, and none is available: ${found.problem}`);
       return { level: 'none', reason: found.problem, isUnavailable: true };
@@ -126,17 +122,24 @@ export class Sandbox {
   }
 
   #planDefault(server: StdioServerConfig, launch: Launch): SandboxPlan {
+    const { dataDir, dataRoot, env } = this.#places;
     const files = chooseDefaultFiles(server, this.#places);
+    // A data folder that is also the project's or the user's cannot be hidden as a whole.
+    const isShared = [dirname(this.#setup.path ?? '/'), homeDir(env)].some((folder) =>
+      contains(followLinks(dataDir), followLinks(folder)),
+    );
+    const listData = () => (isShared ? listGatewayFiles(dataDir) : [dataDir, dataRoot]);
     return {
       ...launch,
       ...files,
-      ...this.#protect(server, files.readOnly, []),
+      ...this.#protect(server, files.readOnly, listData),
       isStrict: false,
       hasNetwork: true,
     };
   }
 
   #planStrict(server: StdioServerConfig, rules: SandboxConfig, launch: Launch): SandboxPlan {
+    const { dataDir, dataRoot } = this.#places;
     const files = chooseStrictFiles(server, rules, launch, this.#places);
     const creatable = rules.denyWrite.find(
       (path) => !existsSync(path) && files.write.some((folder) => contains(folder, path)),
@@ -148,7 +151,7 @@ export class Sandbox {
     return {
       ...launch,
       ...files,
-      ...this.#protect(server, files.readOnly, rules.denyRead),
+      ...this.#protect(server, files.readOnly, () => [dataDir, dataRoot, ...rules.denyRead]),
       env: { ...env, HOME: home, TMPDIR: '/tmp', ...server.env },
       cwd: needsWorkingFolder(server, this.#places.env) ? server.cwd : home,
       write: [...files.write, home],
@@ -157,8 +160,8 @@ export class Sandbox {
     };
   }
 
-  #protect(server: StdioServerConfig, readOnly: readonly string[], denied: readonly string[]) {
-    const { dataDir, dataRoot, env } = this.#places;
+  #protect(server: StdioServerConfig, readOnly: readonly string[], listOthers: () => string[]) {
+    const { env } = this.#places;
     // A server that is told to load an env file, as by `--env-file`, has to read it.
     const loaded = listArgumentPaths(server, env).filter(
       (path) => this.#configFiles.has(path) && path !== this.#setup.path,
@@ -166,12 +169,7 @@ export class Sandbox {
     return {
       name: server.name,
       readOnly: [...readOnly, ...loaded],
-      listHidden: () => [
-        dataDir,
-        dataRoot,
-        ...denied,
-        ...[...this.#configFiles].filter((file) => !loaded.includes(file)),
-      ],
+      listHidden: () => [...listOthers(), ...[...this.#configFiles].filter((file) => !loaded.includes(file))],
     };
   }
 
@@ -245,6 +243,14 @@ function runsRegistryPackage(server: StdioServerConfig): boolean {
     existsSync(resolve(server.cwd, 'node_modules', folder, nameProgram(server))),
   );
   return PACKAGE_RUNNERS.test(basename(server.command)) && !isInstalled;
+}
+
+/** The records of children hold no secret, and each server's start adds one. */
+function listGatewayFiles(dataDir: string): string[] {
+  const names = findStats(dataDir) ? readdirSync(dataDir) : [];
+  return names
+    .filter((name) => isGatewayEntry(name) && !name.startsWith('child-'))
+    .map((name) => join(dataDir, name));
 }
 
 function listEditorCopies(path: string): string[] {
