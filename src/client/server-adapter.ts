@@ -83,11 +83,10 @@ export class ServerAdapter {
       this.#calls.start(request, socket);
       return;
     }
-    const { tasks: _unrouted, ...capabilities } = asRecord(greeting.capabilities);
     const result = {
       resultType: 'complete',
       supportedVersions: [MODERN_VERSION],
-      capabilities,
+      capabilities: asRecord(greeting.capabilities),
       instructions: greeting.instructions,
       ttlMs: 0,
       cacheScope: 'private',

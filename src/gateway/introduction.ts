@@ -19,9 +19,9 @@ export function introduce(catalog: Catalog, grant: Grant, version: string): Intr
   const servers = listUsableServers(catalog, grant);
   const has = (feature: string): object | undefined =>
     servers.some(({ listing }) => listing?.handshake.features.includes(feature)) ? {} : undefined;
+  const handshakes = servers.flatMap((server) => server.listingFor(grant.id)?.handshake ?? []);
   const hasTasks = (era: Era): boolean =>
-    version === TASK_VERSIONS[era] &&
-    servers.some(({ listing }) => listing && findServerTasks(listing.handshake) === era);
+    version === TASK_VERSIONS[era] && handshakes.some((handshake) => findServerTasks(handshake) === era);
   const extensions = {
     ...(has(`extensions.${APPS_EXTENSION}`) && { [APPS_EXTENSION]: {} }),
     ...(hasTasks('modern') && TASK_CAPABILITIES.modern.extensions),

@@ -1,8 +1,11 @@
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { InMemoryTaskStore } from '@modelcontextprotocol/sdk/experimental/tasks';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { serve } from '../../src/client/index.js';
 import { publishThrough } from '../client/start-service.js';
 import {
   ABLE,
@@ -207,6 +210,66 @@ test.each(ERAS)('a %s task crosses a tunnel', async (era) => {
   expect(JSON.parse((await answer(client, await start(client, { question: FORM }))).content[0].text)).toEqual(
     ACCEPT,
   );
+});
+
+test('a task crosses the tunnel of a service that uses the library', async () => {
+  const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+  const taskStore = new InMemoryTaskStore();
+  const capabilities = { tasks: { requests: { tools: { call: {} } } } };
+  const server = new McpServer({ name: 'full', version: '1' }, { capabilities, taskStore });
+  server.experimental.tasks.registerToolTask(
+    'start',
+    {},
+    {
+      async createTask(extra) {
+        const task = await extra.taskStore.createTask({});
+        await extra.taskStore.storeTaskResult(task.taskId, 'completed', DONE);
+        return { task };
+      },
+    },
+  );
+  const token = (await gateway.run('tunnels', 'create', 'full')).stdout.trim();
+  const stopper = new AbortController();
+  const served = serve(server, { url: gateway.url, token, signal: stopper.signal, onState() {} });
+  onTestFinished(async () => {
+    stopper.abort();
+    await served;
+  });
+  const client = await connect(gateway, await gateway.createToken(), 'legacy', WITH_TASKS);
+  await expect.poll(client.listNames).toContain('full_start');
+
+  expect((await send(client, 'tasks/result', await start(client))).result).toMatchObject(DONE);
+});
+
+test.each(ERAS)("a failed %s task's result has its server's secrets masked", async (era) => {
+  const { connect } = await setupTasks(`stdio ${era}`, { entry: { env: { API_KEY: 'hunter2' } } });
+  const client = await connect(era, WITH_TASKS);
+  const taskId = await start(client);
+  await client.call('full_finish', {
+    id: '1',
+    result: { content: [{ type: 'text', text: 'bad key hunter2' }], isError: true },
+  });
+
+  expect((await send(client, era === 'modern' ? 'tasks/get' : 'tasks/result', taskId)).text).toMatch(
+    /bad key (?!hunter2)/,
+  );
+});
+
+test("a task starts only once it is approved, and stays with its project's process", async () => {
+  const { gateway, connect, received } = await setupTasks('stdio legacy', {
+    entry: { ask: ['start'], isolation: 'project' },
+  });
+  const client = await connect('legacy', { tasks: {}, roots: {} });
+  const callIn = (uri, params) =>
+    converse(client, 'tools/call', params, () => ({ result: { roots: [{ uri }] } }));
+  const params = { name: 'full_start', task: {} };
+  const [, heldID] = /asks\/([\w-]+)/.exec(textOf(await callIn('file:///a', params)));
+  expect(received('tools/call')).toEqual([]);
+
+  await gateway.run('asks', 'approve', heldID);
+  const { taskId } = (await callIn('file:///a', params)).result.task;
+  await callIn('file:///b', { name: 'full_echo' });
+  expect((await send(client, 'tasks/get', taskId)).result.status).toBe('working');
 });
 
 describe.skipIf(!POSTGRES_URL)('among replicas', () => {

@@ -2,13 +2,11 @@
 import { isUtf8 } from 'node:buffer';
 import { MIN_LENGTH_IN_RESULTS, MIN_MASKED_LENGTH, type NamedSecret } from '../../config/secrets.js';
 import { readTokens } from '../../mcp/json-tokens.js';
-import { type RawJSON, readString, writeObject } from '../../mcp/raw-json.js';
+import { type RawJSON, readString, tryParseObject, writeObject } from '../../mcp/raw-json.js';
 import type { ScannedMessage } from '../../mcp/scan-json.js';
 import { SecretMask } from '../secret-mask.js';
 
 const REPORTS = ['notifications/message', 'notifications/progress'];
-/** A task reports its failure under these keys. */
-const REPORT_KEYS = ['error', 'statusMessage'];
 /** The protocol fixes the values of these keys, and a short secret such as "text" must not change them. */
 const FIXED_KEYS = ['type', 'level', 'mimeType', 'resultType'];
 const BLOB = '"blob"';
@@ -59,7 +57,7 @@ export class MessageMask {
     const opaque = isPaused ? 'requestState' : method.endsWith('/list') && 'nextCursor';
     for (const [key, value] of body) {
       const mask =
-        (isReport && !FIXED_KEYS.includes(key)) || REPORT_KEYS.includes(key) ? this.#all : this.#long;
+        (isReport && !FIXED_KEYS.includes(key)) || isTaskFailure(key, value) ? this.#all : this.#long;
       if (key !== opaque) body.set(key, this.#hideInJSON(value, mask));
     }
     if (envelope.has('params')) envelope.set('params', writeObject(body));
@@ -86,6 +84,13 @@ export class MessageMask {
     const hidden = this.#long.hide(text);
     return hidden === text ? blob : Buffer.from(hidden, encoding).toString('base64');
   }
+}
+
+/** A task reports its failure in these members, and a modern one also in its tool's result. */
+function isTaskFailure(key: string, value: RawJSON): boolean {
+  return key === 'result'
+    ? tryParseObject(value)?.isError === true
+    : key === 'error' || key === 'statusMessage';
 }
 
 function createMasks(secrets: readonly NamedSecret[]): [all: SecretMask, long: SecretMask] {
