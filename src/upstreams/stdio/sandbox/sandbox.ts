@@ -187,7 +187,7 @@ export class Sandbox {
     if (exposure)
       throw new Error(
         `it ${exposure}, and no sandbox hides that: ${problem}. ` +
-          'Or give the server a narrower folder, or set "sandbox": false to run it unconfined',
+          `Or give the server a narrower folder, or ${commandLine ? 'put it in the config and ' : ''}set "sandbox": false to run it unconfined`,
       );
     // A client's own file counts on the project's folder, as that client would use it.
     const isOurConfig = !commandLine && !isClientFile(path) && !/^\.?mcp\.json$/.test(basename(path));
