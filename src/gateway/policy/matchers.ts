@@ -100,12 +100,12 @@ function testUnder(written: readonly string[], isLocal: boolean): Test {
     if (!places) return 'is not an absolute path that can be resolved';
     if (places.at - resolvedAt > FOLDER_CACHE_MS) {
       folders = written.flatMap((folder) => findPlaces(folder, isLocal)?.reached ?? posix.resolve(folder));
-      folded = [...folders, ...written.map((folder) => posix.resolve(folder))].map(foldPath);
+      folded = [...new Set([...folders, ...written.map((folder) => posix.resolve(folder))])].map(foldPath);
       resolvedAt = places.at;
     }
-    if (places.reached.every((path) => folders.some((folder) => isInside(folder, path)))) return true;
-    const mayBeInside = places.folded.some((path) => folded.some((folder) => isInside(folder, path)));
-    return mayBeInside && 'may lead both into the folder and out of it';
+    if (!places.folded.some((path) => folded.some((folder) => isInside(folder, path)))) return false;
+    const isWhollyInside = places.reached.every((path) => folders.some((folder) => isInside(folder, path)));
+    return isWhollyInside || 'may lead both into the folder and out of it';
   };
 }
 

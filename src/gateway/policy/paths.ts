@@ -1,5 +1,5 @@
 // Works out the places that a path may lead to, since servers disagree on when to resolve `..` and symbolic links.
-import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
+import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { posix } from 'node:path';
 
 const MAX_LENGTH = 4096;
@@ -38,9 +38,9 @@ export function findPlaces(path: string, isLocal: boolean): Places | undefined {
  * moving or deleting acts on the link itself. Throws if the way cannot be followed.
  */
 function followLinks(path: string): string[] {
-  const names = path.split('/').filter(Boolean).reverse();
+  let folder = findPlainParent(path);
+  const names = path.slice(folder.length).split('/').filter(Boolean).reverse();
   const ends: string[] = [];
-  let folder = '';
   let count = 0;
   for (let name = names.pop(); name !== undefined; name = names.pop()) {
     if (++count > MAX_NAMES) throw new Error('the way is too long');
@@ -61,6 +61,16 @@ function followLinks(path: string): string[] {
     names.push(...target.split('/').filter(Boolean).reverse());
   }
   return [...ends, folder || '/'];
+}
+
+/** Most paths are in a folder with no link on the way to it, which one call shows. Any other is walked from the root. */
+function findPlainParent(path: string): string {
+  const parent = path.slice(0, path.lastIndexOf('/'));
+  try {
+    return parent && realpathSync.native(parent) === parent && parent !== '/' ? parent : '';
+  } catch {
+    return '';
+  }
 }
 
 function hasEquivalent(folder: string, name: string): boolean {
