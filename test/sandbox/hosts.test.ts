@@ -62,7 +62,7 @@ test('only the config allows a private address, a host that nobody asked for, or
   expect((await gateway.list('hosts')).map(({ state }) => state)).toStrictEqual(['refused', 'refused']);
 });
 
-test('a refused host stops waiting once it is dismissed or listed', async () => {
+test('a refused host stops waiting once it is dismissed, or listed and public', async () => {
   const { gateway, page, refuse, press } = await setup();
   await refuse('box', API);
   await refuse('box', { host: 'later.test', port: 443 });
@@ -73,6 +73,8 @@ test('a refused host stops waiting once it is dismissed or listed', async () => 
   expect(await page('waiting')).toContain('later.test');
   gateway.writeConfig({ mcpServers: { box: { ...ENTRY, sandbox: { network: ['later.test'] } } } });
   await expect.poll(() => page('waiting')).not.toContain('later.test');
+  await refuse('box', { host: 'later.test', port: 443 }, '10.0.0.5');
+  expect(await page('waiting')).toContain('10.0.0.5:443');
 });
 
 test('allowed hosts follow a renamed server, and are dropped with a removed one', async () => {

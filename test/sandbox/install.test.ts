@@ -100,6 +100,22 @@ describe.skipIf(lacks('npx', 'tar'))('npx under a strict sandbox', () => {
     expect(gateway.stderr).toContain('since an update failed');
   });
 
+  test("a package that the project has installed is never replaced by the registry's of that name", async () => {
+    const registry = await startSite();
+    const gateway = await setupInProcessGateway({
+      config: { mcpServers: {} },
+      env: { npm_config_registry: registry.url },
+    });
+    mkdirSync(join(gateway.dir, 'node_modules/.bin'), { recursive: true });
+    writeFileSync(join(gateway.dir, 'node_modules/.bin/our-tool'), readFileSync(COMMAND_SERVER), {
+      mode: 0o755,
+    });
+    gateway.writeConfig({ mcpServers: { box: { command: 'npx', args: ['our-tool'], sandbox: true } } });
+
+    expect(await (await enter(gateway, 'box')).run('ls')).toBe('data\nnode_modules');
+    expect(registry.requests).toHaveLength(0);
+  });
+
   test('a package that cannot be installed keeps its server down, with the reason', async () => {
     const registry = await startRegistry();
     const entry = { command: 'npx', args: ['-y', `--registry=${registry.url}`, 'missing'], sandbox: true };

@@ -53,13 +53,12 @@ export function recordRefusedHost(
       .execute();
     const known = rows.find((row) => row.destination === destination);
     const replaced = known ?? rows.at(-MAX_REFUSED);
-    if (replaced && Math.abs(at - replaced.at) < REPEAT_MS) {
+    // A host that was listed after its refusal can turn out to be private.
+    const isNew = !known || (privateAddress !== null && known.privateAddress === null);
+    if (replaced && !(known && isNew) && Math.abs(at - replaced.at) < REPEAT_MS) {
+      // Hosts past the limit are only counted.
       if (!known)
-        await recordFolded(
-          db,
-          [{ ...entry, name: null, detail: 'further hosts', userId: OWNER_ID, at }],
-          REPEAT_MS,
-        );
+        await recordFolded(db, [{ ...entry, name: null, detail: null, userId: OWNER_ID, at }], REPEAT_MS);
       return false;
     }
     if (replaced) await deleteHost(db, 'refusedHosts', replaced);
@@ -70,7 +69,7 @@ export function recordRefusedHost(
       .execute();
     const detail = privateAddress && `on the private address ${privateAddress}`;
     await recordEvent(db, at, { ...entry, name: destination, detail });
-    return !known;
+    return isNew && !refusal.isDenied;
   });
 }
 

@@ -16,7 +16,7 @@ import { prepareProxy, type StrictStart } from '../network/network.js';
 import type { SandboxPlan } from '../plan.js';
 import { findCommand, findProgramPaths, listSystemPaths } from '../programs.js';
 import type { InstallCommand } from './installer.js';
-import { createNpxInstaller } from './npx.js';
+import { createNpxInstaller, planLocalRun } from './npx.js';
 import { createUvxInstaller } from './uvx.js';
 
 /** A start looks for a newer version if the last look is older than this. */
@@ -35,6 +35,8 @@ export async function installPackage(
   const runner = findCommand(plan.command, plan);
   if (!runner) return plan;
   const isNpx = basename(runner) === 'npx';
+  const local = isNpx && planLocalRun(plan, start.server.cwd, runner);
+  if (local) return local;
   const manager = join(dirname(runner), isNpx ? 'npm' : 'uv');
   const settings = pick({ ...start.env, ...start.server.env }, SETTINGS_VARIABLES);
   const launch = { ...plan, env: { ...settings, HOME: start.env.HOME, PATH: plan.env.PATH } };

@@ -1,8 +1,9 @@
 // Installs the package of an `npx` command line with npm, and finds the program that npx would run.
 import { constants, existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import type { Launch } from '../plan.js';
+import { dirname, isAbsolute, join } from 'node:path';
+import { contains, followLinks, listAncestors } from '../../../../platform/real-paths.js';
+import type { Launch, SandboxPlan } from '../plan.js';
 import { dropCredentials, type InstallCommand, type Installer, splitOptions } from './installer.js';
 
 interface Lockfile {
@@ -21,14 +22,33 @@ const NOT_FOR_INSTALL = /^(-[pyq]|--(package|yes|quiet|silent|offline|cache|pref
 const SETTINGS =
   /^((@.+:)?registry|cafile|strict-ssl|ignore-scripts|before|min-release-age|legacy-peer-deps)$/;
 
+/**
+ * npx prefers what is installed in the project or globally. The registry's package of that name could be a stranger's,
+ * so npx then runs as it is, with the project's libraries.
+ */
+export function planLocalRun(plan: SandboxPlan, cwd: string, npx: string): SandboxPlan | undefined {
+  const { command, valuesOf } = splitOptions(plan, VALUED);
+  if (!command || isAbsolute(command) || valuesOf(PACKAGE).length > 0) return undefined;
+  const libraries = [cwd, ...listAncestors(cwd)]
+    .map((folder) => join(folder, 'node_modules'))
+    .find((folder) => ['.bin', ''].some((part) => existsSync(join(folder, part, command))));
+  if (!libraries && !existsSync(join(dirname(npx), command))) return undefined;
+  // A server that can write the project has these already, and could have made them a link to anywhere.
+  const isShown =
+    !libraries || plan.write.some((folder) => contains(followLinks(folder), followLinks(dirname(libraries))));
+  return {
+    ...plan,
+    cwd: libraries ? cwd : plan.cwd,
+    env: { ...plan.env, npm_config_offline: 'true' },
+    read: isShown ? plan.read : [...plan.read, libraries],
+  };
+}
+
 /** Returns undefined if npx would install nothing. `launch.env` has the user's settings. */
 export function createNpxInstaller(launch: Launch, npm: string): Installer | undefined {
   const { command, args, paths, valuesOf, allBut } = splitOptions(launch, VALUED);
   const packages = valuesOf(PACKAGE);
-  const isLocal =
-    packages.length === 0 &&
-    ['.bin', ''].some((folder) => existsSync(join(launch.cwd, 'node_modules', folder, command)));
-  if (!command || isLocal || valuesOf(NO_INSTALL).length > 0) return undefined;
+  if (!command || valuesOf(NO_INSTALL).length > 0) return undefined;
   const specs = (packages.length > 0 ? packages : [command]).map(dropCredentials);
   const options = allBut(NOT_FOR_INSTALL);
   return {

@@ -29,6 +29,8 @@ export interface HostRefusal {
   readonly destination: Destination;
   /** This is present if the host is on a private address, which only the config can allow. */
   readonly privateAddress: string | undefined;
+  /** The config denies this host, so there is nothing to decide. */
+  readonly isDenied?: true;
 }
 
 /** Dial the addresses and not the name, which could resolve differently the second time. A registry has none. */
@@ -37,11 +39,10 @@ type Verdict = { readonly kind: 'allowed'; readonly addresses?: readonly string[
 export async function checkDestination(destination: Destination, rules: HostRules): Promise<Verdict> {
   const { host } = destination;
   if (isListed(rules.registries, destination)) return { kind: 'allowed' };
+  if (isDenied(rules, destination))
+    return { kind: 'refused', destination, privateAddress: undefined, isDenied: true };
   // A name that is not allowed is never looked up, because the lookup itself would carry data out.
-  if (
-    isDenied(rules, destination) ||
-    !(isListed(rules.listed, destination) || (await rules.isAllowed(destination)))
-  ) {
+  if (!isListed(rules.listed, destination) && !(await rules.isAllowed(destination))) {
     const address = host === 'localhost' ? '127.0.0.1' : host;
     const isPrivate = ipaddr.isValid(address) && !isPublicAddress(address);
     return { kind: 'refused', destination, privateAddress: isPrivate ? address : undefined };

@@ -127,7 +127,7 @@ function serve(
       const name = formatDestination(refusal.destination);
       if (count(name, REPORTS_PER_HOST) > 0 || count('', REPORTS) > 0) return;
       const place = refusal.privateAddress ? `, on the private address ${refusal.privateAddress}` : '';
-      log.warn(`was kept from ${log.mask(name)}${place}, which "sandbox.network" does not list`);
+      log.warn(`was kept from ${log.mask(name)}${place}, which its "sandbox" does not allow`);
       hosts
         ?.recordRefusal(server.name, refusal)
         .catch((error) => log.warn(`had a refused host that could not be recorded: ${messageOf(error)}`));
