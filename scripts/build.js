@@ -34,12 +34,20 @@ const library = await build({
   plugins: [inlineVersion()],
   output: { dir: DIST },
 });
-// Sandboxed servers load this one file with --require, and can read no other of ours.
+// Sandboxed servers can read only this folder of ours. undici is apart, so that they parse it only if they use it.
 const preload = await build({
   cwd: ROOT,
-  input: 'src/upstreams/stdio/sandbox/network/preload.ts',
+  input: { preload: 'src/upstreams/stdio/sandbox/network/preload.ts', undici: 'undici' },
   platform: 'node',
-  output: { file: join(DIST, 'sandbox-preload.cjs'), format: 'cjs', codeSplitting: false, minify: true },
+  external: ['./undici.cjs'],
+  makeAbsoluteExternalsRelative: false,
+  output: {
+    dir: DIST,
+    entryFileNames: 'sandbox/[name].cjs',
+    chunkFileNames: 'sandbox/[name].cjs',
+    format: 'cjs',
+    minify: true,
+  },
 });
 chmodSync(join(DIST, 'main.js'), 0o755);
 removeLeftovers(

@@ -51,8 +51,10 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     const hook = /\/hooks\/[\w-]+/.exec((await owner.get(page)).text)[0];
     const link = await createLink(gateway);
     const useLink = () => postForm(gateway, link.split('?')[0], { link }, { origin: gateway.origin });
+    execute(gateway, `insert into "allowedHosts" values ('fx', 'api.test:443', 1)`);
     const file = await backUp();
 
+    execute(gateway, 'delete from "allowedHosts"');
     await team.command('tokens.revoke', 'laptop');
     await team.command('grants.revoke', (await team.list('grants')).find(({ kind }) => kind === 'oauth').id);
     await team.remove('alice');
@@ -75,7 +77,7 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     expect((await useLink()).status).toBeGreaterThanOrEqual(400);
     expect(await statusOf(gateway, kept)).toBe(200);
     expect((await dial(gateway, rotated)).status).toBe(101);
-    expect(stdout).toMatch(/2 removed users.*3 ended grants/);
+    expect(stdout).toMatch(/2 removed users.*3 ended grants.*1 removed host/s);
   });
 
   test('a restore gives each grant and user the narrower of their old and new access', async () => {

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, Server } from 'node:net';
+import { dirname } from 'node:path';
 import type { StdioServerConfig } from '../../../../config/config.js';
 import type { Environment } from '../../../../config/paths.js';
 import type { Cancellation } from '../../../../mcp/cancellation.js';
@@ -101,7 +102,7 @@ function pointAtProxy(plan: SandboxPlan, url: URL, { server }: StrictStart): San
     ...{ NO_PROXY: exempt, no_proxy: exempt },
     NODE_OPTIONS: `--require ${JSON.stringify(SANDBOX_PRELOAD_PATH)} ${plan.env.NODE_OPTIONS ?? ''}`,
   };
-  return { ...plan, env, read: [...plan.read, SANDBOX_PRELOAD_PATH] };
+  return { ...plan, env, read: [...plan.read, dirname(SANDBOX_PRELOAD_PATH)] };
 }
 
 /** Returns the way to stop. */

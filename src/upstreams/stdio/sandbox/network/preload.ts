@@ -1,5 +1,5 @@
 // A Node.js server under a list of hosts loads this first. It sends `fetch` and the `http` and `https` modules
-// through the proxy. Node's own NODE_USE_ENV_PROXY is missing from version 20, and costs every start 13 MB.
+// through the proxy. Node's own NODE_USE_ENV_PROXY is missing from version 20, and slows every start.
 import { Agent as HTTPAgent } from 'node:http';
 import { Agent as HTTPSAgent } from 'node:https';
 import type { Socket } from 'node:net';
@@ -32,10 +32,10 @@ if (HTTPS_PROXY) {
   proxyAgent(HTTPSAgent, new URL(HTTPS_PROXY));
 }
 
-/** undici is large, so it is loaded only when the dispatcher is first needed. */
+/** undici is large, so the build puts it beside this file, to be loaded when the dispatcher is first needed. */
 function loadDispatcher(): unknown {
   for (const key of DISPATCHER_KEYS) Reflect.deleteProperty(globalThis, key);
-  const undici: typeof import('undici') = require('undici');
+  const undici: typeof import('undici') = require('./undici.cjs');
   undici.setGlobalDispatcher(new undici.EnvHttpProxyAgent());
   return undici.getGlobalDispatcher();
 }

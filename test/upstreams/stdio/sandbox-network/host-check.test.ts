@@ -1,6 +1,10 @@
 import { expect, test } from 'vitest';
-import { formatDestination, parseDestination, parseHostPattern } from '../../src/platform/host-patterns.js';
-import { checkDestination } from '../../src/upstreams/stdio/sandbox/network/host-check.js';
+import {
+  formatDestination,
+  parseDestination,
+  parseHostPattern,
+} from '../../../../src/platform/host-patterns.js';
+import { checkDestination } from '../../../../src/upstreams/stdio/sandbox/network/host-check.js';
 
 const PUBLIC = '93.184.216.34';
 

@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { createHostRecords } from '../../src/app/servers/host-records.js';
-import { systemClock } from '../../src/platform/clock.js';
-import { fixture, setupInProcessGateway } from '../harness/gateway.js';
-import { readTrail, signInOwner } from '../harness/owner.js';
-import { openStore } from '../harness/store.js';
+import { createHostRecords } from '../../../../src/app/servers/host-records.js';
+import { systemClock } from '../../../../src/platform/clock.js';
+import { fixture, setupInProcessGateway } from '../../../harness/gateway.js';
+import { readTrail, signInOwner } from '../../../harness/owner.js';
+import { openStore } from '../../../harness/store.js';
 
 const API = { host: 'api.test', port: 443 };
 const ENTRY = fixture({}, { sandbox: { network: ['listed.test'] } });

@@ -3,10 +3,10 @@ import { request } from 'node:http';
 import { createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseHostPattern } from '../../src/platform/host-patterns.js';
-import { openTunnel, toBasicAuthorization } from '../../src/platform/proxy.js';
-import { serveProxy } from '../../src/upstreams/stdio/sandbox/network/proxy-server.js';
-import { startProxy } from '../harness/proxy.js';
+import { parseHostPattern } from '../../../../src/platform/host-patterns.js';
+import { openTunnel, toBasicAuthorization } from '../../../../src/platform/proxy.js';
+import { serveProxy } from '../../../../src/upstreams/stdio/sandbox/network/proxy-server.js';
+import { startProxy } from '../../../harness/proxy.js';
 import { startSite } from './setup-network.js';
 
 /** A proxy that allows `site.test`, a name that only its injected resolver knows. */

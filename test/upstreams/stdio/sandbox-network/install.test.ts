@@ -3,12 +3,13 @@ import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import which from 'which';
-import { createFolder, setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
-import { signInOwner } from '../harness/owner.js';
-import { COMMAND_SERVER, enter, LACKS_SANDBOX, startSite } from './setup-network.js';
+import { createFolder, setupClockedGateway, setupInProcessGateway } from '../../../harness/gateway.js';
+import { signInOwner } from '../../../harness/owner.js';
+import { HAS_SANDBOX } from '../../../harness/sandbox.js';
+import { COMMAND_SERVER, enter, startSite } from './setup-network.js';
 
 const lacks = (...programs: string[]) =>
-  LACKS_SANDBOX || programs.some((name) => !which.sync(name, { nothrow: true }));
+  !HAS_SANDBOX || programs.some((name) => !which.sync(name, { nothrow: true }));
 
 /** A package's install script, which notes what it could reach. */
 const SNOOP = `const fs = require('fs');

@@ -3,11 +3,9 @@ import { createServer, type RequestListener } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
-import { findSandbox } from '../../src/upstreams/stdio/sandbox/probe.js';
-import { ROOT } from '../harness/gateway.js';
-import { createClient } from '../harness/mcp.js';
+import { ROOT } from '../../../harness/gateway.js';
+import { createClient } from '../../../harness/mcp.js';
 
-export const LACKS_SANDBOX = process.platform !== 'linux' || 'problem' in (await findSandbox(process.env));
 export const COMMAND_SERVER = join(ROOT, 'test/fixtures/command-server.cjs');
 
 /** A config entry for the server that runs commands. */

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { setupInProcessGateway } from '../harness/gateway.js';
-import { setupNotices } from '../harness/notices.js';
-import { readTrail } from '../harness/owner.js';
-import { createPrivateAuthority, HAS_OPENSSL } from '../harness/proxy.js';
-import { commandServer, enter, LACKS_SANDBOX, startSite } from './setup-network.js';
+import { setupInProcessGateway } from '../../../harness/gateway.js';
+import { setupNotices } from '../../../harness/notices.js';
+import { readTrail } from '../../../harness/owner.js';
+import { createPrivateAuthority, HAS_OPENSSL } from '../../../harness/proxy.js';
+import { HAS_SANDBOX } from '../../../harness/sandbox.js';
+import { commandServer, enter, startSite } from './setup-network.js';
 
 const CLIENTS = {
   '/usr/bin/curl': (url) => ['-sS', url],
@@ -14,7 +15,7 @@ const CLIENTS = {
   ],
 };
 
-describe.skipIf(LACKS_SANDBOX)('under a list of hosts', () => {
+describe.skipIf(!HAS_SANDBOX)('under a list of hosts', () => {
   test.skipIf(!HAS_OPENSSL)(
     "Node's fetch and http modules, curl and Python reach a listed host",
     async () => {

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { buildSeatbeltScript } from '../../src/upstreams/stdio/sandbox/seatbelt.js';
+import { buildSeatbeltScript } from '../../../../src/upstreams/stdio/sandbox/seatbelt.js';
 
 const PLAN = {
   ...{ name: 'box', command: 'server', args: [], env: {}, cwd: '/', isStrict: true, hasNetwork: false },
