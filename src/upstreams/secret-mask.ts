@@ -1,6 +1,6 @@
 // The mask for a server's own secrets, where the server repeats them.
 import { unescape as percentDecode } from 'node:querystring';
-import type { NamedSecret } from '../config/secrets.js';
+import { longestFirst, type NamedSecret } from '../config/secrets.js';
 
 interface Occurrence {
   readonly start: number;
@@ -35,7 +35,8 @@ const HTML: Encoding = {
 
 /** JSON may sit in a string of other JSON, this many times over. */
 const MAX_NESTING = 4;
-const ESCAPED_LETTER_OR_DIGIT = /\\u00(?:3\d|[46][1-9a-f]|[57][\da])/i;
+const MAX_RUNS = 8;
+const ESCAPED_LETTER_OR_DIGIT = /u00(?:3\d|[46][1-9a-fA-F]|[57][\daA])/;
 /** The longest spelling of one byte, as in `\u0026`. */
 const MAX_SPELLING = 6;
 
@@ -44,15 +45,15 @@ export class SecretMask {
   /** How far past a cut a secret that starts before it can reach, in bytes. */
   readonly reach: number;
   readonly #secrets: readonly NamedSecret[];
-  /** Each secret's longest run of letters and digits, which escaping leaves as it is. */
-  readonly #stems: readonly string[];
+  /** These are each secret's longest runs of letters and digits, which escaping leaves as they are. */
+  readonly #stems: readonly (readonly string[])[];
 
   constructor(secrets: readonly NamedSecret[]) {
     this.#secrets = secrets.flatMap(({ name, value }) =>
       // A form spells a space as a plus.
       [...new Set([value, value.replaceAll(' ', '+')])].map((spelling) => ({ name, value: spelling })),
     );
-    this.#stems = [...new Set(secrets.map(({ value }) => findLongestRun(value)))];
+    this.#stems = secrets.map(({ value }) => listLongestRuns(value));
     this.reach = MAX_SPELLING * Math.max(0, ...secrets.map(({ value }) => Buffer.byteLength(value)));
   }
 
@@ -62,8 +63,8 @@ export class SecretMask {
 
   /** Rules out nearly every text without decoding it, so that it can run on each message. */
   mayBeIn(text: string): boolean {
-    for (const stem of this.#stems) if (text.includes(stem)) return true;
-    return !this.isEmpty && text.includes('\\u00') && ESCAPED_LETTER_OR_DIGIT.test(text);
+    for (const runs of this.#stems) if (runs.every((run) => text.includes(run))) return true;
+    return !this.isEmpty && ESCAPED_LETTER_OR_DIGIT.test(text);
   }
 
   /** Returns the text up to `end`, with no half of a secret left at the cut. */
@@ -95,8 +96,8 @@ export class SecretMask {
   }
 }
 
-function findLongestRun(value: string): string {
-  return value.split(/[^A-Za-z\d]+/).reduce((longest, run) => (run.length > longest.length ? run : longest));
+function listLongestRuns(value: string): string[] {
+  return longestFirst(value.split(/[^A-Za-z\d]+/)).slice(0, MAX_RUNS);
 }
 
 function locate(text: string, { name, value }: NamedSecret): Occurrence[] {

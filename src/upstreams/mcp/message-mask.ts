@@ -9,7 +9,8 @@ import { SecretMask } from '../secret-mask.js';
 const REPORTS = ['notifications/message', 'notifications/progress'];
 /** The protocol fixes the values of these keys, and a short secret such as "text" must not change them. */
 const FIXED_KEYS = ['type', 'level', 'mimeType', 'resultType'];
-const BLOB = '"blob"';
+/** A pattern finds it far sooner than `includes`, which stops at each quote. */
+const BLOB = /"blob"/;
 
 export class MessageMask {
   readonly #configured: readonly NamedSecret[];
@@ -40,7 +41,7 @@ export class MessageMask {
   }
 
   mayBeIn(message: string): boolean {
-    return this.#all.mayBeIn(message) || (!this.#long.isEmpty && message.includes(BLOB));
+    return this.#all.mayBeIn(message) || (!this.#long.isEmpty && BLOB.test(message));
   }
 
   /**
@@ -65,7 +66,7 @@ export class MessageMask {
 
   /** What holds no secret keeps its spelling. */
   #hideInJSON(json: RawJSON, mask: SecretMask): RawJSON {
-    if (!mask.mayBeIn(json) && !json.includes(BLOB)) return json;
+    if (!mask.mayBeIn(json) && !BLOB.test(json)) return json;
     const tokens = [...readTokens(json)];
     const masked = tokens.map((token, at) => {
       const key = tokens[at - 1] === ':' ? (readString(tokens[at - 2]) ?? '') : '';

@@ -33,7 +33,11 @@ export function checkConfig(config: Config, running: Serving | undefined): Findi
       : []),
     ...config.servers.flatMap((entry) =>
       entry.kind === 'broken'
-        ? fault(`config:server:${entry.name}`, `server ${quote(entry.name)} is broken: ${entry.cause}`, mend)
+        ? fault(
+            `config:server:${entry.name}`,
+            `server ${quote(entry.name)} is broken: ${entry.cause}`,
+            entry.lacksSecret ? 'Supply the secret. The server starts once it is there.' : mend,
+          )
         : [],
     ),
     // The `sso` finding has that one.
