@@ -148,7 +148,7 @@ test('the owner operates a server and follows its activity in a browser', async 
   await page.getByRole('status').getByText('fx was restarted.').waitFor();
   expect(isAlive(pid)).toBe(false);
   expect(await readPID()).not.toBe(pid);
-  expect(await page.textContent('#stderr')).toBe(`${MARKUP} with ***`);
+  expect(await page.textContent('#stderr')).toBe(`${MARKUP} with [secret:API_KEY]`);
   await expectSound();
 
   await press('echo');
