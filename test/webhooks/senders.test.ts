@@ -134,8 +134,11 @@ test.each([
 test('a handler that repeats the original URL does not put it on a page or in a log', async () => {
   const { gateway, handler, forward, post, expectStatus, getEvent, webhook_url } = await setupForwarding();
   const { lines } = await forward();
-  handler.answer = (response) =>
-    response.end(`bad signature for ${encodeURIComponent(readURLs(handler.received[0])[0])}`);
+  handler.answer = (response) => {
+    const [url] = readURLs(handler.received[0]);
+    response.setHeader('x-debug', url.replaceAll('/', '\\/'));
+    response.end(`bad signature for ${encodeURIComponent(url)}`);
+  };
   const id = await post('/sms');
   await expectStatus(id, 'answered 200');
 

@@ -128,12 +128,12 @@ export async function findLastArrival(db: Database, userID: string, now: number)
   return newest?.receivedAt ?? 0;
 }
 
-/** Some providers repeat the URL in the body, as GitHub does in its ping, and not every reader may know it. */
-function maskURLSecret(secret: string, message: Message): Message {
-  if (!message.body.includes(secret)) return message;
+/** A sender or a handler may repeat the URL, as GitHub does in its ping, and not every reader may know it. */
+function maskURLSecret(secret: string, { headers, body }: Message): Message {
+  const mask = (text: string) => text.replaceAll(secret, MASK);
   return {
-    ...message,
-    body: Buffer.from(message.body.toString('latin1').replaceAll(secret, MASK), 'latin1'),
+    headers: headers.map(([name, value]) => [name, mask(value)]),
+    body: body.includes(secret) ? Buffer.from(mask(body.toString('latin1')), 'latin1') : body,
   };
 }
 
