@@ -6,7 +6,7 @@ const VARIABLE = 'GATEHOUSE_DATABASE_URL';
 
 /** psql acts on these and the driver ignores them, so it would reach another database or check less than asked. */
 const UNSUPPORTED =
-  /^(dbname|hostaddr|service|passfile|sslcrl|sslcrldir|sslpassword|require_auth|requirepeer)=|^gssencmode=require$/;
+  /^(dbname|hostaddr|service|passfile|sslcrl|sslcrldir|sslpassword|require_auth|requirepeer)=|^(gssencmode=require|requiressl=1|ssl_min_protocol_version=TLSv1.3)$/;
 
 const VERIFYING_MODES = ['allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
 

@@ -25,6 +25,8 @@ test.for([
   ['postgres://me@127.0.0.1:1/db?sslmode=verify', 'verify-full'],
   ['postgres://me@127.0.0.1:1/db?sslcrl=list.pem', 'sslcrl'],
   ['postgres://me@127.0.0.1:1/db?gssencmode=require', 'gssencmode'],
+  ['postgres://me@127.0.0.1:1/db?requiressl=1', 'requiressl'],
+  ['postgres://me@127.0.0.1:1/db?ssl_min_protocol_version=TLSv1.3', 'ssl_min_protocol_version'],
   ['postgres://me@127.0.0.1:1/db?service=main', 'service'],
 ])('%s, which the driver would misread, is refused with the form to write', async ([url, advice]) => {
   const message = await tryURL(url);
