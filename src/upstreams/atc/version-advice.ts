@@ -18,4 +18,5 @@ const OWN_SERVER_ENTRY = JSON.stringify({
 
 export const NEWER_DAEMON_ADVICE =
   `"type": "atc" serves protocols up to ${PROTOCOL_VERSION}. For a newer one, replace the entry with ${OWN_SERVER_ENTRY}. ` +
-  "That gives up principals: every caller then reaches every session and target, as the daemon's owner.";
+  'Write its "hide", "only", "ask" and "policy" again, with the new tool names. ' +
+  "The new entry gives up principals: every caller then reaches every session and target, as the daemon's owner.";

@@ -94,7 +94,7 @@ test.each([
   const cause = await dialNewerDaemon(record);
 
   expect(cause).toContain(fact);
-  expect(cause).toMatch(/protocols up to 4.*gives up principals/);
+  expect(cause).toMatch(/protocols up to 4.*"hide".*gives up principals/);
 });
 
 test('a record that has outlived a newer daemon does not keep an older one from being served', async () => {
