@@ -134,6 +134,21 @@ test.each([
   expect(load({ flags: { config: 'opencode.json' } }).servers).toMatchObject([terms]);
 });
 
+test.each([
+  [{ agent: { plan: { tools: { db_drop: false, db_get: true } } } }, '', ['drop']],
+  [{ agent: { plan: { permission: { '*': 'deny', 'db_put*': 'ask' } } } }, '', ['put*']],
+  [{ agents: { plan: { permissions: [{ action: 'db_*', resource: '*', effect: 'deny' }] } } }, '', ['*']],
+  [{}, '---\ntools:\n  "db_drop": false\n  db_get: true\n  "*": false\n---\ndb_put: a word', ['drop']],
+  [{}, '---\r\npermissions:\r\n  - { action: db_drop, resource: "**", effect: deny }\r\n---', ['drop']],
+])('what one opencode agent may not call needs approval, in %j %j', (settings, markdown, ask) => {
+  const { load } = setupFiles({
+    'opencode.json': { ...settings, mcp: { db: DB } },
+    '.opencode/agents/team/review.md': markdown,
+  });
+
+  expect(load({ flags: { config: 'opencode.json' } }).servers).toMatchObject([{ hide: [], ask }]);
+});
+
 test("a Zed profile that lists its servers' tools allows only those", () => {
   const write = { enable_all_context_servers: false, context_servers: { db: { tools: { get: true } } } };
   const settings = { agent: { profiles: { write } }, context_servers: { db: { command: 'db' } } };

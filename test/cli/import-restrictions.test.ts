@@ -195,3 +195,31 @@ test("a client's file that is served as it is has that client's rules for its to
     { ask: ['*'] },
   ]);
 });
+
+test.each([
+  ['.mcp.json', '.claude/settings.json', { permissions: { deny: ['mcp__db'] } }],
+  ['.mcp.json', '.claude/settings.json', { deniedMcpServers: [{ serverName: 'db' }] }],
+  ['.mcp.json', '.claude/settings.json', { allowedMcpServers: [{ serverName: 'my.web' }] }],
+  ['.cursor/mcp.json', '.cursor/cli.json', { permissions: { deny: ['Mcp(db:*)'] } }],
+])('%s, served as it is, does not start a server that %s denies with %j', (config, file, settings) => {
+  const { dir, env } = setupFolder();
+  write(dir, { [config]: { mcpServers: SERVERS }, [file]: settings });
+
+  expect(loadConfig({ flags: { config }, env, cwd: dir }).servers).toMatchObject([
+    { kind: 'disabled', cause: `${join(dir, file)} denies it` },
+    { kind: 'stdio' },
+  ]);
+});
+
+test("a server whose copy in the client is only switched off is served from the client's file, with a warning", () => {
+  const { dir, env } = setupFolder();
+  write(dir, {
+    '.mcp.json': { mcpServers: SERVERS },
+    '.claude/settings.json': { disabledMcpjsonServers: ['db'] },
+  });
+
+  expect(loadConfig({ flags: { config: '.mcp.json' }, env, cwd: dir })).toMatchObject({
+    servers: [{ kind: 'stdio' }, { kind: 'stdio' }],
+    warnings: [expect.stringMatching(/db: is served, although .*settings.json switches/)],
+  });
+});

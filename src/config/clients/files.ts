@@ -51,8 +51,12 @@ function listPackagedClaudeFiles(env: Environment): string[] {
 }
 
 /** opencode uses the same folder on every system. */
+function findOpencodeFolder(env: Environment): string {
+  return join(findSettingsFolder(env, 'linux'), 'opencode');
+}
+
 function listOpencodeFiles(env: Environment): string[] {
-  const folder = join(findSettingsFolder(env, 'linux'), 'opencode');
+  const folder = findOpencodeFolder(env);
   const named = env.OPENCODE_CONFIG ? [resolve(env.OPENCODE_CONFIG)] : [];
   return [...[...OPENCODE_FILES, 'config.json'].map((name) => join(folder, name)), ...named];
 }
@@ -91,20 +95,29 @@ export function listSettingsFiles(file: string, projects: readonly string[], env
     return [join(home, '.cursor', 'cli-config.json'), ...within(projects, '.cursor/cli.json')];
   if (folder === '.gemini') {
     const folders = within([home, ...projects], '.gemini');
-    const policies = within(folders, 'policies').flatMap((path) =>
-      within([path], ...(existsSync(path) ? readdirSync(path) : []).filter((name) => name.endsWith('.toml'))),
-    );
+    const policies = listFilesBelow(within(folders, 'policies'), '.toml');
     return [...within(folders, 'settings.json', 'mcp-server-enablement.json'), ...policies];
   }
   if (folder === '.vscode' || folder === 'User')
     return [...listEditorSettings(env, process.platform), ...within(projects, '.vscode/settings.json')];
   if (folder === '.codex' || dirname(file) === env.CODEX_HOME)
     return within([env.CODEX_HOME || join(home, '.codex'), ...within(projects, '.codex')], 'config.toml');
-  if (OPENCODE_FILES.includes(basename(file)) || listOpencodeFiles(env).includes(file))
-    return [...listOpencodeFiles(env), ...within(projects, ...OPENCODE_PROJECT_FILES)];
+  if (OPENCODE_FILES.includes(basename(file)) || listOpencodeFiles(env).includes(file)) {
+    const folders = [findOpencodeFolder(env), ...within(projects, '.opencode')];
+    const agents = listFilesBelow(within(folders, 'agent', 'agents', 'mode', 'modes'), '.md');
+    return [...listOpencodeFiles(env), ...within(projects, ...OPENCODE_PROJECT_FILES), ...agents];
+  }
   if (/^\.?zed$/i.test(folder) && basename(file) === 'settings.json')
     return [findZedFile(env, process.platform), ...within(projects, '.zed/settings.json')];
   return [];
+}
+
+function listFilesBelow(folders: readonly string[], extension: string): string[] {
+  return folders.filter(existsSync).flatMap((folder) =>
+    readdirSync(folder, { recursive: true, encoding: 'utf8' })
+      .filter((name) => name.endsWith(extension))
+      .map((name) => join(folder, name)),
+  );
 }
 
 function findManagedSettings(): string {

@@ -86,7 +86,8 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
         restrictions,
       ),
     );
-    if (source.excludedBy || restrictions.isOff || declined.includes(name)) entry.set('disabled', true);
+    if (source.excludedBy || restrictions.deniedBy || restrictions.switchedOffBy || declined.includes(name))
+      entry.set('disabled', true);
     if (!entry.has('isolation') && takesFoldersFromRoots(value, hasWorkspace)) {
       entry.set('isolation', 'project');
       notes.add('with "isolation": "project", so each client chooses its folders by its roots');

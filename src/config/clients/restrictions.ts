@@ -4,18 +4,22 @@ import { matchesAny } from '../../platform/glob.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { ConfigFault } from '../faults.js';
 import { readConfigFile } from '../file/config-file.js';
+import { explainUnreadable, readText } from '../file/text.js';
 import type { Environment } from '../paths.js';
 import { findExcludingList, type ServerSource } from '../servers/sources.js';
 import type { Table } from '../table.js';
 import { listSettingsFiles } from './files.js';
-import { readRules } from './rule-formats.js';
+import { OFF, parseOpencodeAgent, readRules } from './rule-formats.js';
 
 /** A client's settings can restrict a server from outside that server's entry. */
 interface ClientRestrictions {
   readonly hide: readonly string[];
   readonly ask: readonly string[];
   readonly only: readonly string[] | undefined;
-  readonly isOff: boolean;
+  /** This is a file that denies the whole server. */
+  readonly deniedBy: string | undefined;
+  /** This is a file that keeps the client from starting its own copy. */
+  readonly switchedOffBy: string | undefined;
   /** These are the files that the restrictions come from. */
   readonly files: readonly string[];
 }
@@ -34,7 +38,7 @@ export function createRuleReader(
   function readSettings(path: string): Table | undefined {
     if (!read.has(path)) {
       onReadFile?.(path);
-      read.set(path, existsSync(path) ? readConfigFile(path, { required: false }) : undefined);
+      read.set(path, existsSync(path) ? readSettingsFile(path) : undefined);
     }
     return read.get(path);
   }
@@ -46,8 +50,10 @@ export function createRuleReader(
         // Claude Code's lists of declined servers are about those of a project's own file alone.
         const isListed =
           !file.endsWith('.claude.json') && findExcludingList({ path: [], table: settings }, server.name);
-        const found = isListed ? [{ key: 'hide', glob: '*' }] : [];
-        return [...found, ...readRules(settings, server)].map((rule) => ({ ...rule, path }));
+        return [...(isListed ? [OFF] : []), ...readRules(settings, server)].map((rule) => ({
+          ...rule,
+          path,
+        }));
       } catch (error) {
         throw error instanceof ConfigFault ? new OperatorError(`${path}: ${error.message}`, 2) : error;
       }
@@ -55,19 +61,28 @@ export function createRuleReader(
     const globsOf = (wanted: string) => [
       ...new Set(rules.filter(({ key }) => key === wanted).map(({ glob }) => glob)),
     ];
-    const hide = globsOf('hide');
     const lists = [...new Set(rules.map(({ path }) => path))].map((path) =>
       rules.filter((rule) => rule.key === 'only' && rule.path === path).map(({ glob }) => glob),
     );
     const [first, ...others] = lists.filter((list) => list.length > 0);
     return {
-      hide: hide.filter((glob) => glob !== '*'),
+      hide: globsOf('hide').filter((glob) => glob !== '*'),
       ask: globsOf('ask'),
       only: first?.filter((glob) => others.every((list) => matchesAny(list, glob))),
-      isOff: hide.includes('*'),
+      deniedBy: rules.find(({ key, glob }) => key === 'hide' && glob === '*')?.path,
+      switchedOffBy: rules.find(({ key }) => key === 'off')?.path,
       files: [...new Set(rules.map(({ path }) => path))],
     };
   };
+}
+
+function readSettingsFile(path: string): Table | undefined {
+  if (!path.endsWith('.md')) return readConfigFile(path, { required: false });
+  try {
+    return parseOpencodeAgent(readText(path));
+  } catch (error) {
+    throw new OperatorError(`${path} ${explainUnreadable(error)}`, 2);
+  }
 }
 
 /** Returns the entry with these globs added to its `hide` and `ask`, and its `only` narrowed. A faulty list stays faulty. */

@@ -7,13 +7,15 @@ import { readRestrictions } from '../servers/tool-restrictions.js';
 import { URL_KEYS } from '../servers/translation.js';
 import { findValue, isTable, type Table } from '../table.js';
 
-/** A rule restricts one server, with a glob over its tools' own names. To hide `*` is to switch the server off. */
+/** A rule restricts one server, with a glob over its tools' own names. To hide `*` is to deny the server. */
 interface ClientRule {
-  readonly key: 'hide' | 'ask' | 'only';
+  /** `off` only keeps the client from starting its own copy of the server. */
+  readonly key: 'hide' | 'ask' | 'only' | 'off';
   readonly glob: string;
 }
 
-const OFF: ClientRule = { key: 'hide', glob: '*' };
+const DENIED: ClientRule = { key: 'hide', glob: '*' };
+export const OFF: ClientRule = { key: 'off', glob: '*' };
 
 /** Gemini CLI and VS Code name their own tools in the same lists as a server's. */
 const BUILT_IN_TOOL =
@@ -39,6 +41,7 @@ export function readRules(settings: Table, server: ServerSource): ClientRule[] {
     ...readEditorApprovals(settings, name),
     ...readCodexLayer(settings, server),
     ...(server.path[0] === 'mcp' ? readOpencodeRules(settings, written) : []),
+    ...(isDenied(settings, server) ? [DENIED] : []),
     ...readZedPermissions(settings, written),
     ...readZedProfile(settings, written),
     ...(isSwitchedOff(settings, server) ? [OFF] : []),
@@ -129,11 +132,12 @@ function readCodexLayer(settings: Table, { name, value }: ServerSource): ClientR
 
 /** opencode names a tool `server_tool`, and the last rule that matches decides. */
 function readOpencodeRules(settings: Table, name: string): ClientRule[] {
+  const head = `${name.replace(/[^\w-]/g, '_')}_`;
   let rules: ClientRule[] = [];
   /** This is set while a rule denies the whole server, and holds the exceptions that follow it. */
   let allowed: string[] | undefined;
   for (const [action, effect] of listOpencodeRules(settings)) {
-    for (const glob of listTails(action, `${name.replace(/[^\w-]/g, '_')}_`)) {
+    for (const glob of listTails(action, head)) {
       if (effect !== 'depends') rules = rules.filter((rule) => glob !== '*' && glob !== rule.glob);
       if (effect === 'ask' || effect === 'depends') rules.push({ key: 'ask', glob });
       if (effect === 'depends') continue;
@@ -142,7 +146,32 @@ function readOpencodeRules(settings: Table, name: string): ClientRule[] {
       else allowed?.push(glob);
     }
   }
-  return [...rules, ...(allowed ? allowOnly(allowed) : [])];
+  return [...rules, ...(allowed ? allowOnly(allowed) : []), ...readOpencodeAgents(settings, head)];
+}
+
+/**
+ * The gateway cannot tell which agent calls, so a person decides on what any of them is kept from. A rule that starts
+ * with a star still matches in opencode, behind the gateway's name.
+ */
+function readOpencodeAgents(settings: Table, head: string): ClientRule[] {
+  return ['agent', 'agents', 'mode']
+    .flatMap((key) => listPairs(settings.get(key)))
+    .flatMap(([, agent]) => (isTable(agent) ? listOpencodeRules(agent) : []))
+    .filter(([action, effect]) => effect !== 'allow' && !action.startsWith('*'))
+    .flatMap(([action]) => listTails(action, head).map((glob) => ({ key: 'ask', glob }) as const));
+}
+
+/**
+ * Turns an opencode agent's Markdown file into settings. Its front matter is scanned, because it need not be valid
+ * YAML: every `action`, and every key that is not allowed outright, counts as a restriction.
+ */
+export function parseOpencodeAgent(markdown: string): Table {
+  const [, frontMatter = ''] = /^---(.*?)^---/ms.exec(markdown) ?? [];
+  const found = frontMatter.matchAll(
+    /\baction["']?:\s*["']?([\w*?-]+)|(?<![\w*?-])([\w*?-]+)["']? *:(?! *["']?(?:true|allow)\b)/g,
+  );
+  const permission = new Map(Array.from(found, ([, action, key]) => [action ?? key, 'ask']));
+  return new Map([['agent', new Map([['', new Map([['permission', permission]])]])]]);
 }
 
 /** The effect `depends` stands for a restriction on a call's arguments. */
@@ -171,7 +200,7 @@ function listPairs(value: unknown): [string, unknown][] {
 }
 
 function allowOnly(globs: readonly string[]): ClientRule[] {
-  return globs.length === 0 ? [OFF] : globs.map((glob) => ({ key: 'only', glob }));
+  return globs.length === 0 ? [DENIED] : globs.map((glob) => ({ key: 'only', glob }));
 }
 
 /** Zed names a tool `mcp:server:tool`. Its patterns judge a call's arguments. */
@@ -202,14 +231,16 @@ function readZedProfile(settings: Table, name: string): ClientRule[] {
   return listGlobs(false).map((glob) => ({ key: 'hide', glob }));
 }
 
-function isSwitchedOff(settings: Table, server: ServerSource): boolean {
+function isDenied(settings: Table, server: ServerSource): boolean {
   const isListed = (key: string) => {
     const list = settings.get(key);
     return Array.isArray(list) ? list.some((item) => namesServer(item, server)) : undefined;
   };
+  return isListed('deniedMcpServers') === true || isListed('allowedMcpServers') === false;
+}
+
+function isSwitchedOff(settings: Table, server: ServerSource): boolean {
   return (
-    isListed('deniedMcpServers') === true ||
-    isListed('allowedMcpServers') === false ||
     // In opencode and Zed, a project's file can switch off a server of the user's.
     (['mcp', 'context_servers'].includes(server.path[0] ?? '') &&
       (findValue(settings, [...server.path, 'enabled']) === false ||

@@ -50,8 +50,14 @@ export function readServers(
   return sources.map((source) => {
     const { name, excludedBy, projectDir } = source;
     if (excludedBy !== undefined) return { kind: 'disabled', name, cause: `"${excludedBy}" rules it out` };
-    // A client that reaches a server through this gateway has its own copy switched off, so `isOff` is not for us.
-    const restrictions = readRestrictions(source, [projectDir, cwd]);
+    const { deniedBy, switchedOffBy, ...restrictions } = readRestrictions(source, [projectDir, cwd]);
+    if (deniedBy) return { kind: 'disabled', name, cause: `${deniedBy} denies it` };
+    // A client that reaches a server through this gateway has its own copy switched off, so that is no denial.
+    if (switchedOffBy && switchedOffBy !== configPath)
+      warn(
+        source.path,
+        `is served, although ${switchedOffBy} switches it off for the client; to stop it here too, disable its entry`,
+      );
     const value = isTable(source.value)
       ? addRestrictions(addSharedDenials(source.value, root), restrictions)
       : source.value;
