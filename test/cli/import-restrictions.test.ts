@@ -211,6 +211,21 @@ test.each([
   ]);
 });
 
+test.each([
+  ['', ['get', 'put']],
+  ['enabled_tools = ["get", "wipe"]', ['get']],
+])("a Codex project's list of allowed tools narrows the user's server that has %j", (own, only) => {
+  const { dir, env } = setupFolder();
+  write(dir, {
+    'me/.codex/config.toml': `[mcp_servers.db]\ncommand = "db"\n${own}`,
+    '.codex/config.toml': '[mcp_servers.db]\nenabled_tools = ["get", "put"]',
+  });
+
+  const { servers } = loadConfig({ flags: { config: 'me/.codex/config.toml' }, env, cwd: dir });
+
+  expect(servers).toMatchObject([{ only }]);
+});
+
 test("a server whose copy in the client is only switched off is served from the client's file, with a warning", () => {
   const { dir, env } = setupFolder();
   write(dir, {

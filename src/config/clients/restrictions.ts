@@ -7,6 +7,7 @@ import { readConfigFile } from '../file/config-file.js';
 import { explainUnreadable, readText } from '../file/text.js';
 import type { Environment } from '../paths.js';
 import { findExcludingList, type ServerSource } from '../servers/sources.js';
+import { findAllowKeys } from '../servers/tool-restrictions.js';
 import type { Table } from '../table.js';
 import { listSettingsFiles } from './files.js';
 import { OFF, parseOpencodeAgent, readRules } from './rule-formats.js';
@@ -92,10 +93,11 @@ export function addRestrictions(
 ): Table {
   const copy = new Map(entry);
   const { only } = added;
-  const listed = entry.get('only') ?? only;
+  const [allowKey = 'only'] = findAllowKeys(entry);
+  const listed = entry.get(allowKey) ?? only;
   if (only && Array.isArray(listed))
     copy.set(
-      'only',
+      allowKey,
       listed.filter((glob) => matchesAny(only, String(glob))),
     );
   for (const key of ['hide', 'ask'] as const) {

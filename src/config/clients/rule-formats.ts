@@ -122,10 +122,11 @@ function readCodexLayer(settings: Table, { name, value }: ServerSource): ClientR
   const path = ['mcp_servers', name];
   const entry = findValue(settings, path);
   if (!isTable(entry) || isDeepStrictEqual(entry, value)) return [];
-  const { hide, ask } = readRestrictions(entry, path);
+  const { hide, ask, only } = readRestrictions(entry, path);
   return [
     ...hide.map((glob) => ({ key: 'hide', glob }) as const),
     ...ask.map((glob) => ({ key: 'ask', glob }) as const),
+    ...(only ? allowOnly(only) : []),
     ...(entry.get('enabled') === false ? [OFF] : []),
   ];
 }
