@@ -66,7 +66,9 @@ test('a missing config is a fault', async () => {
 });
 
 test('a server that never answers is given up and stopped', async () => {
-  const folder = setupFolder({ config: { mcpServers: { silent: { ...silent, startupTimeoutMs: 200 } } } });
+  const folder = setupFolder({
+    config: { mcpServers: { silent: { ...silent, startupTimeoutMs: 200, sandbox: false } } },
+  });
 
   const { byID } = await runDoctor(folder);
 

@@ -40,7 +40,7 @@ test('what outlives a killed gateway is ended at the next start, with its proces
       .poll(() => gateway.stderr)
       .toContain(`ending server "stubborn" (process group ${orphans[0]})`);
   }
-  expect(listRecords(gateway.dataDir)).toHaveLength(1);
+  await expect.poll(() => listRecords(gateway.dataDir)).toHaveLength(1);
   await gateway.stop();
   expect(listRecords(gateway.dataDir)).toStrictEqual([]);
   if (isFull) console.log(`${rounds} kills: no process and no record left`);
