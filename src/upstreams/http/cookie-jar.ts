@@ -10,7 +10,7 @@ export class CookieJar {
   readonly #clock: Clock;
   readonly #configured: string | undefined;
   readonly #cookies = new Map<string, { value: string; expiresAt: number }>();
-  #takesNewNames = true;
+  #isFrozen = false;
 
   /** `configured` is the entry's own Cookie header, whose cookies a server cannot replace. */
   constructor(clock: Clock, configured: string | undefined) {
@@ -18,9 +18,9 @@ export class CookieJar {
     this.#configured = configured;
   }
 
-  /** From now on a response can renew a cookie, but not add one. */
-  refuseNewNames(): void {
-    this.#takesNewNames = false;
+  /** From now on a response can change only when a cookie expires. */
+  freeze(): void {
+    this.#isFrozen = true;
   }
 
   store(setCookie: string | readonly string[]): void {
@@ -42,7 +42,7 @@ export class CookieJar {
   }
 
   #mayStore(name: string, value: string): boolean {
-    if (!this.#takesNewNames && !this.#cookies.has(name)) return false;
+    if (this.#isFrozen && this.#cookies.get(name)?.value !== value) return false;
     if (this.#configured?.split(';').some((pair) => pair.trim().startsWith(`${name}=`))) return false;
     let size = name.length + value.length;
     for (const [other, kept] of this.#cookies) if (other !== name) size += `${other}=${kept.value}; `.length;

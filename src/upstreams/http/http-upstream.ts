@@ -53,7 +53,7 @@ function startWithCredentials(
       ? dialSSE(options, attempt)
       : dialStreamable(options, attempt, config.startupTimeoutMs));
     // A balancer has set its cookie by now. One that a call earns must not go out with another user's calls.
-    if (config.isolation === 'shared') cookies.refuseNewNames();
+    if (config.isolation === 'shared') cookies.freeze();
     return dialled;
   }
 
