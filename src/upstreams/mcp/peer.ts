@@ -75,6 +75,9 @@ export class Peer {
   readonly #transport: PeerTransport;
   readonly #pending = new InFlight<number, Pending>();
   #nextID = 1;
+  #lastAnsweredID = 0;
+  /** An answer to this request, or to a later one, shows that the server has read our other messages too. */
+  #readByID = 0;
   #closed: TransportFailure | undefined;
 
   constructor(transport: PeerTransport) {
@@ -133,11 +136,11 @@ export class Peer {
   }
 
   notify(method: string, params?: ReadonlyMembers): void {
-    if (!this.#closed) this.#transport.send(writeNotification(method, params));
+    this.#sendOneWay(writeNotification(method, params));
   }
 
   respond(id: RawJSON, key: 'result' | 'error', value: RawJSON): void {
-    if (!this.#closed) this.#transport.send(`{"jsonrpc":"2.0","id":${id},"${key}":${value}}`);
+    this.#sendOneWay(`{"jsonrpc":"2.0","id":${id},"${key}":${value}}`);
   }
 
   refuse(id: RawJSON, code: number, message: string): void {
@@ -161,12 +164,15 @@ export class Peer {
     else if (method !== undefined)
       this.onMessage({ id, method, params: body, rawParams: envelope.get('params'), related });
     else if (id === undefined || id === 'null') {
-      // A server that could not read a request names no id. In the handshake, no caller's request is in flight.
-      const unread = related ?? (this.version === undefined ? this.#pending.keys()[0] : undefined);
+      const unread = related ?? this.#findUnreadRequest();
       const isError = envelope.has('jsonrpc') && envelope.has('error');
       if (!(isError && unread && this.settle(unread, readAnswer(message)))) this.#receiveNoise(text);
-    } else if (!this.settle(toNumber(id), readAnswer(message)) && !(toNumber(id) < this.#nextID)) {
-      this.#transport.onNoise('an answer to nothing that was asked, with the id', id);
+    } else {
+      const answered = toNumber(id);
+      if (answered < this.#nextID) {
+        this.#lastAnsweredID = Math.max(this.#lastAnsweredID, answered);
+        this.settle(answered, readAnswer(message));
+      } else this.#transport.onNoise('an answer to nothing that was asked, with the id', id);
     }
   }
 
@@ -184,6 +190,20 @@ export class Peer {
   close(reason: string): void {
     this.#closed ??= transportFailure('unavailable', reason);
     for (const id of this.#pending.keys()) this.settle(id, this.#closed);
+  }
+
+  #sendOneWay(message: string): void {
+    this.#readByID = this.#nextID;
+    if (!this.#closed) this.#transport.send(message);
+  }
+
+  /**
+   * A server names no id when it cannot read a message. After the handshake, a wrong guess would fail a call that
+   * runs, or give it another caller's error, so the request must be the only message that the error can be about.
+   */
+  #findUnreadRequest(): number | undefined {
+    const isOnlyOne = this.#pending.size === 1 && this.#lastAnsweredID >= this.#readByID;
+    return this.version === undefined || isOnlyOne ? this.#pending.keys()[0] : undefined;
   }
 
   #receiveNoise(text: string): void {

@@ -153,3 +153,32 @@ test("an error with a null id in a call's own response is that call's answer", a
     expect((await client.call('full_echo')).error).toStrictEqual(error);
   }
 });
+
+const UNREADABLE = { code: -32700, message: 'Too deeply nested' };
+
+test('on a single stream, an error with a null id answers the only call that it can be about', async () => {
+  const { remote, client, intercept } = await setupAnswers('sse legacy');
+  await client.call('full_echo');
+  intercept((response) => {
+    response.writeHead(202).end();
+    remote.broadcast({ id: null, error: UNREADABLE });
+  });
+  expect((await client.call('full_echo')).error).toStrictEqual(UNREADABLE);
+});
+
+test('an error with a null id that may be about another message fails no call', async () => {
+  const { remote, client, intercept } = await setupAnswers('sse legacy');
+  const held = [];
+  intercept((response, id) => held.push(id) && response.writeHead(202).end());
+  const answer = (id) => remote.broadcast({ id, result: { content: [{ type: 'text', text: 'ran' }] } });
+
+  const calls = [client.callText('full_echo'), client.callText('full_echo')];
+  await expect.poll(() => held).toHaveLength(2);
+  remote.broadcast({ id: null, error: UNREADABLE });
+  answer(held[0]);
+  remote.broadcast({ id: 'ours', method: 'ping' });
+  remote.broadcast({ id: null, error: UNREADABLE });
+  answer(held[1]);
+
+  expect(await Promise.all(calls)).toStrictEqual(['ran', 'ran']);
+});
