@@ -4,12 +4,16 @@ import { systemClock } from '../../src/platform/clock.js';
 import { createGuardedFetch } from '../../src/platform/guarded-fetch.js';
 import { withHTTPClient } from '../../src/platform/http-client.js';
 import { createNotifier } from '../../src/platform/notifier.js';
+import { ADA, setupSSO } from '../auth/sso/setup-sso.js';
 import { publishThrough } from '../client/start-service.js';
 import { connect, fullFixture } from '../harness/full.js';
 import { MAIN, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { setupNotices } from '../harness/notices.js';
 import { createPrivateAuthority, HAS_OPENSSL, startProxy } from '../harness/proxy.js';
 import { startRemoteServer } from '../harness/remote-server.js';
+import { setupRemoteServer } from '../upstreams/http/oauth/remote-server.js';
+import { setupScriptedIssuer } from '../upstreams/http/oauth/scripted-issuer.js';
+import { startAuthCommand } from '../upstreams/http/oauth/setup-sign-in.js';
 import { buildDocument, startService } from '../upstreams/openapi/load-setup.js';
 
 const portOf = (url) => Number(new URL(url).port);
@@ -55,16 +59,63 @@ test.skipIf(!HAS_OPENSSL)('remote servers and REST APIs are reached through the 
   expect(JSON.stringify([remote.received(), api.requests])).not.toContain('proxy-authorization');
 });
 
-test.skipIf(!HAS_OPENSSL)('a tunnel is dialled through the proxy', async () => {
+/** `publish` gives a loopback server an https origin that only the proxy in `env` can reach. */
+async function setupCorporateNetwork() {
   const authority = createPrivateAuthority();
+  const proxy = await startProxy();
+  async function publish(name, origin) {
+    proxy.ports.push(await authority.secure(portOf(origin)));
+    return `https://${name}.corp.test:${proxy.ports.at(-1)}`;
+  }
+  return { publish, env: { HTTPS_PROXY: proxy.url, NODE_EXTRA_CA_CERTS: authority.file } };
+}
+
+test.skipIf(!HAS_OPENSSL)('a sign-in to a remote server, and its refresh, go through the proxy', async () => {
+  const { publish, env } = await setupCorporateNetwork();
+  const issuer = await setupScriptedIssuer();
+  const iss = await publish('id', issuer.origin);
+  issuer.metadata = {
+    issuer: iss,
+    authorization_endpoint: `${iss}/authorize`,
+    token_endpoint: `${iss}/token`,
+    registration_endpoint: `${iss}/register`,
+  };
+  const remote = await setupRemoteServer({ issuer: iss, identify: (token) => token === 'access-2' && 'ada' });
+  remote.origin = await publish('mcp', remote.origin);
+  remote.resource = `${remote.origin}/mcp`;
+  const gateway = await setupGateway({ config: { mcpServers: { notes: { url: remote.resource } } }, env });
+
+  const { link, done } = await startAuthCommand(gateway, 'notes', '--trust', iss);
+  await fetch(issuer.approve(link, { iss }));
+
+  expect(await done).toMatchObject({ code: 0 });
+  const client = await connect(gateway, await gateway.createToken(), 'modern');
+  await expect.poll(() => client.callText('notes_whoami')).toBe('ada');
+});
+
+test.skipIf(!HAS_OPENSSL)('single sign-on goes through the proxy', async () => {
+  const { publish, env } = await setupCorporateNetwork();
+  let iss = '';
+  async function start({ config: { sso } }) {
+    iss = await publish('id', sso.issuer);
+    return setupGateway({ config: { sso: { ...sso, issuer: iss } }, env });
+  }
+  const { provider, signIn } = await setupSSO({}, { start });
+  provider.discovery = { issuer: iss, token_endpoint: `${iss}/token`, jwks_uri: `${iss}/keys` };
+  provider.discovery.authorization_endpoint = `${iss}/authorize`;
+  provider.discovery.userinfo_endpoint = undefined;
+
+  expect((await signIn({ ...ADA, iss })).isIn).toBe(true);
+});
+
+test.skipIf(!HAS_OPENSSL)('a tunnel is dialled through the proxy', async () => {
+  const { publish, env } = await setupCorporateNetwork();
   const config = { allowedHosts: ['gateway.corp.test'], mcpServers: { full: { type: 'tunnel' } } };
   const gateway = await setupInProcessGateway({ config });
-  const port = await authority.secure(gateway.port);
   const { command, args } = fullFixture();
   await publishThrough(gateway, 'full', [MAIN, 'connect', '--', command, ...args], {
-    GATEHOUSE_URL: `https://gateway.corp.test:${port}`,
-    HTTPS_PROXY: (await startProxy([port])).url,
-    NODE_EXTRA_CA_CERTS: authority.file,
+    GATEHOUSE_URL: await publish('gateway', gateway.origin),
+    ...env,
   });
   const client = await connect(gateway, await gateway.createToken(), 'modern');
   expect(await client.callText('full_echo')).toBe('full');

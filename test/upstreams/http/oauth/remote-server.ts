@@ -38,7 +38,7 @@ export async function setupRemoteServer({ issuer, identify, host = undefined, is
     const token = request.headers.authorization?.slice('Bearer '.length);
     const user = token && (await identify(token));
     if (!user) {
-      const challenge = `Bearer resource_metadata="${origin}/described", scope="notes"`;
+      const challenge = `Bearer resource_metadata="${remote.origin}/described", scope="notes"`;
       return sendJSON(response, 401, {}, { 'www-authenticate': challenge });
     }
     if (remote.failing.has(user)) return response.writeHead(500).end();
