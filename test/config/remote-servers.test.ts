@@ -72,7 +72,15 @@ test.each([
   [{ url, oauth: { tokenUrl: 'http://sso.example/token' } }, '.oauth.tokenUrl: must start with https://'],
   [{ url, oauth: { grantType: 'client_credentials', clientId: 'a' } }, '.oauth: client credentials need'],
   [
-    { url, account: 'user', oauth: { grantType: 'client_credentials', clientId: 'a', clientSecret: 'b' } },
+    { url, oauth: { grantType: 'client_credentials', clientId: 'a', clientSecret: 'b' } },
+    '.oauth: does not say where tokens are issued',
+  ],
+  [
+    {
+      url,
+      account: 'user',
+      oauth: { grantType: 'client_credentials', issuer: url, clientId: 'a', clientSecret: 'b' },
+    },
     '.account: client credentials are one account',
   ],
   [

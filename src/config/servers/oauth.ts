@@ -28,6 +28,9 @@ export function readOAuth(
   if (given.grantType === 'client_credentials') {
     if (!clientSecret)
       throw new ConfigFault(path, 'client credentials need a "clientId" and a "clientSecret"; add them');
+    // Otherwise the server would choose who is sent the secret, with no person there to see it.
+    if (!readURL('tokenUrl') && !readURL('issuer') && !readURL('authServerMetadataUrl'))
+      throw new ConfigFault(path, 'does not say where tokens are issued; add "tokenUrl" or "issuer"');
   } else if (given.tokenParams?.has('grant_type')) {
     throw new ConfigFault([...path, 'tokenParams', 'grant_type'], 'needs "grantType": "client_credentials"');
   }
@@ -48,7 +51,7 @@ export function readOAuth(
   };
 }
 
-/** A REST API has only client credentials, and its document has no say in where the secret goes. */
+/** A REST API has only client credentials. */
 export function readAPIOAuth(
   given: WrittenOAuth | undefined,
   path: KeyPath,
@@ -62,8 +65,6 @@ export function readAPIOAuth(
       [...path, 'grantType'],
       'a REST API has only "client_credentials"; remove this key',
     );
-  if (!oauth.tokenUrl && !oauth.issuer && !oauth.authServerMetadataUrl)
-    throw new ConfigFault(path, 'does not say where tokens are issued; add "tokenUrl" or "issuer"');
   return oauth;
 }
 

@@ -92,6 +92,7 @@ class OpenAPIUpstream extends BaseUpstream {
       config,
       this.clock,
       signal,
+      this.#oauth,
     );
     const [result, { serveDocument, describeChanges }] = await Promise.all([
       this.#poller(),

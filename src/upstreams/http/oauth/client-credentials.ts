@@ -39,7 +39,10 @@ export async function renewClientTokens(
     { ...request, trustedOrigins: [] },
     stored?.registration,
   ).catch((error) => {
-    const fix = error instanceof AddressRefused ? '. If that origin is yours, name it in "oauth.issuer"' : '';
+    const fix =
+      error instanceof AddressRefused
+        ? '. If that origin is yours, give the endpoint as "oauth.tokenUrl"'
+        : '';
     throw new Error(`the gateway got no token for its client credentials: ${messageOf(error)}${fix}`);
   });
   if (stored) await replaceTokens(context, stored, tokens);

@@ -5,6 +5,7 @@ import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { showSpec } from '../../../config/secrets.js';
 import type { Clock } from '../../../platform/clock.js';
 import { messageOf } from '../../../platform/operator-error.js';
+import type { Credentials } from '../../http/endpoint.js';
 import type { LoadedDocument, LoadJob } from './loader-messages.js';
 import { runLoader } from './loader-process.js';
 import { createFileReader, createURLReader, type Spec } from './spec-source.js';
@@ -19,9 +20,14 @@ export type PollResult =
   | { readonly kind: 'faulty' | 'unread'; readonly cause: string };
 
 /** Returns a function that polls the document, and must not run twice at once. It parses only new content. */
-export function createDocumentPoller(config: OpenAPIServerConfig, clock: Clock, closing: AbortSignal) {
+export function createDocumentPoller(
+  config: OpenAPIServerConfig,
+  clock: Clock,
+  closing: AbortSignal,
+  oauth?: Credentials,
+) {
   const { spec, include, exclude, baseUrl, startupTimeoutMs } = config;
-  const read = 'file' in spec ? createFileReader(spec.file) : createURLReader(spec.url, config);
+  const read = 'file' in spec ? createFileReader(spec.file) : createURLReader(spec.url, config, oauth);
   const job: LoadJob = {
     label: showSpec(config),
     specURL: 'url' in spec ? spec.url.replace(/\?.*/, '') : undefined,

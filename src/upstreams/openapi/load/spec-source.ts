@@ -1,12 +1,15 @@
 // The readers of an OpenAPI document, from a file or from a URL.
 
+import { once } from 'node:events';
 import { readFile, stat } from 'node:fs/promises';
 import type { OpenAPIServerConfig } from '../../../config/config.js';
 import { explainUnreadable } from '../../../config/file/text.js';
 import { describeConnectError } from '../../../platform/connect-errors.js';
-import { type HTTPClient, withHTTPClient } from '../../../platform/http-client.js';
+import { type HTTPClient, type HTTPRequest, withHTTPClient } from '../../../platform/http-client.js';
 import type { HTTPResponse } from '../../../platform/http-response.js';
+import { messageOf } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
+import type { Credentials } from '../../http/endpoint.js';
 import { DocumentFault, MAX_DOCUMENT_BYTES } from './loader-messages.js';
 
 export interface Spec {
@@ -42,9 +45,31 @@ export function createFileReader(path: string): ReadSpec {
 const MAX_REDIRECTS = 5;
 
 /** The client is bound to the spec's origin, so neither a redirect nor a header can leave it. */
-export function createURLReader(address: string, config: OpenAPIServerConfig): ReadSpec {
+export function createURLReader(
+  address: string,
+  config: OpenAPIServerConfig,
+  oauth: Credentials | undefined,
+): ReadSpec {
   const { origin } = new URL(address);
   const isOnAPIOrigin = new URL(config.baseUrl ?? address).origin === origin;
+  /** A document that refuses every token must not cost a new one at each poll. */
+  let mayRenew = true;
+
+  async function get(
+    client: HTTPClient,
+    path: string,
+    headers: HTTPRequest['headers'],
+  ): Promise<HTTPResponse> {
+    if (!oauth || !isOnAPIOrigin) return client.send({ method: 'GET', path, headers });
+    const authorization = await oauth.authorization().catch(explainMissingToken);
+    const response = await client.send({ method: 'GET', path, headers: { ...headers, authorization } });
+    if (response.statusCode === 200 || response.statusCode === 304) mayRenew = true;
+    if (response.statusCode !== 401 || !mayRenew) return response;
+    await response.dump();
+    await oauth.renew(authorization).catch(explainMissingToken);
+    mayRenew = false;
+    return get(client, path, headers);
+  }
 
   async function fetchSpec(client: HTTPClient, validator: string | undefined): Promise<Spec | undefined> {
     const headers = {
@@ -54,7 +79,7 @@ export function createURLReader(address: string, config: OpenAPIServerConfig): R
     };
     let url = new URL(address);
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const response = await client.send({ method: 'GET', path: url.pathname + url.search, headers });
+      const response = await get(client, url.pathname + url.search, headers);
       const {
         statusCode: status,
         headers: { location },
@@ -75,13 +100,21 @@ export function createURLReader(address: string, config: OpenAPIServerConfig): R
 
   return async (validator, signal) => {
     try {
-      return await withHTTPClient(origin, { signal }, (client) => fetchSpec(client, validator));
+      // The signal does not end a request for a token, which calls may share.
+      return await Promise.race([
+        withHTTPClient(origin, { signal }, (client) => fetchSpec(client, validator)),
+        once(signal, 'abort').then(() => Promise.reject(signal.reason)),
+      ]);
     } catch (error) {
       if (error instanceof DocumentFault) throw error;
       const why = signal.aborted ? signal.reason : describeConnectError(error);
       throw new Error(`cannot be fetched (${why}); check "spec", and that the service is running`);
     }
   };
+}
+
+function explainMissingToken(error: unknown): never {
+  throw new DocumentFault(`cannot be fetched, because ${messageOf(error)}`);
 }
 
 async function readSpec(response: HTTPResponse): Promise<Spec> {

@@ -11,7 +11,7 @@ import { setupScriptedIssuer } from './scripted-issuer.js';
 import { setupSignIn } from './setup-sign-in.js';
 
 const CLIENT = { clientId: 'robot', clientSecret: 'robot-secret' };
-const oauth = { grantType: 'client_credentials', ...CLIENT };
+const entry = (issuer) => ({ oauth: { grantType: 'client_credentials', issuer, ...CLIENT } });
 const HOUR = 3_600_000;
 
 /** The server takes only the newest token, until that is revoked. */
@@ -20,7 +20,8 @@ async function setupServer() {
   const revoked = new Set();
   const identify = (token) => !revoked.has(token) && issuer.identify(token);
   const remote = await setupRemoteServer({ issuer: issuer.origin, identify });
-  return { issuer, remote, revoked, config: { mcpServers: { notes: { url: remote.url, oauth } } } };
+  const notes = { url: remote.url, ...entry(issuer.origin) };
+  return { issuer, remote, revoked, config: { mcpServers: { notes } } };
 }
 
 test('a server is ready with no sign-in, and a revoked token is replaced', async () => {
@@ -62,7 +63,7 @@ test.skipIf(!POSTGRES_URL)('replicas share one token, and one renewal', async ()
 });
 
 test('a token is renewed before it expires, once for all processes', async () => {
-  const { credentials, server, context, clock } = await setupSignIn({ entry: { oauth } });
+  const { credentials, server, context, clock } = await setupSignIn({ entry });
   const both = [credentials, createCredentials(server, context)];
   const ask = () => Promise.all(both.map(({ authorization }) => authorization()));
   expect(await ask()).toStrictEqual(['Bearer access-1', 'Bearer access-1']);
@@ -71,7 +72,7 @@ test('a token is renewed before it expires, once for all processes', async () =>
 });
 
 test('a token serves only the settings that it was obtained under', async () => {
-  const { credentials, server, context } = await setupSignIn({ entry: { oauth } });
+  const { credentials, server, context } = await setupSignIn({ entry });
   const under = (keys) =>
     createCredentials({ ...server, oauth: { ...server.oauth, ...keys } }, context).authorization();
   await credentials.authorization();
@@ -80,7 +81,7 @@ test('a token serves only the settings that it was obtained under', async () => 
 });
 
 test('a server that names another issuer later does not get the secret sent there', async () => {
-  const { credentials, server, context, clock, remote } = await setupSignIn({ entry: { oauth } });
+  const { credentials, server, context, clock, remote } = await setupSignIn({ entry });
   await credentials.authorization();
   const other = await setupScriptedIssuer();
   remote.issuer = other.origin;
@@ -88,7 +89,7 @@ test('a server that names another issuer later does not get the secret sent ther
 
   expect(await credentials.authorization()).toBe('Bearer access-2');
   const rotated = createCredentials({ ...server, oauth: { ...server.oauth, clientSecret: 'new' } }, context);
-  await expect(rotated.authorization()).rejects.toThrow('"oauth.issuer"');
+  expect(await rotated.authorization()).toBe('Bearer access-3');
   expect(other.tokenForms()).toStrictEqual([]);
 });
 
@@ -103,12 +104,12 @@ test('a REST API gets a token, a new one after a 401, and shows neither', async 
   writeFileSync(spec, JSON.stringify({ openapi: '3.1.0', info: { title: 'API', version: '1' }, paths }));
   // Zoom has a grant type of its own.
   const tokenParams = { grant_type: 'account_credentials', account_id: 7 };
-  const entry = {
+  const things = {
     spec,
     baseUrl: api.origin,
     oauth: { ...CLIENT, tokenUrl: `${issuer.origin}/token`, tokenParams },
   };
-  const gateway = await setupInProcessGateway({ config: { mcpServers: { api: entry } } });
+  const gateway = await setupInProcessGateway({ config: { mcpServers: { api: things } } });
   const client = createClient(gateway, await gateway.createToken());
   await expect.poll(client.listNames).toContain('api_make');
 
@@ -120,4 +121,24 @@ test('a REST API gets a token, a new one after a 401, and shows neither', async 
 
   expect(api.seen.map(({ headers }) => headers.authorization.at(-1)).join('')).toBe('11223');
   expect(issuer.tokenForms()[0]).toStrictEqual({ grant_type: 'account_credentials', account_id: '7' });
+});
+
+test("a document at the API's origin is fetched with the token, and one elsewhere without", async () => {
+  const issuer = await setupScriptedIssuer();
+  const paths = { '/things': { get: { operationId: 'list', responses: {} } } };
+  const document = { openapi: '3.1.0', info: { title: 'API', version: '1' }, paths };
+  const api = await startAPI(({ headers }, response) =>
+    sendJSON(response, headers.authorization === 'Bearer access-2' ? 200 : 401, document),
+  );
+  const elsewhere = await startAPI((_, response) => sendJSON(response, 200, document));
+  const common = { baseUrl: api.origin, oauth: { ...CLIENT, tokenUrl: `${issuer.origin}/token` } };
+  const mcpServers = {
+    own: { ...common, spec: `${api.origin}/spec` },
+    other: { ...common, spec: `${elsewhere.origin}/spec` },
+  };
+  const gateway = await setupInProcessGateway({ config: { mcpServers } });
+  const client = createClient(gateway, await gateway.createToken());
+
+  await expect.poll(client.listNames).toStrictEqual(['own_list', 'other_list']);
+  expect(elsewhere.seen[0].headers.authorization).toBeUndefined();
 });
