@@ -21,7 +21,7 @@ export const OAUTH = {
   }),
   grantType: oneOf('authorization_code', 'client_credentials').meta({
     description:
-      'With `authorization_code`, a person signs in with a browser. With `client_credentials`, the gateway gets and renews tokens by itself, as the client that `clientId` and `clientSecret` name.',
+      'With `authorization_code`, a person signs in with a browser. With `client_credentials`, the gateway gets and renews tokens by itself, as the client that `clientId` and `clientSecret` name, from `issuer` or `tokenUrl`.',
     defaultText: '`authorization_code`',
   }),
   clientId: looseText.meta({
