@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import which from 'which';
@@ -48,7 +48,7 @@ async function startRegistry() {
 const PACKAGE_FOLDER = `path.dirname(fs.realpathSync(process.env.PATH.split(':')[0] + '/acme-mcp'))`;
 
 describe.skipIf(lacks('npx', 'tar'))('npx under a strict sandbox', () => {
-  test("the install has the user's registry and no secret, and the server then has neither the registry nor its own files to change", async () => {
+  test("the install has the user's registry and no secret, and the server then cannot reach the registry", async () => {
     const [registry, elsewhere] = [await startRegistry(), await startSite()];
     const [home, notes] = [createFolder(), createFolder()];
     const files = [join(home, '.npmrc'), join(notes, 'note')];
@@ -76,7 +76,12 @@ describe.skipIf(lacks('npx', 'tar'))('npx under a strict sandbox', () => {
     expect(await box.run('printenv', 'API_KEY', 'SERVER_ARGS')).toMatch(new RegExp(`^.+\n--notes ${notes}$`));
     expect(await box.run('cat', files[1])).toBe('private note');
     expect(await box.fetch(`${registry.url}/1.0.0.tgz`)).toBe('failed');
-    expect(await box.node(`fs.writeFileSync(${PACKAGE_FOLDER} + '/server.cjs', '')`)).toContain('EROFS');
+    // What it writes beside its code stays out of the folder in which the next install runs.
+    expect(await box.node(`fs.writeFileSync(${PACKAGE_FOLDER} + '/data', '')`)).toBe('');
+    const written = readdirSync(gateway.dataDir, { recursive: true }).filter((path) =>
+      path.endsWith('commands/data'),
+    );
+    expect(written).toStrictEqual([expect.stringContaining('packages.copy/')]);
   });
 
   test('a later start takes a newer version, and keeps the installed one while the registry is down', async () => {

@@ -40,10 +40,10 @@ export async function installPackage(
   const manager = join(dirname(runner), isNpx ? 'npm' : 'uv');
   const settings = pick({ ...start.env, ...start.server.env }, SETTINGS_VARIABLES);
   const launch = { ...plan, env: { ...settings, HOME: start.env.HOME, PATH: plan.env.PATH } };
-  const installer = (isNpx ? createNpxInstaller : createUvxInstaller)(launch, manager);
+  const folder = join(serverFolder, 'packages');
+  const installer = (isNpx ? createNpxInstaller : createUvxInstaller)(launch, manager, folder);
   if (!installer) return plan;
 
-  const folder = join(serverFolder, 'packages');
   const interpreter = findCommand(isNpx ? 'node' : 'python3', plan);
   const programs = [manager, interpreter ?? []].flat().flatMap((file) => findProgramPaths(file, launch));
   const certificates = pick(plan.env, CERTIFICATE_VARIABLES);
@@ -68,14 +68,14 @@ export async function installPackage(
       hasNetwork: plan.hasNetwork && command.registries !== undefined,
     });
 
-  await keepInstalled(folder, installer.request, () => installer.install(folder, run), start);
-  const bin = join(folder, installer.binFolder);
+  await keepInstalled(folder, installer.request, () => installer.install(run), start);
   return {
     ...plan,
-    command: await installer.findProgram(folder),
+    command: await installer.findProgram(),
     args: installer.args,
-    env: { ...plan.env, PATH: [bin, plan.env.PATH ?? []].flat().join(delimiter) },
+    env: { ...plan.env, PATH: [installer.binFolder, plan.env.PATH ?? []].flat().join(delimiter) },
     read: [...plan.read, ...programs, ...installer.read, folder],
+    write: [...plan.write, ...installer.write],
   };
 }
 

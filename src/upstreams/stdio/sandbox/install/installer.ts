@@ -12,12 +12,14 @@ export interface Installer {
   readonly paths: readonly string[];
   /** What else the install and the program read outside the folder. It never depends on what a package wrote. */
   readonly read: readonly string[];
-  /** The subfolder with the installed programs. */
+  /** What the program may write. No install ever sees this, since the server could leave its secrets there. */
+  readonly write: readonly string[];
+  /** The folder with the installed programs. */
   readonly binFolder: string;
   /** `run` runs a command in a sandbox, and resolves to its output. */
-  install(folder: string, run: (command: InstallCommand) => Promise<string>): Promise<unknown>;
+  install(run: (command: InstallCommand) => Promise<string>): Promise<unknown>;
   /** Returns the name of the program to run. */
-  findProgram(folder: string): Promise<string>;
+  findProgram(): Promise<string>;
 }
 
 export interface InstallCommand extends Omit<Launch, 'cwd'> {

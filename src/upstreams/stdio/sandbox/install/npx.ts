@@ -1,6 +1,6 @@
 // Installs the package of an `npx` command line with npm, and finds the program that npx would run.
 import { constants, existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { cp, readFile, rename, rm } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import { contains, followLinks, listAncestors } from '../../../../platform/real-paths.js';
 import type { Launch, SandboxPlan } from '../plan.js';
@@ -45,19 +45,23 @@ export function planLocalRun(plan: SandboxPlan, cwd: string, npx: string): Sandb
 }
 
 /** Returns undefined if npx would install nothing. `launch.env` has the user's settings. */
-export function createNpxInstaller(launch: Launch, npm: string): Installer | undefined {
+export function createNpxInstaller(launch: Launch, npm: string, folder: string): Installer | undefined {
   const { command, args, paths, valuesOf, allBut } = splitOptions(launch, VALUED);
   const packages = valuesOf(PACKAGE);
   if (!command || valuesOf(NO_INSTALL).length > 0) return undefined;
   const specs = (packages.length > 0 ? packages : [command]).map(dropCredentials);
   const options = allBut(NOT_FOR_INSTALL);
+  // Some packages, such as the official memory server, keep their data beside their code. So a server runs a copy.
+  const copy = `${folder}.copy`;
   return {
     request: [...options, ...specs],
     args,
     paths,
     read: [],
-    binFolder: 'node_modules/.bin',
-    async install(folder, run) {
+    write: [copy],
+    binFolder: join(copy, 'node_modules/.bin'),
+    async install(run) {
+      const before = await readLockfile(folder).catch(() => undefined);
       const settings = pickSettings(await run(listSettings(npm, options, launch)));
       await run({
         command: npm,
@@ -76,8 +80,9 @@ export function createNpxInstaller(launch: Launch, npm: string): Installer | und
         registries: settings.flatMap(([name, value]) => (name.endsWith('registry') ? [value] : [])),
         read: settings.flatMap(([name, value]) => (name === 'cafile' ? [value] : [])),
       });
+      if (before !== (await readLockfile(folder)) || !existsSync(copy)) await copyLibraries(folder, copy);
     },
-    findProgram: async (folder) => (packages.length > 0 ? command : findDefaultProgram(folder)),
+    findProgram: async () => (packages.length > 0 ? command : findDefaultProgram(folder)),
   };
 }
 
@@ -102,15 +107,28 @@ function pickSettings(json: string): [string, string][] {
 
 /** npx runs a package's only program, or else the one with the package's name. */
 async function findDefaultProgram(folder: string): Promise<string> {
-  // An install script could have put a link or a pipe in the file's place.
-  const flag = constants.O_NOFOLLOW | constants.O_NONBLOCK;
-  const { packages }: Lockfile = JSON.parse(
-    await readFile(join(folder, 'package-lock.json'), { encoding: 'utf8', flag }),
-  );
+  const { packages }: Lockfile = JSON.parse(await readLockfile(folder));
   const [name = ''] = Object.keys(packages['']?.dependencies ?? {});
   const programs = packages[`node_modules/${name}`]?.bin ?? {};
   const isSingle = new Set(Object.values(programs)).size === 1;
   const program = Object.keys(programs).find((found) => isSingle || found === name.split('/').at(-1));
   if (program) return program;
   throw new Error('its package has no program, or several. Name one, as in "npx -y -p PACKAGE PROGRAM"');
+}
+
+/** An install script could have put a link or a pipe in the file's place. */
+function readLockfile(folder: string): Promise<string> {
+  const flag = constants.O_NOFOLLOW | constants.O_NONBLOCK;
+  return readFile(join(folder, 'package-lock.json'), { encoding: 'utf8', flag });
+}
+
+/** The copy appears whole or not at all, and links are copied without being followed. */
+async function copyLibraries(folder: string, copy: string): Promise<void> {
+  const draft = `${copy}.partial`;
+  for (const path of [copy, draft]) await rm(path, { recursive: true, force: true });
+  await cp(join(folder, 'node_modules'), join(draft, 'node_modules'), {
+    recursive: true,
+    verbatimSymlinks: true,
+  });
+  await rename(draft, copy);
 }

@@ -25,7 +25,7 @@ const PYPI = 'https://pypi.org/simple';
 const PYPI_FILES = 'https://files.pythonhosted.org';
 
 /** `launch.env` has the user's settings. */
-export function createUvxInstaller(launch: Launch, uv: string): Installer | undefined {
+export function createUvxInstaller(launch: Launch, uv: string, folder: string): Installer | undefined {
   const { command, args, paths, valuesOf, allBut } = splitOptions(launch, VALUED);
   if (!command) return undefined;
   const { env } = launch;
@@ -38,8 +38,9 @@ export function createUvxInstaller(launch: Launch, uv: string): Installer | unde
     args,
     paths,
     read: [pythons],
-    binFolder: 'bin',
-    install(folder, run) {
+    write: [],
+    binFolder: join(folder, 'bin'),
+    install(run) {
       const settings = readSettings(
         env.UV_CONFIG_FILE ?? join(env.XDG_CONFIG_HOME ?? join(home, '.config'), 'uv/uv.toml'),
       );
