@@ -81,6 +81,7 @@ export class StreamableChannel implements Channel {
         this.#requests.get(id)?.cancellation.cancel('the call was cancelled');
         return this.peer.version === MODERN_VERSION;
       },
+      hasStreamPerRequest: true,
       onNoise: (description, sample) => options.log.noise(description, sample),
       mask: options.log.ownSecrets,
     });

@@ -39,6 +39,8 @@ export interface PeerTransport {
   send(message: string, request?: Outgoing & { readonly id: number }): boolean;
   /** Stops waiting for a request. Returns true if that alone tells the server to cancel it. */
   abandon?(id: number): boolean;
+  /** Each answer comes on its request's own stream. */
+  readonly hasStreamPerRequest?: boolean;
   /** This is absent if the gateway has given the server no secret. */
   readonly mask?: MessageMask;
   /** Reports output that is not MCP. */
@@ -202,6 +204,7 @@ export class Peer {
    * runs, or give it another caller's error, so the request must be the only message that the error can be about.
    */
   #findUnreadRequest(): number | undefined {
+    if (this.#transport.hasStreamPerRequest) return undefined;
     const isOnlyOne = this.#pending.size === 1 && this.#lastAnsweredID >= this.#readByID;
     return this.version === undefined || isOnlyOne ? this.#pending.keys()[0] : undefined;
   }

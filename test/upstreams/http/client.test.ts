@@ -182,3 +182,21 @@ test('an error with a null id that may be about another message fails no call', 
 
   expect(await Promise.all(calls)).toStrictEqual(['ran', 'ran']);
 });
+
+test("an error with a null id on a session's own stream fails no call", async () => {
+  const { remote, client, intercept } = await setupAnswers('http legacy');
+  await client.call('full_echo');
+  const held = [];
+  intercept((response, id) =>
+    held.push(() => compressed(JSON_TYPE, 'identity', String, 'ran')(response, id)),
+  );
+  const call = client.callText('full_echo');
+  await expect.poll(() => held).toHaveLength(1);
+
+  remote.broadcast({ id: null, error: UNREADABLE });
+  remote.broadcast({ id: 'ours', method: 'ping' });
+  await expect.poll(() => remote.received().some(({ id }) => id === 'ours')).toBe(true);
+  held[0]();
+
+  expect(await call).toBe('ran');
+});
