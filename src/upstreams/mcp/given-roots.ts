@@ -29,6 +29,10 @@ export class GivenRoots {
     return this.#roots !== undefined;
   }
 
+  get hasFolders(): boolean {
+    return this.#roots !== undefined && this.#roots.length > 0;
+  }
+
   equal(roots: Roots): boolean {
     const toKey = (list: Roots): string => JSON.stringify([...new Set(list.map(({ uri }) => uri))].sort());
     return this.#roots !== undefined && toKey(this.#roots) === toKey(roots);

@@ -2,7 +2,7 @@
 
 import type { MCPServerConfig } from '../../config/config.js';
 import type { Family } from '../../mcp/protocol.js';
-import { isRecord } from '../../mcp/raw-json.js';
+import { isRecord, toMembers } from '../../mcp/raw-json.js';
 import { EMPTY_RESULT } from '../../mcp/request.js';
 import { isTaskMethod } from '../../mcp/tasks.js';
 import { BaseUpstream } from '../base-upstream.js';
@@ -39,6 +39,12 @@ interface Instance {
   readonly roots: GivenRoots;
 }
 
+/** A grant's subscription, which each of its instances joins, because it does not say which roots it is for. */
+interface Follower {
+  readonly grantID: string;
+  join(instance: Instance): void;
+}
+
 /** An MCP server on any transport: one connection for everyone, or under isolation an instance for each caller. */
 export class MCPUpstream extends BaseUpstream {
   /** Whether its latest attempt to connect, for whichever grant, was turned away for want of a sign-in. */
@@ -50,6 +56,7 @@ export class MCPUpstream extends BaseUpstream {
   readonly #main: Supervisor;
   /** These are in the order in which they were started. */
   readonly #instances = new Set<Instance>();
+  readonly #followers = new Set<Follower>();
   /** Whether a call's roots choose its instance. Under `grant` they do once the server has asked for some. */
   #takesRoots: boolean;
   #lastWarning = { problem: '', at: 0 };
@@ -78,11 +85,14 @@ export class MCPUpstream extends BaseUpstream {
     this.#dialer.isChild ? this.#dialer.log.recent : undefined;
   conceal = (secrets: readonly string[]): void => this.#dialer.log.conceal(secrets);
   freshen = (family: Family, grantID: string): Promise<void> | undefined =>
-    (this.#listInstances(grantID).at(-1)?.supervisor ?? this.#main).freshen(family);
+    (
+      this.#listInstances(grantID).findLast(({ roots }) => !roots.hasFolders)?.supervisor ?? this.#main
+    ).freshen(family);
+  /** A request for a list does not say which roots it is for, so an instance that has some gives no lists. */
   listByGrant = (): Map<string, Listing> =>
     new Map(
-      [...this.#instances].flatMap(({ grantID, supervisor: { listing } }) =>
-        listing ? [[grantID, listing]] : [],
+      [...this.#instances].flatMap(({ grantID, roots, supervisor: { listing } }) =>
+        listing && !roots.hasFolders ? [[grantID, listing]] : [],
       ),
     );
 
@@ -113,12 +123,27 @@ export class MCPUpstream extends BaseUpstream {
 
   subscribe(requester: Requester, uri: string, listener: ResourceListener): Subscription {
     if (this.isClosed) return { accepted: Promise.resolve(EMPTY_RESULT), stop() {} };
-    const isShared = this.#config.isolation === 'shared';
-    const supervisor = isShared ? this.#main : this.#findInstance(requester)?.supervisor;
-    if (!supervisor) return { accepted: Promise.resolve(this.#atCap()), stop() {} };
-    void supervisor.connect();
-    if (requester.userID !== undefined) supervisor.callers.add(requester.userID, requester.grantID);
-    return supervisor.subscribers.add(uri, listener);
+    if (this.#config.isolation === 'shared') return follow(this.#main, requester, uri, listener);
+    if (!this.#findInstance(requester)) return { accepted: Promise.resolve(this.#atCap()), stop() {} };
+
+    // An instance with roots may be another session's, so it only gets to say that the URI should be read again.
+    let accepted: Subscription['accepted'] = Promise.resolve(EMPTY_RESULT);
+    const joined: Subscription[] = [];
+    const join = ({ supervisor, roots }: Instance): void => {
+      const subscription = follow(supervisor, requester, uri, (params) =>
+        listener(roots.hasFolders ? toMembers({ uri }) : params),
+      );
+      joined.push(subscription);
+      if (!roots.hasFolders) accepted = subscription.accepted;
+    };
+    const follower = { grantID: requester.grantID, join };
+    this.#followers.add(follower);
+    for (const instance of this.#listInstances(requester.grantID)) join(instance);
+    const stop = (): void => {
+      this.#followers.delete(follower);
+      for (const subscription of joined) subscription.stop();
+    };
+    return { accepted, stop };
   }
 
   release(grantID: string): void {
@@ -187,6 +212,7 @@ export class MCPUpstream extends BaseUpstream {
     });
     const instance = { grantID, supervisor, roots: given };
     this.#instances.add(instance);
+    for (const follower of this.#followers) if (follower.grantID === grantID) follower.join(instance);
     return instance;
   }
 
@@ -251,6 +277,17 @@ export class MCPUpstream extends BaseUpstream {
     this.#lastWarning = { problem, at };
     this.#context.output.warn(`server "${this.#config.name}" ${problem}`);
   }
+}
+
+function follow(
+  supervisor: Supervisor,
+  { userID, grantID }: Requester,
+  uri: string,
+  listener: ResourceListener,
+): Subscription {
+  void supervisor.connect();
+  if (userID !== undefined) supervisor.callers.add(userID, grantID);
+  return supervisor.subscribers.add(uri, listener);
 }
 
 /** Waits until an instance can take a call. The call then takes the call path again, since its grant may have changed. */

@@ -94,7 +94,35 @@ test('under grant isolation, a process that asks while several calls are open ge
 
   expect(await project.say(ASK_FOR_ROOTS)).toBe('[{"roots":[]}]');
   expect(await project.say(ASK_FOR_ROOTS)).toContain('file:///a');
+  // The gateway would wait for an open call when it stops.
+  await (await openProject(gateway, token, 'legacy')).say({ name: 'full_release' });
 });
+
+test.each(['project', 'grant'])(
+  'under %s isolation, no list or update names what only one project has',
+  async (isolation) => {
+    const { gateway, token, connect } = await setupFullInProcess('stdio legacy', { entry: { isolation } });
+    const a = await openProject(gateway, token, 'legacy', '/a');
+    await a.say(ASK_FOR_ROOTS);
+    const other = await connect('modern', { roots: {} });
+    const uri = 'note://shared';
+    const stream = await other.listen({ resourceSubscriptions: [uri] });
+    await expect.poll(stream.methods).toContain('notifications/subscriptions/acknowledged');
+    const listUpdates = () => stream.messages.flatMap(({ params }) => params.uri ?? []);
+
+    for (const family of ['resources', 'prompts', 'tools']) {
+      const item = { uri: `${uri}/only-a`, name: 'only-a', inputSchema: { type: 'object' } };
+      await a.say({ name: 'full_add', arguments: { family, item } });
+      expect((await other.request(`${family}/list`)).text).not.toContain('only-a');
+    }
+    await a.say({ name: 'full_touch', arguments: { uri, part: '/only-a' } });
+    await expect.poll(listUpdates).toEqual([uri]);
+
+    const later = await openProject(gateway, token, 'modern', '/b');
+    await later.say({ name: 'full_touch', arguments: { uri } });
+    await expect.poll(listUpdates).toEqual([uri, uri]);
+  },
+);
 
 test('gatehouse connect keeps projects apart too', async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
