@@ -22,7 +22,8 @@ export function rememberLinks(
   { grant, entry }: { grant: Grant; entry: CatalogEntry },
   outcome: Answer | TransportFailure,
 ): Promise<unknown> | undefined {
-  if (outcome.kind !== 'complete') return undefined;
+  const server = catalog.findServer(entry.server);
+  if (outcome.kind !== 'complete' || !server?.hasResources(grant.id)) return undefined;
   const uris: string[] = [];
   const collect = (uri: string): string => {
     uris.push(uri);
@@ -32,8 +33,7 @@ export function rememberLinks(
     const raw = outcome.result.get(key);
     if (raw?.includes('"resource_link"')) rewriteStrings(raw, places, collect);
   }
-  const server = uris.length > 0 ? catalog.findServer(entry.server) : undefined;
-  if (!server?.hasResources(grant.id)) return undefined;
+  if (uris.length === 0) return undefined;
 
   const expiresAt = clock.now() + LINK_MS;
   const rows = [...new Set(uris)]
