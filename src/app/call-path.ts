@@ -5,6 +5,7 @@ import { AuditTrail } from '../audit/audit-trail.js';
 import { createRateCheck } from '../gateway/call-rate-limit.js';
 import type { Gateway } from '../gateway/gateway.js';
 import { createGateway } from '../gateway/gateway.js';
+import { TaskWatcher } from '../gateway/task-watcher.js';
 import { ByteBudget } from '../platform/byte-budget.js';
 import type { Notify } from '../platform/notifier.js';
 import type { Foundation } from './life-cycle.js';
@@ -31,6 +32,7 @@ export function createCallPath(
     keyring,
     sealer: keyring.sealer('request-state'),
     auditTrail: new AuditTrail(store, clock, output, onWritten),
+    taskWatcher: new TaskWatcher(clock),
     bodyBytes: config.audit.bodies ? limits.auditBodyBytes : 0,
     maxRounds: limits.inputRounds,
     maxHeldCalls: limits.waitingAsksPerGrant,

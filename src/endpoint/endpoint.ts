@@ -29,7 +29,10 @@ export function createEndpoint(
 ): MCPEndpoint & { drain(): Promise<void> } {
   const openCalls = new OpenCalls(config.limits.openCallsPerGrant);
   const sessionStates = new SessionStates(clock);
-  const sweeper = clock.every(SWEEP_MS, () => sessionStates.dropUnused());
+  const sweeper = clock.every(SWEEP_MS, () => {
+    sessionStates.dropUnused();
+    gateway.pollTasks();
+  });
   store.subscribe('grant-ended', (grantID) => {
     openCalls.revokeGrant(grantID);
     sessionStates.revokeGrant(grantID);

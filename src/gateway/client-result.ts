@@ -5,7 +5,7 @@ import { ERROR, eraOf } from '../mcp/protocol.js';
 import { type RawJSON, type ReadonlyMembers, readString, writeObject } from '../mcp/raw-json.js';
 import { type Answer, failure, type InputRequired, type MCPRequest } from '../mcp/request.js';
 import { splitObject } from '../mcp/scan-json.js';
-import { findClientTasks, findStartedTask, isTaskMethod } from '../mcp/tasks.js';
+import { findClientTasks, findStartedTask, isTaskMethod, readTaskEnding } from '../mcp/tasks.js';
 import { ByteReservation } from '../platform/byte-budget.js';
 import { quote } from '../platform/text.js';
 import type { TransportFailure } from '../upstreams/upstream.js';
@@ -39,6 +39,7 @@ export function toClientResult(
     case 'error':
       return adaptError(outcome.error, request);
     case 'complete': {
+      if (isTaskMethod(request.method)) context.taskWatcher.note(request, outcome);
       const task = findStartedTask(request, outcome.result);
       const answer = task
         ? handOverTask(context, call, sending, outcome.result, task)
@@ -69,7 +70,9 @@ function handOverTask(
     connection,
     eraOf(connection.handshake.protocolVersion) === 'legacy',
   );
-  return { kind: 'complete', result: exposeTaskID(result, sealTask(context, call, ownID, owner)) };
+  const id = sealTask(context, call, ownID, owner);
+  if (!readTaskEnding(task)) context.taskWatcher.add(id, call.grant, client);
+  return { kind: 'complete', result: exposeTaskID(result, id) };
 }
 
 /** The answer to a request about a task names that task as the request did. */

@@ -10,6 +10,7 @@ import type { Keyring, Sealer } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
 import type { CallRouter } from './call-router.js';
 import type { Catalog } from './catalog/catalog.js';
+import type { TaskWatcher } from './task-watcher.js';
 
 export interface GatewayContext {
   readonly catalog: Catalog;
@@ -19,6 +20,7 @@ export interface GatewayContext {
   /** It seals `requestState`. */
   readonly sealer: Sealer;
   readonly auditTrail: AuditTrail;
+  readonly taskWatcher: TaskWatcher;
   /** How much of a call's arguments and result the audit trail keeps; 0 for none. */
   readonly bodyBytes: number;
   readonly maxRounds: number;

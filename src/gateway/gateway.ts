@@ -36,6 +36,8 @@ export interface Gateway {
     resource: { uri: string; client: ClientProfile },
     listener: ResourceListener,
   ): Promise<SubscribeResult>;
+  /** Asks after the tasks that their clients have left alone, to audit those that have ended. */
+  pollTasks(): void;
   /** Lets go of what upstreams hold for a grant that has ended. */
   release(grantID: string): void;
 }
@@ -141,7 +143,9 @@ export function createGateway(context: GatewayContext): Gateway {
     },
     subscribeToResource: (grant, resource, listener) =>
       subscribeToResource(context, grant, resource, listener),
+    pollTasks: () => void context.taskWatcher.poll(call),
     release(grantID) {
+      context.taskWatcher.release(grantID);
       for (const { running } of catalog.servers) running?.upstream.release?.(grantID);
     },
   };

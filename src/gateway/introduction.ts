@@ -35,7 +35,9 @@ export function introduce(catalog: Catalog, grant: Grant, version: string): Intr
       resources: { listChanged: true, subscribe: has('resources.subscribe') && true },
       completions: has('completions'),
       logging: has('logging'),
-      ...(hasTasks('legacy') && TASK_CAPABILITIES.legacy),
+      ...(hasTasks('legacy') && {
+        tasks: { ...TASK_CAPABILITIES.legacy.tasks, cancel: has('tasks.cancel') },
+      }),
       ...(Object.keys(extensions).length > 0 && { extensions }),
     },
     instructions: grant.search

@@ -30,7 +30,7 @@ export interface MCPRequest {
   readonly headers?: IncomingHttpHeaders | undefined;
   /** The length of the HTTP body that it came in. Its members are slices of that, and keep all of it in memory. */
   readonly bodyLength?: number;
-  /** The gateway itself sends this round, for a legacy client whose call has asked for input. */
+  /** The gateway itself sends this: a round for a legacy client whose call has asked for input, or a task's poll. */
   readonly isOwnRetry?: boolean;
   /** Beside `inputResponses`: the JSON-RPC errors with which a legacy client answered questions. */
   readonly inputErrors?: ReadonlyMembers;

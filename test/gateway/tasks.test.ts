@@ -151,6 +151,42 @@ test.each(ERAS)(
   },
 );
 
+test.each(ERAS)(
+  'the outcome of a %s task that nobody fetches is audited, and kept for its client',
+  async (era) => {
+    const { gateway, connect } = await setupTasks(`stdio ${era}`, {
+      entry: { idleStopMs: 30_000 },
+      start: setupClockedGateway,
+    });
+    const client = await connect(era, WITH_TASKS);
+    const [fetched, abandoned] = [await start(client), await start(client)];
+    for (const id of ['1', '2']) await client.call('full_finish', { id, result: DONE });
+    await send(client, 'tasks/get', fetched);
+    const listOutcomes = () =>
+      readTrail(gateway, 'call').flatMap(({ name, outcome }) => (name === 'start' ? outcome : []));
+
+    gateway.clock.advance(120_000);
+    await expect.poll(listOutcomes).toEqual(['task_started', 'task_started', 'ok', 'ok']);
+    gateway.clock.advance(120_000);
+    expect((await send(client, 'tasks/get', abandoned)).result.status).toBe('completed');
+    expect(listOutcomes()).toHaveLength(5);
+  },
+);
+
+test('the gateway offers to cancel tasks only if a server does', async () => {
+  const tasks = { requests: { tools: { call: {} } } };
+  const { connect } = await setupFullInProcess('stdio legacy', {
+    options: { capabilities: { tools: {}, tasks } },
+  });
+  const { result } = await (await connect('legacy')).request('initialize', {
+    protocolVersion: '2025-11-25',
+    capabilities: {},
+    clientInfo: { name: 'test', version: '1' },
+  });
+
+  expect(result.capabilities.tasks).toEqual(tasks);
+});
+
 test("a task's id does not lead to another grant's task once the server has restarted", async () => {
   const { gateway, connect } = await setupTasks('stdio legacy');
   const mine = await connect('legacy', WITH_TASKS);
@@ -201,15 +237,20 @@ test("a modern task's question and result are checked like those of a call", asy
   );
 });
 
-test.each(ERAS)('a %s task crosses a tunnel', async (era) => {
+test.each(ERAS)('a %s task crosses a tunnel, and ends with its grant', async (era) => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
   const { command, args } = fullFixture({ era, tasks: true });
   await publishThrough(gateway, 'full', [MAIN, 'connect', '--', command, ...args]);
-  const client = await connect(gateway, await gateway.createToken(), era, WITH_TASKS);
+  const client = await connect(gateway, await gateway.createToken(['*'], 'brief'), era, WITH_TASKS);
+  const other = await connect(gateway, await gateway.createToken(), era, WITH_TASKS);
 
   expect(JSON.parse((await answer(client, await start(client, { question: FORM }))).content[0].text)).toEqual(
     ACCEPT,
   );
+  await start(client);
+  await start(other);
+  await gateway.run('tokens', 'revoke', 'brief');
+  await expect.poll(() => other.callText('full_statuses')).toBe('completed,cancelled,working');
 });
 
 test('a task crosses the tunnel of a service that uses the library', async () => {

@@ -87,6 +87,7 @@ export class SharedTunnel extends BaseUpstream implements TunnelEndpoint {
   }
 
   conceal = (secrets: readonly string[]): void => this.#local.conceal(secrets);
+  release = (grantID: string): void => this.#local.release(grantID);
 
   restart(): void {
     void this.disconnect(CLOSE.restart, 'the owner asked it to reconnect');

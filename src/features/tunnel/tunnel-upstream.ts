@@ -103,6 +103,10 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
     return this.#subscribers.add(uri, listener);
   }
 
+  release(grantID: string): void {
+    this.#connection?.release(grantID);
+  }
+
   restart(): void {
     this.link?.close(CLOSE.restart, 'the owner asked it to reconnect');
   }

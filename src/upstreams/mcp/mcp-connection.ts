@@ -162,14 +162,14 @@ export class MCPConnection implements PlacedConnection {
 
   release(grantID: string): void {
     this.#calls.release(grantID);
-    const meta = this.#ownMeta && buildOwnMeta(TASK_CAPABILITIES.modern);
+    const own = this.#ownMeta ? buildOwnMeta(TASK_CAPABILITIES.modern) : [];
     for (const task of this.#tasks.listRunning()) {
       if (task.grantID !== grantID) continue;
       task.runsUntil = 0;
       void this.#options.peer.request({
         method: 'tasks/cancel',
         params: toMembers({ taskId: task.id }),
-        meta,
+        meta: new Map([...own, ...task.identity]),
       });
     }
   }
