@@ -1,6 +1,6 @@
 // The mask for a server's own secrets, where the server repeats them.
 import { unescape as percentDecode } from 'node:querystring';
-import { longestFirst, type NamedSecret } from '../config/secrets.js';
+import { longestFirst, MIN_LENGTH_IN_RESULTS, type NamedSecret } from '../config/secrets.js';
 
 interface Occurrence {
   readonly start: number;
@@ -44,6 +44,8 @@ const MAX_SPELLING = 6;
 export class SecretMask {
   /** How far past a cut a secret that starts before it can reach, in bytes. */
   readonly reach: number;
+  /** This mask leaves out the short secrets, which may be ordinary words of a result. */
+  readonly forResults: SecretMask;
   readonly #secrets: readonly NamedSecret[];
   /** These are each secret's longest runs of letters and digits, which escaping leaves as they are. */
   readonly #stems: readonly (readonly string[])[];
@@ -55,6 +57,8 @@ export class SecretMask {
     );
     this.#stems = secrets.map(({ value }) => listLongestRuns(value));
     this.reach = MAX_SPELLING * Math.max(0, ...secrets.map(({ value }) => Buffer.byteLength(value)));
+    const long = secrets.filter(({ value }) => value.length >= MIN_LENGTH_IN_RESULTS);
+    this.forResults = long.length === secrets.length ? this : new SecretMask(long);
   }
 
   get isEmpty(): boolean {

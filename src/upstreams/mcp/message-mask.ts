@@ -1,6 +1,6 @@
 // Masks a server's own secrets in each message that it sends, before anything else reads the message.
 import { isUtf8 } from 'node:buffer';
-import { MIN_LENGTH_IN_RESULTS, MIN_MASKED_LENGTH, type NamedSecret } from '../../config/secrets.js';
+import { MIN_MASKED_LENGTH, type NamedSecret } from '../../config/secrets.js';
 import { readTokens } from '../../mcp/json-tokens.js';
 import { type RawJSON, readString, tryParseObject, writeObject } from '../../mcp/raw-json.js';
 import type { ScannedMessage } from '../../mcp/scan-json.js';
@@ -16,12 +16,11 @@ export class MessageMask {
   readonly #configured: readonly NamedSecret[];
   /** A call that was sent with the previous access token may still be answered. */
   #authorizations: readonly string[] = [];
-  #all: SecretMask;
-  #long: SecretMask;
+  #mask: SecretMask;
 
   constructor(secrets: readonly NamedSecret[]) {
     this.#configured = secrets;
-    [this.#all, this.#long] = createMasks(secrets);
+    this.#mask = createMask(secrets);
   }
 
   /** The access token of a sign-in to the server is its secret too. */
@@ -32,16 +31,16 @@ export class MessageMask {
       name: 'access_token',
       value: header.replace(/^\S+ /, ''),
     }));
-    [this.#all, this.#long] = createMasks([...this.#configured, ...tokens]);
+    this.#mask = createMask([...this.#configured, ...tokens]);
   }
 
   /** Masks every secret in text that is no result, such as a line of stderr. */
   hide(text: string): string {
-    return this.#all.hide(text);
+    return this.#mask.hide(text);
   }
 
   mayBeIn(message: string): boolean {
-    return this.#all.mayBeIn(message) || (!this.#long.isEmpty && BLOB.test(message));
+    return this.#mask.mayBeIn(message) || (!this.#mask.forResults.isEmpty && BLOB.test(message));
   }
 
   /**
@@ -50,7 +49,7 @@ export class MessageMask {
    */
   apply({ envelope, body }: ScannedMessage, method = ''): void {
     const error = envelope.get('error');
-    if (error) envelope.set('error', this.#hideInJSON(error, this.#all));
+    if (error) envelope.set('error', this.#hideInJSON(error, this.#mask));
     if (!body) return;
     const isReport = body.get('isError') === 'true' || REPORTS.includes(method);
     // The server needs these back as they are, and no client sees them.
@@ -58,7 +57,9 @@ export class MessageMask {
     const opaque = isPaused ? 'requestState' : method.endsWith('/list') && 'nextCursor';
     for (const [key, value] of body) {
       const mask =
-        (isReport && !FIXED_KEYS.includes(key)) || isTaskFailure(key, value) ? this.#all : this.#long;
+        (isReport && !FIXED_KEYS.includes(key)) || isTaskFailure(key, value)
+          ? this.#mask
+          : this.#mask.forResults;
       if (key !== opaque) body.set(key, this.#hideInJSON(value, mask));
     }
     if (envelope.has('params')) envelope.set('params', writeObject(body));
@@ -72,7 +73,9 @@ export class MessageMask {
       const key = tokens[at - 1] === ':' ? (readString(tokens[at - 2]) ?? '') : '';
       const isText = token[0] === '"' && tokens[at + 1] !== ':' && !FIXED_KEYS.includes(key);
       const value = readString(token) ?? token;
-      const hidden = (isText ? mask : this.#long).hide(key === 'blob' ? this.#hideInBase64(value) : value);
+      const hidden = (isText ? mask : this.#mask.forResults).hide(
+        key === 'blob' ? this.#hideInBase64(value) : value,
+      );
       return hidden === value ? token : JSON.stringify(hidden);
     });
     return masked.some((token, at) => token !== tokens[at]) ? masked.join('') : json;
@@ -82,7 +85,7 @@ export class MessageMask {
     const bytes = Buffer.from(blob, 'base64');
     const encoding = isUtf8(bytes) ? 'utf8' : 'latin1';
     const text = bytes.toString(encoding);
-    const hidden = this.#long.hide(text);
+    const hidden = this.#mask.forResults.hide(text);
     return hidden === text ? blob : Buffer.from(hidden, encoding).toString('base64');
   }
 }
@@ -94,7 +97,6 @@ function isTaskFailure(key: string, value: RawJSON): boolean {
     : key === 'error' || key === 'statusMessage';
 }
 
-function createMasks(secrets: readonly NamedSecret[]): [all: SecretMask, long: SecretMask] {
-  const atLeast = (length: number) => new SecretMask(secrets.filter(({ value }) => value.length >= length));
-  return [atLeast(MIN_MASKED_LENGTH), atLeast(MIN_LENGTH_IN_RESULTS)];
+function createMask(secrets: readonly NamedSecret[]): SecretMask {
+  return new SecretMask(secrets.filter(({ value }) => value.length >= MIN_MASKED_LENGTH));
 }

@@ -4,7 +4,7 @@ import { Cancellation } from '../../../src/mcp/cancellation.js';
 import { setupCaller, startAPI } from './call-setup.js';
 
 const JSON_TYPE = { 'content-type': 'application/json' };
-const SECRET = 'k3y/with&marks';
+const SECRET = 'k3y/with&marks-in-it';
 const KEYED = {
   securitySchemes: { key: { type: 'apiKey', in: 'query', name: 'key' } },
   config: {
@@ -86,7 +86,7 @@ test('an overlong answer is cut between characters with a note, however it was c
 
 test('a secret that the API echoes is hidden however it is spelled or cut', async () => {
   const reply = await setupReplies();
-  const body = `{"a":"${SECRET}","b":"k3y\\/with\\u0026marks","day":"2022-11-28"}`;
+  const body = `{"a":"${SECRET}","b":"k3y\\/with\\u0026marks-in-it","day":"2022-11-28"}`;
   const { result, text } = await reply(
     200,
     { ...JSON_TYPE, link: `<?key=${encodeURIComponent(SECRET)}>` },

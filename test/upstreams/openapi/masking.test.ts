@@ -5,13 +5,19 @@ import { buildDocument, get, startService, writeSpec } from './load-setup.js';
 
 const TENANT = '550e8400-e29b-41d4-a716-446655440000';
 const RANDOM = 'q7Lm2Xv9Rt4Kp8Zs1Wd6';
-const ENV = { STAGE: 'production', PART: 'warehouse', GH: 'plain-words-here', PATH_TOKEN: 'in-the-path' };
+const ENV = {
+  STAGE: 'production',
+  PART: 'warehouse',
+  GH: 'plain-words-here',
+  PATH_TOKEN: 'somewhere-in-the-path',
+};
 
-/** A server whose tool `echo` answers with its argument `text` as a JSON member. */
+/** A server whose tool `echo` answers with its argument `text` as a JSON member, and fails if that starts with "wrong". */
 async function setup(entry, path = '') {
   const echo = (request, response) => {
     const text = new URL(request.url, origin).searchParams.get('text');
-    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ text }));
+    const status = text.startsWith('wrong') ? 403 : 200;
+    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify({ text }));
   };
   const tag = (_, response) => response.writeHead(200, { etag: RANDOM }).end('plain');
   const base = path.replace(/\$\{(\w+)\}/g, (_, name) => ENV[name]);
@@ -55,20 +61,20 @@ test('a setting that is no credential is never masked', async () => {
 test('an answer says when a credential in it was masked, wherever that was configured', async () => {
   const headers = {
     Authorization: 'token ${GH}',
-    'X-Api-Key': 'open sesame',
-    'X-Pin': 'by-its-scheme',
+    'X-Api-Key': 'open sesame, please',
+    'X-Pin': 'known-by-its-scheme',
     'X-Door': RANDOM,
-    Cookie: 'lang=en-US; session=crumbs',
+    Cookie: 'lang=en-US; session=a-trail-of-crumbs',
   };
   const credentials = { login: { username: 'u8Hq3Zr7Yt2Mn6Bv', password: 'X' } };
   const { client, echo } = await setup({ headers, credentials }, '/${PATH_TOKEN}');
   const secrets = {
     authorization: ENV.GH,
     PATH_TOKEN: ENV.PATH_TOKEN,
-    'x-api-key': 'open sesame',
-    key: 'by-its-scheme',
+    'x-api-key': 'open sesame, please',
+    key: 'known-by-its-scheme',
     'x-door': RANDOM,
-    session: 'crumbs',
+    session: 'a-trail-of-crumbs',
     login: credentials.login.username,
   };
 
@@ -84,4 +90,11 @@ test('an answer says when a credential in it was masked, wherever that was confi
   const { content } = (await client.call('api_tag', {})).result;
   expect(content[1].text).toMatch(/etag: \[secret:x-door\]\nThe gateway altered this answer/);
   expect((await echo('[secret:key] as the API wrote it')).content).toHaveLength(1);
+});
+
+test('a short password is masked in a failure, and leaves data as it is', async () => {
+  const { echo } = await setup({ credentials: { login: { username: 'ada', password: 'postgres' } } });
+
+  expect((await echo('we run postgres')).structuredContent).toEqual({ text: 'we run postgres' });
+  expect((await echo('wrong password postgres')).content[0].text).toContain('wrong password [secret:login]');
 });

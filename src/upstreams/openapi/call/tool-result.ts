@@ -55,9 +55,10 @@ export async function renderAnswer(sent: Sent, rendering: Rendering): Promise<An
   const isEmpty = body.bytes.length === 0;
   const isFailure = status >= 300 && status !== 304 && !(status === 303 && sent.unfollowed);
   const charset = /charset="?([\w-]+)/.exec(contentType)?.[1];
+  const ofBody = isFailure ? rendering : { ...rendering, mask: mask.forResults };
   let shown: Shown = {};
-  if (!isEmpty && isText(type, charset, body)) shown = showText(body, type, charset, rendering);
-  else if (!isEmpty) shown = showBinary(body, type, limit, rendering);
+  if (!isEmpty && isText(type, charset, body)) shown = showText(body, type, charset, ofBody);
+  else if (!isEmpty) shown = showBinary(body, type, limit, ofBody);
 
   const statusLine = `HTTP ${status} ${STATUS_CODES[status] ?? ''}`.trim();
   const lines = listHeaders(headers, isEmpty && status === 200, isFailure);
