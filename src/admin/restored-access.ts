@@ -79,6 +79,7 @@ function carry(pair: DatabasePair): string[] {
     [keepGrantsNarrow(pair, renames), 'narrowed grant'],
   ];
   for (const { table, key, noun } of DELETABLE) counts.push([keepDeleted(pair, table, key, fork), noun]);
+  counts.push([keepSecretsChanged(pair, fork), 'changed secret']);
   for (const table of SINGLE_USE_TABLES) if (pair.has(table)) pair.keepUnchanged(table);
   takeNewerTokens(pair);
   if (fork === Infinity) takeSignIns(pair, renames);
@@ -214,6 +215,19 @@ function keepDeleted(pair: DatabasePair, table: string, key: string, fork: numbe
   const madeAt = "iif(typeof(createdAt) = 'text', unixepoch(createdAt, 'subsec') * 1000, createdAt)";
   const gone = `(${key}) not in (select ${key} from present.${table})`;
   return pair.run(`delete from main.${table} where ${gone} and ${madeAt} < ?`, fork - SAME_CHANGE_MS);
+}
+
+/** A secret may have been replaced or removed because it leaked. A newer value that has another key is left out too. */
+function keepSecretsChanged(pair: DatabasePair, fork: number): number {
+  if (!pair.has('secrets')) return 0;
+  pair.run(
+    `create temp table changed as select name from main.secrets
+    where (name, sealed) not in (select name, sealed from present.secrets) and updatedAt < ?`,
+    fork - SAME_CHANGE_MS,
+  );
+  const count = pair.run('delete from main.secrets where name in changed');
+  if (pair.hasOneSecret()) pair.upsert('secrets', 'name in changed');
+  return count;
 }
 
 /** Clients and services hold the tokens that were issued last, and the ones that those replaced must stay spent. */
