@@ -1,6 +1,7 @@
 // The run mode of `gatehouse serve`: a gateway with a public address, pages and every feature.
 
 import { scopeToSetup } from '../access/grants/grant-scope.js';
+import { withStoreIfAny } from '../admin/installation.js';
 import type { Services } from '../auth/services.js';
 import { createEndpoint } from '../endpoint/endpoint.js';
 import { saveServerRecords } from '../gateway/catalog/server-records.js';
@@ -36,6 +37,7 @@ export function startGateway(given: ServeOptions): Promise<RunningGateway> {
   const { env, clock, output } = given;
   return runStart(given.config, async (stops) => {
     if (!given.config.databaseUrl) stops.push(holdDataFolder(given.config.dataDir).release);
+    if (given.acceptNewSecret) await acceptNewSecret(given);
     const { config, secrets } = await openSecrets(given, stops);
     if (config.serveFault) throw new OperatorError(config.serveFault, 2);
     const options = { ...given, config };
@@ -71,17 +73,24 @@ export function startGateway(given: ServeOptions): Promise<RunningGateway> {
   });
 }
 
+/** This comes first, because a start may need a stored secret, and none can be set again before it. */
+async function acceptNewSecret({ config, env }: StartOptions): Promise<void> {
+  await withStoreIfAny(config, ({ db }) =>
+    openKeyring({ db, dataDir: config.dataDir, secret: env.GATEHOUSE_SECRET, acceptNewSecret: true }),
+  );
+}
+
 async function openServeServices(
-  options: ServeOptions,
+  options: StartOptions,
   port: number,
   listening: string,
   stops: Stops,
 ): Promise<{ services: Services; deployment: Deployment }> {
-  const { config, env, clock, output, acceptNewSecret } = options;
+  const { config, env, clock, output } = options;
   const { dataDir, databaseUrl } = config;
   const store = await openWatchedStore(options, stops);
   if (databaseUrl) stops.push(recordLocalReplica(dataDir, listening));
-  const keyring = await openKeyring({ db: store.db, dataDir, secret: env.GATEHOUSE_SECRET, acceptNewSecret });
+  const keyring = await openKeyring({ db: store.db, dataDir, secret: env.GATEHOUSE_SECRET });
   const deployment = await chooseDeployment(databaseUrl, { store, keyring, clock, output });
   stops.push(deployment.leave);
   const { site, setup } = describeSetup(config, port);
