@@ -37,6 +37,8 @@ export interface Config extends Settings {
   readonly secretCommands: ReadonlyMap<string, readonly string[]>;
   /** This maps the name in each `${secret:NAME}` to the places where it is written. */
   readonly secretUses: ReadonlyMap<string, readonly string[]>;
+  /** These are the values of every `${secret:NAME}` and `${file:PATH}` that has been read. */
+  readonly secretValues: readonly string[];
   readonly limits: Limits;
   /** The servers are in the file's order. */
   readonly servers: readonly ServerEntry[];

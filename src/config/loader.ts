@@ -13,6 +13,7 @@ import { type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
 import { COMMON } from './schema/server.js';
 import { TOP_LEVEL } from './schema/top-level.js';
 import type { FindSecret, SecretValue } from './secret-references.js';
+import type { NamedSecret } from './secrets.js';
 import { readServers } from './servers/list.js';
 import { isVSCodeSandbox } from './servers/sandbox.js';
 import { SERVER_LISTS, SERVER_SECTIONS } from './servers/sources.js';
@@ -135,7 +136,9 @@ function readConfig(
   try {
     checkTopLevelKeys(root, configPath, warn);
     const sources = { flags, env, cwd, root, configPath };
-    const basics = { env, projectDir: projectDir(configPath), onReadFile };
+    const secretValues: string[] = [];
+    const onSecret = ({ value }: NamedSecret) => secretValues.push(value);
+    const basics = { env, projectDir: projectDir(configPath), onReadFile, onSecret };
     const secretCommands = readSecretCommands(root);
     const secretUses = new Map<string, string[]>();
     function findSecret(name: string, path: KeyPath): SecretValue {
@@ -150,7 +153,7 @@ function readConfig(
     const topVariables = { ...basics, findSecret, onMissing };
     const settings = readSettings(sources, topVariables);
     const limits = readLimits(root, warn);
-    const variables = { env, dataDir: settings.dataDir, onReadFile, findSecret };
+    const variables = { env, dataDir: settings.dataDir, onReadFile, onSecret, findSecret };
     const servers = commandLine
       ? [buildCommandLineServer(commandLine, cwd)]
       : file && readServers(file, { configPath, cwd, variables, warn });
@@ -173,6 +176,7 @@ function readConfig(
       serveFault: missing[0],
       secretCommands,
       secretUses,
+      secretValues,
       limits,
       servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
       targets: file && !commandLine ? readEntryTargets(file, configPath, cwd) : undefined,

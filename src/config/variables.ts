@@ -72,7 +72,10 @@ export function recordSubstitutions(variables: Variables) {
   const recording: Variables = {
     ...variables,
     onSubstitute: (...pair) => substituted.push(pair),
-    onSecret: (secret) => referenced.push(secret),
+    onSecret: (secret) => {
+      referenced.push(secret);
+      variables.onSecret?.(secret);
+    },
   };
   return { recording, substituted, referenced };
 }

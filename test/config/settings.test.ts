@@ -15,6 +15,7 @@ test('with no config it gives the defaults without creating anything', () => {
     serveFault: undefined,
     secretCommands: new Map(),
     secretUses: new Map(),
+    secretValues: [],
     withSecrets: expect.any(Function),
     exists: false,
     dataDir: expect.stringContaining(join(root, 'home')),

@@ -4,11 +4,10 @@ import { expect, test } from 'vitest';
 import { SecretResolver } from '../../src/app/secrets/secret-resolver.js';
 import { loadConfig } from '../../src/config/loader.js';
 import { systemClock } from '../../src/platform/clock.js';
-import { openKeyring } from '../../src/store/keyring.js';
 import { setupFolder } from '../harness/gateway.js';
 import { readDataFolder } from '../harness/leaks.js';
 import { createReplicaEnv, POSTGRES_URL } from '../harness/postgres.js';
-import { openStore, select } from '../harness/store.js';
+import { select } from '../harness/store.js';
 import { KEY, pipeInto, storeSecrets } from './setup-secrets.js';
 
 const config = { mcpServers: { notes: { command: 'node', env: { A: '${secret:A}' } } } };
@@ -100,6 +99,23 @@ test.skipIf(process.env.GATEHOUSE_TEST_STORE)('a restored backup has the secrets
   expect((await resolveServers(fresh)).notes.env).toEqual({ A: KEY });
 });
 
+test.skipIf(process.env.GATEHOUSE_TEST_STORE)(
+  'a restore brings back no secret that was replaced or removed since',
+  async () => {
+    const env = { A: '${secret:A}', B: '${secret:B:-gone}', C: '${secret:C}' };
+    const folder = setupFolder({ config: { mcpServers: { notes: { command: 'node', env } } } });
+    await storeSecrets(folder, { A: 'leaked', B: 'leaked', C: 'kept' });
+    await folder.run('backup', 'saved');
+    await storeSecrets(folder, { A: 'newer' });
+    await folder.run('secrets', 'remove', 'B');
+
+    const { stdout } = await folder.run('restore', 'saved');
+
+    expect((await resolveServers(folder)).notes.env).toEqual({ A: 'newer', B: 'gone', C: 'kept' });
+    expect(stdout).toContain('2 changed secrets');
+  },
+);
+
 test.skipIf(!POSTGRES_URL || process.env.GATEHOUSE_TEST_STORE)(
   'the secrets move to PostgreSQL with the store',
   async () => {
@@ -115,16 +131,40 @@ test.skipIf(!POSTGRES_URL || process.env.GATEHOUSE_TEST_STORE)(
 );
 
 test('a secret whose key was lost says how to set it again', async () => {
-  const folder = setupFolder({ config });
+  const folder = setupFolder({ config: { ...config, notify: '${secret:A}' } });
   await storeSecrets(folder, { A: KEY });
   rmSync(join(folder.dataDir, 'secret.key'));
-  const { db, close } = await openStore(folder.dataDir, systemClock);
-  await openKeyring({ db, dataDir: folder.dataDir, secret: undefined, acceptNewSecret: true }).finally(close);
 
+  const { stderr } = await folder.run('serve', '--port', '0', '--new-secret');
+
+  expect(stderr).toMatch(/notify: .*key that is lost; run "gatehouse secrets set A"/);
   expect((await resolveServers(folder)).notes.cause).toContain(
     'key that is lost; run "gatehouse secrets set A"',
   );
   expect(await folder.list('secrets')).toMatchObject([{ state: 'unreadable' }]);
+  expect((await pipeInto(folder, KEY, 'secrets', 'set', 'A')).code).toBe(0);
+});
+
+test('check shows no secret, wherever the config refers to it', async () => {
+  const policy = [{ tool: '*', when: { path: { under: '/srv/${secret:A}' } }, then: 'deny' }];
+  const mcpServers = {
+    notes: { command: 'node', policy, sandbox: { read: ['/srv/${secret:A}'] } },
+    tracker: { url: 'https://tracker.example/mcp', oauth: { clientId: '${file:id}' } },
+  };
+  const sso = {
+    issuer: 'https://id.example',
+    clientId: '${secret:A}',
+    clientSecret: 'x',
+    allow: { domains: ['example.com'] },
+  };
+  const folder = setupFolder({ config: { mcpServers, sso } });
+  writeFileSync(join(folder.dir, 'id'), `id"${KEY}`);
+  await storeSecrets(folder, { A: KEY });
+
+  for (const { code, stdout } of await Promise.all([folder.run('check'), folder.run('check', '--json')])) {
+    expect([code, stdout]).toEqual([0, expect.not.stringContaining(KEY)]);
+    expect(stdout).toMatch(/"read":\s*\[\s*"\/srv\/\*\*\*"/);
+  }
 });
 
 const WRITTEN = {

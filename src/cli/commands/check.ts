@@ -14,7 +14,7 @@ import type {
   StdioServerConfig,
 } from '../../config/config.js';
 import { findExposures } from '../../config/exposures.js';
-import { maskQuery, showSpec } from '../../config/secrets.js';
+import { longestFirst, MIN_MASKED_LENGTH, maskQuery, showSpec } from '../../config/secrets.js';
 import { dropNoServerWarning } from '../../config/servers/list.js';
 import { SSO_CALLBACK_PATH } from '../../config/sso.js';
 import { toPlain } from '../../config/table.js';
@@ -46,7 +46,11 @@ export async function checkWithTunnels(
  * file's order, as serving does; the JSON is sorted, so that it stays the same when a tool reorders the keys.
  */
 export function check(config: Config, options: { json?: boolean }, output: Output): number {
-  const descriptions = config.servers.map(describe);
+  const descriptions = config.servers.map((server) => ({
+    id: server.name,
+    type: server.kind,
+    ...maskReferenced(describe(server), config),
+  }));
   const faults = config.servers.flatMap((server) => (server.kind === 'broken' ? [server.cause] : []));
 
   if (options.json)
@@ -58,7 +62,7 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
     for (const { id, type, ...details } of descriptions) sayBlock(`${id} (${type})`, details, output);
     if (config.sso) {
       const redirectUri = (config.publicUrl ?? `http://localhost:${config.port}`) + SSO_CALLBACK_PATH;
-      sayBlock('sso:', { ...config.sso, clientSecret: MASK, redirectUri }, output);
+      sayBlock('sso:', maskReferenced({ ...config.sso, clientSecret: MASK, redirectUri }, config), output);
     }
     if (config.databaseUrl) output.say(`store: ${describeDatabase(config.databaseUrl)}`);
     if (config.audit.bodies) output.say('audit: arguments and results are kept');
@@ -79,13 +83,14 @@ function sayBlock(title: string, details: object, output: Output): void {
   }
 }
 
-function describe(entry: ServerEntry): { readonly id: string; readonly type: string } {
-  const details = match(entry)
+function describe(entry: ServerEntry): object {
+  return match(entry)
     .with({ kind: 'stdio' }, (server) => ({
       command: mask(server.command, server),
       args: server.args.map((arg) => mask(arg, server)),
       env: maskValues(server.env),
       cwd: mask(server.cwd, server),
+      sandbox: server.sandbox,
       ...describeMCP(server),
     }))
     .with({ kind: 'http' }, (server) => ({
@@ -119,7 +124,6 @@ function describe(entry: ServerEntry): { readonly id: string; readonly type: str
     .with({ kind: 'webhooks' }, (server) => ({ ...server.settings, ...describeCommon(server) }))
     .with({ kind: 'disabled' }, { kind: 'broken' }, ({ cause }) => ({ cause }))
     .exhaustive();
-  return { id: entry.name, type: entry.kind, ...details };
 }
 
 function describeMCP(server: MCPServerConfig) {
@@ -189,6 +193,16 @@ function maskValues(values: Readonly<Record<string, unknown>>): Record<string, s
 
 function mask(text: string, server: Pick<MCPServerConfig, 'secrets'>): string {
   return hideSecrets(text, server.secrets);
+}
+
+/** A reference to a secret may be in any value, such as a `clientId` or a policy's folder. */
+function maskReferenced(details: object, { secretValues }: Config): object {
+  const secrets = longestFirst(secretValues.map((value) => value.trim())).filter(
+    ({ length }) => length >= MIN_MASKED_LENGTH,
+  );
+  return JSON.parse(JSON.stringify(details), (_, value) =>
+    typeof value === 'string' ? hideSecrets(value, secrets) : value,
+  );
 }
 
 function toSortedObject<T>(entries: Iterable<readonly [string, T]>): Record<string, T> {
