@@ -120,6 +120,11 @@ export function findVisibleGrant(
   return selectVisibleGrants(context, viewpoint).where('grants.id', '=', id).executeTakeFirst();
 }
 
+/** Lists the grants under which the dashboard tries out tools, for the users that this one may see. */
+export function listTryOutGrants(context: QueryContext, viewpoint: Viewpoint): Promise<GrantWithCeilings[]> {
+  return selectVisibleGrants(context, viewpoint, '=').orderBy('userId').execute();
+}
+
 /** Counts a user's grants whose rules may be wider than their ceilings. */
 export async function countBoundedGrants({ store }: QueryContext, { id, ceilings }: User): Promise<number> {
   const grants = await selectGrants(store.db)
@@ -130,8 +135,12 @@ export async function countBoundedGrants({ store }: QueryContext, { id, ceilings
   return grants.filter(({ rules }) => isWiderThan(JSON.parse(rules), ceilings)).length;
 }
 
-/** Selects the grants in force that this user may see, except those under which the dashboard tries out tools. */
-function selectVisibleGrants({ store, clock }: QueryContext, viewpoint: Viewpoint) {
+/** Selects the grants in force that this user may see: either the dashboard's own, or all others. */
+function selectVisibleGrants(
+  { store, clock }: QueryContext,
+  viewpoint: Viewpoint,
+  toDashboard: '=' | '!=' = '!=',
+) {
   const userID = confinedTo(viewpoint);
   return store.db
     .selectFrom('grants')
@@ -140,6 +149,6 @@ function selectVisibleGrants({ store, clock }: QueryContext, viewpoint: Viewpoin
     .select('user.ceilings')
     .where('endedAt', 'is', null)
     .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
-    .where('kind', '!=', 'dashboard')
+    .where('kind', toDashboard, 'dashboard')
     .where((eb) => eb(eb.fn.coalesce('expiresAt', eb.val(Number.MAX_SAFE_INTEGER)), '>', clock.now()));
 }

@@ -131,3 +131,17 @@ test('allowances are listed with their grant, outlast an edit of it, and can be 
     'allowance ended',
   ]);
 });
+
+test("the try-out's allowances are listed under Clients, and can be ended there", async () => {
+  const { gateway, list } = await setup();
+  const owner = await signInOwner(gateway);
+  const tried = await owner.post('/dashboard/servers/try', { server: 'fx', tool: 'run', arguments: '{}' });
+  await owner.post(`/asks/${idIn(tried.text)}`, { decision: 'always' });
+  const [{ id }] = await list();
+
+  expect((await owner.get('/dashboard/clients')).text).toMatch(
+    new RegExp(`try-out.*allowances/${id}/end`, 's'),
+  );
+  await owner.post(`/dashboard/allowances/${id}/end`);
+  expect((await owner.get('/dashboard/clients')).text).not.toContain('try-out');
+});

@@ -13,7 +13,13 @@ import type { GrantList, ShownGrant } from './shown-grants.js';
 import type { Draft, Terms } from './terms.js';
 import { TermsFields } from './terms-fields.js';
 
-export function ClientsPage({ list, now }: { list: GrantList; now: number }): JSX.Element {
+interface ListProps {
+  readonly list: GrantList;
+  readonly tryOuts: readonly ShownGrant[];
+  readonly now: number;
+}
+
+export function ClientsPage({ list, tryOuts, now }: ListProps): JSX.Element {
   return (
     <>
       <h1>Clients</h1>
@@ -28,6 +34,18 @@ export function ClientsPage({ list, now }: { list: GrantList; now: number }): JS
       )}
       {list.grants.map((grant) => (
         <GrantCard grant={grant} now={now} section="clients" />
+      ))}
+      {tryOuts.map((grant) => (
+        <article class="card grant">
+          <div>
+            <h2>
+              <bdi>{grant.title}</bdi>
+              <UserBadge userID={grant.userId} />
+            </h2>
+            <GrantOrigin grant={grant} now={now} />
+          </div>
+          <AllowanceList allowances={grant.allowances} now={now} />
+        </article>
       ))}
       <GrantPaging list={list} path="/dashboard/clients" />
     </>

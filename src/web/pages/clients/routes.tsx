@@ -19,7 +19,13 @@ import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
 import editorStyles from '../../styles/editor.css?inline';
 import { ClientsPage, GrantPage, toGrantState } from './pages.js';
-import { findShownGrant, listShownGrants, type ShownGrant, toTerms } from './shown-grants.js';
+import {
+  findShownGrant,
+  listShownGrants,
+  listShownTryOuts,
+  type ShownGrant,
+  toTerms,
+} from './shown-grants.js';
 import { costOfRules, readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from './terms.js';
 
 const PATH = '/dashboard/clients';
@@ -75,7 +81,11 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
         c,
         context,
         { ...PAGE, session, title: 'Clients' },
-        <ClientsPage list={list} now={clock.now()} />,
+        <ClientsPage
+          list={list}
+          tryOuts={list.isNewest ? await listShownTryOuts(context, session) : []}
+          now={clock.now()}
+        />,
       );
     },
   );

@@ -6,6 +6,7 @@ import { type ListedAllowance, listAllowances } from '../../../admin/allowances.
 import {
   findVisibleGrant,
   type GrantWithCeilings,
+  listTryOutGrants,
   listVisibleGrants,
 } from '../../../admin/grant-listings.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
@@ -58,6 +59,18 @@ export async function listShownGrants(
     ...position,
     grants: rows.map((row) => toShown(context, row, offered.get(row.ceilings) ?? [], allowances)),
   };
+}
+
+/** The try-out form is no client, so its grants are shown only for their allowances. */
+export async function listShownTryOuts(context: PageContext, session: SessionUser): Promise<ShownGrant[]> {
+  const rows = await listTryOutGrants(context.services, session);
+  const allowances = await listAllowances(
+    context.services,
+    rows.map(({ id }) => id),
+  );
+  return rows
+    .map((row) => toShown(context, row, [], allowances))
+    .filter((grant) => grant.allowances.length > 0);
 }
 
 export async function findShownGrant(
