@@ -2,7 +2,7 @@
 import { covers, toGrant } from '../access/grants/grant.js';
 import { findGrant } from '../access/grants/grant-store.js';
 import type { Verdict } from '../config/schema/policy.js';
-import { isLocalServer } from '../config/servers/policy.js';
+import { findFileView } from '../config/servers/file-view.js';
 import { findAllowance } from '../gateway/approvals/allowances.js';
 import type { CatalogEntry } from '../gateway/catalog/entries.js';
 import { CallArguments } from '../gateway/policy/arguments.js';
@@ -27,7 +27,7 @@ export async function explainVerdict(
   grantID: string | undefined,
 ): Promise<Explanation> {
   const [list = []] = entry.policies;
-  const args = new CallArguments(raw, isLocalServer(entry.source.config));
+  const args = new CallArguments(raw, findFileView(entry.source.config));
   const decisive = findRuling(list, args)?.rule;
   const rules = list
     .filter(({ number }) => number <= (decisive?.number ?? Infinity))

@@ -16,6 +16,11 @@ export function contains(folder: string, path: string): boolean {
   return route.split(sep)[0] !== '..' && !isAbsolute(route);
 }
 
+/** This is a quick `contains`, for POSIX paths that are absolute and normalized. */
+export function isInside(folder: string, path: string): boolean {
+  return path.startsWith(folder) && (folder === '/' || (path[folder.length] ?? '/') === '/');
+}
+
 /** Follows the links in an absolute path as far as the path exists, and lists them. */
 export function traceLinks(path: string): { real: string; links: Link[] } {
   const links: Link[] = [];

@@ -14,6 +14,7 @@ import { runForwarder, setupForwarding, startRawHandler } from './setup-forward.
 import { startCommand } from './start-process.js';
 
 const BUILD = [{ kind: 'role', server: 'webhooks', role: 'build' }] as const;
+const HELLO = { type: 'hello', version: WIRE_VERSION, id: 'x'.repeat(16), host: 'test', pid: process.pid };
 const ASK_ALL = [{ kind: 'everything' }] as const;
 
 /** Edits the grant of this name from another connection, as a command does. With no edit it revokes it. */
@@ -51,11 +52,49 @@ test.for([
 ] as const)('a forwarder is cut off when its token is %s', async ([, edit, code]) => {
   const { gateway, token, handler } = await setupForwarding();
   const { socket, frames, closed } = await dial(gateway, token, { path: '/forward' });
-  const hello = { type: 'hello', version: WIRE_VERSION, id: 'x'.repeat(16), host: 'test', pid: process.pid };
-  socket.send(JSON.stringify({ ...hello, ports: [{ port: handler.port }] }));
+  socket.send(JSON.stringify({ ...HELLO, ports: [{ port: handler.port }] }));
   await expect.poll(() => frames).toMatchObject([{ type: 'attached' }]);
   await changeGrant(gateway, 'forwarder', edit);
   expect(await closed).toBe(code);
+});
+
+test.for([
+  { ask: ['@writes'] },
+  { policy: [{ tool: 'proxy_*', when: { port: { max: 1023 } }, then: 'deny' }], hide: ['proxy_*'] },
+])("the inbox's ask and policy stop a forwarder: %j", async (webhooks) => {
+  const { gateway, token } = await setupForwarding();
+  const { socket, frames, closed } = await dial(gateway, token, { path: '/forward' });
+  socket.send(JSON.stringify({ ...HELLO, ports: [{ port: 1 }] }));
+  await expect.poll(() => frames).toHaveLength(1);
+
+  gateway.writeConfig({ mcpServers: {}, webhooks });
+
+  await expect.poll(() => socket.readyState).toBe(socket.CLOSED);
+  expect(await closed).toBe(4002);
+  expect((await dial(gateway, token, { path: '/forward' })).status).toBe(403);
+});
+
+test('a forwarder makes or changes no URL while the config restricts that', async () => {
+  const policy = [{ tool: 'proxy_callback_events', then: 'allow' }];
+  const { gateway, token, handler } = await setupForwarding();
+  gateway.writeConfig({ mcpServers: {}, webhooks: { policy, ask: ['@writes'] } });
+  await expect.poll(() => gateway.stdout).toMatch(/reload: /);
+  await expect
+    .poll(async () => {
+      await gateway.clock.advance(1000);
+      return (await dial(gateway, token, { path: '/forward' })).status;
+    })
+    .toBe(101);
+
+  for (const [port, create, answer] of [
+    [handler.port, {}, 'attached'],
+    [handler.port, { policy: 'retry_until_2xx' }, 'create_webhook_url'],
+    [1, {}, 'create_webhook_url'],
+  ]) {
+    const { socket, frames } = await dial(gateway, token, { path: '/forward' });
+    socket.send(JSON.stringify({ ...HELLO, ports: [{ port, create }] }));
+    await expect.poll(() => JSON.stringify(frames)).toContain(answer);
+  }
 });
 
 test('a message that does not belong ends the connection', async () => {

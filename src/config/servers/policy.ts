@@ -1,5 +1,4 @@
 // This module finishes reading a server's `policy`: it resolves the folders, and refuses rules that restrict nothing.
-import { isLoopbackHost } from '../../platform/loopback.js';
 import { isNearMiss } from '../../platform/near-miss.js';
 import type { CommonServerConfig } from '../config.js';
 import { ConfigFault } from '../faults.js';
@@ -47,10 +46,4 @@ export function resolveFolders(matcher: Matcher, matcherPath: KeyPath, variables
     return folder;
   });
   return under ? { ...matcher, under } : matcher;
-}
-
-/** A server on this machine sees the same symbolic links as the gateway. */
-export function isLocalServer(config: CommonServerConfig): boolean {
-  if ('url' in config) return isLoopbackHost(URL.parse(String(config.url))?.hostname ?? '');
-  return 'command' in config || 'socket' in config;
 }

@@ -41,10 +41,10 @@ export async function startWebhooks(
     async selectServers(entries) {
       const entry = entries.find((server) => server.kind === 'webhooks');
       if (!entry) await stop();
-      else if (running) running.reconfigure(entry.settings);
+      else if (running) running.reconfigure(entry);
       else {
         const { runWebhooks } = await import('./running-webhooks.js');
-        running = runWebhooks(context, await loadHosting(), entry.settings);
+        running = runWebhooks(context, await loadHosting(), entry);
       }
       return entries;
     },

@@ -1,7 +1,8 @@
 // Puts the inbox, its route, its forwarding and its tools together.
 
 import { createBearerCheck } from '../../auth/bearer.js';
-import type { WebhooksConfig } from '../../config/schema/webhooks.js';
+import type { WebhooksServerConfig } from '../../config/config.js';
+import { judgeAnyCall } from '../../gateway/policy/verdict.js';
 import { serveUpgrade } from '../../http/upgrades.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { startUpkeep } from '../../platform/upkeep.js';
@@ -13,7 +14,7 @@ import type { ForwarderHosting } from './forwarding/gateway-forwarders.js';
 import { createHooksRoute } from './hooks-route.js';
 import type { Inbox } from './inbox/inbox.js';
 import { openInbox } from './inbox/open-inbox.js';
-import { startWebhooksUpstream } from './tools/upstream.js';
+import { buildListing, startWebhooksUpstream } from './tools/upstream.js';
 
 export interface Webhooks {
   readonly inbox: Inbox;
@@ -23,7 +24,7 @@ export interface Webhooks {
 export interface RunningWebhooks extends Webhooks {
   readonly serveHook: RawRoute;
   readonly serveForwarder: RawRoute;
-  reconfigure(config: WebhooksConfig): void;
+  reconfigure(config: WebhooksServerConfig): void;
   startUpstream(): Upstream;
   /** Ends the open waits, for each of which a shutdown would otherwise wait. */
   endWaits(): Promise<void>;
@@ -33,14 +34,27 @@ export interface RunningWebhooks extends Webhooks {
 export function runWebhooks(
   { services, listOwnPorts }: FeatureContext,
   hosting: ForwarderHosting,
-  first: WebhooksConfig,
+  first: WebhooksServerConfig,
 ): RunningWebhooks {
   const { store, keyring, site, grantScope, clock, output } = services;
   let config = first;
-  const inbox = openInbox({ store, keyring, clock, origin: site.origin, config: () => config });
+  const inbox = openInbox({ store, keyring, clock, origin: site.origin, config: () => config.settings });
   const checkBearer = createBearerCheck(store, grantScope, clock);
   const ownPorts = listOwnPorts();
-  const forwarding = createForwarding({ store, hosting, inbox, clock, output, checkBearer, ownPorts });
+  function findRestriction(tool: string): string | undefined {
+    const { verdict, rule } = judgeAnyCall(config, buildListing(), tool);
+    return verdict === 'allow' ? undefined : rule;
+  }
+  const forwarding = createForwarding({
+    store,
+    hosting,
+    inbox,
+    clock,
+    output,
+    checkBearer,
+    ownPorts,
+    findRestriction,
+  });
   const upkeep = startUpkeep(clock, inbox.prune, (error) =>
     output.warn(`pruning webhook events failed: ${messageOf(error)}`),
   );
@@ -53,6 +67,7 @@ export function runWebhooks(
     serveForwarder: (request, response, hint) => serveUpgrade(forwarding.route, request, response, hint),
     reconfigure(next) {
       config = next;
+      forwarding.endRestricted();
     },
     startUpstream: () => startWebhooksUpstream({ inbox, forwarding, clock, output }),
     endWaits: inbox.close,

@@ -5,7 +5,7 @@ import { statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { CommonServerConfig } from '../../config/config.js';
 import type { Matcher } from '../../config/schema/policy.js';
-import { isLocalServer } from '../../config/servers/policy.js';
+import { findFileView } from '../../config/servers/file-view.js';
 import { canonicalize } from '../../mcp/canonical-json.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';
@@ -62,30 +62,31 @@ export function proposeTerms(
 }
 
 function proposeMatcher(config: CommonServerConfig, argument: string, raw: RawJSON): Matcher | undefined {
-  const isLocal = isLocalServer(config);
-  const value = new Value(raw, isLocal);
+  const value = new Value(raw, findFileView(config));
   const isJudgedBy = (key: 'under' | 'host'): boolean =>
     config.policy.some(({ when }) => when?.get(argument)?.[key]);
   if ((isJudgedBy('host') || URL_NAME.test(argument)) && value.destination)
     return { host: [formatDestination(value.destination)] };
   if (!(isJudgedBy('under') || PATH_NAME.test(argument)) || !value.places) return undefined;
   const path = posix.resolve(String(value.scalar));
-  const isFolder = isLocal ? statSync(path, { throwIfNoEntry: false })?.isDirectory() : !posix.extname(path);
+  const isFolder = value.view.isLocal
+    ? statSync(path, { throwIfNoEntry: false })?.isDirectory()
+    : !posix.extname(path);
   const folder = isFolder ? path : posix.dirname(path);
   const matcher = { under: [folder] };
   const isSound = folder !== '/' && !folder.includes('*') && revealInvisible(folder) === folder;
-  return isSound && compileMatcher(matcher, isLocal)(value) === true ? matcher : undefined;
+  return isSound && compileMatcher(matcher)(value) === true ? matcher : undefined;
 }
 
 export function coversArguments(keyring: Keyring, terms: Terms, args: CallArguments): boolean {
   if (terms === 'any') return true;
-  const { members, isLocal } = args;
+  const { members } = args;
   for (const key of members.keys()) if (!terms.some(({ argument }) => argument === key)) return false;
   return terms.every(({ argument, allowed, digest }) => {
     if (allowed === 'any') return true;
     const raw = members.get(argument);
     if (allowed === 'same') return raw !== undefined && digestValue(keyring, raw) === digest;
-    const test = compileMatcher(allowed, isLocal);
+    const test = compileMatcher(allowed);
     const condition = { path: toArgumentPath(argument), test, isOptional: allowed.optional === true };
     return matchCondition(condition, 'allow', args) === true;
   });

@@ -1,5 +1,5 @@
 // An allowance lets one grant make certain calls of one tool without being held, for an hour or until it is ended.
-import { isLocalServer } from '../../config/servers/policy.js';
+import { findFileView } from '../../config/servers/file-view.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Database } from '../../store/store.js';
@@ -31,7 +31,7 @@ export async function findAllowance(
     .where('tool', '=', toStoredName(entry))
     .$if(target !== undefined, (query) => query.where('target', '=', target ?? ''))
     .execute();
-  const args = new CallArguments(raw, isLocalServer(entry.source.config));
+  const args = new CallArguments(raw, findFileView(entry.source.config));
   return allowances.find((allowance) => {
     const terms = readTerms(keyring, allowance.terms);
     return terms !== undefined && coversArguments(keyring, terms, args);

@@ -90,7 +90,7 @@ function compilePolicies(
 ): (callable: Callable) => CatalogEntry {
   const subjects = callables.map(({ subject }) => subject);
   const compiled = [config.policy, ...(config.formerPolicies ?? [])].map((policy, index) =>
-    compilePolicy(policy, { config, restrictions, subjects, warn: index === 0 ? warn : () => {} }),
+    compilePolicy(policy, { restrictions, subjects, warn: index === 0 ? warn : () => {} }),
   );
   return ({ entry, subject }) =>
     compiled.some((rules) => rules.has(subject))

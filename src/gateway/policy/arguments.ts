@@ -1,5 +1,6 @@
 // Finds the values that a rule names in a call's arguments. It reads the text that the server is sent, in which the
 // endpoint has already refused any repeated key.
+import type { FileView } from '../../config/servers/file-view.js';
 import { followPointer } from '../../mcp/json-pointer.js';
 import { isRawObject, isRecord, type RawJSON, type ReadonlyMembers } from '../../mcp/raw-json.js';
 import { splitArray, splitObject } from '../../mcp/scan-json.js';
@@ -58,13 +59,13 @@ export function toArgumentPath(key: string): ArgumentPath {
 /** These are one call's arguments. They are split only if a rule looks at them, and each is looked up once. */
 export class CallArguments {
   readonly #raw: RawJSON;
-  readonly isLocal: boolean;
+  readonly view: FileView;
   readonly #found = new Map<string, Found>();
   #members: ReadonlyMembers | undefined;
 
-  constructor(raw: RawJSON, isLocal: boolean) {
+  constructor(raw: RawJSON, view: FileView) {
     this.#raw = raw;
-    this.isLocal = isLocal;
+    this.view = view;
   }
 
   get members(): ReadonlyMembers {
@@ -102,7 +103,7 @@ export class CallArguments {
       if (items.length === 0) return 'is an empty list';
       if (into.length + items.length > MAX_VALUES) return `has more than ${MAX_VALUES} items`;
       for (const item of items) {
-        if (rest.length === 0) into.push(new Value(item, this.isLocal));
+        if (rest.length === 0) into.push(new Value(item, this.view));
         else if (!isRawObject(item)) return 'is inside something that is not an object';
         else {
           const fault = this.#collect(splitObject(item), rest, into);

@@ -1,8 +1,6 @@
 // Compiles a list of rules for each tool and prompt of a server when the catalog is built, so that a call only runs
 // the tests. It also reports the rules that cannot do what they say.
-import type { CommonServerConfig } from '../../config/config.js';
 import type { PolicyRule } from '../../config/schema/policy.js';
-import { isLocalServer } from '../../config/servers/policy.js';
 import { isRecord, type RawJSON } from '../../mcp/raw-json.js';
 import { matchesGlob } from '../../platform/glob.js';
 import { findLikelySpelling } from '../../platform/near-miss.js';
@@ -24,7 +22,6 @@ export interface Subject {
 }
 
 interface Compilation {
-  readonly config: CommonServerConfig;
   readonly restrictions: Restrictions;
   readonly subjects: readonly Subject[];
   warn(problem: string): void;
@@ -45,11 +42,11 @@ export function compilePolicy(
 }
 
 function compileRule(rule: PolicyRule, number: number, compilation: Compilation): [Subject, ToolRule][] {
-  const { config, restrictions, subjects, warn } = compilation;
+  const { restrictions, subjects, warn } = compilation;
   const named = subjects.filter((subject) => namesSubject(rule, subject, restrictions));
   const schemas = named.map(rule.when ? readInputSchemas : () => []);
   const conditions = [...(rule.when ?? [])].map(([name, matcher]) => {
-    const test = compileMatcher(matcher, isLocalServer(config));
+    const test = compileMatcher(matcher);
     const paths = schemas.map((roots) => resolveArgument(name, roots));
     // Every call would leave a misspelt argument out, so `optional` must not excuse that.
     const isMisspelt = paths.length > 0 && paths.every(({ otherKeys }) => otherKeys);

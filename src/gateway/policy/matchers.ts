@@ -1,11 +1,13 @@
 // Compiles a matcher into a test of one value.
 import { posix } from 'node:path';
 import type { Matcher } from '../../config/schema/policy.js';
+import type { FileView } from '../../config/servers/file-view.js';
 import { type RawJSON, readString } from '../../mcp/raw-json.js';
 import { matchesAny } from '../../platform/glob.js';
 import { type Destination, parseHostPattern } from '../../platform/host-patterns.js';
+import { isInside } from '../../platform/real-paths.js';
 import { trySplitCommand } from '../../platform/shell-words.js';
-import { findPlaces, foldPath, isInside } from './paths.js';
+import { findPlaces, foldPath } from './paths.js';
 
 /** A value matches or does not. If it cannot be judged, the finding is text that says why. */
 export type Finding = boolean | string;
@@ -20,25 +22,22 @@ const PLAIN_URL =
   /^https?:\/\/((?:[\w-]{1,63}\.){0,32}[\w-]{1,63}\.?|\[[\da-f:]+\])(?::\d+)?(?:[?#][^@/]*)?(?:\/|$)/i;
 const NOT_IN_URL = /[\s\\\p{Cc}]/u;
 
-/** Resolving every folder for every call would cost more than the rest of the call. */
-const FOLDER_CACHE_MS = 1000;
-
 /** This is one value of a call's arguments. It remembers what is costly to work out, since many rules may ask. */
 export class Value {
   /** It is undefined for null, an object, and a text or number that a server may read differently. */
   readonly scalar: string | number | boolean | undefined;
-  readonly #isLocal: boolean;
+  readonly view: FileView;
   #places?: ReturnType<typeof readPlaces>;
   #destination?: Destination | undefined;
   #words?: string[] | undefined;
 
-  constructor(raw: RawJSON, isLocal: boolean) {
+  constructor(raw: RawJSON, view: FileView) {
     this.scalar = readScalar(raw);
-    this.#isLocal = isLocal;
+    this.view = view;
   }
 
   get places(): ReturnType<typeof readPlaces> {
-    if (typeof this.scalar === 'string') this.#places ??= readPlaces(this.scalar, this.#isLocal);
+    if (typeof this.scalar === 'string') this.#places ??= readPlaces(this.scalar, this.view);
     return this.#places;
   }
 
@@ -53,15 +52,14 @@ export class Value {
   }
 }
 
-/** `isLocal` says whether the server sees this machine's symbolic links. */
-export function compileMatcher(matcher: Matcher, isLocal: boolean): Test {
+export function compileMatcher(matcher: Matcher): Test {
   const { equals, oneOf, glob, min, max, under, host, runs } = matcher;
   const tests = [
     equals !== undefined && testOneOf([equals]),
     oneOf && testOneOf(oneOf),
     glob && testGlob(glob),
     (min !== undefined || max !== undefined) && testRange(min, max),
-    under && testUnder(under, isLocal),
+    under && testUnder(under),
     host && testHost(host),
     runs && testRuns(runs),
   ].filter((test) => typeof test === 'function');
@@ -94,19 +92,25 @@ function testRange(min = -Infinity, max = Infinity): Test {
     typeof scalar === 'number' ? scalar >= min && scalar <= max : 'is not a number of up to 15 digits';
 }
 
-function testUnder(written: readonly string[], isLocal: boolean): Test {
-  let [folders, folded, resolvedAt]: [string[], string[], number] = [[], [], -Infinity];
-  return ({ places }) => {
+function testUnder(written: readonly string[]): Test {
+  const plain = written.map((folder) => posix.resolve(folder));
+  const plainFolded = plain.map(foldPath);
+  return ({ places, view }) => {
     if (!places) return 'is not an absolute path that can be resolved';
-    if (places.at - resolvedAt > FOLDER_CACHE_MS) {
-      folders = written.flatMap((folder) => findPlaces(folder, isLocal)?.reached ?? posix.resolve(folder));
-      folded = [...new Set([...folders, ...written.map((folder) => posix.resolve(folder))])].map(foldPath);
-      resolvedAt = places.at;
-    }
-    if (!places.folded.some((path) => folded.some((folder) => isInside(folder, path)))) return false;
-    const isWhollyInside = places.reached.every((path) => folders.some((folder) => isInside(folder, path)));
-    return isWhollyInside || 'may lead both into the folder and out of it';
+    // A path that is reached has no link on the way, so a folder that it starts with needs no resolving.
+    if (areInside(plain, places.reached)) return true;
+    const folders = written.flatMap(
+      (folder) => findPlaces(folder, view, places.reached.at(-1))?.reached ?? posix.resolve(folder),
+    );
+    if (areInside(folders, places.reached)) return true;
+    const folded = [...plainFolded, ...folders.filter((folder) => !plain.includes(folder)).map(foldPath)];
+    const mayBeInside = places.folded.some((path) => areInside(folded, [path]));
+    return mayBeInside && 'may lead both into the folder and out of it';
   };
+}
+
+function areInside(folders: readonly string[], paths: readonly string[]): boolean {
+  return paths.every((path) => folders.some((folder) => isInside(folder, path)));
 }
 
 /** Unlike a sandbox's list, a host here covers every port, or a `deny` would miss the others. */
@@ -137,11 +141,11 @@ function readScalar(raw: RawJSON): Value['scalar'] {
   return SHORT_NUMBER.test(raw) || String(Number(raw)) === raw ? Number(raw) : undefined;
 }
 
-function readPlaces(path: string, isLocal: boolean) {
-  const places = findPlaces(path, isLocal);
+function readPlaces(path: string, view: FileView) {
+  const places = findPlaces(path, view);
   if (!places) return undefined;
   const { written, reached } = places;
-  return { reached, folded: [...new Set([written, ...reached])].map(foldPath), at: performance.now() };
+  return { reached, folded: [...new Set([written, ...reached])].map(foldPath) };
 }
 
 function readDestination(text: string): Destination | undefined {

@@ -1,6 +1,7 @@
 // Works out the places that a path may lead to, since servers disagree on when to resolve `..` and symbolic links.
 import { lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
 import { posix } from 'node:path';
+import type { FileView } from '../../config/servers/file-view.js';
 
 const MAX_LENGTH = 4096;
 /** This counts the names in links too, so it also ends a loop of links. */
@@ -19,15 +20,18 @@ export interface Places {
   readonly reached: readonly string[];
 }
 
-/** Returns nothing for a path that is relative or ambiguous, or whose links cannot be followed. */
-export function findPlaces(path: string, isLocal: boolean): Places | undefined {
+/**
+ * Returns nothing for a path that is relative or ambiguous, or whose links cannot be followed. `known` is a path
+ * that this call has found to have no link, so the folders that the two share are not looked at again.
+ */
+export function findPlaces(path: string, view: FileView, known?: string): Places | undefined {
   if (path[0] !== '/' || path.length > MAX_LENGTH || AMBIGUOUS.test(path)) return undefined;
   const written = posix.resolve(path);
-  if (!isLocal) return { written, reached: [written] };
+  if (!view.isLocal) return { written, reached: [written] };
   // The system follows a link before the `..` behind it, and many programs drop the two first.
   const spellings = path === written ? [path] : [path, written];
   try {
-    return { written, reached: spellings.flatMap(followLinks) };
+    return { written, reached: spellings.flatMap((spelling) => followLinks(spelling, view, known)) };
   } catch {
     return undefined;
   }
@@ -37,8 +41,9 @@ export function findPlaces(path: string, isLocal: boolean): Places | undefined {
  * Lists where a path ends, which need not exist yet. If its last name is a link, that is listed first, because
  * moving or deleting acts on the link itself. Throws if the way cannot be followed.
  */
-function followLinks(path: string): string[] {
-  let folder = findPlainParent(path);
+function followLinks(path: string, { shares }: FileView, known: string | undefined): string[] {
+  let folder = known === undefined ? findPlainParent(path) : findCommonParent(path, known);
+  if (!shares(folder || '/')) folder = '';
   const names = path.slice(folder.length).split('/').filter(Boolean).reverse();
   const ends: string[] = [];
   let count = 0;
@@ -46,6 +51,7 @@ function followLinks(path: string): string[] {
     if (++count > MAX_NAMES) throw new Error('the way is too long');
     if (name === '.') continue;
     const next = name === '..' ? folder.slice(0, Math.max(folder.lastIndexOf('/'), 0)) : `${folder}/${name}`;
+    if (!shares(next || '/')) throw new Error('the server has other files there');
     const stats = lstatSync(next || '/', { throwIfNoEntry: false });
     if (!stats && hasEquivalent(folder, name)) throw new Error('another file has an equivalent name');
     if (!stats?.isSymbolicLink()) {
@@ -73,14 +79,16 @@ function findPlainParent(path: string): string {
   }
 }
 
+function findCommonParent(a: string, b: string): string {
+  let end = 0;
+  for (let at = 0; at < a.length && a[at] === b[at]; at++) if (a[at] === '/') end = at;
+  return a.slice(0, end);
+}
+
 function hasEquivalent(folder: string, name: string): boolean {
   if (!HAS_EQUIVALENT.test(name) || !lstatSync(folder || '/', { throwIfNoEntry: false })) return false;
   const normal = name.normalize();
   return readdirSync(folder || '/').some((other) => other.normalize() === normal);
-}
-
-export function isInside(folder: string, path: string): boolean {
-  return path.startsWith(folder) && (folder === '/' || (path[folder.length] ?? '/') === '/');
 }
 
 /** Some file systems ignore letter case, and Unicode's equivalent spellings. */

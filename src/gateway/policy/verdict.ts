@@ -1,14 +1,18 @@
 // The policy step of a call: it decides whether the call is sent, held for approval or denied, and says why.
 import type { Grant } from '../../access/grants/grant.js';
 import { formatRule, permits } from '../../access/grants/rules.js';
+import type { CommonServerConfig } from '../../config/config.js';
 import type { Verdict } from '../../config/schema/policy.js';
-import { isLocalServer } from '../../config/servers/policy.js';
+import { findFileView } from '../../config/servers/file-view.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { quote } from '../../platform/text.js';
+import type { Listing } from '../../upstreams/upstream.js';
 import type { AuthorizedCall } from '../authorize.js';
 import type { CatalogEntry } from '../catalog/entries.js';
+import { Restrictions } from '../catalog/restrictions.js';
 import type { Continuation } from '../continuations.js';
 import { CallArguments } from './arguments.js';
+import { compilePolicy, type Subject } from './compile.js';
 import { findRuling, type ToolRule } from './rules.js';
 
 export interface Judgement {
@@ -37,18 +41,32 @@ export function judgeRound(
 
 /** Without `args`, it gives a verdict that is strict enough for any arguments. */
 export function judgeCall(grant: Pick<Grant, 'askRules'>, entry: CatalogEntry, args?: RawJSON): Judgement {
-  const byServer = judgeByServer(entry, args);
+  const byServer = judgeByServer(entry.source.config, entry, args);
   if (byServer.verdict !== 'allow') return byServer;
   // `claimed` covers both the current and the pinned definition, so that a server cannot escape a rule by changing one.
   const askRule = grant.askRules.find((rule) => permits([rule], entry.claimed));
   return askRule ? { verdict: 'ask', rule: `the grant's ask rule ${quote(formatRule(askRule))}` } : byServer;
 }
 
+/** Judges what does the work of a tool that writes, without being a call of it. The tool may be hidden. */
+export function judgeAnyCall(config: CommonServerConfig, listing: Listing, ownName: string): Judgement {
+  const restrictions = new Restrictions(config, listing);
+  const subject: Subject = { kind: 'tool', ownName, isReadOnly: false, isNew: false, definitions: [] };
+  const policies = [config.policy, ...(config.formerPolicies ?? [])].map(
+    (policy) => compilePolicy(policy, { restrictions, subjects: [subject], warn() {} }).get(subject) ?? [],
+  );
+  return judgeByServer(config, { policies, asks: restrictions.asks('tool', ownName, false) });
+}
+
 /** The strictest verdict of the server's lists wins. Where no rule of a list matches, the server's `ask` applies. */
-function judgeByServer({ policies, asks, source }: CatalogEntry, raw: RawJSON | undefined): Judgement {
+function judgeByServer(
+  config: CommonServerConfig,
+  { policies, asks }: Pick<CatalogEntry, 'policies' | 'asks'>,
+  raw?: RawJSON,
+): Judgement {
   const fallback = asks ? SERVER_ASKS : UNRESTRICTED;
   if (policies.length === 0) return fallback;
-  const args = raw === undefined ? undefined : new CallArguments(raw, isLocalServer(source.config));
+  const args = raw === undefined ? undefined : new CallArguments(raw, findFileView(config));
   return policies
     .map((rules) => judgeByList(rules, args) ?? fallback)
     .reduce((a, b) => (STRICTNESS[b.verdict] > STRICTNESS[a.verdict] ? b : a));

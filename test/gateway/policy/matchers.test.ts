@@ -1,7 +1,9 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createFolder } from '../../harness/gateway.js';
+import { HAS_SANDBOX, scriptServer } from '../../harness/sandbox.js';
+import { setupServers } from '../identities/setup-servers.js';
 import { setupPolicy, tool } from './setup-policy.js';
 
 interface Case {
@@ -209,4 +211,33 @@ test('under resolves dot segments and symbolic links, also for a file that does 
       ],
     },
   });
+});
+
+test("a change of a rule's own link applies from the next call", async () => {
+  const root = createFolder();
+  symlinkSync('old', `${root}/current`);
+  const policy = [{ tool: 'save', when: { path: { under: `${root}/current` } }, then: 'deny' }];
+  const { client } = await setupPolicy([tool('save', 'path')], { policy });
+  expect(await client.attempt('fx_save', { path: `${root}/new/a` })).toBe('ran');
+
+  rmSync(`${root}/current`);
+  symlinkSync('new', `${root}/current`);
+
+  expect(await client.attempt('fx_save', { path: `${root}/new/a` })).toBe('denied');
+});
+
+test.skipIf(!HAS_SANDBOX)("a link in a strict sandbox's own /tmp does not get round under", async () => {
+  const root = createFolder();
+  mkdirSync(`${root}/private`);
+  symlinkSync('/tmp/link', `${root}/hop`);
+  const policy = [
+    { tool: 'run', when: { path: { under: `${root}/private`, optional: true } }, then: 'deny' },
+  ];
+  const gateway = await setupServers({ fx: scriptServer({ args: [root], sandbox: true, policy }) });
+  const client = await gateway.addClient({ allow: ['*'] });
+  const attempt = (path) => client.attempt('fx_run', { code: '1', path });
+
+  expect(await attempt(`${root}/a`)).toBe('ran');
+  for (const path of ['/tmp/link/a', '/dev/shm/link/a', `${root}/hop/a`, `/tmp/link/../..${root}/a`])
+    expect(await attempt(path), path).toBe('denied');
 });

@@ -11,9 +11,9 @@ const SEED = 20_260_728;
 
 /** Draws spellings, and keeps those that the matcher accepts. */
 function listAccepted(matcher: object, spelling: fc.Arbitrary<string>, numRuns: number): string[] {
-  const matches = compileMatcher(matcher, true);
+  const matches = compileMatcher(matcher);
   return [...new Set(fc.sample(spelling, { seed: SEED, numRuns }))].filter(
-    (text) => matches(new Value(JSON.stringify(text), true)) === true,
+    (text) => matches(new Value(JSON.stringify(text), { isLocal: true, shares: () => true })) === true,
   );
 }
 

@@ -13,4 +13,6 @@ export interface ForwardingContext {
   readonly presence: ForwarderPresence;
   readonly clock: Clock;
   readonly output: Output;
+  /** Names the rule of the inbox's `ask` or `policy` that may hold or deny a call of this tool. */
+  findRestriction(tool: string): string | undefined;
 }

@@ -6,7 +6,7 @@ import type { UpgradeRoute } from '../../../platform/upgrade.js';
 import type { ForwardingContext } from './context.js';
 import type { ForwarderSession } from './forwarder-session.js';
 import { MAKE_TOKEN } from './forwarding.js';
-import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding } from './permission.js';
+import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding, PROXY_TOOL } from './permission.js';
 
 const SESSIONS_PER_USER = 100;
 
@@ -32,6 +32,13 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Bear
         403,
         `This token must ask before it forwards, which a forwarder cannot. Make one with ${MAKE_TOKEN}.`,
       );
+    const restriction = context.findRestriction(PROXY_TOOL);
+    if (restriction)
+      return refuse(
+        403,
+        `Forwarding is restricted by ${restriction}, and a forwarder cannot ask. ` +
+          `The operator can put {"tool": "${PROXY_TOOL}", "then": "allow"} first in "webhooks.policy".`,
+      );
     if (listOwn(grant.userID).length >= SESSIONS_PER_USER)
       return refuse(503, `You already have ${SESSIONS_PER_USER} forwarders connected. Stop one.`);
 
@@ -52,8 +59,15 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Bear
         onEnd: () => sessions.delete(session),
       });
       sessions.add(session);
+      // The config may have changed during the upgrade.
+      endRestricted();
     });
   };
+
+  function endRestricted(): void {
+    if (sessions.size === 0 || !context.findRestriction(PROXY_TOOL)) return;
+    for (const session of sessions) void session.closeAsRestricted();
+  }
 
   async function close(waitMs: number): Promise<void> {
     isClosed = true;
@@ -64,7 +78,7 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Bear
     await Promise.all(open.map((session) => session.close(CLOSE.goingAway, 'the gateway is stopping')));
   }
 
-  return { route, close };
+  return { route, endRestricted, close };
 }
 
 function keepRefusal(error: unknown): Refusal {

@@ -95,6 +95,10 @@ export class ForwarderSession implements ConnectedForwarder {
     return this.close(CLOSE.tryAgain, 'the forwarder has connected again');
   }
 
+  closeAsRestricted(): Promise<unknown> {
+    return this.close(CLOSE.narrowed, 'the "ask" or "policy" under "webhooks" now restricts forwarding');
+  }
+
   close(code: number, reason: string): Promise<unknown> {
     this.#socket.close(code, reason);
     return this.#forEachDispatcher((dispatcher) => dispatcher.ended);
@@ -115,16 +119,26 @@ export class ForwarderSession implements ConnectedForwarder {
   }
 
   async #attachAll(hello: Hello): Promise<void> {
-    const { inbox } = this.#context;
     this.#hello = hello;
     for (const requested of hello.ports) {
       if (this.#isLeaving) return;
-      const url = requested.create
-        ? (await inbox.createURL(this.userID, requested.port, requested.create)).url
-        : await inbox.findURLByPort(this.userID, requested.port);
+      const url = await this.#openURL(requested);
       if (url) this.#attach(hello, requested, url);
       else this.#socket.send({ type: 'no-url', port: requested.port });
     }
+  }
+
+  async #openURL({ port, create }: PortRequest): Promise<WebhookURL | undefined> {
+    const { inbox, findRestriction } = this.#context;
+    const restriction = create && findRestriction('create_webhook_url');
+    if (create && !restriction) return (await inbox.createURL(this.userID, port, create)).url;
+    const url = await inbox.findURLByPort(this.userID, port);
+    if (create && (!url || Object.keys(create).length > 0))
+      throw new InboxError(
+        `Making or changing a URL is restricted by ${restriction}. ` +
+          `Set up port ${port} with create_webhook_url or the dashboard, and forward it without a URL's options.`,
+      );
+    return url;
   }
 
   /** A port's URL may be deleted, and a new one made for it, while the command runs. */

@@ -19,10 +19,10 @@ interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'presence
 const SHUTDOWN_WAIT_MS = 2000;
 
 export function createForwarding(options: ForwardingOptions): Forwarding {
-  const { store, hosting, inbox, clock, output, checkBearer, ownPorts } = options;
+  const { store, hosting, inbox, clock, output, checkBearer, ownPorts, findRestriction } = options;
   const presence = hosting.createPresence();
   const leases = new Leases(store, clock, presence);
-  const context = { store, inbox, leases, presence, clock, output };
+  const context = { store, inbox, leases, presence, clock, output, findRestriction };
   const commands = createForwardRoute(context, checkBearer);
   const own = hosting.createForwarders(context, findPortFault);
   let isClosed = false;
@@ -51,6 +51,7 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
 
   return {
     route: commands.route,
+    endRestricted: commands.endRestricted,
     checkTarget,
     async findAttachment(userID, channelID) {
       const lease = (await leases.read(userID, channelID))?.lease;

@@ -68,6 +68,8 @@ export class ForwardingRefusal extends Error {}
 export interface Forwarding {
   /** Serves `/forward`. */
   readonly route: UpgradeRoute;
+  /** Ends the connections to `/forward` if the config now restricts forwarding. */
+  endRestricted(): void;
   findAttachment(userID: string, channelID: string): Promise<Attachment | undefined>;
   /** Throws a ForwardingRefusal if `start` would refuse this user or target. Call it before creating a URL for the port. */
   checkTarget(userID: string, port: number, path?: string): Promise<void>;
