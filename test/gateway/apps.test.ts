@@ -4,6 +4,7 @@ import { fixture, setupClockedGateway, setupInProcessGateway } from '../harness/
 import { readTrail } from '../harness/owner.js';
 import { POSTGRES_URL } from '../harness/postgres.js';
 import { setupReplicas } from '../replicas/call-setup.js';
+import { manage } from '../users/setup-team.js';
 
 const read = async (client, uri) =>
   (await client.request('resources/read', { uri })).result?.contents[0].text;
@@ -70,6 +71,17 @@ test("a link to an unlisted resource is read for a week by a grant that may read
 
   gateway.clock.step(8 * 86_400_000);
   expect(await read(client, 'report://1')).toBeUndefined();
+});
+
+test('a link that one user was given does not let another read its resource', async () => {
+  const { gateway, as } = await setupServers({ a: fullFixture({ label: 'a' }) });
+  const team = manage(gateway);
+  await team.add('alice');
+  await team.setGroupCeiling('everyone', 'a:all');
+  const alice = await connect(gateway, await team.token('alice'), 'modern');
+
+  expect(await read(alice, await link(await as('*'), 'a', 'report://1'))).toBeUndefined();
+  expect(await read(alice, await link(alice, 'a', 'report://1'))).toBe('a');
 });
 
 describe.skipIf(!POSTGRES_URL)('among replicas', () => {
