@@ -78,6 +78,17 @@ test('a new key is the same target for an approval, and a new address is not', (
   expect(digest('postgres://staging/db')).not.toBe(digest('postgres://production/db'));
 });
 
+test("a new host in a remote server's URL is another target for an approval", () => {
+  const { config } = loadEntry({ url: 'https://${secret:A}/mcp' });
+  const digest = (value) =>
+    digestTarget(
+      createKeyring('x'),
+      config.withSecrets(() => ({ kind: 'found', value })).servers[0] as never,
+    );
+
+  expect(digest('staging.example')).not.toBe(digest('production.example'));
+});
+
 test('a secret that is set, changed or removed affects only the server that uses it', async () => {
   const gateway = await setupInProcessGateway({ config: TWO_SERVERS });
   const { client, readA } = await connect(gateway);

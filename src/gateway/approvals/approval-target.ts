@@ -30,8 +30,9 @@ export function digestTarget(keyring: Keyring, config: CommonServerConfig): stri
   // The default is the config's own folder, which may differ between replicas.
   if (!target.cwdIsExplicit) delete target.cwd;
   // A new key leads to the same server. A secret that is an address may not, so its value counts.
+  const host = /\/\/([^/]*)/.exec(String(target.url ?? target.baseUrl))?.[1];
   const keys = (config.ownSecrets ?? []).filter(
-    ({ isReferenced, value }) => isReferenced && !value.includes('://'),
+    ({ isReferenced, value }) => isReferenced && !value.includes('://') && !host?.includes(value),
   );
   const text = keys.reduce(
     (rest, { name, value }) => rest.replaceAll(JSON.stringify(value).slice(1, -1), `\0${name}`),
