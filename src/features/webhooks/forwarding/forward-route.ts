@@ -32,12 +32,11 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Bear
         403,
         `This token must ask before it forwards, which a forwarder cannot. Make one with ${MAKE_TOKEN}.`,
       );
-    const restriction = context.findRestriction(PROXY_TOOL);
-    if (restriction)
+    if (context.findRestriction(PROXY_TOOL))
       return refuse(
         403,
-        `Forwarding is restricted by ${restriction}, and a forwarder cannot ask. ` +
-          `The operator can put {"tool": "${PROXY_TOOL}", "then": "allow"} first in "webhooks.policy".`,
+        `The inbox's ask or policy restricts ${PROXY_TOOL}, and a forwarder cannot ask. ` +
+          'The operator can allow that tool in the first rule of webhooks.policy.',
       );
     if (listOwn(grant.userID).length >= SESSIONS_PER_USER)
       return refuse(503, `You already have ${SESSIONS_PER_USER} forwarders connected. Stop one.`);
