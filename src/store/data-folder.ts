@@ -22,7 +22,7 @@ export const KEY_FILE = 'secret.key';
 export const SERVERS_FOLDER = 'sandboxes';
 const LOCK_FILE = 'serve.lock';
 const GATEWAY_ENTRY =
-  /^(gatehouse\.db.*|secret\.key.*|format-\d+\.backup.*|replaced-\d{4}-.*|child-\d.*|(serve|replica|[\da-f]{16})\.lock.*|replica\.address|moved-to-postgres|stdio|sandboxes|\.sandbox-.*)$/;
+  /^(gatehouse\.db.*|secret\.key.*|format-\d+\.backup.*|unencrypted-\w{6}|replaced-\d{4}-.*|child-\d.*|(serve|replica|[\da-f]{16})\.lock.*|replica\.address|moved-to-postgres|stdio|sandboxes|\.sandbox-.*)$/;
 
 const heldByThisProcess = new Set<string>();
 

@@ -11,6 +11,7 @@ import type { Config, ServerEntry } from '../../config/config.js';
 import type { Clock } from '../../platform/clock.js';
 import { quote } from '../../platform/text.js';
 import type { Keyring } from '../../store/keyring.js';
+import { renameServerFolders } from '../../store/server-folders.js';
 import { INBOX, listIdentities, saveIdentity, TUNNEL } from '../../store/server-identities.js';
 import { findSetting, saveSetting } from '../../store/settings.js';
 import type { Change, Database, Store } from '../../store/store.js';
@@ -55,6 +56,7 @@ export async function syncIdentities(
       ...changes.renamed.map(([from, to]) => describeRename(from, to)),
     ];
     for (const event of events) await recordEvent(db, clock.now(), { kind: 'config', ...event });
+    renameServerFolders(config.dataDir, changes.renamed);
     return events.map(({ detail }) => detail);
   });
 }

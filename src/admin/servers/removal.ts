@@ -8,6 +8,8 @@ import { editConfigFile } from '../../config/edit/file-editor.js';
 import { findSources } from '../../config/servers/sources.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
+import { isDataFolderHeld } from '../../store/data-folder.js';
+import { deleteRemovedServerFolders, markServerFolderRemoved } from '../../store/server-folders.js';
 import type { Database } from '../../store/store.js';
 import type { Installation } from '../installation.js';
 import { forgetServer } from './stored-data.js';
@@ -33,8 +35,11 @@ export async function removeServer({ store, config }: Installation, name: string
     const ceilings = await countCeilingsNaming(db, name);
     const grants = await forgetServer(change, name);
     if (wasConfigured) await editConfigFile(config.path, (draft) => removeSource(draft, name));
+    markServerFolderRemoved(config.dataDir, name);
     return { hadData, grants, ceilings };
   });
+  // A running gateway does this itself, once it has stopped the server.
+  if (!isDataFolderHeld(config.dataDir)) await deleteRemovedServerFolders(config.dataDir);
   if (!wasConfigured && !hadData && losses.grants + losses.ceilings === 0)
     throw new OperatorError(
       `${config.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,

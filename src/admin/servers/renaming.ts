@@ -8,6 +8,7 @@ import { findSources, type ServerSource } from '../../config/servers/sources.js'
 import { findValue } from '../../config/table.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { printable, quote } from '../../platform/text.js';
+import { renameServerFolders } from '../../store/server-folders.js';
 import { listIdentities, saveIdentity } from '../../store/server-identities.js';
 import type { Database } from '../../store/store.js';
 import type { Installation } from '../installation.js';
@@ -52,6 +53,7 @@ export async function renameServer(
     }
     await recordEvent(db, clock.now(), { kind: 'config', ...describeRename(from, to) });
     await editConfigFile(config.path, (draft) => renameSource(draft, from, to));
+    renameServerFolders(config.dataDir, [[from, to]]);
   });
   return { changesToolNames: prefix === from };
 }

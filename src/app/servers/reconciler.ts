@@ -11,6 +11,7 @@ import type { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import { sleep } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import { SerialQueue } from '../../platform/serial-queue.js';
+import { deleteRemovedServerFolders } from '../../store/server-folders.js';
 import { listIdentities } from '../../store/server-identities.js';
 import type { Listing, Upstream } from '../../upstreams/upstream.js';
 import { isStored, type ServerChange, type UpstreamManager } from './upstream-manager.js';
@@ -53,7 +54,7 @@ export class ServerReconciler implements RunningServers {
       await pins.saved();
       await upstreams.apply(await this.#selectEntries());
       this.#catalog = createCatalog(upstreams.servers);
-      await this.#voidStaleApprovals();
+      await Promise.all([this.#voidStaleApprovals(), this.#deleteRemovedFolders()]);
       return this.#catalog;
     });
   }
@@ -64,7 +65,7 @@ export class ServerReconciler implements RunningServers {
       if (whole) await this.#prepareSave(whole);
       this.#configured = configured;
       const changes = await this.#apply();
-      if (whole) await this.#voidStaleApprovals();
+      if (whole) await Promise.all([this.#voidStaleApprovals(), this.#deleteRemovedFolders()]);
       return changes;
     });
   }
@@ -141,6 +142,13 @@ export class ServerReconciler implements RunningServers {
   async #readPrefixes({ targets }: Config): Promise<void> {
     const identities = targets ? await listIdentities(this.#options.services.store.db) : [];
     this.#prefixes = new Map(identities.map(({ name, prefixes }) => [name, prefixes]));
+  }
+
+  #deleteRemovedFolders(): Promise<void> {
+    const { config, services } = this.#options;
+    return deleteRemovedServerFolders(config.dataDir).catch((error) =>
+      services.output.warn(`the folder of a removed server could not be deleted: ${messageOf(error)}`),
+    );
   }
 
   /** Each call compares its approval's target too, so a failure here lets nothing through. */

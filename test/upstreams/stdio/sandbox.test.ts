@@ -1,7 +1,15 @@
 // Real servers under bubblewrap. The gateway's config, data folder and working folder are all in its home.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -157,6 +165,9 @@ describe.each(listSandboxUsers())('as $name', ({ uid }) => {
     expect(await dial(gateway.port, 'online')).toBe('ok');
     expect(await run(`process.kill(${gateway.pid}, 0)`)).toBe('ESRCH');
 
+    const late = await listenAt(at('listed/late.sock'));
+    await expect.poll(() => dial(late)).toMatch(/^E[A-Z]+$/);
+
     const note = `${await run('process.env.HOME')}/note`;
     expect([await write(note), await write('/tmp/note')]).toStrictEqual(['ok', 'ok']);
     for (const path of [note, '/tmp/note']) expect(await read(path, 'online')).toBe('ENOENT');
@@ -247,6 +258,99 @@ describe.runIf(HAS_SANDBOX)('with bubblewrap', () => {
     expect(await read(join(folder, 'notes.txt'))).toBe('notes');
     expect(await read(join(folder, 'secret.key'))).toBe('EACCES');
     await expect.poll(() => read(join(folder, 'format-1.backup'))).toBe('EACCES');
+  });
+
+  test('a server keeps the files that it had in the data folder, however its entry names them', async () => {
+    const dataDir = createFiles({ 'old.txt': 'old', 'a.db': 'a', 'b.json': 'b', 'token.json': 't' });
+    const at = (name: string) => join(dataDir, name);
+    const mcpServers = {
+      script: scriptServer({ args: ['${dataDir}'] }),
+      strict: scriptServer({ args: ['${dataDir}'], sandbox: true }),
+      inline: scriptServer({
+        args: ['sqlite:///${dataDir}/a.db?mode=rwc', '{"path":"${dataDir}/b.json"}'],
+        env: { API_TOKEN: '${dataDir}/token.json' },
+      }),
+    };
+    const gateway = await setupInProcessGateway({
+      config: { mcpServers },
+      env: { GATEHOUSE_DATA_DIR: dataDir },
+    });
+    const { read, write } = await connectTo(gateway);
+
+    for (const server of ['script', 'strict']) {
+      expect.soft(await read(at('old.txt'), server)).toBe('old');
+      expect(await read(at('secret.key'), server)).toMatch(/EACCES|ENOENT/);
+    }
+    for (const name of ['a.db', 'b.json', 'token.json'])
+      expect.soft(await read(at(name), 'inline')).toHaveLength(1);
+    expect(await write(at('new.txt'))).toBe('ok');
+    expect(readFileSync(at('new.txt'), 'utf8')).toBe('new');
+  });
+
+  test('a named folder that was taken for a file is there at the next start', async () => {
+    const config = { mcpServers: { script: scriptServer({ args: ['${dataDir}/vectors.lance'] }) } };
+    const gateway = await setupGateway({ config });
+    const file = join(gateway.dataDir, 'vectors.lance/part');
+    const { run, read, write } = await connectTo(gateway);
+    await run(`fs.mkdirSync('${gateway.dataDir}/vectors.lance')`);
+    await write(file);
+
+    await gateway.stop();
+    await gateway.start();
+
+    expect(await read(file)).toBe('new');
+    expect(readFileSync(file, 'utf8')).toBe('new');
+  });
+
+  test("a server's home follows a rename, and goes when the server is removed", async () => {
+    const entry = scriptServer({ sandbox: true });
+    const gateway = await setupInProcessGateway({ config: { mcpServers: { script: entry } } });
+    const { run, read, write } = await connectTo(gateway);
+    const note = `${await run('process.env.HOME')}/note`;
+    await write(note);
+
+    await gateway.run('servers', 'rename', 'script', 'second');
+    await expect.poll(() => read(note, 'second')).toBe('new');
+    gateway.writeConfig({
+      mcpServers: { third: entry, script: scriptServer({ args: ['other'], sandbox: true }) },
+    });
+    await expect.poll(() => read(note, 'third')).toBe('new');
+    expect(await read(note)).toBe('ENOENT');
+
+    await gateway.run('servers', 'remove', 'third');
+    await expect.poll(() => existsSync(note)).toBe(false);
+  });
+
+  test("a launcher that no sandbox can hold does not start with the gateway's files, or for a strict sandbox", async () => {
+    const command = join(createFiles({ podman: '#!/bin/sh\nexec "$@"\n' }), 'podman');
+    chmodSync(command, 0o755);
+    const args = [process.execPath, ...scriptServer().args];
+    const mcpServers = {
+      given: { command, args: [...args, '--volume=${HOME}:/data'] },
+      asks: { command, args, sandbox: true },
+      plain: { command, args },
+    };
+    const gateway = await setupInProcessGateway({ config: { mcpServers } });
+
+    await expect.poll(() => gateway.stdout).toMatch(/servers? ready/);
+    expect(gateway.stdout).toMatch(/"given" is not ready: .*contains the config.*podman.*"sandbox": false/);
+    expect(gateway.stdout).toMatch(/"asks" is not ready: .*podman cannot work/);
+    expect(gateway.stdout).toContain('1 of 3 servers ready');
+  });
+
+  test('a server that is given the place of a missing config cannot create it', async () => {
+    const { command, args } = scriptServer({ args: ['.'] });
+    const gateway = await setupGateway({ config: null, args: ['--', command, ...args] });
+    const client = createClient(gateway, await gateway.createToken());
+    const run = (code: string) => client.callText('run', { code });
+
+    expect(await run("fs.writeFileSync('gatehouse.json', '{}')")).toBe('EROFS');
+    expect(await run("fs.writeFileSync('draft', '{}'), fs.renameSync('draft', 'gatehouse.json')")).toBe(
+      'EBUSY',
+    );
+
+    await gateway.stop();
+    expect(existsSync(join(gateway.dir, 'gatehouse.json'))).toBe(false);
   });
 
   test('a server that outlives its stdin gets SIGTERM and time to tidy up', async () => {

@@ -1,16 +1,16 @@
 // This module decides which files a server gets, from what its entry names.
-import { mkdirSync } from 'node:fs';
-import { dirname, extname, relative, resolve, sep } from 'node:path';
+import { mkdirSync, readdirSync } from 'node:fs';
+import { dirname, extname, join, relative, resolve, sep } from 'node:path';
 import type { SandboxConfig, StdioServerConfig } from '../../../config/config.js';
 import { listArgumentPaths, listVariablePaths } from '../../../config/named-paths.js';
 import { type Environment, homeDir } from '../../../config/paths.js';
 import { listInstallationPaths } from '../../../platform/installation-paths.js';
-import { contains, findStats, followLinks, traceLinks } from '../../../platform/real-paths.js';
+import { contains, findStats, followLinks, isLink, traceLinks } from '../../../platform/real-paths.js';
 import { isGatewayEntry } from '../../../store/data-folder.js';
 import type { Launch, SandboxPlan } from './plan.js';
 import { findCommand, findProgramPaths, isProgram, listSystemPaths } from './programs.js';
 
-type FileRules = Pick<SandboxPlan, 'read' | 'write' | 'files' | 'readOnly'>;
+export type FileRules = Pick<SandboxPlan, 'read' | 'write' | 'files' | 'readOnly'>;
 
 export interface GatewayPlaces {
   readonly dataDir: string;
@@ -50,10 +50,17 @@ export function chooseStrictFiles(
   const dataDir = followLinks(places.dataDir);
   const system = listSystemPaths();
   const home = followLinks(homeDir(places.env));
-  const named = listNamedPaths(server, places).filter((path) => {
+  const isGrantable = (path: string): boolean => {
     const real = followLinks(path);
     return !contains(real, home) && !KERNEL_FILES.test(real) && !findStats(real)?.isSocket();
-  });
+  };
+  const named = listNamedPaths(server, places).filter(isGrantable);
+  // Hostile code must create no file beside the database, so it gets a folder of its own with what is there now.
+  const isDataDir = (path: string): boolean => followLinks(path) === dataDir;
+  const listed = [...named, ...rules.write].some(isDataDir) ? readdirSync(dataDir) : [];
+  named.push(
+    ...listed.map((name) => join(dataDir, name)).filter((path) => !isLink(path) && isGrantable(path)),
+  );
   const readOnly = [...listInstallationPaths(), ...rules.denyWrite];
   const certificates = Object.entries(launch.env).flatMap(([name, path]) =>
     path?.startsWith('/') && CERTIFICATE_VARIABLES.test(name) ? [path] : [],
@@ -77,11 +84,13 @@ export function chooseStrictFiles(
     .filter(isAllowed)
     .flatMap((file) => findProgramPaths(file, launch));
   const readable = [...programs, ...certificates, ...named, ...rules.read, ...rules.write].filter(
-    (path) => !writable.includes(path) && followLinks(path) !== dataDir,
+    (path) => !writable.includes(path) && !isDataDir(path),
   );
+  const { write, files } = sortWritable(writable.filter(isAllowed), server, dataDir);
   return {
     read: [...system.filter((path) => !isDenied(path)), ...readable.filter(isAllowed)],
-    ...sortWritable(writable.filter(isAllowed), server, dataDir),
+    write: write.filter((path) => !isDataDir(path)),
+    files: [...files, ...write.filter(isDataDir)],
     readOnly,
   };
 }
@@ -90,9 +99,22 @@ function listNamedPaths(server: StdioServerConfig, places: GatewayPlaces): strin
   const paths = [...listArgumentPaths(server, places.env), ...listVariablePaths(server, places.env)];
   // A value such as `/srv:/data` is a path as a whole only if there is such a file.
   const isPath = (path: string): boolean => !/[=,:]/.test(path) || findStats(dirname(path)) !== undefined;
-  return [...new Set(paths)].filter(
-    (path) => !server.secrets.includes(path) && isPath(path) && !isGatewayData(path, places),
+  const isSecret = (path: string): boolean =>
+    server.secrets.includes(path) && !contains(places.dataDir, path);
+  return [...new Set([...paths, ...listEmbeddedDataPaths(server, places.dataDir)])].filter(
+    (path) => !isSecret(path) && isPath(path) && !isGatewayData(path, places),
   );
+}
+
+/** Finds the paths in the data folder that are part of a shell command, of JSON or of a URL. */
+function listEmbeddedDataPaths({ args, env }: StdioServerConfig, dataDir: string): string[] {
+  return [...args, ...Object.values(env)].flatMap((value) => {
+    const [before = '', ...tails] = value.split(dataDir);
+    if (!/[\s"']|:\/*$/.test(before)) return [];
+    return tails
+      .map((tail) => resolve(dataDir + tail.split(/[\s"',;:?&|)]/)[0]))
+      .filter((path) => contains(dataDir, path));
+  });
 }
 
 /** Checks for the gateway's own part of its data folder, and for any part of another config's. */
@@ -116,7 +138,7 @@ function sortWritable(paths: readonly string[], { cwd }: StdioServerConfig, data
       mkdirSync(extname(real) ? dirname(real) : real, { recursive: true });
     }
     const stats = findStats(real);
-    (real === dataDir || !stats || stats.isFile() ? files : write).push(path);
+    (!stats || stats.isFile() ? files : write).push(path);
   }
   return { write, files };
 }

@@ -10,7 +10,7 @@ export interface Launch {
 }
 
 export interface SandboxPlan extends Launch {
-  /** This is the server's name. */
+  /** This tells one server's drafts from another's, and stays the same when the server is renamed. */
   readonly name: string;
   /** A strict sandbox has only the files of `read` and `write`. The default one has all but the hidden ones. */
   readonly isStrict: boolean;

@@ -1,6 +1,6 @@
 // The Sandbox decides how each local server is confined, and starts its process accordingly.
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import spawn from 'cross-spawn';
 import type { Config, SandboxConfig, StdioServerConfig } from '../../../config/config.js';
@@ -9,11 +9,12 @@ import { listArgumentPaths, needsWorkingFolder } from '../../../config/named-pat
 import { dataRoot, type Environment, homeDir, isClientFile } from '../../../config/paths.js';
 import { contains, findStats, followLinks } from '../../../platform/real-paths.js';
 import { plural } from '../../../platform/text.js';
-import { DATABASE_FILE, isGatewayEntry, KEY_FILE, SERVERS_FOLDER } from '../../../store/data-folder.js';
+import { DATABASE_FILE, isGatewayEntry, KEY_FILE } from '../../../store/data-folder.js';
+import { openServerFolder } from '../../../store/server-folders.js';
 import type { Confinement } from '../../upstream.js';
 import { buildChildEnvironment } from '../child-environment.js';
 import { signalGroup } from '../orphans.js';
-import { chooseDefaultFiles, chooseStrictFiles, type GatewayPlaces } from './file-rules.js';
+import { chooseDefaultFiles, chooseStrictFiles, type FileRules, type GatewayPlaces } from './file-rules.js';
 import { findHostList } from './network/host-check.js';
 import type { HostRecords, StrictStart } from './network/network.js';
 import type { Launch, SandboxBackend, SandboxPlan, ServerProcess } from './plan.js';
@@ -62,10 +63,12 @@ export class Sandbox {
     const choice = await this.#choose(server, launch);
     const confinement = describe(choice);
     if (choice.level === 'none') {
-      const cwd = choice.isUnavailable ? this.#chooseUnconfinedFolder(server, choice.reason) : server.cwd;
+      if (server.sandbox !== false) this.#refuseExposure(server, choice.reason);
+      const cwd = choice.isUnavailable ? this.#chooseUnconfinedFolder(server) : server.cwd;
       return { confinement, start: () => spawnUnconfined({ ...launch, cwd }) };
     }
     const { backend } = choice;
+    this.#reserveConfigPath(server);
     const spawnConfined =
       choice.level === 'strict'
         ? await this.#prepareStrict(this.#planStrict(server, choice.rules, launch), {
@@ -124,15 +127,17 @@ export class Sandbox {
   #planDefault(server: StdioServerConfig, launch: Launch): SandboxPlan {
     const { dataDir, dataRoot, env } = this.#places;
     const files = chooseDefaultFiles(server, this.#places);
-    // A data folder that is also the project's or the user's cannot be hidden as a whole.
-    const isShared = [dirname(this.#setup.path ?? '/'), homeDir(env)].some((folder) =>
-      contains(followLinks(dataDir), followLinks(folder)),
-    );
-    const listData = () => (isShared ? listGatewayFiles(dataDir) : [dataDir, dataRoot]);
+    // A data folder that is also the server's, the project's or the user's cannot be hidden as a whole.
+    const real = followLinks(dataDir);
+    const isShared =
+      files.write.some((path) => followLinks(path) === real) ||
+      [dirname(this.#setup.path ?? '/'), homeDir(env)].some((folder) => contains(real, followLinks(folder)));
+    const others = followLinks(dataRoot) === real ? [] : [dataRoot];
+    const listData = () => [...others, ...(isShared ? listGatewayFiles(dataDir) : [dataDir])];
     return {
       ...launch,
       ...files,
-      ...this.#protect(server, files.readOnly, listData),
+      ...this.#protect(server, files, listData),
       isStrict: false,
       hasNetwork: true,
     };
@@ -151,7 +156,7 @@ export class Sandbox {
     return {
       ...launch,
       ...files,
-      ...this.#protect(server, files.readOnly, () => [dataDir, dataRoot, ...rules.denyRead]),
+      ...this.#protect(server, files, () => [dataDir, dataRoot, ...rules.denyRead]),
       env: { ...env, HOME: home, TMPDIR: '/tmp', ...server.env },
       cwd: needsWorkingFolder(server, this.#places.env) ? server.cwd : home,
       write: [...files.write, home],
@@ -160,24 +165,41 @@ export class Sandbox {
     };
   }
 
-  #protect(server: StdioServerConfig, readOnly: readonly string[], listOthers: () => string[]) {
-    const { env } = this.#places;
+  #protect(server: StdioServerConfig, { files, readOnly }: FileRules, listOthers: () => string[]) {
+    const { dataDir, env } = this.#places;
+    const { path: config, commandLine } = this.#setup;
     // A server that is told to load an env file, as by `--env-file`, has to read it.
     const loaded = listArgumentPaths(server, env).filter(
-      (path) => this.#configFiles.has(path) && path !== this.#setup.path,
+      (path) => this.#configFiles.has(path) && path !== config,
     );
+    // The empty file that reserves the config's path stays readable, since git fails on one that is not.
+    const isReadable = (file: string): boolean =>
+      loaded.includes(file) || Boolean(commandLine && file === config && isEmpty(file));
     return {
-      name: server.name,
-      readOnly: [...readOnly, ...loaded],
-      listHidden: () => [...listOthers(), ...[...this.#configFiles].filter((file) => !loaded.includes(file))],
+      name: files.length > 0 ? basename(openServerFolder(dataDir, server.name)) : server.name,
+      readOnly: [...readOnly, ...[...this.#configFiles].filter(isReadable)],
+      listHidden: () => [...listOthers(), ...[...this.#configFiles].filter((file) => !isReadable(file))],
     };
   }
 
+  /** Only a file that exists can be protected, and the next start would read a config that a server had created. */
+  #reserveConfigPath(server: StdioServerConfig): void {
+    const { path, commandLine } = this.#setup;
+    if (!path || !commandLine || existsSync(path)) return;
+    if (describeExposures(server, [{ label: 'the config', path }], this.#places.env).length === 0) return;
+    try {
+      writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
+      process.once('exit', () => isEmpty(path) && rmSync(path));
+    } catch {
+      // The server runs as the same user, so it cannot write there either.
+    }
+  }
+
   /** Without a sandbox, all that can be done is not to point a server at the gateway's files. */
-  #chooseUnconfinedFolder(server: StdioServerConfig, problem: string): string {
+  #refuseExposure(server: StdioServerConfig, problem: string): void {
     const { path, commandLine, dataDir } = this.#setup;
     const { env } = this.#places;
-    if (!path) return server.cwd;
+    if (!path) return;
     const guarded = [
       ...(existsSync(path) ? [{ label: 'the config', path }] : []),
       { label: 'the key', path: join(dataDir, KEY_FILE) },
@@ -187,19 +209,24 @@ export class Sandbox {
     if (exposure)
       throw new Error(
         `it ${exposure}, and no sandbox hides that: ${problem}. ` +
-          `Or give the server a narrower folder, or ${commandLine ? 'put it in the config and ' : ''}set "sandbox": false to run it unconfined`,
+          `To run it without one, give it a narrower folder, or ${commandLine ? 'put it in the config and ' : ''}set "sandbox": false`,
       );
+  }
+
+  #chooseUnconfinedFolder(server: StdioServerConfig): string {
+    const { path, commandLine } = this.#setup;
+    const { env } = this.#places;
+    if (!path) return server.cwd;
     // A client's own file counts on the project's folder, as that client would use it.
     const isOurConfig = !commandLine && !isClientFile(path) && !/^\.?mcp\.json$/.test(basename(path));
     const moves = isOurConfig && runsRegistryPackage(server) && !needsWorkingFolder(server, env);
     return moves ? this.#createHome(server) : server.cwd;
   }
 
-  /** The program is part of the name, so that another one that takes over the entry does not inherit the files. */
+  /** The program is part of the path, so that another one that takes over the entry does not inherit the files. */
   #createHome(server: StdioServerConfig): string {
-    const key = hash('sha256', JSON.stringify([server.name, basename(server.command), nameProgram(server)]));
-    const name = `${server.name.replace(/[^\w-]/g, '_').slice(0, 24)}-${key.slice(0, 12)}`;
-    const home = join(this.#setup.dataDir, SERVERS_FOLDER, name, 'home');
+    const program = hash('sha256', JSON.stringify([basename(server.command), nameProgram(server)]));
+    const home = join(openServerFolder(this.#setup.dataDir, server.name), program.slice(0, 12), 'home');
     mkdirSync(home, { recursive: true, mode: 0o700 });
     return home;
   }
@@ -251,6 +278,10 @@ function listGatewayFiles(dataDir: string): string[] {
   return names
     .filter((name) => isGatewayEntry(name) && !name.startsWith('child-'))
     .map((name) => join(dataDir, name));
+}
+
+function isEmpty(file: string): boolean {
+  return findStats(file)?.size === 0;
 }
 
 function listEditorCopies(path: string): string[] {

@@ -7,10 +7,12 @@ import { promisify } from 'node:util';
 import { findStats, followLinks } from '../../../../platform/real-paths.js';
 import { signalGroup } from '../../orphans.js';
 import type { SandboxPlan } from '../plan.js';
+import { listForeignSockets } from './mounts.js';
 
 const POLL_MS = 250;
 /** Change events are lost on a network disk, and when a folder on the way is replaced. */
 const POLLS_PER_CHECK = 20;
+const POLLS_PER_SOCKET_CHECK = 4;
 
 /** It must be called while bubblewrap is still setting up, and so is in the user namespace that owns the mounts. */
 export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildProcess): { close(): void } {
@@ -34,11 +36,16 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
     const cover = (path: string) =>
       findStats(path)?.isDirectory() ? ['-t', 'tmpfs', 'tmpfs'] : ['--bind', '/dev/null'];
     return [
-      ...hidden.filter(isReachable).map((path) => [...cover(path), path]),
+      ...[...hidden, ...listSockets()].filter(isReachable).map((path) => [...cover(path), path]),
       ...readOnly
         .filter((path) => isReachable(path) && isWritable(root + path))
         .map((path) => ['--bind', path, path]),
     ];
+  }
+
+  /** With the host's network, the server's own sockets cannot be told from the host's. */
+  function listSockets(): string[] {
+    return plan.hasNetwork ? [] : listForeignSockets(plan);
   }
 
   function isReachable(path: string): boolean {
@@ -88,7 +95,8 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
 
   const timer = setInterval(() => {
     const isBlind = [...watchers.values()].includes(undefined);
-    if (isBlind || ++polls % POLLS_PER_CHECK === 0 || plan.listHidden().length !== hiddenCount) check();
+    if (++polls % POLLS_PER_CHECK === 0 || isBlind || plan.listHidden().length !== hiddenCount) check();
+    else if (polls % POLLS_PER_SOCKET_CHECK === 0 && listSockets().some(isReachable)) check();
   }, POLL_MS).unref();
   check();
   // A file may have been replaced while bubblewrap was setting up. No call is sent before the server has answered.

@@ -58,7 +58,7 @@ function chooseMounts(plan: SandboxPlan): Mounts {
   for (const path of listExisting(plan.readOnly))
     if (findMount(mounts, path)?.kind === 'write') mounts.set(path, { kind: 'read' });
   const hidden = listExisting(plan.listHidden()).filter((path) => !findStats(path)?.isCharacterDevice());
-  const sockets = plan.isStrict ? listSockets().filter((path) => !mounts.has(path)) : [];
+  const sockets = plan.isStrict ? listForeignSockets(plan) : [];
   for (const path of [...hidden, ...sockets]) if (isShown(mounts, path)) mounts.set(path, { kind: 'hidden' });
   mountFiles(mounts, plan, hidden);
   // A file cannot be renamed from one mount to another, so none is made that changes nothing.
@@ -79,9 +79,8 @@ function mountFiles(mounts: Mounts, plan: SandboxPlan, hidden: readonly string[]
     const standIn =
       isShown(mounts, folder) || folder === '/' ? undefined : openStandIn(folder, names, plan.name);
     if (standIn) mounts.set(folder, standIn);
-    else
-      for (const path of listExisting(names.map((name) => join(folder, name))))
-        mounts.set(path, { kind: 'write' });
+    for (const path of listExisting(names.map((name) => join(folder, name))))
+      if (!standIn || isFolder(path)) mounts.set(path, { kind: 'write' });
   }
 }
 
@@ -129,10 +128,13 @@ function removePlantedLinks(mounts: Mounts, path: string): void {
   }
 }
 
-/** A socket takes connections even in a read-only mount. */
-function listSockets(): string[] {
+/** Lists the host's sockets that the plan does not grant. A socket takes connections even in a read-only mount. */
+export function listForeignSockets({ read, write }: SandboxPlan): string[] {
   const paths = readFileSync('/proc/net/unix', 'utf8').match(/(?<= )\/.*/g) ?? [];
-  return listExisting([...new Set(paths)]).filter((path) => findStats(path)?.isSocket());
+  const listSockets = (all: readonly string[]) =>
+    all.filter((path) => findStats(path)?.isSocket()).map(followLinks);
+  const granted = listSockets([...read, ...write]);
+  return listSockets([...new Set(paths)]).filter((path) => !granted.includes(path));
 }
 
 /** Finds the mount that decides for a path. */

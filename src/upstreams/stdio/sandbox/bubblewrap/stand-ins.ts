@@ -26,6 +26,11 @@ export function openStandIn(folder: string, files: readonly string[], server: st
     if (!stats.isDirectory() || stats.uid !== process.getuid?.()) return undefined;
     for (const name of names) {
       const [inner, outer] = findBoth(name, source, folder);
+      // The name was taken for a file's, and the server has made a folder of it.
+      if (inner?.isDirectory()) {
+        if (!outer && files.includes(name)) renameSync(join(source, name), join(folder, name));
+        continue;
+      }
       // A save may not have been followed yet, because it was a moment ago or the gateway was killed.
       const isSaved = inner && outer && inner.mtimeMs > Math.max(outer.mtimeMs, outer.ctimeMs - SAVE_MS);
       if (isSaved) relink(name, source, folder);
