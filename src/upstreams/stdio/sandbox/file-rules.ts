@@ -57,7 +57,7 @@ export function chooseStrictFiles(
   const named = listNamedPaths(server, places).filter(isGrantable);
   // Hostile code must create no file beside the database, so it gets a folder of its own with what is there now.
   const isDataDir = (path: string): boolean => followLinks(path) === dataDir;
-  const listed = [...named, ...rules.write].some(isDataDir) ? readdirSync(dataDir) : [];
+  const listed = [...named, ...rules.write].some(isDataDir) && findStats(dataDir) ? readdirSync(dataDir) : [];
   named.push(
     ...listed.map((name) => join(dataDir, name)).filter((path) => !isLink(path) && isGrantable(path)),
   );

@@ -138,6 +138,7 @@ export class Sandbox {
       ...launch,
       ...files,
       ...this.#protect(server, files, listData),
+      write: isShared ? [...files.write, dataDir] : files.write,
       isStrict: false,
       hasNetwork: true,
     };

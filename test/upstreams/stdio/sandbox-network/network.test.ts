@@ -1,11 +1,13 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { setupInProcessGateway } from '../../../harness/gateway.js';
+import { startStdio } from '../../../cli/stdio-setup.js';
+import { publishThrough } from '../../../client/start-service.js';
+import { MAIN, setupFolder, setupInProcessGateway } from '../../../harness/gateway.js';
 import { setupNotices } from '../../../harness/notices.js';
 import { readTrail } from '../../../harness/owner.js';
 import { createPrivateAuthority, HAS_OPENSSL } from '../../../harness/proxy.js';
 import { HAS_SANDBOX } from '../../../harness/sandbox.js';
-import { commandServer, enter, startSite } from './setup-network.js';
+import { COMMAND_SERVER, commandServer, enter, startSite } from './setup-network.js';
 
 const CLIENTS = {
   '/usr/bin/curl': (url) => ['-sS', url],
@@ -54,6 +56,33 @@ describe.skipIf(!HAS_SANDBOX)('under a list of hosts', () => {
     await expect
       .poll(() => readTrail(gateway, 'sandbox').map(({ server, name }) => `${server} ${name}`))
       .toStrictEqual([`box ${others.host}`, `box 127.0.0.1:${gateway.port}`]);
+  });
+
+  test('connect keeps its server to the hosts that its flags list', async () => {
+    const [own, others] = [await startSite(), await startSite()];
+    const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+    const args = [MAIN, 'connect', '--sandbox-network', own.host, '--', process.execPath, COMMAND_SERVER];
+    const service = await publishThrough(gateway, 'box', args);
+
+    expect(await (await enter(gateway, 'box')).fetch(own.url, others.url)).toBe('GET /\nfailed');
+    await expect.poll(() => service.stderr).toContain(`was kept from ${others.host}`);
+  });
+
+  test('the private gateway keeps a server to its hosts, and records a refusal', async () => {
+    const [own, others] = [await startSite(), await startSite()];
+    const folder = setupFolder({ config: { mcpServers: { box: commandServer([own.host]) } } });
+    const stdio = startStdio(folder);
+    const fetchInside = async (url: string) => {
+      const code = `fetch('${url}').then((answer) => answer.text(), () => 'failed').then(console.log)`;
+      return JSON.stringify(
+        await stdio.call('box_run', { words: [process.execPath, '--no-warnings', '-e', code] }),
+      );
+    };
+    await expect.poll(() => stdio.listNames()).toContain('box_run');
+
+    expect(await fetchInside(own.url)).toContain('GET /');
+    expect(await fetchInside(others.url)).not.toContain('GET /');
+    await expect.poll(async () => (await folder.run('hosts', 'list')).stdout).toContain(others.host);
   });
 
   test('a refused host is audited and told to notify once, and a flood of them is bounded', async () => {

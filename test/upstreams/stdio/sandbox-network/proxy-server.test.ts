@@ -9,17 +9,18 @@ import { serveProxy } from '../../../../src/upstreams/stdio/sandbox/network/prox
 import { startProxy } from '../../../harness/proxy.js';
 import { startSite } from './setup-network.js';
 
-/** A proxy that allows `site.test`, a name that only its injected resolver knows. */
+/** A proxy that allows `site.test`, a name that only its injected resolver knows, and only once. */
 async function setupProxy(port: number, options = {}) {
   const listener = createServer().listen(0, '127.0.0.1');
   await once(listener, 'listening');
   const listed = [`site.test:${port}`, '127.0.0.1'].map(parseHostPattern);
+  const answers = [['127.0.0.1']];
   const rules = {
     listed,
     denied: [],
     registries: [],
     isAllowed: async () => false,
-    resolve: async () => ['127.0.0.1'],
+    resolve: async () => answers.shift() ?? Promise.reject(new Error('looked up twice')),
   };
   const proxy = serveProxy(listener, { rules, env: {}, onRefused() {}, onFailed() {}, ...options });
   onTestFinished(proxy.close);
