@@ -5,7 +5,8 @@ import {
   listAutomaticAskServers,
   listWrittenAskRules,
 } from '../access/grants/ask-rules.js';
-import { fitsSetup, type GrantRow } from '../access/grants/grant.js';
+import type { GrantRow } from '../access/grants/grant.js';
+import { isHonoured } from '../access/grants/grant-scope.js';
 import { listGrants, selectGrants } from '../access/grants/grant-store.js';
 import { isWiderThan } from '../access/grants/rule-comparison.js';
 import { formatRule, type Rule } from '../access/grants/rules.js';
@@ -45,7 +46,6 @@ export interface ListedGrant {
 }
 
 export async function describeGrants({ store, clock, serving }: Installation): Promise<ListedGrant[]> {
-  const setup = serving && { audience: `${serving.origin}/mcp`, commandLine: serving.commandLine };
   const grants = (await listGrants(store.db)).filter(
     ({ expiresAt }) => (expiresAt ?? Infinity) > clock.now(),
   );
@@ -69,7 +69,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
     callsPerMinute: grant.callsPerMinute,
     search: grant.search === 1,
     lastUsedAt: grant.lastUsedAt === null ? null : new Date(grant.lastUsedAt).toISOString(),
-    active: !setup || grant.commandLine === null || fitsSetup(grant, setup),
+    active: !serving || grant.commandLine === null || isHonoured(grant, serving),
     createdAt: new Date(grant.createdAt).toISOString(),
     expiresAt: grant.expiresAt === null ? null : new Date(grant.expiresAt).toISOString(),
   }));

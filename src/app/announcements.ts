@@ -7,9 +7,14 @@ import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { describeDatabase } from '../store/database-url.js';
+import type { Serving } from '../store/settings.js';
 import type { Parts } from './parts.js';
 
-export function announceStart(parts: Parts, listening: string, notices: readonly string[]): void {
+export function announceStart(
+  parts: Parts,
+  { listening, localOrigin }: Pick<Serving, 'listening' | 'localOrigin'>,
+  notices: readonly string[],
+): void {
   const {
     services: { site, output },
     features,
@@ -19,6 +24,8 @@ export function announceStart(parts: Parts, listening: string, notices: readonly
   const config = servers.catalog.servers.length > 0 ? dropNoServerWarning(parts.config) : parts.config;
   for (const warning of [...config.warnings, ...findExposures(config)]) output.warn(`warning: ${warning}`);
   output.say(`gatehouse: serving ${site.audience}, listening on ${listening}`);
+  if (localOrigin && localOrigin !== site.origin)
+    output.say(`gatehouse: clients on this machine can also use ${localOrigin}/mcp`);
   output.say(
     `gatehouse: data in ${config.databaseUrl ? describeDatabase(config.databaseUrl) : config.dataDir}`,
   );

@@ -52,18 +52,29 @@ export function describeSetup(
   { publicUrl, commandLine }: Config,
   port: number,
 ): { site: Site; setup: Setup } {
-  const site = createSite(publicUrl ?? new URL(`http://localhost:${port}`).origin);
+  const site = createSite(publicUrl ?? localOriginOf(port));
   const hash = commandLine ? digest(JSON.stringify(commandLine)) : '';
   return { site, setup: { audience: site.audience, commandLine: hash } };
+}
+
+/** The local URL is the public one as long as the config names no other. */
+export function findLocalOrigin({ publicUrl, localUrl }: Config, port: number): string | undefined {
+  const origin = localOriginOf(port);
+  if (publicUrl === undefined) return origin;
+  return localUrl && !createSite(publicUrl).isOwnResource(origin) ? origin : undefined;
+}
+
+function localOriginOf(port: number): string {
+  return new URL(`http://localhost:${port}`).origin;
 }
 
 export function createServices(options: StartOptions, deployment: Deployment, own: ModeServices): Services {
   const { config, clock, output, fetchClientDocument } = options;
   const { site, store } = own;
   const { presence, createRateCounter } = deployment;
-  let betterAuth: Promise<BetterAuth> | undefined;
-  const services: Services = {
+  return addBetterAuth({
     ...own,
+    publicSite: site,
     config,
     clock,
     output,
@@ -71,6 +82,20 @@ export function createServices(options: StartOptions, deployment: Deployment, ow
     createRateCounter,
     runID: presence.id || createID(8),
     clientDocuments: createClientDocuments({ config, site, store, clock, output }, fetchClientDocument),
+  });
+}
+
+/** The local URL has the metadata, the cookies and the passkeys that it would have without a public one. */
+export function deriveLocalServices(services: Services, origin: string): Services {
+  const site = createSite(origin);
+  const setup = { ...services.setup, audience: site.audience };
+  return addBetterAuth({ ...services, site, setup, clientDocuments: undefined });
+}
+
+function addBetterAuth(others: Omit<Services, 'loadBetterAuth'>): Services {
+  let betterAuth: Promise<BetterAuth> | undefined;
+  const services: Services = {
+    ...others,
     loadBetterAuth() {
       betterAuth ??= import('../auth/better-auth/instance.js')
         .then(({ createBetterAuth }) => createBetterAuth(services))

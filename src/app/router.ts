@@ -1,7 +1,9 @@
-// The router checks each request's Host, and hands the request to the MCP route, a feature's route or the web app.
+// The router checks each request's Host, chooses its site, and hands it to the MCP route, a feature's route or the
+// web app.
 
 import type { IncomingMessage } from 'node:http';
 import type { Services } from '../auth/services.js';
+import { RequestLimits } from '../endpoint/request-limits.js';
 import { createMCPRoute } from '../endpoint/route.js';
 import type { Guards } from '../http/guards.js';
 import { createGuards, findBearerToken } from '../http/guards.js';
@@ -9,8 +11,9 @@ import type { Router } from '../http/listener.js';
 import { answerProbe, sendJSON } from '../http/responses.js';
 import { MCP_PATHS } from '../http/site.js';
 import { quote } from '../platform/text.js';
+import { deriveLocalServices } from './open-services.js';
 import type { Parts } from './parts.js';
-import { createWebApp } from './web-app.js';
+import { createWebApp, createWebLimits } from './web-app.js';
 
 const BAD_HOST = JSON.stringify({
   error: 'forbidden',
@@ -20,33 +23,53 @@ const BAD_HOST = JSON.stringify({
 const NOT_FOUND = '{"error":"not_found"}';
 const HINT_GAP_MS = 10_000;
 
-export function createPublicRouter(parts: Parts): Router {
-  const { config, services, features } = parts;
-  const guards = createGuards(services.site, config);
-  const hint = createHint(services);
-  const serveMCP = createMCPRouter(parts, guards, hint);
-  const serveWebApp = createWebApp(parts);
+export function createPublicRouter(parts: Parts, localOrigin: string | undefined): Router {
+  const { services, features } = parts;
+  const shared = createShared(parts);
+  const webLimits = createWebLimits(parts);
   const routes = features.flatMap((feature) => Object.entries(feature.routes ?? {}));
 
-  const router = checkHost(services, guards, (request, response, path, labels) => {
-    if (path === '/' && isNavigation(request))
-      return void response.writeHead(302, { location: '/dashboard', 'cache-control': 'no-store' }).end();
-    if (MCP_PATHS.includes(path)) return serveMCP(request, response, path, labels);
-    const [, route] = routes.find(([own]) => (own.endsWith('/') ? path.startsWith(own) : path === own)) ?? [];
-    if (route) route(request, response, hint);
-    else if (path === '*') sendJSON(response, 404, NOT_FOUND);
-    else void serveWebApp(request, response);
-  });
+  function routeSite(services: Services): Router {
+    const serveMCP = createMCPRouter({ ...parts, services }, shared);
+    const serveWebApp = createWebApp({ ...parts, services }, webLimits);
+    return (request, response, path, labels) => {
+      if (path === '/' && isNavigation(request))
+        return void response.writeHead(302, { location: '/dashboard', 'cache-control': 'no-store' }).end();
+      if (MCP_PATHS.includes(path)) return serveMCP(request, response, path, labels);
+      const [, route] =
+        routes.find(([own]) => (own.endsWith('/') ? path.startsWith(own) : path === own)) ?? [];
+      if (route) route(request, response, shared.hint);
+      else if (path === '*') sendJSON(response, 404, NOT_FOUND);
+      else void serveWebApp(request, response);
+    };
+  }
+
+  function routeSites(): Router {
+    const servePublic = routeSite(services);
+    if (localOrigin === undefined || localOrigin === services.site.origin) return servePublic;
+    const local = deriveLocalServices(services, localOrigin);
+    const serveLocal = routeSite(local);
+    return (request, response, path, labels) =>
+      (local.site.isDialledDirectly(request) ? serveLocal : servePublic)(request, response, path, labels);
+  }
+
+  const router = checkHost(services, shared.guards, routeSites());
   return features.reduce((inner, feature) => feature.wrapRouter?.(inner) ?? inner, router);
 }
 
 /** Serves `/mcp` and nothing else. */
 export function createPrivateRouter(parts: Parts): Router {
-  const { config, services } = parts;
-  const guards = createGuards(services.site, config);
-  const serveMCP = checkHost(services, guards, createMCPRouter(parts, guards, createHint(services)));
+  const shared = createShared(parts);
+  const serveMCP = checkHost(parts.services, shared.guards, createMCPRouter(parts, shared));
   return (request, response, path, labels) =>
     path === '/mcp' ? serveMCP(request, response, path, labels) : void response.writeHead(404).end();
+}
+
+/** A gateway has one of each of these, whatever sites it serves. */
+function createShared({ config, services, listener: { connections } }: Parts) {
+  const hint = createHint(services);
+  const requestLimits = new RequestLimits({ limits: config.limits, connections, hint });
+  return { guards: createGuards(services.site, config), hint, requestLimits };
 }
 
 function checkHost(services: Services, guards: Guards, next: Router): Router {
@@ -65,11 +88,10 @@ function checkHost(services: Services, guards: Guards, next: Router): Router {
 }
 
 function createMCPRouter(
-  { config: { limits }, services: { site, store }, listener: { connections }, endpoint }: Parts,
-  guards: Guards,
-  hint: (message: string) => void,
+  { config: { limits }, services: { site, store }, endpoint }: Parts,
+  { guards, hint, requestLimits }: ReturnType<typeof createShared>,
 ): Router {
-  const serveMCP = createMCPRoute({ endpoint, site, guards, connections, limits, hint });
+  const serveMCP = createMCPRoute({ endpoint, site, guards, limits, hint }, requestLimits);
   return (request, response, path, labels) => {
     // During an outage, a challenge would send its client into a sign-in that cannot work.
     // The token is looked for first, because finding an outage on SQLite reads the disk.

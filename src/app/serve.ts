@@ -1,6 +1,6 @@
 // The run mode of `gatehouse serve`: a gateway with a public address, pages and every feature.
 
-import { scopeToSetup } from '../access/grants/grant-scope.js';
+import { scopeToServed } from '../access/grants/grant-scope.js';
 import { withStoreIfAny } from '../admin/installation.js';
 import type { Services } from '../auth/services.js';
 import { createEndpoint } from '../endpoint/endpoint.js';
@@ -18,7 +18,13 @@ import { chooseDeployment, type Deployment } from './deployment.js';
 import { SERVE_FEATURES, startFeatures } from './features.js';
 import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
 import { runStart } from './life-cycle.js';
-import { createServices, describeSetup, openSecrets, openWatchedStore } from './open-services.js';
+import {
+  createServices,
+  describeSetup,
+  findLocalOrigin,
+  openSecrets,
+  openWatchedStore,
+} from './open-services.js';
 import { acceptRequests, shutDown } from './parts.js';
 import { reloadOnSave } from './reload.js';
 import { createPublicRouter } from './router.js';
@@ -45,13 +51,14 @@ export function startGateway(given: ServeOptions): Promise<RunningGateway> {
     stops.push(listener.close, listener.abort);
     const { port } = listener;
     const listening = `http://${formatAddress(config.host, port)}`;
+    const localOrigin = findLocalOrigin(config, port);
 
     const { services, deployment } = await openServeServices(options, port, listening, stops);
     const { store, setup, presence } = services;
     const opened = { config, env, listener, services, deployment, secrets };
     const foundation = { ...opened, features: await startFeatures(SERVE_FEATURES, opened, stops) };
     stops.push(startSweeping(services).stop);
-    const notices = await recordSetup(services, listening);
+    const notices = await recordSetup(services, { listening, localOrigin });
 
     const notify = createNotifier(config, clock, output);
     const saveRecords: SaveRecords = (changes) => saveServerRecords(store.db, setup.commandLine, changes);
@@ -65,8 +72,8 @@ export function startGateway(given: ServeOptions): Promise<RunningGateway> {
       saveConfigProblems(store.db, presence.id, problems),
     );
     stops.push(() => shutDown(parts, DRAIN_MS, stopReloading));
-    await acceptRequests(parts, createPublicRouter(parts));
-    announceStart(parts, listening, notices);
+    await acceptRequests(parts, createPublicRouter(parts, localOrigin));
+    announceStart(parts, { listening, localOrigin }, notices);
     for (const feature of parts.features) feature.onServing?.(servers.catalog);
     stops.push(announceServersOnceSettled(parts));
     return port;
@@ -94,7 +101,12 @@ async function openServeServices(
   const deployment = await chooseDeployment(databaseUrl, { store, keyring, clock, output });
   stops.push(deployment.leave);
   const { site, setup } = describeSetup(config, port);
-  const grantScope = scopeToSetup(store.db, setup);
+  const served = {
+    origin: site.origin,
+    localOrigin: findLocalOrigin(config, port),
+    commandLine: setup.commandLine,
+  };
+  const grantScope = scopeToServed(store.db, served);
   const services = createServices(options, deployment, {
     store,
     keyring,

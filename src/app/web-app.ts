@@ -13,18 +13,29 @@ import type { Parts } from './parts.js';
 
 const CHALLENGES_PER_MINUTE = 120;
 
+/** The sites share these, so that no Host header earns a second allowance. */
+export function createWebLimits({ config: { limits, trustedProxies }, services }: Parts) {
+  const limit = (name: string, perMinute: number) =>
+    createRateLimit(name, perMinute, trustedProxies, services);
+  return {
+    limitRegistrations: limit('registrations', limits.registrationsPerMinute),
+    limitSignIns: limit('sign-ins', limits.signInsPerMinute),
+    limitSessionSignIns: limit('owner-sign-ins', limits.signInsPerMinute),
+    limitChallenges: limit('challenges', CHALLENGES_PER_MINUTE),
+    limitGuesses: createGuessLimit(limits.signInsPerMinute, trustedProxies, services),
+  };
+}
+
 /** Gets every request that no other route takes. A path that is not listed here does not exist. */
-export function createWebApp({ config, services, features, servers, endpoint }: Parts): RequestListener {
-  const { limits, trustedProxies } = config;
+export function createWebApp(
+  { config: { limits }, services, features, servers, endpoint }: Parts,
+  { limitRegistrations, ...pageLimits }: ReturnType<typeof createWebLimits>,
+): RequestListener {
   const readForm = (request: AppEnv['Bindings']['incoming']) => readBody(request, limits.formBytes);
   const report = (error: unknown, path: string): void => {
     if (!(error instanceof ClientGone))
       services.output.warn(`a request to ${path} failed: ${messageOf(error)}`);
   };
-  const limit = (name: string, perMinute: number) =>
-    createRateLimit(name, perMinute, trustedProxies, services);
-
-  const limitRegistrations = limit('registrations', limits.registrationsPerMinute);
   const pages = createPages(
     {
       services,
@@ -32,10 +43,7 @@ export function createWebApp({ config, services, features, servers, endpoint }: 
       gateway: endpoint.gateway,
       readForm,
       report,
-      limitSignIns: limit('sign-ins', limits.signInsPerMinute),
-      limitSessionSignIns: limit('owner-sign-ins', limits.signInsPerMinute),
-      limitChallenges: limit('challenges', CHALLENGES_PER_MINUTE),
-      limitGuesses: createGuessLimit(limits.signInsPerMinute, trustedProxies, services),
+      ...pageLimits,
     },
     features.flatMap(({ pages }) => pages ?? []),
   );

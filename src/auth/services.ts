@@ -18,7 +18,10 @@ export interface Services extends RateCounters {
     Config,
     'limits' | 'clientMetadataDocuments' | 'dataDir' | 'refreshReuse' | 'refreshReuseSeconds' | 'sso'
   >;
+  /** The site that these services answer for. That is `publicSite`, except in the routes of the local URL. */
   readonly site: Site;
+  /** Any address that is given to another machine or person is on this site. */
+  readonly publicSite: Site;
   readonly setup: Setup;
   readonly grantScope: GrantScope;
   /** Where the gateway's pages are. A private gateway has none. */

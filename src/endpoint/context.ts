@@ -5,7 +5,6 @@ import type { Grant } from '../access/grants/grant.js';
 import type { BearerCheck } from '../auth/bearer.js';
 import type { Limits } from '../config/schema/limits.js';
 import type { Gateway } from '../gateway/gateway.js';
-import type { Connections } from '../http/connections.js';
 import type { Guards } from '../http/guards.js';
 import type { Site } from '../http/site.js';
 import type { Clock } from '../platform/clock.js';
@@ -32,7 +31,6 @@ export interface RouteOptions {
   readonly endpoint: MCPEndpoint;
   readonly site: Site;
   readonly guards: Guards;
-  readonly connections: Connections;
   readonly limits: Limits;
   /** Tells the operator, but not once for every request. */
   hint(message: string): void;

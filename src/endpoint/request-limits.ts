@@ -38,7 +38,11 @@ export class RequestLimits {
   readonly #connections: Connections;
   readonly #hint: (message: string) => void;
 
-  constructor({ limits, connections, hint }: RouteOptions) {
+  constructor({
+    limits,
+    connections,
+    hint,
+  }: Pick<RouteOptions, 'limits' | 'hint'> & { connections: Connections }) {
     this.unreadAnswers = new ByteBudget(
       Math.max(UNREAD_ANSWERS * limits.upstreamMessageBytes, MIN_UNREAD_BYTES),
     );

@@ -5,7 +5,7 @@
 // the handler for the request's method.
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Grant } from '../access/grants/grant.js';
+import { fitsAudience, type Grant } from '../access/grants/grant.js';
 import { findBearerToken } from '../http/guards.js';
 import type { Router } from '../http/listener.js';
 import type { Labels } from '../http/request-log.js';
@@ -17,15 +17,16 @@ import { endSession } from './legacy-methods.js';
 import { answerBatch, answerMessage, labelMessages } from './messages.js';
 import { sendRefusal } from './refusals.js';
 import { Reply } from './reply.js';
-import { RequestLimits, type Reservation } from './request-limits.js';
+import type { RequestLimits, Reservation } from './request-limits.js';
 import { listenByGET } from './streams.js';
 
 const SLOW_BODY_MS = 50;
+const REWRITTEN_HOST =
+  'a token for the public URL was refused at the local URL. If a proxy sent it, have it pass Host on, or set "localUrl": false.';
 
 /** The route runs on Node's own request and response, because every tool call passes here. */
-export function createMCPRoute(options: RouteOptions): Router {
-  const { endpoint } = options;
-  const limits = new RequestLimits(options);
+export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Router {
+  const { endpoint, site } = options;
 
   async function serve(request: IncomingMessage, response: ServerResponse, path: string, labels: Labels) {
     const { headers, method } = request;
@@ -60,7 +61,13 @@ export function createMCPRoute(options: RouteOptions): Router {
   async function requireGrant(token: string): Promise<Grant> {
     const grant = await endpoint.checkBearer(token);
     if (!grant) throw new Refusal(401, ERROR.invalidRequest, 'The token is unknown, expired or revoked.');
-    return grant;
+    if (fitsAudience(grant, site.audience)) return grant;
+    if (site.isLoopback) options.hint(REWRITTEN_HOST);
+    throw new Refusal(
+      401,
+      ERROR.invalidRequest,
+      "The token is for the gateway's other URL. Sign in at this one.",
+    );
   }
 
   async function servePost(context: RequestContext, reservation: Reservation, labels: Labels): Promise<void> {

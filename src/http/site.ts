@@ -1,21 +1,34 @@
-// The site is the gateway's public origin, with the other spellings under which clients reach it.
+// A site is an origin that the gateway serves, with the other spellings under which clients reach it. A gateway has
+// one for its public URL, and may have one for its local URL beside that.
+import type { IncomingMessage } from 'node:http';
 import { isLoopbackHost, LOOPBACK_HOSTS } from '../platform/loopback.js';
 
 /** All of these come from the config, and none from a request. */
 export interface Site {
-  /** The public origin, which is also the issuer. */
+  /** The origin is also the issuer. */
   readonly origin: string;
-  /** What every OAuth token is for, however the client spells it. */
+  /** What its OAuth tokens are for, however the client spells it. */
   readonly audience: string;
   readonly isSecure: boolean;
   /** On loopback every local server receives our cookies, since those ignore ports. */
   readonly isLoopback: boolean;
-  /** The public origin or, if that is loopback, its other spelling that this Host header names. */
+  /** The origin or, if that is loopback, its other spelling that this Host header names. */
   originFor(host: string | undefined): string;
+  /** Whether a request was sent straight to this loopback origin. Anyone can claim that, so it must allow nothing. */
+  isDialledDirectly(request: IncomingMessage): boolean;
   isOwnResource(resource: string): boolean;
 }
 
 export const MCP_PATHS: readonly string[] = ['/mcp', '/mcp/', '/'];
+
+const FORWARDED_HEADERS = [
+  'forwarded',
+  'x-forwarded-for',
+  'x-forwarded-host',
+  'x-forwarded-proto',
+  'x-real-ip',
+  'via',
+];
 
 export function createSite(origin: string): Site {
   const { protocol, hostname, port } = new URL(origin);
@@ -31,6 +44,10 @@ export function createSite(origin: string): Site {
     isSecure: protocol === 'https:',
     isLoopback: isLoopbackHost(hostname),
     originFor: (host) => (host !== undefined && hosts.includes(host) ? `${protocol}//${host}` : origin),
+    isDialledDirectly: ({ headers, socket }) =>
+      hosts.includes(headers.host ?? '') &&
+      !('encrypted' in socket) &&
+      !FORWARDED_HEADERS.some((name) => name in headers),
     isOwnResource(resource) {
       const url = URL.parse(resource);
       return (

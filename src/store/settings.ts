@@ -32,6 +32,8 @@ interface Settings {
 export interface Serving {
   /** The public origin. */
   readonly origin: string;
+  /** The origin for clients on this machine, unless `localUrl` is off. */
+  readonly localOrigin?: string | undefined;
   readonly listening: string;
   /** As in the `grants` table. */
   readonly commandLine: string;

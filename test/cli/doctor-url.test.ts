@@ -115,6 +115,22 @@ test('a proxy that sends a Host which the gateway refuses is a fault', async () 
   expect(byID['url:reach'].fix).toContain('allowedHosts');
 });
 
+test('a proxy that rewrites Host to the local URL is a fault until localUrl is off', async () => {
+  const examine = async (config) => {
+    const { gateway } = await setupProxiedGateway(
+      { onRequest: ({ headers }) => Object.assign(headers, { host: `127.0.0.1:${gateway.port}` }) },
+      config,
+    );
+    return runDoctor(gateway);
+  };
+
+  const { faults, byID } = await examine({});
+
+  expect(faults).toStrictEqual(['url:local-host']);
+  expect(byID['url:local-host'].fix).toContain('"localUrl": false');
+  expect((await examine({ localUrl: false })).faults).toStrictEqual([]);
+});
+
 test('it warns of a proxy that is loosely set up', async () => {
   const { gateway } = await setupProxiedGateway(
     { onRequest: ({ headers }) => Object.assign(headers, { host: 'localhost' }) },

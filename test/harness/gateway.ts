@@ -119,7 +119,7 @@ export async function setupGateway({
         .toBe(true);
       const port = /listening on http:\S+:(\d+)/.exec(gateway.stdout)?.[1];
       if (!port) throw new Error(`the gateway did not start: ${gateway.stderr}`);
-      Object.assign(gateway, addressOf(Number(port)));
+      Object.assign(gateway, addressOf(Number(port), gateway.stdout));
     },
     /** Waits until every server has started or failed. */
     settled: () => expect.poll(() => gateway.stdout).toMatch(/servers? ready/),
@@ -154,7 +154,7 @@ export async function setupInProcessGateway({
     ...options,
   });
   onTestFinished(running.stop);
-  return Object.assign(gateway, addressOf(running.port), { stop: running.stop });
+  return Object.assign(gateway, addressOf(running.port, gateway.stdout), { stop: running.stop });
 }
 
 /** The in-process gateway, with a clock that the test can move. */
@@ -164,9 +164,9 @@ export async function setupClockedGateway(setup: Parameters<typeof setupInProces
   return Object.assign(gateway, { clock });
 }
 
-function addressOf(port) {
+function addressOf(port, stdout = '') {
   const origin = `http://localhost:${port}`;
-  return { port, origin, url: `${origin}/mcp` };
+  return { port, origin, url: `${origin}/mcp`, publicURL: /serving (https:\S+)\/mcp/.exec(stdout)?.[1] };
 }
 
 export function isAlive(reported) {

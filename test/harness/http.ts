@@ -3,14 +3,15 @@ import { text } from 'node:stream/consumers';
 
 /**
  * Sends exactly the headers given, and resolves when the response's headers arrive. Whatever host the URL
- * names, it goes to the gateway's own port on loopback, as a proxy in front would send it.
+ * names, it goes to the gateway's own port on loopback, as a proxy in front would send it. A path alone is at the
+ * public URL.
  */
 export function open(
   gateway,
   url,
   { method = 'GET', headers = {}, body = undefined, signal = undefined } = {},
 ) {
-  const { host, pathname, search } = new URL(url, gateway.origin);
+  const { host, pathname, search } = new URL(url, gateway.publicURL ?? gateway.origin);
   const given = Object.fromEntries(
     Object.entries({ host, ...headers }).filter(([, value]) => value !== undefined),
   );

@@ -13,6 +13,8 @@ export type Ceilings = readonly (readonly Rule[])[];
 export interface Grant {
   readonly id: string;
   readonly userID: string;
+  /** An OAuth grant is for one URL of the gateway. Any other works at all of them. */
+  readonly audience: string | null;
   readonly caller: Caller;
   /** Servers are told this name as `hub/principal`. It names the token for an agent token, and otherwise the user. */
   readonly principal: string;
@@ -31,7 +33,7 @@ export interface Grant {
 
 export type GrantRow = Selectable<Tables['grants']>;
 
-/** A grant is given for one public URL and command line, and only a gateway that has the same ones honours it. */
+/** A grant is given for one URL and command line, and only a gateway that has the same ones honours it. */
 export interface Setup {
   /** `<origin>/mcp` */
   readonly audience: string;
@@ -44,11 +46,12 @@ type CallerColumns = Pick<GrantRow, 'kind' | 'name' | 'clientId' | 'redirectUri'
 type TermColumns = Pick<GrantRow, 'rules' | 'askRules' | 'verifyOnDevice' | 'callsPerMinute' | 'search'>;
 
 export function toGrant(
-  row: CallerColumns & TermColumns & Pick<GrantRow, 'id' | 'userId'> & { ceilings: string },
+  row: CallerColumns & TermColumns & Pick<GrantRow, 'id' | 'userId' | 'audience'> & { ceilings: string },
 ): Grant {
   return {
     id: row.id,
     userID: row.userId,
+    audience: row.audience,
     caller: toCaller(row),
     principal: toPrincipal(row),
     rules: JSON.parse(row.rules),
@@ -122,7 +125,13 @@ export function fitsSetup(
 ): boolean {
   // The owner's own client is served whatever the owner serves.
   if (grant.kind === 'local') return true;
+  return grant.commandLine === setup.commandLine && fitsAudience(grant, setup.audience);
+}
+
+/** The local URL counts as one, whatever its port and however loopback is spelled. */
+export function fitsAudience({ audience }: Pick<Grant, 'audience'>, served: string): boolean {
+  // Only loopback may be served over plain http.
   return (
-    grant.commandLine === setup.commandLine && (grant.audience === null || grant.audience === setup.audience)
+    audience === null || audience === served || (audience.startsWith('http:') && served.startsWith('http:'))
   );
 }

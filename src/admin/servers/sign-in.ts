@@ -35,7 +35,7 @@ export async function startServerSignIn(
   if (server.account === 'user' && !own) return { link: ACCOUNTS_PATH };
   // This module is loaded on demand, because it brings the SDK's client with it.
   const { startSignIn } = await import('../../upstreams/http/oauth/authorization-request.js');
-  const redirectURI = services.site.origin + CALLBACK_PATH;
+  const redirectURI = services.publicSite.origin + CALLBACK_PATH;
   try {
     const { link } = await startSignIn(services, {
       server,

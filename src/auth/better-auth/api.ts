@@ -21,6 +21,7 @@ export interface BetterAuth {
 }
 
 interface ApprovedRequest extends AuthorizationRequest {
+  readonly issuer: string;
   readonly userID: string;
   readonly clientID: string;
   readonly grantID: string;

@@ -140,6 +140,7 @@ export async function createBetterAuth({
           `better-auth issued no code: ${location?.searchParams.get('error_description') ?? response.status}`,
         );
       }
+      location.searchParams.set('iss', approved.issuer);
       if (approved.state !== undefined) location.searchParams.set('state', approved.state);
       return { code, location: location.href };
     },

@@ -7,6 +7,8 @@ export interface AuthorizationRequest {
   readonly state: string | undefined;
   readonly codeChallenge: string;
   readonly scope: string;
+  /** It is set if the request came to the local URL and not to the public one. Consent may be given at either. */
+  readonly localOrigin?: string | undefined;
 }
 
 export const CODE_SECONDS = 600;

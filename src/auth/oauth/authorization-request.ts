@@ -21,7 +21,7 @@ export async function checkAuthorizationRequest(
   query: URLSearchParams,
   requester: DocumentRequester,
 ): Promise<AuthorizationCheck> {
-  const { store, site } = services;
+  const { store, site, publicSite } = services;
   let client: Client | undefined;
   let redirectURI: string | undefined;
   const state = query.get('state') ?? undefined;
@@ -37,7 +37,12 @@ export async function checkAuthorizationRequest(
       );
     }
     redirectURI = requireRedirectURI(query, client);
-    return { kind: 'valid', client, request: { redirectURI, state, ...readTerms(query, client, site) } };
+    const localOrigin = site === publicSite ? undefined : site.origin;
+    return {
+      kind: 'valid',
+      client,
+      request: { redirectURI, state, localOrigin, ...readTerms(query, client, site) },
+    };
   } catch (failure) {
     if (!(failure instanceof OAuthError)) throw failure;
     if (!client || redirectURI === undefined) return { kind: 'refused', failure };

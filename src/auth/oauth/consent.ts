@@ -10,7 +10,7 @@ import type { Services } from '../services.js';
 import { hashCode } from './authorization-code.js';
 import { clearPassedRestrictions, type GrantHistory, readGrantHistory } from './grant-history.js';
 import { buildErrorRedirect } from './redirect-uris.js';
-import { describeDestination, endSignIn, type SignIn, withSignIn } from './sign-ins.js';
+import { describeDestination, endSignIn, issuerOf, type SignIn, setupOf, withSignIn } from './sign-ins.js';
 
 export type Decision = { readonly kind: 'deny' } | Consent;
 
@@ -35,7 +35,7 @@ export function decideSignIn(
     if (signIn?.userID !== userID) return undefined;
     if (decision.kind === 'approve') return approve(services, signIn, decision);
     await deny(services, signIn);
-    return buildErrorRedirect(signIn.request, services.site.origin, {
+    return buildErrorRedirect(signIn.request, issuerOf(services, signIn), {
       error: 'access_denied',
       message: 'The user denied access.',
     });
@@ -60,7 +60,9 @@ async function approve(
   signIn: SignIn,
   { rules, search, verifyOnDevice, replaces, check }: Consent,
 ): Promise<string | undefined> {
-  const { store, setup, clock, output } = services;
+  const { store, clock, output } = services;
+  const setup = setupOf(services, signIn);
+  const issuer = issuerOf(services, signIn);
   const { request } = signIn;
   const id = createID(6);
   const betterAuth = await services.loadBetterAuth();
@@ -71,7 +73,7 @@ async function approve(
     check(history);
     const { askRules, callsPerMinute, label } = history.inherited;
     const replaced = history.replaceable.filter((grant) => replaces.includes(grant.id));
-    const { code, location } = await betterAuth.issueCode(db, { ...request, ...signIn, grantID: id });
+    const { code, location } = await betterAuth.issueCode(db, { ...request, ...signIn, issuer, grantID: id });
     await db
       .updateTable('oauthClient')
       .set({ wasApproved: 1 })

@@ -5,7 +5,7 @@ import { inheritRestrictions, type Restrictions } from '../../access/grants/rest
 import type { Database } from '../../store/store.js';
 import type { Services } from '../services.js';
 import { findDocumentHost } from './client-documents.js';
-import type { SignIn } from './sign-ins.js';
+import { type SignIn, setupOf } from './sign-ins.js';
 
 /** Thousands of grants may share a client's name or id, so only the latest are read, and those with restrictions. */
 const HISTORY_LENGTH = 100;
@@ -57,8 +57,8 @@ export async function readGrantHistory(db: Database, setup: Setup, signIn: SignI
 }
 
 /** Reads the history for the consent page. The decision reads it again, inside its own transaction. */
-export function previewGrantHistory({ store, setup }: Services, signIn: SignIn): Promise<GrantHistory> {
-  return readGrantHistory(store.db, setup, signIn);
+export function previewGrantHistory(services: Services, signIn: SignIn): Promise<GrantHistory> {
+  return readGrantHistory(services.store.db, setupOf(services, signIn), signIn);
 }
 
 /** An ended grant cannot be edited, so it passes its restrictions on only once. They could never be lifted otherwise. */

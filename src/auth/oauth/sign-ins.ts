@@ -2,7 +2,7 @@
 // approval codes.
 
 import { randomInt } from 'node:crypto';
-import { findWebHost } from '../../access/grants/grant.js';
+import { findWebHost, type Setup } from '../../access/grants/grant.js';
 import { createID, createSecret, digest, isSameSecret } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
 import type { Keyring } from '../../store/keyring.js';
@@ -69,6 +69,15 @@ export async function startSignIn(
     `approval code ${formatCode(code)} for ${quote(client.name)} returning to ${describeDestination(request.redirectURI)}`,
   );
   return id;
+}
+
+/** A sign-in belongs to the URL that its client dialled, wherever its user answers it. */
+export function issuerOf({ publicSite }: Services, { request }: SignIn): string {
+  return request.localOrigin ?? publicSite.origin;
+}
+
+export function setupOf(services: Services, signIn: SignIn): Setup {
+  return { ...services.setup, audience: `${issuerOf(services, signIn)}/mcp` };
 }
 
 export function describeDestination(redirectURI: string): string {

@@ -39,6 +39,11 @@ export const SETTINGS = {
     defaultText: '`http://localhost:<port>`',
     examples: ['https://mcp.example.com'],
   }),
+  localUrl: looseBoolean.default(true).meta({
+    description:
+      'It serves `http://localhost:<port>` beside `publicUrl`, with sign-ins of its own. Switch it off for a proxy that rewrites `Host` to loopback and adds no forwarded header.',
+    restricts: true,
+  }),
   allowedHosts: listOf(allowedHost)
     .default([])
     .describe(

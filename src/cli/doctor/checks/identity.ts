@@ -75,6 +75,18 @@ export function explainOtherAnswer(
   );
 }
 
+/** The gateway takes such a proxy's requests for those of clients on this machine. */
+export async function checkRewrittenHost({ origin, localOrigin }: Serving): Promise<Finding> {
+  const { json } = await probe(origin, { path: '/.well-known/oauth-authorization-server' });
+  if (localOrigin === undefined || localOrigin === origin || json.issuer !== localOrigin)
+    return ok('url:local-host', 'requests to the public URL count as public');
+  return fault(
+    'url:local-host',
+    `the proxy rewrites Host to loopback and adds no forwarded header, so clients of ${origin} are told to sign in at ${localOrigin}`,
+    'Make the proxy pass Host on unchanged (nginx: proxy_set_header Host $host), or set "localUrl": false and restart the gateway.',
+  );
+}
+
 /** A proxy may turn a foreign Host away in any manner, so all that counts is whether our challenge comes back. */
 export async function checkForeignHost(origin: string): Promise<Finding> {
   const request = { path: '/mcp', headers: { host: FOREIGN_HOST } };

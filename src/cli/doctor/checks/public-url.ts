@@ -8,7 +8,7 @@ import { UNREACHABLE } from '../../../store/outage.js';
 import type { Serving } from '../../../store/settings.js';
 import { type Finding, fault, note, ok, warning } from '../findings.js';
 import { checkAuthorization, checkChallenge, checkMetadata } from './discovery.js';
-import { checkForeignHost, checkIdentity, explainOtherAnswer } from './identity.js';
+import { checkForeignHost, checkIdentity, checkRewrittenHost, explainOtherAnswer } from './identity.js';
 import { checkRunningSSO } from './sso.js';
 import { checkStream, checkWebSocket } from './streams.js';
 
@@ -44,6 +44,10 @@ async function tryURL(config: Config, installation: Installation, running: Servi
   });
   // What another server answers says nothing about this gateway, and that server must get no token.
   if (identity.level !== 'ok') return [identity];
+
+  const rewritten = await attempt('url:local-host', () => checkRewrittenHost(running));
+  // Each later check would only fail for the same reason.
+  if (rewritten.level !== 'ok') return [identity, rewritten];
 
   const [metadata, challenge, host, authorization] = await Promise.all([
     attempt('url:metadata', () => checkMetadata(origin)),

@@ -36,21 +36,22 @@ const SCOPE_ERRORS = ['invalid_scope', 'not_allowed'];
 
 export function addSSORoutes(router: Router, context: PageContext): void {
   const { services } = context;
-  const { site, clock, output } = services;
-  const redirectURI = site.origin + SSO_CALLBACK_PATH;
+  const { site, publicSite, clock, output } = services;
+  const redirectURI = publicSite.origin + SSO_CALLBACK_PATH;
   const loadCodeFlow = () => import('../code-flow.js');
 
   router.get({ path: SSO_SIGN_IN_PATH, access: 'open' }, (c) => {
     const sso = requireSSO();
     const next = toReturnPath(c.req.query('next'));
-    // The provider returns to the public origin, which would not get a cookie of its other loopback spelling.
-    if (site.originFor(c.req.header('host')) !== site.origin)
-      return redirect(c, site.origin + locateSSOSignIn(next));
+    // The provider returns to the public origin, which would not get a cookie of any other.
+    if (site.originFor(c.req.header('host')) !== publicSite.origin)
+      return redirect(c, publicSite.origin + locateSSOSignIn(next));
     limit(c);
     return leave(c, sso, { next });
   });
 
   router.post({ path: `${ACCOUNT}/sso`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
+    if (site !== publicSite) return redirect(c, publicSite.origin + ACCOUNT);
     return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: session.cookieHash });
   });
 

@@ -20,7 +20,7 @@ import { TunnelDetail, TunnelTokenPage } from './tunnel-page.js';
 const PAGE = { section: TUNNELS_PATH, styles: editorStyles + tunnelsStyles, script: snippetsScript } as const;
 
 export function addTunnelsRoutes(router: Router, context: PageContext): void {
-  const { site, clock } = context.services;
+  const { publicSite: site, clock } = context.services;
 
   async function showList(
     c: Context<AppEnv>,

@@ -144,7 +144,7 @@ export async function showURL(request: InboxRequest, refusal?: Notice): Promise<
     context,
     { session, title: titleOf(url), refusal },
     <URLPage
-      site={context.services.site}
+      site={context.services.publicSite}
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
       mayForward={owner !== undefined && ceilingsCoverForwarding(owner.ceilings)}

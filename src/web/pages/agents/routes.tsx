@@ -21,7 +21,7 @@ const PAGE = { section: PATH, styles: editorStyles, script: snippetsScript } as 
 /** A token is a grant like any other, so the Clients routes edit and revoke it. */
 export function addAgentsRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
-  const { site, setup, config, clock } = context.services;
+  const { publicSite: site, setup, config, clock } = context.services;
 
   function showForm(
     c: Context<AppEnv>,

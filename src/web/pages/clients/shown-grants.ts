@@ -1,7 +1,7 @@
 // This module adds to a stored grant what the pages show of it, such as its title and the cost of its tools.
 
 import { explainAutomaticAskRules, listWrittenAskRules } from '../../../access/grants/ask-rules.js';
-import { type Ceilings, fitsSetup, type GrantRow } from '../../../access/grants/grant.js';
+import type { Ceilings, GrantRow } from '../../../access/grants/grant.js';
 import { type ListedAllowance, listAllowances } from '../../../admin/allowances.js';
 import {
   findVisibleGrant,
@@ -99,7 +99,7 @@ function toShown(
     allowances: allowances.filter((allowance) => allowance.grant === grant.id),
     ceilings: JSON.parse(grant.ceilings),
     cost: costOfRules(terms.rules, servers),
-    isActive: fitsSetup(grant, services.setup),
+    isActive: services.grantScope.includes(grant),
   };
 }
 

@@ -36,7 +36,7 @@ const BACK = { href: USERS_PATH, label: 'See the users' };
 
 export function addUsersRoutes(router: Router, context: PageContext): void {
   const { catalog } = context;
-  const { site } = context.services;
+  const { publicSite: site } = context.services;
   const tell = (c: Context<AppEnv>, path: string, text: string) =>
     redirectWithNotice(c, context, path, { role: 'status', text });
 
