@@ -120,6 +120,53 @@ export function findVisibleGrant(
   return selectVisibleGrants(context, viewpoint).where('grants.id', '=', id).executeTakeFirst();
 }
 
+export interface ExpiredToken {
+  readonly name: string;
+  readonly userID: string;
+  readonly expiredAt: number;
+}
+
+export const EXPIRED_TOKEN_DAYS = 30;
+
+/** Lists the agent tokens that expired lately, latest first, so that their users can see why an agent has stopped. */
+export function listExpiredTokens(
+  { store, clock }: QueryContext,
+  viewpoint?: Viewpoint,
+): Promise<ExpiredToken[]> {
+  const userID = viewpoint && confinedTo(viewpoint);
+  return store.db
+    .selectFrom('grants')
+    .select(['name', 'userId as userID', 'expiresAt as expiredAt'])
+    .where('kind', '=', 'agent')
+    .where('expiresAt', '<=', clock.now())
+    .where('expiresAt', '>', clock.now() - EXPIRED_TOKEN_DAYS * 86_400_000)
+    .where((eb) => eb('endReason', 'is', null).or('endReason', '=', 'expired'))
+    .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
+    .orderBy('expiresAt', 'desc')
+    .limit(PAGE_SIZE)
+    .$narrowType<{ expiredAt: number }>()
+    .execute();
+}
+
+/** Suggests a name that the user has never given a token, such as `forwarder` or `forwarder-2`. */
+export async function suggestTokenName(
+  { store }: QueryContext,
+  userID: string,
+  stem: string,
+): Promise<string> {
+  const namesakes = await store.db
+    .selectFrom('grants')
+    .select('name')
+    .where('userId', '=', userID)
+    .where('kind', '=', 'agent')
+    .where('name', 'like', `${stem}%`)
+    .execute();
+  const taken = new Set(namesakes.map(({ name }) => name));
+  let name = stem;
+  for (let count = 2; taken.has(name); count++) name = `${stem}-${count}`;
+  return name;
+}
+
 /** Lists the grants under which the dashboard tries out tools, for the users that this one may see. */
 export function listTryOutGrants(context: QueryContext, viewpoint: Viewpoint): Promise<GrantWithCeilings[]> {
   return selectVisibleGrants(context, viewpoint, '=').orderBy('userId').execute();

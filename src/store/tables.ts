@@ -112,6 +112,7 @@ export interface Tables extends WebhookTables {
   };
   loginLinks: { secretHash: string; userId: string; expiresAt: number };
   ownerSessions: { cookieHash: string; keyHash: string; userId: string; origin: string; expiresAt: number };
+  sentForms: { cookieHash: string; digest: string; receipt: string | null; sentAt: number };
   passkey: { id: string; userId: string; name: string | null; credentialID: string; createdAt: string };
   upstreams: {
     commandLine: string;

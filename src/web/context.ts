@@ -16,7 +16,14 @@ export interface AppEnv {
     /** The page is rendered for this user, once the session has been looked up. */
     session?: SessionUser | undefined;
     formBody?: Promise<string | undefined>;
+    receipt?: Receipt;
   };
+}
+
+/** If its form is sent again, a post leads to this page with this notice. */
+export interface Receipt {
+  readonly location: string;
+  readonly notice: { readonly role: 'status' | 'alert'; readonly text: string };
 }
 
 export interface PageContext {

@@ -17,18 +17,28 @@ const NOTICE_MS = 60_000;
 /** At any character's size, this fits in a cookie. */
 const MAX_LENGTH = 400;
 
-/** The next dashboard page shows the notice, once. It is sealed, so that nobody else can put words there. */
 export function redirectWithNotice(
   c: Context<AppEnv>,
-  { services }: PageContext,
+  context: PageContext,
   location: string,
-  { role, text }: Notice,
+  notice: Notice,
 ): Response {
+  setNotice(c, context, notice);
+  c.set('receipt', { location, notice });
+  return redirect(c, location);
+}
+
+/** The next dashboard page shows the notice, once. It is sealed, so that nobody else can put words there. */
+export function setNotice(c: Context<AppEnv>, { services }: PageContext, { role, text }: Notice): void {
   const sealed = services.keyring
     .sealer('notice')
     .seal(JSON.stringify({ role, text: text.slice(0, MAX_LENGTH) }));
   dashboardCookie(c, services.site, 'notice').set(sealed, NOTICE_MS);
-  return redirect(c, location);
+}
+
+/** A page that shows a secret once calls this, to say where a reload leads and what it is told. */
+export function setReceipt(c: Context<AppEnv>, location: string, text: string): void {
+  c.set('receipt', { location, notice: { role: 'status', text } });
 }
 
 export function takeNotice(c: Context<AppEnv>, { services }: PageContext): Notice | undefined {

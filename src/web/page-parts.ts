@@ -9,8 +9,17 @@ export interface PageParts {
   signInButton?(services: Services, next: string): JSX.Element | undefined;
   /** Gives a card for the Account page. A feature that is off gives none. */
   accountCard?(services: Services, user: User): Promise<JSX.Element | undefined>;
+  /** Says what the feature would undo of an admin's changes to a user. A feature that is off says nothing. */
+  warnAboutUser?(services: Services, user: User): Promise<UserWarnings | undefined>;
   /** Answers only for a server that the feature runs itself. */
   describeServer?(server: ServerCatalog): FeatureServer | undefined;
+}
+
+export interface UserWarnings {
+  /** This says which of their saved level and groups will not last. */
+  readonly now?: string | undefined;
+  /** This says why removing them would not keep them out. */
+  readonly ifRemoved?: string | undefined;
 }
 
 /** Says how the Servers pages show a server that a feature runs. */

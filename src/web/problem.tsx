@@ -1,6 +1,7 @@
 // A route throws a Problem to end its request with a page that explains what went wrong.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { useLevel } from './components/current-user.js';
 import { Layout } from './layout.js';
 
 /** The advice says, in plain words, what went wrong and what to do. */
@@ -35,6 +36,7 @@ export function signInIsOver(): Problem {
 }
 
 export function ProblemPage({ problem }: { problem: Problem }): JSX.Element {
+  const link = problem.link ?? (useLevel() && { href: '/dashboard', label: 'Go to the dashboard' });
   return (
     <Layout title={problem.title}>
       <h1>{problem.title}</h1>
@@ -44,10 +46,10 @@ export function ProblemPage({ problem }: { problem: Problem }): JSX.Element {
           Error code: <code>{problem.code}</code>
         </p>
       )}
-      {problem.link && (
+      {link && (
         <div class="actions">
-          <a class="button" href={problem.link.href}>
-            {problem.link.label}
+          <a class="button" href={link.href}>
+            {link.label}
           </a>
         </div>
       )}

@@ -6,6 +6,7 @@ import type { SessionUser } from '../auth/login/sessions.js';
 import type { AppEnv, NavItem, NavLink, PageContext } from './context.js';
 import { readSameOriginForm } from './forms.js';
 import { Problem } from './problem.js';
+import { runOnce } from './run-once.js';
 import type { SessionPost } from './session.js';
 import { findSession, readSessionPost, requireSession } from './session.js';
 import { askForSessionKey, takeSessionKey } from './session-key.js';
@@ -53,7 +54,7 @@ export class Router {
     this.#add('GET', route, handler);
   }
 
-  /** Unless the route is open, its handler runs only for a form that came from one of our own pages. */
+  /** Unless the route is open, its handler runs only for a form that came from one of our own pages, and only once. */
   post<Path extends string>(route: OpenRoute<Path>, handler: OpenHandler<Path>): void;
   post<Path extends string>(route: SessionRoute<Path>, handler: SessionHandler<Path, SessionPost>): void;
   post(route: Route, handler: SessionHandler<string, never> | OpenHandler<string>): void {
@@ -80,8 +81,12 @@ export class Router {
         return run(c, next);
       }
       const session = await requireSession(c, context, access);
-      if (isCounted) await limitChanges(c, context, session);
-      return run(c, method === 'GET' ? session : await readSessionPost(c, context, access));
+      if (method === 'GET') return run(c, session);
+      const post = await readSessionPost(c, context, access);
+      return runOnce(c, context, post, async () => {
+        if (isCounted) await limitChanges(c, context, session);
+        return run(c, post);
+      });
     });
   }
 }

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { launchChromium, NO_CHROMIUM, openPage } from '../harness/browser.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { crawlDashboard, readDataFolder } from '../harness/leaks.js';
-import { expectAccessible, signInPage } from '../harness/owner.js';
+import { expectAccessible, readTrail, signInPage } from '../harness/owner.js';
 import { dial } from '../tunnel/credentials-setup.js';
 
 let chromium: Awaited<ReturnType<typeof launchChromium>>;
@@ -34,14 +34,17 @@ test('the owner manages a tunnel and its token in a browser', async () => {
 
   await page.goto(`${gateway.origin}/dashboard/servers?server=laptop`);
   await click('link', 'Manage its token');
-  await page.getByLabel('End the old ones now').check();
+  await page.getByLabel('End the old token now').check();
   await expectAccessible(page);
   await click('button', 'Rotate the token');
   const rotated = await readToken();
   expect(await service.closed).toBe(4001);
 
   const successor = await dial(gateway, rotated);
-  await click('link', 'Done');
+  await page.reload();
+  await page.getByText('You had already sent that form').waitFor();
+  await page.getByText('GATEHOUSE_TOKEN=TOKEN gatehouse connect').waitFor();
+  expect(readTrail(gateway).filter(({ outcome }) => outcome === 'tunnel rotated')).toHaveLength(1);
   await click('button', 'Revoke laptop');
   await click('button', 'Yes, revoke');
   await page.getByText('No tunnels yet.').waitFor();

@@ -44,7 +44,7 @@ test('the owner debugs a webhook handler in a browser', async () => {
   await click('button', 'Save');
   await page.getByLabel('Provider').selectOption('github');
   await click('button', 'Send');
-  await see('Waiting for a forwarder.');
+  await see('Start a forwarder');
 
   const agent = await connect(gateway, await gateway.createToken(['webhooks:forward']), 'modern');
   await agent.call('proxy_callback_events', { port });
@@ -52,18 +52,20 @@ test('the owner debugs a webhook handler in a browser', async () => {
   await expectAccessible(page);
   const eventPage = page.url();
   await click('link', '← shop');
-  await see('1 held key');
+  await see('1 event being retried');
   await see('HTTP 400');
   await expectAccessible(page);
   await page.getByRole('button', { name: /^Skip/ }).click();
   await click('button', 'Yes, skip');
   await see('The event was skipped.');
-  expect(await page.getByText('held key').count()).toBe(0);
+  expect(await page.getByText('being retried').count()).toBe(0);
 
   await click('link', 'save a signing secret');
-  await page.getByLabel('Secret', { exact: true }).fill(SECRET);
-  await click('button', 'Save the secret');
-  await see('The secret was saved.');
+  await page.getByLabel('Signing secret').fill(SECRET);
+  await page.getByLabel('Any answer').check();
+  await click('button', 'Save');
+  await see('The settings and the secret were saved.');
+  await see('retries for 5 minutes');
   expect(readDataFolder(gateway) + gateway.stderr).not.toContain(SECRET);
   await page.goto(eventPage);
   await page.getByLabel('Signature').selectOption('github');

@@ -26,6 +26,11 @@ export function fillForm(html: string, mark: string, changes: Record<string, str
   return [...fields, ...changed];
 }
 
+/** A page's markup without what differs each time that it is shown. */
+export function withoutFormIDs(html: string): string {
+  return html.replace(/(?<=name="formID" value=")[^"]*/g, '');
+}
+
 /** A page's words, without its markup. */
 export function wordsOf(html: string): string {
   return decode(html.replace(/<(style|script)>.*?<\/\1>|<[^>]*>/gs, ' ').replace(/\s+/g, ' '));

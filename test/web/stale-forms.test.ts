@@ -3,7 +3,7 @@ import { setupAuth } from '../auth/setup-auth.js';
 import { fillForm, wordsOf } from '../harness/forms.js';
 import { fixture } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
-import { signInOwner } from '../harness/owner.js';
+import { readTrail, signInOwner } from '../harness/owner.js';
 import { manage } from '../users/setup-team.js';
 
 async function setup(config = {}) {
@@ -119,10 +119,57 @@ test("no form replaces a webhook URL's settings, label or secret that it did not
 
   const refused = await page.send(`${url}/settings`, { orderBy: '$.typed' });
   expect([refused.status, refused.words]).toEqual([409, expect.stringMatching(/\/checkout.*\$\.typed/)]);
-  const secret = await page.send(`${url}/secret`, { secret: 'the-second' });
+  const secret = await page.send(`${url}/settings`, { secret: 'the-second', allowedPaths: '/checkout' });
   expect([secret.status, secret.words.includes('the-second')]).toStrictEqual([409, false]);
+  expect(secret.words).toContain('The secret that you typed was not saved');
   await owner.post('/dashboard/webhooks/urls', { port: '3000', label: 'other' });
 
   const settings = Object.fromEntries(fillForm((await owner.get(`${url}/settings`)).text, 'allowedPaths'));
   expect(settings).toMatchObject({ label: 'shop', allowedPaths: '/checkout', orderBy: '' });
+});
+
+test('of two posts of one form at once, only one is carried out', async () => {
+  const { gateway, owner, open } = await setup();
+  await owner.post('/dashboard/tunnels', { name: 'nas' });
+  const page = await open('/dashboard/tunnels/nas');
+  expect(page.words).toContain('GATEHOUSE_TOKEN=TOKEN gatehouse connect');
+
+  const answers = await Promise.all([1, 2].map(() => page.send('/dashboard/tunnels/nas/rotate')));
+  expect(answers.map(({ status }) => status).sort()).toStrictEqual([200, 303]);
+  expect(readTrail(gateway).filter(({ outcome }) => outcome === 'tunnel rotated')).toHaveLength(1);
+});
+
+test('a reload of a new token’s page says that the token was created', async () => {
+  const { owner } = await setup();
+  const path = '/dashboard/agents/new';
+  const fields = fillForm((await owner.get(path)).text, path, { name: 'ci', lifetime: '1' });
+  await owner.post(path, fields);
+
+  const { text } = await owner.follow(await owner.post(path, fields));
+  expect(wordsOf(text)).toMatch(/already sent.*The token ci was created/);
+  expect(text).not.toContain('gth_agent_');
+});
+
+test('a form that was refused can be sent again', async () => {
+  const { owner, open } = await setup();
+  await owner.post('/dashboard/tunnels', { name: 'nas' });
+  const page = await open('/dashboard/tunnels');
+  expect((await page.send('/dashboard/tunnels', { name: 'nas' })).status).toBe(400);
+  await owner.post('/dashboard/tunnels/nas/revoke');
+
+  expect((await page.send('/dashboard/tunnels', { name: 'nas' })).words).toContain('The tunnel was created');
+});
+
+test('an old page revokes no new tunnel of the same name', async () => {
+  const { gateway, owner, open } = await setup();
+  await owner.post('/dashboard/tunnels', { name: 'nas' });
+  const page = await open('/dashboard/tunnels/nas');
+  await owner.post('/dashboard/tunnels/nas/revoke');
+  await gateway.clock.advance(1000);
+  await owner.post('/dashboard/tunnels', { name: 'nas' });
+
+  expect((await page.send('/dashboard/tunnels/nas/revoke')).status).toBe(409);
+  expect((await (await open('/dashboard/tunnels/nas')).send('/dashboard/tunnels/nas/revoke')).status).toBe(
+    303,
+  );
 });

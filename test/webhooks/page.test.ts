@@ -1,9 +1,11 @@
 // The Webhooks pages without a browser: who may post, what is refused, and what is shown of a stranger's bytes.
 import { expect, test } from 'vitest';
 import { showBody } from '../../src/features/webhooks/pages/show-body.js';
+import { withoutFormIDs, wordsOf } from '../harness/forms.js';
 import { setupInProcessGateway } from '../harness/gateway.js';
 import { postForm, send } from '../harness/http.js';
 import { signInOwner } from '../harness/owner.js';
+import { execute } from '../harness/store.js';
 
 const HOME = '/dashboard/webhooks';
 
@@ -30,7 +32,8 @@ test("the webhook pages and their forms need the owner's whole session", async (
     const { status, headers } = await send(gateway, new URL(page, owner.origin), {});
     expect([status, headers.location], page).toEqual([302, expect.stringContaining('sign-in')]);
   }
-  const read = async () => [(await owner.get(HOME)).text, (await owner.get(`${path}/settings`)).text];
+  const read = async () =>
+    [(await owner.get(HOME)).text, (await owner.get(`${path}/settings`)).text].map(withoutFormIDs);
   await owner.post(`${path}/secret`, { secret: 'kept' });
   const before = await read();
   const fields = { port: '1', label: 'changed', secret: 'changed', provider: 'generic' };
@@ -97,6 +100,25 @@ test('events are paged and filtered', async () => {
   expect((await list(`${HOME}?find=n5`)).paths).toEqual(['/n51', '/n50', '/n5']);
   expect((await list(`${HOME}?state=answered`)).paths).toEqual([]);
   expect((await owner.get(`${HOME}?cursor=nonsense`)).status).toBe(400);
+});
+
+test('the failed events include those that were answered with an error, and only an answer is called one', async () => {
+  const { gateway, owner, receive } = await setup();
+  for (const [name, state, status] of [
+    ['fine', 'answered', 200],
+    ['refused', 'answered', 400],
+    ['cut', 'failed', 0],
+  ]) {
+    const id = (await receive(`/${name}`)).split('/').at(-1);
+    execute(
+      gateway,
+      `update "webhookEvents" set "state" = '${state}', "responseStatus" = ${status}, "attempts" = 1, "latencyMs" = 3 where "id" = '${id}'`,
+    );
+  }
+
+  const words = wordsOf((await owner.get(`${HOME}?state=failed`)).text);
+  expect(words).toMatch(/\/cut .* no answer after 3 ms .* \/refused .* answered in 3 ms/);
+  expect(words).not.toContain('/fine');
 });
 
 test.each([

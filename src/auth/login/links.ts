@@ -20,14 +20,15 @@ export async function createLoginLink(
   return `${origin}${SIGN_IN_PATH}?link=${secret}`;
 }
 
-export async function isLiveLoginLink({ store, clock }: Services, secret: string): Promise<boolean> {
+/** Finds the user whom a link would sign in, unless it is spent or expired. */
+export async function findLinkUser({ store, clock }: Services, secret: string): Promise<string | undefined> {
   const link = await store.db
     .selectFrom('loginLinks')
     .select('userId')
     .where('secretHash', '=', digest(secret))
     .where('expiresAt', '>', clock.now())
     .executeTakeFirst();
-  return link !== undefined;
+  return link?.userId;
 }
 
 /** Returns the link's user to one caller only, however many race for it. */

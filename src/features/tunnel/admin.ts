@@ -12,10 +12,14 @@ import { createID, createSecret, digest } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
 import { hasVanished, saveIdentity, TUNNEL } from '../../store/server-identities.js';
 import type { Change, Database } from '../../store/store.js';
+import { type DescribedTunnel, readTunnels } from './descriptions.js';
 
 const TUNNEL_TOKEN_PREFIX = 'gth_tunnel_';
 
 const OVERLAP_MS = 24 * 3_600_000;
+
+/** It sees the tunnel as it is inside the transaction, and can throw to refuse. */
+type Check = (tunnel: DescribedTunnel) => void;
 
 /** Returns the token, and how many grants lost an earlier rule for this name. `entries` are the config's servers. */
 export async function createTunnel(
@@ -46,11 +50,12 @@ export async function createTunnel(
 export function rotateTunnel(
   { store, clock, actor }: AdminContext,
   { name, endsOldNow }: { name: string; endsOldNow: boolean },
+  check?: Check,
 ): Promise<string> {
   const now = clock.now();
   return store.transact(async (change) => {
     const { db } = change;
-    if (!(await findTunnel(db, name))) throw noSuchTunnel(name);
+    await requireTunnel(db, name, now, check);
     const latest = await db
       .selectFrom('tunnelTokens')
       .select(['id', 'serial'])
@@ -76,11 +81,15 @@ export function rotateTunnel(
 }
 
 /** Deletes the service, its tokens and all that was decided about it. Returns how many grants had a rule for it. */
-export function revokeTunnel({ store, clock, actor }: AdminContext, name: string): Promise<number> {
+export function revokeTunnel(
+  { store, clock, actor }: AdminContext,
+  name: string,
+  check?: Check,
+): Promise<number> {
   const now = clock.now();
   return store.transact(async (change) => {
-    const gone = await change.db.deleteFrom('tunnels').where('name', '=', name).executeTakeFirstOrThrow();
-    if (gone.numDeletedRows === 0n) throw noSuchTunnel(name);
+    await requireTunnel(change.db, name, now, check);
+    await change.db.deleteFrom('tunnels').where('name', '=', name).execute();
     await auditAndPublish(change, now, actor, {
       kind: 'revocation',
       outcome: 'tunnel revoked',
@@ -112,10 +121,16 @@ async function auditAndPublish(
   await publish('tunnels-changed', entry.server);
 }
 
-function noSuchTunnel(name: string): OperatorError {
-  return new OperatorError(
-    `there is no tunnel ${quote(name)}. "gatehouse tunnels list" shows those that there are.`,
-  );
+async function requireTunnel(
+  db: Database,
+  name: string,
+  now: number,
+  check: Check | undefined,
+): Promise<void> {
+  const tunnel = (await readTunnels(db, now)).find((known) => known.name === name);
+  if (!tunnel)
+    throw new OperatorError(`there is no tunnel ${quote(name)}. "gatehouse tunnels list" shows them all.`);
+  check?.(tunnel);
 }
 
 /** Throws unless a new tunnel can have this name beside the configured servers. */

@@ -2,6 +2,7 @@
 import type { QueryContext } from '../../admin/context.js';
 import { isOfOtherType, type Tunnel } from '../../admin/servers/tunnels.js';
 import type { ServerEntry } from '../../config/config.js';
+import type { Database } from '../../store/store.js';
 
 export interface DescribedTunnel extends Tunnel {
   /** When its latest token was issued, or null if its tokens ended with the admin who was shown them. */
@@ -24,8 +25,12 @@ export const NOT_SERVED = {
 } as const;
 
 /** Lists the tunnels by name. */
-export async function describeTunnels({ store, clock }: QueryContext): Promise<DescribedTunnel[]> {
-  const rows = await store.db
+export function describeTunnels({ store, clock }: QueryContext): Promise<DescribedTunnel[]> {
+  return readTunnels(store.db, clock.now());
+}
+
+export async function readTunnels(db: Database, now: number): Promise<DescribedTunnel[]> {
+  const rows = await db
     .selectFrom('tunnels')
     .leftJoin('tunnelTokens', 'tunnelTokens.tunnel', 'tunnels.name')
     .select(({ fn }) => [
@@ -39,7 +44,7 @@ export async function describeTunnels({ store, clock }: QueryContext): Promise<D
     .execute();
   return rows.map(({ endAt, ...tunnel }) => ({
     ...tunnel,
-    oldTokensEndAt: endAt !== null && endAt > clock.now() ? endAt : undefined,
+    oldTokensEndAt: endAt !== null && endAt > now ? endAt : undefined,
   }));
 }
 

@@ -35,7 +35,9 @@ export async function updateWebhookURL(
 ): Promise<void> {
   if (typeof changes.signingSecret === 'string') checkSigningSecret(changes.signingSecret);
   await context.inbox.updateURL(context.userID, id, changes, check);
-  await audit(context, 'updated', id, 'signingSecret' in changes ? 'its signing secret' : 'its settings');
+  const { signingSecret, ...settings } = changes;
+  if (Object.keys(settings).length > 0) await audit(context, 'updated', id, 'its settings');
+  if (signingSecret !== undefined) await audit(context, 'updated', id, 'its signing secret');
 }
 
 function checkSigningSecret(secret: string): void {

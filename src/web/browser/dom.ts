@@ -1,4 +1,5 @@
 // These helpers for finding and making elements are shared by the browser scripts.
+import { FORM_ID_FIELD } from './shared.js';
 
 /** Finds an element that the server always renders. */
 export function requireElement<Found extends Element = HTMLElement>(
@@ -28,7 +29,12 @@ export async function parsePage(response: Response): Promise<Document> {
   return new DOMParser().parseFromString(await response.text(), 'text/html');
 }
 
-/** Returns a form's fields, with the session's key filled in. No form of ours has a file field. */
+/**
+ * Returns a form's fields, with the session's key filled in. No form of ours has a file field. The form's id is left
+ * out, because a script sends a form again only when the person asks for that.
+ */
 export function readFields(form: HTMLFormElement): Record<string, string> {
-  return Object.fromEntries(new FormData(form)) as Record<string, string>;
+  const fields = new FormData(form);
+  fields.delete(FORM_ID_FIELD);
+  return Object.fromEntries(fields) as Record<string, string>;
 }

@@ -14,7 +14,9 @@ export function sendSessionKey(): void {
   const signInForm = document.querySelector<HTMLElement>('[data-return-to]');
   const continueLink = document.querySelector<HTMLAnchorElement>('[data-owner-key]');
   const keyNeeded = document.querySelector<HTMLElement>('[data-key-needed]');
+  const returnField = document.querySelector<HTMLInputElement>('[data-recall-return-path]');
   if (signInForm) rememberReturnPath(signInForm.dataset.returnTo);
+  if (returnField) returnField.value = recallReturnPath();
   if (continueLink) storeKeyAndContinue(continueLink);
   else if (keyNeeded) repeatWithKey(keyNeeded.dataset.keyNeeded ?? '');
   else if (KEY_IN_QUERY.test(location.search)) removeKeyFromAddress();
@@ -29,14 +31,17 @@ function rememberReturnPath(path: string | undefined): void {
   localStorage.setItem('returnTo', JSON.stringify({ path, until: Date.now() + RETURN_MS }));
 }
 
-function storeKeyAndContinue(link: HTMLAnchorElement): void {
+function recallReturnPath(): string {
   const wanted: { path: string; until: number } | null = JSON.parse(
     localStorage.getItem('returnTo') ?? 'null',
   );
+  return wanted && wanted.until > Date.now() ? wanted.path : '';
+}
+
+function storeKeyAndContinue(link: HTMLAnchorElement): void {
   localStorage.removeItem('returnTo');
   localStorage.setItem('ownerKey', link.dataset.ownerKey ?? '');
-  const isWanted = link.getAttribute('href') === '/dashboard' && wanted && wanted.until > Date.now();
-  location.replace(isWanted ? wanted.path : link.href);
+  location.replace(link.href);
 }
 
 function repeatWithKey(path: string): void {

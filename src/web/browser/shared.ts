@@ -4,6 +4,8 @@
 export const KEY_FIELD = 'ownerKey';
 /** The header that carries the key in a script's request. */
 export const KEY_HEADER = 'gatehouse-key';
+/** The field that tells one showing of a form from every other, so that a repeat is recognised. */
+export const FORM_ID_FIELD = 'formID';
 
 export const PASSKEY_SIGN_IN_PATH = '/dashboard/sign-in/passkey';
 

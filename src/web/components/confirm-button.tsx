@@ -3,17 +3,20 @@ import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { useLevel } from './current-user.js';
 import { SessionForm } from './session-form.js';
+import { type FormState, VersionField } from './stale-form.js';
 
 interface Props {
   readonly action: string;
   readonly verb: string;
   readonly subject: string;
+  /** Give this if something else can take the subject's place while the page is open. */
+  readonly state?: FormState;
   /** The children say what the action will lead to. */
   readonly children: Child;
 }
 
 /** Use it for what cannot be undone, so that one stray tap does not do it. A popover needs no script. */
-export function ConfirmButton({ action, verb, subject, children }: Props): JSX.Element | null {
+export function ConfirmButton({ action, verb, subject, state, children }: Props): JSX.Element | null {
   if (useLevel() === 'viewer') return null;
   const id = `confirm${action.replaceAll('/', '-')}`;
   return (
@@ -27,6 +30,7 @@ export function ConfirmButton({ action, verb, subject, children }: Props): JSX.E
         </p>
         <p>{children}</p>
         <SessionForm action={action} class="actions">
+          {state && <VersionField state={state} />}
           <button type="button" popovertarget={id} popovertargetaction="hide">
             Cancel
           </button>

@@ -1,6 +1,7 @@
 // A form carries the version of what it showed, so that it cannot overwrite a change that was made since.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { digest } from '../../platform/secrets.js';
+import { Problem } from '../problem.js';
 
 /** The state is what a form would overwrite: each field's label, and its value as text. */
 export type FormState = Readonly<Record<string, string>>;
@@ -34,6 +35,18 @@ export function requireFreshForm(
   throw new StaleForm(current, sent, conflict);
 }
 
+/** This is the same check for a button, which sends no values to compare. `href` is the button's page. */
+export function requireFreshButton(
+  form: URLSearchParams,
+  current: FormState,
+  change: string,
+  href: string,
+): void {
+  if ((form.get(FIELD) ?? versionOf(current)) === versionOf(current)) return;
+  const advice = `Nothing was changed. ${change} since you opened that page.`;
+  throw new Problem(409, 'That page was out of date', advice, { href, label: 'Open it again' });
+}
+
 /** `typed` is the post that the form is filled in from, if it was refused for a mistake. It is no fresher for that. */
 export function VersionField({
   state,
@@ -51,7 +64,7 @@ export function StaleNotice({ stale }: { stale: StaleForm | undefined }): JSX.El
   const { message, current, sent } = stale;
   return (
     <div id="stale" class="notice stale" role="alert" tabindex={-1} autofocus>
-      <b>{message}</b> The form below now shows how it stands. Make your change again if you still want it.
+      <b>{message}</b> The form below shows what is saved now. Make your change again if you still want it.
       <table>
         <tr>
           <td />

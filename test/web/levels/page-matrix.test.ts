@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { createPages } from '../../../src/web/app.js';
 import { Router } from '../../../src/web/router.js';
+import { withoutFormIDs } from '../../harness/forms.js';
 import { postForm, send } from '../../harness/http.js';
 import { PAGE_CASES, type PageCase } from './page-cases.js';
 import { CONTEXT, FEATURES, ROUTE_ACCESS } from './route-access.js';
@@ -75,8 +76,12 @@ test('strangers and members reach nothing that is not their own', async () => {
     expect.soft(text, name).not.toMatch(notHers);
     if (kind === 'admin') expect.soft(status, name).toBe(403);
     if (pageCase.isRefusedByName) expect.soft(status, name).toBe(403);
-    else if (kind === 'bobs' || kind === 'beyond')
-      expect.soft(await visit(mia, pageCase, UNKNOWN), name).toMatchObject({ status, text });
+    else if (kind === 'bobs' || kind === 'beyond') {
+      const unknown = await visit(mia, pageCase, UNKNOWN);
+      expect
+        .soft([unknown.status, withoutFormIDs(unknown.text)], name)
+        .toEqual([status, withoutFormIDs(text)]);
+    }
     // A challenge is stored for anyone, and belongs to nobody until it is answered.
     const changed = [...outside(before, after), ...outside(after, before)].filter(
       (row) => !row.startsWith('verification '),

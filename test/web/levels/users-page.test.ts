@@ -11,7 +11,7 @@ test('each change that an admin makes to a user holds at once', async () => {
     (await ada.follow(await ada.post(`/dashboard/${path}`, fields))).text;
 
   expect(await save('users', { name: 'eve', level: 'member', groups: 'ops\r\n', ceiling: '' })).toContain(
-    'They reach nothing',
+    'They cannot use any tool',
   );
   const [eve, token] = [await signInAs(gateway, 'eve'), await team.token('eve')];
   const { listNames } = createClient(gateway, token);
@@ -26,10 +26,10 @@ test('each change that an admin makes to a user holds at once', async () => {
   await save('groups', { group: 'builders', ceiling: 'webhooks:build' });
   await save('users/eve', { groups: 'builders', ceiling: '' });
   const hook = (await eve.post('/dashboard/webhooks/urls', { port: '3000' })).headers.location;
-  expect((await eve.get(hook)).text).toContain('No token of eve can attach one');
+  expect((await eve.get(hook)).text).toContain('Before eve can run a forwarder');
 
   await save('users/eve', { level: 'admin', ceiling: '' });
-  expect((await eve.get(hook)).text).not.toContain('No token of eve');
+  expect((await eve.get(hook)).text).not.toContain('Before eve');
   await eve.post('/dashboard/tunnels', { name: 'eves-lab' });
   expect(await save('users/eve', { level: 'viewer' })).toContain('Rotate the token of eves-lab');
   expect((await eve.post('/dashboard/agents/new', { name: 'x', lifetime: '7' })).status).toBe(403);
@@ -71,7 +71,7 @@ test('a mistaken or forbidden change to a user is refused with the reason', asyn
     text: expect.stringContaining('Go to the dashboard'),
   });
   expect((await ada.get('/dashboard/users/vic')).text).toContain('A viewer cannot add a passkey');
-  expect((await ada.post('/dashboard/users/bob/link')).text).toContain('on the gateway’s machine only');
+  expect((await ada.post('/dashboard/users/bob/link')).text).toContain('only on the gateway’s machine');
 });
 
 test("an admin's approval runs a member's held call under both names", async () => {

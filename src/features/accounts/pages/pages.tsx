@@ -4,6 +4,7 @@ import type { User } from '../../../access/users/user.js';
 import { ACCOUNTS_PATH, LINK_PATH } from '../../../upstreams/http/oauth/account-links.js';
 import { ConfirmButton } from '../../../web/components/confirm-button.js';
 import { SessionForm } from '../../../web/components/session-form.js';
+import type { FormState } from '../../../web/components/stale-form.js';
 import { RelativeTime } from '../../../web/components/time.js';
 import type { OwnAccount } from './own-accounts.js';
 
@@ -24,7 +25,7 @@ export function AccountsPage({ user, accounts, now }: Props): JSX.Element {
     <>
       <h1>Linked accounts</h1>
       <p class="lead">
-        At these servers, your clients and agents act as the account that you link. It serves nobody else.
+        At these servers, your clients and agents act as the account that you link. No other user can use it.
       </p>
       {accounts.length === 0 && (
         <p class="empty">None of the servers that you may use needs an account of your own.</p>
@@ -64,6 +65,7 @@ function AccountCard({ user, account, now }: Omit<Props, 'accounts'> & { account
               action={`${ACCOUNTS_PATH}/${toSegment(server)}/unlink`}
               verb="Unlink"
               subject={server}
+              state={toAccountState(account)}
             >
               Your clients and agents lose this server at once, until you link it again.
             </ConfirmButton>
@@ -72,6 +74,10 @@ function AccountCard({ user, account, now }: Omit<Props, 'accounts'> & { account
       )}
     </section>
   );
+}
+
+export function toAccountState({ linkedAt }: OwnAccount): FormState {
+  return { Linked: String(linkedAt) };
 }
 
 /** A server's name may hold anything, even be `..`. */

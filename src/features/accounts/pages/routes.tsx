@@ -9,6 +9,7 @@ import { finishSignIn } from '../../../upstreams/http/oauth/callback.js';
 import { findCredentials } from '../../../upstreams/http/oauth/credential-store.js';
 import { CALLBACK_PATH } from '../../../upstreams/http/oauth/waiting-sign-ins.js';
 import { abridge } from '../../../web/components/abridge.js';
+import { requireFreshButton } from '../../../web/components/stale-form.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { renderDashboard } from '../../../web/dashboard-layout.js';
 import { redirect } from '../../../web/layout.js';
@@ -19,7 +20,7 @@ import { findSession } from '../../../web/session.js';
 import { hasUserAccounts, showServer } from '../../../web/shown-servers.js';
 import { auditLinkedAccount, unlinkAccount } from '../admin.js';
 import { listAccountServers, listOwnAccounts, mayLink } from './own-accounts.js';
-import { AccountsPage, InvitationPage, toSegment } from './pages.js';
+import { AccountsPage, InvitationPage, toAccountState, toSegment } from './pages.js';
 
 const BACK = { href: ACCOUNTS_PATH, label: 'See your linked accounts' };
 
@@ -102,11 +103,16 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
 
   router.post(
     { path: `${ACCOUNTS_PATH}/:server/unlink`, access: ADMINS_AND_MEMBERS },
-    async (c, { session }) => {
+    async (c, { session, form }) => {
       const { userID } = session;
       const server = listAccountServers(context).find(
         ({ name }) => toSegment(name) === c.req.param('server'),
       );
+      const account = (await listOwnAccounts(context, session.user)).find(
+        (own) => own.server === server?.name,
+      );
+      if (account && account.state !== 'unlinked')
+        requireFreshButton(form, toAccountState(account), 'You have linked an account', ACCOUNTS_PATH);
       const wasLinked = server && (await unlinkAccount(services, userID, server.name));
       return report(
         c,

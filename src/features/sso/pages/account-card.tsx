@@ -4,6 +4,7 @@ import type { User } from '../../../access/users/user.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { ConfirmButton } from '../../../web/components/confirm-button.js';
 import { SessionForm } from '../../../web/components/session-form.js';
+import type { FormState } from '../../../web/components/stale-form.js';
 import { RelativeTime } from '../../../web/components/time.js';
 import type { Link } from '../accounts.js';
 
@@ -12,6 +13,10 @@ interface Props {
   readonly link: Link | undefined;
   readonly user: User;
   readonly now: number;
+}
+
+export function toLinkState({ subject, linkedAt }: Link): FormState {
+  return { Account: `${subject} ${linkedAt}` };
 }
 
 export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
@@ -32,7 +37,12 @@ export function SSOCard({ provider, link, user, now }: Props): JSX.Element {
               Linked <RelativeTime at={link.linkedAt} now={now} />
             </small>
           </div>
-          <ConfirmButton action="/dashboard/account/sso/unlink" verb="Unlink" subject={provider}>
+          <ConfirmButton
+            action="/dashboard/account/sso/unlink"
+            verb="Unlink"
+            subject={provider}
+            state={toLinkState(link)}
+          >
             It will no longer sign you in, and you lose the groups and the admin level that it gave you. You
             will need a passkey or a link from an admin to get back in.
             {user.id !== OWNER_ID && ' Unless you link an account again, your access will be suspended.'}

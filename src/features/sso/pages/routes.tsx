@@ -4,6 +4,7 @@ import { startDashboardSession } from '../../../auth/login/sessions.js';
 import { SSO_CALLBACK_PATH, type SSOConfig } from '../../../config/sso.js';
 import { createSecret } from '../../../platform/secrets.js';
 import { plural, quote } from '../../../platform/text.js';
+import { requireFreshButton } from '../../../web/components/stale-form.js';
 import type { AppEnv, PageContext } from '../../../web/context.js';
 import { dashboardCookie } from '../../../web/cookies.js';
 import { redirect } from '../../../web/layout.js';
@@ -16,6 +17,7 @@ import { findSession } from '../../../web/session.js';
 import type { Verdict } from '../accounts.js';
 import {
   auditUntrustedAnswer,
+  findProviderLink,
   lacksRefreshToken,
   linkProvider,
   signInPerson,
@@ -25,6 +27,7 @@ import type { Binding } from '../code-flow.js';
 import type { Identity } from '../confirmations.js';
 import type { Person } from '../person.js';
 import { ProviderFault, UntrustedAnswer } from '../provider-client.js';
+import { toLinkState } from './account-card.js';
 import { locateSSOSignIn, SSO_SIGN_IN_PATH } from './button.js';
 import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
 import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './problems.js';
@@ -55,8 +58,10 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: session.cookieHash });
   });
 
-  router.post({ path: `${ACCOUNT}/sso/unlink`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
+  router.post({ path: `${ACCOUNT}/sso/unlink`, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {
     const sso = requireSSO();
+    const link = await findProviderLink(services, sso, session.userID);
+    if (link) requireFreshButton(form, toLinkState(link), 'You have linked an account', ACCOUNT);
     return (await unlinkProvider(services, sso, session.userID))
       ? redirectWithNotice(c, context, ACCOUNT, { role: 'status', text: `${sso.name} was unlinked.` })
       : redirectWithNotice(c, context, ACCOUNT, { role: 'alert', text: `${sso.name} was not linked.` });

@@ -18,9 +18,9 @@ function describeServer(server: ServerCatalog): FeatureServer | undefined {
   return {
     label: 'Tunnel',
     button: { href, label: 'Manage its token' },
-    note: 'It dials in through a tunnel, so it is started and stopped where it runs.',
+    note: 'It connects through a tunnel, so you start and stop it on its own machine.',
     refuseRestart: () =>
-      new Problem(409, 'That server dials in', 'Restart it on the machine where it runs.', {
+      new Problem(409, 'That server connects through a tunnel', 'Restart it on the machine where it runs.', {
         href,
         label: 'See its tunnel',
       }),

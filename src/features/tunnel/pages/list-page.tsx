@@ -35,15 +35,15 @@ export function TunnelList({ tunnels, now, find, page: wanted, typed }: Props): 
     <>
       <h1>Tunnels</h1>
       <p class="lead">
-        A server on a laptop or a home machine dials in with a token, and needs no open port. Clients then use
-        it like any other.
+        With a tunnel, a server on a laptop or a home machine connects to the gateway, and needs no open port.
+        Clients then use it like any other server.
       </p>
       <ForAdmins>
         <NewTunnelForm typed={typed} />
       </ForAdmins>
       {tunnels.length === 0 ? (
         <p class="empty">
-          No tunnels yet. <ForAdmins>Name one above to get its token.</ForAdmins>
+          No tunnels yet. <ForAdmins>Enter a name above to create one.</ForAdmins>
         </p>
       ) : (
         <div class="row tally">
@@ -106,7 +106,9 @@ function NewTunnelForm({ typed }: { typed: string | undefined }): JSX.Element {
           Create
         </button>
       </SessionForm>
-      <small id="name-hint">Lower-case letters, digits and “-”. Its tools’ names will begin with it.</small>
+      <small id="name-hint">
+        Use lower-case letters, digits and “-”. The names of its tools will start with this name.
+      </small>
     </div>
   );
 }

@@ -1,4 +1,5 @@
 // This module gives the pages each tunnel together with the state of its server.
+import type { FormState } from '../../../web/components/stale-form.js';
 import type { PageContext } from '../../../web/context.js';
 import { entryOf } from '../../../web/shown-servers.js';
 import {
@@ -24,6 +25,11 @@ export async function listShownTunnels({ services, catalog }: PageContext): Prom
     const server = summary && { ...summary, toolCount: summary.tools.length };
     return { ...tunnel, ...toTunnelStatus(tunnel, serverCatalog && entryOf(serverCatalog), server) };
   });
+}
+
+/** A rotation changes this, and so does a new tunnel of the same name. */
+export function toTunnelState({ createdAt, tokenIssuedAt }: DescribedTunnel): FormState {
+  return { Token: `${createdAt} ${tokenIssuedAt}` };
 }
 
 export function linkToTunnel(name: string): string {

@@ -7,13 +7,22 @@ import { ConfirmButton } from '../../../web/components/confirm-button.js';
 import { ForAdmins } from '../../../web/components/current-user.js';
 import { SessionForm } from '../../../web/components/session-form.js';
 import { Snippet } from '../../../web/components/snippet.js';
+import { VersionField } from '../../../web/components/stale-form.js';
 import { RelativeTime } from '../../../web/components/time.js';
 import { linkToServer } from '../../../web/pages/servers/list-page.js';
 import { writeConnectLine } from '../descriptions.js';
 import { TunnelBadge } from './list-page.js';
-import { linkToTunnel, type ShownTunnel, TUNNELS_PATH } from './shown-tunnels.js';
+import { linkToTunnel, type ShownTunnel, TUNNELS_PATH, toTunnelState } from './shown-tunnels.js';
 
-export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number }): JSX.Element {
+export function TunnelDetail({
+  site,
+  tunnel,
+  now,
+}: {
+  site: Site;
+  tunnel: ShownTunnel;
+  now: number;
+}): JSX.Element {
   const { name, cause, oldTokensEndAt } = tunnel;
   const path = linkToTunnel(name);
   return (
@@ -24,7 +33,7 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
       <h1>
         {name} <TunnelBadge tunnel={tunnel} />
       </h1>
-      <ForAdmins>{cause && <p class="notice">{abridge(cause, 2000)}</p>}</ForAdmins>
+      <ForAdmins>{cause && <p class="notice">Not connected: {abridge(cause, 2000)}</p>}</ForAdmins>
       <div class="card">
         <dl class="facts">
           <dt>Server</dt>
@@ -56,15 +65,21 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
         </dl>
       </div>
       <ForAdmins>
+        <ConnectCard site={site} />
         <section class="card" aria-labelledby="rotate">
           <h2 id="rotate">Rotate its token</h2>
-          <p>You get a new one. The old ones work until it is first used, and at most 24 hours.</p>
+          <p>
+            You get a new token. The old one works until the new one is first used, and for 24 hours at most.
+          </p>
           <SessionForm action={`${path}/rotate`}>
+            <VersionField state={toTunnelState(tunnel)} />
             <label class="tick">
               <input type="checkbox" name="now" />
               <span>
-                End the old ones now
-                <small>For a token that has leaked. The server is cut off until it has the new one.</small>
+                End the old token now
+                <small>
+                  Choose this if it has leaked. The server is disconnected until it has the new token.
+                </small>
               </span>
             </label>
             <div class="actions">
@@ -74,9 +89,14 @@ export function TunnelDetail({ tunnel, now }: { tunnel: ShownTunnel; now: number
         </section>
         <section class="card" aria-labelledby="revoke">
           <h2 id="revoke">Revoke the tunnel</h2>
-          <p>This deletes the server, with its tokens, its pins and its rules in every grant.</p>
+          <p>This deletes the server and its token, and takes it out of every client’s access.</p>
           <div class="actions">
-            <ConfirmButton action={`${path}/revoke`} verb="Revoke" subject={name}>
+            <ConfirmButton
+              action={`${path}/revoke`}
+              verb="Revoke"
+              subject={name}
+              state={toTunnelState(tunnel)}
+            >
               Its connection closes at once, and clients lose its tools. This cannot be undone.
             </ConfirmButton>
           </div>
@@ -99,30 +119,42 @@ export function TunnelTokenPage({
     <>
       <h1>The token for {name}</h1>
       <p class="lead">
-        Whoever has it can serve as this server, and can do nothing else here. If you lose it, rotate it.
+        Anyone who has this token can connect as this server, and do nothing else. If you lose it, rotate it.
       </p>
       <div class="card">
         <Snippet subject="the token" text={token} />
       </div>
-      <h2>Connect a server</h2>
-      <div class="card">
-        <p class="muted">
-          Run this where the server is, with its own command in place of <code>COMMAND</code>:
-        </p>
-        <Snippet subject="the command" text={writeConnectLine(site.origin, token)} />
-        {site.isLoopback && (
-          <p class="notice">
-            Another machine cannot reach {site.origin}. For that, give the gateway a public https URL with{' '}
-            <code>publicUrl</code>.
-          </p>
-        )}
-      </div>
-      <span id="copied" class="unseen" role="status" />
+      <ConnectCard site={site} token={token} />
       <div class="actions">
         <a class="button" href={linkToTunnel(name)}>
           Done
         </a>
       </div>
     </>
+  );
+}
+
+function ConnectCard({ site, token }: { site: Site; token?: string }): JSX.Element {
+  return (
+    <section class="card" aria-labelledby="connect">
+      <h2 id="connect">Connect the server</h2>
+      <p class="muted">
+        Run this on the server’s machine. Replace <code>COMMAND</code> with the command that starts the server
+        {token === undefined && (
+          <>
+            , and <code>TOKEN</code> with this tunnel’s token
+          </>
+        )}
+        .
+      </p>
+      <Snippet subject="the command" text={writeConnectLine(site.origin, token ?? 'TOKEN')} />
+      {site.isLoopback && (
+        <p class="notice">
+          Another machine cannot reach {site.origin}. For that, give the gateway a public https URL with{' '}
+          <code>publicUrl</code>.
+        </p>
+      )}
+      <span id="copied" class="unseen" role="status" />
+    </section>
   );
 }

@@ -194,7 +194,7 @@ export async function findEvents(
 function selectRange(
   db: Database,
   userID: string,
-  { channelID, method, state }: EventFilter,
+  { channelID, method, state, hasFailed }: EventFilter,
   { order, from, until, limit }: EventRange,
 ) {
   let query = db.selectFrom('webhookEvents').selectAll();
@@ -204,6 +204,7 @@ function selectRange(
   else query = query.where('userId', '=', userID);
   if (method) query = query.where('method', '=', method);
   if (state) query = query.where('state', '=', sql.lit(state));
+  if (hasFailed) query = query.where((eb) => eb('state', '=', 'failed').or('responseStatus', '>=', 300));
 
   const beyond = order === 'asc' ? '>' : '<';
   if (until !== undefined) query = query.where('receivedAt', '<=', until);

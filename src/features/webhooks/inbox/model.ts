@@ -40,6 +40,8 @@ export interface WebhookURL extends URLSettings {
   readonly url: string;
   readonly maskedURL: string;
   readonly hasSigningSecret: boolean;
+  /** This differs each time that a secret is saved, and reveals nothing of it. */
+  readonly secretVersion: string | null;
   /** The count is for the current UTC day. */
   readonly eventsToday: number;
   readonly lastEventAt: number | null;
@@ -147,6 +149,8 @@ export interface EventFilter {
   /** A literal substring, query included. */
   readonly pathContains?: string | undefined;
   readonly state?: EventState | undefined;
+  /** Keeps the events that failed, and those whose handler last answered with anything but a 2xx. */
+  readonly hasFailed?: boolean;
 }
 
 /** Newest first. `next` is the cursor of the older ones, if there are any. */

@@ -174,6 +174,7 @@ function toURL({ origin, sealers, clock }: InboxContext, row: Row): WebhookURL {
     url: `${origin}/hooks/${sealers.url.open(row.sealedSecret) ?? MASK}`,
     maskedURL: `${origin}/hooks/${MASK}`,
     allowedPaths: JSON.parse(row.allowedPaths),
+    secretVersion: row.sealedSigningSecret && digest(row.sealedSigningSecret).slice(0, 6),
     hasSigningSecret: sealers.signingSecret.open(row.sealedSigningSecret ?? '') !== undefined,
     eventsToday: row.day === Math.floor(now / DAY_MS) ? row.dayCount : 0,
     lease: holder !== null && expiresAt !== null && expiresAt > now ? { holder, name, expiresAt } : null,

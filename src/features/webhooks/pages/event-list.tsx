@@ -10,7 +10,7 @@ import { showSize } from './show-body.js';
 const STATES: Readonly<Record<EventState, string>> = {
   pending: 'Pending',
   answered: 'Answered',
-  failed: 'Failed',
+  failed: 'Failed or not 2xx',
   skipped: 'Skipped',
 };
 
@@ -87,11 +87,17 @@ export function EventList({ view, page: { events, next }, urls, users = [] }: Pr
 
 export function EventBadge({ event }: { event: EventSummary }): JSX.Element {
   const { state, responseStatus: status, heldSince } = event;
-  if (state === 'pending') return <span class="badge">{heldSince === null ? 'Pending' : 'Held'}</span>;
+  if (state === 'pending') return <span class="badge">{heldSince === null ? 'Pending' : 'Retrying'}</span>;
   if (state === 'skipped') return <span class="badge plain">Skipped</span>;
   if (state === 'failed') return <span class="badge bad">Failed</span>;
   const isGood = status !== null && status >= 200 && status < 300;
   return <span class={`badge ${isGood ? 'good' : 'bad'}`}>Answered {status}</span>;
+}
+
+/** An attempt that broke off or timed out took time too, but was not answered. */
+export function describeLatency({ latencyMs, responseStatus }: EventSummary): string | undefined {
+  if (latencyMs === null) return undefined;
+  return `${responseStatus ? 'answered in' : 'no answer after'} ${Math.round(latencyMs)} ms`;
 }
 
 function EventRow({ event, urlName }: { event: EventSummary; urlName: string | undefined }): JSX.Element {
@@ -100,7 +106,7 @@ function EventRow({ event, urlName }: { event: EventSummary; urlName: string | u
     event.eventType && abridge(event.eventType, 64),
     event.kind === 'replay' && 'replay',
     showSize(event.bodyBytes),
-    event.latencyMs !== null && `${Math.round(event.latencyMs)} ms`,
+    describeLatency(event),
   ].filter(Boolean);
   return (
     <li class="row item">
@@ -155,7 +161,7 @@ function Filters({ view }: { view: EventView }): JSX.Element {
             <input type="search" name="find" value={view.find} maxlength={200} autocapitalize="none" />
           </label>
         </NotForViewers>
-        <label class="field short">
+        <label class="field">
           State
           <select name="state">
             <option value="">Any</option>

@@ -6,7 +6,7 @@ import { SessionForm } from '../../../web/components/session-form.js';
 import { LocalTime } from '../../../web/components/time.js';
 import type { EventSummary, Message, WebhookURL } from '../inbox/model.js';
 import { PROVIDERS } from '../tools/providers.js';
-import { EventBadge, nameURL } from './event-list.js';
+import { describeLatency, EventBadge, nameURL } from './event-list.js';
 import { SkipButton } from './held-keys.js';
 import type { ShownEvent } from './inbox-request.js';
 import { LiveHeading } from './layout.js';
@@ -84,9 +84,8 @@ function Summary({ event }: { event: EventSummary }): JSX.Element {
     Received: <LocalTime at={event.receivedAt} />,
     Delivery:
       event.attempts > 0 &&
-      plural(event.attempts, 'attempt') +
-        (event.latencyMs === null ? '' : `, answered in ${Math.round(event.latencyMs)} ms`),
-    Key: event.orderKey && <bdi>{abridge(event.orderKey, 200)}</bdi>,
+      [plural(event.attempts, 'attempt'), describeLatency(event)].filter(Boolean).join(', '),
+    'Ordering key': event.orderKey && <bdi>{abridge(event.orderKey, 200)}</bdi>,
     'Replay of': event.replayOf && <a href={linkToEvent(event.replayOf)}>{event.replayOf}</a>,
     ID: <code>{event.id}</code>,
   };
@@ -112,14 +111,14 @@ function Summary({ event }: { event: EventSummary }): JSX.Element {
 }
 
 function NoAnswer({ event, url }: Props): JSX.Element {
-  if (event.state !== 'pending') return <p class="empty">The handler gave none.</p>;
+  if (event.state !== 'pending') return <p class="empty">The handler gave no answer.</p>;
   return (
     <p class="empty">
       {url.lease ? (
         `Waiting for the handler on port ${url.port}…`
       ) : (
         <>
-          Waiting for a forwarder. <a href={linkToURL(url.id)}>Attach one</a>
+          Nothing delivers this URL’s events yet. <a href={linkToURL(url.id)}>Start a forwarder</a>
         </>
       )}
     </p>
@@ -175,12 +174,14 @@ function ReplayForm({ event, url }: Props): JSX.Element {
     <section class="card" aria-labelledby="replay">
       <h2 id="replay">Replay</h2>
       <p class="muted">
-        Queues a copy behind any pending events of its key. Most signatures expire after 5 minutes
+        A replay delivers a copy of this event, after those that are waiting. Most signatures expire after 5
+        minutes
         {url.hasSigningSecret ? (
-          ', so sign an older event afresh with the saved secret.'
+          ', so have an older event signed again with the saved secret.'
         ) : (
           <>
-            ; to sign afresh, <a href={`${linkToURL(url.id)}/settings#secret`}>save a signing secret</a>.
+            . To have it signed again,{' '}
+            <a href={`${linkToURL(url.id)}/settings#secret`}>save a signing secret</a>.
           </>
         )}
       </p>
@@ -189,9 +190,9 @@ function ReplayForm({ event, url }: Props): JSX.Element {
           <label class="field">
             Signature
             <select name="provider">
-              <option value="">As it came</option>
+              <option value="">The original signature</option>
               {PROVIDERS.filter((provider) => provider !== 'generic').map((provider) => (
-                <option value={provider}>Afresh, as {PROVIDER_NAMES[provider]}</option>
+                <option value={provider}>Sign again as {PROVIDER_NAMES[provider]}</option>
               ))}
             </select>
           </label>

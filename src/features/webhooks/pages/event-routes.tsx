@@ -91,7 +91,7 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
       const provider = form.get('provider') ? choose('provider', form.get('provider'), PROVIDERS) : undefined;
       const { event, signed } = await replayWebhook(request, { eventID, provider });
 
-      const text = `This is the replay${signed ? ', signed afresh' : ''}.`;
+      const text = `This is the replay${signed ? ', with a new signature' : ''}.`;
       return redirectWithNotice(c, context, linkToEvent(event.id), toStatus(text));
     } catch (error) {
       return redirectWithNotice(c, context, linkToEvent(eventID), toRefusal('Nothing was replayed', error));

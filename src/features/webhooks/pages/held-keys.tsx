@@ -26,8 +26,11 @@ export function HeldKeys({
     <div id="holds" data-live="">
       {holds.length > 0 && (
         <section class="card held" aria-labelledby="holds-title">
-          <h2 id="holds-title">{plural(holds.length, 'held key')}</h2>
-          <p class="muted">Each one’s oldest event is being tried again, and its later events wait.</p>
+          <h2 id="holds-title">{plural(holds.length, 'event')} being retried</h2>
+          <p class="muted">
+            Later events with the same URL and ordering key wait until delivery succeeds or you skip the
+            event.
+          </p>
           <ul class="rows">
             {holds.slice(0, MOST_SHOWN).map((hold) => (
               <li class="row item">
@@ -40,14 +43,14 @@ export function HeldKeys({
                     <bdi>{abridge(hold.lastError, 200)}</bdi>
                   </div>
                   <small>
-                    <bdi>{names.get(hold.channelId)}</bdi> ·{' '}
-                    {hold.sessionId === hold.channelId ? (
-                      'no key of its own'
-                    ) : (
-                      <bdi>key {abridge(hold.sessionId, 64)}</bdi>
+                    <bdi>{names.get(hold.channelId)}</bdi>
+                    {hold.sessionId !== hold.channelId && (
+                      <bdi> · ordering key {abridge(hold.sessionId, 64)}</bdi>
                     )}{' '}
                     · {plural(hold.attempts, 'attempt')} since <LocalTime at={Date.parse(hold.since)} /> ·{' '}
-                    {strict.has(hold.channelId) ? 'until a 2xx' : 'for up to 5 minutes'}
+                    {strict.has(hold.channelId)
+                      ? 'retried until the handler answers 2xx'
+                      : 'retried for up to 5 minutes'}
                   </small>
                 </div>
                 <SkipButton eventID={hold.eventId} subject={abridge(hold.event, 40)} />
@@ -64,7 +67,7 @@ export function HeldKeys({
 export function SkipButton({ eventID, subject }: { eventID: string; subject: string }): JSX.Element {
   return (
     <ConfirmButton action={`${linkToEvent(eventID)}/skip`} verb="Skip" subject={subject}>
-      It is not delivered again, and the events behind it go on. You can still replay it.
+      It is not delivered again, and later events stop waiting for it. You can still replay it.
     </ConfirmButton>
   );
 }

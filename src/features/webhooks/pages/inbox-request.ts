@@ -83,7 +83,12 @@ export async function requireURL(
 
 export function requireEvent<Event>(event: Event | undefined): Event {
   if (event) return event;
-  throw new Problem(404, 'There is no such event', 'It was pruned, or its URL was deleted.', BACK);
+  throw new Problem(
+    404,
+    'There is no such event',
+    'It was deleted because of its age, or together with its URL.',
+    BACK,
+  );
 }
 
 export async function listHolds(
@@ -100,7 +105,12 @@ export async function listEvents(
   channelID?: string,
 ): Promise<EventPage> {
   // The search covers queries, which a viewer could spell out with it.
-  const filter = { channelID, state: view.state, pathContains: isViewer ? undefined : view.find };
+  const pathContains = isViewer ? undefined : view.find;
+  const filter = {
+    channelID,
+    pathContains,
+    ...(view.state === 'failed' ? { hasFailed: true } : { state: view.state }),
+  };
   const page = await inbox
     .listEvents(userID, filter, { limit: PAGE_SIZE, cursor: view.cursor })
     .catch((error) => {

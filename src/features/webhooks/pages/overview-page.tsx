@@ -11,7 +11,8 @@ import { HeldKeys } from './held-keys.js';
 import { LiveHeading } from './layout.js';
 import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
 
-const LEAD = 'Public URLs whose events are stored here, and delivered to a port on your own machine.';
+const LEAD =
+  'Gatehouse receives webhooks at a public URL, stores them, and delivers them to a port on your own machine.';
 
 interface Props {
   /** The URLs belong to these users. The page shows one user's events at a time, and starts with the first user. */
@@ -26,7 +27,8 @@ interface Props {
 }
 
 export function OverviewPage({ users, urls, holds, view, page, now, typed }: Props): JSX.Element {
-  const advice = useLevel() === 'viewer' ? '' : ' Give your handler’s port above to get one.';
+  const advice =
+    useLevel() === 'viewer' ? '' : ' To create one, enter the port that your handler listens on.';
   return (
     <>
       <LiveHeading title="Webhooks" source={linkToView(view)} />

@@ -30,11 +30,17 @@ export function toSettingsState(url: WebhookURL, form?: URLSearchParams): FormSt
     'Seconds that a sync sender waits': read('syncTimeoutSeconds'),
     'Delivery policy': read('policy'),
     'Ordering key': read('orderBy'),
+    ...(form && readSecret(form) ? { 'Signing secret': 'A new one' } : toSecretState(url)),
   };
 }
 
-export function toSecretState({ hasSigningSecret }: WebhookURL): FormState {
-  return { 'Signing secret': hasSigningSecret ? 'Saved' : 'None' };
+export function toSecretState({ secretVersion }: WebhookURL): FormState {
+  return { 'Signing secret': secretVersion ? `Saved (version ${secretVersion})` : 'None' };
+}
+
+/** The field is always shown empty, so an empty one keeps the saved secret. */
+export function readSecret(form: URLSearchParams): string | undefined {
+  return form.get('secret')?.trim() || undefined;
 }
 
 /** A field that the form lacks stays as it is. The inbox checks the values. */
@@ -54,6 +60,7 @@ export function readSettings(form: URLSearchParams): URLChanges {
     policy: read('policy', (text) => choose('policy', text, ['any_answer', 'retry_until_2xx'])),
     orderBy: read('orderBy', (text) => text || null),
     allowedPaths: read('allowedPaths', (text) => text.split(/\s*\n\s*/).filter(Boolean)),
+    signingSecret: readSecret(form),
   };
 }
 

@@ -17,16 +17,23 @@ const REPLY_MODES = [
 ] as const;
 
 const REPLY_KINDS = [
-  ['receipt', 'Receipt', 'It is JSON with the event’s id.'],
-  ['text', 'Your text', 'It is the text below, which may be empty.'],
+  ['receipt', 'Receipt', 'The reply is JSON with the event’s ID.'],
+  ['text', 'Your text', 'The reply is the text below, which may be empty.'],
 ] as const;
 
 const POLICIES = [
-  ['any_answer', 'Any answer', 'Any HTTP answer completes an event, a 500 too.'],
-  ['retry_until_2xx', 'Retry until 2xx', 'A failure holds the later events of its key.'],
+  ['any_answer', 'Any answer', 'An event counts as delivered once your handler answers, even with a 500.'],
+  ['retry_until_2xx', 'Retry until 2xx', 'A failed event is retried, and later events wait for it.'],
 ] as const;
 
-export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormRefusal }): JSX.Element {
+interface Props {
+  readonly url: WebhookURL;
+  readonly refusal: FormRefusal;
+  /** A refused form is shown again without the secret that was typed into it. */
+  readonly hasLostSecret: boolean;
+}
+
+export function SettingsPage({ url, refusal, hasLostSecret }: Props): JSX.Element {
   const values = writeSettings(url);
   for (const [name, typed] of refusal.typed ?? []) if (values.has(name)) values.set(name, typed);
   const path = linkToURL(url.id);
@@ -54,7 +61,8 @@ export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormR
           </textarea>
         </label>
         <small id="paths-hint">
-          One a line. /pay covers /pay and /pay/hook, and any other path gets 403. Empty allows all.
+          Enter one path on each line. /pay allows /pay and /pay/hook, and other paths get 403. Leave this
+          empty to allow all.
         </small>
         <Choices legend="Reply mode" name="replyMode" choices={REPLY_MODES} values={values} />
         <label class="field">
@@ -95,18 +103,35 @@ export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormR
           <input type="text" {...field('orderBy')} autocapitalize="none" aria-describedby="order-hint" />
         </label>
         <small id="order-hint">
-          A header, as header:X-Order-Id, or a JSON path, as $.data.object.id. Empty makes the URL one queue.
+          Events with the same value here are delivered in order. Name a header (header:X-Order-Id) or a JSON
+          path ($.data.object.id), or leave this empty to keep all events in order.
         </small>
+        <SecretField url={url} hasLostSecret={hasLostSecret} />
         <div class="actions">
           <button type="submit" class="primary">
             Save
           </button>
         </div>
       </SessionForm>
-      <SecretCard url={url} />
+      {url.hasSigningSecret && (
+        <section class="card" aria-labelledby="remove-secret">
+          <h2 id="remove-secret">Remove the signing secret</h2>
+          <div class="actions">
+            <ConfirmButton
+              action={`${path}/secret/remove`}
+              verb="Remove"
+              subject="the saved secret"
+              state={toSecretState(url)}
+            >
+              Test events are then unsigned, unless their sender gives a secret. Changes that you have not
+              saved above are lost.
+            </ConfirmButton>
+          </div>
+        </section>
+      )}
       <section class="card" aria-labelledby="delete">
         <h2 id="delete">Delete the URL</h2>
-        <p>Its events go with it, also those that have not been delivered.</p>
+        <p>Its events are deleted too, including those that have not been delivered.</p>
         <div class="actions">
           <ConfirmButton action={`${path}/delete`} verb="Delete" subject={nameURL(url)}>
             Senders get 404 from now on, and a new URL for this port will differ. This cannot be undone.
@@ -117,36 +142,27 @@ export function SettingsPage({ url, refusal }: { url: WebhookURL; refusal: FormR
   );
 }
 
-function SecretCard({ url }: { url: WebhookURL }): JSX.Element {
-  const path = `${linkToURL(url.id)}/secret`;
+function SecretField({ url, hasLostSecret }: Omit<Props, 'refusal'>): JSX.Element {
   return (
-    <section class="card" aria-labelledby="secret">
-      <div class="row">
-        <h2 id="secret">Signing secret</h2>
-        <span class={`badge ${url.hasSigningSecret ? 'good' : 'plain'}`}>
-          {url.hasSigningSecret ? 'Saved' : 'None'}
-        </span>
-      </div>
-      <p>
-        The one that your handler verifies with. It signs test events and replays, so that an agent never
-        needs to see it. It is stored encrypted and never shown again.
-      </p>
-      <SessionForm action={path} class="inline">
-        <VersionField state={toSecretState(url)} />
-        <label class="field">
-          {url.hasSigningSecret ? 'New secret' : 'Secret'}
-          <input type="password" name="secret" maxlength={256} autocomplete="new-password" required />
-        </label>
-        <button type="submit">Save the secret</button>
-      </SessionForm>
-      {url.hasSigningSecret && (
-        <div class="actions">
-          <ConfirmButton action={`${path}/remove`} verb="Remove" subject="the saved secret">
-            Test events are then unsigned, unless their sender gives a secret.
-          </ConfirmButton>
-        </div>
-      )}
-    </section>
+    <>
+      <label id="secret" class="field">
+        {url.hasSigningSecret ? 'New signing secret' : 'Signing secret'}
+        <input
+          type="password"
+          name="secret"
+          maxlength={256}
+          autocomplete="new-password"
+          aria-describedby="secret-hint"
+        />
+      </label>
+      {hasLostSecret && <p class="error">The secret that you typed was not saved. Enter it again.</p>}
+      <small id="secret-hint">
+        {url.hasSigningSecret
+          ? 'A secret is saved. Leave this empty to keep it. '
+          : 'Enter the secret that your handler checks signatures with. '}
+        Gatehouse signs test events and replays with it, stores it encrypted and never shows it again.
+      </small>
+    </>
   );
 }
 

@@ -30,6 +30,8 @@ interface Props {
   readonly attachment: Attachment | undefined;
   /** Whether the ceilings of the URL's user let a token of theirs forward. */
   readonly mayForward: boolean;
+  /** Their user has not yet had a token of this name. */
+  readonly tokenName: string;
   readonly holds: readonly Hold[];
   readonly view: EventView;
   readonly page: EventPage;
@@ -37,7 +39,8 @@ interface Props {
   readonly typed: URLSearchParams | undefined;
 }
 
-export function URLPage({ site, url, attachment, mayForward, holds, view, page, typed }: Props): JSX.Element {
+export function URLPage(props: Props): JSX.Element {
+  const { site, url, holds, view, page, typed } = props;
   return (
     <>
       <a class="back" href={WEBHOOKS_PATH}>
@@ -48,7 +51,7 @@ export function URLPage({ site, url, attachment, mayForward, holds, view, page, 
         Port {url.port} · {url.replyMode} ·{' '}
         {url.policy === 'any_answer'
           ? 'retries for 5 minutes while the handler is unavailable'
-          : 'retries until a 2xx'}
+          : 'retries until the handler answers 2xx'}
         <NotForViewers>
           {' · '}
           <a href={`${linkToURL(url.id)}/settings`}>Settings</a>
@@ -59,12 +62,12 @@ export function URLPage({ site, url, attachment, mayForward, holds, view, page, 
           <h2 id="url-title">URL</h2>
           <Snippet subject="the URL" text={url.url} />
           <small>
-            Whoever knows it can send events. What follows it is the path that your handler sees.
+            Anyone who knows this URL can send events. A path that you add to it is passed on to your handler.
             {site.isLoopback && ' No provider can reach it until the gateway has a public https URL.'}
           </small>
         </section>
       </NotForViewers>
-      <Forwarder site={site} url={url} attachment={attachment} mayForward={mayForward} />
+      <Forwarder {...props} />
       <NotForViewers>
         <TestForm url={url} typed={typed} />
       </NotForViewers>
@@ -74,12 +77,7 @@ export function URLPage({ site, url, attachment, mayForward, holds, view, page, 
   );
 }
 
-function Forwarder({
-  site,
-  url,
-  attachment,
-  mayForward,
-}: Pick<Props, 'site' | 'url' | 'attachment' | 'mayForward'>): JSX.Element {
+function Forwarder({ site, url, attachment, mayForward, tokenName }: Props): JSX.Element {
   // A shell would take the brackets of an IPv6 address for a pattern.
   const origin = site.origin.includes('[') ? `"${site.origin}"` : site.origin;
   return (
@@ -95,23 +93,25 @@ function Forwarder({
             delivered to port {attachment.port} since <LocalTime at={attachment.since} shows="minute" />.
           </p>
         ) : (
-          <p>Events are stored, and wait until a forwarder is attached.</p>
+          <p>Events are stored, and wait until you start a forwarder to deliver them.</p>
         )}
       </div>
       {!mayForward && !attachment && (
         <p class="notice">
-          No token of {url.userID} can attach one until an admin lets them reach <code>webhooks:forward</code>
-          , on the Users page.
+          Before {url.userID} can run a forwarder, an admin has to add <code>webhooks:forward</code> to their
+          ceiling on the Users page.
         </p>
       )}
       <NotForViewers>
         <details open={!attachment && mayForward}>
-          <summary>How to attach one</summary>
+          <summary>How to start a forwarder</summary>
           <p class="muted">
-            Make a token on the gateway’s machine, or under <a href="/dashboard/agents">AI agents</a>:
+            Create a token on the gateway’s machine, or under <a href="/dashboard/agents">AI agents</a>:
           </p>
-          <Snippet subject="the token command" text={writeTokenCommand(url.userID)} />
-          <p class="muted">Then run this where your handler is:</p>
+          <Snippet subject="the token command" text={writeTokenCommand(tokenName, url.userID)} />
+          <p class="muted">
+            Then run this on your handler’s machine, with that token in place of <code>TOKEN</code>:
+          </p>
           <Snippet
             subject="the forward command"
             text={`GATEHOUSE_TOKEN=TOKEN gatehouse forward --url ${origin} --port ${url.port}`}
@@ -122,10 +122,9 @@ function Forwarder({
   );
 }
 
-/** A forwarder gets only the events of its token's user, and a token's name is never used twice. */
-function writeTokenCommand(userID: string): string {
-  const subject =
-    userID === OWNER_ID ? 'forwarder' : `forwarder-${userID.replaceAll('.', '-')} --user ${userID}`;
+/** A forwarder gets only the events of its token's user. */
+function writeTokenCommand(name: string, userID: string): string {
+  const subject = userID === OWNER_ID ? name : `${name} --user ${userID}`;
   return `gatehouse tokens create ${subject} --allow webhooks:forward`;
 }
 

@@ -1,6 +1,7 @@
 // These routes list, create, edit and delete webhook URLs.
+import { suggestTokenName } from '../../../admin/grant-listings.js';
 import { findUserByID } from '../../../admin/users.js';
-import { requireFreshForm, StaleForm } from '../../../web/components/stale-form.js';
+import { requireFreshButton, requireFreshForm, StaleForm } from '../../../web/components/stale-form.js';
 import { type FormRefusal, type Notice, redirectWithNotice } from '../../../web/notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../../web/router.js';
 import { createWebhookURL, deleteWebhookURL, listVisibleOwners, updateWebhookURL } from '../admin.js';
@@ -21,7 +22,13 @@ import {
 import { renderWebhooks } from './layout.js';
 import { OverviewPage, WebhooksOffPage } from './overview-page.js';
 import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
-import { readSettings, refuseUnchosenReply, toSecretState, toSettingsState } from './settings-form.js';
+import {
+  readSecret,
+  readSettings,
+  refuseUnchosenReply,
+  toSecretState,
+  toSettingsState,
+} from './settings-form.js';
 import { SettingsPage } from './settings-page.js';
 import { URLPage } from './url-page.js';
 
@@ -45,8 +52,9 @@ export function addWebhookURLRoutes(router: Router, context: WebhookPageContext)
         Number(form.get('port')),
         form.get('label')?.trim(),
       );
-      const text = created ? 'The URL was created.' : `Port ${url.port} already has this URL.`;
-      return redirectWithNotice(c, context, linkToURL(url.id), toStatus(text));
+      const text = `Nothing was created or renamed: port ${url.port} already has this URL.`;
+      const notice: Notice = created ? toStatus('The URL was created.') : { role: 'alert', text };
+      return redirectWithNotice(c, context, linkToURL(url.id), notice);
     } catch (error) {
       return showOverview(request, toRefusal('No URL was created', error));
     }
@@ -67,20 +75,29 @@ export function addWebhookURLRoutes(router: Router, context: WebhookPageContext)
       requireFreshForm(form, toSettingsState(url), toSettingsState(url, form));
       refuseUnchosenReply(form, url);
     }
-    return save(request, 'The settings were saved.', () => readSettings(form), { check, typed: form });
+    const outcome = readSecret(form) ? 'The settings and the secret were saved.' : 'The settings were saved.';
+    return save(request, outcome, () => readSettings(form), { check, typed: form });
   });
 
+  // The page saves a secret with the other settings, so only scripts post here.
   router.post({ path: `${URLS_PATH}/:id/secret`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
     const signingSecret = request.form.get('secret')?.trim() ?? '';
-    const check = (url: WebhookURL) =>
-      requireFreshForm(request.form, toSecretState(url), { 'Signing secret': 'A new one' });
-    return save(request, 'The secret was saved.', () => ({ signingSecret }), { check });
+    return save(request, 'The secret was saved.', () => ({ signingSecret }));
   });
 
-  router.post({ path: `${URLS_PATH}/:id/secret/remove`, access: ADMINS_AND_MEMBERS }, async (c, post) =>
-    save(await openPost(c, context, post), 'The secret was removed.', () => ({ signingSecret: null })),
-  );
+  router.post({ path: `${URLS_PATH}/:id/secret/remove`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
+    const request = await openPost(c, context, post);
+    function check(url: WebhookURL): void {
+      requireFreshButton(
+        post.form,
+        toSecretState(url),
+        'The secret has changed',
+        `${linkToURL(url.id)}/settings`,
+      );
+    }
+    return save(request, 'The secret was removed.', () => ({ signingSecret: null }), { check });
+  });
 
   router.post({ path: `${URLS_PATH}/:id/delete`, access: ADMINS_AND_MEMBERS }, async (c, post) => {
     const request = await openPost(c, context, post);
@@ -148,6 +165,7 @@ export async function showURL(request: InboxRequest, refusal?: Notice): Promise<
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
       mayForward={owner !== undefined && ceilingsCoverForwarding(owner.ceilings)}
+      tokenName={await suggestTokenName(request, userID, 'forwarder')}
       holds={await listHolds(request, url.id)}
       view={view}
       page={await listEvents(request, view, url.id)}
@@ -157,7 +175,7 @@ export async function showURL(request: InboxRequest, refusal?: Notice): Promise<
 }
 
 async function showSettings(request: InboxRequest, refusal: FormRefusal = {}): Promise<Response> {
-  const { c, context, session } = request;
+  const { c, context, session, form } = request;
   const url = await requireURL(request);
   const page = {
     session,
@@ -165,7 +183,12 @@ async function showSettings(request: InboxRequest, refusal: FormRefusal = {}): P
     refusal: refusal.notice,
     status: refusal.status,
   };
-  return renderWebhooks(c, context, page, <SettingsPage url={url} refusal={refusal} />);
+  return renderWebhooks(
+    c,
+    context,
+    page,
+    <SettingsPage url={url} refusal={refusal} hasLostSecret={Boolean(form && readSecret(form))} />,
+  );
 }
 
 function titleOf({ port }: WebhookURL): string {

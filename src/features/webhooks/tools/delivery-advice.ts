@@ -1,5 +1,6 @@
 // The advice that a tool gives when no forwarder delivers a URL's events.
 import { OWNER_ID } from '../../../store/tables.js';
+import { MAKE_TOKEN } from '../forwarding/forwarding.js';
 import type { WebhookURL } from '../inbox/model.js';
 import type { ToolCall } from './tool.js';
 
@@ -20,7 +21,7 @@ export async function adviseDelivery(call: ToolCall, { id, port, url }: WebhookU
   // A forwarder delivers the events of its token's user.
   const makeToken =
     call.userID === OWNER_ID
-      ? "The gateway's owner makes one with: gatehouse tokens create forwarder --allow webhooks:forward"
+      ? `The gateway's owner makes one, under a name that they have not used yet, with ${MAKE_TOKEN}`
       : `It must be your user's own, with the role forward of the server webhooks. They make one at ${new URL(url).origin}/dashboard/agents`;
   const steps = [
     'No forwarder is attached, so events are kept but not delivered yet.',

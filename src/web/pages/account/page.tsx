@@ -10,9 +10,12 @@ import { ConfirmButton } from '../../components/confirm-button.js';
 import { NotForViewers } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import { RelativeTime } from '../../components/time.js';
+import { PasskeyLink } from '../sign-in/methods.js';
 
 interface Props {
   readonly site: Site;
+  /** The page was opened at this spelling of the site's origin. */
+  readonly origin: string;
   readonly user: User;
   readonly featureCards: Child[];
   readonly passkeys: readonly Passkey[];
@@ -28,15 +31,17 @@ export function AccountPage(props: Props): JSX.Element {
     <>
       <h1>Account</h1>
       <p class="lead">
-        You are <b>{user.id}</b>, {user.level === 'admin' ? 'an' : 'a'} {user.level}. This is how you prove
-        it; the gateway has no passwords.
+        You are <b>{user.id}</b>, {user.level === 'admin' ? 'an' : 'a'} {user.level}. Gatehouse has no
+        passwords, so you sign in with a link or in one of the ways below.
       </p>
       {featureCards}
       {(user.level !== 'viewer' || props.passkeys.length > 0) && <Passkeys {...props} />}
       {user.level !== 'viewer' && <Devices {...props} />}
       <section class="card">
         <h2>Sign out</h2>
-        <p class="muted">A browser stays signed in for 7 days. Signing out disconnects no client.</p>
+        <p class="muted">
+          A browser stays signed in for 7 days. Your clients stay connected when you sign out.
+        </p>
         <SessionForm action="/dashboard/sign-out" class="actions">
           <button type="submit">Sign out</button>
           <button type="submit" name="which" value="all">
@@ -48,7 +53,7 @@ export function AccountPage(props: Props): JSX.Element {
   );
 }
 
-function Passkeys({ site, passkeys, now }: Props): JSX.Element {
+function Passkeys({ site, origin, passkeys, now }: Props): JSX.Element {
   return (
     <section class="card">
       <h2>Passkeys</h2>
@@ -62,18 +67,20 @@ function Passkeys({ site, passkeys, now }: Props): JSX.Element {
             verb="Remove"
             subject={name ?? 'Passkey'}
           >
-            It will no longer sign you in. A browser that is signed in stays so until you sign out everywhere.
+            It will no longer sign you in. Browsers stay signed in until you choose “Sign out everywhere”.
           </ConfirmButton>
         </div>
       ))}
       <NotForViewers>
-        <AddPasskey site={site} />
+        <AddPasskey site={site} origin={origin} />
       </NotForViewers>
     </section>
   );
 }
 
-function AddPasskey({ site }: { site: Site }): JSX.Element {
+function AddPasskey({ site, origin }: Pick<Props, 'site' | 'origin'>): JSX.Element {
+  if (canHavePasskeys(site) && origin !== site.origin)
+    return <PasskeyLink origin={site.origin} path="/dashboard/account" />;
   const { hostname } = new URL(site.origin);
   return canHavePasskeys(site) ? (
     <>
@@ -113,15 +120,15 @@ function Devices({ devices, refused, now }: Props): JSX.Element {
     <section class="card">
       <h2>Device keys</h2>
       <p class="muted">
-        A client with device verification, such as Codex, can have you approve a held call in its own window
-        and sign that with a key. Add the key here, then turn it on for that client.
+        Some clients, such as Codex, can ask for your approval in their own window and sign your answer with a
+        key. Add the key here, and then turn on “Device key” on that client’s page.
       </p>
       {devices.length === 0 && <p class="empty">No device keys yet.</p>}
       {devices.map(({ id, name, createdAt }) => (
         <div class="row item">
           <Added name={name} at={createdAt} now={now} />
           <ConfirmButton action={`/dashboard/account/devices/${id}/remove`} verb="Remove" subject={name}>
-            Its signature will no longer approve a call.
+            You will no longer be able to approve calls with it.
           </ConfirmButton>
         </div>
       ))}
@@ -141,7 +148,10 @@ function Devices({ devices, refused, now }: Props): JSX.Element {
               />
             </label>
           ))}
-          <small>The client gives both when it enrols. The key is P-256, as SPKI DER in base64url.</small>
+          <small>
+            The client shows the ID and the key when you set up device verification. The key is P-256, as SPKI
+            DER in base64url.
+          </small>
           <div class="actions">
             <button type="submit">Add the key</button>
           </div>

@@ -38,6 +38,7 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
       },
       <AccountPage
         site={site}
+        origin={site.originFor(c.req.header('host'))}
         user={session.user}
         featureCards={cards}
         passkeys={passkeys}

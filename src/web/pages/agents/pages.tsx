@@ -1,10 +1,12 @@
 // These pages list agent tokens, create one, and show a new token once.
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { EXPIRED_TOKEN_DAYS, type ExpiredToken } from '../../../admin/grant-listings.js';
 import type { Site } from '../../../http/site.js';
 import { plural } from '../../../platform/text.js';
-import { NotForViewers } from '../../components/current-user.js';
+import { NotForViewers, UserBadge } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import { Snippet } from '../../components/snippet.js';
+import { RelativeTime } from '../../components/time.js';
 import type { ListView } from '../../components/tool-picker/extras.js';
 import { GrantCard, GrantPaging } from '../clients/grant-card.js';
 import type { GrantList } from '../clients/shown-grants.js';
@@ -15,13 +17,22 @@ import { ConnectGuides } from './connect-guides.js';
 /** The lifetimes are in days. */
 export const LIFETIMES: readonly string[] = ['1', '7', '30', '90', '365', 'never'];
 
-export function AgentsPage({ site, list, now }: { site: Site; list: GrantList; now: number }): JSX.Element {
+export function AgentsPage({
+  site,
+  list,
+  expired,
+  now,
+}: {
+  site: Site;
+  list: GrantList;
+  expired: readonly ExpiredToken[];
+  now: number;
+}): JSX.Element {
   return (
     <>
       <h1>AI agents</h1>
       <p class="lead">
-        An agent token is for a script, a CI job or any agent that cannot open a browser. Each comes with
-        snippets to paste.
+        An agent token gives access to a script, a CI job or any agent that cannot sign in with a browser.
       </p>
       <NotForViewers>
         <div class="actions">
@@ -30,17 +41,38 @@ export function AgentsPage({ site, list, now }: { site: Site; list: GrantList; n
           </a>
         </div>
       </NotForViewers>
-      {list.grants.length === 0 && list.isNewest && <p class="empty">No agent tokens yet.</p>}
+      {list.grants.length === 0 && list.isNewest && (
+        <p class="empty">{expired.length > 0 ? 'No agent token is active.' : 'No agent tokens yet.'}</p>
+      )}
       {list.grants.map((grant) => (
         <GrantCard grant={grant} now={now} section="agents" />
       ))}
       <GrantPaging list={list} path="/dashboard/agents" />
+      {list.isNewest && expired.length > 0 && <ExpiredTokens tokens={expired} now={now} />}
       <NotForViewers>
         <h2 id="connect">Connect an app without a token</h2>
         <p class="lead">It opens a browser, where you choose what it may use.</p>
         <ConnectGuides site={site} />
       </NotForViewers>
     </>
+  );
+}
+
+function ExpiredTokens({ tokens, now }: { tokens: readonly ExpiredToken[]; now: number }): JSX.Element {
+  return (
+    <section class="card" aria-labelledby="expired">
+      <h2 id="expired">Expired in the last {EXPIRED_TOKEN_DAYS} days</h2>
+      <p class="muted">These tokens are refused. An agent that still uses one needs a new token.</p>
+      {tokens.map(({ name, userID, expiredAt }) => (
+        <div class="item">
+          <b>{name}</b>
+          <UserBadge userID={userID} />
+          <small>
+            Expired <RelativeTime at={expiredAt} now={now} />
+          </small>
+        </div>
+      ))}
+    </section>
   );
 }
 
@@ -80,7 +112,9 @@ export function NewAgentPage({
                 required
               />
             </label>
-            <small id="name-hint">Letters, digits, “_” and “-”. A name is never used twice.</small>
+            <small id="name-hint">
+              Use letters, digits, “_” and “-”. You cannot reuse an earlier token’s name.
+            </small>
           </div>
           <label class="field">
             Expires
@@ -109,7 +143,7 @@ export function TokenPage({ site, name, token }: { site: Site; name: string; tok
     <>
       <h1>The token for {name}</h1>
       <p class="lead">
-        Whoever has it has this agent’s access. If you lose it, revoke it and create another.
+        Anyone who has this token gets this agent’s access. If you lose it, revoke it and create another.
       </p>
       <section class="card">
         <Snippet subject="the token" text={token} />

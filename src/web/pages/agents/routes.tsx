@@ -1,5 +1,6 @@
 // These routes list and create agent tokens.
 import type { Context } from 'hono';
+import { listExpiredTokens } from '../../../admin/grant-listings.js';
 import { createAgentToken } from '../../../admin/tokens.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { OperatorError } from '../../../platform/operator-error.js';
@@ -7,7 +8,7 @@ import snippetsScript from '../../browser/snippets.ts?inline';
 import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
-import { type Notice, toAlert } from '../../notice.js';
+import { type Notice, setReceipt, toAlert } from '../../notice.js';
 import { ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
 import editorStyles from '../../styles/editor.css?inline';
@@ -46,7 +47,12 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
         c,
         context,
         { ...PAGE, session, title: 'AI agents' },
-        <AgentsPage site={site} list={list} now={clock.now()} />,
+        <AgentsPage
+          site={site}
+          list={list}
+          expired={await listExpiredTokens(context.services, session)}
+          now={clock.now()}
+        />,
       );
     },
   );
@@ -81,6 +87,11 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
           config.limits.agentTokensPerUser,
         );
         const warning = warnOfUnmatchedAskRule(terms, servers);
+        setReceipt(
+          c,
+          PATH,
+          `The token ${name} was created, and is shown only once. If you did not copy it, revoke it and create another.`,
+        );
         const notice: Notice = {
           role: warning ? 'alert' : 'status',
           text: `The token was created. Copy it now: it is not shown again.${warning}`,

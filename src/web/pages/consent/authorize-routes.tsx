@@ -87,6 +87,9 @@ export function addAuthorizeRoutes(router: Router, context: PageContext): void {
   router.post({ path: '/login', access: 'open' }, async (c) => {
     const form = await readSameOriginForm(c, context);
     const signIn = await requireSignIn(c);
+    // A reload sends a wrong code again, which must not use up another try.
+    if (Number(form.get('triesLeft')) > signIn.triesLeft && signIn.triesLeft > 0)
+      return showCodePage(c, signIn, signIn.triesLeft);
     const wait = context.limitGuesses(c.env.incoming);
     if (wait > 0) {
       c.header('retry-after', String(wait));

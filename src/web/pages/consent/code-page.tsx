@@ -32,7 +32,9 @@ export function CodePage({ signIn, origin, methods, triesLeft }: Props): JSX.Ele
       <ClientFacts signIn={signIn} />
       {methods.providerButtons}
       {methods.hasPasskeys && <PasskeyButton next={next} />}
+      {methods.passkeyLink}
       <form method="post" action={`/login?request=${signIn.id}`}>
+        <input type="hidden" name="triesLeft" value={triesLeft ?? signIn.triesLeft} />
         <label for="code">Approval code</label>
         <input
           id="code"

@@ -1,6 +1,7 @@
 // This module finds and offers the ways to sign in that need no terminal.
 import type { Context } from 'hono';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 import { canSignInWithPasskey } from '../../../auth/login/passkeys.js';
 import passkeysScript from '../../browser/passkeys.ts?inline';
 import type { AppEnv, PageContext } from '../../context.js';
@@ -10,6 +11,8 @@ export interface SignInMethods {
   /** These lead to other sites that sign people in, such as the identity provider. */
   readonly providerButtons: JSX.Element[];
   readonly hasPasskeys: boolean;
+  /** At another spelling of a loopback host, this leads to the one where passkeys work. */
+  readonly passkeyLink: JSX.Element | false;
   readonly assets: Assets;
 }
 
@@ -18,13 +21,27 @@ export async function findSignInMethods(
   { services, features }: PageContext,
   next: string,
 ): Promise<SignInMethods> {
-  const isPublicOrigin = services.site.originFor(c.req.header('host')) === services.site.origin;
-  const hasPasskeys = isPublicOrigin && (await canSignInWithPasskey(services));
+  const { site } = services;
+  const isPublicOrigin = site.originFor(c.req.header('host')) === site.origin;
+  const canUsePasskey = await canSignInWithPasskey(services);
+  const hasPasskeys = canUsePasskey && isPublicOrigin;
   return {
     providerButtons: features.flatMap((feature) => feature.signInButton?.(services, next) ?? []),
     hasPasskeys,
+    passkeyLink: canUsePasskey && !isPublicOrigin && (
+      <PasskeyLink origin={site.origin} path={`${SIGN_IN_PATH}?${new URLSearchParams({ next })}`} />
+    ),
     assets: hasPasskeys ? { script: passkeysScript } : {},
   };
+}
+
+export function PasskeyLink({ origin, path }: { origin: string; path: string }): JSX.Element {
+  return (
+    <p class="notice">
+      Passkeys do not work at this address. To use one,{' '}
+      <a href={origin + path}>continue at {new URL(origin).host}</a>.
+    </p>
+  );
 }
 
 /** It is not a form, so that a page keeps the one form that scripts fill. */

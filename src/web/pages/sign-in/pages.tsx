@@ -2,7 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { SIGN_IN_PATH } from '../../../auth/login/links.js';
 import type { Site } from '../../../http/site.js';
-import { NeedsScript } from '../../components/session-form.js';
+import { KeyField, NeedsScript } from '../../components/session-form.js';
 import { Layout } from '../../layout.js';
 import { PasskeyButton, type SignInMethods } from './methods.js';
 
@@ -27,6 +27,7 @@ export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
       <NeedsScript site={site} />
       {methods.providerButtons}
       {methods.hasPasskeys && <PasskeyButton next={next} />}
+      {methods.passkeyLink}
       <p>
         Run <code>gatehouse login</code> on the gateway’s machine, or ask an admin for a sign-in link. Then
         open the link in this browser, or paste it here.
@@ -36,6 +37,7 @@ export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
         action={SIGN_IN_PATH}
         data-return-to={site.isLoopback && next !== '/dashboard' ? next : undefined}
       >
+        <KeyField />
         <input type="hidden" name="next" value={next} />
         <label class="field">
           Sign-in link
@@ -60,18 +62,44 @@ export function SignInPage({ site, next, methods, error }: Props): JSX.Element {
   );
 }
 
+interface LinkProps {
+  readonly site: Site;
+  readonly secret: string;
+  /** The link signs this user in. */
+  readonly userID: string;
+  /** The browser is signed in as this user now. */
+  readonly current: string | undefined;
+}
+
 /** Chat apps fetch the links that pass through them, so only the button spends one. */
-export function LinkPage({ site, secret }: { site: Site; secret: string }): JSX.Element {
+export function LinkPage({ site, secret, userID, current }: LinkProps): JSX.Element {
+  const isSwitch = current !== undefined && current !== userID;
   return (
     <Layout title="Sign in">
       <h1>Sign in to Gatehouse</h1>
-      <p>This browser will be able to approve apps and calls for 7 days. The link works once.</p>
+      <p>
+        This link signs this browser in as <b>{userID}</b> for 7 days. It works once.
+      </p>
+      {isSwitch && (
+        <p class="notice" role="alert">
+          You are signed in as <b>{current}</b> now, and the link would replace that. If you made it for{' '}
+          {userID}, send it to them unused.
+        </p>
+      )}
       <NeedsScript site={site} />
       <form method="post" action={SIGN_IN_PATH}>
+        <KeyField />
         <input type="hidden" name="link" value={secret} />
+        <input type="hidden" name="next" value="" data-recall-return-path />
+        {isSwitch && <input type="hidden" name="replaces" value={current} />}
         <div class="actions">
-          <button type="submit" class="primary">
-            Sign in
+          {isSwitch && (
+            <a class="button primary" href="/dashboard">
+              Stay signed in as {current}
+            </a>
+          )}
+          <button type="submit" class={isSwitch ? undefined : 'primary'}>
+            {isSwitch ? `Switch to ${userID}` : 'Sign in'}
           </button>
         </div>
       </form>

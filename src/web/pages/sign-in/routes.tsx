@@ -1,16 +1,20 @@
 // These routes sign a browser in to the dashboard with a login link, and sign it out.
 import type { Context } from 'hono';
-import { isLiveLoginLink, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../../auth/login/links.js';
+import { findLinkUser, LOGIN_LINK_MS, SIGN_IN_PATH } from '../../../auth/login/links.js';
 import {
   type BrowserProof,
   DASHBOARD_SESSION_MS,
   endDashboardSessions,
+  findDashboardSession,
   startSessionByLink,
 } from '../../../auth/login/sessions.js';
+import { findSignIn } from '../../../auth/oauth/sign-ins.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { dashboardCookie } from '../../cookies.js';
 import { readSameOriginForm } from '../../forms.js';
 import { redirect, render } from '../../layout.js';
+import { setNotice } from '../../notice.js';
+import { Problem, ProblemPage } from '../../problem.js';
 import { EVERYONE, type Router } from '../../router.js';
 import { findSession } from '../../session.js';
 import { findSignInMethods } from './methods.js';
@@ -22,6 +26,16 @@ const DEAD_LINK = 'That link has been used, has expired or is incomplete. Get a 
 export function addSignInRoutes(router: Router, context: PageContext): void {
   const { services } = context;
   const { site } = services;
+
+  async function showLink(c: Context<AppEnv>, secret: string, next: string | undefined): Promise<Response> {
+    const current = (await findSession(c, context))?.userID;
+    const userID = await findLinkUser(services, secret);
+    if (userID !== undefined)
+      return render(c, <LinkPage site={site} secret={secret} userID={userID} current={current} />);
+    if (current === undefined) return showSignIn(c, context, { next, error: DEAD_LINK }, 400);
+    const advice = `It has been used, has expired or is incomplete. You are still signed in as ${current}.`;
+    return render(c, <ProblemPage problem={new Problem(400, 'That link no longer works', advice)} />, 400);
+  }
 
   for (const path of ['/dashboard', '/dashboard/']) {
     router.get({ path, access: 'open' }, async (c) =>
@@ -37,9 +51,7 @@ export function addSignInRoutes(router: Router, context: PageContext): void {
       const next = toReturnPath(c.req.query('next'));
       return (await findSession(c, context)) ? redirect(c, next) : showSignIn(c, context, { next });
     }
-    const response = (await isLiveLoginLink(services, secret))
-      ? await render(c, <LinkPage site={site} secret={secret} />)
-      : await showSignIn(c, context, { next: dashboardCookie(c, site, 'next').get(), error: DEAD_LINK }, 400);
+    const response = await showLink(c, secret, dashboardCookie(c, site, 'next').get());
     // This URL holds the secret, which must not be in a Referer even to ourselves: a proxy may log that.
     response.headers.set('referrer-policy', 'strict-origin');
     return response;
@@ -47,12 +59,15 @@ export function addSignInRoutes(router: Router, context: PageContext): void {
 
   router.post({ path: SIGN_IN_PATH, access: 'open' }, async (c) => {
     const form = await readSameOriginForm(c, context);
-    const next = form.get('next') ?? dashboardCookie(c, site, 'next').get();
+    const next = form.get('next') || dashboardCookie(c, site, 'next').get();
     const given = (form.get('link') ?? '').trim();
-    const proof = await startSessionByLink(services, URL.parse(given)?.searchParams.get('link') ?? given);
-    return proof
-      ? completeSignIn(c, context, proof, next)
-      : showSignIn(c, context, { next, error: DEAD_LINK }, 400);
+    const secret = URL.parse(given)?.searchParams.get('link') ?? given;
+    const current = (await findSession(c, context))?.userID;
+    // Another user's link replaces a session only from the page that has named both users.
+    const mayReplace =
+      current === undefined || [form.get('replaces'), await findLinkUser(services, secret)].includes(current);
+    const proof = mayReplace && (await startSessionByLink(services, secret));
+    return proof ? completeSignIn(c, context, proof, next) : showLink(c, secret, next);
   });
 
   router.post({ path: '/dashboard/sign-out', access: EVERYONE }, async (c, { session, form }) => {
@@ -94,14 +109,32 @@ export async function showSignIn(
 /** Signs in the browser of someone who has just proved who they are. */
 export async function completeSignIn(
   c: Context<AppEnv>,
-  { services }: PageContext,
+  context: PageContext,
   proof: BrowserProof,
-  next: string | null | undefined,
+  wanted: string | null | undefined,
 ): Promise<Response> {
-  const { site } = services;
+  const { site } = context.services;
+  let next = toReturnPath(wanted);
+  if (await isClosedConsent(context, next, proof)) {
+    next = '/dashboard';
+    const text =
+      'You are signed in. The app that was waiting has timed out or been answered. If you still want it, connect again from the app.';
+    setNotice(c, context, { role: 'status', text });
+  }
   dashboardCookie(c, site, 'owner').set(proof.cookie, DASHBOARD_SESSION_MS);
   dashboardCookie(c, site, 'next').clear();
-  return site.isLoopback
-    ? render(c, <SignedInPage ownerKey={proof.key} next={toReturnPath(next)} />)
-    : redirect(c, toReturnPath(next));
+  return site.isLoopback ? render(c, <SignedInPage ownerKey={proof.key} next={next} />) : redirect(c, next);
+}
+
+/** Whether this is the consent page of a request that the newly signed-in user can no longer answer. */
+async function isClosedConsent(
+  { services }: PageContext,
+  path: string,
+  proof: BrowserProof,
+): Promise<boolean> {
+  const { pathname, searchParams } = new URL(path, services.site.origin);
+  if (pathname !== '/consent') return false;
+  const signIn = await findSignIn(services, searchParams.get('request') ?? '');
+  const session = await findDashboardSession(services, proof.cookie);
+  return !signIn || (signIn.keyHash !== null && signIn.userID !== session?.userID);
 }

@@ -21,7 +21,8 @@ import { abridge } from '../../components/abridge.js';
 import { requireFreshForm, StaleNotice } from '../../components/stale-form.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
-import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
+import { type FormRefusal, redirectWithNotice, setReceipt, toFormRefusal } from '../../notice.js';
+import type { UserWarnings } from '../../page-parts.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../router.js';
 import editorStyles from '../../styles/editor.css?inline';
@@ -46,6 +47,11 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     return user;
   }
 
+  async function findWarnings(user: User): Promise<UserWarnings> {
+    const warnings = context.features.map((feature) => feature.warnAboutUser?.(context.services, user));
+    return Object.assign({}, ...(await Promise.all(warnings)));
+  }
+
   async function showList(
     c: Context<AppEnv>,
     session: SessionUser,
@@ -68,7 +74,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     );
   }
 
-  function showUser(
+  async function showUser(
     c: Context<AppEnv>,
     session: SessionUser,
     user: User,
@@ -83,6 +89,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
         <UserPage
           user={user}
           typed={typed}
+          warnings={await findWarnings(user)}
           protection={findProtection(session.userID, user.id)}
           mayLink={mayCreateLoginLink(session.userID, user.id)}
         />
@@ -103,7 +110,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
       return tell(
         c,
         linkToUser(user.id),
-        `${user.id} was added. Make them a sign-in link below.${warnIfNoAccess(user)}`,
+        `${user.id} was added. To let them in, make a sign-in link below.${warnIfNoAccess(user)}`,
       );
     } catch (error) {
       return showList(c, session, toFormRefusal('Nobody was added', error, form));
@@ -123,11 +130,12 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
         requireFreshForm(form, toUserState(current), toUserState(current, edit));
         return edit;
       });
-      return tell(
-        c,
-        linkToUser(user.id),
-        `${`Saved. ${explainDroppedRules(saved)}`.trim()}${warnIfNoAccess(saved)}${describeRevokedTunnels(saved)}`,
-      );
+      const willLast = (await findWarnings(saved)).now === undefined;
+      const outcome = willLast ? 'Saved.' : 'Saved, but single sign-on will undo it, as explained below.';
+      return redirectWithNotice(c, context, linkToUser(user.id), {
+        role: willLast ? 'status' : 'alert',
+        text: `${`${outcome} ${explainDroppedRules(saved)}`.trim()}${warnIfNoAccess(saved)}${describeRevokedTunnels(saved)}`,
+      });
     } catch (error) {
       return showUser(c, session, await requireUser(c), toFormRefusal('Nothing was saved', error, form));
     }
@@ -141,6 +149,7 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
       throw new Problem(403, 'No link was made', advice, BACK);
     }
     const link = await issueLoginLink(viaDashboard(context.services, session), user.id, site.origin);
+    setReceipt(c, linkToUser(user.id), 'The link is shown only once. If you did not copy it, make another.');
     const page = { ...PAGE, session, title: 'Sign-in link', script: snippetsScript };
     return renderDashboard(c, context, page, <LinkPage id={user.id} link={link} site={site} />);
   });
@@ -149,7 +158,11 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     const user = await requireUser(c);
     try {
       const effects = await removeUser(viaDashboard(context.services, session), user.id);
-      return tell(c, USERS_PATH, `${user.id} was removed.${describeRevokedTunnels(effects)}`);
+      const { ifRemoved = '' } = await findWarnings(user);
+      return redirectWithNotice(c, context, USERS_PATH, {
+        role: ifRemoved ? 'alert' : 'status',
+        text: `${user.id} was removed.${describeRevokedTunnels(effects)} ${ifRemoved}`.trim(),
+      });
     } catch (error) {
       return showList(c, session, toFormRefusal('Nobody was removed', error));
     }
@@ -181,14 +194,15 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
 function warnIfNoAccess({ level, ceilings }: User): string {
   const isStranded = level !== 'viewer' && ceilings.some((rules) => rules.length === 0);
   return isStranded
-    ? ' They reach nothing until they, or a group of theirs, have a ceiling that covers something.'
+    ? ' They cannot use any tool until you give them, or one of their groups, a ceiling.'
     : '';
 }
 
 function describeRevokedTunnels({ revokedTunnels }: UserChangeEffects): string {
   const names = abridge(revokedTunnels.join(', '), 300);
   return (
-    names && ` Rotate the token of ${names} on the Tunnels page: the one that they were shown has ended.`
+    names &&
+    ` Rotate the token of ${names} on the Tunnels page: the one that they were shown no longer works.`
   );
 }
 

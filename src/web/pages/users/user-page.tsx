@@ -7,6 +7,7 @@ import { ConfirmButton } from '../../components/confirm-button.js';
 import { SessionForm } from '../../components/session-form.js';
 import { Snippet } from '../../components/snippet.js';
 import { VersionField } from '../../components/stale-form.js';
+import type { UserWarnings } from '../../page-parts.js';
 import { CeilingSummary } from './ceiling-fields.js';
 import { linkToUser, toUserState, USERS_PATH, UserFields, writeUser } from './user-fields.js';
 
@@ -17,9 +18,10 @@ interface Props {
   /** This says why this admin can neither demote nor remove the user, if they cannot. */
   readonly protection: string | undefined;
   readonly mayLink: boolean;
+  readonly warnings: UserWarnings;
 }
 
-export function UserPage({ user, typed, protection, mayLink }: Props): JSX.Element {
+export function UserPage({ user, typed, protection, mayLink, warnings }: Props): JSX.Element {
   const { id, email, ceilings } = user;
   const path = linkToUser(id);
   return (
@@ -33,6 +35,7 @@ export function UserPage({ user, typed, protection, mayLink }: Props): JSX.Eleme
         <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>Activity</a>
       </p>
       {user.suspension && <p class="notice">{explainSuspension(id, user.suspension)}</p>}
+      {warnings.now && <p class="notice">{warnings.now}</p>}
       <SessionForm action={path} class="card">
         <VersionField state={toUserState(user)} typed={typed} />
         <UserFields values={typed ?? writeUser(user)} levelIsFixed={protection} />
@@ -46,7 +49,7 @@ export function UserPage({ user, typed, protection, mayLink }: Props): JSX.Eleme
         <section class="card" aria-labelledby="link">
           <h2 id="link">Sign-in link</h2>
           <p>
-            It signs one browser in as {id}, within 10 minutes.{' '}
+            A link signs one browser in as {id}, and must be used within 10 minutes.{' '}
             {user.level === 'viewer'
               ? 'A viewer cannot add a passkey, and needs a new link after 7 days.'
               : 'They can then add a passkey.'}
@@ -59,11 +62,14 @@ export function UserPage({ user, typed, protection, mayLink }: Props): JSX.Eleme
       {!protection && (
         <section class="card" aria-labelledby="remove">
           <h2 id="remove">Remove the user</h2>
-          <p>Their grants, tokens, passkeys, linked accounts and webhooks go with them. The trail stays.</p>
+          <p>
+            This disconnects their clients, and deletes their agent tokens, passkeys, linked accounts and
+            webhooks. Their entries under Activity stay.
+          </p>
+          {warnings.ifRemoved && <p class="notice">{warnings.ifRemoved}</p>}
           <div class="actions">
             <ConfirmButton action={`${path}/remove`} verb="Remove" subject={id}>
-              They are signed out, and their clients lose access at once. What they had cannot be brought
-              back.
+              They are signed out, and their clients lose access at once. This cannot be undone.
             </ConfirmButton>
           </div>
         </section>
@@ -77,13 +83,14 @@ export function LinkPage({ id, link, site }: { id: string; link: string; site: S
     <div class="editor">
       <h1>A sign-in link for {id}</h1>
       <p class="lead">
-        Whoever opens it is signed in as {id}, so send it to them alone. It works once, for 10 minutes.
+        Anyone who opens this link can sign in as {id}, so send it only to them. It works once, for 10
+        minutes.
       </p>
       <div class="card">
         <Snippet subject="the link" text={link} />
         {site.isLoopback && (
           <small>
-            It opens on the gateway’s machine only. For another, set <code>publicUrl</code>.
+            It works only on the gateway’s machine. To use it elsewhere, set <code>publicUrl</code>.
           </small>
         )}
       </div>
