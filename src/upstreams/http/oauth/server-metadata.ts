@@ -40,7 +40,7 @@ export async function findServerMetadata(
 async function findPublished(
   fetch: Fetch,
   issuers: readonly string[],
-  { issuer, authServerMetadataUrl, clientSecret, tokenUrl }: UpstreamOAuthConfig,
+  { issuer, authServerMetadataUrl, tokenUrl }: UpstreamOAuthConfig,
 ): Promise<Published | undefined> {
   if (authServerMetadataUrl) {
     const found = await fetchMetadata(fetch, [authServerMetadataUrl], issuer);
@@ -52,11 +52,11 @@ async function findPublished(
   // A server may publish endpoints of its own under the issuer's name, which the issuer's metadata lacks.
   const named = await findFirst(fetch, issuers).catch(() => undefined);
   if (!named || !isSameIssuer(named.issuer, issuer)) return findOwnMetadata(fetch, [issuer]);
-  if (!clientSecret || tokenUrl || isSameOrigin(named.token_endpoint, issuer)) return named;
+  if (tokenUrl || isSameOrigin(named.token_endpoint, issuer)) return named;
   const own = await findOwnMetadata(fetch, [issuer]).catch(() => undefined);
   if (own) return own;
   throw new Error(
-    `it would have the client's secret sent to ${quote(named.token_endpoint, 200)}, which is not at its "oauth.issuer". If that is right, make it the server's "oauth.tokenUrl"`,
+    `it would have the sign-in's code and any secret sent to ${quote(named.token_endpoint, 200)}, which is not at its "oauth.issuer". If that is right, make it the server's "oauth.tokenUrl"`,
   );
 }
 

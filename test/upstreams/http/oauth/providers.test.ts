@@ -124,10 +124,13 @@ test('metadata may claim an issuer on another origin if the entry names it', asy
   expect(await finish(await start(), { iss: other.origin })).toMatchObject(SIGNED_IN);
 });
 
-test("a client's secret goes only to the configured issuer, whatever the server claims", async () => {
+test.for([
+  ["a client's secret", CLIENT],
+  ["a public client's code", {}],
+])('%s goes only to the configured issuer, whatever the server claims', async ([, client]) => {
   const own = await setupScriptedIssuer();
   const { start, finish, issuer } = await setupSignIn({
-    entry: { oauth: { ...CLIENT, issuer: own.origin } },
+    entry: { oauth: { ...client, issuer: own.origin } },
   });
   for (const metadata of [{}, { issuer: own.origin }]) {
     issuer.metadata = metadata;
