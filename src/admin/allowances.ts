@@ -31,7 +31,15 @@ export async function listAllowances(
   if (grantIDs?.length === 0) return [];
   const rows = await selectAllowances(store.db, clock.now())
     .selectAll()
-    .where('grantId', 'in', store.db.selectFrom('grants').select('id').where('endedAt', 'is', null))
+    .where((eb) =>
+      eb.exists(
+        eb
+          .selectFrom('grants')
+          .select('id')
+          .whereRef('grants.id', '=', 'allowances.grantId')
+          .where('endedAt', 'is', null),
+      ),
+    )
     .$if(grantIDs !== undefined, (query) => query.where('grantId', 'in', grantIDs ?? []))
     .orderBy('server')
     .orderBy('tool')
