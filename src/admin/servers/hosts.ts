@@ -89,7 +89,11 @@ export async function isHostAllowed(
 }
 
 /** Lists these servers' hosts, except for the refused ones that their entries allow or deny by now. */
-export async function listHosts(db: Database, entries: readonly NamedEntry[]): Promise<ServerHost[]> {
+export function listHosts({ store }: QueryContext, entries: readonly NamedEntry[]): Promise<ServerHost[]> {
+  return readHosts(store.db, entries);
+}
+
+async function readHosts(db: Database, entries: readonly NamedEntry[]): Promise<ServerHost[]> {
   const allowed = await db.selectFrom('allowedHosts').selectAll().orderBy('destination').execute();
   const refused = await db.selectFrom('refusedHosts').selectAll().orderBy('destination').execute();
   return entries.flatMap((entry) => [
@@ -142,7 +146,7 @@ export function allowHost(
 ): Promise<void> {
   const key = { server: entry.name, destination };
   return store.transact(async ({ db }) => {
-    const host = (await listHosts(db, [entry])).find((found) => found.destination === destination);
+    const host = (await readHosts(db, [entry])).find((found) => found.destination === destination);
     if (!host)
       throw new OperatorError(`server ${quote(entry.name)} has no refused host ${quote(destination)}.`);
     if (host.configFix) throw new OperatorError(`${destination} was not allowed. ${host.configFix}`);

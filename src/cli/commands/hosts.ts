@@ -8,8 +8,8 @@ import { quote } from '../../platform/text.js';
 import { formatTime, sayListing } from '../support/print.js';
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
-  return withInstallation(config, output, async ({ store }) => {
-    const hosts = (await listHosts(store.db, config.servers)).map((host) => ({
+  return withInstallation(config, output, async (installation) => {
+    const hosts = (await listHosts(installation, config.servers)).map((host) => ({
       ...host,
       id: `${host.server} ${host.destination}`,
       at: new Date(host.at).toISOString(),

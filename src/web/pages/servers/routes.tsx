@@ -86,7 +86,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
             server={server}
             featureServer={describeServer(server.serverCatalog)}
             query={{ page, find }}
-            hosts={await listHosts(services.store.db, running ? [running.config] : [])}
+            hosts={await listHosts(services, running ? [running.config] : [])}
           />,
         );
       const tool = requireTool(server, toolName);

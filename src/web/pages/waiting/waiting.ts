@@ -27,7 +27,7 @@ export async function listWaitingHosts(
 ): Promise<ServerHost[]> {
   if (user.level !== 'admin') return [];
   const hosts = await listHosts(
-    services.store.db,
+    services,
     catalog.servers.flatMap(({ running }) => running?.config ?? []),
   );
   return hosts.filter(({ state }) => state === 'refused');
