@@ -95,7 +95,9 @@ test('a server that names another issuer later does not get the secret sent ther
 
 test('a REST API gets a token, a new one after a 401, and shows neither', async () => {
   const issuer = await setupScriptedIssuer();
-  let accepted = 'Bearer access-1';
+  // A result is masked only for values of 16 characters or more.
+  issuer.answer = { access_token: 'a-long-access-token-1' };
+  let accepted = 'Bearer a-long-access-token-1';
   const api = await startAPI(({ headers: { authorization } }, response) =>
     sendJSON(response, authorization === accepted ? 200 : 401, { sent: authorization }),
   );
@@ -114,6 +116,7 @@ test('a REST API gets a token, a new one after a 401, and shows neither', async 
   await expect.poll(client.listNames).toContain('api_make');
 
   expect(await client.callText('api_make')).toMatch(/^{"sent":"Bearer (\*\*\*|\[\w+)/);
+  issuer.answer = {};
   accepted = 'Bearer access-2';
   expect((await client.call('api_make')).result.isError).toBeFalsy();
   accepted = 'nothing';
