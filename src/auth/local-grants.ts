@@ -2,7 +2,7 @@
 
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { insertGrant, revokeGrant } from '../access/grants/grant-store.js';
+import { insertGrant, revokeGrantIn } from '../access/grants/grant-store.js';
 import { inheritRestrictions } from '../access/grants/restrictions.js';
 import type { Rule } from '../access/grants/rules.js';
 import type { Clock } from '../platform/clock.js';
@@ -11,6 +11,9 @@ import { holdDataFolder, isDataFolderHeld } from '../store/data-folder.js';
 import type { Store } from '../store/store.js';
 import { OWNER_ID } from '../store/tables.js';
 import { LOCAL_TOKEN_PREFIX } from './token-lookup.js';
+
+/** `gatehouse doctor` probes with a grant of this name, which allows nothing and so is not audited. */
+export const PROBE_NAME = 'doctor';
 
 export interface LocalGrantContext {
   readonly store: Store;
@@ -58,7 +61,7 @@ export async function holdLocalGrant(
     // An ended grant cannot be edited, so it passes its restrictions on only once.
     for (const { id, endedAt } of earlier)
       if (endedAt !== null) await db.deleteFrom('grants').where('id', '=', id).execute();
-    await insertGrant(db, {
+    const values = {
       id,
       userId: OWNER_ID,
       kind: 'local',
@@ -72,7 +75,9 @@ export async function holdLocalGrant(
       expiresAt,
       search: Number(search),
       createdAt: context.clock.now(),
-    });
+    } as const;
+    if (name === PROBE_NAME && rules.length === 0) await db.insertInto('grants').values(values).execute();
+    else await insertGrant(db, values);
   });
   return {
     id,
@@ -105,7 +110,15 @@ export async function dropAbandonedLocalGrants(context: LocalGrantContext): Prom
  */
 async function dropGrant(context: LocalGrantContext, id: string): Promise<void> {
   const { store, clock } = context;
-  await revokeGrant(store, id, 'expired', clock.now());
+  await store.transact(async (change) => {
+    const row = change.db.deleteFrom('grants').where('id', '=', id);
+    const wasProbe = await row
+      .where('name', '=', PROBE_NAME)
+      .where('rules', '=', '[]')
+      .returning('id')
+      .executeTakeFirst();
+    await (wasProbe ? change.publish('grant-ended', id) : revokeGrantIn(change, id, 'expired', clock.now()));
+  });
   rmSync(lockFolderOf(context, id), { recursive: true, force: true });
   await store.db
     .deleteFrom('grants')
