@@ -2,6 +2,7 @@
 import { listAutomaticAskServers } from '../access/grants/ask-rules.js';
 import type { Grant, GrantRow, Setup } from '../access/grants/grant.js';
 import { findGrant, type GrantEdit, revokeGrantIn, updateGrant } from '../access/grants/grant-store.js';
+import { formatRule, type Rule } from '../access/grants/rules.js';
 import { requireTryOutGrant } from '../access/grants/try-out-grant.js';
 import type { Actor, User } from '../access/users/user.js';
 import { findUser, requireUser } from '../access/users/user-store.js';
@@ -42,6 +43,21 @@ export function editGrant(
         edit.rules || edit.askRules ? listAutomaticAskServers(JSON.parse(grant.askRules)) : [],
     };
   });
+}
+
+/** Removes and adds rules. A rule that the grant lacks is refused, since removing it would take nothing away. */
+export function amendRules(grant: GrantRow, added: readonly Rule[], removed: readonly string[]): Rule[] {
+  const rules = new Map((JSON.parse(grant.rules) as Rule[]).map((rule) => [formatRule(rule), rule]));
+  const present = [...rules.keys()].join(' ') || 'none';
+  for (const text of new Set(removed)) {
+    if (!rules.delete(text.normalize()))
+      throw new OperatorError(
+        `the grant has no rule ${quote(text)}, so nothing was changed. Its rules are: ${present}`,
+        2,
+      );
+  }
+  for (const rule of added) rules.set(formatRule(rule), rule);
+  return [...rules.values()];
 }
 
 /** Revokes a grant with its tokens and its open streams. Returns false if the actor has no such grant to revoke. */

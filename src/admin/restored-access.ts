@@ -82,6 +82,7 @@ function carry(pair: DatabasePair): string[] {
   counts.push([keepSecretsChanged(pair, fork), 'changed secret']);
   for (const table of SINGLE_USE_TABLES) if (pair.has(table)) pair.keepUnchanged(table);
   takeNewerTokens(pair);
+  if (fork === Infinity) takeAgentTokens(pair);
   if (fork === Infinity) takeSignIns(pair, renames);
   counts.push([endSuspendedAccess(pair), 'suspended user']);
   return counts.filter(([count]) => count > 0).map(([count, noun]) => plural(count, noun));
@@ -243,6 +244,12 @@ function takeNewerTokens(pair: DatabasePair): void {
   }
   pair.upsert('rotations', 'refreshId in (select id from main.oauthRefreshToken)');
   if (pair.has('unsentAnswers')) pair.run('delete from main.unsentAnswers where grantId in refreshed');
+}
+
+/** A token that was rotated since the backup may have leaked. */
+function takeAgentTokens(pair: DatabasePair): void {
+  pair.run(`update main.grants as own set tokenHash = now.tokenHash, expiresAt = now.expiresAt
+    from present.grants as now where now.id = own.id and own.kind = 'agent' and own.endedAt is null`);
 }
 
 /** The links to tunnelled services, the identity provider and remote servers, whose tokens rotate too. */

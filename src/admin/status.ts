@@ -10,7 +10,7 @@ import { listServes } from '../store/presence.js';
 import type { QueryContext } from './context.js';
 import type { Installation } from './installation.js';
 import { listServedServers } from './known-servers.js';
-import { listTunnels } from './servers/tunnels.js';
+import { addTunnels, listTunnels } from './servers/tunnels.js';
 
 const PROBE_MS = 5000;
 
@@ -46,6 +46,23 @@ export async function readStatus(installation: Installation) {
       warnings.push(`server ${quote(name)} ${problem}`);
   }
   return { report, warnings };
+}
+
+/** Lists the servers of the config and the tunnels, each with its state in the running gateway. */
+export async function listServers(installation: Installation) {
+  const { config, isRunning } = installation;
+  const { tunnels, records } = await readStoredServers(installation, '');
+  return addTunnels(config.servers, tunnels).map((entry) => {
+    const record = records.find(({ name }) => name === entry.name);
+    const live = isRunning ? record : undefined;
+    return {
+      id: entry.name,
+      type: 'cause' in entry ? null : entry.kind,
+      state: live?.state ?? ('cause' in entry ? entry.kind : 'stopped'),
+      tools: record?.toolCount ?? 0,
+      cause: live?.cause ?? ('cause' in entry ? entry.cause : null),
+    };
+  });
 }
 
 /** A process that is stopped or hung still holds its data folder, so only an answer shows that it serves. */

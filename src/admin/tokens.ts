@@ -1,7 +1,8 @@
-// An agent token is a grant with one long-lived token, for a client that cannot open a browser. This module creates
-// and revokes such tokens.
+// An agent token is a grant with one long-lived token, for a client that cannot open a browser. This module creates,
+// rotates and revokes such tokens.
 import { insertGrant, requireGrantee } from '../access/grants/grant-store.js';
 import type { Rule } from '../access/grants/rules.js';
+import { recordEvent } from '../audit/entries.js';
 import { AGENT_TOKEN_PREFIX } from '../auth/token-lookup.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { createID, createSecret, digest } from '../platform/secrets.js';
@@ -92,12 +93,53 @@ export async function describeAgentTokens(installation: Installation): Promise<L
   return (await describeGrants(installation)).filter(({ kind }) => kind === 'agent');
 }
 
-/** Revokes a token by its name, which is the owner's unless `userID` is given, or by its id. Returns its name. */
+/** Returns the token's name. */
 export async function revokeAgentToken(
   installation: Installation,
   name: string,
   userID: string | undefined,
 ): Promise<string> {
+  const token = await requireAgentToken(installation, name, userID);
+  if (!(await revokeGrantByID(installation, token.id))) throw noSuchToken(name);
+  return token.name;
+}
+
+/** Replaces a token, whose grant stays. The old one ends at once. Without `lifetimeMs`, the expiry stays too. */
+export async function rotateAgentToken(
+  installation: Installation,
+  name: string,
+  { userID, lifetimeMs }: { userID: string | undefined; lifetimeMs: number | undefined },
+): Promise<string> {
+  const { store, clock, actor } = installation;
+  const grant = await requireAgentToken(installation, name, userID);
+  const token = AGENT_TOKEN_PREFIX + createSecret();
+  await store.transact(async ({ db }) => {
+    const rotated = await db
+      .updateTable('grants')
+      .set({ tokenHash: digest(token), expiresAt: lifetimeMs && clock.now() + lifetimeMs })
+      .where('id', '=', grant.id)
+      .where('endedAt', 'is', null)
+      .returning('id')
+      .executeTakeFirst();
+    if (!rotated) throw noSuchToken(name);
+    await recordEvent(db, clock.now(), {
+      kind: 'grant',
+      outcome: 'rotated',
+      userId: grant.user,
+      grantId: grant.id,
+      client: grant.name,
+      detail: `by ${actor.userID}, via the ${actor.via}`,
+    });
+  });
+  return token;
+}
+
+/** Finds a token by its name, which is the owner's unless `userID` is given, or by its id. */
+async function requireAgentToken(
+  installation: Installation,
+  name: string,
+  userID: string | undefined,
+): Promise<ListedGrant> {
   const tokens = await describeAgentTokens(installation);
   const namesakes = tokens.filter((grant) => grant.name === name);
   const token =
@@ -108,9 +150,12 @@ export async function revokeAgentToken(
       `${quote(userID ?? OWNER_ID)} has no token ${quote(name)} in force. For another's, add ${namesakes.map((grant) => `--user ${grant.user}`).join(' or ')}.`,
     );
   }
-  if (!token || !(await revokeGrantByID(installation, token.id)))
-    throw new OperatorError(
-      `no token ${quote(name)} is in force. "gatehouse tokens list" shows those that are.`,
-    );
-  return token.name;
+  if (!token) throw noSuchToken(name);
+  return token;
+}
+
+function noSuchToken(name: string): OperatorError {
+  return new OperatorError(
+    `no token ${quote(name)} is in force. "gatehouse tokens list" shows those that are.`,
+  );
 }

@@ -1,5 +1,6 @@
 // The features of each run mode. A feature's entry point is small, and loads the rest of it only when that is needed.
 
+import { answerCommands } from '../admin/servers/remote-control.js';
 import { startAccounts } from '../features/accounts/feature.js';
 import type { Feature, FeatureContext } from '../features/feature.js';
 import { startMetrics } from '../features/metrics/feature.js';
@@ -14,6 +15,9 @@ type StartFeature = (context: FeatureContext, deployment: Deployment) => Feature
 const tunnels: StartFeature = (context, deployment) => startTunnels(context, deployment.tunnels);
 const webhooks: StartFeature = (context, deployment) =>
   startWebhooks(context, deployment.loadForwarderHosting);
+const remoteControl: StartFeature = ({ services, onStop }) => ({
+  attach: async (servers) => onStop(answerCommands(services, (name) => servers.findUpstream(name))),
+});
 
 /** They start in this order. The tunnel comes before webhooks, because a tunnel can take the inbox's name. */
 export const SERVE_FEATURES: readonly StartFeature[] = [
@@ -22,6 +26,7 @@ export const SERVE_FEATURES: readonly StartFeature[] = [
   tunnels,
   webhooks,
   startAccounts,
+  remoteControl,
 ];
 
 /** A private gateway has no public address. It lists the tunnels as offline, and leaves the inbox out. */

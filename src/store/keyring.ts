@@ -20,6 +20,7 @@ type Purpose =
   | 'replica-message'
   | 'request-state'
   | 'server-identity'
+  | 'server-reply'
   | 'session'
   | 'sign-in-code'
   | 'sso'

@@ -15,6 +15,9 @@ type Topic =
   | 'pins-changed'
   /** Carries the secret's name. */
   | 'secret-changed'
+  /** A command's request to the running gateways, and each one's sealed reply. */
+  | 'server-asked'
+  | 'server-replied'
   | 'tunnels-changed'
   | 'upstream-signed-in'
   /** Carries the user's id and the server's name, as a JSON pair. */

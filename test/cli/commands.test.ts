@@ -34,7 +34,6 @@ test.each([
   ['servers add notes npx -y notes', 'NAME -- COMMAND'],
   ['login alice', '"gatehouse login [--user <name>]"'],
   ['users delete alice', '"gatehouse users" has: add, list, remove'],
-  ['servers list', '"gatehouse status"'],
   ['tokens create --allow fx:read ci', 'name first'],
 ])('the slip "%s" is answered with the right form', async (line, hint) => {
   const { run } = setupFolder({ config });

@@ -42,7 +42,11 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
   test('nothing that was revoked, removed or spent since the backup comes back', async () => {
     const { gateway, team, tunnel, backUp, restore } = await setup({ webhooks: {} });
     await team.add('alice', { ceiling: ['*'] });
-    const tokens = [await team.token('owner', { name: 'laptop' }), await team.token('alice')];
+    const tokens = [
+      await team.token('owner', { name: 'laptop' }),
+      await team.token('alice'),
+      await team.token('owner', { name: 'leaked' }),
+    ];
     const kept = await team.token('owner');
     const oauth = await signIn(gateway);
     const tunnelTokens = [await tunnel(create, 'lab'), await tunnel(create, 'office')];
@@ -56,6 +60,7 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
 
     execute(gateway, 'delete from "allowedHosts"');
     await team.command('tokens.revoke', 'laptop');
+    const successor = (await gateway.run('tokens', 'rotate', 'leaked')).stdout.trim();
     await team.command('grants.revoke', (await team.list('grants')).find(({ kind }) => kind === 'oauth').id);
     await team.remove('alice');
     await team.add('bob');
@@ -75,7 +80,7 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     expect((await sendRaw(gateway, hook)).status).toBe(404);
     expect((await owner.get('/dashboard/clients')).status).toBe(302);
     expect((await useLink()).status).toBeGreaterThanOrEqual(400);
-    expect(await statusOf(gateway, kept)).toBe(200);
+    for (const token of [kept, successor]) expect(await statusOf(gateway, token)).toBe(200);
     expect((await dial(gateway, rotated)).status).toBe(101);
     expect(stdout).toMatch(/2 removed users.*3 ended grants.*1 removed host/s);
   });

@@ -3,18 +3,20 @@ import { isIPv6 } from 'node:net';
 import type { ImportCandidate } from '../../config/clients/import-candidates.js';
 import { type ImportResult, importCandidate } from '../../config/clients/importer.js';
 import type { Config } from '../../config/config.js';
-import { addEntry, type ConfigDraft } from '../../config/edit/draft.js';
+import { addEntry, type ConfigDraft, removeEntry, setEntryKey } from '../../config/edit/draft.js';
 import { checkEntry } from '../../config/edit/entry-check.js';
 import { editConfigFile } from '../../config/edit/file-editor.js';
 import { extractKeys, type KnownSecrets } from '../../config/edit/written-keys.js';
 import { projectDir } from '../../config/paths.js';
-import { findAllSources, findSources } from '../../config/servers/sources.js';
-import type { Table } from '../../config/table.js';
+import { findAllSources, findSources, type ServerSource } from '../../config/servers/sources.js';
+import { URL_KEYS } from '../../config/servers/translation.js';
+import { findValue, isTable, type Table } from '../../config/table.js';
 import type { Variables } from '../../config/variables.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { findServing, withStoreIfAny } from '../installation.js';
+import { requireSource } from './enabling.js';
 import { syncServers } from './identity-sync.js';
 import { listKnownSecrets, mayMoveKeys, storeKeys } from './key-storage.js';
 import { listTunnels } from './tunnels.js';
@@ -49,13 +51,56 @@ export async function addServer(
   await editConfigFile(config.path, async (draft) => {
     if (findSources(draft.root, config.path, process.cwd()).some((source) => source.name === name))
       throw new OperatorError(
-        `${config.path} already has a server ${quote(name)}; choose another name, or remove that one first.`,
+        `${config.path} already has a server ${quote(name)}; choose another name, or add --replace to change that one.`,
       );
     const edited = addEntry(draft, name, entry);
     await storeKeys(config, keys);
     return edited;
   });
   return { notes: verdict.notes, moved: [...keys.keys()] };
+}
+
+/** Changes what an entry runs or calls, as an edit by hand would. Its restrictions and other keys stay. */
+export const replaceServer: typeof addServer = async (config, name, written, output, { keepKeys } = {}) => {
+  const secrets = await listKnownSecrets(config);
+  await withStoreIfAny(config, (store) => syncServers(store, config, output));
+  const { entry, keys } =
+    keepKeys || !mayMoveKeys(config)
+      ? { entry: written, keys: new Map() }
+      : extractKeys(name, written, secrets);
+  let notes: readonly string[] = [];
+  await editConfigFile(config.path, async (draft) => {
+    const edited = retargetEntry(draft, requireSource(draft, name), entry);
+    const variables = listVariables(config, new Map([...secrets, ...keys]));
+    const verdict = checkEntry(name, requireSource(edited, name).value as Table, variables);
+    if (verdict.kind === 'faulty')
+      throw new OperatorError(`cannot change ${quote(name)}: ${verdict.problem}`, 2);
+    notes = verdict.notes;
+    await storeKeys(config, keys);
+    return edited;
+  });
+  return { notes, moved: [...keys.keys()] };
+};
+
+function retargetEntry(draft: ConfigDraft, { name, path, value }: ServerSource, entry: Table): ConfigDraft {
+  const has = (key: string) => findValue(value, [key]) !== undefined;
+  const urlKey = URL_KEYS.find(has) ?? 'url';
+  const originOf = (url: unknown) => URL.parse(String(url))?.origin;
+  // The entry's headers and sign-in stay, and must not go to another host.
+  if (
+    entry.has('url') ? originOf(findValue(value, [urlKey])) !== originOf(entry.get('url')) : !has('command')
+  ) {
+    throw new OperatorError(
+      `--replace changes a command to another, or a URL to another on the same origin. Edit ${quote(name)} in ${draft.path}, or remove it and add it again.`,
+      2,
+    );
+  }
+  let edited = has('args') && !entry.has('args') ? removeEntry(draft, [...path, 'args']) : draft;
+  for (const [key, item] of entry) {
+    if (isTable(item)) for (const pair of item) edited = setEntryKey(edited, [...path, key], ...pair);
+    else edited = setEntryKey(edited, path, key === 'url' ? urlKey : key, item);
+  }
+  return edited;
 }
 
 /** Copies other programs' servers into the config in one save, and returns what became of each. */

@@ -1,6 +1,7 @@
 // `gatehouse grants` lists, edits and revokes grants.
+import { formatRule } from '../../access/grants/rules.js';
 import { describeGrants, type ListedGrant } from '../../admin/grant-listings.js';
-import { editGrant, noSuchGrant, revokeGrantByID } from '../../admin/grants.js';
+import { amendRules, editGrant, noSuchGrant, revokeGrantByID } from '../../admin/grants.js';
 import { withInstallation } from '../../admin/installation.js';
 import { loadKnownServers } from '../../admin/known-servers.js';
 import { dropAbandonedLocalGrants } from '../../auth/local-grants.js';
@@ -26,6 +27,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
           returnsTo ??
           (kind === 'local' ? '(local client)' : kind === 'agent' ? '(agent token)' : '(dashboard)'),
         SINCE: ({ createdAt }) => formatTime(createdAt),
+        'LAST USED': ({ lastUsedAt }) => (lastUsedAt ? formatTime(lastUsedAt) : 'never'),
         RULES: formatRules,
       },
     });
@@ -55,6 +57,8 @@ export function formatRules(grant: ListedGrant): string {
 
 interface EditOptions {
   readonly allow?: string[];
+  readonly add?: string[];
+  readonly remove?: string[];
   /** `--no-ask` makes this false. */
   readonly ask?: string[] | false;
   readonly label?: string;
@@ -64,30 +68,39 @@ interface EditOptions {
 }
 
 export function edit(config: Config, options: EditOptions, output: Output, id: string): Promise<void> {
-  const { allow, ask, label, verifyOnDevice, callsPerMinute, search } = options;
-  if ([allow, ask, label, verifyOnDevice, callsPerMinute, search].every((value) => value === undefined)) {
+  const { allow, add, remove, ask, label, verifyOnDevice, callsPerMinute, search } = options;
+  if (
+    [allow, add, remove, ask, label, verifyOnDevice, callsPerMinute, search].every(
+      (value) => value === undefined,
+    )
+  ) {
     throw new OperatorError('say what to change; "gatehouse grants edit --help" lists the options.', 2);
   }
   return withInstallation(config, output, async (installation) => {
     const known = await loadKnownServers(installation);
+    const given = readRules(allow ?? add ?? [], known, output);
+    let rules = allow && given;
     const changes = {
-      rules: allow && readRules(allow, known, output),
       askRules: ask === undefined ? undefined : readRules(ask || [], known, output, 'ask'),
       label: label === undefined ? undefined : label.slice(0, 64) || null,
       verifyOnDevice,
       search,
       callsPerMinute: callsPerMinute === false ? null : readRateLimit(callsPerMinute),
     };
-    const { kind, user, endedAutomaticAsks } = await editGrant(installation, id, () => changes);
+    const { kind, user, endedAutomaticAsks } = await editGrant(installation, id, (grant) => {
+      if (add ?? remove) rules = amendRules(grant, given, remove ?? []);
+      return { ...changes, rules };
+    });
     output.say(`Edited grant ${id}. Some clients must refresh their tool list to see a change of rules.`);
+    if (rules && !allow) output.say(`It may now use: ${rules.map(formatRule).join(' ') || 'nothing'}`);
     if (endedAutomaticAsks.length > 0)
       output.say(
         `It is no longer asked about every call to ${endedAutomaticAsks.map((name) => quote(name)).join(', ')}; its ask rules alone apply.`,
       );
-    if (kind === 'local' && changes.rules)
+    if (kind === 'local' && rules)
       output.warn(
         'these rules last for this run. To keep them, change --allow of "gatehouse stdio" in the client\'s config.',
       );
-    if (changes.rules) warnIfWider(output, changes.rules, user);
+    if (rules) warnIfWider(output, rules, user);
   });
 }

@@ -8,9 +8,14 @@ import { createSite } from '../../http/site.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { OWNER_ID } from '../../store/tables.js';
+import { sayJSON } from '../support/print.js';
 
 /** The link is alone on stdout, so that it can be piped. */
-export function login(config: Config, { user = OWNER_ID }: { user?: string }, output: Output): Promise<void> {
+export function login(
+  config: Config,
+  { user = OWNER_ID, json }: { user?: string; json?: boolean },
+  output: Output,
+): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     const { serving, isRunning } = installation;
     const { level } = await getUser(installation, user);
@@ -19,6 +24,7 @@ export function login(config: Config, { user = OWNER_ID }: { user?: string }, ou
       throw new OperatorError('there is no URL to sign in at yet. Start "gatehouse serve" first.');
     }
     const link = await issueLoginLink(installation, user, origin);
+    if (json) return sayJSON(output, { user, link });
     output.say(link);
     output.log(renderUnicodeCompact(link, { border: 2 }));
     output.warn(

@@ -7,13 +7,13 @@ import { readStoredServers } from '../../admin/status.js';
 import type { Config } from '../../config/config.js';
 import { toPlain } from '../../config/table.js';
 import type { CatalogEntry } from '../../gateway/catalog/entries.js';
-import { JSONError, splitObject } from '../../mcp/scan-json.js';
 import { findLikelySpelling } from '../../platform/near-miss.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { type ExaminedServer, rebuildCatalog } from '../doctor/catalog.js';
 import { tryServers } from '../doctor/trial-run.js';
+import { readArguments } from '../support/arguments.js';
 import { sayJSON } from '../support/print.js';
 
 interface Options {
@@ -32,19 +32,6 @@ export function test(config: Config, options: Options, output: Output, name: str
     if (options.json) sayJSON(output, explanation);
     else sayExplanation(output, entry, explanation);
   });
-}
-
-function readArguments(text: string, maxDepth: number): string {
-  try {
-    splitObject(text, { maxDepth, uniqueKeys: true });
-    return text;
-  } catch (error) {
-    if (!(error instanceof JSONError)) throw error;
-    throw new OperatorError(
-      `--args must be one JSON object, such as '{"path":"/srv/a"}': ${error.message}.`,
-      2,
-    );
-  }
 }
 
 /** Applies the file's rules to the lists that the gateway last stored. A server that it has never listed is started. */

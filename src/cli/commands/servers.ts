@@ -1,9 +1,12 @@
-// `gatehouse servers` adds, renames and removes the config's servers.
+// `gatehouse servers` lists, edits and restarts the config's servers.
 
 import { withInstallation } from '../../admin/installation.js';
-import { addServer, type KeyOptions } from '../../admin/servers/adding.js';
+import { addServer, type KeyOptions, replaceServer } from '../../admin/servers/adding.js';
+import { setServerEnabled } from '../../admin/servers/enabling.js';
+import { askGateways } from '../../admin/servers/remote-control.js';
 import { removeServer } from '../../admin/servers/removal.js';
 import { renameServer, validateServerName } from '../../admin/servers/renaming.js';
+import { listServers } from '../../admin/status.js';
 import type { Config } from '../../config/config.js';
 import { anchorPaths } from '../../config/edit/relative-paths.js';
 import { projectDir } from '../../config/paths.js';
@@ -12,6 +15,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
 import { sayMovedKeys } from '../support/moved-keys.js';
+import { sayJSON, sayListing } from '../support/print.js';
 
 interface AddOptions extends KeyOptions {
   /** The arguments after the name. */
@@ -19,6 +23,24 @@ interface AddOptions extends KeyOptions {
   readonly commandLine: readonly string[] | undefined;
   readonly env?: readonly string[];
   readonly header?: readonly string[];
+  readonly replace?: boolean;
+  readonly json?: boolean;
+}
+
+export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
+  return withInstallation(config, output, async (installation) => {
+    sayListing(output, await listServers(installation), {
+      json,
+      empty: 'No servers. Add one with "gatehouse servers add", or "gatehouse servers import".',
+      columns: {
+        SERVER: ({ id }) => id,
+        TYPE: ({ type }) => type ?? '',
+        STATE: ({ state }) => state,
+        TOOLS: ({ tools }) => String(tools),
+        '': ({ cause }) => cause ?? '',
+      },
+    });
+  });
 }
 
 export async function add(config: Config, options: AddOptions, output: Output, typed: string): Promise<void> {
@@ -26,9 +48,22 @@ export async function add(config: Config, options: AddOptions, output: Output, t
   const cwd = process.cwd();
   const built = buildEntry(options);
   const entry = cwd === projectDir(config.path) ? built : anchorPaths(built, cwd, { alwaysRunsThere: false });
-  const { notes, moved } = await addServer(config, name, entry, output, options);
-  output.say(`Added ${quote(name)} to ${config.path}.`);
-  sayMovedKeys(config, moved, output);
+  const { notes, moved } = await (options.replace ? replaceServer : addServer)(
+    config,
+    name,
+    entry,
+    output,
+    options,
+  );
+  if (options.json) sayJSON(output, { name, config: config.path, secrets: moved });
+  else {
+    output.say(
+      options.replace
+        ? `Changed ${quote(name)} in ${config.path}. It keeps its rules.`
+        : `Added ${quote(name)} to ${config.path}.`,
+    );
+    sayMovedKeys(config, moved, output);
+  }
   for (const note of notes) output.warn(`warning: server ${quote(name)}: ${note}`);
   const added = config.reload().servers.find((server) => server.name === name);
   if (added?.kind === 'disabled')
@@ -52,6 +87,44 @@ export function rename(
     );
     if (changesToolNames)
       output.say("Its tools' names change with it, so some clients must refresh their tool list.");
+  });
+}
+
+export const enable = switchTo(true);
+export const disable = switchTo(false);
+
+function switchTo(isEnabled: boolean) {
+  return (config: Config, _options: object, output: Output, name: string): Promise<void> =>
+    withInstallation(config, output, async (installation) => {
+      await setServerEnabled(installation, name.normalize(), isEnabled);
+      output.say(`${isEnabled ? 'Enabled' : 'Disabled'} ${quote(name)} in ${config.path}.`);
+    });
+}
+
+export function restart(config: Config, _options: object, output: Output, name: string): Promise<void> {
+  return withInstallation(config, output, async (installation) => {
+    const replies = await askGateways(installation, 'restart', name.normalize());
+    const offline = replies.find(({ state }) => state === 'offline');
+    if (offline) throw new OperatorError(`${quote(name)} did not come back: ${offline.cause}`);
+    const isStarting = replies.some(({ state }) => state === 'starting');
+    output.say(`Restarted ${quote(name)}.${isStarting ? ' It is still starting.' : ''}`);
+  });
+}
+
+export function logs(
+  config: Config,
+  { json }: { json?: boolean },
+  output: Output,
+  name: string,
+): Promise<void> {
+  return withInstallation(config, output, async (installation) => {
+    const replies = await askGateways(installation, 'logs', name.normalize());
+    if (replies.every(({ lines }) => !lines))
+      throw new OperatorError(`${quote(name)} is not a local server, so its log is wherever it runs.`);
+    const lines = replies.flatMap((reply) => reply.lines ?? []);
+    if (json) return sayJSON(output, lines);
+    for (const line of lines) output.say(line);
+    if (lines.length === 0) output.warn(`${quote(name)} has written nothing on stderr.`);
   });
 }
 

@@ -1,7 +1,12 @@
-// `gatehouse tokens` creates, lists and revokes agent tokens.
+// `gatehouse tokens` creates, lists, rotates and revokes agent tokens.
 import { withInstallation } from '../../admin/installation.js';
 import { loadKnownServers } from '../../admin/known-servers.js';
-import { createAgentToken, describeAgentTokens, revokeAgentToken } from '../../admin/tokens.js';
+import {
+  createAgentToken,
+  describeAgentTokens,
+  revokeAgentToken,
+  rotateAgentToken,
+} from '../../admin/tokens.js';
 import { getUser } from '../../admin/users.js';
 import type { Config } from '../../config/config.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -10,7 +15,7 @@ import { quote } from '../../platform/text.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { warnIfWider } from '../support/ceilings.js';
 import { tryParseDuration } from '../support/duration.js';
-import { formatTime, sayListing } from '../support/print.js';
+import { formatTime, sayCreated, sayListing } from '../support/print.js';
 import { readRateLimit, readRules } from '../support/rules.js';
 import { formatRules } from './grants.js';
 
@@ -21,6 +26,7 @@ interface CreateOptions {
   readonly callsPerMinute?: string;
   readonly expires?: string;
   readonly search?: boolean;
+  readonly json?: boolean;
 }
 
 export function create(config: Config, options: CreateOptions, output: Output, name: string): Promise<void> {
@@ -39,9 +45,24 @@ export function create(config: Config, options: CreateOptions, output: Output, n
       commandLine: isRunning && serving ? serving.commandLine : null,
       lifetimeMs,
     };
-    output.say(await createAgentToken(installation, terms, config.limits.agentTokensPerUser));
+    const token = await createAgentToken(installation, terms, config.limits.agentTokensPerUser);
+    sayCreated(output, options, { name, user: user.id, token }, token);
     warnIfWider(output, terms.rules, user);
     output.warn('this token is not shown again. Send it as the header "Authorization: Bearer TOKEN".');
+  });
+}
+
+export function rotate(
+  config: Config,
+  options: Pick<CreateOptions, 'user' | 'expires' | 'json'>,
+  output: Output,
+  name: string,
+): Promise<void> {
+  const lifetimeMs = options.expires === undefined ? undefined : readLifetime(options.expires);
+  return withInstallation(config, output, async (installation) => {
+    const token = await rotateAgentToken(installation, name, { userID: options.user, lifetimeMs });
+    sayCreated(output, options, { name, token }, token);
+    output.warn('this token is not shown again. The old one has ended.');
   });
 }
 
@@ -56,6 +77,7 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
         USER: ({ user }) => user,
         CREATED: ({ createdAt }) => formatTime(createdAt),
         EXPIRES: ({ expiresAt }) => (expiresAt ? formatTime(expiresAt) : 'never'),
+        'LAST USED': ({ lastUsedAt }) => (lastUsedAt ? formatTime(lastUsedAt) : 'never'),
         RULES: formatRules,
       },
     });

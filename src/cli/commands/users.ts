@@ -9,9 +9,10 @@ import { detachFromProviders } from '../../features/sso/admin.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { formatReach, type ListOrNone, readCeiling, readListOrNone, sayReach } from '../support/ceilings.js';
-import { sayListing } from '../support/print.js';
+import { sayJSON, sayListing } from '../support/print.js';
 
 interface AddOptions {
+  readonly json?: boolean;
   /** This is as it was typed. An unknown level is refused when the user is added. */
   readonly level?: Level;
   readonly ceiling?: string[];
@@ -24,6 +25,8 @@ export function add(config: Config, options: AddOptions, output: Output, id: str
   return withInstallation(config, output, async (installation) => {
     const ceiling = options.ceiling && (await readCeiling(options.ceiling, installation, output));
     const user = await addUser(installation, { id, level, groups, ceiling }, { restore });
+    if (options.json)
+      return sayJSON(output, { id, level, groups: user.groups, reach: formatReach(user.ceilings) });
     output.say(`${restore ? 'Restored' : 'Added'} ${id}.`);
     await sayReach(installation, output, user);
     output.say(`To let them in, send them the link from "gatehouse login --user ${id}".`);

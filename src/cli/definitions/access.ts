@@ -1,5 +1,5 @@
 // This module defines the commands that manage tokens, clients and grants.
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { type Action, HELP_HINT } from '../support/action.js';
 import { RULES_HELP, SEARCH_HELP } from './help.js';
 
@@ -18,6 +18,7 @@ export function defineAccessCommands(program: Command, action: Action): void {
     .option('--calls-per-minute <count>', 'its rate limit (default: none)')
     .option('--search', SEARCH_HELP)
     .option('--expires <duration>', 'its lifetime, such as 90m, 12h or 30d (default: until revoked)')
+    .option('--json', 'print one JSON object')
     .addHelpText(
       'after',
       `${RULES_HELP}\n\nExample:\n  gatehouse tokens create ci --allow files:read 'memory/search_*' --expires 30d`,
@@ -28,6 +29,15 @@ export function defineAccessCommands(program: Command, action: Action): void {
     .description('List the tokens that are in force.')
     .option('--json', 'print a JSON array')
     .action(action(async () => (await import('../commands/tokens.js')).list));
+  tokens
+    .command('rotate <name>')
+    .description(
+      'Replace a token, and print the new one. It keeps its name and its rules, and the old one ends.',
+    )
+    .option('--user <name>', 'whose it is (default: owner)')
+    .option('--expires <duration>', 'its lifetime from now (default: it expires when the old one would have)')
+    .option('--json', 'print one JSON object')
+    .action(action(async () => (await import('../commands/tokens.js')).rotate));
   tokens
     .command('revoke <name>')
     .description('Revoke a token, from its next request on.')
@@ -65,7 +75,9 @@ export function defineAccessCommands(program: Command, action: Action): void {
   grants
     .command('edit <id>')
     .description("Change a grant's terms, from its next request on.")
-    .option('--allow <rule...>', 'replace what it may use')
+    .addOption(new Option('--allow <rule...>', 'replace what it may use').conflicts(['add', 'remove']))
+    .option('--add <rule...>', 'add to what it may use')
+    .option('--remove <rule...>', 'take away rules that it has')
     .option('--ask <rule...>', 'replace which calls are held for your approval')
     .option('--no-ask', 'hold only those that a server\'s own "ask" names')
     .option('--calls-per-minute <count>', 'limit its rate')

@@ -37,6 +37,7 @@ export function defineGatewayCommands(program: Command, action: Action): void {
     .command('login')
     .description('Print a single-use link into the dashboard, and its QR code.')
     .option('--user <name>', 'whom it signs in (default: owner)')
+    .option('--json', 'print one JSON object')
     .action(action(async () => (await import('../commands/login.js')).login));
 
   program

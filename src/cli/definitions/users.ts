@@ -22,6 +22,7 @@ export function defineUserCommands(program: Command, action: Action): void {
     .option('--ceiling <rule...>', 'what no grant of theirs can exceed')
     .option('--group <group...>', 'their groups')
     .option('--restore', 'let a removed user in again, on these terms')
+    .option('--json', 'print one JSON object')
     .addHelpText(
       'after',
       `${LEVELS_HELP}\n${RULES_HELP}\n\nExample:\n  gatehouse users add alice --ceiling files:read memory:all`,

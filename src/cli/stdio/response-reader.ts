@@ -21,7 +21,7 @@ const HEADROOM = 2;
 /** Hands on a response's messages, no faster than the client reads. Resolves to how the response ended. */
 export async function readMessages(
   response: IncomingMessage,
-  { pipe, limits }: { readonly pipe: ClientPipe; readonly limits: Limits },
+  { pipe, limits }: { readonly pipe?: ClientPipe; readonly limits: Limits },
   onMessage: (message: GatewayMessage) => void,
 ): Promise<'ended' | 'dropped' | 'oversized'> {
   const maxBytes = limits.upstreamMessageBytes * HEADROOM;
@@ -41,7 +41,7 @@ export async function readMessages(
   try {
     for await (const chunk of response) {
       feed(chunk);
-      await pipe.drained();
+      await pipe?.drained();
     }
     feed(Buffer.from('\n'));
     return wasOversized ? 'oversized' : 'ended';

@@ -6,6 +6,17 @@ export function sayJSON(output: Output, value: unknown): void {
   for (const line of JSON.stringify(value, null, 2).split('\n')) output.say(line);
 }
 
+/** Prints what a command has made: as JSON with `--json`, and otherwise as a line. */
+export function sayCreated(
+  output: Output,
+  { json }: { json?: boolean | undefined },
+  value: object,
+  line: string,
+): void {
+  if (json) sayJSON(output, value);
+  else output.say(line);
+}
+
 export function sayTable(
   output: Output,
   headings: readonly string[],
@@ -24,7 +35,7 @@ export function sayTable(
 }
 
 /** Prints a JSON array with `--json`, and otherwise a table, or a line that says what to do about an empty one. */
-export function sayListing<T extends { readonly id: string }>(
+export function sayListing<T>(
   output: Output,
   items: readonly T[],
   view: {

@@ -11,6 +11,7 @@ export function defineTunnelCommands(program: Command, action: Action): void {
   tunnels
     .command('create <name>')
     .description('Create a tunnelled server and print its token, once.')
+    .option('--json', 'print one JSON object')
     .addHelpText(
       'after',
       '\nThe name has lower-case letters, digits and "-". It needs no entry in the config.\n' +
@@ -26,6 +27,7 @@ export function defineTunnelCommands(program: Command, action: Action): void {
     .command('rotate <name>')
     .description('Print a new token. The old ones work until it is first used, and at most 24 hours.')
     .option('--now', 'end the old ones at once, and close their connection')
+    .option('--json', 'print one JSON object')
     .action(action(async () => (await import('./commands.js')).rotate));
   tunnels
     .command('revoke <name>')

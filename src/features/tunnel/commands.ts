@@ -1,20 +1,25 @@
 // The `gatehouse tunnels` commands.
 import { withInstallation } from '../../admin/installation.js';
 import { listServedServers } from '../../admin/known-servers.js';
-import { formatTime, sayListing } from '../../cli/support/print.js';
+import { formatTime, sayCreated, sayListing } from '../../cli/support/print.js';
 import type { Config } from '../../config/config.js';
 import type { Output } from '../../platform/output.js';
 import { plural } from '../../platform/text.js';
 import { checkTunnelName, createTunnel, revokeTunnel, rotateTunnel } from './admin.js';
 import { describeTunnels, NOT_SERVED, toTunnelStatus, writeConnectLine } from './descriptions.js';
 
-export function create(config: Config, _options: object, output: Output, name: string): Promise<void> {
+export function create(
+  config: Config,
+  options: { json?: boolean },
+  output: Output,
+  name: string,
+): Promise<void> {
   // Bad usage is reported before a store is opened.
   checkTunnelName(name, config.servers);
   return withInstallation(config, output, async (installation) => {
     const { serving, isRunning } = installation;
     const { token, narrowedGrants } = await createTunnel(installation, name, config.servers);
-    output.say(token);
+    sayCreated(output, options, { name, token }, token);
     if (narrowedGrants > 0)
       output.warn(`dropped the earlier rules for "${name}" from ${plural(narrowedGrants, 'grant')}.`);
     if (isRunning && serving?.commandLine) output.warn(`warning: ${NOT_SERVED.cause}.`);
@@ -27,12 +32,13 @@ export function create(config: Config, _options: object, output: Output, name: s
 
 export function rotate(
   config: Config,
-  options: { now?: boolean },
+  options: { now?: boolean; json?: boolean },
   output: Output,
   name: string,
 ): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    output.say(await rotateTunnel(installation, { name, endsOldNow: options.now === true }));
+    const token = await rotateTunnel(installation, { name, endsOldNow: options.now === true });
+    sayCreated(output, options, { name, token }, token);
     output.warn(
       options.now
         ? 'this token is not shown again. The old ones have ended.'

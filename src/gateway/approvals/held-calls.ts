@@ -159,6 +159,12 @@ export async function claimRound(db: Database, id: string, round: number): Promi
   return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
 }
 
+/** Finds the newest held call of a grant that has not been let through. */
+export function findUnsentHeldCall(db: Database, grantID: string): Promise<{ id: string } | undefined> {
+  const unsent = db.selectFrom('asks').where('grantId', '=', grantID).where('state', '!=', 'used');
+  return unsent.select('id').orderBy('expiresAt', 'desc').executeTakeFirst();
+}
+
 export async function issueChallenge(db: Database, held: HeldCallRow): Promise<string> {
   const challenge = held.challenge ?? createSecret();
   await db.updateTable('asks').set({ challenge }).where('id', '=', held.id).execute();
