@@ -11,6 +11,7 @@ const TARGET = atMost(2);
 
 /** Each page's path, and a text that it must hold, which may depend on the size. */
 const PAGES = {
+  Home: ['/dashboard/home', 'Client '],
   Waiting: ['/dashboard/waiting', 'Waiting'],
   Clients: ['/dashboard/clients', 'Client 1'],
   'one client': ['/dashboard/clients/grant-1', 'Client 1'],

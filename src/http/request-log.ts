@@ -32,6 +32,11 @@ export function formatRequestLine(line: RequestLine, format: LogFormat): string 
   return `${method} ${path} ${status} ${ms}ms${labels}`;
 }
 
+/** An open dashboard page asks for news every two seconds, which would bury the approval codes in a terminal. */
+export function isLivePageRequest(method: string | undefined, url = ''): boolean {
+  return method === 'GET' && url.startsWith('/dashboard/') && /[?&]live=/.test(url);
+}
+
 const AFTER_HOOKS = /(\/hooks\/+)[^/]+/gi;
 /** This matches three quarters of a webhook URL's ID or more, however it is spelt. */
 const HEX_RUN = /(?:%(?:25)*[0-9a-f]{2}|[0-9a-f]){24,}/gi;

@@ -1,7 +1,7 @@
 // The scanner validates JSON and splits it into members, without parsing their values.
 import type { Members, RawJSON } from './raw-json.js';
 
-interface ScanRules {
+export interface ScanRules {
   readonly maxDepth: number;
   /** Refuses an object that repeats a key, because parsers disagree on which value counts. */
   readonly uniqueKeys: boolean;
@@ -15,10 +15,13 @@ export interface ScannedMessage {
 
 export class JSONError extends Error {
   readonly kind: 'syntax' | 'depth' | 'duplicate';
+  /** The position in the text at which the fault was found. */
+  readonly offset: number;
 
-  constructor(kind: JSONError['kind'], message: string) {
+  constructor(kind: JSONError['kind'], message: string, offset: number) {
     super(message);
     this.kind = kind;
+    this.offset = offset;
   }
 }
 
@@ -101,6 +104,7 @@ class Scanner {
         throw new JSONError(
           'duplicate',
           `the key ${JSON.stringify(key.slice(0, 64))} appears twice in one object`,
+          keyStart,
         );
       }
       if (this.#peek() !== COLON) this.#fail('":"');
@@ -132,7 +136,7 @@ class Scanner {
   /** Steps into a container, and says whether it was empty. */
   #enter(depth: number, closer: number): boolean {
     if (depth > this.#rules.maxDepth) {
-      throw new JSONError('depth', `it is nested more than ${this.#rules.maxDepth} levels deep`);
+      throw new JSONError('depth', `it is nested more than ${this.#rules.maxDepth} levels deep`, this.#at);
     }
     this.#at++;
     if (this.#peek() !== closer) return false;
@@ -200,6 +204,6 @@ class Scanner {
 
   #fail(expected: string): never {
     const place = this.#at < this.#text.length ? `at position ${this.#at}` : 'but the text ends';
-    throw new JSONError('syntax', `expected ${expected} ${place}`);
+    throw new JSONError('syntax', `expected ${expected} ${place}`, this.#at);
   }
 }

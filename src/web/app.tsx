@@ -13,8 +13,10 @@ import { addActivityRoutes } from './pages/activity/routes.js';
 import { addAgentsRoutes } from './pages/agents/routes.js';
 import { addApprovalRoutes } from './pages/approval/routes.js';
 import { addClientsRoutes } from './pages/clients/routes.js';
+import { addConnectRoutes } from './pages/connect/routes.js';
 import { addAuthorizeRoutes } from './pages/consent/authorize-routes.js';
 import { addConsentRoutes } from './pages/consent/consent-routes.js';
+import { addHomeRoutes } from './pages/home/routes.js';
 import { addHostRoutes } from './pages/hosts/routes.js';
 import { createCallbackHandler } from './pages/servers/oauth-callback.js';
 import { addServersRoutes } from './pages/servers/routes.js';
@@ -57,6 +59,7 @@ export function routePages(context: PageContext, features: readonly FeaturePages
   addConsentRoutes(router, context);
   const isOwner = async (c: Context<AppEnv>) => (await findSession(c, context))?.userID === OWNER_ID;
   router.get({ path: CALLBACK_PATH, access: 'open' }, createCallbackHandler(context.services, isOwner));
+  addHomeRoutes(router, context);
   addApprovalRoutes(router, context);
   addWaitingRoutes(router, context);
   addServersRoutes(router, context);
@@ -66,6 +69,7 @@ export function routePages(context: PageContext, features: readonly FeaturePages
   addPasskeyRoutes(router, context);
   addAccountRoutes(router, context);
   addClientsRoutes(router, context);
+  addConnectRoutes(router, context);
   addAgentsRoutes(router, context);
   addUsersRoutes(router, context);
   for (const feature of features) feature.addRoutes(router, context);

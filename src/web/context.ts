@@ -48,6 +48,8 @@ export interface PageContext {
 /** How a page appears in the dashboard's navigation. */
 export interface NavItem {
   readonly label: string;
+  /** The pages of a group share one link, which leads to the first of them. They then appear as tabs. */
+  readonly group?: 'Servers' | 'Clients' | 'Settings';
   /** Items are sorted by this. The positions are ten apart, so that a new item fits between two others. */
   readonly position: number;
   /** Hides the item from some of the users who may open the page. */

@@ -5,12 +5,14 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { listCurrentConfigProblems } from '../admin/config-problems.js';
 import type { SessionUser } from '../auth/login/sessions.js';
-import type { Site } from '../http/site.js';
 import { printable } from '../platform/text.js';
+import liveScript from './browser/live.ts?inline';
+import { LIVE_FIELD } from './browser/shared.js';
 import { useLevel } from './components/current-user.js';
 import { NeedsScript } from './components/session-form.js';
-import type { AppEnv, NavLink, PageContext } from './context.js';
-import { type Assets, Document, Logo, render } from './layout.js';
+import type { AppEnv, PageContext } from './context.js';
+import { type Assets, Document, render } from './layout.js';
+import { listLinks, Navigation } from './navigation.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
 import dashboardStyles from './styles/dashboard.css?inline';
 
@@ -24,80 +26,52 @@ export interface DashboardPage extends Assets {
   readonly status?: ContentfulStatusCode | undefined;
 }
 
-/** Answers with `content`, which brings its own h1, inside the `DashboardLayout`. */
+/** Answers with `content`, which brings its own h1, inside the frame. */
 export async function renderDashboard(
   c: Context<AppEnv>,
   context: PageContext,
   page: DashboardPage,
   content: Child,
 ): Promise<Response> {
-  const assets = { script: page.script, styles: dashboardStyles + (page.styles ?? '') };
-  const links = await listLinks(c.get('navigation'), page.session);
-  const notice = page.notice ?? takeNotice(c, context);
-  const problems = await listCurrentConfigProblems(context.services);
-  const layout = (
-    <DashboardLayout page={{ ...page, notice }} site={context.services.site} links={links}>
-      <ConfigProblems problems={problems} />
+  const { session, section, title, script, styles = '', status } = page;
+  const navigation = (
+    <Navigation session={session} links={await listLinks(c.get('navigation'), session, section)} />
+  );
+  const body = (
+    <>
+      <div id="problems" data-live="">
+        <ConfigProblems problems={await listCurrentConfigProblems(context.services)} />
+      </div>
       {content}
-    </DashboardLayout>
+    </>
   );
-  return render(c, layout, page.status, assets);
-}
+  // A request for news needs no assets, and must not use up a notice that waits for the next page.
+  if (c.req.method === 'GET' && c.req.query(LIVE_FIELD) !== undefined)
+    return render(
+      c,
+      <>
+        {navigation}
+        {body}
+      </>,
+      status,
+    );
 
-interface ShownLink {
-  readonly path: string;
-  readonly label: string;
-  readonly count: number | undefined;
-}
-
-function listLinks(navigation: readonly NavLink[], session: SessionUser): Promise<ShownLink[]> {
-  return Promise.all(
-    navigation
-      .filter(({ levels, isShown }) => levels.includes(session.user.level) && (isShown?.(session) ?? true))
-      .map(async ({ path, label, count }) => ({ path, label, count: await count?.(session) })),
-  );
-}
-
-interface Props {
-  readonly page: DashboardPage;
-  readonly site: Site;
-  readonly links: readonly ShownLink[];
-  readonly children: Child;
-}
-
-function DashboardLayout({ page, site, links, children }: Props): JSX.Element {
-  const { user, isInTeam } = page.session;
-  return (
-    <Document title={page.title}>
+  const notice = page.notice ?? takeNotice(c, context);
+  const layout = (
+    <Document title={title}>
       <a class="skip" href="#main">
         Skip to the content
       </a>
-      <header>
-        <Logo />
-        <span id="signed-in">
-          Signed in as <b>{user.id}</b>
-          {isInTeam && ` · ${user.level}`}
-        </span>
-        <nav aria-label="Dashboard">
-          {links.map(({ path, label, count }) => (
-            <a href={path} aria-current={path === page.section ? 'page' : undefined}>
-              {label}
-              {count !== undefined && (
-                <span id={`${label.toLowerCase()}-count`} class="count" hidden={count === 0}>
-                  {count}
-                </span>
-              )}
-            </a>
-          ))}
-        </nav>
-      </header>
+      {navigation}
       <main id="main">
-        <NeedsScript site={site} />
-        {page.notice && <NoticeBar notice={page.notice} />}
-        {children}
+        <NeedsScript site={context.services.site} />
+        {notice && <NoticeBar notice={notice} />}
+        {body}
       </main>
+      <div id="behind" class="toast" aria-live="assertive" />
     </Document>
   );
+  return render(c, layout, status, { layoutScript: liveScript, script, styles: dashboardStyles + styles });
 }
 
 /** Only an admin is told the causes, which name the host's paths and servers that others may not see. */

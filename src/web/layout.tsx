@@ -21,6 +21,8 @@ const ICON = `data:image/svg+xml,${encodeURIComponent(
 export interface Assets {
   readonly script?: string | undefined;
   readonly styles?: string | undefined;
+  /** The script of the layout that the page is in. */
+  readonly layoutScript?: string | undefined;
 }
 
 const AssetsContext = createContext<Assets>({});
@@ -28,10 +30,10 @@ const AssetsContext = createContext<Assets>({});
 const allow = (...sources: (string | undefined)[]): string =>
   sources.flatMap((source) => (source ? [`'sha256-${hash('sha256', source, 'base64')}'`] : [])).join(' ');
 
-function buildHeaders({ script, styles }: Assets): Record<string, string> {
+function buildHeaders({ script, styles, layoutScript }: Assets): Record<string, string> {
   return {
     // There is no form-action: browsers apply it to each redirect after a post, which would stop the return to the app.
-    'content-security-policy': `default-src 'none'; style-src ${allow(COMMON_STYLES, styles)}; script-src ${allow(commonScript, script)}; ${script ? "connect-src 'self'; " : ''}img-src data:; base-uri 'none'; frame-ancestors 'none'`,
+    'content-security-policy': `default-src 'none'; style-src ${allow(COMMON_STYLES, styles)}; script-src ${allow(commonScript, layoutScript, script)}; ${layoutScript || script ? "connect-src 'self'; " : ''}img-src data:; base-uri 'none'; frame-ancestors 'none'`,
     'x-frame-options': 'DENY',
     'x-content-type-options': 'nosniff',
     // The consent URL holds a secret. Under "no-referrer", browsers would blank the Origin of our own forms.
@@ -92,7 +94,9 @@ export function Document({ title, children }: Props): JSX.Element {
       <body>
         {children}
         <script>{raw(commonScript)}</script>
-        {assets.script && <script type="module">{raw(assets.script)}</script>}
+        {[assets.layoutScript, assets.script].map(
+          (script) => script && <script type="module">{raw(script)}</script>,
+        )}
       </body>
     </html>
   );

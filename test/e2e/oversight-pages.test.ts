@@ -59,8 +59,14 @@ test('the owner decides held calls and changed tools in a browser', async () => 
   const { gateway, agent, page, visit, heading, press, tickUntil, expectSound, expectNoSecrets } =
     await setupPages();
   const args = { note: `${MARKUP}\u202e`, password: 'hunter2-secret' };
-  await visit('/dashboard/waiting');
+  await heading('Home');
   const approved = await agent.hold('fx_deploy', args);
+  await tickUntil(page.getByRole('link', { name: '1 call to approve or deny' }));
+  const tops = await page.locator('nav a').evaluateAll((links) => links.map((link) => link.offsetTop));
+  expect(new Set(tops).size, 'the rows of the navigation on a phone').toBe(1);
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'Waiting 1' }).click();
+  await heading('Waiting');
   await agent.describeEcho(`First ${MARKUP}`);
   await expect.poll(agent.listNames).not.toContain('fx_echo');
   await agent.hold(
@@ -152,12 +158,16 @@ test('the owner operates a server and follows its activity in a browser', async 
   await expectSound();
 
   await press('echo');
+  await page.getByText('Type JSON instead').click();
   const typed = page.getByLabel('Arguments, as JSON');
   expect(JSON.parse(await typed.inputValue())).toStrictEqual({ text: '' });
-  await typed.fill('{"text": ');
-  await press('Run');
-  await page.getByRole('alert').getByText('Nothing was sent.').waitFor();
-  await typed.fill(JSON.stringify({ text: MARKUP }));
+  await typed.fill('{\n"text": oops}');
+  await press('Run with this JSON');
+  await page.getByRole('alert').getByText('line 2, column 9').waitFor();
+  expect(await typed.evaluate((field) => field.matches(':focus') && field.selectionStart)).toBe(10);
+  await page.getByRole('textbox', { name: 'text', exact: true }).fill(MARKUP);
+  await agent.hold('fx_deploy', {});
+  await tickUntil(page.getByRole('link', { name: 'Waiting 1' }));
   await press('Run');
   expect(await page.textContent('#result pre')).toBe(MARKUP);
   await expectSound();
@@ -179,7 +189,7 @@ test('the owner operates a server and follows its activity in a browser', async 
 
   await page.getByRole('button', { name: 'Pause' }).press('Enter');
   await agent.hold('fx_write', {});
-  const held = page.locator('#trail li', { hasText: 'held' });
+  const held = page.locator('#trail li', { hasText: 'fx / write' });
   await page.clock.runFor(10_000);
   expect(await held.count()).toBe(0);
   await press('Resume');
@@ -194,7 +204,7 @@ test('the owner operates a server and follows its activity in a browser', async 
   await page.getByLabel('Outcome').fill('held');
   await page.keyboard.press('Enter');
   await page.waitForURL(/outcome=held/);
-  expect(await page.locator('#trail .what').allTextContents()).toStrictEqual(['fx / write']);
+  expect(await page.locator('#trail .what').allTextContents()).toStrictEqual(['fx / write', 'fx / deploy']);
   await page.getByText('The chart as a table').press('Enter');
   await expectAccessible(page);
   await expectNoSecrets();

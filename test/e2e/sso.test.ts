@@ -107,7 +107,7 @@ test('oidc-provider confirms a user by refresh token until their account is gone
   await page.goto(`${gateway.origin}/dashboard`);
   await page.getByRole('link', { name: 'Sign in with Acme' }).click();
   await logIn(page, 'u-1');
-  await page.getByRole('link', { name: 'Account', exact: true }).waitFor();
+  await page.getByRole('link', { name: 'Settings', exact: true }).waitFor();
   const token = await team.token('ada');
 
   for (const group of ['sales', 'support']) {

@@ -24,9 +24,13 @@ test('the owner manages a tunnel and its token in a browser', async () => {
   await page.getByText(`GATEHOUSE_TOKEN=${token} gatehouse connect --url ${gateway.origin} --`).waitFor();
   await expectAccessible(page);
 
-  const service = await dial(gateway, token);
   await click('link', 'Tunnels');
+  await page.getByText('1 tunnel, 0 online').waitFor();
+  await page.getByLabel('Name of a new tunnel').fill('half-typ');
+  const service = await dial(gateway, token);
   await page.getByText('1 tunnel, 1 online').waitFor();
+  expect(await page.locator(':focus').inputValue()).toBe('half-typ');
+  expect(gateway.stderr.match(/GET \/dashboard\/tunnels 200/g)).toHaveLength(2);
   await expectAccessible(page);
   const pages = await crawlDashboard(page, gateway);
   expect([...pages.values(), readDataFolder(gateway), gateway.stderr].join()).not.toContain(token);

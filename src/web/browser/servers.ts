@@ -1,26 +1,38 @@
 // The Servers pages send the try-out form in place, so that what was typed stays although no answer repeats it.
-import { createElement, parsePage, readFields, requireElement } from './dom.js';
-import { localizeTimes } from './local-time.js';
+import { createElement, findAll, parsePage, readFields, requireElement } from './dom.js';
 
-localizeTimes(document);
-const tryOutForm = document.querySelector<HTMLFormElement>('#try-out');
-if (tryOutForm) submitInPlace(tryOutForm);
+let isRunning = false;
 
-function submitInPlace(form: HTMLFormElement): void {
-  const progress = requireElement('#progress');
-  const result = requireElement('#result');
-  let isRunning = false;
+for (const form of findAll<HTMLFormElement>('.try-out'))
   form.addEventListener('submit', async (event) => {
     event.preventDefault();
     if (isRunning) return;
     isRunning = true;
-    result.replaceChildren();
-    progress.textContent = 'Running. Leaving this page cancels the call.';
-    result.replaceChildren(...(await fetchResult(form)));
+    await run(form);
     isRunning = false;
-    progress.textContent = '';
-    requireElement('.notice', result).focus();
   });
+
+async function run(form: HTMLFormElement): Promise<void> {
+  const progress = requireElement('#progress');
+  const result = requireElement('#result');
+  document.querySelector('#mistake')?.remove();
+  document.querySelector('[aria-invalid]')?.removeAttribute('aria-invalid');
+  result.replaceChildren();
+  progress.textContent = 'Running. Leaving this page cancels the call.';
+  result.replaceChildren(...(await fetchResult(form)));
+  progress.textContent = '';
+  const notice = requireElement('.notice', result);
+  const field = form.elements.namedItem(notice.dataset.key ?? '');
+  if (field instanceof HTMLTextAreaElement || field instanceof HTMLInputElement) pointAt(field, notice);
+  else notice.focus();
+}
+
+function pointAt(field: HTMLTextAreaElement | HTMLInputElement, mistake: HTMLElement): void {
+  const offset = Number(mistake.dataset.offset);
+  field.parentElement?.after(mistake);
+  field.setAttribute('aria-invalid', 'true');
+  field.focus();
+  field.setSelectionRange(offset, offset);
 }
 
 async function fetchResult(form: HTMLFormElement): Promise<Node[]> {

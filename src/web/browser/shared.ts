@@ -7,6 +7,10 @@ export const KEY_HEADER = 'gatehouse-key';
 /** The field that tells one showing of a form from every other, so that a repeat is recognised. */
 export const FORM_ID_FIELD = 'formID';
 
+/** The query field that marks a live page's request for news. Its value lists the versions of the page's parts. */
+export const LIVE_FIELD = 'live';
+
+export const WAITING_VERSION_PATH = '/dashboard/waiting/version';
 export const PASSKEY_SIGN_IN_PATH = '/dashboard/sign-in/passkey';
 
 /** The most tools that VS Code takes. */

@@ -96,8 +96,12 @@ export const PAGE_CASES: readonly PageCase[] = [
     isPersonal: true,
   }),
 
+  own('GET /dashboard/home', { shows: 'bobs-token' }),
   own('GET /dashboard/waiting', { shows: 'bobs-token' }),
-  own('GET /dashboard/waiting/version', { shows: '<data value' }),
+  own('GET /dashboard/waiting/version', {
+    path: '/dashboard/waiting/version?seen=old&live',
+    shows: 'has changed',
+  }),
   bobs('GET /asks/:id', 'ask', { shows: 'bobs-private-ask', ...CLOSED }),
   bobs('POST /asks/:id', 'ask', { fields: { decision: 'allow' } }),
   bobs('POST /dashboard/allowances/:id/end', 'allowance'),
@@ -156,6 +160,7 @@ export const PAGE_CASES: readonly PageCase[] = [
   own('GET /dashboard/activity/chart', { path: '/dashboard/activity/chart?user=bob', shows: '<svg' }),
 
   own('GET /dashboard/clients', { shows: 'bobs-token' }),
+  own('GET /dashboard/connect', { shows: 'claude mcp add', ...CLOSED }),
   own('GET /dashboard/agents', { shows: 'bobs-token' }),
   own('GET /dashboard/agents/new', { shows: 'fx/echo', ...CLOSED }),
   own('POST /dashboard/agents/new', { fields: { name: 'new', lifetime: '7', access: 'read' } }),

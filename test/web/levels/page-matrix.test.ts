@@ -99,7 +99,9 @@ test('a member’s counts and chart include only their own calls', async () => {
   const { gateway, agent } = await setupWorld();
   const [mia, bob] = [await signInAs(gateway, 'mia'), await signInAs(gateway, 'bob')];
   const readVersions = () =>
-    Promise.all([mia, bob].map(async (user) => (await user.get('/dashboard/waiting/version')).text));
+    Promise.all(
+      [mia, bob].map(async (user) => /seen=[^"]+/.exec((await user.get('/dashboard/waiting')).text)[0]),
+    );
   const before = await readVersions();
   await agent.call('fx_write', { text: 'again' });
 
@@ -124,8 +126,9 @@ test('each user sees only their own linked account', async () => {
   ]) {
     const { get } = await signInAs(gateway, user);
     expect((await get('/dashboard/accounts')).text).toContain(state);
+    expect((await get('/dashboard/account')).text).toContain('>Linked accounts<');
     const { text } = await get('/dashboard/servers?server=notes');
-    expect(text).toMatch(/>Linked accounts<.*Your linked account/s);
+    expect(text).toContain('Your linked account');
     expect(text).not.toContain('servers/sign-in');
   }
 });

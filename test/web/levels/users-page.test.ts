@@ -104,6 +104,6 @@ test('a lone owner is shown nothing that is meant for teams', async () => {
   await gateway.createToken(['*'], 'mine');
   const { text } = await (await signInAs(gateway, 'owner')).get('/dashboard/clients');
 
-  expect(text).toMatch(/Signed in as <b>owner<\/b>.*>Users<.*mine/s);
+  expect(text).toMatch(/<b>owner<\/b>.*>Settings<.*mine/s);
   expect(text).not.toMatch(/belongs to|Linked accounts/);
 });

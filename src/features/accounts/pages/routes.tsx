@@ -38,7 +38,7 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
     {
       path: ACCOUNTS_PATH,
       access: EVERYONE,
-      nav: { label: 'Linked accounts', position: 90, isShown: canLink },
+      nav: { label: 'Linked accounts', group: 'Settings', position: 90, isShown: canLink },
     },
     async (c, session) => {
       const accounts = await listOwnAccounts(context, session.user);

@@ -2,6 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../../platform/text.js';
 import { ForAdmins } from '../../../web/components/current-user.js';
+import { LiveHeading } from '../../../web/components/live-heading.js';
 import { Paging, toPage } from '../../../web/components/paging.js';
 import { SessionForm } from '../../../web/components/session-form.js';
 import { RelativeTime } from '../../../web/components/time.js';
@@ -33,7 +34,7 @@ export function TunnelList({ tunnels, now, find, page: wanted, typed }: Props): 
   const online = tunnels.filter(({ state }) => state === 'online').length;
   return (
     <>
-      <h1>Tunnels</h1>
+      <LiveHeading title="Tunnels" />
       <p class="lead">
         With a tunnel, a server on a laptop or a home machine connects to the gateway, and needs no open port.
         Clients then use it like any other server.
@@ -41,40 +42,42 @@ export function TunnelList({ tunnels, now, find, page: wanted, typed }: Props): 
       <ForAdmins>
         <NewTunnelForm typed={typed} />
       </ForAdmins>
-      {tunnels.length === 0 ? (
-        <p class="empty">
-          No tunnels yet. <ForAdmins>Enter a name above to create one.</ForAdmins>
-        </p>
-      ) : (
-        <div class="row tally">
-          <h2>
-            {plural(tunnels.length, 'tunnel')}, {online} online
-          </h2>
-          {(tunnels.length >= SEARCH_FROM || find !== '') && <SearchForm find={find} />}
-        </div>
-      )}
-      {tunnels.length > 0 && found.length === 0 && (
-        <p class="empty">
-          No tunnel has that in its name. <a href={TUNNELS_PATH}>Show all</a>
-        </p>
-      )}
-      {found.length > 0 && (
-        <ul class="card tunnels">
-          {page.items.map((tunnel) => (
-            <li class="row item">
-              <div>
-                <a href={linkToTunnel(tunnel.name)}>{tunnel.name}</a>
-                <small>
-                  {plural(tunnel.tools, 'tool')} · created <RelativeTime at={tunnel.createdAt} now={now} />
-                  {tunnel.oldTokensEndAt !== undefined && ' · an old token still works'}
-                </small>
-              </div>
-              <TunnelBadge tunnel={tunnel} />
-            </li>
-          ))}
-        </ul>
-      )}
-      <Paging page={page} path={TUNNELS_PATH} query={find === '' ? {} : { find }} />
+      <div id="tunnels" data-live="">
+        {tunnels.length === 0 ? (
+          <p class="empty">
+            No tunnels yet. <ForAdmins>Enter a name above to create one.</ForAdmins>
+          </p>
+        ) : (
+          <div class="row tally">
+            <h2>
+              {plural(tunnels.length, 'tunnel')}, {online} online
+            </h2>
+            {(tunnels.length >= SEARCH_FROM || find !== '') && <SearchForm find={find} />}
+          </div>
+        )}
+        {tunnels.length > 0 && found.length === 0 && (
+          <p class="empty">
+            No tunnel has that in its name. <a href={TUNNELS_PATH}>Show all</a>
+          </p>
+        )}
+        {found.length > 0 && (
+          <ul class="card tunnels">
+            {page.items.map((tunnel) => (
+              <li id={`tunnel-${tunnel.name}`} class="row item">
+                <div>
+                  <a href={linkToTunnel(tunnel.name)}>{tunnel.name}</a>
+                  <small>
+                    {plural(tunnel.tools, 'tool')} · created <RelativeTime at={tunnel.createdAt} now={now} />
+                    {tunnel.oldTokensEndAt !== undefined && ' · an old token still works'}
+                  </small>
+                </div>
+                <TunnelBadge tunnel={tunnel} />
+              </li>
+            ))}
+          </ul>
+        )}
+        <Paging page={page} path={TUNNELS_PATH} query={find === '' ? {} : { find }} />
+      </div>
     </>
   );
 }

@@ -52,7 +52,11 @@ export function addTunnelsRoutes(router: Router, context: PageContext): void {
   }
 
   router.get(
-    { path: TUNNELS_PATH, access: ADMINS_AND_VIEWERS, nav: { label: 'Tunnels', position: 30 } },
+    {
+      path: TUNNELS_PATH,
+      access: ADMINS_AND_VIEWERS,
+      nav: { label: 'Tunnels', group: 'Servers', position: 30 },
+    },
     async (c, session) => showList(c, session),
   );
 

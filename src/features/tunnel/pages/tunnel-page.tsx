@@ -5,6 +5,7 @@ import { plural } from '../../../platform/text.js';
 import { abridge } from '../../../web/components/abridge.js';
 import { ConfirmButton } from '../../../web/components/confirm-button.js';
 import { ForAdmins } from '../../../web/components/current-user.js';
+import { LiveHeading } from '../../../web/components/live-heading.js';
 import { SessionForm } from '../../../web/components/session-form.js';
 import { Snippet } from '../../../web/components/snippet.js';
 import { VersionField } from '../../../web/components/stale-form.js';
@@ -30,11 +31,13 @@ export function TunnelDetail({
       <a class="back" href={TUNNELS_PATH}>
         ← Tunnels
       </a>
-      <h1>
-        {name} <TunnelBadge tunnel={tunnel} />
-      </h1>
-      <ForAdmins>{cause && <p class="notice">Not connected: {abridge(cause, 2000)}</p>}</ForAdmins>
-      <div class="card">
+      <LiveHeading title={name} source={path}>
+        <TunnelBadge tunnel={tunnel} />
+      </LiveHeading>
+      <div id="cause" data-live="">
+        <ForAdmins>{cause && <p class="notice">Not connected: {abridge(cause, 2000)}</p>}</ForAdmins>
+      </div>
+      <div id="facts" class="card" data-live="">
         <dl class="facts">
           <dt>Server</dt>
           <dd>

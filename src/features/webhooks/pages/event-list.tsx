@@ -109,7 +109,7 @@ function EventRow({ event, urlName }: { event: EventSummary; urlName: string | u
     describeLatency(event),
   ].filter(Boolean);
   return (
-    <li class="row item">
+    <li id={`event-${event.id}`} class="row item">
       <div>
         <a class="whole" href={linkToEvent(event.id)}>
           <code>

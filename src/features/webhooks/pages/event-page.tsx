@@ -2,6 +2,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../../web/components/abridge.js';
+import { UserBadge } from '../../../web/components/current-user.js';
+import { LiveHeading } from '../../../web/components/live-heading.js';
 import { SessionForm } from '../../../web/components/session-form.js';
 import { LocalTime } from '../../../web/components/time.js';
 import type { EventSummary, Message, WebhookURL } from '../inbox/model.js';
@@ -9,7 +11,6 @@ import { PROVIDERS } from '../tools/providers.js';
 import { describeLatency, EventBadge, nameURL } from './event-list.js';
 import { SkipButton } from './held-keys.js';
 import type { ShownEvent } from './inbox-request.js';
-import { LiveHeading } from './layout.js';
 import { linkToEvent, linkToURL } from './paths.js';
 import { reveal, showBody, showSize } from './show-body.js';
 import { PROVIDER_NAMES } from './url-page.js';
@@ -31,11 +32,9 @@ export function EventHeading({ event, url }: { event: EventSummary; url: Webhook
       <a class="back" href={linkToURL(url.id)}>
         ← <bdi>{nameURL(url)}</bdi>
       </a>
-      <LiveHeading
-        title={abridge(event.eventType ?? '', 64) || 'Event'}
-        source={linkToEvent(event.id)}
-        userID={url.userID}
-      />
+      <LiveHeading title={abridge(event.eventType ?? '', 64) || 'Event'} source={linkToEvent(event.id)}>
+        <UserBadge userID={url.userID} />
+      </LiveHeading>
       <div id="summary" data-live={versionOf(event, url)}>
         <Summary event={event} />
       </div>

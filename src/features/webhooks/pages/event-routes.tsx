@@ -35,8 +35,9 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
     const { inbox, userID } = request;
     const summary = requireEvent(await inbox.findEvent(userID, c.req.param('id')));
     const url = await requireURL(request, summary.channelID);
-    if (c.req.query('live') === versionOf(summary, url))
-      return c.body(null, 204, { 'cache-control': 'no-store' });
+    const page = { session, title: 'Webhook event' };
+    // The bodies are not read again for a live page that already shows this version.
+    if (c.req.query('live') === versionOf(summary, url)) return renderWebhooks(c, context, page, null);
     const content = request.isViewer ? (
       <>
         <EventHeading event={hidePrivateOfEvent(summary)} url={url} />
@@ -45,7 +46,7 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
     ) : (
       <EventPage event={await readShownEvent(request, summary.id)} url={url} />
     );
-    return renderWebhooks(c, context, { session, title: 'Webhook event' }, content);
+    return renderWebhooks(c, context, page, content);
   });
 
   for (const side of ['request', 'answer'] as const) {

@@ -1,6 +1,7 @@
 // The Webhooks page lists the URLs and their events.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { UserBadge, useLevel } from '../../../web/components/current-user.js';
+import { LiveHeading } from '../../../web/components/live-heading.js';
 import { SessionForm } from '../../../web/components/session-form.js';
 import { Snippet } from '../../../web/components/snippet.js';
 import { RelativeTime } from '../../../web/components/time.js';
@@ -8,7 +9,6 @@ import type { Hold } from '../forwarding/forwarding.js';
 import type { EventPage, WebhookURL } from '../inbox/model.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
 import { HeldKeys } from './held-keys.js';
-import { LiveHeading } from './layout.js';
 import { linkToURL, URLS_PATH, WEBHOOKS_PATH } from './paths.js';
 
 const LEAD =
@@ -68,7 +68,6 @@ export function WebhooksOffPage(): JSX.Element {
         </p>
         <Snippet subject="the key" text={'"webhooks": {}'} />
       </div>
-      <span id="copied" class="unseen" role="status" />
     </>
   );
 }

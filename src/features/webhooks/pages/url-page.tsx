@@ -2,7 +2,8 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { Site } from '../../../http/site.js';
 import { OWNER_ID } from '../../../store/tables.js';
-import { NotForViewers } from '../../../web/components/current-user.js';
+import { NotForViewers, UserBadge } from '../../../web/components/current-user.js';
+import { LiveHeading } from '../../../web/components/live-heading.js';
 import { SessionForm } from '../../../web/components/session-form.js';
 import { Snippet } from '../../../web/components/snippet.js';
 import { LocalTime } from '../../../web/components/time.js';
@@ -11,7 +12,6 @@ import type { EventPage, WebhookURL } from '../inbox/model.js';
 import { PROVIDERS } from '../tools/providers.js';
 import { EventList, type EventView, linkToView, nameURL } from './event-list.js';
 import { HeldKeys } from './held-keys.js';
-import { LiveHeading } from './layout.js';
 import { ForwarderBadge } from './overview-page.js';
 import { linkToURL, WEBHOOKS_PATH } from './paths.js';
 
@@ -46,7 +46,9 @@ export function URLPage(props: Props): JSX.Element {
       <a class="back" href={WEBHOOKS_PATH}>
         ← Webhooks
       </a>
-      <LiveHeading title={nameURL(url)} source={linkToView(view)} userID={url.userID} />
+      <LiveHeading title={nameURL(url)} source={linkToView(view)}>
+        <UserBadge userID={url.userID} />
+      </LiveHeading>
       <p class="lead">
         Port {url.port} · {url.replyMode} ·{' '}
         {url.policy === 'any_answer'

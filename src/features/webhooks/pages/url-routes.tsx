@@ -34,7 +34,7 @@ import { URLPage } from './url-page.js';
 
 export function addWebhookURLRoutes(router: Router, context: WebhookPageContext): void {
   router.get(
-    { path: WEBHOOKS_PATH, access: EVERYONE, nav: { label: 'Webhooks', position: 40 } },
+    { path: WEBHOOKS_PATH, access: EVERYONE, nav: { label: 'Webhooks', group: 'Servers', position: 40 } },
     async (c, session) => {
       if (context.webhooks() || c.req.query('live') !== undefined)
         return showOverview(await openPage(c, context, session));

@@ -49,8 +49,9 @@ export function addAccountRoutes(router: Router, context: PageContext): void {
     );
   }
 
-  router.get({ path: PATH, access: EVERYONE, nav: { label: 'Account', position: 100 } }, async (c, session) =>
-    show(c, session),
+  router.get(
+    { path: PATH, access: EVERYONE, nav: { label: 'Account', group: 'Settings', position: 80 } },
+    async (c, session) => show(c, session),
   );
 
   router.post({ path: `${PATH}/devices`, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {

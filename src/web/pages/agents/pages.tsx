@@ -18,12 +18,10 @@ import { ConnectGuides } from './connect-guides.js';
 export const LIFETIMES: readonly string[] = ['1', '7', '30', '90', '365', 'never'];
 
 export function AgentsPage({
-  site,
   list,
   expired,
   now,
 }: {
-  site: Site;
   list: GrantList;
   expired: readonly ExpiredToken[];
   now: number;
@@ -50,9 +48,9 @@ export function AgentsPage({
       <GrantPaging list={list} path="/dashboard/agents" />
       {list.isNewest && expired.length > 0 && <ExpiredTokens tokens={expired} now={now} />}
       <NotForViewers>
-        <h2 id="connect">Connect an app without a token</h2>
-        <p class="lead">It opens a browser, where you choose what it may use.</p>
-        <ConnectGuides site={site} />
+        <p id="connect" class="muted">
+          An app that can open a browser needs no token. <a href="/dashboard/connect">Connect it</a> instead.
+        </p>
       </NotForViewers>
     </>
   );

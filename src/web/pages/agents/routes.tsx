@@ -40,7 +40,7 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
   }
 
   router.get(
-    { path: PATH, access: EVERYONE, nav: { label: 'AI agents', position: 60 } },
+    { path: PATH, access: EVERYONE, nav: { label: 'AI agents', group: 'Clients', position: 60 } },
     async (c, session) => {
       const list = await listShownGrants(context, session, { kind: 'agent', before: c.req.query('before') });
       return renderDashboard(
@@ -48,7 +48,6 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
         context,
         { ...PAGE, session, title: 'AI agents' },
         <AgentsPage
-          site={site}
           list={list}
           expired={await listExpiredTokens(context.services, session)}
           now={clock.now()}

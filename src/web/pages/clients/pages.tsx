@@ -28,7 +28,7 @@ export function ClientsPage({ list, tryOuts, now }: ListProps): JSX.Element {
         <p class="empty">
           No client has access yet.{' '}
           <NotForViewers>
-            <a href="/dashboard/agents#connect">Connect one</a>.
+            <a href="/dashboard/connect">Connect one</a>.
           </NotForViewers>
         </p>
       )}

@@ -74,7 +74,7 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
   }
 
   router.get(
-    { path: PATH, access: EVERYONE, nav: { label: 'Clients', position: 50 } },
+    { path: PATH, access: EVERYONE, nav: { label: 'Clients', group: 'Clients', position: 50 } },
     async (c, session) => {
       const list = await listShownGrants(context, session, { before: c.req.query('before') });
       return renderDashboard(

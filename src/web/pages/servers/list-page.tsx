@@ -4,6 +4,7 @@ import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { useLevel } from '../../components/current-user.js';
+import { LiveHeading } from '../../components/live-heading.js';
 import { type Page, Paging } from '../../components/paging.js';
 import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
@@ -28,54 +29,55 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
   const isMember = useLevel() === 'member';
   return (
     <>
-      <h1>Servers</h1>
+      <LiveHeading title="Servers" />
       <p class="lead">
         {isMember ? (
           'The servers and tools that your ceiling covers. An admin sets that.'
         ) : (
           <>
-            What stands behind this gateway. The config file decides which servers there are, beside those
-            that dial in through a <a href="/dashboard/tunnels">tunnel</a>.
+            The servers whose tools your clients can use. They come from the config file, or connect through a{' '}
+            <a href="/dashboard/tunnels">tunnel</a>.
           </>
         )}
       </p>
-      {servers.length === 0 ? (
-        <p class="empty">
-          {isMember ? (
-            'Your ceiling covers no server yet. Ask an admin to widen it.'
-          ) : (
-            <>
-              No servers yet. Add one with <code>gatehouse servers add</code>, then{' '}
-              <a href={SERVERS_PATH}>look again</a>.
-            </>
-          )}
-        </p>
-      ) : (
-        <ul class="servers">
-          {servers.map(({ serverCatalog, name, cause, confinement, tools }) => {
-            const kind = describeServer(serverCatalog)?.label;
-            const version = serverCatalog.listing?.handshake.protocolVersion;
-            return (
-              <li class="card">
-                <div class="row">
-                  <h2>
-                    <a href={linkToServer(name)}>{name}</a>
-                  </h2>
-                  <StateBadge serverCatalog={serverCatalog} />
-                </div>
-                <p class="muted">
-                  {!isMember && kind && `${kind} · `}
-                  {plural(tools.length, 'tool')}
-                  {version && ` · protocol ${abridge(version, 32)}`}
-                </p>
-                {confinement && <p class="muted">{confinement.description}</p>}
-                {cause && <p class="cause">{abridge(cause, 160)}</p>}
-              </li>
-            );
-          })}
-        </ul>
-      )}
-      <Paging page={page} path={SERVERS_PATH} />
+      <div id="servers" data-live="">
+        {servers.length === 0 ? (
+          <p class="empty">
+            {isMember ? (
+              'Your ceiling covers no server yet. Ask an admin to widen it.'
+            ) : (
+              <>
+                No servers yet. Add one with <code>gatehouse servers add</code>, and it appears here.
+              </>
+            )}
+          </p>
+        ) : (
+          <ul class="servers">
+            {servers.map(({ serverCatalog, name, cause, confinement, tools }) => {
+              const kind = describeServer(serverCatalog)?.label;
+              const version = serverCatalog.listing?.handshake.protocolVersion;
+              return (
+                <li id={`server-${encodeURIComponent(name)}`} class="card">
+                  <div class="row">
+                    <h2>
+                      <a href={linkToServer(name)}>{name}</a>
+                    </h2>
+                    <StateBadge serverCatalog={serverCatalog} />
+                  </div>
+                  <p class="muted">
+                    {!isMember && kind && `${kind} · `}
+                    {plural(tools.length, 'tool')}
+                    {version && ` · protocol ${abridge(version, 32)}`}
+                  </p>
+                  {confinement && <p class="muted">{confinement.description}</p>}
+                  {cause && <p class="cause">{abridge(cause, 160)}</p>}
+                </li>
+              );
+            })}
+          </ul>
+        )}
+        <Paging page={page} path={SERVERS_PATH} />
+      </div>
     </>
   );
 }

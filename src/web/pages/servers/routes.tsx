@@ -24,15 +24,17 @@ import { hasUserAccounts, listShownServers, type ShownServer, showServer } from 
 import { linkToServer, SERVERS_PATH, ServerList } from './list-page.js';
 import { ServerDetail } from './server-page.js';
 import serversStyles from './styles.css?inline';
-import { ToolPage } from './tool-page.js';
-import { readTypedArguments, type TryOutResult, tryOut } from './try-out.js';
+import { ArgumentMistake, readArguments, readTyped } from './tool-arguments.js';
+import { Result, ToolPage } from './tool-page.js';
+import { tryOut } from './try-out.js';
+import { MistakeNotice } from './try-out-form.js';
 
 const SERVERS_PER_PAGE = 120;
 
 const RESTART_OUTCOMES = {
   restarted: 'was restarted.',
   offline: 'has not come back. The reason is below, and Gatehouse keeps trying.',
-  starting: 'is still starting. Reload this page in a moment.',
+  starting: 'is still starting.',
 };
 
 /** A request only ever names a server. Its command and its address come from the config. */
@@ -64,7 +66,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
   }
 
   router.get(
-    { path: SERVERS_PATH, access: EVERYONE, nav: { label: 'Servers', position: 20 } },
+    { path: SERVERS_PATH, access: EVERYONE, nav: { label: 'Servers', group: 'Servers', position: 20 } },
     async (c, session) => {
       const { server: name, tool: toolName, page, find } = c.req.query();
       if (name === undefined)
@@ -129,22 +131,30 @@ export function addServersRoutes(router: Router, context: PageContext): void {
 
   router.post({ path: `${SERVERS_PATH}/try`, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {
     const tool = requireTool(requireServer(session, form.get('server')), form.get('tool'));
-    const typed = form.get('arguments') ?? '';
-    const read = readTypedArguments(typed, services.config.limits.jsonDepth);
+    const isSecret = hasSecrets(tool.schemas);
+    const answer = (status: 200 | 400, outcome: Child) =>
+      show(
+        c,
+        { session, title: abridge(tool.ownName, 64), status },
+        <ToolPage tool={tool} typed={isSecret ? undefined : form}>
+          {outcome}
+        </ToolPage>,
+      );
     const cancellation = new Cancellation();
     const cancel = (): void => cancellation.cancel('the page was left');
     c.env.outgoing.once('close', cancel);
-    const result: TryOutResult =
-      'args' in read
-        ? await tryOut(context, session, tool, read.args, cancellation)
-        : { outcome: 'error', headline: `Nothing was sent. ${read.fault}`, parts: [] };
-    c.env.outgoing.off('close', cancel);
-    const page = { session, title: abridge(tool.ownName, 64), status: 'args' in read ? 200 : 400 } as const;
-    return show(
-      c,
-      page,
-      <ToolPage tool={tool} typed={hasSecrets(tool.schemas) ? undefined : typed} result={result} />,
-    );
+    try {
+      const args = readArguments(form, tool, services.config.limits.jsonDepth);
+      return answer(200, <Result result={await tryOut(context, session, tool, args, cancellation)} />);
+    } catch (error) {
+      if (!(error instanceof ArgumentMistake)) throw error;
+      return answer(
+        400,
+        <MistakeNotice mistake={error} text={readTyped(form, error.key)} isSecret={isSecret} />,
+      );
+    } finally {
+      c.env.outgoing.off('close', cancel);
+    }
   });
 }
 

@@ -8,6 +8,7 @@ import { printable } from '../../../platform/text.js';
 import type { Handshake } from '../../../upstreams/upstream.js';
 import { abridge } from '../../components/abridge.js';
 import { ForAdmins, useLevel } from '../../components/current-user.js';
+import { LiveHeading } from '../../components/live-heading.js';
 import { LocalTime } from '../../components/time.js';
 import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
@@ -34,19 +35,21 @@ export function ServerDetail({ server, featureServer, query, hosts = [] }: Props
       <a class="back" href={SERVERS_PATH}>
         ← Servers
       </a>
-      <h1>
-        {name} <StateBadge serverCatalog={serverCatalog} />
-      </h1>
-      {cause && <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>{abridge(cause, 2000)}</p>}
-      {state === 'offline' && level !== 'admin' && <p class="notice">It is offline. An admin can see why.</p>}
-      {state === 'starting' && (
-        <p>
-          It is starting. <a href={linkToServer(name)}>Look again</a>
-        </p>
-      )}
-      {unmatched.map((problem) => (
-        <p class="notice">Its entry {problem}.</p>
-      ))}
+      <LiveHeading
+        title={name}
+        source={`${linkToServer(name)}&${new URLSearchParams({ page: query.page ?? '', find: query.find ?? '' })}`}
+      >
+        <StateBadge serverCatalog={serverCatalog} />
+      </LiveHeading>
+      <div id="state" data-live="">
+        {cause && <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>{abridge(cause, 2000)}</p>}
+        {state === 'offline' && level !== 'admin' && (
+          <p class="notice">It is offline. An admin can see why.</p>
+        )}
+        {unmatched.map((problem) => (
+          <p class="notice">Its entry {problem}.</p>
+        ))}
+      </div>
       <ServerActions featureServer={featureServer} serverCatalog={serverCatalog} />
       {!running && level === 'admin' && (
         <p>Change its entry in the config. A save takes effect without a restart.</p>
@@ -57,7 +60,7 @@ export function ServerDetail({ server, featureServer, query, hosts = [] }: Props
           <HostList hosts={hosts} page="server" />
         </ForAdmins>
       )}
-      <div class="columns">
+      <div id="details" class="columns" data-live="">
         {running && level !== 'member' && (
           <section class="card" aria-labelledby="connection">
             <h2 id="connection">Connection</h2>

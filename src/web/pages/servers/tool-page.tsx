@@ -1,35 +1,30 @@
 // A tool's page shows its definition, and a form to try it out.
+import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { hasSecrets } from '../../../audit/masking.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { isRenamed } from '../../../gateway/catalog/naming.js';
-import { isRecord, type RawJSON, readString, readValue } from '../../../mcp/raw-json.js';
+import { readString } from '../../../mcp/raw-json.js';
 import { splitObject } from '../../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../../mcp/show-json.js';
 import { NotForViewers } from '../../components/current-user.js';
-import { SessionForm } from '../../components/session-form.js';
-import { linkToServer, SERVERS_PATH } from './list-page.js';
+import { linkToServer } from './list-page.js';
 import type { TryOutResult } from './try-out.js';
+import { TryOutForm } from './try-out-form.js';
 
 interface Props {
   readonly tool: CatalogEntry;
   /** This is what the form was sent with, unless that may hold a secret. */
-  readonly typed?: string | undefined;
-  readonly result?: TryOutResult | undefined;
+  readonly typed?: URLSearchParams | undefined;
+  /** The children say how a run went. */
+  readonly children?: Child;
 }
 
 const PARTS = { inputSchema: 'Input schema', outputSchema: 'Output schema', annotations: 'Annotations' };
-const BLANKS: ReadonlyMap<unknown, unknown> = new Map<unknown, unknown>([
-  ['number', 0],
-  ['integer', 0],
-  ['boolean', false],
-  ['array', []],
-  ['object', {}],
-]);
 const TONES = { ok: 'status', error: 'alert', held: '' } as const;
 const SHOWN_CHARACTERS = 100_000;
 
-export function ToolPage({ tool, typed, result }: Props): JSX.Element {
+export function ToolPage({ tool, typed, children }: Props): JSX.Element {
   const definition = splitObject(tool.listed?.modern ?? '{}');
   const description = readString(definition.get('description'));
   return (
@@ -47,34 +42,14 @@ export function ToolPage({ tool, typed, result }: Props): JSX.Element {
           <section class="card" aria-labelledby="try">
             <h2 id="try">Try it</h2>
             <p class="muted">
-              This is a real call to <code>{tool.exposedName}</code>. Ask rules apply, and it is recorded.
+              This is a real call to <code>{tool.exposedName}</code>. It appears in Activity, and may need
+              approval like any other.
               {hasSecrets(tool.schemas) &&
-                ' The tool handles secrets, so its text is not shown and they are masked.'}
+                ' The tool handles secrets, so they are masked, and the text of its answer is not shown.'}
             </p>
-            <SessionForm id="try-out" action={`${SERVERS_PATH}/try`}>
-              <input type="hidden" name="server" value={tool.server} />
-              <input type="hidden" name="tool" value={tool.ownName} />
-              <label class="field" for="typed">
-                Arguments, as JSON
-              </label>
-              <textarea
-                id="typed"
-                name="arguments"
-                rows={6}
-                spellcheck={false}
-                autocapitalize="off"
-                autocomplete="off"
-              >
-                {typed ?? draftArguments(definition.get('inputSchema'))}
-              </textarea>
-              <div class="actions">
-                <button type="submit" class="primary">
-                  Run
-                </button>
-              </div>
-            </SessionForm>
+            <TryOutForm tool={tool} typed={typed} />
             <p id="progress" class="muted" role="status" />
-            <div id="result">{result && <Result result={result} />}</div>
+            <div id="result">{children}</div>
           </section>
         </NotForViewers>
         <section class="card" aria-labelledby="definition">
@@ -135,7 +110,11 @@ function readOwnDescription({ schemas: [current] }: CatalogEntry): string | unde
   return readString(splitObject(current ?? '{}').get('description'));
 }
 
-function Result({ result: { outcome, headline, parts, heldCallID } }: { result: TryOutResult }): JSX.Element {
+export function Result({
+  result: { outcome, headline, parts, heldCallID },
+}: {
+  result: TryOutResult;
+}): JSX.Element {
   return (
     <>
       <p
@@ -168,17 +147,4 @@ function Result({ result: { outcome, headline, parts, heldCallID } }: { result: 
 
 function revealLines(text: string): string {
   return text.replace(/[^\n\t]+/g, (run) => revealInvisible(run.replace(/\r$/, '')));
-}
-
-/** Writes the required arguments with blank values, to save typing on a phone. */
-function draftArguments(inputSchema: RawJSON | undefined): string {
-  const schema = readValue(inputSchema);
-  if (!isRecord(schema) || !Array.isArray(schema.required)) return '{}';
-  const properties = isRecord(schema.properties) ? schema.properties : {};
-  const blanks = schema.required.flatMap((name) => {
-    if (typeof name !== 'string') return [];
-    const property = properties[name];
-    return [[name, BLANKS.get(isRecord(property) && property.type) ?? '']];
-  });
-  return showJSON(JSON.stringify(Object.fromEntries(blanks)));
 }

@@ -7,12 +7,11 @@ import { hasSecrets, maskResult } from '../../../audit/masking.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import type { Cancellation } from '../../../mcp/cancellation.js';
-import { readTokens } from '../../../mcp/json-tokens.js';
 import { MODERN_VERSION } from '../../../mcp/protocol.js';
 import { isRawObject, type RawJSON, type ReadonlyMembers, readString } from '../../../mcp/raw-json.js';
 import { Refusal } from '../../../mcp/refusal.js';
 import { type Answer, errorCodeOf, type MCPRequest } from '../../../mcp/request.js';
-import { JSONError, splitArray, splitObject } from '../../../mcp/scan-json.js';
+import { splitArray, splitObject } from '../../../mcp/scan-json.js';
 import { showJSON } from '../../../mcp/show-json.js';
 import type { PageContext } from '../../context.js';
 
@@ -29,23 +28,6 @@ const CLIENT = { version: MODERN_VERSION, capabilities: '{}', info: undefined };
 /** These are the codes of the gateway's own tool errors. Any other first word may be a secret that a server repeats. */
 const OWN_CODE =
   /^(denied|unavailable|timeout|sign_in_required|unsupported|daemon_outdated|too_large|bad_reply):/;
-
-/** Returns the typed arguments as they will be sent, with numbers as they are spelled, or what is wrong with them. */
-export function readTypedArguments(text: string, maxDepth: number): { args: RawJSON } | { fault: string } {
-  try {
-    splitObject(text.trim() || '{}', { maxDepth, uniqueKeys: true });
-  } catch (error) {
-    if (!(error instanceof JSONError)) throw error;
-    const fault = match(error.kind)
-      .with('syntax', () => 'The arguments must be one JSON object, such as {"name": "value"}.')
-      .with('duplicate', () => 'The arguments repeat a key.')
-      .with('depth', () => `The arguments are nested more than ${maxDepth} deep.`)
-      .exhaustive();
-    return { fault };
-  }
-  // White space is removed, so that an approved call is still the same call when it is typed again.
-  return { args: [...readTokens(text)].join('') || '{}' };
-}
 
 /** Calls a tool as any client does, so that the grant, the features, ask rules, pins and the audit all apply. */
 export async function tryOut(

@@ -40,7 +40,7 @@ export function addSignInRoutes(router: Router, context: PageContext): void {
   for (const path of ['/dashboard', '/dashboard/']) {
     router.get({ path, access: 'open' }, async (c) =>
       (await findSession(c, context))
-        ? redirect(c, '/dashboard/waiting')
+        ? redirect(c, '/dashboard/home')
         : showSignIn(c, context, { next: '/dashboard' }),
     );
   }

@@ -98,7 +98,11 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
   }
 
   router.get(
-    { path: USERS_PATH, access: ADMINS_AND_VIEWERS, nav: { label: 'Users', position: 80 } },
+    {
+      path: USERS_PATH,
+      access: ADMINS_AND_VIEWERS,
+      nav: { label: 'Users', group: 'Settings', position: 100 },
+    },
     async (c, session) => showList(c, session),
   );
 

@@ -5,6 +5,7 @@ import type { ServerHost } from '../../../admin/servers/hosts.js';
 import type { HeldCall } from '../../../gateway/approvals/decisions.js';
 import type { DiffLine, PinChange } from '../../../gateway/pins/pin-changes.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
+import { WAITING_VERSION_PATH } from '../../browser/shared.js';
 import { abridge } from '../../components/abridge.js';
 import { NotForViewers, UserBadge, useLevel } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
@@ -30,7 +31,7 @@ export function WaitingPage({ calls, hosts, changes, version, now }: Props): JSX
       <p class="lead">
         Calls that need {whose} answer{changes && ', and definitions that a server has changed'}.
       </p>
-      <div id="news" role="status" data-version={version} />
+      <WaitingNews seen={version} version={version} />
       <h2>Held calls</h2>
       {calls.length === 0 ? (
         <p class="empty">No call is waiting. One that an ask rule holds appears here.</p>
@@ -50,6 +51,20 @@ export function WaitingPage({ calls, hosts, changes, version, now }: Props): JSX
       )}
       {changes && <ChangedTools changes={changes} />}
     </>
+  );
+}
+
+/** The list itself is not live, because a button must not move under a finger. This offers a reload instead. */
+export function WaitingNews({ seen, version }: { seen: string; version: string }): JSX.Element {
+  const source = `${WAITING_VERSION_PATH}?${new URLSearchParams({ seen })}`;
+  return (
+    <div id="news" class="toast" role="status" data-live="" data-source={source}>
+      {seen !== version && (
+        <>
+          What is waiting has changed. <a href={WAITING_PATH}>Reload</a>
+        </>
+      )}
+    </div>
   );
 }
 

@@ -6,13 +6,13 @@ import { acceptPins, listWaitingPinChanges } from '../../../admin/pins.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
+import { WAITING_VERSION_PATH } from '../../browser/shared.js';
 import waitingScript from '../../browser/waiting.ts?inline';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
-import { render } from '../../layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
 import { ADMINS, EVERYONE, type Router } from '../../router.js';
-import { WAITING_PATH, WaitingPage } from './page.js';
+import { WAITING_PATH, WaitingNews, WaitingPage } from './page.js';
 import waitingStyles from './styles.css?inline';
 import { countWaiting, listWaitingDigests, listWaitingHosts } from './waiting.js';
 
@@ -53,9 +53,12 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
     },
   );
 
-  router.get({ path: `${WAITING_PATH}/version`, access: EVERYONE }, async (c, session) =>
-    render(c, <data value={await readVersion(session)} />),
-  );
+  // A page with no source of its own asks here for the count in the navigation.
+  router.get({ path: WAITING_VERSION_PATH, access: EVERYONE }, async (c, session) => {
+    const seen = c.req.query('seen');
+    const news = seen && <WaitingNews seen={seen} version={await readVersion(session)} />;
+    return renderDashboard(c, context, { session, section: WAITING_PATH, title: 'Waiting' }, news);
+  });
 
   router.post({ path: `${WAITING_PATH}/accept`, access: ADMINS }, async (c, { session, form }) => {
     const server = form.get('server') ?? '';

@@ -6,13 +6,20 @@ import { listHosts, type ServerHost } from '../../../admin/servers/hosts.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { PageContext } from '../../context.js';
 
+export type WaitingCounts = Readonly<Record<'calls' | 'hosts' | 'changes', number>>;
+
+export async function countWaitingByKind(context: PageContext, session: SessionUser): Promise<WaitingCounts> {
+  return {
+    calls: (await listVisibleHeldCalls(context.services, session)).length,
+    hosts: (await listWaitingHosts(context, session)).length,
+    changes: (await listWaitingDigests(context, session)).length,
+  };
+}
+
 /** Gives the number beside "Waiting" in the navigation. */
 export async function countWaiting(context: PageContext, session: SessionUser): Promise<number> {
-  return (
-    (await listVisibleHeldCalls(context.services, session)).length +
-    (await listWaitingHosts(context, session)).length +
-    (await listWaitingDigests(context, session)).length
-  );
+  const { calls, hosts, changes } = await countWaitingByKind(context, session);
+  return calls + hosts + changes;
 }
 
 /** Lists one digest for each changed tool. Every page needs this, so it works out no diff. */

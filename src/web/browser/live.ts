@@ -1,0 +1,98 @@
+// Every dashboard page runs this script. It asks the page's source for news, and patches each `[data-live]` part in
+// place, so that the focus, open details and typed text stay.
+import { Idiomorph } from 'idiomorph';
+import { createElement, findAll, parsePage, requireElement } from './dom.js';
+import { localizeTimes } from './local-time.js';
+import { LIVE_FIELD, WAITING_VERSION_PATH } from './shared.js';
+
+const POLL_MS = 2000;
+const TIMEOUT_MS = 30_000;
+/** A page that is slow to render is asked for less often, so that it takes at most this share of the gateway's time. */
+const SHARE = 1 / 20;
+const NO_ANSWER = 'The gateway does not answer, so this page is behind. It keeps trying.';
+
+/** A page without a source has only the live parts of the layout. An empty source is the page's own address. */
+const source = document.querySelector<HTMLElement>('[data-source]')?.dataset.source;
+const pauseButton = document.querySelector<HTMLElement>('#pause');
+let isPaused = false;
+let fault = '';
+
+localizeTimes(document);
+showState();
+pauseButton?.addEventListener('click', () => {
+  isPaused = !isPaused;
+  showState();
+});
+setTimeout(poll, POLL_MS);
+
+async function poll(): Promise<void> {
+  const startedAt = performance.now();
+  if (!isPaused && !document.hidden) showFault(await update().catch(() => NO_ANSWER));
+  const restMs = fault ? 0 : (performance.now() - startedAt) / SHARE;
+  setTimeout(poll, Math.min(Math.max(POLL_MS, restMs), TIMEOUT_MS));
+}
+
+/** Resolves to the reason why the page could not be updated, or to an empty text. */
+async function update(): Promise<string> {
+  const url = new URL(source ?? WAITING_VERSION_PATH, location.href);
+  const versions = new Set(findAll('[data-live]').flatMap((part) => part.dataset.live || []));
+  url.searchParams.set(LIVE_FIELD, [...versions].join());
+  const response = await fetch(url, { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (response.type === 'opaqueredirect') return 'You are signed out, so this page has stopped.';
+  if (response.status === 403) return 'You may no longer see this page, so it has stopped.';
+  if (response.status === 404) return 'This has been removed or switched off.';
+  if (!response.ok) return NO_ANSWER;
+  const { body } = await parsePage(response);
+  localizeTimes(body);
+  if (!isPaused) keepPlace(() => findAll('[data-live]', body).forEach(patch));
+  return '';
+}
+
+function patch(fresh: HTMLElement): void {
+  const part = document.getElementById(fresh.id);
+  if (!part || isInUse(part)) return;
+  Idiomorph.morph(part, fresh, {
+    callbacks: {
+      beforeNodeMorphed: (node) => !matches(node, 'input:not([type=hidden]), select, textarea'),
+      beforeNodeRemoved: (node) => !matches(node, 'li:has(details[open])'),
+      beforeAttributeUpdated: (name) => name !== 'open',
+    },
+  });
+}
+
+/** A part waits while it asks for a confirmation, or while some of its text is selected. */
+function isInUse(part: HTMLElement): boolean {
+  const selection = getSelection();
+  const hasSelection = selection?.isCollapsed === false && part.contains(selection.anchorNode);
+  return hasSelection || part.querySelector(':popover-open') !== null;
+}
+
+function matches(node: Node, selector: string): boolean {
+  return node instanceof Element && node.matches(selector);
+}
+
+/** Whatever has the focus stays where it is on the screen, although the parts above it grow. */
+function keepPlace(change: () => void): void {
+  const focused = document.querySelector('main :focus');
+  const top = focused?.getBoundingClientRect().top ?? -1;
+  change();
+  if (focused?.isConnected && top >= 0 && top < innerHeight)
+    scrollBy(0, focused.getBoundingClientRect().top - top);
+}
+
+/** A screen reader hears each fault once. */
+function showFault(text: string): void {
+  if (source === undefined || text === fault) return;
+  fault = text;
+  const link = createElement('a', { href: location.pathname + location.search, textContent: 'Reload' });
+  requireElement('#behind').replaceChildren(...(text ? [text, ' ', link] : []));
+  showState();
+}
+
+function showState(): void {
+  if (!pauseButton || source === undefined) return;
+  const state = isPaused ? 'Paused' : fault ? 'Not live' : 'Live';
+  Object.assign(requireElement('#live'), { textContent: state, className: state === 'Live' ? 'on' : '' });
+  pauseButton.textContent = isPaused ? 'Resume' : 'Pause';
+  requireElement('#controls').hidden = false;
+}
