@@ -4,6 +4,8 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { useLevel } from './components/current-user.js';
 import { Layout } from './layout.js';
 
+const DASHBOARD_LINK = { href: '/dashboard', label: 'Go to the dashboard' };
+
 /** The advice says, in plain words, what went wrong and what to do. */
 export class Problem extends Error {
   readonly status: ContentfulStatusCode;
@@ -32,11 +34,12 @@ export function signInIsOver(): Problem {
     400,
     'This sign-in is over',
     'It was already answered, it timed out, or its code was used in another browser. Go back to the app and connect again.',
+    DASHBOARD_LINK,
   );
 }
 
 export function ProblemPage({ problem }: { problem: Problem }): JSX.Element {
-  const link = problem.link ?? (useLevel() && { href: '/dashboard', label: 'Go to the dashboard' });
+  const link = problem.link ?? (useLevel() && DASHBOARD_LINK);
   return (
     <Layout title={problem.title}>
       <h1>{problem.title}</h1>
