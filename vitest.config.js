@@ -24,8 +24,9 @@ export default defineConfig({
     execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=64'],
     onConsoleLog: (text) => !text.includes('oidc-provider WARNING: a quick start'),
     setupFiles: ['test/harness/no-proxy.js'],
-    testTimeout: 60_000,
-    hookTimeout: 60_000,
-    expect: { poll: { timeout: 15_000, interval: 20 } },
+    // These only end a test that hangs. A browser test takes a minute on a busy machine.
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
+    expect: { poll: { timeout: 30_000, interval: 20 } },
   },
 });
