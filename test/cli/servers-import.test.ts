@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { listUserFiles } from '../../src/config/clients/files.js';
@@ -114,6 +114,26 @@ test('it adds no unrestricted copy of a server that has been restricted since', 
 
   expect((await run('servers', 'import', file)).stdout).toContain('"a": already there; the restrictions');
   expect(readServers(dir)).toStrictEqual(mcpServers);
+});
+
+test('a second import adds no copy of a server that was edited, renamed or changed at its source', async () => {
+  const { run, dir } = setupFolder({ config: {} });
+  const read = (path) => readFileSync(path, 'utf8');
+  const config = join(dir, 'gatehouse.json');
+  const servers = { a: { command: 'a@1' }, b: { command: 'b' }, c: { command: 'c@1' } };
+  const file = write(join(dir, 'theirs.json'), { mcpServers: servers });
+  expect((await run('servers', 'import', file, '--dry-run')).stdout).toContain('Would import 3 servers');
+  expect([read(config), existsSync(join(dir, 'data'))]).toStrictEqual(['{}', false]);
+  await run('servers', 'import', file);
+  const edited = read(config).replace('"a@1"', '"a@2"').replace('"b":', '"renamed":');
+  write(config, edited);
+  write(file, { mcpServers: { ...servers, c: { command: 'c@2' } } });
+
+  const { stdout } = await run('servers', 'import', file);
+
+  expect(stdout).toContain('"b": already there as "renamed"');
+  expect(stdout).toContain('"c": already there as "c", but this entry has changed');
+  expect(read(config)).toBe(edited);
 });
 
 test('a server of .mcp.json that was declined in Claude Code arrives disabled', async () => {

@@ -192,7 +192,7 @@ test('import moves written-out keys into the store, and the servers get the same
   expect(stdout).toMatch(
     /Moved 5 keys into the secret store in .*: GITHUB_TOKEN_2, DB_PASSWORD, DB_API_KEY, /,
   );
-  expect(JSON.parse(readFileSync(join(folder.dir, 'gatehouse.json'), 'utf8')).mcpServers).toEqual({
+  expect(JSON.parse(readFileSync(join(folder.dir, 'gatehouse.json'), 'utf8')).mcpServers).toMatchObject({
     github: { command: 'node', env: { ...WRITTEN.github.env, GITHUB_TOKEN: '${secret:GITHUB_TOKEN_2}' } },
     db: {
       command: 'node',

@@ -3,10 +3,17 @@ import { isIPv6 } from 'node:net';
 import type { ImportCandidate } from '../../config/clients/import-candidates.js';
 import { type ImportResult, importCandidate } from '../../config/clients/importer.js';
 import type { Config } from '../../config/config.js';
-import { addEntry, type ConfigDraft, removeEntry, setEntryKey } from '../../config/edit/draft.js';
+import {
+  addEntry,
+  type ConfigDraft,
+  createDraft,
+  removeEntry,
+  setEntryKey,
+} from '../../config/edit/draft.js';
 import { checkEntry } from '../../config/edit/entry-check.js';
 import { editConfigFile } from '../../config/edit/file-editor.js';
 import { extractKeys, type KnownSecrets } from '../../config/edit/written-keys.js';
+import { readText } from '../../config/file/text.js';
 import { projectDir } from '../../config/paths.js';
 import { findAllSources, findSources, type ServerSource } from '../../config/servers/sources.js';
 import { URL_KEYS } from '../../config/servers/translation.js';
@@ -24,6 +31,11 @@ import { listTunnels } from './tunnels.js';
 export interface KeyOptions {
   /** The keys stay written out in the config. */
   readonly keepKeys?: boolean | undefined;
+}
+
+export interface ImportOptions extends KeyOptions {
+  /** Nothing is written, and the outcomes say what would be. */
+  readonly dryRun?: boolean | undefined;
 }
 
 /** Adds an entry to the config. Returns the warnings about it, and the names of the secrets that its keys became. */
@@ -108,18 +120,21 @@ export async function importServerEntries(
   config: Config,
   offers: readonly ImportCandidate[],
   output: Output,
-  { keepKeys }: KeyOptions = {},
+  { keepKeys, dryRun }: ImportOptions = {},
 ): Promise<Map<ImportCandidate, ImportResult>> {
+  if (!dryRun) await withStoreIfAny(config, (store) => syncServers(store, config, output));
   const secrets = new Map(await listKnownSecrets(config));
   const gateway = {
-    origins: await findOwnOrigins(config, output),
+    origins: await findOwnOrigins(config),
     variables: listVariables(config, secrets),
     secrets,
     movesKeys: !keepKeys && mayMoveKeys(config),
+    recordsOrigins: mayMoveKeys(config),
   };
   const tunnels = await listTunnelNames(config);
   const outcomes = new Map<ImportCandidate, ImportResult>();
-  await editConfigFile(config.path, async (original) => {
+
+  function importAll(original: ConfigDraft): ConfigDraft {
     let draft = original;
     for (const offer of offers) {
       const outcome = spareTunnels(draft, importCandidate({ original, draft }, offer, gateway), tunnels);
@@ -127,9 +142,16 @@ export async function importServerEntries(
       draft = outcome.draft;
       for (const [name, value] of outcome.keys ?? []) secrets.set(name, value);
     }
-    await storeKeys(config, new Map([...outcomes.values()].flatMap(({ keys }) => [...(keys ?? [])])));
     return draft;
-  });
+  }
+
+  if (dryRun) importAll(createDraft(config.path, config.exists ? readText(config.path) : ''));
+  else
+    await editConfigFile(config.path, async (original) => {
+      const draft = importAll(original);
+      await storeKeys(config, new Map([...outcomes.values()].flatMap(({ keys }) => [...(keys ?? [])])));
+      return draft;
+    });
   return outcomes;
 }
 
@@ -165,12 +187,9 @@ function spareTunnels(
 }
 
 /** The latest `serve` may have been given its addresses by flags, which only its record shows. */
-async function findOwnOrigins(config: Config, output: Output): Promise<string[]> {
+async function findOwnOrigins(config: Config): Promise<string[]> {
   const { host, port, publicUrl, allowedHosts } = config;
-  const serving = await withStoreIfAny(config, async (store) => {
-    await syncServers(store, config, output);
-    return findServing(store);
-  });
+  const serving = await withStoreIfAny(config, findServing);
   return [
     `http://localhost:${port}`,
     `http://${isIPv6(host) ? `[${host}]` : host}:${port}`,

@@ -1,8 +1,8 @@
 // `gatehouse servers import` copies the servers of other programs into the config.
-import { existsSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { importServerEntries, type KeyOptions } from '../../admin/servers/adding.js';
-import { listProjectFiles, listUserFiles } from '../../config/clients/files.js';
+import { type ImportOptions, importServerEntries } from '../../admin/servers/adding.js';
+import { isSameFile, listProjectFiles, listUserFiles } from '../../config/clients/files.js';
 import { readImportCandidates } from '../../config/clients/import-candidates.js';
 import type { Config } from '../../config/config.js';
 import { describeAt, type Warn } from '../../config/faults.js';
@@ -16,7 +16,7 @@ import { sayMovedKeys } from '../support/moved-keys.js';
 /** Copies the servers of one file, or of every known program's. Returns 1 if a file that it found cannot be read. */
 export async function importServers(
   config: Config,
-  options: KeyOptions,
+  options: ImportOptions,
   output: Output,
   named: string,
 ): Promise<number> {
@@ -87,6 +87,10 @@ export async function importServers(
     }
   }
   const imported = [...outcomes.values()].filter(({ isImported }) => isImported).length;
+  if (options.dryRun) {
+    output.say(`Would import ${plural(imported, 'server')} into ${config.path}. Nothing was written.`);
+    return exitCode;
+  }
   output.say(`Imported ${plural(imported, 'server')} into ${config.path}.`);
   const moved = [...outcomes.values()].flatMap(({ keys }) => [...(keys?.keys() ?? [])]);
   sayMovedKeys(config, moved, output);
@@ -94,10 +98,6 @@ export async function importServers(
     output.say('The files above still hold them. Remove a server there once its client uses the gateway.');
   if (imported > 0) warnIfExposed(config, output);
   return exitCode;
-}
-
-function isSameFile(one: string, other: string): boolean {
-  return existsSync(one) && existsSync(other) && realpathSync(one) === realpathSync(other);
 }
 
 function warnIfExposed(config: Config, output: Output): void {

@@ -63,6 +63,7 @@ export function defineServerCommands(program: Command, action: Action): void {
       'Copy the servers of Claude, Cursor, VS Code, Gemini CLI, Codex, opencode, Zed and Windsurf.',
     )
     .option('--keep-keys', KEEP_KEYS_HELP)
+    .option('--dry-run', 'say what would be imported, and write nothing')
     .addHelpText(
       'after',
       '\nWith no file, it looks in your home and in the current folder. It changes none of their files.',

@@ -1,6 +1,6 @@
 // This module lists the files in which MCP clients keep their servers and their rules.
 
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Environment, homeDir } from '../paths.js';
 import { OPENCODE_FILES } from './entry-formats.js';
@@ -8,24 +8,92 @@ import { OPENCODE_FILES } from './entry-formats.js';
 const EDITIONS = ['Code', 'Code - Insiders'];
 const OPENCODE_PROJECT_FILES = OPENCODE_FILES.flatMap((name) => [name, `.opencode/${name}`]);
 
-/** Lists where other programs keep the servers that apply in every project, whether or not a file is there. */
-export function listUserFiles(env: Environment, platform: NodeJS.Platform): string[] {
+/** A client program, with the files that hold its servers for every project. */
+export interface ClientProgram {
+  readonly name: string;
+  readonly files: readonly string[];
+  /** Its files keep servers under these keys. */
+  readonly section: readonly string[];
+  /** Builds its entry for a URL. A client that can only start commands has none. */
+  readonly buildEntry?: (url: string) => object;
+  /** This tells a person how to sign it in to the server of that name. */
+  readonly signIn?: (server: string) => string;
+}
+
+export function listClientPrograms(env: Environment, platform: NodeJS.Platform): ClientProgram[] {
   const home = homeDir(env);
   const settings = findSettingsFolder(env, platform);
   return [
-    join(settings, 'Claude', 'claude_desktop_config.json'),
-    ...(platform === 'win32' ? listPackagedClaudeFiles(env) : []),
-    findClaudeCodeFile(env),
-    join(home, '.cursor', 'mcp.json'),
-    ...EDITIONS.flatMap((edition) =>
-      ['mcp.json', 'settings.json'].map((name) => join(settings, edition, 'User', name)),
-    ),
-    join(home, '.gemini', 'settings.json'),
-    join(env.CODEX_HOME || join(home, '.codex'), 'config.toml'),
-    ...listOpencodeFiles(env),
-    findZedFile(env, platform),
-    join(home, '.codeium', 'windsurf', 'mcp_config.json'),
+    {
+      name: 'Claude Desktop',
+      files: [
+        join(settings, 'Claude', 'claude_desktop_config.json'),
+        ...(platform === 'win32' ? listPackagedClaudeFiles(env) : []),
+      ],
+      section: ['mcpServers'],
+    },
+    {
+      name: 'Claude Code',
+      files: [findClaudeCodeFile(env)],
+      section: ['mcpServers'],
+      buildEntry: (url) => ({ type: 'http', url }),
+      signIn: (server) => `run "claude mcp login ${server}"`,
+    },
+    {
+      name: 'Cursor',
+      files: [join(home, '.cursor', 'mcp.json')],
+      section: ['mcpServers'],
+      buildEntry: (url) => ({ url }),
+    },
+    ...EDITIONS.map((edition) => ({
+      name: `VS ${edition}`,
+      files: ['mcp.json', 'settings.json'].map((name) => join(settings, edition, 'User', name)),
+      section: ['servers'],
+      buildEntry: (url: string) => ({ type: 'http', url }),
+    })),
+    {
+      name: 'Gemini CLI',
+      files: [join(home, '.gemini', 'settings.json')],
+      section: ['mcpServers'],
+      buildEntry: (url) => ({ type: 'http', url }),
+      signIn: (server) => `start it, and enter "/mcp auth ${server}"`,
+    },
+    {
+      name: 'Codex',
+      files: [join(env.CODEX_HOME || join(home, '.codex'), 'config.toml')],
+      section: ['mcp_servers'],
+      buildEntry: (url) => ({ url }),
+      signIn: (server) => `run "codex mcp login ${server}"`,
+    },
+    {
+      name: 'opencode',
+      files: listOpencodeFiles(env),
+      section: ['mcp'],
+      buildEntry: (url) => ({ type: 'remote', url }),
+      signIn: (server) => `run "opencode mcp auth ${server}"`,
+    },
+    {
+      name: 'Zed',
+      files: [findZedFile(env, platform)],
+      section: ['context_servers'],
+      buildEntry: (url) => ({ url }),
+    },
+    {
+      name: 'Windsurf',
+      files: [join(home, '.codeium', 'windsurf', 'mcp_config.json')],
+      section: ['mcpServers'],
+      buildEntry: (url) => ({ serverUrl: url }),
+    },
   ];
+}
+
+/** Lists where other programs keep the servers that apply in every project, whether or not a file is there. */
+export function listUserFiles(env: Environment, platform: NodeJS.Platform): string[] {
+  return listClientPrograms(env, platform).flatMap(({ files }) => files);
+}
+
+export function isSameFile(one: string, other: string): boolean {
+  return existsSync(one) && existsSync(other) && realpathSync(one) === realpathSync(other);
 }
 
 /** Lists where they keep the servers of one project. */

@@ -3,7 +3,7 @@
 import { basename, dirname } from 'node:path';
 import { findLikelySpelling } from '../../platform/near-miss.js';
 import { OperatorError } from '../../platform/operator-error.js';
-import { anchorPaths } from '../edit/relative-paths.js';
+import { anchorPaths, startsFromWorkingFolder } from '../edit/relative-paths.js';
 import { ConfigFault, type Warn } from '../faults.js';
 import { readConfigFile } from '../file/config-file.js';
 import { type Environment, projectDir } from '../paths.js';
@@ -11,7 +11,7 @@ import { ENTRY } from '../schema/entry.js';
 import { readInputDefaults } from '../servers/list.js';
 import { addSharedDenials } from '../servers/sandbox.js';
 import { findAllSources, listProjectFolders, type ServerSource } from '../servers/sources.js';
-import { findValue, isTable, mapStrings, type Table } from '../table.js';
+import { findValue, isTable, mapStrings, type Table, toSortedJSON } from '../table.js';
 import { holdsRestriction } from '../unknown-keys.js';
 import { findClaudeCodeFile, listProjectFiles } from './files.js';
 import { addRestrictions, createRuleReader } from './restrictions.js';
@@ -21,6 +21,11 @@ import { reportUnreadServers } from './unread-servers.js';
 /** A candidate is a server of another program's file, rewritten so that it means the same in the gateway's config. */
 export interface ImportCandidate {
   readonly name: string;
+  readonly file: string;
+  /** These keys lead to it in its file. */
+  readonly path: readonly string[];
+  /** It names paths in whichever project its client has open. */
+  readonly followsProject: boolean;
   /** There is no entry if what is written there is not an object. */
   readonly entry: Table | undefined;
   /** This is the folder of its project, if the file holds several. */
@@ -51,9 +56,10 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
   const isProjectFile = !options.isUserFile && listProjectFiles(projectDir(file)).includes(file);
 
   function toCandidate(source: ServerSource): ImportCandidate {
-    const { name, value, projectDir: folder } = source;
+    const { name, value, path, projectDir: folder } = source;
     const project = source.path[0] === 'projects' ? folder : undefined;
-    if (!isTable(value)) return { name, entry: undefined, project, notes: [] };
+    if (!isTable(value))
+      return { name, file, path, followsProject: false, entry: undefined, project, notes: [] };
     const hasWorkspace = project !== undefined || !options.isUserFile;
     const moves = folder !== options.destination;
     const notes = new Set<string>();
@@ -77,7 +83,7 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
       source,
       hasWorkspace ? [folder] : [options.cwd, ...listProjectFolders(root)],
     );
-    const others = restrictions.files.filter((path) => path !== file);
+    const others = restrictions.files.filter((other) => other !== file);
     if (others.length > 0) notes.add(`with the restrictions of ${others.join(' and ')}`);
     const understood = [...addSharedDenials(value, root)].filter(isUnderstood);
     const entry = new Map(
@@ -95,6 +101,10 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
     const alwaysRunsThere = isProjectFile || project !== undefined;
     return {
       name,
+      file,
+      path,
+      followsProject:
+        !hasWorkspace && (toSortedJSON(value).search(WORKSPACE) >= 0 || startsFromWorkingFolder(value)),
       entry: moves ? anchorPaths(entry, folder, { alwaysRunsThere }) : entry,
       project,
       notes: [...notes],

@@ -7,8 +7,8 @@ import { isOpencodeFile } from '../clients/entry-formats.js';
 import { isTOML, parseConfigText } from '../file/config-file.js';
 import { SERVER_SECTIONS } from '../servers/sources.js';
 import { findValue, isTable, type Table, toPlain } from '../table.js';
-import { insertJSON, removeJSON, renameJSON } from './json.js';
-import { insertTOML, removeTOML, renameTOML } from './toml.js';
+import { insertJSON, removeJSON, renameJSON, sliceJSON } from './json.js';
+import { insertTOML, removeTOML, renameTOML, sliceTOML } from './toml.js';
 
 /** A draft holds a config's text while it is being edited, and what that text says. */
 export interface ConfigDraft {
@@ -30,10 +30,25 @@ export function addEntry(draft: ConfigDraft, name: string, entry: Table): Config
   }
   const section = SERVER_SECTIONS.map((keys) => keys.split('.')).find((keys) => findValue(draft.root, keys));
   const path = [...(section ?? [isTOML(draft.path) ? 'mcp_servers' : 'mcpServers']), name];
+  return insertEntry(draft, path, entry);
+}
+
+export function insertEntry(
+  draft: ConfigDraft,
+  path: readonly string[],
+  entry: unknown,
+  written?: string,
+): ConfigDraft {
   const insert = isTOML(draft.path) ? insertTOML : insertJSON;
   return applyEdit(draft, path, entry, () =>
-    insert(draft.text, path, toPlain(entry), findLineEnd(draft.text)),
+    insert(draft.text, path, toPlain(entry), findLineEnd(draft.text), written),
   );
+}
+
+/** Puts an entry back as an earlier draft has it, with its comments. */
+export function restoreEntry(draft: ConfigDraft, path: readonly string[], earlier: ConfigDraft): ConfigDraft {
+  const slice = isTOML(draft.path) ? sliceTOML : sliceJSON;
+  return insertEntry(draft, path, findValue(earlier.root, path), slice(earlier.text, path));
 }
 
 export function removeEntry(draft: ConfigDraft, path: readonly string[]): ConfigDraft {

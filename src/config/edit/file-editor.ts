@@ -53,6 +53,9 @@ export async function rewriteConfigFile(
     makeFolder(dirname(file));
     const lock = await takeLock(lockPath);
     let isRenamed = false;
+    const unlock = () => rmSync(lockPath, { force: true });
+    // A command that is interrupted must not leave the next one locked out.
+    process.once('exit', unlock);
     try {
       const stats = statSync(file, { throwIfNoEntry: false });
       const before = stats ? readFileSync(file) : Buffer.alloc(0);
@@ -68,7 +71,8 @@ export async function rewriteConfigFile(
       isRenamed = replace(file, lockPath);
     } finally {
       closeSync(lock);
-      if (!isRenamed) rmSync(lockPath, { force: true });
+      process.off('exit', unlock);
+      if (!isRenamed) unlock();
     }
   } catch (error) {
     const code = codeOf(error);

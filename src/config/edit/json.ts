@@ -3,8 +3,17 @@ import { createScanner, findNodeAtLocation, type Node, parseTree } from 'jsonc-p
 
 // jsonc-parser's own `modify` drops the comments between an entry and its neighbour, and moves others.
 
-/** Adds a value at the end of its object, with any objects on the way to it. No other text is moved. */
-export function insertJSON(text: string, path: readonly string[], value: unknown, eol: string): string {
+/**
+ * Adds a value at the end of its object, with any objects on the way to it. No other text is moved.
+ * `written` is the value's text, if it has been written before.
+ */
+export function insertJSON(
+  text: string,
+  path: readonly string[],
+  value: unknown,
+  eol: string,
+  written?: string,
+): string {
   const root = parseTree(text, [], { allowTrailingComma: true });
   if (!root) return insertJSON(`${text.trimEnd()}${text.trim() && eol}{}${eol}`, path, value, eol);
   const parentPath = path.slice(0, -1);
@@ -17,10 +26,7 @@ export function insertJSON(text: string, path: readonly string[], value: unknown
   const step = findIndent(text, root.children?.[0]?.offset ?? 0) || '  ';
   const outer = findIndent(text, parent.offset);
   const indent = (last && startsLine(text, last.offset) && findIndent(text, last.offset)) || outer + step;
-  const property = `${JSON.stringify(key)}: ${JSON.stringify(value, null, step)}`.replaceAll(
-    '\n',
-    eol + indent,
-  );
+  const property = `${JSON.stringify(key)}: ${written ?? JSON.stringify(value, null, step).replaceAll('\n', eol + indent)}`;
 
   const hasTrailingComma = last !== undefined && findComma(text, endOf(last)) !== undefined;
   const head =
@@ -44,6 +50,13 @@ export function removeJSON(text: string, path: readonly string[]): string {
   const rest = cutLines(text, property.offset, endOf(property));
   const before = previous && findComma(rest, endOf(previous));
   return before === undefined ? rest : cut(rest, before, before + 1);
+}
+
+/** Returns a value as it is written, with the comments inside it. */
+export function sliceJSON(text: string, path: readonly string[]): string | undefined {
+  const root = parseTree(text, [], { allowTrailingComma: true });
+  const node = root && findNodeAtLocation(root, [...path]);
+  return node && text.slice(node.offset, endOf(node));
 }
 
 export function renameJSON(text: string, path: readonly string[], name: string): string {

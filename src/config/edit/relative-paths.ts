@@ -41,15 +41,29 @@ function isRelative(path: string): boolean {
   return path !== '' && !isAbsolute(path) && !/^(~|\$\{|\w+:\/\/)/.test(path);
 }
 
+/** Checks whether the entry plainly names a path that starts from the folder in which it is run. */
+export function startsFromWorkingFolder(entry: Table): boolean {
+  const { program, words } = listRelativeWords(entry);
+  const cwd = entry.get('cwd');
+  if (typeof cwd === 'string' && cwd !== '') return isRelative(cwd);
+  return (
+    (isRelative(program) && /[\\/]/.test(program)) || words.some((word) => /^\.\.?($|[\\/:])/.test(word))
+  );
+}
+
 function namesRelativePath(entry: Table, folder: string): boolean {
+  return (
+    startsFromWorkingFolder(entry) ||
+    listRelativeWords(entry).words.some((word) => existsSync(resolve(folder, word)))
+  );
+}
+
+function listRelativeWords(entry: Table): { program: string; words: string[] } {
   const [program = '', ...inlineArgs] = String(entry.get('command')).split(' ');
   const env = entry.get('env');
   const words = [inlineArgs, entry.get('args'), env instanceof Map ? [...env.values()] : []]
     .flat()
     .flatMap((word) => (typeof word === 'string' ? [word.replace(/^[\w-]+=/, '')] : []))
     .filter(isRelative);
-  return (
-    (isRelative(program) && /[\\/]/.test(program)) ||
-    words.some((word) => /^\.\.?($|[\\/:])/.test(word) || existsSync(resolve(folder, word)))
-  );
+  return { program, words };
 }

@@ -3,24 +3,25 @@ import { parse, stringify } from 'smol-toml';
 
 const KEY = /"(?:[^"\\]|\\.)*"|'[^']*'|[\w-]+/g;
 
-/** Appends the value as a table of its own. */
-export function insertTOML(text: string, path: readonly string[], value: unknown, eol: string): string {
-  const tables = stringify(path.reduceRight((inner, key) => ({ [key]: inner }), value)).trim();
+/** Appends the value as a table of its own. `written` is that table's text, if it has been written before. */
+export function insertTOML(
+  text: string,
+  path: readonly string[],
+  value: unknown,
+  eol: string,
+  written?: string,
+): string {
+  const tables = written ?? stringify(path.reduceRight((inner, key) => ({ [key]: inner }), value));
   const gap = text.trim() === '' ? '' : eol + eol;
-  return `${text.trimEnd()}${gap}${tables.replaceAll('\n', eol)}${eol}`;
+  return `${text.trimEnd()}${gap}${tables.trim().replace(/\r?\n/g, eol)}${eol}`;
 }
 
 /** Removes every header and assignment at or below the path. Comments on lines of their own stay. */
 export function removeTOML(text: string, path: readonly string[], eol: string): string {
-  let header: readonly string[] = [];
   let isAfterCut = false;
   let kept = '';
-  for (const statement of splitStatements(text)) {
-    const isHeader = statement.trimStart().startsWith('[');
-    const keys = findKeys(statement);
-    if (isHeader) header = keys;
-    const target = isHeader ? keys : [...header, ...keys];
-    if (keys.length > 0 && path.every((key, index) => target[index] === key)) isAfterCut = true;
+  for (const { statement, target } of locateStatements(text)) {
+    if (isAtOrBelow(target, path)) isAfterCut = true;
     else if (!(isAfterCut && statement.trim() === '' && /(^|\n\r?\n)$/.test(kept))) {
       kept += statement;
       isAfterCut = false;
@@ -29,6 +30,12 @@ export function removeTOML(text: string, path: readonly string[], eol: string): 
   // A running gateway takes a blank file for a save that went wrong.
   if (kept.trim() === '') return `[${path.slice(0, -1).join('.')}]${eol}`;
   return isAfterCut ? kept.trimEnd() + eol : kept;
+}
+
+/** Returns the statements that `removeTOML` removes, with their comments, if they start with a header of their own. */
+export function sliceTOML(text: string, path: readonly string[]): string | undefined {
+  const own = locateStatements(text).filter(({ target }) => isAtOrBelow(target, path));
+  return own[0]?.isHeader ? own.map(({ statement }) => statement).join('') : undefined;
 }
 
 /** Replaces the path's last key in every header and assignment that spells it out. */
@@ -46,6 +53,23 @@ export function renameTOML(text: string, path: readonly string[], name: string):
     return statement.replace(KEY, (key) => (--remaining === 0 ? spelling : key));
   });
   return statements.join('');
+}
+
+/** Gives each statement the keys that it sets from the top of the file. A comment or a blank line sets none. */
+function locateStatements(
+  text: string,
+): { statement: string; isHeader: boolean; target: readonly string[] }[] {
+  let header: readonly string[] = [];
+  return splitStatements(text).map((statement) => {
+    const isHeader = statement.trimStart().startsWith('[');
+    const keys = findKeys(statement);
+    if (isHeader) header = keys;
+    return { statement, isHeader, target: isHeader || keys.length === 0 ? keys : [...header, ...keys] };
+  });
+}
+
+function isAtOrBelow(target: readonly string[], path: readonly string[]): boolean {
+  return path.every((key, index) => target[index] === key);
 }
 
 /** A statement is the fewest whole lines that parse, so a string or a list that spans lines stays together. */

@@ -55,6 +55,10 @@ export const SELECTORS = {
     description: 'It keeps the server from starting. The rest of its entry is not checked.',
     restricts: true,
   }),
+  importedFrom: names.meta({
+    description:
+      '`setup` and `servers import` write it, so that they recognise the server after you have edited or renamed it.',
+  }),
 };
 
 /** Every server has these keys. */
