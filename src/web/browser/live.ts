@@ -7,8 +7,7 @@ import { LIVE_FIELD, WAITING_VERSION_PATH } from './shared.js';
 
 const POLL_MS = 2000;
 const TIMEOUT_MS = 30_000;
-/** A page that is slow to render is asked for less often, so that it takes at most this share of the gateway's time. */
-const SHARE = 1 / 20;
+const SLOWEST_POLL_MS = 10_000;
 const NO_ANSWER = 'The gateway does not answer, so this page is behind. It keeps trying.';
 
 /** A page without a source has only the live parts of the layout. An empty source is the page's own address. */
@@ -28,8 +27,9 @@ setTimeout(poll, POLL_MS);
 async function poll(): Promise<void> {
   const startedAt = performance.now();
   if (!isPaused && !document.hidden) showFault(await update().catch(() => NO_ANSWER));
-  const restMs = fault ? 0 : (performance.now() - startedAt) / SHARE;
-  setTimeout(poll, Math.min(Math.max(POLL_MS, restMs), TIMEOUT_MS));
+  // A page that is slow to render is asked for less often, so that it leaves the gateway its time for calls.
+  const restMs = 10 * (performance.now() - startedAt);
+  setTimeout(poll, Math.min(Math.max(POLL_MS, restMs), SLOWEST_POLL_MS));
 }
 
 /** Resolves to the reason why the page could not be updated, or to an empty text. */

@@ -96,7 +96,7 @@ export const PAGE_CASES: readonly PageCase[] = [
     isPersonal: true,
   }),
 
-  own('GET /dashboard/home', { shows: 'bobs-token' }),
+  own('GET /dashboard/home', { shows: 'to approve or deny' }),
   own('GET /dashboard/waiting', { shows: 'bobs-token' }),
   own('GET /dashboard/waiting/version', {
     path: '/dashboard/waiting/version?seen=old&live',
