@@ -24,6 +24,31 @@ export async function listGroups({ store: { db } }: QueryContext): Promise<Group
   }));
 }
 
+export interface CountedGroup extends Omit<Group, 'users'> {
+  readonly userCount: number;
+}
+
+/** Lists the same groups as `listGroups`, without reading each user. */
+export async function countGroups({ store: { db } }: QueryContext): Promise<CountedGroup[]> {
+  const memberships = await db
+    .selectFrom('user')
+    .select((eb) => ['groups', eb.fn.countAll().as('count')])
+    .where('removedAt', 'is', null)
+    .groupBy('groups')
+    .execute();
+  const counts = new Map<string, number>();
+  for (const { groups, count } of memberships) {
+    for (const name of [EVERYONE, ...JSON.parse(groups)])
+      counts.set(name, (counts.get(name) ?? 0) + Number(count));
+  }
+  const ceilings = new Map((await listGroupCeilings(db)).map(({ group, ceiling }) => [group, ceiling]));
+  return [...new Set([EVERYONE, ...[...ceilings.keys(), ...counts.keys()].sort()])].map((name) => ({
+    name,
+    ceiling: ceilings.get(name),
+    userCount: counts.get(name) ?? 0,
+  }));
+}
+
 export function listAllGroupCeilings({ store }: QueryContext): Promise<GroupCeiling[]> {
   return listGroupCeilings(store.db);
 }

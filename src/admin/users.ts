@@ -13,7 +13,7 @@ import {
   updateUser,
 } from '../access/users/user-changes.js';
 import { listTunnelsKnownTo } from '../access/users/user-data.js';
-import { findUser, listUsers, requireUser } from '../access/users/user-store.js';
+import { findUser, listUserRange, listUsers, requireUser } from '../access/users/user-store.js';
 import { recordEvent } from '../audit/entries.js';
 import { createLoginLink } from '../auth/login/links.js';
 import { OperatorError } from '../platform/operator-error.js';
@@ -26,6 +26,10 @@ export interface UserChangeEffects {
 
 export function listAllUsers({ store }: QueryContext): Promise<User[]> {
   return listUsers(store.db);
+}
+
+export function listSomeUsers({ store }: QueryContext, offset: number, limit: number): Promise<User[]> {
+  return listUserRange(store.db, offset, limit);
 }
 
 export function findUserByID({ store }: QueryContext, id: string): Promise<User | undefined> {

@@ -16,7 +16,7 @@ import type { ClientDocuments } from './oauth/clients.js';
 export interface Services extends RateCounters {
   readonly config: Pick<
     Config,
-    'limits' | 'clientMetadataDocuments' | 'dataDir' | 'refreshReuse' | 'refreshReuseSeconds' | 'sso'
+    'limits' | 'clientMetadataDocuments' | 'path' | 'dataDir' | 'refreshReuse' | 'refreshReuseSeconds' | 'sso'
   >;
   /** The site that these services answer for. That is `publicSite`, except in the routes of the local URL. */
   readonly site: Site;

@@ -1,5 +1,5 @@
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { UnauthorizedError } from '@modelcontextprotocol/sdk/client/auth.js';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
@@ -172,7 +172,7 @@ test('the total counts the distinct tools of the current choice', async () => {
   await openConsentPage(page, gateway, buildAuthorization(await register(gateway)).url);
   const total = () => page.getByRole('status').textContent();
   expect(await total()).toBe('This gives the app 1 tool.');
-  await page.getByText('Add other roles or single tools').click();
+  await page.getByText('Add roles or tools').click();
   for (const [choice, tools] of [
     ['[value="notes:editor"]', '2 tools'],
     ['[name=access][value="*"]', '3 tools'],
@@ -181,6 +181,23 @@ test('the total counts the distinct tools of the current choice', async () => {
     await page.check(choice);
     expect(await total()).toBe(`This gives the app ${tools}.`);
   }
+});
+
+test('consent for two servers fits one phone screen, and Enter decides nothing', async () => {
+  const mcpServers = { notes: fixture(), shell: fixture({}, { ask: ['write'] }) };
+  // A command that holds the checkout's path would wrap differently on each machine.
+  for (const server of Object.values(mcpServers))
+    Object.assign(server, { cwd: dirname(server.args[0]), args: [basename(server.args[0])] });
+  const gateway = await setupAuth({ mcpServers });
+  const { page } = await openPage(chromium.browser, { viewport: { width: 375, height: 667 } });
+  await openConsentPage(page, gateway, buildAuthorization(await register(gateway)).url);
+  const { y, height } = await page.getByRole('button', { name: 'Approve' }).boundingBox();
+  expect(y + height).toBeLessThanOrEqual(667);
+  expect(await page.locator('main').innerText()).not.toContain('of context');
+
+  await page.evaluate(() => addEventListener('submit', () => (document.title = 'submitted')));
+  await page.locator('[value="notes:read"]').press('Enter');
+  expect(await page.title()).toBe('Approve this app? · Gatehouse');
 });
 
 test('every sign-in page works at 375 px, however long the names', async () => {
@@ -210,7 +227,7 @@ test('every sign-in page works at 375 px, however long the names', async () => {
   await typeCode(page, long);
   await expectFit('Enter the approval code');
   await typeCode(page, code);
-  await page.getByText('Add other roles or single tools').click();
+  await page.getByText('Add roles or tools').click();
   await expectFit('Approve this app?');
   await page.goto(gateway.origin + buildAuthorization(stranger, { prompt: 'none' }).url);
   await expectFit('This app cannot sign in');

@@ -20,7 +20,7 @@ test("the editor's live total of a long list is what the server then counts", as
   await signInPage(page, gateway, `/dashboard/clients/${readTrail(gateway, 'grant')[0].grantId}`);
   const total = () => page.locator('[aria-live]').innerText();
   await expect.poll(() => page.locator('[data-tool]').count()).toBe(320);
-  expect(await total()).toMatch(/162 tools.*Search mode would take.*more than 128 tools/s);
+  expect(await total()).toMatch(/162 tools.*more than 128 tools.*Search mode would take/s);
 
   await page.getByRole('searchbox').fill('AREA2 operation6 ');
   await page.keyboard.press('Enter');
@@ -44,7 +44,7 @@ test('a long list of tools can be chosen from without JavaScript', async () => {
   const gateway = await setupAuth({ mcpServers: { big: manyTools(320, 4) } });
   const { page } = await openPage(chromium.browser, { javaScriptEnabled: false });
   await openConsentPage(page, gateway, buildAuthorization(await register(gateway)).url);
-  await page.getByText('Add other roles or single tools').click();
+  await page.getByText('Add roles or tools').click();
   await page.getByRole('link', { name: 'List its 320 tools' }).click();
   await page.check('[value="big/area1_operation5"]');
   expect(await page.isVisible('#crowded')).toBe(true);

@@ -33,7 +33,10 @@ test("an admin manages a member's access in a browser", async () => {
   await member.getByRole('heading', { name: 'You have no access to give yet' }).waitFor();
 
   await admin.goto(`${gateway.origin}/dashboard/users/eve`);
-  await admin.getByLabel('Own ceiling').fill('fx:read');
+  await admin.getByRole('radio', { name: 'By server' }).check();
+  await admin.check('[value="fx:read"]');
+  expect(await admin.locator('#total').innerText()).toBe('This ceiling covers 1 tool.');
+  await expectAccessible(admin);
   await press(admin, 'Save changes');
   await admin.getByText('Saved.').waitFor();
   await member.getByRole('link', { name: 'look again' }).click();

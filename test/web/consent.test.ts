@@ -42,11 +42,10 @@ test('consent offers every enabled server, starting from read', async () => {
   ]);
   expect(checked).toEqual(['each', 'notes:read', 'none', 'none']);
   for (const phrase of [
-    'notes Nothing no tools Read 1 tool ~',
-    'tokens Everything 4 tools ~',
+    'Nothing no tools Read 1 tool Everything 4 tools',
     'editor 2 tools',
     'down offline',
-    '“Read” gives no tools',
+    'Read no tools Everything 1 tool',
     'own claim',
     'an app on this device',
     'never been seen before',

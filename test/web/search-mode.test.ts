@@ -45,9 +45,8 @@ test('pages stay small and count exactly with 1,200 tools in 40 roles', async ()
   expect(html.length).toBeLessThan(50_000);
   const tools = await createClient(gateway, await gateway.createToken(['big:read'])).listTools();
   const thousands = Number((JSON.stringify(tools).length / 4000).toPrecision(2));
-  expect(toWords(html)).toContain(
-    `This gives the app 600 tools.The whole list takes about ${thousands}K tokens.`,
-  );
+  expect(toWords(html)).toContain('This gives the app 600 tools.');
+  expect(toWords(html)).toContain(`The whole list takes about ${thousands}K of context.`);
 
   const owner = await signInOwner(gateway);
   const editor = `/dashboard/clients/${readTrail(gateway, 'grant')[0].grantId}`;

@@ -92,21 +92,22 @@ test('a form that was opened before a level was lowered does not raise it again'
 test("no form replaces a group's ceiling that it did not show", async () => {
   const { team, open } = await setup();
   await team.setGroupCeiling('eng', 'fx:all');
-  const page = await open('/dashboard/users');
+  const [page, unset] = [
+    await open('/dashboard/groups?group=eng'),
+    await open('/dashboard/groups?group=ops'),
+  ];
   await team.setGroupCeiling('eng', 'fx/echo');
-  const ceilingOfEng = async () => (await team.list('groups')).at(-1).ceiling;
+  await team.setGroupCeiling('ops', 'fx/echo');
+  const listCeilings = async () => (await team.list('groups')).slice(-2).map(({ ceiling }) => ceiling);
 
-  const stale = await page.send('/dashboard/groups', {}, 'value="eng"');
-  const another = await page.send('/dashboard/groups', { group: ' eng ', ceiling: '*' }, 'maxlength="256"');
+  const stale = await page.send('/dashboard/groups?group=eng', {});
+  const another = await unset.send('/dashboard/groups?group=ops', { access: '*' });
   expect([stale.status, another.status]).toStrictEqual([409, 409]);
-  expect(another.words).toMatch(/eng already has a ceiling.*fx\/echo.*\*/);
-  expect(await ceilingOfEng()).toStrictEqual(['fx/echo']);
+  expect(another.words).toMatch(/ops already has a ceiling.*fx\/echo.*\*/);
+  expect(await listCeilings()).toStrictEqual([['fx/echo'], ['fx/echo']]);
 
-  await another.send('/dashboard/groups', { ceiling: 'fx:read' }, 'value="eng"');
-  expect(await ceilingOfEng()).toStrictEqual(['fx:read']);
-  expect(
-    (await page.send('/dashboard/groups', { group: 'ops', ceiling: '*' }, 'maxlength="256"')).status,
-  ).toBe(303);
+  await another.send('/dashboard/groups?group=ops', { access: 'read' });
+  expect(await listCeilings()).toStrictEqual([['fx/echo'], ['fx:read']]);
 });
 
 test("no form replaces a webhook URL's settings, label or secret that it did not show", async () => {

@@ -24,6 +24,13 @@ export async function listUsers(db: Database): Promise<User[]> {
   return rows.sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)).map(toUser);
 }
 
+/** Lists a part of the users: `owner` first, and then the others by name. */
+export async function listUserRange(db: Database, offset: number, limit: number): Promise<User[]> {
+  const users = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
+  const sorted = users.orderBy((eb) => eb('id', '!=', OWNER_ID)).orderBy('id');
+  return (await sorted.limit(limit).offset(offset).execute()).map(toUser);
+}
+
 /** A name stays taken after its user is removed. */
 export async function isNameTaken(db: Database, id: string): Promise<boolean> {
   return (await findUserRow(db, id)) !== undefined;

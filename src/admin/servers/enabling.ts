@@ -12,7 +12,7 @@ import type { AdminContext } from '../context.js';
 
 /** A running gateway takes the change up as it does any save. */
 export async function setServerEnabled(
-  { store, clock, actor, config }: AdminContext & { readonly config: Config },
+  { store, clock, actor, config }: AdminContext & { readonly config: Pick<Config, 'path' | 'dataDir'> },
   name: string,
   isEnabled: boolean,
 ): Promise<void> {

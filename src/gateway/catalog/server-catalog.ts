@@ -1,5 +1,5 @@
 // One server's part of the catalog.
-import type { InactiveServer } from '../../config/config.js';
+import type { InactiveServer, ServerConfig } from '../../config/config.js';
 import type { Confinement, Listing } from '../../upstreams/upstream.js';
 import type { UserAccounts } from '../../upstreams/user-accounts.js';
 import { chooseInstructions } from '../pins/pins.js';
@@ -21,6 +21,8 @@ export interface ServerSummary {
   readonly name: string;
   readonly state: ServerState;
   readonly cause: string | undefined;
+  /** A server that is disabled, or whose entry is faulty, has none. It holds secrets. */
+  readonly config?: ServerConfig;
   readonly confinement?: Confinement | undefined;
   /** The list leaves out `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
   readonly roles: readonly string[];
@@ -161,6 +163,7 @@ export class ServerCatalog {
       [...entries[kind].values()].filter((entry) => entry.listed);
     const items = [...listed('prompts'), ...listed('resources'), ...listed('resourceTemplates')];
     const confinement = server.upstream.confinement?.();
-    return { name, state, cause, confinement, roles, tools: listed('tools'), items };
+    const config = server.config as ServerConfig;
+    return { name, state, cause, config, confinement, roles, tools: listed('tools'), items };
   }
 }

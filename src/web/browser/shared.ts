@@ -16,16 +16,13 @@ export const PASSKEY_SIGN_IN_PATH = '/dashboard/sign-in/passkey';
 /** The most tools that VS Code takes. */
 export const CLIENT_TOOL_LIMIT = 128;
 
-const ROUGH = /* @__PURE__ */ new Intl.NumberFormat('en', {
-  notation: 'compact',
-  maximumSignificantDigits: 2,
-});
+const ROUGH = /* @__PURE__ */ new Intl.NumberFormat('en', { maximumSignificantDigits: 2 });
 
 export function formatTools(count: number): string {
   return count === 1 ? '1 tool' : `${count === 0 ? 'no' : count.toLocaleString('en')} tools`;
 }
 
-/** Gives two digits, such as `340` and `12K`, because a count of tokens is only an estimate. */
-export function formatTokens(count: number): string {
-  return `${ROUGH.format(count)} tokens`;
+/** Gives two digits, as it is an estimate. The unit goes unnamed, because on these pages a token is a credential. */
+export function formatContext(tokens: number): string {
+  return `${ROUGH.format(tokens / 1000)}K of context`;
 }

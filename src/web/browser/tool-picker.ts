@@ -1,7 +1,7 @@
 // This script keeps the tool picker's total up to date, and fetches and filters long lists of tools. The form also
 // works without it.
 import { findAll, parsePage, requireElement } from './dom.js';
-import { CLIENT_TOOL_LIMIT, formatTokens, formatTools } from './shared.js';
+import { CLIENT_TOOL_LIMIT, formatContext, formatTools } from './shared.js';
 
 type Cost = readonly [tools: number, tokens: number];
 
@@ -15,9 +15,11 @@ function startPicker(form: HTMLFormElement): void {
     const list = input.closest('details');
     if (list && input.matches('.filter')) return filterRows(list);
     resolveContradiction(input);
+    if (input.value === 'custom')
+      input.closest('.server')?.querySelector('details')?.toggleAttribute('open', true);
     showTotal(form);
   });
-  // Enter would submit the form, whose first button may be Deny.
+  // Enter would submit the form.
   form.addEventListener('keydown', (event) => {
     if (event.key === 'Enter' && (event.target as Element).matches('.filter')) event.preventDefault();
   });
@@ -36,15 +38,19 @@ function showTotal(form: HTMLFormElement): void {
   const isFurtherCounted = further === (requireElement('.summary').dataset.counted ?? '');
   const costs: Cost[] = isByServer
     ? findAll('[data-groups]', form).flatMap((server) => listCosts(server, isFurtherCounted))
-    : [[Number(access.dataset.count), Number(access.dataset.tokens)]];
+    : [[Number(access.dataset.count ?? 0), Number(access.dataset.tokens ?? 0)]];
   const tools = costs.reduce((sum, cost) => sum + cost[0], 0);
   const tokens = costs.reduce((sum, cost) => sum + cost[1], 0);
   requireElement('#total-tools').textContent = formatTools(tools);
-  requireElement('#total-tokens').textContent = formatTokens(tokens);
   requireElement('#total').classList.toggle('caution', tools === 0);
-  requireElement('#cost').hidden = tools === 0;
   requireElement('#uncounted').hidden = !isByServer || isFurtherCounted || further === '';
+  // A ceiling has no context to show.
+  const context = form.querySelector<HTMLDetailsElement>('#context');
+  if (!context) return;
+  requireElement('#total-context').textContent = formatContext(tokens);
+  requireElement('#cost').hidden = tools === 0;
   requireElement('#crowded').hidden = tools <= CLIENT_TOOL_LIMIT;
+  context.open ||= tools > CLIENT_TOOL_LIMIT;
 }
 
 /** Lists what is ticked for one server, with no tool counted twice. `costOfChosen` does the same on the gateway. */

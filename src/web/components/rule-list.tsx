@@ -1,4 +1,4 @@
-// This component lists a grant's or a ceiling's rules.
+// These components list a grant's or a ceiling's rules.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { formatRule, type Rule } from '../../access/grants/rules.js';
 import { abridge } from './abridge.js';
@@ -13,5 +13,21 @@ export function Rules({ rules, limit = 8 }: { rules: readonly Rule[]; limit?: nu
       ))}
       {rules.length > limit && `and ${rules.length - limit} more`}
     </>
+  );
+}
+
+/** `ceiling` names what takes something away from these rules. */
+export function CutRules({
+  rules,
+  ceiling,
+}: {
+  rules: readonly Rule[];
+  ceiling: string;
+}): JSX.Element | null {
+  if (rules.length === 0) return null;
+  return (
+    <small class="caution">
+      {ceiling} takes away some or all of <Rules rules={rules} />
+    </small>
   );
 }

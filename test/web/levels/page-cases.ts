@@ -169,13 +169,16 @@ export const PAGE_CASES: readonly PageCase[] = [
   bobs('POST /dashboard/clients/:id/revoke', 'grant'),
   bobs('POST /dashboard/agents/:id/revoke', 'spare'),
 
-  admin('GET /dashboard/users', { shows: 'fx/echo' }),
+  admin('GET /dashboard/users', { shows: 'fx (2 tools' }),
   admin('POST /dashboard/users', { fields: { name: 'eve', level: 'admin' } }),
+  admin('GET /dashboard/groups', { shows: 'fx/echo', ...CLOSED }),
   admin('POST /dashboard/groups', { fields: { group: 'everyone', ceiling: '*' } }),
   admins('GET /dashboard/users/:id', 'user', { shows: 'fx/echo', ...CLOSED }),
   admins('POST /dashboard/users/:id', 'user', { fields: { level: 'admin' } }),
   admins('POST /dashboard/users/:id/link', 'user'),
   admins('POST /dashboard/users/:id/remove', 'user'),
+  admin('POST /dashboard/servers/disable', { fields: { server: '{server}' }, shows: 'now disabled' }),
+  admin('POST /dashboard/servers/enable', { fields: { server: '{server}' }, shows: 'now enabled' }),
 
   own('POST /dashboard/sign-out', { fields: { which: 'all' } }),
 ];

@@ -21,7 +21,7 @@ test('each change that an admin makes to a user holds at once', async () => {
   expect(await listNames()).toStrictEqual(['fx_echo']);
   await save('users/eve', { ceiling: 'nothing' });
   expect(await listNames()).toStrictEqual([]);
-  expect((await ada.get('/dashboard/users/eve')).text).toContain('>nothing</textarea>');
+  expect((await ada.get('/dashboard/users/eve')).text).toContain('Can use no tools now.');
   expect((await eve.post('/dashboard/webhooks/urls', { port: '3000' })).text).toContain('need a ceiling');
   await save('groups', { group: 'builders', ceiling: 'webhooks:build' });
   await save('users/eve', { groups: 'builders', ceiling: '' });

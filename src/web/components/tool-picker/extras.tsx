@@ -2,10 +2,11 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { isRenamed } from '../../../gateway/catalog/naming.js';
 import { printable } from '../../../platform/text.js';
-import { formatTokens, formatTools } from '../../browser/shared.js';
+import { describeItems } from '../../access-summary.js';
+import { formatContext, formatTools } from '../../browser/shared.js';
 import { abridge } from '../abridge.js';
 import { costOf } from './cost.js';
-import { Count, describeItems, toAttributes } from './count.js';
+import { Count, toAttributes } from './count.js';
 import { type Choice, type ServerChoices, type ToolChoice, toToolRule } from './server-choices.js';
 
 const DESCRIPTION_LENGTH = 110;
@@ -60,8 +61,7 @@ export function ExtraChoices({ server, view, isWhole }: Props): JSX.Element | nu
   return (
     <details id={id} open={rows[0]?.rank === 0 || name === view.tools}>
       <summary>
-        {roles.length > 0 ? 'Add other roles or single tools' : 'Add single tools'} (
-        {count.toLocaleString('en')})
+        {roles.length > 0 ? 'Add roles or tools' : 'Add single tools'} ({count.toLocaleString('en')})
       </summary>
       {count > UNFILTERED_ROWS && (
         <input type="search" class="filter" placeholder="Filter" aria-label={`Filter the list of ${name}`} />
@@ -89,7 +89,9 @@ function RuleRow({ field, kind, choice }: { field: string; kind: string; choice:
       <span>
         {kind} <b>{printable(choice.label)}</b>
         <br />
-        <Count cost={choice.cost} suffix={choice.items > 0 ? describeItems(choice.items) : undefined} />
+        <Count cost={choice.cost} />
+        {choice.items > 0 && <small>{describeItems(choice.items)}</small>}
+        {choice.cost.tools > 0 && <small>~{formatContext(choice.cost.tokens)}</small>}
       </span>
     </label>
   );
@@ -120,7 +122,7 @@ function ToolRow({
         <small>
           {isRenamed(entry) && `Served as ${entry.exposedName}. `}
           {isInRead && <b>In Read. </b>}
-          {abridge(entry.description, DESCRIPTION_LENGTH)} (~{formatTokens(tokens)})
+          {abridge(entry.description, DESCRIPTION_LENGTH)} (~{formatContext(tokens)})
         </small>
       </span>
     </label>

@@ -1,88 +1,89 @@
-// The tool picker is the part of a form in which a user chooses what a grant may use. These are its radio buttons.
+// The tool picker is the part of a form in which a user chooses what a grant or a ceiling covers. These are its radio buttons.
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { describeAsks, describeConfinement, describeItems } from '../../access-summary.js';
+import { useLevel } from '../current-user.js';
+import { ServerTarget } from '../server-facts.js';
 import type { Choices } from './choices.js';
-import { addCosts, NO_COST } from './cost.js';
-import { Count, describeItems, toAttributes } from './count.js';
+import { addCosts, type Cost, NO_COST } from './cost.js';
+import { Count, toAttributes } from './count.js';
 import { ExtraChoices, type ListView, pickWholeLists } from './extras.js';
 import type { ServerChoices } from './server-choices.js';
 
 interface Props {
   readonly choices: Choices;
   readonly view: ListView;
-  readonly isPrefilled?: boolean;
-  /** Whether a ceiling bounds the grant. */
-  readonly isCapped: boolean;
+  readonly legend?: string;
+  readonly note?: string | false;
+  /** This goes before the choices for all servers, and gives no tools. */
+  readonly firstOption?: { readonly value: string; readonly label: string; readonly isChecked: boolean };
+  /** This is needed where the user has no session. */
+  readonly isAdmin?: boolean;
 }
 
-/** `readChoices` reads these fields. The page also needs a `ChoiceTotal` and the script browser/tool-picker.ts. */
-export function ChoiceFields({ choices, view, isPrefilled = false, isCapped }: Props): JSX.Element {
+interface Option {
+  readonly value: string;
+  readonly label: string;
+  readonly cost?: Cost;
+  readonly detail?: string;
+}
+
+/** `readChoices` reads these fields. The page also needs a total and the script browser/tool-picker.ts. */
+export function ChoiceFields(props: Props): JSX.Element {
+  const level = useLevel();
+  const { choices, view, isAdmin = level === 'admin' } = props;
   const whole = pickWholeLists(choices.servers, view);
   return (
     <>
       <input type="hidden" name="listsServers" value="1" />
-      <AllAtOnce choices={choices} isPrefilled={isPrefilled} />
-      {isCapped && (
-        <p class="muted">
-          Only what the user’s ceiling covers is offered, and no choice ever gives more than that.
-        </p>
+      <AllAtOnce {...props} />
+      {choices.servers.length === 0 && (
+        <p class="muted">There is no server to choose yet, so only “Everything” will give any tools later.</p>
       )}
-      <p class="muted">
-        {choices.servers.length === 0
-          ? `No servers are ${isCapped ? 'within it' : 'configured'} yet, so only “Everything” will give any tools later.`
-          : '“Read” is each server’s own claim about which of its tools change nothing. Tokens are a rough measure of the room that the tools take in a model’s context.'}
-      </p>
       {choices.servers.map((server) => (
-        <Server server={server} view={view} isWhole={whole.has(server)} isCapped={isCapped} />
+        <Server server={server} view={view} isWhole={whole.has(server)} isAdmin={isAdmin} />
       ))}
     </>
   );
 }
 
-function AllAtOnce({ choices, isPrefilled }: { choices: Choices; isPrefilled: boolean }): JSX.Element {
+function AllAtOnce({ choices, legend = 'What may it use?', note, firstOption }: Props): JSX.Element {
   const { servers, isEverything } = choices;
   const optIns = servers.flatMap(({ name, isOptIn }) => (isOptIn ? [name] : [])).join(', ');
-  const options = [
-    { value: 'each', label: 'By server', detail: 'Choose below' },
+  const options: Option[] = [
+    ...(firstOption ? [firstOption] : []),
+    { value: 'each', label: 'By server', detail: 'see below' },
     {
       value: 'read',
       label: 'Read on all',
       cost: addCosts(servers.flatMap(({ read, isOptIn }) => (isOptIn ? [] : [read.cost]))),
-      detail: optIns && `without ${optIns}`,
     },
-    {
-      value: '*',
-      label: 'Everything',
-      cost: addCosts(servers.map(({ all }) => all.cost)),
-      detail: `${optIns && `with ${optIns} `}and future servers`,
-    },
+    { value: '*', label: 'Everything', cost: addCosts(servers.map(({ all }) => all.cost)) },
     { value: 'none', label: 'Nothing', cost: NO_COST },
   ];
+  const chosen = firstOption?.isChecked ? firstOption.value : isEverything ? '*' : 'each';
   return (
     <fieldset>
-      <legend class="heading">What may it use?</legend>
-      {isPrefilled && <p class="muted prefilled">Your last choice for an app like this is filled in.</p>}
-      <div class="options">
+      <legend class="heading">{legend}</legend>
+      <p class="muted picker-note">{note} “Read” is a server’s own claim of what is read-only.</p>
+      <div class="segments">
         {options.map(({ value, label, cost, detail }) => (
           <label>
             <input
               type="radio"
               name="access"
               value={value}
-              checked={value === (isEverything ? '*' : 'each')}
+              checked={value === chosen}
               data-count={cost?.tools}
               data-tokens={cost?.tokens}
             />
-            <span>
-              {label}
-              {cost ? (
-                <Count cost={cost} suffix={detail} expected={value === 'none'} />
-              ) : (
-                <small>{detail}</small>
-              )}
-            </span>
+            {label}
+            {cost && <Count cost={cost} expected={value === 'none'} />}
+            {detail && <small>{detail}</small>}
           </label>
         ))}
       </div>
+      {optIns && <p class="muted if-read">This leaves out {optIns}.</p>}
+      <p class="muted caution if-everything">This includes every server that is added later.</p>
     </fieldset>
   );
 }
@@ -91,9 +92,16 @@ function Server(props: {
   server: ServerChoices;
   view: ListView;
   isWhole: boolean;
-  isCapped: boolean;
+  isAdmin: boolean;
 }): JSX.Element {
-  const { name, none, read, all, custom, groups, further, isOffline, isOptIn, confinement } = props.server;
+  const { name, none, read, all, custom, groups, further, isOffline, isOptIn, summary } = props.server;
+  const facts = [
+    describeConfinement(summary),
+    describeAsks([summary]),
+    isOptIn && 'It holds what other services send you, so it is never preselected.',
+    all.items > 0 && describeGivenItems(props.server),
+    all.cost.tools === 0 && 'It has listed no tools yet.',
+  ];
   return (
     <fieldset
       class="server"
@@ -104,39 +112,27 @@ function Server(props: {
         {name}
         {isOffline && <span class="badge">offline</span>}
       </legend>
-      <div class="options">
+      <ServerTarget server={summary} isAdmin={props.isAdmin} />
+      <p class="muted">{facts.filter(Boolean).join(' ')}</p>
+      <div class="segments">
         {[none, read, all, custom].map((choice) => (
           <label>
             <input type="radio" name={`server:${name}`} {...toAttributes(choice)} />
-            <span>
-              {choice.label}
-              {choice === custom ? (
-                <small>only what you add below</small>
-              ) : (
-                <Count cost={choice.cost} expected={choice === none} />
-              )}
-            </span>
+            {choice.label}
+            {choice === custom ? (
+              <small>pick tools</small>
+            ) : (
+              <Count cost={choice.cost} expected={choice === none} />
+            )}
           </label>
         ))}
       </div>
-      {confinement && <p class="muted">{confinement}</p>}
-      {isOptIn && <p class="muted">It holds what other services send you, so consent never preselects it.</p>}
-      {all.items > 0 && (
-        <p class="muted">
-          It also has {describeItems(all.items)}.{' '}
-          {read.items === all.items ? '“Read” and “Everything” give' : '“Everything” gives'}{' '}
-          {all.items === 1 ? 'that too' : 'all of those'}.
-          {read.items > 0 && read.items < all.items && ` “Read” gives ${read.items} of them.`}
-        </p>
-      )}
-      {read.cost.tools === 0 && (
-        <p class="muted caution">
-          {all.cost.tools === 0
-            ? 'This server has listed no tools yet, so no choice gives any for now.'
-            : `This server marks no tool${props.isCapped ? ' within the ceiling' : ''} as read-only, so “Read” gives no tools.`}
-        </p>
-      )}
       <ExtraChoices {...props} />
     </fieldset>
   );
+}
+
+function describeGivenItems({ read, all }: ServerChoices): string {
+  if (read.items === all.items) return `“Read” also gives ${describeItems(all.items)}.`;
+  return `“Everything” also gives ${describeItems(all.items)}${read.items > 0 ? `, and “Read” ${read.items}` : ''}.`;
 }

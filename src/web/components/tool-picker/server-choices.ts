@@ -9,7 +9,7 @@ export interface ServerChoices {
   readonly name: string;
   readonly isOffline: boolean;
   readonly isOptIn: boolean;
-  readonly confinement: string | undefined;
+  readonly summary: ServerSummary;
   readonly none: Choice;
   /** This radio button gives what is ticked, and no more. */
   readonly custom: Choice;
@@ -106,7 +106,7 @@ export function buildServerChoices(
     name: server,
     isOffline: summary.state !== 'ready' && summary.state !== 'idle',
     isOptIn: isOptIn(summary),
-    confinement: summary.confinement?.description,
+    summary,
     none: { ...empty, value: 'none', label: 'Nothing', checked: !hasBase && !hasExtras },
     custom: { ...empty, value: 'custom', label: 'Custom', checked: !hasBase && hasExtras },
     read: { ...read, checked: read.checked && !all.checked },

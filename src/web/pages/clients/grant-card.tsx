@@ -4,14 +4,15 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { match } from 'ts-pattern';
 import { describeDestination } from '../../../auth/oauth/sign-ins.js';
 import { plural } from '../../../platform/text.js';
-import { CLIENT_TOOL_LIMIT, formatTokens, formatTools } from '../../browser/shared.js';
+import { describeAsks, describeConfinements, describeReach } from '../../access-summary.js';
+import { CLIENT_TOOL_LIMIT, formatContext } from '../../browser/shared.js';
 import { abridge } from '../../components/abridge.js';
 import { AllowanceList } from '../../components/allowance-list.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
 import { NotForViewers, UserBadge } from '../../components/current-user.js';
-import { Rules } from '../../components/rule-list.js';
+import { CutRules, Rules } from '../../components/rule-list.js';
 import { RelativeTime } from '../../components/time.js';
-import { SEARCH_COST } from '../../components/tool-picker/cost.js';
+import { addCosts, costOf, SEARCH_COST } from '../../components/tool-picker/cost.js';
 import type { GrantList, ShownGrant } from './shown-grants.js';
 
 interface Props {
@@ -34,24 +35,13 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
         <GrantOrigin grant={grant} now={now} />
       </div>
       <dl class="facts">
+        <dt>Access</dt>
+        <dd>
+          <GrantAccess grant={grant} />
+        </dd>
         <dt>Last used</dt>
         <dd>{lastUsedAt === null ? 'Never' : <RelativeTime at={lastUsedAt} now={now} />}</dd>
-        <dt>May use</dt>
-        <dd>
-          {terms.rules.length === 0 ? 'Nothing' : formatTools(grant.cost.tools)} <Rules rules={terms.rules} />
-        </dd>
         <Listing grant={grant} />
-        {(terms.askRules.length > 0 || grant.automaticAsks) && (
-          <>
-            <dt>Asks first</dt>
-            <dd>
-              <Rules rules={terms.askRules} />
-              {grant.automaticAsks && (
-                <small class="caution">{grant.automaticAsks}. Edit its ask rules to end this.</small>
-              )}
-            </dd>
-          </>
-        )}
         {terms.callsPerMinute !== null && (
           <>
             <dt>Limit</dt>
@@ -77,6 +67,32 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
         </div>
       </NotForViewers>
     </article>
+  );
+}
+
+/** Says what the grant can do now. A rule that a ceiling cuts back is shown only as that. */
+function GrantAccess({ grant }: { grant: ShownGrant }): JSX.Element {
+  const { reach, terms, cutRules, automaticAsks } = grant;
+  const rules = terms.rules.filter((rule) => !cutRules.includes(rule));
+  const asks = describeAsks(reach, JSON.parse(grant.askRules)) || (reach.length > 0 && 'Nothing asks first.');
+  return (
+    <>
+      {grant.isActive
+        ? `${describeReach(reach)} ${asks || ''} ${describeConfinements(reach)}`
+        : 'Can use no tools now.'}
+      {rules.length > 0 && (
+        <small>
+          Rules: <Rules rules={rules} />
+        </small>
+      )}
+      <CutRules rules={cutRules} ceiling="The user’s ceiling" />
+      {terms.askRules.length > 0 && (
+        <small>
+          Ask rules: <Rules rules={terms.askRules} />
+        </small>
+      )}
+      {automaticAsks && <small class="caution">{automaticAsks}. Edit its ask rules to end this.</small>}
+    </>
   );
 }
 
@@ -108,14 +124,15 @@ export function GrantOrigin({ grant, now }: Omit<Props, 'section'>): JSX.Element
   );
 }
 
-function Listing({ grant: { terms, cost } }: { grant: ShownGrant }): JSX.Element | null {
+function Listing({ grant: { terms, reach } }: { grant: ShownGrant }): JSX.Element | null {
+  const cost = addCosts(reach.flatMap(({ tools }) => tools.map(costOf)));
   if (!terms.search && cost.tools === 0) return null;
   return (
     <>
       <dt>Sees</dt>
       <dd>
         {terms.search ? 'Search mode' : 'The whole list'}, ~
-        {formatTokens((terms.search ? SEARCH_COST : cost).tokens)}
+        {formatContext((terms.search ? SEARCH_COST : cost).tokens)}
         {!terms.search && cost.tools > CLIENT_TOOL_LIMIT && (
           <small class="caution">
             Some clients take only {CLIENT_TOOL_LIMIT} tools. Edit it to turn on search mode.

@@ -4,6 +4,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { formatRule } from '../../../access/grants/rules.js';
 import { AllowanceList } from '../../components/allowance-list.js';
 import { NotForViewers, UserBadge } from '../../components/current-user.js';
+import { CutRules } from '../../components/rule-list.js';
 import { SessionForm } from '../../components/session-form.js';
 import { type FormState, StaleNotice, VersionField } from '../../components/stale-form.js';
 import type { ListView } from '../../components/tool-picker/extras.js';
@@ -112,6 +113,7 @@ export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Prop
           those servers.
         </p>
       )}
+      <CutRules rules={grant.cutRules} ceiling="The user’s ceiling" />
       <AllowanceList allowances={grant.allowances} now={now} />
       <SessionForm action={`/dashboard/clients/${grant.id}`}>
         <VersionField state={toGrantState(grant)} typed={refusal.typed} />
@@ -130,7 +132,7 @@ export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Prop
         </section>
         {grant.kind === 'local' && (
           <p class="notice">
-            Ask rules and the limit also hold for later runs. All else lasts for this run: the next may use
+            Ask rules and the limit also apply to later runs. All else lasts for this run: the next may use
             what <code>--allow</code> says in the client’s config.
           </p>
         )}
@@ -138,7 +140,7 @@ export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Prop
           <label class="tick">
             <input type="checkbox" name="verifyOnDevice" checked={draft.verifyOnDevice} />
             <span>
-              Let me approve its held calls with a device key
+              Let me approve its calls with a device key
               <small>
                 This trusts the client to show you the call truthfully.
                 {!hasDevices && ' You have no device key yet; add one under Account.'}
@@ -147,7 +149,7 @@ export function GrantPage({ grant, draft, refusal, view, hasDevices, now }: Prop
           </label>
         </TermsFields>
         <p class="muted">
-          A change holds from the client’s next request. Some clients keep their old tool list until you
+          A change applies from the client’s next request. Some clients keep their old tool list until you
           refresh it or connect again.
         </p>
         <div class="actions">

@@ -1,7 +1,8 @@
-// This module adds to a stored grant what the pages show of it, such as its title and the cost of its tools.
+// This module adds to a stored grant what the pages show of it, such as its title and the tools that it reaches.
 
 import { explainAutomaticAskRules, listWrittenAskRules } from '../../../access/grants/ask-rules.js';
 import type { Ceilings, GrantRow } from '../../../access/grants/grant.js';
+import type { Rule } from '../../../access/grants/rules.js';
 import { type ListedAllowance, listAllowances } from '../../../admin/allowances.js';
 import {
   findVisibleGrant,
@@ -11,11 +12,11 @@ import {
 } from '../../../admin/grant-listings.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import { findCutRules, findReach } from '../../access-summary.js';
 import { abridge } from '../../components/abridge.js';
-import type { Cost } from '../../components/tool-picker/cost.js';
 import type { PageContext } from '../../context.js';
 import { listOfferedServers } from '../../shown-servers.js';
-import { costOfRules, type Terms } from './terms.js';
+import type { Terms } from './terms.js';
 
 export interface ShownGrant extends GrantRow {
   /** The title is its label, or else its client's name. */
@@ -26,7 +27,10 @@ export interface ShownGrant extends GrantRow {
   readonly allowances: readonly ListedAllowance[];
   /** These are the ceilings of its user. */
   readonly ceilings: Ceilings;
-  readonly cost: Cost;
+  /** This is what its rules cover now, within those ceilings. */
+  readonly reach: readonly ServerSummary[];
+  /** The ceilings take something away from these of its rules. */
+  readonly cutRules: readonly Rule[];
   /** A grant is inactive if it was given for another public URL or command line. */
   readonly isActive: boolean;
 }
@@ -85,20 +89,22 @@ export async function findShownGrant(
 }
 
 function toShown(
-  { services }: PageContext,
+  { services, catalog }: PageContext,
   grant: GrantWithCeilings,
   servers: readonly ServerSummary[],
   allowances: readonly ListedAllowance[],
 ): ShownGrant {
   const terms = toTerms(grant);
+  const ceilings: Ceilings = JSON.parse(grant.ceilings);
   return {
     ...grant,
     title: abridge(grant.label ?? grant.name, 64),
     terms,
     automaticAsks: explainAutomaticAskRules(JSON.parse(grant.askRules)),
     allowances: allowances.filter((allowance) => allowance.grant === grant.id),
-    ceilings: JSON.parse(grant.ceilings),
-    cost: costOfRules(terms.rules, servers),
+    ceilings,
+    reach: findReach(terms.rules, servers),
+    cutRules: ceilings.length > 0 ? findCutRules(terms.rules, ceilings, catalog.describe()) : [],
     isActive: services.grantScope.includes(grant),
   };
 }

@@ -1,6 +1,7 @@
 // These fields edit a grant's terms: its tools, its ask rules and its rate limit.
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { FurtherRules, RuleLines } from '../../components/rule-lines.js';
 import type { ListView } from '../../components/tool-picker/extras.js';
 import { ChoiceFields } from '../../components/tool-picker/fields.js';
 import { ChoiceTotal } from '../../components/tool-picker/total.js';
@@ -19,13 +20,12 @@ export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Ele
   return (
     <>
       <section class="card">
-        <ChoiceFields choices={draft.choices} view={view} isCapped={isCapped} />
-        <div class="server">
-          <RuleLines name="further" label="Further rules" text={draft.further}>
-            These add to the choices above, except where you chose “Nothing”. One a line, such as{' '}
-            <code>{example}/search_*</code>.
-          </RuleLines>
-        </div>
+        <ChoiceFields
+          choices={draft.choices}
+          view={view}
+          note={isCapped && 'Only what the user’s ceiling covers is offered.'}
+        />
+        <FurtherRules choices={draft.choices} text={draft.further} />
         <div class="decide">
           <ChoiceTotal choices={draft.choices} search={draft.search} countedRules={draft.countedRules} />
         </div>
@@ -34,8 +34,8 @@ export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Ele
         <h2>Safeguards</h2>
         <RuleLines name="ask" label="Ask me first" text={draft.ask}>
           A call that matches waits for your approval. One rule a line: <code>*</code> for every call,{' '}
-          <code>{example}:all</code> for a server, <code>{example}/delete_*</code> for tools. A server’s own{' '}
-          <code>ask</code> holds as well.
+          <code>{example}:all</code> for a server, <code>{example}/delete_*</code> for tools. What a server’s
+          own entry asks first still applies.
         </RuleLines>
         {children}
         <label class="field short">
@@ -49,38 +49,6 @@ export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Ele
           />
         </label>
       </section>
-    </>
-  );
-}
-
-function RuleLines({
-  name,
-  label,
-  text,
-  children,
-}: {
-  name: string;
-  label: string;
-  text: string;
-  children: Child;
-}): JSX.Element {
-  return (
-    <>
-      <label class="field">
-        {label}
-        <textarea
-          name={name}
-          rows={Math.min(text.split('\n').length + 1, 10)}
-          autocapitalize="none"
-          spellcheck={false}
-          aria-describedby={`${name}-hint`}
-        >
-          {text}
-        </textarea>
-      </label>
-      <p id={`${name}-hint`} class="muted hint">
-        {children}
-      </p>
     </>
   );
 }

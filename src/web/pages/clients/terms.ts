@@ -7,6 +7,7 @@ import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import { matchesGlob } from '../../../platform/glob.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
+import { findReach } from '../../access-summary.js';
 import {
   buildChoices,
   type Choices,
@@ -39,16 +40,21 @@ export interface Draft {
 
 /** Without terms, it is the draft of a new grant. */
 export function toDraft(terms: Terms | undefined, servers: readonly ServerSummary[]): Draft {
-  const further = findFurtherRules(terms?.rules ?? [], servers);
-  const furtherText = further.map(formatRule).join('\n');
   return {
-    choices: buildChoices(servers, terms?.rules, further),
-    further: furtherText,
-    countedRules: furtherText.trim(),
+    ...toRulesDraft(terms?.rules, servers),
     search: terms?.search ?? false,
     ask: (terms?.askRules ?? []).map(formatRule).join('\n'),
     callsPerMinute: String(terms?.callsPerMinute ?? ''),
   };
+}
+
+export function toRulesDraft(
+  rules: readonly Rule[] | undefined,
+  servers: readonly ServerSummary[],
+): Pick<Draft, 'choices' | 'further' | 'countedRules'> {
+  const further = findFurtherRules(rules ?? [], servers);
+  const text = further.map(formatRule).join('\n');
+  return { choices: buildChoices(servers, rules, further), further: text, countedRules: text.trim() };
 }
 
 function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Rule[] {
@@ -78,17 +84,25 @@ export function toPostedDraft(form: URLSearchParams, servers: readonly ServerSum
 
 /** Throws an OperatorError that says what to correct. */
 export function readTerms(form: URLSearchParams, servers: readonly ServerSummary[], before?: Terms): Terms {
-  const chosen = readChoices(form, servers);
-  if (!chosen)
-    throw new OperatorError('the servers have changed since this page was opened. Check your choices');
-  const isByServer = (form.get('access') ?? 'each') === 'each';
-  const further = isByServer ? readFurtherRules(form, servers, before?.rules) : [];
   return {
-    rules: withoutRepeats([...chosen, ...further]),
+    rules: readRules(form, servers, before?.rules),
     askRules: withoutRepeats(readRuleLines(form.get('ask'), servers, before?.askRules)),
     callsPerMinute: readLimit((form.get('callsPerMinute') ?? '').trim()),
     search: readSearch(form),
   };
+}
+
+/** Reads the tool picker and the further rules. */
+export function readRules(
+  form: URLSearchParams,
+  servers: readonly ServerSummary[],
+  before?: readonly Rule[],
+): Rule[] {
+  const chosen = readChoices(form, servers);
+  if (!chosen)
+    throw new OperatorError('the servers have changed since this page was opened. Check your choices');
+  const isByServer = (form.get('access') ?? 'each') === 'each';
+  return withoutRepeats([...chosen, ...(isByServer ? readFurtherRules(form, servers, before) : [])]);
 }
 
 /** “Nothing” takes away a server's saved rules. A newly typed one contradicts it, so neither is guessed at. */
@@ -136,12 +150,7 @@ function readLimit(text: string): number | null {
 }
 
 export function costOfRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Cost {
-  return addCosts(
-    servers.map(({ name, tools }) => {
-      const own = rules.filter((rule) => rule.kind === 'everything' || rule.server === name);
-      return addCosts(own.length === 0 ? [] : tools.filter((tool) => permits(own, tool)).map(costOf));
-    }),
-  );
+  return addCosts(findReach(rules, servers).flatMap(({ tools }) => tools.map(costOf)));
 }
 
 /** A misspelt ask rule may not hold what was meant, and nobody would notice until the call had run. */

@@ -20,7 +20,7 @@ export function ClientFacts({
       <dt>Calls itself</dt>
       <dd>
         <bdi>“{abridge(signIn.clientName, 64)}”</bdi>
-        <small>Any app can claim any name.</small>
+        <small>Any app can claim that.</small>
       </dd>
       {publisher && (
         <>

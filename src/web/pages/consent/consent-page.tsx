@@ -68,18 +68,28 @@ export function ConsentPage({
         </noscript>
       )}
       <form method="post" action={action}>
+        {/* Enter in a field presses a form's first button, and does nothing if that is disabled. */}
+        <button type="submit" disabled hidden />
         {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
         <VersionField state={toPrefilledState(history)} />
         <ChoiceFields
           choices={choices}
           view={view}
-          isPrefilled={last !== undefined}
-          isCapped={user.ceilings.length > 0}
+          note={[
+            last && 'Your last choice for an app like this is filled in.',
+            user.ceilings.length > 0 && 'Only what your ceiling covers is offered.',
+          ]
+            .filter(Boolean)
+            .join(' ')}
+          isAdmin={user.level === 'admin'}
         />
         <div class="decide">
           <ChoiceTotal choices={choices} search={last?.search === 1} />
           <InheritedTerms history={history} />
-          <ReplaceFields grants={history.replaceable} />
+          <ReplaceFields
+            grants={history.replaceable}
+            servers={choices.servers.map(({ summary }) => summary)}
+          />
           <div class="actions">
             <button type="submit" name="decision" value="deny">
               Deny

@@ -16,6 +16,7 @@ import type { Router } from '../../router.js';
 import { listOfferedServers } from '../../shown-servers.js';
 import { ConsentPage, NothingToGivePage, toConsentState, toPrefilledState } from './consent-page.js';
 import { type ConsentingUser, requireConsentingUser } from './consenting-user.js';
+import consentStyles from './styles.css?inline';
 
 export function addConsentRoutes(router: Router, context: PageContext): void {
   const { services, catalog } = context;
@@ -46,7 +47,7 @@ export function addConsentRoutes(router: Router, context: PageContext): void {
         stale={stale}
       />,
       stale ? 409 : 200,
-      { script: toolPickerScript },
+      { script: toolPickerScript, styles: consentStyles },
     );
   }
 

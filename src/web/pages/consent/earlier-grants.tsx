@@ -3,7 +3,9 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { GrantRow } from '../../../access/grants/grant.js';
 import type { GrantHistory } from '../../../auth/oauth/grant-history.js';
+import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import { plural } from '../../../platform/text.js';
+import { describeReach, findReach } from '../../access-summary.js';
 import { abridge } from '../../components/abridge.js';
 import { Rules } from '../../components/rule-list.js';
 
@@ -46,7 +48,7 @@ export function InheritedTerms({ history }: { history: GrantHistory }): JSX.Elem
         <label class="tick">
           <input type="checkbox" name="verifyOnDevice" checked />
           <span>
-            Let me approve its held calls with a device key
+            Let me approve its calls with a device key
             <small>This trusts the app to show you the call truthfully.</small>
           </span>
         </label>
@@ -55,7 +57,13 @@ export function InheritedTerms({ history }: { history: GrantHistory }): JSX.Elem
   );
 }
 
-export function ReplaceFields({ grants }: { grants: readonly GrantRow[] }): JSX.Element | null {
+export function ReplaceFields({
+  grants,
+  servers,
+}: {
+  grants: readonly GrantRow[];
+  servers: readonly ServerSummary[];
+}): JSX.Element | null {
   if (grants.length === 0) return null;
   return (
     <fieldset>
@@ -72,7 +80,7 @@ export function ReplaceFields({ grants }: { grants: readonly GrantRow[] }): JSX.
               Replace {label === null ? 'the grant' : <bdi>“{abridge(label, 64)}”</bdi>} of{' '}
               {formatTime(createdAt)}
               <small>{lastUsedAt === null ? 'Never used' : `Last used ${formatTime(lastUsedAt)}`}</small>
-              <small>May use {rules === '[]' ? 'nothing' : <Rules rules={JSON.parse(rules)} />}</small>
+              <small>{describeReach(findReach(JSON.parse(rules), servers))}</small>
             </span>
           </label>
         ))}

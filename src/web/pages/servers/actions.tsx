@@ -23,10 +23,28 @@ export function ServerActions({ serverCatalog, featureServer }: Props): JSX.Elem
       </div>
     );
   }
-  if (featureServer) return <FeatureActions name={serverCatalog.name} server={featureServer} />;
-  return serverCatalog.running ? (
-    <RestartActions serverCatalog={serverCatalog} server={serverCatalog.running} />
-  ) : null;
+  const { name, server } = serverCatalog;
+  if (!('upstream' in server)) {
+    return (
+      <div class="actions">
+        <SwitchButton name={name} verb={server.kind === 'disabled' ? 'Enable' : 'Disable'} />
+        <ActivityLink name={name} />
+      </div>
+    );
+  }
+  if (featureServer) return <FeatureActions name={name} server={featureServer} />;
+  return <RestartActions serverCatalog={serverCatalog} server={server} />;
+}
+
+function SwitchButton({ name, verb }: { name: string; verb: 'Enable' | 'Disable' }): JSX.Element {
+  return (
+    <SessionForm action={`${SERVERS_PATH}/${verb.toLowerCase()}`}>
+      <input type="hidden" name="server" value={name} />
+      <button type="submit" class={verb === 'Enable' ? 'primary' : 'danger'}>
+        {verb}
+      </button>
+    </SessionForm>
+  );
 }
 
 function RestartActions({
@@ -37,6 +55,7 @@ function RestartActions({
   server: RunningServer;
 }): JSX.Element {
   const named = <input type="hidden" name="server" value={config.name} />;
+  const hasEntry = config.entryDigest !== undefined;
   const isChild = upstream.recentStderr?.() !== undefined;
   return (
     <>
@@ -56,11 +75,12 @@ function RestartActions({
             Restart
           </button>
         </SessionForm>
+        {hasEntry && <SwitchButton name={config.name} verb="Disable" />}
         <ActivityLink name={config.name} />
       </div>
       <p id="restart-note" class="muted">
         A restart {isChild ? 'starts a new process' : 'makes a new connection'}, and cuts off the calls that
-        are running.
+        are running. {hasEntry && 'Disabling stops it for every client, and grants keep their rules for it.'}
       </p>
     </>
   );

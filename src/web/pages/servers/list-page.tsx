@@ -1,11 +1,11 @@
 // The Servers page lists the servers that the user may see.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
-import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { useLevel } from '../../components/current-user.js';
 import { LiveHeading } from '../../components/live-heading.js';
 import { type Page, Paging } from '../../components/paging.js';
+import { ServerFacts } from '../../components/server-facts.js';
 import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
 
@@ -53,9 +53,9 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
           </p>
         ) : (
           <ul class="servers">
-            {servers.map(({ serverCatalog, name, cause, confinement, tools }) => {
+            {servers.map((server) => {
+              const { serverCatalog, name, cause } = server;
               const kind = describeServer(serverCatalog)?.label;
-              const version = serverCatalog.listing?.handshake.protocolVersion;
               return (
                 <li id={`server-${encodeURIComponent(name)}`} class="card">
                   <div class="row">
@@ -64,12 +64,8 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
                     </h2>
                     <StateBadge serverCatalog={serverCatalog} />
                   </div>
-                  <p class="muted">
-                    {!isMember && kind && `${kind} · `}
-                    {plural(tools.length, 'tool')}
-                    {version && ` · protocol ${abridge(version, 32)}`}
-                  </p>
-                  {confinement && <p class="muted">{confinement.description}</p>}
+                  {!isMember && kind && <p class="muted">{kind}</p>}
+                  <ServerFacts server={server} />
                   {cause && <p class="cause">{abridge(cause, 160)}</p>}
                 </li>
               );

@@ -1,7 +1,8 @@
-// These routes show servers and tools, restart a server, sign in to one, and try out a tool.
+// These routes show servers and tools, restart, disable and enable a server, sign in to one, and try out a tool.
 import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
 import { viaDashboard } from '../../../admin/context.js';
+import { setServerEnabled } from '../../../admin/servers/enabling.js';
 import { listHosts } from '../../../admin/servers/hosts.js';
 import { restartServer } from '../../../admin/servers/restart.js';
 import { startServerSignIn, usesOAuth } from '../../../admin/servers/sign-in.js';
@@ -10,13 +11,14 @@ import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { CatalogEntry, RunningServer } from '../../../gateway/catalog/entries.js';
 import type { ServerCatalog } from '../../../gateway/catalog/server-catalog.js';
 import { Cancellation } from '../../../mcp/cancellation.js';
+import { OperatorError } from '../../../platform/operator-error.js';
 import serversScript from '../../browser/servers.ts?inline';
 import { abridge } from '../../components/abridge.js';
 import { toPage } from '../../components/paging.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { type DashboardPage, renderDashboard } from '../../dashboard-layout.js';
 import { redirect } from '../../layout.js';
-import { type Notice, redirectWithNotice } from '../../notice.js';
+import { type Notice, redirectWithNotice, toAlert } from '../../notice.js';
 import type { FeatureServer } from '../../page-parts.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
@@ -108,6 +110,33 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     };
     return redirectWithNotice(c, context, linkToServer(serverCatalog.name), notice);
   });
+
+  // The answer is the list, which is live, because the gateway applies a save a moment later.
+  for (const [verb, outcome] of [
+    ['enable', 'starts in a few seconds'],
+    ['disable', 'stops in a moment'],
+  ] as const) {
+    router.post({ path: `${SERVERS_PATH}/${verb}`, access: ADMINS }, async (c, { session, form }) => {
+      const { name } = requireServer(session, form.get('server'));
+      try {
+        if (services.setup.commandLine)
+          throw new OperatorError('it was given on the command line, and has no entry');
+        await setServerEnabled(
+          { ...viaDashboard(services, session), config: services.config },
+          name,
+          verb === 'enable',
+        );
+      } catch (error) {
+        const { text } = toAlert(`${name} was not ${verb}d`, error);
+        throw new Problem(409, 'The config was not changed', text, {
+          href: linkToServer(name),
+          label: 'Back to the server',
+        });
+      }
+      const text = `${name} is now ${verb}d in the config, and ${outcome}.`;
+      return redirectWithNotice(c, context, SERVERS_PATH, { role: 'status', text });
+    });
+  }
 
   router.post({ path: `${SERVERS_PATH}/sign-in`, access: ADMINS }, async (c, { session, form }) => {
     const server = requireServer(session, form.get('server'));

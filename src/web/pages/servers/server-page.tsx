@@ -9,6 +9,7 @@ import type { Handshake } from '../../../upstreams/upstream.js';
 import { abridge } from '../../components/abridge.js';
 import { ForAdmins, useLevel } from '../../components/current-user.js';
 import { LiveHeading } from '../../components/live-heading.js';
+import { ServerFacts } from '../../components/server-facts.js';
 import { LocalTime } from '../../components/time.js';
 import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
@@ -49,9 +50,10 @@ export function ServerDetail({ server, featureServer, query, hosts = [] }: Props
         {unmatched.map((problem) => (
           <p class="notice">Its entry {problem}.</p>
         ))}
+        <ServerFacts server={server} />
       </div>
       <ServerActions featureServer={featureServer} serverCatalog={serverCatalog} />
-      {!running && level === 'admin' && (
+      {!running && state !== 'disabled' && level === 'admin' && (
         <p>Change its entry in the config. A save takes effect without a restart.</p>
       )}
       {hosts.length > 0 && (
@@ -66,13 +68,10 @@ export function ServerDetail({ server, featureServer, query, hosts = [] }: Props
             <h2 id="connection">Connection</h2>
             <dl class="facts">
               <HandshakeFacts handshake={listing?.handshake} isCurrent={state === 'ready'} />
-              {confinement && (
+              {level === 'admin' && confinement?.fix && (
                 <>
                   <dt>Sandbox</dt>
-                  <dd>
-                    {confinement.description}
-                    <ForAdmins>{confinement.fix && <small>{confinement.fix}</small>}</ForAdmins>
-                  </dd>
+                  <dd>{confinement.fix}</dd>
                 </>
               )}
               {roles.length > 0 && (

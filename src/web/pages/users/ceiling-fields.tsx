@@ -1,71 +1,76 @@
-// This module shows a user's or a group's ceiling, and reads it from a form.
+// This module edits a user's or a group's ceiling with the tool picker, and reads it from a form.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { Ceilings } from '../../../access/grants/grant.js';
 import { formatRule, type Rule } from '../../../access/grants/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
-import { Rules } from '../../components/rule-list.js';
-import { readRuleLines } from '../clients/terms.js';
+import { OperatorError } from '../../../platform/operator-error.js';
+import { FurtherRules } from '../../components/rule-lines.js';
+import type { ListView } from '../../components/tool-picker/extras.js';
+import { ChoiceFields } from '../../components/tool-picker/fields.js';
+import { ToolTotal } from '../../components/tool-picker/total.js';
+import { readRuleLines, readRules, toPostedDraft, toRulesDraft } from '../clients/terms.js';
 
-/** An empty field is no ceiling at all, so the ceiling that covers nothing needs a word. */
+/** An empty text is no ceiling at all, so the ceiling that covers nothing needs a word. */
 const NOTHING = 'nothing';
 
 export function writeCeiling(ceiling: readonly Rule[] | undefined): string {
-  return ceiling === undefined ? '' : ceiling.map(formatRule).join('\n') || NOTHING;
+  return ceiling === undefined ? '' : ceiling.map(formatRule).sort().join('\n') || NOTHING;
 }
 
-/** Returns null for no ceiling. Throws an OperatorError that says what to correct. */
+/**
+ * Reads the picker, or the field `ceiling` that a script posts. Returns null for no ceiling, and undefined if the
+ * form has neither. Throws an OperatorError that says what to correct.
+ */
 export function readCeiling(
-  text: string,
+  form: URLSearchParams,
   servers: readonly ServerSummary[],
   before?: readonly Rule[],
-): Rule[] | null {
-  if (text.trim() === '') return null;
-  return text.trim() === NOTHING ? [] : readRuleLines(text, servers, before);
+): readonly Rule[] | null | undefined {
+  const text = form.get('ceiling')?.trim();
+  if (text === '' || form.get('access') === 'unset') return null;
+  if (text !== undefined) return text === NOTHING ? [] : readRuleLines(text, servers, before);
+  if (!form.has('access')) return undefined;
+  const rules = readRules(form, servers, before);
+  return writeCeiling(rules) === writeCeiling(before) ? before : rules;
 }
 
-interface Props {
-  readonly id: string;
-  readonly label: string;
-  readonly text: string;
-  /** This says what an empty field means. */
-  readonly ifEmpty: string;
+export function requireCeiling(...args: Parameters<typeof readCeiling>): readonly Rule[] | null {
+  const ceiling = readCeiling(...args);
+  if (ceiling === undefined) throw new OperatorError('the form has no "ceiling" field');
+  return ceiling;
 }
 
-export function CeilingField({ id, label, text, ifEmpty }: Props): JSX.Element {
+export interface CeilingForm {
+  readonly servers: readonly ServerSummary[];
+  readonly view: ListView;
+  /** If the form was refused for a mistake, this is what was posted. */
+  readonly typed: URLSearchParams | undefined;
+}
+
+interface Props extends CeilingForm {
+  readonly ceiling: readonly Rule[] | undefined;
+  readonly legend: string;
+  readonly note: string;
+}
+
+/** The page also needs the script browser/tool-picker.ts. */
+export function CeilingFields({ ceiling, servers, view, typed, legend, note }: Props): JSX.Element {
+  const { choices, further, countedRules } = typed
+    ? toPostedDraft(typed, servers)
+    : toRulesDraft(ceiling ?? [], servers);
+  const isUnset = typed ? typed.get('access') === 'unset' : ceiling === undefined;
   return (
     <>
-      <label class="field">
-        {label}
-        <textarea
-          name="ceiling"
-          rows={Math.min(text.split('\n').length + 1, 10)}
-          autocapitalize="none"
-          spellcheck={false}
-          aria-describedby={id}
-        >
-          {text}
-        </textarea>
-      </label>
-      <small id={id}>
-        One rule a line: <code>*</code>, <code>SERVER:read</code> or <code>SERVER/search_*</code>. Or the word{' '}
-        <code>{NOTHING}</code>. {ifEmpty}
-      </small>
-    </>
-  );
-}
-
-/** Shows the most that grants under these ceilings can reach. */
-export function CeilingSummary({ ceilings }: { ceilings: Ceilings }): JSX.Element {
-  if (ceilings.length === 0) return <>Everything</>;
-  if (ceilings.some((rules) => rules.length === 0)) return <>Nothing</>;
-  return (
-    <>
-      {ceilings.map((rules, position) => (
-        <>
-          {position > 0 && ' within '}
-          <Rules rules={rules} />
-        </>
-      ))}
+      <ChoiceFields
+        choices={choices}
+        view={view}
+        legend={legend}
+        note={note}
+        firstOption={{ value: 'unset', label: 'Not set', isChecked: isUnset }}
+      />
+      <FurtherRules choices={choices} text={typed?.get('ceiling') ?? further} />
+      <div class="decide summary" data-counted={countedRules} aria-live="polite">
+        <ToolTotal choices={choices} start="This ceiling covers" />
+      </div>
     </>
   );
 }

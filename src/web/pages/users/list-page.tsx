@@ -1,93 +1,88 @@
 // The Users page lists users and groups.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { EVERYONE, type GroupCeiling } from '../../../access/grants/ceilings.js';
+import type { Ceilings } from '../../../access/grants/grant.js';
 import { explainSuspension } from '../../../access/users/suspension.js';
 import type { User } from '../../../access/users/user.js';
+import type { CountedGroup } from '../../../admin/groups.js';
 import { plural } from '../../../platform/text.js';
 import { ForAdmins } from '../../components/current-user.js';
-import { Paging, toPage } from '../../components/paging.js';
+import { type Page, Paging } from '../../components/paging.js';
+import { Rules } from '../../components/rule-list.js';
 import { SessionForm } from '../../components/session-form.js';
-import { type FormState, VersionField } from '../../components/stale-form.js';
-import { CeilingField, CeilingSummary, writeCeiling } from './ceiling-fields.js';
+import { GROUPS_PATH, linkToGroup } from './group-page.js';
 import { linkToUser, USERS_PATH, UserFields } from './user-fields.js';
 
-export const GROUPS_PATH = '/dashboard/groups';
-
-const PER_PAGE = 50;
-
 interface Props {
-  readonly users: readonly User[];
-  readonly groups: readonly GroupCeiling[];
-  readonly page: string | undefined;
-  /** If one of the two forms was refused, this is what was posted. */
-  readonly typedUser?: URLSearchParams | undefined;
-  readonly typedGroup?: URLSearchParams | undefined;
+  readonly users: Page<User>;
+  readonly userCount: number;
+  readonly groups: Page<CountedGroup>;
+  /** If the form for a new user was refused, this is what was posted. */
+  readonly typed: URLSearchParams | undefined;
+  describeCeilings(ceilings: Ceilings): string;
 }
 
-export function UsersPage({ users, groups, page: wanted, typedUser, typedGroup }: Props): JSX.Element {
-  const page = toPage(users, wanted, PER_PAGE);
-  const named = [
-    EVERYONE,
-    ...groups.map(({ group }) => group),
-    ...users.flatMap((user) => user.groups).sort(),
-  ];
-  const names = [...new Set(named)];
-  const typedName = typedGroup?.get('group') ?? undefined;
+export function UsersPage({ users, userCount, groups, typed, describeCeilings }: Props): JSX.Element {
   return (
     <>
       <h1>Users</h1>
       <p class="lead">
-        Who may sign in, and the ceiling that no grant of theirs can exceed. A change holds at once.
+        Who may sign in, and the most that their clients and tokens can use. That limit is their ceiling, and
+        a change to it applies at once.
       </p>
       <section class="card" aria-labelledby="users">
-        <h2 id="users">{plural(users.length, 'user')}</h2>
-        {page.items.map((user) => (
-          <UserRow user={user} />
+        <h2 id="users">{plural(userCount, 'user')}</h2>
+        {users.items.map((user) => (
+          <UserRow user={user} reach={describeCeilings(user.ceilings)} />
         ))}
-        <Paging page={page} path={USERS_PATH} />
+        <Paging page={users} path={USERS_PATH} />
         <ForAdmins>
-          <NewUserForm typed={typedUser} />
+          <NewUserForm typed={typed} />
         </ForAdmins>
       </section>
       <section class="card" aria-labelledby="groups">
         <h2 id="groups">Groups</h2>
         <p class="muted">
-          A member reaches what any of their groups’ ceilings covers, within their own. With no ceiling at all
-          they reach nothing. Groups do not bind an admin.
+          A member can use what any of their groups’ ceilings covers, within their own ceiling. With no
+          ceiling at all they can use nothing. Groups do not limit an admin.
         </p>
-        {names.map((name, position) => {
-          const ceiling = groups.find(({ group }) => group === name)?.ceiling;
-          const count = users.filter((user) => name === EVERYONE || user.groups.includes(name)).length;
-          const typed = name === typedName ? typedGroup : undefined;
-          return (
-            <div class="item entry">
+        {groups.items.map(({ name, ceiling, userCount }) => (
+          <div class="row item entry">
+            <div>
               <b>
                 <bdi>{name}</bdi>
               </b>
               <small>
-                {plural(count, 'user')} · {ceiling ? <CeilingSummary ceilings={[ceiling]} /> : 'no ceiling'}
+                {plural(userCount, 'user')} · {ceiling ? describeCeilings([ceiling]) : 'No ceiling is set.'}{' '}
+                <Rules rules={ceiling ?? []} />
               </small>
-              <ForAdmins>
-                <GroupForm id={`group-${position}`} name={name} text={writeCeiling(ceiling)} typed={typed} />
-              </ForAdmins>
             </div>
-          );
-        })}
-        <ForAdmins>
-          <div class="item entry">
-            <GroupForm
-              id="group-new"
-              text=""
-              typed={names.includes(typedName ?? '') ? undefined : typedGroup}
-            />
+            <ForAdmins>
+              <a class="button" href={linkToGroup(name)} aria-label={`Edit the group ${name}`}>
+                Edit
+              </a>
+            </ForAdmins>
           </div>
+        ))}
+        <Paging page={groups} path={USERS_PATH} parameter="groups" label="Pages of the groups" />
+        <ForAdmins>
+          <details class="item">
+            <summary>Give another group a ceiling</summary>
+            <form class="inline" action={GROUPS_PATH}>
+              <label class="field">
+                Group
+                <input type="text" name="group" maxlength={256} autocomplete="off" required />
+              </label>
+              <button type="submit">Choose its ceiling</button>
+            </form>
+          </details>
         </ForAdmins>
       </section>
     </>
   );
 }
 
-function UserRow({ user: { id, level, email, groups, ceilings, suspension } }: { user: User }): JSX.Element {
+function UserRow({ user, reach }: { user: User; reach: string }): JSX.Element {
+  const { id, level, email, groups, suspension } = user;
   const facts = [email, groups.length > 0 && `in ${groups.join(', ')}`].filter(Boolean);
   return (
     <div class="row item entry">
@@ -100,9 +95,7 @@ function UserRow({ user: { id, level, email, groups, ceilings, suspension } }: {
             <bdi>{facts.join(' · ')}</bdi>
           </small>
         )}
-        <small>
-          Reaches: <CeilingSummary ceilings={ceilings} />
-        </small>
+        <small>{reach}</small>
       </div>
       <ForAdmins>
         <a class="button" href={linkToUser(id)} aria-label={`Edit ${id}`}>
@@ -139,57 +132,6 @@ function NewUserForm({ typed }: { typed: URLSearchParams | undefined }): JSX.Ele
           <button type="submit" class="primary">
             Add the user
           </button>
-        </div>
-      </SessionForm>
-    </details>
-  );
-}
-
-/** Describes a group's form by the text of its ceiling. The form for another group stands for any that has none. */
-export function toGroupState(text: string): FormState {
-  return { Ceiling: text };
-}
-
-interface GroupProps {
-  readonly id: string;
-  /** The form for a new group has no name yet. */
-  readonly name?: string;
-  readonly text: string;
-  readonly typed: URLSearchParams | undefined;
-}
-
-function GroupForm({ id, name, text, typed }: GroupProps): JSX.Element {
-  return (
-    <details open={typed !== undefined}>
-      <summary>
-        {name === undefined ? 'Give another group a ceiling' : 'Set the ceiling'}
-        {name !== undefined && <span class="unseen"> of {name}</span>}
-      </summary>
-      <SessionForm action={GROUPS_PATH}>
-        <VersionField state={toGroupState(text)} typed={typed} />
-        {name === undefined ? (
-          <label class="field narrow">
-            Group
-            <input
-              type="text"
-              name="group"
-              value={typed?.get('group') ?? ''}
-              maxlength={256}
-              autocomplete="off"
-              required
-            />
-          </label>
-        ) : (
-          <input type="hidden" name="group" value={name} />
-        )}
-        <CeilingField
-          id={id}
-          label="Ceiling"
-          text={typed?.get('ceiling') ?? text}
-          ifEmpty="If it is empty, the group has no ceiling."
-        />
-        <div class="actions">
-          <button type="submit">Save the ceiling</button>
         </div>
       </SessionForm>
     </details>

@@ -1,23 +1,27 @@
 // These routes add, edit and remove users, and set groups' ceilings.
 import type { Context } from 'hono';
+import { EVERYONE, pickGroups } from '../../../access/grants/ceilings.js';
+import type { Ceilings } from '../../../access/grants/grant.js';
 import { findProtection, mayCreateLoginLink } from '../../../access/users/levels.js';
-import type { User } from '../../../access/users/user.js';
+import { isGroupName, type User } from '../../../access/users/user.js';
 import { type EditedUser, explainDroppedRules } from '../../../access/users/user-changes.js';
 import { viaDashboard } from '../../../admin/context.js';
-import { listAllGroupCeilings, setGroupCeiling } from '../../../admin/groups.js';
+import { countGroups, listAllGroupCeilings, setGroupCeiling } from '../../../admin/groups.js';
 import {
   addUser,
   editUser,
   findUserByID,
   issueLoginLink,
-  listAllUsers,
+  listSomeUsers,
   removeUser,
   type UserChangeEffects,
 } from '../../../admin/users.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import { OperatorError } from '../../../platform/operator-error.js';
+import { describeReach, findCutRules, findReach } from '../../access-summary.js';
 import snippetsScript from '../../browser/snippets.ts?inline';
+import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { abridge } from '../../components/abridge.js';
+import { locatePage, toPage } from '../../components/paging.js';
 import { requireFreshForm, StaleNotice } from '../../components/stale-form.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
@@ -25,14 +29,17 @@ import { type FormRefusal, redirectWithNotice, setReceipt, toFormRefusal } from 
 import type { UserWarnings } from '../../page-parts.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_VIEWERS, type Router } from '../../router.js';
+import { listOfferedServers } from '../../shown-servers.js';
 import editorStyles from '../../styles/editor.css?inline';
-import { readCeiling, writeCeiling } from './ceiling-fields.js';
-import { GROUPS_PATH, toGroupState, UsersPage } from './list-page.js';
+import { requireCeiling } from './ceiling-fields.js';
+import { GROUPS_PATH, GroupPage, toGroupState } from './group-page.js';
+import { UsersPage } from './list-page.js';
 import usersStyles from './styles.css?inline';
 import { linkToUser, readUser, toUserState, USERS_PATH } from './user-fields.js';
 import { LinkPage, UserPage } from './user-page.js';
 
 const PAGE = { section: USERS_PATH, styles: editorStyles + usersStyles } as const;
+const PER_PAGE = 50;
 const BACK = { href: USERS_PATH, label: 'See the users' };
 
 export function addUsersRoutes(router: Router, context: PageContext): void {
@@ -52,25 +59,46 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     return Object.assign({}, ...(await Promise.all(warnings)));
   }
 
+  /** Most users share their ceilings with others, so each is worked out once. */
+  function createCeilingDescriber(): (ceilings: Ceilings) => string {
+    const servers = catalog.describe();
+    const known = new Map<string, string>();
+    return (ceilings) => {
+      if (ceilings.length === 0) return 'Can use everything.';
+      const key = JSON.stringify(ceilings);
+      const text =
+        known.get(key) ?? describeReach(ceilings.reduce((left, rules) => findReach(rules, left), servers));
+      known.set(key, text);
+      return text;
+    };
+  }
+
+  /** Gives the one ceiling that a member's groups add up to, if any of them has one. */
+  async function findGroupBounds({ level, groups }: User): Promise<Ceilings> {
+    const own = level === 'member' ? pickGroups(await listAllGroupCeilings(context.services), groups) : [];
+    return own.length > 0 ? [own.flatMap(({ ceiling }) => ceiling)] : [];
+  }
+
   async function showList(
     c: Context<AppEnv>,
     session: SessionUser,
-    { notice, status, stale, typed }: FormRefusal = {},
-    form: 'typedUser' | 'typedGroup' = 'typedUser',
+    { notice, status, typed }: FormRefusal = {},
   ) {
-    const lists = {
-      users: await listAllUsers(context.services),
-      groups: await listAllGroupCeilings(context.services),
-    };
-    const page = { ...PAGE, session, title: 'Users', notice, status };
+    const groups = await countGroups(context.services);
+    const userCount = groups[0]?.userCount ?? 0;
+    const { offset, ...position } = locatePage(userCount, c.req.query('page'), PER_PAGE);
+    const users = await listSomeUsers(context.services, offset, PER_PAGE);
     return renderDashboard(
       c,
       context,
-      page,
-      <>
-        <StaleNotice stale={stale} />
-        <UsersPage {...lists} {...{ [form]: typed }} page={c.req.query('page')} />
-      </>,
+      { ...PAGE, session, title: 'Users', notice, status },
+      <UsersPage
+        users={{ ...position, items: users }}
+        userCount={userCount}
+        groups={toPage(groups, c.req.query('groups'), PER_PAGE)}
+        typed={typed}
+        describeCeilings={createCeilingDescriber()}
+      />,
     );
   }
 
@@ -80,18 +108,50 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     user: User,
     { notice, status, stale, typed }: FormRefusal = {},
   ) {
+    const bounds = await findGroupBounds(user);
     return renderDashboard(
       c,
       context,
-      { ...PAGE, session, title: user.id, notice, status },
+      { ...PAGE, session, title: user.id, script: toolPickerScript, notice, status },
       <>
         <StaleNotice stale={stale} />
         <UserPage
           user={user}
+          reach={createCeilingDescriber()(user.ceilings)}
+          cutRules={findCutRules(user.ceiling ?? [], bounds, catalog.describe())}
+          isBoundByGroups={bounds.length > 0}
+          servers={listOfferedServers(catalog, bounds)}
+          view={c.req.query()}
           typed={typed}
           warnings={await findWarnings(user)}
           protection={findProtection(session.userID, user.id)}
           mayLink={mayCreateLoginLink(session.userID, user.id)}
+        />
+      </>,
+    );
+  }
+
+  async function showGroup(
+    c: Context<AppEnv>,
+    session: SessionUser,
+    group: string,
+    { notice, status, stale, typed }: FormRefusal = {},
+  ) {
+    if (!isGroupName(group))
+      throw new Problem(400, 'That is not a group’s name', 'A name has 1 to 256 printable characters.', BACK);
+    const all = await listAllGroupCeilings(context.services);
+    return renderDashboard(
+      c,
+      context,
+      { ...PAGE, session, title: abridge(group, 64), script: toolPickerScript, notice, status },
+      <>
+        <StaleNotice stale={stale} />
+        <GroupPage
+          group={group}
+          ceiling={all.find((other) => other.group === group)?.ceiling}
+          servers={listOfferedServers(catalog, [])}
+          view={{ ...c.req.query(), group }}
+          typed={typed}
         />
       </>,
     );
@@ -172,25 +232,22 @@ export function addUsersRoutes(router: Router, context: PageContext): void {
     }
   });
 
+  router.get({ path: GROUPS_PATH, access: ADMINS }, async (c, session) =>
+    showGroup(c, session, (c.req.query('group') ?? EVERYONE).trim()),
+  );
+
   router.post({ path: GROUPS_PATH, access: ADMINS }, async (c, { session, form }) => {
     const group = (form.get('group') ?? '').trim();
     try {
-      const text = form.get('ceiling');
-      if (text === null) throw new OperatorError('the form has no "ceiling" field');
       const saved = await setGroupCeiling(viaDashboard(context.services, session), group, (before) => {
-        const ceiling = readCeiling(text, catalog.describe(), before);
+        const ceiling = requireCeiling(form, catalog.describe(), before);
         const conflict = `${group} ${before ? 'already has a ceiling that the form did not show' : 'no longer has a ceiling'}`;
-        requireFreshForm(
-          form,
-          toGroupState(writeCeiling(before)),
-          toGroupState(writeCeiling(ceiling ?? undefined)),
-          conflict,
-        );
+        requireFreshForm(form, toGroupState(before), toGroupState(ceiling ?? undefined), conflict);
         return ceiling;
       });
       return tell(c, USERS_PATH, describeSavedGroup(group, saved.ceiling !== null, saved.narrowed));
     } catch (error) {
-      return showList(c, session, toFormRefusal('Nothing was saved', error, form), 'typedGroup');
+      return showGroup(c, session, group, toFormRefusal('Nothing was saved', error, form));
     }
   });
 }

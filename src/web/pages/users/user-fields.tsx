@@ -1,11 +1,11 @@
-// These fields edit a user's level, groups and ceiling.
+// These fields edit a user's level and groups.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { LEVELS, type Level, type User } from '../../../access/users/user.js';
 import type { UserEdit } from '../../../access/users/user-changes.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import type { FormState } from '../../components/stale-form.js';
-import { CeilingField, readCeiling, writeCeiling } from './ceiling-fields.js';
+import { readCeiling, writeCeiling } from './ceiling-fields.js';
 
 export const USERS_PATH = '/dashboard/users';
 
@@ -19,8 +19,8 @@ export function linkToUser(id: string): string {
   return `${USERS_PATH}/${encodeURIComponent(id)}`;
 }
 
-export function writeUser({ level, groups, ceiling }: User): URLSearchParams {
-  return new URLSearchParams({ level, groups: groups.join('\n'), ceiling: writeCeiling(ceiling) });
+export function writeUser({ level, groups }: User): URLSearchParams {
+  return new URLSearchParams({ level, groups: groups.join('\n') });
 }
 
 /** Describes a user as their form shows them, with an edit if one is given. */
@@ -34,11 +34,10 @@ export function readUser(form: URLSearchParams, servers: readonly ServerSummary[
   const level = LEVELS.find((known) => known === form.get('level'));
   if (!level && form.has('level')) throw new OperatorError(`choose a level: ${LEVELS.join(', ')}`);
   const groups = form.get('groups')?.split('\n');
-  const ceiling = form.get('ceiling');
   return {
     level,
     groups: groups?.map((group) => group.trim()).filter((group) => group !== ''),
-    ceiling: ceiling === null ? undefined : readCeiling(ceiling, servers, before?.ceiling),
+    ceiling: readCeiling(form, servers, before?.ceiling),
   };
 }
 
@@ -87,12 +86,6 @@ export function UserFields({ values, levelIsFixed }: Props): JSX.Element {
         </textarea>
       </label>
       <small id="groups-hint">One a line. Single sign-on may set these anew at each sign-in.</small>
-      <CeilingField
-        id="ceiling-hint"
-        label="Own ceiling"
-        text={values.get('ceiling') ?? ''}
-        ifEmpty="If it is empty, a member has their groups’ ceilings alone, and an admin has none."
-      />
     </>
   );
 }

@@ -1,28 +1,43 @@
 // These pages edit one user, and show a sign-in link that was made for them.
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { Rule } from '../../../access/grants/rules.js';
 import { explainSuspension } from '../../../access/users/suspension.js';
 import type { User } from '../../../access/users/user.js';
 import type { Site } from '../../../http/site.js';
 import { ConfirmButton } from '../../components/confirm-button.js';
+import { CutRules } from '../../components/rule-list.js';
 import { SessionForm } from '../../components/session-form.js';
 import { Snippet } from '../../components/snippet.js';
 import { VersionField } from '../../components/stale-form.js';
 import type { UserWarnings } from '../../page-parts.js';
-import { CeilingSummary } from './ceiling-fields.js';
+import { CeilingFields, type CeilingForm } from './ceiling-fields.js';
 import { linkToUser, toUserState, USERS_PATH, UserFields, writeUser } from './user-fields.js';
 
-interface Props {
+interface Props extends CeilingForm {
   readonly user: User;
-  /** If the form was refused for a mistake, this is what was posted. */
-  readonly typed: URLSearchParams | undefined;
+  /** This says what the user's clients can be given now. */
+  readonly reach: string;
+  /** Their groups' ceilings take something away from these rules of their own. */
+  readonly cutRules: readonly Rule[];
+  readonly isBoundByGroups: boolean;
   /** This says why this admin can neither demote nor remove the user, if they cannot. */
   readonly protection: string | undefined;
   readonly mayLink: boolean;
   readonly warnings: UserWarnings;
 }
 
-export function UserPage({ user, typed, protection, mayLink, warnings }: Props): JSX.Element {
-  const { id, email, ceilings } = user;
+export function UserPage({
+  user,
+  reach,
+  cutRules,
+  isBoundByGroups,
+  protection,
+  mayLink,
+  warnings,
+  ...form
+}: Props): JSX.Element {
+  const { id, email } = user;
+  const { typed } = form;
   const path = linkToUser(id);
   return (
     <div class="editor">
@@ -31,14 +46,25 @@ export function UserPage({ user, typed, protection, mayLink, warnings }: Props):
       </a>
       <h1>{id}</h1>
       <p class="lead entry">
-        {email && `${email} · `}Reaches: <CeilingSummary ceilings={ceilings} /> ·{' '}
-        <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>Activity</a>
+        {email && `${email} · `}
+        {reach} <a href={`/dashboard/activity?${new URLSearchParams({ user: id })}`}>See their activity</a>
+        <CutRules rules={cutRules} ceiling="The ceiling of their groups" />
       </p>
       {user.suspension && <p class="notice">{explainSuspension(id, user.suspension)}</p>}
       {warnings.now && <p class="notice">{warnings.now}</p>}
       <SessionForm action={path} class="card">
         <VersionField state={toUserState(user)} typed={typed} />
         <UserFields values={typed ?? writeUser(user)} levelIsFixed={protection} />
+        <CeilingFields
+          {...form}
+          ceiling={user.ceiling}
+          legend="Own ceiling"
+          note={
+            isBoundByGroups
+              ? 'Only what their groups’ ceilings cover is offered. With “Not set”, they have all of that.'
+              : 'With “Not set”, an admin can use everything, and a member only what their groups give.'
+          }
+        />
         <div class="actions">
           <button type="submit" class="primary">
             Save changes
