@@ -63,7 +63,7 @@ test('at 127.0.0.1 the sign-in page links to the address where passkeys work', a
   const byAddress = gateway.origin.replace('localhost', '127.0.0.1');
 
   expect((await send(gateway, byAddress + SIGN_IN)).text).toContain(`href="${gateway.origin}${SIGN_IN}`);
-  expect((await send(gateway, gateway.origin + SIGN_IN)).text).not.toContain('Passkeys do not work');
+  expect((await send(gateway, gateway.origin + SIGN_IN)).text).not.toContain('Continue at');
 });
 
 test('an agent token that has expired stays listed, and a revoked one does not', async () => {
@@ -77,6 +77,7 @@ test('an agent token that has expired stays listed, and a revoked one does not',
   const words = wordsOf((await owner.get('/dashboard/agents')).text);
   expect(words).toMatch(/nightly Expired/);
   expect(words).not.toContain('leaked');
+  expect((await manage(gateway).command('tokens.list')).stderr).toContain('nightly of owner expired');
 });
 
 test('the token command on a webhook URL’s page names a token that can still be created', async () => {
@@ -101,10 +102,12 @@ test('an admin is told what single sign-on will undo', async () => {
   expect(await post('ada', { groups: 'ops\neng\nmine' })).not.toContain('will undo');
   expect(await post('ada', { groups: 'ops' })).toMatch(/will undo it.*groups back.*out of eng at Acme/);
   expect(await post('ada', { level: 'viewer' })).toMatch(/will undo it.*make ada an admin again/);
+  expect((await team.setLevel('ada', 'member')).stderr).toContain('make ada an admin again');
 
   for (const name of ['bob', 'eve']) await team.add(name);
   expect((await owner.get('/dashboard/users/bob')).text).toContain('come back as a new user');
   expect(await post('bob/remove')).toContain('come back as a new user');
+  expect((await team.remove('eve')).stderr).toContain('come back as a new user');
   expect(await post('ada/remove')).not.toContain('come back');
 });
 

@@ -1,4 +1,5 @@
 // `gatehouse tokens` creates, lists, rotates and revokes agent tokens.
+import { listExpiredTokens } from '../../admin/grant-listings.js';
 import { withInstallation } from '../../admin/installation.js';
 import { loadKnownServers } from '../../admin/known-servers.js';
 import {
@@ -81,6 +82,10 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
         RULES: formatRules,
       },
     });
+    for (const { name, userID, expiredAt } of json ? [] : await listExpiredTokens(installation))
+      output.warn(
+        `the token ${name} of ${userID} expired at ${formatTime(new Date(expiredAt).toISOString())}.`,
+      );
   });
 }
 

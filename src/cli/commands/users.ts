@@ -6,6 +6,7 @@ import { type Installation, withInstallation } from '../../admin/installation.js
 import { addUser, editUser, listAllUsers, removeUser } from '../../admin/users.js';
 import type { Config } from '../../config/config.js';
 import { detachFromProviders } from '../../features/sso/admin.js';
+import { warnOfReturn, warnOfSync } from '../../features/sso/user-warnings.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { formatReach, type ListOrNone, readCeiling, readListOrNone, sayReach } from '../support/ceilings.js';
@@ -69,6 +70,8 @@ export function remove(config: Config, _options: object, output: Output, id: str
       `Removed ${id}, with their grants, sessions, passkeys, devices, webhook URLs and linked accounts.`,
     );
     reportEndedTokens(output, revokedTunnels);
+    const warning = config.sso && (await warnOfReturn(installation, config.sso, id));
+    if (warning) output.warn(warning);
   });
 }
 
@@ -116,4 +119,7 @@ async function edit(installation: Installation, output: Output, id: string, term
   if (user.droppedRules.length > 0) output.say(explainDroppedRules(user));
   await sayReach(installation, output, user);
   reportEndedTokens(output, user.revokedTunnels);
+  const { sso } = installation.config;
+  const warning = sso && (await warnOfSync(installation, sso, user));
+  if (warning) output.warn(warning);
 }

@@ -76,7 +76,7 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
 
   constructor(config: TunnelServerConfig, context: UpstreamContext) {
     const cause = config.createdAt
-      ? 'its service has not dialled in. Start it with its tunnel token'
+      ? "its service has not connected. Start it with the tunnel's token"
       : `it has no credential. Run "gatehouse tunnels create ${config.name}"`;
     super(context.clock, { state: 'offline', cause });
     this.config = config;

@@ -30,11 +30,11 @@ export async function parsePage(response: Response): Promise<Document> {
 }
 
 /**
- * Returns a form's fields, with the session's key filled in. No form of ours has a file field. The form's id is left
- * out, because a script sends a form again only when the person asks for that.
+ * Returns a form's fields, with the session's key filled in. No form of ours has a file field. The form's id is made
+ * new, because a script sends a form again only when the person asks for that.
  */
 export function readFields(form: HTMLFormElement): Record<string, string> {
   const fields = new FormData(form);
-  fields.delete(FORM_ID_FIELD);
+  fields.set(FORM_ID_FIELD, `${fields.get(FORM_ID_FIELD)}${Math.random()}`);
   return Object.fromEntries(fields) as Record<string, string>;
 }

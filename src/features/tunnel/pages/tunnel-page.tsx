@@ -35,13 +35,19 @@ export function TunnelDetail({
         <TunnelBadge tunnel={tunnel} />
       </LiveHeading>
       <div id="cause" data-live="">
-        <ForAdmins>{cause && <p class="notice">Not connected: {abridge(cause, 2000)}</p>}</ForAdmins>
+        <ForAdmins>
+          {cause && (
+            <p class="notice">
+              Why it is {tunnel.state}: {abridge(cause, 2000)}
+            </p>
+          )}
+        </ForAdmins>
       </div>
       <div id="facts" class="card" data-live="">
         <dl class="facts">
           <dt>Server</dt>
           <dd>
-            <a href={linkToServer(name)}>{plural(tunnel.tools, 'tool')} and its connection</a>
+            <a href={linkToServer(name)}>See its status and {plural(tunnel.tools, 'tool')}</a>
           </dd>
           <dt>Created</dt>
           <dd>

@@ -76,7 +76,7 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
         body: form.get('body')?.replaceAll('\r\n', '\n') || undefined,
       });
 
-      const text = `The test event was sent, ${signed ? 'signed' : 'unsigned'}.`;
+      const text = `The test event was queued for delivery, ${signed ? 'signed' : 'unsigned'}.`;
       return redirectWithNotice(c, context, linkToEvent(event.id), toStatus(text));
     } catch (error) {
       return showURL(request, toRefusal('Nothing was sent', error));

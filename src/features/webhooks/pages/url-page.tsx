@@ -91,8 +91,8 @@ function Forwarder({ site, url, attachment, mayForward, tokenName }: Props): JSX
         </div>
         {attachment ? (
           <p>
-            {attachment.kind === 'gateway' ? 'The gateway itself' : <code>gatehouse forward</code>} has
-            delivered to port {attachment.port} since <LocalTime at={attachment.since} shows="minute" />.
+            {attachment.kind === 'gateway' ? 'The gateway itself' : <code>gatehouse forward</code>} has been
+            forwarding to port {attachment.port} since <LocalTime at={attachment.since} shows="minute" />.
           </p>
         ) : (
           <p>Events are stored, and wait until you start a forwarder to deliver them.</p>

@@ -80,7 +80,7 @@ function Passkeys({ site, origin, passkeys, now }: Props): JSX.Element {
 
 function AddPasskey({ site, origin }: Pick<Props, 'site' | 'origin'>): JSX.Element {
   if (canHavePasskeys(site) && origin !== site.origin)
-    return <PasskeyLink origin={site.origin} path="/dashboard/account" />;
+    return <PasskeyLink origins={[site.origin]} path="/dashboard/account" />;
   const { hostname } = new URL(site.origin);
   return canHavePasskeys(site) ? (
     <>

@@ -11,7 +11,7 @@ export interface SignInMethods {
   /** These lead to other sites that sign people in, such as the identity provider. */
   readonly providerButtons: JSX.Element[];
   readonly hasPasskeys: boolean;
-  /** At another spelling of a loopback host, this leads to the one where passkeys work. */
+  /** This leads to the gateway's other addresses at which a passkey may have been added. */
   readonly passkeyLink: JSX.Element | false;
   readonly assets: Assets;
 }
@@ -21,25 +21,31 @@ export async function findSignInMethods(
   { services, features }: PageContext,
   next: string,
 ): Promise<SignInMethods> {
-  const { site } = services;
-  const isPublicOrigin = site.originFor(c.req.header('host')) === site.origin;
+  const { site, publicSite } = services;
+  const origin = site.originFor(c.req.header('host'));
   const canUsePasskey = await canSignInWithPasskey(services);
-  const hasPasskeys = canUsePasskey && isPublicOrigin;
+  const hasPasskeys = canUsePasskey && origin === site.origin;
+  const otherOrigins = [...new Set([site.origin, publicSite.origin])].filter((other) => other !== origin);
   return {
     providerButtons: features.flatMap((feature) => feature.signInButton?.(services, next) ?? []),
     hasPasskeys,
-    passkeyLink: canUsePasskey && !isPublicOrigin && (
-      <PasskeyLink origin={site.origin} path={`${SIGN_IN_PATH}?${new URLSearchParams({ next })}`} />
+    passkeyLink: canUsePasskey && otherOrigins.length > 0 && (
+      <PasskeyLink origins={otherOrigins} path={`${SIGN_IN_PATH}?${new URLSearchParams({ next })}`} />
     ),
     assets: hasPasskeys ? { script: passkeysScript } : {},
   };
 }
 
-export function PasskeyLink({ origin, path }: { origin: string; path: string }): JSX.Element {
+export function PasskeyLink({ origins, path }: { origins: readonly string[]; path: string }): JSX.Element {
   return (
     <p class="notice">
-      Passkeys do not work at this address. To use one,{' '}
-      <a href={origin + path}>continue at {new URL(origin).host}</a>.
+      A passkey belongs to one host name, and does not work at another.
+      {origins.map((origin) => (
+        <>
+          {' '}
+          <a href={origin + path}>Continue at {new URL(origin).host}</a>.
+        </>
+      ))}
     </p>
   );
 }
