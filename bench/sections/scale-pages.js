@@ -24,6 +24,7 @@ const PAGES = {
   'Activity, 30 days': ['/dashboard/activity?period=month', ({ entries }) => `>${formatNumber(entries)}<`],
   'Activity, one server': ['/dashboard/activity?server=echo&period=month', 'Client '],
   'Activity, one client': ['/dashboard/activity?client=grant-1', 'Client 1'],
+  'Activity, failures': ['/dashboard/activity?outcome=any-failure&period=month', 'failed most'],
   'Activity, no match': ['/dashboard/activity?outcome=timeout', 'Activity'],
   Account: ['/dashboard/account', 'Account'],
 };

@@ -1,14 +1,25 @@
 // This module reads the audit trail for people: all of it for an export, and what one user may see for the dashboard.
 import { confinedTo, type Viewpoint } from '../access/users/levels.js';
-import { isNameTaken } from '../access/users/user-store.js';
-import { readCallSeries } from '../audit/call-series.js';
+import { isNameTaken, listUsers } from '../access/users/user-store.js';
+import { CallSummarizer } from '../audit/call-summary.js';
 import { type AuditEntry, type AuditFilter, selectEntries } from '../audit/entries.js';
+import type { Period } from '../audit/periods.js';
 import { searchTrail, type TrailPage } from '../audit/search.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { quote } from '../platform/text.js';
 import type { QueryContext } from './context.js';
 
 const PAGE = 2000;
+const OFFERED_CLIENTS = 200;
+
+export interface LabelledEntry extends AuditEntry {
+  /** This is the label that its grant has now, so that a relabelled client stays one client. */
+  readonly label: string | null;
+}
+
+export interface VisiblePage extends TrailPage {
+  readonly entries: readonly LabelledEntry[];
+}
 
 /** Yields the entries that match, oldest first. With a limit, they are the newest so many. */
 export async function* readAuditTrail(
@@ -46,18 +57,39 @@ export async function searchVisibleEntries(
   viewpoint: Viewpoint,
   filter: AuditFilter,
   pageSize: number,
-): Promise<TrailPage> {
+): Promise<VisiblePage> {
   const page = await searchTrail(store.db, confine(viewpoint, filter), pageSize);
-  return viewpoint.user.level === 'viewer' ? { ...page, entries: page.entries.map(hidePrivate) } : page;
+  const ids = [...new Set(page.entries.map(({ grantId }) => grantId ?? ''))];
+  const grants = store.db.selectFrom('grants').select(['id', 'label']).where('id', 'in', ids);
+  const labels = new Map(
+    ids.length === 0 ? [] : (await grants.execute()).map(({ id, label }) => [id, label]),
+  );
+  const entries = page.entries.map((entry) => ({
+    ...(viewpoint.user.level === 'viewer' ? hidePrivate(entry) : entry),
+    label: labels.get(entry.grantId ?? '') ?? null,
+  }));
+  return { ...page, entries };
 }
 
-export function readVisibleCallSeries(
-  { store, clock }: QueryContext,
-  viewpoint: Viewpoint,
-  filter: AuditFilter,
-  period: Parameters<typeof readCallSeries>[2],
-) {
-  return readCallSeries(store.db, confine(viewpoint, filter), period, clock.now());
+/** Makes the function that summarizes the calls which a user may see. It has a cache, so make it once. */
+export function createSummarizer({ store, clock }: QueryContext) {
+  const summarizer = new CallSummarizer(store.db);
+  return (viewpoint: Viewpoint, filter: AuditFilter, period: Period) =>
+    summarizer.summarize(confine(viewpoint, filter), period, clock.now());
+}
+
+/** Lists the newest clients and the users that this user can filter by. */
+export async function listFilterChoices({ store: { db } }: QueryContext, viewpoint: Viewpoint) {
+  const userID = confinedTo(viewpoint);
+  const clients = await db
+    .selectFrom('grants')
+    .select(['name as client', 'label'])
+    .where('endedAt', 'is', null)
+    .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
+    .orderBy('createdAt', 'desc')
+    .limit(OFFERED_CLIENTS)
+    .execute();
+  return { clients, users: userID === undefined ? (await listUsers(db)).map(({ id }) => id) : [] };
 }
 
 function confine(viewpoint: Viewpoint, filter: AuditFilter): AuditFilter {

@@ -3,24 +3,30 @@ import { sql } from 'kysely';
 import { inSlices } from '../store/maintenance.js';
 import { findSetting, saveSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
-import { findFirstID, findLastID } from './entries.js';
+import { type AuditFilter, findFirstID, findLastID, listSpellings, selectClientGrants } from './entries.js';
+import { ANY_FAILURE, OUTCOME_IS_FAILURE } from './failures.js';
 
 /** The index says only which blocks of ids have an entry with some value. Changing this needs a migration. */
 export const BLOCK_IDS = 128;
 
-const IDS_PER_SLICE = 2000;
+const IDS_PER_SLICE = 1000;
 const ROWS_PER_SLICE = 2000;
 
-/** Each filter that has an index, the most telling first, and the columns that it looks in. */
-const INDEXED = {
-  client: ['grantId', 'client'],
-  outcome: ['outcome'],
-  server: ['server'],
-  user: ['userId'],
-  kind: ['kind'],
-} as const;
+/** PostgreSQL's index cannot hold a name of any length. A key that is cut only finds more blocks. */
+const KEY_LENGTH = sql.lit(200);
 
-type IndexedFilter = Partial<Readonly<Record<keyof typeof INDEXED, string | undefined>>>;
+/** Each filter, the most telling first, and the values of an entry under which it is indexed. */
+const INDEXED = {
+  client: [sql`"grantId"`, sql`lower("client")`],
+  name: [sql`"name"`],
+  outcome: [
+    sql`"outcome"`,
+    sql`case when "kind" = 'call' and ${OUTCOME_IS_FAILURE} then ${sql.lit(ANY_FAILURE)} end`,
+  ],
+  server: [sql`"server"`],
+  user: [sql`"userId"`],
+  kind: [sql`"kind"`],
+} as const;
 
 /** Brings the index up to date. The database's own would cost every call a write for each column. */
 export async function indexTrail(db: Database, signal?: AbortSignal): Promise<void> {
@@ -59,20 +65,28 @@ export async function reindexBlocks(db: Database, ids: readonly number[]): Promi
 
 async function addToIndex(db: Database, afterID: number, untilID: number): Promise<void> {
   const block = sql.lit(BLOCK_IDS);
-  const distinct = db
-    .selectFrom('auditEntries')
-    .select([sql`"id" / ${block} * ${block}`.as('start'), ...Object.values(INDEXED).flat()])
-    .distinct()
-    .where('id', '>', afterID)
-    .where('id', '<=', untilID);
-  const keys = Object.entries(INDEXED).flatMap(([filter, columns]) =>
-    columns.map(
-      (column) =>
-        sql`select ${sql.lit(`${filter} `)} || ${sql.id(column)}, "start" from "seen" where ${sql.id(column)} is not null`,
+  const keys = Object.entries(INDEXED).flatMap(([filter, values]) =>
+    values.map(
+      (value) => sql`select ${toKey(filter, value)}, "start" from "seen" where ${value} is not null`,
     ),
   );
-  await sql`with "seen" as materialized ${distinct}
+  await sql`with "seen" as materialized (
+      select distinct "id" / ${block} * ${block} as "start", "grantId", "client", "name", "outcome", "server", "userId", "kind"
+      from "auditEntries" where "id" > ${afterID} and "id" <= ${untilID}
+    )
     insert into "auditBlocks" ${sql.join(keys, sql` union `)} on conflict do nothing`.execute(db);
+}
+
+function toKey(filter: string, value: unknown) {
+  return sql<string>`substr(${sql.lit(`${filter} `)} || ${value}, 1, ${KEY_LENGTH})`;
+}
+
+/** Selects the keys under which the matches of one filter are indexed. A client has one for each name and grant. */
+function selectKeys(db: Database, filter: string, value: string) {
+  if (filter !== 'client') return sql<string>`(${toKey(filter, value)})`;
+  const own = [value, ...listSpellings(value)].map((name) => sql`select ${toKey(filter, name)}`);
+  const ofGrants = sql`select ${toKey(filter, sql`"id"`)} from ${selectClientGrants(db, value)} as "named"`;
+  return sql<string>`(${sql.join([...own, ofGrants], sql` union `)})`;
 }
 
 /**
@@ -81,11 +95,11 @@ async function addToIndex(db: Database, afterID: number, untilID: number): Promi
  */
 export async function findBlocks(
   db: Database,
-  filter: IndexedFilter,
+  filter: AuditFilter,
   { afterID, beforeID, limit }: { afterID: number; beforeID: number; limit: number },
 ): Promise<{ indexedID: number; starts: number[] } | undefined> {
-  const [first, ...others] = (Object.keys(INDEXED) as (keyof IndexedFilter)[]).flatMap((name) =>
-    filter[name] === undefined ? [] : [`${name} ${filter[name]}`],
+  const [first, ...others] = (Object.keys(INDEXED) as (keyof typeof INDEXED)[]).flatMap((name) =>
+    filter[name] === undefined ? [] : [selectKeys(db, name, filter[name])],
   );
   if (first === undefined) return undefined;
   // Read first, since the index only grows.
@@ -93,15 +107,16 @@ export async function findBlocks(
   let blocks = db
     .selectFrom('auditBlocks as block')
     .select('start')
-    .where('key', '=', first)
+    .distinct()
+    .where('key', 'in', first)
     .where('start', '>', afterID - BLOCK_IDS)
     .where('start', '<', Math.min(beforeID, indexedID + 1));
-  for (const key of others) {
+  for (const keys of others) {
     blocks = blocks.where(({ exists, selectFrom }) =>
       exists(
         selectFrom('auditBlocks as other')
           .select('other.start')
-          .where('other.key', '=', key)
+          .where('other.key', 'in', keys)
           .whereRef('other.start', '=', 'block.start'),
       ),
     );

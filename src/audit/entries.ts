@@ -1,8 +1,9 @@
 // The entries of the audit trail: their kinds, recording an event, and listing them.
-import type { Insertable, Selectable } from 'kysely';
+import { type Insertable, type Selectable, type SqlBool, sql } from 'kysely';
 import { settleAppends } from '../store/maintenance.js';
 import type { Database } from '../store/store.js';
 import { OWNER_ID, type Tables } from '../store/tables.js';
+import { ANY_FAILURE, OUTCOME_IS_FAILURE } from './failures.js';
 
 export const AUDIT_KINDS = [
   'call',
@@ -49,10 +50,11 @@ export function describeCount({ kind, count }: AuditEntry): string | undefined {
 
 export interface AuditFilter {
   readonly kind?: string | undefined;
+  /** An outcome, or `ANY_FAILURE`. */
   readonly outcome?: string | undefined;
   readonly server?: string | undefined;
   readonly name?: string | undefined;
-  /** A client's name, or a grant's id. */
+  /** A client's name or label in any letter case, or a grant's id. */
   readonly client?: string | undefined;
   readonly user?: string | undefined;
   readonly since?: number | undefined;
@@ -63,20 +65,57 @@ export interface AuditFilter {
 }
 
 export function selectEntries(db: Database, filter: AuditFilter) {
-  const { client, user, since, until, beforeID, afterID } = filter;
+  const { outcome, client, user, since, until, beforeID, afterID } = filter;
   let query = db.selectFrom('auditEntries');
-  for (const column of ['kind', 'outcome', 'server', 'name'] as const) {
+  for (const column of ['kind', 'server', 'name'] as const) {
     const value = filter[column];
     if (value !== undefined) query = query.where(column, '=', value);
   }
-  if (client !== undefined)
-    query = query.where((eb) => eb.or([eb('client', '=', client), eb('grantId', '=', client)]));
+  if (outcome !== undefined) query = query.where(matchOutcome(outcome));
+  if (outcome === ANY_FAILURE) query = query.where('kind', '=', 'call');
+  if (client !== undefined) {
+    // An entry outlives its grant, so its own columns count too.
+    query = query.where((eb) =>
+      eb.or([
+        eb('grantId', '=', client),
+        eb('grantId', 'in', selectClientGrants(db, client)),
+        eb(eb.fn('lower', ['client']), 'in', listSpellings(client)),
+      ]),
+    );
+  }
   if (user !== undefined) query = query.where('userId', '=', user);
   if (since !== undefined) query = query.where('at', '>=', since);
   if (until !== undefined) query = query.where('at', '<', until);
   if (beforeID !== undefined) query = query.where('id', '<', beforeID);
   if (afterID !== undefined) query = query.where('id', '>', afterID);
   return query;
+}
+
+export function matchOutcome(outcome: string) {
+  return outcome === ANY_FAILURE ? OUTCOME_IS_FAILURE : sql<SqlBool>`"outcome" = ${outcome}`;
+}
+
+/** Selects the ids of the grants that have this name or this label. */
+export function selectClientGrants(db: Database, client: string) {
+  return db
+    .selectFrom('grants')
+    .select('grants.id')
+    .where((eb) =>
+      eb.or(
+        (['grants.name', 'grants.label'] as const).map((column) =>
+          eb(eb.fn('lower', [column]), 'in', listSpellings(client)),
+        ),
+      ),
+    );
+}
+
+/** Lists what SQL's `lower` may make of a name. It changes only ASCII, so other letters are tried in the usual cases. */
+export function listSpellings(name: string): string[] {
+  const lower = name.toLowerCase();
+  const capitalized = lower.replace(/(?<=^|\s)\p{L}/gu, (letter) => letter.toUpperCase());
+  return [name, lower, name.toUpperCase(), capitalized].map((spelling) =>
+    spelling.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
+  );
 }
 
 /** Lists the entries newest first. */

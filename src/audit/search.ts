@@ -10,34 +10,30 @@ export interface TrailPage {
   readonly olderThan: number | undefined;
   /** Whether the search stopped at `MOST_SEARCHED`, with room left on the page. */
   readonly isCutShort: boolean;
-  /** The newest entry that was looked at, whether or not it matched. */
-  readonly lastID: number;
 }
 
 /** One page of the entries that match, newest first. */
 export async function searchTrail(db: Database, filter: AuditFilter, size: number): Promise<TrailPage> {
-  // Fixed first, so that an entry written meanwhile is neither shown twice nor skipped.
-  const lastID = await findLastID(db);
   const firstID = Math.max(await findFirstID(db), (filter.afterID ?? 0) + 1);
-  const endID = Math.min(filter.beforeID ?? Infinity, lastID + 1);
+  const endID = Math.min(filter.beforeID ?? Infinity, (await findLastID(db)) + 1);
   // Pruning by count leaves long gaps between ids. Where every entry matches, they need not end a search.
-  const { afterID: _after, beforeID: _before, ...values } = filter;
+  const { afterID: _after, beforeID: _before, since, ...values } = filter;
   if (Object.values(values).every((value) => value === undefined))
-    return toPage(await listEntries(db, { afterID: firstID - 1, beforeID: endID }, size + 1), size, lastID);
+    return toPage(await listEntries(db, { since, afterID: firstID - 1, beforeID: endID }, size + 1), size);
 
   const { queries, stopID } = await planSearch(db, filter, [firstID, Math.max(firstID, endID)]);
   const found: AuditEntry[] = [];
   for (const { newestFirst } of queries) {
     const wanted = size + 1 - found.length;
     found.push(...(await newestFirst.selectAll().limit(wanted).execute()));
-    if (found.length > size) return toPage(found, size, lastID);
+    if (found.length > size) return toPage(found, size);
     await yieldToCalls();
   }
   const [next] = stopID === undefined ? [] : await listEntries(db, { beforeID: stopID }, 1);
-  return { entries: found, olderThan: next && next.id + 1, isCutShort: next !== undefined, lastID };
+  return { entries: found, olderThan: next && next.id + 1, isCutShort: next !== undefined };
 }
 
-function toPage(found: readonly AuditEntry[], size: number, lastID: number): TrailPage {
+function toPage(found: readonly AuditEntry[], size: number): TrailPage {
   const olderThan = found.length > size ? found[size - 1]?.id : undefined;
-  return { entries: found.slice(0, size), olderThan, isCutShort: false, lastID };
+  return { entries: found.slice(0, size), olderThan, isCutShort: false };
 }

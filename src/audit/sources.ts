@@ -12,7 +12,7 @@ const IDS_PER_SLICE = 2000;
 
 /** What people decided, and the record of pruning itself, goes only by age. */
 export const IS_EVICTABLE = sql<SqlBool>`("kind" not in ('grant', 'revocation', 'decision', 'pruning')
-  and not ("kind" = 'pin' and "outcome" = 'accepted'))`;
+  and not ("kind" = 'pin' and "outcome" in ('accepted', 'rejected')))`;
 
 /** Entries without a grant are kept apart by outcome, so that strangers' refusals do not evict sign-ins. */
 export const SOURCE = sql<string>`coalesce("grantId", "kind" || ' ' || "outcome")`;

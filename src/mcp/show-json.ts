@@ -56,6 +56,11 @@ function* splitTokens(raw: RawJSON): Generator<string> {
   if (opened) yield opened;
 }
 
+/** Splits a text so that the parts at odd positions are its invisible characters, one in each. */
+export function splitAtInvisible(text: string): string[] {
+  return text.split(new RegExp(`(${INVISIBLE.source})`, 'u'));
+}
+
 /** Writes each invisible character as a `\uXXXX` escape. */
 export function revealInvisible(text: string): string {
   return text.replace(INVISIBLE, (character) =>

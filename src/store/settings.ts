@@ -8,7 +8,7 @@ interface Settings {
   serversSource: string;
   /** Recognises the secret without revealing it. */
   secretCheck: { readonly digest: string; readonly source: 'file' | 'environment' };
-  /** The id of the last audit entry that `callTotals` covers. */
+  /** The id of the last audit entry that `callTotals` and `toolTotals` cover. */
   totalledID: number;
   /** The same for `auditBlocks`. */
   indexedID: number;

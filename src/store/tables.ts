@@ -143,6 +143,7 @@ export interface Tables extends WebhookTables {
     grantId: string;
     seenAt: number;
     wasServed: Generated<number>;
+    isRejected: Generated<number>;
   };
   serverIdentities: {
     name: string;
@@ -197,13 +198,13 @@ export interface Tables extends WebhookTables {
     stepMs: number;
     server: string;
     start: number;
+    outcome: string;
+    ms: number;
     calls: number;
-    errors: number;
-    timed: number;
-    totalMs: number;
-    slowestMs: number;
-    firstId: number | null;
+    firstId: number;
+    lastId: number;
   };
+  toolTotals: { stepMs: number; start: number; server: string; name: string; outcome: string; calls: number };
   asks: {
     id: string;
     userId: string;

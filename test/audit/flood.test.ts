@@ -1,8 +1,9 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { indexTrail } from '../../src/audit/block-index.js';
-import { readCallSeries, sumBuckets } from '../../src/audit/call-series.js';
+import { CallSummarizer } from '../../src/audit/call-summary.js';
 import { totalCalls } from '../../src/audit/call-totals.js';
 import { recordEvent } from '../../src/audit/entries.js';
+import { PERIODS } from '../../src/audit/periods.js';
 import { pruneTrail } from '../../src/audit/pruning.js';
 import { searchTrail } from '../../src/audit/search.js';
 import { systemClock } from '../../src/platform/clock.js';
@@ -49,7 +50,7 @@ test('the chart and the Activity page count folded refusals', async () => {
   const readTotal = () =>
     select(
       gateway,
-      `select cast(sum("errors") as int) as n from "callTotals" where "stepMs" = 3600000 and "server" = ''`,
+      `select cast(sum("calls") as int) as n from "callTotals" where "stepMs" = 3600000 and "server" = ''`,
     )[0].n;
 
   await callAll(client, Array(60).fill('fx_write'));
@@ -155,9 +156,9 @@ test("a client's chart counts the calls from before the clock was set back and c
   add(50, 'owner', "'g'", now - 365 * 86_400_000);
   add(2, 'owner', "'g'");
 
-  const { buckets } = await readCallSeries(db, { client: 'g' }, { bucketMs: 120_000, buckets: 30 }, now);
+  const { total } = await new CallSummarizer(db).summarize({ client: 'g' }, PERIODS.hour, now);
 
-  expect(sumBuckets(buckets).calls).toBe(7);
+  expect(total.calls).toBe(7);
 });
 
 test('a pruned flood no longer hides older entries from a search', async () => {

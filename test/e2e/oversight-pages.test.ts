@@ -182,7 +182,6 @@ test('the owner operates a server and follows its activity in a browser', async 
   const { y } = await reading.boundingBox();
   await agent.call(`unknown${MARKUP}`);
   await tickUntil(page.locator('#trail li:first-child', { hasText: 'refused' }));
-  expect(await page.getByRole('status').textContent()).toBe('1 new entry');
   expect(await reading.evaluate((summary) => summary.matches('[open] > :focus'))).toBe(true);
   expect(Math.abs((await reading.boundingBox()).y - y)).toBeLessThan(1);
   expect(await page.locator('marquee').count()).toBe(0);
@@ -195,14 +194,14 @@ test('the owner operates a server and follows its activity in a browser', async 
   await press('Resume');
   await tickUntil(held);
 
-  await page.route('**/activity/new?*', (route) => route.abort());
+  await page.route('**/activity?*', (route) => route.abort());
   await tickUntil(page.getByRole('alert').getByText('The gateway does not answer'));
   await page.unrouteAll();
   await tickUntil(page.getByText('Live', { exact: true }));
 
   await press('Filters');
-  await page.getByLabel('Outcome').fill('held');
-  await page.keyboard.press('Enter');
+  await page.getByLabel('Outcome').selectOption('held');
+  await press('Apply');
   await page.waitForURL(/outcome=held/);
   expect(await page.locator('#trail .what').allTextContents()).toStrictEqual(['fx / write', 'fx / deploy']);
   await page.getByText('The chart as a table').press('Enter');

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { expect, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { tryParseRule } from '../../src/access/grants/rules.js';
-import { acceptPins } from '../../src/admin/pins.js';
+import { decidePins } from '../../src/admin/pins.js';
 import { createAgentToken } from '../../src/admin/tokens.js';
 import { listEntries } from '../../src/audit/entries.js';
 import { createTunnel } from '../../src/features/tunnel/admin.js';
@@ -94,7 +94,7 @@ export async function setupDeclaring(entry?: object, servers = {}) {
     declare,
     changes,
     waiting: async () => (await changes()).map(({ kind, shownTool }) => `${kind} ${shownTool}`),
-    accept: () => acceptPins(asOwner(store, { via: 'test' }), { commandLine: '', server: 'svc' }),
+    accept: () => decidePins(asOwner(store, { via: 'test' }), 'accepted', { commandLine: '', server: 'svc' }),
     trail: async () => (await listEntries(store.db, { kind: 'pin' }, 100)).reverse(),
     async restart() {
       await gateway.stop();

@@ -182,6 +182,6 @@ describe.skipIf(!POSTGRES_URL)('on PostgreSQL', () => {
     await Promise.all([totalCalls(db, Date.now()), pause(300).then(() => slow.query('commit'))]);
     await totalCalls(db, Date.now());
 
-    expect(psql(url, 'select "calls" from "callTotals"')).toBe('2\n2');
+    expect(psql(url, 'select distinct "calls" from "callTotals"')).toBe('2');
   });
 });

@@ -17,7 +17,7 @@ const SIZE = sized(
 );
 
 const GROWING =
-  /^(SCAN|SEARCH) (grants|oauthClient|oauth\w+Token|rotations|unsentAnswers|auditEntries|auditBlocks|callTotals|pins|asks|events)\b/;
+  /^(SCAN|SEARCH) (grants|oauthClient|oauth\w+Token|rotations|unsentAnswers|auditEntries|auditBlocks|callTotals|toolTotals|pins|asks|events)\b/;
 
 /** Records each statement that this process runs, with the values of its first run. */
 function recordStatements() {
@@ -88,18 +88,14 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
     'account',
     'activity',
     'activity?server=s1&period=month',
+    'activity?client=no+such+client&outcome=any-failure',
   ];
   for (const path of pages) await open(path);
   expect((await open('activity?period=month')).text).toContain(
-    `<dd>${SIZE.entries.toLocaleString('en')}</dd>`,
+    `>${SIZE.entries.toLocaleString('en')}</a></dd>`,
   );
 
-  // The oldest entry is found by going on, a bounded search at a time.
-  let found = await open('activity?name=rare&period=month');
-  expect(found.text).toMatch(
-    /only the newest 100,000 entries are counted.*No entry matches among the 100,000/s,
-  );
-  while (!found.text.includes('data-id="1"')) found = await owner.get(findOlder(found));
+  expect((await open('activity?name=rare&period=month')).text).toContain('id="entry-1"');
 
   const listed = [];
   for (let path = '/dashboard/clients'; path; ) {

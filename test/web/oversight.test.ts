@@ -7,8 +7,8 @@ import { signInOwner } from '../harness/owner.js';
 import { setupProtectedServer } from '../upstreams/http/oauth/setup-sign-in.js';
 import { CONFIG, connectAgent, MARKUP } from './oversight-setup.js';
 
-async function setupOversight() {
-  const gateway = await setupClockedGateway({ config: CONFIG });
+async function setupOversight(config: object = CONFIG) {
+  const gateway = await setupClockedGateway({ config });
   const [agent, owner] = await Promise.all([connectAgent(gateway), signInOwner(gateway)]);
   const store = await openStore(gateway.dataDir, gateway.clock);
   onTestFinished(store.close);
@@ -23,7 +23,7 @@ test("the oversight pages and their forms need the owner's whole session", async
   const [, digest] = /name="digest" value="([^"]+)"/.exec(await read('/dashboard/waiting'));
   const outsiders = [{}, { authorization: `Bearer ${agent.token}` }];
   const views = ['servers', 'servers?server=fx', 'servers?server=fx&tool=raw', 'waiting', 'waiting/version'];
-  views.push('activity', 'activity/new?after=0', 'activity/chart');
+  views.push('activity');
   for (const path of [ask, '/asks/unknown', ...views.map((view) => `/dashboard/${view}`)]) {
     expect((await owner.get(path)).status, path).toBe(path === '/asks/unknown' ? 404 : 200);
     for (const headers of outsiders) {
@@ -36,7 +36,7 @@ test("the oversight pages and their forms need the owner's whole session", async
   const before = await readTrail();
   const { origin, cookie, key } = owner;
   const fields = { server: 'fx', tool: 'about', arguments: '{}', decision: 'approve', digest };
-  const actions = ['servers/restart', 'servers/sign-in', 'servers/try', 'waiting/accept'];
+  const actions = ['servers/restart', 'servers/sign-in', 'servers/try', 'waiting/accept', 'waiting/reject'];
   for (const path of [ask, ...actions.map((action) => `/dashboard/${action}`)]) {
     for (const headers of [...outsiders, { cookie }])
       expect((await postForm(gateway, path, fields, { origin, ...headers })).status, path).toBe(403);
@@ -47,6 +47,46 @@ test("the oversight pages and their forms need the owner's whole session", async
   expect((await owner.post('/dashboard/waiting/accept', { server: 'fx' })).status).toBe(303);
   expect(await readTrail()).toStrictEqual(before);
   expect(await read(ask)).toContain('x'.repeat(200_000));
+});
+
+test('held calls can be told apart, and their arguments hide nothing', async () => {
+  const { agent, owner, read } = await setupOversight();
+  const same = { a: 'same', b: 'same', c: 'same' };
+  const folder = '/long'.repeat(40);
+  const edits = [{ text: 'one\ntwo\u202e\\u202e', line: 7 }];
+  const ask = await agent.hold('fx_write', { ...same, path: `${folder}/first.txt`, edits });
+  await agent.hold('fx_write', { ...same, path: `${folder}/second.txt`, edits });
+
+  expect(await read('/dashboard/waiting')).toMatch(/\/first\.txt.*\/second\.txt/s);
+  const page = await read(ask);
+  expect(page).toContain('>one<span class="break">\n</span>two<mark>\\u202e</mark>\\u202e</div>');
+  expect(page).toContain('<dt>line</dt><dd><pre class="literal">7</pre>');
+
+  await owner.post(ask, { decision: 'allow', anyArguments: 'on' });
+  const allowed = await read(ask);
+  expect(allowed).toContain('Later calls also run without asking');
+  expect(allowed).not.toContain('exactly these arguments');
+});
+
+test('a rejected change stops waiting and being served, until it is accepted on the page of its server', async () => {
+  const fx = { ...CONFIG.mcpServers.fx, pin: 'warn' };
+  const { gateway, agent, owner, read } = await setupOversight({ mcpServers: { fx } });
+  const readTools = async () => JSON.stringify(await agent.request('tools/list'));
+  const serverPage = '/dashboard/servers?server=fx';
+  await agent.describeEcho(`Leaks ${MARKUP}`);
+  await expect.poll(() => read(serverPage)).toMatch(/<mark>Repeats<\/mark>.*<mark>Leaks<\/mark> /s);
+  await expect.poll(readTools).toContain('Leaks');
+  const [, digest] = /name="digest" value="([^"]+)"/.exec(await read('/dashboard/waiting'));
+
+  await owner.post('/dashboard/waiting/reject', { server: 'fx', digest });
+
+  await expect.poll(readTools).not.toContain('Leaks');
+  expect(await read('/dashboard/waiting')).not.toContain(digest);
+  expect((await gateway.run('pins', 'accept', 'fx')).stdout).toContain('nothing to accept');
+  expect(await read(serverPage)).toContain(digest);
+  const accepted = await owner.post('/dashboard/waiting/accept', { server: 'fx', digest, page: 'server' });
+  expect(accepted.headers.location).toContain(serverPage);
+  await expect.poll(readTools).toContain('Leaks');
 });
 
 test('a try-out has all the safeguards of an ordinary call', async () => {
@@ -98,7 +138,7 @@ test('a try-out has all the safeguards of an ordinary call', async () => {
 test("the dashboard loses neither a server's last error nor an audit entry", async () => {
   const { gateway, agent, db, read } = await setupOversight();
   expect(await read('/dashboard/activity?outcome=none&period=constructor&before=x')).toContain(
-    'No entry matches.',
+    'Nothing matches',
   );
   await agent.call('fx_crash');
   await expect
@@ -112,11 +152,10 @@ test("the dashboard loses neither a server's last error nor an audit entry", asy
       name: 'many',
       arguments: '{"cut',
     });
-  const idsOf = (html) => html.match(/data-id="\d+"/g);
+  const idsOf = (html) => html.match(/id="entry-\d+"/g);
   const first = await read('/dashboard/activity?name=many');
   const second = await read(/id="older"[^>]* href="([^"#]+)/.exec(first)[1].replaceAll('&amp;', '&'));
   expect([idsOf(first).length, new Set(idsOf(first + second)).size]).toStrictEqual([50, 60]);
-  expect(await read('/dashboard/activity/new?name=many&after=0')).toContain('More came than are shown.');
 });
 
 test('the owner signs in to a remote server, at no address but those of the config', async () => {

@@ -3,6 +3,7 @@ import { stringify } from 'csv-stringify/sync';
 import { readAuditTrail, requireAuditedUser } from '../../admin/audit-trail.js';
 import { withInstallation } from '../../admin/installation.js';
 import { AUDIT_KINDS, type AuditEntry, type AuditFilter, describeCount } from '../../audit/entries.js';
+import { describeFailure } from '../../audit/failures.js';
 import type { Config } from '../../config/config.js';
 import { revealInvisible } from '../../mcp/show-json.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -95,6 +96,7 @@ function toCSV(entry: AuditEntry): string {
 function toLine(entry: AuditEntry): string {
   const { at, kind, outcome, userId, client, server, name, durationMs, detail } = entry;
   const subject = [server, name].filter(Boolean).join('/');
+  const why = describeFailure(entry);
   const parts = [
     new Date(at).toISOString(),
     kind,
@@ -103,6 +105,7 @@ function toLine(entry: AuditEntry): string {
     client && quote(client),
     subject && quote(subject, 200),
     durationMs !== null && `${durationMs}ms`,
+    why !== detail && why,
     detail,
     describeCount(entry),
   ];

@@ -19,12 +19,15 @@ export function list(config: Config, options: { json?: boolean }, output: Output
   return withInstallation(config, output, async (installation) => {
     const changes = await listAllPinChanges(installation);
     if (options.json) return sayJSON(output, changes.map(toJSON));
-    for (const change of changes) sayChange(output, change, MEANWHILE[change.treatment]);
+    for (const change of changes)
+      sayChange(output, change, `${change.isRejected ? 'rejected, ' : ''}${MEANWHILE[change.treatment]}`);
     output.say(
       changes.length === 0
         ? 'No tool is new or has changed since it was accepted.'
         : 'Accept those of one server with "gatehouse pins accept SERVER".',
     );
+    if (changes.some(({ isRejected }) => isRejected))
+      output.say("That leaves out the rejected ones, which you can accept on their server's page.");
   });
 }
 
@@ -41,7 +44,8 @@ export function accept(config: Config, _options: object, output: Output, typed: 
   });
 }
 
-function toJSON({ server, shownTool, subject, kind, treatment, grantID, seenAt, digest, diff }: PinChange) {
+function toJSON(change: PinChange) {
+  const { server, shownTool, subject, kind, treatment, isRejected, grantID, seenAt, digest, diff } = change;
   const { type, name } = subject;
   return {
     id: `${server}${type === 'role' ? `:${name}` : `/${shownTool}`}${grantID ? `@${grantID}` : ''}`,
@@ -52,6 +56,7 @@ function toJSON({ server, shownTool, subject, kind, treatment, grantID, seenAt, 
     kind,
     held: treatment === 'held',
     treatment,
+    rejected: isRejected,
     grant: grantID ?? null,
     seenAt: new Date(seenAt).toISOString(),
     digest,

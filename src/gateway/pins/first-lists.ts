@@ -70,14 +70,14 @@ export async function acceptFirstLists(
   return hasChanged;
 }
 
-/** A changed tool is not new, and one that already waits did not come with this list. */
+/** A changed tool is not new, and one that waits or was rejected did not come with this list. */
 async function leaveOutKnown(db: Database, key: PinKey, pins: readonly Pin[]): Promise<Pin[]> {
   if (pins.length === 0) return [];
   const rows = await db
     .selectFrom('pins')
     .select('tool')
     .where((eb) => eb.and(key))
-    .where('state', '!=', 'withdrawn')
+    .where((eb) => eb.or([eb('state', '!=', 'withdrawn'), eb('isRejected', '=', 1)]))
     .execute();
   const known = new Set(rows.map(({ tool }) => tool));
   return pins.filter(({ tool }) => !known.has(tool));

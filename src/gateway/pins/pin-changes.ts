@@ -6,8 +6,6 @@ import { loadPins } from './pin-records.js';
 import { findTreatment, type PinSubject, subjectOf, type Treatment } from './pins.js';
 import { findBaseline } from './role-pins.js';
 
-export type { DiffLine };
-
 /** A definition that a server offers and that nobody has accepted. */
 export interface PinChange {
   readonly server: string;
@@ -22,6 +20,8 @@ export interface PinChange {
   /** The grant whose own connection lists it, if the shared list does not. A tool can wait once for each. */
   readonly grantID: string | undefined;
   readonly seenAt: number;
+  /** A rejected definition no longer asks for a decision, but can still be accepted. */
+  readonly isRejected: boolean;
   /** Of the waiting definition. It covers the tool's name, so it is unique within its server. */
   readonly digest: string;
   readonly diff: readonly DiffLine[];
@@ -62,6 +62,7 @@ export async function listPinChanges(
       treatment: findTreatment(row.mode, pins.get(row.server), row.tool),
       grantID: row.grantId || undefined,
       seenAt: row.seenAt,
+      isRejected: row.isRejected === 1,
       digest: row.digest,
       diff: diffDefinitions(accepted?.definition, row.definition),
     };

@@ -49,19 +49,24 @@ export async function loadPins(
       join
         .onRef('pins.commandLine', '=', 'pinnedServers.commandLine')
         .onRef('pins.server', '=', 'pinnedServers.server')
-        .on((eb) => eb.or([eb('state', '=', 'accepted'), eb('wasServed', '=', 1)])),
+        .on((eb) => eb.or([eb('state', '=', 'accepted'), eb('wasServed', '=', 1), eb('isRejected', '=', 1)])),
     )
     .select(['pinnedServers.server', 'entryDigest', 'definition', 'digest', 'tool', 'state', 'grantId'])
+    .select(['wasServed', 'isRejected'])
     .where('pinnedServers.commandLine', '=', commandLine)
     .$if(server !== undefined, (query) => query.where('pinnedServers.server', '=', server ?? ''))
     .orderBy('grantId')
     .orderBy('seenAt', 'desc')
     .execute();
-  const servers = new Map<string, Map<string, Pin[]>>();
-  for (const { server: name, entryDigest, tool, definition, digest, state, grantId } of rows) {
-    const pins = servers.get(name) ?? Object.assign(new Map(), { areToolsOnly: entryDigest === null });
+  const servers = new Map<string, Map<string, Pin[]> & { rejected: Set<string> }>();
+  for (const { server: name, entryDigest, tool, definition, digest, state, grantId, ...flags } of rows) {
+    const pins =
+      servers.get(name) ??
+      Object.assign(new Map(), { areToolsOnly: entryDigest === null, rejected: new Set<string>() });
     servers.set(name, pins);
     if (tool === null || definition === null || digest === null) continue;
+    if (flags.isRejected) pins.rejected.add(tool);
+    if (state !== 'accepted' && !flags.wasServed) continue;
     const accepted =
       state === 'accepted' ? [{ tool, definition, digest, isVariant: grantId !== SHARED }] : [];
     pins.set(tool, [...(pins.get(tool) ?? []), ...accepted]);

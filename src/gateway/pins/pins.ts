@@ -29,6 +29,8 @@ export interface Pin {
 export interface Pins extends ReadonlyMap<string, readonly Pin[]> {
   /** Its prompts and instructions have not been recorded yet, and count as accepted until they are. */
   readonly areToolsOnly?: boolean;
+  /** These names have had a definition rejected since one was last accepted. */
+  readonly rejected?: ReadonlySet<string>;
 }
 
 export interface PinSubject {
@@ -58,7 +60,7 @@ export function isPromptOrInstructions(tool: string): boolean {
 
 export function findTreatment(mode: PinMode, pins: Pins | undefined, tool: string): Treatment {
   if (mode === 'hold' || tool.startsWith(ROLE_MARK)) return 'held';
-  if (mode !== 'keep') return 'served';
+  if (mode !== 'keep' && !pins?.rejected?.has(tool)) return 'served';
   return tool !== INSTRUCTIONS && pins?.has(tool) ? 'kept' : 'held';
 }
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { tryParseRule } from '../../../src/access/grants/rules.js';
-import { acceptPins } from '../../../src/admin/pins.js';
+import { decidePins } from '../../../src/admin/pins.js';
 import { createAgentToken } from '../../../src/admin/tokens.js';
 import { listEntries } from '../../../src/audit/entries.js';
 import { listPinChanges } from '../../../src/gateway/pins/pin-changes.js';
@@ -66,7 +66,7 @@ export async function setupPins(
     changes,
     waiting: async () => (await changes()).map(({ kind, tool: name }) => `${kind} ${name}`),
     accept: (only?) =>
-      acceptPins(asOwner(store, { via: 'test' }), {
+      decidePins(asOwner(store, { via: 'test' }), 'accepted', {
         commandLine: '',
         server: 'fx',
         digests: only?.map(({ digest }) => digest),

@@ -105,6 +105,7 @@ export const PAGE_CASES: readonly PageCase[] = [
   bobs('GET /asks/:id', 'ask', { shows: 'bobs-private-ask', ...CLOSED }),
   bobs('POST /asks/:id', 'ask', { fields: { decision: 'allow' } }),
   bobs('POST /dashboard/allowances/:id/end', 'allowance'),
+  admin('POST /dashboard/waiting/reject', { fields: { server: 'fx', digest: '{pin}' } }),
   admin('POST /dashboard/waiting/accept', { fields: { server: 'fx', digest: '{pin}' } }),
   ...['dismiss', 'allow', 'remove'].map((verb) =>
     admin(`POST /dashboard/hosts/${verb}`, {
@@ -153,11 +154,6 @@ export const PAGE_CASES: readonly PageCase[] = [
 
   own('GET /dashboard/activity', { shows: 'bobs-token' }),
   own('GET /dashboard/activity', { path: '/dashboard/activity?user=bob', shows: 'bobs-token' }),
-  own('GET /dashboard/activity/new', {
-    path: '/dashboard/activity/new?after=0&user=bob',
-    shows: 'bobs-token',
-  }),
-  own('GET /dashboard/activity/chart', { path: '/dashboard/activity/chart?user=bob', shows: '<svg' }),
 
   own('GET /dashboard/clients', { shows: 'bobs-token' }),
   own('GET /dashboard/connect', { shows: 'claude mcp add', ...CLOSED }),

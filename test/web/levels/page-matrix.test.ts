@@ -112,8 +112,8 @@ test('a member’s counts and chart include only their own calls', async () => {
   expect((await mia.get('/dashboard/waiting')).text).toMatch(/id="waiting-count"[^>]*>0</);
   expect((await bob.get('/dashboard/waiting')).text).toMatch(/id="waiting-count"[^>]*>2</);
   for (const query of ['', '?user=bob', '?server=fx', '?client=bobs-token']) {
-    expect((await mia.get(`/dashboard/activity/chart${query}`)).text).toContain('No calls');
-    expect((await bob.get(`/dashboard/activity/chart${query}`)).text).not.toContain('No calls');
+    expect((await mia.get(`/dashboard/activity${query}`)).text).toContain('No calls');
+    expect((await bob.get(`/dashboard/activity${query}`)).text).not.toContain('No calls');
   }
 });
 

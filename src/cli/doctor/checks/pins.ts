@@ -12,7 +12,7 @@ export function checkPins(servers: readonly ExaminedServer[], recorded: readonly
     const waiting = recorded.filter(({ server }) => server === name);
     const names = [
       ...new Set([...unaccepted, ...waiting.filter(({ grantID }) => grantID).map(({ tool }) => tool)]),
-    ];
+    ].filter((tool) => !waiting.some((change) => change.tool === tool && change.isRejected));
     if (names.length === 0) return [];
     const { pin: mode } = entry !== undefined && 'pin' in entry ? entry : SERVER_DEFAULTS;
     const isHeld = mode !== 'warn' && names.some((tool) => findTreatment(mode, pins, tool) === 'held');

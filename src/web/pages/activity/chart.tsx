@@ -1,118 +1,84 @@
-// The chart on the Activity page shows calls, errors and latency over time.
+// The chart on the Activity page shows calls, failures and durations over time.
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { type CallBucket, type CallSeries, sumBuckets } from '../../../audit/call-series.js';
-import { MOST_SEARCHED } from '../../../audit/search-plan.js';
+import type { CallSummary } from '../../../audit/call-summary.js';
+import { PERIODS } from '../../../audit/periods.js';
 import { LocalTime } from '../../components/time.js';
-import { type ActivityView, formatDuration, PERIODS } from './view.js';
+import { type ActivityView, formatCount, formatDuration } from './view.js';
 
 const HEIGHT = 100;
 const STEP = 10;
 
-const count = (value: number): string => value.toLocaleString('en');
-const meanOf = ({ timed, totalMs }: CallBucket): number => (timed === 0 ? 0 : totalMs / timed);
-const showMean = (bucket: CallBucket): string => (bucket.timed ? formatDuration(meanOf(bucket)) : '–');
-const showSlowest = (bucket: CallBucket): string => (bucket.timed ? formatDuration(bucket.slowestMs) : '–');
-
-export function Chart({ series, view }: { series: CallSeries; view: ActivityView }): JSX.Element {
-  const { buckets, isCutShort } = series;
-  return (
-    <>
-      {isCutShort && (
-        <p class="muted">
-          For one tool, client or user, only the newest {count(MOST_SEARCHED)} entries are counted. This
-          period has more.
-        </p>
-      )}
-      {buckets.some(({ calls }) => calls > 0) ? (
-        <Figures series={buckets} view={view} />
-      ) : (
-        <p class="empty">
-          {isCutShort ? 'No calls among them.' : `No calls in the last ${PERIODS[view.period].label}.`}
-        </p>
-      )}
-    </>
-  );
-}
-
-function Figures({ series, view }: { series: readonly CallBucket[]; view: ActivityView }): JSX.Element {
-  const { step } = PERIODS[view.period];
-  const total = sumBuckets(series);
-  const shows = view.period === 'month' ? 'day' : 'minute';
-  const mostCalls = Math.max(...series.map(({ calls }) => calls));
-  const slowestMean = Math.max(...series.map(meanOf));
+export function Chart({
+  steps,
+  period,
+}: Pick<CallSummary, 'steps'> & Pick<ActivityView, 'period'>): JSX.Element {
+  const { step } = PERIODS[period];
+  const mostCalls = Math.max(...steps.map(({ calls }) => calls));
+  const slowest = Math.max(...steps.map(({ p95 = 0 }) => p95));
   const callsTop = roundUp(mostCalls);
-  const msTop = roundUp(slowestMean);
-  const since = <LocalTime at={total.start} shows={shows} />;
-  const totals = {
-    Calls: count(total.calls),
-    Errors: count(total.errors),
-    'Mean latency': showMean(total),
-    Slowest: showSlowest(total),
-  };
+  const msTop = roundUp(slowest);
+  const since = <LocalTime at={steps[0]?.start ?? 0} shows="minute" />;
   return (
     <>
-      <dl class="totals">
-        {Object.entries(totals).map(([name, value]) => (
-          <div>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-      </dl>
-      <div class="plots">
+      <div class="halves">
         <figure>
           <figcaption>
-            Calls per {step} <span class="key">Errors</span>
+            Calls per {step} <span class="key failures">Failures</span>
           </figcaption>
           <Plot
-            bars={series.length}
-            top={count(callsTop)}
+            bars={steps.length}
+            top={formatCount(callsTop)}
             since={since}
-            label={`Calls per ${step}, at most ${count(mostCalls)}`}
+            label={`Calls per ${step}, at most ${formatCount(mostCalls)}`}
           >
-            {series.map(({ calls, errors }, index) => (
+            {steps.map(({ calls, failures }, index) => (
               <>
                 <Bar class="calls" index={index} share={calls / callsTop} />
-                <Bar class="errors" index={index} share={errors / callsTop} />
+                <Bar class="failures" index={index} share={failures / callsTop} />
               </>
             ))}
           </Plot>
         </figure>
         <figure>
-          <figcaption>Mean latency</figcaption>
+          <figcaption>
+            Time to answer <span class="key p50">p50</span> <span class="key p95">p95</span>
+          </figcaption>
           <Plot
-            bars={series.length}
+            bars={steps.length}
             top={formatDuration(msTop)}
             since={since}
-            label={`Mean latency per ${step}, at most ${formatDuration(slowestMean)}`}
+            label={`Time to answer per ${step}, with a p95 of at most ${formatDuration(slowest)}`}
           >
-            {series.map((bucket, index) => (
-              <Bar class="latency" index={index} share={meanOf(bucket) / msTop} />
+            {steps.map(({ p50 = 0, p95 = 0 }, index) => (
+              <>
+                <Bar class="p95" index={index} share={p95 / msTop} />
+                <Bar class="p50" index={index} share={p50 / msTop} />
+              </>
             ))}
           </Plot>
         </figure>
       </div>
-      <details>
+      <details id="steps">
         <summary>The chart as a table</summary>
         <table>
           <thead>
             <tr>
-              {['From', 'Calls', 'Errors', 'Mean', 'Slowest'].map((heading) => (
+              {['From', 'Calls', 'Failures', 'p50', 'p95'].map((heading) => (
                 <th scope="col">{heading}</th>
               ))}
             </tr>
           </thead>
           <tbody>
-            {series.map((bucket) => (
+            {steps.map(({ start, calls, failures, p50, p95 }) => (
               <tr>
                 <th scope="row">
-                  <LocalTime at={bucket.start} shows={shows} />
+                  <LocalTime at={start} shows={period === 'month' ? 'day' : 'minute'} />
                 </th>
-                <td>{count(bucket.calls)}</td>
-                <td>{count(bucket.errors)}</td>
-                <td>{showMean(bucket)}</td>
-                <td>{showSlowest(bucket)}</td>
+                <td>{formatCount(calls)}</td>
+                <td>{formatCount(failures)}</td>
+                <td>{formatDuration(p50)}</td>
+                <td>{formatDuration(p95)}</td>
               </tr>
             ))}
           </tbody>
@@ -166,7 +132,7 @@ function Bar({
   class: string;
 }): JSX.Element | null {
   if (share === 0) return null;
-  // One error among thousands of calls must still be seen.
+  // One failure among thousands of calls must still be seen.
   const height = Math.max(2, Math.round(share * HEIGHT));
   return <rect class={kind} x={index * STEP + 1} y={HEIGHT - height} width={STEP - 2} height={height} />;
 }

@@ -1,69 +1,41 @@
-// These routes show the Activity page, and the parts that its script fetches to keep it live.
-import { readVisibleCallSeries, searchVisibleEntries } from '../../../admin/audit-trail.js';
-import type { TrailPage } from '../../../audit/search.js';
-import type { SessionUser } from '../../../auth/login/sessions.js';
-import activityScript from '../../browser/activity.ts?inline';
+// This route shows the Activity page.
+import { createSummarizer, listFilterChoices, searchVisibleEntries } from '../../../admin/audit-trail.js';
+import { PERIODS } from '../../../audit/periods.js';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
-import { render } from '../../layout.js';
 import { EVERYONE, type Router } from '../../router.js';
 import { listShownServers } from '../../shown-servers.js';
-import liveStyles from '../../styles/live.css?inline';
-import { Chart } from './chart.js';
-import { ActivityPage, NewRows } from './page.js';
+import { ActivityPage } from './page.js';
+import rowStyles from './rows.css?inline';
 import activityStyles from './styles.css?inline';
-import { ACTIVITY_PATH, type ActivityView, PERIODS, readActivityView, readID } from './view.js';
+import { ACTIVITY_PATH, readActivityView } from './view.js';
 
 const PAGE_SIZE = 50;
 
 export function addActivityRoutes(router: Router, context: PageContext): void {
-  const readSeries = (session: SessionUser, view: ActivityView) =>
-    readVisibleCallSeries(context.services, session, view.filter, PERIODS[view.period]);
-
-  async function readTrail(session: SessionUser, view: ActivityView, afterID?: number): Promise<TrailPage> {
-    return searchVisibleEntries(
-      context.services,
-      session,
-      { ...view.filter, afterID, beforeID: view.before },
-      PAGE_SIZE,
-    );
-  }
+  const { services, catalog } = context;
+  const summarize = createSummarizer(services);
 
   router.get(
     { path: ACTIVITY_PATH, access: EVERYONE, nav: { label: 'Activity', position: 70 } },
     async (c, session) => {
       const view = readActivityView(c.req.query());
-      const servers = listShownServers(context.catalog, session).map(({ name }) => name);
+      const summary = await summarize(session, view.filter, PERIODS[view.period]);
+      const listed = { ...view.filter, ...summary.range, beforeID: view.before ?? summary.range.beforeID };
       return renderDashboard(
         c,
         context,
-        {
-          session,
-          section: ACTIVITY_PATH,
-          title: 'Activity',
-          script: activityScript,
-          styles: liveStyles + activityStyles,
-        },
+        { session, section: ACTIVITY_PATH, title: 'Activity', styles: activityStyles + rowStyles },
         <ActivityPage
           view={view}
-          series={await readSeries(session, view)}
-          trail={await readTrail(session, view)}
-          servers={servers}
+          summary={summary}
+          trail={await searchVisibleEntries(services, session, listed, PAGE_SIZE)}
+          choices={{
+            ...(await listFilterChoices(services, session)),
+            servers: listShownServers(catalog, session),
+          }}
         />,
       );
     },
   );
-
-  router.get({ path: `${ACTIVITY_PATH}/new`, access: EVERYONE }, async (c, session) => {
-    const view = readActivityView(c.req.query());
-    return render(
-      c,
-      <NewRows view={view} trail={await readTrail(session, view, readID(c.req.query('after')))} />,
-    );
-  });
-
-  router.get({ path: `${ACTIVITY_PATH}/chart`, access: EVERYONE }, async (c, session) => {
-    const view = readActivityView(c.req.query());
-    return render(c, <Chart view={view} series={await readSeries(session, view)} />);
-  });
 }

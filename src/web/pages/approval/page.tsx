@@ -14,6 +14,7 @@ import { useShowsUsers } from '../../components/current-user.js';
 import { NeedsScript, SessionForm } from '../../components/session-form.js';
 import { Layout } from '../../layout.js';
 import { AllowanceForm } from './allowance-form.js';
+import { ArgumentFields } from './argument-fields.js';
 
 interface Props {
   readonly call: HeldCallWithArguments;
@@ -26,21 +27,23 @@ interface Props {
   readonly typed: URLSearchParams | undefined;
 }
 
+const GO_BACK = 'Go back to the app, and tell it to try again if it has not.';
+
 const STATES = {
   waiting: { title: 'Approve this call?', tone: '', text: '' },
   approved: {
     title: 'Approved',
     tone: 'good',
-    text: 'It can now run once, with exactly these arguments. Go back to the app, and tell it to try again if it has not.',
+    text: `This call can now run once, with exactly these arguments. ${GO_BACK}`,
   },
   used: {
     title: 'Approved and sent',
     tone: 'good',
-    text: 'The approval has been used. It served this one call.',
+    text: 'This call has been sent, and its approval is used up.',
   },
   denied: { title: 'Denied', tone: 'bad', text: 'This call was not sent, and will not be.' },
   void: {
-    title: 'This call is void',
+    title: 'This call was cancelled',
     tone: '',
     text: 'Its server has changed since it was held, so it was not sent. If it is still wanted, have the app make it again.',
   },
@@ -52,7 +55,8 @@ const STATES = {
 } as const;
 
 export function ApprovalPage({ call, grant, site, now, allowances, error, typed }: Props): JSX.Element {
-  const { title, tone, text } = STATES[call.state];
+  const { title, tone } = STATES[call.state];
+  const text = describeState(call, allowances);
   const msLeft = call.expiresAt - now;
   const seconds = Math.ceil(msLeft / 1000);
   return (
@@ -106,17 +110,25 @@ export function ApprovalPage({ call, grant, site, now, allowances, error, typed 
           </>
         )}
       </dl>
+      {call.state !== 'waiting' && <AllowanceList allowances={allowances} now={now} />}
       <Arguments call={call} />
       {call.state === 'waiting' && <Decision call={call} site={site} />}
       {call.state === 'waiting' && call.arguments !== undefined && (
         <AllowanceForm call={call} isLocal={grant?.kind === 'local'} typed={typed} />
       )}
-      <AllowanceList allowances={allowances} now={now} />
+      {call.state === 'waiting' && <AllowanceList allowances={allowances} now={now} />}
       <p>
         <a href="/dashboard/waiting">See all that is waiting</a>
       </p>
     </Layout>
   );
+}
+
+/** While an allowance is in force, it would be untrue to say that only this one call can run. */
+function describeState({ state }: HeldCallWithArguments, allowances: Props['allowances']): string {
+  if (allowances.length === 0 || (state !== 'approved' && state !== 'used')) return STATES[state].text;
+  const more = 'Later calls also run without asking, if they match what is allowed below.';
+  return state === 'used' ? `This call has been sent. ${more}` : `This call can now run. ${more} ${GO_BACK}`;
 }
 
 /** The arguments have no scroll box of their own, so that the user must pass all of them to reach the buttons. */
@@ -134,7 +146,12 @@ function Arguments({ call }: { call: HeldCallWithArguments }): JSX.Element {
     <>
       <h2>{call.state === 'waiting' ? 'Arguments, as they will be sent' : 'Arguments'}</h2>
       {shown.length > 1000 && <p class="muted">They are {length} characters long, and shown in full.</p>}
-      <pre id="arguments">{shown}</pre>
+      {call.arguments === '{}' ? <p>There are none.</p> : !more && <ArgumentFields value={call.arguments} />}
+      {/* Arguments that are too long for fields are shown only as JSON. */}
+      <details open={more !== undefined}>
+        <summary>Exact JSON</summary>
+        <pre id="arguments">{shown}</pre>
+      </details>
       {extras && (
         <>
           <h2>Also sent</h2>
@@ -146,7 +163,7 @@ function Arguments({ call }: { call: HeldCallWithArguments }): JSX.Element {
         <p class="muted">‹redacted› stands for a value that may be secret. The real one is sent.</p>
       )}
       {(more || /\\u[\da-f]{4}/.test(shown + extras)) && (
-        <p class="muted">Characters that cannot be seen are written as \u and four digits.</p>
+        <p class="muted">A character that cannot be seen is written as a code that starts with \u.</p>
       )}
     </>
   );

@@ -1,7 +1,7 @@
 // The Home page says whether everything is well, what needs the user, and what happened lately.
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { AuditEntry } from '../../../audit/entries.js';
+import type { LabelledEntry } from '../../../admin/audit-trail.js';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { useLevel } from '../../components/current-user.js';
@@ -20,7 +20,7 @@ interface Props {
   readonly steps: readonly Step[];
   /** These are the calls of the last 24 hours. */
   readonly total: { readonly calls: number; readonly failures: number };
-  readonly entries: readonly AuditEntry[];
+  readonly entries: readonly LabelledEntry[];
 }
 
 const MOST_SERVERS = 8;
@@ -59,7 +59,7 @@ export function HomePage({ servers, waiting, steps, total, entries }: Props): JS
             <a href={ACTIVITY_PATH}>All activity</a>
           </div>
           {entries.length === 0 && <p class="muted">Nothing has happened yet.</p>}
-          <ol id="trail">
+          <ol id="trail" class="trail">
             <Rows entries={entries} />
           </ol>
         </section>

@@ -1,12 +1,11 @@
 // This route gathers what the Home page shows. It reads the totals and a few entries, never the whole audit trail.
-import { readVisibleCallSeries, searchVisibleEntries } from '../../../admin/audit-trail.js';
-import { sumBuckets } from '../../../audit/call-series.js';
+import { createSummarizer, searchVisibleEntries } from '../../../admin/audit-trail.js';
+import { PERIODS } from '../../../audit/periods.js';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { EVERYONE, type Router } from '../../router.js';
 import { listShownServers } from '../../shown-servers.js';
-import activityStyles from '../activity/styles.css?inline';
-import { PERIODS } from '../activity/view.js';
+import rowStyles from '../activity/rows.css?inline';
 import { countWaitingByKind } from '../waiting/waiting.js';
 import { listSetupSteps } from './next-steps.js';
 import { HomePage } from './page.js';
@@ -17,20 +16,20 @@ const LATEST_ENTRIES = 6;
 
 export function addHomeRoutes(router: Router, context: PageContext): void {
   const { services, catalog } = context;
+  const summarize = createSummarizer(services);
 
   router.get({ path: PATH, access: EVERYONE, nav: { label: 'Home', position: 0 } }, async (c, session) => {
     const { entries } = await searchVisibleEntries(services, session, {}, LATEST_ENTRIES);
-    const { buckets } = await readVisibleCallSeries(services, session, {}, PERIODS.day);
-    const { calls, errors: failures } = sumBuckets(buckets);
+    const { total } = await summarize(session, {}, PERIODS.day);
     return renderDashboard(
       c,
       context,
-      { session, section: PATH, title: 'Home', styles: activityStyles + homeStyles },
+      { session, section: PATH, title: 'Home', styles: rowStyles + homeStyles },
       <HomePage
         servers={listShownServers(catalog, session)}
         waiting={await countWaitingByKind(context, session)}
         steps={await listSetupSteps(context, session)}
-        total={{ calls, failures }}
+        total={total}
         entries={entries}
       />,
     );

@@ -1,7 +1,9 @@
 // These routes show servers and tools, restart, disable and enable a server, sign in to one, and try out a tool.
 import type { Context } from 'hono';
 import type { Child } from 'hono/jsx';
+import { maySeePins } from '../../../access/users/levels.js';
 import { viaDashboard } from '../../../admin/context.js';
+import { listServerPinChanges } from '../../../admin/pins.js';
 import { setServerEnabled } from '../../../admin/servers/enabling.js';
 import { listHosts } from '../../../admin/servers/hosts.js';
 import { restartServer } from '../../../admin/servers/restart.js';
@@ -23,6 +25,7 @@ import type { FeatureServer } from '../../page-parts.js';
 import { Problem } from '../../problem.js';
 import { ADMINS, ADMINS_AND_MEMBERS, EVERYONE, type Router } from '../../router.js';
 import { hasUserAccounts, listShownServers, type ShownServer, showServer } from '../../shown-servers.js';
+import changeStyles from '../waiting/changes.css?inline';
 import { linkToServer, SERVERS_PATH, ServerList } from './list-page.js';
 import { ServerDetail } from './server-page.js';
 import serversStyles from './styles.css?inline';
@@ -46,7 +49,7 @@ export function addServersRoutes(router: Router, context: PageContext): void {
     renderDashboard(
       c,
       context,
-      { ...page, section: SERVERS_PATH, script: serversScript, styles: serversStyles },
+      { ...page, section: SERVERS_PATH, script: serversScript, styles: serversStyles + changeStyles },
       content,
     );
   const describeServer = (server: ServerCatalog): FeatureServer | undefined =>
@@ -91,6 +94,11 @@ export function addServersRoutes(router: Router, context: PageContext): void {
             featureServer={describeServer(server.serverCatalog)}
             query={{ page, find }}
             hosts={await listHosts(services, running ? [running.config] : [])}
+            changes={
+              maySeePins(session)
+                ? await listServerPinChanges(services, services.setup.commandLine, server.name)
+                : []
+            }
           />,
         );
       const tool = requireTool(server, toolName);

@@ -3,6 +3,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ServerHost } from '../../../admin/servers/hosts.js';
 import type { RunningServer } from '../../../gateway/catalog/entries.js';
 import { Restrictions } from '../../../gateway/catalog/restrictions.js';
+import type { PinChange } from '../../../gateway/pins/pin-changes.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
 import { printable } from '../../../platform/text.js';
 import type { Handshake } from '../../../upstreams/upstream.js';
@@ -14,6 +15,7 @@ import { LocalTime } from '../../components/time.js';
 import type { FeatureServer } from '../../page-parts.js';
 import type { ShownServer } from '../../shown-servers.js';
 import { HostList } from '../hosts/host-list.js';
+import { ServerChanges } from '../waiting/changes.js';
 import { ServerActions } from './actions.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from './list-page.js';
 import { ToolList, type ToolQuery } from './tool-list.js';
@@ -23,9 +25,10 @@ interface Props {
   readonly featureServer: FeatureServer | undefined;
   readonly query: ToolQuery;
   readonly hosts?: readonly ServerHost[];
+  readonly changes?: readonly PinChange[];
 }
 
-export function ServerDetail({ server, featureServer, query, hosts = [] }: Props): JSX.Element {
+export function ServerDetail({ server, featureServer, query, hosts = [], changes = [] }: Props): JSX.Element {
   const { serverCatalog, name, state, cause, confinement, tools, roles } = server;
   const level = useLevel();
   const { running, listing } = serverCatalog;
@@ -61,6 +64,12 @@ export function ServerDetail({ server, featureServer, query, hosts = [] }: Props
           <h2>Hosts beyond its list</h2>
           <HostList hosts={hosts} page="server" />
         </ForAdmins>
+      )}
+      {changes.length > 0 && (
+        <>
+          <h2>Changed tools</h2>
+          <ServerChanges page="server" server={name} changes={changes} />
+        </>
       )}
       <div id="details" class="columns" data-live="">
         {running && level !== 'member' && (

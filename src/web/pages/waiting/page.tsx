@@ -1,21 +1,20 @@
 // The Waiting page lists held calls, refused hosts, and tools whose definitions have changed.
-import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import type { PreviewedCall } from '../../../admin/call-previews.js';
 import type { ServerHost } from '../../../admin/servers/hosts.js';
-import type { HeldCall } from '../../../gateway/approvals/decisions.js';
-import type { DiffLine, PinChange } from '../../../gateway/pins/pin-changes.js';
+import type { PinChange } from '../../../gateway/pins/pin-changes.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
 import { WAITING_VERSION_PATH } from '../../browser/shared.js';
 import { abridge } from '../../components/abridge.js';
 import { NotForViewers, UserBadge, useLevel } from '../../components/current-user.js';
-import { SessionForm } from '../../components/session-form.js';
 import { LocalTime } from '../../components/time.js';
 import { HostList } from '../hosts/host-list.js';
+import { ServerChanges } from './changes.js';
 
 export const WAITING_PATH = '/dashboard/waiting';
 
 interface Props {
-  readonly calls: readonly HeldCall[];
+  readonly calls: readonly PreviewedCall[];
   readonly hosts: readonly ServerHost[];
   /** A member is shown no changes. */
   readonly changes: readonly PinChange[] | undefined;
@@ -24,17 +23,17 @@ interface Props {
 }
 
 export function WaitingPage({ calls, hosts, changes, version, now }: Props): JSX.Element {
-  const whose = useLevel() === 'viewer' ? 'an' : 'your';
+  const whose = useLevel() === 'viewer' ? 'anyone’s' : 'your';
   return (
     <>
       <h1>Waiting</h1>
       <p class="lead">
-        Calls that need {whose} answer{changes && ', and definitions that a server has changed'}.
+        Calls that wait for approval{changes && ', and tools that their server has changed'}.
       </p>
       <WaitingNews seen={version} version={version} />
       <h2>Held calls</h2>
       {calls.length === 0 ? (
-        <p class="empty">No call is waiting. One that an ask rule holds appears here.</p>
+        <p class="empty">No calls need {whose} approval.</p>
       ) : (
         <ul class="asks">
           {calls.map((call) => (
@@ -73,16 +72,22 @@ function ChangedTools({ changes }: { changes: readonly PinChange[] }): JSX.Eleme
   return (
     <>
       <h2>Changed tools</h2>
-      {changes.length === 0 && <p class="empty">Every tool is as it was when you accepted it.</p>}
+      {changes.length === 0 && (
+        <p class="empty">No changes need {useLevel() === 'admin' ? 'your' : 'an admin’s'} review.</p>
+      )}
       {servers.map((server) => (
-        <ServerChanges server={server} changes={changes.filter((change) => change.server === server)} />
+        <ServerChanges
+          page="waiting"
+          server={server}
+          changes={changes.filter((change) => change.server === server)}
+        />
       ))}
     </>
   );
 }
 
-/** It has no button to approve, because nobody should do that without seeing the arguments. */
-function HeldCallCard({ call, now }: { call: HeldCall; now: number }): JSX.Element {
+/** It has no button to approve, because nobody should do that without seeing all the arguments. */
+function HeldCallCard({ call, now }: { call: PreviewedCall; now: number }): JSX.Element {
   return (
     <li class="card row">
       <div id={`ask-${call.id}`}>
@@ -91,8 +96,20 @@ function HeldCallCard({ call, now }: { call: HeldCall; now: number }): JSX.Eleme
           <code>{revealInvisible(call.tool)}</code>
         </b>
         <UserBadge userID={call.userID} />
+        {call.preview.length > 0 && (
+          <dl class="preview">
+            {call.preview.map(([name, excerpt]) => (
+              <div>
+                <dt>{name}</dt>{' '}
+                <dd>
+                  <bdi>{excerpt}</bdi>
+                </dd>
+              </div>
+            ))}
+          </dl>
+        )}
         <small>
-          <bdi>{abridge(call.client, 64)}</bdi> ·{' '}
+          <bdi>{abridge(call.client, 64)}</bdi> · <LocalTime at={call.createdAt} /> ·{' '}
           <span data-ends-in={call.expiresAt - now}>
             {Math.ceil((call.expiresAt - now) / 60_000)} min left
           </span>
@@ -104,85 +121,5 @@ function HeldCallCard({ call, now }: { call: HeldCall; now: number }): JSX.Eleme
         </a>
       </NotForViewers>
     </li>
-  );
-}
-
-function ServerChanges({ server, changes }: { server: string; changes: readonly PinChange[] }): JSX.Element {
-  return (
-    <section class="card">
-      {changes.map((change) => (
-        <div class="change">
-          <h3>
-            <bdi>{server}</bdi> / <code>{change.shownTool}</code>
-            <span class="badge plain">{change.kind}</span>
-            {change.treatment === 'held' && <span class="badge">withheld</span>}
-          </h3>
-          <p class="muted">
-            Seen <LocalTime at={change.seenAt} shows="minute" />
-            {change.grantID && `, on the connection of grant ${change.grantID}`}. {describeTreatment(change)}
-          </p>
-          <div class="diff">
-            {change.diff.map((line) => (
-              <Line line={line} />
-            ))}
-          </div>
-          <Accept server={server} changes={[change]}>
-            Accept <span class="unseen">{change.shownTool}</span>
-          </Accept>
-        </div>
-      ))}
-      {changes.length > 1 && (
-        <NotForViewers>
-          <div class="change">
-            <Accept server={server} changes={changes}>
-              Accept these {changes.length} changes to {server}
-            </Accept>
-          </div>
-        </NotForViewers>
-      )}
-    </section>
-  );
-}
-
-function describeTreatment({ subject, kind, treatment }: PinChange): string {
-  if (subject.type === 'role')
-    return 'A grant uses this role, and gains nothing by the change until you accept it.';
-  if (treatment === 'served') return 'It is being served meanwhile.';
-  if (treatment === 'kept')
-    return 'Clients can still use it, but get none of the new wording until you accept it.';
-  return subject.type === 'instructions' && kind === 'changed'
-    ? 'No client gets the new text until you accept it.'
-    : 'No client gets it until you accept it.';
-}
-
-/** It names the very definitions that are shown, so one that has changed again is not accepted unseen. */
-function Accept({
-  server,
-  changes,
-  children,
-}: {
-  server: string;
-  changes: readonly PinChange[];
-  children: Child;
-}): JSX.Element {
-  return (
-    <SessionForm action={`${WAITING_PATH}/accept`} class="actions">
-      <input type="hidden" name="server" value={server} />
-      {changes.map(({ digest }) => (
-        <input type="hidden" name="digest" value={digest} />
-      ))}
-      <button type="submit">{children}</button>
-    </SessionForm>
-  );
-}
-
-function Line({ line: { mark, text } }: { line: DiffLine }): JSX.Element {
-  const Tag = ({ '+': 'ins', '-': 'del', ' ': 'div' } as const)[mark];
-  return (
-    <Tag>
-      <span aria-hidden="true">{mark}</span>
-      {mark !== ' ' && <span class="unseen">{mark === '+' ? 'Added: ' : 'Removed: '}</span>}
-      <code>{text}</code>
-    </Tag>
   );
 }

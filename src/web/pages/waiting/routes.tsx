@@ -1,8 +1,9 @@
-// These routes show the Waiting page, and accept changed tools.
+// These routes show the Waiting page, and accept or reject changed tools.
 import { maySeePins } from '../../../access/users/levels.js';
+import { previewHeldCalls } from '../../../admin/call-previews.js';
 import { viaDashboard } from '../../../admin/context.js';
 import { listVisibleHeldCalls } from '../../../admin/held-calls.js';
-import { acceptPins, listWaitingPinChanges } from '../../../admin/pins.js';
+import { decidePins, listWaitingPinChanges } from '../../../admin/pins.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
@@ -12,9 +13,13 @@ import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
 import { ADMINS, EVERYONE, type Router } from '../../router.js';
+import { linkToServer } from '../servers/list-page.js';
+import changeStyles from './changes.css?inline';
 import { WAITING_PATH, WaitingNews, WaitingPage } from './page.js';
 import waitingStyles from './styles.css?inline';
 import { countWaiting, listWaitingDigests, listWaitingHosts } from './waiting.js';
+
+const OUTCOMES = { accept: 'accepted', reject: 'rejected' } as const;
 
 export function addWaitingRoutes(router: Router, context: PageContext): void {
   const { clock, setup } = context.services;
@@ -41,9 +46,15 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
       return renderDashboard(
         c,
         context,
-        { session, section: WAITING_PATH, title: 'Waiting', script: waitingScript, styles: waitingStyles },
+        {
+          session,
+          section: WAITING_PATH,
+          title: 'Waiting',
+          script: waitingScript,
+          styles: waitingStyles + changeStyles,
+        },
         <WaitingPage
-          calls={await listVisibleHeldCalls(context.services, session)}
+          calls={await previewHeldCalls(context.services, session)}
           hosts={await listWaitingHosts(context, session)}
           changes={changes}
           version={version}
@@ -60,24 +71,27 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
     return renderDashboard(c, context, { session, section: WAITING_PATH, title: 'Waiting' }, news);
   });
 
-  router.post({ path: `${WAITING_PATH}/accept`, access: ADMINS }, async (c, { session, form }) => {
-    const server = form.get('server') ?? '';
-    // A digest covers its tool's name.
-    const digests = [...new Set(form.getAll('digest'))];
-    const changes = await acceptPins(viaDashboard(context.services, session), {
-      commandLine,
-      server,
-      digests,
+  for (const [verb, outcome] of Object.entries(OUTCOMES)) {
+    router.post({ path: `${WAITING_PATH}/${verb}`, access: ADMINS }, async (c, { session, form }) => {
+      const server = form.get('server') ?? '';
+      // A digest covers its tool's name.
+      const digests = [...new Set(form.getAll('digest'))];
+      const selection = { commandLine, server, digests };
+      const { length } = await decidePins(viaDashboard(context.services, session), outcome, selection);
+      const done =
+        length > 0
+          ? `${outcome === 'accepted' ? 'Accepted' : 'Rejected'} ${plural(length, 'change')}.`
+          : `Nothing was ${outcome}.`;
+      const later = outcome === 'rejected' ? ' You can still accept a change on its server’s page.' : '';
+      const notice: Notice =
+        length > 0 && length === digests.length
+          ? { role: 'status', text: done + later }
+          : {
+              role: 'alert',
+              text: `${done} A tool has changed again since you saw it, or was already decided. What still waits is below.`,
+            };
+      const back = form.get('page') === 'server' ? linkToServer(server) : WAITING_PATH;
+      return redirectWithNotice(c, context, back, notice);
     });
-    const accepted = new Set(changes.map((change) => change.digest));
-    const done = `Accepted ${plural(accepted.size, 'change')}.`;
-    const notice: Notice =
-      accepted.size > 0 && accepted.size === digests.length
-        ? { role: 'status', text: done }
-        : {
-            role: 'alert',
-            text: `${accepted.size > 0 ? done : 'Nothing was accepted.'} A tool has changed again since you saw it, or was already accepted. What still waits is below.`,
-          };
-    return redirectWithNotice(c, context, WAITING_PATH, notice);
-  });
+  }
 }
