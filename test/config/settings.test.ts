@@ -24,6 +24,7 @@ test('with no config it gives the defaults without creating anything', () => {
     metricsHost: '127.0.0.1',
     metricsPort: undefined,
     publicUrl: undefined,
+    localUrl: true,
     allowedHosts: [],
     allowedOrigins: [],
     trustedProxies: [],
