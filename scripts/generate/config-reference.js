@@ -4,6 +4,7 @@ import { OTHER_PROGRAMS } from '../../src/config/schema/other-programs.ts';
 import { COMMON, LIFE_CYCLE, SELECTORS } from '../../src/config/schema/server.ts';
 import { ATC, HTTP, OPENAPI, STDIO } from '../../src/config/schema/server-types.ts';
 import { SSO } from '../../src/config/schema/sso.ts';
+import { TLS } from '../../src/config/schema/tls.ts';
 import { AUDIT, FILE_ONLY, SETTINGS } from '../../src/config/schema/top-level.ts';
 import { WEBHOOKS } from '../../src/config/schema/webhooks.ts';
 import { toConstantCase } from '../../src/config/variables.ts';
@@ -28,6 +29,7 @@ export function describeKeys(program) {
     openapi: keyTable(OPENAPI, RESTARTS_SERVER),
     atc: keyTable(ATC, RESTARTS_SERVER),
     audit: keyTable(AUDIT, NEEDS_RESTART),
+    tls: keyTable(TLS, NEEDS_RESTART),
     sso: keyTable(SSO, NEEDS_RESTART),
     webhooks: keyTable(WEBHOOKS, RELOADS),
     limits: keyTable(LIMITS, NEEDS_RESTART),

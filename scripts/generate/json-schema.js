@@ -19,6 +19,7 @@ export function buildJSONSchema() {
       ...Object.fromEntries(serverSections.map((key) => [key, { $ref: '#/definitions/servers' }])),
       ...allowVariables(convertSection(SETTINGS)).properties,
       ...fileOnly,
+      tls: allowVariables(fileOnly.tls),
       sso: allowVariables(fileOnly.sso),
     },
     definitions: {

@@ -3,6 +3,7 @@
 import { answerCommands } from '../admin/servers/remote-control.js';
 import { startAccounts } from '../features/accounts/feature.js';
 import type { Feature, FeatureContext } from '../features/feature.js';
+import { startHTTPS } from '../features/https/feature.js';
 import { startMetrics } from '../features/metrics/feature.js';
 import { startSSO } from '../features/sso/feature.js';
 import { startTunnels } from '../features/tunnel/feature.js';
@@ -21,6 +22,7 @@ const remoteControl: StartFeature = ({ services, onStop }) => ({
 
 /** They start in this order. The tunnel comes before webhooks, because a tunnel can take the inbox's name. */
 export const SERVE_FEATURES: readonly StartFeature[] = [
+  startHTTPS,
   startSSO,
   startMetrics,
   tunnels,
@@ -41,6 +43,7 @@ export async function startFeatures(
   const context: FeatureContext = {
     config,
     services,
+    listener,
     listOwnPorts: () => [listener.port, ...features.flatMap(({ ports }) => ports ?? [])],
     onStop: (step) => stops.push(step),
   };

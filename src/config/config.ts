@@ -11,11 +11,13 @@ import type { WebhooksConfig } from './schema/webhooks.js';
 import type { FindSecret } from './secret-references.js';
 import type { ServerSecrets } from './secrets.js';
 import type { SSOConfig } from './sso.js';
+import type { TLSConfig } from './tls.js';
 
 export interface Settings extends ValuesOf<typeof SETTINGS> {
   /** The path is absolute. */
   readonly dataDir: string;
   readonly trustedProxies: readonly string[];
+  readonly tls: TLSConfig | undefined;
 }
 
 /** A Config holds everything that the flags, the environment and the file say, checked and with defaults applied. */

@@ -11,8 +11,9 @@ import { AUDIT, FILE_ONLY, SETTINGS } from './schema/top-level.js';
 import { parseHTTPURL, table, validate } from './schema/values.js';
 import type { SecretValue } from './secret-references.js';
 import type { KeyPath, Table } from './table.js';
+import { readTLS } from './tls.js';
 import { refuseUnknownRestrictions, reportNearMisses } from './unknown-keys.js';
-import { expandVariables, toConstantCase, type Variables } from './variables.js';
+import { expandDeep, expandVariables, toConstantCase, type Variables } from './variables.js';
 
 interface SettingSources {
   readonly flags: Partial<Readonly<Record<keyof Settings, string | undefined>>>;
@@ -36,11 +37,13 @@ export function readSettings(sources: SettingSources, variables: ServeVariables)
       readOverride(key, schema, sources) ??
       readFromFile(key, schema, expandSetting(key, sources.root, variables)),
   );
-  // The gateway does not speak TLS, so every request to such a URL has passed a proxy on this machine.
+  const tls = unlessMissing(variables, () => readTLS(sources.root, given.publicUrl, variables));
+  // Unless the gateway speaks TLS itself, every request to such a URL has passed a proxy on this machine.
   const hasLocalProxy =
-    given.publicUrl?.startsWith('https:') && /^(localhost|::1|127(\.\d+){3})$/i.test(given.host);
+    !tls && given.publicUrl?.startsWith('https:') && /^(localhost|::1|127(\.\d+){3})$/i.test(given.host);
   return {
     ...given,
+    tls,
     dataDir: readDataDir(sources),
     trustedProxies: given.trustedProxies ?? (hasLocalProxy ? ['127.0.0.0/8', '::1'] : []),
   };
@@ -53,7 +56,11 @@ export function readDataDir(sources: SettingSources): string {
   const variables = { env, projectDir: projectDir(configPath) };
   const written =
     override ??
-    readFromFile('dataDir', SETTINGS.dataDir, expand(sources.root.get('dataDir'), ['dataDir'], variables));
+    readFromFile(
+      'dataDir',
+      SETTINGS.dataDir,
+      expandDeep(sources.root.get('dataDir'), ['dataDir'], variables),
+    );
   if (written === undefined) return defaultDataDir(configPath, env);
   return resolve(override === undefined ? projectDir(configPath) : cwd, expandHome(written, env));
 }
@@ -119,13 +126,10 @@ function expandSetting(key: keyof Settings, root: Table, variables: ServeVariabl
     isUnread ||= secret.kind === 'unread';
     return secret;
   }
-  const value = unlessMissing(variables, () => expand(root.get(key), [key], { ...variables, findSecret }));
+  const value = unlessMissing(variables, () =>
+    expandDeep(root.get(key), [key], { ...variables, findSecret }),
+  );
   return isUnread ? undefined : value;
-}
-
-function expand(value: unknown, path: KeyPath, variables: Variables): unknown {
-  if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], variables));
-  return typeof value === 'string' ? expandVariables(value, path, variables) : value;
 }
 
 function unlessMissing<T>({ onMissing }: ServeVariables, read: () => T): T | undefined {

@@ -4,7 +4,7 @@ import { ConfigFault, MissingSecret, UnsetVariable } from './faults.js';
 import { type Environment, expandHome, homeDir } from './paths.js';
 import { readSecretFile, SECRET_NAME, SECRET_NAME_RULE, type SecretValue } from './secret-references.js';
 import type { NamedSecret } from './secrets.js';
-import type { KeyPath } from './table.js';
+import { isTable, type KeyPath } from './table.js';
 
 export interface Variables {
   readonly env: Environment;
@@ -82,6 +82,14 @@ export function recordSubstitutions(variables: Variables) {
 
 export function resolveInProject(path: string, { projectDir, env }: Variables): string {
   return resolve(projectDir, expandHome(path, env));
+}
+
+/** Expands each text in a value, however deep in its lists and objects. */
+export function expandDeep(value: unknown, path: KeyPath, variables: Variables): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => expandDeep(item, [...path, index], variables));
+  if (isTable(value))
+    return new Map([...value].map(([key, item]) => [key, expandDeep(item, [...path, key], variables)]));
+  return typeof value === 'string' ? expandVariables(value, path, variables) : value;
 }
 
 /** `publicUrl` and `public-url` both become `PUBLIC_URL`. */

@@ -6,7 +6,7 @@ import type { Services } from '../auth/services.js';
 import type { Config, ServerConfig, ServerEntry } from '../config/config.js';
 import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
-import type { Router } from '../http/listener.js';
+import type { Listener, Router } from '../http/listener.js';
 import type { Listing, Upstream, UpstreamContext } from '../upstreams/upstream.js';
 import type { FeaturePages } from '../web/app.js';
 
@@ -43,6 +43,7 @@ export interface Feature {
 export interface FeatureContext {
   readonly config: Config;
   readonly services: Services;
+  readonly listener: Pick<Listener, 'addTLSServer'>;
   /** The ports of the gateway and of its features. The list is complete once every feature has started. */
   listOwnPorts(): readonly number[];
   /** Adds a step that runs once the servers have closed, or if the start fails. */

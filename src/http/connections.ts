@@ -35,6 +35,8 @@ const TOO_SLOW = JSON.stringify({
  */
 interface HTTPSocket extends Socket {
   readonly _handle?: { readonly bytesWritten: number; readonly writeQueueSize: number } | null;
+  /** A TLS socket has the TCP socket below it here. */
+  readonly _parent?: HTTPSocket | null;
 }
 
 interface Progress {
@@ -72,7 +74,9 @@ export class Connections {
     this.#requests = new ByteBudget(limit * REQUEST_SHARE);
   }
 
-  add(socket: Socket): void {
+  /** A TLS socket takes the place of its TCP socket, which was counted during the handshake. */
+  add(socket: HTTPSocket): void {
+    if (socket._parent) this.#forget(socket._parent);
     const progress: Progress = {
       response: undefined,
       sent: 0,
@@ -170,8 +174,8 @@ export class Connections {
     const progress = this.#open.get(socket);
     if (!progress || !this.findResponse(socket)) return false;
     const before = progress.moved;
-    progress.moved =
-      socket.bytesRead + (socket._handle?.bytesWritten ?? 0) - (socket._handle?.writeQueueSize ?? 0);
+    const { _handle: handle } = tcpOf(socket);
+    progress.moved = socket.bytesRead + (handle?.bytesWritten ?? 0) - (handle?.writeQueueSize ?? 0);
     return progress.moved - before >= ACTIVE_BYTES;
   }
 
@@ -189,7 +193,7 @@ export class Connections {
   sweep(): void {
     for (const [socket, progress] of this.#open) {
       const response = this.findResponse(socket);
-      if (hasStoppedReading(socket, progress)) socket.resetAndDestroy();
+      if (hasStoppedReading(tcpOf(socket), progress)) tcpOf(socket).resetAndDestroy();
       else if (isTrickling(socket, response, progress)) cutOffSender(socket, response);
     }
   }
@@ -212,6 +216,10 @@ export function cutOffSender(socket: Duplex, response: ServerResponse | undefine
     );
   }
   socket.destroy();
+}
+
+function tcpOf(socket: HTTPSocket): HTTPSocket {
+  return socket._parent ?? socket;
 }
 
 function hasStoppedReading({ _handle: handle }: HTTPSocket, progress: Progress): boolean {

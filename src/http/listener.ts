@@ -1,7 +1,8 @@
 // The listener binds the port, answers the health probes, logs each request and hands it to the router.
 
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
-import type { AddressInfo, Socket } from 'node:net';
+import type { AddressInfo, Server, Socket } from 'node:net';
+import type { Server as TLSServer } from 'node:tls';
 import type { Config } from '../config/config.js';
 import type { Clock, Timer } from '../platform/clock.js';
 import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js';
@@ -24,6 +25,8 @@ export interface Listener {
   readonly connections: Connections;
   /** Requests that come before this wait for it a while, because a balancer does not send a refused POST elsewhere. */
   route(router: Router, canServe?: () => boolean, describeServers?: () => string): void;
+  /** Serves the connections of a listening TLS server too, under the same limits, and closes it with its own. */
+  addTLSServer(server: TLSServer): void;
   /** From then on, everything but the liveness probe gets 503. */
   refuse(): void;
   /** Fails the readiness probe, and goes on routing. */
@@ -142,7 +145,8 @@ export async function startListener(config: Config, clock: Clock, output: Output
     server.once('error', (error) => reject(explainListenFault(error, config)));
     server.listen({ port: config.port, host: config.host, backlog: 4096 }, resolve);
   });
-  server.on('error', (error) => output.warn(`a connection could not be accepted: ${messageOf(error)}`));
+  const warn = (error: Error) => output.warn(`a connection could not be accepted: ${messageOf(error)}`);
+  const servers: Server[] = [server.on('error', warn)];
   const startTimeout = clock.after(START_MS, endStart);
   const sweeper = clock.every(SWEEP_MS, () => connections.sweep());
 
@@ -155,18 +159,26 @@ export async function startListener(config: Config, clock: Clock, output: Output
       isReady = canServe;
       endStart();
     },
+    addTLSServer(secure) {
+      servers.push(secure);
+      secure
+        .on('connection', (socket: Socket) => connections.add(socket))
+        .on('secureConnection', (socket) => server.emit('connection', socket))
+        .on('tlsClientError', (_error, socket) => socket.destroy())
+        .on('error', warn);
+    },
     reportNotReady() {
       isReady = () => false;
     },
     refuse() {
       router = undefined;
     },
-    close() {
+    async close() {
       sweeper.stop();
       drops.stop();
       endStart();
       connections.dropSilent();
-      return new Promise((resolve) => server.close(() => resolve()));
+      await Promise.all(servers.map((each) => new Promise((resolve) => each.close(resolve))));
     },
     abort: () => server.closeAllConnections(),
   };

@@ -8,6 +8,7 @@ import { findSetting, saveSetting } from './settings.js';
 import { type Database, dialectOf } from './store.js';
 
 type Purpose =
+  | 'acme'
   | 'ask'
   | 'ask-binding'
   | 'better-auth'

@@ -6,6 +6,8 @@ interface Settings {
   serving: Serving;
   /** The config that `serverIdentities` was last brought into line with. */
   serversSource: string;
+  /** The ACME account's key and the certificate with its key, sealed. */
+  acme: string;
   /** Recognises the secret without revealing it. */
   secretCheck: { readonly digest: string; readonly source: 'file' | 'environment' };
   /** The id of the last audit entry that `callTotals` and `toolTotals` cover. */

@@ -10,6 +10,7 @@ test('with no config it gives the defaults without creating anything', () => {
   expect(load()).toStrictEqual({
     path,
     databaseUrl: undefined,
+    tls: undefined,
     sso: undefined,
     ssoFault: undefined,
     serveFault: undefined,

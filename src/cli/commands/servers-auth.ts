@@ -177,7 +177,8 @@ async function listenForCallback(
   app.get(CALLBACK_PATH, createCallbackHandler(context));
   const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
 
-  let { publicUrl } = config;
+  // With `tls`, nothing answers at the public URL while the gateway is stopped.
+  let publicUrl = config.tls ? undefined : config.publicUrl;
   try {
     await once(server.listen(config.port, config.host), 'listening');
   } catch (error) {

@@ -58,7 +58,7 @@ export function watchConfig(
 }
 
 /** A stamp is far cheaper than reading the file, and differs after any write. */
-function stampFile(path: string): string {
+export function stampFile(path: string): string {
   try {
     const { ino, size, mtimeMs, ctimeMs } = statSync(path);
     return `${ino}:${size}:${mtimeMs}:${ctimeMs}`;

@@ -3,6 +3,7 @@ import { allowedHost, allowedOrigin, bindAddress, publicOrigin, trustedProxy } f
 import { LIMITS } from './limits.js';
 import { SECRETS } from './secrets.js';
 import { SSO } from './sso.js';
+import { TLS } from './tls.js';
 import {
   listOf,
   looseBoolean,
@@ -57,7 +58,7 @@ export const SETTINGS = {
   trustedProxies: listOf(trustedProxy).meta({
     description:
       'It lists the addresses and CIDR ranges whose forwarded headers are believed. Those headers are used for rate limits only.',
-    defaultText: 'loopback if `host` is loopback and `publicUrl` is https, and otherwise none',
+    defaultText: 'loopback if `host` is loopback and `publicUrl` is https without `tls`, and otherwise none',
   }),
   logFormat: oneOf('text', 'json').default('text').describe('It sets the format of the log on stderr.'),
   refreshReuse: oneOf('revoke', 'refuse').default('revoke').meta({
@@ -89,7 +90,7 @@ export const FILE_ONLY = {
   audit: table.meta({ description: 'It says what the audit trail keeps.', section: AUDIT }),
   notify: text.meta({
     description:
-      "It names an `https` or `http` URL, such as an ntfy topic or a Slack or Discord webhook, that gets a POST when something needs a person: a held call, a new or withheld tool, or a server that is down or needs a sign-in. The one URL hears of every user's held calls. It is never printed or logged. Codex's own `notify`, which is a list, is ignored.",
+      "It names an `https` or `http` URL, such as an ntfy topic or a Slack or Discord webhook, that gets a POST when something needs a person: a held call, a new or withheld tool, a server that is down or needs a sign-in, or a certificate that fails. The one URL hears of every user's held calls. It is never printed or logged. Codex's own `notify`, which is a list, is ignored.",
     accepts: {
       anyOf: [
         { type: 'string', examples: ['https://ntfy.example.com/topic'] },
@@ -101,6 +102,12 @@ export const FILE_ONLY = {
     description:
       'It maps the name of a [secret](secrets.md#secret-managers) to the command that prints it, as in `{ "KEY": { "command": ["op", "read", "op://home/tracker/key"] } }`.',
     reloads: true,
+  }),
+  tls: table.meta({
+    description:
+      'It has the gateway serve `publicUrl` over [HTTPS](../guides/https.md) itself, with no proxy in front.',
+    section: TLS,
+    isClosed: true,
   }),
   sso: table.meta({
     description:

@@ -34,7 +34,7 @@ async function tryURL(config: Config, installation: Installation, running: Servi
   const { dataDir, servers } = config;
   const { origin } = running;
   const attempt = (id: string, check: () => Promise<Finding>): Promise<Finding> =>
-    check().catch((error) => explainFailure(id, error, running));
+    check().catch((error) => explainFailure(id, error, running, config));
 
   const identity = await attempt('url:reach', async () => {
     const answer = await checkIdentity(installation, origin);
@@ -69,27 +69,32 @@ async function tryURL(config: Config, installation: Installation, running: Servi
   return [identity, metadata, challenge, host, authorization, stream, ...webSocket, ...sso];
 }
 
-function explainFailure(id: string, error: unknown, { origin, listening }: Serving): Finding {
+function explainFailure(id: string, error: unknown, { origin, listening }: Serving, config: Config): Finding {
   const code = codeOf(error instanceof ConnectFailed ? error.cause : error) ?? '';
   // A fault of the store is not the URL's.
   if (code.startsWith('SQLITE_') || code === UNREACHABLE) throw error;
   return fault(
     id,
     `a request to ${origin} failed: ${messageOf(error).trim() || code}`,
-    findFix(code, listening),
+    findFix(code, listening, config),
   );
 }
 
-function findFix(code: string, listening: string): string {
+function findFix(code: string, listening: string, { tls }: Config): string {
   if (code === 'ENOTFOUND' || code === 'EAI_AGAIN')
     return 'Check the spelling of "publicUrl", and that its name has a DNS record.';
+  if (tls)
+    return `Look for the certificate's state in the gateway's log, and check that port ${tls.port} is open. For a private authority, set NODE_EXTRA_CA_CERTS.`;
   if (/CERT|SIGNATURE|SSL|TLS|EPROTO/.test(code)) {
     return 'Give the proxy a valid certificate for that name, with its chain. For a private authority, set NODE_EXTRA_CA_CERTS.';
   }
   return `Start the proxy or tunnel, point it at ${listening}, and open its port. Some networks cannot reach their own public address; then try from outside.`;
 }
 
-function checkSettings({ publicUrl, trustedProxies }: Config, { origin, listening }: Serving): Finding[] {
+function checkSettings(
+  { publicUrl, tls, trustedProxies }: Config,
+  { origin, listening }: Serving,
+): Finding[] {
   const findings: Finding[] = [];
   if (publicUrl !== undefined && publicUrl !== origin) {
     findings.push(
@@ -101,7 +106,7 @@ function checkSettings({ publicUrl, trustedProxies }: Config, { origin, listenin
     );
   }
   const { protocol, hostname, port } = new URL(origin);
-  const isDirect = protocol === 'http:' && port === new URL(listening).port;
+  const isDirect = tls !== undefined || (protocol === 'http:' && port === new URL(listening).port);
   if (!isDirect && trustedProxies.length === 0) {
     findings.push(
       warning(
@@ -116,7 +121,7 @@ function checkSettings({ publicUrl, trustedProxies }: Config, { origin, listenin
       note(
         'url:local',
         `${origin} works only on this machine`,
-        'For claude.ai or ChatGPT, put a tunnel or a proxy in front and set "publicUrl".',
+        'For claude.ai or ChatGPT, set "publicUrl", and either set "tls" or put a tunnel or a proxy in front.',
       ),
     );
   }
