@@ -27,7 +27,10 @@ const resourceAt = async (gateway, headers) => (await send(gateway, RESOURCE, { 
 /** Starts another gateway on the same store, and so on another port. */
 async function restart(gateway, config) {
   await gateway.stop();
-  return setupClockedGateway({ config: roomyConfig(config), env: { GATEHOUSE_DATA_DIR: gateway.env.GATEHOUSE_DATA_DIR } });
+  return setupClockedGateway({
+    config: roomyConfig(config),
+    env: { GATEHOUSE_DATA_DIR: gateway.env.GATEHOUSE_DATA_DIR },
+  });
 }
 
 test('adding a public URL or changing the port ends no local grant', async () => {
