@@ -104,7 +104,9 @@ test('ordinary browsing works on loopback without the key showing in the address
     `${ids.event}-request.bin`,
     'bobs-private-body',
   ]);
-  expect((await page.waitForResponse(/live=/)).status()).toBe(204);
+  const update = await page.waitForResponse(/live=/);
+  expect(update.status()).toBe(200);
+  expect(await update.text()).not.toContain('bobs-private-body');
 
   await page.getByRole('link', { name: 'Activity', exact: true }).click();
   await page.getByRole('heading', { name: 'Activity', level: 1 }).waitFor();

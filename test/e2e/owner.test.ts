@@ -142,6 +142,7 @@ test('the owner manages grants and agent tokens in a browser', async () => {
   expect(await statusOf(gateway, access_token)).toBe(401);
 
   await page.getByRole('link', { name: 'Connect one' }).click();
+  await page.getByRole('heading', { name: 'Connect a client' }).waitFor();
   await expectAccessible(page);
   await page.getByRole('link', { name: 'New agent token' }).click();
   await page.getByLabel('Name', { exact: true }).fill('ci');

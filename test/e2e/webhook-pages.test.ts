@@ -38,7 +38,7 @@ test('the owner debugs a webhook handler in a browser', async () => {
   await click('button', 'Create a URL');
   await see(`gatehouse forward --url ${gateway.origin} --port ${port}`);
   const url = await page.getByText(/\/hooks\/[0-9a-f]{32}$/).textContent();
-  await click('link', 'Settings');
+  await click('link', 'URL settings');
   await page.getByLabel('Retry until 2xx').check();
   await expectAccessible(page);
   await click('button', 'Save');
@@ -78,7 +78,7 @@ test('the owner debugs a webhook handler in a browser', async () => {
   await see('POST /from-outside');
   await expectAccessible(page);
   await click('link', 'shop');
-  await click('link', 'Settings');
+  await click('link', 'URL settings');
   await click('button', 'Delete shop');
   await click('button', 'Yes, delete');
   await see('The URL for port');

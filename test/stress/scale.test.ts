@@ -77,6 +77,7 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
     return page;
   }
   const pages = [
+    'home',
     'waiting',
     'waiting/version',
     'servers',

@@ -56,7 +56,7 @@ export function URLPage(props: Props): JSX.Element {
           : 'retries until the handler answers 2xx'}
         <NotForViewers>
           {' · '}
-          <a href={`${linkToURL(url.id)}/settings`}>Settings</a>
+          <a href={`${linkToURL(url.id)}/settings`}>URL settings</a>
         </NotForViewers>
       </p>
       <NotForViewers>

@@ -116,7 +116,7 @@ function Attention({ waiting, down }: { waiting: WaitingCounts; down: readonly S
           <li id={`server-${encodeURIComponent(name)}`} class="row item">
             <div>
               <a href={linkToServer(name)}>{name}</a>
-              <small>{cause ? abridge(cause, 160) : 'An admin can see why.'}</small>
+              <small>{cause ? `Cause: ${abridge(cause, 160)}` : 'An admin can see why.'}</small>
             </div>
             <StateBadge serverCatalog={serverCatalog} />
           </li>

@@ -82,7 +82,12 @@ interface FieldProps {
 function Field({ field, hintID, value }: FieldProps): JSX.Element {
   const { name, kind, isRequired, schema } = field;
   const type = typeof schema.type === 'string' ? `${abridge(schema.type, 20)} as JSON` : 'JSON';
-  const notes = [kind === 'json' && type, kind === 'number' && 'number', !isRequired && 'optional'];
+  const notes = [
+    kind === 'json' && type,
+    kind === 'number' && 'number',
+    !isRequired && 'optional',
+    schema.default != null && `${abridge(JSON.stringify(schema.default), 40)} by default`,
+  ];
   return (
     <>
       {/* biome-ignore lint/a11y/noLabelWithoutControl: The control is a component. */}
@@ -90,10 +95,7 @@ function Field({ field, hintID, value }: FieldProps): JSX.Element {
         <bdi>{abridge(name, 100)}</bdi> <span class="muted">{notes.filter(Boolean).join(', ')}</span>
         <Control field={field} hintID={hintID} value={value} />
       </label>
-      <small id={hintID}>
-        {typeof schema.description === 'string' && abridge(schema.description, 400)}
-        {schema.default != null && ` The default is ${abridge(JSON.stringify(schema.default), 100)}.`}
-      </small>
+      <small id={hintID}>{typeof schema.description === 'string' && abridge(schema.description, 400)}</small>
     </>
   );
 }
