@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 import { inlineAssets } from './scripts/inline-assets.js';
+import { SQLITE_PACKAGE } from './scripts/sqlite-package.js';
 
 const STORE = fileURLToPath(new URL('test/harness/store.ts', import.meta.url));
 
@@ -14,6 +15,7 @@ const storeOnPostgres = {
 
 export default defineConfig({
   plugins: [inlineAssets(), process.env.GATEHOUSE_TEST_STORE === 'postgres' && storeOnPostgres],
+  resolve: { alias: { 'better-sqlite3': SQLITE_PACKAGE } },
   test: {
     include: ['test/**/*.test.ts'],
     // Much of a test's time goes to waiting. A percentage would be capped at the number of cores.

@@ -13,8 +13,8 @@ const { output } = await build({
   cwd: ROOT,
   input: { main: 'src/main.ts', 'openapi-loader': 'src/upstreams/openapi/load/loader-main.ts' },
   platform: 'node',
-  // A native module finds its binary from its own folder. ws tries the other two, and does without them.
-  external: ['better-sqlite3', 'bufferutil', 'utf-8-validate'],
+  // ws tries these native modules, and does without them.
+  external: ['bufferutil', 'utf-8-validate'],
   // jsonc-parser's main file is UMD, whose requires no bundler can follow.
   resolve: { mainFields: ['module', 'main'] },
   plugins: [inlineAssets(), checkOwnURLs(), licenceNotices('THIRD-PARTY-NOTICES.txt')],

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, runNpm } from './run-npm.js';
+import { SQLITE_PACKAGE } from './sqlite-package.js';
 
 /** Installs the locked packages unless they are all there. No install script runs, so SQLite is not compiled. */
 export function ensurePackages() {
@@ -9,13 +10,15 @@ export function ensurePackages() {
   runNpm(['ci', '--include=dev', '--ignore-scripts'], { doing: 'installing dependencies' });
 }
 
-/** The native module is made for one version of Node, and is missing where install scripts were skipped. */
+/** On Node 20, the native module is made by an install script, which may have been skipped. */
 export function ensureSQLite() {
-  const probe = spawnSync(process.execPath, ['-e', 'require("better-sqlite3")(":memory:")'], { cwd: ROOT });
+  const probe = spawnSync(process.execPath, ['-e', `require('${SQLITE_PACKAGE}')(':memory:')`], {
+    cwd: ROOT,
+  });
   if (probe.status === 0) return;
-  runNpm(['rebuild', 'better-sqlite3', '--no-ignore-scripts'], {
+  runNpm(['rebuild', SQLITE_PACKAGE, '--no-ignore-scripts'], {
     doing: 'setting up SQLite for this version of Node, which takes a few minutes if it has to be compiled',
-    hint: 'Compiling SQLite needs python3, make and a C++ compiler.',
+    hint: 'Compiling SQLite needs python3, make and a C++ compiler. Node 24 and later need none of those.',
   });
 }
 
@@ -23,7 +26,9 @@ function matchesLockfile() {
   const { '': _project, ...locked } = readJSON(join(ROOT, 'package-lock.json')).packages;
   return Object.entries(locked).every(([path, { version, optional, peer }]) => {
     const manifest = join(ROOT, path, 'package.json');
-    return existsSync(manifest) ? readJSON(manifest).version === version : optional || peer;
+    if (existsSync(manifest)) return readJSON(manifest).version === version;
+    // npm drops an optional package that fails to compile.
+    return (optional || peer) && path !== `node_modules/${SQLITE_PACKAGE}`;
   });
 }
 

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 /** A library is known by its folder, or by a string of its own that survives bundling and minifying. */
 const LIBRARIES = {
-  'better-sqlite3': { folder: /node_modules\/better-sqlite3\//, text: /better_sqlite3\.node/ },
+  'better-sqlite3': { folder: /node_modules\/better-sqlite3(-13)?\//, text: /better_sqlite3\.node/ },
   kysely: { folder: /node_modules\/kysely\//, text: /["'`]SelectQueryNode["'`]/ },
   'better-auth': { folder: /node_modules\/@?better-auth\//, text: /["'`]BetterAuthError["'`]/ },
 };

@@ -2,8 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { createReadStream, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import SQLite from 'better-sqlite3';
+import { SQLITE_PACKAGE } from '../../scripts/sqlite-package.js';
 import { findFreePort, findProgram, makeEnvironment, startProcess } from './start-process.js';
+
+const { default: SQLite } = await import(SQLITE_PACKAGE);
 
 const DATA_DIR = { GATEHOUSE_DATA_DIR: 'data' };
 export const MAIN = fileURLToPath(new URL('../../dist/main.js', import.meta.url));

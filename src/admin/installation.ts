@@ -12,6 +12,7 @@ import { listServes } from '../store/presence.js';
 import { findSetting, type Serving } from '../store/settings.js';
 import type { Store } from '../store/store.js';
 import { type AdminContext, COMMAND_LINE } from './context.js';
+import { offerFormerStores } from './moved-config.js';
 import { syncServers } from './servers/identity-sync.js';
 
 /** This is the context of a command: the store and the config, seen from outside the gateway's process. */
@@ -40,6 +41,7 @@ export async function withInstallation<T>(
         `warning: no "gatehouse serve" has ever used ${databaseUrl ? describeDatabase(databaseUrl) : `the data folder ${dataDir}`}. ` +
           `If yours is elsewhere, give the same ${databaseUrl ? 'GATEHOUSE_DATABASE_URL' : '--config or --data-dir'} as it has.`,
       );
+      for (const offer of offerFormerStores(config)) output.warn(offer);
     }
     await syncServers(store, config, output);
     const serves = (await listServes(store, dataDir)).length;

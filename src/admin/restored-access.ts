@@ -1,7 +1,6 @@
 // A restore must not bring back access that was taken away after the backup was made. This module carries those
 // changes from the present database into the backup's.
 import { statSync } from 'node:fs';
-import SQLite from 'better-sqlite3';
 import type { Ceilings } from '../access/grants/grant.js';
 import { intersectRules, isWiderThan } from '../access/grants/rule-comparison.js';
 import type { Rule } from '../access/grants/rules.js';
@@ -10,6 +9,7 @@ import { codeOf, messageOf } from '../platform/operator-error.js';
 import { plural } from '../platform/text.js';
 import { DatabasePair } from '../store/backup/database-pair.js';
 import { INBOX, TUNNEL } from '../store/server-identities.js';
+import { openSQLiteFile } from '../store/sqlite/driver.js';
 
 export type CarryOutcome =
   /** `kept` counts what stays taken away, as in "2 ended grants". */
@@ -50,7 +50,7 @@ const LEVELS_UPWARDS: readonly Level[] = ['viewer', 'member', 'admin'];
 export function carryRevocations(backupPath: string, presentPath: string): CarryOutcome {
   if (!statSync(presentPath, { throwIfNoEntry: false })?.size)
     return { kind: 'impossible', reason: 'there was no database here' };
-  const sqlite = new SQLite(backupPath, { fileMustExist: true });
+  const sqlite = openSQLiteFile(backupPath, { fileMustExist: true });
   try {
     sqlite.pragma('foreign_keys = on');
     sqlite.prepare('attach ? as present').run(presentPath);

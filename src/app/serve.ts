@@ -58,7 +58,7 @@ export function startGateway(given: ServeOptions): Promise<RunningGateway> {
     const opened = { config, env, listener, services, deployment, secrets };
     const foundation = { ...opened, features: await startFeatures(SERVE_FEATURES, opened, stops) };
     stops.push(startSweeping(services).stop);
-    const notices = await recordSetup(services, { listening, localOrigin });
+    const notices = await recordSetup(services, { listening, localOrigin }, config);
 
     const notify = createNotifier(config, clock, output);
     const saveRecords: SaveRecords = (changes) => saveServerRecords(store.db, setup.commandLine, changes);

@@ -2,19 +2,22 @@
 import type { GrantRow } from '../access/grants/grant.js';
 import { isHonoured } from '../access/grants/grant-scope.js';
 import { adoptUnboundGrants, listGrants } from '../access/grants/grant-store.js';
+import { offerFormerStores } from '../admin/moved-config.js';
 import type { Services } from '../auth/services.js';
+import type { Config } from '../config/config.js';
 import { plural, quote } from '../platform/text.js';
 import { VERSION } from '../platform/version.js';
 import { pruneConfigProblems } from '../store/config-problems.js';
 import { findSetting, type Serving, saveSetting } from '../store/settings.js';
 
 /**
- * Returns notices about the grants that a changed URL or command line no longer honours. Those grants are kept, so
- * that a start with a forgotten flag loses nothing.
+ * Returns notices about a new store, or about the grants that a changed URL or command line no longer honours. Those
+ * grants are kept, so that a start with a forgotten flag loses nothing.
  */
 export async function recordSetup(
   { store: { db }, site, setup, presence }: Services,
   { listening, localOrigin }: Pick<Serving, 'listening' | 'localOrigin'>,
+  config: Config,
 ): Promise<string[]> {
   const before = await findSetting(db, 'serving');
   const { origin } = site;
@@ -23,7 +26,10 @@ export async function recordSetup(
   await saveSetting(db, 'serving', serving);
   await pruneConfigProblems(db, presence.list());
   await adoptUnboundGrants(db, commandLine);
-  if (!before) return [];
+  if (!before) {
+    const grants = (await listGrants(db)).length > 0 ? '' : ' and has no grants';
+    return [`this store is new${grants}.`, ...offerFormerStores(config)];
+  }
 
   const hasChanged = before.origin !== origin || before.commandLine !== commandLine;
   if (hasChanged && presence.list().length > 0) {

@@ -35,6 +35,7 @@ export async function run(argv: readonly string[]): Promise<number> {
         : { config: loadConfig(source), fault: undefined };
       const output = createOutput(process, isServe ? config.logFormat : 'text');
       try {
+        (await import('./other-gateways.js')).requireIntendedGateway(config, source, traits ?? {}, output);
         const task = await load();
         const given = { ...options, commandLine, operands: this.args.slice(1) };
         const result = await task(config, given as Parameters<typeof task>[1], output, this.args[0] ?? '');
@@ -60,7 +61,10 @@ export function createProgram(action: Action): Command {
   const program = new Command('gatehouse')
     .description('A self-hosted, OAuth-protected gateway for your MCP servers.')
     .version(VERSION)
-    .option('--config <file>', 'the config file (default: ./gatehouse.json)')
+    .option(
+      '--config <file>',
+      'the config file (default: ./gatehouse.json, else ~/.config/gatehouse/gatehouse.json)',
+    )
     .option('--data-dir <dir>', 'the data folder (default: one for each config, in your user data directory)')
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError(HELP_HINT)

@@ -8,7 +8,7 @@ import type { Config } from './config.js';
 import { ConfigFault, describeAt, describePath, type Warn } from './faults.js';
 import { readConfigFile, salvageKey } from './file/config-file.js';
 import { fingerprintFile } from './file/watcher.js';
-import { type Environment, expandHome, isClientFile, projectDir } from './paths.js';
+import { type Environment, expandHome, isClientFile, projectDir, userConfigPath } from './paths.js';
 import { type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
 import { COMMON } from './schema/server.js';
 import { TOP_LEVEL } from './schema/top-level.js';
@@ -95,15 +95,15 @@ export function loadStoreConfig(options: LoadConfigOptions): { config: Config; f
   }
 }
 
-export function locateConfig({ flags, env, cwd }: LoadConfigOptions): {
+/** Takes the file that is named, else this folder's, else the user's. A new config is the user's too. */
+export function locateConfig({ flags, env, cwd, mayBeMissing }: LoadConfigOptions): {
   configPath: string;
   isNamed: boolean;
 } {
   const named = flags.config ?? (env.GATEHOUSE_CONFIG || undefined);
-  return {
-    configPath: resolve(cwd, expandHome(named ?? 'gatehouse.json', env)),
-    isNamed: named !== undefined,
-  };
+  if (named !== undefined) return { configPath: resolve(cwd, expandHome(named, env)), isNamed: true };
+  const [local, user] = [resolve(cwd, 'gatehouse.json'), userConfigPath(env)];
+  return { configPath: [local, user].find(existsSync) ?? (mayBeMissing ? user : local), isNamed: false };
 }
 
 /** Returns the data folder that a config with this content would have, whatever else in it cannot be resolved here. */
@@ -123,6 +123,8 @@ function readConfig(
   const { flags, env, cwd } = options;
   const commandLine = options.commandLine?.length ? options.commandLine : undefined;
   const { configPath, isNamed } = locateConfig(options);
+  // A config that appears in another place later must not take this one's place.
+  const pinned = { ...options, flags: { ...flags, config: configPath } };
   const files = new Map(known);
   const onReadFile = (path: string) => files.set(path, fingerprintFile(path));
   if (!known) onReadFile(configPath);
@@ -183,8 +185,8 @@ function readConfig(
       commandLine,
       warnings,
       files,
-      reload: () => readConfig(options, { isReload: true }),
-      withSecrets: (find) => readConfig(options, { isReload, root, files, findSecret: find }),
+      reload: () => readConfig(pinned, { isReload: true }),
+      withSecrets: (find) => readConfig(pinned, { isReload, root, files, findSecret: find }),
     };
   } catch (error) {
     throw error instanceof ConfigFault ? new OperatorError(`${configPath}: ${error.message}`, 2) : error;

@@ -1,4 +1,4 @@
-// This module locates the home, project and data folders.
+// This module locates the home, config, project and data folders.
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';
@@ -23,10 +23,25 @@ const CLIENT_FILES: readonly string[] = [
   'opencode.jsonc',
 ];
 
-/** The folder depends on the config's path, so that two setups never share grants. */
+/** Returns the path of the config that serves every folder without one of its own. */
+export function userConfigPath(env: Environment): string {
+  return join(userConfigDir(env), 'gatehouse', 'gatehouse.json');
+}
+
+/** On macOS, Application Support has the data folders, which servers cannot read. */
+export function userConfigDir(env: Environment): string {
+  if (env.XDG_CONFIG_HOME && isAbsolute(env.XDG_CONFIG_HOME)) return env.XDG_CONFIG_HOME;
+  if (process.platform === 'win32') return env.APPDATA || join(homeDir(env), 'AppData', 'Roaming');
+  return join(homeDir(env), '.config');
+}
+
 export function defaultDataDir(configPath: string, env: Environment): string {
-  const key = createHash('sha256').update(configPath).digest('hex').slice(0, 16);
-  return join(dataRoot(env), key);
+  return join(dataRoot(env), nameDataDir(configPath));
+}
+
+/** The name depends on the config's path, so that two setups never share grants. */
+export function nameDataDir(configPath: string): string {
+  return createHash('sha256').update(configPath).digest('hex').slice(0, 16);
 }
 
 /** Returns the folder that holds the default data folders of all the user's configs. */

@@ -21,6 +21,7 @@ export const KEY_FILE = 'secret.key';
 /** This holds the home folders of local servers. */
 export const SERVERS_FOLDER = 'sandboxes';
 const LOCK_FILE = 'serve.lock';
+export const REPLICA_LOCK_FILE = 'replica.lock';
 const GATEWAY_ENTRY =
   /^(gatehouse\.db.*|secret\.key.*|format-\d+\.backup.*|unencrypted-\w{6}|replaced-\d{4}-.*|child-\d.*|(serve|replica|[\da-f]{16})\.lock.*|replica\.address|moved-to-postgres|stdio|sandboxes|\.sandbox-.*)$/;
 
@@ -84,6 +85,15 @@ export function holdDataFolder(dataDir: string): FileLock {
 
 export function isDataFolderHeld(dataDir: string): boolean {
   return isFileLocked(join(dataDir, LOCK_FILE));
+}
+
+/** Checks whether a `serve` on this machine uses the folder, whichever store it has. */
+export function isServed(dataDir: string): boolean {
+  return isDataFolderHeld(dataDir) || isFileLocked(join(dataDir, REPLICA_LOCK_FILE));
+}
+
+export function wasServed(dataDir: string): boolean {
+  return existsSync(join(dataDir, LOCK_FILE));
 }
 
 export function isDataFolderHeldByAnother(dataDir: string): boolean {

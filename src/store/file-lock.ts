@@ -1,7 +1,7 @@
 // A file lock excludes other processes on this machine, and ends with the process that holds it.
 import { existsSync } from 'node:fs';
-import SQLite from 'better-sqlite3';
 import { codeOf } from '../platform/operator-error.js';
+import { openSQLiteFile } from './sqlite/driver.js';
 
 export interface FileLock {
   release(): void;
@@ -12,7 +12,7 @@ export interface FileLock {
  * has portable ones, which the system drops when their process ends, even by kill -9.
  */
 export function tryLockFile(path: string, waitMs: number): FileLock | undefined {
-  const lock = new SQLite(path, { timeout: waitMs });
+  const lock = openSQLiteFile(path, { timeout: waitMs });
   try {
     lock.pragma('journal_mode = memory');
     lock.exec('begin exclusive');
@@ -26,7 +26,7 @@ export function tryLockFile(path: string, waitMs: number): FileLock | undefined 
 
 export function isFileLocked(path: string): boolean {
   if (!existsSync(path)) return false;
-  const lock = new SQLite(path, { timeout: 0, readonly: true });
+  const lock = openSQLiteFile(path, { timeout: 0, readonly: true });
   try {
     lock.pragma('user_version');
     return false;

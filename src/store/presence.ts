@@ -3,7 +3,12 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sql } from 'kysely';
-import { explainStorageFault, isDataFolderHeld, prepareDataFolder } from './data-folder.js';
+import {
+  explainStorageFault,
+  isDataFolderHeld,
+  prepareDataFolder,
+  REPLICA_LOCK_FILE,
+} from './data-folder.js';
 import { isFileLocked, tryLockFile } from './file-lock.js';
 import type { Store } from './store.js';
 
@@ -35,7 +40,6 @@ export async function listServes({ dialect, db }: Store, dataDir: string): Promi
   return (await query.execute(db)).rows.map(({ id }) => id);
 }
 
-const LOCK_FILE = 'replica.lock';
 const ADDRESS_FILE = 'replica.address';
 
 /**
@@ -46,7 +50,7 @@ export function recordLocalReplica(dataDir: string, listening: string): () => vo
   prepareDataFolder(dataDir);
   const path = join(dataDir, ADDRESS_FILE);
   try {
-    const lock = tryLockFile(join(dataDir, LOCK_FILE), 50);
+    const lock = tryLockFile(join(dataDir, REPLICA_LOCK_FILE), 50);
     if (!lock) return () => {};
     writeFileSync(path, listening, { mode: 0o600 });
     return () => {
@@ -60,7 +64,7 @@ export function recordLocalReplica(dataDir: string, listening: string): () => vo
 
 export function findLocalReplica(dataDir: string): string | undefined {
   try {
-    return isFileLocked(join(dataDir, LOCK_FILE))
+    return isFileLocked(join(dataDir, REPLICA_LOCK_FILE))
       ? readFileSync(join(dataDir, ADDRESS_FILE), 'utf8')
       : undefined;
   } catch {

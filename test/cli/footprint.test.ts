@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { SQLITE_PACKAGE } from '../../scripts/sqlite-package.js';
 import { fixture, ROOT, setupFolder, setupGateway } from '../harness/gateway.js';
 import { signIn } from '../harness/oauth.js';
 
@@ -12,7 +13,12 @@ export async function load(url, context, next) {
   appendFileSync('loaded.txt', [url, ...bundled, ''].join('\\n'));
   return loaded;
 }`;
-const WATCH = "import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);";
+/** SQLite is required, which those hooks do not see. */
+const WATCH = `import { appendFileSync } from 'node:fs';
+import { register } from 'node:module';
+register('./hooks.mjs', import.meta.url);
+const { dlopen } = process;
+process.dlopen = (...args) => (appendFileSync('loaded.txt', args[1] + '\\n'), dlopen(...args));`;
 
 /** Returns a function that gives the packages loaded since it was last called. */
 function watchLoads({ dir, env }) {
@@ -44,7 +50,7 @@ test('serve loads heavy libraries only when they are needed', async () => {
   await gateway.settled();
 
   const loaded = takeLoaded();
-  expect(loaded).toEqual(expect.arrayContaining(['better-sqlite3', 'kysely']));
+  expect(loaded).toEqual(expect.arrayContaining([SQLITE_PACKAGE, 'kysely']));
   expect(loaded.filter((name) => /better-auth|undici|modelcontextprotocol/.test(name))).toStrictEqual([]);
   await signIn(gateway);
   expect(takeLoaded()).toContain('better-auth');

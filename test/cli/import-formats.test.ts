@@ -93,7 +93,10 @@ const WINDSURF_SERVERS = [
 /** Imports from a home with these files. */
 async function importFrom(files: Record<string, unknown>) {
   const { dir: home } = setupFiles(files);
-  const folder = setupFolder({ env: { ...env, HOME: home, XDG_CONFIG_HOME: join(home, '.config') } });
+  const folder = setupFolder({
+    config: {},
+    env: { ...env, HOME: home, XDG_CONFIG_HOME: join(home, '.config') },
+  });
   const { stdout } = await folder.run('servers', 'import');
   const load = (config: string) =>
     loadConfig({ flags: { config }, env: folder.env, cwd: folder.dir, mayBeMissing: true });

@@ -16,7 +16,7 @@ const readServers = (dir: string) => JSON.parse(readFileSync(join(dir, 'gatehous
 
 test('it safely imports the servers of every program, once', async () => {
   const home = createFolder();
-  const { run, dir, env } = setupFolder({ env: { HOME: home, TOKEN: 'env-secret' } });
+  const { run, dir, env } = setupFolder({ config: {}, env: { HOME: home, TOKEN: 'env-secret' } });
   const [desktop = ''] = listUserFiles(env, process.platform);
   const sources = [
     write(desktop, samples.CLAUDE_DESKTOP),
@@ -64,7 +64,10 @@ test.each([
   const project = createFolder();
   const file = write(join(project, name), content);
   write(join(project, '.env'), 'MODE=dev');
-  const { run, dir, env } = setupFolder({ env: { TOKEN: 't0ken', GATEHOUSE_INPUT_FORGE_TOKEN: 'f0rge' } });
+  const { run, dir, env } = setupFolder({
+    config: {},
+    env: { TOKEN: 't0ken', GATEHOUSE_INPUT_FORGE_TOKEN: 'f0rge' },
+  });
   const load = (config: string) =>
     loadConfig({ flags: { config }, env, cwd: dir }).servers.map(
       ({ cwdIsExplicit, entryDigest, cause, ...server }) => server,
@@ -137,7 +140,7 @@ test('a second import adds no copy of a server that was edited, renamed or chang
 });
 
 test('a server of .mcp.json that was declined in Claude Code arrives disabled', async () => {
-  const { run, dir } = setupFolder();
+  const { run, dir } = setupFolder({ config: {} });
   write(join(dir, '.mcp.json'), {
     mcpServers: { a: { command: 'a' }, b: { command: 'b' }, c: { command: 'c' } },
   });

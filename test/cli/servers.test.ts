@@ -15,7 +15,7 @@ test('two runs of servers add at once both reach a new config', async () => {
 
   expect(local).toMatchObject({ code: 0, stderr: '' });
   expect(remote).toMatchObject({ code: 0, stderr: expect.stringContaining('needs the variable KEY') });
-  expect(readServers(dir, 'gatehouse.json')).toStrictEqual({
+  expect(readServers(dir, '.config/gatehouse/gatehouse.json')).toStrictEqual({
     local: { command: 'notes', args: ['serve', '--port', '1'], env: { A: 'b=c', B: '' } },
     remote: { url: 'https://example.com/mcp', headers: { Authorization: 'Bearer ${KEY}' } },
   });

@@ -223,7 +223,7 @@ test('import moves written-out keys into the store, and the servers get the same
 });
 
 test('add moves a key into the store, and creates no store for a server without one', async () => {
-  const folder = setupFolder();
+  const folder = setupFolder({ config: {} });
 
   await folder.run('servers', 'add', 'plain', '--env', 'MODE=fast', '--', 'node');
   expect(existsSync(join(folder.dataDir, 'gatehouse.db'))).toBe(false);

@@ -1,8 +1,10 @@
 import { defineConfig } from 'vitest/config';
 import { inlineAssets } from '../../scripts/inline-assets.js';
+import { SQLITE_PACKAGE } from '../../scripts/sqlite-package.js';
 
 export default defineConfig({
   plugins: [inlineAssets()],
+  resolve: { alias: { 'better-sqlite3': SQLITE_PACKAGE } },
   test: {
     include: ['test/stress/**/*.test.ts'],
     env: { STRESS: 'full' },

@@ -1,6 +1,7 @@
 // `gatehouse serve` runs the gateway until a signal stops it.
 import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
+import { recordGateway } from '../../admin/running-gateways.js';
 import { startGateway } from '../../app/serve.js';
 import type { Config } from '../../config/config.js';
 import { systemClock } from '../../platform/clock.js';
@@ -14,7 +15,7 @@ const ERROR_FLUSH_MS = 1000;
 export async function serve(config: Config, options: { newSecret?: boolean }): Promise<void> {
   if (!config.exists && !config.commandLine) {
     throw new OperatorError(
-      `there is no config at ${config.path}. Create it with your servers under "mcpServers", name another ` +
+      `there is no config at ${config.path}. Make one with "gatehouse setup" or "gatehouse servers add", name another ` +
         'with --config FILE, or serve one server with "gatehouse serve -- COMMAND".',
       2,
     );
@@ -39,7 +40,10 @@ export async function serve(config: Config, options: { newSecret?: boolean }): P
     setTimeout(() => process.exit(), ERROR_FLUSH_MS).unref();
     throw error;
   });
+  const url = `${config.publicUrl ?? `http://localhost:${gateway.port}`}/mcp`;
+  const removeRecord = recordGateway({ url, config: config.path, dataDir: config.dataDir }, process.env);
   await signalled;
+  removeRecord();
   output.warn('stopping once the calls in flight have finished; signal again to stop at once');
   await gateway.stop();
 }

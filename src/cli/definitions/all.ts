@@ -10,11 +10,13 @@ import { defineGatewayCommands } from './gateway.js';
 import { defineOversightCommands } from './oversight.js';
 import { defineSecretCommands } from './secrets.js';
 import { definePinCommands, defineServerCommands, defineToolCommands } from './servers.js';
+import { defineServiceCommands } from './service.js';
 import { defineUserCommands } from './users.js';
 
 export function defineCommands(program: Command, action: Action): void {
   program.commandsGroup('Run the gateway:');
   defineGatewayCommands(program, action);
+  defineServiceCommands(program, action);
   program.commandsGroup('Servers and their tools:');
   defineServerCommands(program, action);
   defineToolCommands(program, action);

@@ -21,7 +21,7 @@ export function defineGatewayCommands(program: Command, action: Action): void {
       '\nAfter "--", serves that one stdio server as "default", in place of the config\'s servers.\n' +
         'Each setting has a variable, such as GATEHOUSE_PUBLIC_URL, and a config key, such as "publicUrl".',
     )
-    .action(action(async () => (await import('../commands/serve.js')).serve));
+    .action(action(async () => (await import('../commands/serve.js')).serve, { runsAlone: true }));
 
   program
     .command('status')
@@ -44,13 +44,13 @@ export function defineGatewayCommands(program: Command, action: Action): void {
     .command('check')
     .description('Validate the config and print its servers, secrets masked. Starts nothing.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/check.js')).checkWithTunnels));
+    .action(action(async () => (await import('../commands/check.js')).checkWithTunnels, { runsAlone: true }));
 
   program
     .command('doctor')
     .description('Try each server and the public URL, and say how to fix each fault.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../doctor/doctor.js')).doctor));
+    .action(action(async () => (await import('../doctor/doctor.js')).doctor, { runsAlone: true }));
 
   program
     .command('stdio')
@@ -58,5 +58,5 @@ export function defineGatewayCommands(program: Command, action: Action): void {
     .option('--allow <rule...>', 'what the client may use')
     .option('--search', SEARCH_HELP)
     .addHelpText('after', RULES_HELP)
-    .action(action(async () => (await import('../stdio/stdio.js')).stdio));
+    .action(action(async () => (await import('../stdio/stdio.js')).stdio, { runsAlone: true }));
 }

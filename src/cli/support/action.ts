@@ -6,10 +6,17 @@ import type { Output } from '../../platform/output.js';
 /** A command. `subject` is its first argument, if it takes one. It may return an exit code. */
 type Task<Options> = (config: Config, options: Options, output: Output, subject: string) => unknown;
 
+export interface Traits {
+  readonly createsConfig?: boolean;
+  readonly needsOnlyStore?: boolean;
+  /** The command is of use on a config that no gateway has served, whatever other gateway runs. */
+  readonly runsAlone?: boolean;
+}
+
 /** Turns a task into a handler, which loads the task's code only when it runs. */
 export type Action = <Options>(
   load: () => Promise<Task<Options>>,
-  traits?: { readonly createsConfig?: boolean; readonly needsOnlyStore?: boolean },
+  traits?: Traits,
 ) => (this: Command) => Promise<void>;
 
 export const HELP_HINT = 'Add --help for usage.';

@@ -2,11 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import SQLite from 'better-sqlite3';
+import type SQLite from 'better-sqlite3';
 import { codeOf, messageOf, OperatorError } from '../../platform/operator-error.js';
 import { VERSION } from '../../platform/version.js';
 import { DATABASE_FILE, explainStorageFault, KEY_FILE } from '../data-folder.js';
 import { createKeyring } from '../keyring.js';
+import { openSQLiteFile } from '../sqlite/driver.js';
 import { appendManifest, flushToDisk, type Manifest } from './backup-file.js';
 
 /**
@@ -34,7 +35,7 @@ export function writeBackup(dataDir: string, path: string, config?: Manifest['co
 }
 
 function withDatabase<T>(path: string, task: (sqlite: SQLite.Database) => T): T {
-  const sqlite = new SQLite(path, { fileMustExist: true, timeout: 5000 });
+  const sqlite = openSQLiteFile(path, { fileMustExist: true, timeout: 5000 });
   try {
     return task(sqlite);
   } finally {
@@ -66,6 +67,7 @@ function describe(
 }
 
 function explainFault(error: unknown, source: string, path: string): OperatorError {
+  if (error instanceof OperatorError) return error;
   const code = codeOf(error) ?? '';
   if (/^SQLITE_(NOTADB|CORRUPT|BUSY)/.test(code)) return explainStorageFault(error, source);
   if (code === 'ENOSPC' || code === 'SQLITE_FULL') return explainStorageFault(error, path);

@@ -1,7 +1,6 @@
 // This module moves a SQLite store into an empty PostgreSQL database, for `gatehouse migrate-store`.
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
 import { sql } from 'kysely';
 import type { Clock } from '../../platform/clock.js';
 import { codeOf, OperatorError } from '../../platform/operator-error.js';
@@ -16,6 +15,7 @@ import {
 import { describeDatabase, explainDatabaseFault } from '../database-url.js';
 import { openStore } from '../open-store.js';
 import { LOCK_WAIT_MS } from '../sqlite/busy-retry-driver.js';
+import { openSQLiteFile } from '../sqlite/driver.js';
 import type { Database } from '../store.js';
 import { copyTables } from './copy-tables.js';
 
@@ -40,7 +40,7 @@ export async function moveStore(dataDir: string, url: string, clock: Clock): Pro
     await (await openStore(dataDir, clock)).close();
     const target = await openStore(dataDir, clock, url);
     stops.push(target.close);
-    const source = new SQLite(path, { fileMustExist: true, timeout: LOCK_WAIT_MS });
+    const source = openSQLiteFile(path, { fileMustExist: true, timeout: LOCK_WAIT_MS });
     stops.push(() => source.close());
     // Keeps commands from writing what the copy would lack.
     source.exec('begin immediate');

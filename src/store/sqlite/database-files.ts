@@ -1,10 +1,10 @@
 // This module creates the SQLite file, and notices when it is missing or has been replaced.
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createWholeFile, DATABASE_FILE, KEY_FILE } from '../data-folder.js';
 import { FILES_MOVED } from '../outage.js';
+import { openSQLiteFile } from './driver.js';
 
 /**
  * Creates the database of a new data folder, and refuses a folder that has lost its own. SQLite would take an empty
@@ -30,7 +30,7 @@ export function requireDatabaseFile(dataDir: string): void {
 
 /** A header with no tables, so that a file of no bytes is always a fault. */
 function buildBlankDatabase(): Buffer {
-  const sqlite = new SQLite(':memory:');
+  const sqlite = openSQLiteFile(':memory:');
   sqlite.pragma('user_version = 0');
   const bytes = sqlite.serialize();
   sqlite.close();

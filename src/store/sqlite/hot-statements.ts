@@ -1,11 +1,12 @@
 // This module runs the few SQLite statements that every call needs, without Kysely.
 import { setTimeout as sleep } from 'node:timers/promises';
-import SQLite from 'better-sqlite3';
+import type SQLite from 'better-sqlite3';
 import type { Compilable } from 'kysely';
 import { backoffDelay } from '../../platform/backoff.js';
 import { isBusy } from '../outage.js';
 import type { Store } from '../store.js';
 import { BUSY_DELAYS, LOCK_WAIT_MS } from './busy-retry-driver.js';
+import { openSQLiteFile } from './driver.js';
 
 type HotStatements = Pick<Store, 'prepare' | 'prepareAppend' | 'revision'> & { closeHot(): void };
 
@@ -30,7 +31,7 @@ export function createHotStatements(path: string, findOutage: () => Error | unde
 
   function connect(): SQLite.Database {
     if (opened) return opened;
-    opened = new SQLite(path, { fileMustExist: true });
+    opened = openSQLiteFile(path, { fileMustExist: true });
     opened.pragma('synchronous = normal');
     // Appended pages are never read again here.
     opened.pragma('cache_size = -2000');

@@ -3,7 +3,7 @@
 // This module implements the store's named locks for SQLite.
 import { hash } from 'node:crypto';
 import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
+import type SQLite from 'better-sqlite3';
 import { Kysely, SqliteDialect } from 'kysely';
 import { type Clock, sleep } from '../../platform/clock.js';
 import { KeyedQueue } from '../../platform/serial-queue.js';
@@ -15,6 +15,7 @@ import type { Tables } from '../tables.js';
 import { trackTimeBounds } from '../time-bounds.js';
 import { BusyRetryDriver, LOCK_WAIT_MS } from './busy-retry-driver.js';
 import { requireDatabaseFile, watchDatabaseFiles } from './database-files.js';
+import { openSQLiteFile } from './driver.js';
 import { createHotStatements } from './hot-statements.js';
 import { migrate } from './migrate.js';
 
@@ -50,7 +51,7 @@ function openDatabase(dataDir: string): SQLite.Database {
   let sqlite: SQLite.Database | undefined;
   try {
     requireDatabaseFile(dataDir);
-    sqlite = new SQLite(path, { fileMustExist: true, timeout: LOCK_WAIT_MS });
+    sqlite = openSQLiteFile(path, { fileMustExist: true, timeout: LOCK_WAIT_MS });
     sqlite.pragma('foreign_keys = on');
     migrate(sqlite, path);
     sqlite.pragma('journal_mode = wal');

@@ -93,6 +93,11 @@ describe.each(listSandboxUsers())('as $name', ({ uid }) => {
     expect(await read(join(keys, 'other.env'))).toBe('EACCES');
     expect([await read(configPath), await write(configPath)]).toStrictEqual(['EACCES', 'EACCES']);
     expect(await run(`fs.rmSync('${configPath}')`)).toBe('EBUSY');
+    // The user's config does not exist, and the next command in another folder would read it.
+    const userFolder = join(gateway.dir, '.config/gatehouse');
+    await run(`fs.mkdirSync('${userFolder}', { recursive: true })`);
+    expect(await write(join(userFolder, 'gatehouse.json'))).toBe('EROFS');
+    expect(await run(`fs.renameSync('${gateway.dir}/.config', '${gateway.dir}/moved')`)).toBe('EBUSY');
     expect(await run(`fs.renameSync('${gateway.dir}', '${gateway.dir}-moved')`)).toBe('EBUSY');
     expect(await run(`cp.spawnSync('umount', ['${configPath}']).status`)).not.toBe('0');
     expect(await run(`fs.accessSync('${MAIN}', fs.constants.W_OK)`)).toMatch(/EROFS|EACCES/);

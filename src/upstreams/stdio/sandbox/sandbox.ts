@@ -6,7 +6,8 @@ import spawn from 'cross-spawn';
 import type { Config, SandboxConfig, StdioServerConfig } from '../../../config/config.js';
 import { describeExposures } from '../../../config/exposures.js';
 import { listArgumentPaths, needsWorkingFolder } from '../../../config/named-paths.js';
-import { dataRoot, type Environment, homeDir, isClientFile } from '../../../config/paths.js';
+import { dataRoot, type Environment, homeDir, isClientFile, userConfigPath } from '../../../config/paths.js';
+import { makeFolder } from '../../../platform/folders.js';
 import { contains, findStats, followLinks } from '../../../platform/real-paths.js';
 import { plural } from '../../../platform/text.js';
 import { DATABASE_FILE, isGatewayEntry, KEY_FILE } from '../../../store/data-folder.js';
@@ -46,6 +47,7 @@ export class Sandbox {
     this.#places = { dataDir: setup.dataDir, dataRoot: dataRoot(env), env };
     this.hide(setup.files?.keys() ?? []);
     if (setup.path) this.hide(listEditorCopies(setup.path));
+    this.hide([userConfigPath(env)]);
   }
 
   /** Hides the files of a saved config too, from servers that already run as well. */
@@ -176,11 +178,31 @@ export class Sandbox {
     // The empty file that reserves the config's path stays readable, since git fails on one that is not.
     const isReadable = (file: string): boolean =>
       loaded.includes(file) || Boolean(commandLine && file === config && isEmpty(file));
+    const userFolder = this.#reserveUserFolder();
     return {
       name: files.length > 0 ? basename(openServerFolder(dataDir, server.name)) : server.name,
       readOnly: [...readOnly, ...[...this.#configFiles].filter(isReadable)],
-      listHidden: () => [...listOthers(), ...[...this.#configFiles].filter((file) => !isReadable(file))],
+      listHidden: () => [
+        ...userFolder,
+        ...listOthers(),
+        ...[...this.#configFiles].filter((file) => !isReadable(file)),
+      ],
     };
+  }
+
+  /**
+   * Returns the folder of the user's config, to be hidden, since a config that a server created there would be served
+   * next. The servers of a config in that folder run in it, and so need it.
+   */
+  #reserveUserFolder(): string[] {
+    const folder = dirname(userConfigPath(this.#places.env));
+    if (contains(followLinks(folder), followLinks(dirname(this.#setup.path ?? '/')))) return [];
+    try {
+      makeFolder(folder, 0o700);
+    } catch {
+      // The server runs as the same user, so it cannot create the folder either.
+    }
+    return [folder];
   }
 
   /** Only a file that exists can be protected, and the next start would read a config that a server had created. */

@@ -1,0 +1,22 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { setupFolder } from '../harness/gateway.js';
+
+/** Has Node load a file that is no native module, in place of SQLite's. */
+const BREAK_BINARY = `const { dlopen } = process;
+process.dlopen = (module) => dlopen(module, __filename);`;
+
+test('a SQLite that cannot load is named as the cause, and the data folder is not', async () => {
+  const env = { NODE_OPTIONS: '--require ./break.cjs', GATEHOUSE_DATABASE_URL: '' };
+  const { dir, run } = setupFolder({ config: {}, env });
+  writeFileSync(join(dir, 'break.cjs'), BREAK_BINARY);
+
+  const { code, stderr } = await run('serve', '--port', '0');
+
+  expect(code).toBe(1);
+  expect(stderr).toMatch(
+    /^gatehouse: SQLite cannot be loaded on Node v[\d.]+ \(.+\)\. .*nstall Gatehouse again/,
+  );
+  expect(stderr).not.toContain('data folder');
+});
