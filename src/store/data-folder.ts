@@ -20,10 +20,12 @@ export const DATABASE_FILE = 'gatehouse.db';
 export const KEY_FILE = 'secret.key';
 /** This holds the home folders of local servers. */
 export const SERVERS_FOLDER = 'sandboxes';
+/** This holds the clients' files as they were before `setup`, with their keys. */
+export const CLIENT_BACKUPS_FOLDER = 'client-backups';
 const LOCK_FILE = 'serve.lock';
 export const REPLICA_LOCK_FILE = 'replica.lock';
 const GATEWAY_ENTRY =
-  /^(gatehouse\.db.*|secret\.key.*|format-\d+\.backup.*|unencrypted-\w{6}|replaced-\d{4}-.*|child-\d.*|(serve|replica|[\da-f]{16})\.lock.*|replica\.address|moved-to-postgres|stdio|sandboxes|\.sandbox-.*)$/;
+  /^(gatehouse\.db.*|secret\.key.*|format-\d+\.backup.*|unencrypted-\w{6}|replaced-\d{4}-.*|child-\d.*|(serve|replica|[\da-f]{16})\.lock.*|replica\.address|moved-to-postgres|stdio|sandboxes|client-backups|\.sandbox-.*)$/;
 
 const heldByThisProcess = new Set<string>();
 

@@ -2,16 +2,9 @@ import { expect, test } from 'vitest';
 import { setupDesktop } from './desktop.js';
 import { ADDRESSES, setupTarget } from './target.js';
 
-const QUIET = {
-  DISABLE_TELEMETRY: '1',
-  DISABLE_AUTOUPDATER: '1',
-  DISABLE_ERROR_REPORTING: '1',
-  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-};
-
 test.each(ADDRESSES)('Claude Code signs in and lists tools at $host, path $path', async (address) => {
   const { gateway, url, expectListed } = await setupTarget(address);
-  const desktop = setupDesktop(gateway, QUIET);
+  const desktop = setupDesktop(gateway);
   await desktop.run('claude', 'mcp', 'add', '--transport', 'http', 'gatehouse', url);
 
   const login = desktop.startInTerminal('claude', 'mcp', 'login', 'gatehouse');
@@ -25,7 +18,7 @@ test.each(ADDRESSES)('Claude Code signs in and lists tools at $host, path $path'
 
 test('Claude Code lists tools with an agent token', async () => {
   const { gateway, url, expectListed } = await setupTarget();
-  const desktop = setupDesktop(gateway, QUIET);
+  const desktop = setupDesktop(gateway);
   const header = `Authorization: Bearer ${await gateway.createToken()}`;
   await desktop.run('claude', 'mcp', 'add', '--transport', 'http', 'gatehouse', url, '--header', header);
 

@@ -1,20 +1,6 @@
 import { expect, test } from 'vitest';
-import { setupDesktop } from './desktop.js';
+import { QUIET_CODEX_CONFIG, setupDesktop } from './desktop.js';
 import { ADDRESSES, setupTarget } from './target.js';
-
-const QUIET_CONFIG = `check_for_update_on_startup = false
-mcp_oauth_credentials_store = "file"
-
-[analytics]
-enabled = false
-
-[feedback]
-enabled = false
-
-[features]
-apps = false
-plugins = false
-`;
 
 test.each(ADDRESSES)('Codex signs in and lists tools at $host, path $path', async (address) => {
   const { gateway, url, expectListed } = await setupTarget(address);
@@ -47,7 +33,7 @@ test('Codex lists tools with an agent token', async () => {
 
 function setupCodex(gateway, env = {}) {
   const desktop = setupDesktop(gateway, env);
-  desktop.writeFile('.codex/config.toml', QUIET_CONFIG);
+  desktop.writeFile('.codex/config.toml', QUIET_CODEX_CONFIG);
   return desktop;
 }
 

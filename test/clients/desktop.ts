@@ -1,12 +1,26 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { expect, onTestFailed, onTestFinished } from 'vitest';
 import { createFolder } from '../harness/gateway.js';
 import { approve } from '../harness/oauth.js';
 import { PROGRAMS_BIN } from './programs.js';
+
+export const QUIET_CODEX_CONFIG = `check_for_update_on_startup = false
+mcp_oauth_credentials_store = "file"
+
+[analytics]
+enabled = false
+
+[feedback]
+enabled = false
+
+[features]
+apps = false
+plugins = false
+`;
 
 /** Somebody's computer: an empty HOME, the clients on PATH, and a browser that only notes what it should open. */
 export function setupDesktop(gateway, extraEnv = {}) {
@@ -20,6 +34,13 @@ export function setupDesktop(gateway, extraEnv = {}) {
     TERM: 'xterm',
     BROWSER: join(browserBin, 'xdg-open'),
     DO_NOT_TRACK: '1',
+    DISABLE_TELEMETRY: '1',
+    DISABLE_AUTOUPDATER: '1',
+    DISABLE_ERROR_REPORTING: '1',
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    OPENCODE_DISABLE_AUTOUPDATE: '1',
+    OPENCODE_DISABLE_MODELS_FETCH: '1',
+    OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
     NO_UPDATE_NOTIFIER: '1',
     ...extraEnv,
   };
@@ -45,12 +66,16 @@ export function setupDesktop(gateway, extraEnv = {}) {
     });
     const output = () => stripVTControlCharacters(both);
     onTestFailed(() => console.error(`$ ${command} ${args.join(' ')}\n${output()}`));
-    onTestFinished(async () => {
+    async function stop() {
       if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid, 'SIGKILL');
       await closed;
-    });
+    }
+    onTestFinished(stop);
 
     return {
+      stop,
+      stdin: child.stdin,
+      waitFor: (text) => expect.poll(output).toContain(text),
       /** Waits for exit code 0, and gives all that it printed. */
       async succeed() {
         await expect.poll(() => child.exitCode ?? child.signalCode).not.toBeNull();
@@ -72,17 +97,25 @@ export function setupDesktop(gateway, extraEnv = {}) {
   }
 
   return {
+    home,
+    env,
     writeFile,
     start,
-    run: (command, ...args) => start(command, ...args).succeed(),
+    run(command, ...args) {
+      const program = start(command, ...args);
+      program.stdin.end();
+      return program.succeed();
+    },
     /** For the programs that sign in only when a person is at a terminal. */
-    startInTerminal: (...words) => start('script', '-qec', words.map(quote).join(' '), '/dev/null'),
+    startInTerminal: (...words) =>
+      start('script', '-qec', `stty cols 200 rows 50; ${words.map(quote).join(' ')}`, '/dev/null'),
 
     /** Takes the URL that a client opened through the code and consent pages, and back to the client. */
     async signInWithBrowser() {
       const urls = () => (existsSync(opened) ? completeLines(readFileSync(opened, 'utf8')) : []);
       await expect.poll(urls).not.toHaveLength(0);
       const callback = await approve(gateway, urls()[0]);
+      rmSync(opened);
       const response = await fetch(callback, { redirect: 'manual' });
       expect(response.status, await response.text()).toBeLessThan(400);
     },

@@ -12,12 +12,14 @@ const MANIFEST = JSON.stringify({
   private: true,
   dependencies: {
     '@anthropic-ai/claude-code': '2.1.358',
+    '@google/gemini-cli': '0.72.0',
     '@modelcontextprotocol/inspector': '2.12.0',
     '@openai/codex': '0.177.3',
     'mcp-remote': '0.15.1',
+    'opencode-ai': '1.18.33',
   },
-  // Its script puts the platform's binary in place.
-  allowScripts: { '@anthropic-ai/claude-code': true },
+  // Their scripts put the platform's binary in place.
+  allowScripts: { '@anthropic-ai/claude-code': true, 'opencode-ai': true },
 });
 
 /** Installs the pinned clients, unless a finished install of the same versions is there. */

@@ -11,10 +11,12 @@ import { defineOversightCommands } from './oversight.js';
 import { defineSecretCommands } from './secrets.js';
 import { definePinCommands, defineServerCommands, defineToolCommands } from './servers.js';
 import { defineServiceCommands } from './service.js';
+import { defineSetupCommand } from './setup.js';
 import { defineUserCommands } from './users.js';
 
 export function defineCommands(program: Command, action: Action): void {
   program.commandsGroup('Run the gateway:');
+  defineSetupCommand(program, action);
   defineGatewayCommands(program, action);
   defineServiceCommands(program, action);
   program.commandsGroup('Servers and their tools:');

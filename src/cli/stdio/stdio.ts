@@ -3,7 +3,8 @@
 import { once } from 'node:events';
 import type { Readable } from 'node:stream';
 import { findServing } from '../../admin/installation.js';
-import { loadKnownServers } from '../../admin/known-servers.js';
+import { type KnownServers, loadKnownServers } from '../../admin/known-servers.js';
+import { validateRule } from '../../admin/rules.js';
 import { syncServers } from '../../admin/servers/identity-sync.js';
 import { holdLocalGrant, type LocalGrant } from '../../auth/local-grants.js';
 import { pointsAtGateway } from '../../config/clients/gateway-entry.js';
@@ -13,6 +14,7 @@ import { systemClock as clock, within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { openServiceOutput } from '../../platform/service-output.js';
+import { quote } from '../../platform/text.js';
 import { openStore } from '../../store/open-store.js';
 import type { Store } from '../../store/store.js';
 import { endOrphans } from '../../upstreams/stdio/orphans.js';
@@ -43,7 +45,7 @@ export async function stdio(config: Config, options: { allow?: string[]; search?
     const grant = await holdLocalGrant(
       { store, clock, dataDir: config.dataDir },
       {
-        rules: readRules(options.allow ?? ['*'], known, aside),
+        rules: readRules(dropRemovedServers(options.allow ?? ['*'], known, aside), known, aside),
         parentSession: process.env.ATC_SESSION_ID || undefined,
         search: options.search,
       },
@@ -52,6 +54,19 @@ export async function stdio(config: Config, options: { allow?: string[]; search?
   } finally {
     await store.close();
   }
+}
+
+/** The flag is written in a client's file, and removing one server must not cost that client the others. */
+function dropRemovedServers(
+  rules: readonly string[],
+  known: KnownServers,
+  output: Output,
+): readonly string[] {
+  const removed = rules.filter((rule) => validateRule(rule, known).kind === 'unknown server');
+  if (removed.length === rules.length) return rules;
+  for (const rule of removed)
+    output.warn(`warning: the rule ${quote(rule)} names no known server, and is left out.`);
+  return rules.filter((rule) => !removed.includes(rule));
 }
 
 async function serveClient(

@@ -68,7 +68,12 @@ export function importCandidate(
   const copies = present.filter(({ value }) => listOrigins(value).some((item) => item.startsWith(place)));
   const kept =
     [...copies, ...namesakes].find(isSame) ?? copies.find(({ value }) => listOrigins(value).includes(origin));
-  if (kept) return mergeInto(kept, drafts, { name: candidate.name, entry, origin });
+  if (kept) {
+    const merged = mergeInto(kept, drafts, { name: candidate.name, entry, origin });
+    return isSame(kept)
+      ? merged
+      : { ...merged, summary: `${merged.summary}; the config's entry or key differs, and is kept` };
+  }
   if (copies[0]) {
     return leave(
       `already there as ${quote(copies[0].name)}, but this entry has changed since it was imported; ` +
