@@ -1,6 +1,7 @@
 // This module writes the tables of keys in docs/reference/config.md.
 import { LIMITS } from '../../src/config/schema/limits.ts';
 import { OTHER_PROGRAMS } from '../../src/config/schema/other-programs.ts';
+import { PROFILE } from '../../src/config/schema/profiles.ts';
 import { COMMON, LIFE_CYCLE, SELECTORS } from '../../src/config/schema/server.ts';
 import { ATC, HTTP, OPENAPI, STDIO } from '../../src/config/schema/server-types.ts';
 import { SSO } from '../../src/config/schema/sso.ts';
@@ -30,6 +31,7 @@ export function describeKeys(program) {
     atc: keyTable(ATC, RESTARTS_SERVER),
     audit: keyTable(AUDIT, NEEDS_RESTART),
     tls: keyTable(TLS, NEEDS_RESTART),
+    profiles: keyTable(PROFILE, RELOADS, { nested: false }),
     sso: keyTable(SSO, NEEDS_RESTART),
     webhooks: keyTable(WEBHOOKS, RELOADS),
     limits: keyTable(LIMITS, NEEDS_RESTART),

@@ -25,6 +25,8 @@ export interface ListedGrant {
   readonly user: string;
   readonly clientId: string | null;
   readonly returnsTo: string | null;
+  /** NAME, if it works only at `/mcp/NAME`. */
+  readonly path: string | null;
   readonly label: string | null;
   readonly rules: readonly string[];
   /** Whether its user's ceiling may cut something off those rules. */
@@ -60,6 +62,7 @@ export async function describeGrants({ store, clock, serving }: Installation): P
     returnsTo: grant.redirectUri === null ? null : describeDestination(grant.redirectUri),
     rules: (JSON.parse(grant.rules) as Rule[]).map(formatRule),
     bounded: isWiderThan(JSON.parse(grant.rules), ceilings.get(grant.userId) ?? [[]]),
+    path: grant.path,
     label: grant.label,
     ask: listWrittenAskRules(JSON.parse(grant.askRules)).map(formatRule),
     askedAbout: listAutomaticAskServers(JSON.parse(grant.askRules)),

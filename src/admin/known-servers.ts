@@ -34,6 +34,7 @@ export async function loadKnownServers({
 
   return {
     servers,
+    profiles: [...config.profiles.keys()],
     // "default" is the server of a `serve -- COMMAND` that may be yet to start.
     hasServer: (name) => servers.length === 0 || servers.includes(name) || name === 'default',
 

@@ -7,7 +7,7 @@ import { findAllowance } from '../gateway/approvals/allowances.js';
 import type { CatalogEntry } from '../gateway/catalog/entries.js';
 import { CallArguments } from '../gateway/policy/arguments.js';
 import { findRuling, matchRule } from '../gateway/policy/rules.js';
-import { judgeCall } from '../gateway/policy/verdict.js';
+import { judgeCall, NO_RESTRICTIONS } from '../gateway/policy/verdict.js';
 import type { RawJSON } from '../mcp/raw-json.js';
 import { noSuchGrant } from './grants.js';
 import { findKeyring, type Installation } from './installation.js';
@@ -40,7 +40,11 @@ export async function explainVerdict(
   const grant = grantID === undefined ? undefined : await requireGrant(installation, grantID);
   if (grant && !covers(grant, entry))
     return { verdict: 'deny', decidedBy: 'the grant, which does not cover it', rules: [] };
-  const { verdict, rule = null } = judgeCall(grant ?? { askRules: [] }, entry, raw);
+  const { verdict, rule = null } = judgeCall(
+    grant ?? NO_RESTRICTIONS,
+    entry,
+    raw,
+  );
   const keyring = verdict === 'ask' && grant && (await findKeyring(installation));
   const allowance = keyring && (await findAllowance({ ...installation, keyring }, { grant, entry }, raw));
   return allowance

@@ -6,13 +6,14 @@ import type { Config, ServerEntry } from '../config/config.js';
 import { findExposures } from '../config/exposures.js';
 import { isTOML } from '../config/file/config-file.js';
 import { REST_MS, watchConfig } from '../config/file/watcher.js';
-import { deferLoosening, findRestartKeys } from '../config/reloading.js';
+import { deferLoosening, deferProfiles, findRestartKeys } from '../config/reloading.js';
 import { maskQuery, showSpec } from '../config/secrets.js';
 import type { Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { SerialQueue } from '../platform/serial-queue.js';
 import { hideSecrets, printable } from '../platform/text.js';
 import type { Parts } from './parts.js';
+import type { Configured } from './servers/reconciler.js';
 import type { ServerChange } from './servers/upstream-manager.js';
 
 const RETRY_MS = 1000;
@@ -31,6 +32,7 @@ export function reloadOnSave(
   /** The last save that was applied whole. */
   let applied = config;
   let inForce = config.servers;
+  let profilesInForce = config.profiles;
   let waiting: Config | undefined;
   /** Why the latest save was not applied. */
   let rejection: string[] = [];
@@ -71,14 +73,21 @@ export function reloadOnSave(
     await audit('rejected', null, problem);
   }
 
-  async function reconfigure(entries: readonly ServerEntry[], whole: Config | undefined): Promise<void> {
-    const changes = await servers.reconciler.reconfigure(entries, whole);
+  async function reconfigure(configured: Configured, whole: Config | undefined): Promise<void> {
+    const changes = await servers.reconciler.reconfigure(configured, whole);
+    profilesInForce = configured.profiles;
     const kept = changes.filter(({ effect }) => effect === 'kept');
     const earlier = new Map(inForce.map((entry) => [entry.name, entry]));
-    inForce = entries.map(
+    inForce = configured.servers.map(
       (entry) => (entry.kind === 'broken' && !entry.lacksSecret && earlier.get(entry.name)) || entry,
     );
-    problems = [...rejection, ...kept.map(describe), ...describeRestart(config, latest)];
+    problems = [
+      ...rejection,
+      ...kept.map(describe),
+      ...describeRestart(config, latest),
+      ...latest.profileFaults,
+      ...servers.reconciler.profileProblems,
+    ];
     await publishProblems();
     for (const change of changes)
       await report(change.effect, (change.after ?? change.before)?.name ?? null, describe(change));
@@ -103,12 +112,19 @@ export function reloadOnSave(
     for (const warning of [...next.warnings, ...findExposures(next)]) {
       if (!warned.includes(warning)) output.warn(`warning: ${warning}`);
     }
+    const profileChanges = describeProfiles(latest, next);
     latest = next;
     servers.sandbox.hide(next.files.keys());
     const mayBeUnfinished = mayBePartial(applied, next);
-    const entries = deferLoosening(inForce, next.servers, mayBeUnfinished);
-    waiting = isDeepStrictEqual(entries, next.servers) ? undefined : next;
-    await reconfigure(entries, waiting && mayBeUnfinished ? undefined : next);
+    const interim = {
+      servers: deferLoosening(inForce, next.servers, mayBeUnfinished),
+      profiles: deferProfiles(profilesInForce, next.profiles, mayBeUnfinished),
+    };
+    waiting = isDeepStrictEqual(interim, { servers: next.servers, profiles: next.profiles })
+      ? undefined
+      : next;
+    await reconfigure(interim, waiting && mayBeUnfinished ? undefined : next);
+    for (const detail of profileChanges) await report('updated', null, detail);
     for (const detail of describeRestart(config, next)) await report('deferred', null, detail);
     if (!waiting) applied = next;
     else
@@ -121,7 +137,7 @@ export function reloadOnSave(
     if (!waiting) return;
     applied = waiting;
     waiting = undefined;
-    await reconfigure(applied.servers, applied);
+    await reconfigure(applied, applied);
   }
 
   function onSave(load: () => Config): void {
@@ -161,6 +177,14 @@ function describeRestart(started: Config, saved: Config): string[] {
   // Whoever takes a name out of `allow` must not believe that this person is already locked out.
   const meanwhile = keys.includes('sso') ? '. Until then, who may sign in is unchanged' : '';
   return keys.length > 0 ? [`restart the gateway to apply the change to ${keys.join(', ')}${meanwhile}`] : [];
+}
+
+function describeProfiles({ profiles: before }: Config, { profiles: after }: Config): string[] {
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter((name) => !isDeepStrictEqual(before.get(name), after.get(name)))
+    .map(
+      (name) => `profile "${name}" was saved, and allows ${after.get(name)?.allow.join(', ') || 'nothing'}`,
+    );
 }
 
 function describe({ before, after, effect }: ServerChange): string {

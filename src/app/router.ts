@@ -9,7 +9,7 @@ import type { Guards } from '../http/guards.js';
 import { createGuards, findBearerToken } from '../http/guards.js';
 import type { Router } from '../http/listener.js';
 import { answerProbe, sendJSON } from '../http/responses.js';
-import { MCP_PATHS } from '../http/site.js';
+import { isMCPPath } from '../http/site.js';
 import { quote } from '../platform/text.js';
 import { deriveLocalServices } from './open-services.js';
 import type { Parts } from './parts.js';
@@ -35,7 +35,7 @@ export function createPublicRouter(parts: Parts, localOrigin: string | undefined
     return (request, response, path, labels) => {
       if (path === '/' && isNavigation(request))
         return void response.writeHead(302, { location: '/dashboard', 'cache-control': 'no-store' }).end();
-      if (MCP_PATHS.includes(path)) return serveMCP(request, response, path, labels);
+      if (isMCPPath(path)) return serveMCP(request, response, path, labels);
       const [, route] =
         routes.find(([own]) => (own.endsWith('/') ? path.startsWith(own) : path === own)) ?? [];
       if (route) route(request, response, shared.hint);

@@ -17,6 +17,7 @@ const COLUMNS = [
   'grants.clientId',
   'grants.redirectUri',
   'grants.audience',
+  'grants.path',
   'grants.commandLine',
   'grants.parentSession',
   'user.ceilings',

@@ -44,6 +44,10 @@ export interface Config extends Settings {
   readonly limits: Limits;
   /** The servers are in the file's order. */
   readonly servers: readonly ServerEntry[];
+  /** A faulty profile is not among these. */
+  readonly profiles: ReadonlyMap<string, ProfileConfig>;
+  /** These say what is wrong with the others. They are among the warnings too. */
+  readonly profileFaults: readonly string[];
   /** There are no targets if the file's servers are not served, or there is no file. */
   readonly targets: EntryTargets | undefined;
   /** The command line after `--` replaces the file's servers. */
@@ -55,6 +59,14 @@ export interface Config extends Settings {
   reload(): Config;
   /** Reads the same save with these secrets. A config that is loaded or reloaded has stand-ins for them. */
   withSecrets(find: FindSecret): Config;
+}
+
+export interface ProfileConfig {
+  readonly allow: readonly string[];
+  readonly ask: readonly string[];
+  readonly policy: readonly PolicyRule[];
+  /** Until a save has rested, the versions that it replaced apply beside it. */
+  readonly formers?: readonly ProfileConfig[];
 }
 
 /** A target is what an entry runs or calls. A server is recognised by its target when its name changes. */

@@ -1,4 +1,5 @@
 // The loader builds a Config from the flags, the environment and the config file.
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { findLikelySpelling } from '../platform/near-miss.js';
@@ -9,6 +10,7 @@ import { ConfigFault, describeAt, describePath, type Warn } from './faults.js';
 import { readConfigFile, salvageKey } from './file/config-file.js';
 import { fingerprintFile } from './file/watcher.js';
 import { type Environment, expandHome, isClientFile, projectDir, userConfigPath } from './paths.js';
+import { readProfiles } from './profiles.js';
 import { type KnownKeys, keysMarked, knownKeysOf } from './schema/keys.js';
 import { COMMON } from './schema/server.js';
 import { TOP_LEVEL } from './schema/top-level.js';
@@ -165,6 +167,8 @@ function readConfig(
     const builtIn = readWebhooks(root, servers ?? [], warn);
     if (commandLine && builtIn.length > 0)
       warn(['webhooks'], 'the inbox is off, because "-- COMMAND" serves that command alone');
+    const profiles = readProfiles(commandLine ? new Map() : root, configPath, { ...variables, ...basics });
+    warnings.push(...profiles.profileFaults);
     const notify = readNotify(root, topVariables);
     return {
       path: configPath,
@@ -181,6 +185,7 @@ function readConfig(
       secretValues,
       limits,
       servers: [...(servers ?? []), ...(commandLine ? [] : builtIn)],
+      ...profiles,
       targets: file && !commandLine ? readEntryTargets(file, configPath, cwd) : undefined,
       commandLine,
       warnings,

@@ -41,6 +41,23 @@ export function deferLoosening(
   return [...entries, ...[...missing.values()].flatMap((entry) => deferRemoval(entry, mayBePartial))];
 }
 
+/** Returns the profiles to serve until the saved files have rested. A changed one must satisfy each of its versions. */
+export function deferProfiles(
+  inForce: Config['profiles'],
+  saved: Config['profiles'],
+  mayBePartial: boolean,
+): Config['profiles'] {
+  return new Map(
+    [...saved].flatMap(([name, after]) => {
+      const before = inForce.get(name);
+      if (!before) return mayBePartial ? [] : [[name, after]];
+      const { formers: earlier = [], ...latest } = before;
+      const formers = [latest, ...earlier].filter((former) => !isDeepStrictEqual(former, after));
+      return [[name, formers.length > 0 ? { ...after, formers } : after]];
+    }),
+  );
+}
+
 function deferRemoval(entry: ServerEntry, mayBePartial: boolean): ServerEntry[] {
   if ('cause' in entry) return mayBePartial || entry.isTunnel ? [entry] : [];
   if (entry.kind === 'tunnel') return [entry];

@@ -41,7 +41,7 @@ async function initialize(
     isRawObject(value) ? value : undefined,
   );
   if (!response.headersSent)
-    response.setHeader('mcp-session-id', sessions.start(grant.id, { version, capabilities, info }));
+    response.setHeader('mcp-session-id', sessions.start(grant, { version, capabilities, info }));
   const result = toMembers({
     protocolVersion: version,
     serverInfo: IMPLEMENTATION,

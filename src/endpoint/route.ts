@@ -9,6 +9,7 @@ import { fitsAudience, type Grant } from '../access/grants/grant.js';
 import { findBearerToken } from '../http/guards.js';
 import type { Router } from '../http/listener.js';
 import type { Labels } from '../http/request-log.js';
+import { findPathName } from '../http/site.js';
 import { ERROR } from '../mcp/protocol.js';
 import { Refusal } from '../mcp/refusal.js';
 import type { RequestContext, RouteOptions } from './context.js';
@@ -39,12 +40,12 @@ export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Ro
       const token = findBearerToken(headers.authorization);
       if (token === undefined)
         throw new Refusal(401, ERROR.invalidRequest, 'Sign in, or send a bearer token.');
-      const grant = await requireGrant(token);
+      const grant = await requireGrant(token, findPathName(path));
       // Each grant has a share of the connections and the memory, which a request holds until it ends.
       reservation = limits.reserve(grant, response, reply);
 
       // A session gives no access. It only remembers what a legacy client said of itself.
-      const session = endpoint.sessions.find(headers['mcp-session-id'], grant.id);
+      const session = endpoint.sessions.find(headers['mcp-session-id'], grant);
       const context = { request, response, reply, grant, session, token, bodyLength: 0 };
       if (method === 'POST') await servePost(context, reservation, labels);
       else if (method === 'GET' && reply.canStream) await listenByGET(endpoint, context);
@@ -57,17 +58,21 @@ export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Ro
     }
   }
 
-  /** `checkBearer` is the check in auth/bearer.ts. */
-  async function requireGrant(token: string): Promise<Grant> {
+  /** `checkBearer` is the check in auth/bearer.ts. At `/mcp/NAME` the grant is narrowed to that `path`. */
+  async function requireGrant(token: string, path: string | undefined): Promise<Grant> {
     const grant = await endpoint.checkBearer(token);
     if (!grant) throw new Refusal(401, ERROR.invalidRequest, 'The token is unknown, expired or revoked.');
-    if (fitsAudience(grant, site.audience)) return grant;
-    if (site.isLoopback) options.hint(REWRITTEN_HOST);
-    throw new Refusal(
-      401,
-      ERROR.invalidRequest,
-      "The token is for the gateway's other URL. Sign in at this one.",
-    );
+    if (!fitsAudience(grant, site.audience)) {
+      if (site.isLoopback) options.hint(REWRITTEN_HOST);
+      throw new Refusal(
+        401,
+        ERROR.invalidRequest,
+        "The token is for the gateway's other URL. Sign in at this one.",
+      );
+    }
+    if (grant.path === path) return grant;
+    if (grant.path === undefined) return { ...grant, path };
+    throw new Refusal(401, ERROR.invalidRequest, `The token is only for /mcp/${grant.path}.`);
   }
 
   async function servePost(context: RequestContext, reservation: Reservation, labels: Labels): Promise<void> {
@@ -75,7 +80,7 @@ export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Ro
     const body = await limits.readBody(context.request, reservation);
     // A client can hold its body back for minutes, so the token is checked again after a slow one.
     const isSlow = performance.now() - checkedAt > SLOW_BODY_MS;
-    const grant = isSlow ? await requireGrant(context.token) : context.grant;
+    const grant = isSlow ? await requireGrant(context.token, context.grant.path) : context.grant;
     const posted = limits.parse(body);
     labelMessages(labels, posted); // The labels are for the request log.
     const checked = { ...context, grant, bodyLength: body.length };

@@ -11,14 +11,15 @@ import type { Sealer } from '../store/keyring.js';
 export interface Session {
   readonly id: string;
   readonly grantID: string;
+  readonly path?: string;
   readonly client: ClientProfile;
 }
 
 /** The id is the session itself, sealed, so abandoned sessions cost nothing and all of them outlast a restart. */
 export interface Sessions {
-  start(grantID: string, client: ClientProfile): string;
-  /** Finds no session for an id that is missing, unreadable or another grant's. */
-  find(header: string | string[] | undefined, grantID: string): Session | undefined;
+  start(grant: Grant, client: ClientProfile): string;
+  /** Finds no session for an id that is missing, unreadable, another grant's or another path's. */
+  find(header: string | string[] | undefined, grant: Grant): Session | undefined;
 }
 
 /** Keeps the id within what proxies allow a header. */
@@ -27,22 +28,22 @@ const MAX_FIELD_LENGTH = 1024;
 export function createSessions(sealer: Sealer): Sessions {
   const opened = new LRUCache<string, Session>({ max: 2000 });
   return {
-    start(grantID, { version, capabilities, info }) {
+    start({ id: grantID, path }, { version, capabilities, info }) {
       const client = {
         version,
         capabilities: keepWhatFits(capabilities),
         info: Buffer.byteLength(info ?? '') <= MAX_FIELD_LENGTH / 4 ? info : undefined,
       };
-      return sealer.seal(JSON.stringify({ id: createID(8), grantID, client }));
+      return sealer.seal(JSON.stringify({ id: createID(8), grantID, path, client }));
     },
-    find(header, grantID) {
+    find(header, grant) {
       if (typeof header !== 'string') return undefined;
       let session = opened.get(header);
       if (!session) {
         session = JSON.parse(sealer.open(header) ?? 'null') ?? undefined;
         opened.set(header, session);
       }
-      return session?.grantID === grantID ? session : undefined;
+      return session?.grantID === grant.id && session.path === grant.path ? session : undefined;
     },
   };
 }

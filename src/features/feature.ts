@@ -1,6 +1,7 @@
 // What a feature can contribute to a gateway. app/features.ts lists the features.
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Profiles } from '../access/grants/rules.js';
 import type { OnWritten } from '../audit/audit-trail.js';
 import type { Services } from '../auth/services.js';
 import type { Config, ServerConfig, ServerEntry } from '../config/config.js';
@@ -20,6 +21,8 @@ export interface Feature {
   attach?(servers: RunningServers): Promise<void>;
   /** Sees the servers before each change is applied, and returns those that are to run. */
   selectServers?(entries: readonly ServerEntry[]): Promise<readonly ServerEntry[]> | readonly ServerEntry[];
+  /** Runs whenever the profiles may have changed. */
+  onProfiles?(): void;
 
   /** Routes on Node's own request and response, by path. A path that ends in "/" covers everything below it. */
   readonly routes?: Readonly<Record<string, RawRoute>>;
@@ -59,6 +62,7 @@ export type RawRoute = (
 
 /** The running servers, as a feature that adds servers sees them. */
 export interface RunningServers {
+  readonly profiles: Profiles;
   findUpstream(name: string): Upstream | undefined;
   /** A server's last known lists, which may be from an earlier run. */
   findListing(name: string): Listing | undefined;

@@ -45,7 +45,7 @@ export function hasLostLink(catalog: Catalog, grant: Grant, entry: CatalogEntry)
 
 /** Finds the server that a name would belong to by its prefix, if the grant's user has no lists from it. */
 function findUnlinked(catalog: Catalog, grant: Grant, name: string): ServerCatalog | undefined {
-  const startOf = ({ running }: ServerCatalog): string => toExposedName(running?.config.prefix ?? '', '');
+  const startOf = (server: ServerCatalog): string => toExposedName(server.prefixAt(grant), '');
   const fitting = catalog.serversOf(grant).filter((server) => name.startsWith(startOf(server)));
   const longest = Math.max(...fitting.map((server) => startOf(server).length));
   return fitting.find(

@@ -41,7 +41,7 @@ export function authorize(
     : authorizeAfterMiss(context, grant, request, target);
 }
 
-/** This is the check that decides: the grant's rules and every ceiling of its user must cover the entry. */
+/** This is the check that decides: the grant's rules, its user's ceilings and its path must all cover the entry. */
 export function findGranted(catalog: Catalog, grant: Grant, target: Target): CatalogEntry | undefined {
   for (const entry of target.listCandidates(catalog, grant)) if (covers(grant, entry)) return entry;
   return undefined;
@@ -81,7 +81,7 @@ async function authorizeUnlisted(
     const names = tools.flatMap((tool) => (tool && covers(grant, tool) ? tool.exposedName : []));
     if (names.length > 1) return refuseAsAmbiguous(listed.name, names);
     if (tools.length === 1)
-      target = { ...listed, listCandidates: () => catalog.listCandidates('tools', names[0] ?? '', grant.id) };
+      target = { ...listed, listCandidates: () => catalog.listCandidates('tools', names[0] ?? '', grant) };
   }
   const entry = findGranted(catalog, grant, target);
   return entry && { kind: 'authorized', grant, request, target, entry };

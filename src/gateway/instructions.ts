@@ -25,7 +25,7 @@ export interface Instructions {
 export function mergeInstructions(servers: readonly ServerCatalog[], grant: Grant): Instructions {
   const sections = servers.flatMap((server) => {
     const text = server.instructionsFor(grant.id);
-    const prefix = server.running?.config.prefix;
+    const prefix = server.prefixAt(grant);
     const naming = prefix ? `Its tools and prompts are named with the prefix "${prefix}_".\n` : '';
     const heading = servers.length === 1 && !prefix ? '' : `# Server "${server.name}"\n${naming}\n`;
     return text ? [{ name: server.name, heading, text }] : [];

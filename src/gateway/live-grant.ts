@@ -6,7 +6,9 @@ import type { Store } from '../store/store.js';
 /** The grant as it stands now, for a call that has outlasted its bearer check. One that has ended or is suspended covers nothing. */
 export async function rereadGrant(store: Store, grant: Grant): Promise<Grant> {
   const row = await findGrant(store.db, grant.id);
-  return row && row.endedAt === null && !row.suspension ? toGrant(row) : withoutRules(grant);
+  return row && row.endedAt === null && !row.suspension
+    ? { ...toGrant(row), path: grant.path }
+    : withoutRules(grant);
 }
 
 /** Calls the listener with the grant after each edit. Returns the way to stop. */

@@ -85,7 +85,7 @@ function toNamed(
     kind: 'target',
     family,
     name,
-    listCandidates: (catalog, grant) => catalog.listCandidates(family, name, grant.id),
+    listCandidates: (catalog, grant) => catalog.listCandidates(family, name, grant),
     rename,
     refuseAsUnknown: () =>
       invalid(

@@ -52,7 +52,7 @@ export function readTaskTarget(
     owner: task.owner,
     listCandidates: (catalog) =>
       catalog
-        .listCandidates('tools', task.exposedName, grant.id)
+        .listCandidates('tools', task.exposedName, grant)
         .filter(({ server, ownName }) => server === task.server && ownName === task.ownName),
     rename: (own) => own.set('taskId', JSON.stringify(task.ownID)),
     refuseAsUnknown: () => UNKNOWN,

@@ -103,13 +103,13 @@ const OWN_KEY = /^(?:hub\/|io\.modelcontextprotocol\/related-task$)/iu;
 function identifyCaller(
   { meta, client }: MCPRequest,
   grant: Grant,
-  { source }: CatalogEntry,
+  { source, profiles = new Map() }: CatalogEntry,
 ): ReadonlyMembers {
   const { identity, name } = source.config;
   if (!identity) return meta.size === 0 ? meta : dropOwnKeys(meta);
   const identified = dropOwnKeys(meta)
     .set('hub/principal', JSON.stringify(grant.principal))
-    .set('hub/roles', JSON.stringify(listHeldRoles(grant, name)));
+    .set('hub/roles', JSON.stringify(listHeldRoles(grant, name, profiles)));
   if (!source.upstream.needsCallerDetails) return identified;
   // An upstream that relays calls needs these to keep users and their clients apart, and to ask each as its era does.
   return identified

@@ -1,7 +1,9 @@
 // A site is an origin that the gateway serves, with the other spellings under which clients reach it. A gateway has
 // one for its public URL, and may have one for its local URL beside that.
 import type { IncomingMessage } from 'node:http';
+import { unescape as unescapeURL } from 'node:querystring';
 import { isLoopbackHost, LOOPBACK_HOSTS } from '../platform/loopback.js';
+import { printable } from '../platform/text.js';
 
 /** All of these come from the config, and none from a request. */
 export interface Site {
@@ -30,6 +32,18 @@ const FORWARDED_HEADERS = [
   'via',
 ];
 
+export function isMCPPath(pathname: string): boolean {
+  return MCP_PATHS.includes(pathname) || findPathName(pathname) !== undefined;
+}
+
+/** Reads NAME from `/mcp/NAME`, whether or not a profile or a server has that name. */
+export function findPathName(pathname: string): string | undefined {
+  // The path is repeated in a challenge, so it may hold only what a URL's path can.
+  const [, encoded] = /^\/mcp\/([\w.~%!$&'()*+,;=:@|^[\]-]{1,256})\/?$/.exec(pathname) ?? [];
+  const name = encoded && unescapeURL(encoded);
+  return name && name !== '*' && name === printable(name) ? name : undefined;
+}
+
 export function createSite(origin: string): Site {
   const { protocol, hostname, port } = new URL(origin);
   // Clients compare the resource metadata with the URL that they dialled, so 127.0.0.1 cannot be told "localhost".
@@ -50,9 +64,7 @@ export function createSite(origin: string): Site {
       !FORWARDED_HEADERS.some((name) => name in headers),
     isOwnResource(resource) {
       const url = URL.parse(resource);
-      return (
-        url !== null && origins.includes(url.origin) && MCP_PATHS.includes(url.pathname) && url.hash === ''
-      );
+      return url !== null && origins.includes(url.origin) && isMCPPath(url.pathname) && url.hash === '';
     },
   };
 }

@@ -76,6 +76,7 @@ export interface Tables extends WebhookTables {
     clientId: string | null;
     redirectUri: string | null;
     audience: string | null;
+    path: string | null;
     codeHash: string | null;
     redeemedAt: number | null;
     tokenHash: string | null;

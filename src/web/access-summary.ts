@@ -1,10 +1,10 @@
 // This module says in sentences what a grant, a ceiling or a server can do, what asks first, and how it is confined.
 import { type Ceilings, isWithin } from '../access/grants/grant.js';
 import { isWiderThan } from '../access/grants/rule-comparison.js';
-import { permits, type Rule } from '../access/grants/rules.js';
+import { isOpenEnded, namesServer, permits, type Rule } from '../access/grants/rules.js';
 import type { ServerSummary } from '../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../gateway/catalog/entries.js';
-import { judgeCall } from '../gateway/policy/verdict.js';
+import { judgeCall, listPolicies, NO_RESTRICTIONS, type Restricted } from '../gateway/policy/verdict.js';
 import { formatTools } from './browser/shared.js';
 import { abridge } from './components/abridge.js';
 
@@ -24,7 +24,7 @@ const CONFINEMENTS = {
 /** Narrows servers to what these rules cover now, and leaves out those of which nothing remains. */
 export function findReach(rules: readonly Rule[], servers: readonly ServerSummary[]): ServerSummary[] {
   return servers.flatMap((server) => {
-    const own = rules.filter((rule) => rule.kind === 'everything' || rule.server === server.name);
+    const own = rules.filter((rule) => isOpenEnded(rule) || namesServer(rule, server.name));
     if (own.length === 0) return [];
     const tools = server.tools.filter((tool) => permits(own, tool));
     const items = server.items.filter((item) => permits(own, item));
@@ -64,11 +64,11 @@ export function describeItems(count: number): string {
 }
 
 /** Says which calls wait for approval or are denied. It is empty if none is. */
-export function describeAsks(reach: readonly ServerSummary[], askRules: readonly Rule[] = []): string {
+export function describeAsks(reach: readonly ServerSummary[], grant: Restricted = NO_RESTRICTIONS): string {
   const found: Record<ReturnType<typeof judgeTool>, string[]> = { allow: [], ask: [], deny: [], depends: [] };
   for (const { tools, items } of reach) {
     for (const entry of [...tools, ...items.filter(({ family }) => family === 'prompts')])
-      found[judgeTool(entry, askRules)].push(reach.length > 1 ? entry.exposedName : entry.ownName);
+      found[judgeTool(entry, grant)].push(reach.length > 1 ? entry.exposedName : entry.ownName);
   }
   const { allow, ask, deny, depends } = found;
   if (ask.length > 1 && allow.length + deny.length + depends.length === 0) return 'Every tool asks first.';
@@ -82,10 +82,10 @@ export function describeAsks(reach: readonly ServerSummary[], askRules: readonly
     .join(' ');
 }
 
-function judgeTool(entry: CatalogEntry, askRules: readonly Rule[]) {
-  const { verdict } = judgeCall({ askRules }, entry);
-  if (verdict === 'allow' || !entry.policies.some(([first]) => first?.conditions.length)) return verdict;
-  return permits(askRules, entry.claimed) ? 'ask' : 'depends';
+function judgeTool(entry: CatalogEntry, grant: Restricted) {
+  const { verdict } = judgeCall(grant, entry);
+  if (verdict === 'allow' || !listPolicies(grant, entry).some(([first]) => first?.conditions.length)) return verdict;
+  return permits(grant.askRules, entry.claimed) ? 'ask' : 'depends';
 }
 
 export function describeConfinements(reach: readonly ServerSummary[]): string {

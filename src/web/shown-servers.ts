@@ -8,8 +8,8 @@ import type { ServerCatalog } from '../gateway/catalog/server-catalog.js';
 /** Narrows a server to what these ceilings cover. Returns undefined if they leave nothing of it. */
 function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {
   if (ceilings.length === 0) return server;
-  const { name } = server;
-  if (!mayReach({ rules: [{ kind: 'everything' }], ceilings }, name)) return undefined;
+  const { name, profiles = new Map() } = server;
+  if (!mayReach({ rules: [{ kind: 'everything' }], ceilings }, name, profiles)) return undefined;
   const tools = server.tools.filter((tool) => isWithin(ceilings, tool));
   const items = server.items.filter((item) => isWithin(ceilings, item));
   const within = [...tools, ...items];
@@ -18,7 +18,7 @@ function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary 
   const roles = server.roles.filter(
     (role) =>
       within.some((entry) => entry.roles.has(role)) ||
-      isWithin(ceilings, { server: name, toolNames: [], roles: new Set([role, 'all']) }),
+      isWithin(ceilings, { server: name, toolNames: [], roles: new Set([role, 'all']), profiles }),
   );
   return { ...server, tools, items, roles };
 }

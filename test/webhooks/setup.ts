@@ -17,7 +17,7 @@ export async function openInboxAt(
   const store = await openStore(dataDir, clock);
   const keyring = await openKeyring({ db: store.db, dataDir, secret: undefined });
   const config = { ...DEFAULT_WEBHOOK_LIMITS, forwardPorts: [], allowedPaths: [], ...settings };
-  const inbox = openInbox({ store, keyring, clock, origin, config: () => config });
+  const inbox = openInbox({ store, keyring, clock, origin, config: () => config, profiles: () => new Map() });
   onTestFinished(async () => {
     await inbox.close();
     await store.close();

@@ -7,18 +7,12 @@ const NAMES_SHOWN = 8;
 
 /** Lists the servers whose calls are held only because one of the grant's ask rules names a vanished server. */
 export function listAutomaticAskServers(askRules: readonly Rule[]): string[] {
-  return [
-    ...new Set(
-      askRules.flatMap((rule) => (rule.kind !== 'everything' && isAutomatic(rule) ? rule.server : [])),
-    ),
-  ];
+  return [...new Set(askRules.flatMap((rule) => ('server' in rule && isAutomatic(rule) ? rule.server : [])))];
 }
 
 /** Says why a grant has automatic ask rules, if it has any. */
 export function explainAutomaticAskRules(askRules: readonly Rule[]): string | undefined {
-  const vanished = [
-    ...new Set(askRules.flatMap((rule) => (rule.kind === 'everything' ? [] : (rule.addedFor ?? [])))),
-  ];
+  const vanished = [...new Set(askRules.flatMap((rule) => ('server' in rule ? (rule.addedFor ?? []) : [])))];
   if (vanished.length === 0) return undefined;
   return (
     `${listNames(vanished)} ${vanished.length > 1 ? 'are' : 'is'} gone, so every call to a server added since ` +
@@ -34,7 +28,7 @@ export function listWrittenAskRules(askRules: readonly Rule[]): Rule[] {
 /** Once a person has saved them, ask rules mean the servers that have those names now. */
 export function confirmAskRules(askRules: readonly Rule[]): Rule[] {
   return askRules.map((rule) => {
-    if (rule.kind === 'everything') return rule;
+    if (!('server' in rule)) return rule;
     const { addedFor: _addedFor, wasReplaced: _wasReplaced, ...confirmed } = rule;
     return confirmed;
   });

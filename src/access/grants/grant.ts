@@ -4,7 +4,16 @@ import type { Selectable } from 'kysely';
 import { isLoopbackHost } from '../../platform/loopback.js';
 import { OWNER_ID, type Tables } from '../../store/tables.js';
 import type { Caller } from '../../upstreams/upstream.js';
-import { type Grantable, listGrantedRoles, permits, type Rule } from './rules.js';
+import {
+  appliesTo,
+  expandProfiles,
+  type Grantable,
+  isInProfile,
+  listGrantedRoles,
+  type Profiles,
+  permits,
+  type Rule,
+} from './rules.js';
 
 /** A ceiling is a list of rules, set for a user or a group, that limits all of a user's grants. There may be none. */
 export type Ceilings = readonly (readonly Rule[])[];
@@ -21,6 +30,10 @@ export interface Grant {
   /** The user consented to these rules. They decide nothing alone, so use `covers`. */
   readonly rules: readonly Rule[];
   readonly ceilings: Ceilings;
+  /** At `/mcp/NAME` this is NAME, the profile or server to which the grant is narrowed. */
+  readonly path: string | undefined;
+  /** These are the profiles that its rules, ceilings and ask rules name. The restrictions of each apply. */
+  readonly profiles: readonly string[];
   /** Grants with the same rules and ceilings have the same key, and can share their lists. */
   readonly rulesKey: string;
   /** The calls that are held for approval, beside those that a server's `ask` names. */
@@ -46,18 +59,26 @@ type CallerColumns = Pick<GrantRow, 'kind' | 'name' | 'clientId' | 'redirectUri'
 type TermColumns = Pick<GrantRow, 'rules' | 'askRules' | 'verifyOnDevice' | 'callsPerMinute' | 'search'>;
 
 export function toGrant(
-  row: CallerColumns & TermColumns & Pick<GrantRow, 'id' | 'userId' | 'audience'> & { ceilings: string },
+  row: CallerColumns &
+    TermColumns &
+    Pick<GrantRow, 'id' | 'userId' | 'audience' | 'path'> & { ceilings: string },
 ): Grant {
+  const rules: Rule[] = JSON.parse(row.rules);
+  const ceilings: Ceilings = JSON.parse(row.ceilings);
+  const askRules: Rule[] = JSON.parse(row.askRules);
+  const named = [...rules, ...ceilings.flat(), ...askRules];
   return {
     id: row.id,
     userID: row.userId,
     audience: row.audience,
     caller: toCaller(row),
     principal: toPrincipal(row),
-    rules: JSON.parse(row.rules),
-    ceilings: JSON.parse(row.ceilings),
+    rules,
+    ceilings,
+    path: row.path ?? undefined,
+    profiles: [...new Set(named.flatMap((rule) => (rule.kind === 'profile' ? rule.name : [])))],
     rulesKey: row.rules + row.ceilings,
-    askRules: JSON.parse(row.askRules),
+    askRules,
     verifyOnDevice: row.verifyOnDevice === 1,
     callsPerMinute: row.callsPerMinute ?? undefined,
     search: row.search === 1,
@@ -69,9 +90,13 @@ export function quotaKeyOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string
   return userID === OWNER_ID ? id : `user:${userID}`;
 }
 
-/** Tells whether some rule of the grant, and some rule of each ceiling, matches a tool, prompt or resource. */
-export function covers({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, item: Grantable): boolean {
-  return permits(rules, item) && isWithin(ceilings, item);
+/** These parts of a grant say what it covers. */
+type Reach = Pick<Grant, 'rules' | 'ceilings'> & Partial<Pick<Grant, 'path'>>;
+
+/** Tells whether the grant's rules, each of its ceilings and its path all cover a tool, prompt or resource. */
+export function covers({ rules, ceilings, path }: Reach, item: Grantable): boolean {
+  const isOnPath = path === undefined || path === item.server || isInProfile(path, item);
+  return isOnPath && permits(rules, item) && isWithin(ceilings, item);
 }
 
 export function isWithin(ceilings: Ceilings, item: Grantable): boolean {
@@ -79,25 +104,32 @@ export function isWithin(ceilings: Ceilings, item: Grantable): boolean {
   return true;
 }
 
-/** Checks that the grant's rules and every ceiling have some rule for a server. */
-export function mayReach({ rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>, server: string): boolean {
-  return [rules, ...ceilings].every((list) =>
-    list.some((rule) => rule.kind === 'everything' || rule.server === server),
+/** Checks that the grant's rules, every ceiling and its path have some rule for a server. */
+export function mayReach(grant: Reach, server: string, profiles: Profiles): boolean {
+  return listLimits(grant, profiles).every((rules) =>
+    rules.some((rule) => rule.kind === 'everything' || ('server' in rule && appliesTo(rule, server))),
   );
 }
 
-/** The roles that a grant holds whole on one server: those that its rules and every ceiling give, by name or as part of `all`. */
-export function listHeldRoles(
-  { rules, ceilings }: Pick<Grant, 'rules' | 'ceilings'>,
-  server: string,
-): string[] {
-  let held = listGrantedRoles(rules, server);
-  for (const ceiling of ceilings) {
-    const allowed = listGrantedRoles(ceiling, server);
-    if (!allowed.includes('all'))
-      held = held.includes('all') ? allowed : held.filter((role) => allowed.includes(role));
-  }
-  return held;
+/** The roles that a grant holds whole on one server: those that all its limits give, by name or as part of `all`. */
+export function listHeldRoles(grant: Reach, server: string, profiles: Profiles): string[] {
+  return listLimits(grant, profiles)
+    .map((rules) => listGrantedRoles(rules, server))
+    .reduce((held, allowed) => {
+      if (allowed.includes('all')) return held;
+      return held.includes('all') ? allowed : held.filter((role) => allowed.includes(role));
+    });
+}
+
+/** The rule that stands for all that `/mcp/NAME` serves. */
+export function toPathRule(path: string, profiles: Profiles): Rule {
+  return profiles.has(path) ? { kind: 'profile', name: path } : { kind: 'role', server: path, role: 'all' };
+}
+
+/** Lists each list of rules that must cover what the grant uses, with its profiles written out. */
+function listLimits({ rules, ceilings, path }: Reach, profiles: Profiles): Ceilings {
+  const limits = [rules, ...ceilings, ...(path === undefined ? [] : [[toPathRule(path, profiles)]])];
+  return profiles.size === 0 ? limits : limits.map((list) => expandProfiles(list, profiles));
 }
 
 /** `sa` is a service account. Neither a user's name nor a token's has a `/`, so no two principals are alike. */

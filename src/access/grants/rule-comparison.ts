@@ -1,11 +1,11 @@
 // This module compares lists of rules by their text, without knowing what any server offers.
 import { matchesGlob } from '../../platform/glob.js';
 import type { Ceilings } from './grant.js';
-import { formatRule, type Rule } from './rules.js';
+import { appliesTo, formatRule, type Rule } from './rules.js';
 
 /**
- * Whether ceilings may cut something off these rules, judged by their text alone: what a role holds is not known
- * here. So it may say yes of rules that they cover, but never says no of rules that they do not.
+ * Whether ceilings may cut something off these rules, judged by their text alone: what a role or a profile holds is
+ * not known here. So it may say yes of rules that they cover, but never says no of rules that they do not.
  */
 export function isWiderThan(rules: readonly Rule[], ceilings: Ceilings): boolean {
   return ceilings.some((ceiling) => rules.some((rule) => !ceiling.some((limit) => contains(limit, rule))));
@@ -20,8 +20,10 @@ export function intersectRules(first: readonly Rule[], second: readonly Rule[]):
 
 function contains(limit: Rule, rule: Rule): boolean {
   if (limit.kind === 'everything') return true;
-  if (rule.kind === 'everything' || rule.server !== limit.server) return false;
-  if (limit.kind === 'role') return limit.role === 'all' || formatRule(limit) === formatRule(rule);
+  if (limit.kind === 'profile') return formatRule(limit) === formatRule(rule);
+  if (!('server' in rule) || !appliesTo(limit, rule.server)) return false;
+  if (limit.kind === 'role')
+    return limit.role === 'all' || (rule.kind === 'role' && rule.role === limit.role);
   if (rule.kind !== 'glob') return false;
   // The rule's wildcards are matched as text, and only a `*` of the limit covers all that they stand for.
   const isComparable = !/[*?\\]/.test(rule.glob) || !/[?\\]/.test(limit.glob);

@@ -1,12 +1,17 @@
-// A rule names what a grant may use: everything, a role of one server, or a server's tools by a glob. This module
-// parses, prints and matches rules.
+// A rule names what a grant may use: everything, a profile, a role of a server, or a server's tools by a glob. This
+// module parses, prints and matches rules.
 import { match } from 'ts-pattern';
+import type { PolicyRule } from '../../config/schema/policy.js';
 import { matchesGlob } from '../../platform/glob.js';
 
 /** Stored in this form, not as text, because a server's name may itself hold `:` or `/`. */
-export type Rule = { readonly kind: 'everything' } | ServerRule;
+export type Rule =
+  { readonly kind: 'everything' } | { readonly kind: 'profile'; readonly name: string } | ServerRule;
 
-type ServerRule = AskHistory &
+/** This stands in a rule for any server, as in `*:read`. No server can have this name. */
+export const EVERY_SERVER = '*';
+
+export type ServerRule = AskHistory &
   (
     | { readonly kind: 'role'; readonly server: string; readonly role: string }
     | { readonly kind: 'glob'; readonly server: string; readonly glob: string }
@@ -21,6 +26,18 @@ interface AskHistory {
   /** Nobody wrote it: it stands in for the grant's ask rules on this vanished server. */
   readonly addedFor?: string;
 }
+
+export interface Profile {
+  readonly allow: readonly Rule[];
+  /** There is one, and more while a changed config rests. Each of them applies. */
+  readonly restrictions: readonly {
+    readonly ask: readonly ServerRule[];
+    readonly policy: readonly (PolicyRule & { readonly server: string })[];
+  }[];
+}
+
+/** A profile that is removed or faulty is not among them. */
+export type Profiles = ReadonlyMap<string, Profile>;
 
 /** Every server has these. A role of the config's or the server's own replaces `read` or `prompts`. */
 export const BUILT_IN_ROLES: readonly string[] = ['all', 'read', 'prompts'];
@@ -37,28 +54,53 @@ export interface Grantable {
   readonly serverRoles?: ReadonlySet<string>;
   /** Any rule for its server covers it. */
   readonly isOpen?: boolean;
+  /** These are the profiles in force. Without them, `@NAME` does not cover it. */
+  readonly profiles?: Profiles | undefined;
 }
 
 export function permits(rules: readonly Rule[], item: Grantable): boolean {
-  for (const rule of rules) {
-    if (rule.kind === 'everything') return true;
-    if (rule.server !== item.server && !rule.formerNames?.includes(item.server)) continue;
-    if (item.isOpen) return true;
-    if (rule.kind === 'role' && (item.roles.has(rule.role) || item.serverRoles?.has(rule.role) === false))
-      return true;
-    if (rule.kind !== 'glob') continue;
-    if (item.toolNames.some((name) => matchesGlob(rule.glob, name)) || item.isNamedBy?.(rule.glob))
-      return true;
-  }
+  for (const rule of rules) if (matches(rule, item)) return true;
   return false;
 }
 
+function matches(rule: Rule, item: Grantable): boolean {
+  if (rule.kind === 'everything') return true;
+  if (rule.kind === 'profile') return isInProfile(rule.name, item);
+  if (!appliesTo(rule, item.server) && !rule.formerNames?.includes(item.server)) return false;
+  if (item.isOpen) return true;
+  if (rule.kind === 'glob')
+    return (
+      item.toolNames.some((name) => matchesGlob(rule.glob, name)) || item.isNamedBy?.(rule.glob) === true
+    );
+  return (
+    item.roles.has(rule.role) || (rule.server !== EVERY_SERVER && item.serverRoles?.has(rule.role) === false)
+  );
+}
+
+export function isInProfile(name: string, item: Grantable): boolean {
+  return permits(item.profiles?.get(name)?.allow ?? [], item);
+}
+
+/** Puts each profile's own rules in its place. */
+export function expandProfiles(rules: readonly Rule[], profiles: Profiles): Rule[] {
+  return rules.flatMap((rule) => (rule.kind === 'profile' ? (profiles.get(rule.name)?.allow ?? []) : rule));
+}
+
+export function appliesTo(rule: Pick<ServerRule, 'server'>, server: string): boolean {
+  return rule.server === server || rule.server === EVERY_SERVER;
+}
+
 export function namesServer(rule: Rule, server: string): rule is ServerRule {
-  return rule.kind !== 'everything' && rule.server === server;
+  return 'server' in rule && rule.server === server;
+}
+
+/** Whether it may cover a server that it does not name. */
+export function isOpenEnded(rule: Rule): boolean {
+  return !('server' in rule) || rule.server === EVERY_SERVER;
 }
 
 export function isAutomatic(rule: Rule): boolean {
-  return rule.kind !== 'everything' && rule.addedFor !== undefined;
+  return 'server' in rule && rule.addedFor !== undefined;
 }
 
 /** The roles that rules grant on one server, by name. A glob grants none. */
@@ -66,7 +108,7 @@ export function listGrantedRoles(rules: readonly Rule[], server: string): string
   const roles = new Set<string>();
   for (const rule of rules) {
     if (rule.kind === 'everything') roles.add('all');
-    else if (rule.kind === 'role' && rule.server === server) roles.add(rule.role);
+    else if (rule.kind === 'role' && appliesTo(rule, server)) roles.add(rule.role);
   }
   return [...roles];
 }
@@ -74,6 +116,7 @@ export function listGrantedRoles(rules: readonly Rule[], server: string): string
 export function formatRule(rule: Rule): string {
   return match(rule)
     .with({ kind: 'everything' }, () => '*')
+    .with({ kind: 'profile' }, ({ name }) => `@${name}`)
     .with({ kind: 'role' }, ({ server, role }) => `${server}:${role}`)
     .with({ kind: 'glob' }, ({ server, glob }) => `${server}/${glob}`)
     .exhaustive();
@@ -83,9 +126,10 @@ export function withoutRepeats(rules: readonly Rule[]): Rule[] {
   return [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()];
 }
 
-/** Reads `*`, `SERVER:ROLE` or `SERVER/GLOB`. The longest known name that fits is taken as the server. */
+/** Reads `*`, `@PROFILE`, `SERVER:ROLE` or `SERVER/GLOB`. The longest known name that fits is taken as the server. */
 export function tryParseRule(text: string, servers: readonly string[]): Rule | undefined {
   if (text === '*') return { kind: 'everything' };
+  if (/^@[\w.-]+$/.test(text)) return { kind: 'profile', name: text.slice(1) };
   const fitting = servers.filter((name) => text.startsWith(`${name}:`) || text.startsWith(`${name}/`));
   const split = fitting.length > 0 ? Math.max(...fitting.map((name) => name.length)) : text.search(/[:/]/);
   if (split < 1 || split === text.length - 1) return undefined;

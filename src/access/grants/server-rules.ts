@@ -3,14 +3,14 @@
 import type { Change, Database } from '../../store/store.js';
 import { recomputeCeilings } from './ceilings.js';
 import { listGrants } from './grant-store.js';
-import { formatRule, isAutomatic, namesServer, type Rule } from './rules.js';
+import { EVERY_SERVER, formatRule, isAutomatic, isOpenEnded, namesServer, type Rule } from './rules.js';
 
 type Rewrite = (rules: readonly Rule[]) => readonly Rule[];
 
 /**
  * Takes the rules that name a server out of every ceiling and grant, and ends what was approved for it, which a
  * later server of that name must not inherit. Its ask rules go too, unless it `wasReplaced` and so is still missed,
- * or the grant allows everything and so would reach it unasked if it came back. Returns how many grants in force
+ * or the grant has an open-ended rule and so might reach it unasked if it came back. Returns how many grants in force
  * lose a rule.
  */
 export async function dropServerRules(
@@ -22,6 +22,8 @@ export async function dropServerRules(
   const { length } = await listGrantsLosingRules(db, server);
   await db.deleteFrom('asks').where('server', '=', server).execute();
   await db.deleteFrom('allowances').where('server', '=', server).execute();
+  // Whatever the rules of a grant for its URL are, they were meant for this server alone.
+  await db.updateTable('grants').set({ rules: '[]' }).where('path', '=', server).execute();
   const strip: Rewrite = (rules) => rules.filter((rule) => !namesServer(rule, server));
   const mark: Rewrite = (rules) =>
     rules.flatMap((rule) => {
@@ -31,7 +33,7 @@ export async function dropServerRules(
   await rewriteCeilings(change, strip);
   await rewriteGrants(change, {
     rules: strip,
-    askRules: (asks, rules) => (wasReplaced || allowsEverything(rules) ? mark(asks) : strip(asks)),
+    askRules: (asks, rules) => (wasReplaced || rules.some(isOpenEnded) ? mark(asks) : strip(asks)),
   });
   return length;
 }
@@ -40,6 +42,7 @@ export async function dropServerRules(
 export async function moveServerRules(change: Change, from: string, to: string): Promise<void> {
   for (const table of ['asks', 'allowances'] as const)
     await change.db.updateTable(table).set({ server: to }).where('server', '=', from).execute();
+  await change.db.updateTable('grants').set({ path: to }).where('path', '=', from).execute();
   const move: Rewrite = (rules) =>
     rules.map((rule) => (namesServer(rule, from) ? { ...rule, server: to } : rule));
   const moveAsks: Rewrite = (rules) =>
@@ -77,12 +80,12 @@ export async function addAutomaticAskRules(
   const gone = new Set(vanished ?? (await recorded.execute()).map(({ name }) => name));
   const askRules: Rewrite = (before) => {
     const rules = before.map((rule) =>
-      rule.kind !== 'everything' && rule.formerNames
+      'server' in rule && rule.formerNames
         ? { ...rule, formerNames: rule.formerNames.filter((name) => !added.includes(name)) }
         : rule,
     );
     const missed = rules.flatMap((rule) =>
-      rule.kind !== 'everything' && !isAutomatic(rule) && (rule.wasReplaced || gone.has(rule.server))
+      'server' in rule && !isAutomatic(rule) && (rule.wasReplaced || gone.has(rule.server))
         ? rule.server
         : [],
     );
@@ -101,7 +104,7 @@ export function dropAutomaticAskRules(change: Change, server: string): Promise<v
   const askRules: Rewrite = (rules) =>
     rules.some((rule) => namesServer(rule, server) && rule.wasReplaced)
       ? rules
-      : rules.filter((rule) => rule.kind === 'everything' || rule.addedFor !== server);
+      : rules.filter((rule) => !('server' in rule) || rule.addedFor !== server);
   return rewriteGrants(change, { askRules });
 }
 
@@ -109,13 +112,9 @@ export function dropAutomaticAskRules(change: Change, server: string): Promise<v
 async function listGrantsLosingRules(db: Database, server: string) {
   return (await listGrants(db)).filter((grant) => {
     const rules = parse(grant.rules);
-    const asks = allowsEverything(rules) ? [] : parse(grant.askRules);
+    const asks = rules.some(isOpenEnded) ? [] : parse(grant.askRules);
     return [...rules, ...asks].some((rule) => namesServer(rule, server));
   });
-}
-
-function allowsEverything(rules: readonly Rule[]): boolean {
-  return rules.some(({ kind }) => kind === 'everything');
 }
 
 /** Lists the servers that some grant or ceiling names. */
@@ -130,7 +129,11 @@ export async function listNamedServers(db: Database): Promise<string[]> {
     ...grants.flatMap((grant) => [grant.rules, grant.askRules]),
     ...ceilings.flatMap(({ ceiling }) => ceiling ?? []),
   ].flatMap(parse);
-  return [...new Set(rules.flatMap((rule) => (rule.kind === 'everything' ? [] : rule.server)))];
+  return [
+    ...new Set(
+      rules.flatMap((rule) => ('server' in rule && rule.server !== EVERY_SERVER ? rule.server : [])),
+    ),
+  ];
 }
 
 /** A client's ended grants count, since its next one starts from their rules. Those of `serve -- COMMAND` do not. */

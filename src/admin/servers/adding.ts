@@ -1,4 +1,5 @@
 // This module adds servers to the config, one at a time or from other programs' files. None may take a tunnel's name.
+
 import { isIPv6 } from 'node:net';
 import type { ImportCandidate } from '../../config/clients/import-candidates.js';
 import { type ImportResult, importCandidate } from '../../config/clients/importer.js';
@@ -26,6 +27,7 @@ import { findServing, withStoreIfAny } from '../installation.js';
 import { requireSource } from './enabling.js';
 import { syncServers } from './identity-sync.js';
 import { listKnownSecrets, mayMoveKeys, storeKeys } from './key-storage.js';
+import { refuseProfileName } from './profile-rules.js';
 import { listTunnels } from './tunnels.js';
 
 export interface KeyOptions {
@@ -46,6 +48,7 @@ export async function addServer(
   output: Output,
   { keepKeys }: KeyOptions = {},
 ): Promise<{ notes: readonly string[]; moved: string[] }> {
+  refuseProfileName(config, name);
   const secrets = await listKnownSecrets(config);
   const verdict = checkEntry(name, written, listVariables(config, secrets));
   if (verdict.kind === 'faulty') throw new OperatorError(`cannot add ${quote(name)}: ${verdict.problem}`, 2);

@@ -1,4 +1,5 @@
 // This module removes a server from the config, together with everything that is stored under its name.
+
 import { listGroupCeilings } from '../../access/grants/ceilings.js';
 import { namesServer } from '../../access/grants/rules.js';
 import { listUsers } from '../../access/users/user-store.js';
@@ -12,6 +13,7 @@ import { isDataFolderHeld } from '../../store/data-folder.js';
 import { deleteRemovedServerFolders, markServerFolderRemoved } from '../../store/server-folders.js';
 import type { Database } from '../../store/store.js';
 import type { Installation } from '../installation.js';
+import { removeFromProfiles } from './profile-rules.js';
 import { forgetServer } from './stored-data.js';
 import { findTunnel, isOfOtherType } from './tunnels.js';
 
@@ -34,7 +36,11 @@ export async function removeServer({ store, config }: Installation, name: string
     const hadData = await hasStoredData(db, name);
     const ceilings = await countCeilingsNaming(db, name);
     const grants = await forgetServer(change, name);
-    if (wasConfigured) await editConfigFile(config.path, (draft) => removeSource(draft, name));
+    // A profile may still name a server that was deleted by hand.
+    if (wasConfigured || config.profiles.size > 0)
+      await editConfigFile(config.path, (draft) =>
+        removeFromProfiles(removeSource(draft, name), config, name),
+      );
     markServerFolderRemoved(config.dataDir, name);
     return { hadData, grants, ceilings };
   });

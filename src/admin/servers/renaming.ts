@@ -1,4 +1,5 @@
 // This module renames a server in the config and in the store together, and refuses a rename that would loosen anything.
+
 import { recordEvent } from '../../audit/entries.js';
 import { createRuleReader } from '../../config/clients/restrictions.js';
 import type { Config } from '../../config/config.js';
@@ -13,6 +14,7 @@ import { listIdentities, saveIdentity } from '../../store/server-identities.js';
 import type { Database } from '../../store/store.js';
 import type { Installation } from '../installation.js';
 import { describeRename } from './identities.js';
+import { refuseProfileName, renameInProfiles } from './profile-rules.js';
 import { forgetServer, moveServer } from './stored-data.js';
 import { findTunnel } from './tunnels.js';
 
@@ -32,6 +34,7 @@ export async function renameServer(
   to: string,
 ): Promise<{ changesToolNames: boolean }> {
   validateServerName(to);
+  refuseProfileName(config, to);
   const entry = config.servers.find(({ name }) => name === from);
   const prefix = entry && 'prefix' in entry ? entry.prefix : from;
   // The file changes inside the transaction, so a gateway that sees the save finds the rename recorded.
@@ -52,7 +55,9 @@ export async function renameServer(
       });
     }
     await recordEvent(db, clock.now(), { kind: 'config', ...describeRename(from, to) });
-    await editConfigFile(config.path, (draft) => renameSource(draft, from, to));
+    await editConfigFile(config.path, (draft) =>
+      renameInProfiles(renameSource(draft, from, to), config, from, to),
+    );
     renameServerFolders(config.dataDir, [[from, to]]);
   });
   return { changesToolNames: prefix === from };

@@ -1,5 +1,7 @@
 // The reconciler decides which servers run, and applies one change at a time to the upstreams and the catalog.
 
+import { resolveProfiles } from '../../access/grants/profiles.js';
+import type { Profiles } from '../../access/grants/rules.js';
 import { syncIdentities } from '../../admin/servers/identities.js';
 import type { Services } from '../../auth/services.js';
 import type { Config, ServerEntry } from '../../config/config.js';
@@ -24,6 +26,8 @@ interface ReconcilerOptions {
   readonly pins: PinRegistry;
 }
 
+export type Configured = Pick<Config, 'servers' | 'profiles'>;
+
 const RETRY_MS = 1000;
 
 /** Moves or drops what is stored under the servers' names. It must run before a config is served. */
@@ -33,16 +37,24 @@ export async function followRenames(services: Services, config: Config): Promise
 
 /** The servers that run are those in the config, as each feature in turn has changed that list. */
 export class ServerReconciler implements RunningServers {
+  profiles: Profiles;
+  /** These are the problems of the profiles in force. */
+  profileProblems: readonly string[] = [];
   readonly #options: ReconcilerOptions;
   readonly #queue = new SerialQueue();
   readonly #stopping = new AbortController();
-  #configured: readonly ServerEntry[];
+  #configured: Configured;
   #prefixes: ReadonlyMap<string, readonly string[]> = new Map();
   #catalog: Catalog | undefined;
 
   constructor(options: ReconcilerOptions) {
     this.#options = options;
-    this.#configured = options.config.servers;
+    const { servers, profiles } = options.config;
+    this.#configured = options.config;
+    this.profiles = resolveProfiles(
+      profiles,
+      servers.map(({ name }) => name),
+    ).profiles;
   }
 
   /** Starts the servers, and creates the catalog that it then keeps up to date. */
@@ -60,7 +72,7 @@ export class ServerReconciler implements RunningServers {
   }
 
   /** `whole` is the save that the entries come from, unless that may be unfinished and so has added no server. */
-  reconfigure(configured: readonly ServerEntry[], whole: Config | undefined): Promise<ServerChange[]> {
+  reconfigure(configured: Configured, whole: Config | undefined): Promise<ServerChange[]> {
     return this.#queue.run(async () => {
       if (whole) await this.#prepareSave(whole);
       this.#configured = configured;
@@ -102,15 +114,30 @@ export class ServerReconciler implements RunningServers {
     const entries = await this.#selectEntries();
     await this.#reloadPins(entries);
     const changes = upstreams.apply(entries);
-    await this.#catalog?.replaceServers(changes.then(() => upstreams.servers));
+    await this.#catalog?.replaceServers(
+      changes.then(() => upstreams.servers),
+      this.profiles,
+    );
     return changes;
   }
 
   async #selectEntries(): Promise<ServerEntry[]> {
-    let entries = this.#configured;
+    let entries = this.#configured.servers;
     for (const feature of this.#options.features)
       entries = (await feature.selectServers?.(entries)) ?? entries;
+    this.#resolveProfiles(entries);
     return entries.map((entry) => withFormerPrefixes(entry, this.#prefixes.get(entry.name)));
+  }
+
+  #resolveProfiles(entries: readonly ServerEntry[]): void {
+    const { features, services } = this.#options;
+    const names = [...entries, ...this.#configured.servers].map(({ name }) => name);
+    const { profiles, problems } = resolveProfiles(this.#configured.profiles, names);
+    for (const problem of problems)
+      if (!this.profileProblems.includes(problem)) services.output.warn(`warning: ${problem}`);
+    this.profiles = profiles;
+    this.profileProblems = problems;
+    for (const feature of features) feature.onProfiles?.();
   }
 
   /** Another process may have moved or dropped a new server's pins, which must be known before its list is checked. */

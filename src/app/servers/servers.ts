@@ -64,7 +64,17 @@ export async function startServers(
   const reconciler = new ServerReconciler({ config, services, features, upstreams, pins });
   stops.push(() => reconciler.stop());
   const catalog = await reconciler.start(
-    (servers) => new Catalog({ servers, records, pins, onProblem, save: sharing.saveRecords, clock, output }),
+    (servers) =>
+      new Catalog({
+        servers,
+        profiles: reconciler.profiles,
+        records,
+        pins,
+        onProblem,
+        save: sharing.saveRecords,
+        clock,
+        output,
+      }),
   );
   if (config.notify) stops.push(alerts.watch(catalog));
 

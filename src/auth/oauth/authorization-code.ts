@@ -9,6 +9,8 @@ export interface AuthorizationRequest {
   readonly scope: string;
   /** It is set if the request came to the local URL and not to the public one. Consent may be given at either. */
   readonly localOrigin?: string | undefined;
+  /** This is NAME, if the token is to be for `/mcp/NAME` only. */
+  readonly path?: string | undefined;
 }
 
 export const CODE_SECONDS = 600;

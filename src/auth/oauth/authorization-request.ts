@@ -1,6 +1,6 @@
 // This module checks an authorization request before anyone is asked for consent.
 
-import type { Site } from '../../http/site.js';
+import { findPathName, type Site } from '../../http/site.js';
 import type { Services } from '../services.js';
 import type { AuthorizationRequest } from './authorization-code.js';
 import { findDocumentHost } from './client-documents.js';
@@ -53,13 +53,18 @@ export async function checkAuthorizationRequest(
   }
 }
 
-export function checkResources(params: URLSearchParams, site: Site): void {
-  if (!params.getAll('resource').every((resource) => resource === '' || site.isOwnResource(resource))) {
+/** Returns NAME if `resource` is `/mcp/NAME`. */
+export function checkResources(params: URLSearchParams, site: Site): string | undefined {
+  const resources = params.getAll('resource').filter((resource) => resource !== '');
+  if (!resources.every((resource) => site.isOwnResource(resource))) {
     throw new OAuthError(
       'invalid_target',
       `This server issues tokens only for ${site.audience}. Use that URL.`,
     );
   }
+  const [path, ...others] = new Set(resources.map((resource) => findPathName(new URL(resource).pathname)));
+  if (others.length > 0) throw new OAuthError('invalid_target', 'A token is for one URL. Send one resource.');
+  return path;
 }
 
 function requireRedirectURI(query: URLSearchParams, { redirectURIs }: Client): string {
@@ -75,7 +80,7 @@ function readTerms(
   query: URLSearchParams,
   client: Client,
   site: Site,
-): { codeChallenge: string; scope: string } {
+): Pick<AuthorizationRequest, 'codeChallenge' | 'scope' | 'path'> {
   if (requireParam(query, 'response_type') !== 'code') {
     throw new OAuthError('unsupported_response_type', 'The response_type must be code.');
   }
@@ -86,7 +91,7 @@ function readTerms(
   if ((findParam(query, 'state')?.length ?? 0) > MAX_STATE_LENGTH) {
     throw new OAuthError('invalid_request', `The state is longer than ${MAX_STATE_LENGTH} characters.`);
   }
-  checkResources(query, site);
+  const path = checkResources(query, site);
   if (findParam(query, 'prompt') === 'none') {
     throw new OAuthError('consent_required', 'Every new grant needs consent, so prompt=none cannot succeed.');
   }
@@ -94,5 +99,5 @@ function readTerms(
   const isOffline =
     client.grantTypes.includes('refresh_token') ||
     findParam(query, 'scope')?.split(' ').includes('offline_access');
-  return { codeChallenge, scope: isOffline ? 'mcp offline_access' : 'mcp' };
+  return { codeChallenge, scope: isOffline ? 'mcp offline_access' : 'mcp', path };
 }

@@ -93,6 +93,7 @@ async function approve(
       search: Number(search),
       clientId: signIn.clientID,
       redirectUri: request.redirectURI,
+      path: request.path ?? null,
       codeHash: hashCode(code, request.codeChallenge),
       createdAt: clock.now(),
       ...setup,

@@ -73,10 +73,13 @@ export async function clearPassedRestrictions(db: Database, { restricted }: Gran
   }
 }
 
-/** The user's grants with the client's id or name, latest first. */
+/** The user's grants for the same path with the client's id or name, latest first. */
 function listCandidates(db: Database, signIn: SignIn): Promise<GrantRow[]> {
   const sharing = (column: 'clientId' | 'name', value: string) =>
-    db.selectFrom('grants').select('id').where(column, '=', value).where('userId', '=', signIn.userID);
+    db
+      .selectFrom('grants')
+      .select('id')
+      .where((eb) => eb.and({ [column]: value, userId: signIn.userID, path: signIn.request.path ?? null }));
   const selections = [sharing('clientId', signIn.clientID), sharing('name', signIn.clientName)].flatMap(
     (grants) => [
       grants.orderBy('createdAt', 'desc').limit(HISTORY_LENGTH),

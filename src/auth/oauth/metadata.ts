@@ -51,6 +51,6 @@ export function buildChallenge(
   return `Bearer ${hadToken ? 'error="invalid_token", ' : ''}resource_metadata="${metadata}", scope="mcp"`;
 }
 
-export function resourceSuffix(mcpPath: string): string {
+function resourceSuffix(mcpPath: string): string {
   return mcpPath === '/' ? '' : mcpPath;
 }

@@ -5,16 +5,11 @@ import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { RateLimit } from '../../http/rate-limit.js';
-import { MCP_PATHS } from '../../http/site.js';
+import { isMCPPath } from '../../http/site.js';
 import { describeFault } from '../../store/outage.js';
 import type { Services } from '../services.js';
 import { OAuthError } from './errors.js';
-import {
-  buildResourceMetadata,
-  buildServerMetadata,
-  RESOURCE_METADATA_PATH,
-  resourceSuffix,
-} from './metadata.js';
+import { buildResourceMetadata, buildServerMetadata, RESOURCE_METADATA_PATH } from './metadata.js';
 import { registerClient } from './registration.js';
 import { answerTokenRequest, revokeToken } from './tokens.js';
 
@@ -32,6 +27,7 @@ type Env = { Bindings: HttpBindings };
 const SERVER_METADATA_PATHS = [
   '/.well-known/oauth-authorization-server',
   '/.well-known/oauth-authorization-server/mcp',
+  '/.well-known/oauth-authorization-server/mcp/:name',
   '/.well-known/openid-configuration',
 ];
 
@@ -49,11 +45,11 @@ export function createOAuthRoutes(options: OAuthRouteOptions): Hono<Env> {
   app.on('GET', SERVER_METADATA_PATHS, (c) =>
     c.json(buildServerMetadata(services.site, services.clientDocuments !== undefined)),
   );
-  for (const mcpPath of MCP_PATHS) {
-    app.get(RESOURCE_METADATA_PATH + resourceSuffix(mcpPath), (c) =>
-      c.json(buildResourceMetadata(services.site, c.req.header('host'), mcpPath)),
-    );
-  }
+  app.get(`${RESOURCE_METADATA_PATH}/*`, async (c, next) => {
+    const mcpPath = new URL(c.req.url).pathname.slice(RESOURCE_METADATA_PATH.length) || '/';
+    if (!isMCPPath(mcpPath)) return next();
+    return c.json(buildResourceMetadata(services.site, c.req.header('host'), mcpPath));
+  });
 
   function post(
     paths: readonly string[],

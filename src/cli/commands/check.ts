@@ -4,6 +4,7 @@ import { statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { match } from 'ts-pattern';
 import which from 'which';
+import { resolveProfiles } from '../../access/grants/profiles.js';
 import type {
   CommonServerConfig,
   Config,
@@ -60,6 +61,15 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
     );
   else {
     for (const { id, type, ...details } of descriptions) sayBlock(`${id} (${type})`, details, output);
+    for (const [name, { policy, ...rules }] of config.profiles)
+      sayBlock(
+        `profile ${name}:`,
+        maskReferenced(
+          { ...rules, policy: policy.map((rule) => ({ ...rule, when: toPlain(rule.when) })) },
+          config,
+        ),
+        output,
+      );
     if (config.sso) {
       const redirectUri = (config.publicUrl ?? `http://localhost:${config.port}`) + SSO_CALLBACK_PATH;
       sayBlock('sso:', maskReferenced({ ...config.sso, clientSecret: MASK, redirectUri }, config), output);
@@ -71,7 +81,9 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
   }
 
   for (const warning of findWarnings(config)) output.warn(`warning: ${warning}`);
-  faults.push(...[config.ssoFault ?? [], config.serveFault ?? []].flat());
+  const names = config.servers.map(({ name }) => name);
+  for (const problem of resolveProfiles(config.profiles, names).problems) output.warn(`warning: ${problem}`);
+  faults.push(...[config.profileFaults, config.ssoFault ?? [], config.serveFault ?? []].flat());
   for (const fault of faults) output.warn(fault);
   return faults.length === 0 ? 0 : 2;
 }
@@ -158,7 +170,9 @@ function findWarnings(config: Config): string[] {
   const isMissing = !config.exists && config.commandLine === undefined;
   return [
     ...(isMissing ? [`${config.path} does not exist; create it, or name another file with --config`] : []),
-    ...config.warnings.filter((warning) => warning !== config.ssoFault),
+    ...config.warnings.filter(
+      (warning) => warning !== config.ssoFault && !config.profileFaults.includes(warning),
+    ),
     ...config.servers.flatMap((server) => (server.kind === 'stdio' ? findStartFaults(server, config) : [])),
     ...findExposures(config),
   ];

@@ -45,6 +45,7 @@ export function formatRules(grant: ListedGrant): string {
   const { rules, bounded, ask, askedBecause, allowances, callsPerMinute, search, active } = grant;
   return (
     (rules.join(' ') || '(nothing)') +
+    (grant.path === null ? '' : `, at /mcp/${grant.path}`) +
     (bounded ? '  (bounded by a ceiling)' : '') +
     (ask.length > 0 ? `  (asks: ${ask.join(' ')})` : '') +
     (askedBecause ? `  (until you edit its rules: ${askedBecause})` : '') +

@@ -48,7 +48,7 @@ async function loadCatalog(installation: Installation, output: Output): Promise<
   const served = [...listed, ...tried.records].filter(({ name }) =>
     servers.some((server) => server.name === name && !('cause' in server)),
   );
-  return rebuildCatalog(servers, served, (await readPinState(installation, '')).accepted);
+  return rebuildCatalog(servers, served, (await readPinState(installation, '')).accepted, config.profiles);
 }
 
 function requireTool(servers: readonly ExaminedServer[], name: string, config: Config) {

@@ -1,5 +1,6 @@
 // This module rebuilds the catalog from stored lists, so that the checks see the tools as clients do.
-import type { CommonServerConfig, ServerEntry } from '../../config/config.js';
+import { resolveProfiles } from '../../access/grants/profiles.js';
+import type { CommonServerConfig, Config, ServerEntry } from '../../config/config.js';
 import { SERVER_DEFAULTS } from '../../config/servers/defaults.js';
 import { type CatalogEntries, NO_ENTRIES } from '../../gateway/catalog/entries.js';
 import { buildEntries } from '../../gateway/catalog/entry-builder.js';
@@ -26,7 +27,12 @@ export function rebuildCatalog(
   configured: readonly ServerEntry[],
   records: readonly ServerRecord[],
   pinsByServer: ReadonlyMap<string, Pins>,
+  written: Config['profiles'],
 ): ExaminedServer[] {
+  const { profiles } = resolveProfiles(
+    written,
+    [...configured, ...records].map(({ name }) => name),
+  );
   const names = { tool: new ExposedNames(), prompt: new ExposedNames() };
   const servers = records.map((record) => {
     const entry = configured.find(({ name }) => name === record.name);
@@ -45,7 +51,14 @@ export function rebuildCatalog(
     const source = { config, upstream: createIdleUpstream() };
     const pins = config.pin === 'off' ? undefined : pinsByServer.get(record.name);
     const unaccepted = pins ? findUnaccepted(config, pins, listing).map(({ tool }) => tool) : [];
-    const entries = buildEntries({ source, listing, names, pins, warn: (problem) => problems.push(problem) });
+    const entries = buildEntries({
+      source,
+      listing,
+      names,
+      pins,
+      profiles,
+      warn: (problem) => problems.push(problem),
+    });
     return { record, entry, entries, problems, pins, unaccepted };
   });
 }

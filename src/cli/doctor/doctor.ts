@@ -42,7 +42,7 @@ async function examine(written: Config, installation: Installation, output: Outp
   // The file's entries say nothing about a server that was given after `serve --`.
   const entries = running?.commandLine ? [] : config.servers;
   const pins = await readPinState(installation, commandLine);
-  const servers = rebuildCatalog(entries, records, pins.accepted);
+  const servers = rebuildCatalog(entries, records, pins.accepted, config.profiles);
   return [
     ...checkConfig(config, running),
     ...checkStore(config, installation),

@@ -49,7 +49,8 @@ function isList(text: string, servers: readonly string[]): boolean {
 /** Guesses what was meant by a server's name alone, or by a tool's name as clients see it. */
 function advise(text: string, known: KnownServers): string {
   if (known.servers.includes(text)) return `Write SERVER:ROLE, such as ${text}:read or ${text}:all.`;
+  if (known.profiles.includes(text)) return `For that profile, write @${text}.`;
   const rule = known.findToolRule(text);
   if (rule !== undefined) return `For that tool, write ${quote(rule)}.`;
-  return "Write '*', SERVER:ROLE or 'SERVER/GLOB', in quotes so that the shell leaves a * alone.";
+  return "Write '*', @PROFILE, SERVER:ROLE or 'SERVER/GLOB', in quotes so that the shell leaves a * alone.";
 }

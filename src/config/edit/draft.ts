@@ -6,7 +6,7 @@ import { quote } from '../../platform/text.js';
 import { isOpencodeFile } from '../clients/entry-formats.js';
 import { isTOML, parseConfigText } from '../file/config-file.js';
 import { SERVER_SECTIONS } from '../servers/sources.js';
-import { findValue, isTable, type Table, toPlain } from '../table.js';
+import { findValue, isTable, mapStrings, type Table, toPlain } from '../table.js';
 import { insertJSON, removeJSON, renameJSON, sliceJSON } from './json.js';
 import { insertTOML, removeTOML, renameTOML, sliceTOML } from './toml.js';
 
@@ -71,6 +71,14 @@ export function renameEntry(draft: ConfigDraft, path: readonly string[], name: s
   );
 }
 
+/** Changes a string wherever a top-level section has it, and leaves the layout and the comments as they are. */
+export function replaceText(draft: ConfigDraft, section: string, from: string, to: string): ConfigDraft {
+  const expected = mapStrings(draft.root.get(section), (text) => (text === from ? to : text));
+  const replace = (text: string, quoted: string) => text.replaceAll(quoted, () => JSON.stringify(to));
+  const edit = () => [JSON.stringify(from), `'${from}'`].reduce(replace, draft.text);
+  return applyEdit(draft, [section], expected, edit, `change ${quote(from)} to ${quote(to)}`);
+}
+
 /** Accepts the new text only if it says exactly what the old one did, apart from this one entry. */
 function applyEdit(
   draft: ConfigDraft,
@@ -116,9 +124,13 @@ export function setEntryKey(
   const path = [...entryPath, key];
   const rest = findValue(draft.root, path) === undefined ? draft : removeEntry(draft, path);
   const eol = findLineEnd(rest.text);
+  const plain = toPlain(value);
   const texts = isTOML(draft.path)
-    ? insertAfterEachHeader(rest.text, stringify({ [key]: value }).trim() + eol)
-    : [insertJSON(rest.text, path, value, eol)];
+    ? [
+        ...insertAfterEachHeader(rest.text, stringify({ [key]: plain }).trim() + eol),
+        insertTOML(rest.text, path, plain, eol),
+      ]
+    : [insertJSON(rest.text, path, plain, eol)];
   for (const text of texts) {
     try {
       const next = createDraft(draft.path, text);
@@ -129,7 +141,7 @@ export function setEntryKey(
   }
   throw new OperatorError(
     `${draft.path} is laid out in a way that cannot be edited safely. It is unchanged; ` +
-      `set "${key}" of ${quote(entryPath.at(-1) ?? '')} to ${JSON.stringify(value)} by hand`,
+      `set "${key}" of ${quote(entryPath.at(-1) ?? '')} to ${JSON.stringify(plain)} by hand`,
   );
 }
 

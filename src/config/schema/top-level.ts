@@ -1,6 +1,7 @@
 // This module declares the keys at the top level of the config.
 import { allowedHost, allowedOrigin, bindAddress, publicOrigin, trustedProxy } from './addresses.js';
 import { LIMITS } from './limits.js';
+import { PROFILES } from './profiles.js';
 import { SECRETS } from './secrets.js';
 import { SSO } from './sso.js';
 import { TLS } from './tls.js';
@@ -108,6 +109,11 @@ export const FILE_ONLY = {
       'It has the gateway serve `publicUrl` over [HTTPS](../guides/https.md) itself, with no proxy in front.',
     section: TLS,
     isClosed: true,
+  }),
+  profiles: PROFILES.meta({
+    description:
+      'It maps the name of a [profile](../guides/profiles.md) to its rules, as in `{ "work": { "allow": ["files:read"] } }`. The `profiles` of Codex and Zed are ignored.',
+    reloads: true,
   }),
   sso: table.meta({
     description:

@@ -7,7 +7,7 @@ import type { Catalog } from '../../gateway/catalog/catalog.js';
 import type { ServerState } from '../../gateway/catalog/server-records.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import type { Router } from '../../http/listener.js';
-import { MCP_PATHS } from '../../http/site.js';
+import { isMCPPath } from '../../http/site.js';
 
 /** The buckets range from a local tool's millisecond to the default timeout. */
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300];
@@ -103,7 +103,7 @@ export function countRequests(registry: Registry, router: Router): Router {
 }
 
 function kindOf(path: string): string {
-  if (MCP_PATHS.includes(path)) return 'mcp';
+  if (isMCPPath(path)) return 'mcp';
   return ROUTE_KINDS.find(([, pattern]) => pattern.test(path))?.[0] ?? 'other';
 }
 

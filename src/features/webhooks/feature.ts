@@ -2,7 +2,7 @@
 
 import { sendJSON } from '../../http/responses.js';
 import { findSetting } from '../../store/settings.js';
-import type { Feature, FeatureContext, RawRoute } from '../feature.js';
+import type { Feature, FeatureContext, RawRoute, RunningServers } from '../feature.js';
 import type { ForwarderHosting } from './forwarding/gateway-forwarders.js';
 import { createWebhookPages } from './pages/index.js';
 import type { RunningWebhooks } from './running-webhooks.js';
@@ -19,6 +19,7 @@ export async function startWebhooks(
 ): Promise<Feature> {
   await finishSealingMigration(context);
   let running: RunningWebhooks | undefined;
+  let servers: RunningServers;
 
   async function stop(): Promise<void> {
     const stopping = running;
@@ -38,16 +39,20 @@ export async function startWebhooks(
         return running.startUpstream();
       },
     },
+    async attach(attached) {
+      servers = attached;
+    },
     async selectServers(entries) {
       const entry = entries.find((server) => server.kind === 'webhooks');
       if (!entry) await stop();
       else if (running) running.reconfigure(entry);
       else {
         const { runWebhooks } = await import('./running-webhooks.js');
-        running = runWebhooks(context, await loadHosting(), entry);
+        running = runWebhooks(context, await loadHosting(), entry, () => servers.profiles);
       }
       return entries;
     },
+    onProfiles: () => running?.forwarding.checkPermissions(),
     routes: { '/hooks/': routeTo('serveHook'), '/forward': routeTo('serveForwarder') },
     pages: createWebhookPages(() => running),
     drain: () => running?.endWaits(),

@@ -1,5 +1,6 @@
 // Puts the inbox, its route, its forwarding and its tools together.
 
+import type { Profiles } from '../../access/grants/rules.js';
 import { createBearerCheck } from '../../auth/bearer.js';
 import type { WebhooksServerConfig } from '../../config/config.js';
 import { judgeAnyCall } from '../../gateway/policy/verdict.js';
@@ -35,10 +36,18 @@ export function runWebhooks(
   { services, listOwnPorts }: FeatureContext,
   hosting: ForwarderHosting,
   first: WebhooksServerConfig,
+  profiles: () => Profiles,
 ): RunningWebhooks {
   const { store, keyring, site, grantScope, clock, output } = services;
   let config = first;
-  const inbox = openInbox({ store, keyring, clock, origin: site.origin, config: () => config.settings });
+  const inbox = openInbox({
+    store,
+    keyring,
+    clock,
+    origin: site.origin,
+    config: () => config.settings,
+    profiles,
+  });
   const checkBearer = createBearerCheck(store, grantScope, clock);
   const ownPorts = listOwnPorts();
   function findRestriction(tool: string): string | undefined {

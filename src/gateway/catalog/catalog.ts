@@ -1,6 +1,8 @@
 // The catalog merges the lists of all upstreams, and maps each exposed name to its server.
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import { covers, type Grant, mayReach } from '../../access/grants/grant.js';
+import type { Profiles } from '../../access/grants/rules.js';
 import type { Era } from '../../mcp/protocol.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { type Clock, within } from '../../platform/clock.js';
@@ -18,6 +20,7 @@ export type { ServerSummary };
 
 export interface CatalogOptions {
   readonly servers: readonly Server[];
+  readonly profiles: Profiles;
   readonly records: readonly ServerRecord[];
   save(changes: RecordChanges): Promise<void>;
   readonly pins: PinRegistry;
@@ -48,6 +51,7 @@ export class Catalog {
   isSettled = false;
   /** Resolves once the latest reload has put its servers in place. */
   replaced: Promise<unknown> = Promise.resolve();
+  profiles: Profiles = new Map();
   readonly #options: CatalogOptions;
   #servers: readonly ServerCatalog[] = [];
   readonly #names = { tool: new ExposedNames(), prompt: new ExposedNames() };
@@ -74,7 +78,7 @@ export class Catalog {
       if (claims) this.#names.tool.restore(name, claims);
       if (promptClaims) this.#names.prompt.restore(name, promptClaims);
     }
-    this.#setServers(options.servers, options.records);
+    this.#setServers(options.servers, options.profiles, options.records);
     options.pins.listen((server) =>
       this.#update(
         this.#servers.filter(({ name }) => name === server),
@@ -83,19 +87,19 @@ export class Catalog {
     );
   }
 
-  /** Puts a reload's servers in place. A server that stays keeps its names and its last known lists. */
-  replaceServers(coming: Promise<readonly Server[]>): Promise<void> {
-    const replacing = coming.then((servers) => this.#setServers(servers, this.#servers));
+  /** Puts a reload's servers and profiles in place. A server that stays keeps its names and its last known lists. */
+  replaceServers(coming: Promise<readonly Server[]>, profiles: Profiles): Promise<void> {
+    const replacing = coming.then((servers) => this.#setServers(servers, profiles, this.#servers));
     this.replaced = replacing.catch(() => {});
     return replacing;
   }
 
   /** Lists the entries that have an exposed name. It checks no rule, so the caller must. */
-  listCandidates(family: 'tools' | 'prompts', exposedName: string, grantID: string): CatalogEntry[] {
+  listCandidates(family: 'tools' | 'prompts', exposedName: string, grant: Grant): CatalogEntry[] {
     if (family === 'prompts')
-      return this.#servers.flatMap((server) => server.entriesFor(grantID).prompts.get(exposedName) ?? []);
-    const holder = this.#serversByName.get(this.findHolder(exposedName) ?? '');
-    const tool = holder?.entriesFor(grantID).tools.get(exposedName);
+      return this.#servers.flatMap((server) => server.entriesAt(grant).prompts.get(exposedName) ?? []);
+    const holder = this.findServer(grant.path ?? '') ?? this.findServer(this.findHolder(exposedName) ?? '');
+    const tool = holder?.entriesAt(grant).tools.get(exposedName);
     return tool ? [tool] : [];
   }
 
@@ -105,7 +109,7 @@ export class Catalog {
   }
 
   findTool(exposedName: string, grant: Grant): CatalogEntry | undefined {
-    return this.listCandidates('tools', exposedName, grant.id).find((tool) => covers(grant, tool));
+    return this.listCandidates('tools', exposedName, grant).find((tool) => covers(grant, tool));
   }
 
   /** A JSON array: by server in config order, then as each server lists them. The client can run `tasks`. */
@@ -113,7 +117,14 @@ export class Catalog {
     const isLocal = grant.caller.kind === 'local';
     const isOwn = this.#servers.some((serverCatalog) => serverCatalog.hasOwnEntries(grant.id));
     const key =
-      kind + era + tasks + isLocal + (grant.userID === OWNER_ID) + (isOwn ? grant.id : '') + grant.rulesKey;
+      kind +
+      era +
+      tasks +
+      isLocal +
+      (grant.userID === OWNER_ID) +
+      (isOwn ? grant.id : '') +
+      grant.rulesKey +
+      (grant.path ?? '');
     let list = this.#lists.get(key);
     if (list === undefined) {
       const listGranted = (other: ListKind): CatalogEntry[] => this.#granted(other, grant);
@@ -138,7 +149,7 @@ export class Catalog {
     return this.#servers.filter(
       ({ name, running, listing }) =>
         running &&
-        mayReach(grant, name) &&
+        mayReach(grant, name, this.profiles) &&
         (grant.userID === OWNER_ID || !listing?.handshake.features.includes(OWNER_REACH)),
     );
   }
@@ -178,12 +189,13 @@ export class Catalog {
 
   #granted(kind: ListKind, grant: Grant): CatalogEntry[] {
     return this.serversOf(grant).flatMap((serverCatalog) =>
-      [...serverCatalog.entriesFor(grant.id)[kind].values()].filter((entry) => covers(grant, entry)),
+      [...serverCatalog.entriesAt(grant)[kind].values()].filter((entry) => covers(grant, entry)),
     );
   }
 
   #setServers(
     servers: readonly Server[],
+    profiles: Profiles,
     earlier: readonly Pick<ServerRecord, 'name' | 'listing' | 'createdAt'>[],
   ): void {
     const coming = new Map(servers.map((server) => [nameOf(server), server]));
@@ -207,13 +219,15 @@ export class Catalog {
       }
     }
 
+    const hasNewProfiles = !isDeepStrictEqual(profiles, this.profiles);
+    if (hasNewProfiles) this.profiles = profiles;
     const touched: ServerCatalog[] = [];
     this.#servers = servers.map((server, position) => {
       const name = nameOf(server);
       const known = this.#serversByName.get(name);
       const serverCatalog = known ?? new ServerCatalog(server, inherited.get(name)?.listing);
       // A freed name may be one that another server was refused.
-      if (hasFreedNames || known?.server !== server) touched.push(serverCatalog);
+      if (hasFreedNames || hasNewProfiles || known?.server !== server) touched.push(serverCatalog);
       if (serverCatalog.position !== position) this.#saver.save([serverCatalog]);
       const listenedTo = known?.running?.upstream;
       serverCatalog.server = server;
@@ -236,7 +250,7 @@ export class Catalog {
     for (const serverCatalog of servers) {
       const { version } = serverCatalog;
       const pins = this.#options.pins.review(serverCatalog.name, serverCatalog.running);
-      const problems = serverCatalog.refresh(this.#names, force, pins);
+      const problems = serverCatalog.refresh({ names: this.#names, pins, profiles: this.profiles }, force);
       for (const problem of problems ?? []) {
         this.#options.output.warn(`server "${serverCatalog.name}" ${problem}`);
         this.#options.onProblem(serverCatalog.name, problem);

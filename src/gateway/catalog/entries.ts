@@ -1,13 +1,14 @@
 // The types of the catalog's entries.
 
 import type { Grant } from '../../access/grants/grant.js';
-import type { Grantable } from '../../access/grants/rules.js';
+import type { Grantable, Profiles } from '../../access/grants/rules.js';
 import type { CommonServerConfig } from '../../config/config.js';
 import type { MirroredParam } from '../../mcp/mirrored-headers.js';
 import type { Era, Family } from '../../mcp/protocol.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import type { Listing, Needs, Upstream } from '../../upstreams/upstream.js';
 import type { Pins } from '../pins/pins.js';
+import type { ProfilePolicies } from '../policy/profiles.js';
 import type { ToolRule } from '../policy/rules.js';
 import type { ExposedNames } from './exposed-names.js';
 import type { ServerRoles } from './server-roles.js';
@@ -28,6 +29,7 @@ export interface CatalogEntry extends Grantable {
   readonly asks: boolean;
   /** Each list has those rules of one policy that name it. There are no lists if no rule does. */
   readonly policies: readonly (readonly ToolRule[])[];
+  readonly profilePolicies?: ProfilePolicies;
   /** A tool's definitions: the current one and, if it differs, the accepted one. Empty for anything else. */
   readonly schemas: readonly RawJSON[];
   /** What a grant's ask rules are matched against: all that it is by its current or its accepted definition. */
@@ -82,5 +84,6 @@ export interface EntrySource {
   readonly names: Readonly<Record<'tool' | 'prompt', ExposedNames>>;
   /** Without them, every definition counts as accepted. */
   readonly pins: Pins | undefined;
+  readonly profiles?: Profiles | undefined;
   warn(problem: string): void;
 }

@@ -15,6 +15,7 @@ import { quote } from '../../platform/text.js';
 import type { UpstreamTool } from '../../upstreams/upstream.js';
 import { applyPromptPins, applyToolPins, type PinStatus } from '../pins/pin-status.js';
 import { compilePolicy, type Subject } from '../policy/compile.js';
+import { compileProfiles } from '../policy/profiles.js';
 import { type CheckedItem, checkItem, checkTool, isLegacyOutputSchema } from './definition-checks.js';
 import type { CatalogEntries, CatalogEntry, EntrySource } from './entries.js';
 import { assignNames, chooseRenames, isNameConflict, warnOfIdleOverrides } from './naming.js';
@@ -85,17 +86,21 @@ interface Callable {
 }
 
 function compilePolicies(
-  { source: { config }, restrictions, warn }: RoleBuild,
+  { source: { config }, restrictions, roles, profiles, warn }: RoleBuild,
   callables: readonly Callable[],
 ): (callable: Callable) => CatalogEntry {
   const subjects = callables.map(({ subject }) => subject);
   const compiled = [config.policy, ...(config.formerPolicies ?? [])].map((policy, index) =>
     compilePolicy(policy, { restrictions, subjects, warn: index === 0 ? warn : () => {} }),
   );
-  return ({ entry, subject }) =>
-    compiled.some((rules) => rules.has(subject))
-      ? { ...entry, policies: compiled.map((rules) => rules.get(subject) ?? []) }
-      : entry;
+  const server = { server: config.name, roles: roles.everyRole };
+  const byProfile = compileProfiles(profiles ?? new Map(), { ...server, restrictions, subjects, warn });
+  return ({ entry, subject }) => {
+    const isNamed = compiled.some((rules) => rules.has(subject));
+    const policies = isNamed ? compiled.map((rules) => rules.get(subject) ?? []) : [];
+    const profilePolicies = byProfile(subject, entry.claimed);
+    return { ...entry, policies, ...(profilePolicies.size > 0 && { profilePolicies }) };
+  };
 }
 
 function unite(a: Grantable, b: Grantable): Grantable {
@@ -149,6 +154,7 @@ function buildTools(build: RoleBuild): (Callable & { status: PinStatus })[] {
         toolNames,
         description: description ?? tool.description,
         roles,
+        profiles: build.profiles,
         asks: build.restrictions.asks('tool', ownName, readOnly),
         policies: [],
         schemas: status.definitions,
@@ -165,7 +171,7 @@ function buildTools(build: RoleBuild): (Callable & { status: PinStatus })[] {
 }
 
 function toClaimed(
-  { source, restrictions, roles: { everyRole } }: RoleBuild,
+  { source, restrictions, profiles, roles: { everyRole } }: RoleBuild,
   kind: NamedKind,
   ownName: string,
   roles: ReadonlySet<string>,
@@ -177,6 +183,7 @@ function toClaimed(
     roles: named.length === 0 ? roles : new Set([...roles, ...named]),
     isNamedBy: (glob) => restrictions.covers(glob, kind, ownName),
     serverRoles: everyRole,
+    profiles,
   };
 }
 
@@ -230,6 +237,7 @@ function toItemEntry(
     toolNames: [],
     description: '',
     roles: granted,
+    profiles: build.profiles,
     declaredRoles: kind === 'template' && roles.areDeclared ? roles : undefined,
     asks: isPrompt && restrictions.asks(kind, ownName, false),
     policies: [],

@@ -15,8 +15,9 @@ export const PLACEHOLDER_LISTING: Listing = { handshake: PLACEHOLDER_HANDSHAKE, 
 export function buildLinkEntries({
   source,
   names,
+  profiles,
   warn,
-}: Pick<EntrySource, 'source' | 'names' | 'warn'>): CatalogEntries {
+}: Pick<EntrySource, 'source' | 'names' | 'profiles' | 'warn'>): CatalogEntries {
   const { config } = source;
   const definition = JSON.stringify({
     name: LINK_TOOL,
@@ -45,6 +46,7 @@ export function buildLinkEntries({
   });
   const coverage = {
     isOpen: true,
+    profiles,
     claimed: { server: config.name, toolNames: [], roles: new Set<string>() },
   };
   return {

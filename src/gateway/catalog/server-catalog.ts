@@ -1,4 +1,5 @@
 // One server's part of the catalog.
+import type { Grant } from '../../access/grants/grant.js';
 import type { InactiveServer, ServerConfig } from '../../config/config.js';
 import type { Confinement, Listing } from '../../upstreams/upstream.js';
 import type { UserAccounts } from '../../upstreams/user-accounts.js';
@@ -13,6 +14,7 @@ import {
 } from './entries.js';
 import { buildEntries, mergeRoles } from './entry-builder.js';
 import { buildLinkEntries, PLACEHOLDER_LISTING, withUnlistedLink } from './link-tool.js';
+import { withOwnNames } from './own-names.js';
 import type { ServerState } from './server-records.js';
 
 export type Server = RunningServer | InactiveServer;
@@ -26,6 +28,8 @@ export interface ServerSummary {
   readonly confinement?: Confinement | undefined;
   /** The list leaves out `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
   readonly roles: readonly string[];
+  /** These are the profiles in force, whether or not they cover any of it. */
+  readonly profiles?: EntrySource['profiles'];
   /** These are the tools that clients are shown. */
   readonly tools: readonly CatalogEntry[];
   /** Its prompts, resources and templates. */
@@ -55,8 +59,10 @@ export class ServerCatalog {
   entries: CatalogEntries = NO_ENTRIES;
   /** Counts the changes of its entries. */
   version = 0;
+  #profiles: EntrySource['profiles'];
   #pins: EntrySource['pins'];
   #byGrant = new Map<string, { listing: Listing; entries: CatalogEntries }>();
+  readonly #withOwnNames = new WeakMap<CatalogEntries, CatalogEntries>();
   #warned: ReadonlySet<string> = new Set();
 
   constructor(server: Server, listing: Listing | undefined) {
@@ -76,6 +82,19 @@ export class ServerCatalog {
 
   entriesFor(grantID: string): CatalogEntries {
     return this.#byGrant.get(grantID)?.entries ?? this.entries;
+  }
+
+  /** Gives the grant's entries under the names that they have at its path. */
+  entriesAt({ id, path }: Grant): CatalogEntries {
+    const entries = this.entriesFor(id);
+    if (path !== this.name) return entries;
+    const renamed = this.#withOwnNames.get(entries) ?? withOwnNames(entries);
+    this.#withOwnNames.set(entries, renamed);
+    return renamed;
+  }
+
+  prefixAt({ path }: Grant): string {
+    return path === this.name ? '' : (this.running?.config.prefix ?? '');
   }
 
   listingFor(grantID: string): Listing | undefined {
@@ -104,7 +123,10 @@ export class ServerCatalog {
    * Builds entries for each listing that is new, or with `force` for all. Returns the problems that were not
    * there before, or undefined if nothing has changed.
    */
-  refresh(names: EntrySource['names'], force: boolean, pins: EntrySource['pins']): string[] | undefined {
+  refresh(
+    { names, pins, profiles }: Pick<EntrySource, 'names' | 'pins' | 'profiles'>,
+    force: boolean,
+  ): string[] | undefined {
     const { running: source, accounts } = this;
     const problems = new Set<string>();
     const warn = (problem: string): void => void problems.add(problem);
@@ -112,8 +134,8 @@ export class ServerCatalog {
     const build = (listing: Listing | undefined): CatalogEntries => {
       changed = true;
       if (!source || !listing) return NO_ENTRIES;
-      if (listing === PLACEHOLDER_LISTING) return buildLinkEntries({ source, names, warn });
-      const entries = buildEntries({ source, listing, names, pins, warn });
+      if (listing === PLACEHOLDER_LISTING) return buildLinkEntries({ source, names, profiles, warn });
+      const entries = buildEntries({ source, listing, names, pins, profiles, warn });
       return accounts ? withUnlistedLink(entries, this.entries) : entries;
     };
 
@@ -125,6 +147,7 @@ export class ServerCatalog {
     if (force || (isNew && (pins !== this.#pins || JSON.stringify(latest) !== JSON.stringify(this.listing))))
       this.entries = build(latest);
     this.#pins = pins;
+    this.#profiles = profiles;
     this.listing = latest;
     const before = this.#byGrant;
     this.#byGrant = new Map();
@@ -164,6 +187,6 @@ export class ServerCatalog {
     const items = [...listed('prompts'), ...listed('resources'), ...listed('resourceTemplates')];
     const confinement = server.upstream.confinement?.();
     const config = server.config as ServerConfig;
-    return { name, state, cause, config, confinement, roles, tools: listed('tools'), items };
+    return { name, state, cause, config, confinement, roles, profiles: this.#profiles, tools: listed('tools'), items };
   }
 }

@@ -15,9 +15,7 @@ export function listViewTools(catalog: Catalog, grant: Grant, ownName: string): 
   if (servers.some(({ name }) => name === catalog.findHolder(ownName))) return [];
   return servers
     .filter((server) => hasView(server, grant) && offersToViews(server, grant, ownName))
-    .map((server) =>
-      [...server.entriesFor(grant.id).tools.values()].find((tool) => tool.ownName === ownName),
-    );
+    .map((server) => [...server.entriesAt(grant).tools.values()].find((tool) => tool.ownName === ownName));
 }
 
 function hasView(server: ServerCatalog, grant: Grant): boolean {

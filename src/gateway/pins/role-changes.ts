@@ -1,5 +1,5 @@
 // Decides whether a changed role gives any grant more, and accepts it if not.
-import type { Rule } from '../../access/grants/rules.js';
+import { appliesTo, type Rule } from '../../access/grants/rules.js';
 import { recordEvent } from '../../audit/entries.js';
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
@@ -64,7 +64,7 @@ export async function acceptHarmlessRoles(
 async function listHeldRoles(
   db: Database,
   server: string,
-): Promise<Record<'allowed' | 'asked', Set<string>>> {
+): Promise<Record<'allowed' | 'asked', Pick<Set<string>, 'has'>>> {
   const rows = await db
     .selectFrom('grants')
     .select(['rules', 'askRules'])
@@ -77,19 +77,21 @@ async function listHeldRoles(
     .select('ceiling')
     .union(db.selectFrom('groupCeilings').select('ceiling'))
     .execute();
-  const collect = (lists: readonly string[]): Set<string> =>
-    new Set(
-      lists
-        .flatMap((list): Rule[] => JSON.parse(list))
-        .flatMap((rule) => (rule.kind === 'role' && rule.server === server ? [rule.role] : [])),
+  const parse = (lists: readonly string[]): Rule[] => lists.flatMap((list) => JSON.parse(list));
+  const allowed = parse([
+    ...rows.map(({ rules }) => rules),
+    ...ceilings.flatMap(({ ceiling }) => ceiling ?? []),
+  ]);
+  const asked = parse(rows.map(({ askRules }) => askRules));
+  // A profile's rules are not in the store, so one that is in use may allow any role, or ask about it.
+  const usesProfile = [...allowed, ...asked].some(({ kind }) => kind === 'profile');
+  const collect = (rules: readonly Rule[]) => {
+    const held = new Set(
+      rules.flatMap((rule) => (rule.kind === 'role' && appliesTo(rule, server) ? rule.role : [])),
     );
-  return {
-    allowed: collect([
-      ...rows.map(({ rules }) => rules),
-      ...ceilings.flatMap(({ ceiling }) => ceiling ?? []),
-    ]),
-    asked: collect(rows.map(({ askRules }) => askRules)),
+    return { has: (role: string) => usesProfile || held.has(role) };
   };
+  return { allowed: collect(allowed), asked: collect(asked) };
 }
 
 /** Returns false only where it is certain that one version of a role covers nothing that the other does not. */

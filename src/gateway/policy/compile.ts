@@ -21,7 +21,7 @@ export interface Subject {
   readonly definitions: readonly RawJSON[];
 }
 
-interface Compilation {
+export interface Compilation {
   readonly restrictions: Restrictions;
   readonly subjects: readonly Subject[];
   warn(problem: string): void;
@@ -41,7 +41,11 @@ export function compilePolicy(
   return compiled;
 }
 
-function compileRule(rule: PolicyRule, number: number, compilation: Compilation): [Subject, ToolRule][] {
+export function compileRule(
+  rule: PolicyRule,
+  number: number,
+  compilation: Compilation,
+): [Subject, ToolRule][] {
   const { restrictions, subjects, warn } = compilation;
   const named = subjects.filter((subject) => namesSubject(rule, subject, restrictions));
   const schemas = named.map(rule.when ? readInputSchemas : () => []);

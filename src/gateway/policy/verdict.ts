@@ -21,6 +21,11 @@ export interface Judgement {
   readonly rule: string | undefined;
 }
 
+/** These parts of a grant restrict its calls. */
+export type Restricted = Pick<Grant, 'askRules' | 'profiles' | 'path'>;
+
+export const NO_RESTRICTIONS: Restricted = { askRules: [], profiles: [], path: undefined };
+
 const UNRESTRICTED: Judgement = { verdict: 'allow', rule: undefined };
 const SERVER_ASKS: Judgement = { verdict: 'ask', rule: 'the server\'s "ask"' };
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
@@ -40,12 +45,41 @@ export function judgeRound(
 }
 
 /** Without `args`, it gives a verdict that is strict enough for any arguments. */
-export function judgeCall(grant: Pick<Grant, 'askRules'>, entry: CatalogEntry, args?: RawJSON): Judgement {
-  const byServer = judgeByServer(entry.source.config, entry, args);
-  if (byServer.verdict !== 'allow') return byServer;
+export function judgeCall(grant: Restricted, entry: CatalogEntry, args?: RawJSON): Judgement {
+  const byConfig = judgeByProfiles(grant, entry, args, judgeByServer(entry.source.config, entry, args));
+  if (byConfig.verdict !== 'allow') return byConfig;
   // `claimed` covers both the current and the pinned definition, so that a server cannot escape a rule by changing one.
   const askRule = grant.askRules.find((rule) => permits([rule], entry.claimed));
-  return askRule ? { verdict: 'ask', rule: `the grant's ask rule ${quote(formatRule(askRule))}` } : byServer;
+  return askRule ? { verdict: 'ask', rule: `the grant's ask rule ${quote(formatRule(askRule))}` } : byConfig;
+}
+
+/** The strictest verdict wins. Nobody knows what a profile that is gone would have said, so it denies. */
+function judgeByProfiles(
+  grant: Restricted,
+  entry: CatalogEntry,
+  raw: RawJSON | undefined,
+  byServer: Judgement,
+): Judgement {
+  let judgement = byServer;
+  let args: CallArguments | undefined;
+  for (const name of listProfiles(grant, entry)) {
+    if (!entry.profiles?.has(name))
+      return { verdict: 'deny', rule: `the profile ${quote(name)}, which is removed or faulty` };
+    for (const rules of entry.profilePolicies?.get(name) ?? []) {
+      if (raw !== undefined) args ??= new CallArguments(raw, findFileView(entry.source.config));
+      judgement = pickStricter(judgement, judgeByList(rules, args) ?? UNRESTRICTED);
+    }
+  }
+  return judgement;
+}
+
+function listProfiles({ profiles, path }: Restricted, { server }: CatalogEntry): readonly string[] {
+  return path === undefined || path === server ? profiles : [...profiles, path];
+}
+
+/** Lists the server's and the profiles' lists of rules for an entry. */
+export function listPolicies(grant: Restricted, entry: CatalogEntry): CatalogEntry['policies'] {
+  return [...entry.policies, ...listProfiles(grant, entry).flatMap((name) => entry.profilePolicies?.get(name) ?? [])];
 }
 
 /** Judges what does the work of a tool that writes, without being a call of it. The tool may be hidden. */
@@ -67,9 +101,11 @@ function judgeByServer(
   const fallback = asks ? SERVER_ASKS : UNRESTRICTED;
   if (policies.length === 0) return fallback;
   const args = raw === undefined ? undefined : new CallArguments(raw, findFileView(config));
-  return policies
-    .map((rules) => judgeByList(rules, args) ?? fallback)
-    .reduce((a, b) => (STRICTNESS[b.verdict] > STRICTNESS[a.verdict] ? b : a));
+  return policies.map((rules) => judgeByList(rules, args) ?? fallback).reduce(pickStricter);
+}
+
+function pickStricter(a: Judgement, b: Judgement): Judgement {
+  return STRICTNESS[b.verdict] > STRICTNESS[a.verdict] ? b : a;
 }
 
 function judgeByList(rules: readonly ToolRule[], args: CallArguments | undefined): Judgement | undefined {

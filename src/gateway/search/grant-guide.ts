@@ -1,6 +1,7 @@
 // Writes the answer of the tool how_it_works, which tells a model what its grant covers.
+import { listPolicies } from '../policy/verdict.js';
 import { covers, type Grant, listHeldRoles } from '../../access/grants/grant.js';
-import { formatRule, permits } from '../../access/grants/rules.js';
+import { appliesTo, expandProfiles, formatRule, type Profiles, permits } from '../../access/grants/rules.js';
 import { matchesGlob } from '../../platform/glob.js';
 import { plural, quote } from '../../platform/text.js';
 import type { Catalog } from '../catalog/catalog.js';
@@ -17,7 +18,9 @@ const APPROVAL =
 
 /** The text of `how_it_works`. Every name and count in it comes from what the grant covers. */
 export function explainGrant(catalog: Catalog, grant: Grant): string {
-  const servers = catalog.serversOf(grant).map((serverCatalog) => explainServer(serverCatalog, grant));
+  const servers = catalog
+    .serversOf(grant)
+    .map((serverCatalog) => explainServer(serverCatalog, grant, catalog.profiles));
   const { callsPerMinute } = grant;
   return joinLines(
     [
@@ -33,20 +36,20 @@ export function explainGrant(catalog: Catalog, grant: Grant): string {
   );
 }
 
-function explainServer(serverCatalog: ServerCatalog, grant: Grant): string {
+function explainServer(serverCatalog: ServerCatalog, grant: Grant, profiles: Profiles): string {
   const { name, running } = serverCatalog;
-  const entries = serverCatalog.entriesFor(grant.id);
+  const entries = serverCatalog.entriesAt(grant);
   const granted = (kind: ListKind): CatalogEntry[] =>
     [...entries[kind].values()].filter((entry) => definitionFor(entry, grant) && covers(grant, entry));
   const tools = granted('tools');
   const prompts = granted('prompts').length;
   const resources = granted('resources').length + granted('resourceTemplates').length;
-  const roles = listHeldRoles(grant, name);
-  const isBounded = grant.ceilings.length > 0;
-  const globs = grant.rules
-    .flatMap((rule) => (rule.kind === 'glob' && rule.server === name ? rule.glob : []))
+  const roles = listHeldRoles(grant, name, profiles);
+  const isBounded = grant.ceilings.length > 0 || grant.path !== undefined;
+  const globs = expandProfiles(grant.rules, profiles)
+    .flatMap((rule) => (rule.kind === 'glob' && appliesTo(rule, name) ? rule.glob : []))
     .filter((glob) => !isBounded || tools.some(({ ownName }) => matchesGlob(glob, ownName)));
-  const prefix = running?.config.prefix;
+  const prefix = serverCatalog.prefixAt(grant);
   // As at `initialize`, a server speaks only to those who may use some part of it.
   const instructions = tools.length + prompts + resources > 0 && serverCatalog.instructionsFor(grant.id);
   return joinLines([
@@ -74,11 +77,12 @@ function explainParts(tools: readonly CatalogEntry[]): string | false {
 /** A rule that holds none of the caller's tools is left out, since it may name another. */
 function explainAsks(
   { running }: ServerCatalog,
-  { askRules }: Grant,
+  grant: Grant,
   tools: readonly CatalogEntry[],
 ): string {
+  const { askRules } = grant;
   const held = tools.filter(({ asks, claimed }) => asks || permits(askRules, claimed));
-  const judged = tools.filter(({ policies }) => policies.length > 0).map(({ exposedName }) => exposedName);
+  const judged = tools.filter((tool) => listPolicies(grant, tool).length > 0).map(({ exposedName }) => exposedName);
   const policy =
     judged.length > 0 &&
     `Its policy may allow, hold or deny a call of these tools, by its arguments: ${listSome(judged, MAX_NAMED_TOOLS)}.`;

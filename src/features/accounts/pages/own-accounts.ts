@@ -22,8 +22,8 @@ export function listAccountServers({ catalog }: PageContext): OAuthServer[] {
   );
 }
 
-export function mayLink({ ceilings }: User, server: string): boolean {
-  return mayReach({ rules: [{ kind: 'everything' }], ceilings }, server);
+export function mayLink({ catalog }: PageContext, { ceilings }: User, server: string): boolean {
+  return mayReach({ rules: [{ kind: 'everything' }], ceilings }, server, catalog.profiles);
 }
 
 export async function listOwnAccounts(context: PageContext, user: User): Promise<OwnAccount[]> {
@@ -34,7 +34,7 @@ export async function listOwnAccounts(context: PageContext, user: User): Promise
       host: new URL(server.url).host,
       state: stateOf(stored),
       linkedAt: stored?.link?.at,
-      mayLink: mayLink(user, server.name),
+      mayLink: mayLink(context, user, server.name),
     };
   });
   return (await Promise.all(accounts)).filter((account) => account.mayLink || account.state !== 'unlinked');

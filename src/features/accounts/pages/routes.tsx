@@ -69,7 +69,7 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
     // The browser may have signed in as someone else since it showed the page.
     if ((form.get('user') ?? userID) !== userID) throw forAnotherUser(userID);
     const server = listAccountServers(context).find(({ name }) => name === form.get('server'));
-    if (!server || !mayLink(session.user, server.name)) throw noSuchServer();
+    if (!server || !mayLink(context, session.user, server.name)) throw noSuchServer();
     const owners = await findCredentials(services, server, OWNER_ID);
     const started = await startServerSignIn(services, server, {
       linker: { userID, browser: session.cookieHash },

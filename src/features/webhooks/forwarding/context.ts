@@ -13,6 +13,8 @@ export interface ForwardingContext {
   readonly presence: ForwarderPresence;
   readonly clock: Clock;
   readonly output: Output;
+  /** Each running forwarder has one, which checks its grant again. */
+  readonly permissionChecks: Set<() => unknown>;
   /** Names the rule of the inbox's `ask` or `policy` that may hold or deny a call of this tool. */
   findRestriction(tool: string): string | undefined;
 }

@@ -6,7 +6,13 @@ import type { UpgradeRoute } from '../../../platform/upgrade.js';
 import type { ForwardingContext } from './context.js';
 import type { ForwarderSession } from './forwarder-session.js';
 import { MAKE_TOKEN } from './forwarding.js';
-import { asksBeforeForwarding, ceilingsCoverForwarding, coversForwarding, PROXY_TOOL } from './permission.js';
+import {
+  asksBeforeForwarding,
+  ceilingsCoverForwarding,
+  coversForwarding,
+  expandGrant,
+  PROXY_TOOL,
+} from './permission.js';
 
 const SESSIONS_PER_USER = 100;
 
@@ -23,11 +29,13 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Bear
     // An OAuth token is for its audience alone, and consent never offered it the events' credential headers.
     if (grant?.caller.kind !== 'agent')
       return refuse(401, `Send a live agent token, from ${MAKE_TOKEN}, as a bearer token.`);
-    if (!coversForwarding(grant.rules))
+    const profiles = context.inbox.profiles();
+    const expanded = expandGrant(grant, profiles);
+    if (!coversForwarding(expanded.rules))
       return refuse(403, `This token lacks webhooks:forward. Make one with ${MAKE_TOKEN}.`);
-    if (!ceilingsCoverForwarding(grant.ceilings))
+    if (!ceilingsCoverForwarding(grant.ceilings, profiles))
       return refuse(403, "The ceiling of this token's user lacks webhooks:forward. An admin can raise it.");
-    if (asksBeforeForwarding(grant))
+    if (asksBeforeForwarding(expanded))
       return refuse(
         403,
         `This token must ask before it forwards, which a forwarder cannot. Make one with ${MAKE_TOKEN}.`,

@@ -9,7 +9,7 @@ import { Leases } from './leases.js';
 import { listHolds, skipEvent } from './queue.js';
 import { findPrefixFault } from './target-path.js';
 
-interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'presence'> {
+interface ForwardingOptions extends Omit<ForwardingContext, 'leases' | 'presence' | 'permissionChecks'> {
   readonly hosting: ForwarderHosting;
   readonly checkBearer: BearerCheck;
   /** The ports that the gateway listens on, as bound: its own, and that of its metrics. */
@@ -22,7 +22,8 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
   const { store, hosting, inbox, clock, output, checkBearer, ownPorts, findRestriction } = options;
   const presence = hosting.createPresence();
   const leases = new Leases(store, clock, presence);
-  const context = { store, inbox, leases, presence, clock, output, findRestriction };
+  const permissionChecks = new Set<() => unknown>();
+  const context = { store, inbox, leases, presence, clock, output, permissionChecks, findRestriction };
   const commands = createForwardRoute(context, checkBearer);
   const own = hosting.createForwarders(context, findPortFault);
   let isClosed = false;
@@ -52,6 +53,9 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
   return {
     route: commands.route,
     endRestricted: commands.endRestricted,
+    checkPermissions() {
+      for (const check of permissionChecks) check();
+    },
     checkTarget,
     async findAttachment(userID, channelID) {
       const lease = (await leases.read(userID, channelID))?.lease;
@@ -62,7 +66,7 @@ export function createForwarding(options: ForwardingOptions): Forwarding {
     async start({ userID, grantID, channelID, port, path = '/' }) {
       await checkTarget(userID, port, path);
       if (!(await leases.read(userID, channelID))) throw new ForwardingRefusal('Channel not found');
-      const basis = await readBasis(store.db, grantID);
+      const basis = await readBasis(store.db, grantID, inbox.profiles());
       if (isClosed) throw new ForwardingRefusal('The gateway is stopping. Try again when it is back.');
       return own.start({ userID, channelID, grantID, target: { port, path }, basis });
     },

@@ -70,6 +70,8 @@ export interface Forwarding {
   readonly route: UpgradeRoute;
   /** Ends the connections to `/forward` if the config now restricts forwarding. */
   endRestricted(): void;
+  /** Stops the forwarders whose grants the profiles no longer allow. */
+  checkPermissions(): void;
   findAttachment(userID: string, channelID: string): Promise<Attachment | undefined>;
   /** Throws a ForwardingRefusal if `start` would refuse this user or target. Call it before creating a URL for the port. */
   checkTarget(userID: string, port: number, path?: string): Promise<void>;

@@ -1,12 +1,12 @@
 // A forwarding job says where the gateway itself delivers a URL's events, and under which grant.
 import { type Grant, toGrant } from '../../../access/grants/grant.js';
 import { findGrant } from '../../../access/grants/grant-store.js';
-import { formatRule } from '../../../access/grants/rules.js';
+import { formatRule, type Profiles } from '../../../access/grants/rules.js';
 import { findUser } from '../../../access/users/user-store.js';
 import type { Database } from '../../../store/store.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import type { LocalTarget } from './local-deliverer.js';
-import { coversForwarding, PROXY_TOOL } from './permission.js';
+import { coversForwarding, expandGrant, PROXY_TOOL } from './permission.js';
 
 /** What the gateway's own forwarder has been asked to do for one URL. */
 export interface ForwardingJob {
@@ -18,10 +18,14 @@ export interface ForwardingJob {
   readonly basis: readonly (readonly string[])[];
 }
 
-export async function readBasis(db: Database, grantID: string): Promise<ForwardingJob['basis']> {
+export async function readBasis(
+  db: Database,
+  grantID: string,
+  profiles: Profiles,
+): Promise<ForwardingJob['basis']> {
   const row = await findGrant(db, grantID);
   if (!row) return [];
-  const { rules, ceilings } = toGrant(row);
+  const { rules, ceilings } = expandGrant(toGrant(row), profiles);
   return [rules, ...ceilings].filter((list) => list.length > 0).map((list) => list.map(formatRule));
 }
 

@@ -1,7 +1,13 @@
 // Decides whether a grant may forward events, and watches for the moment when it no longer may.
 import { type Ceilings, type Grant, toGrant } from '../../../access/grants/grant.js';
 import { findGrant } from '../../../access/grants/grant-store.js';
-import { permits, type Rule } from '../../../access/grants/rules.js';
+import {
+  appliesTo,
+  expandProfiles,
+  type Profiles,
+  permits,
+  type Rule,
+} from '../../../access/grants/rules.js';
 import { WEBHOOKS_SERVER } from '../../../config/schema/webhooks.js';
 import type { Timer } from '../../../platform/clock.js';
 import type { ForwardingContext } from './context.js';
@@ -19,8 +25,26 @@ export function coversForwarding(rules: readonly Rule[], toolNames: readonly str
   return permits(rules, { server: WEBHOOKS_SERVER, toolNames, roles: new Set(['forward', 'all']) });
 }
 
-export function ceilingsCoverForwarding(ceilings: Ceilings): boolean {
-  return ceilings.every((rules) => coversForwarding(rules));
+export function ceilingsCoverForwarding(ceilings: Ceilings, profiles: Profiles): boolean {
+  return ceilings.every((rules) => coversForwarding(expandProfiles(rules, profiles)));
+}
+
+/** Writes out a grant's profiles. One that is gone, or that restricts the inbox at all, counts as asking about everything. */
+export function expandGrant(grant: Grant, profiles: Profiles): Grant {
+  const expand = (rules: readonly Rule[]): Rule[] => expandProfiles(rules, profiles);
+  const isUnrestricted = grant.profiles.every((name) =>
+    profiles
+      .get(name)
+      ?.restrictions.every(
+        ({ ask, policy }) => ![...ask, ...policy].some((rule) => appliesTo(rule, WEBHOOKS_SERVER)),
+      ),
+  );
+  return {
+    ...grant,
+    rules: expand(grant.rules),
+    ceilings: grant.ceilings.map(expand),
+    askRules: isUnrestricted ? expand(grant.askRules) : [{ kind: 'everything' }],
+  };
 }
 
 /** Nobody is asked before a delivery, so `/forward` would be a way round a rule that holds forwarding for approval. */
@@ -35,11 +59,11 @@ export interface PermissionWatch {
 }
 
 /**
- * Checks a grant now, and whenever it is edited, ends or expires. It must be enough under its own rules, and with
+ * Checks a grant now, and whenever it or a profile changes, or it expires. It must be enough under its own rules, and with
  * each of its ceilings in their place. `onLoss` is called at most once.
  */
 export function watchPermission(
-  { store, clock }: ForwardingContext,
+  { store, clock, inbox, permissionChecks }: ForwardingContext,
   grantID: string,
   isEnough: (grant: Grant) => boolean,
   onLoss: (loss: PermissionLoss) => void,
@@ -49,6 +73,7 @@ export function watchPermission(
   const subscriptions = (['grant-edited', 'grant-ended'] as const).map((topic) =>
     store.subscribe(topic, (id) => id === grantID && void check()),
   );
+  permissionChecks.add(check);
 
   async function findLoss(): Promise<PermissionLoss | undefined> {
     const grant = await findGrant(store.db, grantID);
@@ -57,7 +82,7 @@ export function watchPermission(
     if (grant.suspension) return 'suspended';
     expiry?.stop();
     if (isWatching && leftMs !== Infinity) expiry = clock.after(Math.min(leftMs, LONGEST_TIMER_MS), check);
-    const current = toGrant(grant);
+    const current = expandGrant(toGrant(grant), inbox.profiles());
     return [current.rules, ...current.ceilings].every((rules) => isEnough({ ...current, rules }))
       ? undefined
       : 'narrowed';
@@ -72,6 +97,7 @@ export function watchPermission(
 
   function stop(): void {
     isWatching = false;
+    permissionChecks.delete(check);
     expiry?.stop();
     for (const unsubscribe of subscriptions) unsubscribe();
   }

@@ -1,4 +1,5 @@
 // The interface of the inbox, which holds each user's webhook URLs and events.
+import type { Profiles } from '../../../access/grants/rules.js';
 import type { WebhooksConfig } from '../../../config/schema/webhooks.js';
 import type { Clock } from '../../../platform/clock.js';
 import type { Sealer } from '../../../store/keyring.js';
@@ -23,6 +24,7 @@ import type {
 export interface Inbox {
   /** The `webhooks` key as it is now: a reload changes it. */
   config(): WebhooksConfig;
+  profiles(): Profiles;
 
   /** One user and port always give one URL, to which a repeat applies the changes. Throws an InboxError. */
   createURL(
@@ -94,6 +96,7 @@ export interface InboxContext {
   readonly origin: string;
   readonly sealers: { readonly url: Sealer; readonly signingSecret: Sealer; readonly event: EventSealer };
   config(): WebhooksConfig;
+  profiles(): Profiles;
 }
 
 export const DAY_MS = 86_400_000;

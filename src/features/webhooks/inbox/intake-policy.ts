@@ -1,6 +1,6 @@
 // The rules that decide whether an event is accepted, and the refusal that each of them gives.
 
-import { type Grantable, permits } from '../../../access/grants/rules.js';
+import { type Grantable, type Profiles, permits } from '../../../access/grants/rules.js';
 import type { User } from '../../../access/users/user.js';
 import { WEBHOOKS_SERVER, type WebhooksConfig } from '../../../config/schema/webhooks.js';
 import { isPathAllowed } from './allowed-paths.js';
@@ -101,9 +101,10 @@ export const NEEDS_CEILING =
   'Webhook URLs need a ceiling that covers webhooks:build or webhooks:forward. An admin can give one on the Users page.';
 
 /** Whether a user may make URLs and have events stored. A member may if a grant of theirs could make a URL. */
-export function mayReceive(user: Pick<User, 'level' | 'ceilings'> | undefined): boolean {
+export function mayReceive(user: Pick<User, 'level' | 'ceilings'> | undefined, profiles: Profiles): boolean {
   if (!user) return false;
   return (
-    user.level === 'admin' || URL_TOOLS.some((tool) => user.ceilings.every((rules) => permits(rules, tool)))
+    user.level === 'admin' ||
+    URL_TOOLS.some((tool) => user.ceilings.every((rules) => permits(rules, { ...tool, profiles })))
   );
 }

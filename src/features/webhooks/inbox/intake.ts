@@ -112,7 +112,7 @@ async function commitForUser<A extends IncomingEvent>(
   const today = Math.floor(now / DAY_MS);
   const sealer = context.sealers.event;
   const urls = await readURLs(db, userId, batch);
-  if (urls.length > 0 && !mayReceive(await findUser(db, userId)))
+  if (urls.length > 0 && !mayReceive(await findUser(db, userId), context.profiles()))
     return batch.map((incoming) => [incoming, refuseUser()]);
   const usage = await readUsage(db, userId);
   let receivedAt = await findLastArrival(db, userId, now);

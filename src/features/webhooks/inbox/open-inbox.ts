@@ -1,4 +1,5 @@
 // Builds the inbox from its stores, its intake and its waits.
+import type { Profiles } from '../../../access/grants/rules.js';
 import type { WebhooksConfig } from '../../../config/schema/webhooks.js';
 import { type Clock, within } from '../../../platform/clock.js';
 import { digest } from '../../../platform/secrets.js';
@@ -23,6 +24,7 @@ interface InboxOptions {
   readonly clock: Clock;
   readonly origin: string;
   config(): WebhooksConfig;
+  profiles(): Profiles;
 }
 
 /** The columns of a URL that the `/hooks/` route needs. */
@@ -46,7 +48,7 @@ export interface OpenInbox extends Inbox {
 const LAST_REPLIES_MS = 2000;
 
 export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
-  const { store, clock, config } = options;
+  const { store, clock, config, profiles } = options;
   const context: InboxContext = {
     ...options,
     sealers: {
@@ -78,6 +80,7 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
 
   return {
     config,
+    profiles,
     ...createURLStore(context),
     ...events,
     ...waits,
@@ -98,7 +101,10 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
     async findBySecret(secret) {
       const row = await findByHash(digest(secret));
       return (
-        row && { ...row, isPaused: !mayReceive({ level: row.level, ceilings: JSON.parse(row.ceilings) }) }
+        row && {
+          ...row,
+          isPaused: !mayReceive({ level: row.level, ceilings: JSON.parse(row.ceilings) }, profiles()),
+        }
       );
     },
     prune: (signal) => pruneInboxes(context, signal),

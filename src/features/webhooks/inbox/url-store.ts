@@ -53,7 +53,8 @@ export function createURLStore(context: InboxContext): URLStore {
   }
 
   async function insert(change: Change, userID: string, port: number, changes: URLChanges): Promise<Row> {
-    if (!mayReceive(await findUser(change.db, userID))) throw new InboxError(NEEDS_CEILING);
+    if (!mayReceive(await findUser(change.db, userID), context.profiles()))
+      throw new InboxError(NEEDS_CEILING);
     const { urlsPerUser } = context.config();
     const { count } = await owned(change.db, userID)
       .clearSelect()

@@ -164,7 +164,7 @@ export async function showURL(request: InboxRequest, refusal?: Notice): Promise<
       site={context.services.publicSite}
       url={url}
       attachment={await forwarding.findAttachment(userID, url.id)}
-      mayForward={owner !== undefined && ceilingsCoverForwarding(owner.ceilings)}
+      mayForward={owner !== undefined && ceilingsCoverForwarding(owner.ceilings, context.catalog.profiles)}
       tokenName={await suggestTokenName(request, userID, 'forwarder')}
       holds={await listHolds(request, url.id)}
       view={view}

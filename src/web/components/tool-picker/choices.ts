@@ -1,5 +1,11 @@
 // This module turns rules into the tool picker's choices, and a submitted form back into rules.
-import { BUILT_IN_ROLES, type Rule, tryParseRule, withoutRepeats } from '../../../access/grants/rules.js';
+import {
+  BUILT_IN_ROLES,
+  namesServer,
+  type Rule,
+  tryParseRule,
+  withoutRepeats,
+} from '../../../access/grants/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
@@ -26,7 +32,7 @@ export function withoutOptIns(
         ? servers.map(({ name }): Rule => ({ kind: 'role', server: name, role: 'all' }))
         : [rule],
     )
-    .filter((rule) => rule.kind !== 'everything' && !optIns.includes(rule.server));
+    .filter((rule) => !optIns.some((name) => namesServer(rule, name)));
 }
 
 /** `furtherRules` stand in a field of their own, and only count towards the total. */
@@ -76,6 +82,6 @@ export function isSetToNothing(form: URLSearchParams, server: string): boolean {
 
 /** Any glob passes, because a server's tools can change between the page and the post. */
 function isRuleOf({ name, roles }: ServerSummary, rule: Rule): boolean {
-  if (rule.kind === 'everything' || rule.server !== name) return false;
+  if (!namesServer(rule, name)) return false;
   return rule.kind === 'glob' || [...BUILT_IN_ROLES, ...roles].includes(rule.role);
 }

@@ -61,7 +61,7 @@ export function buildServerChoices(
   furtherRules: readonly Rule[],
 ): ServerChoices {
   const { name: server } = summary;
-  const isOwn = (rule: Rule): boolean => rule.kind !== 'everything' && rule.server === server;
+  const isOwn = (rule: Rule): boolean => 'server' in rule && rule.server === server;
   const own = lastRules?.filter(isOwn);
   const chosen = new Set(own?.map(formatRule) ?? (startsWithRead(summary) ? [`${server}:read`] : []));
   const further = furtherRules.filter(isOwn);

@@ -74,7 +74,7 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
 function GrantAccess({ grant }: { grant: ShownGrant }): JSX.Element {
   const { reach, terms, cutRules, automaticAsks } = grant;
   const rules = terms.rules.filter((rule) => !cutRules.includes(rule));
-  const asks = describeAsks(reach, JSON.parse(grant.askRules)) || (reach.length > 0 && 'Nothing asks first.');
+  const asks = describeAsks(reach, grant.restrictions) || (reach.length > 0 && 'Nothing asks first.');
   return (
     <>
       {grant.isActive

@@ -1,5 +1,6 @@
 // This module adds to a stored grant what the pages show of it, such as its title and the tools that it reaches.
 
+import type { Restricted } from '../../../gateway/policy/verdict.js';
 import { explainAutomaticAskRules, listWrittenAskRules } from '../../../access/grants/ask-rules.js';
 import type { Ceilings, GrantRow } from '../../../access/grants/grant.js';
 import type { Rule } from '../../../access/grants/rules.js';
@@ -29,6 +30,7 @@ export interface ShownGrant extends GrantRow {
   readonly ceilings: Ceilings;
   /** This is what its rules cover now, within those ceilings. */
   readonly reach: readonly ServerSummary[];
+  readonly restrictions: Restricted;
   /** The ceilings take something away from these of its rules. */
   readonly cutRules: readonly Rule[];
   /** A grant is inactive if it was given for another public URL or command line. */
@@ -104,6 +106,7 @@ function toShown(
     allowances: allowances.filter((allowance) => allowance.grant === grant.id),
     ceilings,
     reach: findReach(terms.rules, servers),
+    restrictions: toGrant(grant),
     cutRules: ceilings.length > 0 ? findCutRules(terms.rules, ceilings, catalog.describe()) : [],
     isActive: services.grantScope.includes(grant),
   };

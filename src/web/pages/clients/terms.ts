@@ -1,6 +1,13 @@
 // This module fills a form with a grant's terms, and reads them from a posted form.
 import { RATE_LIMIT_RANGE, tryParseRateLimit } from '../../../access/grants/restrictions.js';
-import { formatRule, permits, type Rule, withoutRepeats } from '../../../access/grants/rules.js';
+import {
+  formatRule,
+  
+  
+  permits,
+  type Rule,
+  withoutRepeats,
+} from '../../../access/grants/rules.js';
 import { toRuleScope, validateRule } from '../../../admin/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
@@ -58,7 +65,7 @@ export function toRulesDraft(
 }
 
 function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Rule[] {
-  const named = new Set(rules.flatMap((rule) => (rule.kind === 'everything' ? [] : rule.server)));
+  const named = new Set(rules.flatMap((rule) => ('server' in rule ? rule.server : [])));
   const offered = new Set(
     servers
       .filter(({ name }) => named.has(name))
@@ -112,7 +119,7 @@ function readFurtherRules(
   saved: readonly Rule[] = [],
 ): Rule[] {
   return readRuleLines(form.get('further'), servers, saved).filter((rule) => {
-    if (rule.kind === 'everything' || !isSetToNothing(form, rule.server)) return true;
+    if (!('server' in rule) || !isSetToNothing(form, rule.server)) return true;
     if (saved.includes(rule)) return false;
     throw new OperatorError(
       `${quote(formatRule(rule))} is for a server that is set to “Nothing”. Choose “Custom” for it, or delete the rule`,
@@ -137,7 +144,7 @@ function readRule(line: string, servers: readonly ServerSummary[]): Rule {
   if (result.kind === 'valid') return result.rule;
   throw new OperatorError(
     result.kind === 'malformed'
-      ? `${quote(line)} is not a rule. Write *, SERVER:ROLE or SERVER/PATTERN, one a line`
+      ? `${quote(line)} is not a rule. Write *, @PROFILE, SERVER:ROLE or SERVER/PATTERN, one a line`
       : result.problem,
   );
 }
