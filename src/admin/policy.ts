@@ -40,11 +40,7 @@ export async function explainVerdict(
   const grant = grantID === undefined ? undefined : await requireGrant(installation, grantID);
   if (grant && !covers(grant, entry))
     return { verdict: 'deny', decidedBy: 'the grant, which does not cover it', rules: [] };
-  const { verdict, rule = null } = judgeCall(
-    grant ?? NO_RESTRICTIONS,
-    entry,
-    raw,
-  );
+  const { verdict, rule = null } = judgeCall(grant ?? NO_RESTRICTIONS, entry, raw);
   const keyring = verdict === 'ask' && grant && (await findKeyring(installation));
   const allowance = keyring && (await findAllowance({ ...installation, keyring }, { grant, entry }, raw));
   return allowance

@@ -84,7 +84,8 @@ export function describeAsks(reach: readonly ServerSummary[], grant: Restricted 
 
 function judgeTool(entry: CatalogEntry, grant: Restricted) {
   const { verdict } = judgeCall(grant, entry);
-  if (verdict === 'allow' || !listPolicies(grant, entry).some(([first]) => first?.conditions.length)) return verdict;
+  if (verdict === 'allow' || !listPolicies(grant, entry).some(([first]) => first?.conditions.length))
+    return verdict;
   return permits(grant.askRules, entry.claimed) ? 'ask' : 'depends';
 }
 

@@ -1,5 +1,5 @@
 // This module narrows the catalog's servers to what a user's level and ceilings let them see.
-import { type Ceilings, isWithin, mayReach } from '../access/grants/grant.js';
+import { type Ceilings, isWithin, mayReach, toPathRule } from '../access/grants/grant.js';
 import type { SessionUser } from '../auth/login/sessions.js';
 import type { ServerConfig, ServerEntry } from '../config/config.js';
 import type { Catalog, ServerSummary } from '../gateway/catalog/catalog.js';
@@ -23,8 +23,9 @@ function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary 
   return { ...server, tools, items, roles };
 }
 
-/** Lists what a grant under these ceilings can be given. */
-export function listOfferedServers(catalog: Catalog, ceilings: Ceilings): ServerSummary[] {
+/** Lists what a grant under these ceilings can be given, at `/mcp` or at the `path` below it. */
+export function listOfferedServers(catalog: Catalog, own: Ceilings, path?: string | null): ServerSummary[] {
+  const ceilings = path ? [...own, [toPathRule(path, catalog.profiles)]] : own;
   return catalog
     .describe()
     .flatMap((server) => (server.state === 'disabled' ? [] : (narrowServer(server, ceilings) ?? [])));

@@ -5,7 +5,7 @@ import { loadConfig } from '../../src/config/loader.js';
 import { createFolder, fixture, setupClockedGateway, setupFolder } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
-import { refresh, register, signIn } from '../harness/oauth.js';
+import { buildAuthorization, reachConsent, refresh, register, signIn } from '../harness/oauth.js';
 
 const tool = (name, readOnlyHint) => ({
   name,
@@ -189,6 +189,35 @@ test('a sign-in at a path gives a token for that path only', async () => {
 
   const whole = await signIn(gateway);
   expect(await statusOf(gateway, whole.access_token, '/mcp/tracker')).toBe(200);
+});
+
+test('consent offers each profile, and at a path only that part', async () => {
+  const { gateway } = await setup({ work: WORK, notes: { allow: ['files:all'] } });
+  const client = await register(gateway);
+  const open = (path) =>
+    reachConsent(gateway, buildAuthorization(client, { resource: gateway.url + path }).url);
+  const offers = async (path) =>
+    [
+      ...(await (await open(path)).page()).matchAll(
+        /name="(?:access|server:\w+)" value="(\*|@\w+|\w+:all)"( checked)?/g,
+      ),
+    ].map(([, value, checked = '']) => value + checked);
+
+  expect(await offers('')).toEqual(['*', '@work', '@notes', 'files:all', 'tracker:all']);
+  expect(await offers('/notes')).toEqual(['@notes checked', 'files:all']);
+  expect(await offers('/tracker')).toEqual(['tracker:all']);
+  expect(await (await open('/nothing')).page()).toContain(
+    'No profile or server that you may use has that name',
+  );
+  const outside = await (await open('/tracker')).submit({ decision: 'approve', 'server:files': 'files:all' });
+  expect(outside.status).toBe(400);
+
+  await signIn(gateway, { choices: { access: '@work' } });
+  await signIn(gateway, { params: { resource: `${gateway.url}/tracker` } });
+  expect(await gateway.list('grants')).toMatchObject([
+    { rules: ['@work'], path: null },
+    { rules: ['tracker:all'], path: 'tracker' },
+  ]);
 });
 
 test('a sign-in replaces and inherits from grants of the same path only', async () => {

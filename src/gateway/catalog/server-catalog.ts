@@ -187,6 +187,16 @@ export class ServerCatalog {
     const items = [...listed('prompts'), ...listed('resources'), ...listed('resourceTemplates')];
     const confinement = server.upstream.confinement?.();
     const config = server.config as ServerConfig;
-    return { name, state, cause, config, confinement, roles, profiles: this.#profiles, tools: listed('tools'), items };
+    return {
+      name,
+      state,
+      cause,
+      config,
+      confinement,
+      roles,
+      profiles: this.#profiles,
+      tools: listed('tools'),
+      items,
+    };
   }
 }

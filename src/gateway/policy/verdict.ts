@@ -79,7 +79,10 @@ function listProfiles({ profiles, path }: Restricted, { server }: CatalogEntry):
 
 /** Lists the server's and the profiles' lists of rules for an entry. */
 export function listPolicies(grant: Restricted, entry: CatalogEntry): CatalogEntry['policies'] {
-  return [...entry.policies, ...listProfiles(grant, entry).flatMap((name) => entry.profilePolicies?.get(name) ?? [])];
+  return [
+    ...entry.policies,
+    ...listProfiles(grant, entry).flatMap((name) => entry.profilePolicies?.get(name) ?? []),
+  ];
 }
 
 /** Judges what does the work of a tool that writes, without being a call of it. The tool may be hidden. */

@@ -1,5 +1,5 @@
 // Writes the answer of the tool how_it_works, which tells a model what its grant covers.
-import { listPolicies } from '../policy/verdict.js';
+
 import { covers, type Grant, listHeldRoles } from '../../access/grants/grant.js';
 import { appliesTo, expandProfiles, formatRule, type Profiles, permits } from '../../access/grants/rules.js';
 import { matchesGlob } from '../../platform/glob.js';
@@ -7,6 +7,7 @@ import { plural, quote } from '../../platform/text.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { type CatalogEntry, definitionFor, type ListKind } from '../catalog/entries.js';
 import type { ServerCatalog } from '../catalog/server-catalog.js';
+import { listPolicies } from '../policy/verdict.js';
 import { SEARCH_LOOP } from './definitions.js';
 
 const MAX_NAMED_TOOLS = 20;
@@ -75,14 +76,12 @@ function explainParts(tools: readonly CatalogEntry[]): string | false {
 }
 
 /** A rule that holds none of the caller's tools is left out, since it may name another. */
-function explainAsks(
-  { running }: ServerCatalog,
-  grant: Grant,
-  tools: readonly CatalogEntry[],
-): string {
+function explainAsks({ running }: ServerCatalog, grant: Grant, tools: readonly CatalogEntry[]): string {
   const { askRules } = grant;
   const held = tools.filter(({ asks, claimed }) => asks || permits(askRules, claimed));
-  const judged = tools.filter((tool) => listPolicies(grant, tool).length > 0).map(({ exposedName }) => exposedName);
+  const judged = tools
+    .filter((tool) => listPolicies(grant, tool).length > 0)
+    .map(({ exposedName }) => exposedName);
   const policy =
     judged.length > 0 &&
     `Its policy may allow, hold or deny a call of these tools, by its arguments: ${listSome(judged, MAX_NAMED_TOOLS)}.`;

@@ -1,22 +1,31 @@
 // This module turns rules into the tool picker's choices, and a submitted form back into rules.
+
 import {
   BUILT_IN_ROLES,
+  formatRule,
   namesServer,
   type Rule,
   tryParseRule,
   withoutRepeats,
 } from '../../../access/grants/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import { findReach } from '../../access-summary.js';
+import { listProfileChoices, type ProfileChoice } from './profile-choices.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';
 
 /**
- * In the form, `access` chooses for all servers at once, or leaves it to each server's own fields:
+ * In the form, `access` chooses a profile or for all servers at once, or leaves it to each server's own fields:
  * `server:NAME`, a radio button, and `also:NAME`, checkboxes that add to it. Their values are rules. The radio
  * button can also be `custom`, for the checkboxes alone, or `none`, which overrides them.
  */
 export interface Choices {
   readonly isEverything: boolean;
+  readonly profiles: readonly ProfileChoice[];
+  /** This is the one that is chosen, if any. */
+  readonly profile: ProfileChoice | undefined;
   readonly servers: readonly ServerChoices[];
+  /** The choices are for `/mcp/NAME`, so none of them is for all servers. */
+  readonly isForPath?: boolean;
 }
 
 /** Removes from a returning client's last rules whatever would preselect a server that must be chosen each time. */
@@ -32,7 +41,9 @@ export function withoutOptIns(
         ? servers.map(({ name }): Rule => ({ kind: 'role', server: name, role: 'all' }))
         : [rule],
     )
-    .filter((rule) => !optIns.some((name) => namesServer(rule, name)));
+    .filter(
+      (rule) => !optIns.some((name) => namesServer(rule, name)) && !findReach([rule], servers).some(isOptIn),
+    );
 }
 
 /** `furtherRules` stand in a field of their own, and only count towards the total. */
@@ -42,8 +53,12 @@ export function buildChoices(
   furtherRules: readonly Rule[] = [],
 ): Choices {
   const isEverything = lastRules?.some((rule) => rule.kind === 'everything') ?? false;
+  const profiles = listProfileChoices(servers);
+  const profile = profiles.find(({ value }) => value === lastRules?.map(formatRule).join());
   return {
     isEverything,
+    profiles,
+    profile,
     servers: servers.map((server) =>
       buildServerChoices(server, isEverything ? undefined : lastRules, furtherRules),
     ),
@@ -62,7 +77,10 @@ export function readChoices(form: URLSearchParams, servers: readonly ServerSumma
       .filter((server) => !isOptIn(server) && isShown(server.name))
       .map(({ name }) => ({ kind: 'role', server: name, role: 'read' }));
   }
-  if (access !== 'each') return undefined;
+  if (access !== 'each') {
+    const profile = listProfileChoices(servers).find(({ value }) => value === access);
+    return profile && [profile.rule];
+  }
 
   const rules: Rule[] = [];
   for (const [field, value] of form) {

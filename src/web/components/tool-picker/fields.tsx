@@ -1,6 +1,8 @@
 // The tool picker is the part of a form in which a user chooses what a grant or a ceiling covers. These are its radio buttons.
+
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { describeAsks, describeConfinement, describeItems } from '../../access-summary.js';
+import { NO_RESTRICTIONS } from '../../../gateway/policy/verdict.js';
+import { describeAsks, describeConfinement, describeItems, describeReach } from '../../access-summary.js';
 import { useLevel } from '../current-user.js';
 import { ServerTarget } from '../server-facts.js';
 import type { Choices } from './choices.js';
@@ -47,7 +49,7 @@ export function ChoiceFields(props: Props): JSX.Element {
 }
 
 function AllAtOnce({ choices, legend = 'What may it use?', note, firstOption }: Props): JSX.Element {
-  const { servers, isEverything } = choices;
+  const { servers, profiles, profile, isEverything, isForPath } = choices;
   const optIns = servers.flatMap(({ name, isOptIn }) => (isOptIn ? [name] : [])).join(', ');
   const options: Option[] = [
     ...(firstOption ? [firstOption] : []),
@@ -60,28 +62,48 @@ function AllAtOnce({ choices, legend = 'What may it use?', note, firstOption }: 
     { value: '*', label: 'Everything', cost: addCosts(servers.map(({ all }) => all.cost)) },
     { value: 'none', label: 'Nothing', cost: NO_COST },
   ];
-  const chosen = firstOption?.isChecked ? firstOption.value : isEverything ? '*' : 'each';
+  const chosen = firstOption?.isChecked ? firstOption.value : isEverything ? '*' : (profile?.value ?? 'each');
   return (
     <fieldset>
       <legend class="heading">{legend}</legend>
       <p class="muted picker-note">{note} “Read” is a server’s own claim of what is read-only.</p>
       <div class="segments">
-        {options.map(({ value, label, cost, detail }) => (
-          <label>
-            <input
-              type="radio"
-              name="access"
-              value={value}
-              checked={value === chosen}
-              data-count={cost?.tools}
-              data-tokens={cost?.tokens}
-            />
-            {label}
-            {cost && <Count cost={cost} expected={value === 'none'} />}
-            {detail && <small>{detail}</small>}
-          </label>
-        ))}
+        {options
+          .filter(({ value }) => !isForPath || value !== '*')
+          .map(({ value, label, cost, detail }) => (
+            <label>
+              <input
+                type="radio"
+                name="access"
+                value={value}
+                checked={value === chosen}
+                data-count={cost?.tools}
+                data-tokens={cost?.tokens}
+              />
+              {label}
+              {cost && <Count cost={cost} expected={value === 'none'} />}
+              {detail && <small>{detail}</small>}
+            </label>
+          ))}
       </div>
+      {profiles.map(({ name, value, reach, cost }) => (
+        <label class="tick">
+          <input
+            type="radio"
+            name="access"
+            value={value}
+            checked={value === chosen}
+            data-count={cost.tools}
+            data-tokens={cost.tokens}
+          />
+          <span>
+            The profile <b>{name}</b>, as it changes
+            <small>
+              {describeReach(reach)} {describeAsks(reach, { ...NO_RESTRICTIONS, profiles: [name] })}
+            </small>
+          </span>
+        </label>
+      ))}
       {optIns && <p class="muted if-read">This leaves out {optIns}.</p>}
       <p class="muted caution if-everything">This includes every server that is added later.</p>
     </fieldset>

@@ -80,6 +80,6 @@ export function ToolTotal({
   );
 }
 
-function addUp({ isEverything, servers }: Choices): Cost {
-  return addCosts(servers.map(isEverything ? ({ all }) => all.cost : costOfChosen));
+function addUp({ isEverything, profile, servers }: Choices): Cost {
+  return profile?.cost ?? addCosts(servers.map(isEverything ? ({ all }) => all.cost : costOfChosen));
 }

@@ -119,6 +119,7 @@ export function GrantOrigin({ grant, now }: Omit<Props, 'section'>): JSX.Element
         </>
       )}
       {origin} <RelativeTime at={grant.createdAt} now={now} />
+      {grant.path !== null && ` · only at /mcp/${abridge(grant.path, 64)}`}
       {!grant.isActive && '. It was given for another public URL or command line, and is refused now.'}
     </small>
   );

@@ -49,7 +49,7 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
     refusal: FormRefusal = {},
   ) {
     const { notice, status, typed } = refusal;
-    const servers = listOfferedServers(catalog, grant.ceilings);
+    const servers = listOfferedServers(catalog, grant.ceilings, grant.path);
     const draft = typed
       ? { ...toPostedDraft(typed, servers), ...readOwnFields(typed) }
       : {
@@ -98,7 +98,7 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
     { path: `${PATH}/:id`, access: ADMINS_AND_MEMBERS, isCounted: true },
     async (c, { session, form }) => {
       const grant = await requireGrant(session, c.req.param('id'));
-      const servers = listOfferedServers(catalog, grant.ceilings);
+      const servers = listOfferedServers(catalog, grant.ceilings, grant.path);
       const { label, verifyOnDevice } = readOwnFields(form);
       let terms = grant.terms;
       try {

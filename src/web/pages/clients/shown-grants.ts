@@ -1,8 +1,7 @@
 // This module adds to a stored grant what the pages show of it, such as its title and the tools that it reaches.
 
-import type { Restricted } from '../../../gateway/policy/verdict.js';
 import { explainAutomaticAskRules, listWrittenAskRules } from '../../../access/grants/ask-rules.js';
-import type { Ceilings, GrantRow } from '../../../access/grants/grant.js';
+import { type Ceilings, type GrantRow, toGrant, toPathRule } from '../../../access/grants/grant.js';
 import type { Rule } from '../../../access/grants/rules.js';
 import { type ListedAllowance, listAllowances } from '../../../admin/allowances.js';
 import {
@@ -13,6 +12,7 @@ import {
 } from '../../../admin/grant-listings.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { Restricted } from '../../../gateway/policy/verdict.js';
 import { findCutRules, findReach } from '../../access-summary.js';
 import { abridge } from '../../components/abridge.js';
 import type { PageContext } from '../../context.js';
@@ -105,7 +105,10 @@ function toShown(
     automaticAsks: explainAutomaticAskRules(JSON.parse(grant.askRules)),
     allowances: allowances.filter((allowance) => allowance.grant === grant.id),
     ceilings,
-    reach: findReach(terms.rules, servers),
+    reach: findReach(
+      terms.rules,
+      grant.path ? findReach([toPathRule(grant.path, catalog.profiles)], servers) : servers,
+    ),
     restrictions: toGrant(grant),
     cutRules: ceilings.length > 0 ? findCutRules(terms.rules, ceilings, catalog.describe()) : [],
     isActive: services.grantScope.includes(grant),

@@ -1,13 +1,6 @@
 // This module fills a form with a grant's terms, and reads them from a posted form.
 import { RATE_LIMIT_RANGE, tryParseRateLimit } from '../../../access/grants/restrictions.js';
-import {
-  formatRule,
-  
-  
-  permits,
-  type Rule,
-  withoutRepeats,
-} from '../../../access/grants/rules.js';
+import { formatRule, permits, type Rule, withoutRepeats } from '../../../access/grants/rules.js';
 import { toRuleScope, validateRule } from '../../../admin/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
@@ -60,8 +53,9 @@ export function toRulesDraft(
   servers: readonly ServerSummary[],
 ): Pick<Draft, 'choices' | 'further' | 'countedRules'> {
   const further = findFurtherRules(rules ?? [], servers);
-  const text = further.map(formatRule).join('\n');
-  return { choices: buildChoices(servers, rules, further), further: text, countedRules: text.trim() };
+  const choices = buildChoices(servers, rules, further);
+  const text = choices.profile ? '' : further.map(formatRule).join('\n');
+  return { choices, further: text, countedRules: text.trim() };
 }
 
 function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Rule[] {

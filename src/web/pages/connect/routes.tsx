@@ -1,9 +1,12 @@
 // The Connect page says how to add the gateway to a client.
+import { describeReach } from '../../access-summary.js';
 import snippetsScript from '../../browser/snippets.ts?inline';
 import { Snippet } from '../../components/snippet.js';
+import { listProfileChoices } from '../../components/tool-picker/profile-choices.js';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { ADMINS_AND_MEMBERS, type Router } from '../../router.js';
+import { listShownServers } from '../../shown-servers.js';
 import editorStyles from '../../styles/editor.css?inline';
 import { ConnectGuides } from '../agents/connect-guides.js';
 
@@ -27,6 +30,18 @@ export function addConnectRoutes(router: Router, context: PageContext): void {
         <div class="card">
           <Snippet subject="the URL" text={site.audience} />
         </div>
+        <p class="muted">
+          For one server alone, add its name, as in <code>/mcp/files</code>.
+        </p>
+        {listProfileChoices(listShownServers(context.catalog, session)).map(({ name, reach }) => (
+          <>
+            <h2>The profile {name}</h2>
+            <div class="card">
+              <p class="muted">{describeReach(reach)}</p>
+              <Snippet subject={`the URL of ${name}`} text={`${site.audience}/${name}`} />
+            </div>
+          </>
+        ))}
         <h2>Steps for your client</h2>
         <ConnectGuides site={site} />
         {site.isLoopback && (

@@ -14,6 +14,7 @@ export function ClientFacts({
   actsAs?: string | undefined;
 }): JSX.Element {
   const host = findWebHost(signIn.request.redirectURI);
+  const { path } = signIn.request;
   const publisher = findDocumentHost(signIn.clientID);
   return (
     <dl>
@@ -36,6 +37,15 @@ export function ClientFacts({
         {host ?? 'an app on this device'}
         <small>{host ? 'This site receives the access.' : 'Gatehouse cannot tell which one.'}</small>
       </dd>
+      {path && (
+        <>
+          <dt>Connects to</dt>
+          <dd>
+            <bdi>/mcp/{abridge(path, 64)}</bdi>
+            <small>Its access works at this URL only.</small>
+          </dd>
+        </>
+      )}
       {actsAs && (
         <>
           <dt>Acts as</dt>

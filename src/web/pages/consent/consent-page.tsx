@@ -44,7 +44,10 @@ export function ConsentPage({
   const { signIn, user, isSignedIn } = consenting;
   const { isKnown, isAnyonesID, last } = history;
   return (
-    <Layout title="Approve this app?" step={isSignedIn ? 'Signed in' : 'Step 2 of 2'}>
+    <Layout
+      title="Approve this app?"
+      step={`${isSignedIn ? 'Signed in' : 'Step 2 of 2'}${choices.isForPath ? '' : ' · for /mcp'}`}
+    >
       <h1>Approve this app?</h1>
       <StaleNotice stale={stale} />
       <ClientFacts signIn={signIn} actsAs={describeUser(consenting)} />
@@ -76,6 +79,9 @@ export function ConsentPage({
           choices={choices}
           view={view}
           note={[
+            !choices.isForPath &&
+              choices.profiles.length > 0 &&
+              'This is for /mcp, so no profile limits it unless you choose one.',
             last && 'Your last choice for an app like this is filled in.',
             user.ceilings.length > 0 && 'Only what your ceiling covers is offered.',
           ]
@@ -112,8 +118,15 @@ export function NothingToGivePage({ consenting, action }: Pick<Props, 'consentin
       <h1>You have no access to give yet</h1>
       <ClientFacts signIn={signIn} actsAs={describeUser(consenting)} />
       <p class="notice">
-        An app gets at most what your ceiling covers, and yours covers no server. An admin can give{' '}
-        <b>{user.id}</b>, or a group of yours, a ceiling on the dashboard’s Users page.
+        {signIn.request.path && (
+          <>No profile or server that you may use has that name. Check the URL in the app, and the config. </>
+        )}
+        {user.ceilings.length > 0 && (
+          <>
+            An app gets at most what your ceiling covers, and yours covers no server here. An admin can give{' '}
+            <b>{user.id}</b>, or a group of yours, a ceiling on the dashboard’s Users page.
+          </>
+        )}
       </p>
       <p>
         Then <a href={action}>look again</a>. After 10 minutes, connect again from the app.

@@ -1,11 +1,19 @@
 // These routes show the consent page, and send the browser back to the app with the decision.
+
 import type { Context } from 'hono';
+import { toPathRule } from '../../../access/grants/grant.js';
 import type { Rule } from '../../../access/grants/rules.js';
 import { type Decision, decideSignIn } from '../../../auth/oauth/consent.js';
 import { previewGrantHistory } from '../../../auth/oauth/grant-history.js';
+import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { requireFreshForm, StaleForm } from '../../components/stale-form.js';
-import { buildChoices, readChoices, withoutOptIns } from '../../components/tool-picker/choices.js';
+import {
+  buildChoices,
+  type Choices,
+  readChoices,
+  withoutOptIns,
+} from '../../components/tool-picker/choices.js';
 import { readSearch } from '../../components/tool-picker/total.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { consentCookie } from '../../cookies.js';
@@ -29,12 +37,13 @@ export function addConsentRoutes(router: Router, context: PageContext): void {
     const { signIn, user } = consenting;
     const history = await previewGrantHistory(services, signIn);
     await catalog.settled;
+    const { path } = signIn.request;
     const lastRules: Rule[] | undefined = history.last && JSON.parse(history.last.rules);
     const action = `/consent?${new URLSearchParams({ request: signIn.id, key: c.req.query('key') ?? '' })}`;
-    const servers = listOfferedServers(catalog, user.ceilings);
-    if (servers.length === 0 && user.ceilings.length > 0)
+    const servers = listOfferedServers(catalog, user.ceilings, path);
+    if (servers.length === 0 && (user.ceilings.length > 0 || path))
       return render(c, <NothingToGivePage consenting={consenting} action={action} />);
-    const choices = buildChoices(servers, lastRules && withoutOptIns(lastRules, servers));
+    const choices = prefillChoices(servers, lastRules, path);
     return render(
       c,
       <ConsentPage
@@ -48,6 +57,35 @@ export function addConsentRoutes(router: Router, context: PageContext): void {
       />,
       stale ? 409 : 200,
       { script: toolPickerScript, styles: consentStyles },
+    );
+  }
+
+  /** At a profile's URL, that profile is the first choice, and no other is offered. */
+  function prefillChoices(
+    servers: readonly ServerSummary[],
+    lastRules: readonly Rule[] | undefined,
+    path?: string,
+  ): Choices {
+    const isProfile = path !== undefined && catalog.profiles.has(path);
+    const rules = lastRules
+      ? narrowToPath(lastRules, path)
+      : isProfile
+        ? [toPathRule(path, catalog.profiles)]
+        : undefined;
+    const choices = buildChoices(servers, rules && withoutOptIns(rules, servers));
+    if (path === undefined) return choices;
+    const profiles = choices.profiles.filter(({ name }) => name === path);
+    return {
+      ...choices,
+      profiles,
+      profile: profiles.find((one) => one === choices.profile),
+      isForPath: true,
+    };
+  }
+
+  function narrowToPath(rules: readonly Rule[], path: string | undefined): readonly Rule[] {
+    return rules.map((rule) =>
+      path && rule.kind === 'everything' ? toPathRule(path, catalog.profiles) : rule,
     );
   }
 
@@ -69,10 +107,12 @@ export function addConsentRoutes(router: Router, context: PageContext): void {
     }
   });
 
-  function readDecision(form: URLSearchParams, { user }: ConsentingUser): Decision {
+  function readDecision(form: URLSearchParams, { user, signIn }: ConsentingUser): Decision {
     const decision = form.getAll('decision').join();
     if (decision === 'deny') return { kind: 'deny' };
-    const rules = readChoices(form, listOfferedServers(catalog, user.ceilings));
+    const { path } = signIn.request;
+    const chosen = readChoices(form, listOfferedServers(catalog, user.ceilings, path));
+    const rules = chosen && narrowToPath(chosen, path);
     if (decision !== 'approve' || !rules) {
       throw new Problem(
         400,
