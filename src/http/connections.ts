@@ -66,6 +66,7 @@ export class Connections {
   /** A connection is anonymous until it sends a valid token. A WebSocket is in neither set, so it is never replaced. */
   readonly #anonymous = new Set<HTTPSocket>();
   readonly #authenticated = new Set<HTTPSocket>();
+  readonly #handshakes = new WeakSet<Socket>();
   #queued = 0;
 
   constructor(limit: number, onDropped: () => void) {
@@ -74,7 +75,12 @@ export class Connections {
     this.#requests = new ByteBudget(limit * REQUEST_SHARE);
   }
 
-  /** A TLS socket takes the place of its TCP socket, which was counted during the handshake. */
+  /** Counts a TCP socket during its handshake. Its TLS socket then takes its place. */
+  addHandshake(socket: Socket): void {
+    this.#handshakes.add(socket);
+    this.add(socket);
+  }
+
   add(socket: HTTPSocket): void {
     if (socket._parent) this.#forget(socket._parent);
     const progress: Progress = {
@@ -198,9 +204,10 @@ export class Connections {
     }
   }
 
-  /** Node takes a connection that has sent nothing yet for a busy one, and would wait for it. */
+  /** Node takes a connection that has sent no request yet for a busy one, and would wait for it. */
   dropSilent(): void {
-    for (const socket of this.#open.keys()) if (socket.bytesRead === 0) socket.destroy();
+    for (const socket of this.#open.keys())
+      if (socket.bytesRead === 0 || this.#handshakes.has(socket)) socket.destroy();
   }
 }
 

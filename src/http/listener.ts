@@ -162,7 +162,7 @@ export async function startListener(config: Config, clock: Clock, output: Output
     addTLSServer(secure) {
       servers.push(secure);
       secure
-        .on('connection', (socket: Socket) => connections.add(socket))
+        .on('connection', (socket: Socket) => connections.addHandshake(socket))
         .on('secureConnection', (socket) => server.emit('connection', socket))
         .on('tlsClientError', (_error, socket) => socket.destroy())
         .on('error', warn);
