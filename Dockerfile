@@ -1,9 +1,7 @@
-# The full image has the compiler that SQLite needs where no prebuilt module fits.
-FROM node:24-bookworm AS build
+FROM node:24-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
-RUN npm ci --ignore-scripts \
-    && npm_config_nodedir=/usr/local npm rebuild better-sqlite3
+RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY scripts scripts
 COPY src src

@@ -47,7 +47,7 @@ test('a command makes no token or config for another store while the gateway run
     const { code, stdout, stderr } = await elsewhere.run(...command);
     expect([code, stdout]).toStrictEqual([1, '']);
     expect(stderr).toContain(gateway.url);
-    expect(stderr).toContain(`--config "${gateway.dir}/gatehouse.json"`);
+    expect(stderr).toContain(`add --config ${gateway.dir}/gatehouse.json\n`);
   }
   expect(existsSync(userConfig)).toBe(false);
 
