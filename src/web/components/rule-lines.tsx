@@ -8,7 +8,7 @@ export function FurtherRules({ choices, text }: { choices: Choices; text: string
   return (
     <div class="server further">
       <RuleLines name="further" label="Further rules" text={text}>
-        These add to the choices above, except where you chose “Nothing”. One a line, such as{' '}
+        These add to the choices above, except where you chose “Nothing”. Write one on each line, such as{' '}
         <code>{choices.servers[0]?.name ?? 'files'}/search_*</code>.
       </RuleLines>
     </div>

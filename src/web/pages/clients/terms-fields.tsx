@@ -33,7 +33,7 @@ export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Ele
       <section class="card">
         <h2>Safeguards</h2>
         <RuleLines name="ask" label="Ask me first" text={draft.ask}>
-          A call that matches waits for your approval. One rule a line: <code>*</code> for every call,{' '}
+          A call that matches waits for your approval. Write one rule on each line: <code>*</code> for every call,{' '}
           <code>{example}:all</code> for a server, <code>{example}/delete_*</code> for tools. What a server’s
           own entry asks first still applies.
         </RuleLines>

@@ -12,7 +12,7 @@ export const USERS_PATH = '/dashboard/users';
 const MEANINGS: Readonly<Record<Level, string>> = {
   admin: 'Sees and changes everything.',
   member: 'Has their own clients, tokens, webhooks and activity.',
-  viewer: 'Looks, and changes nothing.',
+  viewer: 'Sees most pages, and changes nothing.',
 };
 
 export function linkToUser(id: string): string {
@@ -85,7 +85,7 @@ export function UserFields({ values, levelIsFixed }: Props): JSX.Element {
           {values.get('groups')}
         </textarea>
       </label>
-      <small id="groups-hint">One a line. Single sign-on may set these anew at each sign-in.</small>
+      <small id="groups-hint">Write one group on each line. Single sign-on may replace these at each sign-in.</small>
     </>
   );
 }
