@@ -158,6 +158,7 @@ test('with JavaScript off, a wrong code, the right one and a choice of single to
   await typeCode(page, printed.toLowerCase());
 
   await page.getByText('Add single tools').click();
+  await page.getByRole('checkbox', { name: 'move' }).press('Enter');
   await page.getByRole('checkbox', { name: 'move' }).check();
   const code = (await approveAndReturn(page, app)).get('code');
   const form = { grant_type: 'authorization_code', code, code_verifier: verifier };

@@ -18,7 +18,7 @@ test("the editor's live total of a long list is what the server then counts", as
   const token = await gateway.createToken(['big:read', 'big/area1_operation5', 'big/*operation7']);
   const { page, faults } = await openPage(chromium.browser);
   await signInPage(page, gateway, `/dashboard/clients/${readTrail(gateway, 'grant')[0].grantId}`);
-  const total = () => page.locator('[aria-live]').innerText();
+  const total = () => page.locator('.summary').innerText();
   await expect.poll(() => page.locator('[data-tool]').count()).toBe(320);
   expect(await total()).toMatch(/162 tools.*more than 128 tools.*Search mode would take/s);
 

@@ -38,7 +38,7 @@ test("an admin manages a member's access in a browser", async () => {
   expect(await admin.locator('#total').innerText()).toBe('This ceiling covers 1 tool.');
   await expectAccessible(admin);
   await press(admin, 'Save changes');
-  await admin.getByText('Saved.').waitFor();
+  await admin.getByText('Saved.', { exact: true }).waitFor();
   await member.getByRole('link', { name: 'look again' }).click();
   await press(member, 'Approve');
   await expect.poll(() => app.requests[0]?.url).toContain('code=');

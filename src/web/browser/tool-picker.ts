@@ -21,7 +21,8 @@ function startPicker(form: HTMLFormElement): void {
   });
   // Enter would submit the form.
   form.addEventListener('keydown', (event) => {
-    if (event.key === 'Enter' && (event.target as Element).matches('.filter')) event.preventDefault();
+    const isChoosing = (event.target as Element).matches('.filter, [type=radio], [type=checkbox]');
+    if (event.key === 'Enter' && isChoosing) event.preventDefault();
   });
   for (const list of findAll<HTMLDetailsElement>('.server details', form)) {
     list.addEventListener('toggle', () => fetchRemainingTools(list));

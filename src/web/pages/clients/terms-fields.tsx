@@ -33,9 +33,9 @@ export function TermsFields({ draft, view, isCapped, children }: Props): JSX.Ele
       <section class="card">
         <h2>Safeguards</h2>
         <RuleLines name="ask" label="Ask me first" text={draft.ask}>
-          A call that matches waits for your approval. Write one rule on each line: <code>*</code> for every call,{' '}
-          <code>{example}:all</code> for a server, <code>{example}/delete_*</code> for tools. What a server’s
-          own entry asks first still applies.
+          A call that matches waits for your approval. Write one rule on each line: <code>*</code> for every
+          call, <code>{example}:all</code> for a server, <code>{example}/delete_*</code> for tools. What a
+          server’s own entry asks first still applies.
         </RuleLines>
         {children}
         <label class="field short">

@@ -71,8 +71,8 @@ export function ConsentPage({
         </noscript>
       )}
       <form method="post" action={action}>
-        {/* Enter in a field presses a form's first button, and does nothing if that is disabled. */}
-        <button type="submit" disabled hidden />
+        {/* Enter in a field presses a form's first button, and this one sends nothing. */}
+        <button type="submit" formmethod="dialog" hidden />
         {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
         <VersionField state={toPrefilledState(history)} />
         <ChoiceFields

@@ -66,7 +66,7 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
                   </div>
                   {!isMember && kind && <p class="muted">{kind}</p>}
                   <ServerFacts server={server} />
-                  {cause && <p class="cause">{abridge(cause, 160)}</p>}
+                  {cause && server.state !== 'disabled' && <p class="cause">{abridge(cause, 160)}</p>}
                 </li>
               );
             })}

@@ -46,7 +46,12 @@ export function ServerDetail({ server, featureServer, query, hosts = [], changes
         <StateBadge serverCatalog={serverCatalog} />
       </LiveHeading>
       <div id="state" data-live="">
-        {cause && <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>{abridge(cause, 2000)}</p>}
+        {cause && (
+          <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>
+            {state === 'disabled' && 'No client can use it, because in the config '}
+            {abridge(cause, 2000)}
+          </p>
+        )}
         {state === 'offline' && level !== 'admin' && (
           <p class="notice">It is offline. An admin can see why.</p>
         )}

@@ -29,7 +29,7 @@ export function GroupPage({ group, ...form }: Props): JSX.Element {
         ← Users
       </a>
       <h1>
-        The group <bdi>{group}</bdi>
+        The group <bdi>“{group}”</bdi>
       </h1>
       <p class="lead">Its members can give their clients and tokens what you choose here.</p>
       <SessionForm action={linkToGroup(group)} class="card">

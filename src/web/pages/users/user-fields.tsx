@@ -85,7 +85,9 @@ export function UserFields({ values, levelIsFixed }: Props): JSX.Element {
           {values.get('groups')}
         </textarea>
       </label>
-      <small id="groups-hint">Write one group on each line. Single sign-on may replace these at each sign-in.</small>
+      <small id="groups-hint">
+        Write one group on each line. Single sign-on may replace these at each sign-in.
+      </small>
     </>
   );
 }
