@@ -8,6 +8,7 @@ import { editGrant } from '../../src/admin/grants.js';
 import { readForwardOptions } from '../../src/features/webhooks/commands/options.js';
 import { WIRE_VERSION } from '../../src/features/webhooks/forwarding/wire.js';
 import { asOwner } from '../harness/admin.js';
+import { setupClockedGateway } from '../harness/gateway.js';
 import { signIn } from '../harness/oauth.js';
 import { addTunnel, dial, withStore } from '../tunnel/raw-service.js';
 import { runForwarder, setupForwarding, startRawHandler } from './setup-forward.js';
@@ -70,6 +71,21 @@ test.for([
   gateway.writeConfig({ mcpServers: {}, webhooks });
 
   await expect.poll(() => socket.readyState).toBe(socket.CLOSED);
+  expect(await closed).toBe(4002);
+  expect((await dial(gateway, token, { path: '/forward' })).status).toBe(403);
+});
+
+test('a forwarder is cut off when its profile comes to restrict the inbox', async () => {
+  const hooks = { allow: ['webhooks:forward'] };
+  const config = { mcpServers: {}, webhooks: {}, profiles: { hooks } };
+  const gateway = await setupClockedGateway({ config });
+  const token = await gateway.createToken(['@hooks']);
+  const { socket, frames, closed } = await dial(gateway, token, { path: '/forward' });
+  socket.send(JSON.stringify({ ...HELLO, ports: [{ port: 1 }] }));
+  await expect.poll(() => frames).toHaveLength(1);
+
+  gateway.writeConfig({ ...config, profiles: { hooks: { ...hooks, ask: ['@writes'] } } });
+
   expect(await closed).toBe(4002);
   expect((await dial(gateway, token, { path: '/forward' })).status).toBe(403);
 });

@@ -33,14 +33,16 @@ export async function removeServer({ store, config }: Installation, name: string
   const { hadData, ...losses } = await store.transact(async (change) => {
     const { db } = change;
     await refuseFixedServer(db, config, name, entry);
-    const hadData = await hasStoredData(db, name);
+    let hadData = await hasStoredData(db, name);
     const ceilings = await countCeilingsNaming(db, name);
     const grants = await forgetServer(change, name);
     // A profile may still name a server that was deleted by hand.
     if (wasConfigured || config.profiles.size > 0)
-      await editConfigFile(config.path, (draft) =>
-        removeFromProfiles(removeSource(draft, name), config, name),
-      );
+      await editConfigFile(config.path, (draft) => {
+        const edited = removeFromProfiles(removeSource(draft, name), config, name);
+        hadData ||= edited.text !== draft.text;
+        return edited;
+      });
     markServerFolderRemoved(config.dataDir, name);
     return { hadData, grants, ceilings };
   });
