@@ -15,7 +15,7 @@ const TOOLS = 50;
 const LARGE = { label: 'large', servers: 100, toolsPerServer: TOOLS, grants: 10_000, entries: 1_000_000 };
 /** Just enough to fill a page of each list. */
 const SMALL = { label: 'small', servers: 1, toolsPerServer: TOOLS, grants: 100, entries: 1000 };
-const SETTLING_MS = 90_000;
+const SETTLING_MS = 180_000;
 
 export async function measureScale(bench) {
   const upstream = await startProgram(bench.scope, 'echo server', 'echo-http-server.js', TOOLS);

@@ -9,7 +9,7 @@ import { ANY_FAILURE, OUTCOME_IS_FAILURE } from './failures.js';
 /** The index says only which blocks of ids have an entry with some value. Changing this needs a migration. */
 export const BLOCK_IDS = 128;
 
-const IDS_PER_SLICE = 1000;
+const IDS_PER_SLICE = 2000;
 const ROWS_PER_SLICE = 2000;
 
 /** PostgreSQL's index cannot hold a name of any length. A key that is cut only finds more blocks. */

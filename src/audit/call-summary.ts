@@ -56,7 +56,9 @@ export class CallSummarizer {
     // A new label changes which grants a client's name stands for.
     const grants = filter.client && (await selectClientGrants(db, filter.client).execute());
     const key = JSON.stringify([scope, grants, await findSetting(db, 'totalledID')]);
-    const { counts, leaders, firstID, totalledID } = await this.#totalled.forceFetch(key, { context: scope });
+    const { counts, steps, leaders, firstID, totalledID } = await this.#totalled.forceFetch(key, {
+      context: scope,
+    });
     const beforeID = (await findLastID(db)) + 1;
     const recent = new CallCounts();
     await addEntries(db, recent, scope, [totalledID + 1, beforeID]);
@@ -66,7 +68,13 @@ export class CallSummarizer {
     recent.addTools([...contenders].flatMap((tool) => counts.tools.get(tool) ?? []));
     return {
       total: toFigures([counts.total, recent.total]),
-      steps: toSteps([...counts.steps, ...recent.steps], since, now, period),
+      steps: steps.map(({ start, figures }) => {
+        const added = findStep(recent, start, scope);
+        return {
+          start: Math.max(start, since),
+          ...(added.length === 0 ? figures : toFigures([...findStep(counts, start, scope), ...added])),
+        };
+      }),
       busiest: rank(recent, 'calls').map(([, tool]) => tool),
       failing: rank(recent, 'failures').map(([, tool]) => tool),
       range: { since, afterID: firstID - 1, beforeID },
@@ -78,6 +86,10 @@ export class CallSummarizer {
     return {
       counts,
       totalledID,
+      steps: listStarts(scope).map((start) => ({
+        start,
+        figures: toFigures(findStep(counts, start, scope)),
+      })),
       leaders: [...rank(counts, 'calls'), ...rank(counts, 'failures')].map(([key]) => key),
       // The totals know only where the calls begin, and the list has other entries too.
       firstID: Math.min(firstID, await findFirstIDSince(this.#db, scope.filter.since - DISORDER_MS)),
@@ -92,15 +104,15 @@ function rank({ tools }: CallCounts, by: keyof Count): [key: string, ToolCount][
     .slice(0, RANKED_TOOLS);
 }
 
-function toSteps(counts: readonly [number, TimedCount][], since: number, now: number, { stepMs }: Period) {
-  const steps = [];
-  const last = roundDown(now, stepMs);
-  for (let start = roundDown(since, stepMs); start <= last; start += stepMs) {
-    // The last step also takes the calls that a clock which was ahead has dated later.
-    const own = counts.filter(([at]) => Math.min(at, last) === start).map(([, count]) => count);
-    steps.push({ start: Math.max(start, since), ...toFigures(own) });
-  }
-  return steps;
+function listStarts({ filter, period: { lengthMs, stepMs } }: Scope): number[] {
+  const first = roundDown(filter.since, stepMs);
+  return Array.from({ length: lengthMs / stepMs + 1 }, (_, index) => first + index * stepMs);
+}
+
+/** The last step also takes the calls that a clock which was ahead has dated later. */
+function findStep({ steps }: CallCounts, start: number, { filter, period }: Scope): TimedCount[] {
+  const last = roundDown(filter.since + period.lengthMs, period.stepMs);
+  return [...steps].filter(([at]) => Math.min(at, last) === start).map(([, count]) => count);
 }
 
 function toFigures(counts: readonly TimedCount[]): Figures {

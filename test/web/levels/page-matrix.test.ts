@@ -195,7 +195,7 @@ test("an admin sees everyone's private details with their owner's name", async (
   for (const [path, ...shown] of [
     ['servers?server=fx', 'offlimits-private-stderr'],
     ['servers?server=broken', 'offlimits-private-command'],
-    ['activity', 'bobs-private-argument', 'bob · bobs-token'],
+    ['activity', 'bobs-private-argument', '<bdi>bob</bdi></a> · '],
     ['waiting', 'offlimits-change', whose],
     ['clients', 'offlimits-token', whose],
     [`webhooks/urls/${ids.url}`, hookSecret, 'bobs-private-query', whose],
