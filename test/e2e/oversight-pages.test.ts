@@ -186,6 +186,12 @@ test('the owner operates a server and follows its activity in a browser', async 
   expect(Math.abs((await reading.boundingBox()).y - y)).toBeLessThan(1);
   expect(await page.locator('marquee').count()).toBe(0);
 
+  const failures = page.locator('#chart dd a').nth(1);
+  const failed = Number(await failures.textContent());
+  await failures.focus();
+  await agent.call('unknown');
+  await tickUntil(page.locator('#chart :focus', { hasText: String(failed + 1) }));
+
   await page.getByRole('button', { name: 'Pause' }).press('Enter');
   await agent.hold('fx_write', {});
   const held = page.locator('#trail li', { hasText: 'fx / write' });
@@ -194,8 +200,8 @@ test('the owner operates a server and follows its activity in a browser', async 
   await press('Resume');
   await tickUntil(held);
 
-  await page.route(/\/activity\?/, (route) => route.abort());
-  await tickUntil(page.getByRole('alert').getByText('The gateway does not answer'));
+  await page.route('**/activity?*', (route) => route.abort());
+  await tickUntil(page.locator('[aria-live]').getByText('The gateway does not answer'));
   await page.unrouteAll();
   await tickUntil(page.getByText('Live', { exact: true }));
 

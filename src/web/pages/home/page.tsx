@@ -2,13 +2,14 @@
 import type { Child } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { LabelledEntry } from '../../../admin/audit-trail.js';
+import { ANY_FAILURE } from '../../../audit/failures.js';
 import { plural } from '../../../platform/text.js';
 import { abridge } from '../../components/abridge.js';
 import { useLevel } from '../../components/current-user.js';
 import { LiveHeading } from '../../components/live-heading.js';
 import type { ShownServer } from '../../shown-servers.js';
 import { Rows } from '../activity/rows.js';
-import { ACTIVITY_PATH } from '../activity/view.js';
+import { ACTIVITY_PATH, linkToActivity } from '../activity/view.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from '../servers/list-page.js';
 import { WAITING_PATH } from '../waiting/page.js';
 import type { WaitingCounts } from '../waiting/waiting.js';
@@ -44,10 +45,16 @@ export function HomePage({ servers, waiting, steps, total, entries }: Props): JS
           <Figure href={WAITING_PATH} label="Waiting">
             {waitingCount}
           </Figure>
-          <Figure href={`${ACTIVITY_PATH}?period=day`} label="Calls in 24 hours">
+          <Figure
+            href={linkToActivity({ filter: { kind: 'call' }, period: 'day' })}
+            label="Calls in 24 hours"
+          >
             {total.calls.toLocaleString('en')}
           </Figure>
-          <Figure href={`${ACTIVITY_PATH}?period=day&outcome=any-failure`} label="Failed in 24 hours">
+          <Figure
+            href={linkToActivity({ filter: { outcome: ANY_FAILURE }, period: 'day' })}
+            label="Failed in 24 hours"
+          >
             {total.failures.toLocaleString('en')}
           </Figure>
         </div>
