@@ -200,7 +200,7 @@ test('the owner operates a server and follows its activity in a browser', async 
   await press('Resume');
   await tickUntil(held);
 
-  await page.route('**/activity?*', (route) => route.abort());
+  await page.route(/\/activity\?/, (route) => route.abort());
   await tickUntil(page.locator('[aria-live]').getByText('The gateway does not answer'));
   await page.unrouteAll();
   await tickUntil(page.getByText('Live', { exact: true }));

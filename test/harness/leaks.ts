@@ -19,6 +19,8 @@ export async function crawlDashboard(page: Page, gateway) {
   for (const path of pages.keys()) {
     const html = await fetchAs(page, gateway.origin + path);
     pages.set(path, html);
+    // A filtered Activity page links to narrower ones, whose combinations are too many and show nothing new.
+    if (path.startsWith('/dashboard/activity?')) continue;
     for (const [, link] of html.matchAll(/<a [^>]*href="(\/(?:dashboard|asks)[^"#]*)/g)) {
       const linked = link.replaceAll('&amp;', '&');
       if (!pages.has(linked)) pages.set(linked, '');
