@@ -16,7 +16,9 @@ const readServers = (dir: string) => JSON.parse(readFileSync(join(dir, 'gatehous
 
 test('it safely imports the servers of every program, once', async () => {
   const home = createFolder();
-  const { run, dir, env } = setupFolder({ config: {}, env: { HOME: home, TOKEN: 'env-secret' } });
+  const { run, dir, env } = setupFolder({
+    env: { HOME: home, TOKEN: 'env-secret', GATEHOUSE_CONFIG: 'gatehouse.json' },
+  });
   const [desktop = ''] = listUserFiles(env, process.platform);
   const sources = [
     write(desktop, samples.CLAUDE_DESKTOP),

@@ -29,7 +29,7 @@ describe.runIf(process.platform === 'linux')('under systemd', () => {
 
     const { running, gateways } = JSON.parse(installed.stdout);
     expect([running, manager.isEnabled(), gateways[0].config]).toStrictEqual([true, true, config]);
-    const client = createClient({ url: gateways[0].url }, await createToken());
+    const client = createClient(new URL(gateways[0].url), await createToken());
     const code = `process.env.GIVEN === ${JSON.stringify(AWKWARD)}`;
     expect(await client.callText('script_run', { code })).toBe('true');
     const variables = join(dir, '.local/share/gatehouse/service.env');

@@ -34,7 +34,9 @@ export function createSystemd(env: Environment): ServiceManager {
         () => true,
         () => false,
       ),
-    readLog: () => runTool(env, 'journalctl', '--user-unit', UNIT, '-qo', 'cat', '--since=-2min'),
+    // The journal may not learn the unit of a process that ends at once.
+    readLog: () =>
+      runTool(env, 'journalctl', '-qt', 'gatehouse', `_UID=${process.getuid?.()}`, '-ocat', '--since=-2min'),
     listAdvice: () =>
       env.USER && existsSync(join('/var/lib/systemd/linger', env.USER))
         ? []
