@@ -23,6 +23,8 @@ interface Settings {
   /** Set by a migration, until no webhook event is left in the clear, in a row or in free space. */
   hasPlainEvents: true;
   clockHistory: ClockHistory;
+  /** Why the `serve` with this process id has no certificate for HTTPS, or null once it has one. */
+  certificateState: { readonly pid: number; readonly problem: string | null };
   /** For each snapshot and `replaced-*` folder. */
   [copy: `copySeenAt ${string}`]: number;
   /** For each `serve`, by its id. */

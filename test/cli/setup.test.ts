@@ -160,17 +160,24 @@ test.each([
   expect(look()).toStrictEqual(before);
 });
 
-test('a taken port leaves the clients as they were', async () => {
+test.each([
+  ['a taken port', (port) => ({ port }), /in use.*The clients are as they were/s],
+  [
+    'a failed certificate',
+    () => ({ port: 0, publicUrl: 'https://localhost', tls: { port: 0, cert: 'no.pem', key: 'no.key' } }),
+    /could not be loaded.*no\.pem.*The clients are as they were/s,
+  ],
+])('%s leaves the clients as they were', async (_, buildConfig, message) => {
   const other = createServer().listen(0, '127.0.0.1');
   await once(other, 'listening');
   onTestFinished(() => void other.close());
-  const folder = setupFolder({ config: { port: other.address().port } });
+  const folder = setupFolder({ config: buildConfig(other.address().port) });
   const { readAll } = writeClients(folder);
   const before = readAll();
 
   const { code, stderr } = await folder.run('setup', '--yes', '--no-service');
 
-  expect([code, stderr]).toStrictEqual([1, expect.stringMatching(/in use.*The clients are as they were/s)]);
+  expect([code, stderr]).toStrictEqual([1, expect.stringMatching(message)]);
   expect(readAll()).toStrictEqual(before);
 });
 

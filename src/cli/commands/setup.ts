@@ -10,8 +10,8 @@ import {
   switchClient,
   undoChange,
 } from '../../admin/setup/client-changes.js';
+import { checkServers, requireCertificate } from '../../admin/setup/gateway-checks.js';
 import { type ClientFile, findClientFiles } from '../../admin/setup/plan.js';
-import { checkServers } from '../../admin/setup/server-check.js';
 import { startGateway } from '../../app/serve.js';
 import type { ImportCandidate } from '../../config/clients/import-candidates.js';
 import type { ImportResult } from '../../config/clients/importer.js';
@@ -136,12 +136,20 @@ async function checkBehindGateway(
   servers: readonly string[],
   output: Output,
 ): Promise<{ gateway: GatewayAddress; working: ReadonlySet<string> }> {
-  const stop = await start(config, mode).catch((error) => {
+  function abandon(error: unknown): never {
     throw new OperatorError(
       `${messageOf(error)}\nThe clients are as they were. The config is ${config.path}. Mend this, and run "gatehouse setup" again.`,
     );
-  });
+  }
+
+  const stop = await start(config, mode).catch(abandon);
   return withInstallation(config, output, async (installation) => {
+    const serving = installation.serving ?? abandon('the gateway has recorded no address.');
+    if (config.tls)
+      await showWhile('Checking the certificate', () => requireCertificate(installation, serving)).catch(
+        abandon,
+      );
+
     const working = new Set<string>();
     const [passed, failed]: [string[], string[]] = [[], []];
     await showWhile(`Checking ${plural(servers.length, 'server')}`, async (update) => {
@@ -160,9 +168,6 @@ async function checkBehindGateway(
     if (failed.length > 0)
       show('warn', ...failed, 'Once a server works, run "gatehouse setup" again to move it.');
 
-    const { serving } = installation;
-    if (!serving)
-      throw new OperatorError('the gateway has recorded no address. The clients are as they were.');
     const origin = serving.localOrigin ?? serving.origin;
     // A client starts the command in a folder and an environment of its own choice.
     const stdioCommand = [...OWN_COMMAND, 'stdio', '--config', config.path, '--data-dir', config.dataDir];

@@ -4,6 +4,7 @@ import { isIP } from 'node:net';
 import { createSecureContext, type Server } from 'node:tls';
 import type { Services } from '../../auth/services.js';
 import type { Notify } from '../../platform/notifier.js';
+import { saveSetting } from '../../store/settings.js';
 
 /** Both are PEM text. */
 export interface KeyPair {
@@ -36,6 +37,7 @@ export class Certificate {
     if (validity.to <= this.#services.clock.now()) throw new Error(`it expired on ${toDay(validity.to)}`);
     this.#server.setSecureContext(pair);
     this.#validity = validity;
+    this.#record(null);
     this.#services.output.say(`gatehouse: the certificate for ${name} is valid until ${toDay(validity.to)}`);
   }
 
@@ -55,11 +57,17 @@ export class Certificate {
         : 'HTTPS does not work until that is mended';
     const title = `the certificate for ${this.name} ${problem}`;
     output.warn(`warning: ${title}: ${detail}. ${effect}.`);
+    if (this.lifeLeft <= 0) this.#record(`${title}: ${detail}.`);
     this.#notify({
       event: 'certificate',
       title: `The gateway's certificate ${problem}. ${effect}. The log has the cause.`,
       link: `${publicSite.origin}/dashboard`,
     });
+  }
+
+  /** `gatehouse setup` waits for this. HTTPS does not depend on it, so a store that fails is passed over. */
+  #record(problem: string | null): void {
+    saveSetting(this.#services.store.db, 'certificateState', { pid: process.pid, problem }).catch(() => {});
   }
 }
 

@@ -1,6 +1,8 @@
-// This module waits for the running gateway to say whether each of some servers works.
+// This module waits for the running gateway to say whether its certificate and its servers work.
 import { listServerRecords, type ServerRecord } from '../../gateway/catalog/server-records.js';
 import { sleep } from '../../platform/clock.js';
+import { OperatorError } from '../../platform/operator-error.js';
+import { findSetting, type Serving } from '../../store/settings.js';
 import type { QueryContext } from '../context.js';
 
 /** A server's first start may download it. */
@@ -10,6 +12,22 @@ const POLL_MS = 100;
 type ServerCheck =
   | { readonly name: string; readonly works: true; readonly toolCount: number }
   | { readonly name: string; readonly works: false; readonly cause: string };
+
+/** A gateway starts even without its certificate. This throws the reason if it has none. */
+export async function requireCertificate({ store, clock }: QueryContext, { pid }: Serving): Promise<void> {
+  const deadline = clock.monotonic() + TIMEOUT_MS;
+  while (clock.monotonic() < deadline) {
+    const state = await findSetting(store.db, 'certificateState');
+    if (state?.pid === pid) {
+      if (state.problem !== null) throw new OperatorError(state.problem);
+      return;
+    }
+    await sleep(clock, POLL_MS);
+  }
+  throw new OperatorError(
+    'the gateway has no certificate yet. If "tls" is new in the config, restart the gateway.',
+  );
+}
 
 /** Yields each server as soon as its outcome is known. */
 export async function* checkServers(
