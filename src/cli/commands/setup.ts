@@ -93,9 +93,7 @@ export async function setup(config: Config, options: SetupOptions, output: Outpu
 
   if (mode === 'temporary') show('warn', 'The gateway is not running now. Start it with "gatehouse serve".');
   show('info', 'To put the clients back, run "gatehouse setup --undo".');
-  outro(
-    `${mode === 'temporary' ? 'Then open' : 'Open'} this link. That browser can approve each client without a code.`,
-  );
+  outro('This link opens the dashboard. If a sign-in asks for a code, "gatehouse status" shows it.');
   await login(config, {}, output);
   return isComplete && problems.length === 0 ? 0 : 1;
 }
