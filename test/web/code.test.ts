@@ -175,7 +175,7 @@ test('no page can be framed or cached, load from elsewhere, or pass its address 
     expect((await send(gateway, page, { headers: { cookie } })).headers, page).toMatchObject({
       'content-type': expect.stringMatching(/^text\/html/),
       'content-security-policy': expect.stringMatching(
-        /^default-src 'none'; style-src 'sha256-\S+'; script-src( 'sha256-\S+')+;.* frame-ancestors 'none'$/,
+        /^default-src 'none'; style-src( 'sha256-\S+')+; script-src( 'sha256-\S+')+;.* frame-ancestors 'none'$/,
       ),
       'x-frame-options': 'DENY',
       'referrer-policy': 'same-origin',
