@@ -173,7 +173,8 @@ export const PAGE_CASES: readonly PageCase[] = [
   admins('POST /dashboard/users/:id', 'user', { fields: { level: 'admin' } }),
   admins('POST /dashboard/users/:id/link', 'user'),
   admins('POST /dashboard/users/:id/remove', 'user'),
-  admin('POST /dashboard/servers/disable', { fields: { server: '{server}' }, shows: 'now disabled' }),
+  // Each asks for the state that its server has, because a reload would write to the store during a later case.
+  admin('POST /dashboard/servers/disable', { fields: { server: 'off' }, shows: 'now disabled' }),
   admin('POST /dashboard/servers/enable', { fields: { server: '{server}' }, shows: 'now enabled' }),
 
   own('POST /dashboard/sign-out', { fields: { which: 'all' } }),

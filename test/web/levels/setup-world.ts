@@ -30,7 +30,7 @@ const CONFIG = {
 };
 
 /** Tables that change by themselves as time passes. */
-const RESTLESS = ['events', 'upstreams', 'callTotals', 'settings', 'replicas', 'locks'];
+const RESTLESS = ['events', 'upstreams', 'callTotals', 'toolTotals', 'settings', 'replicas', 'locks'];
 
 export function createDeviceKey() {
   const { publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
@@ -77,7 +77,10 @@ export async function setupTeam(servers = {}) {
 export async function setupWorld() {
   const issuer = await setupScriptedIssuer();
   const remote = await setupRemoteServer({ issuer: issuer.origin, identify: issuer.identify });
-  const { gateway, team, operator } = await setupTeam({ notes: { url: remote.url, account: 'user' } });
+  const { gateway, team, operator } = await setupTeam({
+    notes: { url: remote.url, account: 'user' },
+    off: fixture({}, { disabled: true }),
+  });
   const store = await openStore(gateway.dataDir, systemClock);
   onTestFinished(() => store.close());
   const idOf = (table, where = `"userId" = 'bob'`) =>
