@@ -10,6 +10,8 @@ test('with no config it gives the defaults without creating anything', () => {
   expect(load()).toStrictEqual({
     path,
     databaseUrl: undefined,
+    profiles: new Map(),
+    profileFaults: [],
     tls: undefined,
     sso: undefined,
     ssoFault: undefined,
