@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findFreePort } from '../../bench/targets/start-process.js';
 import { loadConfig } from '../../src/config/loader.js';
 import { systemClock } from '../../src/platform/clock.js';
@@ -52,10 +52,13 @@ const servedSerial = async (gateway) => (await dial(gateway)).getPeerCertificate
 
 /** A port that is known before the gateway starts, as a router's forwarded port is. */
 async function setupForwardedPort() {
-  const forwarded = { port: 0, findTarget: () => 0 };
-  const server = createServer((socket) =>
-    pipeline(socket, connectTCP(forwarded.findTarget(), '127.0.0.1'), socket, () => {}),
-  );
+  const forwarded = { port: 0, gateway: { stdout: '' } };
+  const server = createServer(async (socket) => {
+    socket.on('error', () => {});
+    // A challenge may arrive before the test has read the gateway's port.
+    const port = await vi.waitFor(() => portOf(forwarded.gateway), 15_000);
+    pipeline(socket, connectTCP(port, '127.0.0.1'), socket, () => {});
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   return Object.assign(forwarded, { port: server.address().port });
@@ -93,7 +96,7 @@ describe.skipIf(!HAS_OPENSSL)('with certificate files', () => {
     const files = createCertificate('localhost');
     const forwarded = await setupForwardedPort();
     const { gateway } = await setupHTTPS({ publicUrl: `https://localhost:${forwarded.port}` }, files);
-    forwarded.findTarget = () => portOf(gateway);
+    forwarded.gateway = gateway;
     gateway.env.NODE_EXTRA_CA_CERTS = files.cert;
 
     const { faults, byID } = await runDoctor(gateway);
@@ -235,7 +238,7 @@ describe.skipIf(!HAS_OPENSSL)('with ACME', () => {
       tls: { acme: { email: 'me@example.com', directory }, ...ON_LOOPBACK },
     };
     const gateway = await setupGateway({ config, env: { NODE_EXTRA_CA_CERTS: authority } });
-    forwarded.findTarget = () => portOf(gateway);
+    forwarded.gateway = gateway;
 
     await expect.poll(() => gateway.stdout + gateway.stderr).toContain('is valid until');
     const obtained = (await dial(gateway)).getPeerCertificate();
