@@ -41,6 +41,7 @@ export async function recordSetup(
     ];
   }
   if (hasChanged) await db.deleteFrom('signIns').execute();
+  else if ((before.localOrigin ?? origin) === (localOrigin ?? origin)) return [];
   const ended = (await listGrants(db)).filter(
     (grant) => isHonoured(grant, before) && !isHonoured(grant, serving),
   );
