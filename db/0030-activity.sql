@@ -1,4 +1,7 @@
--- The totals and the index gain columns and keys, so the gateway builds both again from the entries.
+-- The totals and the index gain columns and keys, so the gateway builds both again from the entries. Only the
+-- counts of stretches whose entries are all pruned have to be carried over.
+create table "prunedTotals" as select * from "callTotals"
+  where "start" + "stepMs" <= (select coalesce(min("at"), 9000000000000000) from "auditEntries" where "kind" = 'call');
 drop table "callTotals";
 delete from "auditBlocks";
 delete from "settings" where "key" in ('totalledID', 'indexedID');
@@ -17,6 +20,12 @@ create table "callTotals" (
   primary key ("stepMs", "server", "start", "outcome", "ms")
 );
 create index "callTotals_start_idx" on "callTotals" ("stepMs", "start");
+
+insert into "callTotals"
+  select "stepMs", "server", "start", 'ok', -1, "calls" - "errors", 0, 0 from "prunedTotals" where "calls" > "errors"
+  union all
+  select "stepMs", "server", "start", 'error', -1, "errors", 0, 0 from "prunedTotals" where "errors" > 0;
+drop table "prunedTotals";
 
 -- The same calls by tool.
 create table "toolTotals" (
