@@ -119,7 +119,20 @@ test('setup --undo keeps the edits that were made since', async () => {
 
 test('setup keeps a server in its client if moving it would lift a restriction or cut the client off', async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: { fx: WORKING } } });
+  const [desktop] = listUserFiles(gateway.env, process.platform);
   const files = [
+    write(desktop, {
+      mcpServers: {
+        fx: WORKING,
+        gatehouse: { command: 'gatehouse', args: ['stdio', '--config', '/other.json'] },
+      },
+    }),
+    write(join(gateway.dir, '.codeium/windsurf/mcp_config.json'), {
+      mcpServers: { fx: WORKING, gatehouse: { serverUrl: `${gateway.url}/work` } },
+    }),
+    write(join(dirname(desktop), '../Code/User/mcp.json'), {
+      servers: { fx: { ...WORKING, sandboxEnabled: true } },
+    }),
     write(
       join(gateway.dir, '.codex/config.toml'),
       `${CODEX.replace('plain', 'fx')}enabled_tools = ["echo"]\n`,
@@ -139,15 +152,24 @@ test('setup keeps a server in its client if moving it would lift a restriction o
   expect(stdout).toContain('would keep the client from using "gatehouse"');
   expect(stdout).toContain('has an entry "gatehouse" that is switched off');
   expect(files.map(read)).toStrictEqual(before);
+  expect(stdout).toContain('its sandbox in this file was not copied');
+  expect(read(join(gateway.dir, 'gatehouse.json'))).not.toContain('/mcp/work');
 });
 
 test.each([
-  ['--dry-run', ['--dry-run'], 0, '"notes": to be imported'],
+  ['--dry-run', ['--dry-run'], 0, '"db" of /shop: to be imported; no longer limited to that project'],
+  [
+    "with a project's file as its config",
+    ['--yes', '--no-service', '--config', '.mcp.json'],
+    2,
+    'written out',
+  ],
   ['with no terminal and no --yes', ['--no-service'], 2, 'Add --yes'],
   ['with no service manager', ['--yes'], 1, 'add --no-service'],
 ])('setup %s writes nothing', async (_, flags, code, message) => {
   const folder = setupFolder({ env: { PATH: '/nonexistent' } });
   const { readAll } = writeClients(folder);
+  write(join(folder.dir, '.claude.json'), { projects: { '/shop': { mcpServers: { db: WORKING } } } });
   const look = () => [readdirSync(folder.dir, { recursive: true }), readAll()];
   const before = look();
 

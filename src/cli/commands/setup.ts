@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { intro, outro } from '@clack/prompts';
 import { findServing, withInstallation, withStoreIfAny } from '../../admin/installation.js';
 import { importServerEntries } from '../../admin/servers/adding.js';
+import { mayMoveKeys } from '../../admin/servers/key-storage.js';
 import { findServiceManager, installService } from '../../admin/service/service.js';
 import {
   createBackupFolder,
@@ -55,6 +56,11 @@ export async function setup(config: Config, options: SetupOptions, output: Outpu
   for (const signal of STOP_SIGNALS) process.on(signal, () => process.exit(1));
   intro(options.undo ? 'gatehouse setup --undo' : 'gatehouse setup');
   if (options.undo) return undo(config, options);
+  if (!mayMoveKeys(config))
+    throw new OperatorError(
+      `a client reads ${config.path} too, so every key would be written out in it. Name another file with --config.`,
+      2,
+    );
 
   const { found, problems } = findClientFiles(config, process.env);
   const offers = found.flatMap((each) => each.offers);
@@ -100,8 +106,11 @@ export async function setup(config: Config, options: SetupOptions, output: Outpu
 
 function showPlan({ client, file, offers, staying }: ClientFile, planned: Outcomes): void {
   const lines = offers.map((offer) => {
-    const summary = planned.get(offer)?.summary.replace(/^imported/, 'to be imported');
-    return `${quote(offer.name)}${offer.project ? ` of ${offer.project}` : ''}: ${summary}`;
+    const result = planned.get(offer);
+    const summary = result?.summary.replace(/^imported/, 'to be imported');
+    if (!offer.project) return `${quote(offer.name)}: ${summary}`;
+    const widening = result?.servedAs ? '; no longer limited to that project' : '';
+    return `${quote(offer.name)} of ${offer.project}: ${summary}${widening}`;
   });
   show('step', `${client.name}, in ${file}`, ...lines, ...staying);
 }
@@ -170,7 +179,7 @@ async function checkBehindGateway(
     // A client starts the command in a folder and an environment of its own choice.
     const stdioCommand = [...OWN_COMMAND, 'stdio', '--config', config.path, '--data-dir', config.dataDir];
     const origins = [origin, serving.origin, serving.listening];
-    return { gateway: { url: `${origin}/mcp`, origins, stdioCommand }, working };
+    return { gateway: { url: `${origin}/mcp`, origins, configPath: config.path, stdioCommand }, working };
   }).finally(stop);
 }
 

@@ -57,7 +57,7 @@ function isEndpointOf(text: string, origin: string): boolean {
   return (
     url !== null &&
     own !== null &&
-    /^\/(mcp\/?)?$/.test(url.pathname) &&
+    /^\/(mcp(\/[^/]*)?)?$/.test(url.pathname) &&
     findAddress(url) === findAddress(own)
   );
 }

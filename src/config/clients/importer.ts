@@ -110,6 +110,9 @@ function mergeInto(
   // People switch a server off in their client once the gateway serves it, and that must not stop it here.
   const isOwn = findValue(original.root, kept.path) !== undefined;
   const copied = [...missing].filter(([key]) => !isOwn || key === 'hide' || key === 'ask');
+  const [theirSandbox, ourSandbox] = [entry, value].map(
+    (table) => table.get('sandbox') ?? table.get('sandboxEnabled'),
+  );
   const omissions = [
     ...(copied.length < missing.size
       ? ['the restrictions of a list of allowed tools or an off switch in this file were not copied']
@@ -117,10 +120,14 @@ function mergeInto(
     ...(entry.has('policy') && !isDeepStrictEqual(entry.get('policy'), value.get('policy'))
       ? ['its "policy" in this file was not copied, since the order of rules matters; merge it by hand']
       : []),
+    ...(theirSandbox && !isDeepStrictEqual(theirSandbox, ourSandbox)
+      ? ['its sandbox in this file was not copied; give the entry in the config the same one']
+      : []),
   ];
   const facts = [
     `already there${kept.name === name ? '' : ` as ${quote(kept.name)}`}`,
     ...copied.map(([key, item]) => `set "${key}" to ${JSON.stringify(item)}`),
+    ...(ourSandbox && !theirSandbox ? ['it runs in a sandbox there'] : []),
     ...omissions,
   ];
   const origins = listOrigins(value);

@@ -4,10 +4,11 @@ import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { type ConfigDraft, insertEntry, removeEntry, restoreEntry, setEntryKey } from '../edit/draft.js';
 import { parseJSON } from '../file/json.js';
-import { type Environment, projectDir } from '../paths.js';
+import { type Environment, expandHome, projectDir } from '../paths.js';
 import { findAllSources, type ServerSource } from '../servers/sources.js';
-import { findValue, isTable } from '../table.js';
-import type { ClientProgram } from './files.js';
+import { URL_KEYS } from '../servers/translation.js';
+import { findValue, isTable, type Table } from '../table.js';
+import { type ClientProgram, isSameFile } from './files.js';
 import { pointsAtGateway } from './gateway-entry.js';
 import { isOff } from './importer.js';
 import { createRuleReader } from './restrictions.js';
@@ -17,6 +18,7 @@ export interface GatewayAddress {
   readonly url: string;
   /** It answers at all of these. */
   readonly origins: readonly string[];
+  readonly configPath: string;
   /** This command line runs `gatehouse stdio` for it. */
   readonly stdioCommand: readonly string[];
 }
@@ -37,7 +39,11 @@ export function addGatewayEntry(
   const sources = findAllSources(draft.root, draft.path).filter(({ path }) => path[0] !== 'projects');
   const variables = { env, projectDir: projectDir(draft.path) };
   const own = sources.find(
-    ({ value }) => isTable(value) && !isOff(value) && pointsAtGateway(value, gateway.origins, variables),
+    ({ value }) =>
+      isTable(value) &&
+      !isOff(value) &&
+      pointsAtGateway(value, gateway.origins, variables) &&
+      !servesOtherServers(value, gateway, env),
   );
   if (own) {
     requireUsable(draft, own, env);
@@ -57,6 +63,16 @@ export function addGatewayEntry(
   for (const source of findAllSources(next.root, next.path))
     if (isDeepStrictEqual(source.path, path)) requireUsable(next, source, env);
   return { draft: next, name: ENTRY_NAME };
+}
+
+/** An entry for one profile or server, or for another config, would not make up for the servers that the client loses. */
+function servesOtherServers(entry: Table, { configPath }: GatewayAddress, env: Environment): boolean {
+  const words = [...URL_KEYS, 'command', 'args'].flatMap((key) => entry.get(key) ?? []).map(String);
+  return words.some((word, index) =>
+    words[index - 1] === '--config'
+      ? !isSameFile(expandHome(word, env), configPath)
+      : /^\/mcp\/./.test(URL.parse(word)?.pathname ?? ''),
+  );
 }
 
 /** A client may have a list of allowed servers, and would then be left with none. */
