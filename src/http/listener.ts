@@ -9,7 +9,7 @@ import { codeOf, messageOf, OperatorError } from '../platform/operator-error.js'
 import type { Output } from '../platform/output.js';
 import { plural } from '../platform/text.js';
 import { Connections, cutOffSender, findConnectionLimit, SWEEP_MS } from './connections.js';
-import { formatRequestLine, isLivePageRequest, type Labels } from './request-log.js';
+import { formatRequestLine, isEmptyPoll, type Labels } from './request-log.js';
 import { answerProbe } from './responses.js';
 import { createUpgradeResponse, SelectiveRequest } from './upgrades.js';
 
@@ -84,7 +84,7 @@ export async function startListener(config: Config, clock: Clock, output: Output
       if (response.statusCode === 101) connections.keep(request.socket);
       // 499 is the custom for a client that hung up before it had any answer.
       const status = response.headersSent || response.statusCode === 408 ? response.statusCode : 499;
-      if (status === 200 && isLivePageRequest(request.method, request.url)) return;
+      if (isEmptyPoll(status, request.url)) return;
       const line = {
         method: request.method ?? '-',
         path,

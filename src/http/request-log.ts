@@ -32,9 +32,9 @@ export function formatRequestLine(line: RequestLine, format: LogFormat): string 
   return `${method} ${path} ${status} ${ms}ms${labels}`;
 }
 
-/** An open dashboard page asks for news every two seconds, which would bury the approval codes in a terminal. */
-export function isLivePageRequest(method: string | undefined, url = ''): boolean {
-  return method === 'GET' && url.startsWith('/dashboard/') && /[?&]live=/.test(url);
+/** An open dashboard page polls every two seconds. Lines for the empty answers would bury the approval codes. */
+export function isEmptyPoll(status: number, url = ''): boolean {
+  return status === 304 && url.startsWith('/dashboard/');
 }
 
 const AFTER_HOOKS = /(\/hooks\/+)[^/]+/gi;

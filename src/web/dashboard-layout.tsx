@@ -11,7 +11,7 @@ import { LIVE_FIELD } from './browser/shared.js';
 import { useLevel } from './components/current-user.js';
 import { NeedsScript } from './components/session-form.js';
 import type { AppEnv, PageContext } from './context.js';
-import { type Assets, Document, render } from './layout.js';
+import { type Assets, Document, render, renderUpdate } from './layout.js';
 import { listLinks, Navigation } from './navigation.js';
 import { type Notice, NoticeBar, takeNotice } from './notice.js';
 import dashboardStyles from './styles/dashboard.css?inline';
@@ -47,7 +47,7 @@ export async function renderDashboard(
   );
   // A request for news needs no assets, and must not use up a notice that waits for the next page.
   if (c.req.method === 'GET' && c.req.query(LIVE_FIELD) !== undefined)
-    return render(
+    return renderUpdate(
       c,
       <>
         {navigation}

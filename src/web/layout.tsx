@@ -6,6 +6,7 @@ import { type Child, createContext, useContext } from 'hono/jsx';
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import commonScript from './browser/every-page.ts?inline';
+import { FORM_ID_FIELD } from './browser/shared.js';
 import { SessionContext } from './components/current-user.js';
 import baseStyles from './styles/base.css?inline';
 import formStyles from './styles/forms.css?inline';
@@ -54,6 +55,22 @@ export async function render(
     </SessionContext.Provider>
   );
   return c.html(`<!doctype html>${await provided.toString()}`, status, buildHeaders(assets));
+}
+
+const FORM_IDS = new RegExp(`name="${FORM_ID_FIELD}" value="[^"]*"`, 'g');
+
+/** Answers a live page's poll, with 304 if the page already has this update. Form ids differ each time, so they do not count. */
+export async function renderUpdate(
+  c: Context,
+  parts: JSX.Element,
+  status?: ContentfulStatusCode,
+): Promise<Response> {
+  const response = await render(c, parts, status);
+  const html = await response.clone().text();
+  const etag = `W/"${hash('sha256', html.replace(FORM_IDS, ''), 'base64url')}"`;
+  if (c.req.header('if-none-match') === etag) return c.body(null, 304, { ...buildHeaders({}), etag });
+  response.headers.set('etag', etag);
+  return response;
 }
 
 export function redirect(c: Context, location: string): Response {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { launchChromium, NO_CHROMIUM, openPage, startWebServer } from '../harness/browser.js';
 import { postForm, send } from '../harness/http.js';
-import { insertLink, signInPage } from '../harness/owner.js';
+import { fetchAs, insertLink, signInPage } from '../harness/owner.js';
 import { PAGE_CASES } from '../web/levels/page-cases.js';
 import { ROUTE_ACCESS } from '../web/levels/route-access.js';
 import { setupWorld } from '../web/levels/setup-world.js';
@@ -105,8 +105,10 @@ test('ordinary browsing works on loopback without the key showing in the address
     'bobs-private-body',
   ]);
   const update = await page.waitForResponse(/live=/);
-  expect(update.status()).toBe(200);
-  expect(await update.text()).not.toContain('bobs-private-body');
+  expect([200, 304]).toContain(update.status());
+  const parts = await fetchAs(page, update.url());
+  expect(parts).toContain('id="summary"');
+  expect(parts).not.toContain('bobs-private-body');
 
   await page.getByRole('link', { name: 'Activity', exact: true }).click();
   await page.getByRole('heading', { name: 'Activity', level: 1 }).waitFor();

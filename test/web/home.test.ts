@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { fixture, setupInProcessGateway } from '../harness/gateway.js';
+import { send } from '../harness/http.js';
 import { signInOwner } from '../harness/owner.js';
 import { connectAgent } from './oversight-setup.js';
 
@@ -45,4 +46,19 @@ test('a live page’s update leaves a notice for the page that it is meant for',
 
   expect(update.text).toContain('id="waiting-count"');
   expect(update.headers['set-cookie']).toBeUndefined();
+});
+
+test('a live page’s poll is logged unless its answer is empty', async () => {
+  const { gateway, owner } = await setupHome({});
+  const poll = (etag = '') =>
+    send(gateway, '/dashboard/home?live=', { headers: { ...owner.headers, 'if-none-match': etag } });
+
+  const { etag } = (await poll()).headers;
+  expect(await poll(etag)).toMatchObject({ status: 304, text: '' });
+  await gateway.createToken();
+  expect((await poll(etag)).text).toContain('Lately');
+
+  await expect
+    .poll(() => gateway.stderr.match(/(?<=GET \/dashboard\/home )\d+/g))
+    .toStrictEqual(['200', '200']);
 });

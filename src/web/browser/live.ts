@@ -15,6 +15,8 @@ const source = document.querySelector<HTMLElement>('[data-source]')?.dataset.sou
 const pauseButton = document.querySelector<HTMLElement>('#pause');
 let isPaused = false;
 let fault = '';
+/** This names the last update, if the page has taken all of it. */
+let etag = '';
 
 localizeTimes(document);
 showState();
@@ -37,14 +39,21 @@ async function update(): Promise<string> {
   const url = new URL(source ?? WAITING_VERSION_PATH, location.href);
   const versions = new Set(findAll('[data-live]').flatMap((part) => part.dataset.live || []));
   url.searchParams.set(LIVE_FIELD, [...versions].join());
-  const response = await fetch(url, { redirect: 'manual', signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await fetch(url, {
+    headers: { 'if-none-match': etag },
+    redirect: 'manual',
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+  if (response.status === 304) return '';
   if (response.type === 'opaqueredirect') return 'You are signed out, so this page has stopped.';
   if (response.status === 403) return 'You may no longer see this page, so it has stopped.';
   if (response.status === 404) return 'This has been removed or switched off.';
   if (!response.ok) return NO_ANSWER;
   const { body } = await parsePage(response);
   localizeTimes(body);
-  if (!isPaused) keepPlace(() => findAll('[data-live]', body).forEach(patch));
+  if (isPaused) return '';
+  etag = findAll('[data-live]').some(isInUse) ? '' : (response.headers.get('etag') ?? '');
+  keepPlace(() => findAll('[data-live]', body).forEach(patch));
   return '';
 }
 
