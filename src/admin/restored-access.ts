@@ -3,7 +3,7 @@
 import { statSync } from 'node:fs';
 import type { Ceilings } from '../access/grants/grant.js';
 import { intersectRules, isWiderThan } from '../access/grants/rule-comparison.js';
-import type { Rule } from '../access/grants/rules.js';
+import { listProfileRules, type Rule, withoutRepeats } from '../access/grants/rules.js';
 import type { Level } from '../access/users/user.js';
 import { codeOf, messageOf } from '../platform/operator-error.js';
 import { plural } from '../platform/text.js';
@@ -165,17 +165,28 @@ function keepUsersNarrow(pair: DatabasePair, renames: Renames): number {
   const narrowed = users.filter(({ id, level, levelNow, ceilings, ceilingsNow }) => {
     const isLower = LEVELS_UPWARDS.indexOf(levelNow) < LEVELS_UPWARDS.indexOf(level);
     if (isLower) pair.run('update main.user set level = ? where id = ?', levelNow, id);
-    const [reach, now] = [flatten(JSON.parse(ceilings)), parseRenamed<Ceilings>(ceilingsNow, renames)];
-    if (!isWiderThan(reach, now)) return isLower;
-    const ceiling = JSON.stringify(flatten([reach, ...now]));
+    const before: Ceilings = [[{ kind: 'everything' }], ...JSON.parse(ceilings)];
+    const now = parseRenamed<Ceilings>(ceilingsNow, renames);
+    if (!mayBeNarrower(now, before)) return isLower;
+    const ceiling = JSON.stringify(narrow(before, now));
     pair.run('update main.user set ceiling = ?, ceilings = ? where id = ?', ceiling, `[${ceiling}]`, id);
     return true;
   });
   return narrowed.length;
 }
 
-function flatten(ceilings: Ceilings): readonly Rule[] {
-  return ceilings.reduce(intersectRules, [{ kind: 'everything' }]);
+function mayBeNarrower(now: Ceilings, before: Ceilings): boolean {
+  return (
+    now.some((limit) => before.every((rules) => isWiderThan(rules, [limit]))) ||
+    isWiderThan(listProfileRules(now.flat()), [listProfileRules(before.flat())])
+  );
+}
+
+/** Returns rules within every list. A present profile must stay for its restrictions, and if it cannot, no rule does. */
+function narrow(before: Ceilings, now: Ceilings): readonly Rule[] {
+  const limits = [...before, ...now];
+  const profiles = listProfileRules(now.flat());
+  return isWiderThan(profiles, limits) ? [] : withoutRepeats([...limits.reduce(intersectRules), ...profiles]);
 }
 
 /** Each term is the stricter of the two. */
@@ -196,9 +207,7 @@ function keepGrantsNarrow(pair: DatabasePair, renames: Renames): number {
   }
 
   const parse = (rules: string): Rule[] => JSON.parse(rules);
-  tighten<string>('rules', (own, now) =>
-    JSON.stringify(intersectRules(parse(own), parseRenamed(now, renames))),
-  );
+  tighten<string>('rules', (own, now) => JSON.stringify(narrow([parse(own)], [parseRenamed(now, renames)])));
   tighten<string>('askRules', (own, now) =>
     JSON.stringify([
       ...parse(own),

@@ -107,6 +107,24 @@ describe.skipIf(IS_ON_POSTGRES)('restore', () => {
     expect(await team.list('users')).toMatchObject([{ id: 'owner' }, { id: 'eve', level: 'member' }]);
   });
 
+  test("a restore lifts no profile's restrictions, and no narrowing beside a profile", async () => {
+    const profiles = { work: { allow: ['*'] }, strict: { allow: [], ask: ['fx/write'] } };
+    const { gateway, team, backUp, restore } = await setup({ mcpServers: { fx: fixture() }, profiles });
+    await team.setGroupCeiling('everyone', '@work');
+    await team.add('eve', { ceiling: ['fx:all'] });
+    const eves = await team.token('eve');
+    const restricted = await team.token('owner', { name: 'restricted' });
+    const { id } = (await team.list('tokens')).find(({ name }) => name === 'restricted');
+    const file = await backUp();
+
+    await team.setCeiling('eve', 'fx/echo');
+    await team.command('grants.edit', id, { allow: ['*', '@strict'] });
+    await restore(file);
+
+    expect.soft(await createClient(gateway, eves).listNames()).not.toContain('fx_write');
+    expect(await createClient(gateway, restricted).callText('fx_write')).toMatch(/^approval_required/);
+  });
+
   test('an account that was unlinked since stays unlinked', async () => {
     const issuer = await setupScriptedIssuer();
     const { url } = await setupRemoteServer({ issuer: issuer.origin, identify: issuer.identify });

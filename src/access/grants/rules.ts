@@ -81,6 +81,11 @@ export function isInProfile(name: string, item: Grantable): boolean {
   return permits(item.profiles?.get(name)?.allow ?? [], item);
 }
 
+/** Unlike any other rule, each of these restricts too, so a list that loses one may allow more. */
+export function listProfileRules(rules: readonly Rule[]): Rule[] {
+  return rules.filter(({ kind }) => kind === 'profile');
+}
+
 /** Puts each profile's own rules in its place. */
 export function expandProfiles(rules: readonly Rule[], profiles: Profiles): Rule[] {
   return rules.flatMap((rule) => (rule.kind === 'profile' ? (profiles.get(rule.name)?.allow ?? []) : rule));
