@@ -240,3 +240,21 @@ test('a sign-in replaces and inherits from grants of the same path only', async 
   const renewed = createClient(gateway, second.access_token, { path: '/mcp/work' });
   expect(await verdictOf(renewed, 'tracker_write')).toBe('approval_required');
 });
+
+test("consent does not fill in a last choice without its profile's restrictions", async () => {
+  const { gateway } = await setup();
+  const { client } = await signIn(gateway);
+  const [{ id }] = await gateway.list('grants');
+  await gateway.run('grants', 'edit', id, '--add', '@work');
+
+  const page = await (await reachConsent(gateway, buildAuthorization(client).url)).page();
+  expect(page).toContain('value="@work" checked');
+  expect(page).not.toContain('value="*" checked');
+});
+
+test("removing a server that does not exist leaves the grants for a profile's URL alone", async () => {
+  const { gateway } = await setup();
+  await signIn(gateway, { params: { resource: `${gateway.url}/work` } });
+  expect((await gateway.run('servers', 'remove', 'work')).stderr).toContain('has no server "work"');
+  expect(await gateway.list('grants')).toMatchObject([{ rules: ['@work'] }]);
+});

@@ -63,6 +63,16 @@ test('"Nothing" ends a server\'s ticked tools and its further rules', async () =
   expect(await client.listNames()).toStrictEqual([]);
 });
 
+test('saving a form keeps a profile that stands beside "*"', async () => {
+  const { team, open } = await setup({ profiles: { strict: { allow: [], ask: ['fx/write'] } } });
+  await team.token('owner', { allow: ['*', '@strict'] });
+  const [{ id }] = await team.list('grants');
+  const path = `/dashboard/clients/${id}`;
+
+  expect((await (await open(path)).send(path, { label: 'Typed' })).status).toBe(303);
+  expect(await team.list('grants')).toMatchObject([{ label: 'Typed', rules: ['*', '@strict'] }]);
+});
+
 test('"Read on all" gives no server that the page did not show', async () => {
   const { gateway, team, open } = await setup();
   await team.token('owner');

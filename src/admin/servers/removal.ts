@@ -30,7 +30,7 @@ interface ServerRemoval {
 export async function removeServer({ store, config }: Installation, name: string): Promise<ServerRemoval> {
   const entry = config.servers.find((server) => server.name === name);
   const wasConfigured = entry !== undefined;
-  const { hadData, ...losses } = await store.transact(async (change) => {
+  const losses = await store.transact(async (change) => {
     const { db } = change;
     await refuseFixedServer(db, config, name, entry);
     let hadData = await hasStoredData(db, name);
@@ -43,15 +43,16 @@ export async function removeServer({ store, config }: Installation, name: string
         hadData ||= edited.text !== draft.text;
         return edited;
       });
+    // This undoes the transaction, since the name may be a profile's, whose URL's grants must keep their rules.
+    if (!wasConfigured && !hadData && grants + ceilings === 0)
+      throw new OperatorError(
+        `${config.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
+      );
     markServerFolderRemoved(config.dataDir, name);
-    return { hadData, grants, ceilings };
+    return { grants, ceilings };
   });
   // A running gateway does this itself, once it has stopped the server.
   if (!isDataFolderHeld(config.dataDir)) await deleteRemovedServerFolders(config.dataDir);
-  if (!wasConfigured && !hadData && losses.grants + losses.ceilings === 0)
-    throw new OperatorError(
-      `${config.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
-    );
   return { wasConfigured, ...losses };
 }
 

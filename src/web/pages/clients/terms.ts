@@ -1,6 +1,12 @@
 // This module fills a form with a grant's terms, and reads them from a posted form.
 import { RATE_LIMIT_RANGE, tryParseRateLimit } from '../../../access/grants/restrictions.js';
-import { formatRule, permits, type Rule, withoutRepeats } from '../../../access/grants/rules.js';
+import {
+  formatRule,
+  listProfileRules,
+  permits,
+  type Rule,
+  withoutRepeats,
+} from '../../../access/grants/rules.js';
 import { toRuleScope, validateRule } from '../../../admin/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
@@ -53,7 +59,11 @@ export function toRulesDraft(
   servers: readonly ServerSummary[],
 ): Pick<Draft, 'choices' | 'further' | 'countedRules'> {
   const further = findFurtherRules(rules ?? [], servers);
-  const choices = buildChoices(servers, rules, further);
+  const choices = buildChoices(
+    servers,
+    rules?.filter((rule) => rule.kind !== 'everything' || !further.includes(rule)),
+    further,
+  );
   const text = choices.profile ? '' : further.map(formatRule).join('\n');
   return { choices, further: text, countedRules: text.trim() };
 }
@@ -68,7 +78,9 @@ function findFurtherRules(rules: readonly Rule[], servers: readonly ServerSummar
         ...tools.map(toToolRule),
       ]),
   );
-  return rules.filter((rule) => rule.kind !== 'everything' && !offered.has(formatRule(rule)));
+  // The choice of everything stands for all rules, and so would drop a profile with its restrictions.
+  if (listProfileRules(rules).length === 0) offered.add('*');
+  return rules.filter((rule) => !offered.has(formatRule(rule)));
 }
 
 /** Fills a refused form in as it was posted, so that one mistake does not cost the rest. */

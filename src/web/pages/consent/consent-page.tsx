@@ -1,6 +1,6 @@
 // The consent page lets a user approve or deny an app, and choose what it may use.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import { formatRule, type Rule } from '../../../access/grants/rules.js';
+import { formatRule, listProfileRules, type Rule } from '../../../access/grants/rules.js';
 import type { GrantHistory } from '../../../auth/oauth/grant-history.js';
 import { OWNER_ID } from '../../../store/tables.js';
 import { type FormState, type StaleForm, StaleNotice, VersionField } from '../../components/stale-form.js';
@@ -30,6 +30,12 @@ export function toConsentState(rules: readonly Rule[], verifyOnDevice: boolean):
 
 export function toPrefilledState({ last }: GrantHistory): FormState {
   return toConsentState(JSON.parse(last?.rules ?? '[]'), last?.verifyOnDevice === 1);
+}
+
+function describeLastChoice(rules: readonly Rule[]): string {
+  return rules.length > 1 && listProfileRules(rules).length > 0
+    ? `An app like this last had ${rules.map(formatRule).join(', ')}. A profile restricts this one only if you choose it.`
+    : 'Your last choice for an app like this is filled in.';
 }
 
 export function ConsentPage({
@@ -82,7 +88,7 @@ export function ConsentPage({
             !choices.isForPath &&
               choices.profiles.length > 0 &&
               'This is for /mcp, so no profile limits it unless you choose one.',
-            last && 'Your last choice for an app like this is filled in.',
+            last && describeLastChoice(JSON.parse(last.rules)),
             user.ceilings.length > 0 && 'Only what your ceiling covers is offered.',
           ]
             .filter(Boolean)

@@ -2,7 +2,7 @@
 
 import type { Context } from 'hono';
 import { toPathRule } from '../../../access/grants/grant.js';
-import type { Rule } from '../../../access/grants/rules.js';
+import { listProfileRules, type Rule } from '../../../access/grants/rules.js';
 import { type Decision, decideSignIn } from '../../../auth/oauth/consent.js';
 import { previewGrantHistory } from '../../../auth/oauth/grant-history.js';
 import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
@@ -67,8 +67,10 @@ export function addConsentRoutes(router: Router, context: PageContext): void {
     path?: string,
   ): Choices {
     const isProfile = path !== undefined && catalog.profiles.has(path);
+    // The form cannot hold a profile beside other rules, and those alone would escape its restrictions.
+    const lastProfiles = listProfileRules(lastRules ?? []);
     const rules = lastRules
-      ? narrowToPath(lastRules, path)
+      ? narrowToPath(lastProfiles.length > 0 ? lastProfiles : lastRules, path)
       : isProfile
         ? [toPathRule(path, catalog.profiles)]
         : undefined;
