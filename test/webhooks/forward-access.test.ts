@@ -9,6 +9,7 @@ import { readForwardOptions } from '../../src/features/webhooks/commands/options
 import { WIRE_VERSION } from '../../src/features/webhooks/forwarding/wire.js';
 import { asOwner } from '../harness/admin.js';
 import { setupClockedGateway } from '../harness/gateway.js';
+import { createClient } from '../harness/mcp.js';
 import { signIn } from '../harness/oauth.js';
 import { addTunnel, dial, withStore } from '../tunnel/raw-service.js';
 import { runForwarder, setupForwarding, startRawHandler } from './setup-forward.js';
@@ -88,6 +89,26 @@ test('a forwarder is cut off when its profile comes to restrict the inbox', asyn
 
   expect(await closed).toBe(4002);
   expect((await dial(gateway, token, { path: '/forward' })).status).toBe(403);
+});
+
+test("the gateway's forwarder stops when the profile of its grant's URL no longer covers it", async () => {
+  const { port } = await startRawHandler();
+  const config = { mcpServers: {}, webhooks: { forwardPorts: [port] } };
+  const gateway = await setupClockedGateway({ config: { ...config, profiles: { hooks: { allow: ['*'] } } } });
+  const { access_token } = await signIn(gateway, {
+    params: { resource: `${gateway.url}/hooks` },
+    choices: { 'server:webhooks': 'webhooks:all' },
+  });
+  const client = createClient(gateway, access_token, { path: '/mcp/hooks' });
+  await client.call('create_webhook_url', { port });
+  await client.call('proxy_callback_events', { port });
+  const owner = createClient(gateway, await gateway.createToken(['webhooks:all']));
+  const readStatus = () => owner.callText('proxy_callback_events');
+  expect(await readStatus()).toContain('"forwarding": true');
+
+  gateway.writeConfig({ ...config, profiles: { hooks: { allow: ['webhooks:read'] } } });
+
+  await expect.poll(readStatus).toContain('No forwarder is running');
 });
 
 test('a forwarder makes or changes no URL while the config restricts that', async () => {

@@ -1,5 +1,5 @@
 // Decides whether a grant may forward events, and watches for the moment when it no longer may.
-import { type Ceilings, type Grant, toGrant } from '../../../access/grants/grant.js';
+import { type Ceilings, type Grant, toGrant, toPathRule } from '../../../access/grants/grant.js';
 import { findGrant } from '../../../access/grants/grant-store.js';
 import {
   appliesTo,
@@ -29,9 +29,13 @@ export function ceilingsCoverForwarding(ceilings: Ceilings, profiles: Profiles):
   return ceilings.every((rules) => coversForwarding(expandProfiles(rules, profiles)));
 }
 
-/** Writes out a grant's profiles. One that is gone, or that restricts the inbox at all, counts as asking about everything. */
+/**
+ * Writes out a grant's profiles, and its path as one more ceiling. A profile that is gone, or that restricts the inbox
+ * at all, counts as asking about everything.
+ */
 export function expandGrant(grant: Grant, profiles: Profiles): Grant {
   const expand = (rules: readonly Rule[]): Rule[] => expandProfiles(rules, profiles);
+  const pathLimits = grant.path === undefined ? [] : [[toPathRule(grant.path, profiles)]];
   const isUnrestricted = grant.profiles.every((name) =>
     profiles
       .get(name)
@@ -42,7 +46,7 @@ export function expandGrant(grant: Grant, profiles: Profiles): Grant {
   return {
     ...grant,
     rules: expand(grant.rules),
-    ceilings: grant.ceilings.map(expand),
+    ceilings: [...grant.ceilings, ...pathLimits].map(expand),
     askRules: isUnrestricted ? expand(grant.askRules) : [{ kind: 'everything' }],
   };
 }
