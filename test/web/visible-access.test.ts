@@ -27,7 +27,7 @@ test('no page shows as access what a ceiling takes away', async () => {
   expect(await read('users')).toContain('bob member Can use no tools now.');
   expect(await read('users/bob')).toMatch(/takes away some or all of memory:all.*ceiling covers no tools/);
   expect(await read('clients')).toContain(
-    'Can use no tools now. The user’s ceiling takes away some or all of *',
+    'Can use no tools now. The user’s ceiling allows less than “Everything”',
   );
 
   const { text } = await owner.get('/dashboard/users/bob');

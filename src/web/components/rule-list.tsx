@@ -25,6 +25,8 @@ export function CutRules({
   ceiling: string;
 }): JSX.Element | null {
   if (rules.length === 0) return null;
+  if (rules.some(({ kind }) => kind === 'everything'))
+    return <small class="caution">{ceiling} allows less than “Everything”, which was chosen.</small>;
   return (
     <small class="caution">
       {ceiling} takes away some or all of <Rules rules={rules} />

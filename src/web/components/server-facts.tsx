@@ -25,11 +25,12 @@ export function ServerFacts({ server }: { server: ServerSummary }): JSX.Element 
   const isAdmin = useLevel() === 'admin';
   if (!server.config) return null;
   const asks = describeAsks([server]) || (server.tools.length > 0 && 'None asks first.');
+  const isUnknown = server.state !== 'ready' && server.tools.length + server.items.length === 0;
   return (
     <>
       <ServerTarget server={server} isAdmin={isAdmin} />
       <p class="abilities">
-        Has {describeOffer(server)}. {asks} {describeConfinement(server)}
+        Has {isUnknown ? 'listed no tools yet' : describeOffer(server)}. {asks} {describeConfinement(server)}
       </p>
     </>
   );

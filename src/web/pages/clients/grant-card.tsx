@@ -57,7 +57,6 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
           </>
         )}
       </dl>
-      <AllowanceList allowances={grant.allowances} now={now} />
       <NotForViewers>
         <div class="actions">
           <a class="button" href={`/dashboard/clients/${id}`} aria-label={`Edit ${title}`}>
@@ -66,6 +65,7 @@ export function GrantCard({ grant, now, section }: Props): JSX.Element {
           <RevokeButton grant={grant} section={section} />
         </div>
       </NotForViewers>
+      <AllowanceList allowances={grant.allowances} now={now} />
     </article>
   );
 }

@@ -65,8 +65,12 @@ export function ServerList({ page, describeServer }: Props): JSX.Element {
                     <StateBadge serverCatalog={serverCatalog} />
                   </div>
                   {!isMember && kind && <p class="muted">{kind}</p>}
+                  {server.state === 'disabled' ? (
+                    <p class="muted">No client can use it.</p>
+                  ) : (
+                    cause && <p class="cause">Cause: {abridge(cause, 160)}</p>
+                  )}
                   <ServerFacts server={server} />
-                  {cause && server.state !== 'disabled' && <p class="cause">{abridge(cause, 160)}</p>}
                 </li>
               );
             })}

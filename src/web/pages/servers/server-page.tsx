@@ -48,7 +48,7 @@ export function ServerDetail({ server, featureServer, query, hosts = [], changes
       <div id="state" data-live="">
         {cause && (
           <p class={`notice ${state === 'offline' ? 'alert' : ''}`}>
-            {state === 'disabled' && 'No client can use it, because in the config '}
+            {state === 'disabled' ? 'No client can use it, because in the config ' : 'Cause: '}
             {abridge(cause, 2000)}
           </p>
         )}
