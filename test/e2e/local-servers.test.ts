@@ -27,7 +27,7 @@ test('another local server learns nothing from what a signed-in browser sends it
   await page.goto(`${origin}/asks/${ids.ask}`);
   await page.goto(localOrigin);
   await signInPage(page, gateway);
-  await page.getByText('bobs-private-ask').waitFor();
+  await page.getByText('bobs-private-ask', { exact: true }).waitFor();
   await page.goto(localOrigin + event);
   await page.getByRole('link', { name: 'Open' }).click();
   await page.getByText('bobs-private-body').waitFor();
@@ -107,7 +107,7 @@ test('ordinary browsing works on loopback without the key showing in the address
   const update = await page.waitForResponse(/live=/);
   expect([200, 304]).toContain(update.status());
   const parts = await fetchAs(page, update.url());
-  expect(parts).toContain('id="summary"');
+  expect(parts).toContain('id="waiting-count"');
   expect(parts).not.toContain('bobs-private-body');
 
   await page.getByRole('link', { name: 'Activity', exact: true }).click();
