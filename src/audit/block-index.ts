@@ -30,7 +30,8 @@ const INDEXED = {
 
 /** Brings the index up to date. The database's own would cost every call a write for each column. */
 export async function indexTrail(db: Database, signal?: AbortSignal): Promise<void> {
-  const [firstID, lastID] = [await findFirstID(db), await findLastID(db)];
+  const lastID = await findLastID(db);
+  const firstID = await findFirstID(db);
   await inSlices(signal, () =>
     db.transaction().execute(async (transaction) => {
       const afterID = Math.max(firstID - 1, (await findSetting(transaction, 'indexedID')) ?? 0);

@@ -28,7 +28,9 @@ export const TOOL_NAME = sql<string>`substr("name", 1, 256)`;
 
 /** Adds the entries that are new since last time to the totals, so that neither a call nor a page has to. */
 export async function totalCalls(db: Database, now: number, signal?: AbortSignal): Promise<void> {
-  const [firstID, lastID] = [await findFirstID(db), await findLastID(db)];
+  // The last id is found first, because that waits for entries that are still being written.
+  const lastID = await findLastID(db);
+  const firstID = await findFirstID(db);
   await inSlices(signal, () =>
     db.transaction().execute(async (transaction) => {
       const afterID = Math.max(firstID - 1, (await findSetting(transaction, 'totalledID')) ?? 0);
