@@ -32,7 +32,7 @@ test('the command line answers --help with help and bad usage with exit code 2',
 test.each([
   ['serve npx -y notes', 'goes after "--"'],
   ['servers add notes npx -y notes', 'NAME -- COMMAND'],
-  ['login alice', '"gatehouse login [--user <name>]"'],
+  ['login alice', '"gatehouse login [--user <name>] [--json]"'],
   ['users delete alice', '"gatehouse users" has: add, list, remove'],
   ['tokens create --allow fx:read ci', 'name first'],
 ])('the slip "%s" is answered with the right form', async (line, hint) => {

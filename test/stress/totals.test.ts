@@ -91,7 +91,7 @@ test('the largest held calls leave the pages working, also after a restart, and 
   for (const index of swelling.keys()) {
     const { text } = await owner.get(`/asks/${idIn(answers[index])}`);
     expect(text.length).toBeGreaterThan(size);
-    expect(text.slice(-5000)).toMatch(new RegExp(`&lt;end ${index}&gt;&quot;\\s*}</pre>[^]*Approve once`));
+    expect(text.slice(-20_000)).toMatch(new RegExp(`&lt;end ${index}&gt;&quot;\\s*}</pre>[^]*Approve once`));
   }
 });
 

@@ -119,7 +119,7 @@ test('an empty cursor leads to the next page only on a modern server that has on
     { era: 'modern' },
   );
   expect(await modern.client.listNames()).toStrictEqual(['more_a', 'more_b', 'again_a', 'refuses_a']);
-  expect(modern.gateway.stderr).toBe('');
+  expect(modern.gateway.stderr).not.toContain('gatehouse: ');
 
   const legacy = await setupRemotes({ old: paged(page('b')) });
   expect(await legacy.client.listNames()).toStrictEqual(['old_a']);

@@ -140,7 +140,7 @@ test('gatehouse connect keeps projects apart too', async () => {
 });
 
 test('import isolates by project the servers that take their folders from roots, and no confined one', async () => {
-  const folder = setupFolder();
+  const folder = setupFolder({ config: {} });
   const npx = (...folders) => ({
     command: 'npx',
     args: ['-y', '@modelcontextprotocol/server-filesystem', ...folders],
