@@ -12,7 +12,7 @@ import { send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import { outcomeOf, refresh } from '../harness/oauth.js';
 import { createDatabase, IS_ON_POSTGRES, POSTGRES_URL } from '../harness/postgres.js';
-import { openStore } from '../harness/store.js';
+import { execute, openStore } from '../harness/store.js';
 import { dial } from '../tunnel/credentials-setup.js';
 import { manage } from '../users/setup-team.js';
 import { startHandler } from '../webhooks/setup-tools.js';
@@ -141,4 +141,16 @@ describe.skipIf(IS_ON_POSTGRES).each(Object.entries(WAYS))('format 17, from %s:'
     );
     expect((await findCredentials({ store, keyring }, tracker)).tokens.refresh).toEqual(expect.any(String));
   });
+});
+
+test.skipIf(IS_ON_POSTGRES)('a local grant that a public URL had ended does not work again', async () => {
+  const { gateway } = await upgrade((env) => {
+    copyFolder(env);
+    const folder = { dataDir: env.GATEHOUSE_DATA_DIR };
+    execute(folder, `update "grants" set "audience" = 'http://localhost:8414/mcp' where "kind" = 'oauth'`);
+  });
+  Object.assign(gateway, { publicURL: undefined, origin: `http://localhost:${gateway.port}` });
+
+  expect(await statusOf(gateway, tokens.everything)).toBe(200);
+  expect(await statusOf(gateway, oauth.public.access_token)).toBe(401);
 });
