@@ -32,10 +32,13 @@ fuzz(
 
 const name = textOf([...'aab:/*'], 3).filter(Boolean);
 
+/** The config refuses a server named "*", which in a rule stands for every server. */
+const serverName = name.filter((text) => text !== '*');
+
 fuzz(
   'a rule is read back as it was written, and permits nothing of another server',
   1000,
-  fc.property(name, name, name, fc.boolean(), (server, other, part, isRole) => {
+  fc.property(serverName, name, name, fc.boolean(), (server, other, part, isRole) => {
     const rule = isRole
       ? { kind: 'role', server, role: part }
       : { kind: 'glob', server, glob: escapeGlob(part) };

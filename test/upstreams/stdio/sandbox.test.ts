@@ -320,7 +320,7 @@ describe.runIf(HAS_SANDBOX)('with bubblewrap', () => {
       mcpServers: { third: entry, script: scriptServer({ args: ['other'], sandbox: true }) },
     });
     await expect.poll(() => read(note, 'third')).toBe('new');
-    expect(await read(note)).toBe('ENOENT');
+    await expect.poll(() => read(note)).toBe('ENOENT');
 
     await gateway.run('servers', 'remove', 'third');
     await expect.poll(() => existsSync(note)).toBe(false);
