@@ -5,8 +5,8 @@ import { createClient } from '../harness/mcp.js';
 import { signInOwner } from '../harness/owner.js';
 import { manage } from './setup-team.js';
 
-async function setup({ own = ['fx/echo', 'fx/write'], group = ['fx/echo'] } = {}) {
-  const gateway = await setupAuth();
+async function setup({ own = ['fx/echo', 'fx/write'], group = ['fx/echo'], config = {} } = {}) {
+  const gateway = await setupAuth(config);
   const team = manage(gateway);
   await team.setGroupCeiling('eng', ...group);
   await team.add('alice', { ceiling: own, group: ['eng'] });
@@ -28,6 +28,13 @@ test.each([
   const told = await remove(world);
   expect(await world.alice.listNames()).toStrictEqual(['fx_echo']);
   expect(told).toMatch(/own ceiling of alice lost fx\/write/);
+});
+
+test("a profile's restrictions are not lifted with the last group ceiling", async () => {
+  const config = { profiles: { careful: { allow: ['fx/write'], ask: ['fx/echo'] } } };
+  const { team, alice } = await setup({ own: ['fx/echo', '@careful'], config });
+  await team.setGroups('alice');
+  expect(await alice.listNames()).toStrictEqual([]);
 });
 
 test('a rule that an admin adds while taking a group away holds', async () => {

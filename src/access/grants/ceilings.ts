@@ -49,7 +49,9 @@ export function findUncoveredRules(
 ): Rule[] {
   if (before.length === 0 || after.length > 0) return [];
   const covered = before.flatMap(({ ceiling }) => ceiling);
-  return own.filter((rule) => isWiderThan([rule], [covered]));
+  const uncovered = own.filter((rule) => isWiderThan([rule], [covered]));
+  // A profile also restricts the rules beside it, so they cannot stay without it.
+  return uncovered.some(({ kind }) => kind === 'profile') ? [...own] : uncovered;
 }
 
 /** Lists the ids of one user's grants that have not ended. */
