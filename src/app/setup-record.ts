@@ -1,7 +1,7 @@
 // Records the address and the command line that `serve` runs with, which the other commands read.
 import type { GrantRow } from '../access/grants/grant.js';
 import { isHonoured } from '../access/grants/grant-scope.js';
-import { adoptUnboundGrants, listGrants } from '../access/grants/grant-store.js';
+import { adoptUnboundGrants, hasGrants, listGrants } from '../access/grants/grant-store.js';
 import { offerFormerStores } from '../admin/moved-config.js';
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
@@ -27,7 +27,7 @@ export async function recordSetup(
   await pruneConfigProblems(db, presence.list());
   await adoptUnboundGrants(db, commandLine);
   if (!before) {
-    const grants = (await listGrants(db)).length > 0 ? '' : ' and has no grants';
+    const grants = (await hasGrants(db)) ? '' : ' and has no grants';
     return [`this store is new${grants}.`, ...offerFormerStores(config)];
   }
 

@@ -184,3 +184,8 @@ export async function revokeIfTokenless(
 export async function adoptUnboundGrants(db: Database, commandLine: string): Promise<void> {
   await db.updateTable('grants').set({ commandLine }).where('commandLine', 'is', null).execute();
 }
+
+export async function hasGrants(db: Database): Promise<boolean> {
+  const live = db.selectFrom('grants').select('id').where('endedAt', 'is', null);
+  return (await live.orderBy('createdAt').limit(1).executeTakeFirst()) !== undefined;
+}
