@@ -49,7 +49,9 @@ async function dispatch(
   if (authorized.kind !== 'authorized') return authorized;
   let call = authorized;
   trace.entry = call.entry;
-  // Connecting may start a process, so a call that was cancelled meanwhile, as by a revocation, ends here.
+  // Connecting may start a process, so a call that was revoked or cancelled while it waited ends here.
+  if (authorizing instanceof Promise && (await rereadGrant(store, call.grant)).rules.length === 0)
+    return call.target.refuseAsUnknown();
   if (request.cancellation.cancelled) return { kind: 'cancelled' };
 
   // 2. Check that the `Mcp-Param-*` headers and the continuation match these arguments.

@@ -2,8 +2,15 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ABLE, askTool, converse, FORM, setupFull, setupFullInProcess, textOf } from '../../harness/full.js';
-import { fixture, isAlive, setupClockedGateway, setupGateway } from '../../harness/gateway.js';
+import {
+  fixture,
+  isAlive,
+  setupClockedGateway,
+  setupGateway,
+  setupInProcessGateway,
+} from '../../harness/gateway.js';
 import { createClient } from '../../harness/mcp.js';
+import { execute } from '../../harness/store.js';
 
 const ISOLATED = { isolation: 'grant' };
 const ROOTED = { ...ABLE, roots: {} };
@@ -143,6 +150,20 @@ test('only its own grant learns what an isolated child adds to its lists', async
     expect((await theirs.request(method)).text).not.toContain('private');
   expect((await theirs.call('full_private')).error.code).toBe(-32602);
   expect(streams[1].messages).toStrictEqual([]);
+});
+
+test('no child is started for a revoked grant before the gateway has heard of the revocation', async () => {
+  const gateway = await setupInProcessGateway({
+    config: { mcpServers: { fx: fixture({ waitFor: 'go' }, ISOLATED) } },
+  });
+  const client = createClient(gateway, await gateway.createToken());
+  // The answer's headers arrive once the call has passed its token check.
+  const call = await client.start('tools/call', { name: 'fx_echo' });
+  execute(gateway, 'update "grants" set "endedAt" = 1');
+
+  writeFileSync(join(gateway.dir, 'go'), '');
+  expect((await call.done).error).toBeDefined();
+  expect(gateway.received('server/discover')).toHaveLength(1);
 });
 
 test('no child is started for a grant that was revoked while its call waited for the lists', async () => {
