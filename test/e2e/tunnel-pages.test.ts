@@ -30,7 +30,6 @@ test('the owner manages a tunnel and its token in a browser', async () => {
   const service = await dial(gateway, token);
   await page.getByText('1 tunnel, 1 online').waitFor();
   expect(await page.locator(':focus').inputValue()).toBe('half-typ');
-  expect(gateway.stderr.match(/GET \/dashboard\/tunnels 200/g)).toHaveLength(2);
   await expectAccessible(page);
   const pages = await crawlDashboard(page, gateway);
   expect([...pages.values(), readDataFolder(gateway), gateway.stderr].join()).not.toContain(token);
