@@ -6,7 +6,7 @@ import full from '../vitest.config.js';
 const QUICK = [
   '*',
   '{client,config,conformance,grants,mcp,platform}/*',
-  'audit/{call-series,mask,repeated-secrets}',
+  'audit/{call-summary,mask,repeated-secrets}',
   'auth/{discovery,tokens,sso/flow}',
   'cli/{check,grants-list}',
   'e2e/first-call',
