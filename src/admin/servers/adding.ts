@@ -9,6 +9,7 @@ import {
   type ConfigDraft,
   createDraft,
   removeEntry,
+  requireSource,
   setEntryKey,
 } from '../../config/edit/draft.js';
 import { checkEntry } from '../../config/edit/entry-check.js';
@@ -24,7 +25,6 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { findServing, withStoreIfAny } from '../installation.js';
-import { requireSource } from './enabling.js';
 import { syncServers } from './identity-sync.js';
 import { listKnownSecrets, mayMoveKeys, storeKeys } from './key-storage.js';
 import { refuseProfileName } from './profile-rules.js';
@@ -59,10 +59,7 @@ export async function addServer(
   }
   // Without this, an entry that was deleted by hand and one that is added under its name would pass for an edit.
   await withStoreIfAny(config, (store) => syncServers(store, config, output));
-  const { entry, keys } =
-    keepKeys || !mayMoveKeys(config)
-      ? { entry: written, keys: new Map() }
-      : extractKeys(name, written, secrets);
+  const { entry, keys } = separateKeys(config, name, written, secrets, keepKeys);
   await editConfigFile(config.path, async (draft) => {
     if (findSources(draft.root, config.path, process.cwd()).some((source) => source.name === name))
       throw new OperatorError(
@@ -79,10 +76,7 @@ export async function addServer(
 export const replaceServer: typeof addServer = async (config, name, written, output, { keepKeys } = {}) => {
   const secrets = await listKnownSecrets(config);
   await withStoreIfAny(config, (store) => syncServers(store, config, output));
-  const { entry, keys } =
-    keepKeys || !mayMoveKeys(config)
-      ? { entry: written, keys: new Map() }
-      : extractKeys(name, written, secrets);
+  const { entry, keys } = separateKeys(config, name, written, secrets, keepKeys);
   let notes: readonly string[] = [];
   await editConfigFile(config.path, async (draft) => {
     const edited = retargetEntry(draft, requireSource(draft, name), entry);
@@ -96,6 +90,18 @@ export const replaceServer: typeof addServer = async (config, name, written, out
   });
   return { notes, moved: [...keys.keys()] };
 };
+
+function separateKeys(
+  config: Config,
+  name: string,
+  written: Table,
+  secrets: KnownSecrets,
+  keepKeys = false,
+): ReturnType<typeof extractKeys> {
+  return keepKeys || !mayMoveKeys(config)
+    ? { entry: written, keys: new Map() }
+    : extractKeys(name, written, secrets);
+}
 
 function retargetEntry(draft: ConfigDraft, { name, path, value }: ServerSource, entry: Table): ConfigDraft {
   const has = (key: string) => findValue(value, [key]) !== undefined;

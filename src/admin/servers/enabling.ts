@@ -1,9 +1,9 @@
 // This module switches a server off and on in the config. A disabled server keeps its rules, pins and sign-ins.
 import { recordEvent } from '../../audit/entries.js';
 import type { Config } from '../../config/config.js';
-import { type ConfigDraft, removeEntry, setEntryKey } from '../../config/edit/draft.js';
+import { type ConfigDraft, removeEntry, requireSource, setEntryKey } from '../../config/edit/draft.js';
 import { editConfigFile } from '../../config/edit/file-editor.js';
-import { findSources, type ServerSource } from '../../config/servers/sources.js';
+import type { ServerSource } from '../../config/servers/sources.js';
 import { findValue } from '../../config/table.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
@@ -29,14 +29,6 @@ export async function setServerEnabled(
     userId: actor.userID,
     detail: `from the ${actor.via}`,
   });
-}
-
-export function requireSource(draft: ConfigDraft, name: string): ServerSource {
-  const source = findSources(draft.root, draft.path, process.cwd()).find((each) => each.name === name);
-  if (source) return source;
-  throw new OperatorError(
-    `${draft.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
-  );
 }
 
 function switchEntry(draft: ConfigDraft, source: ServerSource, isEnabled: boolean): ConfigDraft {

@@ -3,7 +3,7 @@
 import { recordEvent } from '../../audit/entries.js';
 import { createRuleReader } from '../../config/clients/restrictions.js';
 import type { Config } from '../../config/config.js';
-import { type ConfigDraft, renameEntry } from '../../config/edit/draft.js';
+import { type ConfigDraft, renameEntry, requireSource } from '../../config/edit/draft.js';
 import { editConfigFile } from '../../config/edit/file-editor.js';
 import { findSources, type ServerSource } from '../../config/servers/sources.js';
 import { findValue } from '../../config/table.js';
@@ -78,11 +78,7 @@ async function refuseFixedName(db: Database, config: Config, name: string): Prom
 function renameSource(draft: ConfigDraft, from: string, to: string): ConfigDraft {
   const list = ({ root, path }: ConfigDraft) => findSources(root, path, process.cwd());
   const before = list(draft);
-  const source = before.find(({ name }) => name === from);
-  if (!source)
-    throw new OperatorError(
-      `${draft.path} has no server ${quote(from)}. "gatehouse check" shows those that it has.`,
-    );
+  const source = requireSource(draft, from);
   if (before.some(({ name }) => name === to))
     throw new OperatorError(`${draft.path} already has a server ${quote(to)}; choose another name.`);
   const renamed = renameEntry(draft, source.path, to);

@@ -5,7 +5,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { isOpencodeFile } from '../clients/entry-formats.js';
 import { isTOML, parseConfigText } from '../file/config-file.js';
-import { SERVER_SECTIONS } from '../servers/sources.js';
+import { findSources, SERVER_SECTIONS, type ServerSource } from '../servers/sources.js';
 import { findValue, isTable, mapStrings, type Table, toPlain } from '../table.js';
 import { insertJSON, removeJSON, renameJSON, sliceJSON } from './json.js';
 import { insertTOML, removeTOML, renameTOML, sliceTOML } from './toml.js';
@@ -49,6 +49,14 @@ export function insertEntry(
 export function restoreEntry(draft: ConfigDraft, path: readonly string[], earlier: ConfigDraft): ConfigDraft {
   const slice = isTOML(draft.path) ? sliceTOML : sliceJSON;
   return insertEntry(draft, path, findValue(earlier.root, path), slice(earlier.text, path));
+}
+
+export function requireSource(draft: ConfigDraft, name: string): ServerSource {
+  const source = findSources(draft.root, draft.path, process.cwd()).find((each) => each.name === name);
+  if (source) return source;
+  throw new OperatorError(
+    `${draft.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
+  );
 }
 
 export function removeEntry(draft: ConfigDraft, path: readonly string[]): ConfigDraft {
