@@ -36,3 +36,11 @@ test('the example and both SDKs type-check against the shipped declarations', as
   const checked = await node(['node_modules/typescript/bin/tsc', '-p', 'test/client'], ROOT);
   expect(checked).toEqual({ stdout: '', stderr: '' });
 });
+
+test('an install fetches only the packages that are loaded from outside the bundle', () => {
+  const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  const bundled = readFileSync(join(ROOT, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
+  // The gateway bundles ws, but the library does not.
+  const twice = Object.entries(dependencies).filter((entry) => bundled.includes(`${entry.join(' ')} (`));
+  expect(twice.map(([name]) => name)).toStrictEqual(['ws']);
+});
