@@ -33,6 +33,7 @@ export function createCallPath(
     sealer: keyring.sealer('request-state'),
     auditTrail: new AuditTrail(store, clock, output, onWritten),
     taskWatcher: new TaskWatcher(clock),
+    tracer: features.find((feature) => feature.tracer)?.tracer,
     bodyBytes: config.audit.bodies ? limits.auditBodyBytes : 0,
     maxRounds: limits.inputRounds,
     maxHeldCalls: limits.waitingAsksPerGrant,

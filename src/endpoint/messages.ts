@@ -137,7 +137,13 @@ function answerRequest(
 ): Answer | Promise<Answer> {
   const { method } = message;
   const route = endpoint.gateway.route(method);
-  if (route) return relay(endpoint, context, message, client, route);
+  if (route) {
+    const { tracer } = endpoint.gateway;
+    if (!tracer) return relay(endpoint, context, message, client, route);
+    const { request, grant, session } = context;
+    const received = { message, headers: request.headers, client, grant, sessionID: session?.id };
+    return tracer.traceRequest(received, (span) => relay(endpoint, context, message, client, route, span));
+  }
 
   const isModern = eraOf(client.version) === 'modern';
   const legacyMethod = isModern ? undefined : LEGACY_METHODS.get(method);
@@ -154,6 +160,7 @@ async function relay(
   { id, method, params, meta }: ClientRequest,
   client: ClientProfile,
   route: Route,
+  span?: object,
 ): Promise<Answer> {
   const { openCalls, sessionStore, messageRouter } = endpoint;
   const { grant, session, reply } = context;
@@ -193,6 +200,7 @@ async function relay(
       cancellation: call.cancellation,
       bodyLength: context.bodyLength,
       headers: isModern && headers['mcp-protocol-version'] !== undefined ? headers : undefined,
+      span,
     };
     let answer = await route(grant, request);
     if (answer.kind === 'input_required' && !isModern)

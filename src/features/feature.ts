@@ -5,6 +5,7 @@ import type { Profiles } from '../access/grants/rules.js';
 import type { OnWritten } from '../audit/audit-trail.js';
 import type { Services } from '../auth/services.js';
 import type { Config, ServerConfig, ServerEntry } from '../config/config.js';
+import type { CallTracer } from '../gateway/call-tracer.js';
 import type { Catalog } from '../gateway/catalog/catalog.js';
 import type { Gateway } from '../gateway/gateway.js';
 import type { Listener, Router } from '../http/listener.js';
@@ -29,6 +30,7 @@ export interface Feature {
   readonly pages?: FeaturePages;
   wrapRouter?(router: Router): Router;
   wrapGateway?(gateway: Gateway): Gateway;
+  readonly tracer?: CallTracer;
   readonly onAudited?: OnWritten;
 
   /** A line for the start-up message. */

@@ -28,6 +28,7 @@ export interface CallTrace {
 interface Audited {
   readonly method: string;
   readonly params: ReadonlyMembers;
+  readonly span?: object | undefined;
 }
 
 const NAME_LENGTH = 256;
@@ -70,6 +71,7 @@ export async function auditCall(
     }
     throw error;
   }
+  context.tracer?.noteOutcome(request.span, trace.entry, entry.outcome);
   if (entry.outcome === TASK_RUNNING) {
     auditTrail.withdraw();
     return outcome;

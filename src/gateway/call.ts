@@ -117,7 +117,7 @@ async function dispatch(
       // 8. Send.
       const sending = { continuation, approval: approved?.stage, deadline, connection };
       trace.wasSent = true;
-      const outcome = await sendCall(catalog, call, sending, firstFailure);
+      const outcome = await sendCall(context, call, sending, firstFailure);
 
       // 9. Remember the result's links to unlisted resources, so that the client can read them.
       const remembering = rememberLinks(context, call, outcome);

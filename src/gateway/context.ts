@@ -9,6 +9,7 @@ import type { Output } from '../platform/output.js';
 import type { Keyring, Sealer } from '../store/keyring.js';
 import type { Store } from '../store/store.js';
 import type { CallRouter } from './call-router.js';
+import type { CallTracer } from './call-tracer.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { TaskWatcher } from './task-watcher.js';
 
@@ -21,6 +22,7 @@ export interface GatewayContext {
   readonly sealer: Sealer;
   readonly auditTrail: AuditTrail;
   readonly taskWatcher: TaskWatcher;
+  readonly tracer: CallTracer | undefined;
   /** How much of a call's arguments and result the audit trail keeps; 0 for none. */
   readonly bodyBytes: number;
   readonly maxRounds: number;

@@ -8,6 +8,7 @@ import { ALL_TASK_METHODS, findClientTasks } from '../mcp/tasks.js';
 import type { ResourceListener } from '../upstreams/upstream.js';
 import { callUpstream } from './call.js';
 import { auditRefusal } from './call-audit.js';
+import type { CallTracer } from './call-tracer.js';
 import type { ListKind } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
 import { INSTRUCTIONS_RESOURCE } from './instructions.js';
@@ -22,6 +23,7 @@ export type Route = (grant: Grant, request: MCPRequest) => Promise<Answer>;
 
 /** Answers requests in the one inner form. It knows no transport and no kind of upstream. */
 export interface Gateway {
+  readonly tracer: CallTracer | undefined;
   /** Returns false while calls are refused because the audit trail cannot be written. */
   canCall(): boolean;
   introduce(grant: Grant, version: string): Promise<Introduction>;
@@ -99,6 +101,7 @@ export function createGateway(context: GatewayContext): Gateway {
   ]);
 
   return {
+    tracer: context.tracer,
     canCall() {
       const { auditTrail: trail } = context;
       // A balancer sends no call while this is false, so no call would find that the audit trail works again.

@@ -11,6 +11,7 @@ import type { Access, Call, PlacedConnection, TransportFailure } from '../upstre
 import type { AuthorizedCall } from './authorize.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { CatalogEntry } from './catalog/entries.js';
+import type { GatewayContext } from './context.js';
 import type { ApprovalStage, Continuation } from './continuations.js';
 import type { Deadline } from './deadline.js';
 import { judgeCall } from './policy/verdict.js';
@@ -25,7 +26,7 @@ export interface Sending {
 
 /** Sends a call, or the form of it that the upstream offered for a resend when `firstFailure` ended it. */
 export function sendCall(
-  catalog: Catalog,
+  { catalog, tracer }: GatewayContext,
   call: AuthorizedCall,
   sending: Sending,
   firstFailure: TransportFailure | undefined,
@@ -34,7 +35,16 @@ export function sendCall(
   const args = call.request.params.get('arguments');
   const secrets = args !== undefined && upstream.conceal ? listSecrets(call.entry.schemas, args) : undefined;
   if (secrets) upstream.conceal?.(secrets);
-  return sending.connection.call(firstFailure?.resend?.call ?? buildCall(catalog, call, sending), secrets);
+  const built = firstFailure?.resend?.call ?? buildCall(catalog, call, sending);
+  const { connection, approval } = sending;
+  if (!tracer) return connection.call(built, secrets);
+  const outgoing = {
+    call: built,
+    entry: call.entry,
+    handshake: connection.handshake,
+    isApproved: !!approval,
+  };
+  return tracer.traceSend(outgoing, (traced) => connection.call(traced, secrets));
 }
 
 function buildCall(

@@ -34,6 +34,8 @@ export interface MCPRequest {
   readonly isOwnRetry?: boolean;
   /** Beside `inputResponses`: the JSON-RPC errors with which a legacy client answered questions. */
   readonly inputErrors?: ReadonlyMembers;
+  /** This is present if the request is traced. Only the tracer knows what it holds. */
+  readonly span?: object | undefined;
 }
 
 /**

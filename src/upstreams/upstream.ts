@@ -121,6 +121,8 @@ export interface Call {
   /** The parked call that this one continues. */
   readonly resumes?: string | undefined;
   readonly mirrored?: readonly MirroredParam[];
+  /** A traced call has this, for an upstream that does not pass `_meta` on. */
+  readonly traceparent?: string;
 }
 
 /** What a call's grant stands for, for an upstream that keeps data by user or can reach past the called tool. */
