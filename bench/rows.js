@@ -6,7 +6,7 @@ const GENERATOR_LIMIT = 0.85;
 
 const UNITS = { cpu: 'µs', rate: 'calls/s', p50: 'ms', p99: 'ms', ms: 'ms', megabytes: 'MB' };
 
-export const atMost = (bound) => ({ text: `≤ ${bound}×`, holds: (ratio) => ratio <= bound });
+export const atMost = (bound, shown = bound) => ({ text: `≤ ${shown}×`, holds: (ratio) => ratio <= bound });
 export const atLeast = (bound) => ({ text: `≥ ${bound}×`, holds: (ratio) => ratio >= bound });
 export const below = (bound) => ({ text: `< ${bound}×`, holds: (ratio) => ratio < bound });
 
@@ -35,7 +35,10 @@ export function compareRow(measure, key, ours, theirs, target) {
 
 export function loadRow(result) {
   const [cpu, rate, p99] = ['cpu', 'rate', 'p99'].map((key) => formatFigure(result, key));
-  return { measure: `Under load: ${result.label}`, figures: `${cpu} a call, ${rate}, p99 ${p99}` };
+  return {
+    measure: `Under load: ${[result.label, result.era].filter(Boolean).join(', ')}`,
+    figures: `${cpu} a call, ${rate}, p99 ${p99}`,
+  };
 }
 
 export function generatorRow(measure, results) {
@@ -52,7 +55,7 @@ export function formatTable(rows) {
   const cells = rows.map(({ measure, figures, ratio, target, isMet }) => [
     measure,
     figures,
-    ratio === undefined ? '' : `${ratio.toFixed(2)}×`,
+    ratio === undefined ? '' : `${ratio.toFixed(ratio < 0.2 ? 3 : 2)}×`,
     target ?? '',
     target === undefined ? '' : ({ true: 'met', false: 'MISSED' }[isMet] ?? 'not measured'),
   ]);

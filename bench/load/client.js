@@ -13,9 +13,9 @@ const MODERN_META = JSON.stringify({
 });
 
 /** An MCP client of one era that checks every answer. Its requests go over whichever connection it is handed. */
-export async function connectClient(target, { era = LEGACY, token } = {}) {
+export async function connectClient(target, { era = LEGACY, token, path = '/mcp' } = {}) {
   let head =
-    `POST /mcp HTTP/1.1\r\nhost: 127.0.0.1:${target.port}\r\ncontent-type: application/json\r\n` +
+    `POST ${path} HTTP/1.1\r\nhost: 127.0.0.1:${target.port}\r\ncontent-type: application/json\r\n` +
     `accept: application/json, text/event-stream\r\n${token ? `authorization: Bearer ${token}\r\n` : ''}`;
   let nextID = 1;
   let calls = 0;

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connectClient } from '../load/client.js';
 import { withConnection } from '../load/connection.js';
 import { interleave } from '../load/rounds.js';
-import { atMost, compareRow } from '../rows.js';
+import { below, compareRow } from '../rows.js';
 import { findLoadedLibraries, HEAVY_LIBRARIES } from '../targets/find-libraries.js';
 import { installGatehouse } from '../targets/gatehouse.js';
 import { startPeer } from '../targets/peers.js';
@@ -43,8 +43,8 @@ export async function measureFootprint(bench) {
   );
 
   return [
-    compareRow('From start to the first answered call', 'ms', ready[0], ready[1], atMost(2)),
-    compareRow('Idle memory (RSS)', 'megabytes', idle[0], idle[1], atMost(1.5)),
+    compareRow('From start to the first answered call', 'ms', ready[0], ready[1], below(1)),
+    compareRow('Idle memory (RSS)', 'megabytes', idle[0], idle[1], below(1)),
     ...['--help', 'check'].map((command) => loadingRow(scope, installation, command)),
   ];
 }

@@ -1,10 +1,11 @@
-// Small calls to an HTTP server: Gatehouse, the bare hono and undici relay, and nginx.
-import { connectClient, ERAS } from '../load/client.js';
+// Small calls to an HTTP server: Gatehouse, Caddy, nginx, and the bare hono and undici relay.
+import { listClients, prepareCases } from '../load/cases.js';
+import { connectClient } from '../load/client.js';
 import { compareUnderLoad } from '../load/rounds.js';
 import { atMost, compareRow, generatorRow, loadRow } from '../rows.js';
+import { startCaddy } from '../targets/caddy.js';
 import { checkRecords, startGatehouse } from '../targets/gatehouse.js';
 import { startNginx } from '../targets/nginx.js';
-import { signIn } from '../targets/sign-in.js';
 import { startProgram } from '../targets/start-process.js';
 
 export async function measureHTTP(bench) {
@@ -12,36 +13,31 @@ export async function measureHTTP(bench) {
   const upstream = await startProgram(scope, 'echo server', 'echo-http-server.js', 2);
   const mcpServers = { echo: { url: `${upstream.origin}/mcp`, prefix: '' } };
   const gateway = await startGatehouse(bench, 'http', { mcpServers });
-  const token = await signIn(gateway, 'echo');
   const relay = await startProgram(scope, 'bare HTTP relay', 'bare-http-relay.js', upstream.origin);
-  const nginx = options.peers && (await startNginx(scope, upstream));
+  const proxies = options.peers ? [await startCaddy(scope, upstream), await startNginx(scope, upstream)] : [];
 
-  const cases = [];
-  for (const target of [relay, nginx].filter(Boolean))
+  const cases = await prepareCases('Gatehouse over HTTP', gateway);
+  for (const target of [...proxies, relay].filter(Boolean))
     cases.push({ label: target.name, target, clients: [await connectClient(target)] });
-  for (const era of ERAS) {
-    const clients = [await connectClient(gateway, { era, token })];
-    cases.push({ era, label: `Gatehouse over HTTP, ${era}`, target: gateway, clients });
-  }
 
   const results = await compareUnderLoad(cases, pace);
   const ours = results.filter(({ target }) => target === gateway);
-  await checkRecords(
-    gateway,
-    ours.flatMap(({ clients }) => clients),
-  );
+  await checkRecords(gateway, listClients(ours));
 
-  const compare = (theirs, target) =>
-    ours.map((result) =>
+  function compare(name, target) {
+    const theirs = results.find(({ label }) => label === name);
+    if (!theirs) {
+      const figures = options.peers ? 'it is not on PATH' : 'left out';
+      return [{ measure: `HTTP upstream, ${name}`, figures, target: target?.text }];
+    }
+    return ours.map((result) =>
       compareRow(`HTTP upstream, CPU per call, ${result.era} client`, 'cpu', result, theirs, target),
     );
-  const absence = {
-    measure: 'HTTP upstream, nginx',
-    figures: options.peers ? 'nginx is not on PATH' : 'left out',
-  };
+  }
   return [
-    ...compare(results[0], atMost(1.6)),
-    ...(nginx ? compare(results[1]) : [absence]),
+    ...compare('Caddy', atMost(0.8)),
+    ...compare(relay.name, atMost(1.6)),
+    ...compare('nginx'),
     ...results.map(loadRow),
     generatorRow('Load generator, HTTP upstream', results),
   ];

@@ -1,10 +1,10 @@
 // The same calls with the store in PostgreSQL, and what each costs the database.
-import { connectClient, ERAS } from '../load/client.js';
+import { listClients, prepareCases } from '../load/cases.js';
+import { ERAS } from '../load/client.js';
 import { applyLoad, CONNECTIONS, compareUnderLoad } from '../load/rounds.js';
 import { atMost, compareRow, formatNumber, generatorRow, loadRow } from '../rows.js';
 import { checkRecords, installGatehouse, startGatehouse } from '../targets/gatehouse.js';
 import { findPostgres, startPostgres } from '../targets/postgres.js';
-import { signIn } from '../targets/sign-in.js';
 
 const USAGE = `select pg_current_wal_lsn() - '0/0' as wal, txid_current() as commits, count(*) as calls,
   pg_total_relation_size('"auditEntries"') as stored from "auditEntries" where "kind" = 'call'`;
@@ -18,17 +18,13 @@ export async function measurePostgres(bench) {
     SQLite: await startGatehouse(bench, 'postgres-sqlite'),
   };
   const cases = [];
-  for (const [label, target] of Object.entries(stores)) {
-    const token = await signIn(target, 'echo');
-    for (const era of ERAS)
-      cases.push({ label, era, target, clients: [await connectClient(target, { era, token })] });
-  }
+  for (const [label, target] of Object.entries(stores)) cases.push(...(await prepareCases(label, target)));
 
   const results = await compareUnderLoad(cases, bench.pace);
   const loadRows = [];
   for (const connections of [CONNECTIONS, 1])
     loadRows.push(await measureDatabase(database, cases[0], connections, bench.pace));
-  const clientsOf = (store) => cases.flatMap(({ label, clients }) => (label === store ? clients : []));
+  const clientsOf = (store) => listClients(cases.filter(({ label }) => label === store));
   await checkRecords(stores.SQLite, clientsOf('SQLite'));
   const [{ calls }] = await database.query(USAGE);
   await checkRecords(stores.PostgreSQL, clientsOf('PostgreSQL'), 0, () => Number(calls));

@@ -1,12 +1,13 @@
-// What a strict sandbox, a secret and 20 policy rules add to a call and to a server's start.
+// What a profile, 20 policy rules, a secret and a strict sandbox add to a call and to a server's start.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { listClients, prepareCases, signInEach } from '../load/cases.js';
 import { connectClient, ERAS } from '../load/client.js';
 import { withConnection } from '../load/connection.js';
 import { compareUnderLoad, interleave, medianOf } from '../load/rounds.js';
 import { atMost, compareRow, formatFigure, formatNumber } from '../rows.js';
 import { checkRecords, installGatehouse, STDIO_ECHO } from '../targets/gatehouse.js';
-import { signIn } from '../targets/sign-in.js';
+import { startProgram } from '../targets/start-process.js';
 
 /** The echo server imports its neighbours, and package.json makes them modules. */
 const PROGRAM = ['../programs', '../../package.json'].map((path) =>
@@ -24,7 +25,9 @@ const POLICY = [
   { tool: '*', then: 'ask' },
 ];
 
-const guarded = (network) => ({
+const PROFILES = { work: { allow: ['echo:all'], ask: ['echo/large'] } };
+
+const confine = (network) => ({
   ...STDIO_ECHO,
   env: { API_KEY: '${secret:ECHO_KEY}' },
   sandbox: { read: PROGRAM, network },
@@ -32,14 +35,19 @@ const guarded = (network) => ({
 });
 
 export async function measureSafeguards(bench) {
-  const [plain, strict, listed] = [
-    await install(bench, 'unconfined', { ...STDIO_ECHO, sandbox: false }),
-    await install(bench, 'strict', guarded(false)),
-    await install(bench, 'strict with a list of hosts', guarded(['api.example.com'])),
-  ];
+  const plain = await install(bench, 'unconfined', { ...STDIO_ECHO, sandbox: false });
+  const strict = await install(bench, 'strict', confine(false), PROFILES);
+  const listed = await install(bench, 'strict with a list of hosts', confine(['api.example.com']), PROFILES);
   const starts = await interleave([plain, strict, listed], bench.pace.repeats, measureStart);
+
+  // A remote server has no process to confine.
+  const upstream = await startProgram(bench.scope, 'echo server', 'echo-http-server.js', 2);
+  const remote = { url: `${upstream.origin}/mcp`, prefix: '' };
+  const guarded = { ...remote, headers: { 'X-Key': '${secret:ECHO_KEY}' }, policy: POLICY };
+  const remotes = [await install(bench, 'plain', remote), await install(bench, 'remote', guarded, PROFILES)];
   return [
-    ...(await compareCalls(bench, plain, strict)),
+    ...(await compareCalls(bench, 'stdio', plain, strict)),
+    ...(await compareCalls(bench, 'HTTP', ...remotes)),
     ...starts
       .slice(1)
       .flatMap((ours) => [
@@ -49,18 +57,19 @@ export async function measureSafeguards(bench) {
   ];
 }
 
-async function install(bench, label, echo) {
-  const installation = await installGatehouse(bench, label, { mcpServers: { echo } });
+/** With `profiles`, the calls go to the profile's URL. */
+async function install(bench, label, echo, profiles) {
+  const installation = await installGatehouse(bench, label, { mcpServers: { echo }, profiles });
   const first = await installation.start({ isProfiled: false });
   installation.run(['secrets', 'set', 'ECHO_KEY'], {}, 'k'.repeat(40));
-  const token = await signIn(first, 'echo');
+  const tokens = await signInEach(first);
   await first.stop();
-  return { label, token, start: installation.start };
+  return { label, tokens, path: profiles && '/mcp/work', start: installation.start };
 }
 
-async function measureStart({ start, token }) {
+async function measureStart({ start, tokens: [token], path }) {
   const target = await start({ isProfiled: false });
-  await withConnection(target, (await connectClient(target, { token })).echo);
+  await withConnection(target, (await connectClient(target, { token, path })).echo);
   const ms = performance.now() - target.startedAt;
   await sleep(500);
   const megabytes = target.readTreeMegabytes();
@@ -68,28 +77,18 @@ async function measureStart({ start, token }) {
   return { ms, megabytes };
 }
 
-async function compareCalls({ pace }, ...installations) {
+async function compareCalls({ pace }, transport, ...installations) {
   const cases = [];
-  for (const { label, start, token } of installations) {
-    const target = await start();
-    for (const era of ERAS)
-      cases.push({ label, target, clients: [await connectClient(target, { era, token })] });
-  }
-  const results = await compareUnderLoad(cases, pace);
-  const guardedCases = cases.slice(ERAS.length);
-  await checkRecords(
-    guardedCases[0].target,
-    guardedCases.flatMap(({ clients }) => clients),
-  );
-  return ERAS.map((era, index) =>
-    compareRow(
-      `CPU per call with every safeguard, ${era} client`,
-      'cpu',
-      results[ERAS.length + index],
-      results[index],
-      atMost(1.15),
-    ),
-  );
+  for (const { label, start, ...options } of installations)
+    cases.push(await prepareCases(label, await start(), options));
+  // The target is close to 1, so it takes more rounds to tell it from noise.
+  const results = await compareUnderLoad(cases.flat(), { ...pace, rounds: pace.repeats });
+  for (const own of cases) await checkRecords(own[0].target, listClients(own));
+  return ERAS.map((era) => {
+    const [plain, guarded] = results.filter((result) => result.era === era);
+    const measure = `CPU per call with every safeguard, ${transport}, ${era} client`;
+    return compareRow(measure, 'cpu', guarded, plain, atMost(1.15));
+  });
 }
 
 function addedRow(measure, key, ours, theirs, bound) {

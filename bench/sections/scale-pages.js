@@ -43,9 +43,9 @@ export async function measureReads(setups) {
     rows.push(toRow(name, await interleave(setups, reads, measure)));
   }
 
-  for (const era of Object.keys(setups[0].clientsByEra)) {
-    await compare(`tools/list of one server, ${era} client`, ({ clientsByEra, size }, connection) =>
-      clientsByEra[era].listTools(connection, size.toolsPerServer),
+  for (const [index, { era }] of setups[0].cases.entries()) {
+    await compare(`tools/list of one server, ${era} client`, ({ cases, size }, connection) =>
+      cases[index].clients[0].listTools(connection, size.toolsPerServer),
     );
   }
   await compare('tools/list of every server', ({ agent, size }, connection) =>

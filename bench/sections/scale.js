@@ -1,13 +1,14 @@
 // A large installation beside a small one, both in front of HTTP servers that one process plays.
 import assert from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { listClients, prepareCases, signInEach } from '../load/cases.js';
 import { connectClient, ERAS } from '../load/client.js';
 import { withConnection } from '../load/connection.js';
 import { compareUnderLoad } from '../load/rounds.js';
 import { atMost, compareRow, generatorRow } from '../rows.js';
 import { checkRecords, installGatehouse } from '../targets/gatehouse.js';
 import { hasTotalled, nameServer, seedStore } from '../targets/seed-store.js';
-import { signIn, signInOwner } from '../targets/sign-in.js';
+import { signInOwner } from '../targets/sign-in.js';
 import { startProgram } from '../targets/start-process.js';
 import { measureReads } from './scale-pages.js';
 
@@ -24,16 +25,9 @@ export async function measureScale(bench) {
   // First, because the load fills the small one's trail.
   const readRows = await measureReads(setups);
 
-  const cases = ERAS.flatMap((era) =>
-    setups.map(({ size, target, clientsByEra }) => ({
-      label: size.label,
-      target,
-      clients: [clientsByEra[era]],
-    })),
-  );
+  const cases = ERAS.flatMap((_, index) => setups.map((setup) => setup.cases[index]));
   const results = await compareUnderLoad(cases, bench.pace);
-  for (const { target, clientsByEra, size } of setups)
-    await checkRecords(target, Object.values(clientsByEra), size.entries);
+  for (const setup of setups) await checkRecords(setup.target, listClients(setup.cases), setup.size.entries);
 
   return [
     ...ERAS.map((era, index) => {
@@ -55,7 +49,7 @@ async function setUp(bench, upstream, size) {
   const installation = await installGatehouse(bench, `scale-${size.label}`, { mcpServers });
 
   const first = await installation.start({ isProfiled: false });
-  const token = await signIn(first, 'echo');
+  const tokens = await signInEach(first);
   const agentToken = installation.run(['tokens', 'create', 'everything', '--allow', '*']);
   await first.stop();
   seedStore(installation, size);
@@ -68,9 +62,8 @@ async function setUp(bench, upstream, size) {
   await retry(() =>
     assert(hasTotalled(installation, size.entries), 'Gatehouse did not sum the seeded calls'),
   );
-  const clientsByEra = {};
-  for (const era of ERAS) clientsByEra[era] = await connectClient(target, { era, token });
-  return { size, target, agent, clientsByEra, owner: await signInOwner(installation.run(['login'])) };
+  const cases = await prepareCases(size.label, target, { tokens });
+  return { size, target, agent, cases, owner: await signInOwner(installation.run(['login'])) };
 }
 
 async function retry(attempt) {

@@ -3,11 +3,11 @@ import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connectClient, ERAS } from '../load/client.js';
+import { listClients, prepareCases } from '../load/cases.js';
+import { ERAS } from '../load/client.js';
 import { compareUnderLoad } from '../load/rounds.js';
 import { atMost, compareRow, formatNumber, generatorRow } from '../rows.js';
 import { checkRecords, installGatehouse, openDatabase, startGatehouse } from '../targets/gatehouse.js';
-import { signIn } from '../targets/sign-in.js';
 import { startProgram } from '../targets/start-process.js';
 
 const SERVICES = 1000;
@@ -28,17 +28,9 @@ async function measureCall(bench) {
   await startServices(bench, tunnel, [installed.run(['tunnels', 'create', 'echo'])], 2);
   await awaitReady(tunnel, 1);
 
-  const cases = [];
-  for (const [label, target] of Object.entries({ stdio, tunnel })) {
-    const token = await signIn(target, 'echo');
-    for (const era of ERAS)
-      cases.push({ label, era, target, clients: [await connectClient(target, { era, token })] });
-  }
-  const loaded = await compareUnderLoad(cases, bench.pace);
-  await checkRecords(
-    tunnel,
-    cases.flatMap(({ target, clients }) => (target === tunnel ? clients : [])),
-  );
+  const tunnelled = await prepareCases('tunnel', tunnel);
+  const loaded = await compareUnderLoad([...(await prepareCases('stdio', stdio)), ...tunnelled], bench.pace);
+  await checkRecords(tunnel, listClients(tunnelled));
   await stdio.stop();
   return [
     ...ERAS.map((era) => {

@@ -3,6 +3,7 @@ import { createReadStream, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { SQLITE_PACKAGE } from '../../scripts/sqlite-package.js';
+import { CONNECTIONS } from '../load/rounds.js';
 import { findFreePort, findProgram, makeEnvironment, startProcess } from './start-process.js';
 
 const { default: SQLite } = await import(SQLITE_PACKAGE);
@@ -24,7 +25,9 @@ export async function installGatehouse(
 ) {
   const folder = scope.makeFolder();
   const port = await findFreePort();
-  writeFileSync(join(folder, 'gatehouse.json'), JSON.stringify(config));
+  // Each connection of a load signs in for itself, and all from one address.
+  const limits = { signInsPerMinute: CONNECTIONS, ...config.limits };
+  writeFileSync(join(folder, 'gatehouse.json'), JSON.stringify({ ...config, limits }));
   return {
     folder,
     start({ env, isProfiled = true } = {}) {
