@@ -22,7 +22,7 @@ test('the audit command reports every call, refusal, grant and revocation', asyn
   for (const name of ['fx_fail', 'fx_write', '=cmd|" /C calc"!A0', 'fx_crash']) await client.call(name);
   await client.call('fx_echo', {}, { headers: { 'mcp-name': 'other' } });
   await client.listTools();
-  expect((await gateway.list('grants'))[0].lastUsedAt).toEqual(expect.any(String));
+  await expect.poll(async () => (await gateway.list('grants'))[0].lastUsedAt).toEqual(expect.any(String));
   await gateway.run('tokens', 'revoke', 'ci');
 
   const trail = (await readTrail(gateway)).filter(({ kind }) => kind !== 'pin');

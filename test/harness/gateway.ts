@@ -1,4 +1,4 @@
-import { execFile, execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,12 +8,13 @@ import { expect, onTestFinished } from 'vitest';
 import { systemClock } from '../../src/platform/clock.js';
 import { findRealPID } from '../fixtures/process-id.js';
 import { createTestClock } from './clock.js';
+import { MAIN, runCommand } from './commands.js';
 import { placeEmptyStore } from './empty-store.js';
 import { findDatabaseUrl } from './postgres.js';
 import { createToken } from './token.js';
 
+export { MAIN };
 export const ROOT = fileURLToPath(new URL('../../', import.meta.url));
-export const MAIN = join(ROOT, 'dist/main.js');
 export const FIXTURE = join(ROOT, 'test/fixtures/stdio-server.js');
 
 export function createFolder() {
@@ -42,16 +43,7 @@ export function setupFolder({ config, env: extraEnv }: { config?: object; env?: 
   const writeConfig = (value) => writeFileSync(join(dir, 'gatehouse.json'), JSON.stringify(value));
   if (config) writeConfig(config);
 
-  function run(...args): Promise<{ code: number; stdout: string; stderr: string }> {
-    return new Promise((resolve) => {
-      execFile(
-        process.execPath,
-        [MAIN, ...args],
-        { cwd: dir, env, timeout: 30_000 },
-        (error, stdout, stderr) => resolve({ code: error ? (error.code as number) : 0, stdout, stderr }),
-      );
-    });
-  }
+  const run = (...args) => runCommand(args, dir, env);
 
   async function succeed(...args) {
     const { code, stdout, stderr } = await run(...args);

@@ -70,10 +70,9 @@ test.each([
   expect(await service.closed).toBe(4001);
   expect(stderr).toContain('tunnels rotate lab');
   expect((await dial(gateway, other)).status).toBe(101);
-  expect(await gateway.list('tunnels')).toMatchObject([
-    { id: 'lab', cause: expect.stringContaining('it has no token') },
-    { id: 'office' },
-  ]);
+  await expect
+    .poll(() => gateway.list('tunnels'))
+    .toMatchObject([{ id: 'lab', cause: expect.stringContaining('it has no token') }, { id: 'office' }]);
   const next = tokenIn(await eve.post('/dashboard/tunnels/lab/rotate'));
   expect((await dial(gateway, next)).status).toBe(101);
 });

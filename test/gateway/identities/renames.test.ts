@@ -182,7 +182,7 @@ test('a rename carries the pins, so a definition that changes with it is held', 
   await gateway.save({ store: entry });
 
   await expect.poll(() => client.listNames()).toStrictEqual(['store_echo']);
-  expect(await gateway.list('pins')).toMatchObject([{ server: 'store', tool: 'write' }]);
+  await expect.poll(() => gateway.list('pins')).toMatchObject([{ server: 'store', tool: 'write' }]);
 });
 
 test('a rename carries linked accounts', async () => {
