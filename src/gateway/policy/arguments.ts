@@ -89,7 +89,8 @@ export class CallArguments {
     steps: readonly Step[],
     into: (Value | undefined)[],
   ): string | undefined {
-    const [step, ...rest] = steps as [Step, ...Step[]];
+    const step = steps[0] as Step;
+    const rest = steps.slice(1);
     for (const key of members.keys())
       if (key !== step.key && foldKey(key) === step.folded) return `may be overridden by ${quote(key)}`;
     const given = members.get(step.key);

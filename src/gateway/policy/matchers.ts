@@ -63,18 +63,16 @@ export function compileMatcher(matcher: Matcher): Test {
     host && testHost(host),
     runs && testRuns(runs),
   ].filter((test) => typeof test === 'function');
-  return (value) => findForAll(tests, (test) => test(value));
+  return tests.length === 0 ? () => true : tests.reduce(testBoth);
 }
 
-/** All of the items must match. One that does not settles it, even if another cannot be judged. */
-export function findForAll<T>(items: readonly T[], find: (item: T) => Finding): Finding {
-  let all: Finding = true;
-  for (const item of items) {
-    const finding = find(item);
-    if (finding === false) return false;
-    if (all === true) all = finding;
-  }
-  return all;
+/** A test that does not match settles it, even if the other cannot judge the value. */
+function testBoth(first: Test, second: Test): Test {
+  return (value) => {
+    const finding = first(value);
+    const next = finding !== false && second(value);
+    return next === false || finding === true ? next : finding;
+  };
 }
 
 function testOneOf(choices: readonly Value['scalar'][]): Test {

@@ -2,7 +2,7 @@
 import type { Verdict } from '../../config/schema/policy.js';
 import { quote } from '../../platform/text.js';
 import type { ArgumentPath, CallArguments } from './arguments.js';
-import { type Finding, findForAll, type Test } from './matchers.js';
+import type { Finding, Test } from './matchers.js';
 
 /** This is a rule of `policy`, compiled for one tool. */
 export interface ToolRule {
@@ -37,10 +37,14 @@ export function findRuling(rules: readonly ToolRule[], args: CallArguments | und
 }
 
 export function matchRule({ conditions, verdict }: ToolRule, args: CallArguments | undefined): Finding {
-  return findForAll(conditions, (condition) => {
+  let all: Finding = true;
+  for (const condition of conditions) {
     const finding = args ? matchCondition(condition, verdict, args) : 'is not known';
-    return typeof finding === 'string' ? `${quote(condition.path.name)} ${finding}` : finding;
-  });
+    // A condition that does not match settles it, even if another cannot be judged.
+    if (finding === false) return false;
+    if (all === true && finding !== true) all = `${quote(condition.path.name)} ${finding}`;
+  }
+  return all;
 }
 
 /** For a list, `allow` needs every item to match, and `ask` and `deny` need any. */
