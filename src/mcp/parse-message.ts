@@ -1,9 +1,9 @@
 // This module parses the JSON-RPC messages that a client sends, and refuses any that two parsers could read
 // differently.
 import { ERROR, META } from './protocol.js';
-import { isRawObject, type Members, type RawJSON, readString } from './raw-json.js';
+import { type Members, type RawJSON, readString } from './raw-json.js';
 import { Refusal } from './refusal.js';
-import { JSONError, scanMessage, splitArray, splitObject } from './scan-json.js';
+import { JSONError, scanMessage, splitArray } from './scan-json.js';
 
 export type ClientMessage = ClientRequest | ClientNotification | ClientResponse;
 
@@ -51,7 +51,7 @@ function explain(error: JSONError, text: string): Refusal {
 
 function parseMessage(text: string, maxDepth: number): ClientMessage {
   if (text[0] !== '{' && /^\s*\[/.test(text)) throw invalid('a batch cannot hold another');
-  const { envelope, body } = scanMessage(text, { maxDepth, uniqueKeys: true });
+  const { envelope, body, meta } = scanMessage(text, { maxDepth, uniqueKeys: true });
   const id = envelope.get('id');
   try {
     refuseCaseVariants(envelope, ENVELOPE_KEYS);
@@ -66,19 +66,16 @@ function parseMessage(text: string, maxDepth: number): ClientMessage {
     refuseCaseVariants(params, PARAMS_KEYS);
     if (id === undefined) return { kind: 'notification', method, params };
     if (!isID(id)) throw invalid('"id" must be a string or a number');
-    return { kind: 'request', id, method, params, meta: takeMeta(params) };
+    return { kind: 'request', id, method, params, meta: takeMeta(params, meta) };
   } catch (error) {
     if (error instanceof Refusal && id !== undefined && isID(id)) error.id = id;
     throw error;
   }
 }
 
-function takeMeta(params: Members): Members {
-  const raw = params.get('_meta');
-  if (raw === undefined) return new Map();
-  if (!isRawObject(raw)) throw new Refusal(400, ERROR.invalidParams, '"_meta" must be an object.');
-  params.delete('_meta');
-  const meta = splitObject(raw);
+function takeMeta(params: Members, meta: Members | undefined): Members {
+  if (!params.delete('_meta')) return new Map();
+  if (!meta) throw new Refusal(400, ERROR.invalidParams, '"_meta" must be an object.');
   refuseCaseVariants(meta, META_KEYS);
   return meta;
 }

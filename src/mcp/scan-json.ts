@@ -11,6 +11,8 @@ export interface ScannedMessage {
   readonly envelope: Members;
   /** The members of `params` if the message names a method, and else of `result`, if that is an object. */
   readonly body: Members | undefined;
+  /** The members of `_meta` in `params`, if that is an object. */
+  readonly meta?: Members | undefined;
 }
 
 export class JSONError extends Error {
@@ -30,16 +32,17 @@ export const LENIENT: ScanRules = { maxDepth: 2000, uniqueKeys: false };
 
 /** Checks a whole JSON-RPC message and splits its top two levels, in one pass. Throws a JSONError. */
 export function scanMessage(text: string, rules: ScanRules): ScannedMessage {
-  const scanner = new Scanner(text, rules);
   const envelope: Members = new Map();
-  scanner.readRoot(OPEN_BRACE, () => scanner.readObject(1, envelope, true));
-  return { envelope, body: envelope.get('method')?.[0] === '"' ? scanner.params : scanner.result };
+  const scanner = new Scanner(text, rules, envelope);
+  scanner.readRoot(OPEN_BRACE, () => scanner.readObject(1, envelope));
+  const { params, result, meta } = scanner;
+  return { envelope, body: envelope.get('method')?.[0] === '"' ? params : result, meta };
 }
 
 export function splitObject(text: string, rules = LENIENT): Members {
   const scanner = new Scanner(text, rules);
   const members: Members = new Map();
-  scanner.readRoot(OPEN_BRACE, () => scanner.readObject(1, members, false));
+  scanner.readRoot(OPEN_BRACE, () => scanner.readObject(1, members));
   return members;
 }
 
@@ -71,12 +74,15 @@ const SHORT_STRING = 48;
 class Scanner {
   params: Members | undefined;
   result: Members | undefined;
+  meta: Members | undefined;
+  readonly #envelope: Members | undefined;
   readonly #text: string;
   readonly #rules: ScanRules;
   #at = 0;
   #sawLineBreak = false;
 
-  constructor(text: string, rules: ScanRules) {
+  constructor(text: string, rules: ScanRules, envelope?: Members) {
+    this.#envelope = envelope;
     this.#text = text;
     this.#rules = rules;
   }
@@ -88,7 +94,7 @@ class Scanner {
     if (this.#at < this.#text.length) this.#fail('the end of the text');
   }
 
-  readObject(depth: number, into: Members | undefined, isEnvelope: boolean): void {
+  readObject(depth: number, into: Members | undefined): void {
     if (this.#enter(depth, CLOSE_BRACE)) return;
     const { uniqueKeys } = this.#rules;
     // Most nested objects have one key or none, and need no set.
@@ -111,14 +117,8 @@ class Scanner {
       this.#at++;
       const first = this.#peek();
       const start = this.#at;
-      if (isEnvelope && (key === 'params' || key === 'result') && first === OPEN_BRACE) {
-        const body: Members = new Map();
-        if (key === 'params') this.params = body;
-        else this.result = body;
-        this.readObject(depth + 1, body, false);
-      } else {
-        this.#skipValue(first, depth);
-      }
+      if (into && first === OPEN_BRACE) this.readObject(depth + 1, this.#startMembers(into, key));
+      else this.#skipValue(first, depth);
       into?.set(key, this.#rawFrom(start));
     } while (this.#continues(CLOSE_BRACE));
   }
@@ -131,6 +131,17 @@ class Scanner {
       this.#skipValue(first, depth);
       into?.push(this.#rawFrom(start));
     } while (this.#continues(CLOSE_BRACKET));
+  }
+
+  /** Returns the map for an object's members, if it is a part of a message that is split in the same pass. */
+  #startMembers(parent: Members, key: string): Members | undefined {
+    const isBody = parent === this.#envelope && (key === 'params' || key === 'result');
+    if (!isBody && !(parent === this.params && key === '_meta')) return undefined;
+    const members: Members = new Map();
+    if (key === 'params') this.params = members;
+    else if (key === 'result') this.result = members;
+    else this.meta = members;
+    return members;
   }
 
   /** Steps into a container, and says whether it was empty. */
@@ -153,7 +164,7 @@ class Scanner {
 
   #skipValue(first: number, depth: number): void {
     if (first === QUOTE) this.#skipString();
-    else if (first === OPEN_BRACE) this.readObject(depth + 1, undefined, false);
+    else if (first === OPEN_BRACE) this.readObject(depth + 1, undefined);
     else if (first === OPEN_BRACKET) this.readArray(depth + 1, undefined);
     else {
       SCALAR.lastIndex = this.#at;
