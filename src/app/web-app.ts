@@ -31,7 +31,8 @@ export function createWebApp(
   { config: { limits }, services, features, servers, endpoint }: Parts,
   { limitRegistrations, ...pageLimits }: ReturnType<typeof createWebLimits>,
 ): RequestListener {
-  const readForm = (request: AppEnv['Bindings']['incoming']) => readBody(request, limits.formBytes);
+  const readForm = async (request: AppEnv['Bindings']['incoming']) =>
+    (await readBody(request, limits.formBytes))?.toString();
   const report = (error: unknown, path: string): void => {
     if (!(error instanceof ClientGone))
       services.output.warn(`a request to ${path} failed: ${messageOf(error)}`);

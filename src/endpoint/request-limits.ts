@@ -87,7 +87,7 @@ export class RequestLimits {
   async readBody(request: IncomingMessage, reservation: Reservation): Promise<string> {
     const body = await readBody(request, this.#limits.requestBytes, reservation.body);
     if (body === undefined) throw refuseOversized(this.#limits);
-    return body;
+    return body.toString();
   }
 
   /** Returns one message or a batch. Throws a Refusal. */

@@ -1,7 +1,7 @@
 // The `/hooks/` route, at which senders post their events.
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { ClientGone, NoRoom, readBytes } from '../../http/request-body.js';
+import { ClientGone, NoRoom, readBody } from '../../http/request-body.js';
 import { sendJSON } from '../../http/responses.js';
 import { ByteBudget, ByteReservation } from '../../platform/byte-budget.js';
 import type { Clock } from '../../platform/clock.js';
@@ -54,7 +54,7 @@ export function createHooksRoute(inbox: OpenInbox, origin: string, clock: Clock)
     // The share is by user, because a user with several URLs could otherwise take the whole budget.
     const claim = new ByteReservation(inFlight.allowance, url.userId);
     try {
-      const body = await readBytes(request, config.bodyBytes, claim);
+      const body = await readBody(request, config.bodyBytes, claim);
       return body ? await inbox.accept(url.userId, url.id, { ...head, body }) : refuseLarge(config);
     } catch (error) {
       if (!(error instanceof NoRoom)) throw error;
