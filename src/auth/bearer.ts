@@ -1,4 +1,4 @@
-// The bearer check turns the token of a request into the grant behind it. It hashes the token and reads one row,
+// The bearer check turns the token of a request into the grant behind it. It reads one row by the token's hash,
 // which it caches only while nothing in the store changes, so a revocation holds from the next request on.
 
 import { LRUCache } from 'lru-cache';
@@ -31,19 +31,18 @@ export function createBearerCheck(store: Store, scope: GrantScope, clock: Clock)
   let nextRevision: Promise<number> | undefined;
 
   async function checkBearer(token: string): Promise<Grant | undefined> {
-    const hash = digest(token);
     const revision = await readRevision();
-    const cached = cache.get(hash);
-    const found = cached?.revision === revision ? cached : await readGrant(token, hash, revision);
+    const cached = cache.get(token);
+    const found = cached?.revision === revision ? cached : await readGrant(token, revision);
     return found && found.expiresAt > clock.now() ? found.grant : undefined;
   }
 
-  async function readGrant(token: string, hash: string, revision: number): Promise<CachedGrant | undefined> {
-    const row = await findUnrevokedGrant(token, hash);
+  async function readGrant(token: string, revision: number): Promise<CachedGrant | undefined> {
+    const row = await findUnrevokedGrant(token, digest(token));
     // A token that was created while no gateway ran is bound to the first gateway that sees it.
     if (row?.commandLine === null && scope.adoptUnbound) {
       await scope.adoptUnbound();
-      return readGrant(token, hash, revision);
+      return readGrant(token, revision);
     }
     // A gateway honours only the grants that were given for its public URL and for the command after `serve --`,
     // if it has one. A private gateway honours only its own client's grant.
@@ -54,7 +53,7 @@ export function createBearerCheck(store: Store, scope: GrantScope, clock: Clock)
       throw new Refusal(status, ERROR.invalidRequest, explainSuspension(row.userId, row.suspension));
     }
     const found = { grant: toGrant(row), expiresAt: row.expiresAt, revision };
-    cache.set(hash, found);
+    cache.set(token, found);
     return found;
   }
 

@@ -28,6 +28,7 @@ const REWRITTEN_HOST =
 /** The route runs on Node's own request and response, because every tool call passes here. */
 export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Router {
   const { endpoint, site } = options;
+  const { checkBearer } = endpoint;
 
   async function serve(request: IncomingMessage, response: ServerResponse, path: string, labels: Labels) {
     const { headers, method } = request;
@@ -40,7 +41,7 @@ export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Ro
       const token = findBearerToken(headers.authorization);
       if (token === undefined)
         throw new Refusal(401, ERROR.invalidRequest, 'Sign in, or send a bearer token.');
-      const grant = await requireGrant(token, findPathName(path));
+      const grant = requireGrant(await checkBearer(token), findPathName(path));
       // Each grant has a share of the connections and the memory, which a request holds until it ends.
       reservation = limits.reserve(grant, response, reply);
 
@@ -58,9 +59,8 @@ export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Ro
     }
   }
 
-  /** `checkBearer` is the check in auth/bearer.ts. At `/mcp/NAME` the grant is narrowed to that `path`. */
-  async function requireGrant(token: string, path: string | undefined): Promise<Grant> {
-    const grant = await endpoint.checkBearer(token);
+  /** Takes what the check in auth/bearer.ts has found. At `/mcp/NAME` the grant is narrowed to that `path`. */
+  function requireGrant(grant: Grant | undefined, path: string | undefined): Grant {
     if (!grant) throw new Refusal(401, ERROR.invalidRequest, 'The token is unknown, expired or revoked.');
     if (!fitsAudience(grant, site.audience)) {
       if (site.isLoopback) options.hint(REWRITTEN_HOST);
@@ -80,7 +80,7 @@ export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Ro
     const body = await limits.readBody(context.request, reservation);
     // A client can hold its body back for minutes, so the token is checked again after a slow one.
     const isSlow = performance.now() - checkedAt > SLOW_BODY_MS;
-    const grant = isSlow ? await requireGrant(context.token, context.grant.path) : context.grant;
+    const grant = isSlow ? requireGrant(await checkBearer(context.token), context.grant.path) : context.grant;
     const posted = limits.parse(body);
     labelMessages(labels, posted); // The labels are for the request log.
     const checked = { ...context, grant, bodyLength: body.length };
