@@ -30,6 +30,7 @@ export function createEndpoint(
   const openCalls = new OpenCalls(config.limits.openCallsPerGrant);
   const sessionStates = new SessionStates(clock);
   const sweeper = clock.every(SWEEP_MS, () => {
+    openCalls.dropIdle();
     sessionStates.dropUnused();
     gateway.pollTasks();
   });

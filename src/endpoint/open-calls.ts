@@ -22,11 +22,13 @@ interface OpenCall {
 /** They are kept by grant, in order to limit them, cancel them, and wait for them at shutdown. */
 export class OpenCalls {
   readonly #limit: number;
-  readonly #byGrant = new Map<string, Set<OpenCall>>();
+  /** An empty list stays until `dropIdle`, since each call would otherwise add and delete one. */
+  readonly #byGrant = new Map<string, OpenCall[]>();
   /**
    * These grants are remembered for a request that passed the bearer check and was still arriving at the revocation.
    */
   readonly #revoked = new LRUCache<string, true>({ max: 10_000 });
+  #count = 0;
   #lastSerial = 0;
   #onIdle: (() => void) | undefined;
 
@@ -47,8 +49,8 @@ export class OpenCalls {
   ): OpenCall {
     if (this.isRevoked(grantID)) throw new Refusal(401, ERROR.invalidRequest, 'This grant has been revoked.');
     if (this.isDraining) throw new Refusal(503, ERROR.internal, 'The gateway is stopping.');
-    const calls = this.#byGrant.get(grantID) ?? new Set();
-    if (calls.size >= this.#limit) {
+    const calls = this.#byGrant.get(grantID) ?? [];
+    if (calls.length >= this.#limit) {
       const message = `This grant has ${this.#limit} calls and streams open (limits.openCallsPerGrant). Try again when one ends.`;
       throw new Refusal(429, ERROR.internal, message);
     }
@@ -60,19 +62,26 @@ export class OpenCalls {
       streamToken,
       cancellation: new Cancellation(),
     };
-    this.#byGrant.set(grantID, calls.add(call));
+    if (calls.push(call) === 1) this.#byGrant.set(grantID, calls);
+    this.#count++;
     return call;
   }
 
   close(call: OpenCall): void {
-    const calls = this.#byGrant.get(call.grantID);
-    if (calls?.delete(call) && calls.size === 0) this.#byGrant.delete(call.grantID);
-    if (this.#byGrant.size === 0) this.#onIdle?.();
+    const calls = this.#byGrant.get(call.grantID) ?? [];
+    const index = calls.indexOf(call);
+    if (index === -1) return;
+    calls.splice(index, 1);
+    if (--this.#count === 0) this.#onIdle?.();
+  }
+
+  dropIdle(): void {
+    for (const [grantID, calls] of this.#byGrant) if (calls.length === 0) this.#byGrant.delete(grantID);
   }
 
   find(grantID: string, sessionID: string | undefined, id: RawJSON): OpenCall[] {
     const text = readString(id);
-    return [...(this.#byGrant.get(grantID) ?? [])].filter(
+    return this.#list(grantID).filter(
       (call) =>
         call.sessionID === sessionID && (text === undefined ? call.id === id : readString(call.id) === text),
     );
@@ -85,29 +94,25 @@ export class OpenCalls {
   }
 
   endStreams(grantID: string, sessionID: string): void {
-    for (const call of this.#byGrant.get(grantID) ?? []) {
+    for (const call of this.#list(grantID)) {
       if (call.streamToken && call.sessionID === sessionID) call.cancellation.cancel('the session ended');
     }
   }
 
   endAllStreams(reason: string): void {
-    for (const calls of this.#byGrant.values()) {
-      for (const call of calls) if (call.streamToken) call.cancellation.cancel(reason);
-    }
+    for (const call of this.#listAll()) if (call.streamToken) call.cancellation.cancel(reason);
   }
 
   listStreamsByToken(): Map<string, OpenCall[]> {
     const byToken = new Map<string, OpenCall[]>();
-    for (const calls of this.#byGrant.values()) {
-      for (const call of calls)
-        if (call.streamToken) byToken.set(call.streamToken, [...(byToken.get(call.streamToken) ?? []), call]);
-    }
+    for (const call of this.#listAll())
+      if (call.streamToken) byToken.set(call.streamToken, [...(byToken.get(call.streamToken) ?? []), call]);
     return byToken;
   }
 
   revokeGrant(grantID: string): void {
     this.#revoked.set(grantID, true);
-    for (const call of this.#byGrant.get(grantID) ?? []) call.cancellation.cancel('the grant was revoked');
+    for (const call of this.#list(grantID)) call.cancellation.cancel('the grant was revoked');
   }
 
   isRevoked(grantID: string): boolean {
@@ -118,8 +123,17 @@ export class OpenCalls {
   drain(): Promise<void> {
     return new Promise((resolve) => {
       this.#onIdle = resolve;
-      if (this.#byGrant.size === 0) resolve();
+      if (this.#count === 0) resolve();
       this.endAllStreams('the gateway is stopping');
     });
+  }
+
+  /** Returns a copy, because a call that is cancelled may close at once. */
+  #list(grantID: string): OpenCall[] {
+    return [...(this.#byGrant.get(grantID) ?? [])];
+  }
+
+  #listAll(): OpenCall[] {
+    return [...this.#byGrant.values()].flat();
   }
 }

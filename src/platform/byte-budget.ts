@@ -6,6 +6,9 @@ export const SMALL_BYTES = 64 * 1024;
 /** What one holder may fill. The rest is left for the others, whatever it does. */
 export const HOLDER_SHARE = 3 / 4;
 
+/** Up to this many holders keep their entry while they hold nothing, since each call would add and delete one. */
+const IDLE_HOLDERS = 1000;
+
 export class ByteBudget {
   readonly #limit: number;
   readonly #byHolder = new Map<string, number>();
@@ -29,7 +32,7 @@ export class ByteBudget {
   giveBack(holder: string, bytes: number): void {
     const left = (this.#byHolder.get(holder) ?? 0) - bytes;
     this.#total -= bytes;
-    if (left > 0) this.#byHolder.set(holder, left);
+    if (left > 0 || this.#byHolder.size <= IDLE_HOLDERS) this.#byHolder.set(holder, left);
     else this.#byHolder.delete(holder);
   }
 }
