@@ -101,8 +101,8 @@ test('an admin is told what single sign-on will undo', async () => {
 
   expect(await post('ada', { groups: 'ops\neng\nmine' })).not.toContain('will undo');
   expect(await post('ada', { groups: 'ops' })).toMatch(/will undo it.*groups back.*out of eng at Acme/);
-  expect(await post('ada', { level: 'viewer' })).toMatch(/will undo it.*make ada an admin again/);
-  expect((await team.setLevel('ada', 'member')).stderr).toContain('make ada an admin again');
+  expect((await team.setLevel('ada', 'member')).stderr).toContain('groups back');
+  expect(await post('ada', { level: 'viewer', groups: 'ops\neng' })).not.toContain('will undo');
 
   for (const name of ['bob', 'eve']) await team.add(name);
   expect((await owner.get('/dashboard/users/bob')).text).toContain('come back as a new user');

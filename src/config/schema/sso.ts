@@ -65,6 +65,6 @@ export const SSO = {
   adminGroups: listOf(looseText)
     .default([])
     .describe(
-      'It makes a user an admin for as long as they are in one of these groups. It lets nobody in by itself.',
+      'It makes a user an admin while they are in one of these groups, unless you then lower their level. It lets nobody in by itself.',
     ),
 };

@@ -2,7 +2,7 @@
 import { type Actor, isGroupName, type User } from '../../access/users/user.js';
 import { updateUser } from '../../access/users/user-changes.js';
 import type { SSOConfig } from '../../config/sso.js';
-import type { Change } from '../../store/store.js';
+import type { Change, Database } from '../../store/store.js';
 import type { Person } from './person.js';
 import { withSSOColumns } from './tables.js';
 
@@ -12,7 +12,8 @@ export function actorFor(userID: string): Actor {
 
 /**
  * Brings a user's groups, address and level into line with what the provider says now. It takes away only what
- * the provider gave, so a group or a level that an admin set by hand stays.
+ * the provider gave, so a group or a level that an admin set by hand stays. An admin group raises a user once, which
+ * `levelBeforeAdmin` records until they leave it, so a demotion by hand stays too.
  */
 export async function syncUser(
   change: Change,
@@ -20,18 +21,19 @@ export async function syncUser(
   { sso, person, mayGain }: { sso: SSOConfig; person: Person; mayGain: boolean },
   now: number,
 ): Promise<void> {
-  const { groups: before } = await readProviderRights(change, user);
+  const { groups: before, levelBeforeAdmin } = await readProviderRights(change.db, user);
   const claimed = (person.groups ?? []).filter(isGroupName);
   const groups = mayGain ? claimed : claimed.filter((group) => before.includes(group));
-  const isAdmin = mayGain && claimed.some((group) => sso.adminGroups.includes(group));
+  const isInAdminGroup = claimed.some((group) => sso.adminGroups.includes(group));
   // The level goes first, because only a member's own ceiling is narrowed when they leave their groups.
-  if (!isAdmin) await removeProviderAdmin(change, user, now);
+  if (!isInAdminGroup || (!mayGain && user.level === 'admin')) await removeProviderAdmin(change, user, now);
   await setProviderGroups(change, user, { groups, email: person.email }, now);
-  if (isAdmin && user.level !== 'admin') await setLevel(change, user, 'admin', user.level, now);
+  if (isInAdminGroup && mayGain && !levelBeforeAdmin) await setLevel(change, user, 'admin', user.level, now);
 }
 
 export async function removeProviderRights(change: Change, user: User, now: number): Promise<void> {
-  await removeProviderAdmin(change, user, now);
+  // A demoted user keeps the record, or unlinking and linking again would raise them.
+  if (user.level === 'admin') await removeProviderAdmin(change, user, now);
   await setProviderGroups(change, user, { groups: [] }, now);
 }
 
@@ -42,7 +44,7 @@ async function setProviderGroups(
   now: number,
 ): Promise<void> {
   const { id } = user;
-  const { groups: before } = await readProviderRights(change, user);
+  const { groups: before } = await readProviderRights(change.db, user);
   const byHand = user.groups.filter((group) => !before.includes(group));
   await withSSOColumns(change.db)
     .updateTable('user')
@@ -53,7 +55,7 @@ async function setProviderGroups(
 }
 
 export async function removeProviderAdmin(change: Change, user: User, now: number): Promise<void> {
-  const { levelBeforeAdmin } = await readProviderRights(change, user);
+  const { levelBeforeAdmin } = await readProviderRights(change.db, user);
   if (levelBeforeAdmin)
     await setLevel(change, user, user.level === 'admin' ? levelBeforeAdmin : user.level, null, now);
 }
@@ -73,7 +75,7 @@ async function setLevel(
   await updateUser(change, id, { level }, actorFor(id), now);
 }
 
-async function readProviderRights({ db }: Change, { id }: User) {
+export async function readProviderRights(db: Database, { id }: User) {
   const { providerGroups = '[]', levelBeforeAdmin } = await withSSOColumns(db)
     .selectFrom('user')
     .select(['providerGroups', 'levelBeforeAdmin'])

@@ -4,6 +4,7 @@ import { isGroupName, type User } from '../../access/users/user.js';
 import type { QueryContext } from '../../admin/context.js';
 import type { SSOConfig } from '../../config/sso.js';
 import { findLink } from './accounts.js';
+import { readProviderRights } from './user-sync.js';
 
 /** The change is saved all the same, because the provider may have changed too since it was last asked. */
 export async function warnOfSync(
@@ -18,16 +19,18 @@ export async function warnOfSync(
     .where('issuer', '=', sso.issuer)
     .executeTakeFirst();
   const claimed: string[] = row && (await findLink(store.db, sso, user.id)) ? JSON.parse(row.groups) : [];
-  const makeAdmin = user.level === 'admin' ? [] : claimed.filter((group) => sso.adminGroups.includes(group));
+  const { levelBeforeAdmin } = await readProviderRights(store.db, user);
+  const makeAdmin =
+    user.level === 'admin' || levelBeforeAdmin
+      ? []
+      : claimed.filter((group) => sso.adminGroups.includes(group));
   const missing = claimed.filter(
     (group) => isGroupName(group) && group !== EVERYONE && !user.groups.includes(group),
   );
   const groups = [...new Set([...makeAdmin, ...missing])].join(', ');
   if (groups === '') return undefined;
   const outcome =
-    makeAdmin.length > 0
-      ? `make ${user.id} an admin again (sso.adminGroups)`
-      : `give ${user.id} their groups back`;
+    makeAdmin.length > 0 ? `make ${user.id} an admin (sso.adminGroups)` : `give ${user.id} their groups back`;
   return `${sso.name} will ${outcome} when it next confirms their sign-in. For a lasting change, take them out of ${groups} at ${sso.name}.`;
 }
 

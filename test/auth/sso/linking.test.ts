@@ -72,6 +72,21 @@ test('unlinking gains a user nothing', async () => {
   expect(await names()).toStrictEqual(['owner', 'bo']);
 });
 
+test('a level that is lowered by hand stays while the user is in one of adminGroups', async () => {
+  const { link, signIn, user, change } = await setupSSO({ adminGroups: ['root'] });
+  const root = { ...ADA, groups: ['root'] };
+  await signIn(root);
+  await change((made) => updateUser(made, 'ada', { level: 'member' }, BY_HAND, Date.now()));
+
+  const ada = await signIn(root);
+  await ada.post(UNLINK);
+  await link(ada, root);
+  expect(await user('ada')).toMatchObject({ level: 'member', groups: ['root'] });
+
+  for (const person of [{ ...ADA, groups: [] }, root]) await signIn(person);
+  expect((await user('ada')).level).toBe('admin');
+});
+
 test('a viewer neither links nor unlinks', async () => {
   const { gateway, signIn, change } = await setupSSO();
   const ada = await signIn(ADA);
