@@ -78,7 +78,7 @@ export async function countTotalled(db: Database, scope: Scope) {
     const within = { period, filter: { ...filter, until: firstStep + period.stepMs } };
     if (first) await addEntries(db, counts, within, [first.firstId, first.lastId + 1]);
   } else await addEntries(db, counts, scope, [firstID, totalledID + 1]);
-  return { counts, firstID, totalledID };
+  return { counts, firstID, totalledID, hasTotals };
 }
 
 /** Adds the calls among the entries with these ids, from the first up to but not including the second. */

@@ -13,6 +13,7 @@ import {
 } from './call-counts.js';
 import { type AuditFilter, findFirstIDSince, findLastID, selectClientGrants } from './entries.js';
 import { type Period, roundDown, startOf } from './periods.js';
+import { searchTrail } from './search.js';
 
 export interface Figures extends Count {
   /** The percentiles are in milliseconds, and undefined if no server answered a call. */
@@ -26,6 +27,8 @@ export interface CallSummary {
   readonly steps: readonly (Figures & { readonly start: number })[];
   readonly busiest: readonly ToolCount[];
   readonly failing: readonly ToolCount[];
+  /** The totals keep calls whose entries were pruned, so a search may then list fewer. */
+  readonly mayCountPruned: boolean;
   /** With these added to the filter, a search lists the very calls that were counted. */
   readonly range: { readonly since: number; readonly afterID: number; readonly beforeID: number };
 }
@@ -56,9 +59,12 @@ export class CallSummarizer {
     // A new label changes which grants a client's name stands for.
     const grants = filter.client && (await selectClientGrants(db, filter.client).execute());
     const key = JSON.stringify([scope, grants, await findSetting(db, 'totalledID')]);
-    const { counts, steps, leaders, firstID, totalledID } = await this.#totalled.forceFetch(key, {
-      context: scope,
-    });
+    const { counts, steps, leaders, firstID, totalledID, mayCountPruned } = await this.#totalled.forceFetch(
+      key,
+      {
+        context: scope,
+      },
+    );
     const beforeID = (await findLastID(db)) + 1;
     const recent = new CallCounts();
     await addEntries(db, recent, scope, [totalledID + 1, beforeID]);
@@ -77,22 +83,27 @@ export class CallSummarizer {
       }),
       busiest: rank(recent, 'calls').map(([, tool]) => tool),
       failing: rank(recent, 'failures').map(([, tool]) => tool),
+      mayCountPruned,
       range: { since, afterID: firstID - 1, beforeID },
     };
   }
 
   async #count(scope: Scope) {
-    const { counts, firstID, totalledID } = await countTotalled(this.#db, scope);
+    const db = this.#db;
+    const { counts, firstID, totalledID, hasTotals } = await countTotalled(db, scope);
+    const earliestID = await findFirstIDSince(db, scope.filter.since - DISORDER_MS);
+    const prunings = { kind: 'pruning', outcome: 'too many', afterID: earliestID - 1 };
     return {
       counts,
       totalledID,
+      mayCountPruned: hasTotals && (await searchTrail(db, prunings, 1)).entries.length > 0,
       steps: listStarts(scope).map((start) => ({
         start,
         figures: toFigures(findStep(counts, start, scope)),
       })),
       leaders: [...rank(counts, 'calls'), ...rank(counts, 'failures')].map(([key]) => key),
       // The totals know only where the calls begin, and the list has other entries too.
-      firstID: Math.min(firstID, await findFirstIDSince(this.#db, scope.filter.since - DISORDER_MS)),
+      firstID: Math.min(firstID, earliestID),
     };
   }
 }

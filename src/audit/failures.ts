@@ -41,6 +41,24 @@ const SERVER_ERRORS = new Map<number, string>([
   [ERROR.resourceNotFound, 'The server has no such resource.'],
 ]);
 
+/** The other outcomes are plain words as they are. */
+const LABELS = new Map([
+  ['ok', 'succeeded'],
+  ['input_required', 'asked for input'],
+  ['timeout', 'timed out'],
+  ['sign_in_required', 'needs sign-in'],
+  ['daemon_outdated', 'server too old'],
+  ['too_many_asks', 'too many held'],
+  ['too_many_rounds', 'asked too often'],
+  ['bad_reply', 'bad answer'],
+  ['audit_failed', 'audit fault'],
+  ['failed', 'gateway fault'],
+]);
+
+export function labelOutcome(outcome: string): string {
+  return LABELS.get(outcome) ?? outcome.replaceAll('_', ' ');
+}
+
 export const CALL_OUTCOMES: readonly string[] = [...REASONS.keys(), ...UNFAILED_OUTCOMES];
 
 /** Gives a sentence for a call that has failed, and nothing for any other entry. */

@@ -181,7 +181,27 @@ test('each failure says why, in none of the words of the server or the client', 
     'The server rejected the name or the arguments.',
     'The tool ran and reported an error.',
   ]);
+  expect(findAll(text, /class="badge good">([^<]+)/g).flat()).toStrictEqual(['succeeded']);
   const printed = await manage(gateway).command('.audit');
   for (const reason of reasons) expect(printed.stdout).toContain(reason);
   expect(JSON.stringify(select(gateway, 'select * from "auditEntries"'))).not.toContain('private words');
+});
+
+test('the numbers say so when they count calls that were pruned from the list', async () => {
+  const gateway = await setupClockedGateway({ config: { limits: { auditEntries: 3 } } });
+  const client = createClient(gateway, await gateway.createToken());
+  const owner = await signInOwner(gateway);
+  const read = async (query = '') => (await owner.get(`/dashboard/activity${query}`)).text;
+  const note = 'the list below may show fewer';
+  for (const text of 'abcdef') await client.call('fx_echo', { text });
+  expect(await read()).not.toContain(note);
+
+  await expect
+    .poll(() => {
+      gateway.clock.advance(MINUTE);
+      return read();
+    })
+    .toContain(note);
+
+  expect(await read('?name=echo')).not.toContain(note);
 });

@@ -7,9 +7,7 @@ export function Rules({ rules, limit = 8 }: { rules: readonly Rule[]; limit?: nu
   return (
     <>
       {rules.slice(0, limit).map((rule) => (
-        <>
-          <code>{rule.kind === 'everything' ? '* (everything)' : abridge(formatRule(rule), 80)}</code>{' '}
-        </>
+        <>{rule.kind === 'everything' ? 'Everything' : <code>{abridge(formatRule(rule), 80)}</code>} </>
       ))}
       {rules.length > limit && `and ${rules.length - limit} more`}
     </>

@@ -2,7 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { LabelledEntry } from '../../../admin/audit-trail.js';
 import { AUDIT_KINDS } from '../../../audit/entries.js';
-import { ANY_FAILURE, CALL_OUTCOMES } from '../../../audit/failures.js';
+import { ANY_FAILURE, CALL_OUTCOMES, labelOutcome } from '../../../audit/failures.js';
 import { PERIODS } from '../../../audit/periods.js';
 import { abridge } from '../../components/abridge.js';
 import { useShowsUsers } from '../../components/current-user.js';
@@ -21,12 +21,18 @@ type Option = string | readonly [value: string, text: string];
 /** Past this many, a tool is picked after its server. */
 const OFFERED_TOOLS = 500;
 
+const OUTCOMES: readonly Option[] = [
+  [ANY_FAILURE, 'Any failure'],
+  ...[...CALL_OUTCOMES, 'approved']
+    .map((outcome) => [outcome, labelOutcome(outcome)] as const)
+    .sort(([, a], [, b]) => a.localeCompare(b)),
+];
+
 export function Filters({ view, choices }: { view: ActivityView; choices: Choices }): JSX.Element {
   const { filter, period } = view;
   const { clients, servers, users } = choices;
   const isFiltered = Object.keys(filter).length > 0;
   const showsUsers = useShowsUsers() || filter.user !== undefined;
-  const outcomes: Option[] = [[ANY_FAILURE, 'Any failure'], ...[...CALL_OUTCOMES, 'approved'].sort()];
   return (
     <section class="card filters" aria-label="Period and filters">
       <nav class="periods" aria-label="Period">
@@ -44,7 +50,7 @@ export function Filters({ view, choices }: { view: ActivityView; choices: Choice
         <form action={ACTIVITY_PATH}>
           <input type="hidden" name="period" value={period} />
           <Choice label="Client" name="client" filter={filter} options={listClients(clients)} />
-          <Choice label="Outcome" name="outcome" filter={filter} options={outcomes} />
+          <Choice label="Outcome" name="outcome" filter={filter} options={OUTCOMES} />
           <Choice label="Server" name="server" filter={filter} options={servers.map(({ name }) => name)} />
           <Choice label="Tool" name="name" filter={filter} options={listTools(servers, filter.server)} />
           <Choice label="Kind" name="kind" filter={filter} options={AUDIT_KINDS} />

@@ -2,7 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { LabelledEntry } from '../../../admin/audit-trail.js';
 import { type AuditEntry, describeCount } from '../../../audit/entries.js';
-import { describeFailure } from '../../../audit/failures.js';
+import { describeFailure, labelOutcome } from '../../../audit/failures.js';
 import { JSONError, splitArray } from '../../../mcp/scan-json.js';
 import { revealInvisible, showJSON } from '../../../mcp/show-json.js';
 import { abridge } from '../../components/abridge.js';
@@ -55,7 +55,7 @@ function Row({ entry, view }: { entry: LabelledEntry; view: ActivityView }): JSX
         </span>
         <span class="took">{durationMs !== null && formatDuration(durationMs)}</span>
         <a class="outcome" href={narrow(view, { outcome })}>
-          <span class={`badge ${why ? 'bad' : toneOf(outcome)}`}>{outcome}</span>
+          <span class={`badge ${why ? 'bad' : toneOf(outcome)}`}>{labelOutcome(outcome)}</span>
         </a>
       </div>
       {why && <p class="why">{abridge(why, 300)}</p>}
@@ -73,6 +73,7 @@ function EntryDetails({ entry }: { entry: AuditEntry }): JSX.Element {
     Client: entry.client,
     Grant: entry.grantId,
     Name: entry.name,
+    Outcome: entry.outcome,
     Detail: entry.detail,
   };
   const bodies = { Arguments: entry.arguments, Result: entry.result };

@@ -28,6 +28,12 @@ export function Summary({ summary, view }: { summary: CallSummary; view: Activit
           </div>
         ))}
       </dl>
+      {summary.mayCountPruned && (
+        <p class="muted">
+          The audit trail was full, so older entries were removed. These numbers still count their calls, and
+          the list below may show fewer.
+        </p>
+      )}
       <Chart steps={steps} period={view.period} />
       <div class="halves">
         {/* Where every call has failed, the two lists would be the same. */}
