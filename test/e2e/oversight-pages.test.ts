@@ -2,7 +2,7 @@ import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { launchChromium, NO_CHROMIUM, openPage } from '../harness/browser.js';
 import { isAlive, setupClockedGateway } from '../harness/gateway.js';
 import { crawlDashboard, readDataFolder } from '../harness/leaks.js';
-import { expectAccessible, fetchAs, signInPage } from '../harness/owner.js';
+import { expectAccessible, signInPage } from '../harness/owner.js';
 import { CONFIG, connectAgent, MARKUP } from '../web/oversight-setup.js';
 
 let chromium: Awaited<ReturnType<typeof launchChromium>>;
@@ -69,19 +69,30 @@ test('the owner decides held calls and changed tools in a browser', async () => 
   await heading('Waiting');
   await agent.describeEcho(`First ${MARKUP}`);
   await expect.poll(agent.listNames).not.toContain('fx_echo');
+  const reviews = page.getByRole('link', { name: 'Review' });
+  await tickUntil(page.locator('ins', { hasText: 'First' }));
+  await reviews.hover();
   await agent.hold(
     (await agent.listNames()).find((name) => name.includes('marquee')),
     {},
   );
-  await tickUntil(page.getByRole('status').getByText('What is waiting has changed.'));
-  await expect
-    .poll(() => page.reload().then(() => page.locator('ins').allTextContents()))
-    .toMatchObject([/First/]);
+  await tickUntil(page.getByRole('link', { name: 'Waiting 3' }));
+  expect(await reviews.count(), 'the calls while a button is pointed at').toBe(1);
+  await page.mouse.move(0, 0);
+  // The animations stand still, so the test cannot miss the moment in which a moved button takes no tap.
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('Animation.setPlaybackRate', { playbackRate: 0 });
+  await tickUntil(reviews.nth(1));
+  const accept = page.getByRole('button', { name: 'Accept echo' });
+  expect(await accept.evaluate((button) => getComputedStyle(button).pointerEvents)).toBe('none');
+  await page.evaluate(() => document.getAnimations().map((animation) => animation.finish()));
+  await devtools.send('Animation.setPlaybackRate', { playbackRate: 1 });
   expect(await page.textContent('del')).toContain('Repeats');
   await expectSound();
 
   await agent.describeEcho('Second');
-  await expect.poll(() => fetchAs(page, page.url())).toContain('Second');
+  await tickUntil(page.getByRole('link', { name: 'Show what waits now' }));
+  expect(await page.textContent('ins')).toContain('First');
   await press('Accept echo');
   await page.getByRole('alert').getByText('Nothing was accepted.').waitFor();
   expect(await agent.listNames()).not.toContain('fx_echo');

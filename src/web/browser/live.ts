@@ -8,6 +8,7 @@ import { LIVE_FIELD, WAITING_VERSION_PATH } from './shared.js';
 const POLL_MS = 2000;
 const TIMEOUT_MS = 30_000;
 const SLOWEST_POLL_MS = 10_000;
+const SETTLE_MS = 1000;
 const NO_ANSWER = 'The gateway does not answer, so this page is behind. It keeps trying.';
 
 /** A page without a source has only the live parts of the layout. An empty source is the page's own address. */
@@ -53,7 +54,7 @@ async function update(): Promise<string> {
   localizeTimes(body);
   if (isPaused) return '';
   etag = findAll('[data-live]').some(isInUse) ? '' : (response.headers.get('etag') ?? '');
-  keepPlace(() => findAll('[data-live]', body).forEach(patch));
+  guardButtons(() => keepPlace(() => findAll('[data-live]', body).forEach(patch)));
   return '';
 }
 
@@ -62,18 +63,31 @@ function patch(fresh: HTMLElement): void {
   if (!part || isInUse(part)) return;
   Idiomorph.morph(part, fresh, {
     callbacks: {
-      beforeNodeMorphed: (node) => !matches(node, 'input:not([type=hidden]), select, textarea'),
+      beforeNodeMorphed: mayMorph,
       beforeNodeRemoved: (node) => !matches(node, 'li:has(details[open])'),
       beforeAttributeUpdated: (name) => name !== 'open',
     },
   });
 }
 
-/** A part waits while it asks for a confirmation, or while some of its text is selected. */
+/** A field keeps what was typed. A frozen element keeps what it shows, and only says when that is outdated. */
+function mayMorph(node: Node, fresh: Node): boolean {
+  if (node instanceof HTMLElement && node.dataset.frozen) {
+    requireElement('.outdated', node).hidden = node.dataset.frozen === (fresh as HTMLElement).dataset.frozen;
+    return false;
+  }
+  return !matches(node, 'input:not([type=hidden]), select, textarea');
+}
+
+/** A part waits while it asks for a confirmation or has selected text, and a steady one while a button is pointed at. */
 function isInUse(part: HTMLElement): boolean {
   const selection = getSelection();
   const hasSelection = selection?.isCollapsed === false && part.contains(selection.anchorNode);
-  return hasSelection || part.querySelector(':popover-open') !== null;
+  // A touch screen leaves `:hover` on whatever was tapped last.
+  const pointed = matchMedia('(hover: hover)').matches ? ':hover' : ':active';
+  return (
+    hasSelection || part.querySelector(`:popover-open, [data-steady] :is(button, .button)${pointed}`) !== null
+  );
 }
 
 function matches(node: Node, selector: string): boolean {
@@ -87,6 +101,17 @@ function keepPlace(change: () => void): void {
   change();
   if (focused?.isConnected && top >= 0 && top < innerHeight)
     scrollBy(0, focused.getBoundingClientRect().top - top);
+}
+
+/** A tap that was on its way to another button must not land on one that has just moved there. */
+function guardButtons(change: () => void): void {
+  const findTops = () =>
+    findAll('main button').map((button) => [button, button.getBoundingClientRect().top] as const);
+  const before = new Map(findTops());
+  change();
+  for (const [button, top] of findTops())
+    if (Math.abs(top - (before.get(button) ?? Infinity)) >= 1)
+      button.animate({ opacity: [0.3, 1], pointerEvents: ['none', 'none'] }, SETTLE_MS);
 }
 
 /** A screen reader hears each fault once. */

@@ -99,8 +99,8 @@ export const PAGE_CASES: readonly PageCase[] = [
   own('GET /dashboard/home', { shows: 'to approve or deny' }),
   own('GET /dashboard/waiting', { shows: 'bobs-token' }),
   own('GET /dashboard/waiting/version', {
-    path: '/dashboard/waiting/version?seen=old&live',
-    shows: 'has changed',
+    path: '/dashboard/waiting/version?live',
+    shows: 'waiting-count',
   }),
   bobs('GET /asks/:id', 'ask', { shows: 'bobs-private-ask', ...CLOSED }),
   bobs('POST /asks/:id', 'ask', { fields: { decision: 'allow' } }),

@@ -98,17 +98,8 @@ test('strangers and members reach nothing that is not their own', async () => {
 test('a member’s counts and chart include only their own calls', async () => {
   const { gateway, agent } = await setupWorld();
   const [mia, bob] = [await signInAs(gateway, 'mia'), await signInAs(gateway, 'bob')];
-  const readVersions = () =>
-    Promise.all(
-      [mia, bob].map(async (user) => /seen=[^"]+/.exec((await user.get('/dashboard/waiting')).text)[0]),
-    );
-  const before = await readVersions();
   await agent.call('fx_write', { text: 'again' });
 
-  expect((await readVersions()).map((version, position) => version === before[position])).toStrictEqual([
-    true,
-    false,
-  ]);
   expect((await mia.get('/dashboard/waiting')).text).toMatch(/id="waiting-count"[^>]*>0</);
   expect((await bob.get('/dashboard/waiting')).text).toMatch(/id="waiting-count"[^>]*>2</);
   for (const query of ['', '?user=bob', '?server=fx', '?client=bobs-token']) {

@@ -1,6 +1,7 @@
 // This list shows the hosts that sandboxes have refused and those that an admin has allowed, with their buttons.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { ServerHost } from '../../../admin/servers/hosts.js';
+import { digest } from '../../../platform/secrets.js';
 import { SessionForm } from '../../components/session-form.js';
 import { LocalTime } from '../../components/time.js';
 
@@ -16,7 +17,7 @@ export function HostList({ hosts, page }: Props): JSX.Element {
   return (
     <>
       {hosts.map((host) => (
-        <div class="card row">
+        <div id={`host-${digest(`${host.server} ${host.destination}`)}`} class="card row">
           <div>
             <b>
               {page === 'waiting' && (

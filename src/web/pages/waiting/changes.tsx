@@ -2,6 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { type MarkedLine, markChangedWords } from '../../../gateway/pins/definition-diff.js';
 import type { PinChange } from '../../../gateway/pins/pin-changes.js';
+import { digest } from '../../../platform/secrets.js';
 import { ForAdmins } from '../../components/current-user.js';
 import { SessionForm } from '../../components/session-form.js';
 import { LocalTime } from '../../components/time.js';
@@ -13,10 +14,12 @@ interface Props {
   readonly page: 'waiting' | 'server';
 }
 
+/** A live page never changes a diff that it has shown, or a reader could accept text that they had scrolled past. */
 export function ServerChanges({ server, changes, page }: Props): JSX.Element {
   const undecided = changes.filter(({ isRejected }) => !isRejected);
+  const version = digest(changes.map((change) => change.digest).join());
   return (
-    <section class="card">
+    <section id={`changes-${digest(server)}`} class="card" data-frozen={version}>
       {changes.map((change) => (
         <div class="change">
           <h3>
@@ -40,6 +43,10 @@ export function ServerChanges({ server, changes, page }: Props): JSX.Element {
           </div>
         </ForAdmins>
       )}
+      <p class="notice outdated" role="status" hidden>
+        What waits for <bdi>{server}</bdi> is no longer what you see here.{' '}
+        <a href="/dashboard/waiting">Show what waits now</a>
+      </p>
     </section>
   );
 }
@@ -63,8 +70,8 @@ function Decision({ server, changes, page }: Props): JSX.Element {
     <SessionForm action="/dashboard/waiting/accept" class="actions">
       <input type="hidden" name="server" value={server} />
       <input type="hidden" name="page" value={page} />
-      {changes.map(({ digest }) => (
-        <input type="hidden" name="digest" value={digest} />
+      {changes.map((change) => (
+        <input type="hidden" name="digest" value={change.digest} />
       ))}
       {!first?.isRejected && (
         <button type="submit" formaction="/dashboard/waiting/reject">

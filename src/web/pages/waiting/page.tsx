@@ -4,9 +4,9 @@ import type { PreviewedCall } from '../../../admin/call-previews.js';
 import type { ServerHost } from '../../../admin/servers/hosts.js';
 import type { PinChange } from '../../../gateway/pins/pin-changes.js';
 import { revealInvisible } from '../../../mcp/show-json.js';
-import { WAITING_VERSION_PATH } from '../../browser/shared.js';
 import { abridge } from '../../components/abridge.js';
 import { NotForViewers, UserBadge, useLevel } from '../../components/current-user.js';
+import { LiveHeading } from '../../components/live-heading.js';
 import { LocalTime } from '../../components/time.js';
 import { HostList } from '../hosts/host-list.js';
 import { ServerChanges } from './changes.js';
@@ -18,52 +18,38 @@ interface Props {
   readonly hosts: readonly ServerHost[];
   /** A member is shown no changes. */
   readonly changes: readonly PinChange[] | undefined;
-  readonly version: string;
   readonly now: number;
 }
 
-export function WaitingPage({ calls, hosts, changes, version, now }: Props): JSX.Element {
+export function WaitingPage({ calls, hosts, changes, now }: Props): JSX.Element {
   const whose = useLevel() === 'viewer' ? 'anyone’s' : 'your';
   return (
     <>
-      <h1>Waiting</h1>
+      <LiveHeading title="Waiting" />
       <p class="lead">
         Calls that wait for approval{changes && ', and tools that their server has changed'}.
       </p>
-      <WaitingNews seen={version} version={version} />
-      <h2>Held calls</h2>
-      {calls.length === 0 ? (
-        <p class="empty">No calls need {whose} approval.</p>
-      ) : (
-        <ul class="asks">
-          {calls.map((call) => (
-            <HeldCallCard call={call} now={now} />
-          ))}
-        </ul>
-      )}
-      {hosts.length > 0 && (
-        <>
-          <h2>Refused hosts</h2>
-          <p class="muted">A server can send whatever it knows to a host that you allow.</p>
-          <HostList hosts={hosts} page="waiting" />
-        </>
-      )}
-      {changes && <ChangedTools changes={changes} />}
+      <div id="waiting" data-live="" data-steady="">
+        <h2>Held calls</h2>
+        {calls.length === 0 ? (
+          <p class="empty">No calls need {whose} approval.</p>
+        ) : (
+          <ul class="asks">
+            {calls.map((call) => (
+              <HeldCallCard call={call} now={now} />
+            ))}
+          </ul>
+        )}
+        {hosts.length > 0 && (
+          <>
+            <h2>Refused hosts</h2>
+            <p class="muted">A server can send whatever it knows to a host that you allow.</p>
+            <HostList hosts={hosts} page="waiting" />
+          </>
+        )}
+        {changes && <ChangedTools changes={changes} />}
+      </div>
     </>
-  );
-}
-
-/** The list itself is not live, because a button must not move under a finger. This offers a reload instead. */
-export function WaitingNews({ seen, version }: { seen: string; version: string }): JSX.Element {
-  const source = `${WAITING_VERSION_PATH}?${new URLSearchParams({ seen })}`;
-  return (
-    <div id="news" class="toast" role="status" data-live="" data-source={source}>
-      {seen !== version && (
-        <>
-          What is waiting has changed. <a href={WAITING_PATH}>Reload</a>
-        </>
-      )}
-    </div>
   );
 }
 
@@ -89,7 +75,7 @@ function ChangedTools({ changes }: { changes: readonly PinChange[] }): JSX.Eleme
 /** It has no button to approve, because nobody should do that without seeing all the arguments. */
 function HeldCallCard({ call, now }: { call: PreviewedCall; now: number }): JSX.Element {
   return (
-    <li class="card row">
+    <li id={`call-${call.id}`} class="card row">
       <div id={`ask-${call.id}`}>
         <b>
           <bdi>{call.server}</bdi> / {call.kind === 'prompt' && 'prompt '}
@@ -110,9 +96,7 @@ function HeldCallCard({ call, now }: { call: PreviewedCall; now: number }): JSX.
         )}
         <small>
           <bdi>{abridge(call.client, 64)}</bdi> · <LocalTime at={call.createdAt} /> ·{' '}
-          <span data-ends-in={call.expiresAt - now}>
-            {Math.ceil((call.expiresAt - now) / 60_000)} min left
-          </span>
+          {Math.ceil((call.expiresAt - now) / 60_000)} min left
         </small>
       </div>
       <NotForViewers>

@@ -2,35 +2,24 @@
 import { maySeePins } from '../../../access/users/levels.js';
 import { previewHeldCalls } from '../../../admin/call-previews.js';
 import { viaDashboard } from '../../../admin/context.js';
-import { listVisibleHeldCalls } from '../../../admin/held-calls.js';
 import { decidePins, listWaitingPinChanges } from '../../../admin/pins.js';
-import type { SessionUser } from '../../../auth/login/sessions.js';
-import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
 import { WAITING_VERSION_PATH } from '../../browser/shared.js';
-import waitingScript from '../../browser/waiting.ts?inline';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
 import { ADMINS, EVERYONE, type Router } from '../../router.js';
 import { linkToServer } from '../servers/list-page.js';
 import changeStyles from './changes.css?inline';
-import { WAITING_PATH, WaitingNews, WaitingPage } from './page.js';
+import { WAITING_PATH, WaitingPage } from './page.js';
 import waitingStyles from './styles.css?inline';
-import { countWaiting, listWaitingDigests, listWaitingHosts } from './waiting.js';
+import { countWaiting, listWaitingHosts } from './waiting.js';
 
 const OUTCOMES = { accept: 'accepted', reject: 'rejected' } as const;
 
 export function addWaitingRoutes(router: Router, context: PageContext): void {
   const { clock, setup } = context.services;
   const { commandLine } = setup;
-
-  /** The version changes whenever the page would. */
-  async function readVersion(session: SessionUser): Promise<string> {
-    const ids = (await listVisibleHeldCalls(context.services, session)).map(({ id }) => id);
-    const hosts = (await listWaitingHosts(context, session)).map(({ destination }) => destination);
-    return digest([...ids, ...hosts, ...(await listWaitingDigests(context, session))].join());
-  }
 
   router.get(
     {
@@ -39,25 +28,17 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
       nav: { label: 'Waiting', position: 10, count: (session) => countWaiting(context, session) },
     },
     async (c, session) => {
-      const version = await readVersion(session);
       const changes = maySeePins(session)
         ? await listWaitingPinChanges(context.services, commandLine)
         : undefined;
       return renderDashboard(
         c,
         context,
-        {
-          session,
-          section: WAITING_PATH,
-          title: 'Waiting',
-          script: waitingScript,
-          styles: waitingStyles + changeStyles,
-        },
+        { session, section: WAITING_PATH, title: 'Waiting', styles: waitingStyles + changeStyles },
         <WaitingPage
           calls={await previewHeldCalls(context.services, session)}
           hosts={await listWaitingHosts(context, session)}
           changes={changes}
-          version={version}
           now={clock.now()}
         />,
       );
@@ -65,11 +46,9 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
   );
 
   // A page with no source of its own asks here for the count in the navigation.
-  router.get({ path: WAITING_VERSION_PATH, access: EVERYONE }, async (c, session) => {
-    const seen = c.req.query('seen');
-    const news = seen && <WaitingNews seen={seen} version={await readVersion(session)} />;
-    return renderDashboard(c, context, { session, section: WAITING_PATH, title: 'Waiting' }, news);
-  });
+  router.get({ path: WAITING_VERSION_PATH, access: EVERYONE }, (c, session) =>
+    renderDashboard(c, context, { session, section: WAITING_PATH, title: 'Waiting' }, null),
+  );
 
   for (const [verb, outcome] of Object.entries(OUTCOMES)) {
     router.post({ path: `${WAITING_PATH}/${verb}`, access: ADMINS }, async (c, { session, form }) => {
