@@ -62,7 +62,7 @@ function announceServers(config: Config, catalog: Catalog, output: Output): void
   const awaited = new Set(
     servers.filter(({ name, state }) => state === 'offline' && catalog.findServer(name)?.createdAt),
   );
-  if (awaited.size > 0) output.say(`gatehouse: waiting for ${plural(awaited.size, 'service')} to dial in`);
+  if (awaited.size > 0) output.say(`gatehouse: waiting for ${plural(awaited.size, 'service')} to connect`);
   for (const { name, state, cause } of servers.filter((server) => !awaited.has(server))) {
     const what = {
       ready: 'is limited',

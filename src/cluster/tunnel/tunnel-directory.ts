@@ -45,7 +45,7 @@ type Message =
   | ({ readonly type: 'dismiss' } & DisconnectRequest);
 
 const FIRST_REPORTS_MS = 2000;
-const OWNER_GONE = 'the replica that held its connection has gone, and it has not dialled another yet';
+const OWNER_GONE = 'the replica that held its connection has gone, and it has not connected to another yet';
 
 /** It goes by the replicas' own reports, and stores nothing. */
 export class TunnelDirectory {

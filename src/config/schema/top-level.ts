@@ -37,7 +37,7 @@ export const SETTINGS = {
   }),
   publicUrl: publicOrigin.meta({
     description:
-      'It gives the origin that clients dial. It must be `https` unless it is loopback. A trailing `/` or `/mcp` is dropped.',
+      'It gives the origin that clients connect to. It must be `https` unless it is loopback. A trailing `/` or `/mcp` is dropped.',
     defaultText: '`http://localhost:<port>`',
     examples: ['https://mcp.example.com'],
   }),

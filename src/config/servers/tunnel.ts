@@ -27,7 +27,7 @@ export function readTunnelServer(
       'a service has one connection for all grants; remove the key',
     );
   for (const key of [...TARGET_KEYS, 'idleStopMs'].filter((key) => entry.has(key)))
-    warn([...path, key], 'a service dials in by itself, so it has no effect');
+    warn([...path, key], 'a service connects by itself, so it has no effect');
   if (entry.get('identity') === false)
     warn([...path, 'identity'], 'a service is always told who calls, so it has no effect');
   return { ...common, identity: true, kind: 'tunnel', createdAt: 0 };

@@ -7,7 +7,7 @@ import type { ConnectOptions } from './connect/options.js';
 export function defineTunnelCommands(program: Command, action: Action): void {
   const tunnels = program
     .command('tunnels')
-    .description('Manage the tokens with which servers behind NAT dial in.');
+    .description('Manage the tokens with which servers behind NAT connect to the gateway.');
   tunnels
     .command('create <name>')
     .description('Create a tunnelled server and print its token, once.')

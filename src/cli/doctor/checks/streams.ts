@@ -76,10 +76,10 @@ export async function checkWebSocket(origin: string): Promise<Finding> {
   };
   const { status } = await probe(origin, { path: '/connect', headers, upgrade: 'websocket' });
   return status === 401
-    ? ok('url:websocket', 'WebSockets get through, so services can dial in')
+    ? ok('url:websocket', 'WebSockets get through, so tunnels can connect')
     : fault(
         'url:websocket',
-        `a WebSocket to ${origin}/connect got ${status} instead of 401, so no service can dial in there`,
+        `a WebSocket to ${origin}/connect got ${status} instead of 401, so no tunnel can connect there`,
         'Have the proxy pass on the Upgrade and Connection headers, over HTTP/1.1.',
       );
 }
