@@ -23,7 +23,7 @@ const port = wholeNumber(0, 65_535);
 export const SETTINGS = {
   dataDir: nonEmptyText.meta({
     description: 'It names the folder for the SQLite database and the key.',
-    defaultText: 'a folder for each config, as described below',
+    defaultText: 'a folder for each config',
     accepts: text,
   }),
   host: bindAddress.default('127.0.0.1').describe('It sets the address that the gateway binds.'),

@@ -44,8 +44,7 @@ export function ServerChanges({ server, changes, page }: Props): JSX.Element {
         </ForAdmins>
       )}
       <p class="notice outdated" role="status" hidden>
-        What waits for <bdi>{server}</bdi> is no longer what you see here.{' '}
-        <a href="/dashboard/waiting">Show what waits now</a>
+        This list of changes is out of date. <a href="/dashboard/waiting">Show what waits now</a>
       </p>
     </section>
   );
