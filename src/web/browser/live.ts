@@ -79,14 +79,15 @@ function mayMorph(node: Node, fresh: Node): boolean {
   return !matches(node, 'input:not([type=hidden]), select, textarea');
 }
 
-/** A part waits while it asks for a confirmation or has selected text, and a steady one while a button is pointed at. */
+/** A part waits while it asks for a confirmation or has selected text, and all steady ones while a button in one is pointed at. */
 function isInUse(part: HTMLElement): boolean {
   const selection = getSelection();
   const hasSelection = selection?.isCollapsed === false && part.contains(selection.anchorNode);
   // A touch screen leaves `:hover` on whatever was tapped last.
   const pointed = matchMedia('(hover: hover)').matches ? ':hover' : ':active';
+  const isPointedAt = document.querySelector(`[data-steady] :is(button, .button)${pointed}`) !== null;
   return (
-    hasSelection || part.querySelector(`:popover-open, [data-steady] :is(button, .button)${pointed}`) !== null
+    hasSelection || part.querySelector(':popover-open') !== null || (isPointedAt && 'steady' in part.dataset)
   );
 }
 

@@ -16,12 +16,13 @@ export const WAITING_PATH = '/dashboard/waiting';
 interface Props {
   readonly calls: readonly PreviewedCall[];
   readonly hosts: readonly ServerHost[];
-  /** A member is shown no changes. */
+  /** A member is shown no changes, and an update leaves out those that its page has. */
   readonly changes: readonly PinChange[] | undefined;
+  readonly changesVersion: string;
   readonly now: number;
 }
 
-export function WaitingPage({ calls, hosts, changes, now }: Props): JSX.Element {
+export function WaitingPage({ calls, hosts, changes, changesVersion, now }: Props): JSX.Element {
   const whose = useLevel() === 'viewer' ? 'anyone’s' : 'your';
   return (
     <>
@@ -47,8 +48,12 @@ export function WaitingPage({ calls, hosts, changes, now }: Props): JSX.Element 
             <HostList hosts={hosts} page="waiting" />
           </>
         )}
-        {changes && <ChangedTools changes={changes} />}
       </div>
+      {changes && (
+        <div id="changes" data-live={changesVersion} data-steady="">
+          <ChangedTools changes={changes} />
+        </div>
+      )}
     </>
   );
 }

@@ -3,8 +3,9 @@ import { maySeePins } from '../../../access/users/levels.js';
 import { previewHeldCalls } from '../../../admin/call-previews.js';
 import { viaDashboard } from '../../../admin/context.js';
 import { decidePins, listWaitingPinChanges } from '../../../admin/pins.js';
+import { digest } from '../../../platform/secrets.js';
 import { plural } from '../../../platform/text.js';
-import { WAITING_VERSION_PATH } from '../../browser/shared.js';
+import { LIVE_FIELD, WAITING_VERSION_PATH } from '../../browser/shared.js';
 import type { PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type Notice, redirectWithNotice } from '../../notice.js';
@@ -13,7 +14,7 @@ import { linkToServer } from '../servers/list-page.js';
 import changeStyles from './changes.css?inline';
 import { WAITING_PATH, WaitingPage } from './page.js';
 import waitingStyles from './styles.css?inline';
-import { countWaiting, listWaitingHosts } from './waiting.js';
+import { countWaiting, listWaitingDigests, listWaitingHosts } from './waiting.js';
 
 const OUTCOMES = { accept: 'accepted', reject: 'rejected' } as const;
 
@@ -28,9 +29,12 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
       nav: { label: 'Waiting', position: 10, count: (session) => countWaiting(context, session) },
     },
     async (c, session) => {
-      const changes = maySeePins(session)
-        ? await listWaitingPinChanges(context.services, commandLine)
-        : undefined;
+      // Diffs are costly to work out, so a poll gets them only when they have changed.
+      const changesVersion = digest((await listWaitingDigests(context, session)).join());
+      const changes =
+        maySeePins(session) && !c.req.query(LIVE_FIELD)?.includes(changesVersion)
+          ? await listWaitingPinChanges(context.services, commandLine)
+          : undefined;
       return renderDashboard(
         c,
         context,
@@ -39,6 +43,7 @@ export function addWaitingRoutes(router: Router, context: PageContext): void {
           calls={await previewHeldCalls(context.services, session)}
           hosts={await listWaitingHosts(context, session)}
           changes={changes}
+          changesVersion={changesVersion}
           now={clock.now()}
         />,
       );

@@ -23,7 +23,7 @@ export async function countWaiting(context: PageContext, session: SessionUser): 
 }
 
 /** Lists one digest for each changed tool. Every page needs this, so it works out no diff. */
-async function listWaitingDigests({ services }: PageContext, session: SessionUser): Promise<string[]> {
+export async function listWaitingDigests({ services }: PageContext, session: SessionUser): Promise<string[]> {
   return maySeePins(session) ? listWaitingPinDigests(services, services.setup.commandLine) : [];
 }
 
