@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { backup } from '../../src/cli/commands/backup.js';
 import { create, revoke, rotate } from '../../src/features/tunnel/commands.js';
-import { createFolder, fixture, ROOT, setupFolder, setupGateway } from '../harness/gateway.js';
+import { createFolder, fixture, ROOT, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
 import { postForm } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
 import { outcomeOf, refresh, signIn } from '../harness/oauth.js';
@@ -18,7 +18,7 @@ import { signInAs } from '../web/levels/setup-world.js';
 import { sendRaw } from '../webhooks/setup.js';
 
 async function setup(config = {}) {
-  const gateway = await setupGateway({ config: { refreshReuseSeconds: 0, ...config } });
+  const gateway = await setupInProcessGateway({ config: { refreshReuseSeconds: 0, ...config } });
   return {
     gateway,
     team: manage(gateway),

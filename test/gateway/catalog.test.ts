@@ -3,24 +3,21 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, onTestFinished, test } from 'vitest';
-import { fixture, setupClockedGateway, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
+import { fixture, setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 
-async function setup(mcpServers, start = setupInProcessGateway) {
-  const gateway = await start({ config: { mcpServers } });
+async function setup(mcpServers) {
+  const gateway = await setupInProcessGateway({ config: { mcpServers } });
   const token = await gateway.createToken();
   return { gateway, token, client: createClient(gateway, token) };
 }
 
 test('every tool gets a safe, unique and lasting exposed name', async () => {
   const tools = ['a.b', 'a_b', 'größe 😀', `${'l'.repeat(80)}1`, `${'l'.repeat(80)}2`];
-  const { gateway, client } = await setup(
-    {
-      'my server': fixture({ tools }),
-      bare: fixture({ tools: ['plain'] }, { prefix: '' }),
-    },
-    setupGateway,
-  );
+  const { gateway, client } = await setup({
+    'my server': fixture({ tools }),
+    bare: fixture({ tools: ['plain'] }, { prefix: '' }),
+  });
 
   const names = await client.listNames();
   expect(names).toStrictEqual([
@@ -41,7 +38,7 @@ test('every tool gets a safe, unique and lasting exposed name', async () => {
 
 test('an exposed name stays with its server, even while that is offline', async () => {
   const holder = fixture({ record: 'holder', tools: ['send'], failIf: 'down' }, { prefix: '' });
-  const { gateway, client } = await setup({ holder }, setupGateway);
+  const { gateway, client } = await setup({ holder });
   await client.listTools();
   await gateway.stop();
   writeFileSync(join(gateway.dir, 'down'), '');

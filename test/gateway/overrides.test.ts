@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fixture, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
+import { fixture, setupInProcessGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 import { readTrail, signInOwner } from '../harness/owner.js';
 
@@ -8,8 +8,8 @@ const configWith = (overrides, entry = {}, others = {}) => ({
   mcpServers: { fx: fixture({ tools: TOOLS }, { overrides, ...entry }), ...others },
 });
 
-async function setup(config, start = setupInProcessGateway) {
-  const gateway = await start({ config });
+async function setup(config) {
+  const gateway = await setupInProcessGateway({ config });
   await expect.poll(() => gateway.stdout).toMatch(/servers? ready/);
   return { gateway, client: createClient(gateway, await gateway.createToken()) };
 }
@@ -100,7 +100,7 @@ test('a disputed exposed name stays with the tool that was served under it', asy
     setTools: { name: 'write' },
     fx_echo: { description: 'Lost.' },
   };
-  const { gateway, client } = await setup(configWith(overrides), setupGateway);
+  const { gateway, client } = await setup(configWith(overrides));
   expect(await client.listNames()).toEqual(['fx_say', 'fx_write', 'fx_setTools']);
   for (const problem of [
     '"write" whose name is not used, because "echo" is renamed to "say" too',
@@ -122,7 +122,7 @@ test('a disputed exposed name stays with the tool that was served under it', asy
 
 test('the webhook inbox takes overrides like any server', async () => {
   const overrides = { list_events: { name: 'inbox' }, nothing: { name: 'other' } };
-  const { gateway, client } = await setup({ webhooks: { overrides } }, setupGateway);
+  const { gateway, client } = await setup({ webhooks: { overrides } });
   const names = (await client.listTools()).map(({ name }) => name);
   expect([names.includes('inbox'), names.includes('list_events')]).toEqual([true, false]);
   expect(JSON.parse((await gateway.run('doctor', '--json')).stdout)).toContainEqual(

@@ -135,18 +135,29 @@ export async function setupInProcessGateway({
   ]);
   const folder = setupFolder({ config, env });
   if (!('GATEHOUSE_DATABASE_URL' in folder.env)) await placeEmptyStore(folder.env.GATEHOUSE_DATA_DIR);
-  const gateway = { ...folder, ...addressOf(0), stdout: '', stderr: '' };
   const sink = (name) => ({ write: (text) => Object.assign(gateway, { [name]: gateway[name] + text }) });
-  const start = 'grantID' in options ? startPrivateGateway : startGateway;
-  const running = await start({
-    config: loadConfig({ flags: { port: '0' }, env: folder.env, cwd: folder.dir }),
-    env: folder.env,
-    clock: systemClock,
-    output: createOutput({ stdout: sink('stdout'), stderr: sink('stderr') }),
-    ...options,
-  });
-  onTestFinished(running.stop);
-  return Object.assign(gateway, addressOf(running.port, gateway.stdout), { stop: running.stop });
+  const gateway = {
+    ...folder,
+    ...addressOf(0),
+    stdout: '',
+    stderr: '',
+    stop: async () => {},
+    /** Starts it, on the same port as before. */
+    async start() {
+      Object.assign(gateway, { stdout: '', stderr: '' });
+      const { port, stop } = await ('grantID' in options ? startPrivateGateway : startGateway)({
+        config: loadConfig({ flags: { port: String(gateway.port) }, env: folder.env, cwd: folder.dir }),
+        env: folder.env,
+        clock: systemClock,
+        output: createOutput({ stdout: sink('stdout'), stderr: sink('stderr') }),
+        ...options,
+      });
+      onTestFinished(stop);
+      Object.assign(gateway, addressOf(port, gateway.stdout), { stop });
+    },
+  };
+  await gateway.start();
+  return gateway;
 }
 
 /** The in-process gateway, with a clock that the test can move. */

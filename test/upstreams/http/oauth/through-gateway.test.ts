@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setupGateway } from '../../../harness/gateway.js';
+import { setupInProcessGateway } from '../../../harness/gateway.js';
 import { send } from '../../../harness/http.js';
 import { createClient } from '../../../harness/mcp.js';
 import { setupNotices } from '../../../harness/notices.js';
@@ -11,7 +11,7 @@ import { startAuthCommand } from './setup-sign-in.js';
 async function setupBehindOIDC({ clients = [], entry = {}, notify = '' } = {}) {
   const issuer = await setupOIDCIssuer(clients);
   const remote = await setupRemoteServer({ issuer: issuer.url, identify: issuer.identify });
-  const gateway = await setupGateway({
+  const gateway = await setupInProcessGateway({
     config: { mcpServers: { notes: { url: remote.url, ...entry } }, notify },
   });
   const client = createClient(gateway, await gateway.createToken());
@@ -81,10 +81,10 @@ test('a client that was registered by hand at oidc-provider signs in and refresh
 });
 
 test('one gateway can use another until that one revokes the grant', async () => {
-  const inner = await setupGateway();
+  const inner = await setupInProcessGateway();
   // Dialled by number, so its issuer, localhost, is another origin.
   const url = `http://127.0.0.1:${inner.port}/mcp`;
-  const outer = await setupGateway({ config: { mcpServers: { inner: { url } } } });
+  const outer = await setupInProcessGateway({ config: { mcpServers: { inner: { url } } } });
   const client = createClient(outer, await outer.createToken());
 
   const { link, done } = await startAuthCommand(outer, 'inner');
