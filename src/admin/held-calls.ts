@@ -14,6 +14,7 @@ import {
   listHeldCalls,
   readArguments,
 } from '../gateway/approvals/decisions.js';
+import { HOUR_MS } from '../platform/clock.js';
 import { OperatorError } from '../platform/operator-error.js';
 import type { Keyring } from '../store/keyring.js';
 import { changeTerms } from './allowances.js';
@@ -61,8 +62,6 @@ export interface AllowanceRequest {
   readonly changes: Table | 'any';
   readonly keyring: Keyring;
 }
-
-const HOUR_MS = 3_600_000;
 
 /** Approves or denies a call. `call` is that call afterwards, and shows why nothing was decided if that is so. */
 export async function decideCall(

@@ -7,13 +7,12 @@ import type { Services } from '../auth/services.js';
 import { sweep } from '../auth/sweep.js';
 import type { Config } from '../config/config.js';
 import { pruneHeldCalls } from '../gateway/approvals/held-calls.js';
+import { DAY_MS } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import type { Upkeep } from '../platform/upkeep.js';
 import { startUpkeep } from '../platform/upkeep.js';
 import { KEEP_COPIES_DAYS, pruneCopies } from '../store/backup/old-copies.js';
 import type { TimeBounds } from '../store/store.js';
-
-const DAY_MS = 86_400_000;
 
 /** Deletes expired tokens and sign-ins, and old copies of the store. */
 export function startSweeping(services: Services): Upkeep {

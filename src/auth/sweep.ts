@@ -1,6 +1,7 @@
 // The sweep deletes expired tokens, sessions and clients, and revokes the grants that have run out.
 import type { ExpressionBuilder } from 'kysely';
 import { revokeGrantIn, revokeIfTokenless } from '../access/grants/grant-store.js';
+import { DAY_MS } from '../platform/clock.js';
 import { inSlices } from '../store/maintenance.js';
 import type { Change, TimeBounds } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
@@ -11,7 +12,6 @@ import { pruneUnapprovedClients } from './oauth/clients.js';
 import { shortenRefreshTokens } from './oauth/refresh-expiry.js';
 import type { Services } from './services.js';
 
-const DAY_MS = 86_400_000;
 const UNAPPROVED_CLIENT_MS = DAY_MS;
 
 /** This is longer than an authorization code lasts. */

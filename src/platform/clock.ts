@@ -1,5 +1,8 @@
 // The clock that every part is given, and the ways to wait on it.
 
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+
 export interface Timer {
   stop(): void;
 }

@@ -1,12 +1,10 @@
 // This module bounds the present time, so that a wrong clock cannot cause data to be deleted early.
-import type { Clock } from '../platform/clock.js';
+import { type Clock, DAY_MS } from '../platform/clock.js';
 import { type ClockHistory, findSetting, saveSetting } from './settings.js';
 import type { Database, TimeBounds } from './store.js';
 
 /** How far the clocks of replicas may differ. A stored time that is further ahead comes from a wrong clock. */
 export const CLOCK_SKEW_MS = 60_000;
-
-const DAY_MS = 86_400_000;
 
 /** Drift and quick restarts add up to this much before they count as a step. */
 const STEP_MS = 5 * 60_000;

@@ -1,9 +1,9 @@
 // This module limits how many changes a member can make in a day.
+
+import { DAY_MS } from '../../platform/clock.js';
 import { findSetting, saveSetting } from '../../store/settings.js';
 import type { Database } from '../../store/store.js';
 import { findUser } from './user-store.js';
-
-const DAY_MS = 86_400_000;
 
 /**
  * Counts a change whose audit entry is never pruned by count, so that a member cannot fill the disk with those.

@@ -1,11 +1,10 @@
 // This module corrects the expiry of refresh tokens that were issued while the clock was wrong.
 
+import { DAY_MS } from '../../platform/clock.js';
 import { digest } from '../../platform/secrets.js';
 import type { Database, TimeBounds } from '../../store/store.js';
 import type { Tokens } from '../better-auth/api.js';
 import type { Services } from '../services.js';
-
-const DAY_MS = 86_400_000;
 
 /**
  * A refresh token that was issued while the clock is behind would expire when the clock is corrected, and end its

@@ -3,6 +3,7 @@ import type { SecureContext } from 'node:tls';
 import type { Services } from '../../auth/services.js';
 import type { ACMEAccount } from '../../config/tls.js';
 import { Backoff } from '../../platform/backoff.js';
+import { HOUR_MS } from '../../platform/clock.js';
 import { messageOf, OperatorError } from '../../platform/operator-error.js';
 import { startUpkeep, type Upkeep } from '../../platform/upkeep.js';
 import { findSetting, saveSetting } from '../../store/settings.js';
@@ -14,7 +15,6 @@ interface Stored {
   readonly pair?: KeyPair;
 }
 
-const HOUR_MS = 3_600_000;
 const RENEW_AT_LIFE_LEFT = 1 / 3;
 /** Let's Encrypt allows five failed validations in an hour. */
 const RETRIES = { firstMs: 5 * 60_000, longestMs: 6 * HOUR_MS };

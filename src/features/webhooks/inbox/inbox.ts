@@ -98,5 +98,3 @@ export interface InboxContext {
   config(): WebhooksConfig;
   profiles(): Profiles;
 }
-
-export const DAY_MS = 86_400_000;

@@ -3,9 +3,9 @@
 import { type Grantable, type Profiles, permits } from '../../../access/grants/rules.js';
 import type { User } from '../../../access/users/user.js';
 import { WEBHOOKS_SERVER, type WebhooksConfig } from '../../../config/schema/webhooks.js';
+import { DAY_MS } from '../../../platform/clock.js';
 import { isPathAllowed } from './allowed-paths.js';
 import { HEADER_NAME, HEADER_VALUE } from './headers.js';
-import { DAY_MS } from './inbox.js';
 import type { IntakeRefusal, NewEvent } from './model.js';
 
 /** OPTIONS is a handshake, which only a handler can agree to, so it needs sync mode. */

@@ -1,13 +1,14 @@
 // The intake checks incoming events against their limits, and commits them in batches.
 
 import { findUser } from '../../../access/users/user-store.js';
+import { DAY_MS } from '../../../platform/clock.js';
 import { createID } from '../../../platform/secrets.js';
 import type { Change, Database } from '../../../store/store.js';
 import { publishChange } from './change-feed.js';
 import { toSummary } from './event-sealer.js';
 import { findLastArrival } from './event-store.js';
 import { dropOwnCookies, maskHeaders } from './headers.js';
-import { DAY_MS, type Inbox, type InboxContext } from './inbox.js';
+import type { Inbox, InboxContext } from './inbox.js';
 import {
   checkHead,
   checkIntakePolicy,

@@ -1,9 +1,10 @@
 // Deletes the settled events that are too old, or that take a user past the size limit.
 import { type Expression, type SqlBool, sql } from 'kysely';
+import { DAY_MS } from '../../../platform/clock.js';
 import { findAgeLimit } from '../../../store/age-limit.js';
 import { inSlices } from '../../../store/maintenance.js';
 import type { Database } from '../../../store/store.js';
-import { DAY_MS, type InboxContext } from './inbox.js';
+import type { InboxContext } from './inbox.js';
 
 const SLICE_EVENTS = 200;
 const SLICE_BYTES = 512 * 1024;

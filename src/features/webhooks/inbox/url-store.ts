@@ -1,6 +1,7 @@
 // Creates, changes, lists and deletes webhook URLs.
 import { type Selectable, sql, type Updateable } from 'kysely';
 import { findUser } from '../../../access/users/user-store.js';
+import { DAY_MS } from '../../../platform/clock.js';
 import { createID, digest } from '../../../platform/secrets.js';
 import { inSlices, tryEmptyLog } from '../../../store/maintenance.js';
 import type { Change, Database } from '../../../store/store.js';
@@ -8,7 +9,7 @@ import type { Tables } from '../../../store/tables.js';
 import { publishChange } from './change-feed.js';
 import type { EventSealer } from './event-sealer.js';
 import { MASK } from './headers.js';
-import { DAY_MS, type Inbox, type InboxContext } from './inbox.js';
+import type { Inbox, InboxContext } from './inbox.js';
 import { mayReceive, NEEDS_CEILING } from './intake-policy.js';
 import { InboxError, type URLChanges, type WebhookURL } from './model.js';
 import { findOrderKey } from './order-key.js';
