@@ -16,7 +16,19 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** Give the longest first, so that one secret inside another leaves no remainder. */
+/** Joins the first few items, and says how many more there are. */
+export function listSome(items: readonly string[], max: number): string {
+  return items.slice(0, max).join(', ') + (items.length > max ? ` and ${items.length - max} more` : '');
+}
+
+export function quoteSome(names: readonly string[], max = 3): string {
+  return listSome(
+    names.map((name) => quote(name)),
+    max,
+  );
+}
+
+/** Pass the longest secret first, so that one secret inside another leaves no remainder. */
 export function hideSecrets(text: string, secrets: readonly string[]): string {
   return secrets.reduce((rest, secret) => rest.replaceAll(secret, '***'), text);
 }

@@ -1,6 +1,6 @@
 // A grant's ask rules are written by a person, or added automatically when a server that one of them names has
 // vanished. This module tells the two kinds apart.
-import { quote } from '../../platform/text.js';
+import { quoteSome } from '../../platform/text.js';
 import { isAutomatic, type Rule } from './rules.js';
 
 const NAMES_SHOWN = 8;
@@ -15,8 +15,8 @@ export function explainAutomaticAskRules(askRules: readonly Rule[]): string | un
   const vanished = [...new Set(askRules.flatMap((rule) => ('server' in rule ? (rule.addedFor ?? []) : [])))];
   if (vanished.length === 0) return undefined;
   return (
-    `${listNames(vanished)} ${vanished.length > 1 ? 'are' : 'is'} gone, so every call to a server added since ` +
-    `needs approval: ${listNames(listAutomaticAskServers(askRules))}`
+    `${quoteSome(vanished, NAMES_SHOWN)} ${vanished.length > 1 ? 'are' : 'is'} gone, so every call to a server added since ` +
+    `needs approval: ${quoteSome(listAutomaticAskServers(askRules), NAMES_SHOWN)}`
   );
 }
 
@@ -32,14 +32,4 @@ export function confirmAskRules(askRules: readonly Rule[]): Rule[] {
     const { addedFor: _addedFor, wasReplaced: _wasReplaced, ...confirmed } = rule;
     return confirmed;
   });
-}
-
-function listNames(names: readonly string[]): string {
-  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
-  return (
-    names
-      .slice(0, NAMES_SHOWN)
-      .map((name) => quote(name))
-      .join(', ') + more
-  );
 }

@@ -1,5 +1,5 @@
 // This module groups the gateway's warnings about a server's lists, so that many alike make one finding.
-import { quote } from '../../platform/text.js';
+import { quote, quoteSome } from '../../platform/text.js';
 import type { Finding } from './findings.js';
 
 export const HIDE_OR_REPORT =
@@ -68,7 +68,6 @@ const REPAIRED: Omit<Kind, 'pattern'> = {
 
 /** The first quoted string in a problem is the name of what has it. */
 const NAME = /"(?:[^"\\]|\\.)*"/;
-const SHOWN_NAMES = 3;
 
 /** Turns the gateway's warnings about one server's lists into a finding for each kind. */
 export function groupProblems(server: string, problems: readonly string[]): Finding[] {
@@ -85,8 +84,5 @@ export function groupProblems(server: string, problems: readonly string[]): Find
 
 /** Ends a sentence about one item with a few of the others like it. */
 export function nameSome(others: readonly string[]): string {
-  if (others.length === 0) return '';
-  const shown = others.slice(0, SHOWN_NAMES).map((name) => quote(name));
-  const more = others.length - shown.length;
-  return `. Likewise ${shown.join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
+  return others.length === 0 ? '' : `. Likewise ${quoteSome(others)}`;
 }

@@ -3,7 +3,7 @@ import type { CommonServerConfig } from '../../config/config.js';
 import { isRecord, type RawJSON, readValue } from '../../mcp/raw-json.js';
 import { matchesAny, matchesGlob } from '../../platform/glob.js';
 import { isNearMiss } from '../../platform/near-miss.js';
-import { quote } from '../../platform/text.js';
+import { quote, quoteSome } from '../../platform/text.js';
 import type { Listing } from '../../upstreams/upstream.js';
 import { isHashedName, toExposedName } from './exposed-names.js';
 import { readQualifiedURI } from './qualified-uri.js';
@@ -16,7 +16,6 @@ interface Listed {
   readonly names: readonly string[];
 }
 
-const SHOWN_NAMES = 3;
 const OWN_NAME_FIX = "Write a tool's own name, without the prefix";
 
 /**
@@ -79,9 +78,8 @@ export class Restrictions {
   explainUnmatched(glob: string, effect: 'hidden' | 'held for approval' | 'under that rule'): string {
     const meant = this.#list().filter((item) => this.#isMeantFor(glob, item));
     if (meant.length === 0) return 'It stays in force; correct or remove it';
-    const shown = meant.slice(0, SHOWN_NAMES).map(({ ownName }) => quote(ownName));
-    const more = meant.length > SHOWN_NAMES ? ` and ${meant.length - SHOWN_NAMES} more` : '';
-    return `It is close to ${shown.join(', ')}${more}, which ${meant.length > 1 ? 'are' : 'is'} ${effect} until you correct it`;
+    const names = quoteSome(meant.map(({ ownName }) => ownName));
+    return `It is close to ${names}, which ${meant.length > 1 ? 'are' : 'is'} ${effect} until you correct it`;
   }
 
   /** One for each name in the config that matches nothing, worded to follow the server's name. */

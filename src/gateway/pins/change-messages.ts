@@ -2,10 +2,9 @@
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { splitObject } from '../../mcp/scan-json.js';
 import { revealInvisible } from '../../mcp/show-json.js';
-import { quote } from '../../platform/text.js';
+import { quote, quoteSome } from '../../platform/text.js';
 import { findTreatment, type Pin, type PinMode, type Pins, subjectOf, type Treatment } from './pins.js';
 
-const SHOWN_NAMES = 3;
 const SHOWN_FIELDS = 8;
 
 const TREATMENTS: Record<Treatment, string> = {
@@ -54,8 +53,7 @@ function describeGroup(tools: readonly string[], mode: PinMode, pins: Pins | und
 }
 
 function listNames(all: readonly string[]): string {
-  const names = all.slice(0, SHOWN_NAMES).map((tool) => quote(subjectOf(tool).name));
-  return names.join(', ') + (all.length > names.length ? ` and ${all.length - names.length} more` : '');
+  return quoteSome(all.map((tool) => subjectOf(tool).name));
 }
 
 /** Names the changed fields for the audit trail, which outlasts the diff. Both definitions are canonical. */

@@ -3,7 +3,7 @@
 import { covers, type Grant, listHeldRoles } from '../../access/grants/grant.js';
 import { appliesTo, expandProfiles, formatRule, type Profiles, permits } from '../../access/grants/rules.js';
 import { matchesGlob } from '../../platform/glob.js';
-import { plural, quote } from '../../platform/text.js';
+import { listSome, plural, quote } from '../../platform/text.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { type CatalogEntry, definitionFor, type ListKind } from '../catalog/entries.js';
 import type { ServerCatalog } from '../catalog/server-catalog.js';
@@ -99,10 +99,6 @@ function explainAsks({ running }: ServerCatalog, grant: Grant, tools: readonly C
     `Approval is needed for ${plural(held.length, 'tool')}: ${listSome(names, MAX_NAMED_TOOLS)}.`,
     policy,
   ]);
-}
-
-function listSome(names: readonly string[], max: number): string {
-  return names.slice(0, max).join(', ') + (names.length > max ? ` and ${names.length - max} more` : '');
 }
 
 function joinLines(lines: readonly (string | false | undefined)[], separator = '\n'): string {
