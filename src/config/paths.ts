@@ -1,5 +1,5 @@
 // This module locates the home, config, project and data folders.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 
@@ -41,7 +41,7 @@ export function defaultDataDir(configPath: string, env: Environment): string {
 
 /** The name depends on the config's path, so that two setups never share grants. */
 export function nameDataDir(configPath: string): string {
-  return createHash('sha256').update(configPath).digest('hex').slice(0, 16);
+  return hash('sha256', configPath).slice(0, 16);
 }
 
 /** Returns the folder that holds the default data folders of all the user's configs. */

@@ -1,5 +1,5 @@
 // Validation of the roles that a tunnelled service declares when it registers.
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import { isRecord } from '../mcp/raw-json.js';
 import { messageOf } from '../platform/operator-error.js';
 import { printable, quote } from '../platform/text.js';
@@ -83,7 +83,7 @@ async function findPatternFault(roles: DeclaredRoles): Promise<string | undefine
     totalSize += estimateSize(pattern.source);
     if (totalSize > MAX_TOTAL_SIZE)
       return `${which} makes the regular expressions longer than ${MAX_TOTAL_SIZE} characters with their repeats written out: use "+" in place of large counts`;
-    await nextTurn();
+    await yieldToCalls();
     // Loads the engine. A failure to is ours and may pass, so it must reject rather than blame the pattern.
     if (compiled.size === 1) compileExpression('');
     try {

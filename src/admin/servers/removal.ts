@@ -4,9 +4,8 @@ import { listGroupCeilings } from '../../access/grants/ceilings.js';
 import { namesServer } from '../../access/grants/rules.js';
 import { listUsers } from '../../access/users/user-store.js';
 import type { Config, ServerEntry } from '../../config/config.js';
-import { type ConfigDraft, removeEntry } from '../../config/edit/draft.js';
+import { type ConfigDraft, findSource, noSuchServer, removeEntry } from '../../config/edit/draft.js';
 import { editConfigFile } from '../../config/edit/file-editor.js';
-import { findSources } from '../../config/servers/sources.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { isDataFolderHeld } from '../../store/data-folder.js';
@@ -18,7 +17,7 @@ import { forgetServer } from './stored-data.js';
 import { findTunnel, isOfOtherType } from './tunnels.js';
 
 interface ServerRemoval {
-  /** False if its entry had already been deleted by hand. */
+  /** This is false if its entry had already been deleted by hand. */
   readonly wasConfigured: boolean;
   /** How many grants lost a rule. */
   readonly grants: number;
@@ -44,10 +43,7 @@ export async function removeServer({ store, config }: Installation, name: string
         return edited;
       });
     // This undoes the transaction, since the name may be a profile's, whose URL's grants must keep their rules.
-    if (!wasConfigured && !hadData && grants + ceilings === 0)
-      throw new OperatorError(
-        `${config.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
-      );
+    if (!wasConfigured && !hadData && grants + ceilings === 0) throw noSuchServer(config.path, name);
     markServerFolderRemoved(config.dataDir, name);
     return { grants, ceilings };
   });
@@ -77,7 +73,7 @@ async function refuseFixedServer(
 }
 
 function removeSource(draft: ConfigDraft, name: string): ConfigDraft {
-  const source = findSources(draft.root, draft.path, process.cwd()).find((found) => found.name === name);
+  const source = findSource(draft, name);
   return source ? removeEntry(draft, source.path) : draft;
 }
 

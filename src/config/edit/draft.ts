@@ -51,11 +51,19 @@ export function restoreEntry(draft: ConfigDraft, path: readonly string[], earlie
   return insertEntry(draft, path, findValue(earlier.root, path), slice(earlier.text, path));
 }
 
+export function findSource(draft: ConfigDraft, name: string): ServerSource | undefined {
+  return findSources(draft.root, draft.path, process.cwd()).find((source) => source.name === name);
+}
+
 export function requireSource(draft: ConfigDraft, name: string): ServerSource {
-  const source = findSources(draft.root, draft.path, process.cwd()).find((each) => each.name === name);
-  if (source) return source;
-  throw new OperatorError(
-    `${draft.path} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
+  const source = findSource(draft, name);
+  if (!source) throw noSuchServer(draft.path, name);
+  return source;
+}
+
+export function noSuchServer(configPath: string, name: string): OperatorError {
+  return new OperatorError(
+    `${configPath} has no server ${quote(name)}. "gatehouse check" shows those that it has.`,
   );
 }
 

@@ -6,21 +6,19 @@ import {
   fchmodSync,
   fchownSync,
   fsyncSync,
-  lstatSync,
   openSync,
   readFileSync,
-  readlinkSync,
-  realpathSync,
   renameSync,
   rmSync,
   type Stats,
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { makeFolder } from '../../platform/folders.js';
 import { codeOf, OperatorError } from '../../platform/operator-error.js';
+import { followLinks } from '../../platform/real-paths.js';
 import { decodeText, encodeTextLike } from '../file/text.js';
 import { type ConfigDraft, createDraft } from './draft.js';
 
@@ -81,13 +79,6 @@ export async function rewriteConfigFile(
       `cannot write ${path} (${code}); make the file and its folder writable, or edit it by hand`,
     );
   }
-}
-
-/** Unlike `realpath`, it also follows a link whose target is yet to be created. */
-function followLinks(path: string): string {
-  if (statSync(path, { throwIfNoEntry: false })) return realpathSync(path);
-  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
-  return isLink ? followLinks(resolve(realpathSync(dirname(path)), readlinkSync(path))) : path;
 }
 
 async function takeLock(lockPath: string): Promise<number> {

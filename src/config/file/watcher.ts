@@ -1,6 +1,6 @@
 // The watcher notices when the config, or a file that it names, is saved.
 
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import type { Clock } from '../../platform/clock.js';
 import { codeOf } from '../../platform/operator-error.js';
@@ -72,7 +72,7 @@ export function fingerprintFile(path: string): string {
   try {
     // Reading a pipe would take its content away, or wait for ever.
     if (!statSync(path).isFile()) return 'not a file';
-    return createHash('sha256').update(readFileSync(path)).digest('hex');
+    return hash('sha256', readFileSync(path));
   } catch (error) {
     return codeOf(error) ?? 'unreadable';
   }

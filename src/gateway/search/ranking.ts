@@ -1,5 +1,5 @@
 // Ranks the indexed tools for a query.
-import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import { type Concept, type Query, readQuery } from './query.js';
 import type { FoundTool, IndexedTool, ToolIndex } from './tool-index.js';
 
@@ -32,7 +32,7 @@ export async function rankTools(index: ToolIndex, text: string, limit: number): 
       const matched = matches.get(id) ?? new Map<string, number>();
       matches.set(id, matched.set(term, Math.max(matched.get(term) ?? 0, score * concept.weight)));
     }
-    await yieldTurn();
+    await yieldToCalls();
   }
   const said = new Set(concepts.flatMap(({ terms }) => [...terms.keys()].join(' ').split(' ')));
 

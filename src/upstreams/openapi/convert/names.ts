@@ -1,5 +1,5 @@
 // The names of tools, roles and arguments. They do not depend on the order of the document.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type { ListedOperation } from './operations.js';
 
 const MAX_TOOL_NAME = 128;
@@ -50,8 +50,8 @@ function assignNames<Item>(
   const names = new Map<Item, string>();
   const asked = new Set<string>();
   const withHash = (length: number) => (item: Item) => {
-    const hash = createHash('sha256').update(identify(item)).digest('hex').slice(0, length);
-    return `${(rounds.at(-1)?.(item) || 'tag').slice(0, maxLength - length - 1)}_${hash}`;
+    const suffix = hash('sha256', identify(item)).slice(0, length);
+    return `${(rounds.at(-1)?.(item) || 'tag').slice(0, maxLength - length - 1)}_${suffix}`;
   };
   for (const propose of [...rounds, withHash(6), withHash(40)]) {
     const candidates = new Map<string, Item[]>();
