@@ -6,7 +6,7 @@ import type { Answer, ClientProfile, MCPRequest } from '../mcp/request.js';
 /** The own name of the placeholder that replaces a server's tools until a user has linked their account. */
 export const LINK_TOOL = 'gatehouse_link';
 
-/** What is said of such a server to everyone. The feature gate still checks each user's own connection. */
+/** Every user is told this of such a server. The feature gate still checks each user's own connection. */
 export const PLACEHOLDER_HANDSHAKE = {
   protocolVersion: 'per user',
   features: [

@@ -94,7 +94,10 @@ export async function linkPerson(
   return { kind: 'admitted', userID };
 }
 
-/** False if there was no link. What the provider gave goes, since it could no longer take it away. Their last confirmation still expires. */
+/**
+ * Returns false if there was no link. The user loses what the provider gave them, because the provider can no longer
+ * take it away. Their last confirmation still expires.
+ */
 export async function unlinkUser(
   change: Change,
   sso: SSOConfig,

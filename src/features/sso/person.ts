@@ -12,7 +12,7 @@ export interface Person {
   readonly email: string | undefined;
   /** This serves only to say why the address did not count. */
   readonly unverifiedEmail: string | undefined;
-  /** Undefined if the provider sent no such claim. */
+  /** This is undefined if the provider sent no such claim. */
   readonly groups: readonly string[] | undefined;
   /** The person may have groups that were not given: Entra leaves out over 200, or the userinfo failed. */
   readonly areGroupsUnknown: boolean;

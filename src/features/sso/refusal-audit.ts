@@ -9,7 +9,7 @@ const WINDOW_MS = 3_600_000;
 const PER_WINDOW = 100;
 
 interface Refusal {
-  /** Undefined for someone who is no user. */
+  /** This is undefined for someone who is not a user. */
   readonly userID: string | undefined;
   /** Their address or subject, if the provider has vouched for one. */
   readonly name: string | undefined;

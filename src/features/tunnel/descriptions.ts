@@ -7,7 +7,7 @@ import type { Database } from '../../store/store.js';
 export interface DescribedTunnel extends Tunnel {
   /** When its latest token was issued, or null if its tokens ended with the admin who was shown them. */
   readonly tokenIssuedAt: number | null;
-  /** Set while a token that was rotated away still opens it. */
+  /** This is set while a token from before a rotation still opens the tunnel. */
   readonly oldTokensEndAt: number | undefined;
 }
 

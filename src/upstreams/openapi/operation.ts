@@ -83,7 +83,7 @@ export type SecurityScheme =
   | { readonly type: 'apiKey'; readonly in: 'header' | 'query' | 'cookie'; readonly name: string }
   /** `scheme` is in lower case, such as `basic` or `bearer`. */
   | { readonly type: 'http'; readonly scheme: string }
-  /** Both take a bearer token. */
+  /** Both types take a bearer token. */
   | { readonly type: 'oauth2' | 'openIdConnect' }
   | { readonly type: 'mutualTLS' };
 

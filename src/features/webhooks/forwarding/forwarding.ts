@@ -17,7 +17,7 @@ export interface Attempt {
   /** The event's type where one can be told, or else its method and path. */
   readonly event: string;
   readonly status: 'delivered' | 'failed';
-  /** Absent when there was no answer. */
+  /** This is absent if the target did not answer. */
   readonly httpStatus?: number;
   readonly at: string;
 }
@@ -39,7 +39,7 @@ export interface ForwarderStatus {
   readonly forwarding: boolean;
   readonly channelId: string;
   readonly target: string;
-  /** Absent while another forwarder holds the lease. */
+  /** This is absent while another forwarder holds the lease. */
   readonly listener?: { readonly expiresAt: string };
   /** Present while another forwarder holds the lease, and says so. */
   readonly standby?: string;

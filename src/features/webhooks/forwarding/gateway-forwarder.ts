@@ -17,7 +17,7 @@ import type { Verdict } from './retry-policy.js';
 export interface GatewayForwarderOptions {
   /** Runs before each connection, since a reload can take a port away. */
   findPortFault(port: number): string | undefined;
-  /** Called when it stops because its grant or its user may no longer forward. */
+  /** This is called when the forwarder stops because its grant or its user may no longer forward. */
   onLoss?(job: ForwardingJob): void;
 }
 
@@ -89,7 +89,7 @@ export class GatewayForwarder {
     return this.#isRunning;
   }
 
-  /** From now on it runs under the grant that chose the target. */
+  /** From now on the forwarder runs under the grant that chose the target. */
   retarget(job: ForwardingJob): Promise<void> {
     this.#job = job;
     this.#watch();

@@ -20,7 +20,7 @@ import { EVENTS_PATH, linkToEvent, linkToURL, URLS_PATH } from './paths.js';
 import { choose } from './settings-form.js';
 import { showURL } from './url-routes.js';
 
-/** A stranger's bytes leave our origin as a file, and never as a page. */
+/** An event's body is untrusted, so it is served as a download and never as a page. */
 const DOWNLOAD = {
   'content-type': 'application/octet-stream',
   'content-security-policy': "sandbox; default-src 'none'",

@@ -15,7 +15,7 @@ const DEEPEST_INDENT = 12;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|[[{]\s*[\]}]|[[\]{},:]|\s+/g;
 const HIDDEN = /(?![\t\n]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu;
 
-/** Turns the start of a stranger's bytes into text for a page. */
+/** Turns the start of an untrusted body into text for a page. */
 export function showBody(body: Buffer): ShownBody {
   const start = body.subarray(0, TEXT_BYTES);
   const isWhole = start.length === body.length;

@@ -102,7 +102,7 @@ async function findProtection(
   };
 }
 
-/** Asks for the tools, since some servers let a stranger as far as `initialize`. An HTTP+SSE server takes only a GET. */
+/** Asks for the tools, since some servers answer `initialize` without a token. An HTTP+SSE server takes only a GET. */
 async function probe(url: URL, fetch: Fetch): Promise<Response> {
   const posted = await fetch(url, {
     method: 'POST',

@@ -9,7 +9,7 @@ export interface DeclaredParameter extends Serialization {
   readonly name: string;
   readonly in: ParameterLocation;
   readonly required: boolean;
-  /** As the document has it. */
+  /** The schema is as the document has it. */
   readonly schema: unknown;
   readonly description: string | undefined;
   readonly deprecated: boolean;

@@ -5,9 +5,9 @@ import { asList, asNode, type Node } from './references.js';
 import { type Schema, typesOf } from './schema.js';
 
 interface Writers {
-  /** For a member or an item of the value. */
+  /** Converts a subschema that applies to a member or an item of the value. */
   child(source: unknown): Schema;
-  /** For the value itself. */
+  /** Converts a subschema that applies to the value itself. */
   branch(source: unknown): Schema;
 }
 

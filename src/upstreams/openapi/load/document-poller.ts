@@ -63,7 +63,7 @@ export function createDocumentPoller(
     return { kind: 'loaded', loaded: result.loaded, digest };
   }
 
-  /** Never rejects. */
+  /** The promise never rejects. */
   return async function look(): Promise<PollResult> {
     try {
       const found = await readInTime();
