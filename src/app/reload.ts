@@ -5,7 +5,7 @@ import { recordEvent } from '../audit/entries.js';
 import type { Config, ServerEntry } from '../config/config.js';
 import { findExposures } from '../config/exposures.js';
 import { isTOML } from '../config/file/config-file.js';
-import { REST_MS, watchConfig } from '../config/file/watcher.js';
+import { STABLE_MS, watchConfig } from '../config/file/watcher.js';
 import { deferLoosening, deferProfiles, findRestartKeys } from '../config/reloading.js';
 import { maskQuery, showSpec } from '../config/secrets.js';
 import type { Timer } from '../platform/clock.js';
@@ -129,11 +129,11 @@ export function reloadOnSave(
     if (!waiting) applied = next;
     else
       output.say(
-        `gatehouse: reload: what this save may loosen applies once the file has rested for ${REST_MS / 1000} seconds`,
+        `gatehouse: reload: what this save may loosen applies once the file has been stable for ${STABLE_MS / 1000} seconds`,
       );
   }
 
-  async function applyRest(): Promise<void> {
+  async function applyStableSave(): Promise<void> {
     if (!waiting) return;
     applied = waiting;
     waiting = undefined;
@@ -150,7 +150,7 @@ export function reloadOnSave(
     }
   }
 
-  const watcher = watchConfig(config, clock, onSave, () => enqueue(applyRest));
+  const watcher = watchConfig(config, clock, onSave, () => enqueue(applyStableSave));
   const unsubscribe = store.subscribe('secret-changed', (name) => secrets.refresh(name));
   secrets.onChange = () => enqueue(applySecrets);
   // A secret may have changed while the gateway started.

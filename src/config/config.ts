@@ -65,7 +65,7 @@ export interface ProfileConfig {
   readonly allow: readonly string[];
   readonly ask: readonly string[];
   readonly policy: readonly PolicyRule[];
-  /** Until a save has rested, the versions that it replaced apply beside it. */
+  /** Until a saved file is stable, the versions that it replaced apply beside it. */
   readonly formers?: readonly ProfileConfig[];
 }
 
@@ -104,7 +104,7 @@ export interface CommonServerConfig extends Partial<ServerSecrets>, Omit<ValuesO
   readonly prefix: string;
   /** These come from the store. A restriction that uses the names that clients saw under one of them still applies. */
   readonly formerPrefixes?: readonly string[];
-  /** Until a save has rested, the lists that `policy` replaced apply beside it. */
+  /** Until a saved file is stable, the lists that `policy` replaced apply beside it. */
   readonly formerPolicies?: readonly (readonly PolicyRule[])[];
   /** This is a digest of the entry as written, so only an edit changes it. A server with no entry has none. */
   readonly entryDigest?: string;

@@ -16,7 +16,7 @@ const PINS = ['off', 'warn', 'keep', 'hold'];
 const OPAQUE_KEYS = ['roles', 'itemRoles', 'include', 'exclude', 'principals'];
 
 /**
- * Returns the servers to run until the saved files have rested: those in force, with only what the save tightens.
+ * Returns the servers to run until the saved files are stable: those in force, with only what the save tightens.
  * `mayBePartial` is for TOML and env files, which still parse when they are cut short. There a missing argument,
  * variable or line can loosen a server in ways that cannot be seen, so every other change waits too.
  */
@@ -41,7 +41,7 @@ export function deferLoosening(
   return [...entries, ...[...missing.values()].flatMap((entry) => deferRemoval(entry, mayBePartial))];
 }
 
-/** Returns the profiles to serve until the saved files have rested. A changed one must satisfy each of its versions. */
+/** Returns the profiles to serve until the saved files are stable. A changed one must satisfy each of its versions. */
 export function deferProfiles(
   inForce: Config['profiles'],
   saved: Config['profiles'],

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { connect } from '../harness/full.js';
 import { createFolder, fixture, setupClockedGateway } from '../harness/gateway.js';
 
-const WAITING = /once the file has rested/g;
+const WAITING = /once the file has been stable/g;
 const server = (entry = {}) => fixture({ tools: ['about', 'echo', 'write'] }, entry);
 
 async function setup(name: string, files: Record<string, string>) {
@@ -38,7 +38,7 @@ test('a TOML save that stalls half-way loosens nothing for a running server', as
   expect(gateway.stdout).not.toMatch(/"a" was|was (removed|restarted|started)/);
 });
 
-test('a new TOML entry is not started until the file has rested', async () => {
+test('a new TOML entry is not started until the file is stable', async () => {
   const first = stringify({ mcp_servers: { a: server({ only: ['echo'] }) } });
   const text = `${first}\n${stringify({ mcp_servers: { b: server({ hide: ['write', 'about'] }) } })}`;
   const { gateway, client, saveAndStall } = await setup('gatehouse.toml', { 'gatehouse.toml': first });
@@ -70,7 +70,7 @@ test('what waits is dropped when the next save does not load', async () => {
   expect(await client.listNames()).toStrictEqual(['a_about', 'a_echo']);
 });
 
-test('a save tightens at once but loosens only once the file has rested', async () => {
+test('a save tightens at once but loosens only once the file is stable', async () => {
   const write = (entry: object) => JSON.stringify({ mcpServers: { a: server(entry) } });
   const { gateway, client, saveAndStall } = await setup('gatehouse.json', {
     'gatehouse.json': write({ hide: ['write'] }),

@@ -27,7 +27,7 @@ function setupWatch() {
   }
   watchConfig(folder.load({ flags: { port: '1' } }), clock, onSave, () => {});
 
-  /** The saves that are reported once the files have rested. */
+  /** The saves that are reported once the files are stable. */
   function settle() {
     for (let turn = 0; turn < 5; turn++) look();
     return saves.splice(0);

@@ -187,7 +187,7 @@ test('the gateway delivers only to the current forwardPorts other than its own',
   await expectStatus(await post(), /^pending.*forwardPorts/);
   expect(handler.received).toEqual([]);
 
-  // A save that adds a port applies once the file has rested.
+  // A save that adds a port applies once the file is stable.
   gateway.writeConfig({ mcpServers: {}, webhooks: { forwardPorts: [gateway.port, other.port] } });
   await expect
     .poll(async () => {

@@ -54,7 +54,7 @@ function resolveProfile(
     };
   }
 
-  // Earlier versions apply too until a save has rested, except to a server that the save has renamed.
+  // Earlier versions apply too until a saved file is stable, except to a server that the save has renamed.
   const { formers = [] } = config;
   return {
     allow: formers

@@ -29,7 +29,7 @@ interface AskHistory {
 
 export interface Profile {
   readonly allow: readonly Rule[];
-  /** There is one, and more while a changed config rests. Each of them applies. */
+  /** There is one, and more until a changed config is stable. Each of them applies. */
   readonly restrictions: readonly {
     readonly ask: readonly ServerRule[];
     readonly policy: readonly (PolicyRule & { readonly server: string })[];

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../config/config.js';
 import { isTOML } from '../../config/file/config-file.js';
-import { fingerprintFile, POLL_MS, REST_MS } from '../../config/file/watcher.js';
+import { fingerprintFile, POLL_MS, STABLE_MS } from '../../config/file/watcher.js';
 import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
@@ -29,7 +29,7 @@ export async function syncServers(store: Store, config: Config, output: Output):
   for (const line of await syncIdentities({ store, keyring, clock: systemClock }, config)) output.warn(line);
 }
 
-/** A TOML file that is cut short still parses, so a server counts as gone from it only once the file has rested. */
+/** A TOML file that is cut short still parses, so a server counts as gone from it only once the file is stable. */
 async function wasReadHalfWay(db: Database, { path, servers, files }: Config): Promise<boolean> {
   if (!isTOML(path)) return false;
   const lacksServer = (await listIdentities(db)).some(
@@ -38,8 +38,8 @@ async function wasReadHalfWay(db: Database, { path, servers, files }: Config): P
   );
   if (!lacksServer) return false;
   const age = systemClock.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
-  for (let rested = Math.max(age, 0); fingerprintFile(path) === files.get(path); rested += POLL_MS) {
-    if (rested >= REST_MS) return false;
+  for (let stableMs = Math.max(age, 0); fingerprintFile(path) === files.get(path); stableMs += POLL_MS) {
+    if (stableMs >= STABLE_MS) return false;
     await sleep(POLL_MS);
   }
   return true;

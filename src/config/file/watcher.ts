@@ -7,12 +7,12 @@ import { codeOf } from '../../platform/operator-error.js';
 import type { Config } from '../config.js';
 
 export const POLL_MS = 200;
-export const REST_MS = 5000;
+export const STABLE_MS = 5000;
 
 /**
  * Calls `onSave` once after each change to the content of the config or of an env file that it names.
- * `load` throws an OperatorError for a save that is faulty, gone or blank. Calls `onRest` once the files have
- * then gone unwritten for `REST_MS`.
+ * `load` throws an OperatorError for a save that is faulty, gone or blank. Calls `onStable` once the files have
+ * then gone unwritten for `STABLE_MS`.
  *
  * It polls, because change events are lost on a replaced file, a link that is pointed elsewhere, a bind mount
  * and a network disk.
@@ -21,13 +21,13 @@ export function watchConfig(
   config: Config,
   clock: Clock,
   onSave: (load: () => Config) => void,
-  onRest: () => void,
+  onStable: () => void,
 ): { stop(): void } {
   let fingerprints = config.files;
   let lastStamp: string | undefined;
   let examinedStamp: string | undefined;
   let writtenAt = 0;
-  let awaitsRest = false;
+  let isUnstable = false;
 
   function load(): Config {
     const next = config.reload();
@@ -48,11 +48,11 @@ export function watchConfig(
       const before = fingerprints;
       fingerprints = new Map(paths.map((path) => [path, fingerprintFile(path)]));
       if (paths.every((path) => fingerprints.get(path) === before.get(path))) return;
-      awaitsRest = true;
+      isUnstable = true;
       onSave(load);
-    } else if (awaitsRest && clock.monotonic() - writtenAt >= REST_MS) {
-      awaitsRest = false;
-      onRest();
+    } else if (isUnstable && clock.monotonic() - writtenAt >= STABLE_MS) {
+      isUnstable = false;
+      onStable();
     }
   });
 }

@@ -131,7 +131,7 @@ test.skipIf(IS_ON_POSTGRES)('a restore from before a rename loses no rule', asyn
   expect((await gateway.listGrants())[0]).toMatchObject({ rules: ['db:all'], ask: ['db/write'] });
 });
 
-test('a rename in TOML is recognised once the file has rested, also if its save stalled', async () => {
+test('a rename in TOML is recognised once the file is stable, also if its save stalled', async () => {
   const path = join(createFolder(), 'gatehouse.toml');
   const kept = stringify({ mcp_servers: { kept: program('kept') } });
   const withServer = (name) => `${kept}\n${stringify({ mcp_servers: { [name]: program('db') } })}`;
@@ -141,7 +141,7 @@ test('a rename in TOML is recognised once the file has rested, also if its save 
 
   for (const [index, text] of [kept, withServer('store')].entries()) {
     writeFileSync(path, text);
-    await expect.poll(() => gateway.stdout.match(/once the file has rested/g)?.length).toBe(index + 1);
+    await expect.poll(() => gateway.stdout.match(/once the file has been stable/g)?.length).toBe(index + 1);
   }
   gateway.clock.advance(5000);
 

@@ -16,34 +16,34 @@ async function setup(servers) {
   const gateway = withSteps(await setupClockedGateway({ env: { GATEHOUSE_CONFIG: path } }));
   await gateway.started(Object.keys(servers));
   /** Changes the file, and resolves once the gateway has applied all of it. */
-  async function saveAndRest(change: () => unknown, outcome: string) {
+  async function saveAndWait(change: () => unknown, outcome: string) {
     const seen = gateway.stdout.length;
     await change();
-    await expect.poll(() => gateway.stdout.slice(seen), { timeout: 4000 }).toContain('has rested');
+    await expect.poll(() => gateway.stdout.slice(seen), { timeout: 4000 }).toContain('has been stable');
     gateway.clock.advance(5000);
     await expect.poll(() => gateway.stdout.slice(seen), { timeout: 4000 }).toContain(outcome);
   }
-  return { gateway, write, saveAndRest };
+  return { gateway, write, saveAndWait };
 }
 
 test('a rename in a TOML file keeps an allowance', async () => {
-  const { gateway, saveAndRest } = await setup({ db: program('db') });
+  const { gateway, saveAndWait } = await setup({ db: program('db') });
   const client = await gateway.addClient({ allow: ['*'], ask: ['db/write'] });
   const [, id] = /\/asks\/(\w+)/.exec(await client.callText('db_write'));
   await runCommand(gateway, asks.approve, { hour: true, anyArguments: true }, id);
 
-  await saveAndRest(() => runCommand(gateway, rename, { operands: ['store'] }, 'db'), '"db" was removed');
+  await saveAndWait(() => runCommand(gateway, rename, { operands: ['store'] }, 'db'), '"db" was removed');
   await gateway.started(['store']);
 
   expect(await client.attempt('store_write', { other: 1 })).toBe('ran');
 });
 
 test('a server that is removed from a TOML file leaves no pins for the next of its name', async () => {
-  const { gateway, saveAndRest } = await setup({ db: program('db'), other: program('other') });
+  const { gateway, saveAndWait } = await setup({ db: program('db'), other: program('other') });
   const listPinned = () => select(gateway, 'select "server" from "pinnedServers"');
   await expect.poll(listPinned).toHaveLength(2);
 
-  await saveAndRest(() => runCommand(gateway, remove, {}, 'db'), '"db" was removed');
+  await saveAndWait(() => runCommand(gateway, remove, {}, 'db'), '"db" was removed');
   await gateway.stop();
 
   expect(listPinned()).toMatchObject([{ server: 'other' }]);
@@ -53,14 +53,14 @@ test('a tool that waits is not accepted by a TOML save that renames its server a
   const toolsFile = join(createFolder(), 'tools.json');
   writeFileSync(toolsFile, '["setTools"]');
   const entry = fixture({ toolsFile });
-  const { gateway, write, saveAndRest } = await setup({ db: entry });
+  const { gateway, write, saveAndWait } = await setup({ db: entry });
   const client = await gateway.addClient({ allow: ['*'] });
   const listWaiting = () => select(gateway, `select "server", "tool" from "pins" where "state" = 'waiting'`);
   await client.call('db_setTools', { tools: ['setTools', 'write'] });
   await expect.poll(listWaiting).toHaveLength(1);
 
   writeFileSync(toolsFile, '["setTools", "write"]');
-  await saveAndRest(() => write({ store: { ...entry, ask: ['echo'] } }), '"db" was removed');
+  await saveAndWait(() => write({ store: { ...entry, ask: ['echo'] } }), '"db" was removed');
   await gateway.started(['store']);
 
   expect(await client.listNames()).toStrictEqual(['store_setTools']);

@@ -105,7 +105,7 @@ test("a REST API's redirect reads nothing that a policy may deny", async () => {
   expect(seen).toStrictEqual(['/note?id=public', '/open']);
 });
 
-test('a saved policy tightens at once, and loosens only after the file has rested', async () => {
+test('a saved policy tightens at once, and loosens only after the file is stable', async () => {
   const deny = (name) => ({ policy: [{ tool: name, then: 'deny' }] });
   const { gateway, client, fx } = await setupPolicy([RUN, SAVE], deny('run'));
 

@@ -35,9 +35,9 @@ export function createFileReader(path: string): ReadSpec {
     if (stats.size > MAX_DOCUMENT_BYTES) throw new Error(TOO_LARGE);
     const validator = `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
     // A save may take several writes, so a changed file must stay the same from one poll to the next.
-    const isAtRest = known === undefined || validator === lastSeen;
+    const isStable = known === undefined || validator === lastSeen;
     lastSeen = validator;
-    if (validator === known || !isAtRest) return undefined;
+    if (validator === known || !isStable) return undefined;
     return { bytes: await readFile(path).catch(explain), validator };
   };
 }
