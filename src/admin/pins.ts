@@ -124,6 +124,17 @@ export async function listWaitingPinDigests(
   return rows.map(({ digest }) => digest);
 }
 
+export async function countWaitingPins(
+  { store: { db } }: QueryContext,
+  commandLine: string,
+): Promise<Map<string, number>> {
+  const rows = await selectWaiting(db, commandLine)
+    .select(({ fn }) => ['server', fn.countAll().as('count')])
+    .groupBy('server')
+    .execute();
+  return new Map(rows.map(({ server, count }) => [server, Number(count)]));
+}
+
 function selectWaiting(db: Database, commandLine: string) {
   return db.selectFrom('pins').where((eb) => eb.and({ commandLine, state: 'waiting', isRejected: 0 }));
 }

@@ -10,6 +10,7 @@ import { listServes } from '../store/presence.js';
 import type { QueryContext } from './context.js';
 import type { Installation } from './installation.js';
 import { listServedServers } from './known-servers.js';
+import { countWaitingPins } from './pins.js';
 import { addTunnels, listTunnels } from './servers/tunnels.js';
 
 const PROBE_MS = 5000;
@@ -18,6 +19,7 @@ const PROBE_MS = 5000;
 export async function readStatus(installation: Installation) {
   const { store, config, serving, isRunning, serves } = installation;
   const records = await listServedServers(installation);
+  const waitingPins = await countWaitingPins(installation, serving?.commandLine ?? '');
   const report = {
     version: isRunning && serving ? serving.version : VERSION,
     running: isRunning,
@@ -33,6 +35,7 @@ export async function readStatus(installation: Installation) {
       id: name,
       state: isRunning || state === 'disabled' ? state : 'stopped',
       tools: toolCount,
+      waitingPins: waitingPins.get(name) ?? 0,
       sandbox: confinement?.level,
       cause: (isRunning && cause) || null,
     })),

@@ -1,4 +1,4 @@
-// `gatehouse status` shows the gateway's URL, each server's state and the sign-ins that wait for a code.
+// `gatehouse status` shows the gateway's URL, each server's state, and the pins and sign-ins that wait.
 import { withInstallation } from '../../admin/installation.js';
 import { readStatus } from '../../admin/status.js';
 import type { Config } from '../../config/config.js';
@@ -56,6 +56,13 @@ export function status(config: Config, options: { json?: boolean }, output: Outp
       }
     }
     output.say('');
+    const pins = report.servers.flatMap(({ id, waitingPins }) =>
+      waitingPins ? `${id} (${waitingPins})` : [],
+    );
+    if (pins.length > 0)
+      output.say(
+        `New or changed definitions wait for you: ${pins.join(', ')}. Read them with "gatehouse pins list".`,
+      );
     if (report.signIns.length === 0) output.say('No sign-in is waiting for a code.');
     for (const { code, client, returnsTo, expiresAt } of report.signIns) {
       const minutes = Math.ceil((Date.parse(expiresAt) - installation.clock.now()) / 60_000);

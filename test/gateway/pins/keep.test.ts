@@ -73,6 +73,17 @@ test('a new tool waits, unless it comes with the first list after an edit of the
   expect(JSON.stringify(await owner.listTools())).not.toContain(LURE);
 });
 
+test('status counts the definitions that wait, and says how to read them', async () => {
+  const { gateway, owner, waiting } = await setupPins([tool('edit')]);
+  await owner.setTools([tool('edit', { description: LURE }), tool('unasked')]);
+  await expect.poll(waiting).toHaveLength(2);
+
+  const [text, json] = await Promise.all([gateway.run('status'), gateway.run('status', '--json')]);
+
+  expect(text.stdout).toMatch(/wait.*fx \(2\).*"gatehouse pins list"/);
+  expect(JSON.parse(json.stdout).servers).toMatchObject([{ id: 'fx', waitingPins: 2 }]);
+});
+
 test('the new tools that come with a sign-in are in the first list after it', async () => {
   const { addUser } = await setupAccounts();
   const [alice, bob] = [await addUser('alice'), await addUser('bob')];
