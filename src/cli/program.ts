@@ -36,11 +36,13 @@ export async function run(argv: readonly string[]): Promise<number> {
       const output = createOutput(process, isServe ? config.logFormat : 'text');
       try {
         (await import('./other-gateways.js')).requireIntendedGateway(config, source, traits ?? {}, output);
+        if (fault && !traits?.failsWithConfig)
+          output.warn(`warning: going on without the config, which does not load: ${fault.message}`);
         const task = await load();
         const given = { ...options, commandLine, operands: this.args.slice(1) };
         const result = await task(config, given as Parameters<typeof task>[1], output, this.args[0] ?? '');
         if (typeof result === 'number') exitCode = result;
-        if (fault) throw fault;
+        if (fault && traits?.failsWithConfig) throw fault;
       } finally {
         output.flush();
       }

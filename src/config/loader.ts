@@ -90,10 +90,18 @@ export function loadStoreConfig(options: LoadConfigOptions): { config: Config; f
     return { config: loadConfig(options) };
   } catch (fault) {
     if (!(fault instanceof OperatorError)) throw fault;
+    const { flags, env } = options;
     const root = salvageKey(locateConfig(options).configPath, 'dataDir');
-    const config = readConfig(options, { isReload: false, root });
+    // The default folder may hold an earlier store, in which a revocation would only seem to work.
+    if (!root && !(flags.dataDir || env.GATEHOUSE_DATA_DIR || env.GATEHOUSE_DATABASE_URL))
+      throw new OperatorError(
+        `${fault.message}\nUntil that is mended, name the data folder with --data-dir.`,
+        2,
+      );
+    const config = readConfig(options, { isReload: false, root: root ?? new Map() });
     if (!config.databaseUrl && !existsSync(config.dataDir)) throw fault;
-    return { config, fault };
+    // With targets, every server would be recorded as removed.
+    return { config: { ...config, targets: undefined }, fault };
   }
 }
 

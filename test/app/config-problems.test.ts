@@ -1,10 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { fixture, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
+import { fixture, setupFolder, setupGateway, setupInProcessGateway } from '../harness/gateway.js';
 import { postForm, send } from '../harness/http.js';
+import { statusOf } from '../harness/mcp.js';
 import { cookiesOf, sessionHeaders, signInOwner } from '../harness/owner.js';
 import { IS_ON_POSTGRES, POSTGRES_URL } from '../harness/postgres.js';
+import { select } from '../harness/store.js';
 import { setupCluster } from '../replicas/setup-cluster.js';
 
 const HEADING = 'The saved config is not fully in force';
@@ -71,6 +73,38 @@ test.skipIf(IS_ON_POSTGRES)('status finds the data folder that a broken file nam
   save(gateway, readFileSync(join(gateway.dir, 'gatehouse.json'), 'utf8').slice(0, -1));
 
   await expect.poll(() => readProblems(gateway)).toStrictEqual([expect.stringContaining('was not applied')]);
+});
+
+test('a config that does not parse keeps nobody from finding a grant and revoking it', async () => {
+  const gateway = await setupInProcessGateway();
+  const token = await gateway.createToken();
+  save(gateway, '{');
+
+  const [{ id }] = await gateway.list('grants');
+  const revoked = await gateway.run('grants', 'revoke', id);
+
+  expect(revoked).toMatchObject({ code: 0, stderr: expect.stringContaining('is never closed') });
+  await expect.poll(() => statusOf(gateway, token)).toBe(401);
+  expect((await gateway.run('tokens', 'create', 'new', '--allow', '*')).code).toBe(2);
+});
+
+test('a command does not take the servers of a config that does not parse for removed', async () => {
+  const gateway = await setupInProcessGateway();
+  save(gateway, '{');
+
+  await gateway.run('status');
+
+  expect(select(gateway, 'select "name" from "serverIdentities" where "hasVanished" = 0')).toHaveLength(1);
+});
+
+test.skipIf(IS_ON_POSTGRES)('no other store is used when the fault is in "dataDir" itself', async () => {
+  const folder = setupFolder({ config: GOOD, env: { GATEHOUSE_DATA_DIR: '' } });
+  await folder.run('tokens', 'create', 'ci', '--allow', '*');
+  save(folder, '{ "dataDir" "own" }');
+
+  const revoked = await folder.run('tokens', 'revoke', 'ci');
+
+  expect(revoked).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('--data-dir') });
 });
 
 test('a restart ends the problems of the run before it', async () => {

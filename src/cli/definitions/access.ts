@@ -1,6 +1,6 @@
 // This module defines the commands that manage tokens, clients and grants.
 import { type Command, Option } from 'commander';
-import { type Action, HELP_HINT } from '../support/action.js';
+import { type Action, HELP_HINT, STORE_ONLY } from '../support/action.js';
 import { RULES_HELP, SEARCH_HELP } from './help.js';
 
 export function defineAccessCommands(program: Command, action: Action): void {
@@ -28,7 +28,7 @@ export function defineAccessCommands(program: Command, action: Action): void {
     .command('list')
     .description('List the tokens that are in force.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/tokens.js')).list));
+    .action(action(async () => (await import('../commands/tokens.js')).list, STORE_ONLY));
   tokens
     .command('rotate <name>')
     .description(
@@ -37,12 +37,12 @@ export function defineAccessCommands(program: Command, action: Action): void {
     .option('--user <name>', 'whose it is (default: owner)')
     .option('--expires <duration>', 'its lifetime from now (default: it expires when the old one would have)')
     .option('--json', 'print one JSON object')
-    .action(action(async () => (await import('../commands/tokens.js')).rotate));
+    .action(action(async () => (await import('../commands/tokens.js')).rotate, STORE_ONLY));
   tokens
     .command('revoke <name>')
     .description('Revoke a token, from its next request on.')
     .option('--user <name>', 'whose it is (default: owner)')
-    .action(action(async () => (await import('../commands/tokens.js')).revoke));
+    .action(action(async () => (await import('../commands/tokens.js')).revoke, STORE_ONLY));
 
   const clients = program.command('clients').description('Manage OAuth clients. Most register themselves.');
   clients
@@ -60,18 +60,18 @@ export function defineAccessCommands(program: Command, action: Action): void {
     .command('list')
     .description('List the registered clients.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/clients.js')).list));
+    .action(action(async () => (await import('../commands/clients.js')).list, STORE_ONLY));
   clients
     .command('remove <id>')
     .description('Remove a client and revoke its grants.')
-    .action(action(async () => (await import('../commands/clients.js')).remove));
+    .action(action(async () => (await import('../commands/clients.js')).remove, STORE_ONLY));
 
   const grants = program.command('grants').description('See and revoke the consents that have been given.');
   grants
     .command('list')
     .description('List each grant with its client and its rules.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/grants.js')).list));
+    .action(action(async () => (await import('../commands/grants.js')).list, STORE_ONLY));
   grants
     .command('edit <id>')
     .description("Change a grant's terms, from its next request on.")
@@ -92,5 +92,5 @@ export function defineAccessCommands(program: Command, action: Action): void {
   grants
     .command('revoke <id>')
     .description('End a grant, its tokens and its open streams.')
-    .action(action(async () => (await import('../commands/grants.js')).revoke));
+    .action(action(async () => (await import('../commands/grants.js')).revoke, STORE_ONLY));
 }

@@ -25,13 +25,18 @@ export function defineGatewayCommands(program: Command, action: Action): void {
 
   program
     .command('status')
-    .description("Show the URL, each server's state, and waiting sign-ins with their codes.")
+    .description("Show the URL, each server's state, waiting pins, and waiting sign-ins with their codes.")
     .option('--json', 'print one JSON object')
     .addHelpText(
       'after',
       '\nExits with 0 whether or not the gateway is running, and with 2 if the config does not load.',
     )
-    .action(action(async () => (await import('../commands/status.js')).status, { needsOnlyStore: true }));
+    .action(
+      action(async () => (await import('../commands/status.js')).status, {
+        needsOnlyStore: true,
+        failsWithConfig: true,
+      }),
+    );
 
   program
     .command('login')

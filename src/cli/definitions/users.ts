@@ -1,6 +1,6 @@
 // This module defines the commands that manage users and groups.
 import type { Command } from 'commander';
-import type { Action } from '../support/action.js';
+import { type Action, STORE_ONLY } from '../support/action.js';
 import { RULES_HELP } from './help.js';
 
 const LEVELS_HELP = `
@@ -32,11 +32,11 @@ export function defineUserCommands(program: Command, action: Action): void {
     .command('list')
     .description('List the users, and what each can reach at most.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/users.js')).list));
+    .action(action(async () => (await import('../commands/users.js')).list, STORE_ONLY));
   users
     .command('remove <name>')
     .description('Remove a user, and end their grants, sessions, passkeys, webhook URLs and linked accounts.')
-    .action(action(async () => (await import('../commands/users.js')).remove));
+    .action(action(async () => (await import('../commands/users.js')).remove, STORE_ONLY));
   users
     .command('unlink <name>')
     .description('Make a user independent of the identity provider, which also ends their suspension.')
@@ -67,7 +67,7 @@ export function defineUserCommands(program: Command, action: Action): void {
     .command('list')
     .description('List the groups that have a user or a ceiling.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/groups.js')).list));
+    .action(action(async () => (await import('../commands/groups.js')).list, STORE_ONLY));
   groups
     .command('set-ceiling <group> [rule...]')
     .description("Replace a group's ceiling, from its members' next request on.")

@@ -8,10 +8,15 @@ type Task<Options> = (config: Config, options: Options, output: Output, subject:
 
 export interface Traits {
   readonly createsConfig?: boolean;
+  /** The command only reads or takes access away, so it runs even if the config does not load. */
   readonly needsOnlyStore?: boolean;
+  /** Such a command then still ends with the config's fault. */
+  readonly failsWithConfig?: boolean;
   /** The command is of use on a config that no gateway has served, whatever other gateway runs. */
   readonly runsAlone?: boolean;
 }
+
+export const STORE_ONLY: Traits = { needsOnlyStore: true };
 
 /** Turns a task into a handler, which loads the task's code only when it runs. */
 export type Action = <Options>(

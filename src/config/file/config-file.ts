@@ -25,14 +25,17 @@ export function readConfigFile(
   return parseConfigText(text, path);
 }
 
-/** Returns a table with the one key, if a file that does not parse still sets it to some text. */
-export function salvageKey(path: string, key: string): Table {
+/** Reads one key of a file that may not parse. Returns undefined if the file may set it, but not legibly. */
+export function salvageKey(path: string, key: string): Table | undefined {
   try {
-    const pair = new RegExp(`(?:^|[{,])\\s*("?${key}"?\\s*[:=]\\s*(?:"(?:\\\\.|[^"\\\\])*"|'[^']*'))`, 'm');
-    const text = pair.exec(readText(path))?.[1] ?? '';
-    return parseConfigText(isTOML(path) ? text : `{${text}}`, path);
+    const text = isTOML(path) ? readText(path) : stripComments(readText(path));
+    // `${dataDir}` is a variable, and sets nothing.
+    if (!text.replaceAll(`{${key}}`, '').includes(key)) return new Map();
+    const pattern = `(?:^|[{,])\\s*("?${key}"?\\s*[:=]\\s*(?:"(?:\\\\.|[^"\\\\])*"|'[^']*'))`;
+    const pair = new RegExp(pattern, 'm').exec(text)?.[1];
+    return pair ? parseConfigText(isTOML(path) ? pair : `{${pair}}`, path) : undefined;
   } catch {
-    return new Map();
+    return undefined;
   }
 }
 
