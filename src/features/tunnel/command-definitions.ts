@@ -1,6 +1,6 @@
 // Declares the `tunnels` and `connect` commands, whose code is loaded only when they run.
 import type { Command } from 'commander';
-import type { Action } from '../../cli/support/action.js';
+import { type Action, STORE_ONLY } from '../../cli/support/action.js';
 import type { ConnectOptions } from './connect/options.js';
 
 /** The commands for servers that dial in: the gateway's side, and the server's. */
@@ -22,17 +22,17 @@ export function defineTunnelCommands(program: Command, action: Action): void {
     .command('list')
     .description('List the tunnels, and which are online.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('./commands.js')).list));
+    .action(action(async () => (await import('./commands.js')).list, STORE_ONLY));
   tunnels
     .command('rotate <name>')
     .description('Print a new token. The old ones work until it is first used, and at most 24 hours.')
     .option('--now', 'end the old ones at once, and close their connection')
     .option('--json', 'print one JSON object')
-    .action(action(async () => (await import('./commands.js')).rotate));
+    .action(action(async () => (await import('./commands.js')).rotate, STORE_ONLY));
   tunnels
     .command('revoke <name>')
     .description('Close a tunnel and delete it, with its tokens, its rules in every grant and its pins.')
-    .action(action(async () => (await import('./commands.js')).revoke));
+    .action(action(async () => (await import('./commands.js')).revoke, STORE_ONLY));
 
   const collect = (value: string, earlier: readonly string[] = []) => [...earlier, value];
   program
