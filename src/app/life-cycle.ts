@@ -9,6 +9,7 @@ import type { Fetch } from '../platform/guarded-fetch.js';
 import type { Output } from '../platform/output.js';
 import { explainStorageFault } from '../store/data-folder.js';
 import { describeOutage } from '../store/outage.js';
+import type { Availability } from '../upstreams/stdio/sandbox/probe.js';
 import type { Deployment } from './deployment.js';
 import type { SecretResolver } from './secrets/secret-resolver.js';
 
@@ -19,6 +20,8 @@ export interface StartOptions {
   readonly output: Output;
   /** Replaces the guarded fetch of client ID metadata documents. */
   readonly fetchClientDocument?: Fetch;
+  /** Without it, the probe runs when the first server needs it. */
+  readonly sandboxProbe?: Promise<Availability> | undefined;
 }
 
 export interface RunningGateway {
@@ -31,7 +34,7 @@ export interface RunningGateway {
 export type Stops = (() => unknown)[];
 
 /** What a run mode has opened before it starts any server. */
-export interface Foundation extends Pick<StartOptions, 'config' | 'env'> {
+export interface Foundation extends Pick<StartOptions, 'config' | 'env' | 'sandboxProbe'> {
   readonly listener: Listener;
   readonly services: Services;
   readonly deployment: Deployment;

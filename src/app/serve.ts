@@ -40,7 +40,7 @@ interface ServeOptions extends StartOptions {
 const DRAIN_MS = 30_000;
 
 export function startGateway(given: ServeOptions): Promise<RunningGateway> {
-  const { env, clock, output } = given;
+  const { env, clock, output, sandboxProbe } = given;
   return runStart(given.config, async (stops) => {
     if (!given.config.databaseUrl) stops.push(holdDataFolder(given.config.dataDir).release);
     if (given.acceptNewSecret) await acceptNewSecret(given);
@@ -55,7 +55,7 @@ export function startGateway(given: ServeOptions): Promise<RunningGateway> {
 
     const { services, deployment } = await openServeServices(options, port, listening, stops);
     const { store, setup, presence } = services;
-    const opened = { config, env, listener, services, deployment, secrets };
+    const opened = { config, env, listener, services, deployment, secrets, sandboxProbe };
     const foundation = { ...opened, features: await startFeatures(SERVE_FEATURES, opened, stops) };
     stops.push(startSweeping(services).stop);
     const notices = await recordSetup(services, { listening, localOrigin }, config);

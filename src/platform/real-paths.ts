@@ -1,5 +1,5 @@
 // These functions compare paths, and find where symbolic links lead.
-import { lstatSync, readlinkSync, type Stats, statSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, parse, relative, sep } from 'node:path';
 
 export interface Link {
@@ -23,6 +23,7 @@ export function isInside(folder: string, path: string): boolean {
 
 /** Follows the links in an absolute path as far as the path exists, and lists them. */
 export function traceLinks(path: string): { real: string; links: Link[] } {
+  if (isReal(path)) return { real: path, links: [] };
   const links: Link[] = [];
   let real = '';
   const names: string[] = [];
@@ -66,6 +67,15 @@ export function findStats(path: string): Stats | undefined {
 export function isLink(path: string): boolean {
   try {
     return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+  } catch {
+    return false;
+  }
+}
+
+/** Most paths have no link, and one call says so far sooner than a walk does. */
+function isReal(path: string): boolean {
+  try {
+    return realpathSync.native(path) === path;
   } catch {
     return false;
   }

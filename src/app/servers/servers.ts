@@ -38,7 +38,7 @@ export async function startServers(
   { notify, saveRecords }: ServerReporting,
   stops: Stops,
 ): Promise<StartedServers> {
-  const { config, env, services, deployment, features } = foundation;
+  const { config, env, services, deployment, features, sandboxProbe } = foundation;
   const { store, keyring, setup, site, clock, output } = services;
   const { commandLine } = setup;
   await followRenames(services, config);
@@ -55,7 +55,7 @@ export async function startServers(
   const findUpstream = (name: string) => upstreams.find(name);
   const sharing = await deployment.shareServers({ commandLine, pins, findUpstream, saveRecords });
   stops.push(sharing.stop);
-  const sandbox = new Sandbox(config, env, createHostRecords(services, notify, site.origin));
+  const sandbox = new Sandbox(config, env, createHostRecords(services, notify, site.origin), sandboxProbe);
   const kinds: UpstreamKinds = Object.assign(
     listBuiltInKinds({ ...services, onSignInNeeded }, { dataDir: config.dataDir, sandbox }),
     ...features.map((feature) => feature.upstreamKinds),
@@ -76,6 +76,7 @@ export async function startServers(
         output,
       }),
   );
+  await sandbox.waitForLaunch();
   if (config.notify) stops.push(alerts.watch(catalog));
 
   async function close(): Promise<void> {

@@ -2,12 +2,12 @@
 import { once } from 'node:events';
 import { setFlagsFromString } from 'node:v8';
 import { recordGateway } from '../../admin/running-gateways.js';
-import { startGateway } from '../../app/serve.js';
 import type { Config } from '../../config/config.js';
 import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { openServiceOutput } from '../../platform/service-output.js';
 import { endOrphans } from '../../upstreams/stdio/orphans.js';
+import { probeAhead } from '../../upstreams/stdio/sandbox/probe.js';
 import { watchStopSignals } from '../support/stop-signals.js';
 
 const ERROR_FLUSH_MS = 1000;
@@ -28,12 +28,17 @@ export async function serve(config: Config, options: { newSecret?: boolean }): P
   const signalled = once(watchStopSignals(systemClock), 'abort');
   const output = openServiceOutput(config.logFormat);
 
+  // The probe runs while the gateway's code loads, so that no server waits for it.
+  const sandboxProbe = probeAhead(config, process.env);
+  const { startGateway } = await import('../../app/serve.js');
+
   await endOrphans({ dataDir: config.dataDir, clock: systemClock, output });
   const gateway = await startGateway({
     config,
     env: process.env,
     clock: systemClock,
     output,
+    sandboxProbe,
     acceptNewSecret: options.newSecret,
   }).catch((error) => {
     // The reason goes out through Node's own stream, which would wait for a blocked stderr for good.

@@ -45,6 +45,8 @@ export interface SandboxBackend {
 /** A server's process, in a sandbox or not. It leads a process group, and its standard streams are pipes. */
 export interface ServerProcess {
   readonly child: ChildProcess;
+  /** Resolves once the sandbox no longer needs the gateway in order to start the command. */
+  readonly launched?: Promise<unknown>;
   /** Signals the server and what it has started. Returns false if nothing is left of them. */
   signal(signal: NodeJS.Signals): boolean;
 }

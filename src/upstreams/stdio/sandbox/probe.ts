@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import type { Config } from '../../../config/config.js';
 import type { Environment } from '../../../config/paths.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import { createBubblewrap } from './bubblewrap/backend.js';
@@ -15,6 +16,12 @@ export type Availability = { readonly backend: SandboxBackend } | { readonly pro
 
 const PROBE_MS = 20_000;
 const READ_BOTH = 'for file in shown hidden; do read -r line < "$file" && echo "$line"; done';
+
+/** Starts the probe if a server will need it. */
+export function probeAhead({ servers }: Config, env: Environment): Promise<Availability> | undefined {
+  const isNeeded = servers.some((server) => server.kind === 'stdio' && server.sandbox !== false);
+  return isNeeded ? findSandbox(env) : undefined;
+}
 
 export async function findSandbox(env: Environment): Promise<Availability> {
   if (process.platform === 'darwin') {

@@ -2,6 +2,7 @@
 import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import spawn from 'cross-spawn';
 import type { Config, SandboxConfig, StdioServerConfig } from '../../../config/config.js';
 import { describeExposures } from '../../../config/exposures.js';
@@ -33,6 +34,7 @@ type Choice =
 /** These call setuid helpers or check their files' owners, which fails in a sandbox as setuid itself does. */
 const PRIVILEGED_LAUNCHERS = /^(sudo|doas|su|runuser|pkexec|run0|ssh|podman|snap|flatpak)$/;
 const PACKAGE_RUNNERS = /^(npx|uvx)(\.cmd|\.exe)?$/;
+const LAUNCH_WAIT_MS = 100;
 
 export class Sandbox {
   readonly #setup: SandboxSetup;
@@ -40,10 +42,12 @@ export class Sandbox {
   readonly #hosts: HostRecords | undefined;
   readonly #configFiles = new Set<string>();
   #probing: Promise<Availability> | undefined;
+  #onLaunched: (() => void) | undefined;
 
-  constructor(setup: SandboxSetup, env: Environment, hosts?: HostRecords) {
+  constructor(setup: SandboxSetup, env: Environment, hosts?: HostRecords, probing?: Promise<Availability>) {
     this.#setup = setup;
     this.#hosts = hosts;
+    this.#probing = probing;
     this.#places = { dataDir: setup.dataDir, dataRoot: dataRoot(env), env };
     this.hide(setup.files?.keys() ?? []);
     if (setup.path) this.hide(listEditorCopies(setup.path));
@@ -53,6 +57,21 @@ export class Sandbox {
   /** Hides the files of a saved config too, from servers that already run as well. */
   hide(files: Iterable<string>): void {
     for (const file of files) this.#configFiles.add(file);
+  }
+
+  /**
+   * A sandbox needs a few turns of the event loop to launch, and the rest of a gateway's start gives none. So that
+   * waits briefly for the first launch, and then runs while the servers boot.
+   */
+  async waitForLaunch(): Promise<void> {
+    if (!this.#probing) return;
+    const launched = new Promise<void>((resolve) => {
+      this.#onLaunched = resolve;
+    });
+    await Promise.race([
+      sleep(LAUNCH_WAIT_MS),
+      this.#probing.then((found) => ('backend' in found ? launched : undefined)),
+    ]);
   }
 
   /** Throws an error that names the fix if the server must not start. */
@@ -81,10 +100,12 @@ export class Sandbox {
             hosts: this.#hosts,
           })
         : backend.spawn.bind(backend, this.#planDefault(server, launch));
-    function start(): ServerProcess {
+    const start = (): ServerProcess => {
       requireCommand(launch);
-      return spawnConfined();
-    }
+      const started = spawnConfined();
+      void started.launched?.then(() => this.#onLaunched?.());
+      return started;
+    };
     return { confinement, start };
   }
 
@@ -96,7 +117,6 @@ export class Sandbox {
         `it asks for a sandbox, in which ${launcher} cannot work. Remove "sandbox", or run the server itself`,
       );
     if (launcher) return { level: 'none', reason: `${launcher} cannot work in a sandbox` };
-    // The probe runs once, when the first server needs it.
     this.#probing ??= findSandbox(this.#places.env);
     const found = await this.#probing;
     if ('problem' in found) {

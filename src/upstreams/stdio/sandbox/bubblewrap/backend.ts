@@ -55,12 +55,12 @@ function spawnInSandbox(program: string, plan: SandboxPlan): ServerProcess {
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
   const kill = (): boolean => signalGroup(pid, 'SIGKILL');
   const hold = findPipe(child, HOLD);
-  json(findPipe(child, INFO))
+  const launched = json(findPipe(child, INFO))
     .then((info) => {
       if (!isRunning()) return;
       init = (info as { 'child-pid': number })['child-pid'];
       watchers.push(keepGuarded(init, plan, child));
-      hold.end();
+      hold.destroy();
     })
     // It has failed, and its stderr says why.
     .catch(kill);
@@ -68,6 +68,7 @@ function spawnInSandbox(program: string, plan: SandboxPlan): ServerProcess {
 
   return {
     child,
+    launched,
     // All inside is killed when bubblewrap ends, so a signal that leaves time to tidy up must pass it by.
     signal: (signal) => (signal !== 'SIGKILL' && init && isRunning() && signalGroup(init, signal)) || kill(),
   };

@@ -9,7 +9,6 @@ import {
 } from 'node:http';
 import { connect, isIP, type Server, type Socket } from 'node:net';
 import { addAbortSignal, type Duplex, pipeline } from 'node:stream';
-import { connect as connectTLS } from 'node:tls';
 import {
   type Destination,
   findDestination,
@@ -93,7 +92,7 @@ export function serveProxy(listener: Server, options: ProxyOptions): ProxyServer
     const { protocol, host, pathname, search } = url as URL;
     // Some clients, such as axios, leave TLS to their proxy.
     const socket =
-      protocol === 'https:' ? startTLS(dialled.socket, destination as Destination) : dialled.socket;
+      protocol === 'https:' ? await startTLS(dialled.socket, destination as Destination) : dialled.socket;
     const outgoing = sendRequest({
       createConnection: () => socket,
       method: request.method,
@@ -164,8 +163,9 @@ async function openConnection(
   return socket;
 }
 
-function startTLS(socket: Socket, { host }: Destination): Socket {
-  return connectTLS({ socket, host, servername: isIP(host) ? undefined : host });
+/** Importing `tls` loads the root certificates, which would slow the server's start. */
+async function startTLS(socket: Socket, { host }: Destination): Promise<Socket> {
+  return (await import('node:tls')).connect({ socket, host, servername: isIP(host) ? undefined : host });
 }
 
 function dropHopByHop(headers: IncomingHttpHeaders): IncomingHttpHeaders {
