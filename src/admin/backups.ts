@@ -1,6 +1,14 @@
 // This module backs up and restores an installation on SQLite: its database, its key and its config.
-import { mkdtempSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import {
+  closeSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Config } from '../config/config.js';
 import { rewriteConfigFile } from '../config/edit/file-editor.js';
@@ -21,6 +29,7 @@ import {
   type Decryption,
   decryptFile,
   type Encryption,
+  isEncryptedBackup,
   prepareEncryption,
 } from '../store/backup/encryption.js';
 import { restoreData } from '../store/backup/restore.js';
@@ -58,7 +67,7 @@ export async function createBackup(
       `there is no database in ${config.dataDir}. Give the same --config or --data-dir as "gatehouse serve" has.`,
     );
   }
-  const path = chooseTarget(resolve(file), encryption !== undefined);
+  const path = await chooseTarget(resolve(file), encryption);
   const encrypt = encryption && prepareEncryption(encryption);
   const saved = config.exists
     ? { path: config.path, base64: readFileSync(config.path, 'base64') }
@@ -92,12 +101,12 @@ export async function restoreBackup(
   );
   const path = resolve(file);
   const kind = inspectBackup(path);
-  if (!kind) return putInPlace(readBackup(path), path, options, undoRevocations);
-  const key = await readKey(kind);
-  return withScratchFile(tmpdir(), async (plain) => {
-    await decryptFile(path, plain, key);
-    return putInPlace(readBackup(plain, path), path, options, undoRevocations);
-  });
+  const plain = kind ? await decryptFile(path, await readKey(kind)) : openSync(path, 'r');
+  try {
+    return await putInPlace(readBackup(plain, path), path, options, undoRevocations);
+  } finally {
+    closeSync(plain);
+  }
 }
 
 async function putInPlace(
@@ -162,18 +171,25 @@ function refusePostgres(databaseUrl: string | undefined, advice: string): void {
 }
 
 /** A slip of the hand must not replace the config or the database. An empty file is what `mktemp` leaves. */
-function chooseTarget(path: string, isEncrypted: boolean): string {
+async function chooseTarget(path: string, encryption: Encryption | undefined): Promise<string> {
   const existing = statSync(path, { throwIfNoEntry: false });
   const wasEncrypted = existing?.isFile() && findEncryption(path) !== undefined;
-  if (!isEncrypted && (wasEncrypted || path.endsWith('.age'))) {
+  if (!encryption && (wasEncrypted || path.endsWith('.age'))) {
     throw new OperatorError(
       `${path} names an encrypted file, and this backup would not be one. Add --passphrase or --recipient, or name another file.`,
       2,
     );
   }
   if (!existing) return path;
-  if (wasEncrypted || (existing.isFile() && (existing.size === 0 || looksLikeBackup(path))))
-    return realpathSync(path);
+  if (wasEncrypted && encryption) {
+    // The name vouches for a scheduled backup whose key has changed, or that has no mark.
+    if (path.endsWith('.backup') || (await isEncryptedBackup(path, encryption))) return realpathSync(path);
+    throw new OperatorError(
+      `${path} is encrypted and may not be a backup, so it was left alone. Name a new file, or delete that one.`,
+      2,
+    );
+  }
+  if (existing.isFile() && (existing.size === 0 || looksLikeBackup(path))) return realpathSync(path);
   throw new OperatorError(`${path} exists and is not a backup, so it was left alone. Name a new file.`, 2);
 }
 

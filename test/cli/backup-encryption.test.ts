@@ -1,7 +1,8 @@
-import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync, statSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { generateIdentity, identityToRecipient } from 'age-encryption';
+import { Encrypter, generateIdentity, identityToRecipient } from 'age-encryption';
 import { describe, expect, test } from 'vitest';
 import { createFolder, MAIN, setupFolder } from '../harness/gateway.js';
 import { IS_ON_POSTGRES } from '../harness/postgres.js';
@@ -44,6 +45,8 @@ describe.skipIf(IS_ON_POSTGRES)('an encrypted backup', () => {
     expect(readdirSync(target)).toStrictEqual(['gateway.age']);
     expect(readdirSync(source.dataDir).join()).not.toContain('unencrypted');
 
+    expect(source.run(['backup', file, '--passphrase'], `${PASSPHRASE}\n`).status).toBe(0);
+
     const fresh = setup();
     expect(fresh.run(['restore', file], 'another one\n').stderr).toContain('that passphrase does not open');
     expect(existsSync(fresh.dataDir)).toBe(false);
@@ -68,6 +71,36 @@ describe.skipIf(IS_ON_POSTGRES)('an encrypted backup', () => {
     expect([existsSync(fresh.dataDir), readdirSync(fresh.scratch)]).toStrictEqual([false, []]);
     expect(fresh.run(['restore', file, '--identity', mine]).status).toBe(0);
     expect(await fresh.list('tokens')).toMatchObject([{ name: 'nightly' }]);
+  });
+
+  test('replaces an earlier backup, and no other age file', async () => {
+    const { source, file, key } = await setupSource();
+    const backUp = () => source.run(['backup', file, '--recipient', key]);
+    expect([backUp().status, backUp().status]).toStrictEqual([0, 0]);
+    const encrypter = new Encrypter();
+    encrypter.addRecipient(key);
+    const diary = Buffer.from(await encrypter.encrypt('diary'));
+    writeFileSync(file, diary);
+
+    expect(backUp().stderr).toContain('may not be a backup');
+    expect(readFileSync(file)).toStrictEqual(diary);
+  });
+
+  test('leaves no plain copy when its restore is killed', async () => {
+    const { source, target, file, identity, key } = await setupSource();
+    source.run(['backup', file, '--recipient', key]);
+    writeFileSync(join(target, 'identity'), identity);
+    const { dir: cwd, env, scratch } = setup();
+    // The data folder appears after the backup has been decrypted.
+    const place = createFolder();
+    const args = ['restore', file, '--identity', join(target, 'identity'), '--data-dir', join(place, 'data')];
+    const watcher = watch(place, () => child.kill('SIGKILL'));
+    const child = spawn(process.execPath, [MAIN, ...args], { cwd, env, stdio: 'ignore' });
+
+    await once(child, 'exit');
+    watcher.close();
+
+    expect([readdirSync(place), readdirSync(scratch)]).toStrictEqual([['data'], []]);
   });
 
   test('is not replaced by a plain one, nor by one with a mistaken key', async () => {

@@ -1,6 +1,17 @@
 // This module reads and writes the file format of a backup.
-import { createHash } from 'node:crypto';
-import { closeSync, fstatSync, fsyncSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { createHash, randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  fsyncSync,
+  openSync,
+  readSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
 import { OperatorError } from '../../platform/operator-error.js';
 
 /*
@@ -25,7 +36,8 @@ export interface Manifest {
 }
 
 export interface Backup extends Manifest {
-  readonly path: string;
+  /** This is an open descriptor, since a decrypted copy has no name. */
+  readonly file: number;
   /** The database is the start of the file. */
   readonly databaseBytes: number;
 }
@@ -35,6 +47,21 @@ const ANY_MARK = /^\ngatehouse backup \w\n$/;
 const LENGTH_BYTES = 4;
 const DIGEST_BYTES = 32;
 const CHUNK_BYTES = 1024 * 1024;
+
+/** A backup is written to a draft, and appears under its name only when it is whole. */
+export function planDraft(target: string) {
+  const path = `${target}.${randomUUID().slice(0, 8)}.partial`;
+  return {
+    path,
+    publish(): void {
+      renameSync(path, target);
+      flushFolder(dirname(target));
+    },
+    discard(): void {
+      for (const file of [path, `${path}-journal`]) if (existsSync(file)) rmSync(file);
+    },
+  };
+}
 
 /** Turns a copy of the database into a backup, and flushes it to the disk. */
 export function appendManifest(path: string, manifest: Manifest): void {
@@ -48,31 +75,30 @@ export function appendManifest(path: string, manifest: Manifest): void {
   });
 }
 
-/** Checks every byte, a chunk at a time. Errors use `name`, since `path` may be a decrypted copy. */
-export function readBackup(path: string, name = path): Backup {
-  return withFile(path, 'r', (file, size) => {
-    const mark = readMark(file, size);
-    if (!ANY_MARK.test(mark.toString())) {
-      throw new OperatorError(
-        `${name} is not a backup, or was cut short. Nothing was changed. Name a whole file from "gatehouse backup".`,
-      );
-    }
-    if (!mark.equals(MARK)) throw explainNewerBackup(name);
-    const digestAt = Math.max(size - MARK.length - DIGEST_BYTES, 0);
-    if (
-      !hashStart(file, digestAt)
-        .digest()
-        .equals(readAt(file, digestAt, DIGEST_BYTES))
-    ) {
-      throw new OperatorError(
-        `${name} is damaged: its checksum does not match. Nothing was changed. Copy it again, or use another backup.`,
-      );
-    }
-    const length = readAt(file, digestAt - LENGTH_BYTES, LENGTH_BYTES).readUInt32BE();
-    const databaseBytes = digestAt - LENGTH_BYTES - length;
-    const manifest: Manifest = JSON.parse(readAt(file, databaseBytes, length).toString());
-    return { ...manifest, path, databaseBytes };
-  });
+/** Checks every byte, a chunk at a time. */
+export function readBackup(file: number, name: string): Backup {
+  const { size } = fstatSync(file);
+  const mark = readMark(file, size);
+  if (!ANY_MARK.test(mark.toString())) {
+    throw new OperatorError(
+      `${name} is not a backup, or was cut short. Nothing was changed. Name a whole file from "gatehouse backup".`,
+    );
+  }
+  if (!mark.equals(MARK)) throw explainNewerBackup(name);
+  const digestAt = Math.max(size - MARK.length - DIGEST_BYTES, 0);
+  if (
+    !hashStart(file, digestAt)
+      .digest()
+      .equals(readAt(file, digestAt, DIGEST_BYTES))
+  ) {
+    throw new OperatorError(
+      `${name} is damaged: its checksum does not match. Nothing was changed. Copy it again, or use another backup.`,
+    );
+  }
+  const length = readAt(file, digestAt - LENGTH_BYTES, LENGTH_BYTES).readUInt32BE();
+  const databaseBytes = digestAt - LENGTH_BYTES - length;
+  const manifest: Manifest = JSON.parse(readAt(file, databaseBytes, length).toString());
+  return { ...manifest, file, databaseBytes };
 }
 
 export function explainNewerBackup(path: string): OperatorError {
@@ -87,15 +113,18 @@ export function looksLikeBackup(path: string): boolean {
 
 /** What an age file is encrypted to, according to its header. Any other file gives undefined. */
 export function findEncryption(path: string): 'passphrase' | 'recipients' | undefined {
-  const header = withFile(path, 'r', (file) => readAt(file, 0, 32).toString());
+  const header = readHeader(path);
   if (!header.startsWith('age-encryption.org/v1\n')) return undefined;
   return header.includes('-> scrypt ') ? 'passphrase' : 'recipients';
 }
 
-/** For a file's content, or a folder's entries. Windows cannot flush a folder, and needs no such step. */
-export function flushToDisk(path: string, kind: 'file' | 'folder'): void {
-  if (kind === 'file') withFile(path, 'r+', fsyncSync);
-  else if (process.platform !== 'win32') withFile(path, 'r', fsyncSync);
+export function readHeader(path: string): string {
+  return withFile(path, 'r', (file) => readAt(file, 0, 64).toString());
+}
+
+/** Windows cannot flush a folder, and needs no such step. */
+export function flushFolder(path: string): void {
+  if (process.platform !== 'win32') withFile(path, 'r', fsyncSync);
 }
 
 function withFile<T>(path: string, flags: string, task: (file: number, size: number) => T): T {

@@ -1,6 +1,5 @@
 // This module writes a backup of a SQLite store.
-import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type SQLite from 'better-sqlite3';
 import { codeOf, messageOf, OperatorError } from '../../platform/operator-error.js';
@@ -8,28 +7,27 @@ import { VERSION } from '../../platform/version.js';
 import { DATABASE_FILE, explainStorageFault, KEY_FILE } from '../data-folder.js';
 import { createKeyring } from '../keyring.js';
 import { openSQLiteFile } from '../sqlite/driver.js';
-import { appendManifest, flushToDisk, type Manifest } from './backup-file.js';
+import { appendManifest, type Manifest, planDraft } from './backup-file.js';
 
 /**
  * Copies the database as of one moment, in whatever format it has, while others go on writing to it. The file is
- * private from its first byte, and appears under its name only when it is whole.
+ * private from its first byte.
  */
 export function writeBackup(dataDir: string, path: string, config?: Manifest['config']): Manifest {
   const source = join(dataDir, DATABASE_FILE);
-  const draft = `${path}.${randomUUID().slice(0, 8)}.partial`;
+  const draft = planDraft(path);
   try {
-    writeFileSync(draft, '', { flag: 'wx', mode: 0o600 });
+    writeFileSync(draft.path, '', { flag: 'wx', mode: 0o600 });
     const createdAt = new Date().toISOString();
     // SQLite's backup API starts again after each write by another process, so under load it might never end.
-    withDatabase(source, (sqlite) => sqlite.prepare('vacuum into ?').run(draft));
-    const facts = withDatabase(draft, (copy) => describe(copy, dataDir));
+    withDatabase(source, (sqlite) => sqlite.prepare('vacuum into ?').run(draft.path));
+    const facts = withDatabase(draft.path, (copy) => describe(copy, dataDir));
     const manifest = { version: VERSION, createdAt, ...facts, config };
-    appendManifest(draft, manifest);
-    renameSync(draft, path);
-    flushToDisk(dirname(path), 'folder');
+    appendManifest(draft.path, manifest);
+    draft.publish();
     return manifest;
   } catch (error) {
-    for (const file of [draft, `${draft}-journal`]) if (existsSync(file)) rmSync(file);
+    draft.discard();
     throw explainFault(error, source, path);
   }
 }

@@ -1,7 +1,7 @@
 // This module puts a backup's database and key into the data folder.
 import {
-  chmodSync,
-  copyFileSync,
+  createReadStream,
+  createWriteStream,
   existsSync,
   mkdtempSync,
   readdirSync,
@@ -9,14 +9,14 @@ import {
   rmdirSync,
   rmSync,
   statSync,
-  truncateSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { codeOf, OperatorError } from '../../platform/operator-error.js';
 import { DATABASE_FILE, explainStorageFault, holdDataFolder, KEY_FILE } from '../data-folder.js';
 import { tryLockFile } from '../file-lock.js';
-import { type Backup, flushToDisk } from './backup-file.js';
+import { type Backup, flushFolder } from './backup-file.js';
 
 /** A log that was left beside the restored database would be replayed into it. */
 const DATABASE_FILES = ['-wal', '-shm', '-journal', ''].map((suffix) => DATABASE_FILE + suffix);
@@ -36,10 +36,11 @@ export async function restoreData(
   const stagedKey = join(dataDir, `${KEY_FILE}.partial`);
   let keptDir: string | undefined;
   try {
-    copyFileSync(backup.path, stagedDatabase);
-    chmodSync(stagedDatabase, 0o600);
-    truncateSync(stagedDatabase, backup.databaseBytes);
-    flushToDisk(stagedDatabase, 'file');
+    const database = { fd: backup.file, start: 0, end: backup.databaseBytes - 1, autoClose: false };
+    await pipeline(
+      createReadStream('', { ...database, highWaterMark: 1024 * 1024 }).iterator({ destroyOnReturn: false }),
+      createWriteStream(stagedDatabase, { mode: 0o600, flush: true }),
+    );
     if (backup.key) writeFileSync(stagedKey, `${backup.key}\n`, { mode: 0o600, flush: true });
     requireUnused(join(dataDir, DATABASE_FILE));
 
@@ -49,7 +50,7 @@ export async function restoreData(
       if (existsSync(join(dataDir, name))) renameSync(join(dataDir, name), join(keptDir, name));
     if (backup.key) renameSync(stagedKey, join(dataDir, KEY_FILE));
     renameSync(stagedDatabase, join(dataDir, DATABASE_FILE));
-    for (const folder of [keptDir, dataDir]) flushToDisk(folder, 'folder');
+    for (const folder of [keptDir, dataDir]) flushFolder(folder);
     return readdirSync(keptDir).length > 0 ? keptDir : undefined;
   } catch (error) {
     throw explainStorageFault(error, dataDir);
