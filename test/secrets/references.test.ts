@@ -68,25 +68,39 @@ test('secrets fill settings, notify and sso, which other commands read without t
   });
 });
 
-test('a new key is the same target for an approval, and a new address is not', () => {
-  const { config } = loadEntry({ command: 'x', env: { A: '${secret:A}' } });
-  const keyring = createKeyring('x');
-  const digest = (value) =>
-    digestTarget(keyring, config.withSecrets(() => ({ kind: 'found', value })).servers[0] as never);
-
-  expect(digest('first "key"')).toBe(digest('second key'));
-  expect(digest('postgres://staging/db')).not.toBe(digest('postgres://production/db'));
-});
-
-test("a new host in a remote server's URL is another target for an approval", () => {
-  const { config } = loadEntry({ url: 'https://${secret:A}/mcp' });
-  const digest = (value) =>
+function keepsTarget(entry: object, values: readonly string[]): boolean {
+  const { config } = loadEntry(entry);
+  const [before, after] = values.map((value) =>
     digestTarget(
       createKeyring('x'),
       config.withSecrets(() => ({ kind: 'found', value })).servers[0] as never,
-    );
+    ),
+  );
+  return before === after;
+}
 
-  expect(digest('staging.example')).not.toBe(digest('production.example'));
+const GENERATED = ['f3a9c1d27be04c58a6d1', '0b7e44c9a1d2f6e83c57'];
+
+test.each([
+  [{ command: 'x', env: { PGPASSWORD: '${secret:A}' } }, ['first "key"', 'second key']],
+  [{ command: 'x', args: ['${secret:A}'] }, GENERATED],
+  [{ url: 'https://example.com/mcp?key=${secret:A}' }, GENERATED],
+])('a new key is the same target for an approval: %j', (entry, values) => {
+  expect(keepsTarget(entry, values)).toBe(true);
+});
+
+test.each([
+  [
+    { command: 'x', env: { DB_SECRET: '${secret:A}' } },
+    ['postgres://staging/db', 'postgres://production/db'],
+  ],
+  [{ command: 'x', env: { DB: '${secret:A}' } }, ['staging', 'production']],
+  [{ command: 'x', env: { PGHOST: '${secret:A}' } }, GENERATED],
+  [{ command: 'x', args: ['${secret:A}'] }, GENERATED.map((id) => `${id}.example:5432`)],
+  [{ url: 'https://${secret:A}.example/mcp' }, GENERATED],
+  [{ type: 'openapi', spec: 'https://${secret:A}.example/api.json' }, GENERATED],
+])('a new address is another target for an approval: %j', (entry, values) => {
+  expect(keepsTarget(entry, values)).toBe(false);
 });
 
 test('a secret that is set, changed or removed affects only the server that uses it', async () => {

@@ -4,7 +4,9 @@ import { createHmac } from 'node:crypto';
 import type { GrantScope } from '../../access/grants/grant-scope.js';
 import type { CommonServerConfig } from '../../config/config.js';
 import { connectionOf } from '../../config/reloading.js';
+import type { NamedSecret } from '../../config/secrets.js';
 import { toSortedJSON } from '../../config/table.js';
+import { classifyValue } from '../../platform/credential-detection.js';
 import type { Keyring } from '../../store/keyring.js';
 import type { Store } from '../../store/store.js';
 import { voidApprovals } from '../../store/void-approvals.js';
@@ -23,22 +25,33 @@ const IGNORED_KEYS = [
   'exclude',
 ];
 
+/** This finds a URL, a connection string's host, a host name and an IP address. */
+const ADDRESS = /:\/\/|\b([Hh]ost|[Ss]erver)=|^([a-z\d-]+\.)+([a-z]+|\d{1,3})(:\d+)?$/;
+
 /** Stands for where a server's calls go, with variables resolved. It is keyed, because it covers secrets. */
 export function digestTarget(keyring: Keyring, config: CommonServerConfig): string {
   const target = connectionOf(config);
   for (const key of IGNORED_KEYS) delete target[key];
   // The default is the config's own folder, which may differ between replicas.
   if (!target.cwdIsExplicit) delete target.cwd;
-  // A new key leads to the same server. A secret that is an address may not, so its value counts.
-  const host = /\/\/([^/]*)/.exec(String(target.url ?? target.baseUrl))?.[1];
-  const keys = (config.ownSecrets ?? []).filter(
-    ({ isReferenced, value }) => isReferenced && !value.includes('://') && !host?.includes(value),
-  );
+  const keys = (config.ownSecrets ?? []).filter((secret) => secret.isReferenced && isKey(secret, target));
   const text = keys.reduce(
     (rest, { name, value }) => rest.replaceAll(JSON.stringify(value).slice(1, -1), `\0${name}`),
     toSortedJSON(target),
   );
   return createHmac('sha256', keyring.key('ask-binding')).update(text).digest('base64url');
+}
+
+/** A new key leads to the same server. Any other secret, such as a host or a database's name, may not. */
+function isKey({ name, value }: NamedSecret, target: Record<string, unknown>): boolean {
+  const hosts = toSortedJSON(target).match(/(?<=:\/\/|@)[^/@"?]*(?=[/"?])/g) ?? [];
+  if (ADDRESS.test(value) || hosts.some((host) => host.includes(value))) return false;
+  const variables = Object.entries({ ...(target.env as object), ...(target.headers as object) });
+  const names = variables.filter(([, text]) => text === value).map(([variable]) => variable);
+  return (
+    [name, ...names].some((each) => classifyValue(each, value) === 'credential') &&
+    !names.some((each) => /host|addr/i.test(each))
+  );
 }
 
 /** Voids what was held, approved or allowed for another target than these servers have now. */
