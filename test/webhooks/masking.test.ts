@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { signInOwner } from '../harness/owner.js';
 import { setupTools } from './setup-tools.js';
@@ -28,4 +29,11 @@ test('an event has only its credentials masked, with a note if a body was altere
   const saysSo = async ({ id }) =>
     (await owner.get(`/dashboard/webhooks/events/${id}`)).text.includes('replaced with ***');
   expect([await saysSo(plain), await saysSo(masked)]).toEqual([false, true]);
+
+  handler.answer = ({ body }) => [200, gzipSync(body), { 'content-encoding': 'gzip' }];
+  const compressed = await exchange('key open-sesame');
+  expect(compressed.responseBody).toBe('key ***');
+  expect((await owner.get(`/dashboard/webhooks/events/${compressed.id}/answer-body`)).text).toBe('key ***');
+  handler.answer = ({ body }) => [200, gzipSync(body).subarray(0, -4), { 'content-encoding': 'gzip' }];
+  expect((await exchange('key open-sesame')).responseBody).toContain('not shown');
 });

@@ -16,7 +16,7 @@ export interface Received {
   readonly body: Buffer;
 }
 
-type Reply = [status: number, body: string];
+type Reply = [status: number, body: string | Buffer, headers?: object];
 
 /** A handler on loopback, whose `answer` a test may replace. One that throws answers 400 with the message. */
 export async function startHandler(
@@ -25,10 +25,10 @@ export async function startHandler(
   const server = createServer(async (request, response) => {
     const received = { url: request.url, headers: request.headers, body: await buffer(request) };
     handler.received.push(received);
-    const [status, body] = await (async () => handler.answer(received))().catch(
+    const [status, body, headers] = await (async () => handler.answer(received))().catch(
       (error): Reply => [400, error.message],
     );
-    response.writeHead(status, { 'content-type': 'text/plain' }).end(body);
+    response.writeHead(status, { 'content-type': 'text/plain', ...headers }).end(body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());

@@ -3,9 +3,10 @@ import { sql } from 'kysely';
 import { inSlices } from '../../../store/maintenance.js';
 import type { Database } from '../../../store/store.js';
 import { CLOCK_SKEW_MS } from '../../../store/time-bounds.js';
-import { MASK } from './headers.js';
+import { findHeader, MASK } from './headers.js';
 import type { Inbox, InboxContext } from './inbox.js';
 import { type EventFilter, type EventSummary, InboxError, type Message, type WebhookEvent } from './model.js';
+import { decodeBody } from './replies.js';
 
 type EventStore = Pick<
   Inbox,
@@ -13,6 +14,10 @@ type EventStore = Pick<
 >;
 
 const MAX_HELD_LISTED = 200;
+const MAX_DECOMPRESSED_BYTES = 8 * 1024 * 1024;
+const NOT_SHOWN = Buffer.from(
+  '(This body is not shown, because it could not be decompressed to mask its secrets.)',
+);
 
 export function createEventStore(context: InboxContext): EventStore {
   const {
@@ -99,11 +104,14 @@ export function createEventStore(context: InboxContext): EventStore {
         .where('id', '=', event.channelID)
         .executeTakeFirst();
       const secret = url && sealers.url.open(url.sealedSecret);
-      if (!secret) return event;
+      const answer = event.answer && (await decompress(event.answer));
+      if (!secret) return { ...event, answer };
+      // A request keeps the bytes that its signature covers, unless they hide the secret.
+      const request = await decompress(event.request);
       return {
         ...event,
-        request: maskURLSecret(secret, event.request),
-        answer: event.answer && maskURLSecret(secret, event.answer),
+        request: maskURLSecret(secret, request.body.includes(secret) ? request : event.request),
+        answer: answer && maskURLSecret(secret, answer),
       };
     },
     async saveAnswer(into, { seq, userID }, answer) {
@@ -126,6 +134,13 @@ export async function findLastArrival(db: Database, userID: string, now: number)
     .limit(1)
     .executeTakeFirst();
   return newest?.receivedAt ?? 0;
+}
+
+/** No secret can be found in a compressed body. An encoding such as `utf-8` is a mistake, and compresses nothing. */
+async function decompress(message: Message): Promise<Message> {
+  if (!/gzip|deflate|br|zstd|compress/i.test(findHeader(message.headers, 'content-encoding') ?? ''))
+    return message;
+  return { ...message, body: (await decodeBody(message, MAX_DECOMPRESSED_BYTES)) ?? NOT_SHOWN };
 }
 
 /** A sender or a handler may repeat the URL, as GitHub does in its ping, and not every reader may know it. */

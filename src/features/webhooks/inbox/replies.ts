@@ -51,7 +51,9 @@ export async function buildSyncReply(
   if (status < 200 || status > 599)
     return fail(`The handler answered with the status ${status}, which HTTP does not have.`);
   const body =
-    event.method === 'HEAD' || BODILESS.includes(status) ? Buffer.alloc(0) : await decode(answer, maxBytes);
+    event.method === 'HEAD' || BODILESS.includes(status)
+      ? Buffer.alloc(0)
+      : await decodeBody(answer, maxBytes);
   if (!body) return fail("The handler's answer has a Content-Encoding that could not be undone.");
   const kept = answer.headers.filter(([name]) => KEPT.test(name) && !DROPPED.test(name));
   return { status, headers: [...kept, ...listOwnHeaders(eventID)], body };
@@ -76,7 +78,10 @@ function listOwnHeaders(eventID: string): HeaderList {
 }
 
 /** Content-Encoding is not relayed, and some handlers compress without being asked. */
-async function decode({ headers, body }: Message, maxOutputLength: number): Promise<Buffer | undefined> {
+export async function decodeBody(
+  { headers, body }: Message,
+  maxOutputLength: number,
+): Promise<Buffer | undefined> {
   const encoding = findHeader(headers, 'content-encoding')?.toLowerCase() || 'identity';
   if (encoding === 'identity' || body.length === 0) return body;
   const inflate = encoding === 'br' ? promisify(brotliDecompress) : promisify(unzip);
