@@ -13,7 +13,7 @@ import {
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { publishThrough } from '../../client/start-service.js';
+import { publishThrough, startService } from '../../client/start-service.js';
 import {
   createFolder,
   isAlive,
@@ -155,7 +155,7 @@ describe.each(listSandboxUsers())('as $name', ({ uid }) => {
         env: { PATH: `${at('bin')}:/usr/bin:/bin`, SOCKET: sockets[0] },
         sandbox: { read: [at('listed')], denyRead: [at('named/denied')] },
       }),
-      online: scriptServer({ sandbox: { network: true } }),
+      online: scriptServer({ sandbox: { network: true, write: [at('listed')] } }),
     });
 
     expect([await read(at('named/a')), await write(at('named/new'))]).toStrictEqual(['a', 'ok']);
@@ -170,8 +170,12 @@ describe.each(listSandboxUsers())('as $name', ({ uid }) => {
     expect(await dial(gateway.port, 'online')).toBe('ok');
     expect(await run(`process.kill(${gateway.pid}, 0)`)).toBe('ESRCH');
 
+    const own = at('listed/own.sock');
+    await run(`new Promise((ok) => net.createServer().listen('${own}', ok))`, 'online');
     const late = await listenAt(at('listed/late.sock'));
-    await expect.poll(() => dial(late)).toMatch(/^E[A-Z]+$/);
+    for (const server of ['script', 'online'])
+      await expect.poll(() => dial(late, server)).toMatch(/^E[A-Z]+$/);
+    expect(await dial(own, 'online')).toBe('ok');
 
     const note = `${await run('process.env.HOME')}/note`;
     expect([await write(note), await write('/tmp/note')]).toStrictEqual(['ok', 'ok']);
@@ -410,6 +414,19 @@ describe.runIf(process.platform === 'linux')('without a sandbox', () => {
     );
     expect(gateway.stdout).toMatch(/"data" is not ready: .*contains the key/);
     expect(await read('gatehouse.json')).toContain('mcpServers');
+  });
+
+  test("connect does not start a server that is given a gateway's files", async () => {
+    const HOME = createFiles({ '.local/share/gatehouse/notes/secret.key': 'key' });
+    const { command, args } = scriptServer({ args: [HOME] });
+    const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
+    const GATEHOUSE_TOKEN = (await gateway.run('tunnels', 'create', 'script')).stdout.trim();
+    const env = { HOME, PATH: HOME, GATEHOUSE_URL: gateway.url, GATEHOUSE_TOKEN };
+
+    const service = startService([MAIN, 'connect', '--', command, ...args], env);
+
+    expect(await service.exited).toBe(1);
+    expect(service.stderr).toMatch(/contains a gateway's files.*secret\.key.*add --no-sandbox/);
   });
 
   test('a bubblewrap that hides nothing is not trusted', async () => {

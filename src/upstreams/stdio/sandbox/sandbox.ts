@@ -242,18 +242,27 @@ export class Sandbox {
   #refuseExposure(server: StdioServerConfig, problem: string): void {
     const { path, commandLine, dataDir } = this.#setup;
     const { env } = this.#places;
-    if (!path) return;
-    const guarded = [
-      ...(existsSync(path) ? [{ label: 'the config', path }] : []),
-      { label: 'the key', path: join(dataDir, KEY_FILE) },
-      { label: 'the database', path: join(dataDir, DATABASE_FILE) },
-    ];
+    const guarded = path
+      ? [
+          ...(existsSync(path) ? [{ label: 'the config', path }] : []),
+          { label: 'the key', path: join(dataDir, KEY_FILE) },
+          { label: 'the database', path: join(dataDir, DATABASE_FILE) },
+        ]
+      : this.#findLocalGateways().map((path) => ({ label: "a gateway's files", path }));
     const [exposure] = describeExposures(server, guarded, env);
     if (exposure)
       throw new Error(
         `it ${exposure}, and no sandbox hides that: ${problem}. ` +
           `To run it without one, give it a narrower folder, or ${commandLine ? 'put it in the config and ' : ''}set "sandbox": false`,
       );
+  }
+
+  /** `gatehouse connect` has no files of its own to guard, but this machine may run a gateway too. */
+  #findLocalGateways(): string[] {
+    const { dataRoot } = this.#places;
+    const folders = findStats(dataRoot) ? readdirSync(dataRoot) : [];
+    const keys = ['.', ...folders].map((name) => join(dataRoot, name, KEY_FILE));
+    return [...this.#configFiles, ...keys].filter(findStats);
   }
 
   #chooseUnconfinedFolder(server: StdioServerConfig): string {

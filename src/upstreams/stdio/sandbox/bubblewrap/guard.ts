@@ -1,7 +1,16 @@
 // Linux drops a mount when its file is replaced from outside, as by an editor's save, and a file that is created
 // later never had one. The guard notices a protected file that a running sandbox can reach, and covers it again.
 import { type ChildProcess, execFile } from 'node:child_process';
-import { accessSync, closeSync, constants, type FSWatcher, openSync, watch } from 'node:fs';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  type FSWatcher,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  watch,
+} from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { findStats, followLinks } from '../../../../platform/real-paths.js';
@@ -43,9 +52,13 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
     ];
   }
 
-  /** With the host's network, the server's own sockets cannot be told from the host's. */
   function listSockets(): string[] {
-    return plan.hasNetwork ? [] : listForeignSockets(plan);
+    const reachable = plan.isStrict ? listForeignSockets(plan).filter(({ path }) => isReachable(path)) : [];
+    // With the host's network, the server's own sockets are listed among the host's.
+    const own = plan.hasNetwork && reachable.length > 0 ? listOpenFiles(`${root}/proc`) : [];
+    return [
+      ...new Set(reachable.filter(({ inode }) => !own.includes(`socket:[${inode}]`)).map(({ path }) => path)),
+    ];
   }
 
   function isReachable(path: string): boolean {
@@ -96,7 +109,7 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
   const timer = setInterval(() => {
     const isBlind = [...watchers.values()].includes(undefined);
     if (++polls % POLLS_PER_CHECK === 0 || isBlind || plan.listHidden().length !== hiddenCount) check();
-    else if (polls % POLLS_PER_SOCKET_CHECK === 0 && listSockets().some(isReachable)) check();
+    else if (polls % POLLS_PER_SOCKET_CHECK === 0 && listSockets().length > 0) check();
   }, POLL_MS).unref();
   check();
   // A file may have been replaced while bubblewrap was setting up. No call is sent before the server has answered.
@@ -122,6 +135,24 @@ function tryWatch(folder: string, onReplaced: (name: string) => unknown): FSWatc
     return watcher.on('error', () => {});
   } catch {
     return undefined;
+  }
+}
+
+/** Lists what the processes of a /proc have open. */
+function listOpenFiles(proc: string): string[] {
+  const pids = unlessGone(() => readdirSync(proc)).filter((name) => /^\d+$/.test(name));
+  return pids.flatMap((pid) =>
+    unlessGone(() => readdirSync(`${proc}/${pid}/fd`)).flatMap((descriptor) =>
+      unlessGone(() => [readlinkSync(`${proc}/${pid}/fd/${descriptor}`)]),
+    ),
+  );
+}
+
+function unlessGone(list: () => string[]): string[] {
+  try {
+    return list();
+  } catch {
+    return [];
   }
 }
 

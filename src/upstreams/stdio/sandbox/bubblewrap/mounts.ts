@@ -22,6 +22,9 @@ type Mounts = Map<string, Mount>;
 /** What is mounted here serves only to set the sandbox up, and is then covered by the real /proc. */
 export const SCAFFOLD = '/proc';
 
+/** This matches a datagram socket (type 2), or one that is not a connection (state 1), in /proc/net/unix. */
+const RECEIVING_SOCKET = / (?:0002 \w\w|\w{4} 01) +(\d+) (\/.*)/g;
+
 export function arrangeMounts(plan: SandboxPlan) {
   const mounts = chooseMounts(plan);
   const ordered = [...mounts].sort(([a], [b]) => a.length - b.length);
@@ -58,7 +61,7 @@ function chooseMounts(plan: SandboxPlan): Mounts {
   for (const path of listExisting(plan.readOnly))
     if (findMount(mounts, path)?.kind === 'write') mounts.set(path, { kind: 'read' });
   const hidden = listExisting(plan.listHidden()).filter((path) => !findStats(path)?.isCharacterDevice());
-  const sockets = plan.isStrict ? listForeignSockets(plan) : [];
+  const sockets = plan.isStrict ? listForeignSockets(plan).map(({ path }) => path) : [];
   for (const path of [...hidden, ...sockets]) if (isShown(mounts, path)) mounts.set(path, { kind: 'hidden' });
   mountFiles(mounts, plan, hidden);
   // A file cannot be renamed from one mount to another, so none is made that changes nothing.
@@ -129,12 +132,12 @@ function removePlantedLinks(mounts: Mounts, path: string): void {
 }
 
 /** Lists the host's sockets that the plan does not grant. A socket takes connections even in a read-only mount. */
-export function listForeignSockets({ read, write }: SandboxPlan): string[] {
-  const paths = readFileSync('/proc/net/unix', 'utf8').match(/(?<= )\/.*/g) ?? [];
-  const listSockets = (all: readonly string[]) =>
-    all.filter((path) => findStats(path)?.isSocket()).map(followLinks);
-  const granted = listSockets([...read, ...write]);
-  return listSockets([...new Set(paths)]).filter((path) => !granted.includes(path));
+export function listForeignSockets({ read, write }: SandboxPlan): { path: string; inode: string }[] {
+  const isSocket = (path: string) => findStats(path)?.isSocket();
+  const granted = [...read, ...write].filter(isSocket).map(followLinks);
+  return [...readFileSync('/proc/net/unix', 'utf8').matchAll(RECEIVING_SOCKET)]
+    .flatMap(([, inode = '', path = '']) => (isSocket(path) ? [{ path: followLinks(path), inode }] : []))
+    .filter(({ path }) => !granted.includes(path));
 }
 
 /** Finds the mount that decides for a path. */
