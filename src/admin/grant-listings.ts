@@ -7,7 +7,7 @@ import {
 } from '../access/grants/ask-rules.js';
 import type { GrantRow } from '../access/grants/grant.js';
 import { isHonoured } from '../access/grants/grant-scope.js';
-import { listGrants, selectGrants } from '../access/grants/grant-store.js';
+import { listGrants } from '../access/grants/grant-store.js';
 import { isWiderThan } from '../access/grants/rule-comparison.js';
 import { formatRule, type Rule } from '../access/grants/rules.js';
 import { confinedTo, type Viewpoint } from '../access/users/levels.js';
@@ -175,14 +175,26 @@ export function listTryOutGrants(context: QueryContext, viewpoint: Viewpoint): P
   return selectVisibleGrants(context, viewpoint, '=').orderBy('userId').execute();
 }
 
-/** Counts a user's grants whose rules may be wider than their ceilings. */
-export async function countBoundedGrants({ store }: QueryContext, { id, ceilings }: User): Promise<number> {
-  const grants = await selectGrants(store.db)
-    .where('userId', '=', id)
+/** Counts each user's grants whose rules may be wider than their ceilings. */
+export async function countBoundedGrants(
+  { store }: QueryContext,
+  users: readonly User[],
+): Promise<Map<string, number>> {
+  const grants = await store.db
+    .selectFrom('grants')
+    .select(['userId', 'rules'])
+    .$if(users.length === 1, (query) => query.where('userId', '=', users[0]?.id ?? ''))
     .where('kind', '!=', 'dashboard')
     .where('endedAt', 'is', null)
     .execute();
-  return grants.filter(({ rules }) => isWiderThan(JSON.parse(rules), ceilings)).length;
+  const ceilingsByUser = new Map(users.map(({ id, ceilings }) => [id, ceilings]));
+  const counts = new Map<string, number>();
+  for (const { userId, rules } of grants) {
+    const ceilings = ceilingsByUser.get(userId);
+    if (ceilings && isWiderThan(JSON.parse(rules), ceilings))
+      counts.set(userId, (counts.get(userId) ?? 0) + 1);
+  }
+  return counts;
 }
 
 /** Selects the grants in force that this user may see: either the dashboard's own, or all others. */

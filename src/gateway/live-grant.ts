@@ -14,8 +14,8 @@ export async function rereadGrant(store: Store, grant: Grant): Promise<Grant> {
 /** Calls the listener with the grant after each edit. Returns the way to stop. */
 export function watchGrant(store: Store, grant: Grant, listener: (edited: Grant) => void): () => void {
   let isWatching = true;
-  const unsubscribe = store.subscribe('grant-edited', async (id) => {
-    if (id !== grant.id) return;
+  const unsubscribe = store.subscribe('grant-edited', async (ids) => {
+    if (!ids.includes(grant.id)) return;
     const edited = await rereadGrant(store, grant).catch(() => withoutRules(grant));
     if (isWatching) listener(edited);
   });

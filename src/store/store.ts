@@ -8,6 +8,7 @@ export type Dialect = 'sqlite' | 'postgres';
 
 type Topic =
   | 'ask-decided'
+  /** Carries the ids of the grants, with spaces between them. */
   | 'grant-edited'
   | 'grant-ended'
   /** Carries the server's name and the destination, as a JSON object. */

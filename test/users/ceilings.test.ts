@@ -145,6 +145,25 @@ test('a lowered ceiling reaches open streams, subscriptions, instructions and a 
   expect(stream.methods()).not.toContain('notifications/resources/updated');
 });
 
+test("a group's ceiling reaches the stream of each of its members", async () => {
+  const { team, as } = await setupService();
+  await team.setGroupCeiling('eng', 'svc:all');
+  await team.add('ada', { group: ['eng'] });
+  await team.add('bob', { group: ['eng'] });
+  await team.add('cy', { group: ['eng'], ceiling: ['svc:editor'] });
+  const clients = [await as('ada'), await as('bob'), await as('bob'), await as('cy')];
+  const streams = await Promise.all(clients.map((client) => client.listen()));
+
+  const { stdout } = await team.setGroupCeiling('eng', 'svc:viewer');
+
+  expect(stdout).toMatch(
+    /ada .*\nThat bounds 1 grant .*\nbob .*\nThat bounds 2 grants .*\ncy .*\nThat bounds 1 /,
+  );
+  for (const { methods } of streams) await expect.poll(methods).toContain('notifications/tools/list_changed');
+  const lists = await Promise.all(clients.map((client) => client.listNames()));
+  expect(lists).toEqual([['svc_list'], ['svc_list'], ['svc_list'], []]);
+});
+
 test("the owner's approval of a member's call holds only within their ceiling", async () => {
   const gateway = await setupInProcessGateway();
   const team = manage(gateway);

@@ -9,6 +9,8 @@ import type { Rule } from './rules.js';
 /** The group that every user is in. */
 export const EVERYONE = 'everyone';
 
+const USERS_PER_QUERY = 1000;
+
 export interface GroupCeiling {
   readonly group: string;
   readonly ceiling: readonly Rule[];
@@ -24,13 +26,31 @@ export async function listGroupCeilings(db: Database): Promise<GroupCeiling[]> {
 export async function recomputeCeilings({ db, publish }: Change, userID?: string): Promise<void> {
   const groups = await listGroupCeilings(db);
   const everyone = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
+  // Most users have the same ceilings as many others, and are updated together.
+  const usersByCeilings = new Map<string, string[]>();
   for (const user of await (userID === undefined ? everyone : everyone.where('id', '=', userID)).execute()) {
     const own: Rule[] | undefined = user.ceiling === null ? undefined : JSON.parse(user.ceiling);
     const ceilings = JSON.stringify(combine(user.level, own, pickGroups(groups, JSON.parse(user.groups))));
     if (ceilings === user.ceilings) continue;
-    await db.updateTable('user').set({ ceilings }).where('id', '=', user.id).execute();
-    for (const id of await listGrantIDs(db, user.id)) await publish('grant-edited', id);
+    const ids = usersByCeilings.get(ceilings) ?? [];
+    usersByCeilings.set(ceilings, ids);
+    ids.push(user.id);
   }
+  for (const [ceilings, ids] of usersByCeilings) {
+    for (const batch of toBatches(ids))
+      await db.updateTable('user').set({ ceilings }).where('id', 'in', batch).execute();
+  }
+  for (const batch of toBatches([...usersByCeilings.values()].flat())) {
+    const grantIDs = await listGrantIDs(db, ...batch);
+    if (grantIDs.length > 0) await publish('grant-edited', grantIDs.join(' '));
+  }
+}
+
+/** A query takes only so many values. */
+function toBatches(ids: readonly string[]): string[][] {
+  return Array.from({ length: Math.ceil(ids.length / USERS_PER_QUERY) }, (_, index) =>
+    ids.slice(index * USERS_PER_QUERY, (index + 1) * USERS_PER_QUERY),
+  );
 }
 
 /** Picks the ceilings that bind a member of these groups. */
@@ -54,9 +74,9 @@ export function findUncoveredRules(
   return uncovered.some(({ kind }) => kind === 'profile') ? [...own] : uncovered;
 }
 
-/** Lists the ids of one user's grants that have not ended. */
-export async function listGrantIDs(db: Database, userID: string): Promise<string[]> {
-  const grants = db.selectFrom('grants').select('id').where('userId', '=', userID);
+/** Lists the ids of these users' grants that have not ended. */
+export async function listGrantIDs(db: Database, ...userIDs: string[]): Promise<string[]> {
+  const grants = db.selectFrom('grants').select('id').where('userId', 'in', userIDs);
   return (await grants.where('endedAt', 'is', null).execute()).map(({ id }) => id);
 }
 

@@ -158,14 +158,16 @@ async function rewriteGrants(
   },
 ): Promise<void> {
   const grants = selectConfigGrants(db).$if(!rewrites.rules, (query) => query.where('askRules', '!=', '[]'));
+  const edited: string[] = [];
   for (const grant of await grants.execute()) {
     const rules = rewrites.rules ? apply(rewrites.rules, grant.rules) : grant.rules;
     const askRules = apply((asks) => rewrites.askRules(asks, parse(grant.rules)), grant.askRules);
     if (rules === grant.rules && askRules === grant.askRules) continue;
     await db.updateTable('grants').set({ rules, askRules }).where('id', '=', grant.id).execute();
-    // An open stream has its own copy of the rules.
-    if (grant.endedAt === null) await publish('grant-edited', grant.id);
+    if (grant.endedAt === null) edited.push(grant.id);
   }
+  // An open stream has its own copy of the rules.
+  if (edited.length > 0) await publish('grant-edited', edited.join(' '));
 }
 
 /** A ceiling that loses its last rule stays, and covers nothing. Taking it away would lift it. */

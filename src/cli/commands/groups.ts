@@ -50,7 +50,7 @@ export function setCeiling(
     for (const user of narrowed) output.say(explainDroppedRules(user));
     const { users = [] } = (await listGroups(installation)).find(({ name }) => name === group) ?? {};
     const members = users.filter(({ level }) => level === 'member');
-    for (const member of members) await sayReach(installation, output, member);
+    await sayReach(installation, output, ...members);
     if (members.length === 0) output.say("No member is in it now, and a group's ceiling binds only members.");
   });
 }

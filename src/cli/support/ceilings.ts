@@ -48,16 +48,18 @@ export function formatReach(ceilings: Ceilings): string {
 }
 
 /** Says where a user stands after a change, and how many of their grants ask for more. */
-export async function sayReach(installation: Installation, output: Output, user: User): Promise<void> {
-  const { id, level, ceilings } = user;
-  const reach = formatReach(ceilings);
-  output.say(`${id} is ${level === 'admin' ? 'an' : 'a'} ${level}, and can reach ${reach}.`);
-  if (level === 'member' && reach === 'nothing' && user.ceiling === undefined)
-    output.say(
-      `Give them a ceiling with "gatehouse users set-ceiling ${id} RULE...", or one to a group of theirs.`,
-    );
-  const wider = await countBoundedGrants(installation, user);
-  if (wider > 0) output.say(`That bounds ${plural(wider, 'grant')} of theirs, whose rules stay as they are.`);
+export async function sayReach(installation: Installation, output: Output, ...users: User[]): Promise<void> {
+  const bounded = await countBoundedGrants(installation, users);
+  for (const { id, level, ceiling, ceilings } of users) {
+    const reach = formatReach(ceilings);
+    output.say(`${id} is ${level === 'admin' ? 'an' : 'a'} ${level}, and can reach ${reach}.`);
+    if (level === 'member' && reach === 'nothing' && ceiling === undefined)
+      output.say(
+        `Give them a ceiling with "gatehouse users set-ceiling ${id} RULE...", or one to a group of theirs.`,
+      );
+    const wider = bounded.get(id);
+    if (wider) output.say(`That bounds ${plural(wider, 'grant')} of theirs, whose rules stay as they are.`);
+  }
 }
 
 export function warnIfWider(output: Output, rules: readonly Rule[], { id, ceilings }: User): void {

@@ -75,7 +75,7 @@ export function watchPermission(
   let isWatching = true;
   let expiry: Timer | undefined;
   const subscriptions = (['grant-edited', 'grant-ended'] as const).map((topic) =>
-    store.subscribe(topic, (id) => id === grantID && void check()),
+    store.subscribe(topic, (ids) => ids.includes(grantID) && void check()),
   );
   permissionChecks.add(check);
 
