@@ -1,14 +1,17 @@
 // The gateway answers MCP requests from the catalog and the call path. It knows no transport and no kind of upstream.
 
+import { setImmediate } from 'node:timers/promises';
 import type { Grant } from '../access/grants/grant.js';
 import { ERROR, type Era, eraOf, FAMILIES, type Family } from '../mcp/protocol.js';
 import { readString, toMembers } from '../mcp/raw-json.js';
 import { type Answer, type ClientProfile, errorAnswer, type MCPRequest } from '../mcp/request.js';
 import { ALL_TASK_METHODS, findClientTasks } from '../mcp/tasks.js';
+import { SerialQueue } from '../platform/serial-queue.js';
 import type { ResourceListener } from '../upstreams/upstream.js';
 import { callUpstream } from './call.js';
 import { auditRefusal } from './call-audit.js';
 import type { CallTracer } from './call-tracer.js';
+import type { Definitions } from './catalog/catalog.js';
 import type { ListKind } from './catalog/entries.js';
 import type { GatewayContext } from './context.js';
 import { INSTRUCTIONS_RESOURCE } from './instructions.js';
@@ -47,11 +50,13 @@ export interface Gateway {
 export function createGateway(context: GatewayContext): Gateway {
   const { catalog } = context;
 
-  function list(kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): string {
-    if (kind === 'tools' && grant.search) return SEARCH_MODE_LIST;
+  const listTurns = new SerialQueue();
+
+  function list(kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): Definitions {
+    if (kind === 'tools' && grant.search) return [SEARCH_MODE_LIST];
     const listed = catalog.list(kind, grant, era, tasks);
     if (kind !== 'resources' || readWholeInstructions(catalog, grant) === undefined) return listed;
-    return `${listed.slice(0, -1)}${listed === '[]' ? '' : ','}${JSON.stringify(INSTRUCTIONS_RESOURCE)}]`;
+    return [...listed, [JSON.stringify(INSTRUCTIONS_RESOURCE)]];
   }
 
   function listRoute(kind: ListKind): Route {
@@ -68,10 +73,11 @@ export function createGateway(context: GatewayContext): Gateway {
         await catalog.settled;
         await refreshLists(context, grant, kind === 'resourceTemplates' ? 'resources' : kind);
       }
+      // After a change every client lists at once. One list is written in each turn of the event loop, so calls go on.
+      await listTurns.run(() => setImmediate());
       const era = eraOf(client.version);
-      const result = new Map([
-        [kind as string, list(kind, grant, era, findClientTasks(client) ? [era] : [])],
-      ]);
+      const listed = list(kind, grant, era, findClientTasks(client) ? [era] : []);
+      const result = new Map([[kind as string, `[${listed.map((section) => section.join())}]`]]);
       if (era === 'modern') result.set('ttlMs', '0').set('cacheScope', '"private"');
       return { kind: 'complete', result };
     };
@@ -123,8 +129,8 @@ export function createGateway(context: GatewayContext): Gateway {
     },
     watchLists(first, listener) {
       let grant = first;
-      const read = (family: Family): string[] =>
-        (family === 'resources' ? (['resources', 'resourceTemplates'] as const) : [family]).map((kind) =>
+      const read = (family: Family): Definitions =>
+        (family === 'resources' ? (['resources', 'resourceTemplates'] as const) : [family]).flatMap((kind) =>
           list(kind, grant, 'modern', ['modern', 'legacy']),
         );
       const seen = new Map(FAMILIES.map((family) => [family, read(family)]));
@@ -132,7 +138,7 @@ export function createGateway(context: GatewayContext): Gateway {
         for (const [family, before] of seen) {
           const now = read(family);
           seen.set(family, now);
-          if (now.some((list, index) => list !== before[index])) listener(family);
+          if (!isSameList(before, now)) listener(family);
         }
       }
       const stops = [
@@ -152,4 +158,11 @@ export function createGateway(context: GatewayContext): Gateway {
       for (const { running } of catalog.servers) running?.upstream.release?.(grantID);
     },
   };
+}
+
+/** The section of a server that has not changed is the same array, so most are not read. */
+function isSameList(before: Definitions, now: Definitions): boolean {
+  const isSame = (a: readonly string[], b: readonly string[] = []): boolean =>
+    a === b || (a.length === b.length && a.every((definition, index) => definition === b[index]));
+  return before.length === now.length && before.every((section, index) => isSame(section, now[index]));
 }

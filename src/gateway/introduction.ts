@@ -1,10 +1,10 @@
 // The capabilities and instructions that the gateway announces to a client.
 
-import { covers, type Grant } from '../access/grants/grant.js';
+import { type Ceilings, type Grant, isWithin } from '../access/grants/grant.js';
 import { APPS_EXTENSION, type Era } from '../mcp/protocol.js';
 import { findServerTasks, TASK_CAPABILITIES, TASK_VERSIONS } from '../mcp/tasks.js';
 import type { Catalog } from './catalog/catalog.js';
-import { LIST_KINDS } from './catalog/entries.js';
+import { type CatalogEntries, LIST_KINDS } from './catalog/entries.js';
 import type { ServerCatalog } from './catalog/server-catalog.js';
 import { mergeInstructions } from './instructions.js';
 import { SEARCH_INSTRUCTIONS } from './search/definitions.js';
@@ -48,14 +48,20 @@ export function introduce(catalog: Catalog, grant: Grant, version: string): Intr
 
 /** Returns the text of the resource with the whole instructions, if this grant has that resource. */
 export function readWholeInstructions(catalog: Catalog, grant: Grant): string | undefined {
-  return grant.search ? undefined : mergeInstructions(listUsableServers(catalog, grant), grant).whole;
+  if (grant.search || !catalog.servers.some((server) => server.instructionsFor(grant.id))) return undefined;
+  return mergeInstructions(listUsableServers(catalog, grant), grant).whole;
 }
 
 /** A server speaks only to those who may use some part of it. */
 function listUsableServers(catalog: Catalog, grant: Grant): ServerCatalog[] {
   return catalog
-    .serversOf(grant)
-    .filter(({ entries }) =>
-      LIST_KINDS.some((kind) => [...entries[kind].values()].some((entry) => covers(grant, entry))),
-    );
+    .reach(grant)
+    .filter(({ server, limits }) => hasAnyWithin(limits.lists, server.entries))
+    .map(({ server }) => server);
+}
+
+function hasAnyWithin(lists: Ceilings, entries: CatalogEntries): boolean {
+  for (const kind of LIST_KINDS)
+    for (const entry of entries[kind].values()) if (isWithin(lists, entry)) return true;
+  return false;
 }

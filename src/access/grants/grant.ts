@@ -91,7 +91,7 @@ export function quotaKeyOf({ id, userID }: Pick<Grant, 'id' | 'userID'>): string
 }
 
 /** These parts of a grant say what it covers. */
-type Reach = Pick<Grant, 'rules' | 'ceilings'> & Partial<Pick<Grant, 'path'>>;
+export type Reach = Pick<Grant, 'rules' | 'ceilings'> & Partial<Pick<Grant, 'path'>>;
 
 /** Tells whether the grant's rules, each of its ceilings and its path all cover a tool, prompt or resource. */
 export function covers({ rules, ceilings, path }: Reach, item: Grantable): boolean {
@@ -127,9 +127,11 @@ export function toPathRule(path: string, profiles: Profiles): Rule {
 }
 
 /** Lists each list of rules that must cover what the grant uses, with its profiles written out. */
-function listLimits({ rules, ceilings, path }: Reach, profiles: Profiles): Ceilings {
+export function listLimits({ rules, ceilings, path }: Reach, profiles: Profiles): Ceilings {
   const limits = [rules, ...ceilings, ...(path === undefined ? [] : [[toPathRule(path, profiles)]])];
-  return profiles.size === 0 ? limits : limits.map((list) => expandProfiles(list, profiles));
+  return limits.map((list) =>
+    list.some(({ kind }) => kind === 'profile') ? expandProfiles(list, profiles) : list,
+  );
 }
 
 /** `sa` is a service account. Neither a user's name nor a token's has a `/`, so no two principals are alike. */

@@ -5,6 +5,7 @@ import { SERVER_DEFAULTS } from '../../config/servers/defaults.js';
 import { type CatalogEntries, NO_ENTRIES } from '../../gateway/catalog/entries.js';
 import { buildEntries } from '../../gateway/catalog/entry-builder.js';
 import { ExposedNames } from '../../gateway/catalog/exposed-names.js';
+import { applyProfiles } from '../../gateway/catalog/profile-entries.js';
 import type { ServerRecord } from '../../gateway/catalog/server-records.js';
 import { findUnaccepted, type Pins } from '../../gateway/pins/pins.js';
 import type { Upstream } from '../../upstreams/upstream.js';
@@ -51,14 +52,8 @@ export function rebuildCatalog(
     const source = { config, upstream: createIdleUpstream() };
     const pins = config.pin === 'off' ? undefined : pinsByServer.get(record.name);
     const unaccepted = pins ? findUnaccepted(config, pins, listing).map(({ tool }) => tool) : [];
-    const entries = buildEntries({
-      source,
-      listing,
-      names,
-      pins,
-      profiles,
-      warn: (problem) => problems.push(problem),
-    });
+    const warn = (problem: string): void => void problems.push(problem);
+    const entries = applyProfiles(buildEntries({ source, listing, names, pins, warn }), profiles, warn);
     return { record, entry, entries, problems, pins, unaccepted };
   });
 }

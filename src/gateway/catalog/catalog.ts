@@ -1,17 +1,19 @@
 // The catalog merges the lists of all upstreams, and maps each exposed name to its server.
 import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import { covers, type Grant, mayReach } from '../../access/grants/grant.js';
+import { covers, type Grant, isWithin } from '../../access/grants/grant.js';
 import type { Profiles } from '../../access/grants/rules.js';
+import { type FindLimits, indexLimits, type ServerLimits } from '../../access/grants/server-limits.js';
 import type { Era } from '../../mcp/protocol.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import { type Clock, within } from '../../platform/clock.js';
 import type { Output } from '../../platform/output.js';
 import { OWNER_ID } from '../../store/tables.js';
 import type { PinRegistry } from '../pins/pin-registry.js';
-import { type CatalogEntry, definitionFor, isUsableWith, type ListKind } from './entries.js';
+import { type CatalogEntry, definitionFor, type ListKind } from './entries.js';
 import { ExposedNames } from './exposed-names.js';
 import { createDefinitionExposer } from './exposed-uris.js';
+import { ListSections } from './list-sections.js';
 import { RecordSaver } from './record-saver.js';
 import { createdAtOf, nameOf, type Server, ServerCatalog, type ServerSummary } from './server-catalog.js';
 import type { RecordChanges, ServerRecord } from './server-records.js';
@@ -30,11 +32,21 @@ export interface CatalogOptions {
   readonly output: Output;
 }
 
+/** A list, as the definitions of each server that has any in it. */
+export type Definitions = readonly (readonly RawJSON[])[];
+
+interface Reached {
+  readonly server: ServerCatalog;
+  readonly limits: ServerLimits;
+}
+
 type Listener = (changed: readonly ServerCatalog[]) => void;
 
 /** This is under the 10 s that the most hurried clients allow a server to start. */
 const START_WAIT_MS = 8000;
-const CACHED_LIST_CHARACTERS = 32 * 1024 * 1024;
+const CACHED_LIST_BYTES = 32 * 1024 * 1024;
+/** A list takes only this much for a definition that it shares with the catalog. */
+const BYTES_PER_REFERENCE = 8;
 
 /** The feature of a connection that runs every request as the owner, and so is not offered to other users. */
 const OWNER_REACH = 'reach.owner';
@@ -57,10 +69,11 @@ export class Catalog {
   readonly #names = { tool: new ExposedNames(), prompt: new ExposedNames() };
   readonly #serversByName = new Map<string, ServerCatalog>();
   readonly #listeners = new Set<Listener>();
-  readonly #lists = new LRUCache<string, RawJSON>({
-    maxSize: CACHED_LIST_CHARACTERS,
-    sizeCalculation: (list, key) => list.length + key.length,
-  });
+  /** These two spare the work of each open stream, whose lists are compared after every change. */
+  #limits = new WeakMap<Grant, FindLimits>();
+  #reached = new WeakMap<Grant, readonly Reached[]>();
+  readonly #sections = new ListSections();
+  readonly #lists = new LRUCache<string, Definitions>({ maxSize: CACHED_LIST_BYTES });
   readonly #saver: RecordSaver;
   #passedLimit = 0;
   #stopWaiting = (): void => {};
@@ -112,8 +125,8 @@ export class Catalog {
     return this.listCandidates('tools', exposedName, grant).find((tool) => covers(grant, tool));
   }
 
-  /** A JSON array: by server in config order, then as each server lists them. The client can run `tasks`. */
-  list(kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): RawJSON {
+  /** Lists by server in config order, then as each server lists them. The client can run `tasks`. */
+  list(kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): Definitions {
     const isLocal = grant.caller.kind === 'local';
     const isOwn = this.#servers.some((serverCatalog) => serverCatalog.hasOwnEntries(grant.id));
     const key =
@@ -125,17 +138,28 @@ export class Catalog {
       (isOwn ? grant.id : '') +
       grant.rulesKey +
       (grant.path ?? '');
-    let list = this.#lists.get(key);
-    if (list === undefined) {
-      const listGranted = (other: ListKind): CatalogEntry[] => this.#granted(other, grant);
-      const expose = createDefinitionExposer(this.serversOf(grant), kind, grant, listGranted);
-      const shown = listGranted(kind).flatMap((entry) => {
-        const definition = definitionFor(entry, grant)?.[era];
-        return definition === undefined || !isUsableWith(entry, tasks) ? [] : expose(entry, definition);
+    const cached = this.#lists.get(key);
+    if (cached) return cached;
+
+    const findSection = this.#sections.of(kind, grant, era, tasks);
+    let expose: ReturnType<typeof createDefinitionExposer> | undefined;
+    let size = key.length;
+    const list = this.reach(grant)
+      .map(({ server, limits }) => findSection(server.entriesAt(grant), limits))
+      .filter(({ entries }) => entries.length > 0)
+      .map(({ entries, definitions, hasURIs }) => {
+        size += definitions.length * BYTES_PER_REFERENCE;
+        if (!hasURIs) return definitions;
+        return entries.map((entry, index) => {
+          expose ??= createDefinitionExposer(this.serversOf(grant), kind, grant, (other) =>
+            this.#granted(other, grant),
+          );
+          const exposed = expose(entry, definitions[index] ?? '');
+          size += exposed.length;
+          return exposed;
+        });
       });
-      list = `[${shown.join(',')}]`;
-      this.#lists.set(key, list);
-    }
+    this.#lists.set(key, list, { size });
     return list;
   }
 
@@ -146,12 +170,23 @@ export class Catalog {
 
   /** The running servers that a grant has any rule for, and its ceilings too. */
   serversOf(grant: Grant): ServerCatalog[] {
-    return this.#servers.filter(
-      ({ name, running, listing }) =>
-        running &&
-        mayReach(grant, name, this.profiles) &&
-        (grant.userID === OWNER_ID || !listing?.handshake.features.includes(OWNER_REACH)),
-    );
+    return this.reach(grant).map(({ server }) => server);
+  }
+
+  /** Lists the same servers, each with the grant's rules for it. */
+  reach(grant: Grant): readonly Reached[] {
+    const known = this.#reached.get(grant);
+    if (known) return known;
+    const findLimits = this.#limits.get(grant) ?? indexLimits(grant, this.profiles);
+    const reached: Reached[] = [];
+    for (const server of this.#servers) {
+      const limits = server.running && findLimits(server.name);
+      if (limits && (grant.userID === OWNER_ID || !server.listing?.handshake.features.includes(OWNER_REACH)))
+        reached.push({ server, limits });
+    }
+    this.#limits.set(grant, findLimits);
+    this.#reached.set(grant, reached);
+    return reached;
   }
 
   /** Resolves once the new tools that came with an edit or a sign-in have joined this grant's lists. */
@@ -188,8 +223,8 @@ export class Catalog {
   }
 
   #granted(kind: ListKind, grant: Grant): CatalogEntry[] {
-    return this.serversOf(grant).flatMap((serverCatalog) =>
-      [...serverCatalog.entriesAt(grant)[kind].values()].filter((entry) => covers(grant, entry)),
+    return this.reach(grant).flatMap(({ server, limits }) =>
+      [...server.entriesAt(grant)[kind].values()].filter((entry) => isWithin(limits.lists, entry)),
     );
   }
 
@@ -220,14 +255,19 @@ export class Catalog {
     }
 
     const hasNewProfiles = !isDeepStrictEqual(profiles, this.profiles);
-    if (hasNewProfiles) this.profiles = profiles;
+    if (hasNewProfiles) {
+      this.profiles = profiles;
+      this.#limits = new WeakMap();
+    }
     const touched: ServerCatalog[] = [];
     this.#servers = servers.map((server, position) => {
       const name = nameOf(server);
       const known = this.#serversByName.get(name);
       const serverCatalog = known ?? new ServerCatalog(server, inherited.get(name)?.listing);
       // A freed name may be one that another server was refused.
-      if (hasFreedNames || hasNewProfiles || known?.server !== server) touched.push(serverCatalog);
+      const mayGainNames =
+        hasFreedNames && Object.values(this.#names).some(({ refused }) => refused.has(name));
+      if (mayGainNames || known?.server !== server) touched.push(serverCatalog);
       if (serverCatalog.position !== position) this.#saver.save([serverCatalog]);
       const listenedTo = known?.running?.upstream;
       serverCatalog.server = server;
@@ -241,16 +281,21 @@ export class Catalog {
       this.#serversByName.set(name, serverCatalog);
       return serverCatalog;
     });
-    this.#update(touched, true);
+    this.#update(touched, true, hasNewProfiles);
   }
 
-  #update(servers: readonly ServerCatalog[], force: boolean): void {
+  /** New profiles apply to every server, but change nothing that is stored of one. */
+  #update(servers: readonly ServerCatalog[], force: boolean, hasNewProfiles = false): void {
     let isRelisted = force;
     let isRebuilt = force;
-    for (const serverCatalog of servers) {
+    const forced = new Set(force ? servers : []);
+    for (const serverCatalog of hasNewProfiles ? this.#servers : servers) {
       const { version } = serverCatalog;
       const pins = this.#options.pins.review(serverCatalog.name, serverCatalog.running);
-      const problems = serverCatalog.refresh({ names: this.#names, pins, profiles: this.profiles }, force);
+      const problems = serverCatalog.refresh(
+        { names: this.#names, pins, profiles: this.profiles },
+        forced.has(serverCatalog),
+      );
       for (const problem of problems ?? []) {
         this.#options.output.warn(`server "${serverCatalog.name}" ${problem}`);
         this.#options.onProblem(serverCatalog.name, problem);
@@ -261,6 +306,7 @@ export class Catalog {
     if (isRebuilt) {
       this.#warnOfCount();
       this.#lists.clear();
+      this.#reached = new WeakMap();
     }
     if (isRelisted) for (const listener of this.#listeners) listener(servers);
     this.#saver.save(servers);

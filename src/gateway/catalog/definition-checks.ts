@@ -107,6 +107,30 @@ export function checkTool(raw: RawJSON, warn: Warn): CheckedTool | undefined {
   };
 }
 
+/** Remembers the checks of one server's tools, since most builds of its entries have the definitions of the last. */
+export class ToolChecks {
+  #earlier = new Map<RawJSON, { tool: CheckedTool | undefined; problems: string[] }>();
+  #latest = new Map(this.#earlier);
+
+  /** Works like `checkTool`. The caller may change the definition that it gets. */
+  check(raw: RawJSON, warn: Warn): CheckedTool | undefined {
+    const problems: string[] = [];
+    const result = this.#earlier.get(raw) ?? {
+      tool: checkTool(raw, (problem) => problems.push(problem)),
+      problems,
+    };
+    this.#latest.set(raw, result);
+    for (const problem of result.problems) warn(problem);
+    return result.tool && { ...result.tool, definition: new Map(result.tool.definition) };
+  }
+
+  /** Forgets each definition that was not checked since the last call. */
+  prune(): void {
+    this.#earlier = this.#latest;
+    this.#latest = new Map();
+  }
+}
+
 function findViews(meta: unknown): string[] {
   if (!isRecord(meta)) return [];
   const named = [

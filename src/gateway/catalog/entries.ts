@@ -8,8 +8,10 @@ import type { Era, Family } from '../../mcp/protocol.js';
 import type { RawJSON } from '../../mcp/raw-json.js';
 import type { Listing, Needs, Upstream } from '../../upstreams/upstream.js';
 import type { Pins } from '../pins/pins.js';
-import type { ProfilePolicies } from '../policy/profiles.js';
+import type { Subject } from '../policy/compile.js';
+import type { ProfileCompilation, ProfilePolicies } from '../policy/profiles.js';
 import type { ToolRule } from '../policy/rules.js';
+import type { ToolChecks } from './definition-checks.js';
 import type { ExposedNames } from './exposed-names.js';
 import type { ServerRoles } from './server-roles.js';
 
@@ -29,7 +31,9 @@ export interface CatalogEntry extends Grantable {
   readonly asks: boolean;
   /** Each list has those rules of one policy that name it. There are no lists if no rule does. */
   readonly policies: readonly (readonly ToolRule[])[];
-  readonly profilePolicies?: ProfilePolicies;
+  readonly profilePolicies?: ProfilePolicies | undefined;
+  /** Only what a policy can name has this. */
+  readonly subject?: Subject | undefined;
   /** A tool's definitions: the current one and, if it differs, the accepted one. Empty for anything else. */
   readonly schemas: readonly RawJSON[];
   /** What a grant's ask rules are matched against: all that it is by its current or its accepted definition. */
@@ -68,6 +72,9 @@ export type ListKind = (typeof LIST_KINDS)[number];
 export interface CatalogEntries extends Readonly<Record<ListKind, ReadonlyMap<string, CatalogEntry>>> {
   /** Gives the entry for an unlisted resource that the server has linked to, unless that is hidden. */
   findLinked?(uri: string): CatalogEntry | undefined;
+  readonly profiles?: Profiles;
+  /** The profiles' rules are compiled against this. */
+  readonly compilation?: Omit<ProfileCompilation, 'warn'>;
 }
 
 export const NO_ENTRIES: CatalogEntries = {
@@ -84,6 +91,7 @@ export interface EntrySource {
   readonly names: Readonly<Record<'tool' | 'prompt', ExposedNames>>;
   /** Without them, every definition counts as accepted. */
   readonly pins: Pins | undefined;
-  readonly profiles?: Profiles | undefined;
+  /** It has the results of the server's last build. */
+  readonly checks?: ToolChecks;
   warn(problem: string): void;
 }

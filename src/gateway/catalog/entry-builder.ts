@@ -15,7 +15,6 @@ import { quote } from '../../platform/text.js';
 import type { UpstreamTool } from '../../upstreams/upstream.js';
 import { applyPromptPins, applyToolPins, type PinStatus } from '../pins/pin-status.js';
 import { compilePolicy, type Subject } from '../policy/compile.js';
-import { compileProfiles } from '../policy/profiles.js';
 import { type CheckedItem, checkItem, checkTool, isLegacyOutputSchema } from './definition-checks.js';
 import type { CatalogEntries, CatalogEntry, EntrySource } from './entries.js';
 import { assignNames, chooseRenames, isNameConflict, warnOfIdleOverrides } from './naming.js';
@@ -39,7 +38,8 @@ export function buildEntries(given: EntrySource): CatalogEntries {
   for (const problem of restrictions.listProblems()) build.warn(problem);
   const tools = buildTools(build);
   const prompts = buildPrompts(build);
-  const withPolicies = compilePolicies(build, [...tools, ...prompts]);
+  const subjects = [...tools.map(({ entry }) => entry), ...prompts].map(({ subject }) => subject);
+  const withPolicies = compilePolicies(build, subjects);
   const resources = byName(buildResources(build, 'resource', listing.resources));
 
   const isShown = (uri: string): boolean => !hidesURI(source.config, uri);
@@ -65,10 +65,11 @@ export function buildEntries(given: EntrySource): CatalogEntries {
     );
   }
   return {
-    tools: byName(tools.map(withPolicies)),
+    tools: byName(tools.map(({ entry }) => withPolicies(entry))),
     prompts: byName(prompts.map(withPolicies)),
     resources,
     resourceTemplates,
+    compilation: { server: source.config.name, roles: build.roles.everyRole, restrictions, subjects },
     findLinked(uri) {
       const templates = readNames(listing.resourceTemplates, 'uriTemplate');
       const isHidden = [uri, ...templates.filter((text) => matchesTemplate(text, uri))].some(
@@ -79,28 +80,20 @@ export function buildEntries(given: EntrySource): CatalogEntries {
   };
 }
 
-/** This is a tool or a prompt, whose entry has no rules of `policy` yet. */
-interface Callable {
-  readonly entry: CatalogEntry;
-  readonly subject: Subject;
-}
+/** This is the entry of a tool or a prompt. */
+type Callable = CatalogEntry & { readonly subject: Subject };
 
 function compilePolicies(
-  { source: { config }, restrictions, roles, profiles, warn }: RoleBuild,
-  callables: readonly Callable[],
+  { source: { config }, restrictions, warn }: RoleBuild,
+  subjects: readonly Subject[],
 ): (callable: Callable) => CatalogEntry {
-  const subjects = callables.map(({ subject }) => subject);
   const compiled = [config.policy, ...(config.formerPolicies ?? [])].map((policy, index) =>
     compilePolicy(policy, { restrictions, subjects, warn: index === 0 ? warn : () => {} }),
   );
-  const server = { server: config.name, roles: roles.everyRole };
-  const byProfile = compileProfiles(profiles ?? new Map(), { ...server, restrictions, subjects, warn });
-  return ({ entry, subject }) => {
-    const isNamed = compiled.some((rules) => rules.has(subject));
-    const policies = isNamed ? compiled.map((rules) => rules.get(subject) ?? []) : [];
-    const profilePolicies = byProfile(subject, entry.claimed);
-    return { ...entry, policies, ...(profilePolicies.size > 0 && { profilePolicies }) };
-  };
+  return (entry) =>
+    compiled.some((rules) => rules.has(entry.subject))
+      ? { ...entry, policies: compiled.map((rules) => rules.get(entry.subject) ?? []) }
+      : entry;
 }
 
 function unite(a: Grantable, b: Grantable): Grantable {
@@ -111,12 +104,12 @@ function unite(a: Grantable, b: Grantable): Grantable {
   };
 }
 
-function buildTools(build: RoleBuild): (Callable & { status: PinStatus })[] {
-  const { source, listing } = build;
+function buildTools(build: RoleBuild): { entry: Callable; status: PinStatus }[] {
+  const { source, listing, checks } = build;
   const { config } = source;
   const visible = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
-    const tool = checkTool(definition, warn);
-    return tool && { ...applyToolPins(build, tool, definition), needs };
+    const tool = checks ? checks.check(definition, warn) : checkTool(definition, warn);
+    return tool && { needs, ...applyToolPins(build, tool, definition) };
   });
   // A tool that a pin holds back still has a right to its name.
   const ownNames = new Set(visible.map(({ name }) => name));
@@ -137,15 +130,15 @@ function buildTools(build: RoleBuild): (Callable & { status: PinStatus })[] {
     const written = gated && writeForEachEra(gated, taskSupport !== 'forbidden' && tasks !== 'legacy');
     const isLocalOnly = findMissingFeature(needs.remoteCaller ?? [], listing.handshake) !== undefined;
     const toolNames = kind === 'new' ? [] : [ownName];
+    const subject: Subject = {
+      kind: 'tool',
+      ownName,
+      isReadOnly: readOnly,
+      isNew: kind === 'new',
+      definitions: status.definitions,
+    };
     return {
       status,
-      subject: {
-        kind: 'tool',
-        ownName,
-        isReadOnly: readOnly,
-        isNew: kind === 'new',
-        definitions: status.definitions,
-      },
       entry: {
         family: 'tools',
         server: config.name,
@@ -154,9 +147,12 @@ function buildTools(build: RoleBuild): (Callable & { status: PinStatus })[] {
         toolNames,
         description: description ?? tool.description,
         roles,
-        profiles: build.profiles,
         asks: build.restrictions.asks('tool', ownName, readOnly),
         policies: [],
+        subject,
+        // Copying an entry is several times faster if `applyProfiles` adds no key to it.
+        profiles: undefined,
+        profilePolicies: undefined,
         schemas: status.definitions,
         claimed: toClaimed(build, 'tool', ownName, claimed),
         needs,
@@ -171,7 +167,7 @@ function buildTools(build: RoleBuild): (Callable & { status: PinStatus })[] {
 }
 
 function toClaimed(
-  { source, restrictions, profiles, roles: { everyRole } }: RoleBuild,
+  { source, restrictions, roles: { everyRole } }: RoleBuild,
   kind: NamedKind,
   ownName: string,
   roles: ReadonlySet<string>,
@@ -183,7 +179,7 @@ function toClaimed(
     roles: named.length === 0 ? roles : new Set([...roles, ...named]),
     isNamedBy: (glob) => restrictions.covers(glob, kind, ownName),
     serverRoles: everyRole,
-    profiles,
+    profiles: undefined,
   };
 }
 
@@ -199,7 +195,8 @@ function buildPrompts(build: RoleBuild): Callable[] {
     const [json, isNew] = [writeObject(definition), kind === 'new'];
     const entry = toItemEntry(build, 'prompt', name, exposedName, json);
     return {
-      entry: isNew ? { ...entry, roles: new Set(['all']) } : entry,
+      ...entry,
+      roles: isNew ? new Set(['all']) : entry.roles,
       subject: { kind: 'prompt', ownName: name, isReadOnly: false, isNew, definitions: [json] },
     };
   });
@@ -237,7 +234,6 @@ function toItemEntry(
     toolNames: [],
     description: '',
     roles: granted,
-    profiles: build.profiles,
     declaredRoles: kind === 'template' && roles.areDeclared ? roles : undefined,
     asks: isPrompt && restrictions.asks(kind, ownName, false),
     policies: [],

@@ -39,6 +39,8 @@ interface ClaimOutcome {
 export class ExposedNames {
   readonly #holders = new Map<string, string>();
   readonly #servers = new Map<string, Holdings>();
+  /** These servers have asked for a name that another holds, and may get it once that one is released. */
+  readonly refused = new Set<string>();
 
   restore(server: string, claims: NameClaims): void {
     const names = new Map(claims.names.filter(([, exposed]) => !this.#holders.has(exposed)));
@@ -77,6 +79,7 @@ export class ExposedNames {
       const former = held.retired.get(name);
       if (holder !== undefined && former === undefined) {
         outcome.withheld.set(ownName, { name, holder });
+        this.refused.add(server);
         continue;
       }
       if (former !== undefined && former !== ownName) outcome.reaimed.set(ownName, { name, former });

@@ -28,7 +28,7 @@ const IN_DEFINITION = {
 const CONFLICT_TESTS = { resources: createResourceTest, resourceTemplates: createTemplateTest };
 
 /** Most results have no URI, and are not parsed. */
-const MAY_HAVE_URI = /[uU]ri"|outputTemplate"/;
+export const MAY_HAVE_URI = /[uU]ri"|outputTemplate"/;
 
 /** A server's URI as a grant gets it: unchanged, unless reading that would lead to anything else. */
 export function exposeURI(

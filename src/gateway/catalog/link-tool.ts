@@ -15,9 +15,8 @@ export const PLACEHOLDER_LISTING: Listing = { handshake: PLACEHOLDER_HANDSHAKE, 
 export function buildLinkEntries({
   source,
   names,
-  profiles,
   warn,
-}: Pick<EntrySource, 'source' | 'names' | 'profiles' | 'warn'>): CatalogEntries {
+}: Pick<EntrySource, 'source' | 'names' | 'warn'>): CatalogEntries {
   const { config } = source;
   const definition = JSON.stringify({
     name: LINK_TOOL,
@@ -46,7 +45,7 @@ export function buildLinkEntries({
   });
   const coverage = {
     isOpen: true,
-    profiles,
+    subject: undefined,
     claimed: { server: config.name, toolNames: [], roles: new Set<string>() },
   };
   return {

@@ -48,6 +48,7 @@ export function chooseRenames(build: EntrySource, ownNames: ReadonlySet<string>)
     const exposed = toExposedName(prefix, name);
     const holder = names.holderOf(exposed) ?? server;
     const rival = taken.get(exposed);
+    if (holder !== server) names.refused.add(server);
     if (holder !== server) refuse(ownName, `server ${quote(holder)} holds the name ${exposed}`);
     else if (rival !== undefined) refuse(ownName, `${quote(rival)} is renamed to ${quote(name)} too`);
     else taken.set(exposed, ownName);

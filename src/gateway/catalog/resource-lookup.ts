@@ -31,11 +31,9 @@ export function* listResourceCandidates(
   yield* servers.flatMap((server) => server.entriesFor(grantID).resources.get(uri) ?? []);
   for (const server of servers) yield* matchTemplates(server, uri, grantID);
   for (const linking of linkedBy) {
-    const entry = servers
-      .find(({ name }) => name === linking)
-      ?.entriesFor(grantID)
-      .findLinked?.(uri);
-    if (entry) yield entry;
+    const entries = servers.find(({ name }) => name === linking)?.entriesFor(grantID);
+    const entry = entries?.findLinked?.(uri);
+    if (entry) yield { ...entry, profiles: entries?.profiles };
   }
 }
 

@@ -1,9 +1,11 @@
 // One server's part of the catalog.
 import type { Grant } from '../../access/grants/grant.js';
+import type { Profiles } from '../../access/grants/rules.js';
 import type { InactiveServer, ServerConfig } from '../../config/config.js';
 import type { Confinement, Listing } from '../../upstreams/upstream.js';
 import type { UserAccounts } from '../../upstreams/user-accounts.js';
 import { chooseInstructions } from '../pins/pins.js';
+import { ToolChecks } from './definition-checks.js';
 import {
   type CatalogEntries,
   type CatalogEntry,
@@ -15,6 +17,7 @@ import {
 import { buildEntries, mergeRoles } from './entry-builder.js';
 import { buildLinkEntries, PLACEHOLDER_LISTING, withUnlistedLink } from './link-tool.js';
 import { withOwnNames } from './own-names.js';
+import { applyProfiles } from './profile-entries.js';
 import type { ServerState } from './server-records.js';
 
 export type Server = RunningServer | InactiveServer;
@@ -29,7 +32,7 @@ export interface ServerSummary {
   /** The list leaves out `all` and `read`. The built-in `prompts` is among them only if the server may have some. */
   readonly roles: readonly string[];
   /** These are the profiles in force, whether or not they cover any of it. */
-  readonly profiles?: EntrySource['profiles'];
+  readonly profiles?: Profiles | undefined;
   /** These are the tools that clients are shown. */
   readonly tools: readonly CatalogEntry[];
   /** Its prompts, resources and templates. */
@@ -59,10 +62,12 @@ export class ServerCatalog {
   entries: CatalogEntries = NO_ENTRIES;
   /** Counts the changes of its entries. */
   version = 0;
-  #profiles: EntrySource['profiles'];
+  #profiles: Profiles | undefined;
   #pins: EntrySource['pins'];
   #byGrant = new Map<string, { listing: Listing; entries: CatalogEntries }>();
   readonly #withOwnNames = new WeakMap<CatalogEntries, CatalogEntries>();
+  readonly #checks = new ToolChecks();
+  #buildProblems: readonly string[] = [];
   #warned: ReadonlySet<string> = new Set();
 
   constructor(server: Server, listing: Listing | undefined) {
@@ -120,23 +125,31 @@ export class ServerCatalog {
   }
 
   /**
-   * Builds entries for each listing that is new, or with `force` for all. Returns the problems that were not
-   * there before, or undefined if nothing has changed.
+   * Builds entries for each listing that is new, or with `force` for all, and applies new profiles to the rest.
+   * Returns the problems that were not there before, or undefined if nothing has changed.
    */
   refresh(
-    { names, pins, profiles }: Pick<EntrySource, 'names' | 'pins' | 'profiles'>,
+    { names, pins, profiles }: Pick<EntrySource, 'names' | 'pins'> & { profiles: Profiles },
     force: boolean,
   ): string[] | undefined {
     const { running: source, accounts } = this;
-    const problems = new Set<string>();
-    const warn = (problem: string): void => void problems.add(problem);
-    let changed = force;
+    const hasNewProfiles = profiles !== this.#profiles;
+    let buildProblems: string[] | undefined = force ? [] : undefined;
+    const profileProblems: string[] = [];
+    const withProfiles = (entries: CatalogEntries): CatalogEntries =>
+      profiles.size === 0 && !entries.profiles
+        ? entries
+        : applyProfiles(entries, profiles, (problem) => profileProblems.push(problem));
+    const keep = (entries: CatalogEntries): CatalogEntries =>
+      hasNewProfiles ? withProfiles(entries) : entries;
     const build = (listing: Listing | undefined): CatalogEntries => {
-      changed = true;
+      buildProblems ??= [];
+      const warn = (problem: string): void => void buildProblems?.push(problem);
       if (!source || !listing) return NO_ENTRIES;
-      if (listing === PLACEHOLDER_LISTING) return buildLinkEntries({ source, names, profiles, warn });
-      const entries = buildEntries({ source, listing, names, pins, profiles, warn });
-      return accounts ? withUnlistedLink(entries, this.entries) : entries;
+      if (listing === PLACEHOLDER_LISTING) return withProfiles(buildLinkEntries({ source, names, warn }));
+      const entries = buildEntries({ source, listing, names, pins, checks: this.#checks, warn });
+      this.#checks.prune();
+      return withProfiles(accounts ? withUnlistedLink(entries, this.entries) : entries);
     };
 
     // The placeholder replaces what a shared sign-in once listed, and is no list of a server that is shared again.
@@ -146,22 +159,31 @@ export class ServerCatalog {
     // Most reconnections bring the lists that we had, and a thousand servers may reconnect at once.
     if (force || (isNew && (pins !== this.#pins || JSON.stringify(latest) !== JSON.stringify(this.listing))))
       this.entries = build(latest);
+    else this.entries = keep(this.entries);
     this.#pins = pins;
     this.#profiles = profiles;
     this.listing = latest;
     const before = this.#byGrant;
     this.#byGrant = new Map();
     // A user's grants may have one listing between them.
-    const built = new Map(force ? [] : [...before.values()].map((own) => [own.listing, own]));
+    const known = new Map(
+      force ? [] : [...before.values()].map(({ listing, entries }) => [listing, entries]),
+    );
+    const built = new Map<Listing, CatalogEntries>();
+    let changed = hasNewProfiles;
     for (const [grantID, listing] of source?.upstream.listByGrant?.() ?? []) {
-      const own = built.get(listing) ?? { listing, entries: build(listing) };
-      built.set(listing, own);
-      this.#byGrant.set(grantID, own);
-      changed ||= own !== before.get(grantID);
+      const earlier = known.get(listing);
+      const entries = built.get(listing) ?? (earlier ? keep(earlier) : build(listing));
+      built.set(listing, entries);
+      this.#byGrant.set(grantID, { listing, entries });
+      changed ||= entries !== before.get(grantID)?.entries;
     }
+    changed ||= buildProblems !== undefined;
     if (!changed && before.size === this.#byGrant.size) return isNew ? [] : undefined;
     this.version++;
 
+    this.#buildProblems = buildProblems ?? this.#buildProblems;
+    const problems = new Set([...this.#buildProblems, ...profileProblems]);
     const newProblems = [...problems].filter((problem) => !this.#warned.has(problem));
     if (changed) this.#warned = problems;
     const more = newProblems.length - WARNINGS_PER_LIST;

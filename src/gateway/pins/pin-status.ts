@@ -43,8 +43,16 @@ export function applyToolPins(
   const { source, pins } = review;
   const { name, readOnly, views } = tool;
   if (!pins || isAccepted(pins, findPin(pins, name, raw))) {
-    const claims = { readOnly, claimsReadOnly: readOnly, views, unacceptedViews: [] };
-    return { ...tool, status: { kind: 'accepted', isHeld: false, ...claims, definitions: [raw] } };
+    const status: PinStatus = {
+      kind: 'accepted',
+      isHeld: false,
+      readOnly,
+      claimsReadOnly: readOnly,
+      views,
+      unacceptedViews: [],
+      definitions: [raw],
+    };
+    return { status, ...tool };
   }
 
   const treatment = findTreatment(source.config.pin, pins, name);

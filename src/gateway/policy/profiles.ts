@@ -16,7 +16,7 @@ import type { ToolRule } from './rules.js';
 /** This maps a profile's name to its lists of the rules that name one tool or prompt. */
 export type ProfilePolicies = ReadonlyMap<string, readonly (readonly ToolRule[])[]>;
 
-interface ProfileCompilation extends Compilation {
+export interface ProfileCompilation extends Compilation {
   readonly server: string;
   readonly roles: ReadonlySet<string>;
 }
@@ -26,20 +26,24 @@ type FindRules = (subject: Subject, claimed: Grantable) => ToolRule[];
 export function compileProfiles(
   profiles: Profiles,
   compilation: ProfileCompilation,
-): (subject: Subject, claimed: Grantable) => ProfilePolicies {
+): (subject: Subject, claimed: Grantable) => ProfilePolicies | undefined {
   const compiled = [...profiles].map(([name, profile]) => {
     const warn = (problem: string): void => compilation.warn(`${problem} (in the profile ${quote(name)})`);
     warnOfUnmatched(profile, { ...compilation, warn });
-    const lists = profile.restrictions.map((list) => compileList(name, list, { ...compilation, warn }));
+    const lists = profile.restrictions
+      .filter(({ ask, policy }) => [...ask, ...policy].some((rule) => appliesTo(rule, compilation.server)))
+      .map((list) => compileList(name, list, { ...compilation, warn }));
     return { name, lists };
   });
-  return (subject, claimed) =>
-    new Map(
-      compiled.flatMap(({ name, lists }) => {
-        const found = lists.map((find) => find(subject, claimed)).filter((rules) => rules.length > 0);
-        return found.length > 0 ? [[name, found]] : [];
-      }),
-    );
+  const restricting = compiled.filter(({ lists }) => lists.length > 0);
+  return (subject, claimed) => {
+    let policies: Map<string, ToolRule[][]> | undefined;
+    for (const { name, lists } of restricting) {
+      const found = lists.map((find) => find(subject, claimed)).filter((rules) => rules.length > 0);
+      if (found.length > 0) policies = (policies ?? new Map()).set(name, found);
+    }
+    return policies;
+  };
 }
 
 /** As on a server, `ask` decides where no rule of `policy` matches. */
@@ -55,16 +59,20 @@ function compileList(
     const warn = rule.server === EVERY_SERVER ? () => {} : compilation.warn;
     return new Map(compileRule(rule, index + 1, { ...compilation, warn }));
   });
+  const asks = ask
+    .filter((rule) => appliesTo(rule, compilation.server))
+    .map((rule) => {
+      const name = `the ask rule ${quote(formatRule(rule))} ${whose}`;
+      return { rule, asked: { number: policy.length + 1, name, verdict: 'ask', conditions: [] } as const };
+    });
   return (subject, claimed) => {
-    const rules = compiled
-      .flatMap((bySubject) => bySubject.get(subject) ?? [])
-      .map((rule) => ({ ...rule, name: `${rule.name} ${whose}` }));
-    const askRule = ask.find((rule) =>
-      isWrites(rule) ? appliesTo(rule, claimed.server) && !subject.isReadOnly : permits([rule], claimed),
-    );
-    if (!askRule) return rules;
-    const name = `the ask rule ${quote(formatRule(askRule))} ${whose}`;
-    return [...rules, { number: policy.length + 1, name, verdict: 'ask', conditions: [] }];
+    const rules: ToolRule[] = [];
+    for (const bySubject of compiled) {
+      const rule = bySubject.get(subject);
+      if (rule) rules.push({ ...rule, name: `${rule.name} ${whose}` });
+    }
+    const found = asks.find(({ rule }) => (isWrites(rule) ? !subject.isReadOnly : permits([rule], claimed)));
+    return found ? [...rules, found.asked] : rules;
   };
 }
 

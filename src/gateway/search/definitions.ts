@@ -12,7 +12,7 @@ function toSchema(properties: object, required: readonly string[]): object {
 }
 
 /** The whole tool list of a grant in search mode. It names nothing live, so a client may keep it for good. */
-export const SEARCH_MODE_LIST: RawJSON = JSON.stringify([
+export const SEARCH_MODE_LIST: readonly RawJSON[] = [
   {
     name: 'search_tools',
     title: 'Search tools',
@@ -65,7 +65,7 @@ export const SEARCH_MODE_LIST: RawJSON = JSON.stringify([
     inputSchema: toSchema({}, []),
     annotations: ONLY_READS,
   },
-]);
+].map((tool) => JSON.stringify(tool));
 
 export const SEARCH_LOOP =
   'Tools are searched for here, not listed. Find one with search_tools, read its input schema with ' +

@@ -15,8 +15,8 @@ export const NO_COST: Cost = { tools: 0, tokens: 0 };
 
 /** A client in search mode gets a list of this size, whatever it may use. */
 export const SEARCH_COST: Cost = {
-  tools: JSON.parse(SEARCH_MODE_LIST).length,
-  tokens: estimateTokens(SEARCH_MODE_LIST),
+  tools: SEARCH_MODE_LIST.length,
+  tokens: estimateTokens(`[${SEARCH_MODE_LIST}]`),
 };
 
 function estimateTokens(json: string): number {
