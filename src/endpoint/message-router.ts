@@ -5,7 +5,7 @@ import type { RawJSON, ReadonlyMembers } from '../mcp/raw-json.js';
 import type { OpenCalls } from './open-calls.js';
 import { OpenQuestions } from './open-questions.js';
 import type { SessionStates } from './session-states.js';
-import type { Caller } from './sessions.js';
+import { type Caller, sessionIDOf } from './sessions.js';
 
 export interface MessageRouter {
   /** The questions that this process has asked. */
@@ -32,7 +32,7 @@ export function createLocalMessageRouter(
   return {
     questions,
     answer: async ({ grant }, envelope) => questions.answer(grant.id, envelope),
-    cancel: async ({ grant, session }, id, reason) => openCalls.cancel(grant.id, session?.id, id, reason),
+    cancel: async (caller, id, reason) => openCalls.cancel(caller.grant.id, sessionIDOf(caller), id, reason),
     notify: (caller, message) => sessionStates.find(caller)?.send(message),
   };
 }

@@ -34,6 +34,7 @@ import { type MCPEndpoint, onHangUp, type RequestContext } from './context.js';
 import { LEGACY_METHODS } from './legacy-methods.js';
 import { answerQuestions } from './legacy-questions.js';
 import { withholdAnswer } from './refusals.js';
+import { sessionIDOf } from './sessions.js';
 import { listen } from './streams.js';
 
 export async function answerMessage(
@@ -163,7 +164,7 @@ async function relay(
   span?: object,
 ): Promise<Answer> {
   const { openCalls, sessionStore, messageRouter } = endpoint;
-  const { grant, session, reply } = context;
+  const { grant, reply } = context;
   const { headers } = context.request;
   const isModern = eraOf(client.version) === 'modern';
   const ownLevel = takeLogLevel(meta);
@@ -177,7 +178,7 @@ async function relay(
     messageRouter.notify(context, message);
   }
 
-  const call = openCalls.open(grant.id, session?.id, id);
+  const call = openCalls.open(grant.id, sessionIDOf(context), id);
   // Hanging up is how a modern client cancels. For a legacy one it means nothing, and its call runs on.
   if (isModern) onHangUp(context, () => call.cancellation.cancel('the client hung up'));
   reply.wait();

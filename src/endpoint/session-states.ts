@@ -6,7 +6,7 @@ import type { ClientProfile } from '../mcp/request.js';
 import { writeNotification } from '../mcp/write-message.js';
 import type { Clock } from '../platform/clock.js';
 import type { Reply } from './reply.js';
-import type { Caller } from './sessions.js';
+import { type Caller, sessionIDOf } from './sessions.js';
 
 /** What a legacy client has asked for in its session, beyond what the sealed id holds. */
 class SessionState {
@@ -53,7 +53,7 @@ export const UNUSED_MS = 3_600_000;
 
 /**
  * States expire, because many clients never end a session. They are bounded for each grant, so that none can push
- * out another's. Clients without a session share one state for their grant.
+ * out another's.
  */
 export class SessionStates {
   readonly #clock: Clock;
@@ -68,8 +68,8 @@ export class SessionStates {
     return this.#byGrant.get(grantID)?.get(sessionID);
   }
 
-  find({ grant, session }: Caller): SessionState | undefined {
-    const state = this.peek(grant.id, session?.id);
+  find(caller: Caller): SessionState | undefined {
+    const state = this.peek(caller.grant.id, sessionIDOf(caller));
     if (state) state.usedAt = this.#clock.monotonic();
     return state;
   }
@@ -77,10 +77,10 @@ export class SessionStates {
   require(caller: Caller): SessionState {
     const known = this.find(caller);
     if (known) return known;
-    const { grant, session } = caller;
+    const { grant } = caller;
     this.#makeRoom(grant.id);
     const state = new SessionState(this.#clock.monotonic());
-    this.#byGrant.set(grant.id, (this.#byGrant.get(grant.id) ?? new Map()).set(session?.id, state));
+    this.#byGrant.set(grant.id, (this.#byGrant.get(grant.id) ?? new Map()).set(sessionIDOf(caller), state));
     return state;
   }
 

@@ -59,8 +59,13 @@ function keepWhatFits(capabilities: RawJSON): RawJSON {
   return writeObject(kept);
 }
 
-/** Who sent a request. A client without a session shares its grant's state with other such clients. */
+/** Who sent a request. */
 export interface Caller {
   readonly grant: Grant;
   readonly session: Session | undefined;
+}
+
+/** Clients without a session share one state for each path of their grant, since each path covers other things. */
+export function sessionIDOf({ grant, session }: Caller): string | undefined {
+  return session?.id ?? (grant.path && `/${grant.path}`);
 }

@@ -15,6 +15,7 @@ import { splitObject } from '../mcp/scan-json.js';
 import { writeNotification } from '../mcp/write-message.js';
 import { type MCPEndpoint, onHangUp, type RequestContext } from './context.js';
 import { TOKEN_ENDED } from './open-calls.js';
+import { sessionIDOf } from './sessions.js';
 
 export const MAX_FOLLOWED = 256;
 const MAX_FILTER_LENGTH = 1024 * 1024;
@@ -127,7 +128,7 @@ function holdStream(
   context: RequestContext,
   id: RawJSON | undefined,
 ): Promise<string> {
-  const stream = openCalls.open(context.grant.id, context.session?.id, id, context.token);
+  const stream = openCalls.open(context.grant.id, sessionIDOf(context), id, context.token);
   context.reply.begin();
   onHangUp(context, () => stream.cancellation.cancel('the client hung up'));
   return new Promise((resolve) => {

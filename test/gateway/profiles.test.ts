@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/loader.js';
+import { fullFixture } from '../harness/full.js';
 import { createFolder, fixture, setupClockedGateway, setupFolder } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient, statusOf } from '../harness/mcp.js';
@@ -165,6 +166,25 @@ test('a path narrows a grant and never widens it', async () => {
   expect(await verdictOf(atFiles, 'tracker_write')).toBe('unknown');
   expect(gateway.received('tools/call', 'files')).toMatchObject([{ params: { name: 'write' } }]);
   expect(gateway.received('tools/call', 'tracker')).toEqual([]);
+});
+
+test("clients without a session do not hear or end each other's subscriptions at another path", async () => {
+  const { gateway } = await setup(
+    { work: { allow: ['full/touch'] } },
+    { mcpServers: { full: fullFixture() } },
+  );
+  const token = await gateway.createToken();
+  const [whole, atWork] = ['/mcp', '/mcp/work'].map((path) => createClient(gateway, token, { path }));
+  const [own, other] = [await whole.listen(), await atWork.listen()];
+  const resource = { uri: 'note://full' };
+  await whole.request('resources/subscribe', resource);
+
+  expect((await atWork.request('resources/subscribe', resource)).error).toBeDefined();
+  await atWork.request('resources/unsubscribe', resource);
+  await whole.call('full_touch', resource);
+
+  await expect.poll(own.methods).toContain('notifications/resources/updated');
+  expect(other.methods()).not.toContain('notifications/resources/updated');
 });
 
 test('without a token, a path that does not exist looks like one that does', async () => {

@@ -1,5 +1,5 @@
 // These queries store the log level and the subscriptions of each legacy session.
-import type { Caller } from '../../endpoint/sessions.js';
+import { type Caller, sessionIDOf } from '../../endpoint/sessions.js';
 import type { Database } from '../../store/store.js';
 
 /** What a legacy client has asked for in its session. */
@@ -10,7 +10,7 @@ export interface SessionSettings {
 
 export interface SessionKey {
   readonly grantID: string;
-  /** This is undefined for a client without a session, which uses its grant's settings. */
+  /** This is undefined for a client without a session at `/mcp`. */
   readonly sessionID: string | undefined;
 }
 
@@ -28,9 +28,9 @@ type SessionTables = {
 /** A lone gateway keeps as many: 256 that are idle, and as many again that have a stream. */
 const SESSIONS_PER_GRANT = 512;
 
-export const keyOf = ({ grant, session }: Caller): SessionKey => ({
-  grantID: grant.id,
-  sessionID: session?.id,
+export const keyOf = (caller: Caller): SessionKey => ({
+  grantID: caller.grant.id,
+  sessionID: sessionIDOf(caller),
 });
 
 const widen = (db: Database) => db.withTables<SessionTables>();

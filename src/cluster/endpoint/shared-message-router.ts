@@ -56,7 +56,7 @@ export class SharedMessageRouter implements MessageRouter {
     const own = this.#context.openCalls.find(key.grantID, key.sessionID, id);
     const replies = [...(await this.#rpc.callAll({ ...key, kind: 'find', id }))];
     // Clients without a session share their ids, so a silent replica may well have the call that was meant.
-    if (key.sessionID === undefined && replies.some(([, serials]) => !serials)) return;
+    if (!caller.session && replies.some(([, serials]) => !serials)) return;
     const others = replies.flatMap(([replica, serials = []]) =>
       serials.map((serial) => ({ replica, serial })),
     );
