@@ -38,8 +38,11 @@ const LISTS = {
 };
 
 /** A gateway with the tunnel `svc`, whose service answers every call with the params that it got. */
-export async function setupDeclaring(entry?: object, servers = {}) {
-  const config = { mcpServers: { ...servers, ...(entry && { svc: { type: 'tunnel', ...entry } }) } };
+export async function setupDeclaring(entry?: object, servers = {}, profiles = {}) {
+  const config = {
+    mcpServers: { ...servers, ...(entry && { svc: { type: 'tunnel', ...entry } }) },
+    profiles,
+  };
   let gateway = await setupInProcessGateway({ config });
   const store = await openStore(gateway.dataDir, systemClock);
   onTestFinished(store.close);

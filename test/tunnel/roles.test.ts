@@ -1,7 +1,9 @@
 import { expect, test } from 'vitest';
+import { edit } from '../../src/cli/commands/grants.js';
 import { setupDeclaring, TOOLS } from '../gateway/setup-declaring.js';
 import { createClient } from '../harness/mcp.js';
 import { buildAuthorization, reachConsent, register, signIn } from '../harness/oauth.js';
+import { runTask } from './credentials-setup.js';
 
 test('a declared role grants exactly what its patterns match', async () => {
   const { gateway, as, declare } = await setupDeclaring({ roles: { mine: ['save'] } });
@@ -78,6 +80,21 @@ test('a role in use gains nothing until it is accepted, even across a restart', 
   expect(
     (await trail()).filter(({ name }) => name).map(({ outcome, name }) => `${outcome} ${name}`),
   ).toStrictEqual(['changed role viewer', 'accepted role viewer']);
+});
+
+test("a role gains nothing unseen for a grant that only a profile's URL narrows to it", async () => {
+  const { gateway, declare, waiting } = await setupDeclaring({}, {}, { work: { allow: ['svc:viewer'] } });
+  await declare({ viewer: ['list'] });
+  const { access_token } = await signIn(gateway, { params: { resource: `${gateway.url}/work` } });
+  const [{ id }] = await gateway.list('grants').then((all) => all.filter(({ kind }) => kind === 'oauth'));
+  await runTask(gateway, edit, id, { allow: ['*'] });
+
+  await declare({ viewer: ['list', 'wipe'] });
+
+  await expect.poll(waiting).toStrictEqual(['changed role viewer']);
+  expect(await createClient(gateway, access_token, { path: '/mcp/work' }).listNames()).toStrictEqual([
+    'svc_list',
+  ]);
 });
 
 test('a role that is narrowed, dropped or new does not come back wider unseen', async () => {

@@ -1,6 +1,7 @@
 // Decides whether a changed role gives any grant more, and accepts it if not.
 import { appliesTo, type Rule } from '../../access/grants/rules.js';
 import { recordEvent } from '../../audit/entries.js';
+import { listIdentities } from '../../store/server-identities.js';
 import type { Database } from '../../store/store.js';
 import { OWNER_ID } from '../../store/tables.js';
 import { ROLE_FAMILIES, readPattern } from '../../upstreams/role-patterns.js';
@@ -67,7 +68,7 @@ async function listHeldRoles(
 ): Promise<Record<'allowed' | 'asked', Pick<Set<string>, 'has'>>> {
   const rows = await db
     .selectFrom('grants')
-    .select(['rules', 'askRules'])
+    .select(['rules', 'askRules', 'path'])
     .distinct()
     .where('endedAt', 'is', null)
     .execute();
@@ -83,8 +84,11 @@ async function listHeldRoles(
     ...ceilings.flatMap(({ ceiling }) => ceiling ?? []),
   ]);
   const asked = parse(rows.map(({ askRules }) => askRules));
+  const servers = (await listIdentities(db)).flatMap(({ name, hasVanished }) => (hasVanished ? [] : name));
   // A profile's rules are not in the store, so one that is in use may allow any role, or ask about it.
-  const usesProfile = [...allowed, ...asked].some(({ kind }) => kind === 'profile');
+  const usesProfile =
+    [...allowed, ...asked].some(({ kind }) => kind === 'profile') ||
+    rows.some(({ path }) => path !== null && !servers.includes(path));
   const collect = (rules: readonly Rule[]) => {
     const held = new Set(
       rules.flatMap((rule) => (rule.kind === 'role' && appliesTo(rule, server) ? rule.role : [])),
