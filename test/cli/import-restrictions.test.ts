@@ -238,3 +238,15 @@ test("a server whose copy in the client is only switched off is served from the 
     warnings: [expect.stringMatching(/db: is served, although .*settings.json switches/)],
   });
 });
+
+test("a project's server that was declined in Claude Code is not served from the project's file", () => {
+  const { dir, env } = setupFolder();
+  write(dir, { '.mcp.json': { mcpServers: SERVERS } });
+  write(env.HOME, { '.claude.json': { projects: { [dir]: { disabledMcpjsonServers: ['db'] } } } });
+
+  const { servers } = loadConfig({ flags: { config: '.mcp.json' }, env, cwd: dir });
+
+  expect(servers.filter(({ kind }) => kind === 'disabled')).toMatchObject([
+    { name: 'db', cause: expect.stringContaining('.claude.json') },
+  ]);
+});

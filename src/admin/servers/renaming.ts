@@ -103,6 +103,10 @@ function refuseLostClientRules({ path, root }: ConfigDraft, source: ServerSource
   const read = createRuleReader({ file: path, root }, process.env);
   const projects = [source.projectDir, process.cwd()];
   const [before, after] = [read(source, projects), read({ ...source, name: to }, projects)];
+  if (before.deniedBy && !after.deniedBy)
+    throw new OperatorError(
+      `${before.deniedBy} denies ${quote(source.name)} by its name, so the rename would switch the server on. Change that first.`,
+    );
   const fixes = (['hide', 'ask'] as const).flatMap((key) => {
     const kept = [findValue(source.value, [key]), after[key]].flat();
     const lost = before[key].filter((glob) => !kept.includes(glob));

@@ -1,6 +1,6 @@
 // This module reads the servers of another program's file as candidates for `servers import`.
 
-import { basename, dirname } from 'node:path';
+import { basename } from 'node:path';
 import { findLikelySpelling } from '../../platform/near-miss.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { anchorPaths, startsFromWorkingFolder } from '../edit/relative-paths.js';
@@ -11,9 +11,9 @@ import { ENTRY } from '../schema/entry.js';
 import { readInputDefaults } from '../servers/list.js';
 import { addSharedDenials } from '../servers/sandbox.js';
 import { findAllSources, listProjectFolders, type ServerSource } from '../servers/sources.js';
-import { findValue, isTable, mapStrings, type Table, toSortedJSON } from '../table.js';
+import { isTable, mapStrings, type Table, toSortedJSON } from '../table.js';
 import { holdsRestriction } from '../unknown-keys.js';
-import { findClaudeCodeFile, listProjectFiles } from './files.js';
+import { listProjectFiles } from './files.js';
 import { addRestrictions, createRuleReader } from './restrictions.js';
 import { takesFoldersFromRoots } from './roots.js';
 import { reportUnreadServers } from './unread-servers.js';
@@ -51,7 +51,6 @@ const INPUT = /(?<!\$)\$\{input:([^:}]+)\}/g;
 export function readImportCandidates(file: string, options: CandidateOptions): ImportCandidate[] {
   const root = readConfigFile(file, { required: true }) ?? new Map();
   const inputDefaults = readInputDefaults(root);
-  const declined = findDeclinedServers(file, options.env);
   const readRestrictions = createRuleReader({ file, root }, options.env);
   const isProjectFile = !options.isUserFile && listProjectFiles(projectDir(file)).includes(file);
 
@@ -92,8 +91,7 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
         restrictions,
       ),
     );
-    if (source.excludedBy || restrictions.deniedBy || restrictions.switchedOffBy || declined.includes(name))
-      entry.set('disabled', true);
+    if (source.excludedBy || restrictions.deniedBy || restrictions.switchedOffBy) entry.set('disabled', true);
     if (!entry.has('isolation') && takesFoldersFromRoots(value, hasWorkspace)) {
       entry.set('isolation', 'project');
       notes.add('with "isolation": "project", so each client chooses its folders by its roots');
@@ -123,13 +121,4 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
 function isUnderstood([key, value]: readonly [string, unknown]): boolean {
   const known = Object.keys(ENTRY);
   return value !== null && (findLikelySpelling(key, known) !== undefined || holdsRestriction(key, value));
-}
-
-/** Lists the servers of a `.mcp.json` that were declined. That file is shared, so Claude Code records this in its own. */
-function findDeclinedServers(file: string, env: Environment): unknown[] {
-  if (basename(file) !== '.mcp.json') return [];
-  const root = readConfigFile(findClaudeCodeFile(env), { required: false });
-  return ['disabledMcpjsonServers', 'disabledMcpServers'].flatMap(
-    (list) => findValue(root, ['projects', dirname(file), list]) ?? [],
-  );
 }

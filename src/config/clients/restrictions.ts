@@ -1,5 +1,6 @@
 // This module gathers the restrictions that a client's own settings put on a server, so that the gateway keeps them.
 import { existsSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { matchesAny } from '../../platform/glob.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { ConfigFault } from '../faults.js';
@@ -8,9 +9,9 @@ import { explainUnreadable, readText } from '../file/text.js';
 import type { Environment } from '../paths.js';
 import { findExcludingList, type ServerSource } from '../servers/sources.js';
 import { findAllowKeys } from '../servers/tool-restrictions.js';
-import type { Table } from '../table.js';
-import { listSettingsFiles } from './files.js';
-import { OFF, parseOpencodeAgent, readRules } from './rule-formats.js';
+import { findValue, type Table } from '../table.js';
+import { findClaudeCodeFile, listSettingsFiles } from './files.js';
+import { DENIED, OFF, parseOpencodeAgent, readRules } from './rule-formats.js';
 
 /** A client's settings can restrict a server from outside that server's entry. */
 interface ClientRestrictions {
@@ -35,6 +36,7 @@ export function createRuleReader(
   onReadFile?: (path: string) => void,
 ): (server: ServerSource, projects: readonly string[]) => ClientRestrictions {
   const read = new Map<string, Table | undefined>([[file, root]]);
+  const readChoices = createChoiceReader(file, env);
 
   function readSettings(path: string): Table | undefined {
     if (!read.has(path)) {
@@ -59,6 +61,7 @@ export function createRuleReader(
         throw error instanceof ConfigFault ? new OperatorError(`${path}: ${error.message}`, 2) : error;
       }
     });
+    rules.push(...readChoices(server.name));
     const globsOf = (wanted: string) => [
       ...new Set(rules.filter(({ key }) => key === wanted).map(({ glob }) => glob)),
     ];
@@ -75,6 +78,19 @@ export function createRuleReader(
       files: [...new Set(rules.map(({ path }) => path))],
     };
   };
+}
+
+/**
+ * A `.mcp.json` is shared, so Claude Code records in its own file which servers the person declined or switched off.
+ * That file is not watched, since Claude Code writes it all the time and a save would then never rest.
+ */
+function createChoiceReader(file: string, env: Environment) {
+  const path = findClaudeCodeFile(env);
+  const root = basename(file) === '.mcp.json' ? readConfigFile(path, { required: false }) : undefined;
+  return (server: string) =>
+    Object.entries({ disabledMcpjsonServers: DENIED, disabledMcpServers: OFF })
+      .filter(([list]) => [findValue(root, ['projects', dirname(file), list])].flat().includes(server))
+      .map(([, rule]) => ({ ...rule, path }));
 }
 
 function readSettingsFile(path: string): Table | undefined {

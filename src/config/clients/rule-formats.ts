@@ -14,7 +14,7 @@ interface ClientRule {
   readonly glob: string;
 }
 
-const DENIED: ClientRule = { key: 'hide', glob: '*' };
+export const DENIED: ClientRule = { key: 'hide', glob: '*' };
 export const OFF: ClientRule = { key: 'off', glob: '*' };
 
 /** Gemini CLI and VS Code name their own tools in the same lists as a server's. */
