@@ -1,7 +1,8 @@
-import { writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { setupFolder } from '../harness/gateway.js';
+import { ROOT, setupFolder } from '../harness/gateway.js';
 
 /** Has Node load a file that is no native module, in place of SQLite's. */
 const BREAK_BINARY = `const { dlopen } = process;
@@ -20,3 +21,21 @@ test('a SQLite that cannot load is named as the cause, and the data folder is no
   );
   expect(stderr).not.toContain('data folder');
 });
+
+test.skipIf(Number(process.versions.napi) >= 10)(
+  'an older Node refuses the SQLite that a newer one installed',
+  () => {
+    const { dir, env } = setupFolder({ config: {}, env: { GATEHOUSE_DATABASE_URL: '' } });
+    for (const path of ['package.json', 'dist', 'db'])
+      cpSync(join(ROOT, path), join(dir, path), { recursive: true });
+    mkdirSync(join(dir, 'node_modules'));
+    symlinkSync(join(ROOT, 'node_modules/better-sqlite3-13'), join(dir, 'node_modules/better-sqlite3'));
+
+    const { status, stderr } = spawnSync(process.execPath, ['dist/main.js', 'tokens', 'list'], {
+      cwd: dir,
+      env,
+    });
+
+    expect([status, String(stderr)]).toStrictEqual([1, expect.stringContaining('needs Node 22.14')]);
+  },
+);

@@ -6,7 +6,14 @@ import { codeOf, messageOf, OperatorError } from '../../platform/operator-error.
 
 export function openSQLiteFile(path: string, options?: SQLite.Options): SQLite.Database {
   try {
-    const Database: typeof SQLite = createRequire(import.meta.url)(SQLITE_PACKAGE);
+    const require = createRequire(import.meta.url);
+    // npm chose the version for the Node that installed it, and version 13 crashes an older one.
+    if (
+      SQLITE_PACKAGE === 'better-sqlite3' &&
+      !require('better-sqlite3/package.json').version.startsWith('12.')
+    )
+      throw explainLoadFault('the installed version needs Node 22.14');
+    const Database: typeof SQLite = require(SQLITE_PACKAGE);
     return new Database(path, options);
   } catch (error) {
     throw isLoadFault(error) ? explainLoadFault(error) : error;
