@@ -51,6 +51,11 @@ test('a command makes no token or config for another store while the gateway run
   }
   expect(existsSync(userConfig)).toBe(false);
 
+  const stray = setupFolder({ config: {}, env });
+  const create = ['tokens', 'create', 'agent', '--allow', '*'];
+  expect(await stray.run(...create)).toMatchObject({ code: 1, stdout: '' });
+  expect((await stray.run(...create, '--config', 'gatehouse.json')).code).toBe(0);
+
   await gateway.stop('SIGKILL');
   expect((await elsewhere.run(...add)).code).toBe(0);
 });
