@@ -5,6 +5,7 @@ import { check } from '../../src/cli/commands/check.js';
 import type { Config } from '../../src/config/config.js';
 import { createOutput } from '../../src/platform/output.js';
 import { loadEntry, setupFolder } from '../config/setup-folder.js';
+import { createPrivateAuthority, HAS_OPENSSL } from '../harness/proxy.js';
 
 function runCheck(config: Config, options: { json?: boolean } = {}) {
   const written = { stdout: '', stderr: '' };
@@ -119,4 +120,28 @@ test('its JSON is the same whatever the order of the keys', () => {
   };
 
   expect(print(['b', 'a'])).toStrictEqual(print(['a', 'b']));
+});
+
+test.skipIf(!HAS_OPENSSL)('it says what is wrong with the certificate files', () => {
+  const { file: cert } = createPrivateAuthority();
+  const checkWith = (host: string, keyName: string) => {
+    const tls = { cert, key: join(cert, '..', keyName) };
+    const config = { publicUrl: `https://${host}`, tls, webhooks: {} };
+    const { exitCode, stderr } = runCheck(setupFolder({ 'gatehouse.json': config }).load());
+    return [exitCode, stderr];
+  };
+
+  expect(checkWith('mcp.corp.test', 'key.pem')).toStrictEqual([0, '']);
+  expect(checkWith('other.test', 'key.pem')).toStrictEqual([
+    2,
+    expect.stringContaining('is not for other.test'),
+  ]);
+  expect(checkWith('mcp.corp.test', 'cert.pem')).toStrictEqual([
+    2,
+    expect.stringContaining('unencrypted key'),
+  ]);
+  expect(checkWith('mcp.corp.test', 'no.pem')).toStrictEqual([
+    0,
+    expect.stringMatching(/warning: .*no\.pem/),
+  ]);
 });

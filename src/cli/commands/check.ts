@@ -1,6 +1,6 @@
 // `gatehouse check` prints the config as it was understood, with its secrets masked. It starts nothing.
 
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { match } from 'ts-pattern';
 import which from 'which';
@@ -19,6 +19,9 @@ import { longestFirst, MIN_MASKED_LENGTH, maskQuery, showSpec } from '../../conf
 import { dropNoServerWarning } from '../../config/servers/list.js';
 import { SSO_CALLBACK_PATH } from '../../config/sso.js';
 import { toPlain } from '../../config/table.js';
+import { validateKeyPair } from '../../features/https/certificate.js';
+import { systemClock } from '../../platform/clock.js';
+import { codeOf, messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { hideSecrets, plural, quote } from '../../platform/text.js';
 import { describeDatabase } from '../../store/database-url.js';
@@ -84,8 +87,27 @@ export function check(config: Config, options: { json?: boolean }, output: Outpu
   const names = config.servers.map(({ name }) => name);
   for (const problem of resolveProfiles(config.profiles, names).problems) output.warn(`warning: ${problem}`);
   faults.push(...[config.profileFaults, config.ssoFault ?? [], config.serveFault ?? []].flat());
+  faults.push(...checkCertificate(config, output));
   for (const fault of faults) output.warn(fault);
   return faults.length === 0 ? 0 : 2;
+}
+
+/** Returns the faults. A file that cannot be read is only warned of, since it may be on the machine that serves. */
+function checkCertificate({ tls }: Config, output: Output): string[] {
+  if (tls?.source.kind !== 'files') return [];
+  const { cert, key } = tls.source;
+  try {
+    validateKeyPair(
+      { cert: readFileSync(cert, 'utf8'), key: readFileSync(key, 'utf8') },
+      tls.name,
+      systemClock.now(),
+    );
+  } catch (error) {
+    const problem = `the certificate cannot be used: ${messageOf(error)}. Check ${cert} and ${key}`;
+    if (!codeOf(error)) return [problem];
+    output.warn(`warning: ${problem}`);
+  }
+  return [];
 }
 
 function sayBlock(title: string, details: object, output: Output): void {

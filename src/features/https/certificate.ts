@@ -30,11 +30,7 @@ export class Certificate {
   /** New connections get this certificate. Throws an error that says what is wrong with it. */
   replace(pair: KeyPair): void {
     const { name } = this;
-    const certificate = parse(pair);
-    const validity = { from: Date.parse(certificate.validFrom), to: Date.parse(certificate.validTo) };
-    if (!(isIP(name) ? certificate.checkIP(name) : certificate.checkHost(name)))
-      throw new Error(`it is not for ${name}, the name in "publicUrl"`);
-    if (validity.to <= this.#services.clock.now()) throw new Error(`it expired on ${toDay(validity.to)}`);
+    const validity = validateKeyPair(pair, name, this.#services.clock.now());
     this.#server.setSecureContext(pair);
     this.#validity = validity;
     this.#record(null);
@@ -69,6 +65,16 @@ export class Certificate {
   #record(problem: string | null): void {
     saveSetting(this.#services.store.db, 'certificateState', { pid: process.pid, problem }).catch(() => {});
   }
+}
+
+/** Returns when the certificate is valid. Throws an error that says why clients would refuse it. */
+export function validateKeyPair(pair: KeyPair, name: string, now: number): { from: number; to: number } {
+  const certificate = parse(pair);
+  const validity = { from: Date.parse(certificate.validFrom), to: Date.parse(certificate.validTo) };
+  if (!(isIP(name) ? certificate.checkIP(name) : certificate.checkHost(name)))
+    throw new Error(`it is not for ${name}, the name in "publicUrl"`);
+  if (validity.to <= now) throw new Error(`it expired on ${toDay(validity.to)}`);
+  return validity;
 }
 
 function parse(pair: KeyPair): X509Certificate {
