@@ -14,7 +14,8 @@ export function listUserDevices({ store }: QueryContext, userID: string): Promis
 export async function addDevice(
   { store, clock }: QueryContext,
   device: Omit<Device, 'id' | 'createdAt'>,
-): Promise<void> {
+): Promise<string> {
+  const id = createID(6);
   const { userId, name, credentialId, publicKey } = device;
   if (name === '' || name.length > 64 || printable(name) !== name) {
     throw new OperatorError("a device's name has 1 to 64 printable characters.", 2);
@@ -35,10 +36,11 @@ export async function addDevice(
       );
     await db
       .insertInto('devices')
-      .values({ ...device, id: createID(6), createdAt: clock.now() })
+      .values({ ...device, id, createdAt: clock.now() })
       .execute();
     await recordEvent(db, clock.now(), { kind: 'sign-in', outcome: 'device added', userId, name });
   });
+  return id;
 }
 
 /** Removes a device by name or id, and returns false if there is none. */

@@ -1,12 +1,23 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as grants from '../../src/cli/commands/grants.js';
 import * as servers from '../../src/cli/commands/servers.js';
+import { importServers } from '../../src/cli/commands/servers-import.js';
 import * as tokens from '../../src/cli/commands/tokens.js';
-import { fixture, MAIN, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
+import { createProgram } from '../../src/cli/program.js';
+import { listUserFiles } from '../../src/config/clients/files.js';
+import * as tunnels from '../../src/features/tunnel/commands.js';
+import {
+  fixture,
+  MAIN,
+  setupClockedGateway,
+  setupFolder,
+  setupInProcessGateway,
+} from '../harness/gateway.js';
 import { createClient, statusOf } from '../harness/mcp.js';
+import { select } from '../harness/store.js';
 import { runTask } from '../tunnel/credentials-setup.js';
 
 const readConfig = ({ dir }) => readFileSync(join(dir, 'gatehouse.json'), 'utf8');
@@ -54,6 +65,71 @@ test('servers logs and restart reach the running gateway', async () => {
   expect((await gateway.run('servers', 'restart', 'fx')).stdout).toContain('Restarted "fx".');
   expect(JSON.parse(await client.callText('fx_about')).pid).not.toStrictEqual(pid);
   expect((await gateway.run('servers', 'restart', 'xf')).stderr).toContain('does not run a server "xf"');
+});
+
+test('servers restart waits for a server that has just been enabled', async () => {
+  const gateway = await setupClockedGateway({
+    config: { mcpServers: { fx: fixture({}, { disabled: true }) } },
+  });
+  await runTask(gateway, servers.enable, 'fx');
+  const restarted = runTask(gateway, servers.restart, 'fx').catch((error) => ({ stdout: error.message }));
+  await expect
+    .poll(() => JSON.stringify(select(gateway, 'select * from events')))
+    .toContain('server-replied');
+  await expect.poll(() => gateway.stdout).toContain('once the file has rested');
+  gateway.clock.advance(5000);
+
+  expect((await restarted).stdout).toContain('Restarted "fx".');
+});
+
+test("servers rename follows into the rules of this gateway's stdio clients", async () => {
+  const folder = setupFolder({ config: { mcpServers: { fx: fixture(), fx2: fixture() } } });
+  const [desktop] = listUserFiles(folder.env, process.platform);
+  const entry = (config, ...rules) => ({
+    command: 'gatehouse',
+    args: ['stdio', '--config', config, '--allow', ...rules],
+  });
+  const own = join(folder.dir, 'gatehouse.json');
+  const other = entry('/other.json', 'fx:all');
+  mkdirSync(dirname(desktop), { recursive: true });
+  writeFileSync(
+    desktop,
+    JSON.stringify({ mcpServers: { own: entry(own, 'fx2:all', 'fx:read', 'fx/write'), other } }),
+  );
+
+  expect((await folder.run('servers', 'rename', 'fx', 'notes')).stdout).toContain(desktop);
+
+  expect(JSON.parse(readFileSync(desktop, 'utf8')).mcpServers).toStrictEqual({
+    own: entry(own, 'fx2:all', 'notes:read', 'notes/write'),
+    other,
+  });
+});
+
+test("neither a tunnel nor an imported server can take a profile's name", async () => {
+  const folder = setupFolder({ config: { profiles: { work: { allow: ['*'] } } } });
+  const file = join(folder.dir, 'theirs.json');
+  writeFileSync(file, JSON.stringify({ mcpServers: { work: { command: 'a' }, notes: { command: 'b' } } }));
+
+  await expect(runTask(folder, tunnels.create, 'work')).rejects.toThrow('there is a profile "work"');
+  expect(await listed(folder, importServers, file)).toMatchObject([
+    { name: 'work', file, imported: false, summary: expect.stringContaining('a profile has the name') },
+    { name: 'notes', servedAs: 'notes', imported: true },
+  ]);
+  expect(Object.keys(JSON.parse(readConfig(folder)).mcpServers)).toStrictEqual(['notes']);
+});
+
+test('every command that creates or lists has --json', () => {
+  const runs = /^(setup|serve|stdio|connect|forward|completion|servers auth|restore|migrate-store)$/;
+  const changes =
+    / (remove|revoke|end|uninstall|edit|rename|enable|disable|restart|refresh|accept|approve|deny|unlink|set-\w+)$/;
+  const listLacking = (parent, path = '') =>
+    parent.commands.flatMap((command) => {
+      const name = path + command.name();
+      if (command.commands.length > 0) return listLacking(command, `${name} `);
+      return command.options.some(({ long }) => long === '--json') ? [] : name;
+    });
+  const lacking = listLacking(createProgram(() => async () => {}));
+  expect(lacking.filter((name) => !runs.test(name) && !changes.test(name))).toStrictEqual([]);
 });
 
 test('a disabled server keeps its entry, and is as before once enabled', async () => {

@@ -1,4 +1,4 @@
-// This module adds servers to the config, one at a time or from other programs' files. None may take a tunnel's name.
+// This module adds servers to the config, one at a time or from other programs' files. None may take a tunnel's or a profile's name.
 
 import { isIPv6 } from 'node:net';
 import type { ImportCandidate } from '../../config/clients/import-candidates.js';
@@ -140,13 +140,15 @@ export async function importServerEntries(
     movesKeys: !keepKeys && mayMoveKeys(config),
     recordsOrigins: mayMoveKeys(config),
   };
-  const tunnels = await listTunnelNames(config);
+  const holders = new Map<string, string>();
+  for (const name of await listTunnelNames(config)) holders.set(name, 'a tunnel');
+  for (const name of config.profiles.keys()) holders.set(name, 'a profile');
   const outcomes = new Map<ImportCandidate, ImportResult>();
 
   function importAll(original: ConfigDraft): ConfigDraft {
     let draft = original;
     for (const offer of offers) {
-      const outcome = spareTunnels(draft, importCandidate({ original, draft }, offer, gateway), tunnels);
+      const outcome = spareNames(draft, importCandidate({ original, draft }, offer, gateway), holders);
       outcomes.set(offer, outcome);
       draft = outcome.draft;
       for (const [name, value] of outcome.keys ?? []) secrets.set(name, value);
@@ -181,17 +183,17 @@ function listVariables({ path, dataDir }: Config, secrets: KnownSecrets): Variab
   };
 }
 
-/** Undoes an import that took a tunnel's name, and with it the rules that name that tunnel. */
-function spareTunnels(
+/** Undoes an import that took a tunnel's or a profile's name, and with it that one's rules or URL. */
+function spareNames(
   before: ConfigDraft,
   outcome: ImportResult,
-  tunnels: ReadonlySet<string>,
+  holders: ReadonlyMap<string, string>,
 ): ImportResult {
   const namesIn = ({ root, path }: ConfigDraft) => findAllSources(root, path).map(({ name }) => name);
   const present = new Set(namesIn(before));
-  const taken = namesIn(outcome.draft).find((name) => tunnels.has(name) && !present.has(name));
+  const taken = namesIn(outcome.draft).find((name) => holders.has(name) && !present.has(name));
   if (taken === undefined) return outcome;
-  const summary = `skipped: a tunnel has the name ${quote(taken)}; add it under another with "gatehouse servers add"`;
+  const summary = `skipped: ${holders.get(taken)} has the name ${quote(taken)}; add it under another with "gatehouse servers add"`;
   return { draft: before, isImported: false, summary };
 }
 

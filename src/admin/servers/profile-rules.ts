@@ -9,7 +9,10 @@ import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 
 /** `/mcp/NAME` could not serve both. */
-export function refuseProfileName({ profiles }: Config, server: string): void {
+export function refuseProfileName(
+  { profiles }: { readonly profiles: ReadonlyMap<string, unknown> },
+  server: string,
+): void {
   if (profiles.has(server))
     throw new OperatorError(`there is a profile ${quote(server)}; choose another name for the server.`);
 }
@@ -18,7 +21,14 @@ export function renameInProfiles(draft: ConfigDraft, config: Config, from: strin
   const rules = listRuleLists(draft).flatMap(({ items }) => items.map(readRule));
   return [...new Set(rules)]
     .filter((rule) => isAbout(rule, from, config))
-    .reduce((edited, rule) => replaceText(edited, 'profiles', rule, to + rule.slice(from.length)), draft);
+    .reduce(
+      (edited, rule) => replaceText(edited, 'profiles', rule, renameInRule(rule, config, from, to)),
+      draft,
+    );
+}
+
+export function renameInRule(rule: string, config: Config, from: string, to: string): string {
+  return isAbout(rule, from, config) ? to + rule.slice(from.length) : rule;
 }
 
 export function removeFromProfiles(draft: ConfigDraft, config: Config, server: string): ConfigDraft {

@@ -1,6 +1,7 @@
 // A command cannot reach into a running gateway, so it asks through the store's events to restart a server or to
 // show its stderr. This module has both ends of that exchange.
-import { within } from '../../platform/clock.js';
+import { REST_MS } from '../../config/file/watcher.js';
+import { sleep, within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createID } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
@@ -25,9 +26,30 @@ export interface ServerReply {
 }
 
 const REPLY_MS = 10_000;
+const RETRY_MS = 250;
 
 /** Returns the reply of every gateway that runs the server. */
 export async function askGateways(
+  installation: Installation,
+  action: ServerRequest['action'],
+  name: string,
+): Promise<ServerReply[]> {
+  const { clock, config } = installation;
+  // A server that has just been added or enabled starts only once that save has rested.
+  const isDue = config.servers.some((entry) => entry.name === name && !('cause' in entry));
+  const deadline = clock.monotonic() + (isDue ? 2 * REST_MS : 0);
+  for (;;) {
+    const running = (await collectReplies(installation, action, name)).filter(({ state }) => state);
+    if (running.length > 0) return running;
+    if (clock.monotonic() >= deadline)
+      throw new OperatorError(
+        `the gateway does not run a server ${quote(name)} itself. "gatehouse servers list" shows each server's state.`,
+      );
+    await sleep(clock, RETRY_MS);
+  }
+}
+
+async function collectReplies(
   { store, clock, serves, openKeyring }: Installation,
   action: ServerRequest['action'],
   name: string,
@@ -45,11 +67,7 @@ export async function askGateways(
   await store.publish('server-asked', JSON.stringify({ id, action, name }));
   if (!(await within(clock, REPLY_MS, isComplete)))
     throw new OperatorError(`a gateway did not answer within ${REPLY_MS / 1000} s. Run "gatehouse status".`);
-  const running = replies.filter(({ state }) => state);
-  if (running.length > 0) return running;
-  throw new OperatorError(
-    `the gateway does not run a server ${quote(name)} itself. "gatehouse servers list" shows each server's state.`,
-  );
+  return replies;
 }
 
 /** Answers commands until the returned function is called. */

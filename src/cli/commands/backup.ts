@@ -9,13 +9,13 @@ import { createOutput, type Output } from '../../platform/output.js';
 import type { Backup, Manifest } from '../../store/backup/backup-file.js';
 import { KEEP_COPIES_DAYS } from '../../store/backup/old-copies.js';
 import { readHiddenInput } from '../support/hidden-input.js';
-import { formatTime } from '../support/print.js';
+import { formatTime, sayCreated } from '../support/print.js';
 
 const SHORTEST_PASSPHRASE = 12;
 
 export async function backup(
   config: Config,
-  options: { passphrase?: boolean; recipient?: string[] },
+  options: { passphrase?: boolean; recipient?: string[]; json?: boolean },
   output: Output,
   file: string,
 ): Promise<void> {
@@ -26,7 +26,12 @@ export async function backup(
   const advice = encryption
     ? `It cannot be restored without the ${options.passphrase ? 'passphrase' : 'private key'}.`
     : 'It is not encrypted, so keep it private, or add --passphrase.';
-  output.say(`Saved ${listContents(manifest)} to ${path}. ${advice}`);
+  sayCreated(
+    output,
+    options,
+    { path, encrypted: Boolean(encryption) },
+    `Saved ${listContents(manifest)} to ${path}. ${advice}`,
+  );
   for (const warning of warnings) output.warn(`warning: ${warning}`);
 }
 

@@ -7,18 +7,26 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import { OWNER_ID } from '../../store/tables.js';
-import { formatTime, sayListing } from '../support/print.js';
+import { formatTime, sayCreated, sayListing } from '../support/print.js';
 
 export function add(
   config: Config,
-  { credentialId, publicKey, user = OWNER_ID }: { credentialId: string; publicKey: string; user?: string },
+  {
+    credentialId,
+    publicKey,
+    user = OWNER_ID,
+    json,
+  }: { credentialId: string; publicKey: string; user?: string; json?: boolean },
   output: Output,
   name: string,
 ): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     await getUser(installation, user);
-    await addDevice(installation, { userId: user, name, credentialId, publicKey });
-    output.say(
+    const id = await addDevice(installation, { userId: user, name, credentialId, publicKey });
+    sayCreated(
+      output,
+      { json },
+      { id, name, credentialId },
       `Enrolled ${quote(name)}. Switch it on for a grant with "gatehouse grants edit ID --verify-on-device".`,
     );
   });

@@ -5,7 +5,7 @@ import type { Config, ServerEntry } from '../../config/config.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
-import { formatTime, sayListing } from '../support/print.js';
+import { formatTime, sayCreated, sayListing } from '../support/print.js';
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output): Promise<void> {
   return withInstallation(config, output, async (installation) => {
@@ -30,13 +30,13 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
 
 export function allow(
   config: Config,
-  { operands: [host = ''] }: { operands: readonly string[] },
+  { operands: [host = ''], json }: { operands: readonly string[]; json?: boolean },
   output: Output,
   server: string,
 ): Promise<void> {
   return withInstallation(config, output, async (installation) => {
     await allowHost(installation, requireEntry(config, server), host);
-    output.say(`Allowed ${host} for ${quote(server)}.`);
+    sayCreated(output, { json }, { server, destination: host }, `Allowed ${host} for ${quote(server)}.`);
   });
 }
 

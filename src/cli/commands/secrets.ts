@@ -12,11 +12,11 @@ import { MIN_LENGTH_IN_RESULTS, MIN_MASKED_LENGTH } from '../../config/secrets.j
 import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { readHiddenInput } from '../support/hidden-input.js';
-import { formatTime, sayListing } from '../support/print.js';
+import { formatTime, sayCreated, sayListing } from '../support/print.js';
 
 export async function set(
   config: Config,
-  { operands }: { operands: readonly string[] },
+  { operands, json }: { operands: readonly string[]; json?: boolean },
   output: Output,
   name: string,
 ): Promise<void> {
@@ -32,7 +32,10 @@ export async function set(
     setSecrets(installation, new Map([[name, value]])),
   );
   const uses = config.secretUses.get(name);
-  output.say(
+  sayCreated(
+    output,
+    { json },
+    { name, usedBy: uses ?? [] },
     uses
       ? `Stored the secret ${name}, which is used by ${uses.join(', ')}.`
       : `Stored the secret ${name}. To use it, write \${secret:${name}} in ${config.path}.`,

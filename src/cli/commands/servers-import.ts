@@ -12,14 +12,17 @@ import { OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
 import { sayMovedKeys } from '../support/moved-keys.js';
+import { sayJSON } from '../support/print.js';
 
 /** Copies the servers of one file, or of every known program's. Returns 1 if a file that it found cannot be read. */
 export async function importServers(
   config: Config,
-  options: ImportOptions,
-  output: Output,
+  options: ImportOptions & { json?: boolean },
+  stdio: Output,
   named: string,
 ): Promise<number> {
+  // With --json, stdout holds only the array.
+  const output: Output = options.json ? { ...stdio, say: stdio.warn } : stdio;
   const { env } = process;
   const userFiles = listUserFiles(env, process.platform);
   const files = named
@@ -70,6 +73,7 @@ export async function importServers(
         : `${none} the files of Claude, Cursor, VS Code, Gemini CLI, Codex, opencode, Zed or Windsurf. ` +
             'Name a file with "gatehouse servers import FILE".',
     );
+    if (options.json) sayJSON(stdio, []);
     return exitCode;
   }
 
@@ -79,13 +83,26 @@ export async function importServers(
     output,
     options,
   );
-  for (const { file, offers } of found) {
-    output.say(file);
-    for (const offer of offers) {
-      const origin = offer.project ? ` of ${offer.project}` : '';
-      output.say(`  ${quote(offer.name)}${origin}: ${outcomes.get(offer)?.summary}`);
+  if (options.json)
+    sayJSON(
+      stdio,
+      [...outcomes].map(([{ name, file, project }, { isImported, servedAs, summary }]) => ({
+        name,
+        file,
+        project,
+        imported: isImported,
+        servedAs,
+        summary,
+      })),
+    );
+  else
+    for (const { file, offers } of found) {
+      output.say(file);
+      for (const offer of offers) {
+        const origin = offer.project ? ` of ${offer.project}` : '';
+        output.say(`  ${quote(offer.name)}${origin}: ${outcomes.get(offer)?.summary}`);
+      }
     }
-  }
   const imported = [...outcomes.values()].filter(({ isImported }) => isImported).length;
   if (options.dryRun) {
     output.say(`Would import ${plural(imported, 'server')} into ${config.path}. Nothing was written.`);

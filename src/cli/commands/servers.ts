@@ -2,6 +2,7 @@
 
 import { withInstallation } from '../../admin/installation.js';
 import { addServer, type KeyOptions, replaceServer } from '../../admin/servers/adding.js';
+import { renameInClients } from '../../admin/servers/client-rules.js';
 import { setServerEnabled } from '../../admin/servers/enabling.js';
 import { askGateways } from '../../admin/servers/remote-control.js';
 import { removeServer } from '../../admin/servers/removal.js';
@@ -9,6 +10,7 @@ import { renameServer, validateServerName } from '../../admin/servers/renaming.j
 import { listServers } from '../../admin/status.js';
 import type { Config } from '../../config/config.js';
 import { anchorPaths } from '../../config/edit/relative-paths.js';
+import { REST_MS } from '../../config/file/watcher.js';
 import { projectDir } from '../../config/paths.js';
 import type { Table } from '../../config/table.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -87,6 +89,9 @@ export function rename(
     );
     if (changesToolNames)
       output.say("Its tools' names change with it, so some clients must refresh their tool list.");
+    const { changed, problems } = await renameInClients(config, from, to);
+    for (const file of changed) output.say(`Changed the rules after --allow in ${file}.`);
+    for (const problem of problems) output.warn(`warning: ${problem}`);
   });
 }
 
@@ -98,6 +103,8 @@ function switchTo(isEnabled: boolean) {
     withInstallation(config, output, async (installation) => {
       await setServerEnabled(installation, name.normalize(), isEnabled);
       output.say(`${isEnabled ? 'Enabled' : 'Disabled'} ${quote(name)} in ${config.path}.`);
+      if (isEnabled && installation.isRunning)
+        output.say(`The gateway starts it in ${REST_MS / 1000} seconds.`);
     });
 }
 

@@ -19,6 +19,7 @@ export function defineBackupCommands(program: Command, action: Action): void {
       'encrypt it to a public age key; may be repeated',
       (key, earlier: string[] = []) => [...earlier, key],
     )
+    .option('--json', 'print one JSON object')
     .addHelpText('after', '\nThe file replaces an earlier backup, and no other file.')
     .action(action(async () => (await import('../commands/backup.js')).backup));
 

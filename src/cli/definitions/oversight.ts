@@ -41,6 +41,7 @@ export function defineOversightCommands(program: Command, action: Action): void 
   hosts
     .command('allow <server> <host:port>')
     .description('Let a server reach a public host that its sandbox has refused.')
+    .option('--json', 'print one JSON object')
     .action(action(async () => (await import('../commands/hosts.js')).allow));
   hosts
     .command('remove <server> <host:port>')
@@ -84,6 +85,7 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .requiredOption('--credential-id <id>', 'the id under which the client offers it')
     .requiredOption('--public-key <key>', 'P-256, as SPKI DER in base64url')
     .option('--user <name>', WHOSE)
+    .option('--json', 'print one JSON object')
     .action(action(async () => (await import('../commands/devices.js')).add));
   devices
     .command('list')

@@ -8,6 +8,7 @@ export function defineSecretCommands(program: Command, action: Action): void {
   secrets
     .command('set <name>')
     .description('Store a secret, from a hidden prompt or stdin. The servers that use it restart.')
+    .option('--json', 'print one JSON object')
     // The command refuses a value here itself, since the parser's message would repeat it.
     .allowExcessArguments()
     .addHelpText(

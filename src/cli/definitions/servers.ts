@@ -64,6 +64,7 @@ export function defineServerCommands(program: Command, action: Action): void {
     )
     .option('--keep-keys', KEEP_KEYS_HELP)
     .option('--dry-run', 'say what would be imported, and write nothing')
+    .option('--json', 'print a JSON array')
     .addHelpText(
       'after',
       '\nWith no file, it looks in your home and in the current folder. It changes none of their files.',

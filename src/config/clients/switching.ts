@@ -4,7 +4,7 @@ import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
 import { type ConfigDraft, insertEntry, removeEntry, restoreEntry, setEntryKey } from '../edit/draft.js';
 import { parseJSON } from '../file/json.js';
-import { type Environment, expandHome, projectDir } from '../paths.js';
+import { type Environment, expandHome, projectDir, userConfigPath } from '../paths.js';
 import { findAllSources, type ServerSource } from '../servers/sources.js';
 import { URL_KEYS } from '../servers/translation.js';
 import { findValue, isTable, type Table } from '../table.js';
@@ -91,6 +91,33 @@ function extendAllowFlag(draft: ConfigDraft, path: readonly string[], rules: rea
   const missing = rules.filter((rule) => !args.includes(rule));
   if (missing.length === 0) return draft;
   return setEntryKey(draft, path, 'args', args.toSpliced(args.indexOf('--allow') + 1, 0, ...missing));
+}
+
+/** Rewrites each rule after `--allow`, in the entries that run `gatehouse stdio` on this config. */
+export function rewriteAllowFlags(
+  draft: ConfigDraft,
+  configPath: string,
+  rewrite: (rule: string) => string,
+  env: Environment,
+): ConfigDraft {
+  return findAllSources(draft.root, draft.path).reduce((edited, { path, value }) => {
+    // opencode lists the arguments in `command`.
+    const key = Array.isArray(findValue(value, ['command'])) ? 'command' : 'args';
+    const words = findValue(value, [key]);
+    if (!isTable(value) || !Array.isArray(words)) return edited;
+    const flagAt = (index: number) => words.slice(0, index + 1).findLast((word) => /^--/.test(word));
+    const named =
+      words.find((_, index) => words[index - 1] === '--config') ??
+      findValue(value, ['env', 'GATEHOUSE_CONFIG']) ??
+      userConfigPath(env);
+    const isOwn =
+      pointsAtGateway(value, [], { env, projectDir: projectDir(draft.path) }) &&
+      isSameFile(expandHome(String(named), env), configPath);
+    const next = words.map((word, index) =>
+      isOwn && flagAt(index) === '--allow' ? rewrite(String(word)) : word,
+    );
+    return isDeepStrictEqual(next, words) ? edited : setEntryKey(edited, path, key, next);
+  }, draft);
 }
 
 /**

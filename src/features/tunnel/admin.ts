@@ -2,6 +2,7 @@
 import { addAutomaticAskRules } from '../../access/grants/server-rules.js';
 import type { Actor } from '../../access/users/user.js';
 import type { AdminContext } from '../../admin/context.js';
+import { refuseProfileName } from '../../admin/servers/profile-rules.js';
 import { forgetServer } from '../../admin/servers/stored-data.js';
 import { findTunnel, isOfOtherType } from '../../admin/servers/tunnels.js';
 import { type NewEntry, recordEvent } from '../../audit/entries.js';
@@ -26,8 +27,10 @@ export async function createTunnel(
   context: AdminContext,
   name: string,
   entries: readonly ServerEntry[],
+  profiles: ReadonlyMap<string, unknown> = new Map(),
 ): Promise<{ token: string; narrowedGrants: number }> {
   checkTunnelName(name, entries);
+  refuseProfileName({ profiles }, name);
   const { store, clock, actor } = context;
   const now = clock.now();
   return store.transact(async (change) => {

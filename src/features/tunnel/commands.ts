@@ -18,7 +18,7 @@ export function create(
   checkTunnelName(name, config.servers);
   return withInstallation(config, output, async (installation) => {
     const { serving, isRunning } = installation;
-    const { token, narrowedGrants } = await createTunnel(installation, name, config.servers);
+    const { token, narrowedGrants } = await createTunnel(installation, name, config.servers, config.profiles);
     sayCreated(output, options, { name, token }, token);
     if (narrowedGrants > 0)
       output.warn(`dropped the earlier rules for "${name}" from ${plural(narrowedGrants, 'grant')}.`);

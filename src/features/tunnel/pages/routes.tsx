@@ -68,6 +68,7 @@ export function addTunnelsRoutes(router: Router, context: PageContext): void {
         viaDashboard(context.services, session),
         name,
         entries,
+        context.catalog.profiles,
       );
       return showToken(
         c,
