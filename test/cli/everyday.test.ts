@@ -76,7 +76,7 @@ test('servers restart waits for a server that has just been enabled', async () =
   await expect
     .poll(() => JSON.stringify(select(gateway, 'select * from events')))
     .toContain('server-replied');
-  await expect.poll(() => gateway.stdout).toContain('once the file has rested');
+  await expect.poll(() => gateway.stdout).toContain('what this save may loosen');
   gateway.clock.advance(5000);
 
   expect((await restarted).stdout).toContain('Restarted "fx".');

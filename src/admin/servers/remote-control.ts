@@ -1,6 +1,6 @@
 // A command cannot reach into a running gateway, so it asks through the store's events to restart a server or to
 // show its stderr. This module has both ends of that exchange.
-import { REST_MS } from '../../config/file/watcher.js';
+import { STABLE_MS } from '../../config/file/watcher.js';
 import { sleep, within } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createID } from '../../platform/secrets.js';
@@ -35,9 +35,9 @@ export async function askGateways(
   name: string,
 ): Promise<ServerReply[]> {
   const { clock, config } = installation;
-  // A server that has just been added or enabled starts only once that save has rested.
+  // A server that has just been added or enabled starts only once the config is stable.
   const isDue = config.servers.some((entry) => entry.name === name && !('cause' in entry));
-  const deadline = clock.monotonic() + (isDue ? 2 * REST_MS : 0);
+  const deadline = clock.monotonic() + (isDue ? 2 * STABLE_MS : 0);
   for (;;) {
     const running = (await collectReplies(installation, action, name)).filter(({ state }) => state);
     if (running.length > 0) return running;

@@ -10,7 +10,7 @@ import { renameServer, validateServerName } from '../../admin/servers/renaming.j
 import { listServers } from '../../admin/status.js';
 import type { Config } from '../../config/config.js';
 import { anchorPaths } from '../../config/edit/relative-paths.js';
-import { REST_MS } from '../../config/file/watcher.js';
+import { STABLE_MS } from '../../config/file/watcher.js';
 import { projectDir } from '../../config/paths.js';
 import type { Table } from '../../config/table.js';
 import { OperatorError } from '../../platform/operator-error.js';
@@ -104,7 +104,7 @@ function switchTo(isEnabled: boolean) {
       await setServerEnabled(installation, name.normalize(), isEnabled);
       output.say(`${isEnabled ? 'Enabled' : 'Disabled'} ${quote(name)} in ${config.path}.`);
       if (isEnabled && installation.isRunning)
-        output.say(`The gateway starts it in ${REST_MS / 1000} seconds.`);
+        output.say(`The gateway starts it in ${STABLE_MS / 1000} seconds.`);
     });
 }
 

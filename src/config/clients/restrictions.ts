@@ -82,7 +82,7 @@ export function createRuleReader(
 
 /**
  * A `.mcp.json` is shared, so Claude Code records in its own file which servers the person declined or switched off.
- * That file is not watched, since Claude Code writes it all the time and a save would then never rest.
+ * That file is not watched, since Claude Code writes it all the time and the config would never be stable.
  */
 function createChoiceReader(file: string, env: Environment) {
   const path = findClaudeCodeFile(env);
