@@ -6,6 +6,7 @@ import type { Feature, FeatureContext } from '../features/feature.js';
 import { startHTTPS } from '../features/https/feature.js';
 import { startMetrics } from '../features/metrics/feature.js';
 import { startSSO } from '../features/sso/feature.js';
+import { startTraces } from '../features/traces/feature.js';
 import { startTunnels } from '../features/tunnel/feature.js';
 import { leaveOutWebhooks, startWebhooks } from '../features/webhooks/feature.js';
 import type { Deployment } from './deployment.js';
@@ -25,6 +26,7 @@ export const SERVE_FEATURES: readonly StartFeature[] = [
   startHTTPS,
   startSSO,
   startMetrics,
+  startTraces,
   tunnels,
   webhooks,
   startAccounts,
@@ -32,7 +34,7 @@ export const SERVE_FEATURES: readonly StartFeature[] = [
 ];
 
 /** A private gateway has no public address. It lists the tunnels as offline, and leaves the inbox out. */
-export const PRIVATE_FEATURES: readonly StartFeature[] = [tunnels, leaveOutWebhooks];
+export const PRIVATE_FEATURES: readonly StartFeature[] = [startTraces, tunnels, leaveOutWebhooks];
 
 export async function startFeatures(
   list: readonly StartFeature[],

@@ -51,7 +51,8 @@ test('serve loads heavy libraries only when they are needed', async () => {
 
   const loaded = takeLoaded();
   expect(loaded).toEqual(expect.arrayContaining([SQLITE_PACKAGE, 'kysely']));
-  expect(loaded.filter((name) => /better-auth|undici|modelcontextprotocol/.test(name))).toStrictEqual([]);
+  const heavy = /better-auth|undici|modelcontextprotocol|opentelemetry/;
+  expect(loaded.filter((name) => heavy.test(name))).toStrictEqual([]);
   await signIn(gateway);
   expect(takeLoaded()).toContain('better-auth');
 });

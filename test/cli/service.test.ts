@@ -19,7 +19,8 @@ function setup(config: object, env = {}) {
 
 describe.runIf(process.platform === 'linux')('under systemd', () => {
   test("the service serves the caller's config with the variables that it refers to, until it is uninstalled", async () => {
-    const { dir, run, unit, manager, createToken } = setup({}, { KEY: AWKWARD, UNRELATED: 'other-secret' });
+    const env = { KEY: AWKWARD, UNRELATED: 'other-secret', OTEL_SERVICE_NAME: 'front-door' };
+    const { dir, run, unit, manager, createToken } = setup({}, env);
     const config = join(dir, AWKWARD, 'gatehouse.json');
     const script = scriptServer({ env: { GIVEN: '${KEY}' } });
     mkdirSync(join(dir, AWKWARD));
@@ -33,9 +34,10 @@ describe.runIf(process.platform === 'linux')('under systemd', () => {
     const code = `process.env.GIVEN === ${JSON.stringify(AWKWARD)}`;
     expect(await client.callText('script_run', { code })).toBe('true');
     const variables = join(dir, '.local/share/gatehouse/service.env');
-    expect(installed.stderr).toContain(`KEY is in ${variables}`);
+    expect(installed.stderr).toContain(`KEY, OTEL_SERVICE_NAME is in ${variables}`);
     expect(statSync(variables).mode & 0o777).toBe(0o600);
     expect(readFileSync(variables, 'utf8')).not.toContain('other-secret');
+    expect(readFileSync(variables, 'utf8')).toContain('front-door');
     expect(readFileSync(unit, 'utf8')).not.toContain('KEY');
 
     const other = await run('service', 'install');

@@ -6,7 +6,7 @@ import { OWN_COMMAND } from '../../platform/installation-paths.js';
 import { buildChildEnvironment } from '../../upstreams/stdio/child-environment.js';
 import type { ServiceDefinition } from './manager.js';
 
-const OWN_VARIABLE = /^(GATEHOUSE_\w+|XDG_(CONFIG|DATA)_HOME)$/;
+const OWN_VARIABLE = /^((GATEHOUSE|OTEL)_\w+|XDG_(CONFIG|DATA)_HOME)$/;
 /** These describe one terminal session, or become arguments. */
 const LEFT_OUT = /^(PATH|TERM|TMPDIR|TE?MP|GATEHOUSE_(CONFIG|DATA_DIR))$/;
 

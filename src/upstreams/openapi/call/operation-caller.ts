@@ -80,7 +80,7 @@ export function createOperationCaller({
   async function call(
     operation: Operation,
     definition: RawJSON,
-    { name, request, access }: Call,
+    { name, request, access, traceparent }: Call,
   ): Promise<Answer | TransportFailure> {
     const { params, cancellation } = request;
     if (cancellation.cancelled) return { kind: 'cancelled' };
@@ -94,6 +94,7 @@ export function createOperationCaller({
         `the arguments could not be checked against the document (${cause}), so the call was not sent`,
       );
     }
+    if (traceparent) built = { ...built, headers: { traceparent, ...built.headers } };
     const mayCallUnasked = access?.mayCallUnasked ?? (() => false);
     const send = (each: APIRequest) =>
       sendRequest({ client, base, routes: api.routes, mayCallUnasked }, each, cancellation);
