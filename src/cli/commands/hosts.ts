@@ -47,7 +47,7 @@ export function remove(
   server: string,
 ): Promise<void> {
   return withInstallation(config, output, async (installation) => {
-    await removeHost(installation, requireEntry(config, server), host);
+    await removeHost(installation, { name: server }, host);
     output.say(`Removed ${host} for ${quote(server)}.`);
   });
 }

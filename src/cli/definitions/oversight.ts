@@ -1,6 +1,6 @@
 // This module defines the commands that decide held calls, test a policy, enrol devices and read the audit trail.
 import type { Command } from 'commander';
-import type { Action } from '../support/action.js';
+import { type Action, STORE_ONLY } from '../support/action.js';
 
 const WHOSE = 'whose device (default: owner)';
 
@@ -12,7 +12,7 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .command('list')
     .description('List the waiting calls with their arguments, secrets masked.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/asks.js')).list));
+    .action(action(async () => (await import('../commands/asks.js')).list, STORE_ONLY));
   asks
     .command('approve <id>')
     .description('Let one waiting call run, once.')
@@ -28,7 +28,7 @@ export function defineOversightCommands(program: Command, action: Action): void 
   asks
     .command('deny <id>')
     .description('Refuse one waiting call.')
-    .action(action(async () => (await import('../commands/asks.js')).deny));
+    .action(action(async () => (await import('../commands/asks.js')).deny, STORE_ONLY));
 
   const hosts = program
     .command('hosts')
@@ -46,7 +46,7 @@ export function defineOversightCommands(program: Command, action: Action): void 
   hosts
     .command('remove <server> <host:port>')
     .description('Take back a host that was allowed, and end the connections to it.')
-    .action(action(async () => (await import('../commands/hosts.js')).remove));
+    .action(action(async () => (await import('../commands/hosts.js')).remove, STORE_ONLY));
 
   const allowances = program
     .command('allowances')
@@ -56,11 +56,11 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .description('List the hourly and the standing allowances.')
     .option('--grant <id>', "only one grant's")
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/allowances.js')).list));
+    .action(action(async () => (await import('../commands/allowances.js')).list, STORE_ONLY));
   allowances
     .command('end <id>')
     .description('End an allowance, so that its calls are held again.')
-    .action(action(async () => (await import('../commands/allowances.js')).end));
+    .action(action(async () => (await import('../commands/allowances.js')).end, STORE_ONLY));
 
   program
     .command('policy')
@@ -92,12 +92,12 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .description('List the enrolled devices.')
     .option('--json', 'print a JSON array')
     .option('--user <name>', WHOSE)
-    .action(action(async () => (await import('../commands/devices.js')).list));
+    .action(action(async () => (await import('../commands/devices.js')).list, STORE_ONLY));
   devices
     .command('remove <name>')
     .description('Remove a device.')
     .option('--user <name>', WHOSE)
-    .action(action(async () => (await import('../commands/devices.js')).remove));
+    .action(action(async () => (await import('../commands/devices.js')).remove, STORE_ONLY));
 
   program
     .command('audit')
@@ -113,5 +113,5 @@ export function defineOversightCommands(program: Command, action: Action): void 
     .option('--until <time>', 'the same')
     .option('--json', 'export JSON lines')
     .option('--csv', 'export CSV')
-    .action(action(async () => (await import('../commands/audit.js')).audit));
+    .action(action(async () => (await import('../commands/audit.js')).audit, STORE_ONLY));
 }

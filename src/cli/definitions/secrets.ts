@@ -1,6 +1,6 @@
 // This module defines the commands that manage secrets.
 import type { Command } from 'commander';
-import type { Action } from '../support/action.js';
+import { type Action, STORE_ONLY } from '../support/action.js';
 
 export function defineSecretCommands(program: Command, action: Action): void {
   const load = () => import('../commands/secrets.js');
@@ -25,7 +25,7 @@ export function defineSecretCommands(program: Command, action: Action): void {
   secrets
     .command('remove <name>')
     .description('Delete a stored secret. The servers that need it stop.')
-    .action(action(async () => (await load()).remove));
+    .action(action(async () => (await load()).remove, STORE_ONLY));
   secrets
     .command('refresh <name>')
     .description(

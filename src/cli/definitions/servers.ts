@@ -1,6 +1,6 @@
 // This module defines the commands that manage servers and their pins.
 import type { Command } from 'commander';
-import { type Action, HELP_HINT } from '../support/action.js';
+import { type Action, HELP_HINT, STORE_ONLY } from '../support/action.js';
 
 const KEEP_KEYS_HELP = 'leave keys written out in the config (default: move them into the secret store)';
 
@@ -50,7 +50,7 @@ export function defineServerCommands(program: Command, action: Action): void {
     .command('logs <name>')
     .description('Print the latest lines that a local server wrote on stderr.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/servers.js')).logs));
+    .action(action(async () => (await import('../commands/servers.js')).logs, STORE_ONLY));
   servers
     .command('remove <name>')
     .description(
@@ -104,7 +104,7 @@ export function definePinCommands(program: Command, action: Action): void {
     .command('list')
     .description('Show how each differs from its accepted definition.')
     .option('--json', 'print a JSON array')
-    .action(action(async () => (await import('../commands/pins.js')).list));
+    .action(action(async () => (await import('../commands/pins.js')).list, STORE_ONLY));
   pins
     .command('accept <server>')
     .description("Accept a server's new and changed tools, and print them.")
