@@ -1,15 +1,13 @@
 #!/usr/bin/env node
-import { wantsTraces } from './features/traces/variables.js';
-
-const EXIT_CHECK_MS = 100;
+const EXIT_CHECK_MS = 1000;
 
 // Imported on demand so that it is bundled into dist/chunks/, from where it finds package.json.
 const { run } = await import('./cli/program.js');
 
 process.exitCode = await run(process.argv.slice(2));
 
-// The SDK cannot cancel an export, so a collector that does not answer would keep the process alive.
-if (wantsTraces()) setInterval(exitOnceWritten, EXIT_CHECK_MS).unref();
+// A token endpoint or a trace collector that does not answer would keep the process alive until its timeout.
+setInterval(exitOnceWritten, EXIT_CHECK_MS).unref();
 
 function exitOnceWritten(): void {
   if (process.stdout.writableLength + process.stderr.writableLength === 0) process.exit();

@@ -13,6 +13,9 @@ import { type TransportFailure, transportFailure } from '../upstream.js';
 import type { CookieJar } from './cookie-jar.js';
 import { readChallengeParam, readReason } from './reason.js';
 
+/** A stop waits this long for a renewal under way, since its answer may hold the only valid refresh token. */
+export const RENEWAL_GRACE_MS = 2000;
+
 /** A remote server's OAuth sign-in, as its connections use it. */
 export interface Credentials {
   /** A sentence that says how to fix a sign-in that the server refuses. */
@@ -25,6 +28,8 @@ export interface Credentials {
    * Nor does a 401 to the handshake's probe end one.
    */
   renew(rejected: string | undefined, isProbe?: boolean): Promise<boolean>;
+  /** Resolves once no renewal is under way. */
+  settled?(): Promise<unknown>;
   /** The server wants these space-separated scopes, so the next sign-in asks for them. Never rejects. */
   requireScope?(scope: string): Promise<void>;
   /** Shared credentials take up each new sign-in from any process, and then call the listener. */

@@ -2,6 +2,7 @@
 
 import type { HTTPServerConfig } from '../../config/config.js';
 import { ByteBudget } from '../../platform/byte-budget.js';
+import { within } from '../../platform/clock.js';
 import { HTTPClient } from '../../platform/http-client.js';
 import type { Attempt, Dialer } from '../mcp/dialer.js';
 import { negotiate, RequestFailed } from '../mcp/handshake.js';
@@ -9,7 +10,7 @@ import { MCPUpstream } from '../mcp/mcp-upstream.js';
 import { ServerLog } from '../mcp/server-log.js';
 import type { Upstream, UpstreamContext } from '../upstream.js';
 import { AccountsUpstream } from './accounts/accounts-upstream.js';
-import { type Credentials, Endpoint } from './endpoint.js';
+import { type Credentials, Endpoint, RENEWAL_GRACE_MS } from './endpoint.js';
 import { AccountLinks } from './oauth/account-links.js';
 import { openSSEChannel } from './sse-channel.js';
 import { type ChannelOptions, StreamableChannel } from './streamable-channel.js';
@@ -64,6 +65,7 @@ function startWithCredentials(
   async function close(): Promise<void> {
     stopWatching?.();
     await client.close();
+    if (credentials?.settled) await within(clock, RENEWAL_GRACE_MS, credentials.settled());
   }
 
   const upstream = new MCPUpstream(config, context, { isChild: false, dial, explain, log, close });

@@ -1,12 +1,12 @@
 // The upstream for a REST API, which serves the last good version of its OpenAPI document.
 import type { OpenAPIServerConfig } from '../../config/config.js';
 import { Backoff } from '../../platform/backoff.js';
-import type { Timer } from '../../platform/clock.js';
+import { type Timer, within } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { hideSecrets } from '../../platform/text.js';
 import { BaseUpstream } from '../base-upstream.js';
-import type { Credentials } from '../http/endpoint.js';
+import { type Credentials, RENEWAL_GRACE_MS } from '../http/endpoint.js';
 import type { Connection, Requester, Upstream, UpstreamContext } from '../upstream.js';
 import type { PollResult } from './load/document-poller.js';
 import type { ServedDocument } from './load/served-document.js';
@@ -72,7 +72,8 @@ class OpenAPIUpstream extends BaseUpstream {
   protected async stop(): Promise<void> {
     this.#closing.abort();
     this.#nextPoll?.stop();
-    await Promise.all([this.#polling, this.#endCalls()]);
+    // Only a token's renewal outlasts the abort.
+    await within(this.clock, RENEWAL_GRACE_MS, Promise.all([this.#polling, this.#endCalls()]));
   }
 
   /** Reads the document now, unless that is under way. */

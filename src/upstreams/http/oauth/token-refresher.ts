@@ -20,7 +20,7 @@ interface SignInSource {
   onRefused(): void | Promise<void>;
 }
 
-export interface TokenRefresher extends Pick<Credentials, 'authorization' | 'renew'> {
+export interface TokenRefresher extends Pick<Credentials, 'authorization' | 'renew' | 'settled'> {
   requireScope(scope: string): Promise<void>;
   /** Makes the next use read the store. */
   forget(): void;
@@ -124,6 +124,8 @@ export function createTokenRefresher(
       if (!isRenewed && !isProbe) await source.onRefused();
       return isRenewed;
     },
+
+    settled: () => Promise.allSettled(renewals.values()),
 
     // The lock keeps this write from making a refresh lose its new tokens.
     requireScope: (scope) =>
