@@ -18,10 +18,9 @@ export function announceStart(
   const {
     services: { site, output },
     features,
-    servers,
   } = parts;
-  // A feature may have added servers to a config that has none.
-  const config = servers.catalog.servers.length > 0 ? dropNoServerWarning(parts.config) : parts.config;
+  // An empty gateway is announced later, once features and tunnels have added their servers.
+  const config = dropNoServerWarning(parts.config);
   for (const warning of [...config.warnings, ...findExposures(config)]) output.warn(`warning: ${warning}`);
   output.say(`gatehouse: serving ${site.audience}, listening on ${listening}`);
   if (localOrigin && localOrigin !== site.origin)

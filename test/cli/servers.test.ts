@@ -9,14 +9,14 @@ test('two runs of servers add at once both reach a new config', async () => {
   const { run, dir } = setupFolder();
 
   const [local, remote] = await Promise.all([
-    run('servers', 'add', 'local', '--env', 'A=b=c', '--env', 'B=', '--', 'notes', 'serve', '--port', '1'),
+    run('servers', 'add', 'local', '--env', 'A=b=c', '--env', 'B=', '--', 'node', 'serve', '--port', '1'),
     run('servers', 'add', '--header', 'Authorization: Bearer ${KEY}', 'remote', 'https://example.com/mcp'),
   ]);
 
   expect(local).toMatchObject({ code: 0, stderr: '' });
   expect(remote).toMatchObject({ code: 0, stderr: expect.stringContaining('needs the variable KEY') });
   expect(readServers(dir, '.config/gatehouse/gatehouse.json')).toStrictEqual({
-    local: { command: 'notes', args: ['serve', '--port', '1'], env: { A: 'b=c', B: '' } },
+    local: { command: 'node', args: ['serve', '--port', '1'], env: { A: 'b=c', B: '' } },
     remote: { url: 'https://example.com/mcp', headers: { Authorization: 'Bearer ${KEY}' } },
   });
 });

@@ -201,7 +201,7 @@ function findWarnings(config: Config): string[] {
 }
 
 // These are only warnings, because a config is often checked on another machine than the one that serves it.
-function findStartFaults(server: StdioServerConfig, config: Config): string[] {
+export function findStartFaults(server: StdioServerConfig, config: Config): string[] {
   const { command, cwd } = server;
   const faults: string[] = [];
   if (cwd !== config.dataDir && !isFolder(cwd))

@@ -30,10 +30,12 @@ export function login(
     output.warn(
       `this link works once, for ${LOGIN_LINK_MS / 60_000} minutes. Whoever uses it ${level === 'admin' ? 'controls the gateway' : `is signed in as ${user}`}.`,
     );
-    if (createSite(origin).isLoopback)
+    if (createSite(origin).isLoopback) {
+      const step = (config.publicUrl ?? origin) === origin ? 'set' : 'restart the gateway to apply';
       output.warn(
-        `it opens on this machine only. For ${user === OWNER_ID ? 'a phone' : "another's machine"}, set "publicUrl".`,
+        `it opens on this machine only. For ${user === OWNER_ID ? 'a phone' : "another's machine"}, ${step} "publicUrl".`,
       );
+    }
     if (!isRunning)
       output.warn('warning: the gateway is not running. Start "gatehouse serve" to use the link.');
   });

@@ -18,6 +18,7 @@ import type { Output } from '../../platform/output.js';
 import { plural, quote } from '../../platform/text.js';
 import { sayMovedKeys } from '../support/moved-keys.js';
 import { sayJSON, sayListing } from '../support/print.js';
+import { findStartFaults } from './check.js';
 
 interface AddOptions extends KeyOptions {
   /** The arguments after the name. */
@@ -67,9 +68,12 @@ export async function add(config: Config, options: AddOptions, output: Output, t
     sayMovedKeys(config, moved, output);
   }
   for (const note of notes) output.warn(`warning: server ${quote(name)}: ${note}`);
-  const added = config.reload().servers.find((server) => server.name === name);
+  const saved = config.reload();
+  const added = saved.servers.find((server) => server.name === name);
   if (added?.kind === 'disabled')
     output.warn(`warning: server ${quote(name)} is not served, because ${added.cause}`);
+  if (added?.kind === 'stdio')
+    for (const fault of findStartFaults(added, saved)) output.warn(`warning: ${fault}`);
 }
 
 export function rename(

@@ -8,7 +8,8 @@ import type { Config } from '../../config/config.js';
 import { findUnsentHeldCall } from '../../gateway/approvals/held-calls.js';
 import { IMPLEMENTATION, META, MODERN_VERSION } from '../../mcp/protocol.js';
 import type { Members, RawJSON } from '../../mcp/raw-json.js';
-import { OperatorError } from '../../platform/operator-error.js';
+import { findLikelySpelling } from '../../platform/near-miss.js';
+import { messageOf, OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
 import { quote } from '../../platform/text.js';
 import type { Store } from '../../store/store.js';
@@ -37,9 +38,8 @@ interface ToolResult {
 const SUMMARY_LENGTH = 80;
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output, server: string) {
-  return withClient(config, output, server ? `${server.normalize()}:all` : '*', async ({ request }) => {
-    const tools: { name: string; description?: string }[] = JSON.parse(await request('tools/list')).tools;
-    sayListing(output, tools, {
+  return withClient(config, output, server?.normalize(), async (client) => {
+    sayListing(output, await listTools(client), {
       json,
       empty: 'No tools. "gatehouse servers list" shows each server\'s state.',
       columns: {
@@ -58,12 +58,12 @@ export function call(
   tool: string,
 ) {
   const args = readArguments(options.args ?? '{}', config.limits.jsonDepth);
-  return withClient(config, output, '*', async (client) => {
-    const text = await callOnceApproved(
-      client,
-      `"name":${JSON.stringify(tool)},"arguments":${args},`,
-      output,
-    );
+  return withClient(config, output, undefined, async (client) => {
+    const members = `"name":${JSON.stringify(tool)},"arguments":${args},`;
+    const text = await callOnceApproved(client, members, output).catch(async (error) => {
+      if (messageOf(error).startsWith('Unknown tool')) requireTool(tool, await listTools(client));
+      throw error;
+    });
     const result: ToolResult = JSON.parse(text);
     if (result.resultType === 'input_required')
       throw new OperatorError(`${quote(tool)} asks its client for input. Call it from an MCP client.`);
@@ -72,6 +72,18 @@ export function call(
     else sayResult(output, result);
     return result.isError ? 1 : 0;
   });
+}
+
+async function listTools({ request }: Client): Promise<{ name: string; description?: string }[]> {
+  return JSON.parse(await request('tools/list')).tools;
+}
+
+function requireTool(tool: string, tools: readonly { name: string }[]): void {
+  const names = tools.map(({ name }) => name);
+  if (names.includes(tool)) return;
+  const meant = names.find((name) => name.endsWith(`_${tool}`)) ?? findLikelySpelling(tool, names);
+  const advice = meant ? `Did you mean ${quote(meant)}?` : '"gatehouse tools" lists them.';
+  throw new OperatorError(`there is no tool ${quote(tool)}. ${advice}`);
 }
 
 function sayResult(output: Output, { content = [], structuredContent }: ToolResult): void {
@@ -95,10 +107,22 @@ async function callOnceApproved({ store, grantID, request }: Client, members: st
   }
 }
 
-function withClient<T>(config: Config, output: Output, rule: string, task: (client: Client) => Promise<T>) {
+/** The client may use one server, or all of them if none is named. */
+function withClient<T>(
+  config: Config,
+  output: Output,
+  server: string | undefined,
+  task: (client: Client) => Promise<T>,
+) {
   return withInstallation(config, output, async (installation) => {
     const { store, clock } = installation;
-    const rules = readRules([rule], await loadKnownServers(installation), output);
+    const known = await loadKnownServers(installation);
+    if (server && !known.hasServer(server))
+      throw new OperatorError(
+        `there is no server ${quote(server)}. There are: ${known.servers.join(', ') || 'none'}.`,
+        2,
+      );
+    const rules = readRules([server ? `${server}:all` : '*'], known, output);
     const terms = { name: 'command line', rules, parentSession: undefined };
     const grant = await holdLocalGrant({ store, clock, dataDir: config.dataDir }, terms);
     const quiet = { ...output, say() {}, log() {} };

@@ -34,7 +34,7 @@ async function examine(written: Config, installation: Installation, output: Outp
   const commandLine = running?.commandLine ?? '';
   const { tunnels, records: stored } = await readStoredServers(installation, commandLine);
   const served = addTunnels(written.servers, tunnels);
-  const config = tunnels.length > 0 ? dropNoServerWarning({ ...written, servers: served }) : written;
+  const config = dropNoServerWarning({ ...written, servers: served });
 
   const { records, findings } = running
     ? { records: stored, findings: compareWithRunning(config, running, stored) }

@@ -1,8 +1,8 @@
 // This module reads a value that must not appear on the screen or in a list of processes.
-import { isCancel, password } from '@clack/prompts';
 import { decodeText, explainUnreadable } from '../../config/file/text.js';
 import { dropLastLineEnd, MAX_SECRET_BYTES } from '../../config/secret-references.js';
 import { OperatorError } from '../../platform/operator-error.js';
+import { isCancel, password } from './prompts.js';
 
 /** Asks at a terminal. Otherwise it reads all of stdin, without the last line end. */
 export async function readHiddenInput(message: string): Promise<string> {

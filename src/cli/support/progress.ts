@@ -2,6 +2,7 @@
 import * as prompts from '@clack/prompts';
 import { OperatorError } from '../../platform/operator-error.js';
 import { printable } from '../../platform/text.js';
+import { confirm } from './prompts.js';
 
 export function show(kind: 'step' | 'info' | 'success' | 'warn', ...lines: readonly string[]): void {
   prompts.log[kind](lines.map(printable).join('\n'));
@@ -28,6 +29,5 @@ export async function requireConsent(question: string): Promise<void> {
       'nothing was changed, because there is no terminal to ask at. Add --yes to go ahead.',
       2,
     );
-  if ((await prompts.confirm({ message: question })) !== true)
-    throw new OperatorError('nothing was changed.');
+  if ((await confirm({ message: question })) !== true) throw new OperatorError('nothing was changed.');
 }
