@@ -6,6 +6,14 @@ import { readdirSync } from 'node:fs';
 const MAIN = new URL('../../dist/main.js', import.meta.url);
 const streams = [process.stdout, process.stderr];
 
+// The entry point leaves an interval that ends a lingering process, which must not end the next command.
+const intervals = [];
+const startInterval = setInterval;
+globalThis.setInterval = (...args) => {
+  intervals.push(startInterval(...args));
+  return intervals.at(-1);
+};
+
 /** Lists the open files and the handlers of signals, which a command must not pass on to the next one. */
 function describeState() {
   const handlers = process.eventNames().map((name) => [name, process.listenerCount(name)]);
@@ -23,6 +31,7 @@ for (let count = 0; ; count++) {
   // The query makes Node evaluate the entry point again, but not the modules that it imports.
   await import(`${MAIN}?${count}`);
   await once(process, 'beforeExit');
+  for (const interval of intervals.splice(0)) clearInterval(interval);
   if (describeState() !== before) break;
 
   for (const stream of streams) stream.removeAllListeners('error').write(`\0exit ${process.exitCode}\0`);
