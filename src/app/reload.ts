@@ -16,6 +16,12 @@ import type { Parts } from './parts.js';
 import type { Configured } from './servers/reconciler.js';
 import type { ServerChange } from './servers/upstream-manager.js';
 
+interface ReportLine {
+  readonly outcome: string;
+  readonly server?: string | null;
+  readonly detail: string;
+}
+
 const RETRY_MS = 1000;
 
 /**
@@ -44,16 +50,21 @@ export function reloadOnSave(
     void queue.run(() => task().catch(reject));
   }
 
-  async function audit(outcome: string, server: string | null, detail: string): Promise<void> {
-    const event = { kind: 'config', outcome, server, detail: printable(detail) } as const;
-    await recordEvent(store.db, clock.now(), event).catch((error) =>
-      output.warn(`a reload could not be written to the audit trail: ${messageOf(error)}`),
-    );
+  /** One commit takes all, since a save may change every server. */
+  async function audit(lines: readonly ReportLine[]): Promise<void> {
+    if (lines.length === 0) return;
+    await store.db
+      .transaction()
+      .execute(async (db) => {
+        for (const line of lines)
+          await recordEvent(db, clock.now(), { kind: 'config', ...line, detail: printable(line.detail) });
+      })
+      .catch((error) => output.warn(`a reload could not be written to the audit trail: ${messageOf(error)}`));
   }
 
-  function report(outcome: string, server: string | null, detail: string): Promise<void> {
-    output.say(`gatehouse: reload: ${detail}`);
-    return audit(outcome, server, detail);
+  function report(lines: readonly ReportLine[]): Promise<void> {
+    for (const { detail } of lines) output.say(`gatehouse: reload: ${detail}`);
+    return audit(lines);
   }
 
   async function publishProblems(): Promise<void> {
@@ -70,7 +81,7 @@ export function reloadOnSave(
     problems = rejection;
     await publishProblems();
     output.say(`gatehouse: ${problem}`);
-    await audit('rejected', null, problem);
+    await audit([{ outcome: 'rejected', detail: problem }]);
   }
 
   async function reconfigure(configured: Configured, whole: Config | undefined): Promise<void> {
@@ -89,8 +100,13 @@ export function reloadOnSave(
       ...servers.reconciler.profileProblems,
     ];
     await publishProblems();
-    for (const change of changes)
-      await report(change.effect, (change.after ?? change.before)?.name ?? null, describe(change));
+    await report(
+      changes.map((change) => ({
+        outcome: change.effect,
+        server: (change.after ?? change.before)?.name ?? null,
+        detail: describe(change),
+      })),
+    );
   }
 
   async function applySave(saved: Config): Promise<void> {
@@ -124,8 +140,10 @@ export function reloadOnSave(
       ? undefined
       : next;
     await reconfigure(interim, waiting && mayBeUnfinished ? undefined : next);
-    for (const detail of profileChanges) await report('updated', null, detail);
-    for (const detail of describeRestart(config, next)) await report('deferred', null, detail);
+    await report([
+      ...profileChanges.map((detail) => ({ outcome: 'updated', detail })),
+      ...describeRestart(config, next).map((detail) => ({ outcome: 'deferred', detail })),
+    ]);
     if (!waiting) applied = next;
     else
       output.say(

@@ -93,6 +93,17 @@ test("no override takes another server's name, even one that a rename has retire
     .toMatchObject({ name: 'fx_echo', description: 'Again.' });
 });
 
+test('a refused override gets its name once the holder is removed', async () => {
+  const overrides = { echo: { name: 'raw' } };
+  const others = { other: fixture({ tools: ['raw'], record: 'other' }, { prefix: 'fx' }) };
+  const { gateway, client } = await setup(configWith({}, {}, others));
+  gateway.writeConfig(configWith(overrides, {}, others));
+  await expect.poll(() => gateway.stderr).toContain('server "other" holds the name fx_raw');
+
+  gateway.writeConfig(configWith(overrides));
+  await expect.poll(client.listNames).toEqual(['fx_raw', 'fx_write', 'fx_setTools']);
+});
+
 test('a disputed exposed name stays with the tool that was served under it', async () => {
   const overrides = {
     echo: { name: 'say' },

@@ -54,6 +54,19 @@ test('@NAME covers what its profile does, and follows it as it changes', async (
   expect(await verdictOf(client, 'tracker_look')).toBe('unknown');
 });
 
+test("a profile's new ask rule holds calls, and changes no list", async () => {
+  const { gateway, connect, eventually } = await setup();
+  const client = await connect(['@work']);
+  expect(await verdictOf(client, 'tracker_write')).toBe('sent');
+  const stream = await client.listen();
+
+  gateway.writeConfig({ mcpServers: SERVERS, profiles: { work: { ...WORK, ask: ['@writes'] } } });
+  await eventually(() => gateway.stdout).toContain('profile "work" was saved');
+  expect(await verdictOf(client, 'tracker_write')).toBe('approval_required');
+  expect(await verdictOf(client, 'tracker_look')).toBe('sent');
+  expect(stream.methods()).toEqual([]);
+});
+
 test('*:ROLE and profiles work in grants and in ceilings', async () => {
   const { gateway, connect } = await setup();
   expect(await (await connect(['*:read'])).listNames()).toEqual(['files_look', 'tracker_look']);

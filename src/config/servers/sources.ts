@@ -42,6 +42,7 @@ export const SERVER_SECTIONS: readonly string[] = [
 // Gemini and Claude Code switch servers off from outside their entries.
 const ALLOW_LISTS = ['mcp.allowed', 'allowMCPServers'];
 const DENY_LISTS = ['mcp.excluded', 'excludeMCPServers', 'disabledMcpServers', 'disabledMcpjsonServers'];
+const NAMES = listOf(text).optional();
 
 export const SERVER_LISTS: readonly string[] = [...ALLOW_LISTS, ...DENY_LISTS];
 
@@ -130,7 +131,7 @@ function braceVariables(value: string): string {
 export function findExcludingList(scope: Pick<Scope, 'path' | 'table'>, name: string): string | undefined {
   function isListed(list: string): boolean | undefined {
     const keys = list.split('.');
-    const names = validate(listOf(text).optional(), findValue(scope.table, keys), [...scope.path, ...keys]);
+    const names = validate(NAMES, findValue(scope.table, keys), [...scope.path, ...keys]);
     return names?.some((listed) => listed.normalize() === name);
   }
   return DENY_LISTS.find(isListed) ?? ALLOW_LISTS.find((list) => isListed(list) === false);

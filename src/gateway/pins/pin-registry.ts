@@ -1,6 +1,7 @@
 // Compares each list that arrives with the accepted definitions, and keeps those in step with the store.
 
 import { createHmac } from 'node:crypto';
+import { setImmediate as yieldToCalls } from 'node:timers/promises';
 import { recordEvent } from '../../audit/entries.js';
 import type { CommonServerConfig } from '../../config/config.js';
 import type { Clock, Timer } from '../../platform/clock.js';
@@ -236,6 +237,8 @@ export class PinRegistry {
     this.#pending.delete(server);
     try {
       if (work) await this.#exchange(server, work);
+      // Each exchange is a commit, and one save of the config may bring one for every server.
+      if (work && this.#pending.size > 0) await yieldToCalls();
     } catch (error) {
       this.#pending.set(server, { ...work, ...this.#pending.get(server) });
       if (this.#retry || this.#isClosed) return;
