@@ -12,8 +12,10 @@ import { measureLarge } from './sections/large.js';
 import { measureOpenAPI } from './sections/openapi.js';
 import { measurePostgres } from './sections/postgres.js';
 import { measureSafeguards } from './sections/safeguards.js';
+import { measureSaves } from './sections/saves.js';
 import { measureScale } from './sections/scale.js';
 import { measureTunnel } from './sections/tunnel.js';
+import { measureUsers } from './sections/users.js';
 import { measureWebhooks } from './sections/webhooks.js';
 import { installPeers, PEER_VERSIONS } from './targets/peers.js';
 
@@ -24,6 +26,8 @@ const SECTIONS = {
   http: measureHTTP,
   large: measureLarge,
   scale: measureScale,
+  saves: measureSaves,
+  users: measureUsers,
   postgres: measurePostgres,
   tunnel: measureTunnel,
   webhooks: measureWebhooks,
