@@ -44,3 +44,9 @@ test('an install fetches only the packages that are loaded from outside the bund
   const twice = Object.entries(dependencies).filter((entry) => bundled.includes(`${entry.join(' ')} (`));
   expect(twice.map(([name]) => name)).toStrictEqual(['ws']);
 });
+
+test('npm may meet the optional SQLite with the version that needs no install script', () => {
+  const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+  const prebuilt = dependencies['better-sqlite3-13'].split('@')[1];
+  expect(optionalDependencies['better-sqlite3'].split(' || ')).toContain(prebuilt);
+});
