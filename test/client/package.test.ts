@@ -40,9 +40,9 @@ test('the example and both SDKs type-check against the shipped declarations', as
 test('an install fetches only the packages that are loaded from outside the bundle', () => {
   const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   const bundled = readFileSync(join(ROOT, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
-  // The gateway bundles ws, but the library does not.
+  // These are bundled too, but role patterns require re2js, and the library imports ws.
   const twice = Object.entries(dependencies).filter((entry) => bundled.includes(`${entry.join(' ')} (`));
-  expect(twice.map(([name]) => name)).toStrictEqual(['ws']);
+  expect(twice.map(([name]) => name)).toStrictEqual(['re2js', 'ws']);
 });
 
 test('npm may meet the optional SQLite with the version that needs no install script', () => {
