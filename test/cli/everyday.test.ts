@@ -82,6 +82,15 @@ test('servers restart waits for a server that has just been enabled', async () =
   expect((await restarted).stdout).toContain('Restarted "fx".');
 });
 
+test('servers restart does not take a server that is still starting for one that failed', async () => {
+  const gateway = await setupInProcessGateway({
+    config: { mcpServers: { fx: fixture({ waitFor: 'never' }) } },
+  });
+  expect((await runTask(gateway, servers.restart, 'fx')).stdout).toBe(
+    'Restarted "fx". It is still starting.',
+  );
+});
+
 test("servers rename follows into the rules of this gateway's stdio clients", async () => {
   const folder = setupFolder({ config: { mcpServers: { fx: fixture(), fx2: fixture() } } });
   const [desktop] = listUserFiles(folder.env, process.platform);

@@ -54,7 +54,7 @@ export class Supervisor {
   /** The next retry while offline, and the idle check while connected. */
   #timer: Timer | undefined;
   /** The process that a restart replaces. It may hold a port or a file that the next one needs. */
-  #replaced: Promise<void> | undefined;
+  #replaced: Promise<unknown> | undefined;
   #liveness: Timer | undefined;
   #isCheckingForHang = false;
   #closed = false;
@@ -107,10 +107,16 @@ export class Supervisor {
   restart(): void {
     this.#backoff.reset();
     if (this.#dialing) {
+      this.#replaced = Promise.all([...this.#channels].map((channel) => channel.stop()));
       this.#dialing.cancellation.cancel('it was restarted before it was ready');
+      void this.#dialing.done.then(() => this.#closed || this.#open || this.#startAgain());
       return;
     }
     this.#replaced = this.#open?.channel.stop();
+    this.#startAgain();
+  }
+
+  #startAgain(): void {
     this.#drop();
     void this.redial();
     this.#setStatus({ state: 'starting' });
