@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openStore } from '../../src/store/open-store.js';
-import { setupClockedGateway } from '../harness/gateway.js';
+import { fixture, setupClockedGateway } from '../harness/gateway.js';
 import { createClient } from '../harness/mcp.js';
 import { signInOwner } from '../harness/owner.js';
 import { select } from '../harness/store.js';
@@ -188,7 +188,8 @@ test('each failure says why, in none of the words of the server or the client', 
 });
 
 test('the numbers say so when they count calls that were pruned from the list', async () => {
-  const gateway = await setupClockedGateway({ config: { limits: { auditEntries: 3 } } });
+  const config = { mcpServers: { fx: fixture() }, limits: { auditEntries: 3 } };
+  const gateway = await setupClockedGateway({ config });
   const client = createClient(gateway, await gateway.createToken());
   const owner = await signInOwner(gateway);
   const read = async (query = '') => (await owner.get(`/dashboard/activity${query}`)).text;
@@ -203,5 +204,6 @@ test('the numbers say so when they count calls that were pruned from the list', 
     })
     .toContain(note);
 
+  await client.call('fx_echo', { text: 'kept' });
   expect(await read('?name=echo')).not.toContain(note);
 });
