@@ -2,6 +2,7 @@
 // port. It neither holds the data folder nor changes what `serve` has recorded there, but it shares the pins.
 
 import { scopeToGrant } from '../access/grants/grant-scope.js';
+import type { SaveRecords } from '../app/servers/servers.js';
 import type { Services } from '../auth/services.js';
 import { createEndpoint } from '../endpoint/endpoint.js';
 import { startListener } from '../http/listener.js';
@@ -24,6 +25,8 @@ import { startPruningHistory } from './upkeep.js';
 
 interface PrivateOptions extends StartOptions {
   readonly grantID: string;
+  /** Gets the servers' records, which are not stored. */
+  readonly saveRecords?: SaveRecords | undefined;
 }
 
 /** A private gateway stops when its one client has gone, or has nothing in flight. */
@@ -47,7 +50,8 @@ export function startPrivateGateway(given: PrivateOptions): Promise<RunningGatew
 
     // Alerts, servers' records and config problems are for the dashboard and `status`, which it does not have.
     const discard = async (): Promise<void> => {};
-    const servers = await startServers(foundation, { notify: discard, saveRecords: discard }, stops);
+    const { saveRecords = discard } = given;
+    const servers = await startServers(foundation, { notify: discard, saveRecords }, stops);
     const gateway = createCallPath(foundation, servers, createNotifier(config, clock, output));
     stops.push(startPruningHistory(config, services).stop);
     const endpoint = createEndpoint(services, gateway, deployment.trackClients);

@@ -1,5 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import which from 'which';
 import { fixture, MAIN, setupFolder, setupInProcessGateway } from '../harness/gateway.js';
@@ -12,8 +15,8 @@ test.runIf(hasScript)('Ctrl-D cancels a question', async () => {
   const terminal = spawn('script', ['-qec', `stty cols 80; ${command}`, '/dev/null'], { cwd: dir, env });
   onTestFinished(() => void terminal.kill());
   let screen = '';
-  terminal.stdout.on('data', (text) => {
-    screen += text;
+  terminal.stdout.on('data', (chunk) => {
+    screen += chunk;
   });
   await expect.poll(() => screen).toContain('The value of KEY');
 
@@ -28,6 +31,21 @@ test('call and tools correct a name that does not exist', async () => {
 
   expect((await gateway.run('call', 'echo')).stderr).toContain('no tool "echo". Did you mean "fx_echo"?');
   expect((await gateway.run('tools', 'xf')).stderr).toContain('there is no server "xf". There are: fx.');
+});
+
+test('call waits for a server that has just been added', async () => {
+  const gateway = await setupInProcessGateway({ config: {} });
+  const waitFor = join(gateway.dir, 'downloaded');
+  gateway.writeConfig({ mcpServers: { fx: fixture({ waitFor }) } });
+  await expect.poll(() => gateway.list('servers')).toMatchObject([{ state: 'starting' }]);
+
+  const call = spawn(process.execPath, [MAIN, 'call', 'fx_write'], { cwd: gateway.dir, env: gateway.env });
+  onTestFinished(() => void call.kill());
+  const answer = text(call.stdout);
+  expect(String(await once(call.stderr, 'data'))).toContain('waiting for server "fx" to start');
+  writeFileSync(waitFor, '');
+
+  expect(await answer).toBe('written\n');
 });
 
 test('login says that a saved public URL needs a restart', async () => {

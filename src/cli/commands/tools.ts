@@ -2,12 +2,14 @@
 // running gateway, or of a private one if none runs.
 
 import { withInstallation } from '../../admin/installation.js';
-import { loadKnownServers } from '../../admin/known-servers.js';
+import { listServedServers, loadKnownServers } from '../../admin/known-servers.js';
 import { holdLocalGrant } from '../../auth/local-grants.js';
 import type { Config } from '../../config/config.js';
 import { findUnsentHeldCall } from '../../gateway/approvals/held-calls.js';
+import type { ServerRecord } from '../../gateway/catalog/server-records.js';
 import { IMPLEMENTATION, META, MODERN_VERSION } from '../../mcp/protocol.js';
 import type { Members, RawJSON } from '../../mcp/raw-json.js';
+import { sleep } from '../../platform/clock.js';
 import { findLikelySpelling } from '../../platform/near-miss.js';
 import { messageOf, OperatorError } from '../../platform/operator-error.js';
 import type { Output } from '../../platform/output.js';
@@ -26,6 +28,8 @@ interface Client {
   readonly grantID: string;
   /** `members` are the JSON members of the params, each followed by a comma. Resolves to the result's text. */
   request(method: string, members?: string): Promise<RawJSON>;
+  /** Waits for the servers that have yet to list their tools. Returns false if there were none. */
+  waitForStarts(): Promise<boolean>;
 }
 
 interface ToolResult {
@@ -36,10 +40,12 @@ interface ToolResult {
 }
 
 const SUMMARY_LENGTH = 80;
+const POLL_MS = 200;
 
 export function list(config: Config, { json }: { json?: boolean }, output: Output, server: string) {
   return withClient(config, output, server?.normalize(), async (client) => {
-    sayListing(output, await listTools(client), {
+    const tools = await listTools(client);
+    sayListing(output, (await client.waitForStarts()) ? await listTools(client) : tools, {
       json,
       empty: 'No tools. "gatehouse servers list" shows each server\'s state.',
       columns: {
@@ -60,10 +66,14 @@ export function call(
   const args = readArguments(options.args ?? '{}', config.limits.jsonDepth);
   return withClient(config, output, undefined, async (client) => {
     const members = `"name":${JSON.stringify(tool)},"arguments":${args},`;
-    const text = await callOnceApproved(client, members, output).catch(async (error) => {
-      if (messageOf(error).startsWith('Unknown tool')) requireTool(tool, await listTools(client));
-      throw error;
-    });
+    const send = (): Promise<RawJSON> =>
+      callOnceApproved(client, members, output).catch(async (error) => {
+        if (!messageOf(error).startsWith('Unknown tool')) throw error;
+        if (await client.waitForStarts()) return send();
+        requireTool(tool, await listTools(client));
+        throw error;
+      });
+    const text = await send();
     const result: ToolResult = JSON.parse(text);
     if (result.resultType === 'input_required')
       throw new OperatorError(`${quote(tool)} asks its client for input. Call it from an MCP client.`);
@@ -82,7 +92,9 @@ function requireTool(tool: string, tools: readonly { name: string }[]): void {
   const names = tools.map(({ name }) => name);
   if (names.includes(tool)) return;
   const meant = names.find((name) => name.endsWith(`_${tool}`)) ?? findLikelySpelling(tool, names);
-  const advice = meant ? `Did you mean ${quote(meant)}?` : '"gatehouse tools" lists them.';
+  const advice = meant
+    ? `Did you mean ${quote(meant)}?`
+    : 'Run "gatehouse tools", or "gatehouse doctor" if its server is down.';
   throw new OperatorError(`there is no tool ${quote(tool)}. ${advice}`);
 }
 
@@ -126,7 +138,18 @@ function withClient<T>(
     const terms = { name: 'command line', rules, parentSession: undefined };
     const grant = await holdLocalGrant({ store, clock, dataDir: config.dataDir }, terms);
     const quiet = { ...output, say() {}, log() {} };
-    const gateways = createGateways({ config, store, grant, env: process.env, clock, output: quiet });
+    const privateRecords = new Map<string, ServerRecord>();
+    const gateways = createGateways({
+      config,
+      store,
+      grant,
+      env: process.env,
+      clock,
+      output: quiet,
+      async saveRecords({ changed }) {
+        for (const record of changed) privateRecords.set(record.name, record);
+      },
+    });
     // Ending the grant cancels the call, and voids it if it is held.
     for (const signal of STOP_SIGNALS)
       process.once(signal, () => grant.drop().finally(() => process.exit(1)));
@@ -135,7 +158,22 @@ function withClient<T>(
       if (serve === 'busy') throw new OperatorError('the gateway does not answer. Run "gatehouse status".');
       const endpoint = serve === 'absent' ? await gateways.requirePrivate() : serve;
       const request = (method: string, members = '') => exchange(endpoint, config, method, members);
-      return await task({ store, grantID: grant.id, request });
+      const listStarting = async () =>
+        (serve === 'absent' ? [...privateRecords.values()] : await listServedServers(installation)).filter(
+          ({ name, state, listing }) => state === 'starting' && !listing && (!server || name === server),
+        );
+      // The gateway waits only a few seconds for a server, and a first start through npx takes longer.
+      async function waitForStarts(): Promise<boolean> {
+        const starting = await listStarting();
+        for (const { name } of starting) output.warn(`waiting for server ${quote(name)} to start`);
+        while ((await listStarting()).length > 0) {
+          await sleep(clock, POLL_MS);
+          // This throws if the gateway has ended, and so will never update its records.
+          await request('server/discover');
+        }
+        return starting.length > 0;
+      }
+      return await task({ store, grantID: grant.id, request, waitForStarts });
     } finally {
       await gateways.close();
       await grant.drop();

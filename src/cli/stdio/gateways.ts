@@ -2,6 +2,7 @@
 import { Agent } from 'node:http';
 import { findServing } from '../../admin/installation.js';
 import type { RunningGateway } from '../../app/life-cycle.js';
+import type { SaveRecords } from '../../app/servers/servers.js';
 import type { LocalGrant } from '../../auth/local-grants.js';
 import type { Config } from '../../config/config.js';
 import { type Clock, within } from '../../platform/clock.js';
@@ -19,6 +20,8 @@ interface GatewaysOptions {
   readonly env: Readonly<Record<string, string | undefined>>;
   readonly clock: Clock;
   readonly output: Output;
+  /** Gets the records of a private gateway's servers. */
+  readonly saveRecords?: SaveRecords;
 }
 
 /** The two gateways that can serve the client: the running `serve`, and a private one in this process. */
@@ -37,7 +40,7 @@ const PING_MS = 5000;
 /** This is shorter than the gateway's timeout, so that it never closes a connection that we are about to use. */
 const IDLE_SOCKET_MS = 60_000;
 
-export function createGateways({ config, store, grant, env, clock, output }: GatewaysOptions): Gateways {
+export function createGateways({ config, store, grant, ...options }: GatewaysOptions): Gateways {
   const agent = new Agent({ keepAlive: true, timeout: IDLE_SOCKET_MS });
   let own: RunningGateway | undefined;
   let stopping: Promise<unknown> = Promise.resolve();
@@ -52,7 +55,7 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
     }
     const { startPrivateGateway } = await import('../../app/private-gateway.js');
     await stopping;
-    return startPrivateGateway({ config: readLatest(config), env, clock, output, grantID: grant.id });
+    return startPrivateGateway({ ...options, config: readLatest(config), grantID: grant.id });
   }
 
   async function stopPrivate(): Promise<void> {
@@ -67,7 +70,7 @@ export function createGateways({ config, store, grant, env, clock, output }: Gat
       if (config.databaseUrl ? !replica : !isDataFolderHeld(config.dataDir)) return 'absent';
       const listening = replica ?? (await findServing(store))?.listening;
       const endpoint = listening && new GatewayEndpoint(toAddress(listening), grant.token, agent);
-      return endpoint && (await within(clock, PING_MS, endpoint.post(PING))) ? endpoint : 'busy';
+      return endpoint && (await within(options.clock, PING_MS, endpoint.post(PING))) ? endpoint : 'busy';
     },
     async requirePrivate() {
       own ??= await startPrivate();
