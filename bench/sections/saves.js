@@ -19,7 +19,7 @@ const STREAMS = 200;
 const LONGEST_WAIT_MS = 250;
 const SHRINKING = SERVERS[1];
 /** A changed profile is applied a second time, once the file has rested for 5 s. */
-const REST_MS = 5500;
+const REST_MS = 6500;
 /** A save that changes no list has been noticed and applied after this long. */
 const QUIET_MS = 1000;
 

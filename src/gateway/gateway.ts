@@ -50,7 +50,9 @@ export interface Gateway {
 export function createGateway(context: GatewayContext): Gateway {
   const { catalog } = context;
 
-  const listTurns = new SerialQueue();
+  // A change may have hundreds of clients' lists read at once. Each takes a turn of the event loop, so calls go on.
+  const turns = new SerialQueue();
+  const takeTurn = (): Promise<void> => turns.run(() => setImmediate());
 
   function list(kind: ListKind, grant: Grant, era: Era, tasks: readonly Era[]): Definitions {
     if (kind === 'tools' && grant.search) return [SEARCH_MODE_LIST];
@@ -73,8 +75,7 @@ export function createGateway(context: GatewayContext): Gateway {
         await catalog.settled;
         await refreshLists(context, grant, kind === 'resourceTemplates' ? 'resources' : kind);
       }
-      // After a change every client lists at once. One list is written in each turn of the event loop, so calls go on.
-      await listTurns.run(() => setImmediate());
+      await takeTurn();
       const era = eraOf(client.version);
       const listed = list(kind, grant, era, findClientTasks(client) ? [era] : []);
       const result = new Map([[kind as string, `[${listed.map((section) => section.join())}]`]]);
@@ -145,7 +146,7 @@ export function createGateway(context: GatewayContext): Gateway {
         catalog.watch(compare),
         watchGrant(context.store, grant, (edited) => {
           grant = edited;
-          compare();
+          void takeTurn().then(compare);
         }),
       ];
       return () => stops.forEach((stop) => void stop());

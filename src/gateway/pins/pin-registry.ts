@@ -86,6 +86,7 @@ export class PinRegistry {
   readonly #unsubscribe: () => void;
   #listener: ((server: string) => void) | undefined;
   readonly #saves = new SerialQueue();
+  #entryKey: ReturnType<Keyring['key']> | undefined;
   #retry: Timer | undefined;
   #isClosed = false;
 
@@ -211,7 +212,8 @@ export class PinRegistry {
 
   /** The hash is keyed, so that the store gives no way to guess a password in the entry. */
   #digestEntry({ entryDigest = '' }: CommonServerConfig): string {
-    return createHmac('sha256', this.#options.keyring.key('pinned-entry')).update(entryDigest).digest('hex');
+    this.#entryKey ??= this.#options.keyring.key('pinned-entry');
+    return createHmac('sha256', this.#entryKey).update(entryDigest).digest('hex');
   }
 
   #queueNewLists(server: string, pins: Pins, next: NewLists): void {
