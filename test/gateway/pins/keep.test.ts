@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { toPin } from '../../../src/gateway/pins/pins.js';
-import { setupGateway } from '../../harness/gateway.js';
+import { setupInProcessGateway } from '../../harness/gateway.js';
 import { setupNotices } from '../../harness/notices.js';
 import { setupAccounts } from '../../upstreams/http/accounts/setup-accounts.js';
 import { READ_ONLY, setupPins, tool } from './setup-pins.js';
@@ -54,7 +54,7 @@ test('a new tool waits, unless it comes with the first list after an edit of the
   const { gateway, owner, storeTools, configWith, waiting } = await setupPins(
     [tool('edit')],
     {},
-    { start: setupGateway },
+    { start: setupInProcessGateway },
   );
   storeTools([tool('edit'), tool('unasked')]);
   await gateway.stop();
@@ -115,7 +115,7 @@ test.each([
   ['keep', [{ ...GREET, arguments: [...GREET.arguments, { name: 'how' }] }]],
   ['hold', []],
 ])('changed instructions and prompts wait like tools, under %s', async (pin, prompts) => {
-  const setup = { start: setupGateway, prose: FIRST_PROSE };
+  const setup = { start: setupInProcessGateway, prose: FIRST_PROSE };
   const { gateway, owner, as, storeProse, changes } = await setupPins([], { pin }, setup);
   storeProse(NEXT_PROSE);
   await gateway.stop();
@@ -131,7 +131,7 @@ test.each([
 });
 
 test('prompts and instructions that an older version did not pin are recorded once', async () => {
-  const setup = { start: setupGateway, prose: FIRST_PROSE };
+  const setup = { start: setupInProcessGateway, prose: FIRST_PROSE };
   const { gateway, owner, store, storeProse, changes, trail } = await setupPins([], {}, setup);
   await gateway.stop();
   await store.db.deleteFrom('pins').where('tool', '!=', 'setTools').execute();
