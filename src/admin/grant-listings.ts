@@ -41,7 +41,7 @@ export interface ListedGrant {
   readonly callsPerMinute: number | null;
   readonly search: boolean;
   readonly lastUsedAt: string | null;
-  /** False if it was given for another public URL or command line than the one last served. */
+  /** This is false if the grant was given for another public URL or command line than the one last served. */
   readonly active: boolean;
   readonly createdAt: string;
   readonly expiresAt: string | null;

@@ -1,7 +1,7 @@
 // This module rebuilds the catalog from stored lists, so that the checks see the tools as clients do.
 import { resolveProfiles } from '../../access/grants/profiles.js';
-import type { CommonServerConfig, Config, ServerEntry } from '../../config/config.js';
-import { SERVER_DEFAULTS } from '../../config/servers/defaults.js';
+import type { Config, ServerEntry } from '../../config/config.js';
+import { withServerDefaults } from '../../config/servers/defaults.js';
 import { type CatalogEntries, NO_ENTRIES } from '../../gateway/catalog/entries.js';
 import { buildEntries } from '../../gateway/catalog/entry-builder.js';
 import { ExposedNames } from '../../gateway/catalog/exposed-names.js';
@@ -37,7 +37,11 @@ export function rebuildCatalog(
   const names = { tool: new ExposedNames(), prompt: new ExposedNames() };
   const servers = records.map((record) => {
     const entry = configured.find(({ name }) => name === record.name);
-    return { record, entry, config: entry && !('cause' in entry) ? entry : assumeConfig(record) };
+    return {
+      record,
+      entry,
+      config: entry && !('cause' in entry) ? entry : withServerDefaults(record.name, record.claims?.prefix),
+    };
   });
   for (const { record, config } of servers) {
     if (record.claims?.prefix === config.prefix) names.tool.restore(record.name, record.claims);
@@ -56,16 +60,6 @@ export function rebuildCatalog(
     const entries = applyProfiles(buildEntries({ source, listing, names, pins, warn }), profiles, warn);
     return { record, entry, entries, problems, pins, unaccepted };
   });
-}
-
-function assumeConfig({ name, claims }: ServerRecord): CommonServerConfig {
-  const prefix = claims?.prefix ?? name;
-  return {
-    name,
-    prefix,
-    timeoutMs: 0,
-    ...SERVER_DEFAULTS,
-  };
 }
 
 /** Each entry names the upstream that its calls go to, and these entries get none. */

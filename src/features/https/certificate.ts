@@ -6,7 +6,7 @@ import type { Services } from '../../auth/services.js';
 import type { Notify } from '../../platform/notifier.js';
 import { saveSetting } from '../../store/settings.js';
 
-/** Both are PEM text. */
+/** The key and the certificate are PEM text. */
 export interface KeyPair {
   readonly cert: string;
   readonly key: string;
