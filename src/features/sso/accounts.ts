@@ -17,7 +17,7 @@ import { confirmUser, findConfirmation, type Identity } from './confirmations.js
 import type { Person } from './person.js';
 import { recordRefusal } from './refusal-audit.js';
 import { withSSOColumns } from './tables.js';
-import { actorFor, removeProviderRights } from './user-sync.js';
+import { actorFor, hasAdminGroup, readProviderRights, removeProviderRights } from './user-sync.js';
 
 /** A refusal is a result and no error, because what it changed and its audit entry must commit. */
 export type Verdict =
@@ -85,6 +85,11 @@ export async function linkPerson(
     if (!holder && user.level !== 'admin') return refuse(db, person, userID, REMOVED, now);
     if (holder && account.unlinkedAt === null) {
       const reason = `this account is linked to the user "${holder.id}". Sign in with it, and unlink it there first`;
+      return refuse(db, person, userID, reason, now);
+    }
+    const wouldRaise = user.level !== 'admin' && hasAdminGroup(sso, person.groups);
+    if (holder && wouldRaise && (await readProviderRights(db, holder)).levelBeforeAdmin) {
+      const reason = `this account belongs to the user "${holder.id}", whose level was lowered. Link it there`;
       return refuse(db, person, userID, reason, now);
     }
   }

@@ -43,7 +43,8 @@ export async function confirmUser(
     isSameAccount &&
     before.groups !== '[]' &&
     (!isOverdue(sso, before, now) || findRefusal(sso, person) !== undefined);
-  if (!keepsGroups) await syncUser(change, user, { sso, person, mayGain }, now);
+  const earlierGroups: string[] = isSameAccount ? JSON.parse(before.groups) : [];
+  if (!keepsGroups) await syncUser(change, user, { sso, person, earlierGroups, mayGain }, now);
   // The owner is whoever has the machine, whatever the provider says.
   if (user.id === OWNER_ID) return null;
 

@@ -5,7 +5,7 @@ import type { Services } from '../../auth/services.js';
 import type { Database } from '../../store/store.js';
 import { findSuspension } from './confirmations.js';
 import { withSSOColumns } from './tables.js';
-import { removeProviderAdmin } from './user-sync.js';
+import { hasAdminGroup, removeProviderAdmin } from './user-sync.js';
 
 /** Applies the config and the time to what the provider last said of each user. It does not ask the provider. */
 export async function reviewUsers({ store, clock, config: { sso } }: Services): Promise<void> {
@@ -18,16 +18,17 @@ export async function reviewUsers({ store, clock, config: { sso } }: Services): 
       .selectFrom('confirmations')
       .innerJoin('user', 'user.id', 'userId')
       .selectAll('confirmations')
-      .select(['suspension', 'levelBeforeAdmin'])
+      .select(['suspension', 'level', 'levelBeforeAdmin'])
       .where('removedAt', 'is', null)
       .execute();
     return rows.flatMap((row) => {
       const confirmedAt = isUndated(row.confirmedAt) ? latest : row.confirmedAt;
       const suspension = findSuspension(sso, { ...row, confirmedAt }, row.suspension, clock.now());
       const losesAdmin =
+        row.level === 'admin' &&
         row.levelBeforeAdmin &&
         sso?.issuer === row.issuer &&
-        !(JSON.parse(row.groups) as string[]).some((group) => sso.adminGroups.includes(group));
+        !hasAdminGroup(sso, JSON.parse(row.groups));
       const isChanged = losesAdmin || confirmedAt !== row.confirmedAt || suspension !== row.suspension;
       return isChanged ? [{ userID: row.userId, confirmedAt, suspension, losesAdmin }] : [];
     });

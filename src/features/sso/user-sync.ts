@@ -10,6 +10,18 @@ export function actorFor(userID: string): Actor {
   return { userID, via: 'single sign-on' };
 }
 
+interface Sync {
+  readonly sso: SSOConfig;
+  readonly person: Person;
+  /** What the provider said last time, if that was of the same account. */
+  readonly earlierGroups: readonly string[];
+  readonly mayGain: boolean;
+}
+
+export function hasAdminGroup(sso: SSOConfig, groups: readonly string[] = []): boolean {
+  return groups.some((group) => sso.adminGroups.includes(group));
+}
+
 /**
  * Brings a user's groups, address and level into line with what the provider says now. It takes away only what
  * the provider gave, so a group or a level that an admin set by hand stays. An admin group raises a user once, which
@@ -18,17 +30,20 @@ export function actorFor(userID: string): Actor {
 export async function syncUser(
   change: Change,
   user: User,
-  { sso, person, mayGain }: { sso: SSOConfig; person: Person; mayGain: boolean },
+  { sso, person, earlierGroups, mayGain }: Sync,
   now: number,
 ): Promise<void> {
   const { groups: before, levelBeforeAdmin } = await readProviderRights(change.db, user);
   const claimed = (person.groups ?? []).filter(isGroupName);
   const groups = mayGain ? claimed : claimed.filter((group) => before.includes(group));
-  const isInAdminGroup = claimed.some((group) => sso.adminGroups.includes(group));
+  const isInAdminGroup = hasAdminGroup(sso, claimed);
+  const isAdmin = isInAdminGroup && mayGain;
+  // Only this ends a demotion. Another account, which the user could link, has not left the group.
+  const hasLeft = !isInAdminGroup && !person.areGroupsUnknown && hasAdminGroup(sso, earlierGroups);
   // The level goes first, because only a member's own ceiling is narrowed when they leave their groups.
-  if (!isInAdminGroup || (!mayGain && user.level === 'admin')) await removeProviderAdmin(change, user, now);
+  if (user.level === 'admin' ? !isAdmin : hasLeft) await removeProviderAdmin(change, user, now);
   await setProviderGroups(change, user, { groups, email: person.email }, now);
-  if (isInAdminGroup && mayGain && !levelBeforeAdmin) await setLevel(change, user, 'admin', user.level, now);
+  if (isAdmin && !levelBeforeAdmin) await setLevel(change, user, 'admin', user.level, now);
 }
 
 export async function removeProviderRights(change: Change, user: User, now: number): Promise<void> {

@@ -87,6 +87,29 @@ test('a level that is lowered by hand stays while the user is in one of adminGro
   expect((await user('ada')).level).toBe('admin');
 });
 
+test('a second account does not undo a demotion', async () => {
+  const { gateway, link, signIn, user, change } = await setupSSO({ adminGroups: ['root'] });
+  const root = { ...ADA, groups: ['root'] };
+  const second = { ...ADA, sub: 'ada-2', groups: [] };
+  await signIn(root);
+  await change((made) => updateUser(made, 'ada', { level: 'member' }, BY_HAND, Date.now()));
+
+  const ada = await signIn(root);
+  await ada.post(UNLINK);
+  await link(ada, second);
+  await signIn(second);
+  await gateway.stop();
+  await gateway.start();
+  await ada.post(UNLINK);
+  await link(ada, root);
+  expect(await user('ada')).toMatchObject({ level: 'member', groups: ['root'] });
+
+  const bo = await signIn(BO);
+  for (const browser of [ada, bo]) await browser.post(UNLINK);
+  expect((await link(bo, root)).text).toContain('whose level was lowered');
+  expect((await user('bo')).level).toBe('member');
+});
+
 test('a viewer neither links nor unlinks', async () => {
   const { gateway, signIn, change } = await setupSSO();
   const ada = await signIn(ADA);
