@@ -30,7 +30,17 @@ const CONFIG = {
 };
 
 /** Tables that change by themselves as time passes. */
-const RESTLESS = ['events', 'upstreams', 'callTotals', 'toolTotals', 'settings', 'replicas', 'locks'];
+const RESTLESS = [
+  'events',
+  'upstreams',
+  'callTotals',
+  'toolTotals',
+  'auditBlocks',
+  'auditSources',
+  'settings',
+  'replicas',
+  'locks',
+];
 
 export function createDeviceKey() {
   const { publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
