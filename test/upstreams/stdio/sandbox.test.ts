@@ -12,7 +12,8 @@ import {
 } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { findSandbox } from '../../../src/upstreams/stdio/sandbox/probe.js';
 import { publishThrough, startService } from '../../client/start-service.js';
 import {
   createFolder,
@@ -251,6 +252,27 @@ describe.runIf(HAS_SANDBOX)('with bubblewrap', () => {
       for (const phrase of [/Default sandbox/, /Strict sandbox.*no network/, /Not confined: sudo/])
         expect(text).toMatch(phrase);
     expect(await (await connectTo(gateway)).read('gatehouse.json', 'raised')).toContain('mcpServers');
+  });
+
+  test("other gateways' data is hidden before any of it exists", async () => {
+    const gateway = await setupInProcessGateway({ config: { mcpServers: { script: scriptServer() } } });
+    const { run, write } = await connectTo(gateway);
+    const dataRoot = join(gateway.dir, '.local/share/gatehouse');
+
+    await run(`fs.mkdirSync('${dataRoot}', { recursive: true })`);
+
+    expect(await write(join(dataRoot, 'service.env'))).toBe('EROFS');
+  });
+
+  test('the probe passes although a long migration holds up the event loop', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'setInterval', 'clearInterval'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const probing = findSandbox(process.env);
+
+    // After such a stall, each timer fires once, before any pipe is read.
+    vi.runOnlyPendingTimers();
+
+    expect(await probing).toHaveProperty('backend');
   });
 
   test("a data folder that is also the home hides only the gateway's files", async () => {

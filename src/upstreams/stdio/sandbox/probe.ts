@@ -14,7 +14,7 @@ import { findCommand } from './programs.js';
 /** `problem` says why there is no sandbox, and how to get one. */
 export type Availability = { readonly backend: SandboxBackend } | { readonly problem: string };
 
-const PROBE_MS = 20_000;
+const PROBE_SECONDS = 20;
 const READ_BOTH = 'for file in shown hidden; do read -r line < "$file" && echo "$line"; done';
 
 /** Starts the probe if a server will need it. */
@@ -56,12 +56,14 @@ async function probe(backend: SandboxBackend): Promise<string | undefined> {
       ...{ isStrict: false, read: [], write: [], files: [], readOnly: [], hasNetwork: true },
       listHidden: () => [join(folder, 'hidden')],
     });
-    const deadline = setTimeout(() => signal('SIGKILL'), PROBE_MS);
+    // The probe needs the event loop, so a stall such as a long migration counts as only one second.
+    let seconds = 0;
+    const deadline = setInterval(() => ++seconds >= PROBE_SECONDS && signal('SIGKILL'), 1000);
     const [read, complaint] = await Promise.all([
       child.stdout && text(child.stdout),
       child.stderr && text(child.stderr),
       once(child, 'exit'),
-    ]).finally(() => clearTimeout(deadline));
+    ]).finally(() => clearInterval(deadline));
     if (read === 'shown\n') return undefined;
     return read ? 'it did not hide a file' : complaint?.split('\n')[0] || 'it ran nothing';
   } finally {

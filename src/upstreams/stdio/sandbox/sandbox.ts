@@ -198,6 +198,7 @@ export class Sandbox {
     // The empty file that reserves the config's path stays readable, since git fails on one that is not.
     const isReadable = (file: string): boolean =>
       loaded.includes(file) || Boolean(commandLine && file === config && isEmpty(file));
+    reserveFolder(this.#places.dataRoot);
     const userFolder = this.#reserveUserFolder();
     return {
       name: files.length > 0 ? basename(openServerFolder(dataDir, server.name)) : server.name,
@@ -217,11 +218,7 @@ export class Sandbox {
   #reserveUserFolder(): string[] {
     const folder = dirname(userConfigPath(this.#places.env));
     if (contains(followLinks(folder), followLinks(dirname(this.#setup.path ?? '/')))) return [];
-    try {
-      makeFolder(folder, 0o700);
-    } catch {
-      // The server runs as the same user, so it cannot create the folder either.
-    }
+    reserveFolder(folder);
     return [folder];
   }
 
@@ -360,4 +357,13 @@ function describe(choice: Choice): Confinement {
   const hosts = typeof network === 'boolean' ? undefined : plural(network.length, 'listed host');
   const reach = hosts ?? (network ? 'the whole network' : 'no network');
   return { level, description: `Strict sandbox: it has only the files that its entry names, and ${reach}.` };
+}
+
+/** Only a folder that exists can be hidden from a server's first moment. */
+function reserveFolder(folder: string): void {
+  try {
+    makeFolder(folder, 0o700);
+  } catch {
+    // The server runs as the same user, so it cannot create the folder either.
+  }
 }
