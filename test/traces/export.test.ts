@@ -97,6 +97,7 @@ test.for([
   ['OTEL_EXPORTER_OTLP_TRACES_PROTOCOL', 'grpc', 'OTEL_EXPORTER_OTLP_TRACES_PROTOCOL is "grpc"'],
   ['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', 'localhost:4318', 'is not an http(s) URL'],
   ['OTEL_PROPAGATORS', 'b3', 'Add "tracecontext"'],
+  ['OTEL_BSP_MAX_EXPORT_BATCH_SIZE', '0', 'Set it to 1 or more'],
 ])('%s=%s leaves traces off, with a warning if it cannot be used', async ([name, value, warning]) => {
   const { gateway, requests, passedOn } = await callAndStop({ [name]: value });
 

@@ -45,6 +45,10 @@ export function readExportSettings(): ExportSettings {
     return invalid(
       'OTEL_PROPAGATORS names none that Gatehouse has. Add "tracecontext", or set it to "none".',
     );
+
+  // The SDK would send empty batches without end, and the gateway could not stop.
+  if (Number(read('OTEL_BSP_MAX_EXPORT_BATCH_SIZE')) < 1)
+    return invalid('OTEL_BSP_MAX_EXPORT_BATCH_SIZE leaves no room for a span. Set it to 1 or more.');
   return { kind: 'valid', protocol, origin: url.origin, propagates };
 }
 
