@@ -1,11 +1,11 @@
 // `gatehouse serve` runs the gateway until a signal stops it.
 import { once } from 'node:events';
-import { setFlagsFromString } from 'node:v8';
 import { recordGateway } from '../../admin/running-gateways.js';
 import type { Config } from '../../config/config.js';
 import { systemClock } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { openServiceOutput } from '../../platform/service-output.js';
+import { tuneV8 } from '../../platform/tune-v8.js';
 import { endOrphans } from '../../upstreams/stdio/orphans.js';
 import { probeAhead } from '../../upstreams/stdio/sandbox/probe.js';
 import { watchStopSignals } from '../support/stop-signals.js';
@@ -21,10 +21,7 @@ export async function serve(config: Config, options: { newSecret?: boolean }): P
     );
   }
 
-  // Many servers starting at once teach V8 that a request's objects live long, and it then puts every call's
-  // straight into the old generation. That made a call two fifths dearer with 100 servers than with one.
-  setFlagsFromString('--no-allocation-site-pretenuring');
-
+  tuneV8();
   const signalled = once(watchStopSignals(systemClock), 'abort');
   const output = openServiceOutput(config.logFormat);
 
