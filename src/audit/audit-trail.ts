@@ -26,7 +26,7 @@ const COLUMNS = [
 ] as const;
 
 /** How long an entry waits for those of calls that are about to end too, since a commit costs several calls' time. */
-const GATHER_MS = 1;
+const GATHER_MS = 4;
 const KEPT_WHILE_FAILING = 10_000;
 
 /** Writes the entries of calls, in batches. A call is answered only once its entry is in the store. */
