@@ -18,8 +18,8 @@ const TOOLS = 100;
 const STREAMS = 200;
 const LONGEST_WAIT_MS = 250;
 const SHRINKING = SERVERS[1];
-/** A changed profile is applied a second time, once the file has rested for 5 s. */
-const REST_MS = 6500;
+/** A changed profile is applied a second time, once the file has been stable for 5 s. */
+const STABLE_MS = 6500;
 /** A save that changes no list has been noticed and applied after this long. */
 const QUIET_MS = 1000;
 
@@ -43,7 +43,7 @@ const EDITS = {
   'a profile changes'({ config, model }) {
     model.profile = model.profile.slice(0, -1);
     config.profiles.work = { allow: model.profile.map((name) => `${name}:all`), ask: ['@writes'] };
-    return REST_MS;
+    return STABLE_MS;
   },
   'a top-level key changes'({ config }) {
     config.limits.auditDays = 30;

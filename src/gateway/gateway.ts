@@ -163,7 +163,15 @@ export function createGateway(context: GatewayContext): Gateway {
 
 /** The section of a server that has not changed is the same array, so most are not read. */
 function isSameList(before: Definitions, now: Definitions): boolean {
-  const isSame = (a: readonly string[], b: readonly string[] = []): boolean =>
-    a === b || (a.length === b.length && a.every((definition, index) => definition === b[index]));
-  return before.length === now.length && before.every((section, index) => isSame(section, now[index]));
+  return before.length === now.length && before.every((section, index) => isSameSection(section, now[index]));
+}
+
+/** Many grants share a section, so one that was rebuilt unchanged is read only for the first of their streams. */
+const equalSections = new WeakMap<readonly string[], readonly string[]>();
+
+function isSameSection(before: readonly string[], now: readonly string[] = []): boolean {
+  if (before === now || equalSections.get(before) === now) return true;
+  const isSame = before.length === now.length && before.every((text, index) => text === now[index]);
+  if (isSame) equalSections.set(before, now);
+  return isSame;
 }
