@@ -40,7 +40,7 @@ export function isMCPPath(pathname: string): boolean {
 export function findPathName(pathname: string): string | undefined {
   // The path is repeated in a challenge, so it may hold only what a URL's path can.
   const [, encoded] = /^\/mcp\/([\w.~%!$&'()*+,;=:@|^[\]-]{1,256})\/?$/.exec(pathname) ?? [];
-  const name = encoded && unescapeURL(encoded);
+  const name = encoded?.includes('%') ? unescapeURL(encoded) : encoded;
   return name && name !== '*' && name === printable(name) ? name : undefined;
 }
 

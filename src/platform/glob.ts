@@ -31,7 +31,8 @@ export function matchesGlob(glob: string, name: string): boolean {
 }
 
 export function matchesAny(globs: readonly string[], name: string): boolean {
-  return globs.some((glob) => matchesGlob(glob, name));
+  for (const glob of globs) if (matchesGlob(glob, name)) return true;
+  return false;
 }
 
 /** The glob that matches this name alone, even if a server has named a tool `*`. */
