@@ -97,10 +97,13 @@ test('a command does not take the servers of a config that does not parse for re
   expect(select(gateway, 'select "name" from "serverIdentities" where "hasVanished" = 0')).toHaveLength(1);
 });
 
-test.skipIf(IS_ON_POSTGRES)('no other store is used when the fault is in "dataDir" itself', async () => {
+test.skipIf(IS_ON_POSTGRES).each([
+  ['is at fault itself', '{ "dataDir" "own" }'],
+  ['appears twice', '{ "mcpServers": { "a": { "env": { "dataDir": "." } } } "dataDir": "own" }'],
+])('no other store is used when "dataDir" %s', async (_, text) => {
   const folder = setupFolder({ config: GOOD, env: { GATEHOUSE_DATA_DIR: '' } });
   await folder.run('tokens', 'create', 'ci', '--allow', '*');
-  save(folder, '{ "dataDir" "own" }');
+  save(folder, text);
 
   const revoked = await folder.run('tokens', 'revoke', 'ci');
 

@@ -30,7 +30,9 @@ export function salvageKey(path: string, key: string): Table | undefined {
   try {
     const text = isTOML(path) ? readText(path) : stripComments(readText(path));
     // `${dataDir}` is a variable, and sets nothing.
-    if (!text.replaceAll(`{${key}}`, '').includes(key)) return new Map();
+    const mentions = text.replaceAll(`{${key}}`, '').split(key).length - 1;
+    // Of several, any may be a server's own.
+    if (mentions !== 1) return mentions === 0 ? new Map() : undefined;
     const pattern = `(?:^|[{,])\\s*("?${key}"?\\s*[:=]\\s*(?:"(?:\\\\.|[^"\\\\])*"|'[^']*'))`;
     const pair = new RegExp(pattern, 'm').exec(text)?.[1];
     return pair ? parseConfigText(isTOML(path) ? pair : `{${pair}}`, path) : undefined;
