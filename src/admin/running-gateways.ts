@@ -7,7 +7,7 @@ import { dataRoot, type Environment } from '../config/paths.js';
 import { makeFolder } from '../platform/folders.js';
 import { isServed } from '../store/data-folder.js';
 
-export interface GatewayRecord {
+interface GatewayRecord {
   readonly url: string;
   readonly config: string;
   readonly dataDir: string;

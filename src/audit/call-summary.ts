@@ -15,7 +15,7 @@ import { type AuditFilter, findFirstIDSince, findLastID, selectClientGrants } fr
 import { type Period, roundDown, startOf } from './periods.js';
 import { searchTrail } from './search.js';
 
-export interface Figures extends Count {
+interface Figures extends Count {
   /** The percentiles are in milliseconds, and undefined if no server answered a call. */
   readonly p50: number | undefined;
   readonly p95: number | undefined;

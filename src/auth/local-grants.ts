@@ -13,7 +13,7 @@ import { OWNER_ID } from '../store/tables.js';
 import { LOCAL_TOKEN_PREFIX } from './token-lookup.js';
 
 /** `gatehouse doctor` probes with a grant of this name, which allows nothing and so is not audited. */
-export const PROBE_NAME = 'doctor';
+const PROBE_NAME = 'doctor';
 
 export interface LocalGrantContext {
   readonly store: Store;

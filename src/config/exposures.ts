@@ -6,7 +6,7 @@ import type { Config, StdioServerConfig } from './config.js';
 import { listArgumentPaths } from './named-paths.js';
 import type { Environment } from './paths.js';
 
-export interface GuardedPath {
+interface GuardedPath {
   readonly label: string;
   readonly path: string;
 }

@@ -24,7 +24,7 @@ interface SettingSources {
 }
 
 /** Only `serve` needs these values, so one that is missing is reported, and its key counts as unset. */
-export interface ServeVariables extends Variables {
+interface ServeVariables extends Variables {
   findSecret(name: string, path: KeyPath): SecretValue;
   onMissing(fault: MissingValue): void;
 }

@@ -15,7 +15,7 @@ const SEPARATOR = '\n\n';
 const CUT = '…';
 const NOTICE = `Instructions that end in "${CUT}" go on further down. If they are cut off there, read the resource ${INSTRUCTIONS_RESOURCE.uri}.`;
 
-export interface Instructions {
+interface Instructions {
   /** This is what the client is told when it connects. */
   readonly announced: string;
   /** This is the text of the resource, which exists only if the budget is too small. */

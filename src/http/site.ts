@@ -21,7 +21,7 @@ export interface Site {
   isOwnResource(resource: string): boolean;
 }
 
-export const MCP_PATHS: readonly string[] = ['/mcp', '/mcp/', '/'];
+const MCP_PATHS: readonly string[] = ['/mcp', '/mcp/', '/'];
 
 const FORWARDED_HEADERS = [
   'forwarded',

@@ -43,7 +43,7 @@ export function createGuardedFetch(options: GuardedFetchOptions): Fetch {
 }
 
 /** The request got no complete response. */
-export class FetchFailed extends Error {}
+class FetchFailed extends Error {}
 
 async function exchange(
   url: URL,

@@ -10,7 +10,7 @@ type Environment = Readonly<Record<string, string | undefined>>;
 const THIS_MACHINE = 'localhost,127.0.0.0/8,0.0.0.0,::1,::';
 
 /** The proxy is misnamed, out of reach or unwilling. The message never holds its address or password. */
-export class ProxyError extends ConnectFailed {}
+class ProxyError extends ConnectFailed {}
 
 /** The proxy for a URL, from HTTPS_PROXY or HTTP_PROXY, unless NO_PROXY exempts it. Throws a ProxyError. */
 export function findProxy(url: URL, env: Environment = process.env): URL | undefined {

@@ -18,7 +18,7 @@ interface ServerRequest {
 }
 
 /** One gateway's reply. It has no state if the server does not run there. */
-export interface ServerReply {
+interface ServerReply {
   readonly state?: string;
   readonly cause?: string | undefined;
   /** Only a local server has these. */

@@ -83,7 +83,7 @@ export async function uninstallService(env: Environment): Promise<boolean> {
 }
 
 /** Waits until a gateway on this machine takes calls for the config. */
-export async function waitUntilServing(config: Config, isAlive = async () => true): Promise<Serving> {
+async function waitUntilServing(config: Config, isAlive = async () => true): Promise<Serving> {
   const start = performance.now();
   while (performance.now() - start < START_MS) {
     const serving = isServed(config.dataDir) ? await withStoreIfAny(config, findServing) : undefined;

@@ -1,7 +1,7 @@
 // This module remembers the forms that a dashboard session has sent, for as long as the session lasts.
 import type { Services } from '../services.js';
 
-export interface SentForm {
+interface SentForm {
   readonly cookieHash: string;
   readonly digest: string;
 }

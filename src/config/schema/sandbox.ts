@@ -14,7 +14,7 @@ const hosts = listOf(
   ),
 );
 
-export const sandboxRules = closedFields({
+const sandboxRules = closedFields({
   read: paths.describe('It lists more files and folders that the server may read, and makes them read-only.'),
   write: paths.describe('It lists more files and folders that the server may read and write.'),
   network: z

@@ -15,7 +15,7 @@ import {
 import { MAY_HAVE_URI } from './exposed-uris.js';
 
 /** One server's part of a client's list. */
-export interface ListSection {
+interface ListSection {
   readonly entries: readonly CatalogEntry[];
   /** These are the entries' definitions, whose URIs are still the server's own. */
   readonly definitions: readonly RawJSON[];

@@ -13,7 +13,7 @@ const AMBIGUOUS = /[\p{Cc}\\]|%(?:2e|2f|5c)|[\s'"]$/iu;
 /** These characters have a second Unicode spelling, and some servers open a file under either. */
 const HAS_EQUIVALENT = /[^ -~]|[K;`]/;
 
-export interface Places {
+interface Places {
   /** This is the path with `..` resolved, and no link. */
   readonly written: string;
   /** The server acts on one of these. */

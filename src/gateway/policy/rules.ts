@@ -14,13 +14,13 @@ export interface ToolRule {
   readonly conditions: readonly Condition[];
 }
 
-export interface Condition {
+interface Condition {
   readonly path: ArgumentPath;
   readonly test: Test;
   readonly isOptional: boolean;
 }
 
-export interface Ruling {
+interface Ruling {
   readonly rule: ToolRule;
   /** This says why, if the rule matched only because a value cannot be judged. */
   readonly doubt: string | undefined;

@@ -15,7 +15,7 @@ import { CallArguments } from './arguments.js';
 import { compilePolicy, type Subject } from './compile.js';
 import { findRuling, type ToolRule } from './rules.js';
 
-export interface Judgement {
+interface Judgement {
   readonly verdict: Verdict;
   /** This names the rule that decided, as the audit trail and the approval page show it. */
   readonly rule: string | undefined;

@@ -10,7 +10,7 @@ import {
 } from '../../../../platform/host-patterns.js';
 
 /** What a server's entry says of hosts. */
-export interface HostList {
+interface HostList {
   readonly listed: readonly HostPattern[];
   /** These are refused whatever else allows them, and on every port if they name none. */
   readonly denied: readonly HostPattern[];

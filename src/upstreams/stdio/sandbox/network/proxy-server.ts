@@ -20,7 +20,7 @@ import { codeOf, messageOf } from '../../../../platform/operator-error.js';
 import { findProxy, openTunnel } from '../../../../platform/proxy.js';
 import { checkDestination, type HostRefusal, type HostRules } from './host-check.js';
 
-export interface ProxyOptions {
+interface ProxyOptions {
   readonly rules: HostRules;
   /** The gateway's environment, which may name a proxy of the operator's. */
   readonly env: Readonly<Record<string, string | undefined>>;
@@ -30,7 +30,7 @@ export interface ProxyOptions {
   onFailed(problem: string): void;
 }
 
-export interface ProxyServer {
+interface ProxyServer {
   /** Ends the connections to a destination that is no longer allowed. */
   disconnect(destination: string): void;
   close(): void;
