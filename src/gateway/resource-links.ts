@@ -7,7 +7,7 @@ import { messageOf } from '../platform/operator-error.js';
 import { digest } from '../platform/secrets.js';
 import type { TransportFailure } from '../upstreams/upstream.js';
 import type { CatalogEntry } from './catalog/entries.js';
-import { listResourceCandidates, narrow } from './catalog/resource-lookup.js';
+import { listResourceCandidates, resolveQualifiedURI } from './catalog/resource-lookup.js';
 import type { GatewayContext } from './context.js';
 
 const LINK_MS = 7 * 86_400_000;
@@ -64,7 +64,7 @@ export async function findLinkingServers(
     .selectFrom('resourceLinks')
     .select('server')
     .where('userId', '=', grant.userID)
-    .where('uriDigest', '=', digest(narrow(catalog.serversOf(grant), asked).uri))
+    .where('uriDigest', '=', digest(resolveQualifiedURI(catalog.serversOf(grant), asked).uri))
     .where('expiresAt', '>', clock.now())
     .orderBy('expiresAt', 'desc')
     .execute();

@@ -6,6 +6,7 @@ import { matchesGlob } from './glob.js';
 const MAX_LENGTH = 128;
 /** With fewer letters than this, a changed glob would match almost anything. */
 const MIN_LETTERS = 4;
+const SEPARATORS = /[^\p{L}\p{N}*?]+/gu;
 
 /** The closest candidate that differs only in case, in separators or by a slip or two. */
 export function findLikelySpelling(word: string, candidates: readonly string[]): string | undefined {
@@ -34,8 +35,6 @@ export function isNearMiss(glob: string, names: readonly string[]): boolean {
   ];
   return guesses.some((guess) => candidates.some((name) => matchesGlob(guess, name)));
 }
-
-const SEPARATORS = /[^\p{L}\p{N}*?]+/gu;
 
 function fold(word: string): string {
   return word.normalize('NFKC').toLowerCase().replace(SEPARATORS, '');

@@ -2,8 +2,8 @@
 import { type Ceilings, isWithin } from '../access/grants/grant.js';
 import { isWiderThan } from '../access/grants/rule-comparison.js';
 import { isOpenEnded, namesServer, permits, type Rule } from '../access/grants/rules.js';
-import type { ServerSummary } from '../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../gateway/catalog/entries.js';
+import type { ServerSummary } from '../gateway/catalog/server-catalog.js';
 import { judgeCall, listPolicies, NO_RESTRICTIONS, type Restricted } from '../gateway/policy/verdict.js';
 import { formatTools } from './browser/shared.js';
 import { abridge } from './components/abridge.js';

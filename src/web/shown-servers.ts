@@ -2,8 +2,8 @@
 import { type Ceilings, isWithin, mayReach, toPathRule } from '../access/grants/grant.js';
 import type { SessionUser } from '../auth/login/sessions.js';
 import type { ServerConfig, ServerEntry } from '../config/config.js';
-import type { Catalog, ServerSummary } from '../gateway/catalog/catalog.js';
-import type { ServerCatalog } from '../gateway/catalog/server-catalog.js';
+import type { Catalog } from '../gateway/catalog/catalog.js';
+import type { ServerCatalog, ServerSummary } from '../gateway/catalog/server-catalog.js';
 
 /** Narrows a server to what these ceilings cover. Returns undefined if they leave nothing of it. */
 function narrowServer(server: ServerSummary, ceilings: Ceilings): ServerSummary | undefined {

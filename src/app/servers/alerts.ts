@@ -1,7 +1,7 @@
 // Alerts tell the owner of the problems with servers that only a person can solve.
 
 import type { Catalog } from '../../gateway/catalog/catalog.js';
-import { isWithholding } from '../../gateway/catalog/entry-builder.js';
+import { isNameConflict } from '../../gateway/catalog/naming.js';
 import type { Clock } from '../../platform/clock.js';
 import type { Notice, Notify } from '../../platform/notifier.js';
 import { quote } from '../../platform/text.js';
@@ -65,7 +65,7 @@ export function createAlerts(options: AlertOptions): Alerts {
       notify({ event: 'pin', title, link: `${origin}/dashboard/waiting` });
     },
     onProblem(server, problem) {
-      if (!isWithholding(problem)) return;
+      if (!isNameConflict(problem)) return;
       const until = clock.monotonic() + SAME_PROBLEM_MS;
       const title = `Server ${quote(server)} ${problem}`;
       sendAlert({ event: 'withheld', title, link: serversLink }, () => clock.monotonic() < until);

@@ -205,7 +205,7 @@ async function holdCall(
   { grant, entry, target, rule }: PendingCall,
   { binding, args, shown, extras }: { binding: string; args: RawJSON; shown: RawJSON; extras: RawJSON },
 ): ReturnType<typeof createHeldCall> {
-  const { store, keyring, clock, output, maxHeldCalls: maxAsks, maxHeldBytes, notify } = context;
+  const { store, keyring, clock, output, maxHeldCalls, maxHeldBytes, notify } = context;
   const { server } = entry;
   const tool = toStoredName(entry);
   const proposal = proposeTerms(keyring, entry.source.config, args, shown);
@@ -221,7 +221,7 @@ async function holdCall(
     rule: rule ?? null,
     proposal: proposal ? sealTerms(keyring, proposal) : null,
   };
-  const held = await createHeldCall(store.db, values, { now: clock.now(), maxAsks, maxBytes: maxHeldBytes });
+  const held = await createHeldCall(store.db, values, { now: clock.now(), maxHeldCalls, maxHeldBytes });
   if (typeof held === 'string') return held;
   const title = `${quote(grant.caller.name)} waits for approval to run ${describeTool(readStoredName(tool), quote)} on ${quote(server)}`;
   const link = linkTo(context, held);

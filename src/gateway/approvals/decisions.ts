@@ -99,7 +99,7 @@ export async function listHeldCalls(db: Database, now: number, id?: string): Pro
   });
 }
 
-/** Arguments can be as large as a request, so they are read for one ask at a time. */
+/** Arguments can be as large as a request, so they are read for one held call at a time. */
 export async function readArguments(
   db: Database,
   keyring: Keyring | undefined,

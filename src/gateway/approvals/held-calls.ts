@@ -57,7 +57,7 @@ export function findHeldCall(db: Database, id: string): Promise<HeldCallRow | un
   return db.selectFrom('asks').select(COLUMNS).where('id', '=', id).executeTakeFirst();
 }
 
-/** The ask that a repeat of this call belongs to: one that waits, is approved, or was denied without its caller hearing. */
+/** Finds the held call that this one repeats: one that waits, is approved, or was denied without its caller hearing. */
 export function findOpenHeldCall(
   db: Database,
   { grant, entry, target }: CallScope,
@@ -79,20 +79,20 @@ export function findOpenHeldCall(
 
 type NewHeldCall = Omit<Tables['asks'], 'id' | 'state' | 'challenge' | 'round' | 'createdAt' | 'expiresAt'>;
 
-/** Refuses a call past its grant's `maxAsks`, or past the `maxBytes` that all open asks share. */
+/** Refuses a call past its grant's `maxHeldCalls`, or past the `maxHeldBytes` that all open ones share. */
 export function createHeldCall(
   db: Database,
   { shown, rule, proposal, ...values }: NewHeldCall,
-  { now, maxAsks, maxBytes }: { now: number; maxAsks: number; maxBytes: number },
+  { now, maxHeldCalls, maxHeldBytes }: { now: number; maxHeldCalls: number; maxHeldBytes: number },
 ): Promise<HeldCallRow | 'too many' | 'no room'> {
   return db.transaction().execute(async (transaction) => {
     const open = await selectOpen(transaction, now)
       .select(['grantId', 'asks.userId', 'state', sql<number>`octet_length("shown")`.as('length')])
       .execute();
     const waiting = open.filter(({ grantId, state }) => grantId === values.grantId && state === 'waiting');
-    if (waiting.length >= maxAsks) return 'too many';
-    if (!hasRoom(open, { ...values, length: shown.length }, maxBytes)) return 'no room';
-    await dropEndedArguments(transaction, now, maxBytes);
+    if (waiting.length >= maxHeldCalls) return 'too many';
+    if (!hasRoom(open, { ...values, length: shown.length }, maxHeldBytes)) return 'no room';
+    await dropEndedArguments(transaction, now, maxHeldBytes);
     const held: HeldCallRow = {
       ...values,
       id: createID(8),
@@ -122,24 +122,24 @@ function selectOpen(db: Database, now: number) {
 type Sized = Pick<HeldCallRow, 'grantId' | 'userId'> & { readonly length: number };
 
 /** A small call needs room only in its own share, so that nobody else can crowd it out. */
-function hasRoom(open: readonly Sized[], next: Sized, maxBytes: number): boolean {
+function hasRoom(open: readonly Sized[], next: Sized, maxHeldBytes: number): boolean {
   const share = ({ grantId, userId }: Sized): string => quotaKeyOf({ id: grantId, userID: userId });
   const bytes = ({ length }: Sized): number => Math.max(length / SEALED_RATIO, MIN_BYTES);
   const fits = (asks: readonly Sized[], limit: number): boolean =>
     asks.length === 0 || asks.reduce((sum, held) => sum + bytes(held), bytes(next)) <= limit;
   const own = open.filter((held) => share(held) === share(next));
-  return fits(own, maxBytes * HOLDER_SHARE) && (bytes(next) <= SMALL_BYTES || fits(open, maxBytes));
+  return fits(own, maxHeldBytes * HOLDER_SHARE) && (bytes(next) <= SMALL_BYTES || fits(open, maxHeldBytes));
 }
 
 /** Held calls that have ended keep their arguments for their pages only while those take little room. */
-async function dropEndedArguments(db: Database, now: number, maxBytes: number): Promise<void> {
+async function dropEndedArguments(db: Database, now: number, maxHeldBytes: number): Promise<void> {
   const open = selectOpen(db, now).select('asks.id');
   const { length } = await db
     .selectFrom('asks')
     .select(sql<number | null>`sum(octet_length("shown"))`.as('length'))
     .where('id', 'not in', open)
     .executeTakeFirstOrThrow();
-  if (Number(length) / SEALED_RATIO > maxBytes)
+  if (Number(length) / SEALED_RATIO > maxHeldBytes)
     await db.updateTable('asks').set({ shown: '', proposal: null }).where('id', 'not in', open).execute();
 }
 

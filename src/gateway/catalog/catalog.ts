@@ -18,8 +18,6 @@ import { RecordSaver } from './record-saver.js';
 import { createdAtOf, nameOf, type Server, ServerCatalog, type ServerSummary } from './server-catalog.js';
 import type { RecordChanges, ServerRecord } from './server-records.js';
 
-export type { ServerSummary };
-
 export interface CatalogOptions {
   readonly servers: readonly Server[];
   readonly profiles: Profiles;

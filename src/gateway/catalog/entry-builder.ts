@@ -17,15 +17,13 @@ import { applyPromptPins, applyToolPins, type PinStatus } from '../pins/pin-stat
 import { compilePolicy, type Subject } from '../policy/compile.js';
 import { type CheckedItem, checkItem, checkTool, isLegacyOutputSchema } from './definition-checks.js';
 import type { CatalogEntries, CatalogEntry, EntrySource } from './entries.js';
-import { assignNames, chooseRenames, isNameConflict, warnOfIdleOverrides } from './naming.js';
+import { assignNames, chooseRenames, warnOfIdleOverrides } from './naming.js';
 import { hidesURI, type NamedKind, Restrictions, readNames } from './restrictions.js';
-import { mergeRoles, ServerRoles } from './server-roles.js';
+import { ServerRoles } from './server-roles.js';
 import { findMissingFeature, gateDefinition } from './supported-definitions.js';
 import { matchesTemplate } from './uri-templates.js';
 
-export { isNameConflict as isWithholding, mergeRoles };
-
-interface RoleBuild extends EntrySource {
+interface Build extends EntrySource {
   readonly roles: ServerRoles;
   readonly restrictions: Restrictions;
 }
@@ -84,7 +82,7 @@ export function buildEntries(given: EntrySource): CatalogEntries {
 type Callable = CatalogEntry & { readonly subject: Subject };
 
 function compilePolicies(
-  { source: { config }, restrictions, warn }: RoleBuild,
+  { source: { config }, restrictions, warn }: Build,
   subjects: readonly Subject[],
 ): (callable: Callable) => CatalogEntry {
   const compiled = [config.policy, ...(config.formerPolicies ?? [])].map((policy, index) =>
@@ -104,7 +102,7 @@ function unite(a: Grantable, b: Grantable): Grantable {
   };
 }
 
-function buildTools(build: RoleBuild): { entry: Callable; status: PinStatus }[] {
+function buildTools(build: Build): { entry: Callable; status: PinStatus }[] {
   const { source, listing, checks } = build;
   const { config } = source;
   const visible = keepVisible(build, 'tool', listing.tools, ({ definition, needs }, warn) => {
@@ -167,7 +165,7 @@ function buildTools(build: RoleBuild): { entry: Callable; status: PinStatus }[] 
 }
 
 function toClaimed(
-  { source, restrictions, roles: { everyRole } }: RoleBuild,
+  { source, restrictions, roles: { everyRole } }: Build,
   kind: NamedKind,
   ownName: string,
   roles: ReadonlySet<string>,
@@ -185,7 +183,7 @@ function toClaimed(
 
 type ItemKind = Parameters<typeof checkItem>[0];
 
-function buildPrompts(build: RoleBuild): Callable[] {
+function buildPrompts(build: Build): Callable[] {
   const visible = keepVisible(build, 'prompt', build.listing.prompts ?? [], (raw, warn) => {
     const prompt = checkItem('prompt', raw, warn);
     return prompt && applyPromptPins(build, prompt, raw);
@@ -203,7 +201,7 @@ function buildPrompts(build: RoleBuild): Callable[] {
 }
 
 function buildResources(
-  build: RoleBuild,
+  build: Build,
   kind: 'resource' | 'template',
   definitions: readonly RawJSON[] = [],
 ): CatalogEntry[] {
@@ -213,7 +211,7 @@ function buildResources(
 }
 
 function toItemEntry(
-  build: RoleBuild,
+  build: Build,
   kind: ItemKind,
   ownName: string,
   exposedName: string,
@@ -250,7 +248,7 @@ function toItemEntry(
 
 /** Keeps the items that are sound and not hidden, each name once. A hidden one's faults are nobody's concern. */
 function keepVisible<Raw extends RawJSON | UpstreamTool, Item extends CheckedItem>(
-  { source: { config }, restrictions, warn }: RoleBuild,
+  { source: { config }, restrictions, warn }: Build,
   kind: 'tool' | ItemKind,
   all: readonly Raw[],
   check: (raw: Raw, warn: (problem: string) => void) => Item | undefined,

@@ -27,7 +27,7 @@ export function* listResourceCandidates(
   grantID: string,
   linkedBy: readonly string[] = [],
 ): Generator<CatalogEntry> {
-  const { servers, uri } = narrow(reached, asked);
+  const { servers, uri } = resolveQualifiedURI(reached, asked);
   yield* servers.flatMap((server) => server.entriesFor(grantID).resources.get(uri) ?? []);
   for (const server of servers) yield* matchTemplates(server, uri, grantID);
   for (const linking of linkedBy) {
@@ -43,14 +43,14 @@ export function listCompletionCandidates(
   asked: string,
   grantID: string,
 ): CatalogEntry[] {
-  const { servers, uri } = narrow(reached, asked);
+  const { servers, uri } = resolveQualifiedURI(reached, asked);
   return (['resourceTemplates', 'resources'] as const).flatMap((kind) =>
     servers.flatMap((server) => server.entriesFor(grantID)[kind].get(uri) ?? []),
   );
 }
 
 /** A qualified URI goes to its server or nowhere. One that names no server here may be another gateway's. */
-export function narrow(
+export function resolveQualifiedURI(
   reached: readonly ServerCatalog[],
   uri: string,
 ): { servers: readonly ServerCatalog[]; uri: string } {

@@ -14,11 +14,12 @@ import {
   NO_ENTRIES,
   type RunningServer,
 } from './entries.js';
-import { buildEntries, mergeRoles } from './entry-builder.js';
+import { buildEntries } from './entry-builder.js';
 import { buildLinkEntries, PLACEHOLDER_LISTING, withUnlistedLink } from './link-tool.js';
 import { withOwnNames } from './own-names.js';
 import { applyProfiles } from './profile-entries.js';
 import type { ServerState } from './server-records.js';
+import { mergeRoles } from './server-roles.js';
 
 export type Server = RunningServer | InactiveServer;
 
@@ -45,12 +46,11 @@ export function nameOf(server: Server): string {
   return 'upstream' in server ? server.config.name : server.name;
 }
 
-/** Only a server has one whose name may have been another's, of which it must inherit nothing. */
+/** A server has a creation time only if its name may have been another's, from which it must inherit nothing. */
 export function createdAtOf(server: Server): number | undefined {
   return 'upstream' in server && 'createdAt' in server.config ? Number(server.config.createdAt) : undefined;
 }
 
-/** One server's part of the catalog. */
 export class ServerCatalog {
   readonly name: string;
   server: Server;

@@ -1,4 +1,4 @@
-// The definitions that wait for a person: listing them with a diff, and accepting them.
+// Lists the definitions that wait to be accepted, each with a diff.
 import type { Database } from '../../store/store.js';
 import { showName } from './change-messages.js';
 import { type DiffLine, diffDefinitions } from './definition-diff.js';
@@ -11,7 +11,7 @@ export interface PinChange {
   readonly server: string;
   /** The name of its pin. For a tool, that is its own name, exactly as the server spells it. */
   readonly tool: string;
-  /** The same for a person, with every character visible. */
+  /** This is the name as a person is shown it, with every character visible. */
   readonly shownTool: string;
   readonly subject: PinSubject;
   readonly kind: 'new' | 'changed';
@@ -22,12 +22,12 @@ export interface PinChange {
   readonly seenAt: number;
   /** A rejected definition no longer asks for a decision, but can still be accepted. */
   readonly isRejected: boolean;
-  /** Of the waiting definition. It covers the tool's name, so it is unique within its server. */
+  /** The digest of the waiting definition covers the tool's name, so it is unique within its server. */
   readonly digest: string;
   readonly diff: readonly DiffLine[];
 }
 
-/** By server and tool. */
+/** The changes are ordered by server and tool. */
 export async function listPinChanges(
   db: Database,
   commandLine: string,

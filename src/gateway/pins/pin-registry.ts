@@ -100,9 +100,7 @@ export class PinRegistry {
   private constructor(options: PinRegistryOptions) {
     this.#options = options;
     this.#reports = new ReportLimit(options.clock, (server, count) => this.#summarize(server, count));
-    this.#unsubscribe = options.store.subscribe('pins-changed', (server) =>
-      this.#queue(server, { isStale: true }),
-    );
+    this.#unsubscribe = options.store.subscribe('pins-changed', (server) => this.reload(server));
   }
 
   /** Calls the listener after a server's accepted definitions have changed in the store. */

@@ -64,7 +64,7 @@ export function keepTool(current: ReadonlyMembers, accepted: Accepted): Members 
   });
 }
 
-/** The same for a prompt, whose structure is its arguments' names and which of them are required. */
+/** Filters a changed prompt like a tool. Its structure is its arguments' names and which of them are required. */
 export function keepPrompt(current: ReadonlyMembers, accepted: Accepted): Members {
   const filter = new ProseFilter(accepted);
   const nameOf = (argument: RawJSON): string => readString(splitObject(argument).get('name')) ?? '';
@@ -122,14 +122,14 @@ class ProseFilter {
 
   /** Merges an object whose structure is these members, each of which has been checked already. */
   mergeObjects(raw: RawJSON, before: RawJSON | undefined, ...structure: string[]): Members {
-    return this.merge(splitObject(raw), toMembers(before), (key, value) =>
+    return this.merge(splitObject(raw), splitIfObject(before), (key, value) =>
       structure.includes(key) ? value : PROSE,
     );
   }
 
   /** A hint that would make a client less careful counts only if the accepted definition has it too. */
   keepAnnotations(raw: RawJSON, before: RawJSON | undefined): RawJSON {
-    const accepted = toMembers(before);
+    const accepted = splitIfObject(before);
     const kept = this.merge(splitObject(raw), accepted, (key, value) => {
       if (!CAREFUL_HINTS.has(key)) return PROSE;
       return value === CAREFUL_HINTS.get(key) || value === accepted.get(key) ? value : OMIT;
@@ -145,7 +145,7 @@ class ProseFilter {
       return `[${splitArray(raw).map((item, at) => this.keepSchema(item, accepted[at], depth + 1))}]`;
     }
     if (!isRawObject(raw)) return this.#isPlainValue(raw) ? raw : this.#omit('{}');
-    const [current, accepted] = [splitObject(raw), toMembers(before)];
+    const [current, accepted] = [splitObject(raw), splitIfObject(before)];
     const kept = this.merge(current, accepted, (key, value) => {
       const isStructure = SUBSCHEMAS.has(key) || NAMED_SUBSCHEMAS.has(key) || CONSTRAINTS.has(key);
       if (!isStructure) return PROSE;
@@ -157,9 +157,9 @@ class ProseFilter {
   #keepKeyword(key: string, raw: RawJSON, before: RawJSON | undefined, depth: number): Choice {
     if (SUBSCHEMAS.has(key)) return this.keepSchema(raw, before, depth);
     if (NAMED_SUBSCHEMAS.has(key)) {
-      const accepted = toMembers(before);
+      const accepted = splitIfObject(before);
       const kept: Members = new Map();
-      for (const [name, schema] of toMembers(raw)) {
+      for (const [name, schema] of splitIfObject(raw)) {
         if (this.isPlain(name)) kept.set(name, this.keepSchema(schema, accepted.get(name), depth));
         else this.omissions++;
       }
@@ -187,11 +187,11 @@ function leadsToStructure(reference: string): boolean {
   return keyword === undefined || SUBSCHEMAS.has(keyword) || NAMED_SUBSCHEMAS.has(keyword);
 }
 
-/** Keys too, and the values of repeated keys, which parsing would hide. */
+/** The list includes keys, and the values of repeated keys, which parsing would hide. */
 function listStrings(raw: RawJSON): string[] {
   return [...readTokens(raw)].flatMap((token) => readString(token) ?? []);
 }
 
-function toMembers(raw: RawJSON | undefined): Members {
+function splitIfObject(raw: RawJSON | undefined): Members {
   return raw !== undefined && isRawObject(raw) ? splitObject(raw) : new Map();
 }

@@ -251,14 +251,13 @@ export class MCPUpstream extends BaseUpstream {
     roots: GivenRoots | undefined,
     onChange: () => void,
   ): Supervisor {
-    const { clock } = this.#context;
     return new Supervisor({
       config: this.#config,
       dialer: this.#dialer,
       offer,
       roots,
       purpose,
-      clock,
+      clock: this.clock,
       onChange,
       warn: (problem) => this.#warn(problem),
     });

@@ -1,6 +1,6 @@
 // These components say what a server runs or calls, what it can do, what asks first and how it is confined.
 import type { JSX } from 'hono/jsx/jsx-runtime';
-import type { ServerSummary } from '../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../gateway/catalog/server-catalog.js';
 import { describeAsks, describeConfinement, describeOffer } from '../access-summary.js';
 import { describeTarget } from '../server-target.js';
 import { useLevel } from './current-user.js';

@@ -11,14 +11,14 @@ const BUILT_IN_ROLES = ['all', 'read'];
  * their method and path after it. Give all of a document's operations, so that no filter changes a name.
  */
 export function nameTools(operations: readonly ListedOperation[]): Map<ListedOperation, string> {
-  const toPlain = (id = '') => (/[A-Za-z0-9]/.test(id) ? id.replace(/[^\w-]/g, '_') : '');
+  const toToolName = (id = '') => (/[A-Za-z0-9]/.test(id) ? id.replace(/[^\w-]/g, '_') : '');
   const toRoute = ({ method, path }: ListedOperation) =>
     [method.toLowerCase(), ...path.replaceAll('{', '/by/').split(/[^A-Za-z0-9-]+/)].filter(Boolean).join('_');
   const toLong = (operation: ListedOperation) =>
-    [toPlain(operation.id), toRoute(operation)].filter(Boolean).join('_');
+    [toToolName(operation.id), toRoute(operation)].filter(Boolean).join('_');
   return assignNames(operations, MAX_TOOL_NAME, ({ label }) => label, [
-    ({ id }) => (toPlain(id) === id ? id : ''),
-    ({ id }) => toPlain(id),
+    ({ id }) => (toToolName(id) === id ? id : ''),
+    ({ id }) => toToolName(id),
     toLong,
   ]);
 }
@@ -78,14 +78,14 @@ const MAX_ARGUMENT_NAME = 64;
 const PLACES = ['path', 'query', 'header', 'cookie', 'body', 'file'];
 
 /**
- * A distinct name for each claim that every client accepts. Of two with one name, the one earlier in the
+ * Gives each argument a distinct name that every client accepts. Of two with one name, the one earlier in the
  * request keeps it, and the other is `query_name` or `body_name`.
  */
 export function nameArguments(requests: readonly NameRequest[]): string[] {
   const names: string[] = [];
   const taken = new Set<string>();
   const order = requests
-    .map((request, index) => ({ ...request, index, plain: toPlain(request.name) }))
+    .map((request, index) => ({ ...request, index, plain: toArgumentName(request.name) }))
     .sort((a, b) => PLACES.indexOf(a.place) - PLACES.indexOf(b.place) || (a.name < b.name ? -1 : 1));
   const offer = (index: number, name: string) => {
     // Every object seems to have a `constructor`, so a validator could not tell whether it was given.
@@ -106,7 +106,7 @@ export function nameArguments(requests: readonly NameRequest[]): string[] {
   return names;
 }
 
-function toPlain(name: string): string {
+function toArgumentName(name: string): string {
   const words = name.split(/[^\w.-]+/).filter(Boolean);
   return words.join('_').slice(0, MAX_ARGUMENT_NAME);
 }

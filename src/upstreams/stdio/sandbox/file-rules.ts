@@ -28,7 +28,7 @@ export function chooseDefaultFiles(server: StdioServerConfig, places: GatewayPla
   const named = listNamedPaths(server, places).filter((path) =>
     [path, followLinks(path)].some((form) => contains(places.dataDir, form) || contains(dataDir, form)),
   );
-  const isData = within([dataDir]);
+  const isData = createInsideTest([dataDir]);
   const read = [resolve(server.cwd, server.command), ...named]
     .filter((path) => isData(dirname(path)) && isProgram(path))
     .flatMap((file) => findProgramPaths(file, { env: places.env, cwd: server.cwd }))
@@ -65,8 +65,8 @@ export function chooseStrictFiles(
   const certificates = Object.entries(launch.env).flatMap(([name, path]) =>
     path?.startsWith('/') && CERTIFICATE_VARIABLES.test(name) ? [path] : [],
   );
-  const isUnchangeable = within(['/etc', ...system, ...certificates, ...rules.read]);
-  const isReadOnly = within(readOnly);
+  const isUnchangeable = createInsideTest(['/etc', ...system, ...certificates, ...rules.read]);
+  const isReadOnly = createInsideTest(readOnly);
   const writable = [
     ...named.filter((path) => !isProgram(path) && !isUnchangeable(path)),
     ...rules.write,
@@ -74,7 +74,7 @@ export function chooseStrictFiles(
 
   // The server could have put a link where it may write, to be given that link's target at its next start.
   const writableFolders = writable.map(followLinks);
-  const isDenied = within(rules.denyRead);
+  const isDenied = createInsideTest(rules.denyRead);
   const isAllowed = (path: string): boolean =>
     !isDenied(path) &&
     !isGatewayData(path, places) &&
@@ -143,7 +143,7 @@ function sortWritable(paths: readonly string[], { cwd }: StdioServerConfig, data
   return { write, files };
 }
 
-function within(folders: readonly string[]): (path: string) => boolean {
+function createInsideTest(folders: readonly string[]): (path: string) => boolean {
   const real = folders.map(followLinks);
   return (path) => {
     const target = followLinks(path);

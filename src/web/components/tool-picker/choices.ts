@@ -8,7 +8,7 @@ import {
   tryParseRule,
   withoutRepeats,
 } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { findReach } from '../../access-summary.js';
 import { listProfileChoices, type ProfileChoice } from './profile-choices.js';
 import { buildServerChoices, isOptIn, type ServerChoices } from './server-choices.js';

@@ -1,7 +1,7 @@
 // The tool picker offers each profile that covers a part of the offered servers.
 import { mayReach } from '../../../access/grants/grant.js';
 import { formatRule, type Rule } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { findReach } from '../../access-summary.js';
 import { addCosts, type Cost, costOf } from './cost.js';
 

@@ -1,7 +1,7 @@
 // This module works out what the tool picker offers for one server, and what each choice costs.
 import { formatRule, permits, type Rule } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { escapeGlob } from '../../../platform/glob.js';
 import { addCosts, type Cost, costOf, NO_COST } from './cost.js';
 

@@ -11,7 +11,7 @@ import {
   listVisibleGrants,
 } from '../../../admin/grant-listings.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import type { Restricted } from '../../../gateway/policy/verdict.js';
 import { findCutRules, findReach } from '../../access-summary.js';
 import { abridge } from '../../components/abridge.js';

@@ -8,8 +8,8 @@ import {
   withoutRepeats,
 } from '../../../access/grants/rules.js';
 import { toRuleScope, validateRule } from '../../../admin/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { matchesGlob } from '../../../platform/glob.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';

@@ -5,7 +5,7 @@ import { toPathRule } from '../../../access/grants/grant.js';
 import { listProfileRules, type Rule } from '../../../access/grants/rules.js';
 import { type Decision, decideSignIn } from '../../../auth/oauth/consent.js';
 import { previewGrantHistory } from '../../../auth/oauth/grant-history.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { requireFreshForm, StaleForm } from '../../components/stale-form.js';
 import {

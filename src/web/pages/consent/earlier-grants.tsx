@@ -3,7 +3,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import type { GrantRow } from '../../../access/grants/grant.js';
 import type { GrantHistory } from '../../../auth/oauth/grant-history.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { plural } from '../../../platform/text.js';
 import { describeReach, findReach } from '../../access-summary.js';
 import { abridge } from '../../components/abridge.js';

@@ -1,7 +1,7 @@
 // This module edits a user's or a group's ceiling with the tool picker, and reads it from a form.
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { formatRule, type Rule } from '../../../access/grants/rules.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { FurtherRules } from '../../components/rule-lines.js';
 import type { ListView } from '../../components/tool-picker/extras.js';

@@ -2,7 +2,7 @@
 import type { JSX } from 'hono/jsx/jsx-runtime';
 import { LEVELS, type Level, type User } from '../../../access/users/user.js';
 import type { UserEdit } from '../../../access/users/user-changes.js';
-import type { ServerSummary } from '../../../gateway/catalog/catalog.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import type { FormState } from '../../components/stale-form.js';
 import { readCeiling, writeCeiling } from './ceiling-fields.js';

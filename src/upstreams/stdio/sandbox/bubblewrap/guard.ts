@@ -107,8 +107,8 @@ export function keepGuarded(init: number, plan: SandboxPlan, bubblewrap: ChildPr
   }
 
   const timer = setInterval(() => {
-    const isBlind = [...watchers.values()].includes(undefined);
-    if (++polls % POLLS_PER_CHECK === 0 || isBlind || plan.listHidden().length !== hiddenCount) check();
+    const lacksWatcher = [...watchers.values()].includes(undefined);
+    if (++polls % POLLS_PER_CHECK === 0 || lacksWatcher || plan.listHidden().length !== hiddenCount) check();
     else if (polls % POLLS_PER_SOCKET_CHECK === 0 && listSockets().length > 0) check();
   }, POLL_MS).unref();
   check();

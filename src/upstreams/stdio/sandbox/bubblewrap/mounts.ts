@@ -6,7 +6,6 @@ import {
   findStats,
   followLinks,
   isLink,
-  type Link,
   listAncestors,
   traceLinks,
 } from '../../../../platform/real-paths.js';
@@ -42,7 +41,7 @@ export function arrangeMounts(plan: SandboxPlan) {
   return {
     options: [
       ...ordered.flatMap(([path, mount]) => toOptions(path, mount)),
-      ...[...missingLinks.values()].flatMap(({ path, target }: Link) => ['--symlink', target, path]),
+      ...[...missingLinks.values()].flatMap(({ path, target }) => ['--symlink', target, path]),
       ...(isShown(mounts, cwd) ? [] : ['--dir', cwd]),
       ...['--tmpfs', SCAFFOLD, ...pinAncestors(mounts)],
     ],

@@ -52,7 +52,7 @@ server.listen(${INNER_PORT}, '127.0.0.1', () => process.send('', server, () => p
 const HAND_OVER_THEN_RUN = `/usr/bin/env -i NODE_CHANNEL_FD=3 "$1" -e "$2" </dev/null || exit
 shift 2; unset NODE_CHANNEL_FD NODE_CHANNEL_SERIALIZATION_MODE; exec "$@" 3>&-`;
 
-/** These many refusals a minute are reported for one host, and for one process. */
+/** At most this many refusals a minute are reported for one host, and for one process. */
 const [REPORTS_PER_HOST, REPORTS] = [3, 60];
 
 /** Returns the function that starts the process. */

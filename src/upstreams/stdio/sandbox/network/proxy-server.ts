@@ -9,6 +9,7 @@ import {
 } from 'node:http';
 import { connect, isIP, type Server, type Socket } from 'node:net';
 import { addAbortSignal, type Duplex, pipeline } from 'node:stream';
+import type { Environment } from '../../../../config/paths.js';
 import {
   type Destination,
   findDestination,
@@ -23,7 +24,7 @@ import { checkDestination, type HostRefusal, type HostRules } from './host-check
 interface ProxyOptions {
   readonly rules: HostRules;
   /** The gateway's environment, which may name a proxy of the operator's. */
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly env: Environment;
   /** The `Proxy-Authorization` to demand, where other processes can reach the listener. */
   readonly authorization?: string | undefined;
   onRefused(refusal: HostRefusal): void;
