@@ -1,4 +1,5 @@
 // These errors and warnings name the key of the config that they are about.
+import { OperatorError } from '../platform/operator-error.js';
 import type { KeyPath } from './table.js';
 
 /** This is a fault at one key. Whoever catches it decides whether it ends one server or the whole config. */
@@ -25,6 +26,11 @@ export class MissingSecret extends MissingValue {}
 
 /** Reports something that is worth mending but stops nothing. */
 export type Warn = (path: KeyPath, problem: string) => void;
+
+/** Turns a ConfigFault into an error for the operator that names its file. Any other error is returned as it is. */
+export function explainConfigFault(error: unknown, file: string): unknown {
+  return error instanceof ConfigFault ? new OperatorError(`${file}: ${error.message}`, 2) : error;
+}
 
 export function describeAt(path: KeyPath, problem: string): string {
   return path.length === 0 ? problem : `${describePath(path)}: ${problem}`;

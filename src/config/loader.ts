@@ -6,7 +6,7 @@ import { findLikelySpelling } from '../platform/near-miss.js';
 import { OperatorError } from '../platform/operator-error.js';
 import { isOpencodeFile } from './clients/entry-formats.js';
 import type { Config } from './config.js';
-import { ConfigFault, describeAt, describePath, type Warn } from './faults.js';
+import { ConfigFault, describeAt, describePath, explainConfigFault, type Warn } from './faults.js';
 import { readConfigFile, salvageKey } from './file/config-file.js';
 import { fingerprintFile } from './file/watcher.js';
 import { type Environment, expandHome, isClientFile, projectDir, userConfigPath } from './paths.js';
@@ -122,13 +122,13 @@ export function locateDataDir(options: LoadConfigOptions, root: Table = new Map(
   try {
     return readDataDir({ ...options, root, configPath });
   } catch (error) {
-    throw error instanceof ConfigFault ? new OperatorError(`${configPath}: ${error.message}`, 2) : error;
+    throw explainConfigFault(error, configPath);
   }
 }
 
 function readConfig(
   options: LoadConfigOptions,
-  { isReload, root: given, files: known, findSecret: findValue }: Reading,
+  { isReload, root: given, files: known, findSecret: lookUpSecret }: Reading,
 ): Config {
   const { flags, env, cwd } = options;
   const commandLine = options.commandLine?.length ? options.commandLine : undefined;
@@ -155,10 +155,10 @@ function readConfig(
     const secretUses = new Map<string, string[]>();
     function findSecret(name: string, path: KeyPath): SecretValue {
       secretUses.set(name, [...(secretUses.get(name) ?? []), describePath(path)]);
-      if (!findValue) return { kind: 'unread' };
+      if (!lookUpSecret) return { kind: 'unread' };
       const expand = (word: string) =>
         expandHome(expandVariables(word, ['secrets', name, 'command'], basics), env);
-      return findValue(name, secretCommands.get(name)?.map(expand));
+      return lookUpSecret(name, secretCommands.get(name)?.map(expand));
     }
     const missing: string[] = [];
     const onMissing = ({ message }: Error) => missing.push(`${configPath}: ${message}`);
@@ -202,7 +202,7 @@ function readConfig(
       withSecrets: (find) => readConfig(pinned, { isReload, root, files, findSecret: find }),
     };
   } catch (error) {
-    throw error instanceof ConfigFault ? new OperatorError(`${configPath}: ${error.message}`, 2) : error;
+    throw explainConfigFault(error, configPath);
   }
 }
 

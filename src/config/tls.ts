@@ -1,13 +1,11 @@
 // This module reads the `tls` section, which has the gateway serve its public URL over HTTPS itself.
 import { isIP } from 'node:net';
-import { resolve } from 'node:path';
 import { isLoopbackHost } from '../platform/loopback.js';
 import { ConfigFault, MissingValue } from './faults.js';
-import { expandHome } from './paths.js';
 import { LETS_ENCRYPT, TLS } from './schema/tls.js';
 import { closedFields, validate } from './schema/values.js';
 import type { Table } from './table.js';
-import { expandDeep, type Variables } from './variables.js';
+import { expandDeep, resolveInProject, type Variables } from './variables.js';
 
 export interface TLSConfig {
   /** The certificate must be for this host name or IP address. */
@@ -46,7 +44,7 @@ export function readTLS(
   );
   if (acme ? cert || key : !cert || !key)
     throw new ConfigFault(PATH, 'needs either "acme", as in { "acme": {} }, or both "cert" and "key"');
-  const toFile = (path = '') => resolve(variables.projectDir, expandHome(path, variables.env));
+  const toFile = (path = '') => resolveInProject(path, variables);
   const source: TLSConfig['source'] = acme
     ? { kind: 'acme', directory: acme.directory ?? LETS_ENCRYPT, email: acme.email }
     : { kind: 'files', cert: toFile(cert), key: toFile(key) };

@@ -5,10 +5,11 @@ import { createRuleReader } from '../../config/clients/restrictions.js';
 import type { Config } from '../../config/config.js';
 import { type ConfigDraft, renameEntry, requireSource } from '../../config/edit/draft.js';
 import { editConfigFile } from '../../config/edit/file-editor.js';
+import { isServerName } from '../../config/schema/server.js';
 import { findSources, type ServerSource } from '../../config/servers/sources.js';
 import { findValue } from '../../config/table.js';
 import { OperatorError } from '../../platform/operator-error.js';
-import { printable, quote } from '../../platform/text.js';
+import { quote } from '../../platform/text.js';
 import { renameServerFolders } from '../../store/server-folders.js';
 import { listIdentities, saveIdentity } from '../../store/server-identities.js';
 import type { Database } from '../../store/store.js';
@@ -20,7 +21,7 @@ import { findTunnel } from './tunnels.js';
 
 /** Throws unless a rule could name a server that has this name. */
 export function validateServerName(name: string): void {
-  if (name.trim() === '' || name === '*' || name === '//' || name !== printable(name))
+  if (!isServerName(name))
     throw new OperatorError(
       `a rule could not name a server ${quote(name)}; choose another name, such as "files".`,
       2,

@@ -2,9 +2,8 @@
 
 import { basename } from 'node:path';
 import { findLikelySpelling } from '../../platform/near-miss.js';
-import { OperatorError } from '../../platform/operator-error.js';
 import { anchorPaths, startsFromWorkingFolder } from '../edit/relative-paths.js';
-import { ConfigFault, type Warn } from '../faults.js';
+import { explainConfigFault, type Warn } from '../faults.js';
 import { readConfigFile } from '../file/config-file.js';
 import { type Environment, projectDir } from '../paths.js';
 import { ENTRY } from '../schema/entry.js';
@@ -113,7 +112,7 @@ export function readImportCandidates(file: string, options: CandidateOptions): I
     if (options.onUnread) reportUnreadServers(root, file, options.onUnread);
     return findAllSources(root, file).map(toCandidate);
   } catch (error) {
-    throw error instanceof ConfigFault ? new OperatorError(`${file}: ${error.message}`, 2) : error;
+    throw explainConfigFault(error, file);
   }
 }
 

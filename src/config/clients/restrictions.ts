@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { matchesAny } from '../../platform/glob.js';
 import { OperatorError } from '../../platform/operator-error.js';
-import { ConfigFault } from '../faults.js';
+import { explainConfigFault } from '../faults.js';
 import { readConfigFile } from '../file/config-file.js';
 import { explainUnreadable, readText } from '../file/text.js';
 import type { Environment } from '../paths.js';
@@ -58,7 +58,7 @@ export function createRuleReader(
           path,
         }));
       } catch (error) {
-        throw error instanceof ConfigFault ? new OperatorError(`${path}: ${error.message}`, 2) : error;
+        throw explainConfigFault(error, path);
       }
     });
     rules.push(...readChoices(server.name));

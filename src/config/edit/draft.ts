@@ -10,7 +10,6 @@ import { findValue, isTable, mapStrings, type Table, toPlain } from '../table.js
 import { insertJSON, removeJSON, renameJSON, sliceJSON } from './json.js';
 import { insertTOML, removeTOML, renameTOML, sliceTOML } from './toml.js';
 
-/** A draft holds a config's text while it is being edited, and what that text says. */
 export interface ConfigDraft {
   readonly path: string;
   readonly text: string;

@@ -41,15 +41,10 @@ export function sliceTOML(text: string, path: readonly string[]): string | undef
 /** Replaces the path's last key in every header and assignment that spells it out. */
 export function renameTOML(text: string, path: readonly string[], name: string): string {
   const spelling = /^[\w-]+$/.test(name) ? name : JSON.stringify(name);
-  let header: readonly string[] = [];
-  const statements = splitStatements(text).map((statement) => {
-    const isHeader = statement.trimStart().startsWith('[');
-    const keys = findKeys(statement);
-    if (isHeader) header = keys;
-    const above = isHeader ? [] : header;
-    const target = [...above, ...keys];
-    if (!path.every((key, index) => target[index] === key)) return statement;
-    let remaining = path.length - above.length;
+  const statements = locateStatements(text).map(({ statement, target }) => {
+    if (!isAtOrBelow(target, path)) return statement;
+    const keysInHeader = target.length - findKeys(statement).length;
+    let remaining = path.length - keysInHeader;
     return statement.replace(KEY, (key) => (--remaining === 0 ? spelling : key));
   });
   return statements.join('');

@@ -1,6 +1,7 @@
 // This module declares the keys of a server's entry that do not depend on its type.
 
 import { z } from 'zod';
+import { printable } from '../../platform/text.js';
 import { policy, toolPattern } from './policy.js';
 import {
   closedFields,
@@ -17,6 +18,11 @@ import {
 export const SERVER_TYPES = ['stdio', 'http', 'sse', 'atc', 'openapi', 'tunnel'] as const;
 
 export type ServerType = (typeof SERVER_TYPES)[number];
+
+/** Checks that a rule could name a server that has this name. */
+export function isServerName(name: string): boolean {
+  return name.trim() !== '' && name !== '*' && name !== '//' && name === printable(name);
+}
 
 const roleName = text
   .regex(/^[\w-]+$/, 'is not a role name; use letters, digits, _ and -')

@@ -3,13 +3,12 @@
 
 import { hash } from 'node:crypto';
 import { match } from 'ts-pattern';
-import { printable } from '../../platform/text.js';
 import type { CommonServerConfig, ServerEntry } from '../config.js';
 import { ConfigFault, type Warn } from '../faults.js';
 import { SERVER_KEYS } from '../schema/entry.js';
 import { readSection } from '../schema/keys.js';
 import { OTHER_SWITCH } from '../schema/other-programs.js';
-import { COMMON, LIFE_CYCLE, SELECTORS } from '../schema/server.js';
+import { COMMON, isServerName, LIFE_CYCLE, SELECTORS } from '../schema/server.js';
 import { table, validate } from '../schema/values.js';
 import { type Table, toSortedJSON } from '../table.js';
 import { reportNearMisses } from '../unknown-keys.js';
@@ -43,7 +42,7 @@ export function readServer(
       ...(namesTunnelType(written) && { isTunnel: true }),
     };
 
-  if (name.trim() === '' || name === '*' || name === '//' || name !== printable(name))
+  if (!isServerName(name))
     throw new ConfigFault(path, 'a rule could not name this server; rename it, for example to "files"');
   reportNearMisses(written, SERVER_KEYS, path, warn);
   refuseIgnoredRestrictions(written, path);
