@@ -14,6 +14,7 @@ import { confinedTo, type Viewpoint } from '../access/users/levels.js';
 import type { User } from '../access/users/user.js';
 import { listUsers } from '../access/users/user-store.js';
 import { describeDestination } from '../auth/oauth/sign-ins.js';
+import { DAY_MS } from '../platform/clock.js';
 import { type ListedAllowance, listAllowances } from './allowances.js';
 import type { QueryContext } from './context.js';
 import type { Installation } from './installation.js';
@@ -142,7 +143,7 @@ export function listExpiredTokens(
     .select(['name', 'userId as userID', 'expiresAt as expiredAt'])
     .where('kind', '=', 'agent')
     .where('expiresAt', '<=', clock.now())
-    .where('expiresAt', '>', clock.now() - EXPIRED_TOKEN_DAYS * 86_400_000)
+    .where('expiresAt', '>', clock.now() - EXPIRED_TOKEN_DAYS * DAY_MS)
     .where((eb) => eb('endReason', 'is', null).or('endReason', '=', 'expired'))
     .$if(userID !== undefined, (query) => query.where('userId', '=', userID ?? ''))
     .orderBy('expiresAt', 'desc')

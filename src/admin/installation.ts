@@ -57,9 +57,9 @@ export async function withInstallation<T>(
     });
   } catch (error) {
     if (databaseUrl && isDatabaseFault(error)) throw explainDatabaseFault(error, databaseUrl);
-    const isStorage =
-      !(error instanceof OperatorError) && error instanceof Error && error.name === 'SqliteError';
-    throw isStorage ? explainStorageFault(error, dataDir) : error;
+    throw error instanceof Error && error.name === 'SqliteError'
+      ? explainStorageFault(error, dataDir)
+      : error;
   } finally {
     await store.close();
   }

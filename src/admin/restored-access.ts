@@ -82,8 +82,10 @@ function carry(pair: DatabasePair): string[] {
   counts.push([keepSecretsChanged(pair, fork), 'changed secret']);
   for (const table of SINGLE_USE_TABLES) if (pair.has(table)) pair.keepUnchanged(table);
   takeNewerTokens(pair);
-  if (fork === Infinity) takeAgentTokens(pair);
-  if (fork === Infinity) takeSignIns(pair, renames);
+  if (fork === Infinity) {
+    takeAgentTokens(pair);
+    takeSignIns(pair, renames);
+  }
   counts.push([endSuspendedAccess(pair), 'suspended user']);
   return counts.filter(([count]) => count > 0).map(([count, noun]) => plural(count, noun));
 }

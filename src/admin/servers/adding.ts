@@ -8,6 +8,7 @@ import {
   addEntry,
   type ConfigDraft,
   createDraft,
+  findSource,
   removeEntry,
   requireSource,
   setEntryKey,
@@ -17,7 +18,7 @@ import { editConfigFile } from '../../config/edit/file-editor.js';
 import { extractKeys, type KnownSecrets } from '../../config/edit/written-keys.js';
 import { readText } from '../../config/file/text.js';
 import { projectDir } from '../../config/paths.js';
-import { findAllSources, findSources, type ServerSource } from '../../config/servers/sources.js';
+import { findAllSources, type ServerSource } from '../../config/servers/sources.js';
 import { URL_KEYS } from '../../config/servers/translation.js';
 import { findValue, isTable, type Table } from '../../config/table.js';
 import type { Variables } from '../../config/variables.js';
@@ -61,7 +62,7 @@ export async function addServer(
   await withStoreIfAny(config, (store) => syncServers(store, config, output));
   const { entry, keys } = separateKeys(config, name, written, secrets, keepKeys);
   await editConfigFile(config.path, async (draft) => {
-    if (findSources(draft.root, config.path, process.cwd()).some((source) => source.name === name))
+    if (findSource(draft, name))
       throw new OperatorError(
         `${config.path} already has a server ${quote(name)}; choose another name, or add --replace to change that one.`,
       );

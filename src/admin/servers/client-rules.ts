@@ -18,7 +18,8 @@ export async function renameInClients(
   const { env, platform } = process;
   const edit = (draft: ConfigDraft) =>
     rewriteAllowFlags(draft, config.path, (rule) => renameInRule(rule, config, from, to), env);
-  const [changed, problems]: [string[], string[]] = [[], []];
+  const changed: string[] = [];
+  const problems: string[] = [];
   for (const file of listUserFiles(env, platform).filter(existsSync)) {
     try {
       // An edit locks the file, so it is tried on a copy first.

@@ -1,7 +1,8 @@
-// The hosts that servers' sandboxes have refused, and those that an admin has allowed beyond a server's list.
+// This module records the hosts that servers' sandboxes have refused, and those that an admin has allowed since.
 import { recordEvent } from '../../audit/entries.js';
 import { recordFolded } from '../../audit/folding.js';
 import type { ServerEntry } from '../../config/config.js';
+import { HOUR_MS } from '../../platform/clock.js';
 import { type Destination, formatDestination, parseDestination } from '../../platform/host-patterns.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { quote } from '../../platform/text.js';
@@ -32,7 +33,7 @@ type HostKey = Pick<ServerHost, 'server' | 'destination'>;
 
 /** A server has this many refused hosts at most, and each is audited once in this time. */
 const MAX_REFUSED = 20;
-const REPEAT_MS = 3_600_000;
+const REPEAT_MS = HOUR_MS;
 
 /** Records a refusal. Returns whether its host is a new one, of which the owner should be told. */
 export function recordRefusedHost(

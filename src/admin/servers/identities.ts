@@ -1,4 +1,4 @@
-// Records which server has each name, so that stored data follows a rename and never passes to another server.
+// This module records which server has each name, so that stored data follows a rename and never passes to another.
 import { createHmac } from 'node:crypto';
 import {
   addAutomaticAskRules,

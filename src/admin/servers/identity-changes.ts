@@ -1,4 +1,4 @@
-// Compares the recorded servers with the current ones, to find those that were renamed, replaced, copied or added.
+// This module finds the servers that were renamed, replaced, copied or added since they were last recorded.
 import { isDeepStrictEqual } from 'node:util';
 import { INBOX, type ServerIdentity, TUNNEL } from '../../store/server-identities.js';
 

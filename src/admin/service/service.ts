@@ -11,7 +11,6 @@ import { makeFolder } from '../../platform/folders.js';
 import { codeOf, messageOf, OperatorError } from '../../platform/operator-error.js';
 import { isServed, wasServed } from '../../store/data-folder.js';
 import { findLocalReplica } from '../../store/presence.js';
-import type { Serving } from '../../store/settings.js';
 import { findServing, withStoreIfAny } from '../installation.js';
 import { offerFormerStores } from '../moved-config.js';
 import { defineService } from './definition.js';
@@ -22,6 +21,7 @@ import { createSystemd } from './systemd.js';
 const START_MS = 60_000;
 /** launchd may take a moment to start the process. */
 const SPAWN_MS = 1000;
+const PROBE_MS = 1000;
 const POLL_MS = 100;
 const LOG_LINES = 3;
 
@@ -83,11 +83,11 @@ export async function uninstallService(env: Environment): Promise<boolean> {
 }
 
 /** Waits until a gateway on this machine takes calls for the config. */
-async function waitUntilServing(config: Config, isAlive = async () => true): Promise<Serving> {
+async function waitUntilServing(config: Config, isAlive: () => Promise<boolean>): Promise<void> {
   const start = performance.now();
   while (performance.now() - start < START_MS) {
     const serving = isServed(config.dataDir) ? await withStoreIfAny(config, findServing) : undefined;
-    if (serving && (await isReady(findLocalReplica(config.dataDir) ?? serving.listening))) return serving;
+    if (serving && (await isReady(findLocalReplica(config.dataDir) ?? serving.listening))) return;
     if (performance.now() - start > SPAWN_MS && !(await isAlive()))
       throw new OperatorError('the gateway ended as it started.');
     await sleep(POLL_MS);
@@ -129,7 +129,7 @@ async function requireFreePort({ host, port, path }: Config): Promise<void> {
 
 function isReady(listening: string): Promise<boolean> {
   return new Promise((resolve) => {
-    get(`${listening}/readyz`, { agent: false, signal: AbortSignal.timeout(SPAWN_MS) }, (response) =>
+    get(`${listening}/readyz`, { agent: false, signal: AbortSignal.timeout(PROBE_MS) }, (response) =>
       resolve(response.resume().statusCode === 200),
     ).on('error', () => resolve(false));
   });

@@ -32,8 +32,9 @@ export function list(config: Config, { json }: { json?: boolean }, output: Outpu
 }
 
 function sayCall(output: Output, call: HeldCallWithArguments, now: number): void {
-  const sayIndented = (text: string): void =>
-    text.split('\n').forEach((line) => void output.say(`    ${line}`));
+  function sayIndented(text: string): void {
+    for (const line of text.split('\n')) output.say(`    ${line}`);
+  }
   output.say(
     `${call.id}  ${describe(call)}  (${plural(Math.ceil((call.expiresAt - now) / 60_000), 'minute')} left)`,
   );

@@ -119,5 +119,5 @@ function reportAccess({ createdAt, origin }: Backup, carried: CarryOutcome, outp
 
 function listContents({ key, config }: Manifest): string {
   const parts = ['the database', ...(key ? ['the key'] : []), ...(config ? ['the config'] : [])];
-  return parts.join(', ').replace(/, (?!.*, )/, ' and ');
+  return new Intl.ListFormat('en-GB').format(parts);
 }

@@ -158,7 +158,8 @@ async function checkBehindGateway(
       );
 
     const working = new Set<string>();
-    const [passed, failed]: [string[], string[]] = [[], []];
+    const passed: string[] = [];
+    const failed: string[] = [];
     await showWhile(`Checking ${plural(servers.length, 'server')}`, async (update) => {
       for await (const check of checkServers(installation, servers)) {
         if (check.works) {

@@ -31,7 +31,7 @@ interface CreateOptions {
 }
 
 export function create(config: Config, options: CreateOptions, output: Output, name: string): Promise<void> {
-  const lifetimeMs = options.expires === undefined ? undefined : readLifetime(options.expires);
+  const lifetimeMs = readLifetime(options.expires);
   return withInstallation(config, output, async (installation) => {
     const { serving, isRunning } = installation;
     const user = await getUser(installation, options.user ?? OWNER_ID);
@@ -59,7 +59,7 @@ export function rotate(
   output: Output,
   name: string,
 ): Promise<void> {
-  const lifetimeMs = options.expires === undefined ? undefined : readLifetime(options.expires);
+  const lifetimeMs = readLifetime(options.expires);
   return withInstallation(config, output, async (installation) => {
     const token = await rotateAgentToken(installation, name, { userID: options.user, lifetimeMs });
     sayCreated(output, options, { name, token }, token);
@@ -100,7 +100,8 @@ export function revoke(
   });
 }
 
-function readLifetime(text: string): number {
+function readLifetime(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
   const ms = tryParseDuration(text);
   if (ms !== undefined) return ms;
   throw new OperatorError(

@@ -85,13 +85,11 @@ export function unlink(config: Config, _options: object, output: Output, id: str
 
 export function setLevel(
   config: Config,
-  { operands }: { operands: [Level] },
+  { operands: [level] }: { operands: [Level] },
   output: Output,
   id: string,
 ): Promise<void> {
-  return withInstallation(config, output, async (installation) => {
-    await edit(installation, output, id, { level: operands[0] });
-  });
+  return withInstallation(config, output, (installation) => edit(installation, output, id, { level }));
 }
 
 function reportEndedTokens(output: Output, tunnels: readonly string[]): void {
