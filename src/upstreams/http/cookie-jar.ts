@@ -24,6 +24,7 @@ export class CookieJar {
   }
 
   store(setCookie: string | readonly string[]): void {
+    if (!this.#isFrozen) this.#dropExpired();
     for (const line of [setCookie].flat()) {
       const { name = '', value = '', maxAge, expires } = parseCookie(line) ?? {};
       if (name === '' || !this.#mayStore(name, value)) continue;
@@ -39,6 +40,11 @@ export class CookieJar {
       expiresAt > now ? `${name}=${value}` : [],
     );
     return [this.#configured ?? [], live].flat().join('; ') || undefined;
+  }
+
+  #dropExpired(): void {
+    const now = this.#clock.now();
+    for (const [name, { expiresAt }] of this.#cookies) if (expiresAt <= now) this.#cookies.delete(name);
   }
 
   #mayStore(name: string, value: string): boolean {

@@ -101,6 +101,18 @@ test("a balancer's cookie goes back to its own server until it expires", async (
   expect(await cookiesSent()).toBe('mine=1');
 });
 
+test('expired cookies leave room for new ones', async () => {
+  const { gateway, connectGrant } = await setupCookies({ isolation: 'grant' });
+  const cookiesSent = await connectGrant();
+  const value = 'x'.repeat(4000);
+  await cookiesSent([`old=${value}; Max-Age=60`]);
+  gateway.clock.step(61_000);
+
+  await cookiesSent([`new=${value}`]);
+
+  expect(await cookiesSent()).toContain('new=');
+});
+
 test("a cookie that one grant's call earns never goes out with another's", async () => {
   for (const isolation of ['shared', 'grant']) {
     const { connectGrant } = await setupCookies({ isolation });
