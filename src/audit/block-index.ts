@@ -1,10 +1,11 @@
 // A coarse index of the audit trail, which notes the values that occur in each block of entries.
 import { sql } from 'kysely';
 import { inSlices } from '../store/maintenance.js';
-import { findSetting, saveSetting } from '../store/settings.js';
+import { findSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
 import { type AuditFilter, findFirstID, findLastID, listSpellings, selectClientGrants } from './entries.js';
 import { ANY_FAILURE, OUTCOME_IS_FAILURE } from './failures.js';
+import { processNewEntries } from './new-entries.js';
 
 /** The index says only which blocks of ids have an entry with some value. Changing this needs a migration. */
 export const BLOCK_IDS = 128;
@@ -31,17 +32,12 @@ const INDEXED = {
 /** Brings the index up to date. The database's own would cost every call a write for each column. */
 export async function indexTrail(db: Database, signal?: AbortSignal): Promise<void> {
   const lastID = await findLastID(db);
-  const firstID = await findFirstID(db);
-  await inSlices(signal, () =>
-    db.transaction().execute(async (transaction) => {
-      const afterID = Math.max(firstID - 1, (await findSetting(transaction, 'indexedID')) ?? 0);
-      const untilID = Math.min(afterID + IDS_PER_SLICE, lastID);
-      if (untilID <= afterID) return false;
-      await addToIndex(transaction, afterID, untilID);
-      await saveSetting(transaction, 'indexedID', untilID);
-      return untilID < lastID;
-    }),
+  await processNewEntries(
+    db,
+    { cursor: 'indexedID', lastID, idsPerSlice: IDS_PER_SLICE, signal },
+    addToIndex,
   );
+  const firstID = await findFirstID(db);
   const pruned = db
     .selectFrom('auditBlocks')
     .select(['key', 'start'])

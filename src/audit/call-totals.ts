@@ -1,9 +1,8 @@
 // The stored sums of calls, which spare a summary from reading every entry of its period.
 import { type SqlBool, sql } from 'kysely';
-import { inSlices } from '../store/maintenance.js';
-import { findSetting, saveSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
-import { findFirstID, findLastID } from './entries.js';
+import { findLastID } from './entries.js';
+import { processNewEntries } from './new-entries.js';
 import { PERIODS, type Period } from './periods.js';
 
 const IDS_PER_SLICE = 1000;
@@ -28,18 +27,11 @@ export const TOOL_NAME = sql<string>`substr("name", 1, 256)`;
 
 /** Adds the entries that are new since last time to the totals, so that neither a call nor a page has to. */
 export async function totalCalls(db: Database, now: number, signal?: AbortSignal): Promise<void> {
-  // The last id is found first, because that waits for entries that are still being written.
   const lastID = await findLastID(db);
-  const firstID = await findFirstID(db);
-  await inSlices(signal, () =>
-    db.transaction().execute(async (transaction) => {
-      const afterID = Math.max(firstID - 1, (await findSetting(transaction, 'totalledID')) ?? 0);
-      const untilID = Math.min(afterID + IDS_PER_SLICE, lastID);
-      if (untilID <= afterID) return false;
-      await addToTotals(transaction, afterID, untilID, now);
-      await saveSetting(transaction, 'totalledID', untilID);
-      return untilID < lastID;
-    }),
+  await processNewEntries(
+    db,
+    { cursor: 'totalledID', lastID, idsPerSlice: IDS_PER_SLICE, signal },
+    (transaction, afterID, untilID) => addToTotals(transaction, afterID, untilID, now),
   );
 }
 

@@ -1,10 +1,9 @@
 // Counts the audit entries of each grant, so that pruning can take from the heaviest first.
 import { type Selectable, type SqlBool, sql } from 'kysely';
-import { inSlices } from '../store/maintenance.js';
-import { findSetting, saveSetting } from '../store/settings.js';
+import { findSetting } from '../store/settings.js';
 import type { Database } from '../store/store.js';
 import type { Tables } from '../store/tables.js';
-import { findFirstID } from './entries.js';
+import { processNewEntries } from './new-entries.js';
 
 export type Source = Selectable<Tables['auditSources']>;
 
@@ -19,21 +18,19 @@ export const SOURCE = sql<string>`coalesce("grantId", "kind" || ' ' || "outcome"
 
 /** Adds the entries that are new since last time to `auditSources`, so that neither a call nor pruning counts the audit trail. */
 export async function countSources(db: Database, lastID: number, signal?: AbortSignal): Promise<void> {
-  const firstID = await findFirstID(db);
-  await inSlices(signal, () =>
-    db.transaction().execute(async (transaction) => {
-      const afterID = Math.max(firstID - 1, (await findSetting(transaction, 'countedID')) ?? 0);
-      const untilID = Math.min(afterID + IDS_PER_SLICE, lastID);
-      if (untilID <= afterID) return false;
-      await sql`insert into "auditSources" as kept
-        select "userId", ${SOURCE}, count(*), min("id") from "auditEntries"
-        where "id" > ${afterID} and "id" <= ${untilID} and ${IS_EVICTABLE} group by 1, 2
-        on conflict ("userId", "source") do update set "entries" = kept."entries" + excluded."entries"`.execute(
-        transaction,
-      );
-      await saveSetting(transaction, 'countedID', untilID);
-      return untilID < lastID;
-    }),
+  await processNewEntries(
+    db,
+    { cursor: 'countedID', lastID, idsPerSlice: IDS_PER_SLICE, signal },
+    addToCounts,
+  );
+}
+
+async function addToCounts(db: Database, afterID: number, untilID: number): Promise<void> {
+  await sql`insert into "auditSources" as kept
+    select "userId", ${SOURCE}, count(*), min("id") from "auditEntries"
+    where "id" > ${afterID} and "id" <= ${untilID} and ${IS_EVICTABLE} group by 1, 2
+    on conflict ("userId", "source") do update set "entries" = kept."entries" + excluded."entries"`.execute(
+    db,
   );
 }
 
