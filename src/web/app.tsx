@@ -25,7 +25,7 @@ import { toReturnPath } from './pages/sign-in/return-path.js';
 import { addSignInRoutes, askToSignIn } from './pages/sign-in/routes.js';
 import { addUsersRoutes } from './pages/users/routes.js';
 import { addWaitingRoutes } from './pages/waiting/routes.js';
-import { Problem, ProblemPage } from './problem.js';
+import { DASHBOARD_LINK, Problem, ProblemPage } from './problem.js';
 import { Router } from './router.js';
 import { findSession, SignInNeeded } from './session.js';
 
@@ -74,8 +74,12 @@ export function routePages(context: PageContext, features: readonly FeaturePages
   addUsersRoutes(router, context);
   for (const feature of features) feature.addRoutes(router, context);
   router.get({ path: '/dashboard/*', access: 'open' }, () => {
-    const link = { href: '/dashboard', label: 'Go to the dashboard' };
-    throw new Problem(404, 'There is no such page', 'Its address was mistyped, cut or changed.', link);
+    throw new Problem(
+      404,
+      'There is no such page',
+      'Its address was mistyped, cut or changed.',
+      DASHBOARD_LINK,
+    );
   });
   return router;
 }

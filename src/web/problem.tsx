@@ -4,7 +4,7 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { useLevel } from './components/current-user.js';
 import { Layout } from './layout.js';
 
-const DASHBOARD_LINK = { href: '/dashboard', label: 'Go to the dashboard' };
+export const DASHBOARD_LINK = { href: '/dashboard', label: 'Go to the dashboard' };
 
 /** The advice says, in plain words, what went wrong and what to do. */
 export class Problem extends Error {

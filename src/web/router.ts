@@ -7,8 +7,7 @@ import type { AppEnv, NavItem, NavLink, PageContext } from './context.js';
 import { readSameOriginForm } from './forms.js';
 import { Problem } from './problem.js';
 import { runOnce } from './run-once.js';
-import type { SessionPost } from './session.js';
-import { findSession, readSessionPost, requireSession } from './session.js';
+import { findSession, readSessionPost, requireSession, type SessionPost } from './session.js';
 import { askForSessionKey, takeSessionKey } from './session-key.js';
 
 export const EVERYONE: readonly Level[] = ['admin', 'member', 'viewer'];

@@ -7,7 +7,7 @@ import { KEY_FIELD } from './browser/shared.js';
 import type { AppEnv, PageContext } from './context.js';
 import { dashboardCookie } from './cookies.js';
 import { readSameOriginForm } from './forms.js';
-import { Problem } from './problem.js';
+import { DASHBOARD_LINK, Problem } from './problem.js';
 import { readSessionKey } from './session-key.js';
 
 /** This error ends a request with the way to sign in. */
@@ -49,7 +49,7 @@ function levelIsTooLow(c: Context<AppEnv>, { user }: SessionUser): Problem {
     403,
     isViewer ? 'That is not for viewers' : 'That is not for members',
     `${c.req.method === 'POST' ? 'Nothing was changed. ' : ''}You are signed in as ${user.id}, ${reason}. An admin can change your level.`,
-    { href: '/dashboard', label: 'Go to the dashboard' },
+    DASHBOARD_LINK,
   );
 }
 

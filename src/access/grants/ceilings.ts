@@ -16,7 +16,7 @@ export interface GroupCeiling {
   readonly ceiling: readonly Rule[];
 }
 
-/** Lists them by name. */
+/** The list is sorted by the group's name. */
 export async function listGroupCeilings(db: Database): Promise<GroupCeiling[]> {
   const rows = await db.selectFrom('groupCeilings').selectAll().orderBy('name').execute();
   return rows.map(({ name, ceiling }) => ({ group: name, ceiling: JSON.parse(ceiling) }));
@@ -25,10 +25,10 @@ export async function listGroupCeilings(db: Database): Promise<GroupCeiling[]> {
 /** Updates `user.ceilings` for one user or all, and tells their open streams. Call it last in a transaction. */
 export async function recomputeCeilings({ db, publish }: Change, userID?: string): Promise<void> {
   const groups = await listGroupCeilings(db);
-  const everyone = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
+  const users = db.selectFrom('user').selectAll().where('removedAt', 'is', null);
   // Most users have the same ceilings as many others, and are updated together.
   const usersByCeilings = new Map<string, string[]>();
-  for (const user of await (userID === undefined ? everyone : everyone.where('id', '=', userID)).execute()) {
+  for (const user of await (userID === undefined ? users : users.where('id', '=', userID)).execute()) {
     const own: Rule[] | undefined = user.ceiling === null ? undefined : JSON.parse(user.ceiling);
     const ceilings = JSON.stringify(combine(user.level, own, pickGroups(groups, JSON.parse(user.groups))));
     if (ceilings === user.ceilings) continue;

@@ -2,8 +2,7 @@
 
 import type { Serving } from '../../store/settings.js';
 import type { Database } from '../../store/store.js';
-import type { GrantRow } from './grant.js';
-import { fitsSetup } from './grant.js';
+import { fitsSetup, type GrantRow } from './grant.js';
 import { adoptUnboundGrants } from './grant-store.js';
 
 type ScopeColumns = Pick<GrantRow, 'id' | 'kind' | 'audience' | 'commandLine'>;

@@ -153,10 +153,7 @@ export function findWebHost(redirectURI: string): string | undefined {
   return url?.protocol === 'https:' && !isLoopbackHost(url.hostname) ? url.host : undefined;
 }
 
-export function fitsSetup(
-  grant: Pick<GrantRow, 'id' | 'kind' | 'audience' | 'commandLine'>,
-  setup: Setup,
-): boolean {
+export function fitsSetup(grant: Pick<GrantRow, 'kind' | 'audience' | 'commandLine'>, setup: Setup): boolean {
   // The owner's own client is served whatever the owner serves.
   if (grant.kind === 'local') return true;
   return grant.commandLine === setup.commandLine && fitsAudience(grant, setup.audience);

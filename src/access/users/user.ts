@@ -4,8 +4,6 @@ import type { Suspension } from '../../store/tables.js';
 import type { Ceilings } from '../grants/grant.js';
 import type { Rule } from '../grants/rules.js';
 
-export type { Ceilings };
-
 export const LEVELS = ['admin', 'member', 'viewer'] as const;
 
 export type Level = (typeof LEVELS)[number];

@@ -8,7 +8,6 @@ import type { Output } from '../../platform/output.js';
 import type { Sealer } from '../../store/keyring.js';
 import { UNREACHABLE } from '../../store/outage.js';
 import type { Presence } from '../../store/presence.js';
-// This is what the shared implementations in this folder are given.
 import type { Store } from '../../store/store.js';
 import { type BusConnection, openBusConnection } from './bus-connection.js';
 import type { Message } from './chunks.js';
@@ -136,6 +135,7 @@ export async function joinReplicas(options: ReplicaOptions): Promise<Replicas & 
   };
 }
 
+/** This is what the shared implementations in cluster/ are given. */
 export interface ClusterContext {
   readonly replicas: Replicas;
   readonly store: Store;

@@ -8,8 +8,6 @@ import {
 import type { Clock, Timer } from '../../platform/clock.js';
 import type { Database } from '../../store/store.js';
 
-// These functions reconcile the exposed names that different replicas have given to a server's tools and prompts.
-
 type Saved = RecordChanges['changed'][number];
 type Names = Pick<ServerRecord, 'claims' | 'promptClaims' | 'createdAt'>;
 

@@ -3,7 +3,6 @@
 import type { TunnelServerConfig } from '../../config/config.js';
 import { CLOSE, type CloseCode, REPLACED } from '../../features/tunnel/close-codes.js';
 import { rejectReplacedSocket, type ServiceLink } from '../../features/tunnel/service-link.js';
-// This stands for a tunnelled service's connection to another replica.
 import {
   type IncomingSocket,
   nameConnection,
@@ -102,11 +101,11 @@ export class SharedTunnel extends BaseUpstream implements TunnelEndpoint {
     return waited.then(() => this.connect(requester));
   }
 
-  /** Subscribes both here and remotely, since the connection may move from one to the other. */
   freshen(): Promise<void> | undefined {
     return this.#local.freshen();
   }
 
+  /** Subscribes both here and remotely, since the connection may move from one to the other. */
   subscribe(requester: Requester, uri: string, listener: ResourceListener): Subscription {
     const [local, remote] = [
       this.#local.subscribe(requester, uri, listener),
@@ -208,6 +207,7 @@ interface RemoteConnectionOptions {
   readonly subscribers: Subscribers;
 }
 
+/** This stands for a tunnelled service's connection to another replica. */
 class RemoteConnection {
   readonly placement: Placement;
   readonly handshake: Handshake;

@@ -1,6 +1,7 @@
 // Upgrades and restores leave copies of the store in the data folder. This module deletes the old ones.
 import { existsSync, lstatSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { DAY_MS } from '../../platform/clock.js';
 import { findSetting, saveSetting } from '../settings.js';
 import type { Store } from '../store.js';
 
@@ -23,7 +24,7 @@ export async function pruneCopies(store: Store, dataDir: string): Promise<string
     const key = `copySeenAt ${name} ${lstatSync(path).mtimeMs}` as const;
     const seenAt = await findSetting(store.db, key);
     if (seenAt === undefined || seenAt > latest) await saveSetting(store.db, key, latest);
-    else if (seenAt < earliest - KEEP_COPIES_DAYS * 86_400_000) {
+    else if (seenAt < earliest - KEEP_COPIES_DAYS * DAY_MS) {
       rmSync(path, { recursive: true, force: true });
       await store.db.deleteFrom('settings').where('key', '=', key).execute();
       deleted.push(path);

@@ -1,6 +1,5 @@
 // This module puts the SQLite store together from the parts in this folder.
 
-// This module implements the store's named locks for SQLite.
 import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import type SQLite from 'better-sqlite3';

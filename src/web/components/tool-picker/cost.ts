@@ -1,5 +1,7 @@
 // This module estimates how much of a model's context a list of tools takes.
+
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
+import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { SEARCH_MODE_LIST } from '../../../gateway/search/definitions.js';
 
 /** This is a rule of thumb for JSON in English. Each model has a tokenizer of its own. */
@@ -26,6 +28,10 @@ function estimateTokens(json: string): number {
 /** Reads only the length of the text that the catalog wrote when the tool last changed. */
 export function costOf({ listed }: CatalogEntry): Cost {
   return { tools: 1, tokens: estimateTokens(listed?.modern ?? '') };
+}
+
+export function costOfServers(servers: readonly ServerSummary[]): Cost {
+  return addCosts(servers.flatMap(({ tools }) => tools.map(costOf)));
 }
 
 export function addCosts(costs: readonly Cost[]): Cost {

@@ -3,7 +3,7 @@ import { mayReach } from '../../../access/grants/grant.js';
 import { formatRule, type Rule } from '../../../access/grants/rules.js';
 import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { findReach } from '../../access-summary.js';
-import { addCosts, type Cost, costOf } from './cost.js';
+import { type Cost, costOfServers } from './cost.js';
 
 export interface ProfileChoice {
   readonly name: string;
@@ -21,7 +21,6 @@ export function listProfileChoices(servers: readonly ServerSummary[]): ProfileCh
     if (!servers.some((server) => mayReach({ rules: [rule], ceilings: [] }, server.name, profiles)))
       return [];
     const reach = findReach([rule], servers);
-    const cost = addCosts(reach.flatMap(({ tools }) => tools.map(costOf)));
-    return { name, rule, value: formatRule(rule), reach, cost };
+    return { name, rule, value: formatRule(rule), reach, cost: costOfServers(reach) };
   });
 }

@@ -1,5 +1,5 @@
 // This module works out what the tool picker offers for one server, and what each choice costs.
-import { formatRule, permits, type Rule } from '../../../access/grants/rules.js';
+import { formatRule, namesServer, permits, type Rule } from '../../../access/grants/rules.js';
 import type { CatalogEntry } from '../../../gateway/catalog/entries.js';
 import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { escapeGlob } from '../../../platform/glob.js';
@@ -61,7 +61,7 @@ export function buildServerChoices(
   furtherRules: readonly Rule[],
 ): ServerChoices {
   const { name: server } = summary;
-  const isOwn = (rule: Rule): boolean => 'server' in rule && rule.server === server;
+  const isOwn = (rule: Rule): boolean => namesServer(rule, server);
   const own = lastRules?.filter(isOwn);
   const chosen = new Set(own?.map(formatRule) ?? (startsWithRead(summary) ? [`${server}:read`] : []));
   const further = furtherRules.filter(isOwn);

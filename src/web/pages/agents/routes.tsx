@@ -3,6 +3,7 @@ import type { Context } from 'hono';
 import { listExpiredTokens } from '../../../admin/grant-listings.js';
 import { createAgentToken } from '../../../admin/tokens.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
+import { DAY_MS } from '../../../platform/clock.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import snippetsScript from '../../browser/snippets.ts?inline';
 import toolPickerScript from '../../browser/tool-picker.ts?inline';
@@ -115,5 +116,5 @@ export function addAgentsRoutes(router: Router, context: PageContext): void {
 
 function readLifetime(choice: string): number | undefined {
   if (!LIFETIMES.includes(choice)) throw new OperatorError('choose when it expires');
-  return choice === 'never' ? undefined : Number(choice) * 86_400_000;
+  return choice === 'never' ? undefined : Number(choice) * DAY_MS;
 }

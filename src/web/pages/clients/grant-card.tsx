@@ -12,7 +12,7 @@ import { ConfirmButton } from '../../components/confirm-button.js';
 import { NotForViewers, UserBadge } from '../../components/current-user.js';
 import { CutRules, Rules } from '../../components/rule-list.js';
 import { RelativeTime } from '../../components/time.js';
-import { addCosts, costOf, SEARCH_COST } from '../../components/tool-picker/cost.js';
+import { costOfServers, SEARCH_COST } from '../../components/tool-picker/cost.js';
 import type { GrantList, ShownGrant } from './shown-grants.js';
 
 interface Props {
@@ -126,7 +126,7 @@ export function GrantOrigin({ grant, now }: Omit<Props, 'section'>): JSX.Element
 }
 
 function Listing({ grant: { terms, reach } }: { grant: ShownGrant }): JSX.Element | null {
-  const cost = addCosts(reach.flatMap(({ tools }) => tools.map(costOf)));
+  const cost = costOfServers(reach);
   if (!terms.search && cost.tools === 0) return null;
   return (
     <>

@@ -7,10 +7,12 @@ import { viaDashboard } from '../../../admin/context.js';
 import { listUserDevices } from '../../../admin/devices.js';
 import { editGrant, revokeGrantByID } from '../../../admin/grants.js';
 import type { SessionUser } from '../../../auth/login/sessions.js';
+import { findReach } from '../../access-summary.js';
 import { formatTools } from '../../browser/shared.js';
 import toolPickerScript from '../../browser/tool-picker.ts?inline';
 import { abridge } from '../../components/abridge.js';
 import { requireFreshForm } from '../../components/stale-form.js';
+import { costOfServers } from '../../components/tool-picker/cost.js';
 import type { AppEnv, PageContext } from '../../context.js';
 import { renderDashboard } from '../../dashboard-layout.js';
 import { type FormRefusal, redirectWithNotice, toFormRefusal } from '../../notice.js';
@@ -26,7 +28,7 @@ import {
   type ShownGrant,
   toTerms,
 } from './shown-grants.js';
-import { costOfRules, readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from './terms.js';
+import { readTerms, toDraft, toPostedDraft, warnOfUnmatchedAskRule } from './terms.js';
 
 const PATH = '/dashboard/clients';
 const ALL_CLIENTS = { href: PATH, label: 'All clients' };
@@ -114,10 +116,11 @@ export function addClientsRoutes(router: Router, context: PageContext): void {
         return showGrant(c, session, await requireGrant(session, grant.id), refusal);
       }
 
+      const { tools } = costOfServers(findReach(terms.rules, servers));
       const warning = warnOfUnmatchedAskRule(terms, servers);
       return redirectWithNotice(c, context, `${PATH}/${grant.id}`, {
         role: warning ? 'alert' : 'status',
-        text: `Saved. It may now use ${formatTools(costOfRules(terms.rules, servers).tools)}${terms.search ? ', in search mode' : ''}.${warning || ' Some clients show that only after you refresh their tool list.'}`,
+        text: `Saved. It may now use ${formatTools(tools)}${terms.search ? ', in search mode' : ''}.${warning || ' Some clients show that only after you refresh their tool list.'}`,
       });
     },
   );

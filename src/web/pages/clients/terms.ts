@@ -13,14 +13,12 @@ import type { ServerSummary } from '../../../gateway/catalog/server-catalog.js';
 import { matchesGlob } from '../../../platform/glob.js';
 import { OperatorError } from '../../../platform/operator-error.js';
 import { quote } from '../../../platform/text.js';
-import { findReach } from '../../access-summary.js';
 import {
   buildChoices,
   type Choices,
   isSetToNothing,
   readChoices,
 } from '../../components/tool-picker/choices.js';
-import { addCosts, type Cost, costOf } from '../../components/tool-picker/cost.js';
 import { toToolRule } from '../../components/tool-picker/server-choices.js';
 import { readSearch } from '../../components/tool-picker/total.js';
 
@@ -160,10 +158,6 @@ function readLimit(text: string): number | null {
   const limit = tryParseRateLimit(text);
   if (!limit) throw new OperatorError(`calls a minute must be ${RATE_LIMIT_RANGE}, or empty for no limit`);
   return limit;
-}
-
-export function costOfRules(rules: readonly Rule[], servers: readonly ServerSummary[]): Cost {
-  return addCosts(findReach(rules, servers).flatMap(({ tools }) => tools.map(costOf)));
 }
 
 /** A misspelt ask rule may not hold what was meant, and nobody would notice until the call had run. */

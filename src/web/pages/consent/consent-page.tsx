@@ -3,6 +3,7 @@ import type { JSX } from 'hono/jsx/jsx-runtime';
 import { formatRule, listProfileRules, type Rule } from '../../../access/grants/rules.js';
 import type { GrantHistory } from '../../../auth/oauth/grant-history.js';
 import { OWNER_ID } from '../../../store/tables.js';
+import { KeyField } from '../../components/session-form.js';
 import { type FormState, type StaleForm, StaleNotice, VersionField } from '../../components/stale-form.js';
 import type { Choices } from '../../components/tool-picker/choices.js';
 import type { ListView } from '../../components/tool-picker/extras.js';
@@ -79,7 +80,7 @@ export function ConsentPage({
       <form method="post" action={action}>
         {/* Enter in a field presses a form's first button, and this one sends nothing. */}
         <button type="submit" formmethod="dialog" hidden />
-        {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
+        {isSignedIn && <KeyField />}
         <VersionField state={toPrefilledState(history)} />
         <ChoiceFields
           choices={choices}
@@ -138,7 +139,7 @@ export function NothingToGivePage({ consenting, action }: Pick<Props, 'consentin
         Then <a href={action}>look again</a>. After 10 minutes, connect again from the app.
       </p>
       <form method="post" action={action} class="actions">
-        {isSignedIn && <input type="hidden" name="ownerKey" value="" />}
+        {isSignedIn && <KeyField />}
         <button type="submit" name="decision" value="deny">
           Deny and return to the app
         </button>

@@ -9,7 +9,7 @@ import { useLevel } from '../../components/current-user.js';
 import { LiveHeading } from '../../components/live-heading.js';
 import type { ShownServer } from '../../shown-servers.js';
 import { Rows } from '../activity/rows.js';
-import { ACTIVITY_PATH, linkToActivity } from '../activity/view.js';
+import { ACTIVITY_PATH, formatCount, linkToActivity } from '../activity/view.js';
 import { linkToServer, SERVERS_PATH, StateBadge } from '../servers/list-page.js';
 import { WAITING_PATH } from '../waiting/page.js';
 import type { WaitingCounts } from '../waiting/waiting.js';
@@ -49,13 +49,13 @@ export function HomePage({ servers, waiting, steps, total, entries }: Props): JS
             href={linkToActivity({ filter: { kind: 'call' }, period: 'day' })}
             label="Calls in 24 hours"
           >
-            {total.calls.toLocaleString('en')}
+            {formatCount(total.calls)}
           </Figure>
           <Figure
             href={linkToActivity({ filter: { outcome: ANY_FAILURE }, period: 'day' })}
             label="Failed in 24 hours"
           >
-            {total.failures.toLocaleString('en')}
+            {formatCount(total.failures)}
           </Figure>
         </div>
         {waitingCount + down.length > 0 && <Attention waiting={waiting} down={down} />}

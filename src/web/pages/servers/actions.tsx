@@ -14,7 +14,7 @@ interface Props {
   readonly featureServer: FeatureServer | undefined;
 }
 
-export function ServerActions({ serverCatalog, featureServer }: Props): JSX.Element | null {
+export function ServerActions({ serverCatalog, featureServer }: Props): JSX.Element {
   if (useLevel() !== 'admin') {
     return (
       <div class="actions">
