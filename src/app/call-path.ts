@@ -1,10 +1,8 @@
 // Gives the call path its limits and the parts that it runs on.
 
-import type { OnWritten } from '../audit/audit-trail.js';
-import { AuditTrail } from '../audit/audit-trail.js';
+import { AuditTrail, type OnWritten } from '../audit/audit-trail.js';
 import { createRateCheck } from '../gateway/call-rate-limit.js';
-import type { Gateway } from '../gateway/gateway.js';
-import { createGateway } from '../gateway/gateway.js';
+import { createGateway, type Gateway } from '../gateway/gateway.js';
 import { TaskWatcher } from '../gateway/task-watcher.js';
 import { ByteBudget } from '../platform/byte-budget.js';
 import type { Notify } from '../platform/notifier.js';

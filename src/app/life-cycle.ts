@@ -2,6 +2,7 @@
 
 import type { Services } from '../auth/services.js';
 import type { Config } from '../config/config.js';
+import type { Environment } from '../config/paths.js';
 import type { Feature } from '../features/feature.js';
 import type { Listener } from '../http/listener.js';
 import type { Clock } from '../platform/clock.js';
@@ -15,7 +16,7 @@ import type { SecretResolver } from './secrets/secret-resolver.js';
 
 export interface StartOptions {
   readonly config: Config;
-  readonly env: Readonly<Record<string, string | undefined>>;
+  readonly env: Environment;
   readonly clock: Clock;
   readonly output: Output;
   /** Replaces the guarded fetch of client ID metadata documents. */

@@ -2,7 +2,6 @@
 // port. It neither holds the data folder nor changes what `serve` has recorded there, but it shares the pins.
 
 import { scopeToGrant } from '../access/grants/grant-scope.js';
-import type { SaveRecords } from '../app/servers/servers.js';
 import type { Services } from '../auth/services.js';
 import { createEndpoint } from '../endpoint/endpoint.js';
 import { startListener } from '../http/listener.js';
@@ -14,13 +13,12 @@ import { announceServersOnceSettled } from './announcements.js';
 import { createCallPath } from './call-path.js';
 import { type Deployment, deployAlone } from './deployment.js';
 import { PRIVATE_FEATURES, startFeatures } from './features.js';
-import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
-import { runStart } from './life-cycle.js';
+import { type RunningGateway, runStart, type StartOptions, type Stops } from './life-cycle.js';
 import { createServices, describeSetup, openSecrets, openWatchedStore } from './open-services.js';
 import { acceptRequests, shutDown } from './parts.js';
 import { reloadOnSave } from './reload.js';
 import { createPrivateRouter } from './router.js';
-import { startServers } from './servers/servers.js';
+import { type SaveRecords, startServers } from './servers/servers.js';
 import { startPruningHistory } from './upkeep.js';
 
 interface PrivateOptions extends StartOptions {

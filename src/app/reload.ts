@@ -23,6 +23,8 @@ interface ReportLine {
 }
 
 const RETRY_MS = 1000;
+/** These members of a server's entry are not settings in the file. */
+const DERIVED_KEYS = ['secrets', 'ownSecrets', 'entryDigest', 'isLeaving', 'formerPrefixes'];
 
 /**
  * Watches the config, unless the gateway serves a command line. `saveProblems` stores what is wrong with the latest
@@ -94,7 +96,7 @@ export function reloadOnSave(
     );
     problems = [
       ...rejection,
-      ...kept.map(describe),
+      ...kept.map(describeChange),
       ...describeRestart(config, latest),
       ...latest.profileFaults,
       ...servers.reconciler.profileProblems,
@@ -104,7 +106,7 @@ export function reloadOnSave(
       changes.map((change) => ({
         outcome: change.effect,
         server: (change.after ?? change.before)?.name ?? null,
-        detail: describe(change),
+        detail: describeChange(change),
       })),
     );
   }
@@ -205,7 +207,7 @@ function describeProfiles({ profiles: before }: Config, { profiles: after }: Con
     );
 }
 
-function describe({ before, after, effect }: ServerChange): string {
+function describeChange({ before, after, effect }: ServerChange): string {
   const server = `server "${(after ?? before)?.name}"`;
   if (after?.kind === 'broken') {
     return `${server} ${effect === 'kept' ? 'keeps running as it was, because its saved entry is faulty' : 'is not started'}: ${after.cause}`;
@@ -215,12 +217,7 @@ function describe({ before, after, effect }: ServerChange): string {
   // Whoever can write the file can change what a grant reaches, so the owner is told exactly what changed.
   const keys = Object.keys(after).filter(
     (key) =>
-      key !== 'secrets' &&
-      key !== 'ownSecrets' &&
-      key !== 'entryDigest' &&
-      key !== 'isLeaving' &&
-      key !== 'formerPrefixes' &&
-      !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
+      !DERIVED_KEYS.includes(key) && !isDeepStrictEqual(Reflect.get(before, key), Reflect.get(after, key)),
   );
   const target = keys.some((key) =>
     ['kind', 'command', 'args', 'url', 'socket', 'spec', 'baseUrl'].includes(key),

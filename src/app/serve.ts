@@ -16,8 +16,7 @@ import { announceServersOnceSettled, announceStart } from './announcements.js';
 import { createCallPath } from './call-path.js';
 import { chooseDeployment, type Deployment } from './deployment.js';
 import { SERVE_FEATURES, startFeatures } from './features.js';
-import type { RunningGateway, StartOptions, Stops } from './life-cycle.js';
-import { runStart } from './life-cycle.js';
+import { type RunningGateway, runStart, type StartOptions, type Stops } from './life-cycle.js';
 import {
   createServices,
   describeSetup,
@@ -28,8 +27,7 @@ import {
 import { acceptRequests, shutDown } from './parts.js';
 import { reloadOnSave } from './reload.js';
 import { createPublicRouter } from './router.js';
-import type { SaveRecords } from './servers/servers.js';
-import { startServers } from './servers/servers.js';
+import { type SaveRecords, startServers } from './servers/servers.js';
 import { recordSetup } from './setup-record.js';
 import { startMaintainingHistory, startSweeping } from './upkeep.js';
 

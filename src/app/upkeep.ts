@@ -9,8 +9,7 @@ import type { Config } from '../config/config.js';
 import { pruneHeldCalls } from '../gateway/approvals/held-calls.js';
 import { DAY_MS } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
-import type { Upkeep } from '../platform/upkeep.js';
-import { startUpkeep } from '../platform/upkeep.js';
+import { startUpkeep, type Upkeep } from '../platform/upkeep.js';
 import { KEEP_COPIES_DAYS, pruneCopies } from '../store/backup/old-copies.js';
 import type { TimeBounds } from '../store/store.js';
 

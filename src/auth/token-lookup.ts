@@ -1,4 +1,4 @@
-// This is the bearer check's one query. It finds a token's grant, unless the token, the grant or its user is gone.
+// This module finds a token's grant for the bearer check, unless the token, the grant or its user is gone.
 import type { Store } from '../store/store.js';
 
 export const AGENT_TOKEN_PREFIX = 'gth_agent_';

@@ -46,7 +46,7 @@ export async function setupDeclaring(entry?: object, servers = {}, profiles = {}
   let gateway = await setupInProcessGateway({ config });
   const store = await openStore(gateway.dataDir, systemClock);
   onTestFinished(store.close);
-  const { token: tunnelToken } = await createTunnel(asOwner(store), 'svc', []);
+  const { token: tunnelToken } = await createTunnel(asOwner(store), 'svc', [], new Map());
   let tokens = 0;
 
   async function as(allow: string[], ask: string[] = [], era = 'legacy') {

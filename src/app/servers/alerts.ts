@@ -2,7 +2,7 @@
 
 import type { Catalog } from '../../gateway/catalog/catalog.js';
 import { isNameConflict } from '../../gateway/catalog/naming.js';
-import type { Clock } from '../../platform/clock.js';
+import { type Clock, HOUR_MS } from '../../platform/clock.js';
 import type { Notice, Notify } from '../../platform/notifier.js';
 import { quote } from '../../platform/text.js';
 import type { Store } from '../../store/store.js';
@@ -32,7 +32,7 @@ interface AlertOptions {
 const DOWN_MS = 5 * 60_000;
 const CHECK_MS = 1000;
 /** Replicas that find the same problem in a server's lists within this time report it once. */
-const SAME_PROBLEM_MS = 3_600_000;
+const SAME_PROBLEM_MS = HOUR_MS;
 
 export function createAlerts(options: AlertOptions): Alerts {
   const { notify, sendAlert, origin, store, clock } = options;

@@ -1,8 +1,7 @@
 // Starts the servers, and builds the catalog of what they offer.
 
 import type { UpstreamKinds } from '../../features/feature.js';
-import type { CatalogOptions } from '../../gateway/catalog/catalog.js';
-import { Catalog } from '../../gateway/catalog/catalog.js';
+import { Catalog, type CatalogOptions } from '../../gateway/catalog/catalog.js';
 import { listServerRecords } from '../../gateway/catalog/server-records.js';
 import { PinRegistry } from '../../gateway/pins/pin-registry.js';
 import type { Notify } from '../../platform/notifier.js';

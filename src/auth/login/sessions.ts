@@ -1,15 +1,17 @@
 // This module stores the dashboard's sessions. They are not better-auth's, because it stores its own in the clear.
+
 import { UserSuspended } from '../../access/users/suspension.js';
 import type { User } from '../../access/users/user.js';
 import { findUser } from '../../access/users/user-store.js';
 import { recordEvent } from '../../audit/entries.js';
+import { DAY_MS } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createSecret, digest } from '../../platform/secrets.js';
 import type { Database } from '../../store/store.js';
 import type { Services } from '../services.js';
 import { spendLoginLink } from './links.js';
 
-export const DASHBOARD_SESSION_MS = 7 * 86_400_000;
+export const DASHBOARD_SESSION_MS = 7 * DAY_MS;
 
 /**
  * A browser needs both secrets to change anything. Cookies ignore ports, so on loopback every local server receives

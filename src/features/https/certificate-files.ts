@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { stampFile } from '../../config/file/watcher.js';
 import type { CertificateFiles } from '../../config/tls.js';
-import type { Clock, Timer } from '../../platform/clock.js';
+import { type Clock, DAY_MS, type Timer } from '../../platform/clock.js';
 import { messageOf } from '../../platform/operator-error.js';
 import type { Certificate } from './certificate.js';
 
 const POLL_MS = 1000;
-const REMINDER_MS = 86_400_000;
+const REMINDER_MS = DAY_MS;
 /** Tools renew a certificate with a third of its lifetime left, so by this point they have failed. */
 const OVERDUE = 0.15;
 

@@ -4,8 +4,7 @@ import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { VERSION } from '../../platform/version.js';
 import type { Feature, FeatureContext } from '../feature.js';
 import { countCalls, countOpenCalls, countRequests, watchHeldCalls, watchServers } from './collectors.js';
-import type { MetricsConfig } from './listener.js';
-import { serveMetrics } from './listener.js';
+import { type MetricsConfig, serveMetrics } from './listener.js';
 
 /** These gauges of prom-client are named like counters, which `promtool` rejects. Each is the sum of another. */
 const MISNAMED = ['handles', 'requests', 'resources'].map((kind) => `nodejs_active_${kind}_total`);

@@ -1,5 +1,5 @@
 // This module has the operations that the pages and the commands perform on users' links to the identity provider.
-// Each is one transaction.
+// Each change is one transaction.
 import type { User } from '../../access/users/user.js';
 import type { QueryContext } from '../../admin/context.js';
 import type { SSOConfig } from '../../config/sso.js';

@@ -3,7 +3,7 @@ import type { Selectable } from 'kysely';
 import { setSuspension } from '../../access/users/suspension.js';
 import type { User } from '../../access/users/user.js';
 import { DEFAULT_SIGN_IN_DAYS, type SSOConfig } from '../../config/sso.js';
-import { DAY_MS } from '../../platform/clock.js';
+import { DAY_MS, HOUR_MS } from '../../platform/clock.js';
 import type { Change, Database } from '../../store/store.js';
 import { OWNER_ID, type Suspension, type Tables } from '../../store/tables.js';
 import { findRefusal } from './admission.js';
@@ -18,7 +18,7 @@ export interface Identity {
   readonly sealedRefreshToken: string | null;
 }
 
-export const REFRESH_MS = 3_600_000;
+export const REFRESH_MS = HOUR_MS;
 
 export function findConfirmation(db: Database, userID: string): Promise<Confirmation | undefined> {
   return db.selectFrom('confirmations').selectAll().where('userId', '=', userID).executeTakeFirst();

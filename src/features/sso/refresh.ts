@@ -13,7 +13,7 @@ const RETRY_MS = 5 * 60_000;
 /** The errors that are about the person. Any other is an outage, or a fault in the gateway's registration. */
 const REFUSALS = new Set(['invalid_grant', 'access_denied', 'interaction_required', 'login_required']);
 
-/** Has the provider confirm each user whose turn it is, by their refresh token. Returns the faults, for the log. */
+/** Refreshes the users whose turn it is. Returns the faults, for the log. */
 export async function refreshUsers(
   services: Services,
   sso: SSOConfig,

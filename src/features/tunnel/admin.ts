@@ -1,4 +1,5 @@
 // This module creates, rotates and revokes tunnels, for the command line and for the dashboard.
+
 import { addAutomaticAskRules } from '../../access/grants/server-rules.js';
 import type { Actor } from '../../access/users/user.js';
 import type { AdminContext } from '../../admin/context.js';
@@ -8,6 +9,7 @@ import { findTunnel, isOfOtherType } from '../../admin/servers/tunnels.js';
 import { type NewEntry, recordEvent } from '../../audit/entries.js';
 import type { ServerEntry } from '../../config/config.js';
 import { TUNNEL_NAME } from '../../config/servers/tunnel.js';
+import { DAY_MS } from '../../platform/clock.js';
 import { OperatorError } from '../../platform/operator-error.js';
 import { createID, createSecret, digest } from '../../platform/secrets.js';
 import { quote } from '../../platform/text.js';
@@ -17,7 +19,7 @@ import { type DescribedTunnel, readTunnels } from './descriptions.js';
 
 const TUNNEL_TOKEN_PREFIX = 'gth_tunnel_';
 
-const OVERLAP_MS = 24 * 3_600_000;
+const OVERLAP_MS = DAY_MS;
 
 /** It sees the tunnel as it is inside the transaction, and can throw to refuse. */
 type Check = (tunnel: DescribedTunnel) => void;
@@ -27,7 +29,7 @@ export async function createTunnel(
   context: AdminContext,
   name: string,
   entries: readonly ServerEntry[],
-  profiles: ReadonlyMap<string, unknown> = new Map(),
+  profiles: ReadonlyMap<string, unknown>,
 ): Promise<{ token: string; narrowedGrants: number }> {
   checkTunnelName(name, entries);
   refuseProfileName({ profiles }, name);

@@ -27,7 +27,7 @@ export function rejectReplacedSocket(webSocket: WebSocket): void {
   webSocket.close(CLOSE.replaced, REPLACED);
 }
 
-/** One connection of a service: first its registration, then JSON-RPC in which we are the client. */
+/** After the registration, the connection carries JSON-RPC in which the gateway is the client. */
 export class ServiceLink {
   readonly tokenID: string;
   readonly peer: Peer;

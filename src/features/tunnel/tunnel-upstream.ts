@@ -45,7 +45,7 @@ export interface TunnelEndpoint extends Upstream {
   readonly config: TunnelServerConfig;
   /** Its one socket on this replica, registered or not. */
   readonly link: ServiceLink | undefined;
-  accept(arrival: IncomingSocket): void;
+  accept(incoming: IncomingSocket): void;
   /** Resolves once a socket on this replica has closed. */
   disconnect(code: CloseCode, cause: string): Promise<unknown> | undefined;
 }
@@ -97,9 +97,9 @@ export class TunnelUpstream extends BaseUpstream implements TunnelEndpoint {
     this.#log.conceal(secrets);
   }
 
-  subscribe(asker: Requester | undefined, uri: string, listener: ResourceListener): Subscription {
-    if (asker?.userID === undefined) this.#callers.addUnknown();
-    else this.#callers.add(asker.userID, asker.grantID);
+  subscribe(requester: Requester | undefined, uri: string, listener: ResourceListener): Subscription {
+    if (requester?.userID === undefined) this.#callers.addUnknown();
+    else this.#callers.add(requester.userID, requester.grantID);
     return this.#subscribers.add(uri, listener);
   }
 

@@ -15,7 +15,7 @@ import type { ForwarderHosting } from './forwarding/gateway-forwarders.js';
 import { createHooksRoute } from './hooks-route.js';
 import type { Inbox } from './inbox/inbox.js';
 import { openInbox } from './inbox/open-inbox.js';
-import { buildListing, startWebhooksUpstream } from './tools/upstream.js';
+import { buildListing, WebhooksUpstream } from './tools/upstream.js';
 
 export interface Webhooks {
   readonly inbox: Inbox;
@@ -78,7 +78,7 @@ export function runWebhooks(
       config = next;
       forwarding.endRestricted();
     },
-    startUpstream: () => startWebhooksUpstream({ inbox, forwarding, clock, output }),
+    startUpstream: () => new WebhooksUpstream({ inbox, forwarding, clock, output }),
     endWaits: inbox.close,
     async stop() {
       await inbox.close();

@@ -70,13 +70,13 @@ export function addAccountsRoutes(router: Router, context: PageContext): void {
     if ((form.get('user') ?? userID) !== userID) throw forAnotherUser(userID);
     const server = listAccountServers(context).find(({ name }) => name === form.get('server'));
     if (!server || !mayLink(context, session.user, server.name)) throw noSuchServer();
-    const owners = await findCredentials(services, server, OWNER_ID);
+    const ownerCredentials = await findCredentials(services, server, OWNER_ID);
     const started = await startServerSignIn(services, server, {
       linker: { userID, browser: session.cookieHash },
       // On loopback, the session's cookie is sent only to the spelling of the host that set it.
       redirectURI: site.originFor(c.req.header('host')) + CALLBACK_PATH,
       // What the operator gave with `servers auth --trust` holds for every user of that server.
-      trustedOrigins: owners?.registration.trustedOrigins ?? [],
+      trustedOrigins: ownerCredentials?.registration.trustedOrigins ?? [],
     });
     return 'link' in started
       ? redirect(c, started.link)

@@ -20,28 +20,27 @@ export function flowIsOver(): Problem {
   return new Problem(400, 'This sign-in is over', advice, linkBack({ next: '/dashboard' }));
 }
 
-export function personIsRefused({ name }: SSOConfig, journey: FlowTarget, reason: string): Problem {
-  const title = journey.linkingSession ? 'That account was not linked' : 'This account has no access';
+export function personIsRefused({ name }: SSOConfig, target: FlowTarget, reason: string): Problem {
+  const title = target.linkingSession ? 'That account was not linked' : 'This account has no access';
   const advice = `${name} signed you in, but ${reason}. If you need help or access, ${ASK}. To use another account, first sign out at ${name}.`;
-  return new Problem(403, title, advice, linkBack(journey));
+  return new Problem(403, title, advice, linkBack(target));
 }
 
 export function providerDeclined(
   { name }: SSOConfig,
-  journey: FlowTarget,
+  target: FlowTarget,
   error: string,
   description = '',
 ): Problem {
   const said = description && ` It says: ${quote(description, 300)}.`;
   const advice = `The sign-in was cancelled or refused there.${said} Try again, or ${ASK}.`;
-  const code = /^[\w.-]{1,64}$/.test(error) ? error : undefined;
-  return new Problem(403, `${name} did not sign you in`, advice, linkBack(journey), code);
+  return new Problem(403, `${name} did not sign you in`, advice, linkBack(target), keepPlainCode(error));
 }
 
 /** The cause may name inner hosts, so it goes to the log alone. */
 export function providerFailed(
   { name }: SSOConfig,
-  journey: FlowTarget,
+  target: FlowTarget,
   isUntrusted: boolean,
   code?: string,
 ): Problem {
@@ -49,8 +48,17 @@ export function providerFailed(
     ? 'gave an answer that could not be verified'
     : 'could not be reached, or refused this gateway';
   const advice = `${name} ${what}. Try again, sign in another way, or ${ASK}: its log says why.`;
-  const shown = code !== undefined && /^[\w.-]{1,64}$/.test(code) ? code : undefined;
-  return new Problem(isUntrusted ? 403 : 503, 'Single sign-on failed', advice, linkBack(journey), shown);
+  return new Problem(
+    isUntrusted ? 403 : 503,
+    'Single sign-on failed',
+    advice,
+    linkBack(target),
+    keepPlainCode(code),
+  );
+}
+
+function keepPlainCode(code = ''): string | undefined {
+  return /^[\w.-]{1,64}$/.test(code) ? code : undefined;
 }
 
 function linkBack({ next, linkingSession }: FlowTarget): Problem['link'] {

@@ -1,7 +1,9 @@
 // These routes send the browser to the identity provider and take it back, to sign in or to link an account.
+
 import type { Context } from 'hono';
 import { startDashboardSession } from '../../../auth/login/sessions.js';
 import { SSO_CALLBACK_PATH, type SSOConfig } from '../../../config/sso.js';
+import { DAY_MS } from '../../../platform/clock.js';
 import { createSecret } from '../../../platform/secrets.js';
 import { plural, quote } from '../../../platform/text.js';
 import { requireFreshButton } from '../../../web/components/stale-form.js';
@@ -33,7 +35,7 @@ import { type Flow, keepFlow, takeFlow } from './flow-cookie.js';
 import { flowIsOver, personIsRefused, providerDeclined, providerFailed, ssoIsOff } from './problems.js';
 
 const ACCOUNT = '/dashboard/account';
-const CONSENTED_MS = 365 * 86_400_000;
+const CONSENTED_MS = 365 * DAY_MS;
 /** Keycloak sends the second for the code of a person who may not have `offline_access`. */
 const SCOPE_ERRORS = ['invalid_scope', 'not_allowed'];
 
@@ -50,12 +52,12 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     if (site.originFor(c.req.header('host')) !== publicSite.origin)
       return redirect(c, publicSite.origin + locateSSOSignIn(next));
     limit(c);
-    return leave(c, sso, { next });
+    return redirectToProvider(c, sso, { next });
   });
 
   router.post({ path: `${ACCOUNT}/sso`, access: ADMINS_AND_MEMBERS }, async (c, { session }) => {
     if (site !== publicSite) return redirect(c, publicSite.origin + ACCOUNT);
-    return leave(c, requireSSO(), { next: ACCOUNT, linkingSession: session.cookieHash });
+    return redirectToProvider(c, requireSSO(), { next: ACCOUNT, linkingSession: session.cookieHash });
   });
 
   router.post({ path: `${ACCOUNT}/sso/unlink`, access: ADMINS_AND_MEMBERS }, async (c, { session, form }) => {
@@ -102,14 +104,14 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     else cookie.set('1', CONSENTED_MS);
   }
 
-  async function leave(c: Context<AppEnv>, sso: SSOConfig, journey: Omit<Flow, keyof Binding>) {
-    const flow = { ...journey, state: createSecret(), nonce: createSecret(), verifier: createSecret() };
+  async function redirectToProvider(c: Context<AppEnv>, sso: SSOConfig, target: Omit<Flow, keyof Binding>) {
+    const flow = { ...target, state: createSecret(), nonce: createSecret(), verifier: createSecret() };
     const [{ buildSignInURL, listScopeChoices }, { discover }] = await Promise.all([
       loadCodeFlow(),
       import('../discovery.js'),
     ]);
     const discovery = await discover({ sso, clock }).catch((error) => fail(sso, flow, error));
-    const [scopes = [], ...fallbackScopes] = journey.fallbackScopes ?? listScopeChoices(sso, discovery);
+    const [scopes = [], ...fallbackScopes] = target.fallbackScopes ?? listScopeChoices(sso, discovery);
     const hasConsented = dashboardCookie(c, site, 'consented').get() !== undefined;
     const url = await buildSignInURL(sso, discovery, { redirectURI, scopes, hasConsented }, flow);
     keepFlow(c, services, { ...flow, fallbackScopes });
@@ -121,7 +123,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     const { code, iss, error, error_description: description } = c.req.query();
     const mayAskForLess = (refusal = '') =>
       SCOPE_ERRORS.includes(refusal) && Boolean(flow.fallbackScopes?.length);
-    if (mayAskForLess(error)) return leave(c, sso, flow);
+    if (mayAskForLess(error)) return redirectToProvider(c, sso, flow);
     if (error !== undefined || !code) {
       output.warn(
         `single sign-on: the provider sent back ${quote(error ?? 'no code')} ${quote(description ?? '', 300)}`,
@@ -132,7 +134,7 @@ export function addSSORoutes(router: Router, context: PageContext): void {
     const redeemed = await redeemCode({ sso, clock }, redirectURI, flow, { code, iss }).catch((fault) =>
       fault instanceof ProviderFault && mayAskForLess(fault.code) ? undefined : fail(sso, flow, fault),
     );
-    if (!redeemed) return leave(c, sso, flow);
+    if (!redeemed) return redirectToProvider(c, sso, flow);
     const { person, refreshToken } = redeemed;
     if (person.userinfoFault) {
       output.warn(

@@ -50,7 +50,7 @@ export async function connect(commandLine: readonly string[], options: ConnectOp
       roles,
       signal,
       onState: reportStates(target.url, say),
-      onOnline: (line) => publisher.attach(line),
+      onOnline: (socket) => publisher.attach(socket),
     });
   } finally {
     await upstream.close();

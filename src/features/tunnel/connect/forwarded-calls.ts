@@ -33,16 +33,16 @@ interface Parked {
 /** The calls that one connection brings for the server. They end with it, those that wait for input too. */
 export class ForwardedCalls {
   readonly #upstream: Upstream;
-  readonly #line: GatewaySocket;
+  readonly #socket: GatewaySocket;
   readonly #clock: Clock;
   readonly #open = new InFlight<RawJSON, Cancellation>();
   /** Each key is the `requestState` that continues the call. */
   readonly #parked = new Map<string, Parked>();
   readonly #definitions = new WeakMap<Listing, Map<string | undefined, RawJSON[]>>();
 
-  constructor(upstream: Upstream, line: GatewaySocket, clock: Clock) {
+  constructor(upstream: Upstream, socket: GatewaySocket, clock: Clock) {
     this.#upstream = upstream;
-    this.#line = line;
+    this.#socket = socket;
     this.#clock = clock;
   }
 
@@ -53,7 +53,7 @@ export class ForwardedCalls {
     const request = toRequest(message, cancellation, (name, params) => {
       // The server of a parked call may go on sending, and the gateway would take that for another call's.
       if (this.#open.get(id) !== cancellation) return;
-      this.#line.send(
+      this.#socket.send(
         writeNotification(name, name === 'notifications/message' ? nameCall(params, id) : params),
       );
     });

@@ -6,7 +6,7 @@ import { readTarget, type Target, type TargetOptions } from '../../../client/tar
 import { TUNNEL_PATH } from '../../../client/tunnel.js';
 import type { StdioServerConfig } from '../../../config/config.js';
 import { ConfigFault } from '../../../config/faults.js';
-import { expandHome } from '../../../config/paths.js';
+import { type Environment, expandHome } from '../../../config/paths.js';
 import { findServerSecrets } from '../../../config/secrets.js';
 import { DEFAULT_TIMEOUTS, SERVER_DEFAULTS } from '../../../config/servers/defaults.js';
 import { readSandbox } from '../../../config/servers/sandbox.js';
@@ -22,8 +22,6 @@ export interface ConnectOptions extends TargetOptions {
   readonly sandboxWrite?: readonly string[] | undefined;
   readonly sandboxNetwork?: readonly string[] | undefined;
 }
-
-type Environment = Readonly<Record<string, string | undefined>>;
 
 /** A comma between braces belongs to its pattern, as in `a{1,3}`. */
 const BETWEEN_PATTERNS = /,(?![^{]*\})/;

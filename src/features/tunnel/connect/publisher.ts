@@ -31,7 +31,7 @@ export class Publisher {
   readonly #upstream: Upstream;
   readonly #clock: Clock;
   #listing: Listing | undefined;
-  #line: GatewaySocket | undefined;
+  #socket: GatewaySocket | undefined;
 
   constructor(upstream: Upstream, clock: Clock) {
     this.#upstream = upstream;
@@ -40,13 +40,13 @@ export class Publisher {
     upstream.listen(() => this.#announceChanges());
   }
 
-  attach(line: GatewaySocket): GatewaySocketListener {
-    const calls = new ForwardedCalls(this.#upstream, line, this.#clock);
-    const streams = new ListenStreams(line, (uri) => this.#follow(uri, line));
+  attach(socket: GatewaySocket): GatewaySocketListener {
+    const calls = new ForwardedCalls(this.#upstream, socket, this.#clock);
+    const streams = new ListenStreams(socket, (uri) => this.#follow(uri, socket));
     const reply = (id: string, answer: Answer | undefined): void => {
-      if (answer && answer.kind !== 'cancelled') line.send(writeResponse(id, answer, 'modern'));
+      if (answer && answer.kind !== 'cancelled') socket.send(writeResponse(id, answer, 'modern'));
     };
-    this.#line = line;
+    this.#socket = socket;
     return {
       onText: (text) => {
         const message = tryParse(text);
@@ -61,7 +61,7 @@ export class Publisher {
         }
       },
       onEnd: () => {
-        this.#line = undefined;
+        this.#socket = undefined;
         streams.close();
         calls.close();
       },
@@ -98,9 +98,9 @@ export class Publisher {
     if (reading) await within(this.#clock, CATCH_UP_MS, reading);
   }
 
-  #follow(uri: string, line: GatewaySocket): ResourceSubscription {
+  #follow(uri: string, socket: GatewaySocket): ResourceSubscription {
     const subscription = this.#upstream.subscribe?.(GATEWAY, uri, (params) =>
-      line.send(writeNotification('notifications/resources/updated', params)),
+      socket.send(writeNotification('notifications/resources/updated', params)),
     );
     return {
       accepted: Promise.resolve(subscription?.accepted).then((verdict) => verdict?.kind === 'complete'),
@@ -115,10 +115,10 @@ export class Publisher {
     const differs = (key: keyof Listing): boolean =>
       JSON.stringify(before?.[key]) !== JSON.stringify(after?.[key]);
     // A gateway asks what a service can do only when it registers.
-    if (differs('handshake')) this.#line?.drop(new TemporaryError('the server has changed what it can do'));
+    if (differs('handshake')) this.#socket?.drop(new TemporaryError('the server has changed what it can do'));
     for (const family of FAMILIES) {
       if (differs(family) || (family === 'resources' && differs('resourceTemplates')))
-        this.#line?.send(writeNotification(`notifications/${family}/list_changed`));
+        this.#socket?.send(writeNotification(`notifications/${family}/list_changed`));
     }
   }
 }

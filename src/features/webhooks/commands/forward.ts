@@ -38,9 +38,9 @@ export async function forward(options: ForwardOptions): Promise<void> {
       longestDelayMs: REDIAL_MS,
       tokenAdvice: MAKE_TOKEN,
       onDial: () => report({ state: 'connecting' }),
-      onOpen(line) {
+      onOpen(socket) {
         report({ state: 'online' });
-        return forwarder.attach(line, () => isLeaving && stopper.abort());
+        return forwarder.attach(socket, () => isLeaving && stopper.abort());
       },
       onWait: (error, delayMs) => report({ state: 'waiting', error, delayMs }),
     });

@@ -19,7 +19,7 @@ export class Forwarder {
   /** The last line printed about each port's URL. The gateway is not asked again to create a URL that has one. */
   readonly #statusLines = new Map<number, string>();
   readonly #unreachable = new Set<number>();
-  #line: GatewaySocket | undefined;
+  #socket: GatewaySocket | undefined;
 
   constructor(options: ForwardSettings, clock: Clock, say: (line: string) => void) {
     this.#options = options;
@@ -31,19 +31,19 @@ export class Forwarder {
     }
   }
 
-  attach(line: GatewaySocket, onEnd: () => void): GatewaySocketListener {
-    this.#line = line;
+  attach(socket: GatewaySocket, onEnd: () => void): GatewaySocketListener {
+    this.#socket = socket;
     const ports = [...this.#deliverers].map(([port, { lastTry }]) => ({
       port,
       lastTry,
       create: this.#statusLines.has(port) ? undefined : this.#options.settings,
     }));
     const self = { id: this.#id, host: hostname(), pid: process.pid };
-    line.send(JSON.stringify({ type: 'hello', version: WIRE_VERSION, ...self, ports }));
+    socket.send(JSON.stringify({ type: 'hello', version: WIRE_VERSION, ...self, ports }));
     return {
-      onText: (text) => void this.#serve(line, readGatewayMessage(tryParseObject(text))),
+      onText: (text) => void this.#serve(socket, readGatewayMessage(tryParseObject(text))),
       onEnd: () => {
-        this.#line = undefined;
+        this.#socket = undefined;
         onEnd();
       },
     };
@@ -51,20 +51,20 @@ export class Forwarder {
 
   /** Asks the gateway to hang up once it has stored the deliveries in progress. False while offline. */
   leave(): boolean {
-    this.#line?.send('{"type":"leave"}');
-    return this.#line !== undefined;
+    this.#socket?.send('{"type":"leave"}');
+    return this.#socket !== undefined;
   }
 
   abort(): void {
     for (const deliverer of this.#deliverers.values()) deliverer.abort();
   }
 
-  async #serve(line: GatewaySocket, message: GatewayMessage | undefined): Promise<void> {
-    if (message?.type === 'refusal') return line.drop(new FatalError(message.message));
+  async #serve(socket: GatewaySocket, message: GatewayMessage | undefined): Promise<void> {
+    if (message?.type === 'refusal') return socket.drop(new FatalError(message.message));
     const deliverer = message && this.#deliverers.get(message.port);
     if (!deliverer) {
       const fault = 'the gateway asked for something that this command does not do';
-      return line.drop(new FatalError(`${fault}. Use the same release for both.`));
+      return socket.drop(new FatalError(`${fault}. Use the same release for both.`));
     }
 
     const { port } = message;
@@ -81,12 +81,12 @@ export class Forwarder {
     } else if (message.type === 'deliver') {
       const outcome = await deliverer.deliver(message.delivery);
       const encoded = outcome.kind === 'answered' ? encodeBody(outcome) : outcome;
-      line.send(JSON.stringify({ type: 'outcome', ask: message.ask, outcome: encoded }));
+      socket.send(JSON.stringify({ type: 'outcome', ask: message.ask, outcome: encoded }));
     } else {
       const isSo = await (message.type === 'has-ended'
         ? deliverer.hasEnded(message.pid)
         : deliverer.isListening());
-      line.send(JSON.stringify({ type: 'verdict', ask: message.ask, isSo }));
+      socket.send(JSON.stringify({ type: 'verdict', ask: message.ask, isSo }));
     }
   }
 

@@ -1,6 +1,5 @@
 // A dispatcher is the loop that takes a URL's lease and delivers its events in order.
 import { Backoff } from '../../../platform/backoff.js';
-
 import type { Clock } from '../../../platform/clock.js';
 import { messageOf } from '../../../platform/operator-error.js';
 import type { EventSummary, InboxChange, Policy, WebhookEvent } from '../inbox/model.js';

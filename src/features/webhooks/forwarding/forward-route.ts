@@ -49,7 +49,7 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Bear
     if (listOwn(grant.userID).length >= SESSIONS_PER_USER)
       return refuse(503, `You already have ${SESSIONS_PER_USER} forwarders connected. Stop one.`);
 
-    const [{ ForwarderSession }, { CLOSE, MAX_FORWARDER_MESSAGE_BYTES }] = await Promise.all([
+    const [{ ForwarderSession }, { MAX_FORWARDER_MESSAGE_BYTES }] = await Promise.all([
       import('./forwarder-session.js'),
       import('./wire.js'),
     ]);
@@ -62,7 +62,7 @@ export function createForwardRoute(context: ForwardingContext, checkBearer: Bear
         replace: async (forwarderID) =>
           listOwn(grant.userID)
             .find((other) => other.forwarderID === forwarderID)
-            ?.close(CLOSE.tryAgain, 'the forwarder has connected again'),
+            ?.closeAsReplaced(),
         onEnd: () => sessions.delete(session),
       });
       sessions.add(session);

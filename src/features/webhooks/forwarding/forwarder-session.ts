@@ -52,7 +52,7 @@ export class ForwarderSession implements ConnectedForwarder {
   constructor(context: ForwardingContext, { grant, webSocket, socket, replace, onEnd }: SessionOptions) {
     this.userID = grant.userID;
     this.#context = context;
-    const leave = context.presence.register(this);
+    const unregister = context.presence.register(this);
     const noteUse = (): void => noteLastUse(context.store.db, grant.id, context.clock.now());
     const lastUseTimer = context.clock.every(LAST_USE_MS, noteUse);
     noteUse();
@@ -74,7 +74,7 @@ export class ForwarderSession implements ConnectedForwarder {
         this.#permission.stop();
         lastUseTimer.stop();
         unsubscribe();
-        leave?.();
+        unregister();
         void this.#forEachDispatcher((dispatcher) => dispatcher.abort()).then(onEnd);
       },
     });

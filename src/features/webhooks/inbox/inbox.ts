@@ -9,7 +9,6 @@ import type {
   EventFilter,
   EventPage,
   EventSummary,
-  InboxChange,
   IntakeResult,
   Message,
   NewEvent,
@@ -84,8 +83,6 @@ export interface Inbox {
   waitForAnswer(userID: string, eventID: string, wait: Wait): Promise<EventSummary | undefined>;
   /** What a sync sender gets, with a 504 when the wait runs out. */
   waitForReply(event: EventSummary, wait: Wait): Promise<Reply>;
-  /** Reports every change to the user's URLs and events. Returns a function that stops watching. */
-  watch(userID: string, listener: (change: InboxChange) => void): () => void;
 }
 
 /** What the parts of the inbox run on. */

@@ -26,7 +26,10 @@ import { pruneOldest, readUsage } from './retention.js';
 const BATCH_EVENTS = 256;
 const BATCH_BYTES = 4 * 1024 * 1024;
 
-interface QueuedEvent extends IncomingEvent {
+interface QueuedEvent {
+  readonly userID: string;
+  readonly channelID: string;
+  readonly event: NewEvent;
   resolve(result: IntakeResult): void;
   reject(error: unknown): void;
 }
@@ -66,7 +69,7 @@ export function createIntake(context: InboxContext): Inbox['accept'] {
   };
 }
 
-function countFitting(queue: readonly IncomingEvent[]): number {
+function countFitting(queue: readonly QueuedEvent[]): number {
   let bytes = 0;
   const last = queue.findIndex(({ event }, place) => {
     bytes += event.body.length;
@@ -75,38 +78,31 @@ function countFitting(queue: readonly IncomingEvent[]): number {
   return last === -1 ? queue.length : last + 1;
 }
 
-interface IncomingEvent {
-  readonly userID: string;
-  readonly channelID: string;
-  readonly event: NewEvent;
-}
-
 /** About what an event's rows and index entries take, so that empty events fill an inbox too. */
 const ROW_BYTES = 512;
 /** How far `receivedAt` may run ahead of the clock to give each event of a burst a time of its own. */
 const MAX_LEAD_MS = 1000;
 
 /** Stores or refuses each event, in order. The limits are checked here, where nothing can race them. */
-async function commitEvents<A extends IncomingEvent>(
+async function commitEvents(
   context: InboxContext,
   change: Change,
-  batch: readonly A[],
-): Promise<Map<A, IntakeResult>> {
-  const results = new Map<A, IntakeResult>();
+  batch: readonly QueuedEvent[],
+): Promise<[QueuedEvent, IntakeResult][]> {
+  const results: [QueuedEvent, IntakeResult][] = [];
   for (const userID of new Set(batch.map((incoming) => incoming.userID))) {
     const own = batch.filter((incoming) => incoming.userID === userID);
-    for (const [incoming, result] of await commitForUser(context, change, userID, own))
-      results.set(incoming, result);
+    results.push(...(await commitForUser(context, change, userID, own)));
   }
   return results;
 }
 
-async function commitForUser<A extends IncomingEvent>(
+async function commitForUser(
   context: InboxContext,
   change: Change,
   userId: string,
-  batch: readonly A[],
-): Promise<[A, IntakeResult][]> {
+  batch: readonly QueuedEvent[],
+): Promise<[QueuedEvent, IntakeResult][]> {
   const { db } = change;
   const config = context.config();
   const now = context.clock.now();
@@ -118,7 +114,7 @@ async function commitForUser<A extends IncomingEvent>(
   const usage = await readUsage(db, userId);
   let receivedAt = await findLastArrival(db, userId, now);
   let addedBytes = 0;
-  const results: [A, IntakeResult][] = [];
+  const results: [QueuedEvent, IntakeResult][] = [];
   const admitted = [];
 
   for (const incoming of batch) {
@@ -182,7 +178,7 @@ async function commitForUser<A extends IncomingEvent>(
   return results;
 }
 
-function readURLs(db: Database, userID: string, batch: readonly IncomingEvent[]) {
+function readURLs(db: Database, userID: string, batch: readonly QueuedEvent[]) {
   return db
     .selectFrom('webhookUrls')
     .select(['id', 'orderBy', 'allowedPaths', 'day', 'dayCount', 'lastEventAt'])

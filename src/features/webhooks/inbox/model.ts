@@ -45,12 +45,8 @@ export interface WebhookURL extends URLSettings {
   /** The count is for the current UTC day. */
   readonly eventsToday: number;
   readonly lastEventAt: number | null;
-  /** The forwarder whose lease has not run out. */
-  readonly lease: {
-    readonly holder: string;
-    readonly name: string | null;
-    readonly expiresAt: number;
-  } | null;
+  /** Whether a forwarder has a lease that has not run out. */
+  readonly hasForwarder: boolean;
   readonly createdAt: number;
 }
 

@@ -1,11 +1,8 @@
 // Builds the inbox from its stores, its intake and its waits.
-import type { Profiles } from '../../../access/grants/rules.js';
-import type { WebhooksConfig } from '../../../config/schema/webhooks.js';
-import { type Clock, within } from '../../../platform/clock.js';
+import { within } from '../../../platform/clock.js';
 import { digest } from '../../../platform/secrets.js';
 import type { Keyring } from '../../../store/keyring.js';
 import { describeOutage } from '../../../store/outage.js';
-import type { Store } from '../../../store/store.js';
 import { ChangeFeed } from './change-feed.js';
 import { EventSealer } from './event-sealer.js';
 import { createEventStore } from './event-store.js';
@@ -18,13 +15,8 @@ import { pruneInboxes } from './retention.js';
 import { createURLStore } from './url-store.js';
 import { createWaits } from './waits.js';
 
-interface InboxOptions {
-  readonly store: Store;
+interface InboxOptions extends Omit<InboxContext, 'sealers'> {
   readonly keyring: Keyring;
-  readonly clock: Clock;
-  readonly origin: string;
-  config(): WebhooksConfig;
-  profiles(): Profiles;
 }
 
 /** The columns of a URL that the `/hooks/` route needs. */
@@ -97,7 +89,6 @@ export function openInbox({ keyring, ...options }: InboxOptions): OpenInbox {
         throw error;
       }
     },
-    watch: (userID, listener) => feed.watch(userID, (change) => listener(change)),
     async findBySecret(secret) {
       const row = await findByHash(digest(secret));
       return (

@@ -165,7 +165,6 @@ function toColumns({ sealers }: InboxContext, changes: URLChanges): Record<strin
 
 function toURL({ origin, sealers, clock }: InboxContext, row: Row): WebhookURL {
   const { id, port, label, replyMode, syncTimeoutSeconds, policy, orderBy, lastEventAt, createdAt } = row;
-  const { leaseHolder: holder, leaseName: name, leaseExpiresAt: expiresAt } = row;
   const now = clock.now();
   return {
     ...{ id, port, label, replyMode, syncTimeoutSeconds, policy, orderBy, lastEventAt, createdAt },
@@ -179,7 +178,7 @@ function toURL({ origin, sealers, clock }: InboxContext, row: Row): WebhookURL {
     secretVersion: row.sealedSigningSecret && digest(row.sealedSigningSecret).slice(0, 6),
     hasSigningSecret: sealers.signingSecret.open(row.sealedSigningSecret ?? '') !== undefined,
     eventsToday: row.day === Math.floor(now / DAY_MS) ? row.dayCount : 0,
-    lease: holder !== null && expiresAt !== null && expiresAt > now ? { holder, name, expiresAt } : null,
+    hasForwarder: row.leaseHolder !== null && (row.leaseExpiresAt ?? 0) > now,
   };
 }
 

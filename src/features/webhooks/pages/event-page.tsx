@@ -22,7 +22,7 @@ interface Props {
 
 /** The version differs whenever the page would, so that its script need not fetch large bodies again. */
 export function versionOf({ state, attempts, error }: EventSummary, url: WebhookURL): string {
-  return `${state}.${attempts}.${error !== null}.${url.lease !== null}`;
+  return `${state}.${attempts}.${error !== null}.${url.hasForwarder}`;
 }
 
 /** This is all that a viewer is shown of an event. */
@@ -113,7 +113,7 @@ function NoAnswer({ event, url }: Props): JSX.Element {
   if (event.state !== 'pending') return <p class="empty">The handler gave no answer.</p>;
   return (
     <p class="empty">
-      {url.lease ? (
+      {url.hasForwarder ? (
         `Waiting for the handler on port ${url.port}…`
       ) : (
         <>

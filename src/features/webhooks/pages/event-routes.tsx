@@ -5,10 +5,10 @@ import { replayWebhook, sendTestWebhook, skipWebhook } from '../admin.js';
 import { PROVIDERS } from '../tools/providers.js';
 import { EventHeading, EventPage, versionOf } from './event-page.js';
 import {
-  hidePrivateOfEvent,
   openPage,
   openPost,
   readShownEvent,
+  redactEventForViewer,
   requireEvent,
   requireURL,
   toRefusal,
@@ -40,7 +40,7 @@ export function addWebhookEventRoutes(router: Router, context: WebhookPageContex
     if (c.req.query('live') === versionOf(summary, url)) return renderWebhooks(c, context, page, null);
     const content = request.isViewer ? (
       <>
-        <EventHeading event={hidePrivateOfEvent(summary)} url={url} />
+        <EventHeading event={redactEventForViewer(summary)} url={url} />
         <p class="muted">Its headers and bodies are not shown to viewers.</p>
       </>
     ) : (

@@ -32,9 +32,7 @@ export interface InboxRequest extends InboxAdminContext {
   readonly c: Context<AppEnv>;
   readonly context: WebhookPageContext;
   readonly session: SessionUser;
-
   readonly isViewer: boolean;
-
   /** Only a post has a form. */
   readonly form?: URLSearchParams;
 }
@@ -96,7 +94,7 @@ export async function listHolds(
   channelID?: string,
 ): Promise<Hold[]> {
   const holds = await forwarding.listHolds(userID, channelID);
-  return isViewer ? holds.map(hidePrivateOfHold) : holds;
+  return isViewer ? holds.map(redactHoldForViewer) : holds;
 }
 
 export async function listEvents(
@@ -118,7 +116,7 @@ export async function listEvents(
       const link = { href: view.path, label: 'See the newest events' };
       throw new Problem(400, 'There is no such page of events', 'Its address was cut or changed.', link);
     });
-  return isViewer ? { ...page, events: page.events.map(hidePrivateOfEvent) } : page;
+  return isViewer ? { ...page, events: page.events.map(redactEventForViewer) } : page;
 }
 
 /** Puts a refusal into words, after what came of it. Any other error is thrown on. */
@@ -133,11 +131,11 @@ export function toStatus(text: string): Notice {
 }
 
 /** A viewer must not see a query, which may hold a credential, or an ordering key, which quotes a header or a body. */
-export function hidePrivateOfEvent(event: EventSummary): EventSummary {
+export function redactEventForViewer(event: EventSummary): EventSummary {
   return { ...event, path: event.path.replace(/\?.*/s, ''), orderKey: '' };
 }
 
-function hidePrivateOfHold(hold: Hold): Hold {
+function redactHoldForViewer(hold: Hold): Hold {
   return hold.sessionId === hold.channelId ? hold : { ...hold, sessionId: 'not shown' };
 }
 

@@ -73,7 +73,11 @@ export function WebhooksOffPage(): JSX.Element {
 }
 
 export function ForwarderBadge({ url }: { url: WebhookURL }): JSX.Element {
-  return url.lease ? <span class="badge good">Forwarding</span> : <span class="badge">No forwarder</span>;
+  return url.hasForwarder ? (
+    <span class="badge good">Forwarding</span>
+  ) : (
+    <span class="badge">No forwarder</span>
+  );
 }
 
 function URLRow({ url, now }: { url: WebhookURL; now: number }): JSX.Element {

@@ -8,7 +8,6 @@ import { createWebhookURL, deleteWebhookURL, listVisibleOwners, updateWebhookURL
 import { ceilingsCoverForwarding } from '../forwarding/permission.js';
 import type { URLChanges, WebhookURL } from '../inbox/model.js';
 import { readEventView } from './event-list.js';
-import type { WebhookPageContext } from './inbox-request.js';
 import {
   type InboxRequest,
   listEvents,
@@ -18,6 +17,7 @@ import {
   requireURL,
   toRefusal,
   toStatus,
+  type WebhookPageContext,
 } from './inbox-request.js';
 import { renderWebhooks } from './layout.js';
 import { OverviewPage, WebhooksOffPage } from './overview-page.js';

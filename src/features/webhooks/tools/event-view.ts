@@ -25,7 +25,7 @@ export function seesURLs({ mayCall }: ToolCall): boolean {
   return mayCall('create_webhook_url') || mayCall('proxy_callback_events');
 }
 
-/** The secret parts of those URLs that the caller may not see. */
+/** Lists the secret parts of the URLs that the caller may not see. */
 export async function listHiddenURLs(call: ToolCall): Promise<string[]> {
   if (seesURLs(call)) return [];
   const urls = await call.inbox.listURLs(call.userID);

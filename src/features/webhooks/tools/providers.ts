@@ -1,6 +1,7 @@
 // The providers that a test event can imitate, and how each of them signs a request.
-import { createHmac, randomBytes } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import { match } from 'ts-pattern';
+import { createID } from '../../../platform/secrets.js';
 import type { HeaderList } from '../inbox/model.js';
 
 export const PROVIDERS = ['stripe', 'github', 'openai', 'elevenlabs', 'vapi', 'generic'] as const;
@@ -82,5 +83,5 @@ export function findProvider(headers: HeaderList): Provider | undefined {
 
 /** An id in the style of the providers' own, such as `evt_…`. Handlers skip an id that they have seen. */
 export function createSampleID(prefix: string): string {
-  return `${prefix}_${randomBytes(12).toString('hex')}`;
+  return `${prefix}_${createID(12)}`;
 }

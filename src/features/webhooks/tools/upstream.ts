@@ -14,7 +14,6 @@ import {
   type Listing,
   type TransportFailure,
   transportFailure,
-  type Upstream,
 } from '../../../upstreams/upstream.js';
 import { type Forwarding, ForwardingRefusal } from '../forwarding/forwarding.js';
 import type { Inbox } from '../inbox/inbox.js';
@@ -34,12 +33,8 @@ interface WebhooksUpstreamOptions {
   readonly output: Output;
 }
 
-export function startWebhooksUpstream(options: WebhooksUpstreamOptions): Upstream {
-  return new WebhooksUpstream(options);
-}
-
 /** The inbox runs in this process, so it is always ready and its list never changes. */
-class WebhooksUpstream extends BaseUpstream {
+export class WebhooksUpstream extends BaseUpstream {
   readonly isOptIn = true;
   readonly returnsUsersOwnData = true;
   readonly #options: WebhooksUpstreamOptions;
