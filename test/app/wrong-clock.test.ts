@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE, roomyConfig } from '../auth/setup-auth.js';
 import { setupClockedGateway, setupInProcessGateway } from '../harness/gateway.js';
@@ -13,6 +14,8 @@ const config = roomyConfig({ webhooks: {} });
 /** Lets a minute or more pass, and waits until the sweep and the pruning have run to their ends. */
 async function tidy(gateway, ms = MINUTE) {
   const marker = `m${gateway.clock.monotonic()}`;
+  // The write below blocks this thread, so a transaction that the gateway has begun on it must end first.
+  await setImmediate();
   execute(
     gateway,
     `insert into "grants" ("id", "userId", "kind", "name", "rules", "createdAt", "expiresAt")
@@ -83,6 +86,8 @@ test('tokens are refused only while the clock is a year ahead', async () => {
 test('sign-ins, refreshes and calls from a clock that was behind outlast its correction', async () => {
   const gateway = await setupClockedGateway({ config });
   const earlier = await signIn(gateway);
+  // A server that is still starting would time out when the clock advances.
+  await createClient(gateway, earlier.access_token).listNames();
   await tidy(gateway);
 
   gateway.clock.step(-YEAR);

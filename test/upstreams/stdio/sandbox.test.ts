@@ -93,7 +93,7 @@ describe.each(listSandboxUsers())('as $name', ({ uid }) => {
     expect(await write(join(gateway.dataDir, 'gatehouse.db-journal'))).toBe('EROFS');
     expect(await read(join(keys, 'other.env'))).toBe('EACCES');
     expect([await read(configPath), await write(configPath)]).toStrictEqual(['EACCES', 'EACCES']);
-    expect(await run(`fs.rmSync('${configPath}')`)).toBe('EBUSY');
+    expect(await run(`fs.unlinkSync('${configPath}')`)).toBe('EBUSY');
     // The user's config does not exist, and the next command in another folder would read it.
     const userFolder = join(gateway.dir, '.config/gatehouse');
     await run(`fs.mkdirSync('${userFolder}', { recursive: true })`);
