@@ -101,6 +101,8 @@ export async function expectAccessible(page: Page) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 800 });
     const violations = await page.evaluate(async (runOnly) => {
+      // A button that has just moved is dimmed for a second, like a disabled one.
+      for (const animation of globalThis.document.getAnimations()) animation.finish();
       const results = await globalThis.axe.run({ runOnly, resultTypes: ['violations'], preload: false });
       return results.violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
     }, WCAG_22_AA);

@@ -36,8 +36,10 @@ test('it looks after its child from registration until it is stopped', async () 
     .poll(() => service.stdout)
     .toMatch(/is ready, with \d+ tools\n.*connecting to ws:.*\n.*online.*\n.*stopped\n$/);
   await expect.poll(() => service.stderr).toContain('stopped: it exited with code 1');
-  // The sandbox makes the user's config folder, in order to hide it.
-  expect(readdirSync(service.dir).filter((name) => name !== '.config')).toEqual(['full.jsonl']);
+  // The sandbox makes the user's config and data folders, in order to hide them.
+  expect(readdirSync(service.dir).filter((name) => name !== '.config' && name !== '.local')).toEqual([
+    'full.jsonl',
+  ]);
 });
 
 test("one caller's question, log line or parked call never reaches another", async () => {
