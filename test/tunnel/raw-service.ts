@@ -19,7 +19,7 @@ export async function withStore({ dataDir }, task) {
 }
 
 export const addTunnel = (gateway, name = 'notes') =>
-  withStore(gateway, async (store) => (await createTunnel(asOwner(store), name, [])).token);
+  withStore(gateway, async (store) => (await createTunnel(asOwner(store), name, [], new Map())).token);
 
 export const listTools = (...names) => ({
   tools: names.map((name) => ({ name, inputSchema: { type: 'object' } })),

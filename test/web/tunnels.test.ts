@@ -55,7 +55,7 @@ test('many tunnels are paged and searched', async () => {
   const gateway = await setupInProcessGateway({ config: { mcpServers: {} } });
   const owner = await signInOwner(gateway);
   const store = await openStore(gateway.dataDir, systemClock);
-  for (let n = 100; n < 221; n++) await createTunnel(asOwner(store, { now: n }), `t${n}`, []);
+  for (let n = 100; n < 221; n++) await createTunnel(asOwner(store, { now: n }), `t${n}`, [], new Map());
   await store.close();
   const namesAt = async (path) => (await owner.get(path)).text.match(/(?<=">)t\d+(?=<\/a>)/g) ?? [];
 
