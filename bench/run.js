@@ -77,7 +77,7 @@ async function runSection(name, options, pace) {
 const command = new Command('npm run bench --')
   .option('--only <sections>', `some of ${Object.keys(SECTIONS).join(',')}`, readSectionNames)
   .option('--quick', 'short rounds and little warm-up, for trying a change')
-  .option('--no-peers', 'leave out mcp-proxy, supergateway and nginx')
+  .option('--no-peers', 'leave out mcp-proxy, supergateway, Caddy and nginx')
   .option('--profile <dir>', 'run Gatehouse with --cpu-prof, and keep the profiles there', (dir) =>
     resolve(dir),
   )
