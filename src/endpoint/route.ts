@@ -21,7 +21,6 @@ import { Reply } from './reply.js';
 import type { RequestLimits, Reservation } from './request-limits.js';
 import { listenByGET } from './streams.js';
 
-const SLOW_BODY_MS = 50;
 const REWRITTEN_HOST =
   'a token for the public URL was refused at the local URL. If a proxy sent it, have it pass Host on, or set "localUrl": false.';
 
@@ -76,11 +75,10 @@ export function createMCPRoute(options: RouteOptions, limits: RequestLimits): Ro
   }
 
   async function servePost(context: RequestContext, reservation: Reservation, labels: Labels): Promise<void> {
-    const checkedAt = performance.now();
+    const isLate = !context.request.complete;
     const body = await limits.readBody(context.request, reservation);
-    // A client can hold its body back for minutes, so the token is checked again after a slow one.
-    const isSlow = performance.now() - checkedAt > SLOW_BODY_MS;
-    const grant = isSlow ? requireGrant(await checkBearer(context.token), context.grant.path) : context.grant;
+    // A client can hold its body back for minutes, so the token is checked again after any wait for one.
+    const grant = isLate ? requireGrant(await checkBearer(context.token), context.grant.path) : context.grant;
     const posted = limits.parse(body);
     labelMessages(labels, posted); // The labels are for the request log.
     const checked = { ...context, grant, bodyLength: body.length };

@@ -4,7 +4,7 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ACCEPT, askTool, connect, FORM, setupFull, setupFullInProcess, textOf } from '../../harness/full.js';
 import { fixture, setupClockedGateway } from '../../harness/gateway.js';
 
@@ -53,10 +53,12 @@ test("a grant's new ask rule ends its allowances", async () => {
   expect(await client.callText('fx_write')).toMatch(/^approval_required:/);
 });
 
-test('an ask rule holds a call whose body was still arriving', async () => {
+test('an ask rule holds a call whose body was still arriving, however briefly', async () => {
   const gateway = await setupClockedGateway();
   const token = await gateway.createToken();
   await (await connect(gateway, token, 'legacy')).listTools();
+  const stopped = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+  onTestFinished(() => stopped.mockRestore());
   const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'fx_write' } });
   const slow = request({
     host: '127.0.0.1',
