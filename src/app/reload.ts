@@ -8,7 +8,7 @@ import { isTOML } from '../config/file/config-file.js';
 import { STABLE_MS, watchConfig } from '../config/file/watcher.js';
 import { deferLoosening, deferProfiles, findRestartKeys } from '../config/reloading.js';
 import { maskQuery, showSpec } from '../config/secrets.js';
-import type { Timer } from '../platform/clock.js';
+import { pauseForCalls, type Timer } from '../platform/clock.js';
 import { messageOf } from '../platform/operator-error.js';
 import { SerialQueue } from '../platform/serial-queue.js';
 import { hideSecrets, printable } from '../platform/text.js';
@@ -87,7 +87,10 @@ export function reloadOnSave(
   }
 
   async function reconfigure(configured: Configured, whole: Config | undefined): Promise<void> {
+    // Rebuilding many servers' lists blocks the process, so calls get a pause on each side of it.
+    await pauseForCalls();
     const changes = await servers.reconciler.reconfigure(configured, whole);
+    await pauseForCalls();
     profilesInForce = configured.profiles;
     const kept = changes.filter(({ effect }) => effect === 'kept');
     const earlier = new Map(inForce.map((entry) => [entry.name, entry]));

@@ -56,3 +56,8 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
     signal?.addEventListener('abort', wake);
   });
 }
+
+/** Lets calls pass between two pieces of blocking work. One turn of the event loop would not do, as a call takes several. */
+export function pauseForCalls(): Promise<void> {
+  return sleep(systemClock, 4);
+}

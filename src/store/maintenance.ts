@@ -2,20 +2,18 @@
 // appends.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
+import { pauseForCalls } from '../platform/clock.js';
 import { LOCK_TIMEOUT } from './outage.js';
 import { BUSY_DELAYS, LOCK_WAIT_MS } from './sqlite/busy-retry-driver.js';
 import { type Database, dialectOf } from './store.js';
 import type { Tables } from './tables.js';
-
-/** A call takes several turns of the event loop, so yielding one would put a slice between each two. */
-const SLICE_PAUSE_MS = 4;
 
 /** SQLite blocks the process while it works, so long upkeep runs a slice at a time. `slice` says whether more is left. */
 export async function inSlices(
   signal: AbortSignal | undefined,
   slice: () => Promise<boolean>,
 ): Promise<void> {
-  while (!signal?.aborted && (await slice())) await sleep(SLICE_PAUSE_MS);
+  while (!signal?.aborted && (await slice())) await pauseForCalls();
 }
 
 const REWRITE_MS = 10 * 60_000;
