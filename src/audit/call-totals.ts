@@ -1,11 +1,11 @@
 // The stored sums of calls, which spare a summary from reading every entry of its period.
-import { type SqlBool, sql } from 'kysely';
+import { type Expression, type SqlBool, sql } from 'kysely';
 import type { Database } from '../store/store.js';
 import { findLastID } from './entries.js';
 import { processNewEntries } from './new-entries.js';
 import { PERIODS, type Period } from './periods.js';
 
-const IDS_PER_SLICE = 1000;
+const IDS_PER_SLICE = 2000;
 
 /** Stands in for the duration of a call that no server answered. A refusal takes no time, and would flatter the rest. */
 export const UNTIMED = -1;
@@ -39,24 +39,29 @@ async function addToTotals(db: Database, afterID: number, untilID: number, now: 
   const steps = Object.values(PERIODS).map(
     (period) => sql`(${sql.lit(period.stepMs)}, ${sql.lit(now - keptMs(period))})`,
   );
-  const withSteps = sql`with "steps" ("stepMs", "keptFrom") as (values ${sql.join(steps)})`;
+  // Every step is a multiple of the shortest, so the entries are grouped once, and the groups counted at each step.
+  const withGroups = (column: Expression<unknown>, isCounted: Expression<SqlBool>) =>
+    sql`with "steps" ("stepMs", "keptFrom") as (values ${sql.join(steps)}), "groups" as materialized (
+      select "server", "outcome", ${column}, max("at") as "at", sum("count") as "calls", min("id") as "firstId", max("id") as "lastId"
+      from "auditEntries" where "id" > ${afterID} and "id" <= ${untilID} and "kind" = 'call' and ${isCounted}
+      group by "auditEntries"."at" / ${sql.lit(PERIODS.hour.stepMs)}, 3, 2, 1
+    )`;
   const start = sql`"at" / "stepMs" * "stepMs"`;
-  const isNew = sql`"id" > ${afterID} and "id" <= ${untilID} and "kind" = 'call' and "at" >= "keptFrom"`;
   // Each call counts at each step twice: for its server, and for all servers.
-  await sql`${withSteps}, "scopes" ("isAll") as (values (0), (1))
+  await sql`${withGroups(sql`${ROUNDED_MS} as "ms"`, sql`true`)}, "scopes" ("isAll") as (values (0), (1))
     insert into "callTotals" as kept
-    select "stepMs", case "isAll" when 1 then '' else "server" end, ${start}, "outcome", ${ROUNDED_MS},
-      sum("count"), min("id"), max("id")
-    from "auditEntries" cross join "steps" cross join "scopes"
-    where ${isNew} and ("isAll" = 1 or "server" != '')
+    select "stepMs", case "isAll" when 1 then '' else "server" end, ${start}, "outcome", "ms",
+      sum("calls"), min("firstId"), max("lastId")
+    from "groups" cross join "steps" cross join "scopes"
+    where "at" >= "keptFrom" and ("isAll" = 1 or "server" != '')
     group by 1, 2, 3, 4, 5
     on conflict ("stepMs", "server", "start", "outcome", "ms")
       do update set "calls" = kept."calls" + excluded."calls", "lastId" = excluded."lastId"`.execute(db);
-  await sql`${withSteps}
+  await sql`${withGroups(sql`${TOOL_NAME} as "tool"`, NAMES_TOOL)}
     insert into "toolTotals" as kept
-    select "stepMs", ${start}, "server", ${TOOL_NAME}, "outcome", sum("count")
-    from "auditEntries" cross join "steps"
-    where ${isNew} and ${NAMES_TOOL}
+    select "stepMs", ${start}, "server", "tool", "outcome", sum("calls")
+    from "groups" cross join "steps"
+    where "at" >= "keptFrom"
     group by 1, 2, 3, 4, 5
     on conflict ("stepMs", "start", "server", "name", "outcome")
       do update set "calls" = kept."calls" + excluded."calls"`.execute(db);
