@@ -2,14 +2,16 @@
 import { listClients, prepareCases } from '../load/cases.js';
 import { connectClient, LEGACY, MODERN } from '../load/client.js';
 import { applyLoad, compareUnderLoad, findBest, interleave } from '../load/rounds.js';
-import { atLeast, atMost, below, compareRow, generatorRow, loadRow } from '../rows.js';
-import { checkRecords, startGatehouse } from '../targets/gatehouse.js';
+import { addCPU, measureUpkeep } from '../load/upkeep.js';
+import { atLeast, atMost, below, compareRow, formatNumber, generatorRow, loadRow } from '../rows.js';
+import { checkRecords, installGatehouse } from '../targets/gatehouse.js';
 import { startPeer } from '../targets/peers.js';
 import { findProgram, startProgram } from '../targets/start-process.js';
 
 export async function measureCalls(bench) {
   const { scope, options, pace } = bench;
-  const gateway = await startGatehouse(bench, 'calls');
+  const installation = await installGatehouse(bench, 'calls');
+  const gateway = await installation.start();
   const relay = await startProgram(scope, 'bare relay', 'bare-relay.js', findProgram('echo-server.js'));
   const cases = [{ kind: 'bare', label: relay.name, target: relay, clients: [await connectClient(relay)] }];
   const ownCases = await prepareCases('Gatehouse', gateway);
@@ -20,6 +22,8 @@ export async function measureCalls(bench) {
   const alone = await interleave(cases, pace.rounds, (entry) => applyLoad(entry, pace.roundMs / 2, 1));
   const ofKind = (results, ...kinds) => results.filter(({ kind }) => kinds.includes(kind));
   await checkRecords(gateway, listClients(ownCases));
+  const upkeep = await measureUpkeep(installation);
+  addCPU(ofKind(loaded, 'ours'), upkeep);
 
   const againstPeer = (results, measure, key, target) =>
     ofKind(results, 'ours').map((ours) =>
@@ -30,6 +34,7 @@ export async function measureCalls(bench) {
     ...ofKind(loaded, 'ours').map((ours) =>
       compareRow(`CPU per call, ${ours.era} client`, 'cpu', ours, loaded[0], atMost(1.8)),
     ),
+    { measure: "The audit trail's upkeep, which is part of that", figures: `${formatNumber(upkeep)} µs` },
     ...againstPeer(loaded, 'Calls a second', 'rate', atLeast(3)),
     ...againstPeer(loaded, 'p99 latency', 'p99', below(1)),
     ...againstPeer(alone, 'Median latency, 1 connection', 'p50', atMost(0.6)),

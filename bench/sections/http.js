@@ -2,9 +2,10 @@
 import { listClients, prepareCases } from '../load/cases.js';
 import { connectClient } from '../load/client.js';
 import { compareUnderLoad } from '../load/rounds.js';
+import { addCPU, measureUpkeep } from '../load/upkeep.js';
 import { atMost, compareRow, generatorRow, loadRow } from '../rows.js';
 import { startCaddy } from '../targets/caddy.js';
-import { checkRecords, startGatehouse } from '../targets/gatehouse.js';
+import { checkRecords, installGatehouse } from '../targets/gatehouse.js';
 import { startNginx } from '../targets/nginx.js';
 import { startProgram } from '../targets/start-process.js';
 
@@ -12,7 +13,8 @@ export async function measureHTTP(bench) {
   const { scope, options, pace } = bench;
   const upstream = await startProgram(scope, 'echo server', 'echo-http-server.js', 2);
   const mcpServers = { echo: { url: `${upstream.origin}/mcp`, prefix: '' } };
-  const gateway = await startGatehouse(bench, 'http', { mcpServers });
+  const installation = await installGatehouse(bench, 'http', { mcpServers });
+  const gateway = await installation.start();
   const relay = await startProgram(scope, 'bare HTTP relay', 'bare-http-relay.js', upstream.origin);
   const proxies = options.peers ? [await startCaddy(scope, upstream), await startNginx(scope, upstream)] : [];
 
@@ -23,6 +25,7 @@ export async function measureHTTP(bench) {
   const results = await compareUnderLoad(cases, pace);
   const ours = results.filter(({ target }) => target === gateway);
   await checkRecords(gateway, listClients(ours));
+  addCPU(ours, await measureUpkeep(installation));
 
   function compare(name, target) {
     const theirs = results.find(({ label }) => label === name);

@@ -1,13 +1,13 @@
 // A large installation beside a small one, both in front of HTTP servers that one process plays.
-import assert from 'node:assert';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { listClients, prepareCases, signInEach } from '../load/cases.js';
 import { connectClient, ERAS } from '../load/client.js';
 import { withConnection } from '../load/connection.js';
 import { compareUnderLoad } from '../load/rounds.js';
+import { hasCaughtUp, waitForUpkeep } from '../load/upkeep.js';
 import { atMost, compareRow, generatorRow } from '../rows.js';
 import { checkRecords, installGatehouse } from '../targets/gatehouse.js';
-import { hasTotalled, nameServer, seedStore } from '../targets/seed-store.js';
+import { nameServer, seedStore } from '../targets/seed-store.js';
 import { signInOwner } from '../targets/sign-in.js';
 import { startProgram } from '../targets/start-process.js';
 import { measureReads } from './scale-pages.js';
@@ -59,9 +59,7 @@ async function setUp(bench, upstream, size) {
   await retry(() =>
     withConnection(target, (via) => agent.listTools(via, size.servers * size.toolsPerServer)),
   );
-  await retry(() =>
-    assert(hasTotalled(installation, size.entries), 'Gatehouse did not sum the seeded calls'),
-  );
+  await waitForUpkeep(() => hasCaughtUp(installation));
   const cases = await prepareCases(size.label, target, { tokens });
   return { size, target, agent, cases, owner: await signInOwner(installation.run(['login'])) };
 }

@@ -51,11 +51,3 @@ export function seedStore(installation, { servers, grants, entries }) {
   })();
   db.close();
 }
-
-/** A gateway sums and then indexes its entries as it runs, so it has a seeded trail to catch up on. */
-export function hasTotalled(installation, entries) {
-  const db = openDatabase(installation);
-  const indexedID = db.prepare(`select "value" from "settings" where "key" = 'indexedID'`).pluck().get();
-  db.close();
-  return Number(indexedID) >= entries;
-}
