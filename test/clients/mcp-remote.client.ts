@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { findFreePort } from '../../bench/targets/start-process.js';
+import { createCertificate } from '../harness/certificate.js';
+import { fixture, setupGateway } from '../harness/gateway.js';
 import { setupDesktop } from './desktop.js';
 import { ADDRESSES, setupTarget } from './target.js';
 
@@ -20,6 +23,32 @@ test('mcp-remote lists tools with an agent token', async () => {
   const bridge = setupDesktop(gateway).start('mcp-remote', url, '--header', header);
 
   expect(await listToolNames(bridge)).toContain('fx_echo');
+});
+
+test("one client signs in at a profile's URL over HTTPS, while another keeps working at localhost", async () => {
+  const [files, port] = [createCertificate('localhost'), await findFreePort()];
+  const gateway = await setupGateway({
+    config: {
+      publicUrl: `https://localhost:${port}`,
+      tls: { ...files, host: '127.0.0.1', port },
+      mcpServers: { fx: fixture(), home: fixture() },
+      profiles: { work: { allow: ['fx:all'] } },
+    },
+  });
+  await gateway.settled();
+  async function signIn(url) {
+    const desktop = setupDesktop(gateway, { NODE_EXTRA_CA_CERTS: files.cert });
+    const bridge = desktop.start('mcp-remote', url);
+    const [names] = await Promise.all([listToolNames(bridge), desktop.signInWithBrowser()]);
+    return { names, call: (name) => bridge.request('tools/call', { name }) };
+  }
+
+  const local = await signIn(`http://localhost:${gateway.port}/mcp`);
+  const work = await signIn(`https://localhost:${port}/mcp/work`);
+
+  expect(work.names).not.toContain('home_write');
+  expect((await work.call('fx_write')).content).toEqual([{ type: 'text', text: 'written' }]);
+  expect((await local.call('home_write')).content).toEqual([{ type: 'text', text: 'written' }]);
 });
 
 /** Plays the stdio-only app that starts the bridge. */

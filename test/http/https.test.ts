@@ -1,4 +1,4 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { copyFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
@@ -14,6 +14,7 @@ import { systemClock } from '../../src/platform/clock.js';
 import { openKeyring } from '../../src/store/keyring.js';
 import { saveSetting } from '../../src/store/settings.js';
 import { runDoctor } from '../cli/doctor-setup.js';
+import { createCertificate } from '../harness/certificate.js';
 import { createFolder, fixture, setupClockedGateway, setupFolder, setupGateway } from '../harness/gateway.js';
 import { send } from '../harness/http.js';
 import { createClient } from '../harness/mcp.js';
@@ -27,16 +28,6 @@ const HAS_PEBBLE = !spawnSync('pebble', ['-h']).error;
 const PUBLIC = 'https://mcp.example.com';
 const DAY = 86_400_000;
 const ON_LOOPBACK = { host: '127.0.0.1', port: 0 };
-
-/** The files of a self-signed certificate that lasts 90 days. */
-function createCertificate(name = 'mcp.example.com') {
-  const dir = createFolder();
-  const files = { cert: join(dir, 'cert.pem'), key: join(dir, 'key.pem') };
-  const fixed = 'req -x509 -nodes -days 90 -subj /CN=test -newkey ec -pkeyopt ec_paramgen_curve:prime256v1';
-  const own = ['-addext', `subjectAltName=DNS:${name}`, '-keyout', files.key, '-out', files.cert];
-  execFileSync('openssl', [...fixed.split(' '), ...own], { stdio: 'ignore' });
-  return files;
-}
 
 const serialOf = ({ cert }) => new X509Certificate(readFileSync(cert)).serialNumber;
 const portOf = ({ stdout }) => Number(/HTTPS is on \S+:(\d+)/.exec(stdout)[1]);
