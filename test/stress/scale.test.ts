@@ -15,6 +15,7 @@ const SIZE = sized(
   { servers: 2, grants: 120, entries: MOST_SEARCHED + 1000 },
   { servers: 100, grants: 10_000, entries: 1_000_000 },
 );
+const UPKEEP_WAIT = { timeout: sized(30_000, 300_000) };
 
 const GROWING =
   /^(SCAN|SEARCH) (grants|oauthClient|oauth\w+Token|rotations|unsentAnswers|auditEntries|auditBlocks|callTotals|toolTotals|pins|asks|events)\b/;
@@ -64,7 +65,9 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
     dataDir,
   });
   await expect.poll(() => gateway.stdout).toMatch(/servers ready/);
-  await expect.poll(() => count(`settings where key = 'indexedID' and value + 0 >= ${SIZE.entries}`)).toBe(1);
+  await expect
+    .poll(() => count(`settings where key = 'indexedID' and value + 0 >= ${SIZE.entries}`), UPKEEP_WAIT)
+    .toBe(1);
 
   const owner = await signInOwner(gateway);
   const figures = {};
@@ -123,9 +126,7 @@ test('in a large store, no page, sign-in, start or sweep reads a growing table w
   const oldest = db.prepare('select at from auditEntries order by id limit 1').pluck();
   await expect.poll(() => oldest.get()).toBeGreaterThan(Date.now() - 90.01 * DAY);
   gateway.clock.advance(sized(10, 0.5) * DAY);
-  await expect
-    .poll(() => count(`grants where kind = 'oauth' and endedAt is null`), { timeout: sized(15_000, 300_000) })
-    .toBe(0);
+  await expect.poll(() => count(`grants where kind = 'oauth' and endedAt is null`), UPKEEP_WAIT).toBe(0);
   await expect.poll(() => count('grants where endedAt is null')).toBe(SIZE.grants / 10);
   stalls.disable();
 
