@@ -5,6 +5,7 @@ import { listClients, prepareCases, signInEach } from '../load/cases.js';
 import { connectClient, ERAS } from '../load/client.js';
 import { withConnection } from '../load/connection.js';
 import { compareUnderLoad, interleave, medianOf } from '../load/rounds.js';
+import { addCPU, measureUpkeep } from '../load/upkeep.js';
 import { atMost, compareRow, formatFigure, formatNumber } from '../rows.js';
 import { checkRecords, installGatehouse, STDIO_ECHO } from '../targets/gatehouse.js';
 import { startProgram } from '../targets/start-process.js';
@@ -64,11 +65,11 @@ async function install(bench, label, echo, profiles) {
   installation.run(['secrets', 'set', 'ECHO_KEY'], {}, 'k'.repeat(40));
   const tokens = await signInEach(first);
   await first.stop();
-  return { label, tokens, path: profiles && '/mcp/work', start: installation.start };
+  return { label, tokens, path: profiles && '/mcp/work', installation };
 }
 
-async function measureStart({ start, tokens: [token], path }) {
-  const target = await start({ isProfiled: false });
+async function measureStart({ installation, tokens: [token], path }) {
+  const target = await installation.start({ isProfiled: false });
   await withConnection(target, (await connectClient(target, { token, path })).echo);
   const ms = performance.now() - target.startedAt;
   await sleep(500);
@@ -77,13 +78,18 @@ async function measureStart({ start, tokens: [token], path }) {
   return { ms, megabytes };
 }
 
-async function compareCalls({ pace }, transport, ...installations) {
+async function compareCalls({ pace }, transport, ...setups) {
   const cases = [];
-  for (const { label, start, ...options } of installations)
-    cases.push(await prepareCases(label, await start(), options));
+  for (const { label, installation, ...options } of setups)
+    cases.push(await prepareCases(label, await installation.start(), options));
   // The target is close to 1, so it takes more rounds to tell it from noise.
   const results = await compareUnderLoad(cases.flat(), { ...pace, rounds: pace.repeats });
   for (const own of cases) await checkRecords(own[0].target, listClients(own));
+  // A guarded call's entry also names its rule, so each side has its own upkeep.
+  for (const { label, installation } of setups) {
+    const own = results.filter((result) => result.label === label);
+    addCPU(own, await measureUpkeep(installation));
+  }
   return ERAS.map((era) => {
     const [plain, guarded] = results.filter((result) => result.era === era);
     const measure = `CPU per call with every safeguard, ${transport}, ${era} client`;
