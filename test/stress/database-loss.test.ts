@@ -25,7 +25,7 @@ async function setupLink() {
 }
 
 describe.skipIf(!POSTGRES_URL)('a lost database', () => {
-  test('gets 503 within a second, for as long as the replica could miss a revocation', async () => {
+  test('gets 503 for requests sent a second later, while the replica could miss a revocation', async () => {
     const { direct, proxy } = await setupLink();
     const gateway = await setupGateway({ env: { GATEHOUSE_DATABASE_URL: proxy.url } });
     const session = await signIn(gateway);
