@@ -1,30 +1,25 @@
 // The Sandbox decides how each local server is confined, and starts its process accordingly.
 import { hash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import spawn from 'cross-spawn';
-import type { Config, SandboxConfig, StdioServerConfig } from '../../../config/config.js';
-import { describeExposures } from '../../../config/exposures.js';
-import { listArgumentPaths, needsWorkingFolder } from '../../../config/named-paths.js';
-import { dataRoot, type Environment, homeDir, isClientFile, userConfigPath } from '../../../config/paths.js';
-import { makeFolder } from '../../../platform/folders.js';
+import type { SandboxConfig, StdioServerConfig } from '../../../config/config.js';
+import { needsWorkingFolder } from '../../../config/named-paths.js';
+import { dataRoot, type Environment, isClientFile } from '../../../config/paths.js';
 import { contains, findStats, followLinks } from '../../../platform/real-paths.js';
 import { plural } from '../../../platform/text.js';
-import { DATABASE_FILE, isGatewayEntry, KEY_FILE } from '../../../store/data-folder.js';
 import { openServerFolder } from '../../../store/server-folders.js';
 import type { Confinement } from '../../upstream.js';
 import { buildChildEnvironment } from '../child-environment.js';
 import { signalGroup } from '../orphans.js';
-import { chooseDefaultFiles, chooseStrictFiles, type FileRules, type GatewayPlaces } from './file-rules.js';
+import { chooseDefaultFiles, chooseStrictFiles, type GatewayPlaces } from './file-rules.js';
+import { GatewayFiles, type SandboxSetup } from './gateway-files.js';
 import { findHostList } from './network/host-check.js';
 import type { HostRecords, StrictStart } from './network/network.js';
 import type { Launch, SandboxBackend, SandboxPlan, ServerProcess } from './plan.js';
 import { type Availability, findSandbox } from './probe.js';
 import { findCommand } from './programs.js';
-
-/** `gatehouse connect` has a data folder for its server's files, and no config. */
-type SandboxSetup = Pick<Config, 'dataDir'> & Partial<Pick<Config, 'path' | 'files' | 'commandLine'>>;
 
 type Choice =
   | { readonly level: 'strict'; readonly backend: SandboxBackend; readonly rules: SandboxConfig }
@@ -40,7 +35,7 @@ export class Sandbox {
   readonly #setup: SandboxSetup;
   readonly #places: GatewayPlaces;
   readonly #hosts: HostRecords | undefined;
-  readonly #configFiles = new Set<string>();
+  readonly #gatewayFiles: GatewayFiles;
   #probing: Promise<Availability> | undefined;
   #onLaunched: (() => void) | undefined;
 
@@ -49,14 +44,12 @@ export class Sandbox {
     this.#hosts = hosts;
     this.#probing = probing;
     this.#places = { dataDir: setup.dataDir, dataRoot: dataRoot(env), env };
-    this.hide(setup.files?.keys() ?? []);
-    if (setup.path) this.hide(listEditorCopies(setup.path));
-    this.hide([userConfigPath(env)]);
+    this.#gatewayFiles = new GatewayFiles(setup, this.#places);
   }
 
   /** Hides the files of a saved config too, from servers that already run as well. */
   hide(files: Iterable<string>): void {
-    for (const file of files) this.#configFiles.add(file);
+    this.#gatewayFiles.hide(files);
   }
 
   /**
@@ -84,12 +77,12 @@ export class Sandbox {
     const choice = await this.#choose(server, launch);
     const confinement = describe(choice);
     if (choice.level === 'none') {
-      if (server.sandbox !== false) this.#refuseExposure(server, choice.reason);
+      if (server.sandbox !== false) this.#gatewayFiles.refuseExposure(server, choice.reason);
       const cwd = choice.isUnavailable ? this.#chooseUnconfinedFolder(server) : server.cwd;
       return { confinement, start: () => spawnUnconfined({ ...launch, cwd }) };
     }
     const { backend } = choice;
-    this.#reserveConfigPath(server);
+    this.#gatewayFiles.reserveConfigPath(server);
     const spawnConfined =
       choice.level === 'strict'
         ? await this.#prepareStrict(this.#planStrict(server, choice.rules, launch), {
@@ -147,27 +140,17 @@ export class Sandbox {
   }
 
   #planDefault(server: StdioServerConfig, launch: Launch): SandboxPlan {
-    const { dataDir, dataRoot, env } = this.#places;
     const files = chooseDefaultFiles(server, this.#places);
-    // A data folder that is also the server's, the project's or the user's cannot be hidden as a whole.
-    const real = followLinks(dataDir);
-    const isShared =
-      files.write.some((path) => followLinks(path) === real) ||
-      [dirname(this.#setup.path ?? '/'), homeDir(env)].some((folder) => contains(real, followLinks(folder)));
-    const others = followLinks(dataRoot) === real ? [] : [dataRoot];
-    const listData = () => [...others, ...(isShared ? listGatewayFiles(dataDir) : [dataDir])];
     return {
       ...launch,
       ...files,
-      ...this.#protect(server, files, listData),
-      write: isShared ? [...files.write, dataDir] : files.write,
+      ...this.#gatewayFiles.protectInDefault(server, files),
       isStrict: false,
       hasNetwork: true,
     };
   }
 
   #planStrict(server: StdioServerConfig, rules: SandboxConfig, launch: Launch): SandboxPlan {
-    const { dataDir, dataRoot } = this.#places;
     const files = chooseStrictFiles(server, rules, launch, this.#places);
     const creatable = rules.denyWrite.find(
       (path) => !existsSync(path) && files.write.some((folder) => contains(folder, path)),
@@ -179,87 +162,13 @@ export class Sandbox {
     return {
       ...launch,
       ...files,
-      ...this.#protect(server, files, () => [dataDir, dataRoot, ...rules.denyRead]),
+      ...this.#gatewayFiles.protectInStrict(server, files, rules.denyRead),
       env: { ...env, HOME: home, TMPDIR: '/tmp', ...server.env },
       cwd: needsWorkingFolder(server, this.#places.env) ? server.cwd : home,
       write: [...files.write, home],
       isStrict: true,
       hasNetwork: rules.network === true,
     };
-  }
-
-  #protect(server: StdioServerConfig, { files, readOnly }: FileRules, listOthers: () => string[]) {
-    const { dataDir, env } = this.#places;
-    const { path: config, commandLine } = this.#setup;
-    // A server that is told to load an env file, as by `--env-file`, has to read it.
-    const loaded = listArgumentPaths(server, env).filter(
-      (path) => this.#configFiles.has(path) && path !== config,
-    );
-    // The empty file that reserves the config's path stays readable, since git fails on one that is not.
-    const isReadable = (file: string): boolean =>
-      loaded.includes(file) || Boolean(commandLine && file === config && isEmpty(file));
-    reserveFolder(this.#places.dataRoot);
-    const userFolder = this.#reserveUserFolder();
-    return {
-      name: files.length > 0 ? basename(openServerFolder(dataDir, server.name)) : server.name,
-      readOnly: [...readOnly, ...[...this.#configFiles].filter(isReadable)],
-      listHidden: () => [
-        ...userFolder,
-        ...listOthers(),
-        ...[...this.#configFiles].filter((file) => !isReadable(file)),
-      ],
-    };
-  }
-
-  /**
-   * Returns the folder of the user's config, to be hidden, since a config that a server created there would be served
-   * next. The servers of a config in that folder run in it, and so need it.
-   */
-  #reserveUserFolder(): string[] {
-    const folder = dirname(userConfigPath(this.#places.env));
-    if (contains(followLinks(folder), followLinks(dirname(this.#setup.path ?? '/')))) return [];
-    reserveFolder(folder);
-    return [folder];
-  }
-
-  /** Only a file that exists can be protected, and the next start would read a config that a server had created. */
-  #reserveConfigPath(server: StdioServerConfig): void {
-    const { path, commandLine } = this.#setup;
-    if (!path || !commandLine || existsSync(path)) return;
-    if (describeExposures(server, [{ label: 'the config', path }], this.#places.env).length === 0) return;
-    try {
-      writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
-      process.once('exit', () => isEmpty(path) && rmSync(path));
-    } catch {
-      // The server runs as the same user, so it cannot write there either.
-    }
-  }
-
-  /** Without a sandbox, all that can be done is not to point a server at the gateway's files. */
-  #refuseExposure(server: StdioServerConfig, problem: string): void {
-    const { path, commandLine, dataDir } = this.#setup;
-    const { env } = this.#places;
-    const guarded = path
-      ? [
-          ...(existsSync(path) ? [{ label: 'the config', path }] : []),
-          { label: 'the key', path: join(dataDir, KEY_FILE) },
-          { label: 'the database', path: join(dataDir, DATABASE_FILE) },
-        ]
-      : this.#findLocalGateways().map((path) => ({ label: "a gateway's files", path }));
-    const [exposure] = describeExposures(server, guarded, env);
-    if (exposure)
-      throw new Error(
-        `it ${exposure}, and no sandbox hides that: ${problem}. ` +
-          `To run it without one, give it a narrower folder, or ${commandLine ? 'put it in the config and ' : ''}set "sandbox": false`,
-      );
-  }
-
-  /** `gatehouse connect` has no files of its own to guard, but this machine may run a gateway too. */
-  #findLocalGateways(): string[] {
-    const { dataRoot } = this.#places;
-    const folders = findStats(dataRoot) ? readdirSync(dataRoot) : [];
-    const keys = ['.', ...folders].map((name) => join(dataRoot, name, KEY_FILE));
-    return [...this.#configFiles, ...keys].filter(findStats);
   }
 
   #chooseUnconfinedFolder(server: StdioServerConfig): string {
@@ -321,22 +230,6 @@ function runsRegistryPackage(server: StdioServerConfig): boolean {
   return PACKAGE_RUNNERS.test(basename(server.command)) && !isInstalled;
 }
 
-/** The records of children hold no secret, and each server's start adds one. */
-function listGatewayFiles(dataDir: string): string[] {
-  const names = findStats(dataDir) ? readdirSync(dataDir) : [];
-  return names
-    .filter((name) => isGatewayEntry(name) && !name.startsWith('child-'))
-    .map((name) => join(dataDir, name));
-}
-
-function isEmpty(file: string): boolean {
-  return findStats(file)?.size === 0;
-}
-
-function listEditorCopies(path: string): string[] {
-  return [`${path}~`, `${path}.bak`, join(dirname(path), `.${basename(path)}.swp`)];
-}
-
 function describe(choice: Choice): Confinement {
   const { level } = choice;
   if (level === 'none') {
@@ -357,13 +250,4 @@ function describe(choice: Choice): Confinement {
   const hosts = typeof network === 'boolean' ? undefined : plural(network.length, 'listed host');
   const reach = hosts ?? (network ? 'the whole network' : 'no network');
   return { level, description: `Strict sandbox: it has only the files that its entry names, and ${reach}.` };
-}
-
-/** Only a folder that exists can be hidden from a server's first moment. */
-function reserveFolder(folder: string): void {
-  try {
-    makeFolder(folder, 0o700);
-  } catch {
-    // The server runs as the same user, so it cannot create the folder either.
-  }
 }
