@@ -85,7 +85,7 @@ async function compareCalls({ pace }, transport, ...setups) {
   // The target is close to 1, so it takes more rounds to tell it from noise.
   const results = await compareUnderLoad(cases.flat(), { ...pace, rounds: pace.repeats });
   for (const own of cases) await checkRecords(own[0].target, listClients(own));
-  // A guarded call's entry also names its rule, so each side has its own upkeep.
+  // A guarded call's entry also names its rule, so each side has its own upkeep. Both have stopped by now.
   for (const { label, installation } of setups) {
     const own = results.filter((result) => result.label === label);
     addCPU(own, await measureUpkeep(installation));
